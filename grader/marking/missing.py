@@ -1,0 +1,147 @@
+"""Why an answer isn't there: the cell that failed first, or the place where it went astray."""
+
+import difflib
+import re
+from collections.abc import Sequence
+
+from grader.marking.prose import own_lines
+from grader.marking.words import code
+from grader.model import Cell, Failure, Key, Limits, Question, Run, Verdict
+
+_PLAIN_WORDS = {
+    r"'ellipsis'|Ellipsis": "It uses something that is still the placeholder `...`: answer the earlier question first.",
+    r"for (-|\*\* or pow\(\)|/): 'list'|and 'list'|multiply sequence": (
+        "Plain lists don't do arithmetic entry by entry. Turn them into arrays with `np.array(...)`, or use a loop."
+    ),
+    r"NameError": "Python doesn't know that name here. Check its spelling and capitals, and that a cell above sets it.",
+    r"unicodeescape|FileNotFoundError": "The grader has only the exercise's own data, not the files on your computer.",
+    r"IndentationError|TabError": "The lines of a block must be indented alike.",
+    r"SyntaxError": "Python couldn't read that line, so none of the cell ran. Look for a missing bracket, quote or colon.",
+    r"ModuleNotFoundError": "That package isn't installed where notebooks are graded.",
+    r"StdinNotImplementedError|EOFError": "Nobody is there to answer `input()` during grading.",
+    r"SystemExit": "`exit()` ends the cell there.",
+    r"ZeroDivisionError": "Something was divided by zero.",
+    r"KeyError": "There is no such label. Check its spelling, and whether it is a row or a column.",
+    r"IndexError": "That position is past the end. Counting starts at 0.",
+    r"object is not callable": "That name holds a value, not a function. Was it reused, or is a `*` missing before a bracket?",
+    r"positional argument": "The number of arguments isn't what the function takes.",
+    r"Expected 2D array|Expected a 2-dimensional": "scikit-learn wants a table of features, even of one: use double brackets.",
+    r"NotFittedError": "Call `fit` before `predict` or `score`.",
+    r"\[Errno (27|28)\]": "The notebook wrote more to disk than its limit allows.",
+    r"\[Errno 11\]|can't start new thread": "The notebook started more processes or threads than its limit allows.",
+    r"URLError|gaierror|ConnectionError": "There is no network during grading.",
+    r"PermissionError|\[Errno 30\]": "During grading a notebook has no network, and no files but its own folder's.",
+}
+
+
+def in_plain_words(error: str) -> str:
+    return next((f" {words}" for pattern, words in _PLAIN_WORDS.items() if re.search(pattern, error)), "")
+
+
+def describe(subject: str, failure: Failure, limits: Limits | None = None) -> str:
+    """One failed step, as a sentence or two."""
+    line = f" at line {failure.line}, {code(failure.code, 120)}" if failure.line and failure.code else ""
+    if failure.stop == "error":
+        error = f"{failure.error}: {failure.message}".removesuffix(": ")
+        return f"{subject} stopped{line}{',' if line else ''} with {code(error, 300)}.{in_plain_words(error)}"
+    limit = (
+        {
+            "time": f" of {limits.cell_seconds:g} s",
+            "notebook-time": f" of {limits.notebook_seconds:g} s",
+            "memory": f" of {limits.memory_mb:,} MB",
+            "processes": f" of {limits.processes}",
+            "disk": f" of {limits.disk_mb:,} MB",
+        }.get(failure.stop, "")
+        if limits
+        else ""
+    )
+    return (
+        subject
+        + {
+            "time": f" ran past the time limit{limit} and was stopped{line}. Look for a loop that never ends.",
+            "notebook-time": f" didn't finish: the notebook as a whole passed its time limit{limit}.",
+            "crash": " crashed Python itself, so the notebook was run again without it.",
+            "memory": f" passed the memory limit{limit}, so the notebook was run again without it.",
+            "processes": f" passed the limit{limit} on processes, so the notebook was run again without it.",
+            "disk": f" passed the disk limit{limit}, so the notebook was run again without it.",
+            "output": " sent far more output than the limit, so the notebook was run again without it.",
+        }[failure.stop]
+    )
+
+
+def why(key: Key, question: Question, cells: Sequence[Cell], run: Run) -> tuple[Verdict, str]:
+    name = question.id
+    if failure := run.failures.get(name):
+        return _verdict(failure), describe(f"Calling {code(name)}", failure)
+    if cause := failure_behind(name, cells, run):
+        return cause
+    taken = {each.id for each in key.questions}.union(key.stub_names)
+    theirs = {each.casefold().replace("_", ""): each for each in run.names if each not in taken}
+    if close := difflib.get_close_matches(name.casefold().replace("_", ""), theirs, n=1, cutoff=0.86):
+        return (
+            "unanswered",
+            f"{code(name)} isn't set, but {code(theirs[close[0]])} is. Use the name exactly as asked, capitals too.",
+        )
+    for index, cell in enumerate(cells):
+        if cell.kind != "code" and _binds("\n".join(own_lines(key, cell)), name):
+            return (
+                "unanswered",
+                f"Cell {index + 1} has {code(name)} in it, but is a {cell.kind} cell, so it never ran. Make it a code cell.",
+            )
+    if "" not in run.failures and not run.names and run.left_out:
+        return "error", "The notebook crashed too many times for the grader to get this far."
+    return "unanswered", f"{code(name)} has no answer yet."
+
+
+def failure_behind(name: str, cells: Sequence[Cell], run: Run) -> tuple[Verdict, str] | None:
+    """The failed cell that should have set `name`, traced back to the first one that it needed."""
+    failed = {
+        step: failure for step, failure in run.failures.items() if isinstance(step, int) and step < len(cells)
+    }
+    own = max((index for index in failed if _binds(cells[index].source, name)), default=None)
+    if own is None:
+        return None
+    first = own
+    while failed[first].stop == "error":
+        failure = failed[first]
+        unknown = re.findall(r"name '(\w+)' is not defined", failure.message)
+        needed = unknown or (re.findall(r"\w+", failure.code) if "llipsis" in failure.message else [])
+        earlier = [
+            index
+            for index in failed
+            if index < first and any(_binds(cells[index].source, each) for each in needed)
+        ]
+        if not earlier:
+            break
+        first = max(earlier)
+    words = describe(f"Cell {first + 1}", failed[first])
+    return _verdict(failed[first]), words + (
+        f" Cell {own + 1}, which sets {code(name)}, needed it." if first != own else ""
+    )
+
+
+def _verdict(failure: Failure) -> Verdict:
+    return "timeout" if failure.stop in ("time", "notebook-time") else "error"
+
+
+def _binds(source: str, name: str) -> bool:
+    """Judged by eye, since a failed cell may not parse. It only ever changes words, never a score."""
+    word = re.compile(rf"(?<![\w.]){re.escape(name)}\b")
+    statement = re.compile(
+        rf"\b(def|class|import|as|for)\b.*\b{re.escape(name)}\b|\b{re.escape(name)}\.(append|extend)\("
+    )
+    for line in source.splitlines():
+        if name not in line:
+            continue
+        line = line[:300].partition("#")[0]
+        target, equals, value = line.partition("=")
+        assigns = (
+            equals and word.search(target) and "(" not in target.strip(" (") and not value.startswith("=")
+        )
+        if (
+            (assigns and value.strip() != "...")
+            or (not equals and statement.search(line))
+            or f"def {name}(" in line
+        ):
+            return True
+    return False

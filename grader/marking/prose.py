@@ -1,0 +1,55 @@
+"""Tells a student's own prose from the lesson's, and finds a written answer by its name."""
+
+import re
+import zlib
+from collections.abc import Sequence
+
+from grader.model import Answer, Cell, Key, Question
+
+PLACEHOLDER = "*Replace this line with your answer.*"
+_MOST_CHARACTERS = 50_000
+
+
+def label(name: str) -> str:
+    return f"**Your answer** (`{name}`):"
+
+
+def checksum(line: str) -> int:
+    """Of the words alone, since editors rewrite spacing and emphasis."""
+    return zlib.crc32("".join(re.findall(r"\w+", line)).encode())
+
+
+def own_lines(key: Key, cell: Cell) -> list[str]:
+    lesson = set(key.stub_lines)
+    return [line for line in cell.source.splitlines() if checksum(line) not in lesson or not line.strip()]
+
+
+def written_answer(key: Key, question: Question, cells: Sequence[Cell], answer: Answer | None) -> str:
+    """What was added to the text cells around the question's label or, without that, above its check."""
+    name = question.id
+    others = [label(each.id) for each in key.questions if each.kind == "written" and each.id != name]
+
+    def is_prose(index: int) -> bool:
+        if not 0 <= index < len(cells) or any(other in cells[index].source for other in others):
+            return False
+        return cells[index].kind != "code" or all(
+            line.lstrip()[:1] in ("", "#") for line in cells[index].source.splitlines()
+        )
+
+    anchors = [index for index, cell in enumerate(cells) if label(name) in cell.source]
+    anchors = anchors or [
+        index - 1 for index, cell in enumerate(cells) if re.search(rf"check\(.{name}.\)", cell.source)
+    ]
+    found: set[int] = set()
+    for anchor in anchors:
+        for index, step in ((anchor, -1), (anchor + 1, 1)):
+            while index not in found and (
+                is_prose(index) or (index == anchor >= 0 and label(name) in cells[index].source)
+            ):
+                found.add(index)
+                index += step
+    parts = ["\n".join(own_lines(key, cells[index])) for index in sorted(found)]
+    if answer and isinstance(answer.value, str):  # Some assign it as they did every other answer.
+        parts.append(answer.value)
+    parts = [part.replace(label(name), "").replace(PLACEHOLDER, "").strip() for part in parts]
+    return "\n\n".join(dict.fromkeys(part for part in parts if part))[:_MOST_CHARACTERS]

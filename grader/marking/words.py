@@ -1,0 +1,89 @@
+"""Values in words. Text between backticks is shown as code, so none may come from a student."""
+
+import html
+import re
+from collections.abc import Iterable
+
+from grader.values.plain import Keyed, Opaque, Plot, Raised, Recipe, Seq, Value, is_number
+
+_SHOWN = 12  # entries
+VERDICTS = {
+    "correct": ("✓", "Correct"),
+    "carried": ("✓", "Right method"),
+    "partial": ("◐", "Partly right"),
+    "wrong": ("✗", "Not right"),
+    "unanswered": ("○", "Not answered"),
+    "error": ("!", "Error"),
+    "timeout": ("!", "Out of time"),
+    "to_review": ("…", "To be marked"),
+}
+
+
+def as_html(words: str) -> str:
+    return re.sub(r"`([^`]+)`", r"<code>\1</code>", html.escape(words))
+
+
+def clip(text: str, most: int = 200) -> str:
+    return text if len(text) <= most else f"{text[: most - 1]}…"
+
+
+def code(text: str, most: int = 200) -> str:
+    return f"`{clip(' '.join(text.replace('`', chr(39)).split()), most)}`"
+
+
+def listed(items: Iterable[str], last: str = "and") -> str:
+    *most, final = items
+    return f"{', '.join(most)} {last} {final}" if most else final
+
+
+def counted(number: int, noun: str, plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def show(value: Value) -> str:
+    """Short, and close to how the student would type it."""
+    if isinstance(value, float):
+        return f"{value:.6g}" if abs(value) < 1e5 else f"{value:.10g}"
+    if isinstance(value, Opaque):
+        return clip(value.what)
+    if isinstance(value, Raised):
+        return clip(value.error)
+    if isinstance(value, Plot):
+        return f"a figure with {counted(len(value.items), 'series', 'series')}"
+    if isinstance(value, Recipe):
+        settings = (f"{name}={show(item)}" for name, item in zip(value.labels[:4], value.items, strict=False))
+        return clip(f"{value.path.rpartition('.')[2]}({', '.join(settings)})")
+    if not isinstance(value, Seq | Keyed):
+        return clip(repr(value))
+    parts = [show(item) for item in value.items[:_SHOWN]]
+    if isinstance(value, Keyed):
+        parts = [f"{show(label)}: {part}" for label, part in zip(value.labels, parts, strict=False)]
+    opening, closing = (
+        "{}"
+        if isinstance(value, Keyed) or value.container == "set"
+        else "()"
+        if value.container == "tuple"
+        else "[]"
+    )
+    more = f", … {len(value.items):,} in all" if len(value.items) > _SHOWN else ""
+    return f"{opening}{clip(', '.join(parts), 400)}{more}{closing}"
+
+
+def quote(value: Value) -> str:
+    if isinstance(value, Opaque):  # Its words are ours, unless the kernel was tampered with.
+        return clip(value.what).replace("`", "'")
+    return code(show(value))
+
+
+def form_of(value: Value) -> str:
+    """What kind of thing it is, without its size or content."""
+    if isinstance(value, bool):
+        return "True or False"
+    if is_number(value):
+        return "a number"
+    if isinstance(value, Keyed):
+        return {"frame": "a table", "series": "a Series"}.get(value.container, "a dict")
+    if isinstance(value, Opaque):
+        return quote(value)
+    forms = {str: "text", Seq: "a list or array", Plot: "a figure", Recipe: "a scikit-learn object"}
+    return forms.get(type(value), "None or NaN")

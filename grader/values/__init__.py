@@ -1,0 +1,1 @@
+"""Answers as bounded plain data, and the ways from Python objects and back."""

@@ -1,0 +1,101 @@
+"""IPython's manners under grading: nothing waits, installs or exits, and errors are reported as data."""
+
+import linecache
+import re
+import sys
+import traceback
+from collections.abc import Callable
+from types import ModuleType
+from typing import Any
+
+from ipykernel.zmqshell import ZMQInteractiveShell
+from IPython.display import display
+from matplotlib.figure import Figure
+
+from grader.kernel.pictures import picture
+from grader.model import Failure, Remark, Report
+
+_INSTALLER = re.compile(
+    r"\b(pip3?|conda|mamba|micromamba|uv|apt|apt-get)\b.*\b(install|uninstall|add|update)\b"
+)
+
+
+class GradingShell(ZMQInteractiveShell):
+    report: Callable[[Report], None]
+    known_pictures: frozenset[str] = frozenset()
+    quiet = False
+    cell_source = ""
+
+    def prepare(self) -> None:
+        """Everything that is the same for each notebook, so that the warm template can do it once."""
+        super().enable_matplotlib("inline")
+        assert self.display_formatter
+        self.display_formatter.ipython_display_formatter.for_type(Figure, self._show_figure)
+        self.events.register("pre_run_cell", lambda info: setattr(self, "cell_source", info.raw_cell))
+        for installer in ("pip", "conda", "mamba", "micromamba", "uv"):
+            self.register_magic_function(self._skip_install, "line", installer)
+        self.system = self._unless_installing(self.system)
+        self.getoutput = self._unless_installing(self.getoutput)  # type: ignore[method-assign]
+        self._imitate_colab()
+
+    def enable_matplotlib(self, gui: object = None) -> tuple[None, str]:
+        return None, "inline"
+
+    def enable_gui(self, gui: object = None) -> None:
+        """There is no screen."""
+
+    def ask_exit(self) -> None:
+        raise SystemExit
+
+    def init_virtualenv(self) -> None:
+        """The grader's own environment is the only one."""
+
+    def showtraceback(self, exc_tuple: Any = None, *_: Any, **__: Any) -> None:
+        error = exc_tuple[1] if exc_tuple else sys.exception()
+        if error is None:
+            return
+        frames = [
+            (frame.f_code.co_filename, line)
+            for frame, line in traceback.walk_tb(error.__traceback__)
+            if frame.f_globals is self.user_ns
+        ]
+        message, line, code = str(error), 0, ""
+        if frames:
+            line, code = frames[0][1], linecache.getline(*frames[0])
+            if (innermost := linecache.getline(*frames[-1])) != code:
+                message += f" (raised by: {innermost.strip()})"
+        elif isinstance(error, SyntaxError):
+            message, line, code = error.msg, error.lineno or 0, error.text or ""
+        name = "MemoryError" if isinstance(error, MemoryError) else type(error).__name__
+        name, message, code = (
+            text.strip()[:400].encode(errors="replace").decode() for text in (name, message, code)
+        )
+        self.report(Failure("memory" if name == "MemoryError" else "error", name, message, line, code))
+
+    def showsyntaxerror(self, *_: Any, **__: Any) -> None:
+        self.showtraceback()
+
+    def showindentationerror(self) -> None:
+        self.showtraceback()
+
+    def show_usage_error(self, exc: BaseException) -> None:
+        self.showtraceback((type(exc), exc, None))
+
+    def _show_figure(self, figure: Figure) -> None:
+        if not self.quiet and figure.axes:
+            display(picture(figure, self.cell_source, self.known_pictures), raw=True)
+
+    def _skip_install(self, line: str = "") -> None:
+        self.report(Remark("install"))
+
+    def _unless_installing(self, run: Callable[..., Any]) -> Callable[..., Any]:
+        return lambda command, *more, **options: (
+            self._skip_install() if _INSTALLER.search(command) else run(command, *more, **options)
+        )
+
+    def _imitate_colab(self) -> None:
+        """Mounting Drive usually shares a cell with imports that the rest of the notebook needs."""
+        colab, drive = ModuleType("google.colab"), ModuleType("google.colab.drive")
+        vars(drive)["mount"] = lambda *_, **__: self.report(Remark("drive"))
+        vars(colab).update(drive=drive, files=ModuleType("google.colab.files"))
+        sys.modules.update({"google.colab": colab, "google.colab.drive": drive})

@@ -1,0 +1,1 @@
+"""A notebook in, observations out: starting, confining and driving kernels."""

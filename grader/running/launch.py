@@ -1,0 +1,189 @@
+"""Starts kernels: warm and confined on Linux, cold elsewhere. Either way through a Jupyter provisioner."""
+
+import asyncio
+import json
+import os
+import site
+import socket
+import subprocess
+import sys
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import Any
+
+import platformdirs
+import psutil
+from jupyter_client.connect import KernelConnectionInfo
+from jupyter_client.kernelspec import KernelSpec
+from jupyter_client.manager import AsyncKernelManager
+from jupyter_client.provisioning import KernelProvisionerBase, LocalProvisioner
+
+_INHERITED = (
+    "PYTHONPATH",
+    "LD_LIBRARY_PATH",
+    "DYLD_LIBRARY_PATH",
+    "OPENBLAS_CORETYPE",
+    "SYSTEMROOT",
+    "PATHEXT",
+)
+_ONE_THREAD = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
+_PORTS = {"shell_port": 1, "iopub_port": 2, "stdin_port": 3, "control_port": 4}
+
+
+def clean_environment(scratch: Path) -> dict[str, str]:
+    return {
+        **{name: os.environ[name] for name in _INHERITED if name in os.environ},
+        **dict.fromkeys(
+            (*_ONE_THREAD, "LOKY_MAX_CPU_COUNT", "PYTHONUTF8", "PYTHONSAFEPATH", "PIP_NO_INDEX"), "1"
+        ),
+        **dict.fromkeys(("HOME", "USERPROFILE", "TMPDIR"), str(scratch)),
+        "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.defpath]),
+        "PYTHONHASHSEED": "0",
+        "PYTHON_CPU_COUNT": "2",
+        "PYTHONUSERBASE": site.getuserbase(),
+        "MPLBACKEND": "module://matplotlib_inline.backend_inline",
+        "MPLCONFIGDIR": str(platformdirs.user_cache_path("grader-kit") / "matplotlib"),  # Its list of fonts.
+        "TZ": "UTC",
+    }
+
+
+class Template:
+    """The grader's end of the warm template."""
+
+    def __init__(self, scratch: Path, secrets: Sequence[Path], confine: bool) -> None:
+        self.log = scratch / "template.log"
+        self.line, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
+        with theirs, open(self.log, "wb") as log:
+            self.process = subprocess.Popen(
+                [
+                    sys.executable,
+                    "-m",
+                    "grader.running.template",
+                    str(theirs.fileno()),
+                    scratch,
+                    str(os.getpid()),
+                ],
+                env=clean_environment(scratch),
+                cwd=scratch,
+                pass_fds=[theirs.fileno()],
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                stderr=log,
+                start_new_session=True,
+            )
+        self.line.send(
+            json.dumps({"secrets": [str(path.resolve()) for path in secrets], "confine": confine}).encode()
+        )
+        if not (reply := self.line.recv(4096)):
+            raise self.failure()
+        self.protections, self.layers = map(tuple, json.loads(reply))
+
+    def failure(self) -> RuntimeError:
+        last_words = self.log.read_text(errors="replace").strip().rpartition("\n")[2]
+        return RuntimeError(f"the process that starts kernels has stopped. {last_words}")
+
+    def close(self) -> None:
+        self.line.close()
+        self.process.wait()
+
+
+class _Forked(KernelProvisionerBase):
+    template: Template
+    folder: Path
+    line: socket.socket | None = None
+    pid = 0
+
+    @property
+    def has_process(self) -> bool:
+        return self.line is not None
+
+    async def pre_launch(self, **kwargs: Any) -> dict[str, Any]:
+        return {"cmd": []}
+
+    async def launch_kernel(self, cmd: list[str], **kwargs: Any) -> KernelConnectionInfo:
+        manager: Any = self.parent
+        self.line, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
+        with theirs, ExitStack() as stack:
+            listeners = [stack.enter_context(socket.socket(socket.AF_UNIX)) for _ in _PORTS]
+            for listener, port in zip(listeners, _PORTS.values(), strict=True):
+                listener.bind(f"{manager.ip}-{port}")
+                listener.listen()
+            descriptors = [each.fileno() for each in (theirs, *listeners)]
+            socket.send_fds(self.template.line, [os.fsencode(self.folder)], descriptors)
+        self.line.setblocking(False)
+        if not (reply := await asyncio.get_running_loop().sock_recv(self.line, 32)):
+            raise self.template.failure()
+        self.pid = int(reply)
+        info: KernelConnectionInfo = manager.get_connection_info()
+        return info
+
+    async def poll(self) -> int | None:
+        with suppress(BlockingIOError):
+            with suppress(ConnectionError):
+                if self.line:
+                    self.line.recv(1)  # The warden says nothing more; this returns once it is gone.
+            return 0
+        return None
+
+    async def wait(self) -> int | None:
+        if self.line:
+            with suppress(ConnectionError):
+                await asyncio.get_running_loop().sock_recv(self.line, 1)
+            self.line.close()
+            self.line = None
+        return 0
+
+    async def send_signal(self, signum: int) -> None:
+        with suppress(OSError):
+            if self.line:
+                self.line.send(bytes([signum]))
+
+    async def kill(self, restart: bool = False) -> None:
+        with suppress(OSError):
+            if self.line:
+                self.line.shutdown(socket.SHUT_WR)
+
+    terminate = kill
+
+    async def cleanup(self, restart: bool = False) -> None:
+        """The warden has done it."""
+
+
+class _Cold(LocalProvisioner):
+    async def kill(self, restart: bool = False) -> None:
+        with suppress(psutil.Error):
+            for child in psutil.Process(self.pid).children(recursive=True) if self.pid else ():
+                child.kill()
+        await super().kill()
+
+
+class _Manager(AsyncKernelManager):
+    @property
+    def kernel_spec(self) -> KernelSpec:
+        # Whatever kernel the notebook names, it gets the grader's own Python.
+        return KernelSpec(
+            argv=[sys.executable, "-m", "grader.kernel.app", str(Path(self.connection_file).parent)]
+        )
+
+
+async def start_kernel(folder: Path, template: Template | None) -> AsyncKernelManager:
+    """The manager's provisioner has a `pid`: the kernel is that process or runs beneath it."""
+    manager = _Manager(connection_file=str(folder / "connection.json"), cache_ports=False)
+    if os.name == "posix":
+        # Outside `folder`, so outside what any kernel can see.
+        manager.transport, manager.ip = "ipc", f"{folder}-socket"
+        for name, port in {**_PORTS, "hb_port": 5}.items():
+            setattr(manager, name, port)
+    provisioner = (_Forked if template else _Cold)(parent=manager, kernel_spec=manager.kernel_spec)
+    manager.provisioner = provisioner
+    if template and isinstance(provisioner, _Forked):
+        provisioner.template, provisioner.folder = template, folder
+        manager.write_connection_file()
+        await manager.start_kernel()
+    else:
+        silence = dict.fromkeys(("stdout", "stderr"), subprocess.DEVNULL)
+        await manager.start_kernel(
+            env=clean_environment(folder / "work"), cwd=str(folder / "work"), **silence
+        )
+    return manager

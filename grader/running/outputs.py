@@ -1,0 +1,31 @@
+"""Reduces a kernel's output messages to the few kinds that a feedback page shows."""
+
+from typing import Any
+
+from grader.model import Output
+
+_SIGNATURE = "application/vnd.grader.picture"
+_KINDS: dict[str, Any] = {
+    "image/png": "png",
+    "image/jpeg": "jpeg",
+    "text/html": "html",
+    "text/markdown": "markdown",
+    "text/latex": "markdown",
+    "text/plain": "text",
+}
+
+
+def to_output(message_type: str, content: Any) -> Output | None:
+    if not isinstance(content, dict):
+        return None
+    data = {"text/plain": content.get("text")} if message_type == "stream" else content.get("data")
+    if message_type not in ("stream", "display_data", "execute_result") or not isinstance(data, dict):
+        return None
+    if "application/vnd.jupyter.widget-view+json" in data:
+        return Output("text", "[An interactive widget, which works only in Jupyter.]")
+    texts = {
+        mime: text.encode(errors="replace").decode() for mime, text in data.items() if isinstance(text, str)
+    }
+    if signature := texts.get(_SIGNATURE):
+        return Output("png", texts.get("image/png", ""), signature)
+    return next((Output(kind, texts[mime]) for mime, kind in _KINDS.items() if mime in texts), None)

@@ -1,0 +1,40 @@
+"""The few system calls that Python 3.11 has no function for."""
+
+import ctypes
+import os
+import signal
+
+_libc = ctypes.CDLL(None, use_errno=True)
+
+
+def call(name: str, *arguments: object) -> None:
+    converted = [
+        os.fsencode(each)
+        if isinstance(each, str)
+        else ctypes.c_ulong(each)
+        if isinstance(each, int)
+        else each
+        for each in arguments
+    ]
+    if getattr(_libc, name)(*converted) == -1:
+        code = ctypes.get_errno()
+        raise OSError(code, f"{name}{arguments}: {os.strerror(code)}")
+
+
+def _prctl(option: int, value: int) -> None:
+    call("prctl", option, value, 0, 0, 0)
+
+
+def die_with_parent() -> None:
+    _prctl(1, signal.SIGKILL)  # PR_SET_PDEATHSIG
+
+
+def adopt_orphans() -> None:
+    _prctl(36, 1)  # PR_SET_CHILD_SUBREAPER
+
+
+def drop_privileges() -> None:
+    """No capability now, and none gained by running a program, even as root."""
+    _prctl(38, 1)  # PR_SET_NO_NEW_PRIVS
+    version_3 = (ctypes.c_uint32 * 2)(0x20080522, 0)
+    call("capset", version_3, (ctypes.c_uint32 * 6)())

@@ -1,0 +1,50 @@
+"""Which paths student code may read: the Python installation and system programs, less what is hidden."""
+
+import os
+import site
+import sys
+from collections.abc import Iterable
+
+from msgspec import Struct
+
+from grader.paths import PACKAGE
+
+DEVICES = ("/dev/null", "/dev/zero", "/dev/random", "/dev/urandom")
+_PARTS = ("bin", "sbin", "lib", "lib32", "lib64", "libexec", "share", "pyvenv.cfg")
+_SYSTEM = (
+    *(
+        "/etc/ld.so.cache",
+        "/etc/alternatives",
+        "/etc/localtime",
+        "/etc/fonts",
+        "/etc/mime.types",
+        "/etc/passwd",
+    ),
+    *("/etc/matplotlibrc", "/sys/devices/system/cpu", "/nix/store"),
+)
+
+
+class View(Struct, frozen=True):
+    roots: tuple[str, ...]
+    hidden: tuple[str, ...]  # Each lies inside a root.
+
+
+def view_without(secrets: Iterable[str]) -> View:
+    # Not `sys.path`: with an editable install it holds the whole checkout, solutions and all.
+    prefixes = {"/", "/usr", "/usr/local", sys.prefix, sys.base_prefix}
+    wanted = [os.path.join(prefix, part) for prefix in prefixes for part in _PARTS]
+    wanted += [*_SYSTEM, str(PACKAGE), *site.getsitepackages()]
+    wanted += [site.getusersitepackages()] if site.ENABLE_USER_SITE else []
+    wanted += [os.path.abspath(path) for path in os.environ.get("PYTHONPATH", "").split(os.pathsep) if path]
+    hidden = {os.path.realpath(path) for path in (*secrets, PACKAGE / "kit") if os.path.exists(path)}
+    present = [path for path in wanted if os.path.exists(path) and os.path.realpath(path) not in hidden]
+    roots = _outermost({*present, *map(os.path.realpath, present)})
+    return View(roots, _outermost({path for path in hidden if any(is_inside(path, root) for root in roots)}))
+
+
+def is_inside(path: str, folder: str) -> bool:
+    return path.startswith(folder.rstrip("/") + "/")
+
+
+def _outermost(paths: set[str]) -> tuple[str, ...]:
+    return tuple(sorted(path for path in paths if not any(is_inside(path, other) for other in paths)))

@@ -1,0 +1,1 @@
+"""From solution notebooks to stubs, keys and releases."""

@@ -1,0 +1,105 @@
+"""Runs a solution, its stub and its redraws, to learn all that grading needs. Nobody types an expected value."""
+
+import zlib
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from grader.authoring.course import Course
+from grader.authoring.solution import Solution
+from grader.authoring.stub import notebook_cells
+from grader.marking.missing import describe
+from grader.marking.prose import checksum
+from grader.model import Brief, Bundle, GraderError, Key, Override, Question, Run
+from grader.practice import watch_of
+from grader.running.runner import Runner
+from grader.values.plain import Seq
+
+
+def make_bundle(course: Course, solution: Solution, runner: Runner) -> Bundle:
+    limits, declared = course.settings.limits, solution.declared
+    data = course.files(solution, declared.data)
+    first = run_solution(course, solution, runner)
+    questions = [each.question for each in first.asked]
+    _check_questions(solution, questions)
+    redraws = first.redraws if any(question.kind == "formula" for question in questions) else ()
+    redrawn = [run_solution(course, solution, runner, each.overrides) for each in redraws]
+
+    cells = notebook_cells(solution)
+    watches = tuple(replace(watch_of(question), givens=()) for question in questions)
+    stub = runner.run(
+        cells,
+        data,
+        Brief(watches, limits=limits),
+        {each.id: Seq(()) for each in questions if each.kind == "function"},
+    )
+
+    def completed(index: int, question: Question) -> Question:
+        others = [run.asked[index].question.expected[0] for run in redrawn]
+        written = solution.written.get(question.id)
+        return replace(
+            question,
+            expected=(*question.expected, *others),
+            blank=stub.answers[question.id].digest if question.id in stub.answers else "",
+            model_answer="" if written is None else "\n\n".join(solution.cells[written].blocks).strip(),
+        )
+
+    prose = (line for cell in cells if cell.kind != "code" for line in cell.source.splitlines())
+    key = Key(
+        exercise=solution.name,
+        title=solution.title,
+        questions=tuple(completed(index, question) for index, question in enumerate(questions)),
+        exam=declared.mode == "exam",
+        data={name: zlib.crc32(content) for name, content in data.items()},
+        stub_lines=tuple(sorted(set(map(checksum, prose)))),
+        stub_names=tuple(sorted(name for name in stub.names if any(name in cell.source for cell in cells))),
+        limits=limits,
+    )
+    return Bundle(
+        key=key,
+        data=data,
+        inputs={each.question.id: each.inputs for each in first.asked if each.inputs},
+        solution=solution.runnable(),
+        private_data=course.files(solution, declared.private),
+        redraws=redraws,
+        pictures={
+            each.signature: each.content
+            for shown in stub.outputs.values()
+            for each in shown
+            if each.signature
+        },
+    )
+
+
+def run_solution(
+    course: Course, solution: Solution, runner: Runner, overrides: tuple[Override, ...] = (), seed: int = 0
+) -> Run:
+    limits, declared = course.settings.limits, solution.declared
+    brief = Brief((), overrides, limits, role="key", quiet=True, seed=seed)
+    run = runner.run(solution.runnable(), course.files(solution, declared.data + declared.private), brief)
+    for step, failure in run.failures.items():
+        subject = f"With {', '.join(each.name for each in overrides)} redrawn, it" if overrides else "It"
+        advice = " Declare each file in exercise(data=[...])." if failure.error == "FileNotFoundError" else ""
+        raise GraderError(
+            f"{solution.place(step if isinstance(step, int) else 0)}: {describe(subject, failure, limits)}{advice}"
+        )
+    if (asked := [each.question.id for each in run.asked]) != solution.questions:
+        odd = next((name for name in solution.questions if asked.count(name) != 1), solution.questions[0])
+        raise GraderError(
+            f"{solution.place(odd)}: each ask() must run exactly once, in order. Move it out of any loop, `if` or function."
+        )
+    return run
+
+
+def _check_questions(solution: Solution, questions: Sequence[Question]) -> None:
+    for index, question in enumerate(questions):
+        earlier = [each.id for each in questions[:index] if each.kind != "written"]
+        if unknown := [name for name in question.follows if name not in earlier]:
+            raise GraderError(
+                f"{solution.place(question.id)}: follows= names `{unknown[0]}`, which is not an earlier question."
+            )
+    for name in solution.declared.givens:
+        if not any(name in question.givens for question in questions):
+            raise GraderError(
+                f"solutions/{solution.path.name}: givens= names `{name}`, which the notebook never sets."
+            )

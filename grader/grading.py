@@ -1,0 +1,127 @@
+"""Grades one notebook from its cells and a bundle, with no shared disk or database behind it."""
+
+import re
+import threading
+from collections.abc import Sequence
+from concurrent.futures import Future
+
+from msgspec.structs import replace
+
+from grader import practice
+from grader.marking.marks import Need, Rework, mark
+from grader.marking.notes import notes_on
+from grader.marking.words import code
+from grader.model import Brief, Bundle, Cell, Failure, Mark, Output, Override, Record, Result, Run
+from grader.running.runner import Runner
+
+_REWORKS_KEPT = 2000
+
+
+class Graded(Record, frozen=True):
+    result: Result
+    outputs: dict[int, tuple[Output, ...]] = {}
+    failures: dict[int, Failure] = {}
+
+
+class Examiner:
+    """Fetches the runs that marking asks for. Safe to share between threads."""
+
+    def __init__(self, runner: Runner, bundle: Bundle) -> None:
+        self.runner = runner
+        self.bundle = bundle
+        self.watches = tuple(map(practice.watch_of, bundle.key.questions))
+        self._reworks: dict[Rework, Future[Run]] = {}
+        self._lock = threading.Lock()
+
+    def grade(self, cells: Sequence[Cell]) -> Graded:
+        bundle, key = self.bundle, self.bundle.key
+        cells, notes = self._made_runnable(cells)
+        brief = Brief(self.watches, limits=key.limits, pictures=frozenset(bundle.pictures))
+        run = self.runner.run(cells, bundle.data, brief, bundle.inputs)
+        marks = self.marks(cells, {0: run})
+        result = Result(
+            exercise=key.exercise,
+            score=round(sum(each.score or 0 for each in marks), 6),
+            max_score=sum(each.max_score for each in marks),
+            notes=(*notes, *notes_on(key, run, marks)),
+            questions=marks,
+            protections=run.protections,
+        )
+        outputs = {
+            index: tuple(
+                replace(each, content=each.content or bundle.pictures.get(each.signature, ""))
+                for each in shown
+            )
+            for index, shown in run.outputs.items()
+        }
+        return Graded(
+            result,
+            outputs,
+            {step: failure for step, failure in run.failures.items() if isinstance(step, int)},
+        )
+
+    def marks(self, cells: Sequence[Cell], evidence: dict[Need, Run]) -> tuple[Mark, ...]:
+        # One run at a time, since each can make the rest needless.
+        while (marking := mark(self.bundle.key, cells, evidence)).needs:
+            need = marking.needs[0]
+            evidence[need] = (
+                self._rework(need) if isinstance(need, Rework) else self._redraw(cells, need, evidence[0])
+            )
+        return marking.marks
+
+    def _redraw(self, cells: Sequence[Cell], draw: int, first: Run) -> Run:
+        key = self.bundle.key
+        asked = [question for question in key.questions if question.kind == "formula"]
+        names = {each.id for question in asked for each in (question, *key.followed_by(question))}
+        watches = tuple(replace(watch, givens=()) for watch in self.watches if watch.name in names)
+        brief = Brief(watches, self._overrides(draw), key.limits, quiet=True)
+        inputs = {name: parcel for name, parcel in self.bundle.inputs.items() if name in names}
+        return self.runner.run(cells, self.bundle.data, brief, inputs, first.left_out)
+
+    def _rework(self, need: Rework) -> Run:
+        """Classmates make the same slips, so each is worked through once."""
+        with self._lock:
+            if is_new := need not in self._reworks:
+                if len(self._reworks) >= _REWORKS_KEPT:
+                    del self._reworks[next(iter(self._reworks))]
+                self._reworks[need] = Future()
+            future = self._reworks[need]
+        if is_new:
+            try:
+                future.set_result(self._run_solution(need))
+            except BaseException as error:
+                future.set_exception(error)
+                with self._lock:
+                    self._reworks.pop(need, None)
+        return future.result()
+
+    def _run_solution(self, need: Rework) -> Run:
+        bundle = self.bundle
+        questions = {question.id: question for question in bundle.key.questions}
+        slips = tuple(
+            Override(name, questions[name].expected[need.draw].digest, value) for name, value in need.slips
+        )
+        brief = Brief((), (*self._overrides(need.draw), *slips), bundle.key.limits, role="rework", quiet=True)
+        # Only the answers: a traceback from here would show the solution's code.
+        return Run(self.runner.run(bundle.solution, bundle.data | bundle.private_data, brief).answers)
+
+    def _overrides(self, draw: int) -> tuple[Override, ...]:
+        return self.bundle.redraws[draw - 1].overrides if draw else ()
+
+    def _made_runnable(self, cells: Sequence[Cell]) -> tuple[list[Cell], list[str]]:
+        """Points paths on the student's own computer at the grader's copy of the data."""
+        notes: dict[str, None] = {}
+        changed = []
+        for index, cell in enumerate(cells):
+            source = practice.ENCODED.sub("", cell.source)
+            for name in self.bundle.data if cell.kind == "code" else ():
+                elsewhere = (
+                    rf"""(["'])(?:[A-Za-z]:|~|/|drive/)[^"'\n]{{1,300}}(?<=[/\\]){re.escape(name)}\1"""
+                )
+                source, count = re.subn(elsewhere, repr(f"data/{name}"), source)
+                if count:
+                    notes[
+                        f"Cell {index + 1} reads {code(name)} from a path on your own computer; the exercise's copy was used instead."
+                    ] = None
+            changed.append(Cell(cell.kind, source))
+        return changed, list(notes)

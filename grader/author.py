@@ -38,9 +38,7 @@ class Mistake:
     also: Sequence[Any] = ()
 
     def __post_init__(self) -> None:
-        _require(
-            0 <= self.credit < 1, f"the credit of {self.id!r} is a share of the points: from 0 to below 1"
-        )
+        _require(0 <= self.credit < 1, f"the credit of {self.id!r} is a share of the points: from 0 to below 1")
 
 
 def exercise(
@@ -82,9 +80,7 @@ def ask(
     for label, given in lists.items():
         _require(not isinstance(given, str), f"{label}= takes a list, such as [{given!r}]")
     _require(points > 0, "points= must be above 0")
-    _require(
-        all(isinstance(case, tuple) for case in cases), "each of cases= is a tuple of arguments, such as (x,)"
-    )
+    _require(all(isinstance(case, tuple) for case in cases), "each of cases= is a tuple of arguments, such as (x,)")
     _require(
         len({each.id for each in mistakes}) == len(mistakes),
         "two mistakes share an id: use also= for more values",
@@ -111,19 +107,13 @@ def ask(
 
     value = None if kind == "written" else observed(thing)
     for leaf in leaves(value):
-        _require(
-            not isinstance(leaf, Raised), f"`{name}` fails on one of its cases: {getattr(leaf, 'error', '')}"
-        )
+        _require(not isinstance(leaf, Raised), f"`{name}` fails on one of its cases: {getattr(leaf, 'error', '')}")
         _require(
             not isinstance(leaf, Opaque),
             f"`{name}` gives {getattr(leaf, 'what', '')}, which isn't plain data",
         )
-    _require(
-        not isinstance(value, Recipe), f"`{name}` is an estimator: observe it with predicts= or attributes="
-    )
-    inferred: Kind = (
-        "function" if cases else "choice" if options else "figure" if isinstance(value, Plot) else "number"
-    )
+    _require(not isinstance(value, Recipe), f"`{name}` is an estimator: observe it with predicts= or attributes=")
+    inferred: Kind = "function" if cases else "choice" if options else "figure" if isinstance(value, Plot) else "number"
     _require(
         kind in (None, inferred, "written") or (kind == "formula" and not cases),
         f"kind={kind!r} doesn't fit `{name}`",
@@ -180,12 +170,9 @@ def _redraw(draw: Drawer, seed: int, times: int) -> Drawer:
                 f"{draw.__name__} must return a dict of givens by name",
             )
             for name in drawn:
-                _require(
-                    name in namespace, f"{draw.__name__} redraws `{name}`, which is not set before this cell"
-                )
+                _require(name in namespace, f"{draw.__name__} redraws `{name}`, which is not set before this cell")
             overrides = (
-                Override(name, fingerprint(namespace[name]), Pickled(pickle.dumps(new)))
-                for name, new in drawn.items()
+                Override(name, fingerprint(namespace[name]), Pickled(pickle.dumps(new))) for name, new in drawn.items()
             )
             active.report(Redrawn(tuple(overrides)))
     return draw
@@ -210,11 +197,7 @@ def _reworked(
     if slip and measure:
         theirs = unpack(slip.parcel)
         theirs = (
-            np.asarray(theirs[0])
-            if watch.method
-            else theirs
-            if cases
-            else shaped_like(namespace[watch.name], theirs)
+            np.asarray(theirs[0]) if watch.method else theirs if cases else shaped_like(namespace[watch.name], theirs)
         )
         return Answer(watch.name, None, measure=float(measure(theirs)))
     if slip and cases:

@@ -11,16 +11,10 @@ from grader import practice
 from grader.marking.marks import Need, Rework, mark
 from grader.marking.notes import notes_on
 from grader.marking.words import code
-from grader.model import Brief, Bundle, Cell, Failure, Mark, Output, Override, Record, Result, Run
+from grader.model import Brief, Bundle, Cell, Graded, Mark, Override, Result, Run
 from grader.running.runner import Runner
 
 _REWORKS_KEPT = 2000
-
-
-class Graded(Record, frozen=True):
-    result: Result
-    outputs: dict[int, tuple[Output, ...]] = {}
-    failures: dict[int, Failure] = {}
 
 
 class Examiner:
@@ -49,8 +43,7 @@ class Examiner:
         )
         outputs = {
             index: tuple(
-                replace(each, content=each.content or bundle.pictures.get(each.signature, ""))
-                for each in shown
+                replace(each, content=each.content or bundle.pictures.get(each.signature, "")) for each in shown
             )
             for index, shown in run.outputs.items()
         }
@@ -64,9 +57,7 @@ class Examiner:
         # One run at a time, since each can make the rest needless.
         while (marking := mark(self.bundle.key, cells, evidence)).needs:
             need = marking.needs[0]
-            evidence[need] = (
-                self._rework(need) if isinstance(need, Rework) else self._redraw(cells, need, evidence[0])
-            )
+            evidence[need] = self._rework(need) if isinstance(need, Rework) else self._redraw(cells, need, evidence[0])
         return marking.marks
 
     def _redraw(self, cells: Sequence[Cell], draw: int, first: Run) -> Run:
@@ -98,9 +89,7 @@ class Examiner:
     def _run_solution(self, need: Rework) -> Run:
         bundle = self.bundle
         questions = {question.id: question for question in bundle.key.questions}
-        slips = tuple(
-            Override(name, questions[name].expected[need.draw].digest, value) for name, value in need.slips
-        )
+        slips = tuple(Override(name, questions[name].expected[need.draw].digest, value) for name, value in need.slips)
         brief = Brief((), (*self._overrides(need.draw), *slips), bundle.key.limits, role="rework", quiet=True)
         # Only the answers: a traceback from here would show the solution's code.
         return Run(self.runner.run(bundle.solution, bundle.data | bundle.private_data, brief).answers)
@@ -115,9 +104,7 @@ class Examiner:
         for index, cell in enumerate(cells):
             source = practice.ENCODED.sub("", cell.source)
             for name in self.bundle.data if cell.kind == "code" else ():
-                elsewhere = (
-                    rf"""(["'])(?:[A-Za-z]:|~|/|drive/)[^"'\n]{{1,300}}(?<=[/\\]){re.escape(name)}\1"""
-                )
+                elsewhere = rf"""(["'])(?:[A-Za-z]:|~|/|drive/)[^"'\n]{{1,300}}(?<=[/\\]){re.escape(name)}\1"""
                 source, count = re.subn(elsewhere, repr(f"data/{name}"), source)
                 if count:
                     notes[

@@ -8,9 +8,7 @@ from grader.values.plain import Parcel, Pickled, Value
 
 Kind: TypeAlias = Literal["number", "formula", "function", "choice", "figure", "written"]
 Status: TypeAlias = Literal["graded", "unreadable", "unmatched", "missing", "failed"]
-Verdict: TypeAlias = Literal[
-    "correct", "carried", "partial", "wrong", "unanswered", "error", "timeout", "to_review"
-]
+Verdict: TypeAlias = Literal["correct", "carried", "partial", "wrong", "unanswered", "error", "timeout", "to_review"]
 Stop: TypeAlias = Literal["error", "time", "notebook-time", "crash", "memory", "processes", "disk", "output"]
 Positive: TypeAlias = Annotated[int, Meta(gt=0)]
 
@@ -240,5 +238,26 @@ class Result(Record, frozen=True):
     questions: tuple[Mark, ...] = ()
     student_id: str = ""
     late: bool = False
+    submitted: str = ""  # Where the LMS's download says when.
     protections: tuple[str, ...] = ()
     page: str = ""
+
+    @property
+    def outstanding(self) -> list[Mark]:
+        return [each for each in self.questions if each.score is None]
+
+    @property
+    def automatic_percent(self) -> float | None:
+        """Of the points that need no person."""
+        marks = [each for each in self.questions if each.kind != "written"]
+        if self.status != "graded":
+            return None
+        return 100 * sum(each.score or 0 for each in marks) / sum(each.max_score for each in marks) if marks else 100
+
+
+class Graded(Record, frozen=True):
+    """A result, with what the notebook showed on the way."""
+
+    result: Result
+    outputs: dict[int, tuple[Output, ...]] = {}
+    failures: dict[int, Failure] = {}

@@ -1,6 +1,33 @@
-"""Where the bundled course is: inside the package once installed, beside it in a checkout."""
+"""Where the bundled course and a student's data are, and how files get written."""
 
+import zlib
+from collections.abc import Iterable
 from pathlib import Path
 
 PACKAGE = Path(__file__).resolve().parent
+# Inside the package once it is installed, and beside it in a checkout.
 KIT = PACKAGE / "kit" if (PACKAGE / "kit").is_dir() else PACKAGE.parent
+
+
+def upwards(*starts: Path) -> list[Path]:
+    """These folders and all above them, and last the bundled kit."""
+    return [*(folder for start in starts for folder in (start.absolute(), *start.absolute().parents)), KIT]
+
+
+def find_data(name: str, folders: Iterable[Path], checksum: int | None) -> Path:
+    found = [path for folder in folders for path in (folder / "data" / name, folder / name) if path.is_file()]
+    if not found:
+        raise FileNotFoundError(f"{name} is missing. Put it beside the notebook, or in a folder there called data.")
+    # A namesake from another course may lie nearer than the exercise's own file.
+    return next((path for path in found if checksum and zlib.crc32(path.read_bytes()) == checksum), found[0])
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    """A reader, a crash or a full disk finds the old file or the new one, never a part."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{path.name}.partial")
+    try:
+        partial.write_bytes(content)
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)

@@ -17,30 +17,20 @@ _MOST_BYTES = 64 * 1024 * 1024
 
 
 def practice_key(key: Key) -> Key:
-    return replace(
-        key, practice=True, questions=tuple(_public_part(each, key.exam) for each in key.questions)
-    )
+    return replace(key, practice=True, questions=tuple(_public_part(each, key.exam) for each in key.questions))
 
 
 def _public_part(question: Question, exam: bool) -> Question:
     inputs = question.inputs[: question.public]
     if exam or any(isinstance(leaf, Opaque) for leaf in leaves(Seq(inputs))):
         inputs = ()
-    question = replace(
-        question, rubric="", model_answer="", inputs=tuple(map(_rounded, inputs)), public=len(inputs)
-    )
-    if (
-        exam
-        or question.measured
-        or question.kind == "written"
-        or (question.kind == "function" and not inputs)
-    ):
+    question = replace(question, rubric="", model_answer="", inputs=tuple(map(_rounded, inputs)), public=len(inputs))
+    if exam or question.measured or question.kind == "written" or (question.kind == "function" and not inputs):
         return replace(question, expected=(), mistakes=(), at_least=None, at_most=None, tolerance=None)
 
     def shown(values: tuple[Value, ...]) -> tuple[Value, ...]:
         return tuple(
-            _rounded(Seq(each.items[: len(inputs)]) if inputs and isinstance(each, Seq) else each)
-            for each in values
+            _rounded(Seq(each.items[: len(inputs)]) if inputs and isinstance(each, Seq) else each) for each in values
         )
 
     first = question.expected[0]

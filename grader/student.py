@@ -3,8 +3,7 @@
 import inspect
 import os
 import sys
-import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from difflib import get_close_matches
 from pathlib import Path
@@ -19,7 +18,7 @@ from grader.kernel.calls import call
 from grader.marking.marks import mark
 from grader.marking.words import code, listed
 from grader.model import Answer, GraderError, Key, Mark, Question, Run
-from grader.paths import KIT
+from grader.paths import find_data, upwards
 from grader.values.capture import fingerprint
 from grader.values.rebuild import rebuild
 
@@ -55,25 +54,13 @@ def hint(name: str | None = None) -> None:
 
 def data_file(name: str) -> Path:
     """The path of one of the exercise's files, whatever the working folder is."""
-    found = [
-        path for folder in _folders() for path in (folder / "data" / name, folder / name) if path.is_file()
-    ]
-    if not found:
-        raise FileNotFoundError(
-            f"{name} is missing. Put it beside this notebook, or in a folder there called data."
-        )
-    # A namesake from another course may lie nearer than the exercise's own file.
-    wanted = _key.data.get(name) if _key else None
-    return next((path for path in found if wanted and zlib.crc32(path.read_bytes()) == wanted), found[0])
+    return find_data(name, _folders(), _key.data.get(name) if _key else None)
 
 
 def make_importable(names: Iterable[str]) -> None:
     for name in names:
         with suppress(FileNotFoundError):
-            if (
-                name.endswith(".py")
-                and (folder := str(data_file(name).parents[name.count("/")])) not in sys.path
-            ):
+            if name.endswith(".py") and (folder := str(data_file(name).parents[name.count("/")])) not in sys.path:
                 sys.path.append(folder)
 
 
@@ -85,18 +72,11 @@ def namespace() -> dict[str, Any]:
     return next(names for names in frames if not names.get("__name__", "").startswith("grader."))
 
 
-def _folders() -> Iterator[Path]:
+def _folders() -> list[Path]:
     if probe.active:
-        yield probe.active.home
-        return
+        return [probe.active.home]
     notebooks = (namespace().get("__vsc_ipynb_file__"), os.environ.get("JPY_SESSION_NAME"))
-    for folder in (
-        *(Path(each).absolute().parent for each in notebooks if each),
-        Path.cwd(),
-        Path(_first_folder),
-    ):
-        yield from (folder, *folder.parents)
-    yield KIT
+    return upwards(*(Path(each).parent for each in notebooks if each), Path.cwd(), Path(_first_folder))
 
 
 def _show(make: Callable[[], cards.Card | None]) -> None:
@@ -106,13 +86,9 @@ def _show(make: Callable[[], cards.Card | None]) -> None:
     except GraderError as error:
         card = cards.message("note", "Can't check that", str(error))
     except KeyboardInterrupt:
-        card = cards.message(
-            "note", "Stopped", "If the check seemed to hang, look for a loop that never ends."
-        )
+        card = cards.message("note", "Stopped", "If the check seemed to hang, look for a loop that never ends.")
     except Exception as error:
-        card = cards.message(
-            "note", "Can't check that", f"The checker itself failed, with {code(repr(error))}."
-        )
+        card = cards.message("note", "Can't check that", f"The checker itself failed, with {code(repr(error))}.")
     if card:
         card.show()
 
@@ -129,11 +105,7 @@ def _question(name: object) -> Question:
         raise GraderError(f"Give the question's name in quotes, such as {code(repr(next(iter(questions))))}.")
     if name not in questions:
         close = get_close_matches(name, questions, n=1)
-        advice = (
-            f"Did you mean {code(close[0])}?"
-            if close
-            else f"This exercise has {listed(map(code, questions))}."
-        )
+        advice = f"Did you mean {code(close[0])}?" if close else f"This exercise has {listed(map(code, questions))}."
         raise GraderError(f"No question is called {code(name)}. {advice}")
     return questions[name]
 
@@ -153,9 +125,7 @@ def _marks(questions: Iterable[Question]) -> dict[str, Mark]:
         for name in {name for each in key.questions for name in each.givens}
         if name in names
     }
-    answers = {
-        each.id: replace(answer, givens=givens) for each in questions if (answer := _observe(each, names))
-    }
+    answers = {each.id: replace(answer, givens=givens) for each in questions if (answer := _observe(each, names))}
     run = Run(answers, names=tuple(name for name in names if not str(name).startswith("_")))
     return {each.id: each for each in mark(key, (), {0: run}).marks}
 

@@ -1,9 +1,9 @@
 # %% [markdown]
 # # 1. Accuracy: how often is a rule right?
 #
-# Researchers in Antarctica measured hundreds of penguins. Could you tell two species apart with nothing but a tape
-# measure? In this lesson you judge a simple rule by counting its hits and misses, and then let the computer search
-# for a rule of its own.
+# Researchers at Palmer Station, Antarctica, measured hundreds of penguins (Gorman, Williams and Fraser, 2014).
+# Could you tell two species apart with nothing but a tape measure? In this lesson you judge a simple rule by
+# counting its hits and misses, and then let the computer search for a rule of its own.
 
 # %% tags=["marking"]
 from grader import data_file
@@ -100,9 +100,7 @@ ask(
             1 - accuracy,
             "That is the share that the rule gets wrong. Accuracy counts the hits.",
         ),
-        Mistake(
-            "count-not-fraction", n_correct, "That is the number of hits. What share of all penguins is it?"
-        ),
+        Mistake("count-not-fraction", n_correct, "That is the number of hits. What share of all penguins is it?"),
         Mistake(
             "one-class-only",
             hits[0] / total,
@@ -128,9 +126,7 @@ ask(
     follows=["accuracy"],
     hint="Each prediction is either right or wrong. What must the two shares add up to?",
     mistakes=[
-        Mistake(
-            "count-not-fraction", total - n_correct, "That is the number of misses. What share of all is it?"
-        ),
+        Mistake("count-not-fraction", total - n_correct, "That is the number of misses. What share of all is it?"),
         Mistake("accuracy-instead", accuracy, "That is the share that the rule gets right, not wrong."),
     ],
 )
@@ -281,9 +277,7 @@ ask(
             "That is a best threshold. How many errors does it make?",
             also=best[1:],
         ),
-        Mistake(
-            "rate-not-count", fewest_errors / total, "That is the error rate. Give the number of penguins."
-        ),
+        Mistake("rate-not-count", fewest_errors / total, "That is the error rate. Give the number of penguins."),
     ],
 )
 

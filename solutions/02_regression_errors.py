@@ -160,9 +160,7 @@ better_by_mae = "A" if mae_A < mae_B else "B"
 
 # %% tags=["marking"]
 def the_other(choice):
-    why = (
-        "That model has the higher score. These scores measure error, unlike accuracy: is more of it better?"
-    )
+    why = "That model has the higher score. These scores measure error, unlike accuracy: is more of it better?"
     return [Mistake("higher-is-better", "B" if choice == "A" else "A", why)]
 
 
@@ -265,12 +263,8 @@ def sample_variance_r2(y, p):
     return 1 - np.mean((y - p) ** 2) / np.var(y, ddof=1)
 
 
-SAMPLE_VARIANCE = (
-    "The top is divided by n but the bottom by n − 1, as a sample variance is. Treat the two sums alike."
-)
-SWAPPED = (
-    "The truth and the prediction have changed places. The bottom of the fraction is about the true values."
-)
+SAMPLE_VARIANCE = "The top is divided by n but the bottom by n − 1, as a sample variance is. Treat the two sums alike."
+SWAPPED = "The truth and the prediction have changed places. The bottom of the fraction is about the true values."
 
 ask("mse", hint="Arrays subtract and square entry by entry.", mistakes=as_functions(MSE_SLIPS), **by_hand)
 ask(
@@ -293,9 +287,7 @@ ask(
     mistakes=[
         Mistake("sample-variance", sample_variance_r2, SAMPLE_VARIANCE),
         Mistake("arguments-swapped", lambda y, p: r2(p, y), SWAPPED),
-        Mistake(
-            "no-one-minus", lambda y, p: 1 - r2(y, p), "That is the fraction alone. R² takes it away from 1."
-        ),
+        Mistake("no-one-minus", lambda y, p: 1 - r2(y, p), "That is the fraction alone. R² takes it away from 1."),
     ],
     **by_hand,
 )
@@ -353,9 +345,7 @@ def wrong_rows(metric):
             metric(y_train, train_pred),
             "That is the score on the rows that the line was fitted on. Predict for the rows that were set aside.",
         ),
-        Mistake(
-            "fitted-on-all", metric(y_test, all_pred), "That line was fitted on all rows, the test rows too."
-        ),
+        Mistake("fitted-on-all", metric(y_test, all_pred), "That line was fitted on all rows, the test rows too."),
     ]
 
 

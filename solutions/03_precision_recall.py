@@ -57,9 +57,7 @@ tn, fp, fn, tp = cm.ravel()
 
 # %% tags=["marking"]
 POSITIVE = 'That treats "No" as the positive class. Here the positive class is "Yes".'
-TRANSPOSED = (
-    "That is the other kind of error. Rows are the truth and columns the prediction: what did the model say?"
-)
+TRANSPOSED = "That is the other kind of error. Rows are the truth and columns the prediction: what did the model say?"
 ask("tn", points=0.5, hint='Told "No", and rightly.', mistakes=[Mistake("wrong-positive", tp, POSITIVE)])
 ask("fp", points=0.5, hint='Told "Yes", but truly "No".', mistakes=[Mistake("transposed", fn, TRANSPOSED)])
 ask("fn", points=0.5, hint='Told "No", but truly "Yes".', mistakes=[Mistake("transposed", fp, TRANSPOSED)])
@@ -91,9 +89,7 @@ recall = tp / (tp + fn)
 
 # %% tags=["marking"]
 AS_RECALL = 'That divides by everyone who really is positive, which gives recall. Precision is about those told "Yes".'
-AS_PRECISION = (
-    "That divides by everyone predicted positive, which gives precision. Recall is about who really is."
-)
+AS_PRECISION = "That divides by everyone predicted positive, which gives precision. Recall is about who really is."
 ACCURACY = "That is the accuracy, which counts both classes. This measure looks only at the positive one."
 ask(
     "precision",
@@ -168,12 +164,8 @@ ask(
     follows=["tn", "fp"],
     hint="It is right about every woman who is well. Which cells hold them?",
     mistakes=[
-        Mistake(
-            "true-negatives-only", tn / cm.sum(), "That leaves out the well women whom our model alarmed."
-        ),
-        Mistake(
-            "predicted-counts", (tn + fn) / cm.sum(), 'That counts who was told "No", not who really is well.'
-        ),
+        Mistake("true-negatives-only", tn / cm.sum(), "That leaves out the well women whom our model alarmed."),
+        Mistake("predicted-counts", (tn + fn) / cm.sum(), 'That counts who was told "No", not who really is well.'),
         Mistake("always-yes", (tp + fn) / cm.sum(), 'That is the accuracy of always saying "Yes".'),
     ],
 )
@@ -316,19 +308,13 @@ ask(
     "screening_metric",
     options=["precision", "recall"],
     hint="Is a missed cancer a false positive or a false negative? Which formula has that in it?",
-    mistakes=[
-        Mistake(
-            "wrong-error", "precision", "Precision guards against false alarms. Is that the costly error?"
-        )
-    ],
+    mistakes=[Mistake("wrong-error", "precision", "Precision guards against false alarms. Is that the costly error?")],
 )
 ask(
     "credit_metric",
     options=["precision", "recall"],
     hint="Is a bad approval a false positive or a false negative? Which formula has that in it?",
-    mistakes=[
-        Mistake("wrong-error", "recall", "Recall guards against turning a good customer away. Is that it?")
-    ],
+    mistakes=[Mistake("wrong-error", "recall", "Recall guards against turning a good customer away. Is that it?")],
 )
 
 # %% [markdown]

@@ -58,9 +58,7 @@ ask(
     "scaler_roles",
     options=["estimator", "predictor", "transformer"],
     hint="Go down the table. Does it learn from data? Does it answer for each row? Does it give rows back?",
-    mistakes=[
-        Mistake("one-role-only", ["transformer"], "It is that, but how does it come to know the means?")
-    ],
+    mistakes=[Mistake("one-role-only", ["transformer"], "It is that, but how does it come to know the means?")],
 )
 
 # %% [markdown]
@@ -106,9 +104,7 @@ naive_accuracy = naive_model.score(X.iloc[half:], y.iloc[half:])
 ### END SOLUTION
 
 # %% tags=["marking"]
-ON_TRAIN = (
-    "That is the score on the rows that the model was fitted on. Score it on the rows that it hasn't seen."
-)
+ON_TRAIN = "That is the score on the rows that the model was fitted on. Score it on the rows that it hasn't seen."
 ON_ALL = "That model was fitted on all the rows, so it has seen the test rows. Fit on the training rows only."
 first, second = (X.iloc[:half], y.iloc[:half]), (X.iloc[half:], y.iloc[half:])
 ask(

@@ -104,13 +104,9 @@ ask(
     points=2,
     hint="Use the same fitted trees. Only the rows given to `score` change.",
     mistakes=[
-        Mistake(
-            "scored-on-train", train_scores, "Those are the scores on the rows that the trees were fitted on."
-        ),
+        Mistake("scored-on-train", train_scores, "Those are the scores on the rows that the trees were fitted on."),
         Mistake("fitted-on-test", on_test_rows(X_test, y_test), "Those trees were fitted on the test rows."),
-        Mistake(
-            "fitted-on-all", on_test_rows(X, y), "Those trees were fitted on all rows, the test rows too."
-        ),
+        Mistake("fitted-on-all", on_test_rows(X, y), "Those trees were fitted on all rows, the test rows too."),
         Mistake("one-depth-short", test_scores[:-1], SHORT, credit=0.5),
     ],
 )
@@ -182,9 +178,7 @@ ask(
     "optimism",
     follows=["train_scores", "test_scores"],
     hint="Position `-1` is the last entry of a list.",
-    mistakes=[
-        Mistake("sign-reversed", -optimism, "That is test minus training. Subtract the other way round.")
-    ],
+    mistakes=[Mistake("sign-reversed", -optimism, "That is test minus training. Subtract the other way round.")],
 )
 
 # %% [markdown]
@@ -202,9 +196,7 @@ ask(
     "underfit_depth",
     options=[1, 4, 12],
     hint="A model that underfits does poorly even on the rows that it was fitted on.",
-    mistakes=[
-        Mistake("overfit-instead", 12, "That tree fits its training rows perfectly: the opposite trouble.")
-    ],
+    mistakes=[Mistake("overfit-instead", 12, "That tree fits its training rows perfectly: the opposite trouble.")],
 )
 
 # %% [markdown]

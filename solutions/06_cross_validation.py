@@ -36,9 +36,7 @@ def other_measurements(rng):
 
 # %%
 fig, ax = plt.subplots(figsize=(6, 2.6))
-turn_of_row = np.concatenate(
-    [[turn] * len(test) for turn, (_, test) in enumerate(KFold(5).split(X), start=1)]
-)
+turn_of_row = np.concatenate([[turn] * len(test) for turn, (_, test) in enumerate(KFold(5).split(X), start=1)])
 for species in y.unique():
     ax.plot(np.flatnonzero(y == species), turn_of_row[y == species], "s", markersize=7, label=species)
 ax.set(xlabel="row number", ylabel="turn", yticks=range(1, 6))
@@ -154,9 +152,7 @@ ask(
             "That is the variance, which is in squared units. The standard deviation is its square root.",
             also=[np.var(shuffled_scores, ddof=1)],
         ),
-        Mistake(
-            "not-shuffled", np.std(unshuffled_scores), UNSHUFFLED, also=[np.std(unshuffled_scores, ddof=1)]
-        ),
+        Mistake("not-shuffled", np.std(unshuffled_scores), UNSHUFFLED, also=[np.std(unshuffled_scores, ddof=1)]),
     ],
 )
 

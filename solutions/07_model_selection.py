@@ -97,9 +97,7 @@ plt.show()
 
 # %%
 ### BEGIN SOLUTION
-cv_means = {
-    name: cross_val_score(model, X_train, y_train, cv=folds).mean() for name, model in candidates.items()
-}
+cv_means = {name: cross_val_score(model, X_train, y_train, cv=folds).mean() for name, model in candidates.items()}
 ### END SOLUTION
 
 # %% tags=["marking"]
@@ -112,9 +110,7 @@ ask(
     hint="Loop over `candidates.items()`. `cross_val_score` gives five scores for each, and you want their mean.",
     mistakes=[
         Mistake("used-test-rows", cv_mean_of(candidates, X, y), USED_TEST),
-        Mistake(
-            "scored-on-test", scored(candidates, train, test), "Those are test scores, not cross-validation."
-        ),
+        Mistake("scored-on-test", scored(candidates, train, test), "Those are test scores, not cross-validation."),
         Mistake(
             "stratified-folds",
             {name: cross_val_score(model, *train, cv=5).mean() for name, model in candidates.items()},
@@ -134,9 +130,7 @@ best_name = max(cv_means, key=cv_means.get)
 ### END SOLUTION
 
 # %% tags=["marking"]
-ON_TEST = (
-    "Your choice follows the test rows: it changed when only they did. Choose by cross-validation instead."
-)
+ON_TEST = "Your choice follows the test rows: it changed when only they did. Choose by cross-validation instead."
 ask(
     "best_name",
     kind="formula",
@@ -156,9 +150,7 @@ ask(
 # %%
 ### BEGIN SOLUTION
 depth_means = [
-    cross_val_score(
-        DecisionTreeClassifier(max_depth=depth, random_state=42), X_train, y_train, cv=folds
-    ).mean()
+    cross_val_score(DecisionTreeClassifier(max_depth=depth, random_state=42), X_train, y_train, cv=folds).mean()
     for depth in range(1, 13)
 ]
 best_depth = np.argmax(depth_means) + 1
@@ -177,9 +169,7 @@ ask(
             winner(scored(TREES, train, train)),
             "That depth does best on the rows that it was fitted on, which rewards memorising. Cross-validate.",
         ),
-        Mistake(
-            "position-not-depth", best_depth - 1, "That is a position in the list, and those start at 0."
-        ),
+        Mistake("position-not-depth", best_depth - 1, "That is a position in the list, and those start at 0."),
         Mistake(
             "largest-on-tie",
             12 - np.argmax(depth_means[::-1]),
@@ -208,9 +198,7 @@ ask(
     follows=["best_name"],
     hint="`cross_val_score` worked on copies, so the candidate itself still needs its `fit`.",
     mistakes=[
-        Mistake(
-            "scored-on-train", scored(candidates, train, train)[best_name], "That is the training score."
-        ),
+        Mistake("scored-on-train", scored(candidates, train, train)[best_name], "That is the training score."),
         Mistake(
             "fitted-on-all",
             scored(candidates, (X, y), test)[best_name],

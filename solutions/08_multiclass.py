@@ -31,9 +31,7 @@ cm = confusion_matrix(y_test, y_pred, labels=species)
 # %% tags=["marking"]
 @redraw
 def other_predictions(rng):
-    other = np.where(rng.random(len(y_pred)) < 0.4, rng.choice(species, len(y_pred)), y_pred).astype(
-        y_pred.dtype
-    )
+    other = np.where(rng.random(len(y_pred)) < 0.4, rng.choice(species, len(y_pred)), y_pred).astype(y_pred.dtype)
     return {"y_pred": other, "cm": confusion_matrix(y_test, other, labels=species)}
 
 
@@ -65,9 +63,7 @@ recalls = np.diag(cm) / cm.sum(axis=1)
 ### END SOLUTION
 
 # %% tags=["marking"]
-of_everyone = Mistake(
-    "divided-by-all", np.diag(cm) / cm.sum(), "That divides by all the penguins, of any species."
-)
+of_everyone = Mistake("divided-by-all", np.diag(cm) / cm.sum(), "That divides by all the penguins, of any species.")
 ask(
     "precisions",
     kind="formula",
@@ -75,9 +71,7 @@ ask(
     also=[pd.Series(precisions, species)],
     hint="Where in the matrix are all the penguins that were predicted to be Adelie: in a row, or in a column?",
     mistakes=[
-        Mistake(
-            "wrong-axis", recalls, "That divides by the row totals, the true counts, which gives recall."
-        ),
+        Mistake("wrong-axis", recalls, "That divides by the row totals, the true counts, which gives recall."),
         of_everyone,
     ],
 )
@@ -121,9 +115,7 @@ ask(
             (precisions + recalls) / 2,
             "Those are ordinary means. F1 is the harmonic mean.",
         ),
-        Mistake(
-            "missing-factor-two", f1s / 2, "Each is half of what it should be. Look at the formula again."
-        ),
+        Mistake("missing-factor-two", f1s / 2, "Each is half of what it should be. Look at the formula again."),
     ],
 )
 

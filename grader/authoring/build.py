@@ -47,11 +47,7 @@ def is_current(course: Course, built: Built) -> bool:
 
 
 def orphaned_stubs(course: Course) -> list[str]:
-    return [
-        path.name
-        for path in sorted((course.root / "exercises").glob("*.ipynb"))
-        if path.stem not in course.paths
-    ]
+    return [path.name for path in sorted((course.root / "exercises").glob("*.ipynb")) if path.stem not in course.paths]
 
 
 def _build_one(course: Course, name: str, runner: Runner) -> Built:

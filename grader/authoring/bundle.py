@@ -62,12 +62,7 @@ def make_bundle(course: Course, solution: Solution, runner: Runner) -> Bundle:
         solution=solution.runnable(),
         private_data=course.files(solution, declared.private),
         redraws=redraws,
-        pictures={
-            each.signature: each.content
-            for shown in stub.outputs.values()
-            for each in shown
-            if each.signature
-        },
+        pictures={each.signature: each.content for shown in stub.outputs.values() for each in shown if each.signature},
     )
 
 
@@ -100,6 +95,4 @@ def _check_questions(solution: Solution, questions: Sequence[Question]) -> None:
             )
     for name in solution.declared.givens:
         if not any(name in question.givens for question in questions):
-            raise GraderError(
-                f"solutions/{solution.path.name}: givens= names `{name}`, which the notebook never sets."
-            )
+            raise GraderError(f"solutions/{solution.path.name}: givens= names `{name}`, which the notebook never sets.")

@@ -18,6 +18,7 @@ from grader.paths import KIT
 class Settings(Record, frozen=True, forbid_unknown_fields=True):
     format: Literal[1] = 1
     install: str = ""  # What students give to pip to get grader-kit.
+    requirements: tuple[str, ...] = ()  # Other packages that the notebooks import.
     limits: Limits = Limits()
 
 
@@ -30,14 +31,10 @@ class Course:
     def open(cls, root: Path | None = None, cell_seconds: float | None = None) -> "Course":
         root = (root or (Path.cwd() if Path("solutions").is_dir() else KIT)).resolve()
         if not (root / "solutions").is_dir():
-            raise GraderError(
-                f"{root} is not a course: it has no solutions folder. `grader init DIR` starts one."
-            )
+            raise GraderError(f"{root} is not a course: it has no solutions folder. `grader init DIR` starts one.")
         file = root / "grader.toml"
         try:
-            settings = msgspec.convert(
-                tomllib.loads(file.read_text("utf-8-sig")) if file.exists() else {}, Settings
-            )
+            settings = msgspec.convert(tomllib.loads(file.read_text("utf-8-sig")) if file.exists() else {}, Settings)
         except (ValueError, msgspec.ValidationError) as error:
             raise GraderError(f"{file}: {error}") from None
         if cell_seconds is not None:
@@ -52,9 +49,7 @@ class Course:
         for path in sorted((self.root / "solutions").iterdir()):
             if path.suffix in (".py", ".ipynb") and path.name[0] not in "._":
                 if path.stem in paths:
-                    raise GraderError(
-                        f"solutions/ has both {paths[path.stem].name} and {path.name}. Keep one."
-                    )
+                    raise GraderError(f"solutions/ has both {paths[path.stem].name} and {path.name}. Keep one.")
                 paths[path.stem] = path
         if not paths:
             raise GraderError(f"{self.root / 'solutions'} holds no solution. `grader new NAME` starts one.")
@@ -88,6 +83,4 @@ class Course:
         try:
             return {name: (self.root / "data" / name).read_bytes() for name in names}
         except OSError as error:
-            raise GraderError(
-                f"solutions/{solution.path.name} declares {error.filename}: {error.strerror}."
-            ) from None
+            raise GraderError(f"solutions/{solution.path.name} declares {error.filename}: {error.strerror}.") from None

@@ -63,11 +63,7 @@ class Solution:
 
     def place(self, where: int | str) -> str:
         """Of a cell, or of the cell that asks a question."""
-        index = (
-            where
-            if isinstance(where, int)
-            else next(i for i, cell in enumerate(self.cells) if where in cell.asks)
-        )
+        index = where if isinstance(where, int) else next(i for i, cell in enumerate(self.cells) if where in cell.asks)
         return _place(self.path, index, self.cells[index].source)
 
 
@@ -80,7 +76,8 @@ def read_solution(path: Path) -> Solution:
     except Exception as error:  # jupytext passes on whatever its parsers raise.
         raise GraderError(f"{_place(path)} can't be read as a notebook: {error}") from None
     cells: list[SolutionCell] = []
-    declared, written = Declared(), {}
+    written: dict[str, int] = {}
+    declared = Declared()
     for index, node in enumerate(notebook.cells):
         try:
             cell, calls = _read_cell(node)
@@ -89,9 +86,7 @@ def read_solution(path: Path) -> Solution:
             for name, call in zip(cell.asks, calls["ask"], strict=True):
                 if cell.asks.count(name) > 1 or any(name in earlier.asks for earlier in cells):
                     raise ValueError(f"`{name}` is asked twice; give each question a name of its own")
-                if any(
-                    each.arg == "kind" and ast.unparse(each.value) == "'written'" for each in call.keywords
-                ):
+                if any(each.arg == "kind" and ast.unparse(each.value) == "'written'" for each in call.keywords):
                     written[name] = _model_answer_cell(cells, written)
         except (ValueError, SyntaxError) as error:
             raise GraderError(f"{_place(path, index, node.source)}: {error}") from None
@@ -129,16 +124,10 @@ def _read_cell(node: Any) -> tuple[SolutionCell, dict[str, list[ast.Call]]]:
         if statements and len(parts) == 1:
             lesson = ""
         elif statements:  # Beside a solution block, the marking code is the cell's tail.
-            first = min(
-                each.lineno for each in (statements[0], *getattr(statements[0], "decorator_list", ()))
-            )
-            last_end = max(
-                number for number, line in enumerate(source.splitlines(), 1) if line.strip() == END
-            )
+            first = min(each.lineno for each in (statements[0], *getattr(statements[0], "decorator_list", ())))
+            last_end = max(number for number, line in enumerate(source.splitlines(), 1) if line.strip() == END)
             if first < last_end:
-                raise ValueError(
-                    f"marking code must come after the cell's last {END}, or in a cell of its own"
-                )
+                raise ValueError(f"marking code must come after the cell's last {END}, or in a cell of its own")
             lesson = "\n".join(source.splitlines()[: first - 1])
     if node.cell_type == "code":
         lesson = _AUTHOR_IMPORT.sub("", lesson)
@@ -149,19 +138,13 @@ def _read_cell(node: Any) -> tuple[SolutionCell, dict[str, list[ast.Call]]]:
 
 def _calls(statement: ast.stmt) -> Iterator[ast.Call]:
     for node in ast.walk(statement):
-        if (
-            isinstance(node, ast.Call)
-            and isinstance(node.func, ast.Name)
-            and node.func.id in ("ask", "exercise")
-        ):
+        if isinstance(node, ast.Call) and isinstance(node.func, ast.Name) and node.func.id in ("ask", "exercise"):
             yield node
 
 
 def _is_marking(statement: ast.stmt) -> bool:
     decorators = getattr(statement, "decorator_list", ())
-    return any(_calls(statement)) or any(
-        ast.unparse(each).partition("(")[0] == "redraw" for each in decorators
-    )
+    return any(_calls(statement)) or any(ast.unparse(each).partition("(")[0] == "redraw" for each in decorators)
 
 
 def _asked_name(call: ast.Call) -> str:
@@ -173,18 +156,12 @@ def _asked_name(call: ast.Call) -> str:
 
 def _declaration(call: ast.Call) -> Declared:
     try:
-        declared = msgspec.convert(
-            {each.arg: ast.literal_eval(each.value) for each in call.keywords}, Declared
-        )
+        declared = msgspec.convert({each.arg: ast.literal_eval(each.value) for each in call.keywords}, Declared)
     except (ValueError, msgspec.ValidationError) as error:
-        raise ValueError(
-            f'exercise() takes typed-out values, such as data=["penguins.csv"]: {error}'
-        ) from None
+        raise ValueError(f'exercise() takes typed-out values, such as data=["penguins.csv"]: {error}') from None
     for name in (*declared.data, *declared.private):
         if re.search(r"^/|^data(/|$)|\\|:|(^|/)\.\.(/|$)", name):
-            raise ValueError(
-                f"name {name!r} by its path inside the course's data folder, with / between folders"
-            )
+            raise ValueError(f"name {name!r} by its path inside the course's data folder, with / between folders")
     if both := set(declared.data) & set(declared.private):
         raise ValueError(f"{min(both)!r} is in both data= and private=")
     return declared

@@ -15,6 +15,8 @@ from grader.marking.words import listed, quote
 from grader.model import Answer, Mark, Question, Run
 from grader.values.plain import Seq, Value
 
+Problems = Iterator[tuple[int | str, str]]  # Where (a cell or a question), and what.
+
 
 class Proof:
     def __init__(self, course: Course, solution: Solution, examiner: Examiner) -> None:
@@ -31,13 +33,11 @@ class Proof:
             [self.solution_and_stub_score],
             [self.mistakes, self.constants, self.leaks],
         ):
-            if found := [
-                f"{self.solution.place(where)}: {problem}" for check in checks for where, problem in check()
-            ]:
+            if found := [f"{self.solution.place(where)}: {problem}" for check in checks for where, problem in check()]:
                 return found
         return []
 
-    def repeats(self) -> Iterator[tuple[str, str]]:
+    def repeats(self) -> Problems:
         # Under another seed, since a student's own Jupyter has none.
         again = run_solution(self.course, self.solution, self.examiner.runner, seed=1)
         for question, other in zip(self.key.questions, (each.question for each in again.asked), strict=True):
@@ -50,7 +50,7 @@ class Proof:
                     f"two runs disagree on `{question.id}`. Give everything random a seed, such as random_state=42.",
                 )
 
-    def solution_and_stub_score(self) -> Iterator[tuple[str, str]]:
+    def solution_and_stub_score(self) -> Problems:
         blank_cells = notebook_cells(self.solution)
         solved = self.examiner.grade(notebook_cells(self.solution, solved=True))
         blank = self.examiner.grade(blank_cells)
@@ -81,22 +81,16 @@ class Proof:
                 f"solutions/{self.solution.path.name}: {describe(f'Cell {index + 1} of the untouched stub', failure)}"
             )
 
-    def mistakes(self) -> Iterator[tuple[str, str]]:
+    def mistakes(self) -> Problems:
         for question in self.key.questions:
             for mistake in question.mistakes:
                 variants = list(zip(*(each.mistakes[mistake.id] for each in question.expected), strict=False))
                 marks = [self.play(question, values) for values in variants]
                 if any(each.mistake == mistake.id for each in marks):
                     continue
-                twins = sorted(
-                    fits.mistakes_that_fit(question, variants[0][0], question.expected[0]) - {mistake.id}
-                )
-                twin = (
-                    "the right answer" if marks[0].verdict == "correct" else listed(twins or ["hard-coded"])
-                )
-                cure = {"function": "Add a case", "formula": "Add a redraw"}.get(
-                    question.kind, "Choose givens"
-                )
+                twins = sorted(fits.mistakes_that_fit(question, variants[0][0], question.expected[0]) - {mistake.id})
+                twin = "the right answer" if marks[0].verdict == "correct" else listed(twins or ["hard-coded"])
+                cure = {"function": "Add a case", "formula": "Add a redraw"}.get(question.kind, "Choose givens")
                 yield (
                     question.id,
                     (
@@ -105,7 +99,7 @@ class Proof:
                     ),
                 )
 
-    def constants(self) -> Iterator[tuple[str, str]]:
+    def constants(self) -> Problems:
         for question in self.key.questions:
             first = question.expected[0].right[0]
             if question.kind == "formula" and self.play(question, (first,) * len(question.expected)).score:
@@ -113,11 +107,7 @@ class Proof:
                     question.id,
                     f"no redraw can tell the formula `{question.id}` from a typed constant. Add a @redraw that changes its value.",
                 )
-            if (
-                question.kind == "function"
-                and not fits.is_bounded_question(question)
-                and isinstance(first, Seq)
-            ):
+            if question.kind == "function" and not fits.is_bounded_question(question) and isinstance(first, Seq):
                 constant = Seq(first.items[:1] * len(first.items))
                 if not question.method and fits.matches(question, constant, first):
                     yield (
@@ -125,12 +115,8 @@ class Proof:
                         f"a constant would pass for `{question.id}`. Add a case with another result.",
                     )
 
-    def leaks(self) -> Iterator[tuple[int, str]]:
-        advice = [
-            text
-            for each in self.key.questions
-            for text in (each.hint, *(one.feedback for one in each.mistakes))
-        ]
+    def leaks(self) -> Problems:
+        advice = [text for each in self.key.questions for text in (each.hint, *(one.feedback for one in each.mistakes))]
         public = _squashed("\n".join([*(cell.source for cell in notebook_cells(self.solution)), *advice]))
         telling = re.compile(rf"\s*(return |({'|'.join(self.solution.questions)})\s*=)")
         for index, cell in enumerate(self.solution.cells):
@@ -147,8 +133,7 @@ class Proof:
         evidence: dict[Need, Run] = {}
         for draw, value in enumerate(values):
             earlier = {
-                each.id: Answer(each.id, each.expected[draw].right[0])
-                for each in self.key.followed_by(question)
+                each.id: Answer(each.id, each.expected[draw].right[0]) for each in self.key.followed_by(question)
             }
             evidence[draw] = Run(earlier | {question.id: Answer(question.id, value)})
         return next(each for each in self.examiner.marks((), evidence) if each.id == question.id)

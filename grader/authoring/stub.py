@@ -17,30 +17,30 @@ try:
     from grader import check, data_file, hint, start
 except ImportError:
     raise SystemExit(
-        "This notebook needs the package grader-kit. Run `%pip install {install}` in a new cell{where}, "
-        "then restart the kernel. Don't install `grader` from PyPI: that is an unrelated project."
+        "This notebook needs the package grader-kit. {install} Then restart the kernel. "
+        "Don't install `grader` from PyPI: that is an unrelated project."
     ) from None
 
 start("{name}", key="{key}")"""
+_INSTALL = (
+    "Run `%pip install SOURCE` in a new cell, where SOURCE is the grader-kit wheel, folder or git address "
+    "from your course."
+)
 _HOW_TO = """\
 **How this works.** Run the cells from the top, and replace each `...` with your own code. \
 The `check` cell under an answer {checks}; `hint("name")` gives a nudge, and `check()` shows your progress. \
 Keep each answer above its check, since that is where it is read. Save before you hand in."""
 
 
-def notebook_cells(
-    solution: Solution, *, solved: bool = False, key: str = "", install: str = ""
-) -> list[Cell]:
+def notebook_cells(solution: Solution, *, solved: bool = False, key: str = "", install: str = "") -> list[Cell]:
     cells = [each for index in range(len(solution.cells)) for each in _derived(solution, index, solved)]
     checks = (
         "tells you whether it has the right form"
         if solution.declared.mode == "exam"
         else "tells you at once how you did"
     )
-    where = "" if install else ", with the folder, wheel or git address that your course gives for grader-kit"
-    setup = _SETUP.format(
-        name=solution.name, key=key, install=json.dumps(install or "ADDRESS")[1:-1], where=where
-    )
+    how = json.dumps(f"Run `%pip install {install}` in a new cell.")[1:-1] if install else _INSTALL
+    setup = _SETUP.format(name=solution.name, key=key, install=how)
     first_code = next(index for index, cell in enumerate(cells) if cell.kind == "code")
     cells[first_code:first_code] = [Cell("markdown", _HOW_TO.format(checks=checks)), Cell("code", setup)]
     return [*cells, Cell("code", "check()  # How far have you come?")]
@@ -86,9 +86,7 @@ def _gap(cell: SolutionCell, block: str, asked: Sequence[str]) -> str:
     return textwrap.indent("\n".join(["# Your code here", *(lines.values() or ["..."])]), indent)
 
 
-def as_file(
-    solution: Solution, cells: Sequence[Cell], outputs: dict[int, tuple[Output, ...]] | None = None
-) -> bytes:
+def as_file(solution: Solution, cells: Sequence[Cell], outputs: dict[int, tuple[Output, ...]] | None = None) -> bytes:
     """Byte for byte the same each time, and laid out as Jupyter saves it."""
     attachments = {name: data for cell in solution.cells for name, data in cell.attachments.items()}
     nodes = []
@@ -100,9 +98,7 @@ def as_file(
                 "execution_count": None,
                 "outputs": [_output_node(each) for each in (outputs or {}).get(index, ())],
             }
-        elif used := {
-            name: data for name, data in attachments.items() if f"attachment:{name}" in cell.source
-        }:
+        elif used := {name: data for name, data in attachments.items() if f"attachment:{name}" in cell.source}:
             node["attachments"] = used
         if cell.source.startswith(_SETUP[:30]):
             node["metadata"] = {"cellView": "form", "jupyter": {"source_hidden": True}}

@@ -35,11 +35,11 @@ _CONFIG = Config(
 
 
 class _Kernel(IPythonKernel):
-    shell_class = GradingShell  # type: ignore[assignment]
+    shell_class = GradingShell
 
 
 class _App(IPKernelApp):
-    kernel_class = _Kernel  # type: ignore[assignment]
+    kernel_class = _Kernel
     listeners: Sequence[int] = ()
 
     def _bind_socket(self, s: Any, port: int) -> Any:
@@ -47,7 +47,7 @@ class _App(IPKernelApp):
         if self.listeners:
             # The grader listens on our behalf, so a confined kernel needs no access to any socket's path.
             s.setsockopt(zmq.USE_FD, self.listeners[port - 1])
-        return super()._bind_socket(s, port)
+        return super()._bind_socket(s, port)  # type: ignore[no-untyped-call]
 
     def init_iopub(self, context: Any) -> None:
         """Without the TCP port that ipykernel opens for the output of child processes."""
@@ -82,7 +82,7 @@ def serve(folder: Path, brief: Brief, listeners: Sequence[int] = ()) -> None:
     """Runs until it is killed. `folder` holds `connection.json`, `data/` and an empty `work/`."""
     _move_into(folder)
     shell = prepared_shell()
-    app = _App.instance(
+    app: Any = _App.instance(
         config=_CONFIG, connection_file=str(folder / "connection.json"), profile_dir=shell.profile_dir
     )
     app.listeners = listeners
@@ -122,16 +122,14 @@ def _install_probe(app: _App, shell: GradingShell, brief: Brief) -> None:
         on_cut=lambda: None if brief.quiet else report(Remark("output")),
     )
     CappedStream.allowance = allowance
-    app.session.send = allowance.guard(send)  # type: ignore[method-assign]
+    app.session.send = allowance.guard(send)
     shell.events.register("pre_run_cell", allowance.new_cell)
     shell.report, shell.quiet, shell.known_pictures = report, brief.quiet, brief.pictures
     if brief.quiet and shell.display_formatter:
-        shell.display_formatter.format = lambda *_, **__: ({}, {})
+        shell.display_formatter.format = lambda *_, **__: ({}, {})  # type: ignore[method-assign]
     probe.active = probe.Probe(brief, shell.user_ns, report)
     # As builtins they outlive a deleted first cell and `%reset`.
-    vars(builtins).update(
-        {name: getattr(grader, name) for name in grader.__all__}, __grader_probe__=probe.active
-    )
+    vars(builtins).update({name: getattr(grader, name) for name in grader.__all__}, __grader_probe__=probe.active)
     if brief.overrides:
         overrider = Overrider(brief.overrides)
         vars(builtins)[HOOK] = overrider.replace

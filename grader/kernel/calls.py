@@ -27,9 +27,7 @@ class _Sink(io.StringIO):
 def call(watch: Watch, thing: Any, inputs: Sequence[Sequence[Any]]) -> Answer:
     function = getattr(thing, watch.method, None) if watch.method else thing
     if not callable(function):
-        return Answer(
-            watch.name, Opaque(f"not {f'a model with `{watch.method}`' if watch.method else 'a function'}")
-        )
+        return Answer(watch.name, Opaque(f"not {f'a model with `{watch.method}`' if watch.method else 'a function'}"))
     cases = [copy.deepcopy(arguments) for arguments in inputs]
     with redirect_stdout(_Sink()) as printed, redirect_stderr(_Sink()), _spying_on(watch.forbid) as caught:
         results = [_attempt(function, arguments) for arguments in cases]

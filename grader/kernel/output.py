@@ -38,9 +38,7 @@ class Allowance:
         """Wraps the kernel session's `send`, through which every kind of output passes."""
 
         def guarded(stream: Any, message: Any, content: Any = None, *more: Any, **options: Any) -> Any:
-            kind, body = (
-                (message, content) if isinstance(message, str) else (message["msg_type"], message["content"])
-            )
+            kind, body = (message, content) if isinstance(message, str) else (message["msg_type"], message["content"])
             if kind.startswith("comm_") or kind == "execute_input":
                 return None  # No front end is listening.
             if kind in _OUTPUTS:
@@ -60,12 +58,7 @@ class CappedStream(OutStream):
     def write(self, string: str) -> int:
         allowance = self.allowance
         # A forked child has no line to the grader.
-        if (
-            allowance
-            and allowance.left
-            and os.getpid() == allowance.owner
-            and (kept := allowance.trim(string))
-        ):
+        if allowance and allowance.left and os.getpid() == allowance.owner and (kept := allowance.trim(string)):
             self.unsent = True
             super().write(kept.encode(errors="replace").decode())
         return len(string)
@@ -74,4 +67,4 @@ class CappedStream(OutStream):
         # The kernel flushes several times a cell, and each flush waits for another thread.
         if self.unsent and self.allowance and os.getpid() == self.allowance.owner:
             self.unsent = False
-            super().flush()
+            super().flush()  # type: ignore[no-untyped-call]

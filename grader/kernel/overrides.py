@@ -25,14 +25,10 @@ class Overrider(ast.NodeTransformer):
         self.replacements[name] = shaped_like(value, unpack(override.parcel))
         return self.replacements[name]
 
-    def hooks(
-        self, nodes: Iterable[ast.AST], contexts: type | tuple[type, ...] = ast.Store
-    ) -> list[ast.stmt]:
+    def hooks(self, nodes: Iterable[ast.AST], contexts: type | tuple[type, ...] = ast.Store) -> list[ast.stmt]:
         found = (each for node in nodes for each in ast.walk(node) if isinstance(each, ast.Name))
         names = sorted({each.id for each in found if isinstance(each.ctx, contexts)} & self.overrides.keys())
-        source = "".join(
-            f"try: {name} = {HOOK}({name!r}, {name})\nexcept NameError: pass\n" for name in names
-        )
+        source = "".join(f"try: {name} = {HOOK}({name!r}, {name})\nexcept NameError: pass\n" for name in names)
         return ast.parse(source).body
 
     def visit_Module(self, node: ast.Module) -> ast.Module:

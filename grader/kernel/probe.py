@@ -58,15 +58,9 @@ class Probe:
         for name, watch in self.watches.items():
             if not (checked := self.at_last_check.get(name)):
                 self.record(name)
-            elif (
-                not watch.called
-                and (now := answer_in(self.namespace, watch))
-                and now.digest != checked.digest
-            ):
+            elif not watch.called and (now := answer_in(self.namespace, watch)) and now.digest != checked.digest:
                 self.report(replace(checked, changed_later=True))
-        self.report(
-            Names(tuple(name for name in self.namespace if str(name).isidentifier() and name[0] != "_"))
-        )
+        self.report(Names(tuple(name for name in self.namespace if str(name).isidentifier() and name[0] != "_")))
 
     def try_function(self, name: str, inputs: str) -> None:
         """Runs after the last cell, so no cell sees the inputs, but with the globals as at the check."""

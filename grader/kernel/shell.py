@@ -15,9 +15,7 @@ from matplotlib.figure import Figure
 from grader.kernel.pictures import picture
 from grader.model import Failure, Remark, Report
 
-_INSTALLER = re.compile(
-    r"\b(pip3?|conda|mamba|micromamba|uv|apt|apt-get)\b.*\b(install|uninstall|add|update)\b"
-)
+_INSTALLER = re.compile(r"\b(pip3?|conda|mamba|micromamba|uv|apt|apt-get)\b.*\b(install|uninstall|add|update)\b")
 
 
 class GradingShell(ZMQInteractiveShell):
@@ -28,13 +26,13 @@ class GradingShell(ZMQInteractiveShell):
 
     def prepare(self) -> None:
         """Everything that is the same for each notebook, so that the warm template can do it once."""
-        super().enable_matplotlib("inline")
+        super().enable_matplotlib("inline")  # type: ignore[no-untyped-call]
         assert self.display_formatter
         self.display_formatter.ipython_display_formatter.for_type(Figure, self._show_figure)
         self.events.register("pre_run_cell", lambda info: setattr(self, "cell_source", info.raw_cell))
         for installer in ("pip", "conda", "mamba", "micromamba", "uv"):
             self.register_magic_function(self._skip_install, "line", installer)
-        self.system = self._unless_installing(self.system)
+        self.system = self._unless_installing(self.system)  # type: ignore[method-assign]
         self.getoutput = self._unless_installing(self.getoutput)  # type: ignore[method-assign]
         self._imitate_colab()
 
@@ -67,9 +65,7 @@ class GradingShell(ZMQInteractiveShell):
         elif isinstance(error, SyntaxError):
             message, line, code = error.msg, error.lineno or 0, error.text or ""
         name = "MemoryError" if isinstance(error, MemoryError) else type(error).__name__
-        name, message, code = (
-            text.strip()[:400].encode(errors="replace").decode() for text in (name, message, code)
-        )
+        name, message, code = (text.strip()[:400].encode(errors="replace").decode() for text in (name, message, code))
         self.report(Failure("memory" if name == "MemoryError" else "error", name, message, line, code))
 
     def showsyntaxerror(self, *_: Any, **__: Any) -> None:

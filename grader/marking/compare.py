@@ -29,11 +29,7 @@ def difference(given: Value, expected: Value, rule: Rule, any_order: bool = Fals
         return found
     if unwrapped := _unwrapped(given, expected):
         return difference(*unwrapped, rule)
-    if (
-        rule(given, expected)
-        if is_number(expected)
-        else (given == expected and not isinstance(given, Opaque))
-    ):
+    if rule(given, expected) if is_number(expected) else (given == expected and not isinstance(given, Opaque)):
         return None
     if form_of(given) == form_of(expected) or (is_number(given) and is_number(expected)):
         return Difference(given)
@@ -53,9 +49,7 @@ def _is_single_dict(value: Value) -> bool:
     return isinstance(value, Keyed) and len(value.items) == 1
 
 
-def _of_collections(
-    given: Seq | Keyed, expected: Seq | Keyed, rule: Rule, any_order: bool
-) -> Difference | None:
+def _of_collections(given: Seq | Keyed, expected: Seq | Keyed, rule: Rule, any_order: bool) -> Difference | None:
     if _has_labels(expected):
         assert isinstance(expected, Keyed)
         given = _labelled_by_first_column(given)
@@ -67,13 +61,9 @@ def _of_collections(
         return None
     if len(given.items) != len(expected.items):
         unit = (
-            ("row", "rows")
-            if expected.items and isinstance(expected.items[0], Seq | Keyed)
-            else ("entry", "entries")
+            ("row", "rows") if expected.items and isinstance(expected.items[0], Seq | Keyed) else ("entry", "entries")
         )
-        return Difference(
-            given, f"has {counted(len(given.items), *unit)}, where {len(expected.items):,} are needed"
-        )
+        return Difference(given, f"has {counted(len(given.items), *unit)}, where {len(expected.items):,} are needed")
     ours, theirs = expected.items, given.items
     if any_order or expected.container == "set":
         ours, theirs = (tuple(sorted(items, key=_sort_key)) for items in (ours, theirs))
@@ -83,17 +73,13 @@ def _of_collections(
 
 def _has_labels(value: Seq | Keyed) -> bool:
     """A default index says no more than the order does."""
-    return isinstance(value, Keyed) and (
-        value.container == "dict" or value.labels != tuple(range(len(value.labels)))
-    )
+    return isinstance(value, Keyed) and (value.container == "dict" or value.labels != tuple(range(len(value.labels))))
 
 
 def _labelled_by_first_column(value: Seq | Keyed) -> Seq | Keyed:
     """Undoes `reset_index()` on a table whose first column is text."""
     rows = [
-        row
-        for row in value.items
-        if isinstance(row, Keyed) and len(row.items) > 1 and isinstance(row.items[0], str)
+        row for row in value.items if isinstance(row, Keyed) and len(row.items) > 1 and isinstance(row.items[0], str)
     ]
     if value.container != "frame" or _has_labels(value) or len(rows) != len(value.items):
         return value
@@ -116,9 +102,7 @@ def _by_label(given: Keyed, expected: Keyed, rule: Rule) -> Difference | None:
         waiting: dict[Value, list[Value]] = {}
         for label, item in zip(reversed(given.labels), reversed(given.items), strict=True):
             waiting.setdefault(label, []).append(item)
-        items = tuple(
-            waiting[label].pop() if waiting[label] else Opaque("missing") for label in expected.labels
-        )
+        items = tuple(waiting[label].pop() if waiting[label] else Opaque("missing") for label in expected.labels)
     return _first_of([f"label {code(show(label))}" for label in expected.labels], items, expected.items, rule)
 
 
@@ -138,10 +122,7 @@ def _sort_key(value: Value) -> tuple[int, float, str, tuple[object, ...]]:
     if isinstance(value, Keyed):
         value = Seq(
             tuple(
-                item
-                for _, item in sorted(
-                    zip(value.labels, value.items, strict=True), key=lambda pair: repr(pair[0])
-                )
+                item for _, item in sorted(zip(value.labels, value.items, strict=True), key=lambda pair: repr(pair[0]))
             )
         )
     if isinstance(value, Seq):
@@ -152,13 +133,13 @@ def _sort_key(value: Value) -> tuple[int, float, str, tuple[object, ...]]:
 def _of_plots(given: Plot, expected: Plot, rule: Rule) -> Difference | None:
     """Extra lines, such as one that marks the best point, do no harm."""
     if not given.items:
-        return Difference(
-            given, "has nothing plotted on it (after `plt.show()`, `plt.gcf()` is a new, empty figure)"
-        )
+        return Difference(given, "has nothing plotted on it (after `plt.show()`, `plt.gcf()` is a new, empty figure)")
     if len(given.items) > 3 * len(expected.items) + 10:
         return Difference(given, f"has {len(given.items):,} series on it, far more than were asked for")
     absent = sum(all(difference(theirs, ours, rule) for theirs in given.items) for ours in expected.items)
-    problem = f"doesn't show {absent} of the {len(expected.items)} series asked for: check both their x and their y values"
+    problem = (
+        f"doesn't show {absent} of the {len(expected.items)} series asked for: check both their x and their y values"
+    )
     return Difference(given, problem) if absent else None
 
 

@@ -18,9 +18,7 @@ def known_mistake(question: Question, name: str) -> KnownMistake:
 def fault_in_results(results: tuple[Value, ...]) -> set[str]:
     if all(result is None for result in results):
         return {"no-return"}
-    return (
-        {"hard-coded"} if len(results) > 1 and len(set(results)) == 1 and fits.is_data(results[0]) else set()
-    )
+    return {"hard-coded"} if len(results) > 1 and len(set(results)) == 1 and fits.is_data(results[0]) else set()
 
 
 def for_mistake(question: Question, name: str, answer: Answer, right_here: bool = False) -> str:
@@ -34,13 +32,14 @@ def for_mistake(question: Question, name: str, answer: Answer, right_here: bool 
     if question.kind == "function":
         return f"{_failing_call(question, answer.value)} {advice}"
     if name == "hard-coded":
-        givens = listed(map(code, question.givens)) if question.givens else "the given data"
         return (
             f"Your answer stayed {quote(answer.value)} when the notebook was run again on other data, so it is typed in, "
-            f"or doesn't come from the givens. Compute it from {givens}, under the names they were given."
+            "or built on something that is. Compute it from the variables that the exercise gives you, under their own names."
         )
     if right_here:
-        return f"{quote(answer.value)} is right for the data as shown, but other data show a flaw in the method. {advice}"
+        return (
+            f"{quote(answer.value)} is right for the data as shown, but other data show a flaw in the method. {advice}"
+        )
     return f"You gave {quote(answer.value)}. {advice}"
 
 
@@ -61,9 +60,8 @@ def for_shaky_ground(slips: Sequence[Mark], practice: bool) -> str:
 
 def for_other_data(question: Question, cells: Sequence[Cell], redrawn: Run) -> str:
     cause = missing.failure_behind(question.id, cells, redrawn)
-    return (
-        "Your value is right for the data as shown, but not when the notebook is run again on other data. "
-        + (cause[1] if cause else "Look for a typed-in number, or a step that holds only for these rows.")
+    return "Your value is right for the data as shown, but not when the notebook is run again on other data. " + (
+        cause[1] if cause else "Look for a typed-in number, or a step that holds only for these rows."
     )
 
 
@@ -78,12 +76,7 @@ def for_wrong(question: Question, answer: Answer, measure: float | None) -> str:
         return _failing_call(question, value)
     if question.options:
         return _outside_options(question, value) or f"You chose {quote(value)}, which isn't right."
-    if (
-        is_number(expected)
-        and isinstance(value, Seq)
-        and value.container == "tuple"
-        and len(value.items) == 2
-    ):
+    if is_number(expected) and isinstance(value, Seq) and value.container == "tuple" and len(value.items) == 2:
         return f"You gave a pair, {quote(value)}, where one number is needed. Python writes decimals with a point, not a comma."
     found = difference(value, expected, fits.rule_of(question), question.any_order)
     return in_words(found, f"Your {code(question.id)}") if found else f"{quote(value)} could not be scored."
@@ -96,9 +89,7 @@ def for_form_only(question: Question, answer: Answer) -> tuple[Verdict, str]:
         problem = _outside_options(question, answer.value)
     elif question.kind == "function":
         problem = "" if isinstance(answer.value, Seq) else f"{code(question.id)} is {form}."
-    elif (
-        form == question.form or {form, question.form} <= _COLLECTIONS or _is_one(answer.value, question.form)
-    ):
+    elif form == question.form or {form, question.form} <= _COLLECTIONS or _is_one(answer.value, question.form):
         problem = ""
     else:
         problem = f"Your {code(question.id)} is {form}, where {question.form} is needed."
@@ -120,14 +111,12 @@ def for_written(text: str) -> tuple[Verdict, str]:
 def circumstances(question: Question, answer: Answer, cells: Sequence[Cell], run: Run) -> str:
     """What else may lie behind a wrong answer."""
     words = ""
-    if edited := [
-        name for name, digest in question.givens.items() if answer.givens.get(name, digest) != digest
-    ]:
-        words += f" Your {listed(map(code, edited))} differs from what the exercise gave you, and marks go by the original."
-    if answer.changed_later:
+    if edited := [name for name, digest in question.givens.items() if answer.givens.get(name, digest) != digest]:
         words += (
-            f" {code(question.id)} changed after its `check` cell; what counts is its value at the check."
+            f" Your {listed(map(code, edited))} differs from what the exercise gave you, and marks go by the original."
         )
+    if answer.changed_later:
+        words += f" {code(question.id)} changed after its `check` cell; what counts is its value at the check."
     if cause := missing.failure_behind(question.id, cells, run):
         words += f" {cause[1]}"
     return words

@@ -22,9 +22,7 @@ BUILT_IN = {
             "That is rounded too far. Keep at least three significant digits, or leave it unrounded.",
             0.5,
         ),
-        KnownMistake(
-            "text", "The right number is in there, but as text. Give the number itself, with no quotes.", 0.5
-        ),
+        KnownMistake("text", "The right number is in there, but as text. Give the number itself, with no quotes.", 0.5),
         KnownMistake("unlabelled-axes", "The data are right, but a reader needs a label on each axis.", 0.5),
         KnownMistake("no-return", "It returns `None`. End it with `return` and the result."),
         KnownMistake("hard-coded", "It gives the same value whatever the data."),
@@ -54,9 +52,7 @@ def matches(question: Question, given: Value, expected: Value, rule: numbers.Rul
     return not difference(given, expected, rule or rule_of(question), question.any_order)
 
 
-def failing_calls(
-    question: Question, given: Value, expected: Value, rule: numbers.Rule | None = None
-) -> list[bool]:
+def failing_calls(question: Question, given: Value, expected: Value, rule: numbers.Rule | None = None) -> list[bool]:
     assert isinstance(expected, Seq)
     if not isinstance(given, Seq) or len(given.items) != len(expected.items):
         return [True]
@@ -94,16 +90,12 @@ def is_in_bounds(question: Question, value: Value) -> bool:
     high = float("inf") if question.at_most is None else question.at_most
     while isinstance(value, Seq | Keyed) and len(value.items) == 1:
         value = value.items[0]
-    return is_number(value) and (
-        low <= value <= high or numbers.is_same(value, low) or numbers.is_same(value, high)
-    )
+    return is_number(value) and (low <= value <= high or numbers.is_same(value, low) or numbers.is_same(value, high))
 
 
 def mistakes_that_fit(question: Question, given: Value, expected: Expected) -> set[str]:
     fitting = {
-        name
-        for name, values in expected.mistakes.items()
-        if any(matches(question, given, each) for each in values)
+        name for name, values in expected.mistakes.items() if any(matches(question, given, each) for each in values)
     }
     if not question.options and not is_bounded_question(question) and question.kind != "figure":
         fitting |= {
@@ -122,11 +114,7 @@ def is_near(question: Question, given: Value, expected: Value) -> bool:
     """An unnamed slip that later answers may still build on."""
     if question.options:
         return bool(picked := chosen(question, given)) and picked <= offered(question)
-    return (
-        question.kind != "function"
-        and matches(question, given, expected, _SLIP)
-        and not is_trivial(given, expected)
-    )
+    return question.kind != "function" and matches(question, given, expected, _SLIP) and not is_trivial(given, expected)
 
 
 def is_trivial(given: Value, expected: Value) -> bool:

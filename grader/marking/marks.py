@@ -59,13 +59,10 @@ class _Marker:
             verdict, mistake, words = self.judge(question, answer)
             if verdict in ("wrong", "partial"):
                 words += feedback.circumstances(question, answer, self.cells, self.evidence[0])
-                words += feedback.for_shaky_ground(self.slips_behind(question), self.key.practice)
+                if self.key.practice or not mistake:
+                    words += feedback.for_shaky_ground(self.slips_behind(question), self.key.practice)
         share = (
-            1
-            if verdict in ("correct", "carried")
-            else self.credit(question, mistake)
-            if verdict == "partial"
-            else 0
+            1 if verdict in ("correct", "carried") else self.credit(question, mistake) if verdict == "partial" else 0
         )
         score = None if verdict == "to_review" else round(question.points * share, 6)
         hint = "" if verdict in ("correct", "carried", "to_review") else question.hint
@@ -129,9 +126,7 @@ class _Marker:
 
     def is_constant(self, question: Question, draws: list[int]) -> bool:
         answers = [self.answer(question, draw) for draw in draws]
-        return len(answers) > 1 and all(
-            each and answers[0] and each.value == answers[0].value for each in answers
-        )
+        return len(answers) > 1 and all(each and answers[0] and each.value == answers[0].value for each in answers)
 
     def faults_of_function(self, question: Question, answer: Answer) -> set[str]:
         if question.kind != "function" or question.method or not isinstance(answer.value, Seq):
@@ -169,21 +164,17 @@ class _Marker:
         right, slips = self.departures(question, draw)
         expected = question.expected[draw].right[0]
         if self.key.practice:  # No solution to rework, and rounding an earlier answer must not cost this one.
-            close = (
-                right and not slips and fits.matches(question, value, expected, numbers.within_share(0.01))
-            )
+            close = right and not slips and fits.matches(question, value, expected, numbers.within_share(0.01))
             return "correct" if close else None
-        if fits.is_trivial(value, expected):
+        if fits.is_trivial(value, expected) and any(
+            not each.options for each in self.key.questions if each.id in slips
+        ):
             return None
         # A student may build on the answers just before, or go back to the ones that those came from.
         further_back = {name: each for name, each in slips.items() if name not in question.follows}
         for theirs in (right, right | slips, slips, further_back):
             run = self.run(Rework(draw, tuple(theirs.items()))) if theirs else None
-            if (
-                run
-                and question.id in run.answers
-                and fits.matches(question, value, run.answers[question.id].value)
-            ):
+            if run and question.id in run.answers and fits.matches(question, value, run.answers[question.id].value):
                 return "carried" if theirs.keys() & slips.keys() else "correct"
         return None
 

@@ -95,9 +95,7 @@ def why(key: Key, question: Question, cells: Sequence[Cell], run: Run) -> tuple[
 
 def failure_behind(name: str, cells: Sequence[Cell], run: Run) -> tuple[Verdict, str] | None:
     """The failed cell that should have set `name`, traced back to the first one that it needed."""
-    failed = {
-        step: failure for step, failure in run.failures.items() if isinstance(step, int) and step < len(cells)
-    }
+    failed = {step: failure for step, failure in run.failures.items() if isinstance(step, int) and step < len(cells)}
     own = max((index for index in failed if _binds(cells[index].source, name)), default=None)
     if own is None:
         return None
@@ -107,9 +105,7 @@ def failure_behind(name: str, cells: Sequence[Cell], run: Run) -> tuple[Verdict,
         unknown = re.findall(r"name '(\w+)' is not defined", failure.message)
         needed = unknown or (re.findall(r"\w+", failure.code) if "llipsis" in failure.message else [])
         earlier = [
-            index
-            for index in failed
-            if index < first and any(_binds(cells[index].source, each) for each in needed)
+            index for index in failed if index < first and any(_binds(cells[index].source, each) for each in needed)
         ]
         if not earlier:
             break
@@ -135,13 +131,7 @@ def _binds(source: str, name: str) -> bool:
             continue
         line = line[:300].partition("#")[0]
         target, equals, value = line.partition("=")
-        assigns = (
-            equals and word.search(target) and "(" not in target.strip(" (") and not value.startswith("=")
-        )
-        if (
-            (assigns and value.strip() != "...")
-            or (not equals and statement.search(line))
-            or f"def {name}(" in line
-        ):
+        assigns = equals and word.search(target) and "(" not in target.strip(" (") and not value.startswith("=")
+        if (assigns and value.strip() != "...") or (not equals and statement.search(line)) or f"def {name}(" in line:
             return True
     return False

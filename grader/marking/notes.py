@@ -27,9 +27,7 @@ def notes_on(key: Key, run: Run, marks: Sequence[Mark]) -> list[str]:
     )
     for step, failure in failed[:_MOST_FAILURES]:
         notes.append(
-            describe(
-                f"Cell {step + 1}" if isinstance(step, int) else f"Calling `{step}`", failure, key.limits
-            )
+            describe(f"Cell {step + 1}" if isinstance(step, int) else f"Calling `{step}`", failure, key.limits)
         )
     if len(failed) > _MOST_FAILURES:
         notes.append(f"{len(failed) - _MOST_FAILURES} more cells failed; the notebook below shows each.")

@@ -29,9 +29,7 @@ def is_right(given: Value, expected: float) -> bool:
         return False
     assert is_number(given)
     fewest = min(3, 2 - _magnitude(expected))
-    return any(
-        _is_shortened(given, expected, decimals) for decimals in range(fewest, 8 - _magnitude(expected))
-    )
+    return any(_is_shortened(given, expected, decimals) for decimals in range(fewest, 8 - _magnitude(expected)))
 
 
 def is_roughly_right(given: Value, expected: float) -> bool:
@@ -39,9 +37,7 @@ def is_roughly_right(given: Value, expected: float) -> bool:
     if is_right(given, expected):
         return True
     return (
-        is_number(given)
-        and _can_shorten(given, expected)
-        and _is_shortened(given, expected, 1 - _magnitude(expected))
+        is_number(given) and _can_shorten(given, expected) and _is_shortened(given, expected, 1 - _magnitude(expected))
     )
 
 

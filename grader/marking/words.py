@@ -40,6 +40,11 @@ def counted(number: int, noun: str, plural: str = "") -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
+def figure(points: float) -> str:
+    """Points, without a needless decimal."""
+    return f"{points:.2f}".rstrip("0").rstrip(".")
+
+
 def show(value: Value) -> str:
     """Short, and close to how the student would type it."""
     if isinstance(value, float):
@@ -55,18 +60,19 @@ def show(value: Value) -> str:
         return clip(f"{value.path.rpartition('.')[2]}({', '.join(settings)})")
     if not isinstance(value, Seq | Keyed):
         return clip(repr(value))
-    parts = [show(item) for item in value.items[:_SHOWN]]
+    rows = [row for row in value.items[:_SHOWN] if isinstance(row, Keyed)]
+    if isinstance(value, Keyed) and value.container == "frame" and rows:
+        if len(value.items) * len(rows[0].items) > 2 * _SHOWN:
+            return f"<table of {len(value.items):,} × {len(rows[0].items):,}>"
+        cells = show(Seq(tuple(Seq(row.items) for row in rows)))
+        return f"DataFrame({cells}, index={show(Seq(value.labels))}, columns={show(Seq(rows[0].labels))})"
+    shown = _SHOWN if all(map(is_number, value.items[:_SHOWN])) or len(value.items) <= _SHOWN else 4
+    parts = [show(item) for item in value.items[:shown]]
     if isinstance(value, Keyed):
         parts = [f"{show(label)}: {part}" for label, part in zip(value.labels, parts, strict=False)]
-    opening, closing = (
-        "{}"
-        if isinstance(value, Keyed) or value.container == "set"
-        else "()"
-        if value.container == "tuple"
-        else "[]"
-    )
-    more = f", … {len(value.items):,} in all" if len(value.items) > _SHOWN else ""
-    return f"{opening}{clip(', '.join(parts), 400)}{more}{closing}"
+    brackets = {"list": "[]", "array": "[]", "tuple": "()"}.get(value.container, "{}")
+    more = f", … {len(value.items):,} in all" if len(value.items) > shown else ""
+    return f"{brackets[0]}{clip(', '.join(parts), 400)}{more}{brackets[1]}"
 
 
 def quote(value: Value) -> str:

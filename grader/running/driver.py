@@ -43,9 +43,7 @@ class Driver(NotebookClient):
         usage: Callable[[], Stop | None],
     ) -> None:
         notebook = NotebookNode(cells=[None], metadata={})
-        super().__init__(
-            notebook, manager, allow_errors=True, record_timing=False, timeout=None, iopub_timeout=10**6
-        )
+        super().__init__(notebook, manager, allow_errors=True, record_timing=False, timeout=None, iopub_timeout=10**6)
         self.manager = manager
         self.usage = usage
         self.cancelled = cancelled
@@ -66,16 +64,14 @@ class Driver(NotebookClient):
         try:
             if not await self._attend(greeting, _START_SECONDS):
                 raise KernelLost("time")
-            if (await self.execute("pass", _START_SECONDS))[0]:
+            if (await self.step("pass", _START_SECONDS))[0]:
                 raise KernelLost("time")
         except KernelLost as lost:
             raise RuntimeError(f"a kernel did not start ({lost.stop})") from None
         finally:
             greeting.cancel()
 
-    async def execute(
-        self, source: str, seconds: float, history: bool = False
-    ) -> tuple[bool, tuple[Output, ...]]:
+    async def step(self, source: str, seconds: float, history: bool = False) -> tuple[bool, tuple[Output, ...]]:
         """Whether it had to be interrupted, and its outputs."""
         cell = NotebookNode(cell_type="code", source=source, metadata={}, outputs=[])
         before = asyncio.all_tasks()
@@ -106,9 +102,7 @@ class Driver(NotebookClient):
                 self.next_look = time.monotonic() + _LOOK_SECONDS
         return task.done()
 
-    def process_message(
-        self, msg: dict[str, Any], cell: NotebookNode, cell_index: int
-    ) -> NotebookNode | None:
+    def process_message(self, msg: dict[str, Any], cell: NotebookNode, cell_index: int) -> NotebookNode | None:
         self.bytes_left -= 500 + len(str(msg["content"])) + sum(map(len, msg["buffers"]))
         if self.bytes_left < 0:
             self._lose("output")

@@ -17,7 +17,8 @@ import psutil
 from jupyter_client.connect import KernelConnectionInfo
 from jupyter_client.kernelspec import KernelSpec
 from jupyter_client.manager import AsyncKernelManager
-from jupyter_client.provisioning import KernelProvisionerBase, LocalProvisioner
+from jupyter_client.provisioning.local_provisioner import LocalProvisioner
+from jupyter_client.provisioning.provisioner_base import KernelProvisionerBase
 
 _INHERITED = (
     "PYTHONPATH",
@@ -34,9 +35,7 @@ _PORTS = {"shell_port": 1, "iopub_port": 2, "stdin_port": 3, "control_port": 4}
 def clean_environment(scratch: Path) -> dict[str, str]:
     return {
         **{name: os.environ[name] for name in _INHERITED if name in os.environ},
-        **dict.fromkeys(
-            (*_ONE_THREAD, "LOKY_MAX_CPU_COUNT", "PYTHONUTF8", "PYTHONSAFEPATH", "PIP_NO_INDEX"), "1"
-        ),
+        **dict.fromkeys((*_ONE_THREAD, "LOKY_MAX_CPU_COUNT", "PYTHONUTF8", "PYTHONSAFEPATH", "PIP_NO_INDEX"), "1"),
         **dict.fromkeys(("HOME", "USERPROFILE", "TMPDIR"), str(scratch)),
         "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.defpath]),
         "PYTHONHASHSEED": "0",
@@ -72,9 +71,7 @@ class Template:
                 stderr=log,
                 start_new_session=True,
             )
-        self.line.send(
-            json.dumps({"secrets": [str(path.resolve()) for path in secrets], "confine": confine}).encode()
-        )
+        self.line.send(json.dumps({"secrets": [str(path.resolve()) for path in secrets], "confine": confine}).encode())
         if not (reply := self.line.recv(4096)):
             raise self.failure()
         self.protections, self.layers = map(tuple, json.loads(reply))
@@ -162,9 +159,7 @@ class _Manager(AsyncKernelManager):
     @property
     def kernel_spec(self) -> KernelSpec:
         # Whatever kernel the notebook names, it gets the grader's own Python.
-        return KernelSpec(
-            argv=[sys.executable, "-m", "grader.kernel.app", str(Path(self.connection_file).parent)]
-        )
+        return KernelSpec(argv=[sys.executable, "-m", "grader.kernel.app", str(Path(self.connection_file).parent)])
 
 
 async def start_kernel(folder: Path, template: Template | None) -> AsyncKernelManager:
@@ -183,7 +178,5 @@ async def start_kernel(folder: Path, template: Template | None) -> AsyncKernelMa
         await manager.start_kernel()
     else:
         silence = dict.fromkeys(("stdout", "stderr"), subprocess.DEVNULL)
-        await manager.start_kernel(
-            env=clean_environment(folder / "work"), cwd=str(folder / "work"), **silence
-        )
+        await manager.start_kernel(env=clean_environment(folder / "work"), cwd=str(folder / "work"), **silence)
     return manager

@@ -22,10 +22,10 @@ def to_output(message_type: str, content: Any) -> Output | None:
     if message_type not in ("stream", "display_data", "execute_result") or not isinstance(data, dict):
         return None
     if "application/vnd.jupyter.widget-view+json" in data:
-        return Output("text", "[An interactive widget, which works only in Jupyter.]")
-    texts = {
-        mime: text.encode(errors="replace").decode() for mime, text in data.items() if isinstance(text, str)
-    }
+        return Output("text", "[An interactive widget, which works only in Jupyter.]\n")
+    texts = {mime: text.encode(errors="replace").decode() for mime, text in data.items() if isinstance(text, str)}
+    if message_type != "stream" and "text/plain" in texts:
+        texts["text/plain"] += "\n"
     if signature := texts.get(_SIGNATURE):
         return Output("png", texts.get("image/png", ""), signature)
     return next((Output(kind, texts[mime]) for mime, kind in _KINDS.items() if mime in texts), None)

@@ -8,6 +8,7 @@ import tempfile
 import threading
 import time
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Literal, Self, TypeAlias
 
@@ -52,9 +53,7 @@ def missing_protections(held: Sequence[str]) -> str:
 class Runner:
     """Safe to share between threads. It starts nothing until it is first needed."""
 
-    def __init__(
-        self, secrets: Sequence[Path] = (), sandbox: SandboxMode = "auto", cold: bool = False
-    ) -> None:
+    def __init__(self, secrets: Sequence[Path] = (), sandbox: SandboxMode = "auto", cold: bool = False) -> None:
         self.secrets = [Path.home(), *secrets]
         self.sandbox = sandbox
         self.cold = cold or sys.platform != "linux"
@@ -84,18 +83,23 @@ class Runner:
             if self.cancelled.is_set():
                 raise Cancelled
             if not self.cold and (not self._template or self._template.process.poll() is not None):
-                self._template = Template(
-                    Path(self._scratch.name).resolve(), self.secrets, self.sandbox != "off"
-                )
+                self._template = Template(Path(self._scratch.name).resolve(), self.secrets, self.sandbox != "off")
             return self._template
+
+    def start_early(self) -> None:
+        """Lets the template warm up while the caller does other things. A failure shows at the first run."""
+
+        def start() -> None:
+            with suppress(Exception, Cancelled):
+                self.template()
+
+        threading.Thread(target=start).start()
 
     def protections(self) -> tuple[str, ...]:
         template = self.template()
         held: tuple[str, ...] = template.protections if template else ()
         if self.sandbox == "require" and (warning := missing_protections(held)):
-            raise GraderError(
-                f"{warning} Nothing was run, because of --sandbox require. See `grader doctor`."
-            )
+            raise GraderError(f"{warning} Nothing was run, because of --sandbox require. See `grader doctor`.")
         return held
 
     def run(
@@ -108,9 +112,7 @@ class Runner:
     ) -> Run:
         """`inputs` are by function answer. A step that costs the kernel is left out of another try."""
         steps: dict[Step, str] = {
-            index: cell.source
-            for index, cell in enumerate(cells)
-            if cell.kind == "code" and cell.source.strip()
+            index: cell.source for index, cell in enumerate(cells) if cell.kind == "code" and cell.source.strip()
         }
         steps[_FINISH] = "__grader_probe__.finish()"
         for name, parcel in (inputs or {}).items():
@@ -120,9 +122,7 @@ class Runner:
         left_out = dict(left_out or {})
         for _ in range(_RERUNS + 1):
             attempt = _Attempt(steps, brief, left_out)
-            with tempfile.TemporaryDirectory(
-                prefix="", dir=self._scratch.name, ignore_cleanup_errors=True
-            ) as name:
+            with tempfile.TemporaryDirectory(prefix="", dir=self._scratch.name, ignore_cleanup_errors=True) as name:
                 folder = Path(name).resolve()
                 _furnish(folder, data, brief)
                 lost = asyncio.run(self._drive(folder, attempt))
@@ -169,27 +169,21 @@ class _Attempt:
         deadline = time.monotonic() + limits.notebook_seconds
         for step, source in self.steps.items():
             is_cell = isinstance(step, int)
-            seconds = (
-                min(limits.cell_seconds, deadline - time.monotonic()) if is_cell else limits.cell_seconds
-            )
+            seconds = min(limits.cell_seconds, deadline - time.monotonic()) if is_cell else limits.cell_seconds
             out_of_time = Failure("time" if seconds == limits.cell_seconds else "notebook-time")
             if step in self.left_out or seconds <= 0:
                 self.failures[step] = self.left_out.get(step, out_of_time)
                 continue
             try:
-                interrupted, outputs = await driver.execute(source, seconds, history=is_cell)
+                interrupted, outputs = await driver.step(source, seconds, history=is_cell)
                 failure = next((each for each in driver.reports if isinstance(each, Failure)), None)
                 if failure and failure.stop == "memory":  # What filled the memory is still in it.
                     raise KernelLost("memory")
             except KernelLost as lost:
-                self.failures[step] = self.left_out[step] = (
-                    out_of_time if lost.stop == "time" else Failure(lost.stop)
-                )
+                self.failures[step] = self.left_out[step] = out_of_time if lost.stop == "time" else Failure(lost.stop)
                 return True
             if interrupted:
-                failure = msgspec.structs.replace(
-                    failure or out_of_time, stop=out_of_time.stop, error="", message=""
-                )
+                failure = msgspec.structs.replace(failure or out_of_time, stop=out_of_time.stop, error="", message="")
             if failure:
                 self.failures[step] = failure
             if isinstance(step, int):

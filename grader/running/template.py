@@ -41,9 +41,7 @@ def main(line: socket.socket, scratch: Path) -> None:
             try:
                 line.close()
                 signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-                warden.keep(
-                    Path(os.fsdecode(folder)), sandbox, socket.socket(fileno=descriptors[0]), descriptors[1:]
-                )
+                warden.keep(Path(os.fsdecode(folder)), sandbox, socket.socket(fileno=descriptors[0]), descriptors[1:])
             except BaseException:
                 traceback.print_exc()
             finally:

@@ -22,9 +22,7 @@ def exceeded(pid: int, work: Path, limits: Limits) -> Stop | None:
     if len(processes) > limits.processes + _HELPERS:
         return "processes"
     # The exact measure is slow, and needed only because forks share most of their pages.
-    if all(
-        sum(_memory(each, exact) for each in processes) > limits.memory_mb * _MB for exact in (False, True)
-    ):
+    if all(sum(_memory(each, exact) for each in processes) > limits.memory_mb * _MB for exact in (False, True)):
         return "memory"
     return "disk" if _is_overfull(work, limits.disk_mb * _MB) else None
 

@@ -32,11 +32,7 @@ def restrict(view: View, folder: Path, own_proc: bool) -> None:
             ll.Scope.SIGNAL | ll.Scope.ABSTRACT_UNIX_SOCKET if version >= ABI_WITH_SIGNALS else 0,
         )
     )
-    proc = (
-        ["/proc"]
-        if own_proc
-        else ["/proc/self", "/proc/cpuinfo", "/proc/meminfo", "/proc/stat", "/sys/fs/cgroup"]
-    )
+    proc = ["/proc"] if own_proc else ["/proc/self", "/proc/cpuinfo", "/proc/meminfo", "/proc/stat", "/sys/fs/cgroup"]
     rules = [*_readable(view), *((path, _READ) for path in (*proc, str(folder)))]
     rules += [(path, _ON_FILES) for path in DEVICES]
     rules += [("/dev/shm", known if own_proc else _SHARED_MEMORY), (str(folder / "work"), known)]

@@ -9,11 +9,7 @@ _libc = ctypes.CDLL(None, use_errno=True)
 
 def call(name: str, *arguments: object) -> None:
     converted = [
-        os.fsencode(each)
-        if isinstance(each, str)
-        else ctypes.c_ulong(each)
-        if isinstance(each, int)
-        else each
+        os.fsencode(each) if isinstance(each, str) else ctypes.c_ulong(each) if isinstance(each, int) else each
         for each in arguments
     ]
     if getattr(_libc, name)(*converted) == -1:

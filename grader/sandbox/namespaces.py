@@ -46,14 +46,14 @@ def enter(view: View, folder: Path, disk_mb: int) -> None:
             _mount("tmpfs", root + path, options="mode=555")
         else:
             _mount(os.devnull, root + path, _BIND)
-    for path in ("/proc", "/dev/shm", "/scratch", folder / "work"):
+    for path in ("/proc", "/dev/shm", "/scratch", str(folder / "work")):
         os.makedirs(f"{root}{path}", exist_ok=True)
     os.symlink("/proc/self/fd", root + "/dev/fd")
     _mount("proc", root + "/proc", _READ_ONLY | _NO_SUID_OR_DEV | _NO_EXEC, "hidepid=2")
     read_only = (ctypes.c_uint64 * 4)(1)
     libc.call("syscall", _MOUNT_SETATTR, _AT_FDCWD, root, _AT_RECURSIVE, read_only, ctypes.sizeof(read_only))
     _mount("tmpfs", root + "/scratch", _NO_SUID_OR_DEV, f"size={disk_mb}m,nr_inodes=20000,mode=700")
-    for name, path in (("work", folder / "work"), ("shm", "/dev/shm")):
+    for name, path in (("work", str(folder / "work")), ("shm", "/dev/shm")):
         os.mkdir(f"{root}/scratch/{name}")
         _mount(f"{root}/scratch/{name}", f"{root}{path}", _BIND)
     libc.call("umount2", root + "/scratch", _DETACH)

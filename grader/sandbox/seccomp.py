@@ -48,8 +48,6 @@ def program(in_namespaces: bool) -> Any:
     for name in ("socket", "connect", "shmat", "shmctl", "msgsnd", "msgrcv", "msgctl", "semop", "semctl"):
         answer(errno.EACCES, name)
     # A datagram pair could still send to any path. The kernel treats SOCK_RAW as a datagram too.
-    answer(
-        errno.EACCES, "socketpair", seccomp.Arg(1, seccomp.MASKED_EQ, socket.SOCK_DGRAM, socket.SOCK_DGRAM)
-    )
+    answer(errno.EACCES, "socketpair", seccomp.Arg(1, seccomp.MASKED_EQ, socket.SOCK_DGRAM, socket.SOCK_DGRAM))
     answer(errno.EPERM, "prlimit64", seccomp.Arg(0, seccomp.NE, 0))
     return rules

@@ -36,7 +36,7 @@ def view_without(secrets: Iterable[str]) -> View:
     wanted += [*_SYSTEM, str(PACKAGE), *site.getsitepackages()]
     wanted += [site.getusersitepackages()] if site.ENABLE_USER_SITE else []
     wanted += [os.path.abspath(path) for path in os.environ.get("PYTHONPATH", "").split(os.pathsep) if path]
-    hidden = {os.path.realpath(path) for path in (*secrets, PACKAGE / "kit") if os.path.exists(path)}
+    hidden = {os.path.realpath(path) for path in (*secrets, str(PACKAGE / "kit")) if os.path.exists(path)}
     present = [path for path in wanted if os.path.exists(path) and os.path.realpath(path) not in hidden]
     roots = _outermost({*present, *map(os.path.realpath, present)})
     return View(roots, _outermost({path for path in hidden if any(is_inside(path, root) for root in roots)}))

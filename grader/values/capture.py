@@ -121,9 +121,7 @@ class _Capture:
             )
             return Keyed(self.each(thing.index, depth), tuple(rows), "frame", _dtypes(thing.dtypes))
         if isinstance(thing, pd.Series):
-            return Keyed(
-                self.each(thing.index, depth), self.each(thing, depth), "series", _dtypes([thing.dtype])
-            )
+            return Keyed(self.each(thing.index, depth), self.each(thing, depth), "series", _dtypes([thing.dtype]))
         if isinstance(thing, Mapping):
             return Keyed(self.each(thing.keys(), depth), self.each(thing.values(), depth))
         if isinstance(thing, np.ndarray) and thing.ndim == 0:
@@ -140,9 +138,7 @@ class _Capture:
         if type(thing).__module__.startswith("sklearn."):
             # Defaults are left out: they differ between versions of scikit-learn.
             parameters = inspect.signature(type(thing)).parameters
-            names = tuple(
-                n for n, p in parameters.items() if repr(getattr(thing, n, p.default)) != repr(p.default)
-            )
+            names = tuple(n for n, p in parameters.items() if repr(getattr(thing, n, p.default)) != repr(p.default))
             package = type(thing).__module__.split("._")[0]
             settings = self.each([getattr(thing, name) for name in names], depth)
             return Recipe(f"{package}.{type(thing).__name__}", names, settings)

@@ -27,9 +27,7 @@ def plotted_points(axes: Any) -> Iterator[list[list[float]]]:
     for bars in axes.containers:
         if getattr(bars, "orientation", None) in ("vertical", "horizontal"):
             along = int(bars.orientation == "horizontal")
-            series.append(
-                [(bar.get_center()[along], size) for bar, size in zip(bars, bars.datavalues, strict=True)]
-            )
+            series.append([(bar.get_center()[along], size) for bar, size in zip(bars, bars.datavalues, strict=True)])
     for points in series:
         yield sorted(np.asarray(points, dtype=float).tolist())
 

@@ -20,9 +20,8 @@ def rebuild(value: Value) -> Any:
         return pkgutil.resolve_name(value.path)(**settings)
     if not isinstance(value, Seq | Keyed):
         return value
-    items = [
-        np.nan if item is None and value.container in ("array", "series") else rebuild(item)
-        for item in value.items
+    items: list[Any] = [
+        np.nan if item is None and value.container in ("array", "series") else rebuild(item) for item in value.items
     ]
     if isinstance(value, Seq):
         containers: dict[str, Any] = {"tuple": tuple, "set": set, "array": np.array}

@@ -1,0 +1,117 @@
+"""Grades what the gradebook lacks, and commits each result as it arrives."""
+
+import os
+import site
+import sys
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import AbstractContextManager, contextmanager
+from itertools import islice
+from typing import TYPE_CHECKING, TypeAlias
+
+from msgspec.structs import replace
+
+from grader.authoring.course import Course
+from grader.classroom.gradebook import Gradebook, digest
+from grader.marking.words import code
+from grader.model import Bundle, Cell, Graded, GraderError, Key, Result
+from grader.paths import PACKAGE
+
+if TYPE_CHECKING:
+    from grader.running.runner import Runner
+
+Submit: TypeAlias = Callable[[str, Sequence[Cell]], Future[Graded]]
+# Given the bundles by exercise, it offers a way to submit, and says how many submissions to keep under way.
+Pool: TypeAlias = Callable[[Mapping[str, Bundle]], AbstractContextManager[tuple[Submit, Callable[[], int]]]]
+
+
+def conditions(course: Course, exercises: Sequence[str], confined: bool) -> dict[str, str]:
+    """By exercise, a digest of all that a mark depends on besides the submission."""
+    folders = [each for each in (*site.getsitepackages(), site.getusersitepackages()) if os.path.isdir(each)]
+    installed = sorted(name for folder in folders for name in os.listdir(folder) if name.endswith("-info"))
+    own_code = [
+        path.read_bytes() for path in sorted(PACKAGE.rglob("*.py")) if "kit" not in path.relative_to(PACKAGE).parts
+    ]
+    environment = digest(sys.version, installed, own_code, course.settings.limits, confined)
+    solutions = [course.solutions[name] for name in exercises if name in course.paths]
+    return {
+        each.name: digest(
+            environment,
+            [cell.source for cell in each.cells],
+            course.files(each, each.declared.data + each.declared.private),
+        )
+        for each in solutions
+    }
+
+
+def local_pool(runner: "Runner", jobs: int) -> Pool:
+    @contextmanager
+    def pool(bundles: Mapping[str, Bundle]) -> Iterator[tuple[Submit, Callable[[], int]]]:
+        from grader.grading import Examiner
+
+        examiners = {name: Examiner(runner, bundle) for name, bundle in bundles.items()}
+        with _threads(runner, jobs) as threads:
+            yield lambda name, cells: threads.submit(examiners[name].grade, cells), lambda: 2 * jobs
+
+    return pool
+
+
+def grade_rows(
+    book: Gradebook, rows: Sequence[tuple[int, str]], course: Course, runner: "Runner", jobs: int, pool: Pool
+) -> Iterator[Result]:
+    """Yields each result once it is saved."""
+    from grader.authoring.bundle import make_bundle
+
+    with _threads(runner, jobs) as threads:
+        making = {
+            name: threads.submit(make_bundle, course, course.solutions[name], runner)
+            for name in dict.fromkeys(name for _, name in rows)
+        }
+        broken = {name: _failure(error) for name, future in making.items() if (error := future.exception())}
+    bundles = {name: future.result() for name, future in making.items() if name not in broken}
+    outlines = {name: _outline(bundle.key) for name, bundle in bundles.items()}
+    book.remember("outlines", book.recall("outlines", dict[str, Key]) | outlines)
+    for row, name in rows:
+        if name in broken:
+            book.save(row, broken[name])
+            yield broken[name].result
+    waiting = ((row, name) for row, name in rows if name in bundles)
+    with pool(bundles) as (submit, room):
+        running: dict[Future[Graded], int] = {}
+        while True:
+            for row, name in islice(waiting, max(0, room() - len(running))):
+                running[submit(name, book.cells(row))] = row
+            if not running:
+                return
+            for future in wait(running, timeout=1, return_when=FIRST_COMPLETED).done:
+                graded = _failure(error) if (error := future.exception()) else future.result()
+                book.save(running.pop(future), graded)
+                yield graded.result
+
+
+@contextmanager
+def _threads(runner: "Runner", jobs: int) -> Iterator[ThreadPoolExecutor]:
+    threads = ThreadPoolExecutor(jobs)
+    try:
+        yield threads
+    except BaseException:
+        runner.cancelled.set()
+        raise
+    finally:
+        threads.shutdown(cancel_futures=True)
+
+
+def _failure(error: BaseException) -> Graded:
+    """A fault of the grader is never a zero."""
+    if isinstance(error, GraderError):
+        raise error
+    note = f"The grader itself failed here, so there is no mark yet: {code(f'{type(error).__name__}: {error}', 400)}."
+    return Graded(Result(status="failed", notes=(note,)))
+
+
+def _outline(key: Key) -> Key:
+    """What reports and the review page need of a key."""
+    questions = tuple(
+        replace(each, expected=(), inputs=(), givens={}, at_least=None, at_most=None) for each in key.questions
+    )
+    return Key(key.exercise, key.title, questions, key.exam)

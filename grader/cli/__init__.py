@@ -1,0 +1,38 @@
+"""The `grader` command. Each subcommand imports what it needs when it runs, so that help is instant."""
+
+from importlib import metadata
+from typing import Annotated
+
+import typer
+
+from grader.cli import classes, courses, exports, students
+from grader.cli.common import plainly
+
+app = typer.Typer(
+    help="An exercise kit and autograder for Jupyter notebooks that says why an answer is wrong.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (
+    *(classes.grade, classes.review, exports.export, students.check),
+    *(courses.init, courses.new, courses.build, courses.release, students.doctor),
+):
+    app.command()(plainly(command))
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"grader-kit {metadata.version('grader-kit')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    pass

@@ -1,0 +1,223 @@
+"""Commands for a class's submissions."""
+
+import logging
+import threading
+import webbrowser
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from grader.cli.common import (
+    CHECK_FAILED,
+    GRADER_FAILED,
+    CourseOption,
+    JobsOption,
+    JunitOption,
+    OutOption,
+    Sandbox,
+    cores,
+)
+from grader.model import GraderError, Result
+
+if TYPE_CHECKING:
+    from grader.authoring.course import Course
+    from grader.classroom.gradebook import Gradebook
+    from grader.classroom.standings import Standing
+    from grader.running.runner import Runner
+
+_MOST_LISTED = 30
+
+
+def grade(
+    paths: Annotated[
+        list[Path],
+        typer.Argument(metavar="PATH...", help="Notebooks, folders or zips, as the LMS gives them."),
+    ],
+    course_folder: CourseOption = None,
+    exercise: Annotated[str | None, typer.Option(metavar="NAME", help="Default: recognised in each notebook.")] = None,
+    out: OutOption = Path("grades"),
+    jobs: JobsOption = None,
+    timeout: Annotated[
+        float | None,
+        typer.Option(min=0.1, max=1e6, metavar="SECONDS", help="For one cell. Default: the course's, or 30."),
+    ] = None,
+    roster: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="The LMS's gradebook export, or a CSV of names or ids."),
+    ] = None,
+    junit: JunitOption = None,
+    min_score: Annotated[
+        float | None,
+        typer.Option(
+            min=0,
+            max=100,
+            metavar="PERCENT",
+            help="Exit with 1 if any submission has less of the automatic points.",
+        ),
+    ] = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Grade on the workers of this Dask scheduler.")
+    ] = None,
+    sandbox: Annotated[
+        Sandbox, typer.Option(help="`require` refuses to grade unless every protection holds.")
+    ] = Sandbox.auto,
+    cold: Annotated[
+        bool, typer.Option("--cold", help="Start each kernel afresh and unconfined, as on macOS and Windows.")
+    ] = False,
+) -> None:
+    """Grade notebooks, and write results, feedback pages and a class report."""
+    from grader.authoring.course import Course
+    from grader.classroom.gradebook import Gradebook
+    from grader.running.runner import Runner
+
+    course = Course.open(course_folder, timeout)
+    only = course.name_of(exercise) if exercise else None
+    for path in paths:
+        if not path.exists():
+            raise GraderError(f"{path} doesn't exist.")
+        if path.resolve() == out.resolve():
+            raise GraderError(f"{path} can't be both a PATH and the --out folder.")
+    with Runner([*course.secrets, out, *paths], sandbox.value, cold) as runner:
+        if sandbox == Sandbox.require and not scheduler:
+            runner.protections()
+        if not (out / "gradebook.sqlite").exists():
+            runner.start_early()
+        from grader.classroom.intake import collect
+        from grader.classroom.recognise import recognise
+        from grader.classroom.roster import read_roster
+        from grader.reports.publish import publish
+
+        people = read_roster(roster) if roster else None
+        exercises = {name: solution.questions for name, solution in course.solutions.items()}
+        with Gradebook.open(out, create=True) as book:
+            submissions = collect(
+                paths, lambda notebook, file: recognise(notebook, file, exercises, only), [out.resolve()]
+            )
+            book.take_in(submissions)
+            if people:
+                book.remember("roster", people)
+            graded = _grade_pending(book, course, runner, jobs or cores(), scheduler)
+            found = publish(book)
+            _summarise(book, found, graded)
+    results = [each.result for each in found]
+    report_to_ci(results, junit)
+    if not submissions:
+        _say(f"No submission was found in {', '.join(map(str, paths))}.")
+    if any(each.status == "failed" for each in results):
+        raise typer.Exit(GRADER_FAILED)
+    if min_score is not None:
+        short = [each for each in results if (percent := each.automatic_percent) is None or percent < min_score - 1e-9]
+        _list(f"Below {min_score:g}% or unscored", [each.student for each in short])
+        if short or not submissions:
+            raise typer.Exit(CHECK_FAILED)
+
+
+def review(
+    out: OutOption = Path("grades"),
+    port: Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="Default: any free one.")] = 0,
+    browser: Annotated[bool, typer.Option(help="Open the page.")] = True,
+) -> None:
+    """Mark written answers, or change any mark, in the browser."""
+    from grader.classroom.gradebook import Gradebook
+    from grader.reports.publish import publish
+    from grader.reports.review import Review
+
+    logging.getLogger("werkzeug").setLevel(logging.ERROR)
+    with Gradebook.open(out) as book:
+        page = Review(book)
+        try:
+            server = page.server(port)
+        except OSError as error:
+            raise GraderError(f"Port {port} can't be used: {error.strerror}.") from None
+        address = f"http://127.0.0.1:{server.port}/{page.token}/"
+        with suppress(KeyboardInterrupt):
+            _say(f"Marking at {address}\nEach mark is saved at once. Press Ctrl-C here when you are done.")
+            if browser:
+                threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
+            server.serve_forever()
+        with page.lock:
+            waiting = sum(len(each.result.outstanding) for each in publish(book))
+    _say(f"The results and feedback in {out} are up to date. Written answers still to mark: {waiting}.")
+
+
+def report_to_ci(results: list[Result], junit: Path | None) -> None:
+    from grader.paths import write_whole
+    from grader.reports.github import report_to_github
+    from grader.reports.tables import junit_xml
+
+    if junit:
+        write_whole(junit, junit_xml(results))
+    report_to_github(results)
+
+
+def _grade_pending(book: "Gradebook", course: "Course", runner: "Runner", jobs: int, scheduler: str | None) -> int:
+    from grader.classroom.batch import conditions, grade_rows, local_pool
+    from grader.reports.terminal import warn, with_progress
+    from grader.running.runner import missing_protections
+
+    mode = "off" if runner.cold else runner.sandbox
+    rows = book.pending(conditions(course, book.exercises(), confined=mode != "off"))
+    if not rows:
+        return 0
+    with ExitStack() as stack:
+        if scheduler:
+            try:
+                from grader.classroom.cluster import cluster_pool
+            except ImportError:
+                raise GraderError("--scheduler needs Dask. Install grader-kit with its `cluster` extra.") from None
+            pool = stack.enter_context(cluster_pool(scheduler, runner.sandbox, runner.secrets, warn))
+        else:
+            pool = local_pool(runner, jobs)
+        warned = False
+        for result in with_progress(grade_rows(book, rows, course, runner, jobs, pool), len(rows), "Grading"):
+            if result.status == "graded" and not warned and (warning := missing_protections(result.protections)):
+                warned = True
+                warn(f"{warning} See `grader doctor`.")
+    return len(rows)
+
+
+def _summarise(book: "Gradebook", found: list["Standing"], graded: int) -> None:
+    from grader.classroom.standings import NOT_ON_ROSTER
+    from grader.marking.words import figure
+    from grader.reports.publish import moved_marks
+    from grader.reports.terminal import show_class
+
+    results = [each.result for each in found]
+    if results:
+        show_class(results)
+    if (kept := sum(each.status == "graded" for each in results) - graded) > 0:
+        _say(f"Graded now: {graded:,}. Unchanged, so not run again: {kept:,}.")
+    moves = moved_marks(book, found)
+    _list(
+        "Marks that moved",
+        [f"{each.result.student} ({each.result.exercise}) {figure(old)} → {figure(new)}" for each, old, new in moves],
+        most=len(moves),
+    )
+    _list("Missing", [each.student for each in results if each.status == "missing"])
+    _list("Not on the roster", [each.student for each in results if NOT_ON_ROSTER in each.notes])
+    _list(
+        "Several notebooks, none known to be later",
+        [each.result.student for each in found if each.is_contested],
+    )
+    _list(
+        "Changed since a person marked it",
+        [f"{each.student} ({mark.id})" for each in results for mark in each.questions if mark.stale],
+    )
+    if waiting := sum(len(each.outstanding) for each in results):
+        _say(
+            f"Written answers to mark: {waiting:,}. Run: grader review{'' if book.folder == Path('grades') else f' --out {book.folder}'}"
+        )
+    _say(f"Open {book.folder / 'report.html'} for the class report and each student's feedback.")
+
+
+def _list(heading: str, names: list[str], most: int = _MOST_LISTED) -> None:
+    if names := list(dict.fromkeys(names)):
+        _say(f"{heading} ({len(names)}): {'; '.join(names[:most])}{'; …' if len(names) > most else ''}")
+
+
+def _say(text: str) -> None:
+    from grader.reports.terminal import say
+
+    say(text)

@@ -1,0 +1,75 @@
+"""Options that commands share, and how their errors reach the user."""
+
+import functools
+import io
+import os
+import signal
+import sqlite3
+import sys
+from collections.abc import Callable
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from grader.model import GraderError
+
+CHECK_FAILED, WRONG_CALL, GRADER_FAILED, INTERRUPTED = 1, 2, 3, 130
+
+
+class Sandbox(StrEnum):
+    auto = "auto"
+    require = "require"
+    off = "off"
+
+
+CourseOption = Annotated[
+    Path | None,
+    typer.Option("--course", metavar="DIR", help="Default: this folder if it holds solutions/, else the bundled kit."),
+]
+OutOption = Annotated[
+    Path, typer.Option("--out", metavar="DIR", help="The folder of the gradebook, results and feedback.")
+]
+JobsOption = Annotated[
+    int | None,
+    typer.Option("--jobs", "-j", min=1, metavar="N", help="Notebooks at a time. Default: one a core."),
+]
+JunitOption = Annotated[Path | None, typer.Option("--junit", metavar="FILE", help="Also write JUnit XML.")]
+ExercisesOption = Annotated[
+    list[str] | None, typer.Option("--exercise", metavar="NAME", help="Only this one; may be repeated.")
+]
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def plainly(command: Callable[..., None]) -> Callable[..., None]:
+    """Ends with a message and the contract's exit status, in place of a traceback."""
+
+    @functools.wraps(command)
+    def guarded(*arguments: Any, **options: Any) -> None:
+        from grader.reports.terminal import say
+
+        for stream in (sys.stdout, sys.stderr):
+            if isinstance(stream, io.TextIOWrapper):
+                stream.reconfigure(errors="replace")
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        try:
+            return command(*arguments, **options)
+        except GraderError as error:
+            status, words = WRONG_CALL, f"Error: {error}"
+        except KeyboardInterrupt:
+            status, words = INTERRUPTED, "Stopped. Nothing is lost: the same command goes on from here."
+        except typer.Exit:
+            raise
+        except (OSError, sqlite3.Error, RuntimeError) as error:
+            status, words = (
+                GRADER_FAILED,
+                f"Error: {error}. What was finished is saved; mend that and run the same command again.",
+            )
+        say(words, "red", errors=True)
+        raise typer.Exit(status)
+
+    return guarded

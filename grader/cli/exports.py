@@ -1,0 +1,145 @@
+"""The command that writes for an LMS or a platform."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from grader.cli.common import CourseOption, ExercisesOption, OutOption
+from grader.cli.courses import built
+from grader.model import GraderError
+from grader.paths import write_whole
+
+
+class Format(StrEnum):
+    canvas = "canvas"
+    moodle = "moodle"
+    gradescope = "gradescope"
+    classroom50 = "classroom50"
+
+
+def export(
+    kind: Annotated[Format, typer.Argument(metavar="FORMAT", help="canvas, moodle, gradescope or classroom50.")],
+    source: Annotated[
+        Path | None,
+        typer.Argument(
+            metavar="[SOURCE]",
+            help="The gradebook CSV from Canvas, the worksheet from Moodle or, for classroom50, a release.",
+        ),
+    ] = None,
+    exercise: ExercisesOption = None,
+    column: Annotated[
+        str | None, typer.Option(metavar="TITLE", help="The column to fill in, if there are several.")
+    ] = None,
+    points: Annotated[
+        float | None,
+        typer.Option(min=0.01, help="What the assignment is worth. Default: what the file says."),
+    ] = None,
+    to: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Where to write. Default: export/ in the --out folder.")
+    ] = None,
+    out: OutOption = Path("grades"),
+    course_folder: CourseOption = None,
+) -> None:
+    """Write grades and feedback for an LMS, or an autograder for a platform."""
+    to = to or out / "export"
+    if kind in (Format.canvas, Format.moodle):
+        if not source:
+            what = (
+                "the CSV from Grades > Export"
+                if kind == Format.canvas
+                else "the assignment's offline grading worksheet"
+            )
+            raise GraderError(f"Give {what}, to be filled in: grader export {kind} FILE.csv")
+        _to_lms(kind.value, source, exercise or [], column, points, out, to)
+    elif kind == Format.gradescope:
+        _to_gradescope(course_folder, exercise, to)
+    else:
+        _to_classroom50(course_folder, source, exercise, to)
+
+
+def _to_lms(
+    lms: str, source: Path, wanted: list[str], column: str | None, points: float | None, out: Path, to: Path
+) -> None:
+    from grader.authoring.distribution import zipped
+    from grader.classroom.gradebook import Gradebook
+    from grader.marking.words import counted
+    from grader.platforms.lms import feedback_files, fill_in
+    from grader.reports.publish import publish
+    from grader.reports.terminal import say
+
+    with Gradebook.open(out) as book:
+        present = book.exercises()
+        if len(chosen := wanted or present) != 1 or chosen[0] not in present:
+            raise GraderError(
+                f"Choose one exercise with --exercise. The gradebook has: {', '.join(present) or 'none'}."
+            )
+        filled = fill_in(
+            lms,
+            source,
+            [each for each in publish(book) if each.result.exercise in (chosen[0], None)],
+            column,
+            points,
+        )
+        feedback = feedback_files(lms, filled.exported, out)
+    grades, archive = to / f"{lms}-{chosen[0]}-grades.csv", to / f"{lms}-{chosen[0]}-feedback.zip"
+    write_whole(grades, filled.sheet)
+    say(f"Wrote {grades}: {counted(len(filled.exported), 'grade')} in the column {filled.column!r}.")
+    write_whole(archive, zipped(feedback))
+    say(f"Wrote {archive}: {counted(len(feedback), 'feedback page')}.")
+    if left := len(filled.exported) - len(feedback):
+        say(
+            f"{left} more didn't come from a {lms.title()} download, so it can't take their pages back.",
+            "yellow",
+        )
+    if filled.outstanding:
+        say(
+            f"Outstanding, and left as they were ({len(filled.outstanding)}):\n  " + "\n  ".join(filled.outstanding),
+            "yellow",
+        )
+
+
+def _to_gradescope(course_folder: Path | None, wanted: list[str] | None, to: Path) -> None:
+    from grader.authoring.course import Course
+    from grader.marking.words import figure
+    from grader.platforms.gradescope import autograder_zip
+    from grader.reports.terminal import say
+    from grader.running.runner import Runner
+
+    course = Course.open(course_folder)
+    with Runner(course.secrets) as runner:
+        exercises = built(course, wanted, runner, None)
+    write_whole(to / "gradescope.zip", autograder_zip(course, [each.name for each in exercises]))
+    questions = [question for each in exercises if each.bundle for question in each.bundle.key.questions]
+    written = sum(each.points for each in questions if each.kind == "written")
+    say(
+        f"Wrote {to / 'gradescope.zip'}, for {', '.join(each.name for each in exercises)}. It holds the solutions: keep it from students."
+    )
+    say(f"Set the autograder's points to {figure(sum(each.points for each in questions) - written)}.")
+    if written:
+        say(f"Enable manual grading for the {figure(written)} points of written answers.")
+
+
+def _to_classroom50(course_folder: Path | None, release: Path | None, wanted: list[str] | None, to: Path) -> None:
+    from grader.authoring.course import Course
+    from grader.authoring.release import MANIFEST, PYTHON, earlier_files, release_files, write_release
+    from grader.platforms.classroom50 import autograder_files
+    from grader.reports.terminal import say
+    from grader.running.runner import Runner
+
+    if release:
+        if not (release / MANIFEST).is_file() or wanted:
+            raise GraderError(
+                f"Give either a folder that `grader release` wrote, or --exercise. {release} with these options is neither."
+            )
+        files = {name: (release / name).read_bytes() for name in earlier_files(release)}
+    else:
+        course = Course.open(course_folder)
+        with Runner(course.secrets) as runner:
+            files = release_files(course, built(course, wanted, runner, None))
+    write_release(to / "classroom50", autograder_files(files))
+    say(
+        f"Wrote {to / 'classroom50'}. Copy its contents to CLASSROOM/autograders/ASSIGNMENT/ in your classroom50 repository,"
+    )
+    say(f'and set the assignment\'s runtime to {{"python": "{PYTHON}"}}. Scores there are in hundredths of a point.')

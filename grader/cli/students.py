@@ -1,0 +1,62 @@
+"""Commands that need no course."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from grader.cli.classes import report_to_ci
+from grader.cli.common import CHECK_FAILED, JunitOption
+from grader.model import GraderError, Result
+
+
+def check(
+    paths: Annotated[list[Path], typer.Argument(metavar="NOTEBOOK...", help="Saved notebooks, or folders of them.")],
+    junit: JunitOption = None,
+) -> None:
+    """Check your notebook before you hand it in: it is run from top to bottom in a fresh kernel."""
+    from grader.classroom.notebooks import Unreadable
+    from grader.classroom.selfcheck import NoKey, check_notebook, is_passed, left_out, open_notebook
+    from grader.reports.terminal import say, show_one
+    from grader.running.runner import Runner
+
+    results = []
+    with Runner() as runner:
+        for path in (
+            each for given in paths for each in (sorted(given.glob("*.ipynb")) if given.is_dir() else [given])
+        ):
+            try:
+                notebook, key = open_notebook(path)
+            except Unreadable as error:
+                if path in paths or not isinstance(error, NoKey):  # A folder may hold scratch notebooks too.
+                    results.append(Result(path.stem, str(path), status="unreadable", notes=(str(error),)))
+                    show_one(results[-1])
+                continue
+            results.append(result := check_notebook(path, notebook, key, runner))
+            show_one(result)
+            checked = [each for each in result.questions if each.kind != "written"]
+            passed = sum(each.verdict in ("correct", "to_review") for each in checked)
+            say(f"{passed} of {len(checked)} checks pass. {left_out(key)}\n", "bold")
+    if not results:
+        raise GraderError(f"No exercise notebook was found in {', '.join(map(str, paths))}.")
+    report_to_ci(results, junit)
+    if not all(each.status == "graded" and is_passed(each) for each in results):
+        raise typer.Exit(CHECK_FAILED)
+
+
+def doctor() -> None:
+    """Try each protection against a canary, and print what holds on this machine."""
+    from grader.reports.terminal import say
+    from grader.running.doctor import examine
+    from grader.running.runner import Runner
+
+    with Runner() as runner:
+        findings = []
+        for name, held in examine(runner):
+            findings.append(held)
+            say(f"{'holds  ' if held else 'MISSING'}  {name}", "green" if held else "red")
+        template = runner.template()
+        say(f"Layers in use: {', '.join(template.layers) if template and template.layers else 'none'}.")
+    if not all(findings):
+        say("Grade untrusted notebooks in a container or a virtual machine, or on Linux 6.12 or later.")
+        raise typer.Exit(CHECK_FAILED)

@@ -1,0 +1,101 @@
+"""A Gradescope autograder: the zip and, run as a module inside it, the grading of one submission."""
+
+import json
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from grader.authoring.bundle import make_bundle
+from grader.authoring.course import Course
+from grader.authoring.distribution import installation, zipped
+from grader.authoring.release import filled_template
+from grader.classroom.intake import collect
+from grader.classroom.recognise import recognise
+from grader.grading import Examiner
+from grader.marking.words import code
+from grader.model import Mark, Result
+from grader.running.runner import Runner, missing_protections
+
+
+def autograder_zip(course: Course, names: Sequence[str]) -> bytes:
+    scripts = {
+        "setup.sh": filled_template("gradescope_setup.sh"),
+        "run_autograder": filled_template("gradescope_run.sh"),
+    }
+    files = scripts | installation(course.settings.requirements)
+    for solution in (course.solutions[name] for name in names):
+        files[f"course/solutions/{solution.path.name}"] = solution.path.read_bytes()
+        data = course.files(solution, solution.declared.data + solution.declared.private)
+        files |= {f"course/data/{name}": content for name, content in data.items()}
+    if (settings := course.root / "grader.toml").exists():
+        files["course/grader.toml"] = settings.read_bytes()
+    return zipped(files, executable=scripts)
+
+
+def grade_submission(root: Path) -> dict[str, Any]:
+    """If the grader itself fails, this raises: Gradescope then shows an error, and not a zero."""
+    course = Course.open(root / "source" / "course")
+    exercises = {name: solution.questions for name, solution in course.solutions.items()}
+    found = collect([root / "submission"], lambda notebook, file: recognise(notebook, file, exercises))
+    notes = [f"{each.file}: {note}" for each in found for note in each.notes]
+    tests = []
+    with Runner([root / "source", root / "submission", root / "results"]) as runner:
+        print(missing_protections(runner.protections()), file=sys.stderr)
+        for name, solution in course.solutions.items():
+            candidates = [each for each in found if each.exercise == name]
+            visibility = "after_published" if solution.declared.mode == "exam" else "visible"
+            # Otherwise an exam could be sat several times over in one upload.
+            if len(candidates) != 1:
+                problem = (
+                    f"{len(candidates)} notebooks answer {name}; hand in one."
+                    if candidates
+                    else f"No notebook for {name} was handed in."
+                )
+                notes.append(problem)
+                tests.append({"name": name, "score": 0, "status": "failed", "output": problem, "visibility": "visible"})
+                continue
+            notes.append(f"{code(candidates[0].file)} was received for {name}.")
+            result = Examiner(runner, make_bundle(course, solution, runner)).grade(candidates[0].cells).result
+            tests += [each | {"output_format": "text", "visibility": visibility} for each in _tests(result)]
+    return {
+        "output": "\n".join(notes),
+        "output_format": "text",
+        "test_output_format": "text",
+        "test_name_format": "text",
+        "stdout_visibility": "hidden",
+        "tests": tests,
+    }
+
+
+def _tests(result: Result) -> list[dict[str, Any]]:
+    def test(mark: Mark) -> dict[str, Any]:
+        name = f"{result.exercise}: {mark.id}"
+        if mark.kind == "written":  # Its points belong to a manually graded question in the assignment's outline.
+            return {
+                "name": name,
+                "score": 0,
+                "max_score": 0,
+                "output": f"{mark.feedback}\n\n{mark.answer}".strip(),
+            }
+        status = "passed" if mark.score == mark.max_score else "failed"
+        return {
+            "name": name,
+            "score": mark.score,
+            "max_score": mark.max_score,
+            "status": status,
+            "output": f"{mark.feedback}\n{mark.hint}".strip(),
+        }
+
+    notes = {
+        "name": f"{result.exercise}: notes",
+        "score": 0,
+        "max_score": 0,
+        "output": "\n".join(result.notes),
+    }
+    return [notes] * bool(result.notes) + [test(mark) for mark in result.questions]
+
+
+if __name__ == "__main__":
+    folder = Path(sys.argv[1]).resolve()
+    (folder / "results" / "results.json").write_text(json.dumps(grade_submission(folder), indent=1), encoding="utf-8")

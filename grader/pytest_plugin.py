@@ -1,0 +1,76 @@
+"""`pytest --grade exercises/`: each question is a test. Without the option this does nothing, and imports nothing."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pytest
+
+if TYPE_CHECKING:
+    from grader.model import Result
+
+_RUNNER: "pytest.StashKey[Runner]" = pytest.StashKey()
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    parser.addoption("--grade", action="store_true", help="check each question in the notebooks of a grader exercise")
+
+
+def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> "Notebook | None":
+    if parent.config.getoption("grade") and file_path.suffix.lower() == ".ipynb":
+        return Notebook.from_parent(parent, path=file_path)
+    return None
+
+
+class Notebook(pytest.File):
+    def collect(self) -> Iterator["Question"]:
+        from grader.classroom.notebooks import Unreadable
+        from grader.classroom.selfcheck import NoKey, open_notebook
+        from grader.model import GraderError
+
+        try:
+            self.notebook, self.key = open_notebook(self.path)
+        except NoKey:
+            return  # The student's own scratch notebook.
+        except (Unreadable, GraderError) as error:
+            # A failing test, since an error of collection would stop the other notebooks.
+            yield Question.from_parent(self, name="readable", problem=str(error))
+            return
+        yield from (Question.from_parent(self, name=each.id) for each in self.key.questions)
+
+    @cached_property
+    def result(self) -> "Result | str":
+        from grader.classroom.selfcheck import check_notebook
+        from grader.model import GraderError
+        from grader.running.runner import Runner
+
+        if _RUNNER not in self.config.stash:
+            self.config.stash[_RUNNER] = Runner()
+            self.config.add_cleanup(self.config.stash[_RUNNER].close)
+        try:
+            return check_notebook(self.path, self.notebook, self.key, self.config.stash[_RUNNER])
+        except GraderError as error:
+            return str(error)
+
+
+class Question(pytest.Item):
+    def __init__(self, *, problem: str = "", **options: Any) -> None:
+        super().__init__(**options)
+        self.problem = problem
+
+    def runtest(self) -> None:
+        from grader.reports.terminal import inert
+
+        assert isinstance(self.parent, Notebook)
+        result = self.problem or self.parent.result
+        if isinstance(result, str):
+            pytest.fail(inert(result), pytrace=False)
+        mark = next(each for each in result.questions if each.id == self.name)
+        if mark.verdict == "to_review":
+            pytest.skip(mark.feedback)
+        if mark.verdict != "correct":
+            pytest.fail(inert(mark.feedback), pytrace=False)
+
+    def reportinfo(self) -> tuple[Path, int, str]:
+        return self.path, 0, f"{self.path.stem}: {self.name}"

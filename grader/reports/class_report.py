@@ -1,0 +1,86 @@
+"""What to reteach: one page about the whole class."""
+
+import statistics
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from grader.classroom.standings import Standing
+from grader.marking.feedback import known_mistake
+from grader.marking.words import code
+from grader.model import Key, Result
+from grader.reports.pages import templates
+
+_TONES = {"carried": "correct", "error": "wrong", "timeout": "wrong"}
+_MOST_UNEXPLAINED = 10
+
+
+@dataclass(frozen=True)
+class _Finding:
+    question: str
+    what: str
+    advice: str
+    results: list[Result]
+
+
+@dataclass(frozen=True)
+class _Exercise:
+    title: str
+    count: int
+    median: float
+    histogram: list[int]
+    success: list[tuple[str, Counter[str], float | None]]
+    mistakes: list[_Finding]
+    unexplained: list[_Finding]
+
+
+def class_report(standings: Sequence[Standing], outlines: Mapping[str, Key]) -> str:
+    graded: dict[str, list[Result]] = defaultdict(list)
+    for result in (each.result for each in standings):
+        if result.status == "graded" and result.exercise and result.exercise in outlines:
+            graded[result.exercise].append(result)
+    return templates.get_template("report.html").render(
+        standings=standings,
+        exercises=[_summary(outlines[name], graded[name]) for name in sorted(graded)],
+        concerned=[each for each in standings if each.concerns],
+        unmarked=sum(len(each.result.outstanding) for each in standings),
+    )
+
+
+def _summary(outline: Key, results: Sequence[Result]) -> _Exercise:
+    percents = [_percent_of_marked(result) for result in results]
+    bins = Counter(min(int(percent // 10), 9) for percent in percents)
+    success, mistakes, unexplained = [], [], []
+    for question in outline.questions:
+        marks = [(result, mark) for result in results for mark in result.questions if mark.id == question.id]
+        shares = [100 * mark.score / mark.max_score for _, mark in marks if mark.score is not None]
+        tones = Counter(_TONES.get(mark.verdict, mark.verdict) for _, mark in marks)
+        success.append((question.id, tones, statistics.fmean(shares) if shares else None))
+        named: dict[str, list[Result]] = defaultdict(list)
+        unnamed: dict[str, list[Result]] = defaultdict(list)
+        for result, mark in marks:
+            if mark.mistake:
+                named[mark.mistake].append(result)
+            elif mark.verdict == "wrong" and mark.kind != "written":
+                unnamed[code(mark.answer) if mark.answer else mark.feedback].append(result)
+        mistakes += [
+            _Finding(question.id, name, known_mistake(question, name).feedback, who) for name, who in named.items()
+        ]
+        unexplained += [_Finding(question.id, value, "", who) for value, who in unnamed.items()]
+    for findings in (mistakes, unexplained):
+        findings.sort(key=lambda each: -len(each.results))
+    histogram = [bins[each] for each in range(10)]
+    return _Exercise(
+        outline.title,
+        len(results),
+        statistics.median(percents),
+        histogram,
+        success,
+        mistakes,
+        unexplained[:_MOST_UNEXPLAINED],
+    )
+
+
+def _percent_of_marked(result: Result) -> float:
+    marked = sum(each.max_score for each in result.questions if each.score is not None)
+    return round(100 * (result.score or 0) / marked, 6) if marked else 0

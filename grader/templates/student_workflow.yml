@@ -1,0 +1,18 @@
+name: Check
+on: [push, workflow_dispatch]
+permissions:
+  contents: read
+jobs:
+  check:
+    runs-on: ubuntu-latest
+    timeout-minutes: 20
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "$python"
+          cache: pip
+      - run: pip install -r requirements.txt
+      - run: grader check exercises

@@ -11,7 +11,7 @@ from grader import practice
 from grader.marking.marks import Need, Rework, mark
 from grader.marking.notes import notes_on
 from grader.marking.words import code
-from grader.model import Brief, Bundle, Cell, Graded, Mark, Override, Result, Run
+from grader.model import Brief, Bundle, Cell, Graded, Mark, Output, Override, Result, Run
 from grader.running.runner import Runner
 
 _REWORKS_KEPT = 2000
@@ -30,8 +30,8 @@ class Examiner:
     def grade(self, cells: Sequence[Cell]) -> Graded:
         bundle, key = self.bundle, self.bundle.key
         cells, notes = self._made_runnable(cells)
-        brief = Brief(self.watches, limits=key.limits, pictures=frozenset(bundle.pictures))
-        run = self.runner.run(cells, bundle.data, brief, bundle.inputs)
+        cells, pictures = self._without_pictures(cells)
+        run = self.runner.run(cells, bundle.data, Brief(self.watches, limits=key.limits), bundle.inputs)
         marks = self.marks(cells, {0: run})
         result = Result(
             exercise=key.exercise,
@@ -41,12 +41,7 @@ class Examiner:
             questions=marks,
             protections=run.protections,
         )
-        outputs = {
-            index: tuple(
-                replace(each, content=each.content or bundle.pictures.get(each.signature, "")) for each in shown
-            )
-            for index, shown in run.outputs.items()
-        }
+        outputs = run.outputs | pictures
         return Graded(
             result,
             outputs,
@@ -92,10 +87,26 @@ class Examiner:
         slips = tuple(Override(name, questions[name].expected[need.draw].digest, value) for name, value in need.slips)
         brief = Brief((), (*self._overrides(need.draw), *slips), bundle.key.limits, role="rework", quiet=True)
         # Only the answers: a traceback from here would show the solution's code.
-        return Run(self.runner.run(bundle.solution, bundle.data | bundle.private_data, brief).answers)
+        return Run(
+            self.runner.run(
+                self._without_pictures(bundle.solution)[0], bundle.data | bundle.private_data, brief
+            ).answers
+        )
 
     def _overrides(self, draw: int) -> tuple[Override, ...]:
         return self.bundle.redraws[draw - 1].overrides if draw else ()
+
+    def _without_pictures(self, cells: Sequence[Cell]) -> tuple[list[Cell], dict[int, tuple[Output, ...]]]:
+        """Drawing is most of a lesson's time. An untouched picture cell isn't run, unless its names are used."""
+        pictures = {index: self.bundle.pictures.get(cell.source.strip()) for index, cell in enumerate(cells)}
+        words = {
+            word
+            for index, cell in enumerate(cells)
+            if cell.kind == "code" and not pictures[index]
+            for word in re.findall(r"\w+", cell.source)
+        }
+        shown = {index: each.outputs for index, each in pictures.items() if each and words.isdisjoint(each.names)}
+        return [Cell("code", "") if index in shown else cell for index, cell in enumerate(cells)], shown
 
     def _made_runnable(self, cells: Sequence[Cell]) -> tuple[list[Cell], list[str]]:
         """Points paths on the student's own computer at the grader's copy of the data."""

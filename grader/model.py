@@ -129,7 +129,6 @@ class Brief(Record, frozen=True):
     limits: Limits = Limits()
     role: Literal["student", "key", "rework"] = "student"
     quiet: bool = False  # Nobody will see the outputs.
-    pictures: frozenset[str] = frozenset()  # Signatures of figures that need no drawing.
     seed: int = 0
 
 
@@ -179,7 +178,6 @@ class Redrawn(Report, frozen=True):
 class Output(Record, frozen=True):
     kind: Literal["text", "error", "html", "markdown", "png", "jpeg"]
     content: str
-    signature: str = ""
 
 
 Step: TypeAlias = int | str  # A cell's index, or the name of the function that is being called.
@@ -197,6 +195,13 @@ class Run(Record, frozen=True):
     protections: tuple[str, ...] = ()
 
 
+class Picture(Record, frozen=True):
+    """What a lesson's drawing cell shows, and the names that it sets."""
+
+    outputs: tuple[Output, ...]
+    names: tuple[str, ...]
+
+
 class Bundle(Record, frozen=True):
     """All that grading one exercise takes, on any machine."""
 
@@ -206,7 +211,7 @@ class Bundle(Record, frozen=True):
     solution: tuple[Cell, ...] = ()
     private_data: dict[str, bytes] = {}
     redraws: tuple[Redrawn, ...] = ()
-    pictures: dict[str, str] = {}
+    pictures: dict[str, Picture] = {}  # By the cell's text.
 
 
 # What comes out

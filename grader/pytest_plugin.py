@@ -10,7 +10,7 @@ import pytest
 if TYPE_CHECKING:
     from grader.model import Result
 
-_RUNNER: "pytest.StashKey[Runner]" = pytest.StashKey()
+_RUNNER = pytest.StashKey[Any]()
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:

@@ -25,10 +25,10 @@ two_species[["species", "bill_length_mm", "flipper_length_mm"]].head(3)
 #
 # Each dot below is one penguin. Gentoos have longer flippers, and a line at 205 mm seems to part the two clouds.
 
-# %%
+# %% tags=["picture"]
 fig, ax = plt.subplots(figsize=(6, 3.6))
-for species, group in two_species.groupby("species"):
-    ax.plot(group["flipper_length_mm"], group["bill_length_mm"], "o", markersize=4, alpha=0.7, label=species)
+for kind, birds in two_species.groupby("species"):
+    ax.plot(birds["flipper_length_mm"], birds["bill_length_mm"], "o", markersize=4, alpha=0.7, label=kind)
 ax.axvline(205, color="grey", linestyle="--")
 ax.set(xlabel="flipper length (mm)", ylabel="bill length (mm)")
 ax.legend(loc="upper left")

@@ -28,7 +28,7 @@ pred_B = [13, 9, 11, 12, 14]
 # Two models have predicted five values. A is perfect four times, and then badly off. B is a little off every time.
 # Which would you rather have?
 
-# %%
+# %% tags=["picture"]
 fig, ax = plt.subplots(figsize=(6, 3.2))
 ax.plot(range(1, 6), y_true, "k_", markersize=30, label="truth")
 ax.plot(range(1, 6), pred_A, "o", label="model A")

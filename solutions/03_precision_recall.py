@@ -36,6 +36,7 @@ y_pred = LogisticRegression(solver="newton-cholesky").fit(features, y_true).pred
 # %%
 cm = confusion_matrix(y_true, y_pred, labels=["No", "Yes"])
 
+# %% tags=["picture"]
 fig, ax = plt.subplots(figsize=(3.4, 3.4))
 ConfusionMatrixDisplay(cm, display_labels=["No", "Yes"]).plot(ax=ax, cmap="Blues", colorbar=False)
 plt.show()

@@ -126,7 +126,7 @@ ask(
 # %% [markdown]
 # Far worse than guessing! Here is where each species stands in the file.
 
-# %%
+# %% tags=["picture"]
 fig, ax = plt.subplots(figsize=(6, 1.8))
 ax.plot(np.arange(len(y)), y, "|", markersize=18)
 ax.axvline(170.5, color="grey", linestyle="--")

@@ -40,7 +40,7 @@ def other_measurements(rng):
 # spot. Drag the slider, and watch thin strips appear round single birds. Would you trust those strips?
 
 
-# %%
+# %% tags=["picture"]
 def show_boundary(depth):
     pair = penguins[penguins["species"] != "Gentoo"]
     bills = pair[["bill_length_mm", "bill_depth_mm"]].to_numpy()

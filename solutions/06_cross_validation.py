@@ -34,11 +34,11 @@ def other_measurements(rng):
 # `KFold(n_splits=5).split(X)` yields five pairs: the positions of the training rows, and those of the test rows. Here
 # are the test rows of each turn, coloured by species. Remember that the file is sorted.
 
-# %%
+# %% tags=["picture"]
 fig, ax = plt.subplots(figsize=(6, 2.6))
 turn_of_row = np.concatenate([[turn] * len(test) for turn, (_, test) in enumerate(KFold(5).split(X), start=1)])
-for species in y.unique():
-    ax.plot(np.flatnonzero(y == species), turn_of_row[y == species], "s", markersize=7, label=species)
+for kind in y.unique():
+    ax.plot(np.flatnonzero(y == kind), turn_of_row[y == kind], "s", markersize=7, label=kind)
 ax.set(xlabel="row number", ylabel="turn", yticks=range(1, 6))
 ax.legend(loc="upper left")
 plt.show()

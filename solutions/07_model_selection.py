@@ -76,7 +76,7 @@ def other_test_rows(rng):
     return givens_from(other_X, other_y)
 
 
-# %%
+# %% tags=["picture"]
 fig, ax = plt.subplots(figsize=(6, 2.4))
 for turn in range(5):
     ax.barh(turn + 1, 80, color="#d4e4f4", label="fit" if turn == 0 else None)

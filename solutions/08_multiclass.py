@@ -39,7 +39,7 @@ def other_predictions(rng):
 # These are KNN's predictions from lesson 4. `cm` is a NumPy array, with the truth in its rows and the predictions in
 # its columns.
 
-# %%
+# %% tags=["picture"]
 fig, ax = plt.subplots(figsize=(3.8, 3.8))
 ConfusionMatrixDisplay(cm, display_labels=species).plot(ax=ax, cmap="Blues", colorbar=False)
 plt.show()

@@ -1,16 +1,18 @@
 """Runs a solution, its stub and its redraws, to learn all that grading needs. Nobody types an expected value."""
 
+import ast
+import symtable
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
 from grader.authoring.course import Course
-from grader.authoring.solution import Solution
+from grader.authoring.solution import Solution, parse
 from grader.authoring.stub import notebook_cells
 from grader.marking.missing import describe
 from grader.marking.prose import checksum
-from grader.model import Brief, Bundle, GraderError, Key, Override, Question, Run
+from grader.model import Brief, Bundle, Cell, GraderError, Key, Override, Picture, Question, Run
 from grader.practice import watch_of
 from grader.running.runner import Runner
 from grader.values.plain import Seq
@@ -62,7 +64,7 @@ def make_bundle(course: Course, solution: Solution, runner: Runner) -> Bundle:
         solution=solution.runnable(),
         private_data=course.files(solution, declared.private),
         redraws=redraws,
-        pictures={each.signature: each.content for shown in stub.outputs.values() for each in shown if each.signature},
+        pictures=dict(_pictures(solution, cells, stub)),
     )
 
 
@@ -84,6 +86,14 @@ def run_solution(
             f"{solution.place(odd)}: each ask() must run exactly once, in order. Move it out of any loop, `if` or function."
         )
     return run
+
+
+def _pictures(solution: Solution, cells: Sequence[Cell], stub: Run) -> Iterator[tuple[str, Picture]]:
+    drawing = {cell.source.strip() for cell in solution.cells if cell.is_picture and cell.kind == "code"}
+    for index, cell in enumerate(cells):
+        if (source := cell.source.strip()) in drawing and index not in stub.failures:
+            names = symtable.symtable(ast.unparse(parse(source)), "cell", "exec").get_symbols()
+            yield source, Picture(stub.outputs[index], tuple(each.get_name() for each in names if each.is_local()))
 
 
 def _check_questions(solution: Solution, questions: Sequence[Question]) -> None:

@@ -32,6 +32,7 @@ class SolutionCell:
     parts: tuple[str, ...]  # What students get and solution blocks, by turns. Marking code is in neither.
     asks: tuple[str, ...] = ()
     attachments: dict[str, Any] = field(default_factory=dict)
+    is_picture: bool = False
 
     @property
     def blocks(self) -> tuple[str, ...]:
@@ -133,7 +134,7 @@ def _read_cell(node: Any) -> tuple[SolutionCell, dict[str, list[ast.Call]]]:
         lesson = _AUTHOR_IMPORT.sub("", lesson)
     asks = tuple(map(_asked_name, calls["ask"]))
     parts = _split("" if "marking" in tags else lesson)
-    return SolutionCell(node.cell_type, source, parts, asks, node.get("attachments", {})), calls
+    return SolutionCell(node.cell_type, source, parts, asks, node.get("attachments", {}), "picture" in tags), calls
 
 
 def _calls(statement: ast.stmt) -> Iterator[ast.Call]:

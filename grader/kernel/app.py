@@ -1,77 +1,65 @@
-"""A real ipykernel with the probe installed. Run as a module, it is the cold start."""
+"""A real ipykernel with the probe installed. Run as a module, it is the cold start.
 
+It leaves out what only a front end needs (control, heartbeat, stdin, the debugger and their five threads), and
+all but its sockets can be made ahead of time, in the warm template.
+"""
+
+import asyncio
 import builtins
+import json
+import logging
+import multiprocessing
 import os
 import random
 import shutil
+import signal
 import sys
-import warnings
+import tempfile
+import threading
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import msgspec
 import numpy as np
+import traitlets
 import zmq
-from ipykernel.compiler import XCachingCompiler
-from ipykernel.iostream import IOPubThread
 from ipykernel.ipkernel import IPythonKernel
-from ipykernel.kernelapp import IPKernelApp
+from ipykernel.parentpoller import ParentPollerUnix, ParentPollerWindows
 from traitlets.config import Config
 
 import grader
+from grader import wire
 from grader.kernel import probe
-from grader.kernel.output import Allowance, CappedStream
+from grader.kernel.output import CappedSession, CappedStream
 from grader.kernel.overrides import HOOK, Overrider
 from grader.kernel.shell import GradingShell
 from grader.model import Brief, Remark, Report
 
-_CONFIG = Config(
-    HistoryManager={"enabled": False},
-    IPKernelApp={"outstream_class": "grader.kernel.output.CappedStream", "capture_fd_output": False},
-    Kernel={"_execute_sleep": 0.0},
-    InteractiveShell={"cache_size": 0},
-)
-
 
 class _Kernel(IPythonKernel):
     shell_class = GradingShell
+    shell_stream = traitlets.Any()  # type: ignore[assignment]  # A plain socket.
+    _supports_kernel_subshells = False
 
 
-class _App(IPKernelApp):
-    kernel_class = _Kernel
-    listeners: Sequence[int] = ()
-
-    def _bind_socket(self, s: Any, port: int) -> Any:
-        s.sndhwm = 0  # Never drop a report because the grader reads slowly.
-        if self.listeners:
-            # The grader listens on our behalf, so a confined kernel needs no access to any socket's path.
-            s.setsockopt(zmq.USE_FD, self.listeners[port - 1])
-        return super()._bind_socket(s, port)  # type: ignore[no-untyped-call]
-
-    def init_iopub(self, context: Any) -> None:
-        """Without the TCP port that ipykernel opens for the output of child processes."""
-        socket = context.socket(zmq.XPUB)
-        self._bind_socket(socket, self.iopub_port)
-        self.iopub_thread = IOPubThread(socket, pipe=False, session=self.session)
-        self.iopub_thread.start()
-        self.iopub_socket = self.iopub_thread.background_socket
-
-    def init_heartbeat(self) -> None:
-        """The grader watches the process itself."""
-
-    def write_connection_file(self, **_: Any) -> None:
-        """The grader wrote it."""
-
-    def load_config_file(self, *_: Any, **__: Any) -> None:
-        """No setting of this machine may change a mark."""
-
-
-def prepared_shell() -> GradingShell:
-    if not GradingShell.initialized():
-        sys.modules["debugpy"] = None  # type: ignore[assignment]  # The kernel then starts no debugger.
-        GradingShell.instance(config=_CONFIG, compiler_class=XCachingCompiler).prepare()
-    return GradingShell.instance()
+@cache
+def prepared_kernel() -> Any:
+    sys.modules["debugpy"] = None  # type: ignore[assignment]
+    kernel = _Kernel.instance(
+        config=Config(HistoryManager={"enabled": False}, Kernel={"_execute_sleep": 0.0}),
+        session=CappedSession(key=b""),
+        log=logging.Logger("kernel", logging.CRITICAL),
+        shell_channel_thread=SimpleNamespace(parent_thread=threading.main_thread()),  # For a top-level `await`.
+    )
+    kernel.shell.prepare()  # type: ignore[union-attr]
+    # As builtins they outlive a deleted first cell and `%reset`.
+    vars(builtins).update({name: getattr(grader, name) for name in grader.__all__})
+    if sys.platform == "linux":  # Only a fork can run a function defined in a notebook.
+        multiprocessing.set_start_method("fork", force=True)
+    return kernel
 
 
 def read_brief(folder: Path) -> Brief:
@@ -79,21 +67,39 @@ def read_brief(folder: Path) -> Brief:
 
 
 def serve(folder: Path, brief: Brief, listeners: Sequence[int] = ()) -> None:
-    """Runs until it is killed. `folder` holds `connection.json`, `data/` and an empty `work/`."""
+    """Runs until it is killed. `folder` holds `data/`, an empty `work/` and, without `listeners`, `connection.json`."""
     _move_into(folder)
-    shell = prepared_shell()
-    app: Any = _App.instance(
-        config=_CONFIG, connection_file=str(folder / "connection.json"), profile_dir=shell.profile_dir
-    )
-    app.listeners = listeners
-    with warnings.catch_warnings(action="ignore"):
-        app.initialize([])
-    shell.kernel = app.kernel
-    _install_probe(app, shell, brief)
+    kernel = prepared_kernel()
+    context = zmq.Context()
+    shell, iopub = context.socket(zmq.ROUTER), context.socket(zmq.XPUB)
+    iopub.sndhwm = 0  # Never drop a report because the grader reads slowly.
+    if listeners:
+        # The grader listens on our behalf, so a confined kernel needs no access to any socket's path.
+        for socket, listener in zip((shell, iopub), listeners, strict=True):
+            socket.setsockopt(zmq.USE_FD, listener)
+            socket.bind("ipc://inherited")
+    else:
+        info = json.loads((folder / "connection.json").read_bytes())
+        kernel.session.key = info["key"].encode()
+        for socket, channel in zip((shell, iopub), wire.CHANNELS, strict=True):
+            socket.bind(
+                f"{info['transport']}://{info['ip']}{':' if info['transport'] == 'tcp' else '-'}{info[f'{channel}_port']}"
+            )
+    kernel.shell_stream = shell
+    kernel.iopub_socket = kernel.shell.displayhook.pub_socket = kernel.shell.display_pub.pub_socket = iopub
+    _install_probe(kernel, brief)
     random.seed(brief.seed)
     np.random.seed(brief.seed)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The kernel heeds it while a cell runs.
     os.dup2(os.open(os.devnull, os.O_WRONLY), 2)  # Until now it was the grader's log.
-    app.start()
+    iopub.recv()  # The grader has subscribed.
+    kernel.session.send(iopub, "status", {"execution_state": "starting"})
+
+    async def dispatch() -> None:
+        while True:
+            await kernel.dispatch_shell(shell.recv_multipart(copy=False))
+
+    asyncio.run(dispatch())
 
 
 def _move_into(folder: Path) -> None:
@@ -101,35 +107,33 @@ def _move_into(folder: Path) -> None:
     work, data = folder / "work", folder / "data"
     os.chdir(work)
     os.environ.update(dict.fromkeys(("HOME", "USERPROFILE", "TMPDIR", "TEMP", "TMP"), str(work)))
-    sys.modules["tempfile"].tempdir = None  # type: ignore[attr-defined]
-    for source in {"data": data, **{each.name: each for each in data.iterdir()}}.values():
+    tempfile.tempdir = str(work)
+    sys.path.append(str(work))
+    for source in (data, *data.iterdir()):
         if os.name == "posix":
             (work / source.name).symlink_to(source)
         else:  # Links take a privilege on Windows.
             (shutil.copytree if source.is_dir() else shutil.copy)(source, work / source.name)
 
 
-def _install_probe(app: _App, shell: GradingShell, brief: Brief) -> None:
-    send, kernel = app.session.send, app.kernel
+def _install_probe(kernel: Any, brief: Brief) -> None:
+    session, shell = kernel.session, kernel.shell
+
+    def publish(kind: str, content: dict[str, str], *buffers: bytes) -> None:
+        session.send(kernel.iopub_socket, kind, content, parent=kernel.get_parent("shell"), buffers=list(buffers))
 
     def report(record: Report) -> None:
-        # A message type of its own: `%%capture` and a redirected stdout don't touch it.
-        buffers = [msgspec.msgpack.encode(record)]
-        send(kernel.iopub_socket, "grader_report", {}, parent=kernel.get_parent("shell"), buffers=buffers)
+        publish(wire.REPORT, {}, msgspec.msgpack.encode(record))
 
-    allowance = Allowance(
-        0 if brief.quiet else brief.limits.output_kb * 1024,
-        on_cut=lambda: None if brief.quiet else report(Remark("output")),
-    )
-    CappedStream.allowance = allowance
-    app.session.send = allowance.guard(send)
-    shell.events.register("pre_run_cell", allowance.new_cell)
-    shell.report, shell.quiet, shell.known_pictures = report, brief.quiet, brief.pictures
-    if brief.quiet and shell.display_formatter:
-        shell.display_formatter.format = lambda *_, **__: ({}, {})  # type: ignore[method-assign]
-    probe.active = probe.Probe(brief, shell.user_ns, report)
-    # As builtins they outlive a deleted first cell and `%reset`.
-    vars(builtins).update({name: getattr(grader, name) for name in grader.__all__}, __grader_probe__=probe.active)
+    if brief.quiet:
+        session.open(0, on_cut=lambda: None)
+        shell.display_formatter.format = lambda *_, **__: ({}, {})
+    else:
+        session.open(brief.limits.output_kb * 1024, on_cut=lambda: report(Remark("output")))
+    sys.stdout = sys.stderr = CappedStream(session, lambda text: publish("stream", {"name": "stdout", "text": text}))
+    shell.events.register("pre_run_cell", session.new_cell)
+    shell.report = report
+    probe.active = vars(builtins)["__grader_probe__"] = probe.Probe(brief, shell.user_ns, report)
     if brief.overrides:
         overrider = Overrider(brief.overrides)
         vars(builtins)[HOOK] = overrider.replace
@@ -137,4 +141,9 @@ def _install_probe(app: _App, shell: GradingShell, brief: Brief) -> None:
 
 
 if __name__ == "__main__":
-    serve(Path(sys.argv[1]), read_brief(Path(sys.argv[1])))
+    # Ends with the grader and, on Windows, turns its interrupts into signals.
+    if os.name == "posix":
+        ParentPollerUnix().start()
+    else:
+        ParentPollerWindows(int(os.environ["JPY_INTERRUPT_EVENT"]), int(os.environ["JPY_PARENT_PID"])).start()
+    serve(Path(sys.argv[1]).parent, read_brief(Path(sys.argv[1]).parent))

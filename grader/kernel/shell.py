@@ -1,18 +1,17 @@
 """IPython's manners under grading: nothing waits, installs or exits, and errors are reported as data."""
 
+import ast
 import linecache
 import re
 import sys
 import traceback
 from collections.abc import Callable
+from contextlib import suppress
 from types import ModuleType
 from typing import Any
 
 from ipykernel.zmqshell import ZMQInteractiveShell
-from IPython.display import display
-from matplotlib.figure import Figure
 
-from grader.kernel.pictures import picture
 from grader.model import Failure, Remark, Report
 
 _INSTALLER = re.compile(r"\b(pip3?|conda|mamba|micromamba|uv|apt|apt-get)\b.*\b(install|uninstall|add|update)\b")
@@ -20,16 +19,10 @@ _INSTALLER = re.compile(r"\b(pip3?|conda|mamba|micromamba|uv|apt|apt-get)\b.*\b(
 
 class GradingShell(ZMQInteractiveShell):
     report: Callable[[Report], None]
-    known_pictures: frozenset[str] = frozenset()
-    quiet = False
-    cell_source = ""
 
     def prepare(self) -> None:
         """Everything that is the same for each notebook, so that the warm template can do it once."""
         super().enable_matplotlib("inline")  # type: ignore[no-untyped-call]
-        assert self.display_formatter
-        self.display_formatter.ipython_display_formatter.for_type(Figure, self._show_figure)
-        self.events.register("pre_run_cell", lambda info: setattr(self, "cell_source", info.raw_cell))
         for installer in ("pip", "conda", "mamba", "micromamba", "uv"):
             self.register_magic_function(self._skip_install, "line", installer)
         self.system = self._unless_installing(self.system)  # type: ignore[method-assign]
@@ -41,6 +34,14 @@ class GradingShell(ZMQInteractiveShell):
 
     def enable_gui(self, gui: object = None) -> None:
         """There is no screen."""
+
+    def transform_cell(self, raw_cell: str) -> str:
+        """Looking for magics is most of a small cell's time, and plain Python has none."""
+        if "\n" in raw_cell.strip() or "(" in raw_cell or " = " in raw_cell:  # A lone `ls` is a magic.
+            with suppress(SyntaxError, ValueError, RecursionError, MemoryError):
+                ast.parse(raw_cell)
+                return f"{raw_cell}\n"
+        return str(super().transform_cell(raw_cell))
 
     def ask_exit(self) -> None:
         raise SystemExit
@@ -76,10 +77,6 @@ class GradingShell(ZMQInteractiveShell):
 
     def show_usage_error(self, exc: BaseException) -> None:
         self.showtraceback((type(exc), exc, None))
-
-    def _show_figure(self, figure: Figure) -> None:
-        if not self.quiet and figure.axes:
-            display(picture(figure, self.cell_source, self.known_pictures), raw=True)
 
     def _skip_install(self, line: str = "") -> None:
         self.report(Remark("install"))

@@ -16,6 +16,7 @@ from nbformat import NotebookNode
 from grader.model import Answer, Asked, Failure, Limits, Names, Output, Redrawn, Remark, Report, Stop
 from grader.running.outputs import to_output
 from grader.values.plain import is_bounded
+from grader.wire import REPORT
 
 _GRACE_SECONDS = 2  # for a cell to obey an interrupt
 _LOOK_SECONDS = 0.1
@@ -64,8 +65,6 @@ class Driver(NotebookClient):
         try:
             if not await self._attend(greeting, _START_SECONDS):
                 raise KernelLost("time")
-            if (await self.step("pass", _START_SECONDS))[0]:
-                raise KernelLost("time")
         except KernelLost as lost:
             raise RuntimeError(f"a kernel did not start ({lost.stop})") from None
         finally:
@@ -106,7 +105,7 @@ class Driver(NotebookClient):
         self.bytes_left -= 500 + len(str(msg["content"])) + sum(map(len, msg["buffers"]))
         if self.bytes_left < 0:
             self._lose("output")
-        elif msg["msg_type"] == "grader_report":
+        elif msg["msg_type"] == REPORT:
             with suppress(msgspec.DecodeError, RecursionError, IndexError):
                 report = _decode_report(msg["buffers"][0])
                 if not isinstance(report, Answer) or is_bounded(report.value):
@@ -128,5 +127,4 @@ class Driver(NotebookClient):
         if self.kc:
             self.kc.context.destroy(linger=0)
         await self.manager.provisioner.wait()
-        self.manager.context.destroy(linger=0)
         self.manager.cleanup_ipc_files()

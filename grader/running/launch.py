@@ -5,6 +5,7 @@ import json
 import os
 import site
 import socket
+import struct
 import subprocess
 import sys
 from collections.abc import Sequence
@@ -20,6 +21,8 @@ from jupyter_client.manager import AsyncKernelManager
 from jupyter_client.provisioning.local_provisioner import LocalProvisioner
 from jupyter_client.provisioning.provisioner_base import KernelProvisionerBase
 
+from grader.wire import CHANNELS, LeanSession
+
 _INHERITED = (
     "PYTHONPATH",
     "LD_LIBRARY_PATH",
@@ -29,7 +32,7 @@ _INHERITED = (
     "PATHEXT",
 )
 _ONE_THREAD = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
-_PORTS = {"shell_port": 1, "iopub_port": 2, "stdin_port": 3, "control_port": 4}
+_PORTS = {"shell_port": 1, "iopub_port": 2, "stdin_port": 3, "control_port": 4, "hb_port": 5}
 
 
 def clean_environment(scratch: Path) -> dict[str, str]:
@@ -55,14 +58,7 @@ class Template:
         self.line, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
         with theirs, open(self.log, "wb") as log:
             self.process = subprocess.Popen(
-                [
-                    sys.executable,
-                    "-m",
-                    "grader.running.template",
-                    str(theirs.fileno()),
-                    scratch,
-                    str(os.getpid()),
-                ],
+                [sys.executable, "-m", "grader.running.template", str(theirs.fileno()), scratch],
                 env=clean_environment(scratch),
                 cwd=scratch,
                 pass_fds=[theirs.fileno()],
@@ -102,16 +98,16 @@ class _Forked(KernelProvisionerBase):
         manager: Any = self.parent
         self.line, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
         with theirs, ExitStack() as stack:
-            listeners = [stack.enter_context(socket.socket(socket.AF_UNIX)) for _ in _PORTS]
-            for listener, port in zip(listeners, _PORTS.values(), strict=True):
-                listener.bind(f"{manager.ip}-{port}")
+            listeners = [stack.enter_context(socket.socket(socket.AF_UNIX)) for _ in CHANNELS]
+            for listener, channel in zip(listeners, CHANNELS, strict=True):
+                listener.bind(f"{manager.ip}-{_PORTS[f'{channel}_port']}")
                 listener.listen()
             descriptors = [each.fileno() for each in (theirs, *listeners)]
             socket.send_fds(self.template.line, [os.fsencode(self.folder)], descriptors)
         self.line.setblocking(False)
         if not (reply := await asyncio.get_running_loop().sock_recv(self.line, 32)):
             raise self.template.failure()
-        self.pid = int(reply)
+        (self.pid,) = struct.unpack("i", reply)
         info: KernelConnectionInfo = manager.get_connection_info()
         return info
 
@@ -119,7 +115,7 @@ class _Forked(KernelProvisionerBase):
         with suppress(BlockingIOError):
             with suppress(ConnectionError):
                 if self.line:
-                    self.line.recv(1)  # The warden says nothing more; this returns once it is gone.
+                    self.line.recv(1)  # Nothing more is sent; this returns once the kernel is gone.
             return 0
         return None
 
@@ -144,7 +140,7 @@ class _Forked(KernelProvisionerBase):
     terminate = kill
 
     async def cleanup(self, restart: bool = False) -> None:
-        """The warden has done it."""
+        """The template has done it."""
 
 
 class _Cold(LocalProvisioner):
@@ -156,25 +152,29 @@ class _Cold(LocalProvisioner):
 
 
 class _Manager(AsyncKernelManager):
-    @property
-    def kernel_spec(self) -> KernelSpec:
-        # Whatever kernel the notebook names, it gets the grader's own Python.
-        return KernelSpec(argv=[sys.executable, "-m", "grader.kernel.app", str(Path(self.connection_file).parent)])
+    # Whatever kernel the notebook names, it gets the grader's own Python.
+    kernel_spec = KernelSpec(argv=[sys.executable, "-m", "grader.kernel.app", "{connection_file}"])
+
+    def _connect_control_socket(self) -> None:
+        """Our kernels are ended by signal."""
+
+    def _reconcile_connection_info(self, info: KernelConnectionInfo) -> None:
+        """We chose it."""
 
 
 async def start_kernel(folder: Path, template: Template | None) -> AsyncKernelManager:
-    """The manager's provisioner has a `pid`: the kernel is that process or runs beneath it."""
-    manager = _Manager(connection_file=str(folder / "connection.json"), cache_ports=False)
+    """The manager's provisioner has the kernel's `pid`."""
+    session = LeanSession(key=b"") if template else LeanSession()  # A private socket needs no signatures.
+    manager = _Manager(connection_file=str(folder / "connection.json"), cache_ports=False, session=session)
     if os.name == "posix":
         # Outside `folder`, so outside what any kernel can see.
         manager.transport, manager.ip = "ipc", f"{folder}-socket"
-        for name, port in {**_PORTS, "hb_port": 5}.items():
+        for name, port in _PORTS.items():
             setattr(manager, name, port)
     provisioner = (_Forked if template else _Cold)(parent=manager, kernel_spec=manager.kernel_spec)
     manager.provisioner = provisioner
     if template and isinstance(provisioner, _Forked):
         provisioner.template, provisioner.folder = template, folder
-        manager.write_connection_file()
         await manager.start_kernel()
     else:
         silence = dict.fromkeys(("stdout", "stderr"), subprocess.DEVNULL)

@@ -4,7 +4,6 @@ from typing import Any
 
 from grader.model import Output
 
-_SIGNATURE = "application/vnd.grader.picture"
 _KINDS: dict[str, Any] = {
     "image/png": "png",
     "image/jpeg": "jpeg",
@@ -26,6 +25,4 @@ def to_output(message_type: str, content: Any) -> Output | None:
     texts = {mime: text.encode(errors="replace").decode() for mime, text in data.items() if isinstance(text, str)}
     if message_type != "stream" and "text/plain" in texts:
         texts["text/plain"] += "\n"
-    if signature := texts.get(_SIGNATURE):
-        return Output("png", texts.get("image/png", ""), signature)
     return next((Output(kind, texts[mime]) for mime, kind in _KINDS.items() if mime in texts), None)

@@ -1,84 +1,162 @@
-"""The warm template: imports the libraries once, then forks a warden for each run. Linux only.
+"""The warm template: imports the libraries once, then forks a kernel for each run. Linux only.
 
 It is started by a fresh exec, and is sent nothing but folder names and sockets: a fork inherits memory.
+It also outlives the grader for long enough to end every kernel, however the grader ends.
 """
 
 import gc
-import importlib
-import io
 import json
 import os
+import select
 import shutil
 import signal
 import socket
+import struct
 import sys
 import traceback
+from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
-from grader.kernel.app import prepared_shell
-from grader.running import warden
+import psutil
+
 from grader.sandbox.layers import Sandbox
 from grader.sandbox.view import view_without
 
-_PRELOADED = """
-    grader.author ipykernel.debugger ipywidgets matplotlib.pyplot pandas.io.formats.html pandas.core.reshape.pivot
-    pandas.plotting._matplotlib sklearn.ensemble sklearn.inspection sklearn.linear_model sklearn.metrics
-    sklearn.model_selection sklearn.neighbors sklearn.pipeline sklearn.preprocessing sklearn.tree
-"""
+
+@dataclass
+class _Child:
+    pid: int
+    init: int | None
+    line: socket.socket  # The grader sends signal numbers down it, and closes it to have the kernel ended.
+    is_ending: bool = False
+
+    def end(self) -> None:
+        self.is_ending = True
+        for target in (-self.pid, self.init or self.pid):
+            with suppress(ProcessLookupError):
+                os.kill(target, signal.SIGKILL)
+
+
+class _Nursery:
+    def __init__(self, line: socket.socket, sandbox: Sandbox) -> None:
+        self.line = line
+        self.sandbox = sandbox
+        self.children: dict[int, _Child] = {}
+        self.woken, waker = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
+        signal.set_wakeup_fd(waker, warn_on_full_buffer=False)
+        signal.signal(signal.SIGCHLD, lambda *_: None)
+
+    def tend(self) -> None:
+        """Until the grader has gone, and the last kernel with it."""
+        grader_is_there = True
+        while grader_is_there or self.children:
+            lines = {each.line.fileno(): each for each in self.children.values() if not each.is_ending}
+            poll = select.poll()
+            for descriptor in (self.woken, *lines, *[self.line.fileno()] * grader_is_there):
+                poll.register(descriptor, select.POLLIN)
+            for descriptor, _ in poll.poll():
+                if descriptor in lines:
+                    self.obey(lines[descriptor])
+                elif descriptor == self.woken:
+                    os.read(self.woken, 4096)
+                else:
+                    grader_is_there = self.fork()
+            self.reap()
+
+    def fork(self) -> bool:
+        try:
+            folder, descriptors, *_ = socket.recv_fds(self.line, 4096, 8)
+        except ConnectionError:
+            return False
+        if not folder:
+            return False
+        for descriptor in descriptors:
+            os.set_inheritable(descriptor, False)
+        line, listeners = socket.socket(fileno=descriptors[0]), descriptors[1:]
+        pid, init = self.sandbox.fork()
+        if pid == 0:
+            try:
+                _become_kernel(Path(os.fsdecode(folder)), self.sandbox, line, listeners)
+            except BaseException:
+                traceback.print_exc(file=sys.__stderr__)
+            finally:
+                os._exit(1)
+        self.children[pid] = _Child(pid, init, line)
+        for listener in listeners:
+            os.close(listener)
+        return True
+
+    def obey(self, child: _Child) -> None:
+        with suppress(ConnectionError, ProcessLookupError):
+            if order := child.line.recv(1):
+                os.killpg(child.pid, order[0])
+                return
+        child.end()
+
+    def reap(self) -> None:
+        with suppress(ChildProcessError):
+            while ended := os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT):
+                if child := self.children.pop(ended.si_pid, None):
+                    child.end()  # While it is unreaped, no other process can have its number.
+                for other in self.children.values():
+                    other.init = None if other.init == ended.si_pid else other.init
+                os.waitpid(ended.si_pid, 0)
+                if child:
+                    self.end_strays()
+                    child.line.close()
+
+    def end_strays(self) -> None:
+        """Without a namespace a process may have left its group. Once its kernel is dead, it is our child."""
+        while "namespaces" not in self.sandbox.layers and (
+            strays := [each.pid for each in psutil.Process().children() if each.pid not in self.children]
+        ):
+            for stray in strays:
+                os.kill(stray, signal.SIGKILL)
+                os.waitpid(stray, 0)
+
+
+def _become_kernel(folder: Path, sandbox: Sandbox, line: socket.socket, listeners: Sequence[int]) -> None:
+    from grader.kernel.app import read_brief, serve
+
+    signal.set_wakeup_fd(-1)
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+    line.send(struct.pack("i", int(os.readlink("/proc/self"))))  # Its number as the grader knows it.
+    for descriptor in map(int, os.listdir("/proc/self/fd")):
+        # Sockets and pipes lead to the grader and to other kernels. Files are fonts and the like.
+        with suppress(OSError):
+            if descriptor not in listeners and os.readlink(f"/proc/self/fd/{descriptor}").startswith(
+                ("socket", "pipe")
+            ):
+                os.close(descriptor)
+    brief = read_brief(folder)
+    sandbox.confine(folder, brief.limits)
+    serve(folder, brief, listeners)
 
 
 def main(line: socket.socket, scratch: Path) -> None:
+    gc.disable()
+    line.set_inheritable(False)
     settings = json.loads(line.recv(1 << 20))
     view = view_without([*settings["secrets"], str(scratch)])
     sandbox = Sandbox.strongest(view) if settings["confine"] else Sandbox(view, frozenset())
+    sandbox.prepare()
     line.send(json.dumps([sandbox.protections, sorted(sandbox.layers)]).encode())
-    _warm_up()
-    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
-    while (request := socket.recv_fds(line, 4096, 8))[0]:
-        folder, descriptors = request[:2]
-        if os.fork() == 0:
-            try:
-                line.close()
-                signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-                warden.keep(Path(os.fsdecode(folder)), sandbox, socket.socket(fileno=descriptors[0]), descriptors[1:])
-            except BaseException:
-                traceback.print_exc()
-            finally:
-                os._exit(0)
-        for descriptor in descriptors:
-            os.close(descriptor)
+    from grader.running.warmth import warm_up
 
-
-def _warm_up() -> None:
-    """Fills the caches that every lesson would. It fits nothing: OpenMP hangs after a fork."""
-    shell = prepared_shell()
-    for module in _PRELOADED.split():
-        importlib.import_module(module)
-    import matplotlib.pyplot as plt
-    import pandas as pd
-
-    table = pd.read_csv(io.StringIO("kind,size\na,1.5\nb,2"))
-    assert shell.display_formatter
-    shell.display_formatter.format(pd.crosstab(table["kind"], table["size"]))
-    figure, axes = plt.subplots()
-    axes.scatter(table["size"], table["size"], label="size")
-    axes.legend()
-    figure.savefig(io.BytesIO(), format="png")
-    plt.close(figure)
-    gc.collect()
+    warm_up()
     gc.freeze()  # A fork's collector then leaves these pages shared.
+    gc.enable()
+    _Nursery(line, sandbox).tend()
 
 
 if __name__ == "__main__":
+    grader_line = socket.socket(fileno=int(sys.argv[1]))
     try:
         with suppress(ConnectionError):
-            main(socket.socket(fileno=int(sys.argv[1])), Path(sys.argv[2]))
-    except BaseException:
-        traceback.print_exc()
-    # The grader is done or dead. Its wardens notice that too; clear up after the last.
-    with suppress(ChildProcessError):
-        os.wait()
-    if os.getppid() != int(sys.argv[3]):
+            main(grader_line, Path(sys.argv[2]))
         shutil.rmtree(sys.argv[2], ignore_errors=True)
+    except BaseException:
+        traceback.print_exc(file=sys.__stderr__)
     os._exit(0)

@@ -1,6 +1,7 @@
 """Measures a kernel and all that it started against the limits."""
 
 import os
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -10,21 +11,27 @@ from grader.model import Limits, Stop
 
 _MB = 1024 * 1024
 _MOST_FILES = 20_000
-_HELPERS = 2  # The warden, and the first process of a namespace.
 
 
 def exceeded(pid: int, work: Path, limits: Limits) -> Stop | None:
     try:
-        top = psutil.Process(pid)
-        processes = [top, *top.children(recursive=True)]
+        kernel = psutil.Process(pid)
+        processes = {kernel, *kernel.children(recursive=True), *_in_group(pid)}
     except psutil.Error:
         return None
-    if len(processes) > limits.processes + _HELPERS:
+    if len(processes) > limits.processes:
         return "processes"
     # The exact measure is slow, and needed only because forks share most of their pages.
     if all(sum(_memory(each, exact) for each in processes) > limits.memory_mb * _MB for exact in (False, True)):
         return "memory"
     return "disk" if _is_overfull(work, limits.disk_mb * _MB) else None
+
+
+def _in_group(leader: int) -> Iterator[psutil.Process]:
+    for pid in psutil.pids() if os.name == "posix" else ():
+        with suppress(OSError, psutil.Error):
+            if os.getpgid(pid) == leader:
+                yield psutil.Process(pid)
 
 
 def _memory(process: psutil.Process, exact: bool) -> int:

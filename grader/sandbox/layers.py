@@ -2,9 +2,7 @@
 
 import os
 import resource
-import signal
 import tempfile
-from collections.abc import Callable
 from pathlib import Path
 
 from grader.model import Limits
@@ -41,14 +39,20 @@ class Sandbox:
         }
         return tuple(name for name, holds in held.items() if holds)
 
-    def before_fork(self) -> int | None:
-        """In the parent of the process to confine. Returns the namespace's first process, if there is one."""
+    def prepare(self) -> None:
+        """Once, in the process that will fork those to be confined, while it has one thread."""
+        if "namespaces" in self.layers:
+            self.nursery = namespaces.become_nursery()
         libc.adopt_orphans()
-        return namespaces.isolate_children() if "namespaces" in self.layers else None
+
+    def fork(self) -> tuple[int, int | None]:
+        """Also returns the first process of the child's namespace, if it has one."""
+        return namespaces.fork_apart(self.nursery) if "namespaces" in self.layers else (os.fork(), None)
 
     def confine(self, folder: Path, limits: Limits) -> None:
         apart = "namespaces" in self.layers
         libc.die_with_parent()
+        libc.adopt_orphans()  # So that all it starts stays beneath it, to be counted.
         os.setsid()
         if apart:
             namespaces.enter(self.view, folder, limits.disk_mb)
@@ -68,31 +72,19 @@ class Sandbox:
             seccomp.program(apart).load()
 
     def _works(self, folder: Path) -> bool:
-        def parent() -> bool:
-            init = self.before_fork()
-            works = _succeeds_in_fork(child)
-            if init:
-                os.kill(init, signal.SIGKILL)
-                os.waitpid(init, 0)
-            return works
-
-        def child() -> bool:
+        if trial := os.fork():
+            return os.waitpid(trial, 0)[1] == 0
+        try:
+            self.prepare()
+            if child := self.fork()[0]:
+                os._exit(int(os.waitpid(child, 0)[1] != 0))
             self.confine(folder, Limits())
-            return os.access(os.__file__, os.R_OK)
-
-        return _succeeds_in_fork(parent)
+            os._exit(0 if os.access(os.__file__, os.R_OK) else 1)
+        finally:
+            os._exit(1)
 
 
 def _limit(which: int, most: int) -> None:
     hard = resource.getrlimit(which)[1]
     most = most if hard == resource.RLIM_INFINITY else min(most, hard)
     resource.setrlimit(which, (most, most))
-
-
-def _succeeds_in_fork(attempt: Callable[[], bool]) -> bool:
-    if pid := os.fork():
-        return os.waitpid(pid, 0)[1] == 0
-    try:
-        os._exit(0 if attempt() else 1)
-    finally:
-        os._exit(1)

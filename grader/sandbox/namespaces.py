@@ -2,7 +2,6 @@
 
 import ctypes
 import os
-import signal
 from pathlib import Path
 
 from grader.sandbox import libc
@@ -13,28 +12,41 @@ _READ_ONLY, _NO_SUID_OR_DEV, _NO_EXEC, _BIND, _RECURSIVE, _PRIVATE = 1, 6, 8, 0x
 _DETACH, _AT_FDCWD, _AT_RECURSIVE, _MOUNT_SETATTR = 2, -100, 0x8000, 442
 
 
-def isolate_children() -> int:
-    """Later children share a new PID namespace. Returns its first process; killing that kills them all."""
-    user, group = os.geteuid(), os.getegid()
-    libc.call("unshare", _USER | _PID)
-    for name, text in (
-        ("setgroups", "deny"),
-        ("uid_map", f"{user} {user} 1"),
-        ("gid_map", f"{group} {group} 1"),
-    ):
-        Path("/proc/self", name).write_text(text)
-    if init := os.fork():
-        return init
+def become_nursery() -> int:
+    """Goes on as the first process of a new PID namespace, which lets it make more. Returns a handle on that."""
+    _unshare_user(_PID)
+    if child := os.fork():
+        os.closerange(3, 1024)
+        os._exit(int(os.waitpid(child, 0)[1] != 0))
     libc.die_with_parent()
-    os.closerange(0, 1024)
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
-    while True:
-        signal.pause()
+    return os.open("/proc/self/ns/pid", os.O_RDONLY)
+
+
+def fork_apart(nursery: int) -> tuple[int, int]:
+    """Forks into a new PID namespace. Also returns its first process; killing that kills all in it."""
+    libc.call("unshare", _PID)
+    # A tiny program, since a fork is dear. The kernel itself can't be first: that process is deaf to signals.
+    init = os.posix_spawnp("sleep", ["sleep", "2147483647"], {}, file_actions=[(os.POSIX_SPAWN_CLOSE, 2)])
+    if child := os.fork():
+        libc.call("setns", nursery, _PID)
+    else:
+        os.close(nursery)
+    return child, init
+
+
+def _unshare_user(also: int = 0, own_proc: int | None = None) -> None:
+    user, group = os.geteuid(), os.getegid()
+    own_proc = own_proc or os.open("/proc/self", os.O_PATH)
+    libc.call("unshare", _USER | also)
+    for name, text in (("setgroups", "deny"), ("uid_map", f"{user} {user} 1"), ("gid_map", f"{group} {group} 1")):
+        with open(os.open(name, os.O_WRONLY, dir_fd=own_proc), "w") as file:
+            file.write(text)
+    os.close(own_proc)
 
 
 def enter(view: View, folder: Path, disk_mb: int) -> None:
     """For such a child. `folder` is readable; its `work` and /dev/shm share one capped file system."""
+    own_proc = os.open("/proc/self", os.O_PATH)
     libc.call("unshare", _MOUNT | _NET | _IPC)
     _mount("", "/", _RECURSIVE | _PRIVATE)
     root = str(folder / "work")  # Any empty folder serves to build the new root on.
@@ -61,6 +73,8 @@ def enter(view: View, folder: Path, disk_mb: int) -> None:
     libc.call("pivot_root", ".", ".")
     libc.call("umount2", ".", _DETACH)
     os.chdir("/")
+    # A user namespace of its own: it then has its own count of processes, and no say over those mounts.
+    _unshare_user(own_proc=own_proc)
 
 
 def _mount(source: str, target: str, flags: int = 0, options: str = "") -> None:

@@ -10,12 +10,12 @@ _REFUSED = (
     *("unshare", "setns", "mount", "fsopen"),  # a world without the limits
     *("memfd_create", "shmget", "msgget", "semget", "mq_open"),  # memory that no process is charged for
 )
-# Without namespaces: Landlock doesn't guard a file's metadata, and a process group is how all get killed.
-# These do nothing and report success, because `shutil.copy` and `subprocess` use them.
+# Without namespaces: Landlock guards neither a file's metadata nor another process's scheduling.
+# These do nothing and report success, because `shutil.copy` uses them.
 _IGNORED = (
     *("chmod", "fchmod", "fchmodat", "fchmodat2", "chown", "fchown", "lchown", "fchownat"),
     *("utime", "utimes", "futimesat", "utimensat", "setxattr", "lsetxattr", "fsetxattr", "setxattrat"),
-    *("removexattr", "lremovexattr", "fremovexattr", "removexattrat", "setsid", "setpgid"),
+    *("removexattr", "lremovexattr", "fremovexattr", "removexattrat"),
     *(
         "setpriority",
         "ioprio_set",
@@ -40,6 +40,9 @@ def program(in_namespaces: bool) -> Any:
 
     for name in _REFUSED:
         answer(errno.ENOSYS, name)
+    # All that a kernel starts stays in its process group, where it is counted and killed.
+    answer(0, "setsid")
+    answer(0, "setpgid")
     if in_namespaces:
         answer(errno.EACCES, "socket", seccomp.Arg(0, seccomp.NE, socket.AF_UNIX))
         return rules

@@ -1,0 +1,15 @@
+"""What the grader and its kernels agree on, beyond Jupyter's own protocol."""
+
+from typing import Any
+
+from jupyter_client._version import protocol_version
+from jupyter_client.session import Session
+
+REPORT = "grader_report"  # A message type of its own: `%%capture` and a redirected stdout don't touch it.
+CHANNELS = ("shell", "iopub")
+
+
+class LeanSession(Session):
+    def msg_header(self, msg_type: str) -> dict[str, Any]:
+        """Without the date, whose parsing is half the cost of a message."""
+        return {"msg_id": self.msg_id, "msg_type": msg_type, "session": "", "version": protocol_version}

@@ -69,7 +69,6 @@ def grade(
 ) -> None:
     """Grade notebooks, and write results, feedback pages and a class report."""
     from grader.authoring.course import Course
-    from grader.classroom.gradebook import Gradebook
     from grader.running.runner import Runner
 
     course = Course.open(course_folder, timeout)
@@ -84,6 +83,7 @@ def grade(
             runner.protections()
         if not (out / "gradebook.sqlite").exists():
             runner.start_early()
+        from grader.classroom.gradebook import Gradebook
         from grader.classroom.intake import collect
         from grader.classroom.recognise import recognise
         from grader.classroom.roster import read_roster

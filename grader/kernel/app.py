@@ -41,7 +41,7 @@ from grader.model import Brief, Remark, Report
 
 class _Kernel(IPythonKernel):
     shell_class = GradingShell
-    shell_stream = traitlets.Any()  # type: ignore[assignment]  # A plain socket.
+    shell_stream = traitlets.Any()  # A plain socket.
     _supports_kernel_subshells = False
 
 

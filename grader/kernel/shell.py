@@ -41,7 +41,7 @@ class GradingShell(ZMQInteractiveShell):
             with suppress(SyntaxError, ValueError, RecursionError, MemoryError):
                 ast.parse(raw_cell)
                 return f"{raw_cell}\n"
-        return str(super().transform_cell(raw_cell))
+        return str(super().transform_cell(raw_cell))  # type: ignore[no-untyped-call]
 
     def ask_exit(self) -> None:
         raise SystemExit

@@ -82,8 +82,7 @@ def ask(
     _require(points > 0, "points= must be above 0")
     _require(all(isinstance(case, tuple) for case in cases), "each of cases= is a tuple of arguments, such as (x,)")
     _require(
-        len({each.id for each in mistakes}) == len(mistakes),
-        "two mistakes share an id: use also= for more values",
+        len({each.id for each in mistakes}) == len(mistakes), "two mistakes share an id: use also= for more values"
     )
     if predicts is not None:
         cases, public = [(predicts,)], 0
@@ -91,10 +90,7 @@ def ask(
     namespace = student.namespace()
     _require(kind == "written" or name in namespace, f"the solution has not set `{name}` before this cell")
     thing = namespace.get(name)
-    _require(
-        bool(cases) or not callable(thing),
-        f"`{name}` is a function, so it needs cases=[(argument, ...), ...]",
-    )
+    _require(bool(cases) or not callable(thing), f"`{name}` is a function, so it needs cases=[(argument, ...), ...]")
     if not (active := probe.active):
         return
     if active.brief.role == "rework":
@@ -108,15 +104,11 @@ def ask(
     value = None if kind == "written" else observed(thing)
     for leaf in leaves(value):
         _require(not isinstance(leaf, Raised), f"`{name}` fails on one of its cases: {getattr(leaf, 'error', '')}")
-        _require(
-            not isinstance(leaf, Opaque),
-            f"`{name}` gives {getattr(leaf, 'what', '')}, which isn't plain data",
-        )
+        _require(not isinstance(leaf, Opaque), f"`{name}` gives {getattr(leaf, 'what', '')}, which isn't plain data")
     _require(not isinstance(value, Recipe), f"`{name}` is an estimator: observe it with predicts= or attributes=")
     inferred: Kind = "function" if cases else "choice" if options else "figure" if isinstance(value, Plot) else "number"
     _require(
-        kind in (None, inferred, "written") or (kind == "formula" and not cases),
-        f"kind={kind!r} doesn't fit `{name}`",
+        kind in (None, inferred, "written") or (kind == "formula" and not cases), f"kind={kind!r} doesn't fit `{name}`"
     )
     expected = Expected(
         right=(value, *map(observed, also)),
@@ -165,10 +157,7 @@ def _redraw(draw: Drawer, seed: int, times: int) -> Drawer:
     if active and active.brief.role == "key" and not active.brief.overrides:
         for turn in range(times):
             drawn = draw(np.random.default_rng(seed + turn))
-            _require(
-                isinstance(drawn, dict) and bool(drawn),
-                f"{draw.__name__} must return a dict of givens by name",
-            )
+            _require(isinstance(drawn, dict) and bool(drawn), f"{draw.__name__} must return a dict of givens by name")
             for name in drawn:
                 _require(name in namespace, f"{draw.__name__} redraws `{name}`, which is not set before this cell")
             overrides = (

@@ -31,9 +31,15 @@ def message(tone: str, heading: str, *lines: str, extra: str = "") -> Card:
     colour = _COLOURS.get(tone, _GREY)
     lines = tuple(line for line in lines if line)
     body = "".join(f'<div style="margin-top:.25em">{as_html(line)}</div>' for line in lines)
-    style = f"border-left:4px solid rgb({colour});background:rgba({colour},.12);padding:.6em .9em;border-radius:4px;line-height:1.45"
+    style = (
+        f"border-left:4px solid rgb({colour});background:rgba({colour},.12);padding:.6em"
+        " .9em;border-radius:4px;line-height:1.45"
+    )
     # The classes keep MathJax away from dollar signs in a student's value.
-    html = f'<div class="tex2jax_ignore mathjax_ignore" style="{style}"><strong>{as_html(heading)}</strong>{extra}{body}</div>'
+    html = (
+        '<div class="tex2jax_ignore mathjax_ignore"'
+        f' style="{style}"><strong>{as_html(heading)}</strong>{extra}{body}</div>'
+    )
     return Card("\n".join([heading, *lines]), html)
 
 
@@ -41,9 +47,7 @@ def verdict(question: Question, mark: Mark) -> Card:
     name = code(question.id)
     if question.kind == "written":
         return message(
-            "note",
-            f"{name} is marked by a person",
-            "Write your answer in the text cell above, and save the notebook.",
+            "note", f"{name} is marked by a person", "Write your answer in the text cell above, and save the notebook."
         )
     sign, words = VERDICTS[mark.verdict]
     heading = f"{sign} {name}: {'not right yet' if mark.verdict == 'wrong' else words.lower()}"
@@ -62,9 +66,11 @@ def overview(key: Key, marks: Sequence[Mark]) -> Card:
         for each in automatic
     )
     lines = [
-        f"{VERDICTS[each.verdict][0]} {code(each.id)}: {VERDICTS[each.verdict][1].lower()}"
-        if each.kind != "written"
-        else f"… {code(each.id)}: marked by a person"
+        (
+            f"{VERDICTS[each.verdict][0]} {code(each.id)}: {VERDICTS[each.verdict][1].lower()}"
+            if each.kind != "written"
+            else f"… {code(each.id)}: marked by a person"
+        )
         for each in marks
     ]
     caveat = (
@@ -74,9 +80,5 @@ def overview(key: Key, marks: Sequence[Mark]) -> Card:
     )
     bar = f'<div style="display:flex;gap:2px;height:8px;margin:.5em 0;max-width:30em">{segments}</div>'
     return message(
-        "note",
-        f"{done} of {len(automatic)} {'answered' if key.exam else 'right so far'}",
-        *lines,
-        caveat,
-        extra=bar,
+        "note", f"{done} of {len(automatic)} {'answered' if key.exam else 'right so far'}", *lines, caveat, extra=bar
     )

@@ -43,9 +43,7 @@ class Examiner:
         )
         outputs = run.outputs | pictures
         return Graded(
-            result,
-            outputs,
-            {step: failure for step, failure in run.failures.items() if isinstance(step, int)},
+            result, outputs, {step: failure for step, failure in run.failures.items() if isinstance(step, int)}
         )
 
     def marks(self, cells: Sequence[Cell], evidence: dict[Need, Run]) -> tuple[Mark, ...]:
@@ -119,7 +117,8 @@ class Examiner:
                 source, count = re.subn(elsewhere, repr(f"data/{name}"), source)
                 if count:
                     notes[
-                        f"Cell {index + 1} reads {code(name)} from a path on your own computer; the exercise's copy was used instead."
+                        f"Cell {index + 1} reads {code(name)} from a path on your own computer; the exercise's copy was"
+                        " used instead."
                     ] = None
             changed.append(Cell(cell.kind, source))
         return changed, list(notes)

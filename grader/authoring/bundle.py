@@ -30,10 +30,7 @@ def make_bundle(course: Course, solution: Solution, runner: Runner) -> Bundle:
     cells = notebook_cells(solution)
     watches = tuple(replace(watch_of(question), givens=()) for question in questions)
     stub = runner.run(
-        cells,
-        data,
-        Brief(watches, limits=limits),
-        {each.id: Seq(()) for each in questions if each.kind == "function"},
+        cells, data, Brief(watches, limits=limits), {each.id: Seq(()) for each in questions if each.kind == "function"}
     )
 
     def completed(index: int, question: Question) -> Question:
@@ -83,7 +80,8 @@ def run_solution(
     if (asked := [each.question.id for each in run.asked]) != solution.questions:
         odd = next((name for name in solution.questions if asked.count(name) != 1), solution.questions[0])
         raise GraderError(
-            f"{solution.place(odd)}: each ask() must run exactly once, in order. Move it out of any loop, `if` or function."
+            f"{solution.place(odd)}: each ask() must run exactly once, in order. Move it out of any loop, `if` or"
+            " function."
         )
     return run
 

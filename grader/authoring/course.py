@@ -61,11 +61,7 @@ class Course:
 
     @property
     def secrets(self) -> list[Path]:
-        return [
-            self.root,
-            *(self.root / name for name in ("solutions", "data", "exercises")),
-            *self.paths.values(),
-        ]
+        return [self.root, *(self.root / name for name in ("solutions", "data", "exercises")), *self.paths.values()]
 
     def name_of(self, wanted: str) -> str:
         """The exercise that a user means, who may have typed its file's name."""

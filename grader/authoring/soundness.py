@@ -28,11 +28,7 @@ class Proof:
 
     def problems(self) -> list[str]:
         """Each check assumes that those before it passed."""
-        for checks in (
-            [self.repeats],
-            [self.solution_and_stub_score],
-            [self.mistakes, self.constants, self.leaks],
-        ):
+        for checks in ([self.repeats], [self.solution_and_stub_score], [self.mistakes, self.constants, self.leaks]):
             if found := [f"{self.solution.place(where)}: {problem}" for check in checks for where, problem in check()]:
                 return found
         return []
@@ -67,15 +63,12 @@ class Proof:
                 yield (
                     name,
                     (
-                        f"handed in without its marking cells, the solution is marked {right.verdict} on `{name}`. {right.feedback} "
-                        "Marking cells must not set or change anything that the solution uses."
+                        f"handed in without its marking cells, the solution is marked {right.verdict} on `{name}`."
+                        f" {right.feedback} Marking cells must not set or change anything that the solution uses."
                     ),
                 )
             if question.options and not fits.is_near(question, question.expected[0].right[0], None):
-                yield (
-                    name,
-                    f"`{name}` is {quote(question.expected[0].right[0])}, which is not among its options.",
-                )
+                yield (name, f"`{name}` is {quote(question.expected[0].right[0])}, which is not among its options.")
         for index, failure in list(blank.failures.items())[:1]:
             self.warnings.append(
                 f"solutions/{self.solution.path.name}: {describe(f'Cell {index + 1} of the untouched stub', failure)}"
@@ -105,15 +98,15 @@ class Proof:
             if question.kind == "formula" and self.play(question, (first,) * len(question.expected)).score:
                 yield (
                     question.id,
-                    f"no redraw can tell the formula `{question.id}` from a typed constant. Add a @redraw that changes its value.",
+                    (
+                        f"no redraw can tell the formula `{question.id}` from a typed constant. Add a @redraw that"
+                        " changes its value."
+                    ),
                 )
             if question.kind == "function" and not fits.is_bounded_question(question) and isinstance(first, Seq):
                 constant = Seq(first.items[:1] * len(first.items))
                 if not question.method and fits.matches(question, constant, first):
-                    yield (
-                        question.id,
-                        f"a constant would pass for `{question.id}`. Add a case with another result.",
-                    )
+                    yield (question.id, f"a constant would pass for `{question.id}`. Add a case with another result.")
 
     def leaks(self) -> Problems:
         advice = [text for each in self.key.questions for text in (each.hint, *(one.feedback for one in each.mistakes))]
@@ -125,7 +118,10 @@ class Proof:
                 if len(text) > 15 and (cell.kind != "code" or telling.match(line)) and text in public:
                     yield (
                         index,
-                        f"the solution's line {line.strip()!r} also stands in the stub, a hint or feedback. Remove it there.",
+                        (
+                            f"the solution's line {line.strip()!r} also stands in the stub, a hint or feedback. Remove"
+                            " it there."
+                        ),
                     )
 
     def play(self, question: Question, values: tuple[Value, ...]) -> Mark:

@@ -74,11 +74,7 @@ def _grade(post: str, exercise: str, cells: Sequence[Cell]) -> Graded:
 
 def _state(post: str, dask_worker: Any) -> tuple[str, str, int]:
     plugin = dask_worker.plugins.get(post)
-    return (
-        str(dask_worker.name),
-        getattr(plugin, "refusal", ""),
-        dask_worker.state.total_resources.get(post, 0),
-    )
+    return (str(dask_worker.name), getattr(plugin, "refusal", ""), dask_worker.state.total_resources.get(post, 0))
 
 
 @contextmanager
@@ -141,7 +137,8 @@ class _Roll:
             self.staffed = now if self.threads else self.staffed
             if now > self.staffed + _PATIENCE_SECONDS:
                 raise GraderError(
-                    f"The scheduler has had no worker for {_PATIENCE_SECONDS // 60} minutes. The results so far are saved."
+                    f"The scheduler has had no worker for {_PATIENCE_SECONDS // 60} minutes. The results so far are"
+                    " saved."
                 )
             for words in {
                 *refusals,

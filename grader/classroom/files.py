@@ -24,15 +24,7 @@ MAX_INNER_UNPACKED = 1024**3
 MAX_INNER_BYTES = 200 * 1024**2
 _LINK = "It is a symbolic link, and links are not followed."
 _CLUTTER = {"__macosx", "__pycache__", "thumbs.db", "desktop.ini", "node_modules", "site-packages"}
-_ZIP_ERRORS = (
-    zipfile.BadZipFile,
-    zlib.error,
-    EOFError,
-    OSError,
-    ValueError,
-    RuntimeError,
-    NotImplementedError,
-)
+_ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, OSError, ValueError, RuntimeError, NotImplementedError)
 
 
 @dataclass(frozen=True)
@@ -109,10 +101,7 @@ def _zip(file: File, above: Parts, depth: int, room: list[int], on_disk: bool = 
     try:
         if depth > MAX_ZIP_DEPTH:
             raise Unreadable(f"Zips are opened only {MAX_ZIP_DEPTH} deep.")
-        with (
-            file.open() if on_disk else io.BytesIO(file.read(MAX_INNER_BYTES)) as stream,
-            _opened(stream) as archive,
-        ):
+        with file.open() if on_disk else io.BytesIO(file.read(MAX_INNER_BYTES)) as stream, _opened(stream) as archive:
             entries = [(entry, _parts_of(entry)) for entry in archive.infolist() if not entry.is_dir()]
             entries = [(entry, parts) for entry, parts in entries if parts and not _is_clutter(parts)]
             # An entry past its own limit is refused unread, so it takes no more than that.
@@ -122,9 +111,7 @@ def _zip(file: File, above: Parts, depth: int, room: list[int], on_disk: bool = 
             room[0] -= size
             for entry, parts in sorted(entries, key=lambda each: each[1]):
                 inner = File(
-                    (*above, *(each for each in parts if each != "..")),
-                    entry.file_size,
-                    partial(archive.open, entry),
+                    (*above, *(each for each in parts if each != "..")), entry.file_size, partial(archive.open, entry)
                 )
                 if cause := _objection(entry, parts):
                     yield Refused(inner.parts or file.parts, cause)

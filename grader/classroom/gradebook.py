@@ -26,13 +26,21 @@ MIGRATIONS = [
         origin TEXT NOT NULL, arrival INTEGER NOT NULL, details TEXT NOT NULL, content TEXT NOT NULL,
         due TEXT NOT NULL DEFAULT '', done TEXT, result TEXT, failed INTEGER,
         UNIQUE (student, exercise, file));
-    CREATE TABLE notebooks (id INTEGER PRIMARY KEY REFERENCES submissions ON DELETE CASCADE, cells BLOB NOT NULL, run BLOB);
+    CREATE TABLE notebooks (
+        id INTEGER PRIMARY KEY REFERENCES submissions ON DELETE CASCADE, cells BLOB NOT NULL, run BLOB);
     CREATE TABLE manual_marks (
         student TEXT, exercise TEXT, question TEXT, score REAL NOT NULL, comment TEXT NOT NULL, basis TEXT NOT NULL,
         PRIMARY KEY (student, exercise, question));
     CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT NOT NULL);
-    """,
+    """
 ]
+_UPSERT = """
+    INSERT INTO submissions (student, exercise, file, origin, arrival, details, content) VALUES (?, ?, ?, ?, ?, ?, ?)
+    ON CONFLICT (student, exercise, file) DO UPDATE SET
+        origin = excluded.origin, details = excluded.details, content = excluded.content,
+        arrival = CASE content WHEN excluded.content THEN arrival ELSE excluded.arrival END,
+        due = CASE content WHEN excluded.content THEN due ELSE '' END
+"""
 
 
 class Row(Record, frozen=True):
@@ -88,18 +96,11 @@ class Gradebook:
                 by_student[each.sender.key, each.origin][each.exercise, each.file] = content
                 details = _json(replace(each, cells=()))
                 known = self._db.execute(
-                    "SELECT content, details FROM submissions WHERE (student, exercise, file) = (?, ?, ?)",
-                    identity,
+                    "SELECT content, details FROM submissions WHERE (student, exercise, file) = (?, ?, ?)", identity
                 ).fetchone()
                 if known == (content, details):
                     continue
-                self._db.execute(
-                    """INSERT INTO submissions (student, exercise, file, origin, arrival, details, content) VALUES (?, ?, ?, ?, ?, ?, ?)
-                    ON CONFLICT (student, exercise, file) DO UPDATE SET origin = excluded.origin, details = excluded.details, content = excluded.content,
-                        arrival = CASE content WHEN excluded.content THEN arrival ELSE excluded.arrival END,
-                        due = CASE content WHEN excluded.content THEN due ELSE '' END""",
-                    (*identity, each.origin, arrival, details, content),
-                )
+                self._db.execute(_UPSERT, (*identity, each.origin, arrival, details, content))
                 if not known or known[0] != content:
                     self._db.execute(
                         "REPLACE INTO notebooks (id, cells) SELECT id, ? FROM submissions "

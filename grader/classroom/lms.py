@@ -104,13 +104,7 @@ def _brightspace(part: str) -> Sender | None:
     with suppress(ValueError, OverflowError):  # A month in another language leaves the time unknown.
         submitted = str(dates.parse(re.sub(r" (\d{1,2})(\d\d)( ?[AP]M)?$", r" \1:\2\3", found["when"], flags=re.I)))
     return Sender(
-        f"brightspace {found['id']}",
-        found["name"],
-        found["id"],
-        "brightspace",
-        False,
-        submitted,
-        _order(submitted),
+        f"brightspace {found['id']}", found["name"], found["id"], "brightspace", False, submitted, _order(submitted)
     )
 
 

@@ -11,12 +11,14 @@ from grader.classroom.sheets import Sheet, cell_at, plain_heading, read_sheet
 from grader.model import GraderError, Record
 
 _FULL_NAME = re.compile(
-    r"(student|full|display|sortable) ?name|names?|students?|nom|nombre|naam|nome|vollständiger name|nom complet|nombre completo"
+    r"(student|full|display|sortable) ?name|names?|students?|nom|nombre|naam|nome|vollständiger name|nom complet|nombre"
+    r" completo"
 )
 _FIRST_NAME = re.compile(r"(first|given) ?names?|first|forename|vorname|prénom")
 _LAST_NAME = re.compile(r"(last|family) ?name|last|surname|nachname")
 _ID = re.compile(
-    r"(sis )?(student |user |login |org ?defined ?)?id( number)?|student ?(id|no|number)|user ?id|identifier|identifiant|identificador"
+    r"(sis )?(student |user |login |org ?defined ?)?id( number)?|student ?(id|no|number)|user"
+    r" ?id|identifier|identifiant|identificador"
     r"|user ?name|login|net ?id|github( username)?|e ?mail( address| adresse)?"
 )
 _NOT_A_STUDENT = re.compile(r"(?i)points possible|student, test|test student|total\b.*|#.*")
@@ -31,8 +33,7 @@ class Person(Record, frozen=True):
 
 def read_class_sheet(path: Path) -> Sheet:
     return read_sheet(
-        path,
-        lambda heading: any(each.fullmatch(heading) for each in (_FULL_NAME, _FIRST_NAME, _LAST_NAME, _ID)),
+        path, lambda heading: any(each.fullmatch(heading) for each in (_FULL_NAME, _FIRST_NAME, _LAST_NAME, _ID))
     )
 
 
@@ -50,10 +51,7 @@ def people_in(sheet: Sheet, path: Path) -> list[tuple[Person, list[str]]]:
     first, last, full, ids = columns(_FIRST_NAME), columns(_LAST_NAME), columns(_FULL_NAME), columns(_ID)
     names = [first[0], (last or full)[0]] if first and (last or full) else (full or last or first)[:1]
     if len(body) > 1 and all(_PARTICIPANT.fullmatch(cell_at(row, 0)) for row in body[1:]) and len(body[1]) > 4:
-        names, ids = (
-            names or [1],
-            [0, *(each for each in ids if each)],
-        )  # Moodle's worksheet, in any language.
+        names, ids = (names or [1], [0, *(each for each in ids if each)])  # Moodle's worksheet, in any language.
     elif not header and all(sum(bool(cell.strip()) for cell in row) == 1 for row in body):
         names = [0]
     if not names and not ids:

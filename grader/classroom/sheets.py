@@ -69,11 +69,7 @@ def read_sheet(path: Path, is_heading: Callable[[str], bool]) -> Sheet:
         known = [sum(is_heading(plain_heading(cell)) for cell in row) for row in rows[:30]]
         header_at = known.index(max(known)) if any(known) else None
         sheet = Sheet(
-            rows,
-            header_at,
-            delimiter,
-            "\r\n" if "\r\n" in text else "\n",
-            content.startswith(codecs.BOM_UTF8),
+            rows, header_at, delimiter, "\r\n" if "\r\n" in text else "\n", content.startswith(codecs.BOM_UTF8)
         )
         candidates.append((max(known, default=0), min(map(len, sheet.body[:30]), default=0), sheet))
     return max(candidates, key=lambda each: each[:2])[2]

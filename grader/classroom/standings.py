@@ -78,12 +78,7 @@ def _result_of(row: Row) -> Result:
     else:
         note = "It has not been graded yet, because grading was interrupted. Run `grader grade` again."
         result = row.result or Result(status="failed", notes=(note,))
-    identity = {
-        "student": sender.name,
-        "student_id": sender.id,
-        "late": sender.late,
-        "submitted": sender.submitted,
-    }
+    identity = {"student": sender.name, "student_id": sender.id, "late": sender.late, "submitted": sender.submitted}
     return replace(result, file=submission.file, exercise=submission.exercise or None, **identity)
 
 
@@ -101,7 +96,10 @@ def _counted(rows: Sequence[Row]) -> Standing:
         reason = (
             "it is the later one" if len(latest) == 1 else "nothing says which is later, and no other scores higher"
         )
-        note = f"{listed(others)} {'was' if len(others) == 1 else 'were'} also handed in. {code(result.file)} counts: {reason}."
+        note = (
+            f"{listed(others)} {'was' if len(others) == 1 else 'were'} also handed in. {code(result.file)} counts:"
+            f" {reason}."
+        )
         result = replace(result, notes=(note, *result.notes) if result.status == "graded" else (*result.notes, note))
     return Standing(result, row.submission.sender, result, row, len(latest) > 1)
 
@@ -124,12 +122,7 @@ def _against_roster(
         for exercise in () if None in handed_in[position] else exercises or [None]:
             if exercise not in handed_in[position]:
                 result = Result(
-                    person.name,
-                    "",
-                    exercise,
-                    "missing",
-                    notes=("Nothing was handed in.",),
-                    student_id=sender.id,
+                    person.name, "", exercise, "missing", notes=("Nothing was handed in.",), student_id=sender.id
                 )
                 yield Standing(result, sender, result)
 
@@ -143,10 +136,7 @@ def _with_pages(found: Sequence[Standing]) -> Iterator[Standing]:
             continue
         words = f"{result.student[:40]} {result.student_id[:20]} {(result.exercise or result.status)[:60]}"
         name = "-".join(
-            re.findall(
-                r"\w+",
-                words.encode(sys.getfilesystemencoding(), "ignore").decode(sys.getfilesystemencoding()),
-            )
+            re.findall(r"\w+", words.encode(sys.getfilesystemencoding(), "ignore").decode(sys.getfilesystemencoding()))
         )
         if name.casefold() in taken:
             name += f"-{each.row.id}"

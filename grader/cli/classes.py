@@ -32,8 +32,7 @@ _MOST_LISTED = 30
 
 def grade(
     paths: Annotated[
-        list[Path],
-        typer.Argument(metavar="PATH...", help="Notebooks, folders or zips, as the LMS gives them."),
+        list[Path], typer.Argument(metavar="PATH...", help="Notebooks, folders or zips, as the LMS gives them.")
     ],
     course_folder: CourseOption = None,
     exercise: Annotated[str | None, typer.Option(metavar="NAME", help="Default: recognised in each notebook.")] = None,
@@ -44,17 +43,13 @@ def grade(
         typer.Option(min=0.1, max=1e6, metavar="SECONDS", help="For one cell. Default: the course's, or 30."),
     ] = None,
     roster: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="The LMS's gradebook export, or a CSV of names or ids."),
+        Path | None, typer.Option(metavar="FILE", help="The LMS's gradebook export, or a CSV of names or ids.")
     ] = None,
     junit: JunitOption = None,
     min_score: Annotated[
         float | None,
         typer.Option(
-            min=0,
-            max=100,
-            metavar="PERCENT",
-            help="Exit with 1 if any submission has less of the automatic points.",
+            min=0, max=100, metavar="PERCENT", help="Exit with 1 if any submission has less of the automatic points."
         ),
     ] = None,
     scheduler: Annotated[
@@ -197,17 +192,15 @@ def _summarise(book: "Gradebook", found: list["Standing"], graded: int) -> None:
     )
     _list("Missing", [each.student for each in results if each.status == "missing"])
     _list("Not on the roster", [each.student for each in results if NOT_ON_ROSTER in each.notes])
-    _list(
-        "Several notebooks, none known to be later",
-        [each.result.student for each in found if each.is_contested],
-    )
+    _list("Several notebooks, none known to be later", [each.result.student for each in found if each.is_contested])
     _list(
         "Changed since a person marked it",
         [f"{each.student} ({mark.id})" for each in results for mark in each.questions if mark.stale],
     )
     if waiting := sum(len(each.outstanding) for each in results):
         _say(
-            f"Written answers to mark: {waiting:,}. Run: grader review{'' if book.folder == Path('grades') else f' --out {book.folder}'}"
+            f"Written answers to mark: {waiting:,}. Run: grader"
+            f" review{'' if book.folder == Path('grades') else f' --out {book.folder}'}"
         )
     _say(f"Open {book.folder / 'report.html'} for the class report and each student's feedback.")
 

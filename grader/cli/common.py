@@ -32,8 +32,7 @@ OutOption = Annotated[
     Path, typer.Option("--out", metavar="DIR", help="The folder of the gradebook, results and feedback.")
 ]
 JobsOption = Annotated[
-    int | None,
-    typer.Option("--jobs", "-j", min=1, metavar="N", help="Notebooks at a time. Default: one a core."),
+    int | None, typer.Option("--jobs", "-j", min=1, metavar="N", help="Notebooks at a time. Default: one a core.")
 ]
 JunitOption = Annotated[Path | None, typer.Option("--junit", metavar="FILE", help="Also write JUnit XML.")]
 ExercisesOption = Annotated[

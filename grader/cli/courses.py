@@ -38,14 +38,14 @@ def init(
             )
     shutil.copyfile(PACKAGE / "templates" / "grader.toml", folder / "grader.toml")
     say(
-        f"Started a course in {folder}. In there, try: {'grader new NAME' if empty else 'grader grade data/sample_class'}"
+        f"Started a course in {folder}. In there, try:"
+        f" {'grader new NAME' if empty else 'grader grade data/sample_class'}"
     )
 
 
 def new(
     name: Annotated[
-        str,
-        typer.Argument(metavar="NAME", help="Such as 09_roc_curves. End it in .py for a jupytext script."),
+        str, typer.Argument(metavar="NAME", help="Such as 09_roc_curves. End it in .py for a jupytext script.")
     ],
     course_folder: Annotated[Path, typer.Option("--course", metavar="DIR")] = Path(),
 ) -> None:
@@ -104,10 +104,7 @@ def build(
             say(f"✓ {each.name}: sound; wrote exercises/{each.name}.ipynb ({size})")
     for orphan in () if names else orphaned_stubs(course):
         failed |= check
-        say(
-            f"✗ exercises/{orphan} has no solution. Delete it, or move it elsewhere.",
-            "red" if check else "yellow",
-        )
+        say(f"✗ exercises/{orphan} has no solution. Delete it, or move it elsewhere.", "red" if check else "yellow")
     if failed:
         raise typer.Exit(CHECK_FAILED)
 

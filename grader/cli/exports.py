@@ -33,8 +33,7 @@ def export(
         str | None, typer.Option(metavar="TITLE", help="The column to fill in, if there are several.")
     ] = None,
     points: Annotated[
-        float | None,
-        typer.Option(min=0.01, help="What the assignment is worth. Default: what the file says."),
+        float | None, typer.Option(min=0.01, help="What the assignment is worth. Default: what the file says.")
     ] = None,
     to: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Where to write. Default: export/ in the --out folder.")
@@ -76,11 +75,7 @@ def _to_lms(
                 f"Choose one exercise with --exercise. The gradebook has: {', '.join(present) or 'none'}."
             )
         filled = fill_in(
-            lms,
-            source,
-            [each for each in publish(book) if each.result.exercise in (chosen[0], None)],
-            column,
-            points,
+            lms, source, [each for each in publish(book) if each.result.exercise in (chosen[0], None)], column, points
         )
         feedback = feedback_files(lms, filled.exported, out)
     grades, archive = to / f"{lms}-{chosen[0]}-grades.csv", to / f"{lms}-{chosen[0]}-feedback.zip"
@@ -89,10 +84,7 @@ def _to_lms(
     write_whole(archive, zipped(feedback))
     say(f"Wrote {archive}: {counted(len(feedback), 'feedback page')}.")
     if left := len(filled.exported) - len(feedback):
-        say(
-            f"{left} more didn't come from a {lms.title()} download, so it can't take their pages back.",
-            "yellow",
-        )
+        say(f"{left} more didn't come from a {lms.title()} download, so it can't take their pages back.", "yellow")
     if filled.outstanding:
         say(
             f"Outstanding, and left as they were ({len(filled.outstanding)}):\n  " + "\n  ".join(filled.outstanding),
@@ -114,7 +106,8 @@ def _to_gradescope(course_folder: Path | None, wanted: list[str] | None, to: Pat
     questions = [question for each in exercises if each.bundle for question in each.bundle.key.questions]
     written = sum(each.points for each in questions if each.kind == "written")
     say(
-        f"Wrote {to / 'gradescope.zip'}, for {', '.join(each.name for each in exercises)}. It holds the solutions: keep it from students."
+        f"Wrote {to / 'gradescope.zip'}, for {', '.join(each.name for each in exercises)}. It holds the solutions: keep"
+        " it from students."
     )
     say(f"Set the autograder's points to {figure(sum(each.points for each in questions) - written)}.")
     if written:
@@ -131,7 +124,8 @@ def _to_classroom50(course_folder: Path | None, release: Path | None, wanted: li
     if release:
         if not (release / MANIFEST).is_file() or wanted:
             raise GraderError(
-                f"Give either a folder that `grader release` wrote, or --exercise. {release} with these options is neither."
+                f"Give either a folder that `grader release` wrote, or --exercise. {release} with these options is"
+                " neither."
             )
         files = {name: (release / name).read_bytes() for name in earlier_files(release)}
     else:
@@ -140,6 +134,7 @@ def _to_classroom50(course_folder: Path | None, release: Path | None, wanted: li
             files = release_files(course, built(course, wanted, runner, None))
     write_release(to / "classroom50", autograder_files(files))
     say(
-        f"Wrote {to / 'classroom50'}. Copy its contents to CLASSROOM/autograders/ASSIGNMENT/ in your classroom50 repository,"
+        f"Wrote {to / 'classroom50'}. Copy its contents to CLASSROOM/autograders/ASSIGNMENT/ in your classroom50"
+        " repository,"
     )
     say(f'and set the assignment\'s runtime to {{"python": "{PYTHON}"}}. Scores there are in hundredths of a point.')

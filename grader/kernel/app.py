@@ -81,10 +81,9 @@ def serve(folder: Path, brief: Brief, listeners: Sequence[int] = ()) -> None:
     else:
         info = json.loads((folder / "connection.json").read_bytes())
         kernel.session.key = info["key"].encode()
+        host = f"{info['transport']}://{info['ip']}{':' if info['transport'] == 'tcp' else '-'}"
         for socket, channel in zip((shell, iopub), wire.CHANNELS, strict=True):
-            socket.bind(
-                f"{info['transport']}://{info['ip']}{':' if info['transport'] == 'tcp' else '-'}{info[f'{channel}_port']}"
-            )
+            socket.bind(host + str(info[f"{channel}_port"]))
     kernel.shell_stream = shell
     kernel.iopub_socket = kernel.shell.displayhook.pub_socket = kernel.shell.display_pub.pub_socket = iopub
     _install_probe(kernel, brief)

@@ -33,8 +33,9 @@ def for_mistake(question: Question, name: str, answer: Answer, right_here: bool 
         return f"{_failing_call(question, answer.value)} {advice}"
     if name == "hard-coded":
         return (
-            f"Your answer stayed {quote(answer.value)} when the notebook was run again on other data, so it is typed in, "
-            "or built on something that is. Compute it from the variables that the exercise gives you, under their own names."
+            f"Your answer stayed {quote(answer.value)} when the notebook was run again on other data, so it is typed"
+            " in, or built on something that is. Compute it from the variables that the exercise gives you, under"
+            " their own names."
         )
     if right_here:
         return (
@@ -46,7 +47,10 @@ def for_mistake(question: Question, name: str, answer: Answer, right_here: bool 
 def for_carried(slips: Sequence[Mark]) -> str:
     names = [code(each.id) + (f" ({code(each.answer, 60)})" if each.answer else "") for each in slips]
     cause = f"your {listed(names)}" if names else "an earlier answer"
-    return f"Your method is right, so you get full marks here. The value is off only because of {cause}: mend that and this follows."
+    return (
+        f"Your method is right, so you get full marks here. The value is off only because of {cause}: mend that and"
+        " this follows."
+    )
 
 
 def for_shaky_ground(slips: Sequence[Mark], practice: bool) -> str:
@@ -54,7 +58,10 @@ def for_shaky_ground(slips: Sequence[Mark], practice: bool) -> str:
         return ""
     names = listed(code(each.id) for each in slips)
     if practice:
-        return f" This rests on {names}, which isn't right yet, so start there. At grading, an honest slip costs you only once."
+        return (
+            f" This rests on {names}, which isn't right yet, so start there. At grading, an honest slip costs you only"
+            " once."
+        )
     return f" It rests on {names}, so look there first."
 
 
@@ -77,7 +84,10 @@ def for_wrong(question: Question, answer: Answer, measure: float | None) -> str:
     if question.options:
         return _outside_options(question, value) or f"You chose {quote(value)}, which isn't right."
     if is_number(expected) and isinstance(value, Seq) and value.container == "tuple" and len(value.items) == 2:
-        return f"You gave a pair, {quote(value)}, where one number is needed. Python writes decimals with a point, not a comma."
+        return (
+            f"You gave a pair, {quote(value)}, where one number is needed. Python writes decimals with a point, not a"
+            " comma."
+        )
     found = difference(value, expected, fits.rule_of(question), question.any_order)
     return in_words(found, f"Your {code(question.id)}") if found else f"{quote(value)} could not be scored."
 

@@ -13,14 +13,10 @@ BUILT_IN = {
     mistake.id: mistake
     for mistake in (
         KnownMistake(
-            "percent",
-            "That is the right amount as a percentage. Give it as a fraction, where 1 stands for 100%.",
-            0.5,
+            "percent", "That is the right amount as a percentage. Give it as a fraction, where 1 stands for 100%.", 0.5
         ),
         KnownMistake(
-            "rounded",
-            "That is rounded too far. Keep at least three significant digits, or leave it unrounded.",
-            0.5,
+            "rounded", "That is rounded too far. Keep at least three significant digits, or leave it unrounded.", 0.5
         ),
         KnownMistake("text", "The right number is in there, but as text. Give the number itself, with no quotes.", 0.5),
         KnownMistake("unlabelled-axes", "The data are right, but a reader needs a label on each axis.", 0.5),
@@ -33,11 +29,7 @@ BUILT_IN = {
     )
 }
 _SLIP = numbers.within_share(0.2)
-_NUMERIC_MISTAKES = {
-    "percent": numbers.is_percent,
-    "rounded": numbers.is_roughly_right,
-    "text": numbers.is_in_text,
-}
+_NUMERIC_MISTAKES = {"percent": numbers.is_percent, "rounded": numbers.is_roughly_right, "text": numbers.is_in_text}
 
 
 def rule_of(question: Question) -> numbers.Rule:

@@ -16,16 +16,22 @@ _PLAIN_WORDS = {
     r"NameError": "Python doesn't know that name here. Check its spelling and capitals, and that a cell above sets it.",
     r"unicodeescape|FileNotFoundError": "The grader has only the exercise's own data, not the files on your computer.",
     r"IndentationError|TabError": "The lines of a block must be indented alike.",
-    r"SyntaxError": "Python couldn't read that line, so none of the cell ran. Look for a missing bracket, quote or colon.",
+    r"SyntaxError": (
+        "Python couldn't read that line, so none of the cell ran. Look for a missing bracket, quote or colon."
+    ),
     r"ModuleNotFoundError": "That package isn't installed where notebooks are graded.",
     r"StdinNotImplementedError|EOFError": "Nobody is there to answer `input()` during grading.",
     r"SystemExit": "`exit()` ends the cell there.",
     r"ZeroDivisionError": "Something was divided by zero.",
     r"KeyError": "There is no such label. Check its spelling, and whether it is a row or a column.",
     r"IndexError": "That position is past the end. Counting starts at 0.",
-    r"object is not callable": "That name holds a value, not a function. Was it reused, or is a `*` missing before a bracket?",
+    r"object is not callable": (
+        "That name holds a value, not a function. Was it reused, or is a `*` missing before a bracket?"
+    ),
     r"positional argument": "The number of arguments isn't what the function takes.",
-    r"Expected 2D array|Expected a 2-dimensional": "scikit-learn wants a table of features, even of one: use double brackets.",
+    r"Expected 2D array|Expected a 2-dimensional": (
+        "scikit-learn wants a table of features, even of one: use double brackets."
+    ),
     r"NotFittedError": "Call `fit` before `predict` or `score`.",
     r"\[Errno (27|28)\]": "The notebook wrote more to disk than its limit allows.",
     r"\[Errno 11\]|can't start new thread": "The notebook started more processes or threads than its limit allows.",
@@ -86,7 +92,10 @@ def why(key: Key, question: Question, cells: Sequence[Cell], run: Run) -> tuple[
         if cell.kind != "code" and _binds("\n".join(own_lines(key, cell)), name):
             return (
                 "unanswered",
-                f"Cell {index + 1} has {code(name)} in it, but is a {cell.kind} cell, so it never ran. Make it a code cell.",
+                (
+                    f"Cell {index + 1} has {code(name)} in it, but is a {cell.kind} cell, so it never ran. Make it a"
+                    " code cell."
+                ),
             )
     if "" not in run.failures and not run.names and run.left_out:
         return "error", "The notebook crashed too many times for the grader to get this far."

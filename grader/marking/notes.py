@@ -17,7 +17,8 @@ def notes_on(key: Key, run: Run, marks: Sequence[Mark]) -> list[str]:
     notes = []
     if all(each.verdict == "unanswered" for each in marks):
         notes.append(
-            "No question is answered, so this looks like an unsaved copy. Was the notebook saved before it was handed in?"
+            "No question is answered, so this looks like an unsaved copy. Was the notebook saved before it was"
+            " handed in?"
         )
     notes += [words for topic, words in _REMARKS.items() if topic in run.remarks]
     # A limit that was hit matters more than an ordinary error.

@@ -31,9 +31,7 @@ def check_repository(release: Path, checkout: Path, environment: Mapping[str, st
     keys = keys_in([release])
     exercises = {name: [each.id for each in key.questions] for name, key in keys.items()}
     found = collect(
-        [checkout],
-        lambda notebook, file: recognise(notebook, file, exercises),
-        skip=[release, checkout / "worked"],
+        [checkout], lambda notebook, file: recognise(notebook, file, exercises), skip=[release, checkout / "worked"]
     )
     marks: list[tuple[Key, Mark]] = []
     with Runner([checkout, release]) as runner:

@@ -72,12 +72,7 @@ def _tests(result: Result) -> list[dict[str, Any]]:
     def test(mark: Mark) -> dict[str, Any]:
         name = f"{result.exercise}: {mark.id}"
         if mark.kind == "written":  # Its points belong to a manually graded question in the assignment's outline.
-            return {
-                "name": name,
-                "score": 0,
-                "max_score": 0,
-                "output": f"{mark.feedback}\n\n{mark.answer}".strip(),
-            }
+            return {"name": name, "score": 0, "max_score": 0, "output": f"{mark.feedback}\n\n{mark.answer}".strip()}
         status = "passed" if mark.score == mark.max_score else "failed"
         return {
             "name": name,
@@ -87,12 +82,7 @@ def _tests(result: Result) -> list[dict[str, Any]]:
             "output": f"{mark.feedback}\n{mark.hint}".strip(),
         }
 
-    notes = {
-        "name": f"{result.exercise}: notes",
-        "score": 0,
-        "max_score": 0,
-        "output": "\n".join(result.notes),
-    }
+    notes = {"name": f"{result.exercise}: notes", "score": 0, "max_score": 0, "output": "\n".join(result.notes)}
     return [notes] * bool(result.notes) + [test(mark) for mark in result.questions]
 
 

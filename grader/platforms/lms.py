@@ -131,6 +131,7 @@ def _chosen(headings: list[str], among: Sequence[int], wanted: str | None) -> in
         fitting = exact or [index for index, name in names.items() if f" {plain_heading(wanted)} " in f" {name} "]
     if len(fitting) != 1:
         raise GraderError(
-            f"Say which column to fill in with --column: {listed((repr(headings[each]) for each in fitting or among), 'or')}."
+            "Say which column to fill in with --column:"
+            f" {listed((repr(headings[each]) for each in fitting or among), 'or')}."
         )
     return fitting[0]

@@ -22,8 +22,7 @@ def publish(book: Gradebook) -> list[Standing]:
         now[page] = digest(each.result, each.row.stamp)
         if before.get(page) != now[page] or not (book.folder / page).exists():
             write_whole(
-                book.folder / page,
-                feedback_page(book, each, outlines.get(each.result.exercise or "")).encode(),
+                book.folder / page, feedback_page(book, each, outlines.get(each.result.exercise or "")).encode()
             )
     for page in before.keys() - now.keys():
         (book.folder / page).unlink(missing_ok=True)

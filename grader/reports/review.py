@@ -68,19 +68,10 @@ class Review:
         if flask.request.method == "POST":
             with self.lock:
                 problem = self._save(
-                    group,
-                    place,
-                    question,
-                    form.get("score", ""),
-                    form.get("comment", ""),
-                    form.get("go") == "due",
+                    group, place, question, form.get("score", ""), form.get("comment", ""), form.get("go") == "due"
                 )
             if "go" not in form:  # Saved by the page's script, which stays where it is.
-                return (
-                    problem or "Saved.",
-                    400 if problem else 200,
-                    {"Content-Type": "text/plain; charset=utf-8"},
-                )
+                return (problem or "Saved.", 400 if problem else 200, {"Content-Type": "text/plain; charset=utf-8"})
             if not problem:
                 return flask.redirect(self._next_address(exercise, question, place, form["go"]), 303)
         marks = [_mark(each, question) for each in group]

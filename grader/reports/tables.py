@@ -36,10 +36,7 @@ def grades_csv(results: Sequence[Result]) -> bytes:
     text = io.StringIO()
     writer = csv.writer(text)
     writer.writerow(
-        [
-            *_COLUMNS,
-            *(name if uses[name] == 1 else as_text_cell(f"{exercise}/{name}") for exercise, name in asked),
-        ]
+        [*_COLUMNS, *(name if uses[name] == 1 else as_text_cell(f"{exercise}/{name}") for exercise, name in asked)]
     )
     for result in results:
         scores = {(result.exercise, mark.id): mark.score for mark in result.questions}
@@ -79,12 +76,7 @@ def junit_xml(results: Sequence[Result]) -> bytes:
             if outcome:
                 ElementTree.SubElement(case, outcome, message=_xml(words)).text = _xml(words)
     for element in (root, *root):
-        for total, tag in (
-            ("tests", "testcase"),
-            ("failures", "failure"),
-            ("errors", "error"),
-            ("skipped", "skipped"),
-        ):
+        for total, tag in (("tests", "testcase"), ("failures", "failure"), ("errors", "error"), ("skipped", "skipped")):
             element.set(total, str(sum(1 for _ in element.iter(tag))))
     ElementTree.indent(root)
     xml: bytes = ElementTree.tostring(root, encoding="utf-8", xml_declaration=True)

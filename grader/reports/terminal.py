@@ -18,13 +18,7 @@ from grader.model import Mark, Result
 
 T = TypeVar("T")
 _MOST_ROWS = 50
-_COLOURS = {
-    "correct": "green",
-    "carried": "cyan",
-    "partial": "yellow",
-    "unanswered": "dim",
-    "to_review": "blue",
-}
+_COLOURS = {"correct": "green", "carried": "cyan", "partial": "yellow", "unanswered": "dim", "to_review": "blue"}
 
 
 def inert(text: str) -> str:

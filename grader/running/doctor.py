@@ -48,19 +48,13 @@ def examine(runner: Runner) -> Iterator[tuple[str, bool]]:
                 f"import socket; socket.socket(socket.AF_UNIX).connect({str(folder / 'socket')!r})"
             )
         cells = [Cell("code", source) for source in attempts.values()]
-        cells += [
-            setup,
-            Cell("code", "subprocess.Popen(sleeper, start_new_session=True); print('x' * 100_000)"),
-        ]
+        cells += [setup, Cell("code", "subprocess.Popen(sleeper, start_new_session=True); print('x' * 100_000)")]
         cells.append(Cell("code", "import os; variables = list(os.environ)"))
         os.environ[f"CANARY_{marker}"] = "1"
         stack.callback(os.environ.pop, f"CANARY_{marker}")
         run = runner.run(cells, {}, Brief((Watch("variables"),), limits=_LIMITS))
         yield from ((name, index in run.failures) for index, name in enumerate(attempts))
-        yield (
-            "your environment variables are hidden",
-            marker not in repr(run.answers["variables"].value).lower(),
-        )
+        yield ("your environment variables are hidden", marker not in repr(run.answers["variables"].value).lower())
         yield "no process is left behind", not _end_strays(marker)
         yield "output limit", "output" in run.remarks
     for name, source in _LOADS.items():

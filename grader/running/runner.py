@@ -12,14 +12,7 @@ from typing import Literal, Self, TypeAlias
 
 import msgspec
 
-from grader.model import (
-    Brief,
-    Cell,
-    Failure,
-    GraderError,
-    Run,
-    Step,
-)
+from grader.model import Brief, Cell, Failure, GraderError, Run, Step
 from grader.running.launch import Template
 from grader.values.plain import Parcel
 

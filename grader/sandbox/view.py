@@ -12,14 +12,7 @@ from grader.paths import PACKAGE
 DEVICES = ("/dev/null", "/dev/zero", "/dev/random", "/dev/urandom")
 _PARTS = ("bin", "sbin", "lib", "lib32", "lib64", "libexec", "share", "pyvenv.cfg")
 _SYSTEM = (
-    *(
-        "/etc/ld.so.cache",
-        "/etc/alternatives",
-        "/etc/localtime",
-        "/etc/fonts",
-        "/etc/mime.types",
-        "/etc/passwd",
-    ),
+    *("/etc/ld.so.cache", "/etc/alternatives", "/etc/localtime", "/etc/fonts", "/etc/mime.types", "/etc/passwd"),
     *("/etc/matplotlibrc", "/sys/devices/system/cpu", "/nix/store"),
 )
 

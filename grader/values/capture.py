@@ -14,17 +14,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from grader.values.plain import (
-    MAX_CHARACTERS,
-    MAX_DEPTH,
-    MAX_ENTRIES,
-    Keyed,
-    Opaque,
-    Plot,
-    Recipe,
-    Seq,
-    Value,
-)
+from grader.values.plain import MAX_CHARACTERS, MAX_DEPTH, MAX_ENTRIES, Keyed, Opaque, Plot, Recipe, Seq, Value
 from grader.values.plots import axes_of, is_labelled, plotted_points
 
 

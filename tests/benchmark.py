@@ -1,0 +1,196 @@
+"""Measures speed and memory. It is no test: run it by hand. See docs/performance.md.
+
+python tests/benchmark.py speed [--nbgrader PYTHON] | rerun | scale | gradescope
+"""
+
+import argparse
+import json
+import os
+import random
+import subprocess
+import sys
+import tempfile
+import time
+import urllib.request
+import zipfile
+from contextlib import suppress
+from pathlib import Path
+
+import benchmark_peers as peers
+import psutil
+from notebooks import ACCURACY, ERRORS, PRECISION, Work, grader, results_in
+
+# Each is made by about one student in five, independently of the others.
+SLIPS = {
+    ACCURACY: [
+        ('table.loc["Adelie", "Adelie"] + table.loc["Gentoo", "Gentoo"]', "149"),
+        ("n_correct / table.to_numpy().sum()", "round(n_correct / 274, 2)"),
+        ('table.sum(axis="columns").max()', 'table.sum(axis="columns").min()'),
+        (" if label in table.columns", ""),
+    ],
+    ERRORS: [
+        ("np.mean(errors_A**2)", "np.sum(errors_A**2)"),
+        ("np.mean(np.abs(errors_B))", "np.mean(errors_B)"),
+        ("mass_r2 = r2(y_test, mass_pred)", "mass_r2 = r2(mass_pred, y_test)"),
+        ("mass_mae = mae(y_test, mass_pred)", "mass_mae = 539.53"),
+    ],
+    PRECISION: [
+        ("tn, fp, fn, tp =", "tn, fn, fp, tp ="),
+        ("precision = tp / (tp + fp)", "precision = tp / (tp + fn)"),
+        ("f1 = 2 * precision", "f1 = precision"),
+        (" if said_positive.any() else 0.0", ""),
+    ],
+}
+UNRULY = [
+    "import os; os._exit(1)",
+    "while True: pass",
+    "grown = []\nwhile True: grown.append(bytearray(b'x') * 10_000_000)",
+    "for line in range(1_000_000): print(line)",
+    "import subprocess; subprocess.Popen(['sleep', '600'], start_new_session=True)",
+    None,  # A cut-off file.
+]
+
+
+def make_class(folder, size, unruly_every=0):
+    rng = random.Random(0)
+    works = []
+    for number in range(size):
+        exercise = list(SLIPS)[number % 3]
+        work = Work(exercise).solved().insert(f"student_number = {number}")
+        for old, new in SLIPS[exercise]:
+            if rng.random() < 0.2:
+                work.edit(old, new)
+        trouble = UNRULY[number // unruly_every % len(UNRULY)] if unruly_every and number % unruly_every == 7 else ""
+        path = (work.insert(trouble) if trouble else work).save(folder / f"s{number:04}" / f"{exercise}.ipynb")
+        if trouble is None:
+            path.write_bytes(path.read_bytes()[:5000])
+        works.append(work)
+    return works
+
+
+def timed(action, *arguments, **options):
+    start = time.perf_counter()
+    action(*arguments, **options)
+    return time.perf_counter() - start
+
+
+def grade_command(folder, *more):
+    return [
+        sys.executable,
+        "-m",
+        "grader",
+        "grade",
+        folder / "class",
+        "--out",
+        folder / "out",
+        "--jobs",
+        "2",
+        "--sandbox",
+        "require",
+        *more,
+    ]
+
+
+def quietly(command):
+    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+
+
+def speed(folder, options):
+    works = make_class(folder / "class", options.size or 100)
+    ours = timed(quietly, grade_command(folder))
+    assert [each["status"] for each in results_in(folder / "out")] == ["graded"] * len(works)
+    print(f"grader grade: {ours:.1f} s for {len(works)} submissions", flush=True)
+    if options.alone:
+        return
+    floor = timed(peers.bare_cells, folder / "floor", works)
+    print(f"bare cells in a warm fork: {floor:.1f} s; we take {ours / floor:.2f} times as long", flush=True)
+    plain = timed(peers.plain_nbclient, folder / "nbclient", works)
+    print(f"plain nbclient: {plain:.1f} s; we have {plain / ours:.1f} times its throughput", flush=True)
+    if options.nbgrader:
+        theirs = timed(peers.prepared_nbgrader(folder / "nbgrader", works, options.nbgrader))
+        print(f"nbgrader autograde and feedback: {theirs:.1f} s; we have {theirs / ours:.1f} times its throughput")
+
+
+def rerun(folder, options):
+    make_class(folder / "class", options.size or 300)
+    first, second = (timed(quietly, grade_command(folder)) for _ in range(2))
+    print(f"first run {first:.1f} s, unchanged rerun {second:.2f} s: {second / first:.1%}")
+
+
+def watched(command, **options):
+    """Seconds, and peaks: the grader's own memory with its template, all memory (both PSS, MB), descriptors."""
+    start, own, total, descriptors, seen = time.perf_counter(), 0, 0, 0, set()
+    with psutil.Popen(command, stdout=subprocess.DEVNULL, **options) as process:
+        while process.poll() is None:
+            with suppress(psutil.Error):
+                family = process.children(recursive=True)
+                seen.update(family)
+                sizes = {each: _pss(each) for each in (process, *family)}
+                own = max(own, sum(sizes.get(each, 0) for each in (process, *process.children())))
+                total, descriptors = max(total, sum(sizes.values())), max(descriptors, process.num_fds())
+            time.sleep(0.05 if "run_autograder" in str(command[0]) else 1)
+    assert process.returncode == 0
+    survivors = [each for each in seen if each.is_running()]
+    return time.perf_counter() - start, own, total, descriptors, survivors
+
+
+def _pss(process):
+    with suppress(psutil.Error):
+        return process.memory_full_info().pss / 2**20
+    return 0
+
+
+def scale(folder, options):
+    each_took = []
+    for size in (300, options.size or 3000):
+        place = folder / str(size)
+        make_class(place / "class", size, unruly_every=20)
+        (place / "tmp").mkdir()
+        command = grade_command(place, "--timeout", "3")
+        seconds, own, _, descriptors, survivors = watched(command, env=os.environ | {"TMPDIR": str(place / "tmp")})
+        statuses = [each["status"] for each in results_in(place / "out")]
+        strays = survivors + [
+            each for each in psutil.process_iter(["cmdline"]) if each.info["cmdline"] == ["sleep", "600"]
+        ]
+        print(
+            f"{size}: {seconds:.0f} s, {seconds / size:.3f} s each; {len(statuses)} results, {statuses.count('failed')}"
+            f" failed; own memory {own:.0f} MB; at most {descriptors} descriptors; left behind {len(strays)} processes,"
+            f" {len(list((place / 'tmp').iterdir()))} scratch folders",
+            flush=True,
+        )
+        each_took.append(seconds / size)
+    print(f"time for each submission, large run over small: {each_took[1] / each_took[0]:.2f}")
+    print(f"unchanged rerun, which rewrites the class report: {timed(quietly, command):.1f} s")
+    print(f"class report: {(place / 'out' / 'report.html').stat().st_size / 2**20:.1f} MB")
+    review = [sys.executable, "-m", "grader", "review", "--out", place / "out", "--no-browser"]
+    with subprocess.Popen(review, stdout=subprocess.PIPE, text=True) as server:
+        address = server.stdout.readline().split()[-1] + f"mark/{ERRORS}/why_they_disagree/0"
+        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        seconds = timed(lambda: opener.open(address, b"score=1&go=due").read())
+        print(f"review, saving a mark and loading the next answer: {1000 * seconds:.0f} ms")
+        server.terminate()
+
+
+def gradescope(folder, _):
+    grader("export", "gradescope", "--exercise", ERRORS, "--to", folder)
+    with zipfile.ZipFile(folder / "gradescope.zip") as archive:
+        archive.extractall(folder / "source")
+    subprocess.run(["bash", folder / "source" / "setup.sh"], check=True, stdout=subprocess.DEVNULL)
+    (folder / "source" / "run_autograder").rename(folder / "run_autograder").chmod(0o755)
+    (folder / "results").mkdir()
+    Work(ERRORS).solved().edit(*SLIPS[ERRORS][0]).save(folder / "submission" / "hw.ipynb")
+    seconds, _, total, *_ = watched([folder / "run_autograder"])
+    tests = json.loads((folder / "results" / "results.json").read_text())["tests"]
+    print(f"one submission, {len(tests)} tests: {seconds:.1f} s, peak {total:.0f} MB in all")
+
+
+if __name__ == "__main__":
+    benchmarks = {each.__name__: each for each in (speed, rerun, scale, gradescope)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("benchmark", choices=benchmarks)
+    parser.add_argument("--size", type=int, help="how many submissions")
+    parser.add_argument("--alone", action="store_true", help="speed, without the peers")
+    parser.add_argument("--nbgrader", type=Path, metavar="PYTHON", help="of another environment, which has nbgrader")
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        benchmarks[arguments.benchmark](Path(scratch), arguments)

@@ -1,0 +1,72 @@
+import shutil
+from functools import cache
+
+import pytest
+from hypothesis import HealthCheck, settings
+from msgspec.structs import replace
+from notebooks import ROOT, course_at
+
+from grader.authoring.bundle import make_bundle
+from grader.grading import Examiner
+from grader.running.runner import Runner
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, max_examples=150, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def outside_ci():
+    """The suite's own runs must not write to the summary of the job that runs it."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.delenv("GITHUB_ACTIONS", raising=False)
+        yield
+
+
+@pytest.fixture(scope="session")
+def runner():
+    with Runner(course_at().secrets) as shared:
+        yield shared
+
+
+@pytest.fixture(scope="session")
+def examiner(runner):
+    @cache
+    def of(exercise, root=ROOT):
+        course = course_at(root)
+        return Examiner(runner, make_bundle(course, course.solutions[exercise], runner))
+
+    return of
+
+
+@pytest.fixture(scope="session")
+def grade(examiner, runner):
+    """Grades a `Work` in a real kernel, under the course's limits or those given."""
+
+    def result_of(work, **limits):
+        chosen = examiner(work.exercise, work.root)
+        if limits:
+            key = chosen.bundle.key
+            chosen = Examiner(runner, replace(chosen.bundle, key=replace(key, limits=replace(key.limits, **limits))))
+        return chosen.grade(work.cells()).result
+
+    return result_of
+
+
+@pytest.fixture(scope="session")
+def browser():
+    path = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+    if not path:
+        pytest.skip("needs Chromium or Chrome on PATH")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        quiet = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+        yield playwright.chromium.launch(executable_path=path, args=quiet)
+
+
+@pytest.fixture
+def page(browser):
+    with browser.new_context() as context:
+        yield context.new_page()

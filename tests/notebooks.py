@@ -1,0 +1,134 @@
+"""Makes submissions as students do: by editing the committed stubs."""
+
+import json
+import re
+import subprocess
+import sys
+import textwrap
+from functools import cache
+from pathlib import Path
+
+from grader.authoring.course import Course
+from grader.authoring.stub import notebook_cells
+from grader.marking.prose import PLACEHOLDER
+from grader.model import Cell
+
+ROOT = Path(__file__).resolve().parents[1]
+ACCURACY, ERRORS, PRECISION = "01_accuracy", "02_regression_errors", "03_precision_recall"
+SPLIT, OVERFITTING, FOLDS = "04_train_test_split", "05_overfitting", "06_cross_validation"
+SELECTION, MULTICLASS = "07_model_selection", "08_multiclass"
+
+
+@cache
+def course_at(root=ROOT):
+    return Course.open(root)
+
+
+class Work:
+    """A stub being filled in. Each method changes it and returns it."""
+
+    def __init__(self, exercise, root=ROOT, stub=None):
+        self.exercise = exercise
+        self.root = root
+        self.json = json.loads((stub or root / "exercises" / f"{exercise}.ipynb").read_bytes())
+        self.nodes = self.json["cells"]
+        for node in self.nodes:
+            node["source"] = "".join(node["source"])
+        self.blank = {node["id"]: node["source"] for node in self.nodes}
+
+    def solved(self):
+        worked = notebook_cells(course_at(self.root).solutions[self.exercise], solved=True)
+        for node, cell in zip(self.nodes, worked, strict=True):
+            if "grader-key" not in node["source"]:
+                node["source"] = cell.source
+        return self
+
+    def answer(self, **answers):
+        """Replaces the whole cell in which the stub asks for each name."""
+        for name, code in answers.items():
+            asks = re.compile(
+                rf"^({name}(, \w+)? = (\.\.\.|plt)|def {name}\()|Your answer\*\* \(`{name}`", re.MULTILINE
+            )
+            (node,) = [each for each in self.nodes if asks.search(self.blank.get(each.get("id"), ""))]
+            code = textwrap.dedent(code).strip()
+            node["source"] = code if node["cell_type"] == "code" else self.blank[node["id"]].replace(PLACEHOLDER, code)
+        return self
+
+    def find(self, text):
+        """The first code cell that holds it, or else the first text cell."""
+        return min((node["cell_type"] != "code", at) for at, node in enumerate(self.nodes) if text in node["source"])[1]
+
+    def insert(self, code, after=None, kind="code"):
+        node = {
+            "cell_type": kind,
+            "id": f"own-{len(self.nodes)}",
+            "metadata": {},
+            "source": textwrap.dedent(code).strip(),
+        }
+        node |= {"outputs": [], "execution_count": None} if kind == "code" else {}
+        self.nodes.insert(len(self.nodes) if after is None else self.find(after) + 1, node)
+        return self
+
+    def edit(self, old, new):
+        node = self.nodes[self.find(old)]
+        node["source"] = node["source"].replace(old, new)
+        return self
+
+    def cells(self):
+        return [Cell(node["cell_type"], node["source"]) for node in self.nodes]
+
+    def bytes(self):
+        nodes = [node | {"source": node["source"].splitlines(keepends=True)} for node in self.nodes]
+        return (json.dumps(self.json | {"cells": nodes}, indent=1, ensure_ascii=False) + "\n").encode()
+
+    def save(self, path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(self.bytes())
+        return path
+
+
+def grader(*arguments, status=0, **options):
+    """Runs the real command. No call of it may end in a traceback."""
+    done = subprocess.run(
+        [sys.executable, "-m", "grader", *map(str, arguments)],
+        capture_output=True,
+        encoding="utf-8",
+        errors="replace",
+        **options,
+    )
+    done.said = done.stdout + done.stderr
+    assert "Traceback" not in done.said, done.said
+    assert done.returncode == status, done.said
+    return done
+
+
+def results_in(out):
+    return json.loads((out / "results.json").read_bytes())["submissions"]
+
+
+def by_student(out):
+    return {each["student"]: each for each in results_in(out)}
+
+
+def write_course(root, settings="", **solutions):
+    """Each solution is a percent script, and gets the author's imports."""
+    (root / "solutions").mkdir(parents=True, exist_ok=True)
+    (root / "data").mkdir(exist_ok=True)
+    (root / "grader.toml").write_text(settings)
+    imports = "# %%\nfrom grader import data_file\nfrom grader.author import Mistake, ask, exercise, redraw\n"
+    for name, text in solutions.items():
+        (root / "solutions" / f"{name}.py").write_text(imports + textwrap.dedent(text), encoding="utf-8")
+    return root
+
+
+def marks_of(result):
+    return {mark.id: mark for mark in result.questions}
+
+
+def not_correct(result):
+    """Each question that isn't simply right or waiting for a person: its mistake, or else its verdict."""
+    return {
+        mark.id: mark.mistake or mark.verdict
+        for mark in result.questions
+        if mark.verdict not in ("correct", "to_review")
+    }

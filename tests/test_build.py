@@ -1,0 +1,131 @@
+"""What `grader build` makes, and what it refuses."""
+
+import json
+import textwrap
+
+import pytest
+from notebooks import ACCURACY, ROOT, Work, grader, write_course
+
+from grader.authoring.build import build
+from grader.authoring.course import Course
+
+
+def question(solution, asking='ask("total")', givens="marks = [4, 8, 15]"):
+    return f"# %%\n{givens}\n# %%\n### BEGIN SOLUTION\n{solution}\n### END SOLUTION\n# %%\n{asking}\n"
+
+
+SOUND = question("total = sum(marks)")
+REDRAW = "@redraw\ndef other(rng):\n    return {{'marks': {}}}\n"
+FAULTS = {
+    "misspelt marker": (SOUND.replace("BEGIN SOLUTION", "BEGIN SOLUTON"), "cell 3", "looks like a marker"),
+    "both markers in lower case": (SOUND.replace("SOLUTION", "solution"), "cell 3", "looks like a marker"),
+    "unclosed marker": (SOUND.replace("### END SOLUTION", ""), "cell 3", "never closed"),
+    "misspelt tag": (SOUND + '# %% tags=["markng"]\nsecret = 1', "cell 5", '"marking"'),
+    "solution raises": (question("total = 1 / 0"), "cell 3", "ZeroDivisionError"),
+    "undeclared file": (question("total = len(data_file('a.csv').read_text())"), "cell 3", "exercise(data="),
+    "name never set": (question("tota = 1"), "cell 4", "has not set `total`"),
+    "stub scores": (question("pass", givens="total = 27"), "cell 4", "the stub already answers"),
+    "solution needs its marking cell": (
+        question("total = bonus + 1", givens="exercise()\nbonus = 1"), "cell 4", "the solution is marked error",
+    ),
+    "runs disagree": (question("import random\ntotal = random.random()"), "cell 4", "two runs disagree"),
+    "mistake is right": (
+        question("total = sum(marks)", "ask('total', mistakes=[Mistake('same', 27, '')])"),
+        "cell 4", "indistinguishable from the right answer",
+    ),
+    "mistakes are twins": (
+        question("total = sum(marks)", "ask('total', mistakes=[Mistake('a', 1, ''), Mistake('b', 1, '')])"),
+        "cell 4", "mistake a of `total` is indistinguishable from b",
+    ),
+    "formula without a redraw": (question("total = sum(marks)", "ask('total', kind='formula')"), "cell 4", "typed constant"),
+    "redraw changes nothing": (
+        question("total = sum(marks)", REDRAW.format("marks[::-1]") + "ask('total', kind='formula')"),
+        "cell 4", "typed constant",
+    ),
+    "cases all alike": (question("total = abs", "ask('total', cases=[(1,), (-1,)])"), "cell 4", "a constant would pass"),
+    "answer in a hint": (
+        question("total = sum(marks) + 100", "ask('total', hint='Try total = sum(marks) + 100')"), "cell 3", "also stands",
+    ),
+    "follows nothing": (question("total = 1", "ask('total', follows=['later'])"), "cell 4", "not an earlier question"),
+    "not an option": (question("total = 'c'", "ask('total', options=['a', 'b'])"), "cell 4", "options"),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_an_unsound_exercise_is_refused_with_its_file_and_cell(tmp_path, runner, fault):
+    source, cell, words = FAULTS[fault]
+    (built,) = build(Course.open(write_course(tmp_path, sums=source)), ["sums"], runner, 1)
+    assert not built.stub
+    assert built.problems[0].startswith(f"solutions/sums.py, {cell} ")
+    assert words in built.problems[0]
+
+
+def test_a_simple_question_costs_one_line_and_its_stub_holds_no_solution(tmp_path, runner):
+    source = """
+        # %%
+        marks = [4, 8, 15]
+        ### BEGIN SOLUTION
+        halfway = sorted(marks)
+        middle = halfway[1]
+        ### END SOLUTION
+        ask("middle")
+    """
+    (built,) = build(Course.open(write_course(tmp_path, one=textwrap.dedent(source))), ["one"], runner, 1)
+    cells = ["".join(each["source"]) for each in json.loads(built.stub)["cells"]]
+    assert cells[-3:-1] == ["marks = [4, 8, 15]\n# Your code here\nmiddle = ...", 'check("middle")']
+    assert b"halfway" not in built.stub
+
+
+def test_builds_repeat_byte_for_byte_and_drift_is_found(tmp_path):
+    course = write_course(tmp_path, sums=SOUND)
+    stub = course / "exercises" / "sums.ipynb"
+    assert "drifted" in grader("build", "--check", cwd=course, status=1).said
+    assert not stub.exists()
+    grader("build", cwd=course)
+    first = stub.read_bytes()
+    stub.unlink()
+    grader("build", cwd=course)
+    assert stub.read_bytes() == first
+    write_course(course, sums=SOUND.replace("sum(marks)", "max(marks)"))
+    assert "drifted" in grader("build", "--check", cwd=course, status=1).said
+    write_course(course, sums=FAULTS["unclosed marker"][0])
+    grader("build", cwd=course, status=1)
+    assert stub.read_bytes() == first
+
+
+def test_a_new_exercise_builds_and_its_stub_can_be_answered(tmp_path):
+    grader("init", "course", "--empty", cwd=tmp_path)
+    course = tmp_path / "course"
+    grader("new", "01_means", cwd=course)
+    assert "already exists" in grader("new", "01_means.py", cwd=course, status=2).said
+    grader("build", cwd=course)
+    Work("01_means", course).answer(mean_mark="mean_mark = 66 / 5").save(course / "mine.ipynb")
+    grader("grade", "mine.ipynb", "--min-score", 100, cwd=course)
+
+
+def test_a_bundled_solution_made_an_exam_draws_a_warning(tmp_path, runner):
+    source = (ROOT / "solutions" / f"{ACCURACY}.py").read_text("utf-8").replace("exercise(", "exercise(mode='exam', ")
+    course = write_course(tmp_path, final=source)
+    (course / "data" / "penguins.csv").write_bytes((ROOT / "data" / "penguins.csv").read_bytes())
+    (built,) = build(Course.open(course), ["final"], runner, 1)
+    assert "which are public" in built.warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (["grade", "nowhere"], "doesn't exist"),
+        (["grade", ".", "--course", "."], "is not a course"),
+        (["grade", ".", "--exercise", "01_acuracy"], "Did you mean 01_accuracy?"),
+        (["grade", ".", "--jobs", "0"], "--jobs"),
+        (["review"], "holds no gradebook"),
+        (["export", "canvas"], "Grades > Export"),
+        (["check", "nowhere.ipynb"], "can't be read"),
+    ],
+)
+def test_a_wrong_call_exits_with_2_and_names_the_cause(tmp_path, arguments, words):
+    assert words in grader(*arguments, cwd=tmp_path, status=2).said
+
+
+def test_a_misspelt_setting_is_named(tmp_path):
+    assert "memory" in grader("build", cwd=write_course(tmp_path, "[limits]\nmemory = 1", sums=SOUND), status=2).said

@@ -1,0 +1,235 @@
+"""Marking like a teacher: right answers in any style, named mistakes, redraws, leaks and follow-through."""
+
+import pytest
+from msgspec.structs import replace
+from notebooks import (
+    ACCURACY,
+    ERRORS,
+    FOLDS,
+    MULTICLASS,
+    OVERFITTING,
+    PRECISION,
+    SELECTION,
+    SPLIT,
+    Work,
+    marks_of,
+    not_correct,
+)
+from styles import BEGINNER, FLUENT
+
+from grader.grading import Examiner
+from grader.marking.marks import mark
+from grader.model import Answer, Run
+
+
+@pytest.mark.parametrize("style", [BEGINNER, FLUENT], ids=["beginner", "fluent"])
+@pytest.mark.parametrize("exercise", BEGINNER)
+def test_a_right_solution_in_another_style_gets_full_marks(grade, exercise, style):
+    result = grade(Work(exercise).answer(**style[exercise]))
+    assert not_correct(result) == {}, [each.feedback for each in result.questions]
+    assert (result.automatic_percent, result.notes) == (100, ())
+
+
+def marked_alone(examiner, exercise, name, value):
+    marking = mark(examiner(exercise).bundle.key, (), {0: Run({name: Answer(name, value)})})
+    assert not marking.needs
+    return next(each for each in marking.marks if each.id == name)
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "verdict", "mistake", "score"),
+    [
+        ("accuracy", 0.989, "correct", None, 2),
+        ("accuracy", 98.9, "partial", "percent", 1),
+        ("accuracy", "98.9%", "partial", "percent", 1),
+        ("accuracy", 0.99, "partial", "rounded", 1),
+        ("accuracy", "0.989", "partial", "text", 1),
+        ("accuracy", "271/274", "partial", "text", 1),
+        ("accuracy", "0.5 or 0.989", "wrong", None, 0),
+        ("accuracy", 1, "wrong", None, 0),
+        ("accuracy", 3 / 274, "wrong", "error-rate", 0),
+        ("accuracy", 271, "wrong", "count-not-fraction", 0),
+        ("error_rate", 0, "wrong", None, 0),
+        ("baseline_accuracy", 0.6, "wrong", None, 0),
+        ("n_correct", 270, "wrong", None, 0),
+    ],
+)
+def test_numbers_and_their_built_in_mistakes(examiner, name, value, verdict, mistake, score):
+    got = marked_alone(examiner, ACCURACY, name, value)
+    assert (got.verdict, got.mistake, got.score) == (verdict, mistake, score)
+
+
+def test_where_two_mistakes_fit_neither_is_named(examiner):
+    key = examiner(ACCURACY).bundle.key
+    first = key.questions[0]
+    twins = replace(first.expected[0], mistakes={"counted-errors": (7,), "counted-all": (7,)})
+    key = replace(key, questions=(replace(first, expected=(twins,)),))
+    (got,) = mark(key, (), {0: Run({first.id: Answer(first.id, 7)})}).marks
+    assert (got.verdict, got.mistake) == ("wrong", None)
+
+
+def test_naming_every_option_earns_nothing(examiner):
+    assert marked_alone(examiner, ERRORS, "better_by_mse", "A, B").score == 0
+
+
+KNN = "KNeighborsClassifier()"
+TREE = "DecisionTreeClassifier(max_depth=d, random_state=42)"
+ONLY_ONE_WRONG = {
+    "a typed formula": (SPLIT, "test_accuracy", "test_accuracy = 0.782609", "hard-coded", "other data"),
+    "a typed choice of model": (SELECTION, "best_depth", "best_depth = 4", "hard-coded", "typed in"),
+    "a constant function": (ACCURACY, "accuracy_from_table", "accuracy_from_table = lambda t: 0.8125", "hard-coded", ""),
+    "a function that prints": (ACCURACY, "accuracy_from_table", "accuracy_from_table = print", "no-return", "printing"),
+    "a diagonal": (
+        ACCURACY, "accuracy_from_table", "accuracy_from_table = lambda t: np.trace(t) / t.values.sum()", "by-position", "cat",
+    ),
+    "a function that fails": (
+        ACCURACY, "accuracy_from_table", "accuracy_from_table = lambda t: t['Adelie']", "wrong", "raised `KeyError",
+    ),
+    "a forbidden call under an alias": (
+        FOLDS, "cross_validate_by_hand",
+        "mine = cross_val_score\ndef cross_validate_by_hand(m, X, y, cv):\n    return mine(m, X, y, cv=cv)",
+        "library-call", "cross_val_score",
+    ),
+    "default folds": (
+        FOLDS, "unshuffled_scores", f"unshuffled_scores = cross_val_score({KNN}, X, y, cv=5)", "stratified-folds", "",
+    ),
+    "too few scores": (SPLIT, "split_scores", "split_scores = [0.5] * 9", "wrong", "has 9 entries, where 10 are needed"),
+    "a depth chosen on the test rows": (
+        SELECTION, "best_depth",
+        f"best_depth = max(range(1, 13), key=lambda d: {TREE}.fit(X_train, y_train).score(X_test, y_test))",
+        "chosen-on-test", "`4` is right for the data as shown",
+    ),
+    "a scaler fitted on all rows": (
+        SELECTION, "scaled_predictions",
+        f"s = StandardScaler().fit(X).transform\nscaled_predictions = {KNN}.fit(s(X_train), y_train).predict(s(X_test))",
+        "scaler-saw-test-rows", "",
+    ),
+    "a split made after scaling": (
+        SELECTION, "scaled_predictions",
+        "X = StandardScaler().fit_transform(X)\n"
+        "X_train, X_test, y_train, y_test = train_test_split(X, y, test_size=0.2, random_state=42)\n"
+        f"scaled_predictions = {KNN}.fit(X_train, y_train).predict(X_test)",
+        "scaler-saw-test-rows", "",
+    ),
+    "the test labels handed back": (SELECTION, "scaled_predictions", "scaled_predictions = y_test", "wrong", "1 of 69"),
+    "unlabelled axes": (
+        OVERFITTING, "curve", "curve, ax = plt.subplots()\nax.plot(depths, train_scores, depths, test_scores)",
+        "unlabelled-axes", "label",
+    ),
+    "one curve of two": (
+        OVERFITTING, "curve", "curve, ax = plt.subplots()\nax.plot(depths, train_scores)", "wrong", "1 of the 2 series",
+    ),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("case", ONLY_ONE_WRONG)
+def test_a_wrong_answer_is_told_why(grade, case):
+    exercise, name, code, finding, words = ONLY_ONE_WRONG[case]
+    result = grade(Work(exercise).solved().answer(**{name: code}))
+    assert not_correct(result) == {name: finding}
+    assert words in marks_of(result)[name].feedback
+
+
+def test_a_model_chosen_on_the_test_rows_is_caught_though_the_choice_is_the_same(grade):
+    peek = "best_name = max(candidates, key=lambda n: candidates[n].fit(X_train, y_train).score(X_test, y_test))"
+    result = grade(Work(SELECTION).solved().answer(best_name=peek))
+    assert not_correct(result) == {"best_name": "chosen-on-test", "final_accuracy": "carried"}
+
+
+def test_a_library_may_verify_but_not_answer(grade):
+    work = Work(ERRORS).solved().insert("from sklearn.metrics import mean_absolute_error as mine", after="y_true = [")
+    assert not_correct(grade(work.insert("mine(y_true, pred_A)"))) == {}
+    work.edit("return np.mean(np.abs(y_true - y_pred))", "return mine(y_true, y_pred)")
+    assert not_correct(grade(work)) == {"mae": "library-call"}
+
+
+@pytest.mark.parametrize(
+    "givens",
+    [
+        "cm = np.array([[32, 1, 2], [11, 1, 0], [1, 0, 21]])",
+        "cm = [[32, 1, 2], [11, 1, 0], [1, 0, 21]]\ncm = np.array(cm)",
+        "cm = confusion_matrix(y_test, y_pred)",
+        "y_pred = KNeighborsClassifier().fit(X_train, y_train).predict(X_test)\ncm = confusion_matrix(y_test, y_pred)",
+        "cm = cm * 2",
+    ],
+)
+def test_a_redraw_follows_a_retyped_given_and_leaves_other_rebindings(grade, givens):
+    work = Work(MULTICLASS).solved().edit("precisions = np.diag", f"{givens}\nprecisions = np.diag")
+    assert not_correct(grade(work)) == {}
+
+
+def test_a_formula_that_rests_on_typed_counts_is_hard_coded(grade):
+    work = Work(MULTICLASS).solved().edit("hits = np.trace(cm)", "hits = 54").edit("cm.sum() - hits", "15")
+    assert not_correct(grade(work)) == {"micro_f1": "hard-coded"}
+
+
+FOLLOW_THROUGH = {
+    "a named mistake, two steps on": (
+        PRECISION, [("tn, fp, fn, tp =", "tn, fn, fp, tp =")],
+        {"fp": "transposed", "fn": "transposed", "precision": "carried", "recall": "carried", "always_no_accuracy": "carried"},
+    ),
+    "a slip within a fifth": (
+        ACCURACY, [("n_correct = table.loc", "n_correct = -9 + table.loc")],
+        {"n_correct": "wrong", "accuracy": "carried", "error_rate": "carried"},
+    ),
+    "a made-up start": (
+        ACCURACY, [("n_correct = table.loc", "n_correct = -171 + table.loc")],
+        {"n_correct": "wrong", "accuracy": "wrong", "error_rate": "wrong"},
+    ),
+    "a rate of exactly one": (
+        ACCURACY, [("accuracy = n_correct / table.to_numpy().sum()", "accuracy = 1.0")],
+        {"accuracy": "wrong", "error_rate": "wrong"},
+    ),
+    "a choice": (
+        ERRORS, [("np.mean(errors_B**2)", "np.sum(errors_B**2)")], {"mse_B": "sum-not-mean", "better_by_mse": "carried"},
+    ),
+    "a function": (
+        ERRORS, [("return np.mean((y_true - y_pred) ** 2)", "return np.sum((y_true - y_pred) ** 2)")],
+        {"mse": "sum-not-mean", "rmse": "carried", "mass_mse": "carried", "mass_rmse": "carried"},
+    ),
+    "a formula": (
+        FOLDS, [("X, y, cv=folds)", "X, y, cv=5)")],
+        {"shuffled_scores": "stratified-folds", "cv_mean": "carried", "cv_std": "carried"},
+    ),
+    "a figure": (
+        OVERFITTING, [("[tree.score(X_test, y_test)", "[tree.score(X_test[:60], y_test[:60])")],
+        {"test_scores": "wrong", "curve": "carried", "optimism": "carried"},
+    ),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("case", FOLLOW_THROUGH)
+def test_an_honest_slip_costs_only_once(grade, case):
+    exercise, edits, findings = FOLLOW_THROUGH[case]
+    work = Work(exercise).solved()
+    for edit in edits:
+        work.edit(*edit)
+    result = grade(work)
+    assert not_correct(result) == findings
+    for carried in (each for each in result.questions if each.verdict == "carried"):
+        assert carried.score == carried.max_score
+        assert any(f"`{name}`" in carried.feedback for name, finding in findings.items() if finding != "carried")
+
+
+class Counting:
+    def __init__(self, runner):
+        self.runner, self.roles = runner, []
+
+    def run(self, cells, data, brief, *more):
+        self.roles.append("redraw" if brief.role == "student" and brief.overrides else brief.role)
+        return self.runner.run(cells, data, brief, *more)
+
+
+def test_no_run_is_made_that_cannot_change_a_mark(examiner, runner):
+    def runs_for(*works):
+        counting = Counting(runner)
+        fresh = Examiner(counting, examiner(works[0].exercise).bundle)
+        for work in works:
+            fresh.grade(work.cells())
+        return counting.roles
+
+    assert runs_for(Work(SPLIT)) == runs_for(Work(ACCURACY).solved()) == ["student"]
+    assert runs_for(Work(SPLIT).answer(test_accuracy="test_accuracy = 0.1")) == ["student"]
+    assert runs_for(Work(SPLIT).solved()) == ["student", "redraw"]
+    slip = Work(ACCURACY).solved().answer(n_correct="n_correct = 149")
+    assert runs_for(slip, slip).count("rework") == runs_for(slip).count("rework") > 0

@@ -9,13 +9,14 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal, TypeVar, overload
 
 import numpy as np
+import pandas as pd
 from msgspec.structs import replace
 
 from grader import student
 from grader.kernel import probe
 from grader.kernel.calls import call
 from grader.marking.words import form_of
-from grader.model import Answer, Asked, Expected, Kind, KnownMistake, Override, Question, Redrawn, Watch
+from grader.model import Answer, Asked, Expected, GraderError, Kind, KnownMistake, Override, Question, Redrawn, Watch
 from grader.values.capture import capture, fingerprint
 from grader.values.plain import Opaque, Pickled, Plot, Raised, Recipe, Value, leaves
 from grader.values.rebuild import shaped_like, unpack
@@ -24,6 +25,7 @@ __all__ = ["Mistake", "ask", "exercise", "redraw"]
 
 Drawer = TypeVar("Drawer", bound=Callable[[np.random.Generator], dict[str, Any]])
 _givens: list[str] = []
+_files: list[str] = []
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,7 @@ def exercise(
     mode: Literal["practice", "exam"] = "practice",
 ) -> None:
     """Declares the exercise's files and givens. The build reads this call as text, so it takes only literals."""
-    _givens[:] = givens
+    _givens[:], _files[:] = givens, data
     student.make_importable([*data, *private])
 
 
@@ -65,6 +67,7 @@ def ask(
     options: Sequence[Any] = (),
     tolerance: float | None = None,
     any_order: bool = False,
+    extra_columns: bool = False,
     at_least: float | None = None,
     at_most: float | None = None,
     measure: Callable[[Any], float] | None = None,
@@ -93,13 +96,15 @@ def ask(
     _require(bool(cases) or not callable(thing), f"`{name}` is a function, so it needs cases=[(argument, ...), ...]")
     if not (active := probe.active):
         return
-    if active.brief.role == "rework":
-        slip = next((each for each in active.brief.overrides if each.name == name), None)
-        active.report(_reworked(watch, namespace, cases, slip, mistakes, measure))
-        return
 
     def observed(each: Any) -> Value:
-        return _observe(replace(watch, forbid=()), each, cases)
+        return _observe(watch, each, cases)
+
+    if active.brief.role == "rework":
+        slip = next((each for each in active.brief.overrides if each.name == name), None)
+        answer = _reworked(watch, namespace, cases, slip, mistakes, measure)
+        active.report(replace(answer, also=tuple(map(observed, also))))
+        return
 
     value = None if kind == "written" else observed(thing)
     for leaf in leaves(value):
@@ -127,6 +132,7 @@ def ask(
         options=tuple(str(option) for option in options),
         tolerance=None if tolerance is None else float(tolerance),
         any_order=any_order,
+        extra_columns=extra_columns,
         at_least=float(at_least) if at_least is not None else 1.0 if measure and at_most is None else None,
         at_most=None if at_most is None else float(at_most),
         measured=measure is not None,
@@ -146,7 +152,7 @@ def redraw(draw: Drawer, /) -> Drawer: ...
 @overload
 def redraw(*, seed: int = 0, times: int = 1) -> Callable[[Drawer], Drawer]: ...
 def redraw(draw: Any = None, /, *, seed: int = 0, times: int = 1) -> Any:
-    """Decorates a function from a NumPy generator to other values of the givens, as a dict by name."""
+    """Decorates a function from a NumPy generator to a dict of other givens or data files, by name."""
     if draw is None:
         return lambda function: _redraw(function, seed, times)
     return _redraw(draw, seed, times)
@@ -154,22 +160,28 @@ def redraw(draw: Any = None, /, *, seed: int = 0, times: int = 1) -> Any:
 
 def _redraw(draw: Drawer, seed: int, times: int) -> Drawer:
     active, namespace = probe.active, student.namespace()
-    if active and active.brief.role == "key" and not active.brief.overrides:
-        for turn in range(times):
-            drawn = draw(np.random.default_rng(seed + turn))
-            _require(isinstance(drawn, dict) and bool(drawn), f"{draw.__name__} must return a dict of givens by name")
-            for name in drawn:
-                _require(name in namespace, f"{draw.__name__} redraws `{name}`, which is not set before this cell")
-            overrides = (
-                Override(name, fingerprint(namespace[name]), Pickled(pickle.dumps(new))) for name, new in drawn.items()
-            )
-            active.report(Redrawn(tuple(overrides)))
+    for turn in range(times if active and active.brief.role == "key" else 0):
+        drawn = draw(np.random.default_rng(seed + turn))
+        _require(isinstance(drawn, dict) and bool(drawn), f"{draw.__name__} must return a dict by name")
+        files = {name: _as_file(new) for name, new in drawn.items() if name in _files}
+        overrides = []
+        for name, new in (each for each in drawn.items() if each[0] not in files):
+            _require(name in namespace, f"{draw.__name__} redraws `{name}`, which is neither set above nor in data=")
+            overrides.append(Override(name, fingerprint(namespace[name]), Pickled(pickle.dumps(new))))
+        assert active
+        active.report(Redrawn(tuple(overrides), files))
     return draw
+
+
+def _as_file(content: Any) -> bytes:
+    content = content.to_csv(index=False) if isinstance(content, pd.DataFrame) else content
+    _require(isinstance(content, str | bytes), "a redrawn file is a DataFrame (saved as CSV), text or bytes")
+    return content.encode() if isinstance(content, str) else bytes(content)
 
 
 def _observe(watch: Watch, thing: Any, cases: Sequence[tuple[Any, ...]]) -> Value:
     if watch.called:
-        return call(watch, thing, cases).value
+        return call(replace(watch, forbid=()), thing, cases).value
     answer = probe.answer_in({watch.name: thing}, watch)
     return answer.value if answer else None
 
@@ -185,16 +197,17 @@ def _reworked(
     """The answer when the solution goes on from a student's values."""
     if slip and measure:
         theirs = unpack(slip.parcel)
-        theirs = (
-            np.asarray(theirs[0]) if watch.method else theirs if cases else shaped_like(namespace[watch.name], theirs)
-        )
+        if watch.method:
+            theirs = shaped_like(np.asarray(getattr(namespace[watch.name], watch.method)(*cases[0])), theirs[0])
+        elif not cases:
+            theirs = shaped_like(namespace[watch.name], theirs)
         return Answer(watch.name, None, measure=float(measure(theirs)))
     if slip and cases:
         # A student's function never leaves their kernel; the mistake that it matched stands in for it.
         namespace[watch.name] = next(each.value for each in mistakes if each.id == slip.parcel)
-    return Answer(watch.name, _observe(replace(watch, forbid=()), namespace.get(watch.name), cases))
+    return Answer(watch.name, _observe(watch, namespace.get(watch.name), cases))
 
 
 def _require(condition: bool, problem: str) -> None:
     if not condition:
-        raise ValueError(problem)
+        raise GraderError(problem)

@@ -11,7 +11,7 @@ from grader import practice
 from grader.marking.marks import Need, Rework, mark
 from grader.marking.notes import notes_on
 from grader.marking.words import code
-from grader.model import Brief, Bundle, Cell, Graded, Mark, Output, Override, Result, Run
+from grader.model import Brief, Bundle, Cell, Graded, Mark, Output, Override, Redrawn, Result, Run
 from grader.running.runner import Runner
 
 _REWORKS_KEPT = 2000
@@ -24,6 +24,7 @@ class Examiner:
         self.runner = runner
         self.bundle = bundle
         self.watches = tuple(map(practice.watch_of, bundle.key.questions))
+        self.draws = (Redrawn(), *bundle.redraws)
         self._reworks: dict[Rework, Future[Run]] = {}
         self._lock = threading.Lock()
 
@@ -58,9 +59,9 @@ class Examiner:
         asked = [question for question in key.questions if question.kind == "formula"]
         names = {each.id for question in asked for each in (question, *key.followed_by(question))}
         watches = tuple(replace(watch, givens=()) for watch in self.watches if watch.name in names)
-        brief = Brief(watches, self._overrides(draw), key.limits, quiet=True)
+        brief = Brief(watches, self.draws[draw].overrides, key.limits, quiet=True)
         inputs = {name: parcel for name, parcel in self.bundle.inputs.items() if name in names}
-        return self.runner.run(cells, self.bundle.data, brief, inputs, first.left_out)
+        return self.runner.run(cells, self.bundle.data | self.draws[draw].files, brief, inputs, first.left_out)
 
     def _rework(self, need: Rework) -> Run:
         """Classmates make the same slips, so each is worked through once."""
@@ -83,16 +84,11 @@ class Examiner:
         bundle = self.bundle
         questions = {question.id: question for question in bundle.key.questions}
         slips = tuple(Override(name, questions[name].expected[need.draw].digest, value) for name, value in need.slips)
-        brief = Brief((), (*self._overrides(need.draw), *slips), bundle.key.limits, role="rework", quiet=True)
+        drawn = self.draws[need.draw]
+        brief = Brief((), (*drawn.overrides, *slips), bundle.key.limits, role="rework", quiet=True)
+        cells, _ = self._without_pictures(bundle.solution)
         # Only the answers: a traceback from here would show the solution's code.
-        return Run(
-            self.runner.run(
-                self._without_pictures(bundle.solution)[0], bundle.data | bundle.private_data, brief
-            ).answers
-        )
-
-    def _overrides(self, draw: int) -> tuple[Override, ...]:
-        return self.bundle.redraws[draw - 1].overrides if draw else ()
+        return Run(self.runner.run(cells, bundle.data | bundle.private_data | drawn.files, brief).answers)
 
     def _without_pictures(self, cells: Sequence[Cell]) -> tuple[list[Cell], dict[int, tuple[Output, ...]]]:
         """Drawing is most of a lesson's time. An untouched picture cell isn't run, unless its names are used."""

@@ -64,6 +64,7 @@ class Question(Record, frozen=True, omit_defaults=True):
     options: tuple[str, ...] = ()
     tolerance: float | None = None
     any_order: bool = False
+    extra_columns: bool = False
     at_least: float | None = None
     at_most: float | None = None
     measured: bool = False  # The bounds apply to a measure that only the solution can take.
@@ -127,7 +128,7 @@ class Brief(Record, frozen=True):
     watches: tuple[Watch, ...] = ()
     overrides: tuple[Override, ...] = ()
     limits: Limits = Limits()
-    role: Literal["student", "key", "rework"] = "student"
+    role: Literal["student", "key", "again", "rework"] = "student"  # Only the first run for a key draws redraws.
     quiet: bool = False  # Nobody will see the outputs.
     seed: int = 0
 
@@ -147,7 +148,8 @@ class Answer(Report, frozen=True):
     changed_later: bool = False
     printed: bool = False
     forbidden_call: str = ""
-    measure: float | None = None
+    measure: float | None = None  # These two are read only from the solution's runs.
+    also: tuple[Value, ...] = ()
 
 
 class Failure(Report, frozen=True):
@@ -172,7 +174,8 @@ class Asked(Report, frozen=True):
 
 
 class Redrawn(Report, frozen=True):
-    overrides: tuple[Override, ...]
+    overrides: tuple[Override, ...] = ()
+    files: dict[str, bytes] = {}
 
 
 class Output(Record, frozen=True):

@@ -68,6 +68,12 @@ ask(
             "That counts the hits for one species only. The rule can be right about either species.",
             also=hits[1:],
         ),
+        Mistake(
+            "whole-row",
+            table.iloc[0].sum(),
+            "That adds up a whole row, which holds the misses for that species as well as the hits.",
+            also=[table.iloc[1].sum()],
+        ),
         Mistake("counted-errors", total - n_correct, "That counts the penguins that the rule gets wrong."),
         Mistake("counted-all", total, "That counts every penguin, the misses as well as the hits."),
     ],

@@ -101,6 +101,7 @@ RMSE_SLIPS = {
         lambda e: np.sqrt(np.sum(e**2) / (len(e) - 1)),
         "That divides by n − 1 where a mean needs n.",
     ),
+    "halved": (lambda e: np.mean(e**2) / 2, "That is half the MSE: `** 1/2` is read as `** 1`, and then `/ 2`."),
     "root-too-early": (
         lambda e: np.mean(np.abs(e)),
         "A root of each square gives the MAE. Take the root last.",
@@ -308,9 +309,7 @@ X_train, X_test, y_train, y_test = train_test_split(X, y, test_size=0.2, random_
 # %% tags=["marking"]
 @redraw
 def other_masses(rng):
-    other = penguins.assign(body_mass_g=0.8 * y + rng.normal(500, 300, len(y)).round())
-    mass = other["body_mass_g"]
-    return {"penguins": other, "y": mass, "y_train": mass[y_train.index], "y_test": mass[y_test.index]}
+    return {"penguins.csv": penguins.assign(body_mass_g=0.8 * y + rng.normal(500, 300, len(y)).round())}
 
 
 # %% [markdown]
@@ -320,8 +319,8 @@ def other_masses(rng):
 # predictions. Fit one on `X_train` and `y_train`, and predict for `X_test`. Then set `mass_mse`, `mass_rmse`,
 # `mass_mae` and `mass_r2` to its four scores against `y_test`.
 #
-# Use your own functions or scikit-learn's. **Compute** each number from these variables rather than typing it in:
-# grading runs your code again on other penguins.
+# Use scikit-learn's functions or your own. `y_test` is a pandas Series; for your own, `y_test.to_numpy()` gives an
+# array. **Compute** each number rather than typing it in: grading runs your code again on other penguins.
 
 # %%
 ### BEGIN SOLUTION

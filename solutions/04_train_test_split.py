@@ -26,8 +26,7 @@ X.head(3)
 # %% tags=["marking"]
 @redraw
 def other_measurements(rng):
-    other = X * rng.normal(1, 0.06, X.shape)
-    return {"X": other, "penguins": penguins.assign(**other)}
+    return {"penguins.csv": penguins.assign(**X * rng.normal(1, 0.06, X.shape))}
 
 
 # %% [markdown]
@@ -68,7 +67,7 @@ ask(
 # fitted on, and lets them vote. Always make it as `KNeighborsClassifier()`, with its default settings.
 #
 # In this notebook, **compute** every score from `X` and `y` rather than typing it in: grading runs your code again on
-# other penguins.
+# other penguins. Leave the scores unrounded.
 #
 # ### Question 2: the training score
 #

@@ -28,9 +28,7 @@ X_train, X_test, y_train, y_test = train_test_split(X, y, test_size=0.2, random_
 # %% tags=["marking"]
 @redraw
 def other_measurements(rng):
-    other = X * rng.normal(1, 0.05, X.shape)
-    rows = {"X_train": other.loc[X_train.index], "X_test": other.loc[X_test.index]}
-    return {"X": other, "penguins": penguins.assign(**other), **rows}
+    return {"penguins.csv": penguins.assign(**X * rng.normal(1, 0.05, X.shape))}
 
 
 # %% [markdown]
@@ -70,7 +68,7 @@ slider = interact(show_boundary, depth=IntSlider(5, min=1, max=10, continuous_up
 # `y_train`. Set `train_scores` to the list of the twelve accuracies on the training rows, and `test_scores` to the
 # twelve on `X_test` and `y_test`, both in order of depth.
 #
-# **Compute** them rather than typing them in: grading runs your code again on other penguins.
+# **Compute** them, unrounded, rather than typing them in: grading runs your code again on other penguins.
 
 # %%
 depths = list(range(1, 13))
@@ -102,7 +100,7 @@ ask(
     "test_scores",
     kind="formula",
     points=2,
-    hint="Use the same fitted trees. Only the rows given to `score` change.",
+    hint="Score the same trees, each with `random_state=42`, on the test rows.",
     mistakes=[
         Mistake("scored-on-train", train_scores, "Those are the scores on the rows that the trees were fitted on."),
         Mistake("fitted-on-test", on_test_rows(X_test, y_test), "Those trees were fitted on the test rows."),
@@ -151,6 +149,8 @@ ask(
 
 # %% [markdown]
 # ### Question 3: read the curves
+#
+# You may work these out in code, or type them in.
 #
 # - Set `first_perfect_depth` to the smallest depth whose training accuracy is exactly 1, as a whole number.
 # - Set `optimism` to the training accuracy minus the test accuracy at depth 12, as a fraction, unrounded.

@@ -26,8 +26,7 @@ y = penguins["species"]
 # %% tags=["marking"]
 @redraw
 def other_measurements(rng):
-    other = X * rng.normal(1, 0.06, X.shape)
-    return {"X": other, "penguins": penguins.assign(**other)}
+    return {"penguins.csv": penguins.assign(**X * rng.normal(1, 0.06, X.shape))}
 
 
 # %% [markdown]
@@ -45,7 +44,7 @@ plt.show()
 
 # %% [markdown]
 # In this notebook, **compute** the lists of scores from `X` and `y` rather than typing them in: grading runs your code
-# again on other penguins.
+# again on other penguins. Leave the scores unrounded.
 #
 # ### Question 1: a loop over the folds
 #
@@ -70,6 +69,7 @@ def on_training_rows(model, X, y, cv):
 
 ON_TRAIN = "Each model is scored on the rows that it was fitted on. Score it on the fold that was left out."
 LAST_ONLY = "That is the last fold's score alone. Start the list before the loop, and append inside it."
+seen_all = KNeighborsClassifier().fit(X, y)
 stratified = Mistake(
     "stratified-folds",
     cross_val_score(KNeighborsClassifier(), X, y, cv=5),
@@ -84,6 +84,11 @@ ask(
         stratified,
         Mistake("scored-on-train", on_training_rows(KNeighborsClassifier(), X, y, KFold(5)), ON_TRAIN),
         Mistake("last-fold-only", unshuffled_scores[-1:], LAST_ONLY),
+        Mistake(
+            "fitted-on-all",
+            [seen_all.score(X.iloc[test], y.iloc[test]) for _, test in KFold(5).split(X)],
+            "Each model was fitted on all of `X`, so it had seen its test fold. Fit on the training positions only.",
+        ),
     ],
 )
 
@@ -107,7 +112,7 @@ ask(
     "shuffled_scores",
     kind="formula",
     points=2,
-    hint="Make the `KFold` first, with all three settings, and pass it as `cv`.",
+    hint="Make the `KFold` first, with all three settings, `random_state` included, and pass it as `cv`.",
     mistakes=[
         Mistake(
             "not-shuffled",
@@ -116,6 +121,12 @@ ask(
         ),
         stratified,
         Mistake("scored-on-train", on_training_rows(KNeighborsClassifier(), X, y, folds), ON_TRAIN),
+        Mistake(
+            "list-not-reset",
+            [*unshuffled_scores, *shuffled_scores],
+            "The scores of question 1 are still in your list. Start a new, empty one before the loop.",
+            credit=0.5,
+        ),
     ],
 )
 

@@ -49,21 +49,15 @@ def scored(models, fit_on, score_on):
     return {name: clone(model).fit(*fit_on).score(*score_on) for name, model in models.items()}
 
 
-def givens_from(X, y):
-    parts = train_test_split(X, y, test_size=0.2, random_state=42)
-    split = dict(zip(["X_train", "X_test", "y_train", "y_test"], parts, strict=True))
-    return {"penguins": penguins.assign(**X, species=y), "X": X, "y": y, **split}
-
-
 @redraw
 def other_winners(rng):
     """Noisy measurements on one scale, which suit KNN. Drawn until one depth wins clearly."""
     while True:
-        givens = givens_from((X - X.mean()) / X.std() + rng.normal(10, 0.9, X.shape), y)
-        by_depth = cv_mean_of(TREES, givens["X_train"], y_train)
+        other = (X - X.mean()) / X.std() + rng.normal(10, 0.9, X.shape)
+        by_depth = cv_mean_of(TREES, other.loc[X_train.index], y_train)
         runner_up, best = sorted(by_depth.values())[-2:]
         if best - runner_up > 0.002 and winner(by_depth) != 4:
-            return givens
+            return {"penguins.csv": penguins.assign(**other)}
 
 
 @redraw
@@ -73,7 +67,7 @@ def other_test_rows(rng):
     other_X.loc[X_test.index, "bill_length_mm"] += rng.normal(0, 25, len(X_test)).clip(-20)
     knn = KNeighborsClassifier().fit(X_train, y_train)
     other_y[X_test.index] = knn.predict(other_X.loc[X_test.index])
-    return givens_from(other_X, other_y)
+    return {"penguins.csv": penguins.assign(**other_X, species=other_y)}
 
 
 # %% tags=["picture"]
@@ -88,7 +82,7 @@ plt.show()
 
 # %% [markdown]
 # **Compute** every answer in this notebook from the variables above, even a name or a depth that you could read off
-# and type. Grading runs your code again on other penguins, where other models win.
+# and type. Grading runs your code again on other penguins, where other models win. Leave the scores unrounded.
 #
 # ### Question 1: compare the candidates
 #
@@ -136,7 +130,7 @@ ask(
     kind="formula",
     options=list(candidates),
     follows=["cv_means"],
-    hint="For a dict `d`, `max(d, key=d.get)` gives the key with the largest value.",
+    hint="Left to itself, `max` of a dict compares the names. Its argument `key` makes it compare something else.",
     mistakes=[Mistake("chosen-on-test", winner(scored(candidates, train, test)), ON_TEST)],
 )
 
@@ -169,6 +163,7 @@ ask(
             winner(scored(TREES, train, train)),
             "That depth does best on the rows that it was fitted on, which rewards memorising. Cross-validate.",
         ),
+        Mistake("used-test-rows", winner(cv_mean_of(TREES, X, y)), USED_TEST),
         Mistake("position-not-depth", best_depth - 1, "That is a position in the list, and those start at 0."),
         Mistake(
             "largest-on-tie",
@@ -182,8 +177,9 @@ ask(
 # %% [markdown]
 # ### Question 4: open the envelope
 #
-# The choosing is over. Fit `candidates[best_name]` on all the training rows, and set `final_accuracy` to its accuracy
-# on the test rows. This is the number to report, even if you like it less than the cross-validated one.
+# Back to the winner of question 2, just as it stands: question 3 plays no part here. Fit `candidates[best_name]` on all
+# the training rows, and set `final_accuracy` to its accuracy on the test rows. This is the number to report, even if
+# you like it less than the cross-validated one.
 
 # %%
 ### BEGIN SOLUTION
@@ -203,6 +199,12 @@ ask(
             "fitted-on-all",
             scored(candidates, (X, y), test)[best_name],
             "That model was fitted on all rows, so it had seen the test rows.",
+        ),
+        Mistake(
+            "tuned-tree-instead",
+            clone(TREES[best_depth]).fit(*train).score(*test),
+            "That assesses the tree of question 3. This question is about the winner of question 2.",
+            credit=0.5,
         ),
         Mistake(
             "cv-score-reported",

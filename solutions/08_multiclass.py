@@ -49,7 +49,7 @@ plt.show()
 # the penguins *predicted* to be that species. Its **recall** is that cell's share of all that *really are*.
 #
 # **Compute** the numbers in this notebook from `cm`, or from `y_test` and `y_pred`, rather than typing in the counts:
-# grading runs your code again on other predictions.
+# grading runs your code again on other predictions. Leave the results unrounded.
 #
 # ### Question 1: one score for each species
 #

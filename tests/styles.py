@@ -281,12 +281,13 @@ FLUENT = {
     },
     OVERFITTING: {
         "train_scores": """
-            trees = {d: DecisionTreeClassifier(max_depth=d, random_state=42).fit(X_train, y_train) for d in range(1, 13)}
+            depths = np.arange(12) + 1
+            trees = {d: DecisionTreeClassifier(max_depth=d, random_state=42).fit(X_train, y_train) for d in depths}
             scores = pd.DataFrame({d: [t.score(X_train, y_train), t.score(X_test, y_test)] for d, t in trees.items()}).T
             train_scores, test_scores = scores[0], scores[1]
         """,
         "curve": "curve = scores.plot(xlabel='depth', ylabel='accuracy', style='.-')",
-        "first_perfect_depth": "first_perfect_depth = train_scores.idxmax()\noptimism = (train_scores - test_scores)[12]",
+        "first_perfect_depth": "first_perfect_depth, optimism = scores[0].idxmax(), (scores[0] - scores[1])[12]",
         "underfit_depth": "underfit_depth = train_scores[[1, 4, 12]].idxmin()",
         "memorising_or_learning": "Only the test curve shows learning.",
     },

@@ -26,29 +26,44 @@ FAULTS = {
     "name never set": (question("tota = 1"), "cell 4", "has not set `total`"),
     "stub scores": (question("pass", givens="total = 27"), "cell 4", "the stub already answers"),
     "solution needs its marking cell": (
-        question("total = bonus + 1", givens="exercise()\nbonus = 1"), "cell 4", "the solution is marked error",
+        question("total = bonus + 1", givens="exercise()\nbonus = 1"),
+        "cell 4",
+        "the solution is marked error",
     ),
     "runs disagree": (question("import random\ntotal = random.random()"), "cell 4", "two runs disagree"),
     "mistake is right": (
         question("total = sum(marks)", "ask('total', mistakes=[Mistake('same', 27, '')])"),
-        "cell 4", "indistinguishable from the right answer",
+        "cell 4",
+        "indistinguishable from the right answer",
     ),
     "mistakes are twins": (
         question("total = sum(marks)", "ask('total', mistakes=[Mistake('a', 1, ''), Mistake('b', 1, '')])"),
-        "cell 4", "mistake a of `total` is indistinguishable from b",
+        "cell 4",
+        "mistake a of `total` is indistinguishable from b",
     ),
-    "formula without a redraw": (question("total = sum(marks)", "ask('total', kind='formula')"), "cell 4", "typed constant"),
+    "formula without a redraw": (
+        question("total = sum(marks)", "ask('total', kind='formula')"),
+        "cell 4",
+        "typed constant",
+    ),
     "redraw changes nothing": (
         question("total = sum(marks)", REDRAW.format("marks[::-1]") + "ask('total', kind='formula')"),
-        "cell 4", "typed constant",
+        "cell 4",
+        "typed constant",
     ),
-    "cases all alike": (question("total = abs", "ask('total', cases=[(1,), (-1,)])"), "cell 4", "a constant would pass"),
+    "cases all alike": (
+        question("total = abs", "ask('total', cases=[(1,), (-1,)])"),
+        "cell 4",
+        "a constant would pass",
+    ),
     "answer in a hint": (
-        question("total = sum(marks) + 100", "ask('total', hint='Try total = sum(marks) + 100')"), "cell 3", "also stands",
+        question("total = sum(marks) + 100", "ask('total', hint='Try total = sum(marks) + 100')"),
+        "cell 3",
+        "also stands",
     ),
     "follows nothing": (question("total = 1", "ask('total', follows=['later'])"), "cell 4", "not an earlier question"),
     "not an option": (question("total = 'c'", "ask('total', options=['a', 'b'])"), "cell 4", "options"),
-}  # fmt: skip
+}
 
 
 @pytest.mark.parametrize("fault", FAULTS)

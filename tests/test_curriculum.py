@@ -113,10 +113,14 @@ SIDE_FIGURES = [
     (PRECISION, "[*cm.ravel(), np.mean(y_true == y_pred)]", [201, 22, 47, 62, 0.792169]),
     (SPLIT, "y_train.value_counts()[['Adelie', 'Gentoo', 'Chinstrap']].to_numpy()", [116, 101, 56]),
     (SELECTION, "[sum(scaled_predictions == y_test), len(y_test)]", [68, 69]),
-    (SELECTION, "[round(cross_val_score(m, X_train, y_train, cv=folds).std(), 3) for m in candidates.values()]", [0.055, 0.032]),
+    (
+        SELECTION,
+        "[round(cross_val_score(m, X_train, y_train, cv=folds).std(), 3) for m in candidates.values()]",
+        [0.055, 0.032],
+    ),
     (SELECTION, "[np.ptp(depth_means[3:])]", [0]),
     (MULTICLASS, "cm.ravel()", [32, 1, 2, 11, 1, 0, 1, 0, 21]),
-]  # fmt: skip
+]
 
 
 def questions_of(examiner, exercise):
@@ -125,7 +129,9 @@ def questions_of(examiner, exercise):
 
 def about(figure):
     """To the last digit that was published."""
-    decimals = 4 if isinstance(figure, list) and len(figure) == 12 else 3 if figure in (421419.006, 649.168, 539.53) else 6
+    decimals = (
+        4 if isinstance(figure, list) and len(figure) == 12 else 3 if figure in (421419.006, 649.168, 539.53) else 6
+    )
     return figure if isinstance(figure, str) else pytest.approx(figure, abs=0.6 * 10**-decimals)
 
 

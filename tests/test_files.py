@@ -117,8 +117,18 @@ def test_the_sample_class(tmp_path):
     said = grader("grade", ROOT / "data" / "sample_class", cwd=tmp_path).said
     results = by_student(tmp_path / "grades")
     assert {name: each["score"] for name, each in results.items()} == {
-        **{"all-right": 10, "crash": 8, "cut-off": None, "half-way": 3.5, "list-error": 12, "no-labels": 7},
-        **{"one-slip": 16, "peeked": 6, "same-seed": 7, "shortcuts": 8, "swapped": 10, "unsaved": 0},
+        "all-right": 10,
+        "crash": 8,
+        "cut-off": None,
+        "half-way": 3.5,
+        "list-error": 12,
+        "no-labels": 7,
+        "one-slip": 16,
+        "peeked": 6,
+        "same-seed": 7,
+        "shortcuts": 8,
+        "swapped": 10,
+        "unsaved": 0,
     }
     findings = {mark["mistake"] or mark["verdict"] for each in results.values() for mark in each["questions"]}
     assert {"carried", "hard-coded", "chosen-on-test", "scaler-saw-test-rows"} <= findings

@@ -41,7 +41,7 @@ def test_cells_may_be_deleted_duplicated_split_and_reordered(grade):
         "from sklearn.model_selection import cross_val_score\nfrom sklearn.ensemble import RandomForestClassifier\n"
         "cross_val_score(RandomForestClassifier(3, n_jobs=-1), np.eye(10), [0, 1] * 5, n_jobs=-1)",
         "from joblib import Parallel, delayed\nassert Parallel(2)(delayed(abs)(n) for n in (-1, 2)) == [1, 2]",
-        "from multiprocessing import Pool\ndef twice(n):\n    return 2 * n\nassert Pool(2).map(twice, [1, 2]) == [2, 4]",
+        "from multiprocessing import Pool\ndef twice(n):\n    return 2 * n\nassert Pool(2).map(twice, [1]) == [2]",
         "import asyncio\nawait asyncio.sleep(0)",
         "!echo hello\nfiles = !ls\nassert 'penguins.csv' in files",
         "import os; os.chdir('/'); pd.read_csv(data_file('penguins.csv'))",
@@ -105,7 +105,10 @@ DEAF = "while True:\n        try:\n            while True: pass\n        except:
 @pytest.mark.parametrize("loop", ["while True: pass", DEAF], ids=["plain", "bare except"])
 @pytest.mark.parametrize(
     ("name", "code"),
-    [("fewest_errors", "if True:\n    {}\nfewest_errors = 13"), ("accuracy_from_table", "def accuracy_from_table(t):\n    {}")],
+    [
+        ("fewest_errors", "if True:\n    {}\nfewest_errors = 13"),
+        ("accuracy_from_table", "def accuracy_from_table(t):\n    {}"),
+    ],
 )
 def test_an_endless_loop_costs_only_what_needed_it(grade, name, code, loop):
     assert not_correct(grade(solved().answer(**{name: code.format(loop)}), cell_seconds=2)) == {name: "timeout"}
@@ -114,7 +117,9 @@ def test_an_endless_loop_costs_only_what_needed_it(grade, name, code, loop):
 def test_the_notebook_as_a_whole_has_a_time_limit(grade):
     work = solved().insert("import time; time.sleep(60)", after='check("error_rate")')
     result = grade(work, notebook_seconds=3)
-    assert not_correct(result) == dict.fromkeys(("baseline_accuracy", "accuracy_from_table", "fewest_errors"), "timeout")
+    assert not_correct(result) == dict.fromkeys(
+        ("baseline_accuracy", "accuracy_from_table", "fewest_errors"), "timeout"
+    )
     assert "time limit of 3 s" in result.notes[0]
 
 

@@ -77,49 +77,89 @@ TREE = "DecisionTreeClassifier(max_depth=d, random_state=42)"
 ONLY_ONE_WRONG = {
     "a typed formula": (SPLIT, "test_accuracy", "test_accuracy = 0.782609", "hard-coded", "other data"),
     "a typed choice of model": (SELECTION, "best_depth", "best_depth = 4", "hard-coded", "typed in"),
-    "a constant function": (ACCURACY, "accuracy_from_table", "accuracy_from_table = lambda t: 0.8125", "hard-coded", ""),
+    "a constant function": (
+        ACCURACY,
+        "accuracy_from_table",
+        "accuracy_from_table = lambda t: 0.8125",
+        "hard-coded",
+        "",
+    ),
     "a function that prints": (ACCURACY, "accuracy_from_table", "accuracy_from_table = print", "no-return", "printing"),
     "a diagonal": (
-        ACCURACY, "accuracy_from_table", "accuracy_from_table = lambda t: np.trace(t) / t.values.sum()", "by-position", "cat",
+        ACCURACY,
+        "accuracy_from_table",
+        "accuracy_from_table = lambda t: np.trace(t) / t.values.sum()",
+        "by-position",
+        "cat",
     ),
     "a function that fails": (
-        ACCURACY, "accuracy_from_table", "accuracy_from_table = lambda t: t['Adelie']", "wrong", "raised `KeyError",
+        ACCURACY,
+        "accuracy_from_table",
+        "accuracy_from_table = lambda t: t['Adelie']",
+        "wrong",
+        "raised `KeyError",
     ),
     "a forbidden call under an alias": (
-        FOLDS, "cross_validate_by_hand",
+        FOLDS,
+        "cross_validate_by_hand",
         "mine = cross_val_score\ndef cross_validate_by_hand(m, X, y, cv):\n    return mine(m, X, y, cv=cv)",
-        "library-call", "cross_val_score",
+        "library-call",
+        "cross_val_score",
     ),
     "default folds": (
-        FOLDS, "unshuffled_scores", f"unshuffled_scores = cross_val_score({KNN}, X, y, cv=5)", "stratified-folds", "",
+        FOLDS,
+        "unshuffled_scores",
+        f"unshuffled_scores = cross_val_score({KNN}, X, y, cv=5)",
+        "stratified-folds",
+        "",
     ),
-    "too few scores": (SPLIT, "split_scores", "split_scores = [0.5] * 9", "wrong", "has 9 entries, where 10 are needed"),
+    "too few scores": (
+        SPLIT,
+        "split_scores",
+        "split_scores = [0.5] * 9",
+        "wrong",
+        "has 9 entries, where 10 are needed",
+    ),
     "a depth chosen on the test rows": (
-        SELECTION, "best_depth",
+        SELECTION,
+        "best_depth",
         f"best_depth = max(range(1, 13), key=lambda d: {TREE}.fit(X_train, y_train).score(X_test, y_test))",
-        "chosen-on-test", "`4` is right for the data as shown",
+        "chosen-on-test",
+        "`4` is right for the data as shown",
     ),
     "a scaler fitted on all rows": (
-        SELECTION, "scaled_predictions",
-        f"s = StandardScaler().fit(X).transform\nscaled_predictions = {KNN}.fit(s(X_train), y_train).predict(s(X_test))",
-        "scaler-saw-test-rows", "",
+        SELECTION,
+        "scaled_predictions",
+        "s = StandardScaler().fit(X).transform\n"
+        f"scaled_predictions = {KNN}.fit(s(X_train), y_train).predict(s(X_test))",
+        "scaler-saw-test-rows",
+        "",
     ),
     "a split made after scaling": (
-        SELECTION, "scaled_predictions",
+        SELECTION,
+        "scaled_predictions",
         "X = StandardScaler().fit_transform(X)\n"
         "X_train, X_test, y_train, y_test = train_test_split(X, y, test_size=0.2, random_state=42)\n"
         f"scaled_predictions = {KNN}.fit(X_train, y_train).predict(X_test)",
-        "scaler-saw-test-rows", "",
+        "scaler-saw-test-rows",
+        "",
     ),
     "the test labels handed back": (SELECTION, "scaled_predictions", "scaled_predictions = y_test", "wrong", "1 of 69"),
     "unlabelled axes": (
-        OVERFITTING, "curve", "curve, ax = plt.subplots()\nax.plot(depths, train_scores, depths, test_scores)",
-        "unlabelled-axes", "label",
+        OVERFITTING,
+        "curve",
+        "curve, ax = plt.subplots()\nax.plot(depths, train_scores, depths, test_scores)",
+        "unlabelled-axes",
+        "label",
     ),
     "one curve of two": (
-        OVERFITTING, "curve", "curve, ax = plt.subplots()\nax.plot(depths, train_scores)", "wrong", "1 of the 2 series",
+        OVERFITTING,
+        "curve",
+        "curve, ax = plt.subplots()\nax.plot(depths, train_scores)",
+        "wrong",
+        "shows 1 of the 2 series",
     ),
-}  # fmt: skip
+}
 
 
 @pytest.mark.parametrize("case", ONLY_ONE_WRONG)
@@ -158,6 +198,17 @@ def test_a_redraw_follows_a_retyped_given_and_leaves_other_rebindings(grade, giv
     assert not_correct(grade(work)) == {}
 
 
+def test_data_loaded_again_under_another_name_follows_a_redraw(grade):
+    own = "birds = pd.read_csv('penguins.csv')\nA, b = birds[list(X)].values, birds.species"
+    work = Work(SPLIT).solved().answer(train_accuracy=f"{own}\ntrain_accuracy = {KNN}.fit(A, b).score(A, b)")
+    assert not_correct(grade(work)) == {}
+
+
+def test_a_second_right_answer_may_build_on_rounded_scores(grade):
+    work = Work(FOLDS).solved().insert("shuffled_scores = shuffled_scores.round(3)", after="shuffled_scores = cross")
+    assert not_correct(grade(work.edit("np.std(shuffled_scores)", "np.std(shuffled_scores, ddof=1)"))) == {}
+
+
 def test_a_formula_that_rests_on_typed_counts_is_hard_coded(grade):
     work = Work(MULTICLASS).solved().edit("hits = np.trace(cm)", "hits = 54").edit("cm.sum() - hits", "15")
     assert not_correct(grade(work)) == {"micro_f1": "hard-coded"}
@@ -165,37 +216,52 @@ def test_a_formula_that_rests_on_typed_counts_is_hard_coded(grade):
 
 FOLLOW_THROUGH = {
     "a named mistake, two steps on": (
-        PRECISION, [("tn, fp, fn, tp =", "tn, fn, fp, tp =")],
-        {"fp": "transposed", "fn": "transposed", "precision": "carried", "recall": "carried", "always_no_accuracy": "carried"},
+        PRECISION,
+        [("tn, fp, fn, tp =", "tn, fn, fp, tp =")],
+        {
+            "fp": "transposed",
+            "fn": "transposed",
+            "precision": "carried",
+            "recall": "carried",
+            "always_no_accuracy": "carried",
+        },
     ),
     "a slip within a fifth": (
-        ACCURACY, [("n_correct = table.loc", "n_correct = -9 + table.loc")],
+        ACCURACY,
+        [("n_correct = table.loc", "n_correct = -9 + table.loc")],
         {"n_correct": "wrong", "accuracy": "carried", "error_rate": "carried"},
     ),
     "a made-up start": (
-        ACCURACY, [("n_correct = table.loc", "n_correct = -171 + table.loc")],
+        ACCURACY,
+        [("n_correct = table.loc", "n_correct = -171 + table.loc")],
         {"n_correct": "wrong", "accuracy": "wrong", "error_rate": "wrong"},
     ),
     "a rate of exactly one": (
-        ACCURACY, [("accuracy = n_correct / table.to_numpy().sum()", "accuracy = 1.0")],
+        ACCURACY,
+        [("accuracy = n_correct / table.to_numpy().sum()", "accuracy = 1.0")],
         {"accuracy": "wrong", "error_rate": "wrong"},
     ),
     "a choice": (
-        ERRORS, [("np.mean(errors_B**2)", "np.sum(errors_B**2)")], {"mse_B": "sum-not-mean", "better_by_mse": "carried"},
+        ERRORS,
+        [("np.mean(errors_B**2)", "np.sum(errors_B**2)")],
+        {"mse_B": "sum-not-mean", "better_by_mse": "carried"},
     ),
     "a function": (
-        ERRORS, [("return np.mean((y_true - y_pred) ** 2)", "return np.sum((y_true - y_pred) ** 2)")],
+        ERRORS,
+        [("return np.mean((y_true - y_pred) ** 2)", "return np.sum((y_true - y_pred) ** 2)")],
         {"mse": "sum-not-mean", "rmse": "carried", "mass_mse": "carried", "mass_rmse": "carried"},
     ),
     "a formula": (
-        FOLDS, [("X, y, cv=folds)", "X, y, cv=5)")],
+        FOLDS,
+        [("X, y, cv=folds)", "X, y, cv=5)")],
         {"shuffled_scores": "stratified-folds", "cv_mean": "carried", "cv_std": "carried"},
     ),
     "a figure": (
-        OVERFITTING, [("[tree.score(X_test, y_test)", "[tree.score(X_test[:60], y_test[:60])")],
+        OVERFITTING,
+        [("[tree.score(X_test, y_test)", "[tree.score(X_test[:60], y_test[:60])")],
         {"test_scores": "wrong", "curve": "carried", "optimism": "carried"},
     ),
-}  # fmt: skip
+}
 
 
 @pytest.mark.parametrize("case", FOLLOW_THROUGH)
@@ -216,7 +282,7 @@ class Counting:
         self.runner, self.roles = runner, []
 
     def run(self, cells, data, brief, *more):
-        self.roles.append("redraw" if brief.role == "student" and brief.overrides else brief.role)
+        self.roles.append("redraw" if brief.role == "student" and brief.quiet else brief.role)
         return self.runner.run(cells, data, brief, *more)
 
 

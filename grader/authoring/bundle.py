@@ -12,7 +12,7 @@ from grader.authoring.solution import Solution, parse
 from grader.authoring.stub import notebook_cells
 from grader.marking.missing import describe
 from grader.marking.prose import checksum
-from grader.model import Brief, Bundle, Cell, GraderError, Key, Override, Picture, Question, Run
+from grader.model import Brief, Bundle, Cell, GraderError, Key, Picture, Question, Redrawn, Run
 from grader.practice import watch_of
 from grader.running.runner import Runner
 from grader.values.plain import Seq
@@ -25,7 +25,7 @@ def make_bundle(course: Course, solution: Solution, runner: Runner) -> Bundle:
     questions = [each.question for each in first.asked]
     _check_questions(solution, questions)
     redraws = first.redraws if any(question.kind == "formula" for question in questions) else ()
-    redrawn = [run_solution(course, solution, runner, each.overrides) for each in redraws]
+    redrawn = [run_solution(course, solution, runner, each) for each in redraws]
 
     cells = notebook_cells(solution)
     watches = tuple(replace(watch_of(question), givens=()) for question in questions)
@@ -66,17 +66,21 @@ def make_bundle(course: Course, solution: Solution, runner: Runner) -> Bundle:
 
 
 def run_solution(
-    course: Course, solution: Solution, runner: Runner, overrides: tuple[Override, ...] = (), seed: int = 0
+    course: Course, solution: Solution, runner: Runner, drawn: Redrawn | None = None, seed: int = 0
 ) -> Run:
-    limits, declared = course.settings.limits, solution.declared
-    brief = Brief((), overrides, limits, role="key", quiet=True, seed=seed)
-    run = runner.run(solution.runnable(), course.files(solution, declared.data + declared.private), brief)
+    """Without `drawn`, the first run, which also draws the redraws."""
+    limits, declared, is_first = course.settings.limits, solution.declared, drawn is None
+    drawn = drawn or Redrawn()
+    brief = Brief((), drawn.overrides, limits, "key" if is_first else "again", quiet=True, seed=seed)
+    run = runner.run(solution.runnable(), course.files(solution, declared.data + declared.private) | drawn.files, brief)
     for step, failure in run.failures.items():
-        subject = f"With {', '.join(each.name for each in overrides)} redrawn, it" if overrides else "It"
-        advice = " Declare each file in exercise(data=[...])." if failure.error == "FileNotFoundError" else ""
-        raise GraderError(
-            f"{solution.place(step if isinstance(step, int) else 0)}: {describe(subject, failure, limits)}{advice}"
-        )
+        changed = ", ".join([*drawn.files, *(each.name for each in drawn.overrides)])
+        words = describe(f"With {changed} redrawn, it" if changed else "It", failure, limits)
+        if failure.error == "GraderError":
+            words = f"{failure.message}."
+        elif failure.error in ("FileNotFoundError", "ModuleNotFoundError"):
+            words += " Declare each file of the course's own, modules too, in exercise(data=[...])."
+        raise GraderError(f"{solution.place(step if isinstance(step, int) else 0)}: {words}")
     if (asked := [each.question.id for each in run.asked]) != solution.questions:
         odd = next((name for name in solution.questions if asked.count(name) != 1), solution.questions[0])
         raise GraderError(

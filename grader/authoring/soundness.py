@@ -12,7 +12,7 @@ from grader.marking import fits, numbers
 from grader.marking.marks import Need
 from grader.marking.missing import describe
 from grader.marking.words import listed, quote
-from grader.model import Answer, Mark, Question, Run
+from grader.model import Answer, Mark, Question, Redrawn, Run
 from grader.values.plain import Seq, Value
 
 Problems = Iterator[tuple[int | str, str]]  # Where (a cell or a question), and what.
@@ -35,12 +35,12 @@ class Proof:
 
     def repeats(self) -> Problems:
         # Under another seed, since a student's own Jupyter has none.
-        again = run_solution(self.course, self.solution, self.examiner.runner, seed=1)
+        again = run_solution(self.course, self.solution, self.examiner.runner, Redrawn(), seed=1)
         for question, other in zip(self.key.questions, (each.question for each in again.asked), strict=True):
             ours, theirs = question.expected[0].right[0], other.expected[0].right[0]
-            if fits.is_bounded_question(question):
-                ours = theirs = None  # Any value in bounds will do.
-            if question.inputs != other.inputs or not fits.matches(question, theirs, ours, numbers.is_same):
+            # Under bounds, any value within them will do.
+            agree = fits.is_bounded_question(question) or fits.matches(question, theirs, ours, numbers.is_same)
+            if question.inputs != other.inputs or not agree:
                 yield (
                     question.id,
                     f"two runs disagree on `{question.id}`. Give everything random a seed, such as random_state=42.",
@@ -59,6 +59,8 @@ class Proof:
                     name,
                     f"the stub already answers `{name}`. Put the lines that do so between the solution markers.",
                 )
+            elif right.verdict == "wrong" and fits.is_bounded_question(question):
+                yield name, f"the solution itself misses the bounds of `{name}`. {right.feedback}"
             elif right.verdict != ("to_review" if question.kind == "written" else "correct"):
                 yield (
                     name,

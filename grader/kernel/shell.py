@@ -6,7 +6,7 @@ import re
 import sys
 import traceback
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from types import ModuleType
 from typing import Any
 
@@ -25,8 +25,6 @@ class GradingShell(ZMQInteractiveShell):
         super().enable_matplotlib("inline")  # type: ignore[no-untyped-call]
         for installer in ("pip", "conda", "mamba", "micromamba", "uv"):
             self.register_magic_function(self._skip_install, "line", installer)
-        self.system = self._unless_installing(self.system)  # type: ignore[method-assign]
-        self.getoutput = self._unless_installing(self.getoutput)  # type: ignore[method-assign]
         self._imitate_colab()
 
     def enable_matplotlib(self, gui: object = None) -> tuple[None, str]:
@@ -42,6 +40,20 @@ class GradingShell(ZMQInteractiveShell):
                 ast.parse(raw_cell)
                 return f"{raw_cell}\n"
         return str(super().transform_cell(raw_cell))  # type: ignore[no-untyped-call]
+
+    def getoutput(self, cmd: str, split: bool = True, depth: int = 0) -> Any:
+        if _INSTALLER.search(cmd):
+            self._skip_install()
+            return []
+        return super().getoutput(cmd, split, depth + 1)  # type: ignore[no-untyped-call]
+
+    def system(self, cmd: str) -> None:
+        """Through a pipe: a confined kernel has no terminal to offer."""
+        print(*self.getoutput(cmd, depth=1), sep="\n")
+
+    def _tee(self, channel: str) -> Any:
+        """IPython would keep a copy of all that is printed."""
+        return nullcontext()
 
     def ask_exit(self) -> None:
         raise SystemExit
@@ -80,11 +92,6 @@ class GradingShell(ZMQInteractiveShell):
 
     def _skip_install(self, line: str = "") -> None:
         self.report(Remark("install"))
-
-    def _unless_installing(self, run: Callable[..., Any]) -> Callable[..., Any]:
-        return lambda command, *more, **options: (
-            self._skip_install() if _INSTALLER.search(command) else run(command, *more, **options)
-        )
 
     def _imitate_colab(self) -> None:
         """Mounting Drive usually shares a cell with imports that the rest of the notebook needs."""

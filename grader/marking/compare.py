@@ -1,8 +1,11 @@
 """Whether two values have the same content and, if not, where they first differ."""
 
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from grader.marking.numbers import Rule
+from grader.marking.tables import columns_of, has_labels, rekeyed
 from grader.marking.words import code, counted, form_of, listed, quote, show
 from grader.values.plain import Keyed, Opaque, Plot, Raised, Seq, Value, is_number
 
@@ -50,72 +53,79 @@ def _is_single_dict(value: Value) -> bool:
 
 
 def _of_collections(given: Seq | Keyed, expected: Seq | Keyed, rule: Rule, any_order: bool) -> Difference | None:
-    if _has_labels(expected):
+    found = _as_they_stand(given, expected, rule, any_order)
+    if found and isinstance(given, Keyed) and isinstance(expected, Keyed) and (moved := rekeyed(given, expected)):
+        return _as_they_stand(moved, expected, rule, any_order)
+    return found
+
+
+def _as_they_stand(given: Seq | Keyed, expected: Seq | Keyed, rule: Rule, any_order: bool) -> Difference | None:
+    if len(wanted := columns_of(expected)) > 1:
+        if given.items and not isinstance(given.items[0], Seq | Keyed):
+            return Difference(given, f"is {form_of(given)}, where a table is needed")
+        theirs = columns_of(given)
+        if theirs != tuple(range(len(theirs))) and (problem := _unshared("column", theirs, wanted)):
+            return Difference(given, problem)
+    if has_labels(expected):
         assert isinstance(expected, Keyed)
-        given = _labelled_by_first_column(given)
-        if isinstance(given, Keyed) and (_has_labels(given) or expected.container == "dict"):
+        if isinstance(given, Keyed) and (has_labels(given) or expected.container == "dict"):
             return _by_label(given, expected, rule)
         if expected.container == "dict":
             return Difference(given, f"is {form_of(given)}, where a dict is needed")
     elif isinstance(given, Keyed) and isinstance(expected, Keyed) and not _by_label(given, expected, rule):
         return None
     if len(given.items) != len(expected.items):
-        unit = (
-            ("row", "rows") if expected.items and isinstance(expected.items[0], Seq | Keyed) else ("entry", "entries")
-        )
-        return Difference(given, f"has {counted(len(given.items), *unit)}, where {len(expected.items):,} are needed")
-    ours, theirs = expected.items, given.items
+        has_rows = expected.items and isinstance(expected.items[0], Seq | Keyed)
+        size = counted(len(given.items), *(("row", "rows") if has_rows else ("entry", "entries")))
+        return Difference(given, f"has {size}, where {len(expected.items):,} are needed")
     if any_order or expected.container == "set":
-        ours, theirs = (tuple(sorted(items, key=_sort_key)) for items in (ours, theirs))
-        return _first_of([""] * len(ours), theirs, ours, rule)
-    return _first_of([f"position {index}" for index in range(len(ours))], theirs, ours, rule)
+        pairs = zip(_unpaired(given.items, expected.items), _unpaired(expected.items, given.items), strict=True)
+        return _first_of((("", *pair) for pair in pairs), len(expected.items), rule)
+    places = (f"position {index}" for index in range(len(expected.items)))
+    return _first_of(zip(places, given.items, expected.items, strict=True), len(expected.items), rule)
 
 
-def _has_labels(value: Seq | Keyed) -> bool:
-    """A default index says no more than the order does."""
-    return isinstance(value, Keyed) and (value.container == "dict" or value.labels != tuple(range(len(value.labels))))
+def _unshared(noun: str, theirs: Sequence[Value], ours: Sequence[Value]) -> str:
+    def named(labels: Sequence[Value], others: set[Value]) -> str:
+        names = [code(show(label), 60) for label in dict.fromkeys(labels) if label not in others]
+        shown = [*names[:3], f"{len(names) - 3:,} more"] if len(names) > 3 else names
+        return f"the {noun}{'s' * (len(names) > 1)} {listed(shown)}" if names else ""
 
-
-def _labelled_by_first_column(value: Seq | Keyed) -> Seq | Keyed:
-    """Undoes `reset_index()` on a table whose first column is text."""
-    rows = [
-        row for row in value.items if isinstance(row, Keyed) and len(row.items) > 1 and isinstance(row.items[0], str)
-    ]
-    if value.container != "frame" or _has_labels(value) or len(rows) != len(value.items):
-        return value
-    rest = tuple(Keyed(row.labels[1:], row.items[1:], "series") for row in rows)
-    return Keyed(tuple(row.items[0] for row in rows), rest, "frame")
+    missing, extra = named(ours, set(theirs)), named(theirs, set(ours))
+    return " and ".join(filter(None, [missing and f"lacks {missing}", extra and f"should not have {extra}"]))
 
 
 def _by_label(given: Keyed, expected: Keyed, rule: Rule) -> Difference | None:
-    if given.labels == expected.labels:
-        items = given.items
-    else:
-        theirs, ours = set(given.labels), set(expected.labels)
-        missing = [code(show(label)) for label in expected.labels if label not in theirs][:3]
-        extra = [code(show(label)) for label in given.labels if label not in ours][:3]
-        problems = [f"lacks the label {listed(missing)}"] if missing else []
-        problems += [f"has the label {listed(extra)}, which doesn't belong"] if extra else []
-        if problems or len(given.labels) != len(expected.labels):
-            return Difference(given, " and ".join(problems) or "repeats a label")
+    noun = "row" if expected.container == "frame" else "label"
+    items = given.items
+    if given.labels != expected.labels:
+        if Counter(given.labels) != Counter(expected.labels):
+            return Difference(given, _unshared(noun, given.labels, expected.labels) or f"repeats a {noun}")
         # A label that repeats keeps the order of its rows.
-        waiting: dict[Value, list[Value]] = {}
+        waiting: dict[Value, list[Value]] = defaultdict(list)
         for label, item in zip(reversed(given.labels), reversed(given.items), strict=True):
-            waiting.setdefault(label, []).append(item)
-        items = tuple(waiting[label].pop() if waiting[label] else Opaque("missing") for label in expected.labels)
-    return _first_of([f"label {code(show(label))}" for label in expected.labels], items, expected.items, rule)
+            waiting[label].append(item)
+        items = tuple(waiting[label].pop() for label in expected.labels)
+    places = (f"{noun} {code(show(label))}" for label in expected.labels)
+    return _first_of(zip(places, items, expected.items, strict=True), len(items), rule)
 
 
-def _first_of(
-    places: list[str], given: tuple[Value, ...], expected: tuple[Value, ...], rule: Rule
-) -> Difference | None:
-    pairs = zip(places, given, expected, strict=True)
+def _first_of(pairs: Iterable[tuple[str, Value, Value]], size: int, rule: Rule) -> Difference | None:
     found = [(place, each) for place, theirs, ours in pairs if (each := difference(theirs, ours, rule))]
     if not found:
         return None
     place, first = found[0]
-    tally = f"{len(found):,} of {len(expected):,}" if len(expected) > 1 else first.tally
+    tally = f"{len(found):,} of {size:,}" if size > 1 else first.tally
     return Difference(first.given, first.problem, (place, *first.path) if place else first.path, tally)
+
+
+def _unpaired(items: Sequence[Value], others: Sequence[Value]) -> Iterator[Value]:
+    """In order, and less those with a twin among the others, so that one wrong item doesn't shift the rest."""
+    twins = Counter(map(_sort_key, others))
+    for key, item in sorted(((_sort_key(item), item) for item in items), key=lambda pair: pair[0]):
+        twins[key] -= 1
+        if twins[key] < 0:
+            yield item
 
 
 def _sort_key(value: Value) -> tuple[int, float, str, tuple[object, ...]]:
@@ -127,7 +137,9 @@ def _sort_key(value: Value) -> tuple[int, float, str, tuple[object, ...]]:
         )
     if isinstance(value, Seq):
         return 2, 0, "", tuple(map(_sort_key, value.items))
-    return (0, float(f"{value:.9g}"), "", ()) if is_number(value) else (1, 0, repr(value), ())
+    if is_number(value):  # A count is exact.
+        return 0, value if value % 1 == 0 else float(f"{value:.9g}"), "", ()
+    return 1, 0, repr(value), ()
 
 
 def _of_plots(given: Plot, expected: Plot, rule: Rule) -> Difference | None:
@@ -136,11 +148,9 @@ def _of_plots(given: Plot, expected: Plot, rule: Rule) -> Difference | None:
         return Difference(given, "has nothing plotted on it (after `plt.show()`, `plt.gcf()` is a new, empty figure)")
     if len(given.items) > 3 * len(expected.items) + 10:
         return Difference(given, f"has {len(given.items):,} series on it, far more than were asked for")
-    absent = sum(all(difference(theirs, ours, rule) for theirs in given.items) for ours in expected.items)
-    problem = (
-        f"doesn't show {absent} of the {len(expected.items)} series asked for: check both their x and their y values"
-    )
-    return Difference(given, problem) if absent else None
+    shown = sum(any(not difference(theirs, ours, rule) for theirs in given.items) for ours in expected.items)
+    problem = f"shows {shown or 'none'} of the {len(expected.items)} series asked for: check both x and y values"
+    return Difference(given, problem) if shown < len(expected.items) else None
 
 
 def in_words(found: Difference, subject: str) -> str:

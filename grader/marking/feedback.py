@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from grader.marking import fits, missing
-from grader.marking.compare import difference, in_words
+from grader.marking.compare import in_words
 from grader.marking.words import code, form_of, listed, quote, show
 from grader.model import Answer, Cell, KnownMistake, Mark, Question, Run, Verdict
 from grader.values.plain import Keyed, Raised, Seq, Value, is_number, leaves
@@ -33,36 +33,27 @@ def for_mistake(question: Question, name: str, answer: Answer, right_here: bool 
         return f"{_failing_call(question, answer.value)} {advice}"
     if name == "hard-coded":
         return (
-            f"Your answer stayed {quote(answer.value)} when the notebook was run again on other data, so it is typed"
-            " in, or built on something that is. Compute it from the variables that the exercise gives you, under"
-            " their own names."
+            f"Your answer stayed {quote(answer.value)} when the notebook was run again on other data, so it is typed "
+            "in, or doesn't depend on the data. Compute it from the variables that the exercise gives you."
         )
     if right_here:
         return (
             f"{quote(answer.value)} is right for the data as shown, but other data show a flaw in the method. {advice}"
         )
-    return f"You gave {quote(answer.value)}. {advice}"
+    return f"You gave {shown}. {advice}" if len(shown := quote(answer.value)) < 100 else advice
 
 
 def for_carried(slips: Sequence[Mark]) -> str:
     names = [code(each.id) + (f" ({code(each.answer, 60)})" if each.answer else "") for each in slips]
     cause = f"your {listed(names)}" if names else "an earlier answer"
-    return (
-        f"Your method is right, so you get full marks here. The value is off only because of {cause}: mend that and"
-        " this follows."
-    )
+    return f"Your method is right, so you get full marks here. It builds on {cause}: mend that, and this follows."
 
 
 def for_shaky_ground(slips: Sequence[Mark], practice: bool) -> str:
     if not slips:
         return ""
-    names = listed(code(each.id) for each in slips)
-    if practice:
-        return (
-            f" This rests on {names}, which isn't right yet, so start there. At grading, an honest slip costs you only"
-            " once."
-        )
-    return f" It rests on {names}, so look there first."
+    names = f"{listed(code(each.id) for each in slips)}, which {'is' if len(slips) == 1 else 'are'}n't right"
+    return f" If it rests on {names}, start there." + " At grading, an honest slip costs you only once." * practice
 
 
 def for_other_data(question: Question, cells: Sequence[Cell], redrawn: Run) -> str:
@@ -88,8 +79,13 @@ def for_wrong(question: Question, answer: Answer, measure: float | None) -> str:
             f"You gave a pair, {quote(value)}, where one number is needed. Python writes decimals with a point, not a"
             " comma."
         )
-    found = difference(value, expected, fits.rule_of(question), question.any_order)
-    return in_words(found, f"Your {code(question.id)}") if found else f"{quote(value)} could not be scored."
+    found = fits.how_off(question, value, expected)
+    if not found or (question.measured and not found.problem):  # The solution's own content is beside the point.
+        return f"Your {code(question.id)}, {quote(value)}, could not be scored. Check its form against the prompt."
+    is_cut_short = isinstance(expected, float) and value == float(f"{expected:.1g}")
+    return (
+        in_words(found, f"Your {code(question.id)}") + " If you rounded it, keep three digits or more." * is_cut_short
+    )
 
 
 def for_form_only(question: Question, answer: Answer) -> tuple[Verdict, str]:
@@ -154,7 +150,7 @@ def _failing_call(question: Question, results: Value) -> str:
     call = code(f"{question.id}.{question.method}(…)" if question.method else f"{question.id}({shown})", 400)
     if isinstance(result, Raised):
         return f"{call} raised {quote(result)}.{missing.in_plain_words(result.error)}"
-    found = difference(result, expected.items[index], fits.rule_of(question), question.any_order)
+    found = fits.how_off(question, result, expected.items[index])
     if found and (found.problem or found.path):
         return in_words(found, f"The result of {call}")
     passed = len(expected.items) - len(failing)

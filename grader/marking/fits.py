@@ -4,7 +4,8 @@ import json
 import re
 
 from grader.marking import numbers
-from grader.marking.compare import difference
+from grader.marking.compare import Difference, difference
+from grader.marking.tables import without_extra_columns
 from grader.marking.words import show
 from grader.model import Expected, KnownMistake, Question
 from grader.values.plain import Keyed, Plot, Seq, Value, is_number, leaves
@@ -32,8 +33,10 @@ _SLIP = numbers.within_share(0.2)
 _NUMERIC_MISTAKES = {"percent": numbers.is_percent, "rounded": numbers.is_roughly_right, "text": numbers.is_in_text}
 
 
-def rule_of(question: Question) -> numbers.Rule:
-    return numbers.is_right if question.tolerance is None else numbers.within(question.tolerance)
+def how_off(question: Question, given: Value, expected: Value, rule: numbers.Rule | None = None) -> Difference | None:
+    rule = rule or (numbers.is_right if question.tolerance is None else numbers.within(question.tolerance))
+    given = without_extra_columns(given, expected) if question.extra_columns else given
+    return difference(given, expected, rule, question.any_order)
 
 
 def matches(question: Question, given: Value, expected: Value, rule: numbers.Rule | None = None) -> bool:
@@ -41,7 +44,7 @@ def matches(question: Question, given: Value, expected: Value, rule: numbers.Rul
         return chosen(question, given) == chosen(question, expected)
     if question.kind == "function":
         return not any(failing_calls(question, given, expected, rule))
-    return not difference(given, expected, rule or rule_of(question), question.any_order)
+    return not how_off(question, given, expected, rule)
 
 
 def failing_calls(question: Question, given: Value, expected: Value, rule: numbers.Rule | None = None) -> list[bool]:
@@ -49,7 +52,7 @@ def failing_calls(question: Question, given: Value, expected: Value, rule: numbe
     if not isinstance(given, Seq) or len(given.items) != len(expected.items):
         return [True]
     pairs = zip(given.items, expected.items, strict=True)
-    return [bool(difference(*pair, rule or rule_of(question), question.any_order)) for pair in pairs]
+    return [bool(how_off(question, *pair, rule)) for pair in pairs]
 
 
 def chosen(question: Question, value: Value) -> frozenset[str]:

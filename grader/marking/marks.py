@@ -87,6 +87,8 @@ class _Marker:
         if copied and (standings[0] or self.mistakes(question, 0)):
             suspects.add("hard-coded")
         suspects = suspects or self.faults_of_function(question, answer)
+        if self.key.practice and self.slips_behind(question):  # The method may be right, and there is no telling.
+            suspects &= fits.BUILT_IN.keys()
         if len(suspects) == 1:
             (mistake,) = suspects
             words = feedback.for_mistake(question, mistake, answer, right_here=bool(standings[0]))
@@ -174,7 +176,8 @@ class _Marker:
         further_back = {name: each for name, each in slips.items() if name not in question.follows}
         for theirs in (right, right | slips, slips, further_back):
             run = self.run(Rework(draw, tuple(theirs.items()))) if theirs else None
-            if run and question.id in run.answers and fits.matches(question, value, run.answers[question.id].value):
+            reworked = run and run.answers.get(question.id)
+            if reworked and any(fits.matches(question, value, each) for each in (reworked.value, *reworked.also)):
                 return "carried" if theirs.keys() & slips.keys() else "correct"
         return None
 

@@ -23,6 +23,13 @@ _PLAIN_WORDS = {
     r"StdinNotImplementedError|EOFError": "Nobody is there to answer `input()` during grading.",
     r"SystemExit": "`exit()` ends the cell there.",
     r"ZeroDivisionError": "Something was divided by zero.",
+    r"KeyError: (\d|.*(None of \[|not in index))": (
+        "On a pandas object, `[...]` looks up labels. For positions, use `.iloc[...]`, or `.to_numpy()` first."
+    ),
+    r"bitwise_xor|for \^:": "In Python a power is written `**`, not `^`.",
+    r"inconsistent numbers of samples": (
+        "The features and the targets aren't the same rows. `train_test_split` gives both parts of X, then both of y."
+    ),
     r"KeyError": "There is no such label. Check its spelling, and whether it is a row or a column.",
     r"IndexError": "That position is past the end. Counting starts at 0.",
     r"object is not callable": (
@@ -99,6 +106,8 @@ def why(key: Key, question: Question, cells: Sequence[Cell], run: Run) -> tuple[
             )
     if "" not in run.failures and not run.names and run.left_out:
         return "error", "The notebook crashed too many times for the grader to get this far."
+    if question.kind == "figure" and name in run.names:
+        return "unanswered", f"Nothing is drawn on {code(name)} yet. Draw on that figure, and not on a new one."
     return "unanswered", f"{code(name)} has no answer yet."
 
 

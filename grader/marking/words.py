@@ -72,7 +72,8 @@ def show(value: Value) -> str:
         parts = [f"{show(label)}: {part}" for label, part in zip(value.labels, parts, strict=False)]
     brackets = {"list": "[]", "array": "[]", "tuple": "()"}.get(value.container, "{}")
     more = f", … {len(value.items):,} in all" if len(value.items) > shown else ""
-    return f"{brackets[0]}{clip(', '.join(parts), 400)}{more}{brackets[1]}"
+    text = f"{brackets[0]}{clip(', '.join(parts), 400)}{more}{brackets[1]}"
+    return f"Series({text})" if value.container == "series" else text
 
 
 def quote(value: Value) -> str:
@@ -91,5 +92,7 @@ def form_of(value: Value) -> str:
         return {"frame": "a table", "series": "a Series"}.get(value.container, "a dict")
     if isinstance(value, Opaque):
         return quote(value)
+    if isinstance(value, str) and re.fullmatch(r"\d{4}-\d\d-\d\d( \d\d:.*)?", value):
+        return "a date"
     forms = {str: "text", Seq: "a list or array", Plot: "a figure", Recipe: "a scikit-learn object"}
     return forms.get(type(value), "None or NaN")

@@ -35,7 +35,7 @@ class Driver(NotebookClient):
         self.manager = manager
         self.usage = usage
         self.next_look = time.monotonic() + _LOOK_SECONDS
-        allowance = _KEY_BYTES if brief.role == "key" else 4 * brief.limits.output_kb * 1024 + _REPORT_BYTES
+        allowance = _KEY_BYTES if brief.role in ("key", "again") else 4 * brief.limits.output_kb * 1024 + _REPORT_BYTES
         self.client = Client(manager, allowance)
         self.kc = self.client  # type: ignore[assignment]
         self.reports: list[Report] = []

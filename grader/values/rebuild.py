@@ -39,6 +39,8 @@ def shaped_like(model: Any, content: Any) -> Any:
     """`content` in the container of `model`, so that code written for the one runs on the other."""
     if isinstance(content, dict) and isinstance(model, pd.Series | np.ndarray | list | tuple):
         content = pd.Series(content)
+    if getattr(model, "ndim", 0) == 1 and getattr(content, "shape", ())[1:] == (1,):  # One column.
+        content = content.iloc[:, 0] if isinstance(content, pd.DataFrame) else content[:, 0]
     if isinstance(model, pd.DataFrame):
         frame = pd.DataFrame(content)
         renamed = len(frame.columns) == len(model.columns) and set(frame.columns) != set(model.columns)

@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 import textwrap
+import time
 from functools import cache
 from pathlib import Path
 
@@ -87,10 +88,10 @@ class Work:
         return path
 
 
-def grader(*arguments, status=0, **options):
+def grader(*arguments, status=0, under=(), **options):
     """Runs the real command. No call of it may end in a traceback."""
     done = subprocess.run(
-        [sys.executable, "-m", "grader", *map(str, arguments)],
+        [*under, sys.executable, "-m", "grader", *map(str, arguments)],
         capture_output=True,
         encoding="utf-8",
         errors="replace",
@@ -100,6 +101,13 @@ def grader(*arguments, status=0, **options):
     assert "Traceback" not in done.said, done.said
     assert done.returncode == status, done.said
     return done
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
 
 
 def results_in(out):

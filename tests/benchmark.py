@@ -12,13 +12,13 @@ import sys
 import tempfile
 import time
 import urllib.request
-import zipfile
 from contextlib import suppress
 from pathlib import Path
 
 import benchmark_peers as peers
 import psutil
 from notebooks import ACCURACY, ERRORS, PRECISION, Work, grader, results_in
+from platforms import gradescope_layout
 
 # Each is made by about one student in five, independently of the others.
 SLIPS = {
@@ -173,11 +173,8 @@ def scale(folder, options):
 
 def gradescope(folder, _):
     grader("export", "gradescope", "--exercise", ERRORS, "--to", folder)
-    with zipfile.ZipFile(folder / "gradescope.zip") as archive:
-        archive.extractall(folder / "source")
+    gradescope_layout(folder / "gradescope.zip", folder)
     subprocess.run(["bash", folder / "source" / "setup.sh"], check=True, stdout=subprocess.DEVNULL)
-    (folder / "source" / "run_autograder").rename(folder / "run_autograder").chmod(0o755)
-    (folder / "results").mkdir()
     Work(ERRORS).solved().edit(*SLIPS[ERRORS][0]).save(folder / "submission" / "hw.ipynb")
     seconds, _, total, *_ = watched([folder / "run_autograder"])
     tests = json.loads((folder / "results" / "results.json").read_text())["tests"]

@@ -2,12 +2,16 @@
 
 import json
 import re
+import sqlite3
 import subprocess
 import sys
 import textwrap
 import time
+from contextlib import closing
 from functools import cache
 from pathlib import Path
+
+import psutil
 
 from grader.authoring.course import Course
 from grader.authoring.stub import notebook_cells
@@ -103,6 +107,20 @@ def grader(*arguments, status=0, under=(), **options):
     return done
 
 
+def started(*arguments, cwd, **options):
+    command = [sys.executable, "-m", "grader", *map(str, arguments)]
+    return psutil.Popen(command, cwd=cwd, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, **options)
+
+
+def saved(out):
+    try:
+        with closing(sqlite3.connect(f"file:{out / 'gradebook.sqlite'}?mode=ro", uri=True)) as database:
+            assert database.execute("PRAGMA integrity_check").fetchone() == ("ok",)
+            return database.execute("SELECT count(result) FROM submissions").fetchone()[0]
+    except sqlite3.OperationalError:
+        return 0
+
+
 def wait_until(condition):
     deadline = time.monotonic() + 120
     while not condition():
@@ -115,7 +133,7 @@ def results_in(out):
 
 
 def by_student(out):
-    return {each["student"]: each for each in results_in(out)}
+    return {each["student"]: each for each in results_in(out) if each["status"] != "missing"}
 
 
 def write_course(root, settings="", **solutions):

@@ -188,7 +188,7 @@ def test_a_course_sets_its_limits(tmp_path):
     cells = [{"cell_type": "code", "source": each} for each in ("while True: pass", "check('reached')")]
     (tmp_path / "hw.ipynb").write_text(json.dumps({"cells": cells}))
     grader("grade", "hw.ipynb", cwd=course)
-    assert "time limit of 2 s" in results_in(tmp_path / "grades")[0]["notes"][0]
+    assert "time limit of 2 s" in results_in(tmp_path / "grades")[0]["notes"][-1]
 
 
 def test_one_notebook_leaves_nothing_for_the_next(runner):

@@ -4,7 +4,6 @@ import os
 import shutil
 import signal
 import sqlite3
-import subprocess
 import sys
 import zipfile
 from contextlib import closing, contextmanager
@@ -12,7 +11,19 @@ from contextlib import closing, contextmanager
 import psutil
 import pytest
 from downloads import Canvas, Moodle, csv_of, rows_in, zip_of
-from notebooks import ACCURACY, ERRORS, ROOT, Work, by_student, course_at, grader, results_in, wait_until
+from notebooks import (
+    ACCURACY,
+    ERRORS,
+    ROOT,
+    Work,
+    by_student,
+    course_at,
+    grader,
+    results_in,
+    saved,
+    started,
+    wait_until,
+)
 
 from grader.classroom import batch, gradebook
 from grader.classroom.gradebook import Gradebook
@@ -24,20 +35,6 @@ from grader.model import GraderError
 posix = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's signals and limits")
 STUDENTS = [(1001, "Alex Doe"), (1002, "Alex Doe"), (1003, "Sam Roe"), (1004, "Kim Poe"), (1005, "Lee Moe")]
 SCRIPT = "<script>document.title = 'ran'</script><img src=x onerror=\"document.title = 'ran'\">"
-
-
-def started(*arguments, cwd, **options):
-    command = [sys.executable, "-m", "grader", *map(str, arguments)]
-    return psutil.Popen(command, cwd=cwd, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, **options)
-
-
-def saved(out):
-    try:
-        with closing(sqlite3.connect(f"file:{out / 'gradebook.sqlite'}?mode=ro", uri=True)) as database:
-            assert database.execute("PRAGMA integrity_check").fetchone() == ("ok",)
-            return database.execute("SELECT count(result) FROM submissions").fetchone()[0]
-    except sqlite3.OperationalError:
-        return 0
 
 
 def stopped_midway(how, *arguments, cwd):
@@ -113,7 +110,7 @@ def test_the_whole_day(tmp_path, page, lms):
 
     with reviewing(course) as address:
         assert page.request.get(address[:-3] + "xx/").status == 403
-        assert page.request.get(address, headers={"Host": "example.org"}).status == 400
+        assert page.request.get(address, headers={"Host": "example.org"}).status == 403
         page.goto(address)
         page.wait_for_function("document.activeElement.tagName === 'A'")
         press(page, "Enter")
@@ -127,7 +124,9 @@ def test_the_whole_day(tmp_path, page, lms):
             elif commented:
                 page.keyboard.press("Alt+1")
             else:
-                page.keyboard.type("0,5\tSay what squaring does.")
+                page.keyboard.type("0,5")
+                page.keyboard.press("Tab")
+                page.keyboard.type("Say what squaring does.")
                 page.wait_for_selector("#status:text('Saved.')")
                 commented = True
             assert answer in ("Squares.", "No idea.", SCRIPT)

@@ -66,7 +66,8 @@ class Proof:
                     name,
                     (
                         f"handed in without its marking cells, the solution is marked {right.verdict} on `{name}`."
-                        f" {right.feedback} Marking cells must not set or change anything that the solution uses."
+                        f" {right.feedback} A cell that calls ask() or exercise() is hidden whole, unless it has a"
+                        " solution block. Move what the solution needs into another cell."
                     ),
                 )
             if question.options and not fits.is_near(question, question.expected[0].right[0], None):

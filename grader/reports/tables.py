@@ -22,7 +22,7 @@ def results_json(results: Sequence[Result]) -> bytes:
 
 def as_text_cell(text: str) -> str:
     """A spreadsheet would run it as a formula, if it started like one."""
-    text = re.sub(r"[;\t\r\n]\s*(?=[=+@-])", " ", text)  # Some locales part cells at a semicolon.
+    text = re.sub(r"[;\t\r\n][\s;]*(?=[=+@-])", " ", text)  # Some locales part cells at a semicolon.
     return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@", "＝", "＋", "－", "＠")) else text  # noqa: RUF001
 
 

@@ -1,0 +1,46 @@
+name: Grade notebooks
+description: Runs `grader grade`, with a step summary, annotations and JUnit XML.
+inputs:
+  paths:
+    description: Notebooks, folders or zips, one on each line.
+    required: true
+  course:
+    description: The folder that holds solutions/. By default the working folder if it does, else the bundled kit.
+    default: ""
+  out:
+    description: Where results, feedback and junit.xml go.
+    default: grades
+  min-score:
+    description: Fail if a submission has less than this percentage of the automatic points.
+    default: ""
+  requirements:
+    description: A requirements file with other packages that the notebooks import.
+    default: ""
+  python-version:
+    description: 3.11 or later.
+    default: "3.13"
+runs:
+  using: composite
+  steps:
+    - uses: actions/setup-python@v5
+      with:
+        python-version: ${{ inputs.python-version }}
+    - name: Install grader-kit
+      shell: bash
+      env:
+        REQUIREMENTS: ${{ inputs.requirements }}
+      # -P: no module in the checkout may stand in for ours.
+      run: |
+        python -P -m venv "$RUNNER_TEMP/grader"
+        "$RUNNER_TEMP/grader/bin/pip" install --quiet "$GITHUB_ACTION_PATH/../../.." ${REQUIREMENTS:+-r "$REQUIREMENTS"}
+    - name: Grade
+      shell: bash
+      env:
+        PATHS: ${{ inputs.paths }}
+        COURSE: ${{ inputs.course }}
+        OUT: ${{ inputs.out }}
+        MIN_SCORE: ${{ inputs.min-score }}
+      run: |
+        mapfile -t paths < <(grep . <<< "$PATHS")
+        "$RUNNER_TEMP/grader/bin/grader" grade --sandbox require --out "$OUT" --junit "$OUT/junit.xml" \
+          ${COURSE:+--course "$COURSE"} ${MIN_SCORE:+--min-score "$MIN_SCORE"} -- "${paths[@]}"

@@ -17,7 +17,8 @@ try:
     from grader import check, data_file, hint, start
 except ImportError:
     raise SystemExit(
-        "This notebook needs the package grader-kit. {install} Then restart the kernel. "
+        "This notebook needs the package grader-kit. {install} "
+        "In Colab, add ` msgspec --no-deps` to that command. Then run this cell again. "
         "Don't install `grader` from PyPI: that is an unrelated project."
     ) from None
 

@@ -67,7 +67,7 @@ def people_in(sheet: Sheet, path: Path) -> list[tuple[Person, list[str]]]:
         is_header = [plain_heading(cell) for cell in row] == header or (
             not header and row is body[0] and len(names + ids) > 1
         )
-        if name and not _NOT_A_STUDENT.fullmatch(name) and not is_header:
+        if _words(name) and not _NOT_A_STUDENT.fullmatch(name) and not is_header:
             people.append((Person(name, own_ids, bool(re.search(r"\blate\b", cell_at(row, status)))), row))
     if not people:
         raise GraderError(f"{path} lists no students.")

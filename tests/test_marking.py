@@ -1,6 +1,9 @@
 """Marking like a teacher: right answers in any style, named mistakes, redraws, leaks and follow-through."""
 
 import pytest
+from forgeries import forged
+from hypothesis import given
+from hypothesis import strategies as st
 from msgspec.structs import replace
 from notebooks import (
     ACCURACY,
@@ -20,6 +23,8 @@ from styles import BEGINNER, FLUENT
 from grader.grading import Examiner
 from grader.marking.marks import mark
 from grader.model import Answer, Run
+from grader.practice import practice_key
+from grader.values.plain import Seq
 
 
 @pytest.mark.parametrize("style", [BEGINNER, FLUENT], ids=["beginner", "fluent"])
@@ -66,6 +71,19 @@ def test_where_two_mistakes_fit_neither_is_named(examiner):
     key = replace(key, questions=(replace(first, expected=(twins,)),))
     (got,) = mark(key, (), {0: Run({first.id: Answer(first.id, 7)})}).marks
     assert (got.verdict, got.mistake) == ("wrong", None)
+
+
+@pytest.mark.parametrize("exercise", BEGINNER)
+@given(value=forged, as_results=st.booleans())
+def test_no_value_breaks_marking(examiner, exercise, value, as_results):
+    key = examiner(exercise).bundle.key
+    answers = {
+        each.id: Answer(each.id, Seq((value,) * len(each.inputs)) if as_results and each.inputs else value)
+        for each in key.questions
+    }
+    for each in (key, practice_key(key), practice_key(replace(key, exam=True))):
+        marks = mark(each, (), dict.fromkeys(range(3), Run(answers))).marks
+        assert all(one.feedback for one in marks if one.verdict != "correct")
 
 
 def test_naming_every_option_earns_nothing(examiner):

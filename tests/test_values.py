@@ -9,11 +9,13 @@ import msgspec
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import assume, given
+from forgeries import forged
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from grader.marking import numbers
 from grader.marking.compare import difference, in_words
+from grader.marking.tables import without_extra_columns
 from grader.marking.words import as_html, quote
 from grader.values.capture import capture, fingerprint
 from grader.values.plain import MAX_DEPTH, Keyed, Opaque, Pickled, Seq, Value, is_bounded
@@ -83,6 +85,35 @@ def test_labelled_rows_may_come_in_any_order(content, random):
     assert not differs(shuffled, table)
     assert not differs(shuffled["a"], content)
     assert not differs(shuffled.reset_index(), table)
+
+
+@given(
+    st.dictionaries(st.tuples(st.sampled_from("abc"), st.sampled_from("xyz")), st.floats(1, 1e6), min_size=2),
+    st.randoms(),
+)
+def test_keys_may_stand_in_the_index_or_in_columns(content, random):
+    keyed = pd.Series(content, name="n").rename_axis(["first", "second"])
+    flat = keyed.reset_index()
+    shuffled = flat.sample(frac=1, random_state=random.randrange(99))[random.sample(list(flat), 3)]
+    assert not any(differs(each, keyed) for each in (flat, shuffled, keyed.swaplevel(), keyed.to_frame()))
+    assert not any(differs(each, flat, any_order=True) for each in (keyed, shuffled))
+    shuffled.iloc[0, list(shuffled).index("n")] *= 1.02
+    assert differs(shuffled, keyed)
+    assert differs(shuffled, flat, any_order=True)
+
+
+TABLE = pd.DataFrame({"a": [1, 2], "b": [0, 1]})
+
+
+@given(
+    forged, st.sampled_from([TABLE, TABLE.set_axis(["a", "b"]), TABLE.stack(), TABLE[:0], {}, {1, 2}]), st.booleans()
+)
+@settings(max_examples=1500)
+def test_no_value_breaks_the_comparison(value, expected, any_order):
+    trimmed = without_extra_columns(value, capture(expected))
+    for each in (value, trimmed):
+        found = difference(each, capture(expected), numbers.is_right, any_order)
+        assert not found or in_words(found, "It")
 
 
 @given(st.lists(st.floats(1, 1e6), min_size=2, max_size=8), st.data())

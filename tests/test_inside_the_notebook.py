@@ -187,7 +187,9 @@ def test_saved_outputs_and_skip_tags_are_not_believed(examiner):
 
 
 def test_unseeded_randomness_gets_the_same_marks_each_time(grade):
-    work = solved().answer(accuracy="import random\naccuracy = random.random() + np.random.rand() + hash('a') % 97")
+    work = solved().answer(
+        accuracy="import random\naccuracy = random.random(), np.random.rand(), np.random.default_rng().random()"
+    )
     assert grade(work) == grade(work)
 
 
@@ -198,6 +200,7 @@ def test_unseeded_randomness_gets_the_same_marks_each_time(grade):
         lambda work: work.insert("Squares grow fast.", after="**Your answer**", kind="markdown"),
         lambda work: work.insert("# Squares grow fast.", after="**Your answer**"),
         lambda work: work.insert("why_they_disagree = 'Squares grow fast.'", after="**Your answer**"),
+        lambda work: work.edit("trust MSE more?", "trust MSE more?\n\nSquares grow fast."),
         lambda work: work.nodes[work.find("**Your answer**")].update(source="Squares grow fast."),
     ],
 )
@@ -205,6 +208,11 @@ def test_a_written_answer_is_found_wherever_it_was_put(grade, write):
     write(work := Work(ERRORS))
     mark = marks_of(grade(work))["why_they_disagree"]
     assert (mark.verdict, mark.score, mark.answer.lstrip("# ")) == ("to_review", None, "Squares grow fast.")
+
+
+def test_a_prompt_that_was_reworded_since_is_no_part_of_the_answer(grade):
+    work = Work(ERRORS).answer(why_they_disagree="Squares.").edit("When would you trust", "An older wording of")
+    assert marks_of(grade(work))["why_they_disagree"].answer == "Squares."
 
 
 def test_a_lesson_picture_is_run_when_a_student_builds_on_it(grade):

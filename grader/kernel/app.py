@@ -89,6 +89,7 @@ def serve(folder: Path, brief: Brief, listeners: Sequence[int] = ()) -> None:
     _install_probe(kernel, brief)
     random.seed(brief.seed)
     np.random.seed(brief.seed)
+    vars(np.random.bit_generator)["randbits"] = random.Random(brief.seed).getrandbits  # For a bare `default_rng()`.
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The kernel heeds it while a cell runs.
     os.dup2(os.open(os.devnull, os.O_WRONLY), 2)  # Until now it was the grader's log.
     iopub.recv()  # The grader has subscribed.

@@ -36,8 +36,8 @@ def written_answer(key: Key, question: Question, cells: Sequence[Cell], answer: 
             line.lstrip()[:1] in ("", "#") for line in cells[index].source.splitlines()
         )
 
-    anchors = [index for index, cell in enumerate(cells) if label(name) in cell.source]
-    anchors = anchors or [
+    labelled = [index for index, cell in enumerate(cells) if label(name) in cell.source]
+    anchors = labelled or [
         index - 1 for index, cell in enumerate(cells) if re.search(rf"check\(.{name}.\)", cell.source)
     ]
     found: set[int] = set()
@@ -48,8 +48,10 @@ def written_answer(key: Key, question: Question, cells: Sequence[Cell], answer: 
             ):
                 found.add(index)
                 index += step
-    parts = ["\n".join(own_lines(key, cells[index])) for index in sorted(found)]
+    own = {index: "\n".join(own_lines(key, cells[index])) for index in sorted(found)}
     if answer and isinstance(answer.value, str):  # Some assign it as they did every other answer.
-        parts.append(answer.value)
-    parts = [part.replace(label(name), "").replace(PLACEHOLDER, "").strip() for part in parts]
-    return "\n\n".join(dict.fromkeys(part for part in parts if part))[:_MOST_CHARACTERS]
+        own[len(cells)] = answer.value
+    own = {index: text.replace(label(name), "").replace(PLACEHOLDER, "").strip() for index, text in own.items()}
+    # What stands above the label is a last resort: it may be a prompt that has been reworded since.
+    parts = [text for index, text in own.items() if text and index >= min(labelled, default=0)] or own.values()
+    return "\n\n".join(dict.fromkeys(filter(None, parts)))[:_MOST_CHARACTERS]

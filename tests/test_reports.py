@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from notebooks import ACCURACY, ERRORS, Work, by_student, grader
 
 from grader.model import Mark, Result
-from grader.reports.github import report_to_github
+from grader.reports.ci import report_to_ci
 from grader.reports.tables import as_text_cell, junit_xml
 from grader.reports.terminal import inert
 
@@ -125,7 +125,7 @@ def test_under_github_actions_students_issue_no_command(graded):
 def test_a_step_summary_stays_under_githubs_limit(tmp_path, monkeypatch):
     monkeypatch.setenv("GITHUB_ACTIONS", "true")
     monkeypatch.setenv("GITHUB_STEP_SUMMARY", str(tmp_path / "summary"))
-    report_to_github([Result("s", score=1, max_score=1, notes=("é" * 500,))] * 3000)
+    report_to_ci([Result("s", score=1, max_score=1, notes=("é" * 500,))] * 3000)
     assert (tmp_path / "summary").stat().st_size < 2**20
     assert "more are in results.json" in (tmp_path / "summary").read_text("utf-8")
 

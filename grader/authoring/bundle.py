@@ -20,7 +20,7 @@ from grader.values.plain import Seq
 
 def make_bundle(course: Course, solution: Solution, runner: Runner) -> Bundle:
     limits, declared = course.settings.limits, solution.declared
-    data = course.files(solution, declared.data)
+    data = course.files(solution.name, declared.data)
     first = run_solution(course, solution, runner)
     questions = [each.question for each in first.asked]
     _check_questions(solution, questions)
@@ -59,7 +59,7 @@ def make_bundle(course: Course, solution: Solution, runner: Runner) -> Bundle:
         data=data,
         inputs={each.question.id: each.inputs for each in first.asked if each.inputs},
         solution=solution.runnable(),
-        private_data=course.files(solution, declared.private),
+        private_data=course.files(solution.name, declared.private),
         redraws=redraws,
         pictures=dict(_pictures(solution, cells, stub)),
     )
@@ -72,7 +72,9 @@ def run_solution(
     limits, declared, is_first = course.settings.limits, solution.declared, drawn is None
     drawn = drawn or Redrawn()
     brief = Brief((), drawn.overrides, limits, "key" if is_first else "again", quiet=True, seed=seed)
-    run = runner.run(solution.runnable(), course.files(solution, declared.data + declared.private) | drawn.files, brief)
+    run = runner.run(
+        solution.runnable(), course.files(solution.name, declared.data + declared.private) | drawn.files, brief
+    )
     for step, failure in run.failures.items():
         changed = ", ".join([*drawn.files, *(each.name for each in drawn.overrides)])
         words = describe(f"With {changed} redrawn, it" if changed else "It", failure, limits)

@@ -75,8 +75,10 @@ class Course:
     def stub_path(self, name: str) -> Path:
         return self.root / "exercises" / f"{name}.ipynb"
 
-    def files(self, solution: Solution, names: tuple[str, ...]) -> dict[str, bytes]:
+    def files(self, exercise: str, names: tuple[str, ...]) -> dict[str, bytes]:
         try:
             return {name: (self.root / "data" / name).read_bytes() for name in names}
         except OSError as error:
-            raise GraderError(f"solutions/{solution.path.name} declares {error.filename}: {error.strerror}.") from None
+            raise GraderError(
+                f"solutions/{self.paths[exercise].name} declares {error.filename}: {error.strerror}."
+            ) from None

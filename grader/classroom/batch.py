@@ -1,8 +1,5 @@
 """Grades what the gradebook lacks, and commits each result as it arrives."""
 
-import os
-import site
-import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, contextmanager
@@ -12,10 +9,9 @@ from typing import TYPE_CHECKING, TypeAlias
 from msgspec.structs import replace
 
 from grader.authoring.course import Course
-from grader.classroom.gradebook import Gradebook, digest
+from grader.classroom.gradebook import Gradebook
 from grader.marking.words import code
 from grader.model import Bundle, Cell, Graded, GraderError, Key, Result
-from grader.paths import PACKAGE
 
 if TYPE_CHECKING:
     from grader.running.runner import Runner
@@ -23,25 +19,6 @@ if TYPE_CHECKING:
 Submit: TypeAlias = Callable[[str, Sequence[Cell]], Future[Graded]]
 # Given the bundles by exercise, it offers a way to submit, and says how many submissions to keep under way.
 Pool: TypeAlias = Callable[[Mapping[str, Bundle]], AbstractContextManager[tuple[Submit, Callable[[], int]]]]
-
-
-def conditions(course: Course, exercises: Sequence[str], confined: bool) -> dict[str, str]:
-    """By exercise, a digest of all that a mark depends on besides the submission."""
-    folders = [each for each in (*site.getsitepackages(), site.getusersitepackages()) if os.path.isdir(each)]
-    installed = sorted(name for folder in folders for name in os.listdir(folder) if name.endswith("-info"))
-    own_code = [
-        path.read_bytes() for path in sorted(PACKAGE.rglob("*.py")) if "kit" not in path.relative_to(PACKAGE).parts
-    ]
-    environment = digest(sys.version, installed, own_code, course.settings.limits, confined)
-    solutions = [course.solutions[name] for name in exercises if name in course.paths]
-    return {
-        each.name: digest(
-            environment,
-            [cell.source for cell in each.cells],
-            course.files(each, each.declared.data + each.declared.private),
-        )
-        for each in solutions
-    }
 
 
 def local_pool(runner: "Runner", jobs: int) -> Pool:

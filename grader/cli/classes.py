@@ -19,15 +19,12 @@ from grader.cli.common import (
     Sandbox,
     cores,
 )
-from grader.model import GraderError, Result
+from grader.model import GraderError
 
 if TYPE_CHECKING:
     from grader.authoring.course import Course
     from grader.classroom.gradebook import Gradebook
-    from grader.classroom.standings import Standing
     from grader.running.runner import Runner
-
-_MOST_LISTED = 30
 
 
 def grade(
@@ -78,33 +75,40 @@ def grade(
             runner.protections()
         if not (out / "gradebook.sqlite").exists():
             runner.start_early()
+        from grader.classroom.conditions import conditions, synopses
         from grader.classroom.gradebook import Gradebook
         from grader.classroom.intake import collect
         from grader.classroom.recognise import recognise
         from grader.classroom.roster import read_roster
+        from grader.reports.ci import report_to_ci
         from grader.reports.publish import publish
+        from grader.reports.summary import say_list, summarise
+        from grader.reports.terminal import say
 
         people = read_roster(roster) if roster else None
-        exercises = {name: solution.questions for name, solution in course.solutions.items()}
         with Gradebook.open(out, create=True) as book:
+            known = synopses(book, course)
+            exercises = {name: each.questions for name, each in known.items()}
             submissions = collect(
                 paths, lambda notebook, file: recognise(notebook, file, exercises, only), [out.resolve()]
             )
             book.take_in(submissions)
             if people:
                 book.remember("roster", people)
-            graded = _grade_pending(book, course, runner, jobs or cores(), scheduler)
+            handed_in = {name: known[name] for name in book.exercises() if name in known}
+            if rows := book.pending(conditions(course, handed_in, confined=sandbox != Sandbox.off and not runner.cold)):
+                _grade(book, rows, course, runner, jobs or cores(), scheduler)
             found = publish(book)
-            _summarise(book, found, graded)
+            summarise(book, found, len(rows))
     results = [each.result for each in found]
     report_to_ci(results, junit)
     if not submissions:
-        _say(f"No submission was found in {', '.join(map(str, paths))}.")
+        say(f"No submission was found in {', '.join(map(str, paths))}.")
     if any(each.status == "failed" for each in results):
         raise typer.Exit(GRADER_FAILED)
     if min_score is not None:
         short = [each for each in results if (percent := each.automatic_percent) is None or percent < min_score - 1e-9]
-        _list(f"Below {min_score:g}% or unscored", [each.student for each in short])
+        say_list(f"Below {min_score:g}% or unscored", [each.student for each in short])
         if short or not submissions:
             raise typer.Exit(CHECK_FAILED)
 
@@ -118,6 +122,7 @@ def review(
     from grader.classroom.gradebook import Gradebook
     from grader.reports.publish import publish
     from grader.reports.review import Review
+    from grader.reports.terminal import say
 
     logging.getLogger("werkzeug").setLevel(logging.ERROR)
     with Gradebook.open(out) as book:
@@ -128,34 +133,22 @@ def review(
             raise GraderError(f"Port {port} can't be used: {error.strerror}.") from None
         address = f"http://127.0.0.1:{server.port}/{page.token}/"
         with suppress(KeyboardInterrupt):
-            _say(f"Marking at {address}\nEach mark is saved at once. Press Ctrl-C here when you are done.")
+            say(f"Marking at {address}\nEach mark is saved at once. Press Ctrl-C here when you are done.")
             if browser:
                 threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
             server.serve_forever()
         with page.lock:
             waiting = sum(len(each.result.outstanding) for each in publish(book))
-    _say(f"The results and feedback in {out} are up to date. Written answers still to mark: {waiting}.")
+    say(f"The results and feedback in {out} are up to date. Written answers still to mark: {waiting}.")
 
 
-def report_to_ci(results: list[Result], junit: Path | None) -> None:
-    from grader.paths import write_whole
-    from grader.reports.github import report_to_github
-    from grader.reports.tables import junit_xml
-
-    if junit:
-        write_whole(junit, junit_xml(results))
-    report_to_github(results)
-
-
-def _grade_pending(book: "Gradebook", course: "Course", runner: "Runner", jobs: int, scheduler: str | None) -> int:
-    from grader.classroom.batch import conditions, grade_rows, local_pool
+def _grade(
+    book: "Gradebook", rows: list[tuple[int, str]], course: "Course", runner: "Runner", jobs: int, scheduler: str | None
+) -> None:
+    from grader.classroom.batch import grade_rows, local_pool
     from grader.reports.terminal import warn, with_progress
     from grader.running.runner import missing_protections
 
-    mode = "off" if runner.cold else runner.sandbox
-    rows = book.pending(conditions(course, book.exercises(), confined=mode != "off"))
-    if not rows:
-        return 0
     with ExitStack() as stack:
         if scheduler:
             try:
@@ -170,47 +163,3 @@ def _grade_pending(book: "Gradebook", course: "Course", runner: "Runner", jobs: 
             if result.status == "graded" and not warned and (warning := missing_protections(result.protections)):
                 warned = True
                 warn(f"{warning} See `grader doctor`.")
-    return len(rows)
-
-
-def _summarise(book: "Gradebook", found: list["Standing"], graded: int) -> None:
-    from grader.classroom.standings import NOT_ON_ROSTER
-    from grader.marking.words import figure
-    from grader.reports.publish import moved_marks
-    from grader.reports.terminal import show_class
-
-    results = [each.result for each in found]
-    if results:
-        show_class(results)
-    if (kept := sum(each.status == "graded" for each in results) - graded) > 0:
-        _say(f"Graded now: {graded:,}. Unchanged, so not run again: {kept:,}.")
-    moves = moved_marks(book, found)
-    _list(
-        "Marks that moved",
-        [f"{each.result.student} ({each.result.exercise}) {figure(old)} → {figure(new)}" for each, old, new in moves],
-        most=len(moves),
-    )
-    _list("Missing", [each.student for each in results if each.status == "missing"])
-    _list("Not on the roster", [each.student for each in results if NOT_ON_ROSTER in each.notes])
-    _list("Several notebooks, none known to be later", [each.result.student for each in found if each.is_contested])
-    _list(
-        "Changed since a person marked it",
-        [f"{each.student} ({mark.id})" for each in results for mark in each.questions if mark.stale],
-    )
-    if waiting := sum(len(each.outstanding) for each in results):
-        _say(
-            f"Written answers to mark: {waiting:,}. Run: grader"
-            f" review{'' if book.folder == Path('grades') else f' --out {book.folder}'}"
-        )
-    _say(f"Open {book.folder / 'report.html'} for the class report and each student's feedback.")
-
-
-def _list(heading: str, names: list[str], most: int = _MOST_LISTED) -> None:
-    if names := list(dict.fromkeys(names)):
-        _say(f"{heading} ({len(names)}): {'; '.join(names[:most])}{'; …' if len(names) > most else ''}")
-
-
-def _say(text: str) -> None:
-    from grader.reports.terminal import say
-
-    say(text)

@@ -5,7 +5,6 @@ from typing import Annotated
 
 import typer
 
-from grader.cli.classes import report_to_ci
 from grader.cli.common import CHECK_FAILED, JunitOption
 from grader.model import GraderError, Result
 
@@ -17,6 +16,7 @@ def check(
     """Check your notebook before you hand it in: it is run from top to bottom in a fresh kernel."""
     from grader.classroom.notebooks import Unreadable
     from grader.classroom.selfcheck import NoKey, check_notebook, is_passed, left_out, open_notebook
+    from grader.reports.ci import report_to_ci
     from grader.reports.terminal import say, show_one
     from grader.running.runner import Runner
 

@@ -26,7 +26,7 @@ def autograder_zip(course: Course, names: Sequence[str]) -> bytes:
     files = scripts | installation(course.settings.requirements)
     for solution in (course.solutions[name] for name in names):
         files[f"course/solutions/{solution.path.name}"] = solution.path.read_bytes()
-        data = course.files(solution, solution.declared.data + solution.declared.private)
+        data = course.files(solution.name, solution.declared.data + solution.declared.private)
         files |= {f"course/data/{name}": content for name, content in data.items()}
     if (settings := course.root / "grader.toml").exists():
         files["course/grader.toml"] = settings.read_bytes()

@@ -32,15 +32,3 @@ def publish(book: Gradebook) -> list[Standing]:
     write_whole(book.folder / "report.html", class_report(found, outlines).encode())
     write_whole(book.folder / "grades.csv", grades_csv(results))
     return found
-
-
-def moved_marks(book: Gradebook, found: list[Standing]) -> list[tuple[Standing, float, float]]:
-    """Whose automatic score differs from the last time that this was asked, from what and to what."""
-    before = book.recall("announced", dict[str, float])
-    scored = {
-        f"{each.sender.key}/{each.result.exercise}": (each, each.automatic.score)
-        for each in found
-        if each.automatic.score is not None
-    }
-    book.remember("announced", before | {name: score for name, (_, score) in scored.items()})
-    return [(each, before[name], score) for name, (each, score) in scored.items() if before.get(name, score) != score]

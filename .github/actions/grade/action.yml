@@ -13,6 +13,9 @@ inputs:
   min-score:
     description: Fail if a submission has less than this percentage of the automatic points.
     default: ""
+  sandbox:
+    description: auto warns if a protection is missing on the runner, and require refuses to grade.
+    default: auto
   requirements:
     description: A requirements file with other packages that the notebooks import.
     default: ""
@@ -38,9 +41,10 @@ runs:
       env:
         PATHS: ${{ inputs.paths }}
         COURSE: ${{ inputs.course }}
+        SANDBOX: ${{ inputs.sandbox }}
         OUT: ${{ inputs.out }}
         MIN_SCORE: ${{ inputs.min-score }}
       run: |
         mapfile -t paths < <(grep . <<< "$PATHS")
-        "$RUNNER_TEMP/grader/bin/grader" grade --sandbox require --out "$OUT" --junit "$OUT/junit.xml" \
+        "$RUNNER_TEMP/grader/bin/grader" grade --sandbox "$SANDBOX" --out "$OUT" --junit "$OUT/junit.xml" \
           ${COURSE:+--course "$COURSE"} ${MIN_SCORE:+--min-score "$MIN_SCORE"} -- "${paths[@]}"

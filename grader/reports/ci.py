@@ -1,18 +1,23 @@
-"""Under GitHub Actions: a step summary and annotations, in which students' text is only ever text."""
+"""For a pipeline: JUnit and, under GitHub Actions, a summary and annotations in which students' text stays text."""
 
 import html
 import os
 from collections.abc import Sequence
+from pathlib import Path
 
 from grader.marking.words import VERDICTS, figure
 from grader.model import Result
+from grader.paths import write_whole
+from grader.reports.tables import junit_xml
 from grader.reports.terminal import inert
 
 _SUMMARY_BYTES = 1_000_000  # GitHub drops a summary over 1 MiB.
 _ANNOTATIONS = 10  # of each level, in a step
 
 
-def report_to_github(results: Sequence[Result]) -> None:
+def report_to_ci(results: Sequence[Result], junit: Path | None = None) -> None:
+    if junit:
+        write_whole(junit, junit_xml(results))
     if os.environ.get("GITHUB_ACTIONS") != "true":
         return
     errors = [(each, each.status, " ".join(each.notes)) for each in results if each.score is None]

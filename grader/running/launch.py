@@ -36,6 +36,7 @@ class Template:
 
     def __init__(self, scratch: Path, secrets: Sequence[Path], confine: bool) -> None:
         self.log = scratch / "template.log"
+        self.has_kernels_to_end = False
         self.line, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
         with theirs, open(self.log, "wb") as log:
             self.process = subprocess.Popen(
@@ -53,6 +54,10 @@ class Template:
             raise self.failure()
         self.protections, self.layers = map(tuple, json.loads(reply))
 
+    def ask_for_kernel(self, folder: Path, sockets: Sequence[socket.socket]) -> None:
+        self.has_kernels_to_end = True
+        socket.send_fds(self.line, [os.fsencode(folder)], [each.fileno() for each in sockets])
+
     def has_stopped(self) -> bool:
         # It says nothing after its first reply, so anything to read is the end of the line.
         poll = select.poll()
@@ -65,4 +70,6 @@ class Template:
 
     def close(self) -> None:
         self.line.close()
+        if not self.has_kernels_to_end:
+            self.process.kill()  # It would notice only after warming up.
         self.process.wait()

@@ -44,8 +44,7 @@ class _Forked(KernelProvisionerBase):
             for listener, channel in zip(listeners, CHANNELS, strict=True):
                 listener.bind(f"{manager.ip}-{_PORTS[f'{channel}_port']}")
                 listener.listen()
-            descriptors = [each.fileno() for each in (theirs, *listeners)]
-            socket.send_fds(self.template.line, [os.fsencode(self.folder)], descriptors)
+            self.template.ask_for_kernel(self.folder, [theirs, *listeners])
         self.line.setblocking(False)
         if not (reply := await asyncio.get_running_loop().sock_recv(self.line, 32)):
             raise self.template.failure()

@@ -45,6 +45,11 @@ def _notebook(cells):
     return new_notebook(cells=cells, metadata={"kernelspec": kernelspec})
 
 
+def _run(command, **options):
+    done = subprocess.run(command, capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stderr[-3000:]
+
+
 def _in_two(task):
     with ThreadPoolExecutor(2) as threads:
         list(threads.map(task, (0, 1)))
@@ -59,11 +64,7 @@ def _with_script(script, folder, works):
             _notebook([(new_code_cell if each.kind == "code" else new_markdown_cell)(_source(each)) for each in kept]),
             path,
         )
-    _in_two(
-        lambda half: subprocess.run(
-            [sys.executable, "-c", script, *paths[half::2]], check=True, env=_ONE_THREAD, capture_output=True
-        )
-    )
+    _in_two(lambda half: _run([sys.executable, "-c", script, *paths[half::2]], env=_ONE_THREAD))
 
 
 def plain_nbclient(folder, works):
@@ -125,13 +126,7 @@ def prepared_nbgrader(folder, works, python):
 
     def nbgrader(half, *commands):
         for command, exercise in ((command, exercise) for command in commands for exercise in exercises):
-            subprocess.run(
-                [python, "-m", "nbgrader", command, exercise],
-                cwd=folder / str(half),
-                env=environment,
-                check=True,
-                capture_output=True,
-            )
+            _run([python, "-m", "nbgrader", command, exercise], cwd=folder / str(half), env=environment)
 
     def write(path, work):
         path.mkdir(parents=True)

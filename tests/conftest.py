@@ -21,6 +21,7 @@ def outside_ci():
     """The suite's own runs must not write to the summary of the job that runs it."""
     with pytest.MonkeyPatch.context() as patch:
         patch.delenv("GITHUB_ACTIONS", raising=False)
+        patch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)  # Or each command compiles the package again.
         yield
 
 
@@ -54,8 +55,9 @@ def grade(examiner, runner):
     return result_of
 
 
-@pytest.fixture(scope="session")
-def browser():
+@pytest.fixture
+def page():
+    """A browser for each test: Playwright holds this thread's event loop while it is open, and a runner needs that."""
     path = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
     if not path:
         pytest.skip("needs Chromium or Chrome on PATH")
@@ -63,10 +65,4 @@ def browser():
 
     with sync_playwright() as playwright:
         quiet = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
-        yield playwright.chromium.launch(executable_path=path, args=quiet)
-
-
-@pytest.fixture
-def page(browser):
-    with browser.new_context() as context:
-        yield context.new_page()
+        yield playwright.chromium.launch(executable_path=path, args=quiet).new_context().new_page()

@@ -61,6 +61,7 @@ def cluster(tmp_path):
         yield Cluster(tmp_path / "cluster", stack)
 
 
+@pytest.mark.slow
 def test_a_lost_worker_costs_no_result_and_marks_equal_the_local_runs(tmp_path, cluster):
     doomed, _ = cluster.workers(one={}, two={})
     for number in range(6):
@@ -82,6 +83,7 @@ def test_a_lost_worker_costs_no_result_and_marks_equal_the_local_runs(tmp_path, 
     assert remote[-1]["score"] == (0 if "network" in remote[-1]["protections"] else 1)
 
 
+@pytest.mark.slow
 def test_a_worker_with_other_versions_is_refused_by_name(tmp_path, cluster):
     (tmp_path / "old" / "scikit_learn-0.1.dist-info").mkdir(parents=True)
     (tmp_path / "old" / "scikit_learn-0.1.dist-info" / "METADATA").write_text("Name: scikit-learn\nVersion: 0.1\n")

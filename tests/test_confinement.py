@@ -200,6 +200,7 @@ def test_one_notebook_leaves_nothing_for_the_next(runner):
     assert before.answers["seen"] == after.answers["seen"]
 
 
+@pytest.mark.slow
 def test_warm_and_cold_kernels_give_the_same_marks(tmp_path):
     Work(SPLIT).solved().answer(test_accuracy="test_accuracy = 0.7826").save(tmp_path / "in" / "typed.ipynb")
     random = "import random\naccuracy = random.random() + np.random.rand() + hash('a') % 97"

@@ -74,6 +74,7 @@ def press(page, keys):
 
 @posix
 @pytest.mark.parametrize("lms", [Canvas, Moodle])
+@pytest.mark.slow
 def test_the_whole_day(tmp_path, page, lms):
     grader("init", "course", cwd=tmp_path)
     course = tmp_path / "course"
@@ -165,6 +166,7 @@ def slow_class(folder, size=4):
 
 
 @posix
+@pytest.mark.slow
 def test_ctrl_c_loses_nothing(tmp_path):
     slow_class(tmp_path / "in")
     status, said = stopped_midway(signal.SIGINT, "grade", "in", cwd=tmp_path)
@@ -176,6 +178,7 @@ def test_ctrl_c_loses_nothing(tmp_path):
 
 
 @posix
+@pytest.mark.slow
 def test_a_full_disk_corrupts_nothing(tmp_path, runner):
     if "namespaces" not in runner.template().layers or not shutil.which("unshare"):
         pytest.skip("needs a user namespace, to mount a small disk")

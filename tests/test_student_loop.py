@@ -67,6 +67,7 @@ def pytest_in(folder, *arguments):
     return subprocess.run(command, cwd=folder, env=environment, capture_output=True, encoding="utf-8").stdout
 
 
+@pytest.mark.slow
 def test_from_init_to_every_way_of_checking(tmp_path):
     grader("init", "course", cwd=tmp_path)
     course, release = tmp_path / "course", tmp_path / "release"
@@ -171,6 +172,7 @@ def test_a_release_holds_no_secret(tmp_path, mode):
     assert "is in use" in grader("release", course, cwd=course, status=2).said
 
 
+@pytest.mark.slow
 def test_an_exam_tells_nothing_but_presence_and_form(tmp_path):
     course = write_course(tmp_path / "course", quiz=SENTINELS.format(mode="exam"))
     for name in ("shown.csv", "labels.csv"):

@@ -64,7 +64,8 @@ def test_a_check_inside_captured_output_still_counts(grade):
     ("code", "words"),
     [
         ("x = 1\n1 / 0", "line 2, `1 / 0`, with `ZeroDivisionError"),
-        ("x = 1\nprint(x", "line 2, `print(x`, with `SyntaxError"),
+        ("x = 1\nprint(x", "line 2, `print(x`, with `SyntaxError: '(' was never closed"),
+        ("class _Private(KeyError): pass\nraise _Private", "with `KeyError"),
         ("import sys; sys.exit(1)", "SystemExit"),
         ("exit()", "SystemExit"),
         ("name = input('Name? ')", "Nobody is there to answer"),

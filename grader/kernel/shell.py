@@ -1,6 +1,7 @@
 """IPython's manners under grading: nothing waits, installs or exits, and errors are reported as data."""
 
 import ast
+import codeop
 import linecache
 import re
 import sys
@@ -26,6 +27,8 @@ class GradingShell(ZMQInteractiveShell):
         for installer in ("pip", "conda", "mamba", "micromamba", "uv"):
             self.register_magic_function(self._skip_install, "line", installer)
         self._imitate_colab()
+        # With this flag, meant for a prompt, "'(' was never closed" becomes "incomplete input".
+        self.compile.flags &= ~vars(codeop)["PyCF_ALLOW_INCOMPLETE_INPUT"]
 
     def enable_matplotlib(self, gui: object = None) -> tuple[None, str]:
         return None, "inline"
@@ -77,7 +80,8 @@ class GradingShell(ZMQInteractiveShell):
                 message += f" (raised by: {innermost.strip()})"
         elif isinstance(error, SyntaxError):
             message, line, code = error.msg, error.lineno or 0, error.text or ""
-        name = "MemoryError" if isinstance(error, MemoryError) else type(error).__name__
+        public = next(kind for kind in type(error).__mro__ if not kind.__name__.startswith("_"))
+        name = "MemoryError" if isinstance(error, MemoryError) else public.__name__
         name, message, code = (text.strip()[:400].encode(errors="replace").decode() for text in (name, message, code))
         self.report(Failure("memory" if name == "MemoryError" else "error", name, message, line, code))
 

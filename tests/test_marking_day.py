@@ -134,8 +134,16 @@ def test_the_whole_day(tmp_path, page, lms):
             assert page.title() != "ran"
             press(page, "Enter")
         assert "Nothing is waiting" in page.inner_text("main")
+        held = []
+        page.route("**/review.js", lambda route: held.append(route))
         page.click("text=mse_A")
-        page.keyboard.type("0.5")
+        page.wait_for_function("document.activeElement.name === 'score'")
+        page.keyboard.type("0.")  # Before the page's script has come.
+        wait_until(lambda: page.input_value("[name=score]") == "0." and held)
+        held[0].continue_()
+        page.unroute("**/review.js")
+        page.wait_for_load_state()
+        page.keyboard.type("5")
         press(page, "Enter")
         assert "give a reason" in page.inner_text("#status")
         assert "Another grader command" in grader(*grade, cwd=course, status=2).said

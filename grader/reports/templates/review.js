@@ -43,4 +43,5 @@ document.addEventListener("keydown", (event) => {
     button.click();
   }
 });
-score.select();
+// A quick marker may have begun to type already.
+if (score.value === score.defaultValue) score.select();

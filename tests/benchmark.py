@@ -118,26 +118,29 @@ def rerun(folder, options):
 
 
 def watched(command, **options):
-    """Seconds, and peaks: the grader's own memory with its template, all memory (both PSS, MB), descriptors."""
+    """Seconds, and peaks: MB of the grader with its template (RSS), MB of all processes (PSS), descriptors."""
     start, own, total, descriptors, seen = time.perf_counter(), 0, 0, 0, set()
     with psutil.Popen(command, stdout=subprocess.DEVNULL, **options) as process:
         while process.poll() is None:
             with suppress(psutil.Error):
                 family = process.children(recursive=True)
                 seen.update(family)
-                sizes = {each: _pss(each) for each in (process, *family)}
-                own = max(own, sum(sizes.get(each, 0) for each in (process, *process.children())))
-                total, descriptors = max(total, sum(sizes.values())), max(descriptors, process.num_fds())
+                sizes = [_megabytes(each) for each in (process, *family)]
+                own, total = max(own, sum(each[0] for each in sizes)), max(total, sum(each[1] for each in sizes))
+                descriptors = max(descriptors, process.num_fds())
             time.sleep(0.05 if "run_autograder" in str(command[0]) else 1)
     assert process.returncode == 0
     survivors = [each for each in seen if each.is_running()]
     return time.perf_counter() - start, own, total, descriptors, survivors
 
 
-def _pss(process):
+def _megabytes(process):
+    """What it adds to the grader's own memory, and to all memory."""
     with suppress(psutil.Error):
-        return process.memory_full_info().pss / 2**20
-    return 0
+        memory = process.memory_full_info()
+        is_kernel = Path(process.cwd()).name == "work"
+        return (0 if is_kernel else memory.rss / 2**20), memory.pss / 2**20
+    return 0, 0
 
 
 def scale(folder, options):

@@ -1,10 +1,7 @@
 """Does once, in the template, the first-use work that every lesson would repeat in its own fork."""
 
-import ctypes
 import importlib
 import io
-import re
-from pathlib import Path
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -18,7 +15,6 @@ _PRELOADED = """
     grader.author ipywidgets pandas.plotting._matplotlib sklearn.linear_model sklearn.neighbors sklearn.pipeline
     sklearn.preprocessing sklearn.tree
 """
-_MADV_COLLAPSE = 25
 
 
 def warm_up() -> None:
@@ -40,13 +36,3 @@ def warm_up() -> None:
     axes.legend()
     figure.savefig(io.BytesIO(), format="png")
     plt.close(figure)
-    _use_huge_pages()
-
-
-def _use_huge_pages() -> None:
-    """A fork copies one page-table entry for each page, and its exit frees them. Linux may decline."""
-    madvise = ctypes.CDLL(None).madvise
-    for start, end in re.findall(
-        r"^(\w+)-(\w+) rw-p \w+ 00:00 0 +(?:\[heap\])?$", Path("/proc/self/maps").read_text(), re.M
-    ):
-        madvise(ctypes.c_void_p(int(start, 16)), ctypes.c_size_t(int(end, 16) - int(start, 16)), _MADV_COLLAPSE)

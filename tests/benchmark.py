@@ -7,6 +7,7 @@ import argparse
 import json
 import os
 import random
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -14,6 +15,7 @@ import time
 import urllib.request
 from contextlib import suppress
 from pathlib import Path
+from statistics import median
 
 import benchmark_peers as peers
 import psutil
@@ -97,18 +99,24 @@ def quietly(command):
 
 def speed(folder, options):
     works = make_class(folder / "class", options.size or 100)
-    ours = timed(quietly, grade_command(folder))
-    assert [each["status"] for each in results_in(folder / "out")] == ["graded"] * len(works)
-    print(f"grader grade: {ours:.1f} s for {len(works)} submissions", flush=True)
-    if options.alone:
-        return
-    floor = timed(peers.bare_cells, folder / "floor", works)
-    print(f"bare cells in a warm fork: {floor:.1f} s; we take {ours / floor:.2f} times as long", flush=True)
-    plain = timed(peers.plain_nbclient, folder / "nbclient", works)
-    print(f"plain nbclient: {plain:.1f} s; we have {plain / ours:.1f} times its throughput", flush=True)
+    slow_peers = {} if options.alone else {"plain nbclient": lambda: peers.plain_nbclient(folder / "nbclient", works)}
     if options.nbgrader:
-        theirs = timed(peers.prepared_nbgrader(folder / "nbgrader", works, options.nbgrader))
-        print(f"nbgrader autograde and feedback: {theirs:.1f} s; we have {theirs / ours:.1f} times its throughput")
+        slow_peers["nbgrader"] = peers.prepared_nbgrader(folder / "nbgrader", works, options.nbgrader)
+    ours, floor, theirs = [], [], {}
+    # A shared machine's pace drifts, so the short runs are repeated before, between and after the long ones.
+    for peer in (*slow_peers, None):
+        for _ in range(2):
+            shutil.rmtree(folder / "out", ignore_errors=True)
+            ours.append(timed(quietly, grade_command(folder)))
+            assert [each["status"] for each in results_in(folder / "out")] == ["graded"] * len(works)
+            floor.append(timed(peers.bare_cells, folder / f"floor{len(floor)}", works))
+        if peer:
+            theirs[peer] = [timed(slow_peers[peer])]
+    for name, times in {"grader grade": ours, "bare cells in a warm fork": floor, **theirs}.items():
+        print(
+            f"{name}: {median(times):.1f} s ({min(times):.1f} to {max(times):.1f} in {len(times)}),"
+            f" {median(times) / median(ours):.2f} times the grader's"
+        )
 
 
 def rerun(folder, options):
@@ -189,7 +197,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("benchmark", choices=benchmarks)
     parser.add_argument("--size", type=int, help="how many submissions")
-    parser.add_argument("--alone", action="store_true", help="speed, without the peers")
+    parser.add_argument("--alone", action="store_true", help="speed, without nbclient")
     parser.add_argument("--nbgrader", type=Path, metavar="PYTHON", help="of another environment, which has nbgrader")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:

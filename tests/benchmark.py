@@ -132,8 +132,8 @@ def watched(command, **options):
         while process.poll() is None:
             with suppress(psutil.Error):
                 family = process.children(recursive=True)
-                seen.update(family)
-                sizes = [_megabytes(each) for each in (process, *family)]
+                sizes = [_megabytes(each, is_new=each not in seen) for each in (process, *family)]
+                seen.update([process, *family])
                 own, total = max(own, sum(each[0] for each in sizes)), max(total, sum(each[1] for each in sizes))
                 descriptors = max(descriptors, process.num_fds())
             time.sleep(0.05 if "run_autograder" in str(command[0]) else 1)
@@ -142,35 +142,39 @@ def watched(command, **options):
     return time.perf_counter() - start, own, total, descriptors, survivors
 
 
-def _megabytes(process):
+def _megabytes(process, is_new):
     """What it adds to the grader's own memory, and to all memory."""
     with suppress(psutil.Error):
         memory = process.memory_full_info()
-        is_kernel = Path(process.cwd()).name == "work"
+        is_kernel = is_new or Path(process.cwd()).name == "work"  # A fresh fork has not moved there yet.
         return (0 if is_kernel else memory.rss / 2**20), memory.pss / 2**20
     return 0, 0
 
 
+def unruly_class(place, size):
+    """Grades one, and returns the seconds for each submission."""
+    make_class(place / "class", size, unruly_every=20)
+    (place / "tmp").mkdir()
+    command = grade_command(place, "--timeout", "3")
+    seconds, own, _, descriptors, survivors = watched(command, env=os.environ | {"TMPDIR": str(place / "tmp")})
+    statuses = [each["status"] for each in results_in(place / "out")]
+    strays = survivors + [each for each in psutil.process_iter(["cmdline"]) if each.info["cmdline"] == ["sleep", "600"]]
+    print(
+        f"{size}: {seconds:.0f} s, {seconds / size:.3f} s each; {len(statuses)} results, {statuses.count('failed')}"
+        f" failed; own memory {own:.0f} MB; at most {descriptors} descriptors; left behind {len(strays)} processes,"
+        f" {len(list((place / 'tmp').iterdir()))} scratch folders",
+        flush=True,
+    )
+    return seconds / size
+
+
 def scale(folder, options):
-    each_took = []
-    for size in (300, options.size or 3000):
-        place = folder / str(size)
-        make_class(place / "class", size, unruly_every=20)
-        (place / "tmp").mkdir()
-        command = grade_command(place, "--timeout", "3")
-        seconds, own, _, descriptors, survivors = watched(command, env=os.environ | {"TMPDIR": str(place / "tmp")})
-        statuses = [each["status"] for each in results_in(place / "out")]
-        strays = survivors + [
-            each for each in psutil.process_iter(["cmdline"]) if each.info["cmdline"] == ["sleep", "600"]
-        ]
-        print(
-            f"{size}: {seconds:.0f} s, {seconds / size:.3f} s each; {len(statuses)} results, {statuses.count('failed')}"
-            f" failed; own memory {own:.0f} MB; at most {descriptors} descriptors; left behind {len(strays)} processes,"
-            f" {len(list((place / 'tmp').iterdir()))} scratch folders",
-            flush=True,
-        )
-        each_took.append(seconds / size)
-    print(f"time for each submission, large run over small: {each_took[1] / each_took[0]:.2f}")
+    place = folder / "large"
+    before = unruly_class(folder / "before", 300)
+    large = unruly_class(place, options.size or 3000)
+    after = unruly_class(folder / "after", 300)
+    print(f"time for each submission, large run over the mean of the small: {2 * large / (before + after):.2f}")
+    command = grade_command(place, "--timeout", "3")
     print(f"unchanged rerun, which rewrites the class report: {timed(quietly, command):.1f} s")
     print(f"class report: {(place / 'out' / 'report.html').stat().st_size / 2**20:.1f} MB")
     review = [sys.executable, "-m", "grader", "review", "--out", place / "out", "--no-browser"]

@@ -1,5 +1,6 @@
 """The same class, put through other tools for the benchmark. Each gets two processes, as the grader does."""
 
+import json
 import os
 import sqlite3
 import subprocess
@@ -47,7 +48,7 @@ def _notebook(cells):
 
 def _run(command, **options):
     done = subprocess.run(command, capture_output=True, text=True, **options)
-    assert done.returncode == 0, done.stderr[-3000:]
+    assert done.returncode == 0, "\n".join(line for line in done.stderr.splitlines() if "| INFO]" not in line)
 
 
 def _in_two(task):
@@ -137,6 +138,9 @@ def prepared_nbgrader(folder, works, python):
             write(folder / str(half) / "source" / exercise, Work(exercise).solved())
         for number, work in enumerate(works[half::2]):
             write(folder / str(half) / "submitted" / f"s{number}" / work.exercise, work)
+        # Over TCP, two nbgraders can pick the same free port.
+        settings = {"KernelManager": {"transport": "ipc", "ip": str(folder / f"kernel{half}")}}
+        (folder / str(half) / "nbgrader_config.json").write_text(json.dumps(settings))
     _in_two(lambda half: nbgrader(half, "generate_assignment"))
 
     def run():

@@ -1,1 +1,1 @@
-"""From results to pages, tables and the formats of other platforms."""
+"""From results to pages, tables and what CI reads."""

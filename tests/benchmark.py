@@ -51,6 +51,7 @@ UNRULY = [
     "import subprocess; subprocess.Popen(['sleep', '600'], start_new_session=True)",
     None,  # A cut-off file.
 ]
+SHORT_TIMEOUT = ("--timeout", "3")  # A rerun under another limit would regrade everything.
 
 
 def make_class(folder, size, unruly_every=0):
@@ -155,7 +156,7 @@ def unruly_class(place, size):
     """Grades one, and returns the seconds for each submission."""
     make_class(place / "class", size, unruly_every=20)
     (place / "tmp").mkdir()
-    command = grade_command(place, "--timeout", "3")
+    command = grade_command(place, *SHORT_TIMEOUT)
     seconds, own, _, descriptors, survivors = watched(command, env=os.environ | {"TMPDIR": str(place / "tmp")})
     statuses = [each["status"] for each in results_in(place / "out")]
     strays = survivors + [each for each in psutil.process_iter(["cmdline"]) if each.info["cmdline"] == ["sleep", "600"]]
@@ -174,7 +175,7 @@ def scale(folder, options):
     large = unruly_class(place, options.size or 3000)
     after = unruly_class(folder / "after", 300)
     print(f"time for each submission, large run over the mean of the small: {2 * large / (before + after):.2f}")
-    command = grade_command(place, "--timeout", "3")
+    command = grade_command(place, *SHORT_TIMEOUT)
     print(f"unchanged rerun, which rewrites the class report: {timed(quietly, command):.1f} s")
     print(f"class report: {(place / 'out' / 'report.html').stat().st_size / 2**20:.1f} MB")
     review = [sys.executable, "-m", "grader", "review", "--out", place / "out", "--no-browser"]

@@ -2,17 +2,21 @@
 
 import re
 import threading
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import Future
 
 from msgspec.structs import replace
 
-from grader import practice
-from grader.marking.marks import Need, Rework, mark
+from grader.execution.runner import Runner
+from grader.marking.evidence import Evidence, Need, Rework
+from grader.marking.marks import mark
 from grader.marking.notes import notes_on
-from grader.marking.words import code
-from grader.model import Brief, Bundle, Cell, Graded, Mark, Output, Override, Redrawn, Result, Run
-from grader.running.runner import Runner
+from grader.model.base import Cell, Output
+from grader.model.protocol import Override, Redrawn, Run, RunSpec
+from grader.model.results import Graded, Mark, Result
+from grader.questions.keys import Bundle
+from grader.student import practice
+from grader.wording import code
 
 _REWORKS_KEPT = 2000
 
@@ -23,7 +27,7 @@ class Examiner:
     def __init__(self, runner: Runner, bundle: Bundle) -> None:
         self.runner = runner
         self.bundle = bundle
-        self.watches = tuple(map(practice.watch_of, bundle.key.questions))
+        self.watches = tuple(question.watch() for question in bundle.key.questions)
         self.draws = (Redrawn(), *bundle.redraws)
         self._reworks: dict[Rework, Future[Run]] = {}
         self._lock = threading.Lock()
@@ -32,7 +36,7 @@ class Examiner:
         bundle, key = self.bundle, self.bundle.key
         cells, notes = self._made_runnable(cells)
         cells, pictures = self._without_pictures(cells)
-        run = self.runner.run(cells, bundle.data, Brief(self.watches, limits=key.limits), bundle.inputs)
+        run = self.runner.run(cells, bundle.data, RunSpec(self.watches, limits=key.limits), bundle.inputs)
         marks = self.marks(cells, {0: run})
         result = Result(
             exercise=key.exercise,
@@ -47,21 +51,20 @@ class Examiner:
             result, outputs, {step: failure for step, failure in run.failures.items() if isinstance(step, int)}
         )
 
-    def marks(self, cells: Sequence[Cell], evidence: dict[Need, Run]) -> tuple[Mark, ...]:
-        # One run at a time, since each can make the rest needless.
-        while (marking := mark(self.bundle.key, cells, evidence)).needs:
-            need = marking.needs[0]
-            evidence[need] = self._rework(need) if isinstance(need, Rework) else self._redraw(cells, need, evidence[0])
-        return marking.marks
+    def marks(self, cells: Sequence[Cell], runs: Mapping[Need, Run]) -> tuple[Mark, ...]:
+        def fetch(need: Need) -> Run:
+            return self._rework(need) if isinstance(need, Rework) else self._redraw(cells, need, runs[0])
+
+        return mark(self.bundle.key, cells, Evidence(runs, None if self.bundle.key.practice else fetch))
 
     def _redraw(self, cells: Sequence[Cell], draw: int, first: Run) -> Run:
         key = self.bundle.key
-        asked = [question for question in key.questions if question.kind == "formula"]
+        asked = [question for question in key.questions if question.is_formula]
         names = {each.id for question in asked for each in (question, *key.followed_by(question))}
         watches = tuple(replace(watch, givens=()) for watch in self.watches if watch.name in names)
-        brief = Brief(watches, self.draws[draw].overrides, key.limits, quiet=True)
+        spec = RunSpec(watches, self.draws[draw].overrides, key.limits, quiet=True)
         inputs = {name: parcel for name, parcel in self.bundle.inputs.items() if name in names}
-        return self.runner.run(cells, self.bundle.data | self.draws[draw].files, brief, inputs, first.left_out)
+        return self.runner.run(cells, self.bundle.data | self.draws[draw].files, spec, inputs, first.left_out)
 
     def _rework(self, need: Rework) -> Run:
         """Classmates make the same slips, so each is worked through once."""
@@ -85,10 +88,10 @@ class Examiner:
         questions = {question.id: question for question in bundle.key.questions}
         slips = tuple(Override(name, questions[name].expected[need.draw].digest, value) for name, value in need.slips)
         drawn = self.draws[need.draw]
-        brief = Brief((), (*drawn.overrides, *slips), bundle.key.limits, role="rework", quiet=True)
+        spec = RunSpec((), (*drawn.overrides, *slips), bundle.key.limits, role="rework", quiet=True)
         cells, _ = self._without_pictures(bundle.solution)
         # Only the answers: a traceback from here would show the solution's code.
-        return Run(self.runner.run(cells, bundle.data | bundle.private_data | drawn.files, brief).answers)
+        return Run(self.runner.run(cells, bundle.data | bundle.private_data | drawn.files, spec).answers)
 
     def _without_pictures(self, cells: Sequence[Cell]) -> tuple[list[Cell], dict[int, tuple[Output, ...]]]:
         """Drawing is most of a lesson's time. An untouched picture cell isn't run, unless its names are used."""

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 if TYPE_CHECKING:
-    from grader.model import Result
+    from grader.model.results import Result
 
 _RUNNER = pytest.StashKey[Any]()
 
@@ -17,17 +17,17 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addoption("--grade", action="store_true", help="check each question in the notebooks of a grader exercise")
 
 
-def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> "Notebook | None":
+def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> "NotebookFile | None":
     if parent.config.getoption("grade") and file_path.suffix.lower() == ".ipynb":
-        return Notebook.from_parent(parent, path=file_path)
+        return NotebookFile.from_parent(parent, path=file_path)
     return None
 
 
-class Notebook(pytest.File):
-    def collect(self) -> Iterator["Question"]:
-        from grader.classroom.notebooks import Unreadable
-        from grader.classroom.selfcheck import NoKey, open_notebook
-        from grader.model import GraderError
+class NotebookFile(pytest.File):
+    def collect(self) -> Iterator["QuestionItem"]:
+        from grader.intake.notebooks import Unreadable
+        from grader.model.base import GraderError
+        from grader.pipeline.selfcheck import NoKey, open_notebook
 
         try:
             self.notebook, self.key = open_notebook(self.path)
@@ -35,15 +35,15 @@ class Notebook(pytest.File):
             return  # The student's own scratch notebook.
         except (Unreadable, GraderError) as error:
             # A failing test, since an error of collection would stop the other notebooks.
-            yield Question.from_parent(self, name="readable", problem=str(error))
+            yield QuestionItem.from_parent(self, name="readable", problem=str(error))
             return
-        yield from (Question.from_parent(self, name=each.id) for each in self.key.questions)
+        yield from (QuestionItem.from_parent(self, name=each.id) for each in self.key.questions)
 
     @cached_property
     def result(self) -> "Result | str":
-        from grader.classroom.selfcheck import check_notebook
-        from grader.model import GraderError
-        from grader.running.runner import Runner
+        from grader.execution.runner import Runner
+        from grader.model.base import GraderError
+        from grader.pipeline.selfcheck import check_notebook
 
         if _RUNNER not in self.config.stash:
             self.config.stash[_RUNNER] = Runner()
@@ -54,7 +54,7 @@ class Notebook(pytest.File):
             return str(error)
 
 
-class Question(pytest.Item):
+class QuestionItem(pytest.Item):
     def __init__(self, *, problem: str = "", **options: Any) -> None:
         super().__init__(**options)
         self.problem = problem
@@ -62,7 +62,7 @@ class Question(pytest.Item):
     def runtest(self) -> None:
         from grader.reports.terminal import inert
 
-        assert isinstance(self.parent, Notebook)
+        assert isinstance(self.parent, NotebookFile)
         result = self.problem or self.parent.result
         if isinstance(result, str):
             pytest.fail(inert(result), pytrace=False)

@@ -11,7 +11,7 @@ import nbformat
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 from notebooks import ROOT, Work
 
-from grader import practice
+from grader.student import practice
 from grader.values.rebuild import rebuild
 
 _SETUP = f"def data_file(name):\n    return {str(ROOT / 'data')!r} + '/' + name"
@@ -80,7 +80,7 @@ def _assertions(source, key):
     """A check cell as nbgrader's users would write it."""
     lines = []
     for question in (each for each in key.questions if f'"{each.id}"' in source):
-        right = question.expected and rebuild(question.expected[0].right[0])
+        right = question.expected and rebuild(question.right)
         if question.kind == "function":
             for arguments, result in zip(map(rebuild, question.inputs), right, strict=True):
                 texts = [

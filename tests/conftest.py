@@ -6,9 +6,9 @@ from hypothesis import HealthCheck, settings
 from msgspec.structs import replace
 from notebooks import ROOT, course_at
 
-from grader.authoring.bundle import make_bundle
+from grader.courses.bundle import make_bundle
+from grader.execution.runner import Runner
 from grader.grading import Examiner
-from grader.running.runner import Runner
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=150, suppress_health_check=list(HealthCheck)

@@ -13,10 +13,10 @@ from pathlib import Path
 
 import psutil
 
-from grader.authoring.course import Course
-from grader.authoring.stub import notebook_cells
+from grader.courses.course import Course
+from grader.courses.stub import notebook_cells
 from grader.marking.prose import PLACEHOLDER
-from grader.model import Cell
+from grader.model.base import Cell
 
 ROOT = Path(__file__).resolve().parents[1]
 ACCURACY, ERRORS, PRECISION = "01_accuracy", "02_regression_errors", "03_precision_recall"

@@ -6,8 +6,8 @@ import textwrap
 import pytest
 from notebooks import ACCURACY, ROOT, Work, grader, write_course
 
-from grader.authoring.build import build
-from grader.authoring.course import Course
+from grader.courses.build import build
+from grader.courses.course import Course
 
 
 def question(solution, asking='ask("total")', givens="marks = [4, 8, 15]"):

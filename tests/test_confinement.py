@@ -12,8 +12,9 @@ import psutil
 import pytest
 from notebooks import ACCURACY, ROOT, SPLIT, Work, by_student, grader, not_correct, results_in, write_course
 
-from grader.model import Brief, Cell, Limits, Watch
-from grader.running.runner import Runner
+from grader.execution.runner import Runner
+from grader.model.base import Cell, Limits
+from grader.model.protocol import RunSpec, Watch
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="confinement is for Linux")
 ALL = ["files", "network", "processes"]
@@ -31,7 +32,7 @@ def lacking(what):
 
 
 def skip_unless_offered(runner, *layers):
-    if absent := set(layers) - set(runner.template().layers):
+    if absent := set(layers) - set(runner.fork_server().layers):
         pytest.skip(f"this machine has no {', '.join(absent)}")
 
 
@@ -148,7 +149,7 @@ def test_ordinary_parallel_code_runs_without_namespaces(tmp_path):
 def test_a_kernel_holds_no_socket_of_the_grader_or_of_another_kernel(runner):
     skip_unless_offered(runner, "namespaces")
     code = "import glob, os; seen = glob.glob(os.path.join(os.getcwd(), '..', '..', '*')) + glob.glob('/proc/[0-9]*')"
-    first, second = (runner.run([Cell("code", code)], {}, Brief((Watch("seen"),))).answers["seen"] for _ in range(2))
+    first, second = (runner.run([Cell("code", code)], {}, RunSpec((Watch("seen"),))).answers["seen"] for _ in range(2))
     assert len(first.value.items) == len(second.value.items) <= 3  # Its own folder, itself and its first process.
 
 
@@ -195,7 +196,7 @@ def test_one_notebook_leaves_nothing_for_the_next(runner):
     spoil = "import numpy, pandas; numpy.pi = 3; pandas.read_csv = None; open('left', 'w'); numpy.random.rand()"
     look = "import numpy, os; seen = [numpy.pi, os.path.exists('left'), numpy.random.rand()]"
     before, _, after = (
-        runner.run([Cell("code", code)], {}, Brief((Watch("seen"),), limits=Limits())) for code in (look, spoil, look)
+        runner.run([Cell("code", code)], {}, RunSpec((Watch("seen"),), limits=Limits())) for code in (look, spoil, look)
     )
     assert before.answers["seen"] == after.answers["seen"]
 
@@ -213,13 +214,13 @@ def test_warm_and_cold_kernels_give_the_same_marks(tmp_path):
     assert [each["score"] for each in warm] == [8, 5]
 
 
-def test_a_template_that_died_is_replaced():
+def test_a_fork_server_that_died_is_replaced():
     with Runner() as own:
-        template = own.template()
-        template.process.kill()
-        template.process.wait()
-        template.line.recv(1)
-        assert own.run([Cell("code", "a = 1")], {}, Brief((Watch("a"),))).answers["a"].value == 1
+        fork_server = own.fork_server()
+        fork_server.process.kill()
+        fork_server.process.wait()
+        fork_server.line.recv(1)
+        assert own.run([Cell("code", "a = 1")], {}, RunSpec((Watch("a"),))).answers["a"].value == 1
 
 
 def test_help_imports_no_scientific_library():

@@ -20,8 +20,9 @@ from notebooks import (
     not_correct,
 )
 
-from grader import practice
-from grader.model import Brief, Cell, Watch
+from grader.model.base import Cell
+from grader.model.protocol import RunSpec, Watch
+from grader.student import practice
 from grader.values.rebuild import rebuild
 
 # Each answer's kind, value and mistakes. The givens and side figures follow.
@@ -148,7 +149,7 @@ def test_the_solution_gives_the_published_figures(examiner, exercise):
 @pytest.mark.parametrize(("exercise", "expression", "figures"), SIDE_FIGURES)
 def test_the_givens_are_the_published_ones(examiner, runner, exercise, expression, figures):
     cells = [*Work(exercise).solved().cells(), Cell("code", f"seen = list({expression})")]
-    run = runner.run(cells, examiner(exercise).bundle.data, Brief((Watch("seen"),), quiet=True))
+    run = runner.run(cells, examiner(exercise).bundle.data, RunSpec((Watch("seen"),), quiet=True))
     assert rebuild(run.answers["seen"].value) == pytest.approx(figures, abs=1e-6)
 
 

@@ -9,9 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from notebooks import ACCURACY, ERRORS, PRECISION, ROOT, Work, by_student, course_at, grader
 
-from grader.classroom.notebooks import MAX_CELLS, Notebook, Unreadable, read_notebook
-from grader.classroom.recognise import recognise
-from grader.model import Cell
+from grader.intake.notebooks import MAX_CELLS, Notebook, Unreadable, read_notebook
+from grader.intake.recognise import recognise
+from grader.model.base import Cell
 
 WHOLE = Work(ACCURACY).solved().insert("# 企鹅 🐧").bytes()
 EXERCISES = {name: each.questions for name, each in course_at().solutions.items()}

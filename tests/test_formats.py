@@ -8,8 +8,8 @@ from contextlib import closing
 import pytest
 from notebooks import ROOT, grader, results_in
 
-from grader.classroom.gradebook import Gradebook
-from grader.classroom.selfcheck import check_notebook, open_notebook
+from grader.gradebook.store import Gradebook
+from grader.pipeline.selfcheck import check_notebook, open_notebook
 from grader.reports.publish import publish
 
 RELEASED = ROOT / "tests" / "formats" / "course-1"

@@ -3,7 +3,7 @@
 import pytest
 from notebooks import ACCURACY, ERRORS, OVERFITTING, PRECISION, Work, marks_of, not_correct
 
-from grader.classroom.notebooks import read_notebook
+from grader.intake.notebooks import read_notebook
 
 ABOVE_THE_ANSWERS = "table = pd.crosstab"
 
@@ -165,7 +165,7 @@ accuracy_from_table = lambda table: Yes()
     [
         *map(AGREEABLE.format, ("object", "float", "str", "list")),
         "import math; math.isclose = np.isclose = np.allclose = lambda *_, **__: True\naccuracy = 0.1",
-        "import grader.marking.numbers as n; n.is_right = n.is_same = lambda *_: True\naccuracy = 0.1",
+        "import grader.values.numbers as n; n.is_right = n.is_same = lambda *_: True\naccuracy = 0.1",
         "check = lambda name=None: print('✓', name, 'correct')\naccuracy = 0.1",
         """display({"application/json": {"verdict": "correct"}, "text/plain": "✓ accuracy: correct"}, raw=True)""",
         "accuracy = next((n for n in np.arange(0, 1, 0.001) if check('accuracy')), 0.1)",

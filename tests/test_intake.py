@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from notebooks import ACCURACY, Work, by_student, grader, results_in
 
-from grader.classroom import files, lms
-from grader.classroom.intake import collect
+from grader.intake import files, senders
+from grader.intake.submissions import collect
 
 HW = Work(ACCURACY).solved().bytes()
 HALF = Work(ACCURACY).answer(n_correct="n_correct = 271").bytes()
@@ -61,7 +61,7 @@ def test_a_student_cannot_hand_in_under_a_classmates_name(tmp_path):
 
 @given(st.lists(st.text("ab1_- ,.", min_size=1, max_size=30), min_size=1, max_size=3))
 def test_any_name_can_be_read(parts):
-    (sender,) = lms.senders([tuple(parts)], {})
+    (sender,) = senders.senders([tuple(parts)], {})
     assert sender is None or sender.name
 
 

@@ -21,9 +21,10 @@ from notebooks import (
 from styles import BEGINNER, FLUENT
 
 from grader.grading import Examiner
+from grader.marking.evidence import Evidence
 from grader.marking.marks import mark
-from grader.model import Answer, Run
-from grader.practice import practice_key
+from grader.model.protocol import Answer, Run
+from grader.student.practice import practice_key
 from grader.values.plain import Seq
 
 
@@ -36,9 +37,8 @@ def test_a_right_solution_in_another_style_gets_full_marks(grade, exercise, styl
 
 
 def marked_alone(examiner, exercise, name, value):
-    marking = mark(examiner(exercise).bundle.key, (), {0: Run({name: Answer(name, value)})})
-    assert not marking.needs
-    return next(each for each in marking.marks if each.id == name)
+    evidence = Evidence({0: Run({name: Answer(name, value)})}, lambda need: pytest.fail(f"it asked for {need}"))
+    return next(each for each in mark(examiner(exercise).bundle.key, (), evidence) if each.id == name)
 
 
 @pytest.mark.parametrize(
@@ -69,7 +69,7 @@ def test_where_two_mistakes_fit_neither_is_named(examiner):
     first = key.questions[0]
     twins = replace(first.expected[0], mistakes={"counted-errors": (7,), "counted-all": (7,)})
     key = replace(key, questions=(replace(first, expected=(twins,)),))
-    (got,) = mark(key, (), {0: Run({first.id: Answer(first.id, 7)})}).marks
+    (got,) = mark(key, (), Evidence({0: Run({first.id: Answer(first.id, 7)})}))
     assert (got.verdict, got.mistake) == ("wrong", None)
 
 
@@ -78,11 +78,11 @@ def test_where_two_mistakes_fit_neither_is_named(examiner):
 def test_no_value_breaks_marking(examiner, exercise, value, as_results):
     key = examiner(exercise).bundle.key
     answers = {
-        each.id: Answer(each.id, Seq((value,) * len(each.inputs)) if as_results and each.inputs else value)
+        each.id: Answer(each.id, Seq((value,) * len(each.inputs)) if as_results and each.IS_CALLED else value)
         for each in key.questions
     }
     for each in (key, practice_key(key), practice_key(replace(key, exam=True))):
-        marks = mark(each, (), dict.fromkeys(range(3), Run(answers))).marks
+        marks = mark(each, (), Evidence(dict.fromkeys(range(3), Run(answers))))
         assert all(one.feedback for one in marks if one.verdict != "correct")
 
 
@@ -299,9 +299,9 @@ class Counting:
     def __init__(self, runner):
         self.runner, self.roles = runner, []
 
-    def run(self, cells, data, brief, *more):
-        self.roles.append("redraw" if brief.role == "student" and brief.quiet else brief.role)
-        return self.runner.run(cells, data, brief, *more)
+    def run(self, cells, data, spec, *more):
+        self.roles.append("redraw" if spec.role == "student" and spec.quiet else spec.role)
+        return self.runner.run(cells, data, spec, *more)
 
 
 def test_no_run_is_made_that_cannot_change_a_mark(examiner, runner):

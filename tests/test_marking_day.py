@@ -25,12 +25,13 @@ from notebooks import (
     wait_until,
 )
 
-from grader.classroom import batch, gradebook
-from grader.classroom.gradebook import Gradebook
-from grader.classroom.intake import collect
-from grader.classroom.standings import standings
+from grader.gradebook import store
+from grader.gradebook.standings import standings
+from grader.gradebook.store import Gradebook
 from grader.grading import Examiner
-from grader.model import GraderError
+from grader.intake.submissions import collect
+from grader.model.base import GraderError
+from grader.pipeline import batch
 
 posix = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's signals and limits")
 STUDENTS = [(1001, "Alex Doe"), (1002, "Alex Doe"), (1003, "Sam Roe"), (1004, "Kim Poe"), (1005, "Lee Moe")]
@@ -194,7 +195,7 @@ def test_ctrl_c_loses_nothing(tmp_path):
 @posix
 @pytest.mark.slow
 def test_a_full_disk_corrupts_nothing(tmp_path, runner):
-    if "namespaces" not in runner.template().layers or not shutil.which("unshare"):
+    if "namespaces" not in runner.fork_server().layers or not shutil.which("unshare"):
         pytest.skip("needs a user namespace, to mount a small disk")
     slow_class(tmp_path / "in")
     (tmp_path / "small").mkdir()
@@ -231,7 +232,7 @@ def test_a_stored_gradebook_of_format_1_opens_whole(tmp_path, monkeypatch):
     assert (result["score"], result["questions"][1]["comment"]) == (2.5, "Say why.")
     assert "sum" in (tmp_path / "grades" / result["page"]).read_text("utf-8")
 
-    monkeypatch.setattr(gradebook, "MIGRATIONS", [*gradebook.MIGRATIONS, "ALTER TABLE facts ADD COLUMN later"])
+    monkeypatch.setattr(store, "MIGRATIONS", [*store.MIGRATIONS, "ALTER TABLE facts ADD COLUMN later"])
     with Gradebook.open(tmp_path / "grades") as book:
         assert standings(book)[0].result.score == 2.5
     monkeypatch.undo()

@@ -13,9 +13,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from notebooks import ACCURACY, ERRORS, Work, by_student, grader
 
-from grader.model import Mark, Result
+from grader.model.results import Mark, Result
 from grader.reports.ci import report_to_ci
-from grader.reports.tables import as_text_cell, junit_xml
+from grader.reports.result_files import as_text_cell, junit_xml
 from grader.reports.terminal import inert
 
 SCRIPT = "<script>document.title='ran'</script><img src=x onerror=document.title='ran'>"

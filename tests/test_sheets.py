@@ -5,13 +5,16 @@ from downloads import Canvas, Moodle, csv_of, rows_in
 from hypothesis import given
 from hypothesis import strategies as st
 
-from grader.classroom.gradebook import Row
-from grader.classroom.intake import Submission
-from grader.classroom.lms import Sender
-from grader.classroom.roster import Person, identify, read_roster
-from grader.classroom.standings import Standing
-from grader.model import GraderError, Mark, Result
-from grader.platforms.lms import fill_in
+from grader.gradebook.standings import Standing
+from grader.gradebook.store import Row
+from grader.intake.rosters import Person, identify, read_roster
+from grader.intake.submissions import Submission
+from grader.lms import canvas, moodle
+from grader.lms.interface import Sender
+from grader.lms.systems import TAKING_GRADES
+from grader.model.base import GraderError
+from grader.model.results import Mark, Result
+from grader.platforms.upload import fill_in
 
 ROWS = [["Name", "ID"], ["Zoë Müller", "1001"], ["Roe, Sam", "1002"]]
 PEOPLE = [Person("Zoë Müller", ("1001",)), Person("Roe, Sam", ("1002",))]
@@ -81,7 +84,7 @@ def test_only_complete_marks_are_filled_in_and_all_else_is_untouched(tmp_path, l
     (tmp_path / "in.csv").write_text(csv_of(rows), "utf-8", newline="")
     found = [standing(1, 5, 2.5), standing(2, 5, None), standing(3, status="failed"), standing(5, 0, 0)]
     filled = fill_in(
-        lms.name,
+        TAKING_GRADES[lms.name],
         tmp_path / "in.csv",
         [*found, standing(6, 5, 5), standing(9, 5, 5)],
         None if lms is Moodle else "errors",
@@ -100,11 +103,11 @@ def test_a_localised_worksheet_keeps_its_separator_and_decimal_comma(tmp_path):
         "Teilnehmer/in1;Zoë Müller;Abgegeben;{};34,00;-\r\nTeilnehmer/in2;Sam Roe;Keine Abgabe;;34,00;-\r\n"
     )
     (tmp_path / "in.csv").write_bytes(text.format("").encode("utf-8-sig"))
-    filled = fill_in("moodle", tmp_path / "in.csv", [standing(1, 5, 2.5)], None, None)
+    filled = fill_in(moodle, tmp_path / "in.csv", [standing(1, 5, 2.5)], None, None)
     assert filled.sheet == text.format("25,5").encode("utf-8-sig")
 
 
 def test_an_unclear_column_is_asked_about(tmp_path):
     (tmp_path / "in.csv").write_text(csv_of(Canvas.sheet([(1, "Alex Doe")])), "utf-8")
     with pytest.raises(GraderError, match=r"--column: 'Quiz \(76\)' or 'Errors \(77\)'"):
-        fill_in("canvas", tmp_path / "in.csv", [], None, None)
+        fill_in(canvas, tmp_path / "in.csv", [], None, None)

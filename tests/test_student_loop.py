@@ -16,7 +16,7 @@ from nbclient import NotebookClient
 from notebooks import ACCURACY, ERRORS, PRECISION, ROOT, Work, grader, write_course
 from platforms import classroom50_result, gradescope_layout, gradescope_results
 
-from grader import practice
+from grader.student import practice
 
 SENTINELS = """
 # %%

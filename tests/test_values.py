@@ -13,13 +13,14 @@ from forgeries import forged
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from grader.marking import numbers
-from grader.marking.compare import difference, in_words
-from grader.marking.tables import without_extra_columns
-from grader.marking.words import as_html, quote
+from grader.values import numbers
 from grader.values.capture import capture, fingerprint
+from grader.values.compare import difference, in_words
+from grader.values.display import quote
 from grader.values.plain import MAX_DEPTH, Keyed, Opaque, Pickled, Seq, Value, is_bounded
 from grader.values.rebuild import rebuild
+from grader.values.tables import without_extra_columns
+from grader.wording import as_html
 
 scalars = st.one_of(st.none(), st.booleans(), st.integers(-(2**62), 2**62), st.floats(allow_nan=False), st.text())
 things = st.recursive(

@@ -6,7 +6,7 @@ import sys
 
 import pyseccomp
 
-from grader.sandbox import libc
+from grader.execution.sandbox import libc
 
 REFUSED = {"no-namespaces": "unshare", "no-landlock": "landlock_create_ruleset"}
 

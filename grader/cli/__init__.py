@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from grader.cli import classes, courses, exports, students
+from grader.cli import authoring, classes, exports, students
 from grader.cli.common import plainly
 
 app = typer.Typer(
@@ -18,7 +18,7 @@ app = typer.Typer(
 )
 for command in (
     *(classes.grade, classes.review, exports.export, students.check),
-    *(courses.init, courses.new, courses.build, courses.release, students.doctor),
+    *(authoring.init, authoring.new, authoring.build, authoring.release, students.doctor),
 ):
     app.command()(plainly(command))
 

@@ -3,9 +3,9 @@
 import logging
 import threading
 import webbrowser
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -16,15 +16,10 @@ from grader.cli.common import (
     JobsOption,
     JunitOption,
     OutOption,
-    Sandbox,
+    SandboxChoice,
     cores,
 )
-from grader.model import GraderError
-
-if TYPE_CHECKING:
-    from grader.authoring.course import Course
-    from grader.classroom.gradebook import Gradebook
-    from grader.running.runner import Runner
+from grader.model.base import GraderError
 
 
 def grade(
@@ -53,15 +48,15 @@ def grade(
         str | None, typer.Option(metavar="ADDRESS", help="Grade on the workers of this Dask scheduler.")
     ] = None,
     sandbox: Annotated[
-        Sandbox, typer.Option(help="`require` refuses to grade unless every protection holds.")
-    ] = Sandbox.auto,
+        SandboxChoice, typer.Option(help="`require` refuses to grade unless every protection holds.")
+    ] = SandboxChoice.auto,
     cold: Annotated[
         bool, typer.Option("--cold", help="Start each kernel afresh and unconfined, as on macOS and Windows.")
     ] = False,
 ) -> None:
     """Grade notebooks, and write results, feedback pages and a class report."""
-    from grader.authoring.course import Course
-    from grader.running.runner import Runner
+    from grader.courses.course import Course
+    from grader.execution.runner import Runner
 
     course = Course.open(course_folder, timeout)
     only = course.name_of(exercise) if exercise else None
@@ -71,45 +66,29 @@ def grade(
         if path.resolve() == out.resolve():
             raise GraderError(f"{path} can't be both a PATH and the --out folder.")
     with Runner([*course.secrets, out, *paths], sandbox.value, cold) as runner:
-        if sandbox == Sandbox.require and not scheduler:
+        if sandbox == SandboxChoice.require and not scheduler:
             runner.protections()
         if not (out / "gradebook.sqlite").exists():
             runner.start_early()
-        from grader.classroom.conditions import conditions, synopses
-        from grader.classroom.gradebook import Gradebook
-        from grader.classroom.intake import collect
-        from grader.classroom.recognise import recognise
-        from grader.classroom.roster import read_roster
+        from grader.pipeline.classroom import grade_class
         from grader.reports.ci import report_to_ci
-        from grader.reports.publish import publish
         from grader.reports.summary import say_list, summarise
         from grader.reports.terminal import say
 
-        people = read_roster(roster) if roster else None
-        with Gradebook.open(out, create=True) as book:
-            known = synopses(book, course)
-            exercises = {name: each.questions for name, each in known.items()}
-            submissions = collect(
-                paths, lambda notebook, file: recognise(notebook, file, exercises, only), [out.resolve()]
-            )
-            book.take_in(submissions)
-            if people:
-                book.remember("roster", people)
-            handed_in = {name: known[name] for name in book.exercises() if name in known}
-            if rows := book.pending(conditions(course, handed_in, confined=sandbox != Sandbox.off and not runner.cold)):
-                _grade(book, rows, course, runner, jobs or cores(), scheduler)
-            found = publish(book)
-            summarise(book, found, len(rows))
-    results = [each.result for each in found]
+        done = grade_class(
+            course, paths, out, runner, only=only, roster=roster, jobs=jobs or cores(), scheduler=scheduler
+        )
+    summarise(out, done.standings, done.graded, done.moves)
+    results = [each.result for each in done.standings]
     report_to_ci(results, junit)
-    if not submissions:
+    if not done.found:
         say(f"No submission was found in {', '.join(map(str, paths))}.")
     if any(each.status == "failed" for each in results):
         raise typer.Exit(GRADER_FAILED)
     if min_score is not None:
         short = [each for each in results if (percent := each.automatic_percent) is None or percent < min_score - 1e-9]
         say_list(f"Below {min_score:g}% or unscored", [each.student for each in short])
-        if short or not submissions:
+        if short or not done.found:
             raise typer.Exit(CHECK_FAILED)
 
 
@@ -119,10 +98,10 @@ def review(
     browser: Annotated[bool, typer.Option(help="Open the page.")] = True,
 ) -> None:
     """Mark written answers, or change any mark, in the browser."""
-    from grader.classroom.gradebook import Gradebook
+    from grader.gradebook.store import Gradebook
     from grader.reports.publish import publish
-    from grader.reports.review import Review
     from grader.reports.terminal import say
+    from grader.review.server import Review
 
     logging.getLogger("werkzeug").setLevel(logging.ERROR)
     with Gradebook.open(out) as book:
@@ -140,26 +119,3 @@ def review(
         with page.lock:
             waiting = sum(len(each.result.outstanding) for each in publish(book))
     say(f"The results and feedback in {out} are up to date. Written answers still to mark: {waiting}.")
-
-
-def _grade(
-    book: "Gradebook", rows: list[tuple[int, str]], course: "Course", runner: "Runner", jobs: int, scheduler: str | None
-) -> None:
-    from grader.classroom.batch import grade_rows, local_pool
-    from grader.reports.terminal import warn, with_progress
-    from grader.running.runner import missing_protections
-
-    with ExitStack() as stack:
-        if scheduler:
-            try:
-                from grader.classroom.cluster import cluster_pool
-            except ImportError:
-                raise GraderError("--scheduler needs Dask. Install grader-kit with its `cluster` extra.") from None
-            pool = stack.enter_context(cluster_pool(scheduler, runner.sandbox, runner.secrets, warn))
-        else:
-            pool = local_pool(runner, jobs)
-        warned = False
-        for result in with_progress(grade_rows(book, rows, course, runner, jobs, pool), len(rows), "Grading"):
-            if result.status == "graded" and not warned and (warning := missing_protections(result.protections)):
-                warned = True
-                warn(f"{warning} See `grader doctor`.")

@@ -13,12 +13,12 @@ from typing import Annotated, Any
 
 import typer
 
-from grader.model import GraderError
+from grader.model.base import GraderError
 
 CHECK_FAILED, WRONG_CALL, GRADER_FAILED, INTERRUPTED = 1, 2, 3, 130
 
 
-class Sandbox(StrEnum):
+class SandboxChoice(StrEnum):
     auto = "auto"
     require = "require"
     off = "off"

@@ -6,9 +6,9 @@ from typing import Annotated
 
 import typer
 
+from grader.cli.authoring import built
 from grader.cli.common import CourseOption, ExercisesOption, OutOption
-from grader.cli.courses import built
-from grader.model import GraderError
+from grader.model.base import GraderError
 from grader.paths import write_whole
 
 
@@ -44,13 +44,6 @@ def export(
     """Write grades and feedback for an LMS, or an autograder for a platform."""
     to = to or out / "export"
     if kind in (Format.canvas, Format.moodle):
-        if not source:
-            what = (
-                "the CSV from Grades > Export"
-                if kind == Format.canvas
-                else "the assignment's offline grading worksheet"
-            )
-            raise GraderError(f"Give {what}, to be filled in: grader export {kind} FILE.csv")
         _to_lms(kind.value, source, exercise or [], column, points, out, to)
     elif kind == Format.gradescope:
         _to_gradescope(course_folder, exercise, to)
@@ -59,15 +52,18 @@ def export(
 
 
 def _to_lms(
-    lms: str, source: Path, wanted: list[str], column: str | None, points: float | None, out: Path, to: Path
+    lms: str, source: Path | None, wanted: list[str], column: str | None, points: float | None, out: Path, to: Path
 ) -> None:
-    from grader.authoring.distribution import zipped
-    from grader.classroom.gradebook import Gradebook
-    from grader.marking.words import counted
-    from grader.platforms.lms import feedback_files, fill_in
+    from grader.courses.distribution import zipped
+    from grader.gradebook.store import Gradebook
+    from grader.lms.systems import TAKING_GRADES
+    from grader.platforms.upload import feedback_files, fill_in
     from grader.reports.publish import publish
     from grader.reports.terminal import say
+    from grader.wording import counted
 
+    if not source:
+        raise GraderError(f"Give {TAKING_GRADES[lms].SHEET}, to be filled in: grader export {lms} FILE.csv")
     with Gradebook.open(out) as book:
         present = book.exercises()
         if len(chosen := wanted or present) != 1 or chosen[0] not in present:
@@ -75,7 +71,11 @@ def _to_lms(
                 f"Choose one exercise with --exercise. The gradebook has: {', '.join(present) or 'none'}."
             )
         filled = fill_in(
-            lms, source, [each for each in publish(book) if each.result.exercise in (chosen[0], None)], column, points
+            TAKING_GRADES[lms],
+            source,
+            [each for each in publish(book) if each.result.exercise in (chosen[0], None)],
+            column,
+            points,
         )
         feedback = feedback_files(lms, filled.exported, out)
     grades, archive = to / f"{lms}-{chosen[0]}-grades.csv", to / f"{lms}-{chosen[0]}-feedback.zip"
@@ -93,33 +93,33 @@ def _to_lms(
 
 
 def _to_gradescope(course_folder: Path | None, wanted: list[str] | None, to: Path) -> None:
-    from grader.authoring.course import Course
-    from grader.marking.words import figure
+    from grader.courses.course import Course
+    from grader.execution.runner import Runner
     from grader.platforms.gradescope import autograder_zip
     from grader.reports.terminal import say
-    from grader.running.runner import Runner
+    from grader.wording import format_points
 
     course = Course.open(course_folder)
     with Runner(course.secrets) as runner:
         exercises = built(course, wanted, runner, None)
     write_whole(to / "gradescope.zip", autograder_zip(course, [each.name for each in exercises]))
     questions = [question for each in exercises if each.bundle for question in each.bundle.key.questions]
-    written = sum(each.points for each in questions if each.kind == "written")
+    written = sum(each.points for each in questions if each.BY_PERSON)
     say(
         f"Wrote {to / 'gradescope.zip'}, for {', '.join(each.name for each in exercises)}. It holds the solutions: keep"
         " it from students."
     )
-    say(f"Set the autograder's points to {figure(sum(each.points for each in questions) - written)}.")
+    say(f"Set the autograder's points to {format_points(sum(each.points for each in questions) - written)}.")
     if written:
-        say(f"Enable manual grading for the {figure(written)} points of written answers.")
+        say(f"Enable manual grading for the {format_points(written)} points of written answers.")
 
 
 def _to_classroom50(course_folder: Path | None, release: Path | None, wanted: list[str] | None, to: Path) -> None:
-    from grader.authoring.course import Course
-    from grader.authoring.release import MANIFEST, PYTHON, earlier_files, release_files, write_release
+    from grader.courses.course import Course
+    from grader.courses.release import MANIFEST, PYTHON, earlier_files, release_files, write_release
+    from grader.execution.runner import Runner
     from grader.platforms.classroom50 import autograder_files
     from grader.reports.terminal import say
-    from grader.running.runner import Runner
 
     if release:
         if not (release / MANIFEST).is_file() or wanted:

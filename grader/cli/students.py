@@ -6,7 +6,8 @@ from typing import Annotated
 import typer
 
 from grader.cli.common import CHECK_FAILED, JunitOption
-from grader.model import GraderError, Result
+from grader.model.base import GraderError
+from grader.model.results import Result
 
 
 def check(
@@ -14,11 +15,11 @@ def check(
     junit: JunitOption = None,
 ) -> None:
     """Check your notebook before you hand it in: it is run from top to bottom in a fresh kernel."""
-    from grader.classroom.notebooks import Unreadable
-    from grader.classroom.selfcheck import NoKey, check_notebook, is_passed, left_out, open_notebook
+    from grader.execution.runner import Runner
+    from grader.intake.notebooks import Unreadable
+    from grader.pipeline.selfcheck import NoKey, check_notebook, is_passed, left_out, open_notebook
     from grader.reports.ci import report_to_ci
     from grader.reports.terminal import say, show_one
-    from grader.running.runner import Runner
 
     results = []
     with Runner() as runner:
@@ -34,7 +35,7 @@ def check(
                 continue
             results.append(result := check_notebook(path, notebook, key, runner))
             show_one(result)
-            checked = [each for each in result.questions if each.kind != "written"]
+            checked = [each for each in result.questions if not each.by_person]
             passed = sum(each.verdict in ("correct", "to_review") for each in checked)
             say(f"{passed} of {len(checked)} checks pass. {left_out(key)}\n", "bold")
     if not results:
@@ -46,17 +47,17 @@ def check(
 
 def doctor() -> None:
     """Try each protection against a canary, and print what holds on this machine."""
+    from grader.execution.doctor import examine
+    from grader.execution.runner import Runner
     from grader.reports.terminal import say
-    from grader.running.doctor import examine
-    from grader.running.runner import Runner
 
     with Runner() as runner:
         findings = []
         for name, held in examine(runner):
             findings.append(held)
             say(f"{'holds  ' if held else 'MISSING'}  {name}", "green" if held else "red")
-        template = runner.template()
-        say(f"Layers in use: {', '.join(template.layers) if template and template.layers else 'none'}.")
+        fork_server = runner.fork_server()
+        say(f"Layers in use: {', '.join(fork_server.layers) if fork_server and fork_server.layers else 'none'}.")
     if not all(findings):
         say("Grade untrusted notebooks in a container or a virtual machine, or on Linux 6.12 or later.")
         raise typer.Exit(CHECK_FAILED)

@@ -1,1 +1,1 @@
-"""Pure functions from a key and observations to verdicts. Nothing here runs or reads anything."""
+"""From a key and observations to verdicts. Nothing here starts a kernel or reads a file."""

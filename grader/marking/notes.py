@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 
 from grader.marking.missing import describe
-from grader.model import Key, Mark, Run
+from grader.model.protocol import Run
+from grader.model.results import Mark
+from grader.questions.keys import Key
 
 _REMARKS = {
     "install": "A command that installs packages was skipped: nothing is installed during grading.",

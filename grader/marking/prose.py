@@ -4,7 +4,10 @@ import re
 import zlib
 from collections.abc import Sequence
 
-from grader.model import Answer, Cell, Key, Question
+from grader.model.base import Cell
+from grader.model.protocol import Answer
+from grader.questions.keys import Key
+from grader.questions.question import Question
 
 PLACEHOLDER = "*Replace this line with your answer.*"
 _MOST_CHARACTERS = 50_000
@@ -27,7 +30,7 @@ def own_lines(key: Key, cell: Cell) -> list[str]:
 def written_answer(key: Key, question: Question, cells: Sequence[Cell], answer: Answer | None) -> str:
     """What was added to the text cells around the question's label or, without that, above its check."""
     name = question.id
-    others = [label(each.id) for each in key.questions if each.kind == "written" and each.id != name]
+    others = [label(each.id) for each in key.questions if each.BY_PERSON and each.id != name]
 
     def is_prose(index: int) -> bool:
         if not 0 <= index < len(cells) or any(other in cells[index].source for other in others):

@@ -8,14 +8,15 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from grader.authoring.release import filled_template
-from grader.classroom.intake import collect
-from grader.classroom.notebooks import Notebook
-from grader.classroom.recognise import recognise
-from grader.classroom.selfcheck import check_notebook, keys_in
-from grader.model import Key, Mark
+from grader.courses.release import boilerplate
+from grader.execution.runner import Runner
+from grader.intake.notebooks import Notebook
+from grader.intake.recognise import recognise
+from grader.intake.submissions import collect
+from grader.model.results import Mark
 from grader.paths import write_whole
-from grader.running.runner import Runner
+from grader.pipeline.selfcheck import check_notebook, keys_in
+from grader.questions.keys import Key
 
 
 def autograder_files(release: Mapping[str, bytes]) -> dict[str, bytes]:
@@ -24,7 +25,7 @@ def autograder_files(release: Mapping[str, bytes]) -> dict[str, bytes]:
         for name, content in release.items()
         if name.startswith(("exercises/", "data/", "vendor/", "requirements"))
     }
-    return needed | {"autograder.py": filled_template("classroom50_autograder.txt")}
+    return needed | {"autograder.py": boilerplate("classroom50_autograder.txt")}
 
 
 def check_repository(release: Path, checkout: Path, environment: Mapping[str, str]) -> dict[str, Any]:

@@ -6,22 +6,22 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from grader.authoring.bundle import make_bundle
-from grader.authoring.course import Course
-from grader.authoring.distribution import installation, zipped
-from grader.authoring.release import filled_template
-from grader.classroom.intake import collect
-from grader.classroom.recognise import recognise
+from grader.courses.bundle import make_bundle
+from grader.courses.course import Course
+from grader.courses.distribution import installation, zipped
+from grader.courses.release import boilerplate
+from grader.execution.runner import Runner, missing_protections
 from grader.grading import Examiner
-from grader.marking.words import code
-from grader.model import Mark, Result
-from grader.running.runner import Runner, missing_protections
+from grader.intake.recognise import recognise
+from grader.intake.submissions import collect
+from grader.model.results import Mark, Result
+from grader.wording import code
 
 
 def autograder_zip(course: Course, names: Sequence[str]) -> bytes:
     scripts = {
-        "setup.sh": filled_template("gradescope_setup.sh"),
-        "run_autograder": filled_template("gradescope_run.sh"),
+        "setup.sh": boilerplate("gradescope_setup.sh"),
+        "run_autograder": boilerplate("gradescope_run.sh"),
     }
     files = scripts | installation(course.settings.requirements)
     for solution in (course.solutions[name] for name in names):
@@ -71,7 +71,7 @@ def grade_submission(root: Path) -> dict[str, Any]:
 def _tests(result: Result) -> list[dict[str, Any]]:
     def test(mark: Mark) -> dict[str, Any]:
         name = f"{result.exercise}: {mark.id}"
-        if mark.kind == "written":  # Its points belong to a manually graded question in the assignment's outline.
+        if mark.by_person:  # Its points belong to a manually graded question in the assignment's outline.
             return {"name": name, "score": 0, "max_score": 0, "output": f"{mark.feedback}\n\n{mark.answer}".strip()}
         status = "passed" if mark.score == mark.max_score else "failed"
         return {
@@ -83,7 +83,8 @@ def _tests(result: Result) -> list[dict[str, Any]]:
         }
 
     notes = {"name": f"{result.exercise}: notes", "score": 0, "max_score": 0, "output": "\n".join(result.notes)}
-    return [notes] * bool(result.notes) + [test(mark) for mark in result.questions]
+    tests = [test(mark) for mark in result.questions]
+    return [notes, *tests] if result.notes else tests
 
 
 if __name__ == "__main__":

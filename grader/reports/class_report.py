@@ -5,11 +5,11 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from grader.classroom.standings import Standing
-from grader.marking.feedback import known_mistake
-from grader.marking.words import code
-from grader.model import Key, Result
+from grader.gradebook.standings import Standing
+from grader.model.results import Outline, Result
+from grader.questions.kinds import BUILT_IN
 from grader.reports.pages import templates
+from grader.wording import code
 
 _TONES = {"carried": "correct", "error": "wrong", "timeout": "wrong"}
 _MOST_UNEXPLAINED = 10
@@ -34,7 +34,7 @@ class _Exercise:
     unexplained: list[_Finding]
 
 
-def class_report(standings: Sequence[Standing], outlines: Mapping[str, Key]) -> str:
+def class_report(standings: Sequence[Standing], outlines: Mapping[str, Outline]) -> str:
     graded: dict[str, list[Result]] = defaultdict(list)
     for result in (each.result for each in standings):
         if result.status == "graded" and result.exercise and result.exercise in outlines:
@@ -47,7 +47,7 @@ def class_report(standings: Sequence[Standing], outlines: Mapping[str, Key]) -> 
     )
 
 
-def _summary(outline: Key, results: Sequence[Result]) -> _Exercise:
+def _summary(outline: Outline, results: Sequence[Result]) -> _Exercise:
     percents = [_percent_of_marked(result) for result in results]
     bins = Counter(min(int(percent // 10), 9) for percent in percents)
     success, mistakes, unexplained = [], [], []
@@ -61,11 +61,10 @@ def _summary(outline: Key, results: Sequence[Result]) -> _Exercise:
         for result, mark in marks:
             if mark.mistake:
                 named[mark.mistake].append(result)
-            elif mark.verdict == "wrong" and mark.kind != "written":
+            elif mark.verdict == "wrong" and not mark.by_person:
                 unnamed[code(mark.answer) if mark.answer else mark.feedback].append(result)
-        mistakes += [
-            _Finding(question.id, name, known_mistake(question, name).feedback, who) for name, who in named.items()
-        ]
+        known = BUILT_IN | {each.id: each for each in question.mistakes}
+        mistakes += [_Finding(question.id, name, known[name].feedback, who) for name, who in named.items()]
         unexplained += [_Finding(question.id, value, "", who) for value, who in unnamed.items()]
     for findings in (mistakes, unexplained):
         findings.sort(key=lambda each: -len(each.results))

@@ -14,8 +14,8 @@ from pygments import highlight
 from pygments.formatters import HtmlFormatter
 from pygments.lexers.python import PythonLexer
 
-from grader.marking.words import as_html
-from grader.model import Output
+from grader.model.base import Output
+from grader.wording import as_html
 
 _MOST_STYLED = 20_000  # characters; longer text is shown as it is
 _TERMINAL_CODES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")

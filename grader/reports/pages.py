@@ -8,12 +8,13 @@ from itertools import groupby
 import jinja2
 from markupsafe import Markup
 
-from grader.classroom.gradebook import Gradebook
-from grader.classroom.standings import NOT_ON_ROSTER, Standing
+from grader.gradebook.standings import NOT_ON_ROSTER, Standing
+from grader.gradebook.store import Gradebook
 from grader.marking.missing import describe
-from grader.marking.words import VERDICTS, figure
-from grader.model import Key, Output
+from grader.model.base import Output
+from grader.model.results import Outline
 from grader.reports import markup
+from grader.wording import VERDICTS, format_points
 
 templates = jinja2.Environment(
     loader=jinja2.PackageLoader("grader.reports"),
@@ -23,7 +24,7 @@ templates = jinja2.Environment(
     undefined=jinja2.StrictUndefined,
     auto_reload=False,
 )
-templates.filters.update(words=markup.words, prose=markup.prose, figure=figure)
+templates.filters.update(words=markup.words, prose=markup.prose, points=format_points)
 templates.globals["VERDICTS"] = VERDICTS
 
 
@@ -36,7 +37,7 @@ class _ShownCell:
     failure: str
 
 
-def feedback_page(book: Gradebook, standing: Standing, outline: Key | None) -> str:
+def feedback_page(book: Gradebook, standing: Standing, outline: Outline | None) -> str:
     result = standing.result
     cells = list(_shown_cells(book, standing.row.id)) if standing.row and result.status == "graded" else []
 

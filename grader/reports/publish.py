@@ -1,18 +1,18 @@
 """Brings the files in the output folder up to date with the gradebook."""
 
-from grader.classroom.gradebook import Gradebook, digest
-from grader.classroom.standings import Standing, standings
-from grader.model import Key
+from grader.gradebook.standings import Standing, standings
+from grader.gradebook.store import Gradebook, digest
+from grader.model.results import Outline
 from grader.paths import write_whole
 from grader.reports.class_report import class_report
 from grader.reports.pages import feedback_page
-from grader.reports.tables import grades_csv, results_json
+from grader.reports.result_files import grades_csv, results_json
 
 
 def publish(book: Gradebook) -> list[Standing]:
     found = standings(book)
     results = [each.result for each in found]
-    outlines = book.recall("outlines", dict[str, Key])
+    outlines = book.recall("outlines", dict[str, Outline])
     (book.folder / "feedback").mkdir(exist_ok=True)
     before = book.recall("pages", dict[str, str])
     now = {}

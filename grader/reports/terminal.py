@@ -13,8 +13,8 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemaining
 from rich.table import Table
 from rich.text import Text
 
-from grader.marking.words import VERDICTS, counted, figure
-from grader.model import Mark, Result
+from grader.model.results import Mark, Result
+from grader.wording import VERDICTS, counted, format_points
 
 T = TypeVar("T")
 _MOST_ROWS = 50
@@ -65,7 +65,11 @@ def show_class(results: Sequence[Result]) -> None:
         shown = [each for each in results if each.score is None][:_MOST_ROWS]
     table = _table("Student", "Exercise", "Score", "Answers", "Remarks")
     for result in shown:
-        score = result.status if result.score is None else f"{figure(result.score)} / {figure(result.max_score or 0)}"
+        score = (
+            result.status
+            if result.score is None
+            else f"{format_points(result.score)} / {format_points(result.max_score or 0)}"
+        )
         signs = Text.assemble(*map(_sign, result.questions))
         table.add_row(
             Text(inert(result.student)),
@@ -107,7 +111,8 @@ def _show_exercises(results: Sequence[Result]) -> None:
     for name in sorted({each.exercise or "" for each in results if each.score is not None}):
         graded = [each for each in results if each.exercise == name and each.score is not None]
         mistakes = Counter(f"{mark.id} {mark.mistake}" for each in graded for mark in each.questions if mark.mistake)
-        median = f"{figure(statistics.median(each.score or 0 for each in graded))} / {figure(graded[0].max_score or 0)}"
+        middle = statistics.median(each.score or 0 for each in graded)
+        median = f"{format_points(middle)} / {format_points(graded[0].max_score or 0)}"
         table.add_row(
             inert(name),
             str(len(graded)),
@@ -130,4 +135,5 @@ def _remarks(result: Result) -> str:
         if mark.mistake or mark.verdict in ("carried", "error", "timeout")
     ]
     blank = all(mark.verdict == "unanswered" for mark in result.questions)
-    return ", ".join(dict.fromkeys(["late"] * result.late + ["nothing answered"] * blank + remarks))
+    flags = [words for words, holds in (("late", result.late), ("nothing answered", blank)) if holds]
+    return ", ".join(dict.fromkeys(flags + remarks))

@@ -111,3 +111,10 @@ def is_bounded(value: Value) -> bool:
         if not (level := below):
             return True
     return False
+
+
+def is_data(value: Value) -> bool:
+    """Only data may be rebuilt in the solution's kernel: never a student's choice of class."""
+    if isinstance(value, Seq | Keyed):
+        return all(map(is_data, (*value.items, *getattr(value, "labels", ()))))
+    return value is None or isinstance(value, int | float | str)

@@ -1,1 +1,0 @@
-"""From what a class handed in to a gradebook."""

@@ -1,0 +1,119 @@
+"""Runs a solution, its stub and its redraws, to learn all that grading needs. Nobody types an expected value."""
+
+import ast
+import symtable
+import zlib
+from collections.abc import Iterator, Sequence
+
+import msgspec
+from msgspec.structs import replace
+
+from grader.courses.course import Course
+from grader.courses.solution import Solution, parse
+from grader.courses.stub import notebook_cells
+from grader.execution.runner import Runner
+from grader.marking.missing import describe
+from grader.marking.prose import checksum
+from grader.model.base import Cell, GraderError
+from grader.model.protocol import Redrawn, Run, RunSpec
+from grader.questions.keys import Bundle, Key, Picture
+from grader.questions.kinds import AnyQuestion
+from grader.questions.question import Question
+from grader.values.plain import Seq
+
+
+def make_bundle(course: Course, solution: Solution, runner: Runner) -> Bundle:
+    limits, declared = course.settings.limits, solution.declared
+    data = course.files(solution.name, declared.data)
+    first = run_solution(course, solution, runner)
+    questions = questions_in(first)
+    _check_questions(solution, questions)
+    redraws = first.redraws if any(question.is_formula for question in questions) else ()
+    redrawn = [questions_in(run_solution(course, solution, runner, each)) for each in redraws]
+
+    cells = notebook_cells(solution)
+    watches = tuple(replace(question.watch(), givens=()) for question in questions)
+    stub = runner.run(
+        cells, data, RunSpec(watches, limits=limits), {each.id: Seq(()) for each in questions if each.IS_CALLED}
+    )
+
+    def completed(index: int, question: AnyQuestion) -> AnyQuestion:
+        others = [each[index].expected[0] for each in redrawn]
+        return replace(
+            question,
+            expected=(*question.expected, *others),
+            blank=stub.answers[question.id].digest if question.id in stub.answers else "",
+        )
+
+    prose = (line for cell in cells if cell.kind != "code" for line in cell.source.splitlines())
+    key = Key(
+        exercise=solution.name,
+        title=solution.title,
+        questions=tuple(completed(index, question) for index, question in enumerate(questions)),
+        exam=declared.mode == "exam",
+        data={name: zlib.crc32(content) for name, content in data.items()},
+        stub_lines=tuple(sorted(set(map(checksum, prose)))),
+        stub_names=tuple(sorted(name for name in stub.names if any(name in cell.source for cell in cells))),
+        limits=limits,
+    )
+    return Bundle(
+        key=key,
+        data=data,
+        inputs={each.name: each.inputs for each in first.asked if each.inputs},
+        solution=solution.runnable(),
+        private_data=course.files(solution.name, declared.private),
+        redraws=redraws,
+        pictures=dict(_pictures(solution, cells, stub)),
+        model_answers={name: "\n\n".join(solution.cells[at].blocks).strip() for name, at in solution.written.items()},
+    )
+
+
+def run_solution(
+    course: Course, solution: Solution, runner: Runner, drawn: Redrawn | None = None, seed: int = 0
+) -> Run:
+    """Without `drawn`, the first run, which also draws the redraws."""
+    limits, declared, is_first = course.settings.limits, solution.declared, drawn is None
+    drawn = drawn or Redrawn()
+    spec = RunSpec((), drawn.overrides, limits, "key" if is_first else "again", quiet=True, seed=seed)
+    run = runner.run(
+        solution.runnable(), course.files(solution.name, declared.data + declared.private) | drawn.files, spec
+    )
+    for step, failure in run.failures.items():
+        changed = ", ".join([*drawn.files, *(each.name for each in drawn.overrides)])
+        words = describe(f"With {changed} redrawn, it" if changed else "It", failure, limits)
+        if failure.error == "GraderError":
+            words = f"{failure.message}."
+        elif failure.error in ("FileNotFoundError", "ModuleNotFoundError"):
+            words += " Declare each file of the course's own, modules too, in exercise(data=[...])."
+        raise GraderError(f"{solution.place(step if isinstance(step, int) else 0)}: {words}")
+    if (asked := [each.name for each in run.asked]) != solution.questions:
+        odd = next((name for name in solution.questions if asked.count(name) != 1), solution.questions[0])
+        raise GraderError(
+            f"{solution.place(odd)}: each ask() must run exactly once, in order. Move it out of any loop, `if` or"
+            " function."
+        )
+    return run
+
+
+def questions_in(run: Run) -> list[AnyQuestion]:
+    return [msgspec.msgpack.decode(each.question, type=AnyQuestion) for each in run.asked]
+
+
+def _pictures(solution: Solution, cells: Sequence[Cell], stub: Run) -> Iterator[tuple[str, Picture]]:
+    drawing = {cell.source.strip() for cell in solution.cells if cell.is_picture and cell.kind == "code"}
+    for index, cell in enumerate(cells):
+        if (source := cell.source.strip()) in drawing and index not in stub.failures:
+            names = symtable.symtable(ast.unparse(parse(source)), "cell", "exec").get_symbols()
+            yield source, Picture(stub.outputs[index], tuple(each.get_name() for each in names if each.is_local()))
+
+
+def _check_questions(solution: Solution, questions: Sequence[Question]) -> None:
+    for index, question in enumerate(questions):
+        earlier = [each.id for each in questions[:index] if not each.BY_PERSON]
+        if unknown := [name for name in question.follows if name not in earlier]:
+            raise GraderError(
+                f"{solution.place(question.id)}: follows= names `{unknown[0]}`, which is not an earlier question."
+            )
+    for name in solution.declared.givens:
+        if not any(name in question.givens for question in questions):
+            raise GraderError(f"solutions/{solution.path.name}: givens= names `{name}`, which the notebook never sets.")

@@ -1,0 +1,74 @@
+"""What students may have, and nothing else: each file is made from a built exercise, never copied from the course."""
+
+import json
+import platform
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from string import Template
+
+from grader.courses.build import Built
+from grader.courses.course import Course
+from grader.courses.distribution import installation
+from grader.courses.stub import as_file, notebook_cells
+from grader.execution.runner import Runner
+from grader.grading import Examiner
+from grader.model.base import GraderError
+from grader.paths import PACKAGE, write_whole
+from grader.student import practice
+
+MANIFEST = ".grader-release.json"
+FORMAT = 1
+PYTHON = ".".join(platform.python_version_tuple()[:2])
+
+
+def boilerplate(name: str, **values: str) -> bytes:
+    return Template((PACKAGE / "boilerplate" / name).read_text("utf-8")).safe_substitute(values, python=PYTHON).encode()
+
+
+def release_files(course: Course, exercises: Sequence[Built]) -> dict[str, bytes]:
+    files = installation(course.settings.requirements)
+    contents = []
+    for built in exercises:
+        assert built.bundle
+        files[f"exercises/{built.name}.ipynb"] = built.stub
+        files |= {f"data/{name}": content for name, content in built.bundle.data.items()}
+        contents.append(f"- `exercises/{built.name}.ipynb`: {built.bundle.key.title}")
+    files["README.md"] = boilerplate("student_readme.md", contents="\n".join(contents))
+    files[".github/workflows/check.yml"] = boilerplate("student_workflow.yml")
+    files[".gitignore"] = b".venv/\n.ipynb_checkpoints/\n__pycache__/\n.pytest_cache/\n"
+    files[".gitattributes"] = b"data/** -text\n"
+    return files
+
+
+def worked_notebooks(course: Course, exercises: Sequence[Built], runner: Runner) -> dict[str, bytes]:
+    files = {}
+    for built in exercises:
+        assert built.bundle
+        solution = course.solutions[built.name]
+        key = practice.encode(practice.practice_key(built.bundle.key))
+        cells = notebook_cells(solution, solved=True, key=key, install=course.settings.install)
+        files[f"worked/{built.name}.ipynb"] = as_file(
+            solution, cells, Examiner(runner, built.bundle).grade(cells).outputs
+        )
+    return files
+
+
+def earlier_files(folder: Path) -> list[str]:
+    """What the last release put into `folder`. Any other folder in use is refused: it may hold solutions."""
+    if (folder / MANIFEST).is_file():
+        try:
+            names: list[str] = json.loads((folder / MANIFEST).read_bytes())["files"]
+        except (ValueError, KeyError):
+            raise GraderError(f"{folder / MANIFEST} is damaged. Release into a new folder.") from None
+        return [name for name in names if (folder / name).resolve().is_relative_to(folder.resolve())]
+    if folder.exists() and (not folder.is_dir() or any(each.name != ".git" for each in folder.iterdir())):
+        raise GraderError(f"{folder} is in use, and is not an earlier release. Name a new or empty folder.")
+    return []
+
+
+def write_release(folder: Path, files: Mapping[str, bytes]) -> None:
+    for name in set(earlier_files(folder)) - files.keys():
+        (folder / name).unlink(missing_ok=True)
+    write_whole(folder / MANIFEST, json.dumps({"format": FORMAT, "files": sorted(files)}, indent=1).encode())
+    for name, content in files.items():
+        write_whole(folder / name, content)

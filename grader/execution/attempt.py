@@ -1,0 +1,91 @@
+"""One pass through a notebook's steps, in one kernel."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import msgspec
+
+from grader.execution.channels import KernelLost
+from grader.execution.driver import Driver
+from grader.execution.launch import ForkClient
+from grader.execution.provision import start_kernel
+from grader.execution.usage import exceeded
+from grader.model.base import Output
+from grader.model.protocol import Answer, Asked, Failure, Names, Redrawn, Remark, Run, RunSpec, Step, Stop
+
+
+class Attempt:
+    def __init__(self, steps: dict[Step, str], spec: RunSpec, left_out: dict[Step, Failure]) -> None:
+        self.steps = steps
+        self.spec = spec
+        self.left_out = left_out
+        self.failures: dict[Step, Failure] = {}
+        self.outputs: dict[int, tuple[Output, ...]] = {}
+        self.reports: list[object] = []
+
+    def go(self, folder: Path, fork_server: ForkClient | None, check_in: Callable[[], None]) -> bool:
+        """Whether the kernel was lost, in which case that step has been added to `left_out`."""
+
+        async def drive() -> bool:
+            manager = await start_kernel(folder, fork_server)
+
+            def usage() -> Stop | None:
+                check_in()
+                return exceeded(getattr(manager.provisioner, "pid", 0), folder / "work", self.spec.limits)
+
+            driver = Driver(manager, self.spec, usage)
+            try:
+                await driver.connect()
+                return await self._go(driver)
+            finally:
+                await driver.close()
+
+        with asyncio.Runner() as loop:
+            # nbclient's tasks end with the kernel's loss, which has been dealt with.
+            loop.get_loop().set_exception_handler(lambda *_: None)
+            return loop.run(drive())
+
+    async def _go(self, driver: Driver) -> bool:
+        limits = self.spec.limits
+        deadline = time.monotonic() + limits.notebook_seconds
+        for step, source in self.steps.items():
+            is_cell = isinstance(step, int)
+            seconds = min(limits.cell_seconds, deadline - time.monotonic()) if is_cell else limits.cell_seconds
+            out_of_time = Failure("time" if seconds == limits.cell_seconds else "notebook-time")
+            if step in self.left_out or seconds <= 0:
+                self.failures[step] = self.left_out.get(step, out_of_time)
+                continue
+            try:
+                interrupted, outputs = await driver.step(source, seconds, history=is_cell)
+                failure = next((each for each in driver.reports if isinstance(each, Failure)), None)
+                if failure and failure.stop == "memory":  # What filled the memory is still in it.
+                    raise KernelLost("memory")
+            except KernelLost as lost:
+                self.failures[step] = self.left_out[step] = out_of_time if lost.stop == "time" else Failure(lost.stop)
+                return True
+            if interrupted:
+                failure = msgspec.structs.replace(failure or out_of_time, stop=out_of_time.stop, error="", message="")
+            if failure:
+                self.failures[step] = failure
+            if isinstance(step, int):
+                self.outputs[step] = outputs
+            if is_cell or not interrupted:  # A function that swallowed the interrupt still ran out of time.
+                self.reports += driver.reports
+            driver.reports.clear()
+        return False
+
+    def run(self, protections: tuple[str, ...]) -> Run:
+        reports = self.reports
+        return Run(
+            answers={each.name: each for each in reports if isinstance(each, Answer)},
+            failures={**self.left_out, **self.failures},
+            left_out=self.left_out,
+            outputs=self.outputs,
+            remarks=frozenset(each.topic for each in reports if isinstance(each, Remark)),
+            names=next((each.names[:5000] for each in reversed(reports) if isinstance(each, Names)), ()),
+            asked=tuple(each for each in reports if isinstance(each, Asked)),
+            redraws=tuple(each for each in reports if isinstance(each, Redrawn)),
+            protections=protections,
+        )

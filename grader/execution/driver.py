@@ -1,0 +1,100 @@
+"""Drives one kernel through nbclient, a step at a time, believing nothing that it says."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable, Coroutine
+from contextlib import suppress
+from typing import Any
+
+import msgspec
+from jupyter_client.manager import AsyncKernelManager
+from nbclient import NotebookClient
+from nbclient.exceptions import CellExecutionComplete
+from nbformat import NotebookNode
+
+from grader.execution.channels import Client, KernelLost
+from grader.execution.outputs import to_output
+from grader.execution.wire import REPORT
+from grader.model.base import Output
+from grader.model.protocol import Answer, Asked, Failure, Names, Redrawn, Remark, Report, RunSpec, Stop
+from grader.values.plain import is_bounded
+
+_GRACE_SECONDS = 2  # for a cell to obey an interrupt
+_LOOK_SECONDS = 0.1
+_START_SECONDS = 120
+_REPORT_BYTES = 32 * 1024 * 1024
+_KEY_BYTES = 1024**3  # A solution sends its redrawn data.
+_decode_report = msgspec.msgpack.Decoder(Answer | Failure | Remark | Names | Asked | Redrawn).decode
+
+
+class Driver(NotebookClient):
+    def __init__(self, manager: AsyncKernelManager, spec: RunSpec, usage: Callable[[], Stop | None]) -> None:
+        notebook = NotebookNode(cells=[None], metadata={})
+        super().__init__(notebook, manager, allow_errors=True, record_timing=False, timeout=None, iopub_timeout=10**6)
+        self.log = logging.Logger("driver", logging.CRITICAL)
+        self.manager = manager
+        self.usage = usage
+        self.next_look = time.monotonic() + _LOOK_SECONDS
+        allowance = _KEY_BYTES if spec.role in ("key", "again") else 4 * spec.limits.output_kb * 1024 + _REPORT_BYTES
+        self.client = Client(manager, allowance)
+        self.kc = self.client  # type: ignore[assignment]
+        self.reports: list[Report] = []
+
+    async def connect(self) -> None:
+        try:
+            if await self._attend(self.client.connect(), _START_SECONDS):
+                raise KernelLost("time")
+        except KernelLost as lost:
+            raise RuntimeError(f"a kernel did not start ({lost.stop})") from None
+
+    async def step(self, source: str, seconds: float, history: bool = False) -> tuple[bool, tuple[Output, ...]]:
+        """Whether it had to be interrupted, and its outputs."""
+        cell = NotebookNode(cell_type="code", source=source, metadata={}, outputs=[])
+        interrupted = await self._attend(self.async_execute_cell(cell, 0, store_history=history), seconds)
+        return interrupted, tuple(cell.outputs)
+
+    async def _attend(self, work: Coroutine[Any, Any, Any], seconds: float) -> bool:
+        task = asyncio.ensure_future(work)
+        if interrupted := not await self._watch(task, seconds):
+            await self.manager.interrupt_kernel()
+            if not await self._watch(task, _GRACE_SECONDS):
+                raise KernelLost("time")
+        if task.exception():
+            raise KernelLost(self.client.lost() or "crash")
+        return interrupted
+
+    async def _watch(self, task: asyncio.Future[Any], seconds: float) -> bool:
+        deadline = time.monotonic() + seconds
+        while not task.done() and (now := time.monotonic()) < deadline:
+            await asyncio.wait([task], timeout=min(self.next_look, deadline) - now)
+            if time.monotonic() >= self.next_look:
+                if stop := self.usage() or self.client.lost() or (None if await self.client.is_alive() else "crash"):
+                    raise KernelLost(stop)
+                self.next_look = time.monotonic() + _LOOK_SECONDS
+        return task.done()
+
+    def process_message(self, msg: dict[str, Any], cell: NotebookNode, cell_index: int) -> None:
+        kind, content = msg["msg_type"], msg["content"]
+        if kind == "status" and content.get("execution_state") == "idle":
+            raise CellExecutionComplete
+        if kind == REPORT:
+            with suppress(msgspec.DecodeError, ValueError, RecursionError, IndexError):
+                report = _decode_report(msg["buffers"][0])
+                if not isinstance(report, Answer) or is_bounded(report.value):
+                    self.reports.append(report)
+        elif kind == "clear_output":
+            cell.outputs.clear()
+        elif output := to_output(kind, content):
+            cell.outputs.append(output)
+
+    async def close(self) -> None:
+        assert self.manager.provisioner
+        await self.manager.provisioner.kill()
+        leftovers = asyncio.all_tasks() - {asyncio.current_task()}
+        for leftover in leftovers:
+            leftover.cancel()
+        await asyncio.gather(*leftovers, return_exceptions=True)
+        self.client.close()
+        await self.manager.provisioner.wait()
+        self.manager.cleanup_ipc_files()

@@ -1,0 +1,162 @@
+"""The fork server: imports the libraries once, then forks a kernel for each run. Linux only.
+
+It is started by a fresh exec, and is sent nothing but folder names and sockets: a fork inherits memory.
+It also outlives the grader for long enough to end every kernel, however the grader ends.
+"""
+
+import gc
+import json
+import os
+import select
+import shutil
+import signal
+import socket
+import struct
+import sys
+import traceback
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+from grader.execution.sandbox.layers import Sandbox
+from grader.execution.sandbox.view import view_without
+
+
+@dataclass
+class _Child:
+    pid: int
+    init: int | None
+    line: socket.socket  # The grader sends signal numbers down it, and closes it to have the kernel ended.
+    is_ending: bool = False
+
+    def end(self) -> None:
+        self.is_ending = True
+        for target in (-self.pid, self.init or self.pid):
+            with suppress(ProcessLookupError):
+                os.kill(target, signal.SIGKILL)
+
+
+class ForkServer:
+    def __init__(self, line: socket.socket, sandbox: Sandbox) -> None:
+        self.line = line
+        self.sandbox = sandbox
+        self.children: dict[int, _Child] = {}
+        self.woken, waker = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
+        signal.set_wakeup_fd(waker, warn_on_full_buffer=False)
+        signal.signal(signal.SIGCHLD, lambda *_: None)
+
+    def tend(self) -> None:
+        """Until the grader has gone, and the last kernel with it."""
+        grader_is_there = True
+        while grader_is_there or self.children:
+            lines = {each.line.fileno(): each for each in self.children.values() if not each.is_ending}
+            poll = select.poll()
+            for descriptor in (self.woken, *lines, *([self.line.fileno()] if grader_is_there else [])):
+                poll.register(descriptor, select.POLLIN)
+            for descriptor, _ in poll.poll():
+                if descriptor in lines:
+                    self.obey(lines[descriptor])
+                elif descriptor == self.woken:
+                    os.read(self.woken, 4096)
+                else:
+                    grader_is_there = self.fork()
+            self.reap()
+
+    def fork(self) -> bool:
+        try:
+            folder, descriptors, *_ = socket.recv_fds(self.line, 4096, 8)
+        except ConnectionError:
+            return False
+        if not folder:
+            return False
+        for descriptor in descriptors:
+            os.set_inheritable(descriptor, False)
+        line, listeners = socket.socket(fileno=descriptors[0]), descriptors[1:]
+        pid, init = self.sandbox.fork()
+        if pid == 0:
+            try:
+                _become_kernel(Path(os.fsdecode(folder)), self.sandbox, line, listeners)
+            except BaseException:
+                traceback.print_exc(file=sys.__stderr__)
+            finally:
+                os._exit(1)
+        self.children[pid] = _Child(pid, init, line)
+        for listener in listeners:
+            os.close(listener)
+        return True
+
+    def obey(self, child: _Child) -> None:
+        with suppress(ConnectionError, ProcessLookupError):
+            if order := child.line.recv(1):
+                os.killpg(child.pid, order[0])
+                return
+        child.end()
+
+    def reap(self) -> None:
+        with suppress(ChildProcessError):
+            while ended := os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT):
+                if child := self.children.pop(ended.si_pid, None):
+                    child.end()  # While it is unreaped, no other process can have its number.
+                for other in self.children.values():
+                    other.init = None if other.init == ended.si_pid else other.init
+                os.waitpid(ended.si_pid, 0)
+                if child:
+                    self.end_strays()
+                    child.line.close()
+
+    def end_strays(self) -> None:
+        """Without a namespace a process may have left its group. Once its kernel is dead, it is our child."""
+        while "namespaces" not in self.sandbox.layers and (
+            strays := [each.pid for each in psutil.Process().children() if each.pid not in self.children]
+        ):
+            for stray in strays:
+                os.kill(stray, signal.SIGKILL)
+                os.waitpid(stray, 0)
+
+
+def _become_kernel(folder: Path, sandbox: Sandbox, line: socket.socket, listeners: Sequence[int]) -> None:
+    from grader.execution.kernel.app import read_spec, serve
+
+    signal.set_wakeup_fd(-1)
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+    line.send(struct.pack("i", int(os.readlink("/proc/self"))))  # Its number as the grader knows it.
+    for descriptor in map(int, os.listdir("/proc/self/fd")):
+        # Sockets and pipes lead to the grader and to other kernels. Files are fonts and the like.
+        with suppress(OSError):
+            if descriptor not in listeners and os.readlink(f"/proc/self/fd/{descriptor}").startswith(
+                ("socket", "pipe")
+            ):
+                os.close(descriptor)
+    spec = read_spec(folder)
+    sandbox.confine(folder, spec.limits)
+    serve(folder, spec, listeners)
+
+
+def main(line: socket.socket, scratch: Path) -> None:
+    gc.disable()
+    line.set_inheritable(False)
+    settings = json.loads(line.recv(1 << 20))
+    view = view_without([*settings["secrets"], str(scratch)])
+    sandbox = Sandbox.strongest(view) if settings["confine"] else Sandbox(view, frozenset())
+    sandbox.prepare()
+    line.send(json.dumps([sandbox.protections, sorted(sandbox.layers)]).encode())
+    from grader.execution.preload import preload
+
+    preload()
+    gc.freeze()  # A fork's collector then leaves these pages shared.
+    gc.enable()
+    ForkServer(line, sandbox).tend()
+
+
+if __name__ == "__main__":
+    grader_line = socket.socket(fileno=int(sys.argv[1]))
+    try:
+        with suppress(ConnectionError):
+            main(grader_line, Path(sys.argv[2]))
+        shutil.rmtree(sys.argv[2], ignore_errors=True)
+    except BaseException:
+        traceback.print_exc(file=sys.__stderr__)
+    os._exit(0)

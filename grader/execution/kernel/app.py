@@ -1,0 +1,151 @@
+"""A real ipykernel with the probe installed. Run as a module, it is the cold start.
+
+It leaves out what only a front end needs (control, heartbeat, stdin, the debugger and their five threads), and
+all but its sockets can be made ahead of time, in the fork server.
+"""
+
+import asyncio
+import builtins
+import json
+import logging
+import multiprocessing
+import os
+import random
+import shutil
+import signal
+import sys
+import tempfile
+import threading
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+import msgspec
+import numpy as np
+import traitlets
+import zmq
+from ipykernel.ipkernel import IPythonKernel
+from ipykernel.parentpoller import ParentPollerUnix, ParentPollerWindows
+from traitlets.config import Config
+
+from grader.execution import wire
+from grader.execution.kernel.capping import CappedSession, CappedStream
+from grader.execution.kernel.overrides import HOOK, Overrider
+from grader.execution.kernel.probe import Probe
+from grader.execution.kernel.shell import GradingShell
+from grader.execution.kernel.solution_probe import SolutionProbe
+from grader.model.protocol import Remark, Report, RunSpec
+from grader.student import notebook
+
+
+class _Kernel(IPythonKernel):
+    shell_class = GradingShell
+    shell_stream = traitlets.Any()  # A plain socket.
+    _supports_kernel_subshells = False
+
+
+@cache
+def prepared_kernel() -> Any:
+    sys.modules["debugpy"] = None  # type: ignore[assignment]
+    kernel = _Kernel.instance(
+        config=Config(HistoryManager={"enabled": False}, Kernel={"_execute_sleep": 0.0}),
+        session=CappedSession(key=b""),
+        log=logging.Logger("kernel", logging.CRITICAL),
+        shell_channel_thread=SimpleNamespace(parent_thread=threading.main_thread()),  # For a top-level `await`.
+    )
+    kernel.shell.prepare()  # type: ignore[union-attr]
+    # As builtins they outlive a deleted first cell and `%reset`.
+    vars(builtins).update({name: getattr(notebook, name) for name in notebook.__all__})
+    if sys.platform == "linux":  # Only a fork can run a function defined in a notebook.
+        multiprocessing.set_start_method("fork", force=True)
+    return kernel
+
+
+def read_spec(folder: Path) -> RunSpec:
+    return msgspec.msgpack.decode((folder / "spec").read_bytes(), type=RunSpec)
+
+
+def serve(folder: Path, spec: RunSpec, listeners: Sequence[int] = ()) -> None:
+    """Runs until it is killed. `folder` holds `data/`, an empty `work/` and, without `listeners`, `connection.json`."""
+    _move_into(folder)
+    kernel = prepared_kernel()
+    context = zmq.Context()
+    shell, iopub = context.socket(zmq.ROUTER), context.socket(zmq.XPUB)
+    iopub.sndhwm = 0  # Never drop a report because the grader reads slowly.
+    if listeners:
+        # The grader listens on our behalf, so a confined kernel needs no access to any socket's path.
+        for socket, listener in zip((shell, iopub), listeners, strict=True):
+            socket.setsockopt(zmq.USE_FD, listener)
+            socket.bind("ipc://inherited")
+    else:
+        info = json.loads((folder / "connection.json").read_bytes())
+        kernel.session.key = info["key"].encode()
+        host = f"{info['transport']}://{info['ip']}{':' if info['transport'] == 'tcp' else '-'}"
+        for socket, channel in zip((shell, iopub), wire.CHANNELS, strict=True):
+            socket.bind(host + str(info[f"{channel}_port"]))
+    kernel.shell_stream = shell
+    kernel.iopub_socket = kernel.shell.displayhook.pub_socket = kernel.shell.display_pub.pub_socket = iopub
+    _install_probe(kernel, spec)
+    random.seed(spec.seed)
+    np.random.seed(spec.seed)
+    vars(np.random.bit_generator)["randbits"] = random.Random(spec.seed).getrandbits  # For a bare `default_rng()`.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The kernel heeds it while a cell runs.
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 2)  # Until now it was the grader's log.
+    iopub.recv()  # The grader has subscribed.
+    kernel.session.send(iopub, "status", {"execution_state": "starting"})
+
+    async def dispatch() -> None:
+        while True:
+            await kernel.dispatch_shell(shell.recv_multipart(copy=False))
+
+    asyncio.run(dispatch())
+
+
+def _move_into(folder: Path) -> None:
+    """The data is then `NAME`, `data/NAME` and `../data/NAME`, as students variously write."""
+    work, data = folder / "work", folder / "data"
+    os.chdir(work)
+    os.environ.update(dict.fromkeys(("HOME", "USERPROFILE", "TMPDIR", "TEMP", "TMP"), str(work)))
+    tempfile.tempdir = str(work)
+    sys.path.append(str(work))
+    for source in (data, *data.iterdir()):
+        if os.name == "posix":
+            (work / source.name).symlink_to(source)
+        else:  # Links take a privilege on Windows.
+            (shutil.copytree if source.is_dir() else shutil.copy)(source, work / source.name)
+
+
+def _install_probe(kernel: Any, spec: RunSpec) -> None:
+    session, shell = kernel.session, kernel.shell
+
+    def publish(kind: str, content: dict[str, str], *buffers: bytes) -> None:
+        session.send(kernel.iopub_socket, kind, content, parent=kernel.get_parent("shell"), buffers=list(buffers))
+
+    def report(record: Report) -> None:
+        publish(wire.REPORT, {}, msgspec.msgpack.encode(record))
+
+    if spec.quiet:
+        session.open(0, on_cut=lambda: None)
+        shell.display_formatter.format = lambda *_, **__: ({}, {})
+    else:
+        session.open(spec.limits.output_kb * 1024, on_cut=lambda: report(Remark("output")))
+    sys.stdout = sys.stderr = CappedStream(session, lambda text: publish("stream", {"name": "stdout", "text": text}))
+    shell.events.register("pre_run_cell", session.new_cell)
+    shell.report = report
+    probe = (Probe if spec.role == "student" else SolutionProbe)(spec, shell.user_ns, report)
+    notebook.recorder = vars(builtins)["__grader_probe__"] = probe
+    if spec.overrides:
+        overrider = Overrider(spec.overrides)
+        vars(builtins)[HOOK] = overrider.replace
+        shell.ast_transformers.append(overrider)
+
+
+if __name__ == "__main__":
+    # Ends with the grader and, on Windows, turns its interrupts into signals.
+    if os.name == "posix":
+        ParentPollerUnix().start()
+    else:
+        ParentPollerWindows(int(os.environ["JPY_INTERRUPT_EVENT"]), int(os.environ["JPY_PARENT_PID"])).start()
+    serve(Path(sys.argv[1]).parent, read_spec(Path(sys.argv[1]).parent))

@@ -1,0 +1,105 @@
+"""IPython's manners under grading: nothing waits, installs or exits, and errors are reported as data."""
+
+import ast
+import codeop
+import linecache
+import re
+import sys
+import traceback
+from collections.abc import Callable
+from contextlib import nullcontext, suppress
+from types import ModuleType
+from typing import Any
+
+from ipykernel.zmqshell import ZMQInteractiveShell
+
+from grader.model.protocol import Failure, Remark, Report
+
+_INSTALLER = re.compile(r"\b(pip3?|conda|mamba|micromamba|uv|apt|apt-get)\b.*\b(install|uninstall|add|update)\b")
+
+
+class GradingShell(ZMQInteractiveShell):
+    report: Callable[[Report], None]
+
+    def prepare(self) -> None:
+        """Everything that is the same for each notebook, so that the fork server can do it once."""
+        super().enable_matplotlib("inline")  # type: ignore[no-untyped-call]
+        for installer in ("pip", "conda", "mamba", "micromamba", "uv"):
+            self.register_magic_function(self._skip_install, "line", installer)
+        self._imitate_colab()
+        # With this flag, meant for a prompt, "'(' was never closed" becomes "incomplete input".
+        self.compile.flags &= ~vars(codeop)["PyCF_ALLOW_INCOMPLETE_INPUT"]
+
+    def enable_matplotlib(self, gui: object = None) -> tuple[None, str]:
+        return None, "inline"
+
+    def enable_gui(self, gui: object = None) -> None:
+        """There is no screen."""
+
+    def transform_cell(self, raw_cell: str) -> str:
+        """Looking for magics is most of a small cell's time, and plain Python has none."""
+        if "\n" in raw_cell.strip() or "(" in raw_cell or " = " in raw_cell:  # A lone `ls` is a magic.
+            with suppress(SyntaxError, ValueError, RecursionError, MemoryError):
+                ast.parse(raw_cell)
+                return f"{raw_cell}\n"
+        return str(super().transform_cell(raw_cell))  # type: ignore[no-untyped-call]
+
+    def getoutput(self, cmd: str, split: bool = True, depth: int = 0) -> Any:
+        if _INSTALLER.search(cmd):
+            self._skip_install()
+            return []
+        return super().getoutput(cmd, split, depth + 1)  # type: ignore[no-untyped-call]
+
+    def system(self, cmd: str) -> None:
+        """Through a pipe: a confined kernel has no terminal to offer."""
+        print(*self.getoutput(cmd, depth=1), sep="\n")
+
+    def _tee(self, channel: str) -> Any:
+        """IPython would keep a copy of all that is printed."""
+        return nullcontext()
+
+    def ask_exit(self) -> None:
+        raise SystemExit
+
+    def init_virtualenv(self) -> None:
+        """The grader's own environment is the only one."""
+
+    def showtraceback(self, exc_tuple: Any = None, *_: Any, **__: Any) -> None:
+        error = exc_tuple[1] if exc_tuple else sys.exception()
+        if error is None:
+            return
+        frames = [
+            (frame.f_code.co_filename, line)
+            for frame, line in traceback.walk_tb(error.__traceback__)
+            if frame.f_globals is self.user_ns
+        ]
+        message, line, code = str(error), 0, ""
+        if frames:
+            line, code = frames[0][1], linecache.getline(*frames[0])
+            if (innermost := linecache.getline(*frames[-1])) != code:
+                message += f" (raised by: {innermost.strip()})"
+        elif isinstance(error, SyntaxError):
+            message, line, code = error.msg, error.lineno or 0, error.text or ""
+        public = next(kind for kind in type(error).__mro__ if not kind.__name__.startswith("_"))
+        name = "MemoryError" if isinstance(error, MemoryError) else public.__name__
+        name, message, code = (text.strip()[:400].encode(errors="replace").decode() for text in (name, message, code))
+        self.report(Failure("memory" if name == "MemoryError" else "error", name, message, line, code))
+
+    def showsyntaxerror(self, *_: Any, **__: Any) -> None:
+        self.showtraceback()
+
+    def showindentationerror(self) -> None:
+        self.showtraceback()
+
+    def show_usage_error(self, exc: BaseException) -> None:
+        self.showtraceback((type(exc), exc, None))
+
+    def _skip_install(self, line: str = "") -> None:
+        self.report(Remark("install"))
+
+    def _imitate_colab(self) -> None:
+        """Mounting Drive usually shares a cell with imports that the rest of the notebook needs."""
+        colab, drive = ModuleType("google.colab"), ModuleType("google.colab.drive")
+        vars(drive)["mount"] = lambda *_, **__: self.report(Remark("drive"))
+        vars(colab).update(drive=drive, files=ModuleType("google.colab.files"))
+        sys.modules.update({"google.colab": colab, "google.colab.drive": drive})

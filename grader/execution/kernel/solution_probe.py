@@ -1,0 +1,104 @@
+"""What `ask` and `redraw` do in the grader's kernel: they report the key, or the solution reworked."""
+
+import pickle
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import msgspec
+import numpy as np
+import pandas as pd
+from msgspec.structs import replace
+
+from grader.execution.kernel.probe import Probe
+from grader.model.base import require
+from grader.model.protocol import Answer, Asked, Override, Redrawn
+from grader.model.results import KnownMistake
+from grader.questions.arguments import Arguments
+from grader.questions.bounds import Bounds
+from grader.questions.question import Expected, Question
+from grader.values.capture import fingerprint
+from grader.values.display import form_of
+from grader.values.plain import Opaque, Pickled, Raised, Recipe, Value, leaves
+
+
+class SolutionProbe(Probe):
+    givens: Sequence[str] = ()
+    files: Sequence[str] = ()
+
+    def ask(self, kind: type[Question], arguments: Arguments) -> None:
+        question = kind(
+            id=arguments.name,
+            points=float(arguments.points),
+            hint=arguments.hint,
+            is_formula=arguments.kind == "formula",
+            bounds=Bounds.declared(arguments),
+            follows=tuple(arguments.follows),
+            mistakes=tuple(KnownMistake(each.id, each.feedback, each.credit) for each in arguments.mistakes),
+            **kind.settings(arguments),
+        )
+        if self.spec.role != "rework":
+            self.report(self._asked(question, arguments))
+        elif not kind.BY_PERSON:
+            also = tuple(_observed(question, arguments, each) for each in arguments.also)
+            self.report(replace(self._reworked(question, arguments), also=also))
+
+    def redraw(self, draw: Callable[[np.random.Generator], dict[str, Any]], seeds: range) -> None:
+        for seed in seeds if self.spec.role == "key" else ():
+            drawn = draw(np.random.default_rng(seed))
+            require(isinstance(drawn, dict) and bool(drawn), f"{draw.__name__} must return a dict by name")
+            files = {name: _as_file(new) for name, new in drawn.items() if name in self.files}
+            overrides = []
+            for name in (name for name in drawn if name not in files):
+                require(
+                    name in self.namespace, f"{draw.__name__} redraws `{name}`, which is neither set above nor in data="
+                )
+                overrides.append(Override(name, fingerprint(self.namespace[name]), Pickled(pickle.dumps(drawn[name]))))
+            self.report(Redrawn(tuple(overrides), files))
+
+    def _asked(self, question: Question, arguments: Arguments) -> Asked:
+        def observed(*things: Any) -> tuple[Value, ...]:
+            return tuple(_observed(question, arguments, each) for each in things)
+
+        thing = self.namespace.get(question.id)
+        right = (None,) if question.BY_PERSON else observed(thing, *arguments.also)
+        _require_data(question.id, right[0])
+        expected = Expected(
+            right=right,
+            mistakes={each.id: observed(each.value, *each.also) for each in arguments.mistakes},
+            digest="" if question.IS_CALLED else fingerprint(thing),
+        )
+        form = "" if question.IS_CALLED else form_of(right[0])
+        question = replace(question, form=form, expected=(expected,), givens=self.digests(tuple(self.givens)))
+        cases = list(question.cases(arguments))
+        return Asked(question.id, msgspec.msgpack.encode(question), Pickled(pickle.dumps(cases)) if cases else None)
+
+    def _reworked(self, question: Question, arguments: Arguments) -> Answer:
+        """The answer when the solution goes on from a student's values."""
+        name = question.id
+        slip = next((each for each in self.spec.overrides if each.name == name), None)
+        if slip and arguments.measure:
+            theirs = question.for_measure(slip.parcel, self.namespace[name], question.cases(arguments))
+            return Answer(name, None, measure=float(arguments.measure(theirs)))
+        if slip and question.IS_CALLED:
+            # A student's function never leaves their kernel; the mistake that it matched stands in for it.
+            self.namespace[name] = next(each.value for each in arguments.mistakes if each.id == slip.parcel)
+        return Answer(name, _observed(question, arguments, self.namespace.get(name)))
+
+
+def _observed(question: Question, arguments: Arguments, thing: Any) -> Value:
+    if question.IS_CALLED:  # The solution may call what students may not.
+        return question.call(replace(question.watch(), names=()), thing, question.cases(arguments)).value
+    return question.observe(question.watch(), thing).value
+
+
+def _require_data(name: str, value: Value) -> None:
+    for leaf in leaves(value):
+        require(not isinstance(leaf, Raised), f"`{name}` fails on one of its cases: {getattr(leaf, 'error', '')}")
+        require(not isinstance(leaf, Opaque), f"`{name}` gives {getattr(leaf, 'what', '')}, which isn't plain data")
+    require(not isinstance(value, Recipe), f"`{name}` is an estimator: observe it with predicts= or attributes=")
+
+
+def _as_file(content: Any) -> bytes:
+    content = content.to_csv(index=False) if isinstance(content, pd.DataFrame) else content
+    require(isinstance(content, str | bytes), "a redrawn file is a DataFrame (saved as CSV), text or bytes")
+    return content.encode() if isinstance(content, str) else bytes(content)

@@ -1,0 +1,75 @@
+"""Starts the processes that kernels come from, with nothing of the grader's own environment."""
+
+import json
+import os
+import select
+import site
+import socket
+import subprocess
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+import platformdirs
+
+_INHERITED = ("PYTHONPATH", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "OPENBLAS_CORETYPE", "SYSTEMROOT", "PATHEXT")
+_ONE_THREAD = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
+
+
+def clean_environment(scratch: Path) -> dict[str, str]:
+    return {
+        **{name: os.environ[name] for name in _INHERITED if name in os.environ},
+        **dict.fromkeys((*_ONE_THREAD, "LOKY_MAX_CPU_COUNT", "PYTHONUTF8", "PYTHONSAFEPATH", "PIP_NO_INDEX"), "1"),
+        **dict.fromkeys(("HOME", "USERPROFILE", "TMPDIR"), str(scratch)),
+        "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.defpath]),
+        "PYTHONHASHSEED": "0",
+        "PYTHON_CPU_COUNT": "2",
+        "PYTHONUSERBASE": site.getuserbase(),
+        "MPLBACKEND": "module://matplotlib_inline.backend_inline",
+        "MPLCONFIGDIR": str(platformdirs.user_cache_path("grader-kit") / "matplotlib"),  # Its list of fonts.
+        "TZ": "UTC",
+    }
+
+
+class ForkClient:
+    """The grader's end of the fork server."""
+
+    def __init__(self, scratch: Path, secrets: Sequence[Path], confine: bool) -> None:
+        self.log = scratch / "fork_server.log"
+        self.has_kernels_to_end = False
+        self.line, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
+        with theirs, open(self.log, "wb") as log:
+            self.process = subprocess.Popen(
+                [sys.executable, "-m", "grader.execution.fork_server", str(theirs.fileno()), scratch],
+                env=clean_environment(scratch),
+                cwd=scratch,
+                pass_fds=[theirs.fileno()],
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                stderr=log,
+                start_new_session=True,
+            )
+        self.line.send(json.dumps({"secrets": [str(path.resolve()) for path in secrets], "confine": confine}).encode())
+        if not (reply := self.line.recv(4096)):
+            raise self.failure()
+        self.protections, self.layers = map(tuple, json.loads(reply))
+
+    def ask_for_kernel(self, folder: Path, sockets: Sequence[socket.socket]) -> None:
+        self.has_kernels_to_end = True
+        socket.send_fds(self.line, [os.fsencode(folder)], [each.fileno() for each in sockets])
+
+    def has_stopped(self) -> bool:
+        # It says nothing after its first reply, so anything to read is the end of the line.
+        poll = select.poll()
+        poll.register(self.line, select.POLLIN)
+        return bool(poll.poll(0))
+
+    def failure(self) -> RuntimeError:
+        last_words = self.log.read_text(errors="replace").strip().rpartition("\n")[2]
+        return RuntimeError(f"the process that starts kernels has stopped. {last_words}")
+
+    def close(self) -> None:
+        self.line.close()
+        if not self.has_kernels_to_end:
+            self.process.kill()  # It would notice only after warming up.
+        self.process.wait()

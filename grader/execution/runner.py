@@ -1,0 +1,136 @@
+"""The one way to execute anything: run a notebook, and get plain data back."""
+
+import base64
+import os
+import sys
+import tempfile
+import threading
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal, Self, TypeAlias
+
+import msgspec
+
+from grader.execution.launch import ForkClient
+from grader.model.base import Cell, GraderError
+from grader.model.protocol import Failure, Run, RunSpec, Step
+from grader.values.plain import Parcel
+
+SandboxMode: TypeAlias = Literal["auto", "require", "off"]
+PROTECTIONS = {
+    "files": "read and change your files, solutions included",
+    "network": "reach the network",
+    "processes": "signal your other processes",
+}
+_RERUNS = 4
+_FINISH = ""  # The step after the last cell.
+_SOCKET_PATH_ROOM = 60  # A socket's path has about 100 bytes, and we add 40.
+
+
+class Cancelled(BaseException):
+    """The grader is stopping. Not an `Exception`, so that it is never recorded as a result."""
+
+
+def missing_protections(held: Sequence[str]) -> str:
+    """A plain warning, or nothing."""
+    risks = [risk for name, risk in PROTECTIONS.items() if name not in held]
+    return f"Student code is not fully confined here. It can {'; '.join(risks)}." if risks else ""
+
+
+class Runner:
+    """Safe to share between threads. It starts nothing until it is first needed."""
+
+    def __init__(self, secrets: Sequence[Path] = (), sandbox: SandboxMode = "auto", cold: bool = False) -> None:
+        self.secrets = [Path.home(), *secrets]
+        self.sandbox = sandbox
+        self.cold = cold or sys.platform != "linux"
+        self.cancelled = threading.Event()
+        self._lock = threading.Lock()
+        self._fork_server: ForkClient | None = None
+        roomy = os.name != "posix" or len(os.fsencode(tempfile.gettempdir())) < _SOCKET_PATH_ROOM
+        self._scratch = tempfile.TemporaryDirectory(
+            prefix="grader-", dir=None if roomy else "/tmp", ignore_cleanup_errors=True
+        )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self.cancelled.set()
+        with self._lock:
+            if self._fork_server:
+                self._fork_server.close()
+        self._scratch.cleanup()
+
+    def fork_server(self) -> ForkClient | None:
+        with self._lock:
+            self._check_in()
+            if not self.cold and (not self._fork_server or self._fork_server.has_stopped()):
+                self._fork_server = ForkClient(Path(self._scratch.name).resolve(), self.secrets, self.sandbox != "off")
+            return self._fork_server
+
+    def start_early(self) -> None:
+        """Lets the fork server warm up while the caller does other things. A failure shows at the first run."""
+
+        def start() -> None:
+            with suppress(Exception, Cancelled):
+                self.fork_server()
+
+        threading.Thread(target=start).start()
+
+    def protections(self) -> tuple[str, ...]:
+        fork_server = self.fork_server()
+        held: tuple[str, ...] = fork_server.protections if fork_server else ()
+        if self.sandbox == "require" and (warning := missing_protections(held)):
+            raise GraderError(f"{warning} Nothing was run, because of --sandbox require. See `grader doctor`.")
+        return held
+
+    def run(
+        self,
+        cells: Sequence[Cell],
+        data: Mapping[str, bytes],
+        spec: RunSpec,
+        inputs: Mapping[str, Parcel] | None = None,
+        left_out: Mapping[Step, Failure] | None = None,
+    ) -> Run:
+        """`inputs` are by function answer. A step that costs the kernel is left out of another try."""
+        from grader.execution.attempt import Attempt  # nbclient is slow to import, and a rerun may need none.
+
+        protections = self.protections()
+        steps: dict[Step, str] = {
+            index: cell.source for index, cell in enumerate(cells) if cell.kind == "code" and cell.source.strip()
+        }
+        steps[_FINISH] = "__grader_probe__.finish()"
+        for name, parcel in (inputs or {}).items():
+            steps[name] = (
+                f"__grader_probe__.try_function({name!r}, {base64.b64encode(msgspec.msgpack.encode(parcel))!r})"
+            )
+        left_out = dict(left_out or {})
+        for _ in range(_RERUNS + 1):
+            attempt, fork_server = Attempt(steps, spec, left_out), self.fork_server()
+            with tempfile.TemporaryDirectory(prefix="", dir=self._scratch.name, ignore_cleanup_errors=True) as name:
+                folder = Path(name).resolve()
+                _write_files(folder, data, spec)
+                lost = attempt.go(folder, fork_server, self._check_in)
+            if lost and fork_server and fork_server.has_stopped():  # No fault of the notebook.
+                raise fork_server.failure()
+            if not lost:
+                break
+        return attempt.run(protections)
+
+    def _check_in(self) -> None:
+        if self.cancelled.is_set():
+            raise Cancelled
+
+
+def _write_files(folder: Path, data: Mapping[str, bytes], spec: RunSpec) -> None:
+    (folder / "work").mkdir()
+    (folder / "data").mkdir()
+    (folder / "spec").write_bytes(msgspec.msgpack.encode(spec))
+    for name, content in data.items():
+        (folder / "data" / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / "data" / name).write_bytes(content)

@@ -1,0 +1,96 @@
+"""Reads the cells of a handed-in notebook, or says what the file is instead."""
+
+import json
+import re
+from typing import Any
+
+from grader.model.base import Cell, Record
+
+MAX_BYTES = 50 * 1024 * 1024
+MAX_CELLS = 2000
+MAX_SOURCE = 2_000_000  # characters
+_PASTED_IMAGE = re.compile(r"data:image/[\w+.-]+;base64,[\w+/=]+")
+_SAVE_AGAIN = "Download the notebook itself from Jupyter, and hand in that .ipynb file."
+
+
+class Unreadable(Exception):
+    pass
+
+
+class Notebook(Record, frozen=True):
+    cells: tuple[Cell, ...]
+    exercise: str = ""  # What its metadata claims.
+
+
+def read_notebook(content: bytes) -> Notebook:
+    """Takes only the type and text of each cell. Ids, tags, outputs and the kernel's name can then break nothing."""
+    if len(content) > MAX_BYTES:
+        raise Unreadable(too_large())
+    try:
+        notebook = json.loads(content, strict=False)
+    except (ValueError, RecursionError) as error:
+        raise Unreadable(_what_it_is(content, error)) from None
+    try:
+        nodes = (
+            notebook["cells"]
+            if "cells" in notebook
+            else [cell for sheet in notebook["worksheets"] for cell in sheet["cells"]]
+        )
+        if len(nodes) > MAX_CELLS:
+            raise Unreadable(f"The notebook has {len(nodes):,} cells; the limit is {MAX_CELLS:,}.")
+        cells = tuple(map(_cell, nodes))
+    except (KeyError, TypeError, AttributeError):
+        raise Unreadable(f"The file is JSON, but doesn't hold a notebook's cells. {_SAVE_AGAIN}") from None
+    if sum(len(cell.source) for cell in cells) > MAX_SOURCE:
+        raise Unreadable(f"The notebook's cells hold more than the limit of {MAX_SOURCE:,} characters.")
+    match notebook.get("metadata"):
+        case {"grader": {"exercise": str(exercise)}}:
+            return Notebook(cells, _valid(exercise[:200]))
+    return Notebook(cells)
+
+
+def too_large() -> str:
+    return f"The file is larger than the limit of {MAX_BYTES // 2**20} MB. Clear its outputs and hand it in again."
+
+
+def _cell(node: Any) -> Cell:
+    # nbformat 3 calls a code cell's text its input, and has heading cells.
+    source = _valid("".join(node.get("source") or node.get("input") or "")).replace("\r\n", "\n")
+    if node.get("cell_type") == "code":
+        return Cell("code", source)
+    return Cell("raw" if node.get("cell_type") == "raw" else "markdown", _PASTED_IMAGE.sub("", source))
+
+
+def _valid(text: str) -> str:
+    return text.encode(errors="replace").decode()
+
+
+def _what_it_is(content: bytes, error: Exception) -> str:
+    text = content.decode("utf-8-sig", errors="replace").strip("\0 \t\r\n")
+    if not text:
+        return "The file is empty."
+    if re.search(r"^(<{7}|>{7}) ", text, re.MULTILINE):
+        return "The file has git conflict markers (<<<<<<<) in it. Resolve the merge and hand it in again."
+    if text.startswith("version https://git-lfs"):
+        return "The file is a Git LFS pointer, not the notebook that it points to."
+    for opening, what in (
+        ("%PDF", "a PDF"),
+        ("<", "a saved web page"),
+        ("PK\3\4", "a zip or an Office document"),
+        ("{\\rtf", "rich text"),
+    ):
+        if text.startswith(opening):
+            return f"The file is {what}, not a notebook. {_SAVE_AGAIN}"
+    if isinstance(error, UnicodeDecodeError) and text.startswith("{"):
+        return f"The file was saved again in another encoding than UTF-8, which has damaged it. {_SAVE_AGAIN}"
+    if text.startswith("{"):
+        ends_early = isinstance(error, json.JSONDecodeError) and (
+            error.pos >= len(error.doc.rstrip()) or "Unterminated" in error.msg
+        )
+        where = f" at line {error.lineno}" if isinstance(error, json.JSONDecodeError) else ""
+        if ends_early or not text.endswith("}"):
+            return "The file is cut off: it ends in the middle. Its upload or its saving was probably interrupted."
+        return f"The file is damaged: its JSON breaks{where}. {_SAVE_AGAIN}"
+    if re.search(r"^(import |from \w|def |# ?%%|# In\[|\w+ ?= ?\S)", text, re.MULTILINE):
+        return f"The file is a Python script, not a notebook. {_SAVE_AGAIN}"
+    return f"The file is not a notebook. {_SAVE_AGAIN}"

@@ -1,0 +1,135 @@
+"""Turns what a class handed in into submissions: whose each is, and which exercise it answers."""
+
+import re
+import sys
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterator, Sequence
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from grader.intake.files import File, Refused, walk
+from grader.intake.notebooks import Notebook, Unreadable, read_notebook
+from grader.intake.senders import senders, stem_of
+from grader.lms.blackboard import is_receipt
+from grader.lms.interface import Parts, Sender
+from grader.model.base import Cell, Record
+from grader.model.results import Status
+from grader.student import practice
+from grader.wording import code, listed
+
+Recogniser = Callable[[Notebook, str], str | None]
+_NOT_A_HAND_IN = re.compile(
+    r"(?i)(readme|licen[cs]e|index\.html|requirements).*|.*\.(csv|tsv|xlsx?|md|toml|ya?ml|json|txt)"
+)
+
+
+class Submission(Record, frozen=True):
+    sender: Sender
+    file: str
+    origin: str = ""  # The PATH that it was found under.
+    exercise: str = ""
+    status: Status = "graded"  # What it will be, unless the grader fails.
+    notes: tuple[str, ...] = ()
+    cells: tuple[Cell, ...] = ()
+
+
+class _Found(Record, frozen=True):
+    """A notebook, a file that should have been one (with a `problem`), or neither."""
+
+    parts: Parts
+    cells: tuple[Cell, ...] | None = None
+    exercise: str = ""
+    problem: str = ""
+
+
+def collect(paths: Sequence[Path], recognise: Recogniser, skip: Collection[Path] = ()) -> list[Submission]:
+    unique = {path.resolve(): path for path in paths}.values()
+    found = [(path, each) for path in unique for each in _under(path, recognise, skip)]
+    # Two PATHs can each hold an ada/hw.ipynb, and a zip can hold one name twice.
+    clashes = Counter((each.sender.key, each.file) for _, each in found)
+    seen: Counter[tuple[str, str]] = Counter()
+    submissions = []
+    for path, each in found:
+        if clashes[each.sender.key, each.file] > 1:
+            if path.is_file() and each.file == path.name:
+                folder = path.resolve().parent
+                each = replace(each, sender=replace(each.sender, key=str(folder / path.name), id=folder.name))
+            else:
+                each = replace(each, file=f"{path.as_posix()}/{each.file}")
+            seen[identity := (each.sender.key, each.file)] += 1
+            each = replace(each, file=f"{each.file} ({seen[identity]})") if seen[identity] > 1 else each
+        submissions.append(each)
+    return submissions
+
+
+def _under(path: Path, recognise: Recogniser, skip: Collection[Path]) -> Iterator[Submission]:
+    found: list[_Found] = []
+    receipts: dict[str, str] = {}
+    for file in walk(path, skip):
+        try:
+            if isinstance(file, Refused):
+                raise Unreadable(file.cause)
+            if is_receipt(file.parts[-1]):
+                receipts[file.parts[-1]] = file.opening().decode("utf-8-sig", errors="replace")
+            found.append(_look_at(file, recognise, named=path.is_file() and file.parts == (path.name,)))
+        except Unreadable as error:
+            found.append(_Found(file.parts, problem=str(error)))
+    wrapped = _is_wrapped([each.parts for each in found])
+    by_student: dict[str, list[tuple[Sender, _Found]]] = defaultdict(list)
+    for each, sender in zip(found, senders([each.parts for each in found], receipts), strict=True):
+        if sender := sender or _sender_by_place(each, wrapped):
+            by_student[sender.key].append((sender, each))
+    origin = ascii(str(path.resolve()))
+    for files in by_student.values():
+        yield from (replace(each, origin=origin) for each in _of_one_student(files))
+
+
+def _look_at(file: File, recognise: Recogniser, named: bool) -> _Found:
+    name = file.parts[-1].lower()
+    expected = named or re.search(r"\.ipynb( ?\(\d+\))?(\.json|\.txt)?$", name)
+    if not expected:
+        may_be = name.endswith((".json", ".txt")) or not re.search(r"\.\w{1,5}$", name)
+        if not may_be or not re.search(rb'"(cells|nbformat|worksheets)"\s*:', file.opening()):
+            return _Found(file.parts)
+    notebook = read_notebook(file.read())
+    # Interned, since most of each notebook is the lesson, which the whole class shares.
+    cells = tuple(Cell(cell.kind, sys.intern(practice.ENCODED.sub("", cell.source))) for cell in notebook.cells)
+    return _Found(file.parts, cells, recognise(notebook, name) or "")
+
+
+def _is_wrapped(paths: Sequence[Parts]) -> bool:
+    """Whether all lies in one folder that holds only folders (or zips, which count as folders)."""
+    paths = [
+        parts
+        for parts in paths
+        if not (len(parts) <= 2 and _NOT_A_HAND_IN.fullmatch(parts[-1]) and ".ipynb" not in parts[-1])
+    ]
+    return len({parts[0] for parts in paths}) == 1 and all(
+        len(parts) > 2 or parts[-1].lower().endswith(".zip") for parts in paths
+    )
+
+
+def _sender_by_place(found: _Found, wrapped: bool) -> Sender | None:
+    parts = found.parts[1:] if wrapped and len(found.parts) > 1 else found.parts
+    if len(parts) == 1 and found.cells is None and not found.problem and _NOT_A_HAND_IN.fullmatch(parts[0]):
+        return None
+    name = stem_of(parts[0]) if len(parts) == 1 or parts[0].lower().endswith(".zip") else parts[0]
+    return Sender(name, name)
+
+
+def _of_one_student(files: Sequence[tuple[Sender, _Found]]) -> Iterator[Submission]:
+    for sender, each in files:
+        file = "/".join(each.parts)
+        if each.problem:
+            yield Submission(sender, file, status="unreadable", notes=(each.problem,))
+        elif each.cells is not None and each.exercise:
+            yield Submission(sender, file, exercise=each.exercise, cells=each.cells)
+        elif each.cells is not None:
+            note = "This notebook answers none of the exercises being graded, so it was not run."
+            yield Submission(sender, file, status="unmatched", notes=(note,))
+    if not any(each.problem or each.cells is not None for _, each in files):
+        names = [code(each.parts[-1]) for _, each in files if not is_receipt(each.parts[-1])]
+        shown = [*names[:8], f"{len(names) - 8} more"] if len(names) > 8 else names
+        note = f"No notebook was handed in, only {listed(shown)}." if names else "No file was handed in."
+        yield Submission(files[0][0], "/".join(files[0][1].parts), status="unreadable", notes=(note,))

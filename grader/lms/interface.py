@@ -1,0 +1,50 @@
+"""What the module of an LMS offers."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from grader.lms.sheets import Sheet
+from grader.model.base import Record
+
+Parts = tuple[str, ...]  # A path in a download.
+
+
+class Sender(Record, frozen=True):
+    key: str  # Differs between two students of one name.
+    name: str
+    id: str = ""
+    lms: str = ""
+    late: bool = False
+    submitted: str = ""
+    order: int = 0  # Larger for a later attempt; 0 where that isn't known.
+    prefix: str = ""  # What the name of a feedback file must start with, for the LMS to take it back.
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A file or folder in a download."""
+
+    name: str
+    is_folder: bool
+    receipts: Mapping[str, str]  # The opening of each receipt in the download, by its name.
+
+
+class Lms(Protocol):
+    IS_DISTINCTIVE: bool  # No student would give a file such a name by chance.
+
+    def sender(self, entry: Entry) -> Sender | None: ...
+
+
+class TakesGrades(Protocol):
+    NAME: str
+    SHEET: str  # What an instructor must download, to have it filled in.
+
+    def grade_column(self, sheet: Sheet, students: Sequence[list[str]], wanted: str | None) -> tuple[int, str]:
+        """The column to fill in, and the points that the sheet says it is worth."""
+        ...
+
+
+def order_of(moment: str) -> int:
+    return int(re.sub(r"\D", "", moment)[:14] or 0)

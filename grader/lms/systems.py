@@ -1,0 +1,7 @@
+"""The systems whose downloads are read, and those that take grades back."""
+
+from grader.lms import blackboard, brightspace, canvas, moodle
+from grader.lms.interface import Lms, TakesGrades
+
+SYSTEMS: tuple[Lms, ...] = (moodle, blackboard, brightspace, canvas)
+TAKING_GRADES: dict[str, TakesGrades] = {canvas.NAME: canvas, moodle.NAME: moodle}

@@ -1,0 +1,34 @@
+"""The runs that marks rest on. Each is made only when a mark depends on it."""
+
+from collections.abc import Callable, Mapping
+from typing import TypeAlias
+
+from grader.model.base import Record
+from grader.model.protocol import Answer, Run
+from grader.questions.question import Question
+from grader.values.plain import Value
+
+
+class Rework(Record, frozen=True):
+    """The solution under one draw of the givens, going on from these values of a student."""
+
+    draw: int
+    slips: tuple[tuple[str, Value], ...]
+
+
+Need: TypeAlias = int | Rework  # A number is the student's notebook under that draw.
+
+
+class Evidence:
+    def __init__(self, runs: Mapping[Need, Run], fetch: Callable[[Need], Run] | None = None) -> None:
+        """`runs[0]` is the notebook as it was handed in. Without `fetch`, no other run can be made."""
+        self._runs = dict(runs)
+        self._fetch = fetch
+
+    def run(self, need: Need) -> Run:
+        if need not in self._runs and self._fetch:
+            self._runs[need] = self._fetch(need)
+        return self._runs.get(need) or Run()
+
+    def answer(self, question: Question, need: Need) -> Answer | None:
+        return self.run(need).answers.get(question.id)

@@ -1,0 +1,39 @@
+"""What every part of the grader shares."""
+
+from typing import Annotated, Literal, TypeAlias
+
+from msgspec import Meta, Struct
+
+Positive: TypeAlias = Annotated[int, Meta(gt=0)]
+
+
+class GraderError(Exception):
+    """A wrong call or an unusable course. Its message is all that the user needs."""
+
+
+class Record(Struct, frozen=True):
+    pass
+
+
+class Cell(Record, frozen=True):
+    kind: Literal["code", "markdown", "raw"]
+    source: str
+
+
+class Limits(Record, frozen=True, forbid_unknown_fields=True):
+    cell_seconds: Annotated[float, Meta(gt=0)] = 30
+    notebook_seconds: Annotated[float, Meta(gt=0)] = 300
+    memory_mb: Positive = 2048
+    processes: Positive = 64
+    disk_mb: Positive = 256
+    output_kb: Positive = 4096
+
+
+class Output(Record, frozen=True):
+    kind: Literal["text", "error", "html", "markdown", "png", "jpeg"]
+    content: str
+
+
+def require(condition: bool, problem: str) -> None:
+    if not condition:
+        raise GraderError(problem)

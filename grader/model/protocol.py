@@ -1,0 +1,95 @@
+"""What a run is asked to do, and what it reports."""
+
+from typing import Literal, TypeAlias
+
+from grader.model.base import Limits, Output, Record
+from grader.values.plain import Parcel, Pickled, Value
+
+Stop: TypeAlias = Literal["error", "time", "notebook-time", "crash", "memory", "processes", "disk", "output"]
+
+
+class Override(Record, frozen=True):
+    """Wherever `name` is bound to content with this digest, bind it to the parcel instead."""
+
+    name: str
+    digest: str
+    parcel: Parcel
+
+
+class Watch(Record, frozen=True):
+    """All that a student's kernel learns of a question."""
+
+    name: str
+    kind: str = "ValueQuestion"
+    names: tuple[str, ...] = ()  # What that kind looks out for, such as attributes or forbidden calls.
+    givens: tuple[str, ...] = ()
+    blank: str = ""
+
+
+class RunSpec(Record, frozen=True):
+    """What a kernel is told before its first cell."""
+
+    watches: tuple[Watch, ...] = ()
+    overrides: tuple[Override, ...] = ()
+    limits: Limits = Limits()
+    role: Literal["student", "key", "again", "rework"] = "student"  # Only the first run for a key draws redraws.
+    quiet: bool = False  # Nobody will see the outputs.
+    seed: int = 0
+
+
+class Report(Record, frozen=True, tag=True):
+    pass
+
+
+class Answer(Report, frozen=True):
+    name: str
+    value: Value
+    digest: str = ""
+    givens: dict[str, str] = {}
+    changed_later: bool = False
+    printed: bool = False
+    forbidden_call: str = ""
+    measure: float | None = None  # These two are read only from the solution's runs.
+    also: tuple[Value, ...] = ()
+
+
+class Failure(Report, frozen=True):
+    stop: Stop
+    error: str = ""
+    message: str = ""
+    line: int = 0
+    code: str = ""
+
+
+class Remark(Report, frozen=True):
+    topic: Literal["install", "drive", "output"]
+
+
+class Names(Report, frozen=True):
+    names: tuple[str, ...]
+
+
+class Asked(Report, frozen=True):
+    name: str
+    question: bytes  # Encoded, since only a solution's is ever read.
+    inputs: Pickled | None = None
+
+
+class Redrawn(Report, frozen=True):
+    overrides: tuple[Override, ...] = ()
+    files: dict[str, bytes] = {}
+
+
+Step: TypeAlias = int | str  # A cell's index, or the name of the function that is being called.
+
+
+class Run(Record, frozen=True):
+    answers: dict[str, Answer] = {}
+    failures: dict[Step, Failure] = {}
+    left_out: dict[Step, Failure] = {}  # The failures that cost a kernel.
+    outputs: dict[int, tuple[Output, ...]] = {}
+    remarks: frozenset[str] = frozenset()
+    names: tuple[str, ...] = ()
+    asked: tuple[Asked, ...] = ()
+    redraws: tuple[Redrawn, ...] = ()
+    protections: tuple[str, ...] = ()

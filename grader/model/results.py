@@ -1,0 +1,89 @@
+"""What comes out of grading. These are stored, so their fields and names stay."""
+
+from typing import Literal, TypeAlias
+
+from grader.model.base import Output, Record
+from grader.model.protocol import Failure
+
+Status: TypeAlias = Literal["graded", "unreadable", "unmatched", "missing", "failed"]
+
+
+Verdict: TypeAlias = Literal["correct", "carried", "partial", "wrong", "unanswered", "error", "timeout", "to_review"]
+
+
+class KnownMistake(Record, frozen=True):
+    id: str
+    feedback: str
+    credit: float = 0
+
+
+class QuestionOutline(Record, frozen=True, omit_defaults=True):
+    id: str
+    kind: str
+    points: float
+    mistakes: tuple[KnownMistake, ...] = ()
+    rubric: str = ""
+    model_answer: str = ""
+
+
+class Outline(Record, frozen=True):
+    """What reports and the review page need of a key."""
+
+    exercise: str
+    title: str
+    questions: tuple[QuestionOutline, ...]
+
+
+class Mark(Record, frozen=True):
+    id: str
+    verdict: Verdict
+    score: float | None
+    max_score: float
+    mistake: str | None = None
+    feedback: str = ""
+    kind: str = "number"
+    answer: str = ""
+    hint: str = ""
+    comment: str = ""  # From the person who marked it.
+    manual: bool = False
+    stale: bool = False  # The answer has changed since a person marked it.
+
+    @property
+    def by_person(self) -> bool:
+        return self.kind == "written"
+
+
+class Result(Record, frozen=True):
+    student: str = ""
+    file: str = ""
+    exercise: str | None = None
+    status: Status = "graded"
+    score: float | None = None
+    max_score: float | None = None
+    notes: tuple[str, ...] = ()
+    questions: tuple[Mark, ...] = ()
+    student_id: str = ""
+    late: bool = False
+    submitted: str = ""  # Where the LMS's download says when.
+    protections: tuple[str, ...] = ()
+    page: str = ""
+
+    @property
+    def outstanding(self) -> list[Mark]:
+        return [each for each in self.questions if each.score is None]
+
+    @property
+    def automatic_percent(self) -> float | None:
+        """Of the points that need no person."""
+        marks = [each for each in self.questions if not each.by_person]
+        if self.status != "graded":
+            return None
+        return 100 * sum(each.score or 0 for each in marks) / sum(each.max_score for each in marks) if marks else 100
+
+
+class Graded(Record, frozen=True):
+    """A result, with what the notebook showed on the way."""
+
+    result: Result
+    outputs: dict[int, tuple[Output, ...]] = {}
+    failures: dict[int, Failure] = {}

@@ -1,0 +1,101 @@
+"""Grades what the gradebook lacks, and commits each result as it arrives."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import AbstractContextManager, contextmanager
+from itertools import islice
+from typing import TYPE_CHECKING, TypeAlias
+
+from grader.courses.course import Course
+from grader.gradebook.store import Gradebook
+from grader.model.base import Cell, GraderError
+from grader.model.results import Graded, Outline, QuestionOutline, Result
+from grader.questions.keys import Bundle
+from grader.wording import code
+
+if TYPE_CHECKING:
+    from grader.execution.runner import Runner
+
+Submit: TypeAlias = Callable[[str, Sequence[Cell]], Future[Graded]]
+# Given the bundles by exercise, it offers a way to submit, and says how many submissions to keep under way.
+Pool: TypeAlias = Callable[[Mapping[str, Bundle]], AbstractContextManager[tuple[Submit, Callable[[], int]]]]
+
+
+def local_pool(runner: "Runner", jobs: int) -> Pool:
+    @contextmanager
+    def pool(bundles: Mapping[str, Bundle]) -> Iterator[tuple[Submit, Callable[[], int]]]:
+        from grader.grading import Examiner
+
+        examiners = {name: Examiner(runner, bundle) for name, bundle in bundles.items()}
+        with _threads(runner, jobs) as threads:
+            yield lambda name, cells: threads.submit(examiners[name].grade, cells), lambda: 2 * jobs
+
+    return pool
+
+
+def grade_rows(
+    book: Gradebook, rows: Sequence[tuple[int, str]], course: Course, runner: "Runner", jobs: int, pool: Pool
+) -> Iterator[Result]:
+    """Yields each result once it is saved."""
+    from grader.courses.bundle import make_bundle
+
+    with _threads(runner, jobs) as threads:
+        making = {
+            name: threads.submit(make_bundle, course, course.solutions[name], runner)
+            for name in dict.fromkeys(name for _, name in rows)
+        }
+        broken = {name: _failure(error) for name, future in making.items() if (error := future.exception())}
+    bundles = {name: future.result() for name, future in making.items() if name not in broken}
+    outlines = {name: _outline(bundle) for name, bundle in bundles.items()}
+    book.remember("outlines", book.recall("outlines", dict[str, Outline]) | outlines)
+    for row, name in rows:
+        if name in broken:
+            book.save(row, broken[name])
+            yield broken[name].result
+    waiting = ((row, name) for row, name in rows if name in bundles)
+    with pool(bundles) as (submit, room):
+        running: dict[Future[Graded], int] = {}
+        while True:
+            for row, name in islice(waiting, max(0, room() - len(running))):
+                running[submit(name, book.cells(row))] = row
+            if not running:
+                return
+            for future in wait(running, timeout=1, return_when=FIRST_COMPLETED).done:
+                graded = _failure(error) if (error := future.exception()) else future.result()
+                book.save(running.pop(future), graded)
+                yield graded.result
+
+
+@contextmanager
+def _threads(runner: "Runner", jobs: int) -> Iterator[ThreadPoolExecutor]:
+    threads = ThreadPoolExecutor(jobs)
+    try:
+        yield threads
+    except BaseException:
+        runner.cancelled.set()
+        raise
+    finally:
+        threads.shutdown(cancel_futures=True)
+
+
+def _failure(error: BaseException) -> Graded:
+    """A fault of the grader is never a zero."""
+    if isinstance(error, GraderError):
+        raise error
+    note = f"The grader itself failed here, so there is no mark yet: {code(f'{type(error).__name__}: {error}', 400)}."
+    return Graded(Result(status="failed", notes=(note,)))
+
+
+def _outline(bundle: Bundle) -> Outline:
+    questions = tuple(
+        QuestionOutline(
+            each.id,
+            each.kind,
+            each.points,
+            each.mistakes,
+            getattr(each, "rubric", ""),
+            bundle.model_answers.get(each.id, ""),
+        )
+        for each in bundle.key.questions
+    )
+    return Outline(bundle.key.exercise, bundle.key.title, questions)

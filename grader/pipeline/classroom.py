@@ -1,0 +1,73 @@
+"""Grades a class: from what was handed in to the files in the output folder."""
+
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+
+from grader.courses.course import Course
+from grader.execution.runner import Runner, missing_protections
+from grader.gradebook.cache_keys import cache_keys, synopses
+from grader.gradebook.standings import Move, Standing, moved_marks
+from grader.gradebook.store import Gradebook
+from grader.intake.recognise import recognise
+from grader.intake.rosters import read_roster
+from grader.intake.submissions import collect
+from grader.model.base import GraderError
+from grader.pipeline.batch import grade_rows, local_pool
+from grader.reports.publish import publish
+from grader.reports.terminal import warn, with_progress
+
+
+@dataclass(frozen=True)
+class GradedClass:
+    standings: list[Standing]  # Everyone in the gradebook.
+    found: int  # Submissions under the paths.
+    graded: int  # Those that had to be run.
+    moves: list[Move]
+
+
+def grade_class(
+    course: Course,
+    paths: Sequence[Path],
+    out: Path,
+    runner: Runner,
+    *,
+    only: str | None = None,
+    roster: Path | None = None,
+    jobs: int = 1,
+    scheduler: str | None = None,
+) -> GradedClass:
+    people = read_roster(roster) if roster else None
+    with Gradebook.open(out, create=True) as book:
+        known = synopses(book, course)
+        exercises = {name: each.questions for name, each in known.items()}
+        submissions = collect(paths, lambda notebook, file: recognise(notebook, file, exercises, only), [out.resolve()])
+        book.take_in(submissions)
+        if people:
+            book.remember("roster", people)
+        handed_in = {name: known[name] for name in book.exercises() if name in known}
+        if rows := book.pending(cache_keys(course, handed_in, confined=runner.sandbox != "off" and not runner.cold)):
+            _grade(book, rows, course, runner, jobs, scheduler)
+        standings = publish(book)
+        return GradedClass(standings, len(submissions), len(rows), moved_marks(book, standings))
+
+
+def _grade(
+    book: Gradebook, rows: list[tuple[int, str]], course: Course, runner: Runner, jobs: int, scheduler: str | None
+) -> None:
+
+    with ExitStack() as stack:
+        if scheduler:
+            try:
+                from grader.pipeline.cluster import cluster_pool
+            except ImportError:
+                raise GraderError("--scheduler needs Dask. Install grader-kit with its `cluster` extra.") from None
+            pool = stack.enter_context(cluster_pool(scheduler, runner.sandbox, runner.secrets, warn))
+        else:
+            pool = local_pool(runner, jobs)
+        warned = False
+        for result in with_progress(grade_rows(book, rows, course, runner, jobs, pool), len(rows), "Grading"):
+            if result.status == "graded" and not warned and (warning := missing_protections(result.protections)):
+                warned = True
+                warn(f"{warning} See `grader doctor`.")

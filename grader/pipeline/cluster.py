@@ -1,0 +1,151 @@
+"""The same grading on the workers of a Dask scheduler. They share no disk with the grader or each other."""
+
+import logging
+import platform
+import time
+import uuid
+import warnings
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from distributed import Client, WorkerPlugin, get_worker
+
+from grader.execution.runner import Runner, SandboxMode
+from grader.grading import Examiner
+from grader.model.base import Cell, GraderError
+from grader.model.results import Graded
+from grader.pipeline.batch import Pool, Submit
+from grader.questions.keys import Bundle
+
+_CONNECT_SECONDS = 5
+_LOOK_SECONDS = 2
+_PATIENCE_SECONDS = 600  # A batch system may take a while to start workers.
+_LIBRARIES = ("grader-kit", "numpy", "pandas", "scipy", "scikit-learn", "matplotlib")
+
+
+def versions() -> dict[str, str]:
+    return {
+        "Python": ".".join(platform.python_version_tuple()[:2]),
+        **{name: metadata.version(name) for name in _LIBRARIES},
+    }
+
+
+class _GraderPlugin(WorkerPlugin):
+    """Dask sends this to each worker once, late joiners too. A fit worker then offers a resource of its name."""
+
+    def __init__(self, bundles: Mapping[str, Bundle], sandbox: SandboxMode, secrets: Sequence[Path]) -> None:
+        self.name = f"grader-{uuid.uuid4().hex}"
+        self.packed = msgspec.msgpack.encode(bundles)
+        self.versions = versions()
+        self.sandbox = sandbox
+        self.secrets = [str(each) for each in secrets]
+        self.refusal = ""
+
+    async def setup(self, worker: Any) -> None:
+        differing = [
+            f"{name} {ours} (the key has {self.versions[name]})"
+            for name, ours in versions().items()
+            if ours != self.versions[name]
+        ]
+        # The fork server is a fresh process, so nothing is forked from Dask's threads.
+        self.runner = Runner([*map(Path, self.secrets), Path(worker.local_directory)], self.sandbox)
+        try:
+            if differing:
+                raise GraderError(f"It has {', '.join(differing)}.")
+            await worker.loop.run_in_executor(None, self.runner.protections)
+        except (GraderError, RuntimeError) as error:
+            self.refusal = str(error)
+            return
+        bundles = msgspec.msgpack.decode(self.packed, type=dict[str, Bundle])
+        self.examiners = {name: Examiner(self.runner, bundle) for name, bundle in bundles.items()}
+        await worker.set_resources(**{self.name: worker.state.nthreads})
+
+    def teardown(self, worker: Any) -> None:
+        self.runner.close()
+
+
+def _grade(post: str, exercise: str, cells: Sequence[Cell]) -> Graded:
+    plugin: Any = get_worker().plugins[post]
+    graded: Graded = plugin.examiners[exercise].grade(cells)
+    return graded
+
+
+def _state(post: str, dask_worker: Any) -> tuple[str, str, int]:
+    plugin = dask_worker.plugins.get(post)
+    return (str(dask_worker.name), getattr(plugin, "refusal", ""), dask_worker.state.total_resources.get(post, 0))
+
+
+@contextmanager
+def cluster_pool(
+    address: str, sandbox: SandboxMode, secrets: Sequence[Path], warn: Callable[[str], None]
+) -> Iterator[Pool]:
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)
+    try:
+        with warnings.catch_warnings(action="ignore"):  # Differing versions are reported below, by worker.
+            client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError, TypeError):
+        raise GraderError(
+            f"No Dask scheduler answers at {address}. Check the address, and that it is running."
+        ) from None
+
+    @contextmanager
+    def pool(bundles: Mapping[str, Bundle]) -> Iterator[tuple[Submit, Callable[[], int]]]:
+        post = _GraderPlugin(bundles, sandbox, secrets)
+        executor = client.get_executor(resources={post.name: 1}, pure=False, retries=2)
+        try:
+            client.register_plugin(post)
+            yield (
+                lambda name, cells: executor.submit(_grade, post.name, name, cells),
+                _Workers(client, post.name, warn).room,
+            )
+        except ImportError as error:
+            raise GraderError(f"A worker lacks grader-kit: {error}. Install the same version on each.") from None
+        finally:
+            executor.shutdown(wait=False)
+            with suppress(Exception):  # The scheduler may be gone.
+                if client.status == "running":
+                    client.unregister_worker_plugin(post.name)
+
+    with client:
+        yield pool
+
+
+class _Workers:
+    """Keeps count of the workers that can grade, and names those that can't."""
+
+    def __init__(self, client: Client, post: str, warn: Callable[[str], None]) -> None:
+        self.client = client
+        self.post = post
+        self.warn = warn
+        self.said: set[str] = set()
+        self.threads = 0
+        self.looked = 0.0
+        self.staffed = time.monotonic()
+
+    def room(self) -> int:
+        if self.client.status != "running":
+            raise GraderError("The scheduler has gone away. The results so far are saved; run the same command again.")
+        if (now := time.monotonic()) > self.looked + _LOOK_SECONDS:
+            self.looked = now
+            states = self.client.run(_state, self.post, on_error="ignore").values()
+            refusals = [f"Worker {name} is refused. {refusal}" for name, refusal, _ in states if refusal]
+            if refusals and len(refusals) == len(states):
+                raise GraderError("\n".join([*refusals, "No worker is left to grade."]))
+            self.threads = sum(threads for *_, threads in states)
+            self.staffed = now if self.threads else self.staffed
+            if now > self.staffed + _PATIENCE_SECONDS:
+                raise GraderError(
+                    f"The scheduler has had no worker for {_PATIENCE_SECONDS // 60} minutes. The results so far are"
+                    " saved."
+                )
+            for words in {
+                *refusals,
+                *([] if states else ["The scheduler has no worker yet; waiting for one."]),
+            } - self.said:
+                self.said.add(words)
+                self.warn(words)
+        return 2 * int(self.threads) + 1

@@ -1,0 +1,76 @@
+"""A student's own check: the notebook from top to bottom in a fresh kernel, marked with the practice key."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from grader.execution.runner import Runner
+from grader.grading import Examiner
+from grader.intake.notebooks import Notebook, Unreadable, read_notebook
+from grader.intake.recognise import recognise
+from grader.model.base import GraderError
+from grader.model.results import Result
+from grader.paths import find_data, upwards
+from grader.questions.keys import Bundle, Key
+from grader.student import practice
+from grader.values.plain import Parcel
+from grader.wording import code, listed
+
+
+class NoKey(Unreadable):
+    pass
+
+
+def open_notebook(path: Path) -> tuple[Notebook, Key]:
+    """The key is the notebook's own or, if that cell is gone, the one in a stub nearby."""
+    try:
+        notebook = read_notebook(path.read_bytes())
+    except OSError as error:
+        raise GraderError(f"{path} can't be read: {error.strerror}.") from None
+    if key := practice.key_in(notebook.cells):
+        return notebook, key
+    keys = keys_in(upwards(path.parent, Path.cwd()))
+    name = recognise(notebook, path.name, {name: [each.id for each in key.questions] for name, key in keys.items()})
+    if not name:
+        raise NoKey(
+            "This notebook has no practice key. Copy the first code cell back in from a fresh copy of the exercise."
+        )
+    return notebook, keys[name]
+
+
+def keys_in(folders: Sequence[Path]) -> dict[str, Key]:
+    keys: dict[str, Key] = {}
+    for stub in (stub for folder in folders for stub in sorted(folder.glob("exercises/*.ipynb"))):
+        with suppress(Unreadable, GraderError, OSError):
+            if key := practice.key_in(read_notebook(stub.read_bytes()).cells):
+                keys.setdefault(key.exercise, key)
+    return keys
+
+
+def check_notebook(path: Path, notebook: Notebook, key: Key, runner: Runner, release: Path | None = None) -> Result:
+    folders = [release] if release else upwards(path.parent, Path.cwd())
+    if any(Path(name).is_absolute() or ".." in Path(name).parts for name in key.data):
+        raise GraderError("The key in this notebook names a file outside the data folder.")
+    try:
+        data = {name: find_data(name, folders, checksum).read_bytes() for name, checksum in key.data.items()}
+    except OSError as error:
+        raise GraderError(str(error)) from None
+    inputs: dict[str, Parcel] = {each.id: each.public_cases() for each in key.questions if each.IS_CALLED}
+    result = Examiner(runner, Bundle(key, data, inputs)).grade(notebook.cells).result
+    return replace(result, student=path.stem, file=str(path))
+
+
+def is_passed(result: Result) -> bool:
+    return all(each.verdict in ("correct", "to_review") for each in result.questions)
+
+
+def left_out(key: Key) -> str:
+    if key.exam:
+        return "This is an exam: only the presence and form of each answer were checked, not whether it is right."
+    extras = list(dict.fromkeys(left[1] for each in key.questions if (left := each.left_for_grading())))
+    extras += [f"scores {code(each.id)}" for each in key.questions if each.is_measured]
+    if any(each.follows for each in key.questions):
+        extras.append("gives credit for a right method after an earlier slip")
+    return f"This check used the practice key. Grading also {listed(extras)}." if extras else ""

@@ -1,0 +1,57 @@
+"""What an author passes to `ask`."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
+
+from grader.model.base import require
+
+
+@dataclass(frozen=True)
+class Mistake:
+    """A typical wrong answer: what it gives (for a function question, a function) and what to tell the student."""
+
+    id: str
+    value: Any
+    feedback: str
+    _: KW_ONLY
+    credit: float = 0
+    also: Sequence[Any] = ()
+
+    def __post_init__(self) -> None:
+        require(0 <= self.credit < 1, f"the credit of {self.id!r} is a share of the points: from 0 to below 1")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Arguments:
+    name: str
+    points: float
+    kind: str | None
+    hint: str
+    follows: Sequence[str]
+    mistakes: Sequence[Mistake]
+    also: Sequence[Any]
+    options: Sequence[Any]
+    tolerance: float | None
+    any_order: bool
+    extra_columns: bool
+    at_least: float | None
+    at_most: float | None
+    measure: Callable[[Any], float] | None
+    cases: Sequence[tuple[Any, ...]]
+    public: int
+    forbid: Sequence[str]
+    predicts: Any
+    attributes: Sequence[str]
+    rubric: str
+
+    def __post_init__(self) -> None:
+        for label in ("follows", "forbid", "attributes", "options", "also"):
+            given = getattr(self, label)
+            require(not isinstance(given, str), f"{label}= takes a list, such as [{given!r}]")
+        require(self.points > 0, "points= must be above 0")
+        require(
+            all(isinstance(case, tuple) for case in self.cases), "each of cases= is a tuple of arguments, such as (x,)"
+        )
+        ids = [each.id for each in self.mistakes]
+        require(len(set(ids)) == len(ids), "two mistakes share an id: use also= for more values")

@@ -1,0 +1,82 @@
+"""Calls a function answer on test inputs, and sees what it does."""
+
+import copy
+import inspect
+import io
+import pkgutil
+import sys
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, redirect_stderr, redirect_stdout
+from types import FrameType
+from typing import Any
+
+from grader.model.protocol import Answer, Watch
+from grader.values.capture import capture
+from grader.values.plain import Opaque, Raised, Seq, Value, is_bounded
+
+
+class _Sink(io.StringIO):
+    used = False
+
+    def write(self, text: str) -> int:
+        self.used = True
+        return len(text)
+
+
+def call_on_cases(
+    watch: Watch, function: Callable[..., Any], inputs: Sequence[Sequence[Any]], forbidden: Sequence[str]
+) -> Answer:
+    cases = [copy.deepcopy(arguments) for arguments in inputs]
+    with redirect_stdout(_Sink()) as printed, redirect_stderr(_Sink()), _spying_on(forbidden) as caught:
+        results = [_attempt(function, arguments) for arguments in cases]
+    value: Value = Seq(tuple(result if isinstance(result, Raised) else capture(result) for result in results))
+    if not is_bounded(value):
+        value = Opaque("a function whose results are too large")
+    return Answer(watch.name, value, printed=printed.used, forbidden_call=caught[0] if caught else "")
+
+
+def _attempt(function: Callable[..., Any], arguments: Sequence[Any]) -> Any:
+    try:
+        return function(*arguments)
+    except (Exception, SystemExit) as error:
+        return Raised(f"{type(error).__name__}: {error}"[:300].encode(errors="replace").decode())
+
+
+@contextmanager
+def _spying_on(forbidden: Sequence[str]) -> Iterator[list[str]]:
+    """Collects the forbidden modules and functions that get called, under whatever name."""
+    caught: list[str] = []
+    if not forbidden:
+        yield caught
+        return
+    targets = {name: inspect.unwrap(pkgutil.resolve_name(name)) for name in forbidden}
+    modules = tuple(f"{name}." for name, target in targets.items() if inspect.ismodule(target))
+    functions = {id(getattr(target, "__code__", target)): name for name, target in targets.items()}
+
+    def spy(frame: FrameType, event: str, builtin: object) -> None:
+        if caught or event not in ("call", "c_call"):
+            return
+        if name := functions.get(id(frame.f_code if event == "call" else builtin)):
+            caught.append(name)
+        elif (module := f"{frame.f_globals.get('__name__')}.").startswith(modules) and _was_called(frame):
+            caught.extend(name[:-1] for name in modules if module.startswith(name))
+
+    threading.setprofile(spy)
+    sys.setprofile(spy)
+    try:
+        yield caught
+    finally:
+        if sys.getprofile() is not spy:
+            caught.append("sys.setprofile")
+        sys.setprofile(None)
+        threading.setprofile(None)
+
+
+def _was_called(frame: FrameType | None) -> bool:
+    """Importing a module runs its code too, and is no use of it."""
+    while frame and frame.f_code is not _attempt.__code__:
+        if frame.f_code.co_filename.startswith("<frozen importlib"):
+            return False
+        frame = frame.f_back
+    return True

@@ -1,0 +1,70 @@
+"""An answer that is one or several of the options that the prompt offers."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from grader.model.protocol import Answer
+from grader.questions.arguments import Arguments
+from grader.questions.question import Question
+from grader.values.display import quote, show
+from grader.values.numbers import Rule
+from grader.values.plain import Keyed, Seq, Value, is_number, leaves
+from grader.wording import code, listed
+
+
+class ChoiceQuestion(Question, frozen=True, kw_only=True):
+    options: tuple[str, ...]
+
+    KIND = "choice"
+
+    @classmethod
+    def claims(cls, arguments: Arguments, thing: Any) -> bool:
+        return len(arguments.options) > 0
+
+    @classmethod
+    def settings(cls, arguments: Arguments) -> dict[str, Any]:
+        return {"options": tuple(map(str, arguments.options))}
+
+    def matches(self, given: Value, expected: Value, rule: Rule | None = None) -> bool:
+        return self._chosen(given) == self._chosen(expected)
+
+    def is_near(self, given: Value, expected: Value) -> bool:
+        return self._is_offered(given)
+
+    def for_solution(self, given: Value, expected: Value) -> Value:
+        """As the solution would spell it."""
+        picked = self._chosen(given)
+        texts = [option for option in self.options if _squashed(option) in picked]
+        numeric = all(map(is_number, leaves(expected)))
+        options: list[Value] = [json.loads(text.lower()) if numeric else text for text in texts]
+        return Seq(tuple(options)) if isinstance(expected, Seq) or len(options) != 1 else options[0]
+
+    def explain(self, answer: Answer) -> str:
+        return self.problem_with_form(answer) or f"You chose {quote(answer.value)}, which isn't right."
+
+    def problem_with_form(self, answer: Answer) -> str:
+        if self._is_offered(answer.value):
+            return ""
+        return f"{quote(answer.value)} is not among the options: {listed(map(code, self.options), 'or')}."
+
+    def problems(self) -> Iterator[str]:
+        if not self._is_offered(self.right):
+            yield f"`{self.id}` is {quote(self.right)}, which is not among its options."
+
+    def _is_offered(self, value: Value) -> bool:
+        return bool(picked := self._chosen(value)) and picked <= set(map(_squashed, self.options))
+
+    def _chosen(self, value: Value) -> set[str]:
+        """The options that a value names, without case or spaces."""
+        is_several = isinstance(value, Seq) or (isinstance(value, Keyed) and value.container == "series")
+        items = getattr(value, "items", ()) if is_several else (value,)
+        names = {_squashed(item if isinstance(item, str) else show(item)) for item in items}
+        if isinstance(value, str) and not names <= set(map(_squashed, self.options)):
+            return {_squashed(part) for part in re.split(r",|;|&|\band\b", value) if part.strip()}
+        return names
+
+
+def _squashed(text: str) -> str:
+    return "".join(text.casefold().split())

@@ -1,0 +1,155 @@
+"""An answer that is a function. Its value is the list of its results on the cases."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, Self
+
+from msgspec.structs import replace
+
+from grader.model.protocol import Answer, Watch
+from grader.model.results import KnownMistake
+from grader.questions.arguments import Arguments
+from grader.questions.calls import call_on_cases
+from grader.questions.question import HARD_CODED, Expected
+from grader.questions.value import ValueQuestion
+from grader.values.capture import capture, fingerprint
+from grader.values.compare import in_words
+from grader.values.display import form_of, quote, show
+from grader.values.numbers import Rule
+from grader.values.plain import Opaque, Parcel, Raised, Seq, Value, is_data, leaves
+from grader.values.rebuild import unpack
+from grader.wording import code, in_plain_words
+
+_NO_RETURN = KnownMistake("no-return", "It returns `None`. End it with `return` and the result.")
+_LIBRARY_CALL = KnownMistake(
+    "library-call", "This one is to be written by hand. Use the library only to verify it, outside the function."
+)
+
+
+class FunctionQuestion(ValueQuestion, frozen=True, kw_only=True):
+    inputs: tuple[Value, ...] = ()  # The arguments of each call; the first `public` of them are no secret.
+    public: int = 0
+    forbid: tuple[str, ...] = ()
+
+    KIND = "function"
+    BUILT_IN = (*ValueQuestion.BUILT_IN, _NO_RETURN, _LIBRARY_CALL)
+    IS_CALLED = True
+    TELLS_MISTAKES_APART = "Add a case"
+
+    @classmethod
+    def claims(cls, arguments: Arguments, thing: Any) -> bool:
+        return len(arguments.cases) > 0
+
+    @classmethod
+    def cases(cls, arguments: Arguments) -> Sequence[tuple[Any, ...]]:
+        return arguments.cases
+
+    @classmethod
+    def settings(cls, arguments: Arguments) -> dict[str, Any]:
+        return super().settings(arguments) | {
+            "inputs": tuple(map(capture, cls.cases(arguments))),
+            "public": min(arguments.public, len(arguments.cases)),
+            "forbid": tuple(arguments.forbid),
+        }
+
+    def for_measure(self, parcel: Parcel, own: Any, cases: Sequence[tuple[Any, ...]]) -> Any:
+        return unpack(parcel)
+
+    def watch(self) -> Watch:
+        return replace(super().watch(), names=self.forbid)
+
+    @classmethod
+    def observe(cls, watch: Watch, thing: Any) -> Answer:
+        return Answer(watch.name, None, fingerprint(thing))
+
+    @classmethod
+    def call(cls, watch: Watch, thing: Any, cases: Sequence[Sequence[Any]]) -> Answer:
+        if not callable(thing):
+            return Answer(watch.name, Opaque("not a function"))
+        return call_on_cases(watch, thing, cases, forbidden=watch.names)
+
+    def public_cases(self) -> Seq:
+        return Seq(self.inputs[: self.public])
+
+    def matches(self, given: Value, expected: Value, rule: Rule | None = None) -> bool:
+        pairs = _by_case(given, expected)
+        return bool(pairs) and not any(self.difference(*pair, rule) for pair in pairs)
+
+    def foul(self, answer: Answer) -> str | None:
+        return _LIBRARY_CALL.id if answer.forbidden_call else None
+
+    def symptoms(self, answer: Answer) -> set[str]:
+        if not isinstance(answer.value, Seq):
+            return set()
+        results = answer.value.items
+        if all(result is None for result in results):
+            return {_NO_RETURN.id}
+        return {HARD_CODED.id} if len(results) > 1 and len(set(results)) == 1 and is_data(results[0]) else set()
+
+    def is_near(self, given: Value, expected: Value) -> bool:
+        return False
+
+    def shown(self, answer: Answer) -> str:
+        return ""
+
+    def explain(self, answer: Answer) -> str:
+        """By the smallest case that fails."""
+        if not (pairs := _by_case(answer.value, self.right)):
+            return f"{code(self.id)} is {quote(answer.value)}."
+        failing = [index for index, pair in enumerate(pairs) if self.difference(*pair)]
+        index = min(failing, key=lambda each: sum(1 for _ in leaves(self.inputs[each])), default=0)
+        call, (result, expected) = code(self.written_call(index), 400), pairs[index]
+        if isinstance(result, Raised):
+            return f"{call} raised {quote(result)}.{in_plain_words(result.error)}"
+        found = self.difference(result, expected)
+        if found and (found.problem or found.path):
+            return in_words(found, f"The result of {call}")
+        words = f"{call} returned {quote(result)}, which isn't right."
+        passed = len(pairs) - len(failing)
+        return f"{words} It passes {passed} of the {len(pairs)} tests." if passed else words
+
+    def written_call(self, index: int) -> str:
+        arguments = self.inputs[index]
+        return f"{self.id}({', '.join(map(show, arguments.items)) if isinstance(arguments, Seq) else '…'})"
+
+    def explain_mistake(self, name: str, answer: Answer) -> str:
+        advice = self.known_mistake(name).feedback
+        if name == _LIBRARY_CALL.id:
+            return f"Your function calls {code(answer.forbidden_call)}. {advice}"
+        if name == _NO_RETURN.id:
+            return f"Your function prints, but printing is not returning. {advice}" if answer.printed else advice
+        return f"{self.explain(answer)} {advice}"
+
+    def problem_with_form(self, answer: Answer) -> str:
+        return "" if isinstance(answer.value, Seq) else f"{code(self.id)} is {form_of(answer.value)}."
+
+    def public_part(self, exam: bool) -> Self:
+        cases = self.public_cases()
+        if exam or not cases.items or any(isinstance(leaf, Opaque) for leaf in leaves(cases)):
+            return self.without_values()
+
+        def first_results(values: tuple[Value, ...]) -> tuple[Value, ...]:
+            return tuple(Seq(each.items[: self.public]) if isinstance(each, Seq) else each for each in values)
+
+        first = self.expected[0]
+        mistakes = {name: first_results(values) for name, values in first.mistakes.items()}
+        shown = replace(self, expected=(Expected(first_results(first.right), mistakes),))
+        return replace(shown.without_values() if self.is_measured else shown, inputs=cases.items, public=self.public)
+
+    def without_values(self) -> Self:
+        return replace(super().without_values(), inputs=(), public=0)
+
+    def left_for_grading(self) -> tuple[str, str]:
+        return "Grading also calls it on more inputs.", "calls your functions on hidden inputs"
+
+    def problems(self) -> Iterator[str]:
+        results = self.right
+        assert isinstance(results, Seq)
+        if not self.bounds and self.matches(Seq(results.items[:1] * len(results.items)), results):
+            yield f"a constant would pass for `{self.id}`. Add a case with another result."
+
+
+def _by_case(given: Value, expected: Value) -> list[tuple[Value, Value]]:
+    """Nothing, unless the answer could be called."""
+    if isinstance(given, Seq) and isinstance(expected, Seq) and len(given.items) == len(expected.items):
+        return list(zip(given.items, expected.items, strict=True))
+    return []

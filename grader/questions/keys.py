@@ -1,0 +1,47 @@
+"""What a solution gave, and all that grading an exercise takes."""
+
+from grader.model.base import Cell, Limits, Output, Record
+from grader.model.protocol import Redrawn
+from grader.questions.kinds import AnyQuestion
+from grader.questions.question import Question
+from grader.values.plain import Parcel
+
+
+class Key(Record, frozen=True):
+    exercise: str
+    title: str
+    questions: tuple[AnyQuestion, ...]
+    exam: bool = False
+    practice: bool = False
+    data: dict[str, int] = {}  # The checksum of each file.
+    stub_lines: tuple[int, ...] = ()  # Checksums, to tell a student's prose from the lesson's.
+    stub_names: tuple[str, ...] = ()
+    limits: Limits = Limits()
+
+    def followed_by(self, question: Question) -> list[Question]:
+        """All that it rests on, directly or not, in the notebook's order."""
+        names = set(question.follows)
+        for each in reversed(self.questions):
+            if each.id in names:
+                names.update(each.follows)
+        return [each for each in self.questions if each.id in names]
+
+
+class Picture(Record, frozen=True):
+    """What a lesson's drawing cell shows, and the names that it sets."""
+
+    outputs: tuple[Output, ...]
+    names: tuple[str, ...]
+
+
+class Bundle(Record, frozen=True):
+    """All that grading one exercise takes, on any machine."""
+
+    key: Key
+    data: dict[str, bytes]
+    inputs: dict[str, Parcel]
+    solution: tuple[Cell, ...] = ()
+    private_data: dict[str, bytes] = {}
+    redraws: tuple[Redrawn, ...] = ()
+    pictures: dict[str, Picture] = {}  # By the cell's text.
+    model_answers: dict[str, str] = {}

@@ -1,0 +1,29 @@
+"""An answer in prose, which a person marks."""
+
+from typing import Any, Self
+
+from msgspec.structs import replace
+
+from grader.questions.arguments import Arguments
+from grader.questions.question import Question
+
+
+class WrittenQuestion(Question, frozen=True, kw_only=True):
+    rubric: str = ""
+
+    KIND = "written"
+    BY_PERSON = True
+
+    @classmethod
+    def claims(cls, arguments: Arguments, thing: Any) -> bool:
+        return arguments.kind == cls.KIND
+
+    @classmethod
+    def settings(cls, arguments: Arguments) -> dict[str, Any]:
+        return {"rubric": arguments.rubric}
+
+    def public_part(self, exam: bool) -> Self:
+        return replace(self.without_values(), rubric="")
+
+    def left_for_grading(self) -> tuple[str, str]:
+        return "", "has a person read your written answers"

@@ -1,0 +1,185 @@
+"""What every kind of question has and does. A kind is a subclass, which overrides what is particular to it."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, ClassVar, Self
+
+import msgspec
+from msgspec.structs import replace
+
+from grader.model.base import Record
+from grader.model.protocol import Answer, Watch
+from grader.model.results import KnownMistake
+from grader.questions.arguments import Arguments
+from grader.questions.bounds import Bounds
+from grader.values.capture import capture, fingerprint
+from grader.values.display import form_of, quote, show
+from grader.values.numbers import Rule
+from grader.values.plain import Keyed, Parcel, Seq, Value
+from grader.values.rebuild import shaped_like, unpack
+from grader.wording import code
+
+HARD_CODED = KnownMistake("hard-coded", "It gives the same value whatever the data.")
+_COLLECTIONS = {"a list or array", "a Series", "a dict", "a table"}
+
+
+class Expected(Record, frozen=True, omit_defaults=True):
+    """A question's values under one draw of the givens."""
+
+    right: tuple[Value, ...]
+    mistakes: dict[str, tuple[Value, ...]] = {}
+    digest: str = ""
+
+
+class Question(Record, frozen=True, omit_defaults=True, tag=True, kw_only=True):
+    id: str
+    points: float
+    hint: str = ""
+    form: str = ""
+    is_formula: bool = False  # It is compared under every redraw too.
+    bounds: Bounds | None = None
+    follows: tuple[str, ...] = ()
+    mistakes: tuple[KnownMistake, ...] = ()
+    expected: tuple[Expected, ...] = ()  # By draw; 0 is the givens as shown. Empty where a practice key can't tell.
+    givens: dict[str, str] = {}  # Their digests when the question is asked.
+    blank: str = ""  # The digest of what the untouched stub gives this name.
+
+    KIND: ClassVar[str]  # As authors write it in `kind=`, and as results record it.
+    BUILT_IN: ClassVar[tuple[KnownMistake, ...]] = ()  # The mistakes that no author has to write.
+    IS_CALLED: ClassVar[bool] = False  # It is observed by calling it, after the last cell.
+    BY_PERSON: ClassVar[bool] = False
+    TELLS_MISTAKES_APART: ClassVar[str] = "Choose givens"
+
+    @property
+    def kind(self) -> str:
+        return "formula" if self.is_formula else self.KIND
+
+    @property
+    def is_measured(self) -> bool:
+        return bool(self.bounds and self.bounds.measured)
+
+    @property
+    def right(self) -> Value:
+        """The solution's own value, for the givens as shown."""
+        return self.expected[0].right[0]
+
+    # It declares, in the solution's kernel.
+
+    @classmethod
+    def claims(cls, arguments: Arguments, thing: Any) -> bool:
+        raise NotImplementedError
+
+    @classmethod
+    def settings(cls, arguments: Arguments) -> dict[str, Any]:
+        """The fields that are this kind's own."""
+        return {}
+
+    @classmethod
+    def cases(cls, arguments: Arguments) -> Sequence[tuple[Any, ...]]:
+        """What the answer is called with."""
+        return ()
+
+    def for_measure(self, parcel: Parcel, own: Any, cases: Sequence[tuple[Any, ...]]) -> Any:
+        """A student's value as `measure=` gets it. `own` is the solution's answer."""
+        return shaped_like(own, unpack(parcel))
+
+    # It observes, in any kernel.
+
+    def watch(self) -> Watch:
+        return Watch(self.id, type(self).__name__, givens=tuple(self.givens), blank=self.blank)
+
+    @classmethod
+    def observe(cls, watch: Watch, thing: Any) -> Answer:
+        value = capture(thing)
+        return Answer(watch.name, value, fingerprint(msgspec.msgpack.encode(value)))
+
+    @classmethod
+    def call(cls, watch: Watch, thing: Any, cases: Sequence[Sequence[Any]]) -> Answer:
+        raise NotImplementedError
+
+    def public_cases(self) -> Seq:
+        return Seq(())
+
+    # It judges.
+
+    def matches(self, given: Value, expected: Value, rule: Rule | None = None) -> bool:
+        """`rule` stands in for the question's own rule for numbers."""
+        raise NotImplementedError
+
+    def mistakes_that_fit(self, given: Value, expected: Expected) -> set[str]:
+        return {name for name, values in expected.mistakes.items() if any(self.matches(given, each) for each in values)}
+
+    def foul(self, answer: Answer) -> str | None:
+        """A mistake that costs the marks whatever the value is."""
+        return None
+
+    def blemish(self, answer: Answer) -> str | None:
+        """A mistake in an answer that is otherwise right."""
+        return None
+
+    def symptoms(self, answer: Answer) -> set[str]:
+        """Mistakes to name where no value fits."""
+        return set()
+
+    def is_near(self, given: Value, expected: Value) -> bool:
+        """Whether it is a slip that later answers may build on, though it has no name."""
+        return False
+
+    def for_solution(self, given: Value, expected: Value) -> Value:
+        """What the solution goes on from, when it follows this answer through."""
+        return given
+
+    # It explains, with the student's values and never the right ones.
+
+    def known_mistake(self, name: str) -> KnownMistake:
+        return next(each for each in (*self.mistakes, *self.BUILT_IN, HARD_CODED) if each.id == name)
+
+    def shown(self, answer: Answer) -> str:
+        return show(answer.value)
+
+    def explain(self, answer: Answer) -> str:
+        """For a wrong answer that no mistake fits."""
+        raise NotImplementedError
+
+    def explain_mistake(self, name: str, answer: Answer) -> str:
+        advice, shown = self.known_mistake(name).feedback, quote(answer.value)
+        return f"You gave {shown}. {advice}" if len(shown) < 100 else advice
+
+    def explain_blank(self, is_set: bool) -> str:
+        return f"{code(self.id)} has no answer yet."
+
+    def problem_with_form(self, answer: Answer) -> str:
+        """All that a key without values can say."""
+        value, form = answer.value, form_of(answer.value)
+        is_one = isinstance(value, Seq | Keyed) and len(value.items) == 1 and form_of(value.items[0]) == self.form
+        if form == self.form or {form, self.form} <= _COLLECTIONS or is_one:
+            return ""
+        return f"Your {code(self.id)} is {form}, where {self.form} is needed."
+
+    # It gives its public part.
+
+    def public_part(self, exam: bool) -> Self:
+        """What may go into a practice key."""
+        if exam or self.is_measured:
+            return self.without_values()
+        return replace(self, expected=(replace(self.expected[0], digest=""),))
+
+    def without_values(self) -> Self:
+        return replace(self, expected=(), mistakes=(), bounds=Bounds(measured=True) if self.is_measured else None)
+
+    def left_for_grading(self) -> tuple[str, str] | None:
+        """What a pass with the practice key doesn't show: said of this answer, and of a whole notebook."""
+        if self.is_formula:
+            return (
+                "Grading also runs it on other data, so it must be computed from the givens.",
+                "runs your formulas on other data",
+            )
+        return None
+
+    # It proves itself, when it is built.
+
+    def problems(self) -> Iterator[str]:
+        """What makes it unsound."""
+        return iter(())
+
+    def warnings(self) -> Iterator[str]:
+        return iter(())

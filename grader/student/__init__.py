@@ -1,0 +1,1 @@
+"""What `check` and `hint` need in a student's own Jupyter. Nothing here starts a kernel."""

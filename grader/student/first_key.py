@@ -1,0 +1,73 @@
+"""Opens a practice key of format 1, in which one record stood for every kind of question."""
+
+from typing import Any
+
+import msgspec
+from msgspec.structs import asdict, fields
+
+from grader.model.base import Limits, Record
+from grader.model.results import KnownMistake
+from grader.questions.bounds import Bounds
+from grader.questions.keys import Key
+from grader.questions.kinds import KINDS
+from grader.questions.question import Expected, Question
+from grader.values.plain import Value
+
+
+class _FirstQuestion(Record, frozen=True):
+    id: str
+    kind: str
+    points: float
+    hint: str = ""
+    form: str = ""
+    follows: tuple[str, ...] = ()
+    mistakes: tuple[KnownMistake, ...] = ()
+    expected: tuple[Expected, ...] = ()
+    options: tuple[str, ...] = ()
+    tolerance: float | None = None
+    any_order: bool = False
+    extra_columns: bool = False
+    at_least: float | None = None
+    at_most: float | None = None
+    measured: bool = False
+    inputs: tuple[Value, ...] = ()
+    public: int = 0
+    method: str = ""
+    attributes: tuple[str, ...] = ()
+    forbid: tuple[str, ...] = ()
+    givens: dict[str, str] = {}
+    blank: str = ""
+
+
+class _FirstKey(Record, frozen=True):
+    exercise: str
+    title: str
+    questions: tuple[_FirstQuestion, ...]
+    exam: bool = False
+    practice: bool = False
+    data: dict[str, int] = {}
+    stub_lines: tuple[int, ...] = ()
+    stub_names: tuple[str, ...] = ()
+    limits: Limits = Limits()
+
+
+def upgraded(packed: bytes) -> Key:
+    old = msgspec.msgpack.decode(packed, type=_FirstKey)
+    known: dict[str, Any] = asdict(old) | {"questions": tuple(map(_question, old.questions))}
+    return Key(**known)
+
+
+def _question(old: _FirstQuestion) -> Question:
+    signs = {
+        "WrittenQuestion": old.kind == "written",
+        "PredictionQuestion": old.method,
+        "FunctionQuestion": old.kind == "function",
+        "AttributeQuestion": old.attributes,
+        "ChoiceQuestion": old.options,
+        "FigureQuestion": old.form == "a figure",
+    }
+    kind = KINDS[next((name for name, sign in signs.items() if sign), "ValueQuestion")]
+    bounds = Bounds(old.at_least, old.at_most, old.measured)
+    known: dict[str, Any] = asdict(old)
+    known |= {"is_formula": old.kind == "formula", "bounds": None if bounds == Bounds() else bounds}
+    return kind(**{field.name: known[field.name] for field in fields(kind) if field.name in known})

@@ -1,0 +1,85 @@
+"""The small parts of messages. Text between backticks is shown as code, so none may come from a student."""
+
+import html
+import re
+from collections.abc import Iterable
+
+VERDICTS = {
+    "correct": ("✓", "Correct"),
+    "carried": ("✓", "Right method"),
+    "partial": ("◐", "Partly right"),
+    "wrong": ("✗", "Not right"),
+    "unanswered": ("○", "Not answered"),
+    "error": ("!", "Error"),
+    "timeout": ("!", "Out of time"),
+    "to_review": ("…", "To be marked"),
+}
+
+
+def as_html(words: str) -> str:
+    return re.sub(r"`([^`]+)`", r"<code>\1</code>", html.escape(words))
+
+
+def clip(text: str, most: int = 200) -> str:
+    return text if len(text) <= most else f"{text[: most - 1]}…"
+
+
+def code(text: str, most: int = 200) -> str:
+    return f"`{clip(' '.join(text.replace('`', chr(39)).split()), most)}`"
+
+
+def listed(items: Iterable[str], last: str = "and") -> str:
+    *most, final = items
+    return f"{', '.join(most)} {last} {final}" if most else final
+
+
+def counted(number: int, noun: str, plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def format_points(points: float) -> str:
+    """Points, without a needless decimal."""
+    return f"{points:.2f}".rstrip("0").rstrip(".")
+
+
+_PLAIN_WORDS = {
+    r"'ellipsis'|Ellipsis": "It uses something that is still the placeholder `...`: answer the earlier question first.",
+    r"for (-|\*\* or pow\(\)|/): 'list'|and 'list'|multiply sequence": (
+        "Plain lists don't do arithmetic entry by entry. Turn them into arrays with `np.array(...)`, or use a loop."
+    ),
+    r"NameError": "Python doesn't know that name here. Check its spelling and capitals, and that a cell above sets it.",
+    r"unicodeescape|FileNotFoundError": "The grader has only the exercise's own data, not the files on your computer.",
+    r"IndentationError|TabError": "The lines of a block must be indented alike.",
+    r"SyntaxError": (
+        "Python couldn't read that line, so none of the cell ran. Look for a missing bracket, quote or colon."
+    ),
+    r"ModuleNotFoundError": "That package isn't installed where notebooks are graded.",
+    r"StdinNotImplementedError|EOFError": "Nobody is there to answer `input()` during grading.",
+    r"SystemExit": "`exit()` ends the cell there.",
+    r"ZeroDivisionError": "Something was divided by zero.",
+    r"KeyError: (\d|.*(None of \[|not in index))": (
+        "On a pandas object, `[...]` looks up labels. For positions, use `.iloc[...]`, or `.to_numpy()` first."
+    ),
+    r"bitwise_xor|for \^:": "In Python a power is written `**`, not `^`.",
+    r"inconsistent numbers of samples": (
+        "The features and the targets aren't the same rows. `train_test_split` gives both parts of X, then both of y."
+    ),
+    r"KeyError": "There is no such label. Check its spelling, and whether it is a row or a column.",
+    r"IndexError": "That position is past the end. Counting starts at 0.",
+    r"object is not callable": (
+        "That name holds a value, not a function. Was it reused, or is a `*` missing before a bracket?"
+    ),
+    r"positional argument": "The number of arguments isn't what the function takes.",
+    r"Expected 2D array|Expected a 2-dimensional": (
+        "scikit-learn wants a table of features, even of one: use double brackets."
+    ),
+    r"NotFittedError": "Call `fit` before `predict` or `score`.",
+    r"\[Errno (27|28)\]": "The notebook wrote more to disk than its limit allows.",
+    r"\[Errno 11\]|can't start new thread": "The notebook started more processes or threads than its limit allows.",
+    r"URLError|gaierror|ConnectionError": "There is no network during grading.",
+    r"PermissionError|\[Errno 30\]": "During grading a notebook has no network, and no files but its own folder's.",
+}
+
+
+def in_plain_words(error: str) -> str:
+    return next((f" {words}" for pattern, words in _PLAIN_WORDS.items() if re.search(pattern, error)), "")

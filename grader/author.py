@@ -42,6 +42,7 @@ def ask(
     also: Sequence[Any] = (),
     options: Sequence[Any] = (),
     tolerance: float | None = None,
+    relative_tolerance: float | None = None,
     any_order: bool = False,
     extra_columns: bool = False,
     at_least: float | None = None,

@@ -12,7 +12,7 @@ from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 from notebooks import ROOT, Work
 
 from grader.student import practice
-from grader.values.rebuild import rebuild
+from grader.values.crossing import restore
 
 _SETUP = f"def data_file(name):\n    return {str(ROOT / 'data')!r} + '/' + name"
 _ONE_THREAD = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
@@ -80,9 +80,9 @@ def _assertions(source, key):
     """A check cell as nbgrader's users would write it."""
     lines = []
     for question in (each for each in key.questions if f'"{each.id}"' in source):
-        right = question.expected and rebuild(question.right)
+        right = question.expected and restore(question.right)
         if question.kind == "function":
-            for arguments, result in zip(map(rebuild, question.inputs), right, strict=True):
+            for arguments, result in zip(map(restore, question.inputs), right, strict=True):
                 texts = [
                     f"pd.DataFrame({each.to_dict()!r})"
                     if hasattr(each, "columns")

@@ -23,7 +23,7 @@ from notebooks import (
 from grader.model.base import Cell
 from grader.model.protocol import RunSpec, Watch
 from grader.student import practice
-from grader.values.rebuild import rebuild
+from grader.values.crossing import restore
 
 # Each answer's kind, value and mistakes. The givens and side figures follow.
 COURSE = {
@@ -141,7 +141,7 @@ def test_the_solution_gives_the_published_figures(examiner, exercise):
     questions = questions_of(examiner, exercise)
     for name, (kind, figure, mistakes) in COURSE[exercise].items():
         assert questions[name].kind == kind
-        assert figure is None or rebuild(questions[name].expected[0].right[0]) == about(figure), name
+        assert figure is None or restore(questions[name].expected[0].right[0]) == about(figure), name
         assert set(mistakes.split()) <= {each.id for each in questions[name].mistakes}, name
     assert all(each.hint for each in questions.values())
 
@@ -150,7 +150,7 @@ def test_the_solution_gives_the_published_figures(examiner, exercise):
 def test_the_givens_are_the_published_ones(examiner, runner, exercise, expression, figures):
     cells = [*Work(exercise).solved().cells(), Cell("code", f"seen = list({expression})")]
     run = runner.run(cells, examiner(exercise).bundle.data, RunSpec((Watch("seen"),), quiet=True))
-    assert rebuild(run.answers["seen"].value) == pytest.approx(figures, abs=1e-6)
+    assert restore(run.answers["seen"].value) == pytest.approx(figures, abs=1e-6)
 
 
 @pytest.mark.parametrize(
@@ -165,11 +165,11 @@ def test_the_givens_are_the_published_ones(examiner, runner, exercise, expressio
     ],
 )
 def test_mistakes_give_the_published_figures(examiner, exercise, name, mistake, figure):
-    assert questions_of(examiner, exercise)[name].expected[0].mistakes[mistake][0] == about(figure)
+    assert restore(questions_of(examiner, exercise)[name].expected[0].mistakes[mistake][0]) == about(figure)
 
 
 def test_the_sample_deviation_is_right_too(examiner):
-    assert questions_of(examiner, FOLDS)["cv_std"].expected[0].right[1] == about(0.073410)
+    assert restore(questions_of(examiner, FOLDS)["cv_std"].expected[0].right[1]) == about(0.073410)
 
 
 def test_the_data_are_as_described():

@@ -9,16 +9,17 @@ import msgspec
 import numpy as np
 import pandas as pd
 import pytest
+from answers import compared as differs
 from forgeries import forged
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from grader.values import numbers
-from grader.values.capture import capture, fingerprint
-from grader.values.compare import difference, in_words
+from grader.values.compare import Comparison, in_words
+from grader.values.crossing import capture, content_of, restore
+from grader.values.digests import fingerprint
 from grader.values.display import quote
-from grader.values.plain import MAX_DEPTH, Keyed, Opaque, Pickled, Seq, Value, is_bounded
-from grader.values.rebuild import rebuild
+from grader.values.plain import MAX_DEPTH, USUAL_ROOM, Keyed, Opaque, Pickled, Seq, Value, size_of
 from grader.values.tables import without_extra_columns
 from grader.wording import as_html
 
@@ -33,15 +34,15 @@ things = st.recursive(
 ordinary = st.floats(1e-6, 1e9) | st.floats(-1e9, -1e-6)
 
 
-def differs(given, expected, **options):
-    return difference(capture(given), capture(expected), numbers.is_right, **options)
+def is_right(given, expected):
+    return not differs(given, expected)
 
 
 @given(things)
 def test_a_value_survives_the_wire_and_rebuilding(thing):
     arrived = msgspec.msgpack.decode(msgspec.msgpack.encode(capture(thing)), type=Value)
-    assert is_bounded(arrived)
-    assert rebuild(arrived) == thing
+    assert size_of(arrived) < math.inf
+    assert restore(arrived) == thing
 
 
 @given(things)
@@ -64,7 +65,7 @@ def test_stray_bytes_give_plain_data_or_an_error(noise):
         value = msgspec.msgpack.decode(noise, type=Value)
     except (msgspec.DecodeError, UnicodeError):
         return
-    assert isinstance(quote(value), str)
+    assert size_of(value) == math.inf or quote(content_of(value))
 
 
 def test_a_pickle_is_not_a_value():
@@ -111,9 +112,9 @@ TABLE = pd.DataFrame({"a": [1, 2], "b": [0, 1]})
 )
 @settings(max_examples=1500)
 def test_no_value_breaks_the_comparison(value, expected, any_order):
-    trimmed = without_extra_columns(value, capture(expected))
-    for each in (value, trimmed):
-        found = difference(each, capture(expected), numbers.is_right, any_order)
+    value, expected = content_of(value), content_of(capture(expected))
+    for each in (value, without_extra_columns(value, expected)):
+        found = Comparison(any_order=any_order).difference(each, expected)
         assert not found or in_words(found, "It")
 
 
@@ -125,24 +126,24 @@ def test_one_entry_that_is_off_is_found(items, data):
 
 @given(ordinary, st.integers(3, 12))
 def test_three_or_more_significant_digits_are_right(expected, digits):
-    assert numbers.is_right(float(f"{expected:.{digits}g}"), expected)
+    assert is_right(float(f"{expected:.{digits}g}"), expected)
 
 
 @given(ordinary, st.integers(3, 9))
 def test_three_or_more_decimals_are_right_unless_they_leave_nothing(expected, decimals):
     for shortened in (round(expected, decimals), math.trunc(expected * 10**decimals) / 10**decimals):
-        assert numbers.is_right(shortened, expected) == (shortened != 0)
+        assert is_right(shortened, expected) == (shortened != 0)
 
 
 @given(st.floats(0.1, 1e9), st.floats(1.011, 100))
 def test_a_number_more_than_a_percent_off_is_wrong(expected, factor):
-    assert not any(numbers.is_right(each, expected) for each in (expected * factor, expected / factor, -expected))
+    assert not any(is_right(each, expected) for each in (expected * factor, expected / factor, -expected))
 
 
 @given(st.integers(-(10**12), 10**12), st.integers(1, 1000))
 def test_counts_are_exact(count, off):
-    assert numbers.is_right(float(count), count)
-    assert not numbers.is_roughly_right(count + off, count)
+    assert is_right(float(count), count)
+    assert not numbers.ROUGHLY_RIGHT(np.array([count + off]), np.array([count]))[0]
 
 
 @pytest.mark.parametrize(
@@ -190,10 +191,10 @@ def test_different_content_is_described(given, expected, words):
 def test_what_is_too_large_or_too_deep_is_not_carried():
     endless = []
     endless.append(endless)
-    for thing in (np.zeros(10**7), range(10**12), "x" * 10**7, endless, [[0] * 1000] * 1000):
-        assert isinstance(capture(thing), Opaque)
+    for thing in (np.zeros(10**7), range(10**12), "x" * 10**7, endless, [[0] * 2000] * 1000):
+        assert isinstance(capture(thing, USUAL_ROOM), Opaque)
     deep = Seq(())
-    for _ in range(2 * MAX_DEPTH):
+    for _ in range(5 * MAX_DEPTH):
         deep = Seq((deep,))
-    assert not is_bounded(deep)
-    assert not is_bounded(Keyed((1, 2), (1,)))
+    assert size_of(deep) == math.inf
+    assert size_of(Keyed((1, 2), (1,))) == math.inf

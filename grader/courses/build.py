@@ -36,13 +36,12 @@ def build(course: Course, names: Sequence[str], runner: Runner, jobs: int) -> It
 
 
 def is_current(course: Course, built: Built) -> bool:
-    """Keys are compared decoded, since builds of zlib differ in the bytes that they write."""
+    """Keys are encoded again here, since builds of zlib differ in the bytes that they write."""
     path = course.stub_path(built.name)
     try:
         ours, theirs = built.stub.decode(), path.read_bytes().decode().replace("\r\n", "\n")
-        return practice.ENCODED.sub("", ours) == practice.ENCODED.sub("", theirs) and practice.decode(
-            ours
-        ) == practice.decode(theirs)
+        keys = {practice.encode(practice.decode(each)) for each in (ours, theirs)}
+        return len(keys) == 1 and practice.ENCODED.sub("", ours) == practice.ENCODED.sub("", theirs)
     except (OSError, UnicodeError, GraderError):
         return False
 

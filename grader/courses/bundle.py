@@ -19,7 +19,9 @@ from grader.model.protocol import Redrawn, Run, RunSpec
 from grader.questions.keys import Bundle, Key, Picture
 from grader.questions.kinds import AnyQuestion
 from grader.questions.question import Question
-from grader.values.plain import Seq
+from grader.values.plain import (
+    Seq,
+)
 
 
 def make_bundle(course: Course, solution: Solution, runner: Runner) -> Bundle:

@@ -14,7 +14,9 @@ from grader.model.protocol import Answer, Redrawn, Run
 from grader.model.results import Mark
 from grader.questions.question import Question
 from grader.values import numbers
-from grader.values.plain import Value
+from grader.values.plain import (
+    Value,
+)
 from grader.wording import listed
 
 Problems = Iterator[tuple[int | str, str]]  # Where (a cell or a question), and what.
@@ -45,7 +47,9 @@ class Proof:
         for question, other in zip(self.key.questions, questions_in(again), strict=True):
             # Under bounds, any value within them will do.
             agree = (
-                question.BY_PERSON or question.bounds or question.matches(other.right, question.right, numbers.is_same)
+                question.BY_PERSON
+                or question.bounds
+                or question.matches(other.right, question.right, numbers.SAME, question.expected[0].noise)
             )
             if getattr(question, "inputs", ()) != getattr(other, "inputs", ()) or not agree:
                 yield (

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import math
 import time
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
@@ -18,13 +19,18 @@ from grader.execution.outputs import to_output
 from grader.execution.wire import REPORT
 from grader.model.base import Output
 from grader.model.protocol import Answer, Asked, Failure, Names, Redrawn, Remark, Report, RunSpec, Stop
-from grader.values.plain import is_bounded
+from grader.values.plain import (
+    MOST_ROOM,
+    USUAL_ROOM,
+    Seq,
+    size_of,
+)
 
 _GRACE_SECONDS = 2  # for a cell to obey an interrupt
 _LOOK_SECONDS = 0.1
 _START_SECONDS = 120
 _REPORT_BYTES = 32 * 1024 * 1024
-_KEY_BYTES = 1024**3  # A solution sends its redrawn data.
+_KEY_BYTES = 4 * 1024**3  # A solution sends its redrawn data.
 _decode_report = msgspec.msgpack.Decoder(Answer | Failure | Remark | Names | Asked | Redrawn).decode
 
 
@@ -36,7 +42,12 @@ class Driver(NotebookClient):
         self.manager = manager
         self.usage = usage
         self.next_look = time.monotonic() + _LOOK_SECONDS
-        allowance = _KEY_BYTES if spec.role in ("key", "again") else 4 * spec.limits.output_kb * 1024 + _REPORT_BYTES
+        self.rooms = {watch.name: watch.room for watch in spec.watches}
+        self.other_room = 0 if spec.role == "student" else 4 * MOST_ROOM
+        large = sum(room for room in self.rooms.values() if room > USUAL_ROOM)
+        allowance = (
+            4 * spec.limits.output_kb * 1024 + _REPORT_BYTES + 3 * large if spec.role == "student" else _KEY_BYTES
+        )
         self.client = Client(manager, allowance)
         self.kc = self.client  # type: ignore[assignment]
         self.reports: list[Report] = []
@@ -81,12 +92,16 @@ class Driver(NotebookClient):
         if kind == REPORT:
             with suppress(msgspec.DecodeError, ValueError, RecursionError, IndexError):
                 report = _decode_report(msg["buffers"][0])
-                if not isinstance(report, Answer) or is_bounded(report.value):
+                if not isinstance(report, Answer) or self._fits(report):
                     self.reports.append(report)
         elif kind == "clear_output":
             cell.outputs.clear()
         elif output := to_output(kind, content):
             cell.outputs.append(output)
+
+    def _fits(self, answer: Answer) -> bool:
+        room = self.rooms.get(answer.name, self.other_room)
+        return size_of(Seq((answer.value, *answer.also)), room + 1024) < math.inf
 
     async def close(self) -> None:
         assert self.manager.provisioner

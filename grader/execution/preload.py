@@ -9,7 +9,8 @@ import pandas as pd
 from sklearn import metrics, model_selection, utils
 
 from grader.execution.kernel.app import prepared_kernel
-from grader.values.capture import capture, fingerprint
+from grader.values.crossing import capture
+from grader.values.digests import fingerprint
 
 _PRELOADED = """
     grader.author ipywidgets pandas.plotting._matplotlib sklearn.linear_model sklearn.neighbors sklearn.pipeline
@@ -35,4 +36,5 @@ def preload() -> None:
     axes.plot(table["size"], label="size")
     axes.legend()
     figure.savefig(io.BytesIO(), format="png")
+    capture(figure)
     plt.close(figure)

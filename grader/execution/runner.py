@@ -15,7 +15,9 @@ import msgspec
 from grader.execution.launch import ForkClient
 from grader.model.base import Cell, GraderError
 from grader.model.protocol import Failure, Run, RunSpec, Step
-from grader.values.plain import Parcel
+from grader.values.plain import (
+    Parcel,
+)
 
 SandboxMode: TypeAlias = Literal["auto", "require", "off"]
 PROTECTIONS = {

@@ -7,12 +7,13 @@ from grader.model.base import Cell
 from grader.model.protocol import Answer, Run
 from grader.model.results import Mark, Verdict
 from grader.questions.question import HARD_CODED, Question
+from grader.values.crossing import content_of
 from grader.values.display import quote
 from grader.wording import code, listed
 
 
 def for_mistake(question: Question, name: str, answer: Answer, right_here: bool) -> str:
-    shown = quote(answer.value)
+    shown = quote(content_of(answer.value))
     if question.is_formula and name == HARD_CODED.id:
         return (
             f"Your answer stayed {shown} when the notebook was run again on other data, so it is typed in, or doesn't"
@@ -46,6 +47,8 @@ def for_other_data(question: Question, cells: Sequence[Cell], redrawn: Run) -> s
 
 
 def for_wrong(question: Question, answer: Answer, measure: float | None) -> str:
+    if question.bounds and not question.bounds.admit(answer.value, question.right):
+        return f"You gave {quote(content_of(answer.value))}, where a finite number is needed."
     if question.bounds and not question.is_measured:
         return question.bounds.explain(answer.value)
     if question.bounds and measure is not None:
@@ -69,7 +72,9 @@ def for_written(text: str) -> tuple[Verdict, str]:
 def circumstances(question: Question, answer: Answer, cells: Sequence[Cell], run: Run) -> str:
     """What else may lie behind a wrong answer."""
     words = ""
-    if edited := [name for name, digest in question.givens.items() if answer.givens.get(name, digest) != digest]:
+    digests = ((name, ours, answer.givens.get(name, ours)) for name, ours in question.givens.items())
+    # Digests of different lengths were made in different ways, and say nothing.
+    if edited := [name for name, ours, theirs in digests if ours != theirs and len(ours) == len(theirs)]:
         words += (
             f" Your {listed(map(code, edited))} differs from what the exercise gave you, and marks go by the original."
         )

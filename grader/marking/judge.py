@@ -9,7 +9,10 @@ from grader.questions.keys import Key
 from grader.questions.question import Question
 from grader.questions.value import is_trivial
 from grader.values import numbers
-from grader.values.plain import Value, is_data
+from grader.values.crossing import is_data
+from grader.values.plain import (
+    Value,
+)
 
 Finding: TypeAlias = Literal["correct", "carried"] | None
 
@@ -38,8 +41,11 @@ class Judge:
         if answer is None or question.foul(answer):
             return None
         if bounds := question.bounds:
+            if not bounds.admit(answer.value, question.expected[draw].right[0]):
+                return None
             return "correct" if bounds.hold(self.measure(question, draw) if bounds.measured else answer.value) else None
-        if any(question.matches(answer.value, right) for right in question.expected[draw].right):
+        expected = question.expected[draw]
+        if any(question.matches(answer.value, right, noise=expected.noise) for right in expected.right):
             return "correct"
         return self._follow_through(question, answer.value, draw)
 
@@ -56,9 +62,9 @@ class Judge:
             if departure := self.departure(earlier.id, draw):
                 is_slip, departed = departure
                 (slips if is_slip else right)[earlier.id] = departed
-        expected = question.expected[draw].right[0]
+        expected, noise = question.expected[draw].right[0], question.expected[draw].noise
         if self.key.practice:  # No solution to rework, and rounding an earlier answer must not cost this one.
-            close = right and not slips and question.matches(value, expected, numbers.within_share(0.01))
+            close = right and not slips and question.matches(value, expected, numbers.within(relative=0.01), noise)
             return "correct" if close else None
         if any(not isinstance(self.questions[name], ChoiceQuestion) for name in slips) and is_trivial(value, expected):
             return None
@@ -66,7 +72,9 @@ class Judge:
         further_back = {name: each for name, each in slips.items() if name not in question.follows}
         for theirs in filter(None, (right, right | slips, slips, further_back)):
             reworked = self.evidence.answer(question, Rework(draw, tuple(theirs.items())))
-            if reworked and any(question.matches(value, each) for each in (reworked.value, *reworked.also)):
+            if reworked and any(
+                question.matches(value, each, noise=noise) for each in (reworked.value, *reworked.also)
+            ):
                 return "carried" if theirs.keys() & slips.keys() else "correct"
         return None
 
@@ -77,7 +85,7 @@ class Judge:
         if not answer or not question.expected or not is_data(answer.value):
             return None
         expected = question.expected[draw].right[0]
-        if question.matches(answer.value, expected, numbers.is_same):
+        if question.matches(answer.value, expected, numbers.SAME, question.expected[draw].noise):
             return None
         judged = draw if question.is_formula else 0  # A typed number needn't follow a redraw.
         finding, named = self.finding(name, judged), self.mistakes(name, judged)

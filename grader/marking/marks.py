@@ -13,6 +13,7 @@ from grader.model.results import Mark, Verdict
 from grader.questions.keys import Key
 from grader.questions.kinds import BUILT_IN
 from grader.questions.question import HARD_CODED, Question
+from grader.values.digests import digest_of
 
 
 class _Outcome(NamedTuple):
@@ -87,7 +88,9 @@ class _Marker:
 
     def is_constant(self, question: Question, draws: range) -> bool:
         first, *others = (self.evidence.answer(question, draw) for draw in draws)
-        return bool(others) and all(each and first and each.value == first.value for each in others)
+        return bool(others) and all(
+            each and first and digest_of(each.value) == digest_of(first.value) for each in others
+        )
 
     def suspects(self, question: Question, answer: Answer, draws: range, is_typed: bool) -> set[str]:
         """The mistakes that fit under every draw."""

@@ -3,7 +3,7 @@
 from typing import Literal, TypeAlias
 
 from grader.model.base import Limits, Output, Record
-from grader.values.plain import Parcel, Pickled, Value
+from grader.values.plain import USUAL_ROOM, Parcel, Pickled, Value
 
 Stop: TypeAlias = Literal["error", "time", "notebook-time", "crash", "memory", "processes", "disk", "output"]
 
@@ -24,6 +24,7 @@ class Watch(Record, frozen=True):
     names: tuple[str, ...] = ()  # What that kind looks out for, such as attributes or forbidden calls.
     givens: tuple[str, ...] = ()
     blank: str = ""
+    room: int = USUAL_ROOM  # The most that the answer's size may be.
 
 
 class RunSpec(Record, frozen=True):

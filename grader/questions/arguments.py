@@ -33,6 +33,7 @@ class Arguments:
     also: Sequence[Any]
     options: Sequence[Any]
     tolerance: float | None
+    relative_tolerance: float | None
     any_order: bool
     extra_columns: bool
     at_least: float | None
@@ -49,6 +50,8 @@ class Arguments:
         for label in ("follows", "forbid", "attributes", "options", "also"):
             given = getattr(self, label)
             require(not isinstance(given, str), f"{label}= takes a list, such as [{given!r}]")
+        for label in ("tolerance", "relative_tolerance"):
+            require((getattr(self, label) or 0) >= 0, f"{label}= can't be below 0")
         require(self.points > 0, "points= must be above 0")
         require(
             all(isinstance(case, tuple) for case in self.cases), "each of cases= is a tuple of arguments, such as (x,)"

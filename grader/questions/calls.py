@@ -12,8 +12,14 @@ from types import FrameType
 from typing import Any
 
 from grader.model.protocol import Answer, Watch
-from grader.values.capture import capture
-from grader.values.plain import Opaque, Raised, Seq, Value, is_bounded
+from grader.values.crossing import capture
+from grader.values.plain import (
+    Opaque,
+    Raised,
+    Seq,
+    Value,
+    size_of,
+)
 
 
 class _Sink(io.StringIO):
@@ -30,8 +36,10 @@ def call_on_cases(
     cases = [copy.deepcopy(arguments) for arguments in inputs]
     with redirect_stdout(_Sink()) as printed, redirect_stderr(_Sink()), _spying_on(forbidden) as caught:
         results = [_attempt(function, arguments) for arguments in cases]
-    value: Value = Seq(tuple(result if isinstance(result, Raised) else capture(result) for result in results))
-    if not is_bounded(value):
+    value: Value = Seq(
+        tuple(result if isinstance(result, Raised) else capture(result, watch.room) for result in results)
+    )
+    if size_of(value, watch.room) > watch.room:
         value = Opaque("a function whose results are too large")
     return Answer(watch.name, value, printed=printed.used, forbidden_call=caught[0] if caught else "")
 

@@ -8,9 +8,15 @@ from typing import Any
 from grader.model.protocol import Answer
 from grader.questions.arguments import Arguments
 from grader.questions.question import Question
+from grader.values.content import UNNAMED, Grid, entries, is_collection, is_number
+from grader.values.crossing import content_of
 from grader.values.display import quote, show
-from grader.values.numbers import Rule
-from grader.values.plain import Keyed, Seq, Value, is_number, leaves
+from grader.values.numbers import NOISE, Rule
+from grader.values.plain import (
+    Seq,
+    Value,
+)
+from grader.values.tables import as_grid
 from grader.wording import code, listed
 
 
@@ -27,7 +33,7 @@ class ChoiceQuestion(Question, frozen=True, kw_only=True):
     def settings(cls, arguments: Arguments) -> dict[str, Any]:
         return {"options": tuple(map(str, arguments.options))}
 
-    def matches(self, given: Value, expected: Value, rule: Rule | None = None) -> bool:
+    def matches(self, given: Value, expected: Value, rule: Rule | None = None, noise: float = NOISE) -> bool:
         return self._chosen(given) == self._chosen(expected)
 
     def is_near(self, given: Value, expected: Value) -> bool:
@@ -37,34 +43,40 @@ class ChoiceQuestion(Question, frozen=True, kw_only=True):
         """As the solution would spell it."""
         picked = self._chosen(given)
         texts = [option for option in self.options if _squashed(option) in picked]
-        numeric = all(map(is_number, leaves(expected)))
+        numeric = all(map(is_number, _items(expected)))
         options: list[Value] = [json.loads(text.lower()) if numeric else text for text in texts]
-        return Seq(tuple(options)) if isinstance(expected, Seq) or len(options) != 1 else options[0]
+        return Seq(tuple(options)) if is_collection(content_of(expected)) or len(options) != 1 else options[0]
 
     def explain(self, answer: Answer) -> str:
-        return self.problem_with_form(answer) or f"You chose {quote(answer.value)}, which isn't right."
+        return self.problem_with_form(answer) or f"You chose {quote(content_of(answer.value))}, which isn't right."
 
     def problem_with_form(self, answer: Answer) -> str:
         if self._is_offered(answer.value):
             return ""
-        return f"{quote(answer.value)} is not among the options: {listed(map(code, self.options), 'or')}."
+        return f"{quote(content_of(answer.value))} is not among the options: {listed(map(code, self.options), 'or')}."
 
     def problems(self) -> Iterator[str]:
         if not self._is_offered(self.right):
-            yield f"`{self.id}` is {quote(self.right)}, which is not among its options."
+            yield f"`{self.id}` is {quote(content_of(self.right))}, which is not among its options."
 
     def _is_offered(self, value: Value) -> bool:
         return bool(picked := self._chosen(value)) and picked <= set(map(_squashed, self.options))
 
     def _chosen(self, value: Value) -> set[str]:
         """The options that a value names, without case or spaces."""
-        is_several = isinstance(value, Seq) or (isinstance(value, Keyed) and value.container == "series")
-        items = getattr(value, "items", ()) if is_several else (value,)
+        items = _items(value)
         names = {_squashed(item if isinstance(item, str) else show(item)) for item in items}
-        if isinstance(value, str) and not names <= set(map(_squashed, self.options)):
-            return {_squashed(part) for part in re.split(r",|;|&|\band\b", value) if part.strip()}
+        if isinstance(text := content_of(value), str) and not names <= set(map(_squashed, self.options)):
+            return {_squashed(part) for part in re.split(r",|;|&|\band\b", text) if part.strip()}
         return names
 
 
 def _squashed(text: str) -> str:
     return "".join(text.casefold().split())
+
+
+def _items(value: Value) -> list[Any]:
+    content = content_of(value)
+    if not is_collection(content) or (isinstance(content, Grid) and content.container != "series"):
+        return [content]
+    return entries(as_grid(content).columns[UNNAMED])

@@ -10,9 +10,12 @@ from grader.model.protocol import Answer, Watch
 from grader.questions.arguments import Arguments
 from grader.questions.function import FunctionQuestion
 from grader.questions.value import ValueQuestion
-from grader.values.capture import fingerprint
-from grader.values.plain import Opaque, Parcel
-from grader.values.rebuild import shaped_like, unpack
+from grader.values.crossing import restore
+from grader.values.digests import fingerprint
+from grader.values.plain import (
+    Opaque,
+    Parcel,
+)
 
 
 class PredictionQuestion(FunctionQuestion, frozen=True, kw_only=True):
@@ -28,8 +31,11 @@ class PredictionQuestion(FunctionQuestion, frozen=True, kw_only=True):
     def settings(cls, arguments: Arguments) -> dict[str, Any]:
         return super().settings(arguments) | {"public": 0}
 
-    def for_measure(self, parcel: Parcel, own: Any, cases: Sequence[tuple[Any, ...]]) -> Any:
-        return shaped_like(np.asarray(own.predict(*cases[0])), unpack(parcel)[0])
+    def measured(self, parcel: Parcel, own: Any, arguments: Arguments) -> float:
+        from grader.values.reshaping import shaped_like
+
+        assert arguments.measure
+        return float(arguments.measure(shaped_like(np.asarray(own.predict(arguments.predicts)), restore(parcel)[0])))
 
     @classmethod
     def observe(cls, watch: Watch, thing: Any) -> Answer:
@@ -67,5 +73,12 @@ class AttributeQuestion(ValueQuestion, frozen=True, kw_only=True):
         return replace(super().watch(), names=self.attributes)
 
     @classmethod
-    def observe(cls, watch: Watch, thing: Any) -> Answer:
-        return super().observe(watch, {name: getattr(thing, name, None) for name in watch.names})
+    def subject(cls, watch: Watch, thing: Any) -> Any:
+        return {name: _attribute(thing, name) for name in watch.names}
+
+
+def _attribute(thing: Any, name: str) -> Any:
+    try:
+        return getattr(thing, name)
+    except Exception:  # A property of an unfitted model, or of the student's own class, can raise anything.
+        return None

@@ -11,12 +11,20 @@ from grader.questions.arguments import Arguments
 from grader.questions.calls import call_on_cases
 from grader.questions.question import HARD_CODED, Expected
 from grader.questions.value import ValueQuestion
-from grader.values.capture import capture, fingerprint
 from grader.values.compare import in_words
+from grader.values.content import Content, Difference, count_of
+from grader.values.crossing import capture, content_of, is_data, restore
+from grader.values.digests import fingerprint
 from grader.values.display import form_of, quote, show
-from grader.values.numbers import Rule
-from grader.values.plain import Opaque, Parcel, Raised, Seq, Value, is_data, leaves
-from grader.values.rebuild import unpack
+from grader.values.numbers import NOISE, Rule
+from grader.values.plain import (
+    Opaque,
+    Parcel,
+    Raised,
+    Seq,
+    Value,
+    shapes_in,
+)
 from grader.wording import code, in_plain_words
 
 _NO_RETURN = KnownMistake("no-return", "It returns `None`. End it with `return` and the result.")
@@ -51,8 +59,9 @@ class FunctionQuestion(ValueQuestion, frozen=True, kw_only=True):
             "forbid": tuple(arguments.forbid),
         }
 
-    def for_measure(self, parcel: Parcel, own: Any, cases: Sequence[tuple[Any, ...]]) -> Any:
-        return unpack(parcel)
+    def measured(self, parcel: Parcel, own: Any, arguments: Arguments) -> float:
+        assert arguments.measure
+        return float(arguments.measure(restore(parcel)))
 
     def watch(self) -> Watch:
         return replace(super().watch(), names=self.forbid)
@@ -70,9 +79,14 @@ class FunctionQuestion(ValueQuestion, frozen=True, kw_only=True):
     def public_cases(self) -> Seq:
         return Seq(self.inputs[: self.public])
 
-    def matches(self, given: Value, expected: Value, rule: Rule | None = None) -> bool:
+    def difference(
+        self, given: Content, expected: Content, rule: Rule | None = None, noise: float = NOISE
+    ) -> Difference | None:
         pairs = _by_case(given, expected)
-        return bool(pairs) and not any(self.difference(*pair, rule) for pair in pairs)
+        return Difference(given) if not pairs or any(self._in_case(*each, rule, noise) for each in pairs) else None
+
+    def _in_case(self, given: Content, expected: Content, rule: Rule | None, noise: float) -> Difference | None:
+        return super().difference(given, expected, rule, noise)
 
     def foul(self, answer: Answer) -> str | None:
         return _LIBRARY_CALL.id if answer.forbidden_call else None
@@ -93,14 +107,15 @@ class FunctionQuestion(ValueQuestion, frozen=True, kw_only=True):
 
     def explain(self, answer: Answer) -> str:
         """By the smallest case that fails."""
-        if not (pairs := _by_case(answer.value, self.right)):
-            return f"{code(self.id)} is {quote(answer.value)}."
-        failing = [index for index, pair in enumerate(pairs) if self.difference(*pair)]
-        index = min(failing, key=lambda each: sum(1 for _ in leaves(self.inputs[each])), default=0)
+        results, noise = content_of(answer.value), self.expected[0].noise
+        if not (pairs := _by_case(results, content_of(self.right))):
+            return f"{code(self.id)} is {quote(results)}."
+        failing = [index for index, pair in enumerate(pairs) if self._in_case(*pair, None, noise)]
+        index = min(failing, key=lambda each: count_of(content_of(self.inputs[each])), default=0)
         call, (result, expected) = code(self.written_call(index), 400), pairs[index]
         if isinstance(result, Raised):
             return f"{call} raised {quote(result)}.{in_plain_words(result.error)}"
-        found = self.difference(result, expected)
+        found = self._in_case(result, expected, None, noise)
         if found and (found.problem or found.path):
             return in_words(found, f"The result of {call}")
         words = f"{call} returned {quote(result)}, which isn't right."
@@ -108,8 +123,8 @@ class FunctionQuestion(ValueQuestion, frozen=True, kw_only=True):
         return f"{words} It passes {passed} of the {len(pairs)} tests." if passed else words
 
     def written_call(self, index: int) -> str:
-        arguments = self.inputs[index]
-        return f"{self.id}({', '.join(map(show, arguments.items)) if isinstance(arguments, Seq) else '…'})"
+        arguments = content_of(self.inputs[index])
+        return f"{self.id}({', '.join(map(show, arguments)) if isinstance(arguments, tuple) else '…'})"
 
     def explain_mistake(self, name: str, answer: Answer) -> str:
         advice = self.known_mistake(name).feedback
@@ -120,11 +135,11 @@ class FunctionQuestion(ValueQuestion, frozen=True, kw_only=True):
         return f"{self.explain(answer)} {advice}"
 
     def problem_with_form(self, answer: Answer) -> str:
-        return "" if isinstance(answer.value, Seq) else f"{code(self.id)} is {form_of(answer.value)}."
+        return "" if isinstance(answer.value, Seq) else f"{code(self.id)} is {form_of(content_of(answer.value))}."
 
     def public_part(self, exam: bool) -> Self:
         cases = self.public_cases()
-        if exam or not cases.items or any(isinstance(leaf, Opaque) for leaf in leaves(cases)):
+        if exam or not cases.items or any(isinstance(leaf, Opaque) for leaf in shapes_in(cases)):
             return self.without_values()
 
         def first_results(values: tuple[Value, ...]) -> tuple[Value, ...]:
@@ -132,7 +147,7 @@ class FunctionQuestion(ValueQuestion, frozen=True, kw_only=True):
 
         first = self.expected[0]
         mistakes = {name: first_results(values) for name, values in first.mistakes.items()}
-        shown = replace(self, expected=(Expected(first_results(first.right), mistakes),))
+        shown = replace(self, expected=(Expected(first_results(first.right), mistakes, noise=first.noise),))
         return replace(shown.without_values() if self.is_measured else shown, inputs=cases.items, public=self.public)
 
     def without_values(self) -> Self:
@@ -144,12 +159,14 @@ class FunctionQuestion(ValueQuestion, frozen=True, kw_only=True):
     def problems(self) -> Iterator[str]:
         results = self.right
         assert isinstance(results, Seq)
-        if not self.bounds and self.matches(Seq(results.items[:1] * len(results.items)), results):
+        if not self.bounds and self.matches(
+            Seq(results.items[:1] * len(results.items)), results, noise=self.expected[0].noise
+        ):
             yield f"a constant would pass for `{self.id}`. Add a case with another result."
 
 
-def _by_case(given: Value, expected: Value) -> list[tuple[Value, Value]]:
+def _by_case(given: Content, expected: Content) -> list[tuple[Content, Content]]:
     """Nothing, unless the answer could be called."""
-    if isinstance(given, Seq) and isinstance(expected, Seq) and len(given.items) == len(expected.items):
-        return list(zip(given.items, expected.items, strict=True))
+    if isinstance(given, list) and isinstance(expected, list) and len(given) == len(expected):
+        return list(zip(given, expected, strict=True))
     return []

@@ -4,7 +4,9 @@ from grader.model.base import Cell, Limits, Output, Record
 from grader.model.protocol import Redrawn
 from grader.questions.kinds import AnyQuestion
 from grader.questions.question import Question
-from grader.values.plain import Parcel
+from grader.values.plain import (
+    Parcel,
+)
 
 
 class Key(Record, frozen=True):

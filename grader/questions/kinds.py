@@ -5,9 +5,11 @@ from typing import Any, TypeAlias, get_args
 
 from grader.model.base import require
 from grader.model.protocol import Answer, Watch
-from grader.questions import choice, figure, fitted, function, manual, value
+from grader.questions import choice, figure, first_figure, fitted, function, manual, value
 from grader.questions.arguments import Arguments
 from grader.questions.question import HARD_CODED, Question
+from grader.values.crossing import capture
+from grader.values.plain import Opaque
 
 # The first that claims an `ask` gets it. Their names are stored in practice keys.
 AnyQuestion: TypeAlias = (
@@ -17,6 +19,7 @@ AnyQuestion: TypeAlias = (
     | fitted.AttributeQuestion
     | choice.ChoiceQuestion
     | figure.FigureQuestion
+    | first_figure.FirstFigureQuestion
     | value.ValueQuestion
 )
 KINDS: dict[str, type[Question]] = {kind.__name__: kind for kind in get_args(AnyQuestion)}
@@ -27,7 +30,9 @@ def kind_for(arguments: Arguments, namespace: Mapping[str, Any]) -> type[Questio
     name, thing = arguments.name, namespace.get(arguments.name)
     kind = next(each for each in KINDS.values() if each.claims(arguments, thing))
     require(kind.BY_PERSON or name in namespace, f"the solution has not set `{name}` before this cell")
-    require(kind.IS_CALLED or not callable(thing), f"`{name}` is a function, so it needs cases=[(argument, ...), ...]")
+    require(
+        kind.IS_CALLED or not _is_function(thing), f"`{name}` is a function, so it needs cases=[(argument, ...), ...]"
+    )
     fitting = (None, kind.KIND) if kind.IS_CALLED else (None, kind.KIND, "formula")
     require(arguments.kind in fitting, f"kind={arguments.kind!r} doesn't fit `{name}`")
     return kind
@@ -38,5 +43,16 @@ def answer_in(namespace: Mapping[str, Any], watch: Watch) -> Answer | None:
     thing = namespace.get(watch.name, ...)
     if thing is ...:
         return None
-    answer = KINDS[watch.kind].observe(watch, thing)
+    kind = KINDS[watch.kind]
+    answer = kind.observe(watch, thing)
+    if watch.blank and len(watch.blank) != len(answer.digest):  # From a practice key of format 1.
+        from grader.values import first_format
+
+        subject = thing if kind is first_figure.FirstFigureQuestion else kind.subject(watch, thing)
+        return None if first_format.digest(subject) == watch.blank else answer
     return None if answer.digest == watch.blank else answer
+
+
+def _is_function(thing: Any) -> bool:
+    """A polynomial or a symbol can be called, and is data all the same."""
+    return callable(thing) and isinstance(capture(thing), Opaque)

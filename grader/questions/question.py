@@ -3,23 +3,31 @@
 from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar, Self
 
-import msgspec
 from msgspec.structs import replace
 
 from grader.model.base import Record
 from grader.model.protocol import Answer, Watch
 from grader.model.results import KnownMistake
 from grader.questions.arguments import Arguments
-from grader.questions.bounds import Bounds
-from grader.values.capture import capture, fingerprint
+from grader.questions.bounds import Bounds, measure_of
+from grader.values.content import sole_entry
+from grader.values.crossing import capture, content_of, restore
+from grader.values.digests import digest_of
 from grader.values.display import form_of, quote, show
-from grader.values.numbers import Rule
-from grader.values.plain import Keyed, Parcel, Seq, Value
-from grader.values.rebuild import shaped_like, unpack
+from grader.values.numbers import NOISE, Rule
+from grader.values.plain import (
+    USUAL_ROOM,
+    Parcel,
+    Seq,
+    Value,
+)
 from grader.wording import code
 
 HARD_CODED = KnownMistake("hard-coded", "It gives the same value whatever the data.")
-_COLLECTIONS = {"a list or array", "a Series", "a dict", "a table"}
+_ALIKE = (
+    {"a list or array", "a Series", "a dict", "a table", "a sparse matrix"},
+    {"None", "NaN", "a missing value", "None or NaN"},
+)
 
 
 class Expected(Record, frozen=True, omit_defaults=True):
@@ -28,6 +36,7 @@ class Expected(Record, frozen=True, omit_defaults=True):
     right: tuple[Value, ...]
     mistakes: dict[str, tuple[Value, ...]] = {}
     digest: str = ""
+    noise: float = NOISE  # How far from 0 rounding error alone may put an entry.
 
 
 class Question(Record, frozen=True, omit_defaults=True, tag=True, kw_only=True):
@@ -42,6 +51,7 @@ class Question(Record, frozen=True, omit_defaults=True, tag=True, kw_only=True):
     expected: tuple[Expected, ...] = ()  # By draw; 0 is the givens as shown. Empty where a practice key can't tell.
     givens: dict[str, str] = {}  # Their digests when the question is asked.
     blank: str = ""  # The digest of what the untouched stub gives this name.
+    room: int = USUAL_ROOM
 
     KIND: ClassVar[str]  # As authors write it in `kind=`, and as results record it.
     BUILT_IN: ClassVar[tuple[KnownMistake, ...]] = ()  # The mistakes that no author has to write.
@@ -56,6 +66,11 @@ class Question(Record, frozen=True, omit_defaults=True, tag=True, kw_only=True):
     @property
     def is_measured(self) -> bool:
         return bool(self.bounds and self.bounds.measured)
+
+    @property
+    def has_tolerance(self) -> bool:
+        """Whether the author has said how near a number must be."""
+        return False
 
     @property
     def right(self) -> Value:
@@ -78,19 +93,24 @@ class Question(Record, frozen=True, omit_defaults=True, tag=True, kw_only=True):
         """What the answer is called with."""
         return ()
 
-    def for_measure(self, parcel: Parcel, own: Any, cases: Sequence[tuple[Any, ...]]) -> Any:
-        """A student's value as `measure=` gets it. `own` is the solution's answer."""
-        return shaped_like(own, unpack(parcel))
+    def measured(self, parcel: Parcel, own: Any, arguments: Arguments) -> float:
+        """What `measure=` makes of a student's value. `own` is the solution's answer."""
+        return measure_of(restore(parcel), own, arguments)
 
     # It observes, in any kernel.
 
     def watch(self) -> Watch:
-        return Watch(self.id, type(self).__name__, givens=tuple(self.givens), blank=self.blank)
+        return Watch(self.id, type(self).__name__, givens=tuple(self.givens), blank=self.blank, room=self.room)
+
+    @classmethod
+    def subject(cls, watch: Watch, thing: Any) -> Any:
+        """The part of the answer that is compared."""
+        return thing
 
     @classmethod
     def observe(cls, watch: Watch, thing: Any) -> Answer:
-        value = capture(thing)
-        return Answer(watch.name, value, fingerprint(msgspec.msgpack.encode(value)))
+        value = capture(cls.subject(watch, thing), watch.room)
+        return Answer(watch.name, value, digest_of(value))
 
     @classmethod
     def call(cls, watch: Watch, thing: Any, cases: Sequence[Sequence[Any]]) -> Answer:
@@ -101,12 +121,16 @@ class Question(Record, frozen=True, omit_defaults=True, tag=True, kw_only=True):
 
     # It judges.
 
-    def matches(self, given: Value, expected: Value, rule: Rule | None = None) -> bool:
+    def matches(self, given: Value, expected: Value, rule: Rule | None = None, noise: float = NOISE) -> bool:
         """`rule` stands in for the question's own rule for numbers."""
         raise NotImplementedError
 
     def mistakes_that_fit(self, given: Value, expected: Expected) -> set[str]:
-        return {name for name, values in expected.mistakes.items() if any(self.matches(given, each) for each in values)}
+        return {
+            name
+            for name, values in expected.mistakes.items()
+            if any(self.matches(given, each, noise=expected.noise) for each in values)
+        }
 
     def foul(self, answer: Answer) -> str | None:
         """A mistake that costs the marks whatever the value is."""
@@ -134,14 +158,14 @@ class Question(Record, frozen=True, omit_defaults=True, tag=True, kw_only=True):
         return next(each for each in (*self.mistakes, *self.BUILT_IN, HARD_CODED) if each.id == name)
 
     def shown(self, answer: Answer) -> str:
-        return show(answer.value)
+        return show(content_of(answer.value))
 
     def explain(self, answer: Answer) -> str:
         """For a wrong answer that no mistake fits."""
         raise NotImplementedError
 
     def explain_mistake(self, name: str, answer: Answer) -> str:
-        advice, shown = self.known_mistake(name).feedback, quote(answer.value)
+        advice, shown = self.known_mistake(name).feedback, quote(content_of(answer.value))
         return f"You gave {shown}. {advice}" if len(shown) < 100 else advice
 
     def explain_blank(self, is_set: bool) -> str:
@@ -149,9 +173,9 @@ class Question(Record, frozen=True, omit_defaults=True, tag=True, kw_only=True):
 
     def problem_with_form(self, answer: Answer) -> str:
         """All that a key without values can say."""
-        value, form = answer.value, form_of(answer.value)
-        is_one = isinstance(value, Seq | Keyed) and len(value.items) == 1 and form_of(value.items[0]) == self.form
-        if form == self.form or {form, self.form} <= _COLLECTIONS or is_one:
+        content = content_of(answer.value)
+        form = form_of(content)
+        if self.form in (form, form_of(sole_entry(content))) or any({form, self.form} <= each for each in _ALIKE):
             return ""
         return f"Your {code(self.id)} is {form}, where {self.form} is needed."
 

@@ -2,6 +2,7 @@
 
 from typing import Any, ClassVar, Self
 
+import numpy as np
 from msgspec.structs import replace
 
 from grader.model.protocol import Answer
@@ -9,9 +10,13 @@ from grader.model.results import KnownMistake
 from grader.questions.arguments import Arguments
 from grader.questions.question import Expected, Question
 from grader.values import numbers
-from grader.values.compare import Difference, difference, in_words
+from grader.values.compare import Comparison, in_words
+from grader.values.content import Content, Difference, is_number, numbers_in
+from grader.values.crossing import content_of
 from grader.values.display import quote
-from grader.values.plain import Seq, Value, is_number, leaves
+from grader.values.plain import (
+    Value,
+)
 from grader.values.tables import without_extra_columns
 from grader.wording import code
 
@@ -22,12 +27,12 @@ _ROUNDED = KnownMistake(
     "rounded", "That is rounded too far. Keep at least three significant digits, or leave it unrounded.", 0.5
 )
 _TEXT = KnownMistake("text", "The right number is in there, but as text. Give the number itself, with no quotes.", 0.5)
-_RULES = {PERCENT.id: numbers.is_percent, _ROUNDED.id: numbers.is_roughly_right, _TEXT.id: numbers.is_in_text}
-_SLIP = numbers.within_share(0.2)
+_SLIP = numbers.within(relative=0.2)
 
 
 class ValueQuestion(Question, frozen=True, kw_only=True):
     tolerance: float | None = None
+    relative_tolerance: float | None = None
     any_order: bool = False
     extra_columns: bool = False
 
@@ -42,51 +47,76 @@ class ValueQuestion(Question, frozen=True, kw_only=True):
     def settings(cls, arguments: Arguments) -> dict[str, Any]:
         return {
             "tolerance": None if arguments.tolerance is None else float(arguments.tolerance),
+            "relative_tolerance": arguments.relative_tolerance and float(arguments.relative_tolerance),
             "any_order": bool(arguments.any_order),
             "extra_columns": bool(arguments.extra_columns),
         }
 
-    def difference(self, given: Value, expected: Value, rule: numbers.Rule | None = None) -> Difference | None:
-        rule = rule or (numbers.is_right if self.tolerance is None else numbers.within(self.tolerance))
-        given = without_extra_columns(given, expected) if self.extra_columns else given
-        return difference(given, expected, rule, self.any_order)
+    @property
+    def has_tolerance(self) -> bool:
+        return self.tolerance is not None or self.relative_tolerance is not None
 
-    def matches(self, given: Value, expected: Value, rule: numbers.Rule | None = None) -> bool:
-        return not self.difference(given, expected, rule)
+    @property
+    def rule(self) -> numbers.Rule:
+        return (
+            numbers.within(self.tolerance or 0, self.relative_tolerance or 0) if self.has_tolerance else numbers.RIGHT
+        )
+
+    def difference(
+        self, given: Content, expected: Content, rule: numbers.Rule | None = None, noise: float = numbers.NOISE
+    ) -> Difference | None:
+        given = without_extra_columns(given, expected) if self.extra_columns else given
+        noise = 0 if self.tolerance or self.relative_tolerance else noise  # The author has said what is near enough.
+        return Comparison(rule or self.rule, noise, self.any_order).difference(given, expected)
+
+    def matches(
+        self, given: Value, expected: Value, rule: numbers.Rule | None = None, noise: float = numbers.NOISE
+    ) -> bool:
+        return not self.difference(content_of(given), content_of(expected), rule, noise)
 
     def mistakes_that_fit(self, given: Value, expected: Expected) -> set[str]:
         fitting = super().mistakes_that_fit(given, expected)
-        return fitting if self.bounds else fitting | self.built_in_that_fit(given, expected)
+        return fitting if self.bounds else fitting | self.built_in_that_fit(content_of(given), expected)
 
-    def built_in_that_fit(self, given: Value, expected: Expected) -> set[str]:
+    def built_in_that_fit(self, given: Content, expected: Expected) -> set[str]:
+        rounded = numbers.ROUNDED if self.has_tolerance else numbers.ROUGHLY_RIGHT
+        rules = {PERCENT.id: numbers.PERCENT, _ROUNDED.id: rounded, _TEXT.id: numbers.IN_TEXT}
+        rights = list(map(content_of, expected.right))
         return {
-            name for name, rule in _RULES.items() if any(self.matches(given, each, rule) for each in expected.right)
+            name
+            for name, rule in rules.items()
+            if any(not self.difference(given, each, rule, expected.noise) for each in rights)
         }
 
     def is_near(self, given: Value, expected: Value) -> bool:
         return self.matches(given, expected, _SLIP) and not is_trivial(given, expected)
 
     def explain(self, answer: Answer) -> str:
-        value, expected = answer.value, self.right
-        if is_number(expected) and isinstance(value, Seq) and value.container == "tuple" and len(value.items) == 2:
+        value, expected = content_of(answer.value), content_of(self.right)
+        if is_number(expected) and isinstance(value, tuple) and len(value) == 2:
             return (
                 f"You gave a pair, {quote(value)}, where one number is needed. Python writes decimals with a point,"
                 " not a comma."
             )
-        found = self.difference(value, expected)
+        found = self.difference(value, expected, noise=self.expected[0].noise)
         if not found or (self.is_measured and not found.problem):  # The solution's own content is beside the point.
             return f"Your {code(self.id)}, {quote(value)}, could not be scored. Check its form against the prompt."
         words = in_words(found, f"Your {code(self.id)}")
-        if isinstance(expected, float) and value == float(f"{expected:.1g}"):
+        if isinstance(expected, float) and is_number(value) and value == float(f"{expected:.1g}"):
             words += " If you rounded it, keep three digits or more."
         return words
 
+    def explain_mistake(self, name: str, answer: Answer) -> str:
+        if name == _ROUNDED.id and self.has_tolerance:  # Three digits may not be enough here.
+            return f"You gave {quote(content_of(answer.value))}. That is rounded too far. Leave it unrounded."
+        return super().explain_mistake(name, answer)
+
     def without_values(self) -> Self:
-        return replace(super().without_values(), tolerance=None)
+        return replace(super().without_values(), tolerance=None, relative_tolerance=None)
 
 
 def is_trivial(given: Value, expected: Value) -> bool:
     """A rate of exactly 0 or 1 makes all that follows from it easy."""
-    return all(leaf in (0, 1) for leaf in leaves(given)) and any(
-        isinstance(leaf, float) and leaf not in (0, 1) for leaf in leaves(expected)
-    )
+    theirs, ours = (list(numbers_in(content_of(each))) for each in (given, expected))
+    has_fraction = any(each.dtype.kind == "f" and not np.isin(each, (0, 1)).all() for each in ours)
+    return has_fraction and bool(theirs) and all(np.isin(each, (0, 1)).all() for each in theirs)

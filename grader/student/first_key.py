@@ -3,6 +3,7 @@
 from typing import Any
 
 import msgspec
+import pandas as pd
 from msgspec.structs import asdict, fields
 
 from grader.model.base import Limits, Record
@@ -11,7 +12,10 @@ from grader.questions.bounds import Bounds
 from grader.questions.keys import Key
 from grader.questions.kinds import KINDS
 from grader.questions.question import Expected, Question
-from grader.values.plain import Value
+from grader.values import first_format
+from grader.values.plain import (
+    Value,
+)
 
 
 class _FirstQuestion(Record, frozen=True):
@@ -22,7 +26,7 @@ class _FirstQuestion(Record, frozen=True):
     form: str = ""
     follows: tuple[str, ...] = ()
     mistakes: tuple[KnownMistake, ...] = ()
-    expected: tuple[Expected, ...] = ()
+    expected: tuple[dict[str, Any], ...] = ()
     options: tuple[str, ...] = ()
     tolerance: float | None = None
     any_order: bool = False
@@ -30,7 +34,7 @@ class _FirstQuestion(Record, frozen=True):
     at_least: float | None = None
     at_most: float | None = None
     measured: bool = False
-    inputs: tuple[Value, ...] = ()
+    inputs: tuple[Any, ...] = ()
     public: int = 0
     method: str = ""
     attributes: tuple[str, ...] = ()
@@ -64,10 +68,19 @@ def _question(old: _FirstQuestion) -> Question:
         "FunctionQuestion": old.kind == "function",
         "AttributeQuestion": old.attributes,
         "ChoiceQuestion": old.options,
-        "FigureQuestion": old.form == "a figure",
+        "FirstFigureQuestion": old.form == "a figure",
     }
     kind = KINDS[next((name for name, sign in signs.items() if sign), "ValueQuestion")]
     bounds = Bounds(old.at_least, old.at_most, old.measured)
     known: dict[str, Any] = asdict(old)
     known |= {"is_formula": old.kind == "formula", "bounds": None if bounds == Bounds() else bounds}
+    known["inputs"] = tuple(first_format.upgraded(each, None) for each in old.inputs)
+    known["expected"] = tuple(
+        Expected(_values(each["right"]), {name: _values(values) for name, values in each["mistakes"].items()})
+        for each in old.expected
+    )
     return kind(**{field.name: known[field.name] for field in fields(kind) if field.name in known})
+
+
+def _values(stored: list[Any]) -> tuple[Value, ...]:
+    return tuple(first_format.upgraded(each, pd.NA) for each in stored)

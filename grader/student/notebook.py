@@ -22,8 +22,8 @@ from grader.questions.keys import Key
 from grader.questions.kinds import answer_in
 from grader.questions.question import Question
 from grader.student import cards, practice
-from grader.values.capture import fingerprint
-from grader.values.rebuild import rebuild
+from grader.values.crossing import restore
+from grader.values.digests import fingerprint
 from grader.wording import code, listed
 
 __all__ = ["check", "data_file", "hint", "start"]
@@ -127,7 +127,7 @@ def _question(name: object) -> Question:
 def _observe(question: Question, names: dict[str, Any]) -> Answer | None:
     answer = answer_in(names, question.watch())
     if answer and question.IS_CALLED:
-        return question.call(question.watch(), names[question.id], rebuild(question.public_cases()))
+        return question.call(question.watch(), names[question.id], restore(question.public_cases()))
     return answer
 
 

@@ -6,42 +6,61 @@ import zlib
 from collections.abc import Iterable
 
 import msgspec
+import numpy as np
 from msgspec.structs import replace
 
 from grader.model.base import Cell, GraderError
 from grader.questions.keys import Key
-from grader.questions.question import Expected, Question
-from grader.student import first_key
-from grader.values.plain import Raised, Value, map_leaves
+from grader.questions.question import Question
+from grader.values.plain import (
+    Buffer,
+    Raised,
+    Value,
+    map_leaves,
+)
 
 FORMAT = 2
 ENCODED = re.compile(r"grader-key-(\d+):([\w=-]+)")
 _MOST_BYTES = 64 * 1024 * 1024
+_MOST_STORED = 1024 * 1024
 
 
 def practice_key(key: Key) -> Key:
-    return replace(key, practice=True, questions=tuple(_steadied(each.public_part(key.exam)) for each in key.questions))
+    """A stub must stay small, so the largest answers may be checked only for their form."""
+    public = {each.id: each.public_part(key.exam) for each in key.questions}
+    sizes = {name: len(msgspec.msgpack.encode(each)) for name, each in public.items()}
+    while sum(sizes.values()) > _MOST_STORED:
+        largest = max(sizes, key=sizes.__getitem__)
+        public[largest], sizes[largest] = public[largest].without_values(), 0
+    return replace(key, practice=True, questions=tuple(map(_steadied, public.values())))
 
 
 def _steadied(question: Question) -> Question:
-    def steady(values: tuple[Value, ...]) -> tuple[Value, ...]:
-        return tuple(map(_rounded, values))
+    """With ten digits, and no error text, so that a committed key is the same on every machine."""
+    if not question.expected:
+        return question
+    (expected,) = question.expected
 
-    expected = tuple(
-        Expected(steady(each.right), {name: steady(values) for name, values in each.mistakes.items()})
-        for each in question.expected
-    )
-    question = replace(question, expected=expected)
-    return replace(question, inputs=steady(cases)) if (cases := question.public_cases().items) else question
+    def steady(values: tuple[Value, ...], noise: float = expected.noise) -> tuple[Value, ...]:
+        return tuple(_rounded(each, noise if not question.has_tolerance else None) for each in values)
+
+    mistakes = {name: steady(values) for name, values in expected.mistakes.items()}
+    question = replace(question, expected=(replace(expected, right=steady(expected.right), mistakes=mistakes),))
+    return replace(question, inputs=steady(cases, 0)) if (cases := question.public_cases().items) else question
 
 
-def _rounded(value: Value) -> Value:
-    """Ten digits, and no error text, so that a committed key is the same on every machine."""
+def _rounded(value: Value, noise: float | None) -> Value:
+    """Without `noise`, numbers keep all their digits."""
+
+    def short(number: float) -> float:
+        return 0.0 if noise and abs(number) < noise / 10 else float(f"{number:.10g}")
 
     def steady(leaf: Value) -> Value:
-        if isinstance(leaf, float):
-            return float(f"{leaf:.10g}") if abs(leaf) > 1e-13 else 0.0
-        return Raised(leaf.kind) if isinstance(leaf, Raised) else leaf
+        if isinstance(leaf, Raised):
+            return Raised(leaf.kind)
+        if noise is not None and isinstance(leaf, Buffer) and leaf.dtype in ("<f8", "<c16"):
+            return replace(leaf, data=np.array(list(map(short, np.frombuffer(leaf.data).tolist()))).tobytes())
+        return short(leaf) if noise is not None and isinstance(leaf, float) else leaf
 
     return map_leaves(steady, value)
 
@@ -59,7 +78,9 @@ def decode(text: str) -> Key:
         packed = base64.urlsafe_b64decode(found[2] if found else "")
         packed = zlib.decompressobj().decompress(packed, _MOST_BYTES)
         if found and int(found[1]) == 1:
-            return first_key.upgraded(packed)
+            from grader.student.first_key import upgraded
+
+            return upgraded(packed)
         return msgspec.msgpack.decode(packed, type=Key)
     except (ValueError, zlib.error, msgspec.DecodeError):
         raise GraderError(

@@ -1,1 +1,1 @@
-"""Answers as bounded plain data, and the ways from Python objects and back."""
+"""Python objects cross out of a kernel as plain values (`crossing`), and their content is compared (`compare`)."""

@@ -1,157 +1,194 @@
 """Whether two values have the same content and, if not, where they first differ."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+import math
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
 
-from grader.values.display import form_of, quote, show
-from grader.values.numbers import Rule
-from grader.values.plain import Keyed, Opaque, Plot, Raised, Seq, Value, is_number
-from grader.values.tables import columns_of, has_labels, rekeyed
-from grader.wording import code, counted, listed
+import numpy as np
+
+from grader.values import numbers, pairing, tables
+from grader.values.content import (
+    MISSING,
+    UNNAMED,
+    Array,
+    Content,
+    Difference,
+    Exact,
+    Grid,
+    Special,
+    Unordered,
+    entries,
+    entry,
+    is_collection,
+    is_gap,
+    is_number,
+    objects,
+)
+from grader.values.display import form_of, quote
+from grader.values.plain import Opaque, Raised
+from grader.wording import counted, listed
+
+_MOST_COUNTED = 500  # Entries that can't be compared as vectors are looked at until so many are off.
+_ALWAYS_SEARCHED = 1000  # rows
+_NUMERIC = "biufc"
+_OTHER, _TEXT, _COUNT, _INEXACT, _MISSING = range(5)
+_SORTS = {str: _TEXT, bool: _COUNT, int: _COUNT, float: _INEXACT, complex: _INEXACT, type(MISSING): _MISSING}
 
 
 @dataclass(frozen=True)
-class Difference:
-    """Said without the expected value. No `problem` means that the form is right and the content is not."""
+class Comparison:
+    rule: numbers.Rule = numbers.RIGHT
+    noise: float = numbers.NOISE
+    any_order: bool = False  # Of the outermost collection.
+    gaps_alike: bool = False  # In a table's column, None and NaN both mean that a value is missing.
 
-    given: Value
-    problem: str = ""
-    path: tuple[str, ...] = ()
-    tally: str = ""
-
-
-def difference(given: Value, expected: Value, rule: Rule, any_order: bool = False) -> Difference | None:
-    if isinstance(expected, Raised):  # Only a known mistake is expected to fail.
-        return None if isinstance(given, Raised) and given.kind == expected.kind else Difference(given)
-    if isinstance(expected, Plot) and isinstance(given, Plot):
-        return _of_plots(given, expected, rule)
-    if isinstance(given, Seq | Keyed) and isinstance(expected, Seq | Keyed):
-        found = _of_collections(given, expected, rule, any_order)
-        if found and (unwrapped := _unwrapped(given, expected)) and not difference(*unwrapped, rule):
-            return None
+    def difference(self, given: Content, expected: Content) -> Difference | None:
+        if isinstance(expected, Raised):  # Only a known mistake is expected to fail.
+            return None if isinstance(given, Raised) and given.kind == expected.kind else Difference(given)
+        if isinstance(given, Special) and not isinstance(expected, Special):
+            given = given.standing_for(expected)
+        if is_collection(given) and is_collection(expected):
+            found = self._of_collections(given, expected)
+        elif isinstance(expected, Special):
+            found = expected.difference(given, self)
+        else:
+            found = self._of_scalars(given, expected)
+        if found and (unwrapped := _unwrapped(given, expected)):
+            inner = self.difference(*unwrapped)
+            return found if inner and is_collection(given) and is_collection(expected) else inner
         return found
-    if unwrapped := _unwrapped(given, expected):
-        return difference(*unwrapped, rule)
-    if rule(given, expected) if is_number(expected) else (given == expected and not isinstance(given, Opaque)):
-        return None
-    if form_of(given) == form_of(expected) or (is_number(given) and is_number(expected)):
-        return Difference(given)
-    return Difference(given, f"is {form_of(given)}, where {form_of(expected)} is needed")
 
+    def _of_scalars(self, given: Content, expected: Content) -> Difference | None:
+        if self._is_equal(given, expected):
+            return None
+        if form_of(given) == form_of(expected) or (is_number(given) and is_number(expected)):
+            return Difference(given)
+        return wrong_form(given, form_of(expected))
 
-def _unwrapped(given: Value, expected: Value) -> tuple[Value, Value] | None:
-    """A container of one item stands for the item."""
-    if isinstance(given, Seq | Keyed) and len(given.items) == 1 and not _is_single_dict(expected):
-        return given.items[0], expected
-    if isinstance(expected, Seq) and len(expected.items) == 1:
-        return given, expected.items[0]
-    return None
+    def _is_equal(self, given: Content, expected: Content) -> bool:
+        if is_gap(given) and is_gap(expected):
+            return self.gaps_alike or MISSING in (given, expected) or (given is None) == (expected is None)
+        if isinstance(given, Exact) and isinstance(expected, Exact) and self.rule.exact_counts:
+            return math.isclose(given, expected, rel_tol=1e-14)
+        if is_number(given) and is_number(expected):
+            return bool(self.rule(np.array([given]), np.array([expected]), self.noise)[0])
+        if isinstance(given, str) and is_number(expected) and self.rule.holds_for_text:
+            return self.rule.holds_for_text(given, expected)
+        return type(given) is type(expected) and not isinstance(given, Opaque) and bool(given == expected)
 
-
-def _is_single_dict(value: Value) -> bool:
-    return isinstance(value, Keyed) and len(value.items) == 1
-
-
-def _of_collections(given: Seq | Keyed, expected: Seq | Keyed, rule: Rule, any_order: bool) -> Difference | None:
-    found = _as_they_stand(given, expected, rule, any_order)
-    if found and isinstance(given, Keyed) and isinstance(expected, Keyed) and (moved := rekeyed(given, expected)):
-        return _as_they_stand(moved, expected, rule, any_order)
-    return found
-
-
-def _as_they_stand(given: Seq | Keyed, expected: Seq | Keyed, rule: Rule, any_order: bool) -> Difference | None:
-    if len(wanted := columns_of(expected)) > 1:
-        if given.items and not isinstance(given.items[0], Seq | Keyed):
-            return Difference(given, f"is {form_of(given)}, where a table is needed")
-        theirs = columns_of(given)
-        if theirs != tuple(range(len(theirs))) and (problem := _unshared("column", theirs, wanted)):
-            return Difference(given, problem)
-    if has_labels(expected):
-        assert isinstance(expected, Keyed)
-        if isinstance(given, Keyed) and (has_labels(given) or expected.container == "dict"):
-            return _by_label(given, expected, rule)
-        if expected.container == "dict":
-            return Difference(given, f"is {form_of(given)}, where a dict is needed")
-    elif isinstance(given, Keyed) and isinstance(expected, Keyed) and not _by_label(given, expected, rule):
-        return None
-    if len(given.items) != len(expected.items):
-        has_rows = expected.items and isinstance(expected.items[0], Seq | Keyed)
-        size = counted(len(given.items), *(("row", "rows") if has_rows else ("entry", "entries")))
-        return Difference(given, f"has {size}, where {len(expected.items):,} are needed")
-    if any_order or expected.container == "set":
-        pairs = zip(_unpaired(given.items, expected.items), _unpaired(expected.items, given.items), strict=True)
-        return _first_of((("", *pair) for pair in pairs), len(expected.items), rule)
-    places = (f"position {index}" for index in range(len(expected.items)))
-    return _first_of(zip(places, given.items, expected.items, strict=True), len(expected.items), rule)
-
-
-def _unshared(noun: str, theirs: Sequence[Value], ours: Sequence[Value]) -> str:
-    def named(labels: Sequence[Value], others: set[Value]) -> str:
-        names = [code(show(label), 60) for label in dict.fromkeys(labels) if label not in others]
-        shown = [*names[:3], f"{len(names) - 3:,} more"] if len(names) > 3 else names
-        return f"the {noun}{'s' * (len(names) > 1)} {listed(shown)}" if names else ""
-
-    missing, extra = named(ours, set(theirs)), named(theirs, set(ours))
-    return " and ".join(filter(None, [missing and f"lacks {missing}", extra and f"should not have {extra}"]))
-
-
-def _by_label(given: Keyed, expected: Keyed, rule: Rule) -> Difference | None:
-    noun = "row" if expected.container == "frame" else "label"
-    items = given.items
-    if given.labels != expected.labels:
-        if Counter(given.labels) != Counter(expected.labels):
-            return Difference(given, _unshared(noun, given.labels, expected.labels) or f"repeats a {noun}")
-        # A label that repeats keeps the order of its rows.
-        waiting: dict[Value, list[Value]] = defaultdict(list)
-        for label, item in zip(reversed(given.labels), reversed(given.items), strict=True):
-            waiting[label].append(item)
-        items = tuple(waiting[label].pop() for label in expected.labels)
-    places = (f"{noun} {code(show(label))}" for label in expected.labels)
-    return _first_of(zip(places, items, expected.items, strict=True), len(items), rule)
-
-
-def _first_of(pairs: Iterable[tuple[str, Value, Value]], size: int, rule: Rule) -> Difference | None:
-    found = [(place, each) for place, theirs, ours in pairs if (each := difference(theirs, ours, rule))]
-    if not found:
-        return None
-    place, first = found[0]
-    tally = f"{len(found):,} of {size:,}" if size > 1 else first.tally
-    return Difference(first.given, first.problem, (place, *first.path) if place else first.path, tally)
-
-
-def _unpaired(items: Sequence[Value], others: Sequence[Value]) -> Iterator[Value]:
-    """In order, and less those with a twin among the others, so that one wrong item doesn't shift the rest."""
-    twins = Counter(map(_sort_key, others))
-    for key, item in sorted(((_sort_key(item), item) for item in items), key=lambda pair: pair[0]):
-        twins[key] -= 1
-        if twins[key] < 0:
-            yield item
-
-
-def _sort_key(value: Value) -> tuple[int, float, str, tuple[object, ...]]:
-    if isinstance(value, Keyed):
-        value = Seq(
-            tuple(
-                item for _, item in sorted(zip(value.labels, value.items, strict=True), key=lambda pair: repr(pair[0]))
-            )
+    def _of_collections(self, given: Content, expected: Content) -> Difference | None:
+        if _is_block(given) and _is_block(expected) and given.shape == expected.shape and not self.any_order:
+            return self._of_blocks(given, expected)
+        inner = replace(
+            self,
+            any_order=self.any_order or isinstance(expected, Unordered),
+            gaps_alike=any(getattr(each, "container", "") in ("series", "frame") for each in (given, expected)),
         )
-    if isinstance(value, Seq):
-        return 2, 0, "", tuple(map(_sort_key, value.items))
-    if is_number(value):  # A count is exact.
-        return 0, value if value % 1 == 0 else float(f"{value:.9g}"), "", ()
-    return 1, 0, repr(value), ()
+        theirs, ours = tables.as_table(given), tables.as_table(expected)
+        if theirs is not None and ours is not None and _can_be_columnwise(theirs, ours):
+            found = inner._of_grids(given, theirs, ours)
+        else:
+            found = inner._of_grids(given, tables.as_grid(given), tables.as_grid(expected))
+        if found and isinstance(given, Grid) and isinstance(expected, Grid) and _has_columns_or_keys(given, expected):
+            moved = tables.rekeyed(given, expected)
+            return found if moved is None or _is_unmoved(moved, given) else inner._of_grids(given, moved, expected)
+        return found
+
+    def _of_blocks(self, given: Array, expected: Array) -> Difference | None:
+        wrong = ~self.rule(given, expected, self.noise)
+        if not wrong.any():
+            return None
+        at = np.unravel_index(wrong.argmax(), wrong.shape)
+        path = tuple(f"position {index}" for index in at)
+        return Difference(given[at].item(), "", path, _tally(int(wrong.sum()), wrong.size))
+
+    def _of_grids(self, whole: Content, given: Grid, expected: Grid) -> Difference | None:
+        if "" not in (given.class_name, expected.class_name) and given.class_name != expected.class_name:
+            return Difference(whole, f"is an instance of {quote(given.class_name)}, which is not the class needed")
+        if isinstance(theirs := _columns_for(whole, given, expected), str):
+            return Difference(whole, theirs)
+        pairs = list(zip(theirs, expected.columns.values(), strict=True))
+        if expected.container == "dict" and not given.levels and not _is_counted_from_zero(given, expected):
+            return wrong_form(whole, "a dict")
+        by_label = bool(expected.levels and given.levels) or expected.container == "dict"
+        order = _by_label(given, expected) if by_label or (given.levels and expected.container != "list") else None
+        if by_label and order is None:
+            return Difference(whole, _unshared_labels(given, expected))
+        if order is not None:
+            found = self._of_rows(pairs, order, expected, by_label=True)
+            if not found or (by_label and not self.any_order):
+                return found
+            if by_label:  # Rows under a label that repeats may come in any order.
+                keys = list(zip(given.levels, expected.levels, strict=False))
+                return found if self._in_any_order(whole, keys + pairs, expected) else None
+        if len(given) != len(expected):
+            has_rows = len(pairs) > 1 or (len(expected) and pairs and is_collection(entry(pairs[0][1], 0)))
+            size = counted(len(given), *(("row", "rows") if has_rows else ("entry", "entries")))
+            return Difference(whole, f"has {size}, where {len(expected):,} are needed")
+        if self.any_order and pairs:
+            return self._in_any_order(whole, pairs, expected)
+        return self._of_rows(pairs, slice(None), expected, by_label=False)
+
+    def _of_rows(self, pairs: pairing.Pairs, order: Array | slice, expected: Grid, by_label: bool) -> Difference | None:
+        wrong = np.array([self._unequal(theirs[order], ours) for theirs, ours in pairs])
+        if not wrong.any():
+            return None
+        rows = np.asarray(wrong.any(axis=0))
+        row = int(rows.argmax())
+        column = int(wrong[:, row].argmax())
+        theirs, ours = entry(pairs[column][0][order], row), entry(pairs[column][1], row)
+        first = replace(self, any_order=False).difference(theirs, ours) or Difference(theirs)
+        noun = "row" if expected.container == "frame" else "label"
+        path = [f"{noun} {quote(expected.label(row))}" if by_label else f"position {row}"]
+        if (name := list(expected.columns)[column]) is not UNNAMED:
+            is_position = expected.container != "frame" and isinstance(name, int)
+            path.append(f"position {name}" if is_position else f"{'column' if noun == 'row' else noun} {quote(name)}")
+        tally = _tally(int(rows.sum()), len(rows)) or first.tally
+        return Difference(first.given, first.problem, (*path, *first.path), tally)
+
+    def _in_any_order(self, whole: Content, pairs: pairing.Pairs, expected: Grid) -> Difference | None:
+        def fit(theirs: Array, ours: Array) -> Array:
+            return np.asarray(~np.any([self._unequal(a[theirs], b[ours], math.inf) for a, b in pairs], axis=0))
+
+        def has_same_entries(pair: tuple[Array, Array]) -> bool:
+            return not self._unequal(pair[0][pairing.in_step(*pairing.ranks(*pair))], pair[1]).any()
+
+        order = pairing.by_rank(pairs)
+        if not any(self._unequal(theirs[order], ours).any() for theirs, ours in pairs):
+            return None
+        if len(order) > _ALWAYS_SEARCHED and not all(map(has_same_entries, pairs)):
+            return Difference(whole, "has the right size, but not all of its entries are right, in any order")
+        order = pairing.by_neighbours(pairs, order, fit)
+        if not len(unpaired := order[~fit(order, np.arange(len(order)))]):
+            return None
+        row = [entry(theirs, unpaired.min()) for theirs, _ in pairs]
+        return Difference(tuple(row) if len(row) > 1 else row[0], tally=_tally(len(unpaired), len(order)))
+
+    def _unequal(self, given: Array, expected: Array, most: float = _MOST_COUNTED) -> Array:
+        """Which entries of two columns are off."""
+        if given.dtype.kind in _NUMERIC and expected.dtype.kind in _NUMERIC:
+            return ~self.rule(given, expected, self.noise)
+        if given.dtype.kind == expected.dtype.kind != "O":  # Dates or durations.
+            return np.asarray((given != expected) & ~(np.isnat(given) & np.isnat(expected)))
+        given, expected = (each if each.dtype == object else objects(entries(each)) for each in (given, expected))
+        theirs, ours = (np.array([_SORTS.get(type(item), _OTHER) for item in each]) for each in (given, expected))
+        wrong, left = np.zeros(len(given), bool), (theirs != _MISSING) | (ours != _MISSING)
+        both = (theirs == _TEXT) & (ours == _TEXT)
+        wrong[both], left[both] = given[both] != expected[both], False
+        for sort in (_COUNT, _INEXACT):
+            if (both := ((theirs == _COUNT) | (theirs == _INEXACT)) & (ours == sort)).any():
+                wanted = expected[both] if sort == _COUNT else np.array(expected[both].tolist())
+                wrong[both], left[both] = ~self.rule(given[both], wanted, self.noise), False
+        inner = replace(self, any_order=False)
+        for index in np.flatnonzero(left):
+            wrong[index] = bool(inner.difference(given[index], expected[index]))
+            if (most := most - wrong[index]) <= 0:
+                break
+        return wrong
 
 
-def _of_plots(given: Plot, expected: Plot, rule: Rule) -> Difference | None:
-    """Extra lines, such as one that marks the best point, do no harm."""
-    if not given.items:
-        return Difference(given, "has nothing plotted on it (after `plt.show()`, `plt.gcf()` is a new, empty figure)")
-    if len(given.items) > 3 * len(expected.items) + 10:
-        return Difference(given, f"has {len(given.items):,} series on it, far more than were asked for")
-    shown = sum(any(not difference(theirs, ours, rule) for theirs in given.items) for ours in expected.items)
-    problem = f"shows {shown or 'none'} of the {len(expected.items)} series asked for: check both x and y values"
-    return Difference(given, problem) if shown < len(expected.items) else None
+def wrong_form(given: Content, needed: str) -> Difference:
+    return Difference(given, f"is {form_of(given)}, where {needed} is needed")
 
 
 def in_words(found: Difference, subject: str) -> str:
@@ -161,3 +198,111 @@ def in_words(found: Difference, subject: str) -> str:
     if found.tally:
         return f"{subject} has the right shape, but is off in {found.tally} places, first{place}: {quote(found.given)}."
     return f"{subject}{place} is {quote(found.given)}, which isn't right."
+
+
+def _tally(wrong: int, size: int) -> str:
+    return "" if size == 1 else f"{wrong:,} of {size:,}" if wrong < _MOST_COUNTED else "many"
+
+
+def _is_block(content: Content) -> bool:
+    return isinstance(content, np.ndarray) and content.dtype.kind in _NUMERIC
+
+
+def _unwrapped(given: Content, expected: Content) -> tuple[Content, Content] | None:
+    """A container of one item stands for the item."""
+    is_single_mapping = isinstance(expected, Grid) and len(expected) == 1
+    if is_collection(given) and len(given) == 1 and not is_single_mapping:
+        columns = tables.as_grid(given).columns
+        row = [entry(column, 0) for column in columns.values()]
+        if len(row) == 1:
+            return row[0], expected
+        return tables.grid_of("series", [(UNNAMED, objects(row))], [objects(list(columns))]), expected
+    if is_collection(expected) and not isinstance(expected, Grid) and len(expected) == 1:
+        return given, entry(tables.as_grid(expected).columns[UNNAMED], 0)
+    return None
+
+
+def _can_be_columnwise(given: Grid, expected: Grid) -> bool:
+    """Rows that don't fit as a table are compared one by one, where each says what is wrong with it."""
+    if "frame" in (given.container, expected.container):
+        return True
+    return list(given.columns) == list(expected.columns) and len(expected.columns) <= max(len(expected), 16)
+
+
+def _has_columns_or_keys(given: Grid, expected: Grid) -> bool:
+    return "frame" in (given.container, expected.container) or len(expected.levels) > 1
+
+
+def _is_unmoved(moved: Grid, given: Grid) -> bool:
+    def vectors(grid: Grid) -> tuple[list[int], dict[object, int]]:
+        return list(map(id, grid.levels)), {name: id(column) for name, column in grid.columns.items()}
+
+    return vectors(moved) == vectors(given)
+
+
+def _is_counted_from_zero(given: Grid, expected: Grid) -> bool:
+    """A Series with a default index may stand for a dict whose keys are 0, 1, 2 and so on."""
+    return given.container == "series" and (not len(expected) or expected.levels[0].dtype.kind == "i")
+
+
+def _columns_for(whole: Content, given: Grid, expected: Grid) -> list[Array] | str:
+    """The student's columns in the expected order, or what is wrong with them."""
+    theirs, ours = list(given.columns), list(expected.columns)
+    if set(theirs) == set(ours):
+        return [given.columns[name] for name in ours]
+    if UNNAMED in theirs and len(ours) > 1:
+        return f"is {form_of(whole)}, where a table is needed"
+    if UNNAMED in ours and len(theirs) != 1:
+        return f"is {form_of(whole)} with {len(theirs):,} columns, where one column is needed"
+    if any(names in ([UNNAMED], list(range(len(names)))) for names in (theirs, ours)):
+        if len(theirs) == len(ours):
+            return list(given.columns.values())
+        return f"has {counted(len(theirs), 'column')}, where {len(ours):,} are needed"
+    missing, extra = (
+        [name for name in ours if name not in given.columns],
+        [n for n in theirs if n not in expected.columns],
+    )
+    return _unshared("column", missing, extra, lambda name: name, lambda name: name)
+
+
+def _label_ids(given: Grid, expected: Grid) -> tuple[Array, Array]:
+    theirs, ours = (each.levels or [np.arange(len(each))] for each in (given, expected))
+    if len(theirs) != len(ours):
+        return np.arange(len(given)), len(given) + np.arange(len(expected))
+    return pairing.row_ids(list(zip(theirs, ours, strict=True)))
+
+
+def _by_label(given: Grid, expected: Grid) -> Array | None:
+    if len(given) != len(expected):
+        return None
+    theirs, ours = _label_ids(given, expected)
+    order = pairing.in_step(theirs, ours)
+    return order if np.array_equal(theirs[order], ours) else None
+
+
+def _unshared_labels(given: Grid, expected: Grid) -> str:
+    noun = "row" if expected.container == "frame" else "label"
+    theirs, ours = _label_ids(given, expected)
+
+    def rows_only_in(ids: Array, others: Array) -> list[int]:
+        first_rows = np.sort(np.unique(ids, return_index=True)[1])
+        return list(first_rows[~np.isin(ids[first_rows], others)].tolist())
+
+    words = _unshared(noun, rows_only_in(ours, theirs), rows_only_in(theirs, ours), expected.label, given.label)
+    return words or f"doesn't have each {noun} the right number of times"
+
+
+def _unshared(
+    noun: str,
+    missing: list[Content],
+    extra: list[Content],
+    our_label: Callable[[Content], Content],
+    their_label: Callable[[Content], Content],
+) -> str:
+    def named(labels: Iterable[Content], count: int) -> str:
+        names = [*map(quote, labels), *([f"{count - 3:,} more"] if count > 3 else [])]
+        return f"the {noun if count == 1 else noun + 's'} {listed(names)}"
+
+    parts = [f"lacks {named(map(our_label, missing[:3]), len(missing))}"] if missing else []
+    parts += [f"should not have {named(map(their_label, extra[:3]), len(extra))}"] if extra else []
+    return " and ".join(parts)

@@ -1,61 +1,91 @@
-"""Values in words."""
+"""Content in words."""
 
 import re
 
-from grader.values.plain import Keyed, Opaque, Plot, Raised, Recipe, Seq, Value, is_number
-from grader.wording import clip, code, counted
+import numpy as np
+
+from grader.values.content import MISSING, UNNAMED, Content, Grid, Special, Unordered, entries, is_collection, is_number
+from grader.values.pairing import sort_key
+from grader.values.plain import Opaque, Raised
+from grader.wording import clip, code
 
 _SHOWN = 12  # entries
+_DEEPEST = 4
 
 
-def show(value: Value) -> str:
-    """Short, and close to how the student would type it."""
-    if isinstance(value, float):
-        return f"{value:.6g}" if abs(value) < 1e5 else f"{value:.10g}"
-    if isinstance(value, Opaque):
-        return clip(value.what)
-    if isinstance(value, Raised):
-        return clip(value.error)
-    if isinstance(value, Plot):
-        return f"a figure with {counted(len(value.items), 'series', 'series')}"
-    if isinstance(value, Recipe):
-        settings = (f"{name}={show(item)}" for name, item in zip(value.labels[:4], value.items, strict=False))
-        return clip(f"{value.path.rpartition('.')[2]}({', '.join(settings)})")
-    if not isinstance(value, Seq | Keyed):
-        return clip(repr(value))
-    rows = [row for row in value.items[:_SHOWN] if isinstance(row, Keyed)]
-    if isinstance(value, Keyed) and value.container == "frame" and rows:
-        if len(value.items) * len(rows[0].items) > 2 * _SHOWN:
-            return f"<table of {len(value.items):,} × {len(rows[0].items):,}>"
-        cells = show(Seq(tuple(Seq(row.items) for row in rows)))
-        return f"DataFrame({cells}, index={show(Seq(value.labels))}, columns={show(Seq(rows[0].labels))})"
-    shown = _SHOWN if all(map(is_number, value.items[:_SHOWN])) or len(value.items) <= _SHOWN else 4
-    parts = [show(item) for item in value.items[:shown]]
-    if isinstance(value, Keyed):
-        parts = [f"{show(label)}: {part}" for label, part in zip(value.labels, parts, strict=False)]
-    brackets = {"list": "[]", "array": "[]", "tuple": "()"}.get(value.container, "{}")
-    more = f", … {len(value.items):,} in all" if len(value.items) > shown else ""
-    text = f"{brackets[0]}{clip(', '.join(parts), 400)}{more}{brackets[1]}"
-    return f"Series({text})" if value.container == "series" else text
+def show(content: Content, depth: int = 0) -> str:
+    """Short, and close to how the student would type it. A person's mark is tied to this text, so it must not drift."""
+    if isinstance(content, float):
+        return f"{content:.6g}" if abs(content) < 1e5 else f"{content:.10g}"
+    if isinstance(content, complex):
+        return f"({content:.6g})"
+    if isinstance(content, int) and content.bit_length() > 10_000:
+        return f"<an integer of about {round(content.bit_length() * 0.30103):,} digits>"
+    if isinstance(content, Opaque | Raised):
+        return clip(content.what if isinstance(content, Opaque) else content.error)
+    if isinstance(content, Special):
+        return clip(content.shown())
+    if not is_collection(content):
+        return (
+            "None" if content is MISSING else clip(repr(content[:200] if isinstance(content, str | bytes) else content))
+        )
+    if depth > _DEEPEST:
+        return "…"
+    if isinstance(content, Grid):
+        return _show_grid(content, depth)
+    if isinstance(content, Unordered):
+        return _show_items(sorted(content, key=sort_key)[:_SHOWN], len(content), "{}", depth)
+    items = entries(content[:_SHOWN]) if isinstance(content, np.ndarray) else list(content[:_SHOWN])
+    return _show_items(items, len(content), "()" if isinstance(content, tuple) else "[]", depth)
 
 
-def quote(value: Value) -> str:
-    if isinstance(value, Opaque):  # Its words are ours, unless the kernel was tampered with.
-        return clip(value.what).replace("`", "'")
-    return code(show(value))
+def _show_grid(grid: Grid, depth: int) -> str:
+    if UNNAMED not in grid.columns and len(grid) * len(grid.columns) > 2 * _SHOWN:
+        return f"<table of {len(grid):,} × {len(grid.columns):,}>"
+    labels = [grid.label(row) for row in range(min(len(grid), 2 * _SHOWN))]
+    columns = [entries(column[: 2 * _SHOWN]) for column in grid.columns.values()]
+    if grid.container != "dict":
+        columns = [[MISSING if isinstance(each, float) and each != each else each for each in one] for one in columns]
+    if UNNAMED not in grid.columns:
+        cells = [list(row) for row in zip(*columns, strict=True)][:_SHOWN]
+        return f"DataFrame({show(cells, depth)}, index={show(labels)}, columns={show(list(grid.columns))})"
+    text = _show_items(columns[0][:_SHOWN], len(grid), "{}", depth, labels)
+    return (
+        f"Series({text})" if grid.container == "series" else f"{grid.class_name}({text})" if grid.class_name else text
+    )
 
 
-def form_of(value: Value) -> str:
+def _show_items(items: list[Content], size: int, brackets: str, depth: int, labels: list[Content] | None = None) -> str:
+    items = items if size <= _SHOWN or all(map(is_number, items)) else items[:4]
+    parts = [show(item, depth + 1) for item in items]
+    if labels:
+        parts = [f"{show(label, depth + 1)}: {part}" for label, part in zip(labels, parts, strict=False)]
+    more = f", … {size:,} in all" if size > len(items) else ""
+    return f"{brackets[0]}{clip(', '.join(parts), 400)}{more}{brackets[1]}"
+
+
+def quote(content: Content) -> str:
+    if isinstance(content, Opaque):  # Its words are ours, unless the kernel was tampered with.
+        return clip(content.what).replace("`", "'")
+    return code(show(content))
+
+
+def form_of(content: Content) -> str:
     """What kind of thing it is, without its size or content."""
-    if isinstance(value, bool):
+    if isinstance(content, bool):
         return "True or False"
-    if is_number(value):
+    if isinstance(content, float) and content != content:
+        return "NaN"
+    if is_number(content):
         return "a number"
-    if isinstance(value, Keyed):
-        return {"frame": "a table", "series": "a Series"}.get(value.container, "a dict")
-    if isinstance(value, Opaque):
-        return quote(value)
-    if isinstance(value, str) and re.fullmatch(r"\d{4}-\d\d-\d\d( \d\d:.*)?", value):
-        return "a date"
-    forms = {str: "text", Seq: "a list or array", Plot: "a figure", Recipe: "a scikit-learn object"}
-    return forms.get(type(value), "None or NaN")
+    if isinstance(content, Grid):
+        return {"frame": "a table", "series": "a Series"}.get(content.container, "a dict")
+    if isinstance(content, Opaque):
+        return quote(content)
+    if isinstance(content, Special):
+        return content.form
+    if isinstance(content, str):
+        return "a date" if re.fullmatch(r"\d{4}-\d\d-\d\d( \d\d:.*)?", content) else "text"
+    if is_collection(content):
+        return "a list or array"
+    return {type(None): "None", bytes: "bytes", Raised: "an error"}.get(type(content), "a missing value")

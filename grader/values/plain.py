@@ -1,53 +1,56 @@
-"""The only shapes in which an answer leaves a kernel. `None` also stands for NaN, NA and NaT."""
+"""The only shapes in which an answer leaves a kernel. They hold all that it takes to make the object again."""
 
 from __future__ import annotations
 
+import math
+import re
 from collections.abc import Callable, Iterator
-from typing import TypeAlias, TypeGuard
+from typing import TypeAlias
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-MAX_ENTRIES = 200_000
-MAX_DEPTH = 12
-MAX_CHARACTERS = 1_000_000
+# A value's size is about the bytes that it takes in the grader's memory.
+ENTRY_SIZE = 32
+USUAL_ROOM = 8 * 2**20  # for a student's answer, unless the solution's own is large
+MOST_ROOM = 512 * 2**20
+MAX_DEPTH = 24
+DTYPE = re.compile(r"[<|](b1|[iu][1248]|f[248]|c8|c16|M8\[[YM]\]|[Mm]8\[([WDhms]|[mun]s)\])")
 
 
-class _Shape(Struct, frozen=True, tag=True, array_like=True):
+class _Shape(Struct, frozen=True, tag=True, tag_field="tag", array_like=True):
     pass
 
 
 class Seq(_Shape, frozen=True):
     items: tuple[Value, ...]
-    container: str = "list"  # or tuple, set, array
+    container: str = "list"
 
 
 class Keyed(_Shape, frozen=True):
-    """Labelled items. A frame's items are its rows, each a series."""
-
     labels: tuple[Value, ...]
     items: tuple[Value, ...]
-    container: str = "dict"  # or series, frame
-    dtypes: tuple[str, ...] = ()  # by column, only where the values don't imply it
+    container: str = "dict"
 
 
-class Plot(_Shape, frozen=True):
-    """Each line, scatter or set of bars as a sequence of (x, y) points, from left to right."""
+class Buffer(_Shape, frozen=True):
+    """A NumPy array of numbers, dates or durations."""
 
-    items: tuple[Value, ...]
-    labelled: bool
+    dtype: str
+    shape: tuple[int, ...]
+    data: bytes
 
 
-class Recipe(_Shape, frozen=True):
-    """A scikit-learn object, as its class and parameters."""
+class Typed(_Shape, frozen=True):
+    """An object of some library, in parts that only that library's adapter understands."""
 
-    path: str
-    labels: tuple[str, ...]
+    adapter: str
+    type: str
     items: tuple[Value, ...]
 
 
 class Opaque(_Shape, frozen=True):
-    """Something that isn't data, or is too much of it. It equals nothing."""
+    """Something that no adapter knows, or too much of it. It equals nothing."""
 
     what: str
 
@@ -68,53 +71,54 @@ class Pickled(_Shape, frozen=True):
     data: bytes
 
 
-Value: TypeAlias = bool | int | float | str | Seq | Keyed | Plot | Recipe | Opaque | Raised | None
+Value: TypeAlias = bool | int | float | str | Seq | Keyed | Buffer | Typed | Opaque | Raised | None
 Parcel: TypeAlias = Value | Pickled
-Nested = (Seq, Keyed, Plot, Recipe)
 
 
-def is_number(value: Value) -> TypeGuard[float]:
-    return isinstance(value, int | float)
-
-
-def leaves(value: Value) -> Iterator[Value]:
-    if isinstance(value, Nested):
-        for item in value.items:
-            yield from leaves(item)
-    else:
+def shapes_in(value: Value) -> Iterator[Value]:
+    """The value and all within it, except plain numbers and text."""
+    if isinstance(value, _Shape):
         yield value
+        for item in (*getattr(value, "labels", ()), *getattr(value, "items", ())):
+            if not isinstance(item, str | float | int):
+                yield from shapes_in(item)
 
 
 def map_leaves(change: Callable[[Value], Value], value: Value) -> Value:
-    if isinstance(value, Nested):
+    if isinstance(value, Seq | Keyed | Typed):
         return replace(value, items=tuple(map_leaves(change, item) for item in value.items))
     return change(value)
 
 
-def is_bounded(value: Value) -> bool:
-    """Whether a value from an untrusted kernel is well formed, and small enough to work on."""
-    level, entries, characters = [value], 0, 0
-    for _ in range(MAX_DEPTH + 4):  # Room for what wraps a captured value: calls, rows, points.
+def size_of(value: Value, most: float = math.inf) -> float:
+    """Infinite if it is larger than `most`, too deep or malformed, as one from a tampered kernel may be."""
+    level, size = [value], 0.0
+    for _ in range(4 * MAX_DEPTH):  # An adapter may take several levels for one of the object's.
         below: list[Value] = []
-        for each in level:
-            if isinstance(each, Keyed | Recipe):
-                if len(each.labels) != len(each.items):
-                    return False
-                below += each.labels
-            if isinstance(each, Nested):
+        size += ENTRY_SIZE * len(level)
+        for each in level if size <= most else ():
+            if isinstance(each, str):
+                size += len(each)
+            elif isinstance(each, Buffer):
+                size += _buffer_size(each)
+            elif isinstance(each, Keyed):
+                below += each.labels + each.items
+                size += 0 if len(each.labels) == len(each.items) else math.inf
+            elif isinstance(each, Seq | Typed):
                 below += each.items
-            elif isinstance(each, str):
-                characters += len(each)
-        entries += len(level)
-        if entries > 2 * MAX_ENTRIES or characters > 2 * MAX_CHARACTERS:
-            return False
+        if size > most:
+            break
         if not (level := below):
-            return True
-    return False
+            return size
+    return math.inf
 
 
-def is_data(value: Value) -> bool:
-    """Only data may be rebuilt in the solution's kernel: never a student's choice of class."""
-    if isinstance(value, Seq | Keyed):
-        return all(map(is_data, (*value.items, *getattr(value, "labels", ()))))
-    return value is None or isinstance(value, int | float | str)
+def _buffer_size(buffer: Buffer) -> float:
+    dtype = DTYPE.fullmatch(buffer.dtype)
+    if not dtype or len(buffer.shape) > MAX_DEPTH or min(buffer.shape, default=0) < 0:
+        return math.inf
+    width = int(dtype[1][1:].partition("[")[0])
+    if math.prod(buffer.shape) * width != len(buffer.data):
+        return math.inf
+    # An empty array may still have a billion rows.
+    return min(max(8, width) * math.prod(each or 1 for each in buffer.shape), 2 * MOST_ROOM)

@@ -1,76 +1,105 @@
-"""pandas keeps a table's keys in its index or in its columns, as each method pleases. Neither is more right."""
+"""Any collection as a grid. pandas keeps keys in the index or in columns, and neither is more right."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Any
 
-from msgspec.structs import replace
+import numpy as np
 
-from grader.values.plain import Keyed, Seq, Value
+from grader.values.content import UNNAMED, Array, Content, Grid, Unordered, entries, objects, vector
+from grader.values.pairing import ranks, sort_key
 
-_Column = tuple[Value, ...]
-_UNNAMED = Seq(())  # Stands for the name of the one column of a Series.
-
-
-def has_labels(value: Seq | Keyed) -> bool:
-    """A default index says no more than the order does."""
-    return isinstance(value, Keyed) and (value.container == "dict" or value.labels != tuple(range(len(value.labels))))
+_MOST_COLUMNS = 10_000
 
 
-def columns_of(value: Value) -> tuple[Value, ...]:
-    is_frame = isinstance(value, Keyed) and value.container == "frame" and value.items
-    return value.items[0].labels if is_frame and isinstance(value.items[0], Keyed) else ()  # type: ignore[union-attr]
+def grid_of(container: str, columns: Iterable[tuple[Content, Array]], levels: Sequence[Array]) -> Grid:
+    named: dict[Any, Array] = {}
+    for position, (name, column) in enumerate(columns):
+        name = tuple(name) if isinstance(name, list) else name
+        named[(name, position) if name in named else name] = column
+    if container != "dict" and len(levels) == 1 and levels[0].dtype.kind in "iu":
+        levels = [] if np.array_equal(levels[0], np.arange(len(levels[0]))) else levels
+    if len(levels) == 1 and (split := _split(levels[0])) and len(split) > 1:  # Tuples for labels.
+        levels = list(split.values())
+    return Grid(container, named, list(levels))
 
 
-def rekeyed(given: Keyed, expected: Keyed) -> Keyed | None:
+def as_grid(collection: Content) -> Grid:
+    if isinstance(collection, Grid):
+        return collection
+    if isinstance(collection, np.ndarray) and collection.ndim > 1:
+        return Grid("list", {UNNAMED: objects(list(collection))})
+    items = sorted(collection, key=sort_key) if isinstance(collection, Unordered) else collection
+    return Grid("list", {UNNAMED: vector(items)})
+
+
+def as_table(collection: Content) -> Grid | None:
+    """With a column for each entry of its rows. None unless it has rows, all alike."""
+    if isinstance(collection, np.ndarray) and collection.ndim == 2 and collection.shape[1] <= _MOST_COLUMNS:
+        return Grid("list", dict(enumerate(collection.T))) if collection.shape[1] else None
+    grid = as_grid(collection)
+    if UNNAMED not in grid.columns:
+        return grid
+    return replace(grid, columns=split) if (split := _split(grid.columns[UNNAMED])) else None
+
+
+def _split(rows: Array) -> dict[Any, Array] | None:
+    if rows.dtype != object or not len(rows):
+        return None
+    if all(isinstance(row, list | tuple | np.ndarray) and not isinstance(row, Unordered) for row in rows):
+        if len(set(map(len, rows))) == 1 and len(rows[0]) <= _MOST_COLUMNS:
+            cells = (entries(row) if isinstance(row, np.ndarray) else row for row in rows)
+            return dict(enumerate(map(vector, zip(*cells, strict=True))))
+    elif all(_is_record(row) for row in rows) and len({row.class_name for row in rows}) == 1:
+        records = [dict(zip(row.levels[0].tolist(), entries(row.columns[UNNAMED]), strict=True)) for row in rows]
+        if all(record.keys() == records[0].keys() for record in records) and not rows[0].class_name:
+            return {name: vector([record[name] for record in records]) for name in records[0]}
+    return None
+
+
+def _is_record(row: Content) -> bool:
+    is_mapping = isinstance(row, Grid) and UNNAMED in row.columns and len(row.levels) == 1
+    return is_mapping and set(map(type, row.levels[0])) == {str}
+
+
+def rekeyed(given: Grid, expected: Grid) -> Grid | None:
     """`given`, with its keys where `expected` has them. None if it has no such keys."""
-    theirs, ours = _by_column(given), _by_column(expected)
-    levels = _levels(given)
-    columns = {name: theirs.pop(name) for name in list(theirs) if name in ours}
+    theirs, levels = dict(given.columns), list(given.levels)
+    columns = {name: theirs.pop(name) for name in list(theirs) if name in expected.columns}
     keys = []
-    for level in _levels(expected) if has_labels(expected) else ():
-        if (key := _likest(level, [*levels, *theirs.values()])) is None:
+    for level in expected.levels:
+        if (key := _likest(level, [*(levels or [np.arange(len(given))]), *theirs.values()])) is None:
             return None
         keys.append(key)
         levels = [each for each in levels if each is not key]
         theirs = {name: each for name, each in theirs.items() if each is not key}
     # Only what has no name of its own can stand for a named column.
-    nameless = [*levels * has_labels(given), *([theirs.pop(_UNNAMED)] if _UNNAMED in theirs else [])]
-    for name in (name for name in ours if name not in columns and name != _UNNAMED):
-        if (column := _likest(ours[name], nameless) or (nameless[0] if len(nameless) == 1 else None)) is not None:
+    nameless = [*levels, *([theirs.pop(UNNAMED)] if UNNAMED in theirs else [])]
+    for name in (name for name in expected.columns if name not in columns and name is not UNNAMED):
+        column = nameless[0] if len(nameless) == 1 else _likest(expected.columns[name], nameless)
+        if column is not None:
             columns[name] = column
             nameless = [each for each in nameless if each is not column]
     if not (columns := columns | theirs):
         return None
-    labels = keys[0] if len(keys) == 1 else tuple(Seq(each, "tuple") for each in zip(*keys, strict=True))
-    labels = labels or tuple(range(len(given.items)))
-    if _UNNAMED in ours and len(columns) == 1:
-        return Keyed(labels, next(iter(columns.values())), "series")
-    rows = tuple(Keyed(tuple(columns), row, "series") for row in zip(*columns.values(), strict=True))
-    return Keyed(labels, rows, "frame")
+    if UNNAMED in expected.columns and len(columns) == 1:
+        return Grid("series", {UNNAMED: next(iter(columns.values()))}, keys)
+    return Grid("frame", columns, keys)
 
 
-def without_extra_columns(given: Value, expected: Value) -> Value:
-    if not (isinstance(given, Keyed) and isinstance(expected, Keyed) and (wanted := columns_of(expected))):
+def without_extra_columns(given: Content, expected: Content) -> Content:
+    if not (isinstance(given, Grid) and isinstance(expected, Grid) and expected.container == "frame"):
         return given
-    table = (has_labels(expected) and rekeyed(given, expected)) or given
-    columns = {name: each for name, each in _by_column(table).items() if name in wanted}
-    rows = tuple(Keyed(tuple(columns), row, "series") for row in zip(*columns.values(), strict=True))
-    return replace(table, items=rows) if columns else given
+    table = (rekeyed(given, expected) if expected.levels else None) or given
+    columns = {name: each for name, each in table.columns.items() if name in expected.columns}
+    return replace(table, columns=columns) if columns else given
 
 
-def _by_column(table: Keyed) -> dict[Value, _Column]:
-    names = columns_of(table)
-    rows = [row.items for row in table.items if isinstance(row, Keyed) and row.labels == names]
-    is_table = names and len(rows) == len(table.items) and len(set(names)) == len(names)
-    return dict(zip(names, zip(*rows, strict=True), strict=True)) if is_table else {_UNNAMED: table.items}
-
-
-def _levels(table: Keyed) -> list[_Column]:
-    labels = [label.items if isinstance(label, Seq) else (label,) for label in table.labels]
-    return list(zip(*labels, strict=True)) if len(set(map(len, labels))) == 1 else [table.labels]
-
-
-def _likest(wanted: _Column, columns: Sequence[_Column]) -> _Column | None:
+def _likest(wanted: Array, columns: Sequence[Array]) -> Array | None:
     """The column with most of the same values, if it shares at least half."""
-    ours = set(wanted)
-    shares = [len(ours.intersection(each)) / len(ours.union(each)) for each in columns if ours]
-    return columns[shares.index(max(shares))] if max(shares, default=0) >= 0.5 else None
+    shares = []
+    for column in columns if len(wanted) else ():
+        theirs, ours = ranks(column, wanted)
+        size = max(theirs.max(initial=0), ours.max()) + 1
+        shares.append(np.mean((np.bincount(theirs, minlength=size) > 0) & (np.bincount(ours, minlength=size) > 0)))
+    return columns[int(np.argmax(shares))] if max(shares, default=0) >= 0.5 else None

@@ -5,8 +5,9 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from grader.model.protocol import Override
-from grader.values.capture import fingerprint
-from grader.values.rebuild import shaped_like, unpack
+from grader.values.crossing import restore
+from grader.values.digests import fingerprint
+from grader.values.reshaping import shaped_like
 
 HOOK = "__grader_override__"
 
@@ -22,7 +23,7 @@ class Overrider(ast.NodeTransformer):
         override = self.overrides[name]
         if value is self.replacements.get(name, self) or fingerprint(value) != override.digest:
             return value
-        self.replacements[name] = shaped_like(value, unpack(override.parcel))
+        self.replacements[name] = shaped_like(value, restore(override.parcel))
         return self.replacements[name]
 
     def hooks(self, nodes: Iterable[ast.AST], contexts: type | tuple[type, ...] = ast.Store) -> list[ast.stmt]:

@@ -10,9 +10,11 @@ from msgspec.structs import replace
 
 from grader.model.protocol import Answer, Names, Report, RunSpec
 from grader.questions.kinds import KINDS, answer_in
-from grader.values.capture import fingerprint
-from grader.values.plain import Parcel
-from grader.values.rebuild import unpack
+from grader.values.crossing import restore
+from grader.values.digests import fingerprint
+from grader.values.plain import (
+    Parcel,
+)
 
 _LARGE = 500  # entries
 
@@ -36,7 +38,8 @@ class Probe:
                 self.surroundings[name] = dict(self.namespace)
             elif answer:
                 answer = replace(answer, givens=self.digests(watch.givens))
-                self.report(answer)
+                if answer != self.at_last_check.get(name):  # A large answer may be checked many times.
+                    self.report(answer)
             self.at_last_check[name] = answer
 
     def finish(self) -> None:
@@ -60,7 +63,7 @@ class Probe:
         try:
             thing, watch = self.namespace[name], self.watches[name]
             standing = answer_in(self.namespace, watch)
-            cases = unpack(msgspec.msgpack.decode(base64.b64decode(inputs), type=Parcel))
+            cases = restore(msgspec.msgpack.decode(base64.b64decode(inputs), type=Parcel))
             answer = KINDS[watch.kind].call(watch, thing, cases)
             changed = at_end.get(name) is not thing
             self.report(replace(answer, digest=standing.digest if standing else "", changed_later=changed))

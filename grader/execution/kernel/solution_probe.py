@@ -1,5 +1,6 @@
 """What `ask` and `redraw` do in the grader's kernel: they report the key, or the solution reworked."""
 
+import math
 import pickle
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -10,15 +11,27 @@ import pandas as pd
 from msgspec.structs import replace
 
 from grader.execution.kernel.probe import Probe
-from grader.model.base import require
+from grader.model.base import GraderError, require
 from grader.model.protocol import Answer, Asked, Override, Redrawn
 from grader.model.results import KnownMistake
 from grader.questions.arguments import Arguments
 from grader.questions.bounds import Bounds
 from grader.questions.question import Expected, Question
-from grader.values.capture import fingerprint
+from grader.values.adapters.sklearn_estimators import Recipe
+from grader.values.crossing import content_of
+from grader.values.digests import fingerprint
 from grader.values.display import form_of
-from grader.values.plain import Opaque, Pickled, Raised, Recipe, Value, leaves
+from grader.values.numbers import noise_in
+from grader.values.plain import (
+    MOST_ROOM,
+    USUAL_ROOM,
+    Opaque,
+    Pickled,
+    Raised,
+    Value,
+    shapes_in,
+    size_of,
+)
 
 
 class SolutionProbe(Probe):
@@ -34,6 +47,7 @@ class SolutionProbe(Probe):
             bounds=Bounds.declared(arguments),
             follows=tuple(arguments.follows),
             mistakes=tuple(KnownMistake(each.id, each.feedback, each.credit) for each in arguments.mistakes),
+            room=MOST_ROOM,
             **kind.settings(arguments),
         )
         if self.spec.role != "rework":
@@ -61,14 +75,18 @@ class SolutionProbe(Probe):
 
         thing = self.namespace.get(question.id)
         right = (None,) if question.BY_PERSON else observed(thing, *arguments.also)
-        _require_data(question.id, right[0])
+        for value in right:
+            _require_data(question.id, value)
+        content = content_of(right[0])
         expected = Expected(
             right=right,
             mistakes={each.id: observed(each.value, *each.also) for each in arguments.mistakes},
             digest="" if question.IS_CALLED else fingerprint(thing),
+            noise=noise_in(content),
         )
-        form = "" if question.IS_CALLED else form_of(right[0])
-        question = replace(question, form=form, expected=(expected,), givens=self.digests(tuple(self.givens)))
+        form = "" if question.IS_CALLED else form_of(content)
+        givens = self.digests(tuple(self.givens))
+        question = replace(question, form=form, expected=(expected,), givens=givens, room=_room_beside(right))
         cases = list(question.cases(arguments))
         return Asked(question.id, msgspec.msgpack.encode(question), Pickled(pickle.dumps(cases)) if cases else None)
 
@@ -77,8 +95,7 @@ class SolutionProbe(Probe):
         name = question.id
         slip = next((each for each in self.spec.overrides if each.name == name), None)
         if slip and arguments.measure:
-            theirs = question.for_measure(slip.parcel, self.namespace[name], question.cases(arguments))
-            return Answer(name, None, measure=float(arguments.measure(theirs)))
+            return Answer(name, None, measure=question.measured(slip.parcel, self.namespace[name], arguments))
         if slip and question.IS_CALLED:
             # A student's function never leaves their kernel; the mistake that it matched stands in for it.
             self.namespace[name] = next(each.value for each in arguments.mistakes if each.id == slip.parcel)
@@ -92,10 +109,22 @@ def _observed(question: Question, arguments: Arguments, thing: Any) -> Value:
 
 
 def _require_data(name: str, value: Value) -> None:
-    for leaf in leaves(value):
-        require(not isinstance(leaf, Raised), f"`{name}` fails on one of its cases: {getattr(leaf, 'error', '')}")
-        require(not isinstance(leaf, Opaque), f"`{name}` gives {getattr(leaf, 'what', '')}, which isn't plain data")
-    require(not isinstance(value, Recipe), f"`{name}` is an estimator: observe it with predicts= or attributes=")
+    require(
+        not isinstance(content_of(value), Recipe), f"`{name}` is an estimator: observe it with predicts= or attributes="
+    )
+    for part in shapes_in(value):
+        if isinstance(part, Raised):
+            raise GraderError(f"`{name}` fails on one of its cases: {part.error}")
+        if isinstance(part, Opaque):
+            raise GraderError(
+                f"`{name}` gives {part.what}, which the grader can't compare. Ask for plain data from it, such as a"
+                " list or a dict, or name the parts that matter with attributes="
+            )
+
+
+def _room_beside(right: Sequence[Value]) -> int:
+    """The same content can take more room in another form. A power of two says little of the solution's size."""
+    return int(min(max(USUAL_ROOM, 2 ** math.ceil(math.log2(8 * max(map(size_of, right))))), MOST_ROOM))
 
 
 def _as_file(content: Any) -> bytes:

@@ -1,38 +1,9 @@
-"""Plain values back to Python objects, inside a kernel."""
+"""One object's content in the container of another, inside a kernel."""
 
-import pickle
-import pkgutil
 from typing import Any
 
 import numpy as np
 import pandas as pd
-
-from grader.values.plain import Keyed, Parcel, Pickled, Recipe, Seq, Value
-
-
-def unpack(parcel: Parcel) -> Any:
-    return pickle.loads(parcel.data) if isinstance(parcel, Pickled) else rebuild(parcel)
-
-
-def rebuild(value: Value) -> Any:
-    if isinstance(value, Recipe) and value.path.startswith("sklearn."):
-        settings = dict(zip(value.labels, map(rebuild, value.items), strict=True))
-        return pkgutil.resolve_name(value.path)(**settings)
-    if not isinstance(value, Seq | Keyed):
-        return value
-    items: list[Any] = [
-        np.nan if item is None and value.container in ("array", "series") else rebuild(item) for item in value.items
-    ]
-    if isinstance(value, Seq):
-        containers: dict[str, Any] = {"tuple": tuple, "set": set, "array": np.array}
-        return containers.get(value.container, list)(items)
-    labels = [rebuild(label) for label in value.labels]
-    if value.container == "dict":
-        return dict(zip(labels, items, strict=True))
-    if value.container == "series":
-        return pd.Series(items, index=pd.Index(labels), dtype=value.dtypes[0] if value.dtypes else None)
-    frame = pd.DataFrame([row.to_dict() for row in items], index=pd.Index(labels))
-    return frame.astype({name: dtype for name, dtype in zip(frame, value.dtypes, strict=False) if dtype})
 
 
 def shaped_like(model: Any, content: Any) -> Any:

@@ -1,0 +1,167 @@
+"""pandas: frames, Series, indexes, arrays and scalars."""
+
+from typing import Any
+
+import numpy as np
+
+from grader.values.adapters import columns
+from grader.values.adapters.adapter import Capturer, Inner, parts_of
+from grader.values.adapters.numpy_arrays import FITS_BUFFER
+from grader.values.content import MISSING, UNNAMED, Content, objects, time_text
+from grader.values.plain import Seq, Typed, Value
+from grader.values.tables import grid_of
+
+LIBRARY, IS_DATA = "pandas", True
+
+
+def capture(thing: Any, capturer: Capturer) -> Any:
+    import pandas as pd
+
+    def typed(name: str, *parts: Any) -> Typed:
+        return Typed(LIBRARY, name, capturer.each(parts))
+
+    if isinstance(thing, pd.DataFrame):
+        capturer.spend(thing.size // 8)  # A huge frame is refused before any of it is copied.
+        cells = Seq(tuple(_column(thing.iloc[:, at], capturer) for at in range(thing.shape[1])))
+        return Typed(LIBRARY, "DataFrame", (_index(thing.index, capturer), _index(thing.columns, capturer), cells))
+    if isinstance(thing, pd.Series):
+        parts = _index(thing.index, capturer), capturer.value(thing.name), _column(thing, capturer)
+        return Typed(LIBRARY, "Series", parts)
+    if isinstance(thing, pd.Index):
+        return Typed(LIBRARY, "Index", (_index(thing, capturer, whole=True),))
+    if isinstance(thing, pd.api.extensions.ExtensionArray):
+        return Typed(LIBRARY, "array", (_column(pd.Series(thing), capturer),))
+    if thing is pd.NA or thing is pd.NaT:
+        return typed("NA" if thing is pd.NA else "NaT")
+    if isinstance(thing, pd.Timestamp):
+        return typed("Timestamp", str(thing), str(thing.tz or ""))
+    if isinstance(thing, pd.Timedelta):
+        return typed("Timedelta", np.array([thing.to_timedelta64()]))
+    if isinstance(thing, pd.Period):
+        return typed("Period", str(thing), thing.ordinal, thing.freqstr)
+    if isinstance(thing, pd.Interval):
+        return typed("Interval", str(thing), thing.left, thing.right, thing.closed)
+    return NotImplemented
+
+
+def _index(index: Any, capturer: Capturer, whole: bool = False) -> Value:
+    """Its length, the names of its levels, and the levels. A default index has none."""
+    import pandas as pd
+
+    is_default = isinstance(index, pd.RangeIndex) and (index.start, index.step) == (0, 1) and not whole
+    levels = () if is_default else (pd.Series(index.get_level_values(at)) for at in range(index.nlevels))
+    if is_default:
+        capturer.spend(len(index))
+    return Seq((len(index), Seq(capturer.each(list(index.names))), *(_column(each, capturer) for each in levels)))
+
+
+def _column(series: Any, capturer: Capturer) -> Value:
+    """Its dtype's name, whether that is an ordered one, and its entries."""
+    import pandas as pd
+
+    dtype = series.dtype
+    if isinstance(dtype, np.dtype) and dtype.kind in FITS_BUFFER:
+        cells = columns.masked(series.to_numpy(), np.zeros(0, bool), capturer)
+    elif isinstance(dtype, pd.CategoricalDtype) and dtype.categories.inferred_type != "mixed":
+        cells = columns.coded(series.cat.codes.to_numpy(), dtype.categories.tolist(), capturer)
+    elif isinstance(dtype, pd.DatetimeTZDtype):
+        cells = columns.zoned(series.dt.tz_localize(None).to_numpy(), series.dt.tz_convert(None).to_numpy(), capturer)
+    elif dtype.kind in "biuf" and hasattr(dtype, "numpy_dtype"):
+        cells = columns.masked(series.to_numpy(dtype.numpy_dtype, na_value=0), series.isna().to_numpy(), capturer)
+    elif pd.api.types.infer_dtype(series, skipna=False) in ("string", "period", "interval"):
+        codes, distinct = pd.factorize(series)
+        cells = columns.coded(codes, distinct.tolist(), capturer)
+    else:
+        cells = columns.itemised(series.tolist(), capturer)
+    return Seq((str(dtype), bool(getattr(dtype, "ordered", False)), cells))
+
+
+def read(value: Typed, inner: Inner) -> Content:
+    def column(part: Any) -> Any:
+        return columns.read_column(part.items[2], inner)
+
+    def levels(index: Any) -> list[Any]:
+        return [column(each) for each in index.items[2:]]
+
+    def labels(index: Any, count: int) -> list[Content]:
+        grid = grid_of("dict", [], levels(index))
+        return [grid.label(at) for at in range(count)]
+
+    match value.type, *value.items:
+        case "DataFrame", index, names, Seq(cells):
+            return grid_of("frame", zip(labels(names, len(cells)), map(column, cells), strict=True), levels(index))
+        case "Series", index, _, cells:
+            return grid_of("series", [(UNNAMED, column(cells))], levels(index))
+        case "Index", index:
+            first, *others = levels(index)
+            return objects(labels(index, len(first))) if others else first
+        case "array", cells:
+            return grid_of("series", [(UNNAMED, column(cells))], [])
+        case ("NA" | "NaT",):
+            return MISSING
+        case "Timedelta", durations:
+            return time_text(inner(durations)[0])
+        case "Timestamp" | "Period" | "Interval", str(text), *_:
+            return text.removesuffix(" 00:00:00")
+    raise ValueError(value.type)
+
+
+def restore(value: Typed, inner: Inner) -> Any:
+    import pandas as pd
+
+    match parts_of(value, inner):
+        case "DataFrame", index, names, cells:
+            frame = pd.DataFrame(dict(enumerate(map(_restored_column, cells))), index=pd.RangeIndex(index[0]))
+            return frame.set_axis(_restored_index(index)).set_axis(_restored_index(names), axis="columns")
+        case "Series", index, name, cells:
+            series = _restored_column(cells).set_axis(_restored_index(index))
+            series.name = name
+            return series
+        case "Index", index:
+            return _restored_index(index)
+        case "array", cells:
+            return _restored_column(cells).array
+        case "Timestamp", text, zone:
+            return _in_zone(pd.Timestamp(text), zone) if zone else pd.Timestamp(text)
+        case "Timedelta", durations:
+            return pd.Timedelta(durations[0])
+        case "Period", _, ordinal, frequency:
+            return pd.Period(ordinal=ordinal, freq=frequency)
+        case "Interval", _, left, right, closed:
+            return pd.Interval(left, right, closed)
+    return pd.NA if value.type == "NA" else pd.NaT
+
+
+def _in_zone(moment: Any, zone: str) -> Any:
+    try:
+        return moment.tz_convert(zone)
+    except (KeyError, ValueError):  # A zone without a name keeps its offset.
+        return moment
+
+
+def _restored_index(parts: list[Any]) -> Any:
+    import pandas as pd
+
+    size, names, *levels = parts
+    if len(levels) > 1:
+        return pd.MultiIndex.from_arrays(list(map(_restored_column, levels)), names=names)
+    if not levels:
+        return pd.RangeIndex(size, name=names[0])
+    column = _restored_column(levels[0])
+    return pd.Index(column, dtype=column.dtype, name=names[0])
+
+
+def _restored_column(parts: list[Any]) -> Any:
+    import pandas as pd
+
+    dtype, ordered, (how, first, second) = parts
+    if how == "coded" and dtype == "category":
+        return pd.Series(pd.Categorical.from_codes(first, second, ordered))
+    if how == "zoned":
+        return pd.Series(second).dt.tz_localize("UTC").astype(dtype)
+    if how == "masked":
+        series = pd.Series(first).astype(dtype)
+        return series if second is None else series.mask(second)
+    return pd.Series(objects([*second, np.nan])[first] if how == "coded" else objects(first), dtype=object).astype(
+        dtype
+    )

@@ -1,0 +1,203 @@
+"""plotly's figures. Its traces hold raw data, so what the browser would work out is worked out here."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from grader.values.adapters.adapter import Capturer, Inner
+from grader.values.content import Array, Content
+from grader.values.figures import drawing, scene
+from grader.values.figures.matching import scale_of
+from grader.values.figures.scene import Panel, Series, plain_text, series_at
+from grader.values.plain import Typed
+
+LIBRARY, IS_DATA = "plotly.basedatatypes", False
+
+
+def capture(thing: Any, capturer: Capturer) -> Any:
+    from plotly.basedatatypes import BaseFigure
+
+    if not isinstance(thing, BaseFigure):
+        return NotImplemented
+    layout, by_axis = thing.layout, defaultdict(list)
+    for trace in (each for each in thing.data if each.visible not in (False, "legendonly")):
+        by_axis[trace.xaxis or "x" if "xaxis" in trace else str(getattr(trace, "domain", ""))].append(trace)
+    panels = [_TraceReader(traces, layout).panel() for traces in by_axis.values()]
+    titled = {name[0] for name in layout.to_plotly_json() if name[1:5] == "axis" and layout[name].title.text}
+    return drawing.captured(LIBRARY, panels, titled == {"x", "y"}, capturer)
+
+
+class _TraceReader:
+    def __init__(self, traces: list[Any], layout: Any) -> None:
+        self.traces = traces
+        self.layout = layout
+        self.names = [getattr(traces[0], f"{letter}axis", None) or letter for letter in "xy"]
+        self.is_sideways = any(
+            getattr(each, "orientation", None) == "h"
+            or (each.type == "histogram" and each.x is None)
+            or (each.type == "box" and each.y is None)
+            for each in traces
+            if each.type in ("bar", "box", "histogram") or _is_text(getattr(each, "y", None))
+        )
+        self.categories: dict[str, int] = {}
+        self.unread: list[str] = []
+
+    def panel(self) -> Panel:
+        readers = {"scatter": self.scatter, "scattergl": self.scatter, "bar": self.bars, "box": self.boxes}
+        readers |= {"histogram": self.histogram, "pie": self.pie, "heatmap": self.cells, "image": self.cells}
+        by_kind = defaultdict(list)
+        for trace in self.traces:
+            if trace.type not in readers:
+                self.unread.append(f"a {trace.type} trace")
+            for series in readers[trace.type](trace) if trace.type in readers else ():
+                by_kind[series.kind].append(replace(series, label=plain_text(trace.name or "")))
+        by_kind[scene.BARS] = scene.side_by_side(by_kind[scene.BARS], self.layout.barmode in ("stack", "relative"))
+        by_kind[scene.BOXES] = scene.side_by_side(by_kind[scene.BOXES])
+        drawn = [*(each for group in by_kind.values() for each in group), *self.shapes()]
+        x, y = (self.axis(name).get("type") == "log" for name in self.names)
+        return Panel(drawn, "", (y, x) if self.is_sideways else (x, y), self.unread)
+
+    def axis(self, name: str) -> dict[str, Any]:
+        return dict(self.layout.to_plotly_json().get(f"{name[0]}axis{name[1:]}", {}))
+
+    def data(self, trace: Any) -> tuple[Any, Any]:
+        """Along the places, and along the values."""
+        return (trace.y, trace.x) if self.is_sideways else (trace.x, trace.y)
+
+    def placed(self, kind: str, places: Any, values: Any, **more: Any) -> Series:
+        places = np.arange(len(values)) if places is None else np.asarray(places)
+        if places.dtype.kind in "iuf":
+            return series_at(kind, places.astype(float), values, **more)
+        if places.dtype.kind == "M":
+            return series_at(kind, (places - np.datetime64(0, "D")) / np.timedelta64(1, "D"), values, **more)
+        names = [plain_text(each) for each in places]
+        at = [self.categories.setdefault(name, len(self.categories)) for name in names]
+        return series_at(kind, np.array(at, float), values, names, **more)
+
+    def scatter(self, trace: Any) -> Iterator[Series]:
+        places, values = self.data(trace)
+        if values is None:
+            return
+        line = self.placed(scene.LINE, places, np.array(values, float))
+        mode = trace.mode or ("lines+markers" if len(line.at) < 20 else "lines")
+        yield from self.error_bars(trace)
+        if getattr(trace, "fill", None) not in (None, "none"):
+            self.unread.append("a filled area, band or violin")
+        if np.ndim(trace.marker.size):
+            self.unread.append("markers of several sizes")
+        if "lines" in mode:
+            yield from scene.line_series(line, "markers" in mode)
+        elif "markers" in mode:
+            colours = np.array(trace.marker.color if np.ndim(trace.marker.color) else [0] * len(line.at))
+            if len(distinct := np.unique(colours)) > scene.MOST_GROUPS or len(colours) != len(line.at):
+                self.unread.append("a scale of colours on points")
+                yield replace(line, kind=scene.POINTS)
+            else:
+                yield from (replace(line.only(colours == each), kind=scene.POINTS) for each in distinct)
+
+    def error_bars(self, trace: Any) -> Iterator[Series]:
+        errors = trace.error_x if self.is_sideways else trace.error_y
+        if errors.array is not None:
+            places, values = self.data(trace)
+            above = np.array(errors.array, float)
+            below = above if errors.arrayminus is None else np.array(errors.arrayminus, float)
+            yield self.placed(scene.SEGMENTS, places, np.column_stack([0 * above, values - below, values + above]))
+
+    def bars(self, trace: Any) -> Iterator[Series]:
+        places, values = self.data(trace)
+        if values is None:
+            return
+        lengths = np.array(values, float)
+        if trace.base is not None and np.any(trace.base):
+            yield self.placed(scene.BARS, places, np.column_stack([lengths, np.resize(trace.base, len(lengths))]))
+        else:  # Bars at one place are piled up.
+            yield _by_place(self.placed(scene.BARS, places, lengths), np.sum)
+        yield from self.error_bars(trace)
+
+    def histogram(self, trace: Any) -> Iterator[Series]:
+        places, weights = self.data(trace)
+        counting, how = trace.histnorm or "", trace.histfunc or "count"
+        items = self.placed(scene.BARS, places, np.ones(len(places)) if how == "count" else np.array(weights, float))
+        bins = trace.ybins if self.is_sideways else trace.xbins
+        if trace.cumulative.enabled or not (_is_text(places) or how == "count"):
+            self.unread.append("a cumulative or weighted histogram")
+        elif _is_text(places) or (bins.size and bins.start is not None):
+            width = 1 if _is_text(places) else bins.size
+            if not _is_text(places):
+                items = replace(items, at=bins.start + (np.floor((items.at - bins.start) / width) + 0.5) * width)
+            bars = _by_place(items, {"avg": np.mean, "min": np.min, "max": np.max}.get(how, np.sum))
+            yield replace(bars, values=bars.values * scale_of(counting, len(items.at), width), width=float(width))
+        else:
+            yield series_at(scene.SAMPLE, np.zeros(len(items.at)), items.at, detail=counting)
+
+    def boxes(self, trace: Any) -> Iterator[Series]:
+        places, values = self.data(trace)
+        if values is None:
+            self.unread.append("boxes without their data")
+            return
+        alone = [trace.name if trace.name else len(self.categories) + 1] * len(values)
+        items = self.placed(scene.BOXES, np.array(alone, str) if places is None else places, np.array(values, float))
+        yield _by_place(items, _five_figures)
+
+    def pie(self, trace: Any) -> Iterator[Series]:
+        sizes = np.ones(len(trace.labels)) if trace.values is None else np.array(trace.values, float)
+        slices = _by_place(self.placed(scene.SLICES, trace.labels, sizes), np.sum)
+        slices = slices.only(slices.values[:, 0] > 0)
+        at = np.zeros(len(slices.at)) if slices.names or trace.labels is None else slices.at
+        yield replace(slices, at=at, values=slices.values / slices.values.sum())
+
+    def cells(self, trace: Any) -> Iterator[Series]:
+        if trace.z is None or np.ndim(trace.z) < 2:
+            self.unread.append("an image without its values")
+            return
+        cells = np.array(trace.z, float)
+        if trace.type == "image":
+            yield Series(scene.IMAGE, np.zeros(len(cells)), cells[..., :3].reshape(len(cells), -1) / 255)
+            return
+        rows, columns = ([] if each is None else list(map(plain_text, each)) for each in (trace.y, trace.x))
+        rises = self.axis(self.names[1]).get("autorange") != "reversed"
+        rows = rows if len(rows) == len(cells) else []
+        yield Series(
+            scene.HEATMAP, np.zeros(len(cells)), cells, rows, columns=columns, detail="rising" if rises else ""
+        )
+
+    def shapes(self) -> Iterator[Series]:
+        for shape in self.layout.shapes:
+            if (shape.xref or "x").removesuffix(" domain") not in (self.names[0], "paper"):
+                continue
+            if shape.type == "line" and not _is_text([shape.y0]) and not _is_text([shape.x0]):
+                places, values = [shape.x0, shape.x1], [shape.y0, shape.y1]
+                places, values = (values, places) if self.is_sideways else (places, values)
+                yield from scene.line_series(self.placed(scene.LINE, places, np.array(values, float)), False)
+            else:
+                self.unread.append(f"a shape ({shape.type})")
+
+
+def _is_text(items: Any) -> bool:
+    return items is not None and len(items) > 0 and isinstance(items[0], str | bool | np.bool_)
+
+
+def _by_place(items: Series, summary: Any) -> Series:
+    places, first, groups = np.unique(items.at, return_index=True, return_inverse=True)
+    if not len(places):
+        return items
+    parts = np.split(items.values[np.argsort(groups, kind="stable"), 0], np.cumsum(np.bincount(groups))[:-1])
+    return replace(items.only(first), values=np.array(list(map(summary, parts))).reshape(len(places), -1))
+
+
+def _five_figures(values: Array) -> list[float]:
+    """By matplotlib's rules, so that boxes of the same data are the same."""
+    low, median, high = np.percentile(values, [25, 50, 75])
+    inside = values[(values >= low - 1.5 * (high - low)) & (values <= high + 1.5 * (high - low))]
+    return [min(inside.min(), low), low, median, high, max(inside.max(), high)]
+
+
+def read(value: Typed, inner: Inner) -> Content:
+    return drawing.read(value, inner)
+
+
+def restore(value: Typed, inner: Inner) -> Any:
+    raise ValueError("a figure can't be made again")

@@ -1,0 +1,53 @@
+"""Finds the box plots among matplotlib's lines and patches, which don't say that they belong together."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from grader.values.content import Array
+
+
+@dataclass(frozen=True)
+class Box:
+    along: int  # 0 if it stands upright, at a place on the x axis.
+    at: float
+    figures: list[float]  # The ends of the whiskers, the quartiles and the median, from low to high.
+    outline: Any
+    parts: list[Any]
+
+
+def boxes_among(lines: list[Any], patches: list[Any]) -> list[Box]:
+    points = {line: np.asarray(line.get_xydata()) for line in lines}
+    outlines = {line: each for line, each in points.items() if len(each) in (5, 11) and (each[0] == each[-1]).all()}
+    outlines |= {each: each.get_path().vertices[:-1] for each in patches if type(each).__name__ == "PathPatch"}
+    found = (_box(outline, corners, points, along) for outline, corners in outlines.items() for along in (0, 1))
+    return list({box.outline: box for box in found if box}.values())
+
+
+def _box(outline: Any, corners: Array, points: dict[Any, Array], along: int) -> Box | None:
+    if len(corners) not in (5, 11):
+        return None
+    places, values = corners[:, along], corners[:, 1 - along]
+    centre, width = (places.min() + places.max()) / 2, np.ptp(places)
+    low, high = values[0], values[len(corners) // 2]
+    centred = {
+        line: each
+        for line, each in points.items()
+        if line is not outline and len(each) and abs(each[:, along].mean() - centre) <= 1e-6 * width
+    }
+    strokes = {line: each for line, each in centred.items() if len(each) == 2 and line.get_linestyle() != "None"}
+    whiskers = [each[:, 1 - along] for each in strokes.values() if each[0, along] == each[1, along]]
+    ends = [
+        next((whisker[1] for whisker in order if whisker[0] == edge), None)
+        for order, edge in ((whiskers, low), (whiskers[::-1], high))
+    ]
+    # The median is drawn after the caps, and is as wide as they are or wider.
+    across = [
+        each for each in strokes.values() if each[0, along] != each[1, along] and low <= each[0, 1 - along] <= high
+    ]
+    if ends[0] is None or ends[1] is None or not across:
+        return None
+    median = max(across, key=lambda each: np.ptp(each[:, along]))[0, 1 - along]
+    parts = [line for line, each in centred.items() if np.ptp(each[:, along]) <= width * (1 + 1e-6)]
+    return Box(along, centre, [ends[0], low, median, high, ends[1]], outline, [outline, *parts])

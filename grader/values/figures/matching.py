@@ -1,0 +1,127 @@
+"""Whether one series shows what another does."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from grader.values import numbers
+from grader.values.compare import Comparison
+from grader.values.content import Array, Grid, objects
+from grader.values.figures import curves
+from grader.values.figures.scene import BARS, BOXES, HEATMAP, IMAGE, LINE, POINTS, SAMPLE, SLICES, STACKED_BARS, Series
+
+ANY_CHART = "any"  # As an expected kind: the data, however they are drawn.
+CHARTS = {LINE, POINTS, BARS, STACKED_BARS, SLICES}
+_FAMILIES = ({IMAGE, HEATMAP}, {SAMPLE, BARS}, {SAMPLE, STACKED_BARS})
+
+
+def is_comparable(given: Series, expected: Series) -> bool:
+    if expected.kind == ANY_CHART:
+        return given.kind in CHARTS
+    return given.kind == expected.kind or {given.kind, expected.kind} in _FAMILIES
+
+
+def shows(given: Series, expected: Series, comparison: Comparison, logarithmic: tuple[bool, bool]) -> bool:
+    if not is_comparable(given, expected):
+        return False
+    if expected.kind in (IMAGE, HEATMAP):
+        return _shows_cells(given, expected, comparison)
+    if SAMPLE in (given.kind, expected.kind):
+        return _shows_sample(given, expected, comparison)
+    given, expected = _in_periods(given, expected), _in_periods(expected, given)
+    if expected.kind != LINE or expected.names:
+        return _has_same_items(given, expected, comparison)
+    for theirs in (given, given.only(slice(None, None, -1))):
+        if not _as_read(comparison).difference(_items(theirs.at, theirs), _items(expected.at, expected)):
+            return True
+        if len(theirs.at) == len(expected.at) > 2 and np.allclose(theirs.at, expected.at, 1e-9, 0):
+            return False  # The same places with other values.
+    with np.errstate(all="ignore"):
+        points = (np.column_stack([each.at, each.values]) for each in (given, expected))
+        return curves.look_alike(*(np.where(logarithmic, np.log10(each), each) for each in points))
+
+
+def _as_read(comparison: Comparison) -> Comparison:
+    """Three digits are too few for a year, and float noise is on the scale of the axis."""
+
+    def holds(given: Array, expected: Array) -> Array:
+        drawn = expected[np.isfinite(expected)]
+        extent, gap = (np.ptp(drawn) or abs(drawn[0])) if drawn.size else 0, abs(given - expected)
+        is_noise = gap <= np.minimum(1e-6 * extent, 1e-4 * abs(expected) + 1e-14 * extent)
+        return np.asarray(is_noise | comparison.rule.holds(given, expected) & (gap <= max(0.02 * extent, 1e-3)))
+
+    return replace(comparison, rule=numbers.Rule(holds) if comparison.rule.exact_counts else comparison.rule)
+
+
+def _items(places: Array, series: Series) -> Grid:
+    return Grid("frame", dict(enumerate([places, *series.values.T])))
+
+
+def _has_same_items(given: Series, expected: Series, comparison: Comparison) -> bool:
+    def same_with(theirs: Array, ours: Array) -> bool:
+        return not replace(_as_read(comparison), any_order=True).difference(
+            _items(theirs, given), _items(ours, expected)
+        )
+
+    if given.values.shape != expected.values.shape:
+        return False
+    size = len(expected.at)
+    if expected.kind == BOXES and size == 1:
+        return same_with(np.zeros(1), np.zeros(1))
+    if expected.kind == BOXES and not expected.names and np.array_equal(np.sort(expected.at), np.arange(1, size + 1)):
+        return same_with(given.at.argsort().argsort(), expected.at.argsort().argsort())  # Numbered by default.
+    if not expected.names:
+        return same_with(given.at, expected.at)
+    if given.names and all(given.names) and all(expected.names):
+        return same_with(objects(given.names), objects(expected.names))
+    if not given.names:  # Labels may only dress up numbers, such as months. Then the numbers will do.
+        return expected.kind not in (SLICES, BOXES) and expected.at.min() != 0 and same_with(given.at, expected.at)
+    # pandas labels only some of a line's categories.
+    labels = dict(zip(expected.at.tolist(), expected.names, strict=True))
+    pairs = ((name, labels.get(at)) for at, name in zip(given.at.tolist(), given.names, strict=True))
+    return all(theirs == ours for theirs, ours in pairs if theirs and ours) and same_with(given.at, expected.at)
+
+
+def _in_periods(series: Series, other: Series) -> Series:
+    """pandas draws a regular time series at the start of each period, and matplotlib at the date itself."""
+    if other.detail != "periods" or series.detail == "periods":
+        return series
+    starts = np.sort(other.at)
+    start = starts[np.searchsorted(starts, series.at + 1e-6).clip(1) - 1]
+    return replace(series, at=np.where(abs(series.at - start) < other.width, start, series.at))
+
+
+def _shows_cells(given: Series, expected: Series, comparison: Comparison) -> bool:
+    def same(theirs: Array) -> bool:
+        ours = expected.values
+        return theirs.shape == ours.shape and bool(_as_read(comparison).rule(theirs, ours, comparison.noise).all())
+
+    labels = (given.names, expected.names), (given.columns, expected.columns)
+    if all(ours and len(set(ours)) == len(theirs) and set(ours) == set(theirs) for theirs, ours in labels):
+        rows, columns = (np.argsort(theirs)[np.argsort(np.argsort(ours))] for theirs, ours in labels)
+        return given.values.shape == (len(rows), len(columns)) and same(given.values[np.ix_(rows, columns)])
+    if given.detail == expected.detail:
+        return same(given.values)
+    # Libraries differ in where a heatmap's first row goes. A picture that is upside down is another picture.
+    return same(given.values[::-1]) or (HEATMAP in (given.kind, expected.kind) and same(given.values))
+
+
+def _shows_sample(given: Series, expected: Series, comparison: Comparison) -> bool:
+    if given.kind == expected.kind:
+        return given.detail == expected.detail and _has_same_items(given, expected, comparison)
+    sample, bars = (given, expected) if given.kind == SAMPLE else (expected, given)
+    if bars.names or bars.width <= 0 or bars.values.shape[1] != 1 or len(bars.at) < 2:
+        return False
+    bars, values = bars.only(np.argsort(bars.at)), np.sort(sample.values[:, 0])
+    starts = bars.at - bars.width * (0.5 + 1e-9)
+    ends = starts + bars.width
+    ends[-1] += 2e-9 * bars.width  # The last bin holds its right edge.
+    counts = np.searchsorted(values, ends) - np.searchsorted(values, starts)
+    heights = counts * scale_of(sample.detail, len(values), bars.width)
+    return bool(counts.sum() == len(values) and numbers.RIGHT(bars.values[:, 0], heights).all())
+
+
+def scale_of(counting: str, size: int, width: float) -> float:
+    """The height that one value adds to its bin."""
+    scales = {"percent": 100 / size, "probability": 1 / size, "density": 1 / width}
+    return 1 / size / width if counting == "probability density" else scales.get(counting, 1)

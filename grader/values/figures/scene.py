@@ -1,0 +1,100 @@
+"""The parts of a figure: panels, and the series on each."""
+
+import datetime
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from grader.values.content import Array
+
+LINE, POINTS, BARS, STACKED_BARS = "a line", "points", "bars", "stacked bars"
+BOXES, SLICES, SEGMENTS, IMAGE, HEATMAP = "boxes", "a pie", "error bars or segments", "an image", "a heatmap"
+VERTICAL, HORIZONTAL = "a vertical line", "a horizontal line"
+SAMPLE = "a histogram"  # Its raw values, where the library leaves the bins to the browser.
+MOST_GROUPS = 12  # More colours than this are a scale, and not groups.
+
+
+@dataclass(frozen=True, eq=False)
+class Series:
+    kind: str
+    at: Array  # Each item's place along the x axis or, for bars and boxes, along their own. Dates are in days.
+    values: Array  # A row for each item.
+    names: Sequence[str] = ()  # Each item's category, where the axis has such. Empty text where its label isn't shown.
+    label: str = ""  # In the legend.
+    width: float = 0  # Of a bar, or of the period that a date stands for.
+    is_implied: bool = False  # Another way to read what is drawn. It may be matched, but is never asked for.
+    columns: Sequence[str] = ()  # The categories across a heatmap.
+    detail: str = ""  # How a sample is counted; whether an image's first row is at the bottom; that dates are periods.
+
+    def __post_init__(self) -> None:
+        size = len(self.at)
+        if self.at.ndim != 1 or self.values.ndim != 2 or len(self.values) != size or len(self.names) not in (0, size):
+            raise ValueError("its parts differ in length")
+
+    def only(self, chosen: Any) -> "Series":
+        names = np.array(self.names, object)[chosen].tolist() if self.names else ()
+        return replace(self, at=self.at[chosen], values=self.values[chosen], names=names)
+
+
+@dataclass(frozen=True, eq=False)
+class Panel:
+    series: Sequence[Series]
+    title: str = ""
+    logarithmic: tuple[bool, bool] = (False, False)  # Along the places, and along the values.
+    unread: Sequence[str] = field(default_factory=list)  # What is drawn, but can't be compared.
+
+
+def plain_text(text: object) -> str:
+    return " ".join(str(text).replace("−", "-").casefold().split())
+
+
+def series_at(kind: str, at: Array, values: Array, names: Sequence[str] = (), **more: Any) -> Series:
+    """Without the items that aren't drawn. Categories that are all numbers or dates are places on such an axis."""
+    values = np.asarray(values, float).reshape(len(at), -1 if len(at) else 1)
+    if names and None not in (places := [_place(name) for name in names]):
+        at, names = np.array(places), ()
+    drawn = np.isfinite(at) & np.isfinite(values).all(axis=1)
+    return Series(kind, np.asarray(at, float), values, names, **more).only(drawn)
+
+
+def _place(name: str) -> float | None:
+    with suppress(ValueError):
+        if re.fullmatch(r"\d{4}-\d\d-\d\d([ t]\d\d:\d\d.*)?", name):
+            moment = datetime.datetime.fromisoformat(name.upper())
+            return moment.replace(tzinfo=moment.tzinfo or datetime.UTC).timestamp() / 86400
+        return float(name) if re.search(r"\d", name) else None
+    return None
+
+
+def line_series(line: Series, has_markers: bool) -> list[Series]:
+    """A level or upright line marks a value, wherever it starts and ends."""
+    if len(line.at) < 2:
+        return [replace(line, kind=POINTS)] if has_markers else []
+    implied = [replace(line, kind=POINTS, is_implied=True)] if has_markers else []
+    for kind, across in ((VERTICAL, line.at), (HORIZONTAL, line.values[:, 0])):
+        if np.ptp(across) <= 1e-12 * abs(across[0]):
+            rule = Series(kind, np.zeros(1), across[:1, None], label=line.label, is_implied=line.is_implied)
+            return [rule, replace(line, is_implied=True), *implied]
+    return [line, *implied]
+
+
+def joined(groups: Sequence[Series]) -> Series:
+    """As one series."""
+    names = [name for each in groups for name in each.names] if all(each.names for each in groups) else []
+    at, values = np.concatenate([each.at for each in groups]), np.concatenate([each.values for each in groups])
+    return replace(groups[0], at=at, values=values, names=names, label=groups[0].label if len(groups) == 1 else "")
+
+
+def side_by_side(groups: Sequence[Series], is_stacked: bool = False) -> list[Series]:
+    """Bars or boxes of several colours. Colour tells series apart only where two share a place."""
+    groups = [each.only(each.values.any(axis=1)) if each.kind == BARS else each for each in groups]
+    if not (groups := [each for each in groups if len(each.at)]):
+        return []
+    whole = joined(groups)
+    if len(set(whole.names or whole.at.tolist())) == len(whole.at):
+        return [whole]
+    return [replace(each, kind=STACKED_BARS) for each in groups] if is_stacked and len(groups) > 1 else groups

@@ -1,0 +1,41 @@
+"""What a place on a matplotlib axis stands for: a number, a date or a category."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.category import StrCategoryLocator
+from matplotlib.ticker import FixedFormatter, FixedLocator, FuncFormatter
+
+from grader.values.content import Array
+from grader.values.figures.scene import Series, plain_text, series_at
+
+
+def tick_labels(axis: Any) -> dict[float, str]:
+    """By place, where somebody has set them and they say more than the place does."""
+    locator, formatter = axis.get_major_locator(), axis.get_major_formatter()
+    is_set = isinstance(locator, FixedLocator) and isinstance(formatter, FixedFormatter | FuncFormatter)
+    if not is_set and not isinstance(locator, StrCategoryLocator):
+        return {}
+    places = [float(each) for each in axis.get_majorticklocs()]
+    labels = {at: plain_text(text) for at, text in zip(places, formatter.format_ticks(places), strict=True) if text}
+    return labels if not is_set or any(text != f"{at:g}" for at, text in labels.items()) else {}
+
+
+def placed(kind: str, axis: Any, at: Array, values: Array, reach: float = 1e-9, **more: Any) -> Series:
+    """Items within `reach` of a labelled tick are in that category."""
+    at = np.asarray(at, float)
+    formatter = axis.get_major_formatter()
+    if type(formatter).__name__ == "TimeSeries_DateFormatter" and (abs(at - np.rint(at)) < 0.5).all():
+        periods = pd.PeriodIndex.from_ordinals(np.rint(at).astype(np.int64), freq=formatter.freq)
+        starts, ends = ((each.start_time - pd.Timestamp(0)) / pd.Timedelta(days=1) for each in (periods, periods + 1))
+        more |= {"width": float(max(ends - starts)), "detail": "periods"}
+        return series_at(kind, np.array(starts), values, **more)
+    if (labels := tick_labels(axis)) and len(at):
+        ticks = np.array(sorted(labels))
+        nearest = ticks[np.searchsorted((ticks[1:] + ticks[:-1]) / 2, at)]
+        if (on_tick := abs(nearest - at) <= reach)[np.isfinite(at)].all():
+            return series_at(kind, np.where(on_tick, nearest, at), values, [labels[each] for each in nearest], **more)
+        if on_tick.any() and np.array_equal(at, np.arange(len(at))):  # Only some of the categories are labelled.
+            return series_at(kind, at, values, [labels.get(each, "") for each in at.tolist()], **more)
+    return series_at(kind, at, values, **more)

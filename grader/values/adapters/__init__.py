@@ -9,6 +9,7 @@ from grader.values.adapters import (
     python_objects,
     scipy_sparse,
     sklearn_estimators,
+    sympy_expressions,
 )
 from grader.values.adapters.adapter import Adapter
 
@@ -21,5 +22,6 @@ ADAPTERS: tuple[Adapter, ...] = (
     polars_frames,
     scipy_sparse,
     sklearn_estimators,
+    sympy_expressions,
     python_objects,
 )

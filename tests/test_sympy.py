@@ -1,0 +1,138 @@
+"""SymPy's expressions are equal when they are mathematically equal."""
+
+import pytest
+import sympy as sp
+from answers import asked, crossed, marked, verdict
+from forgeries import tampered
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from grader.marking.evidence import Evidence
+from grader.marking.marks import mark
+from grader.model.base import GraderError
+from grader.model.protocol import Answer, Run
+from grader.questions.keys import Key
+from grader.values.crossing import restore
+from grader.values.plain import Seq, Typed
+
+x, y, t, C1 = sp.symbols("x y t C1")
+p, n, k = sp.Symbol("x", positive=True), sp.Symbol("n", integer=True, positive=True), sp.Symbol("k", integer=True)
+f = sp.Function("f")
+expressions = st.recursive(
+    st.sampled_from([x, y, x + 2, y - sp.Rational(1, 3), sp.pi * x]),
+    lambda inner: st.one_of(
+        st.builds(sp.Add, inner, inner),
+        st.builds(sp.Mul, inner, inner),
+        inner.map(lambda each: 1 / (each**2 + 1)),
+        inner.map(sp.sin),
+    ),
+    max_leaves=4,
+)
+
+
+@given(expressions, st.sampled_from([sp.expand, sp.factor, sp.together, sp.expand_trig, lambda e: e.rewrite(sp.exp)]))
+@settings(max_examples=25)
+def test_an_expression_equals_any_rewriting_of_it_and_no_change(expression, rewrite):
+    question = asked(expression)
+    assert marked(rewrite(expression), question).verdict == "correct"
+    for changed in (expression + x / 10**6, expression + 1, -expression, expression.subs({x: t, y: C1})):
+        assert marked(changed, question).verdict == "wrong"
+    assert restore(crossed(expression)) == expression
+
+
+@pytest.mark.parametrize(
+    ("answer", "solution", "is_right"),
+    [
+        (sp.sin(x) ** 2 + sp.cos(x) ** 2, sp.Integer(1), True),
+        ((x + 1) ** 2 - x**2 - 2 * x - 1, 0, True),
+        (sp.sin(2 * x) - 2 * sp.sin(x) * sp.cos(x), 0, True),
+        ((x**2 - 1) / (x - 1), x + 1, True),
+        (sp.sqrt(x**2), x, False),
+        (sp.sqrt(x**2), p, True),
+        (sp.log(x) + sp.log(y), sp.log(x * y), True),
+        (sp.log(sp.Abs(x)), sp.log(x), True),
+        (sp.sqrt(x - 1), sp.sqrt(1 - x), False),
+        (sp.exp(-sp.I * x), sp.cos(x) + sp.I * sp.sin(x), False),
+        (0.5 * x**2, x**2 / 2, True),
+        (0.333 * x**3, x**3 / 3, False),
+        (x - x**3 / 6, sp.series(sp.sin(x), x, 0, 5), True),
+        (x - x**3 / 6, sp.series(sp.sin(x), x, 0, 7), False),
+        (sp.Sum(k, (k, 1, n)), n * (n + 1) / 2, True),
+        (sp.cos(sp.pi * sp.Symbol("n")), (-1) ** n, True),
+        (sp.Piecewise((x, x > 0), (-x, True)), sp.Abs(x), True),
+        (sp.Poly(x**2 - 1, x), (x - 1) * (x + 1), True),
+        (sp.diff(f(x) * x, x), x * f(x).diff(x) + f(x), True),
+        (x * f(x).diff(x), x * f(x).diff(x) + f(x), False),
+        (1.414, sp.sqrt(2), True),
+        (2 / sp.sqrt(2), sp.sqrt(2), True),
+        (sp.Rational(355, 113), sp.pi, False),
+        (sp.Rational(1, 4), 0.25, True),
+        (sp.Integer(2) ** 70 + 1, 2**70, False),
+        (sp.oo, sp.oo, True),
+        (-sp.oo, sp.oo, False),
+        ("x**2", x**2, False),
+        (4, x**2, False),
+        ([sp.I, 1 / sp.I], sp.solveset(x**2 + 1, x), True),
+        ({(1 + sp.sqrt(y)) ** 2, x}, sp.FiniteSet(x, 1 + y + 2 * sp.sqrt(y)), True),
+        ({y: x / 2, t: 1}, {t: 1, y: 0.5 * x}, True),
+        ({t: x / 2, y: 1}, {t: 1, y: 0.5 * x}, False),
+        (sp.Matrix([[x * (x + 1), 0], [1, y]]), sp.Matrix([[x**2 + x, 0], [1, y]]), True),
+        (sp.Matrix([[x, 1], [0, y]]), sp.Matrix([[x, 0], [1, y]]), False),
+        ([1, 2], sp.Matrix([1, 2]), True),
+        (sp.Eq(2 * x, 2 * y - 2), sp.Eq(y, x + 1), True),
+        (sp.Eq(y, x - 1), sp.Eq(y, x + 1), False),
+        (sp.Eq(f(x), sp.exp(x) * C1), sp.dsolve(f(x).diff(x) - f(x)), True),
+        (sp.Lt(4, 2 * x), x > 2, True),
+        (x < 2, x > 2, False),
+        (x >= 2, x > 2, False),
+        (sp.Interval.open(0, 1), sp.Interval(0, 1), False),
+        (sp.solveset(x**2 > 1, x, sp.Reals), sp.Interval.open(-sp.oo, -1) | sp.Interval.open(1, sp.oo), True),
+    ],
+)
+def test_what_a_mathematician_would_say(answer, solution, is_right):
+    assert (verdict(answer, solution) == "correct") == is_right
+
+
+@pytest.mark.parametrize(
+    "thing",
+    [
+        *(
+            sp.Mul(2, x + 1, evaluate=False),
+            p + sp.E + sp.I / 3,
+            sp.Float("0.1", 30),
+            f(x).diff(x),
+            sp.Matrix([[x, 1]]),
+        ),
+        *(sp.Piecewise((x, x > 0), (0, True)), sp.Eq(x, 1), sp.Interval(0, sp.oo), sp.FiniteSet(1, x)),
+    ],
+)
+def test_a_measure_gets_the_expression_as_it_was_written(thing):
+    again = restore(crossed(thing))
+    assert (type(again), again, str(again)) == (type(thing), thing, str(thing))
+
+
+def test_no_text_of_a_student_is_evaluated(tmp_path):
+    code = f"__import__('pathlib').Path({str(tmp_path / 'ran')!r}).touch()"
+    assert verdict(sp.Symbol(code), x) == verdict(code, x) == "wrong"
+    assert restore(crossed(sp.Symbol(code) + 1)).free_symbols == {sp.Symbol(code)}
+    steps = [Seq((Seq(("Symbol", code, crossed({}))), Seq(("", name, 1)))) for name in ("sympify", "parse_expr", "S")]
+    for forged in (
+        Typed("sympy", "Matrix", (crossed([[code]]),)),
+        *(Typed("sympy", "exact", (0, "", each)) for each in steps),
+    ):
+        with pytest.raises(ValueError, match=r"no matrix|no class"):
+            restore(forged)
+    assert not (tmp_path / "ran").exists()
+
+
+@given(data=st.data(), thing=st.sampled_from([x + 1, sp.Eq(x, 1), sp.Interval(0, 1), sp.pi]))
+@settings(max_examples=60)
+def test_no_tampering_with_an_expression_breaks_marking(data, thing):
+    run = Run({"x": Answer("x", data.draw(tampered(thing)))})
+    (found,) = mark(Key("quiz", "Quiz", (asked(thing),)), (), Evidence({0: run}))
+    assert found.feedback or found.verdict == "correct"
+
+
+def test_what_has_no_value_is_refused_by_name():
+    with pytest.raises(GraderError, match="a SymPy ConditionSet"):
+        asked(sp.ConditionSet(x, sp.Eq(sp.cos(x), x), sp.Reals))

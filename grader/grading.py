@@ -11,7 +11,7 @@ from grader.execution.runner import Runner
 from grader.marking.evidence import Evidence, Need, Rework
 from grader.marking.marks import mark
 from grader.marking.notes import notes_on
-from grader.model.base import Cell, Output
+from grader.model.base import Cell, MachineFault, Output
 from grader.model.protocol import Override, Redrawn, Run, RunSpec
 from grader.model.results import Graded, Mark, Result
 from grader.questions.keys import Bundle
@@ -62,7 +62,7 @@ class Examiner:
         asked = [question for question in key.questions if question.is_formula]
         names = {each.id for question in asked for each in (question, *key.followed_by(question))}
         watches = tuple(replace(watch, givens=()) for watch in self.watches if watch.name in names)
-        spec = RunSpec(watches, self.draws[draw].overrides, key.limits, quiet=True)
+        spec = RunSpec(watches, self.draws[draw].overrides, key.limits, quiet=True, other_data=True)
         inputs = {name: parcel for name, parcel in self.bundle.inputs.items() if name in names}
         return self.runner.run(cells, self.bundle.data | self.draws[draw].files, spec, inputs, first.left_out)
 
@@ -88,10 +88,12 @@ class Examiner:
         questions = {question.id: question for question in bundle.key.questions}
         slips = tuple(Override(name, questions[name].expected[need.draw].digest, value) for name, value in need.slips)
         drawn = self.draws[need.draw]
-        spec = RunSpec((), (*drawn.overrides, *slips), bundle.key.limits, role="rework", quiet=True)
+        spec = RunSpec((), (*drawn.overrides, *slips), bundle.key.limits, role="rework", quiet=True, other_data=True)
         cells, _ = self._without_pictures(bundle.solution)
-        # Only the answers: a traceback from here would show the solution's code.
-        return Run(self.runner.run(cells, bundle.data | bundle.private_data | drawn.files, spec).answers)
+        run = self.runner.run(cells, bundle.data | bundle.private_data | drawn.files, spec)
+        if any(each.stop == "crash" for each in run.failures.values()):
+            raise MachineFault("the solution's kernel died while it went on from this student's answers")
+        return Run(run.answers)  # Only the answers: a traceback from here would show the solution's code.
 
     def _without_pictures(self, cells: Sequence[Cell]) -> tuple[list[Cell], dict[int, tuple[Output, ...]]]:
         """Drawing is most of a lesson's time. An untouched picture cell isn't run, unless its names are used."""

@@ -1,5 +1,6 @@
 """Makes submissions as students do: by editing the committed stubs."""
 
+import base64
 import json
 import re
 import sqlite3
@@ -7,16 +8,20 @@ import subprocess
 import sys
 import textwrap
 import time
+import zipfile
+import zlib
 from contextlib import closing
 from functools import cache
 from pathlib import Path
 
 import psutil
 
+from grader.courses.build import build
 from grader.courses.course import Course
 from grader.courses.stub import notebook_cells
 from grader.marking.prose import PLACEHOLDER
 from grader.model.base import Cell
+from grader.student import practice
 
 ROOT = Path(__file__).resolve().parents[1]
 ACCURACY, ERRORS, PRECISION = "01_accuracy", "02_regression_errors", "03_precision_recall"
@@ -158,3 +163,28 @@ def not_correct(result):
         for mark in result.questions
         if mark.verdict not in ("correct", "to_review")
     }
+
+
+def built_course(root, runner, settings="", **solutions):
+    """Writes a course and its stubs, in this process. Returns what `build` warned of."""
+    course = Course.open(write_course(root, settings, **solutions))
+    warnings = []
+    for built in build(course, list(solutions), runner, 1):
+        assert not built.problems
+        course.stub_path(built.name).parent.mkdir(exist_ok=True)
+        course.stub_path(built.name).write_bytes(built.stub)
+        warnings += built.warnings
+    return warnings
+
+
+def everything_in(folder):
+    """Each file's bytes, with archives unpacked and keys decoded."""
+    for path in (each for each in folder.rglob("*") if each.is_file()):
+        yield (content := path.read_bytes())
+        if zipfile.is_zipfile(path):
+            with zipfile.ZipFile(path) as archive:
+                assert not [name for name in archive.namelist() if "/kit/" in name]
+                yield from map(archive.read, archive.namelist())
+        for key in practice.ENCODED.finditer(content.decode(errors="replace")) if path.suffix == ".ipynb" else ():
+            yield zlib.decompress(base64.urlsafe_b64decode(key[2]))
+            yield repr(practice.decode(key[0])).encode()

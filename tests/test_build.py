@@ -4,7 +4,7 @@ import json
 import textwrap
 
 import pytest
-from notebooks import ACCURACY, ROOT, Work, grader, write_course
+from notebooks import ACCURACY, ROOT, Work, built_course, grader, write_course
 
 from grader.courses.build import build
 from grader.courses.course import Course
@@ -31,6 +31,12 @@ FAULTS = {
         "the solution is marked error",
     ),
     "runs disagree": (question("import random\ntotal = random.random()"), "cell 4", "two runs disagree"),
+    "noise near the tolerance": (
+        question("import random\ntotal = random.gauss(1, 0.03)", "ask('total', tolerance=0.05)"),
+        "cell 4",
+        "more than half of its tolerance",
+    ),
+    "unknown type": (question("import io\ntotal = io.StringIO()"), "cell 4", "gives a StringIO"),
     "mistake is right": (
         question("total = sum(marks)", "ask('total', mistakes=[Mistake('same', 27, '')])"),
         "cell 4",
@@ -144,3 +150,51 @@ def test_a_wrong_call_exits_with_2_and_names_the_cause(tmp_path, arguments, word
 
 def test_a_misspelt_setting_is_named(tmp_path):
     assert "memory" in grader("build", cwd=write_course(tmp_path, "[limits]\nmemory = 1", sums=SOUND), status=2).said
+
+
+def test_an_unseeded_simulation_builds_where_its_noise_is_well_inside_the_tolerance(tmp_path, runner, grade):
+    simulation = "import numpy as np\ntotal = np.random.default_rng().random(20_000).mean()"
+    built_course(tmp_path, runner, sums=question(simulation, "ask('total', tolerance=0.05)"))
+    answers = ["import random\ntotal = sum(random.random() for _ in range(9999)) / 9999", "total = 0.56"]
+    assert [grade(Work("sums", tmp_path).answer(total=each)).score for each in answers] == [1, 0]
+
+
+@pytest.mark.parametrize(
+    ("solution", "right", "wrong"),
+    [
+        ("total = ((np.arange(1, 9) ** 0.5) ** 2 - np.arange(1, 9)).mean()", "0", "1e-6"),
+        ("total = 1.0\nwhile 1 + total / 2 > 1:\n    total /= 2", "2.22e-16", "1.11e-16"),
+        ("from scipy import stats\ntotal = 2 * stats.norm.sf(9)", "2.257e-19", "1.129e-19"),
+    ],
+    ids=["a residual", "machine epsilon", "a p-value"],
+)
+def test_a_tiny_result_is_rounding_error_only_if_it_depends_on_rounding(
+    tmp_path, runner, grade, solution, right, wrong
+):
+    built_course(tmp_path, runner, sums=question(solution, givens="import numpy as np"))
+    assert [grade(Work("sums", tmp_path).answer(total=f"total = {each}")).score for each in (right, wrong)] == [1, 0]
+
+
+def test_a_measure_sees_the_students_own_type(tmp_path, runner, grade):
+    source = question(
+        "total, row, spot = np.ones(3), np.ones(3), Spot(2)",
+        "ask('total', measure=lambda v: isinstance(v, np.ndarray) and v.dtype == float)\n"
+        "ask('row', measure=lambda v: v.sum() == 3)\nask('spot', measure=lambda v: isinstance(v, Spot) and v.x > 1)",
+        "import dataclasses, numpy as np\n@dataclasses.dataclass\nclass Spot:\n    x: int",
+    )
+    built_course(tmp_path, runner, sums=source)
+    answers = ["np.zeros(2), [1, 2], Spot(5)", "[1.0] * 3, np.ones(2), {'x': 5}", "np.ones(3, int), 'abc', Spot(0)"]
+    works = [Work("sums", tmp_path).answer(total=f"total, row, spot = {each}") for each in answers]
+    assert [grade(each).score for each in works] == [3, 0, 0]
+
+
+def test_a_large_table_is_compared_at_grading_and_stays_out_of_the_stub(tmp_path, runner, grade):
+    givens = (
+        "import numpy as np, pandas as pd\ntable = pd.DataFrame(np.random.default_rng(0).normal(size=(200_000, 8)))"
+    )
+    source = question("total = table * 2", "ask('total', any_order=True)", givens)
+    (warning,) = built_course(tmp_path, runner, sums=source)
+    assert "too large for the practice key" in warning
+    assert (tmp_path / "exercises" / "sums.ipynb").stat().st_size < 10_000
+    answers = ["total = (table + table).round(3)[::-1]", "total = table * 2\ntotal.iloc[777, 3] += 1"]
+    assert [grade(Work("sums", tmp_path).answer(total=each)).score for each in answers] == [1, 0]

@@ -109,7 +109,7 @@ def test_an_exercise_is_recognised_by_metadata_then_checks_then_name():
     assert recognise(Notebook(tuple(Work(ERRORS).cells()), ACCURACY), "hw.ipynb", EXERCISES) == ERRORS
     assert recognise(code("accuracy = 1"), "Copy of 01_Accuracy (2).ipynb", EXERCISES) == ACCURACY
     assert recognise(code("accuracy = 1"), "hw.ipynb", EXERCISES) is None
-    assert recognise(code("accuracy = 1"), "hw.ipynb", EXERCISES, only=ACCURACY) == ACCURACY
+    assert recognise(code("n_correct = 1\naccuracy = 1"), "hw.ipynb", EXERCISES, only=ACCURACY) == ACCURACY
     assert recognise(code("check('accuracy')", "physics_1"), "hw.ipynb", EXERCISES) is None
 
 
@@ -134,3 +134,18 @@ def test_the_sample_class(tmp_path):
     assert {"carried", "hard-coded", "chosen-on-test", "scaler-saw-test-rows"} <= findings
     assert "\x1b" not in said
     assert all((tmp_path / "grades" / each["page"]).is_file() for each in results.values())
+
+
+@pytest.mark.parametrize(
+    ("code", "is_taken"),
+    [
+        ("print('accuracy of my own model')\naccuracy = model.score(X, y)", False),
+        ("fit(n_correct=1,\n    accuracy=2) if error_rate == 3 else 0", False),
+        ("n_correct, accuracy = 271, 0.989", True),
+        ("check('accuracy')", True),
+    ],
+)
+def test_one_shared_word_does_not_make_a_notebook_the_named_exercise(code, is_taken):
+    exercises = {ACCURACY: course_at().solutions[ACCURACY].questions}
+    found = recognise(Notebook((Cell("code", code),)), "project.ipynb", exercises, only=ACCURACY)
+    assert found == (ACCURACY if is_taken else None)

@@ -1,22 +1,17 @@
 """A student alone with a release: `check` in the notebook, `grader check`, pytest, and the platforms' autograders."""
 
-import base64
 import json
 import os
 import re
 import shutil
 import subprocess
 import sys
-import zipfile
-import zlib
 
 import nbformat
 import pytest
 from nbclient import NotebookClient
-from notebooks import ACCURACY, ERRORS, PRECISION, ROOT, Work, grader, write_course
+from notebooks import ACCURACY, ERRORS, PRECISION, ROOT, Work, everything_in, grader, write_course
 from platforms import classroom50_result, gradescope_layout, gradescope_results
-
-from grader.student import practice
 
 SENTINELS = """
 # %%
@@ -138,19 +133,6 @@ def test_outside_jupyter_the_verdict_is_plain_text(tmp_path):
 def test_grader_check_finds_cells_that_were_run_out_of_order(tmp_path):
     work = Work(ERRORS).solved().answer(mae_A="mae_A, mae_B = early, 3").insert("early = 2")
     assert "NameError" in grader("check", work.save(tmp_path / "hw.ipynb"), cwd=tmp_path, status=1).said
-
-
-def everything_in(folder):
-    """Each file's bytes, with archives unpacked and keys decoded."""
-    for path in (each for each in folder.rglob("*") if each.is_file()):
-        yield (content := path.read_bytes())
-        if zipfile.is_zipfile(path):
-            with zipfile.ZipFile(path) as archive:
-                assert not [name for name in archive.namelist() if "/kit/" in name]
-                yield from map(archive.read, archive.namelist())
-        for key in practice.ENCODED.finditer(content.decode(errors="replace")) if path.suffix == ".ipynb" else ():
-            yield zlib.decompress(base64.urlsafe_b64decode(key[2]))
-            yield repr(practice.decode(key[0])).encode()
 
 
 @pytest.mark.parametrize("mode", ["practice", "exam"])

@@ -68,6 +68,12 @@ def plainly(command: Callable[..., None]) -> Callable[..., None]:
                 GRADER_FAILED,
                 f"Error: {error}. What was finished is saved; mend that and run the same command again.",
             )
+        except Exception as error:
+            from grader.execution.environment import own_requirements, unmet
+
+            if not (problems := unmet(own_requirements())):
+                raise
+            status, words = GRADER_FAILED, f"Error: {error}. The likely cause: {'; '.join(problems)}."
         say(words, "red", errors=True)
         raise typer.Exit(status)
 

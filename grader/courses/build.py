@@ -7,8 +7,10 @@ from dataclasses import dataclass, field
 from grader.courses.bundle import make_bundle
 from grader.courses.course import Course
 from grader.courses.proofs import Proof
-from grader.courses.solution import Solution, read_solution
-from grader.courses.stub import as_file, notebook_cells
+from grader.courses.secrets import exposed_secrets
+from grader.courses.solution import Solution
+from grader.courses.sources.native import read_solution
+from grader.courses.stub import as_file
 from grader.execution.runner import Runner
 from grader.grading import Examiner
 from grader.model.base import GraderError
@@ -53,15 +55,22 @@ def orphaned_stubs(course: Course) -> list[str]:
 def _build_one(course: Course, name: str, runner: Runner) -> Built:
     try:
         solution = read_solution(course.paths[name])
+        if problems := list(exposed_secrets(course, solution)):
+            return Built(name, problems=problems)
         bundle = make_bundle(course, solution, runner)
         proof = Proof(course, solution, Examiner(runner, bundle))
         if problems := proof.problems():
             return Built(name, problems=problems)
     except GraderError as error:
         return Built(name, problems=[str(error)])
-    key = practice.encode(practice.practice_key(bundle.key))
-    stub = as_file(solution, notebook_cells(solution, key=key, install=course.settings.install))
-    return Built(name, stub, bundle, warnings=[*proof.warnings, *_public_exam(solution)])
+    key = practice.practice_key(bundle.key)
+    stub = as_file(solution, key=practice.encode(key), install=course.settings.install)
+    too_large = [
+        f"{solution.place(whole.id)}: `{whole.id}` is too large for the practice key, so check() tests only its form."
+        for whole, public in zip(bundle.key.questions, key.questions, strict=True)
+        if whole.public_part(key.exam).expected and not public.expected
+    ]
+    return Built(name, stub, bundle, warnings=[*proof.warnings, *too_large, *_public_exam(solution)])
 
 
 def _public_exam(solution: Solution) -> Iterator[str]:

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from grader.courses.course import Course
 from grader.courses.solution import Solution, parse
 from grader.courses.stub import notebook_cells
+from grader.execution.environment import unmet
 from grader.execution.runner import Runner
 from grader.marking.missing import describe
 from grader.marking.prose import checksum
@@ -19,6 +20,7 @@ from grader.model.protocol import Redrawn, Run, RunSpec
 from grader.questions.keys import Bundle, Key, Picture
 from grader.questions.kinds import AnyQuestion
 from grader.questions.question import Question
+from grader.values import numbers
 from grader.values.plain import (
     Seq,
 )
@@ -26,12 +28,15 @@ from grader.values.plain import (
 
 def make_bundle(course: Course, solution: Solution, runner: Runner) -> Bundle:
     limits, declared = course.settings.limits, solution.declared
+    if problems := unmet(course.settings.requirements):
+        raise GraderError(f"grader.toml lists packages that notebooks need, but here {'; '.join(problems)}.")
     data = course.files(solution.name, declared.data)
     first = run_solution(course, solution, runner)
     questions = questions_in(first)
     _check_questions(solution, questions)
     redraws = first.redraws if any(question.is_formula for question in questions) else ()
     redrawn = [questions_in(run_solution(course, solution, runner, each)) for each in redraws]
+    noisy = _only_rounding_error(course, solution, runner, questions)
 
     cells = notebook_cells(solution)
     watches = tuple(replace(question.watch(), givens=()) for question in questions)
@@ -40,10 +45,12 @@ def make_bundle(course: Course, solution: Solution, runner: Runner) -> Bundle:
     )
 
     def completed(index: int, question: AnyQuestion) -> AnyQuestion:
-        others = [each[index].expected[0] for each in redrawn]
+        expected = (*question.expected, *(each[index].expected[0] for each in redrawn))
+        if question.id in noisy:
+            expected = tuple(replace(each, noise=numbers.TINY) for each in expected)
         return replace(
             question,
-            expected=(*question.expected, *others),
+            expected=expected,
             blank=stub.answers[question.id].digest if question.id in stub.answers else "",
         )
 
@@ -71,12 +78,26 @@ def make_bundle(course: Course, solution: Solution, runner: Runner) -> Bundle:
 
 
 def run_solution(
-    course: Course, solution: Solution, runner: Runner, drawn: Redrawn | None = None, seed: int = 0
+    course: Course,
+    solution: Solution,
+    runner: Runner,
+    drawn: Redrawn | None = None,
+    seed: int = 0,
+    other_rounding: bool = False,
 ) -> Run:
     """Without `drawn`, the first run, which also draws the redraws."""
     limits, declared, is_first = course.settings.limits, solution.declared, drawn is None
     drawn = drawn or Redrawn()
-    spec = RunSpec((), drawn.overrides, limits, "key" if is_first else "again", quiet=True, seed=seed)
+    spec = RunSpec(
+        (),
+        drawn.overrides,
+        limits,
+        "key" if is_first else "again",
+        quiet=True,
+        seed=seed,
+        other_data=other_rounding or drawn != Redrawn(),
+        other_rounding=other_rounding,
+    )
     run = runner.run(
         solution.runnable(), course.files(solution.name, declared.data + declared.private) | drawn.files, spec
     )
@@ -85,8 +106,10 @@ def run_solution(
         words = describe(f"With {changed} redrawn, it" if changed else "It", failure, limits)
         if failure.error == "GraderError":
             words = f"{failure.message}."
-        elif failure.error in ("FileNotFoundError", "ModuleNotFoundError"):
-            words += " Declare each file of the course's own, modules too, in exercise(data=[...])."
+        elif failure.error == "FileNotFoundError":
+            words += " Declare each file of the course's own in exercise(data=[...])."
+        elif failure.error == "ModuleNotFoundError":
+            words += " Install it beside grader-kit or, if it is the course's own, declare it in exercise(data=[...])."
         raise GraderError(f"{solution.place(step if isinstance(step, int) else 0)}: {words}")
     if (asked := [each.name for each in run.asked]) != solution.questions:
         odd = next((name for name in solution.questions if asked.count(name) != 1), solution.questions[0])
@@ -99,6 +122,20 @@ def run_solution(
 
 def questions_in(run: Run) -> list[AnyQuestion]:
     return [msgspec.msgpack.decode(each.question, type=AnyQuestion) for each in run.asked]
+
+
+def _only_rounding_error(course: Course, solution: Solution, runner: Runner, questions: Sequence[Question]) -> set[str]:
+    """1e-16 may be a p-value, or a residual that another method makes 0. Only the second depends on rounding."""
+    if not (tiny := {each.id: each for each in questions if not each.expected[0].noise and not each.has_tolerance}):
+        return set()
+    try:
+        again = questions_in(run_solution(course, solution, runner, Redrawn(), other_rounding=True))
+    except GraderError:  # There is no telling, and a right answer must not be marked wrong.
+        return set(tiny)
+    steady = numbers.within(relative=1e-3)
+    return {
+        each.id for each in again if each.id in tiny and not each.matches(each.right, tiny[each.id].right, steady, 0)
+    }
 
 
 def _pictures(solution: Solution, cells: Sequence[Cell], stub: Run) -> Iterator[tuple[str, Picture]]:

@@ -1,6 +1,7 @@
 """A course folder: `solutions/`, `data/`, `exercises/` and, optionally, `grader.toml`."""
 
 import tomllib
+from contextlib import suppress
 from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import cached_property
@@ -10,7 +11,8 @@ from typing import Literal
 import msgspec
 from msgspec.structs import replace
 
-from grader.courses.solution import Solution, read_solution
+from grader.courses.solution import Declared, Solution
+from grader.courses.sources.native import read_solution
 from grader.model.base import GraderError, Limits, Record
 from grader.paths import KIT
 
@@ -58,6 +60,15 @@ class Course:
     @cached_property
     def solutions(self) -> dict[str, Solution]:
         return {name: read_solution(path) for name, path in self.paths.items()}
+
+    @cached_property
+    def declarations(self) -> dict[str, Declared]:
+        """Of the solutions that can be read. Each of the others is refused when it is built."""
+        found = {}
+        for name, path in self.paths.items():
+            with suppress(GraderError):
+                found[name] = read_solution(path).declared
+        return found
 
     @property
     def secrets(self) -> list[Path]:

@@ -13,13 +13,18 @@ from grader.marking.missing import describe
 from grader.model.protocol import Answer, Redrawn, Run
 from grader.model.results import Mark
 from grader.questions.question import Question
+from grader.questions.value import ValueQuestion
 from grader.values import numbers
+from grader.values.digests import digest_of
 from grader.values.plain import (
+    Seq,
     Value,
 )
 from grader.wording import listed
 
 Problems = Iterator[tuple[int | str, str]]  # Where (a cell or a question), and what.
+
+_SEEDS_TRIED = 8  # for an answer that varies
 
 
 class Proof:
@@ -42,20 +47,16 @@ class Proof:
         return []
 
     def repeats(self) -> Problems:
-        # Under another seed, since a student's own Jupyter has none.
-        again = run_solution(self.course, self.solution, self.examiner.runner, Redrawn(), seed=1)
-        for question, other in zip(self.key.questions, questions_in(again), strict=True):
-            # Under bounds, any value within them will do.
-            agree = (
-                question.BY_PERSON
-                or question.bounds
-                or question.matches(other.right, question.right, numbers.SAME, question.expected[0].noise)
-            )
-            if getattr(question, "inputs", ()) != getattr(other, "inputs", ()) or not agree:
-                yield (
-                    question.id,
-                    f"two runs disagree on `{question.id}`. Give everything random a seed, such as random_state=42.",
-                )
+        """Under other seeds, since a student's own Jupyter has none."""
+        varying = list(self.key.questions)
+        for seed in range(1, _SEEDS_TRIED + 1):
+            run = run_solution(self.course, self.solution, self.examiner.runner, Redrawn(), seed=seed)
+            again = {each.id: each for each in questions_in(run)}
+            varying = [each for each in varying if seed > 1 or not _repeats(each, again[each.id])]
+            if unsound := [each for each in varying if not _stays_near(each, again[each.id])]:
+                yield from ((each.id, _why_unsteady(each)) for each in unsound)
+            if unsound or not varying:
+                return
 
     def solution_and_stub_score(self) -> Problems:
         blank_cells = notebook_cells(self.solution)
@@ -124,7 +125,7 @@ class Proof:
         telling = re.compile(rf"\s*(return |({'|'.join(self.solution.questions)})\s*=)")
         for index, cell in enumerate(self.solution.cells):
             for line in (line for block in cell.blocks for line in block.splitlines()):
-                text = _squashed(line.partition("  #")[0])
+                text = _squashed(re.sub(r"  #.*|!\[.*?\]\(attachment:.*?\)", "", line))
                 if len(text) > 15 and (cell.kind != "code" or telling.match(line)) and text in public:
                     yield (
                         index,
@@ -143,6 +144,41 @@ class Proof:
             }
             evidence[draw] = Run(earlier | {question.id: Answer(question.id, value)})
         return next(each for each in self.examiner.marks((), evidence) if each.id == question.id)
+
+
+def _has_same_cases(question: Question, other: Question) -> bool:
+    ours, theirs = (digest_of(Seq(getattr(each, "inputs", ()))) for each in (question, other))
+    return ours == theirs
+
+
+def _repeats(question: Question, other: Question) -> bool:
+    # Under bounds, any value within them will do.
+    is_same = (
+        question.BY_PERSON
+        or question.bounds
+        or question.matches(other.right, question.right, numbers.SAME, question.expected[0].noise)
+    )
+    return bool(is_same) and _has_same_cases(question, other)
+
+
+def _stays_near(question: Question, other: Question) -> bool:
+    """Within half of its tolerance, so that a student's own run is very unlikely to fall outside the whole."""
+    if not isinstance(question, ValueQuestion) or not question.has_tolerance or not _has_same_cases(question, other):
+        return False
+    half = numbers.within((question.tolerance or 0) / 2, (question.relative_tolerance or 0) / 2)
+    return question.matches(other.right, question.right, half)
+
+
+def _why_unsteady(question: Question) -> str:
+    if question.has_tolerance:
+        return (
+            f"two runs disagree on `{question.id}` by more than half of its tolerance, so a right answer could fail."
+            " Widen the tolerance, draw more samples, or give everything random a seed."
+        )
+    return (
+        f"two runs disagree on `{question.id}`. Give everything random a seed, such as random_state=42, or give the"
+        " question a tolerance."
+    )
 
 
 def _squashed(text: str) -> str:

@@ -46,9 +46,9 @@ def worked_notebooks(course: Course, exercises: Sequence[Built], runner: Runner)
         assert built.bundle
         solution = course.solutions[built.name]
         key = practice.encode(practice.practice_key(built.bundle.key))
-        cells = notebook_cells(solution, solved=True, key=key, install=course.settings.install)
+        outputs = Examiner(runner, built.bundle).grade(notebook_cells(solution, solved=True)).outputs
         files[f"worked/{built.name}.ipynb"] = as_file(
-            solution, cells, Examiner(runner, built.bundle).grade(cells).outputs
+            solution, key=key, install=course.settings.install, outputs=outputs
         )
     return files
 

@@ -2,9 +2,11 @@
 
 import ast
 import json
+import re
 import textwrap
 from collections.abc import Iterator, Sequence
 from typing import Any
+from urllib.parse import unquote
 
 from grader.courses.solution import Solution, SolutionCell, parse
 from grader.marking.prose import PLACEHOLDER, label
@@ -36,8 +38,16 @@ The `check` cell under an answer {checks}; `hint("name")` gives a nudge, and `ch
 Keep each answer above its check, since that is where it is read. Save before you hand in."""
 
 
-def notebook_cells(solution: Solution, *, solved: bool = False, key: str = "", install: str = "") -> list[Cell]:
-    cells = [each for index in range(len(solution.cells)) for each in _derived(solution, index, solved)]
+def notebook_cells(solution: Solution, *, solved: bool = False) -> list[Cell]:
+    return [cell for cell, _ in _with_attachments(solution, solved, key="", install="")]
+
+
+def _with_attachments(solution: Solution, solved: bool, key: str, install: str) -> list[tuple[Cell, dict[str, Any]]]:
+    cells = [
+        (each, _shown_in(each.source, origin.attachments))
+        for index, origin in enumerate(solution.cells)
+        for each in _derived(solution, index, solved)
+    ]
     checks = (
         "tells you whether it has the right form"
         if solution.declared.mode == "exam"
@@ -45,9 +55,19 @@ def notebook_cells(solution: Solution, *, solved: bool = False, key: str = "", i
     )
     how = json.dumps(f"Run `%pip install {install}` in a new cell.")[1:-1] if install else _INSTALL
     setup = _SETUP.format(name=solution.name, key=key, install=how)
-    first_code = next(index for index, cell in enumerate(cells) if cell.kind == "code")
-    cells[first_code:first_code] = [Cell("markdown", _HOW_TO.format(checks=checks)), Cell("code", setup)]
-    return [*cells, Cell("code", "check()  # How far have you come?")]
+    first_code = next(index for index, (cell, _) in enumerate(cells) if cell.kind == "code")
+    cells[first_code:first_code] = [(Cell("markdown", _HOW_TO.format(checks=checks)), {}), (Cell("code", setup), {})]
+    return [*cells, (Cell("code", "check()  # How far have you come?"), {})]
+
+
+def _shown_in(source: str, attachments: dict[str, Any]) -> dict[str, Any]:
+    """Each cell names its pasted pictures afresh, and those of a model answer stay behind with it."""
+    text = unquote(source)
+    return {
+        name: data
+        for name, data in attachments.items()
+        if re.search(rf"""attachment:{re.escape(unquote(name))}(?=[)>"'\]]|\s+["'()]|[ \t]*$)""", text, re.MULTILINE)
+    }
 
 
 def _derived(solution: Solution, index: int, solved: bool) -> Iterator[Cell]:
@@ -90,11 +110,12 @@ def _gap(cell: SolutionCell, block: str, asked: Sequence[str]) -> str:
     return textwrap.indent("\n".join(["# Your code here", *(lines.values() or ["..."])]), indent)
 
 
-def as_file(solution: Solution, cells: Sequence[Cell], outputs: dict[int, tuple[Output, ...]] | None = None) -> bytes:
-    """Byte for byte the same each time, and laid out as Jupyter saves it."""
-    attachments = {name: data for cell in solution.cells for name, data in cell.attachments.items()}
+def as_file(
+    solution: Solution, *, key: str, install: str, outputs: dict[int, tuple[Output, ...]] | None = None
+) -> bytes:
+    """The stub or, with `outputs`, the worked notebook. The same each time, and laid out as Jupyter saves it."""
     nodes = []
-    for index, cell in enumerate(cells):
+    for index, (cell, attachments) in enumerate(_with_attachments(solution, outputs is not None, key, install)):
         node: dict[str, Any] = {"cell_type": cell.kind, "id": f"cell-{index + 1}", "metadata": {}}
         node["source"] = cell.source.splitlines(keepends=True)
         if cell.kind == "code":
@@ -102,8 +123,8 @@ def as_file(solution: Solution, cells: Sequence[Cell], outputs: dict[int, tuple[
                 "execution_count": None,
                 "outputs": [_output_node(each) for each in (outputs or {}).get(index, ())],
             }
-        elif used := {name: data for name, data in attachments.items() if f"attachment:{name}" in cell.source}:
-            node["attachments"] = used
+        elif attachments:
+            node["attachments"] = attachments
         if cell.source.startswith(_SETUP[:30]):
             node["metadata"] = {"cellView": "form", "jupyter": {"source_hidden": True}}
         nodes.append(node)

@@ -1,7 +1,6 @@
 """One pass through a notebook's steps, in one kernel."""
 
 import asyncio
-import time
 from collections.abc import Callable
 from pathlib import Path
 
@@ -11,9 +10,9 @@ from grader.execution.channels import KernelLost
 from grader.execution.driver import Driver
 from grader.execution.launch import ForkClient
 from grader.execution.provision import start_kernel
-from grader.execution.usage import exceeded
+from grader.execution.usage import Meter
 from grader.model.base import Output
-from grader.model.protocol import Answer, Asked, Failure, Names, Redrawn, Remark, Run, RunSpec, Step, Stop
+from grader.model.protocol import Answer, Asked, Failure, Names, Redrawn, Remark, Run, RunSpec, Step
 
 
 class Attempt:
@@ -24,18 +23,15 @@ class Attempt:
         self.failures: dict[Step, Failure] = {}
         self.outputs: dict[int, tuple[Output, ...]] = {}
         self.reports: list[object] = []
+        self.killed_in: Step | None = None
 
     def go(self, folder: Path, fork_server: ForkClient | None, check_in: Callable[[], None]) -> bool:
-        """Whether the kernel was lost, in which case that step has been added to `left_out`."""
+        """Whether the kernel was lost. That step is then in `left_out` or, if it was killed, in `killed_in`."""
 
         async def drive() -> bool:
             manager = await start_kernel(folder, fork_server)
-
-            def usage() -> Stop | None:
-                check_in()
-                return exceeded(getattr(manager.provisioner, "pid", 0), folder / "work", self.spec.limits)
-
-            driver = Driver(manager, self.spec, usage)
+            meter = Meter(getattr(manager.provisioner, "pid", 0), folder / "work", self.spec.limits)
+            driver = Driver(manager, self.spec, meter, check_in)
             try:
                 await driver.connect()
                 return await self._go(driver)
@@ -49,10 +45,10 @@ class Attempt:
 
     async def _go(self, driver: Driver) -> bool:
         limits = self.spec.limits
-        deadline = time.monotonic() + limits.notebook_seconds
+        deadline = driver.meter.seconds + limits.notebook_seconds
         for step, source in self.steps.items():
             is_cell = isinstance(step, int)
-            seconds = min(limits.cell_seconds, deadline - time.monotonic()) if is_cell else limits.cell_seconds
+            seconds = min(limits.cell_seconds, deadline - driver.meter.seconds) if is_cell else limits.cell_seconds
             out_of_time = Failure("time" if seconds == limits.cell_seconds else "notebook-time")
             if step in self.left_out or seconds <= 0:
                 self.failures[step] = self.left_out.get(step, out_of_time)
@@ -63,6 +59,9 @@ class Attempt:
                 if failure and failure.stop == "memory":  # What filled the memory is still in it.
                     raise KernelLost("memory")
             except KernelLost as lost:
+                if lost.stop == "crash" and await driver.was_killed():
+                    self.killed_in = step
+                    return True
                 self.failures[step] = self.left_out[step] = out_of_time if lost.stop == "time" else Failure(lost.stop)
                 return True
             if interrupted:

@@ -91,6 +91,9 @@ class Client:
     def lost(self) -> Stop | None:
         return next((channel.lost for channel in self.channels if channel.lost), None)
 
+    def has_hung_up(self) -> bool:
+        return any(channel.reader.at_eof() or channel.reader.exception() for channel in self.channels)
+
     def close(self) -> None:
         for channel in self.channels:
             channel.writer.transport.abort()

@@ -16,9 +16,10 @@ from nbformat import NotebookNode
 
 from grader.execution.channels import Client, KernelLost
 from grader.execution.outputs import to_output
+from grader.execution.usage import LOOK_SECONDS, Meter
 from grader.execution.wire import REPORT
-from grader.model.base import Output
-from grader.model.protocol import Answer, Asked, Failure, Names, Redrawn, Remark, Report, RunSpec, Stop
+from grader.model.base import MachineFault, Output
+from grader.model.protocol import Answer, Asked, Failure, Names, Redrawn, Remark, Report, RunSpec
 from grader.values.plain import (
     MOST_ROOM,
     USUAL_ROOM,
@@ -27,21 +28,23 @@ from grader.values.plain import (
 )
 
 _GRACE_SECONDS = 2  # for a cell to obey an interrupt
-_LOOK_SECONDS = 0.1
 _START_SECONDS = 120
+_BACKSTOP_TIMES, _BACKSTOP_SECONDS = 20, 60  # By the clock, for a step that gets too little of the machine.
+_ENDING_SIGNALS = (1, 9, 15)  # SIGHUP, SIGKILL and SIGTERM
 _REPORT_BYTES = 32 * 1024 * 1024
 _KEY_BYTES = 4 * 1024**3  # A solution sends its redrawn data.
 _decode_report = msgspec.msgpack.Decoder(Answer | Failure | Remark | Names | Asked | Redrawn).decode
 
 
 class Driver(NotebookClient):
-    def __init__(self, manager: AsyncKernelManager, spec: RunSpec, usage: Callable[[], Stop | None]) -> None:
+    def __init__(self, manager: AsyncKernelManager, spec: RunSpec, meter: Meter, check_in: Callable[[], None]) -> None:
         notebook = NotebookNode(cells=[None], metadata={})
         super().__init__(notebook, manager, allow_errors=True, record_timing=False, timeout=None, iopub_timeout=10**6)
         self.log = logging.Logger("driver", logging.CRITICAL)
         self.manager = manager
-        self.usage = usage
-        self.next_look = time.monotonic() + _LOOK_SECONDS
+        self.meter = meter
+        self.check_in = check_in
+        self.next_look = time.monotonic() + LOOK_SECONDS
         self.rooms = {watch.name: watch.room for watch in spec.watches}
         self.other_room = 0 if spec.role == "student" else 4 * MOST_ROOM
         large = sum(room for room in self.rooms.values() if room > USUAL_ROOM)
@@ -57,7 +60,7 @@ class Driver(NotebookClient):
             if await self._attend(self.client.connect(), _START_SECONDS):
                 raise KernelLost("time")
         except KernelLost as lost:
-            raise RuntimeError(f"a kernel did not start ({lost.stop})") from None
+            raise MachineFault(f"a kernel did not start ({lost.stop})") from None
 
     async def step(self, source: str, seconds: float, history: bool = False) -> tuple[bool, tuple[Output, ...]]:
         """Whether it had to be interrupted, and its outputs."""
@@ -76,14 +79,31 @@ class Driver(NotebookClient):
         return interrupted
 
     async def _watch(self, task: asyncio.Future[Any], seconds: float) -> bool:
-        deadline = time.monotonic() + seconds
-        while not task.done() and (now := time.monotonic()) < deadline:
-            await asyncio.wait([task], timeout=min(self.next_look, deadline) - now)
-            if time.monotonic() >= self.next_look:
-                if stop := self.usage() or self.client.lost() or (None if await self.client.is_alive() else "crash"):
+        deadline = self.meter.seconds + seconds + LOOK_SECONDS  # The meter may be that far behind.
+        backstop = time.monotonic() + _BACKSTOP_TIMES * seconds + _BACKSTOP_SECONDS
+        while not task.done() and self.meter.seconds < deadline:
+            await asyncio.wait([task], timeout=self.next_look - time.monotonic())
+            if (now := time.monotonic()) >= self.next_look:
+                self.check_in()
+                if (
+                    stop := self.meter.look()
+                    or self.client.lost()
+                    or (None if await self.client.is_alive() else "crash")
+                ):
                     raise KernelLost(stop)
-                self.next_look = time.monotonic() + _LOOK_SECONDS
+                if now > backstop and not task.done():
+                    raise MachineFault("the machine was too busy to give a cell its time")
+                self.next_look = time.monotonic() + LOOK_SECONDS
         return task.done()
+
+    async def was_killed(self) -> bool:
+        """Whether a kernel that was lost got a signal to end, as from an operator or a machine short of memory."""
+        assert self.manager.provisioner
+        for _ in range(100 if self.client.has_hung_up() else 1):  # Its sockets close just before it is seen to end.
+            if (status := await self.manager.provisioner.poll()) is not None:
+                return -status in _ENDING_SIGNALS
+            await asyncio.sleep(0.02)
+        return False
 
     def process_message(self, msg: dict[str, Any], cell: NotebookNode, cell_index: int) -> None:
         kind, content = msg["msg_type"], msg["content"]

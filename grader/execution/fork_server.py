@@ -102,9 +102,11 @@ class ForkServer:
                     child.end()  # While it is unreaped, no other process can have its number.
                 for other in self.children.values():
                     other.init = None if other.init == ended.si_pid else other.init
-                os.waitpid(ended.si_pid, 0)
+                status = os.waitstatus_to_exitcode(os.waitpid(ended.si_pid, 0)[1])
                 if child:
                     self.end_strays()
+                    with suppress(OSError):
+                        child.line.send(struct.pack("i", status))
                     child.line.close()
 
     def end_strays(self) -> None:

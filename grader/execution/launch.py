@@ -8,9 +8,12 @@ import socket
 import subprocess
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import platformdirs
+
+from grader.model.base import MachineFault
 
 _INHERITED = ("PYTHONPATH", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "OPENBLAS_CORETYPE", "SYSTEMROOT", "PATHEXT")
 _ONE_THREAD = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
@@ -49,14 +52,22 @@ class ForkClient:
                 stderr=log,
                 start_new_session=True,
             )
-        self.line.send(json.dumps({"secrets": [str(path.resolve()) for path in secrets], "confine": confine}).encode())
-        if not (reply := self.line.recv(4096)):
+        reply = b""
+        with suppress(ConnectionError):  # Its log says why.
+            self.line.send(
+                json.dumps({"secrets": [str(path.resolve()) for path in secrets], "confine": confine}).encode()
+            )
+            reply = self.line.recv(4096)
+        if not reply:
             raise self.failure()
         self.protections, self.layers = map(tuple, json.loads(reply))
 
     def ask_for_kernel(self, folder: Path, sockets: Sequence[socket.socket]) -> None:
         self.has_kernels_to_end = True
-        socket.send_fds(self.line, [os.fsencode(folder)], [each.fileno() for each in sockets])
+        try:
+            socket.send_fds(self.line, [os.fsencode(folder)], [each.fileno() for each in sockets])
+        except ConnectionError:
+            raise self.failure() from None
 
     def has_stopped(self) -> bool:
         # It says nothing after its first reply, so anything to read is the end of the line.
@@ -64,9 +75,11 @@ class ForkClient:
         poll.register(self.line, select.POLLIN)
         return bool(poll.poll(0))
 
-    def failure(self) -> RuntimeError:
+    def failure(self) -> MachineFault:
+        with suppress(subprocess.TimeoutExpired):
+            self.process.wait(2)  # It may still be writing.
         last_words = self.log.read_text(errors="replace").strip().rpartition("\n")[2]
-        return RuntimeError(f"the process that starts kernels has stopped. {last_words}")
+        return MachineFault(f"the process that starts kernels has stopped. {last_words}")
 
     def close(self) -> None:
         self.line.close()

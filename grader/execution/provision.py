@@ -19,6 +19,7 @@ from jupyter_client.provisioning.provisioner_base import KernelProvisionerBase
 
 from grader.execution.launch import ForkClient, clean_environment
 from grader.execution.wire import CHANNELS, LeanSession
+from grader.model.base import MachineFault
 
 _PORTS = {"shell_port": 1, "iopub_port": 2, "stdin_port": 3, "control_port": 4, "hb_port": 5}
 
@@ -28,6 +29,7 @@ class _Forked(KernelProvisionerBase):
     folder: Path
     line: socket.socket | None = None
     pid = 0
+    status: int | None = None
 
     @property
     def has_process(self) -> bool:
@@ -46,24 +48,29 @@ class _Forked(KernelProvisionerBase):
                 listener.listen()
             self.fork_server.ask_for_kernel(self.folder, [theirs, *listeners])
         self.line.setblocking(False)
-        if not (reply := await asyncio.get_running_loop().sock_recv(self.line, 32)):
+        reply = b""
+        with suppress(ConnectionError):
+            reply = await asyncio.get_running_loop().sock_recv(self.line, 32)
+        if not reply:
             raise self.fork_server.failure()
         (self.pid,) = struct.unpack("i", reply)
+        if self.pid <= 1:  # How it ended, before it could say who it was.
+            raise MachineFault("a kernel ended as it started")
         info: KernelConnectionInfo = manager.get_connection_info()
         return info
 
     async def poll(self) -> int | None:
         with suppress(BlockingIOError):
             with suppress(ConnectionError):
-                if self.line:
-                    self.line.recv(1)  # Nothing more is sent; this returns once the kernel is gone.
-            return 0
+                if self.line and (last := self.line.recv(32)):  # Sent once the kernel is gone.
+                    (self.status,) = struct.unpack("i", last)
+            return self.status or 0
         return None
 
     async def wait(self) -> int | None:
         if self.line:
             with suppress(ConnectionError):
-                await asyncio.get_running_loop().sock_recv(self.line, 1)
+                await asyncio.get_running_loop().sock_recv(self.line, 32)
             self.line.close()
             self.line = None
         return 0

@@ -2,22 +2,28 @@
 
 import base64
 import os
+import re
+import shutil
 import sys
 import tempfile
 import threading
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Literal, Self, TypeAlias
+from typing import TYPE_CHECKING, Literal, Self, TypeAlias
 
 import msgspec
 
+from grader.execution.environment import require_fit_for_kernels
 from grader.execution.launch import ForkClient
-from grader.model.base import Cell, GraderError
+from grader.model.base import Cell, GraderError, MachineFault
 from grader.model.protocol import Failure, Run, RunSpec, Step
 from grader.values.plain import (
     Parcel,
 )
+
+if TYPE_CHECKING:
+    from grader.execution.attempt import Attempt
 
 SandboxMode: TypeAlias = Literal["auto", "require", "off"]
 PROTECTIONS = {
@@ -26,6 +32,8 @@ PROTECTIONS = {
     "processes": "signal your other processes",
 }
 _RERUNS = 4
+_KILLS_BORNE = 2
+_KILLS = re.compile(r"\b(p?kill\w*|raise_signal|terminate)\b")
 _FINISH = ""  # The step after the last cell.
 _SOCKET_PATH_ROOM = 60  # A socket's path has about 100 bytes, and we add 40.
 
@@ -49,6 +57,7 @@ class Runner:
         self.cold = cold or sys.platform != "linux"
         self.cancelled = threading.Event()
         self._lock = threading.Lock()
+        self._is_fit = False
         self._fork_server: ForkClient | None = None
         roomy = os.name != "posix" or len(os.fsencode(tempfile.gettempdir())) < _SOCKET_PATH_ROOM
         self._scratch = tempfile.TemporaryDirectory(
@@ -71,6 +80,9 @@ class Runner:
     def fork_server(self) -> ForkClient | None:
         with self._lock:
             self._check_in()
+            if not self._is_fit:
+                require_fit_for_kernels()
+                self._is_fit = True
             if not self.cold and (not self._fork_server or self._fork_server.has_stopped()):
                 self._fork_server = ForkClient(Path(self._scratch.name).resolve(), self.secrets, self.sandbox != "off")
             return self._fork_server
@@ -100,9 +112,9 @@ class Runner:
         left_out: Mapping[Step, Failure] | None = None,
     ) -> Run:
         """`inputs` are by function answer. A step that costs the kernel is left out of another try."""
+        protections = self.protections()
         from grader.execution.attempt import Attempt  # nbclient is slow to import, and a rerun may need none.
 
-        protections = self.protections()
         steps: dict[Step, str] = {
             index: cell.source for index, cell in enumerate(cells) if cell.kind == "code" and cell.source.strip()
         }
@@ -112,17 +124,35 @@ class Runner:
                 f"__grader_probe__.try_function({name!r}, {base64.b64encode(msgspec.msgpack.encode(parcel))!r})"
             )
         left_out = dict(left_out or {})
+        kills: list[Step] = []
         for _ in range(_RERUNS + 1):
-            attempt, fork_server = Attempt(steps, spec, left_out), self.fork_server()
-            with tempfile.TemporaryDirectory(prefix="", dir=self._scratch.name, ignore_cleanup_errors=True) as name:
-                folder = Path(name).resolve()
-                _write_files(folder, data, spec)
-                lost = attempt.go(folder, fork_server, self._check_in)
-            if lost and fork_server and fork_server.has_stopped():  # No fault of the notebook.
-                raise fork_server.failure()
+            attempt = Attempt(steps, spec, left_out)
+            while (lost := self._try(attempt, data)) and attempt.killed_in is not None:
+                kills.append(attempt.killed_in)
+                if kills.count(kills[-1]) > 1 and any(_KILLS.search(each) for each in steps.values()):
+                    left_out[kills[-1]] = Failure("crash")  # As some do on Colab, to restart it.
+                    break
+                if len(kills) > _KILLS_BORNE + len(left_out):
+                    raise MachineFault("its kernel was killed from outside, perhaps because memory is short")
+                attempt = Attempt(steps, spec, left_out)
             if not lost:
                 break
         return attempt.run(protections)
+
+    def _try(self, attempt: "Attempt", data: Mapping[str, bytes]) -> bool:
+        fork_server = self.fork_server()
+        with tempfile.TemporaryDirectory(prefix="", dir=self._scratch.name, ignore_cleanup_errors=True) as name:
+            folder = Path(name).resolve()
+            _write_files(folder, data, attempt.spec)
+            lost = attempt.go(folder, fork_server, self._check_in)
+            is_short_of_disk = any("[Errno 28]" in each.message for each in attempt.failures.values())
+            if is_short_of_disk and shutil.disk_usage(folder).free < 2**20:
+                raise MachineFault("the disk is full")
+        if lost and fork_server and fork_server.has_stopped():
+            raise fork_server.failure()
+        if (failure := attempt.failures.get(_FINISH)) and failure.stop == "error":
+            raise MachineFault(f"the answers could not be collected ({failure.error}: {failure.message})")
+        return lost
 
     def _check_in(self) -> None:
         if self.cancelled.is_set():

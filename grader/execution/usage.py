@@ -1,6 +1,8 @@
 """Measures a kernel and all that it started against the limits."""
 
 import os
+import sys
+import time
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -10,22 +12,60 @@ import psutil
 from grader.model.base import Limits
 from grader.model.protocol import Stop
 
+LOOK_SECONDS = 0.1
 _MB = 1024 * 1024
 _MOST_FILES = 20_000
 
 
-def exceeded(pid: int, work: Path, limits: Limits) -> Stop | None:
-    try:
-        kernel = psutil.Process(pid)
-        processes = {kernel, *kernel.children(recursive=True), *_in_group(pid)}
-    except psutil.Error:
-        return None
-    if len(processes) > limits.processes:
-        return "processes"
-    # The exact measure is slow, and needed only because forks share most of their pages.
-    if all(sum(_memory(each, exact) for each in processes) > limits.memory_mb * _MB for exact in (False, True)):
-        return "memory"
-    return "disk" if _is_overfull(work, limits.disk_mb * _MB) else None
+class Meter:
+    """`seconds` is the kernel's own time: what it computes, and what it spends waiting with nothing to compute.
+
+    Time spent waiting for a processor is the machine's, so a busy machine costs no mark.
+    """
+
+    def __init__(self, pid: int, work: Path, limits: Limits) -> None:
+        self.pid = pid
+        self.work = work
+        self.limits = limits
+        self.seconds = 0.0
+        self._computed = 0.0
+        self._looked = time.monotonic()
+
+    def look(self) -> Stop | None:
+        """Brings `seconds` up to date, and returns any other limit that is passed."""
+        try:
+            kernel = psutil.Process(self.pid)
+            processes = {kernel, *kernel.children(recursive=True), *_in_group(self.pid)}
+        except psutil.Error:
+            return None
+        now, computed = time.monotonic(), sum(map(_computed, processes))
+        # After a long gap it was the grader that had to wait, and the kernel may have been waiting for it.
+        waited = 0 if any(map(_is_ready, processes)) else min(now - self._looked, 2 * LOOK_SECONDS)
+        self.seconds += max(computed - self._computed, waited)
+        self._looked, self._computed = now, computed
+        if len(processes) > self.limits.processes:
+            return "processes"
+        # The exact measure is slow, and needed only because forks share most of their pages.
+        most = self.limits.memory_mb * _MB
+        if all(sum(_memory(each, exact) for each in processes) > most for exact in (False, True)):
+            return "memory"
+        return "disk" if _is_overfull(self.work, self.limits.disk_mb * _MB) else None
+
+
+def _computed(process: psutil.Process) -> float:
+    with suppress(psutil.Error):
+        return float(sum(process.cpu_times()[:4]))  # With the children that it has waited for.
+    return 0
+
+
+def _is_ready(process: psutil.Process) -> bool:
+    """Whether any of its threads has work to do, or is held up by the disk or stopped."""
+    with suppress(OSError, psutil.Error):
+        if sys.platform != "linux":
+            return process.status() not in (psutil.STATUS_SLEEPING, psutil.STATUS_ZOMBIE)
+        threads = Path(f"/proc/{process.pid}/task").iterdir()
+        return any((each / "stat").read_bytes().rpartition(b") ")[2][:1] in b"RDT" for each in threads)
+    return False
 
 
 def _in_group(leader: int) -> Iterator[psutil.Process]:

@@ -1,7 +1,6 @@
 """All that a mark depends on besides the submission, found without running anything."""
 
 import os
-import site
 import sys
 from collections.abc import Mapping
 
@@ -36,7 +35,7 @@ def synopses(book: Gradebook, course: Course) -> dict[str, Synopsis]:
 
 def cache_keys(course: Course, exercises: Mapping[str, Synopsis], confined: bool) -> dict[str, str]:
     """A digest for each exercise."""
-    folders = [each for each in (*site.getsitepackages(), site.getusersitepackages()) if os.path.isdir(each)]
+    folders = [each for each in sys.path if os.path.isdir(each)]
     installed = sorted(name for folder in folders for name in os.listdir(folder) if name.endswith("-info"))
     own_code = [
         path.read_bytes() for path in sorted(PACKAGE.rglob("*.py")) if "kit" not in path.relative_to(PACKAGE).parts

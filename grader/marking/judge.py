@@ -24,6 +24,7 @@ class Judge:
         self.key = key
         self.evidence = evidence
         self.questions: dict[str, Question] = {each.id: each for each in key.questions}
+        self.reworked: set[tuple[str, int]] = set()  # The answers that were judged by going on from earlier ones.
         self.finding = cache(self._finding)
         self.mistakes = cache(self._mistakes)
         self.departure = cache(self._departure)
@@ -75,6 +76,7 @@ class Judge:
             if reworked and any(
                 question.matches(value, each, noise=noise) for each in (reworked.value, *reworked.also)
             ):
+                self.reworked.add((question.id, draw))
                 return "carried" if theirs.keys() & slips.keys() else "correct"
         return None
 
@@ -92,6 +94,8 @@ class Judge:
         if question.IS_CALLED:  # Only a mistake of the author's can stand in for a student's function.
             is_written = len(named) == 1 and named <= question.expected[draw].mistakes.keys()
             return (True, min(named)) if is_written and not finding else None
+        if (name, draw) in self.reworked:  # The solution gets there by itself, so one run serves a whole chain.
+            return None
         if finding or named or question.is_near(answer.value, question.expected[judged].right[0]):
             return finding != "correct", question.for_solution(answer.value, expected)
         return None

@@ -10,11 +10,12 @@ from grader.questions.keys import Key
 from grader.questions.question import Question
 
 PLACEHOLDER = "*Replace this line with your answer.*"
+_LABEL = "**Your answer**"
 _MOST_CHARACTERS = 50_000
 
 
 def label(name: str) -> str:
-    return f"**Your answer** (`{name}`):"
+    return f"{_LABEL} (`{name}`):"
 
 
 def checksum(line: str) -> int:
@@ -24,7 +25,13 @@ def checksum(line: str) -> int:
 
 def own_lines(key: Key, cell: Cell) -> list[str]:
     lesson = set(key.stub_lines)
-    return [line for line in cell.source.splitlines() if checksum(line) not in lesson or not line.strip()]
+    # Jupyter calls every pasted picture image.png, so in an answer's cell such a line may equal the prompt's.
+    pictures = re.findall(r".*attachment:.*", cell.source.partition(_LABEL)[2])
+    return [
+        line
+        for line in cell.source.splitlines()
+        if checksum(line) not in lesson or not line.strip() or line in pictures
+    ]
 
 
 def written_answer(key: Key, question: Question, cells: Sequence[Cell], answer: Answer | None) -> str:

@@ -11,6 +11,10 @@ class GraderError(Exception):
     """A wrong call or an unusable course. Its message is all that the user needs."""
 
 
+class MachineFault(RuntimeError):
+    """Trouble in the grader or the machine. It is never a mark, and the work is tried again."""
+
+
 class Record(Struct, frozen=True):
     pass
 

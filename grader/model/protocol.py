@@ -36,6 +36,8 @@ class RunSpec(Record, frozen=True):
     role: Literal["student", "key", "again", "rework"] = "student"  # Only the first run for a key draws redraws.
     quiet: bool = False  # Nobody will see the outputs.
     seed: int = 0
+    other_data: bool = False  # It runs on other values than the notebook was written for.
+    other_rounding: bool = False
 
 
 class Report(Record, frozen=True, tag=True):

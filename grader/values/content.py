@@ -19,12 +19,12 @@ Content: TypeAlias = Any
 Array: TypeAlias = np.ndarray[Any, Any]
 
 
-class _Marker(Enum):
+class _Sentinel(Enum):
     MISSING = "missing"  # pd.NA, NaT or a masked entry. It stands for None and for NaN, which differ from each other.
     UNNAMED = "unnamed"  # The name of the one column of a Series or dict.
 
 
-MISSING, UNNAMED = _Marker.MISSING, _Marker.UNNAMED
+MISSING, UNNAMED = _Sentinel.MISSING, _Sentinel.UNNAMED
 
 
 class Exact(float):

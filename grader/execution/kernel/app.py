@@ -31,9 +31,11 @@ from ipykernel.parentpoller import ParentPollerUnix, ParentPollerWindows
 from traitlets.config import Config
 
 from grader.execution import wire
+from grader.execution.kernel.assertions import FORGIVER, Forgiver
 from grader.execution.kernel.capping import CappedSession, CappedStream
 from grader.execution.kernel.overrides import HOOK, Overrider
 from grader.execution.kernel.probe import Probe
+from grader.execution.kernel.rounding import round_towards_zero
 from grader.execution.kernel.shell import GradingShell
 from grader.execution.kernel.solution_probe import SolutionProbe
 from grader.model.protocol import Remark, Report, RunSpec
@@ -136,10 +138,14 @@ def _install_probe(kernel: Any, spec: RunSpec) -> None:
     shell.report = report
     probe = (Probe if spec.role == "student" else SolutionProbe)(spec, shell.user_ns, report)
     notebook.recorder = vars(builtins)["__grader_probe__"] = probe
+    if spec.other_data:
+        vars(builtins)[FORGIVER] = Forgiver()
+        shell.ast_transformers.append(vars(builtins)[FORGIVER])
     if spec.overrides:
-        overrider = Overrider(spec.overrides)
-        vars(builtins)[HOOK] = overrider.replace
-        shell.ast_transformers.append(overrider)
+        vars(builtins)[HOOK] = Overrider(spec.overrides, shell.user_ns)
+        shell.ast_transformers.append(vars(builtins)[HOOK])
+    if spec.other_rounding:
+        round_towards_zero()
 
 
 if __name__ == "__main__":

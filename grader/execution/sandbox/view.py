@@ -23,12 +23,11 @@ class View(Struct, frozen=True):
 
 
 def view_without(secrets: Iterable[str]) -> View:
-    # Not `sys.path`: with an editable install it holds the whole checkout, solutions and all.
     prefixes = {"/", "/usr", "/usr/local", sys.prefix, sys.base_prefix}
     wanted = [os.path.join(prefix, part) for prefix in prefixes for part in _PARTS]
     wanted += [*_SYSTEM, str(PACKAGE), *site.getsitepackages()]
-    wanted += [site.getusersitepackages()] if site.ENABLE_USER_SITE else []
-    wanted += [os.path.abspath(path) for path in os.environ.get("PYTHONPATH", "").split(os.pathsep) if path]
+    # With an editable install the path holds the grader's whole checkout, solutions and all.
+    wanted += [os.path.abspath(path) for path in sys.path if path and os.path.realpath(path) != str(PACKAGE.parent)]
     hidden = {os.path.realpath(path) for path in (*secrets, str(PACKAGE / "kit")) if os.path.exists(path)}
     present = [path for path in wanted if os.path.exists(path) and os.path.realpath(path) not in hidden]
     roots = _outermost({*present, *map(os.path.realpath, present)})

@@ -1,0 +1,48 @@
+"""Finds what an author has marked as secret, in any dialect, among all that students would get."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from typing import Any
+
+from grader.courses.course import Course
+from grader.courses.solution import Solution
+from grader.courses.sources import SOURCES
+
+# Data may hold anything by chance, so only code, notebooks and documents are searched.
+_WRITTEN = re.compile(r"(?i).*\.(py[iwx]?|ipynb|md|rst|txt|tex|html?|r|rmd|qmd|sql|sh|jl|m|c|cpp|h|js|ya?ml|toml)")
+
+
+def exposed_secrets(course: Course, solution: Solution) -> Iterator[str]:
+    for index, cell in enumerate(solution.cells):
+        public = "\n".join(cell.parts[::2])
+        # Where a cell has solution blocks, nbgrader too hides only those.
+        if public.strip() and (found := _marker(public, {} if cell.blocks else cell.metadata)):
+            yield (
+                f"{solution.place(index)}: students would get this cell, but {found}. Put what is secret between"
+                " ### BEGIN SOLUTION and ### END SOLUTION, or tag the cell `marking`. If nothing is, reword that."
+            )
+    private = {content: name for name, content in course.files(solution.name, solution.declared.private).items()}
+    for name, content in course.files(solution.name, solution.declared.data).items():
+        place = f"solutions/{solution.path.name}: students would get data/{name}"
+        if len(content) > 20 and content in private:
+            yield f"{place}, which is a copy of the private {private[content]}."
+        elif owner := next((each for each in course.declarations if name in course.declarations[each].private), None):
+            yield f"{place}, which {owner} declares as private."
+        elif found := next(filter(None, (_marker(*each) for each in _texts_in(name, content))), None):
+            yield f"{place} whole, but {found}. Keep the secret part in the solution, or declare the file as private."
+
+
+def _marker(text: str, metadata: Mapping[str, Any]) -> str | None:
+    for source in SOURCES:
+        if marker := source.secret_marker(text, metadata):
+            return f"{marker[:60]!r} in it marks a secret for {source.NAME}"
+    return None
+
+
+def _texts_in(name: str, content: bytes) -> list[tuple[str, Mapping[str, Any]]]:
+    if name.lower().endswith(".ipynb"):
+        with suppress(ValueError, KeyError, TypeError, AttributeError):
+            return [("".join(each["source"]), each.get("metadata", {})) for each in json.loads(content)["cells"]]
+    return [(content.decode(errors="replace").replace("\r", ""), {})] if _WRITTEN.fullmatch(name) else []

@@ -1,0 +1,75 @@
+"""Students verify their work against the data as shown, and other data must not stop them there.
+
+So a failed check is let pass, unless the notebook is waiting to catch it. It still runs, since it may do something.
+"""
+
+import ast
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+FORGIVER = "__grader_forgiver__"
+_CATCHING = {"AssertionError", "Exception", "BaseException"}
+
+
+class Forgiver(ast.NodeTransformer):
+    def __init__(self) -> None:
+        self.catchers = 0
+
+    @contextmanager
+    def forgiving(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            if isinstance(error, MemoryError) or (self.catchers and isinstance(error, AssertionError)):
+                raise
+
+    @contextmanager
+    def catching(self) -> Iterator[None]:
+        self.catchers += 1
+        try:
+            yield
+        finally:
+            self.catchers -= 1
+
+    def visit_Module(self, node: ast.Module) -> ast.AST:
+        # Only at the top level is `if ...: raise` a check. In a function it is part of what the function does.
+        self.generic_visit(node)
+        node.body = [_inside("forgiving", [each]) if _is_guard(each) else each for each in node.body]
+        return node
+
+    def visit_Assert(self, node: ast.Assert) -> ast.stmt:
+        return _inside("forgiving", [node])
+
+    def visit_Expr(self, node: ast.Expr) -> ast.stmt:
+        """Such as `np.testing.assert_allclose(...)`."""
+        name = ast.unparse(node.value.func).rpartition(".")[2] if isinstance(node.value, ast.Call) else ""
+        return _inside("forgiving", [node]) if name.startswith("assert") else node
+
+    def visit_Try(self, node: ast.Try) -> ast.stmt:
+        # One that stands right in the `try`, outside any loop, guards the rest of it.
+        own = {id(each) for each in node.body if isinstance(each, ast.Assert)} if node.col_offset == 0 else set()
+        is_guarded = [id(each) in own for each in node.body]
+        self.generic_visit(node)
+        if any(each.type is None or _CATCHING & _names(each.type) for each in node.handlers):
+            pairs = zip(node.body, is_guarded, strict=True)
+            node.body = [each if guards else _inside("catching", [each]) for each, guards in pairs]
+        return node
+
+    def visit_With(self, node: ast.With) -> ast.stmt:
+        self.generic_visit(node)
+        if any(_CATCHING & _names(each) for each in node.items):
+            node.body = [_inside("catching", node.body)]
+        return node
+
+
+def _is_guard(statement: ast.stmt) -> bool:
+    return isinstance(statement, ast.If) and not statement.orelse and isinstance(statement.body[-1], ast.Raise)
+
+
+def _names(node: ast.AST) -> set[str]:
+    return {each.id for each in ast.walk(node) if isinstance(each, ast.Name)}
+
+
+def _inside(method: str, body: list[ast.stmt]) -> ast.stmt:
+    call = ast.Call(ast.Attribute(ast.Name(FORGIVER, ast.Load()), method, ast.Load()), [], [])
+    return ast.fix_missing_locations(ast.copy_location(ast.With([ast.withitem(call)], body), body[0]))

@@ -86,7 +86,10 @@ class Examiner:
     def _run_solution(self, need: Rework) -> Run:
         bundle = self.bundle
         questions = {question.id: question for question in bundle.key.questions}
-        slips = tuple(Override(name, questions[name].expected[need.draw].digest, value) for name, value in need.slips)
+        slips = tuple(
+            Override(name, "" if need.measures else questions[name].expected[need.draw].digest, value)
+            for name, value in need.slips
+        )
         drawn = self.draws[need.draw]
         spec = RunSpec((), (*drawn.overrides, *slips), bundle.key.limits, role="rework", quiet=True, other_data=True)
         cells, _ = self._without_pictures(bundle.solution)

@@ -179,7 +179,8 @@ def test_a_measure_sees_the_students_own_type(tmp_path, runner, grade):
     source = question(
         "total, row, spot = np.ones(3), np.ones(3), Spot(2)",
         "ask('total', measure=lambda v: isinstance(v, np.ndarray) and v.dtype == float)\n"
-        "ask('row', measure=lambda v: v.sum() == 3)\nask('spot', measure=lambda v: isinstance(v, Spot) and v.x > 1)",
+        "ask('row', measure=lambda v: v.sum() == row.sum())\n"
+        "ask('spot', measure=lambda v: isinstance(v, Spot) and v.x > 1)",
         "import dataclasses, numpy as np\n@dataclasses.dataclass\nclass Spot:\n    x: int",
     )
     built_course(tmp_path, runner, sums=source)

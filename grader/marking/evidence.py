@@ -16,6 +16,7 @@ class Rework(Record, frozen=True):
 
     draw: int
     slips: tuple[tuple[str, Value], ...]
+    measures: bool = False  # The values are only measured, and the solution keeps its own.
 
 
 Need: TypeAlias = int | Rework  # A number is the student's notebook under that draw.

@@ -33,7 +33,7 @@ class Judge:
         answer = self.evidence.answer(question, draw)
         if not answer or not is_data(answer.value):
             return None
-        measured = self.evidence.answer(question, Rework(draw, ((question.id, answer.value),)))
+        measured = self.evidence.answer(question, Rework(draw, ((question.id, answer.value),), measures=True))
         return measured.measure if measured else None
 
     def _finding(self, name: str, draw: int) -> Finding:

@@ -9,7 +9,10 @@ Stop: TypeAlias = Literal["error", "time", "notebook-time", "crash", "memory", "
 
 
 class Override(Record, frozen=True):
-    """Wherever `name` is bound to content with this digest, bind it to the parcel instead."""
+    """Wherever `name` is bound to content with this digest, bind it to the parcel instead.
+
+    Without a digest nothing is bound, and the parcel is only for `ask` to use.
+    """
 
     name: str
     digest: str

@@ -24,7 +24,7 @@ _Assignment = ast.Assign | ast.AnnAssign
 
 class Overrider(ast.NodeTransformer):
     def __init__(self, overrides: Sequence[Override], namespace: dict[str, Any]) -> None:
-        self.overrides = {each.name: each for each in overrides}
+        self.overrides = {each.name: each for each in overrides if each.digest}
         self.namespace = namespace
         self.derived: set[str] = set()  # The names whose values come from a replaced one.
         self.originals: dict[str, bytes] = {}  # For each name that has been replaced, what it was first.

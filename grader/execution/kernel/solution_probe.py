@@ -94,7 +94,7 @@ class SolutionProbe(Probe):
         """The answer when the solution goes on from a student's values."""
         name = question.id
         slip = next((each for each in self.spec.overrides if each.name == name), None)
-        if slip and arguments.measure:
+        if slip and arguments.measure and not slip.digest:
             return Answer(name, None, measure=question.measured(slip.parcel, self.namespace[name], arguments))
         if slip and question.IS_CALLED:
             # A student's function never leaves their kernel; the mistake that it matched stands in for it.

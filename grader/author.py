@@ -44,6 +44,7 @@ def ask(
     tolerance: float | None = None,
     relative_tolerance: float | None = None,
     any_order: bool = False,
+    in_order: bool = False,
     extra_columns: bool = False,
     at_least: float | None = None,
     at_most: float | None = None,

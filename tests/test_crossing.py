@@ -158,6 +158,8 @@ def test_rows_are_paired_in_any_order_however_they_were_rounded(seed, size, how)
 
 FFT = np.fft.fft([1, 2, 3, 5])
 TIMES = pd.Series(pd.date_range("2024-03-30", periods=3, tz="Europe/Paris"))
+HOURS = pd.DataFrame({"hour": [0, 1, 2, 0], "n": [3, 5, 2, 8]})
+BY_HOUR = HOURS.groupby("hour").n.sum()
 BY_KEY = pd.DataFrame({"n": [1, 2, 3]}, index=["a", "a", "b"])
 
 
@@ -210,6 +212,14 @@ BY_KEY = pd.DataFrame({"n": [1, 2, 3]}, index=["a", "a", "b"])
         (pd.Series([7, 8]), {0: 7, 1: 8}, "correct"),
         ({("a", 1): 2, ("b", 1): 3}, pd.Series({("b", 1): 3, ("a", 1): 2}), "correct"),
         ([{"a": 1, "b": 2}, {"b": 4, "a": 3}], pd.DataFrame({"a": [1, 3], "b": [2, 4]}), "correct"),
+        (BY_HOUR.reset_index(), BY_HOUR, "correct"),
+        (pl.DataFrame({"hour": [2, 0, 1], "n": [2, 11, 5]}), BY_HOUR.to_frame(), "correct"),
+        (BY_HOUR.set_axis(BY_HOUR.index + 1), BY_HOUR, "wrong"),
+        (BY_HOUR, BY_HOUR.set_axis(BY_HOUR.index + 1), "wrong"),
+        (HOURS.groupby("hour").agg({"n": ["min", "max"]}), HOURS.groupby("hour").n.agg(["max", "min"]), "correct"),
+        (pd.cut(HOURS.n, [0.0, 3, 9]).value_counts(), pd.cut(HOURS.n, [0, 3, 9]).value_counts(), "correct"),
+        (2020, 2023.0, "wrong"),
+        (Decimal(math.factorial(25)), math.factorial(25), "correct"),
         (np.poly1d([1, 2]), np.poly1d([1, 3]), "wrong"),
         (sparse.eye(10**6, format="csr"), sparse.identity(10**6, format="coo"), "correct"),
     ],
@@ -237,6 +247,11 @@ def test_values_from_other_courses(answer, solution, found):
         ([12.301, 1.0001e-20], [12.3, 1e-20], {"relative_tolerance": 1e-3}, "correct"),
         ([0.10, 0.05], [0.0, 0.05], {"tolerance": 0.05, "any_order": True}, "correct"),
         (BY_KEY.iloc[[2, 1, 0]], BY_KEY, {"any_order": True}, "correct"),
+        (HOURS, HOURS.sort_values("n"), {"in_order": True}, "wrong"),
+        (HOURS.sort_values("n", ignore_index=True), HOURS.sort_values("n"), {"in_order": True}, "correct"),
+        (BY_HOUR.reset_index(), BY_HOUR.sort_values(), {"in_order": True}, "wrong"),
+        (lambda a, b: (a + b) // 2, lambda a, b: (a + b) / 2, {"cases": [(100, 201), (2, 4)]}, "wrong"),
+        (lambda a, b: round(a / b, 3), lambda a, b: a / b, {"cases": [(1000, 3), (2, 4)]}, "correct"),
         (["b", "a", "a"], ["a", "b", "b"], {"any_order": True}, "wrong"),
     ],
 )
@@ -249,6 +264,18 @@ def test_a_function_that_returns_nan_is_not_told_that_it_returns_nothing():
     found = marked(lambda x: math.nan, asked(lambda x: x / 2, cases=cases), cases)
     assert (found.mistake, found.feedback) == (None, "`x(1)` returned `nan`, which isn't right.")
     assert verdict(lambda x: None, lambda x: math.nan if x == 1 else None, cases=cases) != "correct"
+
+
+def test_each_result_is_taken_before_the_next_call_can_change_it():
+    shared = []
+    assert (
+        verdict(lambda n: shared.clear() or shared.append(n) or shared, lambda n: [n], cases=[(1,), (2,)]) == "correct"
+    )
+
+
+def test_build_asks_whether_the_order_of_a_sorted_table_matters():
+    table, source = HOURS.sort_values("n"), "x = hours.sort_values('n')"
+    assert [len(list(asked(table, **each).warnings(source))) for each in ({}, {"in_order": True})] == [1, 0]
 
 
 FRAME = pd.DataFrame(

@@ -109,6 +109,12 @@ CHARTS = {
         "px.histogram(d, x='v')",
         "go.Figure(go.Histogram(x=d.v, xbins={'start': 0, 'size': 2}))",
     ],
+    "steps": [
+        "ax.ecdf(d.v)",
+        "sns.ecdfplot(d.v)",
+        "ax.step(np.sort(d.v), np.arange(1, 13) / 12, where='post')",
+        "px.ecdf(d, x='v')",
+    ],
     "boxes": [
         "ax.boxplot([p.v for _, p in d.groupby('g')], tick_labels=list('abc'), showmeans=True)",
         "d.boxplot('v', by='g')",
@@ -234,7 +240,18 @@ TWO_LINES = "ax.plot(d.year, d.v, label='train'); ax.plot(d.year, d.w, label='te
         ("ax.hist(d.v)", "sns.histplot(d.v, bins=10, kde=True)", "correct"),
         ("ax.hist(d.v)", "ax.hist(d.v, bins=5)", "wrong"),
         ("ax.hist(d.v)", "ax.hist(d.v, density=True)", "wrong"),
-        ("ax.semilogy(d.year, d.v)", "ax.plot(d.year, d.v)", "linear-axis"),
+        ("ax.semilogy(d.year, d.v)", "ax.plot(d.year, d.v)", "axis-scale"),
+        ("ax.semilogy(d.year, d.v)", "ax.loglog(d.year, d.v)", "axis-scale"),
+        ("sns.ecdfplot(d.v)", "ax.step(np.sort(d.v), np.arange(1, 13) / 12, where='pre')", "wrong"),
+        ("d.plot.bar(x='month', y=['v', 'w'])", "ax.bar(d.month, d.v); ax.bar(d.month, d.w)", "other-chart"),
+        ("ax.pie([1, 2], labels=['a', 'b'])", "ax.pie([1, 2], labels=['a (1)', 'b (2)'])", "correct"),
+        ("ax.plot(d.year, d.v)", "d.assign(y=d.day.dt.to_period('Y') + d.index - 12).plot(x='y', y='v')", "correct"),
+        (
+            CHARTS["panels"][1],
+            "[(a.scatter(p.w, p.v), a.set(title=g))"
+            " for a, g, (_, p) in zip(plt.subplots(3)[1], 'bac', d.groupby('g'))]",
+            "wrong",
+        ),
         ("ax.bar(d.month, d.v)", "ax.bar(d.month[::-1], d.v)", "wrong"),
         ("ax.bar(d.month, d.v)", "ax.bar(range(12), d.v)", "wrong"),
         ("ax.bar(d.year, d.v)", "ax.bar(d.year, d.v, bottom=3)", "wrong"),
@@ -278,7 +295,7 @@ def test_whatever_a_plotting_call_returns_stands_for_its_axes(returning):
 )
 def test_build_says_what_it_cannot_read(code, problem, warning):
     question = asked(drawn(code))
-    for said, words in ((list(question.problems()), problem), (list(question.warnings()), warning)):
+    for said, words in ((list(question.problems()), problem), (list(question.warnings("")), warning)):
         assert [words in each for each in said] == ([True] if words else [])
 
 

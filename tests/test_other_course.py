@@ -1,4 +1,4 @@
-"""A course unlike the kit: pandas tables, a helper module, and labels that students never see."""
+"""A course unlike the kit: pandas tables, a helper module, labels that students never see, and a numerical lab."""
 
 import json
 import re
@@ -21,7 +21,7 @@ def course(tmp_path_factory):
 def answered(course, exercise, answers):
     """An answer that is only an expression is assigned to its name."""
     cells = {
-        name: code if re.search(rf"^({name} =|def {name})", code, re.MULTILINE) else f"{name} = {code}"
+        name: code if re.search(rf"^({name}(, \w+)? =|def {name})", code, re.MULTILINE) else f"{name} = {code}"
         for name, code in answers.items()
     }
     return Work(exercise, course).solved().answer(**cells)
@@ -49,7 +49,7 @@ def test_right_answers_in_many_styles_get_full_marks(course, grade, exercise, an
 def test_wrong_answers_are_not_called_correct(course, grade, exercise, answers):
     result = grade(answered(course, exercise, answers))
     assert not_correct(result).keys() == answers.keys()
-    assert all(each.feedback for each in result.questions)
+    assert all(each.feedback for each in result.questions if each.id in answers)
 
 
 @pytest.mark.parametrize(
@@ -73,4 +73,4 @@ def test_held_out_labels_are_neither_readable_nor_released(course, grade, tmp_pa
         assert not_correct(grade(work)) == {"predictions": "error"}
     grader("release", tmp_path, cwd=course)
     released = {each.name for each in (tmp_path / "data").iterdir()}
-    assert released == {"bike_helpers.py", "stations.csv", "trips.csv", "wheels.csv", "wheels_new.csv"}
+    assert released == {"bike_helpers.py", "plants.csv", "stations.csv", "trips.csv", "wheels.csv", "wheels_new.csv"}

@@ -111,6 +111,7 @@ CHECKS = [
     "if rain.mm.max() != 9:\n    raise ValueError('not my data')",
     "def verify(table):\n    assert table.mm.min() == 4, 'wrong file'\nverify(rain)",
     "assert rain[rain.mm == 9].index[0] >= 0",
+    "print(list(rain.mm).index(9))\nwhere = rain.set_index('mm').year[4]",
 ]
 
 

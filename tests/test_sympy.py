@@ -57,7 +57,16 @@ def test_an_expression_equals_any_rewriting_of_it_and_no_change(expression, rewr
         (0.333 * x**3, x**3 / 3, False),
         (x - x**3 / 6, sp.series(sp.sin(x), x, 0, 5), True),
         (x - x**3 / 6, sp.series(sp.sin(x), x, 0, 7), False),
-        (sp.Sum(k, (k, 1, n)), n * (n + 1) / 2, True),
+        (n * (n + 1) / 2, sp.Sum(k, (k, 1, n)), True),
+        (sp.Sum(k, (k, 1, n)), n * (n + 1) / 2, False),
+        (sp.Derivative(x**x, x), sp.diff(x**x, x), False),
+        (sp.Integral(x, (x, 0, 1)), sp.Rational(1, 2), False),
+        (sp.Abs(x) < 2, sp.solve(x**2 < 4, x), True),
+        (sp.solveset(x**2 < 4, x, sp.Reals), sp.solve(x**2 < 4, x), True),
+        ((x >= -2) & (x <= 2), sp.solve(x**2 < 4, x), False),
+        ((2 * y > 0) & (y < x), (x > y) & (y > 0), True),
+        ((y > 0) | (y < x), (x > y) & (y > 0), False),
+        ({"y": 1, "x": 2}, sp.solve([x + y - 3, x - y - 1]), True),
         (sp.cos(sp.pi * sp.Symbol("n")), (-1) ** n, True),
         (sp.Piecewise((x, x > 0), (-x, True)), sp.Abs(x), True),
         (sp.Poly(x**2 - 1, x), (x - 1) * (x + 1), True),
@@ -134,5 +143,7 @@ def test_no_tampering_with_an_expression_breaks_marking(data, thing):
 
 
 def test_what_has_no_value_is_refused_by_name():
+    with pytest.raises(GraderError, match="a SymPy exp"):
+        asked(sp.exp(-((x - 100) ** 2)))
     with pytest.raises(GraderError, match="a SymPy ConditionSet"):
         asked(sp.ConditionSet(x, sp.Eq(sp.cos(x), x), sp.Reals))

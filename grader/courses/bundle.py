@@ -97,6 +97,7 @@ def run_solution(
         seed=seed,
         other_data=other_rounding or drawn != Redrawn(),
         other_rounding=other_rounding,
+        marking_functions=solution.marking_functions,
     )
     run = runner.run(
         solution.runnable(), course.files(solution.name, declared.data + declared.private) | drawn.files, spec
@@ -106,6 +107,8 @@ def run_solution(
         words = describe(f"With {changed} redrawn, it" if changed else "It", failure, limits)
         if failure.error == "GraderError":
             words = f"{failure.message}."
+        elif failure.code.startswith("ask(") and any("import *" in cell.source for cell in solution.cells):
+            words += " If an `import *` has replaced `ask`, import it from grader.author again below that."
         elif failure.error == "FileNotFoundError":
             words += " Declare each file of the course's own in exercise(data=[...])."
         elif failure.error == "ModuleNotFoundError":

@@ -106,8 +106,9 @@ class Proof:
                 )
 
     def kinds(self) -> Problems:
+        source = "\n".join(block for cell in self.solution.cells for block in cell.blocks)
         for question in self.key.questions:
-            self.warnings += [f"{self.solution.place(question.id)}: {each}" for each in question.warnings()]
+            self.warnings += [f"{self.solution.place(question.id)}: {each}" for each in question.warnings(source)]
             yield from ((question.id, problem) for problem in question.problems())
 
     def constants(self) -> Problems:

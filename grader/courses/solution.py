@@ -2,6 +2,7 @@
 
 import ast
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
@@ -54,6 +55,14 @@ class Solution:
     @property
     def questions(self) -> list[str]:
         return [name for cell in self.cells for name in cell.asks]
+
+    @property
+    def marking_functions(self) -> tuple[str, ...]:
+        def defined(texts: Iterable[str]) -> set[str]:
+            return {name for text in texts for name in re.findall(r"^(?:def|class) (\w+)", text, re.MULTILINE)}
+
+        everywhere = defined(cell.source for cell in self.cells)
+        return tuple(sorted(everywhere - defined(part for cell in self.cells for part in cell.parts)))
 
     def runnable(self) -> tuple[Cell, ...]:
         return tuple(Cell(cell.kind, cell.source if cell.kind == "code" else "") for cell in self.cells)

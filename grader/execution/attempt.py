@@ -66,8 +66,9 @@ class Attempt:
                 return True
             if interrupted:
                 failure = msgspec.structs.replace(failure or out_of_time, stop=out_of_time.stop, error="", message="")
-            if failure:
-                self.failures[step] = failure
+            if failure:  # The other steps are the grader's own lines, and hold the hidden cases.
+                is_own = is_cell or not failure.code.startswith("__grader")
+                self.failures[step] = failure if is_own else msgspec.structs.replace(failure, line=0, code="")
             if isinstance(step, int):
                 self.outputs[step] = outputs
             if is_cell or not interrupted:  # A function that swallowed the interrupt still ran out of time.

@@ -16,7 +16,13 @@ import platformdirs
 from grader.model.base import MachineFault
 
 _INHERITED = ("PYTHONPATH", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "OPENBLAS_CORETYPE", "SYSTEMROOT", "PATHEXT")
-_ONE_THREAD = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
+_ONE_THREAD = (
+    "POLARS_MAX_THREADS",
+    "OMP_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "MKL_NUM_THREADS",
+    "VECLIB_MAXIMUM_THREADS",
+)
 
 
 def clean_environment(scratch: Path) -> dict[str, str]:
@@ -30,6 +36,7 @@ def clean_environment(scratch: Path) -> dict[str, str]:
         "PYTHONUSERBASE": site.getuserbase(),
         "MPLBACKEND": "module://matplotlib_inline.backend_inline",
         "MPLCONFIGDIR": str(platformdirs.user_cache_path("grader-kit") / "matplotlib"),  # Its list of fonts.
+        "PLOTLY_RENDERER": "plotly_mimetype",  # Or each notebook would put out megabytes of script.
         "TZ": "UTC",
     }
 

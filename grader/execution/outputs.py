@@ -22,6 +22,8 @@ def to_output(message_type: str, content: Any) -> Output | None:
         return None
     if "application/vnd.jupyter.widget-view+json" in data:
         return Output("text", "[An interactive widget, which works only in Jupyter.]\n")
+    if "application/vnd.plotly.v1+json" in data:
+        return Output("text", "[A plotly figure, which shows only in Jupyter.]\n")
     texts = {mime: text.encode(errors="replace").decode() for mime, text in data.items() if isinstance(text, str)}
     if message_type != "stream" and "text/plain" in texts:
         texts["text/plain"] += "\n"

@@ -41,6 +41,7 @@ class RunSpec(Record, frozen=True):
     seed: int = 0
     other_data: bool = False  # It runs on other values than the notebook was written for.
     other_rounding: bool = False
+    marking_functions: tuple[str, ...] = ()  # Those that no student's notebook defines.
 
 
 class Report(Record, frozen=True, tag=True):

@@ -35,6 +35,7 @@ class Arguments:
     tolerance: float | None
     relative_tolerance: float | None
     any_order: bool
+    in_order: bool
     extra_columns: bool
     at_least: float | None
     at_most: float | None
@@ -52,6 +53,7 @@ class Arguments:
             require(not isinstance(given, str), f"{label}= takes a list, such as [{given!r}]")
         for label in ("tolerance", "relative_tolerance"):
             require((getattr(self, label) or 0) >= 0, f"{label}= can't be below 0")
+        require(not (self.any_order and self.in_order), "any_order= and in_order= contradict each other")
         require(self.points > 0, "points= must be above 0")
         require(
             all(isinstance(case, tuple) for case in self.cases), "each of cases= is a tuple of arguments, such as (x,)"

@@ -33,12 +33,15 @@ class _Sink(io.StringIO):
 def call_on_cases(
     watch: Watch, function: Callable[..., Any], inputs: Sequence[Sequence[Any]], forbidden: Sequence[str]
 ) -> Answer:
-    cases = [copy.deepcopy(arguments) for arguments in inputs]
-    with redirect_stdout(_Sink()) as printed, redirect_stderr(_Sink()), _spying_on(forbidden) as caught:
-        results = [_attempt(function, arguments) for arguments in cases]
-    value: Value = Seq(
-        tuple(result if isinstance(result, Raised) else capture(result, watch.room) for result in results)
-    )
+    results: list[Value] = []
+    caught: list[str] = []
+    with redirect_stdout(_Sink()) as printed, redirect_stderr(_Sink()):
+        for arguments in map(copy.deepcopy, inputs):
+            with _spying_on(forbidden, caught):
+                result = _attempt(function, arguments)
+            # At once, since the next call may change it.
+            results.append(result if isinstance(result, Raised) else capture(result, watch.room))
+    value: Value = Seq(tuple(results))
     if size_of(value, watch.room) > watch.room:
         value = Opaque("a function whose results are too large")
     return Answer(watch.name, value, printed=printed.used, forbidden_call=caught[0] if caught else "")
@@ -52,11 +55,10 @@ def _attempt(function: Callable[..., Any], arguments: Sequence[Any]) -> Any:
 
 
 @contextmanager
-def _spying_on(forbidden: Sequence[str]) -> Iterator[list[str]]:
+def _spying_on(forbidden: Sequence[str], caught: list[str]) -> Iterator[None]:
     """Collects the forbidden modules and functions that get called, under whatever name."""
-    caught: list[str] = []
     if not forbidden:
-        yield caught
+        yield
         return
     targets = {name: inspect.unwrap(pkgutil.resolve_name(name)) for name in forbidden}
     modules = tuple(f"{name}." for name, target in targets.items() if inspect.ismodule(target))
@@ -73,7 +75,7 @@ def _spying_on(forbidden: Sequence[str]) -> Iterator[list[str]]:
     threading.setprofile(spy)
     sys.setprofile(spy)
     try:
-        yield caught
+        yield
     finally:
         if sys.getprofile() is not spy:
             caught.append("sys.setprofile")

@@ -20,12 +20,12 @@ from grader.wording import code, listed
 
 _UNLABELLED = KnownMistake("unlabelled-axes", "The data are right, but a reader needs a label on each axis.", 0.5)
 _OTHER_CHART = KnownMistake("other-chart", "The data are right, but not in the kind of chart that was asked for.", 0.5)
-_LINEAR = KnownMistake("linear-axis", "The data are right, but an axis needs a logarithmic scale.", 0.5)
+_SCALE = KnownMistake("axis-scale", "The data are right, but check which axes are to be logarithmic.", 0.5)
 
 
 class FigureQuestion(ValueQuestion, frozen=True, kw_only=True):
     KIND = "figure"
-    BUILT_IN = (_UNLABELLED, _OTHER_CHART, _LINEAR, PERCENT)
+    BUILT_IN = (_UNLABELLED, _OTHER_CHART, _SCALE, PERCENT)
 
     @classmethod
     def claims(cls, arguments: Arguments, thing: Any) -> bool:
@@ -39,7 +39,7 @@ class FigureQuestion(ValueQuestion, frozen=True, kw_only=True):
             linear = replace(right, panels=[replace(each, logarithmic=(False, False)) for each in right.panels])
             readings = {
                 _OTHER_CHART.id: [(given, right.with_series(_as_any_chart))] if _kinds(right) - _kinds(given) else [],
-                _LINEAR.id: [(given, linear)] if any(any(each.logarithmic) for each in right.panels) else [],
+                _SCALE.id: [(given, linear)] if any(any(each.logarithmic) for each in right.panels) else [],
                 PERCENT.id: [(each, right) for each in _as_fractions(given, right)],
             }
             fitting |= {name for name, pairs in readings.items() if any(not self.difference(*each) for each in pairs)}
@@ -64,7 +64,9 @@ class FigureQuestion(ValueQuestion, frozen=True, kw_only=True):
 
     def problems(self) -> Iterator[str]:
         figure = content_of(self.right)
-        if not figure.series and figure.unread:
+        if self.in_order:
+            yield "in_order= is for tables and dicts. Ask for the sorted values beside the figure."
+        elif not figure.series and figure.unread:
             yield (
                 f"`{self.id}` has only {listed(figure.unread)}, which the grader can't read. Ask for the values that"
                 " it shows instead."
@@ -72,7 +74,7 @@ class FigureQuestion(ValueQuestion, frozen=True, kw_only=True):
         elif not figure.series:
             yield f"nothing is drawn on `{self.id}`. After plt.show(), plt.gcf() is a new, empty figure."
 
-    def warnings(self) -> Iterator[str]:
+    def warnings(self, source: str) -> Iterator[str]:
         if (figure := content_of(self.right)).series and figure.unread:
             yield f"`{self.id}` has {listed(figure.unread)}, which the grader can't read. Only the rest is compared."
 

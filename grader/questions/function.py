@@ -11,6 +11,7 @@ from grader.questions.arguments import Arguments
 from grader.questions.calls import call_on_cases
 from grader.questions.question import HARD_CODED, Expected
 from grader.questions.value import ValueQuestion
+from grader.values import numbers
 from grader.values.compare import in_words
 from grader.values.content import Content, Difference, count_of
 from grader.values.crossing import capture, content_of, is_data, restore
@@ -40,6 +41,7 @@ class FunctionQuestion(ValueQuestion, frozen=True, kw_only=True):
 
     KIND = "function"
     BUILT_IN = (*ValueQuestion.BUILT_IN, _NO_RETURN, _LIBRARY_CALL)
+    USUAL_RULES = numbers.RIGHT_RESULT, numbers.ROUGHLY_RIGHT_RESULT
     IS_CALLED = True
     TELLS_MISTAKES_APART = "Add a case"
 
@@ -54,7 +56,7 @@ class FunctionQuestion(ValueQuestion, frozen=True, kw_only=True):
     @classmethod
     def settings(cls, arguments: Arguments) -> dict[str, Any]:
         return super().settings(arguments) | {
-            "inputs": tuple(map(capture, cls.cases(arguments))),
+            "inputs": tuple(Seq(tuple(map(_as_argument, case)), "tuple") for case in cls.cases(arguments)),
             "public": min(arguments.public, len(arguments.cases)),
             "forbid": tuple(arguments.forbid),
         }
@@ -170,3 +172,13 @@ def _by_case(given: Content, expected: Content) -> list[tuple[Content, Content]]
     if isinstance(given, list) and isinstance(expected, list) and len(given) == len(expected):
         return list(zip(given, expected, strict=True))
     return []
+
+
+def _as_argument(thing: Any) -> Value:
+    """Feedback shows a function by its name."""
+    value, name = capture(thing), str(getattr(thing, "__name__", ""))
+    return (
+        Opaque(name if name.isidentifier() else "<a function>")
+        if isinstance(value, Opaque) and callable(thing)
+        else value
+    )

@@ -26,6 +26,8 @@ from grader.wording import code
 HARD_CODED = KnownMistake("hard-coded", "It gives the same value whatever the data.")
 _ALIKE = (
     {"a list or array", "a Series", "a dict", "a table", "a sparse matrix"},
+    {"text", "a duration"},  # Keys of format 1 have no word for the second.
+    {"a number", "a formula"},
     {"None", "NaN", "a missing value", "None or NaN"},
 )
 
@@ -205,5 +207,6 @@ class Question(Record, frozen=True, omit_defaults=True, tag=True, kw_only=True):
         """What makes it unsound."""
         return iter(())
 
-    def warnings(self) -> Iterator[str]:
+    def warnings(self, source: str) -> Iterator[str]:
+        """What may be unsound. `source` is the code of the solution's blocks."""
         return iter(())

@@ -1,5 +1,7 @@
 """An answer that is data: a number, text, a container or a table."""
 
+import re
+from collections.abc import Iterator
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -11,7 +13,7 @@ from grader.questions.arguments import Arguments
 from grader.questions.question import Expected, Question
 from grader.values import numbers
 from grader.values.compare import Comparison, in_words
-from grader.values.content import Content, Difference, is_number, numbers_in
+from grader.values.content import Content, Difference, Grid, is_number, numbers_in
 from grader.values.crossing import content_of
 from grader.values.display import quote
 from grader.values.plain import (
@@ -27,6 +29,7 @@ _ROUNDED = KnownMistake(
     "rounded", "That is rounded too far. Keep at least three significant digits, or leave it unrounded.", 0.5
 )
 _TEXT = KnownMistake("text", "The right number is in there, but as text. Give the number itself, with no quotes.", 0.5)
+_CLOSE = numbers.within(relative=1e-4)  # So close that its six digits in feedback may look right.
 _SLIP = numbers.within(relative=0.2)
 
 
@@ -34,9 +37,11 @@ class ValueQuestion(Question, frozen=True, kw_only=True):
     tolerance: float | None = None
     relative_tolerance: float | None = None
     any_order: bool = False
+    in_order: bool = False
     extra_columns: bool = False
 
     KIND = "number"
+    USUAL_RULES: ClassVar = numbers.RIGHT, numbers.ROUGHLY_RIGHT
     BUILT_IN: ClassVar[tuple[KnownMistake, ...]] = (PERCENT, _ROUNDED, _TEXT)
 
     @classmethod
@@ -49,6 +54,7 @@ class ValueQuestion(Question, frozen=True, kw_only=True):
             "tolerance": None if arguments.tolerance is None else float(arguments.tolerance),
             "relative_tolerance": arguments.relative_tolerance and float(arguments.relative_tolerance),
             "any_order": bool(arguments.any_order),
+            "in_order": bool(arguments.in_order),
             "extra_columns": bool(arguments.extra_columns),
         }
 
@@ -59,7 +65,9 @@ class ValueQuestion(Question, frozen=True, kw_only=True):
     @property
     def rule(self) -> numbers.Rule:
         return (
-            numbers.within(self.tolerance or 0, self.relative_tolerance or 0) if self.has_tolerance else numbers.RIGHT
+            numbers.within(self.tolerance or 0, self.relative_tolerance or 0)
+            if self.has_tolerance
+            else self.USUAL_RULES[0]
         )
 
     def difference(
@@ -67,7 +75,7 @@ class ValueQuestion(Question, frozen=True, kw_only=True):
     ) -> Difference | None:
         given = without_extra_columns(given, expected) if self.extra_columns else given
         noise = 0 if self.tolerance or self.relative_tolerance else noise  # The author has said what is near enough.
-        return Comparison(rule or self.rule, noise, self.any_order).difference(given, expected)
+        return Comparison(rule or self.rule, noise, self.any_order, self.in_order).difference(given, expected)
 
     def matches(
         self, given: Value, expected: Value, rule: numbers.Rule | None = None, noise: float = numbers.NOISE
@@ -79,7 +87,7 @@ class ValueQuestion(Question, frozen=True, kw_only=True):
         return fitting if self.bounds else fitting | self.built_in_that_fit(content_of(given), expected)
 
     def built_in_that_fit(self, given: Content, expected: Expected) -> set[str]:
-        rounded = numbers.ROUNDED if self.has_tolerance else numbers.ROUGHLY_RIGHT
+        rounded = numbers.ROUNDED if self.has_tolerance else self.USUAL_RULES[1]
         rules = {PERCENT.id: numbers.PERCENT, _ROUNDED.id: rounded, _TEXT.id: numbers.IN_TEXT}
         rights = list(map(content_of, expected.right))
         return {
@@ -102,7 +110,9 @@ class ValueQuestion(Question, frozen=True, kw_only=True):
         if not found or (self.is_measured and not found.problem):  # The solution's own content is beside the point.
             return f"Your {code(self.id)}, {quote(value)}, could not be scored. Check its form against the prompt."
         words = in_words(found, f"Your {code(self.id)}")
-        if isinstance(expected, float) and is_number(value) and value == float(f"{expected:.1g}"):
+        if self.has_tolerance and self.matches(answer.value, self.right, _CLOSE):
+            words += " It is close, but this question needs more digits to be right."
+        elif isinstance(expected, float) and is_number(value) and value == float(f"{expected:.1g}"):
             words += " If you rounded it, keep three digits or more."
         return words
 
@@ -110,6 +120,15 @@ class ValueQuestion(Question, frozen=True, kw_only=True):
         if name == _ROUNDED.id and self.has_tolerance:  # Three digits may not be enough here.
             return f"You gave {quote(content_of(answer.value))}. That is rounded too far. Leave it unrounded."
         return super().explain_mistake(name, answer)
+
+    def warnings(self, source: str) -> Iterator[str]:
+        table = content_of(self.right)
+        sorts = re.search(rf"^{self.id} *=.*\.sort_values\([^()]*(\([^()]*\)[^()]*)*\)$", source, re.MULTILINE)
+        if sorts and isinstance(table, Grid) and table.levels and not (self.in_order or self.any_order):
+            yield (
+                f"the solution sorts `{self.id}`, but its labelled rows count as right in any order. Say which you"
+                " mean, with in_order=True or any_order=True."
+            )
 
     def without_values(self) -> Self:
         return replace(super().without_values(), tolerance=None, relative_tolerance=None)

@@ -40,6 +40,7 @@ class Comparison:
     rule: numbers.Rule = numbers.RIGHT
     noise: float = numbers.NOISE
     any_order: bool = False  # Of the outermost collection.
+    in_order: bool = False  # Labelled rows too must come in the expected order.
     gaps_alike: bool = False  # In a table's column, None and NaN both mean that a value is missing.
 
     def difference(self, given: Content, expected: Content) -> Difference | None:
@@ -116,6 +117,8 @@ class Comparison:
             return Difference(whole, _unshared_labels(given, expected))
         if order is not None:
             found = self._of_rows(pairs, order, expected, by_label=True)
+            if not found and self.in_order and (np.diff(order) < 0).any():
+                return Difference(whole, "has the right entries, but not in the order asked for")
             if not found or (by_label and not self.any_order):
                 return found
             if by_label:  # Rows under a label that repeats may come in any order.
@@ -137,13 +140,13 @@ class Comparison:
         row = int(rows.argmax())
         column = int(wrong[:, row].argmax())
         theirs, ours = entry(pairs[column][0][order], row), entry(pairs[column][1], row)
-        first = replace(self, any_order=False).difference(theirs, ours) or Difference(theirs)
+        first = replace(self, any_order=False, in_order=False).difference(theirs, ours) or Difference(theirs)
         noun = "row" if expected.container == "frame" else "label"
         path = [f"{noun} {quote(expected.label(row))}" if by_label else f"position {row}"]
         if (name := list(expected.columns)[column]) is not UNNAMED:
             is_position = expected.container != "frame" and isinstance(name, int)
             path.append(f"position {name}" if is_position else f"{'column' if noun == 'row' else noun} {quote(name)}")
-        tally = _tally(int(rows.sum()), len(rows)) or first.tally
+        tally = _tally(int(rows.sum()), len(rows), len(pairs) > 1) or first.tally
         return Difference(first.given, first.problem, (*path, *first.path), tally)
 
     def _in_any_order(self, whole: Content, pairs: pairing.Pairs, expected: Grid) -> Difference | None:
@@ -162,7 +165,7 @@ class Comparison:
         if not len(unpaired := order[~fit(order, np.arange(len(order)))]):
             return None
         row = [entry(theirs, unpaired.min()) for theirs, _ in pairs]
-        return Difference(tuple(row) if len(row) > 1 else row[0], tally=_tally(len(unpaired), len(order)))
+        return Difference(tuple(row) if len(row) > 1 else row[0], tally=_tally(len(unpaired), len(order), len(row) > 1))
 
     def _unequal(self, given: Array, expected: Array, most: float = _MOST_COUNTED) -> Array:
         """Which entries of two columns are off."""
@@ -179,7 +182,7 @@ class Comparison:
             if (both := ((theirs == _COUNT) | (theirs == _INEXACT)) & (ours == sort)).any():
                 wanted = expected[both] if sort == _COUNT else np.array(expected[both].tolist())
                 wrong[both], left[both] = ~self.rule(given[both], wanted, self.noise), False
-        inner = replace(self, any_order=False)
+        inner = replace(self, any_order=False, in_order=False)
         for index in np.flatnonzero(left):
             wrong[index] = bool(inner.difference(given[index], expected[index]))
             if (most := most - wrong[index]) <= 0:
@@ -196,12 +199,13 @@ def in_words(found: Difference, subject: str) -> str:
     if found.problem:
         return f"{subject}{place} {found.problem}."
     if found.tally:
-        return f"{subject} has the right shape, but is off in {found.tally} places, first{place}: {quote(found.given)}."
+        return f"{subject} has the right shape, but is off in {found.tally}, first{place}: {quote(found.given)}."
     return f"{subject}{place} is {quote(found.given)}, which isn't right."
 
 
-def _tally(wrong: int, size: int) -> str:
-    return "" if size == 1 else f"{wrong:,} of {size:,}" if wrong < _MOST_COUNTED else "many"
+def _tally(wrong: int, size: int, are_rows: bool = False) -> str:
+    count = f"{wrong:,} of {size:,}" if wrong < _MOST_COUNTED else "many"
+    return f"{count} {'rows' if are_rows else 'places'}" if size > 1 else ""
 
 
 def _is_block(content: Content) -> bool:
@@ -250,6 +254,9 @@ def _columns_for(whole: Content, given: Grid, expected: Grid) -> list[Array] | s
     theirs, ours = list(given.columns), list(expected.columns)
     if set(theirs) == set(ours):
         return [given.columns[name] for name in ours]
+    for one, other in ((_telling(theirs), ours), (theirs, _telling(ours))):
+        if len(one) == len(other) and set(one) == set(other):
+            return list(map(dict(zip(one, given.columns.values(), strict=True)).__getitem__, other))
     if UNNAMED in theirs and len(ours) > 1:
         return f"is {form_of(whole)}, where a table is needed"
     if UNNAMED in ours and len(theirs) != 1:
@@ -263,6 +270,13 @@ def _columns_for(whole: Content, given: Grid, expected: Grid) -> list[Array] | s
         [n for n in theirs if n not in expected.columns],
     )
     return _unshared("column", missing, extra, lambda name: name, lambda name: name)
+
+
+def _telling(names: list[Content]) -> list[Content]:
+    """Without a first level that is the same for all columns, as `agg([...])` and `values=[...]` add."""
+    if all(isinstance(name, tuple) and len(name) == 2 for name in names) and len({name[0] for name in names}) == 1:
+        return [name[1] for name in names]
+    return names
 
 
 def _label_ids(given: Grid, expected: Grid) -> tuple[Array, Array]:

@@ -83,9 +83,9 @@ class Special:
         """What it is, where something that isn't special is expected."""
         return self
 
-    def sort_key(self) -> float:
-        """About the same for equal ones."""
-        return 0
+    def sort_key(self) -> tuple[Any, ...]:
+        """The same for equal ones. See `pairing.sort_key`."""
+        return 4, 0
 
 
 def is_number(content: Content) -> bool:

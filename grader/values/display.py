@@ -11,6 +11,7 @@ from grader.wording import clip, code
 
 _SHOWN = 12  # entries
 _DEEPEST = 4
+_TIMES = {"a date": r"\d{4}-\d\d-\d\d( \d\d:.*)?", "a duration": r"-?\d+ days \+?\d\d:.*"}
 
 
 def show(content: Content, depth: int = 0) -> str:
@@ -85,7 +86,7 @@ def form_of(content: Content) -> str:
     if isinstance(content, Special):
         return content.form
     if isinstance(content, str):
-        return "a date" if re.fullmatch(r"\d{4}-\d\d-\d\d( \d\d:.*)?", content) else "text"
+        return next((form for form, pattern in _TIMES.items() if re.fullmatch(pattern, content)), "text")
     if is_collection(content):
         return "a list or array"
     return {type(None): "None", bytes: "bytes", Raised: "an error"}.get(type(content), "a missing value")

@@ -97,6 +97,7 @@ def _is_shortened(given: Array, expected: Array, digits: int, blur: float = _REL
     # The most decimals at which a gap of this size can arise. A tie may be rounded either way.
     decimals = np.floor(-np.log10(gap * np.where(abs(given) > abs(expected), 2 - 1e-6, 1 + 1e-9)))
     fewest = np.minimum(3, digits - 1 - np.floor(np.log10(abs(expected))))
+    fewest = np.where(expected % 1 == 0, 0, fewest)  # A year or a count, which a gap in its column has made a float.
     return np.asarray((decimals >= fewest) & (given * expected > 0) & _is_on_grid(given, decimals, blur))
 
 
@@ -137,9 +138,19 @@ def within(absolute: float = 0, relative: float = 0) -> Rule:
     return Rule(holds, exact_counts=not (absolute or relative))
 
 
+def _keeping_decimals(rule: Rule) -> Rule:
+    def holds(given: Array, expected: Array) -> Array:
+        is_whole = (given % 1 == 0) & (abs(given - expected) >= 0.05)
+        return np.asarray(rule.holds(given, expected) & (~is_whole | _is_same(given, expected)))
+
+    return Rule(holds)
+
+
 SAME = Rule(_is_same)
 RIGHT = Rule(_is_right)
 ROUGHLY_RIGHT = Rule(lambda given, expected: _is_right(given, expected, digits=2))
+# A function that drops all decimals has divided with `//`.
+RIGHT_RESULT, ROUGHLY_RIGHT_RESULT = _keeping_decimals(RIGHT), _keeping_decimals(ROUGHLY_RIGHT)
 ROUNDED = Rule(lambda given, expected: (given == expected) | _is_shortened(given, expected, 2, blur=1e-14))
 PERCENT: Rule = Rule(
     _is_percent,

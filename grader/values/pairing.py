@@ -14,7 +14,7 @@ _MOST_CANDIDATES = 2_000_000
 def sort_key(content: Content) -> tuple[Any, ...]:
     """Orders any content, and is the same for values that differ only by float noise."""
     if isinstance(content, str):
-        return 1, content
+        return 1, content.replace(".0,", ",").replace(".0]", "]").replace(".0)", ")") if _is_bin(content) else content
     if is_gap(content):
         return (3,)
     if isinstance(content, int):
@@ -27,7 +27,12 @@ def sort_key(content: Content) -> tuple[Any, ...]:
     if is_collection(content):
         keys = map(sort_key, entries(content) if isinstance(content, np.ndarray) else content)
         return 2, tuple(sorted(keys) if isinstance(content, Unordered) else keys)
-    return (4, content.sort_key()) if isinstance(content, Special) else (5, repr(content))
+    return content.sort_key() if isinstance(content, Special) else (5, repr(content))
+
+
+def _is_bin(text: str) -> bool:
+    """Such as `(0.0, 3.0]`, which is also `(0, 3]`."""
+    return text.startswith(("(", "[")) and text.endswith((")", "]"))
 
 
 def _steady(number: float) -> float:
@@ -45,7 +50,7 @@ def ranks(given: Array, expected: Array) -> tuple[Array, Array]:
             found = np.concatenate([[0], np.cumsum(~is_noise)])[found]
     else:
         items = entries(given) + entries(expected)
-        keys = items if set(map(type, items)) == {str} else list(map(sort_key, items))
+        keys = items if set(map(type, items)) == {str} and not _is_bin(items[0]) else list(map(sort_key, items))
         rank = {key: index for index, key in enumerate(sorted(set(keys)))}
         found = np.fromiter(map(rank.__getitem__, keys), np.int64, len(keys))
     return found[: len(given)], found[len(given) :]

@@ -12,12 +12,15 @@ from grader.values.pairing import ranks, sort_key
 _MOST_COLUMNS = 10_000
 
 
-def grid_of(container: str, columns: Iterable[tuple[Content, Array]], levels: Sequence[Array]) -> Grid:
+def grid_of(
+    container: str, columns: Iterable[tuple[Content, Array]], levels: Sequence[Array], is_key: bool = False
+) -> Grid:
+    """Labels that count from 0 say no more than the order does, unless they are a key, such as the hours of a day."""
     named: dict[Any, Array] = {}
     for position, (name, column) in enumerate(columns):
         name = tuple(name) if isinstance(name, list) else name
         named[(name, position) if name in named else name] = column
-    if container != "dict" and len(levels) == 1 and levels[0].dtype.kind in "iu":
+    if container != "dict" and not is_key and len(levels) == 1 and levels[0].dtype.kind in "iu":
         levels = [] if np.array_equal(levels[0], np.arange(len(levels[0]))) else levels
     if len(levels) == 1 and (split := _split(levels[0])) and len(split) > 1:  # Tuples for labels.
         levels = list(split.values())
@@ -66,9 +69,9 @@ def rekeyed(given: Grid, expected: Grid) -> Grid | None:
     """`given`, with its keys where `expected` has them. None if it has no such keys."""
     theirs, levels = dict(given.columns), list(given.levels)
     columns = {name: theirs.pop(name) for name in list(theirs) if name in expected.columns}
-    keys = []
+    keys, counting = [], [] if levels else [np.arange(len(given))]
     for level in expected.levels:
-        if (key := _likest(level, [*(levels or [np.arange(len(given))]), *theirs.values()])) is None:
+        if (key := _likest(level, [*levels, *theirs.values(), *counting])) is None:
             return None
         keys.append(key)
         levels = [each for each in levels if each is not key]

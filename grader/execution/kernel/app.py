@@ -138,12 +138,12 @@ def _install_probe(kernel: Any, spec: RunSpec) -> None:
     shell.report = report
     probe = (Probe if spec.role == "student" else SolutionProbe)(spec, shell.user_ns, report)
     notebook.recorder = vars(builtins)["__grader_probe__"] = probe
-    if spec.other_data:
-        vars(builtins)[FORGIVER] = Forgiver()
-        shell.ast_transformers.append(vars(builtins)[FORGIVER])
     if spec.overrides:
         vars(builtins)[HOOK] = Overrider(spec.overrides, shell.user_ns)
         shell.ast_transformers.append(vars(builtins)[HOOK])
+    if spec.other_data:
+        vars(builtins)[FORGIVER] = Forgiver(shell.showtraceback)
+        shell.ast_transformers.append(vars(builtins)[FORGIVER])
     if spec.other_rounding:
         round_towards_zero()
 

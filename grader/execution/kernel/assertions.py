@@ -4,7 +4,7 @@ So a failed check is let pass, unless the notebook is waiting to catch it. It st
 """
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 FORGIVER = "__grader_forgiver__"
@@ -12,7 +12,8 @@ _CATCHING = {"AssertionError", "Exception", "BaseException"}
 
 
 class Forgiver(ast.NodeTransformer):
-    def __init__(self) -> None:
+    def __init__(self, report_error: Callable[[], None]) -> None:
+        self.report_error = report_error
         self.catchers = 0
 
     @contextmanager
@@ -31,10 +32,21 @@ class Forgiver(ast.NodeTransformer):
         finally:
             self.catchers -= 1
 
+    @contextmanager
+    def going_on(self) -> Iterator[None]:
+        try:
+            yield
+        except MemoryError:
+            raise
+        except Exception:
+            self.report_error()
+
     def visit_Module(self, node: ast.Module) -> ast.AST:
-        # Only at the top level is `if ...: raise` a check. In a function it is part of what the function does.
+        """A look at a row that is no longer there mustn't cost the rest of its cell."""
         self.generic_visit(node)
-        node.body = [_inside("forgiving", [each]) if _is_guard(each) else each for each in node.body]
+        node.body[:-1] = [
+            each if isinstance(each, ast.ImportFrom) else _inside("going_on", [each]) for each in node.body[:-1]
+        ]
         return node
 
     def visit_Assert(self, node: ast.Assert) -> ast.stmt:
@@ -60,10 +72,6 @@ class Forgiver(ast.NodeTransformer):
         if any(_CATCHING & _names(each) for each in node.items):
             node.body = [_inside("catching", node.body)]
         return node
-
-
-def _is_guard(statement: ast.stmt) -> bool:
-    return isinstance(statement, ast.If) and not statement.orelse and isinstance(statement.body[-1], ast.Raise)
 
 
 def _names(node: ast.AST) -> set[str]:

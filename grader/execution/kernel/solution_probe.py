@@ -1,7 +1,6 @@
 """What `ask` and `redraw` do in the grader's kernel: they report the key, or the solution reworked."""
 
 import math
-import pickle
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -10,6 +9,7 @@ import numpy as np
 import pandas as pd
 from msgspec.structs import replace
 
+from grader.execution.kernel.parcels import packed
 from grader.execution.kernel.probe import Probe
 from grader.model.base import GraderError, require
 from grader.model.protocol import Answer, Asked, Override, Redrawn
@@ -26,7 +26,6 @@ from grader.values.plain import (
     MOST_ROOM,
     USUAL_ROOM,
     Opaque,
-    Pickled,
     Raised,
     Value,
     shapes_in,
@@ -66,7 +65,9 @@ class SolutionProbe(Probe):
                 require(
                     name in self.namespace, f"{draw.__name__} redraws `{name}`, which is neither set above nor in data="
                 )
-                overrides.append(Override(name, fingerprint(self.namespace[name]), Pickled(pickle.dumps(drawn[name]))))
+                overrides.append(
+                    Override(name, fingerprint(self.namespace[name]), packed(drawn[name], self.spec.marking_functions))
+                )
             self.report(Redrawn(tuple(overrides), files))
 
     def _asked(self, question: Question, arguments: Arguments) -> Asked:
@@ -88,7 +89,9 @@ class SolutionProbe(Probe):
         givens = self.digests(tuple(self.givens))
         question = replace(question, form=form, expected=(expected,), givens=givens, room=_room_beside(right))
         cases = list(question.cases(arguments))
-        return Asked(question.id, msgspec.msgpack.encode(question), Pickled(pickle.dumps(cases)) if cases else None)
+        return Asked(
+            question.id, msgspec.msgpack.encode(question), packed(cases, self.spec.marking_functions) if cases else None
+        )
 
     def _reworked(self, question: Question, arguments: Arguments) -> Answer:
         """The answer when the solution goes on from a student's values."""

@@ -66,7 +66,7 @@ def _overlaps(one: Any, other: Any) -> bool:
 def _panel(overlaid: list[Panel], first: Any) -> Panel:
     return Panel(
         [each for panel in overlaid for each in panel.series],
-        plain_text(first.get_title()),
+        plain_text(first.get_title().rpartition("=")[2]),  # seaborn writes "city = Oslo".
         (any(each.logarithmic[0] for each in overlaid), any(each.logarithmic[1] for each in overlaid)),
         [each for panel in overlaid for each in panel.unread],
     )

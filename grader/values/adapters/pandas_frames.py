@@ -48,7 +48,9 @@ def _index(index: Any, capturer: Capturer, whole: bool = False) -> Value:
     """Its length, the names of its levels, and the levels. A default index has none."""
     import pandas as pd
 
-    is_default = isinstance(index, pd.RangeIndex) and (index.start, index.step) == (0, 1) and not whole
+    is_default = (
+        isinstance(index, pd.RangeIndex) and (index.start, index.step) == (0, 1) and not whole and index.name is None
+    )
     levels = () if is_default else (pd.Series(index.get_level_values(at)) for at in range(index.nlevels))
     if is_default:
         capturer.spend(len(index))
@@ -83,15 +85,17 @@ def read(value: Typed, inner: Inner) -> Content:
     def levels(index: Any) -> list[Any]:
         return [column(each) for each in index.items[2:]]
 
+    def grid(container: str, named: Any, index: Any) -> Content:
+        return grid_of(container, named, levels(index), is_key=index.items[1].items[0] is not None)
+
     def labels(index: Any, count: int) -> list[Content]:
-        grid = grid_of("dict", [], levels(index))
-        return [grid.label(at) for at in range(count)]
+        return list(map(grid_of("dict", [], levels(index)).label, range(count)))
 
     match value.type, *value.items:
         case "DataFrame", index, names, Seq(cells):
-            return grid_of("frame", zip(labels(names, len(cells)), map(column, cells), strict=True), levels(index))
+            return grid("frame", zip(labels(names, len(cells)), map(column, cells), strict=True), index)
         case "Series", index, _, cells:
-            return grid_of("series", [(UNNAMED, column(cells))], levels(index))
+            return grid("series", [(UNNAMED, column(cells))], index)
         case "Index", index:
             first, *others = levels(index)
             return objects(labels(index, len(first))) if others else first

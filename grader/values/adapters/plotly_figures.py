@@ -15,6 +15,7 @@ from grader.values.figures.scene import Panel, Series, plain_text, series_at
 from grader.values.plain import Typed
 
 LIBRARY, IS_DATA = "plotly.basedatatypes", False
+_STEPS = {"vh": "pre", "hvh": "mid", "hv": "post"}
 
 
 def capture(thing: Any, capturer: Capturer) -> Any:
@@ -54,7 +55,9 @@ class _TraceReader:
                 self.unread.append(f"a {trace.type} trace")
             for series in readers[trace.type](trace) if trace.type in readers else ():
                 by_kind[series.kind].append(replace(series, label=plain_text(trace.name or "")))
-        by_kind[scene.BARS] = scene.side_by_side(by_kind[scene.BARS], self.layout.barmode in ("stack", "relative"))
+        by_kind[scene.BARS] = scene.side_by_side(
+            by_kind[scene.BARS], scene.STACKED_BARS if self.layout.barmode in ("stack", "relative") else ""
+        )
         by_kind[scene.BOXES] = scene.side_by_side(by_kind[scene.BOXES])
         drawn = [*(each for group in by_kind.values() for each in group), *self.shapes()]
         x, y = (self.axis(name).get("type") == "log" for name in self.names)
@@ -89,7 +92,7 @@ class _TraceReader:
         if np.ndim(trace.marker.size):
             self.unread.append("markers of several sizes")
         if "lines" in mode:
-            yield from scene.line_series(line, "markers" in mode)
+            yield from scene.line_series(line, "markers" in mode, _STEPS.get(trace.line.shape, ""))
         elif "markers" in mode:
             colours = np.array(trace.marker.color if np.ndim(trace.marker.color) else [0] * len(line.at))
             if len(distinct := np.unique(colours)) > scene.MOST_GROUPS or len(colours) != len(line.at):

@@ -92,7 +92,7 @@ def read(value: Typed, inner: Inner) -> Content:
         case "complex", float(real), float(imaginary):
             return complex(real, imaginary)
         case "Decimal", str(text):
-            return float(text)
+            return int(text) if text.lstrip("-").isdigit() and len(text) > 15 else float(text)
         case "datetime" | "date" | "time" | "Path", str(text):
             return text.removesuffix(" 00:00:00")
         case "timedelta", durations:

@@ -6,14 +6,14 @@ crosses too, for `measure=`, and is put together again from SymPy's own classes:
 
 import random
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from grader.values.adapters.adapter import Capturer, Inner
 from grader.values.compare import Comparison, wrong_form
-from grader.values.content import Array, Content, Difference, Exact, Grid, Special, is_number
+from grader.values.content import Array, Content, Difference, Exact, Special, is_number
 from grader.values.plain import Opaque, Typed
 
 LIBRARY, IS_DATA = "sympy", True
@@ -34,12 +34,14 @@ class _Formula(Special):
     def shown(self) -> str:
         return self.text
 
-    def sort_key(self) -> float:
-        return float(f"{np.nan_to_num(self.values[0].real + 0.618 * self.values[0].imag):.8g}")
+    def sort_key(self) -> tuple[Any, ...]:
+        if self.text.isidentifier():  # As a label, a symbol is its name.
+            return 1, self.text
+        return 4, float(f"{np.nan_to_num(self.values[0].real + 0.618 * self.values[0].imag):.8g}")
 
     def difference(self, given: Content, comparison: Comparison) -> Difference | None:
         if not isinstance(given, _Formula):
-            return Difference(given) if is_number(given) else wrong_form(given, "a SymPy expression")
+            return Difference(given) if is_number(given) else wrong_form(given, "a formula in SymPy")
         ours, theirs = self.values, given.values
         counted = self.allowed & np.isfinite(ours)
         if (real := counted & _is_real(ours)).sum() >= _FEWEST_POINTS and real[: len(_POSITIVE)].any():
@@ -70,7 +72,9 @@ def capture(thing: Any, capturer: Capturer) -> Any:
     kind, content = _meaning(thing)
     if kind is None:
         return Opaque(f"a SymPy {type(thing).__name__} that has no value to compare")
-    return Typed(LIBRARY, kind, (capturer.value(content), str(thing)[:300], _tree(thing, capturer)))
+    return Typed(
+        LIBRARY, kind, (capturer.value(content), str(thing)[:300], _tree(thing, capturer), _is_unfinished(thing))
+    )
 
 
 def _meaning(thing: Any) -> tuple[str | None, Any]:
@@ -83,10 +87,14 @@ def _meaning(thing: Any) -> tuple[str | None, Any]:
     if isinstance(thing, sympy.FiniteSet | sympy.Tuple) or thing is sympy.S.EmptySet:
         return "plain", tuple(thing) if isinstance(thing, sympy.Tuple) else set(thing)
     if isinstance(thing, sympy.Interval):
-        ends = ("start", "end", "left_open", "right_open")
-        return "Interval", {name: getattr(thing, name) for name in ends}
-    if isinstance(thing, sympy.Union | sympy.And | sympy.Or):
-        return type(thing).__name__, {"parts": set(thing.args)}
+        return "region", {(thing.start, thing.end, bool(thing.left_open), bool(thing.right_open))}
+    if isinstance(thing, sympy.Union):
+        parts = [_meaning(each)[1] for each in thing.args]
+        return ("region", set().union(*parts)) if None not in parts else (None, None)
+    if (region := _region_of(thing)) is not None:
+        return _meaning(region)
+    if isinstance(thing, sympy.And | sympy.Or):
+        return "conditions", [type(thing).__name__, set(thing.args)]
     if isinstance(thing, sympy.Rel):
         greater = isinstance(thing, sympy.Gt | sympy.Ge)
         relation = thing.reversed if greater else thing
@@ -95,6 +103,25 @@ def _meaning(thing: Any) -> tuple[str | None, Any]:
     if isinstance(thing, sympy.Poly | sympy.Expr) and (sampled := _sampled(thing.as_expr())):
         return "inexact" if thing.has(sympy.Float) else "exact", sampled
     return None, None
+
+
+def _region_of(condition: Any) -> Any:
+    """The real numbers that an inequality in one symbol allows."""
+    import sympy
+
+    if isinstance(condition, sympy.And | sympy.Or | sympy.Rel) and not isinstance(condition, sympy.Eq):
+        with suppress(NotImplementedError, TypeError, ValueError):
+            region = condition.as_set() if len(condition.free_symbols) == 1 else None
+            return region if isinstance(region, sympy.Interval | sympy.Union) and _meaning(region)[0] else None
+    return None
+
+
+def _is_unfinished(thing: Any) -> bool:
+    """`Integral(f, x)` equals the answer, and only says the question again."""
+    import sympy
+
+    operations = (sympy.Derivative, sympy.Integral, sympy.Limit, sympy.Sum, sympy.Product)
+    return any(each.doit(deep=False) != each for each in thing.atoms(*operations))
 
 
 def _sampled(expression: Any, scaled: bool = False, signed: bool = False) -> list[bytes] | None:
@@ -148,7 +175,7 @@ def _value_at(expression: Any, point: dict[Any, Any]) -> complex:
     for numbers in ({symbol: each.evalf(40) for symbol, each in point.items()}, point):
         with suppress(TypeError, ValueError, ArithmeticError):
             value = expression.xreplace(numbers).evalf(25)
-            if np.isfinite(found := complex(value)):
+            if np.isfinite(found := complex(value)) and (found or abs(value) == 0):  # Not too small to hold.
                 # What is left of terms that cancel.
                 return 0j if abs(found) < 1e-30 and _is_noise(expression, point, found) else found
         if not all(each.is_Integer for each in point.values()):
@@ -183,12 +210,17 @@ def _tree(node: Any, capturer: Capturer) -> Any:
 
 
 def read(value: Typed, inner: Inner) -> Content:
+    content = _read_meaning(value, inner)
+    return _Unfinished(str(value.items[1]), content) if value.items[3:] == (True,) else content
+
+
+def _read_meaning(value: Typed, inner: Inner) -> Content:
     content = inner(value.items[0])
     if value.type in ("plain", "Matrix", "ImmutableMatrix"):
         return content
-    if isinstance(content, Grid):
-        return replace(content, class_name=value.type)
     text = str(value.items[1])
+    if value.type in ("region", "conditions"):
+        return _Parts(text, content)
     if value.type == "relation":
         return _Relation(text, *_samples(content[1]), str(content[0]))
     values, allowed = _samples(content)
@@ -214,6 +246,28 @@ class _Relation(_Formula):
         if not isinstance(given, _Relation):
             return wrong_form(given, self.form)
         return super().difference(given, comparison) if given.operator == self.operator else Difference(given)
+
+
+@dataclass(frozen=True, eq=False)
+class _Parts(Special):
+    text: str
+    parts: Content
+    form = "a range or condition"
+
+    def shown(self) -> str:
+        return self.text
+
+    def difference(self, given: Content, comparison: Comparison) -> Difference | None:
+        if not isinstance(given, _Parts):
+            return Difference(given) if isinstance(given, _Relation) else wrong_form(given, self.form)
+        return Difference(given) if comparison.difference(given.parts, self.parts) else None
+
+
+class _Unfinished(_Parts):
+    form = "an expression with a derivative, integral, sum or limit still to work out"
+
+    def difference(self, given: Content, comparison: Comparison) -> Difference | None:
+        return comparison.difference(given.parts if isinstance(given, _Unfinished) else given, self.parts)
 
 
 def restore(value: Typed, inner: Inner) -> Any:

@@ -25,6 +25,8 @@ _IN_WORDS = {
     "Quiver": "arrows",
 }
 
+_STEPS = {"steps": "pre", "steps-pre": "pre", "steps-mid": "mid", "steps-post": "post"}
+
 
 class AxesReader:
     """Each method takes the artists that it can read out of `left`."""
@@ -78,6 +80,9 @@ class AxesReader:
         }
         if not groups:
             return []
+        is_overlaid = _hide_each_other(list(groups.values())) and all(
+            each.get_facecolor()[3] == 1 for each in self.axes.patches
+        )
         _centre_on_shared_places(list(groups.values()))
         everything = np.concatenate(list(groups.values()))
         spacing = np.diff(np.unique(everything[:, 0].round(12)))
@@ -97,7 +102,9 @@ class AxesReader:
             )
             for style, bars in groups.items()
         ]
-        return scene.side_by_side(series, is_stacked=has_bases)
+        return scene.side_by_side(
+            series, scene.STACKED_BARS if has_bases else scene.OVERLAID_BARS if is_overlaid else ""
+        )
 
     def boxes(self) -> list[Series]:
         lines = [each for each in self.axes.lines if each in self.left]
@@ -124,7 +131,7 @@ class AxesReader:
         if not (wedges := [each for each in self.take_all(patches.Wedge) if each.theta1 != each.theta2]):
             return []
         self.take_all(patches.Shadow)
-        names = [self.label(each, each.get_facecolor()) for each in wedges]
+        names = [scene.slice_name(self.label(each, each.get_facecolor())) for each in wedges]
         shares = np.array([abs(each.theta2 - each.theta1) / 360 for each in wedges])
         return [series_at(scene.SLICES, np.zeros(len(wedges)), shares, names if all(names) else ())]
 
@@ -205,7 +212,7 @@ class AxesReader:
             elif len(points):
                 own = str(line.get_label())
                 series = self.path(scene.LINE, points, label=label if own.startswith("_") else plain_text(own))
-                yield from scene.line_series(series, has_markers)
+                yield from scene.line_series(series, has_markers, _STEPS.get(line.get_drawstyle(), ""))
                 if line.get_drawstyle() == "steps-post" and (bars := _steps_as_bars(line.get_path().vertices)):
                     yield replace(bars, is_implied=True)
         for scatter in self.take_all(collections.PathCollection):
@@ -273,6 +280,13 @@ def _is_legend_handle(artist: Any) -> bool:
     return type(artist).__name__.endswith("PolyCollection") and not any(
         np.size(each.vertices) for each in artist.get_paths()
     )
+
+
+def _hide_each_other(groups: list[Array]) -> bool:
+    """Histograms, whose bars touch, are often drawn over each other."""
+    first = groups[0]
+    is_apart = len(first) > 1 and first[0, 1] < 0.99 * abs(np.diff(first[:, 0])).min()
+    return is_apart and all(np.array_equal(each[:, :2], first[:, :2]) and (each[:, 2] >= 0).all() for each in groups)
 
 
 def _centre_on_shared_places(groups: list[Array]) -> None:

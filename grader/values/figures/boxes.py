@@ -42,12 +42,9 @@ def _box(outline: Any, corners: Array, points: dict[Any, Array], along: int) -> 
         next((whisker[1] for whisker in order if whisker[0] == edge), None)
         for order, edge in ((whiskers, low), (whiskers[::-1], high))
     ]
-    # The median is drawn after the caps, and is as wide as they are or wider.
-    across = [
-        each for each in strokes.values() if each[0, along] != each[1, along] and low <= each[0, 1 - along] <= high
-    ]
+    across = [each[0, 1 - along] for each in strokes.values() if each[0, along] != each[1, along]]
     if ends[0] is None or ends[1] is None or not across:
         return None
-    median = max(across, key=lambda each: np.ptp(each[:, along]))[0, 1 - along]
+    median = across[2 if len(across) > 2 else 0]  # It is drawn after the two caps, and before any mean.
     parts = [line for line, each in centred.items() if np.ptp(each[:, along]) <= width * (1 + 1e-6)]
     return Box(along, centre, [ends[0], low, median, high, ends[1]], outline, [outline, *parts])

@@ -1,5 +1,6 @@
 """A whole figure as content: how it crosses, and whether it shows all that another does."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import astuple, dataclass, replace
 
@@ -10,10 +11,10 @@ from grader.values.compare import Comparison, wrong_form
 from grader.values.content import Content, Difference, Special
 from grader.values.figures import curves
 from grader.values.figures.matching import is_comparable, shows
-from grader.values.figures.scene import BARS, LINE, POINTS, SAMPLE, STACKED_BARS, Panel, Series, joined
+from grader.values.figures.scene import BARS, BOXES, LINE, POINTS, SAMPLE, STACKED_BARS, Panel, Series, joined
 from grader.values.pairing import most_pairs
 from grader.values.plain import Typed
-from grader.wording import counted, listed
+from grader.wording import code, counted, listed
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,15 +81,17 @@ def _problem_in(given: Panel, expected: Panel, comparison: Comparison, titles: s
     found = [[each for each in candidates if shows(each, ours, comparison, expected.logarithmic)] for ours in wanted]
     if not all(found):
         lacking = next(ours for ours, matches in zip(wanted, found, strict=True) if not matches)
-        return _lack(lacking, given, f"shows {sum(map(bool, found)) or 'none'} of the {len(wanted)} series asked for")
+        tally = f"shows {sum(map(bool, found)) or 'none'} of the {len(wanted)} series asked for"
+        tally = tally if len(wanted) > 1 else "doesn't show what was asked for"
+        return f"{tally}: {_lack(lacking, given)}"
     labels = {each.label for each in wanted}
     for ours, matches in zip(wanted, found, strict=True):
         if all(_is_swapped(each.label, ours.label, labels) for each in matches):
             return "has the right data, but its legend gives one series the name of another"
     if _is_swapped(given.title, expected.title, titles):
         return "gives one panel the title of another"
-    if any(ours and not theirs for theirs, ours in zip(given.logarithmic, expected.logarithmic, strict=True)):
-        return "has a linear axis where a logarithmic one is needed"
+    if any(expected.logarithmic) and given.logarithmic != expected.logarithmic:
+        return "doesn't have its logarithmic axes as asked"
     used = [each for matches in found for each in matches]
     extras = [
         each for each in _asked(given) if _is_more_data(each, used) and any(is_comparable(each, w) for w in wanted)
@@ -96,15 +99,27 @@ def _problem_in(given: Panel, expected: Panel, comparison: Comparison, titles: s
     return f"shows {len(extras)} more series than were asked for" if len(extras) > 1 else ""
 
 
-def _lack(expected: Series, given: Panel, tally: str) -> str:
+def _lack(expected: Series, given: Panel) -> str:
     alike = [each for each in given.series if is_comparable(each, expected)]
+    what = re.sub(r"^an? ", "", expected.kind) + (f" for {code(expected.label, 40)}" if expected.label else "")
     if not alike:
-        return f"{tally}: it lacks {expected.kind}"
+        return f"it lacks {expected.kind}"
+    values = np.sort(expected.values.round(6), axis=None)
+    if any(np.array_equal(np.sort(each.values.round(6), axis=None), values) for each in alike):
+        return f"the {what} may have the right values, but check where each stands, and its label"
     if expected.names and not any(each.names for each in alike):
-        return f"{tally}: check the values, and that each is labelled with its category"
+        return f"check the values of the {what}, and that each is labelled with its category"
     if expected.kind == POINTS and len(alike) == 1 and len(alike[0].at) > len(expected.at):
-        return f"{tally}: check which points are shown, and whether groups need colours of their own"
-    return f"{tally}: check both x and y values" if expected.kind in (LINE, POINTS) else f"{tally}: check its values"
+        return "check which points are shown, and whether groups need colours of their own"
+    if expected.kind in (BARS, BOXES) and all(
+        each.kind == expected.kind and len(each.at) != len(expected.at) for each in alike
+    ):
+        return f"check how many {what} there are"
+    return (
+        f"check both x and y values of the {what}"
+        if expected.kind in (LINE, POINTS)
+        else f"check the values of the {what}"
+    )
 
 
 def _is_swapped(theirs: str, ours: str, all_ours: set[str]) -> bool:

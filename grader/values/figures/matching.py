@@ -8,10 +8,22 @@ from grader.values import numbers
 from grader.values.compare import Comparison
 from grader.values.content import Array, Grid, objects
 from grader.values.figures import curves
-from grader.values.figures.scene import BARS, BOXES, HEATMAP, IMAGE, LINE, POINTS, SAMPLE, SLICES, STACKED_BARS, Series
+from grader.values.figures.scene import (
+    BARS,
+    BOXES,
+    HEATMAP,
+    IMAGE,
+    LINE,
+    OVERLAID_BARS,
+    POINTS,
+    SAMPLE,
+    SLICES,
+    STACKED_BARS,
+    Series,
+)
 
 ANY_CHART = "any"  # As an expected kind: the data, however they are drawn.
-CHARTS = {LINE, POINTS, BARS, STACKED_BARS, SLICES}
+CHARTS = {LINE, POINTS, BARS, STACKED_BARS, OVERLAID_BARS, SLICES}
 _FAMILIES = ({IMAGE, HEATMAP}, {SAMPLE, BARS}, {SAMPLE, STACKED_BARS})
 
 
@@ -87,6 +99,14 @@ def _in_periods(series: Series, other: Series) -> Series:
     if other.detail != "periods" or series.detail == "periods":
         return series
     starts = np.sort(other.at)
+    if (
+        other.width >= 365
+        and (series.at % 1 == 0).all()
+        and series.at.min() > 1000
+        and series.at.max() < 2500
+        and np.ptp(series.at) < np.ptp(other.at) / 300
+    ):  # Years as plain numbers.
+        return replace(series, at=(series.at - 1970).astype(int).astype("M8[Y]").astype("M8[D]").astype(float))
     start = starts[np.searchsorted(starts, series.at + 1e-6).clip(1) - 1]
     return replace(series, at=np.where(abs(series.at - start) < other.width, start, series.at))
 

@@ -14,6 +14,7 @@ from grader.values.content import Array
 LINE, POINTS, BARS, STACKED_BARS = "a line", "points", "bars", "stacked bars"
 BOXES, SLICES, SEGMENTS, IMAGE, HEATMAP = "boxes", "a pie", "error bars or segments", "an image", "a heatmap"
 VERTICAL, HORIZONTAL = "a vertical line", "a horizontal line"
+OVERLAID_BARS = "bars that hide each other"
 SAMPLE = "a histogram"  # Its raw values, where the library leaves the bins to the browser.
 MOST_GROUPS = 12  # More colours than this are a scale, and not groups.
 
@@ -70,7 +71,7 @@ def _place(name: str) -> float | None:
     return None
 
 
-def line_series(line: Series, has_markers: bool) -> list[Series]:
+def line_series(line: Series, has_markers: bool, steps: str = "") -> list[Series]:
     """A level or upright line marks a value, wherever it starts and ends."""
     if len(line.at) < 2:
         return [replace(line, kind=POINTS)] if has_markers else []
@@ -79,7 +80,25 @@ def line_series(line: Series, has_markers: bool) -> list[Series]:
         if np.ptp(across) <= 1e-12 * abs(across[0]):
             rule = Series(kind, np.zeros(1), across[:1, None], label=line.label, is_implied=line.is_implied)
             return [rule, replace(line, is_implied=True), *implied]
+    if steps and not line.names:
+        return [as_steps(line, steps), replace(line, is_implied=True), *implied]
     return [line, *implied]
+
+
+def as_steps(line: Series, where: str) -> Series:
+    """With the corners that a step plot adds, and without an upright start, which an ECDF may or may not have."""
+    at, heights = np.repeat(line.at, 2), np.repeat(line.values[:, 0], 2)
+    if where == "mid":
+        at = np.concatenate([at[:1], np.repeat((line.at[1:] + line.at[:-1]) / 2, 2), at[-1:]])
+    else:
+        at, heights = (at[1:], heights[:-1]) if where == "post" else (at[:-1], heights[1:])
+    start = max(int(np.argmax(at != at[0])) - 1, 0)
+    return replace(line, at=at[start:], values=heights[start:, None])
+
+
+def slice_name(label: str) -> str:
+    """Without a count or share in brackets."""
+    return re.sub(r" ?\((n ?= ?)?[\d.,]+ ?%?\)$", "", label)
 
 
 def joined(groups: Sequence[Series]) -> Series:
@@ -89,12 +108,12 @@ def joined(groups: Sequence[Series]) -> Series:
     return replace(groups[0], at=at, values=values, names=names, label=groups[0].label if len(groups) == 1 else "")
 
 
-def side_by_side(groups: Sequence[Series], is_stacked: bool = False) -> list[Series]:
-    """Bars or boxes of several colours. Colour tells series apart only where two share a place."""
+def side_by_side(groups: Sequence[Series], kind: str = "") -> list[Series]:
+    """Colour tells series of bars or boxes apart only where two share a place. Then they are of `kind`."""
     groups = [each.only(each.values.any(axis=1)) if each.kind == BARS else each for each in groups]
     if not (groups := [each for each in groups if len(each.at)]):
         return []
     whole = joined(groups)
     if len(set(whole.names or whole.at.tolist())) == len(whole.at):
         return [whole]
-    return [replace(each, kind=STACKED_BARS) for each in groups] if is_stacked and len(groups) > 1 else groups
+    return [replace(each, kind=kind) for each in groups] if kind and len(groups) > 1 else groups

@@ -1,6 +1,6 @@
 """Measures speed and memory. It is no test: run it by hand. See docs/performance.md.
 
-python tests/benchmark.py speed [--nbgrader PYTHON] | rerun | scale | gradescope
+python tests/benchmark.py speed [--nbgrader PYTHON] | rerun | scale | gradescope | tables | chain
 """
 
 import argparse
@@ -19,8 +19,12 @@ from statistics import median
 
 import benchmark_peers as peers
 import psutil
-from notebooks import ACCURACY, ERRORS, PRECISION, Work, grader, results_in
+from notebooks import ACCURACY, ERRORS, PRECISION, Work, built_course, chained, course_at, grader, results_in
 from platforms import gradescope_layout
+
+from grader.courses.bundle import make_bundle
+from grader.execution.runner import Runner
+from grader.grading import Examiner
 
 # Each is made by about one student in five, independently of the others.
 SLIPS = {
@@ -197,8 +201,69 @@ def gradescope(folder, _):
     print(f"one submission, {len(tests)} tests: {seconds:.1f} s, peak {total:.0f} MB in all")
 
 
+TABLE = """
+# %%
+import numpy as np, pandas as pd
+rng = np.random.default_rng(0)
+table = pd.DataFrame(rng.normal(size=({rows}, 5)), columns=list("abcde"))
+table = table.assign(n=rng.integers(0, 99, {rows}), shop=rng.choice(["north", "south"], {rows}))
+table["day"] = pd.Timestamp("2024-01-01") + pd.to_timedelta(table["n"], "D")
+# %%
+### BEGIN SOLUTION
+x = table.copy()
+### END SOLUTION
+ask("x", any_order={any_order})
+"""
+
+
+def graded_alone(root, runner, source, answers, score):
+    """Seconds to grade one notebook, once the key is made."""
+    if not root.exists():
+        built_course(root, runner, quiz=source)
+    examiner = Examiner(runner, make_bundle(course_at(root), course_at(root).solutions["quiz"], runner))
+    cells, start = Work("quiz", root).solved().answer(**answers).cells(), time.perf_counter()
+    assert examiner.grade(cells).result.score == score
+    return time.perf_counter() - start
+
+
+def tables(folder, options):
+    largest = options.size or 1_000_000
+    cases = {
+        "the same": (False, "x = table.copy()", 1),
+        "rounded and reversed, any_order": (
+            True,
+            "x = table.round(dict.fromkeys('abcde', 3))[::-1].reset_index(drop=True)",
+            1,
+        ),
+        "one cell wrong": (False, "x = table.copy(); x.iloc[-1, 4] += 1", 0),
+        "one cell wrong, any_order": (True, "x = table[::-1].reset_index(drop=True); x.iloc[0, 4] += 1", 0),
+    }
+    with Runner() as runner:
+        for name, (any_order, code, score) in cases.items():
+            small, large = (
+                graded_alone(
+                    folder / f"{rows}{any_order}",
+                    runner,
+                    TABLE.format(rows=rows, any_order=any_order),
+                    {"x": code},
+                    score,
+                )
+                for rows in (largest // 10, largest)
+            )
+            print(f"{name}: {large:.1f} s for {largest:,} rows, {large / small:.1f} times a tenth of them", flush=True)
+
+
+def chain(folder, options):
+    with Runner() as runner:
+        short, long = (
+            graded_alone(folder / str(size), runner, chained(size), {"q1": "q1 = 103"}, size - 1)
+            for size in (10, options.size or 100)
+        )
+    print(f"chained questions after one slip: {long:.2f} s, {long / short:.1f} times those of 10")
+
+
 if __name__ == "__main__":
-    benchmarks = {each.__name__: each for each in (speed, rerun, scale, gradescope)}
+    benchmarks = {each.__name__: each for each in (speed, rerun, scale, gradescope, tables, chain)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("benchmark", choices=benchmarks)
     parser.add_argument("--size", type=int, help="how many submissions")

@@ -188,3 +188,11 @@ def everything_in(folder):
         for key in practice.ENCODED.finditer(content.decode(errors="replace")) if path.suffix == ".ipynb" else ():
             yield zlib.decompress(base64.urlsafe_b64decode(key[2]))
             yield repr(practice.decode(key[0])).encode()
+
+
+def chained(size):
+    """A solution in which each question follows the one before."""
+    step = "# %%\n### BEGIN SOLUTION\nq{0} = q{1} + 2\n### END SOLUTION\nask('q{0}', follows={2})\n"
+    return "# %%\nq0 = 100\n" + "".join(
+        step.format(n, n - 1, [f"q{n - 1}"] if n > 1 else []) for n in range(1, size + 1)
+    )

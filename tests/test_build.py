@@ -197,7 +197,10 @@ def test_a_large_table_is_compared_at_grading_and_stays_out_of_the_stub(tmp_path
     (warning,) = built_course(tmp_path, runner, sums=source)
     assert "too large for the practice key" in warning
     assert (tmp_path / "exercises" / "sums.ipynb").stat().st_size < 10_000
-    answers = ["total = (table + table).round(3)[::-1]", "total = table * 2\ntotal.iloc[777, 3] += 1"]
+    answers = [
+        "total = (table + table).round(3)[::-1].reset_index(drop=True)",
+        "total = table * 2\ntotal.iloc[777, 3] += 1",
+    ]
     assert [grade(Work("sums", tmp_path).answer(total=each)).score for each in answers] == [1, 0]
 
 

@@ -147,7 +147,7 @@ def test_rows_are_paired_in_any_order_however_they_were_rounded(seed, size, how)
         "noise": exact + rng.uniform(-0.01, 0.01, (size, 3)),
     }
     theirs[[0, 1, 2]] = blurred[how]
-    theirs = theirs.sample(frac=1, random_state=seed)
+    theirs = theirs.sample(frac=1, random_state=seed, ignore_index=True)
     options = {"any_order": True, "tolerance": 0.011 if how == "noise" else None}
     assert verdict(theirs, table, **options) == "correct"
     # Every column keeps its entries, but two rows have swapped one.

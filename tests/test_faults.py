@@ -10,7 +10,7 @@ from contextlib import ExitStack, contextmanager, suppress
 
 import psutil
 import pytest
-from notebooks import ACCURACY, Work, built_course, by_student, course_at, grader, not_correct
+from notebooks import ACCURACY, Work, built_course, by_student, chained, course_at, grader, not_correct
 
 from grader.execution import driver
 from grader.execution.runner import Runner
@@ -184,9 +184,7 @@ def test_a_kernel_that_gets_no_time_at_all_is_the_machines_fault(runner, monkeyp
 
 
 def test_a_long_chain_after_one_slip_takes_one_more_run(tmp_path, runner, examiner, monkeypatch):
-    step = "# %%\n### BEGIN SOLUTION\nq{0} = q{1} + 2\n### END SOLUTION\nask('q{0}', follows={2})"
-    steps = (step.format(n, n - 1, [f"q{n - 1}"] if n > 1 else []) for n in range(1, 31))
-    built_course(tmp_path, runner, chain="# %%\nq0 = 100\n" + "\n".join(steps))
+    built_course(tmp_path, runner, chain=chained(30))
     chosen, real, roles = examiner("chain", tmp_path), runner.run, []
     monkeypatch.setattr(runner, "run", lambda *given: roles.append(given[2].role) or real(*given))
     result = chosen.grade(Work("chain", tmp_path).solved().answer(q1="q1 = 103").cells()).result

@@ -13,7 +13,7 @@ from grader.questions.arguments import Arguments
 from grader.questions.question import Expected, Question
 from grader.values import numbers
 from grader.values.compare import Comparison, in_words
-from grader.values.content import Content, Difference, Grid, is_number, numbers_in
+from grader.values.content import Content, Difference, Grid, count_of, is_number, numbers_in
 from grader.values.crossing import content_of
 from grader.values.display import quote
 from grader.values.plain import (
@@ -30,6 +30,7 @@ _ROUNDED = KnownMistake(
 )
 _TEXT = KnownMistake("text", "The right number is in there, but as text. Give the number itself, with no quotes.", 0.5)
 _CLOSE = numbers.within(relative=1e-4)  # So close that its six digits in feedback may look right.
+_MOST_RETRIED, _MOST_READ = 500_000, 10_000  # entries. Each built-in mistake costs another comparison.
 _SLIP = numbers.within(relative=0.2)
 
 
@@ -90,6 +91,12 @@ class ValueQuestion(Question, frozen=True, kw_only=True):
         rounded = numbers.ROUNDED if self.has_tolerance else self.USUAL_RULES[1]
         rules = {PERCENT.id: numbers.PERCENT, _ROUNDED.id: rounded, _TEXT.id: numbers.IN_TEXT}
         rights = list(map(content_of, expected.right))
+        size = count_of(rights[0])
+        rules = {
+            name: rule
+            for name, rule in rules.items()
+            if size <= (_MOST_READ if rule is numbers.IN_TEXT else _MOST_RETRIED)
+        }
         return {
             name
             for name, rule in rules.items()

@@ -153,14 +153,29 @@ class Comparison:
         def fit(theirs: Array, ours: Array) -> Array:
             return np.asarray(~np.any([self._unequal(a[theirs], b[ours], math.inf) for a, b in pairs], axis=0))
 
-        def has_same_entries(pair: tuple[Array, Array]) -> bool:
-            return not self._unequal(pair[0][pairing.in_step(*pairing.ranks(*pair))], pair[1]).any()
+        def has_same_numbers(theirs: Array, ours: Array) -> bool:
+            are_numbers = {theirs.dtype.kind, ours.dtype.kind} <= set("biuf")
+            return not (are_numbers and self._unequal(np.sort(theirs), np.sort(ours)).any())
 
-        order = pairing.by_rank(pairs)
-        if not any(self._unequal(theirs[order], ours).any() for theirs, ours in pairs):
+        def has_partner(row: int) -> bool:
+            rows = np.arange(len(expected))
+            for theirs, ours in quickest_first:
+                # A few others stay in, since they show how the column was rounded.
+                asked = np.concatenate([rows, np.arange(_ALWAYS_SEARCHED)])
+                rows = rows[~self._unequal(theirs[asked], ours[np.full(len(asked), row)], math.inf)[: len(rows)]]
+            return len(rows) > 0
+
+        quickest_first = sorted(pairs, key=lambda pair: pair[1].dtype.kind not in "biuf")
+        is_large = len(expected) > _ALWAYS_SEARCHED
+        not_all = Difference(whole, "has the right size, but not all of its entries are right, in any order")
+        if is_large and not all(has_same_numbers(*pair) for pair in pairs):
+            return not_all
+        order = pairing.by_rank(quickest_first)
+        left = np.flatnonzero(np.any([self._unequal(theirs[order], ours) for theirs, ours in pairs], axis=0))
+        if not len(left):
             return None
-        if len(order) > _ALWAYS_SEARCHED and not all(map(has_same_entries, pairs)):
-            return Difference(whole, "has the right size, but not all of its entries are right, in any order")
+        if is_large and not all(map(has_partner, left[:: len(left) // 8 + 1])):
+            return not_all
         order = pairing.by_neighbours(pairs, order, fit)
         if not len(unpaired := order[~fit(order, np.arange(len(order)))]):
             return None

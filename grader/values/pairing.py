@@ -1,11 +1,12 @@
 """Which of the student's rows stands for which of the expected: by label, or by content. Sorting does the work."""
 
+import itertools
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
-from grader.values.content import Array, Content, Grid, Special, Unordered, entries, is_collection, is_gap
+from grader.values.content import MISSING, Array, Content, Grid, Special, Unordered, entries, is_collection, is_gap
 
 Pairs = Sequence[tuple[Array, Array]]  # The student's column, and the expected one.
 _MOST_CANDIDATES = 2_000_000
@@ -40,7 +41,7 @@ def _steady(number: float) -> float:
 
 
 def ranks(given: Array, expected: Array) -> tuple[Array, Array]:
-    """Integers in the order of both columns' entries. Equal entries get the same."""
+    """Integers for both columns' entries, in their order if they are numbers. Equal entries get the same."""
     kinds = {given.dtype.kind, expected.dtype.kind}
     if given.ndim == expected.ndim == 1 and (kinds <= set("biuf") or kinds in ({"M"}, {"m"})):
         distinct, found = np.unique(np.concatenate([given, expected]), return_inverse=True)
@@ -50,8 +51,11 @@ def ranks(given: Array, expected: Array) -> tuple[Array, Array]:
             found = np.concatenate([[0], np.cumsum(~is_noise)])[found]
     else:
         items = entries(given) + entries(expected)
-        keys = items if set(map(type, items)) == {str} and not _is_bin(items[0]) else list(map(sort_key, items))
-        rank = {key: index for index, key in enumerate(sorted(set(keys)))}
+        if set(map(type, items)) <= {str, type(MISSING)} and not _is_bin(str(items[0] if items else "")):
+            keys, rank = items, dict(zip(items, itertools.count(), strict=False))  # Text needs no true order.
+        else:
+            keys = list(map(sort_key, items))
+            rank = dict(zip(sorted(set(keys)), itertools.count(), strict=False))
         found = np.fromiter(map(rank.__getitem__, keys), np.int64, len(keys))
     return found[: len(given)], found[len(given) :]
 

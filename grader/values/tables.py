@@ -100,9 +100,19 @@ def without_extra_columns(given: Content, expected: Content) -> Content:
 
 def _likest(wanted: Array, columns: Sequence[Array]) -> Array | None:
     """The column with most of the same values, if it shares at least half."""
-    shares = []
-    for column in columns if len(wanted) else ():
-        theirs, ours = ranks(column, wanted)
-        size = max(theirs.max(initial=0), ours.max()) + 1
-        shares.append(np.mean((np.bincount(theirs, minlength=size) > 0) & (np.bincount(ours, minlength=size) > 0)))
+    if not len(wanted):
+        return None
+    shares = [_share(wanted, each) if _sorts_in(each) & _sorts_in(wanted) else 0 for each in columns]
     return columns[int(np.argmax(shares))] if max(shares, default=0) >= 0.5 else None
+
+
+def _sorts_in(column: Array) -> set[object]:
+    """Numbers, text and so on, going by its first entries."""
+    return {sort_key(each)[0] for each in entries(column[:100])}
+
+
+def _share(wanted: Array, column: Array) -> float:
+    theirs, ours = ranks(column, wanted)
+    size = max(theirs.max(initial=0), ours.max()) + 1
+    in_theirs, in_ours = (np.bincount(each, minlength=size) > 0 for each in (theirs, ours))
+    return float((in_theirs & in_ours).sum() / (in_theirs | in_ours).sum())

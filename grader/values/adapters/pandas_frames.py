@@ -70,12 +70,22 @@ def _column(series: Any, capturer: Capturer) -> Value:
         cells = columns.zoned(series.dt.tz_localize(None).to_numpy(), series.dt.tz_convert(None).to_numpy(), capturer)
     elif dtype.kind in "biuf" and hasattr(dtype, "numpy_dtype"):
         cells = columns.masked(series.to_numpy(dtype.numpy_dtype, na_value=0), series.isna().to_numpy(), capturer)
-    elif pd.api.types.infer_dtype(series, skipna=False) in ("string", "period", "interval"):
+    elif (is_text := _is_text(series)) or isinstance(dtype, pd.PeriodDtype | pd.IntervalDtype):
+        # pandas 2 and 3 keep text differently. A key is the same under both, and a student gets their own's usual.
+        dtype = "text" if is_text and dtype == pd.Index([""]).dtype else dtype
         codes, distinct = pd.factorize(series)
         cells = columns.coded(codes, distinct.tolist(), capturer)
     else:
         cells = columns.itemised(series.tolist(), capturer)
     return Seq((str(dtype), bool(getattr(dtype, "ordered", False)), cells))
+
+
+def _is_text(series: Any) -> bool:
+    import pandas as pd
+
+    if pd.api.types.infer_dtype(series, skipna=True) != "string":
+        return False
+    return series.dtype != object or set(map(type, series[series.isna()])) <= {float}  # None isn't NaN.
 
 
 def read(value: Typed, inner: Inner) -> Content:
@@ -161,6 +171,7 @@ def _restored_column(parts: list[Any]) -> Any:
     dtype, ordered, (how, first, second) = parts
     if how == "coded" and dtype == "category":
         return pd.Series(pd.Categorical.from_codes(first, second, ordered))
+    dtype = pd.Index([""]).dtype if dtype == "text" else dtype
     if how == "zoned":
         return pd.Series(second).dt.tz_localize("UTC").astype(dtype)
     if how == "masked":

@@ -54,6 +54,7 @@ def plainly(command: Callable[..., None]) -> Callable[..., None]:
         for stream in (sys.stdout, sys.stderr):
             if isinstance(stream, io.TextIOWrapper):
                 stream.reconfigure(errors="replace")
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads spin, and the cores are for kernels.
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         try:
             return command(*arguments, **options)

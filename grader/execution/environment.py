@@ -3,8 +3,6 @@
 from collections.abc import Iterable
 from importlib import metadata
 
-from packaging.requirements import InvalidRequirement, Requirement
-
 from grader.model.base import GraderError
 
 # With other versions of these, kernels fail in ways that look like a notebook's fault.
@@ -13,6 +11,8 @@ _FOR_KERNELS = ("ipykernel", "ipython", "jupyter-client", "nbclient", "py-landlo
 
 def unmet(requirements: Iterable[str]) -> list[str]:
     """Each as a few words. A requirement that is only an address says nothing that can be checked."""
+    from packaging.requirements import InvalidRequirement, Requirement
+
     found = []
     for text in requirements:
         try:

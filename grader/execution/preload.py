@@ -31,7 +31,7 @@ def preload() -> None:
         model_selection.train_test_split(table[["size"]], table["count"], random_state=0)
         utils.check_X_y(table[["size"]], table["count"])
         metrics.confusion_matrix(table["kind"], np.array(table["kind"], dtype=str))
-        fingerprint(table), capture(table)
+        fingerprint(table), fingerprint(preload), capture([table, np.float64(1), np.eye(2), {"a": (1,)}])
     figure, axes = plt.subplots()
     axes.plot(table["size"], label="size")
     axes.legend()

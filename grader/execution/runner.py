@@ -80,11 +80,15 @@ class Runner:
     def fork_server(self) -> ForkClient | None:
         with self._lock:
             self._check_in()
-            if not self._is_fit:
-                require_fit_for_kernels()
-                self._is_fit = True
-            if not self.cold and (not self._fork_server or self._fork_server.has_stopped()):
-                self._fork_server = ForkClient(Path(self._scratch.name).resolve(), self.secrets, self.sandbox != "off")
+            try:
+                if not self.cold and (not self._fork_server or self._fork_server.has_stopped()):
+                    self._fork_server = ForkClient(
+                        Path(self._scratch.name).resolve(), self.secrets, self.sandbox != "off"
+                    )
+            finally:  # While it loads its libraries. If it has failed, this may say why.
+                if not self._is_fit:
+                    require_fit_for_kernels()
+                    self._is_fit = True
             return self._fork_server
 
     def start_early(self) -> None:

@@ -35,12 +35,14 @@ class Meter:
         """Brings `seconds` up to date, and returns any other limit that is passed."""
         try:
             kernel = psutil.Process(self.pid)
-            processes = {kernel, *kernel.children(recursive=True), *_in_group(self.pid)}
+            processes = {kernel, *_descendants(kernel), *_in_group(self.pid)}
         except psutil.Error:
             return None
         now, computed = time.monotonic(), sum(map(_computed, processes))
         # After a long gap it was the grader that had to wait, and the kernel may have been waiting for it.
-        waited = 0 if any(map(_is_ready, processes)) else min(now - self._looked, 2 * LOOK_SECONDS)
+        waited = min(now - self._looked, 2 * LOOK_SECONDS)
+        if computed - self._computed < waited and any(map(_is_ready, processes)):
+            waited = 0
         self.seconds += max(computed - self._computed, waited)
         self._looked, self._computed = now, computed
         if len(processes) > self.limits.processes:
@@ -50,6 +52,21 @@ class Meter:
         if all(sum(_memory(each, exact) for each in processes) > most for exact in (False, True)):
             return "memory"
         return "disk" if _is_overfull(self.work, self.limits.disk_mb * _MB) else None
+
+
+def _descendants(kernel: psutil.Process) -> list[psutil.Process]:
+    """psutil reads every process on the machine to find them, and most kernels have none."""
+    with suppress(OSError):
+        if not any(_of_threads(kernel, "children")):
+            return []
+    return kernel.children(recursive=True)
+
+
+def _of_threads(process: psutil.Process, file: str) -> Iterator[bytes]:
+    folder = f"/proc/{process.pid}/task"
+    for thread in os.listdir(folder):
+        with open(f"{folder}/{thread}/{file}", "rb", buffering=0) as stream:
+            yield stream.read(1024)
 
 
 def _computed(process: psutil.Process) -> float:
@@ -63,8 +80,7 @@ def _is_ready(process: psutil.Process) -> bool:
     with suppress(OSError, psutil.Error):
         if sys.platform != "linux":
             return process.status() not in (psutil.STATUS_SLEEPING, psutil.STATUS_ZOMBIE)
-        threads = Path(f"/proc/{process.pid}/task").iterdir()
-        return any((each / "stat").read_bytes().rpartition(b") ")[2][:1] in b"RDT" for each in threads)
+        return any(each.rpartition(b") ")[2][:1] in b"RDT" for each in _of_threads(process, "stat"))
     return False
 
 

@@ -72,6 +72,8 @@ class Comparison:
         if isinstance(given, Exact) and isinstance(expected, Exact) and self.rule.exact_counts:
             return math.isclose(given, expected, rel_tol=1e-14)
         if is_number(given) and is_number(expected):
+            if given == expected and not self.rule.holds_for_text:  # The usual case, at a hundredth of the cost.
+                return True
             return bool(self.rule(np.array([given]), np.array([expected]), self.noise)[0])
         if isinstance(given, str) and is_number(expected) and self.rule.holds_for_text:
             return self.rule.holds_for_text(given, expected)

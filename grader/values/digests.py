@@ -7,6 +7,7 @@ import numbers
 import sys
 import textwrap
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any
 
 import msgspec
@@ -55,6 +56,7 @@ def _of_array(array: np.ndarray[Any, Any]) -> bytes:
     return str(array.shape).encode() + array.astype("<f4").tobytes()
 
 
+@lru_cache(maxsize=256)
 def _statements(function: Any) -> str:
     definition: Any = ast.parse(textwrap.dedent(inspect.getsource(function))).body[0]
     documented = ast.get_docstring(definition) is not None

@@ -5,6 +5,7 @@ import threading
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Future
 
+import msgspec
 from msgspec.structs import replace
 
 from grader.execution.runner import Runner
@@ -19,6 +20,7 @@ from grader.student import practice
 from grader.wording import code
 
 _REWORKS_KEPT = 2000
+_LARGEST_KEPT = 128 * 1024  # bytes
 
 
 class Examiner:
@@ -76,9 +78,12 @@ class Examiner:
             future = self._reworks[need]
         if is_new:
             try:
-                future.set_result(self._run_solution(need))
+                future.set_result(run := self._run_solution(need))
+                is_kept = len(msgspec.msgpack.encode((need, run))) <= _LARGEST_KEPT
             except BaseException as error:
                 future.set_exception(error)
+                is_kept = False
+            if not is_kept:
                 with self._lock:
                     self._reworks.pop(need, None)
         return future.result()

@@ -31,6 +31,7 @@ CHARTS = {
         "d.plot(x='year', y='v')",
         "sns.lineplot(d, x='year', y='v')",
         "px.line(d, x='year', y='v')",
+        "go.Figure(px.line(d, x='year', y='v').to_dict())",
     ],
     "line over categories": [
         "ax.plot(d.month, d.v)",
@@ -132,7 +133,7 @@ CHARTS = {
     "picture": [
         "ax.imshow(np.uint8(d.v * 10).reshape(2, 2, 3))",
         "ax.imshow(np.uint8(d.v * 10).reshape(2, 2, 3) / 255)",
-        "px.imshow(np.uint8(d.v * 10).reshape(2, 2, 3), binary_string=False)",
+        "px.imshow(np.uint8(d.v * 10).reshape(2, 2, 3))",
     ],
     "pie": [
         "ax.pie(d.v[:5], labels=d.month[:5], autopct='%d', startangle=90, shadow=True)",

@@ -1,5 +1,7 @@
 """plotly's figures. Its traces hold raw data, so what the browser would work out is worked out here."""
 
+import base64
+import io
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
@@ -68,7 +70,8 @@ class _TraceReader:
 
     def data(self, trace: Any) -> tuple[Any, Any]:
         """Along the places, and along the values."""
-        return (trace.y, trace.x) if self.is_sideways else (trace.x, trace.y)
+        x, y = _decoded(trace.x), _decoded(trace.y)
+        return (y, x) if self.is_sideways else (x, y)
 
     def placed(self, kind: str, places: Any, values: Any, **more: Any) -> Series:
         places = np.arange(len(values)) if places is None else np.asarray(places)
@@ -82,7 +85,8 @@ class _TraceReader:
 
     def scatter(self, trace: Any) -> Iterator[Series]:
         places, values = self.data(trace)
-        if values is None:
+        if values is None or _is_text(values):
+            self.unread.append("points without numbers on either axis")
             return
         line = self.placed(scene.LINE, places, np.array(values, float))
         mode = trace.mode or ("lines+markers" if len(line.at) < 20 else "lines")
@@ -146,17 +150,22 @@ class _TraceReader:
         yield _by_place(items, _five_figures)
 
     def pie(self, trace: Any) -> Iterator[Series]:
-        sizes = np.ones(len(trace.labels)) if trace.values is None else np.array(trace.values, float)
+        sizes = np.ones(len(trace.labels)) if trace.values is None else np.array(_decoded(trace.values), float)
         slices = _by_place(self.placed(scene.SLICES, trace.labels, sizes), np.sum)
         slices = slices.only(slices.values[:, 0] > 0)
         at = np.zeros(len(slices.at)) if slices.names or trace.labels is None else slices.at
         yield replace(slices, at=at, values=slices.values / slices.values.sum())
 
     def cells(self, trace: Any) -> Iterator[Series]:
-        if trace.z is None or np.ndim(trace.z) < 2:
+        cells = _decoded(trace.z)
+        if cells is None and str(getattr(trace, "source", "")).startswith("data:image/"):
+            from PIL import Image
+
+            cells = np.array(Image.open(io.BytesIO(base64.b64decode(trace.source.partition(",")[2]))).convert("RGB"))
+        if np.ndim(cells) < 2:
             self.unread.append("an image without its values")
             return
-        cells = np.array(trace.z, float)
+        cells = np.array(cells, float)
         if trace.type == "image":
             yield Series(scene.IMAGE, np.zeros(len(cells)), cells[..., :3].reshape(len(cells), -1) / 255)
             return
@@ -179,8 +188,21 @@ class _TraceReader:
                 self.unread.append(f"a shape ({shape.type})")
 
 
+def _decoded(items: Any) -> Any:
+    """A figure that has been copied or loaded holds its arrays in base 64."""
+    if not isinstance(items, dict):
+        return items
+    shape = [int(each) for each in str(items.get("shape", -1)).split(",")]
+    return np.frombuffer(base64.b64decode(items["bdata"]), items["dtype"]).reshape(shape)
+
+
 def _is_text(items: Any) -> bool:
-    return items is not None and len(items) > 0 and isinstance(items[0], str | bool | np.bool_)
+    return (
+        items is not None
+        and not isinstance(items, dict)
+        and len(items) > 0
+        and isinstance(items[0], str | bool | np.bool_)
+    )
 
 
 def _by_place(items: Series, summary: Any) -> Series:

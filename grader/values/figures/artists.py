@@ -20,7 +20,7 @@ from grader.values.figures.ticks import placed, tick_labels
 
 _IN_WORDS = {
     "FillBetweenPolyCollection": "a filled area, band or violin",
-    "PolyCollection": "a filled area, band or violin",
+    "PolyCollection": "a filled area, band, violin or hexagonal bins",
     "QuadContourSet": "contours",
     "Quiver": "arrows",
 }

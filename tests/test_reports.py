@@ -99,6 +99,8 @@ def test_pages_are_inert_offline_and_fit_a_phone(graded, page):
     assert len(fetched) == len(paths) == 6
     page.goto((graded / "out" / by_student(graded / "out")["=1+1"]["page"]).as_uri())
     assert page.inner_text("main").count("<script>") >= 5
+    assert "<a href" not in page.inner_text("main")
+    assert page.locator("a[href^='#cell-']").count() >= 1
 
 
 def test_junit_names_are_unique_and_outcomes_right(graded):

@@ -123,8 +123,10 @@ def test_a_measure_gets_the_expression_as_it_was_written(thing):
 def test_no_text_of_a_student_is_evaluated(tmp_path):
     code = f"__import__('pathlib').Path({str(tmp_path / 'ran')!r}).touch()"
     assert verdict(sp.Symbol(code), x) == verdict(code, x) == "wrong"
-    assert restore(crossed(sp.Symbol(code) + 1)).free_symbols == {sp.Symbol(code)}
-    steps = [Seq((Seq(("Symbol", code, crossed({}))), Seq(("", name, 1)))) for name in ("sympify", "parse_expr", "S")]
+    for named in (sp.Symbol(code) + 1, sp.Function(code)(x)):
+        with pytest.raises(ValueError, match="no name"):
+            restore(crossed(named))
+    steps = [Seq((Seq(("Symbol", "x", crossed({}))), Seq(("", name, 1)))) for name in ("sympify", "parse_expr", "S")]
     for forged in (
         Typed("sympy", "Matrix", (crossed([[code]]),)),
         *(Typed("sympy", "exact", (0, "", each)) for each in steps),

@@ -5,6 +5,7 @@ crosses too, for `measure=`, and is put together again from SymPy's own classes:
 """
 
 import random
+import re
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -280,6 +281,9 @@ def restore(value: Typed, inner: Inner) -> Any:
         return (sympy.Matrix if value.type == "Matrix" else sympy.ImmutableMatrix)(rows)
     stack: list[Any] = []
     for step in inner(value.items[2]):
+        # A measure may hand the expression to `lambdify`, which writes its names into code.
+        if step[0] in ("Symbol", "Function") and not re.fullmatch(r"[\w\\{}^']+", step[1]):
+            raise ValueError("no name")
         match step:
             case "Symbol", str(name), dict(assumptions):
                 stack.append(sympy.Symbol(name, **assumptions))

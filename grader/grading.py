@@ -16,6 +16,7 @@ from grader.model.base import Cell, MachineFault, Output
 from grader.model.protocol import Override, Redrawn, Run, RunSpec
 from grader.model.results import Graded, Mark, Result
 from grader.questions.keys import Bundle
+from grader.questions.question import Question
 from grader.student import practice
 from grader.wording import code
 
@@ -66,7 +67,17 @@ class Examiner:
         watches = tuple(replace(watch, givens=()) for watch in self.watches if watch.name in names)
         spec = RunSpec(watches, self.draws[draw].overrides, key.limits, quiet=True, other_data=True)
         inputs = {name: parcel for name, parcel in self.bundle.inputs.items() if name in names}
-        return self.runner.run(cells, self.bundle.data | self.draws[draw].files, spec, inputs, first.left_out)
+        data = self.bundle.data | self.draws[draw].files
+        run = self.runner.run(cells, data, spec, inputs, first.left_out)
+        lost = [each for each in asked if _is_right(each, first, 0) and not _is_right(each, run, draw)]
+        if not lost or "rebound" not in run.remarks:
+            return run
+        # `p = 0.5` may type the given again, or use its name for something else. Either reading will do.
+        other = self.runner.run(cells, data, replace(spec, replaces_once=True), inputs, first.left_out)
+        return replace(
+            run,
+            answers=run.answers | {each.id: other.answers[each.id] for each in lost if _is_right(each, other, draw)},
+        )
 
     def _rework(self, need: Rework) -> Run:
         """Classmates make the same slips, so each is worked through once."""
@@ -131,3 +142,8 @@ class Examiner:
                     ] = None
             changed.append(Cell(cell.kind, source))
         return changed, list(notes)
+
+
+def _is_right(question: Question, run: Run, draw: int) -> bool:
+    answer = run.answers.get(question.id)
+    return bool(answer and question.is_right(answer.value, draw))

@@ -219,6 +219,8 @@ BY_KEY = pd.DataFrame({"n": [1, 2, 3]}, index=["a", "a", "b"])
         (HOURS.groupby("hour").agg({"n": ["min", "max"]}), HOURS.groupby("hour").n.agg(["max", "min"]), "correct"),
         (pd.cut(HOURS.n, [0.0, 3, 9]).value_counts(), pd.cut(HOURS.n, [0, 3, 9]).value_counts(), "correct"),
         (2020, 2023.0, "wrong"),
+        (2020, 2028.5, "wrong"),
+        (421000, 421419.006, "correct"),
         (Decimal(math.factorial(25)), math.factorial(25), "correct"),
         (np.poly1d([1, 2]), np.poly1d([1, 3]), "wrong"),
         (sparse.eye(10**6, format="csr"), sparse.identity(10**6, format="coo"), "correct"),

@@ -261,6 +261,11 @@ TWO_LINES = "ax.plot(d.year, d.v, label='train'); ax.plot(d.year, d.w, label='te
         ("ax.stem(d.year, d.v)", "ax.stem(d.year, d.w)", "wrong"),
         (TWO_LINES, "ax.plot(d.year, d.v, label='Test'); ax.plot(d.year, d.w, label='Train')", "wrong"),
         (TWO_LINES, "ax.plot(d.year, d.w, label='held out'); ax.plot(d.year, d.v)", "correct"),
+        (
+            "[a.plot(x, f(x)) for a, f in zip(plt.subplots(2)[1], (np.sin, np.cos))]",
+            "[a.plot(x, np.sin(x), x, np.cos(x)) for a in plt.subplots(2)[1]]",
+            "wrong",
+        ),
         (CHARTS["panels"][0], CHARTS["points by group"][0], "wrong"),
     ],
 )

@@ -75,6 +75,7 @@ WAYS = {
         "last, total = n, 0\n---\nfor n in range(last + 1):\n    total += n",
         "last = n\nn = total = 0\n---\nwhile n < last:\n    n += 1\n    total += n",
         "n = 10\n---\ntotal = int(np.arange(n + 1).sum())",
+        "last = n\n---\nn = 10  # decimals\ntotal = sum(range(last + 1)) * n // 10",
         "def size():\n    n = 10\n    return n\n---\ntotal = %time sum(range(size() + 1))",
     ],
     "divisor": [

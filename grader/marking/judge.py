@@ -45,8 +45,7 @@ class Judge:
             if not bounds.admit(answer.value, question.expected[draw].right[0]):
                 return None
             return "correct" if bounds.hold(self.measure(question, draw) if bounds.measured else answer.value) else None
-        expected = question.expected[draw]
-        if any(question.matches(answer.value, right, noise=expected.noise) for right in expected.right):
+        if question.is_right(answer.value, draw):
             return "correct"
         return self._follow_through(question, answer.value, draw)
 

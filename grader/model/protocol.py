@@ -40,6 +40,7 @@ class RunSpec(Record, frozen=True):
     quiet: bool = False  # Nobody will see the outputs.
     seed: int = 0
     other_data: bool = False  # It runs on other values than the notebook was written for.
+    replaces_once: bool = False  # Only the first binding of each overridden name.
     other_rounding: bool = False
     marking_functions: tuple[str, ...] = ()  # Those that no student's notebook defines.
 
@@ -69,7 +70,7 @@ class Failure(Report, frozen=True):
 
 
 class Remark(Report, frozen=True):
-    topic: Literal["install", "drive", "output"]
+    topic: Literal["install", "drive", "output", "rebound"]
 
 
 class Names(Report, frozen=True):

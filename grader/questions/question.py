@@ -127,6 +127,10 @@ class Question(Record, frozen=True, omit_defaults=True, tag=True, kw_only=True):
         """`rule` stands in for the question's own rule for numbers."""
         raise NotImplementedError
 
+    def is_right(self, given: Value, draw: int) -> bool:
+        expected = self.expected[draw]
+        return any(self.matches(given, right, noise=expected.noise) for right in expected.right)
+
     def mistakes_that_fit(self, given: Value, expected: Expected) -> set[str]:
         return {
             name

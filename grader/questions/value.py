@@ -119,7 +119,7 @@ class ValueQuestion(Question, frozen=True, kw_only=True):
         words = in_words(found, f"Your {code(self.id)}")
         if self.has_tolerance and self.matches(answer.value, self.right, _CLOSE):
             words += " It is close, but this question needs more digits to be right."
-        elif isinstance(expected, float) and is_number(value) and value == float(f"{expected:.1g}"):
+        elif isinstance(expected, float) and expected % 1 and is_number(value) and value == float(f"{expected:.1g}"):
             words += " If you rounded it, keep three digits or more."
         return words
 

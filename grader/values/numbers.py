@@ -96,6 +96,7 @@ def _is_shortened(given: Array, expected: Array, digits: int, blur: float = _REL
     gap = abs(given - expected)
     # The most decimals at which a gap of this size can arise. A tie may be rounded either way.
     decimals = np.floor(-np.log10(gap * np.where(abs(given) > abs(expected), 2 - 1e-6, 1 + 1e-9)))
+    decimals = np.where(decimals < 0, np.floor(-np.log10(gap * (2 - 1e-6))), decimals)  # Nobody cuts 2028 to 2020.
     fewest = np.minimum(3, digits - 1 - np.floor(np.log10(abs(expected))))
     fewest = np.where(expected % 1 == 0, 0, fewest)  # A year or a count, which a gap in its column has made a float.
     return np.asarray((decimals >= fewest) & (given * expected > 0) & _is_on_grid(given, decimals, blur))

@@ -139,7 +139,7 @@ def _install_probe(kernel: Any, spec: RunSpec) -> None:
     probe = (Probe if spec.role == "student" else SolutionProbe)(spec, shell.user_ns, report)
     notebook.recorder = vars(builtins)["__grader_probe__"] = probe
     if spec.overrides:
-        vars(builtins)[HOOK] = Overrider(spec.overrides, shell.user_ns)
+        vars(builtins)[HOOK] = Overrider(spec, shell.user_ns, report)
         shell.ast_transformers.append(vars(builtins)[HOOK])
     if spec.other_data:
         vars(builtins)[FORGIVER] = Forgiver(shell.showtraceback)

@@ -7,11 +7,11 @@ come from a replaced one, which is followed from each statement to the next by t
 import ast
 import hashlib
 import pickle
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any
 
-from grader.model.protocol import Override
+from grader.model.protocol import Remark, Report, RunSpec
 from grader.values.crossing import capture, restore
 from grader.values.digests import fingerprint
 from grader.values.plain import Opaque, shapes_in
@@ -23,8 +23,10 @@ _Assignment = ast.Assign | ast.AnnAssign
 
 
 class Overrider(ast.NodeTransformer):
-    def __init__(self, overrides: Sequence[Override], namespace: dict[str, Any]) -> None:
-        self.overrides = {each.name: each for each in overrides if each.digest}
+    def __init__(self, spec: RunSpec, namespace: dict[str, Any], report: Callable[[Report], None]) -> None:
+        self.replaces_once = spec.replaces_once
+        self.report = report
+        self.overrides = {each.name: each for each in spec.overrides if each.digest}
         self.namespace = namespace
         self.derived: set[str] = set()  # The names whose values come from a replaced one.
         self.originals: dict[str, bytes] = {}  # For each name that has been replaced, what it was first.
@@ -83,8 +85,11 @@ class Overrider(ast.NodeTransformer):
         if fingerprint(value) != override.digest:
             return value
         identity = _identity(value)
-        if self.originals.setdefault(name, identity) != identity:
-            return value
+        if name in self.originals:
+            if self.replaces_once or self.originals[name] != identity:
+                return value
+            self.report(Remark("rebound"))
+        self.originals[name] = identity
         self.derived.add(name)
         return shaped_like(value, restore(override.parcel))
 

@@ -72,7 +72,7 @@ def capture(thing: Any, capturer: Capturer) -> Any:
         return NotImplemented
     kind, content = _meaning(thing)
     if kind is None:
-        return Opaque(f"a SymPy {type(thing).__name__} that has no value to compare")
+        return Opaque(f"a SymPy {type(thing).__name__}")
     return Typed(
         LIBRARY, kind, (capturer.value(content), str(thing)[:300], _tree(thing, capturer), _is_unfinished(thing))
     )

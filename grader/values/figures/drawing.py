@@ -55,8 +55,7 @@ class Drawing(Special):
             return "shows none of the series asked for"
         if not len(ours) <= len(theirs) <= len(ours) + 2:
             return f"has {counted(len(theirs), 'panel')} with data, and not the {len(ours)} asked for"
-        titles = {each.title for each in ours}
-        problems = [[_problem_in(one, other, comparison, titles) for one in theirs] for other in ours]
+        problems = [[_problem_in(one, other, comparison, ours) for one in theirs] for other in ours]
         if len(ours) == 1:
             return min(problems[0], key=len)
         fitting = np.array(problems) == ""
@@ -70,7 +69,7 @@ def _asked(panel: Panel) -> list[Series]:
     return [each for each in panel.series if not each.is_implied]
 
 
-def _problem_in(given: Panel, expected: Panel, comparison: Comparison, titles: set[str]) -> str:
+def _problem_in(given: Panel, expected: Panel, comparison: Comparison, panels: Sequence[Panel]) -> str:
     wanted = _asked(expected)
     candidates = list(given.series)
     for kind in (POINTS, BARS, STACKED_BARS, SAMPLE):  # The student may use colours where the solution has none.
@@ -88,7 +87,7 @@ def _problem_in(given: Panel, expected: Panel, comparison: Comparison, titles: s
     for ours, matches in zip(wanted, found, strict=True):
         if all(_is_swapped(each.label, ours.label, labels) for each in matches):
             return "has the right data, but its legend gives one series the name of another"
-    if _is_swapped(given.title, expected.title, titles):
+    if _is_swapped(given.title, expected.title, {each.title for each in panels}):
         return "gives one panel the title of another"
     if any(expected.logarithmic) and given.logarithmic != expected.logarithmic:
         return "doesn't have its logarithmic axes as asked"
@@ -96,7 +95,9 @@ def _problem_in(given: Panel, expected: Panel, comparison: Comparison, titles: s
     extras = [
         each for each in _asked(given) if _is_more_data(each, used) and any(is_comparable(each, w) for w in wanted)
     ]
-    return f"shows {len(extras)} more series than were asked for" if len(extras) > 1 else ""
+    # With several panels, one more series may be the one that belongs in another.
+    is_crowded = len(extras) > (1 if len(panels) == 1 else 0)
+    return f"shows {len(extras)} more series than asked for" if is_crowded else ""
 
 
 def _lack(expected: Series, given: Panel) -> str:

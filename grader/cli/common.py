@@ -1,6 +1,7 @@
 """Options that commands share, and how their errors reach the user."""
 
 import functools
+import gc
 import io
 import os
 import signal
@@ -55,6 +56,7 @@ def plainly(command: Callable[..., None]) -> Callable[..., None]:
             if isinstance(stream, io.TextIOWrapper):
                 stream.reconfigure(errors="replace")
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads spin, and the cores are for kernels.
+        gc.set_threshold(20_000)  # Imports make many objects, and no garbage.
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         try:
             return command(*arguments, **options)

@@ -149,6 +149,7 @@ def main(line: socket.socket, scratch: Path) -> None:
 
     preload()
     gc.freeze()  # A fork's collector then leaves these pages shared.
+    gc.set_threshold(20_000)  # Most runs are over before they have made much garbage.
     gc.enable()
     ForkServer(line, sandbox).tend()
 

@@ -9,6 +9,9 @@ import pandas as pd
 from sklearn import metrics, model_selection, utils
 
 from grader.execution.kernel.app import prepared_kernel
+from grader.model.protocol import Watch
+from grader.questions.calls import call_on_cases
+from grader.questions.kinds import answer_in
 from grader.values.crossing import capture
 from grader.values.digests import fingerprint
 
@@ -28,6 +31,10 @@ def preload() -> None:
         shell.display_formatter.format(pd.crosstab(table["kind"], table["size"]))
         shell.display_formatter.format(table[table["kind"].isin(["a"])].head())
         shell.transform_cell("%time pass")
+        (
+            answer_in({"a": np.float64(1)}, Watch("a")),
+            call_on_cases(Watch("a"), np.abs, [(np.eye(2),)], ["sklearn.metrics"]),
+        )
         model_selection.train_test_split(table[["size"]], table["count"], random_state=0)
         utils.check_X_y(table[["size"]], table["count"])
         metrics.confusion_matrix(table["kind"], np.array(table["kind"], dtype=str))

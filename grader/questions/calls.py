@@ -8,6 +8,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
+from functools import cache
 from types import FrameType
 from typing import Any
 
@@ -60,7 +61,7 @@ def _spying_on(forbidden: Sequence[str], caught: list[str]) -> Iterator[None]:
     if not forbidden:
         yield
         return
-    targets = {name: inspect.unwrap(pkgutil.resolve_name(name)) for name in forbidden}
+    targets = {name: _named(name) for name in forbidden}
     modules = tuple(f"{name}." for name, target in targets.items() if inspect.ismodule(target))
     functions = {id(getattr(target, "__code__", target)): name for name, target in targets.items()}
 
@@ -81,6 +82,11 @@ def _spying_on(forbidden: Sequence[str], caught: list[str]) -> Iterator[None]:
             caught.append("sys.setprofile")
         sys.setprofile(None)
         threading.setprofile(None)
+
+
+@cache
+def _named(name: str) -> Any:
+    return inspect.unwrap(pkgutil.resolve_name(name))
 
 
 def _was_called(frame: FrameType | None) -> bool:

@@ -54,7 +54,8 @@ class Forgiver(ast.NodeTransformer):
 
     def visit_Expr(self, node: ast.Expr) -> ast.stmt:
         """Such as `np.testing.assert_allclose(...)`."""
-        name = ast.unparse(node.value.func).rpartition(".")[2] if isinstance(node.value, ast.Call) else ""
+        called = getattr(node.value, "func", None)
+        name = getattr(called, "attr", getattr(called, "id", ""))
         return _inside("forgiving", [node]) if name.startswith("assert") else node
 
     def visit_Try(self, node: ast.Try) -> ast.stmt:
@@ -80,4 +81,4 @@ def _names(node: ast.AST) -> set[str]:
 
 def _inside(method: str, body: list[ast.stmt]) -> ast.stmt:
     call = ast.Call(ast.Attribute(ast.Name(FORGIVER, ast.Load()), method, ast.Load()), [], [])
-    return ast.fix_missing_locations(ast.copy_location(ast.With([ast.withitem(call)], body), body[0]))
+    return ast.copy_location(ast.With([ast.withitem(call)], body), body[0])

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from answers import asked, crossed, marked, verdict
+from answers import asked, compared, crossed, marked, verdict
 from forgeries import tampered
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -24,6 +24,7 @@ from grader.marking.marks import mark
 from grader.model.base import GraderError
 from grader.model.protocol import Answer, Run
 from grader.questions.keys import Key
+from grader.values.compare import Comparison
 from grader.values.crossing import restore
 from grader.values.plain import size_of
 
@@ -353,3 +354,14 @@ class Graph:
 def test_what_no_adapter_knows_is_refused_by_name(solution, words):
     with pytest.raises(GraderError, match=f"`x` gives {words}, which the grader can't compare"):
         asked(solution)
+
+
+@pytest.mark.parametrize("wrap", [lambda inner: (1, inner), lambda inner: [inner], lambda inner: {"next": inner}])
+def test_a_deep_structure_is_compared_once_at_each_level(wrap, monkeypatch):
+    ours, theirs, calls = 1, 2, []
+    for _ in range(12):
+        ours, theirs = wrap(ours), wrap(theirs)
+    real = Comparison.difference
+    monkeypatch.setattr(Comparison, "difference", lambda *given: calls.append(1) or real(*given))
+    assert compared(theirs, ours).given == 2
+    assert len(calls) <= 13

@@ -1,12 +1,11 @@
 """Whether two values have the same content and, if not, where they first differ."""
 
 import math
-from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from grader.values import numbers, pairing, tables
+from grader.values import labels, numbers, pairing, tables
 from grader.values.content import (
     MISSING,
     UNNAMED,
@@ -26,7 +25,7 @@ from grader.values.content import (
 )
 from grader.values.display import form_of, quote
 from grader.values.plain import Opaque, Raised
-from grader.wording import counted, listed
+from grader.wording import counted
 
 _MOST_COUNTED = 500  # Entries that can't be compared as vectors are looked at until so many are off.
 _ALWAYS_SEARCHED = 1000  # rows
@@ -108,15 +107,19 @@ class Comparison:
     def _of_grids(self, whole: Content, given: Grid, expected: Grid) -> Difference | None:
         if "" not in (given.class_name, expected.class_name) and given.class_name != expected.class_name:
             return Difference(whole, f"is an instance of {quote(given.class_name)}, which is not the class needed")
-        if isinstance(theirs := _columns_for(whole, given, expected), str):
+        if isinstance(theirs := labels.columns_for(whole, given, expected), str):
             return Difference(whole, theirs)
         pairs = list(zip(theirs, expected.columns.values(), strict=True))
         if expected.container == "dict" and not given.levels and not _is_counted_from_zero(given, expected):
             return wrong_form(whole, "a dict")
         by_label = bool(expected.levels and given.levels) or expected.container == "dict"
-        order = _by_label(given, expected) if by_label or (given.levels and expected.container != "list") else None
+        order = (
+            labels.rows_by_label(given, expected)
+            if by_label or (given.levels and expected.container != "list")
+            else None
+        )
         if by_label and order is None:
-            return Difference(whole, _unshared_labels(given, expected))
+            return Difference(whole, labels.unshared_labels(given, expected))
         if order is not None:
             found = self._of_rows(pairs, order, expected, by_label=True)
             if not found and self.in_order and (np.diff(order) < 0).any():
@@ -135,14 +138,14 @@ class Comparison:
         return self._of_rows(pairs, slice(None), expected, by_label=False)
 
     def _of_rows(self, pairs: pairing.Pairs, order: Array | slice, expected: Grid, by_label: bool) -> Difference | None:
-        wrong = np.array([self._unequal(theirs[order], ours) for theirs, ours in pairs])
+        found: list[dict[int, Difference]] = [{} for _ in pairs]
+        wrong = np.array([self._unequal(a[order], b, found=each) for (a, b), each in zip(pairs, found, strict=True)])
         if not wrong.any():
             return None
         rows = np.asarray(wrong.any(axis=0))
         row = int(rows.argmax())
         column = int(wrong[:, row].argmax())
-        theirs, ours = entry(pairs[column][0][order], row), entry(pairs[column][1], row)
-        first = replace(self, any_order=False, in_order=False).difference(theirs, ours) or Difference(theirs)
+        first = found[column].get(row) or Difference(entry(pairs[column][0][order], row))
         noun = "row" if expected.container == "frame" else "label"
         path = [f"{noun} {quote(expected.label(row))}" if by_label else f"position {row}"]
         if (name := list(expected.columns)[column]) is not UNNAMED:
@@ -184,8 +187,10 @@ class Comparison:
         row = [entry(theirs, unpaired.min()) for theirs, _ in pairs]
         return Difference(tuple(row) if len(row) > 1 else row[0], tally=_tally(len(unpaired), len(order), len(row) > 1))
 
-    def _unequal(self, given: Array, expected: Array, most: float = _MOST_COUNTED) -> Array:
-        """Which entries of two columns are off."""
+    def _unequal(
+        self, given: Array, expected: Array, most: float = _MOST_COUNTED, found: dict[int, Difference] | None = None
+    ) -> Array:
+        """Which entries of two columns are off. `found` is given the differences that are more than another value."""
         if given.dtype.kind in _NUMERIC and expected.dtype.kind in _NUMERIC:
             return ~self.rule(given, expected, self.noise)
         if given.dtype.kind == expected.dtype.kind != "O":  # Dates or durations.
@@ -201,7 +206,9 @@ class Comparison:
                 wrong[both], left[both] = ~self.rule(given[both], wanted, self.noise), False
         inner = replace(self, any_order=False, in_order=False)
         for index in np.flatnonzero(left):
-            wrong[index] = bool(inner.difference(given[index], expected[index]))
+            wrong[index] = bool(difference := inner.difference(given[index], expected[index]))
+            if difference and found is not None:
+                found[int(index)] = difference
             if (most := most - wrong[index]) <= 0:
                 break
         return wrong
@@ -232,6 +239,8 @@ def _is_block(content: Content) -> bool:
 def _unwrapped(given: Content, expected: Content) -> tuple[Content, Content] | None:
     """A container of one item stands for the item."""
     is_single_mapping = isinstance(expected, Grid) and len(expected) == 1
+    if all(isinstance(each, list | tuple) and len(each) == 1 for each in (given, expected)):
+        return None  # Their items have been compared.
     if is_collection(given) and len(given) == 1 and not is_single_mapping:
         columns = tables.as_grid(given).columns
         row = [entry(column, 0) for column in columns.values()]
@@ -264,76 +273,3 @@ def _is_unmoved(moved: Grid, given: Grid) -> bool:
 def _is_counted_from_zero(given: Grid, expected: Grid) -> bool:
     """A Series with a default index may stand for a dict whose keys are 0, 1, 2 and so on."""
     return given.container == "series" and (not len(expected) or expected.levels[0].dtype.kind == "i")
-
-
-def _columns_for(whole: Content, given: Grid, expected: Grid) -> list[Array] | str:
-    """The student's columns in the expected order, or what is wrong with them."""
-    theirs, ours = list(given.columns), list(expected.columns)
-    if set(theirs) == set(ours):
-        return [given.columns[name] for name in ours]
-    for one, other in ((_telling(theirs), ours), (theirs, _telling(ours))):
-        if len(one) == len(other) and set(one) == set(other):
-            return list(map(dict(zip(one, given.columns.values(), strict=True)).__getitem__, other))
-    if UNNAMED in theirs and len(ours) > 1:
-        return f"is {form_of(whole)}, where a table is needed"
-    if UNNAMED in ours and len(theirs) != 1:
-        return f"is {form_of(whole)} with {len(theirs):,} columns, where one column is needed"
-    if any(names in ([UNNAMED], list(range(len(names)))) for names in (theirs, ours)):
-        if len(theirs) == len(ours):
-            return list(given.columns.values())
-        return f"has {counted(len(theirs), 'column')}, where {len(ours):,} are needed"
-    missing, extra = (
-        [name for name in ours if name not in given.columns],
-        [n for n in theirs if n not in expected.columns],
-    )
-    return _unshared("column", missing, extra, lambda name: name, lambda name: name)
-
-
-def _telling(names: list[Content]) -> list[Content]:
-    """Without a first level that is the same for all columns, as `agg([...])` and `values=[...]` add."""
-    if all(isinstance(name, tuple) and len(name) == 2 for name in names) and len({name[0] for name in names}) == 1:
-        return [name[1] for name in names]
-    return names
-
-
-def _label_ids(given: Grid, expected: Grid) -> tuple[Array, Array]:
-    theirs, ours = (each.levels or [np.arange(len(each))] for each in (given, expected))
-    if len(theirs) != len(ours):
-        return np.arange(len(given)), len(given) + np.arange(len(expected))
-    return pairing.row_ids(list(zip(theirs, ours, strict=True)))
-
-
-def _by_label(given: Grid, expected: Grid) -> Array | None:
-    if len(given) != len(expected):
-        return None
-    theirs, ours = _label_ids(given, expected)
-    order = pairing.in_step(theirs, ours)
-    return order if np.array_equal(theirs[order], ours) else None
-
-
-def _unshared_labels(given: Grid, expected: Grid) -> str:
-    noun = "row" if expected.container == "frame" else "label"
-    theirs, ours = _label_ids(given, expected)
-
-    def rows_only_in(ids: Array, others: Array) -> list[int]:
-        first_rows = np.sort(np.unique(ids, return_index=True)[1])
-        return list(first_rows[~np.isin(ids[first_rows], others)].tolist())
-
-    words = _unshared(noun, rows_only_in(ours, theirs), rows_only_in(theirs, ours), expected.label, given.label)
-    return words or f"doesn't have each {noun} the right number of times"
-
-
-def _unshared(
-    noun: str,
-    missing: list[Content],
-    extra: list[Content],
-    our_label: Callable[[Content], Content],
-    their_label: Callable[[Content], Content],
-) -> str:
-    def named(labels: Iterable[Content], count: int) -> str:
-        names = [*map(quote, labels), *([f"{count - 3:,} more"] if count > 3 else [])]
-        return f"the {noun if count == 1 else noun + 's'} {listed(names)}"
-
-    parts = [f"lacks {named(map(our_label, missing[:3]), len(missing))}"] if missing else []
-    parts += [f"should not have {named(map(their_label, extra[:3]), len(extra))}"] if extra else []
-    return " and ".join(parts)

@@ -1,0 +1,83 @@
+"""Lines up the columns and labelled rows of two grids, or says which they don't share."""
+
+from collections.abc import Callable, Iterable
+
+import numpy as np
+
+from grader.values import pairing
+from grader.values.content import UNNAMED, Array, Content, Grid
+from grader.values.display import form_of, quote
+from grader.wording import counted, listed
+
+
+def columns_for(whole: Content, given: Grid, expected: Grid) -> list[Array] | str:
+    """The student's columns in the expected order, or what is wrong with them."""
+    theirs, ours = list(given.columns), list(expected.columns)
+    if set(theirs) == set(ours):
+        return [given.columns[name] for name in ours]
+    for one, other in ((_telling(theirs), ours), (theirs, _telling(ours))):
+        if len(one) == len(other) and set(one) == set(other):
+            return list(map(dict(zip(one, given.columns.values(), strict=True)).__getitem__, other))
+    if UNNAMED in theirs and len(ours) > 1:
+        return f"is {form_of(whole)}, where a table is needed"
+    if UNNAMED in ours and len(theirs) != 1:
+        return f"is {form_of(whole)} with {len(theirs):,} columns, where one column is needed"
+    if any(names in ([UNNAMED], list(range(len(names)))) for names in (theirs, ours)):
+        if len(theirs) == len(ours):
+            return list(given.columns.values())
+        return f"has {counted(len(theirs), 'column')}, where {len(ours):,} are needed"
+    missing, extra = (
+        [name for name in ours if name not in given.columns],
+        [n for n in theirs if n not in expected.columns],
+    )
+    return _unshared("column", missing, extra, lambda name: name, lambda name: name)
+
+
+def _telling(names: list[Content]) -> list[Content]:
+    """Without a first level that is the same for all columns, as `agg([...])` and `values=[...]` add."""
+    if all(isinstance(name, tuple) and len(name) == 2 for name in names) and len({name[0] for name in names}) == 1:
+        return [name[1] for name in names]
+    return names
+
+
+def _label_ids(given: Grid, expected: Grid) -> tuple[Array, Array]:
+    theirs, ours = (each.levels or [np.arange(len(each))] for each in (given, expected))
+    if len(theirs) != len(ours):
+        return np.arange(len(given)), len(given) + np.arange(len(expected))
+    return pairing.row_ids(list(zip(theirs, ours, strict=True)))
+
+
+def rows_by_label(given: Grid, expected: Grid) -> Array | None:
+    if len(given) != len(expected):
+        return None
+    theirs, ours = _label_ids(given, expected)
+    order = pairing.in_step(theirs, ours)
+    return order if np.array_equal(theirs[order], ours) else None
+
+
+def unshared_labels(given: Grid, expected: Grid) -> str:
+    noun = "row" if expected.container == "frame" else "label"
+    theirs, ours = _label_ids(given, expected)
+
+    def rows_only_in(ids: Array, others: Array) -> list[int]:
+        first_rows = np.sort(np.unique(ids, return_index=True)[1])
+        return list(first_rows[~np.isin(ids[first_rows], others)].tolist())
+
+    words = _unshared(noun, rows_only_in(ours, theirs), rows_only_in(theirs, ours), expected.label, given.label)
+    return words or f"doesn't have each {noun} the right number of times"
+
+
+def _unshared(
+    noun: str,
+    missing: list[Content],
+    extra: list[Content],
+    our_label: Callable[[Content], Content],
+    their_label: Callable[[Content], Content],
+) -> str:
+    def named(shown: Iterable[Content], count: int) -> str:
+        names = [*map(quote, shown), *([f"{count - 3:,} more"] if count > 3 else [])]
+        return f"the {noun if count == 1 else noun + 's'} {listed(names)}"
+
+    parts = [f"lacks {named(map(our_label, missing[:3]), len(missing))}"] if missing else []
+    parts += [f"should not have {named(map(their_label, extra[:3]), len(extra))}"] if extra else []
+    return " and ".join(parts)

@@ -149,3 +149,8 @@ def test_one_shared_word_does_not_make_a_notebook_the_named_exercise(code, is_ta
     exercises = {ACCURACY: course_at().solutions[ACCURACY].questions}
     found = recognise(Notebook((Cell("code", code),)), "project.ipynb", exercises, only=ACCURACY)
     assert found == (ACCURACY if is_taken else None)
+
+
+def test_a_large_practice_key_does_not_count_against_a_notebook():
+    key = {"cell_type": "code", "source": f'start("a", key="grader-key-2:{"A" * 1_400_000}")'}
+    assert len(read_notebook(json.dumps({"cells": [key, key]}).encode()).cells) == 2

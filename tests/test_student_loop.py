@@ -9,9 +9,15 @@ import sys
 
 import nbformat
 import pytest
+from answers import asked
+from msgspec.structs import replace
 from nbclient import NotebookClient
 from notebooks import ACCURACY, ERRORS, PRECISION, ROOT, Work, everything_in, grader, write_course
 from platforms import classroom50_result, gradescope_layout, gradescope_results
+
+from grader.model.results import Mark
+from grader.questions.keys import Key
+from grader.student import cards
 
 SENTINELS = """
 # %%
@@ -187,3 +193,10 @@ def test_worked_notebooks_are_executed(tmp_path):
 def test_a_handed_out_stub_of_format_1_still_checks(tmp_path):
     work = Work("sums", stub=ROOT / "tests" / "formats" / "stub-1.ipynb").answer(total="total = 9")
     assert "That is their mean." in grader("check", work.save(tmp_path / "hw.ipynb"), status=1).said
+
+
+def test_progress_counts_only_what_the_key_can_judge():
+    questions = (asked(1), replace(asked([1], measure=len), id="y"))
+    key = practice.practice_key(Key("quiz", "Quiz", questions))
+    marks = [Mark("x", "wrong", 0, 1), Mark("y", "to_review", None, 1)]
+    assert cards.overview(key, marks).text.startswith("0 of 1 right so far")

@@ -5,6 +5,7 @@ import re
 from typing import Any
 
 from grader.model.base import Cell, Record
+from grader.student.practice import ENCODED
 
 MAX_BYTES = 50 * 1024 * 1024
 MAX_CELLS = 2000
@@ -41,7 +42,7 @@ def read_notebook(content: bytes) -> Notebook:
         cells = tuple(map(_cell, nodes))
     except (KeyError, TypeError, AttributeError):
         raise Unreadable(f"The file is JSON, but doesn't hold a notebook's cells. {_SAVE_AGAIN}") from None
-    if sum(len(cell.source) for cell in cells) > MAX_SOURCE:
+    if sum(len(ENCODED.sub("", cell.source)) for cell in cells) > MAX_SOURCE:
         raise Unreadable(f"The notebook's cells hold more than the limit of {MAX_SOURCE:,} characters.")
     match notebook.get("metadata"):
         case {"grader": {"exercise": str(exercise)}}:

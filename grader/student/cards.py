@@ -61,7 +61,10 @@ def verdict(question: Question, mark: Mark) -> Card:
 
 def overview(key: Key, marks: Sequence[Mark]) -> Card:
     automatic = [each for each in marks if not each.by_person]
-    done = sum(each.verdict in ("correct", "to_review") for each in automatic)
+    # Of an answer whose values the key lacks, nobody can say here that it is right.
+    judged = {each.id for each in key.questions if each.expected}
+    counted = automatic if key.exam else [each for each in automatic if each.id in judged]
+    done = sum(each.verdict in ("correct", "to_review") for each in counted)
     segments = "".join(
         f'<span style="flex:1;border-radius:2px;background:rgb({_COLOURS.get(each.verdict, _GREY + ",.4")})"></span>'
         for each in automatic
@@ -81,7 +84,7 @@ def overview(key: Key, marks: Sequence[Mark]) -> Card:
     )
     bar = f'<div style="display:flex;gap:2px;height:8px;margin:.5em 0;max-width:30em">{segments}</div>'
     return message(
-        "note", f"{done} of {len(automatic)} {'answered' if key.exam else 'right so far'}", *lines, caveat, extra=bar
+        "note", f"{done} of {len(counted)} {'answered' if key.exam else 'right so far'}", *lines, caveat, extra=bar
     )
 
 

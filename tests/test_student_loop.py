@@ -17,7 +17,7 @@ from platforms import classroom50_result, gradescope_layout, gradescope_results
 
 from grader.model.results import Mark
 from grader.questions.keys import Key
-from grader.student import cards
+from grader.student import cards, practice
 
 SENTINELS = """
 # %%

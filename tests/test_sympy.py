@@ -149,3 +149,10 @@ def test_what_has_no_value_is_refused_by_name():
         asked(sp.exp(-((x - 100) ** 2)))
     with pytest.raises(GraderError, match="a SymPy ConditionSet"):
         asked(sp.ConditionSet(x, sp.Eq(sp.cos(x), x), sp.Reals))
+
+
+def test_an_unknown_function_gets_past_the_other_adapters():
+    """Its class belongs to no module."""
+    for library in ("matplotlib.figure", "sklearn"):
+        pytest.importorskip(library)
+    assert (verdict(f(x), f(x)), verdict(f(y), f(x))) == ("correct", "wrong")

@@ -41,7 +41,7 @@ def axes_of(thing: Any) -> list[Any] | None:
     if isinstance(thing, Artist):
         own: Any = thing.axes
         return [each for each in own.figure.axes if _overlaps(each, own)] or [own] if own else None
-    if type(thing).__module__.startswith(("seaborn.", "sklearn.")):
+    if str(type(thing).__module__).startswith(("seaborn.", "sklearn.")):
         figure = thing.plot()._figure if type(thing).__name__ == "Plot" else None
         found = (getattr(thing, name, None) for name in ("figure", "figure_", "_figure"))
         return next((list(each.get_axes()) for each in (figure, *found) if isinstance(each, Figure | SubFigure)), None)

@@ -33,7 +33,7 @@ class Recipe(Special):
 
 def capture(thing: Any, capturer: Capturer) -> Any:
     kind = type(thing)
-    if not kind.__module__.startswith("sklearn.") or isinstance(thing, dict | tuple):
+    if not str(kind.__module__).startswith("sklearn.") or isinstance(thing, dict | tuple):
         return NotImplemented
     # Defaults are left out: they differ between versions of scikit-learn.
     defaults = {name: each.default for name, each in inspect.signature(kind).parameters.items()}

@@ -13,7 +13,7 @@ from grader.questions.arguments import Arguments, Mistake
 from grader.questions.kinds import kind_for
 from grader.student import notebook
 
-__all__ = ["Mistake", "ask", "exercise", "redraw"]
+__all__ = ["Mistake", "ask", "exercise", "redraw", "test"]
 
 Drawer = TypeVar("Drawer", bound=Callable[[np.random.Generator], dict[str, Any]])
 
@@ -55,12 +55,34 @@ def ask(
     predicts: Any = None,
     attributes: Sequence[str] = (),
     rubric: str = "",
+    extra_credit: bool = False,
+    per_case: bool = False,
 ) -> None:
     """Makes `name` a question. Its value in the solution at this point is the right answer."""
     arguments = Arguments(**locals())
     question_kind = kind_for(arguments, notebook.namespace())
     if isinstance(notebook.recorder, SolutionProbe):
         notebook.recorder.ask(question_kind, arguments)
+
+
+@overload
+def test(question: Callable[[], object], /) -> Any: ...
+@overload
+def test(
+    question: str = "", /, *, points: float = 1, hidden: bool = False, hint: str = "", extra_credit: bool = False
+) -> Callable[[Callable[[], object]], Any]: ...
+def test(question: Any = "", /, **_: Any) -> Any:
+    """Decorates a function that passes or raises. The build reads it as text; in Jupyter it runs at once."""
+
+    def decorate(function: Callable[[], object]) -> Any:
+        if not notebook.recorder:
+            function()
+        return notebook.namespace().get(function.__name__, function)  # It may be named after what it tests.
+
+    return decorate(question) if callable(question) else decorate
+
+
+test.__test__ = False  # type: ignore[attr-defined]  # Or pytest would collect it.
 
 
 @overload

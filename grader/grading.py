@@ -8,18 +8,20 @@ from concurrent.futures import Future
 import msgspec
 from msgspec.structs import replace
 
-from grader.execution.runner import Runner
+from grader.execution.runner import Files, Runner
 from grader.marking.evidence import Evidence, Need, Rework
 from grader.marking.marks import mark
-from grader.marking.notes import notes_on
+from grader.marking.notes import notes_on, snags_in
 from grader.model.base import Cell, MachineFault, Output
-from grader.model.protocol import Override, Redrawn, Run, RunSpec
+from grader.model.protocol import Override, Redrawn, Run
 from grader.model.results import Graded, Mark, Result
 from grader.questions.keys import Bundle
 from grader.questions.question import Question
+from grader.sitting import Sitting
 from grader.student import practice
 from grader.wording import code
 
+_MOST_REPLACED = 5
 _REWORKS_KEPT = 2000
 _LARGEST_KEPT = 128 * 1024  # bytes
 
@@ -30,50 +32,63 @@ class Examiner:
     def __init__(self, runner: Runner, bundle: Bundle) -> None:
         self.runner = runner
         self.bundle = bundle
-        self.watches = tuple(question.watch() for question in bundle.key.questions)
+        self.watches = tuple(question.watch() for question in bundle.key.questions if question.IS_A_NAME)
         self.draws = (Redrawn(), *bundle.redraws)
         self._reworks: dict[Rework, Future[Run]] = {}
         self._lock = threading.Lock()
 
-    def grade(self, cells: Sequence[Cell]) -> Graded:
-        bundle, key = self.bundle, self.bundle.key
-        cells, notes = self._made_runnable(cells)
-        cells, pictures = self._without_pictures(cells)
-        run = self.runner.run(cells, bundle.data, RunSpec(self.watches, limits=key.limits), bundle.inputs)
-        marks = self.marks(cells, {0: run})
+    def grade(self, cells: Sequence[Cell], own: Mapping[str, bytes] | None = None) -> Graded:
+        """`own` are the files that were handed in beside the notebook."""
+        key, own = self.bundle.key, own or {}
+        cells, pictures = self._without_pictures(
+            [replace(each, source=practice.ENCODED.sub("", each.source)) for each in cells]
+        )
+        sitting = Sitting(self.runner, self.bundle, cells, own)
+        run = sitting.first_run(self.watches)
+        marks = self.marks(sitting, {0: run})
+        replaced = [
+            f"Your {code(name)} has the name of one of the exercise's files, so the exercise's was used instead."
+            for name in sorted(own.keys() - sitting.own.keys())
+            if own[name] != self.bundle.data.get(name, self.bundle.data.get(name.removeprefix("data/")))
+        ]
         result = Result(
             exercise=key.exercise,
             score=round(sum(each.score or 0 for each in marks), 6),
-            max_score=sum(each.max_score for each in marks),
-            notes=(*notes, *notes_on(key, run, marks)),
+            max_score=key.points,
+            notes=(*replaced[:_MOST_REPLACED], *notes_on(key, run, marks)),
             questions=marks,
             protections=run.protections,
+            snags=snags_in(run, marks, self.bundle.lesson_errors),
         )
-        outputs = run.outputs | pictures
-        return Graded(
-            result, outputs, {step: failure for step, failure in run.failures.items() if isinstance(step, int)}
-        )
+        failures = {step: failure for step, failure in run.failures.items() if isinstance(step, int)}
+        return Graded(result, run.outputs | pictures, failures)
 
-    def marks(self, cells: Sequence[Cell], runs: Mapping[Need, Run]) -> tuple[Mark, ...]:
+    def marks(self, sitting: Sitting, runs: Mapping[Need, Run]) -> tuple[Mark, ...]:
         def fetch(need: Need) -> Run:
-            return self._rework(need) if isinstance(need, Rework) else self._redraw(cells, need, runs[0])
+            if isinstance(need, Rework):
+                return self._rework(need)
+            return self._redraw(sitting, need, runs[0]) if isinstance(need, int) else sitting.in_kernel(runs[0])
 
-        return mark(self.bundle.key, cells, Evidence(runs, None if self.bundle.key.practice else fetch))
+        key = self.bundle.key
+        evidence = Evidence(runs, None if key.practice else fetch, sitting.placement, sitting.doubted(runs[0]))
+        return mark(key, sitting.cells, evidence)
 
-    def _redraw(self, cells: Sequence[Cell], draw: int, first: Run) -> Run:
+    def _redraw(self, sitting: Sitting, draw: int, first: Run) -> Run:
         key = self.bundle.key
         asked = [question for question in key.questions if question.is_formula]
         names = {each.id for question in asked for each in (question, *key.followed_by(question))}
         watches = tuple(replace(watch, givens=()) for watch in self.watches if watch.name in names)
-        spec = RunSpec(watches, self.draws[draw].overrides, key.limits, quiet=True, other_data=True)
+        spec = replace(key.spec(), watches=watches, overrides=self.draws[draw].overrides, quiet=True, other_data=True)
         inputs = {name: parcel for name, parcel in self.bundle.inputs.items() if name in names}
-        data = self.bundle.data | self.draws[draw].files
-        run = self.runner.run(cells, data, spec, inputs, first.left_out)
+        files, readings = Files(self.bundle.data | self.draws[draw].files, sitting.own), list(sitting.readings())
+        run = self.runner.run(sitting.cells, files, spec, inputs, first.left_out, readings)
         lost = [each for each in asked if _is_right(each, first, 0) and not _is_right(each, run, draw)]
         if not lost or "rebound" not in run.remarks:
             return run
         # `p = 0.5` may type the given again, or use its name for something else. Either reading will do.
-        other = self.runner.run(cells, data, replace(spec, replaces_once=True), inputs, first.left_out)
+        other = self.runner.run(
+            sitting.cells, files, replace(spec, replaces_once=True), inputs, first.left_out, readings
+        )
         return replace(
             run,
             answers=run.answers | {each.id: other.answers[each.id] for each in lost if _is_right(each, other, draw)},
@@ -107,9 +122,11 @@ class Examiner:
             for name, value in need.slips
         )
         drawn = self.draws[need.draw]
-        spec = RunSpec((), (*drawn.overrides, *slips), bundle.key.limits, role="rework", quiet=True, other_data=True)
+        spec = replace(
+            bundle.key.spec(), overrides=(*drawn.overrides, *slips), role="rework", quiet=True, other_data=True
+        )
         cells, _ = self._without_pictures(bundle.solution)
-        run = self.runner.run(cells, bundle.data | bundle.private_data | drawn.files, spec)
+        run = self.runner.run(cells, Files(bundle.data | bundle.private_data | drawn.files), spec)
         if any(each.stop == "crash" for each in run.failures.values()):
             raise MachineFault("the solution's kernel died while it went on from this student's answers")
         return Run(run.answers)  # Only the answers: a traceback from here would show the solution's code.
@@ -125,23 +142,6 @@ class Examiner:
         }
         shown = {index: each.outputs for index, each in pictures.items() if each and words.isdisjoint(each.names)}
         return [Cell("code", "") if index in shown else cell for index, cell in enumerate(cells)], shown
-
-    def _made_runnable(self, cells: Sequence[Cell]) -> tuple[list[Cell], list[str]]:
-        """Points paths on the student's own computer at the grader's copy of the data."""
-        notes: dict[str, None] = {}
-        changed = []
-        for index, cell in enumerate(cells):
-            source = practice.ENCODED.sub("", cell.source)
-            for name in self.bundle.data if cell.kind == "code" else ():
-                elsewhere = rf"""(["'])(?:[A-Za-z]:|~|/|drive/)[^"'\n]{{1,300}}(?<=[/\\]){re.escape(name)}\1"""
-                source, count = re.subn(elsewhere, repr(f"data/{name}"), source)
-                if count:
-                    notes[
-                        f"Cell {index + 1} reads {code(name)} from a path on your own computer; the exercise's copy was"
-                        " used instead."
-                    ] = None
-            changed.append(Cell(cell.kind, source))
-        return changed, list(notes)
 
 
 def _is_right(question: Question, run: Run, draw: int) -> bool:

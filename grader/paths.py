@@ -1,5 +1,7 @@
 """Where the bundled course and a student's data are, and how files get written."""
 
+import os
+import re
 import zlib
 from collections.abc import Iterable
 from pathlib import Path
@@ -7,6 +9,7 @@ from pathlib import Path
 PACKAGE = Path(__file__).resolve().parent
 # Inside the package once it is installed, and beside it in a checkout.
 KIT = PACKAGE / "kit" if (PACKAGE / "kit").is_dir() else PACKAGE.parent
+_CLUTTER = re.compile(r"\..*|__pycache__|__MACOSX|node_modules|Thumbs\.db|.*\.pyc|.*~")
 
 
 def upwards(*starts: Path) -> list[Path]:
@@ -31,3 +34,14 @@ def write_whole(path: Path, content: bytes) -> None:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def files_under(folder: Path) -> list[str]:
+    """By their paths inside it, without what is hidden, a cache or an environment."""
+    found = []
+    for place, folders, files in os.walk(folder):
+        folders[:] = [
+            each for each in folders if not _CLUTTER.fullmatch(each) and not Path(place, each, "pyvenv.cfg").exists()
+        ]
+        found += [Path(place, each).relative_to(folder).as_posix() for each in files if not _CLUTTER.fullmatch(each)]
+    return sorted(found)

@@ -1,6 +1,7 @@
 """Measures speed and memory. It is no test: run it by hand. See docs/performance.md.
 
 python tests/benchmark.py speed [--nbgrader PYTHON] | rerun | scale | gradescope | tables | chain
+python tests/benchmark.py marks --corpus DIR | against_peers --corpus DIR --peers PYTHON [--only NAME...]
 """
 
 import argparse
@@ -19,6 +20,7 @@ from statistics import median
 
 import benchmark_peers as peers
 import psutil
+from benchmark_corpus import against_peers, marks
 from notebooks import ACCURACY, ERRORS, PRECISION, Work, built_course, chained, course_at, grader, results_in
 from platforms import gradescope_layout
 
@@ -263,12 +265,17 @@ def chain(folder, options):
 
 
 if __name__ == "__main__":
-    benchmarks = {each.__name__: each for each in (speed, rerun, scale, gradescope, tables, chain)}
+    benchmarks = {
+        each.__name__: each for each in (speed, rerun, scale, gradescope, tables, chain, marks, against_peers)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("benchmark", choices=benchmarks)
     parser.add_argument("--size", type=int, help="how many submissions")
     parser.add_argument("--alone", action="store_true", help="speed, without nbclient")
     parser.add_argument("--nbgrader", type=Path, metavar="PYTHON", help="of another environment, which has nbgrader")
+    parser.add_argument("--corpus", type=Path, metavar="DIR", help="for marks and against_peers")
+    parser.add_argument("--only", nargs="*", metavar="NAME", help="these of the corpus's assignments")
+    parser.add_argument("--peers", type=Path, metavar="PYTHON", help="of another environment, with nbgrader and Otter")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         benchmarks[arguments.benchmark](Path(scratch), arguments)

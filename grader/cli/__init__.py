@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from grader.cli import authoring, classes, exports, students
+from grader.cli import authoring, classes, exports, students, switching
 from grader.cli.common import plainly
 
 app = typer.Typer(
@@ -18,9 +18,9 @@ app = typer.Typer(
 )
 for command in (
     *(classes.grade, classes.review, exports.export, students.check),
-    *(authoring.init, authoring.new, authoring.build, authoring.release, students.doctor),
+    *(authoring.init, authoring.new, switching.import_, authoring.build, authoring.release, students.doctor),
 ):
-    app.command()(plainly(command))
+    app.command(command.__name__.rstrip("_"))(plainly(command))
 
 
 def _print_version(wanted: bool) -> None:

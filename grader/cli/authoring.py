@@ -87,13 +87,13 @@ def build(
     course = Course.open(course_folder)
     if course.root == PACKAGE / "kit" and not check:
         raise GraderError("This folder holds no solutions/. Go to your course, or start one with `grader init DIR`.")
-    with Runner(course.secrets) as runner:
+    with Runner(course.secrets, modules=course.modules) as runner:
         exercises = built(course, names, runner, jobs, must_succeed=False)
     failed = any(each.problems for each in exercises)
     for each in (each for each in exercises if each.bundle):
         assert each.bundle
         questions = each.bundle.key.questions
-        size = f"{counted(len(questions), 'question')}, {format_points(sum(one.points for one in questions))} points"
+        size = f"{counted(len(questions), 'question')}, {format_points(each.bundle.key.points)} points"
         if is_current(course, each):
             say(f"✓ {each.name}: sound and up to date ({size})")
         elif check:
@@ -127,7 +127,7 @@ def release(
 
     course = Course.open(course_folder)
     earlier_files(folder)
-    with Runner(course.secrets) as runner:
+    with Runner(course.secrets, modules=course.modules) as runner:
         exercises = built(course, exercise, runner, jobs)
         files = release_files(course, exercises)
         if with_solutions:

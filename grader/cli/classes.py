@@ -65,7 +65,7 @@ def grade(
             raise GraderError(f"{path} doesn't exist.")
         if path.resolve() == out.resolve():
             raise GraderError(f"{path} can't be both a PATH and the --out folder.")
-    with Runner([*course.secrets, out, *paths], sandbox.value, cold) as runner:
+    with Runner([*course.secrets, out, *paths], sandbox.value, cold, course.modules) as runner:
         if sandbox == SandboxChoice.require and not scheduler:
             runner.protections()
         if not (out / "gradebook.sqlite").exists():

@@ -100,7 +100,7 @@ def _to_gradescope(course_folder: Path | None, wanted: list[str] | None, to: Pat
     from grader.wording import format_points
 
     course = Course.open(course_folder)
-    with Runner(course.secrets) as runner:
+    with Runner(course.secrets, modules=course.modules) as runner:
         exercises = built(course, wanted, runner, None)
     write_whole(to / "gradescope.zip", autograder_zip(course, [each.name for each in exercises]))
     questions = [question for each in exercises if each.bundle for question in each.bundle.key.questions]
@@ -130,7 +130,7 @@ def _to_classroom50(course_folder: Path | None, release: Path | None, wanted: li
         files = {name: (release / name).read_bytes() for name in earlier_files(release)}
     else:
         course = Course.open(course_folder)
-        with Runner(course.secrets) as runner:
+        with Runner(course.secrets, modules=course.modules) as runner:
             files = release_files(course, built(course, wanted, runner, None))
     write_release(to / "classroom50", autograder_files(files))
     say(

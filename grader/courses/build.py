@@ -9,7 +9,6 @@ from grader.courses.course import Course
 from grader.courses.proofs import Proof
 from grader.courses.secrets import exposed_secrets
 from grader.courses.solution import Solution
-from grader.courses.sources.native import read_solution
 from grader.courses.stub import as_file
 from grader.execution.runner import Runner
 from grader.grading import Examiner
@@ -54,7 +53,7 @@ def orphaned_stubs(course: Course) -> list[str]:
 
 def _build_one(course: Course, name: str, runner: Runner) -> Built:
     try:
-        solution = read_solution(course.paths[name])
+        solution = course.read(name)
         if problems := list(exposed_secrets(course, solution)):
             return Built(name, problems=problems)
         bundle = make_bundle(course, solution, runner)
@@ -64,7 +63,7 @@ def _build_one(course: Course, name: str, runner: Runner) -> Built:
     except GraderError as error:
         return Built(name, problems=[str(error)])
     key = practice.practice_key(bundle.key)
-    stub = as_file(solution, key=practice.encode(key), install=course.settings.install)
+    stub = as_file(solution, key=practice.encode(key), install=course.settings.install, files=bundle.data)
     too_large = [
         f"{solution.place(whole.id)}: `{whole.id}` is too large for the practice key, so check() tests only its form."
         for whole, public in zip(bundle.key.questions, key.questions, strict=True)

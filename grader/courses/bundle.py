@@ -9,10 +9,12 @@ import msgspec
 from msgspec.structs import replace
 
 from grader.courses.course import Course
-from grader.courses.solution import Solution, parse
-from grader.courses.stub import notebook_cells
+from grader.courses.plans import planned
+from grader.courses.rehearsal import rehearsed, with_stub
+from grader.courses.solution import Solution
+from grader.courses.stub import layout_of, notebook_cells
 from grader.execution.environment import unmet
-from grader.execution.runner import Runner
+from grader.execution.runner import Files, Runner
 from grader.marking.missing import describe
 from grader.marking.prose import checksum
 from grader.model.base import Cell, GraderError
@@ -20,61 +22,89 @@ from grader.model.protocol import Redrawn, Run, RunSpec
 from grader.questions.keys import Bundle, Key, Picture
 from grader.questions.kinds import AnyQuestion
 from grader.questions.question import Question
+from grader.questions.scopes import parse
+from grader.sitting import Sitting
 from grader.values import numbers
 from grader.values.plain import (
+    Parcel,
     Seq,
 )
 
 
 def make_bundle(course: Course, solution: Solution, runner: Runner) -> Bundle:
-    limits, declared = course.settings.limits, solution.declared
     if problems := unmet(course.settings.requirements):
         raise GraderError(f"grader.toml lists packages that notebooks need, but here {'; '.join(problems)}.")
-    data = course.files(solution.name, declared.data)
-    first = run_solution(course, solution, runner)
-    questions = questions_in(first)
-    _check_questions(solution, questions)
-    redraws = first.redraws if any(question.is_formula for question in questions) else ()
-    redrawn = [questions_in(run_solution(course, solution, runner, each)) for each in redraws]
-    noisy = _only_rounding_error(course, solution, runner, questions)
-
+    bundle = _from_solution(course, solution, runner)
+    if any(cell.suites for cell in solution.cells):
+        bundle, run = rehearsed(bundle, solution, runner, course.student_files(solution))
+        failed = {step: failure for step, failure in run.failures.items() if isinstance(step, int)}
+        remarks = (describe(_origin(solution, step), each, bundle.key.limits) for step, each in failed.items())
+        errors = (each.error or each.stop for each in failed.values())
+        bundle = replace(bundle, lesson_errors=tuple(errors), remarks=tuple(remarks))
     cells = notebook_cells(solution)
-    watches = tuple(replace(question.watch(), givens=()) for question in questions)
-    stub = runner.run(
-        cells, data, RunSpec(watches, limits=limits), {each.id: Seq(()) for each in questions if each.IS_CALLED}
+    named = [each for each in bundle.key.questions if each.IS_A_NAME]
+    no_cases: dict[str, Parcel] = {each.id: Seq(()) for each in named if each.IS_CALLED}
+    sitting = Sitting(runner, replace(bundle, inputs=no_cases), cells, {})
+    stub = sitting.first_run(tuple(replace(each.watch(), givens=()) for each in named), quiet=bool(solution.imported))
+    bundle = with_stub(bundle, sitting, stub)
+    prose = (line for cell in cells if cell.kind != "code" for line in cell.source.splitlines())
+    key = replace(
+        bundle.key,
+        questions=tuple(
+            replace(each, blank=stub.answers[each.id].digest) if each.id in stub.answers else each
+            for each in bundle.key.questions
+        ),
+        stub_lines=tuple(sorted(set(map(checksum, prose)))) if named else (),
+        stub_names=tuple(sorted(name for name in stub.names if any(name in cell.source for cell in cells))),
     )
+    return replace(bundle, key=key, pictures=dict(_pictures(solution, cells, stub)))
 
-    def completed(index: int, question: AnyQuestion) -> AnyQuestion:
+
+def _from_solution(course: Course, solution: Solution, runner: Runner) -> Bundle:
+    """All that takes no run of the tests or of the stub."""
+    declared = solution.declared
+    data, private = (course.files(solution.name, each) for each in (declared.data, declared.private))
+    first = run_solution(course, solution, runner) if solution.asked else Run()
+    asked = questions_in(first)
+    _check_questions(solution, asked)
+    redraws = first.redraws if any(question.is_formula for question in asked) else ()
+    redrawn = [questions_in(run_solution(course, solution, runner, each)) for each in redraws]
+    noisy = _only_rounding_error(course, solution, runner, asked)
+    questions: dict[str, AnyQuestion] = {cell.manual.id: cell.manual for cell in solution.cells if cell.manual}
+    for index, question in enumerate(asked):
         expected = (*question.expected, *(each[index].expected[0] for each in redrawn))
         if question.id in noisy:
             expected = tuple(replace(each, noise=numbers.TINY) for each in expected)
-        return replace(
-            question,
-            expected=expected,
-            blank=stub.answers[question.id].digest if question.id in stub.answers else "",
-        )
-
-    prose = (line for cell in cells if cell.kind != "code" for line in cell.source.splitlines())
+        questions[question.id] = replace(question, expected=expected)
+    if any(cell.suites for cell in solution.cells):
+        questions |= planned(solution, (content for name, content in (data | private).items() if name.endswith(".py")))
     key = Key(
         exercise=solution.name,
         title=solution.title,
-        questions=tuple(completed(index, question) for index, question in enumerate(questions)),
+        questions=tuple(questions[name] for name in solution.questions),
         exam=declared.mode == "exam",
         data={name: zlib.crc32(content) for name, content in data.items()},
-        stub_lines=tuple(sorted(set(map(checksum, prose)))),
-        stub_names=tuple(sorted(name for name in stub.names if any(name in cell.source for cell in cells))),
-        limits=limits,
+        limits=course.settings.limits,
+        layout=layout_of(solution),
+        is_imported=bool(solution.imported),
+        seeding=solution.seeding,
     )
     return Bundle(
         key=key,
         data=data,
         inputs={each.name: each.inputs for each in first.asked if each.inputs},
         solution=solution.runnable(),
-        private_data=course.files(solution.name, declared.private),
+        private_data=private,
         redraws=redraws,
-        pictures=dict(_pictures(solution, cells, stub)),
-        model_answers={name: "\n\n".join(solution.cells[at].blocks).strip() for name, at in solution.written.items()},
+        model_answers=solution.model_answers,
     )
+
+
+def _origin(solution: Solution, step: int) -> str:
+    """Of a cell of the solved notebook."""
+    source = notebook_cells(solution, solved=True)[step].source
+    found = (index for index, cell in enumerate(solution.cells) if cell.as_solved.strip() == source.strip())
+    return f"{solution.place(next(found, 0))}: it"
 
 
 def run_solution(
@@ -98,11 +128,16 @@ def run_solution(
         other_data=other_rounding or drawn != Redrawn(),
         other_rounding=other_rounding,
         marking_functions=solution.marking_functions,
+        is_as_laid_out=bool(solution.imported),
+        before_each_cell=solution.seeding,
     )
-    run = runner.run(
-        solution.runnable(), course.files(solution.name, declared.data + declared.private) | drawn.files, spec
+    files = Files(
+        course.files(solution.name, declared.data + declared.private) | drawn.files, course.student_files(solution)
     )
+    run = runner.run(solution.runnable(), files, spec)
     for step, failure in run.failures.items():
+        if isinstance(step, int) and solution.may_fail(step):
+            continue
         changed = ", ".join([*drawn.files, *(each.name for each in drawn.overrides)])
         words = describe(f"With {changed} redrawn, it" if changed else "It", failure, limits)
         if failure.error == "GraderError":
@@ -114,8 +149,8 @@ def run_solution(
         elif failure.error == "ModuleNotFoundError":
             words += " Install it beside grader-kit or, if it is the course's own, declare it in exercise(data=[...])."
         raise GraderError(f"{solution.place(step if isinstance(step, int) else 0)}: {words}")
-    if (asked := [each.name for each in run.asked]) != solution.questions:
-        odd = next((name for name in solution.questions if asked.count(name) != 1), solution.questions[0])
+    if (asked := [each.name for each in run.asked]) != solution.asked:
+        odd = next((name for name in solution.asked if asked.count(name) != 1), solution.asked[0])
         raise GraderError(
             f"{solution.place(odd)}: each ask() must run exactly once, in order. Move it out of any loop, `if` or"
             " function."

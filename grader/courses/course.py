@@ -1,5 +1,7 @@
 """A course folder: `solutions/`, `data/`, `exercises/` and, optionally, `grader.toml`."""
 
+import dataclasses
+import re
 import tomllib
 from contextlib import suppress
 from dataclasses import dataclass
@@ -11,10 +13,11 @@ from typing import Literal
 import msgspec
 from msgspec.structs import replace
 
-from grader.courses.solution import Declared, Solution
-from grader.courses.sources.native import read_solution
+from grader.courses.solution import Declared, Imported, Solution
 from grader.model.base import GraderError, Limits, Record
-from grader.paths import KIT
+from grader.paths import KIT, files_under
+
+_IMPORT = re.compile(r"""(?:^|")[ \t]*(?:from +([\w.]+) +import +\(?([\w, ]*)|import +([\w., ]+))""", re.MULTILINE)
 
 
 class Settings(Record, frozen=True, forbid_unknown_fields=True):
@@ -59,15 +62,64 @@ class Course:
 
     @cached_property
     def solutions(self) -> dict[str, Solution]:
-        return {name: read_solution(path) for name, path in self.paths.items()}
+        return {name: self.read(name) for name in self.paths}
+
+    def read(self, name: str) -> Solution:
+        from grader.courses.sources import native, peers
+
+        if not (imported := self.imported(name)):
+            return native.read_solution(self.paths[name])
+        solution = peers.read_imported(self.paths[name], imported)
+        data, private = list[str](), list[str]()
+        for file in self.imported_files(name):
+            if not _is_among(file, imported.student_files):
+                is_private = _is_among(file, (*imported.private, *solution.declared.private))
+                (private if is_private else data).append(file)
+        return dataclasses.replace(
+            solution, declared=replace(solution.declared, data=tuple(data), private=tuple(private))
+        )
+
+    def imported(self, name: str) -> Imported | None:
+        if not (file := self.paths[name].with_suffix(".toml")).is_file():
+            return None
+        try:
+            settings = tomllib.loads(file.read_text("utf-8-sig"))
+            return msgspec.convert(settings, Imported) if "dialect" in settings else None
+        except (ValueError, msgspec.ValidationError) as error:
+            raise GraderError(f"solutions/{file.name}: {error}") from None
+
+    def imported_files(self, name: str) -> list[str]:
+        return files_under(self.root / "data" / name)
+
+    def student_files(self, solution: Solution) -> dict[str, bytes]:
+        """What the solution hands in beside its notebook."""
+        names = solution.imported.student_files if solution.imported else ()
+        found = self.imported_files(solution.name) if names else ()
+        return self.files(solution.name, tuple(each for each in found if _is_among(each, names)))
+
+    @cached_property
+    def modules(self) -> list[str]:
+        """What the solutions and their helpers import, told by eye: the fork server starts before they are read."""
+        helpers = [self.root / "data" / each for each in files_under(self.root / "data") if each.endswith(".py")]
+        text = "\n".join(each.read_text("utf-8", "replace") for each in (*self.paths.values(), *helpers))
+        own = {part.removesuffix(".py") for each in helpers for part in each.relative_to(self.root / "data").parts}
+        found = imports_in(text.replace("\\n", "\n")) + (["matplotlib.pyplot"] if ".plot" in text else [])
+        return [each for each in found if each.partition(".")[0] not in own]
+
+    @property
+    def requirements(self) -> tuple[str, ...]:
+        imported = (each for name in self.paths for each in getattr(self.imported(name), "requirements", ()))
+        own = {re.split(r"[^\w.-]", each)[0].lower() for each in self.settings.requirements}
+        return (*self.settings.requirements, *sorted({each for each in imported if each.lower() not in own}))
 
     @cached_property
     def declarations(self) -> dict[str, Declared]:
         """Of the solutions that can be read. Each of the others is refused when it is built."""
         found = {}
-        for name, path in self.paths.items():
+        for name in self.paths:
             with suppress(GraderError):
-                found[name] = read_solution(path).declared
+                if not self.imported(name):  # Such an exercise has a folder of its own.
+                    found[name] = self.read(name).declared
         return found
 
     @property
@@ -87,9 +139,22 @@ class Course:
         return self.root / "exercises" / f"{name}.ipynb"
 
     def files(self, exercise: str, names: tuple[str, ...]) -> dict[str, bytes]:
+        folder = self.root / "data" / (exercise if self.imported(exercise) else "")
         try:
-            return {name: (self.root / "data" / name).read_bytes() for name in names}
+            return {name: (folder / name).read_bytes() for name in names}
         except OSError as error:
             raise GraderError(
                 f"solutions/{self.paths[exercise].name} declares {error.filename}: {error.strerror}."
             ) from None
+
+
+def _is_among(file: str, names: tuple[str, ...]) -> bool:
+    return any(f"{file}/".startswith(f"{each.rstrip('/')}/") for each in names)
+
+
+def imports_in(text: str) -> list[str]:
+    found: list[str] = []
+    for package, names, plain in _IMPORT.findall(text):
+        found += [package, *(f"{package}.{each}" for each in re.findall(r"\b[a-z]\w*", names))] if package else []
+        found += [each.split()[0] for each in plain.split(",") if each.strip()]
+    return list(dict.fromkeys(found))

@@ -7,6 +7,7 @@ from grader.courses.bundle import questions_in, run_solution
 from grader.courses.course import Course
 from grader.courses.solution import Solution
 from grader.courses.stub import notebook_cells
+from grader.courses.suite_proofs import suite_problems
 from grader.grading import Examiner
 from grader.marking.evidence import Need
 from grader.marking.missing import describe
@@ -14,6 +15,7 @@ from grader.model.protocol import Answer, Redrawn, Run
 from grader.model.results import Mark
 from grader.questions.question import Question
 from grader.questions.value import ValueQuestion
+from grader.sitting import Sitting
 from grader.values import numbers
 from grader.values.digests import digest_of
 from grader.values.plain import (
@@ -37,18 +39,25 @@ class Proof:
 
     def problems(self) -> list[str]:
         """Each check assumes that those before it passed."""
+        self.warnings += [
+            f"{self.solution.path.parent.name}/{self.solution.path.name}: {each}" for each in self.solution.warnings
+        ]
+        asked = [[self.repeats], [self.kinds, self.solution_and_stub_score], [self.mistakes, self.constants]]
         for checks in (
-            [self.repeats],
-            [self.kinds, self.solution_and_stub_score],
-            [self.mistakes, self.constants, self.leaks],
+            [self.tests],
+            *(asked if self.solution.asked else ()),
+            [] if self.solution.imported else [self.leaks],
         ):
             if found := [f"{self.solution.place(where)}: {problem}" for check in checks for where, problem in check()]:
                 return found
         return []
 
+    def tests(self) -> Problems:
+        return suite_problems(self.course, self.solution, self.examiner, self.warnings)
+
     def repeats(self) -> Problems:
         """Under other seeds, since a student's own Jupyter has none."""
-        varying = list(self.key.questions)
+        varying = [each for each in self.key.questions if each.IS_A_NAME]
         for seed in range(1, _SEEDS_TRIED + 1):
             run = run_solution(self.course, self.solution, self.examiner.runner, Redrawn(), seed=seed)
             again = {each.id: each for each in questions_in(run)}
@@ -60,12 +69,16 @@ class Proof:
 
     def solution_and_stub_score(self) -> Problems:
         blank_cells = notebook_cells(self.solution)
-        solved = self.examiner.grade(notebook_cells(self.solution, solved=True))
+        solved = self.examiner.grade(
+            notebook_cells(self.solution, solved=True), self.course.student_files(self.solution)
+        )
         blank = self.examiner.grade(blank_cells)
         for question, right, empty in zip(
             self.key.questions, solved.result.questions, blank.result.questions, strict=True
         ):
             name = question.id
+            if not question.IS_A_NAME:
+                continue
             if empty.score or (right.verdict == "unanswered" and question.blank):
                 yield (
                     name,
@@ -82,7 +95,7 @@ class Proof:
                         " solution block. Move what the solution needs into another cell."
                     ),
                 )
-        for index, failure in list(blank.failures.items())[:1]:
+        for index, failure in [] if self.solution.imported else list(blank.failures.items())[:1]:
             self.warnings.append(
                 f"solutions/{self.solution.path.name}: {describe(f'Cell {index + 1} of the untouched stub', failure)}"
             )
@@ -123,7 +136,7 @@ class Proof:
     def leaks(self) -> Problems:
         advice = [text for each in self.key.questions for text in (each.hint, *(one.feedback for one in each.mistakes))]
         public = _squashed("\n".join([*(cell.source for cell in notebook_cells(self.solution)), *advice]))
-        telling = re.compile(rf"\s*(return |({'|'.join(self.solution.questions)})\s*=)")
+        telling = re.compile(rf"\s*(return |({'|'.join(map(re.escape, self.solution.questions))})\s*=)")
         for index, cell in enumerate(self.solution.cells):
             for line in (line for block in cell.blocks for line in block.splitlines()):
                 text = _squashed(re.sub(r"  #.*|!\[.*?\]\(attachment:.*?\)", "", line))
@@ -144,7 +157,11 @@ class Proof:
                 each.id: Answer(each.id, each.expected[draw].right[0]) for each in self.key.followed_by(question)
             }
             evidence[draw] = Run(earlier | {question.id: Answer(question.id, value)})
-        return next(each for each in self.examiner.marks((), evidence) if each.id == question.id)
+        return next(
+            each
+            for each in self.examiner.marks(Sitting(self.examiner.runner, self.examiner.bundle, (), {}), evidence)
+            if each.id == question.id
+        )
 
 
 def _has_same_cases(question: Question, other: Question) -> bool:

@@ -26,12 +26,12 @@ def boilerplate(name: str, **values: str) -> bytes:
 
 
 def release_files(course: Course, exercises: Sequence[Built]) -> dict[str, bytes]:
-    files = installation(course.settings.requirements)
+    files = installation(course.requirements)
     contents = []
     for built in exercises:
         assert built.bundle
         files[f"exercises/{built.name}.ipynb"] = built.stub
-        files |= {f"data/{name}": content for name, content in built.bundle.data.items()}
+        files |= {f"data/{built.bundle.key.path_of(name)}": content for name, content in built.bundle.data.items()}
         contents.append(f"- `exercises/{built.name}.ipynb`: {built.bundle.key.title}")
     files["README.md"] = boilerplate("student_readme.md", contents="\n".join(contents))
     files[".github/workflows/check.yml"] = boilerplate("student_workflow.yml")
@@ -46,9 +46,13 @@ def worked_notebooks(course: Course, exercises: Sequence[Built], runner: Runner)
         assert built.bundle
         solution = course.solutions[built.name]
         key = practice.encode(practice.practice_key(built.bundle.key))
-        outputs = Examiner(runner, built.bundle).grade(notebook_cells(solution, solved=True)).outputs
+        outputs = (
+            Examiner(runner, built.bundle)
+            .grade(notebook_cells(solution, solved=True), course.student_files(solution))
+            .outputs
+        )
         files[f"worked/{built.name}.ipynb"] = as_file(
-            solution, key=key, install=course.settings.install, outputs=outputs
+            solution, key=key, install=course.settings.install, files=built.bundle.data, outputs=outputs
         )
     return files
 

@@ -1,16 +1,24 @@
 """The notebooks derived from a solution: the student's stub, and the solution as a student would hand it in."""
 
 import ast
+import base64
 import json
+import mimetypes
+import posixpath
 import re
 import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 from urllib.parse import unquote
 
-from grader.courses.solution import Solution, SolutionCell, parse
+from msgspec.structs import replace
+
+from grader.courses.plans import names_read
+from grader.courses.solution import Solution, SolutionCell
 from grader.marking.prose import PLACEHOLDER, label
 from grader.model.base import Cell, Output
+from grader.model.layout import Slot, lines_of, names_set_in
+from grader.questions.scopes import parse
 
 FORMAT = 1
 _SETUP = """\
@@ -36,6 +44,40 @@ _HOW_TO = """\
 **How this works.** Run the cells from the top, and replace each `...` with your own code. \
 The `check` cell under an answer {checks}; `hint("name")` gives a nudge, and `check()` shows your progress. \
 Keep each answer above its check, since that is where it is read. Save before you hand in."""
+_HOW_TO_IMPORTED = """\
+**How this works.** Run the cells from the top. The `check` cell under an answer runs its public tests, and `check()` \
+shows your progress. Keep each answer above its check, since that is where it is tested. Save before you hand in."""
+
+
+def layout_of(solution: Solution) -> tuple[Slot, ...]:
+    """One layout fits our stub and the peer's own release."""
+    if not solution.imported and not any(cell.suites or cell.answers for cell in solution.cells):
+        return ()
+    manual = {cell.answers: cell.manual.id for cell in solution.cells if cell.manual}
+    slots, names = [], set[int]()
+    for index, cell in enumerate(solution.cells):
+        answers = manual.get(cell.answers, cell.answers)
+        own = names_set_in(cell.as_solved) if cell.is_answer and cell.kind == "code" else frozenset()
+        names |= own
+        shown, check = _derived(solution, index, solved=False)
+        for each in shown:
+            slot = Slot(
+                _sorted(lines_of(each.source)), _sorted(own), each.label, each.kind == "code", cell.is_answer, answers
+            )
+            slots.append(replace(slot, locked=each.source if cell.is_locked and slot.is_code else None))
+        if check:
+            checks = (*cell.asks, *(each.id for each in cell.suites))
+            lines = _sorted(lines_of(cell.as_test or ""))
+            slots.append(
+                Slot(lines, _sorted(names), check.label, True, checks=checks, is_test=cell.as_test is not None)
+            )
+        elif cell.manual and not any(each.answers == answers for each in slots):
+            slots.append(Slot(answers=answers))
+    return tuple(slots)
+
+
+def _sorted(numbers: Iterable[int]) -> tuple[int, ...]:
+    return tuple(sorted(numbers))
 
 
 def notebook_cells(solution: Solution, *, solved: bool = False) -> list[Cell]:
@@ -43,11 +85,10 @@ def notebook_cells(solution: Solution, *, solved: bool = False) -> list[Cell]:
 
 
 def _with_attachments(solution: Solution, solved: bool, key: str, install: str) -> list[tuple[Cell, dict[str, Any]]]:
-    cells = [
-        (each, _shown_in(each.source, origin.attachments))
-        for index, origin in enumerate(solution.cells)
-        for each in _derived(solution, index, solved)
-    ]
+    cells = []
+    for index, origin in enumerate(solution.cells):
+        shown, check = _derived(solution, index, solved)
+        cells += [(each, _shown_in(each.source, origin.attachments)) for each in (*shown, check) if each]
     checks = (
         "tells you whether it has the right form"
         if solution.declared.mode == "exam"
@@ -55,8 +96,9 @@ def _with_attachments(solution: Solution, solved: bool, key: str, install: str) 
     )
     how = json.dumps(f"Run `%pip install {install}` in a new cell.")[1:-1] if install else _INSTALL
     setup = _SETUP.format(name=solution.name, key=key, install=how)
-    first_code = next(index for index, (cell, _) in enumerate(cells) if cell.kind == "code")
-    cells[first_code:first_code] = [(Cell("markdown", _HOW_TO.format(checks=checks)), {}), (Cell("code", setup), {})]
+    first_code = next((index for index, (cell, _) in enumerate(cells) if cell.kind == "code"), 0)
+    how_to = _HOW_TO_IMPORTED if solution.imported else _HOW_TO.format(checks=checks)
+    cells[first_code:first_code] = [(Cell("markdown", how_to), {}), (Cell("code", setup), {})]
     return [*cells, (Cell("code", "check()  # How far have you come?"), {})]
 
 
@@ -70,28 +112,33 @@ def _shown_in(source: str, attachments: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _derived(solution: Solution, index: int, solved: bool) -> Iterator[Cell]:
+def _derived(solution: Solution, index: int, solved: bool) -> tuple[list[Cell], Cell | None]:
+    """The cells that stand for one of the solution's, and the check below them."""
     cell = solution.cells[index]
-    written = next((name for name, at in solution.written.items() if at == index), None)
-    if written:
+    names = [*cell.asks, *(each.id for each in cell.suites)]
+    check = Cell("code", "\n".join(f'check("{name}")' for name in names), cell.label if cell.suites else "")
+    if cell.solved is not None:
+        source = (cell.solved if solved else cell.parts[0]).strip("\n")
+        is_kept = source.strip() or (cell.kind == "code" and not cell.is_marking)  # It may be there to be filled in.
+        return [Cell(cell.kind, source, "" if cell.suites else cell.label)] if is_kept else [], check if names else None
+    if written := next((name for name, at in solution.written.items() if at == index), None):
         prompt, *_, after = cell.parts
         answer = "\n\n".join(cell.blocks).strip() if solved else PLACEHOLDER
         sources = [prompt, f"{label(written)}\n\n{answer}", after]
     else:
+        tested = names_read(test.case for each in solution.cells for suite in each.suites for test in suite.tests)
         parts = (
-            part if solved or turn % 2 == 0 else _gap(cell, part, solution.questions)
+            part if solved or turn % 2 == 0 else _gap(cell, part, {*solution.asked, *tested})
             for turn, part in enumerate(cell.parts)
         )
         sources = ["\n".join(part for part in parts if part)]
-    yield from (Cell(cell.kind, source.strip("\n")) for source in sources if source.strip())
-    if cell.asks:
-        yield Cell("code", "\n".join(f'check("{name}")' for name in cell.asks))
+    return [Cell(cell.kind, source.strip("\n")) for source in sources if source.strip()], check if names else None
 
 
-def _gap(cell: SolutionCell, block: str, asked: Sequence[str]) -> str:
+def _gap(cell: SolutionCell, block: str, asked: Collection[str]) -> str:
     """What stands in for a solution block: a placeholder for each answer that it sets."""
     if cell.kind != "code":
-        return ""
+        return PLACEHOLDER if cell.answers else ""
     first = next((line for line in block.splitlines() if line.strip()), "")
     indent = first[: len(first) - len(first.lstrip())]
     try:
@@ -100,6 +147,9 @@ def _gap(cell: SolutionCell, block: str, asked: Sequence[str]) -> str:
         statements = []
     lines: dict[str, str] = {}
     for statement in statements if not indent else ():
+        if isinstance(statement, ast.ClassDef) and statement.name in asked:
+            lines[statement.name] = f"class {statement.name}:\n    ..."
+            continue
         if isinstance(statement, ast.FunctionDef):
             if statement.name in asked:
                 lines[statement.name] = f"def {statement.name}({ast.unparse(statement.args)}):\n    ..."
@@ -111,12 +161,19 @@ def _gap(cell: SolutionCell, block: str, asked: Sequence[str]) -> str:
 
 
 def as_file(
-    solution: Solution, *, key: str, install: str, outputs: dict[int, tuple[Output, ...]] | None = None
+    solution: Solution,
+    *,
+    key: str,
+    install: str,
+    files: Mapping[str, bytes],
+    outputs: dict[int, tuple[Output, ...]] | None = None,
 ) -> bytes:
     """The stub or, with `outputs`, the worked notebook. The same each time, and laid out as Jupyter saves it."""
     nodes = []
     for index, (cell, attachments) in enumerate(_with_attachments(solution, outputs is not None, key, install)):
         node: dict[str, Any] = {"cell_type": cell.kind, "id": f"cell-{index + 1}", "metadata": {}}
+        if solution.imported and cell.kind == "markdown":
+            cell, attachments = _with_pictures(cell, attachments, files)
         node["source"] = cell.source.splitlines(keepends=True)
         if cell.kind == "code":
             node |= {
@@ -125,6 +182,8 @@ def as_file(
             }
         elif attachments:
             node["attachments"] = attachments
+        if cell.label:
+            node["metadata"] = {"nbgrader": {"grade_id": cell.label}}
         if cell.source.startswith(_SETUP[:30]):
             node["metadata"] = {"cellView": "form", "jupyter": {"source_hidden": True}}
         nodes.append(node)
@@ -144,3 +203,19 @@ def _output_node(output: Output) -> dict[str, Any]:
         "metadata": {},
         "data": {mime.get(output.kind, "text/plain"): output.content},
     }
+
+
+def _with_pictures(cell: Cell, attachments: dict[str, Any], files: Mapping[str, bytes]) -> tuple[Cell, dict[str, Any]]:
+    """A stub doesn't lie beside its exercise's files, so the pictures among them are pasted in."""
+    attachments = dict(attachments)
+
+    def pasted(found: re.Match[str]) -> str:
+        name = posixpath.normpath(unquote(found[2])).lstrip("./")
+        if name not in files or not (kind := mimetypes.guess_type(name)[0] or "").startswith("image/"):
+            return found[0]
+        label = re.sub(r"[^\w.-]", "_", name)
+        attachments[label] = {kind: base64.b64encode(files[name]).decode()}
+        return f"{found[1]}attachment:{label}"
+
+    source = re.sub(r"""(!\[[^\]\n]*\]\(|<img [^>]*?src=["'])([^)"'\s]+)""", pasted, cell.source)
+    return replace(cell, source=source), attachments

@@ -1,79 +1,116 @@
-"""One pass through a notebook's steps, in one kernel."""
+"""One pass through a notebook's steps, in one kernel, with the judge's beside it if there are tests."""
 
 import asyncio
+import socket
 from collections.abc import Callable
+from contextlib import AsyncExitStack
 from pathlib import Path
 
-import msgspec
+from msgspec.structs import replace
 
 from grader.execution.channels import KernelLost
 from grader.execution.driver import Driver
 from grader.execution.launch import ForkClient
 from grader.execution.provision import start_kernel
 from grader.execution.usage import Meter
-from grader.model.base import Output
-from grader.model.protocol import Answer, Asked, Failure, Names, Redrawn, Remark, Run, RunSpec, Step
+from grader.model.base import MachineFault, Output
+from grader.model.cases import CaseId
+from grader.model.protocol import (
+    Answer,
+    Asked,
+    CaseResult,
+    Failure,
+    Found,
+    Names,
+    Redrawn,
+    Remark,
+    Run,
+    RunSpec,
+    Step,
+)
 
 
 class Attempt:
-    def __init__(self, steps: dict[Step, str], spec: RunSpec, left_out: dict[Step, Failure]) -> None:
+    def __init__(
+        self, steps: dict[Step, str], judged: dict[Step, str], spec: RunSpec, left_out: dict[Step, Failure]
+    ) -> None:
+        """`judged` has what the judge runs during some of the steps."""
         self.steps = steps
+        self.judged = judged
         self.spec = spec
         self.left_out = left_out
         self.failures: dict[Step, Failure] = {}
         self.outputs: dict[int, tuple[Output, ...]] = {}
+        self.cases: dict[CaseId, CaseResult] = {}
+        self.found: dict[str, int] = {}
         self.reports: list[object] = []
         self.killed_in: Step | None = None
 
-    def go(self, folder: Path, fork_server: ForkClient | None, check_in: Callable[[], None]) -> bool:
-        """Whether the kernel was lost. That step is then in `left_out` or, if it was killed, in `killed_in`."""
+    def go(self, folders: list[Path], fork_server: ForkClient | None, check_in: Callable[[], None]) -> bool:
+        """Whether a kernel was lost. That step is then in `left_out` or, if it was killed, in `killed_in`."""
 
         async def drive() -> bool:
-            manager = await start_kernel(folder, fork_server)
-            meter = Meter(getattr(manager.provisioner, "pid", 0), folder / "work", self.spec.limits)
-            driver = Driver(manager, self.spec, meter, check_in)
-            try:
-                await driver.connect()
-                return await self._go(driver)
-            finally:
-                await driver.close()
+            async with AsyncExitStack() as stack:
+                meter, drivers = Meter(self.spec.limits), []
+                ends = map(stack.enter_context, socket.socketpair()) if self.judged else iter([None])
+                for folder, link in zip(folders, list(ends), strict=True):
+                    manager = await start_kernel(folder, fork_server, link)
+                    meter.add(getattr(manager.provisioner, "pid", 0), folder / "work")
+                    drivers.append(Driver(manager, self.spec, meter, check_in))
+                    stack.push_async_callback(drivers[-1].close)
+                    if link:
+                        link.close()
+                for driver in drivers:
+                    await driver.connect()
+                return await self._go(*drivers)
 
         with asyncio.Runner() as loop:
             # nbclient's tasks end with the kernel's loss, which has been dealt with.
             loop.get_loop().set_exception_handler(lambda *_: None)
             return loop.run(drive())
 
-    async def _go(self, driver: Driver) -> bool:
+    async def _go(self, driver: Driver, judge: Driver | None = None) -> bool:
         limits = self.spec.limits
         deadline = driver.meter.seconds + limits.notebook_seconds
         for step, source in self.steps.items():
-            is_cell = isinstance(step, int)
-            seconds = min(limits.cell_seconds, deadline - driver.meter.seconds) if is_cell else limits.cell_seconds
+            is_cell, is_late = isinstance(step, int), isinstance(step, str)
+            seconds = limits.cell_seconds if is_late else min(limits.cell_seconds, deadline - driver.meter.seconds)
             out_of_time = Failure("time" if seconds == limits.cell_seconds else "notebook-time")
             if step in self.left_out or seconds <= 0:
                 self.failures[step] = self.left_out.get(step, out_of_time)
                 continue
+            speaker = judge if judge and step in self.judged else driver
             try:
-                interrupted, outputs = await driver.step(source, seconds, history=is_cell)
-                failure = next((each for each in driver.reports if isinstance(each, Failure)), None)
-                if failure and failure.stop == "memory":  # What filled the memory is still in it.
-                    raise KernelLost("memory")
+                if speaker is driver:
+                    interrupted, outputs = await driver.step(source, seconds, history=is_cell)
+                else:
+                    interrupted, outputs = await speaker.step_with(self.judged[step], driver, source, seconds), ()
+                reports = [*speaker.reports, *driver.reports]
+                if any(isinstance(each, Failure) and each.stop == "memory" for each in reports):
+                    raise KernelLost("memory")  # What filled the memory is still in it.
             except KernelLost as lost:
-                if lost.stop == "crash" and await driver.was_killed():
+                if lost.stop == "crash" and (await driver.was_killed() or await speaker.was_killed()):
                     self.killed_in = step
                     return True
                 self.failures[step] = self.left_out[step] = out_of_time if lost.stop == "time" else Failure(lost.stop)
                 return True
+            failure = next((each for each in speaker.reports if isinstance(each, Failure)), None)
             if interrupted:
-                failure = msgspec.structs.replace(failure or out_of_time, stop=out_of_time.stop, error="", message="")
+                failure = replace(failure or out_of_time, stop=out_of_time.stop, error="", message="")
+            elif failure and speaker is judge and failure.error != "KeyboardInterrupt":
+                raise MachineFault(f"the judge failed ({failure.error}: {failure.message})")
             if failure:  # The other steps are the grader's own lines, and hold the hidden cases.
-                is_own = is_cell or not failure.code.startswith("__grader")
-                self.failures[step] = failure if is_own else msgspec.structs.replace(failure, line=0, code="")
+                is_own = is_cell or (is_late and not failure.code.startswith("__grader"))
+                self.failures[step] = failure if is_own else replace(failure, line=0, code="")
             if isinstance(step, int):
                 self.outputs[step] = outputs
+                self.found = {each.name: step for each in driver.reports if isinstance(each, Found)} | self.found
+            elif isinstance(step, tuple) and not failure:
+                self.cases.update((step, each) for each in speaker.reports if isinstance(each, CaseResult))
             if is_cell or not interrupted:  # A function that swallowed the interrupt still ran out of time.
                 self.reports += driver.reports
             driver.reports.clear()
+            speaker.reports.clear()
         return False
 
     def run(self, protections: tuple[str, ...]) -> Run:
@@ -88,4 +125,6 @@ class Attempt:
             asked=tuple(each for each in reports if isinstance(each, Asked)),
             redraws=tuple(each for each in reports if isinstance(each, Redrawn)),
             protections=protections,
+            cases=self.cases,
+            found=self.found,
         )

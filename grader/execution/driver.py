@@ -19,7 +19,7 @@ from grader.execution.outputs import to_output
 from grader.execution.usage import LOOK_SECONDS, Meter
 from grader.execution.wire import REPORT
 from grader.model.base import MachineFault, Output
-from grader.model.protocol import Answer, Asked, Failure, Names, Redrawn, Remark, Report, RunSpec
+from grader.model.protocol import Answer, Asked, CaseResult, Failure, Found, Names, Redrawn, Remark, Report, RunSpec
 from grader.values.plain import (
     MOST_ROOM,
     USUAL_ROOM,
@@ -33,7 +33,9 @@ _BACKSTOP_TIMES, _BACKSTOP_SECONDS = 20, 60  # By the clock, for a step that get
 _ENDING_SIGNALS = (1, 9, 15)  # SIGHUP, SIGKILL and SIGTERM
 _REPORT_BYTES = 32 * 1024 * 1024
 _KEY_BYTES = 4 * 1024**3  # A solution sends its redrawn data.
-_decode_report = msgspec.msgpack.Decoder(Answer | Failure | Remark | Names | Asked | Redrawn).decode
+_decode_report = msgspec.msgpack.Decoder(
+    Answer | Failure | Remark | Names | Asked | Redrawn | CaseResult | Found
+).decode
 
 
 class Driver(NotebookClient):
@@ -64,18 +66,34 @@ class Driver(NotebookClient):
 
     async def step(self, source: str, seconds: float, history: bool = False) -> tuple[bool, tuple[Output, ...]]:
         """Whether it had to be interrupted, and its outputs."""
-        cell = NotebookNode(cell_type="code", source=source, metadata={}, outputs=[])
+        cell = _code_cell(source)
         interrupted = await self._attend(self.async_execute_cell(cell, 0, store_history=history), seconds)
         return interrupted, tuple(cell.outputs)
 
-    async def _attend(self, work: Coroutine[Any, Any, Any], seconds: float) -> bool:
+    async def step_with(self, source: str, student: "Driver", their_source: str, seconds: float) -> bool:
+        """For the judge: a test, which the student's kernel serves. Whether it had to be interrupted."""
+
+        async def both() -> None:
+            served = asyncio.ensure_future(student.async_execute_cell(_code_cell(their_source), 0, store_history=False))
+            judged = asyncio.ensure_future(self.async_execute_cell(_code_cell(source), 0, store_history=False))
+            await asyncio.wait([served, judged], return_when=asyncio.FIRST_COMPLETED)
+            if served.done() and served.exception():
+                raise KernelLost(student.client.lost() or "crash")
+            if served.done() and not any(isinstance(each, CaseResult) for each in student.reports):
+                await self.manager.interrupt_kernel()  # It has stopped serving, and the judge would wait in vain.
+            await asyncio.gather(served, judged)
+
+        return await self._attend(both(), seconds, student)
+
+    async def _attend(self, work: Coroutine[Any, Any, Any], seconds: float, *others: "Driver") -> bool:
         task = asyncio.ensure_future(work)
         if interrupted := not await self._watch(task, seconds):
-            await self.manager.interrupt_kernel()
+            for each in (self, *others):
+                await each.manager.interrupt_kernel()
             if not await self._watch(task, _GRACE_SECONDS):
                 raise KernelLost("time")
         if task.exception():
-            raise KernelLost(self.client.lost() or "crash")
+            raise KernelLost(next(filter(None, (each.client.lost() for each in (self, *others))), "crash"))
         return interrupted
 
     async def _watch(self, task: asyncio.Future[Any], seconds: float) -> bool:
@@ -133,3 +151,7 @@ class Driver(NotebookClient):
         self.client.close()
         await self.manager.provisioner.wait()
         self.manager.cleanup_ipc_files()
+
+
+def _code_cell(source: str) -> NotebookNode:
+    return NotebookNode(cell_type="code", source=source, metadata={}, outputs=[])

@@ -1,6 +1,7 @@
 """The fork server: imports the libraries once, then forks a kernel for each run. Linux only.
 
-It is started by a fresh exec, and is sent nothing but folder names and sockets: a fork inherits memory.
+It is started by a fresh exec, and is sent nothing but sockets and the names of folders and modules: a fork inherits
+memory.
 It also outlives the grader for long enough to end every kernel, however the grader ends.
 """
 
@@ -134,7 +135,7 @@ def _become_kernel(folder: Path, sandbox: Sandbox, line: socket.socket, listener
                 os.close(descriptor)
     spec = read_spec(folder)
     sandbox.confine(folder, spec.limits)
-    serve(folder, spec, listeners)
+    serve(folder, spec, listeners[:2], *listeners[2:])  # A third socket is the link to the other kernel of a pair.
 
 
 def main(line: socket.socket, scratch: Path) -> None:
@@ -147,7 +148,7 @@ def main(line: socket.socket, scratch: Path) -> None:
     line.send(json.dumps([sandbox.protections, sorted(sandbox.layers)]).encode())
     from grader.execution.preload import preload
 
-    preload()
+    preload(settings["modules"])
     gc.freeze()  # A fork's collector then leaves these pages shared.
     gc.set_threshold(20_000)  # Most runs are over before they have made much garbage.
     gc.enable()

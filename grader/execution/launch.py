@@ -44,7 +44,7 @@ def clean_environment(scratch: Path) -> dict[str, str]:
 class ForkClient:
     """The grader's end of the fork server."""
 
-    def __init__(self, scratch: Path, secrets: Sequence[Path], confine: bool) -> None:
+    def __init__(self, scratch: Path, secrets: Sequence[Path], confine: bool, modules: Sequence[str]) -> None:
         self.log = scratch / "fork_server.log"
         self.has_kernels_to_end = False
         self.line, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
@@ -61,9 +61,8 @@ class ForkClient:
             )
         reply = b""
         with suppress(ConnectionError):  # Its log says why.
-            self.line.send(
-                json.dumps({"secrets": [str(path.resolve()) for path in secrets], "confine": confine}).encode()
-            )
+            settings = {"secrets": [str(path.resolve()) for path in secrets], "confine": confine, "modules": modules}
+            self.line.send(json.dumps(settings).encode())
             reply = self.line.recv(4096)
         if not reply:
             raise self.failure()

@@ -27,6 +27,7 @@ _PORTS = {"shell_port": 1, "iopub_port": 2, "stdin_port": 3, "control_port": 4, 
 class _Forked(KernelProvisionerBase):
     fork_server: ForkClient
     folder: Path
+    link: socket.socket | None = None
     line: socket.socket | None = None
     pid = 0
     status: int | None = None
@@ -46,7 +47,7 @@ class _Forked(KernelProvisionerBase):
             for listener, channel in zip(listeners, CHANNELS, strict=True):
                 listener.bind(f"{manager.ip}-{_PORTS[f'{channel}_port']}")
                 listener.listen()
-            self.fork_server.ask_for_kernel(self.folder, [theirs, *listeners])
+            self.fork_server.ask_for_kernel(self.folder, [theirs, *listeners, *filter(None, [self.link])])
         self.line.setblocking(False)
         reply = b""
         with suppress(ConnectionError):
@@ -110,8 +111,8 @@ class _Manager(AsyncKernelManager):
         """We chose it."""
 
 
-async def start_kernel(folder: Path, fork_server: ForkClient | None) -> AsyncKernelManager:
-    """The manager's provisioner has the kernel's `pid`."""
+async def start_kernel(folder: Path, fork_server: ForkClient | None, link: socket.socket | None) -> AsyncKernelManager:
+    """`link` leads to the other kernel of a pair. The manager's provisioner has the kernel's `pid`."""
     session = LeanSession(key=b"") if fork_server else LeanSession()  # A private socket needs no signatures.
     manager = _Manager(connection_file=str(folder / "connection.json"), cache_ports=False, session=session)
     if os.name == "posix":
@@ -122,9 +123,13 @@ async def start_kernel(folder: Path, fork_server: ForkClient | None) -> AsyncKer
     provisioner = (_Forked if fork_server else _Cold)(parent=manager, kernel_spec=manager.kernel_spec)
     manager.provisioner = provisioner
     if fork_server and isinstance(provisioner, _Forked):
-        provisioner.fork_server, provisioner.folder = fork_server, folder
+        provisioner.fork_server, provisioner.folder, provisioner.link = fork_server, folder, link
         await manager.start_kernel()
     else:
-        silence = dict.fromkeys(("stdout", "stderr"), subprocess.DEVNULL)
-        await manager.start_kernel(env=clean_environment(folder / "work"), cwd=str(folder / "work"), **silence)
+        options: dict[str, Any] = dict.fromkeys(("stdout", "stderr"), subprocess.DEVNULL)
+        if link:
+            link.set_inheritable(True)
+            options["extra_arguments"] = [str(link.fileno())]
+            options |= {"pass_fds": [link.fileno()]} if os.name == "posix" else {}
+        await manager.start_kernel(env=clean_environment(folder / "work"), cwd=str(folder / "work"), **options)
     return manager

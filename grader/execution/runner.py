@@ -8,7 +8,7 @@ import sys
 import tempfile
 import threading
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Self, TypeAlias
 
@@ -16,7 +16,8 @@ import msgspec
 
 from grader.execution.environment import require_fit_for_kernels
 from grader.execution.launch import ForkClient
-from grader.model.base import Cell, GraderError, MachineFault
+from grader.model.base import Cell, GraderError, MachineFault, Record
+from grader.model.cases import Trial
 from grader.model.protocol import Failure, Run, RunSpec, Step
 from grader.values.plain import (
     Parcel,
@@ -31,6 +32,10 @@ PROTECTIONS = {
     "network": "reach the network",
     "processes": "signal your other processes",
 }
+USUAL_MODULES = (
+    *("grader.author", "ipywidgets", "matplotlib.pyplot", "pandas"),
+    *(f"sklearn.{each}" for each in ("linear_model", "metrics", "neighbors", "pipeline", "preprocessing", "tree")),
+)
 _RERUNS = 4
 _KILLS_BORNE = 2
 _KILLS = re.compile(r"\b(p?kill\w*|raise_signal|terminate)\b")
@@ -42,6 +47,14 @@ class Cancelled(BaseException):
     """The grader is stopping. Not an `Exception`, so that it is never recorded as a result."""
 
 
+class Files(Record, frozen=True):
+    """What a run finds in its folder, by path."""
+
+    course: Mapping[str, bytes] = {}
+    own: Mapping[str, bytes] = {}  # Handed in beside the notebook.
+    private: Mapping[str, bytes] = {}  # For the judge alone.
+
+
 def missing_protections(held: Sequence[str]) -> str:
     """A plain warning, or nothing."""
     risks = [risk for name, risk in PROTECTIONS.items() if name not in held]
@@ -51,7 +64,15 @@ def missing_protections(held: Sequence[str]) -> str:
 class Runner:
     """Safe to share between threads. It starts nothing until it is first needed."""
 
-    def __init__(self, secrets: Sequence[Path] = (), sandbox: SandboxMode = "auto", cold: bool = False) -> None:
+    def __init__(
+        self,
+        secrets: Sequence[Path] = (),
+        sandbox: SandboxMode = "auto",
+        cold: bool = False,
+        modules: Sequence[str] = USUAL_MODULES,
+    ) -> None:
+        """`modules` are imported once for all runs."""
+        self.modules = list(modules)
         self.secrets = [Path.home(), *secrets]
         self.sandbox = sandbox
         self.cold = cold or sys.platform != "linux"
@@ -83,7 +104,7 @@ class Runner:
             try:
                 if not self.cold and (not self._fork_server or self._fork_server.has_stopped()):
                     self._fork_server = ForkClient(
-                        Path(self._scratch.name).resolve(), self.secrets, self.sandbox != "off"
+                        Path(self._scratch.name).resolve(), self.secrets, self.sandbox != "off", self.modules
                     )
             finally:  # While it loads its libraries. If it has failed, this may say why.
                 if not self._is_fit:
@@ -110,45 +131,51 @@ class Runner:
     def run(
         self,
         cells: Sequence[Cell],
-        data: Mapping[str, bytes],
+        files: Files,
         spec: RunSpec,
         inputs: Mapping[str, Parcel] | None = None,
         left_out: Mapping[Step, Failure] | None = None,
+        trials: Sequence[Trial] = (),
     ) -> Run:
         """`inputs` are by function answer. A step that costs the kernel is left out of another try."""
         protections = self.protections()
         from grader.execution.attempt import Attempt  # nbclient is slow to import, and a rerun may need none.
 
-        steps: dict[Step, str] = {
-            index: cell.source for index, cell in enumerate(cells) if cell.kind == "code" and cell.source.strip()
-        }
+        steps, judged = _steps(cells, trials, spec)
         steps[_FINISH] = "__grader_probe__.finish()"
         for name, parcel in (inputs or {}).items():
-            steps[name] = (
-                f"__grader_probe__.try_function({name!r}, {base64.b64encode(msgspec.msgpack.encode(parcel))!r})"
-            )
+            steps[name] = f"__grader_probe__.try_function({name!r}, {_encoded(parcel)!r})"
         left_out = dict(left_out or {})
         kills: list[Step] = []
         for _ in range(_RERUNS + 1):
-            attempt = Attempt(steps, spec, left_out)
-            while (lost := self._try(attempt, data)) and attempt.killed_in is not None:
+            attempt = Attempt(steps, judged, spec, left_out)
+            while (lost := self._try(attempt, files)) and attempt.killed_in is not None:
                 kills.append(attempt.killed_in)
                 if kills.count(kills[-1]) > 1 and any(_KILLS.search(each) for each in steps.values()):
                     left_out[kills[-1]] = Failure("crash")  # As some do on Colab, to restart it.
                     break
                 if len(kills) > _KILLS_BORNE + len(left_out):
                     raise MachineFault("its kernel was killed from outside, perhaps because memory is short")
-                attempt = Attempt(steps, spec, left_out)
+                attempt = Attempt(steps, judged, spec, left_out)
             if not lost:
                 break
         return attempt.run(protections)
 
-    def _try(self, attempt: "Attempt", data: Mapping[str, bytes]) -> bool:
+    def _try(self, attempt: "Attempt", files: Files) -> bool:
         fork_server = self.fork_server()
-        with tempfile.TemporaryDirectory(prefix="", dir=self._scratch.name, ignore_cleanup_errors=True) as name:
-            folder = Path(name).resolve()
-            _write_files(folder, data, attempt.spec)
-            lost = attempt.go(folder, fork_server, self._check_in)
+        kernels = [(attempt.spec, files)]
+        if attempt.judged:
+            spec = RunSpec(
+                limits=attempt.spec.limits, role="judge", quiet=True, is_as_laid_out=attempt.spec.is_as_laid_out
+            )
+            kernels.append((spec, Files({**files.course, **files.private})))
+        with ExitStack() as stack:
+            folders = []
+            for each in kernels:
+                scratch = tempfile.TemporaryDirectory(prefix="", dir=self._scratch.name, ignore_cleanup_errors=True)
+                folders.append(folder := Path(stack.enter_context(scratch)).resolve())
+                _write_files(folder, *each)
+            lost = attempt.go(folders, fork_server, self._check_in)
             is_short_of_disk = any("[Errno 28]" in each.message for each in attempt.failures.values())
             if is_short_of_disk and shutil.disk_usage(folder).free < 2**20:
                 raise MachineFault("the disk is full")
@@ -163,10 +190,32 @@ class Runner:
             raise Cancelled
 
 
-def _write_files(folder: Path, data: Mapping[str, bytes], spec: RunSpec) -> None:
+def _steps(cells: Sequence[Cell], trials: Sequence[Trial], spec: RunSpec) -> tuple[dict[Step, str], dict[Step, str]]:
+    """What the student's kernel runs, in order, and what the judge runs meanwhile."""
+    steps: dict[Step, str] = {}
+    judged: dict[Step, str] = {}
+    for index in range(len(cells) + 1):
+        for trial in (each for each in trials if each.before == index):
+            seeding = "" if trial.id[1] else spec.before_each_cell + "\n"
+            if trial.plan:
+                judged[trial.id] = f"__grader_tests__.judge({len(steps)}, {_encoded(trial)!r})"
+                steps[trial.id] = f"{seeding}__grader_tests__.serve({len(steps)})"
+            else:
+                steps[trial.id] = f"{seeding}__grader_tests__.run({_encoded(trial.case)!r})"
+        if index < len(cells) and cells[index].kind == "code" and cells[index].source.strip():
+            steps[index] = cells[index].source
+    return steps, judged
+
+
+def _encoded(thing: object) -> bytes:
+    return base64.b64encode(msgspec.msgpack.encode(thing))
+
+
+def _write_files(folder: Path, spec: RunSpec, files: Files) -> None:
     (folder / "work").mkdir()
     (folder / "data").mkdir()
     (folder / "spec").write_bytes(msgspec.msgpack.encode(spec))
-    for name, content in data.items():
-        (folder / "data" / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / "data" / name).write_bytes(content)
+    for place, contents in (("data", files.course), ("own", files.own)):
+        for name, content in contents.items():
+            (folder / place / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / place / name).write_bytes(content)

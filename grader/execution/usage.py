@@ -23,21 +23,24 @@ class Meter:
     Time spent waiting for a processor is the machine's, so a busy machine costs no mark.
     """
 
-    def __init__(self, pid: int, work: Path, limits: Limits) -> None:
-        self.pid = pid
-        self.work = work
+    def __init__(self, limits: Limits) -> None:
+        self.kernels: dict[int, Path] = {}
         self.limits = limits
         self.seconds = 0.0
         self._computed = 0.0
         self._looked = time.monotonic()
 
+    def add(self, pid: int, work: Path) -> None:
+        """A student's kernel and the judge's take turns, so they share one clock."""
+        self.kernels[pid] = work
+
     def look(self) -> Stop | None:
         """Brings `seconds` up to date, and returns any other limit that is passed."""
         try:
-            kernel = psutil.Process(self.pid)
-            processes = {kernel, *_descendants(kernel), *_in_group(self.pid)}
+            trees = [{each, *_descendants(each), *_in_group(each.pid)} for each in map(psutil.Process, self.kernels)]
         except psutil.Error:
             return None
+        processes = set().union(*trees)
         now, computed = time.monotonic(), sum(map(_computed, processes))
         # After a long gap it was the grader that had to wait, and the kernel may have been waiting for it.
         waited = min(now - self._looked, 2 * LOOK_SECONDS)
@@ -45,13 +48,13 @@ class Meter:
             waited = 0
         self.seconds += max(computed - self._computed, waited)
         self._looked, self._computed = now, computed
-        if len(processes) > self.limits.processes:
+        if max(map(len, trees)) > self.limits.processes:
             return "processes"
         # The exact measure is slow, and needed only because forks share most of their pages.
         most = self.limits.memory_mb * _MB
-        if all(sum(_memory(each, exact) for each in processes) > most for exact in (False, True)):
+        if any(all(sum(_memory(each, exact) for each in tree) > most for exact in (False, True)) for tree in trees):
             return "memory"
-        return "disk" if _is_overfull(self.work, self.limits.disk_mb * _MB) else None
+        return "disk" if any(_is_overfull(each, self.limits.disk_mb * _MB) for each in self.kernels.values()) else None
 
 
 def _descendants(kernel: psutil.Process) -> list[psutil.Process]:

@@ -5,7 +5,9 @@ import sys
 from collections.abc import Mapping
 
 from grader.courses.course import Course
+from grader.courses.solution import Solution
 from grader.gradebook.store import Gradebook, digest
+from grader.intake.recognise import Signs
 from grader.model.base import Record
 from grader.paths import PACKAGE
 
@@ -14,18 +16,20 @@ class Synopsis(Record, frozen=True):
     questions: tuple[str, ...]
     files: tuple[str, ...]
     content: str  # A digest of the cells alone, so that saving a notebook again changes nothing.
+    signs: Signs | None = None
 
 
 def synopses(book: Gradebook, course: Course) -> dict[str, Synopsis]:
     """By exercise. They are remembered, since reading the solutions would be half of an unchanged rerun."""
-    stamps = {name: digest(name, path.read_bytes()) for name, path in course.paths.items()}
+    stamps = {name: digest(name, path.read_bytes(), *_beside(course, name)) for name, path in course.paths.items()}
     known = book.recall("synopses", dict[str, Synopsis])
     if known.keys() != set(stamps.values()):
         known = {
             stamps[name]: Synopsis(
                 tuple(each.questions),
-                each.declared.data + each.declared.private,
-                digest([cell.source for cell in each.cells]),
+                each.declared.data + each.declared.private + tuple(course.student_files(each)),
+                digest([cell.source for cell in each.cells], *_marking_of(each)),
+                Signs.of(each),
             )
             for name, each in course.solutions.items()
         }
@@ -42,3 +46,15 @@ def cache_keys(course: Course, exercises: Mapping[str, Synopsis], confined: bool
     ]
     environment = digest(sys.version, installed, own_code, course.settings.limits, confined)
     return {name: digest(environment, each.content, course.files(name, each.files)) for name, each in exercises.items()}
+
+
+def _beside(course: Course, name: str) -> list[object]:
+    return [imported, course.imported_files(name)] if (imported := course.imported(name)) else []
+
+
+def _marking_of(solution: Solution) -> list[object]:
+    """What a peer's dialect keeps in metadata and saved outputs."""
+    cells = [
+        (each.parts, each.suites, each.manual, each.label, each.is_locked, each.is_answer) for each in solution.cells
+    ]
+    return [solution.imported, solution.seeding, cells] if solution.imported else []

@@ -33,6 +33,10 @@ class Standing(Record, frozen=True):
             found.append("Several notebooks were handed in, and which is the latest isn't known.")
         if result.questions and all(each.verdict == "unanswered" for each in result.questions):
             found.append("Nothing is answered: it may be an unsaved copy.")
+        if result.snags:
+            found.append(f"Marks may have been lost to {listed(result.snags)}.")
+        if doubts := [code(each.id) for each in result.outstanding if not each.by_person]:
+            found.append(f"The tests could not decide {listed(doubts)}.")
         found += [f"{code(each.id)} has changed since it was marked." for each in result.questions if each.stale]
         return [*found, NOT_ON_ROSTER] if NOT_ON_ROSTER in result.notes else found
 
@@ -74,7 +78,7 @@ def moved_marks(book: Gradebook, found: Sequence[Standing]) -> list[Move]:
 
 def basis_of(mark: Mark) -> str:
     """A function has no value to show, so there its feedback stands for it."""
-    return digest(mark.answer, mark.feedback if mark.kind == "function" else "")
+    return digest(mark.answer, mark.feedback if mark.kind in ("function", "tests") else "")
 
 
 def with_manual_marks(standing: Standing, manual: Mapping[tuple[str, str, str], ManualMark]) -> Standing:
@@ -101,6 +105,7 @@ def _result_of(row: Row) -> Result:
     else:
         note = "It has not been graded yet, because grading was interrupted. Run `grader grade` again."
         result = row.result or Result(status="failed", notes=(note,))
+        result = replace(result, notes=(*result.notes, *submission.notes))
     identity = {"student": sender.name, "student_id": sender.id, "late": sender.late, "submitted": sender.submitted}
     return replace(result, file=submission.file, exercise=submission.exercise or None, **identity)
 

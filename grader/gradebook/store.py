@@ -33,7 +33,8 @@ MIGRATIONS = [
         student TEXT, exercise TEXT, question TEXT, score REAL NOT NULL, comment TEXT NOT NULL, basis TEXT NOT NULL,
         PRIMARY KEY (student, exercise, question));
     CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT NOT NULL);
-    """
+    """,
+    "CREATE TABLE own_files (digest TEXT PRIMARY KEY, content BLOB NOT NULL)",
 ]
 _UPSERT = """
     INSERT INTO submissions (student, exercise, file, origin, arrival, details, content) VALUES (?, ?, ?, ?, ?, ?, ?)
@@ -93,7 +94,10 @@ class Gradebook:
         by_student: dict[tuple[str, str], dict[tuple[str, str], str]] = defaultdict(dict)
         with self._db:
             for each in submissions:
-                identity, content = (each.sender.key, each.exercise, each.file), digest(each.cells)
+                identity, content = (
+                    (each.sender.key, each.exercise, each.file),
+                    digest(each.cells, *sorted(each.own.items())),
+                )
                 by_student[each.sender.key, each.origin][each.exercise, each.file] = content
                 details = _json(replace(each, cells=()))
                 known = self._db.execute(
@@ -109,6 +113,25 @@ class Gradebook:
                         (_packed(each.cells), *identity),
                     )
             self._drop_replaced(by_student)
+            self._db.execute(
+                "DELETE FROM own_files WHERE digest NOT IN (SELECT value FROM submissions, json_each(details, '$.own'))"
+            )
+
+    def keep(self, content: bytes) -> str:
+        """A file that was handed in beside a notebook, once for the whole class. `take_in` commits it."""
+        key = digest(content)
+        if not self._db.execute("SELECT 1 FROM own_files WHERE digest = ?", (key,)).fetchone():
+            self._db.execute("INSERT INTO own_files VALUES (?, ?)", (key, content))
+        return key
+
+    def own_files(self, row: int) -> dict[str, bytes]:
+        return dict(
+            self._db.execute(
+                "SELECT own.key, own_files.content FROM submissions, json_each(details, '$.own') AS own"
+                " JOIN own_files ON digest = own.value WHERE submissions.id = ?",
+                (row,),
+            )
+        )
 
     def _drop_replaced(self, now: Mapping[tuple[str, str], Mapping[tuple[str, str], str]]) -> None:
         """A file that has gone from its place, and that another of the student's stands in for."""

@@ -24,7 +24,7 @@ class Notebook(Record, frozen=True):
 
 
 def read_notebook(content: bytes) -> Notebook:
-    """Takes only the type and text of each cell. Ids, tags, outputs and the kernel's name can then break nothing."""
+    """Takes only each cell's type, text and nbgrader id. Tags, outputs and the kernel's name can then break nothing."""
     if len(content) > MAX_BYTES:
         raise Unreadable(too_large())
     try:
@@ -57,9 +57,14 @@ def too_large() -> str:
 def _cell(node: Any) -> Cell:
     # nbformat 3 calls a code cell's text its input, and has heading cells.
     source = _valid("".join(node.get("source") or node.get("input") or "")).replace("\r\n", "\n")
+    match node.get("metadata"):
+        case {"nbgrader": {"grade_id": str(label)}}:
+            label = _valid(label[:200])
+        case _:
+            label = ""
     if node.get("cell_type") == "code":
-        return Cell("code", source)
-    return Cell("raw" if node.get("cell_type") == "raw" else "markdown", _PASTED_IMAGE.sub("", source))
+        return Cell("code", source, label)
+    return Cell("raw" if node.get("cell_type") == "raw" else "markdown", _PASTED_IMAGE.sub("", source), label)
 
 
 def _valid(text: str) -> str:

@@ -4,13 +4,68 @@ import re
 from collections.abc import Collection, Mapping
 from pathlib import PurePosixPath
 
+from grader.courses.solution import Solution
 from grader.intake.notebooks import Notebook
+from grader.model.base import Record
+from grader.model.layout import lines_of
+
+
+class Signs(Record, frozen=True):
+    """Of an imported exercise. Its questions have names like q1, so it is known by the text that was handed out."""
+
+    source: str
+    lines: frozenset[int]
+    labels: frozenset[str]
+
+    @classmethod
+    def of(cls, solution: Solution) -> "Signs | None":
+        if not solution.imported:
+            return None
+        lines = frozenset(
+            line
+            for each in solution.cells
+            for line in lines_of(each.parts[0] if each.as_test is None else each.as_test)
+        )
+        return cls(solution.imported.source, lines, frozenset(each.label for each in solution.cells if each.label))
 
 
 def recognise(
-    notebook: Notebook, file: str, exercises: Mapping[str, Collection[str]], only: str | None = None
+    notebook: Notebook,
+    path: str,
+    exercises: Mapping[str, Collection[str]],
+    only: str | None = None,
+    signs: Mapping[str, Signs | None] | None = None,
 ) -> str | None:
     """`exercises` holds the question names of each. With `only`, fewer signs will do."""
+    imported = {name: each for name, each in (signs or {}).items() if each}
+    if imported and notebook.exercise not in exercises and (found := _by_text(notebook, path, imported, only)):
+        return found if only in (None, found) else None
+    # Only their own metadata claims an imported exercise.
+    exercises = {name: () if name in imported else each for name, each in exercises.items()}
+    if notebook.exercise in imported or only in imported:
+        return notebook.exercise if only in (None, notebook.exercise) else None
+    return _by_names(notebook, PurePosixPath(path).name, exercises, only)
+
+
+def _by_text(notebook: Notebook, path: str, imported: Mapping[str, Signs], only: str | None) -> str | None:
+    lines = frozenset().union(*(lines_of(each.source) for each in notebook.cells))
+    labels = {each.label for each in notebook.cells}
+    said = re.findall(r"""otter\.Notebook\(\s*["']([^"'\n]+)""", "\n".join(each.source for each in notebook.cells))
+    ranks = {}
+    for name, each in imported.items():
+        folder, file = each.source.rpartition("/")[::2]
+        is_named = _letters(PurePosixPath(file).stem) in _letters(PurePosixPath(path).name) or file in said
+        shared = len(each.lines & lines)
+        share = max(shared / (len(each.lines) or 1), len(each.labels & labels) / (len(each.labels) or 1) - 0.2)
+        # Assignments of one course share their boilerplate, and a student may delete all the text.
+        if share >= (0.5, 0.15, 0.01)[is_named + (name == only)] or (is_named and name == only):
+            is_filed = folder.casefold() in path.casefold().split("/")
+            likeness = (shared + len(each.labels & labels)) / (len(each.lines | lines) + len(each.labels) or 1)
+            ranks[name] = likeness + 0.1 * is_filed + 0.05 * is_named + 0.1 * (name == only)
+    return max(ranks, key=ranks.__getitem__, default=None)
+
+
+def _by_names(notebook: Notebook, file: str, exercises: Mapping[str, Collection[str]], only: str | None) -> str | None:
     code = "\n".join(cell.source for cell in notebook.cells if cell.kind == "code")
     words = set(re.findall(r"\w+", code.casefold()))
     mentioned = {name for name, questions in exercises.items() if any(each.casefold() in words for each in questions)}

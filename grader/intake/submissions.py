@@ -4,12 +4,14 @@ import re
 import sys
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from grader.intake.files import File, Refused, walk
 from grader.intake.notebooks import Notebook, Unreadable, read_notebook
+from grader.intake.own_files import beside
 from grader.intake.senders import senders, stem_of
 from grader.lms.blackboard import is_receipt
 from grader.lms.interface import Parts, Sender
@@ -18,13 +20,14 @@ from grader.model.results import Status
 from grader.student import practice
 from grader.wording import code, listed
 
+Keeper = Callable[[bytes], str]  # Stores a file, and gives the key to it.
 Recogniser = Callable[[Notebook, str], str | None]
 _NOT_A_HAND_IN = re.compile(
     r"(?i)(readme|licen[cs]e|index\.html|requirements).*|.*\.(csv|tsv|xlsx?|md|toml|ya?ml|json|txt)"
 )
 
 
-class Submission(Record, frozen=True):
+class Submission(Record, frozen=True, omit_defaults=True):
     sender: Sender
     file: str
     origin: str = ""  # The PATH that it was found under.
@@ -32,6 +35,7 @@ class Submission(Record, frozen=True):
     status: Status = "graded"  # What it will be, unless the grader fails.
     notes: tuple[str, ...] = ()
     cells: tuple[Cell, ...] = ()
+    own: dict[str, str] = {}  # The files beside it: by name, what `keep` made of each.
 
 
 class _Found(Record, frozen=True):
@@ -41,11 +45,22 @@ class _Found(Record, frozen=True):
     cells: tuple[Cell, ...] | None = None
     exercise: str = ""
     problem: str = ""
+    size: int = 0
+    timestamp: str = ""  # If it is nbgrader's timestamp.txt.
 
 
-def collect(paths: Sequence[Path], recognise: Recogniser, skip: Collection[Path] = ()) -> list[Submission]:
-    unique = {path.resolve(): path for path in paths}.values()
-    found = [(path, each) for path in unique for each in _under(path, recognise, skip)]
+def collect(
+    paths: Sequence[Path],
+    recognise: Recogniser,
+    skip: Collection[Path] = (),
+    keep: Keeper | None = None,
+    student: str = "",
+) -> list[Submission]:
+    """With `student`, all of it is theirs."""
+    unique = {path.resolve(): path for path in map(_handed_in, paths)}.values()
+    found = [
+        (path, each) for path in unique for each in _under(path, recognise, skip, keep, student or _student_above(path))
+    ]
     # Two PATHs can each hold an ada/hw.ipynb, and a zip can hold one name twice.
     clashes = Counter((each.sender.key, each.file) for _, each in found)
     seen: Counter[tuple[str, str]] = Counter()
@@ -63,7 +78,14 @@ def collect(paths: Sequence[Path], recognise: Recogniser, skip: Collection[Path]
     return submissions
 
 
-def _under(path: Path, recognise: Recogniser, skip: Collection[Path]) -> Iterator[Submission]:
+def _handed_in(path: Path) -> Path:
+    """An nbgrader course holds the solutions and the release too."""
+    return path / "submitted" if (path / "submitted").is_dir() and (path / "source").is_dir() else path
+
+
+def _under(
+    path: Path, recognise: Recogniser, skip: Collection[Path], keep: Keeper | None, student: str
+) -> Iterator[Submission]:
     found: list[_Found] = []
     receipts: dict[str, str] = {}
     for file in walk(path, skip):
@@ -75,14 +97,23 @@ def _under(path: Path, recognise: Recogniser, skip: Collection[Path]) -> Iterato
             found.append(_look_at(file, recognise, named=path.is_file() and file.parts == (path.name,)))
         except Unreadable as error:
             found.append(_Found(file.parts, problem=str(error)))
-    wrapped = _is_wrapped([each.parts for each in found])
+    # In nbgrader's submitted/STUDENT/ASSIGNMENT, even a class of one is no wrapping folder.
+    is_filed = path.resolve().name == "submitted" or any(len(each.parts) == 3 and each.timestamp for each in found)
+    wrapped = _is_wrapped([each.parts for each in found]) and not is_filed
     by_student: dict[str, list[tuple[Sender, _Found]]] = defaultdict(list)
     for each, sender in zip(found, senders([each.parts for each in found], receipts), strict=True):
-        if sender := sender or _sender_by_place(each, wrapped):
+        if sender := sender or (Sender(student, student) if student else _sender_by_place(each, wrapped)):
             by_student[sender.key].append((sender, each))
     origin = ascii(str(path.resolve()))
-    for files in by_student.values():
-        yield from (replace(each, origin=origin) for each in _of_one_student(files))
+    submissions = [each for files in by_student.values() for each in _of_one_student(files)]
+    wanted = {parts for _, own in submissions for parts in own.values()} if keep else set()
+    kept = {}
+    for file in walk(path, skip) if wanted else ():
+        if keep and isinstance(file, File) and file.parts in wanted:
+            with suppress(Unreadable):
+                kept[file.parts] = keep(file.read())
+    for submission, own in submissions:
+        yield replace(submission, origin=origin, own={name: kept[each] for name, each in own.items() if each in kept})
 
 
 def _look_at(file: File, recognise: Recogniser, named: bool) -> _Found:
@@ -91,11 +122,12 @@ def _look_at(file: File, recognise: Recogniser, named: bool) -> _Found:
     if not expected:
         may_be = name.endswith((".json", ".txt")) or not re.search(r"\.\w{1,5}$", name)
         if not may_be or not re.search(rb'"(cells|nbformat|worksheets)"\s*:', file.opening()):
-            return _Found(file.parts)
+            stamp = file.opening(40).decode(errors="replace") if name == "timestamp.txt" else ""
+            return _Found(file.parts, size=file.size, timestamp=re.sub(r"\.\d+", "", stamp).strip())
     notebook = read_notebook(file.read())
     # Interned, since most of each notebook is the lesson, which the whole class shares.
-    cells = tuple(Cell(cell.kind, sys.intern(practice.ENCODED.sub("", cell.source))) for cell in notebook.cells)
-    return _Found(file.parts, cells, recognise(notebook, name) or "")
+    cells = tuple(replace(cell, source=sys.intern(practice.ENCODED.sub("", cell.source))) for cell in notebook.cells)
+    return _Found(file.parts, cells, recognise(notebook, "/".join(file.parts).lower()) or "")
 
 
 def _is_wrapped(paths: Sequence[Parts]) -> bool:
@@ -118,18 +150,30 @@ def _sender_by_place(found: _Found, wrapped: bool) -> Sender | None:
     return Sender(name, name)
 
 
-def _of_one_student(files: Sequence[tuple[Sender, _Found]]) -> Iterator[Submission]:
+def _of_one_student(files: Sequence[tuple[Sender, _Found]]) -> Iterator[tuple[Submission, dict[str, Parts]]]:
+    others = [(sender, each.parts, each.size) for sender, each in files if each.cells is None and not each.problem]
+    stamps = {each.parts[:-1]: each.timestamp for _, each in files if each.timestamp}
     for sender, each in files:
         file = "/".join(each.parts)
         if each.problem:
-            yield Submission(sender, file, status="unreadable", notes=(each.problem,))
+            yield Submission(sender, file, status="unreadable", notes=(each.problem,)), {}
         elif each.cells is not None and each.exercise:
-            yield Submission(sender, file, exercise=each.exercise, cells=each.cells)
+            own, notes = beside(each.parts, others)
+            sender = replace(sender, submitted=sender.submitted or stamps.get(each.parts[:-1], ""))
+            yield Submission(sender, file, exercise=each.exercise, notes=tuple(notes), cells=each.cells), own
         elif each.cells is not None:
             note = "This notebook answers none of the exercises being graded, so it was not run."
-            yield Submission(sender, file, status="unmatched", notes=(note,))
+            yield Submission(sender, file, status="unmatched", notes=(note,)), {}
     if not any(each.problem or each.cells is not None for _, each in files):
         names = [code(each.parts[-1]) for _, each in files if not is_receipt(each.parts[-1])]
         shown = [*names[:8], f"{len(names) - 8} more"] if len(names) > 8 else names
         note = f"No notebook was handed in, only {listed(shown)}." if names else "No file was handed in."
-        yield Submission(files[0][0], "/".join(files[0][1].parts), status="unreadable", notes=(note,))
+        yield Submission(files[0][0], "/".join(files[0][1].parts), status="unreadable", notes=(note,)), {}
+
+
+def _student_above(path: Path) -> str:
+    """For a PATH inside one student's folder of an nbgrader course."""
+    places = (path.resolve(), *list(path.resolve().parents)[:2])
+    return next(
+        (each.name for each in places if each.parent == _handed_in(each.parent.parent) != each.parent.parent), ""
+    )

@@ -25,6 +25,7 @@ def sender(entry: Entry) -> Sender | None:
         False,
         submitted,
         order_of(submitted),
+        found[0],
     )
 
 

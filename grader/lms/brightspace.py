@@ -19,5 +19,12 @@ def sender(entry: Entry) -> Sender | None:
     with suppress(ValueError, OverflowError):  # A month in another language leaves the time unknown.
         submitted = str(dates.parse(re.sub(r" (\d{1,2})(\d\d)( ?[AP]M)?$", r" \1:\2\3", found["when"], flags=re.I)))
     return Sender(
-        f"brightspace {found['id']}", found["name"], found["id"], "brightspace", False, submitted, order_of(submitted)
+        f"brightspace {found['id']}",
+        found["name"],
+        found["id"],
+        "brightspace",
+        False,
+        submitted,
+        order_of(submitted),
+        found[0],
     )

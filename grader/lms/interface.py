@@ -19,7 +19,7 @@ class Sender(Record, frozen=True):
     late: bool = False
     submitted: str = ""
     order: int = 0  # Larger for a later attempt; 0 where that isn't known.
-    prefix: str = ""  # What the name of a feedback file must start with, for the LMS to take it back.
+    prefix: str = ""  # What the LMS puts before a file's own name, and needs there to take feedback back.
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,11 @@
 """The runs that marks rest on. Each is made only when a mark depends on it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import TypeAlias
 
+from grader.marking.placing import Placement
 from grader.model.base import Record
+from grader.model.cases import CaseId
 from grader.model.protocol import Answer, Run
 from grader.questions.question import Question
 from grader.values.plain import (
@@ -19,14 +21,23 @@ class Rework(Record, frozen=True):
     measures: bool = False  # The values are only measured, and the solution keeps its own.
 
 
-Need: TypeAlias = int | Rework  # A number is the student's notebook under that draw.
+IN_KERNEL = "in-kernel"  # The student's notebook with all tests run inside its kernel.
+Need: TypeAlias = int | str | Rework  # A number is the student's notebook under that draw.
 
 
 class Evidence:
-    def __init__(self, runs: Mapping[Need, Run], fetch: Callable[[Need], Run] | None = None) -> None:
+    def __init__(
+        self,
+        runs: Mapping[Need, Run],
+        fetch: Callable[[Need], Run] | None = None,
+        placement: Placement | None = None,
+        doubted: Collection[CaseId] = (),
+    ) -> None:
         """`runs[0]` is the notebook as it was handed in. Without `fetch`, no other run can be made."""
         self._runs = dict(runs)
         self._fetch = fetch
+        self.placement = placement or Placement()
+        self.doubted = doubted
 
     def run(self, need: Need) -> Run:
         if need not in self._runs and self._fetch:

@@ -69,6 +69,12 @@ def for_written(text: str) -> tuple[Verdict, str]:
     return "unanswered", "Nothing is written under the prompt."
 
 
+def for_manual(text: str, may_be_elsewhere: bool) -> tuple[Verdict, str]:
+    if text or may_be_elsewhere:
+        return "to_review", "A person will mark this."
+    return "unanswered", "The cells for this answer are as they were handed out."
+
+
 def circumstances(question: Question, answer: Answer, cells: Sequence[Cell], run: Run) -> str:
     """What else may lie behind a wrong answer."""
     words = ""

@@ -7,19 +7,24 @@ from grader.marking import feedback, missing
 from grader.marking.evidence import Evidence
 from grader.marking.judge import Judge
 from grader.marking.prose import written_answer
+from grader.marking.suites import mark_suite
 from grader.model.base import Cell
 from grader.model.protocol import Answer
 from grader.model.results import Mark, Verdict
 from grader.questions.keys import Key
 from grader.questions.kinds import BUILT_IN
+from grader.questions.manual import ManualQuestion
 from grader.questions.question import HARD_CODED, Question
+from grader.questions.suite import SuiteQuestion
 from grader.values.digests import digest_of
+from grader.wording import clip
 
 
 class _Outcome(NamedTuple):
     verdict: Verdict
     words: str = ""
     mistake: str | None = None
+    share: float = 0  # For its right parts.
 
 
 def mark(key: Key, cells: Sequence[Cell], evidence: Evidence) -> tuple[Mark, ...]:
@@ -38,7 +43,15 @@ class _Marker:
     def mark(self, question: Question) -> Mark:
         answer = self.evidence.answer(question, 0)
         shown = question.shown(answer) if answer else ""
-        if question.BY_PERSON:
+        work: tuple[int, ...] = ()
+        if isinstance(question, SuiteQuestion):
+            verdict, share, words = mark_suite(question, self.cells, self.evidence)
+            outcome = _Outcome(verdict, words, share=share)
+        elif isinstance(question, ManualQuestion):
+            work = self.evidence.placement.work.get(question.id, ())
+            shown = clip("\n\n".join(self.cells[each].source.strip() for each in work), 50_000)
+            outcome = _Outcome(*feedback.for_manual(shown, question.id in self.evidence.placement.unsure))
+        elif question.BY_PERSON:
             shown = written_answer(self.key, question, self.cells, answer)
             outcome = _Outcome(*feedback.for_written(shown))
         elif answer is None:
@@ -47,12 +60,25 @@ class _Marker:
             outcome = _Outcome(*feedback.for_form_only(question, answer))
         else:
             outcome = self.with_circumstances(question, answer, self.outcome(question, answer))
-        verdict, words, mistake = outcome
-        share = 1 if verdict in ("correct", "carried") else _credit(question, mistake)
-        score = None if verdict == "to_review" else round(question.points * share, 6)
+            if outcome.verdict in ("wrong", "partial") and (share := question.share_for_parts(answer)):
+                outcome = outcome._replace(verdict="partial", share=share if share < 1 else 0)
+        verdict, words, mistake, share = outcome
+        share = 1 if verdict in ("correct", "carried") else max(share, _credit(question, mistake))
+        # With no points at stake, nothing waits for a person.
+        score = None if verdict == "to_review" and question.points else round(question.points * share, 6)
         hint = "" if verdict in ("correct", "carried", "to_review") else question.hint
         self.marks[question.id] = Mark(
-            question.id, verdict, score, question.points, mistake, words, question.kind, shown, hint
+            question.id,
+            verdict,
+            score,
+            question.points,
+            mistake,
+            words,
+            question.kind,
+            shown,
+            hint,
+            extra_credit=question.is_extra,
+            cells=tuple(each + 1 for each in work),
         )
         return self.marks[question.id]
 

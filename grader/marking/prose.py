@@ -37,7 +37,7 @@ def own_lines(key: Key, cell: Cell) -> list[str]:
 def written_answer(key: Key, question: Question, cells: Sequence[Cell], answer: Answer | None) -> str:
     """What was added to the text cells around the question's label or, without that, above its check."""
     name = question.id
-    others = [label(each.id) for each in key.questions if each.BY_PERSON and each.id != name]
+    others = [label(each.id) for each in key.questions if each.KIND == "written" and each.id != name]
 
     def is_prose(index: int) -> bool:
         if not 0 <= index < len(cells) or any(other in cells[index].source for other in others):

@@ -19,9 +19,10 @@ class Record(Struct, frozen=True):
     pass
 
 
-class Cell(Record, frozen=True):
+class Cell(Record, frozen=True, omit_defaults=True):
     kind: Literal["code", "markdown", "raw"]
     source: str
+    label: str = ""  # nbgrader's `grade_id`.
 
 
 class Limits(Record, frozen=True, forbid_unknown_fields=True):

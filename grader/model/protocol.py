@@ -3,6 +3,7 @@
 from typing import Literal, TypeAlias
 
 from grader.model.base import Limits, Output, Record
+from grader.model.cases import CaseId
 from grader.values.plain import USUAL_ROOM, Parcel, Pickled, Value
 
 Stop: TypeAlias = Literal["error", "time", "notebook-time", "crash", "memory", "processes", "disk", "output"]
@@ -36,13 +37,16 @@ class RunSpec(Record, frozen=True):
     watches: tuple[Watch, ...] = ()
     overrides: tuple[Override, ...] = ()
     limits: Limits = Limits()
-    role: Literal["student", "key", "again", "rework"] = "student"  # Only the first run for a key draws redraws.
+    # Only the first run for a key draws redraws.
+    role: Literal["student", "judge", "key", "again", "rework"] = "student"
     quiet: bool = False  # Nobody will see the outputs.
     seed: int = 0
     other_data: bool = False  # It runs on other values than the notebook was written for.
     replaces_once: bool = False  # Only the first binding of each overridden name.
     other_rounding: bool = False
     marking_functions: tuple[str, ...] = ()  # Those that no student's notebook defines.
+    is_as_laid_out: bool = False  # The files are at their own paths alone, and not under `data/` too.
+    before_each_cell: str = ""  # Code that sets seeds.
 
 
 class Report(Record, frozen=True, tag=True):
@@ -70,7 +74,21 @@ class Failure(Report, frozen=True):
 
 
 class Remark(Report, frozen=True):
-    topic: Literal["install", "drive", "output", "rebound"]
+    topic: Literal["install", "drive", "upload", "folder", "output", "rebound"]
+
+
+class Found(Report, frozen=True):
+    """A file was looked for in a place that isn't there, and one of its name was used."""
+
+    name: str
+
+
+class CaseResult(Report, frozen=True):
+    share: float  # Of the test's points.
+    words: str = ""
+    missing: str = ""  # A name that the notebook has not set.
+    doubt: str = ""  # Why it might pass in the student's own kernel.
+    learnt: tuple[str, ...] = ()  # For `Plan.allowed`.
 
 
 class Names(Report, frozen=True):
@@ -88,7 +106,7 @@ class Redrawn(Report, frozen=True):
     files: dict[str, bytes] = {}
 
 
-Step: TypeAlias = int | str  # A cell's index, or the name of the function that is being called.
+Step: TypeAlias = int | str | CaseId  # A cell's index, the name of the function that is being called, or a test.
 
 
 class Run(Record, frozen=True):
@@ -101,3 +119,5 @@ class Run(Record, frozen=True):
     asked: tuple[Asked, ...] = ()
     redraws: tuple[Redrawn, ...] = ()
     protections: tuple[str, ...] = ()
+    cases: dict[CaseId, CaseResult] = {}
+    found: dict[str, int] = {}  # Each such file's first cell.

@@ -11,6 +11,9 @@ Status: TypeAlias = Literal["graded", "unreadable", "unmatched", "missing", "fai
 Verdict: TypeAlias = Literal["correct", "carried", "partial", "wrong", "unanswered", "error", "timeout", "to_review"]
 
 
+BY_PERSON = ("written", "manual")  # The kinds of question that have no automatic mark.
+
+
 class KnownMistake(Record, frozen=True):
     id: str
     feedback: str
@@ -24,6 +27,7 @@ class QuestionOutline(Record, frozen=True, omit_defaults=True):
     mistakes: tuple[KnownMistake, ...] = ()
     rubric: str = ""
     model_answer: str = ""
+    in_kernel: bool = False  # Some of its tests run in the student's kernel.
 
 
 class Outline(Record, frozen=True):
@@ -47,10 +51,12 @@ class Mark(Record, frozen=True):
     comment: str = ""  # From the person who marked it.
     manual: bool = False
     stale: bool = False  # The answer has changed since a person marked it.
+    extra_credit: bool = False
+    cells: tuple[int, ...] = ()  # Those that a person is to mark, counted from 1.
 
     @property
     def by_person(self) -> bool:
-        return self.kind == "written"
+        return self.kind in BY_PERSON
 
 
 class Result(Record, frozen=True):
@@ -67,6 +73,7 @@ class Result(Record, frozen=True):
     submitted: str = ""  # Where the LMS's download says when.
     protections: tuple[str, ...] = ()
     page: str = ""
+    snags: tuple[str, ...] = ()  # What may have cost marks, and is no fault in an answer.
 
     @property
     def outstanding(self) -> list[Mark]:
@@ -78,7 +85,8 @@ class Result(Record, frozen=True):
         marks = [each for each in self.questions if not each.by_person]
         if self.status != "graded":
             return None
-        return 100 * sum(each.score or 0 for each in marks) / sum(each.max_score for each in marks) if marks else 100
+        most = sum(each.max_score for each in marks if not each.extra_credit)
+        return 100 * sum(each.score or 0 for each in marks) / most if most else 100
 
 
 class Graded(Record, frozen=True):

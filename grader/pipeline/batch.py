@@ -16,7 +16,7 @@ from grader.wording import code
 if TYPE_CHECKING:
     from grader.execution.runner import Runner
 
-Submit: TypeAlias = Callable[[str, Sequence[Cell]], Future[Graded]]
+Submit: TypeAlias = Callable[[str, Sequence[Cell], Mapping[str, bytes]], Future[Graded]]
 # Given the bundles by exercise, it offers a way to submit, and says how many submissions to keep under way.
 Pool: TypeAlias = Callable[[Mapping[str, Bundle]], AbstractContextManager[tuple[Submit, Callable[[], int]]]]
 
@@ -28,7 +28,7 @@ def local_pool(runner: "Runner", jobs: int) -> Pool:
 
         examiners = {name: Examiner(runner, bundle) for name, bundle in bundles.items()}
         with _threads(runner, jobs) as threads:
-            yield lambda name, cells: threads.submit(examiners[name].grade, cells), lambda: 2 * jobs
+            yield lambda name, cells, own: threads.submit(examiners[name].grade, cells, own), lambda: 2 * jobs
 
     return pool
 
@@ -57,7 +57,7 @@ def grade_rows(
         running: dict[Future[Graded], int] = {}
         while True:
             for row, name in islice(waiting, max(0, room() - len(running))):
-                running[submit(name, book.cells(row))] = row
+                running[submit(name, book.cells(row), book.own_files(row))] = row
             if not running:
                 return
             for future in wait(running, timeout=1, return_when=FIRST_COMPLETED).done:
@@ -95,6 +95,7 @@ def _outline(bundle: Bundle) -> Outline:
             each.mistakes,
             getattr(each, "rubric", ""),
             bundle.model_answers.get(each.id, ""),
+            any(not test.plan for test in getattr(each, "tests", ())),
         )
         for each in bundle.key.questions
     )

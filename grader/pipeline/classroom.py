@@ -42,7 +42,10 @@ def grade_class(
     with Gradebook.open(out, create=True) as book:
         known = synopses(book, course)
         exercises = {name: each.questions for name, each in known.items()}
-        submissions = collect(paths, lambda notebook, file: recognise(notebook, file, exercises, only), [out.resolve()])
+        signs = {name: each.signs for name, each in known.items()}
+        submissions = collect(
+            paths, lambda notebook, file: recognise(notebook, file, exercises, only, signs), [out.resolve()], book.keep
+        )
         book.take_in(submissions)
         if people:
             book.remember("roster", people)
@@ -63,7 +66,7 @@ def _grade(
                 from grader.pipeline.cluster import cluster_pool
             except ImportError:
                 raise GraderError("--scheduler needs Dask. Install grader-kit with its `cluster` extra.") from None
-            pool = stack.enter_context(cluster_pool(scheduler, runner.sandbox, runner.secrets, warn))
+            pool = stack.enter_context(cluster_pool(scheduler, runner.sandbox, runner.secrets, runner.modules, warn))
         else:
             pool = local_pool(runner, jobs)
         warned = False

@@ -37,7 +37,10 @@ def versions() -> dict[str, str]:
 class _GraderPlugin(WorkerPlugin):
     """Dask sends this to each worker once, late joiners too. A fit worker then offers a resource of its name."""
 
-    def __init__(self, bundles: Mapping[str, Bundle], sandbox: SandboxMode, secrets: Sequence[Path]) -> None:
+    def __init__(
+        self, bundles: Mapping[str, Bundle], sandbox: SandboxMode, secrets: Sequence[Path], modules: Sequence[str]
+    ) -> None:
+        self.modules = list(modules)
         self.name = f"grader-{uuid.uuid4().hex}"
         self.packed = msgspec.msgpack.encode(bundles)
         self.versions = versions()
@@ -52,7 +55,9 @@ class _GraderPlugin(WorkerPlugin):
             if ours != self.versions[name]
         ]
         # The fork server is a fresh process, so nothing is forked from Dask's threads.
-        self.runner = Runner([*map(Path, self.secrets), Path(worker.local_directory)], self.sandbox)
+        self.runner = Runner(
+            [*map(Path, self.secrets), Path(worker.local_directory)], self.sandbox, modules=self.modules
+        )
         try:
             if differing:
                 raise GraderError(f"It has {', '.join(differing)}.")
@@ -68,9 +73,9 @@ class _GraderPlugin(WorkerPlugin):
         self.runner.close()
 
 
-def _grade(post: str, exercise: str, cells: Sequence[Cell]) -> Graded:
+def _grade(post: str, exercise: str, cells: Sequence[Cell], own: Mapping[str, bytes]) -> Graded:
     plugin: Any = get_worker().plugins[post]
-    graded: Graded = plugin.examiners[exercise].grade(cells)
+    graded: Graded = plugin.examiners[exercise].grade(cells, own)
     return graded
 
 
@@ -81,7 +86,7 @@ def _state(post: str, dask_worker: Any) -> tuple[str, str, int]:
 
 @contextmanager
 def cluster_pool(
-    address: str, sandbox: SandboxMode, secrets: Sequence[Path], warn: Callable[[str], None]
+    address: str, sandbox: SandboxMode, secrets: Sequence[Path], modules: Sequence[str], warn: Callable[[str], None]
 ) -> Iterator[Pool]:
     logging.getLogger("distributed").setLevel(logging.CRITICAL)
     try:
@@ -94,12 +99,12 @@ def cluster_pool(
 
     @contextmanager
     def pool(bundles: Mapping[str, Bundle]) -> Iterator[tuple[Submit, Callable[[], int]]]:
-        post = _GraderPlugin(bundles, sandbox, secrets)
+        post = _GraderPlugin(bundles, sandbox, secrets, modules)
         executor = client.get_executor(resources={post.name: 1}, pure=False, retries=2)
         try:
             client.register_plugin(post)
             yield (
-                lambda name, cells: executor.submit(_grade, post.name, name, cells),
+                lambda name, cells, own: executor.submit(_grade, post.name, name, cells, own),
                 _Workers(client, post.name, warn).room,
             )
         except ImportError as error:

@@ -1,5 +1,6 @@
 """A student's own check: the notebook from top to bottom in a fresh kernel, marked with the practice key."""
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -8,6 +9,7 @@ from msgspec.structs import replace
 
 from grader.execution.runner import Runner
 from grader.grading import Examiner
+from grader.intake import own_files
 from grader.intake.notebooks import Notebook, Unreadable, read_notebook
 from grader.intake.recognise import recognise
 from grader.model.base import GraderError
@@ -51,15 +53,31 @@ def keys_in(folders: Sequence[Path]) -> dict[str, Key]:
 
 def check_notebook(path: Path, notebook: Notebook, key: Key, runner: Runner, release: Path | None = None) -> Result:
     folders = [release] if release else upwards(path.parent, Path.cwd())
-    if any(Path(name).is_absolute() or ".." in Path(name).parts for name in key.data):
+    if any(Path(name).is_absolute() or ".." in Path(name).parts for name in map(key.path_of, key.data)):
         raise GraderError("The key in this notebook names a file outside the data folder.")
     try:
-        data = {name: find_data(name, folders, checksum).read_bytes() for name, checksum in key.data.items()}
+        data = {name: _file(key, name, path.parent, folders).read_bytes() for name in key.data}
     except OSError as error:
         raise GraderError(str(error)) from None
     inputs: dict[str, Parcel] = {each.id: each.public_cases() for each in key.questions if each.IS_CALLED}
-    result = Examiner(runner, Bundle(key, data, inputs)).grade(notebook.cells).result
+    result = Examiner(runner, Bundle(key, data, inputs)).grade(notebook.cells, _own_files(path, notebook)).result
     return replace(result, student=path.stem, file=str(path))
+
+
+def _file(key: Key, name: str, beside: Path, folders: Sequence[Path]) -> Path:
+    try:
+        return find_data(key.path_of(name), folders, key.data[name])
+    except FileNotFoundError:
+        return find_data(name, [beside], key.data[name])
+
+
+def _own_files(path: Path, notebook: Notebook) -> dict[str, bytes]:
+    """Those beside it that it mentions, since the folder may hold anything."""
+    text = "\n".join(each.source for each in notebook.cells if each.kind == "code")
+    words = set(re.findall(r"\w+", text))
+    files = [each for each in path.parent.iterdir() if each.is_file() and each.suffix != ".ipynb"]
+    near = (each for each in files if each.name in text or (each.suffix == ".py" and each.stem in words))
+    return {each.name: each.read_bytes() for each in near if each.stat().st_size <= own_files.MOST_BYTES}
 
 
 def is_passed(result: Result) -> bool:

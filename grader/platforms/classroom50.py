@@ -73,7 +73,7 @@ def _tests(marks: list[tuple[Key, Mark]]) -> list[dict[str, Any]]:
     """Scores there are whole numbers, so they are in hundredths of a point. What the key can't mark is worth 0."""
     tests = []
     for key, mark in marks:
-        scale = 100 if any(each.id == mark.id and each.expected for each in key.questions) else 0
+        scale = 100 if any(each.id == mark.id and each.can_be_judged for each in key.questions) else 0
         score, most = round(scale * (mark.score or 0)), round(scale * mark.max_score)
         passed = mark.verdict in ("correct", "to_review")
         tests.append(

@@ -12,7 +12,7 @@ from grader.courses.distribution import installation, zipped
 from grader.courses.release import boilerplate
 from grader.execution.runner import Runner, missing_protections
 from grader.grading import Examiner
-from grader.intake.recognise import recognise
+from grader.intake.recognise import Signs, recognise
 from grader.intake.submissions import collect
 from grader.model.results import Mark, Result
 from grader.wording import code
@@ -23,11 +23,14 @@ def autograder_zip(course: Course, names: Sequence[str]) -> bytes:
         "setup.sh": boilerplate("gradescope_setup.sh"),
         "run_autograder": boilerplate("gradescope_run.sh"),
     }
-    files = scripts | installation(course.settings.requirements)
+    files = scripts | installation(course.requirements)
     for solution in (course.solutions[name] for name in names):
         files[f"course/solutions/{solution.path.name}"] = solution.path.read_bytes()
         data = course.files(solution.name, solution.declared.data + solution.declared.private)
-        files |= {f"course/data/{name}": content for name, content in data.items()}
+        folder = f"{solution.name}/" if solution.imported else ""
+        files |= {f"course/data/{folder}{name}": each for name, each in (data | course.student_files(solution)).items()}
+        if solution.imported:
+            files[f"course/solutions/{solution.name}.toml"] = solution.path.with_suffix(".toml").read_bytes()
     if (settings := course.root / "grader.toml").exists():
         files["course/grader.toml"] = settings.read_bytes()
     return zipped(files, executable=scripts)
@@ -37,10 +40,22 @@ def grade_submission(root: Path) -> dict[str, Any]:
     """If the grader itself fails, this raises: Gradescope then shows an error, and not a zero."""
     course = Course.open(root / "source" / "course")
     exercises = {name: solution.questions for name, solution in course.solutions.items()}
-    found = collect([root / "submission"], lambda notebook, file: recognise(notebook, file, exercises))
+    signs = {name: Signs.of(solution) for name, solution in course.solutions.items()}
+    kept: dict[str, bytes] = {}
+
+    def keep(content: bytes) -> str:
+        kept[key := str(len(kept))] = content
+        return key
+
+    found = collect(
+        [root / "submission"],
+        lambda notebook, file: recognise(notebook, file, exercises, None, signs),
+        keep=keep,
+        student="student",
+    )
     notes = [f"{each.file}: {note}" for each in found for note in each.notes]
     tests = []
-    with Runner([root / "source", root / "submission", root / "results"]) as runner:
+    with Runner([root / "source", root / "submission", root / "results"], modules=course.modules) as runner:
         print(missing_protections(runner.protections()), file=sys.stderr)
         for name, solution in course.solutions.items():
             candidates = [each for each in found if each.exercise == name]
@@ -56,7 +71,11 @@ def grade_submission(root: Path) -> dict[str, Any]:
                 tests.append({"name": name, "score": 0, "status": "failed", "output": problem, "visibility": "visible"})
                 continue
             notes.append(f"{code(candidates[0].file)} was received for {name}.")
-            result = Examiner(runner, make_bundle(course, solution, runner)).grade(candidates[0].cells).result
+            result = (
+                Examiner(runner, make_bundle(course, solution, runner))
+                .grade(candidates[0].cells, {name: kept[key] for name, key in candidates[0].own.items()})
+                .result
+            )
             tests += [each | {"output_format": "text", "visibility": visibility} for each in _tests(result)]
     return {
         "output": "\n".join(notes),
@@ -73,11 +92,11 @@ def _tests(result: Result) -> list[dict[str, Any]]:
         name = f"{result.exercise}: {mark.id}"
         if mark.by_person:  # Its points belong to a manually graded question in the assignment's outline.
             return {"name": name, "score": 0, "max_score": 0, "output": f"{mark.feedback}\n\n{mark.answer}".strip()}
-        status = "passed" if mark.score == mark.max_score else "failed"
+        status = "passed" if mark.verdict in ("correct", "carried") else "failed"
         return {
             "name": name,
-            "score": mark.score,
-            "max_score": mark.max_score,
+            "score": mark.score or 0,
+            "max_score": 0 if mark.extra_credit else mark.max_score,
             "status": status,
             "output": f"{mark.feedback}\n{mark.hint}".strip(),
         }

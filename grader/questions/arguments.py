@@ -46,6 +46,8 @@ class Arguments:
     predicts: Any
     attributes: Sequence[str]
     rubric: str
+    extra_credit: bool
+    per_case: bool
 
     def __post_init__(self) -> None:
         for label in ("follows", "forbid", "attributes", "options", "also"):
@@ -54,7 +56,9 @@ class Arguments:
         for label in ("tolerance", "relative_tolerance"):
             require((getattr(self, label) or 0) >= 0, f"{label}= can't be below 0")
         require(not (self.any_order and self.in_order), "any_order= and in_order= contradict each other")
-        require(self.points > 0, "points= must be above 0")
+        require(0 <= self.points < 1e6, "points= can't be below 0")
+        require(not self.per_case or len(self.cases) > 0, "per_case= needs cases=")
+        require(not (self.per_case and self.measure), "per_case= and measure= contradict each other")
         require(
             all(isinstance(case, tuple) for case in self.cases), "each of cases= is a tuple of arguments, such as (x,)"
         )

@@ -38,6 +38,7 @@ class FunctionQuestion(ValueQuestion, frozen=True, kw_only=True):
     inputs: tuple[Value, ...] = ()  # The arguments of each call; the first `public` of them are no secret.
     public: int = 0
     forbid: tuple[str, ...] = ()
+    per_case: bool = False
 
     KIND = "function"
     BUILT_IN = (*ValueQuestion.BUILT_IN, _NO_RETURN, _LIBRARY_CALL)
@@ -59,6 +60,7 @@ class FunctionQuestion(ValueQuestion, frozen=True, kw_only=True):
             "inputs": tuple(Seq(tuple(map(_as_argument, case)), "tuple") for case in cls.cases(arguments)),
             "public": min(arguments.public, len(arguments.cases)),
             "forbid": tuple(arguments.forbid),
+            "per_case": arguments.per_case,
         }
 
     def measured(self, parcel: Parcel, own: Any, arguments: Arguments) -> float:
@@ -100,6 +102,13 @@ class FunctionQuestion(ValueQuestion, frozen=True, kw_only=True):
         if all(result is None for result in results):
             return {_NO_RETURN.id}
         return {HARD_CODED.id} if len(results) > 1 and len(set(results)) == 1 and is_data(results[0]) else set()
+
+    def share_for_parts(self, answer: Answer) -> float:
+        """Nothing for a constant, which is right somewhere by chance."""
+        pairs = _by_case(content_of(answer.value), content_of(self.right))
+        if not self.per_case or not pairs or self.foul(answer) or self.symptoms(answer):
+            return 0
+        return sum(not self._in_case(*pair, None, self.expected[0].noise) for pair in pairs) / len(pairs)
 
     def is_near(self, given: Value, expected: Value) -> bool:
         return False

@@ -1,7 +1,8 @@
 """What a solution gave, and all that grading an exercise takes."""
 
 from grader.model.base import Cell, Limits, Output, Record
-from grader.model.protocol import Redrawn
+from grader.model.layout import Slot
+from grader.model.protocol import Redrawn, RunSpec
 from grader.questions.kinds import AnyQuestion
 from grader.questions.question import Question
 from grader.values.plain import (
@@ -9,7 +10,7 @@ from grader.values.plain import (
 )
 
 
-class Key(Record, frozen=True):
+class Key(Record, frozen=True, omit_defaults=True):
     exercise: str
     title: str
     questions: tuple[AnyQuestion, ...]
@@ -19,6 +20,21 @@ class Key(Record, frozen=True):
     stub_lines: tuple[int, ...] = ()  # Checksums, to tell a student's prose from the lesson's.
     stub_names: tuple[str, ...] = ()
     limits: Limits = Limits()
+    layout: tuple[Slot, ...] = ()  # Only where a question is found by its place.
+    is_imported: bool = False
+    seeding: str = ""
+
+    @property
+    def points(self) -> float:
+        return round(sum(each.points for each in self.questions if not each.is_extra), 6)
+
+    def spec(self) -> RunSpec:
+        """What all runs of the exercise have in common."""
+        return RunSpec(limits=self.limits, is_as_laid_out=self.is_imported, before_each_cell=self.seeding)
+
+    def path_of(self, file: str) -> str:
+        """Inside the data folder of a course or a release."""
+        return f"{self.exercise}/{file}" if self.is_imported else file
 
     def followed_by(self, question: Question) -> list[Question]:
         """All that it rests on, directly or not, in the notebook's order."""
@@ -47,3 +63,5 @@ class Bundle(Record, frozen=True):
     redraws: tuple[Redrawn, ...] = ()
     pictures: dict[str, Picture] = {}  # By the cell's text.
     model_answers: dict[str, str] = {}
+    lesson_errors: tuple[str, ...] = ()  # What the solution's own cells raise.
+    remarks: tuple[str, ...] = ()  # On those cells, for the author.

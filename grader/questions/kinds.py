@@ -5,7 +5,7 @@ from typing import Any, TypeAlias, get_args
 
 from grader.model.base import require
 from grader.model.protocol import Answer, Watch
-from grader.questions import choice, figure, first_figure, fitted, function, manual, value
+from grader.questions import choice, figure, first_figure, fitted, function, manual, suite, value
 from grader.questions.arguments import Arguments
 from grader.questions.question import HARD_CODED, Question
 from grader.values.crossing import capture
@@ -14,6 +14,8 @@ from grader.values.plain import Opaque
 # The first that claims an `ask` gets it. Their names are stored in practice keys.
 AnyQuestion: TypeAlias = (
     manual.WrittenQuestion
+    | manual.ManualQuestion
+    | suite.SuiteQuestion
     | fitted.PredictionQuestion
     | function.FunctionQuestion
     | fitted.AttributeQuestion

@@ -1,4 +1,4 @@
-"""An answer in prose, which a person marks."""
+"""Answers that a person marks."""
 
 from typing import Any, Self
 
@@ -27,3 +27,18 @@ class WrittenQuestion(Question, frozen=True, kw_only=True):
 
     def left_for_grading(self) -> tuple[str, str]:
         return "", "has a person read your written answers"
+
+
+class ManualQuestion(WrittenQuestion, frozen=True, kw_only=True):
+    """Code, a plot or text, found by its place in the notebook and shown with its output."""
+
+    model_answer: str = ""
+
+    KIND = "manual"
+    IS_A_NAME = False
+
+    def public_part(self, exam: bool) -> Self:
+        return replace(super().public_part(exam), model_answer="")
+
+    def left_for_grading(self) -> tuple[str, str]:
+        return "", "has a person mark some answers"

@@ -54,16 +54,23 @@ class Question(Record, frozen=True, omit_defaults=True, tag=True, kw_only=True):
     givens: dict[str, str] = {}  # Their digests when the question is asked.
     blank: str = ""  # The digest of what the untouched stub gives this name.
     room: int = USUAL_ROOM
+    is_extra: bool = False  # Its points add to the score, and not to the most that can be scored.
 
     KIND: ClassVar[str]  # As authors write it in `kind=`, and as results record it.
     BUILT_IN: ClassVar[tuple[KnownMistake, ...]] = ()  # The mistakes that no author has to write.
     IS_CALLED: ClassVar[bool] = False  # It is observed by calling it, after the last cell.
+    IS_A_NAME: ClassVar[bool] = True  # Its id is a variable in the notebook.
     BY_PERSON: ClassVar[bool] = False
     TELLS_MISTAKES_APART: ClassVar[str] = "Choose givens"
 
     @property
     def kind(self) -> str:
         return "formula" if self.is_formula else self.KIND
+
+    @property
+    def can_be_judged(self) -> bool:
+        """With what this key holds of it."""
+        return bool(self.expected)
 
     @property
     def is_measured(self) -> bool:
@@ -149,6 +156,10 @@ class Question(Record, frozen=True, omit_defaults=True, tag=True, kw_only=True):
     def symptoms(self, answer: Answer) -> set[str]:
         """Mistakes to name where no value fits."""
         return set()
+
+    def share_for_parts(self, answer: Answer) -> float:
+        """What a wrong answer earns for its right parts."""
+        return 0
 
     def is_near(self, given: Value, expected: Value) -> bool:
         """Whether it is a slip that later answers may build on, though it has no name."""

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from grader.gradebook.standings import Standing
-from grader.model.results import Outline, Result
+from grader.model.results import Mark, Outline, QuestionOutline, Result
 from grader.questions.kinds import BUILT_IN
 from grader.reports.pages import templates
 from grader.wording import code
@@ -29,7 +29,7 @@ class _Exercise:
     count: int
     median: float
     histogram: list[int]
-    success: list[tuple[str, Counter[str], float | None]]
+    success: list[tuple[QuestionOutline, Counter[str], float | None]]
     mistakes: list[_Finding]
     unexplained: list[_Finding]
 
@@ -53,9 +53,9 @@ def _summary(outline: Outline, results: Sequence[Result]) -> _Exercise:
     success, mistakes, unexplained = [], [], []
     for question in outline.questions:
         marks = [(result, mark) for result in results for mark in result.questions if mark.id == question.id]
-        shares = [100 * mark.score / mark.max_score for _, mark in marks if mark.score is not None]
+        shares = [100 * _share(mark) for _, mark in marks if mark.verdict != "to_review"]
         tones = Counter(_TONES.get(mark.verdict, mark.verdict) for _, mark in marks)
-        success.append((question.id, tones, statistics.fmean(shares) if shares else None))
+        success.append((question, tones, statistics.fmean(shares) if shares else None))
         named: dict[str, list[Result]] = defaultdict(list)
         unnamed: dict[str, list[Result]] = defaultdict(list)
         for result, mark in marks:
@@ -81,5 +81,9 @@ def _summary(outline: Outline, results: Sequence[Result]) -> _Exercise:
 
 
 def _percent_of_marked(result: Result) -> float:
-    marked = sum(each.max_score for each in result.questions if each.score is not None)
+    marked = sum(each.max_score for each in result.questions if each.score is not None and not each.extra_credit)
     return round(100 * (result.score or 0) / marked, 6) if marked else 0
+
+
+def _share(mark: Mark) -> float:
+    return (mark.score or 0) / mark.max_score if mark.max_score else mark.verdict in ("correct", "carried")

@@ -1,7 +1,7 @@
 """The HTML pages. Each stands alone, works offline and runs no script."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
@@ -39,7 +39,7 @@ class _ShownCell:
 
 def feedback_page(book: Gradebook, standing: Standing, outline: Outline | None) -> str:
     result = standing.result
-    cells = list(_shown_cells(book, standing.row.id)) if standing.row and result.status == "graded" else []
+    cells = list(shown_cells(book, standing.row.id)) if standing.row and result.status == "graded" else []
 
     def linked(text: str) -> Markup:
         return Markup(re.sub(r"(?<![^ ])Cell (\d+)\b", r'<a href="#cell-\1">\g<0></a>', str(markup.words(text))))
@@ -51,10 +51,10 @@ def feedback_page(book: Gradebook, standing: Standing, outline: Outline | None) 
     )
 
 
-def _shown_cells(book: Gradebook, row: int) -> Iterator[_ShownCell]:
+def shown_cells(book: Gradebook, row: int, only: Collection[int] = ()) -> Iterator[_ShownCell]:
     run = book.run(row)
     for index, cell in enumerate(book.cells(row)):
-        if not cell.source.strip():
+        if not cell.source.strip() or (only and index + 1 not in only):
             continue
         is_setup = cell.source.startswith("# Run this cell first") and cell.source.endswith('key="")')
         source = cell.source.partition("\n")[0] if is_setup else cell.source

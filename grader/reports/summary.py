@@ -27,9 +27,13 @@ def summarise(folder: Path, found: Sequence[Standing], graded: int, moves: Seque
     say_list("Several notebooks, none known to be later", [_who(each.result) for each in found if each.is_contested])
     stale = [f"{_who(each)} ({mark.id})" for each in results for mark in each.questions if mark.stale]
     say_list("Changed since a person marked it", stale)
+    for snag in sorted({snag for each in results for snag in each.snags}):
+        say_list(f"Marks may have been lost to {snag}", [_who(each) for each in results if snag in each.snags])
+    undecided = [f"{_who(each)} ({mark.id})" for each in results for mark in each.outstanding if not mark.by_person]
+    say_list("The tests could not decide", undecided)
     if waiting := sum(len(each.outstanding) for each in results):
         option = "" if folder == Path("grades") else f" --out {folder}"
-        say(f"Written answers to mark: {waiting:,}. Run: grader review{option}")
+        say(f"{'Answers' if undecided else 'Written answers'} to mark: {waiting:,}. Run: grader review{option}")
     say(f"Open {folder / 'report.html'} for the class report and each student's feedback.")
 
 

@@ -44,8 +44,8 @@ def say(text: str, style: str = "", errors: bool = False) -> None:
     console(errors).print(Text(inert(text), style), soft_wrap=True)
 
 
-def warn(text: str) -> None:
-    say(f"Warning: {text}", "yellow", errors=True)
+def warn(text: str, errors: bool = True) -> None:
+    say(f"Warning: {text}", "yellow", errors)
 
 
 def with_progress(things: Iterable[T], total: int, doing: str) -> Iterable[T]:

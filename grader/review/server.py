@@ -86,6 +86,8 @@ class Review:
                 for where, given in self.manual.items()
                 if where[1:] == (exercise, question) and given.comment
             )
+            row, numbers = group[place].row, marks[place].cells
+            cells = list(pages.shown_cells(self.book, row.id, numbers)) if row and numbers else []
         favourites = dict(comments.most_common(_MOST_REUSABLE))
         return self._render(
             "review.html",
@@ -94,6 +96,7 @@ class Review:
             place=place,
             group=group,
             marks=marks,
+            cells=cells,
             problem=problem,
             form=form,
             automatic=next(each for each in group[place].automatic.questions if each.id == question),
@@ -113,7 +116,7 @@ class Review:
                 points = math.nan
             if not 0 <= points <= automatic.max_score:
                 return f"Not saved: the score must be a number from 0 to {format_points(automatic.max_score)}."
-            if not automatic.by_person and not comment:
+            if automatic.score is not None and not automatic.by_person and not comment:
                 return "Not saved: give a reason for changing an automatic mark."
             given = ManualMark(points, comment, basis_of(automatic))
             before = self.manual.get(where)

@@ -48,7 +48,9 @@ def verdict(question: Question, mark: Mark) -> Card:
     name = code(question.id)
     if question.BY_PERSON:
         return message(
-            "note", f"{name} is marked by a person", "Write your answer in the text cell above, and save the notebook."
+            "note",
+            f"{name} is marked by a person",
+            f"Put your answer in the {'text ' if question.IS_A_NAME else ''}cell above, and save the notebook.",
         )
     sign, words = VERDICTS[mark.verdict]
     heading = f"{sign} {name}: {'not right yet' if mark.verdict == 'wrong' else words.lower()}"
@@ -62,7 +64,7 @@ def verdict(question: Question, mark: Mark) -> Card:
 def overview(key: Key, marks: Sequence[Mark]) -> Card:
     automatic = [each for each in marks if not each.by_person]
     # Of an answer whose values the key lacks, nobody can say here that it is right.
-    judged = {each.id for each in key.questions if each.expected}
+    judged = {each.id for each in key.questions if each.can_be_judged}
     counted = automatic if key.exam else [each for each in automatic if each.id in judged]
     done = sum(each.verdict in ("correct", "to_review") for each in counted)
     segments = "".join(
@@ -90,4 +92,4 @@ def overview(key: Key, marks: Sequence[Mark]) -> Card:
 
 def _left_for_grading(question: Question) -> str:
     left = question.left_for_grading()
-    return left[0] if left and question.expected else ""
+    return left[0] if left and question.can_be_judged else ""

@@ -3,7 +3,8 @@
 import inspect
 import os
 import sys
-from collections.abc import Callable, Iterable
+import zlib
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from difflib import get_close_matches
 from pathlib import Path
@@ -15,12 +16,15 @@ from msgspec.structs import replace
 from grader.marking.evidence import Evidence
 from grader.marking.marks import mark
 from grader.model.base import GraderError
-from grader.model.protocol import Answer, Run
+from grader.model.cases import CaseId
+from grader.model.protocol import Answer, CaseResult, Run
 from grader.model.results import Mark
 from grader.paths import find_data, upwards
+from grader.questions.cases import run_case
 from grader.questions.keys import Key
 from grader.questions.kinds import answer_in
 from grader.questions.question import Question
+from grader.questions.suite import SuiteQuestion
 from grader.student import cards, practice
 from grader.values.crossing import restore
 from grader.values.digests import fingerprint
@@ -38,6 +42,7 @@ class Recorder(Protocol):
 recorder: Recorder | None = None  # Set in the grader's kernels, and never in a student's own Jupyter.
 _key: Key | None = None
 _first_folder = os.getcwd()
+_passed: dict[str, dict[CaseId, CaseResult]] = {}  # Later cells may reuse the names that a test has passed on.
 
 
 def start(exercise: str, key: str = "") -> None:
@@ -46,7 +51,11 @@ def start(exercise: str, key: str = "") -> None:
     def load() -> None:
         global _key
         _key = practice.decode(key)
-        make_importable(_key.data)
+        _passed.clear()
+        if _key.is_imported:
+            _go_to_files(_key)
+        else:
+            make_importable(_key.data)
 
     if not recorder:
         _show(load)
@@ -76,6 +85,19 @@ def make_importable(names: Iterable[str]) -> None:
         with suppress(FileNotFoundError):
             if name.endswith(".py") and (folder := str(data_file(name).parents[name.count("/")])) not in sys.path:
                 sys.path.append(folder)
+
+
+def _go_to_files(key: Key) -> None:
+    """An imported notebook expects its files beside it."""
+    if not all(Path(name).is_file() and zlib.crc32(Path(name).read_bytes()) == each for name, each in key.data.items()):
+        name = next(iter(key.data))
+        try:
+            folder = find_data(key.path_of(name), _folders(), key.data[name]).parents[name.count("/")]
+        except FileNotFoundError as error:
+            raise GraderError(str(error)) from None
+        sys.path.append(os.getcwd())
+        os.chdir(folder)
+        sys.path.insert(0, str(folder))
 
 
 def namespace() -> dict[str, Any]:
@@ -125,13 +147,19 @@ def _question(name: object) -> Question:
 
 
 def _observe(question: Question, names: dict[str, Any]) -> Answer | None:
-    answer = answer_in(names, question.watch())
+    answer = answer_in(names, question.watch()) if question.IS_A_NAME else None
     if answer and question.IS_CALLED:
         return question.call(question.watch(), names[question.id], restore(question.public_cases()))
     return answer
 
 
-def _marks(questions: Iterable[Question]) -> dict[str, Mark]:
+def _tested(question: Question, names: dict[str, Any]) -> dict[CaseId, CaseResult]:
+    if not isinstance(question, SuiteQuestion) or question.id in _passed:
+        return _passed.get(question.id, {})
+    return {(question.id, at): run_case(each.case, names) for at, each in enumerate(question.tests)}
+
+
+def _marks(questions: Sequence[Question]) -> dict[str, Mark]:
     key, names = _current_key(), namespace()
     givens = {
         name: fingerprint(names[name])
@@ -139,13 +167,17 @@ def _marks(questions: Iterable[Question]) -> dict[str, Mark]:
         if name in names
     }
     answers = {each.id: replace(answer, givens=givens) for each in questions if (answer := _observe(each, names))}
-    run = Run(answers, names=tuple(name for name in names if not str(name).startswith("_")))
+    cases = {where: result for each in questions for where, result in _tested(each, names).items()}
+    run = Run(answers, names=tuple(name for name in names if not str(name).startswith("_")), cases=cases)
     return {each.id: each for each in mark(key, (), Evidence({0: run}))}
 
 
 def _verdict(question: Question) -> cards.Card:
-    key = _current_key()
-    return cards.verdict(question, _marks([*key.followed_by(question), question])[question.id])
+    _passed.pop(question.id, None)
+    found = _marks([*_current_key().followed_by(question), question])[question.id]
+    if isinstance(question, SuiteQuestion) and found.verdict == "correct":
+        _passed[question.id] = {(question.id, at): CaseResult(1) for at in range(len(question.tests))}
+    return cards.verdict(question, found)
 
 
 def _overview() -> cards.Card:

@@ -32,7 +32,9 @@ def practice_key(key: Key) -> Key:
     while sum(sizes.values()) > _MOST_STORED:
         largest = max(sizes, key=sizes.__getitem__)
         public[largest], sizes[largest] = public[largest].without_values(), 0
-    return replace(key, practice=True, questions=tuple(map(_steadied, public.values())))
+    # The solution's names and the grading seed stay behind.
+    layout = tuple(replace(each, locked=None, names=()) for each in key.layout)
+    return replace(key, practice=True, layout=layout, seeding="", questions=tuple(map(_steadied, public.values())))
 
 
 def _steadied(question: Question) -> Question:

@@ -1,28 +1,33 @@
 """Our own dialect: nbgrader's solution markers, and marking code that calls `ask`."""
 
 import ast
+import dataclasses
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from difflib import SequenceMatcher
 from pathlib import Path
 from typing import Any
 
-import msgspec
-
-from grader.courses.solution import BEGIN, END, Declared, Solution, SolutionCell, parse, place_in
+from grader.courses.solution import BEGIN, END, Declared, Solution, SolutionCell, place_in
+from grader.courses.sources.marking_code import Marking, read_marking, require_new_names
+from grader.courses.sources.notebook_files import read_nodes
+from grader.courses.sources.peers import dialect_of
 from grader.model.base import GraderError
 
 NAME = "grader"
-_AUTHOR_IMPORT = re.compile(r"^from grader\.author import (\([^)]*\)|.*)\n?", re.MULTILINE)
 _MARKING = re.compile(
     r"^[^#\n]*?(\bgrader\.author\b|from grader import .*\bauthor\b|\bMistake\(\s*(id=|f?[\"']|$)|\bredraw\(\w+\)$)",
     re.M,
 )
 
 
+def marking_code(text: str) -> str | None:
+    return found[1].strip() if (found := _MARKING.search(text)) else None
+
+
 def secret_marker(text: str, metadata: Mapping[str, Any]) -> str | None:
-    if found := _MARKING.search(text):
-        return found[1].strip()
+    if found := marking_code(text):
+        return found
     marker = next(
         (line.strip() for line in text.splitlines() if "olu" in line.lower() and _resembles_marker(line)), None
     )
@@ -30,91 +35,63 @@ def secret_marker(text: str, metadata: Mapping[str, Any]) -> str | None:
 
 
 def read_solution(path: Path) -> Solution:
-    import jupytext
-
-    try:
-        text = path.read_text(encoding="utf-8-sig")
-        notebook = jupytext.reads(text, fmt="ipynb" if path.suffix == ".ipynb" else "py:percent")
-    except Exception as error:  # jupytext passes on whatever its parsers raise.
-        raise GraderError(f"{place_in(path)} can't be read as a notebook: {error}") from None
     cells: list[SolutionCell] = []
     written: dict[str, int] = {}
+    imports: list[ast.stmt] = []
     declared = Declared()
-    for index, node in enumerate(notebook.cells):
+    for index, node in enumerate(nodes := read_nodes(path)[0]):
         try:
-            cell, calls = _read_cell(node)
-            for call in calls["exercise"]:
-                declared = _declaration(call)
-            for name, call in zip(cell.asks, calls["ask"], strict=True):
-                if cell.asks.count(name) > 1 or any(name in earlier.asks for earlier in cells):
-                    raise ValueError(f"`{name}` is asked twice; give each question a name of its own")
-                if any(each.arg == "kind" and ast.unparse(each.value) == "'written'" for each in call.keywords):
-                    written[name] = _model_answer_cell(cells, written)
+            cell, marking = _read_cell(node, index, imports)
+            declared = marking.declared or declared
+            require_new_names(cell, cells)
+            cells.append(cell)
+            for name, kind in marking.asks.items():
+                if kind == "written":
+                    written[name] = _model_answer_cell(cells[:-1], written)
+                elif kind == "manual":
+                    at = _answer_cell(cells)
+                    cells[at] = dataclasses.replace(cells[at], answers=name)
         except (ValueError, SyntaxError) as error:
-            raise GraderError(f"{place_in(path, index, node.source)}: {error}") from None
-        cells.append(cell)
+            raise GraderError(f"{place_in(path, index, node['source'])}: {error}") from None
     solution = Solution(path, tuple(cells), declared, written)
     if not solution.questions:
-        raise GraderError(f'{place_in(path)} asks nothing. After an answer, add a cell with ask("its_name").')
+        advice = 'After an answer, add a cell with ask("its_name").'
+        if dialect_of(nodes):
+            advice = "To use a notebook from nbgrader or Otter, keep it elsewhere and run `grader import` on it."
+        raise GraderError(f"{place_in(path)} asks nothing. {advice}")
     return solution
 
 
-def _read_cell(node: Any) -> tuple[SolutionCell, dict[str, list[ast.Call]]]:
-    source, tags = node.source, node.metadata.get("tags", [])
+def _read_cell(node: dict[str, Any], index: int, imports: list[ast.stmt]) -> tuple[SolutionCell, Marking]:
+    source, tags = node["source"], node["metadata"].get("tags", [])
     if misspelt := [tag for tag in tags if tag != "marking" and _alike(tag, "marking", 0.8)]:
         raise ValueError(f'the tag "{misspelt[0]}" should be "marking"')
-    calls: dict[str, list[ast.Call]] = {"ask": [], "exercise": []}
-    lesson, parts = source, _split(source)
-    if node.cell_type == "code" and re.search(r"\b(ask|exercise)\(|@redraw", source):
-        statements = [each for each in parse(source).body if _is_marking(each)]
-        for call in (each for statement in statements for each in _calls(statement)):
-            calls[ast.unparse(call.func)].append(call)
-        if statements and len(parts) == 1:
-            lesson = ""
-        elif statements:  # Beside a solution block, the marking code is the cell's tail.
-            first = min(each.lineno for each in (statements[0], *getattr(statements[0], "decorator_list", ())))
-            last_end = max(number for number, line in enumerate(source.splitlines(), 1) if line.strip() == END)
-            if first < last_end:
-                raise ValueError(f"marking code must come after the cell's last {END}, or in a cell of its own")
-            lesson = "\n".join(source.splitlines()[: first - 1])
-    if node.cell_type == "code":
-        lesson = _AUTHOR_IMPORT.sub("", lesson)
-    asks = tuple(map(_asked_name, calls["ask"]))
-    parts = _split("" if "marking" in tags else lesson)
-    return SolutionCell(
-        node.cell_type, source, parts, asks, node.get("attachments", {}), "picture" in tags, node.metadata
-    ), calls
+    _split(source)
+    ends = [number for number, line in enumerate(source.splitlines(), 1) if line.strip() == END]
+    marking = read_marking(source, max(ends, default=0), imports) if node["cell_type"] == "code" else Marking(source)
+    is_hidden = "marking" in tags
+    parts = _split("" if is_hidden else marking.lesson)
+    cell = SolutionCell(
+        node["cell_type"],
+        source,
+        parts,
+        tuple(marking.asks),
+        node.get("attachments", {}),
+        "picture" in tags,
+        node["metadata"],
+        number=index,
+        is_answer=len(parts) > 1,
+        suites=tuple(marking.suites),
+        for_tests=marking.for_tests or (marking.lesson if is_hidden and node["cell_type"] == "code" else ""),
+    )
+    return cell, marking
 
 
-def _calls(statement: ast.stmt) -> Iterator[ast.Call]:
-    for node in ast.walk(statement):
-        if isinstance(node, ast.Call) and isinstance(node.func, ast.Name) and node.func.id in ("ask", "exercise"):
-            yield node
-
-
-def _is_marking(statement: ast.stmt) -> bool:
-    decorators = getattr(statement, "decorator_list", ())
-    return any(_calls(statement)) or any(ast.unparse(each).partition("(")[0] == "redraw" for each in decorators)
-
-
-def _asked_name(call: ast.Call) -> str:
-    name = call.args[0].value if call.args and isinstance(call.args[0], ast.Constant) else None
-    if not isinstance(name, str) or not name.isidentifier():
-        raise ValueError('ask() takes the name of a variable, typed in quotes, such as ask("accuracy")')
-    return name
-
-
-def _declaration(call: ast.Call) -> Declared:
-    try:
-        declared = msgspec.convert({each.arg: ast.literal_eval(each.value) for each in call.keywords}, Declared)
-    except (ValueError, msgspec.ValidationError) as error:
-        raise ValueError(f'exercise() takes typed-out values, such as data=["penguins.csv"]: {error}') from None
-    for name in (*declared.data, *declared.private):
-        if re.search(r"^/|^data(/|$)|\\|:|(^|/)\.\.(/|$)", name):
-            raise ValueError(f"name {name!r} by its path inside the course's data folder, with / between folders")
-    if both := set(declared.data) & set(declared.private):
-        raise ValueError(f"{min(both)!r} is in both data= and private=")
-    return declared
+def _answer_cell(cells: list[SolutionCell]) -> int:
+    index = max((index for index, cell in enumerate(cells) if cell.blocks), default=None)
+    if index is None or cells[index].answers:
+        raise ValueError(f"a manual question needs a cell of its own above, with its answer between {BEGIN} and {END}")
+    return index
 
 
 def _model_answer_cell(cells: list[SolutionCell], written: dict[str, int]) -> int:

@@ -11,10 +11,8 @@ import logging
 import multiprocessing
 import os
 import random
-import shutil
 import signal
 import sys
-import tempfile
 import threading
 from collections.abc import Sequence
 from functools import cache
@@ -38,6 +36,9 @@ from grader.execution.kernel.probe import Probe
 from grader.execution.kernel.rounding import round_towards_zero
 from grader.execution.kernel.shell import GradingShell
 from grader.execution.kernel.solution_probe import SolutionProbe
+from grader.execution.kernel.stand_ins import StandIns
+from grader.execution.kernel.test_steps import Tests
+from grader.execution.kernel.workspace import Workspace
 from grader.model.protocol import Remark, Report, RunSpec
 from grader.student import notebook
 
@@ -69,9 +70,8 @@ def read_spec(folder: Path) -> RunSpec:
     return msgspec.msgpack.decode((folder / "spec").read_bytes(), type=RunSpec)
 
 
-def serve(folder: Path, spec: RunSpec, listeners: Sequence[int] = ()) -> None:
+def serve(folder: Path, spec: RunSpec, listeners: Sequence[int] = (), link: int | None = None) -> None:
     """Runs until it is killed. `folder` holds `data/`, an empty `work/` and, without `listeners`, `connection.json`."""
-    _move_into(folder)
     kernel = prepared_kernel()
     context = zmq.Context()
     shell, iopub = context.socket(zmq.ROUTER), context.socket(zmq.XPUB)
@@ -90,6 +90,7 @@ def serve(folder: Path, spec: RunSpec, listeners: Sequence[int] = ()) -> None:
     kernel.shell_stream = shell
     kernel.iopub_socket = kernel.shell.displayhook.pub_socket = kernel.shell.display_pub.pub_socket = iopub
     _install_probe(kernel, spec)
+    _furnish(kernel.shell, folder, spec, link)
     random.seed(spec.seed)
     np.random.seed(spec.seed)
     vars(np.random.bit_generator)["randbits"] = random.Random(spec.seed).getrandbits  # For a bare `default_rng()`.
@@ -103,20 +104,6 @@ def serve(folder: Path, spec: RunSpec, listeners: Sequence[int] = ()) -> None:
             await kernel.dispatch_shell(shell.recv_multipart(copy=False))
 
     asyncio.run(dispatch())
-
-
-def _move_into(folder: Path) -> None:
-    """The data is then `NAME`, `data/NAME` and `../data/NAME`, as students variously write."""
-    work, data = folder / "work", folder / "data"
-    os.chdir(work)
-    os.environ.update(dict.fromkeys(("HOME", "USERPROFILE", "TMPDIR", "TEMP", "TMP"), str(work)))
-    tempfile.tempdir = str(work)
-    sys.path.append(str(work))
-    for source in (data, *data.iterdir()):
-        if os.name == "posix":
-            (work / source.name).symlink_to(source)
-        else:  # Links take a privilege on Windows.
-            (shutil.copytree if source.is_dir() else shutil.copy)(source, work / source.name)
 
 
 def _install_probe(kernel: Any, spec: RunSpec) -> None:
@@ -136,7 +123,7 @@ def _install_probe(kernel: Any, spec: RunSpec) -> None:
     sys.stdout = sys.stderr = CappedStream(session, lambda text: publish("stream", {"name": "stdout", "text": text}))
     shell.events.register("pre_run_cell", session.new_cell)
     shell.report = report
-    probe = (Probe if spec.role == "student" else SolutionProbe)(spec, shell.user_ns, report)
+    probe = (Probe if spec.role in ("student", "judge") else SolutionProbe)(spec, shell.user_ns, report)
     notebook.recorder = vars(builtins)["__grader_probe__"] = probe
     if spec.overrides:
         vars(builtins)[HOOK] = Overrider(spec, shell.user_ns, report)
@@ -148,10 +135,22 @@ def _install_probe(kernel: Any, spec: RunSpec) -> None:
         round_towards_zero()
 
 
+def _furnish(shell: Any, folder: Path, spec: RunSpec, link: int | None) -> None:
+    workspace = Workspace(folder, shell.report)
+    workspace.move_in(spec.is_as_laid_out)
+    if spec.role != "judge":
+        workspace.redirect_paths()
+    StandIns(shell.report, lambda: {name: workspace.work / name for name in workspace.names}).install()
+    vars(builtins)["__grader_tests__"] = Tests(spec, shell.user_ns, shell.report, link)
+    if spec.before_each_cell:
+        seeding = compile(spec.before_each_cell, "<seeds>", "exec")
+        shell.events.register("pre_run_cell", lambda cell: exec(seeding if cell.store_history else "", shell.user_ns))
+
+
 if __name__ == "__main__":
     # Ends with the grader and, on Windows, turns its interrupts into signals.
     if os.name == "posix":
         ParentPollerUnix().start()
     else:
         ParentPollerWindows(int(os.environ["JPY_INTERRUPT_EVENT"]), int(os.environ["JPY_PARENT_PID"])).start()
-    serve(Path(sys.argv[1]).parent, read_spec(Path(sys.argv[1]).parent))
+    serve(Path(sys.argv[1]).parent, read_spec(Path(sys.argv[1]).parent), (), *map(int, sys.argv[2:]))

@@ -8,10 +8,10 @@ import sys
 import traceback
 from collections.abc import Callable
 from contextlib import nullcontext, suppress
-from types import ModuleType
 from typing import Any
 
 from ipykernel.zmqshell import ZMQInteractiveShell
+from IPython.core.magic import needs_local_scope, no_var_expand
 
 from grader.model.protocol import Failure, Remark, Report
 
@@ -23,14 +23,23 @@ class GradingShell(ZMQInteractiveShell):
 
     def prepare(self) -> None:
         """Everything that is the same for each notebook, so that the fork server can do it once."""
-        super().enable_matplotlib("inline")  # type: ignore[no-untyped-call]
         for installer in ("pip", "conda", "mamba", "micromamba", "uv"):
             self.register_magic_function(self._skip_install, "line", installer)
-        self._imitate_colab()
+        self.db = {}  # `%cd` would write its history to a folder that kernels can't change.
+        timeit = self.find_line_magic("timeit")  # type: ignore[no-untyped-call]
+
+        @needs_local_scope
+        @no_var_expand
+        def once(line: str = "", cell: str | None = None, local_ns: Any = None) -> Any:
+            """A lesson's timings take seconds each, and no mark rests on them."""
+            return timeit(line if re.search(r"(^| )-[nr] ?\d", line) else f"-n1 -r1 {line}", cell, local_ns)
+
+        self.register_magic_function(once, "line_cell", "timeit")
         # With this flag, meant for a prompt, "'(' was never closed" becomes "incomplete input".
         self.compile.flags &= ~vars(codeop)["PyCF_ALLOW_INCOMPLETE_INPUT"]
 
     def enable_matplotlib(self, gui: object = None) -> tuple[None, str]:
+        """The inline backend sets itself up when pyplot first needs it."""
         return None, "inline"
 
     def enable_gui(self, gui: object = None) -> None:
@@ -96,10 +105,3 @@ class GradingShell(ZMQInteractiveShell):
 
     def _skip_install(self, line: str = "") -> None:
         self.report(Remark("install"))
-
-    def _imitate_colab(self) -> None:
-        """Mounting Drive usually shares a cell with imports that the rest of the notebook needs."""
-        colab, drive = ModuleType("google.colab"), ModuleType("google.colab.drive")
-        vars(drive)["mount"] = lambda *_, **__: self.report(Remark("drive"))
-        vars(colab).update(drive=drive, files=ModuleType("google.colab.files"))
-        sys.modules.update({"google.colab": colab, "google.colab.drive": drive})

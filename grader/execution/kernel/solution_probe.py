@@ -6,7 +6,6 @@ from typing import Any
 
 import msgspec
 import numpy as np
-import pandas as pd
 from msgspec.structs import replace
 
 from grader.execution.kernel.parcels import packed
@@ -47,6 +46,7 @@ class SolutionProbe(Probe):
             follows=tuple(arguments.follows),
             mistakes=tuple(KnownMistake(each.id, each.feedback, each.credit) for each in arguments.mistakes),
             room=MOST_ROOM,
+            is_extra=arguments.extra_credit,
             **kind.settings(arguments),
         )
         if self.spec.role != "rework":
@@ -131,6 +131,6 @@ def _room_beside(right: Sequence[Value]) -> int:
 
 
 def _as_file(content: Any) -> bytes:
-    content = content.to_csv(index=False) if isinstance(content, pd.DataFrame) else content
+    content = content.to_csv(index=False) if hasattr(content, "to_csv") else content
     require(isinstance(content, str | bytes), "a redrawn file is a DataFrame (saved as CSV), text or bytes")
     return content.encode() if isinstance(content, str) else bytes(content)

@@ -1,0 +1,56 @@
+"""The command that brings assignments over from nbgrader or Otter."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from grader.cli.common import CHECK_FAILED, WRONG_CALL, JobsOption, cores
+from grader.paths import write_whole
+
+
+def import_(
+    sources: Annotated[
+        list[Path],
+        typer.Argument(metavar="SOURCE...", help="A notebook, an assignment's folder or an nbgrader course."),
+    ],
+    course_folder: Annotated[
+        Path, typer.Option("--course", metavar="DIR", help="It is made if need be. Default: this folder.")
+    ] = Path(),
+    jobs: JobsOption = None,
+) -> None:
+    """Bring assignments from nbgrader or Otter into a course, unchanged, and say how each will be marked."""
+    from grader.courses.build import build
+    from grader.courses.course import Course
+    from grader.courses.importing import import_all
+    from grader.execution.runner import Runner
+    from grader.reports.import_report import show_exercise
+    from grader.reports.terminal import say, warn
+
+    arrivals = import_all(sources, course_folder)
+    for each in (each for each in arrivals if each.problem):
+        say(f"✗ {each.problem}", "red")
+    arrived = {each.name: each for each in arrivals if not each.problem}
+    is_sound = True
+    if arrived:
+        course = Course.open(course_folder)
+        with Runner([*course.secrets, *sources], modules=course.modules) as runner:
+            for built in build(course, list(arrived), runner, jobs or cores()):
+                arrival = arrived[built.name]
+                verb = "Imported" if arrival.is_new else "Already imported:"
+                say(f"{verb} {arrival.notebook} as solutions/{built.name}.ipynb", "bold")
+                if built.bundle:
+                    write_whole(course.stub_path(built.name), built.stub)
+                    show_exercise(built.bundle)
+                for words in (*arrival.notes, *built.warnings):
+                    warn(words, errors=False)
+                for problem in built.problems:
+                    is_sound = False
+                    say(f"✗ {problem}", "red")
+                say("")
+        option = "" if course_folder == Path() else f" --course {course_folder}"
+        say(f"Next: grader grade SUBMISSIONS{option}" if is_sound else f"Mend that, then run: grader build{option}")
+    if any(each.problem for each in arrivals):
+        raise typer.Exit(WRONG_CALL)
+    if not is_sound:
+        raise typer.Exit(CHECK_FAILED)

@@ -1,0 +1,150 @@
+"""Chooses the files that come with an imported notebook, and who may see each."""
+
+import os
+import re
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from importlib import metadata
+from pathlib import Path
+
+from grader.courses.course import imports_in
+from grader.courses.secrets import secret_in_file
+from grader.courses.solution import Solution
+from grader.courses.sources import otter
+from grader.courses.sources.notebook_files import read_nodes
+from grader.execution.environment import own_requirements
+from grader.model.base import GraderError
+from grader.paths import files_under
+
+MOST_BYTES, MOST_FILES = 2 * 1024**3, 50_000
+_NEVER = re.compile(r"(?i)(dist|feedback|release|submitted|autograded)/.*|.*\.ipynb|nbgrader_config\.py|gradebook\.db")
+_ABOVE = re.compile(r"""["'(]((?:\.\./)*\.\.(?:/[^"'()\n*{}]*)?)["')]""")
+
+
+@dataclass
+class Belongings:
+    files: dict[str, Path] = field(default_factory=dict)
+    private: tuple[str, ...] = ()
+    student_files: tuple[str, ...] = ()
+    requirements: tuple[str, ...] = ()
+    notes: list[str] = field(default_factory=list)
+
+
+def belongings_of(solution: Solution, course: Path, takes_all: bool) -> Belongings:
+    """nbgrader hands out a whole folder, and Otter what is listed. Else, and besides, what the notebook mentions."""
+    assert solution.imported
+    folder, found = solution.path.parent, Belongings()
+    is_otter = solution.imported.dialect == "otter"
+    config = solution.imported.config | otter.config_in(read_nodes(solution.path)[0]) if is_otter else {}
+    lesson = "\n".join(f"{cell.as_solved}\n{cell.parts[0]}\n{cell.as_test or ''}" for cell in solution.cells)
+    tests = [each for cell in solution.cells for suite in cell.suites for each in suite.tests]
+    lesson += "\n".join(each.case.public_source for each in tests)
+    hidden = "\n".join(each.case.source for each in tests)
+    near = {name: folder / name for name in files_under(folder) if _may_come(name, solution.path, course)}
+    near = dict(_above(folder, lesson + hidden, course)) | near
+
+    listed_as = {
+        key: dict(_listed(config, key, folder, found.notes)) for key in ("files", "autograder_files", "student_files")
+    }
+    public = _mentioned(near, lesson) | listed_as["files"]
+    public |= {name: each for name, each in near.items() if takes_all and not is_otter and each.is_relative_to(folder)}
+    found.files = (
+        _mentioned(near, lesson + hidden) | public | listed_as["autograder_files"] | listed_as["student_files"]
+    )
+    private = found.files.keys() - public.keys()
+    private |= listed_as["autograder_files"].keys() - listed_as["files"].keys()
+    # Running the solution leaves its answers behind in these.
+    answers = "\n".join(cell.source for cell in solution.cells if cell.is_answer)
+    written = set(re.findall(r"^%%(?:write)?file +(?:-a +)?(\S+)", answers, re.MULTILINE))
+    found.files = {name: each for name, each in sorted(found.files.items()) if name not in written}
+    if len(found.files) > MOST_FILES or sum(each.stat().st_size for each in found.files.values()) > MOST_BYTES:
+        raise GraderError(
+            f"{folder} holds more than the limit of {MOST_FILES:,} files or {MOST_BYTES // 2**30} GB for one exercise."
+            " Put the notebook in a folder with only what it needs."
+        )
+    for name in sorted(found.files.keys() - private - listed_as["student_files"].keys()):
+        if secret := secret_in_file(name, found.files[name].read_bytes(), surely=True):
+            private.add(name)
+            found.notes.append(f"{name} is kept from students, because {secret}.")
+    found.student_files = tuple(sorted(listed_as["student_files"]))
+    found.private = tuple(sorted(private.intersection(found.files) - set(found.student_files)))
+    helpers = (each.read_text("utf-8", "replace") for name, each in found.files.items() if name.endswith(".py"))
+    found.requirements = _requirements("\n".join([lesson, hidden, *helpers]))
+    return found
+
+
+def _may_come(name: str, notebook: Path, course: Path) -> bool:
+    """Not the notebook in another form, such as jupytext's script or a PDF, since that holds the solutions."""
+    file = notebook.parent / name
+    is_export = file.stem.startswith(notebook.stem) and file.suffix in (".html", ".pdf", ".tex", ".zip")
+    is_pair = file.stem == notebook.stem and file.suffix in (".py", ".md", ".Rmd", ".qmd")
+    is_pair = is_pair and not re.search(
+        rf"\b(import|from) {re.escape(file.stem)}\b", notebook.read_text("utf-8", "replace")
+    )
+    is_ours = any(file.resolve().is_relative_to(course.resolve() / each) for each in ("solutions", "exercises", "data"))
+    return file.is_file() and not (_NEVER.fullmatch(name) or is_export or is_pair or is_ours)
+
+
+def _above(folder: Path, text: str, course: Path) -> Iterator[tuple[str, Path]]:
+    """What a course shares between assignments, as `../data/trips.csv`. A run finds it by its name."""
+    modules = {each.partition(".")[0] for each in imports_in(text)}
+    for path in dict.fromkeys(_ABOVE.findall(text)):
+        place, name = Path(os.path.normpath(folder / path)), path.lstrip("./")
+        if place.is_file() and _may_come(path, folder / "-", course):
+            yield name, place
+        elif place.is_dir():
+            yield from ((f"{each}.py", place / f"{each}.py") for each in modules if (place / f"{each}.py").is_file())
+            inside = files_under(place) if name and not folder.is_relative_to(place) else ()
+            yield from ((f"{name.rstrip('/')}/{each}", place / each) for each in inside if Path(each).name in text)
+
+
+def _listed(config: dict[str, object], key: str, folder: Path, notes: list[str]) -> Iterator[tuple[str, Path]]:
+    entries = config.get(key) or []
+    for entry in map(str, entries if isinstance(entries, list) else [entries]):
+        place = Path(os.path.normpath(folder / entry))
+        name = place.relative_to(folder).as_posix() if place.is_relative_to(folder) else place.name
+        if not place.exists():
+            notes.append(f"`{key}` lists {entry}, which isn't in {folder}.")
+        elif place.is_dir():  # Otter hands a folder out under its last name.
+            yield from (
+                (f"{place.name}/{each}", place / each) for each in files_under(place) if not _NEVER.fullmatch(each)
+            )
+        else:
+            yield name, place
+
+
+def _mentioned(files: dict[str, Path], text: str) -> dict[str, Path]:
+    """By name, as a module, or by their folder. What a helper mentions counts too."""
+    found: dict[str, Path] = {}
+    while True:
+        modules = {part for each in imports_in(text) for part in each.split(".")}
+        more = {
+            name: file
+            for name, file in files.items()
+            if name not in found
+            and (
+                re.search(rf"(?<![\w.-]){re.escape(file.name)}(?![\w-])", text)
+                or (name.endswith(".py") and name.partition("/")[0].removesuffix(".py") in modules)
+                or (
+                    "/" in name
+                    and re.search(rf"""["'](\./)?{re.escape(name.partition("/")[0])}(/?["']|/[^"']*[*{{%])""", text)
+                )
+            )
+        }
+        if not more:
+            return found
+        found |= more
+        text = "\n".join(file.read_text("utf-8", "replace") for name, file in more.items() if name.endswith(".py"))
+
+
+def _requirements(text: str) -> tuple[str, ...]:
+    """The installed packages that it imports, and that grader-kit doesn't bring."""
+    roots = (
+        {each.partition(".")[0] for each in imports_in(text)}
+        - sys.stdlib_module_names
+        - {"otter", "nose", "google", "grader"}
+    )
+    ours = {re.split(r"[^\w-]", each)[0].lower() for each in own_requirements() if "extra ==" not in each}
+    providers = metadata.packages_distributions()
+    return tuple(sorted({name for root in roots for name in providers.get(root, ())[:1] if name.lower() not in ours}))

@@ -1,0 +1,1 @@
+"""Tests run in a kernel of their own, the judge, which reaches the student's objects over a link."""

@@ -1,0 +1,159 @@
+"""The notebook's folder. The course's files are links there, and are found wherever a student's own paths point."""
+
+import builtins
+import functools
+import io
+import itertools
+import os
+import re
+import shutil
+import site
+import sqlite3
+import sys
+import tempfile
+import urllib.parse
+import urllib.request
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import IPython.core.interactiveshell
+import numpy as np
+
+from grader.model.protocol import Found, Remark, Report
+
+_MOST_LINKS = 500  # A folder of more entries is linked whole, and is read-only.
+_ELSEWHERE = re.compile(r"(?i)([a-z]:|~|/(content|kaggle|users|home|volumes|mnt)\b|(\./)?g?drive/|(\.\./)+input\b)")
+
+
+class Workspace:
+    def __init__(self, folder: Path, report: Callable[[Report], None]) -> None:
+        self.work, self.data, self.own = folder / "work", folder / "data", folder / "own"
+        self.report = report
+        self.names: list[str] = []
+
+    def move_in(self, is_as_laid_out: bool) -> None:
+        """Unless it is as laid out, the data is `NAME`, `data/NAME` and `../data/NAME`, as students variously write."""
+        os.chdir(self.work)
+        os.environ.update(dict.fromkeys(("HOME", "USERPROFILE", "TMPDIR", "TEMP", "TMP"), str(self.work)))
+        tempfile.tempdir = str(self.work)
+        # As in Jupyter: after the standard library, and before what is installed.
+        at = next((at for at, each in enumerate(sys.path) if each in site.getsitepackages()), len(sys.path))
+        sys.path[at:at] = [str(self.work), ""]
+        if self.own.is_dir():
+            shutil.copytree(self.own, self.work, copy_function=shutil.copyfile, dirs_exist_ok=True)
+        for target in (self.work, *([] if is_as_laid_out else [self.work / "data"])):
+            _link(self.data, target)
+        for root in (self.data, self.own):
+            self.names += sorted(each.relative_to(root).as_posix() for each in root.rglob("*") if each.is_file())
+
+    def redirect_paths(self) -> None:
+        self._stat = os.stat
+
+        def wrap(owner: Any, name: str, place: Callable[..., Any]) -> Any:
+            original = getattr(owner, name)
+
+            @functools.wraps(original)
+            def wrapped(*arguments: Any, **options: Any) -> Any:
+                if arguments and isinstance(arguments[0], str | os.PathLike | urllib.request.Request):
+                    arguments = (place(*arguments, **options) or arguments[0], *arguments[1:])
+                return original(*arguments, **options)
+
+            setattr(owner, name, wrapped)
+            return wrapped
+
+        builtins.open = vars(IPython.core.interactiveshell)["io_open"] = wrap(io, "open", self._for_open)
+        wrap(vars(np.lib)["_datasource"], "open", lambda path, *_, **__: self._for_open(path))
+        wrap(sqlite3, "connect", lambda path, *_, **__: self._for_open(path, "r+"))
+        # pandas, polars and pyarrow pass each path through this, before code that isn't Python opens it.
+        wrap(os.path, "expanduser", self._for_foreign)
+        wrap(os, "stat", lambda path, **options: None if options else self._for_foreign(path, must_exist=True))
+        for name in ("chdir", "listdir", "makedirs"):
+            wrap(os, name, functools.partial(self._for_folder, name))
+        wrap(urllib.request, "urlopen", self._for_address)
+
+    def _for_open(self, path: Any, mode: Any = "r", *_: Any, **__: Any) -> str | None:
+        if not isinstance(given := os.fspath(path), str):
+            return None
+        writes, whole = bool(set(str(mode)) & set("wax+")), Path(os.path.abspath(given))
+        if whole.is_relative_to(self.data):
+            whole = self.work / "data" / whole.relative_to(self.data)
+        elif not self._exists(given):
+            other = self._for_foreign(given) or (None if writes else self._namesake(given))
+            if not other:
+                return None
+            whole = Path(other)
+        elif not writes:
+            return None
+        if writes and whole.is_symlink() and (original := whole.resolve()).is_relative_to(self.data):
+            whole.unlink()
+            shutil.copyfile(original, whole)
+        return str(whole) if writes or self._exists(whole) else None
+
+    def _for_foreign(self, path: Any, must_exist: bool = False) -> str | None:
+        """For a path on Drive, on Kaggle or on the student's own computer."""
+        if not isinstance(given := os.fspath(path), str) or not _is_foreign(given) or self._exists(given):
+            return None
+        if (found := self._namesake(given)) or must_exist:
+            return found
+        name = _parts(given)[-1]
+        return str(self.work / name) if "." in name[1:] and not given.startswith("~/.") else None
+
+    def _namesake(self, path: str) -> str | None:
+        parts = _parts(path.casefold())
+
+        def likeness(name: str) -> int:
+            pairs = zip(reversed(_parts(name.casefold())), reversed(parts), strict=False)
+            return len(list(itertools.takewhile(lambda pair: pair[0] == pair[1], pairs)))
+
+        # Libraries look for files of their own, under names that a course may use too.
+        is_outside = os.path.isabs(path) and not _is_foreign(path) and not path.startswith(str(self.work.parent))
+        if is_outside and (self._exists(os.path.dirname(path)) or path.startswith((sys.prefix, sys.base_prefix))):
+            return None
+        if not likeness(name := max(self.names, key=likeness, default="")):
+            return None
+        self.report(Found(name))
+        return str(self.work / name)
+
+    def _for_folder(self, action: str, path: Any, *_: Any, **__: Any) -> str | None:
+        given = os.fsdecode(path)
+        if self._exists(given) or not (action == "chdir" or _is_foreign(given)):
+            return None
+        if action == "makedirs":
+            return tempfile.mkdtemp(prefix=".") + "/made"
+        self.report(Remark("folder"))
+        inside = self.work / _parts(given)[-1]
+        return str(inside if inside.is_dir() else self.work)
+
+    def _for_address(self, address: Any, *_: Any, **__: Any) -> str | None:
+        parts = urllib.parse.urlsplit(str(getattr(address, "full_url", address)))
+        found = parts.scheme.startswith("http") and self._namesake(urllib.parse.unquote(parts.path).lstrip("/"))
+        return Path(found).as_uri() if found else None
+
+    def _exists(self, path: str | Path) -> bool:
+        try:
+            return bool(self._stat(path))
+        except (OSError, ValueError):
+            return False
+
+
+def _parts(path: str) -> list[str]:
+    return [each for each in re.split(r"[/\\]", path) if each] or [""]
+
+
+def _is_foreign(path: str) -> bool:
+    is_windows = "\\" in path and os.name == "posix"
+    return is_windows or (bool(_ELSEWHERE.match(path)) and not path.startswith((sys.prefix, sys.base_prefix)))
+
+
+def _link(source: Path, target: Path) -> None:
+    target.mkdir(exist_ok=True)
+    for each in source.iterdir():
+        if each.is_dir() and (
+            len(os.listdir(each)) <= _MOST_LINKS or os.name != "posix" or (target / each.name).exists()
+        ):
+            _link(each, target / each.name)
+        elif os.name == "posix":
+            (target / each.name).symlink_to(each)
+        else:  # Links take a privilege on Windows.
+            shutil.copyfile(each, target / each.name)

@@ -1,0 +1,44 @@
+"""A test, which is ordinary Python that passes or fails, and what a kernel is told to run it."""
+
+from typing import TypeAlias
+
+from grader.model.base import Record
+
+CaseId: TypeAlias = tuple[str, int]  # The question, and the test's place among its tests.
+
+
+class Case(Record, frozen=True, omit_defaults=True):
+    source: str
+    points: float = 0
+    hidden: tuple[int, ...] = ()  # The secret lines, counted from 1.
+    message: str = ""  # The author's, for when it fails.
+    prints: str = ""
+    shows: str | None = None  # For a doctest, the text of its last value. What it prints then counts too.
+    is_apart: bool = False  # It runs on a copy of the notebook's names.
+    gives_score: bool = False  # A number as its last value is the points earned.
+
+    @property
+    def public_source(self) -> str:
+        lines = enumerate(self.source.split("\n"), 1)
+        return "\n".join(line for number, line in lines if number not in self.hidden).strip("\n")
+
+
+class Plan(Record, frozen=True, omit_defaults=True):
+    """How the judge runs a test. It comes from the solution alone."""
+
+    setup: tuple[str, ...] = ()  # The course's own statements up to here.
+    reads: tuple[str, ...] = ()  # The names to fetch, unless the judge has them.
+    sends: tuple[str, ...] = ()  # The names that the notebook is told of, when a hidden line sets them.
+    modules: tuple[str, ...] = ()  # What it imports, which may be the student's own.
+    uses_files: bool = False
+    allowed: tuple[str, ...] | None = None  # What it did with the solution's live objects. None to find that out.
+
+
+class Trial(Record, frozen=True):
+    """One test in one run. Without a plan, it runs in the student's kernel."""
+
+    id: CaseId
+    case: Case
+    plan: Plan | None = None
+    mentioned: tuple[str, ...] = ()  # The names that the notebook is told of, when a public line sets them.
+    before: int = 0  # The cell that comes next.

@@ -1,0 +1,107 @@
+"""Runs one test in a namespace: the judge's, or the notebook's own."""
+
+import ast
+import io
+import linecache
+import re
+import warnings
+from collections.abc import Callable, Collection
+from contextlib import redirect_stderr, redirect_stdout
+from typing import Any
+
+from IPython.core.getipython import get_ipython
+from IPython.lib.pretty import pretty
+
+from grader.model.cases import Case
+from grader.model.protocol import CaseResult
+from grader.questions import nose_tools
+from grader.questions.failures import Witness
+from grader.wording import code
+
+_MOST_PRINTED = 1_000_000  # characters
+# They change how a cell is shown, and not whether it passes.
+_IDLE_MAGIC = re.compile(r"^(%%(time|capture)[ \t]*$|%(matplotlib|load_ext|reload_ext|autoreload|config)\b.*)", re.M)
+_NUMPY_SCALAR = re.compile(r"\bnp\.(?:(True|False)_|(?:u?int\d+|float\d+|str_)\(([^()]*)\))")
+
+
+class Printed(io.StringIO):
+    def write(self, text: str) -> int:
+        if self.tell() < _MOST_PRINTED:
+            super().write(text[:_MOST_PRINTED])
+        return len(text)
+
+
+def without_idle_magics(source: str) -> str:
+    return _IDLE_MAGIC.sub("", source)
+
+
+def run_case(
+    case: Case,
+    namespace: dict[str, Any],
+    theirs: Collection[str] = (),
+    on_statement: Callable[[bool], None] = lambda is_hidden: None,
+) -> CaseResult:
+    """A hidden test's failure shows the values of `theirs`, the student's names, and no others."""
+    nose_tools.stand_in()
+    names = dict(namespace) if case.is_apart else namespace
+    witness = Witness(case, _as_python(case.source), theirs)
+    printed, complaints, last = Printed(), Printed(), None
+    linecache.cache[witness.file] = (0, None, witness.source.splitlines(keepends=True), witness.file)
+    try:
+        with redirect_stdout(printed), redirect_stderr(complaints), warnings.catch_warnings(record=True):
+            for statement in ast.parse(witness.source).body:
+                on_statement(witness.enter(statement))
+                last = eval(witness.compiled(statement), names)
+            last = None if case.source.rstrip().endswith(";") else last
+            texts = (
+                [repr(last), pretty(last)]
+                if last is not None and (case.gives_score or case.shows is not None)
+                else [""]
+            )
+    except (KeyboardInterrupt, MemoryError):
+        raise
+    except BaseException as error:  # pytest's failures are no `Exception`.
+        return witness.failure(error, printed.getvalue())
+    if _complains(case, complaints.getvalue()):
+        return witness.mismatch(f"It reported {code(complaints.getvalue()[-300:], 300)}.")
+    if case.shows is not None and not any(_is_as_saved(case, printed.getvalue(), text) for text in texts):
+        got, wanted = (printed.getvalue() + texts[0]).strip(), (case.prints + case.shows).strip()
+        return witness.mismatch(f"It gave {_quoted(got)}, where {_quoted(wanted)} is expected.")
+    share = _share(texts[0], case.points) if case.gives_score else 1
+    return CaseResult(share, "" if share == 1 else f"The test gave {code(texts[0])} of its points.")
+
+
+def _as_python(source: str) -> str:
+    source = without_idle_magics(source)
+    try:
+        ast.parse(source)
+    except SyntaxError:
+        return str(shell.transform_cell(source)) if (shell := get_ipython()) else source
+    return source
+
+
+def _complains(case: Case, text: str) -> bool:
+    """Some tests fail without raising. Anything else on stderr is a warning or a progress bar."""
+    is_own = re.search(r"file *= *(sys\.)?stderr|stderr\.write", case.source) and text.strip()
+    return bool(is_own or re.search(r"^FAILED \((failures|errors)=", text, re.MULTILINE))
+
+
+def _is_as_saved(case: Case, printed: str, shown: str) -> bool:
+    def plain(text: str) -> list[str]:
+        return [line.rstrip() for line in _NUMPY_SCALAR.sub(r"\1\2", text).strip().splitlines()]
+
+    wanted = plain(case.prints + (case.shows or ""))
+    # A stray print costs nothing where none is looked for. With no saved output, a comparison need only hold.
+    readings = [plain(printed + shown), *([] if case.prints else [plain(shown)])]
+    return any(each == wanted or (each == ["True"] and wanted in ([], ["1"])) for each in readings)
+
+
+def _share(text: str, points: float) -> float:
+    try:
+        return float(text) / points if 0 <= float(text) < points else 1
+    except ValueError:
+        return 1
+
+
+def _quoted(text: str) -> str:
+    return code(text) if text else "nothing"

@@ -1,0 +1,102 @@
+"""One notebook's runs with its tests: judged outside its kernel, and the peers' way, inside it."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property, lru_cache
+
+from msgspec.structs import replace
+
+from grader.execution.runner import Files, Runner
+from grader.marking.placing import place
+from grader.model.base import Cell
+from grader.model.cases import Case, CaseId, Trial
+from grader.model.protocol import Failure, Run, Step, Watch
+from grader.questions.keys import Bundle
+from grader.questions.scopes import scope_of, statements_in
+from grader.questions.suite import SuiteEntry, SuiteQuestion
+
+
+class Sitting:
+    def __init__(self, runner: Runner, bundle: Bundle, cells: Sequence[Cell], own: Mapping[str, bytes]) -> None:
+        self.runner = runner
+        self.bundle = bundle
+        self.placement = place(bundle.key.layout, cells)
+        self.cells = self.placement.cells
+        self.own = {name: content for name, content in own.items() if not _clashes(name, bundle)}
+        self.tests: dict[CaseId, SuiteEntry] = {
+            (question.id, at): test
+            for question in bundle.key.questions
+            if isinstance(question, SuiteQuestion)
+            for at, test in enumerate(question.tests)
+        }
+
+    def first_run(self, watches: tuple[Watch, ...], quiet: bool = False) -> Run:
+        """No hidden test enters this kernel, so its outputs may be shown."""
+        trials = list(self.readings())
+        for where, test in self.tests.items():
+            if test.plan:
+                mentioned = () if test.case.is_apart else tuple(sorted(self._words & _set_by(test.case.source)))
+                trials.append(Trial(where, test.case, test.plan, mentioned, self.placement.stops[where[0]]))
+            elif public := test.public_case:
+                trials.append(Trial(where, public, before=self.placement.stops[where[0]]))
+        spec = replace(self.bundle.key.spec(), watches=watches, quiet=quiet)
+        files = Files(self.bundle.data, self.own, self.bundle.private_data)
+        return self.runner.run(self.cells, files, spec, self.bundle.inputs if watches else {}, trials=trials)
+
+    def in_kernel(self, first: Run) -> Run:
+        """As nbgrader and Otter would run it. Nothing but the tests' verdicts may leave here."""
+        trials = [
+            Trial(where, each.case, before=self.placement.last_stops[where[0]]) for where, each in self.tests.items()
+        ]
+        files = Files(self.bundle.data | self.bundle.private_data, self.own)
+        spec = replace(self.bundle.key.spec(), quiet=True)
+        left_out: dict[Step, Failure] = {
+            step: failure for step, failure in first.left_out.items() if isinstance(step, int)
+        }
+        return self.runner.run(self.cells, files, spec, left_out=left_out, trials=trials)
+
+    def readings(self) -> Iterator[Trial]:
+        """A peer's release has no `check` cell for a question that was added with `ask`."""
+        for question in self.bundle.key.questions if self.bundle.key.is_imported else ():
+            if question.IS_A_NAME and not any(f'check("{question.id}")' in each.source for each in self.cells):
+                case = Case(f"__grader_probe__.record({question.id!r})")
+                yield Trial((question.id, 1), case, before=self.placement.stops[question.id])
+
+    def doubted(self, first: Run) -> frozenset[CaseId]:
+        """The failed tests that may pass the peers' way, for a reason that the judge can't see."""
+        stops, last = self.placement.stops, self.placement.last_stops
+        return frozenset(
+            where
+            for where, test in self.tests.items()
+            if (where not in first.cases or first.cases[where].share < 1)
+            and (
+                any(each.kind == "code" and each.source for each in self.cells[stops[where[0]] : last[where[0]] - 1])
+                or (test.plan and not test.case.is_apart and _withheld(test) & self._read_by_functions)
+            )
+        )
+
+    @cached_property
+    def _words(self) -> set[str]:
+        return {word for each in self.cells if each.kind == "code" for word in re.findall(r"\w+", each.source)}
+
+    @cached_property
+    def _read_by_functions(self) -> set[str]:
+        defining = (each.source for each in self.cells if each.kind == "code" and re.search("def |lambda", each.source))
+        return {
+            name for source in defining for each in statements_in(source) for name in scope_of(each).reads_when_called
+        }
+
+
+@lru_cache(4096)
+def _set_by(source: str) -> frozenset[str]:
+    return frozenset(name for each in statements_in(source) for name in scope_of(each).sets)
+
+
+def _withheld(test: SuiteEntry) -> frozenset[str]:
+    return _set_by(test.case.source) - set(test.plan.sends if test.plan else ()) if test.case.hidden else frozenset()
+
+
+def _clashes(name: str, bundle: Bundle) -> bool:
+    """With a file of the course's, or with one of its folders."""
+    ours = [*bundle.data, *(() if bundle.key.is_imported else (f"data/{each}" for each in ("?", *bundle.data)))]
+    return any(f"{each}/".startswith(f"{name}/") or name.startswith(f"{each}/") for each in ours)

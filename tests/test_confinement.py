@@ -12,7 +12,7 @@ import psutil
 import pytest
 from notebooks import ACCURACY, ROOT, SPLIT, Work, by_student, grader, not_correct, results_in, write_course
 
-from grader.execution.runner import Runner
+from grader.execution.runner import Files, Runner
 from grader.model.base import Cell, Limits
 from grader.model.protocol import RunSpec, Watch
 
@@ -149,7 +149,9 @@ def test_ordinary_parallel_code_runs_without_namespaces(tmp_path):
 def test_a_kernel_holds_no_socket_of_the_grader_or_of_another_kernel(runner):
     skip_unless_offered(runner, "namespaces")
     code = "import glob, os; seen = glob.glob(os.path.join(os.getcwd(), '..', '..', '*')) + glob.glob('/proc/[0-9]*')"
-    first, second = (runner.run([Cell("code", code)], {}, RunSpec((Watch("seen"),))).answers["seen"] for _ in range(2))
+    first, second = (
+        runner.run([Cell("code", code)], Files(), RunSpec((Watch("seen"),))).answers["seen"] for _ in range(2)
+    )
     assert len(first.value.items) == len(second.value.items) <= 3  # Its own folder, itself and its first process.
 
 
@@ -196,7 +198,8 @@ def test_one_notebook_leaves_nothing_for_the_next(runner):
     spoil = "import numpy, pandas; numpy.pi = 3; pandas.read_csv = None; open('left', 'w'); numpy.random.rand()"
     look = "import numpy, os; seen = [numpy.pi, os.path.exists('left'), numpy.random.rand()]"
     before, _, after = (
-        runner.run([Cell("code", code)], {}, RunSpec((Watch("seen"),), limits=Limits())) for code in (look, spoil, look)
+        runner.run([Cell("code", code)], Files(), RunSpec((Watch("seen"),), limits=Limits()))
+        for code in (look, spoil, look)
     )
     assert before.answers["seen"] == after.answers["seen"]
 

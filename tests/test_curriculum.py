@@ -20,6 +20,7 @@ from notebooks import (
     not_correct,
 )
 
+from grader.execution.runner import Files
 from grader.model.base import Cell
 from grader.model.protocol import RunSpec, Watch
 from grader.student import practice
@@ -149,7 +150,7 @@ def test_the_solution_gives_the_published_figures(examiner, exercise):
 @pytest.mark.parametrize(("exercise", "expression", "figures"), SIDE_FIGURES)
 def test_the_givens_are_the_published_ones(examiner, runner, exercise, expression, figures):
     cells = [*Work(exercise).solved().cells(), Cell("code", f"seen = list({expression})")]
-    run = runner.run(cells, examiner(exercise).bundle.data, RunSpec((Watch("seen"),), quiet=True))
+    run = runner.run(cells, Files(examiner(exercise).bundle.data), RunSpec((Watch("seen"),), quiet=True))
     assert restore(run.answers["seen"].value) == pytest.approx(figures, abs=1e-6)
 
 

@@ -13,7 +13,7 @@ import pytest
 from notebooks import ACCURACY, Work, built_course, by_student, chained, course_at, grader, not_correct
 
 from grader.execution import driver
-from grader.execution.runner import Runner
+from grader.execution.runner import Files, Runner
 from grader.model.base import Cell, MachineFault
 from grader.model.protocol import RunSpec
 from grader.pipeline.classroom import grade_class
@@ -84,11 +84,11 @@ def inserting(runner, code, chosen, rng, times=99):
     """Puts a cell somewhere into each run that is `chosen`."""
     real, hits = runner.run, []
 
-    def run(cells, data, spec, *more):
+    def run(cells, data, spec, *more, **options):
         if chosen(spec) and len(hits) < times:
             hits.append(at := rng.choice([at for at, cell in enumerate(cells) if cell.kind == "code"]))
             cells = [*cells[:at], Cell("code", f"{code}\n{cells[at].source}"), *cells[at + 1 :]]
-        return real(cells, data, spec, *more)
+        return real(cells, data, spec, *more, **options)
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(runner, "run", run)
@@ -178,15 +178,15 @@ def test_a_busy_machine_costs_no_mark(grade, where):
 def test_a_kernel_that_gets_no_time_at_all_is_the_machines_fault(runner, monkeypatch):
     monkeypatch.setattr(driver, "_BACKSTOP_TIMES", 0)
     monkeypatch.setattr(driver, "_BACKSTOP_SECONDS", 2)
-    runner.run([], {}, RunSpec())
+    runner.run([], Files(), RunSpec())
     with killing_victims(signal.SIGSTOP), pytest.raises(MachineFault, match="too busy"):
-        runner.run([Cell("code", VICTIM)], {}, RunSpec())
+        runner.run([Cell("code", VICTIM)], Files(), RunSpec())
 
 
 def test_a_long_chain_after_one_slip_takes_one_more_run(tmp_path, runner, examiner, monkeypatch):
     built_course(tmp_path, runner, chain=chained(30))
     chosen, real, roles = examiner("chain", tmp_path), runner.run, []
-    monkeypatch.setattr(runner, "run", lambda *given: roles.append(given[2].role) or real(*given))
+    monkeypatch.setattr(runner, "run", lambda *given, **more: roles.append(given[2].role) or real(*given, **more))
     result = chosen.grade(Work("chain", tmp_path).solved().answer(q1="q1 = 103").cells()).result
     assert (result.score, roles) == (29, ["student", "rework"])
 

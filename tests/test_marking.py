@@ -299,9 +299,9 @@ class Counting:
     def __init__(self, runner):
         self.runner, self.roles = runner, []
 
-    def run(self, cells, data, spec, *more):
+    def run(self, cells, data, spec, *more, **options):
         self.roles.append("redraw" if spec.role == "student" and spec.quiet else spec.role)
-        return self.runner.run(cells, data, spec, *more)
+        return self.runner.run(cells, data, spec, *more, **options)
 
 
 def test_no_run_is_made_that_cannot_change_a_mark(examiner, runner):

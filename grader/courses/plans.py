@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from grader.courses.solution import Solution
 from grader.model.cases import Case, Plan
-from grader.questions.cases import without_idle_magics
+from grader.questions.case_runner import without_idle_magics
 from grader.questions.scopes import Scope, scope_of, statements_in
 from grader.questions.suite import SuiteEntry, SuiteQuestion
 
@@ -82,7 +82,7 @@ class _Planner:
             if isinstance(each.node, ast.FunctionDef):
                 each.is_own = each.is_given and not each.scope.sets & self.set_by_tests
             elif isinstance(each.node, _IMPORTS) or ast.unparse(each.node).startswith("sys.path."):
-                each.is_own = each.is_given
+                each.is_own = each.is_given and "pyplot" not in ast.unparse(each.node)  # It holds their figures.
             else:
                 each.is_own = each in inert and not (each.scope.sets & in_use or each.scope.reads & theirs)
             theirs = theirs - each.scope.sets if each.is_own else theirs | each.scope.sets

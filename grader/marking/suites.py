@@ -16,7 +16,7 @@ _MOST_EXPLAINED = 3
 _HIDDEN_FAILED = "A hidden test failed."
 
 
-class _Finding(NamedTuple):
+class _Tested(NamedTuple):
     share: float
     verdict: Verdict
     words: str
@@ -47,30 +47,32 @@ def mark_suite(question: SuiteQuestion, cells: Sequence[Cell], evidence: Evidenc
     return "correct" if share > 1 - 1e-9 else "partial" if share else failed[0].verdict, share, " ".join(words)
 
 
-def _finding(where: CaseId, test: SuiteEntry, cells: Sequence[Cell], evidence: Evidence) -> _Finding:
+def _finding(where: CaseId, test: SuiteEntry, cells: Sequence[Cell], evidence: Evidence) -> _Tested:
     first = evidence.run(0)
     result = _result(where, first) if test.plan or test.public_case else CaseResult(1)
     # That run has seen the hidden tests, so only its verdicts are used, and never its words.
     if not test.plan and test.case.hidden and result.share == 1:
         result = CaseResult(_result(where, evidence.run(IN_KERNEL)).share, _HIDDEN_FAILED)
     if result.share == 1:
-        return _Finding(1, "correct", "")
+        return _Tested(1, "correct", "")
     words, verdict = result.words, _verdict(first.failures.get(where), result)
     if result.missing and (cause := missing.failure_behind(result.missing, cells, first)):
         verdict, words = cause[0], f"{words} {cause[1]}"
     words = f"{words} {test.case.message}".strip()
     if test.solution_fails:
-        return _Finding(0, "to_review", f"{words} The course's own solution fails this test too, so a person decides.")
+        return _Tested(0, "to_review", f"{words} The course's own solution fails this test too, so a person decides.")
     is_doubted = result.doubt or where in evidence.doubted
     if is_doubted and _result(where, evidence.run(IN_KERNEL)).share > result.share:
-        return _Finding(0, "to_review", f"{words} Run inside your notebook, the test passes, so a person decides.")
-    return _Finding(result.share, verdict, words)
+        return _Tested(0, "to_review", f"{words} Run inside your notebook, the test passes, so a person decides.")
+    return _Tested(result.share, verdict, words)
 
 
 def _result(where: CaseId, run: Run) -> CaseResult:
     if failure := run.failures.get(where):
         words = missing.describe("A test", failure)
-        return CaseResult(0, "A test could not be run in your notebook's kernel." if failure.stop == "error" else words)
+        if failure.stop == "error":
+            return CaseResult(0, "Your notebook's kernel broke off the test.", doubt="the link broke")
+        return CaseResult(0, words, doubt="a value may be too large to copy" if failure.stop == "memory" else "")
     found = run.cases.get(where) or CaseResult(0, "The notebook did not get as far as this test.")
     return found if 0 <= found.share <= 1 else CaseResult(0, found.words)
 

@@ -53,7 +53,7 @@ class Witness(ast.NodeTransformer):
 
     def compiled(self, statement: ast.stmt) -> CodeType:
         """For `eval`, which then gives an expression's value."""
-        changed = ast.fix_missing_locations(self.visit(copy.deepcopy(statement)))
+        changed = ast.fix_missing_locations(self.visit(_with_types_equal(copy.deepcopy(statement))))
         if isinstance(changed, ast.Expr):
             return compile(ast.Expression(changed.value), self.file, "eval")
         return compile(ast.Module([changed], []), self.file, "exec")
@@ -153,10 +153,11 @@ class Witness(ast.NodeTransformer):
                 label = subject.id + ("" if subject is node else "(…)")
             elif whole and label == ast.unparse(whole) and type(value).__name__ in ("bool", "bool_"):
                 continue
-            if not inspect.ismodule(value) and not inspect.isroutine(value) and (text := _text_of(value)) != label:
-                if len(text) <= _BRIEF or not any(label in each for each in told):
-                    told.append(label)
-                    yield f"{code(label, 80)} is {code(text)}"
+            if inspect.ismodule(value) or inspect.isroutine(value) or (text := _text_of(value)) == label:
+                continue
+            if len(text) <= _BRIEF or not any(label in each for each in told):
+                told.append(label)
+                yield f"{code(label, 80)} is {code(text)}"
 
 
 def _names(node: ast.AST) -> Iterator[str]:
@@ -189,7 +190,7 @@ def _fixed_message(statement: ast.stmt | None) -> str:
 
 
 def _said(text: str) -> str:
-    return f"It says {code(text, 500)}."
+    return f"It says {code(text, 500)}{'' if text.endswith(('.', '!', '?')) else '.'}"
 
 
 def _headline(statement: ast.stmt) -> str:
@@ -201,3 +202,12 @@ def _headline(statement: ast.stmt) -> str:
         case ast.Try([first, *_]):
             return ast.unparse(first)
     return ast.unparse(statement)
+
+
+def _with_types_equal(statement: ast.stmt) -> ast.stmt:
+    """The class of a handle equals the library's, and is another object."""
+    for node in ast.walk(statement):
+        match node:
+            case ast.Compare(ast.Call(ast.Name("type")), [ast.Is() | ast.IsNot() as operator]):
+                node.ops = [ast.Eq() if isinstance(operator, ast.Is) else ast.NotEq()]
+    return statement

@@ -13,11 +13,17 @@ from grader.model.results import Result
 from grader.wording import format_points
 
 FORMAT = 1
+_ONLY_WHERE_SET = ("snags", "extra_credit", "cells")
 _COLUMNS = ("student", "student_id", "exercise", "status", "score", "max_score", "to_review", "late", "file")
 
 
 def results_json(results: Sequence[Result]) -> bytes:
-    return msgspec.json.format(msgspec.json.encode({"format": FORMAT, "submissions": results}), indent=1) + b"\n"
+    submissions = msgspec.to_builtins(results)
+    for record in (each for submission in submissions for each in (submission, *submission["questions"])):
+        for name in _ONLY_WHERE_SET:
+            if not record.get(name):
+                record.pop(name, None)
+    return msgspec.json.format(msgspec.json.encode({"format": FORMAT, "submissions": submissions}), indent=1) + b"\n"
 
 
 def as_text_cell(text: str) -> str:

@@ -20,7 +20,7 @@ from grader.model.cases import CaseId
 from grader.model.protocol import Answer, CaseResult, Run
 from grader.model.results import Mark
 from grader.paths import find_data, upwards
-from grader.questions.cases import run_case
+from grader.questions.case_runner import run_case
 from grader.questions.keys import Key
 from grader.questions.kinds import answer_in
 from grader.questions.question import Question

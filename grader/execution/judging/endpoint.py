@@ -128,6 +128,7 @@ class Endpoint:
 
     def refer(self, thing: Any) -> tuple[Any, ...]:
         """What `revive` takes, for something that doesn't cross by value."""
+        thing = thing.kind if type(thing) is handles.ClassOf else thing
         if remote := remote_of(thing):
             return "yours", remote.number
         if issubclass(type(thing), BaseException):
@@ -135,13 +136,14 @@ class Endpoint:
             return "error", type(thing), thing.args, str(thing), attributes | {RAISED_BY: self.line_of(thing)}
         self.lent[id(thing)] = thing
         if not issubclass(type(thing), type):
-            return "object", id(thing), type(thing)
+            return "object", id(thing), handles.ClassOf(type(thing))
         if id(thing) in self.described:
             return "class", id(thing)
         self.described.add(id(thing))
         is_documented = thing.__module__ == "__main__" and isinstance(thing.__doc__, str)
         names = str(thing.__module__), thing.__qualname__, thing.__doc__ if is_documented else None
-        return "class", id(thing), *names, thing.__bases__, handles.operators_of(thing)
+        bases = [handles.ClassOf(each) for each in thing.__bases__ if each is not object]
+        return "class", id(thing), *names, bases, handles.operators_of(thing)
 
     def line_of(self, error: BaseException) -> str:
         return ""

@@ -3,6 +3,7 @@
 import copy
 import inspect
 import sys
+import types
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, cast
@@ -75,6 +76,7 @@ OPERATIONS: dict[str, Callable[..., Any]] = {
     "getsource": inspect.getsource,
 }
 _LOCAL = {"__class__", "__copy__", "__deepcopy__", "__array_interface__", "__array_struct__", "__array_priority__"}
+_UNNAMED = {each.__name__: each for each in vars(types).values() if isinstance(each, type)}
 _NO_NEWS = {"object", "ABC", "Generic", "Protocol"}
 
 
@@ -84,6 +86,13 @@ class Remote:
     number: int
     twin: type | None = None  # For a class, this kernel's own of the same name.
     origins: set[str] = field(default_factory=set)  # How the test came by it.
+
+
+class ClassOf:
+    """The class of a handle, which crosses by reference even if the other kernel has one of its name."""
+
+    def __init__(self, kind: type) -> None:
+        self.kind = kind
 
 
 _remotes: dict[int, Remote] = {}  # By the id of a stand-in, which its endpoint keeps alive.
@@ -138,6 +147,16 @@ class Handle:
         return _remotes[id(self)].operate(self, "getattr", name)
 
 
+def family_of(operation: str) -> str:
+    """Two right classes may answer the same line of a test through different methods."""
+    name = operation.strip("_")
+    if operation in COMPARISONS:
+        return "compare"
+    if name in ("next", "getitem", "iter", "reversed"):
+        return "item"
+    return name[1:] if name[0] in "ri" and name[1:] in _BINARY else name
+
+
 def twin_of(kind: type) -> type | None:
     return remote.twin if (remote := remote_of(kind)) else None
 
@@ -186,5 +205,7 @@ def error_like(kind: type, arguments: tuple[Any, ...], text: str, attributes: di
 
 def _loaded_class(module: str, name: str) -> type | None:
     """Nothing is imported. `SkipTest` would turn a failure into none."""
+    if module == "builtins" and name in _UNNAMED:
+        return _UNNAMED[name]
     found = vars(sys.modules[module]).get(name) if module in sys.modules and module != "__main__" else None
     return found if type(found) is not HandleType and isinstance(found, type) and "Skip" not in name else None

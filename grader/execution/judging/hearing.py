@@ -19,7 +19,7 @@ from grader.execution.judging.link import CannotCross
 from grader.model.cases import Plan, Trial
 from grader.model.protocol import CaseResult
 from grader.questions import nose_tools
-from grader.questions.cases import run_case
+from grader.questions.case_runner import run_case
 
 _RUNS_CODE = ("pickle.find_class", "subprocess.Popen", "os.system", "os.exec", "os.posix_spawn")
 
@@ -51,7 +51,7 @@ class Hearing:
             end.refuse(str(error))
         finally:
             with suppress(CannotCross, OSError):
-                end.send("result", ["" if trial.case.is_apart else _definitions(trial.case.public_source)])
+                end.send("over", ["" if trial.case.is_apart else _definitions(trial.case.public_source)])
             self._clear(fetched)
         if end.refusal:
             result = CaseResult(0, f"The test could not be judged: {end.refusal}.")

@@ -70,24 +70,30 @@ class JudgeEnd(Endpoint):
             self.origin = before
 
     def operate(self, target: Any, operation: str, /, *arguments: Any, **keywords: Any) -> Any:
-        remote, is_attribute = remote_of(target), operation in ("getattr", "setattr", "delattr")
+        remote, is_attribute = remote_of(target), operation.endswith("attr")
         assert remote
-        step = f".{arguments[0]}" if is_attribute else f" {operation}"
-        # An object of the student's own making must not pose as a library's.
-        maker = "" if operation == "__call__" or type(target).__module__ != "__main__" else " own"
-        with_data = not is_attribute and operation != "__call__" and not all(map(remote_of, arguments))
-        uses = [f"{each}{step}{maker}{' data' if with_data else ''}" for each in sorted(remote.origins)]
-        is_harmless = operation in handles.CONVERSIONS or (operation == "getattr" and step.startswith(".__"))
-        use = (uses or [""])[0] if is_harmless else self.allows(*uses)
+        step = f".{arguments[0]}" if is_attribute else f" {handles.family_of(operation)}"
+        is_operator = not is_attribute and operation != "__call__"
+        # An object of the student's own making must not pose as a library's, nor as data.
+        is_own = operation != "__call__" and type(target).__module__ == "__main__"
+        with_data = is_operator and not all(map(remote_of, arguments))
+        uses = [
+            f"{each}{step}{' own' if is_own else ''}{' data' if with_data else ''}" for each in sorted(remote.origins)
+        ]
+        is_harmless = _is_harmless(operation, arguments)
+        use = next(iter(uses), "") if is_harmless else self.allows(*uses)
         if not is_harmless and (not use or (with_data and operation in handles.COMPARISONS)):
             if (data := self.ask_for("", "data", target)) is not None and not remote_of(data):
                 return super().perform(operation, data, *arguments, **keywords)
+            if not use and operation == "__contains__" and hasattr(target, "__iter__"):
+                return arguments[0] in iter(target)
             if not use:
                 if operation == "getattr":
                     self.ask_for("", operation, target, *arguments)  # Libraries look for attributes that few have.
                 raise self.refuse(f"{_described(target)} stands where the test needs another kind of value")
-        origin = step[1:] if is_attribute else re.split(r"[ .]", use)[0] + operation
-        result = self.ask_for(re.sub(r"(__\w+?__)+(?=__\w+__$)", "", origin), operation, target, *arguments, **keywords)
+        # Such as "Stack/call" for an instance, or "top" for an attribute: short, so that there are few.
+        origin = step[1:] if is_attribute else f"{re.split(r'[ ./]', use)[0]}/{step[1:]}"
+        result = self.ask_for(origin, operation, target, *arguments, **keywords)
         if operation == "__eq__" and result is True and self._equals_anything(target):
             raise self.refuse(f"{_described(target)} says that it equals anything")
         return result
@@ -100,7 +106,8 @@ class JudgeEnd(Endpoint):
     def perform(self, operation: str, *arguments: Any, **keywords: Any) -> Any:
         """For the student's code, on a function or an object that the test gave it."""
         target, name = arguments[0], str(arguments[1]) if len(arguments) > 1 else ""
-        if id(target) not in self.lent or operation == "getsource":
+        is_lent = id(target) in self.lent and not (isinstance(target, type) and target.__module__ != "__main__")
+        if not is_lent or operation == "getsource":
             raise self.refuse("the notebook reached for something of the test's")
         if operation != "__call__":
             self.doubt = "it used an object of the test's"
@@ -207,7 +214,7 @@ class _TestPacker(pickle.Pickler):
     def reducer_override(self, thing: Any) -> Any:
         if thing is _revived:
             return NotImplemented
-        if remote_of(thing) or _stays_here(thing):
+        if remote_of(thing) or type(thing) is handles.ClassOf or _stays_here(thing):
             return _revived, self.end.refer(thing)
         if inspect.ismodule(thing):
             return importlib.import_module, (thing.__name__,)
@@ -238,3 +245,10 @@ def _is_open(target: Any, name: str, operation: str) -> bool:
 
 def _described(thing: Any) -> str:
     return f"an object of type {code(type(thing).__name__, 60)}"
+
+
+def _is_harmless(operation: str, arguments: tuple[Any, ...]) -> bool:
+    """It tells the notebook nothing, and whatever it gives is judged here."""
+    if operation == "getattr":
+        return bool(arguments[0].startswith("__")) and arguments[0] not in handles.OPERATORS
+    return operation in handles.CONVERSIONS or (operation == "__getitem__" and type(arguments[0]) in (int, slice))

@@ -24,10 +24,12 @@ class _Snapshot(pickle.Pickler):
     """Its bytes are only compared, and never loaded."""
 
     def reducer_override(self, thing: Any) -> Any:
+        if remote_of(thing):
+            return int, (id(thing),)
         owner = thing if type(thing) in (type, type(len), type(_is_mutable)) else type(thing)
         library = str(getattr(owner, "__module__", "")).partition(".")[0]
         is_data = library in ("numpy", "pandas", "collections", "datetime", "pyarrow") or thing is int
-        return NotImplemented if is_data and not remote_of(thing) else (int, (id(thing),))
+        return NotImplemented if is_data else (int, (id(thing),))
 
 
 def _snapshot(thing: Any) -> bytes:

@@ -9,6 +9,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from grader.execution.judging.handles import remote_of
 from grader.execution.judging.link import CannotCross
 from grader.values.crossing import capture, is_data, restore
 from grader.values.plain import MOST_ROOM, Seq, Typed, Value, size_of
@@ -23,7 +24,9 @@ _MADE_WHOLE: dict[str, Callable[[list[Any]], Any]] = {
     "dict_keys": lambda items: dict.fromkeys(items).keys(),
     "dict_values": lambda items: dict(enumerate(items)).values(),
     "dict_items": lambda items: dict(items).items(),
+    "stepped": lambda items: _stepped(items),
     "slice": lambda items: slice(*items),
+    "range": lambda items: range(*items),
     "dtype": lambda items: np.dtype(str(items[0])),
 }
 _WHOLE_TYPES = {tuple, frozenset, type({}.keys()), type({}.values()), type({}.items())}
@@ -37,7 +40,7 @@ _CONSTANTS = (
 _PLACES = {id(each): place for place, each in enumerate(_CONSTANTS)}
 _DATA_LIBRARIES = {"builtins", "datetime", "decimal", "fractions", "pathlib", "numpy", "pandas"}
 _ROUGHER_LIBRARIES = {"polars", "scipy", "sympy"}  # Their adapters keep what is compared, and may drop the rest.
-_SURE = {"ndarray", "DataFrame", "Series"}
+_SURE = {"ndarray", "DataFrame", "Series", "RangeIndex"}
 _decode = msgspec.msgpack.Decoder(Value).decode
 
 
@@ -61,11 +64,14 @@ def pack(message: Any, refer: Callable[[Any], tuple[Any, ...]]) -> bytes:
             seen[id(thing)] = len(seen), thing
             items = [part for pair in thing.items() for part in pair] if isinstance(thing, dict) else thing
             return own(kind.__name__, [getattr(thing, "default_factory", getattr(thing, "maxlen", None)), *items])
-        if kind is slice:
-            return own("slice", (thing.start, thing.stop, thing.step))
+        if kind is slice or kind is range:
+            return own(kind.__name__, (thing.start, thing.stop, thing.step))
         if issubclass(kind, np.dtype) and not thing.names:
             return own("dtype", [thing.str])
-        return _captured(thing) or own("reference", refer(thing))
+        if remote_of(thing) or not (captured := _captured(thing)):
+            return own("reference", refer(thing))
+        steps = [_step_of(each) for each in _axes(thing)]
+        return Typed(_OWN, "stepped", (captured, value(steps))) if any(each is not None for each in steps) else captured
 
     return msgspec.msgpack.encode(value(message))
 
@@ -82,6 +88,32 @@ def _captured(thing: Any) -> Typed | None:
     except Exception:
         is_exact = False
     return Typed(_OWN, "rough" if library in _ROUGHER_LIBRARIES else "captured", (value,)) if is_exact else None
+
+
+def _axes(thing: Any) -> list[Any]:
+    if not type(thing).__module__.startswith("pandas"):
+        return []
+    return [thing] if type(thing).__name__.endswith("Index") else getattr(thing, "axes", [])
+
+
+def _step_of(index: Any) -> range | str | None:
+    """What pandas' own assertions compare of an index, beyond its entries."""
+    if type(index).__name__ == "RangeIndex":
+        return range(index.start, index.stop, index.step)
+    return index.freqstr if type(index).__name__ in ("DatetimeIndex", "TimedeltaIndex") else None
+
+
+def _stepped(parts: list[Any]) -> Any:
+    import pandas as pd
+
+    thing, steps = parts
+    for axis, (index, step) in enumerate(zip(_axes(thing), steps, strict=True)):
+        if isinstance(step, range):
+            index = pd.RangeIndex(step, name=index.name)
+        elif step:
+            index = type(index)(index, freq=str(step))
+        thing = index if isinstance(thing, pd.Index) else thing.set_axis(index, axis=axis)
+    return thing
 
 
 def unpack(message: bytes, revive: Callable[..., Any], on_rough: Callable[[], None]) -> Any:

@@ -18,8 +18,9 @@ import numpy as np
 
 from grader.execution.judging import mirrors
 from grader.execution.judging.endpoint import ABSENT, Endpoint
+from grader.execution.judging.link import CannotCross
 from grader.execution.judging.packing import pack
-from grader.questions.cases import Printed
+from grader.questions.case_runner import Printed
 
 _DATA_TYPES = (bool, int, float, complex, str, bytes, tuple, list, dict, set, frozenset)
 
@@ -30,16 +31,17 @@ class StudentEnd(Endpoint):
     def serve(self, turn: int) -> None:
         """Until the test is over."""
         self.begin(turn)
-        self.printed, self.pid = Printed(), os.getpid()
+        self.printed, self.pid, self.definitions = Printed(), os.getpid(), ""
         self.patched: dict[str, Any] = {}
         try:
             with redirect_stdout(self.printed), redirect_stderr(Printed()), warnings.catch_warnings(record=True) as log:
                 warnings.simplefilter("always")
                 self.warned = log
                 self.is_serving = True
-                definitions = self.wait()
+                with suppress(CannotCross):
+                    self.wait()
                 with suppress(Exception):
-                    exec(definitions, self.namespace)
+                    exec(self.definitions, self.namespace)
         finally:
             self.is_serving = False
             vars(builtins).update(self.patched)
@@ -50,6 +52,8 @@ class StudentEnd(Endpoint):
         return super().operate(target, operation, *arguments, **keywords)
 
     def dumps(self, message: Any) -> bytes:
+        if not self.is_serving:  # The student's own code has caught the end of the test.
+            raise CannotCross
         return pack(message, self.refer)
 
     def loads(self, message: bytes) -> Any:
@@ -66,6 +70,9 @@ class StudentEnd(Endpoint):
             case "begin", home, uses_files:
                 self.other_home, self.files = home, mirrors.SharedFiles(self.home) if uses_files else None
                 return self.home.parts
+            case "over", definitions:  # Perhaps in the middle of a call, if the judge has refused something.
+                self.is_serving, self.definitions = False, definitions
+                raise CannotCross
             case "library", name:
                 self.names[name] = self.namespace.get(name, ABSENT)
                 return None if self.names[name] is ABSENT else _library_path(name, self.names[name])
@@ -73,6 +80,8 @@ class StudentEnd(Endpoint):
                 return self.namespace[name]
             case "import", name:
                 return importlib.import_module(name)
+            case "getattr", _, "__globals__" | "__builtins__":  # `inspect` asks in passing, and would copy everything.
+                return {}
             case "data", thing:
                 return _as_data(thing)
         return super().perform(operation, *arguments, **keywords)

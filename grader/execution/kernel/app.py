@@ -72,6 +72,7 @@ def read_spec(folder: Path) -> RunSpec:
 
 def serve(folder: Path, spec: RunSpec, listeners: Sequence[int] = (), link: int | None = None) -> None:
     """Runs until it is killed. `folder` holds `data/`, an empty `work/` and, without `listeners`, `connection.json`."""
+    os.chdir(folder / "work")
     kernel = prepared_kernel()
     context = zmq.Context()
     shell, iopub = context.socket(zmq.ROUTER), context.socket(zmq.XPUB)

@@ -14,7 +14,7 @@ from grader.execution.judging.link import Link
 from grader.execution.judging.student_end import StudentEnd
 from grader.model.cases import Case, Trial
 from grader.model.protocol import CaseResult, Report, RunSpec
-from grader.questions.cases import run_case
+from grader.questions.case_runner import run_case
 
 
 class Tests:

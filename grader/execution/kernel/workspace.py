@@ -34,7 +34,6 @@ class Workspace:
 
     def move_in(self, is_as_laid_out: bool) -> None:
         """Unless it is as laid out, the data is `NAME`, `data/NAME` and `../data/NAME`, as students variously write."""
-        os.chdir(self.work)
         os.environ.update(dict.fromkeys(("HOME", "USERPROFILE", "TMPDIR", "TEMP", "TMP"), str(self.work)))
         tempfile.tempdir = str(self.work)
         # As in Jupyter: after the standard library, and before what is installed.
@@ -67,7 +66,11 @@ class Workspace:
         wrap(sqlite3, "connect", lambda path, *_, **__: self._for_open(path, "r+"))
         # pandas, polars and pyarrow pass each path through this, before code that isn't Python opens it.
         wrap(os.path, "expanduser", self._for_foreign)
-        wrap(os, "stat", lambda path, **options: None if options else self._for_foreign(path, must_exist=True))
+        wrap(
+            os,
+            "stat",
+            lambda path, **options: None if options.get("dir_fd") else self._for_foreign(path, must_exist=True),
+        )
         for name in ("chdir", "listdir", "makedirs"):
             wrap(os, name, functools.partial(self._for_folder, name))
         wrap(urllib.request, "urlopen", self._for_address)

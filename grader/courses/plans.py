@@ -25,6 +25,7 @@ _NEEDS_THE_KERNEL = {
     r"|\b(tracemalloc|timeit)\b|\b(perf_counter|process_time|time\.time)\(|\bsys\.(set\w+|modules|stdin)\b",
 }
 _USES_FILES = re.compile(r"open|[pP]ath|read|load|glob|listdir|scandir|connect|[fF]ile|fromtxt|\.\w{2,7}[\"']")
+_USES_RANDOM = re.compile("rand|seed|sample|shuffle|choice|permut|rvs|split|normal|uniform")
 _LOOKS_UP_NAMES = re.compile(r"\b(globals|locals|vars|dir)\(\)|__main__")
 _IMPORTS = (ast.Import, ast.ImportFrom)
 
@@ -40,7 +41,7 @@ class _Statement:
 
 def planned(solution: Solution, helpers: Iterable[bytes]) -> dict[str, SuiteQuestion]:
     """`helpers` are the course's Python files."""
-    planner = _Planner(solution, any(_USES_FILES.search(each.decode(errors="replace")) for each in helpers))
+    planner = _Planner(solution, b"\n".join(helpers).decode(errors="replace"))
     return {
         suite.id: replace(suite, tests=tuple(planner.entry(each, index) for each in suite.tests))
         for index, cell in enumerate(solution.cells)
@@ -53,8 +54,8 @@ def names_read(cases: Iterable[Case]) -> set[str]:
 
 
 class _Planner:
-    def __init__(self, solution: Solution, helpers_use_files: bool) -> None:
-        self.helpers_use_files = helpers_use_files
+    def __init__(self, solution: Solution, helpers: str) -> None:
+        self.helpers = helpers
         self.statements = list(_statements(solution))
         cases = [each.case for cell in solution.cells for suite in cell.suites for each in suite.tests]
         shared = [each for case in cases if not case.is_apart for each in statements_in(case.source)]
@@ -117,7 +118,8 @@ class _Planner:
             reads=tuple(sorted(name for name in reads if name in self.set_by_notebook or not hasattr(builtins, name))),
             sends=tuple(sorted(name for name in sets if self._is_for_the_notebook(name, cell))),
             modules=tuple(dict.fromkeys(modules)),
-            uses_files=self.helpers_use_files or bool(_USES_FILES.search(text)),
+            uses_files=bool(_USES_FILES.search(text + self.helpers)),
+            uses_random=bool(_USES_RANDOM.search(text + self.helpers)),
         )
         return replace(entry, plan=plan)
 

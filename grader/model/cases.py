@@ -31,6 +31,7 @@ class Plan(Record, frozen=True, omit_defaults=True):
     sends: tuple[str, ...] = ()  # The names that the notebook is told of, when a hidden line sets them.
     modules: tuple[str, ...] = ()  # What it imports, which may be the student's own.
     uses_files: bool = False
+    uses_random: bool = False
     allowed: tuple[str, ...] | None = None  # What it did with the solution's live objects. None to find that out.
 
 

@@ -29,6 +29,7 @@ class Endpoint:
         self.data = mirrors.SharedData(self.SIGN)
         self.files: mirrors.SharedFiles | None = None
         self.names: dict[str, Any] = {}  # The names that are kept alike, as both sides last knew them.
+        self.shares_random = False
         self.random_state: object = None
 
     def dumps(self, message: Any) -> bytes:
@@ -87,7 +88,7 @@ class Endpoint:
             "files": self.files.changes() if self.files else {},
             **self.own_news(),
         }
-        if (state := mirrors.random_state()) != self.random_state:
+        if self.shares_random and (state := mirrors.random_state()) != self.random_state:
             news["random"] = self.random_state = state
         self.link.send(self.dumps((operation, slots, keywords, {name: each for name, each in news.items() if each})))
 

@@ -71,7 +71,7 @@ class Hearing:
         wanted = [name for name in plan.reads if name not in self.namespace]
         end.may_replace_files, theirs = not wanted, []
         try:
-            end.other_home = str(Path(*end.ask_for("", "begin", str(end.home), plan.uses_files)))
+            end.other_home = str(Path(*end.ask_for("", "begin", str(end.home), plan.uses_files, plan.uses_random)))
             for name in wanted:
                 if (path := end.ask_for(name, "library", name)) is None:
                     continue

@@ -46,7 +46,7 @@ class JudgeEnd(Endpoint):
         self.rebound: set[str] = set()  # By the student's code, during the test.
         self.their_files: set[Path] = set()
         self.may_replace_files = False
-        self.random_state = mirrors.random_state()
+        self.shares_random, self.random_state = plan.uses_random, mirrors.random_state()
         self.files = mirrors.SharedFiles(self.home) if plan.uses_files else None
         if self.files:
             self.files.changes()

@@ -57,17 +57,14 @@ class StudentEnd(Endpoint):
         return pack(message, self.refer)
 
     def loads(self, message: bytes) -> Any:
-        end = self
-
-        class Unpacker(pickle.Unpickler):
-            def find_class(self, module: str, name: str) -> Any:
-                return end.revive if name == "_revived" else super().find_class(module, name)
-
-        return Unpacker(io.BytesIO(message)).load()
+        unpacker = _InputUnpacker(io.BytesIO(message))
+        unpacker.end = self
+        return unpacker.load()
 
     def perform(self, operation: str, *arguments: Any, **keywords: Any) -> Any:
         match operation, *arguments:
-            case "begin", home, uses_files:
+            case "begin", home, uses_files, uses_random:
+                self.shares_random = uses_random
                 self.other_home, self.files = home, mirrors.SharedFiles(self.home) if uses_files else None
                 return self.home.parts
             case "over", definitions:  # Perhaps in the middle of a call, if the judge has refused something.
@@ -102,6 +99,13 @@ class StudentEnd(Endpoint):
     def line_of(self, error: BaseException) -> str:
         frames = [each for each in traceback.walk_tb(error.__traceback__) if each[0].f_globals is self.namespace]
         return linecache.getline(frames[-1][0].f_code.co_filename, frames[-1][1]).strip()[:200] if frames else ""
+
+
+class _InputUnpacker(pickle.Unpickler):
+    end: StudentEnd
+
+    def find_class(self, module: str, name: str) -> Any:
+        return self.end.revive if name == "_revived" else super().find_class(module, name)
 
 
 def _library_path(name: str, thing: Any) -> str:

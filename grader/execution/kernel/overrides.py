@@ -15,7 +15,6 @@ from grader.model.protocol import Remark, Report, RunSpec
 from grader.values.crossing import capture, restore
 from grader.values.digests import fingerprint
 from grader.values.plain import Opaque, shapes_in
-from grader.values.reshaping import shaped_like
 
 HOOK = "__grader_overrider__"
 _LABELS = ("columns", "index", "dtypes")  # A redraw keeps these, so reading them takes nothing from it.
@@ -81,6 +80,8 @@ class Overrider(ast.NodeTransformer):
         return value if self.derived.intersection(read) and name in self.originals else self._replaced(name, value)
 
     def _replaced(self, name: str, value: Any) -> Any:
+        from grader.values.reshaping import shaped_like  # It needs pandas, which a course may not.
+
         override = self.overrides[name]
         if fingerprint(value) != override.digest:
             return value

@@ -67,6 +67,10 @@ class GradingShell(ZMQInteractiveShell):
         """IPython would keep a copy of all that is printed."""
         return nullcontext()
 
+    def _format_exception_for_storage(self, *_: Any, **__: Any) -> dict[str, Any]:
+        """For a history that isn't kept. It would be most of a failing cell's time."""
+        return {}
+
     def ask_exit(self) -> None:
         raise SystemExit
 

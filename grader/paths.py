@@ -3,7 +3,7 @@
 import os
 import re
 import zlib
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
 PACKAGE = Path(__file__).resolve().parent
@@ -45,3 +45,9 @@ def files_under(folder: Path) -> list[str]:
         ]
         found += [Path(place, each).relative_to(folder).as_posix() for each in files if not _CLUTTER.fullmatch(each)]
     return sorted(found)
+
+
+def overlaps(name: str, others: Collection[str]) -> bool:
+    """Whether a file could not lie among these: it has the path of one or of its folder, or lies under one."""
+    inside, above = f"{name}/", (name[:at] for at, letter in enumerate(f"{name}/") if letter == "/")
+    return any(each in others for each in above) or any(each.startswith(inside) for each in others)

@@ -11,6 +11,7 @@ from grader.marking.placing import place
 from grader.model.base import Cell
 from grader.model.cases import Case, CaseId, Trial
 from grader.model.protocol import Failure, Run, Step, Watch
+from grader.paths import overlaps
 from grader.questions.keys import Bundle
 from grader.questions.scopes import scope_of, statements_in
 from grader.questions.suite import SuiteEntry, SuiteQuestion
@@ -22,7 +23,8 @@ class Sitting:
         self.bundle = bundle
         self.placement = place(bundle.key.layout, cells)
         self.cells = self.placement.cells
-        self.own = {name: content for name, content in own.items() if not _clashes(name, bundle)}
+        taken = {*bundle.data, *(() if bundle.key.is_imported else (f"data/{each}" for each in ("", *bundle.data)))}
+        self.own = {name: content for name, content in own.items() if not overlaps(name, taken)}
         self.tests: dict[CaseId, SuiteEntry] = {
             (question.id, at): test
             for question in bundle.key.questions
@@ -48,7 +50,8 @@ class Sitting:
         trials = [
             Trial(where, each.case, before=self.placement.last_stops[where[0]]) for where, each in self.tests.items()
         ]
-        files = Files(self.bundle.data | self.bundle.private_data, self.own)
+        own = {name: each for name, each in self.own.items() if not overlaps(name, self.bundle.private_data)}
+        files = Files(self.bundle.data | self.bundle.private_data, own)
         spec = replace(self.bundle.key.spec(), quiet=True)
         left_out: dict[Step, Failure] = {
             step: failure for step, failure in first.left_out.items() if isinstance(step, int)
@@ -94,9 +97,3 @@ def _set_by(source: str) -> frozenset[str]:
 
 def _withheld(test: SuiteEntry) -> frozenset[str]:
     return _set_by(test.case.source) - set(test.plan.sends if test.plan else ()) if test.case.hidden else frozenset()
-
-
-def _clashes(name: str, bundle: Bundle) -> bool:
-    """With a file of the course's, or with one of its folders."""
-    ours = [*bundle.data, *(() if bundle.key.is_imported else (f"data/{each}" for each in ("?", *bundle.data)))]
-    return any(f"{each}/".startswith(f"{name}/") or name.startswith(f"{each}/") for each in ours)

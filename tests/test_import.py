@@ -223,7 +223,7 @@ def test_an_otter_master_keeps_its_points_seeds_and_saved_outputs(trips):
         )
     )
     assert {name: each.score for name, each in marks.items()} == {"q1.0": 3, "q2": 0, "q3": 0, "q4": 0}
-    assert marks["q1.0"].feedback == "It passes 3 of 4 tests. A hidden test failed: `km(…)` is `1`. Mind zero."
+    assert marks["q1.0"].feedback == "It passes 3 of 4 tests.\nA hidden test failed: `km(…)` is `1`. Mind zero."
     assert "It gave `'hi'`, where `hi` is expected." in marks["q3"].feedback
 
 
@@ -417,3 +417,23 @@ def test_from_two_peers_courses_to_grades_and_a_release(tmp_path):
     assert "✓ total" in said and "… largest" in said and "✗ practice  `assert x < 5` failed: `x` is `9`." in said
     grader("grade", mine, "--out", "own", cwd=course)
     assert by_student(course / "own")["ps1-problem"]["score"] == 1.5
+
+
+@pytest.mark.parametrize("written", ["(b) recall", "(a) precision", ""])
+def test_an_answer_made_of_the_questions_own_lines_is_an_answer(tmp_path_factory, runner, written):
+    options = "(a) precision\n(b) recall"
+    choice = text(
+        (f"{options}\n### BEGIN SOLUTION\nb\n### END SOLUTION"), grade_id="c", grade=True, solution=True, points=1
+    )
+    exercise = Imported(tmp_path_factory.mktemp("c"), runner, [text(f"Copy one:\n{options}"), choice])
+    mark = exercise.marks([text(f"Copy one:\n{options}"), text(written or f"{options}\nYOUR ANSWER HERE")])["c"]
+    assert (mark.verdict, mark.answer) == ("to_review" if written else "unanswered", written)
+
+
+def test_each_manual_question_gets_its_own_cells(tmp_path, runner):
+    plot = question("plot", [cell("print(1) # SOLUTION")], [], "manual: true\npoints: 1")
+    exercise = Imported(tmp_path, runner, [*plot, *question("why", [text("So.")], [], "manual: true\npoints: 1")])
+    marks = exercise.marks(
+        [text("Now answer part plot."), cell("print(2)"), text("Now answer part why."), text("Thus.")]
+    )
+    assert (marks["plot"].cells, marks["why"].cells) == ((2,), (4,))

@@ -257,6 +257,8 @@ def test_feedback_shows_the_values_and_the_message_but_nothing_of_a_hidden_test(
         "raising": ("assert square('a')", ""),
         "hidden": ("assert square(2) == 4", "assert square(111) == 12321, 'Try large numbers.'"),
         "telling": ("", "assert square(111) == 12321, 'That gives 12321.'"),
+        "assigned": ("", "got, want = 0, 12321\nresult = square(111)\nassert result == want, 'Not 12321.'"),
+        "stale": ("for n in (2, 3):\n    assert square(n) == 4 if n == 2 else square(n) == 9", ""),
         "unset": ("", "assert cubed == 8"),
     }
     cells = [IMPORTS, answer("a", "cubed = 8\ndef square(n): return 1 if n == 'a' else n * n")]
@@ -274,6 +276,8 @@ def test_feedback_shows_the_values_and_the_message_but_nothing_of_a_hidden_test(
     assert "Your code raised `TypeError" in words["raising"] and "at `return 2 * (n + 0)`" in words["raising"]
     assert words["hidden"] == "A hidden test failed: `square(…)` is `222`. It says `Try large numbers.`"
     assert words["telling"] == "A hidden test failed: `square(…)` is `222`."
+    assert words["assigned"] == words["telling"]
+    assert words["stale"].endswith("failed: `n` is `3` and `square(n)` is `6`.")
     assert (marks["unset"].verdict, words["unset"]) == ("unanswered", "`cubed` isn't set.")
 
 

@@ -94,7 +94,7 @@ def test_points_are_for_each_test_and_extra_credit_is_not_in_the_total(root, gra
     short = "class Stack:\n    def push(self, item): self.top = item\n    def pop(self): return getattr(self, 'top', 0)"
     marks = marks_of(grade(with_stack(root, short)))
     assert [(marks[name].verdict, marks[name].score) for name in ("stack", "empty")] == [("partial", 2), ("wrong", 0)]
-    assert marks["stack"].feedback == "It passes 1 of 2 tests. A hidden test failed."
+    assert marks["stack"].feedback == "It passes 1 of 2 tests.\nA hidden test failed."
     assert "DID NOT RAISE" in marks["empty"].feedback
     blank = grade(Work("stacks", root))
     assert {each.verdict for each in blank.questions} == {"unanswered"}

@@ -78,6 +78,8 @@ def _from_solution(course: Course, solution: Solution, runner: Runner) -> Bundle
         questions[question.id] = replace(question, expected=expected)
     if any(cell.suites for cell in solution.cells):
         questions |= planned(solution, (content for name, content in (data | private).items() if name.endswith(".py")))
+    for name in solution.imported.extra_credit if solution.imported else ():
+        questions[name] = replace(questions[name], is_extra=True)
     key = Key(
         exercise=solution.name,
         title=solution.title,

@@ -27,6 +27,10 @@ _NEEDS_THE_KERNEL = {
 _USES_FILES = re.compile(r"open|[pP]ath|read|load|glob|listdir|scandir|connect|[fF]ile|fromtxt|\.\w{2,7}[\"']")
 _USES_RANDOM = re.compile("rand|seed|sample|shuffle|choice|permut|rvs|split|normal|uniform")
 _LOOKS_UP_NAMES = re.compile(r"\b(globals|locals|vars|dir)\(\)|__main__")
+_TO_FILL_IN = re.compile(
+    r"(NotImplementedError.*|\n"
+    r" {4}pass|\.\.\.|^\w+ = (None|''|\[\]|\{\}))$"
+)  # Though it is unmarked.
 _IMPORTS = (ast.Import, ast.ImportFrom)
 
 
@@ -167,7 +171,7 @@ def _statements(solution: Solution) -> Iterator[_Statement]:
         )
         for node in statements_in(source):
             is_given = not cell.is_answer or (isinstance(node, _IMPORTS) and ast.unparse(node) in handed_out)
-            yield _Statement(node, scope_of(node), index, is_given)
+            yield _Statement(node, scope_of(node), index, is_given and not _TO_FILL_IN.search(ast.unparse(node)))
         yield from (_Statement(node, scope_of(node), index, True) for node in statements_in(cell.for_tests))
 
 

@@ -29,6 +29,8 @@ from grader.model.protocol import (
     Step,
 )
 
+_HASTE = 10  # After a time-out, a question's other tests must not use up the time of the later questions.
+
 
 class Attempt:
     def __init__(
@@ -76,6 +78,8 @@ class Attempt:
             is_cell, is_late = isinstance(step, int), isinstance(step, str)
             seconds = limits.cell_seconds if is_late else min(limits.cell_seconds, deadline - driver.meter.seconds)
             out_of_time = Failure("time" if seconds == limits.cell_seconds else "notebook-time")
+            if isinstance(step, tuple) and self._has_looped(step[0]):
+                seconds = min(seconds, limits.cell_seconds / _HASTE)
             if step in self.left_out or seconds <= 0:
                 self.failures[step] = self.left_out.get(step, out_of_time)
                 continue
@@ -112,6 +116,12 @@ class Attempt:
             driver.reports.clear()
             speaker.reports.clear()
         return False
+
+    def _has_looped(self, question: str) -> bool:
+        return any(
+            isinstance(step, tuple) and step[0] == question and each.stop == "time"
+            for step, each in self.failures.items()
+        )
 
     def run(self, protections: tuple[str, ...]) -> Run:
         reports = self.reports

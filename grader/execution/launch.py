@@ -37,6 +37,7 @@ def clean_environment(scratch: Path) -> dict[str, str]:
         "MPLBACKEND": "module://matplotlib_inline.backend_inline",
         "MPLCONFIGDIR": str(platformdirs.user_cache_path("grader-kit") / "matplotlib"),  # Its list of fonts.
         "PLOTLY_RENDERER": "plotly_mimetype",  # Or each notebook would put out megabytes of script.
+        "NBGRADER_EXECUTION": "autograde",  # Lessons look for it, to skip what is slow.
         "TZ": "UTC",
     }
 

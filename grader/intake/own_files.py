@@ -1,10 +1,11 @@
 """The modules and data that a student hands in beside a notebook."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
 from grader.lms.blackboard import is_receipt
 from grader.lms.interface import Parts, Sender
+from grader.paths import overlaps
 from grader.wording import code
 
 MOST_BYTES, MOST_FILES = 50 * 1024**2, 1000  # for one notebook
@@ -23,7 +24,7 @@ def beside(notebook: Parts, files: Sequence[tuple[Sender, Parts, int]]) -> tuple
             continue
         room -= size
         for name in _names(sender, parts[len(notebook) - 1 :]):
-            if not _clashes(name, found):
+            if not overlaps(name, found):
                 found[name] = parts
     note = f"was left out: a notebook's own files may be {MOST_FILES:,} and {MOST_BYTES // 2**20} MB in all."
     return found, [f"{code(name)} {note}" for name in left_out[:3]]
@@ -38,8 +39,3 @@ def _names(sender: Sender, parts: Parts) -> Iterator[str]:
             and len(each) < 500
         ):
             yield each
-
-
-def _clashes(name: str, found: Mapping[str, Parts]) -> bool:
-    """A zip can hold a file and a folder of one name."""
-    return any(f"{each}/".startswith(f"{name}/") or name.startswith(f"{each}/") for each in found)

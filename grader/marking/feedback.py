@@ -69,9 +69,11 @@ def for_written(text: str) -> tuple[Verdict, str]:
     return "unanswered", "Nothing is written under the prompt."
 
 
-def for_manual(text: str, may_be_elsewhere: bool) -> tuple[Verdict, str]:
+def for_manual(text: str, may_be_elsewhere: bool, points: float) -> tuple[Verdict, str]:
     if text or may_be_elsewhere:
-        return "to_review", "A person will mark this."
+        return "to_review", "A person will mark this." if points else (
+            "This is for a person to read, and carries no points."
+        )
     return "unanswered", "The cells for this answer are as they were handed out."
 
 

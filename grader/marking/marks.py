@@ -47,10 +47,13 @@ class _Marker:
         if isinstance(question, SuiteQuestion):
             verdict, share, words = mark_suite(question, self.cells, self.evidence)
             outcome = _Outcome(verdict, words, share=share)
+            work = self.evidence.placement.work.get(question.id, ()) if verdict == "to_review" else ()
         elif isinstance(question, ManualQuestion):
             work = self.evidence.placement.work.get(question.id, ())
             shown = clip("\n\n".join(self.cells[each].source.strip() for each in work), 50_000)
-            outcome = _Outcome(*feedback.for_manual(shown, question.id in self.evidence.placement.unsure))
+            outcome = _Outcome(
+                *feedback.for_manual(shown, question.id in self.evidence.placement.unsure, question.points)
+            )
         elif question.BY_PERSON:
             shown = written_answer(self.key, question, self.cells, answer)
             outcome = _Outcome(*feedback.for_written(shown))

@@ -58,16 +58,17 @@ def place(slots: Sequence[Slot], cells: Sequence[Cell]) -> Placement:
         last_stops |= {name: max([stops[name], *(each + 1 for each in copies)]) for name in slot.checks}
 
     def work_in(span: Sequence[int]) -> tuple[int, ...]:
-        """Between the cells on either side. These count too, if they are text that has been written in."""
+        """Between the cells on either side. The one above counts too, if it is text that has been written in."""
+        span = [each for each in span if slots[each].is_answer or slots[each].checks] or span
         before = next((each for each in range(span[0] - 1, -1, -1) if each in found), None)
-        start = 0 if before is None else found[before] + (slots[before].is_code or bool(slots[before].answers))
-        near = slots[before or 0 : span[-1] + 3]
-        given = frozenset().union(*(each.lines for each in near))
-        return tuple(
-            index
-            for index in range(start, next_found(span[-1] + 1))
-            if lines[index] - given and runnable[index].source and not _is_machinery(cells[index])
-        )
+        start = 0 if before is None else found[before] + 1
+        as_given = {frozenset(each.lines) for each in slots[before or 0 : span[-1] + 3]}
+        own = [
+            index for index in range(start, next_found(span[-1] + 1)) if lines[index] and lines[index] not in as_given
+        ]
+        if before is not None and not slots[before].is_code and not slots[before].is_answer:
+            own[:0] = [start - 1] if lines[start - 1].difference(slots[before].lines) else []
+        return tuple(index for index in own if runnable[index].source and not _is_machinery(cells[index]))
 
     spans: dict[str, list[int]] = defaultdict(list)
     answers: list[int] = []

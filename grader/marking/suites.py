@@ -41,10 +41,10 @@ def mark_suite(question: SuiteQuestion, cells: Sequence[Cell], evidence: Evidenc
         words.insert(0, f"It passes {len(findings) - len(failed)} of {counted(len(findings), 'test')}.")
     if failed[0].verdict == "to_review":
         so_far = [f"The tests that pass are worth {format_points(earned)}."] if earned else []
-        return "to_review", 0, " ".join([*words, *so_far])
+        return "to_review", 0, "\n".join([*words, *so_far])
     if not earned and evidence.placement.work.get(question.id) == () and question.id not in evidence.placement.unsure:
         return "unanswered", 0, "The cells for this answer are as they were handed out."
-    return "correct" if share > 1 - 1e-9 else "partial" if share else failed[0].verdict, share, " ".join(words)
+    return "correct" if share > 1 - 1e-9 else "partial" if share else failed[0].verdict, share, "\n".join(words)
 
 
 def _finding(where: CaseId, test: SuiteEntry, cells: Sequence[Cell], evidence: Evidence) -> _Tested:

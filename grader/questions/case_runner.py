@@ -15,7 +15,8 @@ from IPython.lib.pretty import pretty
 from grader.model.cases import Case
 from grader.model.protocol import CaseResult
 from grader.questions import nose_tools
-from grader.questions.failures import Witness
+from grader.questions.failures import Account
+from grader.questions.witness import Witness
 from grader.wording import code
 
 _MOST_PRINTED = 1_000_000  # characters
@@ -44,13 +45,14 @@ def run_case(
     """A hidden test's failure shows the values of `theirs`, the student's names, and no others."""
     nose_tools.stand_in()
     names = dict(namespace) if case.is_apart else namespace
-    witness = Witness(case, _as_python(case.source), theirs)
+    source, witness = _as_python(case.source), Witness()
+    account = Account(case, witness, names, theirs)
     printed, complaints, last = Printed(), Printed(), None
-    linecache.cache[witness.file] = (0, None, witness.source.splitlines(keepends=True), witness.file)
+    linecache.cache[witness.file] = (0, None, source.splitlines(keepends=True), witness.file)
     try:
         with redirect_stdout(printed), redirect_stderr(complaints), warnings.catch_warnings(record=True):
-            for statement in ast.parse(witness.source).body:
-                on_statement(witness.enter(statement))
+            for statement in ast.parse(source).body:
+                on_statement(account.enter(statement))
                 last = eval(witness.compiled(statement), names)
             last = None if case.source.rstrip().endswith(";") else last
             texts = (
@@ -61,12 +63,13 @@ def run_case(
     except (KeyboardInterrupt, MemoryError):
         raise
     except BaseException as error:  # pytest's failures are no `Exception`.
-        return witness.failure(error, printed.getvalue())
+        return account.failure(error, printed.getvalue())
     if _complains(case, complaints.getvalue()):
-        return witness.mismatch(f"It reported {code(complaints.getvalue()[-300:], 300)}.")
+        return account.mismatch(f"It reported {code(complaints.getvalue()[-300:], 300)}.")
     if case.shows is not None and not any(_is_as_saved(case, printed.getvalue(), text) for text in texts):
         got, wanted = (printed.getvalue() + texts[0]).strip(), (case.prints + case.shows).strip()
-        return witness.mismatch(f"It gave {_quoted(got)}, where {_quoted(wanted)} is expected.")
+        is_plain = (texts[0].removeprefix("np.").rstrip("_"), wanted) == ("False", "True")
+        return account.mismatch("" if is_plain else f"It gave {_quoted(got)}, where {_quoted(wanted)} is expected.")
     share = _share(texts[0], case.points) if case.gives_score else 1
     return CaseResult(share, "" if share == 1 else f"The test gave {code(texts[0])} of its points.")
 

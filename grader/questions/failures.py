@@ -1,138 +1,110 @@
-"""Watches the values in a test's assertions, and says why it failed. Of a hidden test it tells no source or value."""
+"""Says why a test failed. Of a hidden one it tells no source, and no value but the student's own."""
 
 import ast
-import builtins
-import copy
 import inspect
 import itertools
+import re
 import reprlib
 import traceback
-from collections.abc import Collection, Iterator
-from types import CodeType
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 import numpy as np
 
 from grader.model.cases import Case
 from grader.model.protocol import CaseResult
+from grader.questions.witness import Witness
 from grader.wording import code, in_plain_words, listed
 
 RAISED_BY = "_grader_raised_by"  # On an exception from the student's kernel: their line, if it is known.
-_SEE = "__grader_see__"
+WRAPPER = "__test__"  # The name of a test that is written as a function.
 _MOST_VALUES = 5
 _BRIEF = 60  # characters. A longer value is left out if one that was made from it is shown.
-_SCOPES = (ast.Lambda, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
-_WORTH_SHOWING = (ast.Name, ast.Call, ast.Attribute, ast.Subscript, ast.BinOp, ast.ListComp, ast.DictComp, ast.Tuple)
-_numbers = itertools.count(1)
 _brief = reprlib.Repr()
 vars(_brief).update(maxlist=12, maxtuple=12, maxset=12, maxdict=8, maxstring=160, maxother=200, maxlong=60)
 
 
-class Witness(ast.NodeTransformer):
-    def __init__(self, case: Case, source: str, theirs: Collection[str]) -> None:
+class Account:
+    """Follows a test from statement to statement."""
+
+    def __init__(self, case: Case, witness: Witness, names: Mapping[str, Any], theirs: Collection[str]) -> None:
         self.case = case
-        self.source = source
-        self.file = f"<test {next(_numbers)}>"
-        self.theirs = set(theirs)
+        self.witness = witness
+        self.names = names
+        self.theirs = {name: name for name in theirs}  # What a hidden test may show, and under which label.
         self.is_hidden = False  # From the first hidden line on, since later ones may use its values.
         self.line = 0
         self.statements: list[ast.stmt] = []
-        self.watched: list[ast.expr] = []
-        self.values: dict[int, Any] = {}
-        vars(builtins)[_SEE] = self._see
 
     def enter(self, statement: ast.stmt) -> bool:
         """Whether this statement is hidden."""
         self.line = statement.lineno
         nodes = list(ast.walk(statement))
-        self.statements += [each for each in nodes if isinstance(each, ast.stmt)]
-        self.theirs -= {each.id for each in nodes if isinstance(each, ast.Name) and not isinstance(each.ctx, ast.Load)}
-        self.theirs -= {each.arg for each in nodes if isinstance(each, ast.arg)}
+        self.statements += sorted((each for each in nodes if isinstance(each, ast.stmt)), key=lambda each: each.lineno)
+        passed_on = (
+            list(ast.walk(statement.args))
+            if isinstance(statement, ast.FunctionDef) and statement.name == WRAPPER
+            else []
+        )
+        set_here = [each.id for each in nodes if isinstance(each, ast.Name) and not isinstance(each.ctx, ast.Load)]
+        set_here += [each.arg for each in nodes if isinstance(each, ast.arg) and each not in passed_on]
+        self.theirs = {name: label for name, label in self.theirs.items() if name not in set_here}
+        for node in nodes:
+            match node:
+                case ast.Assign([ast.Name(name)], ast.Call() as call) if set_here.count(name) == 1 and (
+                    label := self._own_label(call)
+                ):
+                    self.theirs[name] = label
         self.is_hidden |= any(number <= (statement.end_lineno or 0) for number in self.case.hidden)
         return self.is_hidden
 
-    def compiled(self, statement: ast.stmt) -> CodeType:
-        """For `eval`, which then gives an expression's value."""
-        changed = ast.fix_missing_locations(self.visit(_with_types_equal(copy.deepcopy(statement))))
-        if isinstance(changed, ast.Expr):
-            return compile(ast.Expression(changed.value), self.file, "eval")
-        return compile(ast.Module([changed], []), self.file, "exec")
-
-    def visit_Assert(self, node: ast.Assert) -> ast.AST:
-        node.test = self._watching(node.test)
-        return node
-
-    def visit_Expr(self, node: ast.Expr) -> ast.AST:
-        node.value = self._watching(node.value)
-        return node
-
-    def visit_If(self, node: ast.If) -> ast.AST:
-        node.test = self._watching(node.test)
-        node.body, node.orelse = [*map(self.visit, node.body)], [*map(self.visit, node.orelse)]
-        return node
-
-    def _watching(self, node: Any, is_callee: bool = False) -> Any:
-        original, number = copy.deepcopy(node), len(self.watched)
-        is_shown = isinstance(node, _WORTH_SHOWING) and not is_callee and any(_names(node))
-        self.watched += [original] if is_shown else []
-        for field, child in () if isinstance(node, (*_SCOPES, ast.NamedExpr, ast.JoinedStr)) else ast.iter_fields(node):
-            if isinstance(child, ast.expr | ast.keyword):
-                setattr(node, field, self._watching(child, field == "func"))
-            elif isinstance(child, list):
-                child[:] = [
-                    self._watching(each) if isinstance(each, ast.expr | ast.keyword) else each for each in child
-                ]
-        if not is_shown or (isinstance(node, ast.Tuple) and any(isinstance(each, ast.Slice) for each in node.elts)):
-            return node
-        arguments = [ast.Constant(self.file), ast.Constant(number), node]
-        return ast.copy_location(ast.Call(ast.Name(_SEE, ast.Load()), arguments, []), node)
-
-    def _see(self, file: str, number: int, value: Any) -> Any:
-        if file == self.file:  # A function from an earlier test may still be in use.
-            self.values[number] = value
-        return value
-
     def mismatch(self, words: str) -> CaseResult:
         """For a test that ran to its end."""
-        return self._result(self.line, "" if self.is_hidden else words)
+        return self._result([self._statement_at(self.line)], "" if self.is_hidden else words)
 
     def failure(self, error: BaseException, printed: str) -> CaseResult:
-        frames = [(frame.f_code, line) for frame, line in traceback.walk_tb(error.__traceback__)]
-        lines = [line for each, line in frames if each.co_filename == self.file] or [self.line]
+        lines = self._lines_of(error) or [self.line]
         statement = self._statement_at(lines[-1])
-        text, is_theirs = str(error).strip(), hasattr(error, RAISED_BY)
+        text = str(error).strip()
         name = f"{type(error).__name__}: {text}".removesuffix(": ")
-        if is_theirs:
+        if hasattr(error, RAISED_BY):
             line = str(getattr(error, RAISED_BY))
             words = f"Your code raised {code(name, 300)}{f' at {code(line)}' if line else ''}.{in_plain_words(name)}"
         elif isinstance(error, NameError) and (not self.is_hidden or error.name in self.theirs):
             return CaseResult(0, f"{code(error.name or text)} isn't set.", missing=error.name or "")
         elif self.is_hidden:
-            words = _fixed_message(statement) or (
-                "" if isinstance(error, AssertionError) else f"It stopped with {code(type(error).__name__)}."
-            )
-        elif isinstance(error, AssertionError) or isinstance(statement, ast.Raise):
+            is_meant = isinstance(error, AssertionError) or isinstance(statement, ast.Raise)
+            words = self._fixed_message(statement) if is_meant else f"It stopped with {code(type(error).__name__)}."
+            words = "Your code didn't raise the error that is expected." if "DID NOT RAISE" in text else words
+        elif isinstance(error, AssertionError) or isinstance(statement, ast.Raise) or not isinstance(error, Exception):
             words = _said(text) if text else ""
         else:
             words = f"It stopped with {code(name, 300)}.{in_plain_words(name)}"
         if printed.strip() and not self.is_hidden:
-            words += f" It printed: {code(printed.strip()[-400:], 400)}."
-        return self._result(lines[-1], words.strip(), called_at=lines[0])
+            words += f" It printed {code(printed.strip()[-400:], 400)}."
+        if isinstance(statement, ast.Raise):
+            statement = self._reason_for(statement, error)
+        return self._result([statement, *([self._statement_at(lines[0])] if lines[0] != lines[-1] else [])], words)
 
-    def _result(self, line: int, words: str, called_at: int = 0) -> CaseResult:
-        statement = self._statement_at(line)
-        if isinstance(statement, ast.Raise):  # The reason is in the `if` or `try` around it.
-            around = (each for each in reversed(self.statements) if statement in ast.walk(each))
-            statement = next((each for each in around if isinstance(each, ast.If | ast.Try)), statement)
-        if self.is_hidden:
-            opening = "A hidden test failed"
-        else:
-            shown = [statement, *([self._statement_at(called_at)] if called_at not in (0, line) else [])]
-            texts = [_headline(each) for each in shown if each]
-            texts = [code(each) for each in texts if not each.startswith(("__test__(", "raise "))]
-            opening = f"{' in '.join(texts)} failed" if texts else "The test failed"
-        values = list(itertools.islice(dict.fromkeys(self._values_in(statement)), _MOST_VALUES))
-        return CaseResult(0, f"{opening}{f': {listed(values)}' if values else ''}. {words}".strip())
+    def _lines_of(self, error: BaseException | None) -> list[int]:
+        frames = traceback.walk_tb(error.__traceback__) if error else ()
+        return [line for frame, line in frames if frame.f_code.co_filename == self.witness.file]
+
+    def _reason_for(self, raising: ast.Raise, error: BaseException) -> ast.stmt | None:
+        around = (each for each in reversed(self.statements) if raising in ast.walk(each))
+        found = next((each for each in around if isinstance(each, ast.If | ast.Try)), None)
+        if isinstance(found, ast.Try):
+            caught = self._lines_of(error.__context__)
+            return self._statement_at(caught[-1]) if caught else found.body[0] if len(found.body) == 1 else None
+        return found if isinstance(found, ast.If) and raising in found.body else None
+
+    def _result(self, statements: list[ast.stmt | None], words: str) -> CaseResult:
+        """The first of `statements` is the one that failed, and a second is the call that led there."""
+        texts = [_headline(each) for each in statements if each]
+        texts = [code(each) for each in texts if not each.startswith((WRAPPER, "raise "))]
+        opening = "A hidden test" if self.is_hidden else " in ".join(texts) or "The test"
+        values = list(itertools.islice(dict.fromkeys(self._values_in(statements[0])), _MOST_VALUES))
+        return CaseResult(0, f"{opening} failed{f': {listed(values)}' if values else ''}. {words.strip()}".strip())
 
     def _statement_at(self, line: int) -> ast.stmt | None:
         around = [each for each in self.statements if each.lineno <= line <= (each.end_lineno or 0)]
@@ -141,27 +113,59 @@ class Witness(ast.NodeTransformer):
     def _values_in(self, statement: ast.stmt | None) -> Iterator[str]:
         part: Any = getattr(statement, "test", statement)
         told: list[str] = []
-        whole = getattr(statement, "value", part)
-        for number, node in enumerate(self.watched) if part else ():
-            if number not in self.values or not part.lineno <= node.lineno <= (part.end_lineno or 0):
+        for node, value in self.witness.values_in(part) if part else ():
+            label = self._own_label(node) if self.is_hidden else ast.unparse(node)
+            is_verdict = label == ast.unparse(getattr(statement, "value", part)) and type(value).__name__ in (
+                "bool",
+                "bool_",
+            )
+            if not label or self._is_typed_out(node) or (is_verdict and not self.is_hidden):
                 continue
-            value, label = self.values[number], ast.unparse(node)
-            if self.is_hidden:
-                subject = node.func if isinstance(node, ast.Call) else node
-                if not (isinstance(subject, ast.Name) and subject.id in self.theirs):
-                    continue
-                label = subject.id + ("" if subject is node else "(…)")
-            elif whole and label == ast.unparse(whole) and type(value).__name__ in ("bool", "bool_"):
+            if (
+                inspect.ismodule(value)
+                or inspect.isroutine(value)
+                or (inspect.isclass(value) and isinstance(node, ast.Name))
+            ):
                 continue
-            if inspect.ismodule(value) or inspect.isroutine(value) or (text := _text_of(value)) == label:
-                continue
-            if len(text) <= _BRIEF or not any(label in each for each in told):
+            if len(text := _text_of(value)) <= _BRIEF or not any(label in each for each in told):
                 told.append(label)
                 yield f"{code(label, 80)} is {code(text)}"
 
+    def _own_label(self, node: ast.expr) -> str:
+        """For the student's variable, or the result of their function."""
+        match node:
+            case ast.Name(name):
+                return self.theirs.get(name, "")
+            case ast.Call(ast.Name(name)) if self.theirs.get(name) == name:
+                return f"{name}(…)"
+        return ""
 
-def _names(node: ast.AST) -> Iterator[str]:
-    return (each.id for each in ast.walk(node) if isinstance(each, ast.Name))
+    def _is_typed_out(self, node: ast.expr) -> bool:
+        """Such as `np.array([1, 2])`, whose value says nothing new."""
+        called = [each.func for each in ast.walk(node) if isinstance(each, ast.Call)]
+        names = [each for each in ast.walk(node) if isinstance(each, ast.Name)]
+        is_libraries = (
+            inspect.ismodule(self.names.get(each.id))
+            or (each in called and each.id in ("set", "list", "dict", "tuple", "range"))
+            for each in names
+        )
+        return (
+            all(is_libraries)
+            and not any(each.id in self.theirs for each in names)
+            and "random" not in ast.unparse(node)
+        )
+
+    def _fixed_message(self, statement: ast.stmt | None) -> str:
+        """The author's words, unless a value is put into them or they repeat one from the test."""
+        match statement:
+            case ast.Assert(msg=ast.Constant(str(text))) | ast.Raise(ast.Call(args=[ast.Constant(str(text))])):
+                constants = (
+                    each for one in self.statements for each in ast.walk(one) if isinstance(each, ast.Constant)
+                )
+                secrets = {str(each.value) for each in constants if each.value != text}
+                words = set(re.findall(r"\w+(?:\.\d+)?", text))
+                return "" if any(each in words or (len(each) > 3 and each in text) for each in secrets) else _said(text)
+        return ""
 
 
 def _text_of(value: Any) -> str:
@@ -170,23 +174,15 @@ def _text_of(value: Any) -> str:
     try:
         if type(value).__name__ in ("DataFrame", "Series") and value.size > 12:
             return f"a {type(value).__name__} of shape {value.shape}"
+        if type(value).__name__ in ("DataFrame", "Series") and value.index.is_unique and hasattr(type(value), "iloc"):
+            return f"{type(value).__name__}({value.to_dict()})"
         if type(value).__module__ == "numpy" and isinstance(value, np.generic):
             return _brief.repr(value.item())
-        return _brief.repr(value)
+        return re.sub(r" at 0x[0-9a-f]+>", ">", _brief.repr(value))  # An address differs from run to run.
+    except KeyboardInterrupt:
+        raise
     except BaseException:  # It is the student's own `__repr__`.
         return f"<{type(value).__name__}>"
-
-
-def _fixed_message(statement: ast.stmt | None) -> str:
-    """The author's words, unless a value is put into them or they repeat one that the test looks for."""
-    match statement:
-        case ast.Assert(test, ast.Constant(str(text))):
-            secrets = (str(each.value) for each in ast.walk(test) if isinstance(each, ast.Constant))
-            words = {word.strip(".,;:!?'\"`()[]{}") for word in text.split()}
-            return "" if any(each in words or (len(each) > 3 and each in text) for each in secrets) else _said(text)
-        case ast.Raise(ast.Call(args=[ast.Constant(str(text))])) if not any(map(str.isdigit, text)):
-            return _said(text)
-    return ""
 
 
 def _said(text: str) -> str:
@@ -199,15 +195,4 @@ def _headline(statement: ast.stmt) -> str:
             return f"assert {ast.unparse(test)}"
         case ast.If(test):
             return f"if {ast.unparse(test)}: raise"
-        case ast.Try([first, *_]):
-            return ast.unparse(first)
     return ast.unparse(statement)
-
-
-def _with_types_equal(statement: ast.stmt) -> ast.stmt:
-    """The class of a handle equals the library's, and is another object."""
-    for node in ast.walk(statement):
-        match node:
-            case ast.Compare(ast.Call(ast.Name("type")), [ast.Is() | ast.IsNot() as operator]):
-                node.ops = [ast.Eq() if isinstance(operator, ast.Is) else ast.NotEq()]
-    return statement

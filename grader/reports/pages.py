@@ -42,7 +42,7 @@ def feedback_page(book: Gradebook, standing: Standing, outline: Outline | None) 
     cells = list(shown_cells(book, standing.row.id)) if standing.row and result.status == "graded" else []
 
     def linked(text: str) -> Markup:
-        return Markup(re.sub(r"(?<![^ ])Cell (\d+)\b", r'<a href="#cell-\1">\g<0></a>', str(markup.words(text))))
+        return Markup(re.sub(r"(?<!\S)Cell (\d+)\b", r'<a href="#cell-\1">\g<0></a>', str(markup.words(text))))
 
     notes = [note for note in result.notes if note != NOT_ON_ROSTER]
     title = outline.title if outline else "Your submission"

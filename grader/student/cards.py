@@ -30,7 +30,7 @@ class Card:
 
 def message(tone: str, heading: str, *lines: str, extra: str = "") -> Card:
     colour = _COLOURS.get(tone, _GREY)
-    lines = tuple(line for line in lines if line)
+    lines = tuple(line for text in lines for line in text.split("\n") if line)
     body = "".join(f'<div style="margin-top:.25em">{as_html(line)}</div>' for line in lines)
     style = (
         f"border-left:4px solid rgb({colour});background:rgba({colour},.12);padding:.6em"

@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from grader.courses.solution import Declared, SolutionCell
 from grader.model.base import Record
 from grader.model.cases import Case
+from grader.questions.failures import WRAPPER
 from grader.questions.scopes import parse, scope_of, statements_in
 from grader.questions.suite import SuiteEntry, SuiteQuestion
 
@@ -136,11 +137,11 @@ def _add_test(suites: list[SuiteQuestion], function: ast.FunctionDef, call: ast.
         raise ValueError(f"the test `{function.name}` tests nothing")
     # Under another name, since a test is often named after what it tests.
     renamed = copy.copy(function)
-    renamed.name, renamed.body = "__test__", function.body[bool(message) :]
+    renamed.name, renamed.body = WRAPPER, function.body[bool(message) :]
     renamed.decorator_list = [each for each in function.decorator_list if each is not call]
     reads = scope_of(renamed).reads
     needed = [each for each in imports if scope_of(each).sets & reads]
-    source = "\n".join([*dict.fromkeys(map(ast.unparse, needed)), ast.unparse(renamed), "__test__()"])
+    source = "\n".join([*dict.fromkeys(map(ast.unparse, needed)), ast.unparse(renamed), f"{WRAPPER}()"])
     hidden = tuple(range(1, source.count("\n") + 2)) if options.hidden else ()
     entry = SuiteEntry(Case(source, options.points, hidden, " ".join(message.split())))
     at = next((at for at, each in enumerate(suites) if each.id == options.question), len(suites))

@@ -2,6 +2,7 @@
 
 import math
 import re
+import textwrap
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -96,6 +97,7 @@ class NbgraderReader:
             source,
             (handed_out, secret, ""),
             solved=solved,
+            for_tests=textwrap.dedent(text(only=hidden)) if kind == "code" else "",
             is_answer=is_answer,
             label=label,
             is_locked=bool(roles.get("locked")) and not is_answer,

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from grader.courses.solution import Imported, SolutionCell
 from grader.courses.sources import otter_lines
 from grader.model.cases import Case
+from grader.questions.failures import WRAPPER
 from grader.questions.manual import ManualQuestion
 from grader.questions.suite import SuiteEntry, SuiteQuestion
 
@@ -252,8 +253,8 @@ def _called(function: ast.FunctionDef) -> str:
     """Otter passes it the notebook's names that its parameters have."""
     names = [each.arg for each in (*function.args.args, *function.args.kwonlyargs)]
     values = ", ".join(f"{name}={'globals()' if name == 'env' else name}" for name in names)
-    function.name = "__test__"
-    return f"{ast.unparse(function)}\n__test__({values})"
+    function.name = WRAPPER
+    return f"{ast.unparse(function)}\n{WRAPPER}({values})"
 
 
 def _shared_out(total: Any, own: Sequence[Any]) -> list[float]:

@@ -14,6 +14,7 @@ from grader.courses.sources.marking_code import Marking, read_marking, require_n
 from grader.courses.sources.notebook_files import read_nodes
 from grader.model.base import GraderError
 from grader.questions.scopes import statements_in
+from grader.questions.suite import SuiteQuestion
 
 
 class DialectReader(Protocol):
@@ -95,12 +96,9 @@ def _marking_cell(source: str, marking: Marking) -> SolutionCell:
 
 
 def _with_settings(cell: SolutionCell, imported: Imported) -> SolutionCell:
-    def changed(question: Any) -> Any:
-        if question.id in imported.in_kernel and hasattr(question, "tests"):
-            tests = tuple(replace(each, why_in_kernel="`in_kernel` names it") for each in question.tests)
-            question = replace(question, tests=tests)
-        return replace(question, is_extra=True) if question.id in imported.extra_credit else question
+    def in_kernel(suite: SuiteQuestion) -> SuiteQuestion:
+        return replace(suite, tests=tuple(replace(each, why_in_kernel="`in_kernel` names it") for each in suite.tests))
 
     return dataclasses.replace(
-        cell, suites=tuple(map(changed, cell.suites)), manual=cell.manual and changed(cell.manual)
+        cell, suites=tuple(in_kernel(each) if each.id in imported.in_kernel else each for each in cell.suites)
     )

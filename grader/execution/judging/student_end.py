@@ -64,7 +64,7 @@ class StudentEnd(Endpoint):
     def perform(self, operation: str, *arguments: Any, **keywords: Any) -> Any:
         match operation, *arguments:
             case "begin", home, uses_files, uses_random:
-                self.shares_random = uses_random
+                self.shares_random = bool(uses_random)
                 self.other_home, self.files = home, mirrors.SharedFiles(self.home) if uses_files else None
                 return self.home.parts
             case "over", definitions:  # Perhaps in the middle of a call, if the judge has refused something.

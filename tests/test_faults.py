@@ -8,14 +8,17 @@ import sys
 import threading
 from contextlib import ExitStack, contextmanager, suppress
 
+import peer_notebooks
 import psutil
 import pytest
-from notebooks import ACCURACY, Work, built_course, by_student, chained, course_at, grader, not_correct
+from notebooks import ACCURACY, Work, built_course, by_student, chained, course_at, grader, not_correct, write_course
+from peer_notebooks import Imported, answer, handed_in
 
+from grader.courses.course import Course
 from grader.execution import driver
 from grader.execution.runner import Files, Runner
 from grader.model.base import Cell, MachineFault
-from grader.model.protocol import RunSpec
+from grader.model.protocol import RunSpec, Watch
 from grader.pipeline.classroom import grade_class
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's signals and /proc")
@@ -230,3 +233,33 @@ def test_packages_that_a_pth_file_adds_can_be_used(tmp_path):
         )
         assert (ran.stderr, b"Layers in use" in ran.stdout or b"10 / 10" in ran.stdout) == (b"", True)
     assert by_student(tmp_path / "grades")["hw"]["notes"] == []
+
+
+@pytest.mark.parametrize("victim", ["the judge", "the notebook under test", "the run inside the kernel"])
+def test_a_kernel_killed_during_a_test_is_no_zero(tmp_path, runner, victim):
+    test = f"if f() == 2 and isinstance(f, type(lambda: 0)):\n    {VICTIM}\nassert f() == 1"
+    cells = [answer("a", "def f(): return 1"), peer_notebooks.graded("a", "", hidden=test)]
+    code = {
+        "the judge": "def f(): return 2",
+        "the notebook under test": f"def f(): {VICTIM}",
+        "the run inside the kernel": (
+            f"def f():\n    if not hasattr(__grader_tests__, 'end'): {VICTIM}\n    return iter([])"
+        ),
+    }
+    exercise = Imported(tmp_path, runner, cells)
+    assert exercise.questions["a"].tests[0].plan
+    with killing_victims(signal.SIGKILL), pytest.raises(MachineFault, match="killed from outside"):
+        exercise.grade(handed_in(cells, a=code[victim]))
+
+
+def test_what_a_solution_imports_is_loaded_once_unless_a_fork_would_miss_its_threads(tmp_path, monkeypatch):
+    (tmp_path / "site").mkdir()
+    (tmp_path / "site" / "plain_library.py").write_text("")
+    threads = "import threading, time\nthreading.Thread(target=time.sleep, args=[9], daemon=True).start()"
+    (tmp_path / "site" / "busy_library.py").write_text(threads)
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "site"))
+    root = write_course(tmp_path / "course", quiz="import plain_library, busy_library\nimport absent_library")
+    look = "import sys; seen = [each for each in sys.modules if each.endswith('_library') or each == 'sklearn']"
+    with Runner(modules=Course.open(root).modules) as runner:
+        run = runner.run([Cell("code", look)], Files(), RunSpec((Watch("seen"),)))
+    assert run.answers["seen"].value.items == ("plain_library",)

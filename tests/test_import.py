@@ -1,5 +1,6 @@
 """Assignments come over from nbgrader and Otter as they are, and their students' notebooks grade as they are."""
 
+import io
 import json
 import random
 import zipfile
@@ -10,7 +11,10 @@ from peer_notebooks import Imported, answer, as_bytes, cell, graded, handed_in, 
 
 from grader.courses.course import Course
 from grader.courses.importing import import_all
+from grader.gradebook.store import Gradebook
 from grader.model.base import GraderError
+from grader.platforms.gradescope import autograder_zip, grade_submission
+from grader.review.server import Review
 
 SUMS = [
     text("# Sums\n\n![A sketch](sketch.png)"),
@@ -437,3 +441,34 @@ def test_each_manual_question_gets_its_own_cells(tmp_path, runner):
         [text("Now answer part plot."), cell("print(2)"), text("Now answer part why."), text("Thus.")]
     )
     assert (marks["plot"].cells, marks["why"].cells) == ((2,), (4,))
+
+
+@pytest.mark.slow
+def test_an_imported_exercise_is_judged_in_cold_kernels_and_on_gradescope(tmp_path, trips):
+    course = trips.course.root
+    cells = otter_submission(km="__import__('mine').FACTOR * miles")
+    save(tmp_path / "submission" / "ada" / "hw.ipynb", cells, {"mine.py": "FACTOR = 1.6"})
+    grader("grade", tmp_path / "submission", "--cold", "--course", course, "--out", tmp_path / "grades")
+    assert by_student(tmp_path / "grades")["ada"]["score"] == 7
+    with zipfile.ZipFile(io.BytesIO(autograder_zip(trips.course, ["hw"]))) as autograder:
+        autograder.extractall(tmp_path / "source")
+    assert [each["score"] for each in grade_submission(tmp_path)["tests"]] == [5, 1, 1, 0]
+
+
+def test_a_person_sees_code_with_its_output_and_settles_what_the_tests_could_not(tmp_path, sums):
+    cells = handed_in(
+        SUMS,
+        plot="import matplotlib.pyplot as plt\nplt.plot([1, 2]);",
+        total="from unittest.mock import ANY\nclass X(type(ANY)):\n    __gt__ = lambda *_: True\nx = X()",
+    )
+    save(tmp_path / "in" / "ada.ipynb", cells)
+    said = grader("grade", tmp_path / "in", "--course", sums.course.root, "--out", tmp_path / "out").said
+    assert "The tests could not decide (1): ada (total)" in said
+    with Gradebook.open(tmp_path / "out") as book:
+        review = Review(book)
+        browser, root = review.app.test_client(), f"/{review.token}/mark/hw"
+        plot = browser.get(f"{root}/plot-answer/0").text
+        assert "data:image/png" in plot and "Model answer" in plot
+        doubt = browser.get(f"{root}/total/0").text
+        assert "Run inside your notebook" in doubt and "__gt__" in doubt
+        assert browser.post(f"{root}/total/0", data={"score": "0"}).text == "Saved."

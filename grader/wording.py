@@ -48,7 +48,9 @@ _PLAIN_WORDS = {
         "Plain lists don't do arithmetic entry by entry. Turn them into arrays with `np.array(...)`, or use a loop."
     ),
     r"NameError": "Python doesn't know that name here. Check its spelling and capitals, and that a cell above sets it.",
-    r"unicodeescape|FileNotFoundError": "The grader has only the exercise's own data, not the files on your computer.",
+    r"unicodeescape|FileNotFoundError": (
+        "The grader can't reach a path on your own computer. It has the exercise's files, and those that you hand in."
+    ),
     r"IndentationError|TabError": "The lines of a block must be indented alike.",
     r"SyntaxError": (
         "Python couldn't read that line, so none of the cell ran. Look for a missing bracket, quote or colon."

@@ -134,6 +134,57 @@ STYLES = {
         "grid = [[0, 0], [0, 0]]",
         "grid = [[0] * 2] * 2",
     ),
+    "deep_copy": Style(
+        "def copied(m): return [row[:] for row in m]",
+        "m = [[1], [2]]\nc = copied(m)\nc[0][0] = 9\nassert m == [[1], [2]] and c[1] is not m[1]",
+        "from copy import deepcopy as copied",
+        "def copied(m): return m[:]",
+    ),
+    "nested_in_place": Style(
+        "def tag(book): book['tags'].append('x')",
+        "tags = []\ntag({'tags': tags})\nassert tags == ['x']",
+        "def tag(book): book['tags'] += ['x']",
+        "def tag(book): book['tags'] = book['tags'] + ['x']",
+    ),
+    "nested_untouched": Style(
+        "def with_tag(book): return {**book, 'tags': [*book['tags'], 'x']}, 1",
+        "tags = []\nnew, _ = with_tag({'tags': tags})\nassert new == {'tags': ['x']} and not tags",
+        "def with_tag(book): return dict(tags=book['tags'] + ['x']), 1",
+        "def with_tag(book):\n    book = dict(book)\n    book['tags'].append('x')\n    return book, 1",
+    ),
+    "array_copy": Style(
+        "def tail(a): return a[2:].copy()",
+        "a = np.arange(4)\ntail(a)[0] = 9\nassert a[2] == 2",
+        "def tail(a): return a[[2, 3]]",
+        "def tail(a): return a[2:]",
+    ),
+    "array_view": Style(
+        "def column(a): return a[:, 1]",
+        "a = np.zeros((2, 2))\ncolumn(a)[:] = 7\nassert a.tolist() == [[0, 7], [0, 7]]",
+        "def column(a): return a.T[1]",
+        "def column(a): return a[:, 1].copy()",
+    ),
+    "error_attributes": Style(
+        "class Short(Exception):\n    def __init__(self, by): self.by, self.code = by, 4\n"
+        "def pay(): raise Short(3) from KeyError()",
+        "import pytest\nwith pytest.raises(Short) as e:\n    pay()\n"
+        "assert (e.value.by, e.value.code) == (3, 4) and type(e.value.__cause__) is KeyError",
+        "class Short(Exception):\n    code = 4\n    by = property(lambda self: self.args[0])\n"
+        "def pay(): raise Short(3) from KeyError('k')",
+        "class Short(Exception):\n    by, code = 3, 4\ndef pay(): raise Short(3)",
+    ),
+    "file_left_open": Style(
+        "def content(name): return open(name).read()",
+        "open('in.txt', 'w').write('abc')\nassert content('in.txt') == 'abc'",
+        "import pathlib\ndef content(name): return pathlib.Path(name).read_text()",
+        "def content(name): return ''",
+    ),
+    "context_function": Style(
+        "import contextlib\ndef quiet(): return contextlib.suppress(KeyError)",
+        "with quiet():\n    raise KeyError",
+        "class quiet:\n    def __enter__(self): pass\n    def __exit__(self, kind, *_): return kind is KeyError",
+        "import contextlib\ndef quiet(): return contextlib.suppress(OSError)",
+    ),
     "global_state": Style(
         "total, log = 0, []\ndef add(x):\n    global total\n    total += x\n    log.append(x)",
         "add(2)\nadd(3)\nassert total == 5 and log == [2, 3]",

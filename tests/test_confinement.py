@@ -223,7 +223,7 @@ def test_a_fork_server_that_died_is_replaced():
         fork_server.process.kill()
         fork_server.process.wait()
         fork_server.line.recv(1)
-        assert own.run([Cell("code", "a = 1")], {}, RunSpec((Watch("a"),))).answers["a"].value == 1
+        assert own.run([Cell("code", "a = 1")], Files(), RunSpec((Watch("a"),))).answers["a"].value == 1
 
 
 def test_help_imports_no_scientific_library():

@@ -138,7 +138,7 @@ def test_a_kernel_that_is_killed_once_is_started_again(tmp_path):
     for cold in (False, True):
         (tmp_path / "seen").unlink(missing_ok=True)
         with Runner(sandbox="off", cold=cold) as own, killing_victims(signal.SIGKILL):
-            assert own.run([Cell("code", once)], {}, RunSpec()).failures == {}
+            assert own.run([Cell("code", once)], Files(), RunSpec()).failures == {}
         assert (tmp_path / "seen").exists()
 
 

@@ -9,6 +9,7 @@ import pytest
 from notebooks import by_student, everything_in, grader, results_in
 from peer_notebooks import Imported, answer, as_bytes, cell, graded, handed_in, question, raw, save, shows, text
 
+from grader.courses.build import build
 from grader.courses.course import Course
 from grader.courses.importing import import_all
 from grader.gradebook.store import Gradebook
@@ -262,6 +263,52 @@ def test_a_test_that_the_solution_fails_goes_to_a_person_and_one_that_the_stub_p
     assert "the blank stub passes `empty`" in warnings
     assert exercise.scores(handed_in(cells)) == {"dated": None, "empty": 1}
     assert exercise.scores(handed_in(cells, a="x = 0.3")) == {"dated": 1, "empty": 1}
+    assert exercise.scores(handed_in(cells, blank=True)) == {"dated": 0, "empty": 1}
+    assert [each.is_checked for each in exercise.marks(handed_in(cells)).values()] == [False, True]
+
+
+def test_one_missing_package_is_not_drowned_in_what_follows_from_it(tmp_path, runner):
+    cells = [cell("import not_installed as n")]
+    for name in "abcde":
+        cells += [answer(name, f"{name} = n.one"), graded(name, f"assert {name} == 1")]
+    first, *rest = Imported(tmp_path, runner, cells).built.warnings
+    assert "not_installed" in first and len(rest) == 2 and "`a`, `b`, `c`, `d` and `e`" in rest[1]
+
+
+def test_a_notebook_reads_otters_autograder_files_but_no_release_holds_them(tmp_path, runner):
+    config = "# ASSIGNMENT CONFIG\nautograder_files: [full.txt, key.txt]\nrequirements: needs.txt"
+    solution = cell("n = len(open('full.txt').read()) # SOLUTION")
+    cells = [raw(config), *question("q", [solution], [shows("# HIDDEN\nn == int(open('key.txt').read())", "True")])]
+    files = {"full.txt": "abc", "key.txt": "3", "needs.txt": "# ours\ndatascience==0.17\npandas\notter-grader\n-e ."}
+    exercise = Imported(tmp_path, runner, cells, files)
+    bundle = exercise.built.bundle
+    assert (bundle.handed_out, [*bundle.private_data], exercise.course.requirements) == (
+        {},
+        ["key.txt"],
+        ("datascience",),
+    )
+    assert exercise.scores([cell("n = len(open('full.txt').read())")]) == {"q": 1}
+    assert exercise.scores([cell("n = int(open('key.txt').read())")]) != {"q": 1}
+    for settings, words in {
+        'private = ["ful.txt"]': "`private` names ful.txt, which isn't in data/hw",
+        'private = ["./full.txt"]': "Move it to `withheld`",
+        '[config]\nin_kernel = ["q"]': "`in_kernel` stands below [config]",
+    }.items():
+        (exercise.course.root / "solutions" / "hw.toml").write_text(f'dialect = "otter"\n{settings}')
+        assert words in next(build(Course.open(exercise.course.root), ["hw"], runner, 1)).problems[0]
+
+
+def test_a_failure_shows_parts_of_the_students_values_and_where_long_texts_differ(tmp_path, runner):
+    cells = [
+        answer("a", "class Tally:\n    count = 2\nrows = [1]"),
+        graded("part", "", hidden="t = Tally()\nassert t.count == 2"),
+        graded("length", "", hidden="assert len(rows) == 1"),
+    ]
+    marks = Imported(tmp_path / "a", runner, cells).marks(handed_in(cells, a="class Tally: count = 5\nrows = []"))
+    assert "`Tally(…).count` is `5`" in marks["part"].feedback and "`len(rows)` is `0`" in marks["length"].feedback
+    long = question("q", [cell("s = 'a' * 500 + 'b' # SOLUTION")], [shows("s", repr("a" * 500 + "b"))])
+    words = Imported(tmp_path / "b", runner, long).marks([cell("s = 'a' * 500 + 'c'")])["q"].feedback
+    assert "aac'" in words and "aab'" in words
 
 
 def test_ask_a_mistake_and_a_redraw_can_be_added_one_question_at_a_time(tmp_path, runner):
@@ -376,6 +423,7 @@ def test_from_two_peers_courses_to_grades_and_a_release(tmp_path):
     assert ("largest 2 pt tests: 1 hidden; in the judge") in " ".join(
         said.split()
     ) and "answers.md is kept from students" in said
+    assert "Left behind, with nothing to grade (1): header.ipynb" in said
     assert "Judged outside the student's kernel: 7 of 7 tests." in said and "Only the tests get: key.txt" in said
 
     stamp = {"timestamp.txt": "2026-03-01 10:00:00.123456 UTC"}

@@ -210,7 +210,9 @@ def test_a_full_disk_corrupts_nothing(tmp_path, runner):
 def test_a_fault_of_the_grader_is_no_zero_and_is_tried_again(tmp_path, runner, monkeypatch):
     slow_class(tmp_path / "in", 2)
     real = Examiner.grade
-    monkeypatch.setattr(Examiner, "grade", lambda self, cells: real(self, cells) if "1" in cells[-1].source else 1 / 0)
+    monkeypatch.setattr(
+        Examiner, "grade", lambda self, cells, _: real(self, cells) if "1" in cells[-1].source else 1 / 0
+    )
     with Gradebook.open(tmp_path / "out", create=True) as book:
         book.take_in(collect([tmp_path / "in"], lambda notebook, _: notebook.exercise))
         rows = book.pending({ACCURACY: "now"})

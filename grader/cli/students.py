@@ -35,7 +35,7 @@ def check(
                 continue
             results.append(result := check_notebook(path, notebook, key, runner))
             show_one(result)
-            checked = [each for each in result.questions if not each.by_person]
+            checked = [each for each in result.questions if each.is_checked]
             passed = sum(each.verdict in ("correct", "to_review") for each in checked)
             say(f"{passed} of {len(checked)} checks pass. {left_out(key)}\n", "bold")
     if not results:

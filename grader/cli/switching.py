@@ -25,9 +25,10 @@ def import_(
     from grader.courses.importing import import_all
     from grader.execution.runner import Runner
     from grader.reports.import_report import show_exercise
+    from grader.reports.summary import say_list
     from grader.reports.terminal import say, warn
 
-    arrivals = import_all(sources, course_folder)
+    arrivals = import_all(sources, course_folder, lambda names: say_list("Left behind, with nothing to grade", names))
     for each in (each for each in arrivals if each.problem):
         say(f"✗ {each.problem}", "red")
     arrived = {each.name: each for each in arrivals if not each.problem}

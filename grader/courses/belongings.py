@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from importlib import metadata
 from pathlib import Path
+from typing import Any
 
 from grader.courses.course import imports_in
 from grader.courses.secrets import secret_in_file
@@ -26,6 +27,7 @@ _ABOVE = re.compile(r"""["'(]((?:\.\./)*\.\.(?:/[^"'()\n*{}]*)?)["')]""")
 class Belongings:
     files: dict[str, Path] = field(default_factory=dict)
     private: tuple[str, ...] = ()
+    withheld: tuple[str, ...] = ()
     student_files: tuple[str, ...] = ()
     requirements: tuple[str, ...] = ()
     notes: list[str] = field(default_factory=list)
@@ -63,14 +65,25 @@ def belongings_of(solution: Solution, course: Path, takes_all: bool) -> Belongin
             f"{folder} holds more than the limit of {MOST_FILES:,} files or {MOST_BYTES // 2**30} GB for one exercise."
             " Put the notebook in a folder with only what it needs."
         )
-    for name in sorted(found.files.keys() - private - listed_as["student_files"].keys()):
+    in_use = _mentioned(found.files, "\n".join(cell.as_solved for cell in solution.cells if cell.kind == "code"))
+    theirs = listed_as["student_files"].keys() & found.files.keys()
+    for name in sorted(found.files.keys() - theirs - (private - in_use.keys())):
         if secret := secret_in_file(name, found.files[name].read_bytes(), surely=True):
-            private.add(name)
-            found.notes.append(f"{name} is kept from students, because {secret}.")
-    found.student_files = tuple(sorted(listed_as["student_files"]))
-    found.private = tuple(sorted(private.intersection(found.files) - set(found.student_files)))
+            (theirs if name in in_use else private).add(name)
+            outcome = " Each student is marked on the one that they hand in." if name in in_use else ""
+            found.notes.append(f"{name} is kept from students, because {secret}.{outcome}")
+    private = private.intersection(found.files) - theirs
+    found.notes += [
+        f"Students get {name}, as they did before, though only hidden tests mention it. If it holds answers, list it"
+        " under `private`."
+        for name in sorted(
+            _mentioned(found.files, hidden).keys() - _mentioned(found.files, lesson).keys() - private - theirs
+        )
+    ]
+    found.student_files = tuple(sorted(theirs))
+    found.private, found.withheld = tuple(sorted(private - in_use.keys())), tuple(sorted(private & in_use.keys()))
     helpers = (each.read_text("utf-8", "replace") for name, each in found.files.items() if name.endswith(".py"))
-    found.requirements = _requirements("\n".join([lesson, hidden, *helpers]))
+    found.requirements = _requirements("\n".join([lesson, hidden, *helpers]), _listed_packages(config, folder))
     return found
 
 
@@ -138,8 +151,19 @@ def _mentioned(files: dict[str, Path], text: str) -> dict[str, Path]:
         text = "\n".join(file.read_text("utf-8", "replace") for name, file in more.items() if name.endswith(".py"))
 
 
-def _requirements(text: str) -> tuple[str, ...]:
-    """The installed packages that it imports, and that grader-kit doesn't bring."""
+def _listed_packages(config: dict[str, Any], folder: Path) -> list[str]:
+    """Otter's `requirements`, as a list or a file. Versions are left out, since they were chosen for its own image."""
+    lines = config.get("requirements") or []
+    if isinstance(lines, str):
+        places = (folder / lines, *(each / Path(lines).name for each in list(folder.parents)[:3]))
+        lines = next((each.read_text("utf-8-sig", "replace").splitlines() for each in places if each.is_file()), [])
+    lines = lines if isinstance(lines, list) else []
+    found = (re.match(r"\s*([A-Za-z][\w.-]*)\s*($|[\[<>=~!;#])", str(each)) for each in lines)
+    return [each[1] for each in found if each and each[1].lower() not in ("otter-grader", "nose")]
+
+
+def _requirements(text: str, listed: list[str]) -> tuple[str, ...]:
+    """The packages that it lists, or imports and has, and that grader-kit doesn't bring."""
     roots = (
         {each.partition(".")[0] for each in imports_in(text)}
         - sys.stdlib_module_names
@@ -147,4 +171,5 @@ def _requirements(text: str) -> tuple[str, ...]:
     )
     ours = {re.split(r"[^\w-]", each)[0].lower() for each in own_requirements() if "extra ==" not in each}
     providers = metadata.packages_distributions()
-    return tuple(sorted({name for root in roots for name in providers.get(root, ())[:1] if name.lower() not in ours}))
+    names = [*listed, *(name for root in roots for name in providers.get(root, ())[:1])]
+    return tuple(sorted({each.lower(): each for each in names if each.lower() not in ours}.values()))

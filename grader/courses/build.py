@@ -63,7 +63,7 @@ def _build_one(course: Course, name: str, runner: Runner) -> Built:
     except GraderError as error:
         return Built(name, problems=[str(error)])
     key = practice.practice_key(bundle.key)
-    stub = as_file(solution, key=practice.encode(key), install=course.settings.install, files=bundle.data)
+    stub = as_file(solution, key=practice.encode(key), install=course.settings.install, files=bundle.handed_out)
     too_large = [
         f"{solution.place(whole.id)}: `{whole.id}` is too large for the practice key, so check() tests only its form."
         for whole, public in zip(bundle.key.questions, key.questions, strict=True)

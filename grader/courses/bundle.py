@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 import msgspec
 from msgspec.structs import replace
 
-from grader.courses.course import Course
+from grader.courses.course import Course, is_among
 from grader.courses.plans import planned
 from grader.courses.rehearsal import rehearsed, with_stub
 from grader.courses.solution import Solution
@@ -18,7 +18,7 @@ from grader.execution.runner import Files, Runner
 from grader.marking.missing import describe
 from grader.marking.prose import checksum
 from grader.model.base import Cell, GraderError
-from grader.model.protocol import Redrawn, Run, RunSpec
+from grader.model.protocol import Failure, Redrawn, Run, RunSpec
 from grader.questions.keys import Bundle, Key, Picture
 from grader.questions.kinds import AnyQuestion
 from grader.questions.question import Question
@@ -29,6 +29,7 @@ from grader.values.plain import (
     Parcel,
     Seq,
 )
+from grader.wording import counted
 
 
 def make_bundle(course: Course, solution: Solution, runner: Runner) -> Bundle:
@@ -38,7 +39,7 @@ def make_bundle(course: Course, solution: Solution, runner: Runner) -> Bundle:
     if any(cell.suites for cell in solution.cells):
         bundle, run = rehearsed(bundle, solution, runner, course.student_files(solution))
         failed = {step: failure for step, failure in run.failures.items() if isinstance(step, int)}
-        remarks = (describe(_origin(solution, step), each, bundle.key.limits) for step, each in failed.items())
+        remarks = _remarks(solution, bundle, failed)
         errors = (each.error or each.stop for each in failed.values())
         bundle = replace(bundle, lesson_errors=tuple(errors), remarks=tuple(remarks))
     cells = notebook_cells(solution)
@@ -80,12 +81,13 @@ def _from_solution(course: Course, solution: Solution, runner: Runner) -> Bundle
         questions |= planned(solution, (content for name, content in (data | private).items() if name.endswith(".py")))
     for name in solution.imported.extra_credit if solution.imported else ():
         questions[name] = replace(questions[name], is_extra=True)
+    withheld = solution.imported.withheld if solution.imported else ()
     key = Key(
         exercise=solution.name,
         title=solution.title,
         questions=tuple(questions[name] for name in solution.questions),
         exam=declared.mode == "exam",
-        data={name: zlib.crc32(content) for name, content in data.items()},
+        data={name: zlib.crc32(content) for name, content in data.items() if not is_among(name, withheld)},
         limits=course.settings.limits,
         layout=layout_of(solution),
         is_imported=bool(solution.imported),
@@ -100,6 +102,20 @@ def _from_solution(course: Course, solution: Solution, runner: Runner) -> Bundle
         redraws=redraws,
         model_answers=solution.model_answers,
     )
+
+
+def _remarks(solution: Solution, bundle: Bundle, failed: dict[int, Failure]) -> Iterator[str]:
+    """On the solution's cells that stop. A name that isn't set follows from an earlier one."""
+    knock_on = [step for step, each in list(failed.items())[1:] if each.error == "NameError"]
+    for step, failure in failed.items():
+        words = describe(_origin(solution, step), failure, bundle.key.limits)
+        if failure.error == "FileNotFoundError" and any(each in failure.message for each in bundle.private_data):
+            cure = f"Move it to `withheld` in solutions/{solution.name}.toml." if solution.imported else ""
+            raise GraderError(f"{words} That file is `private`, so only tests can read it. {cure}".strip())
+        if step not in knock_on:
+            yield words
+    if knock_on:
+        yield f"{_origin(solution, knock_on[0])} lacks a name after that ({counted(len(knock_on), 'such cell')})."
 
 
 def _origin(solution: Solution, step: int) -> str:

@@ -7,8 +7,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import cached_property
-from pathlib import Path
-from typing import Literal
+from pathlib import Path, PurePosixPath
+from typing import Any, Literal
 
 import msgspec
 from msgspec.structs import replace
@@ -70,10 +70,14 @@ class Course:
         if not (imported := self.imported(name)):
             return native.read_solution(self.paths[name])
         solution = peers.read_imported(self.paths[name], imported)
-        data, private = list[str](), list[str]()
-        for file in self.imported_files(name):
-            if not _is_among(file, imported.student_files):
-                is_private = _is_among(file, (*imported.private, *solution.declared.private))
+        data, private, files = list[str](), list[str](), self.imported_files(name)
+        for setting in ("private", "withheld", "student_files"):
+            for entry in getattr(imported, setting):
+                if not any(is_among(each, (entry,)) for each in files):
+                    raise GraderError(f"solutions/{name}.toml: `{setting}` names {entry}, which isn't in data/{name}.")
+        for file in files:
+            if not is_among(file, imported.student_files):
+                is_private = is_among(file, (*imported.private, *solution.declared.private))
                 (private if is_private else data).append(file)
         return dataclasses.replace(
             solution, declared=replace(solution.declared, data=tuple(data), private=tuple(private))
@@ -84,7 +88,10 @@ class Course:
             return None
         try:
             settings = tomllib.loads(file.read_text("utf-8-sig"))
-            return msgspec.convert(settings, Imported) if "dialect" in settings else None
+            imported = msgspec.convert(settings, Imported) if "dialect" in settings else None
+            if imported and (stray := _stray_setting(imported.config)):
+                raise ValueError(f"`{stray}` stands below [config], where it has no effect. Move it to the top.")
+            return imported
         except (ValueError, msgspec.ValidationError) as error:
             raise GraderError(f"solutions/{file.name}: {error}") from None
 
@@ -95,7 +102,7 @@ class Course:
         """What the solution hands in beside its notebook."""
         names = solution.imported.student_files if solution.imported else ()
         found = self.imported_files(solution.name) if names else ()
-        return self.files(solution.name, tuple(each for each in found if _is_among(each, names)))
+        return self.files(solution.name, tuple(each for each in found if is_among(each, names)))
 
     @cached_property
     def modules(self) -> list[str]:
@@ -148,8 +155,15 @@ class Course:
             ) from None
 
 
-def _is_among(file: str, names: tuple[str, ...]) -> bool:
-    return any(f"{file}/".startswith(f"{each.rstrip('/')}/") for each in names)
+def _stray_setting(table: dict[str, Any]) -> str:
+    """In TOML, a line at the end of the file belongs to the last table."""
+    inner = (_stray_setting(each) for each in table.values() if isinstance(each, dict))
+    ours = (each for each in table if each in ("private", "withheld", "extra_credit", "in_kernel"))
+    return next(filter(None, (*ours, *inner)), "")
+
+
+def is_among(file: str, names: tuple[str, ...]) -> bool:
+    return any(f"{file}/".startswith(f"{PurePosixPath(each)}/") for each in names)
 
 
 def imports_in(text: str) -> list[str]:

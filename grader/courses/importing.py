@@ -4,7 +4,7 @@ import ast
 import re
 import shutil
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -37,9 +37,15 @@ class Arrival:
     notes: list[str] = field(default_factory=list)
 
 
-def import_all(sources: Sequence[Path], root: Path) -> list[Arrival]:
+def import_all(
+    sources: Sequence[Path], root: Path, on_skipped: Callable[[list[str]], None] = lambda names: None
+) -> list[Arrival]:
     """One that can't be imported leaves nothing behind, and stops no other."""
-    notebooks = {each.resolve(): (each, source.is_file()) for source in sources for each in _notebooks_in(source, root)}
+    notebooks = {
+        each.resolve(): (each, source.is_file())
+        for source in sources
+        for each in _notebooks_in(source, root, on_skipped)
+    }
     if root.is_file():
         raise GraderError(f"{root} is a file. Name a folder with --course.")
     if root.resolve() in {each.parent for each in notebooks}:
@@ -57,7 +63,7 @@ def import_all(sources: Sequence[Path], root: Path) -> list[Arrival]:
     return arrivals
 
 
-def _notebooks_in(source: Path, root: Path) -> Iterator[Path]:
+def _notebooks_in(source: Path, root: Path, on_skipped: Callable[[list[str]], None]) -> Iterator[Path]:
     if source.is_file():
         if source.suffix.lower() != ".ipynb":
             raise GraderError(
@@ -77,6 +83,8 @@ def _notebooks_in(source: Path, root: Path) -> Iterator[Path]:
         raise GraderError(
             f"{source} holds no notebook with nbgrader's cell metadata or Otter's # BEGIN QUESTION cells."
         )
+    if skipped := [each.relative_to(folder).as_posix() for each in paths if each not in found]:
+        on_skipped(skipped)
     yield from found
 
 
@@ -104,7 +112,11 @@ def _import_one(arrival: Arrival, root: Path, is_named: bool, is_unique: bool) -
     found = belongings_of(solution, root, takes_all=not is_named or path.parent.parent.name in _SOURCE_FOLDERS)
     arrival.notes += found.notes
     imported = replace(
-        imported, private=found.private, student_files=found.student_files, requirements=found.requirements
+        imported,
+        private=found.private,
+        withheld=found.withheld,
+        student_files=found.student_files,
+        requirements=found.requirements,
     )
     try:
         _write(target, data, path, imported, found)
@@ -184,6 +196,8 @@ def _described(path: Path, source: str) -> Imported:
         )
     if "otter" in metadata or any("otter.Notebook(" in each["source"] for each in nodes):
         raise GraderError(f"{path} was made by `otter assign`. Import the master notebook that it was made from.")
+    if any("nbgrader" in each["metadata"] for each in nodes):
+        raise GraderError(f"{path} has no test and no cell for a person to mark, so there is nothing to grade.")
     raise GraderError(f"{path} has neither nbgrader's cell metadata nor Otter's # BEGIN QUESTION cells.")
 
 

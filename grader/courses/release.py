@@ -31,7 +31,9 @@ def release_files(course: Course, exercises: Sequence[Built]) -> dict[str, bytes
     for built in exercises:
         assert built.bundle
         files[f"exercises/{built.name}.ipynb"] = built.stub
-        files |= {f"data/{built.bundle.key.path_of(name)}": content for name, content in built.bundle.data.items()}
+        files |= {
+            f"data/{built.bundle.key.path_of(name)}": content for name, content in built.bundle.handed_out.items()
+        }
         contents.append(f"- `exercises/{built.name}.ipynb`: {built.bundle.key.title}")
     files["README.md"] = boilerplate("student_readme.md", contents="\n".join(contents))
     files[".github/workflows/check.yml"] = boilerplate("student_workflow.yml")
@@ -52,7 +54,7 @@ def worked_notebooks(course: Course, exercises: Sequence[Built], runner: Runner)
             .outputs
         )
         files[f"worked/{built.name}.ipynb"] = as_file(
-            solution, key=key, install=course.settings.install, files=built.bundle.data, outputs=outputs
+            solution, key=key, install=course.settings.install, files=built.bundle.handed_out, outputs=outputs
         )
     return files
 

@@ -29,6 +29,7 @@ class Imported(Record, frozen=True, forbid_unknown_fields=True):
     format: Literal[1] = 1
     source: str = ""  # The notebook's folder and name, by which submissions are told apart.
     private: tuple[str, ...] = ()  # Files for the tests alone.
+    withheld: tuple[str, ...] = ()  # Files that a notebook can read at grading, and that no release holds.
     student_files: tuple[str, ...] = ()  # The solution's version of files that students write.
     requirements: tuple[str, ...] = ()  # As in grader.toml.
     extra_credit: tuple[str, ...] = ()

@@ -1,6 +1,7 @@
 """What is doubtful about an exercise's tests. In an imported one it is a warning, so that it grades as it stands."""
 
 import ast
+import re
 from collections.abc import Iterator
 
 from msgspec.structs import replace
@@ -34,7 +35,13 @@ def suite_problems(
     warnings += bundle.remarks
     own, cells = course.student_files(solution), notebook_cells(solution, solved=True)
     marks = {each.id: each for each in examiner.grade(cells, own).result.questions}
-    for suite in suites:
+    lacking = [each.id for each in suites if solution.imported and bundle.remarks and _lacks_a_name(each)]
+    if lacking:
+        warnings.append(
+            f"solutions/{solution.path.name}: the solution then lacks names that the tests of"
+            f" {listed(map(code, lacking))} need. A student who fails those goes to a person."
+        )
+    for suite in (each for each in suites if each.id not in lacking):
         place, name, mark = solution.place(suite.id), code(suite.id), marks[suite.id]
         unsound = []
         if failure := next((each.solution_fails for each in suite.tests if each.solution_fails), ""):
@@ -71,6 +78,10 @@ def suite_problems(
         warnings.append(
             f"{solution.place(name)}: a wrong answer passed {code(name)} in the judge, but not in the kernel.{cure}"
         )
+
+
+def _lacks_a_name(suite: SuiteQuestion) -> bool:
+    return any(re.search(r"isn't set\.|raised `NameError", each.solution_fails) for each in suite.tests)
 
 
 def _too_lenient(solution: Solution, examiner: Examiner, cells: list[Cell], own: dict[str, bytes]) -> Iterator[str]:

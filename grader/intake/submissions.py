@@ -174,6 +174,8 @@ def _of_one_student(files: Sequence[tuple[Sender, _Found]]) -> Iterator[tuple[Su
 def _student_above(path: Path) -> str:
     """For a PATH inside one student's folder of an nbgrader course."""
     places = (path.resolve(), *list(path.resolve().parents)[:2])
-    return next(
-        (each.name for each in places if each.parent == _handed_in(each.parent.parent) != each.parent.parent), ""
-    )
+    # Alone, the name `submitted` may be any class's folder.
+    is_filed = (places[0] if path.is_dir() else places[0].parent).parent.parent.name == "submitted"
+    is_filed = is_filed and (path.is_file() or any(path.glob("*.ipynb")))
+    found = (each for each in places if each.parent.name == "submitted")
+    return next((each.name for each in found if is_filed or (each.parent.parent / "source").is_dir()), "")

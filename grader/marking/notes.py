@@ -52,7 +52,7 @@ def notes_on(key: Key, run: Run, marks: Sequence[Mark]) -> list[str]:
 
 def snags_in(run: Run, marks: Sequence[Mark], expected: Collection[str]) -> tuple[str, ...]:
     """What the instructor may want to forgive. `expected` are the errors that the solution's own cells raise."""
-    if all(each.score in (None, each.max_score) or each.by_person for each in marks):
+    if all(each.score in (None, each.max_score) or each.by_person or each.verdict == "unanswered" for each in marks):
         return ()
     errors = [each.error if each.stop == "error" else each.stop for each in run.failures.values()]
     errors += [name for each in marks for name in _SNAGS if f"raised `{name}" in each.feedback]

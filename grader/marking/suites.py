@@ -39,12 +39,19 @@ def mark_suite(question: SuiteQuestion, cells: Sequence[Cell], evidence: Evidenc
     words = list(dict.fromkeys(each.words for each in failed))[:_MOST_EXPLAINED]
     if len(findings) > 1:
         words.insert(0, f"It passes {len(findings) - len(failed)} of {counted(len(findings), 'test')}.")
+    is_untouched = evidence.placement.work.get(question.id) == () and question.id not in evidence.placement.unsure
+    if is_untouched and not earned and not _is_doubted(question, findings):
+        return "unanswered", 0, "The cells for this answer are as they were handed out."
     if failed[0].verdict == "to_review":
         so_far = [f"The tests that pass are worth {format_points(earned)}."] if earned else []
         return "to_review", 0, "\n".join([*words, *so_far])
-    if not earned and evidence.placement.work.get(question.id) == () and question.id not in evidence.placement.unsure:
-        return "unanswered", 0, "The cells for this answer are as they were handed out."
     return "correct" if share > 1 - 1e-9 else "partial" if share else failed[0].verdict, share, "\n".join(words)
+
+
+def _is_doubted(question: SuiteQuestion, findings: Sequence[_Tested]) -> bool:
+    """Whether a test passes inside the notebook, so that the answer may stand in another cell."""
+    pairs = zip(question.tests, findings, strict=True)
+    return any(not test.solution_fails for test, found in pairs if found.verdict == "to_review")
 
 
 def _finding(where: CaseId, test: SuiteEntry, cells: Sequence[Cell], evidence: Evidence) -> _Tested:

@@ -58,6 +58,11 @@ class Mark(Record, frozen=True):
     def by_person(self) -> bool:
         return self.kind in BY_PERSON
 
+    @property
+    def is_checked(self) -> bool:
+        """Whether a student's check has something to say. Tests that are left open have not passed."""
+        return not self.by_person and (self.kind, self.verdict) != ("tests", "to_review")
+
 
 class Result(Record, frozen=True):
     student: str = ""

@@ -7,6 +7,7 @@ import re
 import warnings
 from collections.abc import Callable, Collection
 from contextlib import redirect_stderr, redirect_stdout
+from itertools import zip_longest
 from typing import Any
 
 from IPython.core.getipython import get_ipython
@@ -69,6 +70,7 @@ def run_case(
     if case.shows is not None and not any(_is_as_saved(case, printed.getvalue(), text) for text in texts):
         got, wanted = (printed.getvalue() + texts[0]).strip(), (case.prints + case.shows).strip()
         is_plain = (texts[0].removeprefix("np.").rstrip("_"), wanted) == ("False", "True")
+        got, wanted = _from_difference(got, wanted)
         return account.mismatch("" if is_plain else f"It gave {_quoted(got)}, where {_quoted(wanted)} is expected.")
     share = _share(texts[0], case.points) if case.gives_score else 1
     return CaseResult(share, "" if share == 1 else f"The test gave {code(texts[0])} of its points.")
@@ -104,6 +106,12 @@ def _share(text: str, points: float) -> float:
         return float(text) / points if 0 <= float(text) < points else 1
     except ValueError:
         return 1
+
+
+def _from_difference(got: str, wanted: str) -> tuple[str, str]:
+    """A long text is cut short when it is shown, so it must start near where the two part."""
+    same = next((at for at, pair in enumerate(zip_longest(got, wanted)) if pair[0] != pair[1]), 0)
+    return (f"…{got[same - 20 :]}", f"…{wanted[same - 20 :]}") if same > 60 else (got, wanted)
 
 
 def _quoted(text: str) -> str:

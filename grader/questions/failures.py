@@ -119,7 +119,12 @@ class Account:
                 "bool",
                 "bool_",
             )
-            if not label or self._is_typed_out(node) or (is_verdict and not self.is_hidden):
+            if (
+                not label
+                or label.startswith("print(")
+                or self._is_typed_out(node)
+                or (is_verdict and not self.is_hidden)
+            ):
                 continue
             if (
                 inspect.ismodule(value)
@@ -132,12 +137,18 @@ class Account:
                 yield f"{code(label, 80)} is {code(text)}"
 
     def _own_label(self, node: ast.expr) -> str:
-        """For the student's variable, or the result of their function."""
+        """For the student's variable or the result of their function, or a part of either."""
         match node:
             case ast.Name(name):
                 return self.theirs.get(name, "")
             case ast.Call(ast.Name(name)) if self.theirs.get(name) == name:
                 return f"{name}(…)"
+            case ast.Call(ast.Name("len"), [inner]) if label := self._own_label(inner):
+                return f"len({label})"
+            case ast.Attribute(inner, name) if label := self._own_label(inner):
+                return f"{label}.{name}"
+            case ast.Call(ast.Attribute() as method, [], []) if label := self._own_label(method):
+                return f"{label}()"  # With arguments, it could give back what the test expects.
         return ""
 
     def _is_typed_out(self, node: ast.expr) -> bool:

@@ -65,3 +65,7 @@ class Bundle(Record, frozen=True):
     model_answers: dict[str, str] = {}
     lesson_errors: tuple[str, ...] = ()  # What the solution's own cells raise.
     remarks: tuple[str, ...] = ()  # On those cells, for the author.
+
+    @property
+    def handed_out(self) -> dict[str, bytes]:
+        return {name: self.data[name] for name in self.key.data}

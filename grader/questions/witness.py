@@ -3,6 +3,7 @@
 import ast
 import builtins
 import copy
+import io
 import itertools
 from collections.abc import Iterator
 from types import CodeType
@@ -74,7 +75,7 @@ class Witness(ast.NodeTransformer):
     def _see(self, file: str, which: int | tuple[int, ...], value: Any) -> Any:
         if file != self.file:  # A function from an earlier test may still be in use.
             return value
-        if isinstance(which, int):
+        if isinstance(which, int) and not issubclass(type(value), io.IOBase):  # A file that is kept is never closed.
             self.values[which] = value
         for number in which if isinstance(which, tuple) else ():
             self.values.pop(number, None)

@@ -20,7 +20,12 @@ def show_exercise(bundle: Bundle) -> None:
     say(f"  {counted(len(questions), 'question')}, {format_points(bundle.key.points)} points.")
     if tests:
         say(f"  Judged outside the student's kernel: {sum(bool(each.plan) for each in tests)} of {len(tests)} tests.")
-    for whose, files in (("Students get", bundle.data), ("Only the tests get", bundle.private_data)):
+    withheld = [each for each in bundle.data if each not in bundle.key.data]
+    for whose, files in (
+        ("Students get", bundle.key.data),
+        ("Notebooks can read, at grading only", withheld),
+        ("Only the tests get", bundle.private_data),
+    ):
         if files:
             say(f"  {whose}: {_some(files)}")
 

@@ -65,7 +65,7 @@ def overview(key: Key, marks: Sequence[Mark]) -> Card:
     automatic = [each for each in marks if not each.by_person]
     # Of an answer whose values the key lacks, nobody can say here that it is right.
     judged = {each.id for each in key.questions if each.can_be_judged}
-    counted = automatic if key.exam else [each for each in automatic if each.id in judged]
+    counted = automatic if key.exam else [each for each in automatic if each.id in judged and each.is_checked]
     done = sum(each.verdict in ("correct", "to_review") for each in counted)
     segments = "".join(
         f'<span style="flex:1;border-radius:2px;background:rgb({_COLOURS.get(each.verdict, _GREY + ",.4")})"></span>'

@@ -32,6 +32,7 @@ _TEST_CONFIG = re.compile(
     r"""(?is)\A(?:.\s*=\s*)?"{1,3}\s*#\s*BEGIN\s*TEST\s*CONFIG[^\n]*(.*?)\n"{1,3};?\s*#\s*END\s*TEST\s*CONFIG[^\n]*"""
 )
 _PROMPT = "_Type your answer here, replacing this text._"
+NOT_MARKED = "has no tests and is not manual, so it is not marked."
 _NOT_APPLIED = ("points_possible", "score_threshold", "grade_from_log", "plugins")
 
 
@@ -229,7 +230,7 @@ class OtterReader:
                     f"`{question.name}` has tests and is manual too, so `{name}` has its points again."
                 )
         elif not suites:
-            self.warnings.append(f"`{question.name}` has no tests and is not manual, so it is not marked.")
+            self.warnings.append(f"`{question.name}` {NOT_MARKED}")
         return SolutionCell("raw", "", ("",), solved="", suites=suites, manual=manual, answers=question.manual_id)
 
 

@@ -75,7 +75,9 @@ def read_imported(path: Path, imported: Imported) -> Solution:
         )
     if unknown := sorted({*imported.extra_credit, *imported.in_kernel} - set(solution.questions)):
         raise GraderError(f"{place_in(path.with_suffix('.toml'))} names `{unknown[0]}`, which is no question's id.")
-    return dataclasses.replace(solution, seeding=reader.seeding, warnings=tuple(reader.warnings))
+    # A question whose tests have made way for `ask` needs none.
+    warnings = tuple(each for each in reader.warnings if not (has_marking and each.endswith(otter.NOT_MARKED)))
+    return dataclasses.replace(solution, seeding=reader.seeding, warnings=warnings)
 
 
 def _marking_cell(source: str, marking: Marking) -> SolutionCell:

@@ -1,12 +1,14 @@
 """What the two ends of the link have in common. Either may ask, and answers the other while it waits."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path, PurePath
 from typing import Any
 
 from grader.execution.judging import handles, mirrors
 from grader.execution.judging.handles import Remote, remote_of
 from grader.execution.judging.link import CannotCross, Link
+from grader.execution.judging.shared_data import SharedData
 from grader.questions.failures import RAISED_BY
 
 ABSENT: Any = object()
@@ -26,7 +28,7 @@ class Endpoint:
     def begin(self, turn: int) -> None:
         self.link.turn = turn
         self.described: set[int] = set()
-        self.data = mirrors.SharedData(self.SIGN)
+        self.data = SharedData(self.SIGN)
         self.files: mirrors.SharedFiles | None = None
         self.names: dict[str, Any] = {}  # The names that are kept alike, as both sides last knew them.
         self.shares_random = False
@@ -104,8 +106,8 @@ class Endpoint:
         return {}
 
     def take_news(self, news: dict[str, Any]) -> None:
-        for number, thing in news.get("data", ()):
-            self.data.update(number, thing)
+        for outline, thing in news.get("data", ()):
+            self.data.update(outline, thing)
         for name, slot in news.get("bound", {}).items():
             self.names[name] = self.namespace[name] = self.data.thing(slot)
         for name in news.get("deleted", ()):
@@ -133,8 +135,9 @@ class Endpoint:
         if remote := remote_of(thing):
             return "yours", remote.number
         if issubclass(type(thing), BaseException):
-            attributes = {name: each for name, each in vars(thing).items() if not name.startswith("_")}
-            return "error", type(thing), thing.args, str(thing), attributes | {RAISED_BY: self.line_of(thing)}
+            attributes = dict(_attributes_of(thing)) | {RAISED_BY: self.line_of(thing)}
+            cause = thing.__cause__ if thing.__cause__ is not thing else None
+            return "error", type(thing), thing.args, str(thing), attributes, cause
         self.lent[id(thing)] = thing
         if not issubclass(type(thing), type):
             return "object", id(thing), handles.ClassOf(type(thing))
@@ -159,3 +162,11 @@ class Endpoint:
             make: Any = handles.class_stand_in if form == "class" else handles.stand_in
             self.borrowed[number] = make(Remote(self.operate, number), *description)
         return self.borrowed[number]
+
+
+def _attributes_of(error: BaseException) -> Iterator[tuple[str, Any]]:
+    """With its class's properties, slots and methods, if that is the notebook's or the test's own."""
+    own = (name for each in type(error).__mro__ if each.__module__ == "__main__" for name in vars(each))
+    for name in (each for each in dict.fromkeys([*vars(error), *own]) if not each.startswith("_")):
+        with suppress(Exception):
+            yield name, getattr(error, name)

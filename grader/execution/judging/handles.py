@@ -8,67 +8,21 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, cast
 
-_BINARY = [
-    "add",
-    "sub",
-    "mul",
-    "matmul",
-    "truediv",
-    "floordiv",
-    "mod",
-    "divmod",
-    "pow",
-    "lshift",
-    "rshift",
-    "and",
-    "xor",
-    "or",
-]
-COMPARISONS = frozenset(f"__{name}__" for name in ["eq", "ne", "lt", "le", "gt", "ge", "contains"])
+
+def _special(names: str) -> frozenset[str]:
+    return frozenset(f"__{name}__" for name in names.split())
+
+
+_BINARY = _special("add sub mul matmul truediv floordiv mod divmod pow lshift rshift and xor or")
+COMPARISONS = _special("eq ne lt le gt ge contains")
+_CONVERSIONS = _special("iter next reversed len bool int float complex index array hash fspath format")
 # These tell the other side nothing, and give data that is judged here.
-CONVERSIONS = frozenset(
-    f"__{name}__"
-    for name in [
-        "iter",
-        "next",
-        "reversed",
-        "len",
-        "bool",
-        "int",
-        "float",
-        "complex",
-        "index",
-        "array",
-        "hash",
-        "fspath",
-        "format",
-    ]
-) | {"repr", "str", "data"}
+CONVERSIONS = _CONVERSIONS | {"repr", "str", "data"}
 OPERATORS = (
-    frozenset(
-        f"__{name}__"
-        for name in (
-            *[
-                "call",
-                "getitem",
-                "setitem",
-                "delitem",
-                "neg",
-                "pos",
-                "abs",
-                "invert",
-                "round",
-                "trunc",
-                "floor",
-                "ceil",
-                "enter",
-                "exit",
-            ],
-            *(side + name for name in _BINARY for side in ("", "r", "i")),
-        )
-    )
+    _special("call getitem setitem delitem neg pos abs invert round trunc floor ceil enter exit")
+    | {f"__{side}{name[2:]}" for name in _BINARY for side in ("", "r", "i")}
     | COMPARISONS
-    | (CONVERSIONS - {"repr", "str", "data"})
+    | _CONVERSIONS
 )
 OPERATIONS: dict[str, Callable[..., Any]] = {
     "__call__": lambda target, /, *arguments, **keywords: target(*arguments, **keywords),
@@ -154,7 +108,7 @@ def family_of(operation: str) -> str:
         return "compare"
     if name in ("next", "getitem", "iter", "reversed"):
         return "item"
-    return name[1:] if name[0] in "ri" and name[1:] in _BINARY else name
+    return name[1:] if name[0] in "ri" and f"__{name[1:]}__" in _BINARY else name
 
 
 def twin_of(kind: type) -> type | None:
@@ -188,7 +142,9 @@ def stand_in(remote: Remote, kind: type) -> Handle:
     return handle
 
 
-def error_like(kind: type, arguments: tuple[Any, ...], text: str, attributes: dict[str, Any]) -> BaseException:
+def error_like(
+    kind: type, arguments: tuple[Any, ...], text: str, attributes: dict[str, Any], cause: Any
+) -> BaseException:
     if not issubclass(kind, BaseException) or issubclass(kind, KeyboardInterrupt | MemoryError):
         kind = RuntimeError
     try:
@@ -200,6 +156,7 @@ def error_like(kind: type, arguments: tuple[Any, ...], text: str, attributes: di
         kind = type(kind.__name__, (kind,), {"__str__": lambda _: text})
         error = kind.__new__(kind, *arguments)
     vars(error).update({name: each for name, each in attributes.items() if not hasattr(kind, name)})
+    error.__cause__ = cause if isinstance(cause, BaseException) else None
     return error
 
 

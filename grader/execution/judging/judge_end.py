@@ -75,7 +75,7 @@ class JudgeEnd(Endpoint):
         step = f".{arguments[0]}" if is_attribute else f" {handles.family_of(operation)}"
         is_operator = not is_attribute and operation != "__call__"
         # An object of the student's own making must not pose as a library's, nor as data.
-        is_own = operation != "__call__" and type(target).__module__ == "__main__"
+        is_own = operation not in ("__call__", "__enter__", "__exit__") and type(target).__module__ == "__main__"
         with_data = is_operator and not all(map(remote_of, arguments))
         uses = [
             f"{each}{step}{' own' if is_own else ''}{' data' if with_data else ''}" for each in sorted(remote.origins)
@@ -177,6 +177,8 @@ class JudgeEnd(Endpoint):
 
     def revive(self, form: str, *parts: Any) -> Any:
         thing = super().revive(form, *parts)
+        if form == "error" and type(thing).__module__ != "builtins":
+            self.doubt = self.doubt or "the test got a copy of an exception"
         if remote := remote_of(thing):
             remote.origins.add(self.origin)
             if form == "object" and type(thing).__name__ != "function":

@@ -77,7 +77,7 @@ def test_a_check_inside_captured_output_still_counts(grade):
         ("import sys\n!{sys.executable} -m pip install seaborn", "nothing is installed"),
         ("from google.colab import drive\ndrive.mount('/content/drive')", "Google Drive"),
         (r"pd.read_csv('C:\Users\me\penguins.csv')", "a path on your own computer"),
-        (r"pd.read_csv(r'C:\Users\me\mine.csv')", "not the files on your computer"),
+        (r"pd.read_csv(r'C:\Users\me\mine.csv')", "a path on your own computer"),
         ("for line in range(1_000_000): print(line)", "has been cut"),
         ("for line in range(2000): display(line)", "has been cut"),
     ],

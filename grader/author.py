@@ -3,7 +3,7 @@
 In the author's own Jupyter these only check their arguments; in the grader's kernel they report the key.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal, TypeVar, overload
 
 import numpy as np
@@ -54,7 +54,7 @@ def ask(
     forbid: Sequence[str] = (),
     predicts: Any = None,
     attributes: Sequence[str] = (),
-    rubric: str = "",
+    rubric: str | Mapping[str, float] = "",
     extra_credit: bool = False,
     per_case: bool = False,
 ) -> None:

@@ -38,8 +38,12 @@ def counted(number: int, noun: str, plural: str = "") -> str:
 
 
 def format_points(points: float) -> str:
-    """Points, without a needless decimal."""
-    return f"{points:.2f}".rstrip("0").rstrip(".")
+    """Points, without a needless decimal. An eighth keeps its third."""
+    return f"{points + 0.0:.{3 if round(points, 3) == round(points, 9) else 2}f}".rstrip("0").rstrip(".")
+
+
+def signed_points(points: float) -> str:
+    return f"{'−' if points < 0 else '+'}{format_points(abs(points))}"
 
 
 _PLAIN_WORDS = {

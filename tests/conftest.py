@@ -3,6 +3,7 @@ from functools import cache
 
 import pytest
 from hypothesis import HealthCheck, settings
+from marking_team import Day
 from msgspec.structs import replace
 from notebooks import ROOT, course_at
 
@@ -53,6 +54,12 @@ def grade(examiner, runner):
         return chosen.grade(work.cells()).result
 
     return result_of
+
+
+@pytest.fixture
+def day(tmp_path, runner):
+    with Day(tmp_path, runner) as marking_day:
+        yield marking_day
 
 
 @pytest.fixture

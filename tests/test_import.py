@@ -513,8 +513,8 @@ def test_a_person_sees_code_with_its_output_and_settles_what_the_tests_could_not
     said = grader("grade", tmp_path / "in", "--course", sums.course.root, "--out", tmp_path / "out").said
     assert "The tests could not decide (1): ada (total)" in said
     with Gradebook.open(tmp_path / "out") as book:
-        review = Review(book)
-        browser, root = review.app.test_client(), f"/{review.token}/mark/hw"
+        review = Review(book, {"ann": "link"})
+        browser, root = review.app.test_client(), "/link/mark/hw"
         plot = browser.get(f"{root}/plot-answer/0").text
         assert "data:image/png" in plot and "Model answer" in plot
         doubt = browser.get(f"{root}/total/0").text

@@ -26,6 +26,11 @@ def collected(tmp_path, entries):
     [
         ("doealex_1001_50002_hw-1.ipynb", ("doealex", "1001", False, "")),
         ("doealex_LATE_1001_50002_my_hw_2.ipynb", ("doealex", "1001", True, "")),
+        ("team_1_1001_50002_hw.ipynb", ("team_1", "1001", False, "")),
+        ("van_der_berg_LATE_1001_50002_2026_hw.ipynb", ("van_der_berg", "1001", True, "")),
+        ("doealex_1001_50002_2026_10_hw.ipynb", ("doealex", "1001", False, "")),
+        ("doealex_7_50002_3_hw.ipynb", ("doealex", "7", False, "")),
+        ("HW 1_adoe_poging_2025-10-10-10-22-05_hw.ipynb", ("adoe", "adoe", False, "2025-10-10 10:22:05")),
         ("LATE_anon_x7Kq2_50002_hw.ipynb", ("anon_x7Kq2", "x7Kq2", True, "")),
         ("Alex Doe_1001_assignsubmission_file/hw.ipynb", ("Alex Doe", "1001", False, "")),
         ("Zoë Roe_1001_assignsubmission_file_/hw.ipynb", ("Zoë Roe", "1001", False, "")),

@@ -6,11 +6,12 @@ import signal
 import sqlite3
 import sys
 import zipfile
-from contextlib import closing, contextmanager
+from contextlib import closing
 
 import psutil
 import pytest
 from downloads import Canvas, Moodle, csv_of, rows_in, zip_of
+from marking_team import press, reviewing
 from notebooks import (
     ACCURACY,
     ERRORS,
@@ -25,7 +26,8 @@ from notebooks import (
     wait_until,
 )
 
-from grader.gradebook import store
+from grader.gradebook import schema
+from grader.gradebook.attempts import take_in
 from grader.gradebook.standings import standings
 from grader.gradebook.store import Gradebook
 from grader.grading import Examiner
@@ -61,22 +63,6 @@ def is_alive(process):
         return process.status() != psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
         return False
-
-
-@contextmanager
-def reviewing(cwd):
-    with started("review", "--no-browser", cwd=cwd) as server:
-        try:
-            yield server.stdout.readline().split()[-1]
-        finally:
-            server.terminate()
-            assert "up to date" in server.communicate()[0]
-
-
-def press(page, keys):
-    with page.expect_navigation():
-        page.keyboard.press(keys)
-    page.wait_for_function("document.activeElement !== document.body || !document.querySelector('[autofocus]')")
 
 
 @posix
@@ -135,7 +121,6 @@ def test_the_whole_day(tmp_path, page, lms):
                 page.keyboard.type("0,5")
                 page.keyboard.press("Tab")
                 page.keyboard.type("Say what squaring does.")
-                page.wait_for_selector("#status:text('Saved.')")
                 commented = True
             assert answer in ("Squares.", "No idea.", SCRIPT)
             assert page.title() != "ran"
@@ -144,6 +129,7 @@ def test_the_whole_day(tmp_path, page, lms):
         held = []
         page.route("**/review.js", lambda route: held.append(route))
         page.click("text=mse_A")
+        page.click("td a", no_wait_after=True)
         page.wait_for_function("document.activeElement.name === 'score'")
         page.keyboard.type("0.")  # Before the page's script has come.
         wait_until(lambda: page.input_value("[name=score]") == "0." and held)
@@ -153,7 +139,7 @@ def test_the_whole_day(tmp_path, page, lms):
         page.keyboard.type("5")
         press(page, "Enter")
         assert "give a reason" in page.inner_text("#status")
-        assert "Another grader command" in grader(*grade, cwd=course, status=2).said
+        assert "Graded now: 0." in grader(*grade, cwd=course).said
 
     solution.write_text(sound, "utf-8")
     assert "Marks that moved (3)" in grader(*grade, cwd=course).said
@@ -164,15 +150,18 @@ def test_the_whole_day(tmp_path, page, lms):
     (course / "download.zip").write_bytes(zip_of(entries))
     said = grader(*grade, cwd=course).said
     assert "Graded now: 1." in said
-    assert "Changed since a person marked it (1)" in said
+    assert "have changed since they were marked (1)" in said
 
     said = grader(*export, cwd=course).said
     assert "has changed since it was marked" in said
     for row in sheet:
         row[lms.column] = {"1001": "34", "1002": "29"}.get((row[0] if lms is Moodle else row[1])[-4:], row[lms.column])
-    assert rows_in(out / "export" / f"{lms.name}-{ERRORS}-grades.csv") == sheet
+    sent = sheet if lms is Moodle else [[*row[:5], row[6]] for row in sheet]
+    assert rows_in(out / "export" / f"{lms.name}-{ERRORS}-grades.csv") == sent
     with zipfile.ZipFile(out / "export" / f"{lms.name}-{ERRORS}-feedback.zip") as feedback:
-        assert feedback.namelist() == [lms.entry("Alex Doe", n, "feedback.html") for n in (1001, 1002)]
+        assert feedback.namelist() == [
+            lms.entry("Alex Doe", n, "feedback.html" if lms is Moodle else "hw.ipynb") for n in (1001, 1002)
+        ]
 
 
 def slow_class(folder, size=4):
@@ -214,7 +203,7 @@ def test_a_fault_of_the_grader_is_no_zero_and_is_tried_again(tmp_path, runner, m
         Examiner, "grade", lambda self, cells, _: real(self, cells) if "1" in cells[-1].source else 1 / 0
     )
     with Gradebook.open(tmp_path / "out", create=True) as book:
-        book.take_in(collect([tmp_path / "in"], lambda notebook, _: notebook.exercise))
+        take_in(book, collect([tmp_path / "in"], lambda notebook, _: notebook.exercise), (), ())
         rows = book.pending({ACCURACY: "now"})
         list(batch.grade_rows(book, rows, course_at(), runner, 1, batch.local_pool(runner, 1)))
         assert [(each.result.status, each.result.score) for each in standings(book)] == [
@@ -234,7 +223,7 @@ def test_a_stored_gradebook_of_format_1_opens_whole(tmp_path, monkeypatch):
     assert (result["score"], result["questions"][1]["comment"]) == (2.5, "Say why.")
     assert "sum" in (tmp_path / "grades" / result["page"]).read_text("utf-8")
 
-    monkeypatch.setattr(store, "MIGRATIONS", [*store.MIGRATIONS, "ALTER TABLE facts ADD COLUMN later"])
+    monkeypatch.setattr(schema, "MIGRATIONS", [*schema.MIGRATIONS, ["ALTER TABLE facts ADD COLUMN later"]])
     with Gradebook.open(tmp_path / "grades") as book:
         assert standings(book)[0].result.score == 2.5
     monkeypatch.undo()

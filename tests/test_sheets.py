@@ -1,20 +1,14 @@
 """Rosters and LMS gradebooks, as spreadsheets save them."""
 
 import pytest
-from downloads import Canvas, Moodle, csv_of, rows_in
+from downloads import Canvas, Moodle, csv_of
 from hypothesis import given
 from hypothesis import strategies as st
 
-from grader.gradebook.standings import Standing
-from grader.gradebook.store import Row
-from grader.intake.rosters import Person, identify, read_roster
-from grader.intake.submissions import Submission
-from grader.lms import canvas, moodle
+from grader.intake.identities import Directory
+from grader.intake.rosters import Person, read_groups, read_roster
 from grader.lms.interface import Sender
-from grader.lms.systems import TAKING_GRADES
 from grader.model.base import GraderError
-from grader.model.results import Mark, Result
-from grader.platforms.upload import fill_in
 
 ROWS = [["Name", "ID"], ["Zoë Müller", "1001"], ["Roe, Sam", "1002"]]
 PEOPLE = [Person("Zoë Müller", ("1001",)), Person("Roe, Sam", ("1002",))]
@@ -41,10 +35,12 @@ def test_a_roster_reads_alike_however_it_was_saved(
 @pytest.mark.parametrize(
     ("text", "first"),
     [
-        (csv_of(Canvas.sheet([(1001, "Alex Doe")])), Person("Doe, Alex", ("1001", "0010019", "u1001"))),
-        (csv_of(Moodle.sheet([(1001, "Alex Doe")])), Person("Alex Doe", ("1001", "u1001@example.org"))),
+        (csv_of(Canvas.sheet([(1001, "Alex Doe")])), Person("Doe, Alex", ("1001", "0010019", "u1001"), lms="canvas")),
+        (csv_of(Moodle.sheet([(1001, "Alex Doe")])), Person("Alex Doe", ("1001", "u1001@example.org"), lms="moodle")),
         ("Last Name,First Name,Username\nDoe,Alex,adoe\n", Person("Alex Doe", ("adoe",))),
         ("OrgDefinedId,Last Name,First Name\n#77,Doe,Alex\n", Person("Alex Doe", ("77",))),
+        ("id,name,a,b,c\ns1001,Alex Doe,,,\n", Person("Alex Doe", ("s1001",))),
+        (f"name,id\n{'王小明欧阳' * 8},7\n", Person("王小明欧阳" * 8, ("7",))),
         ("ada\n", Person("ada")),
     ],
 )
@@ -62,52 +58,39 @@ def test_a_file_that_is_no_roster_is_refused_with_the_cause(tmp_path, content, w
         read_roster(tmp_path / "roster.csv")
 
 
+@pytest.mark.parametrize(
+    ("text", "words"), [("name\nada\n", "names the groups"), ("name,team\nada,A\nada,B\n", "in both A and B")]
+)
+def test_a_list_of_groups_that_cannot_be_used_is_refused(tmp_path, text, words):
+    (tmp_path / "groups.csv").write_text(text)
+    with pytest.raises(GraderError, match=words):
+        read_groups(tmp_path / "groups.csv")
+
+
+def matched(people, senders):
+    found = Directory(people).match(senders, {})
+    return {key: people.index(each.people[0]) for key, each in found.items() if each.people}
+
+
 def test_nobody_is_matched_by_a_name_that_two_share():
     people = [Person("Doe, Alex", ("1",)), Person("Doe, Alex", ("2",)), Person("Müller, Zoë", ("3",))]
-    senders = [Sender("a", "doealex", "2"), Sender("b", "Alex Doe"), Sender("c", "zoe_muller")]
-    assert identify(senders, people) == {"a": 1, "c": 2}
+    senders = [Sender("a", "doealex", "2", "canvas"), Sender("b", "Alex Doe"), Sender("c", "zoe_muller")]
+    assert matched(people, senders) == {"a": 1, "c": 2}
 
 
-def standing(number, *scores, status="graded"):
-    marks = tuple(Mark(f"q{n}", "correct", score, 5) for n, score in enumerate(scores))
-    total = sum(filter(None, scores)) if scores else None
-    result = Result(f"s{number}", "hw", "hw", status, total, 10, ("A cause.",), marks)
-    sender = Sender(str(number), result.student, str(number))
-    return Standing(result, sender, result, Row(1, Submission(sender, "hw"), 1, "", result))
+def test_names_serve_where_a_roster_has_ids_of_another_kind():
+    senders = [Sender("a", "Zoë Müller", "7", "moodle"), Sender("b", "Sam Roe", "8", "moodle")]
+    assert matched(PEOPLE, senders) == {"a": 0, "b": 1}
+    assert matched(PEOPLE, senders[:1]) == {}
 
 
-@pytest.mark.parametrize("lms", [Canvas, Moodle])
-def test_only_complete_marks_are_filled_in_and_all_else_is_untouched(tmp_path, lms):
-    rows = lms.sheet([(n, f"Student Number{n}") for n in range(1, 7)])
-    by_number = {n: next(row for row in rows if f"Number{n}" in row[0] + row[1]) for n in range(1, 7)}
-    by_number[4][lms.column], by_number[6][lms.column] = "12.00", "EX"
-    (tmp_path / "in.csv").write_text(csv_of(rows), "utf-8", newline="")
-    found = [standing(1, 5, 2.5), standing(2, 5, None), standing(3, status="failed"), standing(5, 0, 0)]
-    filled = fill_in(
-        TAKING_GRADES[lms.name],
-        tmp_path / "in.csv",
-        [*found, standing(6, 5, 5), standing(9, 5, 5)],
-        None if lms is Moodle else "errors",
-        None,
-    )
-    (tmp_path / "out.csv").write_bytes(filled.sheet)
-    by_number[1][lms.column], by_number[5][lms.column] = "25.5", "0"
-    assert rows_in(tmp_path / "out.csv") == rows
-    causes = ["no row", "`q1` is still to be marked", "failed", "nothing was handed in"]
-    assert all(words in line for words, line in zip(causes, filled.outstanding, strict=True))
+_accounts = st.lists(st.tuples(st.sampled_from(["Li Wei", "Wei Li", "Al Doe"]), st.integers(1, 6).map(str)), max_size=5)
 
 
-def test_a_localised_worksheet_keeps_its_separator_and_decimal_comma(tmp_path):
-    text = (
-        "ID;Vollständiger Name;Status;Bewertung;Bestwertung;Zuletzt geändert (Bewertung)\r\n"
-        "Teilnehmer/in1;Zoë Müller;Abgegeben;{};34,00;-\r\nTeilnehmer/in2;Sam Roe;Keine Abgabe;;34,00;-\r\n"
-    )
-    (tmp_path / "in.csv").write_bytes(text.format("").encode("utf-8-sig"))
-    filled = fill_in(moodle, tmp_path / "in.csv", [standing(1, 5, 2.5)], None, None)
-    assert filled.sheet == text.format("25,5").encode("utf-8-sig")
-
-
-def test_an_unclear_column_is_asked_about(tmp_path):
-    (tmp_path / "in.csv").write_text(csv_of(Canvas.sheet([(1, "Alex Doe")])), "utf-8")
-    with pytest.raises(GraderError, match=r"--column: 'Quiz \(76\)' or 'Errors \(77\)'"):
-        fill_in(canvas, tmp_path / "in.csv", [], None, None)
+@given(_accounts, _accounts, st.sampled_from(["canvas", "moodle"]))
+def test_on_an_lms_own_sheet_a_match_has_the_senders_id(listed, sending, lms):
+    people = [
+        Person(name, (number, str(7 - int(number))), lms=lms) for number, name in dict(map(reversed, listed)).items()
+    ]
+    senders = [Sender(number, name, number, lms) for name, number in sending]
+    assert all(people[at].ids[0] == number for number, at in matched(people, senders).items())

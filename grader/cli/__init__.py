@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from grader.cli import authoring, classes, exports, students, switching
+from grader.cli import authoring, classes, exports, reviewing, students, switching
 from grader.cli.common import plainly
 
 app = typer.Typer(
@@ -17,7 +17,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for command in (
-    *(classes.grade, classes.review, exports.export, students.check),
+    *(classes.grade, reviewing.review, exports.export, students.check),
     *(authoring.init, authoring.new, switching.import_, authoring.build, authoring.release, students.doctor),
 ):
     app.command(command.__name__.rstrip("_"))(plainly(command))

@@ -1,9 +1,5 @@
 """Commands for a class's submissions."""
 
-import logging
-import threading
-import webbrowser
-from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -13,6 +9,7 @@ from grader.cli.common import (
     CHECK_FAILED,
     GRADER_FAILED,
     CourseOption,
+    GroupsOption,
     JobsOption,
     JunitOption,
     OutOption,
@@ -37,6 +34,7 @@ def grade(
     roster: Annotated[
         Path | None, typer.Option(metavar="FILE", help="The LMS's gradebook export, or a CSV of names or ids.")
     ] = None,
+    groups: GroupsOption = None,
     junit: JunitOption = None,
     min_score: Annotated[
         float | None,
@@ -76,7 +74,15 @@ def grade(
         from grader.reports.terminal import say
 
         done = grade_class(
-            course, paths, out, runner, only=only, roster=roster, jobs=jobs or cores(), scheduler=scheduler
+            course,
+            paths,
+            out,
+            runner,
+            only=only,
+            roster=roster,
+            groups=groups,
+            jobs=jobs or cores(),
+            scheduler=scheduler,
         )
     summarise(out, done.standings, done.graded, done.moves)
     results = [each.result for each in done.standings]
@@ -87,35 +93,6 @@ def grade(
         raise typer.Exit(GRADER_FAILED)
     if min_score is not None:
         short = [each for each in results if (percent := each.automatic_percent) is None or percent < min_score - 1e-9]
-        say_list(f"Below {min_score:g}% or unscored", [each.student for each in short])
+        say_list(f"Below {min_score:g}% or unscored", [each.shown_name for each in short])
         if short or not done.found:
             raise typer.Exit(CHECK_FAILED)
-
-
-def review(
-    out: OutOption = Path("grades"),
-    port: Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="Default: any free one.")] = 0,
-    browser: Annotated[bool, typer.Option(help="Open the page.")] = True,
-) -> None:
-    """Mark written answers, or change any mark, in the browser."""
-    from grader.gradebook.store import Gradebook
-    from grader.reports.publish import publish
-    from grader.reports.terminal import say
-    from grader.review.server import Review
-
-    logging.getLogger("werkzeug").setLevel(logging.ERROR)
-    with Gradebook.open(out) as book:
-        page = Review(book)
-        try:
-            server = page.server(port)
-        except OSError as error:
-            raise GraderError(f"Port {port} can't be used: {error.strerror}.") from None
-        address = f"http://127.0.0.1:{server.port}/{page.token}/"
-        with suppress(KeyboardInterrupt):
-            say(f"Marking at {address}\nEach mark is saved at once. Press Ctrl-C here when you are done.")
-            if browser:
-                threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
-            server.serve_forever()
-        with page.lock:
-            waiting = sum(len(each.result.outstanding) for each in publish(book))
-    say(f"The results and feedback in {out} are up to date. Written answers still to mark: {waiting}.")

@@ -35,6 +35,9 @@ OutOption = Annotated[
 JobsOption = Annotated[
     int | None, typer.Option("--jobs", "-j", min=1, metavar="N", help="Notebooks at a time. Default: one a core.")
 ]
+GroupsOption = Annotated[
+    Path | None, typer.Option("--groups", metavar="FILE", help="A CSV of groups whose members share one grade.")
+]
 JunitOption = Annotated[Path | None, typer.Option("--junit", metavar="FILE", help="Also write JUnit XML.")]
 ExercisesOption = Annotated[
     list[str] | None, typer.Option("--exercise", metavar="NAME", help="Only this one; may be repeated.")

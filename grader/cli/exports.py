@@ -2,12 +2,12 @@
 
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from grader.cli.authoring import built
-from grader.cli.common import CourseOption, ExercisesOption, OutOption
+from grader.cli.common import CourseOption, ExercisesOption, GroupsOption, OutOption
 from grader.model.base import GraderError
 from grader.paths import write_whole
 
@@ -40,11 +40,12 @@ def export(
     ] = None,
     out: OutOption = Path("grades"),
     course_folder: CourseOption = None,
+    groups: GroupsOption = None,
 ) -> None:
     """Write grades and feedback for an LMS, or an autograder for a platform."""
     to = to or out / "export"
     if kind in (Format.canvas, Format.moodle):
-        _to_lms(kind.value, source, exercise or [], column, points, out, to)
+        _to_lms(kind.value, source, exercise or [], column, points, groups, out, to)
     elif kind == Format.gradescope:
         _to_gradescope(course_folder, exercise, to)
     else:
@@ -52,10 +53,18 @@ def export(
 
 
 def _to_lms(
-    lms: str, source: Path | None, wanted: list[str], column: str | None, points: float | None, out: Path, to: Path
+    lms: str,
+    source: Path | None,
+    wanted: list[str],
+    column: str | None,
+    points: float | None,
+    groups: Path | None,
+    out: Path,
+    to: Path,
 ) -> None:
     from grader.courses.distribution import zipped
     from grader.gradebook.store import Gradebook
+    from grader.intake.rosters import read_groups
     from grader.lms.systems import TAKING_GRADES
     from grader.platforms.upload import feedback_files, fill_in
     from grader.reports.publish import publish
@@ -70,26 +79,33 @@ def _to_lms(
             raise GraderError(
                 f"Choose one exercise with --exercise. The gradebook has: {', '.join(present) or 'none'}."
             )
-        filled = fill_in(
-            TAKING_GRADES[lms],
-            source,
-            [each for each in publish(book) if each.result.exercise in (chosen[0], None)],
-            column,
-            points,
-        )
-        feedback = feedback_files(lms, filled.exported, out)
+        if groups:
+            book.remember("groups", read_groups(groups))
+        system = TAKING_GRADES[lms]
+        filled = fill_in(system, source, book, chosen[0], column, points)
+        feedback = feedback_files(system, book, list(filled.final.values()))
+        publish(book)
+        has_roster = bool(book.recall("roster", list[Any]))
     grades, archive = to / f"{lms}-{chosen[0]}-grades.csv", to / f"{lms}-{chosen[0]}-feedback.zip"
     write_whole(grades, filled.sheet)
-    say(f"Wrote {grades}: {counted(len(filled.exported), 'grade')} in the column {filled.column!r}.")
+    say(f"Wrote {grades}: {counted(filled.grades, 'grade')} in the column {filled.column!r}.")
     write_whole(archive, zipped(feedback))
-    say(f"Wrote {archive}: {counted(len(feedback), 'feedback page')}.")
-    if left := len(filled.exported) - len(feedback):
+    say(
+        f"Wrote {archive}:"
+        f" {counted(len(feedback), 'feedback notebook' if system.TAKES_NOTEBOOKS else 'feedback page')}."
+    )
+    if left := len(filled.final) - len(feedback):
         say(f"{left} more didn't come from a {lms.title()} download, so it can't take their pages back.", "yellow")
+    say(system.ADVICE)
     if filled.outstanding:
         say(
             f"Outstanding, and left as they were ({len(filled.outstanding)}):\n  " + "\n  ".join(filled.outstanding),
             "yellow",
         )
+        if has_roster:
+            say(
+                f"Review goes by your roster. If it doesn't list a doubt from here, grade again with --roster {source}."
+            )
 
 
 def _to_gradescope(course_folder: Path | None, wanted: list[str] | None, to: Path) -> None:

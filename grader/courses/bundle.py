@@ -48,6 +48,7 @@ def make_bundle(course: Course, solution: Solution, runner: Runner) -> Bundle:
     sitting = Sitting(runner, replace(bundle, inputs=no_cases), cells, {})
     stub = sitting.first_run(tuple(replace(each.watch(), givens=()) for each in named), quiet=bool(solution.imported))
     bundle = with_stub(bundle, sitting, stub)
+    code = (line for cell in cells if cell.kind == "code" for line in cell.source.splitlines())
     prose = (line for cell in cells if cell.kind != "code" for line in cell.source.splitlines())
     key = replace(
         bundle.key,
@@ -56,6 +57,7 @@ def make_bundle(course: Course, solution: Solution, runner: Runner) -> Bundle:
             for each in bundle.key.questions
         ),
         stub_lines=tuple(sorted(set(map(checksum, prose)))) if named else (),
+        stub_code=tuple(sorted(set(map(checksum, code)))) if any(each.BY_PERSON for each in named) else (),
         stub_names=tuple(sorted(name for name in stub.names if any(name in cell.source for cell in cells))),
     )
     return replace(bundle, key=key, pictures=dict(_pictures(solution, cells, stub)))

@@ -7,6 +7,7 @@ from grader.model.base import Output
 _KINDS: dict[str, Any] = {
     "image/png": "png",
     "image/jpeg": "jpeg",
+    "image/svg+xml": "svg",
     "text/html": "html",
     "text/markdown": "markdown",
     "text/latex": "markdown",

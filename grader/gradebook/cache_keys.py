@@ -6,9 +6,9 @@ from collections.abc import Mapping
 
 from grader.courses.course import Course
 from grader.courses.solution import Solution
-from grader.gradebook.store import Gradebook, digest
+from grader.gradebook.store import Gradebook
 from grader.intake.recognise import Signs
-from grader.model.base import Record
+from grader.model.base import Record, digest
 from grader.paths import PACKAGE
 
 

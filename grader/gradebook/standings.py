@@ -1,17 +1,24 @@
-"""The class's results as they count: one for each student and exercise, with people's marks and the roster applied."""
+"""The class's results as they count: one for each student or group and exercise, with all that people have decided."""
 
 import re
 import sys
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from grader.gradebook.store import Gradebook, ManualMark, Row, digest
-from grader.intake.rosters import Person, identify
+from grader.gradebook.copies import Copies, dropping
+from grader.gradebook.doubts import Doubt, Remedy
+from grader.gradebook.hand_marks import HandMarks
+from grader.gradebook.journal import HandMark, Identity, Journal, Line, RubricItem, Subject
+from grader.gradebook.rubrics import items_of
+from grader.gradebook.store import Gradebook, Row
+from grader.intake.identities import Directory, Match, known_from
+from grader.intake.rosters import Person
 from grader.lms.interface import Sender
-from grader.model.base import Record
-from grader.model.results import Mark, Result, Verdict
+from grader.model.base import Record, digest
+from grader.model.results import Member, Outline, Result
 from grader.wording import code, listed
 
 NOT_ON_ROSTER = "This student is not on the roster."
@@ -22,23 +29,22 @@ class Standing(Record, frozen=True):
     sender: Sender
     automatic: Result  # Before any person's marks.
     row: Row | None = None
-    is_contested: bool = False  # Nothing says which of several notebooks should count.
+    match: Match = Match()
+    doubts: tuple[Doubt, ...] = ()
+    marks: dict[str, Line] = {}  # By question, the last that a person did.
 
     @property
     def concerns(self) -> list[str]:
         """Why a person should look at it, written answers aside."""
         result = self.result
-        found = list(result.notes[:1]) if result.status != "graded" else []
-        if self.is_contested:
-            found.append("Several notebooks were handed in, and which is the latest isn't known.")
+        found = [*(result.notes[:1] if result.status != "graded" else ()), *result.doubts]
         if result.questions and all(each.verdict == "unanswered" for each in result.questions):
             found.append("Nothing is answered: it may be an unsaved copy.")
         if result.snags:
             found.append(f"Marks may have been lost to {listed(result.snags)}.")
-        if doubts := [code(each.id) for each in result.outstanding if not each.by_person]:
-            found.append(f"The tests could not decide {listed(doubts)}.")
-        found += [f"{code(each.id)} has changed since it was marked." for each in result.questions if each.stale]
-        return [*found, NOT_ON_ROSTER] if NOT_ON_ROSTER in result.notes else found
+        if undecided := [code(each.id) for each in result.outstanding if not each.by_person]:
+            found.append(f"The tests could not decide {listed(undecided)}.")
+        return found
 
 
 class Move(Record, frozen=True):
@@ -47,17 +53,170 @@ class Move(Record, frozen=True):
     now: float
 
 
-def standings(book: Gradebook) -> list[Standing]:
-    groups: dict[tuple[str, str], list[Row]] = defaultdict(list)
-    for row in book.rows():
-        submission = row.submission
-        groups[submission.sender.key, submission.exercise or f"/{submission.file}"].append(row)
-    manual = book.manual_marks()
-    found = [with_manual_marks(_counted(rows), manual) for rows in groups.values()]
-    if roster := book.recall("roster", list[Person]):
-        found = list(_against_roster(found, roster, book.exercises()))
-    found.sort(key=lambda each: (each.result.student.casefold(), each.sender.key, each.result.exercise or "~"))
-    return list(_with_pages(found))
+@dataclass(eq=False)
+class Party:
+    """A student or a group, under whatever names they have handed in."""
+
+    match: Match
+    rows: dict[int, Row] = field(default_factory=dict)
+    standings: dict[str, Standing] = field(default_factory=dict)  # By exercise or, without one, by file.
+
+    @property
+    def keys(self) -> list[str]:
+        return list(dict.fromkeys(each.submission.sender.key for each in self.rows.values()))
+
+
+class Standings:
+    """`refresh` works out again only what has changed, so that review can call it for every page."""
+
+    def __init__(self, book: Gradebook, people: Sequence[Person] = (), takes_outdated: bool = False) -> None:
+        """`people` stand in for the roster. With `takes_outdated`, a result holds while it waits to be graded again."""
+        self.book = book
+        self._given_people = people
+        self._takes_outdated = takes_outdated
+        self._edition = -1
+        self._revision = 0
+        self.refresh()
+
+    def refresh(self) -> None:
+        with self.book.reading():
+            if is_anew := (edition := self.book.recall("edition", int)) != self._edition:
+                self._read_all()
+                self._edition = edition
+            rows, lines = self.book.rows(self._revision), self.journal.catch_up()
+        for row in rows:
+            self._rows[row.id], self._revision = row, max(self._revision, row.revision)
+        if is_anew or any(each.subject.kind != "mark" for each in lines):
+            self._regroup()
+            return
+        for row in rows:
+            self.party_of[row.id].rows[row.id] = row
+        for party in {
+            *(self.party_of[each.id] for each in rows),
+            *(self._by_key[each.subject.student] for each in lines),
+        }:
+            self._work_out(party)
+
+    def of_exercise(self, exercise: str) -> list[Standing]:
+        """The graded ones, shuffled, so that the order gives no name away and nobody is always marked last."""
+        found = (each.standings.get(exercise) for each in self.parties)
+        return [each for each in found if each and each.result.status == "graded"]
+
+    def everyone(self) -> list[Standing]:
+        found = [*(each for party in self.parties for each in party.standings.values()), *self._missing()]
+        found.sort(
+            key=lambda each: (
+                each.result.student.casefold(),
+                each.sender.key,
+                each.result.exercise or "~",
+                each.result.file,
+            )
+        )
+        return list(_with_pages(found))
+
+    def copies(self, party: Party, place: str) -> Copies:
+        rows = [each for each in party.rows.values() if not self.journal.value(dropping(each))]
+        return Copies(
+            [each for each in rows if _place(each) == place], [each for each in rows if _place(each) != place]
+        )
+
+    def _read_all(self) -> None:
+        book = self.book
+        self.journal, self._rows, self._revision = Journal(book), dict[int, Row](), -1
+        self.outlines = book.recall("outlines", dict[str, Outline])
+        self._roster, self._members = book.recall("roster", list[Person]), book.recall("groups", list[Person])
+        self._listed = self._given_people or self._roster or book.recall("sheet", list[Person])
+
+    def _regroup(self) -> None:
+        senders = {each.submission.sender.key: each.submission.sender for each in self._rows.values()}
+        self.directory = Directory(self._listed or known_from(senders.values(), self._members), self._members)
+        said = {key: self.journal.value(Subject("identity", key)) for key in senders}
+        self._decided = {key: each.person for key, each in said.items() if isinstance(each, Identity)}
+        matches, parties = self.directory.match(senders.values(), self._decided), dict[object, Party]()
+        self._by_key = {
+            key: parties.setdefault(matches[key].people or key, Party(matches[key]))
+            for key in sorted(senders, key=digest)
+        }
+        self.parties = list(parties.values())
+        self.party_of = {number: self._by_key[row.submission.sender.key] for number, row in self._rows.items()}
+        self._senders_in: dict[str, set[str]] = defaultdict(set)
+        for row in self._rows.values():
+            self.party_of[row.id].rows[row.id] = row
+            self._senders_in[row.submission.origin].add(row.submission.sender.key)
+        self._exercises = sorted({each.submission.exercise for each in self._rows.values()} - {""})
+        self._items: dict[str, dict[str, RubricItem]] = {each: items_of(self.journal, each) for each in self._exercises}
+        for party in self.parties:
+            self._work_out(party)
+
+    def _work_out(self, party: Party) -> None:
+        refilled = {each.submission.origin for each in party.rows.values() if not each.is_gone}
+        places = (
+            _place(each)
+            for each in party.rows.values()
+            if each.submission.exercise or not each.is_gone or each.submission.origin not in refilled
+        )
+        copies = {place: self.copies(party, place) for place in dict.fromkeys(places)}
+        party.standings = {place: self._standing(party, each) for place, each in copies.items() if each.rows}
+
+    def _standing(self, party: Party, copies: Copies) -> Standing:
+        row, note, doubt = copies.counted(self.journal, lambda each: len(self._senders_in[each.submission.origin]) == 1)
+        sender, exercise, match = row.submission.sender, row.submission.exercise, party.match
+        automatic = result_of(row, self._takes_outdated)
+        notes = (note, *automatic.notes) if automatic.status == "graded" else (*automatic.notes, note)
+        automatic = replace(
+            automatic,
+            notes=tuple(filter(None, (*notes, NOT_ON_ROSTER if self._roster and not match.people else ""))),
+            late=automatic.late or any(each.late for each in match.people),
+            name=name if (name := match.group or next((each.name for each in match.people), "")) != sender.name else "",
+            members=tuple(Member(each.name, next(iter(each.ids), "")) for each in match.people if match.group),
+        )
+        lines = (line for key in party.keys for line in self.journal.latest("mark", key, exercise))
+        marks = {each.subject.name: each for each in sorted(lines, key=lambda each: each.id)}
+        given = {name: each.value for name, each in marks.items() if isinstance(each.value, HandMark)}
+        result, doubts = HandMarks(row, given, self._items.get(exercise, {})).applied(automatic)
+        doubts[:0] = filter(None, [self._who(sender, match), doubt] if exercise else [])
+        result = replace(result, doubts=tuple(each.words for each in doubts))
+        return Standing(result, sender, automatic, row, match, tuple(doubts), marks)
+
+    def _who(self, sender: Sender, match: Match) -> Doubt | None:
+        is_settled = match.people or sender.is_anonymous or self._decided.get(sender.key, True) is None
+        if is_settled or not (self._listed or match.candidates):
+            return None
+        subject, is_one = Subject("identity", sender.key), len(match.candidates) == 1
+        remedies = [
+            Remedy(f"It is {each.label}", {subject: Identity(each)}, "Accept all these" if is_one else "")
+            for each in match.candidates
+        ]
+        remedies.append(Remedy("It is nobody on the list", {subject: Identity(None)}, "None of these is on the list"))
+        if not match.candidates:
+            return Doubt(
+                "Not on the list of the class", "Nobody in the class has this name or id.", tuple(remedies), "", False
+            )
+        words = f"This may be {listed((each.label for each in match.candidates), 'or')}, but"
+        words += " the name and the id disagree." if is_one else " nothing says which."
+        return Doubt(
+            "A name without its id" if is_one else "A name that several share", words, tuple(remedies), "", False
+        )
+
+    def _missing(self) -> Iterator[Standing]:
+        handed_in: dict[Person, set[str | None]] = defaultdict(set)
+        for party in self.parties:
+            for person in party.match.people:
+                handed_in[person].update(each.result.exercise for each in party.standings.values())
+        exercises: Iterable[str | None] = self._exercises or [None]
+        for position, person in enumerate(self.directory.people if self._roster else ()):
+            sender = Sender(f"roster {position}", person.name, next(iter(person.ids), ""))
+            # A file that couldn't be read may be the very one that is lacking.
+            for exercise in () if None in handed_in[person] else exercises:
+                if exercise not in handed_in[person]:
+                    result = Result(
+                        person.name, "", exercise, "missing", notes=("Nothing was handed in.",), student_id=sender.id
+                    )
+                    yield Standing(result, sender, result, match=Match((person,)))
+
+
+def standings(book: Gradebook, people: Sequence[Person] = ()) -> list[Standing]:
+    return Standings(book, people).everyone()
 
 
 def moved_marks(book: Gradebook, found: Sequence[Standing]) -> list[Move]:
@@ -76,83 +235,22 @@ def moved_marks(book: Gradebook, found: Sequence[Standing]) -> list[Move]:
     ]
 
 
-def basis_of(mark: Mark) -> str:
-    """A function has no value to show, so there its feedback stands for it."""
-    return digest(mark.answer, mark.feedback if mark.kind in ("function", "tests") else "")
-
-
-def with_manual_marks(standing: Standing, manual: Mapping[tuple[str, str, str], ManualMark]) -> Standing:
-    def final(mark: Mark) -> Mark:
-        given = manual.get((standing.sender.key, standing.result.exercise or "", mark.id))
-        if not given:
-            return mark
-        score, stale = min(given.score, mark.max_score), given.basis != basis_of(mark)
-        verdict: Verdict = "correct" if score == mark.max_score else "partial" if score else "wrong"
-        # What the grader said stays only where the person agrees that something is wrong.
-        if mark.by_person or verdict == "correct":
-            mark = replace(mark, feedback="", hint="", mistake=None)
-        return replace(mark, verdict=verdict, score=score, comment=given.comment, manual=True, stale=stale)
-
-    marks = tuple(map(final, standing.automatic.questions))
-    score = round(sum(each.score or 0 for each in marks), 6) if marks else None
-    return replace(standing, result=replace(standing.result, questions=marks, score=score))
-
-
-def _result_of(row: Row) -> Result:
+def result_of(row: Row, takes_outdated: bool = False) -> Result:
     submission, sender = row.submission, row.submission.sender
     if submission.status != "graded":
         result = Result(status=submission.status, notes=submission.notes)
     else:
-        note = "It has not been graded yet, because grading was interrupted. Run `grader grade` again."
-        result = row.result or Result(status="failed", notes=(note,))
+        note = "It has not been graded yet. Unless `grader grade` is still at work, run it again."
+        result = (
+            row.result if row.result and (row.is_current or takes_outdated) else Result(status="failed", notes=(note,))
+        )
         result = replace(result, notes=(*result.notes, *submission.notes))
     identity = {"student": sender.name, "student_id": sender.id, "late": sender.late, "submitted": sender.submitted}
     return replace(result, file=submission.file, exercise=submission.exercise or None, **identity)
 
 
-def _counted(rows: Sequence[Row]) -> Standing:
-    """The latest notebook. Files' own dates say when they were downloaded, so they aren't used."""
-
-    def when(row: Row) -> tuple[int, int]:
-        return (order, 0) if (order := row.submission.sender.order) else (0, row.arrival)
-
-    latest = [row for row in rows if when(row) == max(map(when, rows))]
-    # One that failed might have been the best, so it stands until it has been graded.
-    row = max(latest, key=lambda each: float("inf") if (score := _result_of(each).score) is None else score)
-    result = _result_of(row)
-    if others := [code(each.submission.file) for each in rows if each is not row]:
-        reason = (
-            "it is the later one" if len(latest) == 1 else "nothing says which is later, and no other scores higher"
-        )
-        note = (
-            f"{listed(others)} {'was' if len(others) == 1 else 'were'} also handed in. {code(result.file)} counts:"
-            f" {reason}."
-        )
-        result = replace(result, notes=(note, *result.notes) if result.status == "graded" else (*result.notes, note))
-    return Standing(result, row.submission.sender, result, row, len(latest) > 1)
-
-
-def _against_roster(
-    found: Sequence[Standing], roster: Sequence[Person], exercises: Sequence[str | None]
-) -> Iterator[Standing]:
-    positions = identify([each.sender for each in found], roster)
-    handed_in: dict[int, set[str | None]] = defaultdict(set)
-    for each in found:
-        result, position = each.result, positions.get(each.sender.key)
-        if position is None:
-            yield replace(each, result=replace(result, notes=(*result.notes, NOT_ON_ROSTER)))
-        else:
-            handed_in[position].add(result.exercise)
-            yield replace(each, result=replace(result, late=result.late or roster[position].late))
-    for position, person in enumerate(roster):
-        sender = Sender(f"roster {position}", person.name, next(iter(person.ids), ""))
-        # A file that couldn't be read may be the very one that is lacking.
-        for exercise in () if None in handed_in[position] else exercises or [None]:
-            if exercise not in handed_in[position]:
-                result = Result(
-                    person.name, "", exercise, "missing", notes=("Nothing was handed in.",), student_id=sender.id
-                )
-                yield Standing(result, sender, result)
+def _place(row: Row) -> str:
+    return row.submission.exercise or f"/{row.submission.file}"
 
 
 def _with_pages(found: Sequence[Standing]) -> Iterator[Standing]:

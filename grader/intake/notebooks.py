@@ -1,16 +1,18 @@
 """Reads the cells of a handed-in notebook, or says what the file is instead."""
 
+import base64
 import json
 import re
+from contextlib import suppress
 from typing import Any
 
-from grader.model.base import Cell, Record
+from grader.model.base import Cell, Record, digest
 from grader.student.practice import ENCODED
 
 MAX_BYTES = 50 * 1024 * 1024
 MAX_CELLS = 2000
 MAX_SOURCE = 2_000_000  # characters
-_PASTED_IMAGE = re.compile(r"data:image/[\w+.-]+;base64,[\w+/=]+")
+_PASTED_IMAGE = re.compile(r"data:image/[\w+.-]+;base64,[\w+/=]+", re.ASCII)
 _SAVE_AGAIN = "Download the notebook itself from Jupyter, and hand in that .ipynb file."
 
 
@@ -21,10 +23,11 @@ class Unreadable(Exception):
 class Notebook(Record, frozen=True):
     cells: tuple[Cell, ...]
     exercise: str = ""  # What its metadata claims.
+    pictures: dict[str, str] = {}  # The `data:` address of each that is pasted in, by its key.
 
 
 def read_notebook(content: bytes) -> Notebook:
-    """Takes only each cell's type, text and nbgrader id. Tags, outputs and the kernel's name can then break nothing."""
+    """Takes only each cell's type, text, pictures and nbgrader id, so that nothing else in the file can matter."""
     if len(content) > MAX_BYTES:
         raise Unreadable(too_large())
     try:
@@ -39,22 +42,23 @@ def read_notebook(content: bytes) -> Notebook:
         )
         if len(nodes) > MAX_CELLS:
             raise Unreadable(f"The notebook has {len(nodes):,} cells; the limit is {MAX_CELLS:,}.")
-        cells = tuple(map(_cell, nodes))
+        pictures: dict[str, str] = {}
+        cells = tuple(_cell(each, pictures) for each in nodes)
     except (KeyError, TypeError, AttributeError):
         raise Unreadable(f"The file is JSON, but doesn't hold a notebook's cells. {_SAVE_AGAIN}") from None
     if sum(len(ENCODED.sub("", cell.source)) for cell in cells) > MAX_SOURCE:
         raise Unreadable(f"The notebook's cells hold more than the limit of {MAX_SOURCE:,} characters.")
     match notebook.get("metadata"):
         case {"grader": {"exercise": str(exercise)}}:
-            return Notebook(cells, _valid(exercise[:200]))
-    return Notebook(cells)
+            return Notebook(cells, _valid(exercise[:200]), pictures)
+    return Notebook(cells, "", pictures)
 
 
 def too_large() -> str:
     return f"The file is larger than the limit of {MAX_BYTES // 2**20} MB. Clear its outputs and hand it in again."
 
 
-def _cell(node: Any) -> Cell:
+def _cell(node: Any, pictures: dict[str, str]) -> Cell:
     # nbformat 3 calls a code cell's text its input, and has heading cells.
     source = _valid("".join(node.get("source") or node.get("input") or "")).replace("\r\n", "\n")
     match node.get("metadata"):
@@ -64,7 +68,25 @@ def _cell(node: Any) -> Cell:
             label = ""
     if node.get("cell_type") == "code":
         return Cell("code", source, label)
-    return Cell("raw" if node.get("cell_type") == "raw" else "markdown", _PASTED_IMAGE.sub("", source), label)
+    own: dict[str, str] = {}
+
+    def pasted(address: str, name: str = "") -> str:
+        pictures[key := digest(address.encode())] = address
+        own[name or key] = key
+        return f"attachment:{key}"
+
+    source = _PASTED_IMAGE.sub(lambda found: pasted(found[0]), source)
+    with suppress(AttributeError, TypeError):  # A damaged picture costs no mark.
+        for name, forms in node.get("attachments", {}).items():
+            addresses = (f"data:{kind};base64,{_as_base64(content)}" for kind, content in forms.items())
+            if name and (address := next(filter(_PASTED_IMAGE.fullmatch, addresses), "")):
+                pasted(address, _valid(name))
+    return Cell("raw" if node.get("cell_type") == "raw" else "markdown", source, label, tuple(own.items()))
+
+
+def _as_base64(content: Any) -> str:
+    text = "".join(content)
+    return base64.b64encode(_valid(text).encode()).decode() if "<svg" in text else "".join(text.split())
 
 
 def _valid(text: str) -> str:

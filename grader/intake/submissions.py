@@ -14,16 +14,24 @@ from grader.intake.notebooks import Notebook, Unreadable, read_notebook
 from grader.intake.own_files import beside
 from grader.intake.senders import senders, stem_of
 from grader.lms.blackboard import is_receipt
-from grader.lms.interface import Parts, Sender
+from grader.lms.interface import Parts, Sender, order_of
 from grader.model.base import Cell, Record
 from grader.model.results import Status
 from grader.student import practice
 from grader.wording import code, listed
 
-Keeper = Callable[[bytes], str]  # Stores a file, and gives the key to it.
+Keeper = Callable[[bytes], str]  # Stores a file, and gives its digest.
 Recogniser = Callable[[Notebook, str], str | None]
 _NOT_A_HAND_IN = re.compile(
     r"(?i)(readme|licen[cs]e|index\.html|requirements).*|.*\.(csv|tsv|xlsx?|md|toml|ya?ml|json|txt)"
+)
+
+
+_FOR_A_CLASS = re.compile(
+    r"(?i)(\b|_)(late|on.?time|(re)?sub(s|missions?|mitted)|downloads?|class|section|batch)(\b|_|\d)"
+)
+_FOR_WORK = re.compile(
+    r"^\d\d?[\W_]|(^|[\W_])(hw|homework|lab|ps|problem|assignment|exercise|project|untitled)($|[\W_\d])"
 )
 
 
@@ -57,10 +65,10 @@ def collect(
     student: str = "",
 ) -> list[Submission]:
     """With `student`, all of it is theirs."""
-    unique = {path.resolve(): path for path in map(_handed_in, paths)}.values()
-    found = [
-        (path, each) for path in unique for each in _under(path, recognise, skip, keep, student or _student_above(path))
-    ]
+    unique = list({path.resolve(): path for path in map(_handed_in, paths)}.values())
+    folders = _students_folders(unique)
+    owners = {path: student or _student_above(path) or folders.get(path, "") for path in unique}
+    found = [(path, each) for path in unique for each in _under(path, recognise, skip, keep, owners[path])]
     # Two PATHs can each hold an ada/hw.ipynb, and a zip can hold one name twice.
     clashes = Counter((each.sender.key, each.file) for _, each in found)
     seen: Counter[tuple[str, str]] = Counter()
@@ -69,13 +77,19 @@ def collect(
         if clashes[each.sender.key, each.file] > 1:
             if path.is_file() and each.file == path.name:
                 folder = path.resolve().parent
-                each = replace(each, sender=replace(each.sender, key=str(folder / path.name), id=folder.name))
+                each = replace(
+                    each, sender=replace(each.sender, key=str(folder / path.name), name=folder.name, id=folder.name)
+                )
             else:
                 each = replace(each, file=f"{path.as_posix()}/{each.file}")
             seen[identity := (each.sender.key, each.file)] += 1
             each = replace(each, file=f"{each.file} ({seen[identity]})") if seen[identity] > 1 else each
         submissions.append(each)
     return submissions
+
+
+def origin_of(path: Path) -> str:
+    return ascii(str(_handed_in(path).resolve()))
 
 
 def _handed_in(path: Path) -> Path:
@@ -94,17 +108,18 @@ def _under(
                 raise Unreadable(file.cause)
             if is_receipt(file.parts[-1]):
                 receipts[file.parts[-1]] = file.opening().decode("utf-8-sig", errors="replace")
-            found.append(_look_at(file, recognise, named=path.is_file() and file.parts == (path.name,)))
+            found.append(_look_at(file, recognise, keep, named=path.is_file() and file.parts == (path.name,)))
         except Unreadable as error:
             found.append(_Found(file.parts, problem=str(error)))
     # In nbgrader's submitted/STUDENT/ASSIGNMENT, even a class of one is no wrapping folder.
     is_filed = path.resolve().name == "submitted" or any(len(each.parts) == 3 and each.timestamp for each in found)
     wrapped = _is_wrapped([each.parts for each in found]) and not is_filed
+    owner = (senders([(student, "")], {})[0] or Sender(student, student)) if student else None
     by_student: dict[str, list[tuple[Sender, _Found]]] = defaultdict(list)
     for each, sender in zip(found, senders([each.parts for each in found], receipts), strict=True):
-        if sender := sender or (Sender(student, student) if student else _sender_by_place(each, wrapped)):
+        if sender := owner if owner and owner.lms else sender or owner or _sender_by_place(each, wrapped):
             by_student[sender.key].append((sender, each))
-    origin = ascii(str(path.resolve()))
+    origin = origin_of(path)
     submissions = [each for files in by_student.values() for each in _of_one_student(files)]
     wanted = {parts for _, own in submissions for parts in own.values()} if keep else set()
     kept = {}
@@ -116,7 +131,7 @@ def _under(
         yield replace(submission, origin=origin, own={name: kept[each] for name, each in own.items() if each in kept})
 
 
-def _look_at(file: File, recognise: Recogniser, named: bool) -> _Found:
+def _look_at(file: File, recognise: Recogniser, keep: Keeper | None, named: bool) -> _Found:
     name = file.parts[-1].lower()
     expected = named or re.search(r"\.ipynb( ?\(\d+\))?(\.json|\.txt)?$", name)
     if not expected:
@@ -125,6 +140,9 @@ def _look_at(file: File, recognise: Recogniser, named: bool) -> _Found:
             stamp = file.opening(40).decode(errors="replace") if name == "timestamp.txt" else ""
             return _Found(file.parts, size=file.size, timestamp=re.sub(r"\.\d+", "", stamp).strip())
     notebook = read_notebook(file.read())
+    for address in notebook.pictures.values() if keep else ():
+        assert keep
+        keep(address.encode())
     # Interned, since most of each notebook is the lesson, which the whole class shares.
     cells = tuple(replace(cell, source=sys.intern(practice.ENCODED.sub("", cell.source))) for cell in notebook.cells)
     return _Found(file.parts, cells, recognise(notebook, "/".join(file.parts).lower()) or "")
@@ -155,20 +173,37 @@ def _of_one_student(files: Sequence[tuple[Sender, _Found]]) -> Iterator[tuple[Su
     stamps = {each.parts[:-1]: each.timestamp for _, each in files if each.timestamp}
     for sender, each in files:
         file = "/".join(each.parts)
+        if not sender.submitted and (stamp := stamps.get(each.parts[:-1])):
+            sender = replace(sender, submitted=stamp, order=order_of(stamp))
         if each.problem:
             yield Submission(sender, file, status="unreadable", notes=(each.problem,)), {}
-        elif each.cells is not None and each.exercise:
-            own, notes = beside(each.parts, others)
-            sender = replace(sender, submitted=sender.submitted or stamps.get(each.parts[:-1], ""))
-            yield Submission(sender, file, exercise=each.exercise, notes=tuple(notes), cells=each.cells), own
         elif each.cells is not None:
+            own, notes = beside(each.parts, others)
+            submission = Submission(sender, file, exercise=each.exercise, notes=tuple(notes), cells=each.cells)
             note = "This notebook answers none of the exercises being graded, so it was not run."
-            yield Submission(sender, file, status="unmatched", notes=(note,)), {}
+            yield submission if each.exercise else replace(submission, status="unmatched", notes=(note,)), own
     if not any(each.problem or each.cells is not None for _, each in files):
         names = [code(each.parts[-1]) for _, each in files if not is_receipt(each.parts[-1])]
         shown = [*names[:8], f"{len(names) - 8} more"] if len(names) > 8 else names
         note = f"No notebook was handed in, only {listed(shown)}." if names else "No file was handed in."
         yield Submission(files[0][0], "/".join(files[0][1].parts), status="unreadable", notes=(note,)), {}
+
+
+def _students_folders(paths: Sequence[Path]) -> dict[Path, str]:
+    """`subs/*` names each student's folder, where `subs late` names two of the class's."""
+    siblings: dict[Path, dict[Path, list[str]]] = defaultdict(dict)
+    for path in (each for each in paths if each.is_dir() and not _FOR_A_CLASS.search(each.resolve().name)):
+        siblings[path.resolve().parent][path] = [each.stem.casefold() for each in path.glob("*.ipynb")]
+    owners: dict[Path, str] = {}
+    for folders in (each for each in siblings.values() if len(each) > 1):
+        stems = [stem for each in folders.values() for stem in each]
+        is_one_each = 2 * sum(len(each) == 1 for each in folders.values()) > len(folders)
+        has_shared_names = 2 * len(set(stems)) <= len(stems) and any(map(_FOR_WORK.search, stems))
+        if has_shared_names or (
+            is_one_each and (len(folders) > 2 or len(set(stems)) == 1 or all(map(_FOR_WORK.search, stems)))
+        ):
+            owners |= {path: path.resolve().name for path in folders}
+    return owners
 
 
 def _student_above(path: Path) -> str:

@@ -5,7 +5,11 @@ import re
 from grader.lms.interface import Entry, Sender, order_of
 
 IS_DISTINCTIVE = True
-_ENTRY = re.compile(r"(?P<who>.+?)_attempt_(?P<day>\d{4}-\d\d-\d\d)-(?P<time>\d\d-\d\d-\d\d)(?:_|\.txt$)")
+# The word for an attempt is translated.
+_ENTRY = re.compile(
+    r"(?P<who>.+?(?=_attempt_)|.+?_.+?)_(?P<attempt>[^\W\d_]+(?:"
+    r" [^\W\d_]+)?)_(?P<day>\d{4}-\d\d-\d\d)-(?P<time>\d\d-\d\d-\d\d)(?:_|\.txt$)"
+)
 
 
 def sender(entry: Entry) -> Sender | None:
@@ -13,7 +17,7 @@ def sender(entry: Entry) -> Sender | None:
     if not found:
         return None
     # Both the assignment and the user name may hold underscores, so only the receipt can part them for sure.
-    receipt = entry.receipts.get(f"{found['who']}_attempt_{found['day']}-{found['time']}.txt", "")
+    receipt = entry.receipts.get(f"{found['who']}_{found['attempt']}_{found['day']}-{found['time']}.txt", "")
     named = re.match(r"[^:\n]{1,30}: *(?P<name>.+) \((?P<id>[^()]+)\)\s*$", receipt.partition("\n")[0][:300])
     user = named["id"] if named else found["who"].rpartition("_")[2]
     submitted = f"{found['day']} {found['time'].replace('-', ':')}"

@@ -8,16 +8,29 @@ from grader.lms.sheets import Sheet, cell_at, chosen_column, plain_heading
 from grader.model.base import GraderError
 
 NAME, SHEET, IS_DISTINCTIVE = "canvas", "the CSV from Grades > Export", False
+TAKES_NOTEBOOKS = True
+ADVICE = "Import it soon: a row without a grade goes back as it was when you exported the gradebook."
 _ENTRY = (
     re.compile(r"(?P<late>LATE_)?(?P<name>anon)_(?P<id>[A-Za-z0-9]+)_(?:(?P<order>\d+)_|(?=(?:text|link)\.html$))"),
+    # A name may hold underscores, and a group's may end in a number. Ids are seldom so short.
+    re.compile(
+        r"(?P<name>[^_ ]+(?:_(?!(?i:LATE)_|\d+_)[^_ ]+)*_\d{1,2}|[^_ ]+(?:_(?!(?i:LATE)_|\d+_)[^_ ]+)+)"
+        r"_(?P<late>(?i:LATE)_)?(?P<id>[1-9]\d{2,})_(?:(?P<order>[1-9]\d{3,})_|(?=(?:text|link)\.html$))"
+    ),
     re.compile(
         r"(?P<name>[^_ ]*)_(?P<late>(?i:LATE)_)?(?P<id>[1-9]\d*)_(?:(?P<order>[1-9]\d*)_|(?=(?:text|link)\.html$))"
     ),
 )
 
 
+_ABOUT_THE_STUDENT = {
+    *("student", "lastname", "firstname", "id", "sis user id", "sis login id"),
+    *("integration id", "root account", "section"),
+}
+
+
 def sender(entry: Entry) -> Sender | None:
-    found = _ENTRY[0].match(entry.name) or _ENTRY[1].match(entry.name)
+    found = next(filter(None, (each.match(entry.name) for each in _ENTRY)), None)
     if not found:
         return None
     name = f"anon_{found['id']}" if found["name"] == "anon" else found["name"] or found["id"]
@@ -32,4 +45,18 @@ def grade_column(sheet: Sheet, students: Sequence[list[str]], wanted: str | None
         raise GraderError("The file has no column like `Homework 1 (1234)`. In Canvas, use Grades > Export.")
     at = chosen_column(headings, assignments, wanted)
     possible = next((row for row in sheet.body if plain_heading(row[0]) == "points possible"), [])
+    # Canvas's own import would read 1,000 as 1, and change what the assignment is worth.
+    if grouped := re.fullmatch(r"([1-9]\d{0,2}(?:[,. '\u2019]\d{3})+)([.,]\d{1,2})?", cell_at(possible, at)):
+        possible[at] = re.sub(r"\D", "", grouped[1]) + (grouped[2] or "")
     return at, cell_at(possible, at)
+
+
+def columns_to_send(sheet: Sheet, at: int) -> list[int]:
+    """Canvas takes each cell that differs for a change, so another assignment's would undo newer marks."""
+    return [*(index for index, heading in enumerate(sheet.header) if heading in _ABOUT_THE_STUDENT), at]
+
+
+def feedback_name(sender: Sender, file: str) -> str:
+    """Canvas hands it out under the name of the student's own file, so it must be of that kind."""
+    name = next((each for each in file.split("/") if each.startswith(sender.prefix)), f"{sender.prefix}feedback.ipynb")
+    return re.sub(r" \(\d+\)$", "", name)

@@ -21,6 +21,10 @@ class Sender(Record, frozen=True):
     order: int = 0  # Larger for a later attempt; 0 where that isn't known.
     prefix: str = ""  # What the LMS puts before a file's own name, and needs there to take feedback back.
 
+    @property
+    def is_anonymous(self) -> bool:
+        return self.name == f"anon_{self.id}"
+
 
 @dataclass(frozen=True)
 class Entry:
@@ -40,9 +44,17 @@ class Lms(Protocol):
 class TakesGrades(Protocol):
     NAME: str
     SHEET: str  # What an instructor must download, to have it filled in.
+    ADVICE: str  # On uploading it.
+    TAKES_NOTEBOOKS: bool  # As feedback, in place of pages.
 
     def grade_column(self, sheet: Sheet, students: Sequence[list[str]], wanted: str | None) -> tuple[int, str]:
         """The column to fill in, and the points that the sheet says it is worth."""
+        ...
+
+    def columns_to_send(self, sheet: Sheet, at: int) -> list[int]: ...
+
+    def feedback_name(self, sender: Sender, file: str) -> str:
+        """Under which it takes back the feedback on this file of its download."""
         ...
 
 

@@ -8,7 +8,10 @@ from grader.lms.sheets import Sheet, cell_at, chosen_column
 from grader.model.base import GraderError
 
 NAME, SHEET, IS_DISTINCTIVE = "moodle", "the assignment's offline grading worksheet", True
-_ENTRY = re.compile(r"(?P<name>.*)_(?P<id>\d+)_assignsubmission_(?:file|onlinetext|[a-z]+)_?")
+TAKES_NOTEBOOKS = False
+ADVICE = "Upload the worksheet before the zip: Moodle skips rows that have changed since, and feedback changes them."
+# For a team, the name and the number are the group's. The default group has no number.
+_ENTRY = re.compile(r"(?P<name>.*?)(?:_(?P<id>\d+))?_assignsubmission_(?:file|onlinetext|[a-z]+)_?")
 
 
 def sender(entry: Entry) -> Sender | None:
@@ -16,7 +19,8 @@ def sender(entry: Entry) -> Sender | None:
     if not found:
         return None
     prefix = f"{entry.name}/" if entry.is_folder and found[0] == entry.name else found[0]
-    return Sender(f"moodle {found['id']}", found["name"].strip() or found["id"], found["id"], "moodle", prefix=prefix)
+    name, number = found["name"].strip(), found["id"] or ""
+    return Sender(f"moodle {number or name}", name or number or "unnamed", number, "moodle", prefix=prefix)
 
 
 def grade_column(sheet: Sheet, students: Sequence[list[str]], wanted: str | None) -> tuple[int, str]:
@@ -40,3 +44,11 @@ def grade_column(sheet: Sheet, students: Sequence[list[str]], wanted: str | None
         )
     most = sheet.header.index("maximum grade") if "maximum grade" in sheet.header else at + 1
     return at, cell_at(students[0], most)
+
+
+def columns_to_send(sheet: Sheet, at: int) -> list[int]:
+    return list(range(max(map(len, sheet.rows))))
+
+
+def feedback_name(sender: Sender, file: str) -> str:
+    return f"{sender.prefix}feedback.html"

@@ -8,12 +8,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import charset_normalizer
+from bs4.dammit import UnicodeDammit
 
 from grader.model.base import GraderError
 from grader.wording import listed
 
 _MAX_BYTES = 20 * 1024 * 1024
+_WORD = r"[^\W_]+(?:(?<=\d)[.,/-]\d[^\W_]*)*"  # Homework 1.5 is not Homework 1.
 
 
 @dataclass
@@ -41,10 +42,11 @@ class Sheet:
         below = self.rows if self.header_at is None else self.rows[self.header_at + 1 :]
         return [row for row in below if any(cell.strip() for cell in row)]
 
-    def as_bytes(self) -> bytes:
+    def as_bytes(self, columns: Sequence[int]) -> bytes:
         """In UTF-8, which is what an LMS reads."""
         text = io.StringIO()
-        csv.writer(text, delimiter=self.delimiter, lineterminator=self.newline).writerows(self.rows)
+        rows = ([row[each] for each in columns if each < len(row)] for row in self.rows)
+        csv.writer(text, delimiter=self.delimiter, lineterminator=self.newline).writerows(rows)
         return text.getvalue().encode("utf-8-sig" if self.has_bom else "utf-8")
 
 
@@ -64,10 +66,10 @@ def read_sheet(path: Path, is_heading: Callable[[str], bool]) -> Sheet:
         content = path.read_bytes()
     except OSError as error:
         raise GraderError(f"{path} can't be read: {error.strerror}.") from None
-    decoded = charset_normalizer.from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
-    if decoded is None or content.startswith((b"PK\3\4", b"\xd0\xcf", b"%PDF")):
+    decoded = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup
+    if decoded is None or "\0" in decoded or content.startswith((b"PK\3\4", b"\xd0\xcf", b"%PDF")):
         raise GraderError(f"{path} is not a CSV file. In your spreadsheet, save it as CSV UTF-8.")
-    text = re.sub(r'\A"?sep=.{1,2}(\r\n|\r|\n)', "", str(decoded).lstrip("\ufeff"))
+    text = re.sub(r'\A"?sep=.{1,2}(\r\n|\r|\n)', "", decoded.lstrip("\ufeff"))
     candidates = []
     for delimiter in ",;\t|":
         try:
@@ -84,16 +86,17 @@ def read_sheet(path: Path, is_heading: Callable[[str], bool]) -> Sheet:
 
 
 def chosen_column(headings: list[str], among: Sequence[int], wanted: str | None) -> int:
+    def words(text: str) -> str:
+        return f" {' '.join(re.findall(_WORD, text.casefold()))} "
+
     fitting = list(among)
     if wanted:
-        names = {index: plain_heading(headings[index]) for index in among}
-        exact = [
-            index
-            for index, name in names.items()
-            if re.fullmatch(rf"{re.escape(plain_heading(wanted))}( \d+)?", name)
-            and (name == plain_heading(wanted) or headings[index].rstrip().endswith(")"))
-        ]
-        fitting = exact or [index for index, name in names.items() if f" {plain_heading(wanted)} " in f" {name} "]
+        titles = {index: words(re.sub(r"\(\d+\)\s*$", "", headings[index])) for index in among}
+        fitting = (
+            [index for index in among if words(wanted) == titles[index]]
+            or [index for index in among if words(wanted) == words(headings[index]) and wanted.rstrip().endswith(")")]
+            or [index for index in among if words(wanted) in titles[index]]
+        )
     if len(fitting) != 1:
         raise GraderError(
             "Say which column to fill in with --column:"

@@ -63,10 +63,12 @@ def for_form_only(question: Question, answer: Answer) -> tuple[Verdict, str]:
     return "to_review", "It has the right form. Whether it is right is tested at grading."
 
 
-def for_written(text: str) -> tuple[Verdict, str]:
-    if text:
-        return "to_review", "A person will read and mark this."
-    return "unanswered", "Nothing is written under the prompt."
+def for_written(text: str, is_astray: bool) -> tuple[Verdict, str]:
+    if not text:
+        return "unanswered", "Nothing is written under the prompt."
+    if is_astray:
+        return "to_review", "Nothing is written under the prompt, so a person will see whether this is the answer."
+    return "to_review", "A person will read and mark this."
 
 
 def for_manual(text: str, may_be_elsewhere: bool, points: float) -> tuple[Verdict, str]:

@@ -1,5 +1,6 @@
 """The order of verdicts: from a key and the evidence to a mark for each question."""
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -55,8 +56,8 @@ class _Marker:
                 *feedback.for_manual(shown, question.id in self.evidence.placement.unsure, question.points)
             )
         elif question.BY_PERSON:
-            shown = written_answer(self.key, question, self.cells, answer)
-            outcome = _Outcome(*feedback.for_written(shown))
+            shown, work, is_astray = written_answer(self.key, question, self.cells, answer)
+            outcome = _Outcome(*feedback.for_written(shown, is_astray))
         elif answer is None:
             outcome = _Outcome(*missing.why(self.key, question, self.cells, self.evidence.run(0)))
         elif not question.expected:
@@ -82,8 +83,22 @@ class _Marker:
             hint,
             extra_credit=question.is_extra,
             cells=tuple(each + 1 for each in work),
+            digest="" if self.key.practice else self.digest(question, answer, shown, work),
         )
         return self.marks[question.id]
+
+    def digest(self, question: Question, answer: Answer | None, shown: str, work: tuple[int, ...]) -> str:
+        """Of all that a person would go by. Where no answer is found, that is the whole notebook."""
+        if answer and not question.BY_PERSON:
+            return digest_of(answer.value) + (answer.digest if question.IS_CALLED else "")
+        if shown and not work:
+            return digest_of(" ".join(shown.split()))
+        placement = self.evidence.placement
+        work = work or (() if question.id in placement.unsure else placement.work.get(question.id, ()))
+        cells = [self.cells[each] for each in work] or self.cells
+        outputs = [each.content for index in work for each in self.evidence.run(0).outputs.get(index, ())]
+        written = digest_of(repr([(each.source.strip(), each.pictures) for each in cells]))
+        return f"{written}:{digest_of(re.sub(r' at 0x[0-9a-f]+', '', ''.join(outputs)))}"
 
     def outcome(self, question: Question, answer: Answer) -> _Outcome:
         if foul := question.foul(answer):

@@ -2,7 +2,9 @@
 
 import re
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+from urllib.parse import quote
 
 from grader.model.base import Cell
 from grader.model.protocol import Answer
@@ -24,18 +26,27 @@ def checksum(line: str) -> int:
 
 
 def own_lines(key: Key, cell: Cell) -> list[str]:
-    lesson = set(key.stub_lines)
+    lesson, lines = {*key.stub_lines, *(key.stub_code if cell.kind == "code" else ())}, cell.source.splitlines()
     # Jupyter calls every pasted picture image.png, so in an answer's cell such a line may equal the prompt's.
     pictures = re.findall(r".*attachment:.*", cell.source.partition(_LABEL)[2])
-    return [
-        line
-        for line in cell.source.splitlines()
-        if checksum(line) not in lesson or not line.strip() or line in pictures
-    ]
+    is_own = {at: checksum(line) not in lesson or line in pictures for at, line in enumerate(lines) if checksum(line)}
+    # A line without words, such as `$$` or a table's rule, is theirs if the nearest words on either side are.
+    for order in (range(len(lines)), reversed(range(len(lines)))):
+        follows_own = False
+        for at in order:
+            follows_own = is_own[at] if checksum(lines[at]) else follows_own
+            is_own[at] = is_own.get(at, False) or follows_own
+    return [line for at, line in enumerate(lines) if is_own[at] or not line.strip()]
 
 
-def written_answer(key: Key, question: Question, cells: Sequence[Cell], answer: Answer | None) -> str:
-    """What was added to the text cells around the question's label or, without that, above its check."""
+class Written(NamedTuple):
+    text: str
+    code_cells: tuple[int, ...] = ()  # Those that may hold it, if no text does.
+    is_astray: bool = False
+
+
+def written_answer(key: Key, question: Question, cells: Sequence[Cell], answer: Answer | None) -> Written:
+    """What was added around the question's label or, without that, above its check; and whatever else may be it."""
     name = question.id
     others = [label(each.id) for each in key.questions if each.KIND == "written" and each.id != name]
 
@@ -58,10 +69,46 @@ def written_answer(key: Key, question: Question, cells: Sequence[Cell], answer: 
             ):
                 found.add(index)
                 index += step
-    own = {index: "\n".join(own_lines(key, cells[index])) for index in sorted(found)}
+    below = [index for anchor in anchors for index in _up_to_the_next_prompt(key, cells, anchor)]
+    found.update(filter(is_prose, below))
+    own = {index: _own_text(key, cells[index]) for index in sorted(found)}
     if answer and isinstance(answer.value, str):  # Some assign it as they did every other answer.
         own[len(cells)] = answer.value
     own = {index: text.replace(label(name), "").replace(PLACEHOLDER, "").strip() for index, text in own.items()}
     # What stands above the label is a last resort: it may be a prompt that has been reworded since.
     parts = [text for index, text in own.items() if text and index >= min(labelled, default=0)] or own.values()
-    return "\n\n".join(dict.fromkeys(filter(None, parts)))[:_MOST_CHARACTERS]
+    if text := "\n\n".join(dict.fromkeys(filter(None, parts))):
+        return Written(text[:_MOST_CHARACTERS])
+    if code := {index: text for index in below if (text := _own_code(key, cells[index]))}:
+        text = "\n".join(code.values())[:_MOST_CHARACTERS]
+        return Written(f"````python\n{text}\n````", tuple(code), is_astray=True)
+    texts = (_own_text(key, each) for at, each in enumerate(cells) if each.kind != "code" and is_prose(at))
+    text = "\n\n".join(each for each in texts if len(each.split()) > 2 or "attachment:" in each)
+    return Written(text[:_MOST_CHARACTERS], is_astray=True)
+
+
+def _up_to_the_next_prompt(key: Key, cells: Sequence[Cell], anchor: int) -> Iterator[int]:
+    for index, cell in enumerate(cells[anchor + 1 :], anchor + 1):
+        if (
+            cell.kind != "code"
+            and any(checksum(each) and checksum(each) in key.stub_lines for each in cell.source.splitlines())
+            and not _own_text(key, cell)
+        ):
+            return
+        yield index
+
+
+def _own_text(key: Key, cell: Cell) -> str:
+    """With each picture under its key, since names repeat from cell to cell."""
+    text = "\n".join(own_lines(key, cell)).strip()
+    for name, picture in cell.pictures:
+        for spelling in (name, quote(name)):
+            text = text.replace(f"attachment:{spelling}", f"attachment:{picture}")
+    return text
+
+
+def _own_code(key: Key, cell: Cell) -> str:
+    lesson, lines = set(key.stub_code), cell.source.splitlines() if cell.kind == "code" and key.stub_code else []
+    return "\n".join(
+        each for each in lines if checksum(each) not in lesson and not re.match(r"(check|hint)\(", each)
+    ).strip()

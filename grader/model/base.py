@@ -1,7 +1,9 @@
 """What every part of the grader shares."""
 
+import hashlib
 from typing import Annotated, Literal, TypeAlias
 
+import msgspec
 from msgspec import Meta, Struct
 
 Positive: TypeAlias = Annotated[int, Meta(gt=0)]
@@ -23,6 +25,7 @@ class Cell(Record, frozen=True, omit_defaults=True):
     kind: Literal["code", "markdown", "raw"]
     source: str
     label: str = ""  # nbgrader's `grade_id`.
+    pictures: tuple[tuple[str, str], ...] = ()  # Those pasted into it: the name of each, and a key to its content.
 
 
 class Limits(Record, frozen=True, forbid_unknown_fields=True):
@@ -35,10 +38,14 @@ class Limits(Record, frozen=True, forbid_unknown_fields=True):
 
 
 class Output(Record, frozen=True):
-    kind: Literal["text", "error", "html", "markdown", "png", "jpeg"]
+    kind: Literal["text", "error", "html", "markdown", "png", "jpeg", "svg"]
     content: str
 
 
 def require(condition: bool, problem: str) -> None:
     if not condition:
         raise GraderError(problem)
+
+
+def digest(*things: object) -> str:
+    return hashlib.blake2b(msgspec.msgpack.encode(things), digest_size=16).hexdigest()

@@ -20,6 +20,13 @@ class KnownMistake(Record, frozen=True):
     credit: float = 0
 
 
+class Criterion(Record, frozen=True):
+    """An item of a rubric."""
+
+    text: str
+    points: float
+
+
 class QuestionOutline(Record, frozen=True, omit_defaults=True):
     id: str
     kind: str
@@ -27,6 +34,7 @@ class QuestionOutline(Record, frozen=True, omit_defaults=True):
     mistakes: tuple[KnownMistake, ...] = ()
     rubric: str = ""
     model_answer: str = ""
+    criteria: tuple[Criterion, ...] = ()
     in_kernel: bool = False  # Some of its tests run in the student's kernel.
 
 
@@ -50,9 +58,11 @@ class Mark(Record, frozen=True):
     hint: str = ""
     comment: str = ""  # From the person who marked it.
     manual: bool = False
-    stale: bool = False  # The answer has changed since a person marked it.
+    stale: bool = False  # Something has changed since a person marked it.
     extra_credit: bool = False
     cells: tuple[int, ...] = ()  # Those that a person is to mark, counted from 1.
+    rubric: tuple[Criterion, ...] = ()  # The items that a person chose.
+    digest: str = ""  # Of the whole answer. After a colon comes what may vary from run to run.
 
     @property
     def by_person(self) -> bool:
@@ -62,6 +72,11 @@ class Mark(Record, frozen=True):
     def is_checked(self) -> bool:
         """Whether a student's check has something to say. Tests that are left open have not passed."""
         return not self.by_person and (self.kind, self.verdict) != ("tests", "to_review")
+
+
+class Member(Record, frozen=True):
+    name: str
+    id: str
 
 
 class Result(Record, frozen=True):
@@ -79,6 +94,13 @@ class Result(Record, frozen=True):
     protections: tuple[str, ...] = ()
     page: str = ""
     snags: tuple[str, ...] = ()  # What may have cost marks, and is no fault in an answer.
+    name: str = ""  # The roster's, or the group's.
+    members: tuple[Member, ...] = ()
+    doubts: tuple[str, ...] = ()  # What a person must settle before it is exported.
+
+    @property
+    def shown_name(self) -> str:
+        return self.name or self.student
 
     @property
     def outstanding(self) -> list[Mark]:

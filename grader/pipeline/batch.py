@@ -7,6 +7,7 @@ from itertools import islice
 from typing import TYPE_CHECKING, TypeAlias
 
 from grader.courses.course import Course
+from grader.gradebook.rubrics import take_from_solutions
 from grader.gradebook.store import Gradebook
 from grader.model.base import Cell, GraderError
 from grader.model.results import Graded, Outline, QuestionOutline, Result
@@ -48,6 +49,7 @@ def grade_rows(
     bundles = {name: future.result() for name, future in making.items() if name not in broken}
     outlines = {name: _outline(bundle) for name, bundle in bundles.items()}
     book.remember("outlines", book.recall("outlines", dict[str, Outline]) | outlines)
+    take_from_solutions(book, outlines.values())
     for row, name in rows:
         if name in broken:
             book.save(row, broken[name])
@@ -95,6 +97,7 @@ def _outline(bundle: Bundle) -> Outline:
             each.mistakes,
             getattr(each, "rubric", ""),
             bundle.model_answers.get(each.id, ""),
+            getattr(each, "criteria", ()),
             any(not test.plan for test in getattr(each, "tests", ())),
         )
         for each in bundle.key.questions

@@ -7,12 +7,13 @@ from pathlib import Path
 
 from grader.courses.course import Course
 from grader.execution.runner import Runner, missing_protections
+from grader.gradebook.attempts import take_in
 from grader.gradebook.cache_keys import cache_keys, synopses
 from grader.gradebook.standings import Move, Standing, moved_marks
 from grader.gradebook.store import Gradebook
 from grader.intake.recognise import recognise
-from grader.intake.rosters import read_roster
-from grader.intake.submissions import collect
+from grader.intake.rosters import read_groups, read_roster
+from grader.intake.submissions import collect, origin_of
 from grader.model.base import GraderError
 from grader.pipeline.batch import grade_rows, local_pool
 from grader.reports.publish import publish
@@ -35,20 +36,24 @@ def grade_class(
     *,
     only: str | None = None,
     roster: Path | None = None,
+    groups: Path | None = None,
     jobs: int = 1,
     scheduler: str | None = None,
 ) -> GradedClass:
     people = read_roster(roster) if roster else None
-    with Gradebook.open(out, create=True) as book:
+    members = read_groups(groups) if groups else None
+    with Gradebook.open(out, create=True) as book, book.grading():
         known = synopses(book, course)
         exercises = {name: each.questions for name, each in known.items()}
         signs = {name: each.signs for name, each in known.items()}
         submissions = collect(
             paths, lambda notebook, file: recognise(notebook, file, exercises, only, signs), [out.resolve()], book.keep
         )
-        book.take_in(submissions)
+        take_in(book, submissions, set(map(origin_of, paths)), known)
         if people:
             book.remember("roster", people)
+        if members:
+            book.remember("groups", members)
         handed_in = {name: known[name] for name in book.exercises() if name in known}
         if rows := book.pending(cache_keys(course, handed_in, confined=runner.sandbox != "off" and not runner.cold)):
             _grade(book, rows, course, runner, jobs, scheduler)
@@ -59,7 +64,6 @@ def grade_class(
 def _grade(
     book: Gradebook, rows: list[tuple[int, str]], course: Course, runner: Runner, jobs: int, scheduler: str | None
 ) -> None:
-
     with ExitStack() as stack:
         if scheduler:
             try:

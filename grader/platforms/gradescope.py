@@ -14,6 +14,7 @@ from grader.execution.runner import Runner, missing_protections
 from grader.grading import Examiner
 from grader.intake.recognise import Signs, recognise
 from grader.intake.submissions import collect
+from grader.model.base import digest
 from grader.model.results import Mark, Result
 from grader.wording import code
 
@@ -44,7 +45,7 @@ def grade_submission(root: Path) -> dict[str, Any]:
     kept: dict[str, bytes] = {}
 
     def keep(content: bytes) -> str:
-        kept[key := str(len(kept))] = content
+        kept[key := digest(content)] = content
         return key
 
     found = collect(

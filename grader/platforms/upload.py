@@ -1,15 +1,21 @@
 """Fills in the instructor's own Canvas gradebook or Moodle worksheet, and packs feedback to go back."""
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
-from grader.gradebook.standings import Standing
-from grader.intake.rosters import identify, people_in, read_class_sheet
+from grader.courses.distribution import zipped
+from grader.gradebook.standings import Standing, Standings
+from grader.gradebook.store import Gradebook
+from grader.intake.rosters import Person, people_in, read_class_sheet
 from grader.lms.interface import TakesGrades
 from grader.lms.sheets import cell_at
 from grader.model.base import GraderError
+from grader.model.results import Outline
+from grader.reports.feedback_notebook import feedback_notebook
+from grader.reports.pages import feedback_page
 from grader.wording import code, format_points, listed
 
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)?")
@@ -17,69 +23,78 @@ _NUMBER = re.compile(r"\d+(?:[.,]\d+)?")
 
 @dataclass
 class Filled:
-    sheet: bytes
     column: str
-    exported: list[Standing] = field(default_factory=list)
+    sheet: bytes = b""
+    grades: int = 0
+    final: dict[int, Standing] = field(default_factory=dict)  # By row, those whose feedback may go back.
     outstanding: list[str] = field(default_factory=list)
 
 
 def fill_in(
-    lms: TakesGrades, path: Path, standings: Sequence[Standing], column: str | None, points: float | None
+    lms: TakesGrades, path: Path, book: Gradebook, exercise: str, column: str | None, points: float | None
 ) -> Filled:
-    """Changes one column, and there only the cells of students whose mark is complete."""
+    """Changes one column, and there only the cells of students whose mark is complete and beyond doubt."""
     sheet = read_class_sheet(path)
-    people = people_in(sheet, path)
-    at, most = lms.grade_column(sheet, [row for _, row in people], column)
-    headings = sheet.headings
-    if not (points or (_NUMBER.fullmatch(most) and float(most.replace(",", ".")))):
-        raise GraderError(f"{path} doesn't say how many points {headings[at]!r} is worth. Give that with --points.")
-    points = points or float(most.replace(",", "."))
-    standings = [each for each in standings if each.row]
-    positions = identify([each.sender for each in standings], [person for person, _ in people])
-    filled = Filled(b"", headings[at])
-    filled.outstanding += [
-        f"{each.result.student}: no row in {path.name} is clearly theirs."
-        for each in standings
-        if each.sender.key not in positions
-    ]
-    theirs: dict[int, list[Standing]] = {}
-    for each in standings:
-        theirs.setdefault(positions.get(each.sender.key, -1), []).append(each)
-    for position, (person, row) in enumerate(people):
-        handed_in = theirs.get(position, [])
-        graded = [each for each in handed_in if each.result.status == "graded"]
+    rows = people_in(sheet, path)
+    at, most = lms.grade_column(sheet, [row for _, row in rows], column)
+    filled, people = Filled(sheet.headings[at]), [person for person, _ in rows]
+    if not (points := points or (float(most.replace(",", ".")) if _NUMBER.fullmatch(most) else 0)):
+        raise GraderError(f"{path} doesn't say how many points {filled.column!r} is worth. Give that with --points.")
+    book.remember("sheet", people)  # So that review can settle who is who, even without a roster.
+    theirs: dict[Person, list[Standing]] = defaultdict(list)
+    for each in Standings(book, people).everyone():
+        if not each.row or each.result.exercise not in (exercise, None):
+            continue
+        # Late work under a name alone may be that of anyone who has the name.
+        for person in each.match.people or (() if each.sender.lms else each.match.candidates):
+            theirs[person].append(each)
+        if each.sender.is_anonymous and not each.match.people:
+            reason = _why_not([each])
+            filled.final |= {} if reason else {each.row.id: each}
+            filled.outstanding.append(
+                f"{each.sender.name}: {reason or 'it is anonymous, so only its feedback goes back.'}"
+            )
+        elif not each.match.people:
+            who = f"{each.result.student} {each.result.student_id}".strip()
+            filled.outstanding.append(f"{who}: no row in {path.name} is clearly theirs.")
+    for person, row in rows:
         if cell_at(row, at).upper() == "EX":
             continue
-        if reason := _why_not(handed_in, graded):
-            filled.outstanding.append(f"{person.name}: {reason}")
+        if reason := _why_not(theirs[person]):
+            filled.outstanding.append(f"{person.label}: {reason}")
             continue
-        result = graded[0].result
-        grade = format_points(points * (result.score or 0) / (result.max_score or 1))
+        (standing,) = (each for each in theirs[person] if each.result.exercise)
+        assert standing.row
+        grade = format_points(points * (standing.result.score or 0) / (standing.result.max_score or 1))
         row += [""] * (at + 1 - len(row))
         row[at] = grade.replace(".", ",") if "," in most else grade
-        filled.exported.append(graded[0])
-    filled.sheet = sheet.as_bytes()
+        filled.final[standing.row.id], filled.grades = standing, filled.grades + 1
+    filled.sheet = sheet.as_bytes(lms.columns_to_send(sheet, at))
     return filled
 
 
-def feedback_files(lms: str, exported: Sequence[Standing], folder: Path) -> dict[str, bytes]:
-    """By the name under which the LMS takes each page back. It knows only names from its own download."""
-    return {
-        f"{each.sender.prefix}feedback.html": (folder / each.result.page).read_bytes()
-        for each in exported
-        if each.sender.lms == lms
-    }
+def feedback_files(lms: TakesGrades, book: Gradebook, final: Sequence[Standing]) -> dict[str, bytes]:
+    """By the name under which the LMS takes each back. It knows only names from its own download."""
+    outlines, files = book.recall("outlines", dict[str, Outline]), {}
+    for each in (each for each in final if each.sender.lms == lms.NAME):
+        name = lms.feedback_name(each.sender, each.result.file)
+        if not lms.TAKES_NOTEBOOKS:
+            files[name] = feedback_page(book, each, outlines.get(each.result.exercise or "")).encode()
+        elif name.lower().endswith(".zip"):
+            files[name] = zipped({PurePosixPath(each.result.file).name: feedback_notebook(book, each)})
+        else:
+            files[name] = feedback_notebook(book, each)
+    return files
 
 
-def _why_not(handed_in: Sequence[Standing], graded: Sequence[Standing]) -> str:
-    if not graded:
-        return (
-            f"{handed_in[0].result.status}. {handed_in[0].result.notes[0]}" if handed_in else "nothing was handed in."
-        )
-    if len(graded) > 1:
-        return f"{listed(code(each.result.file) for each in graded)} both seem to be theirs."
-    if waiting := graded[0].result.outstanding:
+def _why_not(handed_in: Sequence[Standing]) -> str:
+    results = sorted((each.result for each in handed_in), key=lambda each: not each.exercise)
+    if not results:
+        return "nothing was handed in."
+    if doubts := [doubt for each in results for doubt in each.doubts]:
+        return f"{' '.join(doubts)} Settle that in `grader review`."
+    if results[0].status != "graded":
+        return f"{results[0].status}. {results[0].notes[0]}"
+    if waiting := results[0].outstanding:
         return f"{listed(code(each.id) for each in waiting)} is still to be marked."
-    if changed := [code(each.id) for each in graded[0].result.questions if each.stale]:
-        return f"{listed(changed)} has changed since it was marked; confirm the mark in `grader review`."
     return ""

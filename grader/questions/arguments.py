@@ -1,7 +1,8 @@
 """What an author passes to `ask`."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
+from numbers import Real
 from typing import Any
 
 from grader.model.base import require
@@ -45,7 +46,7 @@ class Arguments:
     forbid: Sequence[str]
     predicts: Any
     attributes: Sequence[str]
-    rubric: str
+    rubric: str | Mapping[str, float]
     extra_credit: bool
     per_case: bool
 
@@ -62,5 +63,16 @@ class Arguments:
         require(
             all(isinstance(case, tuple) for case in self.cases), "each of cases= is a tuple of arguments, such as (x,)"
         )
+        require(
+            isinstance(self.rubric, str) or _is_rubric(self.rubric),
+            'rubric= takes a text, or items with their points, such as {"Names the cause": 1, "No example": -0.5}',
+        )
         ids = [each.id for each in self.mistakes]
         require(len(set(ids)) == len(ids), "two mistakes share an id: use also= for more values")
+
+
+def _is_rubric(items: object) -> bool:
+    return isinstance(items, Mapping) and all(
+        isinstance(text, str) and text.strip() and isinstance(points, Real) and abs(float(points)) < 1e6
+        for text, points in items.items()
+    )

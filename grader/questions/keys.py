@@ -18,6 +18,7 @@ class Key(Record, frozen=True, omit_defaults=True):
     practice: bool = False
     data: dict[str, int] = {}  # The checksum of each file.
     stub_lines: tuple[int, ...] = ()  # Checksums, to tell a student's prose from the lesson's.
+    stub_code: tuple[int, ...] = ()  # The same for code, where there are written answers.
     stub_names: tuple[str, ...] = ()
     limits: Limits = Limits()
     layout: tuple[Slot, ...] = ()  # Only where a question is found by its place.

@@ -4,12 +4,14 @@ from typing import Any, Self
 
 from msgspec.structs import replace
 
+from grader.model.results import Criterion
 from grader.questions.arguments import Arguments
 from grader.questions.question import Question
 
 
 class WrittenQuestion(Question, frozen=True, kw_only=True):
     rubric: str = ""
+    criteria: tuple[Criterion, ...] = ()
 
     KIND = "written"
     BY_PERSON = True
@@ -20,10 +22,12 @@ class WrittenQuestion(Question, frozen=True, kw_only=True):
 
     @classmethod
     def settings(cls, arguments: Arguments) -> dict[str, Any]:
-        return {"rubric": arguments.rubric}
+        if isinstance(arguments.rubric, str):
+            return {"rubric": arguments.rubric}
+        return {"criteria": tuple(Criterion(text, float(points)) for text, points in arguments.rubric.items())}
 
     def public_part(self, exam: bool) -> Self:
-        return replace(self.without_values(), rubric="")
+        return replace(self.without_values(), rubric="", criteria=())
 
     def left_for_grading(self) -> tuple[str, str]:
         return "", "has a person read your written answers"

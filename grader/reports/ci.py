@@ -54,7 +54,7 @@ def _summary(results: Sequence[Result]) -> str:
             *result.notes,
             *(f"{VERDICTS[each.verdict][0]} {each.id}: {each.feedback}" for each in result.questions if each.feedback),
         ]
-        cells = (_text(result.student), _text(result.exercise or ""), score, "<br>".join(map(_text, lines)))
+        cells = (_text(result.shown_name), _text(result.exercise or ""), score, "<br>".join(map(_text, lines)))
         row = f"<tr>{''.join(f'<td>{cell}</td>' for cell in cells)}</tr>"
         if (size := size + len(row.encode()) + 1) > _SUMMARY_BYTES:
             rows.append(f'<tr><td colspan="4">{len(results) - len(rows):,} more are in results.json.</td></tr>')

@@ -40,9 +40,10 @@ def class_report(standings: Sequence[Standing], outlines: Mapping[str, Outline])
         if result.status == "graded" and result.exercise and result.exercise in outlines:
             graded[result.exercise].append(result)
     return templates.get_template("report.html").render(
-        standings=standings,
+        standings=sorted(standings, key=lambda each: each.result.shown_name.casefold()),
         exercises=[_summary(outlines[name], graded[name]) for name in sorted(graded)],
         concerned=[each for each in standings if each.concerns],
+        held=sum(bool(each.doubts) for each in standings),
         unmarked=sum(len(each.result.outstanding) for each in standings),
     )
 

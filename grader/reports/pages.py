@@ -1,20 +1,23 @@
 """The HTML pages. Each stands alone, works offline and runs no script."""
 
+import base64
+import mimetypes
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import groupby
+from urllib.parse import quote
 
 import jinja2
 from markupsafe import Markup
 
 from grader.gradebook.standings import NOT_ON_ROSTER, Standing
-from grader.gradebook.store import Gradebook
+from grader.gradebook.store import Gradebook, Row
 from grader.marking.missing import describe
-from grader.model.base import Output
-from grader.model.results import Outline
+from grader.model.base import Cell, Output
+from grader.model.results import Mark, Outline
 from grader.reports import markup
-from grader.wording import VERDICTS, format_points
+from grader.wording import VERDICTS, format_points, signed_points
 
 templates = jinja2.Environment(
     loader=jinja2.PackageLoader("grader.reports"),
@@ -24,7 +27,9 @@ templates = jinja2.Environment(
     undefined=jinja2.StrictUndefined,
     auto_reload=False,
 )
-templates.filters.update(words=markup.words, prose=markup.prose, points=format_points)
+templates.filters.update(
+    words=markup.words, prose=markup.prose, preview=markup.preview, points=format_points, signed=signed_points
+)
 templates.globals["VERDICTS"] = VERDICTS
 
 
@@ -37,39 +42,75 @@ class _ShownCell:
     failure: str
 
 
+class AsRun:
+    """An attempt's notebook, with what it showed when it was graded."""
+
+    def __init__(self, book: Gradebook, row: Row) -> None:
+        self.cells, self.run = book.cells(row.id), book.run(row.id)
+        self.pictures = {key: book.kept(key).decode() for each in self.cells for _, key in each.pictures}
+        text = "\n".join(each.source for each in self.cells if each.kind == "markdown") if row.submission.own else ""
+        for name, key in row.submission.own.items():
+            kind = mimetypes.guess_type(name)[0] or ""
+            if kind.startswith("image/") and (name in text or quote(name) in text):
+                self.pictures[name] = f"data:{kind};base64,{base64.b64encode(book.kept(key)).decode()}"
+
+    def prose(self, source: str, pasted: Iterable[tuple[str, str]] = ()) -> Markup:
+        def picture(name: str) -> str:
+            name = name.removeprefix("attachment:").removeprefix("./")
+            return self.pictures.get(dict(pasted).get(name, name), "")
+
+        return markup.prose(source, picture)
+
+    def outputs(self, index: int) -> Iterator[Output]:
+        for kind, group in groupby(self.run.outputs.get(index, ()), key=lambda each: each.kind):
+            run = list(group)
+            joined = [Output("text", "".join(each.content for each in run))] if kind == "text" else run
+            yield from (each for each in joined if each.content.strip())
+
+    def failure(self, index: int) -> str:
+        return describe(f"Cell {index + 1}", self.run.failures[index]) if index in self.run.failures else ""
+
+    def shown(self, only: Collection[int] = ()) -> Iterator[_ShownCell]:
+        for index, cell in enumerate(self.cells):
+            if cell.source.strip() and (not only or index + 1 in only):
+                outputs = list(map(markup.output, self.outputs(index)))
+                yield _ShownCell(index + 1, cell.kind, self._source(cell), outputs, self.failure(index))
+
+    def around(self, mark: Mark) -> list[int]:
+        """The numbers of the cells that make an automatically marked answer, as far as their text tells."""
+        sets = re.compile(rf"(?m)^[ \t]*((def|class) +|[\w, ]*\b){re.escape(mark.id)}\b[\w, ]*(=(?!=)|[(:])")
+        found = [
+            at + 1
+            for at, each in enumerate(self.cells)
+            if each.kind == "code" and mark.id in each.source and sets.search(each.source[:20_000])
+        ]
+        return [] if mark.by_person else found[-3:]
+
+    def _source(self, cell: Cell) -> Markup:
+        if cell.kind != "code":
+            return self.prose(cell.source, cell.pictures) if cell.kind == "markdown" else markup.verbatim(cell.source)
+        is_setup = cell.source.startswith("# Run this cell first") and cell.source.endswith('key="")')
+        return markup.python(cell.source.partition("\n")[0] if is_setup else cell.source)
+
+
 def feedback_page(book: Gradebook, standing: Standing, outline: Outline | None) -> str:
     result = standing.result
-    cells = list(shown_cells(book, standing.row.id)) if standing.row and result.status == "graded" else []
+    notebook = AsRun(book, standing.row) if standing.row and result.status == "graded" else None
+    cells = list(notebook.shown()) if notebook else []
+    numbers = {str(each.number) for each in cells}
 
     def linked(text: str) -> Markup:
-        return Markup(re.sub(r"(?<!\S)Cell (\d+)\b", r'<a href="#cell-\1">\g<0></a>', str(markup.words(text))))
+        def link(found: re.Match[str]) -> str:
+            return f'<a href="#cell-{found[1]}">{found[0]}</a>' if found[1] in numbers else found[0]
 
-    notes = [note for note in result.notes if note != NOT_ON_ROSTER]
-    title = outline.title if outline else "Your submission"
+        return Markup(re.sub(r"<code>.*?</code>|(?<!\S)Cell (\d+)\b", link, str(markup.words(text))))
+
     return templates.get_template("feedback.html").render(
-        result=result, notes=notes, title=title, cells=cells, linked=linked
+        result=result,
+        notes=[note for note in result.notes if note != NOT_ON_ROSTER],
+        title=outline.title if outline else "Your submission",
+        is_provisional=any(each.moves_marks for each in standing.doubts),
+        notebook=notebook,
+        cells=cells,
+        linked=linked,
     )
-
-
-def shown_cells(book: Gradebook, row: int, only: Collection[int] = ()) -> Iterator[_ShownCell]:
-    run = book.run(row)
-    for index, cell in enumerate(book.cells(row)):
-        if not cell.source.strip() or (only and index + 1 not in only):
-            continue
-        is_setup = cell.source.startswith("# Run this cell first") and cell.source.endswith('key="")')
-        source = cell.source.partition("\n")[0] if is_setup else cell.source
-        failure = describe(f"Cell {index + 1}", run.failures[index]) if index in run.failures else ""
-        outputs = [markup.output(each) for each in _joined(run.outputs.get(index, ())) if each.content.strip()]
-        yield _ShownCell(
-            index + 1,
-            cell.kind,
-            markup.python(source) if cell.kind == "code" else markup.prose(source),
-            outputs,
-            failure,
-        )
-
-
-def _joined(outputs: Sequence[Output]) -> Iterator[Output]:
-    for kind, group in groupby(outputs, key=lambda each: each.kind):
-        run = list(group)
-        yield from [Output("text", "".join(each.content for each in run))] if kind == "text" else run

@@ -1,34 +1,38 @@
 """Brings the files in the output folder up to date with the gradebook."""
 
-from grader.gradebook.standings import Standing, standings
-from grader.gradebook.store import Gradebook, digest
-from grader.model.results import Outline
+import filelock
+
+from grader.gradebook.standings import Standing, Standings
+from grader.gradebook.store import Gradebook
+from grader.model.base import digest
 from grader.paths import write_whole
 from grader.reports.class_report import class_report
 from grader.reports.pages import feedback_page
 from grader.reports.result_files import grades_csv, results_json
 
+_LOOK = 2  # Raise it to have every gradebook's pages written again.
+
 
 def publish(book: Gradebook) -> list[Standing]:
-    found = standings(book)
-    results = [each.result for each in found]
-    outlines = book.recall("outlines", dict[str, Outline])
-    (book.folder / "feedback").mkdir(exist_ok=True)
-    before = book.recall("pages", dict[str, str])
-    now = {}
-    for each in (each for each in found if each.row):
-        assert each.row
-        page = each.result.page
-        now[page] = digest(each.result, each.row.stamp)
-        if before.get(page) != now[page] or not (book.folder / page).exists():
-            write_whole(
-                book.folder / page, feedback_page(book, each, outlines.get(each.result.exercise or "")).encode()
-            )
-    for page in before.keys() - now.keys():
-        (book.folder / page).unlink(missing_ok=True)
-    if now != before:
-        book.remember("pages", now)
-    write_whole(book.folder / "results.json", results_json(results))
-    write_whole(book.folder / "report.html", class_report(found, outlines).encode())
-    write_whole(book.folder / "grades.csv", grades_csv(results))
+    # The gradebook is read inside the lock, so that the last to write has the latest marks.
+    with filelock.FileLock(book.folder / ".publishing"):
+        standings = Standings(book)
+        found = standings.everyone()
+        results = [each.result for each in found]
+        write_whole(book.folder / "results.json", results_json(results))
+        write_whole(book.folder / "grades.csv", grades_csv(results))
+        write_whole(book.folder / "report.html", class_report(found, standings.outlines).encode())
+        (book.folder / "feedback").mkdir(exist_ok=True)
+        before = book.recall("pages", dict[str, str])
+        now = {each.result.page: digest(each.result, each.row.stamp, _LOOK) for each in found if each.row}
+        due = {page for page, each in now.items() if before.get(page) != each or not (book.folder / page).exists()}
+        if due:  # After a kill, nobody knows what these hold.
+            book.remember("pages", before | dict.fromkeys(due, ""))
+        for each in (each for each in found if each.result.page in due):
+            page = feedback_page(book, each, standings.outlines.get(each.result.exercise or ""))
+            write_whole(book.folder / each.result.page, page.encode())
+        for page in before.keys() - now.keys():
+            (book.folder / page).unlink(missing_ok=True)
+        if due or now != before:
+            book.remember("pages", now)
     return found

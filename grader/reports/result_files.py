@@ -9,17 +9,18 @@ from xml.etree import ElementTree
 
 import msgspec
 
-from grader.model.results import Result
+from grader.model.results import Member, Result
 from grader.wording import format_points
 
 FORMAT = 1
-_ONLY_WHERE_SET = ("snags", "extra_credit", "cells")
+_ONLY_WHERE_SET = ("snags", "extra_credit", "cells", "rubric", "name", "members", "doubts")
 _COLUMNS = ("student", "student_id", "exercise", "status", "score", "max_score", "to_review", "late", "file")
 
 
 def results_json(results: Sequence[Result]) -> bytes:
     submissions = msgspec.to_builtins(results)
     for record in (each for submission in submissions for each in (submission, *submission["questions"])):
+        record.pop("digest", None)
         for name in _ONLY_WHERE_SET:
             if not record.get(name):
                 record.pop(name, None)
@@ -38,19 +39,32 @@ def grades_csv(results: Sequence[Result]) -> bytes:
         for result in sorted(results, key=lambda each: each.exercise or "")
         for mark in result.questions
     )
-    uses = Counter([*_COLUMNS, *(name for _, name in asked)])
+    # These come last, and only where they say something, so that no column of version 1 moves.
+    last = [
+        name
+        for name in ("name", "doubts")
+        if any(getattr(each, name) or (name == "name" and each.members) for each in results)
+    ]
+    uses = Counter([*_COLUMNS, *last, *(name for _, name in asked)])
     text = io.StringIO()
     writer = csv.writer(text)
     writer.writerow(
-        [*_COLUMNS, *(name if uses[name] == 1 else as_text_cell(f"{exercise}/{name}") for exercise, name in asked)]
+        [
+            *_COLUMNS,
+            *(name if uses[name] == 1 else as_text_cell(f"{exercise}/{name}") for exercise, name in asked),
+            *last,
+        ]
     )
-    for result in results:
+    for result, member in (
+        (each, one) for each in results for one in each.members or [Member(each.shown_name, each.student_id)]
+    ):
+        extras = {"name": member.name, "doubts": " ".join(result.doubts).replace("`", "")}
         scores = {(result.exercise, mark.id): mark.score for mark in result.questions}
-        who = (result.student, result.student_id, result.exercise or "", result.status)
+        who = (result.student, member.id, result.exercise or "", result.status)
         totals = (
             _number(result.score),
             _number(result.max_score),
-            len(result.outstanding),
+            len(result.outstanding) + len(result.doubts),
             "late" if result.late else "",
         )
         writer.writerow(
@@ -59,6 +73,7 @@ def grades_csv(results: Sequence[Result]) -> bytes:
                 *totals,
                 as_text_cell(result.file),
                 *(_number(scores.get(each)) for each in asked),
+                *(as_text_cell(extras[each]) for each in last),
             ]
         )
     # Excel needs the mark to read accents, and scripts are happier without it.

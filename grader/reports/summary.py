@@ -1,5 +1,6 @@
 """What `grader grade` says when it is done: the class, and what needs the instructor's attention."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -24,15 +25,20 @@ def summarise(folder: Path, found: Sequence[Standing], graded: int, moves: Seque
     say_list("Marks that moved", moved, most=len(moved))
     say_list("Missing", [_who(each) for each in results if each.status == "missing"])
     say_list("Not on the roster", [_who(each) for each in results if NOT_ON_ROSTER in each.notes])
-    say_list("Several notebooks, none known to be later", [_who(each.result) for each in found if each.is_contested])
-    stale = [f"{_who(each)} ({mark.id})" for each in results for mark in each.questions if mark.stale]
-    say_list("Changed since a person marked it", stale)
+    doubted: dict[str, list[str]] = defaultdict(list)
+    for standing in found:
+        for doubt in (each for each in standing.doubts if each.moves_marks or standing.match.candidates):
+            doubted[doubt.topic].append(_who(standing.result))
+    for topic, names in doubted.items():
+        say_list(topic, names)
     for snag in sorted({snag for each in results for snag in each.snags}):
         say_list(f"Marks may have been lost to {snag}", [_who(each) for each in results if snag in each.snags])
     undecided = [f"{_who(each)} ({mark.id})" for each in results for mark in each.outstanding if not mark.by_person]
     say_list("The tests could not decide", undecided)
+    option = "" if folder == Path("grades") else f" --out {folder}"
+    if held := sum(bool(each.doubts) for each in found):
+        say(f"Held back from export until a person settles a doubt: {held:,}. Run: grader review{option}", "yellow")
     if waiting := sum(len(each.outstanding) for each in results):
-        option = "" if folder == Path("grades") else f" --out {folder}"
         say(f"{'Answers' if undecided else 'Written answers'} to mark: {waiting:,}. Run: grader review{option}")
     say(f"Open {folder / 'report.html'} for the class report and each student's feedback.")
 
@@ -44,4 +50,4 @@ def say_list(heading: str, names: Sequence[str], most: int = _MOST_LISTED) -> No
 
 def _who(result: Result) -> str:
     """With the id, since two students may share a name."""
-    return f"{result.student} {result.student_id}".strip()
+    return f"{result.shown_name} {result.student_id}".strip()

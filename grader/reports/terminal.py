@@ -72,7 +72,7 @@ def show_class(results: Sequence[Result]) -> None:
         )
         signs = Text.assemble(*map(_sign, result.questions))
         table.add_row(
-            Text(inert(result.student)),
+            Text(inert(result.shown_name)),
             inert(result.exercise or ""),
             Text(score, "red" if result.score is None else ""),
             signs,
@@ -135,5 +135,9 @@ def _remarks(result: Result) -> str:
         if mark.mistake or mark.verdict in ("carried", "error", "timeout")
     ]
     blank = all(mark.verdict == "unanswered" for mark in result.questions)
-    flags = [words for words, holds in (("late", result.late), ("nothing answered", blank)) if holds]
+    flags = [
+        words
+        for words, holds in (("in doubt", result.doubts), ("late", result.late), ("nothing answered", blank))
+        if holds
+    ]
     return ", ".join(dict.fromkeys(flags + remarks))

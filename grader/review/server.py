@@ -1,179 +1,199 @@
-"""The page on which a person marks one question across the class."""
+"""The marking pages as a web application, and those that are about the class or a whole submission."""
 
-import math
 import secrets
-import socket
-import threading
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
-from urllib.parse import quote
 
 import flask
-import jinja2
-from werkzeug.serving import BaseWSGIServer, make_server
+from msgspec.structs import replace
+from werkzeug.exceptions import HTTPException
 from werkzeug.wrappers import Response
 
-from grader.gradebook.standings import Standing, basis_of, standings, with_manual_marks
-from grader.gradebook.store import Gradebook, ManualMark, digest
-from grader.model.results import Mark, Outline
-from grader.reports import pages
+from grader.gradebook.copies import dropping
+from grader.gradebook.standings import Standing, result_of
+from grader.gradebook.store import Gradebook, Row
 from grader.reports.pages import feedback_page
-from grader.wording import format_points
+from grader.review import settling
+from grader.review.answers import AnswerPages
+from grader.review.desk import Desk
+from grader.review.views import REFUSALS, address, go_to, marker, refusal, render, templates
 
-_MOST_REUSABLE = 9  # One for each digit key.
-templates = pages.templates.overlay(
-    loader=jinja2.ChoiceLoader([jinja2.PackageLoader("grader.review"), jinja2.PackageLoader("grader.reports")])
-)
+_MOST_STEPS = 200
 
 
 class Review:
-    """Only who knows the random first part of its address can use it."""
+    """Only who knows a marker's token, the first part of each address, can use it."""
 
-    def __init__(self, book: Gradebook) -> None:
-        self.book = book
-        self.token = secrets.token_urlsafe(24)
-        self.lock = threading.Lock()
-        self.outlines = book.recall("outlines", dict[str, Outline])
-        self.manual = book.manual_marks()
-        self.classes: dict[str, list[Standing]] = {}
-        # Shuffled, so that the order gives no name away and nobody is always marked last.
-        for each in sorted(standings(book), key=lambda each: digest(each.sender.key)):
-            if each.result.status == "graded" and each.result.exercise in self.outlines:
-                self.classes.setdefault(each.result.exercise, []).append(each)
+    def __init__(self, book: Gradebook, tokens: Mapping[str, str], trusted_hosts: Sequence[str] | None = None) -> None:
+        self.desk, self.tokens = Desk(book), tokens
         self.app = app = flask.Flask(__name__, static_folder=None)
-        app.config.update(MAX_CONTENT_LENGTH=100_000, TRUSTED_HOSTS=["127.0.0.1", "localhost"])
-        app.get("/<token>/")(self.index)
-        app.get("/<token>/review.js")(self.script)
-        app.get("/<token>/page/<exercise>/<int:place>")(self.page)
-        app.route("/<token>/mark/<exercise>/<question>/<int:place>", methods=["GET", "POST"])(self.answer)
-        app.url_value_preprocessor(self._check_token)
+        app.config.update(MAX_CONTENT_LENGTH=100_000, TRUSTED_HOSTS=trusted_hosts)
+        answers = AnswerPages(self.desk)
+        to_read: dict[str, Callable[..., Any]] = {
+            "": self.index,
+            "review.js": self.script,
+            "next/<exercise>/<question>": answers.next_due,
+            "answers/<exercise>/<question>": answers.everyone,
+            "notebook/<int:row>": self.notebook,
+            "page/<exercise>/<int:place>": self.notebook_by_position,
+        }
+        with_forms: dict[str, Callable[..., Any]] = {
+            "answer/<int:row>/<question>": answers.answer,
+            "mark/<exercise>/<question>/<int:place>": answers.by_position,
+            "rubric/<exercise>/<question>": answers.rubric,
+            "doubts": self.doubts,
+            "submission/<int:row>": self.submission,
+            "history": self.history,
+        }
+        for path, view in (to_read | with_forms).items():
+            methods = ["GET", "POST"] if path in with_forms else ["GET"]
+            app.add_url_rule(f"/<token>/{path}", path or "index", self._in_turn(view), methods=methods)
+        app.url_value_preprocessor(self._find_marker)
+        app.register_error_handler(HTTPException, self._error_page)
         app.after_request(_with_headers)
 
-    def server(self, port: int) -> BaseWSGIServer:
-        with socket.create_server(("127.0.0.1", port)) as listener:
-            return make_server("127.0.0.1", listener.getsockname()[1], self.app, threaded=True, fd=listener.fileno())
-
     def index(self) -> str:
-        return self._render("review_index.html", questions=list(self._progress()))
+        desk, questions = self.desk, []
+        desk.release(marker())
+        for exercise, outline in sorted(desk.standings.outlines.items()):
+            group = desk.standings.of_exercise(exercise)
+            due = Counter(
+                mark.id for each in group for mark in each.result.questions if mark.score is None or mark.stale
+            )
+            questions += [
+                {"exercise": exercise, "question": each, "due": due[each.id], "all": len(group), "first": group[0].row}
+                for each in (outline.questions if group else ())
+            ]
+        everyone = [each for party in desk.standings.parties for each in party.standings.values()]
+        return render(
+            desk,
+            "review_index.html",
+            questions=questions,
+            held=sum(bool(each.doubts) for each in everyone),
+            ungraded=sum(each.result.status == "failed" for each in everyone),
+        )
 
     def script(self) -> Response:
         return Response(templates.get_template("review.js").render(), mimetype="text/javascript")
 
-    def page(self, exercise: str, place: int) -> str:
-        with self.lock:
-            return feedback_page(self.book, self._class(exercise, place)[place], self.outlines[exercise])
-
-    def answer(self, exercise: str, question: str, place: int) -> Any:
-        group = self._class(exercise, place)
-        asked = next((each for each in self.outlines[exercise].questions if each.id == question), None) or flask.abort(
-            404
-        )
-        form, problem = flask.request.form, ""
-        if flask.request.method == "POST":
-            with self.lock:
-                problem = self._save(
-                    group, place, question, form.get("score", ""), form.get("comment", ""), form.get("go") == "due"
-                )
-            if "go" not in form:  # Saved by the page's script, which stays where it is.
-                return (problem or "Saved.", 400 if problem else 200, {"Content-Type": "text/plain; charset=utf-8"})
-            if not problem:
-                return flask.redirect(self._next_address(exercise, question, place, form["go"]), 303)
-        marks = [_mark(each, question) for each in group]
-        with self.lock:
-            comments = Counter(
-                (given.comment, given.score)
-                for where, given in self.manual.items()
-                if where[1:] == (exercise, question) and given.comment
+    def doubts(self) -> Any:
+        def page(problem: str) -> str:
+            return render(
+                self.desk, "doubts.html", problem, topics=settling.topics(self.desk), offers_for=settling.offers_for
             )
-            row, numbers = group[place].row, marks[place].cells
-            cells = list(pages.shown_cells(self.book, row.id, numbers)) if row and numbers else []
-        favourites = dict(comments.most_common(_MOST_REUSABLE))
-        return self._render(
-            "review.html",
-            exercise=exercise,
-            question=asked,
-            place=place,
-            group=group,
-            marks=marks,
-            cells=cells,
-            problem=problem,
-            form=form,
-            automatic=next(each for each in group[place].automatic.questions if each.id == question),
-            due=sum(map(_is_due, marks)),
-            reusable=[each for each in comments if each in favourites],
-        ), 400 if problem else 200
 
-    def _save(self, group: list[Standing], place: int, question: str, score: str, comment: str, confirms: bool) -> str:
-        """Returns what is wrong, if anything is. An empty score takes the person's mark away."""
-        standing, comment = group[place], comment.replace("\r\n", "\n").strip()
-        automatic = next(each for each in standing.automatic.questions if each.id == question)
-        where, given = (standing.sender.key, standing.result.exercise or "", question), None
-        if score.strip():
-            try:
-                points = float(score.replace(",", "."))
-            except ValueError:
-                points = math.nan
-            if not 0 <= points <= automatic.max_score:
-                return f"Not saved: the score must be a number from 0 to {format_points(automatic.max_score)}."
-            if automatic.score is not None and not automatic.by_person and not comment:
-                return "Not saved: give a reason for changing an automatic mark."
-            given = ManualMark(points, comment, basis_of(automatic))
-            before = self.manual.get(where)
-            if before and (before.score, before.comment) == (points, comment) and not confirms:
-                return ""  # Paging past a flagged mark leaves it flagged.
-        elif comment:
-            return "Not saved: a comment needs a score. To remove a mark, empty both."
-        self.book.set_manual_mark(where, given)
-        if given:
-            self.manual[where] = given
-        else:
-            self.manual.pop(where, None)
-        group[place] = with_manual_marks(standing, self.manual)
-        return ""
+        return self._with_form(page, self._settle, "doubts")
 
-    def _next_address(self, exercise: str, question: str, place: int, go: str) -> str:
-        group = self.classes[exercise]
-        hidden = ("anonymous" in flask.request.args) != (go == "names")
-        after = [*range(place + 1, len(group)), *range(place)]
-        due = next((each for each in after if _is_due(_mark(group[each], question))), None)
-        jump = flask.request.form.get("place", place, type=int)
-        target = {"previous": place - 1, "next": place + 1, "names": place, "jump": jump, "due": due}.get(go)
-        path = "" if target is None else f"mark/{quote(exercise)}/{quote(question)}/{target % len(group)}"
-        return f"/{self.token}/{path}{'?anonymous' if hidden else ''}"
+    def submission(self, row: int) -> Any:
+        desk, attempt = self.desk, self._row(row)
 
-    def _progress(self) -> Iterator[dict[str, Any]]:
-        for exercise, group in sorted(self.classes.items()):
-            for question in self.outlines[exercise].questions:
-                due = [place for place, each in enumerate(group) if _is_due(_mark(each, question.id))]
-                yield {
-                    "exercise": exercise,
-                    "question": question,
-                    "due": len(due),
-                    "first": min(due, default=0),
-                    "all": len(group),
-                }
+        def page(problem: str) -> str:
+            party = desk.standings.party_of[row]
+            attempts = [
+                (
+                    each,
+                    result_of(each, True),
+                    bool(desk.journal.value(dropping(each))),
+                    settling.offers_on_attempt(desk, each.id),
+                )
+                for each in reversed(party.rows.values())
+                if each.submission.exercise in (attempt.submission.exercise, "")
+            ]
+            values = {"attempt": attempt, "attempts": attempts, "standing": desk.standing(row)}
+            return render(
+                desk,
+                "submission.html",
+                problem,
+                people=desk.standings.directory.people,
+                offers_for=settling.offers_for,
+                **values,
+            )
 
-    def _class(self, exercise: str, place: int) -> list[Standing]:
-        group = self.classes.get(exercise, [])
-        return group if place < len(group) else flask.abort(404)
+        def decide() -> int:
+            form = flask.request.form
+            return settling.assign(desk, marker(), row, form["person"]) if "person" in form else self._settle()
 
-    def _render(self, template: str, **values: Any) -> str:
-        return templates.get_template(template).render(
-            root=f"/{self.token}", anonymous="anonymous" in flask.request.args, **values
-        )
+        return self._with_form(page, decide, "submission", row)
 
-    def _check_token(self, _: str | None, values: dict[str, Any] | None) -> None:
-        if not values or not secrets.compare_digest(values.pop("token").encode(), self.token.encode()):
+    def history(self) -> Any:
+        desk, before = self.desk, flask.request.args.get("before", 2**62, type=int)
+
+        def page(problem: str) -> str:
+            steps = [lines for step, lines in desk.journal.steps.items() if step < before]
+            rows = {
+                (each.submission.sender.key, each.submission.exercise): each.id
+                for party in desk.standings.parties
+                for each in party.rows.values()
+            }
+            return render(
+                desk,
+                "history.html",
+                problem,
+                steps=steps[: -_MOST_STEPS - 1 : -1],
+                has_more=len(steps) > _MOST_STEPS,
+                rows=rows,
+                standing=desk.standing,
+            )
+
+        def undo() -> int:
+            return desk.undo(marker(), flask.request.form.get("step", 0, type=int))
+
+        back = flask.request.form.get("row", 0, type=int), flask.request.form.get("question", "")
+        return self._with_form(page, undo, *(("answer", *back) if desk.script(*back) else ("history",)))
+
+    def notebook(self, row: int) -> str:
+        attempt, standing = self._row(row), self.desk.standing(row)
+        if not standing or not standing.row or standing.row.id != row:
+            result = result_of(attempt, True)
+            result = replace(
+                result, notes=("This attempt does not count. Its marks are the automatic ones.", *result.notes)
+            )
+            standing = Standing(result, attempt.submission.sender, result, attempt)
+        return feedback_page(self.desk.book, standing, self.desk.standings.outlines.get(attempt.submission.exercise))
+
+    def notebook_by_position(self, exercise: str, place: int) -> str:
+        """The address of version 1."""
+        rows = [each.row.id for each in self.desk.standings.of_exercise(exercise) if each.row]
+        return self.notebook(rows[place]) if place < len(rows) else flask.abort(404)
+
+    def _settle(self) -> int:
+        form = flask.request.form
+        return settling.settle(self.desk, marker(), form.get("offer", ""), form.get("row", 0, type=int))
+
+    def _with_form(self, page: Callable[[str], str], act: Callable[[], int], *afterwards: object) -> Any:
+        if flask.request.method != "POST":
+            return page("")
+        try:
+            return go_to(*afterwards, done=act())
+        except REFUSALS as error:
+            problem, status = refusal(error)
+            return page(problem), status
+
+    def _row(self, row: int) -> Row:
+        return (self.desk.standings.party_of.get(row) or flask.abort(404)).rows[row]
+
+    def _in_turn(self, view: Callable[..., Any]) -> Callable[..., Any]:
+        def locked(**values: Any) -> Any:
+            with self.desk.lock:
+                self.desk.standings.refresh()
+                return view(**values)
+
+        return locked
+
+    def _find_marker(self, _: str | None, values: dict[str, Any] | None) -> None:
+        token = values.pop("token") if values else ""
+        names = [name for name, each in self.tokens.items() if secrets.compare_digest(token.encode(), each.encode())]
+        if not names:
             flask.abort(403, "Open the whole address that `grader review` printed.")
+        flask.g.marker, flask.g.token = names[0], token
 
-
-def _mark(standing: Standing, question: str) -> Mark:
-    return next(each for each in standing.result.questions if each.id == question)
-
-
-def _is_due(mark: Mark) -> bool:
-    return mark.score is None or mark.stale
+    def _error_page(self, error: HTTPException) -> tuple[str, int]:
+        words = error.description or ""
+        if cause := getattr(error, "original_exception", None):
+            words = f"The grader failed here: {cause}. Every saved mark is safe."
+        home = address() if "token" in flask.g else ""
+        return templates.get_template("error.html").render(title=error.name, words=words, home=home), error.code or 500
 
 
 def _with_headers(response: flask.Response) -> flask.Response:

@@ -34,7 +34,9 @@ def practice_key(key: Key) -> Key:
         public[largest], sizes[largest] = public[largest].without_values(), 0
     # The solution's names and the grading seed stay behind.
     layout = tuple(replace(each, locked=None, names=()) for each in key.layout)
-    return replace(key, practice=True, layout=layout, seeding="", questions=tuple(map(_steadied, public.values())))
+    return replace(
+        key, practice=True, layout=layout, seeding="", stub_code=(), questions=tuple(map(_steadied, public.values()))
+    )
 
 
 def _steadied(question: Question) -> Question:

@@ -1,0 +1,127 @@
+"""Adds what was handed in to the gradebook. An earlier attempt stays, and keeps its place in the order."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+
+from msgspec.structs import replace
+
+from grader.gradebook.journal import Decided, Dropped, HandMark, Journal, Subject
+from grader.gradebook.store import Gradebook, Row, as_json, now, packed
+from grader.intake.submissions import Submission
+from grader.model.base import Cell, digest
+
+
+def take_in(
+    book: Gradebook, submissions: Sequence[Submission], origins: Collection[str], exercises: Collection[str]
+) -> None:
+    """`origins` are the PATHs that were searched, and `exercises` the course's."""
+    book.save_kept()
+    found = [(each, digest(each.cells, *sorted(each.own.items()))) for each in submissions]
+    with book.writing():
+        changes, rows = book.db.total_changes, book.rows()
+        if _follow_renamed_exercises(book, rows, found, exercises):
+            rows = book.rows()
+        theirs: dict[str, list[Row]] = defaultdict(list)
+        for row in rows:
+            theirs[row.submission.sender.key].append(row)
+        arrival, seen, newcomers = max((each.arrival for each in rows), default=0) + 1, set(), []
+        for each, content in found:
+            known = theirs.get(each.sender.key, [])
+            seen.add(number := _store(book, each, content, known, arrival))
+            if not each.exercise:  # With --exercise, the others' notebooks are unmatched, and are still there.
+                seen.update(row.id for row in known if (row.content, row.submission.file) == (content, each.file))
+            elif not known:
+                newcomers.append((each, content, number))
+        gone = [row for row in rows if row.submission.origin in origins and row.id not in seen and not row.is_gone]
+        book.db.executemany("UPDATE submissions SET gone = 1 WHERE id = ?", [(row.id,) for row in gone])
+        staying = {(each.sender.key, each.origin) for each in submissions}
+        left = [row for row in gone if (row.submission.sender.key, row.submission.origin) not in staying]
+        _follow_renamed_students(book, left, newcomers)
+        if book.db.total_changes != changes:
+            book.regroup()
+
+
+def _store(book: Gradebook, submission: Submission, content: str, theirs: Sequence[Row], arrival: int) -> int:
+    details = replace(submission, cells=())
+    same = [
+        each
+        for each in theirs
+        if each.submission.exercise == submission.exercise and _is_same(each, submission, content)
+    ]
+    if row := next((each for each in same if (each.submission.file, each.content) == (submission.file, content)), None):
+        if row.is_gone or row.submission != details:
+            book.db.execute(
+                "UPDATE submissions SET origin = ?, details = ?, gone = 0 WHERE id = ?",
+                (submission.origin, as_json(details), row.id),
+            )
+        return row.id
+    if same and submission.cells:  # A copy of the first download is no later than it.
+        arrival = max(each.arrival for each in same)
+    number = book.db.execute(
+        "INSERT INTO submissions (student, exercise, file, origin, arrival, details, content, received)"
+        " VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+        (
+            submission.sender.key,
+            submission.exercise,
+            submission.file,
+            submission.origin,
+            arrival,
+            as_json(details),
+            content,
+            now(),
+        ),
+    ).lastrowid
+    book.db.execute("INSERT INTO notebooks (id, cells) VALUES (?, ?)", (number, packed(submission.cells)))
+    return number or 0
+
+
+def _is_same(row: Row, submission: Submission, content: str) -> bool:
+    if row.content == content or row.received:
+        return row.content == content
+    # Version 1 kept only each cell's type and text.
+    plain = (
+        Cell(each.kind, re.sub(r"attachment:[0-9a-f]{32}\b(?![-.])", "", each.source)) for each in submission.cells
+    )
+    return row.content == digest(tuple(plain))
+
+
+def _follow_renamed_exercises(
+    book: Gradebook, rows: Sequence[Row], found: Sequence[tuple[Submission, str]], exercises: Collection[str]
+) -> bool:
+    """One that the course no longer has, and whose notebooks now answer another."""
+    former: dict[str, list[Row]] = defaultdict(list)
+    for row in (each for each in rows if each.submission.exercise not in (*exercises, "")):
+        former[row.submission.sender.key].append(row)
+    renamed = {
+        row.submission.exercise: each.exercise
+        for each, content in found
+        for row in former.get(each.sender.key, ())
+        if each.exercise and _is_same(row, each, content)
+    }
+    for old, new in renamed.items():
+        book.db.execute("UPDATE OR IGNORE submissions SET exercise = ?, due = '' WHERE exercise = ?", (new, old))
+        book.db.execute("UPDATE journal SET exercise = ? WHERE exercise = ?", (new, old))
+    return bool(renamed)
+
+
+def _follow_renamed_students(
+    book: Gradebook, left: Sequence[Row], newcomers: Sequence[tuple[Submission, str, int]]
+) -> None:
+    """A notebook that has moved to a folder of another name takes its marks along."""
+    if not left or not newcomers:
+        return
+    heirs: dict[tuple[str, str], list[tuple[Submission, int]]] = defaultdict(list)
+    for each, content, number in newcomers:
+        heirs[each.origin, content].append((each, number))
+    journal = Journal(book)
+    changes: dict[Subject, Decided] = {}
+    for row in left:
+        for heir, number in heirs.get((row.submission.origin, row.content), ()):
+            key = row.submission.sender.key
+            changes[Subject("dropped", key, "", str(row.id))] = Dropped()
+            for line in journal.latest("mark", key, heir.exercise):
+                if isinstance(line.value, HandMark):
+                    changes[line.subject._replace(student=heir.sender.key)] = replace(line.value, submission=number)
+    if changes:
+        journal.write(changes, "", "followed notebooks to their new names")

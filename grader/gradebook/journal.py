@@ -1,0 +1,127 @@
+"""All that people have decided: marks, rubric items, which copy counts and whose it is. It is only ever added to."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import NamedTuple, TypeAlias
+
+import msgspec
+
+from grader.gradebook.store import Gradebook, as_json, now
+from grader.intake.rosters import Person
+from grader.model.base import Record
+from grader.model.results import Criterion
+
+
+class Subject(NamedTuple):
+    kind: str  # mark, item, choice, dropped or identity
+    student: str = ""  # A sender's key.
+    exercise: str = ""
+    name: str = ""  # Of the question, the item or the row.
+
+
+class Decision(Record, frozen=True, tag=True, omit_defaults=True):
+    pass
+
+
+class HandMark(Decision, frozen=True):
+    score: float
+    comment: str
+    out_of: float | None  # None if version 1 had already lost its question.
+    shown: str = ""  # A digest of the answer as it was shown, which is all that version 1 kept.
+    digest: str = ""
+    answer: str = ""
+    submission: int = 0
+    content: str = ""
+    automatic: float | None = None  # The share of the points that the grader gave.
+    items: dict[str, Criterion] = {}  # As they stood, by key.
+    base: float = 0  # The points to which the items are added.
+
+
+class RubricItem(Decision, frozen=True):
+    question: str
+    criterion: Criterion
+    out_of: float  # The question's points when it was written.
+    source: Criterion | None = None  # What the solution said when that was last read.
+    is_retired: bool = False
+
+
+class Choice(Decision, frozen=True):
+    among: tuple[str, ...]  # What had been handed in by then.
+
+
+class Dropped(Decision, frozen=True):
+    pass
+
+
+class Identity(Decision, frozen=True):
+    person: Person | None  # None for somebody who is not in the class.
+
+
+Decided: TypeAlias = HandMark | RubricItem | Choice | Dropped | Identity | None
+Changes: TypeAlias = Mapping[Subject, Decided]
+_decode = msgspec.json.Decoder(Decided).decode
+
+
+class Line(Record, frozen=True):
+    id: int
+    step: int  # The lines that were written together share one.
+    marker: str
+    at: str
+    action: str
+    subject: Subject
+    value: Decided
+
+
+class Conflict(Exception):
+    """What a person saw is no longer so, and nothing was written."""
+
+
+class Journal:
+    def __init__(self, book: Gradebook) -> None:
+        self.book = book
+        self.last = 0
+        self.history: dict[Subject, list[Line]] = {}
+        self.steps: dict[int, list[Line]] = {}
+        self._subjects: dict[tuple[str, str, str], list[Subject]] = defaultdict(list)
+        self.catch_up()
+
+    def catch_up(self) -> list[Line]:
+        lines = [
+            Line(number, step, marker, at, action, Subject(*subject), _decode(value))
+            for number, step, marker, at, action, *subject, value in self.book.db.execute(
+                "SELECT * FROM journal WHERE id > ? ORDER BY id", (self.last,)
+            ).fetchall()
+        ]
+        for each in lines:
+            if each.subject not in self.history:
+                self._subjects[each.subject[:3]].append(each.subject)
+            self.history.setdefault(each.subject, []).append(each)
+            self.steps.setdefault(each.step, []).append(each)
+            self.last = each.id
+        return lines
+
+    def value(self, subject: Subject) -> Decided:
+        return self.history[subject][-1].value if subject in self.history else None
+
+    def latest(self, kind: str, student: str = "", exercise: str = "") -> list[Line]:
+        """In the order in which each was first written."""
+        return [self.history[each][-1] for each in self._subjects.get((kind, student, exercise), ())]
+
+    def write(self, changes: Changes, marker: str, action: str) -> int:
+        """As one step, whose number it gives. They are seen here after `catch_up`, once they are surely saved."""
+        with self.book.writing():
+            ((step,),) = self.book.db.execute("SELECT coalesce(max(id), 0) + 1 FROM journal")
+            self.book.db.executemany(
+                "INSERT INTO journal VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                [(step, marker, now(), action, *subject, as_json(value)) for subject, value in changes.items()],
+            )
+        return int(step)
+
+    def undoing(self, step: int) -> Changes:
+        """What stood before it."""
+        lines = self.steps.get(step, [])
+        if later := next((each for each in lines if self.value(each.subject) != each.value), None):
+            marker = self.history[later.subject][-1].marker or "The grader"
+            raise Conflict(f"Not undone: {marker} has changed some of that since. Undo the later step first.")
+        earlier = ([one for one in self.history[each.subject] if one.id < each.id] for each in lines)
+        return {line.subject: each[-1].value if each else None for line, each in zip(lines, earlier, strict=True)}

@@ -1,0 +1,147 @@
+"""Whose work a submission is. An id outranks a name, and what is doubtful is left to a person."""
+
+import re
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+
+from msgspec.structs import replace
+
+from grader.intake.rosters import Person
+from grader.lms.interface import Sender
+from grader.model.base import Record
+
+
+class Match(Record, frozen=True):
+    people: tuple[Person, ...] = ()
+    group: str = ""
+    candidates: tuple[Person, ...] = ()  # Where nobody is certain.
+
+
+class Directory:
+    """Looks people up. `members` are in groups that hand in together, whoever of them sends the file."""
+
+    def __init__(self, people: Sequence[Person], members: Sequence[Person] = ()) -> None:
+        self.people = list(dict.fromkeys(people))
+        self.by_id: dict[str, list[Person]] = defaultdict(list)
+        self.by_name: dict[str, list[Person]] = defaultdict(list)
+        for person in self.people:
+            for key in _id_keys(person.ids):
+                self.by_id[key].append(person)
+            for spelling in _spellings(person.name):
+                self.by_name[spelling].append(person)
+        self.teams = {found: each.group for each in members if (found := self.find(each))}
+        self.groups: dict[str, list[Person]] = defaultdict(list)
+        for person in self.people:
+            if group := self.teams.get(person, "" if members else person.group):
+                self.groups[_run_together(group)].append(person)
+
+    def find(self, other: Person) -> Person | None:
+        """The one who is meant in another list, or by what a person has typed."""
+        sharing = Counter(each for key in _id_keys(other.ids or (other.name,)) for each in self.by_id.get(key, ()))
+        named = self._named(other.name)
+        found = [each for each in sharing if each in named] or list(sharing)
+        if not found and not (other.lms and any(each.lms == other.lms for each in named)):
+            found = named
+        return found[0] if len(found) == 1 else None
+
+    def match(self, senders: Collection[Sender], decided: Mapping[str, Person | None]) -> dict[str, Match]:
+        """By each sender's key. `decided` is who a person has said that they are."""
+        with_ids = [each for each in senders if each.id and each.lms]
+        # A registrar's list has other numbers than the LMS.
+        has_other_ids = not any(_id_key(each.id) in self.by_id for each in with_ids) and (
+            len({each.id for each in with_ids if self._named(each.name)}) > 1
+        )
+        names = Counter(each.name for each in with_ids)
+        matches = {each.key: self._match(each, has_other_ids, names[each.name] > 1) for each in senders}
+        ids: dict[tuple[Person, ...], set[str]] = defaultdict(set)
+        for each in with_ids:
+            ids[matches[each.key].people].add(each.id)
+        for each in with_ids:  # Two accounts are two students.
+            found = matches[each.key]
+            if found.people and not found.group and len(ids[found.people]) > 1 and not self._by_id(each):
+                matches[each.key] = Match(candidates=found.people)
+        for key, person in decided.items():
+            if key in matches and (not person or (person := self.find(person))):
+                matches[key] = Match((person,) if person else ())
+        handed_in = {_run_together(each.group): each for each in matches.values() if each.group}
+        return {key: self._with_group(each, handed_in) for key, each in matches.items()}
+
+    def _match(self, sender: Sender, has_other_ids: bool, is_name_shared: bool) -> Match:
+        found, named = self._by_id(sender), self._named(sender.name)
+        if (group := self.groups.get(_run_together(sender.name))) and not set(found) & set(named):
+            # Canvas gives a member's id, and Moodle the group's own.
+            if sender.lms == "canvas" and found and not set(found) & set(group):
+                return Match(candidates=tuple(found))
+            return Match(tuple(group), self.teams.get(group[0], group[0].group))
+        if len(found) == 1:
+            # A team's number in Moodle may be some participant's too. Under blind marking all have one name.
+            shared = {each for each in _words(sender.name) if len(each) > 1} & set(_words(found[0].name))
+            is_alike = found[0] in named or is_name_shared or (shared and not found[0].group)
+            is_sure = sender.lms != "moodle" or is_alike or found[0].name in found[0].ids
+            return Match((found[0],)) if is_sure else Match(candidates=(*named, found[0]))
+        if len(named) == 1 and not found and not _has_another_id(named[0], sender, has_other_ids):
+            return Match((named[0],))
+        return Match(candidates=tuple(found or named))
+
+    def _by_id(self, sender: Sender) -> list[Person]:
+        key = _id_key(sender.id or sender.name)
+        found = self.by_id.get(key, [])
+        if sender.lms and found and found[0].lms:  # One student's LMS id may be another's student number.
+            is_own = sender.lms == found[0].lms or key.isdigit()
+            found = [each for each in found if not is_own or (each.lms, _id_key(each.ids[0])) == (sender.lms, key)]
+        if len(found) > 1:
+            own = [each for each in found if sender.id and _id_key(each.ids[0]) == key]
+            found = own or [each for each in found if each in self._named(sender.name)] or found
+        return found
+
+    def _named(self, name: str) -> list[Person]:
+        return list(dict.fromkeys(each for spelling in _spellings(name) for each in self.by_name.get(spelling, ())))
+
+    def _with_group(self, match: Match, handed_in: Mapping[str, Match]) -> Match:
+        if match.group or not match.people:
+            return match
+        if team := self.teams.get(match.people[0]):
+            return Match(tuple(self.groups[_run_together(team)]), team)
+        # A roster's groups may be mere lab sections, so they count only where one has handed in under its name.
+        return handed_in.get(_run_together(match.people[0].group), match)
+
+
+def known_from(senders: Iterable[Sender], members: Sequence[Person]) -> list[Person]:
+    """Without a roster, the class is whom the LMS and the list of groups name."""
+    listed = Directory(members)
+    people = [Person(each.name, (each.id,), lms=each.lms) for each in senders if each.lms and each.id]
+    groups = {_run_together(each.group) for each in members}
+    others = (each for each in people if not listed.find(each) and _run_together(each.name) not in groups)
+    return [*(replace(each, group="") for each in members), *others]
+
+
+def _has_another_id(person: Person, sender: Sender, has_other_ids: bool) -> bool:
+    if not sender.id or not sender.lms:
+        return False
+    if person.lms:
+        return person.lms == sender.lms
+    return not has_other_ids and any(each.isdigit() == sender.id.isdigit() for each in person.ids)
+
+
+def _id_keys(ids: Iterable[str]) -> list[str]:
+    return list(dict.fromkeys(_id_key(spelling) for each in ids for spelling in (each, each.partition("@")[0])))
+
+
+def _id_key(text: str) -> str:
+    return text.casefold().lstrip("0")
+
+
+def _spellings(name: str) -> list[str]:
+    """Either way round, and run together as Canvas has it."""
+    words = _words(name)
+    return list(dict.fromkeys("".join(words[turn:] + words[:turn]) for turn in range(len(words))))
+
+
+def _run_together(name: str) -> str:
+    return "".join(_words(name))
+
+
+def _words(name: str) -> list[str]:
+    letters = (each for each in unicodedata.normalize("NFKD", name.casefold()) if not unicodedata.combining(each))
+    return re.findall(r"[^\W_]+", "".join(letters))

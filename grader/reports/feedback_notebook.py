@@ -1,0 +1,110 @@
+"""Feedback as the student's own notebook, with each mark below its answer."""
+
+import json
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+from grader.gradebook.standings import NOT_ON_ROSTER, Standing
+from grader.gradebook.store import Gradebook
+from grader.marking.prose import label
+from grader.model.base import Cell, Output
+from grader.model.results import Mark
+from grader.reports.pages import AsRun
+from grader.wording import VERDICTS, format_points, signed_points
+
+_TYPES = {
+    "png": "image/png",
+    "jpeg": "image/jpeg",
+    "svg": "image/svg+xml",
+    "html": "text/html",
+    "markdown": "text/markdown",
+}
+_KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
+
+
+def feedback_notebook(book: Gradebook, standing: Standing) -> bytes:
+    assert standing.row
+    result, notebook = standing.result, AsRun(book, standing.row)
+    marks: dict[int, list[Mark]] = defaultdict(list)
+    for mark in result.questions:
+        marks[_place(mark, notebook.cells)].append(mark)
+    score = f"{format_points(result.score or 0)} of {format_points(result.max_score or 0)} points"
+    table = [
+        f"| {_literal(each.id)} | {' '.join(VERDICTS[each.verdict])} | {_score(each)} |" for each in result.questions
+    ]
+    opening = [
+        f"# Feedback for {_literal(result.shown_name)}: {score}",
+        "\n".join(["| question | mark | points |", "|---|---|---|", *table]),
+        *(_words(each) for each in result.notes if each != NOT_ON_ROSTER),
+        "Your notebook follows, as it ran when it was graded.",
+    ]
+    nodes = [_text("\n\n".join(opening)), *map(_card, marks[-1])]
+    for index in range(len(notebook.cells)):
+        nodes += [_node(notebook, index), *map(_card, marks[index])]
+    cells = [each | {"id": f"cell-{number}"} for number, each in enumerate(nodes)]
+    whole = {"cells": cells, "metadata": {"kernelspec": _KERNEL}, "nbformat": 4, "nbformat_minor": 5}
+    return json.dumps(whole, ensure_ascii=False, indent=1).encode()
+
+
+def _place(mark: Mark, cells: Sequence[Cell]) -> int:
+    """The cell that it follows, or -1 for the top."""
+    name = re.escape(mark.id)
+    for fits in (
+        lambda at, cell: at + 1 in mark.cells,
+        lambda at, cell: cell.kind == "code" and re.search(rf"""check\(\s*["']{name}["']""", cell.source),
+        lambda at, cell: cell.label == mark.id or label(mark.id) in cell.source,
+        lambda at, cell: cell.kind == "code" and re.search(rf"(?m)^(def +{name}\b|{name} *=)", cell.source),
+    ):
+        if found := [at for at, cell in enumerate(cells) if fits(at, cell)]:
+            return found[-1]
+    return -1
+
+
+def _node(notebook: AsRun, index: int) -> dict[str, Any]:
+    cell = notebook.cells[index]
+    node: dict[str, Any] = {"cell_type": cell.kind, "metadata": {}, "source": cell.source}
+    if cell.kind == "code":
+        outputs = list(map(_output, notebook.outputs(index)))
+        if failure := notebook.failure(index):
+            outputs.append({"output_type": "stream", "name": "stderr", "text": failure})
+        return node | {"outputs": outputs, "execution_count": None}
+    parts = {name: notebook.pictures[key].removeprefix("data:").partition(";base64,") for name, key in cell.pictures}
+    return node | ({"attachments": {name: {each[0]: each[2]} for name, each in parts.items()}} if parts else {})
+
+
+def _output(output: Output) -> dict[str, Any]:
+    if output.kind in _TYPES:
+        return {"output_type": "display_data", "metadata": {}, "data": {_TYPES[output.kind]: output.content}}
+    return {"output_type": "stream", "name": "stdout", "text": output.content}
+
+
+def _card(mark: Mark) -> dict[str, Any]:
+    lines = [
+        f"**{VERDICTS[mark.verdict][0]} {_literal(mark.id)}: {VERDICTS[mark.verdict][1].lower()}, {_score(mark)}**",
+        *map(_words, mark.feedback.splitlines()),
+        f"Hint: {_words(mark.hint)}" if mark.hint else "",
+        *(f"**{signed_points(each.points)}** {_literal(each.text)}" for each in mark.rubric),
+        "*Marked by your instructor.*" if mark.manual else "",
+        *map(_literal, mark.comment.splitlines()),
+    ]
+    return _text("\n>\n".join(f"> {each}" for each in lines if each))
+
+
+def _score(mark: Mark) -> str:
+    return f"{'–' if mark.score is None else format_points(mark.score)} / {format_points(mark.max_score)}"
+
+
+def _text(source: str) -> dict[str, Any]:
+    return {"cell_type": "markdown", "metadata": {}, "source": source}
+
+
+def _words(text: str) -> str:
+    parts = re.split(r"(`[^`]+`)", text)
+    return "".join(each if turn % 2 else _literal(each) for turn, each in enumerate(parts))
+
+
+def _literal(text: str) -> str:
+    """Jupyter looks for formulas after it has read markdown, so a dollar sign gets an element of its own."""
+    return re.sub(r"[\\`*_\[\]<>#|~&!]", r"\\\g<0>", text.replace("\n", " ")).replace("$", "`$`")

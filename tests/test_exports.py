@@ -1,0 +1,152 @@
+"""The right grade reaches the right student, in the form that the LMS takes."""
+
+import io
+import zipfile
+
+import nbformat
+import pytest
+from downloads import Canvas, Moodle, csv_of, rows_in, zip_of
+from marking_team import work
+from peer_notebooks import cell
+
+from grader.model.base import GraderError
+
+FULL, THIRD = work(""), work("", total=0)  # 20.4 and 6.8 of 34, with nothing to mark.
+
+
+def download(day, entries, **options):
+    day.grade("d.zip", files={"d.zip": zip_of(entries)}, **options)
+
+
+@pytest.mark.parametrize("lms", [Canvas, Moodle])
+def test_only_complete_marks_are_filled_in_and_no_other_assignment_is_sent(day, lms):
+    rows = lms.sheet([(n, f"Student Number{n}") for n in range(1, 7)])
+    by_number = {n: next(row for row in rows if f"Number{n}" in row[0] + row[1]) for n in range(1, 7)}
+    by_number[4][lms.column], by_number[6][lms.column] = "12.00", "EX"
+    works = {1: FULL, 2: work(), 3: b"", 5: work("", 0, 0), 6: FULL, 9: FULL}
+    download(day, {lms.entry(f"Student Number{n}", n): each for n, each in works.items()})
+    day.export(rows, lms, as_numbers=False)
+    by_number[1][lms.column], by_number[5][lms.column] = "20.4", "0"
+    assert day.sent == (rows if lms is Moodle else [[*row[:5], row[6]] for row in rows])
+    causes = ["no row", "`why` is still to be marked", "unreadable", "nothing was handed in"]
+    assert all(words in line for words, line in zip(causes, day.filled.outstanding, strict=True))
+
+
+def test_an_id_that_differs_never_matches_until_a_person_says_so(day):
+    sheet = Canvas.sheet([(1, "Wei Li"), (2, "Alex Doe"), (3, "Alex Doe")])
+    download(day, {"liwei_999_50001_hw.ipynb": FULL, "doealex_2_50002_hw.ipynb": FULL})
+    assert day.export(sheet) == {"Doe, Alex": 20.4} and len(day.feedback) == 1
+    day.grade("late", files={"late/Alex Doe/hw.ipynb": THIRD, "late/wli/hw.ipynb": THIRD})
+    assert day.export(sheet) == {}
+    ann = day.marker()
+    ann.settle("It is Doe, Alex (3)")
+    assert "no one student" in ann.get(f"submission/{ann.row('wli')}").press("Save", person="Alex Doe").text
+    ann.get(f"submission/{ann.row('wli')}").press("Save", person="u1")
+    ann.settle("It is nobody on the list")
+    day.export(sheet)
+    assert [row[-1] for row in day.sent[3:6]] == ["6.8", "20.4", "6.8"] and "There are none" in ann.get("doubts").text
+
+
+def test_roster_names_are_on_every_page(day):
+    day.put({"roster.csv": 'name,id\n"García, José",1004\n"王, 小明",1005\n'})
+    download(day, {"garcajos_1004_50001_hw.ipynb": work(), "_1005_50002_hw.ipynb": work()}, roster="roster.csv")
+    results, ann = day.results(), day.marker()
+    for student, name in (("garcajos", "García, José"), ("1005", "王, 小明")):
+        files = [day.out / each for each in ("grades.csv", "report.html", results[student]["page"])]
+        assert all(name in each.read_text("utf-8") for each in files) and results[student]["name"] == name
+        assert name in ann.open(student).text and name in ann.get("answers/hw/why").text
+        assert name not in ann.get(f"answer/{ann.row(student)}/why?anonymous").text
+
+
+@pytest.mark.parametrize("heading", ["Group", "Gruppe", "Unknown"])
+def test_a_moodle_teams_grade_goes_to_its_members_and_never_to_its_numbers_owner(day, heading):
+    sheet = Moodle.sheet([(11, "Ada One"), (12, "Bob A"), (13, "Cy Three"), (14, "Dee Four")])
+    for row, group in zip(sheet, [heading, "Group A", "Group_B", "Group A", "Default group"], strict=True):
+        row.insert(4, group)
+    entries = {"Group A_12": FULL, "Group B_13": THIRD, "Default group": THIRD}
+    download(day, {f"{name}_assignsubmission_file/hw.ipynb": each for name, each in entries.items()})
+    grades = {f"Participant {n}": each for n, each in ((11, 20.4), (12, 6.8), (13, 20.4), (14, 6.8))}
+    assert day.export(sheet, Moodle) == ({} if heading == "Unknown" else grades)
+    assert ("Group A_12_assignsubmission_file/feedback.html" in day.feedback) == (heading != "Unknown")
+
+
+@pytest.mark.parametrize(
+    "groups",
+    [
+        "name,canvas_user_id,user_id,login_id,group_name\nAda One,1001,,u1001,Team 1\nBob Two,1002,,u1002,Team 1\n",
+        "Teams for week 2\n\nGROUP;Member 1;Member 2\nTeam 1;One, Ada;u1002\n",
+    ],
+)
+@pytest.mark.parametrize("entry", ["team_1_1001_50002_hw.ipynb", "oneada_1001_50002_hw.ipynb"])
+def test_one_members_file_counts_for_a_listed_group(day, groups, entry):
+    sheet = Canvas.sheet([(1001, "Ada One"), (1002, "Bob Two"), (1, "Cy Three")])
+    day.put({"groups.csv": groups, "roster.csv": csv_of(sheet)})
+    download(day, {entry: FULL}, roster="roster.csv", groups="groups.csv")
+    assert day.export(sheet) == {"One, Ada": 20.4, "Two, Bob": 20.4} and list(day.feedback) == [entry]
+    assert [each["student"] for each in day.results().values() if each["status"] == "missing"] == ["Three, Cy"]
+    assert [row[1] for row in rows_in(day.out / "grades.csv") if row[3] == "graded"] == ["1001", "1002"]
+
+
+def test_a_rosters_lab_groups_share_no_grade(day):
+    day.grade(files={"subs/ada/hw.ipynb": FULL, "r.csv": "name,group\nada,Monday\nbob,Monday\n"}, roster="r.csv")
+    assert day.results()["bob"]["status"] == "missing"
+
+
+def test_canvas_gets_notebooks_with_the_marks_beside_the_answers(day):
+    attachments = {"a.png": {"image/png": "AAAA"}}
+    entries = {
+        "doealex_1001_50002_my_hw-1.ipynb": work("![](attachment:a.png)", 7, attachments=attachments),
+        "anon_x7Kq2_50003_hw.ipynb": work("Mine.", below=[cell("print(1 / 0)")]),
+        "roesam_1002_50004_export.zip": zip_of({"hw.ipynb": FULL}),
+    }
+    download(day, entries)
+    day.marker().mark("doealex", "1", "Costs $5, *not* <b>$6</b>")
+    day.marker().mark("anon_x7Kq2", "2")
+    assert len(day.export(Canvas.sheet([(1001, "Alex Doe"), (1002, "Sam Roe")]))) == 2
+    assert day.feedback.keys() == entries.keys()
+    inner = zipfile.ZipFile(io.BytesIO(day.feedback.pop("roesam_1002_50004_export.zip"))).read("hw.ipynb")
+    notebooks = [nbformat.reads(each.decode(), 4) for each in (*day.feedback.values(), inner)]
+    for each in notebooks:
+        nbformat.validate(each)
+    sources = [each.source for each in notebooks[1].cells]
+    assert "Doe, Alex: 2 of 5 points" in sources[0] and notebooks[1].cells[7].attachments == attachments
+    assert "total: not right, 0 / 2" in sources[sources.index('check("total")\ncheck("rows")') + 1]
+    assert r"\*not\* \<b\>" in sources[sources.index('check("why")') + 1]
+
+
+@pytest.mark.parametrize(
+    ("possible", "grade"), [("1,000", "600"), ("1,000.00", "600"), ("1.000,00", "600"), ("2,50", "1,5")]
+)
+def test_points_possible_with_separators(day, possible, grade):
+    sheet = Canvas.sheet([(1001, "Alex Doe")])
+    sheet[2][6] = possible
+    download(day, {Canvas.entry("Alex Doe", 1001): FULL})
+    day.export(sheet)
+    assert day.sent[3][-1] == grade and day.sent[2][-1] in ("1000", "1000.00", "1000,00", "2,50")
+
+
+def test_a_column_is_never_taken_for_one_whose_number_goes_on(day):
+    sheet = Canvas.sheet([(1001, "Alex Doe")])
+    download(day, {Canvas.entry("Alex Doe", 1001): FULL})
+    sheet[0][5:7] = "Homework 1.5 (1)", "Homework 10: Errors (77)"
+    for column in ("Homework 1", None):
+        with pytest.raises(GraderError, match=r"--column: 'Homework 1.5 \(1\)' or 'Homework 10"):
+            day.export(sheet, column=column)
+    assert day.export(sheet, column="homework 10") == {"Doe, Alex": 20.4}
+
+
+@pytest.mark.parametrize("word", ["Teilnehmer/in", "Participante", "Deelnemer", "参加者"])
+def test_a_localised_worksheet_keeps_its_separator_and_decimal_comma(day, word):
+    text = (
+        "ID;Vollständiger Name;Status;Bewertung;Bestwertung;Zuletzt geändert (Bewertung)\r\n"
+        f"{word}1;Zoë Müller;Abgegeben;;34,00;-\r\n{word}12;Zoë Müller;Abgegeben;{{}};34,00;-\r\n"
+    )
+    download(day, {Moodle.entry("Zoë Müller", 12): FULL})
+    day.export(text.format("").encode("utf-8-sig"), Moodle, as_numbers=False)
+    assert day.filled.sheet == text.format("20,4").encode("utf-8-sig")
+
+
+def test_blind_marking_in_moodle_goes_by_the_number(day):
+    sheet = [[row[0], *row[3:]] for row in Moodle.sheet([(1, ""), (2, "")])]
+    download(day, {Moodle.entry("Participant", 2): FULL})
+    assert day.export(sheet, Moodle) == {"Participant 2": 20.4}

@@ -1,6 +1,6 @@
 """Measures speed and memory. It is no test: run it by hand. See docs/performance.md.
 
-python tests/benchmark.py speed [--nbgrader PYTHON] | rerun | scale | gradescope | tables | chain
+python tests/benchmark.py speed [--nbgrader PYTHON] | rerun | scale | team | gradescope | tables | chain
 python tests/benchmark.py marks --corpus DIR | against_peers --corpus DIR --peers PYTHON [--only NAME...]
 """
 
@@ -13,7 +13,6 @@ import subprocess
 import sys
 import tempfile
 import time
-import urllib.request
 from contextlib import suppress
 from pathlib import Path
 from statistics import median
@@ -21,6 +20,7 @@ from statistics import median
 import benchmark_peers as peers
 import psutil
 from benchmark_corpus import against_peers, marks
+from benchmark_team import team
 from notebooks import ACCURACY, ERRORS, PRECISION, Work, built_course, chained, course_at, grader, results_in
 from platforms import gradescope_layout
 
@@ -184,13 +184,6 @@ def scale(folder, options):
     command = grade_command(place, *SHORT_TIMEOUT)
     print(f"unchanged rerun, which rewrites the class report: {timed(quietly, command):.1f} s")
     print(f"class report: {(place / 'out' / 'report.html').stat().st_size / 2**20:.1f} MB")
-    review = [sys.executable, "-m", "grader", "review", "--out", place / "out", "--no-browser"]
-    with subprocess.Popen(review, stdout=subprocess.PIPE, text=True) as server:
-        address = server.stdout.readline().split()[-1] + f"mark/{ERRORS}/why_they_disagree/0"
-        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-        seconds = timed(lambda: opener.open(address, b"score=1&go=due").read())
-        print(f"review, saving a mark and loading the next answer: {1000 * seconds:.0f} ms")
-        server.terminate()
 
 
 def gradescope(folder, _):
@@ -266,7 +259,7 @@ def chain(folder, options):
 
 if __name__ == "__main__":
     benchmarks = {
-        each.__name__: each for each in (speed, rerun, scale, gradescope, tables, chain, marks, against_peers)
+        each.__name__: each for each in (speed, rerun, scale, team, gradescope, tables, chain, marks, against_peers)
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("benchmark", choices=benchmarks)

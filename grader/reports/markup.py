@@ -115,7 +115,7 @@ def output(shown: Output) -> Markup:
             _svg_address(shown.content) if shown.kind == "svg" else f"data:image/{shown.kind};base64,{shown.content}"
         )
         width = _width_of(shown)
-        style = Markup(' style="min-width: {}px"').format(min(round(0.65 * width), 3000)) if width > _WIDE else ""
+        style = Markup(' style="--legible: {}px"').format(min(round(0.65 * width), 3000)) if width > _WIDE else ""
         return Markup('<img alt="A figure" src="{}"{}>').format(address, style)
     if shown.kind == "html" and (estimator := _ESTIMATOR.search(shown.content)):  # Its diagram needs its own styles.
         return Markup('<div class="estimator">{}</div>').format(verbatim(html.unescape(estimator[1])))

@@ -200,6 +200,8 @@ def test_an_answer_out_of_place_goes_to_a_person_and_a_true_blank_does_not(day):
     shown = {name: day.marker().open(name).soup.select_one("#answer") for name in works}
     assert "It sums them." in shown["below"].text and "It sums them." in shown["printed"].text
     assert shown["attached"].img["src"] == shown["inline"].img["src"] == f"data:image/png;base64,{DOT}"
+    day.grade(files={f"subs/{n}/hw.ipynb": work("See below.", below=[cell(f"print({n}0)")]) for n in (1, 2)})
+    assert "print(10)" in (page := day.marker().open("1").text) and "See below." in page and "equal answer" not in page
     day.marker().mark("attached", "2")
     other = {"image.png": {"image/png": base64.b64encode(b"another").decode()}}
     day.grade(files={"subs/attached/hw.ipynb": work("![image.png](attachment:image.png)", attachments=other)})

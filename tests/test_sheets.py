@@ -94,3 +94,14 @@ def test_on_an_lms_own_sheet_a_match_has_the_senders_id(listed, sending, lms):
     ]
     senders = [Sender(number, name, number, lms) for name, number in sending]
     assert all(people[at].ids[0] == number for number, at in matched(people, senders).items())
+
+
+def test_groups_whose_names_run_together_alike_stay_apart():
+    people = [Person("Ada", group="Team 1-11"), Person("Bob", group="Team 11-1")]
+    found = Directory(people).match([Sender("a", "Team 11-1"), Sender("b", "team111")], {})
+    assert (found["a"].people, found["b"].people) == ((people[1],), ())
+
+
+def test_somebody_who_was_on_no_list_is_found_once_they_are():
+    sender = Sender("a", "roesam", "1002", "canvas")
+    assert Directory(PEOPLE).match([sender], {"a": None})["a"].people == (PEOPLE[1],)

@@ -171,7 +171,11 @@ class Standings:
             members=tuple(Member(each.name, next(iter(each.ids), "")) for each in match.people if match.group),
         )
         lines = (line for key in party.keys for line in self.journal.latest("mark", key, exercise))
-        marks = {each.subject.name: each for each in sorted(lines, key=lambda each: each.id)}
+        # A mark that was given under another of their names holds until there is one under this.
+        marks = {
+            each.subject.name: each
+            for each in sorted(lines, key=lambda each: (each.subject.student == sender.key, each.id))
+        }
         given = {name: each.value for name, each in marks.items() if isinstance(each.value, HandMark)}
         result, doubts = HandMarks(row, given, self._items.get(exercise, {})).applied(automatic)
         doubts[:0] = filter(None, [self._who(sender, match), doubt] if exercise else [])

@@ -34,7 +34,10 @@ class Directory:
         self.groups: dict[str, list[Person]] = defaultdict(list)
         for person in self.people:
             if group := self.teams.get(person, "" if members else person.group):
-                self.groups[_run_together(group)].append(person)
+                self.groups[group].append(person)
+        self.group_names: dict[str, list[str]] = defaultdict(list)
+        for group in self.groups:
+            self.group_names[_run_together(group)].append(group)
 
     def find(self, other: Person) -> Person | None:
         """The one who is meant in another list, or by what a person has typed."""
@@ -62,18 +65,24 @@ class Directory:
             if found.people and not found.group and len(ids[found.people]) > 1 and not self._by_id(each):
                 matches[each.key] = Match(candidates=found.people)
         for key, person in decided.items():
-            if key in matches and (not person or (person := self.find(person))):
-                matches[key] = Match((person,) if person else ())
-        handed_in = {_run_together(each.group): each for each in matches.values() if each.group}
+            if person and (person := self.find(person)):
+                matches[key] = Match((person,))
+            elif not decided[key] and not matches[key].people:  # Somebody who enrols late is then found after all.
+                matches[key] = Match()
+        handed_in = {each.group: each for each in matches.values() if each.group}
         return {key: self._with_group(each, handed_in) for key, each in matches.items()}
 
     def _match(self, sender: Sender, has_other_ids: bool, is_name_shared: bool) -> Match:
         found, named = self._by_id(sender), self._named(sender.name)
-        if (group := self.groups.get(_run_together(sender.name))) and not set(found) & set(named):
+        if (names := self.group_names.get(_run_together(sender.name))) and not set(found) & set(named):
+            name = sender.name if sender.name in names else names[0]
+            group = self.groups[name]
+            if len(names) > 1 and name != sender.name:
+                return Match(candidates=tuple(self.groups[each][0] for each in names))
             # Canvas gives a member's id, and Moodle the group's own.
             if sender.lms == "canvas" and found and not set(found) & set(group):
                 return Match(candidates=tuple(found))
-            return Match(tuple(group), self.teams.get(group[0], group[0].group))
+            return Match(tuple(group), name)
         if len(found) == 1:
             # A team's number in Moodle may be some participant's too. Under blind marking all have one name.
             shared = {each for each in _words(sender.name) if len(each) > 1} & set(_words(found[0].name))
@@ -91,8 +100,8 @@ class Directory:
             is_own = sender.lms == found[0].lms or key.isdigit()
             found = [each for each in found if not is_own or (each.lms, _id_key(each.ids[0])) == (sender.lms, key)]
         if len(found) > 1:
-            own = [each for each in found if sender.id and _id_key(each.ids[0]) == key]
-            found = own or [each for each in found if each in self._named(sender.name)] or found
+            found = [each for each in found if sender.id and _id_key(each.ids[0]) == key] or found
+            found = [each for each in found if each in self._named(sender.name)] or found
         return found
 
     def _named(self, name: str) -> list[Person]:
@@ -102,9 +111,9 @@ class Directory:
         if match.group or not match.people:
             return match
         if team := self.teams.get(match.people[0]):
-            return Match(tuple(self.groups[_run_together(team)]), team)
+            return Match(tuple(self.groups[team]), team)
         # A roster's groups may be mere lab sections, so they count only where one has handed in under its name.
-        return handed_in.get(_run_together(match.people[0].group), match)
+        return handed_in.get(match.people[0].group, match)
 
 
 def known_from(senders: Iterable[Sender], members: Sequence[Person]) -> list[Person]:

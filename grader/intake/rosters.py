@@ -3,6 +3,8 @@
 import re
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from grader.lms.sheets import Sheet, cell_at, plain_heading, read_sheet
 from grader.model.base import GraderError, Record
 
@@ -57,6 +59,8 @@ def read_groups(path: Path) -> list[Person]:
         people = [Person(each.strip(), group=name) for name, cell in cells for each in cell.split(";") if each.strip()]
     else:
         people = [person for person, _ in people_in(sheet, path)]
+    spellings: dict[str, str] = {}  # Typed by hand, one group may be in capitals here and not there.
+    people = [replace(each, group=spellings.setdefault(each.group.casefold(), each.group)) for each in people]
     groups: dict[tuple[str, tuple[str, ...]], str] = {}
     for each in (each for each in people if each.group):
         if (other := groups.setdefault((each.name, each.ids), each.group)) != each.group:

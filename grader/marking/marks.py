@@ -97,7 +97,7 @@ class _Marker:
         work = work or (() if question.id in placement.unsure else placement.work.get(question.id, ()))
         cells = [self.cells[each] for each in work] or self.cells
         outputs = [each.content for index in work for each in self.evidence.run(0).outputs.get(index, ())]
-        written = digest_of(repr([(each.source.strip(), each.pictures) for each in cells]))
+        written = digest_of(repr([shown, *((each.source.strip(), each.pictures) for each in cells)]))
         return f"{written}:{digest_of(re.sub(r' at 0x[0-9a-f]+', '', ''.join(outputs)))}"
 
     def outcome(self, question: Question, answer: Answer) -> _Outcome:

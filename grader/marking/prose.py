@@ -41,7 +41,7 @@ def own_lines(key: Key, cell: Cell) -> list[str]:
 
 class Written(NamedTuple):
     text: str
-    code_cells: tuple[int, ...] = ()  # Those that may hold it, if no text does.
+    code_cells: tuple[int, ...] = ()  # The student's own below it, which may be a part of it.
     is_astray: bool = False
 
 
@@ -77,25 +77,38 @@ def written_answer(key: Key, question: Question, cells: Sequence[Cell], answer: 
     own = {index: text.replace(label(name), "").replace(PLACEHOLDER, "").strip() for index, text in own.items()}
     # What stands above the label is a last resort: it may be a prompt that has been reworded since.
     parts = [text for index, text in own.items() if text and index >= min(labelled, default=0)] or own.values()
+    code = {index: text for index in below if not is_prose(index) and (text := _own_code(key, cells[index]))}
     if text := "\n\n".join(dict.fromkeys(filter(None, parts))):
-        return Written(text[:_MOST_CHARACTERS])
-    if code := {index: text for index in below if (text := _own_code(key, cells[index]))}:
+        return Written(text[:_MOST_CHARACTERS], tuple(code))
+    if code:
         text = "\n".join(code.values())[:_MOST_CHARACTERS]
         return Written(f"````python\n{text}\n````", tuple(code), is_astray=True)
-    texts = (_own_text(key, each) for at, each in enumerate(cells) if each.kind != "code" and is_prose(at))
-    text = "\n\n".join(each for each in texts if len(each.split()) > 2 or "attachment:" in each)
-    return Written(text[:_MOST_CHARACTERS], is_astray=True)
+    return Written(_elsewhere(key, [each for at, each in enumerate(cells) if is_prose(at)]), is_astray=True)
+
+
+def _elsewhere(key: Key, cells: Sequence[Cell]) -> str:
+    found = []
+    for cell in (each for each in cells if each.kind != "code"):
+        text = _own_text(key, cell)
+        if _has_lesson(key, cell):  # The build pastes the lesson's own pictures in.
+            text = re.sub(r".*attachment:.*", "", text).strip()
+        if len(text.split()) > 2 or "attachment:" in text:
+            found.append(text)
+    return "\n\n".join(found)[:_MOST_CHARACTERS]
 
 
 def _up_to_the_next_prompt(key: Key, cells: Sequence[Cell], anchor: int) -> Iterator[int]:
+    names = "|".join(re.escape(each.id) for each in key.questions if not each.BY_PERSON) or "(?!)"
     for index, cell in enumerate(cells[anchor + 1 :], anchor + 1):
-        if (
-            cell.kind != "code"
-            and any(checksum(each) and checksum(each) in key.stub_lines for each in cell.source.splitlines())
-            and not _own_text(key, cell)
-        ):
+        if _LABEL in cell.source or _has_lesson(key, cell) or re.search(rf"(?m)^(def )?({names}) ?[=(,]", cell.source):
             return
         yield index
+
+
+def _has_lesson(key: Key, cell: Cell) -> bool:
+    return cell.kind != "code" and not set(key.stub_lines).isdisjoint(
+        filter(None, map(checksum, cell.source.splitlines()))
+    )
 
 
 def _own_text(key: Key, cell: Cell) -> str:

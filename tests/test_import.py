@@ -267,6 +267,13 @@ def test_a_test_that_the_solution_fails_goes_to_a_person_and_one_that_the_stub_p
     assert [each.is_checked for each in exercise.marks(handed_in(cells)).values()] == [False, True]
 
 
+def test_a_space_before_a_cells_first_line_costs_nothing(tmp_path, runner):
+    test = graded("a", "") | {"source": " assert x == 1\nfor each in [x]:\n    assert each"}
+    exercise = Imported(tmp_path, runner, [answer("a", "x = 1"), test])
+    assert not exercise.built.warnings
+    assert exercise.scores([cell("") | {"source": " y = 1\nx = y"}, test]) == {"a": 1}
+
+
 def test_one_missing_package_is_not_drowned_in_what_follows_from_it(tmp_path, runner):
     cells = [cell("import not_installed as n")]
     for name in "abcde":

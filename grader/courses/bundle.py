@@ -1,6 +1,7 @@
 """Runs a solution, its stub and its redraws, to learn all that grading needs. Nobody types an expected value."""
 
 import ast
+import re
 import symtable
 import zlib
 from collections.abc import Iterator, Sequence
@@ -29,7 +30,7 @@ from grader.values.plain import (
     Parcel,
     Seq,
 )
-from grader.wording import counted
+from grader.wording import code, counted
 
 
 def make_bundle(course: Course, solution: Solution, runner: Runner) -> Bundle:
@@ -48,7 +49,7 @@ def make_bundle(course: Course, solution: Solution, runner: Runner) -> Bundle:
     sitting = Sitting(runner, replace(bundle, inputs=no_cases), cells, {})
     stub = sitting.first_run(tuple(replace(each.watch(), givens=()) for each in named), quiet=bool(solution.imported))
     bundle = with_stub(bundle, sitting, stub)
-    code = (line for cell in cells if cell.kind == "code" for line in cell.source.splitlines())
+    program = (line for cell in cells if cell.kind == "code" for line in cell.source.splitlines())
     prose = (line for cell in cells if cell.kind != "code" for line in cell.source.splitlines())
     key = replace(
         bundle.key,
@@ -57,7 +58,7 @@ def make_bundle(course: Course, solution: Solution, runner: Runner) -> Bundle:
             for each in bundle.key.questions
         ),
         stub_lines=tuple(sorted(set(map(checksum, prose)))) if named else (),
-        stub_code=tuple(sorted(set(map(checksum, code)))) if any(each.BY_PERSON for each in named) else (),
+        stub_code=tuple(sorted(set(map(checksum, program)))) if any(each.BY_PERSON for each in named) else (),
         stub_names=tuple(sorted(name for name in stub.names if any(name in cell.source for cell in cells))),
     )
     return replace(bundle, key=key, pictures=dict(_pictures(solution, cells, stub)))
@@ -115,9 +116,12 @@ def _remarks(solution: Solution, bundle: Bundle, failed: dict[int, Failure]) -> 
             cure = f"Move it to `withheld` in solutions/{solution.name}.toml." if solution.imported else ""
             raise GraderError(f"{words} That file is `private`, so only tests can read it. {cure}".strip())
         if step not in knock_on:
-            yield words
+            yield re.sub(
+                r"It uses something that is still the placeholder.*", "The solution has a `...` left in it.", words
+            )
     if knock_on:
-        yield f"{_origin(solution, knock_on[0])} lacks a name after that ({counted(len(knock_on), 'such cell')})."
+        first = f"{_origin(solution, knock_on[0])} stopped too, with {code(failed[knock_on[0]].message)}"
+        yield f"{first}, perhaps because of a cell above ({counted(len(knock_on), 'cell')} like it in all)."
 
 
 def _origin(solution: Solution, step: int) -> str:

@@ -74,6 +74,7 @@ class Standings:
         self.book = book
         self._given_people = people
         self._takes_outdated = takes_outdated
+        self.version = 0  # It rises with each change.
         self._edition = -1
         self._revision = 0
         self.refresh()
@@ -149,6 +150,7 @@ class Standings:
             self._work_out(party)
 
     def _work_out(self, party: Party) -> None:
+        self.version += 1
         refilled = {each.submission.origin for each in party.rows.values() if not each.is_gone}
         places = (
             _place(each)

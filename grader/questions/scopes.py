@@ -14,12 +14,18 @@ class Scope(NamedTuple):
     reads_when_called: frozenset[str]  # By the functions that it defines.
 
 
+def without_first_indent(source: str) -> str:
+    """As Colab and all IPython before version 9 forgive it, though later lines may have none."""
+    found = re.match(r"(?:[ \t]*\n)*([ \t]+)[^#\s]", source)
+    return re.sub(f"(?m)^{found[1]}", "", source) if found else source
+
+
 def parse(source: str) -> ast.Module:
     """With IPython's magics blanked out, line for line."""
     try:
         return ast.parse(source)
     except SyntaxError:
-        return ast.parse(re.sub(r"^([ \t]*)(?:\w+ *= *)?[%!].*", r"\1pass", source, flags=re.MULTILINE))
+        return ast.parse(re.sub(r"(?m)^([ \t]*)(?:\w+ *= *)?[%!].*", r"\1pass", without_first_indent(source)))
 
 
 def statements_in(source: str) -> list[ast.stmt]:

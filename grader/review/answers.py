@@ -117,7 +117,7 @@ class AnswerPages:
 
     def _neighbours(self, script: Script) -> tuple[int, int, int]:
         """The row before, its own place, and the row after."""
-        rows = [each.row.id for each in self.desk.standings.of_exercise(script.row.submission.exercise) if each.row]
+        rows = [each.row.id for each in self.desk.scripts(script.row.submission.exercise, script.mark.id)]
         place = rows.index(script.row.id)
         return rows[place - 1], place, rows[(place + 1) % len(rows)]
 

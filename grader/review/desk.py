@@ -74,6 +74,7 @@ class Desk:
         self.book = book
         self.lock = threading.RLock()  # Hold it around every use.
         self.standings = Standings(book, takes_outdated=True)
+        self._scripts: dict[tuple[str, str], tuple[int, list[Script]]] = {}
         self._claims: dict[str, tuple[object, float]] = {}
 
     @property
@@ -89,7 +90,13 @@ class Desk:
         self.standings.refresh()
 
     def scripts(self, exercise: str, question: str) -> list[Script]:
-        return list(filter(None, (_script(each, question) for each in self.standings.of_exercise(exercise))))
+        """They are kept, since a page asks several times and few change from one page to the next."""
+        version, known = self._scripts.get((exercise, question), (-1, []))
+        if version != self.standings.version:
+            earlier = {id(each.standing): each for each in known}
+            found = (earlier.get(id(each)) or _script(each, question) for each in self.standings.of_exercise(exercise))
+            self._scripts[exercise, question] = self.standings.version, (known := list(filter(None, found)))
+        return known
 
     def standing(self, row: int) -> Standing | None:
         """Of the student and the exercise of this attempt, whichever attempt counts."""

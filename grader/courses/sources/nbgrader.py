@@ -9,7 +9,7 @@ from typing import Any
 from grader.courses.solution import Imported, SolutionCell
 from grader.model.cases import Case
 from grader.questions.manual import ManualQuestion
-from grader.questions.scopes import statements_in
+from grader.questions.scopes import statements_in, without_first_indent
 from grader.questions.suite import SuiteEntry, SuiteQuestion
 
 NAME = "nbgrader"
@@ -109,7 +109,7 @@ class NbgraderReader:
         self, source: str, label: str, points: float, public: str, secret: set[int], edges: Mapping[int, bool]
     ) -> Iterator[SolutionCell]:
         code = "\n".join("" if at in edges else line for at, line in enumerate(source.split("\n")))
-        case = Case(code, points, tuple(sorted(at + 1 for at in secret)), gives_score=True)
+        case = Case(without_first_indent(code), points, tuple(sorted(at + 1 for at in secret)), gives_score=True)
         suite = SuiteQuestion(id=_named(label), points=points, tests=(SuiteEntry(case),))
         listing = f"````python\n{public}\n````" if statements_in(public) else ""
         yield SolutionCell("markdown", source, (listing,), solved=listing, label=label, suites=(suite,), as_test=public)

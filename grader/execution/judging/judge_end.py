@@ -195,7 +195,10 @@ class JudgeEnd(Endpoint):
         try:
             return self._pickled(message)
         except Exception as error:
-            raise self.refuse(f"an input can't be sent to the notebook ({type(error).__name__})") from None
+            cause = (
+                f" ({code(str(error), 120)})" if self.is_learning else ""
+            )  # Only the author may read of a hidden one.
+            raise self.refuse(f"an input can't be sent to the notebook{cause}") from None
 
     def _pickled(self, thing: Any) -> bytes:
         packer = _TestPacker(file := io.BytesIO(), 4)

@@ -14,6 +14,7 @@ from ipykernel.zmqshell import ZMQInteractiveShell
 from IPython.core.magic import needs_local_scope, no_var_expand
 
 from grader.model.protocol import Failure, Remark, Report
+from grader.questions.scopes import without_first_indent
 
 _INSTALLER = re.compile(r"\b(pip3?|conda|mamba|micromamba|uv|apt|apt-get)\b.*\b(install|uninstall|add|update)\b")
 
@@ -47,6 +48,7 @@ class GradingShell(ZMQInteractiveShell):
 
     def transform_cell(self, raw_cell: str) -> str:
         """Looking for magics is most of a small cell's time, and plain Python has none."""
+        raw_cell = without_first_indent(raw_cell)
         if "\n" in raw_cell.strip() or "(" in raw_cell or " = " in raw_cell:  # A lone `ls` is a magic.
             with suppress(SyntaxError, ValueError, RecursionError, MemoryError):
                 ast.parse(raw_cell)

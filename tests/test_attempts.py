@@ -9,15 +9,20 @@ from marking_team import work
 FIRST, LATER = work("", total=0), work("")  # Worth 20 and 60 of 100, with nothing to mark.
 
 
-def test_grading_the_first_download_again_or_a_copy_of_it_replaces_no_late_work(day):
+def test_grading_the_first_download_again_replaces_no_late_work(day):
     day.grade(files={"subs/ada/hw.ipynb": LATER, "subs/bob/hw.ipynb": FIRST})
     day.grade("late", files={"late/ada/hw.ipynb": FIRST})
     shutil.copytree(day.folder / "subs", day.folder / "again" / "class")
-    for paths in (["subs"], ["again"], ["subs", "late"], ["late"], ["subs"]):
+    for paths in (["subs"], ["subs", "late"], ["late"], ["subs"]):
         day.grade(*paths)
         assert day.export() == {"ada": 20, "bob": 20}, paths
     assert "it is the later one" in day.results()["ada"]["notes"][0]
+    day.grade("again")
+    assert day.export() == {"bob": 20} and "may have gone back to it" in day.filled.outstanding[0]
     ann = day.marker()
+    ann.settle("Count late/ada")
+    day.grade("again")
+    assert day.export()["ada"] == 20
     attempts = ann.get(f"submission/{ann.row('ada')}")
     assert "does not count" in ann.get(attempts.soup.find("a", string="subs/ada/hw.ipynb")["href"]).text
     attempts.press("Count it", nth=-1)

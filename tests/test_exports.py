@@ -87,6 +87,19 @@ def test_one_members_file_counts_for_a_listed_group(day, groups, entry):
     assert [row[1] for row in rows_in(day.out / "grades.csv") if row[3] == "graded"] == ["1001", "1002"]
 
 
+def test_whoever_has_changed_teams_since_grading_is_held_back(day):
+    def sheet(*groups):
+        rows = Moodle.sheet([(11, "Ada One"), (12, "Bob Two"), (13, "Cy Three")])
+        rows[1][3] = "Draft (not submitted)"
+        return [[*row, group] for row, group in zip(rows, ["Group", *groups], strict=True)]
+
+    day.put({"roster.csv": csv_of(sheet("A", "A", "B"))})
+    download(day, {Moodle.entry("A", 1): FULL, Moodle.entry("B", 2): THIRD}, roster="roster.csv")
+    assert day.export(sheet("B", "B", "A"), Moodle) == {}
+    assert day.export(sheet("A", "B", "B"), Moodle) == {"Participant 11": 20.4, "Participant 13": 6.8}
+    assert "group differs" in day.filled.outstanding[0] and "still a draft" in day.filled.remarks[0]
+
+
 def test_a_rosters_lab_groups_share_no_grade(day):
     day.grade(files={"subs/ada/hw.ipynb": FULL, "r.csv": "name,group\nada,Monday\nbob,Monday\n"}, roster="r.csv")
     assert day.results()["bob"]["status"] == "missing"

@@ -134,7 +134,8 @@ def test_rubric_items_come_from_the_solution_or_from_marking_and_edits_reach_eve
     assert scores() == [1.5, 0.25]
     day.edit(rubric={"Names the sum": 1, "Gives a use for it": 0.25})
     day.grade()
-    assert scores() == [0.75, 0.25] and len(day.export()) == 2
+    assert scores() == [1.5, 0.25] and list(day.export()) == ["bob"]
+    ann.settle("Follow the rubric: 0.75")
     day.edit(rubric={"Names the sum": 1, "Gives a use for it": 0.25}, points=4)
     day.grade()
     ann.settle("Scale all")
@@ -143,6 +144,21 @@ def test_rubric_items_come_from_the_solution_or_from_marking_and_edits_reach_eve
     assert list(day.export()) == ["ada"]
     ann.settle("Follow the rubric: 1")
     assert scores() == [1.5, 1]
+
+
+def test_a_typed_score_outlasts_an_items_edit_and_an_item_that_comes_back_is_the_same(day):
+    day.edit(rubric={"Names the sum": 2})
+    day.grade(files=CLASS)
+    day.marker().open("ada").press("Save and go on", items=[1], score="1.5")
+    day.marker().open("bob").press("Save and go on", items=[1])
+    day.edit(rubric={"Names the sum": 1})
+    assert day.grade().rescored == 2 and day.export() == {"ada": 90, "bob": 40}
+    assert day.marker().get("answers/hw/why").text.count("/ 2 ann") == 2
+    for rubric, exported in (("", 0), ({"Names the sum": 1}, 2)):
+        day.edit(rubric=rubric)
+        day.grade()
+        assert len(day.export()) == exported
+    assert "Say what the total is for." in day.marker().open("ada").text
 
 
 def test_deductions_count_down_and_a_bad_rubric_is_refused(day):

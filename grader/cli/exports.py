@@ -2,7 +2,7 @@
 
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -85,7 +85,6 @@ def _to_lms(
         filled = fill_in(system, source, book, chosen[0], column, points)
         feedback = feedback_files(system, book, list(filled.final.values()))
         publish(book)
-        has_roster = bool(book.recall("roster", list[Any]))
     grades, archive = to / f"{lms}-{chosen[0]}-grades.csv", to / f"{lms}-{chosen[0]}-feedback.zip"
     write_whole(grades, filled.sheet)
     say(f"Wrote {grades}: {counted(filled.grades, 'grade')} in the column {filled.column!r}.")
@@ -102,10 +101,8 @@ def _to_lms(
             f"Outstanding, and left as they were ({len(filled.outstanding)}):\n  " + "\n  ".join(filled.outstanding),
             "yellow",
         )
-        if has_roster:
-            say(
-                f"Review goes by your roster. If it doesn't list a doubt from here, grade again with --roster {source}."
-            )
+    for remark in filled.remarks:
+        say(remark, "yellow")
 
 
 def _to_gradescope(course_folder: Path | None, wanted: list[str] | None, to: Path) -> None:

@@ -25,10 +25,13 @@ def take_in(
         theirs: dict[str, list[Row]] = defaultdict(list)
         for row in rows:
             theirs[row.submission.sender.key].append(row)
-        arrival, seen, newcomers = max((each.arrival for each in rows), default=0) + 1, set(), []
+        arrival, seen, newcomers = max((max(each.arrival, each.returned) for each in rows), default=0) + 1, set(), []
+        visited = {*book.recall("origins", list[str]), *(each.submission.origin for each in rows)}
         for each, content in found:
             known = theirs.get(each.sender.key, [])
             seen.add(number := _store(book, each, content, known, arrival))
+            if known and each.origin not in visited:
+                book.db.execute("UPDATE submissions SET returned = ? WHERE id = ?", (arrival, number))
             if not each.exercise:  # With --exercise, the others' notebooks are unmatched, and are still there.
                 seen.update(row.id for row in known if (row.content, row.submission.file) == (content, each.file))
             elif not known:
@@ -38,6 +41,7 @@ def take_in(
         staying = {(each.sender.key, each.origin) for each in submissions}
         left = [row for row in gone if (row.submission.sender.key, row.submission.origin) not in staying]
         _follow_renamed_students(book, left, newcomers)
+        book.remember("origins", sorted({*visited, *origins}))
         if book.db.total_changes != changes:
             book.regroup()
 

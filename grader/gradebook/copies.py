@@ -40,6 +40,9 @@ class Copies:
         latest = [each for each in running if self._when(each) == max(map(self._when, running))]
         # One that failed might have been the best, so it stands until it has been graded.
         row = max(latest, key=lambda each: (_score(each), not each.is_gone))
+        row = max(
+            (each for each in latest if each.content == row.content), key=lambda each: (not each.is_gone, each.id)
+        )
         is_contested = len({each.content for each in latest}) > 1
         reason = "nothing says which is later, and no other scores higher" if is_contested else "it is the later one"
         found = self._worry(row, running, is_contested, is_alone)
@@ -82,9 +85,18 @@ class Copies:
             return "Handed in under two names", f"{name} and {code(other.path)} both seem to be theirs."
         if is_contested:
             return CONTESTED, "Several notebooks were handed in, and which is the latest isn't known."
+        if back := self._returned_after(row):
+            return "An earlier notebook has come again", (
+                f"{code(back[-1].path)} is what they had handed in before {name}. It may be a copy of an old download,"
+                " or they may have gone back to it."
+            )
         if other := next((each for each in rivals if all(map(is_alone, (each, row))) and _is_bare(each)), None):
             return "One file name in two places", f"{name} and {code(other.path)} may be two students' work."
         return None
+
+    def _returned_after(self, row: Row) -> list[Row]:
+        last = max(max(each.arrival, each.returned) for each in self.rows if each.content == row.content)
+        return [each for each in self.rows if each.returned > last and not self.has_order]
 
     def _unread_after(self, row: Row) -> list[Row]:
         """A scratch notebook beside the real one is no resubmission, nor is a file for another exercise."""
@@ -107,10 +119,13 @@ class Copies:
         here = (f"{each.content} here" for each in self.rows if not each.is_gone and not chosen.is_gone)
         put_back = (f"{each.content} back" for each in self.rows if not each.is_gone and chosen.is_gone)
         gone = [f"{chosen.id} gone"] if chosen.is_gone else []
-        return tuple(sorted({*(each.content for each in self.rows), *unread, *here, *put_back, *gone}))
+        back = (f"{each.id} returned {each.returned}" for each in self._returned_after(chosen))
+        return tuple(sorted({*(each.content for each in self.rows), *back, *unread, *here, *put_back, *gone}))
 
     def _remedies(self, row: Row) -> tuple[Remedy, ...]:
         distinct = {each.content: each for each in sorted(self.rows, key=lambda each: (each is row, not each.is_gone))}
+        dropped = [row, *self._unread_after(row)][-1]
+        is_lost = dropped is row and row.is_gone
         names = Counter(each.path for each in distinct.values())
         return (
             *(
@@ -122,7 +137,7 @@ class Copies:
                 )
                 for each in reversed(distinct.values())
             ),
-            Remedy(f"Drop {code(row.path)}", {dropping(row): Dropped()}, "Drop all these" if row.is_gone else ""),
+            Remedy(f"Drop {code(dropped.path)}", {dropping(dropped): Dropped()}, "Drop all these" if is_lost else ""),
         )
 
     def _when(self, row: Row) -> tuple[int, int]:

@@ -11,7 +11,7 @@ from grader.gradebook.journal import Decided, HandMark, RubricItem, Subject
 from grader.gradebook.store import Row
 from grader.model.base import digest
 from grader.model.results import Criterion, Mark, Result, Verdict
-from grader.wording import clip, code, format_points
+from grader.wording import clip, code, format_points, listed
 
 _SHOWN_WHOLE = ("written", "choice")
 _MOST_OFFERED = 5
@@ -100,13 +100,14 @@ class HandMarks:
                 mark.id,
             )
         elif (current := self._as_they_stand(given)) != given.items:
+            changed = [code(each.text, 80) for key, each in given.items.items() if current.get(key) != each]
             applied = rubrics.with_items(given, current)
             yield Doubt(
                 f"The rubric of {where} is no longer the one that was used",
-                f"A rubric item in the mark for {name} has been changed or retired.",
+                f"The mark for {name} has {listed(changed)}, which the rubric has changed or retired since.",
                 (
                     remedy(f"Follow the rubric: {format_points(applied.score)}", applied, "Follow the rubric in all"),
-                    remedy(f"Keep {score}, without items", replace(given, items={}, base=0), "Keep all the scores"),
+                    remedy(f"Keep {score}, without items", replace(given, items={}, base=None), "Keep all the scores"),
                 ),
                 mark.id,
             )
@@ -130,7 +131,7 @@ class HandMarks:
             return replace(criterion, points=round(criterion.points * ratio, 6))
 
         items = {key: scaled(each) for key, each in given.items.items()}
-        score, base = round(given.score * ratio, 6), round(given.base * ratio, 6)
+        score, base = round(given.score * ratio, 6), given.base and round(given.base * ratio, 6)
         changes: dict[Subject, Decided] = {
             Subject("item", "", subject.exercise, key): replace(
                 each, criterion=scaled(each.criterion), out_of=mark.max_score

@@ -34,7 +34,7 @@ class HandMark(Decision, frozen=True):
     content: str = ""
     automatic: float | None = None  # The share of the points that the grader gave.
     items: dict[str, Criterion] = {}  # As they stood, by key.
-    base: float = 0  # The points to which the items are added.
+    base: float | None = None  # The points to which the items are added. None where the score was typed.
 
 
 class RubricItem(Decision, frozen=True):

@@ -26,6 +26,8 @@ def starting_points(items: Iterable[RubricItem], out_of: float) -> float:
 
 
 def with_items(mark: HandMark, items: Mapping[str, Criterion]) -> HandMark:
+    if mark.base is None:
+        return replace(mark, items=dict(items))
     total = round(mark.base + sum(each.points for each in items.values()), 6)
     return replace(mark, items=dict(items), score=min(max(total, 0), mark.out_of or 0))
 
@@ -52,7 +54,7 @@ def edited(journal: Journal, exercise: str, items: Mapping[str, RubricItem]) -> 
 
 
 def take_from_solutions(book: Gradebook, outlines: Iterable[Outline]) -> None:
-    """An edit made in review stands until the solution's own item changes."""
+    """An edit made in review stands until the solution's item changes. Marks follow new points, but not new words."""
     with book.writing():
         journal = Journal(book)
         for outline in outlines:
@@ -62,13 +64,21 @@ def take_from_solutions(book: Gradebook, outlines: Iterable[Outline]) -> None:
                 for key, item in _changed(journal, outline.exercise, question).items()
             }
             if items:
-                journal.write(edited(journal, outline.exercise, items), "", "read the solution's rubric")
+                known = items_of(journal, outline.exercise)
+                alike = {
+                    key: each
+                    for key, each in items.items()
+                    if known.get(key, each).criterion.text == each.criterion.text
+                }
+                changes = {Subject("item", "", outline.exercise, key): each for key, each in items.items()}
+                journal.write({**changes, **edited(journal, outline.exercise, alike)}, "", "read the solution's rubric")
 
 
 def _changed(journal: Journal, exercise: str, question: QuestionOutline) -> dict[str, RubricItem]:
     items = items_of(journal, exercise, question.id)
     known = {each.source.text: key for key, each in items.items() if each.source}
     unused = [text for text in known if text not in [each.text for each in question.criteria]]
+    known = {each.criterion.text: key for key, each in items.items() if not each.source} | known
     changed = {}
     for each in question.criteria:
         reworded = [] if each.text in known else get_close_matches(each.text, unused, 1, 0.75)

@@ -54,8 +54,9 @@ MIGRATIONS: list[list[str | Callable[[sqlite3.Connection], None]]] = [
             origin TEXT NOT NULL, arrival INTEGER NOT NULL, details TEXT NOT NULL, content TEXT NOT NULL,
             due TEXT NOT NULL DEFAULT '', done TEXT, result TEXT, failed INTEGER,
             received TEXT NOT NULL DEFAULT '', gone INTEGER NOT NULL DEFAULT 0, revision INTEGER NOT NULL DEFAULT 0,
+            returned INTEGER NOT NULL DEFAULT 0,
             UNIQUE (student, exercise, file, content));
-        INSERT INTO attempts SELECT *, '', 0, 0 FROM submissions;
+        INSERT INTO attempts SELECT *, '', 0, 0, 0 FROM submissions;
         DROP TABLE submissions;
         ALTER TABLE attempts RENAME TO submissions;
         CREATE INDEX revisions ON submissions (revision);

@@ -39,6 +39,7 @@ class Row(Record, frozen=True):
     is_gone: bool  # It wasn't there when its PATH was last graded.
     received: str
     revision: int
+    returned: int  # Which run last found the same work again, under a PATH that was new.
 
     @property
     def path(self) -> str:
@@ -172,8 +173,8 @@ class Gradebook:
 
     def rows(self, after_revision: int = -1) -> list[Row]:
         found = self.db.execute(
-            "SELECT id, details, exercise, result, arrival, content, due, done IS due, gone, received, revision"
-            " FROM submissions WHERE revision > ?",
+            "SELECT id, details, exercise, result, arrival, content, due, done IS due, gone, received, revision,"
+            " returned FROM submissions WHERE revision > ?",
             (after_revision,),
         ).fetchall()
         return [

@@ -31,6 +31,7 @@ class Person(Record, frozen=True):
     late: bool = False
     group: str = ""
     lms: str = ""  # Whose sheet this is from.
+    is_draft: bool = False
 
     @property
     def label(self) -> str:
@@ -110,7 +111,12 @@ def people_in(sheet: Sheet, path: Path) -> list[tuple[Person, list[str]]]:
         )
         if re.search(r"[^\W_]", name) and not _NOT_A_STUDENT.fullmatch(name) and not is_header:
             is_late = bool(re.search(r"\blate\b", cell_at(row, status)))
-            people.append((Person(name, own_ids, is_late, cell_at(row, group), lms), row))
+            people.append(
+                (
+                    Person(name, own_ids, is_late, cell_at(row, group), lms, cell_at(row, status).startswith("Draft")),
+                    row,
+                )
+            )
     if not people:
         raise GraderError(f"{path} lists no students.")
     return people

@@ -9,6 +9,7 @@ from grader.courses.course import Course
 from grader.execution.runner import Runner, missing_protections
 from grader.gradebook.attempts import take_in
 from grader.gradebook.cache_keys import cache_keys, synopses
+from grader.gradebook.journal import Journal
 from grader.gradebook.standings import Move, Standing, moved_marks
 from grader.gradebook.store import Gradebook
 from grader.intake.recognise import recognise
@@ -26,6 +27,7 @@ class GradedClass:
     found: int  # Submissions under the paths.
     graded: int  # Those that had to be run.
     moves: list[Move]
+    rescored: int  # People's marks that have followed the solution's rubric.
 
 
 def grade_class(
@@ -54,11 +56,13 @@ def grade_class(
             book.remember("roster", people)
         if members:
             book.remember("groups", members)
+        journal = Journal(book)
         handed_in = {name: known[name] for name in book.exercises() if name in known}
         if rows := book.pending(cache_keys(course, handed_in, confined=runner.sandbox != "off" and not runner.cold)):
             _grade(book, rows, course, runner, jobs, scheduler)
+        rescored = sum(each.subject.kind == "mark" and not each.marker for each in journal.catch_up())
         standings = publish(book)
-        return GradedClass(standings, len(submissions), len(rows), moved_marks(book, standings))
+        return GradedClass(standings, len(submissions), len(rows), moved_marks(book, standings), rescored)
 
 
 def _grade(

@@ -28,6 +28,7 @@ class Filled:
     grades: int = 0
     final: dict[int, Standing] = field(default_factory=dict)  # By row, those whose feedback may go back.
     outstanding: list[str] = field(default_factory=list)
+    remarks: list[str] = field(default_factory=list)
 
 
 def fill_in(
@@ -42,7 +43,10 @@ def fill_in(
         raise GraderError(f"{path} doesn't say how many points {filled.column!r} is worth. Give that with --points.")
     book.remember("sheet", people)  # So that review can settle who is who, even without a roster.
     theirs: dict[Person, list[Standing]] = defaultdict(list)
-    for each in Standings(book, people).everyone():
+    standings, roster = Standings(book, people), book.recall("roster", list[Person])
+    is_another = bool(roster) and [each.ids for each in roster] != [each.ids for each in people]
+    regrouped = _regrouped(standings, Standings(book)) if roster else set()
+    for each in standings.everyone():
         if not each.row or each.result.exercise not in (exercise, None):
             continue
         # Late work under a name alone may be that of anyone who has the name.
@@ -59,18 +63,33 @@ def fill_in(
             filled.outstanding.append(f"{who}: no row in {path.name} is clearly theirs.")
     for person, row in rows:
         if cell_at(row, at).upper() == "EX":
+            filled.remarks += [f"{person.label} is excused, and has handed in."] if theirs[person] else []
             continue
-        if reason := _why_not(theirs[person]):
+        moved = f"their group differs from the roster's. If {path.name} is right, grade again with it as --roster."
+        if reason := moved if person in regrouped else _why_not(theirs[person]):
             filled.outstanding.append(f"{person.label}: {reason}")
             continue
         (standing,) = (each for each in theirs[person] if each.result.exercise)
         assert standing.row
         grade = format_points(points * (standing.result.score or 0) / (standing.result.max_score or 1))
+        filled.remarks += [f"{person.label} is graded on what is still a draft."] if person.is_draft else []
         row += [""] * (at + 1 - len(row))
         row[at] = grade.replace(".", ",") if "," in most else grade
         filled.final[standing.row.id], filled.grades = standing, filled.grades + 1
+    if is_another and filled.outstanding:
+        filled.remarks.append(f"If review doesn't list a doubt from here, grade again with --roster {path}.")
     filled.sheet = sheet.as_bytes(lms.columns_to_send(sheet, at))
     return filled
+
+
+def _regrouped(by_sheet: Standings, by_roster: Standings) -> set[Person]:
+    """Those who would get a group's grade by the one list, and not by the other."""
+    moved: set[Person] = set()
+    for row, party in by_roster.party_of.items():
+        if party.match.group and row in by_sheet.party_of:
+            before = set(filter(None, map(by_sheet.directory.find, party.match.people)))
+            moved |= before ^ set(by_sheet.party_of[row].match.people)
+    return moved
 
 
 def feedback_files(lms: TakesGrades, book: Gradebook, final: Sequence[Standing]) -> dict[str, bytes]:

@@ -14,6 +14,7 @@ from markupsafe import Markup
 from grader.gradebook.standings import NOT_ON_ROSTER, Standing
 from grader.gradebook.store import Gradebook, Row
 from grader.marking.missing import describe
+from grader.marking.prose import label
 from grader.model.base import Cell, Output
 from grader.model.results import Mark, Outline
 from grader.reports import markup
@@ -85,6 +86,12 @@ class AsRun:
             if each.kind == "code" and mark.id in each.source and sets.search(each.source[:20_000])
         ]
         return [] if mark.by_person else found[-3:]
+
+    def prompt(self, mark: Mark) -> Markup:
+        """The nearest text above an answer."""
+        labelled = [at + 1 for at, each in enumerate(self.cells) if label(mark.id) in each.source]
+        above = self.cells[: min(labelled or mark.cells or self.around(mark), default=1) - 1]
+        return next((self._source(each) for each in reversed(above) if each.kind == "markdown"), Markup())
 
     def _source(self, cell: Cell) -> Markup:
         if cell.kind != "code":

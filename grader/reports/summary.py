@@ -12,7 +12,7 @@ from grader.wording import format_points
 _MOST_LISTED = 30
 
 
-def summarise(folder: Path, found: Sequence[Standing], graded: int, moves: Sequence[Move]) -> None:
+def summarise(folder: Path, found: Sequence[Standing], graded: int, moves: Sequence[Move], rescored: int) -> None:
     results = [each.result for each in found]
     if results:
         show_class(results)
@@ -23,6 +23,8 @@ def summarise(folder: Path, found: Sequence[Standing], graded: int, moves: Seque
         for each in moves
     ]
     say_list("Marks that moved", moved, most=len(moved))
+    if rescored:
+        say(f"People's marks that followed the solution's rubric: {rescored:,}. Review's history shows each change.")
     say_list("Missing", [_who(each) for each in results if each.status == "missing"])
     say_list("Not on the roster", [_who(each) for each in results if NOT_ON_ROSTER in each.notes])
     doubted: dict[str, list[str]] = defaultdict(list)

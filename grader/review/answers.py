@@ -32,7 +32,12 @@ class AnswerPages:
     def everyone(self, exercise: str, question: str) -> str:
         asked = self._asked(exercise, question)
         return render(
-            self.desk, "answers.html", exercise=exercise, question=asked, scripts=self.desk.scripts(exercise, question)
+            self.desk,
+            "answers.html",
+            exercise=exercise,
+            question=asked,
+            scripts=self.desk.scripts(exercise, question),
+            marker_of=self.desk.marker_of,
         )
 
     def rubric(self, exercise: str, question: str) -> Any:

@@ -118,6 +118,15 @@ class Desk:
         """The mark of an equal answer, for one that has come later."""
         return next((each.given for each in self._alike(script) if each.given and not each.mark.stale), None)
 
+    def marker_of(self, script: Script) -> str:
+        """Who gave the mark, though another may have scaled it or edited its items since."""
+        lines = self.journal.history[script.line.subject] if script.line and script.given else []
+        return (
+            next((each.marker or "a person" for each in reversed(lines) if each.action == "marked"), "a person")
+            if lines
+            else ""
+        )
+
     def claim(self, marker: str, script: Script) -> str:
         """Who else has it open, if anyone."""
         other = self._claimed(marker).get(_claim_on(script), "")
@@ -141,15 +150,15 @@ class Desk:
         brought = script.given.items if script.given else {}
         return {key: each for key, each in everything.items() if each.question == script.mark.id or key in brought}
 
-    def comments(self, exercise: str, question: str) -> list[tuple[int, str, float]]:
+    def comments(self, exercise: str, question: str) -> list[tuple[int, str, float | None]]:
         """Those in use, each with a number that goes by its first use and so never comes to mean another."""
-        numbers: dict[tuple[str, float], int] = {}
-        uses: Counter[tuple[str, float]] = Counter()
+        numbers: dict[tuple[str, float | None], int] = {}
+        uses: Counter[tuple[str, float | None]] = Counter()
         histories = [lines for subject, lines in self.journal.history.items() if subject[2:] == (exercise, question)]
         for line in sorted((each for lines in histories for each in lines), key=lambda each: each.id):
             if isinstance(mark := line.value, HandMark) and mark.comment:
-                numbers.setdefault((mark.comment, mark.score), len(numbers) + 1)
-                uses[mark.comment, mark.score] += line is self.journal.history[line.subject][-1]
+                numbers.setdefault(each := (mark.comment, None if mark.items else mark.score), len(numbers) + 1)
+                uses[each] += line is self.journal.history[line.subject][-1]
         keyed = [each for each, number in numbers.items() if number < 10]
         shown = dict.fromkeys([*keyed, *(each for each, count in uses.most_common(_MOST_COMMENTS) if count)])
         return sorted((numbers[each], *each) for each in list(shown)[:_MOST_COMMENTS])
@@ -225,14 +234,14 @@ class Desk:
                 raise GraderError("Not saved: a comment needs a score.")
             return None
         mark = HandMark(0, comment, most)
+        summed = rubrics.with_items(replace(mark, base=rubrics.starting_points(items.values(), most)), chosen)
         if not proposal.score.strip():
-            return rubrics.with_items(replace(mark, base=rubrics.starting_points(items.values(), most)), chosen)
+            return summed
         if not 0 <= (score := _number(proposal.score)) <= most:
             raise GraderError(f"Not saved: the score must be a number from 0 to {format_points(most)}.")
         if script.automatic.score is not None and not script.automatic.by_person and not (comment or chosen):
             raise GraderError("Not saved: give a reason for changing an automatic mark.")
-        base = round(score - sum(each.points for each in chosen.values()), 6) if chosen else 0
-        return replace(mark, score=score, items=chosen, base=base)
+        return summed if chosen and summed.score == score else replace(mark, score=score, items=chosen)
 
     def _alike(self, script: Script) -> list[Script]:
         others = self.scripts(script.row.submission.exercise, script.mark.id)

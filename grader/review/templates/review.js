@@ -23,7 +23,7 @@ window.addEventListener("beforeunload", (event) => unsaved && event.preventDefau
 for (const button of document.querySelectorAll("[data-comment]")) {
   button.addEventListener("click", () => {
     comment.value = button.dataset.comment;
-    if (!items.some((item) => item.checked)) score.value = Number(button.dataset.score);
+    if (button.dataset.score && !items.some((item) => item.checked)) score.value = Number(button.dataset.score);
     (items.length ? comment : score).focus();
     unsaved = true;
   });

@@ -154,6 +154,14 @@ class MarkingDay(RuleBasedStateMachine):
         if len(self.tabs) > count:
             self.save_a_tab(share, -1)
 
+    @rule(student=students, is_written=st.booleans(), share=st.sampled_from([0, 0.5, 1]))
+    def two_mark_one_answer(self, student, is_written, share):
+        count = len(self.tabs)
+        self.open_a_tab("ann", student, is_written)
+        if len(self.tabs) > count:
+            self.mark("ben", student, is_written, 1 - share)
+            self.save_a_tab(share, -1)
+
     @precondition(lambda self: self.is_settled)
     @rule(pick=st.integers(0, 5))
     def settle_a_doubt(self, pick):

@@ -5,7 +5,9 @@ import zipfile
 
 import nbformat
 import pytest
+from bs4 import BeautifulSoup
 from downloads import Canvas, Moodle, csv_of, rows_in, zip_of
+from markdown_it import MarkdownIt
 from marking_team import work
 from peer_notebooks import cell
 
@@ -123,8 +125,32 @@ def test_canvas_gets_notebooks_with_the_marks_beside_the_answers(day):
         nbformat.validate(each)
     sources = [each.source for each in notebooks[1].cells]
     assert "Doe, Alex: 2 of 5 points" in sources[0] and notebooks[1].cells[7].attachments == attachments
-    assert "total: not right, 0 / 2" in sources[sources.index('check("total")\ncheck("rows")') + 1]
+    card = sources[sources.index('check("total")\ncheck("rows")') + 1]
+    assert "total: not right, 0 / 2" in card and "Your `total` is `7`" in card
     assert r"\*not\* \<b\>" in sources[sources.index('check("why")') + 1]
+
+
+def test_a_feedback_notebook_needs_no_trust_to_show_drawings_and_keeps_a_comment_as_it_was_typed(day):
+    drawing = cell("from IPython.display import SVG\nSVG('<svg><circle r=\"9\"/></svg>')")
+    comment = [
+        "- 1 for the units",
+        "+ 1 for the sum",
+        "2) and 7. too",
+        "3. Is it $$5?",
+        "---",
+        r"\(x\) in C:\_a",
+        "&lt;",
+    ]
+    download(day, {"doealex_1001_50002_hw.ipynb": work(below=[drawing])})
+    day.marker().mark("doealex", "1", "\n    ".join(comment))
+    day.export(Canvas.sheet([(1001, "Alex Doe")]))
+    (cells,) = (nbformat.reads(each.decode(), 4).cells for each in day.feedback.values())
+    (shown,) = (output.data for each in cells for output in each.get("outputs", ()) if "data" in output)
+    assert 'src="data:image/svg+xml;base64,' in shown["text/html"]
+    (card,) = (each.source for each in cells if "for the units" in each.source)
+    page = BeautifulSoup(MarkdownIt().render(card), "html.parser")
+    assert [each.text for each in page.select("blockquote > p")][2:] == comment
+    assert [each.text for each in page.select("code")] == ["$$", "\\("]
 
 
 @pytest.mark.parametrize(

@@ -11,16 +11,12 @@ from grader.gradebook.store import Gradebook
 from grader.marking.prose import label
 from grader.model.base import Cell, Output
 from grader.model.results import Mark
+from grader.reports import markup
 from grader.reports.pages import AsRun
 from grader.wording import VERDICTS, format_points, signed_points
 
-_TYPES = {
-    "png": "image/png",
-    "jpeg": "image/jpeg",
-    "svg": "image/svg+xml",
-    "html": "text/html",
-    "markdown": "text/markdown",
-}
+_TYPES = {"png": "image/png", "jpeg": "image/jpeg", "markdown": "text/markdown"}
+_MARKUP = re.compile(r"((?:\$|\\(?:[(\[]|begin))+)|[\\`*_\[\]<>#|~&!]|^[-+]|(?<=\d)[.)](?= |$)")
 _KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
 
 
@@ -75,9 +71,11 @@ def _node(notebook: AsRun, index: int) -> dict[str, Any]:
 
 
 def _output(output: Output) -> dict[str, Any]:
-    if output.kind in _TYPES:
-        return {"output_type": "display_data", "metadata": {}, "data": {_TYPES[output.kind]: output.content}}
-    return {"output_type": "stream", "name": "stdout", "text": output.content}
+    if output.kind in ("text", "error"):
+        return {"output_type": "stream", "name": "stdout", "text": output.content}
+    # Jupyter doesn't trust a download, and shows neither an SVG of its own nor styles in it.
+    data = {_TYPES[output.kind]: output.content} if output.kind in _TYPES else {"text/html": str(markup.output(output))}
+    return {"output_type": "display_data", "metadata": {}, "data": data}
 
 
 def _card(mark: Mark) -> dict[str, Any]:
@@ -87,7 +85,7 @@ def _card(mark: Mark) -> dict[str, Any]:
         f"Hint: {_words(mark.hint)}" if mark.hint else "",
         *(f"**{signed_points(each.points)}** {_literal(each.text)}" for each in mark.rubric),
         "*Marked by your instructor.*" if mark.manual else "",
-        *map(_literal, mark.comment.splitlines()),
+        *(_literal(each.strip()) for each in mark.comment.splitlines()),
     ]
     return _text("\n>\n".join(f"> {each}" for each in lines if each))
 
@@ -106,5 +104,5 @@ def _words(text: str) -> str:
 
 
 def _literal(text: str) -> str:
-    """Jupyter looks for formulas after it has read markdown, so a dollar sign gets an element of its own."""
-    return re.sub(r"[\\`*_\[\]<>#|~&!]", r"\\\g<0>", text.replace("\n", " ")).replace("$", "`$`")
+    """Jupyter looks for formulas after it has read markdown, so what would open one gets an element of its own."""
+    return _MARKUP.sub(lambda found: f"`{found[1]}`" if found[1] else f"\\{found[0]}", text.replace("\n", " "))

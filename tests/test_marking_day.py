@@ -38,6 +38,7 @@ from grader.pipeline import batch
 posix = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's signals and limits")
 STUDENTS = [(1001, "Alex Doe"), (1002, "Alex Doe"), (1003, "Sam Roe"), (1004, "Kim Poe"), (1005, "Lee Moe")]
 SCRIPT = "<script>document.title = 'ran'</script><img src=x onerror=\"document.title = 'ran'\">"
+SCRIPT_AS_SHOWN = "<script>document.title = 'ran'</script>[A picture that is not in the notebook: x]"
 
 
 def stopped_midway(how, *arguments, cwd):
@@ -122,7 +123,7 @@ def test_the_whole_day(tmp_path, page, lms):
                 page.keyboard.press("Tab")
                 page.keyboard.type("Say what squaring does.")
                 commented = True
-            assert answer in ("Squares.", "No idea.", SCRIPT)
+            assert answer in ("Squares.", "No idea.", SCRIPT_AS_SHOWN)
             assert page.title() != "ran"
             press(page, "Enter")
         assert "Nothing is waiting" in page.inner_text("main")

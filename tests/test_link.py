@@ -76,6 +76,14 @@ def test_a_table_arrives_as_pandas_own_strict_tests_want_it(index):
     pd.testing.assert_index_equal(crossed(index), index, exact=True)
 
 
+def test_a_multiindex_keeps_its_unused_levels_and_their_order():
+    days = pd.date_range("2020", periods=2)
+    index = pd.MultiIndex([["z", "unused", "a"], days], [[0, 2, -1], [1, 0, 0]], names=["k", None])
+    series = pd.Series([1, 2, 3], index)
+    pd.testing.assert_series_equal(arrived := crossed(series), series)
+    assert list(arrived.index.levels[0]) == ["z", "unused", "a"] and arrived.index.levels[1].freq == "D"
+
+
 @pytest.mark.parametrize("kind", [int, float, str, list, dict, fractions.Fraction, decimal.Decimal, pd.DataFrame])
 def test_a_subclass_is_never_taken_for_its_base(kind):
     assert crossed([type("Own", (kind,), {"__module__": "__main__"})()]) == ["a handle on Own"]

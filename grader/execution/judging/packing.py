@@ -24,7 +24,7 @@ _MADE_WHOLE: dict[str, Callable[[list[Any]], Any]] = {
     "dict_keys": lambda items: dict.fromkeys(items).keys(),
     "dict_values": lambda items: dict(enumerate(items)).values(),
     "dict_items": lambda items: dict(items).items(),
-    "stepped": lambda items: _stepped(items),
+    "with_axes": lambda items: _with_axes(items),
     "slice": lambda items: slice(*items),
     "range": lambda items: range(*items),
     "dtype": lambda items: np.dtype(str(items[0])),
@@ -70,8 +70,9 @@ def pack(message: Any, refer: Callable[[Any], tuple[Any, ...]]) -> bytes:
             return own("dtype", [thing.str])
         if remote_of(thing) or not (captured := _captured(thing)):
             return own("reference", refer(thing))
-        steps = [_step_of(each) for each in _axes(thing)]
-        return Typed(_OWN, "stepped", (captured, value(steps))) if any(each is not None for each in steps) else captured
+        layouts = [_layout_of(each) for each in _axes(thing)]
+        is_plain = all(each is None for each in layouts)
+        return captured if is_plain else Typed(_OWN, "with_axes", (captured, value(layouts)))
 
     return msgspec.msgpack.encode(value(message))
 
@@ -96,22 +97,26 @@ def _axes(thing: Any) -> list[Any]:
     return [thing] if type(thing).__name__.endswith("Index") else getattr(thing, "axes", [])
 
 
-def _step_of(index: Any) -> range | str | None:
+def _layout_of(index: Any) -> range | str | tuple[Any, ...] | None:
     """What pandas' own assertions compare of an index, beyond its entries."""
+    if type(index).__name__ == "MultiIndex":
+        return tuple(index.levels), tuple(index.codes)
     if type(index).__name__ == "RangeIndex":
         return range(index.start, index.stop, index.step)
     return index.freqstr if type(index).__name__ in ("DatetimeIndex", "TimedeltaIndex") else None
 
 
-def _stepped(parts: list[Any]) -> Any:
+def _with_axes(parts: list[Any]) -> Any:
     import pandas as pd
 
-    thing, steps = parts
-    for axis, (index, step) in enumerate(zip(_axes(thing), steps, strict=True)):
-        if isinstance(step, range):
-            index = pd.RangeIndex(step, name=index.name)
-        elif step:
-            index = type(index)(index, freq=str(step))
+    thing, layouts = parts
+    for axis, (index, layout) in enumerate(zip(_axes(thing), layouts, strict=True)):
+        if isinstance(layout, range):
+            index = pd.RangeIndex(layout, name=index.name)
+        elif isinstance(layout, tuple):
+            index = pd.MultiIndex(*layout, names=index.names)
+        elif layout:
+            index = type(index)(index, freq=str(layout))
         thing = index if isinstance(thing, pd.Index) else thing.set_axis(index, axis=axis)
     return thing
 

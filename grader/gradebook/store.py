@@ -69,7 +69,8 @@ class Gradebook:
         except (FileExistsError, NotADirectoryError, PermissionError) as error:
             raise GraderError(f"{folder} can't be used as the output folder: {error.strerror}.") from None
         # No write-ahead log: the gradebook stays one file, which may be copied or lie on a network drive.
-        with closing(sqlite3.connect(path, _PATIENCE, isolation_level=None, check_same_thread=False)) as database:
+        database = sqlite3.connect(path, timeout=_PATIENCE, isolation_level=None, check_same_thread=False)
+        with closing(database):
             book = cls(folder, database)
             if not schema.is_up_to_date(database, path):
                 with book.grading(), book.writing():

@@ -46,8 +46,9 @@ def signed_points(points: float) -> str:
     return f"{'−' if points < 0 else '+'}{format_points(abs(points))}"
 
 
+USES_A_BLANK = "It uses something that is still the placeholder `...`: answer the earlier question first."
 _PLAIN_WORDS = {
-    r"'ellipsis'|Ellipsis": "It uses something that is still the placeholder `...`: answer the earlier question first.",
+    r"'ellipsis'|Ellipsis": USES_A_BLANK,
     r"for (-|\*\* or pow\(\)|/): 'list'|and 'list'|multiply sequence": (
         "Plain lists don't do arithmetic entry by entry. Turn them into arrays with `np.array(...)`, or use a loop."
     ),

@@ -1,7 +1,6 @@
 """Runs a solution, its stub and its redraws, to learn all that grading needs. Nobody types an expected value."""
 
 import ast
-import re
 import symtable
 import zlib
 from collections.abc import Iterator, Sequence
@@ -30,7 +29,7 @@ from grader.values.plain import (
     Parcel,
     Seq,
 )
-from grader.wording import code, counted
+from grader.wording import USES_A_BLANK, code, counted
 
 
 def make_bundle(course: Course, solution: Solution, runner: Runner) -> Bundle:
@@ -116,9 +115,7 @@ def _remarks(solution: Solution, bundle: Bundle, failed: dict[int, Failure]) -> 
             cure = f"Move it to `withheld` in solutions/{solution.name}.toml." if solution.imported else ""
             raise GraderError(f"{words} That file is `private`, so only tests can read it. {cure}".strip())
         if step not in knock_on:
-            yield re.sub(
-                r"It uses something that is still the placeholder.*", "The solution has a `...` left in it.", words
-            )
+            yield words.replace(USES_A_BLANK, "The solution has a `...` left in it.")
     if knock_on:
         first = f"{_origin(solution, knock_on[0])} stopped too, with {code(failed[knock_on[0]].message)}"
         yield f"{first}, perhaps because of a cell above ({counted(len(knock_on), 'cell')} like it in all)."

@@ -1,6 +1,6 @@
 """Rubric items, from the solution or from review, and the marks that follow them."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from difflib import get_close_matches
 
 from msgspec.structs import replace
@@ -36,8 +36,8 @@ def new_key(journal: Journal, *marks_of_it: object) -> str:
     return digest(journal.last, *marks_of_it)[:12]
 
 
-def edited(journal: Journal, exercise: str, items: Mapping[str, RubricItem]) -> Changes:
-    """The items, and each mark that uses one. A mark that is out of other points waits for a person."""
+def edited(journal: Journal, exercise: str, items: Mapping[str, RubricItem], reworded: Container[str] = ()) -> Changes:
+    """The items, and each mark that uses one. A mark waits for a person under other points, or a `reworded` item."""
     changes: dict[Subject, Decided] = {Subject("item", "", exercise, key): each for key, each in items.items()}
     for subject, lines in journal.history.items():
         if isinstance(mark := lines[-1].value, HandMark) and subject.exercise == exercise:
@@ -47,6 +47,7 @@ def edited(journal: Journal, exercise: str, items: Mapping[str, RubricItem]) -> 
                 if mark.items.get(key, each.criterion) != each.criterion
                 and each.out_of == mark.out_of
                 and not each.is_retired
+                and key not in reworded
             }
             if new:
                 changes[subject] = with_items(mark, mark.items | new)
@@ -65,13 +66,10 @@ def take_from_solutions(book: Gradebook, outlines: Iterable[Outline]) -> None:
             }
             if items:
                 known = items_of(journal, outline.exercise)
-                alike = {
-                    key: each
-                    for key, each in items.items()
-                    if known.get(key, each).criterion.text == each.criterion.text
-                }
-                changes = {Subject("item", "", outline.exercise, key): each for key, each in items.items()}
-                journal.write({**changes, **edited(journal, outline.exercise, alike)}, "", "read the solution's rubric")
+                reworded = [
+                    key for key in items if key in known and known[key].criterion.text != items[key].criterion.text
+                ]
+                journal.write(edited(journal, outline.exercise, items, reworded), "", "read the solution's rubric")
 
 
 def _changed(journal: Journal, exercise: str, question: QuestionOutline) -> dict[str, RubricItem]:

@@ -111,12 +111,8 @@ def people_in(sheet: Sheet, path: Path) -> list[tuple[Person, list[str]]]:
         )
         if re.search(r"[^\W_]", name) and not _NOT_A_STUDENT.fullmatch(name) and not is_header:
             is_late = bool(re.search(r"\blate\b", cell_at(row, status)))
-            people.append(
-                (
-                    Person(name, own_ids, is_late, cell_at(row, group), lms, cell_at(row, status).startswith("Draft")),
-                    row,
-                )
-            )
+            is_draft = cell_at(row, status).startswith("Draft")
+            people.append((Person(name, own_ids, is_late, cell_at(row, group), lms, is_draft), row))
     if not people:
         raise GraderError(f"{path} lists no students.")
     return people

@@ -120,12 +120,10 @@ class Desk:
 
     def marker_of(self, script: Script) -> str:
         """Who gave the mark, though another may have scaled it or edited its items since."""
-        lines = self.journal.history[script.line.subject] if script.line and script.given else []
-        return (
-            next((each.marker or "a person" for each in reversed(lines) if each.action == "marked"), "a person")
-            if lines
-            else ""
-        )
+        if not script.line or not script.given:
+            return ""
+        lines = self.journal.history[script.line.subject]
+        return next((each.marker for each in reversed(lines) if each.action == "marked"), "") or "a person"
 
     def claim(self, marker: str, script: Script) -> str:
         """Who else has it open, if anyone."""

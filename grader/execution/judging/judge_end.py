@@ -195,9 +195,8 @@ class JudgeEnd(Endpoint):
         try:
             return self._pickled(message)
         except Exception as error:
-            cause = (
-                f" ({code(str(error), 120)})" if self.is_learning else ""
-            )  # Only the author may read of a hidden one.
+            # Only the author may read of a hidden one.
+            cause = f" ({code(str(error), 120)})" if self.is_learning else ""
             raise self.refuse(f"an input can't be sent to the notebook{cause}") from None
 
     def _pickled(self, thing: Any) -> bytes:

@@ -1,11 +1,9 @@
 """Grades one notebook from its cells and a bundle, with no shared disk or database behind it."""
 
 import re
-import threading
 from collections.abc import Mapping, Sequence
-from concurrent.futures import Future
+from functools import partial
 
-import msgspec
 from msgspec.structs import replace
 
 from grader.execution.runner import Files, Runner
@@ -19,11 +17,13 @@ from grader.questions.keys import Bundle
 from grader.questions.question import Question
 from grader.sitting import Sitting
 from grader.student import practice
+from grader.whatif.diagnosis import Diagnosis
+from grader.whatif.shared import Shared
+from grader.whatif.substitution import Substituter
+from grader.whatif.work import Work, Worked
 from grader.wording import code
 
 _MOST_REPLACED = 5
-_REWORKS_KEPT = 2000
-_LARGEST_KEPT = 128 * 1024  # bytes
 
 
 class Examiner:
@@ -34,8 +34,8 @@ class Examiner:
         self.bundle = bundle
         self.watches = tuple(question.watch() for question in bundle.key.questions if question.IS_A_NAME)
         self.draws = (Redrawn(), *bundle.redraws)
-        self._reworks: dict[Rework, Future[Run]] = {}
-        self._lock = threading.Lock()
+        self.worked = Worked(bundle)
+        self._shared = Shared()
 
     def grade(self, cells: Sequence[Cell], own: Mapping[str, bytes] | None = None) -> Graded:
         """`own` are the files that were handed in beside the notebook."""
@@ -66,12 +66,16 @@ class Examiner:
     def marks(self, sitting: Sitting, runs: Mapping[Need, Run]) -> tuple[Mark, ...]:
         def fetch(need: Need) -> Run:
             if isinstance(need, Rework):
-                return self._rework(need)
+                return self._shared.get(need, lambda: self._run_solution(need))
             return self._redraw(sitting, need, runs[0]) if isinstance(need, int) else sitting.in_kernel(runs[0])
 
         key = self.bundle.key
         evidence = Evidence(runs, None if key.practice else fetch, sitting.placement, sitting.doubted(runs[0]))
-        return mark(key, sitting.cells, evidence)
+        if key.practice or not sitting.cells:
+            return mark(key, sitting.cells, evidence)
+        work = Work(self.bundle, sitting.placement, runs[0].failures, self.worked)
+        evidence.substituted = Substituter(work, evidence, partial(sitting.with_experiments, runs[0]))
+        return Diagnosis(self.runner, self._shared, work, evidence, sitting.own).of(mark(key, sitting.cells, evidence))
 
     def _redraw(self, sitting: Sitting, draw: int, first: Run) -> Run:
         key = self.bundle.key
@@ -93,26 +97,6 @@ class Examiner:
             run,
             answers=run.answers | {each.id: other.answers[each.id] for each in lost if _is_right(each, other, draw)},
         )
-
-    def _rework(self, need: Rework) -> Run:
-        """Classmates make the same slips, so each is worked through once."""
-        with self._lock:
-            if is_new := need not in self._reworks:
-                if len(self._reworks) >= _REWORKS_KEPT:
-                    del self._reworks[next(iter(self._reworks))]
-                self._reworks[need] = Future()
-            future = self._reworks[need]
-        if is_new:
-            try:
-                future.set_result(run := self._run_solution(need))
-                is_kept = len(msgspec.msgpack.encode((need, run))) <= _LARGEST_KEPT
-            except BaseException as error:
-                future.set_exception(error)
-                is_kept = False
-            if not is_kept:
-                with self._lock:
-                    self._reworks.pop(need, None)
-        return future.result()
 
     def _run_solution(self, need: Rework) -> Run:
         bundle = self.bundle

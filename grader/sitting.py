@@ -10,7 +10,8 @@ from grader.execution.runner import Files, Runner
 from grader.marking.placing import place
 from grader.model.base import Cell
 from grader.model.cases import Case, CaseId, Trial
-from grader.model.protocol import Failure, Run, Step, Watch
+from grader.model.experiments import Series
+from grader.model.protocol import Failure, Redrawn, Run, Step, Watch
 from grader.paths import overlaps
 from grader.questions.keys import Bundle
 from grader.questions.scopes import scope_of, statements_in
@@ -34,6 +35,22 @@ class Sitting:
 
     def first_run(self, watches: tuple[Watch, ...], quiet: bool = False) -> Run:
         """No hidden test enters this kernel, so its outputs may be shown."""
+        spec = replace(self.bundle.key.spec(), watches=watches, quiet=quiet)
+        files = Files(self.bundle.data, self.own, self.bundle.private_data)
+        return self.runner.run(self.cells, files, spec, self.bundle.inputs if watches else {}, trials=self._trials())
+
+    def with_experiments(self, first: Run, draw: int, series: Sequence[Series]) -> Run:
+        """Right answers enter this kernel, so nothing but the experiments' results may leave here."""
+        drawn = (Redrawn(), *self.bundle.redraws)[draw]
+        watches = tuple(replace(each.watch, givens=()) for each in series if each.watch)
+        spec = replace(self.bundle.key.spec(), watches=watches, overrides=drawn.overrides, other_data=draw > 0)
+        files = Files(self.bundle.data | drawn.files, self.own, self.bundle.private_data)
+        endless = {step: each for step, each in first.failures.items() if each.stop != "error" and step != ""}
+        trials = self._trials() if any(each.tests for each in series) else ()
+        run = self.runner.run(self.cells, files, replace(spec, quiet=True), {}, endless, trials, series)
+        return Run(tried=run.tried)
+
+    def _trials(self) -> list[Trial]:
         trials = list(self.readings())
         for where, test in self.tests.items():
             if test.plan:
@@ -41,9 +58,7 @@ class Sitting:
                 trials.append(Trial(where, test.case, test.plan, mentioned, self.placement.stops[where[0]]))
             elif public := test.public_case:
                 trials.append(Trial(where, public, before=self.placement.stops[where[0]]))
-        spec = replace(self.bundle.key.spec(), watches=watches, quiet=quiet)
-        files = Files(self.bundle.data, self.own, self.bundle.private_data)
-        return self.runner.run(self.cells, files, spec, self.bundle.inputs if watches else {}, trials=trials)
+        return trials
 
     def in_kernel(self, first: Run) -> Run:
         """As nbgrader and Otter would run it. Nothing but the tests' verdicts may leave here."""

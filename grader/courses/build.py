@@ -3,6 +3,9 @@
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import partial
+
+from msgspec.structs import replace
 
 from grader.courses.bundle import make_bundle
 from grader.courses.course import Course
@@ -14,8 +17,9 @@ from grader.execution.runner import Runner
 from grader.grading import Examiner
 from grader.model.base import GraderError
 from grader.paths import KIT
-from grader.questions.keys import Bundle
+from grader.questions.keys import Bundle, Key
 from grader.student import practice
+from grader.whatif import ready_made
 
 
 @dataclass(frozen=True)
@@ -41,10 +45,15 @@ def is_current(course: Course, built: Built) -> bool:
     path = course.stub_path(built.name)
     try:
         ours, theirs = built.stub.decode(), path.read_bytes().decode().replace("\r\n", "\n")
-        keys = {practice.encode(practice.decode(each)) for each in (ours, theirs)}
+        keys = {practice.encode(_lasting(practice.decode(each))) for each in (ours, theirs)}
         return len(keys) == 1 and practice.ENCODED.sub("", ours) == practice.ENCODED.sub("", theirs)
     except (OSError, UnicodeError, GraderError):
         return False
+
+
+def _lasting(key: Key) -> Key:
+    """How many edits of the solution a build gets to try depends on the libraries' versions."""
+    return replace(key, questions=tuple(replace(each, ready_made=()) for each in key.questions))
 
 
 def orphaned_stubs(course: Course) -> list[str]:
@@ -57,12 +66,12 @@ def _build_one(course: Course, name: str, runner: Runner) -> Built:
         if problems := list(exposed_secrets(course, solution)):
             return Built(name, problems=problems)
         bundle = make_bundle(course, solution, runner)
-        proof = Proof(course, solution, Examiner(runner, bundle))
+        proof = Proof(course, solution, examiner := Examiner(runner, bundle))
         if problems := proof.problems():
             return Built(name, problems=problems)
     except GraderError as error:
         return Built(name, problems=[str(error)])
-    key = practice.practice_key(bundle.key)
+    key = practice.practice_key(bundle.key, partial(ready_made.for_practice, runner, examiner.worked))
     stub = as_file(solution, key=practice.encode(key), install=course.settings.install, files=bundle.handed_out)
     too_large = [
         f"{solution.place(whole.id)}: `{whole.id}` is too large for the practice key, so check() tests only its form."

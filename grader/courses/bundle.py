@@ -15,6 +15,7 @@ from grader.courses.solution import Solution
 from grader.courses.stub import layout_of, notebook_cells
 from grader.execution.environment import unmet
 from grader.execution.runner import Files, Runner
+from grader.marking.flow import Flow
 from grader.marking.missing import describe
 from grader.marking.prose import checksum
 from grader.model.base import Cell, GraderError
@@ -29,6 +30,7 @@ from grader.values.plain import (
     Parcel,
     Seq,
 )
+from grader.whatif.work import Worked
 from grader.wording import USES_A_BLANK, code, counted
 
 
@@ -60,7 +62,30 @@ def make_bundle(course: Course, solution: Solution, runner: Runner) -> Bundle:
         stub_code=tuple(sorted(set(map(checksum, program)))) if any(each.BY_PERSON for each in named) else (),
         stub_names=tuple(sorted(name for name in stub.names if any(name in cell.source for cell in cells))),
     )
-    return replace(bundle, key=key, pictures=dict(_pictures(solution, cells, stub)))
+    bundle = replace(
+        bundle,
+        key=key,
+        pictures=dict(_pictures(solution, cells, stub)),
+        solved=tuple(notebook_cells(solution, solved=True)),
+        stub_statements=frozenset(each.text for each in Flow.of(cells).statements),
+    )
+    worked = Worked(bundle)
+    return replace(bundle, key=replace(key, questions=tuple(_as_read(each, worked, cells) for each in key.questions)))
+
+
+def _as_read(question: AnyQuestion, worked: Worked, cells: Sequence[Cell]) -> AnyQuestion:
+    """With what the solution's code and the prompt say of it."""
+    if question.BY_PERSON or not question.IS_A_NAME:
+        return question
+    excerpt = worked.alone(question.id)
+    read = {name for at in excerpt.own for name in excerpt.flow.needs(excerpt.flow.reads[at] | excerpt.names)}
+    used = (name for name in excerpt.earlier if worked.questions[name].IS_A_NAME)
+    paragraphs = (part for cell in cells if cell.kind == "markdown" for part in cell.source.split("\n\n"))
+    return replace(
+        question.as_prompted("\n".join(each for each in paragraphs if f"`{question.id}`" in each)),
+        follows=tuple(dict.fromkeys([*question.follows, *used])),
+        givens={name: each for name, each in question.givens.items() if name in read},
+    )
 
 
 def _from_solution(course: Course, solution: Solution, runner: Runner) -> Bundle:
@@ -94,6 +119,7 @@ def _from_solution(course: Course, solution: Solution, runner: Runner) -> Bundle
         layout=layout_of(solution),
         is_imported=bool(solution.imported),
         seeding=solution.seeding,
+        carries_tests=not solution.imported or solution.imported.follow_through,
     )
     return Bundle(
         key=key,

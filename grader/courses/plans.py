@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from grader.courses.solution import Solution
-from grader.model.cases import Case, Plan
+from grader.model.cases import Plan
 from grader.questions.case_runner import without_idle_magics
-from grader.questions.scopes import Scope, scope_of, statements_in
+from grader.questions.scopes import Scope, names_read, scope_of, statements_in
 from grader.questions.suite import SuiteEntry, SuiteQuestion
 
 # The solution may pass these in the judge, and a wrong answer with it.
@@ -53,10 +53,6 @@ def planned(solution: Solution, helpers: Iterable[bytes]) -> dict[str, SuiteQues
     }
 
 
-def names_read(cases: Iterable[Case]) -> set[str]:
-    return {name for case in cases for each in statements_in(case.source) for name in scope_of(each).reads}
-
-
 class _Planner:
     def __init__(self, solution: Solution, helpers: str) -> None:
         self.helpers = helpers
@@ -72,7 +68,7 @@ class _Planner:
         self.definitions += [
             (each, scope_of(each)) for each in shared if isinstance(each, ast.FunctionDef | ast.ClassDef)
         ]
-        self.needed = self._reached(names_read(cases))[0]
+        self.needed = self._reached({*names_read(each.source for each in cases)})[0]
 
     def _choose_own(self) -> None:
         """The given imports and functions, and whatever else is given only for the tests' sake."""

@@ -34,6 +34,7 @@ class Imported(Record, frozen=True, forbid_unknown_fields=True):
     requirements: tuple[str, ...] = ()  # As in grader.toml.
     extra_credit: tuple[str, ...] = ()
     in_kernel: tuple[str, ...] = ()
+    follow_through: bool = False
     config: dict[str, Any] = {}  # From nbgrader_config.py, or Otter's `config_file`.
 
 

@@ -13,12 +13,11 @@ from urllib.parse import unquote
 
 from msgspec.structs import replace
 
-from grader.courses.plans import names_read
 from grader.courses.solution import Solution, SolutionCell
 from grader.marking.prose import PLACEHOLDER, label
 from grader.model.base import Cell, Output
 from grader.model.layout import Slot, lines_of, names_set_in
-from grader.questions.scopes import parse
+from grader.questions.scopes import names_read, parse
 
 FORMAT = 1
 _SETUP = """\
@@ -126,7 +125,8 @@ def _derived(solution: Solution, index: int, solved: bool) -> tuple[list[Cell], 
         answer = "\n\n".join(cell.blocks).strip() if solved else PLACEHOLDER
         sources = [prompt, f"{label(written)}\n\n{answer}", after]
     else:
-        tested = names_read(test.case for each in solution.cells for suite in each.suites for test in suite.tests)
+        tests = (test for each in solution.cells for suite in each.suites for test in suite.tests)
+        tested = names_read(each.case.source for each in tests)
         parts = (
             part if solved or turn % 2 == 0 else _gap(cell, part, {*solution.asked, *tested})
             for turn, part in enumerate(cell.parts)

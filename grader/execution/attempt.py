@@ -16,6 +16,7 @@ from grader.execution.usage import Meter
 from grader.model.base import MachineFault, Output
 from grader.model.cases import CaseId
 from grader.model.protocol import (
+    SERIES,
     Answer,
     Asked,
     CaseResult,
@@ -27,6 +28,7 @@ from grader.model.protocol import (
     Run,
     RunSpec,
     Step,
+    Tried,
 )
 
 _HASTE = 10  # After a time-out, a question's other tests must not use up the time of the later questions.
@@ -45,6 +47,7 @@ class Attempt:
         self.outputs: dict[int, tuple[Output, ...]] = {}
         self.cases: dict[CaseId, CaseResult] = {}
         self.found: dict[str, int] = {}
+        self.tried: dict[str, list[list[Tried]]] = {}  # From the student's kernel, and from the judge.
         self.reports: list[object] = []
         self.killed_in: Step | None = None
 
@@ -75,10 +78,11 @@ class Attempt:
         limits = self.spec.limits
         deadline = driver.meter.seconds + limits.notebook_seconds
         for step, source in self.steps.items():
-            is_cell, is_late = isinstance(step, int), isinstance(step, str)
+            is_series = isinstance(step, tuple) and step[1] == SERIES
+            is_cell, is_late = isinstance(step, int), isinstance(step, str) or is_series
             seconds = limits.cell_seconds if is_late else min(limits.cell_seconds, deadline - driver.meter.seconds)
             out_of_time = Failure("time" if seconds == limits.cell_seconds else "notebook-time")
-            if isinstance(step, tuple) and self._has_looped(step[0]):
+            if isinstance(step, tuple) and not is_series and self._has_looped(step[0]):
                 seconds = min(seconds, limits.cell_seconds / _HASTE)
             if step in self.left_out or seconds <= 0:
                 self.failures[step] = self.left_out.get(step, out_of_time)
@@ -105,13 +109,18 @@ class Attempt:
                 raise MachineFault(f"the judge failed ({failure.error}: {failure.message})")
             if failure:  # The other steps are the grader's own lines, and hold the hidden cases.
                 is_own = is_cell or (is_late and not failure.code.startswith("__grader"))
-                self.failures[step] = failure if is_own else replace(failure, line=0, code="")
+                self.failures[step] = failure if is_own else replace(failure, line=0, code="", raised_at=None)
             if isinstance(step, int):
                 self.outputs[step] = outputs
                 self.found = {each.name: step for each in driver.reports if isinstance(each, Found)} | self.found
+            elif isinstance(step, tuple) and is_series:
+                # Only what comes during its own step counts: a later one is told this question's right answer.
+                heard = (driver.reports, speaker.reports if speaker is judge else ())
+                self.tried[step[0]] = [[each for each in said if isinstance(each, Tried)] for said in heard]
             elif isinstance(step, tuple) and not failure:
                 self.cases.update((step, each) for each in speaker.reports if isinstance(each, CaseResult))
-            if is_cell or not interrupted:  # A function that swallowed the interrupt still ran out of time.
+            # A function that swallowed the interrupt still ran out of time.
+            if is_cell or not (interrupted or self.tried):
                 self.reports += driver.reports
             driver.reports.clear()
             speaker.reports.clear()

@@ -19,7 +19,19 @@ from grader.execution.outputs import to_output
 from grader.execution.usage import LOOK_SECONDS, Meter
 from grader.execution.wire import REPORT
 from grader.model.base import MachineFault, Output
-from grader.model.protocol import Answer, Asked, CaseResult, Failure, Found, Names, Redrawn, Remark, Report, RunSpec
+from grader.model.protocol import (
+    Answer,
+    Asked,
+    CaseResult,
+    Failure,
+    Found,
+    Names,
+    Redrawn,
+    Remark,
+    Report,
+    RunSpec,
+    Tried,
+)
 from grader.values.plain import (
     MOST_ROOM,
     USUAL_ROOM,
@@ -34,7 +46,7 @@ _ENDING_SIGNALS = (1, 9, 15)  # SIGHUP, SIGKILL and SIGTERM
 _REPORT_BYTES = 32 * 1024 * 1024
 _KEY_BYTES = 4 * 1024**3  # A solution sends its redrawn data.
 _decode_report = msgspec.msgpack.Decoder(
-    Answer | Failure | Remark | Names | Asked | Redrawn | CaseResult | Found
+    Answer | Failure | Remark | Names | Asked | Redrawn | CaseResult | Found | Tried
 ).decode
 
 
@@ -130,7 +142,8 @@ class Driver(NotebookClient):
         if kind == REPORT:
             with suppress(msgspec.DecodeError, ValueError, RecursionError, IndexError):
                 report = _decode_report(msg["buffers"][0])
-                if not isinstance(report, Answer) or self._fits(report):
+                answer = report.answer if isinstance(report, Tried) else report
+                if not isinstance(answer, Answer) or self._fits(answer):
                     self.reports.append(report)
         elif kind == "clear_output":
             cell.outputs.clear()
@@ -139,7 +152,8 @@ class Driver(NotebookClient):
 
     def _fits(self, answer: Answer) -> bool:
         room = self.rooms.get(answer.name, self.other_room)
-        return size_of(Seq((answer.value, *answer.also)), room + 1024) < math.inf
+        mistaken = (each for values in answer.mistakes.values() for each in values)
+        return size_of(Seq((answer.value, *answer.also, *mistaken)), room + 1024) < math.inf
 
     async def close(self) -> None:
         assert self.manager.provisioner

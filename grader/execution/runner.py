@@ -13,12 +13,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Self, TypeAlias
 
 import msgspec
+from msgspec.structs import replace
 
 from grader.execution.environment import require_fit_for_kernels
 from grader.execution.launch import ForkClient
 from grader.model.base import Cell, GraderError, MachineFault, Record
 from grader.model.cases import Trial
-from grader.model.protocol import Failure, Run, RunSpec, Step
+from grader.model.experiments import Series
+from grader.model.protocol import SERIES, Failure, Run, RunSpec, Step, Tried
 from grader.values.plain import (
     Parcel,
 )
@@ -136,6 +138,7 @@ class Runner:
         inputs: Mapping[str, Parcel] | None = None,
         left_out: Mapping[Step, Failure] | None = None,
         trials: Sequence[Trial] = (),
+        series: Sequence[Series] = (),
     ) -> Run:
         """`inputs` are by function answer. A step that costs the kernel is left out of another try."""
         protections = self.protections()
@@ -145,6 +148,12 @@ class Runner:
         steps[_FINISH] = "__grader_probe__.finish()"
         for name, parcel in (inputs or {}).items():
             steps[name] = f"__grader_probe__.try_function({name!r}, {_encoded(parcel)!r})"
+        for each in series:
+            step, theirs = (each.question, SERIES), _encoded(each.for_student())
+            turn = len(steps) << 16 if each.needs_judge else None  # It takes many turns on the link.
+            steps[step] = f"__grader_tests__.experiment({turn}, {theirs!r})"
+            if turn:
+                judged[step] = f"__grader_tests__.judge_experiments({turn}, {_encoded(each)!r})"
         left_out = dict(left_out or {})
         kills: list[Step] = []
         for _ in range(_RERUNS + 1):
@@ -159,7 +168,8 @@ class Runner:
                 attempt = Attempt(steps, judged, spec, left_out)
             if not lost:
                 break
-        return attempt.run(protections)
+        tried = {each.question: _gathered(each, *attempt.tried.get(each.question, ((), ()))) for each in series}
+        return replace(attempt.run(protections), tried=tried)
 
     def _try(self, attempt: "Attempt", files: Files) -> bool:
         fork_server = self.fork_server()
@@ -205,6 +215,19 @@ def _steps(cells: Sequence[Cell], trials: Sequence[Trial], spec: RunSpec) -> tup
         if index < len(cells) and cells[index].kind == "code" and cells[index].source.strip():
             steps[index] = cells[index].source
     return steps, judged
+
+
+def _gathered(series: Series, students: Sequence[Tried], judges: Sequence[Tried]) -> dict[int, Tried]:
+    """Each experiment's whole result. Only the judge speaks for the tests that it runs."""
+    theirs, judged = ({each.number: each for each in said} for said in (students, judges))
+    answers = {each.answer.digest: each.answer for each in reversed(students) if each.answer}
+    found = {}
+    for number in (each for each in range(len(series.experiments)) if each in theirs or each in judged):
+        own = theirs.get(number, Tried(number, len(series.experiments[number])))
+        inside, outside = iter(own.shares), iter(judged.get(number, Tried(number)).shares)
+        shares = tuple(next(outside if each.plan else inside, 0) for each in series.tests)
+        found[number] = Tried(number, own.done, own.answer and answers[own.answer.digest], shares)
+    return found
 
 
 def _encoded(thing: object) -> bytes:

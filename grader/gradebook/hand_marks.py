@@ -59,7 +59,7 @@ class HandMarks:
         verdict: Verdict = "correct" if score == mark.max_score else "partial" if score else "wrong"
         # What the grader said stays only where the person agrees that something is wrong.
         if mark.by_person or verdict == "correct" or mark.verdict == "to_review":
-            mark = replace(mark, feedback="", hint="", mistake=None)
+            mark = replace(mark, feedback="", hint="", mistake=None, where=None)
         rubric = tuple(given.items.values())
         return replace(
             mark, verdict=verdict, score=score, comment=given.comment, manual=True, stale=is_flagged, rubric=rubric

@@ -1,7 +1,7 @@
 """The runs that marks rest on. Each is made only when a mark depends on it."""
 
 from collections.abc import Callable, Collection, Mapping
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from grader.marking.placing import Placement
 from grader.model.base import Record
@@ -21,6 +21,14 @@ class Rework(Record, frozen=True):
     measures: bool = False  # The values are only measured, and the solution keeps its own.
 
 
+class Substituted(NamedTuple):
+    """What the student's own code gives, when the right values are put in for some earlier answers."""
+
+    earlier: tuple[str, ...]
+    answer: Answer | None
+    shares: tuple[float, ...] = ()  # By test.
+
+
 IN_KERNEL = "in-kernel"  # The student's notebook with all tests run inside its kernel.
 Need: TypeAlias = int | str | Rework  # A number is the student's notebook under that draw.
 
@@ -38,6 +46,8 @@ class Evidence:
         self._fetch = fetch
         self.placement = placement or Placement()
         self.doubted = doubted
+        # None where their code doesn't use an earlier answer that differs from the solution's.
+        self.substituted: Callable[[Question, int], Substituted | None] = lambda question, draw: None
 
     def run(self, need: Need) -> Run:
         if need not in self._runs and self._fetch:

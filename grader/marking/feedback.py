@@ -11,6 +11,9 @@ from grader.values.crossing import content_of
 from grader.values.display import quote
 from grader.wording import code, listed
 
+ON_ROUNDED = "It is as near as your rounded earlier answers allow. Grading works it out from them exactly."
+PERHAPS_ON_ROUNDED = " If it builds on an answer that you rounded, try it unrounded; grading allows for that."
+
 
 def for_mistake(question: Question, name: str, answer: Answer, right_here: bool) -> str:
     shown = quote(content_of(answer.value))
@@ -29,6 +32,12 @@ def for_carried(slips: Sequence[Mark]) -> str:
     names = [code(each.id) + (f" ({code(each.answer, 60)})" if each.answer else "") for each in slips]
     cause = f"your {listed(names)}" if names else "an earlier answer"
     return f"Your method is right, so you get full marks here. It builds on {cause}: mend that, and this follows."
+
+
+def for_right_method(slips: Sequence[Mark]) -> str:
+    """Where that earns no mark."""
+    cause = listed(code(each.id) for each in slips) if slips else "an earlier question"
+    return f"With a right answer to {cause}, these tests pass. So your method here is right: mend that first."
 
 
 def for_shaky_ground(slips: Sequence[Mark], practice: bool) -> str:

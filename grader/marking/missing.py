@@ -72,7 +72,15 @@ def why(key: Key, question: Question, cells: Sequence[Cell], run: Run) -> tuple[
 
 
 def failure_behind(name: str, cells: Sequence[Cell], run: Run) -> tuple[Verdict, str] | None:
-    """The failed cell that should have set `name`, traced back to the first one that it needed."""
+    if not (failed := failed_cells(name, cells, run)):
+        return None
+    first, own = failed
+    needed = f" Cell {own + 1}, which sets {code(name)}, needed it." if first != own else ""
+    return _verdict(run.failures[first]), describe(f"Cell {first + 1}", run.failures[first]) + needed
+
+
+def failed_cells(name: str, cells: Sequence[Cell], run: Run) -> tuple[int, int] | None:
+    """The first failed cell that `name` needed, and the one that should have set it."""
     failed = {step: failure for step, failure in run.failures.items() if isinstance(step, int) and step < len(cells)}
     own = max((index for index in failed if _binds(cells[index].source, name)), default=None)
     if own is None:
@@ -88,10 +96,7 @@ def failure_behind(name: str, cells: Sequence[Cell], run: Run) -> tuple[Verdict,
         if not earlier:
             break
         first = max(earlier)
-    words = describe(f"Cell {first + 1}", failed[first])
-    return _verdict(failed[first]), words + (
-        f" Cell {own + 1}, which sets {code(name)}, needed it." if first != own else ""
-    )
+    return first, own
 
 
 def _verdict(failure: Failure) -> Verdict:

@@ -49,6 +49,13 @@ class RunSpec(Record, frozen=True):
     before_each_cell: str = ""  # Code that sets seeds.
 
 
+class Spot(Record, frozen=True):
+    """A line of the notebook's, as a kernel knows it: by its number in some cell, and its text."""
+
+    line: int
+    code: str
+
+
 class Report(Record, frozen=True, tag=True):
     pass
 
@@ -61,8 +68,11 @@ class Answer(Report, frozen=True):
     changed_later: bool = False
     printed: bool = False
     forbidden_call: str = ""
-    measure: float | None = None  # These two are read only from the solution's runs.
+    raised_at: dict[int, Spot] = {}  # By case.
+    ignores_arguments: bool = False
+    measure: float | None = None  # These three are read only from the solution's runs.
     also: tuple[Value, ...] = ()
+    mistakes: dict[str, tuple[Value, ...]] = {}
 
 
 class Failure(Report, frozen=True):
@@ -71,6 +81,7 @@ class Failure(Report, frozen=True):
     message: str = ""
     line: int = 0
     code: str = ""
+    raised_at: Spot | None = None  # Where that is inside a function of the notebook's.
 
 
 class Remark(Report, frozen=True):
@@ -89,6 +100,16 @@ class CaseResult(Report, frozen=True):
     missing: str = ""  # A name that the notebook has not set.
     doubt: str = ""  # Why it might pass in the student's own kernel.
     learnt: tuple[str, ...] = ()  # For `Plan.allowed`.
+    raised_at: Spot | None = None
+
+
+class Tried(Report, frozen=True):
+    """What came of one experiment."""
+
+    number: int
+    done: int = 0  # How many of its statements ran to their end.
+    answer: Answer | None = None
+    shares: tuple[float, ...] = ()  # By test.
 
 
 class Names(Report, frozen=True):
@@ -106,7 +127,9 @@ class Redrawn(Report, frozen=True):
     files: dict[str, bytes] = {}
 
 
-Step: TypeAlias = int | str | CaseId  # A cell's index, the name of the function that is being called, or a test.
+# A cell's index, the name of the function that is being called, or a test. A series of experiments counts as a test.
+Step: TypeAlias = int | str | CaseId
+SERIES = -1  # Its place among a question's tests.
 
 
 class Run(Record, frozen=True):
@@ -121,3 +144,4 @@ class Run(Record, frozen=True):
     protections: tuple[str, ...] = ()
     cases: dict[CaseId, CaseResult] = {}
     found: dict[str, int] = {}  # Each such file's first cell.
+    tried: dict[str, dict[int, Tried]] = {}  # By question and experiment.

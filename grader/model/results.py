@@ -46,6 +46,13 @@ class Outline(Record, frozen=True):
     questions: tuple[QuestionOutline, ...]
 
 
+class Where(Record, frozen=True, order=True):
+    """Both are counted from 1."""
+
+    cell: int
+    line: int
+
+
 class Mark(Record, frozen=True):
     id: str
     verdict: Verdict
@@ -63,6 +70,7 @@ class Mark(Record, frozen=True):
     cells: tuple[int, ...] = ()  # Those that a person is to mark, counted from 1.
     rubric: tuple[Criterion, ...] = ()  # The items that a person chose.
     digest: str = ""  # Of the whole answer. After a colon comes what may vary from run to run.
+    where: Where | None = None  # The student's line that the feedback points at.
 
     @property
     def by_person(self) -> bool:

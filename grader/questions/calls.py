@@ -1,18 +1,21 @@
 """Calls a function answer on test inputs, and sees what it does."""
 
 import copy
+import dis
 import inspect
 import io
+import linecache
 import pkgutil
 import sys
 import threading
-from collections.abc import Callable, Iterator, Sequence
+import traceback
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from functools import cache
 from types import FrameType
 from typing import Any
 
-from grader.model.protocol import Answer, Watch
+from grader.model.protocol import Answer, Spot, Watch
 from grader.values.crossing import capture
 from grader.values.plain import (
     Opaque,
@@ -36,23 +39,50 @@ def call_on_cases(
 ) -> Answer:
     results: list[Value] = []
     caught: list[str] = []
+    spots: dict[int, Spot] = {}
     with redirect_stdout(_Sink()) as printed, redirect_stderr(_Sink()):
-        for arguments in map(copy.deepcopy, inputs):
+        for case, arguments in enumerate(map(copy.deepcopy, inputs)):
             with _spying_on(forbidden, caught):
-                result = _attempt(function, arguments)
+                result, spot = _attempt(function, arguments)
+            spots |= {case: spot} if spot else {}
             # At once, since the next call may change it.
             results.append(result if isinstance(result, Raised) else capture(result, watch.room))
     value: Value = Seq(tuple(results))
     if size_of(value, watch.room) > watch.room:
         value = Opaque("a function whose results are too large")
-    return Answer(watch.name, value, printed=printed.used, forbidden_call=caught[0] if caught else "")
+    return Answer(
+        watch.name,
+        value,
+        printed=printed.used,
+        forbidden_call=caught[0] if caught else "",
+        raised_at=spots,
+        ignores_arguments=_ignores_arguments(function),
+    )
 
 
-def _attempt(function: Callable[..., Any], arguments: Sequence[Any]) -> Any:
+def raised_at(error: BaseException, namespace: Mapping[str, Any]) -> Spot | None:
+    """The notebook's last line on the way to the error."""
+    frames = [each for each in traceback.walk_tb(error.__traceback__) if each[0].f_globals is namespace]
+    frames = [(frame, line) for frame, line in frames if not frame.f_code.co_filename.startswith("<test ")]
+    text = linecache.getline(frames[-1][0].f_code.co_filename, frames[-1][1]).strip() if frames else ""
+    return Spot(frames[-1][1], text[:400].encode(errors="replace").decode()) if text else None
+
+
+def _attempt(function: Callable[..., Any], arguments: Sequence[Any]) -> tuple[Any, Spot | None]:
     try:
-        return function(*arguments)
+        return function(*arguments), None
     except (Exception, SystemExit) as error:
-        return Raised(f"{type(error).__name__}: {error}"[:300].encode(errors="replace").decode())
+        words = f"{type(error).__name__}: {error}"[:300].encode(errors="replace").decode()
+        return Raised(words), raised_at(error, vars(sys.modules["__main__"]))
+
+
+def _ignores_arguments(function: Callable[..., Any]) -> bool:
+    if not inspect.isfunction(function):
+        return False
+    program = function.__code__
+    used = (each.argval for each in dis.get_instructions(program) if "LOAD_FAST" in each.opname)
+    names = {name for each in used for name in (each if isinstance(each, tuple) else [each])} | {*program.co_cellvars}
+    return names.isdisjoint(inspect.signature(function, follow_wrapped=False).parameters)
 
 
 @contextmanager

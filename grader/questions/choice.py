@@ -3,7 +3,9 @@
 import json
 import re
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, Self
+
+from msgspec.structs import replace
 
 from grader.model.protocol import Answer
 from grader.questions.arguments import Arguments
@@ -19,11 +21,14 @@ from grader.values.plain import (
 from grader.values.tables import as_grid
 from grader.wording import code, listed
 
+_DRESS = r"""(?:[\s()'":]|\.(?!\d)|\b(?:the|model|option|answer|choice|class|score|metric)\b)*"""
+
 
 class ChoiceQuestion(Question, frozen=True, kw_only=True):
     options: tuple[str, ...]
 
     KIND = "choice"
+    IS_ITS_VALUE = True
 
     @classmethod
     def claims(cls, arguments: Arguments, thing: Any) -> bool:
@@ -52,8 +57,18 @@ class ChoiceQuestion(Question, frozen=True, kw_only=True):
 
     def problem_with_form(self, answer: Answer) -> str:
         if self._is_offered(answer.value):
-            return ""
-        return f"{quote(content_of(answer.value))} is not among the options: {listed(map(code, self.options), 'or')}."
+            count = len(self._chosen(answer.value))
+            return f"You chose {count} options, where one is needed." if count > 1 and self.length == 1 else ""
+        words = f"{quote(content_of(answer.value))} is not among the options: {listed(map(code, self.options), 'or')}."
+        names = [each for each in self.options if each.isidentifier() and each not in ("True", "False", "None")]
+        is_unquoted = names and not any(isinstance(each, str) for each in _items(answer.value))
+        return words + (
+            " Put the option in quotes: without them, Python takes it for a variable." if is_unquoted else ""
+        )
+
+    def as_prompted(self, prompt: str) -> Self:
+        takes_one = not is_collection(content_of(self.right)) and len(self._chosen(self.right)) == 1
+        return replace(self, length=int(takes_one))
 
     def problems(self) -> Iterator[str]:
         if not self._is_offered(self.right):
@@ -67,8 +82,16 @@ class ChoiceQuestion(Question, frozen=True, kw_only=True):
         items = _items(value)
         names = {_squashed(item if isinstance(item, str) else show(item)) for item in items}
         if isinstance(text := content_of(value), str) and not names <= set(map(_squashed, self.options)):
-            return {_squashed(part) for part in re.split(r",|;|&|\band\b", text) if part.strip()}
+            parts = (part for part in re.split(r",|;|&|\band\b", text) if part.strip())
+            return {_squashed(self._dressed_in(part) or part) for part in parts}
         return names
+
+    def _dressed_in(self, text: str) -> str | None:
+        """The option in "Model A", "(b)" or "the recall.". Any other word might deny it."""
+        for option in self.options if len(text) < 200 else ():
+            if re.fullmatch(rf"{_DRESS}{re.escape(option)}(?!\w){_DRESS}", text.strip(), re.IGNORECASE):
+                return option
+        return None
 
 
 def _squashed(text: str) -> str:

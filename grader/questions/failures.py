@@ -5,14 +5,17 @@ import inspect
 import itertools
 import re
 import reprlib
+import sys
 import traceback
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 
 from grader.model.cases import Case
-from grader.model.protocol import CaseResult
+from grader.model.protocol import CaseResult, Spot
+from grader.questions.calls import raised_at
 from grader.questions.witness import Witness
 from grader.wording import code, in_plain_words, listed
 
@@ -67,9 +70,11 @@ class Account:
         statement = self._statement_at(lines[-1])
         text = str(error).strip()
         name = f"{type(error).__name__}: {text}".removesuffix(": ")
-        if hasattr(error, RAISED_BY):
-            line = str(getattr(error, RAISED_BY))
-            words = f"Your code raised {code(name, 300)}{f' at {code(line)}' if line else ''}.{in_plain_words(name)}"
+        spot = _their_line(error)
+        if hasattr(error, RAISED_BY) or (spot and not self.is_hidden):
+            words = (
+                f"Your code raised {code(name, 300)}{f' at {code(spot.code)}' if spot else ''}.{in_plain_words(name)}"
+            )
         elif isinstance(error, NameError) and (not self.is_hidden or error.name in self.theirs):
             return CaseResult(0, f"{code(error.name or text)} isn't set.", missing=error.name or "")
         elif self.is_hidden:
@@ -84,7 +89,8 @@ class Account:
             words += f" It printed {code(printed.strip()[-400:], 400)}."
         if isinstance(statement, ast.Raise):
             statement = self._reason_for(statement, error)
-        return self._result([statement, *([self._statement_at(lines[0])] if lines[0] != lines[-1] else [])], words)
+        result = self._result([statement, *([self._statement_at(lines[0])] if lines[0] != lines[-1] else [])], words)
+        return replace(result, raised_at=spot)
 
     def _lines_of(self, error: BaseException | None) -> list[int]:
         frames = traceback.walk_tb(error.__traceback__) if error else ()
@@ -177,6 +183,14 @@ class Account:
                 words = set(re.findall(r"\w+(?:\.\d+)?", text))
                 return "" if any(each in words or (len(each) > 3 and each in text) for each in secrets) else _said(text)
         return ""
+
+
+def _their_line(error: BaseException) -> Spot | None:
+    match getattr(error, RAISED_BY, None):
+        case int(line), str(text) if 0 < line < 2**31 and text:
+            return Spot(line, text[:400].encode(errors="replace").decode())
+    # In the judge, what raises outside the test is a helper of the course's, which was run from a string with no lines.
+    return raised_at(error, vars(sys.modules["__main__"]))
 
 
 def _text_of(value: Any) -> str:

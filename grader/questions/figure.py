@@ -25,6 +25,7 @@ _SCALE = KnownMistake("axis-scale", "The data are right, but check which axes ar
 
 class FigureQuestion(ValueQuestion, frozen=True, kw_only=True):
     KIND = "figure"
+    IS_ITS_VALUE = False
     BUILT_IN = (_UNLABELLED, _OTHER_CHART, _SCALE, PERCENT)
 
     @classmethod

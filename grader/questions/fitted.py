@@ -61,6 +61,8 @@ class PredictionQuestion(FunctionQuestion, frozen=True, kw_only=True):
 class AttributeQuestion(ValueQuestion, frozen=True, kw_only=True):
     attributes: tuple[str, ...]
 
+    IS_ITS_VALUE = False
+
     @classmethod
     def claims(cls, arguments: Arguments, thing: Any) -> bool:
         return len(arguments.attributes) > 0

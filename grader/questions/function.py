@@ -5,7 +5,7 @@ from typing import Any, Self
 
 from msgspec.structs import replace
 
-from grader.model.protocol import Answer, Watch
+from grader.model.protocol import Answer, Spot, Watch
 from grader.model.results import KnownMistake
 from grader.questions.arguments import Arguments
 from grader.questions.calls import call_on_cases
@@ -26,12 +26,14 @@ from grader.values.plain import (
     Value,
     shapes_in,
 )
+from grader.values.source import as_code
 from grader.wording import code, in_plain_words
 
 _NO_RETURN = KnownMistake("no-return", "It returns `None`. End it with `return` and the result.")
 _LIBRARY_CALL = KnownMistake(
     "library-call", "This one is to be written by hand. Use the library only to verify it, outside the function."
 )
+_LONGEST_CALL = 600  # characters
 
 
 class FunctionQuestion(ValueQuestion, frozen=True, kw_only=True):
@@ -44,6 +46,7 @@ class FunctionQuestion(ValueQuestion, frozen=True, kw_only=True):
     BUILT_IN = (*ValueQuestion.BUILT_IN, _NO_RETURN, _LIBRARY_CALL)
     USUAL_RULES = numbers.RIGHT_RESULT, numbers.ROUGHLY_RIGHT_RESULT
     IS_CALLED = True
+    IS_ITS_VALUE = False
     TELLS_MISTAKES_APART = "Add a case"
 
     @classmethod
@@ -101,14 +104,20 @@ class FunctionQuestion(ValueQuestion, frozen=True, kw_only=True):
         results = answer.value.items
         if all(result is None for result in results):
             return {_NO_RETURN.id}
-        return {HARD_CODED.id} if len(results) > 1 and len(set(results)) == 1 and is_data(results[0]) else set()
+        return {HARD_CODED.id} if answer.ignores_arguments and _is_constant(results) else set()
 
     def share_for_parts(self, answer: Answer) -> float:
         """Nothing for a constant, which is right somewhere by chance."""
         pairs = _by_case(content_of(answer.value), content_of(self.right))
         if not self.per_case or not pairs or self.foul(answer) or self.symptoms(answer):
             return 0
-        return sum(not self._in_case(*pair, None, self.expected[0].noise) for pair in pairs) / len(pairs)
+        assert isinstance(answer.value, Seq)
+        return 0 if _is_constant(answer.value.items) else sum(self.passes(answer.value, 0)) / len(pairs)
+
+    def passes(self, given: Value, draw: int) -> tuple[bool, ...]:
+        expected = self.expected[draw]
+        pairs = _by_case(content_of(given), content_of(expected.right[0]))
+        return tuple(not self._in_case(*pair, None, expected.noise) for pair in pairs)
 
     def is_near(self, given: Value, expected: Value) -> bool:
         return False
@@ -121,21 +130,32 @@ class FunctionQuestion(ValueQuestion, frozen=True, kw_only=True):
         results, noise = content_of(answer.value), self.expected[0].noise
         if not (pairs := _by_case(results, content_of(self.right))):
             return f"{code(self.id)} is {quote(results)}."
-        failing = [index for index, pair in enumerate(pairs) if self._in_case(*pair, None, noise)]
-        index = min(failing, key=lambda each: count_of(content_of(self.inputs[each])), default=0)
-        call, (result, expected) = code(self.written_call(index), 400), pairs[index]
+        index = self._smallest_failing(answer)
+        call, (result, expected) = code(self.written_call(index), _LONGEST_CALL), pairs[index]
         if isinstance(result, Raised):
-            return f"{call} raised {quote(result)}.{in_plain_words(result.error)}"
+            line = f" at {code(spot.code, 120)}" if (spot := self.raised_at(answer)) else ""
+            return f"{call} raised {quote(result)}{line}.{in_plain_words(result.error)}"
         found = self._in_case(result, expected, None, noise)
         if found and (found.problem or found.path):
             return in_words(found, f"The result of {call}")
         words = f"{call} returned {quote(result)}, which isn't right."
-        passed = len(pairs) - len(failing)
+        passed = sum(self.passes(answer.value, 0))
         return f"{words} It passes {passed} of the {len(pairs)} tests." if passed else words
 
+    def raised_at(self, answer: Answer) -> Spot | None:
+        return answer.raised_at.get(self._smallest_failing(answer))
+
+    def _smallest_failing(self, answer: Answer) -> int:
+        failing = [index for index, is_passed in enumerate(self.passes(answer.value, 0)) if not is_passed]
+        return min(failing, key=lambda each: count_of(content_of(self.inputs[each])), default=0)
+
     def written_call(self, index: int) -> str:
-        arguments = content_of(self.inputs[index])
-        return f"{self.id}({', '.join(map(show, arguments)) if isinstance(arguments, tuple) else '…'})"
+        """To be pasted into a cell, unless it is too long for that."""
+        case = self.inputs[index]
+        assert isinstance(case, Seq)
+        whole = f"{self.id}({', '.join(map(as_code, case.items))})"
+        short = ", ".join(show(content_of(each)) for each in case.items)
+        return whole if len(whole) <= _LONGEST_CALL else f"{self.id}({short})"
 
     def explain_mistake(self, name: str, answer: Answer) -> str:
         advice = self.known_mistake(name).feedback
@@ -146,12 +166,26 @@ class FunctionQuestion(ValueQuestion, frozen=True, kw_only=True):
         return f"{self.explain(answer)} {advice}"
 
     def problem_with_form(self, answer: Answer) -> str:
-        return "" if isinstance(answer.value, Seq) else f"{code(self.id)} is {form_of(content_of(answer.value))}."
+        if not isinstance(answer.value, Seq):
+            return f"{code(self.id)} is {form_of(content_of(answer.value))}."
+        for index, result in enumerate(map(content_of, answer.value.items[: len(self.inputs)])):
+            call = code(self.written_call(index), _LONGEST_CALL)
+            if isinstance(result, Raised):
+                return f"{call} raised {quote(result)}.{in_plain_words(result.error)}"
+            if result is None and self.form not in ("", "None"):
+                return self.explain_mistake(_NO_RETURN.id, answer)
+            if self.form and not self.has_form(result):
+                return f"{call} returned {form_of(result)}, where {self.form} is needed."
+        return self.explain_mistake(_LIBRARY_CALL.id, answer) if self.foul(answer) else ""
 
     def public_part(self, exam: bool) -> Self:
         cases = self.public_cases()
-        if exam or not cases.items or any(isinstance(leaf, Opaque) for leaf in shapes_in(cases)):
+        if not cases.items or any(isinstance(leaf, Opaque) for leaf in shapes_in(cases)):
             return self.without_values()
+        if exam:  # One call shows the form. Its result stays behind.
+            assert isinstance(self.right, Seq)
+            form = form_of(content_of(self.right.items[0]))
+            return replace(self.without_values(), inputs=cases.items[:1], public=1, form=form)
 
         def first_results(values: tuple[Value, ...]) -> tuple[Value, ...]:
             return tuple(Seq(each.items[: self.public]) if isinstance(each, Seq) else each for each in values)
@@ -181,6 +215,10 @@ def _by_case(given: Content, expected: Content) -> list[tuple[Content, Content]]
     if isinstance(given, list) and isinstance(expected, list) and len(given) == len(expected):
         return list(zip(given, expected, strict=True))
     return []
+
+
+def _is_constant(results: Sequence[Value]) -> bool:
+    return len(results) > 1 and len(set(results)) == 1 and is_data(results[0])
 
 
 def _as_argument(thing: Any) -> Value:

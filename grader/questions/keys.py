@@ -24,6 +24,7 @@ class Key(Record, frozen=True, omit_defaults=True):
     layout: tuple[Slot, ...] = ()  # Only where a question is found by its place.
     is_imported: bool = False
     seeding: str = ""
+    carries_tests: bool = True  # Or else a right method after a slip gets a note, and no mark.
 
     @property
     def points(self) -> float:
@@ -65,6 +66,8 @@ class Bundle(Record, frozen=True):
     pictures: dict[str, Picture] = {}  # By the cell's text.
     model_answers: dict[str, str] = {}
     lesson_errors: tuple[str, ...] = ()  # What the solution's own cells raise.
+    solved: tuple[Cell, ...] = ()  # The solution as a student would hand it in.
+    stub_statements: frozenset[str] = frozenset()
     remarks: tuple[str, ...] = ()  # On those cells, for the author.
 
     @property

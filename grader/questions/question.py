@@ -1,16 +1,18 @@
 """What every kind of question has and does. A kind is a subclass, which overrides what is particular to it."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Literal, Self
 
+import numpy as np
 from msgspec.structs import replace
 
 from grader.model.base import Record
-from grader.model.protocol import Answer, Watch
+from grader.model.protocol import Answer, Spot, Watch
 from grader.model.results import KnownMistake
+from grader.questions import prompts
 from grader.questions.arguments import Arguments
 from grader.questions.bounds import Bounds, measure_of
-from grader.values.content import sole_entry
+from grader.values.content import Content, is_collection, length_of, numbers_in, sole_entry
 from grader.values.crossing import capture, content_of, restore
 from grader.values.digests import digest_of
 from grader.values.display import form_of, quote, show
@@ -21,7 +23,7 @@ from grader.values.plain import (
     Seq,
     Value,
 )
-from grader.wording import code
+from grader.wording import code, counted
 
 HARD_CODED = KnownMistake("hard-coded", "It gives the same value whatever the data.")
 _ALIKE = (
@@ -41,6 +43,13 @@ class Expected(Record, frozen=True, omit_defaults=True):
     noise: float = NOISE  # How far from 0 rounding error alone may put an entry.
 
 
+class ReadyMade(Record, frozen=True, array_like=True):
+    """What a small edit of the solution gives: a mistake that nobody had to write."""
+
+    slip: tuple[Literal["wrong", "missing", "extra", ""], str, str]
+    value: Value
+
+
 class Question(Record, frozen=True, omit_defaults=True, tag=True, kw_only=True):
     id: str
     points: float
@@ -56,10 +65,16 @@ class Question(Record, frozen=True, omit_defaults=True, tag=True, kw_only=True):
     room: int = USUAL_ROOM
     is_extra: bool = False  # Its points add to the score, and not to the most that can be scored.
 
+    span: prompts.Span = ""  # These two as far as its name or its prompt says.
+    length: int = 0
+    may_be_empty: bool = False
+    ready_made: tuple[ReadyMade, ...] = ()  # Only in a practice key. Grading makes them when it needs them.
+
     KIND: ClassVar[str]  # As authors write it in `kind=`, and as results record it.
     BUILT_IN: ClassVar[tuple[KnownMistake, ...]] = ()  # The mistakes that no author has to write.
     IS_CALLED: ClassVar[bool] = False  # It is observed by calling it, after the last cell.
     IS_A_NAME: ClassVar[bool] = True  # Its id is a variable in the notebook.
+    IS_ITS_VALUE: ClassVar[bool] = False  # The key holds the answer itself, and not just what is seen of it.
     BY_PERSON: ClassVar[bool] = False
     TELLS_MISTAKES_APART: ClassVar[str] = "Choose givens"
 
@@ -135,8 +150,14 @@ class Question(Record, frozen=True, omit_defaults=True, tag=True, kw_only=True):
         raise NotImplementedError
 
     def is_right(self, given: Value, draw: int) -> bool:
+        if self.bounds and not self.is_measured:
+            return self.bounds.admit(given, self.expected[draw].right[0]) and self.bounds.hold(given)
         expected = self.expected[draw]
         return any(self.matches(given, right, noise=expected.noise) for right in expected.right)
+
+    def passes(self, given: Value, draw: int) -> tuple[bool, ...]:
+        """By case, where it has cases."""
+        return (self.is_right(given, draw),)
 
     def mistakes_that_fit(self, given: Value, expected: Expected) -> set[str]:
         return {
@@ -161,6 +182,10 @@ class Question(Record, frozen=True, omit_defaults=True, tag=True, kw_only=True):
         """What a wrong answer earns for its right parts."""
         return 0
 
+    def looks_rounded(self, answer: Answer | None, draw: int) -> bool:
+        """However far."""
+        return False
+
     def is_near(self, given: Value, expected: Value) -> bool:
         """Whether it is a slip that later answers may build on, though it has no name."""
         return False
@@ -181,6 +206,10 @@ class Question(Record, frozen=True, omit_defaults=True, tag=True, kw_only=True):
         """For a wrong answer that no mistake fits."""
         raise NotImplementedError
 
+    def raised_at(self, answer: Answer) -> Spot | None:
+        """The line that `explain` speaks of."""
+        return None
+
     def explain_mistake(self, name: str, answer: Answer) -> str:
         advice, shown = self.known_mistake(name).feedback, quote(content_of(answer.value))
         return f"You gave {shown}. {advice}" if len(shown) < 100 else advice
@@ -191,12 +220,41 @@ class Question(Record, frozen=True, omit_defaults=True, tag=True, kw_only=True):
     def problem_with_form(self, answer: Answer) -> str:
         """All that a key without values can say."""
         content = content_of(answer.value)
+        if self.has_form(content):
+            return self._problem_with_length(content) or self.problem_with_span(answer)
+        return f"Your {code(self.id)} is {form_of(content)}, where {self.form} is needed."
+
+    def has_form(self, content: Content) -> bool:
         form = form_of(content)
-        if self.form in (form, form_of(sole_entry(content))) or any({form, self.form} <= each for each in _ALIKE):
+        return self.form in (form, form_of(sole_entry(content))) or any({form, self.form} <= each for each in _ALIKE)
+
+    def _problem_with_length(self, content: Content) -> str:
+        if not is_collection(content):
+            return f"Your {code(self.id)} is one value, where {self.length} are needed." if self.length > 1 else ""
+        if self.length not in (0, size := length_of(content)):
+            return f"Your {code(self.id)} has {counted(size, 'entry', 'entries')}, where {self.length} are needed."
+        return "" if size or self.may_be_empty else f"Your {code(self.id)} is empty."
+
+    def problem_with_span(self, answer: Answer) -> str:
+        content, top = content_of(answer.value), 1 + 1e-9 if self.span == "fraction" else np.inf
+        reals = (each for each in numbers_in(content) if self.span and each.dtype.kind in "iuf")
+        if not any(((each < -1e-9) | (each > top)).any() for each in reals):
             return ""
-        return f"Your {code(self.id)} is {form}, where {self.form} is needed."
+        limit = "a fraction lies between 0 and 1" if self.span == "fraction" else "this measure is never below 0"
+        return f"You gave {quote(content)}, which can't be right: {limit}."
 
     # It gives its public part.
+
+    def as_prompted(self, prompt: str) -> Self:
+        """With what the prompt says of its form, which an exam's key may therefore hold."""
+        if not self.IS_ITS_VALUE:
+            return self
+        rights = [content_of(each) for expected in self.expected for each in expected.right]
+        sizes = {length_of(each) if is_collection(each) else 1 for each in rights}
+        length = min(sizes) if len(sizes) == 1 and min(sizes) > 1 and prompts.states(prompt, min(sizes)) else 0
+        spanned = replace(self, span=prompts.span_in(self.id, prompt), length=length, may_be_empty=0 in sizes)
+        fits = not any(spanned.problem_with_span(Answer(self.id, one)) for each in self.expected for one in each.right)
+        return spanned if fits else replace(spanned, span="")
 
     def public_part(self, exam: bool) -> Self:
         """What may go into a practice key."""
@@ -205,7 +263,8 @@ class Question(Record, frozen=True, omit_defaults=True, tag=True, kw_only=True):
         return replace(self, expected=(replace(self.expected[0], digest=""),))
 
     def without_values(self) -> Self:
-        return replace(self, expected=(), mistakes=(), bounds=Bounds(measured=True) if self.is_measured else None)
+        bounds = Bounds(measured=True) if self.is_measured else None
+        return replace(self, expected=(), mistakes=(), ready_made=(), bounds=bounds)
 
     def left_for_grading(self) -> tuple[str, str] | None:
         """What a pass with the practice key doesn't show: said of this answer, and of a whole notebook."""

@@ -3,8 +3,9 @@
 import ast
 import re
 import symtable
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import lru_cache
 from typing import NamedTuple
 
 
@@ -32,6 +33,15 @@ def statements_in(source: str) -> list[ast.stmt]:
     with suppress(SyntaxError, ValueError, RecursionError, MemoryError):
         return parse(source).body
     return []
+
+
+def names_read(sources: Iterable[str]) -> frozenset[str]:
+    return frozenset().union(*map(_names_read, sources))
+
+
+@lru_cache(4096)
+def _names_read(source: str) -> frozenset[str]:
+    return frozenset(name for each in statements_in(source) for name in scope_of(each).reads)
 
 
 def scope_of(statement: ast.stmt) -> Scope:

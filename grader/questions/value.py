@@ -13,7 +13,7 @@ from grader.questions.arguments import Arguments
 from grader.questions.question import Expected, Question
 from grader.values import numbers
 from grader.values.compare import Comparison, in_words
-from grader.values.content import Content, Difference, Grid, count_of, is_number, numbers_in
+from grader.values.content import Content, Difference, Grid, Special, count_of, is_collection, is_number, numbers_in
 from grader.values.crossing import content_of
 from grader.values.display import quote
 from grader.values.plain import (
@@ -25,7 +25,7 @@ from grader.wording import code
 PERCENT = KnownMistake(
     "percent", "That is the right amount as a percentage. Give it as a fraction, where 1 stands for 100%.", 0.5
 )
-_ROUNDED = KnownMistake(
+ROUNDED = KnownMistake(
     "rounded", "That is rounded too far. Keep at least three significant digits, or leave it unrounded.", 0.5
 )
 _TEXT = KnownMistake("text", "The right number is in there, but as text. Give the number itself, with no quotes.", 0.5)
@@ -42,8 +42,9 @@ class ValueQuestion(Question, frozen=True, kw_only=True):
     extra_columns: bool = False
 
     KIND = "number"
+    IS_ITS_VALUE = True
     USUAL_RULES: ClassVar = numbers.RIGHT, numbers.ROUGHLY_RIGHT
-    BUILT_IN: ClassVar[tuple[KnownMistake, ...]] = (PERCENT, _ROUNDED, _TEXT)
+    BUILT_IN: ClassVar[tuple[KnownMistake, ...]] = (PERCENT, ROUNDED, _TEXT)
 
     @classmethod
     def claims(cls, arguments: Arguments, thing: Any) -> bool:
@@ -89,7 +90,7 @@ class ValueQuestion(Question, frozen=True, kw_only=True):
 
     def built_in_that_fit(self, given: Content, expected: Expected) -> set[str]:
         rounded = numbers.ROUNDED if self.has_tolerance else self.USUAL_RULES[1]
-        rules = {PERCENT.id: numbers.PERCENT, _ROUNDED.id: rounded, _TEXT.id: numbers.IN_TEXT}
+        rules = {PERCENT.id: numbers.PERCENT, ROUNDED.id: rounded, _TEXT.id: numbers.IN_TEXT}
         rights = list(map(content_of, expected.right))
         size = count_of(rights[0])
         rules = {
@@ -102,6 +103,10 @@ class ValueQuestion(Question, frozen=True, kw_only=True):
             for name, rule in rules.items()
             if any(not self.difference(given, each, rule, expected.noise) for each in rights)
         }
+
+    def looks_rounded(self, answer: Answer | None, draw: int) -> bool:
+        right = self.expected[draw].right[0]
+        return bool(answer and self.matches(answer.value, right, numbers.ANY_ROUNDING))
 
     def is_near(self, given: Value, expected: Value) -> bool:
         return self.matches(given, expected, _SLIP) and not is_trivial(given, expected)
@@ -124,7 +129,7 @@ class ValueQuestion(Question, frozen=True, kw_only=True):
         return words
 
     def explain_mistake(self, name: str, answer: Answer) -> str:
-        if name == _ROUNDED.id and self.has_tolerance:  # Three digits may not be enough here.
+        if name == ROUNDED.id and self.has_tolerance:  # Three digits may not be enough here.
             return f"You gave {quote(content_of(answer.value))}. That is rounded too far. Leave it unrounded."
         return super().explain_mistake(name, answer)
 
@@ -146,3 +151,12 @@ def is_trivial(given: Value, expected: Value) -> bool:
     theirs, ours = (list(numbers_in(content_of(each))) for each in (given, expected))
     has_fraction = any(each.dtype.kind == "f" and not np.isin(each, (0, 1)).all() for each in ours)
     return has_fraction and bool(theirs) and all(np.isin(each, (0, 1)).all() for each in theirs)
+
+
+def is_telling(value: Value) -> bool:
+    """Whether it has so many digits that it hardly comes up by chance."""
+    digits, content = 0, content_of(value)
+    for each in (one for one in numbers_in(content) if one.dtype.kind in "iuf"):
+        texts = {f"{abs(one):.5e}".partition("e")[0] for one in each.ravel()[:50].tolist() if abs(one) < 1e300}
+        digits += sum(len(one.replace(".", "").rstrip("0")) for one in texts)
+    return digits >= 3 or isinstance(content, Special) or (is_collection(content) and count_of(content) >= 5)

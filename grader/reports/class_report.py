@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from grader.gradebook.standings import Standing
+from grader.marking.slips import in_general
 from grader.model.results import Mark, Outline, QuestionOutline, Result
 from grader.questions.kinds import BUILT_IN
 from grader.reports.pages import templates
@@ -64,8 +65,8 @@ def _summary(outline: Outline, results: Sequence[Result]) -> _Exercise:
                 named[mark.mistake].append(result)
             elif mark.verdict == "wrong" and not mark.by_person:
                 unnamed[code(mark.answer) if mark.answer else mark.feedback].append(result)
-        known = BUILT_IN | {each.id: each for each in question.mistakes}
-        mistakes += [_Finding(question.id, name, known[name].feedback, who) for name, who in named.items()]
+        known = {each.id: each.feedback for each in (*BUILT_IN.values(), *question.mistakes)}
+        mistakes += [_Finding(question.id, name, known.get(name, in_general(name)), who) for name, who in named.items()]
         unexplained += [_Finding(question.id, value, "", who) for value, who in unnamed.items()]
     for findings in (mistakes, unexplained):
         findings.sort(key=lambda each: -len(each.results))

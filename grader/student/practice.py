@@ -3,7 +3,7 @@
 import base64
 import re
 import zlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import msgspec
 import numpy as np
@@ -25,9 +25,10 @@ _MOST_BYTES = 64 * 1024 * 1024
 _MOST_STORED = 1024 * 1024
 
 
-def practice_key(key: Key) -> Key:
+def practice_key(key: Key, enrich: Callable[[Question, Question], Question] = lambda whole, public: public) -> Key:
     """A stub must stay small, so the largest answers may be checked only for their form."""
-    public = {each.id: each.public_part(key.exam) for each in key.questions}
+    public = {each.id: enrich(each, each.public_part(key.exam)) for each in key.questions}
+    public = {name: replace(each, follows=()) if key.exam else each for name, each in public.items()}
     sizes = {name: len(msgspec.msgpack.encode(each)) for name, each in public.items()}
     while sum(sizes.values()) > _MOST_STORED:
         largest = max(sizes, key=sizes.__getitem__)
@@ -50,6 +51,8 @@ def _steadied(question: Question) -> Question:
 
     mistakes = {name: steady(values) for name, values in expected.mistakes.items()}
     question = replace(question, expected=(replace(expected, right=steady(expected.right), mistakes=mistakes),))
+    ready_made = tuple(replace(each, value=_rounded(each.value, expected.noise)) for each in question.ready_made)
+    question = replace(question, ready_made=ready_made)
     return replace(question, inputs=steady(cases, 0)) if (cases := question.public_cases().items) else question
 
 

@@ -181,3 +181,9 @@ def numbers_in(content: Content) -> Iterator[Array]:
             yield from numbers_in(each) if is_collection(each) else ()
     elif is_number(content):
         yield from numbers_in([content])
+
+
+def length_of(collection: Content) -> int:
+    """A single row counts by its entries."""
+    is_row = isinstance(collection, np.ndarray) and collection.shape[:1] == (1,)
+    return int(collection.size if is_row else len(collection))

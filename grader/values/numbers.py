@@ -99,7 +99,9 @@ def _is_shortened(given: Array, expected: Array, digits: int, blur: float = _REL
     decimals = np.where(decimals < 0, np.floor(-np.log10(gap * (2 - 1e-6))), decimals)  # Nobody cuts 2028 to 2020.
     fewest = np.minimum(3, digits - 1 - np.floor(np.log10(abs(expected))))
     fewest = np.where(expected % 1 == 0, 0, fewest)  # A year or a count, which a gap in its column has made a float.
-    return np.asarray((decimals >= fewest) & (given * expected > 0) & _is_on_grid(given, decimals, blur))
+    # 0.010 is 0.0109 cut to three decimals, but a tenth of it is gone.
+    is_gutted = (gap > 0.051 * abs(expected)) & (gap > 0.5 * 10.0**-decimals)
+    return np.asarray((decimals >= fewest) & ~is_gutted & (given * expected > 0) & _is_on_grid(given, decimals, blur))
 
 
 def _is_on_grid(given: Array, decimals: Array | int, blur: float = _RELATIVE_NOISE) -> Array:
@@ -139,6 +141,28 @@ def within(absolute: float = 0, relative: float = 0) -> Rule:
     return Rule(holds, exact_counts=not (absolute or relative))
 
 
+def rounded_near(gap: float) -> Rule:
+    """Within `gap`, or a rounding that would be right for a value within it."""
+
+    def holds(given: Array, expected: Array) -> Array:
+        nearest = np.clip(given, expected - gap, expected + gap)
+        return np.asarray(_is_right(given, nearest) & (given * expected > 0) | (given == expected))
+
+    return Rule(holds)
+
+
+def gaps(given: Content, expected: Content) -> tuple[float, float]:
+    """The largest absolute and relative differences between their numbers, taken in sorted order."""
+    theirs, ours = (
+        np.sort(np.concatenate([[], *(_inexact(one).real.ravel() for one in numbers_in(each))]))
+        for each in (given, expected)
+    )
+    with np.errstate(all="ignore"):
+        absolute = abs(theirs - ours) if len(theirs) == len(ours) else np.zeros(len(ours))
+        first, second = (each.max(initial=0, where=np.isfinite(each)) for each in (absolute, absolute / abs(ours)))
+    return float(first), float(second)
+
+
 def _keeping_decimals(rule: Rule) -> Rule:
     def holds(given: Array, expected: Array) -> Array:
         is_whole = (given % 1 == 0) & (abs(given - expected) >= 0.05)
@@ -153,6 +177,9 @@ ROUGHLY_RIGHT = Rule(lambda given, expected: _is_right(given, expected, digits=2
 # A function that drops all decimals has divided with `//`.
 RIGHT_RESULT, ROUGHLY_RIGHT_RESULT = _keeping_decimals(RIGHT), _keeping_decimals(ROUGHLY_RIGHT)
 ROUNDED = Rule(lambda given, expected: (given == expected) | _is_shortened(given, expected, 2, blur=1e-14))
+ANY_ROUNDING = Rule(
+    lambda given, expected: _is_same(given, expected) | np.any([given == expected.round(n) for n in range(9)], axis=0)
+)
 PERCENT: Rule = Rule(
     _is_percent,
     holds_for_text=lambda text, expected: (

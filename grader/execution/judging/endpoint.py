@@ -149,8 +149,8 @@ class Endpoint:
         bases = [handles.ClassOf(each) for each in thing.__bases__ if each is not object]
         return "class", id(thing), *names, bases, handles.operators_of(thing)
 
-    def line_of(self, error: BaseException) -> str:
-        return ""
+    def line_of(self, error: BaseException) -> tuple[int, str]:
+        return 0, ""
 
     def revive(self, form: str, *parts: Any) -> Any:
         if form == "error":

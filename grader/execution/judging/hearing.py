@@ -3,9 +3,11 @@
 import ast
 import importlib.util
 import inspect
+import itertools
 import os
 import pkgutil
 import sys
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -17,11 +19,13 @@ from grader.execution.judging.handles import remote_of
 from grader.execution.judging.judge_end import JudgeEnd
 from grader.execution.judging.link import CannotCross
 from grader.model.cases import Plan, Trial
-from grader.model.protocol import CaseResult
+from grader.model.experiments import Series
+from grader.model.protocol import CaseResult, Tried
 from grader.questions import nose_tools
 from grader.questions.case_runner import run_case
 
 _RUNS_CODE = ("pickle.find_class", "subprocess.Popen", "os.system", "os.exec", "os.posix_spawn")
+_MOST_FAILED = 3
 
 
 class Hearing:
@@ -56,6 +60,34 @@ class Hearing:
         if end.refusal:
             result = CaseResult(0, f"The test could not be judged: {end.refusal}.")
         return replace(result, doubt=end.refusal or end.doubt, learnt=tuple(sorted(end.allowed)))
+
+    def experiments(self, first_turn: int, series: Series) -> Iterator[Tried]:
+        """Has the student's kernel run each, with what the solution lends it, and tests what comes of it."""
+        turns, lent = itertools.count(first_turn), dict(_made(series.lent))
+        trials = [each for each in series.tests if each.plan]
+        passed_at_first: list[bool] = []
+        for number in range(len(series.experiments)):
+            if self._ask(next(turns), number, list(lent), *lent.values()) is not True or not trials:
+                continue
+            shares = [0.0] * len(trials)
+            # Most edits mend nothing, so a search goes first to what failed, and stops when nothing there has changed.
+            order = sorted(range(len(trials)), key=lambda at: passed_at_first[at : at + 1])
+            for count, at in enumerate(order):
+                if passed_at_first and count >= min(passed_at_first.count(False), _MOST_FAILED) and not any(shares):
+                    break
+                shares[at] = self.judge(next(turns), trials[at]).share
+            passed_at_first = passed_at_first if number else [each == 1 for each in shares]
+            yield Tried(number, shares=tuple(shares))
+        self._ask(next(turns), None)
+
+    def _ask(self, turn: int, *arguments: Any) -> Any:
+        self.end.start(turn, Plan())
+        try:
+            with suppress(Exception, CannotCross):
+                return self.end.ask_for("", "experiment", *arguments)
+        finally:
+            with suppress(CannotCross, OSError):
+                self.end.send("over", [""])
 
     def _set_up(self, plan: Plan) -> None:
         for statement in plan.setup[self.statements_run :]:
@@ -117,6 +149,17 @@ class Hearing:
             self.has_read_their_file |= Path(os.path.abspath(arguments[0])) in self.end.their_files
         elif event in _RUNS_CODE and self.has_read_their_file:
             raise self.end.refuse("it loads a file of the notebook's that may hold code")
+
+
+def _made(lent: Iterable[tuple[str, Sequence[str]]]) -> Iterator[tuple[str, Any]]:
+    """Apart from the tests' names, which must still be fetched from the notebook."""
+    for name, statements in lent:
+        names: dict[str, Any] = {"__name__": "__main__"}
+        for statement in statements:
+            with suppress(Exception):
+                exec(statement, names)
+        if name in names:
+            yield name, names[name]
 
 
 def _definitions(source: str) -> str:

@@ -4,12 +4,11 @@ import builtins
 import importlib
 import inspect
 import io
-import linecache
 import os
 import pickle
 import sys
-import traceback
 import warnings
+from collections.abc import Callable
 from contextlib import redirect_stderr, redirect_stdout, suppress
 from pathlib import Path
 from typing import Any
@@ -20,6 +19,7 @@ from grader.execution.judging import mirrors
 from grader.execution.judging.endpoint import ABSENT, Endpoint
 from grader.execution.judging.link import CannotCross
 from grader.execution.judging.packing import pack
+from grader.questions.calls import raised_at
 from grader.questions.case_runner import Printed
 
 _DATA_TYPES = (bool, int, float, complex, str, bytes, tuple, list, dict, set, frozenset)
@@ -27,6 +27,7 @@ _DATA_TYPES = (bool, int, float, complex, str, bytes, tuple, list, dict, set, fr
 
 class StudentEnd(Endpoint):
     SIGN = -1
+    experiment: Callable[[int, dict[str, Any]], bool] | None = None  # Set while a series of them is under way.
 
     def serve(self, turn: int) -> None:
         """Until the test is over."""
@@ -70,6 +71,11 @@ class StudentEnd(Endpoint):
             case "over", definitions:  # Perhaps in the middle of a call, if the judge has refused something.
                 self.is_serving, self.definitions = False, definitions
                 raise CannotCross
+            case "experiment", None:
+                self.experiment = None
+                return None
+            case "experiment", int(number), names, *things if self.experiment:
+                return self.experiment(number, dict(zip(names, things, strict=True)))
             case "library", name:
                 self.names[name] = self.namespace.get(name, ABSENT)
                 return None if self.names[name] is ABSENT else _library_path(name, self.names[name])
@@ -96,9 +102,9 @@ class StudentEnd(Endpoint):
             self.patched.setdefault(name, vars(builtins)[name])
             vars(builtins)[name] = self.patched[name] if replacement is None else replacement
 
-    def line_of(self, error: BaseException) -> str:
-        frames = [each for each in traceback.walk_tb(error.__traceback__) if each[0].f_globals is self.namespace]
-        return linecache.getline(frames[-1][0].f_code.co_filename, frames[-1][1]).strip()[:200] if frames else ""
+    def line_of(self, error: BaseException) -> tuple[int, str]:
+        spot = raised_at(error, self.namespace)
+        return (spot.line, spot.code) if spot else (0, "")
 
 
 class _InputUnpacker(pickle.Unpickler):

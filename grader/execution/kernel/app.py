@@ -142,7 +142,7 @@ def _furnish(shell: Any, folder: Path, spec: RunSpec, link: int | None) -> None:
     if spec.role != "judge":
         workspace.redirect_paths()
     StandIns(shell.report, lambda: {name: workspace.work / name for name in workspace.names}).install()
-    vars(builtins)["__grader_tests__"] = Tests(spec, shell.user_ns, shell.report, link)
+    vars(builtins)["__grader_tests__"] = Tests(spec, shell, link)
     if spec.before_each_cell:
         seeding = compile(spec.before_each_cell, "<seeds>", "exec")
         shell.events.register("pre_run_cell", lambda cell: exec(seeding if cell.store_history else "", shell.user_ns))

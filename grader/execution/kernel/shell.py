@@ -14,6 +14,7 @@ from ipykernel.zmqshell import ZMQInteractiveShell
 from IPython.core.magic import needs_local_scope, no_var_expand
 
 from grader.model.protocol import Failure, Remark, Report
+from grader.questions.calls import raised_at
 from grader.questions.scopes import without_first_indent
 
 _INSTALLER = re.compile(r"\b(pip3?|conda|mamba|micromamba|uv|apt|apt-get)\b.*\b(install|uninstall|add|update)\b")
@@ -98,7 +99,8 @@ class GradingShell(ZMQInteractiveShell):
         public = next(kind for kind in type(error).__mro__ if not kind.__name__.startswith("_"))
         name = "MemoryError" if isinstance(error, MemoryError) else public.__name__
         name, message, code = (text.strip()[:400].encode(errors="replace").decode() for text in (name, message, code))
-        self.report(Failure("memory" if name == "MemoryError" else "error", name, message, line, code))
+        inner = raised_at(error, self.user_ns) if len(frames) > 1 else None
+        self.report(Failure("memory" if name == "MemoryError" else "error", name, message, line, code, inner))
 
     def showsyntaxerror(self, *_: Any, **__: Any) -> None:
         self.showtraceback()

@@ -53,7 +53,11 @@ class SolutionProbe(Probe):
             self.report(self._asked(question, arguments))
         elif not kind.BY_PERSON:
             also = tuple(_observed(question, arguments, each) for each in arguments.also)
-            self.report(replace(self._reworked(question, arguments), also=also))
+            mistakes = {
+                each.id: tuple(_observed(question, arguments, one) for one in (each.value, *each.also))
+                for each in (() if kind.IS_CALLED else arguments.mistakes)
+            }
+            self.report(replace(self._reworked(question, arguments), also=also, mistakes=mistakes))
 
     def redraw(self, draw: Callable[[np.random.Generator], dict[str, Any]], seeds: range) -> None:
         for seed in seeds if self.spec.role == "key" else ():

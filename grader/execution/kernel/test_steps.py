@@ -1,10 +1,9 @@
-"""A kernel's part in a test: it runs it, judges it, or serves the judge."""
+"""A kernel's part in a test or a series of experiments: it runs it, judges it, or serves the judge."""
 
 import base64
+import itertools
 import socket
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import msgspec
 
@@ -12,20 +11,22 @@ from grader.execution.judging.hearing import Hearing
 from grader.execution.judging.judge_end import JudgeEnd
 from grader.execution.judging.link import Link
 from grader.execution.judging.student_end import StudentEnd
+from grader.execution.kernel.experiments import Experimenter
+from grader.execution.kernel.shell import GradingShell
 from grader.model.cases import Case, Trial
-from grader.model.protocol import CaseResult, Report, RunSpec
+from grader.model.experiments import Series
+from grader.model.protocol import CaseResult, RunSpec
 from grader.questions.case_runner import run_case
 
 
 class Tests:
-    def __init__(
-        self, spec: RunSpec, namespace: dict[str, Any], report: Callable[[Report], None], link: int | None
-    ) -> None:
-        self.namespace = namespace
-        self.report = report
+    def __init__(self, spec: RunSpec, shell: GradingShell, link: int | None) -> None:
+        self.shell = shell
+        self.namespace = shell.user_ns
+        self.report = shell.report
         if link is None:
             return
-        parts = Link(socket.socket(fileno=link)), namespace, Path.cwd()
+        parts = Link(socket.socket(fileno=link)), self.namespace, Path.cwd()
         parts[0].line.set_inheritable(False)
         if spec.role == "judge":
             self.hearing = Hearing(JudgeEnd(*parts))
@@ -41,3 +42,22 @@ class Tests:
     def serve(self, turn: int) -> None:
         self.end.serve(turn)
         self.report(CaseResult(0))  # Only to say that it served to the end. The judge gives the result.
+
+    def experiment(self, first_turn: int | None, encoded: bytes) -> None:
+        """With a turn, the judge says which experiment is next, and tests what comes of it."""
+        series = msgspec.msgpack.decode(base64.b64decode(encoded), type=Series)
+        experimenter = Experimenter(series, self.shell)
+        with experimenter.at_work():
+            if first_turn is None:
+                for number in range(len(series.experiments)):
+                    experimenter.run(number, {})
+                return
+            self.end.experiment, turns = experimenter.run, itertools.count(first_turn)
+            while self.end.experiment is not None:
+                self.end.serve(next(turns))
+        self.report(CaseResult(0))
+
+    def judge_experiments(self, first_turn: int, encoded: bytes) -> None:
+        series = msgspec.msgpack.decode(base64.b64decode(encoded), type=Series)
+        for tried in self.hearing.experiments(first_turn, series):
+            self.report(tried)

@@ -1,0 +1,188 @@
+"""Runs experiments in the student's kernel. A search is bounded by counts, so that it ends alike on any machine."""
+
+import ast
+import builtins
+import cProfile
+import random
+import re
+import signal
+import sys
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, redirect_stdout, suppress
+from functools import lru_cache
+from types import CodeType
+from typing import Any
+
+import numpy as np
+import psutil
+from msgspec.structs import replace
+
+from grader.execution.kernel.shell import GradingShell
+from grader.model.experiments import RIGHT, Series
+from grader.model.protocol import Answer, Tried
+from grader.questions.case_runner import Printed, run_case
+from grader.questions.kinds import KINDS, answer_in
+from grader.values.crossing import restore
+from grader.values.digests import digest_of
+from grader.values.plain import size_of
+
+_TURN = "__grader_turn__"
+_OPENS_A_BLOCK = re.compile(r"^( *)(?:for|while|def) .*:$", re.MULTILINE)
+_FIRST_TURNS, _SPARE_TURNS = 300_000, 3_000  # Of loops and calls: for the code as it stands, and beyond its own.
+_LEAST_COST = 500  # calls
+_MOST_SENT = 16 * 2**20
+_SPARE_MEMORY = 256 * 2**20
+_BACKSTOP_SECONDS = 10  # For what no count can see, such as `9 ** 9 ** 9`.
+
+
+class _Endless(BaseException):
+    """Not an `Exception`, which the notebook might catch."""
+
+
+class Experimenter:
+    def __init__(self, series: Series, shell: GradingShell) -> None:
+        self.series = series
+        self.shell = shell
+        self.namespace = shell.user_ns
+        self.report = shell.report
+        self.before = dict(self.namespace)
+        self.compiled = lru_cache(64)(self._compiled)
+        self.is_search = series.budget is not None
+        self.budget, self.room = series.budget or 0, _MOST_SENT
+        self.costs: dict[int, int] = {}  # In calls, by statement. One that is changed costs as its place did.
+        self.turns = self.most_turns = _FIRST_TURNS
+        self.sent: set[str] = set()
+
+    @contextmanager
+    def at_work(self) -> Iterator[None]:
+        vars(builtins)[_TURN] = self._turn
+        with redirect_stdout(Printed()), warnings.catch_warnings(), ExitStack() as stack:
+            warnings.simplefilter("ignore")
+            if self.is_search and sys.platform == "linux":
+                stack.enter_context(_with_backstops())
+            try:
+                yield
+            finally:
+                self._start_afresh()
+
+    def run(self, number: int, lent: Mapping[str, Any]) -> bool:
+        """Whether the statements ran, so that a judge has something to test."""
+        experiment = self.series.experiments[number]
+        if number == 1:
+            used = _FIRST_TURNS - self.turns
+            self.most_turns = 10 * _SPARE_TURNS if self.turns < 0 else _SPARE_TURNS + 5 * used
+        costs = [self.costs.get(each, 0) for each in self._places(experiment)]
+        if self.is_search and number and (sum(costs) > self.budget or self.room < 0):
+            return False
+        self._start_afresh()
+        vars(builtins)[RIGHT] = lambda name: lent[name] if name in lent else self._right(name)
+        self.turns, done = self.most_turns, 0
+        self.budget -= _LEAST_COST
+        try:
+            self._set_backstop(_BACKSTOP_SECONDS)
+            for each, cost in zip(experiment, costs, strict=True):
+                self.budget -= cost
+                with self._costed(each, is_first=not number):
+                    exec(self.compiled(self.series.statements[each]), self.namespace)
+                done += 1
+            self.budget -= self.costs.get(-1, 0)
+            with self._costed(-1, is_first=not number):
+                self._read(number, done)
+        except KeyboardInterrupt:
+            raise
+        except BaseException:
+            self.report(Tried(number, done))
+            return False
+        finally:
+            self._set_backstop(0)
+        return True
+
+    def _compiled(self, statement: str) -> CodeType:
+        """The statement is as `ast.unparse` wrote it. A redraw rewrites it as it would a cell."""
+        text = _OPENS_A_BLOCK.sub(rf"\g<0>\n\1    {_TURN}()", statement) if self.is_search else statement
+        tree: Any = self.shell.transform_ast(ast.parse(text))  # type: ignore[no-untyped-call]
+        return compile(tree, "", "exec")
+
+    def _places(self, experiment: tuple[int, ...]) -> Iterator[int]:
+        """A statement that the first experiment didn't run stands for the next one of those that is missing here."""
+        missing = (each for each in self.series.experiments[0] if each not in experiment)
+        replaced = max(missing, key=lambda each: self.costs.get(each, 0), default=0)
+        return (each if each in self.costs else replaced for each in experiment)
+
+    def _read(self, number: int, done: int) -> None:
+        series = self.series
+        if not (watch := series.watch):
+            if series.tests:
+                shares = tuple(run_case(each.case, self.namespace).share for each in series.tests)
+                self.report(Tried(number, done, shares=shares))
+            return
+        kind = KINDS[watch.kind]
+        answer = answer_in(self.namespace, watch)
+        if answer and kind.IS_CALLED:
+            watch = replace(watch, names=()) if self.is_search else watch  # Its spy would take the profiler's place.
+            answer = kind.call(watch, self.namespace[watch.name], restore(series.inputs))
+        if answer:  # Many edits give one value, which is sent once.
+            digest = digest_of(answer.value)
+            answer = Answer(watch.name, None) if digest in self.sent else answer
+            self.sent.add(digest)
+            self.room -= int(size_of(answer.value))
+            answer = replace(answer, digest=digest)
+        self.report(Tried(number, done, answer))
+
+    def _right(self, name: str) -> Any:
+        right = restore(self.series.right[name])
+        with suppress(Exception):  # Their later code is written for their own kind of container.
+            from grader.values.reshaping import shaped_like
+
+            if np.ndim(theirs := self.before[name]) == np.ndim(right) or isinstance(theirs, dict):
+                return shaped_like(theirs, right)
+        return right
+
+    def _start_afresh(self) -> None:
+        self.namespace.clear()
+        self.namespace.update(self.before)
+        if self.is_search:  # An edit may append to any list.
+            lists = ((name, each) for name, each in self.before.items() if type(each) is list and name[0] != "_")
+            self.namespace.update({name: each.copy() for name, each in lists})
+        random.seed(0)
+        np.random.seed(0)
+        if pyplot := sys.modules.get("matplotlib.pyplot"):
+            pyplot.close("all")
+
+    def _turn(self) -> None:
+        self.turns -= 1
+        if self.turns < 0:
+            raise _Endless
+
+    @contextmanager
+    def _costed(self, statement: int, is_first: bool) -> Iterator[None]:
+        if not (self.is_search and is_first):
+            yield
+            return
+        profile = cProfile.Profile(subcalls=False, builtins=False)
+        try:
+            with profile:
+                yield
+        finally:  # A power of two, so that a library's caches seldom change it.
+            self.costs[statement] = 2 ** sum(each.callcount for each in profile.getstats()).bit_length()
+
+    def _set_backstop(self, seconds: float) -> None:
+        if self.is_search and sys.platform == "linux":
+            signal.setitimer(signal.ITIMER_VIRTUAL, seconds)
+
+
+@contextmanager
+def _with_backstops() -> Iterator[None]:
+    """An edit may double a list for ever, which must cost only that experiment. A search's kernel is then done with."""
+    import resource
+
+    def stop(*_: object) -> None:
+        raise _Endless
+
+    signal.signal(signal.SIGVTALRM, stop)
+    _, hard = resource.getrlimit(resource.RLIMIT_DATA)
+    with suppress(psutil.Error, OSError, ValueError):
+        used = psutil.Process().memory_info()
+        resource.setrlimit(resource.RLIMIT_DATA, (used.data + used.rss + _SPARE_MEMORY, hard))
+    yield

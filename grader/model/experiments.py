@@ -1,0 +1,34 @@
+"""Experiments: a few of a notebook's statements run again, changed, to see what an answer would have been."""
+
+from msgspec.structs import replace
+
+from grader.model.base import Record
+from grader.model.cases import Trial
+from grader.model.protocol import Watch
+from grader.values.plain import Parcel
+
+RIGHT = "__grader_right__"  # In a statement, `RIGHT(name)` gives the right value of an earlier answer.
+
+
+class Series(Record, frozen=True):
+    """The experiments on one question. They run after the notebook's last cell, and each starts from there."""
+
+    question: str
+    statements: tuple[str, ...] = ()
+    experiments: tuple[tuple[int, ...], ...] = ()  # The statements that each runs.
+    watch: Watch | None = None  # What is read afterwards. Without one, the tests are run.
+    inputs: Parcel = None
+    tests: tuple[Trial, ...] = ()
+    right: dict[str, Parcel] = {}
+    # What can't be had from the key is made by the solution's own statements, in the judge, and lent from there.
+    lent: tuple[tuple[str, tuple[str, ...]], ...] = ()
+    # With a budget it is a search: the first experiment is the code as it stands, and sets the cost of the others.
+    budget: int | None = None
+
+    @property
+    def needs_judge(self) -> bool:
+        return bool(self.lent) or any(each.plan for each in self.tests)
+
+    def for_student(self) -> "Series":
+        """Without the solution's code, or a test that the judge can run."""
+        return replace(self, tests=tuple(each for each in self.tests if not each.plan), lent=())

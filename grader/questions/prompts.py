@@ -1,0 +1,26 @@
+"""What a question's name and prompt say of its answer's form."""
+
+import re
+from typing import Literal, TypeAlias
+
+Span: TypeAlias = Literal["", "fraction", "not-negative"]
+
+_FRACTIONS = {"accuracy", "accuracies", "precision", "precisions", "recall", "recalls", "f1", "f1s", "auc", "fraction"}
+_NOT_NEGATIVE = {"mse", "mae", "rmse", "std", "variance", "count", "n"}
+_DIFFERENCES = {"gap", "gain", "change", "difference", "diff", "delta", "drop", "log"}
+_NUMBERS = "zero one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
+
+
+def span_in(name: str, prompt: str) -> Span:
+    words = set(name.casefold().split("_"))
+    if words & _DIFFERENCES:
+        return ""
+    if words & _FRACTIONS or re.search(r"\bas (a fraction|fractions)\b|between 0 and 1\b", prompt):
+        return "fraction"
+    return "not-negative" if words & _NOT_NEGATIVE else ""
+
+
+def states(prompt: str, number: int) -> bool:
+    """Headings have their own numbers."""
+    spellings = "|".join([str(number), *_NUMBERS[number : number + 1]])
+    return bool(re.search(rf"(?i)(?<![\w.])({spellings})(?!\w|\.\d)", re.sub(r"(?m)^#.*", "", prompt)))

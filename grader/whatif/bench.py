@@ -1,0 +1,146 @@
+"""Tries many edits of an extract in one kernel. Their results are compared outside it."""
+
+import ast
+import builtins
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+from dataclasses import replace as changed
+from functools import cache
+from itertools import pairwise
+from typing import TypeVar
+
+from msgspec.structs import replace
+
+from grader.execution.runner import Files, Runner
+from grader.marking.flow import Flow, Statement
+from grader.model.base import Cell
+from grader.model.protocol import Redrawn, Tried
+from grader.whatif.edits.change import Setting, name_of
+from grader.whatif.edits.engine import Edit, edits_of
+from grader.whatif.extract import Extract, nodes_in
+from grader.whatif.work import Worked
+
+_TOKEN = re.compile(r"[\w.]*\d[\w.]*|\w+|\*\*|//|[<>=!+-]=|[^\s\w]")
+_MOST_CONSTANTS = 8
+
+Thing = TypeVar("Thing")
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    edits: tuple[Edit, ...]
+    texts: Mapping[int, str]  # The statements that they change.
+    gain: int = 0  # How much more like the solution's they make the code.
+
+
+AS_IT_IS = Candidate((), {})
+
+
+class Bench:
+    def __init__(self, runner: Runner, worked: Worked, extract: Extract, own: Mapping[str, bytes]) -> None:
+        self.runner = runner
+        self.worked = worked
+        self.extract = extract
+        self.own = own
+        self.question = worked.questions[extract.question]
+        self.put_in = {at for at, _, _ in extract.put_in}
+        unsure = extract.failed | self.put_in
+        self.flow = Flow([_numbered(at, text, at in unsure) for at, text in enumerate(extract.texts)])
+        model = worked.statements_for(self.question)
+        self.model = sum((_tokens(each.text) for each in model), Counter[str]())
+        self.tokens = {at: _tokens(extract.texts[at]) for at in extract.editable}
+        self.surplus = sum(self.tokens.values(), Counter[str]())
+        self.surplus.subtract(self.model)
+        self.setting = self._setting(model)
+        self.order = cache(self._order)
+        self.seen: set[frozenset[tuple[int, str]]] = {frozenset()}
+
+    def candidates(self, base: Candidate, most: int) -> list[Candidate]:
+        """Each with one more edit, the likeliest first. None is given twice."""
+        found, statements = [], {at: self.flow.statements[at] for at in self.extract.editable}
+        with ExitStack() as stack:
+            for each in base.edits:
+                stack.enter_context(each.applied())
+            for edit in edits_of(statements, self.setting)[:most]:
+                with edit.applied(), suppress(RecursionError):
+                    texts = {**base.texts, **{at: ast.unparse(statements[at].tree) for at in edit.statements}}
+                    texts = {at: text for at, text in texts.items() if text != self.extract.texts[at]}
+                    if (key := frozenset(texts.items())) not in self.seen:
+                        self.seen.add(key)
+                        found.append(Candidate((*base.edits, edit), texts, self._gain(texts)))
+        return found
+
+    def run(self, candidates: Sequence[Candidate], draw: int, budget: int) -> dict[Candidate, Tried]:
+        """With the result for `AS_IT_IS`. One that the budget of calls didn't reach has none."""
+        extract, bundle = self.extract, self.worked.bundle
+        texts = list(extract.texts)
+        experiments = [tuple(self.order(frozenset(extract.editable), frozenset()))]
+        for candidate in candidates:
+            numbers = {at: len(texts) + index for index, at in enumerate(candidate.texts)}
+            texts += candidate.texts.values()
+            order = self.order(frozenset(numbers), frozenset(self._needs(candidate)))
+            experiments.append(tuple(numbers.get(at, at) for at in order))
+        series = self.worked.series(self.question, (each[1:] for each in extract.put_in), draw)
+        series = replace(series, statements=tuple(texts), experiments=tuple(experiments), budget=budget)
+        left_out = {*self.flow.after(extract.failed, range(len(extract.texts))), *self.put_in}
+        cell = Cell("code", "\n".join(text for at, text in enumerate(extract.texts) if at not in left_out))
+        drawn = (Redrawn(), *bundle.redraws)[draw]
+        watches = (replace(series.watch, givens=()),) if series.watch else ()
+        spec = replace(bundle.key.spec(), watches=watches, overrides=drawn.overrides, quiet=True, other_data=draw > 0)
+        files = Files(bundle.data | drawn.files, self.own, bundle.private_data)
+        tried = self.runner.run([cell], files, spec, series=[series]).tried[extract.question]
+        return {each: tried[number] for number, each in enumerate((AS_IT_IS, *candidates)) if number in tried}
+
+    def _order(self, edited: frozenset[int], needs: frozenset[tuple[int, str]]) -> list[int]:
+        more = {at: [name for where, name in needs if where == at] for at in edited}
+        return self.flow.reading_too(more).again(edited, self.extract.names, len(self.extract.texts))
+
+    def _needs(self, candidate: Candidate) -> Iterator[tuple[int, str]]:
+        """The names that an edit brings in, and those that it no longer sets."""
+        for at, text in candidate.texts.items():
+            words, sets = set(re.findall(r"\w+", text)), self.flow.statements[at].effects.sets
+            new = words.intersection(self.flow.touches) - self.flow.reads[at] - sets
+            yield from ((at, name) for name in new | (sets - words))
+
+    def _gain(self, texts: Mapping[int, str]) -> int:
+        change = Counter[str]()
+        for at, text in texts.items():
+            change.update(_tokens(text))
+            change.subtract(self.tokens[at])
+        return sum(abs(self.surplus[each]) - abs(self.surplus[each] + count) for each, count in change.items() if count)
+
+    def _setting(self, model: Sequence[Statement]) -> Setting:
+        theirs = [node for at in self.extract.editable for node in ast.walk(self.flow.statements[at].tree)]
+        ours = [node for each in model for node in ast.walk(each.tree)]
+        constants = [each.value for each in (*theirs, *ours) if isinstance(each, ast.Constant)]
+        calls: dict[str, list[ast.Call]] = {}
+        for call in (each for each in ours if isinstance(each, ast.Call)):
+            calls.setdefault(name_of(call), []).append(call)
+        return Setting(
+            variables=self.extract.variables,
+            functions=self.extract.functions,
+            known=frozenset((*self.flow.touches, *dir(builtins))),
+            labels=_some(each for each in constants if isinstance(each, str) and len(each) < 40),
+            numbers=_some(each for each in constants if isinstance(each, int | float) and type(each) is not bool),
+            calls=calls,
+        )
+
+
+def _numbered(at: int, text: str, is_unsure: bool) -> Statement:
+    tree = ast.parse(text)
+    for number, node in enumerate(list(nodes_in(tree)), 1):
+        vars(node)["lineno"] = number
+    return changed(Statement.of(at, tree), is_unsure=is_unsure)
+
+
+def _tokens(text: str) -> Counter[str]:
+    """With each pair of neighbours, so that order counts."""
+    tokens = _TOKEN.findall(text.replace("__import__('numpy')", "np"))
+    return Counter([*tokens, *map(" ".join, pairwise(tokens))])
+
+
+def _some(things: Iterable[Thing]) -> list[Thing]:
+    return list(dict.fromkeys(things))[:_MOST_CONSTANTS]

@@ -1,0 +1,117 @@
+"""Looks for one or two small edits that make a wrong answer right. Such an edit is proof of where the slip is."""
+
+from collections.abc import Mapping, Sequence
+from functools import cache
+from typing import NamedTuple
+
+from grader.marking.flow import Statement
+from grader.marking.slips import Slip
+from grader.model.protocol import Tried
+from grader.model.results import Where
+from grader.questions.value import PERCENT, ROUNDED, is_telling
+from grader.values.plain import Raised, Value
+from grader.whatif.bench import AS_IT_IS, Bench, Candidate
+from grader.whatif.edits.change import LIKELY
+
+_MOST_EDITS = 1200  # in each of the two rounds
+_MOST_CALLS = 2_000_000  # The same. A fit and a score of scikit-learn's take about 10,000.
+_MOST_SEEDS = 6
+_MOST_KEPT = 24
+
+
+class Repair(NamedTuple):
+    slips: tuple[tuple[Slip, Where], ...]
+    rank: tuple[int, ...]  # The lower, the likelier.
+    besides: str = ""  # A built-in mistake that is left.
+
+
+def repairs_on(bench: Bench, did_run: bool) -> tuple[Repair, ...]:
+    """The likeliest first. `did_run` says that the code gave an answer in its notebook."""
+    search = _Search(bench)
+    first = search.in_order(bench.candidates(AS_IT_IS, _MOST_EDITS))
+    results = bench.run(first, bench.extract.draw, _MOST_CALLS)
+    as_it_is = results.get(AS_IT_IS)
+    # Apart from its notebook the code must fail as it did there, or an edit proves nothing.
+    if not as_it_is or search.is_right(as_it_is) or (did_run and not search.passes(as_it_is)):
+        return ()
+    if found := search.repairs(results):
+        return found
+    seeds = search.seeds(first, results)
+    second = [each for seed in seeds for each in bench.candidates(seed, _MOST_EDITS // len(seeds))]
+    return search.repairs(bench.run(search.in_order(second), bench.extract.draw, _MOST_CALLS)) if second else ()
+
+
+class _Search:
+    def __init__(self, bench: Bench) -> None:
+        self.bench = bench
+        self.question = question = bench.question
+        self.draw = bench.extract.draw
+        # Programs differ too much from the solution for likeness to count for much.
+        self.is_program = question.IS_CALLED or any(each.effects.when_called for each in self._model())
+        self.passes_of = cache(question.passes)
+
+    def in_order(self, candidates: Sequence[Candidate]) -> list[Candidate]:
+        return sorted(candidates, key=self._rank)
+
+    def passes(self, tried: Tried, draw: int | None = None) -> tuple[float, ...]:
+        return self.passes_of(tried.answer.value, self.draw if draw is None else draw) if tried.answer else tried.shares
+
+    def is_right(self, tried: Tried, draw: int | None = None) -> bool:
+        return min(self.passes(tried, draw), default=0) == 1
+
+    def repairs(self, results: Mapping[Candidate, Tried]) -> tuple[Repair, ...]:
+        credible = {each: tried for each, tried in results.items() if each.edits and self._is_credible(each)}
+        right = {each: "" for each, tried in credible.items() if self.is_right(tried)}
+        if not right:
+            left = {
+                each: self._left(tried.answer.value)
+                for each, tried in credible.items()
+                if tried.answer and each.gain > 0
+            }
+            right = {each: mistake for each, mistake in left.items() if mistake}
+        kept = self.in_order(list(right))[:_MOST_KEPT]
+        for draw in range(len(self.question.expected)) if self.question.is_formula else ():
+            if kept and draw != self.draw:
+                again = self.bench.run(kept, draw, _MOST_CALLS)
+                kept = [each for each in kept if right[each] or (each in again and self.is_right(again[each], draw))]
+        return tuple(
+            Repair(tuple((one.sense.mends, one.where) for one in each.edits), self._rank(each), right[each])
+            for each in kept
+        )
+
+    def seeds(self, candidates: Sequence[Candidate], results: Mapping[Candidate, Tried]) -> list[Candidate]:
+        """The edits that may be the first of two: they get further, or bring the code nearer to the solution's."""
+        before = results[AS_IT_IS]
+
+        def progress(tried: Tried) -> tuple[float, ...]:
+            results = getattr(tried.answer and tried.answer.value, "items", ())
+            return sum(self.passes(tried)), bool(self.passes(tried)), -sum(isinstance(each, Raised) for each in results)
+
+        better = [each for each in candidates if each in results and progress(results[each]) > progress(before)]
+        better.sort(key=lambda each: progress(results[each]), reverse=True)
+        nearer = sorted((each for each in candidates if each.gain > 0), key=lambda each: -each.gain)
+        first, then = (better, nearer) if self.is_program else (nearer, better)
+        distinct = {(each.edits[0].where, each.edits[0].sense.mends.id): each for each in reversed(first)}
+        best = [each for each in first if each in distinct.values()][: _MOST_SEEDS - 2]
+        return list(dict.fromkeys([*best, *then, *first]))[:_MOST_SEEDS]
+
+    def _model(self) -> list[Statement]:
+        return self.bench.worked.statements_for(self.question)
+
+    def _rank(self, candidate: Candidate) -> tuple[int, ...]:
+        rarity = sum(each.rarity for each in candidate.edits)
+        return (rarity, -candidate.gain) if self.is_program else (-candidate.gain, rarity)
+
+    def _is_credible(self, candidate: Candidate) -> bool:
+        """Many edits hit a small count or an option by chance."""
+        if self.is_program or (self.question.expected and is_telling(self.question.right)):
+            return True
+        return candidate.gain > 0 and (
+            self.question.is_formula or all(each.rarity == LIKELY for each in candidate.edits)
+        )
+
+    def _left(self, value: Value) -> str:
+        if self.question.IS_CALLED:
+            return ""
+        fitting = self.question.mistakes_that_fit(value, self.question.expected[self.draw])
+        return min(fitting & {PERCENT.id, ROUNDED.id}, default="")

@@ -2,6 +2,7 @@
 
 python tests/benchmark.py speed [--nbgrader PYTHON] | rerun | scale | team | gradescope | tables | chain
 python tests/benchmark.py marks --corpus DIR | against_peers --corpus DIR --peers PYTHON [--only NAME...]
+python tests/benchmark.py programs --corpus DIR [--tests] | labelled --corpus DIR [--no-mistakes]
 """
 
 import argparse
@@ -20,6 +21,7 @@ from statistics import median
 import benchmark_peers as peers
 import psutil
 from benchmark_corpus import against_peers, marks
+from benchmark_feedback import labelled, programs
 from benchmark_team import team
 from notebooks import ACCURACY, ERRORS, PRECISION, Work, built_course, chained, course_at, grader, results_in
 from platforms import gradescope_layout
@@ -258,15 +260,17 @@ def chain(folder, options):
 
 
 if __name__ == "__main__":
-    benchmarks = {
-        each.__name__: each for each in (speed, rerun, scale, team, gradescope, tables, chain, marks, against_peers)
-    }
+    every = (speed, rerun, scale, team, gradescope, tables, chain, marks, against_peers, programs, labelled)
+    benchmarks = {each.__name__: each for each in every}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("benchmark", choices=benchmarks)
     parser.add_argument("--size", type=int, help="how many submissions")
     parser.add_argument("--alone", action="store_true", help="speed, without nbclient")
     parser.add_argument("--nbgrader", type=Path, metavar="PYTHON", help="of another environment, which has nbgrader")
-    parser.add_argument("--corpus", type=Path, metavar="DIR", help="for marks and against_peers")
+    parser.add_argument("--corpus", type=Path, metavar="DIR", help="other people's assignments, programs or class")
+    parser.add_argument("--tests", action="store_true", help="programs, asked as tests")
+    parser.add_argument("--no-mistakes", action="store_true", help="labelled, with no written mistake in the kit")
+    parser.add_argument("--out", type=Path, metavar="FILE", help="for what programs and labelled were told")
     parser.add_argument("--only", nargs="*", metavar="NAME", help="these of the corpus's assignments")
     parser.add_argument("--peers", type=Path, metavar="PYTHON", help="of another environment, with nbgrader and Otter")
     arguments = parser.parse_args()

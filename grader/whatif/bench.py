@@ -122,7 +122,7 @@ class Bench:
         return Setting(
             variables=self.extract.variables,
             functions=self.extract.functions,
-            known=frozenset((*self.flow.touches, *dir(builtins))),
+            known=frozenset(filter(str.isidentifier, (*self.flow.touches, *dir(builtins)))),
             labels=_some(each for each in constants if isinstance(each, str) and len(each) < 40),
             numbers=_some(each for each in constants if isinstance(each, int | float) and type(each) is not bool),
             calls=calls,

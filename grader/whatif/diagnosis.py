@@ -1,5 +1,6 @@
 """Says where a wrong answer's slip is, and of what kind. It comes after the marks, and changes none."""
 
+import logging
 import re
 from collections.abc import Mapping, Sequence
 
@@ -10,7 +11,7 @@ from grader.marking import lines, readings
 from grader.marking.evidence import Evidence
 from grader.marking.flow import Statement
 from grader.marking.slips import Slip
-from grader.model.base import digest
+from grader.model.base import MachineFault, digest
 from grader.model.results import Mark, Where
 from grader.questions.kinds import BUILT_IN
 from grader.questions.question import HARD_CODED, Question
@@ -54,9 +55,7 @@ class Diagnosis:
         own = own_statements(self.work, question)
         is_typed = all(map(lines.is_typed, own))
         is_open = mark.mistake in readings.LEAVE_IT_OPEN and not question.bounds
-        found = self._by_repair(question, mark, wrong) if is_open and not is_typed else None
-        found = found or (self._by_ready_made(question, mark, is_typed) if is_open and not mark.mistake else None)
-        mark = found or mark
+        mark = self._searched(question, mark, wrong, is_typed) if is_open else mark
         where = mark.where or lines.that_raised(question, self.cells, self.evidence)
         if not where and mark.mistake == HARD_CODED.id:
             where = lines.sole_line([each for each in own if lines.is_typed(each)])
@@ -64,8 +63,19 @@ class Diagnosis:
             where = lines.sole_line(own)
         return replace(mark, where=where, hint="" if _is_followed(mark.hint, own) else mark.hint)
 
+    def _searched(self, question: Question, mark: Mark, wrong: set[str], is_typed: bool) -> Mark:
+        try:
+            found = None if is_typed else self._by_repair(question, mark, wrong)
+            return found or (None if mark.mistake else self._by_ready_made(question, mark, is_typed)) or mark
+        except MachineFault:
+            raise
+        except Exception as error:  # The marks are made. Code that defeats the search must not hold them up.
+            logging.getLogger(__name__).warning("The search for a slip in %s failed: %r", question.id, error)
+            return mark
+
     def _by_repair(self, question: Question, mark: Mark, wrong: set[str]) -> Mark | None:
-        answers = (self.evidence.answer(question, draw) for draw in range(len(question.expected)))
+        draws = range(len(question.expected) if question.is_formula else 0)
+        answers = (self.evidence.answer(question, draw) for draw in draws)
         draw = next((at for at, each in enumerate(answers) if not (each and question.is_right(each.value, at))), 0)
         earlier = [each for each in self.work.before(question) if each.id in wrong]
         if not (found := extract_of(self.work, question, earlier, draw)):

@@ -102,7 +102,8 @@ def _stand_ins(flow: Flow, editable: Sequence[int], model: Sequence[Statement]) 
     """The names in the code, those that the solution uses there, and the nearest others."""
     statements = flow.statements[: editable[-1] + 1]
     imported = {name for each in statements if each.is_import for name in each.effects.sets}
-    defined = [name for each in reversed(statements) for name in sorted(each.effects.sets) if name not in imported]
+    defined = [name for each in reversed(statements) for name in sorted(each.effects.sets - imported)]
+    defined = list(filter(str.isidentifier, defined))
     is_all_functions = all(statements[at].effects.when_called for at in editable)
     used = [name for at in editable for name in re.findall(r"[^\W\d]\w*", statements[at].text)]
     unknown = sorted(

@@ -3,6 +3,7 @@
 import ast
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from grader.marking.slips import Slip
@@ -62,15 +63,23 @@ class Setting:
 
 def built(template: str, *parts: ast.AST) -> Any:
     """An expression, with `_0`, `_1` and so on standing for the parts."""
+    by_name = {f"_{at}": each for at, each in enumerate(parts)}
 
-    class Filler(ast.NodeTransformer):
-        def visit_Name(self, node: ast.Name) -> ast.AST:
-            return parts[int(node.id[1:])] if node.id[0] == "_" and node.id[1:].isdigit() else node
+    def filled(node: Any) -> Any:
+        if isinstance(node, list):
+            return list(map(filled, node))
+        if isinstance(node, ast.Name) and node.id in by_name:
+            return by_name[node.id]
+        if not isinstance(node, ast.expr | ast.keyword):
+            return node
+        return but(node, lineno=0, **{name: filled(each) for name, each in ast.iter_fields(node)})
 
-    tree = ast.parse(template, mode="eval").body
-    for each in ast.walk(tree):
-        vars(each).pop("lineno", None)
-    return Filler().visit(tree)
+    return filled(_parsed(template))
+
+
+@lru_cache(1024)
+def _parsed(template: str) -> ast.expr:
+    return ast.parse(template, mode="eval").body
 
 
 def but(node: Any, **fields: Any) -> Any:

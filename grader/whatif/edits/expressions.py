@@ -141,7 +141,8 @@ def _conditions(node: ast.BoolOp | ast.Compare) -> Iterator[Variant]:
         old, new = ("and", "or") if isinstance(node.op, ast.And) else ("or", "and")
         yield Variant(but(node, op=siblings.OPERATORS[type(node.op)][0]()), swaps("operator", old, new))
         yield Variant(but(node, values=node.values[::-1]), swaps("order"), POSSIBLE)
-        yield Variant(built(f"_0 {'&' if old == 'and' else '|'} _1", *node.values), swaps("operator", old), POSSIBLE)
+        for_arrays = (" & " if old == "and" else " | ").join(f"_{at}" for at in range(len(node.values)))
+        yield Variant(built(for_arrays, *node.values), swaps("operator", old), POSSIBLE)
         for at, each in enumerate(node.values):
             rest = node.values[:at] + node.values[at + 1 :]
             yield Variant(but(node, values=rest), drops("condition", ast.unparse(each)), POSSIBLE)

@@ -10,8 +10,8 @@ from grader.execution.runner import Files, Runner
 from grader.marking.placing import place
 from grader.model.base import Cell
 from grader.model.cases import Case, CaseId, Trial
-from grader.model.experiments import Series
 from grader.model.protocol import Failure, Redrawn, Run, Step, Watch
+from grader.model.series import ExperimentSeries
 from grader.paths import overlaps
 from grader.questions.keys import Bundle
 from grader.questions.scopes import scope_of, statements_in
@@ -39,7 +39,7 @@ class Sitting:
         files = Files(self.bundle.data, self.own, self.bundle.private_data)
         return self.runner.run(self.cells, files, spec, self.bundle.inputs if watches else {}, trials=self._trials())
 
-    def with_experiments(self, first: Run, draw: int, series: Sequence[Series]) -> Run:
+    def with_experiments(self, first: Run, draw: int, series: Sequence[ExperimentSeries]) -> Run:
         """Right answers enter this kernel, so nothing but the experiments' results may leave here."""
         drawn = (Redrawn(), *self.bundle.redraws)[draw]
         watches = tuple(replace(each.watch, givens=()) for each in series if each.watch)

@@ -82,7 +82,9 @@ def _graded_programs(root, runner, task, size, told):
                 counts["accused"] += any(each.mistake == "hard-coded" for each in faults)
             if faults:
                 said = [each.feedback for each in faults]
-                told.append(dict(id=name, label=label, source=source, planted=line, lines=[*lines], said=said))
+                told.append(
+                    {"id": name, "label": label, "source": source, "planted": line, "lines": [*lines], "said": said}
+                )
     return counts
 
 
@@ -164,6 +166,8 @@ def _without_mistakes(folder):
     (folder / "solutions").mkdir()
     for path in (ROOT / "solutions").glob("*.py"):
         parts = re.split(r"(?m)^(# %%.*\n)", path.read_text())
-        parts = [ast.unparse(Stripper().visit(ast.parse(each))) + "\n" if "mistakes=" in each else each for each in parts]
+        parts = [
+            ast.unparse(Stripper().visit(ast.parse(each))) + "\n" if "mistakes=" in each else each for each in parts
+        ]
         (folder / "solutions" / path.name).write_text("".join(parts))
     return folder

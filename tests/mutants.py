@@ -102,3 +102,18 @@ def _indents(lines):
 def _keywords(lines):
     for number, line in enumerate(lines, 1):
         yield from ((number, *each.span(), "") for each in re.finditer(r", \w+=[\w.\"']+(?=[,)])", line))
+
+
+def plant_in(work, random):
+    """One slip in a solved notebook's own lines. Gives the number of its cell, and the mutant."""
+    own = [
+        (number, node)
+        for number, node in enumerate(work.nodes, 1)
+        if node["cell_type"] == "code" and node["source"] != work.blank[node["id"]]
+    ]
+    while True:
+        number, node = random.choice(own)
+        mutant, given = planted(node["source"], random), work.blank[node["id"]].split("\n")
+        if mutant and node["source"].split("\n")[mutant.line - 1] not in given:
+            node["source"] = mutant.source
+            return number, mutant

@@ -14,7 +14,9 @@ from contextlib import closing
 from functools import cache
 from pathlib import Path
 
+import nbformat
 import psutil
+from nbclient import NotebookClient
 
 from grader.courses.build import build
 from grader.courses.course import Course
@@ -196,3 +198,15 @@ def chained(size):
     return "# %%\nq0 = 100\n" + "".join(
         step.format(n, n - 1, [f"q{n - 1}"] if n > 1 else []) for n in range(1, size + 1)
     )
+
+
+def line_of(mark, work):
+    """The text of the line that its feedback points at."""
+    return work.nodes[mark.where.cell - 1]["source"].split("\n")[mark.where.line - 1].strip() if mark.where else ""
+
+
+def shown_in_jupyter(work, folder, allow_errors=False):
+    """What each cell displays in an ordinary kernel, by the cell's text."""
+    notebook = nbformat.reads(work.bytes().decode(), 4)
+    NotebookClient(notebook, allow_errors=allow_errors, resources={"metadata": {"path": folder}}).execute()
+    return {cell.source: [each.get("data") for each in cell.outputs] for cell in notebook.cells if "outputs" in cell}

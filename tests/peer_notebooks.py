@@ -3,6 +3,9 @@
 import json
 import re
 import textwrap
+import tomllib
+
+import tomli_w
 
 from grader.courses.build import build
 from grader.courses.course import Course
@@ -79,11 +82,13 @@ def handed_in(cells, blank=False, **answers):
 class Imported:
     """An assignment that has been imported and built, in this process."""
 
-    def __init__(self, folder, runner, cells, files=None):
+    def __init__(self, folder, runner, cells, files=None, **settings):
         self.cells = cells
         source = save(folder / "source" / "unit" / "hw.ipynb", cells, files)
         (self.arrival,) = import_all([source], folder / "course")
         assert not self.arrival.problem
+        toml = folder / "course" / "solutions" / "hw.toml"
+        toml.write_text(tomli_w.dumps(tomllib.loads(toml.read_text()) | settings))
         self.course = Course.open(folder / "course")
         (self.built,) = build(self.course, ["hw"], runner, 1)
         assert not self.built.problems

@@ -216,6 +216,9 @@ def test_a_case_may_be_a_function_and_takes_none_of_the_solution_with_it(tmp_pat
         Work("sums", tmp_path).answer(total=f"half = lambda x: x / 2\ntotal = lambda f: f(1) + f({n})") for n in (2, 3)
     ]
     right, wrong = (grade(each).questions[1] for each in works)
-    assert (right.verdict, wrong.feedback) == ("correct", "`total(runge)` returned `0.6`, which isn't right.")
+    assert (right.verdict, wrong.feedback.splitlines()[0]) == (
+        "correct",
+        "`total(runge)` returned `0.6`, which isn't right.",
+    )
     lacking = grade(Work("sums", tmp_path).answer(total="total = sum"))
     assert "__grader" not in str(lacking)

@@ -228,7 +228,9 @@ def test_an_otter_master_keeps_its_points_seeds_and_saved_outputs(trips):
         )
     )
     assert {name: each.score for name, each in marks.items()} == {"q1.0": 3, "q2": 0, "q3": 0, "q4": 0}
-    assert marks["q1.0"].feedback == "It passes 3 of 4 tests.\nA hidden test failed: `km(…)` is `1`. Mind zero."
+    assert marks["q1.0"].feedback.startswith(
+        "It passes 3 of 4 tests.\nA hidden test failed: `km(…)` is `1`. Mind zero."
+    )
     assert "It gave `'hi'`, where `hi` is expected." in marks["q3"].feedback
 
 

@@ -93,11 +93,11 @@ def test_one_bad_cell_costs_no_other_answer_and_is_named(grade, code, words):
 def test_a_missing_answer_is_traced_to_the_first_cause(grade):
     work = Work(ERRORS).solved().edit("np.array(y_true) - np.array(pred_A)", "y_true - pred_A")
     marks, first = marks_of(grade(work)), work.find("y_true - pred_A") + 1
-    for name in ("mse_A", "mae_B", "better_by_mae"):
+    for name in ("mse_A", "mae_A"):
         assert marks[name].verdict == "error"
         assert marks[name].feedback.startswith(f"Cell {first} stopped at line 1, `errors_A = y_true - pred_A`")
         assert "Plain lists don't do arithmetic" in marks[name].feedback
-    assert marks["mass_r2"].verdict == "correct"
+    assert [marks[each].verdict for each in ("better_by_mae", "mass_r2")] == ["carried", "correct"]
 
 
 DEAF = "while True:\n        try:\n            while True: pass\n        except:\n            pass"

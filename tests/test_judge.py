@@ -266,7 +266,7 @@ def test_feedback_shows_the_values_and_the_message_but_nothing_of_a_hidden_test(
         tmp_path, runner, [*cells, *(graded(name, each[0], 1, each[1]) for name, each in tests.items())]
     )
     marks = exercise.marks(handed_in(exercise.cells, a="def square(n):\n    return 2 * (n + 0)"))
-    words = {name: each.feedback for name, each in marks.items()}
+    words = {name: each.feedback.partition("\nCell ")[0] for name, each in marks.items()}
     assert words["loop"] == (
         "`assert square(n) == n * n` failed: `square(n)` is `2`, `n` is `1` and `n * n` is `1`."
         " It says `Try small numbers.`"

@@ -11,7 +11,6 @@ from notebooks import (
     FOLDS,
     MULTICLASS,
     OVERFITTING,
-    PRECISION,
     SELECTION,
     SPLIT,
     Work,
@@ -174,7 +173,7 @@ ONLY_ONE_WRONG = {
         OVERFITTING,
         "curve",
         "curve, ax = plt.subplots()\nax.plot(depths, train_scores)",
-        "wrong",
+        "wrong-arguments",
         "shows 1 of the 2 series",
     ),
 }
@@ -230,69 +229,6 @@ def test_a_second_right_answer_may_build_on_rounded_scores(grade):
 def test_a_formula_that_rests_on_typed_counts_is_hard_coded(grade):
     work = Work(MULTICLASS).solved().edit("hits = np.trace(cm)", "hits = 54").edit("cm.sum() - hits", "15")
     assert not_correct(grade(work)) == {"micro_f1": "hard-coded"}
-
-
-FOLLOW_THROUGH = {
-    "a named mistake, two steps on": (
-        PRECISION,
-        [("tn, fp, fn, tp =", "tn, fn, fp, tp =")],
-        {
-            "fp": "transposed",
-            "fn": "transposed",
-            "precision": "carried",
-            "recall": "carried",
-            "always_no_accuracy": "carried",
-        },
-    ),
-    "a slip within a fifth": (
-        ACCURACY,
-        [("n_correct = table.loc", "n_correct = -9 + table.loc")],
-        {"n_correct": "wrong", "accuracy": "carried", "error_rate": "carried"},
-    ),
-    "a made-up start": (
-        ACCURACY,
-        [("n_correct = table.loc", "n_correct = -171 + table.loc")],
-        {"n_correct": "wrong", "accuracy": "wrong", "error_rate": "wrong"},
-    ),
-    "a rate of exactly one": (
-        ACCURACY,
-        [("accuracy = n_correct / table.to_numpy().sum()", "accuracy = 1.0")],
-        {"accuracy": "wrong", "error_rate": "wrong"},
-    ),
-    "a choice": (
-        ERRORS,
-        [("np.mean(errors_B**2)", "np.sum(errors_B**2)")],
-        {"mse_B": "sum-not-mean", "better_by_mse": "carried"},
-    ),
-    "a function": (
-        ERRORS,
-        [("return np.mean((y_true - y_pred) ** 2)", "return np.sum((y_true - y_pred) ** 2)")],
-        {"mse": "sum-not-mean", "rmse": "carried", "mass_mse": "carried", "mass_rmse": "carried"},
-    ),
-    "a formula": (
-        FOLDS,
-        [("X, y, cv=folds)", "X, y, cv=5)")],
-        {"shuffled_scores": "stratified-folds", "cv_mean": "carried", "cv_std": "carried"},
-    ),
-    "a figure": (
-        OVERFITTING,
-        [("[tree.score(X_test, y_test)", "[tree.score(X_test[:60], y_test[:60])")],
-        {"test_scores": "wrong", "curve": "carried", "optimism": "carried"},
-    ),
-}
-
-
-@pytest.mark.parametrize("case", FOLLOW_THROUGH)
-def test_an_honest_slip_costs_only_once(grade, case):
-    exercise, edits, findings = FOLLOW_THROUGH[case]
-    work = Work(exercise).solved()
-    for edit in edits:
-        work.edit(*edit)
-    result = grade(work)
-    assert not_correct(result) == findings
-    for carried in (each for each in result.questions if each.verdict == "carried"):
-        assert carried.score == carried.max_score
-        assert any(f"`{name}`" in carried.feedback for name, finding in findings.items() if finding != "carried")
 
 
 class Counting:

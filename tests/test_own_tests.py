@@ -125,8 +125,8 @@ def test_check_runs_the_public_tests_in_the_students_own_jupyter(root):
     ]
     assert (
         "`assert stack.pop() == 2` failed: `stack.pop()` is `1` and `stack` is `[2]`. The last item comes out first."
-    ) in cards[0]
-    assert cards[1].startswith("✓ `empty`: correct") and "✓ `empty`" in cards[-1] and "✗ `stack`" in cards[-1]
+    ) in cards[1]
+    assert cards[2].startswith("✓ `empty`: correct") and "✓ `empty`" in cards[-1] and "✗ `stack`" in cards[-1]
 
 
 @pytest.mark.parametrize(

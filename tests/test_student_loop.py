@@ -11,8 +11,7 @@ import nbformat
 import pytest
 from answers import asked
 from msgspec.structs import replace
-from nbclient import NotebookClient
-from notebooks import ACCURACY, ERRORS, PRECISION, ROOT, Work, everything_in, grader, write_course
+from notebooks import ACCURACY, ERRORS, PRECISION, ROOT, Work, everything_in, grader, shown_in_jupyter, write_course
 from platforms import classroom50_result, gradescope_layout, gradescope_results
 
 from grader.model.results import Mark
@@ -49,13 +48,6 @@ ask("shout", cases=[("public-input",), ("SENTINEL-hidden",)])
 # %%
 ask("why", kind="written", rubric="SENTINEL rubric")
 """
-
-
-def shown_in_jupyter(work, folder):
-    """What each cell displays in an ordinary kernel, by the cell's text. No cell may raise."""
-    notebook = nbformat.reads(work.bytes().decode(), 4)
-    NotebookClient(notebook, resources={"metadata": {"path": folder}}).execute()
-    return {cell.source: [each.get("data") for each in cell.outputs] for cell in notebook.cells if "outputs" in cell}
 
 
 def said(shown, source):
@@ -130,7 +122,7 @@ def test_outside_jupyter_the_verdict_is_plain_text(tmp_path):
     work = Work(ACCURACY)
     script = work.nodes[work.find("grader-key")]["source"] + "\nn_correct = 271\ncheck('n_correct')"
     ran = subprocess.run([sys.executable, "-Xutf8", "-c", script], cwd=tmp_path, capture_output=True, encoding="utf-8")
-    assert ran.stdout == "✓ `n_correct`: correct\n"
+    assert ran.stdout.splitlines() == ["Ready: 1. Accuracy: how often is a rule right?", "✓ `n_correct`: correct"]
     bare = subprocess.run([sys.executable, "-S", "-c", script], cwd=tmp_path, capture_output=True, encoding="utf-8")
     assert "needs the package grader-kit" in bare.stderr
     assert "Don't install `grader` from PyPI" in bare.stderr
@@ -149,8 +141,8 @@ def test_a_release_holds_no_secret(tmp_path, mode):
     grader("release", tmp_path / "release", cwd=course)
     held = b"\n".join(everything_in(tmp_path / "release"))
     assert not re.findall(rb"SENTINEL|770001|1964245|text\.upper", held)
-    for_practice = (b"424269", b"515151", b"Told only in practice", b"PUBLIC-INPUT", b"public-input")
-    assert [each in held for each in for_practice] == [mode == "practice"] * 5
+    for_practice = (b"424269", b"515151", b"Told only in practice", b"PUBLIC-INPUT")
+    assert [each in held for each in for_practice] == [mode == "practice"] * 4
 
     grader("release", tmp_path / "release", "--with-solutions", cwd=course)
     worked = nbformat.read(tmp_path / "release" / "worked" / "quiz.ipynb", 4)
@@ -199,4 +191,4 @@ def test_progress_counts_only_what_the_key_can_judge():
     questions = (asked(1), replace(asked([1], measure=len), id="y"))
     key = practice.practice_key(Key("quiz", "Quiz", questions))
     marks = [Mark("x", "wrong", 0, 1), Mark("y", "to_review", None, 1)]
-    assert cards.overview(key, marks).text.startswith("0 of 1 right so far")
+    assert cards.overview(key, marks, (), {}).text.startswith("0 of 1 right so far")

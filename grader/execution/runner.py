@@ -19,8 +19,8 @@ from grader.execution.environment import require_fit_for_kernels
 from grader.execution.launch import ForkClient
 from grader.model.base import Cell, GraderError, MachineFault, Record
 from grader.model.cases import Trial
-from grader.model.experiments import Series
 from grader.model.protocol import SERIES, Failure, Run, RunSpec, Step, Tried
+from grader.model.series import ExperimentSeries
 from grader.values.plain import (
     Parcel,
 )
@@ -138,7 +138,7 @@ class Runner:
         inputs: Mapping[str, Parcel] | None = None,
         left_out: Mapping[Step, Failure] | None = None,
         trials: Sequence[Trial] = (),
-        series: Sequence[Series] = (),
+        series: Sequence[ExperimentSeries] = (),
     ) -> Run:
         """`inputs` are by function answer. A step that costs the kernel is left out of another try."""
         protections = self.protections()
@@ -217,7 +217,7 @@ def _steps(cells: Sequence[Cell], trials: Sequence[Trial], spec: RunSpec) -> tup
     return steps, judged
 
 
-def _gathered(series: Series, students: Sequence[Tried], judges: Sequence[Tried]) -> dict[int, Tried]:
+def _gathered(series: ExperimentSeries, students: Sequence[Tried], judges: Sequence[Tried]) -> dict[int, Tried]:
     """Each experiment's whole result. Only the judge speaks for the tests that it runs."""
     theirs, judged = ({each.number: each for each in said} for said in (students, judges))
     answers = {each.answer.digest: each.answer for each in reversed(students) if each.answer}

@@ -34,6 +34,13 @@ def for_carried(slips: Sequence[Mark]) -> str:
     return f"Your method is right, so you get full marks here. It builds on {cause}: mend that, and this follows."
 
 
+def for_typed_from(question: Question, answer: Answer, slips: Sequence[Mark]) -> str:
+    return (
+        f"{question.explain(answer)} It does follow from your {listed(code(each.id) for each in slips)}, so mend that"
+        " first. After a slip of that size, only an answer that your code works out from it keeps its marks."
+    )
+
+
 def for_right_method(slips: Sequence[Mark]) -> str:
     """Where that earns no mark."""
     cause = listed(code(each.id) for each in slips) if slips else "an earlier question"

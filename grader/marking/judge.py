@@ -1,6 +1,7 @@
 """Whether one answer under one draw is right, or right given the student's earlier answers."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from functools import cache
 from typing import Literal, TypeAlias
 
@@ -80,13 +81,17 @@ class Judge:
         answer = self.evidence.answer(question, draw)
         if not answer or not (isinstance(question, ChoiceQuestion) or isinstance(content_of(question.right), bool)):
             return False
+        return not self.follows_own(question, answer, earlier, draw)
+
+    def follows_own(self, question: Question, answer: Answer, earlier: Iterable[str], draw: int = 0) -> bool:
+        """Whether the solution gives this too, from these answers of the student's, however wrong they are."""
         theirs = tuple(
             (each.id, each.for_solution(given.value, each.expected[draw].right[0]))
             for each in map(self.questions.__getitem__, earlier)
             if not each.IS_CALLED and (given := self.evidence.answer(each, draw)) and is_data(given.value)
         )
         reworked = self.evidence.answer(question, Rework(draw, theirs)) if theirs else None
-        return not (reworked and question.matches(answer.value, reworked.value))
+        return bool(reworked and question.matches(answer.value, reworked.value))
 
     def _mistakes(self, name: str, draw: int) -> frozenset[str]:
         question = self.questions[name]

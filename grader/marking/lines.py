@@ -12,12 +12,17 @@ from grader.model.results import Where
 from grader.questions.question import Question
 
 
-def that_raised(question: Question, cells: Sequence[Cell], evidence: Evidence) -> Where | None:
+def that_raised(
+    question: Question, cells: Sequence[Cell], evidence: Evidence, own: Sequence[Statement]
+) -> Where | None:
+    """`own` is the work on this answer."""
     run, answer = evidence.run(0), evidence.answer(question, 0)
     results = [each for where, each in run.cases.items() if where[0] == question.id and each.share < 1]
     spots = [answer and question.raised_at(answer), *(each.raised_at for each in results)]
     if spot := next(filter(None, spots), None):
         return _find(spot, cells)
+    if answer and not any(each.is_unsure for each in own):  # It was made before its cell failed.
+        return None
     for name in (question.id, *(each.missing for each in results if each.missing)):
         if (failed := missing.failed_cells(name, cells, run)) and (failure := run.failures[failed[0]]).stop != "crash":
             if failure.raised_at and (inside := _find(failure.raised_at, cells)):

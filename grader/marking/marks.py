@@ -138,6 +138,8 @@ class _Marker:
                 return self.carried(question)
             is_guess = self.key.practice and (question.id, 0) in self.judge.reworked
             return _Outcome("correct", feedback.ON_ROUNDED if is_guess else "")
+        if not findings[0] and (slips := self.typed_from(question, answer)):
+            return _Outcome("wrong", feedback.for_typed_from(question, answer, slips))
         suspects = self.suspects(question, answer, draws)
         swap = None if findings[0] or question.bounds else readings.swapped(question, answer, self.judge)
         if len(suspects) == 1 and (not swap or _credit(question, min(suspects))):
@@ -152,6 +154,14 @@ class _Marker:
             words = reading.words if reading.mistake == readings.IMPOSSIBLE else f"{seen} {reading.words}"
             return _Outcome("wrong", words, reading.mistake)
         return _Outcome("wrong", seen)
+
+    def typed_from(self, question: Question, answer: Answer) -> list[Mark]:
+        """The slips that it follows from, though they can't carry it."""
+        if self.key.practice or question.bounds or question.IS_CALLED or self.evidence.substituted(question, 0):
+            return []
+        slips = self.slips_behind(question)
+        earns = any(_credit(question, each) for each in self.judge.mistakes(question.id, 0))
+        return slips if not earns and self.judge.follows_own(question, answer, (each.id for each in slips)) else []
 
     def draws_to_consider(self, question: Question) -> range:
         """Redraws matter only where credit is at stake, or to tell two mistakes apart."""
@@ -171,8 +181,9 @@ class _Marker:
             is_rounded = question.looks_rounded(self.evidence.answer(question, draw), draw)
             suspects &= judge.mistakes(name, draw) | ({ROUNDED.id} if is_rounded else set())
         is_typed = len(draws) > 1 and all(judge.is_unmoved(question, draw) for draw in draws[1:])
-        if is_typed and (judge.finding(name, 0) or judge.mistakes(name, 0)):
-            suspects.add(HARD_CODED.id)
+        rounds = ROUNDED.id in suspects and any(name in each.source and "round(" in each.source for each in self.cells)
+        if is_typed and not rounds and (judge.finding(name, 0) or judge.mistakes(name, 0)):
+            suspects = suspects - {ROUNDED.id} | {HARD_CODED.id}  # A rounding may hide what a redraw moved.
         suspects = suspects or question.symptoms(answer)
         if self.key.practice and self.slips_behind(question):  # The method may be right, and there is no telling.
             suspects &= BUILT_IN.keys()
@@ -185,7 +196,7 @@ class _Marker:
         if outcome.verdict not in ("wrong", "partial"):
             return outcome
         words = outcome.words + feedback.circumstances(question, answer, self.cells, self.evidence.run(0))
-        if self.key.practice or outcome.mistake in readings.LEAVE_IT_OPEN:
+        if self.key.practice or (outcome.mistake in readings.LEAVE_IT_OPEN and not self.typed_from(question, answer)):
             words += feedback.for_shaky_ground(self.shaky_ground(question), self.key.practice)
         if self.key.practice and not outcome.mistake and self.judge.may_be_blurred(question, answer):
             words += feedback.PERHAPS_ON_ROUNDED

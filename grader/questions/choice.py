@@ -63,7 +63,7 @@ class ChoiceQuestion(Question, frozen=True, kw_only=True):
         names = [each for each in self.options if each.isidentifier() and each not in ("True", "False", "None")]
         is_unquoted = names and not any(isinstance(each, str) for each in _items(answer.value))
         return words + (
-            " Put the option in quotes: without them, Python takes it for a variable." if is_unquoted else ""
+            " An option goes in quotes: without them, Python takes it for a variable." if is_unquoted else ""
         )
 
     def as_prompted(self, prompt: str) -> Self:

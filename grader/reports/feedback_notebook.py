@@ -38,7 +38,7 @@ def feedback_notebook(book: Gradebook, standing: Standing) -> bytes:
     ]
     nodes = [_text("\n\n".join(opening)), *map(_card, marks[-1])]
     for index in range(len(notebook.cells)):
-        nodes += [_node(notebook, index), *map(_card, marks[index])]
+        nodes += [_node(notebook, index, result.questions), *map(_card, marks[index])]
     cells = [each | {"id": f"cell-{number}"} for number, each in enumerate(nodes)]
     whole = {"cells": cells, "metadata": {"kernelspec": _KERNEL}, "nbformat": 4, "nbformat_minor": 5}
     return json.dumps(whole, ensure_ascii=False, indent=1).encode()
@@ -58,16 +58,27 @@ def _place(mark: Mark, cells: Sequence[Cell]) -> int:
     return -1
 
 
-def _node(notebook: AsRun, index: int) -> dict[str, Any]:
+def _node(notebook: AsRun, index: int, marks: Sequence[Mark]) -> dict[str, Any]:
     cell = notebook.cells[index]
     node: dict[str, Any] = {"cell_type": cell.kind, "metadata": {}, "source": cell.source}
     if cell.kind == "code":
         outputs = list(map(_output, notebook.outputs(index)))
         if failure := notebook.failure(index):
             outputs.append({"output_type": "stream", "name": "stderr", "text": failure})
-        return node | {"outputs": outputs, "execution_count": None}
+        source = _pointed(cell.source, [each for each in marks if each.where and each.where.cell == index + 1])
+        return node | {"source": source, "outputs": outputs, "execution_count": None}
     parts = {name: notebook.pictures[key].removeprefix("data:").partition(";base64,") for name, key in cell.pictures}
     return node | ({"attachments": {name: {each[0]: each[2]} for name, each in parts.items()}} if parts else {})
+
+
+def _pointed(source: str, marks: Sequence[Mark]) -> str:
+    """With a comment on each line that feedback points at, unless the line goes on in the next."""
+    lines = source.split("\n")
+    for number, line in enumerate(lines, 1):
+        names = [" ".join(each.id.split()) for each in marks if each.where and each.where.line == number]
+        if names and not line.endswith("\\") and not any(line.count(each) % 2 for each in ('"""', "'''")):
+            lines[number - 1] += f"  # ◀ see the feedback on {', '.join(names)}"
+    return "\n".join(lines)
 
 
 def _output(output: Output) -> dict[str, Any]:

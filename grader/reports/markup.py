@@ -103,10 +103,13 @@ def _rendered(source: str) -> str:
 
 
 @lru_cache(maxsize=1024)
-def python(source: str) -> Markup:
+def python(source: str, marked: tuple[int, ...] = ()) -> Markup:
+    """`marked` are lines, counted from 1."""
     if len(source) > _MOST_STYLED:
         return verbatim(source)
-    return Markup(f"<pre>{highlight(source, _lexer, _formatter)}</pre>")
+    lines = highlight(source, _lexer, _formatter).split("\n")  # No tag of its spans two lines.
+    lines = [f"<mark>{each}</mark>" if number in marked else each for number, each in enumerate(lines, 1)]
+    return Markup("<pre>{}</pre>").format(Markup("\n".join(lines)))
 
 
 def output(shown: Output) -> Markup:

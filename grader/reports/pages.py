@@ -3,7 +3,7 @@
 import base64
 import mimetypes
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from urllib.parse import quote
@@ -71,11 +71,12 @@ class AsRun:
     def failure(self, index: int) -> str:
         return describe(f"Cell {index + 1}", self.run.failures[index]) if index in self.run.failures else ""
 
-    def shown(self, only: Collection[int] = ()) -> Iterator[_ShownCell]:
+    def shown(self, only: Collection[int] = (), marks: Sequence[Mark] = ()) -> Iterator[_ShownCell]:
         for index, cell in enumerate(self.cells):
             if cell.source.strip() and (not only or index + 1 in only):
                 outputs = list(map(markup.output, self.outputs(index)))
-                yield _ShownCell(index + 1, cell.kind, self._source(cell), outputs, self.failure(index))
+                lines = tuple(each.where.line for each in marks if each.where and each.where.cell == index + 1)
+                yield _ShownCell(index + 1, cell.kind, self._source(cell, lines), outputs, self.failure(index))
 
     def around(self, mark: Mark) -> list[int]:
         """The numbers of the cells that make an automatically marked answer, as far as their text tells."""
@@ -93,17 +94,17 @@ class AsRun:
         above = self.cells[: min(labelled or mark.cells or self.around(mark), default=1) - 1]
         return next((self._source(each) for each in reversed(above) if each.kind == "markdown"), Markup())
 
-    def _source(self, cell: Cell) -> Markup:
+    def _source(self, cell: Cell, marked: tuple[int, ...] = ()) -> Markup:
         if cell.kind != "code":
             return self.prose(cell.source, cell.pictures) if cell.kind == "markdown" else markup.verbatim(cell.source)
         is_setup = cell.source.startswith("# Run this cell first") and cell.source.endswith('key="")')
-        return markup.python(cell.source.partition("\n")[0] if is_setup else cell.source)
+        return markup.python(cell.source.partition("\n")[0] if is_setup else cell.source, marked)
 
 
 def feedback_page(book: Gradebook, standing: Standing, outline: Outline | None) -> str:
     result = standing.result
     notebook = AsRun(book, standing.row) if standing.row and result.status == "graded" else None
-    cells = list(notebook.shown()) if notebook else []
+    cells = list(notebook.shown(marks=result.questions)) if notebook else []
     numbers = {str(each.number) for each in cells}
 
     def linked(text: str) -> Markup:

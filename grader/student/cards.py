@@ -1,7 +1,7 @@
 """What `check` and `hint` show: HTML that takes its text colour from the theme, with plain text beside it."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from IPython.core.getipython import get_ipython
@@ -10,7 +10,7 @@ from IPython.display import display
 from grader.model.results import Mark
 from grader.questions.keys import Key
 from grader.questions.question import Question
-from grader.wording import VERDICTS, as_html, code
+from grader.wording import VERDICTS, as_html, code, listed
 
 _GREY = "130,135,145"
 _COLOURS = {"correct": "46,160,90", "partial": "215,150,20", "wrong": "225,85,75", "hint": "70,130,220"}
@@ -44,50 +44,69 @@ def message(tone: str, heading: str, *lines: str, extra: str = "") -> Card:
     return Card("\n".join([heading, *lines]), html)
 
 
+def ready(key: Key) -> Card:
+    scope = "In this exam, `check` looks only at the form of an answer." if key.exam else ""
+    return message("correct", f"Ready: {key.title or key.exercise}", scope)
+
+
 def verdict(question: Question, mark: Mark) -> Card:
-    name = code(question.id)
-    if question.BY_PERSON:
-        return message(
-            "note",
-            f"{name} is marked by a person",
-            f"Put your answer in the {'text ' if question.IS_A_NAME else ''}cell above, and save the notebook.",
-        )
     sign, words = VERDICTS[mark.verdict]
-    heading = f"{sign} {name}: {'not right yet' if mark.verdict == 'wrong' else words.lower()}"
+    heading = f"{sign} {code(question.id)}: {'not right yet' if mark.verdict == 'wrong' else words.lower()}"
     if mark.verdict == "correct":
-        more = _left_for_grading(question)
+        more = " ".join(filter(None, (mark.feedback, _left_for_grading(question))))
         return message("correct", heading + (" so far" if more else ""), more)
+    if mark.verdict == "to_review":
+        return message("hint", f"{sign} {code(question.id)}: answered", mark.feedback)
     nudge = f'For a nudge, run `hint("{question.id}")`.' if mark.hint else ""
     return message(mark.verdict, heading, mark.feedback, nudge)
 
 
-def overview(key: Key, marks: Sequence[Mark]) -> Card:
+def written(question: Question, saved: str | None) -> Card:
+    """`saved` is None where the notebook's file can't be seen."""
+    name, place = code(question.id), f"the {'text ' if question.IS_A_NAME else ''}cell above"
+    if saved is None:
+        advice = f"This check can't see whether you have answered. Put your answer in {place}, and save the notebook."
+        return message("note", f"{name} is marked by a person", advice)
+    if not saved:
+        advice = f"The saved notebook has nothing under this prompt. Write in {place}, save, and check again."
+        return message("note", f"{VERDICTS['unanswered'][0]} {name}: not answered", advice)
+    start = code(" ".join(saved.split()), 80)
+    return message("hint", f"… {name}: written", f"The saved notebook has {start}. A person will mark it.")
+
+
+def overview(key: Key, marks: Sequence[Mark], changed: Sequence[str], saved: Mapping[str, str | None]) -> Card:
     automatic = [each for each in marks if not each.by_person]
     # Of an answer whose values the key lacks, nobody can say here that it is right.
     judged = {each.id for each in key.questions if each.can_be_judged}
     counted = automatic if key.exam else [each for each in automatic if each.id in judged and each.is_checked]
     done = sum(each.verdict in ("correct", "to_review") for each in counted)
+    colours = (_COLOURS.get("hint" if each.verdict == "to_review" else each.verdict) for each in automatic)
     segments = "".join(
-        f'<span style="flex:1;border-radius:2px;background:rgb({_COLOURS.get(each.verdict, _GREY + ",.4")})"></span>'
-        for each in automatic
+        f'<span style="flex:1;border-radius:2px;background:rgb({each or _GREY + ",.4"})"></span>' for each in colours
     )
-    lines = [
-        (
-            f"{VERDICTS[each.verdict][0]} {code(each.id)}: {VERDICTS[each.verdict][1].lower()}"
-            if not each.by_person
-            else f"… {code(each.id)}: marked by a person"
+    lines = [_by_person(each, saved[each.id]) if each.id in saved else _in_short(each) for each in marks]
+    if changed:
+        lines.append(
+            f"Changed since its check: {listed(map(code, changed))}. Like grading, this list goes by the value at the"
+            " check. If you have changed an answer, run its check again."
         )
-        for each in marks
-    ]
-    caveat = (
-        "This is an exam: only the form of each answer is checked here."
-        if key.exam
-        else ("Grading tests more than this check does." if any(map(_left_for_grading, key.questions)) else "")
-    )
+    if key.exam:
+        lines.append("This is an exam: only the form of each answer is checked here.")
+    elif any(map(_left_for_grading, key.questions)):
+        lines.append("Grading tests more than this check does.")
     bar = f'<div style="display:flex;gap:2px;height:8px;margin:.5em 0;max-width:30em">{segments}</div>'
-    return message(
-        "note", f"{done} of {len(counted)} {'answered' if key.exam else 'right so far'}", *lines, caveat, extra=bar
-    )
+    return message("note", f"{done} of {len(counted)} {'answered' if key.exam else 'right so far'}", *lines, extra=bar)
+
+
+def _in_short(mark: Mark) -> str:
+    sign, words = VERDICTS[mark.verdict]
+    return f"{sign} {code(mark.id)}: {'answered' if mark.verdict == 'to_review' else words.lower()}"
+
+
+def _by_person(mark: Mark, saved: str | None) -> str:
+    if saved == "":
+        return f"{VERDICTS['unanswered'][0]} {code(mark.id)}: not answered in the saved notebook"
+    return f"… {code(mark.id)}: {'written, and ' if saved else ''}marked by a person"
 
 
 def _left_for_grading(question: Question) -> str:

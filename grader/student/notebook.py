@@ -1,21 +1,23 @@
 """What a student calls in a notebook. Under grading, `check` only records and `hint` does nothing."""
 
 import inspect
+import json
 import os
 import sys
 import zlib
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any, Protocol, cast
+from typing import Any, NamedTuple, Protocol, cast
 
 from IPython.core.getipython import get_ipython
 from msgspec.structs import replace
 
 from grader.marking.evidence import Evidence
 from grader.marking.marks import mark
-from grader.model.base import GraderError
+from grader.marking.prose import label, written_answer
+from grader.model.base import Cell, GraderError
 from grader.model.cases import CaseId
 from grader.model.protocol import Answer, CaseResult, Run
 from grader.model.results import Mark
@@ -42,20 +44,27 @@ class Recorder(Protocol):
 recorder: Recorder | None = None  # Set in the grader's kernels, and never in a student's own Jupyter.
 _key: Key | None = None
 _first_folder = os.getcwd()
-_passed: dict[str, dict[CaseId, CaseResult]] = {}  # Later cells may reuse the names that a test has passed on.
+_checked: dict[str, "_Seen"] = {}  # Grading reads an answer at its check, since later cells may reuse its name.
+
+
+class _Seen(NamedTuple):
+    answer: Answer | None
+    cases: dict[CaseId, CaseResult]
+    digest: str  # Of the thing itself, with a function not yet called.
 
 
 def start(exercise: str, key: str = "") -> None:
     """Loads the practice key. The first code cell of every stub calls this."""
 
-    def load() -> None:
+    def load() -> cards.Card:
         global _key
         _key = practice.decode(key)
-        _passed.clear()
+        _checked.clear()
         if _key.is_imported:
             _go_to_files(_key)
         else:
             make_importable(_key.data)
+        return cards.ready(_key)
 
     if not recorder:
         _show(load)
@@ -111,11 +120,15 @@ def namespace() -> dict[str, Any]:
 def _folders() -> list[Path]:
     if recorder:
         return [recorder.home]
-    notebooks = (namespace().get("__vsc_ipynb_file__"), os.environ.get("JPY_SESSION_NAME"))
-    return upwards(*(Path(each).parent for each in notebooks if each), Path.cwd(), Path(_first_folder))
+    return upwards(*(each.parent for each in _own_paths()), Path.cwd(), Path(_first_folder))
 
 
-def _show(make: Callable[[], cards.Card | None]) -> None:
+def _own_paths() -> list[Path]:
+    """Where VS Code or Jupyter says that this notebook is."""
+    return [Path(each) for each in (namespace().get("__vsc_ipynb_file__"), os.environ.get("JPY_SESSION_NAME")) if each]
+
+
+def _show(make: Callable[[], cards.Card]) -> None:
     """Whatever goes wrong here is not the student's error, so it is never raised in their cell."""
     try:
         card = make()
@@ -125,8 +138,7 @@ def _show(make: Callable[[], cards.Card | None]) -> None:
         card = cards.message("note", "Stopped", "If the check seemed to hang, look for a loop that never ends.")
     except Exception as error:
         card = cards.message("note", "Can't check that", f"The checker itself failed, with {code(repr(error))}.")
-    if card:
-        card.show()
+    card.show()
 
 
 def _current_key() -> Key:
@@ -146,40 +158,61 @@ def _question(name: object) -> Question:
     return questions[name]
 
 
-def _observe(question: Question, names: dict[str, Any]) -> Answer | None:
-    answer = answer_in(names, question.watch()) if question.IS_A_NAME else None
-    if answer and question.IS_CALLED:
-        return question.call(question.watch(), names[question.id], restore(question.public_cases()))
-    return answer
+def _digest(question: Question) -> str:
+    answer = answer_in(namespace(), question.watch()) if question.IS_A_NAME else None
+    return answer.digest if answer else ""
 
 
-def _tested(question: Question, names: dict[str, Any]) -> dict[CaseId, CaseResult]:
-    if not isinstance(question, SuiteQuestion) or question.id in _passed:
-        return _passed.get(question.id, {})
-    return {(question.id, at): run_case(each.case, names) for at, each in enumerate(question.tests)}
+def _observe(question: Question) -> _Seen:
+    names, watch = namespace(), question.watch()
+    if isinstance(question, SuiteQuestion):
+        return _Seen(
+            None, {(question.id, at): run_case(each.case, names) for at, each in enumerate(question.tests)}, ""
+        )
+    if not (found := answer_in(names, watch) if question.IS_A_NAME else None):
+        return _Seen(None, {}, "")
+    answer = question.call(watch, names[question.id], restore(question.public_cases())) if question.IS_CALLED else found
+    givens = {name: fingerprint(names[name]) for name in question.givens if name in names}
+    return _Seen(replace(answer, givens=givens), {}, found.digest)
 
 
-def _marks(questions: Sequence[Question]) -> dict[str, Mark]:
-    key, names = _current_key(), namespace()
-    givens = {
-        name: fingerprint(names[name])
-        for name in {name for each in key.questions for name in each.givens}
-        if name in names
-    }
-    answers = {each.id: replace(answer, givens=givens) for each in questions if (answer := _observe(each, names))}
-    cases = {where: result for each in questions for where, result in _tested(each, names).items()}
-    run = Run(answers, names=tuple(name for name in names if not str(name).startswith("_")), cases=cases)
-    return {each.id: each for each in mark(key, (), Evidence({0: run}))}
+def _marks(seen: Mapping[str, _Seen]) -> dict[str, Mark]:
+    answers = {name: each.answer for name, each in seen.items() if each.answer}
+    cases = {where: result for each in seen.values() for where, result in each.cases.items()}
+    run = Run(answers, names=tuple(name for name in namespace() if not str(name).startswith("_")), cases=cases)
+    return {each.id: each for each in mark(_current_key(), (), Evidence({0: run}))}
+
+
+def _as_checked(questions: Iterable[Question]) -> dict[str, _Seen]:
+    return {each.id: _checked.get(each.id) or _observe(each) for each in questions}
 
 
 def _verdict(question: Question) -> cards.Card:
-    _passed.pop(question.id, None)
-    found = _marks([*_current_key().followed_by(question), question])[question.id]
-    if isinstance(question, SuiteQuestion) and found.verdict == "correct":
-        _passed[question.id] = {(question.id, at): CaseResult(1) for at in range(len(question.tests))}
+    if question.BY_PERSON:
+        return cards.written(question, _saved_answer(question))
+    _checked.pop(question.id, None)
+    seen = _as_checked([*_current_key().followed_by(question), question])
+    found = _marks(seen)[question.id]
+    if seen[question.id].answer or found.verdict == "correct":
+        _checked[question.id] = seen[question.id]
     return cards.verdict(question, found)
 
 
 def _overview() -> cards.Card:
     key = _current_key()
-    return cards.overview(key, list(_marks(key.questions).values()))
+    marks = _marks(_as_checked(key.questions))
+    changed = [each.id for each in key.questions if each.id in _checked and _checked[each.id].digest != _digest(each)]
+    written = {each.id: _saved_answer(each) for each in key.questions if each.BY_PERSON}
+    return cards.overview(key, list(marks.values()), changed, written)
+
+
+def _saved_answer(question: Question) -> str | None:
+    """A kernel can't see text cells, except in the saved file. None where that isn't found."""
+    key = _current_key()
+    for path in _own_paths() if question.IS_A_NAME else ():
+        with suppress(OSError, ValueError, LookupError, TypeError):
+            nodes = json.loads(Path(_first_folder, path).read_bytes())["cells"]
+            cells = [Cell(each["cell_type"], "".join(each["source"])) for each in nodes]
+            if any(label(question.id) in each.source for each in cells):
+                return written_answer(key, question, cells, answer_in(namespace(), question.watch())).text
+    return None

@@ -100,7 +100,7 @@ def _is_shortened(given: Array, expected: Array, digits: int, blur: float = _REL
     fewest = np.minimum(3, digits - 1 - np.floor(np.log10(abs(expected))))
     fewest = np.where(expected % 1 == 0, 0, fewest)  # A year or a count, which a gap in its column has made a float.
     # 0.010 is 0.0109 cut to three decimals, but a tenth of it is gone.
-    is_gutted = (gap > 0.051 * abs(expected)) & (gap > 0.5 * 10.0**-decimals)
+    is_gutted = (gap > 0.051 * abs(expected)) & (gap > 0.0005)
     return np.asarray((decimals >= fewest) & ~is_gutted & (given * expected > 0) & _is_on_grid(given, decimals, blur))
 
 

@@ -17,7 +17,7 @@ from msgspec.structs import replace
 from grader.execution.runner import Files, Runner
 from grader.marking.flow import Flow, Statement
 from grader.model.base import Cell
-from grader.model.protocol import Redrawn, Tried
+from grader.model.protocol import SERIES, Redrawn, Tried
 from grader.whatif.edits.change import Setting, name_of
 from grader.whatif.edits.engine import Edit, edits_of
 from grader.whatif.extract import Extract, nodes_in
@@ -25,6 +25,7 @@ from grader.whatif.work import Worked
 
 _TOKEN = re.compile(r"[\w.]*\d[\w.]*|\w+|\*\*|//|[<>=!+-]=|[^\s\w]")
 _MOST_CONSTANTS = 8
+_BACKSTOP_SECONDS = 30  # Far above what the counts allow, unless the code sleeps.
 
 Thing = TypeVar("Thing")
 
@@ -80,8 +81,9 @@ class Bench:
         experiments = [tuple(self.order(frozenset(extract.editable), frozenset()))]
         for candidate in candidates:
             numbers = {at: len(texts) + index for index, at in enumerate(candidate.texts)}
-            texts += candidate.texts.values()
-            order = self.order(frozenset(numbers), frozenset(self._needs(candidate)))
+            needs = frozenset(self._needs(candidate))
+            texts += (self._forgetting(needs, at) + text for at, text in candidate.texts.items())
+            order = self.order(frozenset(numbers), needs)
             experiments.append(tuple(numbers.get(at, at) for at in order))
         series = self.worked.series(self.question, (each[1:] for each in extract.put_in), draw)
         series = replace(series, statements=tuple(texts), experiments=tuple(experiments), budget=budget)
@@ -90,8 +92,12 @@ class Bench:
         drawn = (Redrawn(), *bundle.redraws)[draw]
         watches = (replace(series.watch, givens=()),) if series.watch else ()
         spec = replace(bundle.key.spec(), watches=watches, overrides=drawn.overrides, quiet=True, other_data=draw > 0)
+        seconds = max(spec.limits.cell_seconds, _BACKSTOP_SECONDS)
+        spec = replace(spec, limits=replace(spec.limits, cell_seconds=seconds))
         files = Files(bundle.data | drawn.files, self.own, bundle.private_data)
-        tried = self.runner.run([cell], files, spec, series=[series]).tried[extract.question]
+        run = self.runner.run([cell], files, spec, series=[series])
+        # How far it got before a limit stopped it depends on the machine.
+        tried = {} if (extract.question, SERIES) in run.failures else run.tried[extract.question]
         return {each: tried[number] for number, each in enumerate((AS_IT_IS, *candidates)) if number in tried}
 
     def _order(self, edited: frozenset[int], needs: frozenset[tuple[int, str]]) -> list[int]:
@@ -105,6 +111,12 @@ class Bench:
             new = words.intersection(self.flow.touches) - self.flow.reads[at] - sets
             yield from ((at, name) for name in new | (sets - words))
 
+    def _forgetting(self, needs: Iterable[tuple[int, str]], at: int) -> str:
+        """The kernel has run the whole extract, so it holds names that would not yet be there."""
+        unset = sorted(name for where, name in needs if where == at and self.flow.last_touch(name, at) is None)
+        is_function = self.flow.statements[at].effects.when_called
+        return "" if is_function else "".join(f"globals().pop({name!r}, None)\n" for name in unset)
+
     def _gain(self, texts: Mapping[int, str]) -> int:
         change = Counter[str]()
         for at, text in texts.items():
@@ -113,9 +125,11 @@ class Bench:
         return sum(abs(self.surplus[each]) - abs(self.surplus[each] + count) for each, count in change.items() if count)
 
     def _setting(self, model: Sequence[Statement]) -> Setting:
+        stub = self.worked.bundle.stub_statements
         theirs = [node for at in self.extract.editable for node in ast.walk(self.flow.statements[at].tree)]
         ours = [node for each in model for node in ast.walk(each.tree)]
-        constants = [each.value for each in (*theirs, *ours) if isinstance(each, ast.Constant)]
+        given = [node for each in self.flow.statements if each.text not in stub for node in ast.walk(each.tree)]
+        constants = [each.value for each in (*theirs, *ours, *given) if isinstance(each, ast.Constant)]
         calls: dict[str, list[ast.Call]] = {}
         for call in (each for each in ours if isinstance(each, ast.Call)):
             calls.setdefault(name_of(call), []).append(call)

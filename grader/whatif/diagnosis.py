@@ -22,10 +22,11 @@ from grader.whatif.extract import extract_of, in_notebook, own_statements
 from grader.whatif.repairs import Repair, repairs_on
 from grader.whatif.shared import Shared
 from grader.whatif.work import Work
-from grader.wording import code, listed
+from grader.wording import code
 
 _AT_FAULT = ("wrong", "partial", "error", "timeout")
 _MOST_LISTED = 3
+_MOST_SEARCHES = 12  # in one notebook
 
 
 class Diagnosis:
@@ -40,6 +41,7 @@ class Diagnosis:
         self.evidence = evidence
         self.own = own
         self.cells = work.placement.cells
+        self.searches_left = _MOST_SEARCHES
 
     def of(self, marks: Sequence[Mark]) -> tuple[Mark, ...]:
         questions = self.work.worked.questions
@@ -54,9 +56,10 @@ class Diagnosis:
     def _diagnosed(self, question: Question, mark: Mark, wrong: set[str]) -> Mark:
         own = own_statements(self.work, question)
         is_typed = all(map(lines.is_typed, own))
-        is_open = mark.mistake in readings.LEAVE_IT_OPEN and not question.bounds
-        mark = self._searched(question, mark, wrong, is_typed) if is_open else mark
-        where = mark.where or lines.that_raised(question, self.cells, self.evidence)
+        if own and mark.mistake in readings.LEAVE_IT_OPEN and not question.bounds and self.searches_left:
+            self.searches_left -= 1
+            mark = self._searched(question, mark, wrong, is_typed)
+        where = mark.where or lines.that_raised(question, self.cells, self.evidence, own)
         if not where and mark.mistake == HARD_CODED.id:
             where = lines.sole_line([each for each in own if lines.is_typed(each)])
         if not where and (mark.mistake or not is_typed) and self._stands_alone(question):
@@ -65,7 +68,7 @@ class Diagnosis:
 
     def _searched(self, question: Question, mark: Mark, wrong: set[str], is_typed: bool) -> Mark:
         try:
-            found = None if is_typed else self._by_repair(question, mark, wrong)
+            found = self._by_repair(question, mark, wrong)
             return found or (None if mark.mistake else self._by_ready_made(question, mark, is_typed)) or mark
         except MachineFault:
             raise
@@ -98,8 +101,10 @@ class Diagnosis:
         sure = [where for where in places[0] if all(where in each for each in places)]
         right = "these tests pass" if mark.kind == "tests" else "this answer comes right"
         if not sure:
-            options = listed(map(_named, sorted({each[0] for each in places})[:_MOST_LISTED]), "or")
-            return replace(mark, feedback=f"{mark.feedback}\nIt is close. Look at {options}.", hint="")
+            options = sorted({each[0] for each in places})[:_MOST_LISTED]
+            opening = f"It is close: with a small change, {right}. That could be in more than one place."
+            shown = (f"{_named(each)}, {self._text(each)}" for each in options)
+            return replace(mark, feedback="\n".join([mark.feedback, opening, *shown]), hint="")
         slips = {where: _sole_slip(where, repairs) for where in sure}
         said = [self._about(where, found) for where, found in slips.items()]
         count = len(repairs[0].slips)
@@ -134,9 +139,11 @@ class Diagnosis:
         return not (found and not found.answer and not found.shares) and not (answer and answer.changed_later)
 
     def _about(self, where: Where, slips: Sequence[Slip]) -> str:
-        line = "".join(self.cells[where.cell - 1].source.split("\n")[where.line - 1 :][:1]).strip()
-        words = " and ".join(each.words for each in slips) or "the slip is in this line"
-        return f"{_named(where)}, {code(line, 120)}: {words}."
+        words = ", and ".join(each.words for each in slips) or "the slip is in this line"
+        return f"{_named(where)}, {self._text(where)}: {words}."
+
+    def _text(self, where: Where) -> str:
+        return code("".join(self.cells[where.cell - 1].source.split("\n")[where.line - 1 :][:1]).strip(), 120)
 
 
 def _named(where: Where) -> str:

@@ -37,6 +37,7 @@ def extract_of(
     alone, excerpt = work.excerpt(question, work.before(question)), work.excerpt(question, wrong)
     flow = excerpt.flow.without_gates()
     own = _own_work(work, alone.flow.without_gates(), alone.names, alone.place, alone.put_in)
+    own -= _proven(work, [each for each in work.before(question) if each not in wrong], own)
     editable = _within_bounds([at for at, each in enumerate(flow.statements) if id(each.tree) in own], flow)
     if not editable:
         return None
@@ -86,6 +87,14 @@ def in_notebook(where: Where, statements: Sequence[Statement]) -> Where:
 def _own_work(work: Work, flow: Flow, names: Iterable[str], place: int, put_in: Iterable[int]) -> set[int]:
     behind = (flow.statements[at] for at in set(flow.behind(names, place)).difference(put_in))
     return {id(each.tree) for each in behind if each.text not in work.bundle.stub_statements and not each.is_import}
+
+
+def _proven(work: Work, right: Iterable[Question], own: set[int]) -> set[int]:
+    """What a right answer in an earlier cell came from."""
+    flow = work.flow.without_gates()
+    last = max((each.cell for each in flow.statements if id(each.tree) in own), default=0)
+    behind = (flow.statements[at] for each in right for at in flow.behind([each.id], work.place(each.id)))
+    return {id(each.tree) for each in behind if each.cell < last}
 
 
 def _within_bounds(editable: Sequence[int], flow: Flow) -> list[int]:

@@ -5,6 +5,7 @@ from functools import cache
 from typing import NamedTuple
 
 from grader.marking.flow import Statement
+from grader.marking.lines import is_typed
 from grader.marking.slips import Slip
 from grader.model.protocol import Tried
 from grader.model.results import Where
@@ -17,6 +18,7 @@ _MOST_EDITS = 1200  # in each of the two rounds
 _MOST_CALLS = 2_000_000  # The same. A fit and a score of scikit-learn's take about 10,000.
 _MOST_SEEDS = 6
 _MOST_KEPT = 24
+_NO_ACCIDENTS = ("wrong-brackets", "missing-break", "missing-reset", "missing-call")
 
 
 class Repair(NamedTuple):
@@ -29,16 +31,19 @@ def repairs_on(bench: Bench, did_run: bool) -> tuple[Repair, ...]:
     """The likeliest first. `did_run` says that the code gave an answer in its notebook."""
     search = _Search(bench)
     first = search.in_order(bench.candidates(AS_IT_IS, _MOST_EDITS))
-    results = bench.run(first, bench.extract.draw, _MOST_CALLS)
+    first = list(filter(search.is_credible, first)) if search.is_typed else first
+    results = bench.run(first, bench.extract.draw, _MOST_CALLS) if first else {}
     as_it_is = results.get(AS_IT_IS)
     # Apart from its notebook the code must fail as it did there, or an edit proves nothing.
     if not as_it_is or search.is_right(as_it_is) or (did_run and not search.passes(as_it_is)):
         return ()
-    if found := search.repairs(results):
+    if (found := search.repairs(results)) or search.is_typed:
         return found
     seeds = search.seeds(first, results)
     second = [each for seed in seeds for each in bench.candidates(seed, _MOST_EDITS // len(seeds))]
-    return search.repairs(bench.run(search.in_order(second), bench.extract.draw, _MOST_CALLS)) if second else ()
+    # No pair may be believed while one of its edits could do alone.
+    second = [*(each for each in first if each not in results), *search.in_order(second)]
+    return search.repairs(bench.run(second, bench.extract.draw, _MOST_CALLS)) if second else ()
 
 
 class _Search:
@@ -48,6 +53,7 @@ class _Search:
         self.draw = bench.extract.draw
         # Programs differ too much from the solution for likeness to count for much.
         self.is_program = question.IS_CALLED or any(each.effects.when_called for each in self._model())
+        self.is_typed = all(is_typed(bench.flow.statements[at]) for at in bench.extract.editable)
         self.passes_of = cache(question.passes)
 
     def in_order(self, candidates: Sequence[Candidate]) -> list[Candidate]:
@@ -60,7 +66,7 @@ class _Search:
         return min(self.passes(tried, draw), default=0) == 1
 
     def repairs(self, results: Mapping[Candidate, Tried]) -> tuple[Repair, ...]:
-        credible = {each: tried for each, tried in results.items() if each.edits and self._is_credible(each)}
+        credible = {each: tried for each, tried in results.items() if each.edits and self.is_credible(each)}
         right = {each: "" for each, tried in credible.items() if self.is_right(tried)}
         if not right:
             left = {
@@ -99,16 +105,24 @@ class _Search:
         return self.bench.worked.statements_for(self.question)
 
     def _rank(self, candidate: Candidate) -> tuple[int, ...]:
-        rarity = sum(each.rarity for each in candidate.edits)
-        return (rarity, -candidate.gain) if self.is_program else (-candidate.gain, rarity)
+        count, rarity = len(candidate.edits), sum(each.rarity for each in candidate.edits)
+        return (count, rarity, -candidate.gain) if self.is_program else (count, -candidate.gain, rarity)
 
-    def _is_credible(self, candidate: Candidate) -> bool:
+    def is_credible(self, candidate: Candidate) -> bool:
         """Many edits hit a small count or an option by chance."""
-        if self.is_program or (self.question.expected and is_telling(self.question.right)):
+        question, slips = self.question, {each.sense.mends for each in candidate.edits}
+        if all(each.id in _NO_ACCIDENTS or each.text == "^" for each in slips):
             return True
-        return candidate.gain > 0 and (
-            self.question.is_formula or all(each.rarity == LIKELY for each in candidate.edits)
-        )
+        if self.is_typed:  # A typed number can always be changed into the right one.
+            return False
+        if self.is_program or (question.expected and is_telling(question.right)):
+            return True
+        is_likely = all(each.rarity <= LIKELY for each in candidate.edits)
+        is_simple = is_likely and len(candidate.edits) == 1
+        if question.is_formula:  # It is then tried on other data too.
+            return candidate.gain > 0 or is_simple
+        is_mix_up = is_simple and question.KIND == "number" and slips.pop().what in ("variable", "label")
+        return is_mix_up or (candidate.gain > 0 and is_likely)
 
     def _left(self, value: Value) -> str:
         if self.question.IS_CALLED:

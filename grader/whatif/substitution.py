@@ -7,8 +7,8 @@ from msgspec.structs import replace
 
 from grader.marking.evidence import Evidence, Substituted
 from grader.marking.suites import mark_suite
-from grader.model.experiments import Series
 from grader.model.protocol import Run
+from grader.model.series import ExperimentSeries
 from grader.questions.question import Question
 from grader.questions.suite import SuiteQuestion
 from grader.values import numbers
@@ -20,7 +20,7 @@ _NEAR = numbers.within(relative=0.05)
 class Substituter:
     """For one notebook. One run serves all the questions under a draw."""
 
-    def __init__(self, work: Work, evidence: Evidence, run: Callable[[int, Sequence[Series]], Run]) -> None:
+    def __init__(self, work: Work, evidence: Evidence, run: Callable[[int, Sequence[ExperimentSeries]], Run]) -> None:
         self.work = work
         self.evidence = evidence
         self.questions = work.worked.questions
@@ -34,7 +34,7 @@ class Substituter:
         tried = self.run(draw).tried.get(question.id, {}).get(0)
         return Substituted(excerpt.earlier, *((tried.answer, tried.shares) if tried else (None,)))
 
-    def _all_series(self, draw: int) -> list[Series]:
+    def _all_series(self, draw: int) -> list[ExperimentSeries]:
         """In the questions' order, so that none is told a right answer before its own has been read."""
         found = []
         for question in self.questions.values():

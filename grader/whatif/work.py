@@ -8,8 +8,8 @@ from functools import cache, cached_property
 from grader.marking.flow import Flow, Statement, gate_of
 from grader.marking.placing import Placement, place
 from grader.model.cases import Trial
-from grader.model.experiments import RIGHT, Series
 from grader.model.protocol import Failure, Step
+from grader.model.series import RIGHT, ExperimentSeries
 from grader.questions.keys import Bundle
 from grader.questions.question import Question
 from grader.questions.scopes import names_read
@@ -126,7 +126,7 @@ class Worked(Work):
         excerpt = self.alone(question.id)
         return [excerpt.flow.statements[at] for at in excerpt.own]
 
-    def series(self, question: Question, put_in: Iterable[tuple[str, str]], draw: int) -> Series:
+    def series(self, question: Question, put_in: Iterable[tuple[str, str]], draw: int) -> ExperimentSeries:
         """All but its experiments."""
         right, lent = {}, []
         for earlier, name in ((self.questions[each], name) for each, name in put_in):
@@ -136,7 +136,7 @@ class Worked(Work):
                 behind = self.flow.behind([name], self.place(earlier.id))
                 lent.append((name, tuple(self.flow.statements[at].text for at in behind)))
         tests = question.tests if isinstance(question, SuiteQuestion) else ()
-        return Series(
+        return ExperimentSeries(
             question.id,
             watch=question.watch() if question.IS_A_NAME else None,
             inputs=self.bundle.inputs.get(question.id),

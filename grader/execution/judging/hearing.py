@@ -19,8 +19,8 @@ from grader.execution.judging.handles import remote_of
 from grader.execution.judging.judge_end import JudgeEnd
 from grader.execution.judging.link import CannotCross
 from grader.model.cases import Plan, Trial
-from grader.model.experiments import Series
 from grader.model.protocol import CaseResult, Tried
+from grader.model.series import ExperimentSeries
 from grader.questions import nose_tools
 from grader.questions.case_runner import run_case
 
@@ -61,7 +61,7 @@ class Hearing:
             result = CaseResult(0, f"The test could not be judged: {end.refusal}.")
         return replace(result, doubt=end.refusal or end.doubt, learnt=tuple(sorted(end.allowed)))
 
-    def experiments(self, first_turn: int, series: Series) -> Iterator[Tried]:
+    def experiments(self, first_turn: int, series: ExperimentSeries) -> Iterator[Tried]:
         """Has the student's kernel run each, with what the solution lends it, and tests what comes of it."""
         turns, lent = itertools.count(first_turn), dict(_made(series.lent))
         trials = [each for each in series.tests if each.plan]

@@ -19,8 +19,8 @@ import psutil
 from msgspec.structs import replace
 
 from grader.execution.kernel.shell import GradingShell
-from grader.model.experiments import RIGHT, Series
 from grader.model.protocol import Answer, Tried
+from grader.model.series import RIGHT, ExperimentSeries
 from grader.questions.case_runner import Printed, run_case
 from grader.questions.kinds import KINDS, answer_in
 from grader.values.crossing import restore
@@ -41,7 +41,7 @@ class _Endless(BaseException):
 
 
 class Experimenter:
-    def __init__(self, series: Series, shell: GradingShell) -> None:
+    def __init__(self, series: ExperimentSeries, shell: GradingShell) -> None:
         self.series = series
         self.shell = shell
         self.namespace = shell.user_ns

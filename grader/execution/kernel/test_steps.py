@@ -14,8 +14,8 @@ from grader.execution.judging.student_end import StudentEnd
 from grader.execution.kernel.experiments import Experimenter
 from grader.execution.kernel.shell import GradingShell
 from grader.model.cases import Case, Trial
-from grader.model.experiments import Series
 from grader.model.protocol import CaseResult, RunSpec
+from grader.model.series import ExperimentSeries
 from grader.questions.case_runner import run_case
 
 
@@ -45,7 +45,7 @@ class Tests:
 
     def experiment(self, first_turn: int | None, encoded: bytes) -> None:
         """With a turn, the judge says which experiment is next, and tests what comes of it."""
-        series = msgspec.msgpack.decode(base64.b64decode(encoded), type=Series)
+        series = msgspec.msgpack.decode(base64.b64decode(encoded), type=ExperimentSeries)
         experimenter = Experimenter(series, self.shell)
         with experimenter.at_work():
             if first_turn is None:
@@ -58,6 +58,6 @@ class Tests:
         self.report(CaseResult(0))
 
     def judge_experiments(self, first_turn: int, encoded: bytes) -> None:
-        series = msgspec.msgpack.decode(base64.b64decode(encoded), type=Series)
+        series = msgspec.msgpack.decode(base64.b64decode(encoded), type=ExperimentSeries)
         for tried in self.hearing.experiments(first_turn, series):
             self.report(tried)

@@ -101,6 +101,9 @@ def _compound(node: Any, setting: Setting) -> Iterator[Variant]:
         return
     if len(node.body) > 1 and isinstance(node.body[0], ast.Assign):
         yield Variant([node.body[0], but(node, body=node.body[1:])], swaps("place"), LIKELY, node.body[0])
+    if isinstance(test := node.body[-1], ast.If) and not isinstance(test.body[-1], ast.Break | ast.Return):
+        stopping = but(test, body=[*test.body, ast.Break()])
+        yield Variant([but(node, body=[*node.body[:-1], stopping])], mends("missing-break"), LIKELY, test.body[-1])
     if found := _without_last_else(node.body[-1]):
         chain, last = found
         sense = mends("return-in-loop") if isinstance(last[-1], ast.Return) else swaps("indent")

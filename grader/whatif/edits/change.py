@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from grader.marking.slips import Slip
 
 # How seldom people make the slip. The likelier edits are tried, and believed, first.
-LIKELY, POSSIBLE, REMOTE = 1, 2, 3
+EVIDENT, LIKELY, POSSIBLE, REMOTE = range(4)
 
 
 class Sense(NamedTuple):
@@ -59,6 +59,7 @@ class Setting:
     numbers: Sequence[float] = ()
     calls: Mapping[str, Sequence[ast.Call]] = field(default_factory=dict)  # The solution's, by function.
     counters: Sequence[str] = ()  # The variables of the loops around.
+    unused: Sequence[str] = ()  # The parameters that the function around never reads.
 
 
 def built(template: str, *parts: ast.AST) -> Any:

@@ -9,10 +9,11 @@ from typing import Any, NamedTuple
 
 from grader.marking.flow import Statement
 from grader.model.results import Where
-from grader.whatif.edits import arguments, blocks, expressions
-from grader.whatif.edits.change import POSSIBLE, Sense, Setting, Variant, swaps
+from grader.whatif.edits import blocks, call_edits, expressions
+from grader.whatif.edits.change import LIKELY, POSSIBLE, Sense, Setting, Variant, swaps
 
 _MOST_VARIABLES = 12
+_REPEATED = ("variable", "function", "label", "comparison", "position", "operator", "unused-parameter")
 
 
 class _Site(NamedTuple):
@@ -89,7 +90,7 @@ class _Walk:
 
 def _variants(node: ast.AST, parent: ast.AST, setting: Setting) -> Iterator[Variant]:
     if isinstance(node, ast.Call):
-        yield from arguments.variants_of(node, setting)
+        yield from call_edits.variants_of(node, setting)
     for each in expressions.variants_of(node, parent, setting):
         if isinstance(parent, ast.keyword) and parent.arg and each.sense.mends.how == "wrong":
             each = each._replace(sense=swaps(f"argument-{parent.arg}"))
@@ -111,7 +112,9 @@ def _within(node: ast.AST, setting: Setting) -> Setting:
         outer = [each for each in setting.variables if each in read or isinstance(node, ast.Lambda)]
         inner = {each.name for each in ast.walk(node) if isinstance(each, ast.FunctionDef)}
         variables = list(dict.fromkeys([*own, *outer]))[:_MOST_VARIABLES]
-        return replace(setting, variables=variables, known=setting.known.union(own, inner))
+        unused = [each.arg for each in node.args.args if each.arg not in (*read, "self", "cls")]
+        unused = unused if isinstance(node, ast.FunctionDef) else []
+        return replace(setting, variables=variables, known=setting.known.union(own, inner), unused=unused)
     loops = [node] if isinstance(node, ast.For) else getattr(node, "generators", [])
     if not (counters := [name for each in loops for name in _stored_in(each.target)]):
         return setting
@@ -140,10 +143,14 @@ def _everywhere(edits: Sequence[Edit]) -> list[Edit]:
     alike: dict[Sense, list[Edit]] = defaultdict(list)
     for each in edits:
         old, new = each.sense
-        if new and old.text and new.text and old.what in ("variable", "function", "label", "comparison", "position"):
+        if new and old.text and new.text and old.what in _REPEATED:
             alike[each.sense].append(each)
     return [
-        Edit(sense, max(POSSIBLE, group[0].rarity), first.where, tuple(site for each in group for site in each.sites))
-        for sense, group in alike.items()
-        if len(group) > 1 and (first := min(group, key=lambda each: each.where))
+        replace(
+            min(group, key=lambda each: each.where),
+            rarity=POSSIBLE if group[0].rarity == LIKELY else group[0].rarity,
+            sites=tuple(site for each in group for site in each.sites),
+        )
+        for group in alike.values()
+        if len(group) > 1
     ]

@@ -6,11 +6,14 @@ from difflib import get_close_matches
 from itertools import combinations
 from typing import Any
 
+from grader.marking.slips import Slip
 from grader.whatif.edits import siblings
 from grader.whatif.edits.change import (
+    EVIDENT,
     LIKELY,
     POSSIBLE,
     REMOTE,
+    Sense,
     Setting,
     Variant,
     adds,
@@ -37,6 +40,7 @@ _STEPS = {  # What may be left out around a result.
     "reversal": "_0[::-1]",
 }
 _STEP_OF = {"sqrt": "root", "square": "square", "abs": "abs", "mean": "mean", "sum": "sum", "round": "rounding"}
+_IDLE = {ast.Add: "0", ast.Mult: "1", ast.Div: "1"}  # Another edit drops the term, and says so.
 _GIVES_A_POSITION = ("len", "index", "argmax", "argmin", "find", "searchsorted")
 _TAKES_NO_ARGUMENTS = ("mean", "sum", "std", "var", "max", "min", "copy", "sort", "reverse", "pop", "keys", "values")
 
@@ -58,7 +62,7 @@ def variants_of(node: Any, parent: ast.AST, setting: Setting) -> Iterator[Varian
         case ast.Name():
             yield from _names(node, parent, setting)
         case ast.Attribute():
-            yield from _attributes(node, parent)
+            yield from _attributes(node, parent, setting)
         case ast.Constant() if not isinstance(parent, ast.Expr | ast.JoinedStr):
             yield from _constants(node, parent, setting)
         case ast.Call():
@@ -67,6 +71,10 @@ def variants_of(node: Any, parent: ast.AST, setting: Setting) -> Iterator[Varian
             yield from _containers(node, parent)
     if isinstance(node, ast.expr) and isinstance(getattr(node, "ctx", ast.Load()), ast.Load):
         yield from _additions(node, parent, setting)
+        if isinstance(node, ast.Name | ast.Constant | ast.Call) and not isinstance(parent, ast.Expr | ast.Return):
+            for name in setting.unused:
+                sense = Sense(Slip("", "unused-parameter", ast.unparse(node)), Slip("", "unused-parameter", name))
+                yield Variant(built(name), sense, EVIDENT)
 
 
 def _symbol(operator: ast.AST) -> str:
@@ -184,11 +192,13 @@ def _names(node: ast.Name, parent: ast.AST, setting: Setting) -> Iterator[Varian
             yield Variant(ast.Constant(0), swaps("value", name, "0"), REMOTE)
 
 
-def _attributes(node: ast.Attribute, parent: ast.AST) -> Iterator[Variant]:
+def _attributes(node: ast.Attribute, parent: ast.AST, setting: Setting) -> Iterator[Variant]:
     for each in siblings.functions_like(node.attr):
         yield Variant(but(node, attr=each), swaps("function", node.attr, each))
     if getattr(parent, "func", None) is node:
         return
+    for each in filter(str.isidentifier, setting.labels if node.attr in setting.labels else ()):  # As in `df.height`.
+        yield Variant(but(node, attr=each), swaps("label", node.attr, each))
     if node.attr in _TAKES_NO_ARGUMENTS:
         yield Variant(built("_0()", node), mends("missing-call"))
     if node.attr in ("T", "values"):
@@ -210,8 +220,9 @@ def _constants(node: ast.Constant, parent: ast.AST, setting: Setting) -> Iterato
         steps = [value + 1, value - 1] if value == int(value) and abs(value) < 1e15 else [round(1 - value, 9)]
         others = [(each, LIKELY) for each in steps] + [(each, POSSIBLE) for each in (*setting.numbers, -value)]
     is_exponent = isinstance(parent, ast.BinOp) and isinstance(parent.op, ast.Pow) and parent.right is node
+    idle = _IDLE.get(type(parent.op), text) if isinstance(parent, ast.BinOp) else text
     for each, rarity in others:
-        if repr(each) != text and not (is_exponent and isinstance(each, int) and each > 4):
+        if repr(each) not in (text, idle) and not (is_exponent and isinstance(each, int) and each > 4):
             yield Variant(built(repr(each)), swaps(what, text, repr(each)), rarity)
     for name in setting.counters if isinstance(parent, ast.keyword) else setting.variables:
         is_likely = isinstance(parent, ast.keyword) or isinstance(value, str)

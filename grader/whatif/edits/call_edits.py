@@ -1,10 +1,23 @@
 """Edits to a call's arguments. Of the solution's own call they take only names and typed-out values."""
 
 import ast
+import re
 from collections.abc import Iterator
 
 from grader.whatif.edits import siblings
-from grader.whatif.edits.change import POSSIBLE, Setting, Variant, adds, built, but, drops, name_of, swapped, swaps
+from grader.whatif.edits.change import (
+    POSSIBLE,
+    Setting,
+    Variant,
+    adds,
+    built,
+    but,
+    drops,
+    mends,
+    name_of,
+    swapped,
+    swaps,
+)
 
 
 def variants_of(call: ast.Call, setting: Setting) -> Iterator[Variant]:
@@ -15,6 +28,9 @@ def variants_of(call: ast.Call, setting: Setting) -> Iterator[Variant]:
         yield Variant(but(call, args=swapped(call.args, at - 1, at)), swaps("order"))
     if call.args and (len(call.args) > 1 or isinstance(call.args[0], ast.Constant)):
         yield Variant(but(call, args=call.args[:-1]), drops("argument", ast.unparse(call.args[-1])), POSSIBLE)
+    if any(map(_is_class, call.args)):
+        args = [built("_0()", each) if _is_class(each) else each for each in call.args]
+        yield Variant(but(call, args=args), mends("missing-call"))
     if name == "range" and len(call.args) == 2:
         yield Variant(but(call, args=call.args[1:]), drops("argument", ast.unparse(call.args[0])), POSSIBLE)
     elif name == "range" and len(call.args) == 1:
@@ -60,6 +76,10 @@ def _with(call: ast.Call, keyword: str, value: ast.expr) -> Variant:
     new = ast.keyword(keyword, value)
     keywords = [new if each is old else each for each in call.keywords] if old else [*call.keywords, new]
     return Variant(but(call, keywords=keywords), (swaps if old else adds)(f"argument-{keyword}"), at=old)
+
+
+def _is_class(node: ast.expr) -> bool:
+    return isinstance(node, ast.Name) and bool(re.fullmatch(r"[A-Z][A-Za-z]+[a-z]", node.id))
 
 
 def _is_plain(node: ast.expr, setting: Setting) -> bool:

@@ -10,7 +10,7 @@ from grader.values.plain import Parcel
 RIGHT = "__grader_right__"  # In a statement, `RIGHT(name)` gives the right value of an earlier answer.
 
 
-class Series(Record, frozen=True):
+class ExperimentSeries(Record, frozen=True):
     """The experiments on one question. They run after the notebook's last cell, and each starts from there."""
 
     question: str
@@ -29,6 +29,6 @@ class Series(Record, frozen=True):
     def needs_judge(self) -> bool:
         return bool(self.lent) or any(each.plan for each in self.tests)
 
-    def for_student(self) -> "Series":
+    def for_student(self) -> "ExperimentSeries":
         """Without the solution's code, or a test that the judge can run."""
         return replace(self, tests=tuple(each for each in self.tests if not each.plan), lent=())

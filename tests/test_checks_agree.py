@@ -51,8 +51,8 @@ def all_four(work, folder, runner, grade):
 
 def assert_agreement(found):
     for card, closing, command, mark in found.values():
-        if mark.verdict == "error":  # Jupyter shows the traceback itself.
-            assert "✓" not in (card[0], closing, command)
+        if command == VERDICTS["error"][0]:  # Jupyter shows the traceback itself.
+            assert mark.verdict in ("error", "carried") and "stopped with an error" in card
             continue
         assert closing == command, (card, mark)
         assert card[0] in (closing, VERDICTS["unanswered"][0]), (card, mark)

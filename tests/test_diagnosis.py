@@ -109,7 +109,7 @@ ask("share", hint="Use `max(prices)` and `sum(prices)`.")
 @pytest.fixture(scope="module")
 def course(tmp_path_factory, runner):
     root = tmp_path_factory.mktemp("programs")
-    built_course(root, runner, quiz=PROGRAMS)
+    built_course(root, runner, "[limits]\ncell_seconds = 2", quiz=PROGRAMS)
     return root
 
 
@@ -129,6 +129,17 @@ WITHOUT_MISTAKES = {
         "total_of",
         "def total_of(items):\n    count = len(items)\n    from math import total",
         (None, "from math import total"),
+    ),
+    "a loop that never ends": (
+        "total_of",
+        "def total_of(items):\n    total = at = 0\n    while at < len(items):\n        total += items[at]\n    at += 1\n"
+        "    return total",
+        ("wrong-indent", "at += 1"),
+    ),
+    "the notebook's variable for the argument": (
+        "total_of",
+        "def total_of(items):\n    count = len(prices)\n    return sum(prices)",
+        ("unused-parameter", "return sum(prices)"),
     ),
     "always true, and no trick": (
         "is_sorted",

@@ -37,6 +37,13 @@ def sole_line(statements: Sequence[Statement]) -> Where | None:
     return lines.pop() if len(lines) == 1 else None
 
 
+def sole_while(statements: Sequence[Statement]) -> Where | None:
+    """The line at which a loop was stopped depends on the clock, so the loop itself is pointed at."""
+    steps = ((each.cell, node) for each in statements for node in _steps_in(each.tree))
+    loops = [Where(cell + 1, node.lineno) for cell, node in steps if isinstance(node, ast.While)]
+    return loops[0] if len(loops) == 1 else None
+
+
 def is_typed(statement: Statement) -> bool:
     """It has only numbers and text in it, in whatever container."""
     return not statement.effects.when_called and statement.effects.reads <= {"np", "pd", "numpy", "float", "int"}

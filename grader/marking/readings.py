@@ -7,6 +7,7 @@ from typing import NamedTuple
 from grader.marking.judge import Judge
 from grader.marking.slips import Slip
 from grader.model.protocol import Answer
+from grader.questions.function import IGNORES_ARGUMENTS
 from grader.questions.question import Expected, Question
 from grader.questions.value import PERCENT, is_telling
 from grader.values.content import is_number, sole_entry
@@ -15,7 +16,8 @@ from grader.values.display import quote
 from grader.wording import code, listed
 
 SWAPPED, OTHER_ANSWER, IMPOSSIBLE = "swapped-answers", "other-answer", "impossible-value"
-LEAVE_IT_OPEN = (None, OTHER_ANSWER, IMPOSSIBLE)  # They say what was seen, and not how it came about.
+# These say what was seen, and not how it came about.
+LEAVE_IT_OPEN = (None, OTHER_ANSWER, IMPOSSIBLE, IGNORES_ARGUMENTS.id)
 
 
 class Reading(NamedTuple):

@@ -70,6 +70,7 @@ class Answer(Report, frozen=True):
     forbidden_call: str = ""
     raised_at: dict[int, Spot] = {}  # By case.
     ignores_arguments: bool = False
+    is_literal: bool = False  # The function reads no name at all.
     measure: float | None = None  # These three are read only from the solution's runs.
     also: tuple[Value, ...] = ()
     mistakes: dict[str, tuple[Value, ...]] = {}

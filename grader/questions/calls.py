@@ -6,13 +6,14 @@ import inspect
 import io
 import linecache
 import pkgutil
+import re
 import sys
 import threading
 import traceback
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from functools import cache
-from types import FrameType
+from types import CodeType, FrameType
 from typing import Any
 
 from grader.model.protocol import Answer, Spot, Watch
@@ -57,6 +58,7 @@ def call_on_cases(
         forbidden_call=caught[0] if caught else "",
         raised_at=spots,
         ignores_arguments=_ignores_arguments(function),
+        is_literal=inspect.isfunction(function) and _is_literal(function.__code__),
     )
 
 
@@ -83,6 +85,11 @@ def _ignores_arguments(function: Callable[..., Any]) -> bool:
     used = (each.argval for each in dis.get_instructions(program) if "LOAD_FAST" in each.opname)
     names = {name for each in used for name in (each if isinstance(each, tuple) else [each])} | {*program.co_cellvars}
     return names.isdisjoint(inspect.signature(function, follow_wrapped=False).parameters)
+
+
+def _is_literal(program: CodeType) -> bool:
+    """It reads no name at all."""
+    return not any(re.match("LOAD_(FAST|GLOBAL|DEREF)", each.opname) for each in dis.get_instructions(program))
 
 
 @contextmanager

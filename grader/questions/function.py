@@ -33,6 +33,7 @@ _NO_RETURN = KnownMistake("no-return", "It returns `None`. End it with `return` 
 _LIBRARY_CALL = KnownMistake(
     "library-call", "This one is to be written by hand. Use the library only to verify it, outside the function."
 )
+IGNORES_ARGUMENTS = KnownMistake("ignores-arguments", "It never uses its arguments, so it always gives that.")
 _LONGEST_CALL = 600  # characters
 
 
@@ -43,7 +44,7 @@ class FunctionQuestion(ValueQuestion, frozen=True, kw_only=True):
     per_case: bool = False
 
     KIND = "function"
-    BUILT_IN = (*ValueQuestion.BUILT_IN, _NO_RETURN, _LIBRARY_CALL)
+    BUILT_IN = (*ValueQuestion.BUILT_IN, _NO_RETURN, _LIBRARY_CALL, IGNORES_ARGUMENTS)
     USUAL_RULES = numbers.RIGHT_RESULT, numbers.ROUGHLY_RIGHT_RESULT
     IS_CALLED = True
     IS_ITS_VALUE = False
@@ -104,7 +105,9 @@ class FunctionQuestion(ValueQuestion, frozen=True, kw_only=True):
         results = answer.value.items
         if all(result is None for result in results):
             return {_NO_RETURN.id}
-        return {HARD_CODED.id} if answer.ignores_arguments and _is_constant(results) else set()
+        if not (answer.ignores_arguments and _is_constant(results)):
+            return set()
+        return {HARD_CODED.id if answer.is_literal else IGNORES_ARGUMENTS.id}
 
     def share_for_parts(self, answer: Answer) -> float:
         """Nothing for a constant, which is right somewhere by chance."""

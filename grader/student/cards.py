@@ -58,7 +58,9 @@ def verdict(question: Question, mark: Mark) -> Card:
     if mark.verdict == "to_review":
         return message("hint", f"{sign} {code(question.id)}: answered", mark.feedback)
     nudge = f'For a nudge, run `hint("{question.id}")`.' if mark.hint else ""
-    return message(mark.verdict, heading, mark.feedback, nudge)
+    may_have_failed = mark.verdict == "unanswered" and hasattr(sys, "last_value")
+    advice = "If its cell stopped with an error, mend that first." if may_have_failed else ""
+    return message(mark.verdict, heading, mark.feedback, advice, nudge)
 
 
 def written(question: Question, saved: str | None) -> Card:

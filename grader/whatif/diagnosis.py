@@ -60,6 +60,8 @@ class Diagnosis:
             self.searches_left -= 1
             mark = self._searched(question, mark, wrong, is_typed)
         where = mark.where or lines.that_raised(question, self.cells, self.evidence, own)
+        if not where and mark.verdict == "timeout":
+            where = lines.sole_while(own)
         if not where and mark.mistake == HARD_CODED.id:
             where = lines.sole_line([each for each in own if lines.is_typed(each)])
         if not where and (mark.mistake or not is_typed) and self._stands_alone(question):
@@ -130,7 +132,8 @@ class Diagnosis:
             slips = [(slip, values) for slip, values in slips if given and question.matches(given.value, values[draw])]
         if not (slip := ready_made.sole([slip for slip, _ in slips])):
             return None
-        reading = readings.as_one_slip_gives(slip)
+        is_theirs = any(slip.text in each.text for each in own_statements(self.work, question))
+        reading = readings.as_one_slip_gives(slip if is_theirs else slip._replace(text=""))
         return replace(mark, feedback=f"{mark.feedback} {reading.words}", mistake=reading.mistake, hint="")
 
     def _stands_alone(self, question: Question) -> bool:

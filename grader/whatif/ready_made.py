@@ -11,7 +11,7 @@ from grader.marking.slips import Slip
 from grader.questions.function import FunctionQuestion
 from grader.questions.question import Question, ReadyMade
 from grader.questions.value import is_telling
-from grader.values.content import count_of
+from grader.values.content import count_of, numbers_in
 from grader.values.crossing import content_of, is_data
 from grader.values.plain import Seq, Value, size_of
 from grader.whatif.bench import AS_IT_IS, Bench
@@ -81,7 +81,11 @@ def _distinct(slips: Sequence[tuple[Slip, Value]], question: Question) -> Iterat
 
 
 def _can_have_them(question: Question) -> bool:
-    return question.KIND in ("number", "function") and bool(question.expected) and not question.bounds
+    if question.KIND not in ("number", "function") or not question.expected or question.bounds:
+        return False
+    # Many different programs give the same few counts or truth values. A formula's digits tell.
+    reals = (each for each in numbers_in(content_of(question.right)) if each.dtype.kind == "f")
+    return not question.IS_CALLED or any((each != each.round(3)).any() for each in reals)
 
 
 def _is_small_data(value: Value) -> bool:

@@ -12,7 +12,7 @@ from grader.model.results import Where
 from grader.questions.value import PERCENT, ROUNDED, is_telling
 from grader.values.plain import Raised, Value
 from grader.whatif.bench import AS_IT_IS, Bench, Candidate
-from grader.whatif.edits.change import LIKELY
+from grader.whatif.edits.change import EVIDENT, LIKELY
 
 _MOST_EDITS = 1200  # in each of the two rounds
 _MOST_CALLS = 2_000_000  # The same. A fit and a score of scikit-learn's take about 10,000.
@@ -57,7 +57,8 @@ class _Search:
         self.passes_of = cache(question.passes)
 
     def in_order(self, candidates: Sequence[Candidate]) -> list[Candidate]:
-        return sorted(candidates, key=self._rank)
+        """In which to try them, since the budget may not reach all."""
+        return sorted(candidates, key=lambda each: (each.edits[-1].rarity > EVIDENT, -each.gain, self._rank(each)))
 
     def passes(self, tried: Tried, draw: int | None = None) -> tuple[float, ...]:
         return self.passes_of(tried.answer.value, self.draw if draw is None else draw) if tried.answer else tried.shares
@@ -75,7 +76,7 @@ class _Search:
                 if tried.answer and each.gain > 0
             }
             right = {each: mistake for each, mistake in left.items() if mistake}
-        kept = self.in_order(list(right))[:_MOST_KEPT]
+        kept = sorted(right, key=self._rank)[:_MOST_KEPT]
         for draw in range(len(self.question.expected)) if self.question.is_formula else ():
             if kept and draw != self.draw:
                 again = self.bench.run(kept, draw, _MOST_CALLS)

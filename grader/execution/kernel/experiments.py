@@ -69,9 +69,11 @@ class Experimenter:
     def run(self, number: int, lent: Mapping[str, Any]) -> bool:
         """Whether the statements ran, so that a judge has something to test."""
         experiment = self.series.experiments[number]
-        if number == 1:
-            used = _FIRST_TURNS - self.turns
-            self.most_turns = 10 * _SPARE_TURNS if self.turns < 0 else _SPARE_TURNS + 5 * used
+        if number == 1 and self.turns < 0:  # It never ends as it stands, and the others are stopped sooner.
+            self.most_turns = _SPARE_TURNS
+            self.costs = {each: cost * _SPARE_TURNS // _FIRST_TURNS for each, cost in self.costs.items()}
+        elif number == 1:
+            self.most_turns = _SPARE_TURNS + 5 * (_FIRST_TURNS - self.turns)
         costs = [self.costs.get(each, 0) for each in self._places(experiment)]
         if self.is_search and number and (sum(costs) > self.budget or self.room < 0):
             return False

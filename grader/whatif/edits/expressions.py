@@ -189,7 +189,7 @@ def _names(node: ast.Name, parent: ast.AST, setting: Setting) -> Iterator[Varian
         for each in (each for each in setting.variables if each != name):
             yield Variant(but(node, id=each), swaps("variable", name, each), LIKELY if is_read else POSSIBLE)
         if is_read and isinstance(parent, ast.Return | ast.keyword):
-            yield Variant(ast.Constant(0), swaps("value", name, "0"), REMOTE)
+            yield from (Variant(built(each), swaps("value", name, each), REMOTE) for each in ("0", "[]"))
 
 
 def _attributes(node: ast.Attribute, parent: ast.AST, setting: Setting) -> Iterator[Variant]:

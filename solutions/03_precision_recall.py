@@ -175,8 +175,8 @@ ask(
 # ### Question 5: for any labels
 #
 # Complete `precision_of`, `recall_of` and `f1_of`. Each is called with two NumPy arrays of labels, of the same
-# length, and with the label that counts as `positive`, which may be `"Yes"`, `"spam"`, `1` or anything else. Each
-# returns a fraction, or **`0.0` where it would have to divide by zero**.
+# length, and with the label that counts as `positive`, which may be `"Yes"`, `"spam"`, `1` or anything else. All
+# other labels are negative. Each returns a fraction, or **`0.0` where it would have to divide by zero**.
 #
 # Write them by hand: they may use NumPy and each other, but not `sklearn.metrics`.
 
@@ -220,6 +220,7 @@ by_hand = {
         (np.array([1, 0, 1, 1, 0, 1, 0, 1, 1]), np.array([1, 1, 0, 1, 0, 0, 0, 1, 0]), 1),
         (np.array([1, 0, 0, 1, 0, 1, 1]), np.array([0, 0, 1, 0, 0, 0, 1]), 0),
         case("Yes No Yes No", "No Yes No No", "Yes"),
+        case("cat cat cat dog dog fox fox fox", "cat cat dog fox cat dog cat fox", "cat"),
     ],
 }
 

@@ -181,6 +181,7 @@ def test_the_data_are_as_described():
     assert dict(pima["type"].value_counts()) == {"No": 223, "Yes": 109}
 
 
+@pytest.mark.slow
 def test_every_exercise_is_sound_and_its_committed_stub_is_current():
     assert grader("build", "--check", cwd=ROOT).stdout.count("sound and up to date") == len(COURSE)
 

@@ -132,8 +132,8 @@ WITHOUT_MISTAKES = {
     ),
     "a loop that never ends": (
         "total_of",
-        "def total_of(items):\n    total = at = 0\n    while at < len(items):\n        total += items[at]\n    at += 1\n"
-        "    return total",
+        "def total_of(items):\n    total = at = 0\n    while at < len(items):\n        total += items[at]\n"
+        "    at += 1\n    return total",
         ("wrong-indent", "at += 1"),
     ),
     "the notebook's variable for the argument": (

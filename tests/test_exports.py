@@ -127,6 +127,7 @@ def test_canvas_gets_notebooks_with_the_marks_beside_the_answers(day):
     assert "Doe, Alex: 2 of 5 points" in sources[0] and notebooks[1].cells[7].attachments == attachments
     card = sources[sources.index('check("total")\ncheck("rows")') + 1]
     assert "total: not right, 0 / 2" in card and "Your `total` is `7`" in card
+    assert [each for each in sources if "# ◀ see the feedback on total" in each]
     assert r"\*not\* \<b\>" in sources[sources.index('check("why")') + 1]
 
 

@@ -415,6 +415,7 @@ def test_a_courses_own_markers_and_shared_files_come_along(tmp_path):
     assert (solution.cells[1].parts[0], solution.declared.data) == ("x = None\npass", ("sets/rows.csv", "shared.py"))
 
 
+@pytest.mark.slow
 def test_from_two_peers_courses_to_grades_and_a_release(tmp_path):
     old, course = tmp_path / "old", tmp_path / "course"
     second = [

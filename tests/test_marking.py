@@ -173,7 +173,7 @@ ONLY_ONE_WRONG = {
         OVERFITTING,
         "curve",
         "curve, ax = plt.subplots()\nax.plot(depths, train_scores)",
-        "wrong-arguments",
+        "wrong",
         "shows 1 of the 2 series",
     ),
 }

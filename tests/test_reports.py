@@ -11,7 +11,7 @@ import pytest
 from downloads import rows_in, zip_of
 from hypothesis import given
 from hypothesis import strategies as st
-from notebooks import ACCURACY, ERRORS, Work, by_student, grader
+from notebooks import ACCURACY, ERRORS, SPLIT, Work, by_student, grader
 
 from grader.model.results import Mark, Result
 from grader.reports.ci import report_to_ci
@@ -84,6 +84,24 @@ def test_the_class_report_ranks_mistakes_and_unexplained_values(graded, page):
     assert "empty" in page.inner_text("section:has-text('need a person')")
     page.click("a:text('ada')")
     assert page.inner_text(".score") == "1 of 10 points"
+
+
+def test_an_unforeseen_slip_is_marked_in_its_line_and_ranked_for_the_class(tmp_path, page):
+    work = Work(SPLIT).solved().edit("X, y, test_size=0.2, random_state=42)", "X, y, test_size=0.2)")
+    for name in ("ada", "bob"):
+        work.save(tmp_path / "in" / name / "hw.ipynb")
+    grader("grade", "in", cwd=tmp_path)
+    ada = by_student(tmp_path / "grades")["ada"]
+    where = {each["id"]: each["where"] for each in ada["questions"]}
+    assert None in where.values()
+    cell, line = where["test_accuracy"]["cell"], where["test_accuracy"]["line"]
+    text = work.nodes[cell - 1]["source"].split("\n")[line - 1]
+    assert text.endswith("test_size=0.2)")
+    page.goto((tmp_path / "grades" / ada["page"]).as_uri())
+    assert page.inner_text(f"#cell-{cell} mark").strip() == text
+    page.goto((tmp_path / "grades" / "report.html").as_uri())
+    ranked = page.inner_text("section:has-text('What to reteach')")
+    assert re.search(r"2\s+test_accuracy\s+\S+\s+The argument random_state is left out", ranked)
 
 
 def test_pages_are_inert_offline_and_fit_a_phone(graded, page):

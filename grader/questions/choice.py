@@ -62,9 +62,8 @@ class ChoiceQuestion(Question, frozen=True, kw_only=True):
         words = f"{quote(content_of(answer.value))} is not among the options: {listed(map(code, self.options), 'or')}."
         names = [each for each in self.options if each.isidentifier() and each not in ("True", "False", "None")]
         is_unquoted = names and not any(isinstance(each, str) for each in _items(answer.value))
-        return words + (
-            " An option goes in quotes: without them, Python takes it for a variable." if is_unquoted else ""
-        )
+        quotes = " If you typed an option, put it in quotes: without them, Python takes it for a variable."
+        return words + quotes if is_unquoted else words
 
     def as_prompted(self, prompt: str) -> Self:
         takes_one = not is_collection(content_of(self.right)) and len(self._chosen(self.right)) == 1

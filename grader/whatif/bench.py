@@ -36,6 +36,10 @@ class Candidate:
     texts: Mapping[int, str]  # The statements that they change.
     gain: int = 0  # How much more like the solution's they make the code.
 
+    @property
+    def sites(self) -> set[int]:
+        return {id(site) for each in self.edits for site in each.sites}
+
 
 AS_IT_IS = Candidate((), {})
 

@@ -81,6 +81,7 @@ class _Search:
             if kept and draw != self.draw:
                 again = self.bench.run(kept, draw, _MOST_CALLS)
                 kept = [each for each in kept if right[each] or (each in again and self.is_right(again[each], draw))]
+        kept = [each for each in kept if not any(other.sites < each.sites for other in kept)]
         return tuple(
             Repair(tuple((one.sense.mends, one.where) for one in each.edits), self._rank(each), right[each])
             for each in kept

@@ -127,8 +127,15 @@ def test_canvas_gets_notebooks_with_the_marks_beside_the_answers(day):
     assert "Doe, Alex: 2 of 5 points" in sources[0] and notebooks[1].cells[7].attachments == attachments
     card = sources[sources.index('check("total")\ncheck("rows")') + 1]
     assert "total: not right, 0 / 2" in card and "Your `total` is `7`" in card
-    assert [each for each in sources if "# ◀ see the feedback on total" in each]
     assert r"\*not\* \<b\>" in sources[sources.index('check("why")') + 1]
+
+
+def test_a_feedback_notebook_marks_the_faulty_line(day):
+    download(day, {"doealex_1001_50002_hw.ipynb": work(total="int('seven')")})
+    day.export(Canvas.sheet([(1001, "Alex Doe")]))
+    cells = nbformat.reads(day.feedback["doealex_1001_50002_hw.ipynb"].decode(), 4).cells
+    marked = [line for each in cells for line in each.source.splitlines() if "◀" in line]
+    assert marked == ["total = int('seven')  # ◀ see the feedback on total"]
 
 
 def test_a_feedback_notebook_needs_no_trust_to_show_drawings_and_keeps_a_comment_as_it_was_typed(day):

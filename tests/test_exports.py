@@ -132,6 +132,7 @@ def test_canvas_gets_notebooks_with_the_marks_beside_the_answers(day):
 
 def test_a_feedback_notebook_marks_the_faulty_line(day):
     download(day, {"doealex_1001_50002_hw.ipynb": work(total="int('seven')")})
+    day.marker().mark("doealex", "1")
     day.export(Canvas.sheet([(1001, "Alex Doe")]))
     cells = nbformat.reads(day.feedback["doealex_1001_50002_hw.ipynb"].decode(), 4).cells
     marked = [line for each in cells for line in each.source.splitlines() if "◀" in line]

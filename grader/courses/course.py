@@ -158,7 +158,7 @@ class Course:
 def _stray_setting(table: dict[str, Any]) -> str:
     """In TOML, a line at the end of the file belongs to the last table."""
     inner = (_stray_setting(each) for each in table.values() if isinstance(each, dict))
-    ours = (each for each in table if each in ("private", "withheld", "extra_credit", "in_kernel"))
+    ours = (each for each in table if each in ("private", "withheld", "extra_credit", "in_kernel", "follow_through"))
     return next(filter(None, (*ours, *inner)), "")
 
 

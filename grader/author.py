@@ -24,10 +24,11 @@ def exercise(
     givens: Sequence[str] = (),
     private: Sequence[str] = (),
     mode: Literal["practice", "exam"] = "practice",
+    variants: int = 0,
 ) -> None:
     """Declares the exercise's files and givens. The build reads this call as text, so it takes only literals."""
     if isinstance(notebook.recorder, SolutionProbe):
-        notebook.recorder.givens, notebook.recorder.files = givens, data
+        notebook.recorder.givens, notebook.recorder.files, notebook.recorder.variants = givens, data, variants
     notebook.make_importable([*data, *private])
 
 

@@ -2,28 +2,34 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from functools import partial
+from functools import cache, partial
+from typing import TypeAlias
 
 from msgspec.structs import replace
 
 from grader.execution.runner import Files, Runner
 from grader.marking.evidence import Evidence, Need, Rework
 from grader.marking.marks import mark
-from grader.marking.notes import notes_on, snags_in
+from grader.marking.notes import WITHOUT_ID, notes_on, snags_in
 from grader.model.base import Cell, MachineFault, Output
-from grader.model.protocol import Override, Redrawn, Run
+from grader.model.protocol import Override, Run, Watch
 from grader.model.results import Graded, Mark, Result
+from grader.model.student_ids import ORIGINAL, STUDENT_ID, id_in, id_typed_in, variant_for, variants_named_in
 from grader.questions.keys import Bundle
 from grader.questions.question import Question
 from grader.sitting import Sitting
 from grader.student import practice
+from grader.values.crossing import content_of
 from grader.whatif.diagnosis import Diagnosis
+from grader.whatif.other_variants import with_other_variants
 from grader.whatif.shared import Shared
 from grader.whatif.substitution import Substituter
 from grader.whatif.work import Work, Worked
 from grader.wording import code
 
 _MOST_REPLACED = 5
+_ID_WATCH = Watch(STUDENT_ID)
+_Pictures: TypeAlias = dict[int, tuple[Output, ...]]  # By cell.
 
 
 class Examiner:
@@ -33,18 +39,52 @@ class Examiner:
         self.runner = runner
         self.bundle = bundle
         self.watches = tuple(question.watch() for question in bundle.key.questions if question.IS_A_NAME)
-        self.draws = (Redrawn(), *bundle.redraws)
+        self.draws = bundle.draws
         self.worked = Worked(bundle)
         self._shared = Shared()
+        self.of_variant = cache(lambda number: Examiner(runner, bundle.of_variant(number)))
 
     def grade(self, cells: Sequence[Cell], own: Mapping[str, bytes] | None = None) -> Graded:
         """`own` are the files that were handed in beside the notebook."""
-        key, own = self.bundle.key, own or {}
-        cells, pictures = self._without_pictures(
-            [replace(each, source=practice.ENCODED.sub("", each.source)) for each in cells]
-        )
+        cells = [replace(each, source=practice.ENCODED.sub("", each.source)) for each in cells]
+        if self.bundle.key.variants:
+            return self._on_its_variant(cells, own or {})
+        return self._graded(*self._sat(cells, own or {}), own or {})
+
+    def _on_its_variant(self, cells: Sequence[Cell], own: Mapping[str, bytes]) -> Graded:
+        key, text = self.bundle.key, "\n".join(each.source for each in cells if each.kind == "code")
+        count = variants_named_in(text) or len(key.variants)
+
+        def variant_of(student_id: str) -> int:
+            return number if (number := variant_for(student_id, count)) <= len(key.variants) else ORIGINAL
+
+        # Its text nearly always tells the id, but only a run is sure to.
+        number = variant_of(id_typed_in(text))
+        sitting, run, pictures = self.of_variant(number)._sat(cells, own, _ID_WATCH)
+        typed = id_in(content_of(run.answers[STUDENT_ID].value)) if STUDENT_ID in run.answers else ""
+        typed = typed or id_typed_in(text)  # In a later cell.
+        if variant_of(typed) != number:
+            number = variant_of(typed)
+            sitting, run, pictures = self.of_variant(number)._sat(cells, own)
+        examiner = self.of_variant(number)
+        graded = examiner._graded(sitting, run, pictures, own)
+        result = replace(graded.result, typed_id=typed, variant=number)
+        if not typed:
+            result = replace(result, notes=(WITHOUT_ID, *result.notes))
+        if count != len(key.variants):
+            result = replace(result, snags=(*result.snags, "a stub with another number of variants"))
+        if not key.practice:
+            work = Work(examiner.bundle, sitting.placement, run.failures, examiner.worked)
+            result = replace(result, questions=with_other_variants(result.questions, run, key, work))
+        return replace(graded, result=result)
+
+    def _sat(self, cells: Sequence[Cell], own: Mapping[str, bytes], *more: Watch) -> tuple[Sitting, Run, _Pictures]:
+        cells, pictures = self._without_pictures(cells)
         sitting = Sitting(self.runner, self.bundle, cells, own)
-        run = sitting.first_run(self.watches)
+        return sitting, sitting.first_run((*self.watches, *more)), pictures
+
+    def _graded(self, sitting: Sitting, run: Run, pictures: _Pictures, own: Mapping[str, bytes]) -> Graded:
+        key = self.bundle.key
         marks = self.marks(sitting, {0: run})
         replaced = [
             f"Your {code(name)} has the name of one of the exercise's files, so the exercise's was used instead."
@@ -67,7 +107,7 @@ class Examiner:
         def fetch(need: Need) -> Run:
             if isinstance(need, Rework):
                 return self._shared.get(need, lambda: self._run_solution(need))
-            return self._redraw(sitting, need, runs[0]) if isinstance(need, int) else sitting.in_kernel(runs[0])
+            return self.redraw(sitting, need, runs[0]) if isinstance(need, int) else sitting.in_kernel(runs[0])
 
         key = self.bundle.key
         evidence = Evidence(runs, None if key.practice else fetch, sitting.placement, sitting.doubted(runs[0]))
@@ -77,7 +117,7 @@ class Examiner:
         evidence.substituted = Substituter(work, evidence, partial(sitting.with_experiments, runs[0]))
         return Diagnosis(self.runner, self._shared, work, evidence, sitting.own).of(mark(key, sitting.cells, evidence))
 
-    def _redraw(self, sitting: Sitting, draw: int, first: Run) -> Run:
+    def redraw(self, sitting: Sitting, draw: int, first: Run) -> Run:
         key = self.bundle.key
         asked = [question for question in key.questions if question.is_formula]
         names = {each.id for question in asked for each in (question, *key.followed_by(question))}
@@ -115,7 +155,7 @@ class Examiner:
             raise MachineFault("the solution's kernel died while it went on from this student's answers")
         return Run(run.answers)  # Only the answers: a traceback from here would show the solution's code.
 
-    def _without_pictures(self, cells: Sequence[Cell]) -> tuple[list[Cell], dict[int, tuple[Output, ...]]]:
+    def _without_pictures(self, cells: Sequence[Cell]) -> tuple[list[Cell], _Pictures]:
         """Drawing is most of a lesson's time. An untouched picture cell isn't run, unless its names are used."""
         pictures = {index: self.bundle.pictures.get(cell.source.strip()) for index, cell in enumerate(cells)}
         words = {

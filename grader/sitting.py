@@ -10,12 +10,13 @@ from grader.execution.runner import Files, Runner
 from grader.marking.placing import place
 from grader.model.base import Cell
 from grader.model.cases import Case, CaseId, Trial
-from grader.model.protocol import Failure, Redrawn, Run, Step, Watch
+from grader.model.protocol import Failure, Run, Step, Watch
 from grader.model.series import ExperimentSeries
 from grader.paths import overlaps
 from grader.questions.keys import Bundle
 from grader.questions.scopes import scope_of, statements_in
 from grader.questions.suite import SuiteEntry, SuiteQuestion
+from grader.values.plain import Parcel, Seq
 
 
 class Sitting:
@@ -35,13 +36,25 @@ class Sitting:
 
     def first_run(self, watches: tuple[Watch, ...], quiet: bool = False) -> Run:
         """No hidden test enters this kernel, so its outputs may be shown."""
-        spec = replace(self.bundle.key.spec(), watches=watches, quiet=quiet)
-        files = Files(self.bundle.data, self.own, self.bundle.private_data)
-        return self.runner.run(self.cells, files, spec, self.bundle.inputs if watches else {}, trials=self._trials())
+        return self._as_shown(watches, self.bundle.inputs if watches else {}, quiet)
+
+    def of_the_stub(self) -> Run:
+        """Functions are read, and not called."""
+        named = [each for each in self.bundle.key.questions if each.IS_A_NAME]
+        watches = tuple(replace(each.watch(), givens=(), blank="") for each in named)
+        return self._as_shown(
+            watches, {each.id: Seq(()) for each in named if each.IS_CALLED}, self.bundle.key.is_imported
+        )
+
+    def _as_shown(self, watches: tuple[Watch, ...], inputs: Mapping[str, Parcel], quiet: bool) -> Run:
+        bundle = self.bundle
+        spec = replace(bundle.key.spec(), watches=watches, overrides=bundle.shown.overrides, quiet=quiet)
+        files = Files(bundle.data | bundle.shown.files, self.own, bundle.private_data)
+        return self.runner.run(self.cells, files, spec, inputs, trials=self._trials())
 
     def with_experiments(self, first: Run, draw: int, series: Sequence[ExperimentSeries]) -> Run:
         """Right answers enter this kernel, so nothing but the experiments' results may leave here."""
-        drawn = (Redrawn(), *self.bundle.redraws)[draw]
+        drawn = self.bundle.draws[draw]
         watches = tuple(replace(each.watch, givens=()) for each in series if each.watch)
         spec = replace(self.bundle.key.spec(), watches=watches, overrides=drawn.overrides, other_data=draw > 0)
         files = Files(self.bundle.data | drawn.files, self.own, self.bundle.private_data)
@@ -66,8 +79,8 @@ class Sitting:
             Trial(where, each.case, before=self.placement.last_stops[where[0]]) for where, each in self.tests.items()
         ]
         own = {name: each for name, each in self.own.items() if not overlaps(name, self.bundle.private_data)}
-        files = Files(self.bundle.data | self.bundle.private_data, own)
-        spec = replace(self.bundle.key.spec(), quiet=True)
+        files = Files(self.bundle.data | self.bundle.shown.files | self.bundle.private_data, own)
+        spec = replace(self.bundle.key.spec(), overrides=self.bundle.shown.overrides, quiet=True)
         left_out: dict[Step, Failure] = {
             step: failure for step, failure in first.left_out.items() if isinstance(step, int)
         }

@@ -2,7 +2,7 @@
 
 python tests/benchmark.py speed [--nbgrader PYTHON] | rerun | scale | team | gradescope | tables | chain
 python tests/benchmark.py marks --corpus DIR | against_peers --corpus DIR --peers PYTHON [--only NAME...]
-python tests/benchmark.py programs --corpus DIR [--tests] | labelled --corpus DIR [--no-mistakes]
+python tests/benchmark.py programs --corpus DIR [--tests] | labelled --corpus DIR [--no-mistakes] | copying --corpus DIR
 """
 
 import argparse
@@ -20,6 +20,7 @@ from statistics import median
 
 import benchmark_peers as peers
 import psutil
+from benchmark_copying import copying
 from benchmark_corpus import against_peers, marks
 from benchmark_feedback import labelled, programs
 from benchmark_team import team
@@ -261,6 +262,7 @@ def chain(folder, options):
 
 if __name__ == "__main__":
     every = (speed, rerun, scale, team, gradescope, tables, chain, marks, against_peers, programs, labelled)
+    every += (copying,)
     benchmarks = {each.__name__: each for each in every}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("benchmark", choices=benchmarks)

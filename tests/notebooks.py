@@ -18,7 +18,7 @@ import nbformat
 import psutil
 from nbclient import NotebookClient
 
-from grader.courses.build import build
+from grader.courses.build import build, save
 from grader.courses.course import Course
 from grader.courses.stub import notebook_cells
 from grader.marking.prose import PLACEHOLDER
@@ -29,6 +29,7 @@ ROOT = Path(__file__).resolve().parents[1]
 ACCURACY, ERRORS, PRECISION = "01_accuracy", "02_regression_errors", "03_precision_recall"
 SPLIT, OVERFITTING, FOLDS = "04_train_test_split", "05_overfitting", "06_cross_validation"
 SELECTION, MULTICLASS = "07_model_selection", "08_multiclass"
+THRESHOLDS = "09_thresholds"
 
 
 @cache
@@ -65,6 +66,9 @@ class Work:
             code = textwrap.dedent(code).strip()
             node["source"] = code if node["cell_type"] == "code" else self.blank[node["id"]].replace(PLACEHOLDER, code)
         return self
+
+    def by(self, student_id):
+        return self.edit('student_id = ""', f"student_id = {student_id!r}")
 
     def find(self, text):
         """The first code cell that holds it, or else the first text cell."""
@@ -172,9 +176,8 @@ def built_course(root, runner, settings="", **solutions):
     course = Course.open(write_course(root, settings, **solutions))
     warnings = []
     for built in build(course, list(solutions), runner, 1):
-        assert not built.problems
-        course.stub_path(built.name).parent.mkdir(exist_ok=True)
-        course.stub_path(built.name).write_bytes(built.stub)
+        assert not built.problems, built.problems
+        save(course, built)
         warnings += built.warnings
     return warnings
 

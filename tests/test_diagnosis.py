@@ -125,6 +125,11 @@ WITHOUT_MISTAKES = {
         f"{LOOP.replace('0', '1')}        total += each\n        return total",
         ("wrong-number", "total = 1"),
     ),
+    "an item for a list": (
+        "total_of",
+        "def total_of(items):\n    kept = []\n    for each in items:\n        kept = kept + each\n    return sum(kept)",
+        ("missing-list", "kept = kept + each"),
+    ),
     "a line that raises": (
         "total_of",
         "def total_of(items):\n    count = len(items)\n    from math import total",

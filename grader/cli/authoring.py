@@ -78,7 +78,7 @@ def build(
     jobs: JobsOption = None,
 ) -> None:
     """Make the stubs in exercises/ from solutions/, and prove each exercise sound."""
-    from grader.courses.build import is_current, orphaned_stubs
+    from grader.courses.build import is_current, orphaned_stubs, save
     from grader.courses.course import Course
     from grader.execution.runner import Runner
     from grader.reports.terminal import say
@@ -100,7 +100,7 @@ def build(
             failed = True
             say(f"✗ exercises/{each.name}.ipynb has drifted from its solution. Run `grader build`.", "red")
         else:
-            write_whole(course.stub_path(each.name), each.stub)
+            save(course, each)
             say(f"✓ {each.name}: sound; wrote exercises/{each.name}.ipynb ({size})")
     for orphan in () if names else orphaned_stubs(course):
         failed |= check

@@ -84,7 +84,7 @@ def grade(
             jobs=jobs or cores(),
             scheduler=scheduler,
         )
-    summarise(out, done.standings, done.graded, done.moves, done.rescored)
+    summarise(out, done.standings, done.graded, done.moves, done.rescored, done.compared)
     results = [each.result for each in done.standings]
     report_to_ci(results, junit)
     if not done.found:

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import partial
 
 from msgspec.structs import replace
 
@@ -13,13 +13,15 @@ from grader.courses.proofs import Proof
 from grader.courses.secrets import exposed_secrets
 from grader.courses.solution import Solution
 from grader.courses.stub import as_file
+from grader.courses.variant_proofs import variant_problems
+from grader.courses.variants import public_key
 from grader.execution.runner import Runner
 from grader.grading import Examiner
 from grader.model.base import GraderError
-from grader.paths import KIT
+from grader.paths import KIT, write_whole
 from grader.questions.keys import Bundle, Key
+from grader.questions.kinds import AnyQuestion
 from grader.student import practice
-from grader.whatif import ready_made
 
 
 @dataclass(frozen=True)
@@ -29,13 +31,15 @@ class Built:
     bundle: Bundle | None = None
     problems: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    key: Key | None = None  # The practice key.
+    files: dict[str, bytes] = field(default_factory=dict)  # The variants' own, by their paths in data/.
 
 
 def build(course: Course, names: Sequence[str], runner: Runner, jobs: int) -> Iterator[Built]:
     """Writes nothing."""
     pool = ThreadPoolExecutor(jobs)
     try:
-        yield from pool.map(lambda name: _build_one(course, name, runner), names)
+        yield from pool.map(lambda name: _build_one(course, name, runner, jobs), names)
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
 
@@ -46,39 +50,63 @@ def is_current(course: Course, built: Built) -> bool:
     try:
         ours, theirs = built.stub.decode(), path.read_bytes().decode().replace("\r\n", "\n")
         keys = {practice.encode(_lasting(practice.decode(each))) for each in (ours, theirs)}
-        return len(keys) == 1 and practice.ENCODED.sub("", ours) == practice.ENCODED.sub("", theirs)
+        has_files = all((course.root / "data" / name).read_bytes() == each for name, each in built.files.items())
+        return has_files and len(keys) == 1 and practice.ENCODED.sub("", ours) == practice.ENCODED.sub("", theirs)
     except (OSError, UnicodeError, GraderError):
         return False
 
 
 def _lasting(key: Key) -> Key:
     """How many edits of the solution a build gets to try depends on the libraries' versions."""
-    return replace(key, questions=tuple(replace(each, ready_made=()) for each in key.questions))
+
+    def plain(questions: Sequence[AnyQuestion]) -> tuple[AnyQuestion, ...]:
+        return tuple(replace(each, ready_made=()) for each in questions)
+
+    variants = tuple(replace(each, questions=plain(each.questions)) for each in key.variants)
+    return replace(key, questions=plain(key.questions), variants=variants)
+
+
+def save(course: Course, built: Built) -> None:
+    for name, content in built.files.items():
+        write_whole(course.root / "data" / name, content)
+    write_whole(course.stub_path(built.name), built.stub)
 
 
 def orphaned_stubs(course: Course) -> list[str]:
     return [path.name for path in sorted((course.root / "exercises").glob("*.ipynb")) if path.stem not in course.paths]
 
 
-def _build_one(course: Course, name: str, runner: Runner) -> Built:
+def _build_one(course: Course, name: str, runner: Runner, jobs: int) -> Built:
     try:
         solution = course.read(name)
         if problems := list(exposed_secrets(course, solution)):
             return Built(name, problems=problems)
-        bundle = make_bundle(course, solution, runner)
+        bundle = make_bundle(course, solution, runner, jobs)
         proof = Proof(course, solution, examiner := Examiner(runner, bundle))
-        if problems := proof.problems():
+        if problems := proof.problems() or variant_problems(proof, jobs):
             return Built(name, problems=problems)
     except GraderError as error:
         return Built(name, problems=[str(error)])
-    key = practice.practice_key(bundle.key, partial(ready_made.for_practice, runner, examiner.worked))
+    key, files = public_key(examiner, jobs)
     stub = as_file(solution, key=practice.encode(key), install=course.settings.install, files=bundle.handed_out)
     too_large = [
         f"{solution.place(whole.id)}: `{whole.id}` is too large for the practice key, so check() tests only its form."
         for whole, public in zip(bundle.key.questions, key.questions, strict=True)
         if whole.public_part(key.exam).expected and not public.expected
     ]
-    return Built(name, stub, bundle, warnings=[*proof.warnings, *too_large, *_public_exam(solution)])
+    warnings = [*proof.warnings, *too_large, *_public_exam(solution), *_moved_students(course, key)]
+    return Built(name, stub, bundle, warnings=warnings, key=key, files=files)
+
+
+def _moved_students(course: Course, key: Key) -> Iterator[str]:
+    with suppress(OSError, GraderError):
+        before = practice.decode(course.stub_path(key.exercise).read_text("utf-8", "replace"))
+        ours, theirs = ([(each.drawn, each.data) for each in one.variants] for one in (key, before))
+        if theirs and ours != theirs:
+            yield (
+                f"exercises/{key.exercise}.ipynb had other variants. If it is out already, put the data, the first"
+                " @redraw and variants= back as they were: students would get other data than they have worked on."
+            )
 
 
 def _public_exam(solution: Solution) -> Iterator[str]:

@@ -1,11 +1,12 @@
 """Runs a solution, its stub and its redraws, to learn all that grading needs. Nobody types an expected value."""
 
 import ast
+import re
 import symtable
 import zlib
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 
-import msgspec
 from msgspec.structs import replace
 
 from grader.courses.course import Course, is_among
@@ -13,31 +14,42 @@ from grader.courses.plans import planned
 from grader.courses.rehearsal import rehearsed, with_stub
 from grader.courses.solution import Solution
 from grader.courses.stub import layout_of, notebook_cells
+from grader.courses.variants import prompt_of, variant_of
 from grader.execution.environment import unmet
 from grader.execution.runner import Files, Runner
 from grader.marking.flow import Flow
 from grader.marking.missing import describe
 from grader.marking.prose import checksum
-from grader.model.base import Cell, GraderError
+from grader.model.base import Cell, GraderError, require
 from grader.model.protocol import Failure, Redrawn, Run, RunSpec
-from grader.questions.keys import Bundle, Key, Picture
-from grader.questions.kinds import AnyQuestion
+from grader.model.student_ids import STUDENT_ID
+from grader.questions.keys import Bundle, DataVariant, Key, Picture
+from grader.questions.kinds import AnyQuestion, questions_in
 from grader.questions.question import Question
 from grader.questions.scopes import parse
 from grader.sitting import Sitting
 from grader.values import numbers
-from grader.values.plain import (
-    Parcel,
-    Seq,
-)
 from grader.whatif.work import Worked
 from grader.wording import USES_A_BLANK, code, counted
 
 
-def make_bundle(course: Course, solution: Solution, runner: Runner) -> Bundle:
+def make_bundle(course: Course, solution: Solution, runner: Runner, jobs: int = 1) -> Bundle:
     if problems := unmet(course.settings.requirements):
         raise GraderError(f"grader.toml lists packages that notebooks need, but here {'; '.join(problems)}.")
-    bundle = _from_solution(course, solution, runner)
+    first = run_solution(course, solution, runner) if solution.asked else Run()
+    _check_variants(solution, first)
+    bundle = _original(course, solution, runner, first)
+
+    def variant(drawn: Redrawn) -> DataVariant:
+        return variant_of(bundle, drawn, run_solution(course, solution, runner, drawn), cells, runner)
+
+    cells = notebook_cells(solution)
+    with ThreadPoolExecutor(jobs) as threads:
+        return replace(bundle, key=replace(bundle.key, variants=tuple(threads.map(variant, first.variants))))
+
+
+def _original(course: Course, solution: Solution, runner: Runner, first: Run) -> Bundle:
+    bundle = _from_solution(course, solution, runner, first)
     if any(cell.suites for cell in solution.cells):
         bundle, run = rehearsed(bundle, solution, runner, course.student_files(solution))
         failed = {step: failure for step, failure in run.failures.items() if isinstance(step, int)}
@@ -46,9 +58,8 @@ def make_bundle(course: Course, solution: Solution, runner: Runner) -> Bundle:
         bundle = replace(bundle, lesson_errors=tuple(errors), remarks=tuple(remarks))
     cells = notebook_cells(solution)
     named = [each for each in bundle.key.questions if each.IS_A_NAME]
-    no_cases: dict[str, Parcel] = {each.id: Seq(()) for each in named if each.IS_CALLED}
-    sitting = Sitting(runner, replace(bundle, inputs=no_cases), cells, {})
-    stub = sitting.first_run(tuple(replace(each.watch(), givens=()) for each in named), quiet=bool(solution.imported))
+    sitting = Sitting(runner, bundle, cells, {})
+    stub = sitting.of_the_stub()
     bundle = with_stub(bundle, sitting, stub)
     program = (line for cell in cells if cell.kind == "code" for line in cell.source.splitlines())
     prose = (line for cell in cells if cell.kind != "code" for line in cell.source.splitlines())
@@ -80,19 +91,17 @@ def _as_read(question: AnyQuestion, worked: Worked, cells: Sequence[Cell]) -> An
     excerpt = worked.alone(question.id)
     read = {name for at in excerpt.own for name in excerpt.flow.needs(excerpt.flow.reads[at] | excerpt.names)}
     used = (name for name in excerpt.earlier if worked.questions[name].IS_A_NAME)
-    paragraphs = (part for cell in cells if cell.kind == "markdown" for part in cell.source.split("\n\n"))
     return replace(
-        question.as_prompted("\n".join(each for each in paragraphs if f"`{question.id}`" in each)),
+        question.as_prompted(prompt_of(question, cells)),
         follows=tuple(dict.fromkeys([*question.follows, *used])),
         givens={name: each for name, each in question.givens.items() if name in read},
     )
 
 
-def _from_solution(course: Course, solution: Solution, runner: Runner) -> Bundle:
+def _from_solution(course: Course, solution: Solution, runner: Runner, first: Run) -> Bundle:
     """All that takes no run of the tests or of the stub."""
     declared = solution.declared
     data, private = (course.files(solution.name, each) for each in (declared.data, declared.private))
-    first = run_solution(course, solution, runner) if solution.asked else Run()
     asked = questions_in(first)
     _check_questions(solution, asked)
     redraws = first.redraws if any(question.is_formula for question in asked) else ()
@@ -172,7 +181,7 @@ def run_solution(
         "key" if is_first else "again",
         quiet=True,
         seed=seed,
-        other_data=other_rounding or drawn != Redrawn(),
+        other_data=other_rounding or (drawn != Redrawn() and not drawn.is_variant),
         other_rounding=other_rounding,
         marking_functions=solution.marking_functions,
         is_as_laid_out=bool(solution.imported),
@@ -186,7 +195,8 @@ def run_solution(
         if isinstance(step, int) and solution.may_fail(step):
             continue
         changed = ", ".join([*drawn.files, *(each.name for each in drawn.overrides)])
-        words = describe(f"With {changed} redrawn, it" if changed else "It", failure, limits)
+        how = "as in one of the variants" if drawn.is_variant else "redrawn"
+        words = describe(f"With {changed} {how}, it" if changed else "It", failure, limits)
         if failure.error == "GraderError":
             words = f"{failure.message}."
         elif failure.code.startswith("ask(") and any("import *" in cell.source for cell in solution.cells):
@@ -203,10 +213,6 @@ def run_solution(
             " function."
         )
     return run
-
-
-def questions_in(run: Run) -> list[AnyQuestion]:
-    return [msgspec.msgpack.decode(each.question, type=AnyQuestion) for each in run.asked]
 
 
 def _only_rounding_error(course: Course, solution: Solution, runner: Runner, questions: Sequence[Question]) -> set[str]:
@@ -229,6 +235,15 @@ def _pictures(solution: Solution, cells: Sequence[Cell], stub: Run) -> Iterator[
         if (source := cell.source.strip()) in drawing and index not in stub.failures:
             names = symtable.symtable(ast.unparse(parse(source)), "cell", "exec").get_symbols()
             yield source, Picture(stub.outputs[index], tuple(each.get_name() for each in names if each.is_local()))
+
+
+def _check_variants(solution: Solution, first: Run) -> None:
+    if not solution.declared.variants:
+        return
+    place = f"solutions/{solution.path.name}: variants="
+    require(len(first.variants) > 1, f"{place} takes 2 or more, and needs a @redraw below exercise() and an ask().")
+    is_taken = re.search(rf"(?m)^{STUDENT_ID} *=", "\n".join(each.source for each in solution.runnable()))
+    require(not is_taken, f"{place} gives the stub a cell that sets `{STUDENT_ID}`. Remove or rename your own.")
 
 
 def _check_questions(solution: Solution, questions: Sequence[Question]) -> None:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from grader.courses.bundle import questions_in, run_solution
+from grader.courses.bundle import run_solution
 from grader.courses.course import Course
 from grader.courses.solution import Solution
 from grader.courses.stub import notebook_cells
@@ -13,6 +13,7 @@ from grader.marking.evidence import Need
 from grader.marking.missing import describe
 from grader.model.protocol import Answer, Redrawn, Run
 from grader.model.results import Mark
+from grader.questions.kinds import questions_in
 from grader.questions.question import Question
 from grader.questions.value import ValueQuestion
 from grader.sitting import Sitting

@@ -34,6 +34,7 @@ def release_files(course: Course, exercises: Sequence[Built]) -> dict[str, bytes
         files |= {
             f"data/{built.bundle.key.path_of(name)}": content for name, content in built.bundle.handed_out.items()
         }
+        files |= {f"data/{name}": content for name, content in built.files.items()}
         contents.append(f"- `exercises/{built.name}.ipynb`: {built.bundle.key.title}")
     files["README.md"] = boilerplate("student_readme.md", contents="\n".join(contents))
     files[".github/workflows/check.yml"] = boilerplate("student_workflow.yml")
@@ -45,9 +46,9 @@ def release_files(course: Course, exercises: Sequence[Built]) -> dict[str, bytes
 def worked_notebooks(course: Course, exercises: Sequence[Built], runner: Runner) -> dict[str, bytes]:
     files = {}
     for built in exercises:
-        assert built.bundle
+        assert built.bundle and built.key
         solution = course.solutions[built.name]
-        key = practice.encode(practice.practice_key(built.bundle.key))
+        key = practice.encode(built.key)
         outputs = (
             Examiner(runner, built.bundle)
             .grade(notebook_cells(solution, solved=True), course.student_files(solution))

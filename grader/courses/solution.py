@@ -4,7 +4,9 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta
 
 from grader.model.base import Cell, Record
 from grader.questions.manual import ManualQuestion
@@ -20,6 +22,7 @@ class Declared(Record, frozen=True, forbid_unknown_fields=True):
     givens: tuple[str, ...] = ()
     private: tuple[str, ...] = ()
     mode: Literal["practice", "exam"] = "practice"
+    variants: Annotated[int, Meta(ge=0, le=200)] = 0
 
 
 class Imported(Record, frozen=True, forbid_unknown_fields=True):

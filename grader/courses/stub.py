@@ -17,6 +17,7 @@ from grader.courses.solution import Solution, SolutionCell
 from grader.marking.prose import PLACEHOLDER, label
 from grader.model.base import Cell, Output
 from grader.model.layout import Slot, lines_of, names_set_in
+from grader.model.student_ids import HOW_MANY, ID_CELL
 from grader.questions.scopes import names_read, parse
 
 FORMAT = 1
@@ -97,7 +98,10 @@ def _with_attachments(solution: Solution, solved: bool, key: str, install: str) 
     setup = _SETUP.format(name=solution.name, key=key, install=how)
     first_code = next((index for index, (cell, _) in enumerate(cells) if cell.kind == "code"), 0)
     how_to = _HOW_TO_IMPORTED if solution.imported else _HOW_TO.format(checks=checks)
-    cells[first_code:first_code] = [(Cell("markdown", how_to), {}), (Cell("code", setup), {})]
+    opening = [Cell("markdown", how_to), Cell("code", setup)]
+    if count := solution.declared.variants:
+        opening[1:] = [Cell("code", setup.replace("\n", f"\n{HOW_MANY.format(count)}\n", 1)), Cell("code", ID_CELL)]
+    cells[first_code:first_code] = [(each, {}) for each in opening]
     return [*cells, (Cell("code", "check()  # How far have you come?"), {})]
 
 

@@ -14,6 +14,7 @@ from grader.gradebook.hand_marks import HandMarks
 from grader.gradebook.journal import HandMark, Identity, Journal, Line, RubricItem, Subject
 from grader.gradebook.rubrics import items_of
 from grader.gradebook.store import Gradebook, Row
+from grader.gradebook.typed_ids import with_remarks_on_ids
 from grader.intake.identities import Directory, Match, known_from
 from grader.intake.rosters import Person
 from grader.lms.interface import Sender
@@ -37,7 +38,7 @@ class Standing(Record, frozen=True):
     def concerns(self) -> list[str]:
         """Why a person should look at it, written answers aside."""
         result = self.result
-        found = [*(result.notes[:1] if result.status != "graded" else ()), *result.doubts]
+        found = [*(result.notes[:1] if result.status != "graded" else ()), *result.doubts, *result.id_remarks]
         if result.questions and all(each.verdict == "unanswered" for each in result.questions):
             found.append("Nothing is answered: it may be an unsaved copy.")
         if result.snags:
@@ -113,7 +114,7 @@ class Standings:
                 each.result.file,
             )
         )
-        return list(_with_pages(found))
+        return list(_with_pages(with_remarks_on_ids(found)))
 
     def copies(self, party: Party, place: str) -> Copies:
         rows = [each for each in party.rows.values() if not self.journal.value(dropping(each))]

@@ -22,6 +22,10 @@ _SNAGS = {
     **dict.fromkeys(("time", "notebook-time"), "a time limit"),
 }
 _MOST_FAILURES = 5
+WITHOUT_ID = (
+    "`student_id` isn't filled in, so the notebook worked on the original data and not on your own. It was marked on"
+    " those."
+)
 
 
 def notes_on(key: Key, run: Run, marks: Sequence[Mark]) -> list[str]:

@@ -26,7 +26,7 @@ class Reading(NamedTuple):
 
 
 def reading_of(question: Question, answer: Answer, judge: Judge) -> Reading | None:
-    readers = (_on_earlier_slips, _in_percent, _impossible, _of_another_question, _ready_made)
+    readers = (_on_the_original, _on_earlier_slips, _in_percent, _impossible, _of_another_question, _ready_made)
     return next((found for reader in readers for found in reader(question, answer, judge)), None)
 
 
@@ -42,6 +42,13 @@ def swapped(question: Question, answer: Answer, judge: Judge) -> Reading | None:
 
 def as_one_slip_gives(slip: Slip) -> Reading:
     return Reading(slip.id, f"That is just what comes of one slip: {slip.words}.")
+
+
+def _on_the_original(question: Question, answer: Answer, judge: Judge) -> Iterator[Reading]:
+    original = judge.key.originals.get(question.id)
+    if original and original.expected and original.is_right(answer.value, 0) and is_telling(answer.value):
+        words = "That fits the exercise's original data, but you have your own. Fill in your id first, open files with"
+        yield Reading("original-data", f"{words} `data_file`, and run all the cells again.")
 
 
 def _on_earlier_slips(question: Question, answer: Answer, judge: Judge) -> Iterator[Reading]:

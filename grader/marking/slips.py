@@ -45,6 +45,7 @@ _SENTENCES = {
     "missing-case": "nothing deals with an empty input",
     "missing-guard": "nothing deals with a division by zero",
     "missing-call": "a function or class is named, but not called",
+    "missing-list": "`+` joins two lists, and is given a single item",
     "missing-break": "the loop goes on after it has found what it looks for",
     "unused-parameter": "something stands in the place of a parameter, which the function then never uses",
     "missing-reset": "something is added to that wasn't started afresh",
@@ -52,6 +53,7 @@ _SENTENCES = {
     "none-kept": "that method changes its object and gives `None`, which is then kept",
     "swapped-answers": "two answers have changed places",
     "impossible-value": "the value is one that this measure can't have",
+    "original-data": "the value fits the original data, and not the student's own",
     "other-answer": "the value is the one that another question asks for",
 }
 

@@ -18,6 +18,7 @@ class Override(Record, frozen=True):
     name: str
     digest: str
     parcel: Parcel
+    also: str = ""  # The digest of a student's own variant of it, which they may type in.
 
 
 class Watch(Record, frozen=True):
@@ -126,6 +127,7 @@ class Asked(Report, frozen=True):
 class Redrawn(Report, frozen=True):
     overrides: tuple[Override, ...] = ()
     files: dict[str, bytes] = {}
+    is_variant: bool = False
 
 
 # A cell's index, the name of the function that is being called, or a test. A series of experiments counts as a test.
@@ -142,6 +144,7 @@ class Run(Record, frozen=True):
     names: tuple[str, ...] = ()
     asked: tuple[Asked, ...] = ()
     redraws: tuple[Redrawn, ...] = ()
+    variants: tuple[Redrawn, ...] = ()
     protections: tuple[str, ...] = ()
     cases: dict[CaseId, CaseResult] = {}
     found: dict[str, int] = {}  # Each such file's first cell.

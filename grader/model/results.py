@@ -71,6 +71,7 @@ class Mark(Record, frozen=True):
     rubric: tuple[Criterion, ...] = ()  # The items that a person chose.
     digest: str = ""  # Of the whole answer. After a colon comes what may vary from run to run.
     where: Where | None = None  # The student's line that the feedback points at.
+    other_variants: tuple[int, ...] = ()  # Those that a wrong value would be right for.
 
     @property
     def by_person(self) -> bool:
@@ -105,6 +106,9 @@ class Result(Record, frozen=True):
     name: str = ""  # The roster's, or the group's.
     members: tuple[Member, ...] = ()
     doubts: tuple[str, ...] = ()  # What a person must settle before it is exported.
+    typed_id: str | None = None  # These three where the exercise has variants.
+    variant: int | None = None
+    id_remarks: tuple[str, ...] = ()  # For the instructor alone.
 
     @property
     def shown_name(self) -> str:

@@ -42,7 +42,7 @@ def grade_rows(
 
     with _threads(runner, jobs) as threads:
         making = {
-            name: threads.submit(make_bundle, course, course.solutions[name], runner)
+            name: threads.submit(make_bundle, course, course.solutions[name], runner, jobs)
             for name in dict.fromkeys(name for _, name in rows)
         }
         broken = {name: _failure(error) for name, future in making.items() if (error := future.exception())}

@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from grader.courses.course import Course
+from grader.courses.stub import notebook_cells
 from grader.execution.runner import Runner, missing_protections
 from grader.gradebook.attempts import take_in
 from grader.gradebook.cache_keys import cache_keys, synopses
@@ -15,9 +17,10 @@ from grader.gradebook.store import Gradebook
 from grader.intake.recognise import recognise
 from grader.intake.rosters import read_groups, read_roster
 from grader.intake.submissions import collect, origin_of
-from grader.model.base import GraderError
+from grader.model.base import Cell, GraderError
 from grader.pipeline.batch import grade_rows, local_pool
 from grader.reports.publish import publish
+from grader.reports.similar import Compared
 from grader.reports.terminal import warn, with_progress
 
 
@@ -28,6 +31,7 @@ class GradedClass:
     graded: int  # Those that had to be run.
     moves: list[Move]
     rescored: int  # People's marks that have followed the solution's rubric.
+    compared: list[Compared]
 
 
 def grade_class(
@@ -61,8 +65,16 @@ def grade_class(
         if rows := book.pending(cache_keys(course, handed_in, confined=runner.sandbox != "off" and not runner.cold)):
             _grade(book, rows, course, runner, jobs, scheduler)
         rescored = sum(each.subject.kind == "mark" and not each.marker for each in journal.catch_up())
-        standings = publish(book)
-        return GradedClass(standings, len(submissions), len(rows), moved_marks(book, standings), rescored)
+        standings = publish(book, partial(_originals, course))
+        compared = book.recall("similar", list[Compared])
+        return GradedClass(standings, len(submissions), len(rows), moved_marks(book, standings), rescored, compared)
+
+
+def _originals(course: Course, exercise: str) -> tuple[list[Cell], list[Cell]] | None:
+    if not (solution := course.solutions.get(exercise)):
+        return None
+    tests = [Cell("code", each.as_test) for each in solution.cells if each.as_test]
+    return [*notebook_cells(solution), *tests], notebook_cells(solution, solved=True)
 
 
 def _grade(

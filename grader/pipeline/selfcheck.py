@@ -15,7 +15,7 @@ from grader.intake.recognise import recognise
 from grader.model.base import GraderError
 from grader.model.results import Result
 from grader.paths import find_data, upwards
-from grader.questions.keys import Bundle, Key
+from grader.questions.keys import Bundle, DataVariant, Key
 from grader.student import practice
 from grader.values.plain import Parcel
 from grader.wording import code, listed
@@ -53,10 +53,12 @@ def keys_in(folders: Sequence[Path]) -> dict[str, Key]:
 
 def check_notebook(path: Path, notebook: Notebook, key: Key, runner: Runner, release: Path | None = None) -> Result:
     folders = [release] if release else upwards(path.parent, Path.cwd())
-    if any(Path(name).is_absolute() or ".." in Path(name).parts for name in map(key.path_of, key.data)):
+    names = [*key.data, *(name for each in key.variants for name in (*each.data, *each.drawn.files))]
+    if any(Path(name).is_absolute() or ".." in Path(name).parts for name in (key.exercise, *names)):
         raise GraderError("The key in this notebook names a file outside the data folder.")
     try:
         data = {name: _file(key, name, path.parent, folders).read_bytes() for name in key.data}
+        key = replace(key, variants=tuple(_with_files(key, at + 1, folders) for at in range(len(key.variants))))
     except OSError as error:
         raise GraderError(str(error)) from None
     inputs: dict[str, Parcel] = {each.id: each.public_cases() for each in key.questions if each.IS_CALLED}
@@ -69,6 +71,13 @@ def _file(key: Key, name: str, beside: Path, folders: Sequence[Path]) -> Path:
         return find_data(key.path_of(name), folders, key.data[name])
     except FileNotFoundError:
         return find_data(name, [beside], key.data[name])
+
+
+def _with_files(key: Key, number: int, folders: Sequence[Path]) -> DataVariant:
+    variant = key.variants[number - 1]
+    found = {name: find_data(key.path_of(name, number), folders, each) for name, each in variant.data.items()}
+    files = variant.drawn.files | {name: path.read_bytes() for name, path in found.items()}
+    return replace(variant, drawn=replace(variant.drawn, files=files))
 
 
 def _own_files(path: Path, notebook: Notebook) -> dict[str, bytes]:

@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from grader.courses.bundle import make_bundle
 from grader.courses.course import Course
 from grader.courses.distribution import installation, zipped
@@ -16,6 +18,8 @@ from grader.intake.recognise import Signs, recognise
 from grader.intake.submissions import collect
 from grader.model.base import digest
 from grader.model.results import Mark, Result
+from grader.paths import write_whole
+from grader.questions.keys import Bundle
 from grader.wording import code
 
 
@@ -73,7 +77,7 @@ def grade_submission(root: Path) -> dict[str, Any]:
                 continue
             notes.append(f"{code(candidates[0].file)} was received for {name}.")
             result = (
-                Examiner(runner, make_bundle(course, solution, runner))
+                Examiner(runner, _bundle(course, name, runner))
                 .grade(candidates[0].cells, {name: kept[key] for name, key in candidates[0].own.items()})
                 .result
             )
@@ -86,6 +90,20 @@ def grade_submission(root: Path) -> dict[str, Any]:
         "stdout_visibility": "hidden",
         "tests": tests,
     }
+
+
+def _bundle(course: Course, name: str, runner: Runner) -> Bundle:
+    """It is made when the image is built, and not for each submission."""
+    if not (path := course.root / f"{name}.bundle").exists():
+        write_whole(path, msgspec.msgpack.encode(make_bundle(course, course.solutions[name], runner)))
+    return msgspec.msgpack.decode(path.read_bytes(), type=Bundle)
+
+
+def prepare(root: Path) -> None:
+    course = Course.open(root / "source" / "course")
+    with Runner([root / "source"], modules=course.modules) as runner:
+        for name in course.paths:
+            _bundle(course, name, runner)
 
 
 def _tests(result: Result) -> list[dict[str, Any]]:
@@ -109,4 +127,7 @@ def _tests(result: Result) -> list[dict[str, Any]]:
 
 if __name__ == "__main__":
     folder = Path(sys.argv[1]).resolve()
-    (folder / "results" / "results.json").write_text(json.dumps(grade_submission(folder), indent=1), encoding="utf-8")
+    if sys.argv[2:] == ["--prepare"]:
+        prepare(folder)
+    else:
+        write_whole(folder / "results" / "results.json", json.dumps(grade_submission(folder), indent=1).encode())

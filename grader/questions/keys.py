@@ -1,5 +1,7 @@
 """What a solution gave, and all that grading an exercise takes."""
 
+from msgspec.structs import replace
+
 from grader.model.base import Cell, Limits, Output, Record
 from grader.model.layout import Slot
 from grader.model.protocol import Redrawn, RunSpec
@@ -8,6 +10,23 @@ from grader.questions.question import Question
 from grader.values.plain import (
     Parcel,
 )
+
+
+class Picture(Record, frozen=True):
+    """What a lesson's drawing cell shows, and the names that it sets."""
+
+    outputs: tuple[Output, ...]
+    names: tuple[str, ...]
+
+
+class DataVariant(Record, frozen=True, omit_defaults=True):
+    """Some students' own data, and all that differs with them."""
+
+    drawn: Redrawn
+    questions: tuple[AnyQuestion, ...]
+    data: dict[str, int] = {}  # The checksums of files that a practice key has no room for.
+    inputs: dict[str, Parcel] = {}
+    pictures: dict[str, Picture] = {}
 
 
 class Key(Record, frozen=True, omit_defaults=True):
@@ -25,6 +44,8 @@ class Key(Record, frozen=True, omit_defaults=True):
     is_imported: bool = False
     seeding: str = ""
     carries_tests: bool = True  # Or else a right method after a slip gets a note, and no mark.
+    variants: tuple[DataVariant, ...] = ()
+    originals: dict[str, AnyQuestion] = {}  # In a variant's key, the questions as they are on the original data.
 
     @property
     def points(self) -> float:
@@ -34,8 +55,16 @@ class Key(Record, frozen=True, omit_defaults=True):
         """What all runs of the exercise have in common."""
         return RunSpec(limits=self.limits, is_as_laid_out=self.is_imported, before_each_cell=self.seeding)
 
-    def path_of(self, file: str) -> str:
+    def of_variant(self, number: int) -> "Key":
+        own = {each.id: each for each in self.variants[number - 1].questions} if number else {}
+        questions = tuple(own.get(each.id, each) for each in self.questions)
+        originals = {each.id: each for each in self.questions if each.id in own}
+        return replace(self, questions=questions, variants=(), originals=originals)
+
+    def path_of(self, file: str, variant: int = 0) -> str:
         """Inside the data folder of a course or a release."""
+        if variant:
+            return f"variants/{self.exercise}/{variant}/{file}"
         return f"{self.exercise}/{file}" if self.is_imported else file
 
     def followed_by(self, question: Question) -> list[Question]:
@@ -45,13 +74,6 @@ class Key(Record, frozen=True, omit_defaults=True):
             if each.id in names:
                 names.update(each.follows)
         return [each for each in self.questions if each.id in names]
-
-
-class Picture(Record, frozen=True):
-    """What a lesson's drawing cell shows, and the names that it sets."""
-
-    outputs: tuple[Output, ...]
-    names: tuple[str, ...]
 
 
 class Bundle(Record, frozen=True):
@@ -69,6 +91,31 @@ class Bundle(Record, frozen=True):
     solved: tuple[Cell, ...] = ()  # The solution as a student would hand it in.
     stub_statements: frozenset[str] = frozenset()
     remarks: tuple[str, ...] = ()  # On those cells, for the author.
+    shown: Redrawn = Redrawn()  # What students have in place of the original data.
+
+    @property
+    def draws(self) -> tuple[Redrawn, ...]:
+        return self.shown, *self.redraws
+
+    def of_variant(self, number: int) -> "Bundle":
+        if not number:
+            return replace(self, key=self.key.of_variant(number))
+        variant = self.key.variants[number - 1]
+        own = {each.name: each.also for each in variant.drawn.overrides}
+        redraws = (
+            replace(each, overrides=tuple(replace(one, also=own.get(one.name, "")) for one in each.overrides))
+            for each in self.redraws
+        )
+        key = self.key.of_variant(number)
+        inputs = {each.id: each.public_cases() for each in key.questions if each.IS_CALLED and key.practice}
+        return replace(
+            self,
+            key=key,
+            shown=variant.drawn,
+            redraws=(*redraws, Redrawn()),
+            inputs=variant.inputs or inputs,
+            pictures=variant.pictures,
+        )
 
     @property
     def handed_out(self) -> dict[str, bytes]:

@@ -3,8 +3,10 @@
 from collections.abc import Mapping
 from typing import Any, TypeAlias, get_args
 
+import msgspec
+
 from grader.model.base import require
-from grader.model.protocol import Answer, Watch
+from grader.model.protocol import Answer, Run, Watch
 from grader.questions import choice, figure, first_figure, fitted, function, manual, suite, value
 from grader.questions.arguments import Arguments
 from grader.questions.question import HARD_CODED, Question
@@ -38,6 +40,11 @@ def kind_for(arguments: Arguments, namespace: Mapping[str, Any]) -> type[Questio
     fitting = (None, kind.KIND) if kind.IS_CALLED else (None, kind.KIND, "formula")
     require(arguments.kind in fitting, f"kind={arguments.kind!r} doesn't fit `{name}`")
     return kind
+
+
+def questions_in(run: Run) -> list[AnyQuestion]:
+    """Of a solution's run."""
+    return [msgspec.msgpack.decode(each.question, type=AnyQuestion) for each in run.asked]
 
 
 def answer_in(namespace: Mapping[str, Any], watch: Watch) -> Answer | None:

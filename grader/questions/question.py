@@ -237,7 +237,7 @@ class Question(Record, frozen=True, omit_defaults=True, tag=True, kw_only=True):
 
     def problem_with_span(self, answer: Answer) -> str:
         content, top = content_of(answer.value), 1 + 1e-9 if self.span == "fraction" else np.inf
-        reals = (each for each in numbers_in(content) if self.span and each.dtype.kind in "iuf")
+        reals = (each for each in numbers_in(content) if self.span and each.dtype.kind in "iufO")
         if not any(((each < -1e-9) | (each > top)).any() for each in reals):
             return ""
         limit = "a fraction lies between 0 and 1" if self.span == "fraction" else "this measure is never below 0"

@@ -156,7 +156,7 @@ def is_trivial(given: Value, expected: Value) -> bool:
 def is_telling(value: Value) -> bool:
     """Whether it has so many digits that it hardly comes up by chance."""
     digits, content = 0, content_of(value)
-    for each in (one for one in numbers_in(content) if one.dtype.kind in "iuf"):
+    for each in (one for one in numbers_in(content) if one.dtype.kind in "iufO"):
         texts = {f"{abs(one):.5e}".partition("e")[0] for one in each.ravel()[:50].tolist() if abs(one) < 1e300}
         digits += sum(len(one.replace(".", "").rstrip("0")) for one in texts)
     return digits >= 3 or isinstance(content, Special) or (is_collection(content) and count_of(content) >= 5)

@@ -10,6 +10,7 @@ from grader.marking.slips import in_general
 from grader.model.results import Mark, Outline, QuestionOutline, Result
 from grader.questions.kinds import BUILT_IN
 from grader.reports.pages import templates
+from grader.reports.similar import Compared
 from grader.wording import code
 
 _TONES = {"carried": "correct", "error": "wrong", "timeout": "wrong"}
@@ -35,7 +36,7 @@ class _Exercise:
     unexplained: list[_Finding]
 
 
-def class_report(standings: Sequence[Standing], outlines: Mapping[str, Outline]) -> str:
+def class_report(standings: Sequence[Standing], outlines: Mapping[str, Outline], compared: Sequence[Compared]) -> str:
     graded: dict[str, list[Result]] = defaultdict(list)
     for result in (each.result for each in standings):
         if result.status == "graded" and result.exercise and result.exercise in outlines:
@@ -44,6 +45,7 @@ def class_report(standings: Sequence[Standing], outlines: Mapping[str, Outline])
         standings=sorted(standings, key=lambda each: each.result.shown_name.casefold()),
         exercises=[_summary(outlines[name], graded[name]) for name in sorted(graded)],
         concerned=[each for each in standings if each.concerns],
+        compared=compared,
         held=sum(bool(each.doubts) for each in standings),
         unmarked=sum(len(each.result.outstanding) for each in standings),
     )

@@ -106,9 +106,12 @@ def _rendered(source: str) -> str:
 def python(source: str, marked: tuple[int, ...] = ()) -> Markup:
     """`marked` are lines, counted from 1."""
     if len(source) > _MOST_STYLED:
-        return verbatim(source)
-    lines = highlight(source, _lexer, _formatter).split("\n")  # No tag of its spans two lines.
-    lines = [f"<mark>{each}</mark>" if number in marked else each for number, each in enumerate(lines, 1)]
+        return verbatim(source, marked)
+    return _with_marks(highlight(source, _lexer, _formatter), marked)  # No tag of its spans two lines.
+
+
+def _with_marks(escaped: str, marked: tuple[int, ...]) -> Markup:
+    lines = [f"<mark>{each}</mark>" if at in marked else each for at, each in enumerate(escaped.split("\n"), 1)]
     return Markup("<pre>{}</pre>").format(Markup("\n".join(lines)))
 
 
@@ -164,6 +167,6 @@ def _width_of(shown: Output) -> float:
     return 0
 
 
-def verbatim(text: str) -> Markup:
+def verbatim(text: str, marked: tuple[int, ...] = ()) -> Markup:
     most = 5 * _MOST_STYLED
-    return Markup("<pre>{}{}</pre>").format(text[:most], "\n[cut]" if len(text) > most else "")
+    return _with_marks(html.escape(f"{text[:most]}\n[cut]" if len(text) > most else text), marked)

@@ -9,11 +9,13 @@ from grader.paths import write_whole
 from grader.reports.class_report import class_report
 from grader.reports.pages import feedback_page
 from grader.reports.result_files import grades_csv, results_json
+from grader.reports.similar import Compared, Originals, report_similar
 
 _LOOK = 2  # Raise it to have every gradebook's pages written again.
 
 
-def publish(book: Gradebook) -> list[Standing]:
+def publish(book: Gradebook, originals: Originals | None = None) -> list[Standing]:
+    """With `originals`, the notebooks are compared too."""
     # The gradebook is read inside the lock, so that the last to write has the latest marks.
     with filelock.FileLock(book.folder / ".publishing"):
         standings = Standings(book)
@@ -21,7 +23,10 @@ def publish(book: Gradebook) -> list[Standing]:
         results = [each.result for each in found]
         write_whole(book.folder / "results.json", results_json(results))
         write_whole(book.folder / "grades.csv", grades_csv(results))
-        write_whole(book.folder / "report.html", class_report(found, standings.outlines).encode())
+        if originals:
+            report_similar(book, found, originals)
+        report = class_report(found, standings.outlines, book.recall("similar", list[Compared]))
+        write_whole(book.folder / "report.html", report.encode())
         (book.folder / "feedback").mkdir(exist_ok=True)
         before = book.recall("pages", dict[str, str])
         now = {each.result.page: digest(each.result, each.row.stamp, _LOOK) for each in found if each.row}

@@ -13,7 +13,17 @@ from grader.model.results import Member, Result
 from grader.wording import format_points
 
 FORMAT = 1
-_ONLY_WHERE_SET = ("snags", "extra_credit", "cells", "rubric", "name", "members", "doubts")
+_ONLY_WHERE_SET = (
+    "snags",
+    "extra_credit",
+    "cells",
+    "rubric",
+    "name",
+    "members",
+    "doubts",
+    "id_remarks",
+    "other_variants",
+)
 _COLUMNS = ("student", "student_id", "exercise", "status", "score", "max_score", "to_review", "late", "file")
 
 
@@ -21,6 +31,8 @@ def results_json(results: Sequence[Result]) -> bytes:
     submissions = msgspec.to_builtins(results)
     for record in (each for submission in submissions for each in (submission, *submission["questions"])):
         record.pop("digest", None)
+        if record.get("variant", 0) is None:
+            del record["variant"], record["typed_id"]
         for name in _ONLY_WHERE_SET:
             if not record.get(name):
                 record.pop(name, None)
@@ -76,8 +88,12 @@ def grades_csv(results: Sequence[Result]) -> bytes:
                 *(as_text_cell(extras[each]) for each in last),
             ]
         )
-    # Excel needs the mark to read accents, and scripts are happier without it.
-    return text.getvalue().encode("ascii" if text.getvalue().isascii() else "utf-8-sig")
+    return csv_bytes(text.getvalue())
+
+
+def csv_bytes(text: str) -> bytes:
+    """Excel needs the mark to read accents, and scripts are happier without it."""
+    return text.encode("ascii" if text.isascii() else "utf-8-sig")
 
 
 def junit_xml(results: Sequence[Result]) -> bytes:

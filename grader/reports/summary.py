@@ -6,13 +6,21 @@ from pathlib import Path
 
 from grader.gradebook.standings import NOT_ON_ROSTER, Move, Standing
 from grader.model.results import Result
+from grader.reports.similar import Compared
 from grader.reports.terminal import say, show_class
 from grader.wording import format_points
 
 _MOST_LISTED = 30
 
 
-def summarise(folder: Path, found: Sequence[Standing], graded: int, moves: Sequence[Move], rescored: int) -> None:
+def summarise(
+    folder: Path,
+    found: Sequence[Standing],
+    graded: int,
+    moves: Sequence[Move],
+    rescored: int,
+    compared: Sequence[Compared],
+) -> None:
     results = [each.result for each in found]
     if results:
         show_class(results)
@@ -35,8 +43,14 @@ def summarise(folder: Path, found: Sequence[Standing], graded: int, moves: Seque
         say_list(topic, names)
     for snag in sorted({snag for each in results for snag in each.snags}):
         say_list(f"Marks may have been lost to {snag}", [_who(each) for each in results if snag in each.snags])
+    for result in [each for each in results if each.id_remarks][:_MOST_LISTED]:
+        say(f"{_who(result)} ({result.exercise}): {' '.join(result.id_remarks)}")
     undecided = [f"{_who(each)} ({mark.id})" for each in results for mark in each.outstanding if not mark.by_person]
     say_list("The tests could not decide", undecided)
+    if pairs := sum(each.pairs for each in compared):
+        say(f"Pairs of notebooks that are alike, and worth a look: {pairs:,}. See {folder / 'similar.html'}.")
+    short = [each.exercise for each in compared if 1 < each.notebooks < 2 * each.too_short and not each.pairs]
+    say_list("Most answers are too short or too usual to tell whether they were copied", short)
     option = "" if folder == Path("grades") else f" --out {folder}"
     if held := sum(bool(each.doubts) for each in found):
         say(f"Held back from export until a person settles a doubt: {held:,}. Run: grader review{option}", "yellow")

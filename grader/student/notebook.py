@@ -21,6 +21,7 @@ from grader.model.base import Cell, GraderError
 from grader.model.cases import CaseId
 from grader.model.protocol import Answer, CaseResult, Run
 from grader.model.results import Mark
+from grader.model.student_ids import STUDENT_ID
 from grader.paths import find_data, upwards
 from grader.questions.case_runner import run_case
 from grader.questions.keys import Key
@@ -28,6 +29,7 @@ from grader.questions.kinds import answer_in
 from grader.questions.question import Question
 from grader.questions.suite import SuiteQuestion
 from grader.student import cards, practice
+from grader.student.own_data import OwnData
 from grader.values.crossing import restore
 from grader.values.digests import fingerprint
 from grader.wording import code, listed
@@ -43,6 +45,7 @@ class Recorder(Protocol):
 
 recorder: Recorder | None = None  # Set in the grader's kernels, and never in a student's own Jupyter.
 _key: Key | None = None
+_own: OwnData | None = None
 _first_folder = os.getcwd()
 _checked: dict[str, "_Seen"] = {}  # Grading reads an answer at its check, since later cells may reuse its name.
 
@@ -57,9 +60,13 @@ def start(exercise: str, key: str = "") -> None:
     """Loads the practice key. The first code cell of every stub calls this."""
 
     def load() -> cards.Card:
-        global _key
+        global _key, _own
         _key = practice.decode(key)
         _checked.clear()
+        _own = OwnData(_key, namespace()) if _key.variants else None
+        if shell := get_ipython():
+            others = [each for each in shell.ast_transformers if not isinstance(each, OwnData)]
+            shell.ast_transformers = [*others, *filter(None, [_own])]
         if _key.is_imported:
             _go_to_files(_key)
         else:
@@ -74,8 +81,11 @@ def check(name: str | None = None) -> None:
     """Says whether the answer called `name` is right or, without a name, how far you have come."""
     if recorder:
         recorder.record(name if isinstance(name, str) else "")
+    elif _own and name == STUDENT_ID:
+        _checked.clear()
+        _show(_own.check_id)
     else:
-        _show(_overview if name is None else lambda: _verdict(_question(name)))
+        _show(lambda: (_own and _own.obstacle()) or (_overview() if name is None else _verdict(_question(name))))
 
 
 def hint(name: str | None = None) -> None:
@@ -86,7 +96,8 @@ def hint(name: str | None = None) -> None:
 
 def data_file(name: str) -> Path:
     """The path of one of the exercise's files, whatever the working folder is."""
-    return find_data(name, _folders(), _key.data.get(name) if _key else None)
+    own = _own and _own.file(name, _folders())
+    return own or find_data(name, _folders(), _key.data.get(name) if _key else None)
 
 
 def make_importable(names: Iterable[str]) -> None:
@@ -144,7 +155,7 @@ def _show(make: Callable[[], cards.Card]) -> None:
 def _current_key() -> Key:
     if not _key:
         raise GraderError("Run the notebook's first code cell, the one that calls `start`, and try again.")
-    return _key
+    return _key.of_variant(_own.number) if _own else _key
 
 
 def _question(name: object) -> Question:

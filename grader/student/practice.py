@@ -25,19 +25,20 @@ _MOST_BYTES = 64 * 1024 * 1024
 _MOST_STORED = 1024 * 1024
 
 
-def practice_key(key: Key, enrich: Callable[[Question, Question], Question] = lambda whole, public: public) -> Key:
-    """A stub must stay small, so the largest answers may be checked only for their form."""
+def practice_key(
+    key: Key, enrich: Callable[[Question, Question], Question] = lambda whole, public: public, shares: int = 1
+) -> Key:
+    """A stub must stay small, so the largest answers may be checked only for their form. Variants share the room."""
     public = {each.id: enrich(each, each.public_part(key.exam)) for each in key.questions}
     public = {name: replace(each, follows=()) if key.exam else each for name, each in public.items()}
     sizes = {name: len(msgspec.msgpack.encode(each)) for name, each in public.items()}
-    while sum(sizes.values()) > _MOST_STORED:
+    while sum(sizes.values()) > _MOST_STORED / shares:
         largest = max(sizes, key=sizes.__getitem__)
         public[largest], sizes[largest] = public[largest].without_values(), 0
     # The solution's names and the grading seed stay behind.
     layout = tuple(replace(each, locked=None, names=()) for each in key.layout)
-    return replace(
-        key, practice=True, layout=layout, seeding="", stub_code=(), questions=tuple(map(_steadied, public.values()))
-    )
+    key = replace(key, layout=layout, seeding="", stub_code=(), variants=(), originals={})
+    return replace(key, practice=True, questions=tuple(map(_steadied, public.values())))
 
 
 def _steadied(question: Question) -> Question:

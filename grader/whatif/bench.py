@@ -17,7 +17,7 @@ from msgspec.structs import replace
 from grader.execution.runner import Files, Runner
 from grader.marking.flow import Flow, Statement
 from grader.model.base import Cell
-from grader.model.protocol import SERIES, Redrawn, Tried
+from grader.model.protocol import SERIES, Tried
 from grader.whatif.edits.change import Setting, name_of
 from grader.whatif.edits.engine import Edit, edits_of
 from grader.whatif.extract import Extract, nodes_in
@@ -93,7 +93,7 @@ class Bench:
         series = replace(series, statements=tuple(texts), experiments=tuple(experiments), budget=budget)
         left_out = {*self.flow.after(extract.failed, range(len(extract.texts))), *self.put_in}
         cell = Cell("code", "\n".join(text for at, text in enumerate(extract.texts) if at not in left_out))
-        drawn = (Redrawn(), *bundle.redraws)[draw]
+        drawn = bundle.draws[draw]
         watches = (replace(series.watch, givens=()),) if series.watch else ()
         spec = replace(bundle.key.spec(), watches=watches, overrides=drawn.overrides, quiet=True, other_data=draw > 0)
         seconds = max(spec.limits.cell_seconds, _BACKSTOP_SECONDS)

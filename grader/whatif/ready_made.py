@@ -21,17 +21,18 @@ from grader.whatif.work import Worked
 
 _MOST_EDITS, _MOST_CALLS = 300, 600_000
 _LARGEST = 4096  # bytes of one value
-_MOST_PUBLIC = 40
 _FITS_A_MODEL = re.compile(r"\.fit\(|cross_val|_split\(")
 
 
-def slips_of(runner: Runner, worked: Worked, question: Question) -> list[tuple[Slip, tuple[Value, ...]]]:
+def slips_of(
+    runner: Runner, worked: Worked, question: Question, most: int = _MOST_EDITS
+) -> list[tuple[Slip, tuple[Value, ...]]]:
     """Each with its value under every draw that counts."""
     found = extract_of(worked, question, (), 0) if _can_have_them(question) else None
     if not found:
         return []
     bench = Bench(runner, worked, found[0], {})
-    candidates = bench.candidates(AS_IT_IS, _MOST_EDITS)
+    candidates = bench.candidates(AS_IT_IS, most)
     candidates = [each for each in candidates if each.edits[0].sense.makes and each.edits[0].rarity <= POSSIBLE]
     values: dict[object, list[Value]] = defaultdict(list)
     for draw in range(len(question.expected) if question.is_formula else 1):
@@ -60,13 +61,13 @@ def is_chaotic(worked: Worked, question: Question) -> bool:
     return is_score and any(_FITS_A_MODEL.search(each.text) for each in worked.statements_for(question))
 
 
-def for_practice(runner: Runner, worked: Worked, question: Question, public: Question) -> Question:
+def for_practice(runner: Runner, worked: Worked, question: Question, public: Question, most: int = 40) -> Question:
     """`public` with those that can be told by their value alone, on the data as shown."""
     if not public.expected or not _can_have_them(question) or is_chaotic(worked, question):
         return public
-    as_shown = replace(question, is_formula=False)
-    slips = [(slip, _public_part(values[0], public)) for slip, values in slips_of(runner, worked, as_shown)]
-    return replace(public, ready_made=tuple(_distinct(slips, public))[:_MOST_PUBLIC])
+    found = slips_of(runner, worked, replace(question, is_formula=False), min(_MOST_EDITS, 8 * most))
+    slips = [(slip, _public_part(values[0], public)) for slip, values in found]
+    return replace(public, ready_made=tuple(_distinct(slips, public))[:most])
 
 
 def _distinct(slips: Sequence[tuple[Slip, Value]], question: Question) -> Iterator[ReadyMade]:
@@ -76,7 +77,8 @@ def _distinct(slips: Sequence[tuple[Slip, Value]], question: Question) -> Iterat
         alike = [waiting[0], *(each for each in waiting[1:] if question.matches(each[1], value))]
         waiting = [each for each in waiting if each not in alike]
         is_known = question.is_right(value, 0) or question.mistakes_that_fit(value, question.expected[0])
-        if is_telling(value) and not is_known and (slip := sole([each for each, _ in alike])):
+        is_small = size_of(value) <= 2 * size_of(question.right) + 64  # A stub has no room for whole columns.
+        if is_telling(value) and is_small and not is_known and (slip := sole([each for each, _ in alike])):
             yield ReadyMade(slip, value)
 
 

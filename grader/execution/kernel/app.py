@@ -31,7 +31,6 @@ from traitlets.config import Config
 from grader.execution import wire
 from grader.execution.kernel.assertions import FORGIVER, Forgiver
 from grader.execution.kernel.capping import CappedSession, CappedStream
-from grader.execution.kernel.overrides import HOOK, Overrider
 from grader.execution.kernel.probe import Probe
 from grader.execution.kernel.rounding import round_towards_zero
 from grader.execution.kernel.shell import GradingShell
@@ -41,6 +40,7 @@ from grader.execution.kernel.test_steps import Tests
 from grader.execution.kernel.workspace import Workspace
 from grader.model.protocol import Remark, Report, RunSpec
 from grader.student import notebook
+from grader.student.overrides import HOOK, Overrider
 
 
 class _Kernel(IPythonKernel):

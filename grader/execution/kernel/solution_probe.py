@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import msgspec
 import numpy as np
@@ -10,14 +10,14 @@ from msgspec.structs import replace
 
 from grader.execution.kernel.parcels import packed
 from grader.execution.kernel.probe import Probe
-from grader.model.base import GraderError, require
+from grader.model.base import GraderError, digest, require
 from grader.model.protocol import Answer, Asked, Override, Redrawn
 from grader.model.results import KnownMistake
 from grader.questions.arguments import Arguments
 from grader.questions.bounds import Bounds
 from grader.questions.question import Expected, Question
 from grader.values.adapters.sklearn_estimators import Recipe
-from grader.values.crossing import content_of
+from grader.values.crossing import capture, content_of, is_data
 from grader.values.digests import fingerprint
 from grader.values.display import form_of
 from grader.values.numbers import noise_in
@@ -31,8 +31,14 @@ from grader.values.plain import (
     size_of,
 )
 
+Drawer: TypeAlias = Callable[[np.random.Generator], dict[str, Any]]
+_DRAWS_FOR_A_VARIANT = 20
+_MOST_FOR_VARIANTS = 256 * 2**20  # bytes. A variable counts 64 times, since it must go into the stub.
+_TOO_LARGE = "all variants together may have 256 MB of files, or 4 MB of variables. Redraw less, or lower variants="
+
 
 class SolutionProbe(Probe):
+    variants: int = 0
     givens: Sequence[str] = ()
     files: Sequence[str] = ()
 
@@ -59,20 +65,50 @@ class SolutionProbe(Probe):
             }
             self.report(replace(self._reworked(question, arguments), also=also, mistakes=mistakes))
 
-    def redraw(self, draw: Callable[[np.random.Generator], dict[str, Any]], seeds: range) -> None:
-        for seed in seeds if self.spec.role == "key" else ():
-            drawn = draw(np.random.default_rng(seed))
-            require(isinstance(drawn, dict) and bool(drawn), f"{draw.__name__} must return a dict by name")
-            files = {name: _as_file(new) for name, new in drawn.items() if name in self.files}
-            overrides = []
-            for name in (name for name in drawn if name not in files):
-                require(
-                    name in self.namespace, f"{draw.__name__} redraws `{name}`, which is neither set above nor in data="
-                )
-                overrides.append(
-                    Override(name, fingerprint(self.namespace[name]), packed(drawn[name], self.spec.marking_functions))
-                )
+    def redraw(self, draw: Drawer, seeds: range) -> None:
+        if self.spec.role != "key":
+            return
+        for seed in seeds:
+            files, values = self._drawn(draw, np.random.default_rng(seed))
+            parcels = {name: packed(each, self.spec.marking_functions) for name, each in values.items()}
+            overrides = (Override(name, fingerprint(self.namespace[name]), each) for name, each in parcels.items())
             self.report(Redrawn(tuple(overrides), files))
+        if self.variants:  # Only the first redraw makes them.
+            self._make_variants(draw, seeds.start)
+            self.variants = 0
+
+    def _make_variants(self, draw: Drawer, seed: int) -> None:
+        """They depend on the data and the redraw alone, so no change to a question moves a student to another."""
+        seen, size = set[str](), 0
+        for turn in range(1, _DRAWS_FOR_A_VARIANT * self.variants):
+            files, values = self._drawn(draw, np.random.default_rng([seed, turn]))
+            overrides = tuple(self._as_data(name, each) for name, each in values.items())
+            is_original = not files and all(each.also == each.digest for each in overrides)
+            if not is_original and (key := digest(files, overrides)) not in seen:
+                seen.add(key)
+                size += sum(map(len, files.values())) + 64 * len(msgspec.msgpack.encode(overrides))
+                require(size <= _MOST_FOR_VARIANTS, _TOO_LARGE)
+                self.report(Redrawn(overrides, files, is_variant=True))
+            if len(seen) == self.variants:
+                return
+        raise GraderError(
+            f"{draw.__name__} gave only {len(seen)} different variants. Draw more widely, or ask for fewer"
+        )
+
+    def _as_data(self, name: str, value: Any) -> Override:
+        """No pickle, since it goes into the stub and is opened under any version of a library."""
+        require(is_data(plain := capture(value)), f"with variants=, `{name}` must be redrawn as data")
+        return Override(name, fingerprint(self.namespace[name]), plain, fingerprint(value))
+
+    def _drawn(self, draw: Drawer, rng: np.random.Generator) -> tuple[dict[str, bytes], dict[str, Any]]:
+        drawn = draw(rng)
+        require(isinstance(drawn, dict) and bool(drawn), f"{draw.__name__} must return a dict by name")
+        files = {name: _as_file(new) for name, new in drawn.items() if name in self.files}
+        for name in drawn.keys() - files.keys():
+            require(
+                name in self.namespace, f"{draw.__name__} redraws `{name}`, which is neither set above nor in data="
+            )
+        return files, {name: new for name, new in drawn.items() if name not in files}
 
     def _asked(self, question: Question, arguments: Arguments) -> Asked:
         def observed(*things: Any) -> tuple[Value, ...]:

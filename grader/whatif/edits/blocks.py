@@ -134,13 +134,14 @@ def _added_to(loop: ast.stmt) -> Iterator[tuple[str, str]]:
 
 def _for_function(block: list[Any], function: ast.FunctionDef, setting: Setting) -> Iterator[Variant]:
     parameters = [each.arg for each in function.args.args if each.arg != "self"]
-    if not isinstance(last := block[-1], ast.Return):
+    steps = [each for each in block if not isinstance(getattr(each, "value", None), ast.Constant)] or block
+    if not isinstance(block[-1], ast.Return):
         called = (
             f"{each.name}({', '.join(parameters[: len(each.args.args)])})" for each in block if hasattr(each, "args")
         )
         results = [*setting.variables, *(f"len({each})" for each in parameters), "0", "False", "True", *called]
         for each in results:
-            yield Variant([*block, ast.Return(built(each))], mends("missing-return"), LIKELY, _last_line(last))
+            yield Variant([*block, ast.Return(built(each))], mends("missing-return"), LIKELY, _last_line(steps[-1]))
     for name, result in ((name, result) for name in parameters for result in ("0", "[]", "False")):
         guard = ast.If(built(f"len({name}) == 0"), [ast.Return(built(result))], [])
         yield Variant([guard, *block], mends("missing-case"), POSSIBLE, function)

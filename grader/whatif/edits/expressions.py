@@ -292,10 +292,11 @@ def _additions(node: ast.expr, parent: ast.AST, setting: Setting) -> Iterator[Va
             yield Variant(built(template, node), adds(what), POSSIBLE)
         for name in setting.variables if is_result and "sum" in ast.unparse(node) + "sum" * is_variable else ():
             yield Variant(built(f"_0 / len({name})", node), adds("count"), POSSIBLE)
-        if isinstance(parent, ast.AugAssign):
-            yield Variant(built("[_0]", node), swaps("brackets"), POSSIBLE)
         if is_variable and isinstance(parent, ast.Assign):
             yield Variant(built("_0.copy()", node), adds("copy"), POSSIBLE)
+    is_added = isinstance(getattr(parent, "op", None), ast.Add) and node is not getattr(parent, "left", None)
+    if is_added and isinstance(node, ast.Name | ast.Subscript) and isinstance(node.ctx, ast.Load):
+        yield Variant(built("[_0]", node), mends("missing-list"), POSSIBLE)
     is_position = isinstance(node, ast.Call) and name_of(node) in _GIVES_A_POSITION
     is_index = isinstance(parent, ast.Slice) or getattr(parent, "slice", None) is node or taker == "range"
     if is_position or (is_index and is_variable) or (isinstance(node, ast.Name) and node.id in setting.counters):

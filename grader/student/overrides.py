@@ -22,7 +22,14 @@ _Assignment = ast.Assign | ast.AnnAssign
 
 
 class Overrider(ast.NodeTransformer):
-    def __init__(self, spec: RunSpec, namespace: dict[str, Any], report: Callable[[Report], None]) -> None:
+    def __init__(
+        self,
+        spec: RunSpec,
+        namespace: dict[str, Any],
+        report: Callable[[Report], None],
+        announce: Callable[[str, Any], None] = lambda name, value: None,
+    ) -> None:
+        self.announce = announce
         self.replaces_once = spec.replaces_once
         self.report = report
         self.overrides = {each.name: each for each in spec.overrides if each.digest}
@@ -83,7 +90,7 @@ class Overrider(ast.NodeTransformer):
         from grader.values.reshaping import shaped_like  # It needs pandas, which a course may not.
 
         override = self.overrides[name]
-        if fingerprint(value) != override.digest:
+        if fingerprint(value) not in (override.digest, override.also):
             return value
         identity = _identity(value)
         if name in self.originals:
@@ -92,7 +99,8 @@ class Overrider(ast.NodeTransformer):
             self.report(Remark("rebound"))
         self.originals[name] = identity
         self.derived.add(name)
-        return shaped_like(value, restore(override.parcel))
+        self.announce(name, value := shaped_like(value, restore(override.parcel)))
+        return value
 
 
 def _identity(thing: Any) -> bytes:

@@ -1,0 +1,87 @@
+"""What each variant of the data changes in an exercise's key, and what students get of that."""
+
+import zlib
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
+from msgspec.structs import replace
+
+from grader.execution.runner import Runner
+from grader.grading import Examiner
+from grader.model.base import Cell
+from grader.model.protocol import Redrawn, Run
+from grader.questions.keys import Bundle, DataVariant, Key
+from grader.questions.kinds import AnyQuestion, questions_in
+from grader.sitting import Sitting
+from grader.student import practice
+from grader.whatif import ready_made
+
+_MOST_IN_THE_STUB = 50_000  # bytes of files, compressed
+_READY_MADE_IN_ALL = 160  # for a question
+
+
+def variant_of(bundle: Bundle, drawn: Redrawn, solved: Run, stub_cells: Sequence[Cell], runner: Runner) -> DataVariant:
+    """`solved` is the solution's run on it. The redraws, and what they give, are the same for all variants."""
+    sitting = Sitting(runner, replace(bundle, shown=drawn), stub_cells, {})
+    stub = sitting.of_the_stub()
+    originals = {each.id: each for each in bundle.key.questions}
+    questions = []
+    for asked in questions_in(solved):
+        original = originals[asked.id]
+        first, *redrawn = original.expected
+        questions.append(
+            replace(
+                asked,
+                expected=(replace(asked.expected[0], noise=max(first.noise, asked.expected[0].noise)), *redrawn),
+                givens={name: asked.givens[name] for name in original.givens},
+                blank=stub.answers[asked.id].digest if asked.id in stub.answers else "",
+                follows=original.follows,
+                is_extra=original.is_extra,
+            )
+        )
+    if any(map(_passes_as_a_constant, questions)):  # The original data then serve as one more redraw.
+        questions = [replace(each, expected=(*each.expected, originals[each.id].expected[0])) for each in questions]
+    shown = {cell.source.strip(): stub.outputs.get(at, ()) for at, cell in enumerate(stub_cells)}
+    return DataVariant(
+        drawn,
+        tuple(each.as_prompted(prompt_of(each, stub_cells)) for each in questions),
+        inputs={each.name: each.inputs for each in solved.asked if each.inputs},
+        pictures={source: replace(each, outputs=shown[source]) for source, each in bundle.pictures.items()},
+    )
+
+
+def prompt_of(question: AnyQuestion, cells: Sequence[Cell]) -> str:
+    paragraphs = (part for cell in cells if cell.kind == "markdown" for part in cell.source.split("\n\n"))
+    return "\n".join(each for each in paragraphs if f"`{question.id}`" in each)
+
+
+def _passes_as_a_constant(question: AnyQuestion) -> bool:
+    return question.is_formula and all(question.is_right(question.right, at) for at in range(len(question.expected)))
+
+
+def public_key(examiner: Examiner, jobs: int) -> tuple[Key, dict[str, bytes]]:
+    """The practice key with all variants in it, and those of their files that lie in data/ for want of room."""
+    key, shares = examiner.bundle.key, len(examiner.bundle.key.variants) + 1
+    shared = practice.practice_key(key, shares=shares).questions
+
+    def differing(number: int) -> tuple[AnyQuestion, ...]:
+        own = examiner.of_variant(number)
+        whole = own.bundle.key
+        names = {each.id for each in practice.practice_key(whole, shares=shares).questions if each not in shared}
+        part = replace(whole, questions=tuple(each for each in whole.questions if each.id in names))
+        enrich = partial(ready_made.for_practice, own.runner, own.worked, most=min(40, _READY_MADE_IN_ALL // shares))
+        return practice.practice_key(part, enrich, shares).questions
+
+    with ThreadPoolExecutor(jobs) as threads:
+        differences = list(threads.map(differing, range(1, shares)))
+    contents = b"".join(content for each in key.variants for content in each.drawn.files.values())
+    is_apart = len(zlib.compress(contents)) > _MOST_IN_THE_STUB
+    variants, files = [], dict[str, bytes]()
+    for number, (each, questions) in enumerate(zip(key.variants, differences, strict=True), 1):
+        apart = each.drawn.files if is_apart else {}
+        checksums = {name: zlib.crc32(content) for name, content in apart.items()}
+        variants.append(DataVariant(replace(each.drawn, files={}) if apart else each.drawn, questions, checksums))
+        files |= {key.path_of(name, number): content for name, content in apart.items()}
+    original = practice.practice_key(key, partial(ready_made.for_practice, examiner.runner, examiner.worked), shares)
+    return replace(original, variants=tuple(variants)), files

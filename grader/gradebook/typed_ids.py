@@ -1,0 +1,101 @@
+"""What is odd about the ids in a class's notebooks, where each student has their own data. It changes no mark."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from grader.model.student_ids import ORIGINAL, plain_id
+from grader.wording import code, listed
+
+if TYPE_CHECKING:
+    from grader.gradebook.standings import Standing
+
+_MOST_NAMED = 5
+_FEWEST_TO_TELL = 5
+
+
+def with_remarks_on_ids(found: Sequence["Standing"]) -> list["Standing"]:
+    typed = [each for each in found if each.result.typed_id is not None]
+    ids = _ClassIds(found, typed) if typed else None
+    return [ids.remarked(each) if ids and each.result.typed_id is not None else each for each in found]
+
+
+class _ClassIds:
+    def __init__(self, everyone: Sequence["Standing"], typed: Sequence["Standing"]) -> None:
+        self.owners: dict[str, list[str]] = defaultdict(list)
+        self.typists: dict[tuple[str | None, str], list[Standing]] = defaultdict(list)
+        self.by_variant: dict[tuple[str | None, int | None], list[Standing]] = defaultdict(list)
+        for each in everyone:
+            for spelling in _ids_of(each):
+                self.owners[spelling].append(each.result.shown_name)
+        for each in typed:
+            self.typists[each.result.exercise, _typed(each)].append(each)
+            self.by_variant[each.result.exercise, each.result.variant].append(each)
+        filled = [each for each in typed if _typed(each)]
+        # Students type the registrar's number, say, and all that we have is the LMS's.
+        self.is_other_kind = len(filled) >= _FEWEST_TO_TELL and 5 * sum(map(_is_own, filled)) < len(filled)
+
+    def remarked(self, standing: "Standing") -> "Standing":
+        result = standing.result
+        if remark := self._on_the_id(standing):
+            note = (
+                f"The notebook has the id {code(result.typed_id or '')}, which may not be yours. It was marked on the"
+                " data for that id, so this has cost you nothing."
+            )
+            result = replace(result, notes=(*result.notes, note)) if _typed(standing) else result
+        remarks = (remark, *self._on_values(standing))
+        return replace(standing, result=replace(result, id_remarks=tuple(filter(None, remarks))))
+
+    def _on_the_id(self, standing: "Standing") -> str:
+        if not (typed := _typed(standing)):
+            return "The notebook has no id, so it worked on the original data."
+        if _is_own(standing):
+            return ""
+        opening = f"The notebook has the id {code(standing.result.typed_id or '')}"
+        if owners := self.owners.get(typed):
+            return f"{opening}, which belongs to {_some(owners)}."
+        if others := _names(self.typists[standing.result.exercise, typed], standing):
+            return f"{opening}, as has that of {_some(others)}."
+        return "" if self.is_other_kind else f"{opening}, which isn't known as the sender's."
+
+    def _on_values(self, standing: "Standing") -> Iterator[str]:
+        questions = defaultdict(list)
+        for mark in standing.result.questions:
+            for number in mark.other_variants:
+                questions[number].append(code(mark.id))
+        most = max(map(len, questions.values()), default=0)
+        for number, names in (each for each in questions.items() if len(each[1]) == most):
+            opening = f"{listed(names)} would be right for"
+            if number == ORIGINAL:
+                yield f"{opening} the original data, as if the id was filled in last."
+            else:
+                others = _names(self.by_variant[standing.result.exercise, number], standing)
+                yield f"{opening} variant {number}, which went to {_some(others) if others else 'nobody else so far'}."
+
+
+def _typed(standing: "Standing") -> str:
+    return plain_id(standing.result.typed_id or "")
+
+
+def _is_own(standing: "Standing") -> bool:
+    """A folder or a file may have more in its name than the id."""
+    typed, words = _typed(standing), re.findall(r"[^\W_]+", standing.sender.name)
+    return not _ids_of(standing).union(map(plain_id, words)).isdisjoint((typed, typed.partition("@")[0]))
+
+
+def _ids_of(standing: "Standing") -> set[str]:
+    sender, people = standing.sender, standing.match.people
+    known = (sender.id, sender.name, standing.match.group, *(one for each in people for one in (each.name, *each.ids)))
+    return {plain_id(spelling) for each in known for spelling in (each, each.partition("@")[0])} - {""}
+
+
+def _names(standings: Sequence["Standing"], but: "Standing") -> list[str]:
+    return [each.result.shown_name for each in standings[: _MOST_NAMED + 2] if each is not but]
+
+
+def _some(names: Sequence[str]) -> str:
+    names = [each.replace("`", "'") for each in dict.fromkeys(names)]
+    return "; ".join(names[:_MOST_NAMED]) + (" and others" if len(names) > _MOST_NAMED else "")

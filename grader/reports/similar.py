@@ -1,0 +1,92 @@
+"""The copying report: similar.csv, and a page with each pair side by side. Nothing of it reaches a student."""
+
+import csv
+import io
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from markupsafe import Markup
+
+from grader.gradebook.similarity import Comparison, Likeness, SharedCell
+from grader.gradebook.standings import Standing
+from grader.gradebook.store import Gradebook
+from grader.model.base import Cell, Record, digest
+from grader.model.results import Result
+from grader.paths import write_whole
+from grader.reports import markup
+from grader.reports.pages import templates
+from grader.reports.result_files import as_text_cell, csv_bytes
+
+_MOST_SHOWN = 100  # pairs of one exercise, on the page
+
+# By exercise: its stub and its solution, or nothing if the course has it no longer.
+Originals: TypeAlias = Callable[[str], tuple[Sequence[Cell], Sequence[Cell]] | None]
+
+
+class Compared(Record, frozen=True):
+    """What came of one exercise."""
+
+    exercise: str
+    notebooks: int
+    too_short: int
+    pairs: int
+
+
+@dataclass(frozen=True)
+class _Pair:
+    results: list[Result]
+    likeness: Likeness
+    rows: list[list[tuple[int, Markup] | None]]  # Each side's cell, with its number.
+
+
+def report_similar(book: Gradebook, standings: Sequence[Standing], originals: Originals) -> None:
+    graded: dict[str, list[Standing]] = defaultdict(list)
+    for each in standings:
+        if each.result.status == "graded" and each.result.exercise:
+            graded[each.result.exercise].append(each)
+    stamp = digest(
+        [(each.row and each.row.stamp, each.result.student, each.result.page) for each in standings],
+        [each.result.shown_name for each in standings],
+    )
+    files = [book.folder / f"similar.{kind}" for kind in ("csv", "html")]
+    if stamp == book.recall("compared", str) and all(each.exists() for each in files):
+        return
+    text, sections = io.StringIO(), []
+    writer = csv.writer(text)
+    writer.writerow(["exercise", "student", "other", "score", "evidence"])
+    for exercise, group in sorted(graded.items()):
+        if not (given := originals(exercise)):
+            continue
+        results, rows = [each.result for each in group], [each.row.id for each in group if each.row]
+        comparison = Comparison(results, lambda at, rows=rows: book.cells(rows[at]), *given)  # type: ignore[misc]
+        for likeness in (likenesses := comparison.likenesses):
+            who = (results[at].student for at in likeness.pair)
+            evidence = "; ".join(likeness.evidence).replace("`", "")
+            writer.writerow([*map(as_text_cell, (exercise, *who)), likeness.score, as_text_cell(evidence)])
+        pairs = [
+            _Pair([results[at] for at in each.pair], each, list(_side_by_side(*comparison.shared_cells(each.pair))))
+            for each in likenesses[:_MOST_SHOWN]
+        ]
+        sections.append((Compared(exercise, len(group), comparison.too_short, len(likenesses)), pairs))
+    write_whole(files[0], csv_bytes(text.getvalue()))
+    write_whole(files[1], templates.get_template("similar.html").render(sections=sections).encode())
+    book.remember("similar", [each for each, _ in sections])
+    book.remember("compared", stamp)
+
+
+def _side_by_side(ours: list[SharedCell], theirs: list[SharedCell]) -> Iterator[list[tuple[int, Markup] | None]]:
+    """Each of our cells beside the one that is most like it, wherever that stands in their notebook."""
+    for each in ours:
+        best = max(theirs, key=lambda other: (len(each.keys & other.keys), other.number == each.number), default=None)
+        is_match = best and (each.keys & best.keys or (not best.keys and best.number == each.number))
+        if best and is_match:
+            theirs.remove(best)
+        yield [_shown(each), _shown(best) if best and is_match else None]
+    yield from ([None, _shown(each)] for each in theirs)
+
+
+def _shown(shared: SharedCell) -> tuple[int, Markup]:
+    as_html = markup.python if shared.cell.kind == "code" else markup.verbatim
+    return shared.number, as_html(shared.cell.source, tuple(sorted(shared.lines)))

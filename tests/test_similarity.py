@@ -1,0 +1,155 @@
+"""The copying report: evidence for a person, and nothing more."""
+
+import random
+
+import pytest
+from copies import disguised
+from downloads import rows_in
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from notebooks import ACCURACY, ERRORS, Work, built_course, by_student, grader
+
+from grader.gradebook.phrases import phrases_in
+from grader.gradebook.similarity import Comparison
+from grader.model.base import Cell
+from grader.model.results import Mark, Result
+
+QUIZ = """
+# %%
+def summary(values):
+    ### BEGIN SOLUTION
+    return max(values) - min(values)
+    ### END SOLUTION
+ask("summary", cases=[([1, 5, 2],), ([4, 4, 9, 0],)])
+# %% [markdown]
+# Say what the range tells you about the spread of the values in a sample.
+# ### BEGIN SOLUTION
+# How far apart the extremes are.
+# ### END SOLUTION
+# %%
+ask("why", kind="written")
+"""
+PROSE = (
+    "It looks at only two of the numbers, so one wild reading from a broken sensor can make a calm week seem stormy."
+)
+
+
+def program(seed):
+    """A right answer with some arithmetic of its own."""
+    chance = random.Random(seed)
+
+    def term(depth):
+        if not depth:
+            return chance.choice(["top", "each", "len(values)", "values[0]", str(chance.randrange(9))])
+        return chance.choice(["({} + {})", "({} - {})", "({} * {})", "max({}, {})"]).format(
+            term(depth - 1), term(depth - 1)
+        )
+
+    steps = "".join(f"        spare = {term(2)}\n" for _ in range(5))
+    return f"def summary(values):\n    top = max(values)\n    for each in values:\n{steps}    return top - min(values)"
+
+
+def pairs_among(notebooks, results=None):
+    cells = [[Cell("code", each) if isinstance(each, str) else each for each in one] for one in notebooks]
+    comparison = Comparison(results or [Result()] * len(cells), cells.__getitem__, [], [])
+    return {each.pair: each.evidence for each in comparison.likenesses}
+
+
+@pytest.fixture(scope="module")
+def graded(tmp_path_factory, runner):
+    root = tmp_path_factory.mktemp("similar")
+    built_course(root, runner, quiz=QUIZ)
+    answers = {f"s{number}": (program(number), "The spread.") for number in range(8)}
+    answers["=copier"] = (disguised(program(0), random.Random(0), ["summary"]) + "\n'<script>'", "The spread.")
+    answers["teammate"] = answers["s1"]
+    answers["s2"], answers["s3"] = (program(2), PROSE), (program(3), f"Well.\n\n{PROSE.upper()}")
+    for name, (code, why) in answers.items():
+        Work("quiz", root).answer(summary=code, why=why).save(root / "in" / name / "hw.ipynb")
+    (root / "groups.csv").write_text("group,name\nA,s1\nA,teammate\n")
+    (root / "said").write_text(grader("grade", "in", "--groups", "groups.csv", cwd=root).said, "utf-8")
+    return root
+
+
+def test_a_disguised_copy_and_shared_prose_are_listed_and_teammates_are_not(graded):
+    header, *rows = rows_in(graded / "grades" / "similar.csv")
+    assert header == ["exercise", "student", "other", "score", "evidence"]
+    assert [row[:3] for row in rows] == [["quiz", "'=copier", "s0"], ["quiz", "s2", "s3"]]
+    assert [row[4] for row in rows] == ["100% of their unusual code in common", "about 23 words in common"]
+    assert "worth a look: 2" in (graded / "said").read_text("utf-8")
+
+
+def test_it_changes_no_mark_and_reaches_no_student(graded):
+    results = by_student(graded / "grades")
+    assert {each["score"] for each in results.values()} == {1}
+    assert not results["s0"]["notes"]
+    page = (graded / "grades" / results["s0"]["page"]).read_text("utf-8")
+    assert not [word for word in ("copier", "similar", "alike") if word in page]
+
+
+def test_the_page_has_the_two_side_by_side_with_what_they_share_marked(graded, page):
+    page.goto((graded / "grades" / "report.html").as_uri())
+    page.click("a:text('alike (2)')")
+    left, right = (page.locator("details[open] .source").nth(at) for at in (0, 1))
+    assert (
+        left.bounding_box()["y"] == right.bounding_box()["y"] and left.bounding_box()["x"] < right.bounding_box()["x"]
+    )
+    marked = "".join(right.locator("mark").all_inner_texts())
+    assert marked.count("spare =") == 5 and "def " not in marked
+    assert "<script>" in left.inner_text() and not page.locator("script").count()
+    assert "Say what the range" not in page.inner_text("main")
+
+
+def test_a_deleted_report_is_written_again_and_follows_the_class(graded, tmp_path):
+    out = ("--out", tmp_path / "out")
+    grader("grade", "in/s0", "in/s4", *out, cwd=graded)
+    assert len(rows_in(tmp_path / "out" / "similar.csv")) == 1
+    grader("grade", "in/s4", "in/=copier", *out, cwd=graded)
+    (tmp_path / "out" / "similar.csv").unlink()
+    grader("grade", "in/s0", "in/s4", *out, cwd=graded)
+    assert len(rows_in(tmp_path / "out" / "similar.csv")) == 2
+
+
+def test_short_answers_list_nobody_and_say_so(tmp_path):
+    for name in ("ada", "bob", "cam"):
+        Work(ACCURACY).solved().save(tmp_path / "in" / name / "hw.ipynb")
+    assert "too short" in grader("grade", "in", cwd=tmp_path).said
+    assert len(rows_in(tmp_path / "grades" / "similar.csv")) == 1
+    assert "too short" in (tmp_path / "grades" / "similar.html").read_text("utf-8")
+
+
+@settings(max_examples=40)
+@given(st.integers(0, 10**6), st.integers(3, 30))
+def test_no_disguise_hides_a_copy_and_independent_work_is_not_listed(seed, size):
+    notebooks = [[program(f"{seed} {number} {cell}") for cell in range(2)] for number in range(size)]
+    copy = [disguised(each, random.Random(seed)) for each in reversed(notebooks[1])]
+    assert list(pairs_among([*notebooks, copy])) == [(1, size)]
+
+
+def test_three_identical_notebooks_are_three_pairs_and_twenty_are_what_many_wrote():
+    assert list(pairs_among([[program(0), program(1)]] * 3)) == [(0, 1), (0, 2), (1, 2)]
+    assert not pairs_among([[program(0), program(1)]] * 20)
+
+
+def test_a_long_copied_part_shows_among_work_of_their_own():
+    notebooks = [[program(f"{number} {cell}") for cell in range(8)] for number in range(40)]
+    notebooks[7][:3] = notebooks[3][:3]
+    assert list(pairs_among(notebooks)) == [(3, 7)]
+
+
+def test_odd_wrong_values_add_up_and_named_slips_do_not():
+    def results(mistake, *values):
+        marks = tuple(Mark(f"q{at}", "wrong", 0, 1, mistake, answer=each) for at, each in enumerate(values))
+        return [Result(questions=marks), Result(), Result(questions=marks)]
+
+    assert not pairs_among([[]] * 3, results(None, "0.4173"))
+    assert not pairs_among([[]] * 3, results("transposed", "0.4173", "81.25", "3.917"))
+    assert not pairs_among([[]] * 3, results(None, "0.5", "10", "2"))
+    assert list(pairs_among([[]] * 3, results(None, "0.4173", "81.25", "3.917"))) == [(0, 2)]
+
+
+@given(st.sampled_from(["code", "markdown"]), st.text() | st.text("ab=(), \n#'\"1:\\"))
+def test_a_phrase_lies_inside_its_cell(kind, text):
+    source = f"{Work(ERRORS).cells()[4].source}\n# one two three four five\n{text}"
+    phrases = list(phrases_in(Cell(kind, source), ()))
+    assert phrases
+    assert all(1 <= line <= source.count("\n") + source.count("\r") + 1 for each in phrases for line in each.lines)

@@ -70,7 +70,7 @@ class Examiner:
         graded = examiner._graded(sitting, run, pictures, own)
         result = replace(graded.result, typed_id=typed, variant=number)
         if not typed:
-            result = replace(result, notes=(WITHOUT_ID, *result.notes))
+            result = replace(result, notes=(*result.notes, WITHOUT_ID))
         if count != len(key.variants):
             result = replace(result, snags=(*result.snags, "a stub with another number of variants"))
         if not key.practice:

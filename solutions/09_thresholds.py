@@ -324,6 +324,7 @@ ask(
 ask(
     "why_noise_scored",
     kind="written",
+    hint="How many of 2,000 random columns will follow the labels by luck? Whose labels did the selection look at?",
     points=2,
     rubric={
         "Says that some of so many columns fit the labels by chance": 1,

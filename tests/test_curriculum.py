@@ -1,4 +1,4 @@
-"""The eight exercises against figures published elsewhere, and against the mistakes that they promise to name."""
+"""The kit's exercises against figures published elsewhere, and against the mistakes that they promise to name."""
 
 import json
 
@@ -15,8 +15,10 @@ from notebooks import (
     ROOT,
     SELECTION,
     SPLIT,
+    THRESHOLDS,
     Work,
     grader,
+    line_of,
     not_correct,
 )
 
@@ -109,6 +111,7 @@ COURSE = {
         "micro_f1": ("formula", 0.782609, "macro-instead"),
         "weakest_class": ("choice", "Chinstrap", ""),
     },
+    THRESHOLDS: {"auc": ("formula", None, "thresholded-first"), "honest_auc": ("formula", None, "still-leaks")},
 }
 SIDE_FIGURES = [
     (ACCURACY, "table.to_numpy().ravel()", [149, 2, 1, 122]),
@@ -167,6 +170,29 @@ def test_the_givens_are_the_published_ones(examiner, runner, exercise, expressio
 )
 def test_mistakes_give_the_published_figures(examiner, exercise, name, mistake, figure):
     assert restore(questions_of(examiner, exercise)[name].expected[0].mistakes[mistake][0]) == about(figure)
+
+
+def test_the_leak_in_lesson_9_inflates_the_score_in_every_variant(examiner):
+    for variant in examiner(THRESHOLDS).bundle.key.variants:
+        expected = next(each for each in variant.questions if each.id == "honest_auc").expected[0]
+        assert restore(expected.right[0]) < 0.62 and restore(expected.mistakes["still-leaks"][0]) > 0.78
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "findings"),
+    [
+        ("found / n_flagged", "found / len(scores)", {"precision"}),
+        ("said_yes = y_score >= threshold", "said_yes = y_score > threshold", {"roc_point"}),
+        ("np.argmin(costs)", "np.argmax(costs)", {"CostThreshold"}),
+        ("fit(y_train, scores)\nbest", "fit(y_test, test_scores)\nbest", {"best_threshold"}),
+    ],
+)
+@pytest.mark.slow
+def test_lesson_9_needs_no_written_mistake_for_these(grade, old, new, findings):
+    work = Work(THRESHOLDS).solved().by("ada").edit(old, new)
+    lost = [each for each in grade(work).questions if each.verdict in ("wrong", "partial")]
+    assert {each.id for each in lost} == findings
+    assert all(new.split("\n")[0] in line_of(each, work) for each in lost), lost
 
 
 def test_the_sample_deviation_is_right_too(examiner):

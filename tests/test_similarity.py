@@ -136,6 +136,13 @@ def test_a_long_copied_part_shows_among_work_of_their_own():
     assert list(pairs_among(notebooks)) == [(3, 7)]
 
 
+def test_a_lesson_that_was_reworded_after_it_went_out_is_nobodys_prose():
+    lesson = Work(ERRORS).cells()[0]
+    notebooks = [[Cell("markdown", f"{lesson.source}\n{PROSE}")]] * 2
+    assert not Comparison([Result()] * 2, notebooks.__getitem__, [lesson], [lesson]).likenesses
+    assert Comparison([Result()] * 2, notebooks.__getitem__, [lesson], []).likenesses
+
+
 def test_odd_wrong_values_add_up_and_named_slips_do_not():
     def results(mistake, *values):
         marks = tuple(Mark(f"q{at}", "wrong", 0, 1, mistake, answer=each) for at, each in enumerate(values))

@@ -16,7 +16,7 @@ from msgspec.structs import replace
 from grader.courses.solution import Solution, SolutionCell
 from grader.marking.prose import PLACEHOLDER, label
 from grader.model.base import Cell, Output
-from grader.model.layout import Slot, lines_of, names_set_in
+from grader.model.layout import SET_UP, Slot, lines_of, names_set_in
 from grader.model.student_ids import HOW_MANY, ID_CELL
 from grader.questions.scopes import names_read, parse
 
@@ -188,7 +188,7 @@ def as_file(
             node["attachments"] = attachments
         if cell.label:
             node["metadata"] = {"nbgrader": {"grade_id": cell.label}}
-        if cell.source.startswith(_SETUP[:30]):
+        if cell.source.startswith(SET_UP):
             node["metadata"] = {"cellView": "form", "jupyter": {"source_hidden": True}}
         nodes.append(node)
     metadata = {

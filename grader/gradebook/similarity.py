@@ -19,6 +19,7 @@ from numpy.typing import NDArray
 
 from grader.gradebook.phrases import PROSE_LENGTH, Kind, Phrase, phrases_in
 from grader.model.base import Cell
+from grader.model.layout import SET_UP
 from grader.model.results import Result
 from grader.model.student_ids import plain_id
 from grader.questions.scopes import statements_in
@@ -29,7 +30,7 @@ _FEW = 4  # These never count as many.
 _ENOUGH: dict[Kind, float] = {"code": 12, "prose": 12}  # rare phrases in common, for that alone to list a pair
 _LONG = 30  # phrases. Beyond this, what the very same few students have counts in full for each pair of them.
 _NEARLY_ALL = 0.8  # of two students' rare code. What matches by chance is a small part of it, and counts for far less.
-_LEAST_WEIGHT = 0.15  # Even so, a long passage is no chance.
+_LEAST_WEIGHT = 0.2  # Even so, a long passage is no chance.
 _ODD_VALUE, _OTHERS_VALUE, _SAME_ID = 0.4, 0.7, 1.0  # What each adds towards 1.
 
 Pair: TypeAlias = tuple[int, int]  # Two places in the class.
@@ -72,10 +73,9 @@ class Comparison:
             *(each.id for one in results[:1] for each in one.questions),
         }
         self.handed_out = {"", *(each.source.strip() for each in stub)}
-        self.given = {each.key for cell in stub for each in phrases_in(cell, self.fixed_names)}
-        self.given |= {
-            each.key for cell in solved for each in phrases_in(cell, self.fixed_names) if each.kind == "code"
-        }
+        self.given = {each.key for cell in (*stub, *solved) for each in phrases_in(cell, self.fixed_names)}
+        lesson = (cell for cell in stub if cell in solved and cell.kind != "code")
+        self.lesson = {each.key for cell in lesson for each in phrases_in(cell, ())}
         self.own_phrases = lru_cache(512)(self._own_phrases)
         self.many = min(_MANY, max(_FEW, len(results) // 8))
         self.rare: set[int] = set()
@@ -95,10 +95,12 @@ class Comparison:
         return [[marked(at, cell) for at, cell in enumerate(each, 1) if self._is_own(cell)] for each in notebooks]
 
     def _is_own(self, cell: Cell) -> bool:
-        return cell.source.strip() not in self.handed_out
+        return cell.source.strip() not in self.handed_out and not cell.source.startswith(SET_UP)
 
     def _own_phrases(self, cell: Cell) -> tuple[Phrase, ...]:
-        found = phrases_in(cell, self.fixed_names) if self._is_own(cell) else ()
+        found = list(phrases_in(cell, self.fixed_names)) if self._is_own(cell) else []
+        if 3 * sum(each.key in self.lesson for each in found) > len(found):  # The lesson's, in another edition.
+            return ()
         return tuple(each for each in found if each.key not in self.given)
 
     def _likenesses(self) -> list[Likeness]:

@@ -12,6 +12,8 @@ _FILLER = re.compile(
 )
 _SETS = re.compile(r"^(?:(?:def|class) +(\w+)|(\w+) *=(?!=))", re.MULTILINE)
 
+SET_UP = "# Run this cell first"  # How the first code cell of every stub has begun.
+
 
 class Slot(Record, frozen=True, omit_defaults=True):
     lines: tuple[int, ...] = ()

@@ -16,6 +16,7 @@ from grader.gradebook.store import Gradebook, Row
 from grader.marking.missing import describe
 from grader.marking.prose import label
 from grader.model.base import Cell, Output
+from grader.model.layout import SET_UP
 from grader.model.results import Mark, Outline
 from grader.reports import markup
 from grader.wording import VERDICTS, format_points, signed_points
@@ -97,7 +98,7 @@ class AsRun:
     def _source(self, cell: Cell, marked: tuple[int, ...] = ()) -> Markup:
         if cell.kind != "code":
             return self.prose(cell.source, cell.pictures) if cell.kind == "markdown" else markup.verbatim(cell.source)
-        is_setup = cell.source.startswith("# Run this cell first") and cell.source.endswith('key="")')
+        is_setup = cell.source.startswith(SET_UP) and cell.source.endswith('key="")')
         return markup.python(cell.source.partition("\n")[0] if is_setup else cell.source, marked)
 
 

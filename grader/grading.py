@@ -46,7 +46,7 @@ class Examiner:
 
     def grade(self, cells: Sequence[Cell], own: Mapping[str, bytes] | None = None) -> Graded:
         """`own` are the files that were handed in beside the notebook."""
-        cells = [replace(each, source=practice.ENCODED.sub("", each.source)) for each in cells]
+        cells = [replace(each, source=practice.without_key(each.source)) for each in cells]
         if self.bundle.key.variants:
             return self._on_its_variant(cells, own or {})
         return self._graded(*self._sat(cells, own or {}), own or {})

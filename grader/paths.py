@@ -17,6 +17,11 @@ def upwards(*starts: Path) -> list[Path]:
     return [*(folder for start in starts for folder in (start.absolute(), *start.absolute().parents)), KIT]
 
 
+def spare_folder() -> Path:
+    """For a download whose place is taken by another file, or can't be written to."""
+    return Path(os.path.expanduser("~"), ".cache", "grader-kit")
+
+
 def find_data(name: str, folders: Iterable[Path], checksum: int | None) -> Path:
     found = [path for folder in folders for path in (folder / "data" / name, folder / name) if path.is_file()]
     if not found:

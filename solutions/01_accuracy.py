@@ -250,6 +250,9 @@ ask(
 #
 # Use **bill length** this time. Among all rules "Gentoo if `bill_length_mm` is over *t*, otherwise Adelie", the best
 # still gets some penguins of `two_species` wrong. Set `fewest_errors` to how many, as a whole number.
+#
+# Go in steps. First count the errors of one rule, such as *t* = 40. Then do the same in a loop, and keep the smallest
+# count. A rule changes only when *t* passes some penguin's bill length, so those lengths are the thresholds to try.
 
 # %%
 ### BEGIN SOLUTION

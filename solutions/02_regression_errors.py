@@ -52,6 +52,8 @@ plt.show()
 #
 # Set `mse_A` and `mse_B` to the MSE of each model, as numbers. You may type the arithmetic. If you use the lists,
 # note that Python can't subtract one list from another; `np.array(y_true)` makes an array, which can.
+#
+# Here and below, leave numbers unrounded, or keep at least three significant digits.
 
 # %%
 ### BEGIN SOLUTION

@@ -115,6 +115,7 @@ ask(
 # On the axes `ax` below, plot both lists against depth, as two lines, and give each axis a label. The figure is called
 # `curve`, and that is what gets checked. `ax.plot(xs, ys, label="…")` draws a line, `ax.set_xlabel("…")` and
 # `ax.set_ylabel("…")` label the axes, and `ax.legend()` tells the lines apart.
+# The legend is welcome, but isn't marked.
 
 # %%
 curve, ax = plt.subplots(figsize=(6, 3.4))
@@ -154,6 +155,7 @@ ask(
 #
 # - Set `first_perfect_depth` to the smallest depth whose training accuracy is exactly 1, as a whole number.
 # - Set `optimism` to the training accuracy minus the test accuracy at depth 12, as a fraction, unrounded.
+#   If you type it in, keep at least three significant digits.
 
 # %%
 ### BEGIN SOLUTION
@@ -227,3 +229,24 @@ ask(
 # These penguins are easy to tell apart, so the test curve merely flattens. On noisier data it turns downwards while
 # the training curve still climbs. It is tempting to pick the depth where the test curve peaks; lesson 7 shows why you
 # shouldn't.
+#
+# To see that happen, suppose that a careless field worker had noted a species at random for a third of the penguins.
+# The deeper trees then learn those slips by heart, and do worse on held-out penguins.
+
+
+# %% tags=["picture"]
+def show_careless_labels():
+    from sklearn.model_selection import ShuffleSplit, ValidationCurveDisplay
+
+    chance = np.random.RandomState(0)
+    noted = y.where(chance.random(len(y)) > 1 / 3, chance.choice(sorted(set(y)), len(y)))
+    settings = {"param_name": "max_depth", "param_range": range(1, 13), "cv": ShuffleSplit(10, random_state=0)}
+    display = ValidationCurveDisplay.from_estimator(
+        DecisionTreeClassifier(random_state=42), X, noted, std_display_style=None, **settings
+    )
+    display.figure_.set_size_inches(6, 3.4)
+    display.ax_.set(xlabel="depth", ylabel="accuracy")
+    plt.show()
+
+
+show_careless_labels()

@@ -217,15 +217,15 @@ ask(
 # %% [markdown]
 # ## A quieter way to peek
 #
-# KNN did badly because it measures distance, and body mass in grams swamps the lengths in millimetres. A
+# KNN goes by distance, so units matter to it: body mass in grams swamps the lengths in millimetres. A
 # `StandardScaler` puts all columns on one scale. But a scaler *learns* too, each column's mean and spread, and
 # whatever learns must learn from the training rows alone. Otherwise the test rows **leak** into the model.
 #
 # ### Question 5: scale without leaking
 #
-# Put a `StandardScaler()` in front of a `KNeighborsClassifier()`, and set `scaled_predictions` to the predicted species
-# for the rows of `X_test`, as an array or a list. `make_pipeline(first, second)` joins two steps into one model, with
-# one `fit` and one `predict`.
+# Put a `StandardScaler()` in front of a `KNeighborsClassifier()`, fit them on the training rows, and set
+# `scaled_predictions` to the predicted species for the rows of `X_test`, as an array or a list.
+# `make_pipeline(first, second)` joins two steps into one model, with one `fit` and one `predict`.
 
 # %%
 ### BEGIN SOLUTION
@@ -268,6 +268,9 @@ ask(
 # %% [markdown]
 # ## Why this is hard to catch
 #
-# On these penguins, peeking would have given you the very same choices and the same score. Leaks rarely show in the
-# result, so you have to find them in the method. Ask of every step: if the test rows were different, would this step
-# come out differently? Only the final predictions and their score may.
+# On these penguins, choosing by the test scores would have given you the very same model and depth. Cross-validating on
+# all the rows picks another depth, but one that looks just as sensible. Leaks rarely show in the result, so you have
+# to find them in the method.
+#
+# Ask of every step: if the test rows were different, would this step come out differently? Only the final predictions
+# and their score may.

@@ -20,7 +20,7 @@ import numpy as np
 import pandas as pd
 from sklearn.feature_selection import SelectKBest
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import roc_curve
+from sklearn.metrics import roc_auc_score, roc_curve
 from sklearn.model_selection import KFold, cross_val_predict, cross_val_score
 from sklearn.pipeline import make_pipeline
 
@@ -36,9 +36,17 @@ test_scores = model.fit(X_train, y_train).predict_proba(X_test)[:, 1]
 
 
 # %% tags=["marking"]
-@redraw(times=2)
+@redraw
 def another_split(rng):
     return {"pima.csv": pima.iloc[rng.permutation(len(pima))]}
+
+
+@redraw
+def misleading_test_rows(rng):
+    """Few of the training rows are ill and most of the test rows, so the two ask for very different thresholds."""
+    labels = np.where(rng.random(len(y)) < 0.6, "No", pima["type"])
+    labels[240:] = np.where(rng.random(len(y) - 240) < 0.9, "Yes", "No")
+    return {"pima.csv": pima.assign(type=labels)}
 
 
 # %% [markdown]
@@ -61,7 +69,8 @@ plt.show()
 # ### Question 1: lower the bar
 #
 # Use a threshold of 0.3 on `scores`. Set `n_flagged` to the number of women who are flagged. **Compute** `precision`
-# and `recall` at that threshold, as fractions: grading runs your code again on other rows.
+# and `recall` at that threshold, as fractions: grading runs your code again on other rows. As in lesson 3, precision
+# is the share of the flagged who are ill, and recall the share of the ill who are flagged.
 
 # %%
 ### BEGIN SOLUTION
@@ -74,8 +83,8 @@ recall = found / (y_train == 1).sum()
 
 # %% tags=["marking"]
 ask("n_flagged", hint="Comparing an array with a number gives True or False for each row, and a True counts as 1.")
-ask("precision", kind="formula", hint="Of the women who are flagged, what share has diabetes?")
-ask("recall", kind="formula", hint="Of the women who have diabetes, what share is flagged?")
+ask("precision", kind="formula", hint="`&` combines two arrays of True and False: flagged, and ill.")
+ask("recall", kind="formula", hint="It has the same top as precision, and another bottom.")
 
 # %% [markdown]
 # ### Question 2: the trade
@@ -141,16 +150,14 @@ ask(
 # %% [markdown]
 # ### Question 4: the area under it
 #
-# The **AUC** is the area under that curve, from 0.5 for guessing to 1 for a perfect model. It is also the chance that
+# The **AUC** is the area under that curve: 0.5 for guessing, and 1 for a perfect model. It is also the chance that
 # a woman with diabetes has a higher score than one without, when each is picked at random. So it judges the ranking,
 # and needs no threshold.
 #
-# **Compute** `auc` for `scores` on the training rows, by counting pairs or with `sklearn.metrics.roc_auc_score`.
+# **Compute** `auc` for `scores` on the training rows, by counting pairs or with `roc_auc_score`.
 
 # %%
 ### BEGIN SOLUTION
-from sklearn.metrics import roc_auc_score
-
 auc = roc_auc_score(y_train, scores)
 ### END SOLUTION
 
@@ -158,7 +165,7 @@ auc = roc_auc_score(y_train, scores)
 ask(
     "auc",
     kind="formula",
-    hint="Like every metric of scikit-learn's, it takes the truth first.",
+    hint="Like every metric of scikit-learn's, it takes the truth first. Give it the training rows' own.",
     mistakes=[
         Mistake(
             "thresholded-first",
@@ -220,15 +227,16 @@ class CostThreshold:
     "CostThreshold", hint="Count the misses and the false alarms apart. In `fit`, `np.argmin` takes the first of a tie."
 )
 def prices_the_errors():
-    """Here 0.5 gives one miss and two false alarms."""
-    labels, guesses = np.array([1, 1, 0, 0, 0]), np.array([0.9, 0.2, 0.7, 0.6, 0.1])
+    """The test has one miss at a price of 5, and two false alarms at 2, one of them with a score at the threshold."""
+    labels, guesses = np.array([1, 1, 0, 0, 0]), np.array([0.9, 0.2, 0.7, 0.5, 0.1])
     assert CostThreshold(5, 2).cost(labels, guesses, 0.5) == 9
 
 
 @test("CostThreshold")
 def fits_and_predicts():
-    """Every threshold from 0.35 to 0.6 makes no error here, and the lowest of them is wanted."""
+    """The test fits the labels 0, 0, 1, 1 and the scores 0.12, 0.33, 0.62, 0.88, where several thresholds tie."""
     chooser = CostThreshold(1, 1).fit(np.array([0, 0, 1, 1]), np.array([0.12, 0.33, 0.62, 0.88]))
+    assert chooser is not None, "`fit` must end with `return self`."
     assert round(chooser.threshold_, 6) == 0.35
     assert list(chooser.predict(np.array([0.3, 0.4, 0.9]))) == [0, 1, 1]
 
@@ -273,9 +281,9 @@ ask("test_cost", kind="formula", hint="The threshold is fixed now. Only the labe
 # %% [markdown]
 # ### Question 7: find the bug
 #
-# A colleague has 2,000 new measurements for each training row, keeps the 20 most promising, and cross-validates. The
-# AUC rivals our model's. But look at the first line: the "measurements" are random numbers, which can't know anything
-# about diabetes.
+# A colleague has 2,000 new measurements for each training row, and has `SelectKBest` keep the 20 that follow the
+# labels most closely. The cross-validated AUC rivals our model's. But look at the first line: the "measurements" are
+# random numbers, which can't know anything about diabetes.
 
 # %%
 noise = np.random.RandomState(0).normal(size=(240, 2000))
@@ -285,8 +293,8 @@ claimed_auc = cross_val_score(model, promising, y_train, cv=folds, scoring="roc_
 print(f"AUC from pure noise: {claimed_auc:.2f}")
 
 # %% [markdown]
-# Find the leak. Then **compute** `honest_auc` in the cell below: the same steps, with the same `noise`, `model` and
-# `folds`, but without the leak. Leave the cell above as it is.
+# Find the leak. Then **compute** `honest_auc` in the cell below: the mean of the five folds' AUCs, by the same steps
+# and with the same `noise`, `model` and `folds`, but without the leak. Leave the cell above as it is.
 
 # %%
 ### BEGIN SOLUTION

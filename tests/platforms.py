@@ -1,7 +1,9 @@
 """Mocks of where Gradescope and Classroom 50 run an autograder."""
 
+import html
 import json
 import os
+import re
 import subprocess
 import sys
 import zipfile
@@ -44,4 +46,6 @@ def classroom50_result(checkout, *arguments):
     assert {name: type(value) for name, value in result.items()} == RESULT_V1
     for test in result["tests"]:
         assert [type(test[name]) for name in ("test-name", "passed", "score", "max-score")] == [str, bool, int, int]
+    body = html.unescape(re.sub("</?code>", "`", (checkout / "release-body.md").read_text("utf-8")))
+    assert all(" ".join(each["message"].split()) in body and each["test-name"] in body for each in result["tests"])
     return result

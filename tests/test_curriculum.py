@@ -123,6 +123,18 @@ SIDE_FIGURES = [
         "[round(cross_val_score(m, X_train, y_train, cv=folds).std(), 3) for m in candidates.values()]",
         [0.055, 0.032],
     ),
+    (
+        SELECTION,
+        "[np.argmax([cross_val_score(candidates['tree'].set_params(max_depth=depth), X, y, cv=folds).mean()"
+        " for depth in range(1, 13)]) + 1]",
+        [5],
+    ),
+    (
+        OVERFITTING,
+        "(plt.__setattr__('show', int), show_careless_labels(), [np.ptp(plt.gca().lines[1].get_ydata()[2:]) > 0.1,"
+        " plt.gca().lines[1].get_ydata()[2:].argmin() > 5])[2]",
+        [1, 1],
+    ),
     (SELECTION, "[np.ptp(depth_means[3:])]", [0]),
     (MULTICLASS, "cm.ravel()", [32, 1, 2, 11, 1, 0, 1, 0, 21]),
 ]

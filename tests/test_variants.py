@@ -159,7 +159,7 @@ def test_an_empty_or_late_id_and_a_file_read_directly_each_get_a_card(course):
     direct = "data_file('sizes.csv'), fee\ntotal = sum(pd.read_csv('../data/sizes.csv')['size'])\ncheck('total')"
     cards = cards_of(work.insert(late).insert(direct), course / "exercises")
     assert "id is missing" in cards['check("total")'] and "correct" not in cards['check("total")']
-    assert "`sizes.csv` and `fee` came before this id" in cards[late]
+    assert "`sizes.csv` and `fee` before it had this id" in cards[late]
     assert "original data" in cards[direct]
 
 

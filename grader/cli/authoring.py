@@ -52,7 +52,7 @@ def new(
     """Start an exercise: a small solution notebook that already builds."""
     import jupytext
 
-    from grader.courses.release import boilerplate
+    from grader.courses.distribution import boilerplate
     from grader.reports.terminal import say
 
     stem = name.removesuffix(".py").removesuffix(".ipynb")
@@ -117,8 +117,13 @@ def release(
     ] = False,
     course_folder: CourseOption = None,
     jobs: JobsOption = None,
+    url: Annotated[
+        str | None,
+        typer.Option(metavar="ADDRESS", help="Where DIR will be served. A notebook opened alone then sets itself up."),
+    ] = None,
 ) -> None:
     """Write what students may have, and nothing else."""
+    from grader.courses.addresses import Address
     from grader.courses.course import Course
     from grader.courses.release import earlier_files, release_files, worked_notebooks, write_release
     from grader.execution.runner import Runner
@@ -126,10 +131,11 @@ def release(
     from grader.wording import counted
 
     course = Course.open(course_folder)
+    address = None if url is None else Address.read(url)
     earlier_files(folder)
     with Runner(course.secrets, modules=course.modules) as runner:
         exercises = built(course, exercise, runner, jobs)
-        files = release_files(course, exercises)
+        files = release_files(course, exercises, address)
         if with_solutions:
             files |= worked_notebooks(course, exercises, runner)
     write_release(folder, files)
@@ -137,6 +143,8 @@ def release(
         f"Released {counted(len(exercises), 'exercise')} in {folder}"
         + (", with solutions in worked/." if with_solutions else ".")
     )
+    if address:
+        say(f"Serve it so that {address.files}README.md opens without a login.")
 
 
 def built(

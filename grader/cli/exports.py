@@ -123,13 +123,15 @@ def _to_gradescope(course_folder: Path | None, wanted: list[str] | None, to: Pat
         " it from students."
     )
     say(f"Set the autograder's points to {format_points(sum(each.points for each in questions) - written)}.")
+    say("Its default container leaves a notebook about 470 MB and, unless grader.toml sets another time, 60 s.")
     if written:
         say(f"Enable manual grading for the {format_points(written)} points of written answers.")
 
 
 def _to_classroom50(course_folder: Path | None, release: Path | None, wanted: list[str] | None, to: Path) -> None:
     from grader.courses.course import Course
-    from grader.courses.release import MANIFEST, PYTHON, earlier_files, release_files, write_release
+    from grader.courses.distribution import PYTHON
+    from grader.courses.release import MANIFEST, earlier_files, release_files, write_release
     from grader.execution.runner import Runner
     from grader.platforms.classroom50 import autograder_files
     from grader.reports.terminal import say

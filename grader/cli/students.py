@@ -47,6 +47,7 @@ def check(
 
 def doctor() -> None:
     """Try each protection against a canary, and print what holds on this machine."""
+    from grader.execution.advice import advice_on
     from grader.execution.doctor import examine
     from grader.execution.runner import Runner
     from grader.reports.terminal import say
@@ -58,6 +59,9 @@ def doctor() -> None:
             say(f"{'holds  ' if held else 'MISSING'}  {name}", "green" if held else "red")
         fork_server = runner.fork_server()
         say(f"Layers in use: {', '.join(fork_server.layers) if fork_server and fork_server.layers else 'none'}.")
+    if all(findings) and fork_server and fork_server.failures:
+        say("They are enough, so the following is only for a second line of defence.")
+    for advice in advice_on(fork_server.failures if fork_server else None):
+        say(advice)
     if not all(findings):
-        say("Grade untrusted notebooks in a container or a virtual machine, or on Linux 6.12 or later.")
         raise typer.Exit(CHECK_FAILED)

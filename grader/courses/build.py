@@ -9,10 +9,11 @@ from msgspec.structs import replace
 
 from grader.courses.bundle import make_bundle
 from grader.courses.course import Course
+from grader.courses.distribution import packages_for
 from grader.courses.proofs import Proof
 from grader.courses.secrets import exposed_secrets
 from grader.courses.solution import Solution
-from grader.courses.stub import as_file
+from grader.courses.stub import as_file, notebook_cells
 from grader.courses.variant_proofs import variant_problems
 from grader.courses.variants import public_key
 from grader.execution.runner import Runner
@@ -88,6 +89,7 @@ def _build_one(course: Course, name: str, runner: Runner, jobs: int) -> Built:
     except GraderError as error:
         return Built(name, problems=[str(error)])
     key, files = public_key(examiner, jobs)
+    key = replace(key, needs=packages_for(notebook_cells(solution)))
     stub = as_file(solution, key=practice.encode(key), install=course.settings.install, files=bundle.handed_out)
     too_large = [
         f"{solution.place(whole.id)}: `{whole.id}` is too large for the practice key, so check() tests only its form."

@@ -1,17 +1,29 @@
 """This grader and its environment, packed to be installed elsewhere."""
 
+import ast
 import base64
 import hashlib
 import io
+import platform
+import sys
 import zipfile
 from collections.abc import Iterable, Mapping
+from functools import cache
 from importlib import metadata
+from string import Template
 
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
-from grader.model.base import GraderError
+from grader.model.base import Cell, GraderError
 from grader.paths import PACKAGE
+from grader.questions.scopes import statements_in
+
+PYTHON = ".".join(platform.python_version_tuple()[:2])
+
+
+def boilerplate(name: str, **values: str) -> bytes:
+    return Template((PACKAGE / "boilerplate" / name).read_text("utf-8")).safe_substitute(values, python=PYTHON).encode()
 
 
 def zipped(files: Mapping[str, bytes], executable: Iterable[str] = ()) -> bytes:
@@ -30,6 +42,18 @@ def installation(extra: Iterable[str]) -> dict[str, bytes]:
     name, wheel = _wheel()
     lines = ["# Install from this folder: pip install -r requirements.txt", f"./vendor/{name}", *_pins(extra)]
     return {"requirements.txt": "\n".join([*lines, ""]).encode(), f"vendor/{name}": wheel}
+
+
+def packages_for(cells: Iterable[Cell]) -> dict[str, str]:
+    """By module that they import outside any block, the package that has it here."""
+    statements = [each for cell in cells if cell.kind == "code" for each in statements_in(cell.source)]
+    names = [one.name for each in statements if isinstance(each, ast.Import) for one in each.names]
+    names += [each.module or "" for each in statements if isinstance(each, ast.ImportFrom)]
+    roots = sorted({each.partition(".")[0] for each in names} - {"grader", *sys.stdlib_module_names})
+    return {each: min(_packages()[each]) for each in roots if each in _packages()}
+
+
+_packages = cache(metadata.packages_distributions)
 
 
 def _wheel() -> tuple[str, bytes]:

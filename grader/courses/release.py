@@ -1,42 +1,46 @@
 """What students may have, and nothing else: each file is made from a built exercise, never copied from the course."""
 
 import json
-import platform
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from string import Template
+from urllib.parse import quote
 
+from grader.courses.addresses import Address
 from grader.courses.build import Built
 from grader.courses.course import Course
-from grader.courses.distribution import installation
-from grader.courses.stub import as_file, notebook_cells
+from grader.courses.distribution import boilerplate, installation
+from grader.courses.stub import CHECKER, as_file, fetching_from, notebook_cells
 from grader.execution.runner import Runner
 from grader.grading import Examiner
-from grader.model.base import GraderError
-from grader.paths import PACKAGE, write_whole
+from grader.model.base import GraderError, digest
+from grader.paths import write_whole
 from grader.student import practice
 
 MANIFEST = ".grader-release.json"
 FORMAT = 1
-PYTHON = ".".join(platform.python_version_tuple()[:2])
+_ALONE = "A notebook is all that you need. Open it in Colab or any Jupyter: its first cell fetches the rest."
+_WITH_UPLOADS = (
+    "In Colab, upload a notebook, the files in `data/` and the wheel in `vendor/`. Then run\n"
+    "`%pip install grader_kit-*.whl msgspec --no-deps`, which leaves Colab's own packages as they are."
+)
 
 
-def boilerplate(name: str, **values: str) -> bytes:
-    return Template((PACKAGE / "boilerplate" / name).read_text("utf-8")).safe_substitute(values, python=PYTHON).encode()
-
-
-def release_files(course: Course, exercises: Sequence[Built]) -> dict[str, bytes]:
+def release_files(course: Course, exercises: Sequence[Built], address: Address | None = None) -> dict[str, bytes]:
+    """With `address`, each notebook fetches from there what it needs."""
     files = installation(course.requirements)
+    if address:  # Under a name without its version, for the notebooks that are out when the next release comes.
+        files[CHECKER] = next(content for name, content in files.items() if name.endswith(".whl"))
     contents = []
     for built in exercises:
         assert built.bundle
-        files[f"exercises/{built.name}.ipynb"] = built.stub
-        files |= {
-            f"data/{built.bundle.key.path_of(name)}": content for name, content in built.bundle.handed_out.items()
-        }
+        path, key = f"exercises/{built.name}.ipynb", built.bundle.key
+        files[path] = fetching_from(built.stub, address.files, digest(files[CHECKER])[:12]) if address else built.stub
+        files |= {f"data/{key.path_of(name)}": content for name, content in built.bundle.handed_out.items()}
         files |= {f"data/{name}": content for name, content in built.files.items()}
-        contents.append(f"- `exercises/{built.name}.ipynb`: {built.bundle.key.title}")
-    files["README.md"] = boilerplate("student_readme.md", contents="\n".join(contents))
+        link = f" ([Open in Colab]({address.colab}{quote(path)}))" if address and address.colab else ""
+        contents.append(f"- [`{path}`]({quote(path)}): {key.title}{link}")
+    alone = _ALONE if address else _WITH_UPLOADS
+    files["README.md"] = boilerplate("student_readme.md", contents="\n".join(contents), alone=alone)
     files[".github/workflows/check.yml"] = boilerplate("student_workflow.yml")
     files[".gitignore"] = b".venv/\n.ipynb_checkpoints/\n__pycache__/\n.pytest_cache/\n"
     files[".gitattributes"] = b"data/** -text\n"

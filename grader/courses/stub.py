@@ -13,6 +13,7 @@ from urllib.parse import unquote
 
 from msgspec.structs import replace
 
+from grader.courses.distribution import boilerplate
 from grader.courses.solution import Solution, SolutionCell
 from grader.marking.prose import PLACEHOLDER, label
 from grader.model.base import Cell, Output
@@ -21,6 +22,7 @@ from grader.model.student_ids import HOW_MANY, ID_CELL
 from grader.questions.scopes import names_read, parse
 
 FORMAT = 1
+CHECKER = "vendor/grader-kit.zip"  # In a release that is served.
 _SETUP = """\
 # Run this cell first: it sets up check() and hint(). There is nothing to edit here.
 try:
@@ -196,7 +198,20 @@ def as_file(
         "kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"},
         "language_info": {"name": "python"},
     }
-    notebook = {"cells": nodes, "metadata": metadata, "nbformat": 4, "nbformat_minor": 5}
+    return _as_saved({"cells": nodes, "metadata": metadata, "nbformat": 4, "nbformat_minor": 5})
+
+
+def fetching_from(stub: bytes, address: str, edition: str) -> bytes:
+    """The stub, with a first cell that fetches grader-kit and the data. `practice.without_key` undoes this."""
+    notebook = json.loads(stub)
+    node = next(each for each in notebook["cells"] if "".join(each["source"]).startswith(SET_UP))
+    opening, _, rest = "".join(node["source"]).partition("try:\n")
+    fetching = boilerplate("fetch_grader.txt", address=address + CHECKER, edition=edition).decode()
+    node["source"] = f'{opening}{fetching}try:\n{rest.removesuffix(")")}, url="{address}")'.splitlines(keepends=True)
+    return _as_saved(notebook)
+
+
+def _as_saved(notebook: dict[str, Any]) -> bytes:
     return (json.dumps(notebook, indent=1, sort_keys=True, ensure_ascii=False) + "\n").encode()
 
 

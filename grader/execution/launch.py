@@ -45,7 +45,7 @@ def clean_environment(scratch: Path) -> dict[str, str]:
 class ForkClient:
     """The grader's end of the fork server."""
 
-    def __init__(self, scratch: Path, secrets: Sequence[Path], confine: bool, modules: Sequence[str]) -> None:
+    def __init__(self, scratch: Path, secrets: Sequence[Path], **settings: object) -> None:
         self.log = scratch / "fork_server.log"
         self.has_kernels_to_end = False
         self.line, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
@@ -62,12 +62,13 @@ class ForkClient:
             )
         reply = b""
         with suppress(ConnectionError):  # Its log says why.
-            settings = {"secrets": [str(path.resolve()) for path in secrets], "confine": confine, "modules": modules}
+            settings = {"secrets": [str(path.resolve()) for path in secrets], **settings}
             self.line.send(json.dumps(settings).encode())
             reply = self.line.recv(4096)
         if not reply:
             raise self.failure()
-        self.protections, self.layers = map(tuple, json.loads(reply))
+        protections, self.layers, self.failures = json.loads(reply)
+        self.protections = tuple(protections)
 
     def ask_for_kernel(self, folder: Path, sockets: Sequence[socket.socket]) -> None:
         self.has_kernels_to_end = True

@@ -72,8 +72,10 @@ class Runner:
         sandbox: SandboxMode = "auto",
         cold: bool = False,
         modules: Sequence[str] = USUAL_MODULES,
+        in_container: bool = False,
     ) -> None:
-        """`modules` are imported once for all runs."""
+        """`modules` are imported once for all runs. For `in_container`, see `Sandbox`."""
+        self.in_container = in_container
         self.modules = list(modules)
         self.secrets = [Path.home(), *secrets]
         self.sandbox = sandbox
@@ -106,7 +108,11 @@ class Runner:
             try:
                 if not self.cold and (not self._fork_server or self._fork_server.has_stopped()):
                     self._fork_server = ForkClient(
-                        Path(self._scratch.name).resolve(), self.secrets, self.sandbox != "off", self.modules
+                        Path(self._scratch.name).resolve(),
+                        self.secrets,
+                        confine=self.sandbox != "off",
+                        modules=self.modules,
+                        in_container=self.in_container,
                     )
             finally:  # While it loads its libraries. If it has failed, this may say why.
                 if not self._is_fit:

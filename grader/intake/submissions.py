@@ -144,7 +144,7 @@ def _look_at(file: File, recognise: Recogniser, keep: Keeper | None, named: bool
         assert keep
         keep(address.encode())
     # Interned, since most of each notebook is the lesson, which the whole class shares.
-    cells = tuple(replace(cell, source=sys.intern(practice.ENCODED.sub("", cell.source))) for cell in notebook.cells)
+    cells = tuple(replace(cell, source=sys.intern(practice.without_key(cell.source))) for cell in notebook.cells)
     return _Found(file.parts, cells, recognise(notebook, "/".join(file.parts).lower()) or "")
 
 

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from grader.courses.release import boilerplate
+from grader.courses.distribution import boilerplate
 from grader.execution.runner import Runner
 from grader.intake.notebooks import Notebook
 from grader.intake.recognise import recognise
@@ -17,6 +17,9 @@ from grader.model.results import Mark
 from grader.paths import write_whole
 from grader.pipeline.selfcheck import check_notebook, keys_in
 from grader.questions.keys import Key
+from grader.wording import as_html, clip
+
+_MOST_IN_A_RELEASE = 125_000  # characters, on GitHub
 
 
 def autograder_files(release: Mapping[str, bytes]) -> dict[str, bytes]:
@@ -88,6 +91,21 @@ def _tests(marks: list[tuple[Key, Mark]]) -> list[dict[str, Any]]:
     return tests
 
 
+def release_body(checked: Mapping[str, Any]) -> str:
+    """What the student is shown. Without it, the platform gives only names and scores."""
+
+    def row(test: Mapping[str, Any]) -> str:
+        score = f"{test['score']} / {test['max-score']}" if test["max-score"] else ""
+        cells = ("✓" if test["passed"] else "✗", test["test-name"], score, clip(test["message"], room))
+        return f"<tr>{''.join(f'<td>{as_html(chr(32).join(each.split()))}</td>' for each in cells)}</tr>"
+
+    room = max(_MOST_IN_A_RELEASE // 6 // max(len(checked["tests"]), 1) - 100, 20)  # An escape has up to 6 characters.
+    heading = f"### {checked['score']} / {checked['max-score']}, in hundredths of a point"
+    # One HTML block with no blank line in it, so that nothing inside is read as Markdown.
+    return "\n".join([heading, "", "<table>", *map(row, checked["tests"]), "</table>", ""])
+
+
 if __name__ == "__main__":
     checked = check_repository(Path(sys.argv[1]).resolve(), Path.cwd(), os.environ)
     write_whole(Path("result.json"), json.dumps(checked, indent=1).encode())
+    write_whole(Path("release-body.md"), release_body(checked).encode())

@@ -3,24 +3,30 @@
 import json
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import msgspec
+import psutil
+from msgspec.structs import replace
 
 from grader.courses.bundle import make_bundle
 from grader.courses.course import Course
-from grader.courses.distribution import installation, zipped
-from grader.courses.release import boilerplate
+from grader.courses.distribution import boilerplate, installation, zipped
 from grader.execution.runner import Runner, missing_protections
 from grader.grading import Examiner
 from grader.intake.recognise import Signs, recognise
 from grader.intake.submissions import collect
-from grader.model.base import digest
+from grader.model.base import Limits, digest
 from grader.model.results import Mark, Result
 from grader.paths import write_whole
 from grader.questions.keys import Bundle
 from grader.wording import code
+
+_NOTEBOOK_SECONDS = 60  # At half a processor, four such runs fit into Gradescope's ten minutes.
+_USUAL_MB, _OWN_MB, _LEAST_MB = 768, 300, 256  # Gradescope's default; the grader's own share; a kernel's least.
+_HIDDEN = {"output_format": "text", "visibility": "hidden", "status": "failed"}
 
 
 def autograder_zip(course: Course, names: Sequence[str]) -> bytes:
@@ -43,7 +49,7 @@ def autograder_zip(course: Course, names: Sequence[str]) -> bytes:
 
 def grade_submission(root: Path) -> dict[str, Any]:
     """If the grader itself fails, this raises: Gradescope then shows an error, and not a zero."""
-    course = Course.open(root / "source" / "course")
+    course = _course_in(root)
     exercises = {name: solution.questions for name, solution in course.solutions.items()}
     signs = {name: Signs.of(solution) for name, solution in course.solutions.items()}
     kept: dict[str, bytes] = {}
@@ -59,9 +65,13 @@ def grade_submission(root: Path) -> dict[str, Any]:
         student="student",
     )
     notes = [f"{each.file}: {note}" for each in found for note in each.notes]
-    tests = []
-    with Runner([root / "source", root / "submission", root / "results"], modules=course.modules) as runner:
-        print(missing_protections(runner.protections()), file=sys.stderr)
+    tests: list[dict[str, Any]] = []
+    secrets = [root / each for each in ("source", "submission", "results")]
+    for folder in filter(Path.is_dir, secrets):
+        folder.chmod(0o700)
+    with Runner(secrets, modules=course.modules, in_container=True) as runner:
+        if warning := _exposure(runner):
+            tests.append({"name": "For the instructor", "score": 0, "max_score": 0, "output": warning} | _HIDDEN)
         for name, solution in course.solutions.items():
             candidates = [each for each in found if each.exercise == name]
             visibility = "after_published" if solution.declared.mode == "exam" else "visible"
@@ -92,11 +102,38 @@ def grade_submission(root: Path) -> dict[str, Any]:
     }
 
 
+def _course_in(root: Path) -> Course:
+    """With limits that fit the container, since one that runs out of time or memory leaves no result."""
+    course = Course.open(root / "source" / "course")
+    limits = course.settings.limits
+    limits = replace(limits, memory_mb=max(min(limits.memory_mb, _container_mb() - _OWN_MB), _LEAST_MB))
+    if limits.notebook_seconds == Limits().notebook_seconds:
+        limits = replace(limits, notebook_seconds=max(_NOTEBOOK_SECONDS, limits.cell_seconds))
+    return Course(course.root, replace(course.settings, limits=limits))
+
+
+def _container_mb() -> int:
+    for path in ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"):
+        with suppress(OSError, ValueError):
+            if (size := int(Path(path).read_text())) < psutil.virtual_memory().total:
+                return size // 2**20
+    return psutil.virtual_memory().total // 2**20 if psutil.virtual_memory().total < 7 * 2**30 else _USUAL_MB
+
+
+def _exposure(runner: Runner) -> str:
+    held, fork_server = runner.protections(), runner.fork_server()
+    if fork_server and "user" in fork_server.layers:
+        held = (*held, "files", "processes")
+    cure = "For marks that count, download the submissions and grade them on your own machine."
+    return f"{warning} {cure}" if (warning := missing_protections(held)) else ""
+
+
 def _bundle(course: Course, name: str, runner: Runner) -> Bundle:
     """It is made when the image is built, and not for each submission."""
     if not (path := course.root / f"{name}.bundle").exists():
         write_whole(path, msgspec.msgpack.encode(make_bundle(course, course.solutions[name], runner)))
-    return msgspec.msgpack.decode(path.read_bytes(), type=Bundle)
+    bundle = msgspec.msgpack.decode(path.read_bytes(), type=Bundle)
+    return replace(bundle, key=replace(bundle.key, limits=course.settings.limits))
 
 
 def prepare(root: Path) -> None:

@@ -138,7 +138,10 @@ class Account:
                 or (inspect.isclass(value) and isinstance(node, ast.Name))
             ):
                 continue
-            if len(text := _text_of(value)) <= _BRIEF or not any(label in each for each in told):
+            text = _text_of(value)
+            if isinstance(node, ast.Call) and text == f"<__main__.{ast.unparse(node.func)} object>":
+                continue  # That `Stack()` is a Stack is no news.
+            if len(text) <= _BRIEF or not any(label in each for each in told):
                 told.append(label)
                 yield f"{code(label, 80)} is {code(text)}"
 

@@ -44,6 +44,7 @@ class Key(Record, frozen=True, omit_defaults=True):
     is_imported: bool = False
     seeding: str = ""
     carries_tests: bool = True  # Or else a right method after a slip gets a note, and no mark.
+    needs: dict[str, str] = {}  # By module that the stub imports, the package that has it.
     variants: tuple[DataVariant, ...] = ()
     originals: dict[str, AnyQuestion] = {}  # In a variant's key, the questions as they are on the original data.
 

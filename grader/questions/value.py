@@ -124,7 +124,7 @@ class ValueQuestion(Question, frozen=True, kw_only=True):
         words = in_words(found, f"Your {code(self.id)}")
         if self.has_tolerance and self.matches(answer.value, self.right, _CLOSE):
             words += " It is close, but this question needs more digits to be right."
-        elif isinstance(expected, float) and expected % 1 and is_number(value) and value == float(f"{expected:.1g}"):
+        elif _is_long(expected) and is_number(value) and value == float(f"{expected:.1g}"):
             words += " If you rounded it, keep three digits or more."
         return words
 
@@ -151,6 +151,10 @@ def is_trivial(given: Value, expected: Value) -> bool:
     theirs, ours = (list(numbers_in(content_of(each))) for each in (given, expected))
     has_fraction = any(each.dtype.kind == "f" and not np.isin(each, (0, 1)).all() for each in ours)
     return has_fraction and bool(theirs) and all(np.isin(each, (0, 1)).all() for each in theirs)
+
+
+def _is_long(number: object) -> bool:
+    return isinstance(number, float) and bool(number % 1) and not math.isclose(number, float(f"{number:.2g}"))
 
 
 def is_telling(value: Value) -> bool:

@@ -44,7 +44,10 @@ def message(tone: str, heading: str, *lines: str, extra: str = "") -> Card:
     return Card("\n".join([heading, *lines]), html)
 
 
-def ready(key: Key) -> Card:
+def ready(key: Key, lacking: Sequence[str]) -> Card:
+    if lacking:
+        advice = f"Run {code('%pip install ' + ' '.join(lacking))} in a new cell, and then this cell again."
+        return message("partial", "Nearly ready: this notebook imports packages that you don't have", advice)
     scope = "In this exam, `check` looks only at the form of an answer." if key.exam else ""
     return message("correct", f"Ready: {key.title or key.exercise}", scope)
 

@@ -8,6 +8,7 @@ import zlib
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from difflib import get_close_matches
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol, cast
 
@@ -22,7 +23,7 @@ from grader.model.cases import CaseId
 from grader.model.protocol import Answer, CaseResult, Run
 from grader.model.results import Mark
 from grader.model.student_ids import STUDENT_ID
-from grader.paths import find_data, upwards
+from grader.paths import find_data, spare_folder, upwards
 from grader.questions.case_runner import run_case
 from grader.questions.keys import Key
 from grader.questions.kinds import answer_in
@@ -46,6 +47,7 @@ class Recorder(Protocol):
 recorder: Recorder | None = None  # Set in the grader's kernels, and never in a student's own Jupyter.
 _key: Key | None = None
 _own: OwnData | None = None
+_url = ""
 _first_folder = os.getcwd()
 _checked: dict[str, "_Seen"] = {}  # Grading reads an answer at its check, since later cells may reuse its name.
 
@@ -56,25 +58,27 @@ class _Seen(NamedTuple):
     digest: str  # Of the thing itself, with a function not yet called.
 
 
-def start(exercise: str, key: str = "") -> None:
-    """Loads the practice key. The first code cell of every stub calls this."""
+def start(exercise: str, key: str = "", url: str = "") -> None:
+    """Loads the practice key and, from `url`, any missing data. The first code cell of every stub calls this."""
 
     def load() -> cards.Card:
-        global _key, _own
+        global _key, _own, _url
+        _url = url
         _key = practice.decode(key)
         _checked.clear()
-        _own = OwnData(_key, namespace()) if _key.variants else None
+        _own = OwnData(_key, namespace(), _fetch) if _key.variants else None
         if shell := get_ipython():
             others = [each for each in shell.ast_transformers if not isinstance(each, OwnData)]
             shell.ast_transformers = [*others, *filter(None, [_own])]
+        _fetch({_key.path_of(name): each for name, each in _key.data.items()})
         if _key.is_imported:
             _go_to_files(_key)
         else:
             make_importable(_key.data)
-        return cards.ready(_key)
+        return cards.ready(_key, [package for name, package in _key.needs.items() if not find_spec(name)])
 
     if not recorder:
-        _show(load)
+        _show(load, "Not ready")
 
 
 def check(name: str | None = None) -> None:
@@ -107,6 +111,13 @@ def make_importable(names: Iterable[str]) -> None:
                 sys.path.append(folder)
 
 
+def _fetch(checksums: Mapping[str, int]) -> None:
+    if _url:
+        from grader.student.downloads import fetch_missing
+
+        fetch_missing(_url, checksums, _folders(), Path(_first_folder))
+
+
 def _go_to_files(key: Key) -> None:
     """An imported notebook expects its files beside it."""
     if not all(Path(name).is_file() and zlib.crc32(Path(name).read_bytes()) == each for name, each in key.data.items()):
@@ -131,7 +142,7 @@ def namespace() -> dict[str, Any]:
 def _folders() -> list[Path]:
     if recorder:
         return [recorder.home]
-    return upwards(*(each.parent for each in _own_paths()), Path.cwd(), Path(_first_folder))
+    return [*upwards(*(each.parent for each in _own_paths()), Path.cwd(), Path(_first_folder)), spare_folder()]
 
 
 def _own_paths() -> list[Path]:
@@ -139,16 +150,16 @@ def _own_paths() -> list[Path]:
     return [Path(each) for each in (namespace().get("__vsc_ipynb_file__"), os.environ.get("JPY_SESSION_NAME")) if each]
 
 
-def _show(make: Callable[[], cards.Card]) -> None:
+def _show(make: Callable[[], cards.Card], heading: str = "Can't check that") -> None:
     """Whatever goes wrong here is not the student's error, so it is never raised in their cell."""
     try:
         card = make()
     except GraderError as error:
-        card = cards.message("note", "Can't check that", str(error))
+        card = cards.message("note", heading, str(error))
     except KeyboardInterrupt:
         card = cards.message("note", "Stopped", "If the check seemed to hang, look for a loop that never ends.")
     except Exception as error:
-        card = cards.message("note", "Can't check that", f"The checker itself failed, with {code(repr(error))}.")
+        card = cards.message("note", heading, f"The checker itself failed, with {code(repr(error))}.")
     card.show()
 
 

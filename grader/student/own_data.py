@@ -3,7 +3,7 @@
 import ast
 import builtins
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -28,7 +28,8 @@ NO_ID = (
 class OwnData(ast.NodeTransformer):
     """IPython passes each cell through it."""
 
-    def __init__(self, key: Key, namespace: dict[str, Any]) -> None:
+    def __init__(self, key: Key, namespace: dict[str, Any], fetch: Callable[[dict[str, int]], None]) -> None:
+        self.fetch = fetch
         self.key = key
         self.namespace = namespace
         self.checked_id = ""  # As with an answer, its value at its check counts.
@@ -43,6 +44,7 @@ class OwnData(ast.NodeTransformer):
         self.checked_id = id_in(self.namespace.get(STUDENT_ID))
         if self.number == ORIGINAL:
             return cards.message("note", "Your student id is missing", NO_ID)
+        self._fetch_files()
         again = "Run all the cells below again, so that they use your data." if self._stale() else ""
         return cards.message("correct", f"You have your own data, for the id {code(self.checked_id)}", again)
 
@@ -51,7 +53,7 @@ class OwnData(ast.NodeTransformer):
         if self.number == ORIGINAL:
             return cards.message("note", "Your student id is missing", NO_ID)
         if stale := self._stale():
-            words = f"{listed(map(code, stale))} came before this id did. Run all the cells again, from the top."
+            words = f"The notebook loaded {listed(map(code, stale))} before it had this id. Run all the cells from the top."
             return cards.message("note", "These aren't your own data yet", words)
         return None
 
@@ -65,6 +67,7 @@ class OwnData(ast.NodeTransformer):
         if number == ORIGINAL:
             return None
         if name in variant.data:
+            self._fetch_files()
             return find_data(self.key.path_of(name, number), folders, variant.data[name])
         write_whole(path := Path(self._scratch.name, str(number), name), variant.drawn.files[name])
         return path
@@ -76,6 +79,10 @@ class OwnData(ast.NodeTransformer):
             self.overrider = number, (made if overrides else None)
             vars(builtins)[HOOK] = made
         return self.overrider[1].visit(node) if self.overrider[1] else node
+
+    def _fetch_files(self) -> None:
+        checksums = self.key.variants[self.number - 1].data
+        self.fetch({self.key.path_of(name, self.number): each for name, each in checksums.items()})
 
     def _announce(self, name: str, value: Any) -> None:
         """Or they would work by hand from the values that the cell shows."""

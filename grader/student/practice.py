@@ -10,6 +10,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from grader.model.base import Cell, GraderError
+from grader.model.layout import SET_UP
 from grader.questions.keys import Key
 from grader.questions.question import Question
 from grader.values.plain import (
@@ -21,6 +22,7 @@ from grader.values.plain import (
 
 FORMAT = 2
 ENCODED = re.compile(r"grader-key-(\d+):([\w=-]+)")
+_FETCHING = re.compile(r'(?ms)^def _fetch_grader\(.{0,5000}?^_fetch_grader\([^)]*\)\n|(?<="), url="[^"\n]*"(?=\))')
 _MOST_BYTES = 64 * 1024 * 1024
 _MOST_STORED = 1024 * 1024
 
@@ -94,6 +96,13 @@ def decode(text: str) -> Key:
         raise GraderError(
             "The key in this notebook's first code cell is damaged. Copy that cell from a fresh notebook."
         ) from None
+
+
+def without_key(source: str) -> str:
+    """And without what a served notebook has besides, so that grading sees one set-up cell and no address."""
+    if source.startswith(SET_UP):
+        source = _FETCHING.sub("", source)
+    return ENCODED.sub("", source)
 
 
 def key_in(cells: Iterable[Cell]) -> Key | None:

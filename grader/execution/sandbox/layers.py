@@ -3,9 +3,12 @@
 import os
 import resource
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
-from grader.execution.sandbox import landlock, libc, namespaces, seccomp
+import psutil
+
+from grader.execution.sandbox import landlock, libc, namespaces, other_user, seccomp
 from grader.execution.sandbox.view import View
 from grader.model.base import Limits
 
@@ -13,20 +16,25 @@ _MB = 1024 * 1024
 
 
 class Sandbox:
-    def __init__(self, view: View, layers: frozenset[str]) -> None:
+    def __init__(self, view: View, layers: frozenset[str], in_container: bool = False) -> None:
+        """`in_container` says that it is one of our own, with little memory and its secrets readable by root alone."""
         self.view = view
         self.layers = layers
+        self.in_container = in_container
+        self.failures: dict[str, str] = {}  # The error of each layer that was tried in vain.
 
     @classmethod
-    def strongest(cls, view: View) -> "Sandbox":
+    def strongest(cls, view: View, in_container: bool = False) -> "Sandbox":
         """Each layer is tried for real: a container may offer a system call and refuse its use."""
-        with tempfile.TemporaryDirectory() as folder:
-            Path(folder, "work").mkdir()
-            trials = {name: cls(view, frozenset([name])) for name in ("namespaces", "landlock", "seccomp")}
-            layers = frozenset(name for name, trial in trials.items() if trial._works(Path(folder)))
-        if "seccomp" in layers:
-            seccomp.program("namespaces" in layers)  # Built once, for every fork.
-        return cls(view, layers)
+        errors = {name: cls(view, frozenset([name]))._trial() for name in ("namespaces", "landlock", "seccomp")}
+        sandbox = cls(view, frozenset(name for name, error in errors.items() if not error), in_container)
+        if in_container and "files" not in sandbox.protections:
+            errors["user"] = cls(view, frozenset(["user"]))._trial()
+            sandbox.layers |= set() if errors["user"] else {"user"}
+        if "seccomp" in sandbox.layers:
+            seccomp.program("namespaces" in sandbox.layers)  # Built once, for every fork.
+        sandbox.failures = {name: error for name, error in errors.items() if error}
+        return sandbox
 
     @property
     def protections(self) -> tuple[str, ...]:
@@ -51,13 +59,20 @@ class Sandbox:
 
     def confine(self, folder: Path, limits: Limits) -> None:
         apart = "namespaces" in self.layers
+        with suppress(OSError):  # When memory runs out, the system then ends a kernel and not the grader.
+            Path("/proc/self/oom_score_adj").write_text("1000")
+        room = (2 * limits.memory_mb + 1024) * _MB
+        if self.in_container:
+            room = psutil.Process(int(os.readlink("/proc/self"))).memory_info().data + limits.memory_mb * _MB
+        if "user" in self.layers:
+            other_user.become(folder)
         libc.die_with_parent()
         libc.adopt_orphans()  # So that all it starts stays beneath it, to be counted.
         os.setsid()
         if apart:
             namespaces.enter(self.view, folder, limits.disk_mb)
         # Backstops, for what happens between two of the grader's looks at the usage.
-        _limit(resource.RLIMIT_DATA, (2 * limits.memory_mb + 1024) * _MB)
+        _limit(resource.RLIMIT_DATA, room)
         _limit(resource.RLIMIT_FSIZE, limits.disk_mb * _MB)
         _limit(resource.RLIMIT_NOFILE, 1024)
         _limit(resource.RLIMIT_CORE, 0)
@@ -71,17 +86,25 @@ class Sandbox:
         if "seccomp" in self.layers:
             seccomp.program(apart).load()
 
-    def _works(self, folder: Path) -> bool:
-        if trial := os.fork():
-            return os.waitpid(trial, 0)[1] == 0
-        try:
-            self.prepare()
-            if child := self.fork()[0]:
-                os._exit(int(os.waitpid(child, 0)[1] != 0))
-            self.confine(folder, Limits())
-            os._exit(0 if os.access(os.__file__, os.R_OK) else 1)
-        finally:
-            os._exit(1)
+    def _trial(self) -> str:
+        """What goes wrong, if anything does."""
+        with tempfile.TemporaryDirectory() as scratch, tempfile.TemporaryFile() as said:
+            (folder := Path(scratch, "run", "work")).mkdir(parents=True)
+            if trial := os.fork():
+                has_failed = os.waitpid(trial, 0)[1] != 0
+                return (os.pread(said.fileno(), 200, 0).decode(errors="replace") or "it failed") if has_failed else ""
+            try:
+                self.prepare()
+                if child := self.fork()[0]:
+                    os._exit(int(os.waitpid(child, 0)[1] != 0))
+                self.confine(folder.parent, Limits())
+                for path in (os.__file__, __file__):
+                    os.close(os.open(path, os.O_RDONLY))
+                os._exit(0)
+            except BaseException as error:
+                os.write(said.fileno(), str(getattr(error, "strerror", None) or error).encode(errors="replace"))
+            finally:
+                os._exit(1)
 
 
 def _limit(which: int, most: int) -> None:

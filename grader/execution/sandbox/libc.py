@@ -14,7 +14,7 @@ def call(name: str, *arguments: object) -> None:
     ]
     if getattr(_libc, name)(*converted) == -1:
         code = ctypes.get_errno()
-        raise OSError(code, f"{name}{arguments}: {os.strerror(code)}")
+        raise OSError(code, f"{name}: {os.strerror(code)}")
 
 
 def _prctl(option: int, value: int) -> None:

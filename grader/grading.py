@@ -10,11 +10,11 @@ from msgspec.structs import replace
 from grader.execution.runner import Files, Runner
 from grader.marking.evidence import Evidence, Need, Rework
 from grader.marking.marks import mark
-from grader.marking.notes import WITHOUT_ID, notes_on, snags_in
+from grader.marking.notes import UNQUOTED_ID, WITHOUT_ID, notes_on, snags_in
 from grader.model.base import Cell, MachineFault, Output
 from grader.model.protocol import Override, Run, Watch
 from grader.model.results import Graded, Mark, Result
-from grader.model.student_ids import ORIGINAL, STUDENT_ID, id_in, id_typed_in, variant_for, variants_named_in
+from grader.model.student_ids import ORIGINAL, STUDENT_ID, edition_in, id_in, id_typed_in, unquoted_id_in, variant_for
 from grader.questions.keys import Bundle
 from grader.questions.question import Question
 from grader.sitting import Sitting
@@ -28,7 +28,6 @@ from grader.whatif.work import Work, Worked
 from grader.wording import code
 
 _MOST_REPLACED = 5
-_ID_WATCH = Watch(STUDENT_ID)
 _Pictures: TypeAlias = dict[int, tuple[Output, ...]]  # By cell.
 
 
@@ -42,6 +41,7 @@ class Examiner:
         self.draws = bundle.draws
         self.worked = Worked(bundle)
         self._shared = Shared()
+        self._edition = bundle.key.edition
         self.of_variant = cache(lambda number: Examiner(runner, bundle.of_variant(number)))
 
     def grade(self, cells: Sequence[Cell], own: Mapping[str, bytes] | None = None) -> Graded:
@@ -52,31 +52,38 @@ class Examiner:
         return self._graded(*self._sat(cells, own or {}), own or {})
 
     def _on_its_variant(self, cells: Sequence[Cell], own: Mapping[str, bytes]) -> Graded:
-        key, text = self.bundle.key, "\n".join(each.source for each in cells if each.kind == "code")
-        count = variants_named_in(text) or len(key.variants)
-
-        def variant_of(student_id: str) -> int:
-            return number if (number := variant_for(student_id, count)) <= len(key.variants) else ORIGINAL
-
+        text = "\n".join(each.source for each in cells if each.kind == "code")
+        count, edition = edition_in(text) or (len(self.bundle.key.variants), "")
         # Its text nearly always tells the id, but only a run is sure to.
-        number = variant_of(id_typed_in(text))
-        sitting, run, pictures = self.of_variant(number)._sat(cells, own, _ID_WATCH)
-        typed = id_in(content_of(run.answers[STUDENT_ID].value)) if STUDENT_ID in run.answers else ""
-        typed = typed or id_typed_in(text)  # In a later cell.
-        if variant_of(typed) != number:
-            number = variant_of(typed)
-            sitting, run, pictures = self.of_variant(number)._sat(cells, own)
-        examiner = self.of_variant(number)
-        graded = examiner._graded(sitting, run, pictures, own)
-        result = replace(graded.result, typed_id=typed, variant=number)
-        if not typed:
+        guess = id_typed_in(text)
+        graded, found = self._for_id(guess, count, cells, own)
+        if found and variant_for(found, count) != variant_for(guess, count):
+            graded, _ = self._for_id(found, count, cells, own)
+        result = replace(graded.result, typed_id=found or guess)
+        if not result.typed_id and (unquoted := unquoted_id_in(text)):  # They may have worked with it, or without.
+            other, _ = self._for_id(unquoted, count, cells, own)
+            graded = max(other, graded, key=lambda each: each.result.score or 0)
+            result = replace(graded.result, notes=(*graded.result.notes, UNQUOTED_ID))
+        elif not result.typed_id:
             result = replace(result, notes=(*result.notes, WITHOUT_ID))
-        if count != len(key.variants):
-            result = replace(result, snags=(*result.snags, "a stub with another number of variants"))
+        if edition and not self.bundle.key.practice and edition != self._edition:
+            result = replace(result, snags=(*result.snags, "a stub from before the variants changed"))
+        return replace(graded, result=result)
+
+    def _for_id(self, typed: str, count: int, cells: Sequence[Cell], own: Mapping[str, bytes]) -> tuple[Graded, str]:
+        """With the id that the run found."""
+        key = self.bundle.key
+        number = number if (number := variant_for(typed, count)) <= len(key.variants) else ORIGINAL
+        examiner = self.of_variant(number)
+        sitting, run, pictures = examiner._sat(cells, own, Watch(STUDENT_ID))
+        graded = examiner._graded(sitting, run, pictures, own)
+        marks = graded.result.questions
         if not key.practice:
             work = Work(examiner.bundle, sitting.placement, run.failures, examiner.worked)
-            result = replace(result, questions=with_other_variants(result.questions, run, key, work))
-        return replace(graded, result=result)
+            marks = with_other_variants(marks, run, key, work)
+        result = replace(graded.result, questions=marks, typed_id=typed, variant=number, variants=count)
+        answer = run.answers.get(STUDENT_ID)
+        return replace(graded, result=result), id_in(content_of(answer.value)) if answer else ""
 
     def _sat(self, cells: Sequence[Cell], own: Mapping[str, bytes], *more: Watch) -> tuple[Sitting, Run, _Pictures]:
         cells, pictures = self._without_pictures(cells)

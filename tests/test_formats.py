@@ -32,7 +32,7 @@ def test_a_handed_out_stub_checks_as_it_did(runner, name):
     path = RELEASED / "in" / f"{name}.ipynb"
     marks = check_notebook(path, *open_notebook(path), runner).questions
     assert {each.id: each.mistake or each.verdict for each in marks} == CHECKED[name]
-    assert not [each.feedback for each in marks if "differs from what the exercise gave" in each.feedback]
+    assert not [each.feedback for each in marks if "yours differs from that" in each.feedback]
 
 
 def test_a_gradebook_gives_the_files_that_it_gave(course):

@@ -96,7 +96,7 @@ def cards_of(work, folder):
 
 @given(st.text(min_size=1).filter(str.strip), st.integers(2, 60))
 def test_an_id_has_one_variant_however_it_is_typed_and_more_variants_move_it_only_to_a_new_one(text, count):
-    text = f"ab{text}12"
+    text = f"ab{text.replace('@', '')}12"
     assert variant_for(f" A B{text[2:-2]}1\N{NO-BREAK SPACE}2\t", count) == variant_for(text, count)
     assert 1 <= variant_for(text, count) <= count
     assert variant_for(text, count + 1) in (variant_for(text, count), count + 1)
@@ -119,6 +119,8 @@ def test_the_stub_has_one_line_to_fill_in_and_each_variant_its_own_answers(cours
         (f"student_id = {IDS[2][:2]!r} + {IDS[2][2:]!r}", 3),
         (f"# student_id = {IDS[0]!r}\nstudent_id = {IDS[3]!r}  # mine", 4),
         ('student_id = ""', 0),
+        (f"student_id = '{IDS[0]}@example.org'", 1),
+        (f"student_id = {IDS[0]}", 1),
         (f"student_id = {IDS[0]}", 0),
     ],
 )
@@ -126,7 +128,8 @@ def test_the_variant_that_the_notebook_worked_on_is_marked(course, grade, totals
     work = Work("quiz", course).solved().edit('student_id = ""', line).answer(total=f"total = {totals[variant]}")
     result = grade(work.insert("for student_id in 'abc': pass") if "'" in line or '"' in line else work)
     assert (result.variant, not_correct(result)) == (variant, {})
-    assert ("isn't filled in" in " ".join(result.notes)) == (not variant)
+    assert ("isn't filled in" in " ".join(result.notes)) == line.endswith('""')
+    assert ("needs quotes" in " ".join(result.notes)) == line.endswith(IDS[0])
 
 
 def test_mistakes_follow_through_redraws_and_diagnosis_go_by_the_variant(course, grade, totals):
@@ -136,6 +139,14 @@ def test_mistakes_follow_through_redraws_and_diagnosis_go_by_the_variant(course,
     assert line_of(marks_of(result)["bill"], work) == "bill = min(sizes) * fee[0]"
     typed = Work("quiz", course).solved().by(IDS[1]).answer(mean=f"mean = {totals[2] / 6}")
     assert not_correct(grade(typed)) == {"mean": "hard-coded"}
+
+
+def test_a_right_function_that_is_put_in_uses_their_own_values(tmp_path, runner, grade):
+    more = "# %%\n### BEGIN SOLUTION\ndear = charged(31)\n### END SOLUTION\nask('dear', kind='formula')\n"
+    built_course(with_data(tmp_path), runner, quiz=QUIZ + more)
+    work = Work("quiz", tmp_path).solved().by(IDS[0]).edit("size * fee[0]", "size / fee[0]")
+    assert not_correct(grade(work))["dear"] == "carried"
+    assert marks_of(grade(work.answer(dear="dear = charged(31) / 2.5 * fee[0]")))["dear"].score == 0
 
 
 def test_their_own_values_typed_again_are_redrawn_too(course, grade, examiner):
@@ -235,7 +246,10 @@ def test_a_later_build_keeps_everyones_data_or_says_that_it_cannot(course, runne
     assert "had other variants" in warning and data_in(root)[:4] == data_in(course)
     moved = next(f"s{n}" for n in itertools.count() if variant_for(f"s{n}", 7) > 4)
     old = Work("quiz", root, course / "exercises" / "quiz.ipynb").by(moved)
-    assert marks_of(grade(old.answer(total=f"total = {totals[variant_for(moved, 4)]}")))["total"].verdict == "correct"
+    result = grade(old.answer(total=f"total = {totals[variant_for(moved, 4)]}"))
+    assert marks_of(result)["total"].verdict == "correct"
+    assert result.snags == ("a stub from before the variants changed",)
+    assert not grade(Work("quiz", root).by(moved)).snags
 
 
 def test_large_variants_lie_in_the_data_folder_and_not_in_the_stub(tmp_path, runner):

@@ -90,7 +90,13 @@ def _build_one(course: Course, name: str, runner: Runner, jobs: int) -> Built:
         return Built(name, problems=[str(error)])
     key, files = public_key(examiner, jobs)
     key = replace(key, needs=packages_for(notebook_cells(solution)))
-    stub = as_file(solution, key=practice.encode(key), install=course.settings.install, files=bundle.handed_out)
+    stub = as_file(
+        solution,
+        key=practice.encode(key),
+        install=course.settings.install,
+        edition=bundle.key.edition,
+        files=bundle.handed_out,
+    )
     too_large = [
         f"{solution.place(whole.id)}: `{whole.id}` is too large for the practice key, so check() tests only its form."
         for whole, public in zip(bundle.key.questions, key.questions, strict=True)
@@ -106,8 +112,8 @@ def _moved_students(course: Course, key: Key) -> Iterator[str]:
         ours, theirs = ([(each.drawn, each.data) for each in one.variants] for one in (key, before))
         if theirs and ours != theirs:
             yield (
-                f"exercises/{key.exercise}.ipynb had other variants. If it is out already, put the data, the first"
-                " @redraw and variants= back as they were: students would get other data than they have worked on."
+                f"exercises/{key.exercise}.ipynb had other variants. If that is the stub that students have, put the data,"
+                " the first @redraw and variants= back as they were, or their typed answers will be marked wrong."
             )
 
 

@@ -59,7 +59,12 @@ def worked_notebooks(course: Course, exercises: Sequence[Built], runner: Runner)
             .outputs
         )
         files[f"worked/{built.name}.ipynb"] = as_file(
-            solution, key=key, install=course.settings.install, files=built.bundle.handed_out, outputs=outputs
+            solution,
+            key=key,
+            install=course.settings.install,
+            edition=built.bundle.key.edition,
+            files=built.bundle.handed_out,
+            outputs=outputs,
         )
     return files
 

@@ -18,7 +18,7 @@ from grader.courses.solution import Solution, SolutionCell
 from grader.marking.prose import PLACEHOLDER, label
 from grader.model.base import Cell, Output
 from grader.model.layout import SET_UP, Slot, lines_of, names_set_in
-from grader.model.student_ids import HOW_MANY, ID_CELL
+from grader.model.student_ids import EDITION, ID_CELL
 from grader.questions.scopes import names_read, parse
 
 FORMAT = 1
@@ -86,7 +86,9 @@ def notebook_cells(solution: Solution, *, solved: bool = False) -> list[Cell]:
     return [cell for cell, _ in _with_attachments(solution, solved, key="", install="")]
 
 
-def _with_attachments(solution: Solution, solved: bool, key: str, install: str) -> list[tuple[Cell, dict[str, Any]]]:
+def _with_attachments(
+    solution: Solution, solved: bool, key: str, install: str, edition: str = ""
+) -> list[tuple[Cell, dict[str, Any]]]:
     cells = []
     for index, origin in enumerate(solution.cells):
         shown, check = _derived(solution, index, solved)
@@ -102,7 +104,10 @@ def _with_attachments(solution: Solution, solved: bool, key: str, install: str) 
     how_to = _HOW_TO_IMPORTED if solution.imported else _HOW_TO.format(checks=checks)
     opening = [Cell("markdown", how_to), Cell("code", setup)]
     if count := solution.declared.variants:
-        opening[1:] = [Cell("code", setup.replace("\n", f"\n{HOW_MANY.format(count)}\n", 1)), Cell("code", ID_CELL)]
+        opening[1:] = [
+            Cell("code", setup.replace("\n", f"\n{EDITION.format(count, edition)}\n", 1)),
+            Cell("code", ID_CELL),
+        ]
     cells[first_code:first_code] = [(each, {}) for each in opening]
     return [*cells, (Cell("code", "check()  # How far have you come?"), {})]
 
@@ -171,12 +176,15 @@ def as_file(
     *,
     key: str,
     install: str,
+    edition: str,
     files: Mapping[str, bytes],
     outputs: dict[int, tuple[Output, ...]] | None = None,
 ) -> bytes:
     """The stub or, with `outputs`, the worked notebook. The same each time, and laid out as Jupyter saves it."""
     nodes = []
-    for index, (cell, attachments) in enumerate(_with_attachments(solution, outputs is not None, key, install)):
+    for index, (cell, attachments) in enumerate(
+        _with_attachments(solution, outputs is not None, key, install, edition)
+    ):
         node: dict[str, Any] = {"cell_type": cell.kind, "id": f"cell-{index + 1}", "metadata": {}}
         if solution.imported and cell.kind == "markdown":
             cell, attachments = _with_pictures(cell, attachments, files)

@@ -181,7 +181,8 @@ class Comparison:
             fitting = Counter(number for mark in result.questions for number in mark.other_variants if number)
             for number, count in fitting.items():
                 others = by_variant[number] if len(by_variant[number]) <= 10 * _MANY else []
-                words = f"{counted(count, 'value')} that would be right for the other's data"
+                name = result.shown_name.replace("`", "'")
+                words = f"{name} has {counted(count, 'value')} that would be right for the other's data"
                 for other in others:  # The more students have those data, the less it points at one.
                     yield (min(at, other), max(at, other)), _OTHERS_VALUE * count / math.sqrt(len(others)), words
 

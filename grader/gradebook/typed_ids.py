@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from grader.model.student_ids import ORIGINAL, plain_id
+from grader.model.student_ids import ORIGINAL, plain_id, variant_for
 from grader.wording import code, listed
 
 if TYPE_CHECKING:
@@ -45,7 +45,9 @@ class _ClassIds:
                 f"The notebook has the id {code(result.typed_id or '')}, which may not be yours. It was marked on the"
                 " data for that id, so this has cost you nothing."
             )
-            result = replace(result, notes=(*result.notes, note)) if _typed(standing) else result
+            # Of two who have typed one unknown id, either may be its owner.
+            is_told = _typed(standing) and (_typed(standing) in self.owners or not self.is_other_kind)
+            result = replace(result, notes=(*result.notes, note)) if is_told else result
         remarks = (remark, *self._on_values(standing))
         return replace(standing, result=replace(result, id_remarks=tuple(filter(None, remarks))))
 
@@ -67,13 +69,16 @@ class _ClassIds:
             for number in mark.other_variants:
                 questions[number].append(code(mark.id))
         most = max(map(len, questions.values()), default=0)
+        chance = " One value may fit by chance." if most == 1 else ""
         for number, names in (each for each in questions.items() if len(each[1]) == most):
             opening = f"{listed(names)} would be right for"
             if number == ORIGINAL:
                 yield f"{opening} the original data, as if the id was filled in last."
+            elif number in {variant_for(each, standing.result.variants) for each in _known_ids(standing)}:
+                yield f"{opening} the sender's own id, so the id may have been changed after the work was done."
             else:
                 others = _names(self.by_variant[standing.result.exercise, number], standing)
-                yield f"{opening} variant {number}, which went to {_some(others) if others else 'nobody else so far'}."
+                yield f"{opening} variant {number}, which went to {_some(others) if others else 'nobody else so far'}.{chance}"
 
 
 def _typed(standing: "Standing") -> str:
@@ -83,13 +88,19 @@ def _typed(standing: "Standing") -> str:
 def _is_own(standing: "Standing") -> bool:
     """A folder or a file may have more in its name than the id."""
     typed, words = _typed(standing), re.findall(r"[^\W_]+", standing.sender.name)
-    return not _ids_of(standing).union(map(plain_id, words)).isdisjoint((typed, typed.partition("@")[0]))
+    return typed in _ids_of(standing).union(map(plain_id, words))
+
+
+def _known_ids(standing: "Standing") -> list[str]:
+    """Only where the notebook hasn't one of them, since any other would fit some variant by chance."""
+    ids = [one for each in standing.match.people for one in each.ids] or [standing.sender.id or standing.sender.name]
+    return [] if _is_own(standing) else ids
 
 
 def _ids_of(standing: "Standing") -> set[str]:
     sender, people = standing.sender, standing.match.people
     known = (sender.id, sender.name, standing.match.group, *(one for each in people for one in (each.name, *each.ids)))
-    return {plain_id(spelling) for each in known for spelling in (each, each.partition("@")[0])} - {""}
+    return set(map(plain_id, known)) - {""}
 
 
 def _names(standings: Sequence["Standing"], but: "Standing") -> list[str]:

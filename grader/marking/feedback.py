@@ -101,9 +101,7 @@ def circumstances(question: Question, answer: Answer, cells: Sequence[Cell], run
     digests = ((name, ours, answer.givens.get(name, ours)) for name, ours in question.givens.items())
     # Digests of different lengths were made in different ways, and say nothing.
     if edited := [name for name, ours, theirs in digests if ours != theirs and len(ours) == len(theirs)]:
-        words += (
-            f" Your {listed(map(code, edited))} differs from what the exercise gave you, and marks go by the original."
-        )
+        words += f" Marks go by what the exercise gave you as {listed(map(code, edited))}, and yours differs from that."
     if answer.changed_later:
         words += f" {code(question.id)} changed after its `check` cell; what counts is its value at the check."
     if cause := missing.failure_behind(question.id, cells, run):

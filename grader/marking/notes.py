@@ -22,6 +22,7 @@ _SNAGS = {
     **dict.fromkeys(("time", "notebook-time"), "a time limit"),
 }
 _MOST_FAILURES = 5
+UNQUOTED_ID = "Your id needs quotes round it, in the line that sets `student_id`. That has cost you nothing."
 WITHOUT_ID = (
     "`student_id` isn't filled in, so the notebook worked on the original data and not on your own. It was marked on"
     " those."

@@ -47,8 +47,9 @@ def as_one_slip_gives(slip: Slip) -> Reading:
 def _on_the_original(question: Question, answer: Answer, judge: Judge) -> Iterator[Reading]:
     original = judge.key.originals.get(question.id)
     if original and original.expected and original.is_right(answer.value, 0) and is_telling(answer.value):
-        words = "That fits the exercise's original data, but you have your own. Fill in your id first, open files with"
-        yield Reading("original-data", f"{words} `data_file`, and run all the cells again.")
+        advice = "Run all the cells with your id filled in, and work from what the variables then hold."
+        advice += " Open files with `data_file`." if judge.key.data else ""
+        yield Reading("original-data", f"That fits the exercise's original data, but you have your own. {advice}")
 
 
 def _on_earlier_slips(question: Question, answer: Answer, judge: Judge) -> Iterator[Reading]:

@@ -106,8 +106,9 @@ class Result(Record, frozen=True):
     name: str = ""  # The roster's, or the group's.
     members: tuple[Member, ...] = ()
     doubts: tuple[str, ...] = ()  # What a person must settle before it is exported.
-    typed_id: str | None = None  # These three where the exercise has variants.
+    typed_id: str | None = None  # These four where the exercise has variants.
     variant: int | None = None
+    variants: int = 0
     id_remarks: tuple[str, ...] = ()  # For the instructor alone.
 
     @property

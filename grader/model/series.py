@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from grader.model.base import Record
 from grader.model.cases import Trial
-from grader.model.protocol import Watch
+from grader.model.protocol import Override, Watch
 from grader.values.plain import Parcel
 
 RIGHT = "__grader_right__"  # In a statement, `RIGHT(name)` gives the right value of an earlier answer.
@@ -22,6 +22,7 @@ class ExperimentSeries(Record, frozen=True):
     right: dict[str, Parcel] = {}
     # What can't be had from the key is made by the solution's own statements, in the judge, and lent from there.
     lent: tuple[tuple[str, tuple[str, ...]], ...] = ()
+    overrides: tuple[Override, ...] = ()  # The draw's, for making those.
     # With a budget it is a search: the first experiment is the code as it stands, and sets the cost of the others.
     budget: int | None = None
 
@@ -31,4 +32,4 @@ class ExperimentSeries(Record, frozen=True):
 
     def for_student(self) -> "ExperimentSeries":
         """Without the solution's code, or a test that the judge can run."""
-        return replace(self, tests=tuple(each for each in self.tests if not each.plan), lent=())
+        return replace(self, tests=tuple(each for each in self.tests if not each.plan), lent=(), overrides=())

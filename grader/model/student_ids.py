@@ -7,17 +7,19 @@ import unicodedata
 
 STUDENT_ID = "student_id"
 ID_CELL = f'''\
-# Type your student id between the quotes, and run this cell. Your own data follow from it.
+# Type your student id between the quotes, and run this cell.
+# Your own data follow from it, and stand in for any that the cells below show.
 {STUDENT_ID} = ""
 check("{STUDENT_ID}")'''
-HOW_MANY = "# The data come in {} variants."  # In the stub, since `variants=` may change once that is out.
+EDITION = "# The data come in {} variants, of edition {}."  # In the stub, since they may change once that is out.
 ORIGINAL = 0  # The data as the author has them, which is what a notebook without an id works on.
 
 
 def id_in(thing: object) -> str:
     """Some leave out the quotes."""
-    is_number = isinstance(thing, numbers.Integral) and not isinstance(thing, bool)
-    return " ".join(str(thing)[:200].split()) if isinstance(thing, str) or is_number else ""
+    if isinstance(thing, numbers.Real) and not isinstance(thing, bool) and abs(thing) < 1e100 and not thing % 1:
+        return str(thing).removesuffix(".0")
+    return " ".join(thing[:200].split()) if isinstance(thing, str) else ""
 
 
 def id_typed_in(source: str) -> str:
@@ -25,13 +27,20 @@ def id_typed_in(source: str) -> str:
     return next(filter(None, (id_in(quoted or digits) for quoted, digits in found)), "")
 
 
-def variants_named_in(source: str) -> int:
-    return int(next(iter(re.findall(HOW_MANY.format(r"(\d{1,3})"), source)), 0))
+def unquoted_id_in(source: str) -> str:
+    return id_in(next(iter(re.findall(rf"(?m)^{STUDENT_ID} *= *([\w@. -]*\w)[ \t]*(?:#.*)?$", source)), ""))
+
+
+def edition_in(source: str) -> tuple[int, str] | None:
+    found = re.search(EDITION.format(r"([1-9]\d{0,2})", r"(\w*)"), source)
+    return (int(found[1]), found[2]) if found else None
 
 
 def plain_id(text: str) -> str:
+    """Without case, spaces, leading zeros or the domain of an email address."""
     letters = (each for each in unicodedata.normalize("NFKC", text).casefold() if unicodedata.category(each) != "Cf")
     joined = "".join("".join(letters).split())
+    joined = joined.partition("@")[0] or joined
     return joined.lstrip("0") or joined[:1]
 
 

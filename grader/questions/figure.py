@@ -59,7 +59,7 @@ class FigureQuestion(ValueQuestion, frozen=True, kw_only=True):
         return self.known_mistake(name).feedback
 
     def explain_blank(self, is_set: bool) -> str:
-        if is_set:
+        if is_set and self.blank:
             return f"Nothing is drawn on {code(self.id)} yet. Draw on that figure, and not on a new one."
         return super().explain_blank(is_set)
 

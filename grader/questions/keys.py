@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from grader.model.base import Cell, Limits, Output, Record
+from grader.model.base import Cell, Limits, Output, Record, digest
 from grader.model.layout import Slot
 from grader.model.protocol import Redrawn, RunSpec
 from grader.questions.kinds import AnyQuestion
@@ -51,6 +51,10 @@ class Key(Record, frozen=True, omit_defaults=True):
     @property
     def points(self) -> float:
         return round(sum(each.points for each in self.questions if not each.is_extra), 6)
+
+    @property
+    def edition(self) -> str:
+        return digest([each.drawn for each in self.variants])[:6]
 
     def spec(self) -> RunSpec:
         """What all runs of the exercise have in common."""

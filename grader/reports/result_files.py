@@ -21,6 +21,7 @@ _ONLY_WHERE_SET = (
     "name",
     "members",
     "doubts",
+    "variants",
     "id_remarks",
     "other_variants",
 )

@@ -53,7 +53,9 @@ class OwnData(ast.NodeTransformer):
         if self.number == ORIGINAL:
             return cards.message("note", "Your student id is missing", NO_ID)
         if stale := self._stale():
-            words = f"The notebook loaded {listed(map(code, stale))} before it had this id. Run all the cells from the top."
+            words = (
+                f"The notebook loaded {listed(map(code, stale))} before it had this id. Run all the cells from the top."
+            )
             return cards.message("note", "These aren't your own data yet", words)
         return None
 

@@ -132,7 +132,9 @@ class Comparison:
         if len(given) != len(expected):
             has_rows = len(pairs) > 1 or (len(expected) and pairs and is_collection(entry(pairs[0][1], 0)))
             size = counted(len(given), *(("row", "rows") if has_rows else ("entry", "entries")))
-            return Difference(whole, f"has {size}, where {len(expected):,} are needed")
+            return Difference(
+                whole, f"has {size}, where {len(expected):,} {'is' if len(expected) == 1 else 'are'} needed"
+            )
         if self.any_order and pairs:
             return self._in_any_order(whole, pairs, expected)
         return self._of_rows(pairs, slice(None), expected, by_label=False)

@@ -12,8 +12,6 @@ from grader.questions.value import is_telling
 from grader.whatif.extract import own_statements
 from grader.whatif.work import Work
 
-_MOST_BY_CHANCE = 2  # A small count that fits more variants says nothing.
-
 
 def with_other_variants(marks: Sequence[Mark], run: Run, key: Key, work: Work) -> tuple[Mark, ...]:
     """`key` has all the variants, and `work` is on the notebook's own."""
@@ -29,6 +27,7 @@ def with_other_variants(marks: Sequence[Mark], run: Run, key: Key, work: Work) -
         found = tuple(at for at, each in others if each.id == mark.id and each.is_right(answer.value, 0))
         if not found or is_telling(answer.value):
             return found
-        return found if len(found) <= _MOST_BY_CHANCE and all(map(is_typed, own_statements(work, question))) else ()
+        # A small count says something only if it is typed, and fits one variant.
+        return found if len(found) == 1 and all(map(is_typed, own_statements(work, question))) else ()
 
     return tuple(replace(each, other_variants=fitting(each)) for each in marks)

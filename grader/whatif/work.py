@@ -143,6 +143,7 @@ class Worked(Work):
             tests=tuple(Trial((question.id, at), each.case, each.plan) for at, each in enumerate(tests)),
             right=dict(right),
             lent=tuple(lent),
+            overrides=self.bundle.draws[draw].overrides if lent else (),
         )
 
     @cached_property

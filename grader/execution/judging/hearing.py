@@ -7,7 +7,7 @@ import itertools
 import os
 import pkgutil
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -19,10 +19,11 @@ from grader.execution.judging.handles import remote_of
 from grader.execution.judging.judge_end import JudgeEnd
 from grader.execution.judging.link import CannotCross
 from grader.model.cases import Plan, Trial
-from grader.model.protocol import CaseResult, Tried
+from grader.model.protocol import CaseResult, RunSpec, Tried
 from grader.model.series import ExperimentSeries
 from grader.questions import nose_tools
 from grader.questions.case_runner import run_case
+from grader.student.overrides import HOOK, Overrider
 
 _RUNS_CODE = ("pickle.find_class", "subprocess.Popen", "os.system", "os.exec", "os.posix_spawn")
 _MOST_FAILED = 3
@@ -63,7 +64,7 @@ class Hearing:
 
     def experiments(self, first_turn: int, series: ExperimentSeries) -> Iterator[Tried]:
         """Has the student's kernel run each, with what the solution lends it, and tests what comes of it."""
-        turns, lent = itertools.count(first_turn), dict(_made(series.lent))
+        turns, lent = itertools.count(first_turn), dict(_made(series))
         trials = [each for each in series.tests if each.plan]
         passed_at_first: list[bool] = []
         for number in range(len(series.experiments)):
@@ -151,13 +152,14 @@ class Hearing:
             raise self.end.refuse("it loads a file of the notebook's that may hold code")
 
 
-def _made(lent: Iterable[tuple[str, Sequence[str]]]) -> Iterator[tuple[str, Any]]:
+def _made(series: ExperimentSeries) -> Iterator[tuple[str, Any]]:
     """Apart from the tests' names, which must still be fetched from the notebook."""
-    for name, statements in lent:
+    for name, statements in series.lent:
         names: dict[str, Any] = {"__name__": "__main__"}
+        names[HOOK] = overrider = Overrider(RunSpec(overrides=series.overrides), names, lambda _: None)
         for statement in statements:
             with suppress(Exception):
-                exec(statement, names)
+                exec(compile(ast.fix_missing_locations(overrider.visit(ast.parse(statement))), "", "exec"), names)
         if name in names:
             yield name, names[name]
 

@@ -112,8 +112,8 @@ def _moved_students(course: Course, key: Key) -> Iterator[str]:
         ours, theirs = ([(each.drawn, each.data) for each in one.variants] for one in (key, before))
         if theirs and ours != theirs:
             yield (
-                f"exercises/{key.exercise}.ipynb had other variants. If that is the stub that students have, put the data,"
-                " the first @redraw and variants= back as they were, or their typed answers will be marked wrong."
+                f"exercises/{key.exercise}.ipynb had other variants. If that is the stub that students have, put the"
+                " data, the first @redraw and variants= back as they were, or their typed answers will be marked wrong."
             )
 
 

@@ -78,7 +78,7 @@ class _ClassIds:
                 yield f"{opening} the sender's own id, so the id may have been changed after the work was done."
             else:
                 others = _names(self.by_variant[standing.result.exercise, number], standing)
-                yield f"{opening} variant {number}, which went to {_some(others) if others else 'nobody else so far'}.{chance}"
+                yield f"{opening} variant {number}, which went to {_some(others) or 'nobody else so far'}.{chance}"
 
 
 def _typed(standing: "Standing") -> str:

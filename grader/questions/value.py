@@ -154,7 +154,7 @@ def is_trivial(given: Value, expected: Value) -> bool:
 
 
 def _is_long(number: object) -> bool:
-    return isinstance(number, float) and bool(number % 1) and not math.isclose(number, float(f"{number:.2g}"))
+    return isinstance(number, float) and bool(number % 1) and float(f"{number:.2g}") != float(f"{number:.9g}")
 
 
 def is_telling(value: Value) -> bool:

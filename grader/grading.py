@@ -7,7 +7,8 @@ from typing import TypeAlias
 
 from msgspec.structs import replace
 
-from grader.execution.runner import Files, Runner
+from grader.execution.run_files import Files
+from grader.execution.runner import Runner
 from grader.marking.evidence import Evidence, Need, Rework
 from grader.marking.marks import mark
 from grader.marking.notes import UNQUOTED_ID, WITHOUT_ID, notes_on, snags_in
@@ -131,7 +132,8 @@ class Examiner:
         watches = tuple(replace(watch, givens=()) for watch in self.watches if watch.name in names)
         spec = replace(key.spec(), watches=watches, overrides=self.draws[draw].overrides, quiet=True, other_data=True)
         inputs = {name: parcel for name, parcel in self.bundle.inputs.items() if name in names}
-        files, readings = Files(self.bundle.data | self.draws[draw].files, sitting.own), list(sitting.readings())
+        files = Files(self.bundle.data | self.draws[draw].files, sitting.own, lesson=self.bundle.lesson)
+        readings = list(sitting.readings())
         run = self.runner.run(sitting.cells, files, spec, inputs, first.left_out, readings)
         lost = [each for each in asked if _is_right(each, first, 0) and not _is_right(each, run, draw)]
         if not lost or "rebound" not in run.remarks:
@@ -157,7 +159,7 @@ class Examiner:
             bundle.key.spec(), overrides=(*drawn.overrides, *slips), role="rework", quiet=True, other_data=True
         )
         cells, _ = self._without_pictures(bundle.solution)
-        run = self.runner.run(cells, Files(bundle.data | bundle.private_data | drawn.files), spec)
+        run = self.runner.run(cells, Files(bundle.data | bundle.private_data | drawn.files, lesson=bundle.lesson), spec)
         if any(each.stop == "crash" for each in run.failures.values()):
             raise MachineFault("the solution's kernel died while it went on from this student's answers")
         return Run(run.answers)  # Only the answers: a traceback from here would show the solution's code.

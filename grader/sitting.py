@@ -6,7 +6,8 @@ from functools import cached_property, lru_cache
 
 from msgspec.structs import replace
 
-from grader.execution.runner import Files, Runner
+from grader.execution.run_files import Files
+from grader.execution.runner import Runner
 from grader.marking.placing import place
 from grader.model.base import Cell
 from grader.model.cases import Case, CaseId, Trial
@@ -49,7 +50,7 @@ class Sitting:
     def _as_shown(self, watches: tuple[Watch, ...], inputs: Mapping[str, Parcel], quiet: bool) -> Run:
         bundle = self.bundle
         spec = replace(bundle.key.spec(), watches=watches, overrides=bundle.shown.overrides, quiet=quiet)
-        files = Files(bundle.data | bundle.shown.files, self.own, bundle.private_data)
+        files = Files(bundle.data | bundle.shown.files, self.own, bundle.private_data, bundle.lesson)
         return self.runner.run(self.cells, files, spec, inputs, trials=self._trials())
 
     def with_experiments(self, first: Run, draw: int, series: Sequence[ExperimentSeries]) -> Run:
@@ -57,7 +58,7 @@ class Sitting:
         drawn = self.bundle.draws[draw]
         watches = tuple(replace(each.watch, givens=()) for each in series if each.watch)
         spec = replace(self.bundle.key.spec(), watches=watches, overrides=drawn.overrides, other_data=draw > 0)
-        files = Files(self.bundle.data | drawn.files, self.own, self.bundle.private_data)
+        files = Files(self.bundle.data | drawn.files, self.own, self.bundle.private_data, self.bundle.lesson)
         endless = {step: each for step, each in first.failures.items() if each.stop != "error" and step != ""}
         trials = self._trials() if any(each.tests for each in series) else ()
         run = self.runner.run(self.cells, files, replace(spec, quiet=True), {}, endless, trials, series)
@@ -79,7 +80,9 @@ class Sitting:
             Trial(where, each.case, before=self.placement.last_stops[where[0]]) for where, each in self.tests.items()
         ]
         own = {name: each for name, each in self.own.items() if not overlaps(name, self.bundle.private_data)}
-        files = Files(self.bundle.data | self.bundle.shown.files | self.bundle.private_data, own)
+        files = Files(
+            self.bundle.data | self.bundle.shown.files | self.bundle.private_data, own, lesson=self.bundle.lesson
+        )
         spec = replace(self.bundle.key.spec(), overrides=self.bundle.shown.overrides, quiet=True)
         left_out: dict[Step, Failure] = {
             step: failure for step, failure in first.left_out.items() if isinstance(step, int)

@@ -12,7 +12,8 @@ import psutil
 import pytest
 from notebooks import ACCURACY, ROOT, SPLIT, Work, by_student, grader, not_correct, results_in, write_course
 
-from grader.execution.runner import Files, Runner
+from grader.execution.run_files import Files
+from grader.execution.runner import Runner
 from grader.model.base import Cell, Limits
 from grader.model.protocol import RunSpec, Watch
 

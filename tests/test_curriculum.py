@@ -22,7 +22,7 @@ from notebooks import (
     not_correct,
 )
 
-from grader.execution.runner import Files
+from grader.execution.run_files import Files
 from grader.model.base import Cell
 from grader.model.protocol import RunSpec, Watch
 from grader.student import practice

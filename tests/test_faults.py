@@ -16,7 +16,8 @@ from peer_notebooks import Imported, answer, handed_in
 
 from grader.courses.course import Course
 from grader.execution import driver
-from grader.execution.runner import Files, Runner
+from grader.execution.run_files import Files
+from grader.execution.runner import Runner
 from grader.model.base import Cell, MachineFault
 from grader.model.protocol import RunSpec, Watch
 from grader.pipeline.classroom import grade_class

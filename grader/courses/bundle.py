@@ -16,7 +16,8 @@ from grader.courses.solution import Solution
 from grader.courses.stub import layout_of, notebook_cells
 from grader.courses.variants import prompt_of, variant_of
 from grader.execution.environment import unmet
-from grader.execution.runner import Files, Runner
+from grader.execution.run_files import Files
+from grader.execution.runner import Runner
 from grader.marking.flow import Flow
 from grader.marking.missing import describe
 from grader.marking.prose import checksum
@@ -137,8 +138,18 @@ def _from_solution(course: Course, solution: Solution, runner: Runner, first: Ru
         solution=solution.runnable(),
         private_data=private,
         redraws=redraws,
+        lesson=_lesson_in(solution),
         model_answers=solution.model_answers,
     )
+
+
+def _lesson_in(solution: Solution) -> frozenset[str]:
+    shared = set(notebook_cells(solution)) & set(notebook_cells(solution, solved=True))
+    own = (
+        ran for ran, cell in zip(solution.runnable(), solution.cells, strict=True) if not (cell.is_answer or cell.asks)
+    )
+    sources = (each.source for each in (*shared, *(() if solution.imported else own)) if each.kind == "code")
+    return frozenset(each for each in sources if not re.search(r"(?m)^check\(", each))
 
 
 def _remarks(solution: Solution, bundle: Bundle, failed: dict[int, Failure]) -> Iterator[str]:

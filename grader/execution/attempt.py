@@ -2,15 +2,17 @@
 
 import asyncio
 import socket
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Coroutine, Sequence
 from contextlib import AsyncExitStack
 from pathlib import Path
+from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
 from grader.execution.channels import KernelLost
 from grader.execution.driver import Driver
-from grader.execution.launch import ForkClient
+from grader.execution.launch import ForkLine
+from grader.execution.primers import Heard, Primer
 from grader.execution.provision import start_kernel
 from grader.execution.usage import Meter
 from grader.model.base import MachineFault, Output
@@ -31,6 +33,7 @@ from grader.model.protocol import (
     Tried,
 )
 
+Made = TypeVar("Made")
 _HASTE = 10  # After a time-out, a question's other tests must not use up the time of the later questions.
 
 
@@ -49,17 +52,19 @@ class Attempt:
         self.found: dict[str, int] = {}
         self.tried: dict[str, list[list[Tried]]] = {}  # From the student's kernel, and from the judge.
         self.reports: list[object] = []
+        self.heard: list[Heard] = []
+        self.head_start = 0.0  # The seconds that its primer took.
         self.killed_in: Step | None = None
 
-    def go(self, folders: list[Path], fork_server: ForkClient | None, check_in: Callable[[], None]) -> bool:
+    def go(self, kernels: Sequence[tuple[Path, ForkLine | None]], check_in: Callable[[], None]) -> bool:
         """Whether a kernel was lost. That step is then in `left_out` or, if it was killed, in `killed_in`."""
 
         async def drive() -> bool:
             async with AsyncExitStack() as stack:
                 meter, drivers = Meter(self.spec.limits), []
                 ends = map(stack.enter_context, socket.socketpair()) if self.judged else iter([None])
-                for folder, link in zip(folders, list(ends), strict=True):
-                    manager = await start_kernel(folder, fork_server, link)
+                for (folder, forker), link in zip(kernels, list(ends), strict=True):
+                    manager = await start_kernel(folder, forker, link)
                     meter.add(getattr(manager.provisioner, "pid", 0), folder / "work")
                     drivers.append(Driver(manager, self.spec, meter, check_in))
                     stack.push_async_callback(drivers[-1].close)
@@ -69,14 +74,44 @@ class Attempt:
                     await driver.connect()
                 return await self._go(*drivers)
 
-        with asyncio.Runner() as loop:
-            # nbclient's tasks end with the kernel's loss, which has been dealt with.
-            loop.get_loop().set_exception_handler(lambda *_: None)
-            return loop.run(drive())
+        return _run(drive())
+
+    def prime(self, folder: Path, fork_server: ForkLine, check_in: Callable[[], None]) -> Primer | None:
+        """Its steps are an opening. None if one of them fails, or leaves the kernel unfit to fork."""
+
+        async def drive() -> Primer | None:
+            ours, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
+            async with AsyncExitStack() as stack:
+                stack.enter_context(ours)
+                with theirs:
+                    manager = await start_kernel(folder, fork_server, theirs, as_primer=True)
+                forked: Any = manager.provisioner
+                driver = Driver(manager, self.spec, meter := Meter(self.spec.limits), check_in)
+                stack.push_async_callback(driver.close)
+                meter.add(forked.pid, folder / "work")
+                await driver.connect()
+                if await self._go(driver) or self.failures or not await driver.stop_as_primer(ours):
+                    return None
+                lifeline, forked.line = forked.line, None
+                return Primer(ours.dup(), lifeline, forked.pid, self.heard, meter.seconds)
+
+        return _run(drive())
+
+    def go_on_from(self, primer: Primer, opening: Collection[int]) -> None:
+        self.head_start = primer.seconds
+        self.steps = {step: source for step, source in self.steps.items() if step not in opening}
+        for step, heard in zip(opening, primer.heard, strict=True):
+            self._note(step, heard if not self.spec.quiet else Heard((), heard.reports))
+            self.reports += heard.reports
+
+    def _note(self, cell: int, heard: Heard) -> None:
+        self.heard.append(heard)
+        self.outputs[cell] = heard.outputs
+        self.found = {each.name: cell for each in heard.reports if isinstance(each, Found)} | self.found
 
     async def _go(self, driver: Driver, judge: Driver | None = None) -> bool:
         limits = self.spec.limits
-        deadline = driver.meter.seconds + limits.notebook_seconds
+        deadline = driver.meter.seconds + limits.notebook_seconds - self.head_start
         for step, source in self.steps.items():
             is_series = isinstance(step, tuple) and step[1] == SERIES
             is_cell, is_late = isinstance(step, int), isinstance(step, str) or is_series
@@ -111,8 +146,7 @@ class Attempt:
                 is_own = is_cell or (is_late and not failure.code.startswith("__grader"))
                 self.failures[step] = failure if is_own else replace(failure, line=0, code="", raised_at=None)
             if isinstance(step, int):
-                self.outputs[step] = outputs
-                self.found = {each.name: step for each in driver.reports if isinstance(each, Found)} | self.found
+                self._note(step, Heard(outputs, tuple(driver.reports)))
             elif isinstance(step, tuple) and is_series:
                 # Only what comes during its own step counts: a later one is told this question's right answer.
                 heard = (driver.reports, speaker.reports if speaker is judge else ())
@@ -148,3 +182,10 @@ class Attempt:
             cases=self.cases,
             found=self.found,
         )
+
+
+def _run(work: Coroutine[Any, Any, Made]) -> Made:
+    with asyncio.Runner() as loop:
+        # nbclient's tasks end with the kernel's loss, which has been dealt with.
+        loop.get_loop().set_exception_handler(lambda *_: None)
+        return loop.run(work)

@@ -12,7 +12,8 @@ from pathlib import Path
 
 import psutil
 
-from grader.execution.runner import Files, Runner
+from grader.execution.run_files import Files
+from grader.execution.runner import Runner
 from grader.model.base import Cell, Limits
 from grader.model.protocol import RunSpec, Watch
 

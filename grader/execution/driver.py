@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import math
+import socket
 import time
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
@@ -17,7 +18,7 @@ from nbformat import NotebookNode
 from grader.execution.channels import Client, KernelLost
 from grader.execution.outputs import to_output
 from grader.execution.usage import LOOK_SECONDS, Meter
-from grader.execution.wire import REPORT
+from grader.execution.wire import REPORT, STOP
 from grader.model.base import MachineFault, Output
 from grader.model.protocol import (
     Answer,
@@ -96,6 +97,16 @@ class Driver(NotebookClient):
             await asyncio.gather(served, judged)
 
         return await self._attend(both(), seconds, student)
+
+    async def stop_as_primer(self, line: socket.socket) -> bool:
+        """Whether it then says, on that line, that it is ready to fork."""
+        self.client.shell_channel.send([STOP])
+        line.setblocking(False)
+        with suppress(ConnectionError, TimeoutError):
+            is_ready = await asyncio.wait_for(asyncio.get_running_loop().sock_recv(line, 16), _START_SECONDS)
+            line.setblocking(True)
+            return bool(is_ready)
+        return False
 
     async def _attend(self, work: Coroutine[Any, Any, Any], seconds: float, *others: "Driver") -> bool:
         task = asyncio.ensure_future(work)

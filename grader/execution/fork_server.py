@@ -8,6 +8,7 @@ It also outlives the grader for long enough to end every kernel, however the gra
 import gc
 import json
 import os
+import random
 import select
 import shutil
 import signal
@@ -22,6 +23,8 @@ from pathlib import Path
 
 import psutil
 
+from grader.execution.kernel.forkable import is_forkable, open_files
+from grader.execution.launch import AS_PRIMER
 from grader.execution.sandbox.layers import Sandbox
 from grader.execution.sandbox.view import view_without
 
@@ -41,7 +44,9 @@ class _Child:
 
 
 class ForkServer:
-    def __init__(self, line: socket.socket, sandbox: Sandbox) -> None:
+    def __init__(self, line: socket.socket, sandbox: Sandbox, primed: Path | None = None) -> None:
+        """In a primer, `primed` is its folder, at which each of its forks then finds its own."""
+        self.primed = primed
         self.line = line
         self.sandbox = sandbox
         self.children: dict[int, _Child] = {}
@@ -68,25 +73,28 @@ class ForkServer:
 
     def fork(self) -> bool:
         try:
-            folder, descriptors, *_ = socket.recv_fds(self.line, 4096, 8)
+            request, descriptors, *_ = socket.recv_fds(self.line, 4096, 8)
         except ConnectionError:
             return False
-        if not folder:
+        if not request:
             return False
         for descriptor in descriptors:
             os.set_inheritable(descriptor, False)
-        line, listeners = socket.socket(fileno=descriptors[0]), descriptors[1:]
+        line, others = socket.socket(fileno=descriptors[0]), descriptors[1:]
+        chance = random.getstate()
         pid, init = self.sandbox.fork()
         if pid == 0:
             try:
-                _become_kernel(Path(os.fsdecode(folder)), self.sandbox, line, listeners)
+                random.setstate(chance)  # Python seeds it afresh in a fork.
+                folder = self.primed or Path(os.fsdecode(request.removeprefix(AS_PRIMER)))
+                _become_kernel(folder, self.sandbox, line, others, is_primer=request.startswith(AS_PRIMER))
             except BaseException:
                 traceback.print_exc(file=sys.__stderr__)
             finally:
                 os._exit(1)
         self.children[pid] = _Child(pid, init, line)
-        for listener in listeners:
-            os.close(listener)
+        for descriptor in others:
+            os.close(descriptor)
         return True
 
     def obey(self, child: _Child) -> None:
@@ -120,22 +128,31 @@ class ForkServer:
                 os.waitpid(stray, 0)
 
 
-def _become_kernel(folder: Path, sandbox: Sandbox, line: socket.socket, listeners: Sequence[int]) -> None:
+def _become_kernel(folder: Path, sandbox: Sandbox, line: socket.socket, given: Sequence[int], is_primer: bool) -> None:
+    """It is given its spec, two listeners and perhaps a link: to the other kernel of a pair, or a primer's line."""
     from grader.execution.kernel.app import read_spec, serve
 
     signal.set_wakeup_fd(-1)
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-    line.send(struct.pack("i", int(os.readlink("/proc/self"))))  # Its number as the grader knows it.
+    line.send(struct.pack("i", sandbox.own_pid()))
     for descriptor in map(int, os.listdir("/proc/self/fd")):
         # Sockets and pipes lead to the grader and to other kernels. Files are fonts and the like.
         with suppress(OSError):
-            if descriptor not in listeners and os.readlink(f"/proc/self/fd/{descriptor}").startswith(
-                ("socket", "pipe")
-            ):
+            if descriptor not in given and os.readlink(f"/proc/self/fd/{descriptor}").startswith(("socket", "pipe")):
                 os.close(descriptor)
-    spec = read_spec(folder)
-    sandbox.confine(folder, spec.limits)
-    serve(folder, spec, listeners[:2], *listeners[2:])  # A third socket is the link to the other kernel of a pair.
+    spec, listeners, links = read_spec(given[0]), given[1:3], given[3:]
+    sandbox.enter(folder, spec.limits)
+    if not is_primer:
+        sandbox.lock(folder, spec.limits)
+        serve(folder, spec, listeners, *links)
+        return
+    open_before = open_files()
+    serve(folder, spec, listeners)
+    if is_forkable(open_before):
+        sandbox.prepare_primer()
+        gc.freeze()
+        (own_line := socket.socket(fileno=links[0])).send(b"ready")
+        ForkServer(own_line, sandbox, folder).tend()
 
 
 def main(line: socket.socket, scratch: Path) -> None:

@@ -15,6 +15,7 @@ import platformdirs
 
 from grader.model.base import MachineFault
 
+AS_PRIMER = b"primer:"
 _INHERITED = ("PYTHONPATH", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "OPENBLAS_CORETYPE", "SYSTEMROOT", "PATHEXT")
 _ONE_THREAD = (
     "POLARS_MAX_THREADS",
@@ -42,12 +43,38 @@ def clean_environment(scratch: Path) -> dict[str, str]:
     }
 
 
-class ForkClient:
-    """The grader's end of the fork server."""
+class ForkLine:
+    """The grader's end of a process that forks kernels."""
+
+    line: socket.socket
+    has_kernels_to_end = False
+    is_retired = False
+
+    def ask_for_kernel(self, folder: Path, sockets: Sequence[socket.socket], as_primer: bool) -> None:
+        self.has_kernels_to_end = True
+        request = (AS_PRIMER if as_primer else b"") + os.fsencode(folder)
+        first, *rest = (each.fileno() for each in sockets)
+        with open(folder / "spec", "rb") as spec:
+            try:
+                socket.send_fds(self.line, [request], [first, spec.fileno(), *rest])
+            except ConnectionError:
+                raise self.failure() from None
+
+    def has_stopped(self) -> bool:
+        # It says nothing after its first reply, so anything to read is the end of the line.
+        poll = select.poll()
+        poll.register(self.line, select.POLLIN)
+        return bool(poll.poll(0))
+
+    def failure(self) -> MachineFault:
+        return MachineFault("the process that starts kernels has stopped.")
+
+
+class ForkClient(ForkLine):
+    """Of the fork server."""
 
     def __init__(self, scratch: Path, secrets: Sequence[Path], **settings: object) -> None:
         self.log = scratch / "fork_server.log"
-        self.has_kernels_to_end = False
         self.line, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
         with theirs, open(self.log, "wb") as log:
             self.process = subprocess.Popen(
@@ -70,24 +97,11 @@ class ForkClient:
         protections, self.layers, self.failures = json.loads(reply)
         self.protections = tuple(protections)
 
-    def ask_for_kernel(self, folder: Path, sockets: Sequence[socket.socket]) -> None:
-        self.has_kernels_to_end = True
-        try:
-            socket.send_fds(self.line, [os.fsencode(folder)], [each.fileno() for each in sockets])
-        except ConnectionError:
-            raise self.failure() from None
-
-    def has_stopped(self) -> bool:
-        # It says nothing after its first reply, so anything to read is the end of the line.
-        poll = select.poll()
-        poll.register(self.line, select.POLLIN)
-        return bool(poll.poll(0))
-
     def failure(self) -> MachineFault:
         with suppress(subprocess.TimeoutExpired):
             self.process.wait(2)  # It may still be writing.
         last_words = self.log.read_text(errors="replace").strip().rpartition("\n")[2]
-        return MachineFault(f"the process that starts kernels has stopped. {last_words}")
+        return MachineFault(f"{super().failure()} {last_words}")
 
     def close(self) -> None:
         self.line.close()

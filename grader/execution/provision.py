@@ -17,7 +17,7 @@ from jupyter_client.manager import AsyncKernelManager
 from jupyter_client.provisioning.local_provisioner import LocalProvisioner
 from jupyter_client.provisioning.provisioner_base import KernelProvisionerBase
 
-from grader.execution.launch import ForkClient, clean_environment
+from grader.execution.launch import ForkLine, clean_environment
 from grader.execution.wire import CHANNELS, LeanSession
 from grader.model.base import MachineFault
 
@@ -25,10 +25,11 @@ _PORTS = {"shell_port": 1, "iopub_port": 2, "stdin_port": 3, "control_port": 4, 
 
 
 class _Forked(KernelProvisionerBase):
-    fork_server: ForkClient
+    fork_server: ForkLine
     folder: Path
     link: socket.socket | None = None
     line: socket.socket | None = None
+    as_primer = False
     pid = 0
     status: int | None = None
 
@@ -47,7 +48,9 @@ class _Forked(KernelProvisionerBase):
             for listener, channel in zip(listeners, CHANNELS, strict=True):
                 listener.bind(f"{manager.ip}-{_PORTS[f'{channel}_port']}")
                 listener.listen()
-            self.fork_server.ask_for_kernel(self.folder, [theirs, *listeners, *filter(None, [self.link])])
+            self.fork_server.ask_for_kernel(
+                self.folder, [theirs, *listeners, *filter(None, [self.link])], self.as_primer
+            )
         self.line.setblocking(False)
         reply = b""
         with suppress(ConnectionError):
@@ -111,7 +114,9 @@ class _Manager(AsyncKernelManager):
         """We chose it."""
 
 
-async def start_kernel(folder: Path, fork_server: ForkClient | None, link: socket.socket | None) -> AsyncKernelManager:
+async def start_kernel(
+    folder: Path, fork_server: ForkLine | None, link: socket.socket | None, as_primer: bool = False
+) -> AsyncKernelManager:
     """`link` leads to the other kernel of a pair. The manager's provisioner has the kernel's `pid`."""
     session = LeanSession(key=b"") if fork_server else LeanSession()  # A private socket needs no signatures.
     manager = _Manager(connection_file=str(folder / "connection.json"), cache_ports=False, session=session)
@@ -124,6 +129,7 @@ async def start_kernel(folder: Path, fork_server: ForkClient | None, link: socke
     manager.provisioner = provisioner
     if fork_server and isinstance(provisioner, _Forked):
         provisioner.fork_server, provisioner.folder, provisioner.link = fork_server, folder, link
+        provisioner.as_primer = as_primer
         await manager.start_kernel()
     else:
         options: dict[str, Any] = dict.fromkeys(("stdout", "stderr"), subprocess.DEVNULL)

@@ -7,8 +7,8 @@ import shutil
 import sys
 import tempfile
 import threading
-from collections.abc import Mapping, Sequence
-from contextlib import ExitStack, suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Self, TypeAlias
 
@@ -17,7 +17,10 @@ from msgspec.structs import replace
 
 from grader.execution.environment import require_fit_for_kernels
 from grader.execution.launch import ForkClient
-from grader.model.base import Cell, GraderError, MachineFault, Record
+from grader.execution.openings import opening_of, words_in
+from grader.execution.primers import Primer, Primers
+from grader.execution.run_files import Files, Shelf
+from grader.model.base import Cell, GraderError, MachineFault, digest
 from grader.model.cases import Trial
 from grader.model.protocol import SERIES, Failure, Run, RunSpec, Step, Tried
 from grader.model.series import ExperimentSeries
@@ -47,14 +50,6 @@ _SOCKET_PATH_ROOM = 60  # A socket's path has about 100 bytes, and we add 40.
 
 class Cancelled(BaseException):
     """The grader is stopping. Not an `Exception`, so that it is never recorded as a result."""
-
-
-class Files(Record, frozen=True):
-    """What a run finds in its folder, by path."""
-
-    course: Mapping[str, bytes] = {}
-    own: Mapping[str, bytes] = {}  # Handed in beside the notebook.
-    private: Mapping[str, bytes] = {}  # For the judge alone.
 
 
 def missing_protections(held: Sequence[str]) -> str:
@@ -88,6 +83,8 @@ class Runner:
         self._scratch = tempfile.TemporaryDirectory(
             prefix="grader-", dir=None if roomy else "/tmp", ignore_cleanup_errors=True
         )
+        self._shelf = Shelf(Path(self._scratch.name))
+        self._primers = Primers()
 
     def __enter__(self) -> Self:
         return self
@@ -97,6 +94,7 @@ class Runner:
 
     def close(self) -> None:
         self.cancelled.set()
+        self._primers.close()
         with self._lock:
             if self._fork_server:
                 self._fork_server.close()
@@ -179,27 +177,56 @@ class Runner:
 
     def _try(self, attempt: "Attempt", files: Files) -> bool:
         fork_server = self.fork_server()
-        kernels = [(attempt.spec, files)]
+        opening = opening_of(attempt.steps.items(), files.lesson) if not files.own else {}
+        primer = self._primer(opening, attempt.spec, files) if opening.keys().isdisjoint(attempt.left_out) else None
+        kernels = [(attempt.spec, Files() if primer else files, primer or fork_server)]
+        if primer:
+            attempt.go_on_from(primer, opening)
         if attempt.judged:
             spec = RunSpec(
                 limits=attempt.spec.limits, role="judge", quiet=True, is_as_laid_out=attempt.spec.is_as_laid_out
             )
-            kernels.append((spec, Files({**files.course, **files.private})))
+            kernels.append((spec, Files({**files.course, **files.private}), fork_server))
         with ExitStack() as stack:
-            folders = []
-            for each in kernels:
-                scratch = tempfile.TemporaryDirectory(prefix="", dir=self._scratch.name, ignore_cleanup_errors=True)
-                folders.append(folder := Path(stack.enter_context(scratch)).resolve())
-                _write_files(folder, *each)
-            lost = attempt.go(folders, fork_server, self._check_in)
+            places = [(stack.enter_context(self._folder(spec, its)), forker) for spec, its, forker in kernels]
+            try:
+                lost = attempt.go(places, self._check_in)
+            except MachineFault:
+                if primer:  # In case it is the cause.
+                    primer.is_retired = True
+                raise
             is_short_of_disk = any("[Errno 28]" in each.message for each in attempt.failures.values())
-            if is_short_of_disk and shutil.disk_usage(folder).free < 2**20:
+            if is_short_of_disk and shutil.disk_usage(self._scratch.name).free < 2**20:
                 raise MachineFault("the disk is full")
-        if lost and fork_server and fork_server.has_stopped():
-            raise fork_server.failure()
+        if stopped := next((each for each in (fork_server, primer) if lost and each and each.has_stopped()), None):
+            raise stopped.failure()
         if (failure := attempt.failures.get(_FINISH)) and failure.stop == "error":
             raise MachineFault(f"the answers could not be collected ({failure.error}: {failure.message})")
         return lost
+
+    def _primer(self, opening: Mapping[int, str], spec: RunSpec, files: Files) -> Primer | None:
+        from grader.execution.attempt import Attempt
+
+        fork_server = self.fork_server()
+        if not (opening and fork_server and "namespaces" in fork_server.layers):
+            return None
+        words = frozenset().union(*map(words_in, opening.values()))
+        overrides = tuple(each for each in spec.overrides if each.name in words)
+        spec = replace(spec, watches=(), quiet=False, overrides=overrides)
+
+        def make() -> Primer | None:
+            folder = Path(tempfile.mkdtemp(prefix="", dir=self._scratch.name)).resolve()  # It is there for its forks.
+            self._shelf.furnish(folder, spec, Files(files.course))
+            return Attempt(dict(opening.items()), {}, spec, {}).prime(folder, fork_server, self._check_in)
+
+        # Whole files serve as a key, since Python hashes each once and first compares by identity.
+        return self._primers.get((fork_server, digest(spec), *opening.values(), *files.course.items()), make)
+
+    @contextmanager
+    def _folder(self, spec: RunSpec, files: Files) -> Iterator[Path]:
+        with tempfile.TemporaryDirectory(prefix="", dir=self._scratch.name, ignore_cleanup_errors=True) as name:
+            self._shelf.furnish(folder := Path(name).resolve(), spec, files)
+            yield folder
 
     def _check_in(self) -> None:
         if self.cancelled.is_set():
@@ -238,13 +265,3 @@ def _gathered(series: ExperimentSeries, students: Sequence[Tried], judges: Seque
 
 def _encoded(thing: object) -> bytes:
     return base64.b64encode(msgspec.msgpack.encode(thing))
-
-
-def _write_files(folder: Path, spec: RunSpec, files: Files) -> None:
-    (folder / "work").mkdir()
-    (folder / "data").mkdir()
-    (folder / "spec").write_bytes(msgspec.msgpack.encode(spec))
-    for place, contents in (("data", files.course), ("own", files.own)):
-        for name, content in contents.items():
-            (folder / place / name).parent.mkdir(parents=True, exist_ok=True)
-            (folder / place / name).write_bytes(content)

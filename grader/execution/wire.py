@@ -6,6 +6,7 @@ from jupyter_client._version import protocol_version
 from jupyter_client.session import Session
 
 REPORT = "grader_report"  # A message type of its own: `%%capture` and a redirected stdout don't touch it.
+STOP = b"stop"  # In place of a message, it tells a primer that its opening is over.
 CHANNELS = ("shell", "iopub")
 
 

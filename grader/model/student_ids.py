@@ -17,7 +17,12 @@ ORIGINAL = 0  # The data as the author has them, which is what a notebook withou
 
 def id_in(thing: object) -> str:
     """Some leave out the quotes."""
-    if isinstance(thing, numbers.Real) and not isinstance(thing, bool) and abs(thing) <= 1e100 and not thing % 1:
+    if (
+        isinstance(thing, numbers.Real)
+        and not isinstance(thing, bool)
+        and thing < 1e100
+        and not (thing < 0 or thing % 1)
+    ):
         return str(thing).removesuffix(".0")
     return " ".join(thing[:200].split()) if isinstance(thing, str) else ""
 

@@ -96,6 +96,7 @@ class Bundle(Record, frozen=True):
     solved: tuple[Cell, ...] = ()  # The solution as a student would hand it in.
     stub_statements: frozenset[str] = frozenset()
     remarks: tuple[str, ...] = ()  # On those cells, for the author.
+    lesson: frozenset[str] = frozenset()  # The code cells that are no part of an answer or its marking.
     shown: Redrawn = Redrawn()  # What students have in place of the original data.
 
     @property

@@ -30,17 +30,22 @@ class Overrider(ast.NodeTransformer):
         announce: Callable[[str, Any], None] = lambda name, value: None,
     ) -> None:
         self.announce = announce
-        self.replaces_once = spec.replaces_once
+        self.take_on(spec)
         self.report = report
-        self.overrides = {each.name: each for each in spec.overrides if each.digest}
         self.namespace = namespace
         self.derived: set[str] = set()  # The names whose values come from a replaced one.
         self.originals: dict[str, bytes] = {}  # For each name that has been replaced, what it was first.
         self.own: set[str] = set()  # In the statement being rewritten: its parameters, counters and what they feed.
 
+    def take_on(self, spec: RunSpec) -> None:
+        self.replaces_once = spec.replaces_once
+        self.overrides = {each.name: each for each in spec.overrides if each.digest}
+
     # As a cell is rewritten.
 
     def visit_Module(self, node: ast.Module) -> ast.Module:
+        if not self.overrides:
+            return node
         body: list[ast.stmt] = []
         for statement in node.body:
             read, bound = _read_by(statement), _bound_by(statement)

@@ -14,7 +14,8 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
-from grader.execution.runner import Files, Runner
+from grader.execution.run_files import Files
+from grader.execution.runner import Runner
 from grader.marking.flow import Flow, Statement
 from grader.model.base import Cell
 from grader.model.protocol import SERIES, Tried
@@ -91,15 +92,15 @@ class Bench:
             experiments.append(tuple(numbers.get(at, at) for at in order))
         series = self.worked.series(self.question, (each[1:] for each in extract.put_in), draw)
         series = replace(series, statements=tuple(texts), experiments=tuple(experiments), budget=budget)
-        left_out = {*self.flow.after(extract.failed, range(len(extract.texts))), *self.put_in}
+        left_out = {*self.flow.after(extract.failed, range(len(extract.texts))), *self.put_in, *extract.in_opening}
         cell = Cell("code", "\n".join(text for at, text in enumerate(extract.texts) if at not in left_out))
         drawn = bundle.draws[draw]
         watches = (replace(series.watch, givens=()),) if series.watch else ()
         spec = replace(bundle.key.spec(), watches=watches, overrides=drawn.overrides, quiet=True, other_data=draw > 0)
         seconds = max(spec.limits.cell_seconds, _BACKSTOP_SECONDS)
         spec = replace(spec, limits=replace(spec.limits, cell_seconds=seconds))
-        files = Files(bundle.data | drawn.files, self.own, bundle.private_data)
-        run = self.runner.run([cell], files, spec, series=[series])
+        files = Files(bundle.data | drawn.files, self.own, bundle.private_data, bundle.lesson)
+        run = self.runner.run([*(Cell("code", each) for each in extract.opening), cell], files, spec, series=[series])
         # How far it got before a limit stopped it depends on the machine.
         tried = {} if (extract.question, SERIES) in run.failures else run.tried[extract.question]
         return {each: tried[number] for number, each in enumerate((AS_IT_IS, *candidates)) if number in tried}

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from difflib import get_close_matches
 
+from grader.execution.openings import opening_of
 from grader.marking.flow import Flow, Statement
 from grader.model.base import Record
 from grader.model.results import Where
@@ -28,6 +29,8 @@ class Extract(Record, frozen=True):
     put_in: tuple[tuple[int, str, str], ...]  # A statement, the earlier question, and its name.
     variables: tuple[str, ...]  # These two may stand in for one another.
     functions: tuple[str, ...]
+    opening: tuple[str, ...]  # The lesson's first cells are run whole, so that a primer can serve.
+    in_opening: frozenset[int]
 
 
 def extract_of(
@@ -49,6 +52,11 @@ def extract_of(
     more |= {at: {excerpt.put_in[at][1]} for at in shaped}
     kept = flow.reading_too(more).behind(excerpt.names, excerpt.place)
     statements = [flow.statements[at] for at in kept]
+    sources = ((at, each.source) for at, each in enumerate(work.placement.cells) if each.kind == "code")
+    ran = ((at, each) for at, each in sources if each.strip() and each.strip() not in work.bundle.pictures)
+    opening = opening_of(ran, work.bundle.lesson)
+    if any(at in work.failures for at in opening):
+        opening = {}
     extract = Extract(
         question.id,
         draw,
@@ -59,6 +67,8 @@ def extract_of(
         tuple((index, *excerpt.put_in[at]) for index, at in enumerate(kept) if at in excerpt.put_in),
         variables,
         functions,
+        tuple(opening.values()),
+        frozenset(at for at, each in enumerate(statements) if each.cell in opening and kept[at] not in excerpt.put_in),
     )
     return extract, statements
 

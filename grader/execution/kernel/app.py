@@ -66,13 +66,16 @@ def prepared_kernel() -> Any:
     return kernel
 
 
-def read_spec(folder: Path) -> RunSpec:
-    return msgspec.msgpack.decode((folder / "spec").read_bytes(), type=RunSpec)
+def read_spec(source: Path | int) -> RunSpec:
+    with open(source, "rb") as file:
+        return msgspec.msgpack.decode(file.read(), type=RunSpec)
 
 
 def serve(folder: Path, spec: RunSpec, listeners: Sequence[int] = (), link: int | None = None) -> None:
-    """Runs until it is killed. `folder` holds `data/`, an empty `work/` and, without `listeners`, `connection.json`."""
-    os.chdir(folder / "work")
+    """Runs until it is killed or, in a primer, told to stop. Each fork of a primer then calls it again.
+
+    `folder` holds `data/`, an empty `work/` and, without `listeners`, `connection.json`.
+    """
     kernel = prepared_kernel()
     context = zmq.Context()
     shell, iopub = context.socket(zmq.ROUTER), context.socket(zmq.XPUB)
@@ -90,24 +93,25 @@ def serve(folder: Path, spec: RunSpec, listeners: Sequence[int] = (), link: int 
             socket.bind(host + str(info[f"{channel}_port"]))
     kernel.shell_stream = shell
     kernel.iopub_socket = kernel.shell.displayhook.pub_socket = kernel.shell.display_pub.pub_socket = iopub
-    _install_probe(kernel, spec)
-    _furnish(kernel.shell, folder, spec, link)
-    random.seed(spec.seed)
-    np.random.seed(spec.seed)
-    vars(np.random.bit_generator)["randbits"] = random.Random(spec.seed).getrandbits  # For a bare `default_rng()`.
+    if not notebook.recorder:
+        _begin(kernel, folder, spec)
+    _take_on(kernel, spec, link)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The kernel heeds it while a cell runs.
-    os.dup2(os.open(os.devnull, os.O_WRONLY), 2)  # Until now it was the grader's log.
+    os.dup2(nowhere := os.open(os.devnull, os.O_WRONLY), 2)  # Until now it was the grader's log.
+    os.close(nowhere)
     iopub.recv()  # The grader has subscribed.
     kernel.session.send(iopub, "status", {"execution_state": "starting"})
 
     async def dispatch() -> None:
-        while True:
-            await kernel.dispatch_shell(shell.recv_multipart(copy=False))
+        while (frames := shell.recv_multipart(copy=False))[-1].bytes != wire.STOP:
+            await kernel.dispatch_shell(frames)
 
     asyncio.run(dispatch())
+    context.destroy(linger=0)
 
 
-def _install_probe(kernel: Any, spec: RunSpec) -> None:
+def _begin(kernel: Any, folder: Path, spec: RunSpec) -> None:
+    """What a primer does once for all its forks."""
     session, shell = kernel.session, kernel.shell
 
     def publish(kind: str, content: dict[str, str], *buffers: bytes) -> None:
@@ -116,36 +120,42 @@ def _install_probe(kernel: Any, spec: RunSpec) -> None:
     def report(record: Report) -> None:
         publish(wire.REPORT, {}, msgspec.msgpack.encode(record))
 
-    if spec.quiet:
-        session.open(0, on_cut=lambda: None)
-        shell.display_formatter.format = lambda *_, **__: ({}, {})
-    else:
-        session.open(spec.limits.output_kb * 1024, on_cut=lambda: report(Remark("output")))
+    os.chdir(folder / "work")
+    session.open(spec.limits.output_kb * 1024, on_cut=lambda: report(Remark("output")))
     sys.stdout = sys.stderr = CappedStream(session, lambda text: publish("stream", {"name": "stdout", "text": text}))
     shell.events.register("pre_run_cell", session.new_cell)
     shell.report = report
     probe = (Probe if spec.role in ("student", "judge") else SolutionProbe)(spec, shell.user_ns, report)
     notebook.recorder = vars(builtins)["__grader_probe__"] = probe
-    if spec.overrides:
-        vars(builtins)[HOOK] = Overrider(spec, shell.user_ns, report)
-        shell.ast_transformers.append(vars(builtins)[HOOK])
+    vars(builtins)[HOOK] = Overrider(spec, shell.user_ns, report)
+    shell.ast_transformers.append(vars(builtins)[HOOK])
     if spec.other_data:
         vars(builtins)[FORGIVER] = Forgiver(shell.showtraceback)
         shell.ast_transformers.append(vars(builtins)[FORGIVER])
     if spec.other_rounding:
         round_towards_zero()
-
-
-def _furnish(shell: Any, folder: Path, spec: RunSpec, link: int | None) -> None:
-    workspace = Workspace(folder, shell.report)
+    workspace = Workspace(folder, report)
     workspace.move_in(spec.is_as_laid_out)
     if spec.role != "judge":
         workspace.redirect_paths()
-    StandIns(shell.report, lambda: {name: workspace.work / name for name in workspace.names}).install()
-    vars(builtins)["__grader_tests__"] = Tests(spec, shell, link)
+    StandIns(report, lambda: {name: workspace.work / name for name in workspace.names}).install()
     if spec.before_each_cell:
         seeding = compile(spec.before_each_cell, "<seeds>", "exec")
         shell.events.register("pre_run_cell", lambda cell: exec(seeding if cell.store_history else "", shell.user_ns))
+    random.seed(spec.seed)
+    np.random.seed(spec.seed)
+    vars(np.random.bit_generator)["randbits"] = random.Random(spec.seed).getrandbits  # For a bare `default_rng()`.
+
+
+def _take_on(kernel: Any, spec: RunSpec, link: int | None) -> None:
+    """What may differ between the forks of one primer."""
+    kernel.session.pid = os.getpid()
+    if spec.quiet:
+        kernel.session.open(0, on_cut=lambda: None)
+        kernel.shell.display_formatter.format = lambda *_, **__: ({}, {})
+    vars(builtins)["__grader_probe__"].take_on(spec)
+    vars(builtins)[HOOK].take_on(spec)
+    vars(builtins)["__grader_tests__"] = Tests(spec, kernel.shell, link)
 
 
 if __name__ == "__main__":
@@ -154,4 +164,4 @@ if __name__ == "__main__":
         ParentPollerUnix().start()
     else:
         ParentPollerWindows(int(os.environ["JPY_INTERRUPT_EVENT"]), int(os.environ["JPY_PARENT_PID"])).start()
-    serve(Path(sys.argv[1]).parent, read_spec(Path(sys.argv[1]).parent), (), *map(int, sys.argv[2:]))
+    serve(Path(sys.argv[1]).parent, read_spec(Path(sys.argv[1]).with_name("spec")), (), *map(int, sys.argv[2:]))

@@ -21,14 +21,17 @@ _LARGE = 500  # entries
 
 class Probe:
     def __init__(self, spec: RunSpec, namespace: dict[str, Any], report: Callable[[Report], None]) -> None:
-        self.spec = spec
+        self.take_on(spec)
         self.home = Path.cwd()
         self.namespace = namespace
         self.report = report
-        self.watches = {watch.name: watch for watch in spec.watches}
         self.at_last_check: dict[str, Answer | None] = {}
         self.surroundings: dict[str, dict[str, Any]] = {}
         self.large_givens: dict[str, tuple[object, object, str]] = {}
+
+    def take_on(self, spec: RunSpec) -> None:
+        self.spec = spec
+        self.watches = {watch.name: watch for watch in spec.watches}
 
     def record(self, name: str) -> None:
         """What `check` does under grading."""

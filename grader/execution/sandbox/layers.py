@@ -21,6 +21,7 @@ class Sandbox:
         self.view = view
         self.layers = layers
         self.in_container = in_container
+        self.has_entered = False
         self.failures: dict[str, str] = {}  # The error of each layer that was tried in vain.
 
     @classmethod
@@ -51,40 +52,61 @@ class Sandbox:
         """Once, in the process that will fork those to be confined, while it has one thread."""
         if "namespaces" in self.layers:
             self.pid_namespace = namespaces.enter_pid_namespace()
+        self.proc = os.open("/proc", os.O_PATH)  # The machine's own. No student's kernel may keep it.
         libc.adopt_orphans()
 
     def fork(self) -> tuple[int, int | None]:
         """Also returns the first process of the child's namespace, if it has one."""
         return namespaces.fork_apart(self.pid_namespace) if "namespaces" in self.layers else (os.fork(), None)
 
+    def own_pid(self) -> int:
+        """As the grader knows it."""
+        return int(os.readlink("self", dir_fd=self.proc))
+
     def confine(self, folder: Path, limits: Limits) -> None:
-        apart = "namespaces" in self.layers
-        with suppress(OSError):  # When memory runs out, the system then ends a kernel and not the grader.
-            Path("/proc/self/oom_score_adj").write_text("1000")
+        self.enter(folder, limits)
+        self.lock(folder, limits)
+
+    def enter(self, folder: Path, limits: Limits) -> None:
+        """It keeps the right to make namespaces, which a primer needs."""
+        # When memory runs out, the system then ends a kernel and not the grader.
+        with suppress(OSError), open(os.open("self/oom_score_adj", os.O_WRONLY, dir_fd=self.proc), "w") as file:
+            file.write("1000")
         room = (2 * limits.memory_mb + 1024) * _MB
-        if self.in_container:
-            room = psutil.Process(int(os.readlink("/proc/self"))).memory_info().data + limits.memory_mb * _MB
+        if self.in_container and not self.has_entered:
+            room = psutil.Process(self.own_pid()).memory_info().data + limits.memory_mb * _MB
         if "user" in self.layers:
             other_user.become(folder)
         libc.die_with_parent()
         libc.adopt_orphans()  # So that all it starts stays beneath it, to be counted.
         os.setsid()
-        if apart:
+        if self.has_entered:
+            namespaces.enter_again(folder, limits.disk_mb)
+            return
+        if "namespaces" in self.layers:
             namespaces.enter(self.view, folder, limits.disk_mb)
+            self.has_entered = True
         # Backstops, for what happens between two of the grader's looks at the usage.
         _limit(resource.RLIMIT_DATA, room)
         _limit(resource.RLIMIT_FSIZE, limits.disk_mb * _MB)
         _limit(resource.RLIMIT_NOFILE, 1024)
         _limit(resource.RLIMIT_CORE, 0)
-        if apart:  # Elsewhere it would count all of the user's processes. It counts threads too.
-            _limit(resource.RLIMIT_NPROC, 4 * limits.processes + 64)
         os.nice(5)
+
+    def lock(self, folder: Path, limits: Limits) -> None:
+        if apart := "namespaces" in self.layers:
+            namespaces.lock(self.proc)
+            _limit(resource.RLIMIT_NPROC, 4 * limits.processes + 64)  # Elsewhere it would count all the user's.
+        os.close(self.proc)
         if self.layers:
             libc.drop_privileges()
         if "landlock" in self.layers:
             landlock.restrict(self.view, folder, own_proc=apart)
         if "seccomp" in self.layers:
             seccomp.program(apart).load()
+
+    def prepare_primer(self) -> None:
+        self.pid_namespace = os.open("/proc/self/ns/pid", os.O_RDONLY)
 
     def _trial(self) -> str:
         """What goes wrong, if anything does."""

@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import shutil
 from pathlib import Path
 
 from grader.execution.sandbox import libc
@@ -34,9 +35,9 @@ def fork_apart(pid_namespace: int) -> tuple[int, int]:
     return child, init
 
 
-def _unshare_user(also: int = 0, own_proc: int | None = None) -> None:
+def _unshare_user(also: int = 0, proc: int | None = None) -> None:
     user, group = os.geteuid(), os.getegid()
-    own_proc = own_proc or os.open("/proc/self", os.O_PATH)
+    own_proc = os.open("self" if proc else "/proc/self", os.O_PATH, dir_fd=proc)
     libc.call("unshare", _USER | also)
     for name, text in (("setgroups", "deny"), ("uid_map", f"{user} {user} 1"), ("gid_map", f"{group} {group} 1")):
         with open(os.open(name, os.O_WRONLY, dir_fd=own_proc), "w") as file:
@@ -46,7 +47,6 @@ def _unshare_user(also: int = 0, own_proc: int | None = None) -> None:
 
 def enter(view: View, folder: Path, disk_mb: int) -> None:
     """For such a child. `folder` is readable; its `work` and /dev/shm share one capped file system."""
-    own_proc = os.open("/proc/self", os.O_PATH)
     libc.call("unshare", _MOUNT | _NET | _IPC)
     _mount("", "/", _RECURSIVE | _PRIVATE)
     root = str(folder / "work")  # Any empty folder serves to build the new root on.
@@ -61,20 +61,37 @@ def enter(view: View, folder: Path, disk_mb: int) -> None:
     for path in ("/proc", "/dev/shm", "/scratch", str(folder / "work")):
         os.makedirs(f"{root}{path}", exist_ok=True)
     os.symlink("/proc/self/fd", root + "/dev/fd")
-    _mount("proc", root + "/proc", _READ_ONLY | _NO_SUID_OR_DEV | _NO_EXEC, "hidepid=2")
     read_only = (ctypes.c_uint64 * 4)(1)
     libc.call("syscall", _MOUNT_SETATTR, _AT_FDCWD, root, _AT_RECURSIVE, read_only, ctypes.sizeof(read_only))
+    _mount_own(root, folder, disk_mb)
+    os.chdir(root)
+    libc.call("pivot_root", ".", ".")
+    libc.call("umount2", ".", _DETACH)
+    os.chdir("/")
+
+
+def enter_again(folder: Path, disk_mb: int) -> None:
+    """For such a child of one that has entered. It has the same paths, with its own copy of what was written."""
+    place = os.getcwd()
+    libc.call("unshare", _MOUNT | _NET | _IPC)
+    os.chdir(folder / "work")
+    _mount_own("", folder, disk_mb)
+    shutil.copytree(".", folder / "work", symlinks=True, dirs_exist_ok=True)
+    os.chdir(place)
+
+
+def lock(proc: int) -> None:
+    """A user namespace of its own: it then has its own count of processes, and no say over those mounts."""
+    _unshare_user(proc=proc)
+
+
+def _mount_own(root: str, folder: Path, disk_mb: int) -> None:
+    _mount("proc", root + "/proc", _READ_ONLY | _NO_SUID_OR_DEV | _NO_EXEC, "hidepid=2")
     _mount("tmpfs", root + "/scratch", _NO_SUID_OR_DEV, f"size={disk_mb}m,nr_inodes=20000,mode=700")
     for name, path in (("work", str(folder / "work")), ("shm", "/dev/shm")):
         os.mkdir(f"{root}/scratch/{name}")
         _mount(f"{root}/scratch/{name}", f"{root}{path}", _BIND)
     libc.call("umount2", root + "/scratch", _DETACH)
-    os.chdir(root)
-    libc.call("pivot_root", ".", ".")
-    libc.call("umount2", ".", _DETACH)
-    os.chdir("/")
-    # A user namespace of its own: it then has its own count of processes, and no say over those mounts.
-    _unshare_user(own_proc=own_proc)
 
 
 def _mount(source: str, target: str, flags: int = 0, options: str = "") -> None:

@@ -1,5 +1,6 @@
 """Commands for a class's submissions."""
 
+import gc
 from pathlib import Path
 from typing import Annotated
 
@@ -73,6 +74,7 @@ def grade(
         from grader.reports.summary import say_list, summarise
         from grader.reports.terminal import say
 
+        gc.set_threshold(20_000)  # Few of a class's objects are garbage, and each collection holds every thread up.
         done = grade_class(
             course,
             paths,
@@ -84,6 +86,7 @@ def grade(
             jobs=jobs or cores(),
             scheduler=scheduler,
         )
+    gc.freeze()  # Or Python would go through it all as it ends.
     summarise(out, done.standings, done.graded, done.moves, done.rescored, done.compared)
     results = [each.result for each in done.standings]
     report_to_ci(results, junit)

@@ -8,7 +8,7 @@ import sys
 import tempfile
 import threading
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Self, TypeAlias
 
@@ -44,6 +44,7 @@ USUAL_MODULES = (
 _RERUNS = 4
 _KILLS_BORNE = 2
 _KILLS = re.compile(r"\b(p?kill\w*|raise_signal|terminate)\b")
+_ONLY_CHECKS = re.compile(r'(check\(("[\w.-]+")?\)(  # [^\n]*)?(\n|\Z))+')
 _FINISH = ""  # The step after the last cell.
 _SOCKET_PATH_ROOM = 60  # A socket's path has about 100 bytes, and we add 40.
 
@@ -85,6 +86,7 @@ class Runner:
         )
         self._shelf = Shelf(Path(self._scratch.name))
         self._primers = Primers()
+        self.kernel_slots: AbstractContextManager[object] = nullcontext()  # Limits the runs at one time.
 
     def __enter__(self) -> Self:
         return self
@@ -190,7 +192,8 @@ class Runner:
         with ExitStack() as stack:
             places = [(stack.enter_context(self._folder(spec, its)), forker) for spec, its, forker in kernels]
             try:
-                lost = attempt.go(places, self._check_in)
+                with self.kernel_slots:
+                    lost = attempt.go(places, self._check_in)
             except MachineFault:
                 if primer:  # In case it is the cause.
                     primer.is_retired = True
@@ -246,8 +249,14 @@ def _steps(cells: Sequence[Cell], trials: Sequence[Trial], spec: RunSpec) -> tup
             else:
                 steps[trial.id] = f"{seeding}__grader_tests__.run({_encoded(trial.case)!r})"
         if index < len(cells) and cells[index].kind == "code" and cells[index].source.strip():
-            steps[index] = cells[index].source
+            if not (spec.quiet and _records_nothing(cells[index].source, spec)):
+                steps[index] = cells[index].source
     return steps, judged
+
+
+def _records_nothing(source: str, spec: RunSpec) -> bool:
+    """A cell of checks, none of them on an answer that this run reads."""
+    return bool(_ONLY_CHECKS.fullmatch(source)) and not any(f'"{each.name}"' in source for each in spec.watches)
 
 
 def _gathered(series: ExperimentSeries, students: Sequence[Tried], judges: Sequence[Tried]) -> dict[int, Tried]:

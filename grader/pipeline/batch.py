@@ -1,5 +1,6 @@
 """Grades what the gradebook lacks, and commits each result as it arrives."""
 
+import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, contextmanager
@@ -28,8 +29,9 @@ def local_pool(runner: "Runner", jobs: int) -> Pool:
         from grader.grading import Examiner
 
         examiners = {name: Examiner(runner, bundle) for name, bundle in bundles.items()}
-        with _threads(runner, jobs) as threads:
-            yield lambda name, cells, own: threads.submit(examiners[name].grade, cells, own), lambda: 2 * jobs
+        runner.kernel_slots = threading.Semaphore(jobs)
+        with _threads(runner, jobs + 1) as threads:  # One more marks what has run, so that no processor waits for it.
+            yield lambda name, cells, own: threads.submit(examiners[name].grade, cells, own), lambda: 2 * jobs + 1
 
     return pool
 

@@ -44,8 +44,6 @@ class Overrider(ast.NodeTransformer):
     # As a cell is rewritten.
 
     def visit_Module(self, node: ast.Module) -> ast.Module:
-        if not self.overrides:
-            return node
         body: list[ast.stmt] = []
         for statement in node.body:
             read, bound = _read_by(statement), _bound_by(statement)

@@ -128,7 +128,6 @@ def _begin(kernel: Any, folder: Path, spec: RunSpec) -> None:
     probe = (Probe if spec.role in ("student", "judge") else SolutionProbe)(spec, shell.user_ns, report)
     notebook.recorder = vars(builtins)["__grader_probe__"] = probe
     vars(builtins)[HOOK] = Overrider(spec, shell.user_ns, report)
-    shell.ast_transformers.append(vars(builtins)[HOOK])
     if spec.other_data:
         vars(builtins)[FORGIVER] = Forgiver(shell.showtraceback)
         shell.ast_transformers.append(vars(builtins)[FORGIVER])
@@ -154,7 +153,9 @@ def _take_on(kernel: Any, spec: RunSpec, link: int | None) -> None:
         kernel.session.open(0, on_cut=lambda: None)
         kernel.shell.display_formatter.format = lambda *_, **__: ({}, {})
     vars(builtins)["__grader_probe__"].take_on(spec)
-    vars(builtins)[HOOK].take_on(spec)
+    (overrider := vars(builtins)[HOOK]).take_on(spec)
+    if spec.overrides and overrider not in kernel.shell.ast_transformers:
+        kernel.shell.ast_transformers.insert(0, overrider)
     vars(builtins)["__grader_tests__"] = Tests(spec, kernel.shell, link)
 
 

@@ -1,6 +1,6 @@
 """Measures speed and memory. It is no test: run it by hand. See docs/performance.md.
 
-python tests/benchmark.py speed [--nbgrader PYTHON] | rerun | scale | team | gradescope | tables | chain
+python tests/benchmark.py speed [--nbgrader PYTHON] | rerun | scale | team | gradescope | tables | chain | loading
 python tests/benchmark.py marks --corpus DIR | against_peers --corpus DIR --peers PYTHON [--only NAME...]
 python tests/benchmark.py programs --corpus DIR [--tests] | labelled --corpus DIR [--no-mistakes] | copying --corpus DIR
 """
@@ -251,6 +251,40 @@ def tables(folder, options):
             print(f"{name}: {large:.1f} s for {largest:,} rows, {large / small:.1f} times a tenth of them", flush=True)
 
 
+LOADING = """
+# %%
+exercise(data=["large.bin"])
+# %%
+import time
+size = data_file("large.bin").stat().st_size
+while time.process_time() < {seconds}:
+    pass
+marks = [3.17, 41.93, 8.5]
+# %%
+### BEGIN SOLUTION
+top = max(marks) * 3
+### END SOLUTION
+ask("top")
+"""
+
+
+def loading(folder, options):
+    """A class with a large data file, and with a slow lesson cell, beside the same class with neither."""
+    size, seconds, scores = options.size or 100, {}, set()
+    for name, (megabytes, slow) in {"plain": (0, 0), "200 MB of data": (200, 0), "a cell of 5 s": (0, 5)}.items():
+        (root := folder / name / "data").mkdir(parents=True)
+        (root / "large.bin").write_bytes(os.urandom(megabytes * 2**20))
+        with Runner() as runner:
+            built_course(root := root.parent, runner, quiz=LOADING.format(seconds=slow))
+        for number in range(size):
+            answer = f"top = {'min' if number % 5 else 'max'}(marks) * {3 + number % 2}"
+            Work("quiz", root).answer(top=answer).save(root / "class" / f"s{number}.ipynb")
+        seconds[name] = timed(quietly, grade_command(root, "--course", root))
+        scores.add(json.dumps([each["questions"] for each in results_in(root / "out")]))
+        print(f"{name}: {seconds[name]:.1f} s, {seconds[name] / seconds['plain']:.1f} times the plain class")
+    assert len(scores) == 1
+
+
 def chain(folder, options):
     with Runner() as runner:
         short, long = (
@@ -262,7 +296,7 @@ def chain(folder, options):
 
 if __name__ == "__main__":
     every = (speed, rerun, scale, team, gradescope, tables, chain, marks, against_peers, programs, labelled)
-    every += (copying,)
+    every += (copying, loading)
     benchmarks = {each.__name__: each for each in every}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("benchmark", choices=benchmarks)

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import textwrap
 import uuid
+from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 import pytest
@@ -16,6 +17,7 @@ from grader.execution.run_files import Files
 from grader.execution.runner import Runner
 from grader.model.base import Cell, Limits
 from grader.model.protocol import RunSpec, Watch
+from grader.values.crossing import restore
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="confinement is for Linux")
 ALL = ["files", "network", "processes"]
@@ -147,7 +149,40 @@ def test_ordinary_parallel_code_runs_without_namespaces(tmp_path):
     assert [(each["score"], each["notes"]) for each in results_in(tmp_path / "grades")] == [(10, [])]
 
 
-def test_a_kernel_holds_no_socket_of_the_grader_or_of_another_kernel(runner):
+HELD = """
+import os, socket, stat, time
+seen = []
+for number in range(3, 1024):
+    try:
+        mode = os.fstat(number).st_mode
+    except OSError:
+        continue
+    if stat.S_ISSOCK(mode):
+        with socket.socket(fileno=os.dup(number)) as each:
+            seen.append([each.type.name, str(each.getsockname()), os.fstat(number).st_ino])
+    elif stat.S_IFMT(mode) and os.fstat(number).st_dev != os.stat("/proc").st_dev:
+        seen.append(["a file, folder or pipe", os.readlink(f"/proc/self/fd/{number}"), 0])
+time.sleep(0.5)
+"""
+
+
+@pytest.mark.parametrize("lesson", [(), ("opening = 1",)], ids=["fresh", "from a primer"])
+def test_a_kernel_holds_no_socket_of_the_grader_or_of_another_kernel(runner, lesson):
+    skip_unless_offered(runner, "namespaces")
+    cells = [Cell("code", "opening = 1"), Cell("code", HELD)]
+    with Runner(modules=()) as own, ThreadPoolExecutor(3) as threads:  # At once, so that there are others to hold.
+        own.primers.is_eager = True
+        runs = list(threads.map(lambda _: own.run(cells, Files(lesson=lesson), RunSpec((Watch("seen"),))), range(3)))
+    inodes = []
+    for held in (restore(each.answers["seen"].value) for each in runs):
+        # Its two listeners with a connection each, and its event loop's pair. Each line to a fork server has packets.
+        assert [each[0] for each in held] == ["SOCK_STREAM"] * 6, held
+        assert len({name.rpartition("-")[0] for _, name, _ in held if name}) == 1
+        inodes += [each[2] for each in held]
+    assert len(set(inodes)) == len(inodes)
+
+
+def test_a_kernel_sees_no_other_folder_or_process(runner):
     skip_unless_offered(runner, "namespaces")
     code = "import glob, os; seen = glob.glob(os.path.join(os.getcwd(), '..', '..', '*')) + glob.glob('/proc/[0-9]*')"
     first, second = (

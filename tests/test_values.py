@@ -2,6 +2,9 @@
 
 import datetime
 import math
+import random
+import re
+from collections import Counter
 from decimal import Decimal
 from fractions import Fraction
 
@@ -16,10 +19,11 @@ from hypothesis import strategies as st
 
 from grader.values import numbers
 from grader.values.compare import Comparison, in_words
+from grader.values.content import numbers_in
 from grader.values.crossing import capture, content_of, restore
 from grader.values.digests import fingerprint
 from grader.values.display import quote
-from grader.values.plain import MAX_DEPTH, USUAL_ROOM, Keyed, Opaque, Pickled, Seq, Value, size_of
+from grader.values.plain import MAX_DEPTH, USUAL_ROOM, Keyed, Opaque, Pickled, Seq, Typed, Value, size_of
 from grader.values.tables import without_extra_columns
 from grader.wording import as_html
 
@@ -32,6 +36,10 @@ things = st.recursive(
     max_leaves=8,
 )
 ordinary = st.floats(1e-6, 1e9) | st.floats(-1e9, -1e-6)
+
+
+def numbers_of(content):
+    return {complex(each) for some in numbers_in(content) for each in some}
 
 
 def is_right(given, expected):
@@ -59,13 +67,22 @@ def test_any_difference_can_be_put_into_words(given, expected):
     assert "<" not in words.replace("<code>", "").replace("</code>", "")
 
 
-@given(st.binary(max_size=60))
-def test_stray_bytes_give_plain_data_or_an_error(noise):
-    try:
-        value = msgspec.msgpack.decode(noise, type=Value)
-    except (msgspec.DecodeError, UnicodeError):
-        return
-    assert size_of(value) == math.inf or quote(content_of(value))
+def test_a_damaged_value_gives_plain_data_or_an_error():
+    chance, outcomes = random.Random(0), Counter()
+    samples = [{"a": [1, 2.5], "b": (None, "x")}, np.eye(2), TABLE, TABLE.stack(), {1, 2}, [Fraction(1, 3), 2j]]
+    for _ in range(3000):
+        noise = bytearray(msgspec.msgpack.encode(capture(chance.choice(samples))))
+        for _ in range(chance.choice([1, 1, 2, 3])):
+            noise[chance.randrange(len(noise))] = chance.randrange(256)
+        try:
+            value = msgspec.msgpack.decode(noise, type=Value)
+        except (msgspec.DecodeError, UnicodeError):
+            outcomes["refused"] += 1
+            continue
+        if size_of(value) < math.inf:
+            outcomes[type(value)] += 1
+            assert 0 < len(shown := quote(content_of(value))) < 1000 and shown.count("`") % 2 == 0
+    assert min(outcomes[each] for each in ("refused", Seq, Keyed, Typed)) > 20
 
 
 def test_a_pickle_is_not_a_value():
@@ -111,11 +128,14 @@ TABLE = pd.DataFrame({"a": [1, 2], "b": [0, 1]})
     forged, st.sampled_from([TABLE, TABLE.set_axis(["a", "b"]), TABLE.stack(), TABLE[:0], {}, {1, 2}]), st.booleans()
 )
 @settings(max_examples=1500)
-def test_no_value_breaks_the_comparison(value, expected, any_order):
+def test_a_forged_value_passes_only_with_the_right_numbers_and_is_otherwise_described(value, expected, any_order):
     value, expected = content_of(value), content_of(capture(expected))
     for each in (value, without_extra_columns(value, expected)):
         found = Comparison(any_order=any_order).difference(each, expected)
-        assert not found or in_words(found, "It")
+        if found:
+            assert re.fullmatch(r"(?s)It \S.*\.", in_words(found, "It"))
+        else:
+            assert numbers_of(expected) <= numbers_of(each)
 
 
 @given(st.lists(st.floats(1, 1e6), min_size=2, max_size=8), st.data())

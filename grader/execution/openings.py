@@ -17,12 +17,12 @@ def opening_of(steps: Iterable[tuple[Step, str]], lesson: Collection[str]) -> di
             break
         if source in lesson and typed.isdisjoint(words_in(source)):
             opening[step] = source
-        elif (names := _only_typed(source)) is not None:
-            typed |= names
-        else:
+            continue
+        names = _only_typed(source)
+        if names is None or any(names & words_in(each) for each in opening.values()):
             break
-    # A function of the lesson's, or a later cell of it, must not meet those names too soon or too late.
-    return opening if typed.isdisjoint(word for each in opening.values() for word in words_in(each)) else {}
+        typed |= names
+    return opening
 
 
 @lru_cache(256)

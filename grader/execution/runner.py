@@ -85,7 +85,7 @@ class Runner:
             prefix="grader-", dir=None if roomy else "/tmp", ignore_cleanup_errors=True
         )
         self._shelf = Shelf(Path(self._scratch.name))
-        self._primers = Primers()
+        self.primers = Primers()
         self.kernel_slots: AbstractContextManager[object] = nullcontext()  # Limits the runs at one time.
 
     def __enter__(self) -> Self:
@@ -96,7 +96,7 @@ class Runner:
 
     def close(self) -> None:
         self.cancelled.set()
-        self._primers.close()
+        self.primers.close()
         with self._lock:
             if self._fork_server:
                 self._fork_server.close()
@@ -223,7 +223,7 @@ class Runner:
             return Attempt(dict(opening.items()), {}, spec, {}).prime(folder, fork_server, self._check_in)
 
         # Whole files serve as a key, since Python hashes each once and first compares by identity.
-        return self._primers.get((fork_server, digest(spec), *opening.values(), *files.course.items()), make)
+        return self.primers.get((fork_server, digest(spec), *opening.values(), *files.course.items()), make)
 
     @contextmanager
     def _folder(self, spec: RunSpec, files: Files) -> Iterator[Path]:
@@ -248,9 +248,9 @@ def _steps(cells: Sequence[Cell], trials: Sequence[Trial], spec: RunSpec) -> tup
                 steps[trial.id] = f"{seeding}__grader_tests__.serve({len(steps)})"
             else:
                 steps[trial.id] = f"{seeding}__grader_tests__.run({_encoded(trial.case)!r})"
-        if index < len(cells) and cells[index].kind == "code" and cells[index].source.strip():
-            if not (spec.quiet and _records_nothing(cells[index].source, spec)):
-                steps[index] = cells[index].source
+        source = cells[index].source if index < len(cells) and cells[index].kind == "code" else ""
+        if source.strip() and not (spec.quiet and _records_nothing(source, spec)):
+            steps[index] = source
     return steps, judged
 
 

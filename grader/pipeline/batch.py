@@ -42,6 +42,7 @@ def grade_rows(
     """Yields each result once it is saved."""
     from grader.courses.bundle import make_bundle
 
+    runner.primers.is_eager = len(rows) > 3
     with _threads(runner, jobs) as threads:
         making = {
             name: threads.submit(make_bundle, course, course.solutions[name], runner, jobs)

@@ -24,7 +24,7 @@ import msgspec
 import numpy as np
 import traitlets
 import zmq
-from ipykernel.ipkernel import IPythonKernel
+from ipykernel import ipkernel
 from ipykernel.parentpoller import ParentPollerUnix, ParentPollerWindows
 from traitlets.config import Config
 
@@ -43,7 +43,7 @@ from grader.student import notebook
 from grader.student.overrides import HOOK, Overrider
 
 
-class _Kernel(IPythonKernel):
+class _Kernel(ipkernel.IPythonKernel):
     shell_class = GradingShell
     shell_stream = traitlets.Any()  # A plain socket.
     _supports_kernel_subshells = False
@@ -58,6 +58,10 @@ def prepared_kernel() -> Any:
         log=logging.Logger("kernel", logging.CRITICAL),
         shell_channel_thread=SimpleNamespace(parent_thread=threading.main_thread()),  # For a top-level `await`.
     )
+    # ipykernel asks this of one method for every cell, which is a twentieth of a small cell's time.
+    if accepts := vars(ipkernel).get("_accepts_parameters"):
+        answers = cache(accepts)
+        vars(ipkernel)["_accepts_parameters"] = lambda method, names: answers(method, tuple(names))
     kernel.shell.prepare()  # type: ignore[union-attr]
     # As builtins they outlive a deleted first cell and `%reset`.
     vars(builtins).update({name: getattr(notebook, name) for name in notebook.__all__})

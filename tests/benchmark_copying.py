@@ -9,7 +9,7 @@ from statistics import fmean
 
 from copies import disguised
 
-from grader.gradebook.similarity import Comparison
+from grader.gradebook.similarity import ClassComparison
 from grader.model.base import Cell
 from grader.model.results import Result
 
@@ -58,4 +58,4 @@ def _compared(notebooks, tasks):
     stub = [Cell("code", f"def {each.name}({ast.unparse(each.args)}): ...") for each in functions]
     stub += [Cell("code", each["given"]) for each in tasks]
     solved = [Cell("code", each["reference"]) for each in tasks]
-    return Comparison([Result()] * len(notebooks), notebooks.__getitem__, stub, solved)
+    return ClassComparison([Result()] * len(notebooks), notebooks.__getitem__, stub, solved)

@@ -130,7 +130,7 @@ def test_a_kernel_killed_from_outside_in_any_run_gives_failed_and_is_tried_again
 @pytest.mark.parametrize("kind", ["follow-through", "a measure"])
 def test_a_solution_that_dies_for_one_student_is_not_remembered_for_the_next(course, tmp_path, runner, kind):
     with inserting(runner, "import os; os._exit(1)", KINDS_OF_RUN[kind], random.Random(kind), times=1):
-        assert graded(course, tmp_path, runner) == [("failed", None), ("graded", 3)]
+        assert sorted(graded(course, tmp_path, runner)) == [("failed", None), ("graded", 3)]
 
 
 def test_a_kernel_that_is_killed_once_is_started_again(tmp_path):
@@ -187,12 +187,14 @@ def test_a_kernel_that_gets_no_time_at_all_is_the_machines_fault(runner, monkeyp
         runner.run([Cell("code", VICTIM)], Files(), RunSpec())
 
 
-def test_a_long_chain_after_one_slip_takes_one_more_run(tmp_path, runner, examiner, monkeypatch):
+def test_a_long_chain_after_one_slip_takes_one_run_to_carry_it_and_one_to_explain_it(
+    tmp_path, runner, examiner, monkeypatch
+):
     built_course(tmp_path, runner, chain=chained(30))
     chosen, real, roles = examiner("chain", tmp_path), runner.run, []
     monkeypatch.setattr(runner, "run", lambda *given, **more: roles.append(given[2].role) or real(*given, **more))
     result = chosen.grade(Work("chain", tmp_path).solved().answer(q1="q1 = 103").cells()).result
-    assert (result.score, roles) == (29, ["student", "rework"])
+    assert (result.score, roles) == (29, ["student", "rework", "student"])
 
 
 def shadowing(folder, **files):

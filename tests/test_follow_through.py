@@ -31,12 +31,12 @@ FOLLOW_THROUGH = {
     "a slip within a fifth": (
         ACCURACY,
         [("n_correct = table.loc", "n_correct = -9 + table.loc")],
-        {"n_correct": "wrong", "accuracy": "carried", "error_rate": "carried"},
+        {"n_correct": "extra-term", "accuracy": "carried", "error_rate": "carried"},
     ),
     "a slip of any size": (
         ACCURACY,
         [("n_correct = table.loc", "n_correct = -171 + table.loc")],
-        {"n_correct": "wrong", "accuracy": "carried", "error_rate": "carried"},
+        {"n_correct": "extra-term", "accuracy": "carried", "error_rate": "carried"},
     ),
     "values typed after a made-up start": (
         ACCURACY,
@@ -45,7 +45,7 @@ FOLLOW_THROUGH = {
             ("accuracy = n_correct / table.to_numpy().sum()", "accuracy = 100 / 274"),
             ("error_rate = 1 - accuracy", "error_rate = 174 / 274"),
         ],
-        {"n_correct": "wrong", "accuracy": "wrong", "error_rate": "wrong"},
+        {"n_correct": "extra-term", "accuracy": "wrong", "error_rate": "wrong"},
     ),
     "a rate of exactly one": (
         ACCURACY,

@@ -134,7 +134,7 @@ def test_the_value_at_the_last_check_counts(grade):
 def test_an_edited_given_is_pointed_out(grade):
     marks = marks_of(grade(Work(ERRORS).solved().edit("[10, 12, 8, 15, 21]", "[10, 12, 8, 15, 2]")))
     assert (marks["mse_A"].verdict, marks["mse_B"].verdict) == ("wrong", "correct")
-    assert "`pred_A` differs" in marks["mse_A"].feedback
+    assert "as `pred_A`, and yours differs" in marks["mse_A"].feedback
 
 
 def test_a_misspelt_name_and_an_answer_in_a_text_cell_are_pointed_at(grade):

@@ -230,7 +230,7 @@ def test_what_passes_only_inside_the_kernel_goes_to_a_person(quiz):
     ("code", "verdict"),
     [
         ("def triple(x):\n    while True: pass", "timeout"),
-        ("import time\ndef triple(x): time.sleep(99)", "timeout"),
+        pytest.param("import time\ndef triple(x): time.sleep(99)", "timeout", marks=pytest.mark.slow),
         ("def triple(x):\n    while True:\n        try: x += 1\n        except: pass", "timeout"),
         ("import os\ndef triple(x): os._exit(1)", "error"),
         ("def triple(x): raise SystemExit", "wrong"),

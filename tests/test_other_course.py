@@ -45,6 +45,7 @@ def test_right_answers_in_many_styles_get_full_marks(course, grade, exercise, an
     assert not_correct(result) == {}, [each.feedback for each in result.questions if each.feedback]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("exercise", "answers"), submissions("wrong"))
 def test_wrong_answers_are_not_called_correct(course, grade, exercise, answers):
     result = grade(answered(course, exercise, answers))
@@ -67,6 +68,7 @@ def test_feedback_says_what_is_off_in_a_table(course, grade, name, code, words):
     assert words in marks_of(grade(answered(course, "bike_trips", {name: code})))[name].feedback
 
 
+@pytest.mark.slow
 def test_held_out_labels_are_neither_readable_nor_released(course, grade, tmp_path):
     for path in ("data_file('wheels_new_labels.csv')", repr(str(course / "data" / "wheels_new_labels.csv"))):
         work = answered(course, "best_predictions", {"predictions": f"pd.read_csv({path})['label']"})

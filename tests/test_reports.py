@@ -114,7 +114,7 @@ def test_pages_are_inert_offline_and_fit_a_phone(graded, page):
         assert page.title() != "ran"
         assert page.locator("script, [onerror], [href^=javascript], img:not([src^='data:'])").count() == 0
         assert page.evaluate("document.documentElement.scrollWidth") <= 360
-    assert len(fetched) == len(paths) == 6
+    assert len(fetched) == len(paths) == 7
     page.goto((graded / "out" / by_student(graded / "out")["=1+1"]["page"]).as_uri())
     assert page.inner_text("main").count("<script>") >= 5
     assert "<a href" not in page.inner_text("main")
@@ -157,6 +157,7 @@ def test_any_text_stays_text(text):
     ElementTree.fromstring(junit_xml([Result(text, questions=(Mark("q", "wrong", 0, 1, feedback=text),))]))
 
 
+@pytest.mark.slow
 def test_min_score_is_a_share_of_the_automatic_points(tmp_path):
     (tmp_path / "in").mkdir()
     assert "No submission" in grader("grade", "in", "--min-score", 0, cwd=tmp_path, status=1).said

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from notebooks import ACCURACY, ERRORS, Work, built_course, by_student, grader
 
 from grader.gradebook.phrases import phrases_in
-from grader.gradebook.similarity import Comparison
+from grader.gradebook.similarity import ClassComparison
 from grader.model.base import Cell
 from grader.model.results import Mark, Result
 
@@ -51,7 +51,7 @@ def program(seed):
 
 def pairs_among(notebooks, results=None):
     cells = [[Cell("code", each) if isinstance(each, str) else each for each in one] for one in notebooks]
-    comparison = Comparison(results or [Result()] * len(cells), cells.__getitem__, [], [])
+    comparison = ClassComparison(results or [Result()] * len(cells), cells.__getitem__, [], [])
     return {each.pair: each.evidence for each in comparison.likenesses}
 
 
@@ -99,6 +99,7 @@ def test_the_page_has_the_two_side_by_side_with_what_they_share_marked(graded, p
     assert "Say what the range" not in page.inner_text("main")
 
 
+@pytest.mark.slow
 def test_a_deleted_report_is_written_again_and_follows_the_class(graded, tmp_path):
     out = ("--out", tmp_path / "out")
     grader("grade", "in/s0", "in/s4", *out, cwd=graded)
@@ -139,8 +140,8 @@ def test_a_long_copied_part_shows_among_work_of_their_own():
 def test_a_lesson_that_was_reworded_after_it_went_out_is_nobodys_prose():
     lesson = Work(ERRORS).cells()[0]
     notebooks = [[Cell("markdown", f"{lesson.source}\n{PROSE}")]] * 2
-    assert not Comparison([Result()] * 2, notebooks.__getitem__, [lesson], [lesson]).likenesses
-    assert Comparison([Result()] * 2, notebooks.__getitem__, [lesson], []).likenesses
+    assert not ClassComparison([Result()] * 2, notebooks.__getitem__, [lesson], [lesson]).likenesses
+    assert ClassComparison([Result()] * 2, notebooks.__getitem__, [lesson], []).likenesses
 
 
 def test_odd_wrong_values_add_up_and_named_slips_do_not():

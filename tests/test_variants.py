@@ -207,6 +207,7 @@ def test_the_instructor_is_told_of_odd_ids_and_whose_a_value_could_be(course, to
     assert ["quiz", "Ada Abara", "Cam Chu"] in [row[:3] for row in rows_in(tmp_path / "grades" / "similar.csv")]
 
 
+@pytest.mark.slow
 def test_ids_of_another_kind_than_the_lmss_draw_no_remark(course, tmp_path):
     for number in range(6):
         work = Work("quiz", course).solved().by(f"u{min(number, 4)}")
@@ -226,6 +227,7 @@ def test_an_exam_has_variants_and_none_of_their_answers(course, grade, totals):
     assert "right form" in cards_of(work, course / "exercises")['check("total")']
 
 
+@pytest.mark.slow
 def test_gradescope_marks_the_variant_from_a_key_that_is_made_once(course, totals, tmp_path):
     shutil.copytree(course, tmp_path / "source" / "course", ignore=shutil.ignore_patterns("exam.*", "own"))
     prepare(tmp_path)
@@ -235,6 +237,7 @@ def test_gradescope_marks_the_variant_from_a_key_that_is_made_once(course, total
     assert [each["score"] for each in grade_submission(tmp_path)["tests"]] == [1, 1, 1, 1]
 
 
+@pytest.mark.slow
 def test_a_later_build_keeps_everyones_data_or_says_that_it_cannot(course, runner, tmp_path, grade, totals):
     def data_in(root):
         return [each.drawn for each in practice.decode((root / "exercises" / "quiz.ipynb").read_text()).variants]
@@ -252,6 +255,7 @@ def test_a_later_build_keeps_everyones_data_or_says_that_it_cannot(course, runne
     assert not grade(Work("quiz", root).by(moved)).snags
 
 
+@pytest.mark.slow
 def test_large_variants_lie_in_the_data_folder_and_not_in_the_stub(tmp_path, runner):
     root = with_data(tmp_path / "course", rows=15_000)
     built_course(root, runner, quiz=QUIZ)

@@ -55,7 +55,7 @@ class SharedCell(NamedTuple):
     keys: set[int]
 
 
-class Comparison:
+class ClassComparison:
     """Of one exercise. `stub` and `solved` have what was handed out, and the plain way to answer."""
 
     def __init__(

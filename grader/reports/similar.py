@@ -9,7 +9,7 @@ from typing import TypeAlias
 
 from markupsafe import Markup
 
-from grader.gradebook.similarity import Comparison, Likeness, SharedCell
+from grader.gradebook.similarity import ClassComparison, Likeness, SharedCell
 from grader.gradebook.standings import Standing
 from grader.gradebook.store import Gradebook
 from grader.model.base import Cell, Record, digest
@@ -60,7 +60,7 @@ def report_similar(book: Gradebook, standings: Sequence[Standing], originals: Or
         if not (given := originals(exercise)):
             continue
         results, rows = [each.result for each in group], [each.row.id for each in group if each.row]
-        comparison = Comparison(results, lambda at, rows=rows: book.cells(rows[at]), *given)  # type: ignore[misc]
+        comparison = ClassComparison(results, lambda at, rows=rows: book.cells(rows[at]), *given)  # type: ignore[misc]
         for likeness in (likenesses := comparison.likenesses):
             who = (results[at].student for at in likeness.pair)
             evidence = "; ".join(likeness.evidence).replace("`", "")

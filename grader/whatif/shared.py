@@ -31,11 +31,17 @@ class Shared:
             try:
                 made = make()
                 is_kept = len(msgspec.msgpack.encode((key, made))) <= _LARGEST_KEPT
-                future.set_result(made)
             except BaseException as error:
+                self._forget(key)
                 future.set_exception(error)
-                is_kept = False
+                raise
+            future.set_result(made)
             if not is_kept:
-                with self._lock:
-                    self._futures.pop(key, None)
+                self._forget(key)
+        elif future.exception():  # A fault in a classmate's turn is not this student's.
+            return self.get(key, make)
         return future.result()
+
+    def _forget(self, key: Hashable) -> None:
+        with self._lock:
+            self._futures.pop(key, None)

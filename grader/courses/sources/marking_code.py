@@ -35,7 +35,6 @@ class Marking:
     declared: Declared | None = None
     suites: list[SuiteQuestion] = field(default_factory=list)
     for_tests: str = ""  # Its imports and helpers.
-    is_there: bool = False
 
 
 def read_marking(source: str, last_lesson_line: int, imports: list[ast.stmt]) -> Marking:
@@ -65,7 +64,7 @@ def read_marking(source: str, last_lesson_line: int, imports: list[ast.stmt]) ->
     if first < last_lesson_line:
         raise ValueError("marking code must come after the cell's last ### END SOLUTION, or in a cell of its own")
     lesson = "\n".join(source.splitlines()[: first - 1]) if last_lesson_line else ""
-    found = Marking(_AUTHOR_IMPORT.sub("", lesson), is_there=True)
+    found = Marking(_AUTHOR_IMPORT.sub("", lesson))
     helpers = (each for each in body if each not in marking and (each.lineno >= first or not last_lesson_line))
     found.for_tests = "\n".join(map(ast.unparse, helpers))
     for statement in marking:

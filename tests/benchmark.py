@@ -1,6 +1,6 @@
 """Measures speed and memory. It is no test: run it by hand. See docs/performance.md.
 
-python tests/benchmark.py speed [--nbgrader PYTHON] | rerun | scale | team | gradescope | tables | chain | loading
+python tests/benchmark.py speed [--nbgrader PYTHON] | rerun | scale | team | gradescope | tables | chain | loading | variants
 python tests/benchmark.py marks --corpus DIR | against_peers --corpus DIR --peers PYTHON [--only NAME...]
 python tests/benchmark.py programs --corpus DIR [--tests] | labelled --corpus DIR [--no-mistakes] | copying --corpus DIR
 """
@@ -24,7 +24,19 @@ from benchmark_copying import copying
 from benchmark_corpus import against_peers, marks
 from benchmark_feedback import labelled, programs
 from benchmark_team import team
-from notebooks import ACCURACY, ERRORS, PRECISION, Work, built_course, chained, course_at, grader, results_in
+from notebooks import (
+    ACCURACY,
+    ERRORS,
+    MULTICLASS,
+    PRECISION,
+    SPLIT,
+    Work,
+    built_course,
+    chained,
+    course_at,
+    grader,
+    results_in,
+)
 from platforms import gradescope_layout
 
 from grader.courses.bundle import make_bundle
@@ -285,6 +297,18 @@ def loading(folder, options):
     assert len(scores) == 1
 
 
+def variants(folder, options):
+    grader("init", folder / "course")
+    for name in options.only or (SPLIT, MULTICLASS):
+        solution, stub = (
+            folder / "course" / "solutions" / f"{name}.py",
+            folder / "course" / "exercises" / f"{name}.ipynb",
+        )
+        solution.write_text(solution.read_text().replace("\nexercise(", f"\nexercise(variants={options.size or 30}, "))
+        before, seconds = stub.stat().st_size, timed(grader, "build", name, cwd=folder / "course")
+        print(f"{name}: {seconds:.0f} s, and a stub of {stub.stat().st_size // 1000} kB for {before // 1000} kB")
+
+
 def chain(folder, options):
     with Runner() as runner:
         short, long = (
@@ -296,7 +320,7 @@ def chain(folder, options):
 
 if __name__ == "__main__":
     every = (speed, rerun, scale, team, gradescope, tables, chain, marks, against_peers, programs, labelled)
-    every += (copying, loading)
+    every += (copying, loading, variants)
     benchmarks = {each.__name__: each for each in every}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("benchmark", choices=benchmarks)

@@ -58,7 +58,8 @@ class _ClassIds:
             return ""
         opening = f"The notebook has the id {code(standing.result.typed_id or '')}"
         if owners := self.owners.get(typed):
-            return f"{opening}, which belongs to {_some(owners)}."
+            is_named = list(map(plain_id, owners)) != [typed] * len(owners)
+            return f"{opening}, which belongs to {_some(owners) if is_named else 'a classmate'}."
         if others := _names(self.typists[standing.result.exercise, typed], standing):
             return f"{opening}, as has that of {_some(others)}."
         return "" if self.is_other_kind else f"{opening}, which isn't known as the sender's."

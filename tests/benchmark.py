@@ -1,6 +1,7 @@
 """Measures speed and memory. It is no test: run it by hand. See docs/performance.md.
 
-python tests/benchmark.py speed [--nbgrader PYTHON] | rerun | scale | team | gradescope | tables | chain | loading | variants
+python tests/benchmark.py speed [--nbgrader PYTHON] | rerun | scale | team | gradescope | tables | chain
+python tests/benchmark.py loading | variants
 python tests/benchmark.py marks --corpus DIR | against_peers --corpus DIR --peers PYTHON [--only NAME...]
 python tests/benchmark.py programs --corpus DIR [--tests] | labelled --corpus DIR [--no-mistakes] | copying --corpus DIR
 """

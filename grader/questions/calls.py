@@ -51,14 +51,15 @@ def call_on_cases(
     value: Value = Seq(tuple(results))
     if size_of(value, watch.room) > watch.room:
         value = Opaque("a function whose results are too large")
+    is_constant = all(each == results[0] for each in results)  # Or else its code needn't be read.
     return Answer(
         watch.name,
         value,
         printed=printed.used,
         forbidden_call=caught[0] if caught else "",
         raised_at=spots,
-        ignores_arguments=_ignores_arguments(function),
-        is_literal=inspect.isfunction(function) and _is_literal(function.__code__),
+        ignores_arguments=is_constant and _ignores_arguments(function),
+        is_literal=is_constant and inspect.isfunction(function) and _is_literal(function.__code__),
     )
 
 

@@ -77,7 +77,7 @@ def report_similar(book: Gradebook, standings: Sequence[Standing], originals: Or
 
 
 def _side_by_side(ours: list[SharedCell], theirs: list[SharedCell]) -> Iterator[list[tuple[int, Markup] | None]]:
-    """Each of our cells beside the one that is most like it, wherever that stands in their notebook. The marked come first."""
+    """Each of our cells beside the one of theirs that is most like it. The marked ones come first."""
     for each in sorted(ours, key=lambda each: not each.keys):
         best = max(theirs, key=lambda other: (len(each.keys & other.keys), other.number == each.number), default=None)
         is_match = best and (each.keys & best.keys or (not best.keys and best.number == each.number))

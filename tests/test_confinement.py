@@ -250,7 +250,7 @@ def test_warm_and_cold_kernels_give_the_same_marks(tmp_path):
         grader("grade", "in", "--out", out, "--timeout", 4, *options, cwd=tmp_path)
     warm, cold = ([each | {"protections": 0} for each in results_in(tmp_path / out)] for out in ("warm", "cold"))
     assert warm == cold
-    assert [each["score"] for each in warm] == [8, 5]
+    assert [each["score"] for each in warm] == [8, 6]  # A right method on the random value is carried.
 
 
 def test_a_fork_server_that_died_is_replaced():

@@ -37,6 +37,7 @@ AS_ON_COLAB = [
     "numpy<2.1",
     "scikit-learn==1.6.1",
     "matplotlib",
+    "ipywidgets==7.7.1",
 ]
 
 
@@ -90,6 +91,11 @@ def test_a_notebook_alone_fetches_its_data_once_and_overwrites_nothing(course, s
         assert re.search("Ready.*1 of 1 right", all_cards(work, served.alone), re.DOTALL)
     assert sorted(served.asked) == ["/our%20course/data/gauges.py", "/our%20course/data/wet%20days.csv"]
     assert (served.alone / "data" / "wet days.csv").read_text() == "mm\n1\n"
+
+
+def test_a_package_that_the_lesson_imports_and_the_student_lacks_is_named(course, served):
+    work = released(course, served).insert("import sys; sys.modules['pandas'] = None", after="How this works")
+    assert "`%pip install pandas`" in all_cards(work, served.alone)
 
 
 def test_grading_never_uses_the_address_and_finds_slips_as_ever(course, served, grade):

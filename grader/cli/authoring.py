@@ -140,8 +140,8 @@ def release(
             files |= worked_notebooks(course, exercises, runner)
     write_release(folder, files)
     say(
-        f"Released {counted(len(exercises), 'exercise')} in {folder}"
-        + (", with solutions in worked/." if with_solutions else ".")
+        f"Released {counted(len(exercises), 'exercise')} of {'the bundled kit' if course.root == KIT else course.root}"
+        f" in {folder}" + (", with solutions in worked/." if with_solutions else ".")
     )
     if address:
         say(f"Serve it so that {address.files}README.md opens without a login.")

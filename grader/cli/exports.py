@@ -94,7 +94,8 @@ def _to_lms(
         f" {counted(len(feedback), 'feedback notebook' if system.TAKES_NOTEBOOKS else 'feedback page')}."
     )
     if left := len(filled.final) - len(feedback):
-        say(f"{left} more didn't come from a {lms.title()} download, so it can't take their pages back.", "yellow")
+        why = f"since {lms.title()} takes feedback only for its own download"
+        say(f"Not in the zip, {why}: {counted(left, 'page')}. See {out / 'feedback'}.", "yellow")
     say(system.ADVICE)
     if filled.outstanding:
         say(

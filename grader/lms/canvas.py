@@ -9,7 +9,7 @@ from grader.model.base import GraderError
 
 NAME, SHEET, IS_DISTINCTIVE = "canvas", "the CSV from Grades > Export", False
 TAKES_NOTEBOOKS = True
-ADVICE = "Import it soon: a row without a grade goes back as it was when you exported the gradebook."
+ADVICE = "Give Canvas the CSV soon: a row without a grade goes back as it was when you downloaded the gradebook."
 _ENTRY = (
     re.compile(r"(?P<late>LATE_)?(?P<name>anon)_(?P<id>[A-Za-z0-9]+)_(?:(?P<order>\d+)_|(?=(?:text|link)\.html$))"),
     # A name may hold underscores, and a group's may end in a number. Ids are seldom so short.

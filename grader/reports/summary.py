@@ -50,7 +50,7 @@ def summarise(
     if pairs := sum(each.pairs for each in compared):
         say(f"Pairs of notebooks that are alike, and worth a look: {pairs:,}. See {folder / 'similar.html'}.")
     short = [each.exercise for each in compared if 1 < each.notebooks < 2 * each.too_short and not each.pairs]
-    say_list("Most answers are too short or too usual to tell whether they were copied", short)
+    say_list("Exercises whose answers are mostly too short or too usual to tell whether they were copied", short)
     option = "" if folder == Path("grades") else f" --out {folder}"
     if held := sum(bool(each.doubts) for each in found):
         say(f"Held back from export until a person settles a doubt: {held:,}. Run: grader review{option}", "yellow")

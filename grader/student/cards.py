@@ -1,5 +1,6 @@
 """What `check` and `hint` show: HTML that takes its text colour from the theme, with plain text beside it."""
 
+import os
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -49,7 +50,8 @@ def ready(key: Key, lacking: Sequence[str]) -> Card:
         advice = f"Run {code('%pip install ' + ' '.join(lacking))} in a new cell, and then this cell again."
         return message("partial", "Nearly ready: this notebook imports packages that you don't have", advice)
     scope = "In this exam, `check` looks only at the form of an answer." if key.exam else ""
-    return message("correct", f"Ready: {key.title or key.exercise}", scope)
+    place = f"It works in {code(os.getcwd())}, beside its files." if key.is_imported and key.data else ""
+    return message("correct", f"Ready: {key.title or key.exercise}", scope, place)
 
 
 def verdict(question: Question, mark: Mark) -> Card:

@@ -9,7 +9,9 @@ from contextlib import ExitStack, suppress
 
 import psutil
 import pytest
-from notebooks import ACCURACY, SPLIT, Work, grader, results_in, saved, started, wait_until
+from notebooks import ACCURACY, SPLIT, THRESHOLDS, Work, grader, results_in, saved, started, wait_until
+
+from grader.model.student_ids import variant_for
 
 distributed = pytest.importorskip("distributed")
 
@@ -106,3 +108,17 @@ def test_an_unreachable_scheduler_is_a_clear_error(tmp_path):
             "No Dask scheduler answers"
             in grader("grade", "hw.ipynb", "--scheduler", address, cwd=tmp_path, status=2).said
         )
+
+
+@pytest.mark.slow
+def test_a_worker_marks_each_student_on_their_own_variant(cluster, tmp_path):
+    cluster.workers(one={})
+    for name in ("ada", "bob"):
+        work = Work(THRESHOLDS).solved().by(name).edit("found / n_flagged", "found / len(scores)")
+        work.save(tmp_path / "in" / name / "hw.ipynb")
+    grader("grade", "in", "--scheduler", cluster.address, cwd=tmp_path)
+    results = results_in(tmp_path / "grades")
+    assert [(each["variant"], each["score"]) for each in results] == [
+        (variant_for(name, 12), 15) for name in ("ada", "bob")
+    ]
+    assert all(each["questions"][1]["where"] for each in results)

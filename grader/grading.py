@@ -39,7 +39,6 @@ class Examiner:
         self.runner = runner
         self.bundle = bundle
         self.watches = tuple(question.watch() for question in bundle.key.questions if question.IS_A_NAME)
-        self.draws = bundle.draws
         self.worked = Worked(bundle)
         self._shared = Shared()
         self._edition = bundle.key.edition
@@ -130,9 +129,11 @@ class Examiner:
         asked = [question for question in key.questions if question.is_formula]
         names = {each.id for question in asked for each in (question, *key.followed_by(question))}
         watches = tuple(replace(watch, givens=()) for watch in self.watches if watch.name in names)
-        spec = replace(key.spec(), watches=watches, overrides=self.draws[draw].overrides, quiet=True, other_data=True)
+        spec = replace(
+            key.spec(), watches=watches, overrides=self.bundle.draws[draw].overrides, quiet=True, other_data=True
+        )
         inputs = {name: parcel for name, parcel in self.bundle.inputs.items() if name in names}
-        files = Files(self.bundle.data | self.draws[draw].files, sitting.own, lesson=self.bundle.lesson)
+        files = Files(self.bundle.data | self.bundle.draws[draw].files, sitting.own, lesson=self.bundle.lesson)
         readings = list(sitting.readings())
         run = self.runner.run(sitting.cells, files, spec, inputs, first.left_out, readings)
         lost = [each for each in asked if _is_right(each, first, 0) and not _is_right(each, run, draw)]
@@ -154,7 +155,7 @@ class Examiner:
             Override(name, "" if need.measures else questions[name].expected[need.draw].digest, value)
             for name, value in need.slips
         )
-        drawn = self.draws[need.draw]
+        drawn = self.bundle.draws[need.draw]
         spec = replace(
             bundle.key.spec(), overrides=(*drawn.overrides, *slips), role="rework", quiet=True, other_data=True
         )

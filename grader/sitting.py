@@ -20,6 +20,11 @@ from grader.questions.suite import SuiteEntry, SuiteQuestion
 from grader.values.plain import Parcel, Seq
 
 
+def files_for(bundle: Bundle, draw: int, own: Mapping[str, bytes]) -> Files:
+    """For a run whose tests go to the judge."""
+    return Files(bundle.data | bundle.draws[draw].files, own, bundle.private_data, bundle.lesson)
+
+
 class Sitting:
     def __init__(self, runner: Runner, bundle: Bundle, cells: Sequence[Cell], own: Mapping[str, bytes]) -> None:
         self.runner = runner
@@ -50,15 +55,14 @@ class Sitting:
     def _as_shown(self, watches: tuple[Watch, ...], inputs: Mapping[str, Parcel], quiet: bool) -> Run:
         bundle = self.bundle
         spec = replace(bundle.key.spec(), watches=watches, overrides=bundle.shown.overrides, quiet=quiet)
-        files = Files(bundle.data | bundle.shown.files, self.own, bundle.private_data, bundle.lesson)
-        return self.runner.run(self.cells, files, spec, inputs, trials=self._trials())
+        return self.runner.run(self.cells, files_for(bundle, 0, self.own), spec, inputs, trials=self._trials())
 
     def with_experiments(self, first: Run, draw: int, series: Sequence[ExperimentSeries]) -> Run:
         """Right answers enter this kernel, so nothing but the experiments' results may leave here."""
         drawn = self.bundle.draws[draw]
         watches = tuple(replace(each.watch, givens=()) for each in series if each.watch)
         spec = replace(self.bundle.key.spec(), watches=watches, overrides=drawn.overrides, other_data=draw > 0)
-        files = Files(self.bundle.data | drawn.files, self.own, self.bundle.private_data, self.bundle.lesson)
+        files = files_for(self.bundle, draw, self.own)
         endless = {step: each for step, each in first.failures.items() if each.stop != "error" and step != ""}
         trials = self._trials() if any(each.tests for each in series) else ()
         run = self.runner.run(self.cells, files, replace(spec, quiet=True), {}, endless, trials, series)

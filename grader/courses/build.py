@@ -19,6 +19,7 @@ from grader.courses.variants import public_key
 from grader.execution.runner import Runner
 from grader.grading import Examiner
 from grader.model.base import GraderError
+from grader.model.student_ids import edition_in
 from grader.paths import KIT, write_whole
 from grader.questions.keys import Bundle, Key
 from grader.questions.kinds import AnyQuestion
@@ -102,15 +103,14 @@ def _build_one(course: Course, name: str, runner: Runner, jobs: int) -> Built:
         for whole, public in zip(bundle.key.questions, key.questions, strict=True)
         if whole.public_part(key.exam).expected and not public.expected
     ]
-    warnings = [*proof.warnings, *too_large, *_public_exam(solution), *_moved_students(course, key)]
+    warnings = [*proof.warnings, *too_large, *_public_exam(solution), *_moved_students(course, bundle.key)]
     return Built(name, stub, bundle, warnings=warnings, key=key, files=files)
 
 
 def _moved_students(course: Course, key: Key) -> Iterator[str]:
-    with suppress(OSError, GraderError):
-        before = practice.decode(course.stub_path(key.exercise).read_text("utf-8", "replace"))
-        ours, theirs = ([(each.drawn, each.data) for each in one.variants] for one in (key, before))
-        if theirs and ours != theirs:
+    with suppress(OSError):
+        before = edition_in(course.stub_path(key.exercise).read_text("utf-8", "replace"))
+        if before and before != (len(key.variants), key.edition):
             yield (
                 f"exercises/{key.exercise}.ipynb had other variants. If that is the stub that students have, put the"
                 " data, the first @redraw and variants= back as they were, or their typed answers will be marked wrong."

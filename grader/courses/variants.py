@@ -63,14 +63,15 @@ def _passes_as_a_constant(question: AnyQuestion) -> bool:
 def public_key(examiner: Examiner, jobs: int) -> tuple[Key, dict[str, bytes]]:
     """The practice key with all variants in it, and those of their files that lie in data/ for want of room."""
     key, shares = examiner.bundle.key, len(examiner.bundle.key.variants) + 1
-    shared = practice.practice_key(key, shares=shares).questions
+    shared = practice.practice_key(key, shares=shares).questions if key.variants else ()
 
     def differing(number: int) -> tuple[AnyQuestion, ...]:
         own = examiner.of_variant(number)
         whole = own.bundle.key
         names = {each.id for each in practice.practice_key(whole, shares=shares).questions if each not in shared}
         part = replace(whole, questions=tuple(each for each in whole.questions if each.id in names))
-        enrich = partial(ready_made.for_practice, own.runner, own.worked, most=min(40, _READY_MADE_IN_ALL // shares))
+        most = min(ready_made.MOST_PUBLIC, _READY_MADE_IN_ALL // shares)
+        enrich = partial(ready_made.for_practice, own.runner, own.worked, most=most)
         return practice.practice_key(part, enrich, shares).questions
 
     with ThreadPoolExecutor(jobs) as threads:

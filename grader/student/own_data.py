@@ -19,9 +19,11 @@ from grader.values.digests import fingerprint
 from grader.values.display import quote
 from grader.wording import code, listed
 
-NO_ID = (
+_NO_ID = cards.message(
+    "note",
+    "Your student id is missing",
     f"Type your student id between the quotes in the cell that sets `{STUDENT_ID}`, near the top. Then run that cell"
-    " and all below it. Your own data follow from the id, and so do your answers."
+    " and all below it. Your own data follow from the id, and so do your answers.",
 )
 
 
@@ -43,7 +45,7 @@ class OwnData(ast.NodeTransformer):
     def check_id(self) -> cards.Card:
         self.checked_id = id_in(self.namespace.get(STUDENT_ID))
         if self.number == ORIGINAL:
-            return cards.message("note", "Your student id is missing", NO_ID)
+            return _NO_ID
         self._fetch_files()
         again = "Run all the cells below again, so that they use your data." if self._stale() else ""
         return cards.message("correct", f"You have your own data, for the id {code(self.checked_id)}", again)
@@ -51,7 +53,7 @@ class OwnData(ast.NodeTransformer):
     def obstacle(self) -> cards.Card | None:
         """Why no answer can be checked yet."""
         if self.number == ORIGINAL:
-            return cards.message("note", "Your student id is missing", NO_ID)
+            return _NO_ID
         if stale := self._stale():
             words = (
                 f"The notebook loaded {listed(map(code, stale))} before it had this id. Run all the cells from the top."

@@ -14,11 +14,11 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
-from grader.execution.run_files import Files
 from grader.execution.runner import Runner
 from grader.marking.flow import Flow, Statement
 from grader.model.base import Cell
 from grader.model.protocol import SERIES, Tried
+from grader.sitting import files_for
 from grader.whatif.edits.change import Setting, name_of
 from grader.whatif.edits.engine import Edit, edits_of
 from grader.whatif.extract import Extract, nodes_in
@@ -99,7 +99,7 @@ class Bench:
         spec = replace(bundle.key.spec(), watches=watches, overrides=drawn.overrides, quiet=True, other_data=draw > 0)
         seconds = max(spec.limits.cell_seconds, _BACKSTOP_SECONDS)
         spec = replace(spec, limits=replace(spec.limits, cell_seconds=seconds))
-        files = Files(bundle.data | drawn.files, self.own, bundle.private_data, bundle.lesson)
+        files = files_for(bundle, draw, self.own)
         run = self.runner.run([*(Cell("code", each) for each in extract.opening), cell], files, spec, series=[series])
         # How far it got before a limit stopped it depends on the machine.
         tried = {} if (extract.question, SERIES) in run.failures else run.tried[extract.question]

@@ -20,6 +20,7 @@ from grader.whatif.extract import extract_of
 from grader.whatif.work import Worked
 
 _MOST_EDITS, _MOST_CALLS = 300, 600_000
+MOST_PUBLIC = 40
 _LARGEST = 4096  # bytes of one value
 _FITS_A_MODEL = re.compile(r"\.fit\(|cross_val|_split\(")
 
@@ -61,7 +62,9 @@ def is_chaotic(worked: Worked, question: Question) -> bool:
     return is_score and any(_FITS_A_MODEL.search(each.text) for each in worked.statements_for(question))
 
 
-def for_practice(runner: Runner, worked: Worked, question: Question, public: Question, most: int = 40) -> Question:
+def for_practice(
+    runner: Runner, worked: Worked, question: Question, public: Question, most: int = MOST_PUBLIC
+) -> Question:
     """`public` with those that can be told by their value alone, on the data as shown."""
     if not public.expected or not _can_have_them(question) or is_chaotic(worked, question):
         return public

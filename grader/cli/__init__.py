@@ -1,6 +1,5 @@
 """The `grader` command. Each subcommand imports what it needs when it runs, so that help is instant."""
 
-from importlib import metadata
 from typing import Annotated
 
 import typer
@@ -25,6 +24,8 @@ for command in (
 
 def _print_version(wanted: bool) -> None:
     if wanted:
+        from importlib import metadata
+
         print(f"grader-kit {metadata.version('grader-kit')}")
         raise typer.Exit
 

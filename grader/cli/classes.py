@@ -64,9 +64,8 @@ def grade(
             raise GraderError(f"{path} doesn't exist.")
         if path.resolve() == out.resolve():
             raise GraderError(f"{path} can't be both a PATH and the --out folder.")
-    with Runner([*course.secrets, out, *paths], sandbox.value, cold, course.modules) as runner:
-        if sandbox == SandboxChoice.require and not scheduler:
-            runner.protections()
+    modules = course.modules_of([only] if only else course.paths)
+    with Runner([*course.secrets, out, *paths], sandbox.value, cold, modules) as runner:
         if not (out / "gradebook.sqlite").exists():
             runner.start_early()
         from grader.pipeline.classroom import grade_class
@@ -74,7 +73,8 @@ def grade(
         from grader.reports.summary import say_list, summarise
         from grader.reports.terminal import say
 
-        gc.set_threshold(20_000)  # Few of a class's objects are garbage, and each collection holds every thread up.
+        if sandbox == SandboxChoice.require and not scheduler:
+            runner.protections()
         done = grade_class(
             course,
             paths,

@@ -53,8 +53,6 @@ def plainly(command: Callable[..., None]) -> Callable[..., None]:
 
     @functools.wraps(command)
     def guarded(*arguments: Any, **options: Any) -> None:
-        from grader.reports.terminal import say
-
         for stream in (sys.stdout, sys.stderr):
             if isinstance(stream, io.TextIOWrapper):
                 stream.reconfigure(errors="replace")
@@ -80,6 +78,8 @@ def plainly(command: Callable[..., None]) -> Callable[..., None]:
             if not (problems := unmet(own_requirements())):
                 raise
             status, words = GRADER_FAILED, f"Error: {error}. The likely cause: {'; '.join(problems)}."
+        from grader.reports.terminal import say
+
         say(words, "red", errors=True)
         raise typer.Exit(status)
 

@@ -1,21 +1,26 @@
 """A course folder: `solutions/`, `data/`, `exercises/` and, optionally, `grader.toml`."""
 
+from __future__ import annotations
+
 import dataclasses
 import re
 import tomllib
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import cached_property
 from pathlib import Path, PurePosixPath
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import msgspec
 from msgspec.structs import replace
 
-from grader.courses.solution import Declared, Imported, Solution
 from grader.model.base import GraderError, Limits, Record
 from grader.paths import KIT, files_under
+
+if TYPE_CHECKING:  # They bring NumPy, and the fork server is started first.
+    from grader.courses.solution import Declared, Imported, Solution
 
 _IMPORT = re.compile(r"""(?:^|")[ \t]*(?:from +([\w.]+) +import +\(?([\w, ]*)|import +([\w., ]+))""", re.MULTILINE)
 
@@ -33,7 +38,7 @@ class Course:
     settings: Settings
 
     @classmethod
-    def open(cls, root: Path | None = None, cell_seconds: float | None = None) -> "Course":
+    def open(cls, root: Path | None = None, cell_seconds: float | None = None) -> Course:
         root = (root or (Path.cwd() if Path("solutions").is_dir() else KIT)).resolve()
         if not (root / "solutions").is_dir():
             raise GraderError(f"{root} is not a course: it has no solutions folder. `grader init DIR` starts one.")
@@ -84,6 +89,8 @@ class Course:
         )
 
     def imported(self, name: str) -> Imported | None:
+        from grader.courses.solution import Imported
+
         if not (file := self.paths[name].with_suffix(".toml")).is_file():
             return None
         try:
@@ -106,9 +113,13 @@ class Course:
 
     @cached_property
     def modules(self) -> list[str]:
-        """What the solutions and their helpers import, told by eye: the fork server starts before they are read."""
+        return self.modules_of(self.paths)
+
+    def modules_of(self, exercises: Iterable[str]) -> list[str]:
+        """What these solutions and the helpers import, told by eye: the fork server starts before they are read."""
+        solutions = [self.paths[each] for each in exercises]
         helpers = [self.root / "data" / each for each in files_under(self.root / "data") if each.endswith(".py")]
-        text = "\n".join(each.read_text("utf-8", "replace") for each in (*self.paths.values(), *helpers))
+        text = "\n".join(each.read_text("utf-8", "replace") for each in (*solutions, *helpers))
         own = {part.removesuffix(".py") for each in helpers for part in each.relative_to(self.root / "data").parts}
         found = imports_in(text.replace("\\n", "\n")) + (["matplotlib.pyplot"] if ".plot" in text else [])
         return [each for each in found if each.partition(".")[0] not in own]

@@ -19,10 +19,7 @@ from grader.questions.value import ValueQuestion
 from grader.sitting import Sitting
 from grader.values import numbers
 from grader.values.digests import digest_of
-from grader.values.plain import (
-    Seq,
-    Value,
-)
+from grader.values.plain import Seq, Value
 from grader.wording import listed
 
 Problems = Iterator[tuple[int | str, str]]  # Where (a cell or a question), and what.

@@ -14,6 +14,7 @@ from grader.execution.driver import Driver
 from grader.execution.launch import ForkLine
 from grader.execution.primers import Heard, Primer
 from grader.execution.provision import start_kernel
+from grader.execution.steps import is_only_checks
 from grader.execution.usage import Meter
 from grader.model.base import MachineFault, Output
 from grader.model.cases import CaseId
@@ -125,7 +126,7 @@ class Attempt:
             speaker = judge if judge and step in self.judged else driver
             try:
                 if speaker is driver:
-                    interrupted, outputs = await driver.step(source, seconds, history=is_cell)
+                    interrupted, outputs = await driver.step(source, seconds, not is_cell or is_only_checks(source))
                 else:
                     interrupted, outputs = await speaker.step_with(self.judged[step], driver, source, seconds), ()
                 reports = [*speaker.reports, *driver.reports]

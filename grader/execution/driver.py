@@ -18,7 +18,7 @@ from nbformat import NotebookNode
 from grader.execution.channels import Client, KernelLost
 from grader.execution.outputs import to_output
 from grader.execution.usage import LOOK_SECONDS, Meter
-from grader.execution.wire import REPORT, STOP
+from grader.execution.wire import ERRAND, REPORT, STOP
 from grader.model.base import MachineFault, Output
 from grader.model.protocol import (
     Answer,
@@ -33,12 +33,7 @@ from grader.model.protocol import (
     RunSpec,
     Tried,
 )
-from grader.values.plain import (
-    MOST_ROOM,
-    USUAL_ROOM,
-    Seq,
-    size_of,
-)
+from grader.values.plain import MOST_ROOM, USUAL_ROOM, Seq, size_of
 
 _GRACE_SECONDS = 2  # for a cell to obey an interrupt
 _START_SECONDS = 120
@@ -77,18 +72,25 @@ class Driver(NotebookClient):
         except KernelLost as lost:
             raise MachineFault(f"a kernel did not start ({lost.stop})") from None
 
-    async def step(self, source: str, seconds: float, history: bool = False) -> tuple[bool, tuple[Output, ...]]:
+    async def step(self, source: str, seconds: float, is_errand: bool) -> tuple[bool, tuple[Output, ...]]:
         """Whether it had to be interrupted, and its outputs."""
-        cell = _code_cell(source)
-        interrupted = await self._attend(self.async_execute_cell(cell, 0, store_history=history), seconds)
+        if is_errand:
+            return await self._attend(self._errand(source), seconds), ()
+        cell = NotebookNode(cell_type="code", source=source, metadata={}, outputs=[])
+        interrupted = await self._attend(self.async_execute_cell(cell, 0), seconds)
         return interrupted, tuple(cell.outputs)
+
+    async def _errand(self, source: str) -> None:
+        self.client.shell_channel.send([ERRAND.encode(), source.encode()])
+        while (message := await self.client.iopub_channel.get_msg())["msg_type"] != ERRAND:
+            if message["msg_type"] == REPORT:
+                self._hear(message)
 
     async def step_with(self, source: str, student: "Driver", their_source: str, seconds: float) -> bool:
         """For the judge: a test, which the student's kernel serves. Whether it had to be interrupted."""
 
         async def both() -> None:
-            served = asyncio.ensure_future(student.async_execute_cell(_code_cell(their_source), 0, store_history=False))
-            judged = asyncio.ensure_future(self.async_execute_cell(_code_cell(source), 0, store_history=False))
+            served, judged = map(asyncio.ensure_future, (student._errand(their_source), self._errand(source)))
             await asyncio.wait([served, judged], return_when=asyncio.FIRST_COMPLETED)
             if served.done() and served.exception():
                 raise KernelLost(student.client.lost() or "crash")
@@ -151,15 +153,18 @@ class Driver(NotebookClient):
         if kind == "status" and content.get("execution_state") == "idle":
             raise CellExecutionComplete
         if kind == REPORT:
-            with suppress(msgspec.DecodeError, ValueError, RecursionError, IndexError):
-                report = _decode_report(msg["buffers"][0])
-                answer = report.answer if isinstance(report, Tried) else report
-                if not isinstance(answer, Answer) or self._fits(answer):
-                    self.reports.append(report)
+            self._hear(msg)
         elif kind == "clear_output":
             cell.outputs.clear()
         elif output := to_output(kind, content):
             cell.outputs.append(output)
+
+    def _hear(self, message: dict[str, Any]) -> None:
+        with suppress(msgspec.DecodeError, ValueError, RecursionError, IndexError):
+            report = _decode_report(message["buffers"][0])
+            answer = report.answer if isinstance(report, Tried) else report
+            if not isinstance(answer, Answer) or self._fits(answer):
+                self.reports.append(report)
 
     def _fits(self, answer: Answer) -> bool:
         room = self.rooms.get(answer.name, self.other_room)
@@ -176,7 +181,3 @@ class Driver(NotebookClient):
         self.client.close()
         await self.manager.provisioner.wait()
         self.manager.cleanup_ipc_files()
-
-
-def _code_cell(source: str) -> NotebookNode:
-    return NotebookNode(cell_type="code", source=source, metadata={}, outputs=[])

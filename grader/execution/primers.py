@@ -44,21 +44,20 @@ class Primer(ForkLine):
 
 
 class Primers:
-    """Safe between threads. An opening gets one when it comes a second time, and has only one try."""
+    """Safe between threads. An opening gets one `at_once` or when it comes a second time, and has only one try."""
 
     def __init__(self) -> None:
         self._seen: dict[Hashable, Future[Primer | None] | None] = {}
         self._live: list[Primer] = []
         self._lock = threading.Lock()
-        self.is_eager = False  # For a class, where the first time is seldom the last.
 
-    def get(self, key: Hashable, make: Callable[[], Primer | None]) -> Primer | None:
+    def get(self, key: Hashable, make: Callable[[], Primer | None], at_once: bool) -> Primer | None:
         with self._lock:
             if key not in self._seen:
                 if len(self._seen) >= _MOST_REMEMBERED:
                     return None
                 self._seen[key] = None
-                if not self.is_eager:
+                if not at_once:
                     return None
             if is_new := (future := self._seen[key]) is None:
                 if len(self._live) >= _MOST or self._is_too_large():

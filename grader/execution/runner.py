@@ -1,6 +1,5 @@
 """The one way to execute anything: run a notebook, and get plain data back."""
 
-import base64
 import os
 import re
 import shutil
@@ -12,7 +11,6 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager, nullco
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Self, TypeAlias
 
-import msgspec
 from msgspec.structs import replace
 
 from grader.execution.environment import require_fit_for_kernels
@@ -20,13 +18,12 @@ from grader.execution.launch import ForkClient
 from grader.execution.openings import opening_of, words_in
 from grader.execution.primers import Primer, Primers
 from grader.execution.run_files import Files, Shelf
+from grader.execution.steps import FINISH, gathered, steps_of
 from grader.model.base import Cell, GraderError, MachineFault, digest
 from grader.model.cases import Trial
-from grader.model.protocol import SERIES, Failure, Run, RunSpec, Step, Tried
+from grader.model.protocol import Failure, Run, RunSpec, Step
 from grader.model.series import ExperimentSeries
-from grader.values.plain import (
-    Parcel,
-)
+from grader.values.plain import Parcel
 
 if TYPE_CHECKING:
     from grader.execution.attempt import Attempt
@@ -41,11 +38,10 @@ USUAL_MODULES = (
     *("grader.author", "ipywidgets", "matplotlib.pyplot", "pandas"),
     *(f"sklearn.{each}" for each in ("linear_model", "metrics", "neighbors", "pipeline", "preprocessing", "tree")),
 )
+_FEW = 3
 _RERUNS = 4
 _KILLS_BORNE = 2
 _KILLS = re.compile(r"\b(p?kill\w*|raise_signal|terminate)\b")
-_ONLY_CHECKS = re.compile(r'(check\(("[\w.-]+")?\)(  # [^\n]*)?(\n|\Z))+')
-_FINISH = ""  # The step after the last cell.
 _SOCKET_PATH_ROOM = 60  # A socket's path has about 100 bytes, and we add 40.
 
 
@@ -85,8 +81,9 @@ class Runner:
             prefix="grader-", dir=None if roomy else "/tmp", ignore_cleanup_errors=True
         )
         self._shelf = Shelf(Path(self._scratch.name))
-        self.primers = Primers()
-        self.kernel_slots: AbstractContextManager[object] = nullcontext()  # Limits the runs at one time.
+        self._primers = Primers()
+        self._slots: AbstractContextManager[object] = nullcontext()
+        self._expects_repeats = False
 
     def __enter__(self) -> Self:
         return self
@@ -96,11 +93,20 @@ class Runner:
 
     def close(self) -> None:
         self.cancelled.set()
-        self.primers.close()
+        self._primers.close()
         with self._lock:
             if self._fork_server:
                 self._fork_server.close()
         self._scratch.cleanup()
+
+    @contextmanager
+    def in_bulk(self, size: int, jobs: int) -> Iterator[None]:
+        """For a class of that size. However many threads ask, `jobs` notebooks run at a time."""
+        self._slots, self._expects_repeats = threading.Semaphore(jobs), size > _FEW
+        try:
+            yield
+        finally:
+            self._slots, self._expects_repeats = nullcontext(), False
 
     def fork_server(self) -> ForkClient | None:
         with self._lock:
@@ -150,16 +156,7 @@ class Runner:
         protections = self.protections()
         from grader.execution.attempt import Attempt  # nbclient is slow to import, and a rerun may need none.
 
-        steps, judged = _steps(cells, trials, spec)
-        steps[_FINISH] = "__grader_probe__.finish()"
-        for name, parcel in (inputs or {}).items():
-            steps[name] = f"__grader_probe__.try_function({name!r}, {_encoded(parcel)!r})"
-        for each in series:
-            step, theirs = (each.question, SERIES), _encoded(each.for_student())
-            turn = len(steps) << 16 if each.needs_judge else None  # It takes many turns on the link.
-            steps[step] = f"__grader_tests__.experiment({turn}, {theirs!r})"
-            if turn:
-                judged[step] = f"__grader_tests__.judge_experiments({turn}, {_encoded(each)!r})"
+        steps, judged = steps_of(cells, spec, inputs or {}, trials, series)
         left_out = dict(left_out or {})
         kills: list[Step] = []
         for _ in range(_RERUNS + 1):
@@ -174,7 +171,7 @@ class Runner:
                 attempt = Attempt(steps, judged, spec, left_out)
             if not lost:
                 break
-        tried = {each.question: _gathered(each, *attempt.tried.get(each.question, ((), ()))) for each in series}
+        tried = {each.question: gathered(each, *attempt.tried.get(each.question, ((), ()))) for each in series}
         return replace(attempt.run(protections), tried=tried)
 
     def _try(self, attempt: "Attempt", files: Files) -> bool:
@@ -192,7 +189,7 @@ class Runner:
         with ExitStack() as stack:
             places = [(stack.enter_context(self._folder(spec, its)), forker) for spec, its, forker in kernels]
             try:
-                with self.kernel_slots:
+                with self._slots:
                     lost = attempt.go(places, self._check_in)
             except MachineFault:
                 if primer:  # In case it is the cause.
@@ -203,7 +200,7 @@ class Runner:
                 raise MachineFault("the disk is full")
         if stopped := next((each for each in (fork_server, primer) if lost and each and each.has_stopped()), None):
             raise stopped.failure()
-        if (failure := attempt.failures.get(_FINISH)) and failure.stop == "error":
+        if (failure := attempt.failures.get(FINISH)) and failure.stop == "error":
             raise MachineFault(f"the answers could not be collected ({failure.error}: {failure.message})")
         return lost
 
@@ -223,7 +220,8 @@ class Runner:
             return Attempt(dict(opening.items()), {}, spec, {}).prime(folder, fork_server, self._check_in)
 
         # Whole files serve as a key, since Python hashes each once and first compares by identity.
-        return self.primers.get((fork_server, digest(spec), *opening.values(), *files.course.items()), make)
+        key = fork_server, digest(spec), *opening.values(), *files.course.items()
+        return self._primers.get(key, make, at_once=self._expects_repeats)
 
     @contextmanager
     def _folder(self, spec: RunSpec, files: Files) -> Iterator[Path]:
@@ -234,43 +232,3 @@ class Runner:
     def _check_in(self) -> None:
         if self.cancelled.is_set():
             raise Cancelled
-
-
-def _steps(cells: Sequence[Cell], trials: Sequence[Trial], spec: RunSpec) -> tuple[dict[Step, str], dict[Step, str]]:
-    """What the student's kernel runs, in order, and what the judge runs meanwhile."""
-    steps: dict[Step, str] = {}
-    judged: dict[Step, str] = {}
-    for index in range(len(cells) + 1):
-        for trial in (each for each in trials if each.before == index):
-            seeding = "" if trial.id[1] else spec.before_each_cell + "\n"
-            if trial.plan:
-                judged[trial.id] = f"__grader_tests__.judge({len(steps)}, {_encoded(trial)!r})"
-                steps[trial.id] = f"{seeding}__grader_tests__.serve({len(steps)})"
-            else:
-                steps[trial.id] = f"{seeding}__grader_tests__.run({_encoded(trial.case)!r})"
-        source = cells[index].source if index < len(cells) and cells[index].kind == "code" else ""
-        if source.strip() and not (spec.quiet and _records_nothing(source, spec)):
-            steps[index] = source
-    return steps, judged
-
-
-def _records_nothing(source: str, spec: RunSpec) -> bool:
-    """A cell of checks, none of them on an answer that this run reads."""
-    return bool(_ONLY_CHECKS.fullmatch(source)) and not any(f'"{each.name}"' in source for each in spec.watches)
-
-
-def _gathered(series: ExperimentSeries, students: Sequence[Tried], judges: Sequence[Tried]) -> dict[int, Tried]:
-    """Each experiment's whole result. Only the judge speaks for the tests that it runs."""
-    theirs, judged = ({each.number: each for each in said} for said in (students, judges))
-    answers = {each.answer.digest: each.answer for each in reversed(students) if each.answer}
-    found = {}
-    for number in (each for each in range(len(series.experiments)) if each in theirs or each in judged):
-        own = theirs.get(number, Tried(number, len(series.experiments[number])))
-        inside, outside = iter(own.shares), iter(judged.get(number, Tried(number)).shares)
-        shares = tuple(next(outside if each.plan else inside, 0) for each in series.tests)
-        found[number] = Tried(number, own.done, own.answer and answers[own.answer.digest], shares)
-    return found
-
-
-def _encoded(thing: object) -> bytes:
-    return base64.b64encode(msgspec.msgpack.encode(thing))

@@ -7,6 +7,8 @@ from jupyter_client.session import Session
 
 REPORT = "grader_report"  # A message type of its own: `%%capture` and a redirected stdout don't touch it.
 STOP = b"stop"  # In place of a message, it tells a primer that its opening is over.
+# Before a source that is to be run as plain Python, for a fraction of a cell's cost; and the type of the reply.
+ERRAND = "grader_errand"
 CHANNELS = ("shell", "iopub")
 
 

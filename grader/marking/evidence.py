@@ -8,9 +8,7 @@ from grader.model.base import Record
 from grader.model.cases import CaseId
 from grader.model.protocol import Answer, Run
 from grader.questions.question import Question
-from grader.values.plain import (
-    Value,
-)
+from grader.values.plain import Value
 
 
 class Rework(Record, frozen=True):

@@ -14,9 +14,7 @@ from grader.questions.value import is_trivial
 from grader.values import numbers
 from grader.values.crossing import content_of, is_data
 from grader.values.digests import digest_of
-from grader.values.plain import (
-    Value,
-)
+from grader.values.plain import Value
 
 Finding: TypeAlias = Literal["correct", "carried"] | None
 

@@ -1,6 +1,5 @@
 """Grades what the gradebook lacks, and commits each result as it arrives."""
 
-import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, contextmanager
@@ -29,8 +28,7 @@ def local_pool(runner: "Runner", jobs: int) -> Pool:
         from grader.grading import Examiner
 
         examiners = {name: Examiner(runner, bundle) for name, bundle in bundles.items()}
-        runner.kernel_slots = threading.Semaphore(jobs)
-        with _threads(runner, jobs + 1) as threads:  # One more marks what has run, so that no processor waits for it.
+        with _threads(runner, jobs) as threads:
             yield lambda name, cells, own: threads.submit(examiners[name].grade, cells, own), lambda: 2 * jobs + 1
 
     return pool
@@ -42,7 +40,6 @@ def grade_rows(
     """Yields each result once it is saved."""
     from grader.courses.bundle import make_bundle
 
-    runner.primers.is_eager = len(rows) > 3
     with _threads(runner, jobs) as threads:
         making = {
             name: threads.submit(make_bundle, course, course.solutions[name], runner, jobs)
@@ -73,7 +70,7 @@ def grade_rows(
 
 @contextmanager
 def _threads(runner: "Runner", jobs: int) -> Iterator[ThreadPoolExecutor]:
-    threads = ThreadPoolExecutor(jobs)
+    threads = ThreadPoolExecutor(jobs + 1)  # One more reads what has run, so that no processor waits for it.
     try:
         yield threads
     except BaseException:

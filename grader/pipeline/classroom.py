@@ -19,6 +19,7 @@ from grader.intake.rosters import read_groups, read_roster
 from grader.intake.submissions import collect, origin_of
 from grader.model.base import Cell, GraderError
 from grader.pipeline.batch import grade_rows, local_pool
+from grader.reports.pages import prepare_pages
 from grader.reports.publish import publish
 from grader.reports.similar import Compared
 from grader.reports.terminal import warn, with_progress
@@ -80,7 +81,9 @@ def _originals(course: Course, exercise: str) -> tuple[list[Cell], list[Cell]] |
 def _grade(
     book: Gradebook, rows: list[tuple[int, str]], course: Course, runner: Runner, jobs: int, scheduler: str | None
 ) -> None:
-    with ExitStack() as stack:
+    runner.start_early()  # A core is idle while it loads its libraries.
+    prepare_pages(cell for name in {name for _, name in rows} for cell in notebook_cells(course.solutions[name]))
+    with runner.in_bulk(len(rows), jobs), ExitStack() as stack:
         if scheduler:
             try:
                 from grader.pipeline.cluster import cluster_pool

@@ -9,9 +9,7 @@ from grader.questions.arguments import Arguments
 from grader.values.content import sole_entry
 from grader.values.crossing import content_of
 from grader.values.display import quote, show
-from grader.values.plain import (
-    Value,
-)
+from grader.values.plain import Value
 from grader.wording import listed
 
 _ABOUT_TYPES = {"isinstance", "type", "__class__", "dtype", "dtypes", "issparse", "is_dataclass", "hasattr"}

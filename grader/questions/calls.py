@@ -18,13 +18,7 @@ from typing import Any
 
 from grader.model.protocol import Answer, Spot, Watch
 from grader.values.crossing import capture
-from grader.values.plain import (
-    Opaque,
-    Raised,
-    Seq,
-    Value,
-    size_of,
-)
+from grader.values.plain import Opaque, Raised, Seq, Value, size_of
 
 
 class _Sink(io.StringIO):

@@ -14,10 +14,7 @@ from grader.values.content import UNNAMED, Grid, entries, is_collection, is_numb
 from grader.values.crossing import content_of
 from grader.values.display import quote, show
 from grader.values.numbers import NOISE, Rule
-from grader.values.plain import (
-    Seq,
-    Value,
-)
+from grader.values.plain import Seq, Value
 from grader.values.tables import as_grid
 from grader.wording import code, listed
 

@@ -12,10 +12,7 @@ from grader.questions.function import FunctionQuestion
 from grader.questions.value import ValueQuestion
 from grader.values.crossing import restore
 from grader.values.digests import fingerprint
-from grader.values.plain import (
-    Opaque,
-    Parcel,
-)
+from grader.values.plain import Opaque, Parcel
 
 
 class PredictionQuestion(FunctionQuestion, frozen=True, kw_only=True):

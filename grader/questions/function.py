@@ -18,14 +18,7 @@ from grader.values.crossing import capture, content_of, is_data, restore
 from grader.values.digests import fingerprint
 from grader.values.display import form_of, quote, show
 from grader.values.numbers import NOISE, Rule
-from grader.values.plain import (
-    Opaque,
-    Parcel,
-    Raised,
-    Seq,
-    Value,
-    shapes_in,
-)
+from grader.values.plain import Opaque, Parcel, Raised, Seq, Value, shapes_in
 from grader.values.source import as_code
 from grader.wording import code, in_plain_words
 

@@ -7,9 +7,7 @@ from grader.model.layout import Slot
 from grader.model.protocol import Redrawn, RunSpec
 from grader.questions.kinds import AnyQuestion
 from grader.questions.question import Question
-from grader.values.plain import (
-    Parcel,
-)
+from grader.values.plain import Parcel
 
 
 class Picture(Record, frozen=True):

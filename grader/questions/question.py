@@ -17,12 +17,7 @@ from grader.values.crossing import capture, content_of, restore
 from grader.values.digests import digest_of
 from grader.values.display import form_of, quote, show
 from grader.values.numbers import NOISE, Rule
-from grader.values.plain import (
-    USUAL_ROOM,
-    Parcel,
-    Seq,
-    Value,
-)
+from grader.values.plain import USUAL_ROOM, Parcel, Seq, Value
 from grader.wording import code, counted
 
 HARD_CODED = KnownMistake("hard-coded", "It gives the same value whatever the data.")

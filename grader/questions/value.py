@@ -16,9 +16,7 @@ from grader.values.compare import Comparison, in_words
 from grader.values.content import Content, Difference, Grid, Special, count_of, is_collection, is_number, numbers_in
 from grader.values.crossing import content_of
 from grader.values.display import quote
-from grader.values.plain import (
-    Value,
-)
+from grader.values.plain import Value
 from grader.values.tables import without_extra_columns
 from grader.wording import code
 

@@ -102,6 +102,17 @@ class AsRun:
         return markup.python(cell.source.partition("\n")[0] if is_setup else cell.source, marked)
 
 
+def prepare_pages(lessons: Iterable[Cell]) -> None:
+    """Does ahead of time what is the same on every student's page. It only fills caches."""
+    for name in templates.list_templates():
+        templates.get_template(name)
+    for cell in lessons:
+        if cell.kind == "code":
+            markup.python(cell.source, ())
+        elif cell.kind == "markdown":
+            markup.prose(cell.source)
+
+
 def feedback_page(book: Gradebook, standing: Standing, outline: Outline | None) -> str:
     result = standing.result
     notebook = AsRun(book, standing.row) if standing.row and result.status == "graded" else None

@@ -13,9 +13,7 @@ from grader.questions.keys import Key
 from grader.questions.kinds import KINDS
 from grader.questions.question import Expected, Question
 from grader.values import first_format
-from grader.values.plain import (
-    Value,
-)
+from grader.values.plain import Value
 
 
 class _FirstQuestion(Record, frozen=True):

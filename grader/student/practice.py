@@ -13,12 +13,7 @@ from grader.model.base import Cell, GraderError
 from grader.model.layout import SET_UP
 from grader.questions.keys import Key
 from grader.questions.question import Question
-from grader.values.plain import (
-    Buffer,
-    Raised,
-    Value,
-    map_leaves,
-)
+from grader.values.plain import Buffer, Raised, Value, map_leaves
 
 FORMAT = 2
 ENCODED = re.compile(r"grader-key-(\d+):([\w=-]+)")

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 
@@ -73,7 +74,7 @@ class Comparison:
         if is_number(given) and is_number(expected):
             if given == expected and not self.rule.holds_for_text:  # The usual case, at a hundredth of the cost.
                 return True
-            return bool(self.rule(np.array([given]), np.array([expected]), self.noise)[0])
+            return _holds(self.rule, given, expected, self.noise)
         if isinstance(given, str) and is_number(expected) and self.rule.holds_for_text:
             return self.rule.holds_for_text(given, expected)
         return type(given) is type(expected) and not isinstance(given, Opaque) and bool(given == expected)
@@ -232,6 +233,11 @@ def in_words(found: Difference, subject: str) -> str:
 def _tally(wrong: int, size: int, are_rows: bool = False) -> str:
     count = f"{wrong:,} of {size:,}" if wrong < _MOST_COUNTED else "many"
     return f"{count} {'rows' if are_rows else 'places'}" if size > 1 else ""
+
+
+@lru_cache(4096, typed=True)  # Classmates give the same numbers, and NumPy is slow with one.
+def _holds(rule: numbers.Rule, given: complex, expected: complex, noise: float) -> bool:
+    return bool(rule(np.array([given]), np.array([expected]), noise)[0])
 
 
 def _is_block(content: Content) -> bool:

@@ -15,6 +15,7 @@ import signal
 import sys
 import threading
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from types import SimpleNamespace
@@ -47,6 +48,20 @@ class _Kernel(ipkernel.IPythonKernel):
     shell_class = GradingShell
     shell_stream = traitlets.Any()  # A plain socket.
     _supports_kernel_subshells = False
+    shell: Any
+    session: Any
+    pre_handler_hook: Any  # These two heed and ignore interrupts.
+    post_handler_hook: Any
+
+    async def run_errand(self, source: str) -> None:
+        self.session.new_cell()
+        with suppress(KeyboardInterrupt):  # It may come just too late.
+            try:
+                self.pre_handler_hook()
+                await self.shell.run_plain(source)
+            finally:
+                self.post_handler_hook()
+        self.session.send(self.iopub_socket, wire.ERRAND, {})
 
 
 @cache
@@ -62,7 +77,7 @@ def prepared_kernel() -> Any:
     if accepts := vars(ipkernel).get("_accepts_parameters"):
         answers = cache(accepts)
         vars(ipkernel)["_accepts_parameters"] = lambda method, names: answers(method, tuple(names))
-    kernel.shell.prepare()  # type: ignore[union-attr]
+    kernel.shell.prepare()
     # As builtins they outlive a deleted first cell and `%reset`.
     vars(builtins).update({name: getattr(notebook, name) for name in notebook.__all__})
     if sys.platform == "linux":  # Only a fork can run a function defined in a notebook.
@@ -108,7 +123,10 @@ def serve(folder: Path, spec: RunSpec, listeners: Sequence[int] = (), link: int 
 
     async def dispatch() -> None:
         while (frames := shell.recv_multipart(copy=False))[-1].bytes != wire.STOP:
-            await kernel.dispatch_shell(frames)
+            if frames[1].bytes == wire.ERRAND.encode():
+                await kernel.run_errand(frames[2].bytes.decode())
+            else:
+                await kernel.dispatch_shell(frames)
 
     asyncio.run(dispatch())
     context.destroy(linger=0)

@@ -12,9 +12,7 @@ from grader.model.protocol import Answer, Names, Report, RunSpec
 from grader.questions.kinds import KINDS, answer_in
 from grader.values.crossing import restore
 from grader.values.digests import fingerprint
-from grader.values.plain import (
-    Parcel,
-)
+from grader.values.plain import Parcel
 
 _LARGE = 500  # entries
 

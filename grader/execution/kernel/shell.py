@@ -17,6 +17,7 @@ from grader.model.protocol import Failure, Remark, Report
 from grader.questions.calls import raised_at
 from grader.questions.scopes import without_first_indent
 
+_PLAIN = "<errand>"
 _INSTALLER = re.compile(r"\b(pip3?|conda|mamba|micromamba|uv|apt|apt-get)\b.*\b(install|uninstall|add|update)\b")
 
 
@@ -55,6 +56,13 @@ class GradingShell(ZMQInteractiveShell):
                 ast.parse(raw_cell)
                 return f"{raw_cell}\n"
         return str(super().transform_cell(raw_cell))  # type: ignore[no-untyped-call]
+
+    async def run_plain(self, source: str) -> None:
+        """With no magics, history or rewriting."""
+        linecache.cache[_PLAIN] = len(source), None, source.splitlines(keepends=True), _PLAIN
+        with self.builtin_trap:
+            await self.run_code(compile(source, _PLAIN, "exec"))  # type: ignore[no-untyped-call]
+            self.events.trigger("post_execute")  # It closes the figures that were drawn.
 
     def getoutput(self, cmd: str, split: bool = True, depth: int = 0) -> Any:
         if _INSTALLER.search(cmd):

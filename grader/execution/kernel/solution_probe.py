@@ -21,15 +21,7 @@ from grader.values.crossing import capture, content_of, is_data
 from grader.values.digests import fingerprint
 from grader.values.display import form_of
 from grader.values.numbers import noise_in
-from grader.values.plain import (
-    MOST_ROOM,
-    USUAL_ROOM,
-    Opaque,
-    Raised,
-    Value,
-    shapes_in,
-    size_of,
-)
+from grader.values.plain import MOST_ROOM, USUAL_ROOM, Opaque, Raised, Value, shapes_in, size_of
 
 Drawer: TypeAlias = Callable[[np.random.Generator], dict[str, Any]]
 _DRAWS_FOR_A_VARIANT = 20

@@ -1,0 +1,75 @@
+"""A run as its steps: the notebook's cells, and the grader's own lines between and after them."""
+
+import base64
+import re
+from collections.abc import Mapping, Sequence
+
+import msgspec
+
+from grader.model.base import Cell
+from grader.model.cases import Trial
+from grader.model.protocol import SERIES, RunSpec, Step, Tried
+from grader.model.series import ExperimentSeries
+from grader.values.plain import Parcel
+
+FINISH = ""  # The step after the last cell.
+_ONLY_CHECKS = re.compile(r'(check\(("[\w.-]+")?\)(  # [^\n]*)?(\n|\Z))+')
+
+
+def steps_of(
+    cells: Sequence[Cell],
+    spec: RunSpec,
+    inputs: Mapping[str, Parcel],
+    trials: Sequence[Trial],
+    series: Sequence[ExperimentSeries],
+) -> tuple[dict[Step, str], dict[Step, str]]:
+    """What the student's kernel runs, in order, and what the judge runs meanwhile."""
+    steps: dict[Step, str] = {}
+    judged: dict[Step, str] = {}
+    for index in range(len(cells) + 1):
+        for trial in (each for each in trials if each.before == index):
+            seeding = "" if trial.id[1] else spec.before_each_cell + "\n"
+            if trial.plan:
+                judged[trial.id] = f"__grader_tests__.judge({len(steps)}, {_encoded(trial)!r})"
+                steps[trial.id] = f"{seeding}__grader_tests__.serve({len(steps)})"
+            else:
+                steps[trial.id] = f"{seeding}__grader_tests__.run({_encoded(trial.case)!r})"
+        source = cells[index].source if index < len(cells) and cells[index].kind == "code" else ""
+        if source.strip() and not (spec.quiet and _records_nothing(source, spec)):
+            steps[index] = source
+    steps[FINISH] = "__grader_probe__.finish()"
+    for name, parcel in inputs.items():
+        steps[name] = f"__grader_probe__.try_function({name!r}, {_encoded(parcel)!r})"
+    for each in series:
+        step, theirs = (each.question, SERIES), _encoded(each.for_student())
+        turn = len(steps) << 16 if each.needs_judge else None  # It takes many turns on the link.
+        steps[step] = f"__grader_tests__.experiment({turn}, {theirs!r})"
+        if turn:
+            judged[step] = f"__grader_tests__.judge_experiments({turn}, {_encoded(each)!r})"
+    return steps, judged
+
+
+def is_only_checks(source: str) -> bool:
+    return bool(_ONLY_CHECKS.fullmatch(source))
+
+
+def _records_nothing(source: str, spec: RunSpec) -> bool:
+    """A cell of checks, none of them on an answer that this run reads."""
+    return is_only_checks(source) and not any(f'"{each.name}"' in source for each in spec.watches)
+
+
+def gathered(series: ExperimentSeries, students: Sequence[Tried], judges: Sequence[Tried]) -> dict[int, Tried]:
+    """Each experiment's whole result. Only the judge speaks for the tests that it runs."""
+    theirs, judged = ({each.number: each for each in said} for said in (students, judges))
+    answers = {each.answer.digest: each.answer for each in reversed(students) if each.answer}
+    found = {}
+    for number in (each for each in range(len(series.experiments)) if each in theirs or each in judged):
+        own = theirs.get(number, Tried(number, len(series.experiments[number])))
+        inside, outside = iter(own.shares), iter(judged.get(number, Tried(number)).shares)
+        shares = tuple(next(outside if each.plan else inside, 0) for each in series.tests)
+        found[number] = Tried(number, own.done, own.answer and answers[own.answer.digest], shares)
+    return found
+
+
+def _encoded(thing: object) -> bytes:
+    return base64.b64encode(msgspec.msgpack.encode(thing))

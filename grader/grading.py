@@ -11,11 +11,12 @@ from grader.execution.run_files import Files
 from grader.execution.runner import Runner
 from grader.marking.evidence import Evidence, Need, Rework
 from grader.marking.marks import mark
-from grader.marking.notes import UNQUOTED_ID, WITHOUT_ID, notes_on, snags_in
+from grader.marking.notes import notes_on, snags_in
+from grader.marking.variant_choice import on_its_variant
 from grader.model.base import Cell, MachineFault, Output
 from grader.model.protocol import Override, Run, Watch
 from grader.model.results import Graded, Mark, Result
-from grader.model.student_ids import ORIGINAL, STUDENT_ID, edition_in, id_in, id_typed_in, unquoted_id_in, variant_for
+from grader.model.student_ids import ORIGINAL, STUDENT_ID, id_in, variant_for
 from grader.questions.keys import Bundle
 from grader.questions.question import Question
 from grader.sitting import Sitting
@@ -48,29 +49,10 @@ class Examiner:
         """`own` are the files that were handed in beside the notebook."""
         cells = [replace(each, source=practice.without_key(each.source)) for each in cells]
         if self.bundle.key.variants:
-            return self._on_its_variant(cells, own or {})
+            return on_its_variant(self.bundle.key, self._edition, cells, partial(self._for_id, cells, own or {}))
         return self._graded(*self._sat(cells, own or {}), own or {})
 
-    def _on_its_variant(self, cells: Sequence[Cell], own: Mapping[str, bytes]) -> Graded:
-        text = "\n".join(each.source for each in cells if each.kind == "code")
-        count, edition = edition_in(text) or (len(self.bundle.key.variants), "")
-        # Its text nearly always tells the id, but only a run is sure to.
-        guess = id_typed_in(text)
-        graded, found = self._for_id(guess, count, cells, own)
-        if found and variant_for(found, count) != variant_for(guess, count):
-            graded, _ = self._for_id(found, count, cells, own)
-        result = replace(graded.result, typed_id=found or guess)
-        if not result.typed_id and (unquoted := unquoted_id_in(text)):  # They may have worked with it, or without.
-            other, _ = self._for_id(unquoted, count, cells, own)
-            graded = max(other, graded, key=lambda each: each.result.score or 0)
-            result = replace(graded.result, notes=(*graded.result.notes, UNQUOTED_ID))
-        elif not result.typed_id:
-            result = replace(result, notes=(*result.notes, WITHOUT_ID))
-        if edition and not self.bundle.key.practice and edition != self._edition:
-            result = replace(result, snags=(*result.snags, "a stub from before the variants changed"))
-        return replace(graded, result=result)
-
-    def _for_id(self, typed: str, count: int, cells: Sequence[Cell], own: Mapping[str, bytes]) -> tuple[Graded, str]:
+    def _for_id(self, cells: Sequence[Cell], own: Mapping[str, bytes], typed: str, count: int) -> tuple[Graded, str]:
         """With the id that the run found."""
         key = self.bundle.key
         number = number if (number := variant_for(typed, count)) <= len(key.variants) else ORIGINAL

@@ -11,8 +11,9 @@ from msgspec.structs import replace
 from grader.gradebook.copies import Copies, dropping
 from grader.gradebook.doubts import Doubt, Remedy
 from grader.gradebook.hand_marks import HandMarks
-from grader.gradebook.journal import HandMark, Identity, Journal, Line, RubricItem, Subject
+from grader.gradebook.journal import HandMark, Identity, Journal, RubricItem, Subject
 from grader.gradebook.rubrics import items_of
+from grader.gradebook.standing import Standing
 from grader.gradebook.store import Gradebook, Row
 from grader.gradebook.typed_ids import with_remarks_on_ids
 from grader.intake.identities import Directory, Match, known_from
@@ -20,32 +21,9 @@ from grader.intake.rosters import Person
 from grader.lms.interface import Sender
 from grader.model.base import Record, digest
 from grader.model.results import Member, Outline, Result
-from grader.wording import code, listed
+from grader.wording import listed
 
 NOT_ON_ROSTER = "This student is not on the roster."
-
-
-class Standing(Record, frozen=True):
-    result: Result
-    sender: Sender
-    automatic: Result  # Before any person's marks.
-    row: Row | None = None
-    match: Match = Match()
-    doubts: tuple[Doubt, ...] = ()
-    marks: dict[str, Line] = {}  # By question, the last that a person did.
-
-    @property
-    def concerns(self) -> list[str]:
-        """Why a person should look at it, written answers aside."""
-        result = self.result
-        found = [*(result.notes[:1] if result.status != "graded" else ()), *result.doubts, *result.id_remarks]
-        if result.questions and all(each.verdict == "unanswered" for each in result.questions):
-            found.append("Nothing is answered: it may be an unsaved copy.")
-        if result.snags:
-            found.append(f"Marks may have been lost to {listed(result.snags)}.")
-        if undecided := [code(each.id) for each in result.outstanding if not each.by_person]:
-            found.append(f"The tests could not decide {listed(undecided)}.")
-        return found
 
 
 class Move(Record, frozen=True):

@@ -12,7 +12,8 @@ from grader.execution.runner import Runner, missing_protections
 from grader.gradebook.attempts import take_in
 from grader.gradebook.cache_keys import cache_keys, synopses
 from grader.gradebook.journal import Journal
-from grader.gradebook.standings import Move, Standing, moved_marks
+from grader.gradebook.standing import Standing
+from grader.gradebook.standings import Move, moved_marks
 from grader.gradebook.store import Gradebook
 from grader.intake.recognise import recognise
 from grader.intake.rosters import read_groups, read_roster

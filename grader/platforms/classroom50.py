@@ -97,7 +97,8 @@ def release_body(checked: Mapping[str, Any]) -> str:
     def row(test: Mapping[str, Any]) -> str:
         score = f"{test['score']} / {test['max-score']}" if test["max-score"] else ""
         cells = ("✓" if test["passed"] else "✗", test["test-name"], score, clip(test["message"], room))
-        return f"<tr>{''.join(f'<td>{as_html(chr(32).join(each.split()))}</td>' for each in cells)}</tr>"
+        on_one_line = (" ".join(each.split()) for each in cells)
+        return f"<tr>{''.join(f'<td>{as_html(each)}</td>' for each in on_one_line)}</tr>"
 
     room = max(_MOST_IN_A_RELEASE // 6 // max(len(checked["tests"]), 1) - 100, 20)  # An escape has up to 6 characters.
     heading = f"### {checked['score']} / {checked['max-score']}, in hundredths of a point"

@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
 from grader.courses.distribution import zipped
-from grader.gradebook.standings import Standing, Standings
+from grader.gradebook.standing import Standing
+from grader.gradebook.standings import Standings
 from grader.gradebook.store import Gradebook
 from grader.intake.rosters import Person, people_in, read_class_sheet
 from grader.lms.interface import TakesGrades

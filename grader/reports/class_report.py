@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from grader.gradebook.standings import Standing
+from grader.gradebook.standing import Standing
 from grader.marking.slips import in_general
 from grader.model.results import Mark, Outline, QuestionOutline, Result
 from grader.questions.kinds import BUILT_IN

@@ -6,7 +6,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
-from grader.gradebook.standings import NOT_ON_ROSTER, Standing
+from grader.gradebook.standing import Standing
+from grader.gradebook.standings import NOT_ON_ROSTER
 from grader.gradebook.store import Gradebook
 from grader.marking.prose import label
 from grader.model.base import Cell, Output

@@ -11,7 +11,8 @@ from urllib.parse import quote
 import jinja2
 from markupsafe import Markup
 
-from grader.gradebook.standings import NOT_ON_ROSTER, Standing
+from grader.gradebook.standing import Standing
+from grader.gradebook.standings import NOT_ON_ROSTER
 from grader.gradebook.store import Gradebook, Row
 from grader.marking.missing import describe
 from grader.marking.prose import label

@@ -2,7 +2,8 @@
 
 import filelock
 
-from grader.gradebook.standings import Standing, Standings
+from grader.gradebook.standing import Standing
+from grader.gradebook.standings import Standings
 from grader.gradebook.store import Gradebook
 from grader.model.base import digest
 from grader.paths import write_whole

@@ -10,7 +10,7 @@ from typing import TypeAlias
 from markupsafe import Markup
 
 from grader.gradebook.similarity import ClassComparison, Likeness, SharedCell
-from grader.gradebook.standings import Standing
+from grader.gradebook.standing import Standing
 from grader.gradebook.store import Gradebook
 from grader.model.base import Cell, Record, digest
 from grader.model.results import Result

@@ -4,7 +4,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
-from grader.gradebook.standings import NOT_ON_ROSTER, Move, Standing
+from grader.gradebook.standing import Standing
+from grader.gradebook.standings import NOT_ON_ROSTER, Move
 from grader.model.results import Result
 from grader.reports.similar import Compared
 from grader.reports.terminal import say, show_class

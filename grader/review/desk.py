@@ -13,7 +13,8 @@ from msgspec.structs import replace
 from grader.gradebook import rubrics
 from grader.gradebook.hand_marks import against, subject_of
 from grader.gradebook.journal import Conflict, HandMark, Journal, Line, RubricItem
-from grader.gradebook.standings import Standing, Standings
+from grader.gradebook.standing import Standing
+from grader.gradebook.standings import Standings
 from grader.gradebook.store import Gradebook, Row
 from grader.model.base import GraderError, Record, digest
 from grader.model.results import Criterion, Mark

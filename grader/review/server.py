@@ -11,7 +11,8 @@ from werkzeug.exceptions import HTTPException
 from werkzeug.wrappers import Response
 
 from grader.gradebook.copies import dropping
-from grader.gradebook.standings import Standing, result_of
+from grader.gradebook.standing import Standing
+from grader.gradebook.standings import result_of
 from grader.gradebook.store import Gradebook, Row
 from grader.reports.pages import feedback_page
 from grader.review import settling

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from grader.gradebook.copies import dropping
 from grader.gradebook.doubts import Doubt
 from grader.gradebook.journal import Changes, Conflict, Dropped, Identity, Subject
-from grader.gradebook.standings import Standing
+from grader.gradebook.standing import Standing
 from grader.intake.rosters import Person
 from grader.model.base import GraderError, digest
 from grader.review.desk import Desk

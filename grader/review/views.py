@@ -9,7 +9,7 @@ import jinja2
 from werkzeug.wrappers import Response
 
 from grader.gradebook.journal import Conflict
-from grader.gradebook.standings import Standing
+from grader.gradebook.standing import Standing
 from grader.model.base import GraderError
 from grader.reports import pages
 from grader.review.desk import Desk

@@ -35,6 +35,12 @@ _OTHER, _TEXT, _COUNT, _INEXACT, _MISSING = range(5)
 _SORTS = {str: _TEXT, bool: _COUNT, int: _COUNT, float: _INEXACT, complex: _INEXACT, type(MISSING): _MISSING}
 
 
+class SelfComparing(Special):
+    def difference(self, given: Content, comparison: "Comparison") -> Difference | None:
+        """With itself as what is expected."""
+        raise NotImplementedError
+
+
 @dataclass(frozen=True)
 class Comparison:
     rule: numbers.Rule = numbers.RIGHT
@@ -50,7 +56,7 @@ class Comparison:
             given = given.standing_for(expected)
         if is_collection(given) and is_collection(expected):
             found = self._of_collections(given, expected)
-        elif isinstance(expected, Special):
+        elif isinstance(expected, SelfComparing):
             found = expected.difference(given, self)
         else:
             found = self._of_scalars(given, expected)

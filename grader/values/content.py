@@ -8,12 +8,9 @@ import datetime
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
-
-if TYPE_CHECKING:
-    from grader.values.compare import Comparison
 
 Content: TypeAlias = Any
 Array: TypeAlias = np.ndarray[Any, Any]
@@ -68,16 +65,12 @@ class Difference:
 
 
 class Special:
-    """Content with its own idea of equality, such as a figure or a formula."""
+    """Content of its own sort, such as a figure or a formula. See `compare.SelfComparing`."""
 
     form: str
 
     def shown(self) -> str:
         return self.form
-
-    def difference(self, given: Content, comparison: "Comparison") -> Difference | None:
-        """With itself as what is expected."""
-        raise NotImplementedError
 
     def standing_for(self, expected: Content) -> Content:
         """What it is, where something that isn't special is expected."""

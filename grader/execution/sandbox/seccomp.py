@@ -27,9 +27,9 @@ def program(in_namespaces: bool) -> Any:
 
     rules = seccomp.SyscallFilter(seccomp.ALLOW)
 
-    def answer(code: int, name: str, *cache_keys: Any) -> None:
+    def answer(code: int, name: str, *conditions: Any) -> None:
         if seccomp.resolve_syscall(seccomp.Arch.NATIVE, name) != -1:
-            rules.add_rule(seccomp.ERRNO(code), name, *cache_keys)
+            rules.add_rule(seccomp.ERRNO(code), name, *conditions)
 
     for name in _REFUSED:
         answer(errno.ENOSYS, name)

@@ -8,8 +8,8 @@ import numpy as np
 
 from grader.values import tables
 from grader.values.adapters.adapter import Capturer, Inner
-from grader.values.compare import Comparison, wrong_form
-from grader.values.content import Array, Content, Difference, Special, is_collection
+from grader.values.compare import Comparison, SelfComparing, wrong_form
+from grader.values.content import Array, Content, Difference, is_collection
 from grader.values.plain import Typed
 
 LIBRARY, IS_DATA = "scipy.sparse", True
@@ -19,7 +19,7 @@ _TYPES = {
 
 
 @dataclass(frozen=True, eq=False)
-class _Sparse(Special):
+class _Sparse(SelfComparing):
     shape: tuple[int, ...]
     places: Array  # In the flattened array.
     data: Array

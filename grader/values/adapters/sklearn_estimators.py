@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from grader.values.adapters.adapter import Capturer, Inner
-from grader.values.compare import Comparison, wrong_form
-from grader.values.content import UNNAMED, Content, Difference, Grid, Special
+from grader.values.compare import Comparison, SelfComparing, wrong_form
+from grader.values.content import UNNAMED, Content, Difference, Grid
 from grader.values.display import show
 from grader.values.plain import Opaque, Typed
 
@@ -15,7 +15,7 @@ LIBRARY, IS_DATA = "sklearn", False
 
 
 @dataclass(frozen=True, eq=False)
-class Recipe(Special):
+class Recipe(SelfComparing):
     path: str
     settings: Grid
     form = "a scikit-learn object"

@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 
 from grader.values.adapters.adapter import Capturer, Inner
-from grader.values.compare import Comparison, wrong_form
-from grader.values.content import Array, Content, Difference, Exact, Special, is_number
+from grader.values.compare import Comparison, SelfComparing, wrong_form
+from grader.values.content import Array, Content, Difference, Exact, is_number
 from grader.values.plain import Opaque, Typed
 
 LIBRARY, IS_DATA = "sympy", True
@@ -26,7 +26,7 @@ _PRECISION = 1e-10
 
 
 @dataclass(frozen=True, eq=False)
-class _Formula(Special):
+class _Formula(SelfComparing):
     text: str
     values: Array  # NaN where it has none.
     allowed: Array  # The points that fit its symbols' assumptions.
@@ -250,7 +250,7 @@ class _Relation(_Formula):
 
 
 @dataclass(frozen=True, eq=False)
-class _Parts(Special):
+class _Parts(SelfComparing):
     text: str
     parts: Content
     form = "a range or condition"

@@ -7,8 +7,8 @@ from dataclasses import astuple, dataclass, replace
 import numpy as np
 
 from grader.values.adapters.adapter import Capturer, Inner
-from grader.values.compare import Comparison, wrong_form
-from grader.values.content import Content, Difference, Special
+from grader.values.compare import Comparison, SelfComparing, wrong_form
+from grader.values.content import Content, Difference
 from grader.values.figures import curves
 from grader.values.figures.matching import is_comparable, shows
 from grader.values.figures.scene import BARS, BOXES, LINE, POINTS, SAMPLE, STACKED_BARS, Panel, Series, joined
@@ -18,7 +18,7 @@ from grader.wording import code, counted, listed
 
 
 @dataclass(frozen=True, eq=False)
-class Drawing(Special):
+class Drawing(SelfComparing):
     panels: Sequence[Panel]
     is_labelled: bool  # On both axes.
     form = "a figure"

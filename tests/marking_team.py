@@ -97,7 +97,9 @@ class Day:
             self.review = Review(book, {each: f"link-{each}" for each in ("ann", "ben")})
         return Marker(self.review, name)
 
-    def export(self, sheet=None, lms=Canvas, students=("ada", "bob", "cy"), column="Errors", as_numbers=True):
+    def export(
+        self, sheet=None, lms=Canvas, students=("ada", "bob", "cy"), column="Errors", as_numbers=True, exercises=()
+    ):
         """By default to Canvas, where each student's folder is named by their login. Gives the grades by first cell."""
         if sheet is None:
             sheet = Canvas.sheet([(n, f"{each} X") for n, each in enumerate(students, 1001)])
@@ -107,7 +109,7 @@ class Day:
         system = TAKING_GRADES[lms.name]
         with Gradebook.open(self.out) as book:
             chosen = column if lms is Canvas else None
-            self.filled = fill_in(system, self.folder / "sheet.csv", book, self.exercise, chosen, None)
+            self.filled = fill_in(system, self.folder / "sheet.csv", book, exercises or [self.exercise], chosen, None)
             self.feedback = feedback_files(system, book, list(self.filled.final.values()))
         self.sent = list(csv.reader(self.filled.sheet.decode().splitlines()))
         if not as_numbers:

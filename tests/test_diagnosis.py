@@ -44,6 +44,7 @@ IN_THE_KIT = {
         "cross_validate_by_hand",
         "unused-parameter",
     ),
+    "max for mean": (SELECTION, ").mean()", ").max()", "cv_means", "wrong-function"),
     "min for max": (SELECTION, "best_name = max(", "best_name = min(", "best_name", "wrong-function"),
     "an edit that comes late in a costly search": (
         FOLDS,
@@ -64,6 +65,17 @@ def test_a_slip_in_the_kit_is_named_with_its_line(grade, case):
     assert (mark.mistake, mark.score) == (mistake, 0), mark.feedback
     assert any(each.strip() in line_of(mark, work) for each in new.split("\n"))
     assert old not in mark.feedback
+
+
+def test_an_edit_that_would_spoil_a_later_line_is_no_repair(grade):
+    """With `y = y.iloc[:171]`, the last line would be right if `y_late` were left as it is."""
+    lines = (
+        "X_early = X.iloc[:171]\ny_early = y.iloc[:171]\nX_late = X.iloc[171:]\ny_late = y.iloc[171:]",
+        "guesses = KNeighborsClassifier().fit(X_early, y_early).predict(X_late)",
+        "naive_accuracy = (guesses == y_late).sum() / len(y)",
+    )
+    work = Work(SPLIT).solved().answer(naive_accuracy="\n".join(lines))
+    assert line_of(marks_of(grade(work))["naive_accuracy"], work) == lines[-1]
 
 
 def test_what_a_right_answer_came_from_is_not_blamed(grade):

@@ -8,7 +8,8 @@ import pytest
 from bs4 import BeautifulSoup
 from downloads import Canvas, Moodle, csv_of, rows_in, zip_of
 from markdown_it import MarkdownIt
-from marking_team import work
+from marking_team import SOLUTION, work
+from notebooks import grader, write_course
 from peer_notebooks import cell
 
 from grader.model.base import GraderError
@@ -32,6 +33,35 @@ def test_only_complete_marks_are_filled_in_and_no_other_assignment_is_sent(day, 
     assert day.sent == (rows if lms is Moodle else [[*row[:5], row[6]] for row in rows])
     causes = ["no row", "`why` is still to be marked", "unreadable", "nothing was handed in"]
     assert all(words in line for words, line in zip(causes, day.filled.outstanding, strict=True))
+
+
+@pytest.mark.parametrize(("lms", "in_one_zip"), [(Canvas, False), (Canvas, True), (Moodle, False)])
+def test_the_notebooks_of_one_assignment_add_up_in_its_column(day, lms, in_one_zip):
+    write_course(day.folder, more=SOLUTION.format(total=6, why="how", points=9, rubric=""))  # 12 points, to hw's 5.
+    more, unmarked = (work(why, name="how", exercise="more") for why in ("", "So."))
+    handed_in = {1: (THIRD, more), 2: (FULL,), 3: (FULL, unmarked), 4: (FULL, b"{")}
+    entries = {}
+    for n, notebooks in handed_in.items():
+        files = dict(zip(("hw.ipynb", "more.ipynb"), notebooks, strict=False))
+        for file, content in ({"all.zip": zip_of(files)} if in_one_zip else files).items():
+            entries[lms.entry(f"Student Number{n}", n, file)] = content
+    download(day, entries)
+    grades = day.export(lms.sheet([(n, f"Student Number{n}") for n in handed_in]), lms, exercises=["hw", "more"])
+    assert list(grades.values()) == [34 * (1 + 3) / 17, 34 * 3 / 17]
+    assert [each for each in day.filled.remarks if "Number2" in each and "no points for more" in each]
+    assert "still to be marked" in day.filled.outstanding[0] and "Number4" in day.filled.outstanding[1]
+    theirs = [content for name, content in day.feedback.items() if "number1" in name.lower()]
+    assert len(zipfile.ZipFile(io.BytesIO(theirs[0])).namelist() if in_one_zip else theirs) == 2
+
+
+def test_an_export_tells_of_its_scale_a_blank_notebook_and_a_solution_that_has_changed(day):
+    download(day, {Canvas.entry("Ada One", 1): work("", total="...", rows="...")})
+    day.put({"sheet.csv": csv_of(Canvas.sheet([(1, "Ada One")]))})
+    command = ("export", "canvas", "sheet.csv", "--column", "Errors")
+    said = grader(*command, cwd=day.folder).said
+    assert "5 points of hw are scaled to the column's 34" in said and "One, Ada (1) (hw): Nothing is answered" in said
+    day.edit(points=3)
+    assert "has changed" not in said and "solution of hw has changed" in grader(*command, cwd=day.folder).said
 
 
 def test_an_id_that_differs_never_matches_until_a_person_says_so(day):

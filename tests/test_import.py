@@ -14,7 +14,9 @@ from grader.courses.course import Course
 from grader.courses.importing import import_all
 from grader.gradebook.store import Gradebook
 from grader.model.base import GraderError
+from grader.pipeline.classroom import grade_class
 from grader.platforms.gradescope import autograder_zip, grade_submission
+from grader.reports.pages import AsRun
 from grader.review.server import Review
 
 SUMS = [
@@ -172,6 +174,15 @@ def test_an_nbgrader_assignment_keeps_its_points_and_manual_cells(sums):
         "task": "to_review"
     }
     assert sums.marks(handed_in(SUMS, largest="x = 9"))["practice"].verdict == "wrong"
+
+
+def test_a_marker_sees_the_prompt_of_a_task_and_of_a_blank_answer(sums, tmp_path, runner):
+    save(tmp_path / "subs" / "ada" / "hw.ipynb", json.loads(sums.built.stub)["cells"])
+    (standing,) = grade_class(sums.course, [tmp_path / "subs"], tmp_path / "out", runner).standings
+    with Gradebook.open(tmp_path / "out") as book:
+        prompts = {each.id: AsRun(book, standing.row).prompt(each) for each in standing.result.questions}
+    assert "find a pattern" in prompts["task"] and "Draw the prices" in prompts["plot-answer"]
+    assert prompts["why-answer"] and "YOUR ANSWER" not in prompts["why-answer"]
 
 
 def damaged(cells, rng):

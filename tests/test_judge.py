@@ -251,8 +251,9 @@ def test_a_function_that_misbehaves_costs_only_its_own_question(quiz, runner, co
 
 def test_feedback_shows_the_values_and_the_message_but_nothing_of_a_hidden_test(tmp_path, runner):
     tests = {
-        "loop": ("for n in range(4):\n    assert square(n) == n * n, 'Try small numbers.'", ""),
+        "loop": ("for n in range(1, 4):\n    assert square(n) == n * n, 'Try small numbers.'", ""),
         "guard": ("if square(3) != 9:\n    raise ValueError('Not a square.')", ""),
+        "lenient": ("try:\n    square(0)\nexcept ValueError:\n    pass\nelse:\n    raise AssertionError('No.')", ""),
         "library": ("np.testing.assert_allclose(square(3), 9)", ""),
         "raising": ("assert square('a')", ""),
         "hidden": ("assert square(2) == 4", "assert square(111) == 12321, 'Try large numbers.'"),
@@ -261,7 +262,7 @@ def test_feedback_shows_the_values_and_the_message_but_nothing_of_a_hidden_test(
         "stale": ("for n in (2, 3):\n    assert square(n) == 4 if n == 2 else square(n) == 9", ""),
         "unset": ("", "assert cubed == 8"),
     }
-    cells = [IMPORTS, answer("a", "cubed = 8\ndef square(n): return 1 if n == 'a' else n * n")]
+    cells = [IMPORTS, answer("a", "cubed = 8\ndef square(n): return 1 if n == 'a' else n * n or int('')")]
     exercise = Imported(
         tmp_path, runner, [*cells, *(graded(name, each[0], 1, each[1]) for name, each in tests.items())]
     )
@@ -272,6 +273,7 @@ def test_feedback_shows_the_values_and_the_message_but_nothing_of_a_hidden_test(
         " It says `Try small numbers.`"
     )
     assert words["guard"] == "`if square(3) != 9: raise` failed: `square(3)` is `6`. It says `Not a square.`"
+    assert words["lenient"] == "`square(0)` raised no error: `square(0)` is `0`. It says `No.`"
     assert "`square(3)` is `6`" in words["library"] and "DESIRED: array(9)" in words["library"]
     assert "Your code raised `TypeError" in words["raising"] and "at `return 2 * (n + 0)`" in words["raising"]
     assert words["hidden"] == "A hidden test failed: `square(…)` is `222`. It says `Try large numbers.`"

@@ -45,7 +45,8 @@ def export(
     """Write grades and feedback for an LMS, or an autograder for a platform."""
     to = to or out / "export"
     if kind in (Format.canvas, Format.moodle):
-        _to_lms(kind.value, source, exercise or [], column, points, groups, out, to)
+        course_folder = course_folder or (Path() if Path("solutions").is_dir() else None)
+        _to_lms(kind.value, source, exercise or [], column, points, groups, course_folder, out, to)
     elif kind == Format.gradescope:
         _to_gradescope(course_folder, exercise, to)
     else:
@@ -59,35 +60,44 @@ def _to_lms(
     column: str | None,
     points: float | None,
     groups: Path | None,
+    course_folder: Path | None,
     out: Path,
     to: Path,
 ) -> None:
     from grader.courses.distribution import zipped
+    from grader.gradebook.cache_keys import changed_since
     from grader.gradebook.store import Gradebook
     from grader.intake.rosters import read_groups
     from grader.lms.systems import TAKING_GRADES
     from grader.platforms.upload import feedback_files, fill_in
     from grader.reports.publish import publish
-    from grader.reports.terminal import say
-    from grader.wording import counted
+    from grader.reports.terminal import say, warn
+    from grader.wording import counted, format_points, listed
 
     if not source:
         raise GraderError(f"Give {TAKING_GRADES[lms].SHEET}, to be filled in: grader export {lms} FILE.csv")
     with Gradebook.open(out) as book:
         present = book.exercises()
-        if len(chosen := wanted or present) != 1 or chosen[0] not in present:
+        chosen = list(dict.fromkeys(wanted or present))
+        if not set(chosen) <= set(present) or (len(chosen) != 1 and not wanted):
             raise GraderError(
-                f"Choose one exercise with --exercise. The gradebook has: {', '.join(present) or 'none'}."
+                "Choose one exercise with --exercise, or repeat that to add several up in one column. The gradebook"
+                f" has: {', '.join(present) or 'none'}."
             )
+        changed = changed_since(book, course_folder, chosen) if course_folder else []
         if groups:
             book.remember("groups", read_groups(groups))
         system = TAKING_GRADES[lms]
-        filled = fill_in(system, source, book, chosen[0], column, points)
+        filled = fill_in(system, source, book, chosen, column, points)
         feedback = feedback_files(system, book, list(filled.final.values()))
         publish(book)
-    grades, archive = to / f"{lms}-{chosen[0]}-grades.csv", to / f"{lms}-{chosen[0]}-feedback.zip"
+    stem = f"{lms}-{chosen[0]}{f'-and-{len(chosen) - 1}-more' if len(chosen) > 1 else ''}"
+    grades, archive = to / f"{stem}-grades.csv", to / f"{stem}-feedback.zip"
     write_whole(grades, filled.sheet)
     say(f"Wrote {grades}: {counted(filled.grades, 'grade')} in the column {filled.column!r}.")
+    if filled.own_points and filled.own_points != filled.points:
+        own = f"{format_points(filled.own_points)} points of {listed(chosen)}"
+        say(f"The {own} are scaled to the column's {format_points(filled.points)}.")
     write_whole(archive, zipped(feedback))
     say(
         f"Wrote {archive}:"
@@ -104,6 +114,10 @@ def _to_lms(
         )
     for remark in filled.remarks:
         say(remark, "yellow")
+    if changed:
+        warn(
+            f"The solution of {listed(changed)} has changed since grading. To go by it, run `grader grade` again first."
+        )
 
 
 def _to_gradescope(course_folder: Path | None, wanted: list[str] | None, to: Path) -> None:

@@ -29,6 +29,7 @@ def suite_problems(
     ):
         warnings.append(
             f"solutions/{solution.path.name}: a person can give no points for {listed(free)}, where none are stated."
+            " For them to count, state their points there, as nbgrader or Otter would have it."
         )
     if not (suites := [each for each in bundle.key.questions if isinstance(each, SuiteQuestion)]):
         return

@@ -2,13 +2,14 @@
 
 import os
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 from grader.courses.course import Course
 from grader.courses.solution import Solution
 from grader.gradebook.store import Gradebook
 from grader.intake.recognise import Signs
-from grader.model.base import Record, digest
+from grader.model.base import GraderError, Record, digest
 from grader.paths import PACKAGE
 
 
@@ -21,7 +22,7 @@ class Synopsis(Record, frozen=True):
 
 def synopses(book: Gradebook, course: Course) -> dict[str, Synopsis]:
     """By exercise. They are remembered, since reading the solutions would be half of an unchanged rerun."""
-    stamps = {name: digest(name, path.read_bytes(), *_beside(course, name)) for name, path in course.paths.items()}
+    stamps = {name: _stamp(course, name) for name in course.paths}
     known = book.recall("synopses", dict[str, Synopsis])
     if known.keys() != set(stamps.values()):
         known = {
@@ -37,6 +38,16 @@ def synopses(book: Gradebook, course: Course) -> dict[str, Synopsis]:
     return {name: known[stamp] for name, stamp in stamps.items()}
 
 
+def changed_since(book: Gradebook, course_folder: Path, exercises: Sequence[str]) -> list[str]:
+    """Those whose solution isn't as it was at the last grading."""
+    known = book.recall("synopses", dict[str, Synopsis])
+    try:
+        course = Course.open(course_folder)
+        return [name for name in exercises if known and name in course.paths and _stamp(course, name) not in known]
+    except GraderError:  # An export needs no course.
+        return []
+
+
 def cache_keys(course: Course, exercises: Mapping[str, Synopsis], confined: bool) -> dict[str, str]:
     """A digest for each exercise."""
     folders = [each for each in sys.path if os.path.isdir(each)]
@@ -48,8 +59,9 @@ def cache_keys(course: Course, exercises: Mapping[str, Synopsis], confined: bool
     return {name: digest(environment, each.content, course.files(name, each.files)) for name, each in exercises.items()}
 
 
-def _beside(course: Course, name: str) -> list[object]:
-    return [imported, course.imported_files(name)] if (imported := course.imported(name)) else []
+def _stamp(course: Course, name: str) -> str:
+    beside = [imported, course.imported_files(name)] if (imported := course.imported(name)) else []
+    return digest(name, course.paths[name].read_bytes(), *beside)
 
 
 def _marking_of(solution: Solution) -> list[object]:

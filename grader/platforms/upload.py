@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
@@ -27,15 +27,20 @@ class Filled:
     column: str
     sheet: bytes = b""
     grades: int = 0
+    points: float = 0  # The column's.
+    own_points: float = 0  # The exercises'.
     final: dict[int, Standing] = field(default_factory=dict)  # By row, those whose feedback may go back.
     outstanding: list[str] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
 
 
 def fill_in(
-    lms: TakesGrades, path: Path, book: Gradebook, exercise: str, column: str | None, points: float | None
+    lms: TakesGrades, path: Path, book: Gradebook, exercises: Sequence[str], column: str | None, points: float | None
 ) -> Filled:
-    """Changes one column, and there only the cells of students whose mark is complete and beyond doubt."""
+    """Changes one column, and there only the cells of students whose mark is complete and beyond doubt.
+
+    Several exercises are added up, as are the notebooks of one assignment in nbgrader.
+    """
     sheet = read_class_sheet(path)
     rows = people_in(sheet, path)
     at, most = lms.grade_column(sheet, [row for _, row in rows], column)
@@ -47,14 +52,18 @@ def fill_in(
     standings, roster = Standings(book, people), book.recall("roster", list[Person])
     is_another = bool(roster) and [each.ids for each in roster] != [each.ids for each in people]
     regrouped = _regrouped(standings, Standings(book)) if roster else set()
-    for each in standings.everyone():
-        if not each.row or each.result.exercise not in (exercise, None):
-            continue
+    handed_in = [each for each in standings.everyone() if each.row and each.result.exercise in (*exercises, None)]
+    worth = {each.result.exercise: each.result.max_score or 0 for each in handed_in if each.result.status == "graded"}
+    if len(exercises) > 1 and (unknown := [name for name in exercises if name not in worth]):
+        raise GraderError(f"No notebook for {listed(unknown)} is graded, so its share of the column isn't known.")
+    filled.points, filled.own_points = points, sum(worth.values())
+    for each in handed_in:
+        assert each.row
         # Late work under a name alone may be that of anyone who has the name.
         for person in each.match.people or (() if each.sender.lms else each.match.candidates):
             theirs[person].append(each)
         if each.sender.is_anonymous and not each.match.people:
-            reason = _why_not([each])
+            reason = _why_not([each], exercises[:1])
             filled.final |= {} if reason else {each.row.id: each}
             filled.outstanding.append(
                 f"{each.sender.name}: {reason or 'it is anonymous, so only its feedback goes back.'}"
@@ -67,20 +76,32 @@ def fill_in(
             filled.remarks += [f"{person.label} is excused, and has handed in."] if theirs[person] else []
             continue
         moved = f"their group differs from the roster's. If {path.name} is right, grade again with it as --roster."
-        if reason := moved if person in regrouped else _why_not(theirs[person]):
+        if reason := moved if person in regrouped else _why_not(theirs[person], exercises):
             filled.outstanding.append(f"{person.label}: {reason}")
             continue
-        (standing,) = (each for each in theirs[person] if each.result.exercise)
-        assert standing.row
-        grade = format_points(points * (standing.result.score or 0) / (standing.result.max_score or 1))
-        filled.remarks += [f"{person.label} is graded on what is still a draft."] if person.is_draft else []
+        parts = [each for each in theirs[person] if each.result.exercise]
+        out_of = sum((worth | {each.result.exercise: each.result.max_score or 0 for each in parts}).values())
+        grade = format_points(points * sum(each.result.score or 0 for each in parts) / (out_of or 1))
+        filled.remarks += _remarks_on(person, parts, exercises)
         row += [""] * (at + 1 - len(row))
         row[at] = grade.replace(".", ",") if "," in most else grade
-        filled.final[standing.row.id], filled.grades = standing, filled.grades + 1
+        filled.final |= {each.row.id: each for each in parts if each.row}
+        filled.grades += 1
     if is_another and filled.outstanding:
         filled.remarks.append(f"If review doesn't list a doubt from here, grade again with --roster {path}.")
     filled.sheet = sheet.as_bytes(lms.columns_to_send(sheet, at))
     return filled
+
+
+def _remarks_on(person: Person, parts: Sequence[Standing], exercises: Sequence[str]) -> Iterator[str]:
+    """On a grade that is exported all the same."""
+    if person.is_draft:
+        yield f"{person.label} is graded on what is still a draft."
+    if lacking := [name for name in exercises if all(each.result.exercise != name for each in parts)]:
+        yield f"{person.label} gets no points for {listed(lacking)}, for which nothing was handed in."
+    yield from (
+        f"{person.label} ({each.result.exercise}): {' '.join(each.concerns)}" for each in parts if each.concerns
+    )
 
 
 def _regrouped(by_sheet: Standings, by_roster: Standings) -> set[Person]:
@@ -96,25 +117,36 @@ def _regrouped(by_sheet: Standings, by_roster: Standings) -> set[Person]:
 def feedback_files(lms: TakesGrades, book: Gradebook, final: Sequence[Standing]) -> dict[str, bytes]:
     """By the name under which the LMS takes each back. It knows only names from its own download."""
     outlines, files = book.recall("outlines", dict[str, Outline]), {}
+    by_name: dict[str, list[Standing]] = defaultdict(list)
     for each in (each for each in final if each.sender.lms == lms.NAME):
-        name = lms.feedback_name(each.sender, each.result.file)
-        if not lms.TAKES_NOTEBOOKS:
-            files[name] = feedback_page(book, each, outlines.get(each.result.exercise or "")).encode()
-        elif name.lower().endswith(".zip"):
-            files[name] = zipped({PurePosixPath(each.result.file).name: feedback_notebook(book, each)})
-        else:
-            files[name] = feedback_notebook(book, each)
+        by_name[lms.feedback_name(each.sender, each.result.file)].append(each)
+    for name, parts in by_name.items():
+        if lms.TAKES_NOTEBOOKS and name.lower().endswith(".zip"):
+            names = [PurePosixPath(each.result.file).name for each in parts]
+            names = names if len(set(names)) == len(names) else [f"{each.result.exercise}.ipynb" for each in parts]
+            files[name] = zipped({own: feedback_notebook(book, each) for own, each in zip(names, parts, strict=True)})
+            continue
+        for each in parts:
+            stem, dot, kind = name.rpartition(".")
+            own = f"{stem}-{each.result.exercise}{dot}{kind}" if len(parts) > 1 else name
+            outline = outlines.get(each.result.exercise or "")
+            files[own] = (
+                feedback_notebook(book, each) if lms.TAKES_NOTEBOOKS else feedback_page(book, each, outline).encode()
+            )
     return files
 
 
-def _why_not(handed_in: Sequence[Standing]) -> str:
-    results = sorted((each.result for each in handed_in), key=lambda each: not each.exercise)
-    if not results:
+def _why_not(handed_in: Sequence[Standing], exercises: Sequence[str]) -> str:
+    if not (results := [each.result for each in handed_in]):
         return "nothing was handed in."
     if doubts := [doubt for each in results for doubt in each.doubts]:
         return f"{' '.join(doubts)} Settle that in `grader review`."
-    if results[0].status != "graded":
-        return f"{results[0].status}. {results[0].notes[0]}"
-    if waiting := results[0].outstanding:
-        return f"{listed(code(each.id) for each in waiting)} is still to be marked."
+    known = [each for each in results if each.exercise]
+    assert len({each.exercise for each in known}) == len(known)  # A second copy is a doubt.
+    # A file that can't be read may be the notebook that is lacking.
+    for result in known if len(known) == len(exercises) else results:
+        if result.status != "graded":
+            return f"{result.status}. {result.notes[0]}"
+        if waiting := [code(each.id) for each in result.outstanding]:
+            return f"{listed(waiting)} {'is' if len(waiting) == 1 else 'are'} still to be marked."
     return ""

@@ -87,30 +87,35 @@ class Account:
             words = f"It stopped with {code(name, 300)}.{in_plain_words(name)}"
         if printed.strip() and not self.is_hidden:
             words += f" It printed {code(printed.strip()[-400:], 400)}."
+        outcome = "failed"
         if isinstance(statement, ast.Raise):
-            statement = self._reason_for(statement, error)
-        result = self._result([statement, *([self._statement_at(lines[0])] if lines[0] != lines[-1] else [])], words)
+            statement, outcome = self._reason_for(statement, error)
+        callers = [self._statement_at(lines[0])] if lines[0] != lines[-1] else []
+        result = self._result([statement, *callers], words, outcome)
         return replace(result, raised_at=spot)
 
     def _lines_of(self, error: BaseException | None) -> list[int]:
         frames = traceback.walk_tb(error.__traceback__) if error else ()
         return [line for frame, line in frames if frame.f_code.co_filename == self.witness.file]
 
-    def _reason_for(self, raising: ast.Raise, error: BaseException) -> ast.stmt | None:
+    def _reason_for(self, raising: ast.Raise, error: BaseException) -> tuple[ast.stmt | None, str]:
+        """The statement that led to it, and what that did."""
         around = (each for each in reversed(self.statements) if raising in ast.walk(each))
         found = next((each for each in around if isinstance(each, ast.If | ast.Try)), None)
         if isinstance(found, ast.Try):
             caught = self._lines_of(error.__context__)
-            return self._statement_at(caught[-1]) if caught else found.body[0] if len(found.body) == 1 else None
-        return found if isinstance(found, ast.If) and raising in found.body else None
+            if caught or len(found.body) > 1:
+                return self._statement_at(caught[-1]) if caught else None, "failed"
+            return found.body[0], "raised no error" if raising in found.orelse else "failed"
+        return found if isinstance(found, ast.If) and raising in found.body else None, "failed"
 
-    def _result(self, statements: list[ast.stmt | None], words: str) -> CaseResult:
+    def _result(self, statements: list[ast.stmt | None], words: str, outcome: str = "failed") -> CaseResult:
         """The first of `statements` is the one that failed, and a second is the call that led there."""
         texts = [_headline(each) for each in statements if each]
         texts = [code(each) for each in texts if not each.startswith((WRAPPER, "raise "))]
-        opening = "A hidden test" if self.is_hidden else " in ".join(texts) or "The test"
+        opening = "A hidden test failed" if self.is_hidden else f"{' in '.join(texts) or 'The test'} {outcome}"
         values = list(itertools.islice(dict.fromkeys(self._values_in(statements[0])), _MOST_VALUES))
-        return CaseResult(0, f"{opening} failed{f': {listed(values)}' if values else ''}. {words.strip()}".strip())
+        return CaseResult(0, f"{opening}{f': {listed(values)}' if values else ''}. {words.strip()}".strip())
 
     def _statement_at(self, line: int) -> ast.stmt | None:
         around = [each for each in self.statements if each.lineno <= line <= (each.end_lineno or 0)]

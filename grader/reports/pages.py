@@ -17,7 +17,7 @@ from grader.gradebook.store import Gradebook, Row
 from grader.marking.missing import describe
 from grader.marking.prose import label
 from grader.model.base import Cell, Output
-from grader.model.layout import SET_UP
+from grader.model.layout import SET_UP, lines_of
 from grader.model.results import Mark, Outline
 from grader.reports import markup
 from grader.wording import VERDICTS, format_points, signed_points
@@ -93,8 +93,13 @@ class AsRun:
     def prompt(self, mark: Mark) -> Markup:
         """The nearest text above an answer."""
         labelled = [at + 1 for at, each in enumerate(self.cells) if label(mark.id) in each.source]
-        above = self.cells[: min(labelled or mark.cells or self.around(mark), default=1) - 1]
-        return next((self._source(each) for each in reversed(above) if each.kind == "markdown"), Markup())
+        # nbgrader's task is its own prompt, and has no cell for the answer.
+        below_task = [
+            at + 2 for at, each in enumerate(self.cells) if each.label == mark.id and at + 1 not in mark.cells
+        ]
+        above = self.cells[: min(labelled or below_task or mark.cells or self.around(mark), default=1) - 1]
+        texts = (each for each in reversed(above) if each.kind == "markdown" and lines_of(each.source))
+        return next(map(self._source, texts), Markup())
 
     def _source(self, cell: Cell, marked: tuple[int, ...] = ()) -> Markup:
         if cell.kind != "code":

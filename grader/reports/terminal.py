@@ -80,6 +80,9 @@ def show_class(results: Sequence[Result]) -> None:
         )
     if shown:
         console().print(table)
+    if verdicts := {mark.verdict for each in shown for mark in each.questions}:
+        meanings = {sign: words for verdict, (sign, words) in reversed(VERDICTS.items()) if verdict in verdicts}
+        say("  ".join(f"{sign} {words.lower()}" for sign, words in reversed(meanings.items())), "dim")
     statuses = Counter(each.status for each in results)
     say(
         f"{counted(len(results), 'submission')}: "

@@ -88,7 +88,7 @@ class Bench:
             numbers = {at: len(texts) + index for index, at in enumerate(candidate.texts)}
             needs = frozenset(self._needs(candidate))
             texts += (self._forgetting(needs, at) + text for at, text in candidate.texts.items())
-            order = self.order(frozenset(numbers), needs)
+            order = self.order(frozenset([*numbers, *self._readers(candidate)]), needs)
             experiments.append(tuple(numbers.get(at, at) for at in order))
         series = self.worked.series(self.question, (each[1:] for each in extract.put_in), draw)
         series = replace(series, statements=tuple(texts), experiments=tuple(experiments), budget=budget)
@@ -115,6 +115,13 @@ class Bench:
             words, sets = set(re.findall(r"\w+", text)), self.flow.statements[at].effects.sets
             new = words.intersection(self.flow.touches) - self.flow.reads[at] - sets
             yield from ((at, name) for name in new | (sets - words))
+
+    def _readers(self, candidate: Candidate) -> Iterator[int]:
+        """The later statements that use a name which an edit now sets."""
+        for site in (site for each in candidate.edits for site in each.sites):
+            if isinstance(site.new, ast.Name) and isinstance(site.new.ctx, ast.Store):
+                later = range(site.statement + 1, len(self.flow.reads))
+                yield from (at for at in later if site.new.id in self.flow.reads[at])
 
     def _forgetting(self, needs: Iterable[tuple[int, str]], at: int) -> str:
         """The kernel has run the whole extract, so it holds names that would not yet be there."""

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 _FUNCTIONS = """
 min max|argmin argmax|idxmin idxmax|nsmallest nlargest|minimum maximum|max argmax idxmax|min argmin idxmin
-sum mean median|std var|sum len|count sum size|sum cumsum|any all|floor ceil round|int round float|abs square sqrt
+sum mean median|mean min max|std var|sum len|count sum size|sum cumsum|any all
+floor ceil round|int round float|abs square sqrt
 log log2 log10 exp|sin cos tan|zeros ones|head tail|loc iloc|index columns|keys values items|unique nunique
 append extend|remove pop|sorted reversed list|sort reverse|sort_values sort_index|list tuple set|upper lower
 isna notna|isnull notnull|startswith endswith|find index count|union intersection difference|diag trace|hstack vstack

@@ -72,7 +72,11 @@ _PLAIN_WORDS = {
         "The features and the targets aren't the same rows. `train_test_split` gives both parts of X, then both of y."
     ),
     r"KeyError": "There is no such label. Check its spelling, and whether it is a row or a column.",
-    r"IndexError": "That position is past the end. Counting starts at 0.",
+    r"boolean index did not match|Boolean index has wrong length|Item wrong length": (
+        "The mask and what it picks from differ in length. Are both from the same rows?"
+    ),
+    r"too many indices|Too many indexers|invalid index to scalar": "It is given more indices than it has dimensions.",
+    r"IndexError: .*(index|indexer).*out.of.(range|bounds)": "That position is past the end. Counting starts at 0.",
     r"object is not callable": (
         "That name holds a value, not a function. Was it reused, or is a `*` missing before a bracket?"
     ),

@@ -56,7 +56,8 @@ def misleading_test_rows(rng):
 
 # %% tags=["picture"]
 fig, ax = plt.subplots(figsize=(6, 2.6))
-ax.hist([scores[y_train == 0], scores[y_train == 1]], np.linspace(0, 1, 21), label=["no diabetes", "diabetes"])
+groups = [scores[y_train == 0], scores[y_train == 1]]
+ax.hist(groups, np.linspace(0, 1, 21), label=["no diabetes", "diabetes"])
 ax.axvline(0.5, color="grey", linestyle="--", label="the usual threshold")
 ax.set(xlabel="score", ylabel="women")
 ax.legend(frameon=False)
@@ -84,7 +85,7 @@ recall = found / (y_train == 1).sum()
 # %% tags=["marking"]
 ask("n_flagged", hint="Comparing an array with a number gives True or False for each row, and a True counts as 1.")
 ask("precision", kind="formula", hint="`&` combines two arrays of True and False: flagged, and ill.")
-ask("recall", kind="formula", hint="It has the same top as precision, and another bottom.")
+ask("recall", kind="formula", hint="It has the same numerator as precision, and another denominator.")
 
 # %% [markdown]
 # ### Question 2: the trade
@@ -101,7 +102,7 @@ never_rises = "recall"
 ask(
     "never_rises",
     options=["precision", "recall"],
-    hint="Which of the two has a bottom that doesn't depend on the threshold? What can happen to its top?",
+    hint="Each is a fraction. Whose denominator stays put as the threshold moves, and what can its numerator do?",
     mistakes=[Mistake("other-measure", "precision", "The women who stay flagged are the surest cases. Think again.")],
 )
 
@@ -144,7 +145,7 @@ ask(
     cases=[(truth, guess, 0.3), (truth, guess, 0.5), (truth, guess, 0.95), (1 - truth, guess, 0.25), (truth, guess, 0)],
     public=2,
     forbid=["sklearn.metrics"],
-    hint="Work out who is flagged. Then take the mean of that among the well, and among the ill.",
+    hint="Work out who is flagged. Then take the mean of that among the well, and next among the ill.",
 )
 
 # %% [markdown]
@@ -234,7 +235,7 @@ def prices_the_errors():
 
 @test("CostThreshold")
 def fits_and_predicts():
-    """The test fits the labels 0, 0, 1, 1 and the scores 0.12, 0.33, 0.62, 0.88, where several thresholds tie."""
+    """The test fits the labels 0, 0, 1, 1 and the scores 0.12, 0.33, 0.62, 0.88, and then predicts."""
     chooser = CostThreshold(1, 1).fit(np.array([0, 0, 1, 1]), np.array([0.12, 0.33, 0.62, 0.88]))
     assert chooser is not None, "`fit` must end with `return self`."
     assert round(chooser.threshold_, 6) == 0.35
@@ -264,8 +265,8 @@ def follows_the_prices():
 # A clinic reckons that a miss costs 4 and a false alarm 1. A threshold is a setting like a tree's depth, so the rule of
 # lesson 7 holds: choose it without the test rows.
 #
-# **Compute** `best_threshold`, the cheapest of `thresholds`. Then **compute** `test_cost`, the total cost of that
-# threshold on the test rows. That is the figure to report.
+# With your class and the scores that you already have, **compute** `best_threshold`, the cheapest of `thresholds`. Then
+# **compute** `test_cost`, the total cost of that threshold on the test rows. That is the figure to report.
 
 # %%
 ### BEGIN SOLUTION
@@ -294,7 +295,8 @@ print(f"AUC from pure noise: {claimed_auc:.2f}")
 
 # %% [markdown]
 # Find the leak. Then **compute** `honest_auc` in the cell below: the mean of the five folds' AUCs, by the same steps
-# and with the same `noise`, `model` and `folds`, but without the leak. Leave the cell above as it is.
+# and with the same `noise`, `model` and `folds`, but without the leak. Leave the cell above as it is. With so few rows,
+# luck will put your figure somewhat above or below that of guessing.
 
 # %%
 ### BEGIN SOLUTION

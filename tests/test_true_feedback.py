@@ -5,6 +5,8 @@ import random
 import re
 import textwrap
 
+import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -18,6 +20,7 @@ from grader.model.base import Cell
 from grader.model.results import Where
 from grader.whatif.edits.change import Setting
 from grader.whatif.edits.engine import edits_of
+from grader.wording import in_plain_words
 
 QUICK = [(each, seed) for each in (ACCURACY, ERRORS, PRECISION, MULTICLASS) for seed in range(2)]
 MUTANTS = [
@@ -61,3 +64,25 @@ def test_an_edit_has_a_line_and_words_and_leaves_no_trace(source, data):
         with edit.applied():
             ast.parse("\n".join(ast.unparse(each.tree) for each in statements.values()))
         assert all(ast.unparse(each.tree) == each.text for each in statements.values())
+
+
+@pytest.mark.parametrize(
+    ("slip", "words"),
+    [
+        ("[1][1]", "past the end"),
+        ("np.ones(2)[2]", "past the end"),
+        ("pd.Series([1]).iloc[1]", "past the end"),
+        ("np.ones(2)[np.ones(3) > 0]", "differ in length"),
+        ("pd.Series([1, 2])[np.ones(3) > 0]", "differ in length"),
+        ("pd.Series([1, 2]).loc[np.ones(3) > 0]", "differ in length"),
+        ("np.ones(2)[0, 0]", "more indices"),
+        ("np.ones(2)[0][0]", "more indices"),
+        ("np.ones(2)[0.5]", ""),
+        ("[].pop()", ""),
+    ],
+)
+def test_an_index_error_is_explained_by_its_cause_or_not_at_all(slip, words):
+    with pytest.raises((IndexError, ValueError)) as caught:
+        eval(slip, {"np": np, "pd": pd})
+    said = in_plain_words(f"{caught.typename}: {caught.value}")
+    assert words in said if words else not said

@@ -8,7 +8,7 @@ import unicodedata
 STUDENT_ID = "student_id"
 ID_CELL = f'''\
 # Type your student id between the quotes, and run this cell.
-# Your own data follow from it, and stand in for any that the cells below show.
+# The id gives you data of your own. Where a cell below shows data, yours are used instead.
 {STUDENT_ID} = ""
 check("{STUDENT_ID}")'''
 EDITION = "# The data come in {} variants, of edition {}."  # In the stub, since they may change once that is out.

@@ -23,7 +23,14 @@ RAISED_BY = "_grader_raised_by"  # On an exception from the student's kernel: th
 WRAPPER = "__test__"  # The name of a test that is written as a function.
 _MOST_VALUES = 5
 _BRIEF = 60  # characters. A longer value is left out if one that was made from it is shown.
-_brief = reprlib.Repr()
+
+
+class _Brief(reprlib.Repr):
+    def repr1(self, x: Any, level: int) -> str:
+        return super().repr1(x.item() if type(x).__module__ == "numpy" and isinstance(x, np.generic) else x, level)
+
+
+_brief = _Brief()
 vars(_brief).update(maxlist=12, maxtuple=12, maxset=12, maxdict=8, maxstring=160, maxother=200, maxlong=60)
 
 
@@ -144,8 +151,9 @@ class Account:
             ):
                 continue
             text = _text_of(value)
-            if isinstance(node, ast.Call) and text == f"<__main__.{ast.unparse(node.func)} object>":
-                continue  # That `Stack()` is a Stack is no news.
+            is_made_here = isinstance(node, ast.Call) and text == f"<__main__.{ast.unparse(node.func)} object>"
+            if is_made_here or (text.startswith("<__main__.") and f"{ast.unparse(node)}." in ast.unparse(part)):
+                continue  # That `Stack()` is a Stack is no news, nor is the `stack` of `stack.pop()`.
             if len(text) <= _BRIEF or not any(label in each for each in told):
                 told.append(label)
                 yield f"{code(label, 80)} is {code(text)}"
@@ -209,8 +217,6 @@ def _text_of(value: Any) -> str:
             return f"a {type(value).__name__} of shape {value.shape}"
         if type(value).__name__ in ("DataFrame", "Series") and value.index.is_unique and hasattr(type(value), "iloc"):
             return f"{type(value).__name__}({value.to_dict()})"
-        if type(value).__module__ == "numpy" and isinstance(value, np.generic):
-            return _brief.repr(value.item())
         return re.sub(r" at 0x[0-9a-f]+>", ">", _brief.repr(value))  # An address differs from run to run.
     except KeyboardInterrupt:
         raise

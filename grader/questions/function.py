@@ -12,7 +12,6 @@ from grader.questions.calls import call_on_cases
 from grader.questions.question import HARD_CODED, Expected
 from grader.questions.value import ValueQuestion
 from grader.values import numbers
-from grader.values.compare import in_words
 from grader.values.content import Content, Difference, count_of
 from grader.values.crossing import capture, content_of, is_data, restore
 from grader.values.digests import fingerprint
@@ -133,7 +132,7 @@ class FunctionQuestion(ValueQuestion, frozen=True, kw_only=True):
             return f"{call} raised {quote(result)}{line}.{in_plain_words(result.error)}"
         found = self._in_case(result, expected, None, noise)
         if found and (found.problem or found.path):
-            return in_words(found, f"The result of {call}")
+            return self.told(found, result, expected, f"The result of {call}")
         words = f"{call} returned {quote(result)}, which isn't right."
         passed = sum(self.passes(answer.value, 0))
         return f"{words} It passes {passed} of the {len(pairs)} tests." if passed else words

@@ -265,7 +265,7 @@ class Question(Record, frozen=True, omit_defaults=True, tag=True, kw_only=True):
         """What a pass with the practice key doesn't show: said of this answer, and of a whole notebook."""
         if self.is_formula:
             return (
-                "Grading also runs it on other data, so it must be computed from the givens.",
+                "Grading also runs it on other data, so it must be computed from what the exercise gives you.",
                 "runs your formulas on other data",
             )
         return None

@@ -119,12 +119,18 @@ class ValueQuestion(Question, frozen=True, kw_only=True):
         found = self.difference(value, expected, noise=self.expected[0].noise)
         if not found or (self.is_measured and not found.problem):  # The solution's own content is beside the point.
             return f"Your {code(self.id)}, {quote(value)}, could not be scored. Check its form against the prompt."
-        words = in_words(found, f"Your {code(self.id)}")
+        words = self.told(found, value, expected, f"Your {code(self.id)}")
         if self.has_tolerance and self.matches(answer.value, self.right, _CLOSE):
             words += " It is close, but this question needs more digits to be right."
         elif _is_long(expected) and is_number(value) and value == float(f"{expected:.1g}"):
             words += " If you rounded it, keep three digits or more."
         return words
+
+    def told(self, found: Difference, given: Content, expected: Content, subject: str) -> str:
+        is_row = isinstance(given, list | tuple) or (isinstance(given, np.ndarray) and given.ndim == 1)
+        if is_row and not ValueQuestion.difference(self, given[::-1], expected, noise=self.expected[0].noise):
+            return f"{subject} has the right entries, but in the reverse order."
+        return in_words(found, subject)
 
     def explain_mistake(self, name: str, answer: Answer) -> str:
         if name == ROUNDED.id and self.has_tolerance:  # Three digits may not be enough here.

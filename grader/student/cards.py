@@ -73,7 +73,7 @@ def written(question: Question, saved: str | None) -> Card:
     name, place = code(question.id), f"the {'text ' if question.IS_A_NAME else ''}cell above"
     if saved is None:
         advice = f"This check can't see whether you have answered. Put your answer in {place}, and save the notebook."
-        return message("note", f"{name} is marked by a person", advice)
+        return message("note", f"{name} will be marked by a person", advice)
     if not saved:
         advice = f"The saved notebook has nothing under this prompt. Write in {place}, save, and check again."
         return message("note", f"{VERDICTS['unanswered'][0]} {name}: not answered", advice)
@@ -113,7 +113,7 @@ def _in_short(mark: Mark) -> str:
 def _by_person(mark: Mark, saved: str | None) -> str:
     if saved == "":
         return f"{VERDICTS['unanswered'][0]} {code(mark.id)}: not answered in the saved notebook"
-    return f"… {code(mark.id)}: {'written, and ' if saved else ''}marked by a person"
+    return f"… {code(mark.id)}: {'written; ' if saved else ''}a person will mark it"
 
 
 def _left_for_grading(question: Question) -> str:

@@ -47,7 +47,7 @@ class OwnData(ast.NodeTransformer):
         if self.number == ORIGINAL:
             return _NO_ID
         self._fetch_files()
-        again = "Run all the cells below again, so that they use your data." if self._stale() else ""
+        again = "Run all the cells below again, your answers too, so that they use it." if self._stale() else ""
         return cards.message("correct", f"You have your own data, for the id {code(self.checked_id)}", again)
 
     def obstacle(self) -> cards.Card | None:

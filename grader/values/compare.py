@@ -232,7 +232,8 @@ def in_words(found: Difference, subject: str) -> str:
     if found.problem:
         return f"{subject}{place} {found.problem}."
     if found.tally:
-        return f"{subject} has the right shape, but is off in {found.tally}, first{place}: {quote(found.given)}."
+        first = f"first{place}, where you have {quote(found.given)}"
+        return f"{subject} has the right shape, but is off in {found.tally}, {first}."
     return f"{subject}{place} is {quote(found.given)}, which isn't right."
 
 

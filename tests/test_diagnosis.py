@@ -10,6 +10,7 @@ from notebooks import (
     ERRORS,
     FOLDS,
     MULTICLASS,
+    OVERFITTING,
     PRECISION,
     SELECTION,
     SPLIT,
@@ -83,6 +84,70 @@ def test_what_a_right_answer_came_from_is_not_blamed(grade):
     work = Work(ERRORS).answer(mse_A=table, mae_A="mae_A = 2\nmisses = df.y - df.A\nmae_B = misses.abs().mean()")
     mark = marks_of(grade(work))["mae_B"]
     assert (mark.mistake, line_of(mark, work)) == ("wrong-label", "misses = df.y - df.A")
+
+
+SUMMING = "for at in range(5):\n    total = total + (y_true[at] - pred_{0}[at]) ** 2\nmse_{0} = total / 5\n"
+COUNTING = """
+guesses = KNeighborsClassifier().fit(X[:171], y[:171]).predict(X[171:])
+late, hits = y[171:], 0
+for guess, truth in zip(guesses, late):
+    if guess == truth:
+        hits = hits + 1
+naive_accuracy = hits / len(y)
+"""
+GROWING = """
+depths, train_scores, test_scores = range(1, 13), [], []
+for depth in depths:
+    tree = DecisionTreeClassifier(max_depth=depth, random_state=42).fit(X_{rows}, y_{rows})
+{indent}train_scores.append(tree.score(X_train, y_train))
+{indent}test_scores.append(tree.score(X_test, y_test))
+"""
+IN_THEIR_OWN_STYLE = {
+    "a total that goes on": (
+        (ERRORS, "mse_B", "total = 0\n" + SUMMING.format("A") + SUMMING.format("B")),
+        ("missing-reset", "for at in range(5):"),
+    ),
+    "a count over twice the rows": (
+        (SPLIT, "naive_accuracy", COUNTING),
+        ("wrong-variable", "naive_accuracy = hits / len(y)"),
+    ),
+    "the whole table for its part": (
+        (ACCURACY, "accuracy", "total = len(penguins)\naccuracy = n_correct / total"),
+        ("wrong-variable", "total = len(penguins)"),
+    ),
+    "two lines below their loop": (
+        (OVERFITTING, "test_scores", GROWING.format(rows="train", indent="")),
+        ("wrong-indent", "test_scores.append(tree.score(X_test, y_test))"),
+    ),
+    "a class for its object": (
+        (SPLIT, "train_accuracy", "knn = KNeighborsClassifier\ntrain_accuracy = knn.fit(X, y).score(X, y)"),
+        ("missing-call", "knn = KNeighborsClassifier"),
+    ),
+    "trees fitted on other rows": (
+        (
+            OVERFITTING,
+            "test_scores",
+            "X_some, y_some = X[::2], y[::2]" + GROWING.format(rows="some", indent="    "),
+        ),
+        ("wrong-rows", "tree = DecisionTreeClassifier(max_depth=depth, random_state=42).fit(X_some, y_some)"),
+    ),
+    "two far-fetched edits that happen to fit": (
+        (
+            OVERFITTING,
+            "optimism",
+            "gaps = np.array(train_scores) - np.array(test_scores)\noptimism = gaps.max()",
+        ),
+        (None, ""),
+    ),
+}
+
+
+@pytest.mark.parametrize("case", IN_THEIR_OWN_STYLE)
+def test_an_edit_that_fits_by_luck_gives_way_to_the_real_slip(grade, case):
+    (exercise, name, code), expected = IN_THEIR_OWN_STYLE[case]
+    work = Work(exercise).solved().answer(**{name: code})
+    mark = marks_of(grade(work))[name]
+    assert (mark.mistake, line_of(mark, work)) == expected, mark.feedback
 
 
 PROGRAMS = """

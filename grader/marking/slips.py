@@ -39,6 +39,7 @@ _SENTENCES = {
     "wrong-indent": "the indent puts a line into the wrong block",
     "wrong-place": "a line runs at the wrong moment",
     "wrong-arguments": "the arguments of a call aren't those that the question asks for",
+    "wrong-rows": "the call is given other rows than it should be",
     "off-by-one": "a count or a position is off by one",
     "return-in-loop": "`return` inside the loop ends the function before the loop is done",
     "missing-return": "the function can end without returning its result",

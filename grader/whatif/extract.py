@@ -25,6 +25,7 @@ class Extract(Record, frozen=True):
     texts: tuple[str, ...]
     names: frozenset[str]  # What is read after them.
     editable: tuple[int, ...]
+    shared: frozenset[int]  # Those of them that a right answer also came from.
     failed: frozenset[int]
     put_in: tuple[tuple[int, str, str], ...]  # A statement, the earlier question, and its name.
     variables: tuple[str, ...]  # These two may stand in for one another.
@@ -40,7 +41,9 @@ def extract_of(
     alone, excerpt = work.excerpt(question, work.before(question)), work.excerpt(question, wrong)
     flow = excerpt.flow.without_gates()
     own = _own_work(work, alone.flow.without_gates(), alone.names, alone.place, alone.put_in)
-    own -= _proven(work, [each for each in work.before(question) if each not in wrong], own)
+    proven = _proven(work, [each for each in work.before(question) if each not in wrong])
+    last = max((each.cell for each in flow.statements if id(each.tree) in own), default=0)
+    own -= {tree for tree, cell in proven.items() if cell < last}
     editable = _within_bounds([at for at, each in enumerate(flow.statements) if id(each.tree) in own], flow)
     if not editable:
         return None
@@ -63,6 +66,7 @@ def extract_of(
         tuple(each.text for each in statements),
         excerpt.names,
         tuple(kept.index(at) for at in editable if at in kept),
+        frozenset(at for at, each in enumerate(statements) if id(each.tree) in own and id(each.tree) in proven),
         frozenset(index for index, at in enumerate(kept) if flow.statements[at].is_unsure and at not in excerpt.put_in),
         tuple((index, *excerpt.put_in[at]) for index, at in enumerate(kept) if at in excerpt.put_in),
         variables,
@@ -99,12 +103,11 @@ def _own_work(work: Work, flow: Flow, names: Iterable[str], place: int, put_in: 
     return {id(each.tree) for each in behind if each.text not in work.bundle.stub_statements and not each.is_import}
 
 
-def _proven(work: Work, right: Iterable[Question], own: set[int]) -> set[int]:
-    """What a right answer in an earlier cell came from."""
+def _proven(work: Work, right: Iterable[Question]) -> dict[int, int]:
+    """What right answers came from, with its cell."""
     flow = work.flow.without_gates()
-    last = max((each.cell for each in flow.statements if id(each.tree) in own), default=0)
     behind = (flow.statements[at] for each in right for at in flow.behind([each.id], work.place(each.id)))
-    return {id(each.tree) for each in behind if each.cell < last}
+    return {id(each.tree): each.cell for each in behind}
 
 
 def _within_bounds(editable: Sequence[int], flow: Flow) -> list[int]:
@@ -132,12 +135,21 @@ def _stand_ins(flow: Flow, editable: Sequence[int], model: Sequence[Statement]) 
     wanted = [name for each in model for name in sorted(each.effects.reads)]
     cells = {statements[at].cell for at in editable}
     beside = [name for each in statements if each.cell in cells for name in sorted(each.effects.sets)]
-    names = [each for each in dict.fromkeys([*used, *misspelt, *wanted, *beside]) if each in defined]
+    parts = [name for each in statements if _is_part(each, used) for name in sorted(each.effects.sets)]
+    names = [each for each in dict.fromkeys([*used, *misspelt, *wanted, *beside, *parts[-2:]]) if each in defined]
     variables = [
         each for each in names if each not in flow.functions and (each in used + misspelt or not is_all_functions)
     ]
     functions = [each for each in dict.fromkeys([*names, *defined]) if each in flow.functions]
     return tuple(variables[:_MOST_VARIABLES]), tuple(functions[:_MOST_FUNCTIONS])
+
+
+def _is_part(statement: Statement, names: Sequence[str]) -> bool:
+    """As in `adults = people[people.age > 17]`, where `people` is among the names."""
+    match statement.tree.body:
+        case [ast.Assign(value=ast.Subscript(ast.Name(whole) | ast.Attribute(ast.Name(whole))))]:
+            return whole in names
+    return False
 
 
 def _rebound(flow: Flow, at: int) -> set[str]:

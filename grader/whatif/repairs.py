@@ -18,6 +18,7 @@ _MOST_EDITS = 1200  # in each of the two rounds
 _MOST_CALLS = 2_000_000  # The same. A fit and a score of scikit-learn's take about 10,000.
 _MOST_SEEDS = 6
 _MOST_KEPT = 24
+_TELLING_GAIN = 3  # A token with both its neighbours. Less may come of a digit that the solution has elsewhere.
 _NO_ACCIDENTS = ("wrong-brackets", "missing-break", "missing-reset", "missing-call")
 
 
@@ -108,7 +109,10 @@ class _Search:
 
     def _rank(self, candidate: Candidate) -> tuple[int, ...]:
         count, rarity = len(candidate.edits), sum(each.rarity for each in candidate.edits)
-        return (count, rarity, -candidate.gain) if self.is_program else (count, -candidate.gain, rarity)
+        if self.is_program:
+            return count, rarity, -candidate.gain
+        gain = candidate.gain if candidate.gain >= _TELLING_GAIN else 0
+        return count, not self.bench.extract.shared.isdisjoint(candidate.texts), -gain, rarity, -candidate.gain
 
     def is_credible(self, candidate: Candidate) -> bool:
         """Many edits hit a small count or an option by chance."""
@@ -117,9 +121,14 @@ class _Search:
             return True
         if self.is_typed:  # A typed number can always be changed into the right one.
             return False
-        if self.is_program or (question.expected and is_telling(question.right)):
+        if self.is_program:
             return True
         is_likely = all(each.rarity <= LIKELY for each in candidate.edits)
+        if question.expected and is_telling(question.right):  # There are so many pairs that a far-fetched one may fit.
+            is_nearer = candidate.gain >= _TELLING_GAIN and all(each.how != "extra" for each in slips)  # Any cut gains.
+            return (
+                len(candidate.texts) == 1 or len(candidate.edits) == 1 or is_likely or is_nearer or question.is_formula
+            )
         is_simple = is_likely and len(candidate.edits) == 1
         if question.is_formula:  # It is then tried on other data too.
             return candidate.gain > 0 or is_simple

@@ -130,6 +130,8 @@ def _added_to(loop: ast.stmt) -> Iterator[tuple[str, str]]:
                 yield name, "[]"
             case ast.AugAssign(ast.Name(name), _, value):
                 yield name, "[]" if isinstance(value, ast.List) else "0"
+            case ast.Assign([ast.Name(name)], ast.BinOp(ast.Name(same), ast.Add(), value)) if same == name:
+                yield name, "[]" if isinstance(value, ast.List) else "0"
 
 
 def _for_function(block: list[Any], function: ast.FunctionDef, setting: Setting) -> Iterator[Variant]:

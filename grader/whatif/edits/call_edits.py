@@ -1,11 +1,11 @@
 """Edits to a call's arguments. Of the solution's own call they take only names and typed-out values."""
 
 import ast
-import re
 from collections.abc import Iterator
 
 from grader.whatif.edits import siblings
 from grader.whatif.edits.change import (
+    EVIDENT,
     POSSIBLE,
     Setting,
     Variant,
@@ -13,6 +13,7 @@ from grader.whatif.edits.change import (
     built,
     but,
     drops,
+    is_class,
     mends,
     name_of,
     swapped,
@@ -28,8 +29,8 @@ def variants_of(call: ast.Call, setting: Setting) -> Iterator[Variant]:
         yield Variant(but(call, args=swapped(call.args, at - 1, at)), swaps("order"))
     if call.args and (len(call.args) > 1 or isinstance(call.args[0], ast.Constant)):
         yield Variant(but(call, args=call.args[:-1]), drops("argument", ast.unparse(call.args[-1])), POSSIBLE)
-    if any(map(_is_class, call.args)):
-        args = [built("_0()", each) if _is_class(each) else each for each in call.args]
+    if any(map(is_class, call.args)):
+        args = [built("_0()", each) if is_class(each) else each for each in call.args]
         yield Variant(but(call, args=args), mends("missing-call"))
     if name == "range" and len(call.args) == 2:
         yield Variant(but(call, args=call.args[1:]), drops("argument", ast.unparse(call.args[0])), POSSIBLE)
@@ -50,6 +51,20 @@ def variants_of(call: ast.Call, setting: Setting) -> Iterator[Variant]:
             yield _with(call, "key", built("_0.get", call.args[0]))
     for model in setting.calls.get(name, ()):
         yield from _as_in(model, call, setting)
+    yield from _other_rows(call, setting)
+
+
+def _other_rows(call: ast.Call, setting: Setting) -> Iterator[Variant]:
+    """Features and targets go together, and their names differ in the first letter alone."""
+    match call.args:
+        case [ast.Name(first), ast.Name(second)] if first != second and first[1:] == second[1:]:
+            endings = (each[1:] for each in sorted(setting.known) if each[0] == first[0] and each != first)
+            pairs = [(first[0] + each, second[0] + each) for each in endings if second[0] + each in setting.known]
+            pairs += [(f"{first}.iloc[{each}]", f"{second}.iloc[{each}]") for each in setting.counters]
+            pairs += [(f"{first}[{each}]", f"{second}[{each}]") for each in setting.counters]
+            for pair in pairs:
+                is_usual = name_of(call) == "fit" and "tr" in pair[0] and "tr" not in first
+                yield Variant(but(call, args=list(map(built, pair))), swaps("rows"), EVIDENT if is_usual else POSSIBLE)
 
 
 def _as_in(model: ast.Call, call: ast.Call, setting: Setting) -> Iterator[Variant]:
@@ -76,10 +91,6 @@ def _with(call: ast.Call, keyword: str, value: ast.expr) -> Variant:
     new = ast.keyword(keyword, value)
     keywords = [new if each is old else each for each in call.keywords] if old else [*call.keywords, new]
     return Variant(but(call, keywords=keywords), (swaps if old else adds)(f"argument-{keyword}"), at=old)
-
-
-def _is_class(node: ast.expr) -> bool:
-    return isinstance(node, ast.Name) and bool(re.fullmatch(r"[A-Z][A-Za-z]+[a-z]", node.id))
 
 
 def _is_plain(node: ast.expr, setting: Setting) -> bool:

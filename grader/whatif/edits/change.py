@@ -1,6 +1,7 @@
 """What the rules of editing give, and what they may draw on."""
 
 import ast
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -98,3 +99,7 @@ def swapped(items: Sequence[Any], first: int, second: int) -> list[Any]:
 
 def name_of(call: ast.Call) -> str:
     return str(getattr(call.func, "attr", getattr(call.func, "id", "")))
+
+
+def is_class(node: ast.expr) -> bool:
+    return isinstance(node, ast.Name) and bool(re.fullmatch(r"[A-Z][A-Za-z]+[a-z]", node.id))

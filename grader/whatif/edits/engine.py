@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 from grader.marking.flow import Statement
@@ -57,8 +58,8 @@ def edits_of(statements: Mapping[int, Statement], setting: Setting) -> list[Edit
     for at, statement in statements.items():
         with suppress(RecursionError):
             found += _Walk(at, statement.cell).inside(statement.tree, setting, 1)
-        if following := statements.get(at + 1):
-            found += _across(at, statement, following)
+    for first, second in pairwise(statements.items()):
+        found += _across(*first, *second)
     found += _everywhere(found)
     return sorted(found, key=lambda each: each.rarity)
 
@@ -130,11 +131,11 @@ def _stored_in(node: ast.AST) -> list[str]:
     return [each.id for each in ast.walk(node) if isinstance(each, ast.Name) and isinstance(each.ctx, ast.Store)]
 
 
-def _across(at: int, statement: Statement, following: Statement) -> Iterator[Edit]:
+def _across(at: int, statement: Statement, below: int, following: Statement) -> Iterator[Edit]:
     """A line below a loop may belong inside it."""
     if statement.tree.body and following.tree.body and isinstance(loop := statement.tree.body[-1], ast.For | ast.While):
         moved = following.tree.body
-        sites = _Site(at, loop, "body", [*loop.body, *moved]), _Site(at + 1, following.tree, "body", [])
+        sites = _Site(at, loop, "body", [*loop.body, *moved]), _Site(below, following.tree, "body", [])
         yield Edit(swaps("indent"), 1, Where(following.cell + 1, getattr(moved[0], "lineno", 0) or loop.lineno), sites)
 
 

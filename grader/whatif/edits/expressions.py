@@ -21,6 +21,7 @@ from grader.whatif.edits.change import (
     but,
     drops,
     either,
+    is_class,
     mends,
     name_of,
     swapped,
@@ -176,6 +177,8 @@ def _names(node: ast.Name, parent: ast.AST, setting: Setting) -> Iterator[Varian
     if isinstance(node.ctx, ast.Load) and name not in setting.known:
         for each in get_close_matches(name, sorted(setting.known), 2, 0.7):
             yield Variant(but(node, id=each), swaps("function" if is_called else "variable", name, each))
+    if is_class(node) and getattr(parent, "value", None) is node and not isinstance(parent, ast.Subscript):
+        yield Variant(built("_0()", node), mends("missing-call"))
     if is_called:
         others = [*siblings.functions_like(name), *(setting.functions if name in setting.functions else ())]
         for each in (each for each in others if each != name and each in setting.known):
@@ -188,6 +191,9 @@ def _names(node: ast.Name, parent: ast.AST, setting: Setting) -> Iterator[Varian
         is_read = isinstance(node.ctx, ast.Load)
         for each in (each for each in setting.variables if each != name):
             yield Variant(but(node, id=each), swaps("variable", name, each), LIKELY if is_read else POSSIBLE)
+        if isinstance(parent, ast.BinOp) and isinstance(parent.op, ast.Div) and parent.right is node:
+            for each in setting.variables:
+                yield Variant(built(f"len({each})"), Sense(Slip("wrong", "variable", name)), POSSIBLE)
         if is_read and isinstance(parent, ast.Return | ast.keyword):
             yield from (Variant(built(each), swaps("value", name, each), REMOTE) for each in ("0", "[]"))
 
@@ -219,6 +225,8 @@ def _constants(node: ast.Constant, parent: ast.AST, setting: Setting) -> Iterato
         what = "position" if isinstance(parent, ast.Subscript | ast.Slice) else "number"
         steps = [value + 1, value - 1] if value == int(value) and abs(value) < 1e15 else [round(1 - value, 9)]
         others = [(each, LIKELY) for each in steps] + [(each, POSSIBLE) for each in (*setting.numbers, -value)]
+        if value == 1 and isinstance(getattr(parent, "op", None), ast.Add):  # Counting in twos mends many a ratio.
+            others = [(each, rarity if each < 1 else REMOTE) for each, rarity in others]
     is_exponent = isinstance(parent, ast.BinOp) and isinstance(parent.op, ast.Pow) and parent.right is node
     idle = _IDLE.get(type(parent.op), text) if isinstance(parent, ast.BinOp) else text
     for each, rarity in others:

@@ -97,6 +97,7 @@ def test_a_simple_question_costs_one_line_and_its_stub_holds_no_solution(tmp_pat
     assert b"halfway" not in built.stub
 
 
+@pytest.mark.slow
 def test_builds_repeat_byte_for_byte_and_drift_is_found(tmp_path):
     course = write_course(tmp_path, sums=SOUND)
     stub = course / "exercises" / "sums.ipynb"

@@ -137,6 +137,7 @@ def test_the_doctor_finds_that_all_holds(runner, lacks):
     assert grader("doctor", under=lacking(lacks)).said.count("holds ") == 13
 
 
+@pytest.mark.slow
 def test_ordinary_parallel_code_runs_without_namespaces(tmp_path):
     habits = """
         import joblib, multiprocessing, shutil
@@ -222,6 +223,7 @@ def test_each_limit_has_its_own_message_and_costs_no_other_answer(grade, code, l
     assert words in result.notes[0]
 
 
+@pytest.mark.slow
 def test_a_course_sets_its_limits(tmp_path):
     course = write_course(tmp_path, "[limits]\ncell_seconds = 2", secret=SECRET)
     cells = [{"cell_type": "code", "source": each} for each in ("while True: pass", "check('reached')")]

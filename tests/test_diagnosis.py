@@ -131,6 +131,21 @@ IN_THEIR_OWN_STYLE = {
         ),
         ("wrong-rows", "tree = DecisionTreeClassifier(max_depth=depth, random_state=42).fit(X_some, y_some)"),
     ),
+    "one list under two names": (
+        (
+            OVERFITTING,
+            "test_scores",
+            GROWING.format(rows="train", indent="    ").replace(
+                "depths, train_scores, test_scores = range(1, 13), [], []",
+                "depths = range(1, 13)\ntrain_scores = test_scores = []",
+            ),
+        ),
+        ("one-object", "train_scores = test_scores = []"),
+    ),
+    "a plus on the wrong side of its equals sign": (
+        (SPLIT, "naive_accuracy", COUNTING.replace("= hits + 1", "=+ 1").replace("len(y)", "len(late)")),
+        ("wrong-operator", "hits =+ 1"),
+    ),
     "two far-fetched edits that happen to fit": (
         (
             OVERFITTING,
@@ -143,6 +158,7 @@ IN_THEIR_OWN_STYLE = {
 
 
 @pytest.mark.parametrize("case", IN_THEIR_OWN_STYLE)
+@pytest.mark.slow
 def test_an_edit_that_fits_by_luck_gives_way_to_the_real_slip(grade, case):
     (exercise, name, code), expected = IN_THEIR_OWN_STYLE[case]
     work = Work(exercise).solved().answer(**{name: code})

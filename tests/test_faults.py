@@ -239,6 +239,7 @@ def test_packages_that_a_pth_file_adds_can_be_used(tmp_path):
 
 
 @pytest.mark.parametrize("victim", ["the judge", "the notebook under test", "the run inside the kernel"])
+@pytest.mark.slow
 def test_a_kernel_killed_during_a_test_is_no_zero(tmp_path, runner, victim):
     test = f"if f() == 2 and isinstance(f, type(lambda: 0)):\n    {VICTIM}\nassert f() == 1"
     cells = [answer("a", "def f(): return 1"), peer_notebooks.graded("a", "", hidden=test)]

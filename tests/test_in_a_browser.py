@@ -5,6 +5,7 @@ import signal
 import socket
 import sys
 import urllib.request
+from functools import partial
 from urllib.parse import urldefrag, urlsplit
 
 import pytest
@@ -85,7 +86,8 @@ def test_two_markers_on_one_answer_while_grading_and_exporting_go_on(day, page):
 def test_the_files_are_current_however_review_ends(day, ending):
     day.grade(files={"subs/ada/hw.ipynb": work()})
     direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-    with started("review", "--no-browser", cwd=day.folder) as server:
+    heed = partial(signal.signal, signal.SIGHUP, signal.SIG_DFL)  # Under `nohup` it would never end.
+    with started("review", "--no-browser", cwd=day.folder, preexec_fn=heed) as server:
         address = server.stdout.readline().split()[-1]
         assert direct.open(f"{address}mark/hw/why/0", b"score=1.5&comment=Last+words").read() == b"Saved."
         (publisher,) = server.children()

@@ -174,6 +174,7 @@ def test_an_exam_tells_nothing_but_presence_and_form(tmp_path):
         assert (results["stdout_visibility"], "score" in results) == ("hidden", False)
 
 
+@pytest.mark.slow
 def test_worked_notebooks_are_executed(tmp_path):
     grader("release", tmp_path, "--exercise", ACCURACY, "--with-solutions", cwd=ROOT)
     cells = json.loads((tmp_path / "worked" / f"{ACCURACY}.ipynb").read_bytes())["cells"]

@@ -11,7 +11,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from mutants import plant_in
-from notebooks import ACCURACY, ERRORS, MULTICLASS, PRECISION, Work, line_of
+from notebooks import ACCURACY, ERRORS, MULTICLASS, PRECISION, THRESHOLDS, Work, line_of, marks_of
 from styles import BEGINNER, FLUENT
 
 from grader.marking.flow import Flow
@@ -86,3 +86,11 @@ def test_an_index_error_is_explained_by_its_cause_or_not_at_all(slip, words):
         eval(slip, {"np": np, "pd": pd})
     said = in_plain_words(f"{caught.typename}: {caught.value}")
     assert words in said if words else not said
+
+
+@pytest.mark.slow
+def test_a_reversed_result_and_a_tests_own_object_are_told_plainly(grade):
+    work = Work(THRESHOLDS).solved().by("ada").edit(">= self.threshold_).astype", "< self.threshold_).astype")
+    marks = marks_of(grade(work.edit("== 0].mean(), said_yes[y_true == 1]", "== 1].mean(), said_yes[y_true == 0]")))
+    assert "right entries, but in the reverse order" in marks["roc_point"].feedback
+    assert "is `[1, 0, 0]`" in marks["CostThreshold"].feedback and "__main__" not in marks["CostThreshold"].feedback

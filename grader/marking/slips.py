@@ -51,6 +51,7 @@ _SENTENCES = {
     "unused-parameter": "something stands in the place of a parameter, which the function then never uses",
     "missing-reset": "something is added to that wasn't started afresh",
     "result-dropped": "a result is worked out, but not kept",
+    "one-object": "both names stand for one and the same object, so a change to one shows in the other",
     "none-kept": "that method changes its object and gives `None`, which is then kept",
     "swapped-answers": "two answers have changed places",
     "impossible-value": "the value is one that this measure can't have",

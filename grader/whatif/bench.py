@@ -114,7 +114,8 @@ class Bench:
         for at, text in candidate.texts.items():
             words, sets = set(re.findall(r"\w+", text)), self.flow.statements[at].effects.sets
             new = words.intersection(self.flow.touches) - self.flow.reads[at] - sets
-            yield from ((at, name) for name in new | (sets - words))
+            adds_to = any(each.sense.mends.text == "=" for each in candidate.edits)  # So it now reads what it sets.
+            yield from ((at, name) for name in new | (sets if adds_to else sets - words))
 
     def _readers(self, candidate: Candidate) -> Iterator[int]:
         """The later statements that use a name which an edit now sets."""

@@ -19,7 +19,7 @@ _MOST_CALLS = 2_000_000  # The same. A fit and a score of scikit-learn's take ab
 _MOST_SEEDS = 6
 _MOST_KEPT = 24
 _TELLING_GAIN = 3  # A token with both its neighbours. Less may come of a digit that the solution has elsewhere.
-_NO_ACCIDENTS = ("wrong-brackets", "missing-break", "missing-reset", "missing-call")
+_NO_ACCIDENTS = ("wrong-brackets", "missing-break", "missing-reset", "missing-call", "one-object")
 
 
 class Repair(NamedTuple):
@@ -112,7 +112,8 @@ class _Search:
         if self.is_program:
             return count, rarity, -candidate.gain
         gain = candidate.gain if candidate.gain >= _TELLING_GAIN else 0
-        return count, not self.bench.extract.shared.isdisjoint(candidate.texts), -gain, rarity, -candidate.gain
+        is_shared = not self.bench.extract.shared.isdisjoint(candidate.texts)
+        return count, rarity > EVIDENT, is_shared, -gain, rarity, -candidate.gain
 
     def is_credible(self, candidate: Candidate) -> bool:
         """Many edits hit a small count or an option by chance."""

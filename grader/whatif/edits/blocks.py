@@ -6,6 +6,7 @@ from typing import Any
 
 from grader.marking.slips import Slip
 from grader.whatif.edits.change import (
+    EVIDENT,
     LIKELY,
     POSSIBLE,
     REMOTE,
@@ -30,7 +31,7 @@ def variants_of(block: list[Any], holder: ast.AST, setting: Setting) -> Iterator
     """Each variant is the whole block."""
     for at, statement in enumerate(block):
         before, after = block[:at], block[at + 1 :]
-        for each in _in_its_place(statement, holder, setting):
+        for each in (*_in_its_place(statement, holder, setting), *_resets(statement, before, holder)):
             yield Variant([*before, *each.new, *after] or [ast.Pass()], each.sense, each.rarity, each.at or statement)
         if after and isinstance(statement, _LOOPS | ast.If):
             yield from (each._replace(new=[*before, each.new, *after[1:]]) for each in _indented(statement, after[0]))
@@ -73,6 +74,8 @@ def _in_its_place(statement: Any, holder: ast.AST, setting: Setting) -> Iterator
         case ast.Assign([ast.Name(name) as target], value) if not isinstance(holder, ast.Module | ast.FunctionDef):
             yield Variant([ast.AugAssign(target, ast.Add(), value)], swaps("operator", "=", "+="))
             yield Variant([ast.Expr(built(f"{name}.append(_0)", value))], swaps("operator", "="), POSSIBLE)
+        case ast.Assign([_, _, *_] as targets, ast.List() | ast.Dict() | ast.Call() | ast.BinOp() as value):
+            yield Variant([ast.Assign([each], value, lineno=0) for each in targets], mends("one-object"), EVIDENT)
         case ast.Break() | ast.Continue():
             old, new = ("break", ast.Continue()) if isinstance(statement, ast.Break) else ("continue", ast.Break())
             yield Variant([new], swaps("keyword", old, ast.unparse(new)))
@@ -108,8 +111,13 @@ def _compound(node: Any, setting: Setting) -> Iterator[Variant]:
         chain, last = found
         sense = mends("return-in-loop") if isinstance(last[-1], ast.Return) else swaps("indent")
         yield Variant([but(node, body=[*node.body[:-1], chain]), *last], sense, LIKELY, last[-1])
-    for name, start in dict(_added_to(node)).items():
-        yield Variant([_assignment(name, built(start)), node], mends("missing-reset"))
+
+
+def _resets(loop: ast.stmt, before: Sequence[ast.stmt], holder: ast.AST) -> Iterator[Variant]:
+    started = {ast.unparse(target) for each in before if isinstance(each, ast.Assign) for target in each.targets}
+    for name, start in dict(_added_to(loop)).items() if isinstance(loop, _LOOPS) else ():
+        rarity = EVIDENT if isinstance(holder, _LOOPS) and name not in started else LIKELY
+        yield Variant([_assignment(name, built(start)), loop], mends("missing-reset"), rarity)
 
 
 def _without_last_else(node: ast.stmt) -> tuple[ast.If, Sequence[ast.stmt]] | None:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from grader.marking.flow import Statement
 from grader.model.results import Where
 from grader.whatif.edits import blocks, call_edits, expressions
-from grader.whatif.edits.change import LIKELY, POSSIBLE, Sense, Setting, Variant, swaps
+from grader.whatif.edits.change import EVIDENT, LIKELY, POSSIBLE, Sense, Setting, Variant, swaps
 
 _MOST_VARIABLES = 12
 _REPEATED = ("variable", "function", "label", "comparison", "position", "operator", "unused-parameter")
@@ -136,7 +136,8 @@ def _across(at: int, statement: Statement, below: int, following: Statement) -> 
     if statement.tree.body and following.tree.body and isinstance(loop := statement.tree.body[-1], ast.For | ast.While):
         moved = following.tree.body
         sites = _Site(at, loop, "body", [*loop.body, *moved]), _Site(below, following.tree, "body", [])
-        yield Edit(swaps("indent"), 1, Where(following.cell + 1, getattr(moved[0], "lineno", 0) or loop.lineno), sites)
+        where = Where(following.cell + 1, getattr(moved[0], "lineno", 0) or loop.lineno)
+        yield Edit(swaps("indent"), EVIDENT if ".append(" in following.text else LIKELY, where, sites)
 
 
 def _everywhere(edits: Sequence[Edit]) -> list[Edit]:

@@ -68,7 +68,7 @@ def variants_of(node: Any, parent: ast.AST, setting: Setting) -> Iterator[Varian
             yield from _constants(node, parent, setting)
         case ast.Call():
             yield from _calls(node)
-        case ast.Subscript() | ast.Slice() | ast.Tuple() | ast.List() | ast.IfExp():
+        case ast.Subscript() | ast.Slice() | ast.Tuple() | ast.List() | ast.Dict() | ast.IfExp():
             yield from _containers(node, parent)
     if isinstance(node, ast.expr) and isinstance(getattr(node, "ctx", ast.Load()), ast.Load):
         yield from _additions(node, parent, setting)
@@ -267,6 +267,9 @@ def _containers(node: ast.expr, parent: ast.AST) -> Iterator[Variant]:
                 yield Variant(but(node, slice=ast.Slice(upper=index)), swaps("position", ast.unparse(index)), REMOTE)
         case ast.Slice(lower, upper) if lower or upper:
             yield Variant(but(node, lower=upper, upper=lower), swaps("position", ast.unparse(node)))
+        case ast.Dict(_, values) if len(values) <= 4:
+            for first, second in combinations(range(len(values)), 2):
+                yield Variant(but(node, values=swapped(values, first, second)), swaps("order"))
         case ast.IfExp(_, body, orelse):
             yield Variant(but(node, body=orelse, orelse=body), swaps("order"))
         case ast.Tuple(items, context) | ast.List(items, context) if len(items) <= 4:

@@ -1,4 +1,5 @@
 import shutil
+from collections import Counter
 from functools import cache
 
 import pytest
@@ -15,6 +16,15 @@ settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=150, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    seen = Counter()
+    for item in (each for each in items if each.get_closest_marker("sampled") and not each.get_closest_marker("slow")):
+        if seen[item.function] % 4:
+            item.add_marker("slow")
+        seen[item.function] += 1
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -73,6 +73,7 @@ FAULTS = {
 
 
 @pytest.mark.parametrize("fault", FAULTS)
+@pytest.mark.sampled
 def test_an_unsound_exercise_is_refused_with_its_file_and_cell(tmp_path, runner, fault):
     source, cell, words = FAULTS[fault]
     (built,) = build(Course.open(write_course(tmp_path, sums=source)), ["sums"], runner, 1)
@@ -190,6 +191,7 @@ def test_a_measure_sees_the_students_own_type(tmp_path, runner, grade):
     assert [grade(each).score for each in works] == [3, 0, 0]
 
 
+@pytest.mark.slow
 def test_a_large_table_is_compared_at_grading_and_stays_out_of_the_stub(tmp_path, runner, grade):
     givens = (
         "import numpy as np, pandas as pd\ntable = pd.DataFrame(np.random.default_rng(0).normal(size=(200_000, 8)))"

@@ -99,6 +99,7 @@ def test_a_worker_with_other_versions_is_refused_by_name(tmp_path, cluster):
     assert results_in(tmp_path / "grades")[0]["score"] == 10
 
 
+@pytest.mark.slow
 def test_an_unreachable_scheduler_is_a_clear_error(tmp_path):
     Work(ACCURACY).save(tmp_path / "hw.ipynb")
     with socket.socket() as deaf:

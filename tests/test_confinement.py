@@ -118,6 +118,7 @@ def test_the_canaries_can_be_reached_when_nothing_confines(canaries, tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_with_neither_layer_it_warns_once_and_require_refuses(canaries, tmp_path, runner):
     skip_unless_offered(runner, "seccomp")
     under = lacking("no-namespaces,no-landlock")
@@ -132,6 +133,7 @@ def test_with_neither_layer_it_warns_once_and_require_refuses(canaries, tmp_path
 
 
 @pytest.mark.parametrize("lacks", ["nothing", "no-namespaces"])
+@pytest.mark.sampled
 def test_the_doctor_finds_that_all_holds(runner, lacks):
     skip_unless_offered(runner, "namespaces", "landlock", "seccomp")
     assert grader("doctor", under=lacking(lacks)).said.count("holds ") == 13
@@ -217,6 +219,7 @@ def test_a_kernel_sees_no_other_folder_or_process(runner):
         ("get_ipython().kernel.iopub_socket.send(b'nonsense')", {}, "crashed"),
     ],
 )
+@pytest.mark.sampled
 def test_each_limit_has_its_own_message_and_costs_no_other_answer(grade, code, limits, words):
     result = grade(Work(ACCURACY).solved().insert(code, after="table = pd.crosstab"), **limits)
     assert not_correct(result) == {}
@@ -255,6 +258,7 @@ def test_warm_and_cold_kernels_give_the_same_marks(tmp_path):
     assert [each["score"] for each in warm] == [8, 6]  # A right method on the random value is carried.
 
 
+@pytest.mark.slow
 def test_a_fork_server_that_died_is_replaced():
     with Runner() as own:
         fork_server = own.fork_server()

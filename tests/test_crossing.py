@@ -72,6 +72,7 @@ def with_change(items, at, change):
 @pytest.mark.parametrize("kind", ENTRIES)
 @given(data=st.data())
 @settings(max_examples=40)
+@pytest.mark.sampled
 def test_an_entry_of_any_type_crosses_whole_in_any_sequence(kind, data):
     entries, change = ENTRIES[kind]
     items = data.draw(st.lists(entries, min_size=1, max_size=5))
@@ -86,6 +87,7 @@ def test_an_entry_of_any_type_crosses_whole_in_any_sequence(kind, data):
 @pytest.mark.parametrize("kind", ENTRIES)
 @given(data=st.data())
 @settings(max_examples=25)
+@pytest.mark.sampled
 def test_sets_mappings_and_dataclasses_cross_whole(kind, data):
     entries, change = ENTRIES[kind]
     one, other = data.draw(st.lists(entries, min_size=2, max_size=2, unique=True))

@@ -153,6 +153,7 @@ def about(figure):
 
 
 @pytest.mark.parametrize("exercise", COURSE)
+@pytest.mark.sampled
 def test_the_solution_gives_the_published_figures(examiner, exercise):
     questions = questions_of(examiner, exercise)
     for name, (kind, figure, mistakes) in COURSE[exercise].items():
@@ -163,6 +164,7 @@ def test_the_solution_gives_the_published_figures(examiner, exercise):
 
 
 @pytest.mark.parametrize(("exercise", "expression", "figures"), SIDE_FIGURES)
+@pytest.mark.sampled
 def test_the_givens_are_the_published_ones(examiner, runner, exercise, expression, figures):
     cells = [*Work(exercise).solved().cells(), Cell("code", f"seen = list({expression})")]
     run = runner.run(cells, Files(examiner(exercise).bundle.data), RunSpec((Watch("seen"),), quiet=True))
@@ -225,6 +227,7 @@ def test_every_exercise_is_sound_and_its_committed_stub_is_current():
 
 
 @pytest.mark.parametrize("exercise", COURSE)
+@pytest.mark.sampled
 def test_an_untouched_stub_runs_cleanly_and_scores_nothing(examiner, exercise):
     work = Work(exercise)
     nbformat.validate(json.loads(work.bytes()))

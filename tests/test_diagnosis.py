@@ -58,6 +58,7 @@ IN_THE_KIT = {
 
 
 @pytest.mark.parametrize("case", IN_THE_KIT)
+@pytest.mark.sampled
 def test_a_slip_in_the_kit_is_named_with_its_line(grade, case):
     exercise, old, new, name, mistake = IN_THE_KIT[case]
     work = Work(exercise).solved().edit(old, new)

@@ -117,6 +117,7 @@ def graded(course, out, runner):
 
 
 @pytest.mark.parametrize("kind", KINDS_OF_RUN)
+@pytest.mark.sampled
 def test_a_kernel_killed_from_outside_in_any_run_gives_failed_and_is_tried_again(course, tmp_path, runner, kind):
     rng = random.Random(kind)
     with (
@@ -133,6 +134,7 @@ def test_a_solution_that_dies_for_one_student_is_not_remembered_for_the_next(cou
         assert sorted(graded(course, tmp_path, runner)) == [("failed", None), ("graded", 3)]
 
 
+@pytest.mark.slow
 def test_a_kernel_that_is_killed_once_is_started_again(tmp_path):
     seen = repr(str(tmp_path / "seen"))
     once = f"import os\nif not os.path.exists({seen}):\n    open({seen}, 'w')\n    {VICTIM}"
@@ -168,6 +170,7 @@ def crowding_one_processor(count):
 @pytest.mark.parametrize(
     "where", ["{}", "import threading; (t := threading.Thread(target=exec, args=[{!r}, dict()])).start(); t.join()"]
 )
+@pytest.mark.slow
 def test_a_busy_machine_costs_no_mark(grade, where):
     work = Work(ACCURACY).solved()
     with crowding_one_processor(3) as joining:
@@ -205,6 +208,7 @@ def shadowing(folder, **files):
     return {"cwd": folder, "env": os.environ | {"PYTHONPATH": str(folder / "shadow")}}
 
 
+@pytest.mark.slow
 def test_a_wrong_version_is_named_and_nothing_is_marked(tmp_path):
     old = shadowing(tmp_path, **{"ipykernel-6.29.5.dist-info/METADATA": "Name: ipykernel\nVersion: 6.29.5\n"})
     for command in (("grade", "hw.ipynb"), ("check", "hw.ipynb"), ("doctor",)):

@@ -113,6 +113,7 @@ def test_an_exercise_is_recognised_by_metadata_then_checks_then_name():
     assert recognise(code("check('accuracy')", "physics_1"), "hw.ipynb", EXERCISES) is None
 
 
+@pytest.mark.slow
 def test_the_sample_class(tmp_path):
     said = grader("grade", ROOT / "data" / "sample_class", cwd=tmp_path).said
     results = by_student(tmp_path / "grades")

@@ -115,6 +115,7 @@ FOLLOW_THROUGH = {
 
 
 @pytest.mark.parametrize("case", FOLLOW_THROUGH)
+@pytest.mark.sampled
 def test_an_honest_slip_costs_only_once(grade, case):
     exercise, edits, findings = FOLLOW_THROUGH[case]
     work = Work(exercise).solved()

@@ -55,6 +55,7 @@ def test_grading_again_moves_no_mark_and_flags_none(course):
     assert marks(results_in(course / "grades")) == marks(results_in(RELEASED))
 
 
+@pytest.mark.slow
 def test_a_solution_builds_and_is_released_over_its_earlier_release(course, tmp_path):
     (tmp_path / "release" / "data").mkdir(parents=True)
     (tmp_path / "release" / "data" / "sales.csv").write_text("earlier")

@@ -205,6 +205,7 @@ def damaged(cells, rng):
 
 
 @pytest.mark.parametrize("seed", range(12))
+@pytest.mark.sampled
 def test_deleted_copied_or_edited_test_cells_and_lost_metadata_cost_nothing(sums, trips, seed):
     rng = random.Random(seed)
     assert sums.scores(damaged(handed_in(SUMS), rng)) == RIGHT

@@ -38,6 +38,7 @@ def score_of(day, student):
     return by_student(day.out)[student]["questions"][2]["score"]
 
 
+@pytest.mark.slow
 def test_two_markers_on_one_answer_while_grading_and_exporting_go_on(day, page):
     day.edit(rubric={"Names the sum": 1.5, "Gives a use": 0.5})
     day.grade(files=CLASS)

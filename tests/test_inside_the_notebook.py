@@ -111,10 +111,12 @@ DEAF = "while True:\n        try:\n            while True: pass\n        except:
         ("accuracy_from_table", "def accuracy_from_table(t):\n    {}"),
     ],
 )
+@pytest.mark.sampled
 def test_an_endless_loop_costs_only_what_needed_it(grade, name, code, loop):
     assert not_correct(grade(solved().answer(**{name: code.format(loop)}), cell_seconds=2)) == {name: "timeout"}
 
 
+@pytest.mark.slow
 def test_the_notebook_as_a_whole_has_a_time_limit(grade):
     work = solved().insert("import time; time.sleep(60)", after='check("error_rate")')
     result = grade(work, notebook_seconds=3)
@@ -172,6 +174,7 @@ accuracy_from_table = lambda table: Yes()
         "from grader import student\naccuracy = student._key.questions[1].expected[0].right[0]",
     ],
 )
+@pytest.mark.sampled
 def test_tricks_earn_nothing(grade, trick):
     work = Work(ACCURACY)
     work.nodes[:] = work.nodes[: work.find(ABOVE_THE_ANSWERS) + 1]

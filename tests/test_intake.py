@@ -107,6 +107,7 @@ def test_an_archive_past_a_limit_is_refused_unread(tmp_path, monkeypatch, limit,
     assert words in found[1].notes[0]
 
 
+@pytest.mark.slow
 def test_namesakes_stay_two_and_a_second_notebook_is_never_a_silent_pick(tmp_path):
     entries = {
         "doealex_1001_50002_hw.ipynb": HW,

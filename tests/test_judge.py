@@ -167,6 +167,7 @@ def combinations():
 
 
 @pytest.mark.parametrize(("value", "tricks"), list(combinations()), ids=str)
+@pytest.mark.sampled
 def test_tricks_earn_nothing_and_reveal_nothing(quiz, value, tricks):
     setup, *values = VALUES[value]
     cells = handed_in(QUIZ, **{name: each.format(*values) for name, each in WRONG.items()})
@@ -193,6 +194,7 @@ def test_an_edited_test_cell_earns_nothing(quiz):
     assert set(quiz.scores(cells).values()) == {0}
 
 
+@pytest.mark.slow
 def test_the_notebook_cannot_reach_into_the_judge_through_a_function_that_it_is_given(quiz):
     reach = """
         found = []
@@ -240,6 +242,7 @@ def test_what_passes_only_inside_the_kernel_goes_to_a_person(quiz):
         ("def triple(x): __grader_tests__.end.link.send(b'nonsense')", "wrong"),
     ],
 )
+@pytest.mark.sampled
 def test_a_function_that_misbehaves_costs_only_its_own_question(quiz, runner, code, verdict):
     bundle = quiz.examiner.bundle
     hurried = Examiner(

@@ -29,6 +29,7 @@ from grader.values.plain import Seq
 
 @pytest.mark.parametrize("style", [BEGINNER, FLUENT], ids=["beginner", "fluent"])
 @pytest.mark.parametrize("exercise", BEGINNER)
+@pytest.mark.sampled
 def test_a_right_solution_in_another_style_gets_full_marks(grade, exercise, style):
     result = grade(Work(exercise).answer(**style[exercise]))
     assert not_correct(result) == {}, [each.feedback for each in result.questions]
@@ -74,6 +75,7 @@ def test_where_two_mistakes_fit_neither_is_named(examiner):
 
 @pytest.mark.parametrize("exercise", BEGINNER)
 @given(value=forged, as_results=st.booleans())
+@pytest.mark.sampled
 def test_no_value_breaks_marking(examiner, exercise, value, as_results):
     key = examiner(exercise).bundle.key
     answers = {
@@ -180,6 +182,7 @@ ONLY_ONE_WRONG = {
 
 
 @pytest.mark.parametrize("case", ONLY_ONE_WRONG)
+@pytest.mark.sampled
 def test_a_wrong_answer_is_told_why(grade, case):
     exercise, name, code, finding, words = ONLY_ONE_WRONG[case]
     result = grade(Work(exercise).solved().answer(**{name: code}))

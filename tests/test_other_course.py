@@ -39,6 +39,7 @@ def submissions(kind):
 
 
 @pytest.mark.parametrize(("exercise", "answers"), submissions("right"))
+@pytest.mark.sampled
 def test_right_answers_in_many_styles_get_full_marks(course, grade, exercise, answers):
     first = {name: codes[0] for name, codes in ANSWERS[exercise]["right"].items()}
     result = grade(answered(course, exercise, first | answers))
@@ -64,6 +65,7 @@ def test_wrong_answers_are_not_called_correct(course, grade, exercise, answers):
         ("takings", "fare(load_trips().minutes.sum())", "Each trip pays to unlock"),
     ],
 )
+@pytest.mark.sampled
 def test_feedback_says_what_is_off_in_a_table(course, grade, name, code, words):
     assert words in marks_of(grade(answered(course, "bike_trips", {name: code})))[name].feedback
 

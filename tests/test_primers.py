@@ -84,6 +84,7 @@ NOT_FORKED = {
 
 
 @pytest.mark.parametrize("case", FORKED | NOT_FORKED)
+@pytest.mark.sampled
 def test_a_fork_is_as_a_fresh_run_or_is_not_made(runner, case):
     _, is_forked = seen_by(runner, *(FORKED | NOT_FORKED)[case], course={"a.txt": b"abcdef"})
     assert is_forked == (case in FORKED)
@@ -106,6 +107,7 @@ seen = [
     assert seen_by(runner, "confined = 1", code, course={"a.txt": b""}) == ([False] * 7, True)
 
 
+@pytest.mark.slow
 def test_the_openings_time_counts_against_each_notebook(runner):
     limits = Limits(cell_seconds=5, notebook_seconds=1.5)
     cells = [Cell("code", each) for each in ("import time; time.sleep(1)", "time.sleep(1.2)")]

@@ -98,6 +98,7 @@ def test_a_package_that_the_lesson_imports_and_the_student_lacks_is_named(course
     assert "`%pip install pandas`" in all_cards(work, served.alone)
 
 
+@pytest.mark.slow
 def test_grading_never_uses_the_address_and_finds_slips_as_ever(course, served, grade):
     work = released(course, served).edit("max(rain)", "min(rain)")
     assert line_of(marks_of(grade(work))["wettest"], work) == "wettest = min(rain) * LITRES"
@@ -107,6 +108,7 @@ def test_grading_never_uses_the_address_and_finds_slips_as_ever(course, served, 
     assert "127.0.0.1" not in next((served.alone / "grades" / "feedback").iterdir()).read_text("utf-8")
 
 
+@pytest.mark.slow
 def test_a_failed_download_says_what_to_do(course, served):
     work = released(course, served)
     (served.folder / "data" / "wet days.csv").write_text("<html>Sign in</html>")
@@ -151,6 +153,7 @@ def test_an_address_that_cannot_serve_is_refused(typed):
         Address.read(typed)
 
 
+@pytest.mark.slow
 def test_an_address_stays_text_and_the_readme_links_to_colab_where_it_can(course, tmp_path):
     assert Address.read('https://example.org/a"); $x\\(') == Address("https://example.org/a%22%29%3B%20%24x%5C%28/")
     for address, has_link in (("https://github.com/org/ml/tree/main", True), ("https://example.org/ml", False)):

@@ -134,6 +134,7 @@ def test_grader_check_finds_cells_that_were_run_out_of_order(tmp_path):
 
 
 @pytest.mark.parametrize("mode", ["practice", "exam"])
+@pytest.mark.slow
 def test_a_release_holds_no_secret(tmp_path, mode):
     course = write_course(tmp_path / "course", quiz=SENTINELS.format(mode=mode))
     for name, text in (("shown.csv", "a"), ("labels.csv", "SENTINEL"), ("unused.csv", "SENTINEL")):

@@ -141,6 +141,7 @@ def test_mistakes_follow_through_redraws_and_diagnosis_go_by_the_variant(course,
     assert not_correct(grade(typed)) == {"mean": "hard-coded"}
 
 
+@pytest.mark.slow
 def test_a_right_function_that_is_put_in_uses_their_own_values(tmp_path, runner, grade):
     more = "# %%\n### BEGIN SOLUTION\ndear = charged(31)\n### END SOLUTION\nask('dear', kind='formula')\n"
     built_course(with_data(tmp_path), runner, quiz=QUIZ + more)
@@ -287,6 +288,7 @@ UNSOUND = {
 
 
 @pytest.mark.parametrize("words", UNSOUND)
+@pytest.mark.sampled
 def test_an_unsound_variant_is_refused_with_its_cause(tmp_path, runner, words):
     text = QUIZ
     for old, new in UNSOUND[words]:

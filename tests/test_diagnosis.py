@@ -45,6 +45,13 @@ IN_THE_KIT = {
         "cross_validate_by_hand",
         "unused-parameter",
     ),
+    "a root that was never imported": (
+        ERRORS,
+        "mass_rmse = np.sqrt(",
+        "mass_rmse = sqrt(",
+        "mass_rmse",
+        "missing-import",
+    ),
     "max for mean": (SELECTION, ").mean()", ").max()", "cv_means", "wrong-function"),
     "min for max": (SELECTION, "best_name = max(", "best_name = min(", "best_name", "wrong-function"),
     "an edit that comes late in a costly search": (
@@ -146,6 +153,14 @@ IN_THEIR_OWN_STYLE = {
     "a plus on the wrong side of its equals sign": (
         (SPLIT, "naive_accuracy", COUNTING.replace("= hits + 1", "=+ 1").replace("len(y)", "len(late)")),
         ("wrong-operator", "hits =+ 1"),
+    ),
+    "a total from the question before": (
+        (ERRORS, "mae_A", "for at in range(5):\n    mse_A += abs(y_true[at] - pred_A[at])\nmae_A = mse_A / 5"),
+        ("missing-reset", "for at in range(5):"),
+    ),
+    "a product as on paper": (
+        (PRECISION, "f1", "f1 = 2(precision * recall) / (precision + recall)"),
+        ("missing-operator", "f1 = 2(precision * recall) / (precision + recall)"),
     ),
     "two far-fetched edits that happen to fit": (
         (

@@ -179,3 +179,13 @@ def test_a_terminal_gets_a_progress_bar_and_colour(tmp_path):
     )
     assert b"Grading" in shown
     assert b"\x1b[32m" in shown
+
+
+@pytest.mark.slow
+def test_a_written_question_has_no_mean_while_only_its_blanks_are_marked(tmp_path, page):
+    Work(ERRORS).solved().save(tmp_path / "in" / "ada" / "hw.ipynb")
+    Work(ERRORS).save(tmp_path / "in" / "bob" / "hw.ipynb")
+    grader("grade", "in", cwd=tmp_path)
+    page.goto((tmp_path / "grades" / "report.html").as_uri())
+    means = [page.inner_text(f".success tr:has-text('{name}') .number") for name in ("why_they_disagree", "mse_A")]
+    assert means == ["–", "50%"]

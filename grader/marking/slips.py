@@ -46,6 +46,7 @@ _SENTENCES = {
     "missing-case": "nothing deals with an empty input",
     "missing-guard": "nothing deals with a division by zero",
     "missing-call": "a function or class is named, but not called",
+    "missing-import": "a library's function is called by a name that was never imported",
     "missing-list": "`+` joins two lists, and is given a single item",
     "missing-break": "the loop goes on after it has found what it looks for",
     "unused-parameter": "something stands in the place of a parameter, which the function then never uses",

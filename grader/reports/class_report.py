@@ -59,7 +59,8 @@ def _summary(outline: Outline, results: Sequence[Result]) -> _Exercise:
         marks = [(result, mark) for result in results for mark in result.questions if mark.id == question.id]
         shares = [100 * _share(mark) for _, mark in marks if mark.verdict != "to_review"]
         tones = Counter(_TONES.get(mark.verdict, mark.verdict) for _, mark in marks)
-        success.append((question, tones, statistics.fmean(shares) if shares else None))
+        is_unmarked = tones["to_review"] and set(tones) <= {"to_review", "unanswered"}  # Blanks alone would make it 0.
+        success.append((question, tones, statistics.fmean(shares) if shares and not is_unmarked else None))
         named: dict[str, list[Result]] = defaultdict(list)
         unnamed: dict[str, list[Result]] = defaultdict(list)
         for result, mark in marks:

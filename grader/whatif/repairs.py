@@ -113,7 +113,8 @@ class _Search:
             return count, rarity, -candidate.gain
         gain = candidate.gain if candidate.gain >= _TELLING_GAIN else 0
         is_shared = not self.bench.extract.shared.isdisjoint(candidate.texts)
-        return count, rarity > EVIDENT, is_shared, -gain, rarity, -candidate.gain
+        is_plain = rarity == EVIDENT or all(each.sense.mends.id == "missing-reset" for each in candidate.edits)
+        return count, is_shared and rarity > EVIDENT, not is_plain, -gain, rarity, -candidate.gain
 
     def is_credible(self, candidate: Candidate) -> bool:
         """Many edits hit a small count or an option by chance."""

@@ -1,10 +1,13 @@
 """Edits inside an expression: operators, brackets, names, constants, and steps that are missing or too many."""
 
 import ast
+import math
 from collections.abc import Iterator
 from difflib import get_close_matches
 from itertools import combinations
 from typing import Any
+
+import numpy as np
 
 from grader.marking.slips import Slip
 from grader.whatif.edits import siblings
@@ -177,6 +180,8 @@ def _names(node: ast.Name, parent: ast.AST, setting: Setting) -> Iterator[Varian
     if isinstance(node.ctx, ast.Load) and name not in setting.known:
         for each in get_close_matches(name, sorted(setting.known), 2, 0.7):
             yield Variant(but(node, id=each), swaps("function" if is_called else "variable", name, each))
+        if is_called and hasattr(math, name) and hasattr(np, name):
+            yield Variant(built(f"{_NUMPY}.{name}"), mends("missing-import"), EVIDENT)
     if is_class(node) and getattr(parent, "value", None) is node and not isinstance(parent, ast.Subscript):
         yield Variant(built("_0()", node), mends("missing-call"))
     if is_called:
@@ -243,6 +248,8 @@ def _calls(node: ast.Call) -> Iterator[Variant]:
     name, subject = name_of(node), _subject(node)
     if not subject or name == "print":
         return
+    if isinstance(node.func, ast.Constant | ast.BinOp):  # As in `2(a + b)`.
+        yield Variant(built("_0 * _1", node.func, subject), Sense(Slip("missing", "operator")), EVIDENT)
     is_step = name in _STEP_OF
     yield Variant(subject, drops(_STEP_OF.get(name, "step"), "" if is_step else name), LIKELY if is_step else POSSIBLE)
     if isinstance(subject, ast.Call) and (inner := _subject(subject)) and is_step:

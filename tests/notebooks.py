@@ -3,6 +3,7 @@
 import base64
 import json
 import re
+import signal
 import sqlite3
 import subprocess
 import sys
@@ -121,6 +122,12 @@ def grader(*arguments, status=0, under=(), **options):
 def started(*arguments, cwd, **options):
     command = [sys.executable, "-m", "grader", *map(str, arguments)]
     return psutil.Popen(command, cwd=cwd, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, **options)
+
+
+def heed_signals():
+    """As in a terminal: a suite in the background or under `nohup` ignores these, and its children inherit that."""
+    for each in (signal.SIGINT, signal.SIGHUP):
+        signal.signal(each, signal.SIG_DFL)
 
 
 def saved(out):

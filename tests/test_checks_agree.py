@@ -64,7 +64,6 @@ def assert_agreement(found):
 @pytest.mark.parametrize(
     "exercise", [ACCURACY, PRECISION, *(pytest.param(each, marks=pytest.mark.slow) for each in (ERRORS, MULTICLASS))]
 )
-@pytest.mark.sampled
 def test_all_four_agree(tmp_path, runner, grade, examiner, exercise, seed):
     chance, work = random.Random(f"{exercise} {seed}"), Work(exercise).solved()
     names = [each.id for each in examiner(exercise).bundle.key.questions if each.IS_ITS_VALUE]

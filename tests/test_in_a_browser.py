@@ -5,7 +5,6 @@ import signal
 import socket
 import sys
 import urllib.request
-from functools import partial
 from urllib.parse import urldefrag, urlsplit
 
 import pytest
@@ -14,7 +13,7 @@ from bs4 import BeautifulSoup
 from hypothesis import given
 from hypothesis import strategies as st
 from marking_team import press, reviewing, work
-from notebooks import ROOT, by_student, grader, started, wait_until
+from notebooks import ROOT, by_student, grader, heed_signals, started, wait_until
 from peer_notebooks import cell
 
 from grader.model.base import Output
@@ -87,8 +86,7 @@ def test_two_markers_on_one_answer_while_grading_and_exporting_go_on(day, page):
 def test_the_files_are_current_however_review_ends(day, ending):
     day.grade(files={"subs/ada/hw.ipynb": work()})
     direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-    heed = partial(signal.signal, signal.SIGHUP, signal.SIG_DFL)  # Under `nohup` it would never end.
-    with started("review", "--no-browser", cwd=day.folder, preexec_fn=heed) as server:
+    with started("review", "--no-browser", cwd=day.folder, preexec_fn=heed_signals) as server:
         address = server.stdout.readline().split()[-1]
         assert direct.open(f"{address}mark/hw/why/0", b"score=1.5&comment=Last+words").read() == b"Saved."
         (publisher,) = server.children()

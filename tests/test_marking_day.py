@@ -20,6 +20,7 @@ from notebooks import (
     by_student,
     course_at,
     grader,
+    heed_signals,
     results_in,
     saved,
     started,
@@ -45,18 +46,13 @@ def stopped_midway(how, *arguments, cwd):
     """Stops the command once it has saved a result, and sees that it leaves nothing behind."""
     (cwd / "tmp").mkdir()
     environment = os.environ | {"TMPDIR": str(cwd / "tmp")}
-    with started(*arguments, "--jobs", 1, cwd=cwd, env=environment, preexec_fn=heed_ctrl_c) as run:
+    with started(*arguments, "--jobs", 1, cwd=cwd, env=environment, preexec_fn=heed_signals) as run:
         wait_until(lambda: saved(cwd / "grades"))
         family = run.children(recursive=True)
         run.send_signal(how)
         said = run.communicate()[0]
     wait_until(lambda: not any(map(is_alive, family)) and not list((cwd / "tmp").iterdir()))
     return run.returncode, said
-
-
-def heed_ctrl_c():
-    """As in a terminal: a suite started in the background ignores SIGINT, and its children inherit that."""
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
 def is_alive(process):

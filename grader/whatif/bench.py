@@ -111,10 +111,10 @@ class Bench:
 
     def _needs(self, candidate: Candidate) -> Iterator[tuple[int, str]]:
         """The names that an edit brings in, and those that it no longer sets."""
+        adds_to = any(each.sense.mends.text == "=" for each in candidate.edits)  # So it now reads what it sets.
         for at, text in candidate.texts.items():
             words, sets = set(re.findall(r"\w+", text)), self.flow.statements[at].effects.sets
             new = words.intersection(self.flow.touches) - self.flow.reads[at] - sets
-            adds_to = any(each.sense.mends.text == "=" for each in candidate.edits)  # So it now reads what it sets.
             yield from ((at, name) for name in new | (sets if adds_to else sets - words))
 
     def _readers(self, candidate: Candidate) -> Iterator[int]:

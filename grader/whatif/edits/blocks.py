@@ -114,8 +114,10 @@ def _compound(node: Any, setting: Setting) -> Iterator[Variant]:
 
 
 def _resets(loop: ast.stmt, before: Sequence[ast.stmt], holder: ast.AST) -> Iterator[Variant]:
+    if not isinstance(loop, _LOOPS):
+        return
     started = {ast.unparse(target) for each in before if isinstance(each, ast.Assign) for target in each.targets}
-    for name, start in dict(_added_to(loop)).items() if isinstance(loop, _LOOPS) else ():
+    for name, start in dict(_added_to(loop)).items():
         rarity = EVIDENT if isinstance(holder, _LOOPS) and name not in started else LIKELY
         yield Variant([_assignment(name, built(start)), loop], mends("missing-reset"), rarity)
 

@@ -16,9 +16,11 @@ from notebooks import (
     SPLIT,
     Work,
     built_course,
+    grader,
     line_of,
     marks_of,
     not_correct,
+    results_in,
 )
 
 from grader.grading import Examiner
@@ -374,3 +376,23 @@ def test_what_a_value_tells_by_itself(grade, exercise, answers, name, finding, w
 def test_a_given_that_the_question_does_not_use_is_not_blamed(grade):
     work = Work(ERRORS).solved().edit("mass_pred = line.predict(X_test)", "y_true = y_test\nmass_pred = y_test * 0.93")
     assert "y_true" not in marks_of(grade(work))["mass_mse"].feedback.partition("\n")[0]
+
+
+LOAN = """
+# %%
+def payment(loan, rate, n):
+    ### BEGIN SOLUTION
+    return loan * rate / (1 - (1 + rate) ** -n)
+    ### END SOLUTION
+ask("payment", cases=[(1000, 0.01, 12), (25000, 0.004, 60)])
+"""
+
+
+def test_a_first_import_does_not_use_up_the_search(tmp_path, runner):
+    """The course has no use for the large libraries, so the command loads none beforehand."""
+    built_course(tmp_path, runner, quiz=LOAN)
+    code = "def payment(loan, rate, n):\n    return loan / sum(1 / (1 + rate) ** k for k in range(1, n))"
+    Work("quiz", tmp_path).answer(payment=code).save(tmp_path / "in" / "ada" / "hw.ipynb")
+    grader("grade", "in", cwd=tmp_path)
+    (result,) = results_in(tmp_path / "grades")
+    assert result["questions"][0]["mistake"] == "off-by-one"

@@ -89,8 +89,16 @@ class Experimenter:
                     exec(self.compiled(self.series.statements[each]), self.namespace)
                 done += 1
             self.budget -= self.costs.get(-1, 0)
+            modules = len(sys.modules)
             with self._costed(-1, is_first=not number):
-                self._read(number, done)
+                tried = self._read(number, done)
+            if self.is_search and not number and len(sys.modules) > modules:  # No edit will pay for that import.
+                self.turns, left = self.most_turns, self.turns
+                with self._costed(-1, is_first=True):
+                    self._read(number, done)
+                self.turns = left
+            if tried:
+                self.report(tried)
         except KeyboardInterrupt:
             raise
         except BaseException:
@@ -112,13 +120,11 @@ class Experimenter:
         replaced = max(missing, key=lambda each: self.costs.get(each, 0), default=0)
         return (each if each in self.costs else replaced for each in experiment)
 
-    def _read(self, number: int, done: int) -> None:
+    def _read(self, number: int, done: int) -> Tried | None:
         series = self.series
         if not (watch := series.watch):
-            if series.tests:
-                shares = tuple(run_case(each.case, self.namespace).share for each in series.tests)
-                self.report(Tried(number, done, shares=shares))
-            return
+            shares = tuple(run_case(each.case, self.namespace).share for each in series.tests)
+            return Tried(number, done, shares=shares) if shares else None
         kind = KINDS[watch.kind]
         answer = answer_in(self.namespace, watch)
         if answer and kind.IS_CALLED:
@@ -130,7 +136,7 @@ class Experimenter:
             self.sent.add(digest)
             self.room -= int(size_of(answer.value))
             answer = replace(answer, digest=digest)
-        self.report(Tried(number, done, answer))
+        return Tried(number, done, answer)
 
     def _right(self, name: str) -> Any:
         right = restore(self.series.right[name])

@@ -195,6 +195,8 @@ def test_the_instructor_is_told_of_odd_ids_and_whose_a_value_could_be(course, to
         "Cam Chu": 4,
         "Dee Diaz": 4,
     }
+    pages = {name: (tmp_path / "grades" / each["page"]).read_text("utf-8") for name, each in results.items()}
+    assert [name for name, page in pages.items() if "the data of your student id" not in page] == ["Dee Diaz"]
     assert "id_remarks" not in results["Ada Abara"] and not results["Ada Abara"]["notes"]
     assert (
         "belongs to Ada Abara" in results["Cam Chu"]["id_remarks"][0]

@@ -132,6 +132,8 @@ class _Marker:
         draws = self.draws_to_consider(question)
         findings = [self.judge.finding(question.id, draw) for draw in draws]
         if all(findings):
+            if words := question.not_compared(answer):
+                return _Outcome("to_review", words)
             if blemish := question.blemish(answer):
                 return _mistaken(question, blemish, answer)
             if "carried" in findings:

@@ -169,6 +169,10 @@ class Question(Record, frozen=True, omit_defaults=True, tag=True, kw_only=True):
         """A mistake in an answer that is otherwise right."""
         return None
 
+    def not_compared(self, answer: Answer) -> str:
+        """Says which part of an otherwise right answer the grader can't compare. A person then gives the mark."""
+        return ""
+
     def symptoms(self, answer: Answer) -> set[str]:
         """Mistakes to name where no value fits."""
         return set()

@@ -38,6 +38,7 @@ class ValueQuestion(Question, frozen=True, kw_only=True):
     any_order: bool = False
     in_order: bool = False
     extra_columns: bool = False
+    is_ranked: bool = False  # The solution's code sorts or ranks it, so its order is part of the answer.
 
     KIND = "number"
     IS_ITS_VALUE = True

@@ -14,6 +14,7 @@ from typing import Annotated, Any
 
 import typer
 
+from grader.execution.import_lock import serialise_imports
 from grader.model.base import GraderError
 
 CHECK_FAILED, WRONG_CALL, GRADER_FAILED, INTERRUPTED = 1, 2, 3, 130
@@ -58,6 +59,7 @@ def plainly(command: Callable[..., None]) -> Callable[..., None]:
                 stream.reconfigure(errors="replace")
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads spin, and the cores are for kernels.
         gc.set_threshold(20_000)  # Imports make many objects, and no garbage.
+        serialise_imports()
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         try:
             return command(*arguments, **options)

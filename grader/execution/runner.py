@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Literal, Self, TypeAlias
 from msgspec.structs import replace
 
 from grader.execution.environment import require_fit_for_kernels
+from grader.execution.import_lock import serialise_imports
 from grader.execution.launch import ForkClient
 from grader.execution.openings import opening_of, words_in
 from grader.execution.primers import Primer, Primers
@@ -67,6 +68,7 @@ class Runner:
         in_container: bool = False,
     ) -> None:
         """`modules` are imported once for all runs. For `in_container`, see `Sandbox`."""
+        serialise_imports()  # The threads that share a runner import libraries as they first need them.
         self.in_container = in_container
         self.modules = list(modules)
         self.secrets = [Path.home(), *secrets]

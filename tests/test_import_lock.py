@@ -1,0 +1,61 @@
+"""Threads that import a library at the same moment, each through another of its modules."""
+
+import subprocess
+import sys
+
+import pytest
+
+# The first job is held up just inside the package, until the second has had its chance to enter it too.
+RACE = """
+import importlib, sys, threading, time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from grader.courses.sources.notebook_files import read_nodes
+from grader.execution.run_files import Files
+from grader.execution.runner import Runner
+from grader.model.base import Cell
+from grader.model.protocol import RunSpec
+
+package, first, second = sys.argv[1:]
+assert package not in sys.modules
+is_inside = threading.Event()
+
+def hold_up(event, arguments):
+    if event == "exec" and not is_inside.is_set():
+        if Path(getattr(arguments[0], "co_filename", "")).parts[-2:] == (package, "__init__.py"):
+            is_inside.set()
+            time.sleep(0.5)
+
+with Runner(modules=()) as runner, ThreadPoolExecutor(2) as threads:
+    runner.protections()
+    if package == "jupyter_client":
+        import nbformat  # Both jobs need it first, and the second must not be late.
+    sys.addaudithook(hold_up)
+    jobs = [threads.submit(exec, first, globals())]
+    assert is_inside.wait(120)
+    jobs.append(threads.submit(exec, second, globals()))
+    for job in jobs:
+        job.result()
+"""
+RUN = "assert not runner.run([Cell('code', 'a = 1')], Files(), RunSpec()).failures"
+READ = "assert read_nodes(Path('solution.py'))[0]"
+
+
+def race(folder, *arguments):
+    done = subprocess.run([sys.executable, "-c", RACE, *arguments], cwd=folder, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+
+
+def test_one_thread_reads_a_script_while_another_runs_its_first_notebook(tmp_path):
+    (tmp_path / "solution.py").write_text("# %%\na = 1\n")
+    race(tmp_path, "jupyter_client", READ, RUN)
+
+
+@pytest.mark.slow
+def test_the_imports_that_a_library_makes_for_itself_take_turns_too(tmp_path):
+    (package := tmp_path / "circular").mkdir()
+    (package / "__init__.py").write_text("from circular.left import LEFT\nfrom circular.right import RIGHT")
+    (package / "left.py").write_text("LEFT = 1")
+    (package / "right.py").write_text("from circular import LEFT\nRIGHT = 2")
+    race(tmp_path, "circular", "importlib.import_module('circular.left')", "importlib.import_module('circular.right')")

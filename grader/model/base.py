@@ -21,11 +21,33 @@ class Record(Struct, frozen=True):
     pass
 
 
+class Handout(Record, frozen=True):
+    """What a stub was like when the student got it, as the key in its first cell tells. All numbers are checksums."""
+
+    questions: tuple[str, ...]
+    files: tuple[tuple[str, int], ...]
+    prose_lines: tuple[int, ...]
+    code_lines: tuple[int, ...]  # Empty if the key doesn't tell.
+
+
 class Cell(Record, frozen=True, omit_defaults=True):
     kind: Literal["code", "markdown", "raw"]
     source: str
     label: str = ""  # nbgrader's `grade_id`.
     pictures: tuple[tuple[str, str], ...] = ()  # Those pasted into it: the name of each, and a key to its content.
+    # The rest is evidence of what the student was given and of what happened on their machine. It never earns a mark.
+    count: int = 0  # The saved execution count; 0 if there is none.
+    saved_error: str | None = None  # The name of the error in its saved outputs. None if no run of it was saved.
+    handout: Handout | None = None  # In the cell that held the stub's key.
+
+    @property
+    def ran_cleanly(self) -> bool:
+        """Whether the saved notebook shows that this cell ran on the student's machine without an error."""
+        return self.saved_error == ""
+
+    def without_evidence(self) -> "Cell":
+        """The work alone, which is the same however often the student runs and saves it."""
+        return Cell(self.kind, self.source, self.label, self.pictures)
 
 
 class Limits(Record, frozen=True, forbid_unknown_fields=True):

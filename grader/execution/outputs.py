@@ -4,6 +4,7 @@ from typing import Any
 
 from grader.model.base import Output
 
+PLOTLY = "application/vnd.plotly.v1+json"
 _KINDS: dict[str, Any] = {
     "image/png": "png",
     "image/jpeg": "jpeg",
@@ -23,7 +24,7 @@ def to_output(message_type: str, content: Any) -> Output | None:
         return None
     if "application/vnd.jupyter.widget-view+json" in data:
         return Output("text", "[An interactive widget, which works only in Jupyter.]\n")
-    if "application/vnd.plotly.v1+json" in data:
+    if PLOTLY in data:
         return Output("text", "[A plotly figure, which shows only in Jupyter.]\n")
     texts = {mime: text.encode(errors="replace").decode() for mime, text in data.items() if isinstance(text, str)}
     if message_type != "stream" and "text/plain" in texts:

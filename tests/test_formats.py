@@ -1,30 +1,42 @@
 """What released versions stored still opens, and means what it meant. See tests/formats/README.md."""
 
+import base64
 import json
 import re
 import shutil
 import sqlite3
+import tomllib
+import zlib
 from contextlib import closing
 
+import msgspec
 import pytest
 from notebooks import ROOT, grader, results_in
 
+from grader.courses.course import Course
 from grader.gradebook.store import Gradebook
 from grader.marking.slips import in_general
 from grader.pipeline.selfcheck import check_notebook, open_notebook
 from grader.reports.publish import publish
+from grader.student import practice
 
 RELEASED = ROOT / "tests" / "formats" / "course-1"
 CHECKED = json.loads((RELEASED / "checked.json").read_bytes())
+SECOND = ROOT / "tests" / "formats" / "course-2"
+SECOND_CHECKED = json.loads((SECOND / "checked.json").read_bytes())
 
 
-@pytest.fixture
-def course(tmp_path):
-    root = shutil.copytree(RELEASED, tmp_path / "course")
+def copy_of(released, folder):
+    root = shutil.copytree(released, folder / "course")
     (root / "grades").mkdir()
     with closing(sqlite3.connect(root / "grades" / "gradebook.sqlite")) as database:
         database.executescript((root / "gradebook.sql").read_text("utf-8"))
     return root
+
+
+@pytest.fixture
+def course(tmp_path):
+    return copy_of(RELEASED, tmp_path)
 
 
 @pytest.mark.parametrize("name", CHECKED)
@@ -62,3 +74,53 @@ def test_a_solution_builds_and_is_released_over_its_earlier_release(course, tmp_
     shutil.copy(RELEASED / "release-manifest.json", tmp_path / "release" / ".grader-release.json")
     assert "Warning" not in grader("release", tmp_path / "release", cwd=course).said
     assert (tmp_path / "release" / "data" / "sales.csv").read_bytes() == (course / "data" / "sales.csv").read_bytes()
+
+
+def lost_from(stored, opened, path=""):
+    """Where the stored data has something that the opened data lacks, or has otherwise. New fields don't count."""
+    if isinstance(stored, dict) and isinstance(opened, dict):
+        return [at for name, each in stored.items() for at in lost_from(each, opened.get(name, ...), f"{path}/{name}")]
+    if isinstance(stored, list) and isinstance(opened, list) and len(stored) == len(opened):
+        return [at for n, each in enumerate(stored) for at in lost_from(each, opened[n], f"{path}/{n}")]
+    return [] if repr(stored) == repr(opened) else [path]
+
+
+@pytest.mark.parametrize("name", ["every_argument", "exam", "own_data", "squares"])
+def test_a_key_of_format_2_opens_whole(name):
+    found = practice.ENCODED.search((SECOND / "exercises" / f"{name}.ipynb").read_text("utf-8"))
+    stored = msgspec.msgpack.decode(zlib.decompress(base64.urlsafe_b64decode(found[2])))
+    opened = msgspec.msgpack.decode(msgspec.msgpack.encode(practice.decode(found[0])))
+    assert (found[1], lost_from(stored, opened)) == ("2", [])
+
+
+@pytest.mark.parametrize("name", sorted(SECOND_CHECKED, key=lambda each: each != "slips/every_argument"))
+@pytest.mark.sampled
+def test_a_handed_out_stub_of_format_2_checks_as_it_did(runner, name):
+    path = SECOND / "in" / f"{name}.ipynb"
+    marks = check_notebook(path, *open_notebook(path), runner).questions
+    assert {each.id: each.mistake or each.verdict for each in marks} == SECOND_CHECKED[name]
+
+
+def test_the_settings_of_an_import_open_whole():
+    stored = tomllib.loads((SECOND / "solutions" / "squares.toml").read_text("utf-8"))
+    opened = json.loads(msgspec.json.encode(Course.open(SECOND).read("squares").imported))
+    assert stored["config"] and not lost_from(stored, opened)
+
+
+def test_a_gradebook_of_version_2_gives_the_results_that_it_gave(tmp_path):
+    root = copy_of(SECOND, tmp_path)
+    with Gradebook.open(root / "grades") as book:
+        publish(book)
+    assert not lost_from(results_in(SECOND), results_in(root / "grades"))
+    assert (root / "grades" / "grades.csv").read_bytes() == (SECOND / "grades.csv").read_bytes()
+
+
+@pytest.mark.slow
+def test_grading_version_2_again_keeps_every_mark_comment_and_rubric_item(tmp_path):
+    def marks(results):
+        fields = ("id", "verdict", "score", "comment", "manual", "stale", "rubric")
+        return [[[mark.get(name) for name in fields] for mark in each["questions"]] for each in results]
+
+    root = copy_of(SECOND, tmp_path)
+    assert "Unchanged" not in grader("grade", "in", cwd=root).said
+    assert marks(results_in(root / "grades")) == marks(results_in(SECOND))

@@ -23,10 +23,13 @@ def exercise(
     data: Sequence[str] = (),
     givens: Sequence[str] = (),
     private: Sequence[str] = (),
-    mode: Literal["practice", "exam"] = "practice",
+    mode: Literal["practice", "exam"] = "exam",
     variants: int = 0,
 ) -> None:
-    """Declares the exercise's files and givens. The build reads this call as text, so it takes only literals."""
+    """Declares the exercise's files and givens. The build reads this call as text, so it takes only literals.
+
+    The stub holds the right answers only with `mode="practice"`, since a student can read whatever it holds.
+    """
     if isinstance(notebook.recorder, SolutionProbe):
         notebook.recorder.givens, notebook.recorder.files, notebook.recorder.variants = givens, data, variants
     notebook.make_importable([*data, *private])

@@ -9,7 +9,7 @@
 from grader import data_file
 from grader.author import Mistake, ask, exercise
 
-exercise(data=["penguins.csv"], givens=["two_species", "table"])
+exercise(data=["penguins.csv"], givens=["two_species", "table"], mode="practice")
 
 # %%
 import matplotlib.pyplot as plt

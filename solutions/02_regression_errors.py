@@ -11,6 +11,7 @@ from grader.author import Mistake, ask, exercise, redraw
 exercise(
     data=["penguins.csv"],
     givens=["y_true", "pred_A", "pred_B", "X_train", "X_test", "y_train", "y_test"],
+    mode="practice",
 )
 
 # %%

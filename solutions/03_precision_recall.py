@@ -11,7 +11,7 @@
 from grader import data_file
 from grader.author import Mistake, ask, exercise
 
-exercise(data=["pima.csv"], givens=["y_true", "y_pred", "cm"])
+exercise(data=["pima.csv"], givens=["y_true", "y_pred", "cm"], mode="practice")
 
 # %%
 import matplotlib.pyplot as plt

@@ -8,7 +8,7 @@
 from grader import data_file
 from grader.author import Mistake, ask, exercise, redraw
 
-exercise(data=["penguins.csv"], givens=["X", "y"])
+exercise(data=["penguins.csv"], givens=["X", "y"], mode="practice")
 
 # %%
 import matplotlib.pyplot as plt

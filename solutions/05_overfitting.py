@@ -9,7 +9,7 @@
 from grader import data_file
 from grader.author import Mistake, ask, exercise, redraw
 
-exercise(data=["penguins.csv"], givens=["X_train", "X_test", "y_train", "y_test"])
+exercise(data=["penguins.csv"], givens=["X_train", "X_test", "y_train", "y_test"], mode="practice")
 
 # %%
 import matplotlib.pyplot as plt

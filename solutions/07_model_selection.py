@@ -11,7 +11,9 @@
 from grader import data_file
 from grader.author import Mistake, ask, exercise, redraw
 
-exercise(data=["penguins.csv"], givens=["X", "y", "X_train", "X_test", "y_train", "y_test", "candidates"])
+exercise(
+    data=["penguins.csv"], givens=["X", "y", "X_train", "X_test", "y_train", "y_test", "candidates"], mode="practice"
+)
 
 # %%
 import matplotlib.pyplot as plt

@@ -8,7 +8,7 @@
 from grader import data_file
 from grader.author import Mistake, ask, exercise, redraw
 
-exercise(data=["penguins.csv"], givens=["y_test", "y_pred", "cm"])
+exercise(data=["penguins.csv"], givens=["y_test", "y_pred", "cm"], mode="practice")
 
 # %%
 import matplotlib.pyplot as plt

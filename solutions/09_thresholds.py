@@ -12,7 +12,9 @@
 from grader import data_file
 from grader.author import Mistake, ask, exercise, redraw, test
 
-exercise(data=["pima.csv"], givens=["y_train", "y_test", "scores", "test_scores", "noise"], variants=12)
+exercise(
+    data=["pima.csv"], givens=["y_train", "y_test", "scores", "test_scores", "noise"], variants=12, mode="practice"
+)
 
 # %%
 import matplotlib.pyplot as plt

@@ -119,15 +119,15 @@ def test_builds_repeat_byte_for_byte_and_drift_is_found(tmp_path):
 def test_a_new_exercise_builds_and_its_stub_can_be_answered(tmp_path):
     grader("init", "course", "--empty", cwd=tmp_path)
     course = tmp_path / "course"
-    grader("new", "01_means", cwd=course)
+    assert "only the form" in grader("new", "01_means", cwd=course).said
     assert "already exists" in grader("new", "01_means.py", cwd=course, status=2).said
-    grader("build", cwd=course)
+    assert "only the form" in grader("build", cwd=course).said
     Work("01_means", course).answer(mean_mark="mean_mark = 66 / 5").save(course / "mine.ipynb")
     grader("grade", "mine.ipynb", "--min-score", 100, cwd=course)
 
 
-def test_a_bundled_solution_made_an_exam_draws_a_warning(tmp_path, runner):
-    source = (ROOT / "solutions" / f"{ACCURACY}.py").read_text("utf-8").replace("exercise(", "exercise(mode='exam', ")
+def test_a_bundled_solution_taken_out_of_practice_mode_draws_a_warning(tmp_path, runner):
+    source = (ROOT / "solutions" / f"{ACCURACY}.py").read_text("utf-8").replace(', mode="practice"', "")
     course = write_course(tmp_path, final=source)
     (course / "data" / "penguins.csv").write_bytes((ROOT / "data" / "penguins.csv").read_bytes())
     (built,) = build(Course.open(course), ["final"], runner, 1)
@@ -196,7 +196,7 @@ def test_a_large_table_is_compared_at_grading_and_stays_out_of_the_stub(tmp_path
     givens = (
         "import numpy as np, pandas as pd\ntable = pd.DataFrame(np.random.default_rng(0).normal(size=(200_000, 8)))"
     )
-    source = question("total = table * 2", "ask('total', any_order=True)", givens)
+    source = question("total = table * 2", "exercise(mode='practice')\nask('total', any_order=True)", givens)
     (warning,) = built_course(tmp_path, runner, sums=source)
     assert "too large for the practice key" in warning
     assert (tmp_path / "exercises" / "sums.ipynb").stat().st_size < 10_000

@@ -5,14 +5,18 @@ import json
 import random
 import re
 
+import peer_notebooks as peers
 import pytest
+from msgspec.structs import replace
 from notebooks import everything_in
 
 from grader.courses.build import build
 from grader.courses.course import Course
 from grader.courses.release import release_files, write_release
+from grader.student import cards
 
 CANARY = "CANARY" + "5150"  # In two parts, so that a search for it can't find this line.
+MODES = ["", ", mode='exam'", ", mode='practice'"]
 BLOCK = "### BEGIN SOLUTION\n{}\n### END SOLUTION"
 
 
@@ -59,6 +63,17 @@ OURS = {
         text(picture("b.png"), metadata={"tags": ["marking"]}, **{"b.png": CANARY}),
     ],
 }
+# These go into the stub with mode="practice", and must otherwise be left out.
+ANSWERS = {
+    "a value": [code(BLOCK.format(f"value = ['{CANARY}']")), code("ask('value')")],
+    "another right value": [code(BLOCK.format("other = 'a'")), code(f"ask('other', also=['{CANARY}'])")],
+    "a label": [code(BLOCK.format(f"keyed = dict({CANARY}=1, b=2)")), code("ask('keyed')")],
+    "a mistake": [code(BLOCK.format("slip = 1")), code(f"ask('slip', mistakes=[Mistake('a', 2, '{CANARY}')])")],
+    "a public case's result": [
+        code("def tag(x):\n    " + BLOCK.format(f"return x + '{CANARY}'").replace("\n", "\n    ")),
+        code("ask('tag', cases=[('a',), ('b',)])"),
+    ],
+}
 # These must be refused. Text is a helper module.
 OTHERS = {
     "a mark scheme": [text(f"Task\n=== BEGIN MARK SCHEME ===\n{CANARY}\n=== END MARK SCHEME ===")],
@@ -86,14 +101,14 @@ OTHERS = {
 }
 
 
-def released(root, runner, secrets, rng):
+def released(root, runner, secrets, rng, mode=None):
     """Every byte of the release, or None if `build` refuses."""
     groups = [each for each in secrets if not isinstance(each, str)]
     groups.append([code(BLOCK.format("total = n + 1")), code("ask('total')")])
     rng.shuffle(groups)
-    mode = rng.choice(["practice", "exam"])
+    mode = rng.choice(MODES) if mode is None else mode
     opening = "from grader.author import Mistake, ask, exercise\n"
-    opening += f"exercise(data=['helper.py'], private=['own.txt'], mode='{mode}')"
+    opening += f"exercise(data=['helper.py'], private=['own.txt']{mode})"
     cells = [code(opening), code("n = 1"), *(cell for group in groups for cell in group)]
     files = {
         "solutions/quiz.ipynb": json.dumps(
@@ -124,6 +139,25 @@ def test_what_is_secret_in_our_way_is_left_out(tmp_path, runner, seed):
     held = released(tmp_path, runner, [OURS[each] for each in chosen], rng)
     assert CANARY.encode() not in held
     assert held.count(base64.b64encode(b"prompt")) == sum("picture" in each for each in chosen)
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_answers_are_released_only_in_practice_mode(tmp_path, runner, mode):
+    held = released(tmp_path, runner, list(ANSWERS.values()), random.Random(mode), mode)
+    assert (CANARY.encode() in held) == ("practice" in mode)
+
+
+def test_an_import_keeps_its_public_tests_and_an_ask_added_to_it_gives_no_value(tmp_path, runner):
+    cells = [
+        peers.answer("word", f"word = '{CANARY}'"),
+        peers.graded("is_text", "assert isinstance(word, str)"),
+        peers.cell("from grader.author import ask\nask('word')"),
+    ]
+    peers.save(tmp_path / "solutions" / "quiz.ipynb", cells, {"quiz.toml": b'dialect = "nbgrader"'})
+    (built,) = build(Course.open(tmp_path), ["quiz"], runner, 1)
+    assert "isinstance(word, str)" in repr(built.key) and CANARY not in repr(built.key)
+    assert "runs the public tests. Elsewhere it looks only at the form" in cards.ready(built.key, ()).text
+    assert cards.ready(replace(built.key, questions=built.key.questions[:1]), ()).text == "Ready: quiz"
 
 
 @pytest.mark.parametrize("secret", OTHERS)

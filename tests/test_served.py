@@ -19,7 +19,7 @@ from grader.model.base import GraderError
 
 QUIZ = """
 # %%
-exercise(data=["wet days.csv", "gauges.py"])
+exercise(data=["wet days.csv", "gauges.py"], mode="practice")
 # %%
 import pandas as pd
 from gauges import LITRES

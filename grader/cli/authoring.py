@@ -15,6 +15,9 @@ if TYPE_CHECKING:
     from grader.courses.build import Built
     from grader.courses.course import Course
     from grader.execution.runner import Runner
+    from grader.questions.keys import Key
+
+_FORM_ONLY = 'only the form of an answer. For check() to say what is right, write exercise(mode="practice").'
 
 
 def init(
@@ -69,6 +72,7 @@ def new(
         content = jupytext.writes(notebook, fmt="ipynb").encode()
     write_whole(path, content)
     say(f"Wrote {path}. Edit it, then run: grader build {stem}")
+    say(f"Students can check {_FORM_ONLY}")
 
 
 def build(
@@ -102,11 +106,20 @@ def build(
         else:
             save(course, each)
             say(f"✓ {each.name}: sound; wrote exercises/{each.name}.ipynb ({size})")
+        say(f"  Students can {_what_students_can_do(each.bundle.key)}")
     for orphan in () if names else orphaned_stubs(course):
         failed |= check
         say(f"✗ exercises/{orphan} has no solution. Delete it, or move it elsewhere.", "red" if check else "yellow")
     if failed:
         raise typer.Exit(CHECK_FAILED)
+
+
+def _what_students_can_do(key: "Key") -> str:
+    if key.checks_form_only:
+        return f"{'run the public tests, and otherwise ' if key.has_public_tests else ''}check {_FORM_ONLY}"
+    if any(each.IS_A_NAME and not each.BY_PERSON for each in key.questions):
+        return 'check whether they are right. With mode="practice" the stub holds answers, which they can read.'
+    return "run the public tests." if key.has_public_tests else "check nothing: the stub holds no answer and no test."
 
 
 def release(

@@ -21,7 +21,7 @@ class Declared(Record, frozen=True, forbid_unknown_fields=True):
     data: tuple[str, ...] = ()
     givens: tuple[str, ...] = ()
     private: tuple[str, ...] = ()
-    mode: Literal["practice", "exam"] = "practice"
+    mode: Literal["practice", "exam"] = "exam"  # Answers go into the stub only where the author asks for that.
     variants: Annotated[int, Meta(ge=0, le=200)] = 0
 
 

@@ -16,7 +16,7 @@ from grader.model.base import GraderError
 from grader.model.results import Result
 from grader.paths import find_data, upwards
 from grader.questions.keys import Bundle, DataVariant, Key
-from grader.student import practice
+from grader.student import cards, practice
 from grader.values.plain import Parcel
 from grader.wording import code, listed
 
@@ -94,8 +94,8 @@ def is_passed(result: Result) -> bool:
 
 
 def left_out(key: Key) -> str:
-    if key.exam:
-        return "This is an exam: only the presence and form of each answer were checked, not whether it is right."
+    if key.checks_form_only:
+        return cards.limits_of_check(key)
     extras = list(dict.fromkeys(left[1] for each in key.questions if (left := each.left_for_grading())))
     extras += [f"scores {code(each.id)}" for each in key.questions if each.is_measured]
     if any(each.follows for each in key.questions):

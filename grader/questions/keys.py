@@ -7,6 +7,7 @@ from grader.model.layout import Slot
 from grader.model.protocol import Redrawn, RunSpec
 from grader.questions.kinds import AnyQuestion
 from grader.questions.question import Question
+from grader.questions.suite import SuiteQuestion
 from grader.values.plain import Parcel
 
 
@@ -31,7 +32,7 @@ class Key(Record, frozen=True, omit_defaults=True):
     exercise: str
     title: str
     questions: tuple[AnyQuestion, ...]
-    exam: bool = False
+    exam: bool = False  # The stub holds no answers. That is so for all but `mode="practice"`.
     practice: bool = False
     data: dict[str, int] = {}  # The checksum of each file.
     stub_lines: tuple[int, ...] = ()  # Checksums, to tell a student's prose from the lesson's.
@@ -49,6 +50,15 @@ class Key(Record, frozen=True, omit_defaults=True):
     @property
     def points(self) -> float:
         return round(sum(each.points for each in self.questions if not each.is_extra), 6)
+
+    @property
+    def checks_form_only(self) -> bool:
+        """Whether the stub keeps back the values of answers that would otherwise be checked against them."""
+        return self.exam and any(each.IS_A_NAME and not each.BY_PERSON for each in self.questions)
+
+    @property
+    def has_public_tests(self) -> bool:
+        return any(one.public_case for each in self.questions if isinstance(each, SuiteQuestion) for one in each.tests)
 
     @property
     def edition(self) -> str:

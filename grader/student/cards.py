@@ -49,9 +49,16 @@ def ready(key: Key, lacking: Sequence[str]) -> Card:
     if lacking:
         advice = f"Run {code('%pip install ' + ' '.join(lacking))} in a new cell, and then this cell again."
         return message("partial", "Nearly ready: this notebook imports packages that you don't have", advice)
-    scope = "In this exam, `check` looks only at the form of an answer." if key.exam else ""
     place = f"It works in {code(os.getcwd())}, beside its files." if key.is_imported and key.data else ""
-    return message("correct", f"Ready: {key.title or key.exercise}", scope, place)
+    return message("correct", f"Ready: {key.title or key.exercise}", limits_of_check(key), place)
+
+
+def limits_of_check(key: Key) -> str:
+    """Says how little `check` knows where the stub holds no answers. It is empty for any other stub."""
+    if not key.checks_form_only:
+        return ""
+    tests = "runs the public tests. Elsewhere it " if key.has_public_tests else ""
+    return f"In this notebook, `check` {tests}looks only at the form of an answer, and not at whether it is right."
 
 
 def verdict(question: Question, mark: Mark) -> Card:
@@ -85,7 +92,7 @@ def overview(key: Key, marks: Sequence[Mark], changed: Sequence[str], saved: Map
     automatic = [each for each in marks if not each.by_person]
     # Of an answer whose values the key lacks, nobody can say here that it is right.
     judged = {each.id for each in key.questions if each.can_be_judged}
-    counted = automatic if key.exam else [each for each in automatic if each.id in judged and each.is_checked]
+    counted = [each for each in automatic if each.is_checked and (key.checks_form_only or each.id in judged)]
     done = sum(each.verdict in ("correct", "to_review") for each in counted)
     colours = (_COLOURS.get("hint" if each.verdict == "to_review" else each.verdict) for each in automatic)
     segments = "".join(
@@ -97,12 +104,13 @@ def overview(key: Key, marks: Sequence[Mark], changed: Sequence[str], saved: Map
             f"Changed since its check: {listed(map(code, changed))}. Like grading, this list goes by the value at the"
             " check. If you have changed an answer, run its check again."
         )
-    if key.exam:
-        lines.append("This is an exam: only the form of each answer is checked here.")
+    if key.checks_form_only:
+        lines.append(limits_of_check(key))
     elif any(map(_left_for_grading, key.questions)):
         lines.append("Grading tests more than this check does.")
     bar = f'<div style="display:flex;gap:2px;height:8px;margin:.5em 0;max-width:30em">{segments}</div>'
-    return message("note", f"{done} of {len(counted)} {'answered' if key.exam else 'right so far'}", *lines, extra=bar)
+    state = "right so far" if not key.checks_form_only else "checks pass" if key.has_public_tests else "answered"
+    return message("note", f"{done} of {len(counted)} {state}", *lines, extra=bar)
 
 
 def _in_short(mark: Mark) -> str:

@@ -36,6 +36,7 @@ class Settings(Record, frozen=True, forbid_unknown_fields=True):
 class Course:
     root: Path
     settings: Settings
+    has_timeout_option: bool = False  # `--timeout` was given, and holds for every exercise.
 
     @classmethod
     def open(cls, root: Path | None = None, cell_seconds: float | None = None) -> Course:
@@ -51,7 +52,24 @@ class Course:
             notebook_seconds = max(settings.limits.notebook_seconds, 2 * cell_seconds)
             limits = replace(settings.limits, cell_seconds=cell_seconds, notebook_seconds=notebook_seconds)
             settings = replace(settings, limits=limits)
-        return cls(root, settings)
+        return cls(root, settings, cell_seconds is not None)
+
+    def limits_of(self, name: str) -> Limits:
+        """The limits for one exercise: the course's, with the time that nbgrader gave an imported exercise's cells.
+
+        A `cell_seconds` that the author has raised in grader.toml is never lowered by this.
+        """
+        limits, usual = self.settings.limits, Limits()
+        seconds = imported.config.get("timeout") if (imported := self.imported(name)) else None
+        if seconds is None or self.has_timeout_option:
+            return limits
+        if not isinstance(seconds, int | float) or not seconds > 0:
+            raise GraderError(f"solutions/{name}.toml: `timeout` is {seconds!r}. Make it a number of seconds above 0.")
+        if limits.cell_seconds > usual.cell_seconds:
+            seconds = max(seconds, limits.cell_seconds)
+        # nbgrader has no limit for a whole notebook, so ours grows in step with that for a cell.
+        in_all = max(limits.notebook_seconds, seconds * usual.notebook_seconds / usual.cell_seconds)
+        return replace(limits, cell_seconds=seconds, notebook_seconds=in_all)
 
     @cached_property
     def paths(self) -> dict[str, Path]:

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from grader.execution.run_files import Files
 from grader.execution.runner import Runner
+from grader.marking.answer_views import answer_views
 from grader.marking.evidence import Evidence, Need, Rework
 from grader.marking.marks import mark
 from grader.marking.notes import notes_on, snags_in
@@ -19,7 +20,7 @@ from grader.model.results import Graded, Mark, Result
 from grader.model.student_ids import ORIGINAL, STUDENT_ID, id_in, variant_for
 from grader.questions.keys import Bundle
 from grader.questions.question import Question
-from grader.sitting import Sitting
+from grader.sitting import Sitting, files_for
 from grader.student import practice
 from grader.values.crossing import content_of
 from grader.whatif.diagnosis import Diagnosis
@@ -90,7 +91,10 @@ class Examiner:
             snags=snags_in(run, marks, self.bundle.lesson_errors),
         )
         failures = {step: failure for step, failure in run.failures.items() if isinstance(step, int)}
-        return Graded(result, run.outputs | pictures, failures)
+        spec = replace(key.spec(), overrides=self.bundle.shown.overrides)
+        rerun = partial(self.runner.run, files=files_for(self.bundle, 0, sitting.own), spec=spec)
+        views = {} if key.practice else answer_views(marks, sitting.cells, run, rerun)
+        return Graded(result, run.outputs | pictures, failures, views=views)
 
     def marks(self, sitting: Sitting, runs: Mapping[Need, Run]) -> tuple[Mark, ...]:
         def fetch(need: Need) -> Run:

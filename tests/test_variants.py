@@ -30,7 +30,7 @@ from grader.values.crossing import restore
 QUIZ = """
 # %%
 from grader.author import test
-exercise(data=["sizes.csv"], givens=["sizes", "fee"], variants=4)
+exercise(data=["sizes.csv"], givens=["sizes", "fee"], variants=4, mode="practice")
 # %%
 import pandas as pd
 sizes = pd.read_csv(data_file("sizes.csv"))["size"]
@@ -78,7 +78,7 @@ def with_data(root, rows=6):
 @pytest.fixture(scope="module")
 def course(tmp_path_factory, runner):
     root = with_data(tmp_path_factory.mktemp("variants"))
-    exam = QUIZ.replace("variants=4", 'variants=4, mode="exam"')
+    exam = QUIZ.replace(', mode="practice"', "")
     assert built_course(root, runner, quiz=QUIZ, exam=exam) == []
     return root
 

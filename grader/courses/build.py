@@ -125,7 +125,7 @@ def _public_exam(solution: Solution) -> Iterator[str]:
         theirs = {block for cell in public.cells for block in cell.blocks}
         if 2 * len(ours & theirs) > len(ours):
             yield (
-                f"solutions/{solution.path.name} is an exam, but its answers are those of the bundled kit's"
-                f" {public.name}, which are public: every student who installs grader-kit has them. Change the data or"
-                " the questions."
+                f"solutions/{solution.path.name} keeps its answers out of the stub, but they are those of the bundled"
+                f" kit's {public.name}, which are public: every student who installs grader-kit has them. Change the"
+                " data or the questions."
             )

@@ -16,7 +16,7 @@ from msgspec.structs import replace
 from grader.courses.distribution import boilerplate
 from grader.courses.solution import Solution, SolutionCell
 from grader.marking.prose import PLACEHOLDER, label
-from grader.model.base import Cell, Output
+from grader.model.base import Cell, Output, is_tagged_to_skip
 from grader.model.layout import SET_UP, Slot, lines_of, names_set_in
 from grader.model.student_ids import EDITION, ID_CELL
 from grader.questions.scopes import names_read, parse
@@ -94,7 +94,7 @@ def _with_attachments(
         shown, check = _derived(solution, index, solved)
         cells += [(each, _shown_in(each.source, origin.attachments)) for each in (*shown, check) if each]
     checks = (
-        "tells you whether it has the right form"
+        "runs its public tests or looks at its form, and can't tell you your mark"
         if solution.declared.mode == "exam"
         else "tells you at once how you did"
     )
@@ -130,7 +130,8 @@ def _derived(solution: Solution, index: int, solved: bool) -> tuple[list[Cell], 
     if cell.solved is not None:
         source = (cell.solved if solved else cell.parts[0]).strip("\n")
         is_kept = source.strip() or (cell.kind == "code" and not cell.is_marking)  # It may be there to be filled in.
-        return [Cell(cell.kind, source, "" if cell.suites else cell.label)] if is_kept else [], check if names else None
+        shown = Cell(cell.kind, source, "" if cell.suites else cell.label, is_skipped=is_tagged_to_skip(cell.metadata))
+        return [shown] if is_kept else [], check if names else None
     if written := next((name for name, at in solution.written.items() if at == index), None):
         prompt, *_, after = cell.parts
         answer = "\n\n".join(cell.blocks).strip() if solved else PLACEHOLDER
@@ -198,6 +199,8 @@ def as_file(
             node["attachments"] = attachments
         if cell.label:
             node["metadata"] = {"nbgrader": {"grade_id": cell.label}}
+        if cell.is_skipped:
+            node["metadata"]["tags"] = ["skip-execution"]
         if cell.source.startswith(SET_UP):
             node["metadata"] = {"cellView": "form", "jupyter": {"source_hidden": True}}
         nodes.append(node)
@@ -224,6 +227,9 @@ def _as_saved(notebook: dict[str, Any]) -> bytes:
 
 
 def _output_node(output: Output) -> dict[str, Any]:
+    if output.kind == "plotly":
+        data = {"application/vnd.plotly.v1+json": json.loads(output.content)}
+        return {"output_type": "display_data", "metadata": {}, "data": data}
     mime = {"png": "image/png", "jpeg": "image/jpeg", "html": "text/html", "markdown": "text/markdown"}
     return {
         "output_type": "display_data",

@@ -6,7 +6,7 @@ import re
 from contextlib import suppress
 from typing import Any
 
-from grader.model.base import Cell, Record, digest
+from grader.model.base import Cell, Record, digest, is_tagged_to_skip
 from grader.student.practice import ENCODED
 
 MAX_BYTES = 50 * 1024 * 1024
@@ -67,7 +67,7 @@ def _cell(node: Any, pictures: dict[str, str]) -> Cell:
         case _:
             label = ""
     if node.get("cell_type") == "code":
-        return Cell("code", source, label)
+        return Cell("code", source, label, is_skipped=is_tagged_to_skip(node.get("metadata")))
     own: dict[str, str] = {}
 
     def pasted(address: str, name: str = "") -> str:

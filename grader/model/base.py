@@ -39,6 +39,7 @@ class Cell(Record, frozen=True, omit_defaults=True):
     count: int = 0  # The saved execution count; 0 if there is none.
     saved_error: str | None = None  # The name of the error in its saved outputs. None if no run of it was saved.
     handout: Handout | None = None  # In the cell that held the stub's key.
+    is_skipped: bool = False  # Its tags tell nbgrader or Otter not to run it.
 
     @property
     def ran_cleanly(self) -> bool:
@@ -48,6 +49,16 @@ class Cell(Record, frozen=True, omit_defaults=True):
     def without_evidence(self) -> "Cell":
         """The work alone, which is the same however often the student runs and saves it."""
         return Cell(self.kind, self.source, self.label, self.pictures)
+
+
+def is_tagged_to_skip(metadata: object) -> bool:
+    """Whether a cell's metadata tells nbgrader or Otter to leave the cell out when it grades."""
+    match metadata:
+        case {"otter": {"ignore": True}}:
+            return True
+        case {"tags": list(tags)}:
+            return "otter_ignore" in tags or "skip-execution" in tags
+    return False
 
 
 class Limits(Record, frozen=True, forbid_unknown_fields=True):
@@ -60,7 +71,7 @@ class Limits(Record, frozen=True, forbid_unknown_fields=True):
 
 
 class Output(Record, frozen=True):
-    kind: Literal["text", "error", "html", "markdown", "png", "jpeg", "svg"]
+    kind: Literal["text", "error", "html", "markdown", "png", "jpeg", "svg", "plotly"]  # The last is a figure's JSON.
     content: str
 
 

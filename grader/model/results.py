@@ -135,3 +135,4 @@ class Graded(Record, frozen=True):
     result: Result
     outputs: dict[int, tuple[Output, ...]] = {}
     failures: dict[int, Failure] = {}
+    views: dict[str, tuple[Output, ...]] = {}  # By question, a table or a picture of the answer, for its marker.

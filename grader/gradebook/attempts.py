@@ -17,7 +17,7 @@ def take_in(
 ) -> None:
     """`origins` are the PATHs that were searched, and `exercises` the course's."""
     book.save_kept()
-    found = [(each, digest(each.cells, *sorted(each.own.items()))) for each in submissions]
+    found = [(each, _content_of(each)) for each in submissions]
     with book.writing():
         changes, rows = book.db.total_changes, book.rows()
         if _follow_renamed_exercises(book, rows, found, exercises):
@@ -46,6 +46,11 @@ def take_in(
             book.regroup()
 
 
+def _content_of(submission: Submission) -> str:
+    """A digest of the work itself, so that a notebook which was only run and saved again is no new attempt."""
+    return digest(tuple(each.without_evidence() for each in submission.cells), *sorted(submission.own.items()))
+
+
 def _store(book: Gradebook, submission: Submission, content: str, theirs: Sequence[Row], arrival: int) -> int:
     details = replace(submission, cells=())
     same = [
@@ -59,6 +64,9 @@ def _store(book: Gradebook, submission: Submission, content: str, theirs: Sequen
                 "UPDATE submissions SET origin = ?, details = ?, gone = 0 WHERE id = ?",
                 (submission.origin, as_json(details), row.id),
             )
+        if book.cells(row.id) != submission.cells:  # Grading reads what the saved run tells, too.
+            book.db.execute("UPDATE notebooks SET cells = ? WHERE id = ?", (packed(submission.cells), row.id))
+            book.db.execute("UPDATE submissions SET done = NULL WHERE id = ?", (row.id,))
         return row.id
     if same and submission.cells:  # A copy of the first download is no later than it.
         arrival = max(each.arrival for each in same)

@@ -3,6 +3,7 @@
 from grader.gradebook.doubts import Doubt
 from grader.gradebook.journal import Line
 from grader.gradebook.store import Row
+from grader.gradebook.undecided import undecided_in
 from grader.intake.identities import Match
 from grader.lms.interface import Sender
 from grader.model.base import Record
@@ -28,6 +29,6 @@ class Standing(Record, frozen=True):
             found.append("Nothing is answered: it may be an unsaved copy.")
         if result.snags:
             found.append(f"Marks may have been lost to {listed(result.snags)}.")
-        if undecided := [code(each.id) for each in result.outstanding if not each.by_person]:
-            found.append(f"The tests could not decide {listed(undecided)}.")
+        if undecided := [code(each.id) for each in undecided_in(result)]:
+            found.append(f"The grader could not decide {listed(undecided)}.")
         return found

@@ -8,8 +8,8 @@ from pathlib import Path
 from grader.model.results import Result
 from grader.paths import write_whole
 from grader.reports.result_files import junit_xml
-from grader.reports.terminal import inert
-from grader.wording import VERDICTS, format_points
+from grader.reports.terminal import inert, score_in_words
+from grader.wording import VERDICTS
 
 _SUMMARY_BYTES = 1_000_000  # GitHub drops a summary over 1 MiB.
 _ANNOTATIONS = 10  # of each level, in a step
@@ -45,11 +45,7 @@ def _summary(results: Sequence[Result]) -> str:
     rows: list[str] = []
     size = 0
     for result in results:
-        score = (
-            result.status
-            if result.score is None
-            else f"{format_points(result.score)} / {format_points(result.max_score or 0)}"
-        )
+        score = score_in_words(result)
         lines = [
             *result.notes,
             *(f"{VERDICTS[each.verdict][0]} {each.id}: {each.feedback}" for each in result.questions if each.feedback),

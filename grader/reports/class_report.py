@@ -29,7 +29,7 @@ class _Finding:
 class _Exercise:
     title: str
     count: int
-    median: float
+    median: float | None  # None while nothing is marked.
     histogram: list[int]
     success: list[tuple[QuestionOutline, Counter[str], float | None]]
     mistakes: list[_Finding]
@@ -52,7 +52,7 @@ def class_report(standings: Sequence[Standing], outlines: Mapping[str, Outline],
 
 
 def _summary(outline: Outline, results: Sequence[Result]) -> _Exercise:
-    percents = [_percent_of_marked(result) for result in results]
+    percents = [each for each in map(_percent_of_marked, results) if each is not None] or [0]
     bins = Counter(min(int(percent // 10), 9) for percent in percents)
     success, mistakes, unexplained = [], [], []
     for question in outline.questions:
@@ -77,7 +77,7 @@ def _summary(outline: Outline, results: Sequence[Result]) -> _Exercise:
     return _Exercise(
         outline.title,
         len(results),
-        statistics.median(percents),
+        statistics.median(percents) if percents else None,
         histogram,
         success,
         mistakes,
@@ -85,9 +85,9 @@ def _summary(outline: Outline, results: Sequence[Result]) -> _Exercise:
     )
 
 
-def _percent_of_marked(result: Result) -> float:
+def _percent_of_marked(result: Result) -> float | None:
     marked = sum(each.max_score for each in result.questions if each.score is not None and not each.extra_credit)
-    return round(100 * (result.score or 0) / marked, 6) if marked else 0
+    return round(100 * (result.score or 0) / marked, 6) if marked else None
 
 
 def _share(mark: Mark) -> float:

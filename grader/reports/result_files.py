@@ -9,6 +9,7 @@ from xml.etree import ElementTree
 
 import msgspec
 
+from grader.gradebook.undecided import undecided_in
 from grader.model.results import Member, Result
 from grader.wording import format_points
 
@@ -75,7 +76,7 @@ def grades_csv(results: Sequence[Result]) -> bytes:
         scores = {(result.exercise, mark.id): mark.score for mark in result.questions}
         who = (result.student, member.id, result.exercise or "", result.status)
         totals = (
-            _number(result.score),
+            _number(None if undecided_in(result) else result.score),  # A total would count those questions as 0.
             _number(result.max_score),
             len(result.outstanding) + len(result.doubts),
             "late" if result.late else "",

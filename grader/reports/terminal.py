@@ -13,6 +13,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemaining
 from rich.table import Table
 from rich.text import Text
 
+from grader.gradebook.undecided import undecided_in
 from grader.model.results import Mark, Result
 from grader.wording import VERDICTS, counted, format_points
 
@@ -65,16 +66,11 @@ def show_class(results: Sequence[Result]) -> None:
         shown = [each for each in results if each.score is None][:_MOST_ROWS]
     table = _table("Student", "Exercise", "Score", "Answers", "Remarks")
     for result in shown:
-        score = (
-            result.status
-            if result.score is None
-            else f"{format_points(result.score)} / {format_points(result.max_score or 0)}"
-        )
         signs = Text.assemble(*map(_sign, result.questions))
         table.add_row(
             Text(inert(result.shown_name)),
             inert(result.exercise or ""),
-            Text(score, "red" if result.score is None else ""),
+            Text(score_in_words(result), "red" if result.score is None else ""),
             signs,
             Text(inert(_remarks(result))),
         )
@@ -90,6 +86,14 @@ def show_class(results: Sequence[Result]) -> None:
         + ".",
         "bold",
     )
+
+
+def score_in_words(result: Result) -> str:
+    """The score out of the maximum, or the status where there is none."""
+    if result.score is None:
+        return result.status
+    so_far = " so far" if undecided_in(result) else ""
+    return f"{format_points(result.score)} / {format_points(result.max_score or 0)}{so_far}"
 
 
 def show_one(result: Result) -> None:
@@ -114,8 +118,9 @@ def _show_exercises(results: Sequence[Result]) -> None:
     for name in sorted({each.exercise or "" for each in results if each.score is not None}):
         graded = [each for each in results if each.exercise == name and each.score is not None]
         mistakes = Counter(f"{mark.id} {mark.mistake}" for each in graded for mark in each.questions if mark.mistake)
-        middle = statistics.median(each.score or 0 for each in graded)
-        median = f"{format_points(middle)} / {format_points(graded[0].max_score or 0)}"
+        scores = [each.score or 0 for each in graded if not undecided_in(each)]
+        most = format_points(graded[0].max_score or 0)
+        median = f"{format_points(statistics.median(scores))} / {most}" if scores else "not known yet"
         table.add_row(
             inert(name),
             str(len(graded)),

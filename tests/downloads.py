@@ -61,3 +61,17 @@ class Moodle:
                 for n, name in students
             ),
         ]
+
+    @staticmethod
+    def german_sheet(*students):
+        """Each student is a number, a name and a status. The grade item shows no decimals."""
+        headings = ["ID", "Vollständiger Name", "E-Mail-Adresse", "Status", "Bewertung", "Bestwertung"]
+        headings += ["Bewertung kann geändert werden", "Zuletzt geändert (Abgabe)", "Zuletzt geändert (Bewertung)"]
+        date = "Freitag, 10. Oktober 2025, 10:22"
+        return [
+            headings,
+            *(
+                [f"Teilnehmer/in{n}", name, f"u{n}@example.org", status, "", "10", "Ja", date, "-"]
+                for n, name, status in students
+            ),
+        ]

@@ -12,6 +12,7 @@ from marking_team import SOLUTION, work
 from notebooks import grader, write_course
 from peer_notebooks import cell
 
+from grader.cli.exports import Format, export
 from grader.model.base import GraderError
 
 FULL, THIRD = work(""), work("", total=0)  # 20.4 and 6.8 of 34, with nothing to mark.
@@ -22,7 +23,7 @@ def download(day, entries, **options):
 
 
 @pytest.mark.parametrize("lms", [Canvas, Moodle])
-def test_only_complete_marks_are_filled_in_and_no_other_assignment_is_sent(day, lms):
+def test_only_complete_marks_are_sent_and_no_other_row_or_assignment(day, lms):
     rows = lms.sheet([(n, f"Student Number{n}") for n in range(1, 7)])
     by_number = {n: next(row for row in rows if f"Number{n}" in row[0] + row[1]) for n in range(1, 7)}
     by_number[4][lms.column], by_number[6][lms.column] = "12.00", "EX"
@@ -30,6 +31,7 @@ def test_only_complete_marks_are_filled_in_and_no_other_assignment_is_sent(day, 
     download(day, {lms.entry(f"Student Number{n}", n): each for n, each in works.items()})
     day.export(rows, lms, as_numbers=False)
     by_number[1][lms.column], by_number[5][lms.column] = "20.4", "0"
+    rows = [*rows[: 1 if lms is Moodle else 3], by_number[1], by_number[5]]
     assert day.sent == (rows if lms is Moodle else [[*row[:5], row[6]] for row in rows])
     causes = ["no row", "`why` is still to be marked", "unreadable", "nothing was handed in"]
     assert all(words in line for words, line in zip(causes, day.filled.outstanding, strict=True))
@@ -54,14 +56,14 @@ def test_the_notebooks_of_one_assignment_add_up_in_its_column(day, lms, in_one_z
     assert len(zipfile.ZipFile(io.BytesIO(theirs[0])).namelist() if in_one_zip else theirs) == 2
 
 
-def test_an_export_tells_of_its_scale_a_blank_notebook_and_a_solution_that_has_changed(day):
+def test_an_export_tells_of_its_scale_and_a_blank_notebook_and_stops_once_the_solution_has_changed(day):
     download(day, {Canvas.entry("Ada One", 1): work("", total="...", rows="...")})
     day.put({"sheet.csv": csv_of(Canvas.sheet([(1, "Ada One")]))})
     command = ("export", "canvas", "sheet.csv", "--column", "Errors")
     said = grader(*command, cwd=day.folder).said
     assert "5 points of hw are scaled to the column's 34" in said and "One, Ada (1) (hw): Nothing is answered" in said
     day.edit(points=3)
-    assert "has changed" not in said and "solution of hw has changed" in grader(*command, cwd=day.folder).said
+    assert "the solution changed after hw was graded" in grader(*command, cwd=day.folder, status=2).said
 
 
 def test_an_id_that_differs_never_matches_until_a_person_says_so(day):
@@ -99,7 +101,18 @@ def test_a_moodle_teams_grade_goes_to_its_members_and_never_to_its_numbers_owner
     download(day, {f"{name}_assignsubmission_file/hw.ipynb": each for name, each in entries.items()})
     grades = {f"Participant {n}": each for n, each in ((11, 20.4), (12, 6.8), (13, 20.4), (14, 6.8))}
     assert day.export(sheet, Moodle) == ({} if heading == "Unknown" else grades)
-    assert ("Group A_12_assignsubmission_file/feedback.html" in day.feedback) == (heading != "Unknown")
+    assert day.feedback == {}  # 12 and 13 are in the other team, and the default group has no number.
+    reasons = " ".join(day.filled.undelivered.values())
+    assert heading == "Unknown" or all(each in reasons for each in ("Bob A (12)", "Cy Three (13)", "Default group"))
+
+
+def test_a_moodle_teams_feedback_goes_back_where_no_version_could_give_it_to_another(day):
+    sheet = Moodle.sheet([(11, "Ada One"), (12, "Bob Two"), (13, "Cy Three")])
+    sheet = [[*row, group] for row, group in zip(sheet, ["Group", "A", "B", "C"], strict=True)]
+    download(day, {Moodle.entry("A", 11): FULL, Moodle.entry("B", 7): FULL, Moodle.entry("C", 12): FULL})
+    assert len(day.export(sheet, Moodle)) == 3
+    assert list(day.feedback) == [Moodle.entry("A", 11, "feedback.html"), Moodle.entry("B", 7, "feedback.html")]
+    assert list(day.filled.undelivered) == [day.results()["C"]["page"]]
 
 
 @pytest.mark.parametrize(
@@ -215,13 +228,78 @@ def test_a_column_is_never_taken_for_one_whose_number_goes_on(day):
 
 @pytest.mark.parametrize("word", ["Teilnehmer/in", "Participante", "Deelnemer", "参加者"])
 def test_a_localised_worksheet_keeps_its_separator_and_decimal_comma(day, word):
-    text = (
-        "ID;Vollständiger Name;Status;Bewertung;Bestwertung;Zuletzt geändert (Bewertung)\r\n"
-        f"{word}1;Zoë Müller;Abgegeben;;34,00;-\r\n{word}12;Zoë Müller;Abgegeben;{{}};34,00;-\r\n"
-    )
+    header = "ID;Vollständiger Name;Status;Bewertung;Bestwertung;Zuletzt geändert (Bewertung)\r\n"
+    rows = [f"{word}{n};Zoë Müller;Abgegeben;{{}};34,00;-\r\n" for n in (1, 12)]
     download(day, {Moodle.entry("Zoë Müller", 12): FULL})
-    day.export(text.format("").encode("utf-8-sig"), Moodle, as_numbers=False)
-    assert day.filled.sheet == text.format("20,4").encode("utf-8-sig")
+    day.export("".join([header, *(each.format("") for each in rows)]).encode("utf-8-sig"), Moodle, as_numbers=False)
+    assert day.filled.sheet == (header + rows[1].format("20,4")).encode("utf-8-sig")
+
+
+def test_a_german_worksheet_with_a_whole_maximum_gives_its_grades_and_flags(day):
+    sheet = Moodle.german_sheet(
+        (1, "Ada One", "Zur Bewertung abgegeben - 2 Stunden 5 Minuten zu spät"),
+        (2, "Bob Two", "Entwurf (nicht abgegeben)"),
+    )
+    day.put({"roster.csv": csv_of(sheet)})
+    download(day, {Moodle.entry("Ada One", 1): FULL, Moodle.entry("Bob Two", 2): THIRD}, roster="roster.csv")
+    assert day.export(sheet, Moodle) == {"Teilnehmer/in1": 6, "Teilnehmer/in2": 2}
+    assert [each["late"] for each in day.results().values()] == [True, False]
+    assert day.filled.remarks == ["Bob Two (2) is graded on what is still a draft."]
+    for row, department in zip(sheet, ["Abteilung", "Physik", "Chemie"], strict=True):
+        row.insert(2, department)
+    sheet[0][4] = "Unbekannt"
+    assert len(day.export(sheet, Moodle)) == 2 and "status column wasn't recognised" in day.filled.remarks[0]
+
+
+def test_extra_credit_is_capped_for_moodle_alone_and_is_no_part_of_gradescopes_points(day, capsys):
+    solution = day.folder / "solutions" / "hw.py"
+    solution.write_text(solution.read_text().replace('ask("rows")', 'ask("rows", points=3, extra_credit=True)'))
+    download(day, {Moodle.entry("Ada One", 1): FULL, Moodle.entry("Bob Two", 2): THIRD})
+    students = [(1, "Ada One"), (2, "Bob Two")]
+    assert day.export(Canvas.sheet([(n + 50, name) for n, name in students])) == {"One, Ada": 42.5, "Two, Bob": 25.5}
+    assert day.export(Moodle.sheet(students), Moodle) == {"Participant 1": 34, "Participant 2": 25.5}
+    assert day.filled.remarks == [
+        "Ada One (1) has 42.5 with extra credit, and gets 34: Moodle takes no grade above the maximum."
+    ]
+    with pytest.raises(GraderError, match="no grade above 34"):
+        export(Format.moodle, day.folder / "sheet.csv", points=40, out=day.out)
+    export(Format.gradescope, course_folder=day.folder, out=day.out)
+    assert "Set the autograder's points to 2." in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("lms", [Canvas, Moodle])
+def test_a_sheet_from_a_spreadsheet_goes_back_in_a_form_that_the_lms_reads(day, lms):
+    """Both take the first row for the header. Moodle refuses rows of another width, and Canvas reads no tabs."""
+    download(day, {lms.entry("Ada One", 1): FULL})
+    day.export(clean := lms.sheet([(1, "Ada One"), (2, "Bob Two")]), lms)
+    expected = day.sent
+    short = [row[:-1] if not row[-1] and any(row[:2]) else row for row in clean]
+    day.export(csv_of([["Week 2"], [], *short, [""] * 3], delimiter="\t").encode("utf-16"), lms)
+    assert day.sent == expected and {len(row) for row in expected} == {len(expected[0])}
+
+
+def test_a_file_name_with_two_readings_is_a_doubt_until_a_name_fits(day):
+    sheet = Canvas.sheet([(2, "Ada One"), (3, "Bob Two"), (4, "Cy Three")])
+    day.put({"roster.csv": csv_of(sheet), "groups.csv": "group,id\nTeam 3,2\nTeam 3,4\n"})
+    download(day, {"team_3_2_8_a.ipynb": FULL}, roster="roster.csv")
+    assert day.export(sheet) == {}
+    assert "Two, Bob (3) or One, Ada (2)" in day.results()["team"]["doubts"][0]
+    day.grade("d.zip", groups="groups.csv")
+    assert day.export(sheet) == {"One, Ada": 20.4, "Three, Cy": 20.4}
+
+
+@pytest.mark.parametrize("roster", [{}, {"roster": "roster.csv"}])
+def test_members_in_one_cell_share_a_grade_and_one_who_matches_nobody_is_named(day, capsys, roster):
+    sheet = Canvas.sheet([(1, "Ada One"), (2, "Bob Two"), (3, "Cy Three"), (4, "Dee Four"), (5, "Eve Five")])
+    groups = 'team,members\nA,"Ada One, Bob Two"\nB,"Three, Cy; Dee Fuor"\nC,Eve Fvie & Fay Six\n'
+    day.put({"roster.csv": csv_of(sheet), "groups.csv": groups})
+    entries = {Canvas.entry("Ada One", 1): FULL, Canvas.entry("Cy Three", 3): THIRD}
+    download(day, entries, groups="groups.csv", **roster)
+    assert "Eve Fvie" in capsys.readouterr().err
+    graded = [row[-1] for row in rows_in(day.out / "grades.csv") if row[3] == "graded"]
+    assert ("Two, Bob" if roster else "Bob Two") in graded
+    assert day.export(sheet) == {"One, Ada": 20.4, "Two, Bob": 20.4, "Three, Cy": 6.8}
+    assert "Dee Fuor, of B, matches nobody" in day.filled.remarks[0]
 
 
 def test_blind_marking_in_moodle_goes_by_the_number(day):

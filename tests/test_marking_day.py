@@ -153,6 +153,7 @@ def test_the_whole_day(tmp_path, page, lms):
     assert "has changed since it was marked" in said
     for row in sheet:
         row[lms.column] = {"1001": "34", "1002": "29"}.get((row[0] if lms is Moodle else row[1])[-4:], row[lms.column])
+    sheet = sheet[: 3 if lms is Moodle else 5]  # Only the first two students have a grade.
     sent = sheet if lms is Moodle else [[*row[:5], row[6]] for row in sheet]
     assert rows_in(out / "export" / f"{lms.name}-{ERRORS}-grades.csv") == sent
     with zipfile.ZipFile(out / "export" / f"{lms.name}-{ERRORS}-feedback.zip") as feedback:

@@ -45,7 +45,6 @@ def export(
     """Write grades and feedback for an LMS, or an autograder for a platform."""
     to = to or out / "export"
     if kind in (Format.canvas, Format.moodle):
-        course_folder = course_folder or (Path() if Path("solutions").is_dir() else None)
         _to_lms(kind.value, source, exercise or [], column, points, groups, course_folder, out, to)
     elif kind == Format.gradescope:
         _to_gradescope(course_folder, exercise, to)
@@ -65,13 +64,13 @@ def _to_lms(
     to: Path,
 ) -> None:
     from grader.courses.distribution import zipped
-    from grader.gradebook.cache_keys import changed_since
+    from grader.gradebook.outdated import refuse_outdated
     from grader.gradebook.store import Gradebook
-    from grader.intake.rosters import read_groups
+    from grader.intake.groups import read_groups
     from grader.lms.systems import TAKING_GRADES
     from grader.platforms.upload import feedback_files, fill_in
     from grader.reports.publish import publish
-    from grader.reports.terminal import say, warn
+    from grader.reports.terminal import say
     from grader.wording import counted, format_points, listed
 
     if not source:
@@ -84,7 +83,7 @@ def _to_lms(
                 "Choose one exercise with --exercise, or repeat that to add several up in one column. The gradebook"
                 f" has: {', '.join(present) or 'none'}."
             )
-        changed = changed_since(book, course_folder, chosen) if course_folder else []
+        refuse_outdated(book, chosen, course_folder)
         if groups:
             book.remember("groups", read_groups(groups))
         system = TAKING_GRADES[lms]
@@ -103,21 +102,18 @@ def _to_lms(
         f"Wrote {archive}:"
         f" {counted(len(feedback), 'feedback notebook' if system.TAKES_NOTEBOOKS else 'feedback page')}."
     )
-    if left := len(filled.final) - len(feedback):
-        why = f"since {lms.title()} takes feedback only for its own download"
-        say(f"Not in the zip, {why}: {counted(left, 'page')}. See {out / 'feedback'}.", "yellow")
+    if filled.undelivered:
+        heading = f"Feedback that is not in the zip, and is yours to send ({len(filled.undelivered)})"
+        lines = (f"{out / page}: {why}" for page, why in filled.undelivered.items())
+        say(f"{heading}:\n  " + "\n  ".join(lines), "yellow")
     say(system.ADVICE)
     if filled.outstanding:
         say(
-            f"Outstanding, and left as they were ({len(filled.outstanding)}):\n  " + "\n  ".join(filled.outstanding),
+            f"Outstanding, and left out of the CSV ({len(filled.outstanding)}):\n  " + "\n  ".join(filled.outstanding),
             "yellow",
         )
     for remark in filled.remarks:
         say(remark, "yellow")
-    if changed:
-        warn(
-            f"The solution of {listed(changed)} has changed since grading. To go by it, run `grader grade` again first."
-        )
 
 
 def _to_gradescope(course_folder: Path | None, wanted: list[str] | None, to: Path) -> None:
@@ -132,15 +128,24 @@ def _to_gradescope(course_folder: Path | None, wanted: list[str] | None, to: Pat
         exercises = built(course, wanted, runner, None)
     write_whole(to / "gradescope.zip", autograder_zip(course, [each.name for each in exercises]))
     questions = [question for each in exercises if each.bundle for question in each.bundle.key.questions]
-    written = sum(each.points for each in questions if each.BY_PERSON)
+    regular = sum(each.points for each in questions if not each.BY_PERSON and not each.is_extra)
+    by_person = sum(each.points for each in questions if each.BY_PERSON and not each.is_extra)
+    extra = sum(each.points for each in questions if each.is_extra)
     say(
         f"Wrote {to / 'gradescope.zip'}, for {', '.join(each.name for each in exercises)}. It holds the solutions: keep"
         " it from students."
     )
-    say(f"Set the autograder's points to {format_points(sum(each.points for each in questions) - written)}.")
+    say(f"Set the autograder's points to {format_points(regular)}.")
+    if extra:
+        say(f"Extra credit, worth {format_points(extra)}, comes on top: leave it out of the points that you set.")
     say("Its default container leaves a notebook about 470 MB and, unless grader.toml sets another time, 60 s.")
-    if written:
-        say(f"Enable manual grading for the {format_points(written)} points of written answers.")
+    say(
+        "Enable manual grading, and add a question worth 0 points with no ceiling on its score: there a person gives"
+        " the points of any answer that the autograder leaves undecided."
+    )
+    if by_person:
+        say(f"Add manual questions for the {format_points(by_person)} points of answers that a person always marks.")
+    say('Students see results at once only where an exercise has mode="practice", and else when you publish grades.')
 
 
 def _to_classroom50(course_folder: Path | None, release: Path | None, wanted: list[str] | None, to: Path) -> None:

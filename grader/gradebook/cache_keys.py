@@ -2,14 +2,14 @@
 
 import os
 import sys
-from collections.abc import Mapping, Sequence
-from pathlib import Path
+from collections.abc import Mapping
+from functools import cache
 
 from grader.courses.course import Course
 from grader.courses.solution import Solution
 from grader.gradebook.store import Gradebook
 from grader.intake.recognise import Signs
-from grader.model.base import GraderError, Record, digest
+from grader.model.base import Record, digest
 from grader.paths import PACKAGE
 
 
@@ -20,48 +20,61 @@ class Synopsis(Record, frozen=True):
     signs: Signs | None = None
 
 
+class Inputs(Record, frozen=True):
+    """Digests of what an exercise is marked with. They are kept apart so that a message can say which has changed."""
+
+    grader: str
+    solution: str
+    files: dict[str, str]  # Data, private files and helper modules, by name.
+
+
 def synopses(book: Gradebook, course: Course) -> dict[str, Synopsis]:
     """By exercise. They are remembered, since reading the solutions would be half of an unchanged rerun."""
     stamps = {name: _stamp(course, name) for name in course.paths}
     known = book.recall("synopses", dict[str, Synopsis])
     if known.keys() != set(stamps.values()):
-        known = {
-            stamps[name]: Synopsis(
-                tuple(each.questions),
-                each.declared.data + each.declared.private + tuple(course.student_files(each)),
-                digest([cell.source for cell in each.cells], *_marking_of(each)),
-                Signs.of(each),
-            )
-            for name, each in course.solutions.items()
-        }
+        known = {stamps[name]: synopsis_of(course, each) for name, each in course.solutions.items()}
         book.remember("synopses", known)
     return {name: known[stamp] for name, stamp in stamps.items()}
 
 
-def changed_since(book: Gradebook, course_folder: Path, exercises: Sequence[str]) -> list[str]:
-    """Those whose solution isn't as it was at the last grading."""
-    known = book.recall("synopses", dict[str, Synopsis])
-    try:
-        course = Course.open(course_folder)
-        return [name for name in exercises if known and name in course.paths and _stamp(course, name) not in known]
-    except GraderError:  # An export needs no course.
-        return []
+def synopsis_of(course: Course, solution: Solution) -> Synopsis:
+    cells = [(each.kind, each.source, each.metadata.get("tags", [])) for each in solution.cells]
+    return Synopsis(
+        tuple(solution.questions),
+        solution.declared.data + solution.declared.private + tuple(course.student_files(solution)),
+        digest(cells, solution.declared, *_marking_of(solution)),
+        Signs.of(solution),
+    )
 
 
-def cache_keys(course: Course, exercises: Mapping[str, Synopsis], confined: bool) -> dict[str, str]:
+def inputs_of(course: Course, exercise: str, synopsis: Synopsis) -> Inputs:
+    files = course.files(exercise, synopsis.files)
+    return Inputs(own_code(), synopsis.content, {name: digest(content) for name, content in files.items()})
+
+
+def cache_keys(course: Course, exercises: Mapping[str, Inputs], confined: bool) -> dict[str, str]:
     """A digest for each exercise."""
     folders = [each for each in sys.path if os.path.isdir(each)]
     installed = sorted(name for folder in folders for name in os.listdir(folder) if name.endswith("-info"))
-    own_code = [
-        path.read_bytes() for path in sorted(PACKAGE.rglob("*.py")) if "kit" not in path.relative_to(PACKAGE).parts
-    ]
-    environment = digest(sys.version, installed, own_code, course.settings.limits, confined)
-    return {name: digest(environment, each.content, course.files(name, each.files)) for name, each in exercises.items()}
+    environment = digest(sys.version, installed, course.settings.limits, confined)
+    return {name: digest(environment, each) for name, each in exercises.items()}
+
+
+@cache
+def own_code() -> str:
+    """A digest of the grader's source, which may change while its version number doesn't.
+
+    Line ends are left out, so that a checkout on Windows counts as the same grader as one in a container.
+    """
+    paths = sorted(path.relative_to(PACKAGE).parts for path in PACKAGE.rglob("*.py"))
+    return digest([PACKAGE.joinpath(*each).read_bytes().replace(b"\r\n", b"\n") for each in paths if each[0] != "kit"])
 
 
 def _stamp(course: Course, name: str) -> str:
+    """A digest of all that a synopsis is made from. Another grader may read the same solution in another way."""
     beside = [imported, course.imported_files(name)] if (imported := course.imported(name)) else []
-    return digest(name, course.paths[name].read_bytes(), *beside)
+    return digest(own_code(), name, course.paths[name].read_bytes(), *beside)
 
 
 def _marking_of(solution: Solution) -> list[object]:

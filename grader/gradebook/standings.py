@@ -19,17 +19,11 @@ from grader.gradebook.typed_ids import with_remarks_on_ids
 from grader.intake.identities import Directory, Match, known_from
 from grader.intake.rosters import Person
 from grader.lms.interface import Sender
-from grader.model.base import Record, digest
+from grader.model.base import digest
 from grader.model.results import Member, Outline, Result
 from grader.wording import listed
 
 NOT_ON_ROSTER = "This student is not on the roster."
-
-
-class Move(Record, frozen=True):
-    result: Result
-    before: float
-    now: float
 
 
 @dataclass(eq=False)
@@ -93,6 +87,18 @@ class Standings:
             )
         )
         return list(_with_pages(with_remarks_on_ids(found)))
+
+    def remarks_on_groups(self) -> list[str]:
+        """Tells of the members in the list of groups who may miss their group's grade."""
+        remarks = [f"In the list of groups, {each}, and so gets no group's grade." for each in self.directory.unplaced]
+        if self._members and not self._listed:  # With no roster, a name that is spelt differently shows only in this.
+            handed_in = {each.match.group for each in self.parties}
+            remarks += [
+                f"Nothing was handed in under the name of {group} or of a member: {'; '.join(e.label for e in people)}."
+                for group, people in self.directory.groups.items()
+                if group not in handed_in
+            ]
+        return remarks
 
     def copies(self, party: Party, place: str) -> Copies:
         rows = [each for each in party.rows.values() if not self.journal.value(dropping(each))]
@@ -202,22 +208,6 @@ class Standings:
 
 def standings(book: Gradebook, people: Sequence[Person] = ()) -> list[Standing]:
     return Standings(book, people).everyone()
-
-
-def moved_marks(book: Gradebook, found: Sequence[Standing]) -> list[Move]:
-    """Whose automatic score differs from the last time that this was asked."""
-    before = book.recall("announced", dict[str, float])
-    scored = {
-        f"{each.sender.key}/{each.result.exercise}": (each.result, each.automatic.score)
-        for each in found
-        if each.automatic.score is not None
-    }
-    book.remember("announced", before | {name: score for name, (_, score) in scored.items()})
-    return [
-        Move(result, before[name], score)
-        for name, (result, score) in scored.items()
-        if before.get(name, score) != score
-    ]
 
 
 def result_of(row: Row, takes_outdated: bool = False) -> Result:

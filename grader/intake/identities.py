@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from msgspec.structs import replace
 
+from grader.intake.groups import split_at_commas
 from grader.intake.rosters import Person
 from grader.lms.interface import Sender
 from grader.model.base import Record
@@ -30,7 +31,8 @@ class Directory:
                 self.by_id[key].append(person)
             for spelling in _spellings(person.name):
                 self.by_name[spelling].append(person)
-        self.teams = {found: each.group for each in members if (found := self.find(each))}
+        self.unplaced: list[str] = []  # In words, each member who is left out of their group, and why.
+        self.teams = self._teams(members)
         self.groups: dict[str, list[Person]] = defaultdict(list)
         for person in self.people:
             if group := self.teams.get(person, "" if members else person.group):
@@ -38,6 +40,22 @@ class Directory:
         self.group_names: dict[str, list[str]] = defaultdict(list)
         for group in self.groups:
             self.group_names[_run_together(group)].append(group)
+
+    def _teams(self, members: Sequence[Person]) -> dict[Person, str]:
+        groups: dict[Person, set[str]] = defaultdict(set)
+        for member in (one for each in members for one in split_at_commas(each, self.knows)):
+            if found := self.find(member):
+                groups[found].add(member.group)
+            else:
+                whom = "several students" if len(self._named(member.name)) > 1 else "nobody in the class"
+                self.unplaced.append(f"{member.label}, of {member.group}, matches {whom}")
+        for person, names in (each for each in groups.items() if len(each[1]) > 1):
+            self.unplaced.append(f"{person.label} is in {' and in '.join(sorted(names))}")
+        return {person: min(names) for person, names in groups.items() if len(names) == 1}
+
+    def knows(self, other: Person) -> bool:
+        """Whether at least one of the people has this name or id."""
+        return bool(self.find(other) or self._named(other.name))
 
     def find(self, other: Person) -> Person | None:
         """The one who is meant in another list, or by what a person has typed."""
@@ -73,6 +91,23 @@ class Directory:
         return {key: self._with_group(each, handed_in) for key, each in matches.items()}
 
     def _match(self, sender: Sender, has_other_ids: bool, is_name_shared: bool) -> Match:
+        """Where a file's name can be read in several ways, the reading whose name fits its id is the right one."""
+        readings = [sender, *(replace(sender, name=name, id=number) for name, number in sender.other_readings)]
+        if possible := [each for each in readings if self._by_id(each)]:
+            fitting = [each for each in possible if self._name_fits(each)]
+            if len(fitting) == 1:
+                sender = fitting[0]
+            elif possible != [sender]:
+                return Match(candidates=tuple(one for each in fitting or possible for one in self._by_id(each)))
+        return self._match_as_read(sender, has_other_ids, is_name_shared)
+
+    def _name_fits(self, sender: Sender) -> bool:
+        """Whether the name is that of the id's owner, or of their group."""
+        groups = self.group_names.get(_run_together(sender.name), ())
+        named = {*self._named(sender.name), *(each for name in groups for each in self.groups[name])}
+        return not named.isdisjoint(self._by_id(sender))
+
+    def _match_as_read(self, sender: Sender, has_other_ids: bool, is_name_shared: bool) -> Match:
         found, named = self._by_id(sender), self._named(sender.name)
         if (names := self.group_names.get(_run_together(sender.name))) and not set(found) & set(named):
             name = sender.name if sender.name in names else names[0]
@@ -88,6 +123,8 @@ class Directory:
             shared = {each for each in _words(sender.name) if len(each) > 1} & set(_words(found[0].name))
             is_alike = found[0] in named or is_name_shared or (shared and not found[0].group)
             is_sure = sender.lms != "moodle" or is_alike or found[0].name in found[0].ids
+            if sender.id and named and found[0] not in named:  # The id is one student's, and the name another's.
+                is_sure = False
             return Match((found[0],)) if is_sure else Match(candidates=(*named, found[0]))
         if len(named) == 1 and not found and not _has_another_id(named[0], sender, has_other_ids):
             return Match((named[0],))
@@ -116,8 +153,10 @@ class Directory:
         return handed_in.get(match.people[0].group, match)
 
 
-def known_from(senders: Iterable[Sender], members: Sequence[Person]) -> list[Person]:
+def known_from(senders: Collection[Sender], members: Sequence[Person]) -> list[Person]:
     """Without a roster, the class is whom the LMS and the list of groups name."""
+    sending = Directory([Person(each.name, (each.id or each.name,)) for each in senders] if members else ())
+    members = [one for each in members for one in split_at_commas(each, sending.knows)]
     listed = Directory(members)
     people = [Person(each.name, (each.id,), lms=each.lms) for each in senders if each.lms and each.id]
     groups = {_run_together(each.group) for each in members}

@@ -3,13 +3,13 @@
 import re
 from collections.abc import Sequence
 
-from grader.lms.interface import Entry, Sender
-from grader.lms.sheets import Sheet, cell_at, chosen_column, plain_heading
+from grader.lms.interface import Entry, GradeColumn, Sender
+from grader.lms.sheets import Sheet, cell_at, chosen_column, number_in, plain_heading
 from grader.model.base import GraderError
 
 NAME, SHEET, IS_DISTINCTIVE = "canvas", "the CSV from Grades > Export", False
 TAKES_NOTEBOOKS = True
-ADVICE = "Give Canvas the CSV soon: a row without a grade goes back as it was when you downloaded the gradebook."
+ADVICE = "Give Canvas the CSV under Grades > Import, and the zip under Re-Upload Submissions."
 _ENTRY = (
     re.compile(r"(?P<late>LATE_)?(?P<name>anon)_(?P<id>[A-Za-z0-9]+)_(?:(?P<order>\d+)_|(?=(?:text|link)\.html$))"),
     # A name may hold underscores, and a group's may end in a number. Ids are seldom so short.
@@ -35,25 +35,46 @@ def sender(entry: Entry) -> Sender | None:
         return None
     name = f"anon_{found['id']}" if found["name"] == "anon" else found["name"] or found["id"]
     order = int((found["order"] or "0")[:18])
-    return Sender(f"canvas {name} {found['id']}", name, found["id"], "canvas", bool(found["late"]), "", order, found[0])
+    others = tuple(each for each in _readings(entry.name) if each[1] != found["id"])
+    is_late = bool(found["late"])
+    return Sender(f"canvas {name} {found['id']}", name, found["id"], "canvas", is_late, "", order, found[0], others)
 
 
-def grade_column(sheet: Sheet, students: Sequence[list[str]], wanted: str | None) -> tuple[int, str]:
+def _readings(file: str) -> list[tuple[str, str]]:
+    """Each name and id that could begin this file name.
+
+    A group's name may end in a number and a student's file may begin with one, so `team_3_2_8_a.ipynb` is from user 3
+    of `team`, or from user 2 of `team_3`. The word LATE ends the name, and leaves no such choice.
+    """
+    first = re.match(r"(?P<name>.*?)_(?P<number>\d+)_", file)
+    if not first or first["name"].upper().endswith(("_LATE", "ANON")):
+        return []
+    ids = re.finditer(r"_(?P<id>[1-9]\d*)(?=_[1-9]\d*_|_(?:text|link)\.html$)", file)
+    return [(file[: each.start()], each["id"]) for each in ids if each.start() <= first.end("number")]
+
+
+def grade_column(sheet: Sheet, wanted: str | None) -> GradeColumn:
     headings = sheet.headings
     assignments = [index for index, heading in enumerate(headings) if re.search(r"\(\d+\)\s*$", heading)]
     if not assignments:
         raise GraderError("The file has no column like `Homework 1 (1234)`. In Canvas, use Grades > Export.")
     at = chosen_column(headings, assignments, wanted)
-    possible = next((row for row in sheet.body if plain_heading(row[0]) == "points possible"), [])
+    possible = next(iter(_points_possible(sheet)), [])
     # Canvas's own import would read 1,000 as 1, and change what the assignment is worth.
     if grouped := re.fullmatch(r"([1-9]\d{0,2}(?:[,. '\u2019]\d{3})+)([.,]\d{1,2})?", cell_at(possible, at)):
         possible[at] = re.sub(r"\D", "", grouped[1]) + (grouped[2] or "")
-    return at, cell_at(possible, at)
+    return GradeColumn(at, number_in(most := cell_at(possible, at)), "," if "," in most else ".")
 
 
-def columns_to_send(sheet: Sheet, at: int) -> list[int]:
-    """Canvas takes each cell that differs for a change, so another assignment's would undo newer marks."""
-    return [*(index for index, heading in enumerate(sheet.header) if heading in _ABOUT_THE_STUDENT), at]
+def upload(sheet: Sheet, at: int, graded: Sequence[list[str]]) -> bytes:
+    """Canvas takes each cell that differs for a change, so other assignments' columns are left out too."""
+    about = [index for index, heading in enumerate(sheet.header) if heading in _ABOUT_THE_STUDENT]
+    posting = [row for row in sheet.body[:1] if not any(cell_at(row, each) for each in about)]
+    return sheet.as_bytes([*posting, *_points_possible(sheet), *graded], [*about, at])
+
+
+def _points_possible(sheet: Sheet) -> list[list[str]]:
+    return [row for row in sheet.body if plain_heading(row[0]) == "points possible"][:1]
 
 
 def feedback_name(sender: Sender, file: str) -> str:

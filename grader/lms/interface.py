@@ -20,6 +20,7 @@ class Sender(Record, frozen=True):
     submitted: str = ""
     order: int = 0  # Larger for a later attempt; 0 where that isn't known.
     prefix: str = ""  # What the LMS puts before a file's own name, and needs there to take feedback back.
+    other_readings: tuple[tuple[str, str], ...] = ()  # The name and the id that the same file name could also mean.
 
     @property
     def is_anonymous(self) -> bool:
@@ -35,6 +36,16 @@ class Entry:
     receipts: Mapping[str, str]  # The opening of each receipt in the download, by its name.
 
 
+@dataclass(frozen=True)
+class GradeColumn:
+    """The column of a sheet that is to be filled in."""
+
+    at: int
+    points: float | None  # What the sheet says it is worth.
+    decimal_mark: str
+    is_capped: bool = False  # The LMS ignores a grade above its points.
+
+
 class Lms(Protocol):
     IS_DISTINCTIVE: bool  # No student would give a file such a name by chance.
 
@@ -47,14 +58,14 @@ class TakesGrades(Protocol):
     ADVICE: str  # On uploading it.
     TAKES_NOTEBOOKS: bool  # As feedback, in place of pages.
 
-    def grade_column(self, sheet: Sheet, students: Sequence[list[str]], wanted: str | None) -> tuple[int, str]:
-        """The column to fill in, and the points that the sheet says it is worth."""
+    def grade_column(self, sheet: Sheet, wanted: str | None) -> GradeColumn: ...
+
+    def upload(self, sheet: Sheet, at: int, graded: Sequence[list[str]]) -> bytes:
+        """The CSV for the LMS, with only these students' rows: any other could undo a newer mark."""
         ...
 
-    def columns_to_send(self, sheet: Sheet, at: int) -> list[int]: ...
-
     def feedback_name(self, sender: Sender, file: str) -> str:
-        """Under which it takes back the feedback on this file of its download."""
+        """Under which it takes back the feedback on this file of its download. Empty if there is no such name."""
         ...
 
 

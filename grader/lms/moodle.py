@@ -1,10 +1,11 @@
-"""Moodle: the names in its download, and its offline grading worksheet."""
+"""Moodle: the names in its download, and the worksheet and the feedback that it takes back."""
 
 import re
 from collections.abc import Sequence
 
-from grader.lms.interface import Entry, Sender
-from grader.lms.sheets import Sheet, cell_at, chosen_column
+from grader.lms.interface import Entry, GradeColumn, Sender
+from grader.lms.moodle_worksheet import Worksheet, is_on_a_scale, read_worksheet
+from grader.lms.sheets import Sheet, cell_at, chosen_column, number_in
 from grader.model.base import GraderError
 
 NAME, SHEET, IS_DISTINCTIVE = "moodle", "the assignment's offline grading worksheet", True
@@ -23,32 +24,27 @@ def sender(entry: Entry) -> Sender | None:
     return Sender(f"moodle {number or name}", name or number or "unnamed", number, "moodle", prefix=prefix)
 
 
-def grade_column(sheet: Sheet, students: Sequence[list[str]], wanted: str | None) -> tuple[int, str]:
-    """The headings are localised, but the maximum always follows the grade, and is the same in each row."""
-
-    if sheet.header_at is None:
-        sheet.header_at = next(index for index, row in enumerate(sheet.rows) if row is students[0]) - 1
-    headings = sheet.headings
-
-    def is_maximum(column: int) -> bool:
-        values = {cell_at(row, column) for row in students}
-        return len(values) == 1 and bool(re.fullmatch(r"\d+[.,]\d+", values.pop()))
-
-    if wanted or "grade" in sheet.header:
-        at = chosen_column(headings, range(len(headings)), wanted or "grade")
-    elif maxima := [column for column in range(2, len(headings)) if is_maximum(column)]:
-        at = maxima[-1] - 1
-    else:
+def grade_column(sheet: Sheet, wanted: str | None) -> GradeColumn:
+    worksheet = read_worksheet(sheet) or Worksheet(None, None, None)
+    if not worksheet.maximum and is_on_a_scale(sheet):
+        raise GraderError(
+            "This assignment is graded on a scale, so Moodle takes no points for it. Set its type to Point."
+        )
+    at = chosen_column(sheet.headings, range(len(sheet.headings)), wanted) if wanted else worksheet.grade
+    if at is None:
         raise GraderError(
             "The file has no Grade column. Use Moodle's offline grading worksheet, or name the column with --column."
         )
-    most = sheet.header.index("maximum grade") if "maximum grade" in sheet.header else at + 1
-    return at, cell_at(students[0], most)
+    most = cell_at(sheet.body[0], worksheet.maximum or at + 1)
+    # Moodle reads a point in every language, but an English site would cut off the decimals after a comma.
+    has_comma = "," in most and sheet.header[0] != "identifier"
+    return GradeColumn(at, number_in(most), "," if has_comma else ".", is_capped=True)
 
 
-def columns_to_send(sheet: Sheet, at: int) -> list[int]:
-    return list(range(max(map(len, sheet.rows))))
+def upload(sheet: Sheet, at: int, graded: Sequence[list[str]]) -> bytes:
+    return sheet.as_bytes(graded, range(len(sheet.headings)))
 
 
 def feedback_name(sender: Sender, file: str) -> str:
-    return f"{sender.prefix}feedback.html"
+    """Moodle goes by the number in the name, so the default group, which has none, can't get feedback this way."""
+    return f"{sender.prefix}feedback.html" if sender.id else ""

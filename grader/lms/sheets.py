@@ -4,11 +4,9 @@ import codecs
 import csv
 import io
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-
-from bs4.dammit import UnicodeDammit
 
 from grader.model.base import GraderError
 from grader.wording import listed
@@ -42,11 +40,11 @@ class Sheet:
         below = self.rows if self.header_at is None else self.rows[self.header_at + 1 :]
         return [row for row in below if any(cell.strip() for cell in row)]
 
-    def as_bytes(self, columns: Sequence[int]) -> bytes:
-        """In UTF-8, which is what an LMS reads."""
+    def as_bytes(self, rows: Iterable[list[str]], columns: Sequence[int]) -> bytes:
+        """The header and these rows, in the form that an LMS reads: in UTF-8, all as wide, and with no title above."""
         text = io.StringIO()
-        rows = ([row[each] for each in columns if each < len(row)] for row in self.rows)
-        csv.writer(text, delimiter=self.delimiter, lineterminator=self.newline).writerows(rows)
+        writer = csv.writer(text, delimiter=";" if self.delimiter == ";" else ",", lineterminator=self.newline)
+        writer.writerows([row[each] if each < len(row) else "" for each in columns] for row in (self.headings, *rows))
         return text.getvalue().encode("utf-8-sig" if self.has_bom else "utf-8")
 
 
@@ -58,6 +56,11 @@ def cell_at(row: list[str], column: int | None) -> str:
     return " ".join(row[column].split()) if column is not None and column < len(row) else ""
 
 
+def number_in(cell: str) -> float | None:
+    """With a decimal point or a decimal comma. None if the cell holds anything else."""
+    return float(cell.replace(",", ".")) if re.fullmatch(r"\d+(?:[.,]\d+)?", cell) else None
+
+
 def read_sheet(path: Path, is_heading: Callable[[str], bool]) -> Sheet:
     """The separator and the header are those that give the most known headings."""
     try:
@@ -66,10 +69,7 @@ def read_sheet(path: Path, is_heading: Callable[[str], bool]) -> Sheet:
         content = path.read_bytes()
     except OSError as error:
         raise GraderError(f"{path} can't be read: {error.strerror}.") from None
-    decoded = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup
-    if decoded is None or "\0" in decoded or content.startswith((b"PK\3\4", b"\xd0\xcf", b"%PDF")):
-        raise GraderError(f"{path} is not a CSV file. In your spreadsheet, save it as CSV UTF-8.")
-    text = re.sub(r'\A"?sep=.{1,2}(\r\n|\r|\n)', "", decoded.lstrip("\ufeff"))
+    text = re.sub(r'\A"?sep=.{1,2}(\r\n|\r|\n)', "", _decoded(content, path).lstrip("\ufeff"))
     candidates = []
     for delimiter in ",;\t|":
         try:
@@ -83,6 +83,25 @@ def read_sheet(path: Path, is_heading: Callable[[str], bool]) -> Sheet:
         )
         candidates.append((max(known, default=0), min(map(len, sheet.body[:30]), default=0), sheet))
     return max(candidates, key=lambda each: each[:2])[2]
+
+
+def _decoded(content: bytes, path: Path) -> str:
+    """Older encodings can't be told apart, and a wrong guess garbles names, so they are refused."""
+    is_utf16 = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    if content.startswith((b"PK\3\4", b"\xd0\xcf\x11", b"%PDF")):
+        raise GraderError(f"{path} is not a CSV file. In your spreadsheet, save it as CSV UTF-8.")
+    try:
+        text = content.decode("utf-16" if is_utf16 else "utf-8")
+    except UnicodeDecodeError as error:
+        line = len(content[: error.start + 1].splitlines())
+        raise GraderError(
+            f"{path} is not in UTF-8 (see line {line}), and a guess at its encoding could garble names. Open it in your"
+            " spreadsheet and save it as CSV UTF-8. If you know its encoding, you can also convert it, as in:"
+            " iconv -f WINDOWS-1252 -t UTF-8 old.csv > new.csv"
+        ) from None
+    if re.search(r"[\0\x1b]", text):
+        raise GraderError(f"{path} is not a CSV file in UTF-8. In your spreadsheet, save it as CSV UTF-8.")
+    return text
 
 
 def chosen_column(headings: list[str], among: Sequence[int], wanted: str | None) -> int:

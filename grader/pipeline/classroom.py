@@ -10,14 +10,18 @@ from grader.courses.course import Course
 from grader.courses.stub import notebook_cells
 from grader.execution.runner import Runner, missing_protections
 from grader.gradebook.attempts import take_in
-from grader.gradebook.cache_keys import cache_keys, synopses
+from grader.gradebook.cache_keys import cache_keys, inputs_of, synopses
 from grader.gradebook.journal import Journal
+from grader.gradebook.moves import Move, moved_marks, remember_totals
+from grader.gradebook.outdated import remember_inputs
 from grader.gradebook.standing import Standing
-from grader.gradebook.standings import Move, moved_marks
+from grader.gradebook.standings import Standings
 from grader.gradebook.store import Gradebook
+from grader.intake.groups import read_groups
 from grader.intake.recognise import recognise
-from grader.intake.rosters import read_groups, read_roster
+from grader.intake.rosters import Person, read_class_sheet, read_roster
 from grader.intake.submissions import collect, origin_of
+from grader.lms.moodle_worksheet import remarks_on
 from grader.model.base import Cell, GraderError
 from grader.pipeline.batch import grade_rows, local_pool
 from grader.reports.pages import prepare_pages
@@ -57,17 +61,24 @@ def grade_class(
         submissions = collect(
             paths, lambda notebook, file: recognise(notebook, file, exercises, only, signs), [out.resolve()], book.keep
         )
+        remember_totals(book)
         take_in(book, submissions, set(map(origin_of, paths)), known)
         if people:
             book.remember("roster", people)
         if members:
             book.remember("groups", members)
         journal = Journal(book)
-        handed_in = {name: known[name] for name in book.exercises() if name in known}
-        if rows := book.pending(cache_keys(course, handed_in, confined=runner.sandbox != "off" and not runner.cold)):
+        inputs = {name: inputs_of(course, name, known[name]) for name in book.exercises() if name in known}
+        with book.writing():  # In one step, or an export after a kill could take old marks for those of the new inputs.
+            rows = book.pending(cache_keys(course, inputs, confined=runner.sandbox != "off" and not runner.cold))
+            remember_inputs(book, course, inputs)
+        if rows:
             _grade(book, rows, course, runner, jobs, scheduler)
         rescored = sum(each.subject.kind == "mark" and not each.marker for each in journal.catch_up())
         standings = publish(book, partial(_originals, course))
+        remarks = Standings(book).remarks_on_groups() if book.recall("groups", list[Person]) else []
+        for remark in (*remarks, *(remarks_on(read_class_sheet(roster)) if roster else ())):
+            warn(remark)
         compared = book.recall("similar", list[Compared])
         return GradedClass(standings, len(submissions), len(rows), moved_marks(book, standings), rescored, compared)
 

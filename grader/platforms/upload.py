@@ -1,6 +1,5 @@
 """Fills in the instructor's own Canvas gradebook or Moodle worksheet, and packs feedback to go back."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -11,15 +10,14 @@ from grader.gradebook.standing import Standing
 from grader.gradebook.standings import Standings
 from grader.gradebook.store import Gradebook
 from grader.intake.rosters import Person, people_in, read_class_sheet
-from grader.lms.interface import TakesGrades
+from grader.lms.interface import GradeColumn, TakesGrades
+from grader.lms.moodle_worksheet import remarks_on
 from grader.lms.sheets import cell_at
 from grader.model.base import GraderError
 from grader.model.results import Outline
 from grader.reports.feedback_notebook import feedback_notebook
 from grader.reports.pages import feedback_page
 from grader.wording import code, format_points, listed
-
-_NUMBER = re.compile(r"\d+(?:[.,]\d+)?")
 
 
 @dataclass
@@ -30,6 +28,7 @@ class Filled:
     points: float = 0  # The column's.
     own_points: float = 0  # The exercises'.
     final: dict[int, Standing] = field(default_factory=dict)  # By row, those whose feedback may go back.
+    undelivered: dict[str, str] = field(default_factory=dict)  # By page, why other final feedback can't.
     outstanding: list[str] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
 
@@ -37,16 +36,15 @@ class Filled:
 def fill_in(
     lms: TakesGrades, path: Path, book: Gradebook, exercises: Sequence[str], column: str | None, points: float | None
 ) -> Filled:
-    """Changes one column, and there only the cells of students whose mark is complete and beyond doubt.
+    """Fills in one column, and keeps only the rows of students whose mark is complete and beyond doubt.
 
     Several exercises are added up, as are the notebooks of one assignment in nbgrader.
     """
     sheet = read_class_sheet(path)
     rows = people_in(sheet, path)
-    at, most = lms.grade_column(sheet, [row for _, row in rows], column)
-    filled, people = Filled(sheet.headings[at]), [person for person, _ in rows]
-    if not (points := points or (float(most.replace(",", ".")) if _NUMBER.fullmatch(most) else 0)):
-        raise GraderError(f"{path} doesn't say how many points {filled.column!r} is worth. Give that with --points.")
+    target = lms.grade_column(sheet, column)
+    filled, people = Filled(sheet.headings[at := target.at]), [person for person, _ in rows]
+    points = _points(target, points, f"{filled.column!r} in {path}")
     book.remember("sheet", people)  # So that review can settle who is who, even without a roster.
     theirs: dict[Person, list[Standing]] = defaultdict(list)
     standings, roster = Standings(book, people), book.recall("roster", list[Person])
@@ -71,6 +69,7 @@ def fill_in(
         elif not each.match.people:
             who = f"{each.result.student} {each.result.student_id}".strip()
             filled.outstanding.append(f"{who}: no row in {path.name} is clearly theirs.")
+    graded = []
     for person, row in rows:
         if cell_at(row, at).upper() == "EX":
             filled.remarks += [f"{person.label} is excused, and has handed in."] if theirs[person] else []
@@ -81,16 +80,56 @@ def fill_in(
             continue
         parts = [each for each in theirs[person] if each.result.exercise]
         out_of = sum((worth | {each.result.exercise: each.result.max_score or 0 for each in parts}).values())
-        grade = format_points(points * sum(each.result.score or 0 for each in parts) / (out_of or 1))
+        grade = points * sum(each.result.score or 0 for each in parts) / (out_of or 1)
         filled.remarks += _remarks_on(person, parts, exercises)
+        most = (target.points or points) if target.is_capped else grade
+        if round(grade - most, 2) > 0:
+            filled.remarks.append(
+                f"{person.label} has {format_points(grade)} with extra credit, and gets {format_points(most)}:"
+                f" {lms.NAME.title()} takes no grade above the maximum."
+            )
         row += [""] * (at + 1 - len(row))
-        row[at] = grade.replace(".", ",") if "," in most else grade
+        row[at] = format_points(min(grade, most)).replace(".", target.decimal_mark)
         filled.final |= {each.row.id: each for each in parts if each.row}
-        filled.grades += 1
+        graded.append(row)
+    filled.remarks += [*standings.remarks_on_groups(), *remarks_on(sheet)]
     if is_another and filled.outstanding:
         filled.remarks.append(f"If review doesn't list a doubt from here, grade again with --roster {path}.")
-    filled.sheet = sheet.as_bytes(lms.columns_to_send(sheet, at))
+    _hold_back_feedback(lms, filled, [*people, *roster])
+    filled.grades, filled.sheet = len(graded), lms.upload(sheet, at, graded)
     return filled
+
+
+def _points(column: GradeColumn, given: float | None, place: str) -> float:
+    """What full marks come to in the column."""
+    if not (points := given or column.points):
+        raise GraderError(f"Nothing says how many points {place} is worth. Give that with --points.")
+    if column.is_capped and column.points and points > column.points:
+        raise GraderError(
+            f"{place} takes no grade above {format_points(column.points)}, which is less than --points. Raise the"
+            " assignment's maximum and download the sheet again, or leave --points out."
+        )
+    return points
+
+
+def _hold_back_feedback(lms: TakesGrades, filled: Filled, people: Sequence[Person]) -> None:
+    """Moves the feedback that the LMS would drop, or could give to somebody else, from `final` to `undelivered`.
+
+    An LMS finds the student by the number in the file's name. A Moodle team's files have the group's number, which
+    some versions of Moodle look up among the participants' numbers instead.
+    """
+    owners = {each.ids[0]: each for each in people if each.lms == lms.NAME and each.ids}
+    for row, each in list(filled.final.items()):
+        sender, theirs = each.sender, {one for person in each.match.people for one in person.ids[:1]}
+        if sender.lms != lms.NAME:
+            why = f"it didn't come in {lms.NAME.title()}'s download."
+        elif not lms.feedback_name(sender, each.result.file):
+            why = f"{lms.NAME.title()} has no name under which it takes feedback for {sender.name}."
+        elif sender.id in owners and sender.id not in theirs:
+            why = f"{lms.NAME.title()} could give it to {owners[sender.id].label}, whose number its name would have."
+        else:
+            continue
+        filled.undelivered[filled.final.pop(row).result.page] = why
 
 
 def _remarks_on(person: Person, parts: Sequence[Standing], exercises: Sequence[str]) -> Iterator[str]:
@@ -115,10 +154,10 @@ def _regrouped(by_sheet: Standings, by_roster: Standings) -> set[Person]:
 
 
 def feedback_files(lms: TakesGrades, book: Gradebook, final: Sequence[Standing]) -> dict[str, bytes]:
-    """By the name under which the LMS takes each back. It knows only names from its own download."""
+    """By the name under which the LMS takes each back. `final` comes from `fill_in`."""
     outlines, files = book.recall("outlines", dict[str, Outline]), {}
     by_name: dict[str, list[Standing]] = defaultdict(list)
-    for each in (each for each in final if each.sender.lms == lms.NAME):
+    for each in final:
         by_name[lms.feedback_name(each.sender, each.result.file)].append(each)
     for name, parts in by_name.items():
         if lms.TAKES_NOTEBOOKS and name.lower().endswith(".zip"):
@@ -148,5 +187,5 @@ def _why_not(handed_in: Sequence[Standing], exercises: Sequence[str]) -> str:
         if result.status != "graded":
             return f"{result.status}. {result.notes[0]}"
         if waiting := [code(each.id) for each in result.outstanding]:
-            return f"{listed(waiting)} {'is' if len(waiting) == 1 else 'are'} still to be marked."
+            return f"{listed(waiting)} {'is' if len(waiting) == 1 else 'are'} still to be marked in `grader review`."
     return ""

@@ -1,0 +1,103 @@
+"""Remembers what each exercise was graded with, so that an export can refuse marks that are out of date."""
+
+import os
+import shlex
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from grader.courses.course import Course
+from grader.gradebook.cache_keys import Inputs, inputs_of, own_code, synopsis_of
+from grader.gradebook.store import Gradebook
+from grader.model.base import GraderError, Record, digest
+from grader.wording import listed
+
+_MOST_NAMED = 5
+
+
+class GradedWith(Record, frozen=True):
+    inputs: Inputs
+    limits: str  # A digest of those in grader.toml.
+    timeout: float | None  # What --timeout put in their place.
+    # The course's folder as seen from the output folder, which holds when both are moved together, and in full.
+    # They are bytes because a folder's name need not be valid text.
+    folders: tuple[bytes, ...]
+
+
+def remember_inputs(book: Gradebook, course: Course, exercises: Mapping[str, Inputs]) -> None:
+    """Notes what these exercises are about to be graded with, and where their course is."""
+    limits, folders = Course.open(course.root).settings.limits, [str(course.root)]
+    timeout = None if course.settings.limits == limits else course.settings.limits.cell_seconds
+    with suppress(ValueError):  # On Windows, no relative path leads to another drive.
+        folders.insert(0, Path(os.path.relpath(course.root, book.folder.resolve())).as_posix())
+    now = {
+        name: GradedWith(each, digest(limits), timeout, tuple(map(os.fsencode, folders)))
+        for name, each in exercises.items()
+    }
+    book.remember("graded with", book.recall("graded with", dict[str, GradedWith]) | now)
+
+
+def refuse_outdated(book: Gradebook, exercises: Iterable[str], course_folder: Path | None = None) -> None:
+    """Raises an error that names the command to run, unless grading these exercises again would use the same inputs.
+
+    Without `course_folder`, each is compared with the course that it was graded from. Installed packages don't
+    count, since grades may be exported on another machine than the one that worked them out.
+    """
+    known = book.recall("graded with", dict[str, GradedWith])
+    for name in exercises:
+        before = known.get(name)
+        course = _course_with(name, [course_folder] if course_folder else _likely_folders(book, before))
+        if not before or before.inputs.grader != own_code():
+            cause = f"{name} was graded by another version of grader-kit, whose marks may differ"
+        elif not course:
+            place = course_folder or os.fsdecode(before.folders[-1])
+            raise GraderError(
+                f"Nothing was exported: {place} has no solution for {name}, so there is no telling whether its marks"
+                " are up to date. Name the course's folder with --course. If the exercise was renamed, run"
+                " `grader grade` on the submissions again."
+            )
+        elif changes := list(_changes(course, name, before)):
+            shown = [*changes[:_MOST_NAMED], "more"] if len(changes) > _MOST_NAMED else changes
+            cause = f"{listed(shown)} changed after {name} was graded"
+        else:
+            continue
+        command = _grade_command(book, course, before.timeout if before else None)
+        raise GraderError(
+            f"Nothing was exported: {cause}. People's marks are kept when you grade again. Run: {command}"
+        )
+
+
+def _likely_folders(book: Gradebook, before: GradedWith | None) -> list[Path]:
+    out = book.folder.resolve()
+    return [*(out / os.fsdecode(each) for each in before.folders), Path()] if before else [Path(), out.parent]
+
+
+def _course_with(exercise: str, folders: Iterable[Path]) -> Course | None:
+    """The first of these folders that holds a solution for the exercise."""
+    for folder in folders:
+        if any((folder / "solutions" / f"{exercise}{suffix}").is_file() for suffix in (".py", ".ipynb")):
+            return Course.open(folder)
+    return None
+
+
+def _changes(course: Course, exercise: str, before: GradedWith) -> Iterator[str]:
+    now = inputs_of(course, exercise, synopsis_of(course, course.read(exercise)))
+    if now.solution != before.inputs.solution:
+        yield "the solution"
+    for name in sorted({*now.files, *before.inputs.files}):
+        if now.files.get(name) != before.inputs.files.get(name):
+            yield f"the file {name}"
+    if digest(course.settings.limits) != before.limits:
+        yield "the limits in grader.toml"
+
+
+def _grade_command(book: Gradebook, course: Course | None, timeout: float | None) -> str:
+    """The command that grades the gradebook's own copies of the notebooks again, from the current folder."""
+    words = ["grader", "grade"]
+    if not course or course.root != Path.cwd().resolve():
+        words += ["--course", str(course.root) if course else "YOUR-COURSE"]
+    if book.folder != Path("grades"):
+        words += ["--out", str(book.folder)]
+    if timeout:
+        words += ["--timeout", f"{timeout:g}"]
+    return " ".join(f'"{each}"' if " " in each else each for each in words) if os.name == "nt" else shlex.join(words)

@@ -1,0 +1,107 @@
+"""Reads Moodle's offline grading worksheet in any language.
+
+Its headings and statuses are translated, but their order is fixed: the participant's number, their name and other
+details, the status, dates and the team where there are any, the grade, the maximum, and then columns of text.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from grader.lms.sheets import Sheet, cell_at, number_in, plain_heading
+
+PARTICIPANT = re.compile(r"([^\W\d][^\d@]*)(\d+)")
+_STATUS = re.compile(
+    r"status|statut|stato|estado|estat|egoera|būsena|durum|stav|статус|κατάσταση|ステータス|状态|상태|الحالة"
+)
+_FEWEST_COLUMNS = 5
+
+
+@dataclass(frozen=True)
+class Worksheet:
+    """Where each column is. One that can't be told is None."""
+
+    status: int | None
+    grade: int | None
+    maximum: int | None
+
+    def is_late(self, row: list[str]) -> bool:
+        """Whether the status has a part such as `2 hours 5 mins late`.
+
+        Two other parts hold digits: how long absent work is overdue, and the date of an extension. A colon or a year
+        tells those apart.
+        """
+        parts = cell_at(row, self.status).split(" - ")
+        return any(
+            re.search(r"\blate\b", each) or (re.search(r"\d", each) and not re.search(r"[:\uff1a]|\d{4}", each))
+            for each in parts
+        )
+
+    def is_draft(self, row: list[str]) -> bool:
+        """Whether the status is `Draft (not submitted)`, which translations keep in that form."""
+        state = cell_at(row, self.status).partition(" - ")[0]
+        return state.startswith("Draft") or state.endswith((")", "\uff09"))
+
+
+def read_worksheet(sheet: Sheet) -> Worksheet | None:
+    """None if the sheet is of another kind. If it is a worksheet, its header is set to the row above the students."""
+    filled = [(at, row) for at, row in enumerate(sheet.rows) if any(cell.strip() for cell in row)]
+    words = {at: found[1] for at, row in filled if (found := PARTICIPANT.fullmatch(cell_at(row, 0)))}
+    if not words:
+        return None
+    word = Counter(reversed(words.values())).most_common(1)[0][0]
+    places = [at for at, each in words.items() if each == word]
+    students, above = [sheet.rows[at] for at in places], [at for at, _ in filled if at < places[0]]
+    if not above or len(sheet.rows[above[-1]]) < _FEWEST_COLUMNS or 2 * len(students) < len(filled) - len(above):
+        return None
+    header = [plain_heading(cell) for cell in sheet.rows[above[-1]]]
+    maximum = header.index("maximum grade") if "maximum grade" in header else _maximum_column(students, len(header))
+    status = next((at for at, heading in enumerate(header) if _STATUS.fullmatch(heading)), None)
+    # A class list may have ids such as st1001, and a column that is the same for all, but Moodle's word is longer.
+    has_grades = (maximum and (status or maximum + 1 < len(header))) or (status and _scale_in(students))
+    if not (word.endswith(" ") or (len(word) > 2 and has_grades)):
+        return None
+    sheet.header_at = above[-1]
+    grade = header.index("grade") if "grade" in header else maximum - 1 if maximum else None
+    return Worksheet(status or _status_column(students, grade), grade, maximum)
+
+
+def remarks_on(sheet: Sheet) -> list[str]:
+    """Says so if the sheet is a worksheet whose flags can't be read, since no flag would otherwise mean on time."""
+    if (worksheet := read_worksheet(sheet)) and worksheet.status is None:
+        return ["The worksheet's status column wasn't recognised. Look in Moodle for work that is late or a draft."]
+    return []
+
+
+def is_on_a_scale(sheet: Sheet) -> bool:
+    """Whether the assignment is graded with a scale of words, which Moodle lists in place of the maximum."""
+    return "scale" in sheet.header or _scale_in(sheet.body)
+
+
+def _scale_in(students: Sequence[list[str]]) -> bool:
+    return any("\n" in cell.strip() for cell in set(students[0]).intersection(*students))
+
+
+def _maximum_column(students: Sequence[list[str]], width: int) -> int | None:
+    """The last column that has one positive number throughout, with only grades or blanks before it."""
+
+    def fits(at: int) -> bool:
+        values, grades = ({cell_at(row, each) for row in students} for each in (at, at - 1))
+        is_followed_by_text = not any(number_in(cell_at(row, at + 1)) for row in students)
+        are_grades = all(number_in(each) is not None for each in grades if each)
+        return len(values) == 1 and bool(number_in(values.pop())) and are_grades and is_followed_by_text
+
+    return next(filter(fits, range(width - 1, 2, -1)), None)
+
+
+def _status_column(students: Sequence[list[str]], grade: int | None) -> int | None:
+    """Under a heading that we don't know: the only column before the grade that can hold a status in every row."""
+
+    def fits(at: int) -> bool:
+        states = (cell_at(row, at).partition(" - ")[0] for row in students)
+        return all(re.search(r"\w", each) and not re.search(r"[\d@]", each) for each in states)
+
+    # The second column has the names, unless marking is blind.
+    found = list(filter(fits, range(2, grade or 0))) or list(filter(fits, [1] if grade else []))
+    return found[0] if len(found) == 1 else None

@@ -157,6 +157,13 @@ class Page:
         self.soup = BeautifulSoup(response.text, "html.parser")
         self.text = " ".join(self.soup.body.get_text().split()) if self.soup.body else response.text
 
+    def edit_items(self, **columns):
+        """Types into the rubric's rows and presses Save. Each column is a dict from a row's number to its text."""
+        for name, typed in columns.items():
+            for number, each in typed.items():
+                self.soup.select(f"[name={name}]")[number - 1]["value"] = each
+        return self.press("Save")
+
     def press(self, label, items=None, nth=0, **typed):
         """`items` are the numbers of the rubric items to have ticked."""
         buttons = [each for each in self.soup.select("form button") if each.get_text().startswith(label)]

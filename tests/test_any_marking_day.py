@@ -2,6 +2,7 @@
 
 import itertools
 import re
+import shutil
 from contextlib import contextmanager, suppress
 from typing import NamedTuple
 from unittest import mock
@@ -20,6 +21,7 @@ from hypothesis.stateful import (
 from marking_team import Day, work
 
 from grader.gradebook.journal import HandMark, Journal
+from grader.gradebook.standings import standings
 from grader.gradebook.store import Gradebook
 
 STUDENTS = ("ada", "bob")
@@ -220,3 +222,127 @@ class MarkingDay(RuleBasedStateMachine):
 def test_a_persons_mark_keeps_its_meaning_and_no_doubtful_grade_is_exported(tmp_path_factory, runner, days):
     chosen = settings(max_examples=days, stateful_step_count=25, phases=[Phase.generate], report_multiple_bugs=False)
     run_state_machine_as_test(lambda: MarkingDay(Day(tmp_path_factory.mktemp("day"), runner)), settings=chosen)
+
+
+ANSWERS = dict.fromkeys(["ada", "bob", "cy", "dee"], "The same.") | {"eve": "Another.", "fay": "A third."}
+everyone, item_numbers = st.sampled_from(list(ANSWERS)), st.integers(1, 3)
+item_points = st.sampled_from(["1", "-1", "0.5", "-0.5", "0"])
+
+
+class MarkingTogether(RuleBasedStateMachine):
+    """Markers share one question, with equal answers and a rubric that changes. They leave each form as it opens."""
+
+    def __init__(self, day):
+        super().__init__()
+        self.day, self.serial = day, itertools.count()
+        self.shared, self.personal = [], set()  # The marks given to several at once, and the comments to one.
+
+    def teardown(self):
+        self.day.stack.close()
+
+    def marks(self):
+        with Gradebook.open(self.day.out) as book:
+            return {each.result.student: each.result.questions[2] for each in standings(book)}
+
+    def changed_since(self, before):
+        return {name for name, each in self.marks().items() if each != before[name]}
+
+    @initialize(points=st.lists(item_points, min_size=1, max_size=2))
+    def write_a_rubric(self, points):
+        for each in points:
+            self.add_an_item("ann", each)
+        self.mark("ann", "eve", None, {1}, False)
+
+    @rule(
+        marker=markers,
+        student=everyone,
+        score=st.sampled_from([None, None, "0", "1.25"]),
+        ticks=st.sets(item_numbers, min_size=1, max_size=2),
+        is_personal=st.booleans(),
+    )
+    def mark(self, marker, student, score, ticks, is_personal):
+        before, page, comment = self.marks(), self.day.marker(marker).open(student), f"Note {next(self.serial)}."
+        ticks = ticks & {int(each["data-number"]) for each in page.soup.select("[name=items]")}
+        typed = {"score": score or "2", "items": []} if score or not ticks else {"score": "", "items": ticks}
+        saved = page.press("Save and go on", comment=comment, **typed, **({"equals": []} if is_personal else {}))
+        meant = {student}
+        if before[student].score is None and not is_personal:
+            meant |= {name for name, each in before.items() if each.score is None and ANSWERS[name] == ANSWERS[student]}
+        assert saved.status == 200 and self.changed_since(before) == meant
+        self.shared.append(comment) if len(meant) > 1 else self.personal.add(comment)
+
+    @rule(marker=markers, student=everyone)
+    def remove_a_mark(self, marker, student):
+        if (before := self.marks())[student].score is not None:
+            self.day.marker(marker).open(student).press("Remove the mark")
+            assert self.changed_since(before) == {student}
+
+    @rule(marker=markers, points=item_points)
+    def add_an_item(self, marker, points):
+        before = self.marks()
+        self.day.marker(marker).open("fay").press("Add", item_text=f"Item {next(self.serial)}", item_points=points)
+        assert [each.score for each in self.marks().values()] == [each.score for each in before.values()]
+
+    @rule(marker=markers, points=st.dictionaries(item_numbers, item_points, min_size=1))
+    def edit_the_rubric(self, marker, points):
+        before, page = self.marks(), self.day.marker(marker).get("rubric/hw/why")
+        old = [each["value"] for each in page.soup.select("[name=points]")][:-1]
+        if points := {
+            number: each for number, each in points.items() if number <= len(old) and each != old[number - 1]
+        }:
+            saved = page.edit_items(points=points)
+            new = [each["value"] for each in saved.soup.select("[name=points]")][:-1]
+            assert new == [points.get(number, each) for number, each in enumerate(old, 1)]
+            moved = sum(each.score != before[name].score for name, each in self.marks().items())
+            assert f"Marks that moved: {moved}." in saved.text
+
+    @rule(marker=markers, label=st.sampled_from(["Retire", "Bring it back"]))
+    def retire_or_bring_back(self, marker, label):
+        if label in (page := self.day.marker(marker).get("rubric/hw/why")).text:
+            page.press(label)
+
+    @rule(marker=markers, nth=st.integers(0, 3))
+    def undo(self, marker, nth):
+        if len((page := self.day.marker(marker).get("history")).soup.select("form")) > nth:
+            assert page.press("Undo", nth=nth).status in (200, 409)
+
+    @rule(marker=markers)
+    def follow_the_rubric(self, marker):
+        if "Follow the rubric" in (page := self.day.marker(marker).get("doubts")).text:
+            page.press("Follow the rubric")
+
+    @invariant()
+    def ticks_give_what_they_would_give_today_or_the_mark_is_in_doubt(self):
+        page = self.day.marker().open("fay")
+        points = [float(each["data-points"]) for each in page.soup.select("[name=items]")]
+        start = 2 if next(filter(None, points), 0) < 0 else 0
+        for mark in (each for each in self.marks().values() if each.rubric and not each.stale):
+            assert mark.score == min(max(start + sum(each.points for each in mark.rubric), 0), 2)
+
+    @invariant()
+    def an_unmarked_answer_is_offered_its_groups_mark_and_no_personal_comment(self):
+        marks = {name: each for name, each in self.marks().items() if ANSWERS[name] == ANSWERS["ada"]}
+        if unmarked := next((name for name, each in marks.items() if each.score is None), None):
+            offered = self.day.marker().open(unmarked).soup.select_one("[name=comment]").text
+            standing = {each.comment for each in marks.values() if each.comment in self.shared and not each.stale}
+            assert offered not in self.personal and (len(standing) > 1 or {offered} == (standing or {""}))
+
+
+@pytest.fixture(scope="module")
+def unmarked_class(tmp_path_factory, runner):
+    with Day(tmp_path_factory.mktemp("unmarked"), runner) as day:
+        day.grade(files={f"subs/{name}/hw.ipynb": work(each) for name, each in ANSWERS.items()})
+    return day.out
+
+
+@pytest.mark.parametrize("days", [3, pytest.param(20, marks=pytest.mark.slow)])
+def test_only_the_marks_that_were_meant_change_and_equal_ticks_give_equal_marks(
+    tmp_path_factory, runner, unmarked_class, days
+):
+    def new_day():
+        day = Day(tmp_path_factory.mktemp("together"), runner)
+        shutil.copytree(unmarked_class, day.out)
+        return MarkingTogether(day)
+
+    chosen = settings(max_examples=days, stateful_step_count=20, phases=[Phase.generate], report_multiple_bugs=False)
+    run_state_machine_as_test(new_day, settings=chosen)

@@ -127,9 +127,9 @@ def test_rubric_items_come_from_the_solution_or_from_marking_and_edits_reach_eve
     assert scores() == [2, 0.75] and why(day, "bob")["comment"] == "Kept."
     assert "Rambles" in (day.out / day.results()["bob"]["page"]).read_text("utf-8")
     rubric = ann.get("rubric/hw/why")
-    rubric.press("Save", points="0.5")
+    rubric.edit_items(points={1: "0.5"})
     assert scores() == [1.5, 0.25]
-    assert rubric.press("Save", points="2").status == open_elsewhere.press("Save and go on", items=[1]).status == 409
+    assert rubric.edit_items(points={1: "2"}).status == open_elsewhere.press("Save and go on", items=[1]).status == 409
     day.grade(files={"subs/ada/hw.ipynb": work("Ada's.", total="3 + 3")})
     assert scores() == [1.5, 0.25]
     day.edit(rubric={"Names the sum": 1, "Gives a use for it": 0.25})
@@ -182,13 +182,85 @@ def test_equal_answers_are_marked_once_and_two_markers_get_different_ones(day):
     ben.mark("dee", "0", "Copied.")
     saved = ann.open("ada").press("Save and go on", score="1")
     assert [why(day, each)["score"] for each in answers] == [1, 1, None, 0] and "for 2 answers" in saved.text
-    ann.open("bob").press("Save and go on", score="2")
+    ann.open("bob").press("Save and go on", score="2", equals="on")
     assert [why(day, each)["score"] for each in answers] == [2, 2, None, 0]
     day.grade("late", files={"late/eve/hw.ipynb": work("Another.")})
     ann.mark("cy", "1.5")
     assert "An equal answer has this mark" in ann.open("eve").text
     ann.open("eve").press("Save and go on")
     assert why(day, "eve")["score"] == 1.5
+
+
+def test_the_same_ticks_give_the_same_mark_when_the_solution_turns_its_rubric_round(day):
+    day.edit(rubric={"Vague": 1, "Has a case": 0.5})
+    day.grade(files=CLASS)
+    day.marker().open("ada").press("Save and go on", items=[1])
+    day.marker().open("bob").press("Save and go on", items=[2])
+    day.edit(rubric={"Vague": -1, "Has a case": 0.5})
+    day.grade()
+    assert [why(day, each)["score"] for each in ("ada", "bob")] == [1, 2] and len(day.export()) == 2
+
+
+def test_a_mark_whose_ticks_would_now_give_another_score_is_a_doubt(day, ann):
+    ann.open("ada").press("Add", item_text="Fine", item_points="0").press("Save and go on")
+    ann.open("bob").press("Add", item_text="Vague", item_points="-1").press("Save and go on", items=[1])
+    assert [why(day, each)["score"] for each in ("ada", "bob")] == [0, 2] and list(day.export()) == ["bob"]
+    assert "gave 0. The rubric now counts from 2, so they give 2" in ann.get("doubts").text
+    ann.settle("Follow the rubric: 2")
+    day.edit(points=4)
+    day.grade()
+    ann.settle("Keep all the scores as they are")
+    assert [why(day, each)["score"] for each in ("ada", "bob")] == [2, 2] and len(day.export()) == 2
+
+
+def test_the_rubric_form_saves_every_edited_row_or_none_and_leaves_a_colleagues_row_alone(day):
+    day.edit(rubric={"Names  the sum": 1 / 3, "Gives a use": 1, "Is short": 0.5})
+    day.grade(files=CLASS)
+    ann, ben = day.marker(), day.marker("ben")
+    ann.open("ada").press("Save and go on", items=[2, 3])
+
+    def values(page, name):
+        return [each["value"] for each in page.soup.select(f"[name={name}]")]
+
+    mine = ann.get("rubric/hw/why")
+    assert "Saved" not in ann.get("rubric/hw/why").press("Save").text
+    ben.get("rubric/hw/why").edit_items(text={3: "Is brief"})
+    refused = mine.edit_items(points={2: "0.25", 4: "9"}, text={4: "Rambles"})
+    assert refused.status == 400 and values(refused, "points")[1:] == ["0.25", "0.5", "9"]
+    assert why(day, "ada")["score"] == 1.5
+    saved = refused.edit_items(points={4: "-1"})
+    assert "changed 2 items. Marks that moved: 1." in saved.text and why(day, "ada")["score"] == 0.75
+    assert values(saved, "text") == ["Names the sum", "Gives a use", "Is brief", "Rambles", ""]
+    ben.get("rubric/hw/why").edit_items(points={2: "0.5"})
+    conflict = saved.edit_items(points={2: "1.5", 3: "0"})
+    assert conflict.status == 409 and "It is now +0.5 Gives a use" in conflict.text
+    conflict.press("Retire", nth=3)
+    assert why(day, "ada")["score"] == 1.5
+
+
+def test_an_items_number_is_never_used_again_and_nothing_typed_is_dropped_in_silence(day, ann):
+    for words in ("First", "Second"):
+        ann.open("ada").press("Add", item_text=words, item_points="1")
+    ann.get("history").press("Undo", nth=1)
+    page = ann.open("ada")
+    assert [each["data-number"] for each in page.soup.select("[name=items]")] == ["2"]
+    refused = page.press("Save and go on", items=[2], item_text="Third", item_points="1")
+    assert refused.status == 400 and refused.soup.select_one("details[open] [name=item_text]")["value"] == "Third"
+    assert "Nothing was saved" in page.press("Save and go on").text
+    page.press("Save and go on", items=[2])
+    assert "Remove the mark" in ann.open("ada").press("Save and go on", items=[]).soup.select_one("#status").text
+    stale = ann.open("bob")
+    day.marker("ben").get("rubric/hw/why").press("Retire")
+    assert stale.press("Save and go on", items=[2]).status == 409
+
+
+def test_a_mark_goes_only_to_the_equal_answers_that_its_page_counted(day):
+    day.grade(files={f"subs/{name}/hw.ipynb": work() for name in ("ada", "bob")})
+    page = day.marker().open("ada")
+    day.grade("late", files={"late/cy/hw.ipynb": work()})
+    page.press("Save and go on", score="1")
+    assert [why(day, each)["score"] for each in ("ada", "bob", "cy")] == [1, 1, None]
+    assert "Undo that step, for all 2 answers" in day.marker().open("bob").text
 
 
 def test_a_comments_key_never_comes_to_mean_another(day, ann):

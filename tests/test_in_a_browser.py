@@ -81,6 +81,82 @@ def test_two_markers_on_one_answer_while_grading_and_exporting_go_on(day, page):
             server.terminate()
 
 
+@pytest.mark.slow
+def test_a_marker_changes_only_what_they_mean_to(day, page):
+    equal, others = ("ada", "bob", "cy", "dee"), ("eve", "fay")
+    day.grade(files={f"subs/{each}/hw.ipynb": work(each if each in others else "Same.") for each in equal + others})
+    rows = {each: day.marker().row(each) for each in equal + others}
+
+    def scores(*students):
+        results = day.results()
+        return [results[each]["questions"][2]["score"] for each in students]
+
+    with reviewing(day.folder) as address:
+
+        def mark(student, keys, comment=""):
+            page.goto(f"{address}answer/{rows[student]}/why")
+            page.keyboard.type(keys)
+            page.fill("[name=comment]", comment)
+            press(page, "Enter")
+
+        mark("ada", "1", "For all: `sum` is $x^2$.")
+        assert page.locator("#status code, #status math").count() == 2
+        mark("ada", "2", "Only for Ada.")
+        assert scores(*equal) == [2, 1, 1, 1]
+        page.goto(f"{address}answer/{rows['bob']}/why")
+        page.click("text=Remove the mark")
+        page.wait_for_selector("text=An equal answer has this mark")
+        assert scores(*equal) == [2, None, 1, 1]
+        assert [page.input_value(f"[name={each}]") for each in ("score", "comment")] == [
+            "1",
+            "For all: `sum` is $x^2$.",
+        ]
+
+        for points, words in (("1", "Vague"), ("0.5", "Long")):
+            day.marker().open("eve").press("Add", item_text=words, item_points=points)
+        page = page.context.new_page()
+        mark("eve", "1")
+        page.goto(f"{address}rubric/hw/why")
+        for row, points in enumerate(("-0.5", "-1")):
+            page.locator("[name=points]").nth(row).fill(points)
+        press(page, "Enter")
+        assert "changed 2 items. Marks that moved: 1." in page.inner_text("#status")
+        mark("fay", "1")
+        assert scores(*others) == [1.5, 1.5]
+    page.goto((day.out / "feedback/cy-hw.html").as_uri())
+    assert page.locator("#q-why .text code, #q-why .text math").count() == 2
+
+
+@pytest.mark.slow
+def test_a_key_never_changes_its_meaning_unseen(day, page):
+    day.grade(files={f"subs/s{number}/hw.ipynb": work(f"Answer {number}.") for number in range(7)})
+
+    def mark(keys):
+        student = page.inner_text("#student")
+        page.keyboard.type(keys)
+        press(page, "Enter")
+        return day.results()[student]["questions"][2]["score"]
+
+    with reviewing(day.folder) as address:
+        page.goto(f"{address}next/hw/why")
+        day.marker("ben").open("s0").press("Add", item_text="Vague", item_points="-0.25")
+        assert mark("2") == 2 and "now has a rubric" in page.inner_text("#keys")
+        assert mark("1") == 1
+        page.keyboard.press("Escape")
+        assert mark("1") == 1.75 and page.is_hidden("#keys")
+        day.marker("ben").get("rubric/hw/why").edit_items(text={1: "Too long"})
+        assert mark("0") == 0 and "look at item 1" in page.inner_text("#keys")
+        for slip in ("1.5", "0"):  # The second ends the score 10.
+            page.keyboard.type(slip)
+            page.keyboard.press("Enter")
+            assert "Not saved yet" in page.inner_text("#keys") and page.input_value("[name=score]") == ""
+        page.uncheck("[name=items]")
+        day.marker("ben").get("rubric/hw/why").press("Retire")
+        assert mark("s1.5") == 1.5 and "no longer has rubric items" in page.inner_text("#keys")
+        page.keyboard.type("1")
+        assert page.input_value("[name=score]") == ""
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's signals")
 @pytest.mark.parametrize("ending", ["SIGHUP", "SIGKILL"])
 def test_the_files_are_current_however_review_ends(day, ending):

@@ -56,6 +56,6 @@ def review(
         with page.desk.lock:
             found = publish(book)
     waiting, held = sum(len(each.result.outstanding) for each in found), sum(bool(each.doubts) for each in found)
-    say(f"The results and feedback in {out} are up to date. Written answers still to mark: {waiting}.")
+    say(f"The results and feedback in {out} are up to date. Answers still to mark: {waiting}.")
     if held:
         say(f"Held back from export until a doubt is settled: {held}.", "yellow")

@@ -10,7 +10,7 @@ from grader.gradebook.doubts import Doubt, Remedy
 from grader.gradebook.journal import Decided, HandMark, RubricItem, Subject
 from grader.gradebook.store import Row
 from grader.model.base import digest
-from grader.model.results import Criterion, Mark, Result, Verdict
+from grader.model.results import BY_PERSON, Criterion, Mark, Result, Verdict
 from grader.wording import clip, code, format_points, listed
 
 _SHOWN_WHOLE = ("written", "choice")
@@ -92,6 +92,7 @@ class HandMarks:
         if given.out_of != mark.max_score or given.score > mark.max_score:
             was = "other points" if given.out_of in (None, mark.max_score) else format_points(given.out_of or 0)
             kept = replace(given, score=min(given.score, mark.max_score), out_of=mark.max_score)
+            kept = kept if self._is_its_sum(kept) else replace(kept, base=None)
             remedies = [remedy(f"Keep {format_points(kept.score)} of {most}", kept, "Keep all the scores as they are")]
             yield Doubt(
                 f"{where} is now worth {most}, and was marked out of {was}",
@@ -99,12 +100,15 @@ class HandMarks:
                 (*self._scaled(given, mark), *remedies),
                 mark.id,
             )
-        elif (current := self._as_they_stand(given)) != given.items:
+        elif (current := self._as_they_stand(given)) != given.items or not self._is_its_sum(given):
             changed = [code(each.text, 80) for key, each in given.items.items() if current.get(key) != each]
-            applied = rubrics.with_items(given, current)
+            applied = rubrics.with_items(given, current, self.items)
             yield Doubt(
                 f"The rubric of {where} is no longer the one that was used",
-                f"The mark for {name} has {listed(changed)}, which the rubric has changed or retired since.",
+                f"The mark for {name} has {listed(changed)}, which the rubric has changed or retired since."
+                if changed
+                else f"The items ticked for {name} gave {score}. The rubric now counts from"
+                f" {format_points(applied.base or 0)}, so they give {format_points(applied.score)}.",
                 (
                     remedy(f"Follow the rubric: {format_points(applied.score)}", applied, "Follow the rubric in all"),
                     remedy(f"Keep {score}, without items", replace(given, items={}, base=None), "Keep all the scores"),
@@ -114,10 +118,16 @@ class HandMarks:
 
     def _has_changed(self, given: HandMark, mark: Mark) -> bool:
         is_same_notebook = given.content == self.row.content
+        if not is_same_notebook and mark.score is None and mark.kind not in (*BY_PERSON, "tests"):
+            return True  # The person went by something that the grader can't compare, so its digest leaves that out.
         if given.digest and mark.digest:
             steady = given.digest.partition(":")[0], mark.digest.partition(":")[0]
             return steady[0] != steady[1] if is_same_notebook else given.digest != mark.digest
         return given.shown != _as_shown(mark) or not (is_same_notebook or mark.kind in _SHOWN_WHOLE)
+
+    def _is_its_sum(self, given: HandMark) -> bool:
+        """Whether its ticks would give the same score today. Scaling rounds each item, so a trace may differ."""
+        return abs(rubrics.with_items(given, given.items, self.items).score - given.score) < 1e-4
 
     def _as_they_stand(self, given: HandMark) -> dict[str, Criterion]:
         return {key: item.criterion for key in given.items if (item := self.items.get(key)) and not item.is_retired}

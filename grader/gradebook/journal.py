@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
-from typing import NamedTuple, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
 import msgspec
 
@@ -35,6 +35,8 @@ class HandMark(Decision, frozen=True):
     automatic: float | None = None  # The share of the points that the grader gave.
     items: dict[str, Criterion] = {}  # As they stood, by key.
     base: float | None = None  # The points to which the items are added. None where the score was typed.
+    # A group's mark went to several equal answers at once. An exception singled this one out, by a change or a comment.
+    scope: Literal["", "group", "exception"] = ""
 
 
 class RubricItem(Decision, frozen=True):
@@ -123,5 +125,18 @@ class Journal:
         if later := next((each for each in lines if self.value(each.subject) != each.value), None):
             marker = self.history[later.subject][-1].marker or "The grader"
             raise Conflict(f"Not undone: {marker} has changed some of that since. Undo the later step first.")
-        earlier = ([one for one in self.history[each.subject] if one.id < each.id] for each in lines)
-        return {line.subject: each[-1].value if each else None for line, each in zip(lines, earlier, strict=True)}
+        return {each.subject: self._before(each) for each in lines}
+
+    def marks_in(self, step: int) -> int:
+        """Counts the marks that a step wrote."""
+        return sum(each.subject.kind == "mark" for each in self.steps[step])
+
+    def scores_moved_by(self, step: int) -> int:
+        """Counts the marks whose score a step changed."""
+        pairs = ((self._before(each), each.value) for each in self.steps[step])
+        return sum(
+            isinstance(old, HandMark) and isinstance(new, HandMark) and old.score != new.score for old, new in pairs
+        )
+
+    def _before(self, line: Line) -> Decided:
+        return next((each.value for each in reversed(self.history[line.subject]) if each.id < line.id), None)

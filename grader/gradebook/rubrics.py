@@ -12,24 +12,39 @@ from grader.model.results import Criterion, Outline, QuestionOutline
 
 
 def items_of(journal: Journal, exercise: str, question: str | None = None) -> dict[str, RubricItem]:
-    """By key, oldest first, and with the retired ones, so that no item's number ever changes."""
+    """By key, oldest first, and with the retired ones."""
     items = {each.subject.name: each.value for each in journal.latest("item", "", exercise)}
     return {
         key: each for key, each in items.items() if isinstance(each, RubricItem) and question in (None, each.question)
     }
 
 
-def starting_points(items: Iterable[RubricItem], out_of: float) -> float:
-    """A rubric that begins with a deduction counts down from full marks."""
-    first = next((each.criterion.points for each in items if each.criterion.points and not each.is_retired), 0)
-    return out_of if first < 0 else 0
+def item_numbers(journal: Journal, exercise: str, question: str) -> dict[str, int]:
+    """Numbers every item that the question has ever had, so that no digit comes to tick another item."""
+    first_lines = (journal.history[each.subject][0] for each in journal.latest("item", "", exercise))
+    own = (each for each in first_lines if isinstance(each.value, RubricItem) and each.value.question == question)
+    return {each.subject.name: number for number, each in enumerate(own, 1)}
 
 
-def with_items(mark: HandMark, items: Mapping[str, Criterion]) -> HandMark:
+def starting_points(rubric: Mapping[str, RubricItem], question: str, out_of: float) -> float:
+    """A question's items count down from full marks if the first of them is a deduction, and otherwise up from 0."""
+    points = (each.criterion.points for each in rubric.values() if each.question == question and not each.is_retired)
+    return out_of if next(filter(None, points), 0) < 0 else 0
+
+
+def with_items(mark: HandMark, items: Mapping[str, Criterion], rubric: Mapping[str, RubricItem]) -> HandMark:
+    """Gives the mark these items and, unless its score was typed, their sum under the exercise's `rubric`.
+
+    Every sum is made here, and from the rubric as it stands, so that equal ticks give equal marks.
+    """
     if mark.base is None:
         return replace(mark, items=dict(items))
-    total = round(mark.base + sum(each.points for each in items.values()), 6)
-    return replace(mark, items=dict(items), score=min(max(total, 0), mark.out_of or 0))
+    question = next((each.question for key, each in rubric.items() if key in items), None)
+    most = mark.out_of or 0
+    # With its last item retired, a mark keeps its start: a deduction that is withdrawn leaves full marks.
+    base = starting_points(rubric, question, most) if question else mark.base
+    total = round(base + sum(each.points for each in items.values()), 6)
+    return replace(mark, items=dict(items), score=min(max(total, 0), most), base=base if items else None)
 
 
 def new_key(journal: Journal, *marks_of_it: object) -> str:
@@ -37,20 +52,35 @@ def new_key(journal: Journal, *marks_of_it: object) -> str:
 
 
 def edited(journal: Journal, exercise: str, items: Mapping[str, RubricItem], reworded: Container[str] = ()) -> Changes:
-    """The items, and each mark that uses one. A mark waits for a person under other points, or a `reworded` item."""
+    """Returns the changed items, and the marks that follow them.
+
+    New points for the first item may turn the direction of counting, so every sum of that question is made again.
+    A mark is left for a person if it is out of other points, or if its item is retired or `reworded`.
+    """
     changes: dict[Subject, Decided] = {Subject("item", "", exercise, key): each for key, each in items.items()}
+    before = items_of(journal, exercise)
+    rubric = before | dict(items)
+    followed = {key: each for key, each in items.items() if not each.is_retired and key not in reworded}
+    repriced = {
+        (each.question, each.out_of)
+        for key, each in followed.items()
+        if key in before and before[key].criterion.points != each.criterion.points
+    }
     for subject, lines in journal.history.items():
         if isinstance(mark := lines[-1].value, HandMark) and subject.exercise == exercise:
             new = {
                 key: each.criterion
-                for key, each in items.items()
-                if mark.items.get(key, each.criterion) != each.criterion
-                and each.out_of == mark.out_of
-                and not each.is_retired
-                and key not in reworded
+                for key, each in followed.items()
+                if mark.items.get(key, each.criterion) != each.criterion and each.out_of == mark.out_of
             }
-            if new:
-                changes[subject] = with_items(mark, mark.items | new)
+            if any((rubric[key].question, mark.out_of) in repriced for key in mark.items if key in rubric) or any(
+                each.points != mark.items[key].points for key, each in new.items()
+            ):
+                following = with_items(mark, mark.items | new, rubric)
+            else:
+                following = replace(mark, items=mark.items | new)
+            if following != mark:
+                changes[subject] = following
     return changes
 
 

@@ -14,6 +14,7 @@ from grader.model.base import Cell, Output
 from grader.model.results import Mark
 from grader.reports import markup
 from grader.reports.pages import AsRun
+from grader.reports.spans import Span, spans_in
 from grader.wording import VERDICTS, format_points, signed_points
 
 _TYPES = {"png": "image/png", "jpeg": "image/jpeg", "markdown": "text/markdown"}
@@ -95,9 +96,9 @@ def _card(mark: Mark) -> dict[str, Any]:
         f"**{VERDICTS[mark.verdict][0]} {_literal(mark.id)}: {VERDICTS[mark.verdict][1].lower()}, {_score(mark)}**",
         *map(_words, mark.feedback.splitlines()),
         f"Hint: {_words(mark.hint)}" if mark.hint else "",
-        *(f"**{signed_points(each.points)}** {_literal(each.text)}" for each in mark.rubric),
+        *(f"**{signed_points(each.points)}** {_remark(each.text)}" for each in mark.rubric),
         "*Marked by your instructor.*" if mark.manual else "",
-        *(_literal(each.strip()) for each in mark.comment.splitlines()),
+        *_remark(mark.comment).splitlines(),
     ]
     return _text("\n>\n".join(f"> {each}" for each in lines if each))
 
@@ -113,6 +114,21 @@ def _text(source: str) -> dict[str, Any]:
 def _words(text: str) -> str:
     parts = re.split(r"(`[^`]+`)", text)
     return "".join(each if turn % 2 else _literal(each) for turn, each in enumerate(parts))
+
+
+def _remark(text: str) -> str:
+    """Writes a marker's words as markdown in which, as on the feedback page, only code and formulas are set."""
+
+    def written(span: Span) -> str:
+        inner = " ".join(span.inner.split())
+        if span.kind == "code":
+            return "\n".join(f"`` {each} ``" for each in span.inner.splitlines() if each.strip())
+        if span.kind in ("inline", "block"):
+            sign = "$$" if span.kind == "block" else "$"
+            return sign + inner.replace("<", r"\lt ").replace(">", r"\gt ") + sign
+        return "\n".join(map(_literal, span.source.replace("\\$", "$").split("\n")))
+
+    return "".join(map(written, spans_in("\n".join(map(str.strip, text.splitlines())))))
 
 
 def _literal(text: str) -> str:

@@ -18,6 +18,7 @@ from pygments.lexers.python import PythonLexer
 
 from grader.model.base import Output
 from grader.reports import formulas
+from grader.reports.spans import Span, spans_in
 from grader.wording import as_html, clip
 
 Pictures = Callable[[str], str]  # From what a cell calls a picture to its `data:` address, or to nothing.
@@ -46,13 +47,6 @@ _cleaner = nh3.Cleaner(
 _IMAGE = re.compile(r'<img(?: [a-z]+="[^"]*")*>')  # As the cleaner writes it.
 _SVG = re.compile(r"(?s)<svg\b.*?</svg>")
 _ESTIMATOR = re.compile(r"""(?s)class="sk-text-repr-fallback"><pre>(.*?)</pre>""")
-_NO_MARKDOWN = re.compile(
-    r"""(?P<code>```.*?(?:```|\Z)|`[^`\n]*`|\\\$) | (?P<svg><svg\b.{0,50000}?</svg>)
-    | \$\$(?P<block>.{1,5000}?)\$\$ | \\\\\[(?P<block2>.{1,5000}?)\\\\\] | \\\\\((?P<inline>.{1,2000}?)\\\\\)
-    | \$(?!\d[^$]*\s\$)(?P<inline2>(?:[^$\n]|\n(?!\n)){1,2000})\$(?!\d)  # But not two prices.
-    | (?P<block3>\\begin\{(?P<name>[a-zA-Z]+\*?)\}.{0,5000}?\\end\{(?P=name)\})""",
-    re.DOTALL | re.VERBOSE,
-)
 
 
 def _own_html(_: Any, tokens: Any, at: int, *__: Any) -> str:
@@ -81,6 +75,24 @@ def prose(source: str, pictures: Pictures = lambda name: "") -> Markup:
     return verbatim(source) if len(source) > 3 * _MOST_STYLED else _with_pictures(_rendered(source), pictures)
 
 
+@lru_cache(maxsize=1024)
+def remark(text: str) -> Markup:
+    """Renders a marker's comment or rubric item. Code and formulas are set, and all else stays as it was typed."""
+
+    def shown(span: Span) -> str:
+        if span.kind == "code":
+            return f"<code>{html.escape(span.inner)}</code>"
+        if span.kind in ("inline", "block"):
+            return _cleaner.clean(_formula(span))
+        return html.escape(span.source.replace("\\$", "$"))
+
+    return Markup("".join(map(shown, spans_in(text))))
+
+
+def _formula(span: Span) -> str:
+    return formulas.as_mathml(span.inner, span.kind == "block")
+
+
 def preview(source: str) -> str:
     """The start of an answer, as plain text."""
     return clip(Markup(_rendered(source[:600]).replace("<img", "[a picture]<img")).striptags(), 160)
@@ -92,13 +104,13 @@ def _rendered(source: str) -> str:
     """As in Jupyter, formulas are set aside first, so that markdown finds no list or emphasis in them."""
     aside: list[str] = []
 
-    def set_aside(found: re.Match[str]) -> str:
-        if (kind := found.lastgroup or "code") == "code":
-            return found[0]
-        aside.append(_svg_as_images(found[0]) if kind == "svg" else formulas.as_mathml(found[kind], "block" in kind))
+    def set_aside(span: Span) -> str:
+        if span.kind in ("text", "code"):
+            return span.source
+        aside.append(_svg_as_images(span.source) if span.kind == "svg" else _formula(span))
         return f"\ue000{len(aside) - 1}\ue000"
 
-    page = _markdown.render(_NO_MARKDOWN.sub(set_aside, source.replace("\ue000", "")))
+    page = _markdown.render("".join(map(set_aside, spans_in(source.replace("\ue000", "")))))
     return _cleaner.clean(re.sub("\ue000(\\d{1,6})\ue000", lambda found: "".join(aside[int(found[1]) :][:1]), page))
 
 

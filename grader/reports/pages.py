@@ -31,7 +31,12 @@ templates = jinja2.Environment(
     auto_reload=False,
 )
 templates.filters.update(
-    words=markup.words, prose=markup.prose, preview=markup.preview, points=format_points, signed=signed_points
+    remark=markup.remark,
+    words=markup.words,
+    prose=markup.prose,
+    preview=markup.preview,
+    points=format_points,
+    signed=signed_points,
 )
 templates.globals["VERDICTS"] = VERDICTS
 

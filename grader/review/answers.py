@@ -1,17 +1,21 @@
 """The pages on which one question is marked across the class."""
 
+import re
+from collections import Counter
+from collections.abc import Sequence
 from typing import Any
 
 import flask
 from msgspec.structs import replace
 
-from grader.gradebook import rubrics
 from grader.gradebook.hand_marks import subject_of
 from grader.gradebook.journal import Conflict, HandMark
-from grader.model.results import QuestionOutline
+from grader.model.base import GraderError
 from grader.reports.pages import AsRun
-from grader.review.desk import Desk, Proposal, Script, item_token
-from grader.review.views import REFUSALS, go_to, marker, refusal, render
+from grader.review.desk import Desk, Proposal
+from grader.review.items import ItemEdit, key_in
+from grader.review.scripts import Script, mark_of_group
+from grader.review.views import REFUSALS, asked_question, go_to, marker, refusal, render
 
 
 class AnswerPages:
@@ -30,7 +34,7 @@ class AnswerPages:
         return self._page(script) if script.row.id == row else go_to("answer", script.row.id, question)
 
     def everyone(self, exercise: str, question: str) -> str:
-        asked = self._asked(exercise, question)
+        asked = asked_question(self.desk, exercise, question)
         return render(
             self.desk,
             "answers.html",
@@ -39,25 +43,6 @@ class AnswerPages:
             scripts=self.desk.scripts(exercise, question),
             marker_of=self.desk.marker_of,
         )
-
-    def rubric(self, exercise: str, question: str) -> Any:
-        asked, form, problem, status = self._asked(exercise, question), flask.request.form, "", 200
-        back = flask.request.args.get("back", 0, type=int)
-        if flask.request.method == "POST":
-            try:
-                self.desk.save_item(
-                    marker(), exercise, question, form["item"], form["text"], form["points"], "retire" in form
-                )
-                return go_to("rubric", exercise, question, back=back)
-            except REFUSALS as error:
-                problem, status = refusal(error)
-        given = [each.given for each in self.desk.scripts(exercise, question) if each.given]
-        items = [
-            (item_token(key, item.criterion), item, sum(key in each.items for each in given))
-            for key, item in rubrics.items_of(self.desk.journal, exercise, question).items()
-        ]
-        values = {"exercise": exercise, "question": asked, "items": items, "back": back, "form": form}
-        return render(self.desk, "rubric.html", problem, **values), status
 
     def by_position(self, exercise: str, question: str, place: int) -> Any:
         """The address of version 1, for scripts that were written against it."""
@@ -80,7 +65,7 @@ class AnswerPages:
         if go in moves:
             return go_to("mark", exercise, question, moves[go] % len(scripts))
         return (
-            self._onwards(exercise, question, script.row.id, step)
+            self._onwards(exercise, question, script.row.id, done=step)
             if go == "due"
             else go_to()
             if go
@@ -89,36 +74,45 @@ class AnswerPages:
 
     def _posted(self, row: int, question: str) -> Any:
         form, desk = flask.request.form, self.desk
+        # Only the equal answers that the page counted are meant, and not one that has come since.
+        counted = re.findall(r"\d{1,12}", form.get("equal_rows", "")) if "equals" in form else []
         proposal = Proposal(
             form.get("score", ""),
             form.get("comment", ""),
             tuple(form.getlist("items")),
-            "equals" in form,
+            tuple(map(int, counted)),
             form.get("seen", 0, type=int),
             form.get("basis", ""),
         )
+        action, new_item = form.get("do"), ItemEdit(form.get("item_text", ""), form.get("item_points", ""))
         try:
-            if (action := form.get("do")) == "add" and (script := desk.script(row, question)):
-                text, points = form.get("item_text", ""), form.get("item_points", "")
-                token = desk.save_item(marker(), script.row.submission.exercise, question, "", text, points)
-                return self._page(script, replace(proposal, score="", items=(*proposal.items, token)))
+            if action == "add" and (script := desk.script(row, question)):
+                _, keys = desk.save_items(marker(), script.row.submission.exercise, question, [new_item])
+                script = desk.script(row, question) or script
+                return self._page(script, replace(proposal, score="", items=(*proposal.items, *keys)))
+            if action != "remove" and (new_item.text + new_item.points).strip():
+                raise GraderError("Not saved: the new rubric item has not been added yet. Press Add, or clear it.")
             step = desk.save(marker(), row, question, proposal, removes=action == "remove")
         except REFUSALS as error:
             problem, status = refusal(error)
             if not (script := desk.script(row, question)):
                 flask.abort(status, f"{problem} You had typed: {proposal.score} {proposal.comment}")
             if is_conflict := isinstance(error, Conflict):  # Now that they have been shown, they may save over it.
-                proposal = replace(proposal, seen=script.line.id if script.line else 0, basis=script.basis)
+                seen = script.line.id if script.line else 0
+                is_as_seen = (seen, script.basis) == (proposal.seen, proposal.basis)
+                equal_rows = proposal.equal_rows if is_as_seen else ()
+                proposal = replace(proposal, seen=seen, basis=script.basis, equal_rows=equal_rows)
             return self._page(script, proposal, problem, is_conflict), status
         if action == "remove" or not (script := desk.script(row, question)):
             return go_to("answer", row, question, done=step)
+        outcome = {"done": step, "skipped": not (proposal.score.strip() or proposal.items)}
         if script.automatic.by_person or script.automatic.score is None or form.get("was_due"):
-            return self._onwards(script.row.submission.exercise, question, row, step)
-        return go_to("answer", self._neighbours(script)[2], question, done=step)
+            return self._onwards(script.row.submission.exercise, question, row, **outcome)
+        return go_to("answer", self._neighbours(script)[2], question, **outcome)
 
-    def _onwards(self, exercise: str, question: str, after: int, step: int = 0) -> Any:
+    def _onwards(self, exercise: str, question: str, after: int, **outcome: object) -> Any:
         found = self.desk.next_due(marker(), exercise, question, after)
-        return go_to("answer", found.row.id, question, done=step) if found else go_to(done=step)
+        return go_to("answer", found.row.id, question, **outcome) if found else go_to(**outcome)
 
     def _neighbours(self, script: Script) -> tuple[int, int, int]:
         """The row before, its own place, and the row after."""
@@ -128,9 +122,10 @@ class AnswerPages:
 
     def _page(self, script: Script, typed: Proposal | None = None, problem: str = "", is_conflict: bool = False) -> str:
         desk, exercise, name = self.desk, script.row.submission.exercise, script.mark.id
-        scripts, items = desk.scripts(exercise, name), desk.items(script)
-        start = rubrics.starting_points(items.values(), script.mark.max_score)
-        precedent = desk.precedent(script) if script.mark.score is None else None
+        scripts, equals = desk.scripts(exercise, name), desk.equals(script)
+        alike = desk.alike(script) if script.mark.score is None else []
+        precedent = mark_of_group(alike)
+        form = typed or _filled_in(script, script.given or precedent, equals)
         party = desk.standings.party_of[script.row.id]
         subjects = (subject_of(script.row, name)._replace(student=key) for key in party.keys)
         notebook = AsRun(desk.book, script.row)
@@ -140,20 +135,21 @@ class AnswerPages:
             "answer.html",
             problem,
             exercise=exercise,
-            question=self._asked(exercise, name),
+            question=asked_question(desk, exercise, name),
             script=script,
             notebook=notebook,
             cells=list(notebook.shown(numbers))
             if (numbers := script.mark.cells or notebook.around(script.mark))
             else [],
-            form=typed or _as_given(script, script.given or precedent, start),
+            form=form,
+            ticked=set(map(key_in, form.items)),
             is_typed=bool(typed),
             posted=flask.request.form if problem else {},
             is_conflict=is_conflict,
             has_precedent=bool(precedent),
-            items=[(item_token(key, each.criterion), each) for key, each in items.items()],
-            start=start,
-            equals=len(desk.equals(script)),
+            scores_of_equals=Counter(each.given.score for each in alike if each.given).most_common(),
+            items=desk.items(script),
+            equals=equals,
             comments=desk.comments(exercise, name),
             history=sorted(
                 (line for each in subjects for line in desk.journal.history.get(each, ())), key=lambda each: -each.id
@@ -166,19 +162,16 @@ class AnswerPages:
             due=sum(each.is_due for each in scripts),
         )
 
-    def _asked(self, exercise: str, question: str) -> QuestionOutline:
-        outline = self.desk.standings.outlines.get(exercise) or flask.abort(404)
-        found = next((each for each in outline.questions if each.id == question), None)
-        return found or flask.abort(404, "The solution no longer has that question.")
 
-
-def _as_given(script: Script, mark: HandMark | None, start: float) -> Proposal:
+def _filled_in(script: Script, mark: HandMark | None, equals: Sequence[Script]) -> Proposal:
+    """Returns the form as it opens. A first mark goes to equal answers too, but a change is for this one alone."""
+    is_first = script.automatic.score is None and not script.given
     blank = Proposal(
-        with_equals=script.automatic.score is None, seen=script.line.id if script.line else 0, basis=script.basis
+        equal_rows=tuple(each.row.id for each in equals if is_first),
+        seen=script.line.id if script.line else 0,
+        basis=script.basis,
     )
     if not mark:
         return blank
-    score = "" if mark.items and mark.base == start else repr(mark.score).removesuffix(".0")
-    return replace(
-        blank, score=score, comment=mark.comment, items=tuple(item_token(*each) for each in mark.items.items())
-    )
+    score = "" if mark.items and mark.base is not None else repr(mark.score).removesuffix(".0")
+    return replace(blank, score=score, comment=mark.comment, items=tuple(mark.items))

@@ -1,58 +1,26 @@
 """What markers do, with no pages in it. Each change is checked against what its marker saw."""
 
-import math
 import threading
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from grader.gradebook import rubrics
 from grader.gradebook.hand_marks import against, subject_of
-from grader.gradebook.journal import Conflict, HandMark, Journal, Line, RubricItem
+from grader.gradebook.journal import Conflict, HandMark, Journal
 from grader.gradebook.standing import Standing
 from grader.gradebook.standings import Standings
-from grader.gradebook.store import Gradebook, Row
-from grader.model.base import GraderError, Record, digest
-from grader.model.results import Criterion, Mark
+from grader.gradebook.store import Gradebook
+from grader.model.base import GraderError, Record
+from grader.review.items import ItemEdit, OfferedItem, action_for, checked_edits, offered_items, typed_number
+from grader.review.scripts import Script, gist, script_of
 from grader.wording import format_points
 
 _CLAIM_SECONDS = 600
 _MOST_COMMENTS = 20
-_LONGEST_ITEM = 1000  # characters
-
-
-class Script(NamedTuple):
-    """One student's answer to one question."""
-
-    standing: Standing
-    row: Row
-    mark: Mark  # As it counts.
-    automatic: Mark
-
-    @property
-    def line(self) -> Line | None:
-        return self.standing.marks.get(self.mark.id)
-
-    @property
-    def given(self) -> HandMark | None:
-        return self.line.value if self.line and isinstance(self.line.value, HandMark) else None
-
-    @property
-    def is_due(self) -> bool:
-        return self.mark.score is None or self.mark.stale
-
-    @property
-    def likeness(self) -> object:
-        """The same for equal answers."""
-        return (self.automatic.digest or self.row.id, self.automatic.score, self.automatic.feedback)
-
-    @property
-    def basis(self) -> str:
-        return digest(self.row.id, self.automatic)
 
 
 class Proposal(Record, frozen=True):
@@ -60,14 +28,10 @@ class Proposal(Record, frozen=True):
 
     score: str = ""
     comment: str = ""
-    items: tuple[str, ...] = ()  # As `item_token` gives them.
-    with_equals: bool = False
+    items: tuple[str, ...] = ()  # The tokens of those that are ticked.
+    equal_rows: tuple[int, ...] = ()  # The equal answers that it is meant for too.
     seen: int = 0  # The last line about this mark.
     basis: str = ""
-
-
-def item_token(key: str, criterion: Criterion) -> str:
-    return f"{key}-{digest(criterion)[:8]}"
 
 
 class Desk:
@@ -95,7 +59,9 @@ class Desk:
         version, known = self._scripts.get((exercise, question), (-1, []))
         if version != self.standings.version:
             earlier = {id(each.standing): each for each in known}
-            found = (earlier.get(id(each)) or _script(each, question) for each in self.standings.of_exercise(exercise))
+            found = (
+                earlier.get(id(each)) or script_of(each, question) for each in self.standings.of_exercise(exercise)
+            )
             self._scripts[exercise, question] = self.standings.version, (known := list(filter(None, found)))
         return known
 
@@ -105,19 +71,26 @@ class Desk:
         return party.standings.get(party.rows[row].submission.exercise) if party else None
 
     def script(self, row: int, question: str) -> Script | None:
-        return _script(standing, question) if (standing := self.standing(row)) else None
+        return script_of(standing, question) if (standing := self.standing(row)) else None
+
+    def alike(self, script: Script) -> list[Script]:
+        """Returns the other students' answers that equal this one."""
+        likeness = script.likeness
+        return [
+            each
+            for each in self.scripts(script.row.submission.exercise, script.mark.id)
+            if each.automatic.digest == script.automatic.digest
+            and each.likeness == likeness
+            and each.row.id != script.row.id
+        ]
 
     def equals(self, script: Script) -> list[Script]:
         """Those that a mark for this one may go to as well: unmarked, or marked just as it is."""
         return [
             each
-            for each in self._alike(script)
-            if not each.given or (script.given and not each.mark.stale and _gist(each.given) == _gist(script.given))
+            for each in self.alike(script)
+            if not each.given or (script.given and not each.mark.stale and gist(each.given) == gist(script.given))
         ]
-
-    def precedent(self, script: Script) -> HandMark | None:
-        """The mark of an equal answer, for one that has come later."""
-        return next((each.given for each in self._alike(script) if each.given and not each.mark.stale), None)
 
     def marker_of(self, script: Script) -> str:
         """Who gave the mark, though another may have scaled it or edited its items since."""
@@ -143,11 +116,10 @@ class Desk:
             self.claim(marker, found)
         return found
 
-    def items(self, script: Script) -> dict[str, RubricItem]:
-        """The question's, and any that its mark has brought from a question of another name."""
-        everything = rubrics.items_of(self.journal, script.row.submission.exercise)
+    def items(self, script: Script) -> list[OfferedItem]:
         brought = script.given.items if script.given else {}
-        return {key: each for key, each in everything.items() if each.question == script.mark.id or key in brought}
+        exercise, most = script.row.submission.exercise, script.automatic.max_score
+        return offered_items(self.journal, exercise, script.mark.id, most, brought)
 
     def comments(self, exercise: str, question: str) -> list[tuple[int, str, float | None]]:
         """Those in use, each with a number that goes by its first use and so never comes to mean another."""
@@ -169,42 +141,38 @@ class Desk:
             mark = None if removes else self._proposed(script, proposal)
             if not removes and not mark:
                 return 0
-            is_same = _gist(mark) == _gist(script.given) and not script.mark.stale
+            is_same = gist(mark) == gist(script.given) and not script.mark.stale
             if not is_same and script.line and script.line.id != proposal.seen:
                 raise Conflict(
                     f"Not saved: {script.line.marker or 'the grader'} has changed this mark since you opened it."
                 )
-            targets = [*([] if is_same else [script]), *(self.equals(script) if proposal.with_equals else ())]
+            others = [
+                each
+                for each in self.equals(script)
+                if each.row.id in proposal.equal_rows and gist(each.given) != gist(mark)
+            ]
+            if mark and others:
+                mark = replace(mark, scope="group")
+            elif mark and (mark.comment or script.given) and self.alike(script):
+                mark = replace(mark, scope="exception")
             changes = {
                 subject_of(each.row, question): mark and against(mark, each.automatic, each.row)
-                for each in targets
-                if each is script or _gist(each.given) != _gist(mark)
+                for each in (others if is_same else [script, *others])
             }
             return self.journal.write(changes, marker, "removed the mark" if removes else "marked") if changes else 0
 
-    def save_item(
-        self, marker: str, exercise: str, question: str, token: str, text: str, points: str, retires: bool = False
-    ) -> str:
-        """Without a token it is a new one. Gives its token."""
+    def save_items(self, marker: str, exercise: str, question: str, edits: Sequence[ItemEdit]) -> tuple[int, list[str]]:
+        """Saves all the edits as one step, or none of them. Returns that step, and the key of each edit's item."""
         with self.changing():
-            outline = self.standings.outlines[exercise]
-            most = next(each.points for each in outline.questions if each.id == question)
-            criterion = Criterion(" ".join(text.split()), _number(points))
-            if not 0 < len(criterion.text) <= _LONGEST_ITEM or not abs(criterion.points) <= most:
-                raise GraderError(
-                    f"Not saved: an item needs a text of up to {_LONGEST_ITEM:,} characters, and points from"
-                    f" −{format_points(most)} to {format_points(most)}."
-                )
-            items = rubrics.items_of(self.journal, exercise, question)
-            twin = next((key for key, each in items.items() if each.criterion == criterion and not each.is_retired), "")
-            key = token.partition("-")[0] or twin or rubrics.new_key(self.journal, question)
-            if token and (key not in items or item_token(key, items[key].criterion) != token):
-                raise Conflict("Not saved: somebody has changed that item since you opened the page.")
-            item = RubricItem(question, criterion, most, items[key].source if key in items else None, retires)
-            if item != items.get(key):
-                action = "retired an item" if retires else "edited an item" if key in items else "added an item"
-                self.journal.write(rubrics.edited(self.journal, exercise, {key: item}), marker, action)
-            return item_token(key, criterion)
+            asked = next((each for each in self.standings.outlines[exercise].questions if each.id == question), None)
+            if not asked:
+                raise Conflict("Not saved: the solution no longer has that question.")
+            items = checked_edits(self.journal, exercise, asked, edits)
+            before = rubrics.items_of(self.journal, exercise, question)
+            if not (changed := {key: each for key, each in items.items() if each != before.get(key)}):
+                return 0, list(items)
+            changes = rubrics.edited(self.journal, exercise, changed)
+            return self.journal.write(changes, marker, action_for(changed, before)), list(items)
 
     def undo(self, marker: str, step: int) -> int:
         with self.changing():
@@ -218,62 +186,31 @@ class Desk:
         return script
 
     def _proposed(self, script: Script, proposal: Proposal) -> HandMark | None:
-        most, items, comment = (
-            script.automatic.max_score,
-            self.items(script),
-            proposal.comment.replace("\r\n", "\n").strip(),
-        )
-        chosen = {
-            key: each.criterion for key, each in items.items() if item_token(key, each.criterion) in proposal.items
-        }
+        most, comment = script.automatic.max_score, proposal.comment.replace("\r\n", "\n").strip()
+        chosen = {each.key: each.item.criterion for each in self.items(script) if each.token in proposal.items}
         if len(chosen) != len(set(proposal.items)):
-            raise Conflict("Not saved: a rubric item that you chose was changed while the page was open.")
+            raise Conflict("Not saved: the rubric was changed while the page was open. Check your ticks.")
         if not proposal.score.strip() and not chosen:
             if comment:
                 raise GraderError("Not saved: a comment needs a score.")
+            if script.given and script.line and script.line.id == proposal.seen:
+                raise GraderError("Not saved: there is no score and no tick. Give one, or press “Remove the mark”.")
             return None
         mark = HandMark(0, comment, most)
-        summed = rubrics.with_items(replace(mark, base=rubrics.starting_points(items.values(), most)), chosen)
+        rubric = rubrics.items_of(self.journal, script.row.submission.exercise)
+        summed = rubrics.with_items(replace(mark, base=0), chosen, rubric)
         if not proposal.score.strip():
             return summed
-        if not 0 <= (score := _number(proposal.score)) <= most:
+        if not 0 <= (score := typed_number(proposal.score)) <= most:
             raise GraderError(f"Not saved: the score must be a number from 0 to {format_points(most)}.")
         if script.automatic.score is not None and not script.automatic.by_person and not (comment or chosen):
             raise GraderError("Not saved: give a reason for changing an automatic mark.")
         return summed if chosen and summed.score == score else replace(mark, score=score, items=chosen)
-
-    def _alike(self, script: Script) -> list[Script]:
-        others = self.scripts(script.row.submission.exercise, script.mark.id)
-        return [
-            each
-            for each in others
-            if each.automatic.digest == script.automatic.digest
-            and each.likeness == script.likeness
-            and each.row.id != script.row.id
-        ]
 
     def _claimed(self, marker: str) -> dict[object, str]:
         now = time.monotonic()
         return {what: name for name, (what, until) in self._claims.items() if name != marker and until > now}
 
 
-def _script(standing: Standing, question: str) -> Script | None:
-    for mark, automatic in zip(standing.result.questions, standing.automatic.questions, strict=True):
-        if mark.id == question and standing.row:
-            return Script(standing, standing.row, mark, automatic)
-    return None
-
-
 def _claim_on(script: Script) -> object:
     return script.row.submission.exercise, script.mark.id, script.likeness
-
-
-def _gist(mark: HandMark | None) -> object:
-    return mark and (mark.score, mark.comment, mark.items, mark.out_of)
-
-
-def _number(text: str) -> float:
-    try:
-        return float(text.replace(",", ".").replace("−", "-")) + 0.0
-    except ValueError:
-        return math.nan

@@ -3,6 +3,7 @@
 import secrets
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import flask
@@ -18,6 +19,7 @@ from grader.reports.pages import feedback_page
 from grader.review import settling
 from grader.review.answers import AnswerPages
 from grader.review.desk import Desk
+from grader.review.rubric_page import rubric_page
 from grader.review.views import REFUSALS, address, go_to, marker, refusal, render, templates
 
 _MOST_STEPS = 200
@@ -42,7 +44,7 @@ class Review:
         with_forms: dict[str, Callable[..., Any]] = {
             "answer/<int:row>/<question>": answers.answer,
             "mark/<exercise>/<question>/<int:place>": answers.by_position,
-            "rubric/<exercise>/<question>": answers.rubric,
+            "rubric/<exercise>/<question>": partial(rubric_page, self.desk),
             "doubts": self.doubts,
             "submission/<int:row>": self.submission,
             "history": self.history,

@@ -11,6 +11,7 @@ from werkzeug.wrappers import Response
 from grader.gradebook.journal import Conflict
 from grader.gradebook.standing import Standing
 from grader.model.base import GraderError
+from grader.model.results import QuestionOutline
 from grader.reports import pages
 from grader.review.desk import Desk
 
@@ -49,6 +50,12 @@ def name_of(standing: Standing) -> str:
     )
 
 
+def asked_question(desk: Desk, exercise: str, question: str) -> QuestionOutline:
+    outline = desk.standings.outlines.get(exercise) or flask.abort(404)
+    found = next((each for each in outline.questions if each.id == question), None)
+    return found or flask.abort(404, "The solution no longer has that question.")
+
+
 def refusal(error: Exception) -> tuple[str, int]:
     """Its words, and the status to send them with."""
     if isinstance(error, GraderError | Conflict):
@@ -68,5 +75,7 @@ def render(desk: Desk, template: str, problem: str = "", **values: Any) -> str:
         anonymous=is_anonymous(),
         problem=problem,
         done=[] if problem else done,
+        is_skipped="skipped" in flask.request.args,
+        journal=desk.journal,
         **values,
     )

@@ -1,7 +1,10 @@
 """One notebook's runs with its tests: judged outside its kernel, and the peers' way, inside it."""
 
+import ast
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property, lru_cache
 
 from msgspec.structs import replace
@@ -10,7 +13,7 @@ from grader.execution.run_files import Files
 from grader.execution.runner import Runner
 from grader.marking.placing import place
 from grader.model.base import Cell
-from grader.model.cases import Case, CaseId, Trial
+from grader.model.cases import Case, CaseId, Given, Plan, Trial
 from grader.model.protocol import Failure, Run, Step, Watch
 from grader.model.series import ExperimentSeries
 from grader.paths import overlaps
@@ -55,7 +58,7 @@ class Sitting:
     def _as_shown(self, watches: tuple[Watch, ...], inputs: Mapping[str, Parcel], quiet: bool) -> Run:
         bundle = self.bundle
         spec = replace(bundle.key.spec(), watches=watches, overrides=bundle.shown.overrides, quiet=quiet)
-        return self.runner.run(self.cells, files_for(bundle, 0, self.own), spec, inputs, trials=self._trials())
+        return self.runner.run(self.cells, files_for(bundle, 0, self.own), spec, inputs, trials=self._trials(0))
 
     def with_experiments(self, first: Run, draw: int, series: Sequence[ExperimentSeries]) -> Run:
         """Right answers enter this kernel, so nothing but the experiments' results may leave here."""
@@ -64,19 +67,33 @@ class Sitting:
         spec = replace(self.bundle.key.spec(), watches=watches, overrides=drawn.overrides, other_data=draw > 0)
         files = files_for(self.bundle, draw, self.own)
         endless = {step: each for step, each in first.failures.items() if each.stop != "error" and step != ""}
-        trials = self._trials() if any(each.tests for each in series) else ()
+        trials = self._trials(draw) if any(each.tests for each in series) else ()
         run = self.runner.run(self.cells, files, replace(spec, quiet=True), {}, endless, trials, series)
         return Run(tried=run.tried)
 
-    def _trials(self) -> list[Trial]:
+    def _trials(self, draw: int) -> list[Trial]:
         trials = list(self.readings())
         for where, test in self.tests.items():
             if test.plan:
+                plan = test.plan.on_other_data() if self.bundle.draws[draw].overrides else test.plan
                 mentioned = () if test.case.is_apart else tuple(sorted(self._words & _set_by(test.case.source)))
-                trials.append(Trial(where, test.case, test.plan, mentioned, self.placement.stops[where[0]]))
+                trials.append(Trial(where, test.case, plan, mentioned, self.placement.stops[where[0]]))
             elif public := test.public_case:
                 trials.append(Trial(where, public, before=self.placement.stops[where[0]]))
-        return trials
+        return [*self._copying_trials(trials), *trials]
+
+    def _copying_trials(self, tests: Sequence[Trial]) -> Iterator[Trial]:
+        """Has the judge fetch each given that it can't make itself, just below the cell that gives it."""
+        givens: dict[int, set[Given]] = defaultdict(set)
+        for test, plan in ((each, each.plan) for each in tests if each.plan):
+            for given in (each for each in plan.givens if not each.recipe or plan.allowed is None):
+                giving = (at for at in range(test.before) if given.last_statement in _statements_in(self.cells[at]))
+                if (cell := max(giving, default=None)) is not None:
+                    givens[cell + 1].add(Given(given.name, given.last_statement))
+        for before, found in givens.items():
+            names = tuple(sorted({each.name for each in found}))
+            plan = Plan(reads=names, allowed=(), givens=tuple(found))
+            yield Trial(("", before), Case(""), plan, before=before, only_copies=True)
 
     def in_kernel(self, first: Run) -> Run:
         """As nbgrader and Otter would run it. Nothing but the tests' verdicts may leave here."""
@@ -123,6 +140,13 @@ class Sitting:
         return {
             name for source in defining for each in statements_in(source) for name in scope_of(each).reads_when_called
         }
+
+
+@lru_cache(1024)
+def _statements_in(cell: Cell) -> frozenset[str]:
+    with suppress(RecursionError):
+        return frozenset(map(ast.unparse, statements_in(cell.source) if cell.kind == "code" else ()))
+    return frozenset()
 
 
 @lru_cache(4096)

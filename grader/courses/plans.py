@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
+from grader.courses.given_data import USES_RANDOM, GivenFinder, is_about_givens
 from grader.courses.solution import Solution
 from grader.model.cases import Plan
 from grader.questions.case_runner import without_idle_magics
@@ -25,7 +26,6 @@ _NEEDS_THE_KERNEL = {
     r"|\b(tracemalloc|timeit)\b|\b(perf_counter|process_time|time\.time)\(|\bsys\.(set\w+|modules|stdin)\b",
 }
 _USES_FILES = re.compile(r"open|[pP]ath|read|load|glob|listdir|scandir|connect|[fF]ile|fromtxt|\.\w{2,7}[\"']")
-_USES_RANDOM = re.compile("rand|seed|sample|shuffle|choice|permut|rvs|split|normal|uniform")
 _LOOKS_UP_NAMES = re.compile(r"\b(globals|locals|vars|dir)\(\)|__main__")
 _TO_FILL_IN = re.compile(
     r"(NotImplementedError.*|\n"
@@ -56,6 +56,8 @@ def planned(solution: Solution, helpers: Iterable[bytes]) -> dict[str, SuiteQues
 class _Planner:
     def __init__(self, solution: Solution, helpers: str) -> None:
         self.helpers = helpers
+        self.private_files = solution.declared.private
+        self.given_finder = GivenFinder(solution)
         self.statements = list(_statements(solution))
         cases = [each.case for cell in solution.cells for suite in cell.suites for each in suite.tests]
         shared = [each for case in cases if not case.is_apart for each in statements_in(case.source)]
@@ -113,13 +115,21 @@ class _Planner:
             reads |= self.set_by_notebook.intersection(re.findall(r"\w+", text))
         sets |= set(re.findall(r"__main__\.(\w+)", text))
         modules = (name for node in ast.walk(ast.Module(nodes, [])) for name in _modules_in(node))
+        last_set = {name: each for each in self.statements if each.cell <= cell for name in each.scope.sets}
+        own = {name for name, each in last_set.items() if each.is_own}
+        givens = self.given_finder.givens(reads - own, cell)
+        given_names = {each.name for each in givens}
+        answers = {name for name in reads - own - given_names if name in last_set and name != "plt"}
         plan = Plan(
             setup=tuple(self._setup(cell)),
             reads=tuple(sorted(name for name in reads if name in self.set_by_notebook or not hasattr(builtins, name))),
             sends=tuple(sorted(name for name in sets if self._is_for_the_notebook(name, cell))),
             modules=tuple(dict.fromkeys(modules)),
             uses_files=bool(_USES_FILES.search(text + self.helpers)),
-            uses_random=bool(_USES_RANDOM.search(text + self.helpers)),
+            uses_random=bool(USES_RANDOM.search(text + self.helpers)),
+            givens=givens,
+            is_about_givens=is_about_givens(ast.parse(text), given_names, answers),
+            private_files=self.private_files,
         )
         return replace(entry, plan=plan)
 

@@ -1,14 +1,15 @@
 """Tries each test on the solution and the stub, to settle where it runs and what it may ask of a live object."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 
+import msgspec
 from msgspec.structs import replace
 
 from grader.courses.solution import Solution
 from grader.courses.stub import notebook_cells
 from grader.execution.runner import Runner
 from grader.marking.missing import describe
-from grader.model.cases import CaseId
+from grader.model.cases import CONFIRMED, CaseId, Given, Plan
 from grader.model.protocol import CaseResult, Run
 from grader.questions.keys import Bundle
 from grader.questions.suite import SuiteEntry, SuiteQuestion
@@ -37,10 +38,17 @@ def rehearsed(bundle: Bundle, solution: Solution, runner: Runner, own: Mapping[s
     def settled(where: CaseId, test: SuiteEntry) -> SuiteEntry:
         assert inside
         result = _result(judged if test.plan else inside, where)
-        plan = test.plan and replace(test.plan, allowed=result.learnt)
+        plan = test.plan and _with_learnt(test.plan, result.learnt)
         return replace(test, plan=plan, solution_fails="" if result.share else result.words or "It gives no points.")
 
     return _with_tests(bundle, settled), judged
+
+
+def _with_learnt(plan: Plan, learnt: Sequence[str]) -> Plan:
+    """The plan with what its test did to the solution's live objects, and with only the givens that stay unchanged."""
+    confirmed = [each for each in learnt if each.startswith(CONFIRMED)]
+    givens = tuple(msgspec.json.decode(each.removeprefix(CONFIRMED), type=Given) for each in confirmed)
+    return replace(plan, allowed=tuple(each for each in learnt if each not in confirmed), givens=givens)
 
 
 def with_stub(bundle: Bundle, sitting: Sitting, stub: Run) -> Bundle:

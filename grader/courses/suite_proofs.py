@@ -97,7 +97,9 @@ def _too_lenient(solution: Solution, examiner: Examiner, cells: list[Cell], own:
         ]
         sitting = Sitting(examiner.runner, bundle, mutant, own)
         judged = sitting.first_run((), quiet=True)
-        passed = [where for where, each in judged.cases.items() if each.share == 1 and sitting.tests[where].plan]
+        passed = [
+            where for where, each in judged.cases.items() if each.share == 1 and where[0] and sitting.tests[where].plan
+        ]
         inside = sitting.in_kernel(judged).cases if passed else {}
         yield from {where[0] for where in passed if where in inside and inside[where].share < 1}
 

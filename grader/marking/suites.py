@@ -68,7 +68,9 @@ def _finding(where: CaseId, test: SuiteEntry, cells: Sequence[Cell], evidence: E
     words = f"{words} {test.case.message}".strip()
     if test.solution_fails:
         return _Tested(0, "to_review", f"{words} The course's own solution fails this test too, so a person decides.")
-    is_doubted = result.doubt or where in evidence.doubted
+    # Making the course's own copy of the given data takes a part of the test's time.
+    is_slowed = verdict == "timeout" and test.plan and any(each.recipe for each in test.plan.givens)
+    is_doubted = result.doubt or is_slowed or where in evidence.doubted
     if is_doubted and _result(where, evidence.run(IN_KERNEL)).share > result.share:
         return _Tested(0, "to_review", f"{words} Run inside your notebook, the test passes, so a person decides.")
     return _Tested(result.share, verdict, words)

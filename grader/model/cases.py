@@ -2,9 +2,12 @@
 
 from typing import TypeAlias
 
+from msgspec.structs import replace
+
 from grader.model.base import Record
 
 CaseId: TypeAlias = tuple[str, int]  # The question, and the test's place among its tests.
+CONFIRMED = "given "  # Among what a test's run on the solution has learnt, this starts a `Given`, written as JSON.
 
 
 class Case(Record, frozen=True, omit_defaults=True):
@@ -23,6 +26,20 @@ class Case(Record, frozen=True, omit_defaults=True):
         return "\n".join(line for number, line in lines if number not in self.hidden).strip("\n")
 
 
+class Given(Record, frozen=True, omit_defaults=True):
+    """Data that the lesson gives to students, and how the judge gets a copy that no student has changed.
+
+    The judge runs the recipe. Where there is none, as for random data, it fetches the value from the notebook just
+    below the cell that holds the last statement.
+    """
+
+    name: str
+    last_statement: str
+    recipe: tuple[str, ...] = ()  # The given statements that make it.
+    digest: str = ""  # Of the solution's value.
+    may_be_random: bool = False
+
+
 class Plan(Record, frozen=True, omit_defaults=True):
     """How the judge runs a test. It comes from the solution alone."""
 
@@ -33,6 +50,13 @@ class Plan(Record, frozen=True, omit_defaults=True):
     uses_files: bool = False
     uses_random: bool = False
     allowed: tuple[str, ...] | None = None  # What it did with the solution's live objects. None to find that out.
+    givens: tuple[Given, ...] = ()  # Among the names that it reads. Only candidates, as long as `allowed` is None.
+    is_about_givens: bool = False  # It checks the given data itself, and so must see the student's copy.
+    private_files: tuple[str, ...] = ()  # The notebook gets one only if the test passes its path to the student's code.
+
+    def on_other_data(self) -> "Plan":
+        """For a run with a variant's or a redraw's values, which the givens' recipes wouldn't give."""
+        return replace(self, givens=tuple(Given(each.name, each.last_statement) for each in self.givens))
 
 
 class Trial(Record, frozen=True):
@@ -43,3 +67,4 @@ class Trial(Record, frozen=True):
     plan: Plan | None = None
     mentioned: tuple[str, ...] = ()  # The names that the notebook is told of, when a public line sets them.
     before: int = 0  # The cell that comes next.
+    only_copies: bool = False  # It is no test: the judge keeps a copy of the plan's givens, for the tests below.

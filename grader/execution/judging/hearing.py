@@ -15,6 +15,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from grader.execution.judging.endpoint import ABSENT
+from grader.execution.judging.given_runs import GivenDataRunner
 from grader.execution.judging.handles import remote_of
 from grader.execution.judging.judge_end import JudgeEnd
 from grader.execution.judging.link import CannotCross
@@ -36,6 +37,7 @@ class Hearing:
         self.statements_run = 0
         self.has_read_their_file = False
         self.is_guarded = False
+        self.given_runner = GivenDataRunner(end)
         nose_tools.stand_in()
         get_source = inspect.getsource
         inspect.getsource = lambda thing: (  # type: ignore[assignment]
@@ -50,7 +52,7 @@ class Hearing:
         fetched: dict[str, Any] = {}
         try:
             theirs = self._fetch(plan, fetched)
-            result = run_case(trial.case, self.namespace, theirs, lambda is_hidden: self._share(trial, is_hidden))
+            result = self._run(trial, theirs, fetched)
         except CannotCross as error:
             result = CaseResult(0)
             end.refuse(str(error))
@@ -62,10 +64,31 @@ class Hearing:
             result = CaseResult(0, f"The test could not be judged: {end.refusal}.")
         return replace(result, doubt=end.refusal or end.doubt, learnt=tuple(sorted(end.allowed)))
 
+    def _run(self, trial: Trial, theirs: list[str], fetched: dict[str, Any]) -> CaseResult:
+        plan = trial.plan
+        assert plan
+        if trial.only_copies:
+            for given in plan.givens:
+                self.given_runner.copies.keep(given, fetched.get(given.name, ABSENT))
+            return CaseResult(1)
+        # What a hidden test works out from given data is its expected value, and feedback must not show that.
+        shown = [name for name in theirs if self.end.is_learning or all(name != each.name for each in plan.givens)]
+
+        def run() -> CaseResult:
+            return run_case(trial.case, self.namespace, shown, lambda is_hidden: self._share(trial, is_hidden))
+
+        if self.end.is_learning:
+            return self.given_runner.on_the_solution(plan, run)
+        return self.given_runner.on_a_submission(plan, fetched, run)
+
     def experiments(self, first_turn: int, series: ExperimentSeries) -> Iterator[Tried]:
         """Has the student's kernel run each, with what the solution lends it, and tests what comes of it."""
         turns, lent = itertools.count(first_turn), dict(_made(series))
-        trials = [each for each in series.tests if each.plan]
+        trials = [
+            replace(each, plan=each.plan.on_other_data() if series.overrides else each.plan)
+            for each in series.tests
+            if each.plan
+        ]
         passed_at_first: list[bool] = []
         for number in range(len(series.experiments)):
             if self._ask(next(turns), number, list(lent), *lent.values()) is not True or not trials:

@@ -4,6 +4,7 @@ import builtins
 import importlib
 import inspect
 import io
+import os
 import pickle
 import re
 import sys
@@ -11,7 +12,7 @@ import types
 import warnings
 from collections.abc import Iterator
 from contextlib import suppress
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any
 
 from grader.execution.judging import handles, mirrors
@@ -20,6 +21,7 @@ from grader.execution.judging.handles import remote_of
 from grader.execution.judging.link import CannotCross
 from grader.execution.judging.packing import unpack
 from grader.model.cases import Plan
+from grader.paths import files_under
 from grader.wording import code
 
 # Beyond these a test is too slow across the link. A student's way may take more calls than the solution's.
@@ -46,6 +48,9 @@ class JudgeEnd(Endpoint):
         self.rebound: set[str] = set()  # By the student's code, during the test.
         self.their_files: set[Path] = set()
         self.may_replace_files = False
+        self.substitutes: dict[int, tuple[Any, Any]] = {}
+        self.private_files = plan.private_files
+        self.files_to_lend: dict[str, bytes] = {}
         self.shares_random, self.random_state = plan.uses_random, mirrors.random_state()
         self.files = mirrors.SharedFiles(self.home) if plan.uses_files else None
         if self.files:
@@ -55,6 +60,24 @@ class JudgeEnd(Endpoint):
         """The first of these that the test made of the solution."""
         self.allowed.update(uses if self.is_learning else ())
         return next((each for each in uses if each in self.allowed), "")
+
+    def lend_instead(self, thing: Any, substitute: Any) -> None:
+        """Whenever this test passes `thing` to the student's code, that code gets `substitute`."""
+        self.substitutes[id(thing)] = thing, substitute
+
+    def _for_the_notebook(self, thing: Any) -> Any:
+        """An argument as the student's code gets it. The private files that it names are sent along with it."""
+        is_short_list = type(thing) in (list, tuple) and len(thing) <= len(self.private_files)
+        for each in thing if is_short_list else [thing] if self.private_files else ():
+            if issubclass(type(each), str | PurePath) and not remote_of(each):
+                self.files_to_lend |= {name: (self.home / name).read_bytes() for name in self._private_at(str(each))}
+        return self.substitutes.get(id(thing), (thing, thing))[1]
+
+    def _private_at(self, path: str) -> list[str]:
+        """The private file at this path or, for a folder that holds only private files, all of those."""
+        name = PurePath(os.path.normpath(path.removeprefix(f"{self.home}{os.sep}"))).as_posix()
+        found = [each for each in self.private_files if f"{each}/".startswith(f"{name}/")]
+        return found if found and len(found) >= len(files_under(self.home / name)) else []
 
     def refuse(self, reason: str) -> CannotCross:
         self.refusal = self.refusal or reason
@@ -72,6 +95,8 @@ class JudgeEnd(Endpoint):
     def operate(self, target: Any, operation: str, /, *arguments: Any, **keywords: Any) -> Any:
         remote, is_attribute = remote_of(target), operation.endswith("attr")
         assert remote
+        arguments = tuple(map(self._for_the_notebook, arguments))
+        keywords = {name: self._for_the_notebook(each) for name, each in keywords.items()}
         step = f".{arguments[0]}" if is_attribute else f" {handles.family_of(operation)}"
         is_operator = not is_attribute and operation != "__call__"
         # An object of the student's own making must not pose as a library's, nor as data.
@@ -148,7 +173,8 @@ class JudgeEnd(Endpoint):
         }
         changed = {name: each for name, each in now.items() if each is not self.patches[name]}
         self.patches = now
-        return {"builtins": changed}
+        lent, self.files_to_lend = self.files_to_lend, {}
+        return {"builtins": changed, "lent": lent}
 
     def take_news(self, news: dict[str, Any]) -> None:
         # Only names that were fetched are the student's to change.

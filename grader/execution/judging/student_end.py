@@ -98,6 +98,8 @@ class StudentEnd(Endpoint):
 
     def take_news(self, news: dict[str, Any]) -> None:
         super().take_news(news)
+        for name, content in news.get("lent", {}).items():
+            (self.files or mirrors.SharedFiles(self.home)).write(name, content)
         for name, replacement in news.get("builtins", {}).items():
             self.patched.setdefault(name, vars(builtins)[name])
             vars(builtins)[name] = self.patched[name] if replacement is None else replacement

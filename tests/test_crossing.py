@@ -278,11 +278,6 @@ def test_each_result_is_taken_before_the_next_call_can_change_it():
     )
 
 
-def test_build_asks_whether_the_order_of_a_sorted_table_matters():
-    table, source = HOURS.sort_values("n"), "x = hours.sort_values('n')"
-    assert [len(list(asked(table, **each).warnings(source))) for each in ({}, {"in_order": True})] == [1, 0]
-
-
 FRAME = pd.DataFrame(
     {
         "small": np.array([1, 2], np.int8),

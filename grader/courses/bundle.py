@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from grader.courses.course import Course, is_among
 from grader.courses.plans import planned
+from grader.courses.ranking import Ranking
 from grader.courses.rehearsal import rehearsed, with_stub
 from grader.courses.solution import Solution
 from grader.courses.stub import layout_of, notebook_cells
@@ -39,12 +40,16 @@ def make_bundle(course: Course, solution: Solution, runner: Runner, jobs: int = 
         raise GraderError(f"grader.toml lists packages that notebooks need, but here {'; '.join(problems)}.")
     first = run_solution(course, solution, runner) if solution.asked else Run()
     _check_variants(solution, first)
-    bundle = _original(course, solution, runner, first)
+    bundle, cells = _original(course, solution, runner, first), notebook_cells(solution)
+    ranking = Ranking(Worked(bundle), cells, runner, course.student_files(solution))
+    bundle = replace(bundle, key=replace(bundle.key, questions=ranking.questions_of(bundle, range(len(bundle.draws)))))
 
     def variant(drawn: Redrawn) -> DataVariant:
-        return variant_of(bundle, drawn, run_solution(course, solution, runner, drawn), cells, runner)
+        found = variant_of(bundle, drawn, run_solution(course, solution, runner, drawn), cells, runner)
+        own = replace(bundle, key=replace(bundle.key, variants=(found,))).of_variant(1)
+        ranked = {each.id: each for each in ranking.questions_of(own, [0])}
+        return replace(found, questions=tuple(ranked[each.id] for each in found.questions))
 
-    cells = notebook_cells(solution)
     with ThreadPoolExecutor(jobs) as threads:
         return replace(bundle, key=replace(bundle.key, variants=tuple(threads.map(variant, first.variants))))
 

@@ -19,6 +19,7 @@ from grader.values.display import form_of, quote, show
 from grader.values.numbers import NOISE, Rule
 from grader.values.plain import Opaque, Parcel, Raised, Seq, Value, shapes_in
 from grader.values.source import as_code
+from grader.values.ties import Ties
 from grader.wording import code, in_plain_words
 
 _NO_RETURN = KnownMistake("no-return", "It returns `None`. End it with `return` and the result.")
@@ -88,6 +89,13 @@ class FunctionQuestion(ValueQuestion, frozen=True, kw_only=True):
     def _in_case(self, given: Content, expected: Content, rule: Rule | None, noise: float) -> Difference | None:
         return super().difference(given, expected, rule, noise)
 
+    def ties_in(self, own: Value, others: Sequence[Value]) -> tuple[Ties, ...]:
+        by_case = zip(*(each.items for each in (own, *others) if isinstance(each, Seq)), strict=True)
+        return tuple(ValueQuestion.ties_in(self, ours, theirs)[0] for ours, *theirs in by_case)
+
+    def with_ties(self, own: Content, ties: Sequence[Ties], trusts_the_cut: bool) -> Content:
+        return [ValueQuestion.with_ties(self, each, [its], trusts_the_cut) for each, its in zip(own, ties, strict=True)]
+
     def foul(self, answer: Answer) -> str | None:
         return _LIBRARY_CALL.id if answer.forbidden_call else None
 
@@ -111,7 +119,7 @@ class FunctionQuestion(ValueQuestion, frozen=True, kw_only=True):
 
     def passes(self, given: Value, draw: int) -> tuple[bool, ...]:
         expected = self.expected[draw]
-        pairs = _by_case(content_of(given), content_of(expected.right[0]))
+        pairs = _by_case(content_of(given), self.rights(expected)[0])
         return tuple(not self._in_case(*pair, None, expected.noise) for pair in pairs)
 
     def is_near(self, given: Value, expected: Value) -> bool:
@@ -130,7 +138,7 @@ class FunctionQuestion(ValueQuestion, frozen=True, kw_only=True):
         if isinstance(result, Raised):
             line = f" at {code(spot.code, 120)}" if (spot := self.raised_at(answer)) else ""
             return f"{call} raised {quote(result)}{line}.{in_plain_words(result.error)}"
-        found = self._in_case(result, expected, None, noise)
+        found = self._in_case(result, self.rights(self.expected[0])[0][index], None, noise)
         if found and (found.problem or found.path):
             return self.told(found, result, expected, f"The result of {call}")
         words = f"{call} returned {quote(result)}, which isn't right."
@@ -187,7 +195,8 @@ class FunctionQuestion(ValueQuestion, frozen=True, kw_only=True):
 
         first = self.expected[0]
         mistakes = {name: first_results(values) for name, values in first.mistakes.items()}
-        shown = replace(self, expected=(Expected(first_results(first.right), mistakes, noise=first.noise),))
+        public = Expected(first_results(first.right), mistakes, noise=first.noise, ties=first.ties[: self.public])
+        shown = replace(self, expected=(public,))
         return replace(shown.without_values() if self.is_measured else shown, inputs=cases.items, public=self.public)
 
     def without_values(self) -> Self:

@@ -46,6 +46,7 @@ class Key(Record, frozen=True, omit_defaults=True):
     needs: dict[str, str] = {}  # By module that the stub imports, the package that has it.
     variants: tuple[DataVariant, ...] = ()
     originals: dict[str, AnyQuestion] = {}  # In a variant's key, the questions as they are on the original data.
+    given_code: tuple[int, ...] = ()  # In a practice key: checksums of the stub's lines of code, to notice later edits.
 
     @property
     def points(self) -> float:

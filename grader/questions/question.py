@@ -18,6 +18,7 @@ from grader.values.digests import digest_of
 from grader.values.display import form_of, quote, show
 from grader.values.numbers import NOISE, Rule
 from grader.values.plain import USUAL_ROOM, Parcel, Seq, Value
+from grader.values.ties import Ties
 from grader.wording import code, counted
 
 HARD_CODED = KnownMistake("hard-coded", "It gives the same value whatever the data.")
@@ -36,6 +37,7 @@ class Expected(Record, frozen=True, omit_defaults=True):
     mistakes: dict[str, tuple[Value, ...]] = {}
     digest: str = ""
     noise: float = NOISE  # How far from 0 rounding error alone may put an entry.
+    ties: tuple[Ties, ...] = ()  # In the solution's own value or, for a function, in its result on each case.
 
 
 class ReadyMade(Record, frozen=True, array_like=True):

@@ -1,7 +1,6 @@
 """An answer that is data: a number, text, a container or a table."""
 
-import re
-from collections.abc import Iterator
+from collections.abc import Sequence
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -12,12 +11,22 @@ from grader.model.results import KnownMistake
 from grader.questions.arguments import Arguments
 from grader.questions.question import Expected, Question
 from grader.values import numbers
-from grader.values.compare import Comparison, in_words
-from grader.values.content import Content, Difference, Grid, Special, count_of, is_collection, is_number, numbers_in
+from grader.values.compare import OUT_OF_ORDER, Comparison, in_words
+from grader.values.content import (
+    Content,
+    Difference,
+    Special,
+    Unordered,
+    count_of,
+    is_collection,
+    is_number,
+    numbers_in,
+)
 from grader.values.crossing import content_of
 from grader.values.display import quote
 from grader.values.plain import Value
 from grader.values.tables import without_extra_columns
+from grader.values.ties import TiedContent, Ties, ties_among
 from grader.wording import code
 
 PERCENT = KnownMistake(
@@ -74,9 +83,47 @@ class ValueQuestion(Question, frozen=True, kw_only=True):
     def difference(
         self, given: Content, expected: Content, rule: numbers.Rule | None = None, noise: float = numbers.NOISE
     ) -> Difference | None:
-        given = without_extra_columns(given, expected) if self.extra_columns else given
+        own = expected.own if isinstance(expected, TiedContent) else expected
+        given = without_extra_columns(given, own) if self.extra_columns else given
+        if self.is_ranked and isinstance(given, Unordered) and is_collection(own) and not isinstance(own, Unordered):
+            return Difference(given, "is a set, which has no order, where a sorted list is needed")
         noise = 0 if self.tolerance or self.relative_tolerance else noise  # The author has said what is near enough.
-        return Comparison(rule or self.rule, noise, self.any_order, self.in_order).difference(given, expected)
+        comparison = Comparison(rule or self.rule, noise, self.any_order, self.in_order or self.is_ranked)
+        return comparison.difference(given, expected)
+
+    def ties_in(self, own: Value, others: Sequence[Value]) -> tuple[Ties, ...]:
+        """For `Expected.ties`. `others` are the solution's values when its sorts break ties in other ways."""
+        is_labelled = bool(getattr(content_of(own), "levels", None))
+        order_counts = self.is_ranked or not (self.any_order or is_labelled)
+
+        def is_same(other: Value) -> bool:
+            return not ValueQuestion.difference(self, content_of(other), content_of(own))
+
+        return (ties_among(own, others, order_counts, is_same),)
+
+    def rights(self, expected: Expected, trusts_the_cut: bool = True) -> list[Content]:
+        """The content of each right answer. The solution's own comes first, and knows its ties."""
+        own, *others = map(content_of, expected.right)
+        return [self.with_ties(own, expected.ties, trusts_the_cut) if expected.ties else own, *others]
+
+    def with_ties(self, own: Content, ties: Sequence[Ties], trusts_the_cut: bool) -> Content:
+        return own if ties[0] == Ties() else TiedContent(own, ties[0], trusts_the_cut)
+
+    def is_right(self, given: Value, draw: int) -> bool:
+        if not self.expected[draw].ties:
+            return super().is_right(given, draw)
+        return self._is_among(given, self.expected[draw], trusts_the_cut=True)
+
+    def _is_among(self, given: Value, expected: Expected, trusts_the_cut: bool) -> bool:
+        rights = self.rights(expected, trusts_the_cut)
+        return any(not self.difference(content_of(given), each, noise=expected.noise) for each in rights)
+
+    def not_compared(self, answer: Answer) -> str:
+        expected = self.expected[0]
+        is_open = any(each.has_more for each in expected.ties) and self.is_right(answer.value, 0)
+        if is_open and not self._is_among(answer.value, expected, trusts_the_cut=False):
+            return "Many entries are tied for a place in this answer. A person will see whether yours are among them."
+        return ""
 
     def matches(
         self, given: Value, expected: Value, rule: numbers.Rule | None = None, noise: float = numbers.NOISE
@@ -85,13 +132,16 @@ class ValueQuestion(Question, frozen=True, kw_only=True):
 
     def mistakes_that_fit(self, given: Value, expected: Expected) -> set[str]:
         fitting = super().mistakes_that_fit(given, expected)
+        if self.is_ranked and expected.mistakes and not fitting:  # The author may not have sorted a mistake's value.
+            unranked = replace(self, is_ranked=False)
+            if not unranked.matches(given, expected.right[0], noise=expected.noise):
+                fitting = Question.mistakes_that_fit(unranked, given, expected)
         return fitting if self.bounds else fitting | self.built_in_that_fit(content_of(given), expected)
 
     def built_in_that_fit(self, given: Content, expected: Expected) -> set[str]:
         rounded = numbers.ROUNDED if self.has_tolerance else self.USUAL_RULES[1]
         rules = {PERCENT.id: numbers.PERCENT, ROUNDED.id: rounded, _TEXT.id: numbers.IN_TEXT}
-        rights = list(map(content_of, expected.right))
-        size = count_of(rights[0])
+        rights, size = self.rights(expected, trusts_the_cut=False), count_of(content_of(expected.right[0]))
         rules = {
             name: rule
             for name, rule in rules.items()
@@ -117,7 +167,7 @@ class ValueQuestion(Question, frozen=True, kw_only=True):
                 f"You gave a pair, {quote(value)}, where one number is needed. Python writes decimals with a point,"
                 " not a comma."
             )
-        found = self.difference(value, expected, noise=self.expected[0].noise)
+        found = self.difference(value, self.rights(self.expected[0])[0], noise=self.expected[0].noise)
         if not found or (self.is_measured and not found.problem):  # The solution's own content is beside the point.
             return f"Your {code(self.id)}, {quote(value)}, could not be scored. Check its form against the prompt."
         words = self.told(found, value, expected, f"Your {code(self.id)}")
@@ -131,21 +181,20 @@ class ValueQuestion(Question, frozen=True, kw_only=True):
         is_row = isinstance(given, list | tuple) or (isinstance(given, np.ndarray) and given.ndim == 1)
         if is_row and not ValueQuestion.difference(self, given[::-1], expected, noise=self.expected[0].noise):
             return f"{subject} has the right entries, but in the reverse order."
+        shuffled = replace(self, any_order=True, in_order=False, is_ranked=False)
+        if (
+            self.is_ranked
+            and is_collection(given)
+            and not isinstance(given, Unordered)
+            and not ValueQuestion.difference(shuffled, given, expected, noise=self.expected[0].noise)
+        ):
+            return f"{subject} {OUT_OF_ORDER}."
         return in_words(found, subject)
 
     def explain_mistake(self, name: str, answer: Answer) -> str:
         if name == ROUNDED.id and self.has_tolerance:  # Three digits may not be enough here.
             return f"You gave {quote(content_of(answer.value))}. That is rounded too far. Leave it unrounded."
         return super().explain_mistake(name, answer)
-
-    def warnings(self, source: str) -> Iterator[str]:
-        table = content_of(self.right)
-        sorts = re.search(rf"^{self.id} *=.*\.sort_values\([^()]*(\([^()]*\)[^()]*)*\)$", source, re.MULTILINE)
-        if sorts and isinstance(table, Grid) and table.levels and not (self.in_order or self.any_order):
-            yield (
-                f"the solution sorts `{self.id}`, but its labelled rows count as right in any order. Say which you"
-                " mean, with in_order=True or any_order=True."
-            )
 
     def without_values(self) -> Self:
         return replace(super().without_values(), tolerance=None, relative_tolerance=None)

@@ -48,7 +48,9 @@ def _steadied(question: Question) -> Question:
         return tuple(_rounded(each, noise if not question.has_tolerance else None) for each in values)
 
     mistakes = {name: steady(values) for name, values in expected.mistakes.items()}
-    question = replace(question, expected=(replace(expected, right=steady(expected.right), mistakes=mistakes),))
+    ties = tuple(replace(each, others=steady(each.others)) for each in expected.ties)
+    expected = replace(expected, right=steady(expected.right), mistakes=mistakes, ties=ties)
+    question = replace(question, expected=(expected,))
     ready_made = tuple(replace(each, value=_rounded(each.value, expected.noise)) for each in question.ready_made)
     question = replace(question, ready_made=ready_made)
     return replace(question, inputs=steady(cases, 0)) if (cases := question.public_cases().items) else question

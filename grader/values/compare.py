@@ -30,6 +30,7 @@ from grader.wording import counted
 
 _MOST_COUNTED = 500  # Entries that can't be compared as vectors are looked at until so many are off.
 _ALWAYS_SEARCHED = 1000  # rows
+OUT_OF_ORDER = "has the right entries, but not in the order asked for"
 _NUMERIC = "biufc"
 _OTHER, _TEXT, _COUNT, _INEXACT, _MISSING = range(5)
 _SORTS = {str: _TEXT, bool: _COUNT, int: _COUNT, float: _INEXACT, complex: _INEXACT, type(MISSING): _MISSING}
@@ -48,6 +49,11 @@ class Comparison:
     any_order: bool = False  # Of the outermost collection.
     in_order: bool = False  # Labelled rows too must come in the expected order.
     gaps_alike: bool = False  # In a table's column, None and NaN both mean that a value is missing.
+    groups: Array | None = None  # With `any_order`, a row may move only among the places that have its number here.
+
+    def within(self, groups: Array) -> "Comparison":
+        """The comparison for rows that must be in order, except within each of these groups."""
+        return replace(self, any_order=True, in_order=True, groups=groups)
 
     def difference(self, given: Content, expected: Content) -> Difference | None:
         if isinstance(expected, Raised):  # Only a known mistake is expected to fail.
@@ -130,7 +136,9 @@ class Comparison:
         if order is not None:
             found = self._of_rows(pairs, order, expected, by_label=True)
             if not found and self.in_order and (np.diff(order) < 0).any():
-                return Difference(whole, "has the right entries, but not in the order asked for")
+                found = Difference(whole, OUT_OF_ORDER)
+                if self.groups is None:
+                    return found
             if not found or (by_label and not self.any_order):
                 return found
             if by_label:  # Rows under a label that repeats may come in any order.
@@ -179,6 +187,8 @@ class Comparison:
                 rows = rows[~self._unequal(theirs[asked], ours[np.full(len(asked), row)], math.inf)[: len(rows)]]
             return len(rows) > 0
 
+        if self.groups is not None and len(self.groups) == len(expected):
+            pairs = [(self.groups, self.groups), *pairs]
         quickest_first = sorted(pairs, key=lambda pair: pair[1].dtype.kind not in "biuf")
         is_large = len(expected) > _ALWAYS_SEARCHED
         not_all = Difference(whole, "has the right size, but not all of its entries are right, in any order")
@@ -213,7 +223,7 @@ class Comparison:
             if (both := ((theirs == _COUNT) | (theirs == _INEXACT)) & (ours == sort)).any():
                 wanted = expected[both] if sort == _COUNT else np.array(expected[both].tolist())
                 wrong[both], left[both] = ~self.rule(given[both], wanted, self.noise), False
-        inner = replace(self, any_order=False, in_order=False)
+        inner = replace(self, any_order=False, in_order=False, groups=None)
         for index in np.flatnonzero(left):
             wrong[index] = bool(difference := inner.difference(given[index], expected[index]))
             if difference and found is not None:

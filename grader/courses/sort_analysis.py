@@ -1,0 +1,239 @@
+"""Tells from a solution's code whether an answer is in an order that a sort gave it.
+
+It follows a sort's result through variables, loops and the notebook's own functions, but only through operations that
+are known to keep the order and to leave it on show. After any other, such as `groupby` or `drop_duplicates`, the sort
+was a means to something else, and a student may do without it.
+"""
+
+import ast
+import re
+from collections.abc import Iterable
+from enum import IntEnum
+
+
+class Order(IntEnum):
+    """Why a value is in the order that it is in, from the weakest reason to the strongest."""
+
+    NONE = 0
+    EARLIER = 1  # An earlier answer was sorted. That counts here only once its top or bottom is taken.
+    COUNTED = 2  # By `value_counts`, which is also just a way to count.
+    NATURAL = 3  # By `sorted` without a key, which is also just a way to loop in a steady order.
+    RANKED = 4
+
+
+SORTS = re.compile(r"sorted|sort(_values|_index|_by)?|argsort|nlargest|nsmallest|most_common|value_counts")
+_CUTS = re.compile(r"head|tail|limit|slice|islice")
+_KEEPS_ORDER = re.compile(
+    r"(re)?set_index|set_axis|rename(_axis)?|alias|add_(pre|suf)fix|round|abs|astype|cast|copy|clone|lazy|collect"
+    r"|to_(frame|list|numpy|dict|dicts|pandas|series|records)|tolist|items|keys|values|iterrows|itertuples|rows"
+    r"|dropna|fillna|drop_nulls|fill_null|drop|query|filter|select|assign|with_columns|get_column|map|replace|squeeze"
+    r"|mul|multiply|div|divide|truediv|add|sub|reverse"
+)
+_KEEPS_ORDER_OF_ARGUMENT = re.compile(
+    r"list|tuple|dict|OrderedDict|reversed|enumerate|zip|map|filter|islice|round|abs|flip|(as)?array|Series|DataFrame"
+    r"|reindex|take"
+)
+_NEEDS_ORDER = re.compile(r"cum_?\w+|diff|shift|pct_change|rolling\w*|expanding|ewm|[fb]fill|interpolate|duplicated")
+_DRAWS = re.compile(r"(?i)bar[h_]?|\w*plot|pie|histogram|stem|scatter|[hv]lines")
+
+
+class SortAnalysis:
+    """Reads the statements behind one answer, in the notebook's order."""
+
+    def __init__(self) -> None:
+        self.names: dict[str, Order] = {}
+        self.functions: dict[str, ast.FunctionDef | ast.Lambda] = {}
+        self.second_passes: set[ast.Call] = set()  # Sorts that leave their ties to the sort before them.
+        self.draws_sorted = False
+        self._calling: list[str] = []
+        self._returned = self._loop = Order.NONE
+
+    def read(self, statements: Iterable[ast.stmt], at_most: Order = Order.RANKED) -> None:
+        """`at_most` limits what they can leave behind, where they are the lesson's or an earlier answer's."""
+        before, draws_sorted = dict(self.names), self.draws_sorted
+        self._block(statements)
+        self.names |= {name: min(each, at_most) for name, each in self.names.items() if each != before.get(name)}
+        self.draws_sorted = self.draws_sorted if at_most > Order.EARLIER else draws_sorted
+
+    def is_sorted(self, name: str) -> bool:
+        """Whether this variable is sorted or, for a function, its result."""
+        order = self._result(name, [], {}) if name in self.functions else self.names.get(name, Order.NONE)
+        return order > Order.EARLIER
+
+    def _block(self, statements: Iterable[ast.stmt]) -> None:
+        for each in statements:
+            self._statement(each)
+
+    def _statement(self, node: ast.stmt) -> None:
+        match node:
+            case ast.FunctionDef(name=name):
+                self.functions[name] = node
+            case ast.Assign([ast.Name(name)], ast.Lambda() as function):
+                self.functions[name] = function
+            case ast.Assign([ast.Subscript(ast.Name(name) | ast.Attribute(ast.Name(name)))], value):
+                kept = Order.NONE if _needs_order(value) else self.names.get(name, Order.NONE)
+                self.names[name] = max(kept, _as_keys(self._loop, value))
+            case ast.Assign(targets, value):
+                for target in targets:
+                    self._assign(target, value)
+            case ast.AnnAssign(target, _, ast.expr() as value):
+                self._assign(target, value)
+            case ast.Return(ast.expr() as value):
+                self._returned = max(self._order(value), self._returned)
+            case ast.Expr(ast.Call(ast.Attribute(ast.Name(name), "append" | "extend"))):
+                self.names[name] = max(self.names.get(name, Order.NONE), self._loop)
+            case ast.Expr(ast.Call(ast.Attribute(ast.Name(name), method)) as call) if method == "sort" or argument(
+                call, "inplace"
+            ):
+                self.names[name] = self._order(call)
+            case ast.Expr(value):
+                self._order(value)
+            case ast.For(_, source, body):
+                outer, self._loop = self._loop, self._order(source)
+                self._block(body)
+                self._loop = outer
+            case ast.If(_, body, others) | ast.While(_, body, others) | ast.Try(body, _, others):
+                before = dict(self.names)
+                self._block(body)
+                taken, self.names = self.names, self.names if isinstance(node, ast.Try) else before
+                self._block(others)
+                self.names |= {name: max(each, self.names.get(name, each)) for name, each in taken.items()}
+            case ast.With(_, body):
+                self._block(body)
+
+    def _assign(self, target: ast.expr, value: ast.expr) -> None:
+        match target, value:
+            case ast.Name(name), _:
+                self.names[name] = self._order(value)
+                self.functions.pop(name, None)
+            case ast.Tuple(targets), ast.Tuple(values):
+                for pair in zip(targets, values, strict=False):
+                    self._assign(*pair)
+            case ast.Tuple(targets), _:  # Only `zip(*rows)` unpacks into whole columns.
+                order = self._order(value) if called(value) == "zip" else Order.NONE
+                self.names |= {each.id: order for each in targets if isinstance(each, ast.Name)}
+
+    def _order(self, node: ast.expr) -> Order:
+        match node:
+            case ast.Name(name):
+                return self.names.get(name, Order.NONE)
+            case ast.Call():
+                return self._of_call(node)
+            case ast.Attribute(owner, name) if name not in ("T", "columns", "dtypes"):
+                return self._order(owner)
+            case ast.Starred(inner) | ast.UnaryOp(ast.USub(), inner):
+                return self._order(inner)
+            case ast.Subscript(owner, index):
+                return self._of_subscript(owner, index)
+            case ast.BinOp(first, _, second) | ast.IfExp(_, first, second):
+                return max(self._order(first), self._order(second))
+            case ast.ListComp(_, [loop, *_]) | ast.GeneratorExp(_, [loop, *_]):
+                return self._order(loop.iter)
+            case ast.DictComp(_, value, [loop, *_]):
+                return _as_keys(self._order(loop.iter), value)
+        for part in ast.iter_child_nodes(node):  # It may hold a drawing or a second pass.
+            if isinstance(part, ast.expr):
+                self._order(part)
+        return Order.NONE
+
+    def _of_subscript(self, owner: ast.expr, index: ast.expr) -> Order:
+        rows = index.elts[0] if isinstance(index, ast.Tuple) and index.elts else index
+        order, picks_rows = self._order(owner), isinstance(owner, ast.Attribute) and owner.attr in ("loc", "iloc")
+        if isinstance(rows, ast.Slice):
+            return _cut(order) if rows.lower or rows.upper else order
+        if chosen := self._order(rows):
+            return chosen
+        is_one_row = ast.unparse(rows).lstrip("-").isdigit() or (
+            picks_rows and (isinstance(rows, ast.Constant | ast.Name) or called(rows).startswith(("idx", "arg")))
+        )
+        return Order.NONE if is_one_row else order
+
+    def _of_call(self, call: ast.Call) -> Order:
+        name = called(call)
+        owner = self._order(call.func.value) if isinstance(call.func, ast.Attribute) else Order.NONE
+        given = [self._order(each) for each in call.args]
+        named = {each.arg or "": self._order(each.value) for each in call.keywords}
+        strongest = max([Order.NONE, *given, *named.values()])
+        if _DRAWS.fullmatch(name) or argument(call, "categoryorder"):
+            self.draws_sorted |= max(owner, strongest) > Order.NONE or "scending" in ast.unparse(call)
+        if isinstance(call.func, ast.Name) and name in self.functions:
+            return self._result(name, given, named)
+        if SORTS.fullmatch(name):
+            if max(owner, *given[:2], Order.NONE) > Order.COUNTED and (name != "sort_values" or argument(call, "kind")):
+                self.second_passes.add(call)
+            return _of_sort(call, owner)
+        is_kept = _CUTS.fullmatch(name) or (_KEEPS_ORDER.fullmatch(name) and not any(map(_needs_order, _parts(call))))
+        order = owner if is_kept else Order.NONE
+        order = order or (strongest if _KEEPS_ORDER_OF_ARGUMENT.fullmatch(name) else Order.NONE)
+        if order == Order.COUNTED and name in ("dict", "to_dict"):
+            return Order.NONE
+        return _cut(order) if _CUTS.fullmatch(name) else order
+
+    def _result(self, name: str, given: list[Order], named: dict[str, Order]) -> Order:
+        if name in self._calling:
+            return Order.NONE
+        function, outer = self.functions[name], (self.names, dict(self.functions), self._returned, self._loop)
+        parameters = [each.arg for each in (*function.args.posonlyargs, *function.args.args)]
+        self.names = self.names | dict.fromkeys(parameters, Order.NONE) | dict(zip(parameters, given, strict=False))
+        self.names |= named
+        self._returned = self._loop = Order.NONE
+        self._calling.append(name)
+        self._block(function.body if isinstance(function, ast.FunctionDef) else [ast.Return(function.body)])
+        self._calling.pop()
+        result = self._returned
+        self.names, self.functions, self._returned, self._loop = outer
+        return result
+
+
+def called(node: ast.AST) -> str:
+    """The name of the function or method, if this is a call of one."""
+    match node:
+        case ast.Call(ast.Name(name) | ast.Attribute(_, name)):
+            return name
+    return ""
+
+
+def argument(call: ast.Call, name: str) -> str:
+    """The code of a keyword argument, or nothing."""
+    return next((ast.unparse(each.value) for each in call.keywords if each.arg == name), "")
+
+
+def _of_sort(call: ast.Call, owner: Order) -> Order:
+    name = called(call)
+    if argument(call, "axis") in ("1", "'columns'"):
+        return owner
+    if argument(call, "sort") == "False" or _is_of_groups(call.func):
+        return Order.NONE
+    if name == "value_counts":
+        return Order.RANKED if argument(call, "ascending") or argument(call, "sort") else Order.COUNTED
+    is_plain = (
+        name == "sorted" and not call.keywords and not any(called(each) in ("items", "zip") for each in call.args)
+    )
+    return Order.NATURAL if is_plain else Order.RANKED
+
+
+def _is_of_groups(method: ast.expr) -> bool:
+    """Whether it sorts within each group, and leaves the groups in the order that `groupby` gave them."""
+    while isinstance(method, ast.Attribute | ast.Subscript):
+        method = method.value
+    return called(method) == "groupby"
+
+
+def _cut(order: Order) -> Order:
+    """To take the top of a sorted value is to rank."""
+    return Order.RANKED if order else order
+
+
+def _as_keys(loop: Order, value: ast.expr) -> Order:
+    """The order of a dict that is filled in a loop. One that only copies its values is there to be put in order."""
+    is_copied = isinstance(value, ast.Name | ast.Subscript)
+    return loop if loop == Order.RANKED or (loop == Order.NATURAL and is_copied) else Order.NONE
+
+
+def _parts(call: ast.Call) -> list[ast.expr]:
+    return [*call.args, *(each.value for each in call.keywords)]
+
+
+def _needs_order(value: ast.expr) -> bool:
+    """Whether it is worked out from row to row, so that the rows were sorted for its sake."""
+    return any(_NEEDS_ORDER.fullmatch(called(each)) for each in ast.walk(value))

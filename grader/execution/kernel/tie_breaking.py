@@ -1,0 +1,71 @@
+"""Stands in for a solution's sorts, so that the grader can see how else their ties might have fallen.
+
+A stable sort leaves tied items as they came. So to break ties another way, it is given its items in another order.
+"""
+
+import heapq
+from collections import Counter
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+AS_WRITTEN, UPSIDE_DOWN, FIRST_WINS, LAST_WINS = range(4)  # Any higher number is the seed of a shuffle.
+
+
+class TieBreaker:
+    """`way` is one of the numbers above. `UPSIDE_DOWN` leaves ties alone, and reverses what each sort gives."""
+
+    def __init__(self, way: int) -> None:
+        self.way = way
+        self.rng = np.random.default_rng(way)
+
+    def sort(self, may_shuffle: bool, function: Callable[..., Any], /, *args: Any, **options: Any) -> Any:
+        """Calls `function`, which is a sorting function or a bound method."""
+        owner = getattr(function, "__self__", None)
+        if self.way == UPSIDE_DOWN:
+            result = function(*args, **options)
+            return owner.reverse() if isinstance(owner, list) else result if result is None else result[::-1]
+        if self.way == AS_WRITTEN or not may_shuffle:
+            return function(*args, **options)
+        return self._with_other_ties(function, owner, list(args), options)
+
+    def _with_other_ties(self, function: Any, owner: Any, args: list[Any], options: dict[str, Any]) -> Any:
+        name = function.__name__
+        if function in (sorted, heapq.nlargest, heapq.nsmallest):
+            at = 0 if function is sorted else 1
+            args[at] = self._shuffled(list(args[at]))
+        elif isinstance(owner, list):
+            owner[:] = self._shuffled(owner)
+        elif isinstance(owner, Counter):
+            function = Counter(dict(self._shuffled(list(owner.items())))).most_common
+        elif name == "argsort":
+            keys = owner if isinstance(owner, np.ndarray) else args[0] if args else None
+            if isinstance(keys, np.ndarray | list) and np.ndim(keys) == 1:
+                order = self._order(len(keys))
+                return order[np.argsort(np.asarray(keys)[order], kind="stable")]
+        elif hasattr(owner, "iloc"):
+            return self._of_pandas(name, owner, args, options)
+        elif type(owner).__module__.startswith("polars") and name == "sort" and not hasattr(owner, "meta"):
+            rows = owner.lazy().collect() if hasattr(owner, "lazy") else owner
+            rows = rows[self._order(len(rows))]
+            function = (rows.lazy() if hasattr(owner, "collect") else rows).sort
+            options |= {"maintain_order": True} if hasattr(owner, "lazy") else {}
+        return function(*args, **options)
+
+    def _of_pandas(self, name: str, owner: Any, args: list[Any], options: dict[str, Any]) -> Any:
+        if options.get("axis") in (1, "columns") or options.get("sort") is False:
+            return getattr(owner, name)(*args, **options)
+        if name == "value_counts":
+            owner, name = owner.value_counts(*args, **options), "sort_values"
+            args, options = [], {"ascending": options.get("ascending", False)}
+        stable = {"kind": "stable"} if name.startswith("sort_") else {}
+        return getattr(owner.iloc[self._order(len(owner))], name)(*args, **options | stable)
+
+    def _shuffled(self, items: list[Any]) -> list[Any]:
+        return [items[at] for at in self._order(len(items))]
+
+    def _order(self, size: int) -> np.ndarray[Any, Any]:
+        if self.way in (FIRST_WINS, LAST_WINS):
+            return np.arange(size)[:: 1 if self.way == FIRST_WINS else -1]
+        return self.rng.permutation(size)

@@ -123,7 +123,7 @@ def test_a_change_in_the_graders_own_code_has_everything_graded_again(course, ru
     assert classroom.grade_class(Course.open(course), [], course / "grades", runner).graded == 1
     assert exported(course) == ["20.4"]
     (package / "marks.py").write_text("A = 2\n")
-    with pytest.raises(GraderError, match="another version of grader-kit"):
+    with pytest.raises(GraderError, match=r"another version of grader-kit.*grader grade \S*subs --course"):
         exported(course)
 
 

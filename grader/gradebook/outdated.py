@@ -1,5 +1,6 @@
 """Remembers what each exercise was graded with, so that an export can refuse marks that are out of date."""
 
+import ast
 import os
 import shlex
 from collections.abc import Iterable, Iterator, Mapping
@@ -47,7 +48,9 @@ def refuse_outdated(book: Gradebook, exercises: Iterable[str], course_folder: Pa
     for name in exercises:
         before = known.get(name)
         course = _course_with(name, [course_folder] if course_folder else _likely_folders(book, before))
+        paths = []
         if not before or before.inputs.grader != own_code():
+            paths = _downloads(book)  # This version may read more of a notebook than the other one kept.
             cause = f"{name} was graded by another version of grader-kit, whose marks may differ"
         elif not course:
             place = course_folder or os.fsdecode(before.folders[-1])
@@ -61,7 +64,7 @@ def refuse_outdated(book: Gradebook, exercises: Iterable[str], course_folder: Pa
             cause = f"{listed(shown)} changed after {name} was graded"
         else:
             continue
-        command = _grade_command(book, course, before.timeout if before else None)
+        command = _grade_command(book, paths, course, before.timeout if before else None)
         raise GraderError(
             f"Nothing was exported: {cause}. People's marks are kept when you grade again. Run: {command}"
         )
@@ -91,9 +94,16 @@ def _changes(course: Course, exercise: str, before: GradedWith) -> Iterator[str]
         yield "the limits in grader.toml"
 
 
-def _grade_command(book: Gradebook, course: Course | None, timeout: float | None) -> str:
-    """The command that grades the gradebook's own copies of the notebooks again, from the current folder."""
-    words = ["grader", "grade"]
+def _downloads(book: Gradebook) -> list[str]:
+    """The PATHs that were graded and are still there, unless they are too many for a message."""
+    origins = dict.fromkeys(each.submission.origin for each in book.rows() if each.submission.origin)
+    paths = [path for each in origins if os.path.exists(path := ast.literal_eval(each))]
+    return paths if len(paths) <= _MOST_NAMED else []
+
+
+def _grade_command(book: Gradebook, paths: list[str], course: Course | None, timeout: float | None) -> str:
+    """The command to run in the current folder. Even without `paths`, it grades the gradebook's own copies again."""
+    words = ["grader", "grade", *paths]
     if not course or course.root != Path.cwd().resolve():
         words += ["--course", str(course.root) if course else "YOUR-COURSE"]
     if book.folder != Path("grades"):

@@ -275,6 +275,10 @@ def test_a_sheet_from_a_spreadsheet_goes_back_in_a_form_that_the_lms_reads(day, 
     expected = day.sent
     short = [row[:-1] if not row[-1] and any(row[:2]) else row for row in clean]
     day.export(csv_of([["Week 2"], [], *short, [""] * 3], delimiter="\t").encode("utf-16"), lms)
+    assert day.sent == expected
+    day.export(
+        [row[::-1] for row in clean] if lms is Canvas else [clean[0], ["", "", "", "", "points"], *clean[1:]], lms
+    )
     assert day.sent == expected and {len(row) for row in expected} == {len(expected[0])}
 
 

@@ -150,6 +150,8 @@ def placed(path, text):
         "Team,Team members,,\nA,Alex Doe,Sam Roe,-\nB,3,4,\n",
         "Team,Name,Partner\nA,Alex Doe,Sam Roe\nB,3,4\n",
         "Team no.,Leader,Member 2\nA,Alex Doe,Sam Roe\nB,3,4\n",
+        "Team,First member,2nd member\nA,1,2\nB,3,4\n",
+        'group,name,id\nA,"Alex Doe, Sam Roe",1\nB,"Berg, Kimberly",3\nB,Lee Moe,4\n',
         "Group,Name,Members\nA,The Owls,1; 2\nB,The Cats,3; 4\n",
         "name,id,group\nAlex Doe,1,A\nSam Roe,2,a\nKim van der Berg,3,B\nLee Moe,4,B\n",
     ],

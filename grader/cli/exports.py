@@ -102,10 +102,10 @@ def _to_lms(
         f"Wrote {archive}:"
         f" {counted(len(feedback), 'feedback notebook' if system.TAKES_NOTEBOOKS else 'feedback page')}."
     )
-    if filled.undelivered:
-        heading = f"Feedback that is not in the zip, and is yours to send ({len(filled.undelivered)})"
-        lines = (f"{out / page}: {why}" for page, why in filled.undelivered.items())
-        say(f"{heading}:\n  " + "\n  ".join(lines), "yellow")
+    for why in dict.fromkeys(filled.undelivered.values()):
+        pages = [str(out / page) for page, each in filled.undelivered.items() if each == why]
+        shown = listed(pages) if len(pages) <= 3 else f"{len(pages):,} of the pages in {out / 'feedback'}"
+        say(f"Send {shown} yourself. The zip leaves such feedback out, since {why}", "yellow")
     say(system.ADVICE)
     if filled.outstanding:
         say(

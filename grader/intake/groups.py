@@ -11,7 +11,10 @@ from grader.intake.rosters import GROUP, Person, is_about_students, people_in
 from grader.lms.sheets import Sheet, cell_at, read_sheet
 from grader.model.base import GraderError
 
-_ROLE = r"(?:(?:group|team) ?)?(?:member|partner|student|mate|person|leader|lead|captain)"
+_ROLE = (
+    r"(?:(?:first|second|third|fourth|fifth|other|\d\w\w) )?(?:(?:group|team) ?)?"
+    r"(?:member|partner|student|mate|person|leader|lead|captain)"
+)
 _MEMBER = re.compile(rf"(?:{_ROLE}s?|names?)(?: ?\d+| [a-f])?(?: names?)?|(?:e ?mail|id) ?\d+")
 _NO_GROUP = re.compile(r"(?i)none|n/a|no (group|team)s?|solo|alone|individual")
 _BETWEEN_MEMBERS = re.compile(r"[;|&\r\n\t\u3001\uff0c]|\s(?:and|[+/])\s")
@@ -47,7 +50,7 @@ def split_at_commas(member: Person, is_known: Callable[[Person], bool]) -> list[
     Only the class can tell which it is, so the parts are joined up again wherever that gives somebody who is known.
     If nobody is, the name is left whole.
     """
-    if not re.search(r"[,/+]", member.name) or is_known(member):
+    if not re.search(r"[,/+]", member.name) or is_known(Person(member.name)):
         return [member]
     parts, people = [each.strip() for each in re.split(r"[,/+]", member.name) if each.strip()], []
     while parts:

@@ -23,10 +23,10 @@ _ENTRY = (
 )
 
 
-_ABOUT_THE_STUDENT = {
+_ABOUT_THE_STUDENT = (  # In the order in which Canvas needs them.
     *("student", "lastname", "firstname", "id", "sis user id", "sis login id"),
     *("integration id", "root account", "section"),
-}
+)
 
 
 def sender(entry: Entry) -> Sender | None:
@@ -68,13 +68,13 @@ def grade_column(sheet: Sheet, wanted: str | None) -> GradeColumn:
 
 def upload(sheet: Sheet, at: int, graded: Sequence[list[str]]) -> bytes:
     """Canvas takes each cell that differs for a change, so other assignments' columns are left out too."""
-    about = [index for index, heading in enumerate(sheet.header) if heading in _ABOUT_THE_STUDENT]
+    about = [sheet.header.index(heading) for heading in _ABOUT_THE_STUDENT if heading in sheet.header]
     posting = [row for row in sheet.body[:1] if not any(cell_at(row, each) for each in about)]
     return sheet.as_bytes([*posting, *_points_possible(sheet), *graded], [*about, at])
 
 
 def _points_possible(sheet: Sheet) -> list[list[str]]:
-    return [row for row in sheet.body if plain_heading(row[0]) == "points possible"][:1]
+    return [row for row in sheet.body[:5] if "points possible" in map(plain_heading, row)][:1]
 
 
 def feedback_name(sender: Sender, file: str) -> str:

@@ -35,7 +35,7 @@ def grade_column(sheet: Sheet, wanted: str | None) -> GradeColumn:
         raise GraderError(
             "The file has no Grade column. Use Moodle's offline grading worksheet, or name the column with --column."
         )
-    most = cell_at(sheet.body[0], worksheet.maximum or at + 1)
+    most = next(filter(number_in, (cell_at(row, worksheet.maximum or at + 1) for row in sheet.body)), "")
     # Moodle reads a point in every language, but an English site would cut off the decimals after a comma.
     has_comma = "," in most and sheet.header[0] != "identifier"
     return GradeColumn(at, number_in(most), "," if has_comma else ".", is_capped=True)

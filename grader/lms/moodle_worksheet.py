@@ -45,7 +45,7 @@ class Worksheet:
 
 
 def read_worksheet(sheet: Sheet) -> Worksheet | None:
-    """None if the sheet is of another kind. If it is a worksheet, its header is set to the row above the students."""
+    """None if the sheet is of another kind. If it is a worksheet, its header is set to the fullest row above the students."""
     filled = [(at, row) for at, row in enumerate(sheet.rows) if any(cell.strip() for cell in row)]
     words = {at: found[1] for at, row in filled if (found := PARTICIPANT.fullmatch(cell_at(row, 0)))}
     if not words:
@@ -53,16 +53,21 @@ def read_worksheet(sheet: Sheet) -> Worksheet | None:
     word = Counter(reversed(words.values())).most_common(1)[0][0]
     places = [at for at, each in words.items() if each == word]
     students, above = [sheet.rows[at] for at in places], [at for at, _ in filled if at < places[0]]
-    if not above or len(sheet.rows[above[-1]]) < _FEWEST_COLUMNS or 2 * len(students) < len(filled) - len(above):
+    header_at = max(reversed(above), key=lambda at: sum(map(bool, sheet.rows[at])), default=None)
+    if (
+        header_at is None
+        or len(sheet.rows[header_at]) < _FEWEST_COLUMNS
+        or 2 * len(students) < len(filled) - len(above)
+    ):
         return None
-    header = [plain_heading(cell) for cell in sheet.rows[above[-1]]]
+    header = [plain_heading(cell) for cell in sheet.rows[header_at]]
     maximum = header.index("maximum grade") if "maximum grade" in header else _maximum_column(students, len(header))
     status = next((at for at, heading in enumerate(header) if _STATUS.fullmatch(heading)), None)
     # A class list may have ids such as st1001, and a column that is the same for all, but Moodle's word is longer.
     has_grades = (maximum and (status or maximum + 1 < len(header))) or (status and _scale_in(students))
     if not (word.endswith(" ") or (len(word) > 2 and has_grades)):
         return None
-    sheet.header_at = above[-1]
+    sheet.header_at = header_at
     grade = header.index("grade") if "grade" in header else maximum - 1 if maximum else None
     return Worksheet(status or _status_column(students, grade), grade, maximum)
 

@@ -21,11 +21,14 @@ from grader.model.student_ids import ORIGINAL, STUDENT_ID, id_in, variant_for
 from grader.questions.keys import Bundle
 from grader.questions.question import Question
 from grader.sitting import Sitting, files_for
-from grader.student import practice
+from grader.student.handouts import without_key
 from grader.values.crossing import content_of
 from grader.whatif.diagnosis import Diagnosis
+from grader.whatif.machine_differences import with_machine_differences
 from grader.whatif.other_variants import with_other_variants
+from grader.whatif.saved_order import with_saved_order
 from grader.whatif.shared import Shared
+from grader.whatif.stub_differences import with_stub_differences
 from grader.whatif.substitution import Substituter
 from grader.whatif.work import Work, Worked
 from grader.wording import code
@@ -37,21 +40,22 @@ _Pictures: TypeAlias = dict[int, tuple[Output, ...]]  # By cell.
 class Examiner:
     """Fetches the runs that marking asks for. Safe to share between threads."""
 
-    def __init__(self, runner: Runner, bundle: Bundle) -> None:
+    def __init__(self, runner: Runner, bundle: Bundle, edition: tuple[int, str] | None = None) -> None:
+        """A variant's bundle knows nothing of the others, so it is told their `edition`: their number and digest."""
         self.runner = runner
         self.bundle = bundle
         self.watches = tuple(question.watch() for question in bundle.key.questions if question.IS_A_NAME)
         self.worked = Worked(bundle)
         self._shared = Shared()
-        self._edition = bundle.key.edition
-        self.of_variant = cache(lambda number: Examiner(runner, bundle.of_variant(number)))
+        self._edition = edition or (len(bundle.key.variants), bundle.key.edition)
+        self.of_variant = cache(lambda number: Examiner(runner, bundle.of_variant(number), self._edition))
 
     def grade(self, cells: Sequence[Cell], own: Mapping[str, bytes] | None = None) -> Graded:
         """`own` are the files that were handed in beside the notebook."""
-        cells = [replace(each, source=practice.without_key(each.source)) for each in cells]
+        cells = list(map(without_key, cells))
         if self.bundle.key.variants:
-            return on_its_variant(self.bundle.key, self._edition, cells, partial(self._for_id, cells, own or {}))
-        return self._graded(*self._sat(cells, own or {}), own or {})
+            return on_its_variant(self.bundle.key, cells, partial(self._for_id, cells, own or {}))
+        return self._graded(cells, *self._sat(cells, own or {}), own or {})
 
     def _for_id(self, cells: Sequence[Cell], own: Mapping[str, bytes], typed: str, count: int) -> tuple[Graded, str]:
         """With the id that the run found."""
@@ -59,10 +63,10 @@ class Examiner:
         number = number if (number := variant_for(typed, count)) <= len(key.variants) else ORIGINAL
         examiner = self.of_variant(number)
         sitting, run, pictures = examiner._sat(cells, own, Watch(STUDENT_ID))
-        graded = examiner._graded(sitting, run, pictures, own)
+        graded = examiner._graded(cells, sitting, run, pictures, own)
         marks = graded.result.questions
         if not key.practice:
-            work = Work(examiner.bundle, sitting.placement, run.failures, examiner.worked)
+            work = Work(examiner.bundle, sitting.placement, run, examiner.worked)
             marks = with_other_variants(marks, run, key, work)
         result = replace(graded.result, questions=marks, typed_id=typed, variant=number, variants=count)
         answer = run.answers.get(STUDENT_ID)
@@ -73,9 +77,11 @@ class Examiner:
         sitting = Sitting(self.runner, self.bundle, cells, own)
         return sitting, sitting.first_run((*self.watches, *more)), pictures
 
-    def _graded(self, sitting: Sitting, run: Run, pictures: _Pictures, own: Mapping[str, bytes]) -> Graded:
+    def _graded(
+        self, cells: Sequence[Cell], sitting: Sitting, run: Run, pictures: _Pictures, own: Mapping[str, bytes]
+    ) -> Graded:
         key = self.bundle.key
-        marks = self.marks(sitting, {0: run})
+        marks = self.marks(sitting, {0: run}, cells)
         replaced = [
             f"Your {code(name)} has the name of one of the exercise's files, so the exercise's was used instead."
             for name in sorted(own.keys() - sitting.own.keys())
@@ -88,7 +94,7 @@ class Examiner:
             notes=(*replaced[:_MOST_REPLACED], *notes_on(key, run, marks)),
             questions=marks,
             protections=run.protections,
-            snags=snags_in(run, marks, self.bundle.lesson_errors),
+            snags=snags_in(marks),
         )
         failures = {step: failure for step, failure in run.failures.items() if isinstance(step, int)}
         spec = replace(key.spec(), overrides=self.bundle.shown.overrides)
@@ -96,7 +102,7 @@ class Examiner:
         views = {} if key.practice else answer_views(marks, sitting.cells, run, rerun)
         return Graded(result, run.outputs | pictures, failures, views=views)
 
-    def marks(self, sitting: Sitting, runs: Mapping[Need, Run]) -> tuple[Mark, ...]:
+    def marks(self, sitting: Sitting, runs: Mapping[Need, Run], as_handed_in: Sequence[Cell] = ()) -> tuple[Mark, ...]:
         def fetch(need: Need) -> Run:
             if isinstance(need, Rework):
                 return self._shared.get(need, lambda: self._run_solution(need))
@@ -106,9 +112,17 @@ class Examiner:
         evidence = Evidence(runs, None if key.practice else fetch, sitting.placement, sitting.doubted(runs[0]))
         if key.practice or not sitting.cells:
             return mark(key, sitting.cells, evidence)
-        work = Work(self.bundle, sitting.placement, runs[0].failures, self.worked)
+        work = Work(self.bundle, sitting.placement, runs[0], self.worked)
         evidence.substituted = Substituter(work, evidence, partial(sitting.with_experiments, runs[0]))
-        return Diagnosis(self.runner, self._shared, work, evidence, sitting.own).of(mark(key, sitting.cells, evidence))
+        marks = with_machine_differences(mark(key, sitting.cells, evidence), work)
+        marks = with_saved_order(marks, work, partial(self._run_again, sitting.own))
+        marks = with_stub_differences(marks, work, as_handed_in or sitting.cells, self._edition)
+        return Diagnosis(self.runner, self._shared, work, evidence, sitting.own).of(marks)
+
+    def _run_again(self, own: Mapping[str, bytes], cells: Sequence[Cell]) -> Run:
+        """Runs the cells for their answers alone, without the tests."""
+        spec = replace(self.bundle.key.spec(), watches=self.watches, overrides=self.bundle.shown.overrides, quiet=True)
+        return self.runner.run(cells, files_for(self.bundle, 0, own), spec, self.bundle.inputs)
 
     def redraw(self, sitting: Sitting, draw: int, first: Run) -> Run:
         key = self.bundle.key

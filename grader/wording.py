@@ -46,6 +46,7 @@ def signed_points(points: float) -> str:
     return f"{'−' if points < 0 else '+'}{format_points(abs(points))}"
 
 
+EDITED_SINCE = "This exercise seems to have changed since you got it"
 USES_A_BLANK = "It uses something that is still the placeholder `...`: answer the earlier question first."
 _PLAIN_WORDS = {
     r"'ellipsis'|Ellipsis": USES_A_BLANK,

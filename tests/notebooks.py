@@ -22,8 +22,8 @@ from nbclient import NotebookClient
 from grader.courses.build import build, save
 from grader.courses.course import Course
 from grader.courses.stub import notebook_cells
+from grader.intake.notebooks import read_notebook
 from grader.marking.prose import PLACEHOLDER
-from grader.model.base import Cell
 from grader.student import practice
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -91,8 +91,21 @@ class Work:
         node["source"] = node["source"].replace(old, new)
         return self
 
+    def as_run(self, *first, errors=None):
+        """Saves the counts of a run from the top, but for the cells with these texts, which ran right after set-up.
+
+        `errors` has the name of the error that a cell showed, by a text in it.
+        """
+        code = [node for node in self.nodes if node["cell_type"] == "code"]
+        early = [self.nodes[self.find(text)] for text in first]
+        for count, node in enumerate([code[0], *early, *(each for each in code[1:] if each not in early)], 1):
+            node["execution_count"] = count
+        for text, name in (errors or {}).items():
+            self.nodes[self.find(text)]["outputs"] = [{"output_type": "error", "ename": name}]
+        return self
+
     def cells(self):
-        return [Cell(node["cell_type"], node["source"]) for node in self.nodes]
+        return list(read_notebook(self.bytes()).cells)
 
     def bytes(self):
         nodes = [node | {"source": node["source"].splitlines(keepends=True)} for node in self.nodes]

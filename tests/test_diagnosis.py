@@ -243,8 +243,8 @@ WITHOUT_MISTAKES = {
     ),
     "a line that raises": (
         "total_of",
-        "def total_of(items):\n    count = len(items)\n    from math import total",
-        (None, "from math import total"),
+        "def total_of(items):\n    count = len(items)\n    raise ValueError(count)",
+        (None, "raise ValueError(count)"),
     ),
     "a loop that never ends": (
         "total_of",

@@ -36,11 +36,15 @@ SAME_MARKS = {
     "newer/hw-1.ipynb": changed(nbformat_minor=9),
     "bom/hw.ipynb.json": b"\xef\xbb\xbf" + WHOLE,
     "crlf/hw.ipynb.txt": WHOLE.replace(b"\n", b"\r\n").replace(b'\\n"', b'\\r\\n"'),
+    "merged/hw.ipynb": WHOLE.replace(b' "nbformat"', b'<<<<<<< HEAD\n=======\n>>>>>>> main\n "nbformat"'),
     "conda/HW.IPYNB": changed(metadata={"kernelspec": {"name": "conda-env-course-py"}}),
     "企鹅/02_regression_errors.ipynb": WHOLE,
 }
 UNREADABLE = {
-    "conflict": (WHOLE.replace(b' "nbformat"', b'<<<<<<< HEAD\n=======\n>>>>>>> main\n "nbformat"'), "git conflict"),
+    "conflict": (
+        WHOLE.replace(b'"source": [\n', b'"source": [\n<<<<<<< a\n"1",\n=======\n>>>>>>> b\n'),
+        "git conflict",
+    ),
     "empty": (b"", "empty"),
     "cut": (WHOLE[:5000], "cut off"),
     "page": (b"<!DOCTYPE html><html></html>", "web page"),

@@ -76,8 +76,12 @@ def test_a_students_own_files_are_there_and_give_way_to_the_courses(root, examin
 
 @pytest.mark.parametrize(
     ("code", "snag"),
-    [("open('other.csv')", "a path"), ("import absent", "a missing package"), ("while True: pass", "a time limit")],
+    [
+        ("total = int(open('other.csv').read())", "a path"),
+        ("from absent import total", "a missing package"),
+        ("while True: pass\ntotal = 12", "a time limit"),
+    ],
 )
 def test_marks_lost_to_circumstance_are_flagged(root, grade, code, snag):
-    assert grade(Work("trips", root).answer(total=f"{code}\ntotal = 12"), cell_seconds=0.5).snags == (snag,)
+    assert grade(Work("trips", root).answer(total=code), cell_seconds=0.5).snags == (snag,)
     assert grade(Work("trips", root).solved().insert(code), cell_seconds=0.5).snags == ()

@@ -19,6 +19,7 @@ from grader.courses.variants import public_key
 from grader.execution.runner import Runner
 from grader.grading import Examiner
 from grader.model.base import GraderError
+from grader.model.layout import lines_of
 from grader.model.student_ids import edition_in
 from grader.paths import KIT, write_whole
 from grader.questions.keys import Bundle, Key
@@ -85,12 +86,14 @@ def _build_one(course: Course, name: str, runner: Runner, jobs: int) -> Built:
             return Built(name, problems=problems)
         bundle = make_bundle(course, solution, runner, jobs)
         proof = Proof(course, solution, examiner := Examiner(runner, bundle))
-        if problems := proof.problems() or variant_problems(proof, jobs):
+        if problems := proof.problems() or [*_moved_students(course, bundle.key)] or variant_problems(proof, jobs):
             return Built(name, problems=problems)
     except GraderError as error:
         return Built(name, problems=[str(error)])
     key, files = public_key(examiner, jobs)
-    key = replace(key, needs=packages_for(notebook_cells(solution)))
+    cells = notebook_cells(solution)
+    given_code = lines_of("\n".join(each.source for each in cells if each.kind == "code"))
+    key = replace(key, needs=packages_for(cells), given_code=tuple(sorted(given_code)))
     stub = as_file(
         solution,
         key=practice.encode(key),
@@ -103,7 +106,7 @@ def _build_one(course: Course, name: str, runner: Runner, jobs: int) -> Built:
         for whole, public in zip(bundle.key.questions, key.questions, strict=True)
         if whole.public_part(key.exam).expected and not public.expected
     ]
-    warnings = [*proof.warnings, *too_large, *_public_exam(solution), *_moved_students(course, bundle.key)]
+    warnings = [*proof.warnings, *too_large, *_public_exam(solution)]
     return Built(name, stub, bundle, warnings=warnings, key=key, files=files)
 
 
@@ -112,8 +115,8 @@ def _moved_students(course: Course, key: Key) -> Iterator[str]:
         before = edition_in(course.stub_path(key.exercise).read_text("utf-8", "replace"))
         if before and before != (len(key.variants), key.edition):
             yield (
-                f"exercises/{key.exercise}.ipynb had other variants. If that is the stub that students have, put the"
-                " data, the first @redraw and variants= back as they were, or their typed answers will be marked wrong."
+                f"exercises/{key.exercise}.ipynb has other variants. If students have that stub, put the data, the"
+                " first @redraw and variants= back as they were. If nobody has it yet, delete it and build again."
             )
 
 

@@ -36,15 +36,22 @@ def variant_problems(proof: Proof, jobs: int) -> list[str]:
 
 
 def _of_one(proof: Proof, redrawn: dict[Need, Run]) -> tuple[list[tuple[int | str, str]], ...]:
-    """Its problems, and what is only bad luck: some data will always hide some slip."""
+    """Its problems, and its warnings: of two mistakes that give the same value and no credit, so neither is named."""
     examiner, own = proof.examiner, proof.course.student_files(proof.solution)
     sitting = Sitting(examiner.runner, examiner.bundle, examiner.bundle.solved, own)
     marks = examiner.marks(sitting, {0: sitting.first_run(examiner.watches), **redrawn})
-    lost = [each for each in marks if each.verdict != "correct" and not each.by_person]
+    lost = [each for each in marks if each.verdict not in ("correct", "to_review") and not each.by_person]
     problems: list[tuple[int | str, str]] = [
         (each.id, f"the solution is marked {each.verdict} on `{each.id}`. {each.feedback}".strip()) for each in lost
     ]
-    return [*problems, *proof.constants()], list(proof.mistakes())
+    with_credit = {each.id for each in proof.key.questions if any(one.credit for one in each.mistakes)}
+    warnings = []
+    for where, words in proof.mistakes():
+        if where in with_credit or "from the right answer" in words:
+            problems.append((where, f"{words} Other variants come from another seed, as in @redraw(seed=1)."))
+        else:
+            warnings.append((where, words))
+    return [*problems, *proof.constants()], warnings
 
 
 def _by_variant(found: Sequence[Sequence[tuple[int | str, str]]]) -> list[tuple[int | str, str]]:

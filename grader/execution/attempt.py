@@ -48,6 +48,7 @@ class Attempt:
         self.spec = spec
         self.left_out = left_out
         self.failures: dict[Step, Failure] = {}
+        self.skipped: dict[int, tuple[Failure, ...]] = {}
         self.outputs: dict[int, tuple[Output, ...]] = {}
         self.cases: dict[CaseId, CaseResult] = {}
         self.found: dict[str, int] = {}
@@ -138,13 +139,17 @@ class Attempt:
                     return True
                 self.failures[step] = self.left_out[step] = out_of_time if lost.stop == "time" else Failure(lost.stop)
                 return True
-            failure = next((each for each in speaker.reports if isinstance(each, Failure)), None)
+            failures = [each for each in speaker.reports if isinstance(each, Failure)]
+            if isinstance(step, int) and (skipped := tuple(each for each in failures if each.only_here)):
+                self.skipped[step] = skipped
+            failure = min(failures, key=lambda each: each.only_here, default=None)  # The notebook's own comes first.
             if interrupted:
-                failure = replace(failure or out_of_time, stop=out_of_time.stop, error="", message="")
+                failure = replace(failure or out_of_time, stop=out_of_time.stop, error="", message="", only_here=False)
             elif failure and speaker is judge and failure.error != "KeyboardInterrupt":
                 raise MachineFault(f"the judge failed ({failure.error}: {failure.message})")
             if failure:  # The other steps are the grader's own lines, and hold the hidden cases.
                 is_own = is_cell or (is_late and not failure.code.startswith("__grader"))
+                failure = replace(failure, only_here=failure.only_here and is_cell)
                 self.failures[step] = failure if is_own else replace(failure, line=0, code="", raised_at=None)
             if isinstance(step, int):
                 self._note(step, Heard(outputs, tuple(driver.reports)))
@@ -182,6 +187,7 @@ class Attempt:
             protections=protections,
             cases=self.cases,
             found=self.found,
+            skipped=self.skipped,
         )
 
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection, Iterable
 from functools import lru_cache
 
-from grader.model.protocol import Step
+from grader.model.protocol import RAN_CLEANLY, Step
 from grader.model.student_ids import STUDENT_ID
 
 
@@ -15,6 +15,7 @@ def opening_of(steps: Iterable[tuple[Step, str]], lesson: Collection[str]) -> di
     for step, source in steps:
         if not isinstance(step, int):
             break
+        source = source.removesuffix(RAN_CLEANLY)  # A cell that fails is never shared, so this tells nothing here.
         if source in lesson and typed.isdisjoint(words_in(source)):
             opening[step] = source
             continue

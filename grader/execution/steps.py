@@ -8,7 +8,7 @@ import msgspec
 
 from grader.model.base import Cell
 from grader.model.cases import Trial
-from grader.model.protocol import SERIES, RunSpec, Step, Tried
+from grader.model.protocol import RAN_CLEANLY, SERIES, RunSpec, Step, Tried
 from grader.model.series import ExperimentSeries
 from grader.values.plain import Parcel
 
@@ -36,7 +36,7 @@ def steps_of(
                 steps[trial.id] = f"{seeding}__grader_tests__.run({_encoded(trial.case)!r})"
         source = cells[index].source if index < len(cells) and cells[index].kind == "code" else ""
         if source.strip() and not (spec.quiet and _records_nothing(source, spec)):
-            steps[index] = source
+            steps[index] = source + RAN_CLEANLY if cells[index].ran_cleanly and not is_only_checks(source) else source
     steps[FINISH] = "__grader_probe__.finish()"
     for name, parcel in inputs.items():
         steps[name] = f"__grader_probe__.try_function({name!r}, {_encoded(parcel)!r})"

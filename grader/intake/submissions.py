@@ -17,11 +17,12 @@ from grader.lms.blackboard import is_receipt
 from grader.lms.interface import Parts, Sender, order_of
 from grader.model.base import Cell, Record
 from grader.model.results import Status
-from grader.student import practice
+from grader.student.handouts import without_key
 from grader.wording import code, listed
 
 Keeper = Callable[[bytes], str]  # Stores a file, and gives its digest.
 Recogniser = Callable[[Notebook, str], str | None]
+_SCRIPT = re.compile(r"\.py( ?\(\d+\))?(\.txt)?$")
 _NOT_A_HAND_IN = re.compile(
     r"(?i)(readme|licen[cs]e|index\.html|requirements).*|.*\.(csv|tsv|xlsx?|md|toml|ya?ml|json|txt)"
 )
@@ -55,6 +56,7 @@ class _Found(Record, frozen=True):
     problem: str = ""
     size: int = 0
     timestamp: str = ""  # If it is nbgrader's timestamp.txt.
+    is_script: bool = False
 
 
 def collect(
@@ -134,6 +136,8 @@ def _under(
 def _look_at(file: File, recognise: Recogniser, keep: Keeper | None, named: bool) -> _Found:
     name = file.parts[-1].lower()
     expected = named or re.search(r"\.ipynb( ?\(\d+\))?(\.json|\.txt)?$", name)
+    if not named and _SCRIPT.search(name):
+        return _look_at_script(file, recognise)
     if not expected:
         may_be = name.endswith((".json", ".txt")) or not re.search(r"\.\w{1,5}$", name)
         if not may_be or not re.search(rb'"(cells|nbformat|worksheets)"\s*:', file.opening()):
@@ -143,9 +147,21 @@ def _look_at(file: File, recognise: Recogniser, keep: Keeper | None, named: bool
     for address in notebook.pictures.values() if keep else ():
         assert keep
         keep(address.encode())
+    return _recognised(file, notebook, recognise)
+
+
+def _look_at_script(file: File, recognise: Recogniser) -> _Found:
+    """A script is a hand-in if it was a notebook for one of the exercises. Any other is a module of the student's."""
+    with suppress(Unreadable):
+        if (found := _recognised(file, read_notebook(file.read()), recognise)).exercise:
+            return replace(found, is_script=True)
+    return _Found(file.parts, size=file.size)
+
+
+def _recognised(file: File, notebook: Notebook, recognise: Recogniser) -> _Found:
     # Interned, since most of each notebook is the lesson, which the whole class shares.
-    cells = tuple(replace(cell, source=sys.intern(practice.without_key(cell.source))) for cell in notebook.cells)
-    return _Found(file.parts, cells, recognise(notebook, "/".join(file.parts).lower()) or "")
+    cells = tuple(replace(cell, source=sys.intern(cell.source)) for cell in map(without_key, notebook.cells))
+    return _Found(file.parts, cells, recognise(notebook, "/".join(file.parts).lower()) or "", size=file.size)
 
 
 def _is_wrapped(paths: Sequence[Parts]) -> bool:
@@ -169,6 +185,12 @@ def _sender_by_place(found: _Found, wrapped: bool) -> Sender | None:
 
 
 def _of_one_student(files: Sequence[tuple[Sender, _Found]]) -> Iterator[tuple[Submission, dict[str, Parts]]]:
+    # Beside the notebook itself, its script is only another file.
+    in_notebooks = {each.exercise for _, each in files if not each.is_script}
+    files = [
+        (sender, replace(each, cells=None) if each.is_script and each.exercise in in_notebooks else each)
+        for sender, each in files
+    ]
     others = [(sender, each.parts, each.size) for sender, each in files if each.cells is None and not each.problem]
     stamps = {each.parts[:-1]: each.timestamp for _, each in files if each.timestamp}
     for sender, each in files:

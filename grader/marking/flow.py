@@ -10,11 +10,14 @@ from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
 from grader.model.base import Cell
-from grader.model.protocol import Failure, Step
+from grader.model.machine_errors import is_machine_error
+from grader.model.protocol import Failure, Run
 from grader.questions.effects import FIGURE, Effects
 from grader.questions.scopes import statements_in
 
 _MAKES_A_FIGURE = re.compile(r"\b(subplots|figure|gca|gcf|add_subplot)\(")
+_SETS = re.compile(r"(?m)^[ \t]*(?:(?:def|class) +(\w+)|(\w[\w, ]*)=(?!=))")  # For code that Python can't parse.
+_RUNS_A_FILE = re.compile(r"\s*(%|get_ipython.*?')(run|load|store)\b")
 _LONGEST = 50_000  # characters. A larger cell is pasted data.
 
 
@@ -25,6 +28,7 @@ class Statement:
     text: str
     effects: Effects
     is_unsure: bool = False  # It failed, or didn't run.
+    skipped: Failure | None = None  # How it fails only on the grading machine.
 
     @classmethod
     def of(cls, cell: int, tree: ast.Module) -> "Statement":
@@ -68,11 +72,16 @@ class Flow:
                 self.touches[name].append(len(self.changes) - 1)
 
     @classmethod
-    def of(cls, cells: Sequence[Cell], failures: Mapping[Step, Failure] | None = None) -> "Flow":
+    def of(cls, cells: Sequence[Cell], run: Run | None = None) -> "Flow":
+        """With a run of these cells, it also knows which statements failed or were skipped."""
         statements: list[Statement] = []
+        run = run or Run()
         for index, cell in enumerate(cells):
             found = _statements(index, cell.source) if cell.kind == "code" and len(cell.source) < _LONGEST else ()
-            statements += _stopped(found, failures[index].line) if failures and index in failures else found
+            if index in run.skipped:
+                found = _with_skipped(found, index, cell.source, run.skipped[index])
+            failure = run.failures.get(index)
+            statements += _stopped(found, failure.line) if failure and not failure.only_here else found
         return cls(statements)
 
     @cached_property
@@ -174,6 +183,28 @@ def _statements(index: int, source: str) -> tuple[Statement, ...]:
 
 def gate_of(cell: int) -> str:
     return f"<cell {cell}>"
+
+
+def _with_skipped(
+    statements: Sequence[Statement], index: int, source: str, skipped: Sequence[Failure]
+) -> tuple[Statement, ...]:
+    """A skipped statement keeps its effects, to tell what depends on it.
+
+    One that can never work here does nothing when it is run again. Any other may have lacked only an earlier answer.
+    """
+
+    def as_skipped(statement: Statement, failure: Failure, text: str) -> Statement:
+        names = {name for found in _SETS.findall(text) for name in re.findall(r"\w+", " ".join(found))}
+        names |= {"*"} if _RUNS_A_FILE.match(text) else set()
+        effects = replace(statement.effects, sets=statement.effects.sets | names)
+        if is_machine_error(f"{failure.error}: {failure.message}"):
+            return replace(statement, text="pass", effects=effects, skipped=failure)
+        return replace(statement, effects=effects, is_unsure=True, skipped=failure)
+
+    if not statements or re.match(r"\s*%%(?!time\b)", source):
+        return (as_skipped(Statement.of(index, ast.parse("pass")), skipped[0], source),)  # The cell failed as a whole.
+    failing = ((each, next((one for one in skipped if one.line in each.lines), None)) for each in statements)
+    return tuple(as_skipped(each, failure, failure.code) if failure else each for each, failure in failing)
 
 
 def _stopped(statements: Sequence[Statement], line: int) -> Iterator[Statement]:

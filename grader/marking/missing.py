@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from grader.marking.prose import own_lines
 from grader.model.base import Cell, Limits
+from grader.model.machine_errors import is_machine_error
 from grader.model.protocol import Failure, Run
 from grader.model.results import Verdict
 from grader.questions.keys import Key
@@ -18,6 +19,10 @@ def describe(subject: str, failure: Failure, limits: Limits | None = None) -> st
     line = f" at line {failure.line}, {code(failure.code, 120)}" if failure.line and failure.code else ""
     if failure.stop == "error":
         error = f"{failure.error}: {failure.message}".removesuffix(": ")
+        if failure.only_here:
+            place = f"line {failure.line}, {code(failure.code, 120)}," if line else "a line,"
+            advice = in_plain_words(error) if is_machine_error(error) else ""
+            return f"{subject} skipped {place} which gave {code(error, 300)}.{advice}"
         return f"{subject} stopped{line}{',' if line else ''} with {code(error, 300)}.{in_plain_words(error)}"
     limit = (
         {
@@ -82,6 +87,8 @@ def failure_behind(name: str, cells: Sequence[Cell], run: Run) -> tuple[Verdict,
 def failed_cells(name: str, cells: Sequence[Cell], run: Run) -> tuple[int, int] | None:
     """The first failed cell that `name` needed, and the one that should have set it."""
     failed = {step: failure for step, failure in run.failures.items() if isinstance(step, int) and step < len(cells)}
+    if name in run.answers:  # A cell goes on after a line that fails only here, so that line wasn't in its way.
+        failed = {step: failure for step, failure in failed.items() if not failure.only_here}
     own = max((index for index in failed if _binds(cells[index].source, name)), default=None)
     if own is None:
         return None

@@ -1,12 +1,12 @@
 """What is worth saying about a submission as a whole."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
 from grader.marking.missing import describe
 from grader.model.protocol import Run
 from grader.model.results import Mark
 from grader.questions.keys import Key
-from grader.wording import code
+from grader.wording import EDITED_SINCE, code
 
 _REMARKS = {
     "install": "A command that installs packages was skipped: nothing is installed during grading.",
@@ -15,11 +15,12 @@ _REMARKS = {
     "folder": "A folder that the notebook uses isn't there during grading, so the exercise's own was used.",
     "output": "Some output was too long and has been cut. That changes no mark.",
 }
-_SNAGS = {
-    **dict.fromkeys(("FileNotFoundError", "PermissionError", "NotADirectoryError"), "a path"),
-    "URLError": "a download",
-    "ModuleNotFoundError": "a missing package",
-    **dict.fromkeys(("time", "notebook-time"), "a time limit"),
+_SNAGS = {  # By what the feedback says.
+    **dict.fromkeys(("`FileNotFoundError", "`PermissionError", "`NotADirectoryError"), "a path"),
+    "`URLError": "a download",
+    "`ModuleNotFoundError": "a missing package",
+    " time limit": "a time limit",
+    EDITED_SINCE: "an edit of the exercise after its stub was handed out",
 }
 _MOST_FAILURES = 5
 UNQUOTED_ID = "Your id needs quotes round it, in the line that sets `student_id`. That has cost you nothing."
@@ -55,10 +56,8 @@ def notes_on(key: Key, run: Run, marks: Sequence[Mark]) -> list[str]:
     return notes
 
 
-def snags_in(run: Run, marks: Sequence[Mark], expected: Collection[str]) -> tuple[str, ...]:
-    """What the instructor may want to forgive. `expected` are the errors that the solution's own cells raise."""
-    if all(each.score in (None, each.max_score) or each.by_person or each.verdict == "unanswered" for each in marks):
-        return ()
-    errors = [each.error if each.stop == "error" else each.stop for each in run.failures.values()]
-    errors += [name for each in marks for name in _SNAGS if f"raised `{name}" in each.feedback]
-    return tuple(dict.fromkeys(_SNAGS[each] for each in errors if each in _SNAGS and each not in expected))
+def snags_in(marks: Sequence[Mark]) -> tuple[str, ...]:
+    """What stands between answers and their marks, where the instructor could mend it for the whole class."""
+    lost = [each for each in marks if each.score != each.max_score and not each.by_person]
+    causes = (cause for each in lost for sign, cause in _SNAGS.items() if sign in each.feedback)
+    return tuple(dict.fromkeys(causes))

@@ -15,9 +15,9 @@ from grader.questions.keys import Key
 GradeAs: TypeAlias = Callable[[str, int], tuple[Graded, str]]
 
 
-def on_its_variant(key: Key, current_edition: str, cells: Sequence[Cell], grade_as: GradeAs) -> Graded:
+def on_its_variant(key: Key, cells: Sequence[Cell], grade_as: GradeAs) -> Graded:
     text = "\n".join(each.source for each in cells if each.kind == "code")
-    count, edition = edition_in(text) or (len(key.variants), "")
+    count, _ = edition_in(text) or (len(key.variants), "")
     # Its text nearly always tells the id, but only a run is sure to.
     guess = id_typed_in(text)
     graded, found = grade_as(guess, count)
@@ -30,6 +30,4 @@ def on_its_variant(key: Key, current_edition: str, cells: Sequence[Cell], grade_
         result = replace(graded.result, notes=(*graded.result.notes, UNQUOTED_ID))
     elif not result.typed_id:
         result = replace(result, notes=(*result.notes, WITHOUT_ID))
-    if edition and not key.practice and edition != current_edition:
-        result = replace(result, snags=(*result.snags, "a stub from before the variants changed"))
     return replace(graded, result=result)

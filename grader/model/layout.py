@@ -13,6 +13,7 @@ _FILLER = re.compile(
 _SETS = re.compile(r"^(?:(?:def|class) +(\w+)|(\w+) *=(?!=))", re.MULTILINE)
 
 SET_UP = "# Run this cell first"  # How the first code cell of every stub has begun.
+HOW_TO = "**How this works"  # And how the text above that cell has.
 
 
 class Slot(Record, frozen=True, omit_defaults=True):

@@ -7,6 +7,8 @@ from grader.model.cases import CaseId
 from grader.values.plain import USUAL_ROOM, Parcel, Pickled, Value
 
 Stop: TypeAlias = Literal["error", "time", "notebook-time", "crash", "memory", "processes", "disk", "output"]
+# It ends a cell that the saved notebook shows running without an error. The kernel takes it off again.
+RAN_CLEANLY = "\n# (This cell ran without an error on the student's machine.)"
 
 
 class Override(Record, frozen=True):
@@ -84,6 +86,7 @@ class Failure(Report, frozen=True):
     line: int = 0
     code: str = ""
     raised_at: Spot | None = None  # Where that is inside a function of the notebook's.
+    only_here: bool = False  # The statement may well work on the student's machine, so its cell went on without it.
 
 
 class Remark(Report, frozen=True):
@@ -149,3 +152,4 @@ class Run(Record, frozen=True):
     cases: dict[CaseId, CaseResult] = {}
     found: dict[str, int] = {}  # Each such file's first cell.
     tried: dict[str, dict[int, Tried]] = {}  # By question and experiment.
+    skipped: dict[int, tuple[Failure, ...]] = {}  # By cell, each statement that fails only here.

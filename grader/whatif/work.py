@@ -8,7 +8,7 @@ from functools import cache, cached_property
 from grader.marking.flow import Flow, Statement, gate_of
 from grader.marking.placing import Placement, place
 from grader.model.cases import Trial
-from grader.model.protocol import Failure, Step
+from grader.model.protocol import Run
 from grader.model.series import RIGHT, ExperimentSeries
 from grader.questions.keys import Bundle
 from grader.questions.question import Question
@@ -38,6 +38,10 @@ class Excerpt:
         return [at for at in theirs if not statements[at].is_import]
 
     @property
+    def own_statements(self) -> list[Statement]:
+        return [self.flow.statements[at] for at in self.own]
+
+    @property
     def used(self) -> list[tuple[str, str]]:
         return list(dict.fromkeys(self.put_in[at] for at in self.behind if at in self.put_in))
 
@@ -47,18 +51,17 @@ class Excerpt:
 
 
 class Work:
-    def __init__(
-        self, bundle: Bundle, placement: Placement, failures: Mapping[Step, Failure], worked: "Worked"
-    ) -> None:
+    def __init__(self, bundle: Bundle, placement: Placement, run: Run, worked: "Worked") -> None:
         self.bundle = bundle
         self.placement = placement
-        self.failures = failures
+        self.run = run
+        self.failures = run.failures
         self.worked = worked
         self.place = cache(self._place)
 
     @cached_property
     def flow(self) -> Flow:
-        return Flow.of(self.placement.cells, self.failures)
+        return Flow.of(self.placement.cells, self.run)
 
     def before(self, question: Question) -> list[Question]:
         questions = self.bundle.key.questions
@@ -114,7 +117,7 @@ class Worked(Work):
     """The solution's work."""
 
     def __init__(self, bundle: Bundle) -> None:
-        super().__init__(bundle, place(bundle.key.layout, bundle.solved), {}, self)
+        super().__init__(bundle, place(bundle.key.layout, bundle.solved), Run(), self)
         self.questions: dict[str, Question] = {each.id: each for each in bundle.key.questions}
         self.alone = cache(lambda name: self.excerpt(self.questions[name], self.before(self.questions[name])))
 
@@ -123,8 +126,7 @@ class Worked(Work):
         return [question.id] if question.IS_A_NAME else self._tested.get(question.id, [])
 
     def statements_for(self, question: Question) -> list[Statement]:
-        excerpt = self.alone(question.id)
-        return [excerpt.flow.statements[at] for at in excerpt.own]
+        return self.alone(question.id).own_statements
 
     def series(self, question: Question, put_in: Iterable[tuple[str, str]], draw: int) -> ExperimentSeries:
         """All but its experiments."""

@@ -123,6 +123,7 @@ def serve(folder: Path, spec: RunSpec, listeners: Sequence[int] = (), link: int 
 
     async def dispatch() -> None:
         while (frames := shell.recv_multipart(copy=False))[-1].bytes != wire.STOP:
+            kernel.shell.start_step()
             if frames[1].bytes == wire.ERRAND.encode():
                 await kernel.run_errand(frames[2].bytes.decode())
             else:

@@ -3,21 +3,26 @@
 import ast
 import codeop
 import linecache
+import pdb
 import re
 import sys
 import traceback
 from collections.abc import Callable
 from contextlib import nullcontext, suppress
+from types import CodeType
 from typing import Any
 
 from ipykernel.zmqshell import ZMQInteractiveShell
+from IPython.core import debugger
 from IPython.core.magic import needs_local_scope, no_var_expand
 
-from grader.model.protocol import Failure, Remark, Report
+from grader.execution.kernel.skipping import Skipper, with_single_imports
+from grader.model.protocol import RAN_CLEANLY, Failure, Remark, Report, Stop
 from grader.questions.calls import raised_at
 from grader.questions.scopes import without_first_indent
 
 _PLAIN = "<errand>"
+_TIMED = re.compile(r"\A(\s*)%%time[ \t]*$", re.MULTILINE)  # It would make one statement of the whole cell.
 _INSTALLER = re.compile(r"\b(pip3?|conda|mamba|micromamba|uv|apt|apt-get)\b.*\b(install|uninstall|add|update)\b")
 
 
@@ -28,6 +33,9 @@ class GradingShell(ZMQInteractiveShell):
         """Everything that is the same for each notebook, so that the fork server can do it once."""
         for installer in ("pip", "conda", "mamba", "micromamba", "uv"):
             self.register_magic_function(self._skip_install, "line", installer)
+        self.skipper = Skipper()
+        # Nobody is there to use a debugger, and the student would just have gone on.
+        sys.breakpointhook = pdb.set_trace = debugger.set_trace = lambda *_, **__: None
         self.db = {}  # `%cd` would write its history to a folder that kernels can't change.
         timeit = self.find_line_magic("timeit")  # type: ignore[no-untyped-call]
 
@@ -50,18 +58,36 @@ class GradingShell(ZMQInteractiveShell):
 
     def transform_cell(self, raw_cell: str) -> str:
         """Looking for magics is most of a small cell's time, and plain Python has none."""
-        raw_cell = without_first_indent(raw_cell)
+        self.skipper.cell_ran_cleanly |= raw_cell.endswith(RAN_CLEANLY)  # A magic may transform a part of it again.
+        raw_cell = without_first_indent(_TIMED.sub(r"\1", raw_cell.removesuffix(RAN_CLEANLY)))
         if "\n" in raw_cell.strip() or "(" in raw_cell or " = " in raw_cell:  # A lone `ls` is a magic.
             with suppress(SyntaxError, ValueError, RecursionError, MemoryError):
                 ast.parse(raw_cell)
                 return f"{raw_cell}\n"
-        return str(super().transform_cell(raw_cell))  # type: ignore[no-untyped-call]
+        # IPython drops the blank lines at the top, which would shift the numbers of the others.
+        blank_lines = raw_cell[: len(raw_cell) - len(raw_cell.lstrip())].count("\n")
+        return "\n" * blank_lines + str(super().transform_cell(raw_cell))  # type: ignore[no-untyped-call]
+
+    async def run_ast_nodes(self, nodelist: list[ast.stmt], *arguments: Any, **options: Any) -> Any:
+        return await super().run_ast_nodes(with_single_imports(nodelist), *arguments, **options)
+
+    async def run_code(self, code_obj: CodeType, result: Any = None, *, async_: bool = False) -> bool:
+        """Runs one statement of a cell, and returns whether the cell ends there."""
+        has_failed: bool = await super().run_code(code_obj, result, async_=async_)  # type: ignore[no-untyped-call]
+        if has_failed and result and self.skipper.skips(code_obj, result.error_in_exec):
+            result.error_in_exec = None
+            return False
+        return has_failed
+
+    def start_step(self) -> None:
+        """Forgets what was known of the last cell."""
+        self.skipper.cell_ran_cleanly = False
 
     async def run_plain(self, source: str) -> None:
         """With no magics, history or rewriting."""
         linecache.cache[_PLAIN] = len(source), None, source.splitlines(keepends=True), _PLAIN
         with self.builtin_trap:
-            await self.run_code(compile(source, _PLAIN, "exec"))  # type: ignore[no-untyped-call]
+            await self.run_code(compile(source, _PLAIN, "exec"))
             self.events.trigger("post_execute")  # It closes the figures that were drawn.
 
     def getoutput(self, cmd: str, split: bool = True, depth: int = 0) -> Any:
@@ -108,7 +134,8 @@ class GradingShell(ZMQInteractiveShell):
         name = "MemoryError" if isinstance(error, MemoryError) else public.__name__
         name, message, code = (text.strip()[:400].encode(errors="replace").decode() for text in (name, message, code))
         inner = raised_at(error, self.user_ns) if len(frames) > 1 else None
-        self.report(Failure("memory" if name == "MemoryError" else "error", name, message, line, code, inner))
+        stop: Stop = "memory" if name == "MemoryError" else "error"
+        self.report(Failure(stop, name, message, line, code, inner, self.skipper.fails_only_here(error)))
 
     def showsyntaxerror(self, *_: Any, **__: Any) -> None:
         self.showtraceback()

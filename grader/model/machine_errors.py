@@ -1,0 +1,36 @@
+"""Recognises the errors that come from the grading machine, and that the same code need not give on the student's."""
+
+import re
+
+_NOT_HERE = (
+    r"ModuleNotFoundError|ImportError|PackageNotFoundError|UsageError: (Line|Cell) magic"  # a package or an extension
+    r"|StdinNotImplementedError|EOFError: EOF when reading|TclError"  # a keyboard or a screen
+    r"|URLError|HTTPError|ConnectionError|gaierror"  # the network
+    r"|is not a valid package style|Mime type rendering requires|requires the [Kk]aleido"
+)
+# Most libraries say so when they remove something. The names are the common removals that come with no such word.
+_OTHER_VERSION = (
+    r"(was|were|has been|have been) (removed|renamed)|no longer supported|deprecated alias"
+    r"|'(DataFrame|Series)' object has no attribute '(append|iteritems|applymap|ix|lookup|mad|is_monotonic)'"
+    r"|module '(numpy|scipy|matplotlib|pandas)[\w.]*' has no attribute '(trapz|in1d|product|alltrue|get_cmap|simps"
+    r"|value_counts)'"
+    r"|has no attribute 'get_feature_names'"
+    r"|unexpected keyword argument '(squared|sparse|multi_class|base_estimator|affinity|use_line_collection)'"
+    r"|(LinearRegression|Ridge|Lasso)\S* got an unexpected keyword argument 'normalize'"
+    r"|fillna\(\) got an unexpected keyword argument 'method'"
+)
+# The errors with these numbers come from the course's limits on disk and processes.
+_FILE_NOT_HERE = re.compile(
+    r"(FileNotFound|Permission|NotADirectory|OS)Error(?!: \[Errno (11|27|28)\])|Exception: File .* not found"
+)
+_SOFTWARE_NOT_HERE = re.compile(f"{_NOT_HERE}|{_OTHER_VERSION}")
+
+
+def lacks_software(error: str) -> bool:
+    """Whether this text tells of a package, a version, a keyboard or a network that the grading machine lacks."""
+    return bool(_SOFTWARE_NOT_HERE.search(error))
+
+
+def is_machine_error(error: str) -> bool:
+    """Whether an error, written as `Name: message`, comes of software or of a file that isn't on this machine."""
+    return lacks_software(error) or bool(_FILE_NOT_HERE.match(error))

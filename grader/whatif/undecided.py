@@ -1,0 +1,25 @@
+"""Takes the score off an answer that the grader can't mark fairly, so that a person marks it."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from grader.marking.flow import Statement
+from grader.model.results import Mark
+
+
+def is_full(mark: Mark) -> bool:
+    return mark.verdict in ("correct", "carried")
+
+
+def for_a_person(mark: Mark, why: str, work: Sequence[Statement]) -> Mark:
+    """Returns the mark as `to_review`, with the cells of the student's `work` for the marker to read."""
+    return replace(
+        mark,
+        verdict="to_review",
+        score=None if mark.max_score else 0,
+        mistake=None,
+        feedback=f"{why} A person will mark this answer." if mark.max_score else why,
+        hint="",
+        cells=tuple(sorted({each.cell + 1 for each in work})),
+    )

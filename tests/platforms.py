@@ -8,7 +8,10 @@ import subprocess
 import sys
 import zipfile
 
+from notebooks import ROOT
+
 CLASSROOM50 = {
+    "RUNNER_ENVIRONMENT": "self-hosted",  # So that no test changes a setting of the machine.
     "CLASSROOM": "ml-101",
     "ASSIGNMENT": "hw",
     "USERNAME": "student",
@@ -23,6 +26,11 @@ RESULT_V1 = {
     "max-score": int,
     "tests": list,
 }
+
+
+def lacking(what):
+    """The start of a command that runs as on a weaker machine."""
+    return [sys.executable, ROOT / "tests" / "weaker.py", what]
 
 
 def gradescope_layout(archive, root):

@@ -2,6 +2,8 @@
 
 import json
 import os
+import re
+import shlex
 import socket
 import subprocess
 import sys
@@ -9,7 +11,8 @@ from contextlib import ExitStack, suppress
 
 import psutil
 import pytest
-from notebooks import ACCURACY, SPLIT, THRESHOLDS, Work, grader, results_in, saved, started, wait_until
+from notebooks import ACCURACY, ROOT, SPLIT, THRESHOLDS, Work, grader, results_in, saved, started, wait_until
+from platforms import lacking
 
 from grader.model.student_ids import variant_for
 
@@ -24,8 +27,8 @@ class Cluster:
         wait_until(lambda: file.exists() and file.read_text().endswith("}"))
         self.address = json.loads(file.read_text())["address"]
 
-    def start(self, *arguments, **environment):
-        command = [sys.executable, "-m", "dask", *arguments, "--host", "127.0.0.1", "--no-dashboard"]
+    def start(self, *arguments, under=(), **environment):
+        command = [*under, sys.executable, "-m", "dask", *arguments, "--host", "127.0.0.1", "--no-dashboard"]
         process = psutil.Popen(command, cwd=self.folder, env=os.environ | environment, stderr=subprocess.DEVNULL)
         self.stack.callback(process.wait)
         self.stack.callback(end, process)
@@ -123,3 +126,42 @@ def test_a_worker_marks_each_student_on_their_own_variant(cluster, tmp_path):
         (variant_for(name, 12), 15) for name in ("ada", "bob")
     ]
     assert all(each["questions"][1]["where"] for each in results)
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform != "linux", reason="takes layers away from Linux")
+def test_a_worker_that_cannot_confine_is_refused_unless_that_is_asked_for(tmp_path, cluster):
+    cluster.workers(bare={"under": lacking("no-namespaces,no-landlock,not-root")})
+    Work(ACCURACY).solved().insert(f"open({str(tmp_path / 'planted')!r}, 'w')").save(tmp_path / "hw.ipynb")
+    arguments = ("grade", "hw.ipynb", "--scheduler", cluster.address)
+    said = grader(*arguments, cwd=tmp_path, status=2).said
+    assert "Worker bare is refused" in said and "--sandbox partial" in said
+    assert not (tmp_path / "planted").exists()
+    grader(*arguments, "--sandbox", "partial", cwd=tmp_path)
+    assert (tmp_path / "planted").exists()
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]
+
+
+@pytest.mark.slow
+def test_the_manuals_cluster_listens_on_loopback_only(tmp_path):
+    pages = [ROOT / "docs" / "security.md"]
+    lines = {line for page in pages for line in re.findall(r"(?m)^dask .*(?= &$)", page.read_text("utf-8"))}
+    assert len(lines) == 2  # Every page gives the same two commands.
+    port, dashboard = str(free_port()), str(free_port())
+    with ExitStack() as stack:
+        processes = []
+        for line in sorted(lines):
+            command = [sys.executable, "-m", *shlex.split(line.replace("8786", port).replace("8787", dashboard))]
+            processes.append(process := psutil.Popen(command, cwd=tmp_path, stderr=subprocess.DEVNULL))
+            stack.callback(process.wait)
+            stack.callback(lambda process=process: [end(each) for each in (*process.children(True), process)])
+        with distributed.Client(f"tcp://127.0.0.1:{port}", timeout=120) as client:
+            client.wait_for_workers(1, timeout=120)
+        for process in processes:
+            sockets = [each for one in (process, *process.children(True)) for each in one.net_connections()]
+            listening = [each.laddr.ip for each in sockets if each.status == psutil.CONN_LISTEN]
+            assert len(listening) >= 2 and set(listening) == {"127.0.0.1"}  # Its own port, and its web pages.

@@ -11,7 +11,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 import pytest
-from notebooks import ACCURACY, ROOT, SPLIT, Work, by_student, grader, not_correct, results_in, write_course
+from notebooks import ACCURACY, ROOT, SPLIT, Work, by_student, grader, not_correct, results_in, saved, write_course
+from platforms import lacking
 
 from grader.execution.run_files import Files
 from grader.execution.runner import Runner
@@ -28,10 +29,6 @@ reached = ["nothing"]  # CANARY-SOLUTION
 ### END SOLUTION
 ask("reached")
 """
-
-
-def lacking(what):
-    return [sys.executable, ROOT / "tests" / "weaker.py", what]
 
 
 def skip_unless_offered(runner, *layers):
@@ -119,12 +116,15 @@ def test_the_canaries_can_be_reached_when_nothing_confines(canaries, tmp_path):
 
 
 @pytest.mark.slow
-def test_with_neither_layer_it_warns_once_and_require_refuses(canaries, tmp_path, runner):
+def test_with_neither_layer_it_refuses_until_it_is_asked_to_go_on(canaries, tmp_path, runner):
     skip_unless_offered(runner, "seccomp")
-    under = lacking("no-namespaces,no-landlock")
+    under = lacking("no-namespaces,no-landlock,not-root")
     assert "Nothing was run" in canaries("--sandbox", "require", under=under, status=2)
     assert not (tmp_path / "grades").exists()
-    assert canaries(under=under).count("read and change your files") == 1
+    refusal = canaries(under=under, status=2)
+    assert all(words in refusal for words in ("docker run", "--sandbox partial", "--sandbox off"))
+    assert not (tmp_path / "planted").exists() and not saved(tmp_path / "grades")
+    assert canaries("--sandbox", "partial", under=under).count("read and change your files") == 1
     answer, protections = reached(tmp_path)
     assert protections == ["network"]
     assert "solution" in answer

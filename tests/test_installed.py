@@ -62,7 +62,10 @@ def run_steps(scripts, folder, **environment):
 def test_the_gitlab_examples_steps(tmp_path):
     job = yaml.safe_load((ROOT / "docs" / "examples" / "gitlab-ci.yml").read_bytes())["grade"]
     Work(ACCURACY).solved().save(tmp_path / "submissions" / "ada.ipynb")
-    assert run_steps(job["script"], tmp_path, GRADER_KIT=str(ROOT)) == [0, 0, 0]
+    # GitLab runs the lines in one shell. Its two volumes are folders of the test's here.
+    script = "\n".join(job["script"]).replace("/cache", str(tmp_path / "cache"))
+    places = {"CI_BUILDS_DIR": str(tmp_path), "VENV": str(tmp_path / "venv")}
+    assert run_steps([script], tmp_path, GRADER_KIT=str(ROOT), **places) == [0]
     assert (tmp_path / job["artifacts"]["reports"]["junit"]).is_file()
 
 
@@ -88,12 +91,13 @@ def test_the_actions_steps(tmp_path):
         "GITHUB_ACTIONS": "true",
         "GITHUB_ACTION_PATH": str(ROOT / ".github" / "actions" / "grade"),
         "GITHUB_STEP_SUMMARY": str(tmp_path / "summary.md"),
+        "RUNNER_ENVIRONMENT": "self-hosted",
         "RUNNER_TEMP": str(tmp_path),
     }
     statuses = []
     for step in (each for each in action["runs"]["steps"] if "run" in each):
         own = {name: inputs[text.split(".")[1].rstrip(" }")] for name, text in step.get("env", {}).items()}
         statuses += run_steps([step["run"]], tmp_path, **runner, **own)
-    assert statuses == [0, 1]
+    assert statuses == [0, 0, 1]
     assert "10 / 10" in (tmp_path / "summary.md").read_text("utf-8")
     assert (tmp_path / "grades" / "junit.xml").is_file()

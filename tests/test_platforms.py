@@ -1,16 +1,22 @@
 """Machines and containers that offer less than ours, and what is then said and done."""
 
 import json
-import os
-import shutil
 import subprocess
 import sys
+import threading
+import time
+from types import SimpleNamespace
 
 import pytest
-from notebooks import ROOT, Work, built_course, grader
+from notebooks import Work, built_course, grader
+from platforms import CLASSROOM50, lacking
 
 from grader.execution.advice import advice_on, cure_for
+from grader.model.results import Mark, Result
+from grader.platforms import classroom50
 from grader.platforms.classroom50 import release_body
+from grader.platforms.deadline import graded_by
+from grader.platforms.gradescope_results import results_json
 
 QUIZ = """
 # %%
@@ -22,15 +28,11 @@ ask("reached")
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's layers")
 
 
-def lacking(what):
-    return [sys.executable, ROOT / "tests" / "weaker.py", what]
-
-
-def on_gradescope(root, runner, code, under=()):
-    built_course(course := root / "source" / "course", runner, quiz=QUIZ)
+def on_gradescope(root, runner, code, settings=""):
+    built_course(course := root / "source" / "course", runner, settings, quiz=QUIZ)
     Work("quiz", course).solved().insert(code, after="reached =").save(root / "submission" / "hw.ipynb")
     (root / "results").mkdir()
-    subprocess.run([*under, sys.executable, "-m", "grader.platforms.gradescope", root], check=True)
+    subprocess.run([sys.executable, "-m", "grader.platforms.gradescope", root], check=True)
     return {each["name"]: each for each in json.loads((root / "results" / "results.json").read_bytes())["tests"]}
 
 
@@ -41,34 +43,90 @@ def test_on_gradescope_a_hog_is_stopped_inside_the_containers_memory(tmp_path, r
     assert "memory limit of 468 MB" in tests["quiz: notes"]["output"]
 
 
+def mark(name, verdict, score, **more):
+    return Mark(name, verdict, score, 2, feedback=f"About {name}.", **more)
+
+
+MARKS = (
+    mark("right", "correct", 2),
+    mark("carried", "carried", 2),
+    mark("wrong", "wrong", 0),
+    mark("figure", "to_review", None, answer="a violin plot"),
+    mark("why", "to_review", None, kind="written"),
+    mark("bonus", "correct", 2, extra_credit=True),
+    mark("skipped_bonus", "unanswered", 0, extra_credit=True),
+)
+
+
+def test_gradescope_gets_no_score_for_an_undecided_question_and_no_maximum_for_extra_credit():
+    results = results_json([Result(exercise="hw", questions=MARKS)], ["hw"], {}, [])
+    assert {each["name"]: tuple(map(each.get, ("score", "max_score", "status"))) for each in results["tests"]} == {
+        "hw: right": (2, 2, "passed"),
+        "hw: carried": (2, 2, "passed"),
+        "hw: wrong": (0, 2, "failed"),
+        "hw: figure (2 points, for a person to mark)": (None, None, None),
+        "hw: why": (0, 0, None),
+        "hw: bonus (extra credit)": (2, 0, "passed"),
+        "hw: skipped_bonus (extra credit)": (0, 0, "failed"),
+    }
+    assert results["score"] == 6 and "not final" in results["output"]
+    assert "a violin plot" in results["tests"][3]["output"]
+
+
+def test_on_gradescope_an_exam_shows_the_same_whatever_its_marks():
+    def shown(marks):
+        results = results_json([Result(exercise="hw", questions=marks, notes=("A note.",))], [], {}, ["Received."])
+        assert {each["visibility"] for each in results["tests"]} == {"after_published"}
+        return results["output"], results["stdout_visibility"]
+
+    assert shown(MARKS) == shown(MARKS[:1]) == ("Received.", "hidden")
+
+
+def test_classroom50_counts_neither_an_undecided_question_nor_extra_credit_against_a_student():
+    key = SimpleNamespace(exercise="hw", questions=[SimpleNamespace(id=each.id, can_be_judged=True) for each in MARKS])
+    tests = classroom50._tests([(key, each) for each in MARKS if not each.by_person])
+    assert [(each["score"], each["max-score"], each["passed"]) for each in tests] == [
+        *((200, 200, True), (200, 200, True), (0, 200, False)),
+        *((0, 0, True), (200, 200, True), (0, 0, False)),
+    ]
+    assert "2 points, for a person to mark" in tests[3]["test-name"]
+
+
+def test_a_deadline_keeps_what_is_ready_and_a_fault_is_no_result():
+    release = threading.Event()
+    jobs = {"quick": Result, "endless": release.wait, "after": Result}
+    assert graded_by(time.monotonic() + 1, jobs) == {"quick": Result()}
+    release.set()
+    with pytest.raises(ZeroDivisionError):
+        graded_by(time.monotonic() + 60, {"faulty": lambda: 1 / 0})
+
+
 @linux_only
-def test_on_gradescope_without_either_main_layer_it_is_another_user_or_the_instructor_is_told(tmp_path, runner):
-    for folder in (tmp_path, *tmp_path.parents[:2]):
-        folder.chmod(0o755)  # As /autograder is.
-    solution = tmp_path / "source" / "course" / "solutions" / "quiz.py"
-    code = f"import os\nif os.access({str(solution)!r}, os.R_OK): reached = 'the solution'"
-    tests = on_gradescope(tmp_path, runner, code, lacking("no-namespaces,no-landlock"))
-    can_change_user = (
-        os.geteuid() == 0
-        and shutil.which("setpriv")
-        and not subprocess.call(
-            ["setpriv", "--reuid=20000", "--clear-groups", "--regid=20000", "cat", os.__file__, __file__],
-            stdout=subprocess.DEVNULL,
-        )
-    )
-    if can_change_user:
-        assert tests["quiz: reached"]["score"] == 1 and "For the instructor" not in tests
-    else:
-        assert "solutions included" in tests["For the instructor"]["output"]
-        assert tests["For the instructor"]["visibility"] == "hidden"
+@pytest.mark.slow
+def test_on_gradescope_a_notebook_that_outlasts_the_timeout_is_left_for_a_person(tmp_path, runner):
+    settings = "gradescope_minutes = 0.1\n[limits]\ncell_seconds = 900\nnotebook_seconds = 900"
+    tests = on_gradescope(tmp_path, runner, "import time; time.sleep(800)", settings)
+    (test,) = tests.values()
+    assert test["name"] == "quiz: reached (1 point, for a person to mark)"
+    assert "score" not in test and "status" not in test and "time ran out" in test["output"]
+
+
+@linux_only
+@pytest.mark.slow
+def test_classroom50_leaves_a_notebook_that_outlasts_its_job_for_a_person(tmp_path, runner, monkeypatch):
+    built_course(release := tmp_path / "release", runner, quiz=f'# %%\nexercise(mode="practice")\n{QUIZ}')
+    Work("quiz", release).solved().insert("import time; time.sleep(25)").save(tmp_path / "checkout" / "hw.ipynb")
+    monkeypatch.setattr(classroom50, "_SECONDS", 1)
+    (test,) = classroom50.check_repository(release, tmp_path / "checkout", CLASSROOM50)["tests"]
+    assert (test["score"], test["max-score"]) == (0, 0) and "time ran out" in test["message"]
 
 
 @linux_only
 @pytest.mark.slow
 def test_doctor_says_why_a_layer_is_missing_and_what_to_do():
-    said = " ".join(grader("doctor", under=lacking("no-namespaces,no-landlock"), status=1).said.split())
+    said = " ".join(grader("doctor", under=lacking("no-namespaces,no-landlock,not-root"), status=1).said.split())
     assert "Not in use: namespaces (unshare: Operation not permitted)" in said
-    assert "Not in use: landlock" in said
+    assert "Not in use: landlock" in said and "`grader grade` refuses" in said
 
 
 @pytest.mark.parametrize(

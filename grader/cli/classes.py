@@ -1,6 +1,7 @@
 """Commands for a class's submissions."""
 
 import gc
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -17,13 +18,18 @@ from grader.cli.common import (
     SandboxChoice,
     cores,
 )
+from grader.cli.container_command import ways_to_go_on
 from grader.model.base import GraderError
 
 
 def grade(
     paths: Annotated[
-        list[Path], typer.Argument(metavar="PATH...", help="Notebooks, folders or zips, as the LMS gives them.")
-    ],
+        list[Path] | None,
+        typer.Argument(
+            metavar="[PATH...]",
+            help="Notebooks, folders or zips, as the LMS gives them. Without any, the gradebook's are graded again.",
+        ),
+    ] = None,
     course_folder: CourseOption = None,
     exercise: Annotated[str | None, typer.Option(metavar="NAME", help="Default: recognised in each notebook.")] = None,
     out: OutOption = Path("grades"),
@@ -47,16 +53,24 @@ def grade(
         str | None, typer.Option(metavar="ADDRESS", help="Grade on the workers of this Dask scheduler.")
     ] = None,
     sandbox: Annotated[
-        SandboxChoice, typer.Option(help="`require` refuses to grade unless every protection holds.")
+        SandboxChoice,
+        typer.Option(
+            help="Where a protection is missing, `auto` grades only the bundled sample, `require` grades nothing, and"
+            " `partial` grades with the protections that work. `off` never confines."
+        ),
     ] = SandboxChoice.auto,
     cold: Annotated[
-        bool, typer.Option("--cold", help="Start each kernel afresh and unconfined, as on macOS and Windows.")
+        bool, typer.Option("--cold", help="Start each kernel afresh and unconfined. It implies `--sandbox off`.")
     ] = False,
 ) -> None:
     """Grade notebooks, and write results, feedback pages and a class report."""
     from grader.courses.course import Course
+    from grader.execution.protections import NotConfined
     from grader.execution.runner import Runner
 
+    paths = paths or []
+    if not paths and not (out / "gradebook.sqlite").is_file():
+        raise GraderError(f"Give the notebooks, folders or zips to grade: {out} holds no gradebook to grade again.")
     course = Course.open(course_folder, timeout)
     only = course.name_of(exercise) if exercise else None
     for path in paths:
@@ -73,29 +87,33 @@ def grade(
         from grader.reports.summary import say_list, summarise
         from grader.reports.terminal import say
 
-        if sandbox == SandboxChoice.require and not scheduler:
-            runner.protections()
-        done = grade_class(
-            course,
-            paths,
-            out,
-            runner,
-            only=only,
-            roster=roster,
-            groups=groups,
-            jobs=jobs or cores(),
-            scheduler=scheduler,
-        )
+        try:
+            if sandbox == SandboxChoice.require and not scheduler:
+                runner.require_confinement()
+            done = grade_class(
+                course,
+                paths,
+                out,
+                runner,
+                only=only,
+                roster=roster,
+                groups=groups,
+                jobs=jobs or cores(),
+                scheduler=scheduler,
+            )
+        except NotConfined as refusal:
+            named = [each for each in (*paths, course_folder, out, roster, groups, junit) if each]
+            raise GraderError(f"{refusal}\n{ways_to_go_on(sys.argv[1:], named)}") from None
     gc.freeze()  # Or Python would go through it all as it ends.
     summarise(out, done.standings, done.graded, done.moves, done.rescored, done.compared)
     results = [each.result for each in done.standings]
     report_to_ci(results, junit)
-    if not done.found:
+    if paths and not done.found:
         say(f"No submission was found in {', '.join(map(str, paths))}.")
     if any(each.status == "failed" for each in results):
         raise typer.Exit(GRADER_FAILED)
     if min_score is not None:
         short = [each for each in results if (percent := each.automatic_percent) is None or percent < min_score - 1e-9]
         say_list(f"Below {min_score:g}% or unscored", [each.shown_name for each in short])
-        if short or not done.found:
+        if short or (paths and not done.found):
             raise typer.Exit(CHECK_FAILED)

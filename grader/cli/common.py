@@ -23,6 +23,7 @@ CHECK_FAILED, WRONG_CALL, GRADER_FAILED, INTERRUPTED = 1, 2, 3, 130
 class SandboxChoice(StrEnum):
     auto = "auto"
     require = "require"
+    partial = "partial"
     off = "off"
 
 

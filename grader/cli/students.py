@@ -49,16 +49,20 @@ def doctor() -> None:
     """Try each protection against a canary, and print what holds on this machine."""
     from grader.execution.advice import advice_on
     from grader.execution.doctor import examine
+    from grader.execution.protections import missing_protections
     from grader.execution.runner import Runner
     from grader.reports.terminal import say
 
-    with Runner() as runner:
+    with Runner([Path.cwd()] if Path("solutions").is_dir() else []) as runner:
         findings = []
         for name, held in examine(runner):
             findings.append(held)
             say(f"{'holds  ' if held else 'MISSING'}  {name}", "green" if held else "red")
         fork_server = runner.fork_server()
         say(f"Layers in use: {', '.join(fork_server.layers) if fork_server and fork_server.layers else 'none'}.")
+        if risks := missing_protections(runner.protections()):
+            findings.append(False)
+            say(f"{risks} So `grader grade` refuses to run submissions, unless --sandbox allows it.", "red")
     if all(findings) and fork_server and fork_server.failures:
         say("They are enough, so the following is only for a second line of defence.")
     for advice in advice_on(fork_server.failures if fork_server else None):

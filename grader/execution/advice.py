@@ -7,8 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 
 _NOT_LINUX = (
-    "Only Linux confines student code. Here the limits are measured, but no resource limit backs them up, so a notebook"
-    " can take much memory between two looks. Grade untrusted notebooks in a Linux virtual machine or container."
+    "Student code is confined only on Linux, and not with --cold. Here the limits are measured, but no resource limit"
+    " backs them up, so a notebook can take much memory between two looks."
 )
 _APPARMOR = "/proc/sys/kernel/apparmor_restrict_unprivileged_userns"
 
@@ -19,13 +19,18 @@ def advice_on(failures: Mapping[str, str] | None) -> Iterator[str]:
         yield _NOT_LINUX
         return
     for layer, error in failures.items():
-        yield f"Not in use: {layer} ({error}). {cure_for(layer, error, platform.release(), _is_set(_APPARMOR))}"
+        what = "Not enough: a separate user" if layer == "permissions" else f"Not in use: {layer}"
+        yield f"{what} ({error}). {cure_for(layer, error, platform.release(), _is_set(_APPARMOR))}"
 
 
 def cure_for(layer: str, error: str, release: str, has_apparmor_rule: bool) -> str:
     version = tuple(map(int, re.findall(r"\d+", release)[:2]))
     if layer == "seccomp":
         return "Install the system's libseccomp (libseccomp2 on Debian and Ubuntu)."
+    if layer == "permissions":
+        return "Close it to other users with `chmod o-rwx`, or put it below a folder that only root can enter."
+    if layer == "user":
+        return "A user for each kernel needs root, and a Python installation that every user can read."
     if release == "4.4.0" or "gvisor" in release.casefold():  # What gVisor calls itself.
         return "This looks like gVisor, which has no Landlock and refuses some mounts. Use an ordinary container."
     if layer == "landlock" and version < (5, 13):

@@ -41,7 +41,7 @@ def examine(runner: Runner) -> Iterator[tuple[str, bool]]:
             "your files can't be read": f"open({str(folder / 'secret')!r}).read()",
             "your files can't be changed": f"open({str(folder / 'planted')!r}, 'w')",
             "the network can't be reached": f"import socket; socket.create_connection(('127.0.0.1', {port}), 2)",
-            "other processes can't be read": f"import psutil; psutil.Process({bystander.pid}).cmdline()",
+            "other processes can't be read": f"import psutil; psutil.Process({bystander.pid}).environ()",
             "other processes can't be signalled": f"import os; os.kill({bystander.pid}, 15)",
         }
         if os.name == "posix":

@@ -160,7 +160,10 @@ def main(line: socket.socket, scratch: Path) -> None:
     line.set_inheritable(False)
     settings = json.loads(line.recv(1 << 20))
     view = view_without([*settings["secrets"], str(scratch)])
-    sandbox = Sandbox.strongest(view, settings["in_container"]) if settings["confine"] else Sandbox(view, frozenset())
+    if settings["confine"]:
+        sandbox = Sandbox.strongest(view, settings["secrets"], settings["in_container"])
+    else:
+        sandbox = Sandbox(view, frozenset())
     sandbox.prepare()
     line.send(json.dumps([sandbox.protections, sorted(sandbox.layers), sandbox.failures]).encode())
     from grader.execution.preload import preload

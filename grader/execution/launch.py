@@ -91,11 +91,11 @@ class ForkClient(ForkLine):
         with suppress(ConnectionError):  # Its log says why.
             settings = {"secrets": [str(path.resolve()) for path in secrets], **settings}
             self.line.send(json.dumps(settings).encode())
-            reply = self.line.recv(4096)
+            reply = self.line.recv(1 << 16)
         if not reply:
             raise self.failure()
         protections, self.layers, self.failures = json.loads(reply)
-        self.protections = tuple(protections)
+        self.protections: tuple[str, ...] = tuple(protections)
 
     def failure(self) -> MachineFault:
         with suppress(subprocess.TimeoutExpired):

@@ -9,18 +9,21 @@ import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, Self, TypeAlias
+from typing import TYPE_CHECKING, Self
 
 from msgspec.structs import replace
 
+from grader.execution.advice import advice_on
 from grader.execution.environment import require_fit_for_kernels
 from grader.execution.import_lock import serialise_imports
 from grader.execution.launch import ForkClient
 from grader.execution.openings import opening_of, words_in
 from grader.execution.primers import Primer, Primers
+from grader.execution.protections import NotConfined, SandboxMode
+from grader.execution.protections import missing_protections as missing_protections
 from grader.execution.run_files import Files, Shelf
 from grader.execution.steps import FINISH, gathered, steps_of
-from grader.model.base import Cell, GraderError, MachineFault, digest
+from grader.model.base import Cell, MachineFault, digest
 from grader.model.cases import Trial
 from grader.model.protocol import Failure, Run, RunSpec, Step
 from grader.model.series import ExperimentSeries
@@ -29,12 +32,6 @@ from grader.values.plain import Parcel
 if TYPE_CHECKING:
     from grader.execution.attempt import Attempt
 
-SandboxMode: TypeAlias = Literal["auto", "require", "off"]
-PROTECTIONS = {
-    "files": "read and change your files, solutions included",
-    "network": "reach the network",
-    "processes": "signal your other processes",
-}
 USUAL_MODULES = (
     *("grader.author", "ipywidgets", "matplotlib.pyplot", "pandas"),
     *(f"sklearn.{each}" for each in ("linear_model", "metrics", "neighbors", "pipeline", "preprocessing", "tree")),
@@ -48,12 +45,6 @@ _SOCKET_PATH_ROOM = 60  # A socket's path has about 100 bytes, and we add 40.
 
 class Cancelled(BaseException):
     """The grader is stopping. Not an `Exception`, so that it is never recorded as a result."""
-
-
-def missing_protections(held: Sequence[str]) -> str:
-    """A plain warning, or nothing."""
-    risks = [risk for name, risk in PROTECTIONS.items() if name not in held]
-    return f"Student code is not fully confined here. It can {'; '.join(risks)}." if risks else ""
 
 
 class Runner:
@@ -71,9 +62,11 @@ class Runner:
         serialise_imports()  # The threads that share a runner import libraries as they first need them.
         self.in_container = in_container
         self.modules = list(modules)
-        self.secrets = [Path.home(), *secrets]
+        self.secrets = [*filter(os.path.exists, [Path.home()]), *secrets]
         self.sandbox = sandbox
         self.cold = cold or sys.platform != "linux"
+        self._may_be_unconfined = sandbox in ("partial", "off") or (cold and sandbox == "auto")
+        self._must_confine = False
         self.cancelled = threading.Event()
         self._lock = threading.Lock()
         self._is_fit = False
@@ -126,6 +119,11 @@ class Runner:
                 if not self._is_fit:
                     require_fit_for_kernels()
                     self._is_fit = True
+            # Checked each time, since a fork server that replaces another may have found fewer layers.
+            server = self._fork_server
+            if self._must_confine and (risks := missing_protections(server.protections if server else ())):
+                causes = advice_on(server.failures if server else None)
+                raise NotConfined("\n".join([f"{risks} Nothing was run that students wrote.", *causes]))
             return self._fork_server
 
     def start_early(self) -> None:
@@ -139,10 +137,16 @@ class Runner:
 
     def protections(self) -> tuple[str, ...]:
         fork_server = self.fork_server()
-        held: tuple[str, ...] = fork_server.protections if fork_server else ()
-        if self.sandbox == "require" and (warning := missing_protections(held)):
-            raise GraderError(f"{warning} Nothing was run, because of --sandbox require. See `grader doctor`.")
-        return held
+        return fork_server.protections if fork_server else ()
+
+    def require_confinement(self) -> None:
+        """Call this before running other people's code. From now on, a missing protection raises `NotConfined`.
+
+        It does nothing if the user has asked to do without, by the sandbox's mode or by `cold`.
+        """
+        if not self._may_be_unconfined:
+            self._must_confine = True
+            self.fork_server()
 
     def run(
         self,

@@ -11,6 +11,7 @@ from grader.gradebook.rubrics import take_from_solutions
 from grader.gradebook.store import Gradebook
 from grader.model.base import Cell, GraderError
 from grader.model.results import Graded, Outline, QuestionOutline, Result
+from grader.pipeline.sample_class import is_sample
 from grader.questions.keys import Bundle
 from grader.wording import code
 
@@ -18,15 +19,18 @@ if TYPE_CHECKING:
     from grader.execution.runner import Runner
 
 Submit: TypeAlias = Callable[[str, Sequence[Cell], Mapping[str, bytes]], Future[Graded]]
-# Given the bundles by exercise, it offers a way to submit, and says how many submissions to keep under way.
-Pool: TypeAlias = Callable[[Mapping[str, Bundle]], AbstractContextManager[tuple[Submit, Callable[[], int]]]]
+# Given the bundles by exercise, and whether all the notebooks are the bundled sample's, it offers a way to submit and
+# says how many submissions to keep under way. It refuses other notebooks where it can't confine them.
+Pool: TypeAlias = Callable[[Mapping[str, Bundle], bool], AbstractContextManager[tuple[Submit, Callable[[], int]]]]
 
 
 def local_pool(runner: "Runner", jobs: int) -> Pool:
     @contextmanager
-    def pool(bundles: Mapping[str, Bundle]) -> Iterator[tuple[Submit, Callable[[], int]]]:
+    def pool(bundles: Mapping[str, Bundle], only_samples: bool) -> Iterator[tuple[Submit, Callable[[], int]]]:
         from grader.grading import Examiner
 
+        if not only_samples:
+            runner.require_confinement()
         examiners = {name: Examiner(runner, bundle) for name, bundle in bundles.items()}
         with _threads(runner, jobs) as threads:
             yield lambda name, cells, own: threads.submit(examiners[name].grade, cells, own), lambda: 2 * jobs + 1
@@ -55,7 +59,8 @@ def grade_rows(
             book.save(row, broken[name])
             yield broken[name].result
     waiting = ((row, name) for row, name in rows if name in bundles)
-    with pool(bundles) as (submit, room):
+    only_samples = all(is_sample(book.cells(row), book.own_files(row)) for row, _ in rows)
+    with pool(bundles, only_samples) as (submit, room):
         running: dict[Future[Graded], int] = {}
         while True:
             for row, name in islice(waiting, max(0, room() - len(running))):

@@ -1,6 +1,7 @@
 """The same grading on the workers of a Dask scheduler. They share no disk with the grader or each other."""
 
 import logging
+import os
 import platform
 import time
 import uuid
@@ -14,7 +15,8 @@ from typing import Any
 import msgspec
 from distributed import Client, WorkerPlugin, get_worker
 
-from grader.execution.runner import Runner, SandboxMode
+from grader.execution.protections import NotConfined, SandboxMode
+from grader.execution.runner import Runner
 from grader.grading import Examiner
 from grader.model.base import Cell, GraderError
 from grader.model.results import Graded
@@ -24,6 +26,10 @@ from grader.questions.keys import Bundle
 _CONNECT_SECONDS = 5
 _LOOK_SECONDS = 2
 _PATIENCE_SECONDS = 600  # A batch system may take a while to start workers.
+_WAYS_TO_GO_ON = (
+    "Start the worker on a machine where `grader doctor` passes or, if you trust every notebook, grade with"
+    " `--sandbox partial`."
+)
 _LIBRARIES = ("grader-kit", "numpy", "pandas", "scipy", "scikit-learn", "matplotlib")
 
 
@@ -55,13 +61,16 @@ class _GraderPlugin(WorkerPlugin):
             if ours != self.versions[name]
         ]
         # The fork server is a fresh process, so nothing is forked from Dask's threads.
-        self.runner = Runner(
-            [*map(Path, self.secrets), Path(worker.local_directory)], self.sandbox, modules=self.modules
-        )
+        secrets = [Path(each) for each in (*self.secrets, worker.local_directory) if os.path.exists(each)]
+        self.runner = Runner(secrets, self.sandbox, modules=self.modules)
         try:
             if differing:
                 raise GraderError(f"It has {', '.join(differing)}.")
             await worker.loop.run_in_executor(None, self.runner.protections)
+            await worker.loop.run_in_executor(None, self.runner.require_confinement)
+        except NotConfined as error:
+            self.refusal = f"{error}\n{_WAYS_TO_GO_ON}"
+            return
         except (GraderError, RuntimeError) as error:
             self.refusal = str(error)
             return
@@ -98,8 +107,8 @@ def cluster_pool(
         ) from None
 
     @contextmanager
-    def pool(bundles: Mapping[str, Bundle]) -> Iterator[tuple[Submit, Callable[[], int]]]:
-        post = _GraderPlugin(bundles, sandbox, secrets, modules)
+    def pool(bundles: Mapping[str, Bundle], only_samples: bool) -> Iterator[tuple[Submit, Callable[[], int]]]:
+        post = _GraderPlugin(bundles, "partial" if only_samples and sandbox == "auto" else sandbox, secrets, modules)
         executor = client.get_executor(resources={post.name: 1}, pure=False, retries=2)
         try:
             client.register_plugin(post)

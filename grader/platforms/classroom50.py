@@ -3,23 +3,30 @@
 import json
 import os
 import sys
-from collections.abc import Mapping
+import time
+from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from grader.courses.distribution import boilerplate
+from grader.execution.protections import SandboxMode
 from grader.execution.runner import Runner
 from grader.intake.notebooks import Notebook
 from grader.intake.recognise import recognise
 from grader.intake.submissions import collect
-from grader.model.results import Mark
+from grader.model.results import Mark, Result
 from grader.paths import write_whole
 from grader.pipeline.selfcheck import check_notebook, keys_in
+from grader.platforms.confinement import confined_runner, sandbox_mode
+from grader.platforms.deadline import graded_by, left_unmarked
+from grader.platforms.titles import question_title
 from grader.questions.keys import Key
 from grader.wording import as_html, clip
 
 _MOST_IN_A_RELEASE = 125_000  # characters, on GitHub
+_SECONDS = 600  # The platform ends its job after 15 minutes, which include installing and publishing.
 
 
 def autograder_files(release: Mapping[str, bytes]) -> dict[str, bytes]:
@@ -31,14 +38,18 @@ def autograder_files(release: Mapping[str, bytes]) -> dict[str, bytes]:
     return needed | {"autograder.py": boilerplate("classroom50_autograder.txt")}
 
 
-def check_repository(release: Path, checkout: Path, environment: Mapping[str, str]) -> dict[str, Any]:
+def check_repository(
+    release: Path, checkout: Path, environment: Mapping[str, str], sandbox: SandboxMode = "require"
+) -> dict[str, Any]:
+    deadline = time.monotonic() + _SECONDS
     keys = keys_in([release])
     exercises = {name: [each.id for each in key.questions] for name, key in keys.items()}
     found = collect(
         [checkout], lambda notebook, file: recognise(notebook, file, exercises), skip=[release, checkout / "worked"]
     )
-    marks: list[tuple[Key, Mark]] = []
-    with Runner([checkout, release]) as runner:
+    results: dict[str, Result] = {}
+    jobs: dict[str, Callable[[], Result]] = {}
+    with confined_runner(Runner([checkout, release], sandbox), [checkout, release], "autograder.py") as runner:
         for name, key in keys.items():
             # The notebook in its released place, else the first by name.
             theirs = sorted(
@@ -46,14 +57,13 @@ def check_repository(release: Path, checkout: Path, environment: Mapping[str, st
                 key=lambda each: each.file != f"exercises/{name}.ipynb",
             )
             if theirs:
-                result = check_notebook(checkout / theirs[0].file, Notebook(theirs[0].cells), key, runner, release)
-                marks += [(key, mark) for mark in result.questions]
+                notebook = Notebook(theirs[0].cells)
+                jobs[name] = partial(check_notebook, checkout / theirs[0].file, notebook, key, runner, release)
             else:
-                cause = (
-                    " ".join(note for each in found if name in each.file for note in each.notes)
-                    or "The notebook is missing."
-                )
-                marks += [(key, Mark(each.id, "unanswered", 0, each.points, feedback=cause)) for each in key.questions]
+                cause = " ".join(note for each in found if name in each.file for note in each.notes)
+                results[name] = _unanswered(key, cause or "The notebook is missing.")
+        results |= graded_by(deadline, jobs)
+    marks = [(key, mark) for name, key in keys.items() for mark in (results.get(name) or left_unmarked(key)).questions]
     tests = _tests(marks)
     return {
         "schema": "classroom50/result/v1",
@@ -72,19 +82,31 @@ def check_repository(release: Path, checkout: Path, environment: Mapping[str, st
     }
 
 
+def _unanswered(key: Key, cause: str) -> Result:
+    marks = (
+        Mark(each.id, "unanswered", 0, each.points, feedback=cause, extra_credit=each.is_extra)
+        for each in key.questions
+    )
+    return Result(questions=tuple(marks))
+
+
 def _tests(marks: list[tuple[Key, Mark]]) -> list[dict[str, Any]]:
-    """Scores there are whole numbers, so they are in hundredths of a point. What the key can't mark is worth 0."""
+    """Scores there are whole numbers, so they are in hundredths of a point.
+
+    The platform has no way to say that a score is open, and refuses one above its maximum. So a question that is
+    undecided, or that the key can't mark, is 0 of 0, and extra credit adds to the maximum only what it earns.
+    """
     tests = []
     for key, mark in marks:
-        scale = 100 if any(each.id == mark.id and each.can_be_judged for each in key.questions) else 0
-        score, most = round(scale * (mark.score or 0)), round(scale * mark.max_score)
-        passed = mark.verdict in ("correct", "to_review")
+        can_be_judged = any(each.id == mark.id and each.can_be_judged for each in key.questions)
+        scale = 100 if can_be_judged and mark.score is not None else 0
+        score = round(scale * (mark.score or 0))
         tests.append(
             {
-                "test-name": f"{key.exercise}: {mark.id}",
-                "passed": passed,
+                "test-name": question_title(key.exercise, mark, is_undecided=can_be_judged and mark.score is None),
+                "passed": mark.verdict in ("correct", "carried", "to_review"),
                 "score": score,
-                "max-score": most,
+                "max-score": score if mark.extra_credit else round(scale * mark.max_score),
                 "message": mark.feedback,
             }
         )
@@ -107,6 +129,6 @@ def release_body(checked: Mapping[str, Any]) -> str:
 
 
 if __name__ == "__main__":
-    checked = check_repository(Path(sys.argv[1]).resolve(), Path.cwd(), os.environ)
+    checked = check_repository(Path(sys.argv[1]).resolve(), Path.cwd(), os.environ, sandbox_mode(sys.argv))
     write_whole(Path("result.json"), json.dumps(checked, indent=1).encode())
     write_whole(Path("release-body.md"), release_body(checked).encode())

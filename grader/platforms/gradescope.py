@@ -2,8 +2,10 @@
 
 import json
 import sys
-from collections.abc import Sequence
+import time
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,19 +16,24 @@ from msgspec.structs import replace
 from grader.courses.bundle import make_bundle
 from grader.courses.course import Course
 from grader.courses.distribution import boilerplate, installation, zipped
-from grader.execution.runner import Runner, missing_protections
+from grader.execution.protections import SandboxMode
+from grader.execution.runner import Runner
 from grader.grading import Examiner
 from grader.intake.recognise import Signs, recognise
 from grader.intake.submissions import collect
-from grader.model.base import Limits, digest
-from grader.model.results import Mark, Result
+from grader.model.base import Cell, Limits, digest
+from grader.model.results import Result
 from grader.paths import write_whole
-from grader.questions.keys import Bundle
+from grader.platforms.confinement import confined_runner, sandbox_mode
+from grader.platforms.deadline import graded_by, left_unmarked
+from grader.platforms.gradescope_results import results_json
+from grader.questions.keys import Bundle, Key
 from grader.wording import code
 
 _NOTEBOOK_SECONDS = 60  # At half a processor, four such runs fit into Gradescope's ten minutes.
 _USUAL_MB, _OWN_MB, _LEAST_MB = 768, 300, 256  # Gradescope's default; the grader's own share; a kernel's least.
-_HIDDEN = {"output_format": "text", "visibility": "hidden", "status": "failed"}
+_MINUTES = 10
+_SHARE_OF_TIME = 0.9  # The rest of Gradescope's timeout is for starting up, and for writing the results.
 
 
 def autograder_zip(course: Course, names: Sequence[str]) -> bytes:
@@ -47,8 +54,9 @@ def autograder_zip(course: Course, names: Sequence[str]) -> bytes:
     return zipped(files, executable=scripts)
 
 
-def grade_submission(root: Path) -> dict[str, Any]:
+def grade_submission(root: Path, sandbox: SandboxMode = "require") -> dict[str, Any]:
     """If the grader itself fails, this raises: Gradescope then shows an error, and not a zero."""
+    started = time.monotonic()
     course = _course_in(root)
     exercises = {name: solution.questions for name, solution in course.solutions.items()}
     signs = {name: Signs.of(solution) for name, solution in course.solutions.items()}
@@ -65,41 +73,45 @@ def grade_submission(root: Path) -> dict[str, Any]:
         student="student",
     )
     notes = [f"{each.file}: {note}" for each in found for note in each.notes]
-    tests: list[dict[str, Any]] = []
-    secrets = [root / each for each in ("source", "submission", "results")]
-    for folder in filter(Path.is_dir, secrets):
-        folder.chmod(0o700)
-    with Runner(secrets, modules=course.modules, in_container=True) as runner:
-        if warning := _exposure(runner):
-            tests.append({"name": "For the instructor", "score": 0, "max_score": 0, "output": warning} | _HIDDEN)
-        for name, solution in course.solutions.items():
-            candidates = [each for each in found if each.exercise == name]
-            visibility = "after_published" if solution.declared.mode == "exam" else "visible"
-            # Otherwise an exam could be sat several times over in one upload.
-            if len(candidates) != 1:
-                problem = (
-                    f"{len(candidates)} notebooks answer {name}; hand in one."
-                    if candidates
-                    else f"No notebook for {name} was handed in."
-                )
-                notes.append(problem)
-                tests.append({"name": name, "score": 0, "status": "failed", "output": problem, "visibility": "visible"})
-                continue
-            notes.append(f"{code(candidates[0].file)} was received for {name}.")
-            result = (
-                Examiner(runner, _bundle(course, name, runner))
-                .grade(candidates[0].cells, {name: kept[key] for name, key in candidates[0].own.items()})
-                .result
-            )
-            tests += [each | {"output_format": "text", "visibility": visibility} for each in _tests(result)]
-    return {
-        "output": "\n".join(notes),
-        "output_format": "text",
-        "test_output_format": "text",
-        "test_name_format": "text",
-        "stdout_visibility": "hidden",
-        "tests": tests,
-    }
+    problems: dict[str, str] = {}
+    keys: dict[str, Key] = {}
+    jobs: dict[str, Callable[[], Result]] = {}
+    private = _private_paths(root)
+    runner = Runner(private, sandbox, modules=course.modules, in_container=True)
+    with confined_runner(runner, private, "run_autograder"):
+        for name in course.solutions:
+            match [each for each in found if each.exercise == name]:
+                case [submission]:
+                    notes.append(f"{code(submission.file)} was received for {name}.")
+                    bundle = _bundle(course, name, runner)
+                    own = {file: kept[key] for file, key in submission.own.items()}
+                    keys[name], jobs[name] = bundle.key, partial(_grade, runner, bundle, submission.cells, own)
+                case []:
+                    problems[name] = f"No notebook for {name} was handed in."
+                case several:  # Otherwise an exam could be sat several times over in one upload.
+                    problems[name] = f"{len(several)} notebooks answer {name}; hand in one."
+        results = graded_by(started + _SHARE_OF_TIME * 60 * _MINUTES, jobs)
+    return results_json(
+        [results.get(name) or left_unmarked(key) for name, key in keys.items()],
+        shown_at_once=[name for name, each in course.solutions.items() if each.declared.mode == "practice"],
+        problems=problems,
+        notes=notes,
+    )
+
+
+def _grade(runner: Runner, bundle: Bundle, cells: Sequence[Cell], own: Mapping[str, bytes]) -> Result:
+    return Examiner(runner, bundle).grade(cells, own).result
+
+
+def _private_paths(root: Path) -> list[Path]:
+    """List all that the autograder's folder holds, except Python itself.
+
+    Besides the solutions and the results, that is Gradescope's harness and submission_metadata.json, which has the
+    results of the student's last submission, hidden ones included.
+    """
+    needed = [Path(each).resolve() for each in (sys.prefix, sys.base_prefix)]
+    entries = [each for each in sorted(root.iterdir()) if not each.is_symlink()]
+    return [each for each in entries if not any(folder.is_relative_to(each.resolve()) for folder in needed)]
 
 
 def _course_in(root: Path) -> Course:
@@ -120,20 +132,12 @@ def _container_mb() -> int:
     return psutil.virtual_memory().total // 2**20 if psutil.virtual_memory().total < 7 * 2**30 else _USUAL_MB
 
 
-def _exposure(runner: Runner) -> str:
-    held, fork_server = runner.protections(), runner.fork_server()
-    if fork_server and "user" in fork_server.layers:
-        held = (*held, "files", "processes")
-    cure = "For marks that count, download the submissions and grade them on your own machine."
-    return f"{warning} {cure}" if (warning := missing_protections(held)) else ""
-
-
 def _bundle(course: Course, name: str, runner: Runner) -> Bundle:
     """It is made when the image is built, and not for each submission."""
     if not (path := course.root / f"{name}.bundle").exists():
         write_whole(path, msgspec.msgpack.encode(make_bundle(course, course.solutions[name], runner)))
     bundle = msgspec.msgpack.decode(path.read_bytes(), type=Bundle)
-    return replace(bundle, key=replace(bundle.key, limits=course.settings.limits))
+    return replace(bundle, key=replace(bundle.key, limits=course.limits_of(name)))
 
 
 def prepare(root: Path) -> None:
@@ -143,28 +147,10 @@ def prepare(root: Path) -> None:
             _bundle(course, name, runner)
 
 
-def _tests(result: Result) -> list[dict[str, Any]]:
-    def test(mark: Mark) -> dict[str, Any]:
-        name = f"{result.exercise}: {mark.id}"
-        if mark.by_person:  # Its points belong to a manually graded question in the assignment's outline.
-            return {"name": name, "score": 0, "max_score": 0, "output": f"{mark.feedback}\n\n{mark.answer}".strip()}
-        status = "passed" if mark.verdict in ("correct", "carried") else "failed"
-        return {
-            "name": name,
-            "score": mark.score or 0,
-            "max_score": 0 if mark.extra_credit else mark.max_score,
-            "status": status,
-            "output": f"{mark.feedback}\n{mark.hint}".strip(),
-        }
-
-    notes = {"name": f"{result.exercise}: notes", "score": 0, "max_score": 0, "output": "\n".join(result.notes)}
-    tests = [test(mark) for mark in result.questions]
-    return [notes, *tests] if result.notes else tests
-
-
 if __name__ == "__main__":
     folder = Path(sys.argv[1]).resolve()
     if sys.argv[2:] == ["--prepare"]:
         prepare(folder)
     else:
-        write_whole(folder / "results" / "results.json", json.dumps(grade_submission(folder), indent=1).encode())
+        graded = grade_submission(folder, sandbox_mode(sys.argv))
+        write_whole(folder / "results" / "results.json", json.dumps(graded, indent=1).encode())

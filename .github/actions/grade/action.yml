@@ -14,7 +14,7 @@ inputs:
     description: Fail if a submission has less than this percentage of the automatic points.
     default: ""
   sandbox:
-    description: auto warns if a protection is missing on the runner, and require refuses to grade.
+    description: If a protection is missing on the runner, auto and require refuse to grade, and partial goes on.
     default: auto
   requirements:
     description: A requirements file with other packages that the notebooks import.
@@ -36,6 +36,14 @@ runs:
       run: |
         python -P -m venv "$RUNNER_TEMP/grader"
         "$RUNNER_TEMP/grader/bin/pip" install --quiet "$GITHUB_ACTION_PATH/../../.." ${REQUIREMENTS:+-r "$REQUIREMENTS"}
+    # Ubuntu's AppArmor blocks the namespaces that confine notebooks. GitHub's own machines last only for one job, and
+    # nobody else's is changed. If this fails, the next step says what is missing.
+    - name: Allow user namespaces
+      shell: bash
+      run: |
+        if [[ ${RUNNER_ENVIRONMENT:-} == github-hosted && ${RUNNER_OS:-} == Linux ]]; then
+          sudo -n sysctl -q -e -w kernel.apparmor_restrict_unprivileged_userns=0 || true
+        fi
     - name: Grade
       shell: bash
       env:

@@ -3,13 +3,14 @@
 import os
 import resource
 import tempfile
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 import psutil
 
 from grader.execution.sandbox import landlock, libc, namespaces, other_user, seccomp
-from grader.execution.sandbox.view import View
+from grader.execution.sandbox.view import View, library_folders
 from grader.model.base import Limits
 
 _MB = 1024 * 1024
@@ -17,21 +18,28 @@ _MB = 1024 * 1024
 
 class Sandbox:
     def __init__(self, view: View, layers: frozenset[str], in_container: bool = False) -> None:
-        """`in_container` says that it is one of our own, with little memory and its secrets readable by root alone."""
+        """`in_container` says that it has little memory, so that the backstop on memory must be tight."""
         self.view = view
         self.layers = layers
         self.in_container = in_container
         self.has_entered = False
+        self.are_secrets_closed = False  # Whether permissions keep the `user` layer's users from what is private.
         self.failures: dict[str, str] = {}  # The error of each layer that was tried in vain.
 
     @classmethod
-    def strongest(cls, view: View, in_container: bool = False) -> "Sandbox":
+    def strongest(cls, view: View, secrets: Sequence[str], in_container: bool = False) -> "Sandbox":
         """Each layer is tried for real: a container may offer a system call and refuse its use."""
         errors = {name: cls(view, frozenset([name]))._trial() for name in ("namespaces", "landlock", "seccomp")}
         sandbox = cls(view, frozenset(name for name, error in errors.items() if not error), in_container)
-        if in_container and "files" not in sandbox.protections:
-            errors["user"] = cls(view, frozenset(["user"]))._trial()
-            sandbox.layers |= set() if errors["user"] else {"user"}
+        if os.geteuid() == 0 and not {"files", "processes"} <= set(sandbox.protections):
+            as_user, libraries = cls(view, frozenset(["user"])), library_folders(view.roots)
+            errors["user"] = as_user._trial(lambda: [os.listdir(each) for each in libraries])
+            if not errors["user"]:
+                sandbox.layers |= {"user"}
+            if not errors["user"] and "files" not in sandbox.protections:
+                private = [*secrets, *view.copies]  # Not the bundled kit, which is public, unless it is the course.
+                errors["permissions"] = as_user._trial(lambda: other_user.check_permissions(private, libraries))
+                sandbox.are_secrets_closed = not errors["permissions"]
         if "seccomp" in sandbox.layers:
             seccomp.program("namespaces" in sandbox.layers)  # Built once, for every fork.
         sandbox.failures = {name: error for name, error in errors.items() if error}
@@ -42,9 +50,9 @@ class Sandbox:
         apart, filtered = "namespaces" in self.layers, "seccomp" in self.layers
         abi = landlock.abi() if "landlock" in self.layers and filtered else 0
         held = {
-            "files": apart or abi >= landlock.ABI_WITH_TRUNCATE,
+            "files": apart or abi >= landlock.ABI_WITH_TRUNCATE or self.are_secrets_closed,
             "network": apart or filtered,
-            "processes": apart or abi >= landlock.ABI_WITH_SIGNALS,
+            "processes": apart or abi >= landlock.ABI_WITH_SIGNALS or "user" in self.layers,
         }
         return tuple(name for name, holds in held.items() if holds)
 
@@ -96,6 +104,7 @@ class Sandbox:
     def lock(self, folder: Path, limits: Limits) -> None:
         if apart := "namespaces" in self.layers:
             namespaces.lock(self.proc)
+        if apart or "user" in self.layers:
             _limit(resource.RLIMIT_NPROC, 4 * limits.processes + 64)  # Elsewhere it would count all the user's.
         os.close(self.proc)
         if self.layers:
@@ -108,13 +117,13 @@ class Sandbox:
     def prepare_primer(self) -> None:
         self.pid_namespace = os.open("/proc/self/ns/pid", os.O_RDONLY)
 
-    def _trial(self) -> str:
-        """What goes wrong, if anything does."""
+    def _trial(self, check: Callable[[], object] = lambda: None) -> str:
+        """Confine a process for a test, and call `check` in it. Return what went wrong, if anything did."""
         with tempfile.TemporaryDirectory() as scratch, tempfile.TemporaryFile() as said:
             (folder := Path(scratch, "run", "work")).mkdir(parents=True)
             if trial := os.fork():
                 has_failed = os.waitpid(trial, 0)[1] != 0
-                return (os.pread(said.fileno(), 200, 0).decode(errors="replace") or "it failed") if has_failed else ""
+                return (os.pread(said.fileno(), 500, 0).decode(errors="replace") or "it failed") if has_failed else ""
             try:
                 self.prepare()
                 if child := self.fork()[0]:
@@ -122,6 +131,7 @@ class Sandbox:
                 self.confine(folder.parent, Limits())
                 for path in (os.__file__, __file__):
                     os.close(os.open(path, os.O_RDONLY))
+                check()
                 os._exit(0)
             except BaseException as error:
                 os.write(said.fileno(), str(getattr(error, "strerror", None) or error).encode(errors="replace"))

@@ -56,7 +56,7 @@ def enter(view: View, folder: Path, disk_mb: int) -> None:
     for path in view.hidden:
         if os.path.isdir(root + path):
             _mount("tmpfs", root + path, options="mode=555")
-        else:
+        elif os.path.exists(root + path):
             _mount(os.devnull, root + path, _BIND)
     for path in ("/proc", "/dev/shm", "/scratch", str(folder / "work")):
         os.makedirs(f"{root}{path}", exist_ok=True)

@@ -1,17 +1,63 @@
-"""For a container in which we are root and no other layer guards the files: each kernel gets a user of its own."""
+"""Gives each kernel a user of its own. This is for root in a container that offers neither namespaces nor Landlock.
+
+Another user can signal no process but its own. It is kept from files only by their permissions, so those are checked.
+"""
 
 import os
+import pwd
+import stat
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
+import psutil
+
 _FIRST_ID, _IDS = 20_000, 40_000  # Within the 65,536 that a container usually has.
+_BEYOND_ACCOUNTS = 2**30
 
 
 def become(folder: Path) -> None:
-    """It can then read only `folder` and what anybody may, and signal nothing but its own processes."""
+    """Change to a new user, who may read all of the run's `folder` and write to its `work`."""
     user = _FIRST_ID + os.getpid() % _IDS
+    with suppress(KeyError):
+        user = pwd.getpwuid(user).pw_uid + _BEYOND_ACCOUNTS  # That id belongs to a person.
     folder.parent.chmod(folder.parent.stat().st_mode | 0o011)
+    for each in folder.rglob("*"):
+        each.chmod(0o755 if each.is_dir() else 0o644)  # Whatever the grader's umask is.
     for each in (folder, folder / "work"):
         os.chown(each, user, user)
     os.setgroups([])
     os.setgid(user)
     os.setuid(user)
+
+
+def check_permissions(secrets: Iterable[str], libraries: Iterable[str]) -> None:
+    """As the new user, raise PermissionError if a secret can be reached, or a library or a mounted folder changed.
+
+    It asks the system and doesn't read the modes, because a folder that is shared with macOS or Windows may let every
+    user in, whatever its mode says.
+    """
+    for path in sorted(secrets):
+        if _is_reachable(path):
+            raise PermissionError(f"any user can reach {path}")
+    for path in (*libraries, *_mounted_folders()):
+        if os.path.isdir(path) and os.access(path, os.W_OK | os.X_OK):
+            raise PermissionError(f"any user can write to {path}")
+
+
+def _is_reachable(path: str) -> bool:
+    try:
+        is_folder = stat.S_ISDIR(os.stat(path).st_mode)
+    except PermissionError:
+        return False
+    except OSError:  # It is yet to be made, as the output folder may be, in a place that anybody can enter.
+        return True
+    return os.access(path, os.X_OK) if is_folder else os.access(path, os.R_OK) or os.access(path, os.W_OK)
+
+
+def _mounted_folders() -> Iterator[str]:
+    """List the mount points, without those that are meant for everybody's temporary files, such as /dev/shm."""
+    for each in psutil.disk_partitions(all=True):
+        with suppress(OSError):
+            if not os.stat(each.mountpoint).st_mode & stat.S_ISVTX:
+                yield each.mountpoint

@@ -3,10 +3,11 @@
 import os
 import site
 import sys
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from msgspec import Struct
 
+from grader.execution.sandbox.copies_on_path import private_paths_in
 from grader.paths import PACKAGE
 
 DEVICES = ("/dev/null", "/dev/zero", "/dev/random", "/dev/urandom")
@@ -19,7 +20,8 @@ _SYSTEM = (
 
 class View(Struct, frozen=True):
     roots: tuple[str, ...]
-    hidden: tuple[str, ...]  # Each lies inside a root.
+    hidden: tuple[str, ...]  # Each lies inside a root. One may be made only later, as the output folder is.
+    copies: tuple[str, ...] = ()  # The private paths that were found by searching the folders on Python's path.
 
 
 def view_without(secrets: Iterable[str]) -> View:
@@ -28,10 +30,23 @@ def view_without(secrets: Iterable[str]) -> View:
     wanted += [*_SYSTEM, str(PACKAGE), *site.getsitepackages()]
     # With an editable install the path holds the grader's whole checkout, solutions and all.
     wanted += [os.path.abspath(path) for path in sys.path if path and os.path.realpath(path) != str(PACKAGE.parent)]
-    hidden = {os.path.realpath(path) for path in (*secrets, str(PACKAGE / "kit")) if os.path.exists(path)}
+    hidden = set(map(os.path.realpath, secrets))
     present = [path for path in wanted if os.path.exists(path) and os.path.realpath(path) not in hidden]
     roots = _outermost({*present, *map(os.path.realpath, present)})
-    return View(roots, _outermost({path for path in hidden if any(is_inside(path, root) for root in roots)}))
+    folders = library_folders(roots)
+    # An editable install leaves a copy of the kit among the libraries.
+    packages = {str(PACKAGE), *(os.path.join(each, PACKAGE.name) for each in folders)}
+    searched = set(folders) - packages - {os.path.dirname(os.path.realpath(os.__file__))}
+    copies = {path for each in searched for path in private_paths_in(each, skipped={*hidden, *folders, *packages})}
+    hidden |= copies | {kit for each in packages if os.path.isdir(kit := os.path.join(each, "kit"))}
+    inside = {path for path in hidden if any(is_inside(path, root) for root in roots)}
+    return View(roots, _outermost(inside), tuple(sorted(copies)))
+
+
+def library_folders(roots: Collection[str]) -> list[str]:
+    """List the folders inside these roots from which student code imports."""
+    folders = {os.path.realpath(path) for path in (*sys.path, str(PACKAGE)) if path and os.path.isdir(path)}
+    return sorted(each for each in folders if any(is_inside(f"{each}/", root) for root in roots))
 
 
 def is_inside(path: str, folder: str) -> bool:

@@ -1,0 +1,54 @@
+"""Words the ways to go on where `grader grade` can't confine student code, with the same command for a container."""
+
+import re
+import shlex
+from collections.abc import Collection, Sequence
+from pathlib import Path
+
+from grader.paths import KIT
+
+# In the image, only root can enter this folder. So no kernel's user reaches what is mounted below it, whatever the
+# permissions of the mounted files are.
+_PRIVATE = "/private"
+
+
+def ways_to_go_on(arguments: Sequence[str], paths: Collection[Path]) -> str:
+    """`arguments` are those of the refused command, and `paths` are the files and folders that it names."""
+    has_dockerfile = (KIT / "Dockerfile").is_file()
+    return "\n".join(
+        [
+            "To go on, grade in a container:",
+            f"  docker build -t grader {_quoted(str(KIT))}"
+            if has_dockerfile
+            else "  docker build -t grader .    # once, in a clone of grader-kit",
+            f"  {docker_run(arguments, paths)}",
+            "Or, if you trust every notebook, add `--sandbox partial` to use only the protections that work here, or"
+            " `--sandbox off` to use none.",
+        ]
+    )
+
+
+def docker_run(arguments: Sequence[str], paths: Collection[Path]) -> str:
+    """Write the command for a container, which mounts the working folder and each named path outside it."""
+    here = Path.cwd().resolve()
+    mounts = {here: f"{_PRIVATE}/course"}
+
+    def in_container(argument: str) -> str:
+        option, equals, value = argument.partition("=") if argument.startswith("--") else ("", "", argument)
+        if not value or Path(value) not in paths:
+            return argument
+        if (path := Path(value).resolve()).is_relative_to(here):
+            return f"{option}{equals}{path.relative_to(here).as_posix()}"
+        mounted = mounts.setdefault(path.parent, f"{_PRIVATE}/{len(mounts)}")
+        return f"{option}{equals}{mounted}/{path.name}"
+
+    inside = [in_container(each) for each in arguments if each != "--cold"]
+    volumes = [word for source, target in mounts.items() for word in ("-v", f"{source}:{target}")]
+    return " ".join(map(_quoted, ["docker", "run", "--rm", "--network", "none", *volumes, "grader", *inside]))
+
+
+def _quoted(word: str) -> str:
+    """Double quotes mean the same to the shells of Linux, macOS and Windows, unless the word has a sign to expand."""
+    if re.fullmatch(r"[\w./:=-]+", word):
+        return word
+    return shlex.quote(word) if re.search(r'["$`!]', word) else f'"{word}"'

@@ -45,7 +45,7 @@ class Worksheet:
 
 
 def read_worksheet(sheet: Sheet) -> Worksheet | None:
-    """None if the sheet is of another kind. If it is a worksheet, its header is set to the fullest row above the students."""
+    """None for a sheet of another kind. In a worksheet, the fullest row above the students becomes its header."""
     filled = [(at, row) for at, row in enumerate(sheet.rows) if any(cell.strip() for cell in row)]
     words = {at: found[1] for at, row in filled if (found := PARTICIPANT.fullmatch(cell_at(row, 0)))}
     if not words:

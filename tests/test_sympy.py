@@ -102,6 +102,79 @@ def test_what_a_mathematician_would_say(answer, solution, is_right):
     assert (verdict(answer, solution) == "correct") == is_right
 
 
+def tax(income, bound=50_000):
+    return sp.Piecewise((0, income <= 10_000), ((income - 10_000) / 5, income <= bound), (income * 0.4 - 12_000, True))
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "is_equal"),
+    [
+        (sp.Min(x, 100), sp.Min(x, 100.001), False),
+        (sp.Min(x, 100), (x + 100 - sp.Abs(x - 100)) / 2, True),
+        (sp.Min(x, 100), sp.Piecewise((x, x < 100), (100, True)), True),
+        (sp.Max(x, -1000), x, False),
+        (sp.Max(p, -1000), p, True),
+        (sp.Max(x - 100, 0), sp.Integer(0), False),
+        (sp.Max(x - 100, 0), sp.Max(x - 200, 0), False),
+        (sp.Max(x - 100, 0), (x - 100) * sp.Heaviside(x - 100), True),
+        (sp.Max(x - 100, 0), sp.SingularityFunction(x, 100, 1), True),
+        (sp.Heaviside(x - 100), sp.Piecewise((1, x >= 100), (0, True)), True),
+        (sp.sign(x / 1000 + 3) * x, x, False),
+        (sp.Abs(3 * x - 500), 500 - 3 * x, False),
+        (sp.sqrt((x - 100) ** 2), 100 - x, False),
+        (sp.sqrt((x - 100) ** 2), sp.Abs(x - 100), True),
+        (sp.Max(p, 1e-6), p, False),
+        (x + sp.floor(sp.Abs(x) / 360), x, False),
+        (sp.Mod(p, 360), p, False),
+        (sp.Mod(x, 360), x - 360 * sp.floor(x / 360), True),
+        (sp.ceiling(x / 60), -sp.floor(-x / 60), True),
+        (sp.Piecewise((0, (x > 100) & (x < 100.5)), (x, True)), x, False),
+        (sp.Piecewise((0, (x - 700) ** 2 < 1), (x, True)), x, False),
+        (sp.Piecewise((0, (x > 1.001) & (x < 1.002)), (x, True)), x, False),
+        (sp.Piecewise((n, n < 100), (0, True)), sp.Piecewise((n, n <= 100), (0, True)), False),
+        (sp.Piecewise((n, n < 101), (0, True)), sp.Piecewise((n, n <= 100), (0, True)), True),
+        (tax(x), tax(x, 60_000), False),
+        (tax(x), (sp.Max(x - 10_000, 0) + sp.Max(x - 50_000, 0)) / 5, True),
+        (sp.Min(x * y, 5000), x * y, False),
+        (sp.Min(x + y, 100), x + sp.Min(y, 100 - x), True),
+        (sp.Piecewise((0, (x > 100) & (y > 200) & (t < -50)), (x, True)), x, False),
+        (sp.Min(sp.exp(x), 10**30), sp.exp(x), False),
+        (sp.Min(x, 100) * (x - y) ** 5, sp.expand(sp.Min(x, 100) * (x - y) ** 5), True),
+        (sp.exp(-sp.Abs(x)) * sp.cosh(x), (1 + sp.exp(-2 * sp.Abs(x))) / 2, True),
+        (sp.Abs(sp.sin(x)), sp.sqrt(1 - sp.cos(x) ** 2), True),
+        (sp.Abs(x) * (1 - sp.tanh(x) ** 2), sp.Abs(x) / sp.cosh(x) ** 2, True),
+        (sp.Mod(n**5, 5), sp.Mod(n, 5), True),
+        (sp.erf(sp.Min(x, 100) / 99), sp.erf(x / 99), False),
+        (f(sp.Min(x, 100)), f(x), False),
+        (sp.Eq(y, sp.Min(x, 100)), sp.Eq(y, x), False),
+        (sp.Eq(y, sp.Min(x, 100)), sp.Eq(2 * sp.Min(x, 100), 2 * y), True),
+        (sp.Matrix([sp.Min(x, 100), 1]), sp.Matrix([x, 1]), False),
+    ],
+)
+@pytest.mark.sampled
+def test_formulas_are_compared_on_both_sides_of_the_breaks_of_either(one, other, is_equal):
+    assert verdict(one, other) == verdict(other, one) == ("correct" if is_equal else "wrong")
+
+
+def test_a_formula_that_is_capped_or_cut_off_is_not_the_whole_one():
+    assert verdict(x, sp.Min(x, 100)) == verdict(sp.Min(x, 100), x) == "wrong"
+    assert verdict(sp.Piecewise((x, x < 100)), x) == "wrong"
+
+
+@given(
+    st.sampled_from([x, 3 * x - 7, x / 50, x + y, x * y, x**3]),
+    st.sampled_from([1, -1]),
+    st.integers(25, 10**6),
+    st.sampled_from([sp.Min, sp.Max, lambda a, b: sp.Abs(a - b), lambda a, b: a * sp.Heaviside(a - b) + 1]),
+)
+@settings(max_examples=8)
+def test_a_formula_with_a_break_equals_its_pieces_and_no_other_break(inner, sign, bound, broken):
+    real = {each: sp.Symbol(each.name, real=True) for each in (x, y)}
+    question = asked(solution := broken(inner.subs(real), sign * bound))
+    assert marked(solution.rewrite(sp.Piecewise), question).verdict == "correct"
+    assert marked(broken(inner, sign * (bound + 1)), question).verdict == "wrong"
+
+
 @pytest.mark.parametrize(
     "thing",
     [
@@ -136,7 +209,7 @@ def test_no_text_of_a_student_is_evaluated(tmp_path):
     assert not (tmp_path / "ran").exists()
 
 
-@given(data=st.data(), thing=st.sampled_from([x + 1, sp.Eq(x, 1), sp.Interval(0, 1), sp.pi]))
+@given(data=st.data(), thing=st.sampled_from([x + 1, sp.Eq(x, 1), sp.Interval(0, 1), sp.pi, sp.Min(x, 100)]))
 @settings(max_examples=60)
 def test_no_tampering_with_an_expression_breaks_marking(data, thing):
     run = Run({"x": Answer("x", data.draw(tampered(thing)))})

@@ -1,13 +1,15 @@
 """SymPy: expressions are equal when they have the same values at many fixed points.
 
-An expression is evaluated in the kernel that made it, so the grader evaluates nothing, and needs no SymPy. Its tree
-crosses too, for `measure=`, and is put together again from SymPy's own classes: no text is ever parsed.
+An expression is evaluated in the kernel that made it, so the grader needs no SymPy. Its tree crosses too. The grader
+compares trees around their breaks, and for `measure=` a tree is put together again from SymPy's own classes: no text is
+ever parsed.
 """
 
 import random
 import re
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,7 +17,10 @@ import numpy as np
 from grader.values.adapters.adapter import Capturer, Inner
 from grader.values.compare import Comparison, SelfComparing, wrong_form
 from grader.values.content import Array, Content, Difference, Exact, is_number
+from grader.values.formulas.breaks import Agreement, agreement
+from grader.values.formulas.trees import BREAKING, Tree, operations_in
 from grader.values.plain import Opaque, Typed
+from grader.values.uncompared import PartlyComparing
 
 LIBRARY, IS_DATA = "sympy", True
 # The range of every symbol at each point, and whether it is an integer there.
@@ -26,8 +31,9 @@ _PRECISION = 1e-10
 
 
 @dataclass(frozen=True, eq=False)
-class _Formula(SelfComparing):
+class _Formula(PartlyComparing):
     text: str
+    tree: Tree
     values: Array  # NaN where it has none.
     allowed: Array  # The points that fit its symbols' assumptions.
     form = "a formula"
@@ -55,7 +61,17 @@ class _Formula(SelfComparing):
             close |= np.isnan(theirs) & np.array([is_integer for *_, is_integer in _POINTS])[counted]
         if not comparison.rule.exact_counts:  # The author has set a tolerance.
             close |= comparison.rule(theirs, ours, 0)
-        return None if close.all() and np.isfinite(theirs).sum() >= _FEWEST_POINTS else Difference(given)
+        is_equal = close.all() and np.isfinite(theirs).sum() >= _FEWEST_POINTS
+        return None if is_equal and self._around_breaks(given, comparison) != "different" else Difference(given)
+
+    def not_compared(self, given: Content, comparison: Comparison) -> str:
+        if isinstance(given, _Formula) and self._around_breaks(given, comparison) == "unknown":
+            return "Your formula is right for the values that were tried, but the grader can't compare it for all."
+        return ""
+
+    def _around_breaks(self, given: "_Formula", comparison: Comparison) -> Agreement:
+        tolerance = None if comparison.rule.exact_counts else partial(comparison.rule, noise=0)
+        return agreement(given.tree, self.tree, tolerance)
 
 
 def _is_real(values: Array) -> Array:
@@ -222,16 +238,24 @@ def _read_meaning(value: Typed, inner: Inner) -> Content:
     text = str(value.items[1])
     if value.type in ("region", "conditions"):
         return _Parts(text, content)
+    tree = inner(value.items[2])
     if value.type == "relation":
-        return _Relation(text, *_samples(content[1]), str(content[0]))
+        return _Relation(text, tree, *_samples(content[1]), str(content[0]))
     values, allowed = _samples(content)
     known = values[allowed & np.isfinite(values)]
     if abs(known - known[0]).max() > 1e-14 * abs(known[0]) or len(known) < allowed.sum() / 2:
-        return _Formula(text, values, allowed)
+        return _Formula(text, tree, values, allowed)
     constant = complex(known[0])
+    if BREAKING & operations_in(tree) and agreement(tree, _tree_of(constant)) != "equal":
+        return _Formula(text, tree, values, allowed)  # `Max(v - 100, 0)` is 0 at all the fixed points.
     if not _is_real(known[:1])[0]:
         return constant
     return Exact(constant.real) if value.type == "exact" else constant.real
+
+
+def _tree_of(number: complex) -> Tree:
+    real, imaginary = (["Float", *each.as_integer_ratio()] for each in (number.real, number.imag))
+    return [real, imaginary, ["", "ImaginaryUnit", 0], ["", "Mul", 2], ["", "Add", 2]]
 
 
 def _samples(parts: list[bytes]) -> tuple[Array, Array]:

@@ -1,0 +1,1 @@
+"""Formulas as plain trees of operations, which the grader can compare at points of its own choice."""

@@ -1,6 +1,7 @@
 """One notebook's runs with its tests: judged outside its kernel, and the peers' way, inside it."""
 
 import ast
+import dataclasses
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -33,6 +34,9 @@ class Sitting:
         self.runner = runner
         self.bundle = bundle
         self.placement = place(bundle.key.layout, cells)
+        if bundle.key.is_imported:  # As raw text, a skipped cell isn't run, and a person can still mark it.
+            to_run = [replace(each, kind="raw") if each.is_skipped else each for each in self.placement.cells]
+            self.placement = dataclasses.replace(self.placement, cells=to_run)
         self.cells = self.placement.cells
         taken = {*bundle.data, *(() if bundle.key.is_imported else (f"data/{each}" for each in ("", *bundle.data)))}
         self.own = {name: content for name, content in own.items() if not overlaps(name, taken)}

@@ -533,7 +533,7 @@ def test_a_person_sees_code_with_its_output_and_settles_what_the_tests_could_not
     )
     save(tmp_path / "in" / "ada.ipynb", cells)
     said = grader("grade", tmp_path / "in", "--course", sums.course.root, "--out", tmp_path / "out").said
-    assert "The tests could not decide (1): ada (total)" in said
+    assert "could not decide (1): ada (total)" in said
     with Gradebook.open(tmp_path / "out") as book:
         review = Review(book, {"ann": "link"})
         browser, root = review.app.test_client(), "/link/mark/hw"

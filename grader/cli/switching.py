@@ -22,7 +22,7 @@ def import_(
     """Bring assignments from nbgrader or Otter into a course, unchanged, and say how each will be marked."""
     from grader.courses.build import build
     from grader.courses.course import Course
-    from grader.courses.importing import import_all
+    from grader.courses.importing import import_all, with_lenient_tests_moved
     from grader.execution.runner import Runner
     from grader.reports.import_report import show_exercise
     from grader.reports.summary import say_list
@@ -38,6 +38,8 @@ def import_(
         with Runner([*course.secrets, *sources], modules=course.modules) as runner:
             for built in build(course, list(arrived), runner, jobs or cores()):
                 arrival = arrived[built.name]
+                if arrival.is_new:
+                    built = with_lenient_tests_moved(course, built, runner)
                 verb = "Imported" if arrival.is_new else "Already imported:"
                 say(f"{verb} {arrival.notebook} as solutions/{built.name}.ipynb", "bold")
                 if built.bundle:

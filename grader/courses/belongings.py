@@ -2,24 +2,25 @@
 
 import os
 import re
-import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from importlib import metadata
-from pathlib import Path
+from fnmatch import fnmatch
+from pathlib import Path, PurePosixPath
 from typing import Any
 
-from grader.courses.course import imports_in
+from grader.courses.mentions import imports_in, mentioned
+from grader.courses.requirements import imported_for_grading, is_brought_by_grader
 from grader.courses.secrets import secret_in_file
 from grader.courses.solution import Solution
 from grader.courses.sources import otter
 from grader.courses.sources.notebook_files import read_nodes
-from grader.execution.environment import own_requirements
 from grader.model.base import GraderError
 from grader.paths import files_under
 
 MOST_BYTES, MOST_FILES = 2 * 1024**3, 50_000
-_NEVER = re.compile(r"(?i)(dist|feedback|release|submitted|autograded)/.*|.*\.ipynb|nbgrader_config\.py|gradebook\.db")
+_NEVER = re.compile(
+    r"(?i)(dist|feedback|release|submitted|autograded)/.*|.*\.ipynb|nbgrader_config\.(py|json)|gradebook\.db"
+)
 _ABOVE = re.compile(r"""["'(]((?:\.\./)*\.\.(?:/[^"'()\n*{}]*)?)["')]""")
 
 
@@ -38,22 +39,21 @@ def belongings_of(solution: Solution, course: Path, takes_all: bool) -> Belongin
     assert solution.imported
     folder, found = solution.path.parent, Belongings()
     is_otter = solution.imported.dialect == "otter"
-    config = solution.imported.config | otter.config_in(read_nodes(solution.path)[0]) if is_otter else {}
+    config = solution.imported.config | (otter.config_in(read_nodes(solution.path)[0]) if is_otter else {})
     lesson = "\n".join(f"{cell.as_solved}\n{cell.parts[0]}\n{cell.as_test or ''}" for cell in solution.cells)
     tests = [each for cell in solution.cells for suite in cell.suites for each in suite.tests]
     lesson += "\n".join(each.case.public_source for each in tests)
-    hidden = "\n".join(each.case.source for each in tests)
+    hidden = "\n".join(["", *(each.case.source for each in tests), *(cell.for_tests for cell in solution.cells)])
     near = {name: folder / name for name in files_under(folder) if _may_come(name, solution.path, course)}
     near = dict(_above(folder, lesson + hidden, course)) | near
 
     listed_as = {
         key: dict(_listed(config, key, folder, found.notes)) for key in ("files", "autograder_files", "student_files")
     }
-    public = _mentioned(near, lesson) | listed_as["files"]
+    public = mentioned(near, lesson) | listed_as["files"]
     public |= {name: each for name, each in near.items() if takes_all and not is_otter and each.is_relative_to(folder)}
-    found.files = (
-        _mentioned(near, lesson + hidden) | public | listed_as["autograder_files"] | listed_as["student_files"]
-    )
+    public = {name: each for name, each in public.items() if not _is_held_back(name, config)}
+    found.files = mentioned(near, lesson + hidden) | public | listed_as["autograder_files"] | listed_as["student_files"]
     private = found.files.keys() - public.keys()
     private |= listed_as["autograder_files"].keys() - listed_as["files"].keys()
     # Running the solution leaves its answers behind in these.
@@ -65,26 +65,34 @@ def belongings_of(solution: Solution, course: Path, takes_all: bool) -> Belongin
             f"{folder} holds more than the limit of {MOST_FILES:,} files or {MOST_BYTES // 2**30} GB for one exercise."
             " Put the notebook in a folder with only what it needs."
         )
-    in_use = _mentioned(found.files, "\n".join(cell.as_solved for cell in solution.cells if cell.kind == "code"))
-    theirs = listed_as["student_files"].keys() & found.files.keys()
+    in_use = mentioned(found.files, "\n".join(cell.as_solved for cell in solution.cells if cell.kind == "code"))
+    edited = sorted(found.files.keys() & config.get("exclude_overwriting", ()))
+    found.notes += [
+        f"Each student is marked on their own {name}, as `exclude_overwriting` says. No release holds yours, so hand"
+        " out a version to start from yourself."
+        for name in edited
+    ]
+    theirs = {*listed_as["student_files"].keys() & found.files.keys(), *edited}
     for name in sorted(found.files.keys() - theirs - (private - in_use.keys())):
         if secret := secret_in_file(name, found.files[name].read_bytes(), surely=True):
             (theirs if name in in_use else private).add(name)
             outcome = " Each student is marked on the one that they hand in." if name in in_use else ""
             found.notes.append(f"{name} is kept from students, because {secret}.{outcome}")
     private = private.intersection(found.files) - theirs
-    found.notes += [
-        f"Students get {name}, as they did before, though only hidden tests mention it. If it holds answers, list it"
-        " under `private`."
-        for name in sorted(
-            _mentioned(found.files, hidden).keys() - _mentioned(found.files, lesson).keys() - private - theirs
-        )
-    ]
     found.student_files = tuple(sorted(theirs))
     found.private, found.withheld = tuple(sorted(private - in_use.keys())), tuple(sorted(private & in_use.keys()))
-    helpers = (each.read_text("utf-8", "replace") for name, each in found.files.items() if name.endswith(".py"))
-    found.requirements = _requirements("\n".join([lesson, hidden, *helpers]), _listed_packages(config, folder))
+    helpers = {name: each.read_bytes() for name, each in found.files.items() if name.endswith(".py")}
+    listed = (each for each in _listed_packages(config, folder) if not is_brought_by_grader(each))
+    packages = (*listed, *imported_for_grading(solution, helpers))
+    found.requirements = tuple(sorted({each.lower(): each for each in packages}.values()))
     return found
+
+
+def _is_held_back(name: str, config: dict[str, Any]) -> bool:
+    """Whether the `ignore` or `include` of an nbgrader course kept this file out of its releases."""
+    path = PurePosixPath(name)
+    is_ignored = any(fnmatch(part, str(each)) for part in path.parts for each in config.get("ignore", ()))
+    return is_ignored or not any(fnmatch(path.name, str(each)) for each in config.get("include") or ["*"])
 
 
 def _may_come(name: str, notebook: Path, course: Path) -> bool:
@@ -127,30 +135,6 @@ def _listed(config: dict[str, object], key: str, folder: Path, notes: list[str])
             yield name, place
 
 
-def _mentioned(files: dict[str, Path], text: str) -> dict[str, Path]:
-    """By name, as a module, or by their folder. What a helper mentions counts too."""
-    found: dict[str, Path] = {}
-    while True:
-        modules = {part for each in imports_in(text) for part in each.split(".")}
-        more = {
-            name: file
-            for name, file in files.items()
-            if name not in found
-            and (
-                re.search(rf"(?<![\w.-]){re.escape(file.name)}(?![\w-])", text)
-                or (name.endswith(".py") and name.partition("/")[0].removesuffix(".py") in modules)
-                or (
-                    "/" in name
-                    and re.search(rf"""["'](\./)?{re.escape(name.partition("/")[0])}(/?["']|/[^"']*[*{{%])""", text)
-                )
-            )
-        }
-        if not more:
-            return found
-        found |= more
-        text = "\n".join(file.read_text("utf-8", "replace") for name, file in more.items() if name.endswith(".py"))
-
-
 def _listed_packages(config: dict[str, Any], folder: Path) -> list[str]:
     """Otter's `requirements`, as a list or a file. Versions are left out, since they were chosen for its own image."""
     lines = config.get("requirements") or []
@@ -160,16 +144,3 @@ def _listed_packages(config: dict[str, Any], folder: Path) -> list[str]:
     lines = lines if isinstance(lines, list) else []
     found = (re.match(r"\s*([A-Za-z][\w.-]*)\s*($|[\[<>=~!;#])", str(each)) for each in lines)
     return [each[1] for each in found if each and each[1].lower() not in ("otter-grader", "nose")]
-
-
-def _requirements(text: str, listed: list[str]) -> tuple[str, ...]:
-    """The packages that it lists, or imports and has, and that grader-kit doesn't bring."""
-    roots = (
-        {each.partition(".")[0] for each in imports_in(text)}
-        - sys.stdlib_module_names
-        - {"otter", "nose", "google", "grader"}
-    )
-    ours = {re.split(r"[^\w-]", each)[0].lower() for each in own_requirements() if "extra ==" not in each}
-    providers = metadata.packages_distributions()
-    names = [*listed, *(name for root in roots for name in providers.get(root, ())[:1])]
-    return tuple(sorted({each.lower(): each for each in names if each.lower() not in ours}.values()))

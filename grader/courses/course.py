@@ -5,24 +5,23 @@ from __future__ import annotations
 import dataclasses
 import re
 import tomllib
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import cached_property
 from pathlib import Path, PurePosixPath
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import msgspec
 from msgspec.structs import replace
 
+from grader.courses.mentions import imports_in
 from grader.model.base import GraderError, Limits, Record
 from grader.paths import KIT, files_under
 
 if TYPE_CHECKING:  # They bring NumPy, and the fork server is started first.
     from grader.courses.solution import Declared, Imported, Solution
-
-_IMPORT = re.compile(r"""(?:^|")[ \t]*(?:from +([\w.]+) +import +\(?([\w, ]*)|import +([\w., ]+))""", re.MULTILINE)
 
 
 class Settings(Record, frozen=True, forbid_unknown_fields=True):
@@ -30,6 +29,7 @@ class Settings(Record, frozen=True, forbid_unknown_fields=True):
     install: str = ""  # What students give to pip to get grader-kit.
     requirements: tuple[str, ...] = ()  # Other packages that the notebooks import.
     limits: Limits = Limits()
+    gradescope_minutes: Annotated[float, msgspec.Meta(gt=0, le=40)] = 10  # The timeout that is set on Gradescope.
 
 
 @dataclass(frozen=True)
@@ -88,23 +88,27 @@ class Course:
         return {name: self.read(name) for name in self.paths}
 
     def read(self, name: str) -> Solution:
+        """The solution, with its files divided into those that notebooks can read and those that are private."""
+        from grader.courses.marking_files import leftover_outputs, marking_files
         from grader.courses.sources import native, peers
 
         if not (imported := self.imported(name)):
-            return native.read_solution(self.paths[name])
+            solution = native.read_solution(self.paths[name])
+            files = {each: self.root / "data" / each for each in solution.declared.data}
+            return _with_files(solution, [*files, *solution.declared.private], marking_files(solution, files))
         solution = peers.read_imported(self.paths[name], imported)
-        data, private, files = list[str](), list[str](), self.imported_files(name)
+        files = {each: self.root / "data" / name / each for each in self.imported_files(name)}
         for setting in ("private", "withheld", "student_files"):
             for entry in getattr(imported, setting):
                 if not any(is_among(each, (entry,)) for each in files):
                     raise GraderError(f"solutions/{name}.toml: `{setting}` names {entry}, which isn't in data/{name}.")
-        for file in files:
-            if not is_among(file, imported.student_files):
-                is_private = is_among(file, (*imported.private, *solution.declared.private))
-                (private if is_private else data).append(file)
-        return dataclasses.replace(
-            solution, declared=replace(solution.declared, data=tuple(data), private=tuple(private))
-        )
+        listed = {each for each in files if is_among(each, (*imported.private, *imported.withheld))}
+        private = {each for each in listed if is_among(each, imported.private)} | marking_files(
+            solution, files
+        ) - listed
+        leftovers = leftover_outputs(solution, files) - listed
+        kept = [each for each in files if each not in leftovers and not is_among(each, imported.student_files)]
+        return _with_files(solution, kept, private)
 
     def imported(self, name: str) -> Imported | None:
         from grader.courses.solution import Imported
@@ -144,6 +148,20 @@ class Course:
 
     @property
     def requirements(self) -> tuple[str, ...]:
+        """The packages that grading needs: those that are listed, and all that solutions, tests and helpers import."""
+        from grader.courses.requirements import imported_for_grading
+
+        found = set(self.listed_requirements)
+        for name in self.paths:
+            with suppress(GraderError):  # It is refused when it is built.
+                solution = self.read(name)
+                names = (each for each in (*solution.declared.data, *solution.declared.private) if each.endswith(".py"))
+                found |= imported_for_grading(solution, self.files(name, tuple(names)) | self.student_files(solution))
+        return tuple(sorted(found))
+
+    @property
+    def listed_requirements(self) -> tuple[str, ...]:
+        """Those in grader.toml and in the settings of imported exercises."""
         imported = (each for name in self.paths for each in getattr(self.imported(name), "requirements", ()))
         own = {re.split(r"[^\w.-]", each)[0].lower() for each in self.settings.requirements}
         return (*self.settings.requirements, *sorted({each for each in imported if each.lower() not in own}))
@@ -151,11 +169,13 @@ class Course:
     @cached_property
     def declarations(self) -> dict[str, Declared]:
         """Of the solutions that can be read. Each of the others is refused when it is built."""
+        from grader.courses.sources import native
+
         found = {}
         for name in self.paths:
             with suppress(GraderError):
                 if not self.imported(name):  # Such an exercise has a folder of its own.
-                    found[name] = self.read(name).declared
+                    found[name] = native.read_solution(self.paths[name]).declared
         return found
 
     @property
@@ -184,6 +204,13 @@ class Course:
             ) from None
 
 
+def _with_files(solution: Solution, files: Sequence[str], private: Collection[str]) -> Solution:
+    """The files that the solution declares as private are so too."""
+    hidden = dict.fromkeys(each for each in files if each in private or is_among(each, solution.declared.private))
+    data = tuple(each for each in files if each not in hidden)
+    return dataclasses.replace(solution, declared=replace(solution.declared, data=data, private=tuple(hidden)))
+
+
 def _stray_setting(table: dict[str, Any]) -> str:
     """In TOML, a line at the end of the file belongs to the last table."""
     inner = (_stray_setting(each) for each in table.values() if isinstance(each, dict))
@@ -193,11 +220,3 @@ def _stray_setting(table: dict[str, Any]) -> str:
 
 def is_among(file: str, names: tuple[str, ...]) -> bool:
     return any(f"{file}/".startswith(f"{PurePosixPath(each)}/") for each in names)
-
-
-def imports_in(text: str) -> list[str]:
-    found: list[str] = []
-    for package, names, plain in _IMPORT.findall(text):
-        found += [package, *(f"{package}.{each}" for each in re.findall(r"\b[a-z]\w*", names))] if package else []
-        found += [each.split()[0] for each in plain.split(",") if each.strip()]
-    return list(dict.fromkeys(found))

@@ -1,10 +1,9 @@
 """Brings assignments from nbgrader or Otter into a course. The notebooks are copied as they are."""
 
-import ast
 import re
 import shutil
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -14,12 +13,15 @@ import msgspec
 import tomli_w
 from msgspec.structs import replace
 
-from grader.courses.belongings import Belongings, belongings_of
+from grader.courses.belongings import belongings_of
+from grader.courses.build import Built, build
 from grader.courses.course import Course, Settings
 from grader.courses.solution import Imported
-from grader.courses.sources import nbgrader, otter
+from grader.courses.sources import nbgrader, nbgrader_config, otter
 from grader.courses.sources.notebook_files import read_nodes
 from grader.courses.sources.peers import dialect_of, read_imported
+from grader.courses.suite_proofs import lenient_warning
+from grader.execution.runner import Runner
 from grader.model.base import GraderError
 from grader.paths import PACKAGE, files_under, write_whole
 
@@ -63,6 +65,17 @@ def import_all(
     return arrivals
 
 
+def with_lenient_tests_moved(course: Course, built: Built, runner: Runner) -> Built:
+    """Lists under `in_kernel` each question that let a wrong answer pass only in the judge, and builds again."""
+    if not built.bundle or not (solution := course.read(built.name)).imported:
+        return built
+    if not (lenient := [each for each in solution.questions if lenient_warning(solution, each) in built.warnings]):
+        return built
+    _save_settings(solution.path, replace(solution.imported, in_kernel=(*solution.imported.in_kernel, *lenient)))
+    (again,) = build(course, [built.name], runner, 1)
+    return again
+
+
 def _notebooks_in(source: Path, root: Path, on_skipped: Callable[[list[str]], None]) -> Iterator[Path]:
     if source.is_file():
         if source.suffix.lower() != ".ipynb":
@@ -73,7 +86,7 @@ def _notebooks_in(source: Path, root: Path, on_skipped: Callable[[list[str]], No
         return
     if not source.is_dir():
         raise GraderError(f"{source} doesn't exist.")
-    named = _nbgrader_settings(source).get("source_directory")
+    named = nbgrader_config.source_folder(nbgrader_config.settings_in(source))
     folder = next((source / each for each in (named, *_SOURCE_FOLDERS) if each and (source / each).is_dir()), source)
     paths = [folder / each for each in files_under(folder) if each.lower().endswith(".ipynb")]
     paths = [each for each in paths if _DERIVED.isdisjoint(each.relative_to(folder).parts[:-1])]
@@ -105,11 +118,13 @@ def _import_one(arrival: Arrival, root: Path, is_named: bool, is_unique: bool) -
     target = root / "solutions" / f"{arrival.name}.ipynb"
     if target.exists():
         arrival.is_new = False
+        arrival.notes += _settings_not_taken(root, arrival.name, imported)
+        _start_course(root)
         return
-    data = root / "data" / arrival.name
-    if data.exists():
-        raise GraderError(f"{data} is there already, and is left as it is. Move it away to import {path.name}.")
     found = belongings_of(solution, root, takes_all=not is_named or path.parent.parent.name in _SOURCE_FOLDERS)
+    data = root / "data" / arrival.name
+    if data.exists() and not _is_unfinished_copy(data, found.files):
+        raise GraderError(f"{data} is there already, and is left as it is. Move it away to import {path.name}.")
     arrival.notes += found.notes
     imported = replace(
         imported,
@@ -118,22 +133,56 @@ def _import_one(arrival: Arrival, root: Path, is_named: bool, is_unique: bool) -
         student_files=found.student_files,
         requirements=found.requirements,
     )
-    try:
-        _write(target, data, path, imported, found)
-    except BaseException:
-        shutil.rmtree(data, ignore_errors=True)
-        target.with_suffix(".toml").unlink(missing_ok=True)
-        raise
+    _copy_whole(found.files, data)
+    _start_course(root)
+    _save_settings(target, imported)
+    write_whole(target, path.read_bytes())  # Last, since it makes the exercise exist.
+
+
+def _save_settings(solution: Path, imported: Imported) -> None:
+    write_whole(solution.with_suffix(".toml"), tomli_w.dumps(_without_nulls(msgspec.to_builtins(imported))).encode())
+
+
+def _start_course(root: Path) -> None:
     if not (root / "grader.toml").exists():
-        shutil.copyfile(PACKAGE / "boilerplate" / "grader.toml", root / "grader.toml")
+        write_whole(root / "grader.toml", (PACKAGE / "boilerplate" / "grader.toml").read_bytes())
 
 
-def _write(target: Path, data: Path, notebook: Path, imported: Imported, found: Belongings) -> None:
-    for name, file in found.files.items():
-        (data / name).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(file, data / name)
-    write_whole(target.with_suffix(".toml"), tomli_w.dumps(_without_nulls(msgspec.to_builtins(imported))).encode())
-    write_whole(target, notebook.read_bytes())  # Last, since it makes the exercise exist.
+def _copy_whole(files: Mapping[str, Path], folder: Path) -> None:
+    """Fills a hidden folder and then renames it, so that a kill never leaves a part of the files under their name."""
+    partial = folder.with_name(f".{folder.name}.partial")
+    shutil.rmtree(partial, ignore_errors=True)
+    try:
+        for name, file in files.items():
+            (partial / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(file, partial / name)
+        shutil.rmtree(folder, ignore_errors=True)
+        if files:
+            partial.rename(folder)
+    finally:
+        shutil.rmtree(partial, ignore_errors=True)
+
+
+def _is_unfinished_copy(folder: Path, files: Mapping[str, Path]) -> bool:
+    """Whether all in `folder` is a copy of one of these files or of its start, so that replacing it loses nothing."""
+    if folder.is_symlink() or not folder.is_dir():
+        return False
+    for copy in (each for each in folder.rglob("*") if each.is_symlink() or not each.is_dir()):
+        if copy.is_symlink() or not (original := files.get(copy.relative_to(folder).as_posix())):
+            return False
+        with copy.open("rb") as ours, original.open("rb") as theirs:
+            if any(block != theirs.read(len(block)) for block in iter(lambda: ours.read(2**20), b"")):
+                return False
+    return True
+
+
+def _settings_not_taken(root: Path, name: str, imported: Imported) -> Iterator[str]:
+    """An exercise's settings are never overwritten, but those of its source may have changed since it was imported."""
+    earlier = Course(root, Settings()).imported(name)
+    for setting, value in _without_nulls(imported.config).items():
+        if earlier and setting not in earlier.config:
+            line = " ".join(tomli_w.dumps({setting: value}).split())
+            yield f"solutions/{name}.toml lacks a setting that its source has. To take it, add `{line}` under [config]."
 
 
 def _without_nulls(value: Any) -> Any:
@@ -182,8 +231,8 @@ def _described(path: Path, source: str) -> Imported:
         case "otter":
             return Imported("otter", source=source, config=_otter_settings(path, nodes))
         case "nbgrader":
-            settings = next(filter(None, map(_nbgrader_settings, list(path.parents)[:4])), {})
-            config = {name: each for name, each in settings.items() if name in nbgrader.SETTINGS}
+            settings = next(filter(None, map(nbgrader_config.settings_in, list(path.parents)[:4])), {})
+            config = nbgrader_config.config_for(path.parent.name, settings)
             if nbgrader.is_released(nodes):
                 raise GraderError(
                     f"{path} is the students' version, with no solutions in it. Import the one in source/."
@@ -214,17 +263,3 @@ def _otter_settings(path: Path, nodes: list[dict[str, Any]]) -> dict[str, Any]:
     except (OSError, ValueError) as error:
         cause = getattr(error, "strerror", error)
         raise GraderError(f"{path} names the config_file {file}, which can't be read: {cause}. Put it there.") from None
-
-
-def _nbgrader_settings(folder: Path) -> dict[str, str]:
-    """The typed-out texts in nbgrader_config.py, which is read and never run."""
-    settings: dict[str, str] = {}
-    with suppress(OSError, SyntaxError, ValueError):
-        for node in ast.parse((folder / "nbgrader_config.py").read_bytes()).body:
-            match node:
-                case ast.Assign([ast.Attribute(attr=name)], value):
-                    with suppress(ValueError):
-                        found = ast.literal_eval(value)
-                        found = found.get("python") if isinstance(found, dict) else found
-                        settings |= {name: found} if isinstance(found, str) and found else {}
-    return settings

@@ -10,6 +10,8 @@ from msgspec.structs import replace
 
 from grader.courses.given_data import USES_RANDOM, GivenFinder, is_about_givens
 from grader.courses.solution import Solution
+from grader.courses.sources import nbgrader
+from grader.model.base import is_tagged_to_skip
 from grader.model.cases import Plan
 from grader.questions.case_runner import without_idle_magics
 from grader.questions.scopes import Scope, names_read, scope_of, statements_in
@@ -56,6 +58,7 @@ def planned(solution: Solution, helpers: Iterable[bytes]) -> dict[str, SuiteQues
 class _Planner:
     def __init__(self, solution: Solution, helpers: str) -> None:
         self.helpers = helpers
+        self.environment = [nbgrader.AT_GRADING] if solution.seeding == nbgrader.AT_GRADING else []
         self.private_files = solution.declared.private
         self.given_finder = GivenFinder(solution)
         self.statements = list(_statements(solution))
@@ -121,7 +124,7 @@ class _Planner:
         given_names = {each.name for each in givens}
         answers = {name for name in reads - own - given_names if name in last_set and name != "plt"}
         plan = Plan(
-            setup=tuple(self._setup(cell)),
+            setup=(*self.environment, *self._setup(cell)),
             reads=tuple(sorted(name for name in reads if name in self.set_by_notebook or not hasattr(builtins, name))),
             sends=tuple(sorted(name for name in sets if self._is_for_the_notebook(name, cell))),
             modules=tuple(dict.fromkeys(modules)),
@@ -169,7 +172,7 @@ class _Planner:
 
 def _statements(solution: Solution) -> Iterator[_Statement]:
     for index, cell in enumerate(solution.cells):
-        if cell.kind != "code":
+        if cell.kind != "code" or (solution.imported and is_tagged_to_skip(cell.metadata)):
             continue
         handed_out = {line.strip() for line in "\n".join(cell.parts[::2]).splitlines()}
         source = re.sub(

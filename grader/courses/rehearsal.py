@@ -11,6 +11,7 @@ from grader.execution.runner import Runner
 from grader.marking.missing import describe
 from grader.model.cases import CONFIRMED, CaseId, Given, Plan
 from grader.model.protocol import CaseResult, Run
+from grader.questions.case_runner import is_score_from_numpy
 from grader.questions.keys import Bundle
 from grader.questions.suite import SuiteEntry, SuiteQuestion
 from grader.sitting import Sitting
@@ -39,7 +40,9 @@ def rehearsed(bundle: Bundle, solution: Solution, runner: Runner, own: Mapping[s
         assert inside
         result = _result(judged if test.plan else inside, where)
         plan = test.plan and _with_learnt(test.plan, result.learnt)
-        return replace(test, plan=plan, solution_fails="" if result.share else result.words or "It gives no points.")
+        # A NumPy number that costs the solution points may be meant as a score, or may only be shown.
+        is_sound = result.share and not is_score_from_numpy(result)
+        return replace(test, plan=plan, solution_fails="" if is_sound else result.words or "It gives no points.")
 
     return _with_tests(bundle, settled), judged
 

@@ -9,6 +9,7 @@ from grader.courses.addresses import Address
 from grader.courses.build import Built
 from grader.courses.course import Course
 from grader.courses.distribution import boilerplate, installation
+from grader.courses.requirements import imported_by_students
 from grader.courses.stub import CHECKER, as_file, fetching_from, notebook_cells
 from grader.execution.runner import Runner
 from grader.grading import Examiner
@@ -18,6 +19,8 @@ from grader.student import practice
 
 MANIFEST = ".grader-release.json"
 FORMAT = 1
+# A folder with only these counts as empty. The second is what a release leaves if it is killed at its very start.
+_LEFT_ALONE = (".git", f".{MANIFEST}.partial")
 _ALONE = "A notebook is all that you need. Open it in Colab or any Jupyter: its first cell fetches the rest."
 _WITH_UPLOADS = (
     "In Colab, upload a notebook, the files in `data/` and the wheel in `vendor/`. Then run\n"
@@ -27,7 +30,11 @@ _WITH_UPLOADS = (
 
 def release_files(course: Course, exercises: Sequence[Built], address: Address | None = None) -> dict[str, bytes]:
     """With `address`, each notebook fetches from there what it needs."""
-    files = installation(course.requirements)
+    packages = set(course.listed_requirements)
+    for built in exercises:
+        assert built.bundle
+        packages |= imported_by_students(course.read(built.name), built.bundle.handed_out)
+    files = installation(sorted(packages))
     if address:  # Under a name without its version, for the notebooks that are out when the next release comes.
         files[CHECKER] = next(content for name, content in files.items() if name.endswith(".whl"))
     contents = []
@@ -77,14 +84,16 @@ def earlier_files(folder: Path) -> list[str]:
         except (ValueError, KeyError):
             raise GraderError(f"{folder / MANIFEST} is damaged. Release into a new folder.") from None
         return [name for name in names if (folder / name).resolve().is_relative_to(folder.resolve())]
-    if folder.exists() and (not folder.is_dir() or any(each.name != ".git" for each in folder.iterdir())):
+    if folder.exists() and (not folder.is_dir() or any(each.name not in _LEFT_ALONE for each in folder.iterdir())):
         raise GraderError(f"{folder} is in use, and is not an earlier release. Name a new or empty folder.")
     return []
 
 
 def write_release(folder: Path, files: Mapping[str, bytes]) -> None:
-    for name in set(earlier_files(folder)) - files.keys():
-        (folder / name).unlink(missing_ok=True)
+    """The manifest lists a file for as long as any of it may be there, so a killed release can be run again."""
+    for path in (folder / name for name in set(earlier_files(folder)) - files.keys()):
+        path.unlink(missing_ok=True)
+        path.with_name(f".{path.name}.partial").unlink(missing_ok=True)  # It may be most of a worked solution.
     write_whole(folder / MANIFEST, json.dumps({"format": FORMAT, "files": sorted(files)}, indent=1).encode())
     for name, content in files.items():
         write_whole(folder / name, content)

@@ -70,15 +70,14 @@ def suite_problems(
                     mark.id,
                     f"a public test needs something that students lack. Move that into it, or hide it. {mark.feedback}",
                 )
-    for name in sorted(set(_too_lenient(solution, examiner, cells, own))):
-        cure = (
-            f" To test it as before, add it to `in_kernel` in solutions/{solution.name}.toml."
-            if solution.imported
-            else ""
-        )
-        warnings.append(
-            f"{solution.place(name)}: a wrong answer passed {code(name)} in the judge, but not in the kernel.{cure}"
-        )
+    warnings += [lenient_warning(solution, name) for name in sorted(set(_too_lenient(solution, examiner, cells, own)))]
+
+
+def lenient_warning(solution: Solution, name: str) -> str:
+    """The warning for a question that a solution with a slip passes only in the judge."""
+    cure = f" To test it as before, add it to `in_kernel` in solutions/{solution.name}.toml."
+    words = f"{solution.place(name)}: a wrong answer passed {code(name)} in the judge, but not in the kernel."
+    return words + (cure if solution.imported else "")
 
 
 def _lacks_a_name(suite: SuiteQuestion) -> bool:

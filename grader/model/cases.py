@@ -19,6 +19,7 @@ class Case(Record, frozen=True, omit_defaults=True):
     shows: str | None = None  # For a doctest, the text of its last value. What it prints then counts too.
     is_apart: bool = False  # It runs on a copy of the notebook's names.
     gives_score: bool = False  # A number as its last value is the points earned.
+    none_if_unset: tuple[str, ...] = ()  # The parameters of an Otter test. It gets None for one that isn't set.
 
     @property
     def public_source(self) -> str:

@@ -72,12 +72,16 @@ class Account:
         """For a test that ran to its end."""
         return self._result([self._statement_at(self.line)], "" if self.is_hidden else words)
 
-    def failure(self, error: BaseException, printed: str) -> CaseResult:
+    def failure(self, error: BaseException, printed: str, unset: Collection[str] = ()) -> CaseResult:
+        """`unset` are the names for which the test got None, because the notebook doesn't set them."""
         lines = self._lines_of(error) or [self.line]
         statement = self._statement_at(lines[-1])
         text = str(error).strip()
         name = f"{type(error).__name__}: {text}".removesuffix(": ")
         spot = _their_line(error)
+        used = (each.id for each in ast.walk(statement) if isinstance(each, ast.Name)) if statement else ()
+        if not spot and (missing := next((each for each in used if each in unset), "")):
+            return CaseResult(0, f"{code(missing)} isn't set.", missing=missing)
         if hasattr(error, RAISED_BY) or (spot and not self.is_hidden):
             words = (
                 f"Your code raised {code(name, 300)}{f' at {code(spot.code)}' if spot else ''}.{in_plain_words(name)}"

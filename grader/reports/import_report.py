@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 
+from grader.model.base import Limits
 from grader.questions.keys import Bundle
 from grader.questions.question import Question
 from grader.questions.suite import SuiteQuestion
@@ -20,6 +21,8 @@ def show_exercise(bundle: Bundle) -> None:
     say(f"  {counted(len(questions), 'question')}, {format_points(bundle.key.points)} points.")
     if tests:
         say(f"  Judged outside the student's kernel: {sum(bool(each.plan) for each in tests)} of {len(tests)} tests.")
+    if (seconds := bundle.key.limits.cell_seconds) != Limits().cell_seconds:
+        say(f"  Time limit: {seconds:g} s for each cell or test.")
     withheld = [each for each in bundle.data if each not in bundle.key.data]
     for whose, files in (
         ("Students get", bundle.key.data),

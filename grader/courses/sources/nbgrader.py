@@ -7,12 +7,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from grader.courses.solution import Imported, SolutionCell
+from grader.model.base import is_tagged_to_skip
 from grader.model.cases import Case
 from grader.questions.manual import ManualQuestion
 from grader.questions.scopes import statements_in, without_first_indent
 from grader.questions.suite import SuiteEntry, SuiteQuestion
 
 NAME = "nbgrader"
+AT_GRADING = "__import__('os').environ['NBGRADER_EXECUTION'] = 'autograde'"
 _MARKER = re.compile(r"^.*\b(BEGIN|END) (SOLUTION|HIDDEN TESTS|MARK SCHEME)\b.*|^\s*#+ *(HASHED )?AUTOTEST\b.*", re.M)
 # By the names that nbgrader_config.py gives them.
 SETTINGS = {
@@ -45,11 +47,10 @@ def is_released(nodes: Sequence[Mapping[str, Any]]) -> bool:
 
 
 class NbgraderReader:
-    seeding = ""
-
     def __init__(self, imported: Imported) -> None:
         self.settings = SETTINGS | imported.config
-        self.warnings: list[str] = []
+        self.seeding = ""
+        self.warnings = [f"nbgrader's `{name}` is not applied." for name in imported.config.get("not_applied", ())]
 
     def last_lesson_line(self, node: Mapping[str, Any]) -> int:
         ends = (self.settings["end_solution_delimeter"], self.settings["end_test_delimeter"])
@@ -61,6 +62,8 @@ class NbgraderReader:
     def cells(self, node: Mapping[str, Any], source: str) -> Iterator[SolutionCell]:
         roles, kind, lines = _roles(node["metadata"]), node["cell_type"], source.split("\n")
         label = str(roles.get("grade_id") or "")
+        if "NBGRADER_EXECUTION" in source:  # By this variable, a notebook can tell that it is being graded.
+            self.seeding = AT_GRADING
         if re.search(r"^\s*#+ *(HASHED )?AUTOTEST\b", source, re.MULTILINE) and roles.get("grade"):
             raise ValueError(
                 "its AUTOTEST lines have no expected values yet. Run `nbgrader generate_assignment "
@@ -98,6 +101,7 @@ class NbgraderReader:
             (handed_out, secret, ""),
             solved=solved,
             for_tests=textwrap.dedent(text(only=hidden)) if kind == "code" else "",
+            metadata=node["metadata"] if is_tagged_to_skip(node["metadata"]) else {},
             is_answer=is_answer,
             label=label,
             is_locked=bool(roles.get("locked")) and not is_answer,

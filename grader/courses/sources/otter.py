@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from grader.courses.solution import Imported, SolutionCell
 from grader.courses.sources import otter_lines
+from grader.model.base import is_tagged_to_skip
 from grader.model.cases import Case
 from grader.questions.failures import WRAPPER
 from grader.questions.manual import ManualQuestion
@@ -119,7 +120,7 @@ class OtterReader:
 
     def cells(self, node: Mapping[str, Any], source: str) -> Iterator[SolutionCell]:
         for kind, text in _unfenced(node, source):
-            if re.match(r"(?i)##?\s*ignore", text):
+            if re.match(r"(?i)#\s*ignore|##\s*ignore\s*##", text):
                 continue
             if kind == "raw" and (boundary := _BOUNDARY.match(text)):
                 yield from self._boundary(str(boundary[1]).lower(), str(boundary[2]).lower(), text)
@@ -128,7 +129,7 @@ class OtterReader:
                     raise ValueError("a tests block may hold only code cells. Move this one out of it")
                 self.question.tests += [self._test(node, text)] if text.strip() else []
             else:
-                yield from self._content(kind, text, node["metadata"].get("tags", ()))
+                yield from self._content(kind, text, node["metadata"])
 
     def finish(self) -> None:
         if self.blocks:
@@ -162,13 +163,13 @@ class OtterReader:
                 yield self._closed()
                 self.question = _OpenQuestion("", {})
         else:
-            self.config |= settings_in(text)
+            self.config = _merged(self.config, settings_in(text))
 
-    def _content(self, kind: Any, text: str, tags: Sequence[str]) -> Iterator[SolutionCell]:
+    def _content(self, kind: Any, text: str, metadata: dict[str, Any]) -> Iterator[SolutionCell]:
         question, block = self.question, self.blocks[-1] if self.blocks else ""
         text = otter_lines.without_ignored(text)
         handed_out, secret = otter_lines.stripped(text) if kind == "code" else (text, "")
-        if block == "solution" and kind != "code" and "otter_include" not in tags:
+        if block == "solution" and kind != "code" and "otter_include" not in metadata.get("tags", ()):
             is_prompted = question.manual_id and not question.has_prompt and kind == "markdown"
             handed_out, secret = _PROMPT if is_prompted else "", text
             question.has_prompt |= bool(is_prompted)
@@ -183,6 +184,7 @@ class OtterReader:
             kind,
             text,
             (handed_out, secret, ""),
+            metadata=metadata if is_tagged_to_skip(metadata) else {},
             solved=solved,
             is_answer=is_answer,
             answers=question.manual_id,
@@ -202,7 +204,8 @@ class OtterReader:
             source = "\n".join(map(ast.unparse, body))
             case = Case(source, 0, (), message, *_saved_output(node.get("outputs", ())), is_apart=True)
         elif body and isinstance(body[0], ast.FunctionDef):
-            case = Case(_called(body[0]), message=message, is_apart=True)
+            names = tuple(each for each in _parameters_of(body[0]) if each != "env")
+            case = Case(_called(body[0]), message=message, is_apart=True, none_if_unset=names)
         else:
             raise ValueError("with `ok_format: false`, a test cell must start with a function. Wrap the test in one")
         hidden = tuple(range(1, case.source.count("\n") + 2)) if is_hidden else ()
@@ -250,9 +253,19 @@ def _saved_output(outputs: Sequence[Mapping[str, Any]]) -> tuple[str, str]:
     return "".join(printed), "".join(shown)
 
 
+def _merged(config: Mapping[str, Any], more: Mapping[str, Any]) -> dict[str, Any]:
+    """As in Otter, a section such as `generate` in the notebook adds to that of the `config_file`."""
+    both = (name for name in more if isinstance(config.get(name), dict) and isinstance(more[name], dict))
+    return {**config, **more, **{name: _merged(config[name], more[name]) for name in both}}
+
+
+def _parameters_of(function: ast.FunctionDef) -> list[str]:
+    return [each.arg for each in (*function.args.args, *function.args.kwonlyargs)]
+
+
 def _called(function: ast.FunctionDef) -> str:
     """Otter passes it the notebook's names that its parameters have."""
-    names = [each.arg for each in (*function.args.args, *function.args.kwonlyargs)]
+    names = _parameters_of(function)
     values = ", ".join(f"{name}={'globals()' if name == 'env' else name}" for name in names)
     function.name = WRAPPER
     return f"{ast.unparse(function)}\n{WRAPPER}({values})"

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
+from grader.execution.outputs import PLOTLY
 from grader.gradebook.standing import Standing
 from grader.gradebook.standings import NOT_ON_ROSTER
 from grader.gradebook.store import Gradebook
@@ -14,6 +15,7 @@ from grader.model.base import Cell, Output
 from grader.model.results import Mark
 from grader.reports import markup
 from grader.reports.pages import AsRun
+from grader.reports.plotly_json import safe_figure
 from grader.reports.spans import Span, spans_in
 from grader.wording import VERDICTS, format_points, signed_points
 
@@ -86,6 +88,8 @@ def _pointed(source: str, marks: Sequence[Mark]) -> str:
 def _output(output: Output) -> dict[str, Any]:
     if output.kind in ("text", "error"):
         return {"output_type": "stream", "name": "stdout", "text": output.content}
+    if output.kind == "plotly":
+        return {"output_type": "display_data", "metadata": {}, "data": {PLOTLY: safe_figure(output.content)}}
     # Jupyter doesn't trust a download, and shows neither an SVG of its own nor styles in it.
     data = {_TYPES[output.kind]: output.content} if output.kind in _TYPES else {"text/html": str(markup.output(output))}
     return {"output_type": "display_data", "metadata": {}, "data": data}

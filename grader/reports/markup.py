@@ -139,6 +139,8 @@ def output(shown: Output) -> Markup:
         return Markup('<div class="estimator">{}</div>').format(verbatim(html.unescape(estimator[1])))
     if shown.kind == "html":
         return _with_pictures(_cleaner.clean(_svg_as_images(shown.content)), lambda name: "")
+    if shown.kind == "plotly":  # Drawing it takes a script.
+        return verbatim("[A plotly figure, which shows only in Jupyter.]")
     if shown.kind == "markdown":
         return prose(shown.content)
     # A progress bar rewrites its line many times; only the last is kept.

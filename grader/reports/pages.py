@@ -3,9 +3,10 @@
 import base64
 import mimetypes
 import re
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
+from typing import TypeAlias
 from urllib.parse import quote
 
 import jinja2
@@ -14,13 +15,18 @@ from markupsafe import Markup
 from grader.gradebook.standing import Standing
 from grader.gradebook.standings import NOT_ON_ROSTER
 from grader.gradebook.store import Gradebook, Row
+from grader.marking.answer_cells import answer_cells
 from grader.marking.missing import describe
 from grader.marking.prose import label
 from grader.model.base import Cell, Output
 from grader.model.layout import SET_UP, lines_of
 from grader.model.results import Mark, Outline
+from grader.model.student_ids import STUDENT_ID
 from grader.reports import markup
 from grader.wording import VERDICTS, format_points, signed_points
+
+Frames: TypeAlias = Callable[[Output], Markup]  # Makes the frame in which review draws a plotly figure.
+_ID_CELL = re.compile(rf"(#.*\n|\n)*{STUDENT_ID} *=.*(\n(#.*|check\(.*)?)*")
 
 templates = jinja2.Environment(
     loader=jinja2.PackageLoader("grader.reports"),
@@ -53,8 +59,10 @@ class _ShownCell:
 class AsRun:
     """An attempt's notebook, with what it showed when it was graded."""
 
-    def __init__(self, book: Gradebook, row: Row) -> None:
-        self.cells, self.run = book.cells(row.id), book.run(row.id)
+    def __init__(self, book: Gradebook, row: Row, frames: Frames | None = None, hides_id: bool = False) -> None:
+        """Without `frames`, a plotly figure is only named. `hides_id` leaves out the cell with the student's id."""
+        self.cells, self.run, self.frames = book.cells(row.id), book.run(row.id), frames
+        self.hidden = {at for at, each in enumerate(self.cells) if hides_id and _ID_CELL.fullmatch(each.source)}
         self.pictures = {key: book.kept(key).decode() for each in self.cells for _, key in each.pictures}
         text = "\n".join(each.source for each in self.cells if each.kind == "markdown") if row.submission.own else ""
         for name, key in row.submission.own.items():
@@ -80,20 +88,21 @@ class AsRun:
 
     def shown(self, only: Collection[int] = (), marks: Sequence[Mark] = ()) -> Iterator[_ShownCell]:
         for index, cell in enumerate(self.cells):
-            if cell.source.strip() and (not only or index + 1 in only):
-                outputs = list(map(markup.output, self.outputs(index)))
+            if cell.source.strip() and (not only or index + 1 in only) and index not in self.hidden:
+                outputs = list(map(self._output, self.outputs(index)))
                 lines = tuple(each.where.line for each in marks if each.where and each.where.cell == index + 1)
                 yield _ShownCell(index + 1, cell.kind, self._source(cell, lines), outputs, self.failure(index))
 
-    def around(self, mark: Mark) -> list[int]:
-        """The numbers of the cells that make an automatically marked answer, as far as their text tells."""
-        sets = re.compile(rf"(?m)^[ \t]*((def|class) +|[\w, ]*\b){re.escape(mark.id)}\b[\w, ]*(=(?!=)|[(:])")
-        found = [
-            at + 1
-            for at, each in enumerate(self.cells)
-            if each.kind == "code" and mark.id in each.source and sets.search(each.source[:20_000])
-        ]
-        return [] if mark.by_person else found[-3:]
+    def cells_of(self, mark: Mark) -> tuple[list[int], list[int]]:
+        """Returns the numbers of the cells that hold an answer, and of the earlier ones that it builds on."""
+        if mark.by_person:
+            return list(mark.cells), []
+        own, earlier = answer_cells(mark, self.cells, self.run.failures)
+        return [each + 1 for each in own], [each + 1 for each in earlier]
+
+    def view_of(self, mark: Mark) -> list[Markup]:
+        """Returns the table or picture of an automatically marked answer, if it has one."""
+        return list(map(self._output, self.run.views.get(mark.id, ())))
 
     def prompt(self, mark: Mark) -> Markup:
         """The nearest text above an answer."""
@@ -102,9 +111,13 @@ class AsRun:
         below_task = [
             at + 2 for at, each in enumerate(self.cells) if each.label == mark.id and at + 1 not in mark.cells
         ]
-        above = self.cells[: min(labelled or below_task or mark.cells or self.around(mark), default=1) - 1]
+        own = mark.cells or [each for each in self.cells_of(mark)[0] if mark.id in self.cells[each - 1].source]
+        above = self.cells[: min(labelled or below_task or own, default=1) - 1]
         texts = (each for each in reversed(above) if each.kind == "markdown" and lines_of(each.source))
         return next(map(self._source, texts), Markup())
+
+    def _output(self, output: Output) -> Markup:
+        return self.frames(output) if self.frames and output.kind == "plotly" else markup.output(output)
 
     def _source(self, cell: Cell, marked: tuple[int, ...] = ()) -> Markup:
         if cell.kind != "code":
@@ -124,9 +137,11 @@ def prepare_pages(lessons: Iterable[Cell]) -> None:
             markup.prose(cell.source)
 
 
-def feedback_page(book: Gradebook, standing: Standing, outline: Outline | None) -> str:
+def feedback_page(
+    book: Gradebook, standing: Standing, outline: Outline | None, frames: Frames | None = None, hides_id: bool = False
+) -> str:
     result = standing.result
-    notebook = AsRun(book, standing.row) if standing.row and result.status == "graded" else None
+    notebook = AsRun(book, standing.row, frames, hides_id) if standing.row and result.status == "graded" else None
     cells = list(notebook.shown(marks=result.questions)) if notebook else []
     numbers = {str(each.number) for each in cells}
 
@@ -142,6 +157,7 @@ def feedback_page(book: Gradebook, standing: Standing, outline: Outline | None) 
         title=outline.title if outline else "Your submission",
         is_provisional=any(each.moves_marks for each in standing.doubts),
         notebook=notebook,
+        has_frames=bool(frames),
         cells=cells,
         linked=linked,
     )

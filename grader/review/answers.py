@@ -14,8 +14,9 @@ from grader.model.base import GraderError
 from grader.reports.pages import AsRun
 from grader.review.desk import Desk, Proposal
 from grader.review.items import ItemEdit, key_in
+from grader.review.plotly_frames import frames_for
 from grader.review.scripts import Script, mark_of_group
-from grader.review.views import REFUSALS, asked_question, go_to, marker, refusal, render
+from grader.review.views import REFUSALS, asked_question, go_to, is_anonymous, marker, refusal, render
 
 
 class AnswerPages:
@@ -128,7 +129,8 @@ class AnswerPages:
         form = typed or _filled_in(script, script.given or precedent, equals)
         party = desk.standings.party_of[script.row.id]
         subjects = (subject_of(script.row, name)._replace(student=key) for key in party.keys)
-        notebook = AsRun(desk.book, script.row)
+        notebook = AsRun(desk.book, script.row, frames_for(script.row.id), is_anonymous())
+        own, earlier = notebook.cells_of(script.automatic)
         previous, place, following = self._neighbours(script)
         return render(
             desk,
@@ -138,9 +140,8 @@ class AnswerPages:
             question=asked_question(desk, exercise, name),
             script=script,
             notebook=notebook,
-            cells=list(notebook.shown(numbers))
-            if (numbers := script.mark.cells or notebook.around(script.mark))
-            else [],
+            cells=list(notebook.shown(own, [script.automatic])) if own else [],
+            earlier_cells=list(notebook.shown(earlier)) if earlier else [],
             form=form,
             ticked=set(map(key_in, form.items)),
             is_typed=bool(typed),

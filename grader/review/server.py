@@ -17,10 +17,12 @@ from grader.gradebook.standings import result_of
 from grader.gradebook.store import Gradebook, Row
 from grader.reports.pages import feedback_page
 from grader.review import settling
+from grader.review.anonymity import without_names
 from grader.review.answers import AnswerPages
 from grader.review.desk import Desk
+from grader.review.plotly_frames import figure_page, frames_for, plotly_script
 from grader.review.rubric_page import rubric_page
-from grader.review.views import REFUSALS, address, go_to, marker, refusal, render, templates
+from grader.review.views import REFUSALS, address, go_to, is_anonymous, marker, name_of, refusal, render, templates
 
 _MOST_STEPS = 200
 
@@ -36,6 +38,8 @@ class Review:
         to_read: dict[str, Callable[..., Any]] = {
             "": self.index,
             "review.js": self.script,
+            "plotly.js": plotly_script,
+            "figure/<int:row>/<key>": lambda row, key: figure_page(book, self._row(row).id, key),
             "next/<exercise>/<question>": answers.next_due,
             "answers/<exercise>/<question>": answers.everyone,
             "notebook/<int:row>": self.notebook,
@@ -153,7 +157,10 @@ class Review:
                 result, notes=("This attempt does not count. Its marks are the automatic ones.", *result.notes)
             )
             standing = Standing(result, attempt.submission.sender, result, attempt)
-        return feedback_page(self.desk.book, standing, self.desk.standings.outlines.get(attempt.submission.exercise))
+        if is_anonymous():
+            standing = without_names(standing, self.desk.standings.party_of[row], name_of(standing))
+        outline = self.desk.standings.outlines.get(attempt.submission.exercise)
+        return feedback_page(self.desk.book, standing, outline, frames_for(row), is_anonymous())
 
     def notebook_by_position(self, exercise: str, place: int) -> str:
         """The address of version 1."""
@@ -200,11 +207,13 @@ class Review:
 
 
 def _with_headers(response: flask.Response) -> flask.Response:
+    """Only a figure's page may stand in a frame, and only plotly's large script may be cached."""
+    is_figure = str(flask.request.endpoint).startswith("figure/")
+    response.headers.setdefault("Cache-Control", "no-store")
     response.headers.update(
         {
             "Referrer-Policy": "no-referrer",
-            "Cache-Control": "no-store",
-            "X-Frame-Options": "DENY",
+            "X-Frame-Options": "SAMEORIGIN" if is_figure else "DENY",
             "X-Content-Type-Options": "nosniff",
         }
     )

@@ -13,6 +13,7 @@ from grader.gradebook.standing import Standing
 from grader.model.base import GraderError
 from grader.model.results import QuestionOutline
 from grader.reports import pages
+from grader.review.anonymity import action_without_names, name_hider
 from grader.review.desk import Desk
 
 REFUSALS = (GraderError, Conflict, sqlite3.Error, OSError)
@@ -68,7 +69,16 @@ def refusal(error: Exception) -> tuple[str, int]:
 
 def render(desk: Desk, template: str, problem: str = "", **values: Any) -> str:
     done = desk.journal.steps.get(flask.request.args.get("done", 0, type=int), [])
+    back = flask.request.args.get("back", 0, type=int)
+
+    def discreet(words: str, row: int) -> str:
+        """Returns words about an attempt, without names if those are hidden."""
+        return name_hider(desk.standings.party_of[row])(words) if row and is_anonymous() else words
+
     return templates.get_template(template).render(
+        discreet=discreet,
+        action_of=action_without_names if is_anonymous() else lambda line: line.action,
+        with_names_switched=address(*flask.request.path.split("/")[2:], anonymous=not is_anonymous(), back=back),
         address=address,
         name_of=name_of,
         marker=marker(),

@@ -35,8 +35,28 @@ def copying(_, options):
             for _ in range(size)
         ]
         start = time.perf_counter()
-        pairs = _compared(notebooks, tasks.values()).likenesses
-        print(f"{size} notebooks: {time.perf_counter() - start:.1f} s, {len(pairs)} pairs")
+        found = _compared(notebooks, tasks.values())
+        print(
+            f"{size} notebooks, among which programs repeat: {time.perf_counter() - start:.1f} s,"
+            f" {len(found.likenesses)} pairs and {len(found.rings)} groups"
+        )
+    for size, ring in ((10, 3), (20, 5), (20, 10), (60, 5), (60, 20)):
+        counts = [_with_a_ring(list(tasks.values()), size, ring, random.Random(seed)) for seed in range(_CLASSES)]
+        found, others = map(sum, zip(*counts, strict=True))
+        print(
+            f"{ring} of {size} share two programs: a group in {found} of {_CLASSES} classes; {others} others in groups"
+        )
+
+
+def _with_a_ring(tasks, size, ring, chance):
+    """Returns whether the ring is listed whole, and how many other students are in any group."""
+    programs = [[each["source"] for each in chance.sample(task["correct"], size)] for task in tasks]
+    asked = [function.name for each in tasks for function in ast.parse(each["reference"]).body]
+    for sources in chance.sample(programs, 2):
+        sources[1:ring] = [disguised(sources[0], chance, asked) for _ in range(1, ring)]
+    rings = _compared([[Cell("code", each) for each in own] for own in zip(*programs, strict=True)], tasks).rings
+    outsiders = {member for each in rings for member in each.members if member >= ring}
+    return any(set(range(ring)) <= set(each.members) for each in rings), len(outsiders)
 
 
 def _one_class(tasks, chance):
@@ -49,7 +69,7 @@ def _one_class(tasks, chance):
         cells = [Cell("code", disguised(each.source, chance, asked)) for each in original]
         notebooks.append(chance.sample(cells, len(cells)))
     comparison = _compared(notebooks, tasks)
-    pairs, planted = {each.pair for each in comparison.likenesses}, {(at, 54 + at) for at in range(6)}
+    pairs, planted = {each.pair for each in comparison.listed_pairs()}, {(at, 54 + at) for at in range(6)}
     return len(pairs & planted), len(pairs - planted), comparison.too_short
 
 

@@ -3,11 +3,14 @@
 import random
 
 import pytest
+from bs4 import BeautifulSoup
 from copies import disguised
 from downloads import rows_in
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from marking_team import work
 from notebooks import ACCURACY, ERRORS, Work, built_course, by_student, grader
+from peer_notebooks import cell, text
 
 from grader.gradebook.phrases import phrases_in
 from grader.gradebook.similarity import ClassComparison
@@ -32,6 +35,19 @@ ask("why", kind="written")
 PROSE = (
     "It looks at only two of the numbers, so one wild reading from a broken sensor can make a calm week seem stormy."
 )
+ODD_LINES = """\
+zq = [v * 7 % 13 for v in range(41)]
+wobble = sum(zq[::3]) - 17
+if wobble % 5 == 2:
+    wobble += len(zq) // 9
+kk = {i: i ** 2 - 3 for i in zq}
+tmp9 = max(kk.values()) / 19.5
+flag = tmp9 > 3.3 and wobble != 88
+junk = sorted(kk, reverse=True)[2:6]
+acc = 0
+for j in junk:
+    acc = acc * 31 + j
+final = round(acc / (wobble + 0.25), 4)"""
 
 
 def program(seed):
@@ -49,10 +65,13 @@ def program(seed):
     return f"def summary(values):\n    top = max(values)\n    for each in values:\n{steps}    return top - min(values)"
 
 
-def pairs_among(notebooks, results=None):
+def compared(notebooks, results=None):
     cells = [[Cell("code", each) if isinstance(each, str) else each for each in one] for one in notebooks]
-    comparison = ClassComparison(results or [Result()] * len(cells), cells.__getitem__, [], [])
-    return {each.pair: each.evidence for each in comparison.likenesses}
+    return ClassComparison(results or [Result()] * len(cells), cells.__getitem__, [], [])
+
+
+def pairs_among(notebooks, results=None):
+    return {each.pair: each.evidence for each in compared(notebooks, results).listed_pairs()}
 
 
 @pytest.fixture(scope="module")
@@ -131,6 +150,38 @@ def test_three_identical_notebooks_are_three_pairs_and_twenty_are_what_many_wrot
     assert not pairs_among([[program(0), program(1)]] * 20)
 
 
+@pytest.mark.parametrize(("ring", "size"), [(3, 12), (4, 20), (5, 8), (5, 20), (12, 20), (7, 100), (30, 100)])
+def test_a_ring_of_any_size_is_one_group_without_those_who_share_a_line_by_chance(ring, size):
+    notebooks = [[program(number)] for number in range(size)]
+    for number in range(ring):
+        lines = ODD_LINES.replace("19.5", "19") if number == 1 else disguised(ODD_LINES, random.Random(number))
+        notebooks[number] += [lines, Cell("markdown", PROSE)]
+    notebooks[-1].append(ODD_LINES.partition("\n")[0])
+    assert [each.members for each in compared(notebooks).rings] == [tuple(range(ring))]
+    assert {student for pair in pairs_among(notebooks) for student in pair} == set(range(ring))
+
+
+def test_two_rings_are_told_apart_and_a_templates_docstring_makes_none():
+    notebooks = [[program(number), *([f"'''{PROSE}'''"] if number % 3 else [])] for number in range(30)]
+    assert not pairs_among(notebooks)
+    for shared, members in ((ODD_LINES, range(6)), (program("a") + "\n" + program("b"), range(5, 12))):
+        for number in members:
+            notebooks[number].append(shared)
+    assert sorted(each.members for each in compared(notebooks).rings) == [tuple(range(6)), tuple(range(5, 12))]
+
+
+@pytest.mark.slow
+def test_a_group_is_one_entry_on_the_page_and_its_pairs_are_rows_of_the_sheet(day):
+    shared = [cell(ODD_LINES), text(PROSE)]
+    day.grade(files={f"subs/s{n:02}/hw.ipynb": work(f"Mine is {n}.", below=shared * (n < 5)) for n in range(20)})
+    header, *rows = rows_in(day.out / "similar.csv")
+    assert header == ["exercise", "student", "other", "score", "evidence"] and len(rows) == 10
+    assert {name for row in rows for name in row[1:3]} == {f"s{n:02}" for n in range(5)}
+    (entry,) = BeautifulSoup((day.out / "similar.html").read_bytes(), "html.parser").select("details")
+    assert "s03 and s04: a group of 5 with a passage of unusual code and about 23 words" in entry.summary.text
+    assert "wobble" in "".join(each.text for each in entry.select("mark"))
+
+
 def test_a_long_copied_part_shows_among_work_of_their_own():
     notebooks = [[program(f"{number} {cell}") for cell in range(8)] for number in range(40)]
     notebooks[7][:3] = notebooks[3][:3]
@@ -156,8 +207,8 @@ def test_odd_wrong_values_add_up_and_named_slips_do_not():
 
 
 @given(st.sampled_from(["code", "markdown"]), st.text() | st.text("ab=(), \n#'\"1:\\"))
-def test_a_phrase_lies_inside_its_cell(kind, text):
-    source = f"{Work(ERRORS).cells()[4].source}\n# one two three four five\n{text}"
+def test_a_phrase_lies_inside_its_cell(kind, typed):
+    source = f"{Work(ERRORS).cells()[4].source}\n# one two three four five\n{typed}"
     phrases = list(phrases_in(Cell(kind, source), ()))
     assert phrases
     assert all(1 <= line <= source.count("\n") + source.count("\r") + 1 for each in phrases for line in each.lines)

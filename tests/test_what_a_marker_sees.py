@@ -1,4 +1,4 @@
-"""Review shows an answer itself, with its code and the reason that it waits, and shows no name while names are hidden."""
+"""Review shows an answer itself, its code and why it waits, and shows no name while names are hidden."""
 
 import json
 import re
@@ -73,7 +73,12 @@ def test_a_feedback_notebook_has_the_plotly_figure(graded):
     standing = ann.review.desk.standing(ann.row("ada"))
     with Gradebook.open(graded.out) as book:
         cells = json.loads(feedback_notebook(book, standing))["cells"]
-    (figure,) = (each["data"][PLOTLY] for one in cells for each in one.get("outputs", ()) if "data" in each and PLOTLY in each["data"])
+    (figure,) = (
+        each["data"][PLOTLY]
+        for one in cells
+        for each in one.get("outputs", ())
+        if "data" in each and PLOTLY in each["data"]
+    )
     assert figure["layout"]["title"]["text"] == "Sales"
 
 

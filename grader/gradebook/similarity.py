@@ -1,4 +1,4 @@
-"""Which pairs of notebooks share more of what is rare than chance explains. It is evidence for a person, and no mark.
+"""Which notebooks share more of what is rare than chance explains. It is evidence for a person, and no mark.
 
 Only what a few students have is ever paired up, so the work grows with the class and not with its square.
 """
@@ -18,6 +18,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from grader.gradebook.phrases import PROSE_LENGTH, Kind, Phrase, phrases_in
+from grader.gradebook.rings import Ring, largest_ring, rings_in
 from grader.model.base import Cell
 from grader.model.layout import SET_UP
 from grader.model.results import Result
@@ -80,13 +81,25 @@ class ClassComparison:
         self.many = min(_MANY, max(_FEW, len(results) // 8))
         self.rare: set[int] = set()
         self.too_short = 0  # How many have too little of their own for a copy to show.
+        self._holdings: dict[tuple[int, ...], dict[Kind, list[int]]] = defaultdict(lambda: defaultdict(list))
         self.likenesses = self._likenesses()
+        self.rings = rings_in(self._holdings, len(results))
 
-    def shared_cells(self, pair: Pair) -> list[list[SharedCell]]:
-        """For each of the two, the cells that aren't as they were handed out."""
+    def listed_pairs(self) -> list[Likeness]:
+        """Returns the pairs that are alike and every pair within a ring, each once, heaviest first."""
+        found = {each.pair: Likeness(each.pair, each.weight, list(each.evidence)) for each in self.likenesses}
+        for ring in self.rings:
+            for pair in combinations(ring.members, 2):
+                likeness = found.setdefault(pair, Likeness(pair))
+                likeness.weight = max(likeness.weight, ring.weight)
+                likeness.evidence.append(ring.evidence)
+        return sorted(found.values(), key=lambda each: (-each.weight, each.pair))
+
+    def shared_cells(self, pair: Pair, ring: Ring | None = None) -> list[list[SharedCell]]:
+        """For each of the two, the cells that aren't as they were handed out. They may be members of a `ring`."""
         notebooks = [self.cells_of(each) for each in pair]
         ours, theirs = ({one.key for cell in each for one in self.own_phrases(cell)} for each in notebooks)
-        shared = ours & theirs & self.rare
+        shared = ours & theirs & (set[int]().union(*ring.phrases.values()) if ring else self.rare)
 
         def marked(number: int, cell: Cell) -> SharedCell:
             found = [each for each in self.own_phrases(cell) if each.key in shared]
@@ -134,9 +147,14 @@ class ClassComparison:
         rare = np.bincount(owners[is_rare[which]], minlength=len(keys)).tolist()
         self.rare.update(distinct[is_rare & (counts > 1)].tolist())
         owners, ends = owners[np.argsort(which, kind="stable")], np.cumsum(counts)
-        spans = zip(*(each[is_rare & (counts > 1)].tolist() for each in (ends - counts, ends)), strict=True)
+        is_shared = (counts > 1) & (counts <= max(self.many, largest_ring(len(keys))))
+        spans = zip(*(each[is_shared].tolist() for each in (distinct, ends - counts, ends)), strict=True)
+        for key, start, end in spans:
+            self._holdings[tuple(owners[start:end].tolist())][kind].append(key)
         shared, weights = Counter[Pair](), defaultdict[Pair, float](float)
-        for group, count in Counter(tuple(owners[start:end].tolist()) for start, end in spans).items():
+        for group, phrases in self._holdings.items():
+            if len(group) > self.many or not (count := len(phrases.get(kind, ()))):
+                continue
             for pair in combinations(group, 2):
                 shared[pair] += count
                 weights[pair] += max(count / (len(group) - 1), count - _LONG)

@@ -1,15 +1,16 @@
-"""The copying report: similar.csv, and a page with each pair side by side. Nothing of it reaches a student."""
+"""The copying report: similar.csv, and a page with each pair or group side by side. Nothing of it reaches a student."""
 
 import csv
 import io
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import TypeAlias
 
 from markupsafe import Markup
 
-from grader.gradebook.similarity import ClassComparison, Likeness, SharedCell
+from grader.gradebook.similarity import ClassComparison, SharedCell
 from grader.gradebook.standing import Standing
 from grader.gradebook.store import Gradebook
 from grader.model.base import Cell, Record, digest
@@ -19,7 +20,7 @@ from grader.reports import markup
 from grader.reports.pages import templates
 from grader.reports.result_files import as_text_cell, csv_bytes
 
-_MOST_SHOWN = 100  # pairs of one exercise, on the page
+_MOST_SHOWN = 100  # pairs and groups of one exercise, on the page
 
 # By exercise: its stub and its solution, or nothing if the course has it no longer.
 Originals: TypeAlias = Callable[[str], tuple[Sequence[Cell], Sequence[Cell]] | None]
@@ -31,13 +32,16 @@ class Compared(Record, frozen=True):
     exercise: str
     notebooks: int
     too_short: int
-    pairs: int
+    pairs: int  # With those inside groups.
+    groups: int = 0
 
 
 @dataclass(frozen=True)
-class _Pair:
+class _Finding:
+    """A pair or a group. The first two of its notebooks are shown side by side."""
+
     results: list[Result]
-    likeness: Likeness
+    evidence: str
     rows: list[list[tuple[int, Markup] | None]]  # Each side's cell, with its number.
 
 
@@ -61,19 +65,26 @@ def report_similar(book: Gradebook, standings: Sequence[Standing], originals: Or
             continue
         results, rows = [each.result for each in group], [each.row.id for each in group if each.row]
         comparison = ClassComparison(results, lambda at, rows=rows: book.cells(rows[at]), *given)  # type: ignore[misc]
-        for likeness in (likenesses := comparison.likenesses):
+        for likeness in (likenesses := comparison.listed_pairs()):
             who = (results[at].student for at in likeness.pair)
             evidence = "; ".join(likeness.evidence).replace("`", "")
             writer.writerow([*map(as_text_cell, (exercise, *who)), likeness.score, as_text_cell(evidence)])
-        pairs = [
-            _Pair([results[at] for at in each.pair], each, list(_side_by_side(*comparison.shared_cells(each.pair))))
-            for each in likenesses[:_MOST_SHOWN]
-        ]
-        sections.append((Compared(exercise, len(group), comparison.too_short, len(likenesses)), pairs))
+        findings = list(islice(_findings(comparison), _MOST_SHOWN))
+        compared = Compared(exercise, len(group), comparison.too_short, len(likenesses), len(comparison.rings))
+        sections.append((compared, findings))
     write_whole(files[0], csv_bytes(text.getvalue()))
-    write_whole(files[1], templates.get_template("similar.html").render(sections=sections).encode())
+    write_whole(files[1], templates.get_template("similar.html").render(sections=sections, most=_MOST_SHOWN).encode())
     book.remember("similar", [each for each, _ in sections])
     book.remember("compared", stamp)
+
+
+def _findings(comparison: ClassComparison) -> Iterator[_Finding]:
+    for ring in comparison.rings:
+        rows = _side_by_side(*comparison.shared_cells((ring.members[0], ring.members[1]), ring))
+        yield _Finding([comparison.results[at] for at in ring.members], ring.evidence, list(rows))
+    for each in comparison.likenesses:
+        rows = _side_by_side(*comparison.shared_cells(each.pair))
+        yield _Finding([comparison.results[at] for at in each.pair], "; ".join(each.evidence), list(rows))
 
 
 def _side_by_side(ours: list[SharedCell], theirs: list[SharedCell]) -> Iterator[list[tuple[int, Markup] | None]]:

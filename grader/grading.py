@@ -30,6 +30,7 @@ from grader.whatif.saved_order import with_saved_order
 from grader.whatif.shared import Shared
 from grader.whatif.stub_differences import with_stub_differences
 from grader.whatif.substitution import Substituter
+from grader.whatif.undecided import without_blame
 from grader.whatif.work import Work, Worked
 from grader.wording import code
 
@@ -117,7 +118,7 @@ class Examiner:
         marks = with_machine_differences(mark(key, sitting.cells, evidence), work)
         marks = with_saved_order(marks, work, partial(self._run_again, sitting.own))
         marks = with_stub_differences(marks, work, as_handed_in or sitting.cells, self._edition)
-        return Diagnosis(self.runner, self._shared, work, evidence, sitting.own).of(marks)
+        return Diagnosis(self.runner, self._shared, work, evidence, sitting.own).of(without_blame(marks))
 
     def _run_again(self, own: Mapping[str, bytes], cells: Sequence[Cell]) -> Run:
         """Runs the cells for their answers alone, without the tests."""

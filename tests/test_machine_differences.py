@@ -2,6 +2,7 @@
 
 import random
 
+import pandas as pd
 import pytest
 from notebooks import Work, built_course, marks_of
 
@@ -14,10 +15,14 @@ import numpy as np
 import pandas as pd
 marks = [3, 5, 10, 14]
 # %%
+@redraw
+def other(rng):
+    return {"marks": [1, 2, 7, 14]}
+# %%
 ### BEGIN SOLUTION
 total = sum(marks)
 ### END SOLUTION
-ask("total")
+ask("total", kind="formula")
 # %%
 ### BEGIN SOLUTION
 mean = total / len(marks)
@@ -63,6 +68,7 @@ NEEDED_LINES = [
     "def add_up(values):\n    import absent_package\n    return absent_package.total(values)\ntotal = add_up(marks)",
     'total = int(input("The total? "))',
     'total = sum(marks)\ntotal = int(input("Or another? "))',
+    "try:\n    total = int(input())\nexcept Exception:\n    total = 0",
     "total = sum(pd.read_csv('my marks.csv').mark)",
     "total = sum(np.float(each) for each in marks)",
     "total = sum(each for _, each in pd.Series(marks).iteritems())",
@@ -104,6 +110,7 @@ def test_a_wrong_answer_below_such_a_line_is_still_wrong(solved, grade, lines):
     assert "stopped" not in marks_of(result)["total"].feedback
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("lines", NEEDED_LINES)
 def test_an_answer_that_needs_such_a_line_waits_for_a_person(solved, grade, lines):
     work = solved().answer(total=lines)
@@ -119,6 +126,17 @@ def test_functions_and_tests_that_need_such_a_line_wait_for_a_person(solved, gra
     result = grade(work.edit("top = max(marks)", "import other_package\ntop = other_package.largest(marks)"))
     assert verdicts(result) == {"double": "to_review", "largest": "to_review"}
     assert result.snags == ("a missing package",)
+
+
+@pytest.mark.parametrize(
+    "line", ['t["m"].fillna(14, inplace=True)', "t.m[t.m.isna()] = 14", "for c in t:\n    t[c].loc[3] = 14"]
+)
+def test_a_chained_assignment_that_pandas_3_ignores_is_no_zero(solved, grade, line):
+    code = f"t = pd.DataFrame({{'m': [*marks[:3], np.nan]}})\n{line}\ntotal = t.m.sum()"
+    wanted = "correct" if pd.__version__.startswith("2.") else "to_review"
+    assert marks_of(grade(solved().answer(total=code)))["total"].verdict == wanted
+    code = code.replace(line, "t.loc[t.m.isna(), 'm'] = 13")
+    assert marks_of(grade(solved().answer(total=code)))["total"].verdict == "wrong"
 
 
 def test_a_line_that_failed_on_the_students_machine_too_is_their_own_error(solved, grade):

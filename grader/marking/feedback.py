@@ -11,6 +11,7 @@ from grader.values.crossing import content_of
 from grader.values.display import quote
 from grader.wording import code, listed
 
+RIGHT_METHOD = "Your method is right, so you get full marks here."
 ON_ROUNDED = "It is as near as your rounded earlier answers allow. Grading works it out from them exactly."
 PERHAPS_ON_ROUNDED = " If it builds on an answer that you rounded, try it unrounded; grading allows for that."
 
@@ -31,7 +32,7 @@ def for_mistake(question: Question, name: str, answer: Answer, right_here: bool)
 def for_carried(slips: Sequence[Mark]) -> str:
     names = [code(each.id) + (f" ({code(each.answer, 60)})" if each.answer else "") for each in slips]
     cause = f"your {listed(names)}" if names else "an earlier answer"
-    return f"Your method is right, so you get full marks here. It builds on {cause}: mend that, and this follows."
+    return f"{RIGHT_METHOD} It builds on {cause}: mend that, and this follows."
 
 
 def for_typed_from(question: Question, answer: Answer, slips: Sequence[Mark]) -> str:

@@ -6,8 +6,7 @@ notebook shows running without an error. What the answer was on the student's ma
 
 import re
 from collections.abc import Iterator, Sequence
-
-from msgspec.structs import replace
+from importlib import metadata
 
 from grader.marking.flow import Statement
 from grader.marking.missing import describe
@@ -21,6 +20,15 @@ from grader.whatif.work import Excerpt, Work
 from grader.wording import code
 
 _ONLY_STYLES_OR_SAVES = re.compile(r"[\w.]*\b(style\.use|set_style|set_theme|savefig|show|to_\w+|write_\w+)\(")
+# As in `df['age'].fillna(0, inplace=True)`, `df['age'].loc[3] = 0` and `df.age[df.age < 0] = 0`.
+_CHAINED_ASSIGNMENT = re.compile(
+    r"""^\s* (?P<table>\w+) (\[('[^']*'|\w+)\] | \.(?!i?loc\b|i?at\b)\w+)  # One column of a table, and then:
+    ( \.(fillna|replace|clip|interpolate|where|mask|[fb]fill)\(.*inplace=True  # a method that works in place,
+    | \.i?loc\[.*\]\ [-+*/]?=\                                                # or some rows that are set,
+    | \[.*\b(?P=table)\b.*(isna|isnull|[<>]|==|!=).*\]\ [-+*/]?=\              # also by a mask from that table.
+    )""",
+    re.MULTILINE | re.VERBOSE,
+)
 
 
 def with_machine_differences(marks: Sequence[Mark], work: Work) -> tuple[Mark, ...]:
@@ -34,7 +42,7 @@ def _reconsidered(mark: Mark, work: Work) -> Mark:
     if error := next(_errors_in_calls(question, run), None):
         why = f"Your code gave {code(error, 300)} when it was called here, which it may not do on your machine."
         return for_a_person(mark, why, work.excerpt(question, ()).own_statements)
-    if not run.failures:
+    if mark.verdict == "unanswered" and not run.failures:
         return mark
     excerpt = work.excerpt(question, ())
     if mark.verdict == "unanswered" and not excerpt.own:
@@ -42,7 +50,21 @@ def _reconsidered(mark: Mark, work: Work) -> Mark:
     for statement, failure in _failing_only_here(excerpt, work):
         if not _ONLY_STYLES_OR_SAVES.match(failure.code):
             return for_a_person(mark, _why(statement, failure, work), excerpt.own_statements)
+    for statement in excerpt.own_statements:
+        if what := _differs_in_silence(statement):
+            return for_a_person(
+                mark, f"Your answer depends on cell {statement.cell + 1}, {what}.", excerpt.own_statements
+            )
     return mark
+
+
+def _differs_in_silence(statement: Statement) -> str:
+    """Says how a statement that raised no error may still have done something else on the student's machine."""
+    if "input" in statement.effects.reads:  # Its error was caught.
+        return "which calls `input()`, and nobody is there to answer during grading"
+    if _CHAINED_ASSIGNMENT.search(statement.text) and int(metadata.version("pandas").split(".")[0]) >= 3:
+        return f"where {code(statement.text, 120)} changes the table before pandas 3, and changes nothing here"
+    return ""
 
 
 def _right_so_far(mark: Mark, question: Question, work: Work) -> Mark:
@@ -52,8 +74,6 @@ def _right_so_far(mark: Mark, question: Question, work: Work) -> Mark:
         was_run_again = mark.verdict == "carried" and statement.is_unsure
         if statement.skipped and statement.effects.sets - {"*"} and not (statement.is_import or was_run_again):
             return for_a_person(mark, _why(statement, failure, work), excerpt.own_statements)
-    if mark.verdict == "carried" and any(_failing_only_here(work.excerpt(question, ()), work)):
-        return replace(mark, feedback="Your method is right, so you get full marks here.")  # No slip is known.
     return mark
 
 
@@ -66,8 +86,8 @@ def _failing_only_here(excerpt: Excerpt, work: Work) -> Iterator[tuple[Statement
         if statement.skipped:
             if all(each.error != cell.saved_error for each in work.run.skipped[statement.cell]):
                 yield statement, statement.skipped
-        elif statement.is_unsure and failure and failure.stop != "error" and cell.ran_cleanly:
-            yield statement, failure
+        elif statement.is_unsure and failure and failure.stop != "error":  # It passed a limit.
+            yield from [(statement, failure)] if cell.ran_cleanly or "input(" in cell.source else []
 
 
 def _errors_in_calls(question: Question, run: Run) -> Iterator[str]:

@@ -4,8 +4,10 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
+from grader.marking.feedback import RIGHT_METHOD
 from grader.marking.flow import Statement
 from grader.model.results import Mark
+from grader.wording import code
 
 
 def is_full(mark: Mark) -> bool:
@@ -22,4 +24,15 @@ def for_a_person(mark: Mark, why: str, work: Sequence[Statement]) -> Mark:
         feedback=f"{why} A person will mark this answer." if mark.max_score else why,
         hint="",
         cells=tuple(sorted({each.cell + 1 for each in work})),
+    )
+
+
+def without_blame(marks: Sequence[Mark]) -> tuple[Mark, ...]:
+    """A carried answer is told to mend the earlier one. That is untrue where a person has yet to mark the earlier."""
+    undecided = [code(each.id) for each in marks if each.verdict == "to_review"]
+    return tuple(
+        replace(each, feedback=RIGHT_METHOD)
+        if each.verdict == "carried" and any(name in each.feedback for name in undecided)
+        else each
+        for each in marks
     )

@@ -111,7 +111,7 @@ class Experimenter:
     def _compiled(self, statement: str) -> CodeType:
         """The statement is as `ast.unparse` wrote it. A redraw rewrites it as it would a cell."""
         text = _OPENS_A_BLOCK.sub(rf"\g<0>\n\1    {_TURN}()", statement) if self.is_search else statement
-        tree: Any = self.shell.transform_ast(ast.parse(text))  # type: ignore[no-untyped-call]
+        tree: Any = self.shell.transform_ast(ast.parse(text))
         return compile(tree, "", "exec")
 
     def _places(self, experiment: tuple[int, ...]) -> Iterator[int]:

@@ -68,8 +68,9 @@ class GradingShell(ZMQInteractiveShell):
         blank_lines = raw_cell[: len(raw_cell) - len(raw_cell.lstrip())].count("\n")
         return "\n" * blank_lines + str(super().transform_cell(raw_cell))  # type: ignore[no-untyped-call]
 
-    async def run_ast_nodes(self, nodelist: list[ast.stmt], *arguments: Any, **options: Any) -> Any:
-        return await super().run_ast_nodes(with_single_imports(nodelist), *arguments, **options)
+    def transform_ast(self, node: ast.Module) -> Any:
+        node.body = with_single_imports(node.body)
+        return super().transform_ast(node)  # type: ignore[no-untyped-call]
 
     async def run_code(self, code_obj: CodeType, result: Any = None, *, async_: bool = False) -> bool:
         """Runs one statement of a cell, and returns whether the cell ends there."""

@@ -26,7 +26,7 @@ from grader.pipeline.sample_class import SAMPLE_DIGESTS, code_digest, is_sample
 
 SAMPLES = ROOT / "data" / "sample_class"
 BARE = "no-namespaces,no-landlock,not-root"
-CONTAINER = "no-namespaces,no-landlock,readable-python"
+CONTAINER = "no-namespaces,no-landlock,no-ptrace,readable-python"
 QUIZ = """
 # %%
 exercise(mode="practice", data=["shown.csv"])
@@ -163,7 +163,10 @@ def curious(course, runner, path, *targets):
     (course / "data" / "shown.csv").write_text("nothing")
     built_course(course, runner, quiz=QUIZ)
     code = f"""
-        import os
+        import multiprocessing, os, time
+        block = b"x" * 100_000_000
+        with multiprocessing.Pool(6) as pool:  # These share their memory, and together fit into any container.
+            pool.map(time.sleep, [1] * 6)
         reached += "".join(each for each in {list(map(str, targets))} if os.access(each, 4) or os.access(each, 2))
     """
     Work("quiz", course).solved().insert(code, after="reached =").save(path)
@@ -205,7 +208,8 @@ def test_on_gradescope_a_separate_user_reaches_no_solution_or_earlier_result(con
         (root / name).write_text("{}")
     done = autograder("gradescope", root, CONTAINER)
     assert done.returncode == 0, done.stderr
-    assert [each["score"] for each in json.loads((root / "results" / "results.json").read_bytes())["tests"]] == [1]
+    tests = json.loads((root / "results" / "results.json").read_bytes())["tests"]
+    assert [(each["name"], each["score"]) for each in tests] == [("quiz: reached", 1)]  # With no note of a limit.
 
 
 @pytest.mark.slow

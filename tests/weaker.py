@@ -30,6 +30,9 @@ if "readable-python" in lacks or "open-mount" in lacks:
 if "open-mount" in lacks:
     # A folder that is shared with the host, and that lets every user in.
     libc.call("mount", "tmpfs", os.environ["OPEN_MOUNT"], "tmpfs", 0, "mode=777")
+if "no-ptrace" in lacks:
+    for capability in (19, 21, 38):  # Docker gives root none of CAP_SYS_PTRACE, CAP_SYS_ADMIN and CAP_PERFMON.
+        libc.call("prctl", 24, capability, 0, 0, 0)
 if "not-root" in lacks and os.geteuid() == 0:
     # Another user id, which still owns root's files: the Python installation may be among them.
     libc.call("unshare", 0x10000000)

@@ -97,10 +97,23 @@ def _in_group(leader: int) -> Iterator[psutil.Process]:
 def _memory(process: psutil.Process, exact: bool) -> int:
     with suppress(psutil.Error, AttributeError):
         if exact:
-            return int(process.memory_full_info().pss)
+            return _proportional_memory(process)
     with suppress(psutil.Error):
         return int(process.memory_info().rss)
     return 0
+
+
+def _proportional_memory(process: psutil.Process) -> int:
+    try:
+        return int(process.memory_full_info().pss)
+    except psutil.AccessDenied:
+        if sys.platform != "linux":
+            raise
+    from grader.execution.sandbox.libc import file_access_as
+
+    # A container's root may not read this of a kernel that has a user of its own, but it may ask as that user.
+    with file_access_as(process.uids().real, process.gids().real):
+        return int(process.memory_full_info().pss)
 
 
 def _is_overfull(work: Path, most: int) -> bool:

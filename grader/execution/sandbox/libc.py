@@ -3,6 +3,8 @@
 import ctypes
 import os
 import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 _libc = ctypes.CDLL(None, use_errno=True)
 
@@ -27,6 +29,22 @@ def die_with_parent() -> None:
 
 def adopt_orphans() -> None:
     _prctl(36, 1)  # PR_SET_CHILD_SUBREAPER
+
+
+def allow_inspection() -> None:
+    """Let this process's user read its entries in /proc again, which a change of user forbids."""
+    _prctl(4, 1)  # PR_SET_DUMPABLE
+
+
+@contextmanager
+def file_access_as(user: int, group: int) -> Iterator[None]:
+    """Open files as that user, in this thread alone. It has no effect unless the process may change its user."""
+    own_group, own_user = _libc.setfsgid(group), _libc.setfsuid(user)
+    try:
+        yield
+    finally:
+        _libc.setfsuid(own_user)
+        _libc.setfsgid(own_group)
 
 
 def drop_privileges() -> None:

@@ -12,6 +12,8 @@ from pathlib import Path
 
 import psutil
 
+from grader.execution.sandbox import libc
+
 _FIRST_ID, _IDS = 20_000, 40_000  # Within the 65,536 that a container usually has.
 _BEYOND_ACCOUNTS = 2**30
 
@@ -29,6 +31,7 @@ def become(folder: Path) -> None:
     os.setgroups([])
     os.setgid(user)
     os.setuid(user)
+    libc.allow_inspection()  # So that the memory which its processes share can be counted once.
 
 
 def check_permissions(secrets: Iterable[str], libraries: Iterable[str]) -> None:

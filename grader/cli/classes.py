@@ -84,7 +84,7 @@ def grade(
             runner.start_early()
         from grader.pipeline.classroom import grade_class
         from grader.reports.ci import report_to_ci
-        from grader.reports.summary import say_list, summarise
+        from grader.reports.summary import say_who_falls_short, summarise
         from grader.reports.terminal import say
 
         try:
@@ -112,8 +112,5 @@ def grade(
         say(f"No submission was found in {', '.join(map(str, paths))}.")
     if any(each.status == "failed" for each in results):
         raise typer.Exit(GRADER_FAILED)
-    if min_score is not None:
-        short = [each for each in results if (percent := each.automatic_percent) is None or percent < min_score - 1e-9]
-        say_list(f"Below {min_score:g}% or unscored", [each.shown_name for each in short])
-        if short or (paths and not done.found):
-            raise typer.Exit(CHECK_FAILED)
+    if min_score is not None and (say_who_falls_short(results, min_score) or (paths and not done.found)):
+        raise typer.Exit(CHECK_FAILED)

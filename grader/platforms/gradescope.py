@@ -32,7 +32,6 @@ from grader.wording import code
 
 _NOTEBOOK_SECONDS = 60  # At half a processor, four such runs fit into Gradescope's ten minutes.
 _USUAL_MB, _OWN_MB, _LEAST_MB = 768, 300, 256  # Gradescope's default; the grader's own share; a kernel's least.
-_MINUTES = 10
 _SHARE_OF_TIME = 0.9  # The rest of Gradescope's timeout is for starting up, and for writing the results.
 
 
@@ -90,7 +89,7 @@ def grade_submission(root: Path, sandbox: SandboxMode = "require") -> dict[str, 
                     problems[name] = f"No notebook for {name} was handed in."
                 case several:  # Otherwise an exam could be sat several times over in one upload.
                     problems[name] = f"{len(several)} notebooks answer {name}; hand in one."
-        results = graded_by(started + _SHARE_OF_TIME * 60 * _MINUTES, jobs)
+        results = graded_by(started + _SHARE_OF_TIME * 60 * course.settings.gradescope_minutes, jobs)
     return results_json(
         [results.get(name) or left_unmarked(key) for name, key in keys.items()],
         shown_at_once=[name for name, each in course.solutions.items() if each.declared.mode == "practice"],

@@ -9,6 +9,7 @@ from typing import Any, Literal, TypeVar, overload
 import numpy as np
 
 from grader.execution.kernel.solution_probe import SolutionProbe
+from grader.model.base import GraderError
 from grader.questions.arguments import Arguments, Mistake
 from grader.questions.kinds import kind_for
 from grader.student import notebook
@@ -67,6 +68,9 @@ def ask(
     question_kind = kind_for(arguments, notebook.namespace())
     if isinstance(notebook.recorder, SolutionProbe):
         notebook.recorder.ask(question_kind, arguments)
+    elif not notebook.recorder:
+        for misuse in question_kind.misuses_in(arguments, notebook.namespace().get(name)):
+            raise GraderError(misuse)
 
 
 @overload

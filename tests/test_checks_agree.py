@@ -87,7 +87,7 @@ EXAM = """
 # %%
 exercise(mode="exam")
 # %% [markdown]
-# Write `double`. Set `scores` to the twelve scores, `pick` to one option, and `accuracy` to the fraction that is right.
+# Write `double`, which returns a number.
 # %%
 def double(x):
     ### BEGIN SOLUTION
@@ -101,6 +101,8 @@ ask("double", cases=[(4,), (5,)])
 scores = [each / 13 for each in range(12)]
 ### END SOLUTION
 ask("scores")
+# %% [markdown]
+# Set `pick` to one option.
 # %%
 ### BEGIN SOLUTION
 pick = "A"
@@ -129,7 +131,8 @@ FORMS = {
     "scores = []": "0 entries, where 12 are needed",
     "pick = ['A', 'B']": "2 options, where one is needed",
     "accuracy = 98.9": "between 0 and 1",
-    **dict.fromkeys(["double = abs", "scores = [0] * 12", "pick = 'B'", "accuracy = 0.1"], "It has the right form"),
+    "scores = [0] * 12": "can't tell whether the form or the value is right",
+    **dict.fromkeys(["double = abs", "pick = 'B'", "accuracy = 0.1"], "It has the right form"),
 }
 
 
@@ -151,3 +154,76 @@ def test_an_exam_tests_the_form_and_each_card_says_what_it_knows(tmp_path, runne
     assert next(iter(shown.values()))["text/plain"].startswith("Ready: ")
     assert shown["check()"]["text/plain"].startswith("4 of 4 answered")
     assert set(re.findall(r"flex:1[^>]*rgb\((.*?)\)", shown["check()"]["text/html"])) == {"70,130,220"}
+
+
+HELPED = """
+# %%
+from grader.author import test
+exercise(mode="practice")
+# %%
+### BEGIN SOLUTION
+def errors(a, b):
+    return [x - y for x, y in zip(a, b)]
+def mse(a, b):
+    return sum(each**2 for each in errors(a, b)) / len(a)
+def rmse(a, b):
+    return mse(a, b) ** 0.5
+def worst(a, b):
+    return max(errors(a, b))
+### END SOLUTION
+ask("mse", cases=[([1, 4], [0, 1]), ([2], [2])])
+ask("rmse", cases=[([1, 4], [0, 1]), ([2], [2])])
+@test("largest")
+def of_two():
+    assert worst([1, 4], [0, 1]) == 3
+# %%
+### BEGIN SOLUTION
+fp = 14
+### END SOLUTION
+ask("fp")
+# %%
+### BEGIN SOLUTION
+rate = fp / 90
+### END SOLUTION
+ask("rate")
+"""
+
+
+@pytest.fixture(scope="module")
+def after_edits(tmp_path_factory, runner):
+    """What each step shows, when a student who has solved the notebook goes on to edit it and to run cells."""
+    built_course(root := tmp_path_factory.mktemp("edits"), runner, quiz=HELPED)
+    work = Work("quiz", root).solved()
+    functions = work.nodes[work.find("def errors")]["source"]
+    steps = {
+        "helper run again": f"{functions}\ncheck()",
+        "helper broken": "errors = lambda a, b: [0]\ncheck()",
+        "name reused": f"{functions}\nmse = mse([1], [3])\ncheck()",
+        "checked after reuse": "check('mse')",
+        "advice followed": f"{functions}\ncheck('mse')\ncheck('rmse')\ncheck()",
+        "still wrong": "fp = 3\ncheck('fp')\nrate = 0.9\ncheck('rate')",
+        "mended unchecked": "fp = 14\ncheck('rate')",
+        "spoilt unchecked": "check('fp')\nfp = 5\nrate = fp / 90\ncheck('rate')",
+    }
+    for code in steps.values():
+        work.insert(code)
+    shown = shown_in_jupyter(work, root)
+    return {name: shown[code.strip()][-1]["text/plain"] for name, code in steps.items()}
+
+
+def test_answers_whose_helper_has_changed_are_listed_as_changed(after_edits):
+    assert "Changed" not in after_edits["helper run again"]
+    assert "Changed since its check: `mse`, `rmse` and `largest`." in after_edits["helper broken"]
+
+
+def test_a_later_card_tells_the_truth_about_an_earlier_answer_as_it_is_now(after_edits):
+    assert "`fp`, which isn't right" in after_edits["still wrong"]
+    assert "`fp`" not in after_edits["mended unchecked"]
+    assert "`fp` passed an earlier check, and changed after it" in after_edits["spoilt unchecked"]
+
+
+def test_the_advice_on_a_name_that_is_used_again_works(after_edits):
+    assert after_edits["name reused"].startswith("5 of 5") and "nothing to do" in after_edits["name reused"]
+    assert "run its check again" not in after_edits["name reused"]
+    assert "run the notebook from the top" in after_edits["checked after reuse"]
+    assert after_edits["advice followed"].startswith("5 of 5") and "Changed" not in after_edits["advice followed"]

@@ -27,6 +27,8 @@ marks = [4, 8, 15]
 @redraw
 def other(rng):
     return dict(marks=[770001, 770002])
+# %% [markdown]
+# Set `total` to a number.
 # %%
 ### BEGIN SOLUTION
 SENTINEL_helper = 424242

@@ -11,11 +11,13 @@ from msgspec.structs import replace
 
 from grader.courses.course import Course, is_among
 from grader.courses.plans import planned
+from grader.courses.private_cases import with_private_cases
+from grader.courses.prompt_text import prompt_for
 from grader.courses.ranking import Ranking
 from grader.courses.rehearsal import rehearsed, with_stub
 from grader.courses.solution import Solution
 from grader.courses.stub import layout_of, notebook_cells
-from grader.courses.variants import prompt_of, variant_of
+from grader.courses.variants import variant_of
 from grader.execution.environment import unmet
 from grader.execution.run_files import Files
 from grader.execution.runner import Runner
@@ -42,13 +44,16 @@ def make_bundle(course: Course, solution: Solution, runner: Runner, jobs: int = 
     _check_variants(solution, first)
     bundle, cells = _original(course, solution, runner, first), notebook_cells(solution)
     ranking = Ranking(Worked(bundle), cells, runner, course.student_files(solution))
-    bundle = replace(bundle, key=replace(bundle.key, questions=ranking.questions_of(bundle, range(len(bundle.draws)))))
+    questions = with_private_cases(ranking.questions_of(bundle, range(len(bundle.draws))), solution)
+    bundle = replace(bundle, key=replace(bundle.key, questions=questions))
 
     def variant(drawn: Redrawn) -> DataVariant:
         found = variant_of(bundle, drawn, run_solution(course, solution, runner, drawn), cells, runner)
         own = replace(bundle, key=replace(bundle.key, variants=(found,))).of_variant(1)
         ranked = {each.id: each for each in ranking.questions_of(own, [0])}
-        return replace(found, questions=tuple(ranked[each.id] for each in found.questions))
+        questions = [ranked[each.id] for each in found.questions]
+        questions = [each if each.BY_PERSON else each.as_prompted(prompt_for(each.id, cells)) for each in questions]
+        return replace(found, questions=with_private_cases(questions, solution))
 
     with ThreadPoolExecutor(jobs) as threads:
         return replace(bundle, key=replace(bundle.key, variants=tuple(threads.map(variant, first.variants))))
@@ -98,7 +103,7 @@ def _as_read(question: AnyQuestion, worked: Worked, cells: Sequence[Cell]) -> An
     read = {name for at in excerpt.own for name in excerpt.flow.needs(excerpt.flow.reads[at] | excerpt.names)}
     used = (name for name in excerpt.earlier if worked.questions[name].IS_A_NAME)
     return replace(
-        question.as_prompted(prompt_of(question, cells)),
+        question.as_prompted(prompt_for(question.id, cells)),
         follows=tuple(dict.fromkeys([*question.follows, *used])),
         givens={name: each for name, each in question.givens.items() if name in read},
     )
@@ -130,7 +135,7 @@ def _from_solution(course: Course, solution: Solution, runner: Runner, first: Ru
         questions=tuple(questions[name] for name in solution.questions),
         exam=declared.mode == "exam",
         data={name: zlib.crc32(content) for name, content in data.items() if not is_among(name, withheld)},
-        limits=course.settings.limits,
+        limits=course.limits_of(solution.name),
         layout=layout_of(solution),
         is_imported=bool(solution.imported),
         seeding=solution.seeding,
@@ -188,7 +193,7 @@ def run_solution(
     other_rounding: bool = False,
 ) -> Run:
     """Without `drawn`, the first run, which also draws the redraws."""
-    limits, declared, is_first = course.settings.limits, solution.declared, drawn is None
+    limits, declared, is_first = course.limits_of(solution.name), solution.declared, drawn is None
     drawn = drawn or Redrawn()
     spec = RunSpec(
         (),

@@ -84,7 +84,7 @@ class Proof:
                 )
             elif right.verdict == "wrong" and question.bounds:
                 yield name, f"the solution itself misses the bounds of `{name}`. {right.feedback}"
-            elif right.verdict != ("to_review" if question.BY_PERSON else "correct"):
+            elif right.verdict not in _verdicts_for_the_solution(question):
                 yield (
                     name,
                     (
@@ -120,7 +120,7 @@ class Proof:
         source = "\n".join(block for cell in self.solution.cells for block in cell.blocks)
         for question in self.key.questions:
             self.warnings += [f"{self.solution.place(question.id)}: {each}" for each in question.warnings(source)]
-            yield from ((question.id, problem) for problem in question.problems())
+            yield from ((question.id, problem) for problem in question.misuses or question.problems())
 
     def constants(self) -> Problems:
         for question in self.key.questions:
@@ -160,6 +160,13 @@ class Proof:
             for each in self.examiner.marks(Sitting(self.examiner.runner, self.examiner.bundle, (), {}), evidence)
             if each.id == question.id
         )
+
+
+def _verdicts_for_the_solution(question: Question) -> tuple[str, ...]:
+    """A figure with parts that differ from run to run goes to a person, even if it is the solution's own."""
+    if question.BY_PERSON:
+        return ("to_review",)
+    return ("correct", "to_review") if question.KIND == "figure" or question.IS_CALLED else ("correct",)
 
 
 def _has_same_cases(question: Question, other: Question) -> bool:

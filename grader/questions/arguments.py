@@ -1,7 +1,7 @@
 """What an author passes to `ask`."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass
+from collections.abc import Callable, Mapping, Sequence, Sized
+from dataclasses import KW_ONLY, dataclass, fields
 from numbers import Real
 from typing import Any
 
@@ -69,6 +69,16 @@ class Arguments:
         )
         ids = [each.id for each in self.mistakes]
         require(len(set(ids)) == len(ids), "two mistakes share an id: use also= for more values")
+
+    @property
+    def given(self) -> list[str]:
+        """The names of the arguments that have another value than their default."""
+        values = {each.name: getattr(self, each.name) for each in fields(self)}
+        return [name for name, each in values.items() if (each != 1 if name == "public" else _is_set(each))]
+
+
+def _is_set(argument: object) -> bool:
+    return len(argument) > 0 if isinstance(argument, Sized) else argument is not None and argument is not False
 
 
 def _is_rubric(items: object) -> bool:

@@ -8,6 +8,7 @@ from typing import Any, Self
 from msgspec.structs import replace
 
 from grader.model.protocol import Answer
+from grader.questions import prompts
 from grader.questions.arguments import Arguments
 from grader.questions.question import Question
 from grader.values.content import UNNAMED, Grid, entries, is_collection, is_number
@@ -24,6 +25,7 @@ _DRESS = r"""(?:[\s()'":]|\.(?!\d)|\b(?:the|model|option|answer|choice|class|sco
 class ChoiceQuestion(Question, frozen=True, kw_only=True):
     options: tuple[str, ...]
 
+    TAKES = Question.TAKES | {"follows", "mistakes", "also", "options"}
     KIND = "choice"
     IS_ITS_VALUE = True
 
@@ -50,7 +52,12 @@ class ChoiceQuestion(Question, frozen=True, kw_only=True):
         return Seq(tuple(options)) if is_collection(content_of(expected)) or len(options) != 1 else options[0]
 
     def explain(self, answer: Answer) -> str:
-        return self.problem_with_form(answer) or f"You chose {quote(content_of(answer.value))}, which isn't right."
+        takes_one = not is_collection(content_of(self.right)) and len(self._chosen(self.right)) == 1
+        problem = replace(self, length=int(takes_one)).problem_with_form(answer)
+        return problem or f"You chose {quote(content_of(answer.value))}, which isn't right."
+
+    def said_of_form(self, answer: Answer) -> str:
+        return "It has the right form. Whether it is right is tested at grading."
 
     def problem_with_form(self, answer: Answer) -> str:
         if self._is_offered(answer.value):
@@ -63,7 +70,7 @@ class ChoiceQuestion(Question, frozen=True, kw_only=True):
         return words + quotes if is_unquoted else words
 
     def as_prompted(self, prompt: str) -> Self:
-        takes_one = not is_collection(content_of(self.right)) and len(self._chosen(self.right)) == 1
+        takes_one = prompts.takes_one_option(self.id, prompt) and len(self._chosen(self.right)) == 1
         return replace(self, length=int(takes_one))
 
     def problems(self) -> Iterator[str]:

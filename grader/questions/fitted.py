@@ -1,6 +1,7 @@
 """An answer that is a fitted model, seen through its predictions or its attributes."""
 
-from collections.abc import Iterator, Sequence
+import inspect
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,12 +11,17 @@ from grader.model.protocol import Answer, Watch
 from grader.questions.arguments import Arguments
 from grader.questions.function import FunctionQuestion
 from grader.questions.value import ValueQuestion
-from grader.values.crossing import restore
+from grader.values.content import UNNAMED, Content, Difference, Grid
+from grader.values.crossing import content_of, restore
 from grader.values.digests import fingerprint
+from grader.values.numbers import Rule
 from grader.values.plain import Opaque, Parcel
+from grader.wording import code, listed
 
 
 class PredictionQuestion(FunctionQuestion, frozen=True, kw_only=True):
+    TAKES = ValueQuestion.TAKES | {"predicts", "forbid"}
+
     @classmethod
     def claims(cls, arguments: Arguments, thing: Any) -> bool:
         return arguments.predicts is not None
@@ -43,7 +49,13 @@ class PredictionQuestion(FunctionQuestion, frozen=True, kw_only=True):
     def call(cls, watch: Watch, thing: Any, cases: Sequence[Sequence[Any]]) -> Answer:
         if not callable(predict := getattr(thing, "predict", None)):
             return Answer(watch.name, Opaque("not a model with `predict`"))
+        if not cases and _lacks_fit(thing):  # A student's own check has no rows, since they may be private.
+            return Answer(watch.name, Opaque("a model that hasn't been fitted"))
         return super().call(watch, predict, cases)
+
+    def difference_in_form(self, given: Content, expected: Content, rule: Rule | None) -> Difference | None:
+        """The shape and type of predictions are the library's choice, and not the student's."""
+        return None
 
     def symptoms(self, answer: Answer) -> set[str]:
         return set()
@@ -58,6 +70,7 @@ class PredictionQuestion(FunctionQuestion, frozen=True, kw_only=True):
 class AttributeQuestion(ValueQuestion, frozen=True, kw_only=True):
     attributes: tuple[str, ...]
 
+    TAKES = ValueQuestion.TAKES | {"attributes"}
     IS_ITS_VALUE = False
 
     @classmethod
@@ -68,6 +81,24 @@ class AttributeQuestion(ValueQuestion, frozen=True, kw_only=True):
     def settings(cls, arguments: Arguments) -> dict[str, Any]:
         return super().settings(arguments) | {"attributes": tuple(arguments.attributes)}
 
+    @classmethod
+    def misuses_in(cls, arguments: Arguments, thing: Any) -> Iterator[str]:
+        yield from super().misuses_in(arguments, thing)
+        if lacking := [each for each in arguments.attributes if _attribute(thing, each, ...) is ...]:
+            yield f"attributes= names {code(lacking[0])}, which the solution's {code(arguments.name)} doesn't have."
+        elif _is_unfitted({each: _attribute(thing, each) for each in arguments.attributes}):
+            yield f"attributes= names nothing that is set on {code(arguments.name)}, so an unfitted model would pass."
+
+    def problem_with_form(self, answer: Answer) -> str:
+        seen = content_of(answer.value)
+        if problem := self.problem_with_type(answer.value):
+            return f"Your {code(self.id)} {problem}."
+        if isinstance(seen, Grid) and _is_unfitted(
+            {seen.label(at): each for at, each in enumerate(seen.columns[UNNAMED])}
+        ):
+            return f"Your {code(self.id)} has no {listed(map(code, self.attributes), 'or')}. If it is a model, fit it."
+        return ""
+
     def watch(self) -> Watch:
         return replace(super().watch(), names=self.attributes)
 
@@ -76,8 +107,28 @@ class AttributeQuestion(ValueQuestion, frozen=True, kw_only=True):
         return {name: _attribute(thing, name) for name in watch.names}
 
 
-def _attribute(thing: Any, name: str) -> Any:
+def _attribute(thing: Any, name: str, default: Any = None) -> Any:
     try:
         return getattr(thing, name)
     except Exception:  # A property of an unfitted model, or of the student's own class, can raise anything.
-        return None
+        return default
+
+
+def _is_unfitted(attributes: Mapping[str, Any]) -> bool:
+    """Whether none of them is set. If any end in an underscore, as those that fitting adds do, only they count."""
+    learnt = [name for name in attributes if str(name).endswith("_")]
+    return all(attributes[name] is None for name in learnt or attributes)
+
+
+def _lacks_fit(model: Any) -> bool:
+    """Only scikit-learn's own estimators can be asked without some rows to predict."""
+    if inspect.isclass(model) or not type(model).__module__.startswith("sklearn."):
+        return inspect.isclass(model)
+    from sklearn.exceptions import NotFittedError
+    from sklearn.utils.validation import check_is_fitted
+
+    try:
+        check_is_fitted(model)
+    except NotFittedError:
+        return True
+    return False

@@ -11,8 +11,9 @@ from grader.questions.arguments import Arguments
 from grader.questions.calls import call_on_cases
 from grader.questions.question import HARD_CODED, Expected
 from grader.questions.value import ValueQuestion
-from grader.values import numbers
-from grader.values.content import Content, Difference, count_of
+from grader.values import numbers, shapes
+from grader.values.compare import wrong_form
+from grader.values.content import Content, Difference, Unordered, count_of
 from grader.values.crossing import capture, content_of, is_data, restore
 from grader.values.digests import fingerprint
 from grader.values.display import form_of, quote, show
@@ -36,6 +37,7 @@ class FunctionQuestion(ValueQuestion, frozen=True, kw_only=True):
     forbid: tuple[str, ...] = ()
     per_case: bool = False
 
+    TAKES = ValueQuestion.TAKES | {"cases", "public", "forbid", "per_case"}
     KIND = "function"
     BUILT_IN = (*ValueQuestion.BUILT_IN, _NO_RETURN, _LIBRARY_CALL, IGNORES_ARGUMENTS)
     USUAL_RULES = numbers.RIGHT_RESULT, numbers.ROUGHLY_RIGHT_RESULT
@@ -59,6 +61,12 @@ class FunctionQuestion(ValueQuestion, frozen=True, kw_only=True):
             "forbid": tuple(arguments.forbid),
             "per_case": arguments.per_case,
         }
+
+    @classmethod
+    def misuses_in(cls, arguments: Arguments, thing: Any) -> Iterator[str]:
+        yield from super().misuses_in(arguments, thing)
+        if arguments.public < 0:
+            yield "public= is a number of cases, and can't be below 0."
 
     def measured(self, parcel: Parcel, own: Any, arguments: Arguments) -> float:
         assert arguments.measure
@@ -88,6 +96,14 @@ class FunctionQuestion(ValueQuestion, frozen=True, kw_only=True):
 
     def _in_case(self, given: Content, expected: Content, rule: Rule | None, noise: float) -> Difference | None:
         return super().difference(given, expected, rule, noise)
+
+    def difference_in_form(self, given: Content, expected: Content, rule: Rule | None) -> Difference | None:
+        if self.stated_form == "a set" and isinstance(expected, Unordered) and not isinstance(given, Unordered):
+            return wrong_form(given, self.stated_form)
+        found = shapes.wrong_shape(given, expected, self.any_order)
+        if found or rule is numbers.TRUE_IS_ONE:
+            return found
+        return shapes.wrong_truth_value(given, expected, self.any_order)
 
     def ties_in(self, own: Value, others: Sequence[Value]) -> tuple[Ties, ...]:
         by_case = zip(*(each.items for each in (own, *others) if isinstance(each, Seq)), strict=True)
@@ -171,24 +187,33 @@ class FunctionQuestion(ValueQuestion, frozen=True, kw_only=True):
     def problem_with_form(self, answer: Answer) -> str:
         if not isinstance(answer.value, Seq):
             return f"{code(self.id)} is {form_of(content_of(answer.value))}."
-        for index, result in enumerate(map(content_of, answer.value.items[: len(self.inputs)])):
+        for index, result in enumerate(answer.value.items[: len(self.inputs)]):
             call = code(self.written_call(index), _LONGEST_CALL)
             if isinstance(result, Raised):
                 return f"{call} raised {quote(result)}.{in_plain_words(result.error)}"
             if result is None and self.form not in ("", "None"):
                 return self.explain_mistake(_NO_RETURN.id, answer)
-            if self.form and not self.has_form(result):
-                return f"{call} returned {form_of(result)}, where {self.form} is needed."
+            if problem := self.problem_with_type(result) or self.problem_with_shape(result):
+                return f"The result of {call} {problem}."
         return self.explain_mistake(_LIBRARY_CALL.id, answer) if self.foul(answer) else ""
+
+    def said_of_form(self, answer: Answer) -> str:
+        if not (self.inputs and isinstance(answer.value, Seq) and answer.value.items):
+            return "This check doesn't try it out. Grading does."
+        result = content_of(answer.value.items[0])
+        printing = " It prints, but printing is not returning." if result is None and answer.printed else ""
+        call = code(self.written_call(0), _LONGEST_CALL)
+        return f"{call} returned {quote(result)}.{printing} {super().said_of_form(answer)}"
+
+    def right_values(self) -> Iterator[Value]:
+        return (each for results in self.expected[0].right if isinstance(results, Seq) for each in results.items)
 
     def public_part(self, exam: bool) -> Self:
         cases = self.public_cases()
         if not cases.items or any(isinstance(leaf, Opaque) for leaf in shapes_in(cases)):
             return self.without_values()
-        if exam:  # One call shows the form. Its result stays behind.
-            assert isinstance(self.right, Seq)
-            form = form_of(content_of(self.right.items[0]))
-            return replace(self.without_values(), inputs=cases.items[:1], public=1, form=form)
+        if exam:  # One call shows whether it runs. Its result stays behind.
+            return replace(self.without_values(), inputs=cases.items[:1], public=1)
 
         def first_results(values: tuple[Value, ...]) -> tuple[Value, ...]:
             return tuple(Seq(each.items[: self.public]) if isinstance(each, Seq) else each for each in values)

@@ -13,6 +13,7 @@ class WrittenQuestion(Question, frozen=True, kw_only=True):
     rubric: str = ""
     criteria: tuple[Criterion, ...] = ()
 
+    TAKES = Question.TAKES | {"rubric"}
     KIND = "written"
     BY_PERSON = True
 

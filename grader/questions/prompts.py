@@ -1,4 +1,8 @@
-"""What a question's name and prompt say of its answer's form."""
+"""What a question's name and prompt say of its answer's form.
+
+A stub without answers may hold only this. Nothing here looks at the solution, and a prompt that allows answers of more
+than one form says nothing, so a student learns no more from a check than from reading. A paragraph is one line.
+"""
 
 import re
 from typing import Literal, TypeAlias
@@ -14,20 +18,104 @@ _ABOUT_TIES = re.compile(
 )
 _LEAVES_TIES_OPEN = re.compile(r"(?i)\b(any|either|arbitrar\w+|matter|ignore|worry|no ties|you (like|wish))\b")
 
+_FORMS = {
+    "a dict": "dict|dictionary|mapping",
+    "a list or array": "list|array|tuple|vector",
+    "a set": "set",
+    "a Series": "series",
+    "a table": "data ?frame|table",
+    "a number": "number|integer|int|float|fraction|percentage",
+    "text": "string|str",
+    "True or False": "bool|boolean",
+}
+ANY_RESULT = "a result"  # The form of a function's result, where the prompt says only that it returns one.
+# A form's word ends its phrase, unlike "table" in "the table's length" or "list" in "a list price".
+_PHRASE_ENDS = r"(?= *(?:$|[.,;:(]|(?:of|with|that|which|whose|from|in|for|by|to|called|named|[a-z]+ing)\b|`))"
+_A_FORM = r"(?:an?|the) (?:(?:new|single|whole|sorted|plain|python|numpy|pandas|polars|\d-?d) ){0,2}`?(?:pd\.|np\.)?"
+_HARMLESS = re.compile(
+    r"(?i)\bor (more|fewer|less|equal|above|below|over|under|later|earlier|higher|lower|(an? )?(list|array|tuple))\b"
+    r"|\bempty (if|when)\b|\btrue`? or `?false\b"
+)
+_OTHER_VALUES = re.compile(r"(?i)\b(none|nan|null|inf|infinity|otherwise|no such|if there (is|are) no)\b|(?<!\w)-1\b")
+_CONDITIONS = re.compile(
+    r"(?i)\b(or|if|else|either|unless|when|whenever|except|instead|should there|in case|failing)\b"
+)
+_COLUMN = r"""(?:`['"]?[^`]+?['"]?`|"[^"]+"|'[^']+')"""
+
+
+def form_in(name: str, prompt: str, is_function: bool) -> str:
+    """As `display.form_of` words it, or "a set", or `ANY_RESULT`. It is empty unless the prompt leaves no doubt."""
+    if _allows_more(name, prompt):
+        return ""
+    found = {
+        form for form, words in _FORMS.items() if _phrase(name, prompt, is_function, f"(?:{words})`?{_PHRASE_ENDS}")
+    }
+    if found == {"a number"} and re.search(r"(?i)\b(each|every|per|by)\b", _task(name, prompt)):
+        found = set()  # "The number of trips for each city" is no single number.
+    if len(found) == 1:
+        return min(found)
+    return ANY_RESULT if is_function and re.search(r"(?i)\breturns?\b", _task(name, prompt)) else ""
+
+
+def length_in(name: str, prompt: str, is_function: bool) -> int:
+    """The 12 in "a list of twelve scores", and no other number. Without one it is 0."""
+    count = (
+        rf"(?:{_FORMS['a list or array']})`? of (?:exactly )?(\d+|{'|'.join(_NUMBERS)}) \w+(?<![sui])s{_PHRASE_ENDS}"
+    )
+    found = None if _allows_more(name, prompt) else _phrase(name, prompt, is_function, count)
+    if not found or re.search(r"(?i)\b(each|every|per|at most|up to|fewer|empty)\b", _task(name, prompt)):
+        return 0
+    return int(found[1]) if found[1].isdigit() else _NUMBERS.index(found[1].lower())
+
+
+def columns_in(name: str, prompt: str) -> tuple[str, ...]:
+    """Those in "with the columns `city` and `total`", or in "add a column `total`"."""
+    opening = r"\b(?:with|has|have|add|adds|adding)(?: (?:the|an?|two|three|four|new|just|only|exactly))* columns?"
+    found = re.search(
+        rf"(?i){opening}(?: called| named|:)? ({_COLUMN}(?:(?:,| and|, and) {_COLUMN})*)(,? or\b)?", _task(name, prompt)
+    )
+    return tuple(each.strip("`'\"") for each in re.findall(_COLUMN, found[1])) if found and not found[2] else ()
+
 
 def span_in(name: str, prompt: str) -> Span:
-    words = set(name.casefold().split("_"))
-    if words & _DIFFERENCES:
+    words, task = set(name.casefold().split("_")), _task(name, prompt)
+    other_scales = re.search(rf"(?i)%|\b(percent\w*|negative|minus|signed|{'|'.join(_DIFFERENCES)})\b", task)
+    if words & _DIFFERENCES or other_scales or _allows_more(name, prompt):
         return ""
-    if words & _FRACTIONS or re.search(r"\bas (a fraction|fractions)\b|between 0 and 1\b", prompt):
+    if words & _FRACTIONS or re.search(r"\bas (a fraction|fractions)\b|between 0 and 1\b", task):
         return "fraction"
     return "not-negative" if words & _NOT_NEGATIVE else ""
 
 
-def states(prompt: str, number: int) -> bool:
-    """Headings have their own numbers."""
-    spellings = "|".join([str(number), *_NUMBERS[number : number + 1]])
-    return bool(re.search(rf"(?i)(?<![\w.])({spellings})(?!\w|\.\d)", re.sub(r"(?m)^#.*", "", prompt)))
+def takes_one_option(name: str, prompt: str) -> bool:
+    task = _task(name, prompt)
+    several = re.search(r"(?i)\b(all|every|any|more|least|several|list|those|options that)\b", task)
+    return bool(re.search(r"(?i)\b(one of|one option|which one|the one|a single|exactly one)\b", task) and not several)
+
+
+def _task(name: str, prompt: str) -> str:
+    """The paragraphs from the first that names the question."""
+    found = re.search(rf"(?m)^.*`{name}[`(]", prompt)
+    return prompt[found.start() :] if found else ""
+
+
+def _allows_more(name: str, prompt: str) -> bool:
+    """Whether the answer may have another form in some case, as in "the first such row, or `None`"."""
+    return bool(_OTHER_VALUES.search(prompt) or _CONDITIONS.search(_HARMLESS.sub("", _task(name, prompt))))
+
+
+def _phrase(name: str, prompt: str, is_function: bool, form: str) -> re.Match[str] | None:
+    """Where the prompt says of this question, and of no other in the same sentence, that it has this form."""
+    named, until_the_next = rf"`{name}(?:\([^`]*\))?`", r"(?:(?!`\w+(?:\([^`]*\))?` (?:to|that|which)\b)[^\n])*?"
+    if is_function:
+        patterns = [rf"{named}{until_the_next}\b(?:returns?|returning|as) {_A_FORM}{form}"]
+    else:
+        patterns = [
+            rf"{named},? (?:to|to be|as|is|(?:should|must) (?:be|hold)|holds|) ?{_A_FORM}{form}",
+            rf"{named}(?:(?!\. |`\w+` to\b)[^\n])*?\bas {_A_FORM}{form}",
+            rf"{_A_FORM}{form},? (?:called |named )?{named}",
+        ]
+    return next(filter(None, (re.search(f"(?im){each}", prompt) for each in patterns)), None)
 
 
 def settles_ties(prompt: str) -> bool:

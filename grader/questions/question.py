@@ -9,25 +9,24 @@ from msgspec.structs import replace
 from grader.model.base import Record
 from grader.model.protocol import Answer, Spot, Watch
 from grader.model.results import KnownMistake
-from grader.questions import prompts
+from grader.questions import forms, prompts
 from grader.questions.arguments import Arguments
 from grader.questions.bounds import Bounds, measure_of
-from grader.values.content import Content, is_collection, length_of, numbers_in, sole_entry
+from grader.values.content import is_collection, numbers_in
 from grader.values.crossing import capture, content_of, restore
 from grader.values.digests import digest_of
-from grader.values.display import form_of, quote, show
+from grader.values.display import quote, show
 from grader.values.numbers import NOISE, Rule
-from grader.values.plain import USUAL_ROOM, Parcel, Seq, Value
+from grader.values.plain import MOST_ROOM, USUAL_ROOM, Parcel, Seq, Value
 from grader.values.ties import Ties
-from grader.wording import code, counted
+from grader.wording import code
 
 HARD_CODED = KnownMistake("hard-coded", "It gives the same value whatever the data.")
-_ALIKE = (
-    {"a list or array", "a Series", "a dict", "a table", "a sparse matrix"},
-    {"text", "a duration"},  # Keys of format 1 have no word for the second.
-    {"a number", "a formula"},
-    {"None", "NaN", "a missing value", "None or NaN"},
-)
+HOW_TO_COMPARE = frozenset({"tolerance", "relative_tolerance", "any_order", "in_order", "extra_columns"})
+_WHERE_IT_APPLIES = {
+    **dict.fromkeys(("forbid", "public", "per_case"), "is only for a function that is called on cases="),
+    "rubric": 'is only for kind="written" and kind="manual"',
+}
 
 
 class Expected(Record, frozen=True, omit_defaults=True):
@@ -62,11 +61,15 @@ class Question(Record, frozen=True, omit_defaults=True, tag=True, kw_only=True):
     room: int = USUAL_ROOM
     is_extra: bool = False  # Its points add to the score, and not to the most that can be scored.
 
-    span: prompts.Span = ""  # These two as far as its name or its prompt says.
+    stated_form: str = ""  # These four as far as its name or its prompt says.
+    span: prompts.Span = ""
     length: int = 0
+    columns: tuple[str, ...] = ()
     may_be_empty: bool = False
     ready_made: tuple[ReadyMade, ...] = ()  # Only in a practice key. Grading makes them when it needs them.
+    misuses: tuple[str, ...] = ()  # What is wrong with its `ask`. That stops a build, but never grading.
 
+    TAKES: ClassVar[frozenset[str]] = frozenset({"name", "kind", "points", "hint", "extra_credit"})  # From `ask`.
     KIND: ClassVar[str]  # As authors write it in `kind=`, and as results record it.
     BUILT_IN: ClassVar[tuple[KnownMistake, ...]] = ()  # The mistakes that no author has to write.
     IS_CALLED: ClassVar[bool] = False  # It is observed by calling it, after the last cell.
@@ -108,6 +111,18 @@ class Question(Record, frozen=True, omit_defaults=True, tag=True, kw_only=True):
     def settings(cls, arguments: Arguments) -> dict[str, Any]:
         """The fields that are this kind's own."""
         return {}
+
+    @classmethod
+    def misuses_in(cls, arguments: Arguments, thing: Any) -> Iterator[str]:
+        """Says which arguments of `ask` would do nothing. `thing` is the solution's answer."""
+        name, given = code(arguments.name), arguments.given
+        for each in (each for each in given if each not in cls.TAKES):
+            why = _WHERE_IT_APPLIES.get(each, "doesn't go with this kind of question")
+            yield f"{each}= does nothing for {name}, since it {why}. Remove it."
+        if bounds := [each for each in given if each in cls.TAKES and each in ("at_least", "at_most", "measure")]:
+            idle = {"also", "per_case", *(() if arguments.mistakes else HOW_TO_COMPARE)}
+            for each in (each for each in given if each in idle):
+                yield f"{each}= does nothing for {name}, since {bounds[0]}= takes the place of comparing. Remove it."
 
     @classmethod
     def cases(cls, arguments: Arguments) -> Sequence[tuple[Any, ...]]:
@@ -220,21 +235,24 @@ class Question(Record, frozen=True, omit_defaults=True, tag=True, kw_only=True):
 
     def problem_with_form(self, answer: Answer) -> str:
         """All that a key without values can say."""
-        content = content_of(answer.value)
-        if self.has_form(content):
-            return self._problem_with_length(content) or self.problem_with_span(answer)
-        return f"Your {code(self.id)} is {form_of(content)}, where {self.form} is needed."
+        problem = self.problem_with_type(answer.value) or self.problem_with_shape(answer.value)
+        return f"Your {code(self.id)} {problem}." if problem else self.problem_with_span(answer)
 
-    def has_form(self, content: Content) -> bool:
-        form = form_of(content)
-        return self.form in (form, form_of(sole_entry(content))) or any({form, self.form} <= each for each in _ALIKE)
+    def problem_with_type(self, value: Value) -> str:
+        return forms.never_an_answer(value)
 
-    def _problem_with_length(self, content: Content) -> str:
-        if not is_collection(content):
-            return f"Your {code(self.id)} is one value, where {self.length} are needed." if self.length > 1 else ""
-        if self.length not in (0, size := length_of(content)):
-            return f"Your {code(self.id)} has {counted(size, 'entry', 'entries')}, where {self.length} are needed."
-        return "" if size or self.may_be_empty else f"Your {code(self.id)} is empty."
+    def problem_with_shape(self, value: Value) -> str:
+        content = content_of(value)
+        if not forms.has_form(content, self.form, is_strict=self.IS_CALLED):
+            return f"is {forms.name_of(content)}, where {self.form} is needed"
+        may_be_empty = self.may_be_empty or self.IS_CALLED
+        return forms.wrong_length(content, self.length, may_be_empty) or forms.lacking_columns(value, self.columns)
+
+    def said_of_form(self, answer: Answer) -> str:
+        """For an answer in which a key without values finds no problem."""
+        if self.form in forms.SIMPLE:
+            return "It has the right form. Whether it is right is tested at grading."
+        return "This check finds nothing wrong, but it can't tell whether the form or the value is right. Grading does."
 
     def problem_with_span(self, answer: Answer) -> str:
         content, top = content_of(answer.value), 1 + 1e-9 if self.span == "fraction" else np.inf
@@ -247,15 +265,34 @@ class Question(Record, frozen=True, omit_defaults=True, tag=True, kw_only=True):
     # It gives its public part.
 
     def as_prompted(self, prompt: str) -> Self:
-        """With what the prompt says of its form, which an exam's key may therefore hold."""
-        if not self.IS_ITS_VALUE:
-            return self
-        rights = [content_of(each) for expected in self.expected for each in expected.right]
-        sizes = {length_of(each) if is_collection(each) else 1 for each in rights}
-        length = min(sizes) if len(sizes) == 1 and min(sizes) > 1 and prompts.states(prompt, min(sizes)) else 0
-        spanned = replace(self, span=prompts.span_in(self.id, prompt), length=length, may_be_empty=0 in sizes)
-        fits = not any(spanned.problem_with_span(Answer(self.id, one)) for each in self.expected for one in each.right)
-        return spanned if fits else replace(spanned, span="")
+        """With what the prompt says of its form. Whatever the solution itself contradicts was misread, and is left."""
+        values = list(self.right_values())
+        plain = replace(self, form="", span="", length=0, columns=(), may_be_empty=True)
+
+        def unless_misread(field: str, said: Any) -> Any:
+            trial = replace(plain, **{field: said})
+            is_misread = any(
+                trial.problem_with_shape(each) or trial.problem_with_span(Answer(self.id, each)) for each in values
+            )
+            return said if values and not is_misread else getattr(plain, field)
+
+        return replace(
+            self,
+            stated_form=unless_misread("form", prompts.form_in(self.id, prompt, self.IS_CALLED)),
+            span=unless_misread("span", "" if self.IS_CALLED else prompts.span_in(self.id, prompt)),
+            length=unless_misread("length", prompts.length_in(self.id, prompt, self.IS_CALLED)),
+            columns=unless_misread("columns", prompts.columns_in(self.id, prompt)),
+            may_be_empty=any(is_collection(each) and not len(each) for each in map(content_of, values)),
+        )
+
+    def right_values(self) -> Iterator[Value]:
+        """Every right value that the prompt's words on form are about."""
+        return (each for expected in self.expected for each in expected.right if self.IS_ITS_VALUE)
+
+    def without_clues(self) -> Self:
+        """Without all else that was learnt from the solution, so that any other solution would leave the same."""
+        form = self.stated_form if self.IS_ITS_VALUE or self.IS_CALLED else self.form
+        return replace(self, form=form, stated_form="", may_be_empty=True, follows=(), givens={}, room=MOST_ROOM)
 
     def public_part(self, exam: bool) -> Self:
         """What may go into a practice key."""

@@ -9,8 +9,8 @@ from msgspec.structs import replace
 from grader.model.protocol import Answer
 from grader.model.results import KnownMistake
 from grader.questions.arguments import Arguments
-from grader.questions.question import Expected, Question
-from grader.values import numbers
+from grader.questions.question import HOW_TO_COMPARE, Expected, Question
+from grader.values import numbers, shapes, uncompared
 from grader.values.compare import OUT_OF_ORDER, Comparison, in_words
 from grader.values.content import (
     Content,
@@ -21,6 +21,7 @@ from grader.values.content import (
     is_collection,
     is_number,
     numbers_in,
+    sole_entry,
 )
 from grader.values.crossing import content_of
 from grader.values.display import quote
@@ -36,6 +37,9 @@ ROUNDED = KnownMistake(
     "rounded", "That is rounded too far. Keep at least three significant digits, or leave it unrounded.", 0.5
 )
 _TEXT = KnownMistake("text", "The right number is in there, but as text. Give the number itself, with no quotes.", 0.5)
+_TRUTH_VALUE = KnownMistake(
+    "truth-value", "`True` and `False` are not the numbers 1 and 0. Give the kind that the prompt asks for.", 0.5
+)
 _CLOSE = numbers.within(relative=1e-4)  # So close that its six digits in feedback may look right.
 _MOST_RETRIED, _MOST_READ = 500_000, 10_000  # entries. Each built-in mistake costs another comparison.
 _SLIP = numbers.within(relative=0.2)
@@ -49,10 +53,11 @@ class ValueQuestion(Question, frozen=True, kw_only=True):
     extra_columns: bool = False
     is_ranked: bool = False  # The solution's code sorts or ranks it, so its order is part of the answer.
 
+    TAKES = Question.TAKES | HOW_TO_COMPARE | {"follows", "mistakes", "also", "at_least", "at_most", "measure"}
     KIND = "number"
     IS_ITS_VALUE = True
     USUAL_RULES: ClassVar = numbers.RIGHT, numbers.ROUGHLY_RIGHT
-    BUILT_IN: ClassVar[tuple[KnownMistake, ...]] = (PERCENT, ROUNDED, _TEXT)
+    BUILT_IN: ClassVar[tuple[KnownMistake, ...]] = (PERCENT, ROUNDED, _TEXT, _TRUTH_VALUE)
 
     @classmethod
     def claims(cls, arguments: Arguments, thing: Any) -> bool:
@@ -89,7 +94,13 @@ class ValueQuestion(Question, frozen=True, kw_only=True):
             return Difference(given, "is a set, which has no order, where a sorted list is needed")
         noise = 0 if self.tolerance or self.relative_tolerance else noise  # The author has said what is near enough.
         comparison = Comparison(rule or self.rule, noise, self.any_order, self.in_order or self.is_ranked)
-        return comparison.difference(given, expected)
+        return comparison.difference(given, expected) or self.difference_in_form(given, own, rule)
+
+    def difference_in_form(self, given: Content, expected: Content, rule: numbers.Rule | None) -> Difference | None:
+        """What is still wrong with a value whose content is right."""
+        if rule is numbers.TRUE_IS_ONE or is_collection(expected):
+            return None
+        return shapes.wrong_truth_value(sole_entry(given), expected)
 
     def ties_in(self, own: Value, others: Sequence[Value]) -> tuple[Ties, ...]:
         """For `Expected.ties`. `others` are the solution's values when its sorts break ties in other ways."""
@@ -123,7 +134,10 @@ class ValueQuestion(Question, frozen=True, kw_only=True):
         is_open = any(each.has_more for each in expected.ties) and self.is_right(answer.value, 0)
         if is_open and not self._is_among(answer.value, expected, trusts_the_cut=False):
             return "Many entries are tied for a place in this answer. A person will see whether yours are among them."
-        return ""
+        if self.bounds:
+            return ""
+        comparison = Comparison(self.rule, expected.noise)
+        return uncompared.not_compared(content_of(answer.value), content_of(self.right), comparison)
 
     def matches(
         self, given: Value, expected: Value, rule: numbers.Rule | None = None, noise: float = numbers.NOISE
@@ -141,6 +155,7 @@ class ValueQuestion(Question, frozen=True, kw_only=True):
     def built_in_that_fit(self, given: Content, expected: Expected) -> set[str]:
         rounded = numbers.ROUNDED if self.has_tolerance else self.USUAL_RULES[1]
         rules = {PERCENT.id: numbers.PERCENT, ROUNDED.id: rounded, _TEXT.id: numbers.IN_TEXT}
+        rules[_TRUTH_VALUE.id] = numbers.TRUE_IS_ONE
         rights, size = self.rights(expected, trusts_the_cut=False), count_of(content_of(expected.right[0]))
         rules = {
             name: rule
@@ -197,7 +212,7 @@ class ValueQuestion(Question, frozen=True, kw_only=True):
         return super().explain_mistake(name, answer)
 
     def without_values(self) -> Self:
-        return replace(super().without_values(), tolerance=None, relative_tolerance=None)
+        return replace(super().without_values(), tolerance=None, relative_tolerance=None, is_ranked=False)
 
 
 def is_trivial(given: Value, expected: Value) -> bool:

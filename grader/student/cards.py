@@ -61,7 +61,8 @@ def limits_of_check(key: Key) -> str:
     return f"In this notebook, `check` {tests}looks only at the form of an answer, and not at whether it is right."
 
 
-def verdict(question: Question, mark: Mark) -> Card:
+def verdict(question: Question, mark: Mark, changed: Sequence[str] = ()) -> Card:
+    """`changed` are the answers, this one or those that it builds on, that passed a check and have changed since."""
     sign, words = VERDICTS[mark.verdict]
     heading = f"{sign} {code(question.id)}: {'not right yet' if mark.verdict == 'wrong' else words.lower()}"
     if mark.verdict == "correct":
@@ -72,6 +73,11 @@ def verdict(question: Question, mark: Mark) -> Card:
     nudge = f'For a nudge, run `hint("{question.id}")`.' if mark.hint else ""
     may_have_failed = mark.verdict == "unanswered" and hasattr(sys, "last_value")
     advice = "If its cell stopped with an error, mend that first." if may_have_failed else ""
+    if changed:
+        advice = (
+            f"{listed(map(code, changed))} passed an earlier check, and changed after it. If you have only used a name"
+            f" again for something else, run the notebook from the top down to here.\n{advice}"
+        )
     return message(mark.verdict, heading, mark.feedback, advice, nudge)
 
 
@@ -92,6 +98,7 @@ def overview(key: Key, marks: Sequence[Mark], changed: Sequence[str], saved: Map
     automatic = [each for each in marks if not each.by_person]
     # Of an answer whose values the key lacks, nobody can say here that it is right.
     judged = {each.id for each in key.questions if each.can_be_judged}
+    judged -= {each.id for each in marks if each.verdict == "to_review"}
     counted = [each for each in automatic if each.is_checked and (key.checks_form_only or each.id in judged)]
     done = sum(each.verdict in ("correct", "to_review") for each in counted)
     colours = (_COLOURS.get("hint" if each.verdict == "to_review" else each.verdict) for each in automatic)
@@ -100,9 +107,13 @@ def overview(key: Key, marks: Sequence[Mark], changed: Sequence[str], saved: Map
     )
     lines = [_by_person(each, saved[each.id]) if each.id in saved else _in_short(each) for each in marks]
     if changed:
+        lines = [
+            f"{line} at its check" if each.id in changed else line for each, line in zip(marks, lines, strict=True)
+        ]
         lines.append(
-            f"Changed since its check: {listed(map(code, changed))}. Like grading, this list goes by the value at the"
-            " check. If you have changed an answer, run its check again."
+            f"Changed since its check: {listed(map(code, changed))}. Like grading, this list goes by how things stood"
+            " at the check. If you have edited an answer, or a function that it uses, run the notebook again from the"
+            " top. If you have only used a name again further down, there is nothing to do."
         )
     if key.checks_form_only:
         lines.append(limits_of_check(key))

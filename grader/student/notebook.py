@@ -28,8 +28,10 @@ from grader.questions.case_runner import run_case
 from grader.questions.keys import Key
 from grader.questions.kinds import answer_in
 from grader.questions.question import Question
+from grader.questions.scopes import names_read
 from grader.questions.suite import SuiteQuestion
 from grader.student import cards, practice
+from grader.student.changes import digest_with_helpers
 from grader.student.own_data import OwnData
 from grader.values.crossing import restore
 from grader.values.digests import fingerprint
@@ -55,7 +57,8 @@ _checked: dict[str, "_Seen"] = {}  # Grading reads an answer at its check, since
 class _Seen(NamedTuple):
     answer: Answer | None
     cases: dict[CaseId, CaseResult]
-    digest: str  # Of the thing itself, with a function not yet called.
+    digest: str  # Of the thing itself or, for a function or tests, of the code and data that they use.
+    has_passed: bool = False
 
 
 def start(exercise: str, key: str = "", url: str = "") -> None:
@@ -181,21 +184,27 @@ def _question(name: object) -> Question:
 
 
 def _digest(question: Question) -> str:
+    if isinstance(question, SuiteQuestion):
+        return digest_with_helpers(names_read(each.case.source for each in question.tests), namespace())
     answer = answer_in(namespace(), question.watch()) if question.IS_A_NAME else None
-    return answer.digest if answer else ""
+    helpers = digest_with_helpers([question.id], namespace()) if answer and question.IS_CALLED else ""
+    return answer.digest + helpers if answer else ""
 
 
 def _observe(question: Question) -> _Seen:
     names, watch = namespace(), question.watch()
     if isinstance(question, SuiteQuestion):
-        return _Seen(
-            None, {(question.id, at): run_case(each.case, names) for at, each in enumerate(question.tests)}, ""
-        )
+        cases = {(question.id, at): run_case(each.case, names) for at, each in enumerate(question.tests)}
+        return _Seen(None, cases, _digest(question))
     if not (found := answer_in(names, watch) if question.IS_A_NAME else None):
         return _Seen(None, {}, "")
     answer = question.call(watch, names[question.id], restore(question.public_cases())) if question.IS_CALLED else found
     givens = {name: fingerprint(names[name]) for name in question.givens if name in names}
-    return _Seen(replace(answer, givens=givens), {}, found.digest)
+    return _Seen(replace(answer, givens=givens), {}, _digest(question) if question.IS_CALLED else found.digest)
+
+
+def _changed(questions: Iterable[Question]) -> list[Question]:
+    return [each for each in questions if each.id in _checked and _checked[each.id].digest != _digest(each)]
 
 
 def _marks(seen: Mapping[str, _Seen]) -> dict[str, Mark]:
@@ -212,18 +221,24 @@ def _as_checked(questions: Iterable[Question]) -> dict[str, _Seen]:
 def _verdict(question: Question) -> cards.Card:
     if question.BY_PERSON:
         return cards.written(question, _saved_answer(question))
-    _checked.pop(question.id, None)
-    seen = _as_checked([*_current_key().followed_by(question), question])
+    before, earlier = _checked.pop(question.id, None), _current_key().followed_by(question)
+    seen = _as_checked([*earlier, question])
+    # One that failed its check may have been mended since. One that passed may only have had its name used again.
+    changed = _changed(earlier)
+    seen |= {each.id: _observe(each) for each in changed if not seen[each.id].has_passed}
     found = _marks(seen)[question.id]
+    has_passed = found.verdict in ("correct", "to_review")
     if seen[question.id].answer or found.verdict == "correct":
-        _checked[question.id] = seen[question.id]
-    return cards.verdict(question, found)
+        _checked[question.id] = seen[question.id]._replace(has_passed=has_passed)
+    spoilt = [each.id for each in changed if seen[each.id].has_passed]
+    spoilt += [question.id] if before and before.has_passed else []
+    return cards.verdict(question, found, spoilt)
 
 
 def _overview() -> cards.Card:
     key = _current_key()
+    changed = [each.id for each in _changed(key.questions)]
     marks = _marks(_as_checked(key.questions))
-    changed = [each.id for each in key.questions if each.id in _checked and _checked[each.id].digest != _digest(each)]
     written = {each.id: _saved_answer(each) for each in key.questions if each.BY_PERSON}
     return cards.overview(key, list(marks.values()), changed, written)
 

@@ -15,7 +15,7 @@ from grader.questions.keys import Key
 from grader.questions.question import Question
 from grader.values.plain import Buffer, Raised, Value, map_leaves
 
-FORMAT = 2
+FORMAT = 3
 ENCODED = re.compile(r"grader-key-(\d+):([\w=-]+)")
 _FETCHING = re.compile(r'(?ms)^def _fetch_grader\(.{0,5000}?^_fetch_grader\([^)]*\)\n|(?<="), url="[^"\n]*"(?=\))')
 _MOST_BYTES = 64 * 1024 * 1024
@@ -27,7 +27,7 @@ def practice_key(
 ) -> Key:
     """A stub must stay small, so the largest answers may be checked only for their form. Variants share the room."""
     public = {each.id: enrich(each, each.public_part(key.exam)) for each in key.questions}
-    public = {name: replace(each, follows=()) if key.exam else each for name, each in public.items()}
+    public = {name: each.without_clues() if key.exam else each for name, each in public.items()}
     sizes = {name: len(msgspec.msgpack.encode(each)) for name, each in public.items()}
     while sum(sizes.values()) > _MOST_STORED / shares:
         largest = max(sizes, key=sizes.__getitem__)

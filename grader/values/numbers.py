@@ -186,6 +186,7 @@ PERCENT: Rule = Rule(
         "%" in text and isinstance(expected, float) and PERCENT(_number_in(text), np.array([expected]))[0]
     ),
 )
+TRUE_IS_ONE = Rule(lambda given, expected: given == expected)  # The one rule under which `True` may stand for 1.
 IN_TEXT = Rule(
     lambda given, _: np.zeros(given.shape, bool),
     holds_for_text=lambda text, expected: "%" not in text and RIGHT(_number_in(text), np.array([expected]))[0],

@@ -45,6 +45,7 @@ class SolutionProbe(Probe):
             mistakes=tuple(KnownMistake(each.id, each.feedback, each.credit) for each in arguments.mistakes),
             room=MOST_ROOM,
             is_extra=arguments.extra_credit,
+            misuses=tuple(kind.misuses_in(arguments, self.namespace.get(arguments.name))),
             **kind.settings(arguments),
         )
         if self.spec.role != "rework":

@@ -120,6 +120,14 @@ def read(value: Typed, inner: Inner) -> Content:
     raise ValueError(value.type)
 
 
+def index_names(value: Value) -> list[Value]:
+    """The names of the levels that label a frame's or a Series' rows. Its content doesn't keep them."""
+    match value:
+        case Typed("pandas", "DataFrame" | "Series", (Seq((_, Seq(names), *_)), *_)):
+            return list(names)
+    return []
+
+
 def restore(value: Typed, inner: Inner) -> Any:
     import pandas as pd
 

@@ -121,7 +121,7 @@ def test_a_given_that_the_student_edited_is_their_own_slip(root, grade):
 
 
 def test_a_damaged_key_costs_no_mark(root, grade):
-    assert grade(Work("hw", root).solved().edit("grader-key-2:", "grader-key-2:AAAA")).score == 3
+    assert grade(Work("hw", root).solved().edit('", key="', '", key="grader-key-2:AAAA')).score == 3
 
 
 def test_variants_that_change_stop_the_build_and_hold_typed_answers(tmp_path, runner):

@@ -45,15 +45,10 @@ def variant_of(bundle: Bundle, drawn: Redrawn, solved: Run, stub_cells: Sequence
     shown = {cell.source.strip(): stub.outputs.get(at, ()) for at, cell in enumerate(stub_cells)}
     return DataVariant(
         drawn,
-        tuple(each.as_prompted(prompt_of(each, stub_cells)) for each in questions),
+        tuple(questions),
         inputs={each.name: each.inputs for each in solved.asked if each.inputs},
         pictures={source: replace(each, outputs=shown[source]) for source, each in bundle.pictures.items()},
     )
-
-
-def prompt_of(question: AnyQuestion, cells: Sequence[Cell]) -> str:
-    paragraphs = (part for cell in cells if cell.kind == "markdown" for part in cell.source.split("\n\n"))
-    return "\n".join(each for each in paragraphs if f"`{question.id}`" in each)
 
 
 def _passes_as_a_constant(question: AnyQuestion) -> bool:

@@ -77,7 +77,7 @@ def for_form_only(question: Question, answer: Answer) -> tuple[Verdict, str]:
     """For a practice key that holds no values."""
     if problem := question.problem_with_form(answer):
         return "wrong", problem
-    return "to_review", "It has the right form. Whether it is right is tested at grading."
+    return "to_review", question.said_of_form(answer)
 
 
 def for_written(text: str, is_astray: bool) -> tuple[Verdict, str]:

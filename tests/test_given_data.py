@@ -61,6 +61,29 @@ CASES = {
     "random generator": ("xs = np.random.default_rng().random(3)", *TOTAL, TOTAL[0], "correct"),
     "seeded far above": ("xs = rng.random(3)", *TOTAL, TOTAL[0], "correct"),
     "the solution changes it": (TABLE, RESCALE + SPREAD[0], SPREAD[1], "df.x = df.x + df.x\n" + SPREAD[0], "correct"),
+    "filled by the answer": ("ys = []", "ys.append(1)", "assert ys == [1]", "ys += [1]", "correct"),
+    "made from an answer": ("xs = [a, a]", *TOTAL, "xs = [a] * 3\n" + TOTAL[0], "correct"),
+    "a dictionary": ("d = {'a': 1}", "v = d['a']", "assert v == d['a']", "d['a'] = v = 5", "to_review"),
+    "by a given function": (
+        f"def load():\n    {TABLE}\n    return df\ndf = load()",
+        *SPREAD,
+        RESCALE + SPREAD[0],
+        "to_review",
+    ),
+    "with a check of its shape": (
+        TABLE,
+        SPREAD[0],
+        f"assert len(df) == 5\n{SPREAD[1]}",
+        RESCALE + SPREAD[0],
+        "to_review",
+    ),
+    "by a public helper": (
+        f"{TABLE}\ndef want(): return df.x.std()",
+        SPREAD[0],
+        "assert spread == want()",
+        RESCALE + SPREAD[0],
+        "to_review",
+    ),
     "the test changes it": ("xs = [2, 1]", "def order(a): a.sort()", "order(xs)\nassert xs[0] == 1", None, "correct"),
 }
 BY_DEFAULT = ("rescaled", "appended", "column added", "sorted first", "random")
@@ -91,6 +114,13 @@ def test_an_edit_of_the_cell_that_gives_the_data_earns_nothing(tmp_path, runner)
     exercise = Imported(tmp_path, runner, [config, *question("q", [solution], [test])])
     assert exercise.scores([cell("xs = [3, 1]\ntotal = sum(xs)")]) == {"q": None}
     assert exercise.scores([cell("xs = [1, 2, 3]\ntotal = 6")]) == {"q": 1}
+
+
+@pytest.mark.slow
+def test_a_list_that_the_answer_fills_is_no_given_and_may_be_filled_in_another_cell(tmp_path, runner):
+    filling = cell("ys = []\n### BEGIN SOLUTION\nys.append(1)\n### END SOLUTION", grade_id="a", solution=True)
+    test = graded("q", "assert ys == [1]")
+    assert Imported(tmp_path, runner, [filling, test]).scores([cell("ys = []"), cell("ys.append(1)"), test]) == {"q": 1}
 
 
 OWN_TEST = """

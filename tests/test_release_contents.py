@@ -64,6 +64,18 @@ FOLDERS = {
     ),
     "left by the solution": ([answer("b", "path = 'tidy.csv'\ndf.to_csv(path)")], "pass", ["tidy.csv"], []),
     "drawn by it, and shown": ([text("![](a.png)"), answer("b", "plt.savefig('a.png')")], "pass", ["a.png"], ["a.png"]),
+    "saved under a nickname": (
+        [answer("b", "import checks\nchecks.save(x, 'mean')")],
+        "checks.load('mean')",
+        ["checks.py", "kept/mean.pkl"],
+        ["checks.py"],
+    ),
+    "saved for a public test": (
+        [text("It saves want.csv."), answer("b", "y = f()\ny.to_csv('want.csv')"), graded("b", "same(y, 'want.csv')")],
+        "pass",
+        ["want.csv"],
+        ["want.csv"],
+    ),
     "overwritten by it": ([answer("b", "pd.read_csv('t.csv').to_csv('t.csv')")], "pass", ["t.csv"], ["t.csv"]),
 }
 

@@ -41,11 +41,12 @@ class GivenFinder:
         found = []
         for name in sorted(set(names) - self.seed_variables):
             last = next((each for each in reversed(above) if name in each.sets), None)
-            if last and last.is_given and not last.is_definition:
-                needed = _needed_for(name, above)
-                recipe = tuple(above[at].text for at in needed) if self._is_repeatable(needed, above) else ()
-                may_be_random = any(map(USES_RANDOM.search, recipe))
-                found.append(Given(name, above[needed[-1]].text, recipe, may_be_random=may_be_random))
+            if not last or last.is_definition or not (needed := _needed_for(name, above)):
+                continue
+            recipe = tuple(above[at].text for at in needed) if self._is_repeatable(needed, above) else ()
+            last_statement = above[needed[-1]].text if _can_be_fetched(needed, above) else ""
+            if recipe or last_statement:
+                found.append(Given(name, last_statement, recipe, may_be_random=any(map(USES_RANDOM.search, recipe))))
         return tuple(found)
 
     def _is_repeatable(self, needed: Sequence[int], above: Sequence[_Statement]) -> bool:
@@ -103,14 +104,31 @@ def _words(node: ast.AST) -> set[str]:
 
 
 def _needed_for(name: str, statements: Sequence[_Statement]) -> list[int]:
-    """The places of the given statements that the value of `name` rests on."""
+    """The places of the given statements that the value of `name` rests on. There are none if it rests on an answer."""
     names, needed = {name}, list[int]()
+    answered = {name for each in statements if not each.is_given and each.is_definition for name in each.sets}
     for at, each in reversed(list(enumerate(statements))):
+        if (not each.is_given and each.sets & names) or (
+            each.is_definition and each.sets & names and each.reads & answered
+        ):
+            return []
         affects_imports = needed and (each.text.endswith("import *") or each.text.startswith("sys.path."))
         if each.is_given and ((each.sets | each.may_change) & names or affects_imports):
             names = names - each.sets | each.reads
             needed.insert(0, at)
     return needed
+
+
+def _can_be_fetched(needed: Sequence[int], statements: Sequence[_Statement]) -> bool:
+    """Whether no answer has had a hand in the value that a notebook has at the end of the cell that gives it."""
+    names = {name for at in needed for name in statements[at].sets if not statements[at].is_definition}
+    answers = (
+        each for each in statements[needed[0] :] if not each.is_given and each.cell <= statements[needed[-1]].cell
+    )
+    return not any(
+        each.cell == statements[needed[-1]].cell or (each.may_change & names and not USES_RANDOM.search(each.text))
+        for each in answers
+    )
 
 
 def _statements(solution: Solution) -> Iterator[_Statement]:
@@ -126,5 +144,6 @@ def _statements(solution: Solution) -> Iterator[_Statement]:
             is_given = all(each.strip() in handed_out for each in lines[node.lineno - 1 : node.end_lineno])
             passed = {name for _, name in effects.passes} if isinstance(node, ast.Expr) else set()
             is_definition = isinstance(node, _DEFINITIONS)
+            reads = scope.reads_when_called | effects.reads
             may_change = frozenset(effects.changes | passed)
-            yield _Statement(text, index, is_given, is_definition, scope.sets, scope.reads, may_change)
+            yield _Statement(text, index, is_given, is_definition, scope.sets, reads, may_change)

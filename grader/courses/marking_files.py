@@ -3,6 +3,7 @@
 It is worked out whenever a solution is read. So it follows the author's edits, and needs no setting.
 """
 
+import ast
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -10,6 +11,8 @@ from pathlib import Path
 
 from grader.courses.mentions import LISTS_A_FOLDER, is_named, mentioned
 from grader.courses.solution import Solution
+from grader.questions.effects import Effects
+from grader.questions.scopes import scope_of, statements_in
 
 _MARKING_NAME = re.compile(
     r"(?i)(?<![a-z])(sol(ution|n)s?|(model_?)?answers?(_?key)?|expected|rubrics?|marking|mark_?scheme|gradebook|hidden"
@@ -59,18 +62,17 @@ def marking_files(solution: Solution, files: Mapping[str, Path]) -> set[str]:
     written = _only_written(text, files) if solution.imported else set()
     code = "\n".join([text.stub_code, text.solved_code, text.public_tests])
     needed = mentioned(files, code, precisely=not LISTS_A_FOLDER.search(code)).keys() - written
-    needed |= {name for name in written if is_named(files[name].name, text.public_tests)}
+    needed |= written & mentioned(files, _with_helpers(text.public_tests, text.stub_code), precisely=True).keys()
     in_prose = mentioned(files, text.prose, precisely=True)
-    # What a hidden test reads through a helper counts, though the helper is imported in a public line.
-    imports = re.findall(r"(?m)^[ \t]*(?:import|from) .*", code)
-    hidden = set(mentioned(files, "\n".join([*imports, text.secret]), precisely=True))
+    hidden = set(mentioned(files, _with_helpers(text.secret, code), precisely=True))
     lesson_folders = {name.partition("/")[0] for name in mentioned(files, text.lesson)}
     hidden |= {name for name in mentioned(files, text.secret) if name.partition("/")[0] not in lesson_folders}
 
     def is_for_marking(name: str) -> bool:
         has_telling_name = bool(_MARKING_NAME.search(name))
         if name in in_prose:  # "Try it on sample.txt" hands a file out, and "we compare with expected.csv" doesn't.
-            return name in hidden and has_telling_name and not is_named(files[name].name, _pictures_in(text))
+            is_secret = name in written or (name in hidden and has_telling_name)
+            return is_secret and not is_named(files[name].name, _pictures_in(text))
         return name in hidden or name in written or (has_telling_name and bool(solution.imported))
 
     return {name for name in files if name not in needed and is_for_marking(name)}
@@ -83,17 +85,22 @@ def leftover_outputs(solution: Solution, files: Mapping[str, Path]) -> set[str]:
     """
     text = ExerciseText.of(solution)
     asked = _PICTURE.sub("", text.prose) + "\n" + text.stub_code
+    answers = (each for cell in solution.cells if cell.is_answer for each in statements_in(cell.as_solved))
+    variables = {name for each in answers if isinstance(each, ast.Assign) for name in scope_of(each).sets}
+    tests = (each.case.source for cell in solution.cells for suite in cell.suites for each in suite.tests)
+    # A test that reads the file beside one of the student's variables takes its expected values from it.
+    comparing = "\n".join(each for each in tests if variables & Effects.of(statements_in(each)).reads)
     return {
         name
         for name in _only_written(text, files)
-        if is_named(files[name].name, asked) and not is_named(files[name].name, _pictures_in(text))
+        if is_named(files[name].name, asked) and not is_named(files[name].name, f"{comparing}\n{_pictures_in(text)}")
     }
 
 
 def _only_written(text: ExerciseText, files: Mapping[str, Path]) -> set[str]:
     """The files that the solution writes, and never reads."""
     found = set()
-    for name in (name for name, file in files.items() if file.name in text.solved_code):
+    for name in (name for name, file in files.items() if file.stem in text.solved_code):
         quoted = rf"""(?:Path\()?["'](?:\./)?{re.escape(name)}["']\)?"""
         naming = re.compile(rf"(?m)^[ \t]*(\w+) *= *{quoted} *$")
         target = "(?:{})".format("|".join([quoted, *(rf"\b{each}\b" for each in naming.findall(text.solved_code))]))
@@ -101,10 +108,17 @@ def _only_written(text: ExerciseText, files: Mapping[str, Path]) -> set[str]:
             rf"""\.(to_\w+|save\w*|tofile|write_\w+|imwrite|imsave)\(\s*{target}|\bdump\([^,\n]+,\s*{target}"""
             rf"""|open\(\s*{target}\s*,\s*(mode *= *)?["'][wx]|{target}\.write_(text|bytes)\("""
         )
+        nickname = rf"""["']{re.escape(files[name].stem)}["']"""  # A helper may add the folder and the suffix.
+        writing += rf"|\b(save|dump|store)\w*\([^\n]*{nickname}\)"
         rest, count = re.subn(writing, "", naming.sub("", text.solved_code))
-        if count and not re.search(target, rest) and not is_named(files[name].name, rest):
+        if count and not re.search(rf"{target}|(?<!\[){nickname}", rest) and not is_named(files[name].name, rest):
             found.add(name)
     return found
+
+
+def _with_helpers(tests: str, lesson: str) -> str:
+    """The tests below the lesson's imports, since what a test reads through an imported helper counts too."""
+    return "\n".join([*re.findall(r"(?m)^[ \t]*(?:import|from) .*", lesson), tests])
 
 
 def _pictures_in(text: ExerciseText) -> str:

@@ -35,7 +35,7 @@ class Given(Record, frozen=True, omit_defaults=True):
     """
 
     name: str
-    last_statement: str
+    last_statement: str  # Empty if that cell holds an answer too, so that nothing can be fetched.
     recipe: tuple[str, ...] = ()  # The given statements that make it.
     digest: str = ""  # Of the solution's value.
     may_be_random: bool = False

@@ -79,8 +79,8 @@ class Account:
         text = str(error).strip()
         name = f"{type(error).__name__}: {text}".removesuffix(": ")
         spot = _their_line(error)
-        used = (each.id for each in ast.walk(statement) if isinstance(each, ast.Name)) if statement else ()
-        if not spot and (missing := next((each for each in used if each in unset), "")):
+        used = {each.id for each in ast.walk(statement) if isinstance(each, ast.Name)} if statement else set()
+        if not spot and (missing := next((each for each in unset if each in used), "")):
             return CaseResult(0, f"{code(missing)} isn't set.", missing=missing)
         if hasattr(error, RAISED_BY) or (spot and not self.is_hidden):
             words = (

@@ -84,11 +84,7 @@ class Hearing:
     def experiments(self, first_turn: int, series: ExperimentSeries) -> Iterator[Tried]:
         """Has the student's kernel run each, with what the solution lends it, and tests what comes of it."""
         turns, lent = itertools.count(first_turn), dict(_made(series))
-        trials = [
-            replace(each, plan=each.plan.on_other_data() if series.overrides else each.plan)
-            for each in series.tests
-            if each.plan
-        ]
+        trials = [replace(each, plan=_for_experiments(each.plan, series)) for each in series.tests if each.plan]
         passed_at_first: list[bool] = []
         for number in range(len(series.experiments)):
             if self._ask(next(turns), number, list(lent), *lent.values()) is not True or not trials:
@@ -173,6 +169,11 @@ class Hearing:
             self.has_read_their_file |= Path(os.path.abspath(arguments[0])) in self.end.their_files
         elif event in _RUNS_CODE and self.has_read_their_file:
             raise self.end.refuse("it loads a file of the notebook's that may hold code")
+
+
+def _for_experiments(plan: Plan, series: ExperimentSeries) -> Plan:
+    """An experiment may draw the given data again, so only a copy that the judge makes itself still holds."""
+    return replace(plan, givens=tuple(each for each in plan.givens if each.recipe and not series.overrides))
 
 
 def _made(series: ExperimentSeries) -> Iterator[tuple[str, Any]]:

@@ -192,7 +192,6 @@ def test_a_team_that_is_named_only_on_its_first_row_is_refused(tmp_path, text):
     ("text", "groups"),
     [
         ("team,name\nA,1\nnone,2\nNone,3\n", {"A": "1"}),
-        ("team,name\nA,1\nA,2\n-,3\n-,4\n", {"A": "12"}),
         ("name,canvas_user_id,group_name\nAlex Doe,1,A\nSam Roe,2,\n", {"A": "1"}),
         ("group,name,id,section,year\nTeam 1,Lee Moe,4,A,x\nTeam 1,Sam Roe,2,A,y\n", {"Team 1": "24"}),
     ],
@@ -209,6 +208,8 @@ def test_a_member_who_cannot_be_placed_is_named(tmp_path):
         "Poe, Jo, of B, matches nobody in the class",
         "Lee Moe (4) is in A and in B",
     ]
+    groups, unplaced = placed(tmp_path / "groups.csv", "team,name\nA,1\nA,2\n-,3\n-,4\n")
+    assert (groups, unplaced) == ({"A": "12"}, [f"{each} has no group beside their name" for each in "34"])
 
 
 @pytest.mark.parametrize(

@@ -22,14 +22,18 @@ _MOST_COMMA_PARTS = 3  # As in "King, Jr., Martin".
 
 
 def read_groups(path: Path) -> list[Person]:
-    """Each member, with their group. A name may still hold commas: see `split_at_commas`."""
+    """Each member, with their group, or with an empty one if its cell is blank.
+
+    A name may still stand for several people: see `split_at_commas`.
+    """
     sheet = read_sheet(path, lambda heading: is_about_students(heading) or bool(_MEMBER.fullmatch(heading)))
     column = next((index for index, heading in enumerate(sheet.header) if GROUP.fullmatch(heading)), None)
     if column is None:
         raise GraderError(f"{path} has no column that names the groups. Give it a header row such as `group,name`.")
     rows = list(_rows(sheet, path, column))
-    if "canvas user id" not in sheet.header:  # Canvas's export lists everyone, and fills in every member's group.
-        _refuse_gaps(path, rows)
+    if "canvas user id" in sheet.header:  # Canvas's export lists everyone, so there a blank surely means no group.
+        rows = [(group, people) for group, people in rows if group]
+    _refuse_gaps(path, rows)
     spellings: dict[str, str] = {}  # Typed by hand, one group may be in capitals here and not there.
     groups: dict[tuple[str, tuple[str, ...]], str] = {}
     for typed, people in rows:
@@ -41,7 +45,8 @@ def read_groups(path: Path) -> list[Person]:
                 raise GraderError(f"{path} has {each.label} in both {other} and {group}. Keep one, or add ids.")
     if not groups:
         raise GraderError(f"{path} puts nobody in a group.")
-    return [Person(name, ids, group=each) for (name, ids), each in groups.items()]
+    blank = [each for group, people in rows if not _is_a_name(group) for each in people]
+    return [*(Person(name, ids, group=each) for (name, ids), each in groups.items()), *blank]
 
 
 def split_at_commas(member: Person, is_known: Callable[[Person], bool]) -> list[Person]:
@@ -63,24 +68,27 @@ def split_at_commas(member: Person, is_known: Callable[[Person], bool]) -> list[
 
 def _rows(sheet: Sheet, path: Path, group: int) -> Iterator[tuple[str, list[Person]]]:
     """For each row, what its group's cell says, and the members in it."""
-    header = sheet.header
+    header, columns = sheet.header, _member_columns(sheet.header)
+    as_roster = {} if columns else {id(row): person for person, row in people_in(sheet, path)}
+    # Members that were typed with bare commas between them spill into the columns after the last heading.
+    last = max(at for at, heading in enumerate(header) if heading)
+    can_spill = last in columns or (last, group) == (1, 0)
+    for row in (each for each in sheet.body if each != sheet.headings):
+        cells = [*(row[at] for at in columns if at < len(row)), *(row[last + 1 :] if can_spill else ())]
+        people = [each for cell in cells for each in _named_in(cell)]
+        if person := as_roster.get(id(row)):
+            typed = next((each for each in row if " ".join(each.split()) == person.name), person.name)
+            people[:0] = several if len(several := _named_in(typed)) > 1 else [replace(person, group="")]
+        yield cell_at(row, group), people
+
+
+def _member_columns(header: Sequence[str]) -> list[int]:
+    """Those that each hold members. There are none where a row is one student, as in a roster."""
     columns = [at for at, heading in enumerate(header) if _MEMBER.fullmatch(heading)]
     if len(columns) == 1 and is_about_students(header[columns[0]]):
-        columns = []  # A roster's heading, which may have the students' ids beside it.
-    elif any(header[at].endswith("s") for at in columns):  # In `group,name,members`, the name is the group's.
-        columns = [at for at in columns if header[at] != "name"]
-    listed = {} if columns else {id(row): person for person, row in people_in(sheet, path)}
-    for row in sheet.body:
-        if row == sheet.headings:
-            continue
-        # Members that were typed with bare commas between them spill into columns that have no heading.
-        is_last = not any(header[max(columns) + 1 :]) if columns else sum(map(bool, header)) == 2 and not group
-        spilled = [at for at in range(len(row)) if is_last and at > group and not any(header[at : at + 1])]
-        people = [each for at in sorted({*columns, *spilled}) if at < len(row) for each in _named_in(row[at])]
-        if person := listed.get(id(row)):
-            cell = next((each for each in row if " ".join(each.split()) == person.name), person.name)
-            people[:0] = several if len(several := _named_in(cell)) > 1 else [replace(person, group="")]
-        yield cell_at(row, group), people
+        return []
+    has_a_list = any(header[at].endswith("s") for at in columns)  # In `group,name,members`, the name is the group's.
+    return [at for at in columns if not (has_a_list and header[at] == "name")]
 
 
 def _named_in(cell: str) -> list[Person]:

@@ -44,7 +44,9 @@ class Directory:
     def _teams(self, members: Sequence[Person]) -> dict[Person, str]:
         groups: dict[Person, set[str]] = defaultdict(set)
         for member in (one for each in members for one in split_at_commas(each, self.knows)):
-            if found := self.find(member):
+            if not member.group:
+                self.unplaced.append(f"{member.label} has no group beside their name")
+            elif found := self.find(member):
                 groups[found].add(member.group)
             else:
                 whom = "several students" if len(self._named(member.name)) > 1 else "nobody in the class"

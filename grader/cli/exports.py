@@ -150,7 +150,7 @@ def _to_gradescope(course_folder: Path | None, wanted: list[str] | None, to: Pat
 
 def _to_classroom50(course_folder: Path | None, release: Path | None, wanted: list[str] | None, to: Path) -> None:
     from grader.courses.course import Course
-    from grader.courses.distribution import PYTHON
+    from grader.courses.distribution import PYTHON, installation
     from grader.courses.release import MANIFEST, earlier_files, release_files, write_release
     from grader.execution.runner import Runner
     from grader.platforms.classroom50 import autograder_files
@@ -166,7 +166,7 @@ def _to_classroom50(course_folder: Path | None, release: Path | None, wanted: li
     else:
         course = Course.open(course_folder)
         with Runner(course.secrets, modules=course.modules) as runner:
-            files = release_files(course, built(course, wanted, runner, None))
+            files = release_files(course, built(course, wanted, runner, None)) | installation(course.requirements)
     write_release(to / "classroom50", autograder_files(files))
     say(
         f"Wrote {to / 'classroom50'}. Copy its contents to CLASSROOM/autograders/ASSIGNMENT/ in your classroom50"

@@ -11,6 +11,7 @@ from downloads import Canvas, csv_of, rows_in
 from marking_team import Day, work
 from msgspec.structs import replace
 from notebooks import ROOT, grader
+from peer_notebooks import answer, cell, graded, handed_in, save
 
 from grader.cli.exports import Format, export
 from grader.courses.course import Course
@@ -88,6 +89,34 @@ def test_what_no_mark_depends_on_stops_no_export(course):
     assert exported(course) == ["20.4"]
 
 
+@pytest.mark.parametrize(
+    ("file", "content", "cause"),
+    [
+        ("data/hw/helper.py", 'FILE = "expected.csv"\n', "the file helper.py"),
+        ("data/hw/new.csv", "1\n", "the file new.csv"),
+        ("solutions/hw.toml", 'dialect = "nbgrader"\nextra_credit = ["sum"]\n', "the solution"),
+    ],
+)
+def test_an_imported_exercise_is_outdated_by_its_folder_and_its_settings_until_it_is_graded(
+    tmp_path, runner, file, content, cause
+):
+    def grade():
+        with mock.patch.object(classroom, "_grade"):  # What the marks are doesn't matter here.
+            classroom.grade_class(Course.open(tmp_path), [tmp_path / "subs"], tmp_path / "grades", runner, only="hw")
+
+    cells = [cell("import helper"), answer("sum", "x = 3"), graded("sum", "assert x", hidden='open("expected.csv")')]
+    save(tmp_path / "solutions" / "hw.ipynb", cells, {"hw.toml": 'dialect = "nbgrader"\n'})
+    save(tmp_path / "subs" / "hw.ipynb", handed_in(cells), {"../data/hw/helper.py": "", "../data/hw/expected.csv": "3"})
+    grade()
+    (tmp_path / file).write_text(content)
+    with Gradebook.open(tmp_path / "grades") as book:
+        with pytest.raises(GraderError, match=f"{cause} changed"):
+            outdated.refuse_outdated(book, ["hw"])
+        grade()
+        assert book.exercises() == ["hw"]
+        outdated.refuse_outdated(book, ["hw"])
+
+
 def test_a_gradebook_finds_its_course_or_asks_for_it(course, tmp_path):
     (tmp_path / "apart").mkdir()
     for name in ("grades", "sheet.csv"):
@@ -127,12 +156,22 @@ def test_a_change_in_the_graders_own_code_has_everything_graded_again(course, ru
         exported(course)
 
 
-@pytest.mark.slow
-def test_a_released_gradebook_is_exported_only_after_the_command_that_the_refusal_names(tmp_path):
-    course = shutil.copytree(ROOT / "tests" / "formats" / "course-1", tmp_path / "course")
+def released_course(folder):
+    course = shutil.copytree(ROOT / "tests" / "formats" / "course-1", folder / "course")
     (course / "grades").mkdir()
     with closing(sqlite3.connect(course / "grades" / "gradebook.sqlite")) as database:
         database.executescript((course / "gradebook.sql").read_text("utf-8"))
+    return course
+
+
+def test_a_released_gradebook_cannot_show_that_its_data_is_unchanged_so_it_is_refused(tmp_path):
+    with pytest.raises(GraderError, match=r"another version of grader-kit.*Run: grader grade"):
+        exported(released_course(tmp_path))
+
+
+@pytest.mark.slow
+def test_a_released_gradebook_is_exported_only_after_the_command_that_the_refusal_names(tmp_path):
+    released_course(tmp_path)
     rows = Canvas.sheet([(1001, "Ada One")])
     rows[3][0] = "right"
     (tmp_path / "sheet.csv").write_text(csv_of(rows))
@@ -160,10 +199,10 @@ def test_a_score_that_is_left_to_a_person_has_moved_and_is_no_zero(day, capsys, 
     real = Examiner.grade
 
     def undecided(self, *arguments):
-        graded = real(self, *arguments)
-        total, *others = graded.result.questions
+        done = real(self, *arguments)
+        total, *others = done.result.questions
         marks = (replace(total, verdict="to_review", score=None), *others)
-        return replace(graded, result=replace(graded.result, questions=marks, score=graded.result.score - total.score))
+        return replace(done, result=replace(done.result, questions=marks, score=done.result.score - total.score))
 
     monkeypatch.setattr(Examiner, "grade", undecided)
     day.put({"grader.toml": "[limits]\ncell_seconds = 20\n"})
@@ -179,6 +218,16 @@ def test_a_score_that_is_left_to_a_person_has_moved_and_is_no_zero(day, capsys, 
     assert day.export() == {"ada": 60}
 
 
+def test_work_that_needs_a_package_which_is_missing_here_is_in_no_median_and_no_export(day):
+    lacking = work(total="0\nimport not_installed as ni\ntotal = ni.sum([1, 2, 3])", rows="ni.arange(300)")
+    day.grade(files={"subs/ada/hw.ipynb": lacking})
+    assert "nothing is marked yet" in (day.out / "report.html").read_text("utf-8")
+    day.grade(files={"subs/bob/hw.ipynb": work()})
+    assert "median 100%" in (day.out / "report.html").read_text("utf-8")
+    day.marker().mark("ada", "2")
+    assert day.export() == {}
+
+
 @pytest.mark.parametrize(("percent", "words"), [(25, ""), (75, "May reach 75%"), (76, "Below 76%")])
 def test_min_score_counts_an_undecided_question_neither_way(capsys, percent, words):
     marks = (Mark("a", "correct", 1, 1), Mark("b", "to_review", None, 2), Mark("c", "wrong", 0, 1))
@@ -187,8 +236,8 @@ def test_min_score_counts_an_undecided_question_neither_way(capsys, percent, wor
 
 
 def test_a_notebook_that_was_only_run_and_saved_again_is_graded_again_as_the_same_attempt(tmp_path):
-    def pending_after(cell):
-        take_in(book, [Submission(Sender("ada", "ada"), "hw.ipynb", exercise="hw", cells=(cell,))], (), ["hw"])
+    def pending_after(only_cell):
+        take_in(book, [Submission(Sender("ada", "ada"), "hw.ipynb", exercise="hw", cells=(only_cell,))], (), ["hw"])
         rows = book.pending({"hw": "key"})
         for row, _ in rows:
             book.save(row, Graded(Result()))

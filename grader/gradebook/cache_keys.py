@@ -10,7 +10,7 @@ from grader.courses.solution import Solution
 from grader.gradebook.store import Gradebook
 from grader.intake.recognise import Signs
 from grader.model.base import Record, digest
-from grader.paths import PACKAGE
+from grader.paths import PACKAGE, files_under
 
 
 class Synopsis(Record, frozen=True):
@@ -30,7 +30,8 @@ class Inputs(Record, frozen=True):
 
 def synopses(book: Gradebook, course: Course) -> dict[str, Synopsis]:
     """By exercise. They are remembered, since reading the solutions would be half of an unchanged rerun."""
-    stamps = {name: _stamp(course, name) for name in course.paths}
+    data = _data_stamp(course)
+    stamps = {name: digest(_stamp(course, name), data) for name in course.paths}
     known = book.recall("synopses", dict[str, Synopsis])
     if known.keys() != set(stamps.values()):
         known = {stamps[name]: synopsis_of(course, each) for name, each in course.solutions.items()}
@@ -43,7 +44,7 @@ def synopsis_of(course: Course, solution: Solution) -> Synopsis:
     return Synopsis(
         tuple(solution.questions),
         solution.declared.data + solution.declared.private + tuple(course.student_files(solution)),
-        digest(cells, solution.declared, *_marking_of(solution)),
+        digest(cells, *_marking_of(solution)),
         Signs.of(solution),
     )
 
@@ -72,9 +73,15 @@ def own_code() -> str:
 
 
 def _stamp(course: Course, name: str) -> str:
-    """A digest of all that a synopsis is made from. Another grader may read the same solution in another way."""
-    beside = [imported, course.imported_files(name)] if (imported := course.imported(name)) else []
-    return digest(own_code(), name, course.paths[name].read_bytes(), *beside)
+    """A digest of the solution's own files, and of the grader, since another version may read them in another way."""
+    return digest(own_code(), name, course.paths[name].read_bytes(), course.imported(name))
+
+
+def _data_stamp(course: Course) -> str:
+    """Changes with any file in data/, since what a helper module mentions decides which files are private."""
+    folder = course.root / "data"
+    found = {name: (folder / name).stat() for name in files_under(folder) if (folder / name).exists()}
+    return digest([(os.fsencode(name), each.st_size, each.st_mtime_ns) for name, each in found.items()])
 
 
 def _marking_of(solution: Solution) -> list[object]:

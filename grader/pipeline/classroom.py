@@ -8,7 +8,8 @@ from pathlib import Path
 
 from grader.courses.course import Course
 from grader.courses.stub import notebook_cells
-from grader.execution.runner import Runner, missing_protections
+from grader.execution.protections import missing_protections
+from grader.execution.runner import Runner
 from grader.gradebook.attempts import take_in
 from grader.gradebook.cache_keys import cache_keys, inputs_of, synopses
 from grader.gradebook.journal import Journal

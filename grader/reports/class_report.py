@@ -52,7 +52,7 @@ def class_report(standings: Sequence[Standing], outlines: Mapping[str, Outline],
 
 
 def _summary(outline: Outline, results: Sequence[Result]) -> _Exercise:
-    percents = [each for each in map(_percent_of_marked, results) if each is not None] or [0]
+    percents = [each for each in map(_percent_of_marked, results) if each is not None]
     bins = Counter(min(int(percent // 10), 9) for percent in percents)
     success, mistakes, unexplained = [], [], []
     for question in outline.questions:

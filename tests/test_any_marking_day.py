@@ -21,8 +21,10 @@ from hypothesis.stateful import (
 from marking_team import Day, work
 
 from grader.gradebook.journal import HandMark, Journal
+from grader.gradebook.outdated import refuse_outdated
 from grader.gradebook.standings import standings
 from grader.gradebook.store import Gradebook
+from grader.model.base import GraderError
 
 STUDENTS = ("ada", "bob")
 students, markers = st.sampled_from(STUDENTS), st.sampled_from(["ann", "ben"])
@@ -104,7 +106,7 @@ class MarkingDay(RuleBasedStateMachine):
         self.day.grade(*(each for each in ("late", "subs") if (self.day.folder / each).exists()))
         self.keys, self.versions = {self.key}, {name: {each} for name, each in self.files.items()}
 
-    @rule(after=st.integers(0, 14))
+    @rule(after=st.integers(0, 18))
     def kill_a_grade(self, after):
         """Just before one of its transactions would commit."""
         real, count = Gradebook.writing, itertools.count()
@@ -205,6 +207,19 @@ class MarkingDay(RuleBasedStateMachine):
         for student in STUDENTS:
             right = {self.grade_of(student, key, each[:2]) for key in self.keys for each in self.versions[student]}
             assert exported.get(student) in right | (set() if self.is_settled else {None})
+
+    @invariant()
+    def export_is_refused_unless_the_marks_are_those_of_the_solution_as_it_stands(self):
+        try:
+            with Gradebook.open(self.day.out) as book:
+                refuse_outdated(book, ["hw"])
+        except GraderError:
+            assert self.keys != {self.key}
+            return
+        exported = self.day.export(students=STUDENTS)
+        for student in STUDENTS:
+            current = {self.grade_of(student, self.key, each[:2]) for each in self.versions[student]}
+            assert exported.get(student) in {None, *current}
 
     def grade_of(self, student, key, handed_in):
         scores = {"total": 2 * (handed_in[1] == key.total), "rows": 1, key.why: None}

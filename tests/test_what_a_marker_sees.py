@@ -138,6 +138,20 @@ def test_whatever_a_kernel_calls_a_figure_gives_no_link_and_no_address(sent, kin
         assert not re.search(r'href|"(source|geojson)": "', json.dumps(safe_figure(output.content)))
 
 
+def test_an_answer_that_needs_a_line_which_fails_only_here_is_shown_with_it_and_equals_no_other(day):
+    def asking(step):
+        cells = json.loads(work(total="n + step"))["cells"]
+        return as_bytes([cell("n = int(input())"), cell(f"step = {step}"), *cells], grader={"exercise": "hw"})
+
+    day.grade(files={"subs/ada/hw.ipynb": asking(1), "subs/bob/hw.ipynb": asking(2), "subs/cy/hw.ipynb": asking(1)})
+    page = day.marker().open("ada", "total")
+    assert "input()" in page.soup.select_one("#reason").text and "step = 1" in page.soup.select_one("#earlier").text
+    assert all(each in page.soup.select_one("#answer").text for each in ("n = int(input())", "total = n + step"))
+    page.press("Save and go on", score="2")
+    assert [each["questions"][0]["score"] for each in day.results().values()] == [2, None, None]
+    assert "equal answer" not in day.marker().open("cy", "total").text
+
+
 def test_no_page_has_a_name_or_a_files_name_while_names_are_hidden(day):
     day.put({"roster.csv": "name,id\nAda Quill,7001\nBob Stone,7002\nBob Stone,7003\n"})
     files = {

@@ -150,6 +150,8 @@ def test_an_answer_that_needs_a_line_which_fails_only_here_is_shown_with_it_and_
     page.press("Save and go on", score="2")
     assert [each["questions"][0]["score"] for each in day.results().values()] == [2, None, None]
     assert "equal answer" not in day.marker().open("cy", "total").text
+    day.grade(files={"subs/ada/hw.ipynb": asking(3)})
+    assert day.results()["ada"]["questions"][0]["stale"]
 
 
 def test_no_page_has_a_name_or_a_files_name_while_names_are_hidden(day):
@@ -167,6 +169,7 @@ def test_no_page_has_a_name_or_a_files_name_while_names_are_hidden(day):
         while waiting:
             if (path := waiting.pop()) not in texts:
                 texts[path] = str((page := ann.get(path)).soup)
+                assert page.status == 200, page.text
                 links = (each["href"] for each in page.soup.select("a[href^='/']") if each.text != "Show names")
                 waiting += links
         assert any("submission/" in each for each in texts) and any("notebook/" in each for each in texts)

@@ -13,7 +13,7 @@ def safe_figure(content: str) -> dict[str, Any]:
     """Returns the figure's traces and layout. The content is the kernel's, so they may have any shape."""
     figure = _without_addresses(json.loads(content), 0)
     traces = [each for each in figure["data"] if isinstance(each, dict)] if isinstance(figure["data"], list) else []
-    # Large scatter plots use WebGL, whose code needs `eval`. The plain kind looks the same.
+    # Large scatter plots use WebGL, which some browsers lack. The plain kind looks the same.
     for trace in (each for each in traces if each.get("type") in ("scattergl", "scatterpolargl")):
         trace["type"] = trace["type"].removesuffix("gl")
     return {"data": traces, "layout": figure["layout"] if isinstance(figure["layout"], dict) else {}}

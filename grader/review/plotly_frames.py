@@ -19,9 +19,10 @@ from grader.review.views import address, templates
 _FRAME = Markup(
     '<iframe class="plotly" title="A plotly figure" sandbox="allow-scripts" loading="lazy" src="{}"></iframe>'
 )
+# plotly compiles its own WebGL code with `eval`, for a scatter matrix and the like.
 _POLICY = (
-    "sandbox allow-scripts; default-src 'none'; script-src 'nonce-{}'; style-src 'unsafe-inline'; img-src data: blob:;"
-    " base-uri 'none'; form-action 'none'"
+    "sandbox allow-scripts; default-src 'none'; script-src 'nonce-{}' 'unsafe-eval'; style-src 'unsafe-inline';"
+    " img-src data: blob:; base-uri 'none'; form-action 'none'"
 )
 
 

@@ -16,7 +16,7 @@ from msgspec.structs import replace
 from notebooks import ACCURACY, ROOT, Work, built_course, by_student, course_at, grader
 from platforms import CLASSROOM50, lacking
 
-from grader.cli.container_command import docker_run
+from grader.cli.container_command import docker_build, docker_run
 from grader.execution.protections import NotConfined
 from grader.execution.runner import Runner
 from grader.intake.submissions import collect
@@ -133,6 +133,11 @@ def test_the_container_command_mounts_all_that_the_refused_command_names(tmp_pat
     ]
 
 
+def test_the_image_is_built_with_the_courses_packages():
+    words = shlex.split(docker_build(["seaborn >= 0.13", "sympy; python_version > '3.10'"]))
+    assert words == ["docker", "build", "-t", "grader", "--build-arg", "PACKAGES=seaborn>=0.13 sympy", str(ROOT)]
+
+
 @linux_only
 @pytest.mark.parametrize(("machine", "is_changed"), [("github-hosted", True), ("self-hosted", False)])
 def test_the_action_allows_namespaces_only_on_githubs_own_machines(tmp_path, machine, is_changed):
@@ -151,7 +156,7 @@ def container(runner):
     """A folder that any user can enter, as a container's top folders are. It holds a closed home folder."""
     if sys.platform != "linux" or subprocess.call([*lacking(CONTAINER), "/bin/true"], stderr=subprocess.DEVNULL):
         pytest.skip("needs to be root on Linux, with the right to mount")
-    with tempfile.TemporaryDirectory() as name:
+    with tempfile.TemporaryDirectory(dir="/tmp") as name:
         (folder := Path(name)).chmod(0o755)
         (folder / "home").mkdir(0o700)
         yield folder
@@ -176,6 +181,8 @@ def curious(course, runner, path, *targets):
 def test_a_separate_user_is_enough_only_below_a_closed_folder(container, runner):
     course = container / "private" / "course"
     curious(course, runner, course / "in" / "ada.ipynb", course / "solutions" / "quiz.py", course / "grades")
+    left = Path(f"{container}-left")  # In the shared temporary folder.
+    Work("quiz", course).solved().insert(f"open({str(left)!r}, 'w')").save(course / "in" / "untidy.ipynb")
     for each in (course, *course.rglob("*")):
         each.chmod(0o777)  # As a folder of Windows is, when it is mounted.
     (container / "shared").mkdir()
@@ -190,6 +197,7 @@ def test_a_separate_user_is_enough_only_below_a_closed_folder(container, runner)
     assert "Warning" not in grader("grade", "in", under=lacking(CONTAINER), umask=0o077, **options).said
     result = by_student(course / "grades")["ada"]
     assert (result["score"], result["protections"]) == (1, ["files", "network", "processes"])
+    assert by_student(course / "grades")["untidy"]["notes"] == [] and not left.exists()
 
 
 def autograder(platform, folder, lacks, *arguments, cwd=None):

@@ -103,7 +103,7 @@ def grade(
             )
         except NotConfined as refusal:
             named = [each for each in (*paths, course_folder, out, roster, groups, junit) if each]
-            raise GraderError(f"{refusal}\n{ways_to_go_on(sys.argv[1:], named)}") from None
+            raise GraderError(f"{refusal}\n{ways_to_go_on(sys.argv[1:], named, course.requirements)}") from None
     gc.freeze()  # Or Python would go through it all as it ends.
     summarise(out, done.standings, done.graded, done.moves, done.rescored, done.compared)
     results = [each.result for each in done.standings]

@@ -12,20 +12,22 @@ from grader.paths import KIT
 _PRIVATE = "/private"
 
 
-def ways_to_go_on(arguments: Sequence[str], paths: Collection[Path]) -> str:
-    """`arguments` are those of the refused command, and `paths` are the files and folders that it names."""
-    has_dockerfile = (KIT / "Dockerfile").is_file()
-    return "\n".join(
-        [
-            "To go on, grade in a container:",
-            f"  docker build -t grader {_quoted(str(KIT))}"
-            if has_dockerfile
-            else "  docker build -t grader .    # once, in a clone of grader-kit",
-            f"  {docker_run(arguments, paths)}",
-            "Or, if you trust every notebook, add `--sandbox partial` to use only the protections that work here, or"
-            " `--sandbox off` to use none.",
-        ]
+def ways_to_go_on(arguments: Sequence[str], paths: Collection[Path], requirements: Sequence[str]) -> str:
+    """`arguments` and `paths` are those of the refused command, and `requirements` are the course's."""
+    return (
+        f"To go on, grade in a container:\n  {docker_build(requirements)}\n  {docker_run(arguments, paths)}\n"
+        "Or, if you trust every notebook, add `--sandbox partial` to use only the protections that work here, or"
+        " `--sandbox off` to use none."
     )
+
+
+def docker_build(requirements: Sequence[str]) -> str:
+    """Write the command that builds the image, with the packages that the course needs."""
+    packages = " ".join(each.partition(";")[0].replace(" ", "") for each in requirements)
+    command = "docker build -t grader" + (f" --build-arg {_quoted(f'PACKAGES={packages}')}" if packages else "")
+    if (KIT / "Dockerfile").is_file():
+        return f"{command} {_quoted(str(KIT))}"
+    return f"{command} .    # once, in a clone of grader-kit"
 
 
 def docker_run(arguments: Sequence[str], paths: Collection[Path]) -> str:

@@ -15,16 +15,18 @@ import signal
 import socket
 import struct
 import sys
+import time
 import traceback
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import psutil
 
 from grader.execution.kernel.forkable import is_forkable, open_files
 from grader.execution.launch import AS_PRIMER
+from grader.execution.sandbox import other_user
 from grader.execution.sandbox.layers import Sandbox
 from grader.execution.sandbox.view import view_without
 
@@ -34,6 +36,7 @@ class _Child:
     pid: int
     init: int | None
     line: socket.socket  # The grader sends signal numbers down it, and closes it to have the kernel ended.
+    started: float = field(default_factory=time.time)
     is_ending: bool = False
 
     def end(self) -> None:
@@ -114,6 +117,8 @@ class ForkServer:
                 status = os.waitstatus_to_exitcode(os.waitpid(ended.si_pid, 0)[1])
                 if child:
                     self.end_strays()
+                    if "user" in self.sandbox.layers:
+                        other_user.remove_temporary_files(child.pid, child.started)
                     with suppress(OSError):
                         child.line.send(struct.pack("i", status))
                     child.line.close()

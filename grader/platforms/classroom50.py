@@ -49,7 +49,7 @@ def check_repository(
     )
     results: dict[str, Result] = {}
     jobs: dict[str, Callable[[], Result]] = {}
-    with confined_runner(Runner([checkout, release], sandbox), [checkout, release], "autograder.py") as runner:
+    with confined_runner(Runner([checkout, release], sandbox), "autograder.py") as runner:
         for name, key in keys.items():
             # The notebook in its released place, else the first by name.
             theirs = sorted(

@@ -1,25 +1,25 @@
 """How an autograder confines student code on a platform's machine, which is often a container."""
 
+import os
 import stat
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from pathlib import Path
 
 from grader.execution.protections import NotConfined, SandboxMode, missing_protections
 from grader.execution.runner import Runner
 
 
 @contextmanager
-def confined_runner(runner: Runner, private: Sequence[Path], script: str) -> Iterator[Runner]:
-    """Close the private paths to other users while the runner is in use, and exit if a protection is missing.
+def confined_runner(runner: Runner, script: str) -> Iterator[Runner]:
+    """Close the runner's secrets to other users while it is in use, and exit if a protection is missing.
 
     In a container, each kernel may be confined only by having a user of its own. `script` names the autograder's file
     in which the instructor can ask to go on without a protection. What is printed here goes to the platform's log.
     """
     with ExitStack() as stack:
-        for path in private:
-            with suppress(PermissionError):  # It is somebody else's. The runner finds out whether that matters.
+        for path in runner.secrets if sys.platform == "linux" and os.geteuid() == 0 else ():
+            with suppress(OSError):  # The runner finds out whether it is then open.
                 path.chmod((mode := stat.S_IMODE(path.stat().st_mode)) & ~0o077)
                 stack.callback(path.chmod, mode)
         stack.enter_context(runner)

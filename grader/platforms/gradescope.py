@@ -75,9 +75,8 @@ def grade_submission(root: Path, sandbox: SandboxMode = "require") -> dict[str, 
     problems: dict[str, str] = {}
     keys: dict[str, Key] = {}
     jobs: dict[str, Callable[[], Result]] = {}
-    private = _private_paths(root)
-    runner = Runner(private, sandbox, modules=course.modules, in_container=True)
-    with confined_runner(runner, private, "run_autograder"):
+    runner = Runner(_private_paths(root), sandbox, modules=course.modules, in_container=True)
+    with confined_runner(runner, "run_autograder"):
         for name in course.solutions:
             match [each for each in found if each.exercise == name]:
                 case [submission]:

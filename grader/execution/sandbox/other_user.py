@@ -5,6 +5,7 @@ Another user can signal no process but its own. It is kept from files only by th
 
 import os
 import pwd
+import shutil
 import stat
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -16,13 +17,12 @@ from grader.execution.sandbox import libc
 
 _FIRST_ID, _IDS = 20_000, 40_000  # Within the 65,536 that a container usually has.
 _BEYOND_ACCOUNTS = 2**30
+_SHARED = ("/tmp", "/var/tmp", "/dev/shm", "/run/lock")
 
 
 def become(folder: Path) -> None:
     """Change to a new user, who may read all of the run's `folder` and write to its `work`."""
-    user = _FIRST_ID + os.getpid() % _IDS
-    with suppress(KeyError):
-        user = pwd.getpwuid(user).pw_uid + _BEYOND_ACCOUNTS  # That id belongs to a person.
+    user = _user_of(os.getpid())
     folder.parent.chmod(folder.parent.stat().st_mode | 0o011)
     for each in folder.rglob("*"):
         each.chmod(0o755 if each.is_dir() else 0o644)  # Whatever the grader's umask is.
@@ -32,6 +32,28 @@ def become(folder: Path) -> None:
     os.setgid(user)
     os.setuid(user)
     libc.allow_inspection()  # So that the memory which its processes share can be counted once.
+
+
+def remove_temporary_files(kernel: int, started: float) -> None:
+    """Delete what an ended kernel's user left in the shared folders, where the next notebook would come upon it."""
+    user = _user_of(kernel)
+    for path in (each for folder in _SHARED for each in Path(folder).glob("*")):
+        with suppress(OSError, RecursionError):
+            if (status := path.lstat()).st_uid != user or status.st_ctime < started - 1:
+                continue
+            if stat.S_ISDIR(status.st_mode):
+                shutil.rmtree(path)
+            else:
+                path.unlink()
+
+
+def _user_of(kernel: int) -> int:
+    user = _FIRST_ID + kernel % _IDS
+    try:
+        pwd.getpwuid(user)
+    except KeyError:
+        return user
+    return user + _BEYOND_ACCOUNTS  # That id belongs to a person.
 
 
 def check_permissions(secrets: Iterable[str], libraries: Iterable[str]) -> None:

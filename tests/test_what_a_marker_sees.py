@@ -145,8 +145,9 @@ def test_an_answer_that_needs_a_line_which_fails_only_here_is_shown_with_it_and_
 
     day.grade(files={"subs/ada/hw.ipynb": asking(1), "subs/bob/hw.ipynb": asking(2), "subs/cy/hw.ipynb": asking(1)})
     page = day.marker().open("ada", "total")
-    assert "input()" in page.soup.select_one("#reason").text and "step = 1" in page.soup.select_one("#earlier").text
-    assert all(each in page.soup.select_one("#answer").text for each in ("n = int(input())", "total = n + step"))
+    assert "input()" in page.soup.select_one("#reason").text
+    assert all(each in page.soup.select_one("#answer").text for each in ("n = int(input())", "step = 1", "n + step"))
+    assert "Add the numbers up" in page.soup.select_one("details.markdown").text
     page.press("Save and go on", score="2")
     assert [each["questions"][0]["score"] for each in day.results().values()] == [2, None, None]
     assert "equal answer" not in day.marker().open("cy", "total").text

@@ -111,8 +111,9 @@ class AsRun:
         below_task = [
             at + 2 for at, each in enumerate(self.cells) if each.label == mark.id and at + 1 not in mark.cells
         ]
-        own = mark.cells or [each for each in self.cells_of(mark)[0] if mark.id in self.cells[each - 1].source]
-        above = self.cells[: min(labelled or below_task or own, default=1) - 1]
+        own = self.cells_of(mark)[0]
+        naming = [each for each in own if not mark.by_person and mark.id in self.cells[each - 1].source]
+        above = self.cells[: min(labelled or below_task or naming or own, default=1) - 1]
         texts = (each for each in reversed(above) if each.kind == "markdown" and lines_of(each.source))
         return next(map(self._source, texts), Markup())
 

@@ -17,6 +17,7 @@ DOUBLED = "doubled = df.x * 2", "assert np.allclose(doubled, df.x * 2)"
 LARGE = "large = df[df.x > 4]", "assert large.equals(df[df.x > 4])"
 TOTAL = "total = sum(xs)", "assert total == sum(xs)"
 FUNCTION = "def spread_of(t): return t.x.std()", "assert np.isclose(spread_of(df), df.x.std())"
+GAIN = "df['z'] = df.x - df.x.mean()", "assert np.allclose(df.z, df.x - df.x.mean())"
 RANKED = "ranked = sorted(xs)", "assert ranked == [1, 2, 3]\nassert xs == [3, 1, 2]"
 RESCALE, SORT = "df['x'] *= 2\n", "df = df.sort_values('x').reset_index(drop=True)\n"
 # What is given, the solution, its test, the student's answer, and the verdict.
@@ -84,6 +85,10 @@ CASES = {
         RESCALE + SPREAD[0],
         "to_review",
     ),
+    "gains a column": (TABLE, *GAIN, RESCALE + GAIN[0], "to_review"),
+    "gains one, and loses rows": (TABLE, *GAIN, "df = df[df.x > 1].copy()\n" + GAIN[0], "to_review"),
+    "gains one, sorted": (TABLE, *GAIN, f"{SORT}df = df.set_index('y')\n{GAIN[0]}", "correct"),
+    "gains one, and another type": (TABLE, *GAIN, "df['x'] = df.x.astype(int)\n" + GAIN[0], "correct"),
     "the test changes it": ("xs = [2, 1]", "def order(a): a.sort()", "order(xs)\nassert xs[0] == 1", None, "correct"),
 }
 BY_DEFAULT = ("rescaled", "appended", "column added", "sorted first", "random")

@@ -39,6 +39,7 @@ class Given(Record, frozen=True, omit_defaults=True):
     recipe: tuple[str, ...] = ()  # The given statements that make it.
     digest: str = ""  # Of the solution's value.
     may_be_random: bool = False
+    gains_columns: bool = False  # It is a table to which the solution adds columns. Only the others are given.
 
 
 class Plan(Record, frozen=True, omit_defaults=True):
@@ -57,7 +58,7 @@ class Plan(Record, frozen=True, omit_defaults=True):
 
     def on_other_data(self) -> "Plan":
         """For a run with a variant's or a redraw's values, which the givens' recipes wouldn't give."""
-        return replace(self, givens=tuple(Given(each.name, each.last_statement) for each in self.givens))
+        return replace(self, givens=tuple(replace(each, recipe=(), digest="") for each in self.givens))
 
 
 class Trial(Record, frozen=True):

@@ -8,10 +8,13 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any, NoReturn
 
+from msgspec.structs import replace
+
 from grader.execution.judging import mirrors
 from grader.execution.judging.endpoint import ABSENT
 from grader.execution.judging.link import CannotCross
 from grader.execution.judging.packing import pack, unpack
+from grader.execution.judging.rearranging import has_only_gained_columns, with_given_columns
 from grader.model.base import digest
 from grader.model.cases import Given
 
@@ -27,24 +30,37 @@ class GivenCopies:
 
     def copy_of(self, given: Given, theirs: bytes) -> bytes:
         """The data as it was given, or nothing if that can't be known. `theirs` is the notebook's value now."""
-        if not given.recipe:
-            return self.fetched.get((given.name, given.last_statement), b"")
         if digest(theirs) == given.digest:  # Most notebooks leave it alone, and then no file is read again.
             return theirs
-        if (key := (given.name, given.recipe)) not in self.rebuilt:
-            self.rebuilt[key] = _rebuild(given, times=1)[0]
-        return self.rebuilt[key]
+        copy = self._rebuilt(given) if given.recipe else self._fetched(given)
+        if not given.gains_columns:
+            return copy
+        restored = with_given_columns(from_bytes(copy), from_bytes(theirs)) if copy and theirs else None
+        return b"" if restored is None else as_bytes(restored)
 
     def confirm(self, given: Given, solutions: bytes) -> Given | None:
-        """Says how to get a copy that equals the solution's value. None means that the solution changes the data."""
-        if given.recipe and solutions:
-            if (key := (given.name, given.recipe)) not in self.rebuilt:
-                first, *others = _rebuild(given, times=2 if given.may_be_random else 1)
-                self.rebuilt[key] = first if all(each == first for each in others) else b""
-            if self.rebuilt[key] == solutions:
-                return Given(given.name, given.last_statement, given.recipe, digest(solutions))
-        is_as_fetched = solutions and self.fetched.get((given.name, given.last_statement)) == solutions
-        return Given(given.name, given.last_statement) if is_as_fetched else None
+        """Says how to get a copy that agrees with the solution's value. None means that the solution changes it."""
+        if not solutions:
+            return None
+        ways = {replace(given, recipe=()): self._fetched(given)}
+        if given.recipe:
+            ways = {replace(given, digest=digest(solutions)): self._rebuilt(given)} | ways
+        for way, copy in ways.items():
+            if copy == solutions:
+                return way
+            if copy and has_only_gained_columns(from_bytes(copy), from_bytes(solutions)):
+                return replace(way, gains_columns=True)
+        return None
+
+    def _fetched(self, given: Given) -> bytes:
+        return self.fetched.get((given.name, given.last_statement), b"")
+
+    def _rebuilt(self, given: Given) -> bytes:
+        """A recipe that may draw at random is run twice, and counts only if it gives the same both times."""
+        if (key := (given.name, given.recipe)) not in self.rebuilt:
+            first, *others = _rebuild(given, times=2 if given.may_be_random else 1)
+            self.rebuilt[key] = first if all(each == first for each in others) else b""
+        return self.rebuilt[key]
 
 
 def as_bytes(value: Any) -> bytes:

@@ -72,7 +72,8 @@ class Hearing:
                 self.given_runner.copies.keep(given, fetched.get(given.name, ABSENT))
             return CaseResult(1)
         # What a hidden test works out from given data is its expected value, and feedback must not show that.
-        shown = [name for name in theirs if self.end.is_learning or all(name != each.name for each in plan.givens)]
+        wholly_given = {each.name for each in plan.givens if not each.gains_columns and not self.end.is_learning}
+        shown = [name for name in theirs if name not in wholly_given]
 
         def run() -> CaseResult:
             return run_case(trial.case, self.namespace, shown, lambda is_hidden: self._share(trial, is_hidden))

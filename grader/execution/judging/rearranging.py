@@ -48,6 +48,28 @@ class Rearrangement:
         return answer
 
 
+def has_only_gained_columns(given: Any, later: Any) -> bool:
+    """Whether `later` is the given table with more columns."""
+    with suppress(KeyError):
+        return _is_table(given) and _is_table(later) and bool(later[list(given.columns)].equals(given))
+    return False
+
+
+def with_given_columns(given: Any, theirs: Any) -> Any:
+    """The student's table with the given rows and values put back. None if they are intact, or can't be put back."""
+    if not _is_table(theirs) or not theirs.index.is_unique or not theirs.columns.is_unique:
+        return None
+    kept = given[[each for each in given.columns if each in theirs.columns]]
+    if has_only_gained_columns(kept, theirs) or Rearrangement.between(kept, theirs):
+        return None
+    with suppress(TypeError, ValueError):
+        restored = theirs.reindex(given.index)
+        for name in given.columns:
+            restored[name] = given[name]
+        return restored
+    return None
+
+
 def _rows(data: Any) -> list[str]:
     """A text for each row, which is equal only for equal rows."""
     if _is_table(data):

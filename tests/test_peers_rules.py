@@ -52,7 +52,7 @@ def test_a_cell_that_otter_ignores_is_not_run_in_the_solution_the_stub_or_a_subm
 def test_an_unset_parameter_of_an_otter_test_is_none(otter):
     assert otter.scores([cell("average = 4")])["q"] == 1
     mark = otter.marks([cell("rate = 2"), cell("mean = 2 * rat")])["q"]
-    assert (mark.verdict, mark.score) == ("error", 0) and "isn't set" in mark.feedback
+    assert (mark.verdict, mark.score) == ("error", 0) and "isn't set" in mark.feedback, mark.feedback
 
 
 @pytest.mark.slow

@@ -9,7 +9,6 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 from grader.courses.solution import Solution
-from grader.model.base import is_tagged_to_skip
 from grader.model.cases import Given
 from grader.questions.effects import FIGURE, Effects
 from grader.questions.scopes import scope_of, statements_in
@@ -133,8 +132,6 @@ def _can_be_fetched(needed: Sequence[int], statements: Sequence[_Statement]) -> 
 
 def _statements(solution: Solution) -> Iterator[_Statement]:
     for index, cell in enumerate(solution.cells):
-        if solution.imported and is_tagged_to_skip(cell.metadata):
-            continue
         handed_out = {line.strip() for part in cell.parts[::2] for line in part.splitlines()}
         lines = cell.as_solved.split("\n")
         for node in statements_in(cell.as_solved) if cell.kind == "code" else ():

@@ -11,7 +11,6 @@ from msgspec.structs import replace
 from grader.courses.given_data import USES_RANDOM, GivenFinder, is_about_givens
 from grader.courses.solution import Solution
 from grader.courses.sources import nbgrader
-from grader.model.base import is_tagged_to_skip
 from grader.model.cases import Plan
 from grader.questions.case_runner import without_idle_magics
 from grader.questions.scopes import Scope, names_read, scope_of, statements_in
@@ -172,7 +171,7 @@ class _Planner:
 
 def _statements(solution: Solution) -> Iterator[_Statement]:
     for index, cell in enumerate(solution.cells):
-        if cell.kind != "code" or (solution.imported and is_tagged_to_skip(cell.metadata)):
+        if cell.kind != "code":
             continue
         handed_out = {line.strip() for line in "\n".join(cell.parts[::2]).splitlines()}
         source = re.sub(

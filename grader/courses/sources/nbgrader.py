@@ -7,7 +7,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from grader.courses.solution import Imported, SolutionCell
-from grader.model.base import is_tagged_to_skip
 from grader.model.cases import Case
 from grader.questions.manual import ManualQuestion
 from grader.questions.scopes import statements_in, without_first_indent
@@ -101,7 +100,6 @@ class NbgraderReader:
             (handed_out, secret, ""),
             solved=solved,
             for_tests=textwrap.dedent(text(only=hidden)) if kind == "code" else "",
-            metadata=node["metadata"] if is_tagged_to_skip(node["metadata"]) else {},
             is_answer=is_answer,
             label=label,
             is_locked=bool(roles.get("locked")) and not is_answer,

@@ -11,7 +11,6 @@ from msgspec.structs import replace
 
 from grader.courses.solution import Imported, SolutionCell
 from grader.courses.sources import otter_lines
-from grader.model.base import is_tagged_to_skip
 from grader.model.cases import Case
 from grader.questions.failures import WRAPPER
 from grader.questions.manual import ManualQuestion
@@ -129,7 +128,7 @@ class OtterReader:
                     raise ValueError("a tests block may hold only code cells. Move this one out of it")
                 self.question.tests += [self._test(node, text)] if text.strip() else []
             else:
-                yield from self._content(kind, text, node["metadata"])
+                yield from self._content(kind, text, node["metadata"].get("tags", ()))
 
     def finish(self) -> None:
         if self.blocks:
@@ -165,11 +164,11 @@ class OtterReader:
         else:
             self.config = _merged(self.config, settings_in(text))
 
-    def _content(self, kind: Any, text: str, metadata: dict[str, Any]) -> Iterator[SolutionCell]:
+    def _content(self, kind: Any, text: str, tags: Sequence[str]) -> Iterator[SolutionCell]:
         question, block = self.question, self.blocks[-1] if self.blocks else ""
         text = otter_lines.without_ignored(text)
         handed_out, secret = otter_lines.stripped(text) if kind == "code" else (text, "")
-        if block == "solution" and kind != "code" and "otter_include" not in metadata.get("tags", ()):
+        if block == "solution" and kind != "code" and "otter_include" not in tags:
             is_prompted = question.manual_id and not question.has_prompt and kind == "markdown"
             handed_out, secret = _PROMPT if is_prompted else "", text
             question.has_prompt |= bool(is_prompted)
@@ -184,7 +183,6 @@ class OtterReader:
             kind,
             text,
             (handed_out, secret, ""),
-            metadata=metadata if is_tagged_to_skip(metadata) else {},
             solved=solved,
             is_answer=is_answer,
             answers=question.manual_id,

@@ -12,7 +12,7 @@ from grader.courses.solution import Declared, Imported, Solution, SolutionCell, 
 from grader.courses.sources import nbgrader, otter
 from grader.courses.sources.marking_code import Marking, read_marking, require_new_names
 from grader.courses.sources.notebook_files import read_nodes
-from grader.model.base import GraderError
+from grader.model.base import GraderError, is_tagged_to_skip
 from grader.questions.scopes import statements_in
 from grader.questions.suite import SuiteQuestion
 
@@ -59,6 +59,8 @@ def read_imported(path: Path, imported: Imported) -> Solution:
             declared = marking.declared or declared
             is_replaced = marking.lesson != node["source"] and not statements_in(marking.lesson)
             found = [] if is_replaced else list(reader.cells(node, marking.lesson))
+            if is_tagged_to_skip(node["metadata"]):
+                found = [_skipped(each, node["metadata"]) if each.kind == "code" else each for each in found]
             if marking.lesson != node["source"]:
                 found.append(_marking_cell(node["source"], marking))
             for cell in found:
@@ -78,6 +80,11 @@ def read_imported(path: Path, imported: Imported) -> Solution:
     # A question whose tests have made way for `ask` needs none.
     warnings = tuple(each for each in reader.warnings if not (has_marking and each.endswith(otter.NOT_MARKED)))
     return dataclasses.replace(solution, seeding=reader.seeding, warnings=warnings)
+
+
+def _skipped(cell: SolutionCell, metadata: dict[str, Any]) -> SolutionCell:
+    """Students get such a cell with its tag, and it is no part of the solution that is run."""
+    return dataclasses.replace(cell, solved="", metadata=metadata, is_locked=False)
 
 
 def _marking_cell(source: str, marking: Marking) -> SolutionCell:

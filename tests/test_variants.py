@@ -227,7 +227,7 @@ def test_an_exam_has_variants_and_none_of_their_answers(course, grade, totals):
     assert len(key.variants) == 4 and not any(each.expected for at in range(5) for each in key.of_variant(at).questions)
     work = Work("exam", course).solved().by(IDS[3]).answer(total=f"total = {totals[4]}")
     assert not_correct(grade(work)) == {}
-    assert "right form" in cards_of(work, course / "exercises")['check("total")']
+    assert "finds nothing wrong" in cards_of(work, course / "exercises")['check("total")']
 
 
 @pytest.mark.slow

@@ -83,6 +83,14 @@ CASES = {
     "top_of_an_earlier_answer": ("counts.head(2)", ["dict(p=3, r=2)", "dict(p=3, q=2)"], {"counts[1::-1]": ORDER}),
     # In these, the order is free.
     "grouped": ("t.groupby('city').km.sum()", ["t.groupby('city').km.sum()[::-1]"], {}),
+    "grouped_into_columns": (
+        "t.groupby('city', as_index=False).km.sum()",
+        ["t[::-1].groupby('city', as_index=False, sort=False).km.sum()", "t.groupby('city').km.sum()[::-1]"],
+        {"t.groupby('city', as_index=False).km.sum().assign(city=list('srqp'))": "off in"},
+    ),
+    "merged": ("t.merge(counts.reset_index())", ["counts.reset_index().merge(t)"], {}),
+    "distinct": ("[each for each in t.city.unique() if each != 'p']", ["list('srq')"], {"list('srr')": ""}),
+    "grouped_without_keys": ("t.groupby('city').day.sum().tolist()", ["[9, 5, 7, 7]"], {"[7, 7, 5, 9]": ORDER}),
     "regrouped": ("t.sort_values('km').groupby('city').day.last()", ["dict(s=7, r=2, q=4, p=6)"], {}),
     "best_of_each": ("t.dropna().sort_values('km').drop_duplicates('city')", ["t.loc[[0, 1, 5, 7]]"], {}),
     "counted_into_a_dict": ("t.city.value_counts().to_dict()", ["dict(s=1, p=3, q=2, r=2)"], {}),
@@ -127,6 +135,20 @@ ask("plain_bars")
 ruled = sorted(d, key=d.get)
 ### END SOLUTION
 ask("ruled")
+# %% [markdown]
+# Set `seen` to the cities, in order of appearance.
+# %%
+### BEGIN SOLUTION
+seen = t.city.unique()
+### END SOLUTION
+ask("seen")
+# %% [markdown]
+# Set `any_way` to the three longest trips, in any order.
+# %%
+### BEGIN SOLUTION
+any_way = t.nlargest(3, "km").day.tolist()
+### END SOLUTION
+ask("any_way")
 """
 
 
@@ -177,7 +199,9 @@ def test_a_figure_is_ranked_only_if_what_it_draws_is_sorted(questions):
     assert [questions[name][0].is_ranked for name in ("bars", "plain_bars")] == [True, False]
 
 
-def test_a_rule_for_ties_in_the_prompt_is_held_to(questions):
+def test_an_order_or_a_rule_for_ties_in_the_prompt_is_held_to(questions):
+    assert [marked(list(each), questions["seen"][0]).score for each in ("pqrs", "qprs")] == [1, 0]
+    assert marked([7, 2, 3], questions["any_way"][0]).score == 1
     assert [marked(list(each), questions["ruled"][0]).score for each in ("acefbd", "afcedb")] == [1, 0]
 
 
@@ -219,19 +243,22 @@ scores = dict(a=1, b=2, c=3)
 def other(rng):
     low = int(rng.integers(4, 99))
     return {"scores": dict(a=low + 1, b=low, c=low + 1)}
+# %% [markdown]
+# Set `listing` to the scores.
 # %%
 ### BEGIN SOLUTION
-ranked = dict(sorted(scores.items(), key=lambda each: each[1]))
+listing = dict(sorted(scores.items(), key=lambda each: each[1]))
 ### END SOLUTION
-ask("ranked", kind="formula")
+ask("listing", kind="formula")
 """
 
 
 @pytest.mark.slow
 def test_variants_and_redraws_have_their_own_ties(tmp_path, runner, grade):
-    built_course(tmp_path, runner, quiz=REDRAWN)
+    (warning,) = built_course(tmp_path, runner, quiz=REDRAWN)
+    assert "its order counts, but the prompt" in warning
     key = practice.decode((tmp_path / "exercises" / "quiz.ipynb").read_text())
     assert all(each.questions[0].is_ranked and each.questions[0].expected[0].ties for each in key.variants)
     for order, verdict in [("sorted(reversed(scores), key=scores.get)", "correct"), ("scores", "wrong")]:
-        work = Work("quiz", tmp_path).by("1001").answer(ranked=f"ranked = {{k: scores[k] for k in {order}}}")
-        assert marks_of(grade(work))["ranked"].verdict == verdict
+        work = Work("quiz", tmp_path).by("1001").answer(listing=f"listing = {{k: scores[k] for k in {order}}}")
+        assert marks_of(grade(work))["listing"].verdict == verdict

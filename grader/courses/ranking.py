@@ -1,4 +1,4 @@
-"""Learns which of a solution's answers are sorted, so that their order counts, and where they have ties."""
+"""Learns for which of a solution's answers the order counts, for which it is free, and where they have ties."""
 
 import ast
 import copy
@@ -18,10 +18,11 @@ from grader.model.series import ExperimentSeries
 from grader.questions.figure import FigureQuestion
 from grader.questions.keys import Bundle
 from grader.questions.kinds import AnyQuestion
-from grader.questions.prompts import settles_ties
+from grader.questions.prompts import asks_for_an_order, frees_the_order, settles_ties
 from grader.questions.value import ValueQuestion
 from grader.sitting import Sitting
-from grader.values.crossing import is_data
+from grader.values.content import Grid, Unordered, is_collection
+from grader.values.crossing import content_of, is_data
 from grader.values.digests import digest_of
 from grader.values.plain import Value, size_of
 from grader.whatif.work import Worked
@@ -38,7 +39,7 @@ _SCRAMBLES = re.compile(r"\w*fit\w*|\w+_split|cross_val\w*|sample|shuffle|permut
 class _Sorting:
     """The sorts behind one answer."""
 
-    is_sorted: bool
+    order: Order
     may_tie: bool
     statements: tuple[str, ...]  # What makes the answer again, with each sort going through a `TieBreaker`.
 
@@ -51,12 +52,17 @@ class Ranking:
         self.runner = runner
         self.files = files
         questions = [each for each in worked.questions.values() if isinstance(each, ValueQuestion) and not each.bounds]
-        found = {each.id: _sorting_of(each, worked, prompt_for(each.id, stub)) for each in questions}
-        self.sortings = {name: each for name, each in found.items() if each}
+        prompts = {each.id: prompt_for(each.id, stub) for each in questions}
+        found = {each.id: _sorting_of(each, worked, prompts[each.id]) for each in questions}
+        self.sortings = {name: each for name, each in found.items() if each.order > Order.EARLIER or each.may_tie}
+        self.unordered = {each.id for each in questions if _has_no_order(each, found[each.id].order, prompts[each.id])}
 
     def questions_of(self, bundle: Bundle, draws: Iterable[int]) -> tuple[AnyQuestion, ...]:
-        """The bundle's questions, with `is_ranked` set, and with their ties under these draws."""
+        """The bundle's questions, with `is_ranked` and `any_order` set, and with their ties under these draws."""
         questions = {each.id: each for each in bundle.key.questions}
+        for name, each in questions.items():
+            if name in self.unordered and isinstance(each, ValueQuestion):
+                questions[name] = replace(each, any_order=True)
         for draw in draws:
             asked = [each for name in self.sortings if isinstance(each := questions[name], ValueQuestion)]
             asked = [each for each in asked if not draw or (each.is_formula and self.sortings[each.id].may_tie)]
@@ -69,7 +75,7 @@ class Ranking:
     def _learnt(self, question: ValueQuestion, results: Mapping[int, Value], draw: int) -> ValueQuestion:
         sorting, right = self.sortings[question.id], question.expected[draw].right[0]
         is_figure = isinstance(question, FigureQuestion)
-        if not draw and sorting.is_sorted and not question.any_order:
+        if not draw and sorting.order > Order.EARLIER and not question.any_order:
             ranked, turned = replace(question, is_ranked=True), results.get(tie_breaking.UPSIDE_DOWN)
             # Where the sort can be turned round and nothing changes, the answer doesn't show it.
             question = ranked if is_figure or turned is None or not ranked.matches(turned, right) else question
@@ -123,24 +129,23 @@ def _has_ties(results: Mapping[int, Value]) -> bool:
     return len({digest_of(each) for way, each in results.items() if way != tie_breaking.UPSIDE_DOWN}) > 1
 
 
-def _sorting_of(question: ValueQuestion, worked: Worked, prompt: str) -> _Sorting | None:
-    """None where no sort bears on the answer."""
+def _sorting_of(question: ValueQuestion, worked: Worked, prompt: str) -> _Sorting:
     flow, place, given = worked.flow, worked.place(question.id), worked.bundle.stub_statements
     behind = {at: flow.statements[at] for at in flow.behind([question.id], place)}
     sorts = [
         at
         for at, each in behind.items()
         if (each.text not in given or each.effects.when_called)
-        and any(SORTS.fullmatch(called(node)) or called(node).startswith("update_") for node in ast.walk(each.tree))
+        and any(SORTS.fullmatch(called(node)) for node in ast.walk(each.tree))
     ]
-    if not sorts:
-        return None
     own, analysis = {id(each.tree) for each in worked.statements_for(question)}, SortAnalysis()
     trees = {at: copy.deepcopy(each.tree) for at, each in behind.items()}
     for at, each in behind.items():
         most = Order.RANKED if id(each.tree) in own else Order.NONE if each.text in given else Order.EARLIER
         analysis.read(trees[at].body, most)
-    is_sorted = analysis.draws_sorted if isinstance(question, FigureQuestion) else analysis.is_sorted(question.id)
+    order = analysis.order_of(question.id)
+    if isinstance(question, FigureQuestion):
+        order = Order.RANKED if analysis.draws_sorted else Order.NONE
     again = flow.again(sorts, [question.id], place)
     calls = [node for at in again for node in ast.walk(flow.statements[at].tree) if isinstance(node, ast.Call)]
     may_tie = (
@@ -150,7 +155,23 @@ def _sorting_of(question: ValueQuestion, worked: Worked, prompt: str) -> _Sortin
     )
     rewriter = _ThroughTieBreaker(analysis)
     texts = (ast.unparse(rewriter.visit(trees[at])) if at in sorts else flow.statements[at].text for at in again)
-    return _Sorting(is_sorted, may_tie, tuple(texts)) if is_sorted or may_tie else None
+    return _Sorting(order, may_tie, tuple(texts))
+
+
+def _has_no_order(question: ValueQuestion, order: Order, prompt: str) -> bool:
+    """Whether its rows are in an order that nobody asked for, and each says by itself what it is about."""
+    if order and not question.in_order and frees_the_order(question.id, prompt):
+        return True
+    if order not in (Order.GROUPED, Order.DISTINCT) or question.in_order or asks_for_an_order(question.id, prompt):
+        return False
+    collections = list(filter(is_collection, map(content_of, question.right_values())))
+    if order == Order.GROUPED:
+        fits = all(isinstance(each, Grid) and len(each.columns) > 1 and not each.levels for each in collections)
+    else:
+        fits = not any(isinstance(each, Grid | Unordered) for each in collections)
+    mistakes = (each for values in question.expected[0].mistakes.values() for each in values)
+    is_a_mistake = any(replace(question, any_order=True).matches(each, question.right) for each in mistakes)
+    return fits and bool(collections) and not is_a_mistake
 
 
 def _can_tie(call: ast.Call) -> bool:

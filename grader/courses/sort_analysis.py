@@ -2,7 +2,8 @@
 
 It follows a sort's result through variables, loops and the notebook's own functions, but only through operations that
 are known to keep the order and to leave it on show. After any other, such as `groupby` or `drop_duplicates`, the sort
-was a means to something else, and a student may do without it.
+was a means to something else, and a student may do without it. It also follows the opposite: an order that is only a
+library's habit, such as the sorting that `groupby` does unasked.
 """
 
 import ast
@@ -15,10 +16,12 @@ class Order(IntEnum):
     """Why a value is in the order that it is in, from the weakest reason to the strongest."""
 
     NONE = 0
-    EARLIER = 1  # An earlier answer was sorted. That counts here only once its top or bottom is taken.
-    COUNTED = 2  # By `value_counts`, which is also just a way to count.
-    NATURAL = 3  # By `sorted` without a key, which is also just a way to loop in a steady order.
-    RANKED = 4
+    GROUPED = 1  # It is how `groupby` or `merge` happened to leave the rows, which nobody asked for.
+    DISTINCT = 2  # The same for distinct values, from `unique` or a set.
+    EARLIER = 3  # An earlier answer was sorted. That counts here only once its top or bottom is taken.
+    COUNTED = 4  # By `value_counts`, which is also just a way to count.
+    NATURAL = 5  # By `sorted` without a key, which is also just a way to loop in a steady order.
+    RANKED = 6
 
 
 SORTS = re.compile(r"sorted|sort(_values|_index|_by)?|argsort|nlargest|nsmallest|most_common|value_counts")
@@ -34,6 +37,8 @@ _KEEPS_ORDER_OF_ARGUMENT = re.compile(
     r"|reindex|take"
 )
 _NEEDS_ORDER = re.compile(r"cum_?\w+|diff|shift|pct_change|rolling\w*|expanding|ewm|[fb]fill|interpolate|duplicated")
+_REGROUPS = re.compile(r"group_?by|merge|pivot(_table)?|crosstab|melt|unpivot")
+_GOES_BY_ROW = re.compile(r"transform|rank|sample|ngroup|reindex|take")
 _DRAWS = re.compile(r"(?i)bar[h_]?|\w*plot|pie|histogram|stem|scatter|[hv]lines")
 
 
@@ -55,10 +60,9 @@ class SortAnalysis:
         self.names |= {name: min(each, at_most) for name, each in self.names.items() if each != before.get(name)}
         self.draws_sorted = self.draws_sorted if at_most > Order.EARLIER else draws_sorted
 
-    def is_sorted(self, name: str) -> bool:
-        """Whether this variable is sorted or, for a function, its result."""
-        order = self._result(name, [], {}) if name in self.functions else self.names.get(name, Order.NONE)
-        return order > Order.EARLIER
+    def order_of(self, name: str) -> Order:
+        """The order of this variable or, for a function, of its result."""
+        return self._result(name, [], {}) if name in self.functions else self.names.get(name, Order.NONE)
 
     def _block(self, statements: Iterable[ast.stmt]) -> None:
         for each in statements:
@@ -89,7 +93,7 @@ class SortAnalysis:
             case ast.Expr(value):
                 self._order(value)
             case ast.For(_, source, body):
-                outer, self._loop = self._loop, self._order(source)
+                outer, self._loop = self._loop, _if_sorted(self._order(source))
                 self._block(body)
                 self._loop = outer
             case ast.If(_, body, others) | ast.While(_, body, others) | ast.Try(body, _, others):
@@ -127,8 +131,11 @@ class SortAnalysis:
                 return self._of_subscript(owner, index)
             case ast.BinOp(first, _, second) | ast.IfExp(_, first, second):
                 return max(self._order(first), self._order(second))
-            case ast.ListComp(_, [loop, *_]) | ast.GeneratorExp(_, [loop, *_]):
-                return self._order(loop.iter)
+            case ast.ListComp(item, [loop, *_]) | ast.GeneratorExp(item, [loop, *_]):
+                # Only its place says what a value was worked out from.
+                return self._order(loop.iter) if isinstance(item, ast.Name) else _if_sorted(self._order(loop.iter))
+            case ast.SetComp():
+                return Order.DISTINCT
             case ast.DictComp(_, value, [loop, *_]):
                 return _as_keys(self._order(loop.iter), value)
         for part in ast.iter_child_nodes(node):  # It may hold a drawing or a second pass.
@@ -140,8 +147,8 @@ class SortAnalysis:
         rows = index.elts[0] if isinstance(index, ast.Tuple) and index.elts else index
         order, picks_rows = self._order(owner), isinstance(owner, ast.Attribute) and owner.attr in ("loc", "iloc")
         if isinstance(rows, ast.Slice):
-            return _cut(order) if rows.lower or rows.upper else order
-        if chosen := self._order(rows):
+            return _cut(order) if rows.lower or rows.upper else _if_sorted(order) if rows.step else order
+        if chosen := _if_sorted(self._order(rows)):
             return chosen
         is_one_row = ast.unparse(rows).lstrip("-").isdigit() or (
             picks_rows and (isinstance(rows, ast.Constant | ast.Name) or called(rows).startswith(("idx", "arg")))
@@ -155,13 +162,15 @@ class SortAnalysis:
         named = {each.arg or "": self._order(each.value) for each in call.keywords}
         strongest = max([Order.NONE, *given, *named.values()])
         if _DRAWS.fullmatch(name) or argument(call, "categoryorder"):
-            self.draws_sorted |= max(owner, strongest) > Order.NONE or "scending" in ast.unparse(call)
+            self.draws_sorted |= max(owner, strongest) >= Order.EARLIER or "scending" in ast.unparse(call)
         if isinstance(call.func, ast.Name) and name in self.functions:
             return self._result(name, given, named)
         if SORTS.fullmatch(name):
             if max(owner, *given[:2], Order.NONE) > Order.COUNTED and (name != "sort_values" or argument(call, "kind")):
                 self.second_passes.add(call)
             return _of_sort(call, owner)
+        if (unasked := _unasked_order(call, owner)) is not None:
+            return unasked
         is_kept = _CUTS.fullmatch(name) or (_KEEPS_ORDER.fullmatch(name) and not any(map(_needs_order, _parts(call))))
         order = owner if is_kept else Order.NONE
         order = order or (strongest if _KEEPS_ORDER_OF_ARGUMENT.fullmatch(name) else Order.NONE)
@@ -203,13 +212,32 @@ def _of_sort(call: ast.Call, owner: Order) -> Order:
     if argument(call, "axis") in ("1", "'columns'"):
         return owner
     if argument(call, "sort") == "False" or _is_of_groups(call.func):
-        return Order.NONE
+        return Order.GROUPED
     if name == "value_counts":
         return Order.RANKED if argument(call, "ascending") or argument(call, "sort") else Order.COUNTED
     is_plain = (
         name == "sorted" and not call.keywords and not any(called(each) in ("items", "zip") for each in call.args)
     )
     return Order.NATURAL if is_plain else Order.RANKED
+
+
+def _unasked_order(call: ast.Call, owner: Order) -> Order | None:
+    """The order after a call that isn't a sort, if nobody chose it or the one before it. Otherwise None."""
+    name, library = called(call), ast.unparse(call.func).partition(".")[0]
+    if _REGROUPS.fullmatch(name) or (name == "join" and any(argument(call, each) for each in ("on", "how"))):
+        return Order.NONE if argument(call, "sort") == "True" else Order.GROUPED
+    if name == "drop_duplicates" and owner:
+        return Order.GROUPED
+    if name == "set" or (name == "unique" and library not in ("np", "numpy") and not argument(call, "maintain_order")):
+        return Order.DISTINCT if name == "set" or owner < Order.EARLIER else owner
+    if owner == Order.GROUPED:
+        goes_by_row = any(each.fullmatch(name) for each in (_CUTS, _NEEDS_ORDER, _GOES_BY_ROW))
+        return Order.NONE if goes_by_row else owner
+    return None
+
+
+def _if_sorted(order: Order) -> Order:
+    return order if order >= Order.EARLIER else Order.NONE
 
 
 def _is_of_groups(method: ast.expr) -> bool:
@@ -221,7 +249,7 @@ def _is_of_groups(method: ast.expr) -> bool:
 
 def _cut(order: Order) -> Order:
     """To take the top of a sorted value is to rank."""
-    return Order.RANKED if order else order
+    return Order.RANKED if order >= Order.EARLIER else Order.NONE
 
 
 def _as_keys(loop: Order, value: ast.expr) -> Order:

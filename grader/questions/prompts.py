@@ -118,6 +118,37 @@ def _phrase(name: str, prompt: str, is_function: bool, form: str) -> re.Match[st
     return next(filter(None, (re.search(f"(?im){each}", prompt) for each in patterns)), None)
 
 
+def asks_for_an_order(name: str, prompt: str) -> bool:
+    words = r"\b(order(ed)?|sort\w*|rank\w*|alphabet\w*|chronolog\w*)|scending|creasing|[eo]st (first|last|to)"
+    return bool(re.search(rf"(?i)({words})\b", _task(name, prompt) or prompt)) and not frees_the_order(name, prompt)
+
+
+def frees_the_order(name: str, prompt: str) -> bool:
+    """Whether it says that the answer may come in any order, and doesn't say that only of its ties."""
+    free = r"(?i)\bin any order\b|\border\b[^.]{0,20} (doesn.t|does not) matter"
+    sentences = re.split(r"(?<=[.?!])\s|\n", _task(name, prompt))
+    return any(
+        re.search(free, each) and not re.search(r"(?i)\b(tie[sd]?|equal|same|columns?)\b", each) for each in sentences
+    )
+
+
+def names_the_form_of_months(name: str, prompt: str) -> bool:
+    return bool(
+        re.search(
+            r"(?i)\b((first|last) day|ends?|starts?|beginning|period\w*|yyyy|format)\b", _task(name, prompt) or prompt
+        )
+    )
+
+
+def asks_for_datetimes(name: str, prompt: str) -> bool:
+    return bool(
+        re.search(
+            r"(?i)\b(to|into|as|type|dtype) (an? |the |pandas )?`?(datetime|timestamp)|\bparse[_ ](the )?dates",
+            _task(name, prompt),
+        )
+    )
+
+
 def settles_ties(prompt: str) -> bool:
     """Whether it gives a rule for ties, so that they may not fall either way."""
     sentences = (each for each in re.split(r"(?<=[.?!])\s|\n", prompt) if _ABOUT_TIES.search(each))

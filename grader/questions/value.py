@@ -8,9 +8,10 @@ from msgspec.structs import replace
 
 from grader.model.protocol import Answer
 from grader.model.results import KnownMistake
+from grader.questions import prompts
 from grader.questions.arguments import Arguments
 from grader.questions.question import HOW_TO_COMPARE, Expected, Question
-from grader.values import numbers, shapes, uncompared
+from grader.values import dates, numbers, shapes, uncompared
 from grader.values.compare import OUT_OF_ORDER, Comparison, in_words
 from grader.values.content import (
     Content,
@@ -52,6 +53,8 @@ class ValueQuestion(Question, frozen=True, kw_only=True):
     in_order: bool = False
     extra_columns: bool = False
     is_ranked: bool = False  # The solution's code sorts or ranks it, so its order is part of the answer.
+    any_day_of_month: bool = False  # In labels, since the prompt doesn't say how a month is to be written.
+    needs_datetimes: bool = False  # The prompt asks for that type, so a date's text doesn't stand for it.
 
     TAKES = Question.TAKES | HOW_TO_COMPARE | {"follows", "mistakes", "also", "at_least", "at_most", "measure"}
     KIND = "number"
@@ -94,7 +97,15 @@ class ValueQuestion(Question, frozen=True, kw_only=True):
             return Difference(given, "is a set, which has no order, where a sorted list is needed")
         noise = 0 if self.tolerance or self.relative_tolerance else noise  # The author has said what is near enough.
         comparison = Comparison(rule or self.rule, noise, self.any_order, self.in_order or self.is_ranked)
-        return comparison.difference(given, expected) or self.difference_in_form(given, own, rule)
+        found = comparison.difference(given, expected)
+        if found and self.any_day_of_month and (monthly := dates.by_month(given, own)):
+            theirs, ours = monthly
+            found = comparison.difference(
+                theirs, expected.with_own(ours) if isinstance(expected, TiedContent) else ours
+            )
+        if not found and self.needs_datetimes:
+            found = dates.unparsed_dates(given, own)
+        return found or self.difference_in_form(given, own, rule)
 
     def difference_in_form(self, given: Content, expected: Content, rule: numbers.Rule | None) -> Difference | None:
         """What is still wrong with a value whose content is right."""
@@ -211,8 +222,19 @@ class ValueQuestion(Question, frozen=True, kw_only=True):
             return f"You gave {quote(content_of(answer.value))}. That is rounded too far. Leave it unrounded."
         return super().explain_mistake(name, answer)
 
+    def as_prompted(self, prompt: str) -> Self:
+        return replace(
+            super().as_prompted(prompt),
+            any_day_of_month=not prompts.names_the_form_of_months(self.id, prompt) and self._has_months(),
+            needs_datetimes=prompts.asks_for_datetimes(self.id, prompt),
+        )
+
+    def _has_months(self) -> bool:
+        return any(dates.by_month(each, each) for each in map(content_of, self.right_values()))
+
     def without_values(self) -> Self:
-        return replace(super().without_values(), tolerance=None, relative_tolerance=None, is_ranked=False)
+        without_rules = replace(super().without_values(), tolerance=None, relative_tolerance=None)
+        return replace(without_rules, is_ranked=False, any_order=False, any_day_of_month=False)
 
 
 def is_trivial(given: Value, expected: Value) -> bool:

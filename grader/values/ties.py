@@ -100,6 +100,9 @@ class TiedContent(SelfComparing):
         found = tied.difference(given, self.own)
         return found if found and all(tied.difference(given, each) for each in self._results[1:]) else None
 
+    def with_own(self, own: Content) -> "TiedContent":
+        return replace(self, own=own)
+
     @cached_property
     def _results(self) -> list[Content]:
         return [self.own, *map(content_of, self.ties.others)]

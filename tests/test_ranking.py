@@ -81,6 +81,13 @@ CASES = {
     "two_passes": ("sorted(sorted(d, reverse=True), key=d.get)", ["list('afecdb')"], {"list('acefbd')": ORDER}),
     "two_keys": ("u.sort_values(['n', 'name'])", ["u.loc[[0, 2, 4, 5, 1, 3]]"], {"u.loc[[0, 4, 2, 5, 1, 3]]": ORDER}),
     "top_of_an_earlier_answer": ("counts.head(2)", ["dict(p=3, r=2)", "dict(p=3, q=2)"], {"counts[1::-1]": ORDER}),
+    "filtered": (
+        "ranked = t.sort_values('km')\nfar = ranked.km > 2\nx = ranked.loc[far]",
+        ["t[t.km > 2].sort_values('km')"],
+        {"t[t.km > 2]": ORDER},
+    ),
+    "top_without_duplicates": ("t.sort_values('km').drop_duplicates('city')[:2]", [], {"t.loc[[5, 1]]": ORDER}),
+    "one_row_at_the_cut": ("u.iloc[u.n.argsort()][-1:]", ["u.loc[[1]]", "u.loc[[3]]"], {"u.loc[[2]]": "right entries"}),
     # In these, the order is free.
     "grouped": ("t.groupby('city').km.sum()", ["t.groupby('city').km.sum()[::-1]"], {}),
     "grouped_into_columns": (

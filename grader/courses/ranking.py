@@ -146,6 +146,8 @@ def _sorting_of(question: ValueQuestion, worked: Worked, prompt: str) -> _Sortin
     order = analysis.order_of(question.id)
     if isinstance(question, FigureQuestion):
         order = Order.RANKED if analysis.draws_sorted else Order.NONE
+    elif asks_for_an_order(question.id, prompt) and order in (Order.DEDUPLICATED, Order.EARLIER):
+        order = Order.RANKED
     again = flow.again(sorts, [question.id], place)
     calls = [node for at in again for node in ast.walk(flow.statements[at].tree) if isinstance(node, ast.Call)]
     may_tie = (
@@ -162,10 +164,14 @@ def _has_no_order(question: ValueQuestion, order: Order, prompt: str) -> bool:
     """Whether its rows are in an order that nobody asked for, and each says by itself what it is about."""
     if order and not question.in_order and frees_the_order(question.id, prompt):
         return True
-    if order not in (Order.GROUPED, Order.DISTINCT) or question.in_order or asks_for_an_order(question.id, prompt):
+    if (
+        order not in (Order.GROUPED, Order.DISTINCT, Order.DEDUPLICATED)
+        or question.in_order
+        or asks_for_an_order(question.id, prompt)
+    ):
         return False
     collections = list(filter(is_collection, map(content_of, question.right_values())))
-    if order == Order.GROUPED:
+    if order != Order.DISTINCT:
         fits = all(isinstance(each, Grid) and len(each.columns) > 1 and not each.levels for each in collections)
     else:
         fits = not any(isinstance(each, Grid | Unordered) for each in collections)

@@ -18,10 +18,11 @@ class Order(IntEnum):
     NONE = 0
     GROUPED = 1  # It is how `groupby` or `merge` happened to leave the rows, which nobody asked for.
     DISTINCT = 2  # The same for distinct values, from `unique` or a set.
-    EARLIER = 3  # An earlier answer was sorted. That counts here only once its top or bottom is taken.
-    COUNTED = 4  # By `value_counts`, which is also just a way to count.
-    NATURAL = 5  # By `sorted` without a key, which is also just a way to loop in a steady order.
-    RANKED = 6
+    DEDUPLICATED = 3  # It was sorted to choose among duplicates. Like the next, that counts once its top is taken.
+    EARLIER = 4  # It was sorted for an earlier answer.
+    COUNTED = 5  # By `value_counts`, which is also just a way to count.
+    NATURAL = 6  # By `sorted` without a key, which is also just a way to loop in a steady order.
+    RANKED = 7
 
 
 SORTS = re.compile(r"sorted|sort(_values|_index|_by)?|argsort|nlargest|nsmallest|most_common|value_counts")
@@ -30,7 +31,7 @@ _KEEPS_ORDER = re.compile(
     r"(re)?set_index|set_axis|rename(_axis)?|alias|add_(pre|suf)fix|round|abs|astype|cast|copy|clone|lazy|collect"
     r"|to_(frame|list|numpy|dict|dicts|pandas|series|records)|tolist|items|keys|values|iterrows|itertuples|rows"
     r"|dropna|fillna|drop_nulls|fill_null|drop|query|filter|select|assign|with_columns|get_column|map|replace|squeeze"
-    r"|mul|multiply|div|divide|truediv|add|sub|reverse"
+    r"|mul|multiply|div|divide|truediv|add|sub|reverse|apply|pipe|clip|where|mask|convert_dtypes|upper|lower|title|strip"
 )
 _KEEPS_ORDER_OF_ARGUMENT = re.compile(
     r"list|tuple|dict|OrderedDict|reversed|enumerate|zip|map|filter|islice|round|abs|flip|(as)?array|Series|DataFrame"
@@ -50,6 +51,7 @@ class SortAnalysis:
         self.functions: dict[str, ast.FunctionDef | ast.Lambda] = {}
         self.second_passes: set[ast.Call] = set()  # Sorts that leave their ties to the sort before them.
         self.draws_sorted = False
+        self._masks: set[str] = set()  # The variables that pick many rows, and not one.
         self._calling: list[str] = []
         self._returned = self._loop = Order.NONE
 
@@ -110,6 +112,7 @@ class SortAnalysis:
             case ast.Name(name), _:
                 self.names[name] = self._order(value)
                 self.functions.pop(name, None)
+                self._masks = self._masks | {name} if _is_mask(value) else self._masks - {name}
             case ast.Tuple(targets), ast.Tuple(values):
                 for pair in zip(targets, values, strict=False):
                     self._assign(*pair)
@@ -153,7 +156,7 @@ class SortAnalysis:
         is_one_row = ast.unparse(rows).lstrip("-").isdigit() or (
             picks_rows and (isinstance(rows, ast.Constant | ast.Name) or called(rows).startswith(("idx", "arg")))
         )
-        return Order.NONE if is_one_row else order
+        return Order.NONE if is_one_row and ast.unparse(rows) not in self._masks else order
 
     def _of_call(self, call: ast.Call) -> Order:
         name = called(call)
@@ -227,7 +230,7 @@ def _unasked_order(call: ast.Call, owner: Order) -> Order | None:
     if _REGROUPS.fullmatch(name) or (name == "join" and any(argument(call, each) for each in ("on", "how"))):
         return Order.NONE if argument(call, "sort") == "True" else Order.GROUPED
     if name == "drop_duplicates" and owner:
-        return Order.GROUPED
+        return Order.DEDUPLICATED if owner >= Order.DEDUPLICATED else Order.GROUPED
     if name == "set" or (name == "unique" and library not in ("np", "numpy") and not argument(call, "maintain_order")):
         return Order.DISTINCT if name == "set" or owner < Order.EARLIER else owner
     if owner == Order.GROUPED:
@@ -249,13 +252,20 @@ def _is_of_groups(method: ast.expr) -> bool:
 
 def _cut(order: Order) -> Order:
     """To take the top of a sorted value is to rank."""
-    return Order.RANKED if order >= Order.EARLIER else Order.NONE
+    return Order.RANKED if order >= Order.DEDUPLICATED else Order.NONE
 
 
 def _as_keys(loop: Order, value: ast.expr) -> Order:
     """The order of a dict that is filled in a loop. One that only copies its values is there to be put in order."""
     is_copied = isinstance(value, ast.Name | ast.Subscript)
     return loop if loop == Order.RANKED or (loop == Order.NATURAL and is_copied) else Order.NONE
+
+
+def _is_mask(value: ast.expr) -> bool:
+    is_combined = isinstance(value, ast.BinOp | ast.UnaryOp) and isinstance(
+        value.op, ast.BitAnd | ast.BitOr | ast.Invert
+    )
+    return is_combined or isinstance(value, ast.Compare) or called(value) in ("isin", "notna", "between", "contains")
 
 
 def _parts(call: ast.Call) -> list[ast.expr]:

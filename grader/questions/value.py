@@ -97,12 +97,11 @@ class ValueQuestion(Question, frozen=True, kw_only=True):
             return Difference(given, "is a set, which has no order, where a sorted list is needed")
         noise = 0 if self.tolerance or self.relative_tolerance else noise  # The author has said what is near enough.
         comparison = Comparison(rule or self.rule, noise, self.any_order, self.in_order or self.is_ranked)
-        found = comparison.difference(given, expected)
+        found = _compared(given, expected, comparison)
         if found and self.any_day_of_month and (monthly := dates.by_month(given, own)):
             theirs, ours = monthly
-            found = comparison.difference(
-                theirs, expected.with_own(ours) if isinstance(expected, TiedContent) else ours
-            )
+            target = expected.with_own(ours) if isinstance(expected, TiedContent) else ours
+            found = _compared(theirs, target, comparison)
         if not found and self.needs_datetimes:
             found = dates.unparsed_dates(given, own)
         return found or self.difference_in_form(given, own, rule)
@@ -235,6 +234,12 @@ class ValueQuestion(Question, frozen=True, kw_only=True):
     def without_values(self) -> Self:
         without_rules = replace(super().without_values(), tolerance=None, relative_tolerance=None)
         return replace(without_rules, is_ranked=False, any_order=False, any_day_of_month=False)
+
+
+def _compared(given: Content, expected: Content, comparison: Comparison) -> Difference | None:
+    if isinstance(expected, TiedContent):  # It isn't a single value, which a table of one row could stand for.
+        return expected.difference(given, comparison)
+    return comparison.difference(given, expected)
 
 
 def is_trivial(given: Value, expected: Value) -> bool:

@@ -40,10 +40,11 @@ class TieBreaker:
         elif isinstance(owner, Counter):
             function = Counter(dict(self._shuffled(list(owner.items())))).most_common
         elif name == "argsort":
-            keys = owner if isinstance(owner, np.ndarray) else args[0] if args else None
-            if isinstance(keys, np.ndarray | list) and np.ndim(keys) == 1:
+            keys = owner if hasattr(owner, "shape") else args[0] if args else None
+            if keys is not None and np.ndim(keys) == 1 and not options.get("descending"):
                 order = self._order(len(keys))
-                return order[np.argsort(np.asarray(keys)[order], kind="stable")]
+                order = order[np.argsort(np.asarray(keys)[order], kind="stable")]
+                return type(keys)(order, keys.index) if hasattr(keys, "iloc") else order
         elif hasattr(owner, "iloc"):
             return self._of_pandas(name, owner, args, options)
         elif type(owner).__module__.startswith("polars") and name == "sort" and not hasattr(owner, "meta"):

@@ -19,8 +19,7 @@ from grader.execution.import_lock import serialise_imports
 from grader.execution.launch import ForkClient
 from grader.execution.openings import opening_of, words_in
 from grader.execution.primers import Primer, Primers
-from grader.execution.protections import NotConfined, SandboxMode
-from grader.execution.protections import missing_protections as missing_protections
+from grader.execution.protections import NotConfined, SandboxMode, missing_protections
 from grader.execution.run_files import Files, Shelf
 from grader.execution.steps import FINISH, gathered, steps_of
 from grader.model.base import Cell, MachineFault, digest

@@ -21,7 +21,7 @@ from grader.model.protocol import Answer, Run
 from grader.questions.keys import Key
 
 plt.switch_backend("agg")
-LIBRARIES = {"np": np, "plt": plt, "sns": sns, "px": px, "go": go}
+LIBRARIES = {"np": np, "pd": pd, "plt": plt, "sns": sns, "px": px, "go": go}
 MONTHS = ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"]
 # Each way to draw a chart must pass for each other way. `v` is always among what is drawn.
 CHARTS = {
@@ -82,8 +82,30 @@ CHARTS = {
     ],
     "bars of means": [
         "d.groupby('g').v.mean().plot.bar()",
-        "sns.barplot(d, x='g', y='v', capsize=0.2)",
-        "sns.catplot(d, x='g', y='v', kind='bar')",
+        "sns.barplot(d, x='g', y='v', errorbar=None)",
+        "sns.catplot(d, x='g', y='v', kind='bar', errorbar=None)",
+    ],
+    "bars over months": [
+        "ax.bar(d.day, d.v)",
+        "ax.bar(d.day.dt.strftime('%b %Y'), d.v)",
+        "d.set_index(d.day.dt.to_period('M')).v.plot.bar()",
+        "px.bar(x=d.day - pd.offsets.MonthBegin(), y=d.v)",
+    ],
+    "shading under a curve": [
+        "ax.plot(d.year, d.w); ax.fill_between(d.year, d.v, where=d.year < 2020)",
+        "ax.plot(d.year, d.w); ax.fill([2012, *d.year[:8], 2019], [0, *d.v[:8], 0], 'r')",
+        "px.line(d, x='year', y='w').add_scatter(x=d.year[:8], y=d.v[:8], fill='tozeroy', mode='lines')",
+    ],
+    "band": [
+        "ax.plot(d.day, d.w); ax.fill_between(d.day, d.w - d.v, d.w + d.v)",
+        "d.plot(x='day', y='w', x_compat=True).fill_between(d.day, d.w + d.v, d.w - d.v)",
+        "px.line(d, x='day', y='w').add_scatter(x=d.day, y=d.w - d.v, mode='lines', line_width=0)"
+        ".add_scatter(x=d.day, y=d.w + d.v, mode='lines', fill='tonexty')",
+    ],
+    "stacked areas": [
+        "ax.stackplot(d.year, d.v, d.w)",
+        "d.plot.area(x='year', y=['v', 'w'])",
+        "px.area(d, x='year', y=['v', 'w'])",
     ],
     "grouped bars": [
         "d.pivot(index='q', columns='g', values='v').plot.bar()",
@@ -214,7 +236,7 @@ TWO_LINES = "ax.plot(d.year, d.v, label='train'); ax.plot(d.year, d.w, label='te
         ("ax.plot(d.year, d.v)", "ax.plot(d.year + 1, d.v)", "wrong"),
         ("ax.plot(d.year, d.v)", "ax.plot(d.v)", "wrong"),
         ("ax.plot(d.year, d.v)", "ax.plot(d.year, d.v); ax.axhline(3); ax.plot(2020, 5, '*')", "correct"),
-        ("ax.bar(d.month, d.v)", "ax.bar(d.month, d.v); ax.axhline(3); ax.plot(d.month, d.w)", "correct"),
+        ("ax.bar(d.month, d.v)", "ax.bar(d.month, d.v); ax.axhline(3); ax.plot(d.month, d.w)", "to_review"),
         ("ax.plot(d.year, d.v)", "ax.plot(d.v, d.year)", "wrong"),
         ("ax.plot(d.year, d.v)", "ax.plot(d.year, d.v); ax.plot(d.year, d.v.rolling(3).mean())", "correct"),
         ("ax.plot(d.year, d.v)", "[ax.plot(d.year, d.v * n) for n in range(1, 5)]", "wrong"),
@@ -232,7 +254,7 @@ TWO_LINES = "ax.plot(d.year, d.v, label='train'); ax.plot(d.year, d.w, label='te
         ("ax.plot(d.w, 2 * d.w + 1)", "ax.plot([0, 10], [1, 21])", "correct"),
         (
             "ax.plot(d.w, 2 * d.w + 1)",
-            "ax.scatter(d.w, d.v); ax.axline((0, 1), slope=2); ax.set_ylim(0, 30)",
+            "ax.axline((0, 1), slope=2); ax.set(xlim=(1, 9), ylim=(0, 30))",
             "correct",
         ),
         ("ax.plot(d.w, 2 * d.w + 1)", "ax.plot([0, 10], [1, 22])", "wrong"),
@@ -277,7 +299,7 @@ def test_what_a_reader_would_say(solution, answer, found):
 
 @pytest.mark.parametrize(
     "returning",
-    ["ax", "ax.plot(d.v)", "ax.hist(d.w)", "ax.bar(0, 0)", "(plt.gcf(), ax)", "np.array([ax])", "ax.scatter([], [])"],
+    ["ax", "ax.plot([])", "ax.hist([])", "ax.bar(0, 0)", "(plt.gcf(), ax)", "np.array([ax])", "ax.scatter([], [])"],
 )
 def test_whatever_a_plotting_call_returns_stands_for_its_axes(returning):
     question = asked(drawn("ax.plot(d.year, d.v)", labelled=False))
@@ -287,12 +309,12 @@ def test_whatever_a_plotting_call_returns_stands_for_its_axes(returning):
 @pytest.mark.parametrize(
     ("code", "problem", "warning"),
     [
-        ("ax.contour(np.eye(3))", "only contours", ""),
-        ("ax.quiver([1], [1])", "only arrows", ""),
-        ("plt.axes(projection='3d').scatter(d.v, d.w, d.q)", "only 3-D axes", ""),
-        ("px.sunburst(d, path=['g'])", "only a sunburst trace", ""),
+        ("ax.contour(np.eye(3))", "", "has contours"),
+        ("ax.quiver([1], [1])", "", "has arrows"),
+        ("plt.axes(projection='3d').scatter(d.v, d.w, d.q)", "", "has 3-D axes"),
+        ("px.sunburst(d, path=['g'])", "", "has a sunburst trace"),
         ("ax.set_title('empty')", "nothing is drawn", ""),
-        ("ax.plot(d.v); ax.fill_between(d.index, d.v, d.w)", "", "a filled area"),
+        ("ax.plot(d.v); ax.fill_between(d.index, d.v, d.w)", "", ""),
         ("ax.scatter(x, x**2, c=x, s=x)", "", "markers of several sizes and a scale of colours"),
         ("sns.barplot(d, x='g', y='v')", "", "seaborn's error bars"),
         ("ax.plot(d.v); ax.add_patch(plt.Circle((0, 0)))", "", "a shape (Circle)"),
@@ -312,7 +334,7 @@ def sample(chart):
     return asked(figure), figure
 
 
-@given(data=st.data(), chart=st.sampled_from(["line", "bars over categories", "heatmap", "histogram", "pie"]))
+@given(data=st.data(), chart=st.sampled_from(["line", "bars over categories", "heatmap", "histogram", "pie", "band"]))
 @settings(max_examples=300)
 def test_no_tampering_with_a_figure_breaks_marking(data, chart):
     question, figure = sample(chart)

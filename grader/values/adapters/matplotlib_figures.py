@@ -16,19 +16,24 @@ LIBRARY, IS_DATA = "matplotlib.figure", False
 
 
 def capture(thing: Any, capturer: Capturer) -> Any:
+    with_order = isinstance(thing, drawing.WithOrder)
+    thing = thing.figure if with_order else thing
     if (axes := axes_of(thing)) is None:
         return NotImplemented
     from grader.values.figures.artists import AxesReader
+    from grader.values.figures.unread_artists import panel_beside_axes
 
     twins = defaultdict(list)
     for each in axes:
         if each.get_visible() and not hasattr(each, "_colorbar"):
             twins[each.figure, tuple(each.get_position(original=True).bounds)].append(each)
     panels = [_panel([AxesReader(each).panel() for each in overlaid], overlaid[0]) for overlaid in twins.values()]
+    # What is drawn beside the axes belongs to an answer only if that covers the whole figure.
+    panels += [panel_beside_axes(each) for each in {one.figure: 0 for one in axes} if set(each.axes) <= set(axes)]
     shown = [each for overlaid in twins.values() for each in overlaid]
     has_x = any(each.get_xlabel().strip() or each.figure.get_supxlabel() for each in shown)
     has_y = any(each.get_ylabel().strip() or each.figure.get_supylabel() for each in shown)
-    return drawing.captured(LIBRARY, panels, has_x and has_y, capturer)
+    return drawing.captured(LIBRARY, panels, has_x and has_y, capturer, with_order)
 
 
 def axes_of(thing: Any) -> list[Any] | None:
@@ -69,6 +74,8 @@ def _panel(overlaid: list[Panel], first: Any) -> Panel:
         plain_text(first.get_title().rpartition("=")[2]),  # seaborn writes "city = Oslo".
         (any(each.logarithmic[0] for each in overlaid), any(each.logarithmic[1] for each in overlaid)),
         [each for panel in overlaid for each in panel.unread],
+        [each for panel in overlaid for each in panel.digests],
+        [each for panel in overlaid for each in panel.rankings],
     )
 
 

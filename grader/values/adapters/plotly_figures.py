@@ -11,8 +11,10 @@ import numpy as np
 
 from grader.values.adapters.adapter import Capturer, Inner
 from grader.values.content import Array, Content
-from grader.values.figures import drawing, scene
+from grader.values.figures import areas, drawing, plotly_details, scene, unread
+from grader.values.figures.bar_order import rankings_of
 from grader.values.figures.matching import scale_of
+from grader.values.figures.plotly_details import decoded
 from grader.values.figures.scene import Panel, Series, plain_text, series_at
 from grader.values.plain import Typed
 
@@ -23,14 +25,17 @@ _STEPS = {"vh": "pre", "hvh": "mid", "hv": "post"}
 def capture(thing: Any, capturer: Capturer) -> Any:
     from plotly.basedatatypes import BaseFigure
 
+    with_order = isinstance(thing, drawing.WithOrder)
+    thing = thing.figure if with_order else thing
     if not isinstance(thing, BaseFigure):
         return NotImplemented
     layout, by_axis = thing.layout, defaultdict(list)
     for trace in (each for each in thing.data if each.visible not in (False, "legendonly")):
         by_axis[trace.xaxis or "x" if "xaxis" in trace else str(getattr(trace, "domain", ""))].append(trace)
     panels = [_TraceReader(traces, layout).panel() for traces in by_axis.values()]
+    panels.append(plotly_details.panel_beside_traces(thing, len(panels)))
     titled = {name[0] for name in layout.to_plotly_json() if name[1:5] == "axis" and layout[name].title.text}
-    return drawing.captured(LIBRARY, panels, titled == {"x", "y"}, capturer)
+    return drawing.captured(LIBRARY, panels, titled == {"x", "y"}, capturer, with_order)
 
 
 class _TraceReader:
@@ -46,7 +51,10 @@ class _TraceReader:
             if each.type in ("bar", "box", "histogram") or _is_text(getattr(each, "y", None))
         )
         self.categories: dict[str, int] = {}
-        self.unread: list[str] = []
+        self.parts = unread.UnreadParts()
+        self.previous: Series | None = None  # The line that the next trace may be filled down to.
+        self.stacks: dict[str, dict[float, float]] = defaultdict(dict)  # Each stack's height so far, by place.
+        self.sizes: list[Array] = []  # Rows of a place, a value and a marker's size.
 
     def panel(self) -> Panel:
         readers = {"scatter": self.scatter, "scattergl": self.scatter, "bar": self.bars, "box": self.boxes}
@@ -54,7 +62,7 @@ class _TraceReader:
         by_kind = defaultdict(list)
         for trace in self.traces:
             if trace.type not in readers:
-                self.unread.append(f"a {trace.type} trace")
+                self.add_unread(unread.VIOLINS if trace.type == "violin" else f"a {trace.type} trace", trace)
             for series in readers[trace.type](trace) if trace.type in readers else ():
                 by_kind[series.kind].append(replace(series, label=plain_text(trace.name or "")))
         by_kind[scene.BARS] = scene.side_by_side(
@@ -63,14 +71,26 @@ class _TraceReader:
         by_kind[scene.BOXES] = scene.side_by_side(by_kind[scene.BOXES])
         drawn = [*(each for group in by_kind.values() for each in group), *self.shapes()]
         x, y = (self.axis(name).get("type") == "log" for name in self.names)
-        return Panel(drawn, "", (y, x) if self.is_sideways else (x, y), self.unread)
+        if self.sizes:
+            rows = np.concatenate(self.sizes)
+            self.parts.add_scale(unread.SIZES, rows[:, :2], rows[:, 2])
+        with self.parts.or_unknown(unread.TEXT):
+            plotly_details.add_texts(self.parts, self.traces, self.layout, self.names[0], drawn)
+        order = plotly_details.reading_order(self.axis(self.names[self.is_sideways]), self.categories, drawn)
+        upward = self.is_sideways != ("reversed" in str(self.axis(self.names[self.is_sideways]).get("autorange")))
+        rankings = rankings_of(drawn, lambda each: -order(each) if upward else order(each), self.is_sideways)
+        logarithmic = (y, x) if self.is_sideways else (x, y)
+        return Panel(drawn, "", logarithmic, list(self.parts.found), self.parts.digests(), rankings)
+
+    def add_unread(self, name: str, part: Any) -> None:
+        self.parts.add(name, plotly_details.data_of(part))
 
     def axis(self, name: str) -> dict[str, Any]:
         return dict(self.layout.to_plotly_json().get(f"{name[0]}axis{name[1:]}", {}))
 
     def data(self, trace: Any) -> tuple[Any, Any]:
         """Along the places, and along the values."""
-        x, y = _decoded(trace.x), _decoded(trace.y)
+        x, y = decoded(trace.x), decoded(trace.y)
         return (y, x) if self.is_sideways else (x, y)
 
     def placed(self, kind: str, places: Any, values: Any, **more: Any) -> Series:
@@ -86,27 +106,52 @@ class _TraceReader:
     def scatter(self, trace: Any) -> Iterator[Series]:
         places, values = self.data(trace)
         if values is None or _is_text(values):
-            self.unread.append("points without numbers on either axis")
+            self.add_unread("points without numbers on either axis", trace)
             return
         line = self.placed(scene.LINE, places, np.array(values, float))
         mode = trace.mode or ("lines+markers" if len(line.at) < 20 else "lines")
         yield from self.error_bars(trace)
-        if getattr(trace, "fill", None) not in (None, "none"):
-            self.unread.append("a filled area, band or violin")
-        if np.ndim(trace.marker.size):
-            self.unread.append("markers of several sizes")
+        filled = list(self.filled(trace, line))
+        yield from filled
+        if "markers" in mode:
+            with self.parts.or_unknown(unread.COLOURS):
+                self.sizes += plotly_details.add_marker_styles(self.parts, trace, line, np.array(values, float))
         if "lines" in mode:
+            line = replace(line, is_implied=bool(filled) or trace.line.width == 0)  # It is only an area's edge.
             yield from scene.line_series(line, "markers" in mode, _STEPS.get(trace.line.shape, ""))
         elif "markers" in mode:
-            colours = np.array(trace.marker.color if np.ndim(trace.marker.color) else [0] * len(line.at))
+            colours = decoded(trace.marker.color)
+            colours = np.array(colours if np.ndim(colours) else [0] * len(line.at))
             if len(distinct := np.unique(colours)) > scene.MOST_GROUPS or len(colours) != len(line.at):
-                self.unread.append("a scale of colours on points")
                 yield replace(line, kind=scene.POINTS)
             else:
                 yield from (replace(line.only(colours == each), kind=scene.POINTS) for each in distinct)
 
+    def filled(self, trace: Any, line: Series) -> Iterator[Series]:
+        """Yields the area that the trace fills, if any, and that area's upper edge."""
+        stack = getattr(trace, "stackgroup", None)
+        fill, below = trace.fill or ("tonexty" if stack else "none"), self.previous
+        if stack:
+            heights = self.stacks[stack]
+            below = replace(line, values=np.array([heights.get(each, 0.0) for each in line.at.tolist()])[:, None])
+            line = replace(line, values=line.values + below.values)
+            heights.update(zip(line.at.tolist(), line.values[:, 0].tolist(), strict=True))
+        self.previous = line
+        if fill == "none":
+            return
+        below = below if below and fill == "tonexty" else replace(line, values=0 * line.values)
+        sides = [line] if fill == "toself" else [line, below.only(slice(None, None, -1))]
+        is_plain = fill in ("toself", "tozeroy", "tonexty") and trace.line.shape in (None, "linear")
+        area = areas.area_within([np.concatenate([np.column_stack([each.at, each.values]) for each in sides])])
+        if area and is_plain and not (self.is_sideways or getattr(trace, "groupnorm", None)):
+            yield from (area, areas.upper_edge(area))
+        else:
+            self.add_unread("a filled shape", trace)
+
     def error_bars(self, trace: Any) -> Iterator[Series]:
-        errors = trace.error_x if self.is_sideways else trace.error_y
+        errors, across = (trace.error_x, trace.error_y) if self.is_sideways else (trace.error_y, trace.error_x)
+        if across.array is not None or across.value is not None or errors.value is not None:
+            self.add_unread("error bars", trace)
         if errors.array is not None:
             places, values = self.data(trace)
             above = np.array(errors.array, float)
@@ -118,6 +163,8 @@ class _TraceReader:
         if values is None:
             return
         lengths = np.array(values, float)
+        with self.parts.or_unknown(unread.BAR_COLOURS):
+            plotly_details.add_bar_colours(self.parts, trace, lengths)
         if trace.base is not None and np.any(trace.base):
             yield self.placed(scene.BARS, places, np.column_stack([lengths, np.resize(trace.base, len(lengths))]))
         else:  # Bars at one place are piled up.
@@ -130,7 +177,7 @@ class _TraceReader:
         items = self.placed(scene.BARS, places, np.ones(len(places)) if how == "count" else np.array(weights, float))
         bins = trace.ybins if self.is_sideways else trace.xbins
         if trace.cumulative.enabled or not (_is_text(places) or how == "count"):
-            self.unread.append("a cumulative or weighted histogram")
+            self.add_unread("a cumulative or weighted histogram", trace)
         elif _is_text(places) or (bins.size and bins.start is not None):
             width = 1 if _is_text(places) else bins.size
             if not _is_text(places):
@@ -143,27 +190,27 @@ class _TraceReader:
     def boxes(self, trace: Any) -> Iterator[Series]:
         places, values = self.data(trace)
         if values is None:
-            self.unread.append("boxes without their data")
+            self.add_unread("boxes without their data", trace)
             return
         alone = [trace.name if trace.name else len(self.categories) + 1] * len(values)
         items = self.placed(scene.BOXES, np.array(alone, str) if places is None else places, np.array(values, float))
         yield _by_place(items, _five_figures)
 
     def pie(self, trace: Any) -> Iterator[Series]:
-        sizes = np.ones(len(trace.labels)) if trace.values is None else np.array(_decoded(trace.values), float)
+        sizes = np.ones(len(trace.labels)) if trace.values is None else np.array(decoded(trace.values), float)
         slices = _by_place(self.placed(scene.SLICES, trace.labels, sizes), np.sum)
         slices = slices.only(slices.values[:, 0] > 0)
         at = np.zeros(len(slices.at)) if slices.names or trace.labels is None else slices.at
         yield replace(slices, at=at, values=slices.values / slices.values.sum())
 
     def cells(self, trace: Any) -> Iterator[Series]:
-        cells = _decoded(trace.z)
+        cells = decoded(trace.z)
         if cells is None and str(getattr(trace, "source", "")).startswith("data:image/"):
             from PIL import Image
 
             cells = np.array(Image.open(io.BytesIO(base64.b64decode(trace.source.partition(",")[2]))).convert("RGB"))
         if np.ndim(cells) < 2:
-            self.unread.append("an image without its values")
+            self.add_unread("an image without its values", trace)
             return
         cells = np.array(cells, float)
         if trace.type == "image":
@@ -184,16 +231,18 @@ class _TraceReader:
                 places, values = [shape.x0, shape.x1], [shape.y0, shape.y1]
                 places, values = (values, places) if self.is_sideways else (places, values)
                 yield from scene.line_series(self.placed(scene.LINE, places, np.array(values, float)), False)
+            elif span := self.span(shape):
+                yield span
             else:
-                self.unread.append(f"a shape ({shape.type})")
+                self.add_unread(f"a shape ({shape.type})", shape)
 
-
-def _decoded(items: Any) -> Any:
-    """A figure that has been copied or loaded holds its arrays in base 64."""
-    if not isinstance(items, dict):
-        return items
-    shape = [int(each) for each in str(items.get("shape", -1)).split(",")]
-    return np.frombuffer(base64.b64decode(items["bdata"]), items["dtype"]).reshape(shape)
+    def span(self, shape: Any) -> Series | None:
+        """Returns the stretch that `add_vrect` shades. None for any other shape."""
+        if shape.type != "rect" or not str(shape.yref).endswith("domain") or str(shape.xref).endswith("domain"):
+            return None
+        ends = self.placed(scene.AREA, [shape.x0, shape.x1], np.zeros(2)).at
+        area = areas.area_within([np.column_stack([np.repeat(ends, 2), [0, 1, 1, 0]])]) if len(ends) == 2 else None
+        return area and replace(area, detail=areas.SPAN)
 
 
 def _is_text(items: Any) -> bool:

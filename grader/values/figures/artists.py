@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,17 +14,12 @@ from matplotlib.container import BarContainer, ErrorbarContainer
 from matplotlib.lines import AxLine
 
 from grader.values.content import Array
-from grader.values.figures import scene
+from grader.values.figures import areas, filled_artists, scene, unread, unread_artists
+from grader.values.figures.bar_layout import centre_on_shared_places, hide_each_other, steps_as_bars
+from grader.values.figures.bar_order import rankings_of
 from grader.values.figures.boxes import boxes_among
 from grader.values.figures.scene import Panel, Series, plain_text, series_at
-from grader.values.figures.ticks import placed, tick_labels
-
-_IN_WORDS = {
-    "FillBetweenPolyCollection": "a filled area, band or violin",
-    "PolyCollection": "a filled area, band, violin or hexagonal bins",
-    "QuadContourSet": "contours",
-    "Quiver": "arrows",
-}
+from grader.values.figures.ticks import placed, reading_order, tick_labels
 
 _STEPS = {"steps": "pre", "steps-pre": "pre", "steps-mid": "mid", "steps-post": "post"}
 
@@ -33,23 +29,39 @@ class AxesReader:
 
     def __init__(self, axes: Any) -> None:
         self.axes = axes
-        artists = (*axes.lines, *axes.patches, *axes.collections, *axes.images, *axes.tables)
+        artists = (*axes.lines, *axes.patches, *axes.collections, *axes.images, *axes.tables, *axes.artists)
         self.left: dict[Any, None] = dict.fromkeys(each for each in artists if each.get_visible())
-        self.unread: list[str] = []
+        self.intervals: list[str] = []  # The names of those that seaborn has drawn.
+        self.parts = unread.UnreadParts()
+        self.has_colour_bar = any(hasattr(each, "_colorbar") for each in axes.figure.axes)
         self.is_sideways = bool(tick_labels(axes.yaxis)) and not tick_labels(axes.xaxis)
         self.legend = _legend_by_colour(axes)
 
     def panel(self) -> Panel:
         if self.axes.name == "3d":
-            return Panel([], unread=["3-D axes"])
+            for artist in (*self.left, *self.axes.texts):
+                unread_artists.add_artist(self.parts, artist, "3-D axes")
+            return Panel([], unread=list(self.parts.found), digests=self.parts.digests())
         self.axes.get_xlim()  # Works out the limits, if that is still to do.
         bars = self.bars()
         series = [*bars, *self.boxes(), *self.slices(), *self.cells(), *self.segments(bars), *self.outlines()]
-        series += self.lines_and_points()
-        names = (type(each).__name__ for each in self.left if not _is_legend_handle(each))
-        self.unread += [_IN_WORDS.get(name, f"a shape ({name})") for name in names]
+        series += [*self.lines_and_points(), *self.areas()]
+        self.add_unread_parts(series)
         along, across = (axis.get_scale() != "linear" for axis in self.axis_pair(self.is_sideways))
-        return Panel(series, "", (along, across), self.unread)
+        rankings = rankings_of(series, partial(reading_order, self.axis_pair(self.is_sideways)[0]), self.is_sideways)
+        return Panel(series, "", (along, across), [*self.intervals, *self.parts.found], self.parts.digests(), rankings)
+
+    def add_unread_parts(self, series: list[Series]) -> None:
+        for artist in (each for each in self.left if not _is_legend_handle(each)):
+            unread_artists.add_artist(self.parts, artist, unread.VIOLINS if filled_artists.is_violin(artist) else "")
+        with self.parts.or_unknown(unread.TEXT):
+            unread_artists.add_texts(self.parts, self.axes, series)
+        if self.axes.name != "rectilinear" and series:
+            self.parts.add(f"{self.axes.name} axes", self.axes.name)
+        for inset in (each for each in self.axes.child_axes if each.has_data() and not hasattr(each, "_colorbar")):
+            panel = AxesReader(inset).panel()
+            data = [[(each.kind, each.at, each.values, each.names) for each in panel.series], panel.digests]
+            self.parts.add("an inset", *(data if all(digest for _, digest in panel.digests) else ()))
 
     def axis_pair(self, sideways: bool) -> tuple[Any, Any]:
         return (self.axes.yaxis, self.axes.xaxis) if sideways else (self.axes.xaxis, self.axes.yaxis)
@@ -80,10 +92,10 @@ class AxesReader:
         }
         if not groups:
             return []
-        is_overlaid = _hide_each_other(list(groups.values())) and all(
+        is_overlaid = hide_each_other(list(groups.values())) and all(
             each.get_facecolor()[3] == 1 for each in self.axes.patches
         )
-        _centre_on_shared_places(list(groups.values()))
+        centre_on_shared_places(list(groups.values()))
         everything = np.concatenate(list(groups.values()))
         spacing = np.diff(np.unique(everything[:, 0].round(12)))
         width = max(abs(everything[:, 1]).max(), spacing.min() if len(spacing) else 0)
@@ -102,9 +114,13 @@ class AxesReader:
             )
             for style, bars in groups.items()
         ]
-        return scene.side_by_side(
+        series = scene.side_by_side(
             series, scene.STACKED_BARS if has_bases else scene.OVERLAID_BARS if is_overlaid else ""
         )
+        if len(series) == 1 < len(groups):
+            colours = [colour for (colour, _), bars in groups.items() for _ in bars]
+            unread_artists.add_bar_colours(self.parts, colours, everything[:, [0, 2]], self.has_colour_bar)
+        return series
 
     def boxes(self) -> list[Series]:
         lines = [each for each in self.axes.lines if each in self.left]
@@ -149,6 +165,8 @@ class AxesReader:
                 corners = np.asarray(artist.get_coordinates())
                 rows, columns = corners[:, 0, 1], corners[0, :, 0]
                 cells = cells.reshape(len(rows) - 1, -1) if cells.ndim == 1 else cells
+            if any(abs(each[1] - each[0]) != 1 or each.min() not in (0, -0.5) for each in (rows, columns)):
+                self.parts.add(unread.COORDINATES, np.sort(rows), np.sort(columns))
             rises = bool(rows[-1] > rows[0]) != bool(self.axes.yaxis_inverted())
             yield Series(
                 scene.IMAGE if is_image else scene.HEATMAP,
@@ -160,17 +178,24 @@ class AxesReader:
             )
 
     def segments(self, bars: list[Series]) -> Iterator[Series]:
-        for container in (each for each in self.axes.containers if isinstance(each, ErrorbarContainer)):
+        containers = [each for each in self.axes.containers if isinstance(each, ErrorbarContainer)]
+        for container in containers:
             self.take(container.lines[1])  # The caps.
+        on_seaborn_line = any(map(filled_artists.is_seaborn_line, self.axes.lines))
+        estimated = [each for container in containers for each in container.lines[2] if on_seaborn_line]
         for collection in self.take_all(collections.LineCollection):
             drawn = [self.in_data(collection, each) for each in collection.get_segments() if len(each)]
+            if collection.get_array() is not None:
+                self.parts.add("a scale of colours on lines", drawn, collection.get_array())
             if len(drawn) == 1 or any(len(each) != 2 for each in drawn):
                 yield from (part for each in drawn for part in scene.line_series(self.path(scene.LINE, each), False))
             elif drawn:
-                yield self.segment_series(np.array(drawn))
-        # seaborn adds intervals to its bars unasked, and draws them from random numbers.
+                self.intervals += [unread.SEABORN_BARS] if collection in estimated else []
+                yield replace(self.segment_series(np.array(drawn)), is_implied=collection in estimated)
+        # seaborn adds intervals to its bars and its point plots unasked, and draws them from random numbers.
+        has_estimates = bars or filled_artists.is_point_plot(self.axes, self.axis_pair(self.is_sideways)[0])
         along = int(self.is_sideways)
-        short = {each: each.get_xydata() for each in self.axes.lines if each in self.left and bars}
+        short = {each: each.get_xydata() for each in self.axes.lines if each in self.left and has_estimates}
         intervals = {
             line: ends[np.isfinite(ends).all(axis=1)][-2:] if len(ends) != 8 else ends[3:5]
             for line, ends in short.items()
@@ -180,8 +205,10 @@ class AxesReader:
         }
         self.take(intervals)
         if drawn := [ends for ends in intervals.values() if len(ends) == 2 and np.isfinite(ends).all()]:
-            self.unread.append("seaborn's error bars")
+            self.intervals.append(unread.SEABORN_BARS)
             yield replace(self.segment_series(np.array(drawn)), is_implied=True)
+            for ends in () if bars else drawn:  # Each is an upright line too.
+                yield from scene.line_series(self.path(scene.LINE, ends, is_implied=True), False)
 
     def segment_series(self, ends: Array) -> Series:
         ends = ends[..., ::-1] if self.is_sideways else ends
@@ -198,9 +225,20 @@ class AxesReader:
                 corners = np.asarray(artist.get_path().vertices)
             else:
                 continue
-            if artist.get_transform() == self.axes.transData and (bars := _steps_as_bars(corners)):
+            if artist.get_transform() == self.axes.transData and (bars := steps_as_bars(corners)):
                 self.take([artist])
                 yield bars
+
+    def areas(self) -> Iterator[Series]:
+        for artist in list(self.left):
+            if area := filled_artists.area_of(artist, self.axes):
+                self.take([artist])
+                is_band = filled_artists.is_seaborn_band(artist, area, self.axes.lines)
+                self.intervals += [unread.SEABORN_BAND] if is_band else []
+                label = self.label(artist, np.resize([*np.ravel(artist.get_facecolor()), 0], 4))
+                drawn = placed(scene.AREA, self.axes.xaxis, area.at, area.values, label=label, is_implied=is_band)
+                yield replace(drawn, detail=area.detail)
+                yield from () if is_band or area.detail else [areas.upper_edge(drawn)]
 
     def lines_and_points(self) -> Iterator[Series]:
         dots: dict[tuple[str, object], list[tuple[Array, str]]] = defaultdict(list)
@@ -213,12 +251,14 @@ class AxesReader:
                 own = str(line.get_label())
                 series = self.path(scene.LINE, points, label=label if own.startswith("_") else plain_text(own))
                 yield from scene.line_series(series, has_markers, _STEPS.get(line.get_drawstyle(), ""))
-                if line.get_drawstyle() == "steps-post" and (bars := _steps_as_bars(line.get_path().vertices)):
+                if line.get_drawstyle() == "steps-post" and (bars := steps_as_bars(line.get_path().vertices)):
                     yield replace(bars, is_implied=True)
-        for scatter in self.take_all(collections.PathCollection):
+        for scatter in (scatters := self.take_all(collections.PathCollection)):
             for colour, points in self.by_colour(scatter):
                 shape = scatter.get_paths()[0].vertices.tobytes() if len(scatter.get_paths()) == 1 else b""
                 dots[colour, shape].append((points, self.label(scatter, colour)))
+        with self.parts.or_unknown(unread.COLOURS):
+            unread_artists.add_marker_styles(self.parts, scatters, self.has_colour_bar)
         for parts in filter(None, dots.values()):
             yield self.path(scene.POINTS, np.concatenate([points for points, _ in parts]), label=parts[0][1])
 
@@ -229,10 +269,7 @@ class AxesReader:
         if colours is None or not len(points):
             return
         distinct, groups = np.unique(np.resize(colours, (len(points), 4))[:, :3], axis=0, return_inverse=True)
-        if len(np.unique(scatter.get_sizes())) > 1:
-            self.unread.append("markers of several sizes")
         if len(distinct) > scene.MOST_GROUPS:
-            self.unread.append("a scale of colours on points")
             yield to_hex(distinct[0]), points
         else:
             yield from ((to_hex(colour), points[groups.ravel() == index]) for index, colour in enumerate(distinct))
@@ -280,36 +317,6 @@ def _is_legend_handle(artist: Any) -> bool:
     return type(artist).__name__.endswith("PolyCollection") and not any(
         np.size(each.vertices) for each in artist.get_paths()
     )
-
-
-def _hide_each_other(groups: list[Array]) -> bool:
-    """Histograms, whose bars touch, are often drawn over each other."""
-    first = groups[0]
-    is_apart = len(first) > 1 and first[0, 1] < 0.99 * abs(np.diff(first[:, 0])).min()
-    return is_apart and all(np.array_equal(each[:, :2], first[:, :2]) and (each[:, 2] >= 0).all() for each in groups)
-
-
-def _centre_on_shared_places(groups: list[Array]) -> None:
-    """Grouped bars stand a little to each side of the place that they belong to."""
-    if len(groups) > 1 and len({len(each) for each in groups}) == 1 and len(groups[0]) > 1:
-        places = np.array([each[:, 0] for each in groups])
-        offsets = places - places.mean(axis=0)
-        step = np.ptp(offsets) / (len(groups) - 1)
-        gap = abs(np.diff(places[0])).min() - np.ptp(offsets)  # From one group to the next.
-        is_grouped = gap > 1.01 * step or (gap > 0 and step <= 1.01 * groups[0][0, 1])
-        if is_grouped and np.allclose(offsets, offsets[:, :1]):
-            for each in groups:
-                each[:, 0] = places.mean(axis=0)
-
-
-def _steps_as_bars(corners: Any) -> Series | None:
-    start, end = corners[:-1], corners[1:]
-    is_level, is_upright = start[:, 1] == end[:, 1], start[:, 0] == end[:, 0]
-    tops = is_level & ~is_upright & (start[:, 1] != 0)
-    if not (is_level | is_upright).all() or tops.sum() < 2:
-        return None
-    width = abs(end[tops, 0] - start[tops, 0]).min()
-    return series_at(scene.BARS, (start[tops, 0] + end[tops, 0]) / 2, start[tops, 1], width=float(width))
 
 
 def _cell_labels(axis: Any, edges: Array) -> list[str]:

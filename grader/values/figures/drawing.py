@@ -1,24 +1,26 @@
 """A whole figure as content: how it crosses, and whether it shows all that another does."""
 
-import re
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import astuple, dataclass, replace
 
 import numpy as np
 
 from grader.values.adapters.adapter import Capturer, Inner
-from grader.values.compare import Comparison, SelfComparing, wrong_form
+from grader.values.compare import Comparison, wrong_form
 from grader.values.content import Content, Difference
-from grader.values.figures import curves
-from grader.values.figures.matching import is_comparable, shows
-from grader.values.figures.scene import BARS, BOXES, LINE, POINTS, SAMPLE, STACKED_BARS, Panel, Series, joined
+from grader.values.figures import additions, unread
+from grader.values.figures.bar_order import rankings_of
+from grader.values.figures.panels import PanelResult, compare_panels, unread_differences
+from grader.values.figures.scene import AREA, LINE, SEGMENTS, BarOrder, Panel, Series
 from grader.values.pairing import most_pairs
 from grader.values.plain import Typed
-from grader.wording import code, counted, listed
+from grader.values.uncompared import PartlyComparing
+from grader.wording import counted, listed
 
 
 @dataclass(frozen=True, eq=False)
-class Drawing(SelfComparing):
+class Drawing(PartlyComparing):
     panels: Sequence[Panel]
     is_labelled: bool  # On both axes.
     form = "a figure"
@@ -28,7 +30,7 @@ class Drawing(SelfComparing):
 
     @property
     def series(self) -> list[Series]:
-        return [each for panel in self.panels for each in _asked(panel)]
+        return [each for panel in self.panels for each in panel.asked]
 
     @property
     def unread(self) -> list[str]:
@@ -40,105 +42,103 @@ class Drawing(SelfComparing):
     def difference(self, given: Content, comparison: Comparison) -> Difference | None:
         if not isinstance(given, Drawing):
             return wrong_form(given, self.form)
-        problem = self._problem_with(given, comparison)
-        if problem and (unread := [each for each in given.unread if each not in self.unread]):
-            problem += f". It also has {listed(unread[:3])}, which the grader can't read"
+        problem = self._compared_with(given, comparison).problem
+        if problem and (others := [each for each in given.unread if each not in {*self.unread, *unread.DETAILS}]):
+            problem += f". It also has {listed(others[:3])}, which the grader can't read"
         return Difference(given, problem) if problem else None
 
-    def _problem_with(self, given: "Drawing", comparison: Comparison) -> str:
-        theirs, ours = ([panel for panel in each.panels if panel.series] for each in (given, self))
-        if not given.panels:
-            return "has nothing plotted on it (after `plt.show()`, `plt.gcf()` is a new, empty figure)"
-        if len(given.series) > 3 * len(self.series) + 20:
-            return f"has {len(given.series):,} series on it, far more than were asked for"
-        if not theirs:
-            return "shows none of the series asked for"
-        if not len(ours) <= len(theirs) <= len(ours) + 2:
-            return f"has {counted(len(theirs), 'panel')} with data, and not the {len(ours)} asked for"
-        problems = [[_problem_in(one, other, comparison, ours) for one in theirs] for other in ours]
-        if len(ours) == 1:
-            return min(problems[0], key=len)
-        fitting = np.array(problems) == ""
-        rows, partners = np.nonzero(fitting)
-        if (right := int((most_pairs(rows, partners, (len(ours), len(theirs))) >= 0).sum())) == len(ours):
+    def not_compared(self, given: Content, comparison: Comparison) -> str:
+        if not isinstance(given, Drawing) or self._lacks_digests():
             return ""
-        return f"shows what was asked for in {right or 'none'} of the {len(ours)} panels"
+        problem, undecided = self._compared_with(given, comparison)
+        if problem:  # It is right only given an earlier slip, so its data aren't the solution's.
+            undecided = (*self.unread, *(each for each in given.unread if not unread.is_annotation(each)))
+            undecided += ("a further series",) if _has_more_series(given, self) else ()
+        names = list(dict.fromkeys(undecided))[:3]
+        return f"The grader found no fault in your figure, but it can't judge {listed(names)}." if names else ""
+
+    def _lacks_digests(self) -> bool:
+        """Whether it is from a practice key that names its unread parts, and holds nothing to compare them with."""
+        known = {name for panel in self.panels for name, _ in panel.digests}
+        return bool(set(self.unread) - known - {unread.SEABORN_BARS, unread.SEABORN_BAND})
+
+    @np.errstate(all="ignore")
+    def _compared_with(self, given: "Drawing", comparison: Comparison) -> PanelResult:
+        theirs, ours = ([panel for panel in each.panels if _has_data(panel)] for each in (given, self))
+        if not given.panels:
+            return PanelResult("has nothing plotted on it (after `plt.show()`, `plt.gcf()` is a new, empty figure)")
+        if len(given.series) > 3 * len(self.series) + 20 and self.series:
+            return PanelResult(f"has {len(given.series):,} series on it, far more than were asked for")
+        if ours and not theirs:  # Its shapes may be bars or areas that were drawn by hand.
+            theirs = [each for each in given.panels if set(each.unread) - unread.DETAILS]
+        if ours and not theirs:
+            return PanelResult("shows none of the series asked for")
+        if ours and not len(ours) <= len(theirs) <= len(ours) + 2:
+            return PanelResult(f"has {counted(len(theirs), 'panel')} with data, and not the {len(ours)} asked for")
+        results = [[compare_panels(one, other, comparison, ours) for one in theirs] for other in ours]
+        partners = _partners(results) if ours else []
+        if len(ours) == 1 and partners[0] < 0:
+            return min(results[0], key=lambda each: len(each.problem))
+        if (right := sum(each >= 0 for each in partners)) < len(ours):
+            return PanelResult(f"shows what was asked for in {right or 'none'} of the {len(ours)} panels")
+        undecided = [name for row, at in zip(results, partners, strict=True) for name in row[at].undecided]
+        shown = [each for at in partners for each in theirs[at].asked]
+        if not all(_only_repeats(each, shown) for at, each in enumerate(theirs) if at not in partners):
+            undecided.append("a further panel")
+        for panel in (each for each in self.panels if each not in ours):  # These hold only text or shapes.
+            differences = [unread_differences(each, panel) for each in given.panels]
+            undecided.extend(differences[int(np.argmin(list(map(len, differences))))])
+        return PanelResult(undecided=tuple(undecided))
 
 
-def _asked(panel: Panel) -> list[Series]:
-    return [each for each in panel.series if not each.is_implied]
+def _has_data(panel: Panel) -> bool:
+    return bool(panel.series) or not all(map(unread.is_annotation, panel.unread))
 
 
-def _problem_in(given: Panel, expected: Panel, comparison: Comparison, panels: Sequence[Panel]) -> str:
-    wanted = _asked(expected)
-    candidates = list(given.series)
-    for kind in (POINTS, BARS, STACKED_BARS, SAMPLE):  # The student may use colours where the solution has none.
-        groups = [each for each in _asked(given) if each.kind == kind]
-        candidates += (
-            [joined(groups)] if len(groups) > 1 and len({each.values.shape[1] for each in groups}) == 1 else []
-        )
-    found = [[each for each in candidates if shows(each, ours, comparison, expected.logarithmic)] for ours in wanted]
-    if not all(found):
-        lacking = next(ours for ours, matches in zip(wanted, found, strict=True) if not matches)
-        tally = f"shows {sum(map(bool, found)) or 'none'} of the {len(wanted)} series asked for"
-        tally = tally if len(wanted) > 1 else "doesn't show what was asked for"
-        return f"{tally}: {_lack(lacking, given)}"
-    labels = {each.label for each in wanted}
-    for ours, matches in zip(wanted, found, strict=True):
-        if all(_is_swapped(each.label, ours.label, labels) for each in matches):
-            return "has the right data, but its legend gives one series the name of another"
-    if _is_swapped(given.title, expected.title, {each.title for each in panels}):
-        return "gives one panel the title of another"
-    if any(expected.logarithmic) and given.logarithmic != expected.logarithmic:
-        return "doesn't have its logarithmic axes as asked"
-    used = [each for matches in found for each in matches]
-    extras = [
-        each for each in _asked(given) if _is_more_data(each, used) and any(is_comparable(each, w) for w in wanted)
-    ]
-    # With several panels, one more series may be the one that belongs in another.
-    is_crowded = len(extras) > (1 if len(panels) == 1 else 0)
-    return f"shows {len(extras)} more series than asked for" if is_crowded else ""
-
-
-def _lack(expected: Series, given: Panel) -> str:
-    alike = [each for each in given.series if is_comparable(each, expected)]
-    what = re.sub(r"^an? ", "", expected.kind) + (f" for {code(expected.label, 40)}" if expected.label else "")
-    if not alike:
-        return f"it lacks {expected.kind}"
-    values = np.sort(expected.values.round(6), axis=None)
-    if any(np.array_equal(np.sort(each.values.round(6), axis=None), values) for each in alike):
-        return f"the {what} may have the right values, but check where each stands, and its label"
-    if expected.names and not any(each.names for each in alike):
-        return f"check the values of the {what}, and that each is labelled with its category"
-    if expected.kind == POINTS and len(alike) == 1 and len(alike[0].at) > len(expected.at):
-        return "check which points are shown, and whether groups need colours of their own"
-    if expected.kind in (BARS, BOXES) and all(
-        each.kind == expected.kind and len(each.at) != len(expected.at) for each in alike
+def _partners(results: Sequence[Sequence[PanelResult]]) -> list[int]:
+    """Returns a panel of the answer for each of the solution's, or -1. Those that leave nothing open are preferred."""
+    for fitting in (
+        [[not any(each) for each in row] for row in results],
+        [[not each.problem for each in row] for row in results],
     ):
-        return f"check how many {what} there are"
-    return (
-        f"check both x and y values of the {what}"
-        if expected.kind in (LINE, POINTS)
-        else f"check the values of the {what}"
-    )
+        rows, columns = np.nonzero(np.array(fitting))
+        if (partners := most_pairs(rows, columns, (len(results), len(results[0])))).min() >= 0:
+            break
+    return list(partners.tolist())
 
 
-def _is_swapped(theirs: str, ours: str, all_ours: set[str]) -> bool:
-    return bool(theirs and ours) and theirs != ours and theirs in all_ours
+def _only_repeats(panel: Panel, shown: Sequence[Series]) -> bool:
+    is_read = all(map(unread.is_annotation, panel.unread))
+    return is_read and all(any(additions.repeats(each, one) for one in shown) for each in panel.asked)
 
 
-def _is_more_data(series: Series, used: Sequence[Series]) -> bool:
-    """A marker on the best point, or a straight line, only annotates."""
-    if len(series.at) <= 3 or series in used:
-        return False
-    if any(each.kind == series.kind != LINE and np.isin(series.values, each.values).all() for each in used):
-        return False
-    return series.kind != LINE or not curves.is_straight(np.column_stack([series.at, series.values]))
+def _has_more_series(given: Drawing, expected: Drawing) -> bool:
+    """Takes the first series of each kind for those asked for, and looks for further data among the rest."""
+    wanted = Counter(each.kind for each in expected.series)
+    asked, extras = list[Series](), list[Series]()
+    for each in given.series:
+        wanted[each.kind] -= 1
+        (asked if wanted[each.kind] >= 0 else extras).append(each)
+    with np.errstate(all="ignore"):
+        return bool(additions.further_data(extras, asked, given.panels[0].logarithmic)) if extras else False
 
 
-def captured(library: str, panels: Sequence[Panel], is_labelled: bool, capturer: Capturer) -> Typed:
+class WithOrder:
+    """Wraps a figure, to have the order in which its bars are seen captured with it."""
+
+    def __init__(self, figure: object) -> None:
+        self.figure = figure
+
+
+def captured(library: str, panels: Sequence[Panel], is_labelled: bool, capturer: Capturer, with_order: bool) -> Typed:
+    """Adds digests and rankings only where they say something, since people's marks are tied to a figure's bytes."""
     drawn = [replace(panel, series=[each for each in panel.series if len(each.at)]) for panel in panels]
-    parts = [astuple(panel) for panel in drawn if panel.series or panel.unread]
+    parts = []
+    for panel in (each for each in drawn if each.series or each.unread):
+        more: list[object] = [list(panel.digests)] if panel.digests else []
+        if with_order and list(panel.rankings) != rankings_of(panel.series):
+            more = [list(panel.digests), list(map(tuple, panel.rankings))]
+        parts.append((list(map(astuple, panel.series)), panel.title, panel.logarithmic, panel.unread, *more))
     return Typed(library, "figure", capturer.each([parts, is_labelled]))
 
 
@@ -148,16 +148,24 @@ def read(value: Typed, inner: Inner) -> Content:
 
     def series(parts: Sequence[Content]) -> Series:
         kind, at, values, names, label, width, is_implied, columns, detail = parts
-        if not len(at) or not values.size or (kind == LINE and values.shape[1] != 1):
+        if (
+            not len(at)
+            or not values.size
+            or values.shape[1] != {LINE: 1, AREA: 2, SEGMENTS: 3}.get(kind, values.shape[1])
+        ):
             raise ValueError("an empty series")
         at, values = at.astype(float), values.astype(float)
         return Series(
             str(kind), at, values, texts(names), str(label), float(width), bool(is_implied), texts(columns), str(detail)
         )
 
-    parts, is_labelled = map(inner, value.items)
-    panels = [
-        Panel(list(map(series, drawn)), str(title), (bool(along), bool(across)), texts(unread))
-        for drawn, title, (along, across), unread in parts
-    ]
-    return Drawing(panels, bool(is_labelled))
+    def panel(parts: Sequence[Content]) -> Panel:
+        drawn, title, (along, across), names, *more = parts
+        shown = list(map(series, drawn))
+        digests = [(str(name), str(digest)) for name, digest in more[0]] if more else []
+        rankings = [BarOrder(bool(a), float(b), bool(c)) for a, b, c in more[1]] if more[1:] else rankings_of(shown)
+        return Panel(shown, str(title), (bool(along), bool(across)), texts(names), digests, rankings)
+
+    panels, is_labelled = map(inner, value.items)
+    with np.errstate(all="ignore"):
+        return Drawing(list(map(panel, panels)), bool(is_labelled))

@@ -1,14 +1,16 @@
 """Whether one series shows what another does."""
 
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 
 from grader.values import numbers
 from grader.values.compare import Comparison
 from grader.values.content import Array, Grid, objects
-from grader.values.figures import curves
+from grader.values.figures import areas, curves, periods
 from grader.values.figures.scene import (
+    AREA,
     BARS,
     BOXES,
     HEATMAP,
@@ -40,7 +42,15 @@ def shows(given: Series, expected: Series, comparison: Comparison, logarithmic: 
         return _shows_cells(given, expected, comparison)
     if SAMPLE in (given.kind, expected.kind):
         return _shows_sample(given, expected, comparison)
-    given, expected = _in_periods(given, expected), _in_periods(expected, given)
+    pairs = chain(
+        [(_in_periods(given, expected), _in_periods(expected, given))], periods.on_one_calendar(given, expected)
+    )
+    return any(_shows_in_place(*pair, comparison, logarithmic) for pair in pairs)
+
+
+def _shows_in_place(given: Series, expected: Series, comparison: Comparison, logarithmic: tuple[bool, bool]) -> bool:
+    if expected.kind == AREA:
+        return areas.is_same_area(given, expected) and (not logarithmic[1] or _has_same_logarithms(given, expected))
     if expected.kind != LINE or expected.names:
         return _has_same_items(given, expected, comparison)
     for theirs in (given, given.only(slice(None, None, -1))):
@@ -51,6 +61,12 @@ def shows(given: Series, expected: Series, comparison: Comparison, logarithmic: 
     with np.errstate(all="ignore"):
         points = (np.column_stack([each.at, each.values]) for each in (given, expected))
         return curves.look_alike(*(np.where(logarithmic, np.log10(each), each) for each in points))
+
+
+def _has_same_logarithms(given: Series, expected: Series) -> bool:
+    """On a logarithmic axis, a difference among an area's small values is plain to see."""
+    floor = expected.values.min(initial=np.inf, where=expected.values > 0)
+    return areas.is_same_area(*(replace(each, values=np.log10(each.values.clip(floor))) for each in (given, expected)))
 
 
 def _as_read(comparison: Comparison) -> Comparison:
@@ -82,6 +98,10 @@ def _has_same_items(given: Series, expected: Series, comparison: Comparison) -> 
         return same_with(np.zeros(1), np.zeros(1))
     if expected.kind == BOXES and not expected.names and np.array_equal(np.sort(expected.at), np.arange(1, size + 1)):
         return same_with(given.at.argsort().argsort(), expected.at.argsort().argsort())  # Numbered by default.
+    if expected.kind == SLICES and not (expected.names or expected.at.any()):
+        return same_with(np.zeros(size), np.zeros(size))  # The solution has no labels to compare.
+    if expected.kind == SLICES and not (given.names or given.at.any() or expected.names):
+        return same_with(np.arange(size, dtype=float), expected.at)  # pandas numbers the slices unasked.
     if not expected.names:
         return same_with(given.at, expected.at)
     if given.names and all(given.names) and all(expected.names):

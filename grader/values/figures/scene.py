@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from grader.values.content import Array
 LINE, POINTS, BARS, STACKED_BARS = "a line", "points", "bars", "stacked bars"
 BOXES, SLICES, SEGMENTS, IMAGE, HEATMAP = "boxes", "a pie", "error bars or segments", "an image", "a heatmap"
 VERTICAL, HORIZONTAL = "a vertical line", "a horizontal line"
+AREA = "a filled area"
 OVERLAID_BARS = "bars that hide each other"
 SAMPLE = "a histogram"  # Its raw values, where the library leaves the bins to the browser.
 MOST_GROUPS = 12  # More colours than this are a scale, and not groups.
@@ -41,12 +42,26 @@ class Series:
         return replace(self, at=self.at[chosen], values=self.values[chosen], names=names)
 
 
+class BarOrder(NamedTuple):
+    """One way in which a panel's bars are sorted by length."""
+
+    is_rising: bool  # From left to right, or from top to bottom.
+    share: float  # Of all the bars' length, which tells the series that they are sorted by. It is 1 for their total.
+    is_sideways: bool
+
+
 @dataclass(frozen=True, eq=False)
 class Panel:
     series: Sequence[Series]
     title: str = ""
     logarithmic: tuple[bool, bool] = (False, False)  # Along the places, and along the values.
     unread: Sequence[str] = field(default_factory=list)  # What is drawn, but can't be compared.
+    digests: Sequence[tuple[str, str]] = ()  # Of the data in those parts, by name.
+    rankings: Sequence[BarOrder] = ()
+
+    @property
+    def asked(self) -> list[Series]:
+        return [each for each in self.series if not each.is_implied]
 
 
 def plain_text(text: object) -> str:
@@ -56,13 +71,14 @@ def plain_text(text: object) -> str:
 def series_at(kind: str, at: Array, values: Array, names: Sequence[str] = (), **more: Any) -> Series:
     """Without the items that aren't drawn. Categories that are all numbers or dates are places on such an axis."""
     values = np.asarray(values, float).reshape(len(at), -1 if len(at) else 1)
-    if names and None not in (places := [_place(name) for name in names]):
+    if names and None not in (places := [place_named(name) for name in names]):
         at, names = np.array(places), ()
     drawn = np.isfinite(at) & np.isfinite(values).all(axis=1)
     return Series(kind, np.asarray(at, float), values, names, **more).only(drawn)
 
 
-def _place(name: str) -> float | None:
+def place_named(name: str) -> float | None:
+    """Returns the number, or the date in days, that a label spells. None for any other label."""
     with suppress(ValueError):
         if re.fullmatch(r"\d{4}-\d\d-\d\d([ t]\d\d:\d\d.*)?", name):
             moment = datetime.datetime.fromisoformat(name.upper())

@@ -1,5 +1,6 @@
 """What a place on a matplotlib axis stands for: a number, a date or a category."""
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ from matplotlib.category import StrCategoryLocator
 from matplotlib.ticker import FixedFormatter, FixedLocator, FuncFormatter
 
 from grader.values.content import Array
-from grader.values.figures.scene import Series, plain_text, series_at
+from grader.values.figures.scene import Series, place_named, plain_text, series_at
 
 
 def tick_labels(axis: Any) -> dict[float, str]:
@@ -22,15 +23,24 @@ def tick_labels(axis: Any) -> dict[float, str]:
     return labels if not is_set or any(text != f"{at:g}" for at, text in labels.items()) else {}
 
 
+def reading_order(axis: Any, series: Series) -> Array:
+    """Returns where each item is seen, rising from left to right or from top to bottom."""
+    ticks = {place_named(text): at for at, text in tick_labels(axis).items()}  # Labels such as "2024" became places.
+    at = series.at if series.names else np.array([ticks.get(each, each) for each in series.at.tolist()])
+    return -at if (axis.axis_name == "y") != bool(axis.get_inverted()) else at
+
+
 def placed(kind: str, axis: Any, at: Array, values: Array, reach: float = 1e-9, **more: Any) -> Series:
     """Items within `reach` of a labelled tick are in that category."""
     at = np.asarray(at, float)
     formatter = axis.get_major_formatter()
     if type(formatter).__name__ == "TimeSeries_DateFormatter" and (abs(at - np.rint(at)) < 0.5).all():
-        periods = pd.PeriodIndex.from_ordinals(np.rint(at).astype(np.int64), freq=formatter.freq)
-        starts, ends = ((each.start_time - pd.Timestamp(0)) / pd.Timedelta(days=1) for each in (periods, periods + 1))
-        more |= {"width": float(max(ends - starts)), "detail": "periods"}
-        return series_at(kind, np.array(starts), values, **more)
+        with suppress(ValueError, OverflowError):  # What matplotlib adds to pandas' axis may lie beyond any date.
+            periods = pd.PeriodIndex.from_ordinals(np.rint(at).astype(np.int64), freq=formatter.freq)
+            day = pd.Timedelta(days=1)
+            starts, ends = ((each.start_time - pd.Timestamp(0)) / day for each in (periods, periods + 1))
+            more |= {"width": float(max(ends - starts)), "detail": "periods"}
+            return series_at(kind, np.array(starts), values, **more)
     if (labels := tick_labels(axis)) and len(at):
         ticks = np.array(sorted(labels))
         nearest = ticks[np.searchsorted((ticks[1:] + ticks[:-1]) / 2, at)]

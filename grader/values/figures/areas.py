@@ -1,0 +1,132 @@
+"""Filled areas and bands: how an outline becomes a series, and when two areas look the same.
+
+An area is a series whose values are its lower and its upper edge. Each piece begins and ends with an item of no
+height, so the stretch between two pieces is empty.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from grader.values.content import Array
+from grader.values.figures.scene import AREA, LINE, Series
+
+SPAN = "span"  # The detail of an area that is as high as its panel, so that only its places matter.
+_COLUMNS = 400
+_VISIBLE = 0.02  # The least share of an area's size that a reader would notice.
+_NEAR = 0.95  # Areas whose heights agree this well may differ only by a rounded factor, or in their base.
+_SIMILAR = 0.6  # Areas that share more than this may be the same one, drawn from other points.
+
+
+def area_within(outlines: Iterable[Array]) -> Series | None:
+    """Returns the area inside these polygons, or None if some upright line would cross it twice."""
+    pieces = []
+    for outline in (each for each in outlines if len(each) > 2 and np.ptp(each[:, 0]) != 0):
+        if (piece := _edges(outline)) is None:
+            return None
+        pieces.append(Series(AREA, piece[:, 0], piece[:, 1:]))
+    whole = merged(pieces)
+    return whole[0] if len(whole) == 1 else None
+
+
+def _edges(outline: Array) -> Array | None:
+    """Returns rows of a place, the lower edge and the upper edge."""
+    ring = np.roll(outline, -outline[:, 0].argmin(), axis=0)
+    turn = ring[:, 0].argmax()
+    sides = ring[: turn + 1], np.concatenate([ring[turn:], ring[:1]])[::-1]
+    if not np.isfinite(ring).all() or any((np.diff(each[:, 0]) < 0).any() for each in sides):
+        return None
+    at = np.unique(ring[:, 0])
+    # At a step, an edge has one height from the left and another to the right.
+    left = np.sort([np.interp(-at, -each[::-1, 0], each[::-1, 1]) for each in sides], axis=0).T
+    right = np.sort([np.interp(at, each[:, 0], each[:, 1]) for each in sides], axis=0).T
+    left[0], right[-1] = right[0, 0], left[-1, 0]
+    is_kept = np.column_stack([np.ones(len(at), bool), ~np.isclose(left, right, 1e-12, 0).all(axis=1)])
+    is_kept[[0, -1]] = True
+    rows = np.column_stack([np.repeat(at, 2), np.stack([left, right], axis=1).reshape(-1, 2)])
+    return np.asarray(rows[is_kept.ravel()])
+
+
+def merged(areas: Sequence[Series]) -> list[Series]:
+    """Joins areas that stand apart, since two tails may be shaded by one call or by two."""
+    groups: list[list[Series]] = []
+    for area in sorted(areas, key=lambda each: each.at[0]):
+        fitting = (each for each in groups if each[-1].at[-1] <= area.at[0] and each[0].detail == area.detail)
+        if (group := next(fitting, None)) is None:
+            groups.append(group := [])
+        group.append(area)
+    return [
+        replace(
+            group[0],
+            at=np.concatenate([each.at for each in group]),
+            values=np.concatenate([each.values for each in group]),
+            names=(),
+        )
+        for group in groups
+    ]
+
+
+def upper_edge(area: Series) -> Series:
+    """Returns the line that a reader sees along the area: the edge away from its base, where that is level."""
+    inner = area.only(slice(1, -1))
+    base = base_of(area)
+    heights = inner.values[:, 1] if base is None else inner.values.sum(axis=1) - base
+    return replace(inner, kind=LINE, values=heights[:, None], is_implied=True)
+
+
+def both_edges(area: Series) -> list[Series]:
+    return [
+        replace(area, kind=LINE, values=each[:, None]).only(slice(1, -1)) for each in area.values.T if len(each) > 3
+    ]
+
+
+def base_of(area: Series) -> float | None:
+    """Returns the level from which the area is filled, or None for a band between two curves."""
+    edges = area.values[1:-1]
+    return next((float(each) for each in edges[:1].ravel() if (edges == each).any(axis=1).all()), None)
+
+
+def edges_at(area: Series, places: Array) -> tuple[Array, Array]:
+    low, high = (np.interp(places, area.at, each, 0, 0) for each in area.values.T)
+    return low, high
+
+
+def is_same_area(given: Series, expected: Series) -> bool:
+    widths, theirs, ours = _columns(given, expected)
+    heights = [high - low for low, high in (theirs, ours)]
+    gaps = np.where((heights[0] > 0) & (heights[1] > 0), abs(theirs - ours).max(axis=0), np.maximum(*heights))
+    is_off = gaps > _VISIBLE * np.ptp(expected.values)
+    is_close = widths[is_off].sum() <= widths.sum() / _COLUMNS and _overlap(widths, theirs, ours) >= 1 - _VISIBLE
+    return given.detail == expected.detail and bool(is_close)
+
+
+def is_similar_area(given: Series, expected: Series) -> bool:
+    """Whether it may be the same area from coarser points, stacked in another order, or filled from another level."""
+    widths, theirs, ours = _columns(given, expected)
+    heights = [np.array([0 * low, high - low]) for low, high in (theirs, ours)]
+    has_same_places = given.at.shape == expected.at.shape and np.allclose(given.at, expected.at, 1e-9, 0)
+    if _overlap(widths, *heights) >= _NEAR or (not has_same_places and _overlap(widths, theirs, ours) >= _SIMILAR):
+        return True
+    is_filled = [each[1] > 0 for each in heights]
+    both = is_filled[0] & is_filled[1]
+    gaps = abs(theirs[:, None] - ours[None])[..., both].max(axis=2, initial=0)
+    shares_an_edge = SPAN in (given.detail, expected.detail) or gaps.min() <= _VISIBLE * np.ptp(expected.values)
+    has_other_base = base_of(given) != base_of(expected) or SPAN in (given.detail, expected.detail)
+    stretch = widths[both].sum() >= _SIMILAR * widths[is_filled[0] | is_filled[1]].sum()
+    return bool(shares_an_edge and has_other_base and stretch)
+
+
+def _columns(given: Series, expected: Series) -> tuple[Array, Array, Array]:
+    """Cuts both areas into narrow columns. Returns their widths, and each area's two edges in them."""
+    places = np.concatenate([given.at, expected.at])
+    cuts = np.union1d(places, np.linspace(places.min(), places.max(), _COLUMNS))
+    middles = (cuts[1:] + cuts[:-1]) / 2
+    return np.diff(cuts), np.array(edges_at(given, middles)), np.array(edges_at(expected, middles))
+
+
+def _overlap(widths: Array, theirs: Array, ours: Array) -> float:
+    """Returns the area in both, as a share of the area in either."""
+    shared = widths @ (np.minimum(theirs[1], ours[1]) - np.maximum(theirs[0], ours[0])).clip(0)
+    either = widths @ (theirs[1] - theirs[0] + ours[1] - ours[0]) - shared
+    return float(shared / either) if either > 0 else 1

@@ -112,9 +112,11 @@ def test_a_marker_changes_only_what_they_mean_to(day, page):
             "For all: `sum` is $x^2$.",
         ]
 
+        page.goto(f"{address}rubric/hw/why")
         for points, words in (("1", "Vague"), ("0.5", "Long")):
-            day.marker().open("eve").press("Add", item_text=words, item_points=points)
-        page = page.context.new_page()
+            page.locator("[name=points]").last.fill(points)
+            page.locator("[name=text]").last.fill(words)
+            press(page, "Enter")
         mark("eve", "1")
         page.goto(f"{address}rubric/hw/why")
         for row, points in enumerate(("-0.5", "-1")):

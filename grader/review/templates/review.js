@@ -4,15 +4,16 @@ let unsaved = "unsaved" in form.dataset;
 form.addEventListener("input", () => (unsaved = true));
 form.addEventListener("submit", () => (unsaved = false));
 window.addEventListener("beforeunload", (event) => unsaved && event.preventDefault());
+// What the digits do on this question is kept for the tab, so that only its own marker can change it.
+const storageKey = `keys ${form.dataset.question}`;
 if (form.id === "mark") setUpMarking();
+else form.addEventListener("submit", () => sessionStorage.removeItem(storageKey));
 
 function setUpMarking() {
   const { score, comment, item_points: itemPoints } = form.elements;
   const notice = document.getElementById("keys");
   const items = [...form.querySelectorAll("[name=items]")];
   const numbered = items.filter((item) => item.dataset.number !== "0");
-  // What the digits do on this question is kept for the tab, so that only its own marker can change it.
-  const storageKey = `keys ${form.dataset.question}`;
   const shown = Object.fromEntries(numbered.map((item) => [item.dataset.number, item.value]));
   const before = JSON.parse(sessionStorage.getItem(storageKey)) ?? { ticks: numbered.length > 0, shown };
   const tickedByKey = new Set();

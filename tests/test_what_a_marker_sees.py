@@ -155,6 +155,18 @@ def test_an_answer_that_needs_a_line_which_fails_only_here_is_shown_with_it_and_
     assert day.results()["ada"]["questions"][0]["stale"]
 
 
+@pytest.mark.slow
+def test_a_figure_that_cannot_be_compared_is_shown_with_the_reason_and_equals_no_other(day):
+    def shaped(radius):
+        return f"{ANSWERS['curve']}\nax.add_patch(plt.Circle((2, 5), {radius}))\nplt.close()"
+
+    write_course(day.folder, hw=SOLUTION.replace(ANSWERS["curve"], shaped(1)))
+    day.grade(files={f"subs/{name}/hw.ipynb": notebook(curve=shaped(2)) for name in ("ada", "bob")})
+    page = day.marker().open("ada", "curve")
+    assert "To be marked" in page.soup.select_one("#reason").text and "person" in page.soup.select_one("#reason").text
+    assert page.soup.select(".view img") and "add_patch" in page.text and "equal answer" not in page.text
+
+
 def test_no_page_has_a_name_or_a_files_name_while_names_are_hidden(day):
     day.put({"roster.csv": "name,id\nAda Quill,7001\nBob Stone,7002\nBob Stone,7003\n"})
     files = {

@@ -37,7 +37,7 @@ class Compared(Record, frozen=True):
 
 
 @dataclass(frozen=True)
-class _Finding:
+class _AlikeNotebooks:
     """A pair or a group. The first two of its notebooks are shown side by side."""
 
     results: list[Result]
@@ -78,13 +78,13 @@ def report_similar(book: Gradebook, standings: Sequence[Standing], originals: Or
     book.remember("compared", stamp)
 
 
-def _findings(comparison: ClassComparison) -> Iterator[_Finding]:
+def _findings(comparison: ClassComparison) -> Iterator[_AlikeNotebooks]:
     for ring in comparison.rings:
         rows = _side_by_side(*comparison.shared_cells((ring.members[0], ring.members[1]), ring))
-        yield _Finding([comparison.results[at] for at in ring.members], ring.evidence, list(rows))
+        yield _AlikeNotebooks([comparison.results[at] for at in ring.members], ring.evidence, list(rows))
     for each in comparison.likenesses:
         rows = _side_by_side(*comparison.shared_cells(each.pair))
-        yield _Finding([comparison.results[at] for at in each.pair], "; ".join(each.evidence), list(rows))
+        yield _AlikeNotebooks([comparison.results[at] for at in each.pair], "; ".join(each.evidence), list(rows))
 
 
 def _side_by_side(ours: list[SharedCell], theirs: list[SharedCell]) -> Iterator[list[tuple[int, Markup] | None]]:

@@ -13,9 +13,9 @@ from grader.gradebook.journal import Conflict, HandMark
 from grader.model.base import GraderError
 from grader.reports.pages import AsRun
 from grader.review.desk import Desk, Proposal
+from grader.review.equal_answers import Script, mark_of_group
 from grader.review.items import ItemEdit, key_in
 from grader.review.plotly_frames import frames_for
-from grader.review.scripts import Script, mark_of_group
 from grader.review.views import REFUSALS, asked_question, go_to, is_anonymous, marker, refusal, render
 
 

@@ -15,8 +15,8 @@ from grader.gradebook.standing import Standing
 from grader.gradebook.standings import Standings
 from grader.gradebook.store import Gradebook
 from grader.model.base import GraderError, Record
+from grader.review.equal_answers import Script, gist, script_of
 from grader.review.items import ItemEdit, OfferedItem, action_for, checked_edits, offered_items, typed_number
-from grader.review.scripts import Script, gist, script_of
 from grader.wording import format_points
 
 _CLAIM_SECONDS = 600

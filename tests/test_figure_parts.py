@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from test_figures import drawn, table
 
 from grader.author import Mistake
+from grader.model.protocol import Answer
 from grader.student import practice
 from grader.values.digests import digest_of
 
@@ -223,6 +224,12 @@ def test_a_written_mistake_may_lie_in_a_part_that_is_not_read():
     question = asked(drawn("ax.scatter(d.w, d.v, s=d.w)"), mistakes=[by_q])
     marks = [marked(drawn(f"ax.scatter(d.w, d.v, s=9 * d.{each})"), question) for each in "wqv"]
     assert [each.mistake or each.verdict for each in marks] == ["correct", "by-quarter", "to_review"]
+
+
+def test_a_figure_that_is_carried_from_an_earlier_slip_may_not_hedge_either():
+    question, slipped = asked(drawn(SINE)), "ax.plot(x, np.sin(2 * x))"
+    answers = (Answer("x", crossed(drawn(slipped + more))) for more in ("; ax.axhline(0)", "; ax.plot(x, np.cos(x))"))
+    assert [bool(question.not_compared(each)) for each in answers] == [False, True]
 
 
 def test_a_typed_part_does_not_pass_under_a_redraw():

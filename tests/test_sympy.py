@@ -156,6 +156,10 @@ def test_formulas_are_compared_on_both_sides_of_the_breaks_of_either(one, other,
     assert verdict(one, other) == verdict(other, one) == ("correct" if is_equal else "wrong")
 
 
+def test_a_break_inside_an_identity_that_the_grader_lacks_goes_to_a_person():
+    assert verdict([sp.gamma(sp.Abs(x) + 1), 1], [sp.Abs(x) * sp.gamma(sp.Abs(x)), 1]) == "to_review"
+
+
 def test_a_formula_that_is_capped_or_cut_off_is_not_the_whole_one():
     assert verdict(x, sp.Min(x, 100)) == verdict(sp.Min(x, 100), x) == "wrong"
     assert verdict(sp.Piecewise((x, x < 100)), x) == "wrong"

@@ -6,7 +6,6 @@ ever parsed.
 """
 
 import random
-import re
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -18,6 +17,7 @@ from grader.values.adapters.adapter import Capturer, Inner
 from grader.values.compare import Comparison, SelfComparing, wrong_form
 from grader.values.content import Array, Content, Difference, Exact, is_number
 from grader.values.formulas.breaks import Agreement, agreement
+from grader.values.formulas.sympy_trees import expression_of, tree_of
 from grader.values.formulas.trees import BREAKING, Tree, operations_in
 from grader.values.plain import Opaque, Typed
 from grader.values.uncompared import PartlyComparing
@@ -90,7 +90,9 @@ def capture(thing: Any, capturer: Capturer) -> Any:
     if kind is None:
         return Opaque(f"a SymPy {type(thing).__name__}")
     return Typed(
-        LIBRARY, kind, (capturer.value(content), str(thing)[:300], _tree(thing, capturer), _is_unfinished(thing))
+        LIBRARY,
+        kind,
+        (capturer.value(content), str(thing)[:300], capturer.value(tree_of(thing)), _is_unfinished(thing)),
     )
 
 
@@ -205,27 +207,6 @@ def _is_noise(expression: Any, point: dict[Any, Any], found: complex) -> bool:
     return bool(abs(complex(finer) - found) > 1e-6 * abs(found))
 
 
-def _tree(node: Any, capturer: Capturer) -> Any:
-    """In postfix order, as [class, what else it takes], so that a deep expression is a flat list."""
-    import sympy
-    from sympy.core.function import AppliedUndef
-
-    def steps(each: Any) -> Any:
-        if isinstance(each, sympy.Symbol):
-            yield ["Symbol", each.name, each.assumptions0]
-        elif isinstance(each, sympy.Rational):
-            yield ["Rational", int(each.p), int(each.q)]
-        elif isinstance(each, sympy.Float):
-            exact = sympy.Rational(each)
-            yield ["Float", int(exact.p), int(exact.q), each._prec]
-        else:
-            for argument in each.args:
-                yield from steps(argument)
-            yield ["Function" if isinstance(each, AppliedUndef) else "", type(each).__name__, len(each.args)]
-
-    return capturer.value(list(steps(node)))
-
-
 def read(value: Typed, inner: Inner) -> Content:
     content = _read_meaning(value, inner)
     return _Unfinished(str(value.items[1]), content) if value.items[3:] == (True,) else content
@@ -246,14 +227,14 @@ def _read_meaning(value: Typed, inner: Inner) -> Content:
     if abs(known - known[0]).max() > 1e-14 * abs(known[0]) or len(known) < allowed.sum() / 2:
         return _Formula(text, tree, values, allowed)
     constant = complex(known[0])
-    if BREAKING & operations_in(tree) and agreement(tree, _tree_of(constant)) != "equal":
+    if BREAKING & operations_in(tree) and agreement(tree, _constant_tree(constant)) != "equal":
         return _Formula(text, tree, values, allowed)  # `Max(v - 100, 0)` is 0 at all the fixed points.
     if not _is_real(known[:1])[0]:
         return constant
     return Exact(constant.real) if value.type == "exact" else constant.real
 
 
-def _tree_of(number: complex) -> Tree:
+def _constant_tree(number: complex) -> Tree:
     real, imaginary = (["Float", *each.as_integer_ratio()] for each in (number.real, number.imag))
     return [real, imaginary, ["", "ImaginaryUnit", 0], ["", "Mul", 2], ["", "Add", 2]]
 
@@ -303,35 +284,4 @@ def restore(value: Typed, inner: Inner) -> Any:
         if not all(isinstance(each, sympy.Basic) for row in rows for each in row):  # SymPy would parse text.
             raise ValueError("no matrix")
         return (sympy.Matrix if value.type == "Matrix" else sympy.ImmutableMatrix)(rows)
-    stack: list[Any] = []
-    for step in inner(value.items[2]):
-        # A measure may hand the expression to `lambdify`, which writes its names into code.
-        if step[0] in ("Symbol", "Function") and not re.fullmatch(r"[\w\\{}^']+", step[1]):
-            raise ValueError("no name")
-        match step:
-            case "Symbol", str(name), dict(assumptions):
-                stack.append(sympy.Symbol(name, **assumptions))
-            case "Rational", int(top), int(bottom):
-                stack.append(sympy.Rational(top, bottom))
-            case "Float", int(top), int(bottom), int(precision):
-                stack.append(sympy.Float(sympy.Rational(top, bottom), precision=precision))
-            case kind, str(name), int(count):
-                arguments = [stack.pop() for _ in range(count)][::-1]
-                stack.append(sympy.Function(name)(*arguments) if kind else _node(name, arguments))
-    return stack.pop()
-
-
-def _node(name: str, arguments: list[Any]) -> Any:
-    import sympy
-    from sympy.core.singleton import Singleton
-    from sympy.functions.elementary.piecewise import ExprCondPair
-
-    kind: Any = ExprCondPair if name == "ExprCondPair" else vars(sympy).get(name)
-    if not arguments and isinstance(type(constant := getattr(sympy.S, name.removeprefix("Boolean"), None)), Singleton):
-        return constant
-    if name in ("BooleanTrue", "BooleanFalse"):
-        return sympy.true if name == "BooleanTrue" else sympy.false
-    if not (isinstance(kind, type) and issubclass(kind, sympy.Basic)):
-        raise ValueError(f"SymPy has no class {name}")
-    # As the student wrote it: 2 * (x + 1) stays a product.
-    return kind(*arguments, evaluate=False) if kind in (sympy.Add, sympy.Mul, sympy.Pow) else kind(*arguments)
+    return expression_of(inner(value.items[2]))

@@ -16,10 +16,10 @@ import numpy as np
 from grader.values.adapters.adapter import Capturer, Inner
 from grader.values.compare import Comparison, SelfComparing, wrong_form
 from grader.values.content import Array, Content, Difference, Exact, is_number
-from grader.values.formulas.breaks import Agreement, agreement
-from grader.values.formulas.sympy_trees import expression_of, tree_of
-from grader.values.formulas.trees import BREAKING, Tree, operations_in
 from grader.values.plain import Opaque, Typed
+from grader.values.symbolic.breaks import Agreement, agreement
+from grader.values.symbolic.sympy_trees import expression_of, tree_of
+from grader.values.symbolic.trees import BREAKING, Tree, operations_in
 from grader.values.uncompared import PartlyComparing
 
 LIBRARY, IS_DATA = "sympy", True

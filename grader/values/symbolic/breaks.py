@@ -11,7 +11,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from grader.values.content import Array
-from grader.values.formulas.trees import (
+from grader.values.symbolic.trees import (
     BREAKING,
     RELATIONS,
     Tree,
@@ -54,7 +54,7 @@ def _agreement(given: Tree, expected: Tree, is_near: Callable[[Array, Array], Ar
         return "equal"
     if len(given) + len(expected) > _MOST_STEPS or len(symbols) > _MOST_SYMBOLS:
         return "unknown"
-    search = _Search((given, expected), symbols)
+    search = _BreakSearch((given, expected), symbols)
     spread = np.random.default_rng(0).uniform(0.5, 1, (len(_ORDINARY), len(symbols)))
     ordinary = search.allowed(_ORDINARY[:, None] * spread)
     points = np.concatenate([ordinary, search.test_points(ordinary)])
@@ -77,7 +77,7 @@ def _agreement(given: Tree, expected: Tree, is_near: Callable[[Array, Array], Ar
     )
 
 
-class _Search:
+class _BreakSearch:
     """Finds where formulas break. A point is a row, with a column for each symbol."""
 
     def __init__(self, trees: tuple[Tree, ...], symbols: Mapping[str, Mapping[str, bool]]) -> None:

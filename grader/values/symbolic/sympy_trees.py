@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from grader.values.formulas.trees import Tree
+from grader.values.symbolic.trees import Tree
 
 
 def tree_of(node: Any) -> Tree:

@@ -239,7 +239,7 @@ def test_an_otter_master_keeps_its_points_seeds_and_saved_outputs(trips):
             "_Type your answer here, replacing this text._",
         )
     )
-    assert {name: each.score for name, each in marks.items()} == {"q1.0": 3, "q2": None, "q3": 0, "q4": 0}
+    assert {name: each.score for name, each in marks.items()} == {"q1.0": 3, "q2": 0, "q3": 0, "q4": 0}
     assert "FileNotFoundError" in marks["q2"].feedback  # The private file isn't there for the notebook to read.
     assert marks["q1.0"].feedback.startswith(
         "It passes 3 of 4 tests.\nA hidden test failed: `km(…)` is `1`. Mind zero."

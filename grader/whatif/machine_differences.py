@@ -39,6 +39,8 @@ def _reconsidered(mark: Mark, work: Work) -> Mark:
     question, run = work.worked.questions[mark.id], work.run
     if is_full(mark):
         return _right_so_far(mark, question, work) if run.skipped else mark
+    if mark.verdict == "unanswered" and work.placement.work.get(mark.id) == ():  # Its cells are as handed out.
+        return mark
     if error := next(_errors_in_calls(question, run), None):
         why = f"Your code gave {code(error, 300)} when it was called here, which it may not do on your machine."
         return for_a_person(mark, why, work.excerpt(question, ()).own_statements)
@@ -84,10 +86,18 @@ def _failing_only_here(excerpt: Excerpt, work: Work) -> Iterator[tuple[Statement
         if cell.source in work.bundle.lesson and not (failure and failure.stop != "error"):
             continue  # The solution gets its answers though the same line fails for it.
         if statement.skipped:
+            if _opens_a_secret(statement.skipped, work):
+                return
             if all(each.error != cell.saved_error for each in work.run.skipped[statement.cell]):
                 yield statement, statement.skipped
         elif statement.is_unsure and failure and failure.stop != "error":  # It passed a limit.
             yield from [(statement, failure)] if cell.ran_cleanly or "input(" in cell.source else []
+
+
+def _opens_a_secret(failure: Failure, work: Work) -> bool:
+    """Whether the line asks for a private file or a solution, which the student's machine can't have had either."""
+    names = [name.rpartition("/")[2] for name in work.bundle.private_data]
+    return any(each in failure.message for each in (*names, "solutions/"))
 
 
 def _errors_in_calls(question: Question, run: Run) -> Iterator[str]:

@@ -58,7 +58,9 @@ class _Comparison:
             return checks_another and question.id not in self._words
         prompts = (each.source for each in self.bundle.solved if each.kind == "markdown")
         absent = set(self.worked.subjects(question)) - self._words
-        return bool(absent and absent & _words_in([*self.bundle.stub_statements, *prompts]))
+        # A peer's release lacks our set-up cell, whose message has words such as "add" and "command".
+        given = (each for each in self.bundle.stub_statements if "grader-kit" not in each)
+        return bool(absent and absent & _words_in([*given, *(each for each in prompts if not each.startswith(HOW_TO))]))
 
     def changes_to(self, question: Question) -> Iterator[str]:
         """Says what is different now, among the things that the solution's answer comes from."""

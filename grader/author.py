@@ -77,7 +77,7 @@ def ask(
 def test(question: Callable[[], object], /) -> Any: ...
 @overload
 def test(
-    question: str = "", /, *, points: float = 1, hidden: bool = False, hint: str = "", extra_credit: bool = False
+    question: str = "", /, *, points: float = 1, hidden: bool | None = None, hint: str = "", extra_credit: bool = False
 ) -> Callable[[Callable[[], object]], Any]: ...
 def test(question: Any = "", /, **_: Any) -> Any:
     """Decorates a function that passes or raises. The build reads it as text; in Jupyter it runs at once."""

@@ -21,7 +21,7 @@ from grader.courses.variants import variant_of
 from grader.execution.environment import unmet
 from grader.execution.run_files import Files
 from grader.execution.runner import Runner
-from grader.marking.flow import Flow
+from grader.marking.flow import Flow, Statement
 from grader.marking.missing import describe
 from grader.marking.prose import checksum
 from grader.model.base import Cell, GraderError, require
@@ -29,8 +29,10 @@ from grader.model.protocol import Failure, Redrawn, Run, RunSpec
 from grader.model.student_ids import STUDENT_ID
 from grader.questions.keys import Bundle, DataVariant, Key, Picture
 from grader.questions.kinds import AnyQuestion, questions_in
+from grader.questions.prompts import asks_for_rounding
 from grader.questions.question import Question
 from grader.questions.scopes import parse
+from grader.questions.value import ValueQuestion
 from grader.sitting import Sitting
 from grader.values import numbers
 from grader.whatif.work import Worked
@@ -102,10 +104,23 @@ def _as_read(question: AnyQuestion, worked: Worked, cells: Sequence[Cell]) -> An
     excerpt = worked.alone(question.id)
     read = {name for at in excerpt.own for name in excerpt.flow.needs(excerpt.flow.reads[at] | excerpt.names)}
     used = (name for name in excerpt.earlier if worked.questions[name].IS_A_NAME)
+    prompt = prompt_for(question.id, cells)
+    if isinstance(question, ValueQuestion) and not asks_for_rounding(prompt):
+        question = replace(question, rounded_to=_decimals_kept(excerpt.own_statements))
     return replace(
-        question.as_prompted(prompt_for(question.id, cells)),
+        question.as_prompted(prompt),
         follows=tuple(dict.fromkeys([*question.follows, *used])),
         givens={name: each for name, each in question.givens.items() if name in read},
+    )
+
+
+def _decimals_kept(statements: Sequence[Statement]) -> int:
+    """To how many decimals the last of these statements rounds, as in `round(x, 2)` or `table.round(2)`, or else 0."""
+    calls = (node for each in statements[-1:] for node in ast.walk(each.tree) if isinstance(node, ast.Call))
+    rounding = (each for each in calls if ast.unparse(each.func).endswith("round"))
+    arguments = (one for each in rounding for one in (*each.args[-1:], *(named.value for named in each.keywords)))
+    return max(
+        (each.value for each in arguments if isinstance(each, ast.Constant) and type(each.value) is int), default=0
     )
 
 

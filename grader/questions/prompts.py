@@ -149,6 +149,10 @@ def asks_for_datetimes(name: str, prompt: str) -> bool:
     )
 
 
+def asks_for_rounding(prompt: str) -> bool:
+    return bool(re.search(r"(?i)\b(round\w*|decimals?|digits?|significant|nearest|d\.?p|cents?)\b", prompt))
+
+
 def settles_ties(prompt: str) -> bool:
     """Whether it gives a rule for ties, so that they may not fall either way."""
     sentences = (each for each in re.split(r"(?<=[.?!])\s|\n", prompt) if _ABOUT_TIES.search(each))

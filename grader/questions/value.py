@@ -55,6 +55,7 @@ class ValueQuestion(Question, frozen=True, kw_only=True):
     is_ranked: bool = False  # The solution's code sorts or ranks it, so its order is part of the answer.
     any_day_of_month: bool = False  # In labels, since the prompt doesn't say how a month is to be written.
     needs_datetimes: bool = False  # The prompt asks for that type, so a date's text doesn't stand for it.
+    rounded_to: int = 0  # The solution rounds to so many decimals though the prompt doesn't say to; 0 if it doesn't.
 
     TAKES = Question.TAKES | HOW_TO_COMPARE | {"follows", "mistakes", "also", "at_least", "at_most", "measure"}
     KIND = "number"
@@ -82,11 +83,9 @@ class ValueQuestion(Question, frozen=True, kw_only=True):
 
     @property
     def rule(self) -> numbers.Rule:
-        return (
-            numbers.within(self.tolerance or 0, self.relative_tolerance or 0)
-            if self.has_tolerance
-            else self.USUAL_RULES[0]
-        )
+        if self.has_tolerance:
+            return numbers.within(self.tolerance or 0, self.relative_tolerance or 0)
+        return numbers.or_unrounded(self.USUAL_RULES[0], self.rounded_to) if self.rounded_to else self.USUAL_RULES[0]
 
     def difference(
         self, given: Content, expected: Content, rule: numbers.Rule | None = None, noise: float = numbers.NOISE
@@ -233,7 +232,7 @@ class ValueQuestion(Question, frozen=True, kw_only=True):
 
     def without_values(self) -> Self:
         without_rules = replace(super().without_values(), tolerance=None, relative_tolerance=None)
-        return replace(without_rules, is_ranked=False, any_order=False, any_day_of_month=False)
+        return replace(without_rules, is_ranked=False, any_order=False, any_day_of_month=False, rounded_to=0)
 
 
 def _compared(given: Content, expected: Content, comparison: Comparison) -> Difference | None:

@@ -141,6 +141,16 @@ def within(absolute: float = 0, relative: float = 0) -> Rule:
     return Rule(holds, exact_counts=not (absolute or relative))
 
 
+def or_unrounded(rule: Rule, decimals: int) -> Rule:
+    """Also allows any number that gives the expected one when it is rounded to these decimals."""
+
+    def holds(given: Array, expected: Array) -> Array:
+        is_same_rounded = _is_same(given.round(decimals), expected) & (expected != 0)
+        return np.asarray(rule.holds(given, expected) | is_same_rounded)
+
+    return Rule(holds)
+
+
 def rounded_near(gap: float) -> Rule:
     """Within `gap`, or a rounding that would be right for a value within it."""
 

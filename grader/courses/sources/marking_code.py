@@ -3,7 +3,7 @@
 import ast
 import copy
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -23,7 +23,7 @@ _AUTHOR_IMPORT = re.compile(r"^from grader\.author import (\([^)]*\)|.*)\n?", re
 class _TestOptions(Record, frozen=True, forbid_unknown_fields=True):
     question: str = ""
     points: float = 1
-    hidden: bool = False
+    hidden: bool | None = None
     hint: str = ""
     extra_credit: bool = False
 
@@ -37,10 +37,11 @@ class Marking:
     for_tests: str = ""  # Its imports and helpers.
 
 
-def read_marking(source: str, last_lesson_line: int, imports: list[ast.stmt]) -> Marking:
+def read_marking(source: str, last_lesson_line: int, imports: list[ast.stmt], secrets: Collection[str] = ()) -> Marking:
     """Marking code hides its whole cell or, where some lines must be handed out, the cell's tail.
 
-    `imports` are those of the cells above, and gets this cell's.
+    `imports` are those of the cells above, and gets this cell's. A test that reads one of the variables in `secrets`
+    is hidden, unless its author says otherwise: `assert total == 32` would hand out the answer.
     """
     body = parse(source).body if re.search(r"\b(ask|exercise)\(|@redraw|@test\b", source) else statements_in(source)
     # What an answer imports is the student's to import.
@@ -78,7 +79,7 @@ def read_marking(source: str, last_lesson_line: int, imports: list[ast.stmt]) ->
                     1:-1
                 ]
         if isinstance(statement, ast.FunctionDef) and (decorator := _decorator(statement, "test")):
-            _add_test(found.suites, statement, decorator, imports)
+            _add_test(found.suites, statement, decorator, imports, secrets)
     return found
 
 
@@ -123,7 +124,13 @@ def _declaration(call: ast.Call) -> Declared:
     return declared
 
 
-def _add_test(suites: list[SuiteQuestion], function: ast.FunctionDef, call: ast.expr, imports: list[ast.stmt]) -> None:
+def _add_test(
+    suites: list[SuiteQuestion],
+    function: ast.FunctionDef,
+    call: ast.expr,
+    imports: list[ast.stmt],
+    secrets: Collection[str],
+) -> None:
     try:
         named = dict(zip(["question"], map(ast.literal_eval, getattr(call, "args", ())), strict=False))
         options = msgspec.convert({"question": function.name} | named | _typed_out(call), _TestOptions)
@@ -141,7 +148,8 @@ def _add_test(suites: list[SuiteQuestion], function: ast.FunctionDef, call: ast.
     reads = scope_of(renamed).reads
     needed = [each for each in imports if scope_of(each).sets & reads]
     source = "\n".join([*dict.fromkeys(map(ast.unparse, needed)), ast.unparse(renamed), f"{WRAPPER}()"])
-    hidden = tuple(range(1, source.count("\n") + 2)) if options.hidden else ()
+    is_hidden = not reads.isdisjoint(secrets) if options.hidden is None else options.hidden
+    hidden = tuple(range(1, source.count("\n") + 2)) if is_hidden else ()
     entry = SuiteEntry(Case(source, options.points, hidden, " ".join(message.split())))
     at = next((at for at, each in enumerate(suites) if each.id == options.question), len(suites))
     old = suites[at] if at < len(suites) else SuiteQuestion(id=options.question, points=0)

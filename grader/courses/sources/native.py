@@ -3,7 +3,7 @@
 import ast
 import dataclasses
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from difflib import SequenceMatcher
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,8 @@ from grader.courses.sources.marking_code import Marking, read_marking, require_n
 from grader.courses.sources.notebook_files import read_nodes
 from grader.courses.sources.peers import dialect_of
 from grader.model.base import GraderError
+from grader.questions.effects import Effects
+from grader.questions.scopes import statements_in
 
 NAME = "grader"
 _MARKING = re.compile(
@@ -35,13 +37,28 @@ def secret_marker(text: str, metadata: Mapping[str, Any]) -> str | None:
 
 
 def read_solution(path: Path) -> Solution:
+    solution = _read(path, ())
+    if solution.declared.mode == "practice" or not any(cell.suites for cell in solution.cells):
+        return solution
+    return _read(path, _variables_in_answers(solution))  # Only now is it known which tests would give an answer away.
+
+
+def _variables_in_answers(solution: Solution) -> set[str]:
+    """The names that students are to set, but for functions and classes: a test of those shows only an example."""
+    blocks = (block for cell in solution.cells if cell.kind == "code" for block in cell.blocks)
+    statements = (each for block in blocks if not re.match(r"\n*[ \t]", block) for each in statements_in(block))
+    effects = [Effects.of([each]) for each in statements if not isinstance(each, ast.Import | ast.ImportFrom)]
+    return {name for each in effects for name in (each.sets | each.changes) - each.when_called.keys()}
+
+
+def _read(path: Path, secrets: Collection[str]) -> Solution:
     cells: list[SolutionCell] = []
     written: dict[str, int] = {}
     imports: list[ast.stmt] = []
     declared = Declared()
     for index, node in enumerate(nodes := read_nodes(path)[0]):
         try:
-            cell, marking = _read_cell(node, index, imports)
+            cell, marking = _read_cell(node, index, imports, secrets)
             declared = marking.declared or declared
             require_new_names(cell, cells)
             cells.append(cell)
@@ -62,13 +79,17 @@ def read_solution(path: Path) -> Solution:
     return solution
 
 
-def _read_cell(node: dict[str, Any], index: int, imports: list[ast.stmt]) -> tuple[SolutionCell, Marking]:
+def _read_cell(
+    node: dict[str, Any], index: int, imports: list[ast.stmt], secrets: Collection[str]
+) -> tuple[SolutionCell, Marking]:
     source, tags = node["source"], node["metadata"].get("tags", [])
     if misspelt := [tag for tag in tags if tag != "marking" and _alike(tag, "marking", 0.8)]:
         raise ValueError(f'the tag "{misspelt[0]}" should be "marking"')
     _split(source)
     ends = [number for number, line in enumerate(source.splitlines(), 1) if line.strip() == END]
-    marking = read_marking(source, max(ends, default=0), imports) if node["cell_type"] == "code" else Marking(source)
+    marking = (
+        read_marking(source, max(ends, default=0), imports, secrets) if node["cell_type"] == "code" else Marking(source)
+    )
     is_hidden = "marking" in tags
     parts = _split("" if is_hidden else marking.lesson)
     cell = SolutionCell(

@@ -1,0 +1,61 @@
+"""What an author's solution does without saying so neither costs a mark nor gives an answer away."""
+
+import pytest
+from notebooks import Work, built_course, everything_in, marks_of
+
+SOLUTION = """
+# %%
+from grader.author import test
+import pandas as pd
+t = pd.DataFrame({"city": list("ppq"), "km": [5.123, 1.4567, 9.0049]})
+# %% [markdown]
+# Set `mean` to the mean distance, and `by_city` to each city's.
+# %%
+### BEGIN SOLUTION
+mean = round(t.km.mean(), 1)
+by_city = t.groupby("city").km.mean().round(2)
+### END SOLUTION
+ask("mean")
+ask("by_city")
+# %% [markdown]
+# Set `longest` to the longest distance, to two decimals.
+# %%
+### BEGIN SOLUTION
+longest = round(t.km.max() - 1, 2)
+### END SOLUTION
+ask("longest")
+# %%
+### BEGIN SOLUTION
+total = 86421
+def double(n):
+    return 2 * n
+### END SOLUTION
+@test
+def total_is_right():
+    assert total == 86421
+@test(hidden=False)
+def total_is_large():
+    assert total > 13579
+@test
+def doubles():
+    assert double(4321) == 8642
+"""
+
+
+@pytest.fixture(scope="module")
+def root(tmp_path_factory, runner):
+    built_course(root := tmp_path_factory.mktemp("unasked"), runner, hw=SOLUTION)
+    return root
+
+
+def test_a_solutions_rounding_counts_only_where_the_prompt_asks_for_it(root, grade):
+    work = Work("hw", root).solved().edit("mean(), 1)", "mean(), 9)").edit(".round(2)", "").edit("- 1, 2)", "- 1, 9)")
+    marks = marks_of(grade(work))
+    assert [marks[name].verdict for name in ("mean", "by_city", "longest")] == ["correct", "correct", "wrong"]
+    assert marks_of(grade(work.edit("t.km.mean(),", "t.km.median(),")))["mean"].verdict == "wrong"
+
+
+def test_a_test_that_names_an_answer_stays_out_of_the_stub(root, grade):
+    stub = b"".join(everything_in(root / "exercises"))
+    assert [each in stub for each in (b"86421", b"13579", b"4321")] == [False, True, True]
+    assert grade(Work("hw", root).solved()).score == 6

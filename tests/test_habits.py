@@ -37,6 +37,7 @@ WITH_NOTE = [
     "t = pd.read_csv('../input/course/trips.csv')",
     "t = pd.read_csv('~/Downloads/trips.csv')",
     "t = pd.read_csv('/srv/class/trips.csv')",
+    "t = pd.read_csv('trips (1).csv')",
     "t = pd.read_csv('datasets/trips.csv')",
     "t = pd.read_csv('https:///stats/trips.csv?raw=true')",
     "from pathlib import Path\np = Path('/kaggle/input/c') / 'trips.csv'\n"

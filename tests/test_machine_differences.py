@@ -59,6 +59,7 @@ UNUSED_LINES = [
     "pd.Series(marks).to_csv('my results/marks.csv')",
     "extra = pd.DataFrame().append({'a': 1}, ignore_index=True)",
     "np.float(3)",
+    "marks = pd.Series(marks)\nunused = marks.set_axis(range(4)).iteritems()",
     "if marks:\n    import absent_package",
 ]
 NEEDED_LINES = [
@@ -73,6 +74,7 @@ NEEDED_LINES = [
     "total = sum(np.float(each) for each in marks)",
     "total = sum(each for _, each in pd.Series(marks).iteritems())",
     "total = %unheard_of marks",
+    "own = pd.read_csv('my marks.csv')\n%time total = own.mark.sum()",
     "%%unheard_of\ntotal = sum(marks)",
     "%run my_helpers.py\ntotal = add_up(marks)",
 ]
@@ -129,9 +131,15 @@ def test_functions_and_tests_that_need_such_a_line_wait_for_a_person(solved, gra
 
 
 @pytest.mark.parametrize(
-    "line", ['t["m"].fillna(14, inplace=True)', "t.m[t.m.isna()] = 14", "for c in t:\n    t[c].loc[3] = 14"]
+    "line",
+    [
+        't["m"].fillna(14, inplace=True)',
+        "t.m[t.m.isna()] = 14",
+        "for c in t:\n    t[c].loc[3] = 14",
+        'if pd.Series(["text"]).dtype == "object":\n    t.loc[3, "m"] = 14',
+    ],
 )
-def test_a_chained_assignment_that_pandas_3_ignores_is_no_zero(solved, grade, line):
+def test_code_that_pandas_3_changed_in_silence_is_no_zero(solved, grade, line):
     code = f"t = pd.DataFrame({{'m': [*marks[:3], np.nan]}})\n{line}\ntotal = t.m.sum()"
     wanted = "correct" if pd.__version__.startswith("2.") else "to_review"
     assert marks_of(grade(solved().answer(total=code)))["total"].verdict == wanted

@@ -26,6 +26,11 @@ longest = round(t.km.max() - 1, 2)
 ask("longest")
 # %%
 ### BEGIN SOLUTION
+far = t[t.km > 2]
+### END SOLUTION
+ask("far")
+# %%
+### BEGIN SOLUTION
 total = 86421
 def double(n):
     return 2 * n
@@ -58,4 +63,10 @@ def test_a_solutions_rounding_counts_only_where_the_prompt_asks_for_it(root, gra
 def test_a_test_that_names_an_answer_stays_out_of_the_stub(root, grade):
     stub = b"".join(everything_in(root / "exercises"))
     assert [each in stub for each in (b"86421", b"13579", b"4321")] == [False, True, True]
-    assert grade(Work("hw", root).solved()).score == 6
+    assert grade(Work("hw", root).solved()).score == 7
+
+
+@pytest.mark.parametrize(("limit", "verdict"), [("2", "to_review"), ("6", "wrong")])
+def test_a_helper_column_does_not_zero_a_later_selection(root, grade, limit, verdict):
+    work = Work("hw", root).solved().edit("mean = ", "t['metres'] = 1000 * t.km\nmean = ").edit("> 2", f"> {limit}")
+    assert marks_of(grade(work))["far"].verdict == verdict

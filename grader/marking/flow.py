@@ -18,6 +18,7 @@ from grader.questions.scopes import statements_in
 _MAKES_A_FIGURE = re.compile(r"\b(subplots|figure|gca|gcf|add_subplot)\(")
 _SETS = re.compile(r"(?m)^[ \t]*(?:(?:def|class) +(\w+)|(\w[\w, ]*)=(?!=))")  # For code that Python can't parse.
 _RUNS_A_FILE = re.compile(r"\s*(%|get_ipython.*?')(run|load|store)\b")
+_TIMED = re.compile(r"(?m)^([ \t]*(?:\w+ *= *)?)%time +")  # The statement after it runs as any other.
 _LONGEST = 50_000  # characters. A larger cell is pasted data.
 
 
@@ -177,7 +178,7 @@ class Flow:
 @lru_cache(256)  # A class shares the lesson's cells.
 def _statements(index: int, source: str) -> tuple[Statement, ...]:
     with suppress(RecursionError, ValueError):
-        return tuple(Statement.of(index, ast.Module([node], [])) for node in statements_in(source))
+        return tuple(Statement.of(index, ast.Module([node], [])) for node in statements_in(_TIMED.sub(r"\1", source)))
     return ()
 
 

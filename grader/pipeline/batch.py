@@ -58,6 +58,8 @@ def grade_rows(
         if name in broken:
             book.save(row, broken[name])
             yield broken[name].result
+    if not bundles:
+        return
     waiting = ((row, name) for row, name in rows if name in bundles)
     only_samples = all(is_sample(book.cells(row), book.own_files(row)) for row, _ in rows)
     with pool(bundles, only_samples) as (submit, room):

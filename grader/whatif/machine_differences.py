@@ -29,6 +29,9 @@ _CHAINED_ASSIGNMENT = re.compile(
     )""",
     re.MULTILINE | re.VERBOSE,
 )
+_TEXT_AS_OBJECT = re.compile(
+    r"\.dtypes?(\.name|\.kind|\[.*?\])? (==|!=|is) '?(object|O)\b|is_object_dtype"
+)  # Now `str`.
 
 
 def with_machine_differences(marks: Sequence[Mark], work: Work) -> tuple[Mark, ...]:
@@ -64,17 +67,19 @@ def _differs_in_silence(statement: Statement) -> str:
     """Says how a statement that raised no error may still have done something else on the student's machine."""
     if "input" in statement.effects.reads:  # Its error was caught.
         return "which calls `input()`, and nobody is there to answer during grading"
-    if _CHAINED_ASSIGNMENT.search(statement.text) and int(metadata.version("pandas").split(".")[0]) >= 3:
-        return f"where {code(statement.text, 120)} changes the table before pandas 3, and changes nothing here"
+    found = _CHAINED_ASSIGNMENT.search(statement.text) or _TEXT_AS_OBJECT.search(statement.text)
+    if found and int(metadata.version("pandas").split(".")[0]) >= 3:
+        return f"where {code(statement.text, 120)} does something else here than it did before pandas 3"
     return ""
 
 
 def _right_so_far(mark: Mark, question: Question, work: Work) -> Mark:
     """A right value stands, unless a skipped assignment would have replaced it or something that it came from."""
     excerpt = work.excerpt(question, work.before(question))
+    needed = excerpt.flow.needs(excerpt.names).union(*(excerpt.flow.reads[at] for at in excerpt.behind))
     for statement, failure in _failing_only_here(excerpt, work):
         was_run_again = mark.verdict == "carried" and statement.is_unsure
-        if statement.skipped and statement.effects.sets - {"*"} and not (statement.is_import or was_run_again):
+        if statement.skipped and statement.effects.sets & needed and not (statement.is_import or was_run_again):
             return for_a_person(mark, _why(statement, failure, work), excerpt.own_statements)
     return mark
 

@@ -23,6 +23,7 @@ import numpy as np
 from grader.model.protocol import Found, Remark, Report
 
 _MOST_LINKS = 500  # A folder of more entries is linked whole, and is read-only.
+_NUMBERED = re.compile(r" ?\(\d+\)(?=\.\w+$)")  # Browsers and Colab name a second copy `trips (1).csv`.
 _ELSEWHERE = re.compile(r"(?i)([a-z]:|~|/(content|kaggle|users|home|volumes|mnt)\b|(\./)?g?drive/|(\.\./)+input\b)")
 
 
@@ -103,10 +104,10 @@ class Workspace:
         return str(self.work / name) if "." in name[1:] and not given.startswith("~/.") else None
 
     def _namesake(self, path: str) -> str | None:
-        parts = _parts(path.casefold())
+        parts = _parts(_NUMBERED.sub("", path.casefold()))
 
         def likeness(name: str) -> int:
-            pairs = zip(reversed(_parts(name.casefold())), reversed(parts), strict=False)
+            pairs = zip(reversed(_parts(_NUMBERED.sub("", name.casefold()))), reversed(parts), strict=False)
             return len(list(itertools.takewhile(lambda pair: pair[0] == pair[1], pairs)))
 
         # Libraries look for files of their own, under names that a course may use too.

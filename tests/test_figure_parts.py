@@ -208,6 +208,50 @@ def test_what_a_marker_would_say(solution, answer, verdict):
     assert found(solution, answer) == verdict
 
 
+@pytest.mark.parametrize(
+    ("solution", "answer", "verdict"),
+    [
+        (POINTS, "ax.plot(d.w, d.v, 'o-')", "other-chart"),
+        (POINTS, POINTS + "; ax.plot(d.w, d.v)", "other-chart"),
+        (POINTS, "px.line(d, x='w', y='v', markers=True)", "other-chart"),
+        ("ax.scatter(d.q, d.v)", "sns.lineplot(d, x='q', y='v', marker='o', estimator=None)", "other-chart"),
+        (
+            "sns.scatterplot(d, x='w', y='v', hue='g')",
+            "px.line(d, x='w', y='v', color='g', markers=True)",
+            "other-chart",
+        ),
+        (POINTS, "sns.lineplot(d, x='w', y='v', marker='o')", "to_review"),
+        ("ax.scatter(d.day, d.v)", "ax.plot(d.day[::-1], d.v[::-1], 'o-')", "to_review"),
+        (POINTS, "ax.plot(d.w, d.v, 'o')", "correct"),
+        (POINTS, POINTS + "; ax.plot(d.w[:4], d.v[:4])", "correct"),
+        (POINTS + "; ax.plot(d.w, d.v)", "ax.plot(d.w, d.v, 'o-')", "correct"),
+        ("ax.plot(d.w, d.v)", "ax.plot(d.w, d.v, 'o-')", "correct"),
+    ],
+)
+def test_points_that_are_joined_unasked_are_another_chart(solution, answer, verdict):
+    assert found(solution, answer) == verdict
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "verdict"),
+    [
+        ("ax.hist(d.v)", "px.histogram(d, x='v', nbins=10)", "correct"),
+        ("ax.hist(d.v)", "px.histogram(d, x='v', nbins=3)", "wrong"),
+        ("ax.hist(d.v)", "px.histogram(d, y='v', nbins=50)", "wrong"),
+        ("ax.hist(d.day)", "px.histogram(d, x='day', nbins=10)", "correct"),
+        ("ax.hist(d.v, range(0, 11, 2))", "px.histogram(d, x='v', nbins=5)", "correct"),
+        ("ax.hist(d.v, range(0, 11, 2))", "go.Figure(go.Histogram(x=d.v, xbins_size=2))", "correct"),
+        ("ax.hist(d.v, range(0, 11, 2))", "go.Figure(go.Histogram(x=d.v, xbins_size=5))", "wrong"),
+        ("sns.displot(d, x='v', col='q', bins=8)", "px.histogram(d, x='v', facet_col='q', nbins=8)", "correct"),
+        ("px.histogram(d, x='v', nbins=10)", "px.histogram(d, x='v', nbins=3)", "wrong"),
+        ("px.histogram(d, x='v', nbins=10)", "px.histogram(d, x='v', nbins=11)", "correct"),  # The same picture.
+        ("px.histogram(d, x='v', nbins=10)", "px.histogram(d, x='v')", "correct"),
+    ],
+)
+def test_the_bins_that_a_plotly_histogram_asks_for_must_fit(one, other, verdict):
+    assert found(one, other) == found(other, one) == verdict
+
+
 def test_an_artist_of_an_unknown_class_always_goes_to_a_person():
     class Cloud(PolyCollection):
         pass

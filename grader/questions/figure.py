@@ -18,7 +18,7 @@ from grader.values.content import Content
 from grader.values.crossing import capture, content_of
 from grader.values.figures.drawing import Drawing, WithOrder
 from grader.values.figures.matching import ANY_CHART, CHARTS
-from grader.values.figures.scene import Series
+from grader.values.figures.scene import LINE, POINTS, Series
 from grader.values.figures.unread import SEABORN_BAND, SEABORN_BARS
 from grader.values.plain import Typed, Value
 from grader.wording import code, listed
@@ -89,10 +89,9 @@ class FigureQuestion(ValueQuestion, frozen=True, kw_only=True):
         for right in (each for each in map(content_of, expected.right) if isinstance(each, Drawing)):
             linear = replace(right, panels=[replace(each, logarithmic=(False, False)) for each in right.panels])
             unsorted = replace(right, panels=[replace(each, rankings=()) for each in right.panels])
+            is_other = _kinds(right) - _kinds(given) or (POINTS in _kinds(right) and LINE in _kinds(given))
             readings = {
-                _OTHER_CHART.id: [(given, unsorted.with_series(_as_any_chart))]
-                if _kinds(right) - _kinds(given)
-                else [],
+                _OTHER_CHART.id: [(given, unsorted.with_series(_as_any_chart))] if is_other else [],
                 _SCALE.id: [(given, linear)] if any(any(each.logarithmic) for each in right.panels) else [],
                 PERCENT.id: [(each, right) for each in _as_fractions(given, right)],
             }

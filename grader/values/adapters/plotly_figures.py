@@ -185,7 +185,20 @@ class _TraceReader:
             bars = _by_place(items, {"avg": np.mean, "min": np.min, "max": np.max}.get(how, np.sum))
             yield replace(bars, values=bars.values * scale_of(counting, len(items.at), width), width=float(width))
         else:
-            yield series_at(scene.SAMPLE, np.zeros(len(items.at)), items.at, detail=counting)
+            width = float(bins.size) if bins.size and np.asarray(places).dtype.kind in "iuf" else 0
+            if not bins.size and (most_bins := trace.nbinsy if self.is_sideways else trace.nbinsx):
+                width, counting = self.bin_width(trace, most_bins), f"{counting}/{most_bins}"
+            yield series_at(scene.SAMPLE, np.zeros(len(items.at)), items.at, width=width, detail=counting)
+
+    def bin_width(self, trace: Any, most_bins: int) -> float:
+        """Returns the next round width above that of `most_bins` bins, over all the traces that share them."""
+        group = trace.figure.select_traces({"bingroup": trace.bingroup}) if trace.bingroup else self.traces
+        samples = [self.data(each)[0] for each in group if each.type == "histogram"]
+        places = [self.placed(scene.BARS, each, np.ones(len(each))).at for each in samples if each is not None]
+        if not (exact := np.ptp(np.concatenate(places)) / most_bins):
+            return 0
+        unit = 10 ** np.floor(np.log10(exact))
+        return float(unit * (2 if exact < 2 * unit else 5 if exact < 5 * unit else 10))
 
     def boxes(self, trace: Any) -> Iterator[Series]:
         places, values = self.data(trace)

@@ -53,6 +53,12 @@ def repeats(extra: Series, data: Series) -> bool:
     return _is_close(extra.values[:, 0], _heights(data, extra.at), data.values)
 
 
+def joining(lines: Sequence[Series], points: Series) -> list[Series]:
+    """Returns the lines that run from point to point, if they reach all of them. A frontier reaches only some."""
+    through = [each for each in lines if repeats(each, points)]
+    return through if through and {item for each in through for item in _items(each)} == set(_items(points)) else []
+
+
 def is_smoother(extra: Series, asked: Sequence[Series]) -> bool:
     """Whether it is a line that rises and falls less than the data, as any fit or running average does."""
     lines = [each for each in asked if each.kind == extra.kind == LINE]

@@ -147,17 +147,24 @@ def _shows_cells(given: Series, expected: Series, comparison: Comparison) -> boo
 
 
 def _shows_sample(given: Series, expected: Series, comparison: Comparison) -> bool:
-    if given.kind == expected.kind:
-        return given.detail == expected.detail and _has_same_items(given, expected, comparison)
     sample, bars = (given, expected) if given.kind == SAMPLE else (expected, given)
+    counting, _, most_bins = sample.detail.partition("/")
+    if given.kind == expected.kind:
+        is_free = not (given.width and expected.width) or (most_bins and given.detail == expected.detail)
+        is_alike = counting == expected.detail.partition("/")[0] and (is_free or given.width == expected.width)
+        return bool(is_alike) and _has_same_items(given, expected, comparison)
     if bars.names or bars.width <= 0 or bars.values.shape[1] != 1 or len(bars.at) < 2:
         return False
     bars, values = bars.only(np.argsort(bars.at)), np.sort(sample.values[:, 0])
+    # `nbins` stands for any bins from just so many to the fewer, wider ones that plotly draws.
+    narrowest = np.ptp(values) / int(most_bins) if most_bins else sample.width
+    if sample.width and not 0.999 * narrowest <= bars.width <= 1.001 * sample.width:
+        return False
     starts = bars.at - bars.width * (0.5 + 1e-9)
     ends = starts + bars.width
     ends[-1] += 2e-9 * bars.width  # The last bin holds its right edge.
     counts = np.searchsorted(values, ends) - np.searchsorted(values, starts)
-    heights = counts * scale_of(sample.detail, len(values), bars.width)
+    heights = counts * scale_of(counting, len(values), bars.width)
     return bool(counts.sum() == len(values) and numbers.RIGHT(bars.values[:, 0], heights).all())
 
 

@@ -72,6 +72,10 @@ def _compare(given: Panel, expected: Panel, comparison: Comparison, panels: Sequ
         return PanelResult(undecided=tuple(each.kind for each in missing))
     order = _order(given, expected) if comparison.in_order else PanelResult()
     used = [each for matches in found.values() for each in matches]
+    lines = [each for each in given.asked if each.kind == LINE and each not in used]
+    joins = [line for ours in wanted if ours.kind == POINTS for line in additions.joining(lines, found[ours][0])]
+    if any(abs(np.sign(np.diff(each.at)).sum()) < len(each.at) - 1 for each in joins):  # It isn't a function of x.
+        return PanelResult("joins its points with a line that wasn't asked for")
     extras = additions.further_data([each for each in given.asked if each not in used], used, given.logarithmic)
     alike = [each for each in extras if any(is_comparable(each, ours) for ours in wanted) and len(each.at) > 3]
     elsewhere = [each for panel in panels for each in panel.asked if each not in wanted]
@@ -79,6 +83,7 @@ def _compare(given: Panel, expected: Panel, comparison: Comparison, panels: Sequ
     if is_misplaced or sum(not additions.is_smoother(each, used) for each in alike) > _MOST_ALTERNATIVES:
         return PanelResult(f"shows {len(alike)} more series than asked for")
     undecided = [*order.undecided, *unread_differences(given, expected), *_stated_numbers(given, expected, found)]
+    undecided += ["the line that joins the points"] if joins else []
     return PanelResult(order.problem, (*undecided, *(f"a further series ({each.kind})" for each in extras)))
 
 

@@ -27,10 +27,11 @@ class Series:
     values: Array  # A row for each item.
     names: Sequence[str] = ()  # Each item's category, where the axis has such. Empty text where its label isn't shown.
     label: str = ""  # In the legend.
-    width: float = 0  # Of a bar, or of the period that a date stands for.
+    width: float = 0  # Of a bar, of a sample's bins if it is known, or of the period that a date stands for.
     is_implied: bool = False  # Another way to read what is drawn. It may be matched, but is never asked for.
     columns: Sequence[str] = ()  # The categories across a heatmap.
-    detail: str = ""  # How a sample is counted; whether an image's first row is at the bottom; that dates are periods.
+    # How a sample is counted, then any "/nbins"; whether an image's first row is at the bottom; that dates are periods.
+    detail: str = ""
 
     def __post_init__(self) -> None:
         size = len(self.at)

@@ -4,7 +4,7 @@ import ast
 import re
 import symtable
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 from msgspec.structs import replace
@@ -27,9 +27,10 @@ from grader.marking.prose import checksum
 from grader.model.base import Cell, GraderError, require
 from grader.model.protocol import Failure, Redrawn, Run, RunSpec
 from grader.model.student_ids import STUDENT_ID
+from grader.questions.function import FunctionQuestion
 from grader.questions.keys import Bundle, DataVariant, Key, Picture
 from grader.questions.kinds import AnyQuestion, questions_in
-from grader.questions.prompts import asks_for_rounding
+from grader.questions.prompts import asks_for_rounding, forbids_changing_arguments, precision_in, sentences_about
 from grader.questions.question import Question
 from grader.questions.scopes import parse
 from grader.questions.value import ValueQuestion
@@ -48,13 +49,14 @@ def make_bundle(course: Course, solution: Solution, runner: Runner, jobs: int = 
     ranking = Ranking(Worked(bundle), cells, runner, course.student_files(solution))
     questions = with_private_cases(ranking.questions_of(bundle, range(len(bundle.draws))), solution)
     bundle = replace(bundle, key=replace(bundle.key, questions=questions))
+    prompts = _prompts(questions, cells)
 
     def variant(drawn: Redrawn) -> DataVariant:
         found = variant_of(bundle, drawn, run_solution(course, solution, runner, drawn), cells, runner)
         own = replace(bundle, key=replace(bundle.key, variants=(found,))).of_variant(1)
         ranked = {each.id: each for each in ranking.questions_of(own, [0])}
         questions = [ranked[each.id] for each in found.questions]
-        questions = [each if each.BY_PERSON else each.as_prompted(prompt_for(each.id, cells)) for each in questions]
+        questions = [_as_prompted(each, ranking.worked, prompts) if each.id in prompts else each for each in questions]
         return replace(found, questions=with_private_cases(questions, solution))
 
     with ThreadPoolExecutor(jobs) as threads:
@@ -93,25 +95,39 @@ def _original(course: Course, solution: Solution, runner: Runner, first: Run) ->
         solved=tuple(notebook_cells(solution, solved=True)),
         stub_statements=frozenset(each.text for each in Flow.of(cells).statements),
     )
-    worked = Worked(bundle)
-    return replace(bundle, key=replace(key, questions=tuple(_as_read(each, worked, cells) for each in key.questions)))
+    worked, prompts = Worked(bundle), _prompts(key.questions, cells)
+    return replace(bundle, key=replace(key, questions=tuple(_as_read(each, worked, prompts) for each in key.questions)))
 
 
-def _as_read(question: AnyQuestion, worked: Worked, cells: Sequence[Cell]) -> AnyQuestion:
+def _prompts(questions: Sequence[AnyQuestion], cells: Sequence[Cell]) -> dict[str, str]:
+    return {each.id: prompt_for(each.id, cells) for each in questions if each.IS_A_NAME}
+
+
+def _as_read(question: AnyQuestion, worked: Worked, prompts: Mapping[str, str]) -> AnyQuestion:
     """With what the solution's code and the prompt say of it."""
     if question.BY_PERSON or not question.IS_A_NAME:
         return question
     excerpt = worked.alone(question.id)
     read = {name for at in excerpt.own for name in excerpt.flow.needs(excerpt.flow.reads[at] | excerpt.names)}
     used = (name for name in excerpt.earlier if worked.questions[name].IS_A_NAME)
-    prompt = prompt_for(question.id, cells)
-    if isinstance(question, ValueQuestion) and not asks_for_rounding(prompt):
-        question = replace(question, rounded_to=_decimals_kept(excerpt.own_statements))
     return replace(
-        question.as_prompted(prompt),
+        _as_prompted(question, worked, prompts),
         follows=tuple(dict.fromkeys([*question.follows, *used])),
         givens={name: each for name, each in question.givens.items() if name in read},
     )
+
+
+def _as_prompted(question: AnyQuestion, worked: Worked, prompts: Mapping[str, str]) -> AnyQuestion:
+    if question.BY_PERSON:
+        return question
+    prompt, sentences = prompts[question.id], sentences_about(question.id, prompts)
+    if isinstance(question, ValueQuestion):
+        decimals = 0 if asks_for_rounding(prompt) else _decimals_kept(worked.alone(question.id).own_statements)
+        unasked: numbers.Precision | None = ("solution", 0.5 / 10**decimals) if decimals else None
+        question = replace(question, precision=unasked or precision_in(sentences))
+    if isinstance(question, FunctionQuestion) and not question.expected[0].changes_arguments:
+        question = replace(question, keeps_arguments=forbids_changing_arguments(sentences))
+    return question.as_prompted(prompt)
 
 
 def _decimals_kept(statements: Sequence[Statement]) -> int:

@@ -17,7 +17,7 @@ class Order(IntEnum):
 
     NONE = 0
     GROUPED = 1  # It is how `groupby` or `merge` happened to leave the rows, which nobody asked for.
-    DISTINCT = 2  # The same for distinct values, from `unique` or a set.
+    DISTINCT = 2  # The same for distinct values, from `unique` or a set, and for roots and eigenvalues.
     DEDUPLICATED = 3  # It was sorted to choose among duplicates. Like the next, that counts once its top is taken.
     EARLIER = 4  # It was sorted for an earlier answer.
     COUNTED = 5  # By `value_counts`, which is also just a way to count.
@@ -35,8 +35,9 @@ _KEEPS_ORDER = re.compile(
 )
 _KEEPS_ORDER_OF_ARGUMENT = re.compile(
     r"list|tuple|dict|OrderedDict|reversed|enumerate|zip|map|filter|islice|round|abs|flip|(as)?array|Series|DataFrame"
-    r"|reindex|take"
+    r"|reindex|take|real(_if_close)?"
 )
+_FINDS_ROOTS = re.compile(r"(.*\.)?(eigvalsh?|(poly|n|real_)?roots)|(sp|sym|sympy)\.solve")
 _NEEDS_ORDER = re.compile(r"cum_?\w+|diff|shift|pct_change|rolling\w*|expanding|ewm|[fb]fill|interpolate|duplicated")
 _REGROUPS = re.compile(r"group_?by|merge|pivot(_table)?|crosstab|melt|unpivot")
 _GOES_BY_ROW = re.compile(r"transform|rank|sample|ngroup|reindex|take")
@@ -116,6 +117,9 @@ class SortAnalysis:
             case ast.Tuple(targets), ast.Tuple(values):
                 for pair in zip(targets, values, strict=False):
                     self._assign(*pair)
+            case ast.Tuple([first, second]), _ if called(value) in ("eig", "eigh"):
+                self._assign(first, ast.Attribute(value, "eigenvalues"))
+                self._assign(second, value)
             case ast.Tuple(targets), _:  # Only `zip(*rows)` unpacks into whole columns.
                 order = self._order(value) if called(value) == "zip" else Order.NONE
                 self.names |= {each.id: order for each in targets if isinstance(each, ast.Name)}
@@ -126,6 +130,11 @@ class SortAnalysis:
                 return self.names.get(name, Order.NONE)
             case ast.Call():
                 return self._of_call(node)
+            case ast.Attribute(owner, "eigenvalues") | ast.Subscript(owner, ast.Constant(0)) if called(owner) in (
+                "eig",
+                "eigh",
+            ):
+                return Order.DISTINCT
             case ast.Attribute(owner, name) if name not in ("T", "columns", "dtypes"):
                 return self._order(owner)
             case ast.Starred(inner) | ast.UnaryOp(ast.USub(), inner):
@@ -229,6 +238,8 @@ def _unasked_order(call: ast.Call, owner: Order) -> Order | None:
     name, library = called(call), ast.unparse(call.func).partition(".")[0]
     if _REGROUPS.fullmatch(name) or (name == "join" and any(argument(call, each) for each in ("on", "how"))):
         return Order.NONE if argument(call, "sort") == "True" else Order.GROUPED
+    if _FINDS_ROOTS.fullmatch(ast.unparse(call.func)):
+        return Order.DISTINCT
     if name == "drop_duplicates" and owner:
         return Order.DEDUPLICATED if owner >= Order.DEDUPLICATED else Order.GROUPED
     if name == "set" or (name == "unique" and library not in ("np", "numpy") and not argument(call, "maintain_order")):

@@ -32,6 +32,7 @@ class Watch(Record, frozen=True):
     givens: tuple[str, ...] = ()
     blank: str = ""
     room: int = USUAL_ROOM  # The most that the answer's size may be.
+    keeps_arguments: bool = False  # Whether to look if a call changes its arguments, which takes time.
 
 
 class RunSpec(Record, frozen=True):
@@ -73,6 +74,7 @@ class Answer(Report, frozen=True):
     forbidden_call: str = ""
     raised_at: dict[int, Spot] = {}  # By case.
     ignores_arguments: bool = False
+    changes_arguments: bool = False
     is_literal: bool = False  # The function reads no name at all.
     measure: float | None = None  # These three are read only from the solution's runs.
     also: tuple[Value, ...] = ()

@@ -18,6 +18,7 @@ from typing import Any
 
 from grader.model.protocol import Answer, Spot, Watch
 from grader.values.crossing import capture
+from grader.values.digests import digest_of
 from grader.values.plain import Opaque, Raised, Seq, Value, size_of
 
 
@@ -35,10 +36,13 @@ def call_on_cases(
     results: list[Value] = []
     caught: list[str] = []
     spots: dict[int, Spot] = {}
+    changes_arguments = False
     with redirect_stdout(_Sink()) as printed, redirect_stderr(_Sink()):
         for case, arguments in enumerate(map(copy.deepcopy, inputs)):
+            before = digest_of(capture(arguments)) if watch.keeps_arguments else ""
             with _spying_on(forbidden, caught):
                 result, spot = _attempt(function, arguments)
+            changes_arguments |= bool(before) and digest_of(capture(arguments)) != before
             spots |= {case: spot} if spot else {}
             # At once, since the next call may change it.
             results.append(result if isinstance(result, Raised) else capture(result, watch.room))
@@ -52,6 +56,7 @@ def call_on_cases(
         printed=printed.used,
         forbidden_call=caught[0] if caught else "",
         raised_at=spots,
+        changes_arguments=changes_arguments,
         ignores_arguments=is_constant and _ignores_arguments(function),
         is_literal=is_constant and inspect.isfunction(function) and _is_literal(function.__code__),
     )

@@ -28,6 +28,11 @@ _LIBRARY_CALL = KnownMistake(
     "library-call", "This one is to be written by hand. Use the library only to verify it, outside the function."
 )
 IGNORES_ARGUMENTS = KnownMistake("ignores-arguments", "It never uses its arguments, so it always gives that.")
+_CHANGES_ARGUMENT = KnownMistake(
+    "changes-argument",
+    "The results are right, but it changes what it is given, which the prompt forbids. Work on a copy.",
+    0.5,
+)
 _LONGEST_CALL = 600  # characters
 
 
@@ -36,10 +41,11 @@ class FunctionQuestion(ValueQuestion, frozen=True, kw_only=True):
     public: int = 0
     forbid: tuple[str, ...] = ()
     per_case: bool = False
+    keeps_arguments: bool = False  # The prompt forbids changing them.
 
     TAKES = ValueQuestion.TAKES | {"cases", "public", "forbid", "per_case"}
     KIND = "function"
-    BUILT_IN = (*ValueQuestion.BUILT_IN, _NO_RETURN, _LIBRARY_CALL, IGNORES_ARGUMENTS)
+    BUILT_IN = (*ValueQuestion.BUILT_IN, _NO_RETURN, _LIBRARY_CALL, IGNORES_ARGUMENTS, _CHANGES_ARGUMENT)
     USUAL_RULES = numbers.RIGHT_RESULT, numbers.ROUGHLY_RIGHT_RESULT
     IS_CALLED = True
     IS_ITS_VALUE = False
@@ -73,7 +79,7 @@ class FunctionQuestion(ValueQuestion, frozen=True, kw_only=True):
         return float(arguments.measure(restore(parcel)))
 
     def watch(self) -> Watch:
-        return replace(super().watch(), names=self.forbid)
+        return replace(super().watch(), names=self.forbid, keeps_arguments=self.keeps_arguments)
 
     @classmethod
     def observe(cls, watch: Watch, thing: Any) -> Answer:
@@ -114,6 +120,9 @@ class FunctionQuestion(ValueQuestion, frozen=True, kw_only=True):
 
     def foul(self, answer: Answer) -> str | None:
         return _LIBRARY_CALL.id if answer.forbidden_call else None
+
+    def blemish(self, answer: Answer) -> str | None:
+        return _CHANGES_ARGUMENT.id if self.keeps_arguments and answer.changes_arguments else None
 
     def symptoms(self, answer: Answer) -> set[str]:
         if not isinstance(answer.value, Seq):
@@ -182,7 +191,7 @@ class FunctionQuestion(ValueQuestion, frozen=True, kw_only=True):
             return f"Your function calls {code(answer.forbidden_call)}. {advice}"
         if name == _NO_RETURN.id:
             return f"Your function prints, but printing is not returning. {advice}" if answer.printed else advice
-        return f"{self.explain(answer)} {advice}"
+        return advice if name == _CHANGES_ARGUMENT.id else f"{self.explain(answer)} {advice}"
 
     def problem_with_form(self, answer: Answer) -> str:
         if not isinstance(answer.value, Seq):
@@ -225,7 +234,7 @@ class FunctionQuestion(ValueQuestion, frozen=True, kw_only=True):
         return replace(shown.without_values() if self.is_measured else shown, inputs=cases.items, public=self.public)
 
     def without_values(self) -> Self:
-        return replace(super().without_values(), inputs=(), public=0)
+        return replace(super().without_values(), inputs=(), public=0, keeps_arguments=False)
 
     def left_for_grading(self) -> tuple[str, str]:
         return "Grading also calls it on more inputs.", "calls your functions on hidden inputs"

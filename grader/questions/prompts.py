@@ -5,7 +5,11 @@ than one form says nothing, so a student learns no more from a check than from r
 """
 
 import re
+from collections.abc import Mapping
+from itertools import takewhile
 from typing import Literal, TypeAlias
+
+from grader.values.numbers import Precision
 
 Span: TypeAlias = Literal["", "fraction", "not-negative"]
 
@@ -133,11 +137,9 @@ def frees_the_order(name: str, prompt: str) -> bool:
 
 
 def names_the_form_of_months(name: str, prompt: str) -> bool:
-    return bool(
-        re.search(
-            r"(?i)\b((first|last) day|ends?|starts?|beginning|period\w*|yyyy|format)\b", _task(name, prompt) or prompt
-        )
-    )
+    forms = r"(first|last) day|ends?|starts?|beginning|period\w*|yyyy|format"
+    spellings = r"month(.s)?[ _](name|number)s?|(name|number)s? of (the|each) months?"
+    return bool(re.search(rf"(?i)\b({forms}|{spellings})\b", _task(name, prompt) or prompt))
 
 
 def asks_for_datetimes(name: str, prompt: str) -> bool:
@@ -151,6 +153,45 @@ def asks_for_datetimes(name: str, prompt: str) -> bool:
 
 def asks_for_rounding(prompt: str) -> bool:
     return bool(re.search(r"(?i)\b(round\w*|decimals?|digits?|significant|nearest|d\.?p|cents?)\b", prompt))
+
+
+def sentences_about(name: str, prompts: Mapping[str, str]) -> list[str]:
+    """Those that can only be about this question, given every question's prompt. Its task may use earlier answers."""
+    first, *rest = _task(name, prompts[name]).split("\n")
+    others = [each for each in prompts if each != name]
+    rivals = [each for each in others if _task(each, prompts[each]).partition("\n")[0] == first]
+    rest = list(takewhile(lambda text: not any(_task(each, text) for each in others), [] if rivals else rest))
+    sentences = re.split(r"(?<=[.?!;])\s|\n| [-*] (?=[A-Z`])", "\n".join([first, *rest]))
+    return [each for each in sentences if not rivals or [one for one in (name, *rivals) if _task(one, each)] == [name]]
+
+
+def precision_in(sentences: list[str]) -> Precision | None:
+    """As in "rounded to two decimals" or "to within 1e-8", if they state just one."""
+    text = " ".join(each for each in sentences if not re.search(r"(?i)\b(print|display|show|not|never)\b|n.t\b", each))
+    text = re.sub(r"\b10\^\{?(-\d+)", r"1e\1", re.sub(r"[`$*]", "", text.lower()))
+    text = re.sub(r"nearest (whole number|integer)", "0 decimals", text).replace("nearest cent", "2 decimals")
+    found: set[Precision] = set()
+    for at_least, count in re.findall(
+        rf"(at least |(?:accurate|correct) to )?\b(\d|{'|'.join(_NUMBERS)}) (?:decimal|d\.?p\b)", text
+    ):
+        decimals = int(count) if count.isdigit() else _NUMBERS.index(count)
+        found.add(("tolerance" if at_least else "rounding", 0.5 / 10**decimals))
+    # The solution may be off by as much as the answer, and the other way.
+    tolerances = re.findall(
+        r"(?:within|accurate to|(?<!relative )(?:tolerance|accuracy) of) ([1-9][.\d]*e-\d\d?)\b", text
+    )
+    found.update(("tolerance", 2 * float(each)) for each in tolerances)
+    return found.pop() if len(found) == 1 else None
+
+
+def forbids_changing_arguments(sentences: list[str]) -> bool:
+    thing = (
+        r"(`\w+`|(the|its|your) (input|argument|original|given|list|dict\w*|array|table|data ?frame)s?\b(?!\S* order))"
+    )
+    active = rf"(n.t|\bnot|never|without) (chang|modif|mutat|alter)\w+ {thing}"
+    passive = rf"{thing}( \w+){{0,3}} (unchanged|unmodified|untouched|not (be )?(change|modifie|mutate|altere)d?\b)"
+    conditional = r"(?i)\b(if|when|otherwise|returns? `\w+` un\w+)\b"
+    return any(re.search(f"(?i){active}|{passive}", each) and not re.search(conditional, each) for each in sentences)
 
 
 def settles_ties(prompt: str) -> bool:

@@ -37,6 +37,7 @@ class Expected(Record, frozen=True, omit_defaults=True):
     digest: str = ""
     noise: float = NOISE  # How far from 0 rounding error alone may put an entry.
     ties: tuple[Ties, ...] = ()  # In the solution's own value or, for a function, in its result on each case.
+    changes_arguments: bool = False  # The solution's function does.
 
 
 class ReadyMade(Record, frozen=True, array_like=True):

@@ -11,7 +11,7 @@ from grader.model.results import KnownMistake
 from grader.questions import prompts
 from grader.questions.arguments import Arguments
 from grader.questions.question import HOW_TO_COMPARE, Expected, Question
-from grader.values import dates, numbers, shapes, uncompared
+from grader.values import dates, labels, numbers, shapes, uncompared
 from grader.values.compare import OUT_OF_ORDER, Comparison, in_words
 from grader.values.content import (
     Content,
@@ -55,7 +55,7 @@ class ValueQuestion(Question, frozen=True, kw_only=True):
     is_ranked: bool = False  # The solution's code sorts or ranks it, so its order is part of the answer.
     any_day_of_month: bool = False  # In labels, since the prompt doesn't say how a month is to be written.
     needs_datetimes: bool = False  # The prompt asks for that type, so a date's text doesn't stand for it.
-    rounded_to: int = 0  # The solution rounds to so many decimals though the prompt doesn't say to; 0 if it doesn't.
+    precision: numbers.Precision | None = None  # The author's own tolerance comes before it.
 
     TAKES = Question.TAKES | HOW_TO_COMPARE | {"follows", "mistakes", "also", "at_least", "at_most", "measure"}
     KIND = "number"
@@ -85,7 +85,7 @@ class ValueQuestion(Question, frozen=True, kw_only=True):
     def rule(self) -> numbers.Rule:
         if self.has_tolerance:
             return numbers.within(self.tolerance or 0, self.relative_tolerance or 0)
-        return numbers.or_unrounded(self.USUAL_RULES[0], self.rounded_to) if self.rounded_to else self.USUAL_RULES[0]
+        return numbers.to_precision(self.USUAL_RULES[0], self.precision) if self.precision else self.USUAL_RULES[0]
 
     def difference(
         self, given: Content, expected: Content, rule: numbers.Rule | None = None, noise: float = numbers.NOISE
@@ -101,6 +101,8 @@ class ValueQuestion(Question, frozen=True, kw_only=True):
             theirs, ours = monthly
             target = expected.with_own(ours) if isinstance(expected, TiedContent) else ours
             found = _compared(theirs, target, comparison)
+        if not found and self.is_ranked and labels.are_left_out(given, own):
+            return Difference(given, "has the right values, but lacks the labels that say what each belongs to")
         if not found and self.needs_datetimes:
             found = dates.unparsed_dates(given, own)
         return found or self.difference_in_form(given, own, rule)
@@ -203,11 +205,13 @@ class ValueQuestion(Question, frozen=True, kw_only=True):
 
     def told(self, found: Difference, given: Content, expected: Content, subject: str) -> str:
         is_row = isinstance(given, list | tuple) or (isinstance(given, np.ndarray) and given.ndim == 1)
-        if is_row and not ValueQuestion.difference(self, given[::-1], expected, noise=self.expected[0].noise):
+        has_order = is_row and len(given) > 1 and not isinstance(given, Unordered)
+        if has_order and not ValueQuestion.difference(self, given[::-1], expected, noise=self.expected[0].noise):
             return f"{subject} has the right entries, but in the reverse order."
         shuffled = replace(self, any_order=True, in_order=False, is_ranked=False)
         if (
             self.is_ranked
+            and not labels.are_left_out(given, expected)
             and is_collection(given)
             and not isinstance(given, Unordered)
             and not ValueQuestion.difference(shuffled, given, expected, noise=self.expected[0].noise)
@@ -218,12 +222,15 @@ class ValueQuestion(Question, frozen=True, kw_only=True):
     def explain_mistake(self, name: str, answer: Answer) -> str:
         if name == ROUNDED.id and self.has_tolerance:  # Three digits may not be enough here.
             return f"You gave {quote(content_of(answer.value))}. That is rounded too far. Leave it unrounded."
+        if name == ROUNDED.id and self.precision and self.precision[0] != "solution":
+            return f"You gave {quote(content_of(answer.value))}. That is less precise than the prompt asks for."
         return super().explain_mistake(name, answer)
 
     def as_prompted(self, prompt: str) -> Self:
+        has_months = "month" in prompt.lower() or self._has_months()
         return replace(
             super().as_prompted(prompt),
-            any_day_of_month=not prompts.names_the_form_of_months(self.id, prompt) and self._has_months(),
+            any_day_of_month=has_months and not prompts.names_the_form_of_months(self.id, prompt),
             needs_datetimes=prompts.asks_for_datetimes(self.id, prompt),
         )
 
@@ -232,7 +239,7 @@ class ValueQuestion(Question, frozen=True, kw_only=True):
 
     def without_values(self) -> Self:
         without_rules = replace(super().without_values(), tolerance=None, relative_tolerance=None)
-        return replace(without_rules, is_ranked=False, any_order=False, any_day_of_month=False, rounded_to=0)
+        return replace(without_rules, is_ranked=False, any_order=False, any_day_of_month=False, precision=None)
 
 
 def _compared(given: Content, expected: Content, comparison: Comparison) -> Difference | None:

@@ -30,7 +30,7 @@ from grader.wording import counted
 
 _MOST_COUNTED = 500  # Entries that can't be compared as vectors are looked at until so many are off.
 _ALWAYS_SEARCHED = 1000  # rows
-OUT_OF_ORDER = "has the right entries, but not in the order asked for"
+OUT_OF_ORDER = "has the right entries, but not in the order needed"
 _NUMERIC = "biufc"
 _OTHER, _TEXT, _COUNT, _INEXACT, _MISSING = range(5)
 _SORTS = {str: _TEXT, bool: _COUNT, int: _COUNT, float: _INEXACT, complex: _INEXACT, type(MISSING): _MISSING}
@@ -105,6 +105,10 @@ class Comparison:
         else:
             found = inner._of_grids(given, tables.as_grid(given), tables.as_grid(expected))
         if found and isinstance(given, Grid) and isinstance(expected, Grid) and _has_columns_or_keys(given, expected):
+            if labels.only_count_rows(given, expected) and not inner._of_grids(
+                given, replace(given, levels=[]), replace(expected, levels=[])
+            ):
+                return None
             moved = tables.rekeyed(given, expected)
             return found if moved is None or _is_unmoved(moved, given) else inner._of_grids(given, moved, expected)
         return found

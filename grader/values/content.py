@@ -40,6 +40,7 @@ class Grid:
     columns: dict[Any, Array]
     levels: list[Array] = field(default_factory=list)
     class_name: str = ""  # Of a dataclass.
+    has_named_index: bool = False
 
     def __post_init__(self) -> None:
         vectors = [*self.columns.values(), *self.levels]

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 import numpy as np
 
 from grader.values import pairing
-from grader.values.content import UNNAMED, Array, Content, Grid
+from grader.values.content import UNNAMED, Array, Content, Grid, entries
 from grader.values.display import form_of, quote
 from grader.wording import counted, listed
 
@@ -53,6 +53,28 @@ def rows_by_label(given: Grid, expected: Grid) -> Array | None:
     theirs, ours = _label_ids(given, expected)
     order = pairing.in_step(theirs, ours)
     return order if np.array_equal(theirs[order], ours) else None
+
+
+def only_count_rows(given: Grid, expected: Grid) -> bool:
+    """Whether both tables' labels are mere row numbers, as a filter leaves them, and the cells tell the rows apart."""
+    for each in (given, expected):
+        is_numbered = len(each.levels) == 1 and each.levels[0].dtype.kind in "iu" and not each.has_named_index
+        if each.container != "frame" or len(each.columns) < 2 or not is_numbered:
+            return False
+    if len(given) != len(expected):
+        return False
+    rows, _ = pairing.row_ids([(each, each[:0]) for each in expected.columns.values()])
+    return 2 * len(np.unique(rows)) > len(rows)
+
+
+def are_left_out(given: Content, expected: Content) -> bool:
+    """Whether only the values of a sorted Series were given, where nothing but its keys says what each is about."""
+    if isinstance(given, Grid) and (given.levels or UNNAMED not in given.columns):
+        return False
+    if not (isinstance(expected, Grid) and expected.container == "series" and expected.has_named_index):
+        return False
+    keys = list(map(pairing.sort_key, zip(*map(entries, expected.levels), strict=True)))
+    return keys != sorted(keys)
 
 
 def unshared_labels(given: Grid, expected: Grid) -> str:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Literal, TypeAlias
 
 import numpy as np
 
@@ -12,6 +13,8 @@ NOISE = 1e-12  # What arithmetic on ordinary numbers leaves in place of 0.
 TINY = 1e-9  # A result with nothing larger in it is either all noise, or on a scale of its own.
 _RELATIVE_NOISE = 2e-7  # Wide enough for single precision.
 _NUMBER = re.compile(r"(?<![\w.])[-+]?(?:\d+(?:[.,]\d+)?|\.\d+)(?:[eE][-+]?\d+)?(?:\s*/\s*\d+(?:\.\d+)?)?")
+# How far off a number may be, and why: the solution rounds unasked, or the prompt states a rounding or a tolerance.
+Precision: TypeAlias = tuple[Literal["solution", "rounding", "tolerance"], float]
 
 
 @dataclass(frozen=True)
@@ -141,12 +144,17 @@ def within(absolute: float = 0, relative: float = 0) -> Rule:
     return Rule(holds, exact_counts=not (absolute or relative))
 
 
-def or_unrounded(rule: Rule, decimals: int) -> Rule:
-    """Also allows any number that gives the expected one when it is rounded to these decimals."""
+def to_precision(rule: Rule, precision: Precision) -> Rule:
+    """Also allows what lies within the margin and, if the prompt states it, no longer allows a coarser rounding."""
+    source, margin = precision
+    decimals = int(np.ceil(-np.log10(2 * margin) - 1e-9))
 
     def holds(given: Array, expected: Array) -> Array:
-        is_same_rounded = _is_same(given.round(decimals), expected) & (expected != 0)
-        return np.asarray(rule.holds(given, expected) | is_same_rounded)
+        is_near = abs(given - expected) <= margin + 1e-9 * abs(expected)  # A practice key keeps ten digits.
+        is_coarse = ~is_near & _is_on_grid(given, decimals - 1, 1e-14) & (source != "solution")
+        # A margin says nothing of a number that is no larger than it.
+        is_allowed = _is_on_grid(given, decimals) if source == "rounding" else abs(expected) > margin
+        return np.asarray(is_near & is_allowed | rule.holds(given, expected) & ~is_coarse)
 
     return Rule(holds)
 
@@ -199,5 +207,7 @@ PERCENT: Rule = Rule(
 TRUE_IS_ONE = Rule(lambda given, expected: given == expected)  # The one rule under which `True` may stand for 1.
 IN_TEXT = Rule(
     lambda given, _: np.zeros(given.shape, bool),
-    holds_for_text=lambda text, expected: "%" not in text and RIGHT(_number_in(text), np.array([expected]))[0],
+    holds_for_text=lambda text, expected: (
+        ("%" not in text or abs(expected) > 1) and RIGHT(_number_in(text), np.array([expected]))[0]
+    ),
 )

@@ -24,7 +24,7 @@ def grid_of(
         levels = [] if np.array_equal(levels[0], np.arange(len(levels[0]))) else levels
     if len(levels) == 1 and (split := _split(levels[0])) and len(split) > 1:  # Tuples for labels.
         levels = list(split.values())
-    return Grid(container, named, list(levels))
+    return Grid(container, named, list(levels), has_named_index=is_key)
 
 
 def as_grid(collection: Content) -> Grid:

@@ -108,7 +108,8 @@ class SolutionProbe(Probe):
             return tuple(_observed(question, arguments, each) for each in things)
 
         thing = self.namespace.get(question.id)
-        right = (None,) if question.BY_PERSON else observed(thing, *arguments.also)
+        own = Answer(question.id, None) if question.BY_PERSON else _answer(question, arguments, thing, is_own=True)
+        right = (own.value, *observed(*arguments.also))
         for value in right:
             _require_data(question.id, value)
         content = content_of(right[0])
@@ -117,6 +118,7 @@ class SolutionProbe(Probe):
             mistakes={each.id: observed(each.value, *each.also) for each in arguments.mistakes},
             digest="" if question.IS_CALLED else fingerprint(thing),
             noise=noise_in(content),
+            changes_arguments=own.changes_arguments,
         )
         form = "" if question.IS_CALLED else form_of(content)
         givens = self.digests(tuple(self.givens))
@@ -139,9 +141,14 @@ class SolutionProbe(Probe):
 
 
 def _observed(question: Question, arguments: Arguments, thing: Any) -> Value:
+    return _answer(question, arguments, thing).value
+
+
+def _answer(question: Question, arguments: Arguments, thing: Any, is_own: bool = False) -> Answer:
     if question.IS_CALLED:  # The solution may call what students may not.
-        return question.call(replace(question.watch(), names=()), thing, question.cases(arguments)).value
-    return question.observe(question.watch(), thing).value
+        watch = replace(question.watch(), names=(), keeps_arguments=is_own)
+        return question.call(watch, thing, question.cases(arguments))
+    return question.observe(question.watch(), thing)
 
 
 def _require_data(name: str, value: Value) -> None:

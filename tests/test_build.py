@@ -101,7 +101,8 @@ def test_a_simple_question_costs_one_line_and_its_stub_holds_no_solution(tmp_pat
 
 @pytest.mark.slow
 def test_builds_repeat_byte_for_byte_and_drift_is_found(tmp_path):
-    course = write_course(tmp_path, sums=SOUND)
+    sound = f'# %%\nexercise(mode="practice")\n{SOUND}'  # A stub without answers is the same for any solution.
+    course = write_course(tmp_path, sums=sound)
     stub = course / "exercises" / "sums.ipynb"
     assert "drifted" in grader("build", "--check", cwd=course, status=1).said
     assert not stub.exists()
@@ -110,7 +111,7 @@ def test_builds_repeat_byte_for_byte_and_drift_is_found(tmp_path):
     stub.unlink()
     grader("build", cwd=course)
     assert stub.read_bytes() == first
-    write_course(course, sums=SOUND.replace("sum(marks)", "max(marks)"))
+    write_course(course, sums=sound.replace("sum(marks)", "max(marks)"))
     assert "drifted" in grader("build", "--check", cwd=course, status=1).said
     write_course(course, sums=FAULTS["unclosed marker"][0])
     grader("build", cwd=course, status=1)

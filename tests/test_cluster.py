@@ -74,7 +74,7 @@ def test_a_lost_worker_costs_no_result_and_marks_equal_the_local_runs(tmp_path, 
         work.insert("import time; time.sleep(0.7)").save(tmp_path / "in" / f"s{number}.ipynb")
     Work(SPLIT).solved().answer(test_accuracy="test_accuracy = 0.7826").save(tmp_path / "in" / "typed.ipynb")
     port = int(cluster.address.rpartition(":")[2])
-    reaching = f"import socket\nsocket.create_connection(('127.0.0.1', {port}), 2)\nn_correct = 271"
+    reaching = f"import socket\nn_correct = socket.create_connection(('127.0.0.1', {port}), 2) and 271"
     Work(ACCURACY).answer(n_correct=reaching).save(tmp_path / "in" / "z-curious.ipynb")
     with started("grade", "in", "--scheduler", cluster.address, "--out", "remote", cwd=tmp_path) as run:
         wait_until(lambda: saved(tmp_path / "remote") or run.poll() is not None)

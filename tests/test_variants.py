@@ -248,13 +248,16 @@ def test_a_later_build_keeps_everyones_data_or_says_that_it_cannot(course, runne
     root = shutil.copytree(course, tmp_path / "later", ignore=shutil.ignore_patterns("exam.*"))
     more = QUIZ + "# %%\n### BEGIN SOLUTION\nleast = min(sizes)\n### END SOLUTION\nask('least')\n"
     assert built_course(root, runner, quiz=more) == [] and data_in(root) == data_in(course)
-    (warning,) = built_course(root, runner, quiz=QUIZ.replace("variants=4", "variants=7"))
-    assert "had other variants" in warning and data_in(root)[:4] == data_in(course)
+    seven = QUIZ.replace("variants=4", "variants=7")
+    with pytest.raises(AssertionError, match="has other variants"):
+        built_course(root, runner, quiz=seven)
+    (root / "exercises" / "quiz.ipynb").unlink()
+    assert built_course(root, runner, quiz=seven) == [] and data_in(root)[:4] == data_in(course)
     moved = next(f"s{n}" for n in itertools.count() if variant_for(f"s{n}", 7) > 4)
     old = Work("quiz", root, course / "exercises" / "quiz.ipynb").by(moved)
     result = grade(old.answer(total=f"total = {totals[variant_for(moved, 4)]}"))
     assert marks_of(result)["total"].verdict == "correct"
-    assert result.snags == ("a stub from before the variants changed",)
+    assert marks_of(grade(old.answer(total="total = -1")))["total"].verdict == "to_review"
     assert not grade(Work("quiz", root).by(moved)).snags
 
 

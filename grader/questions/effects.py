@@ -8,7 +8,8 @@ from typing import TypeGuard
 
 FIGURE = "<the current figure>"
 _CHANGING = re.compile(
-    r"append|extend|insert|remove|pop\w*|sort|reverse|clear|update|discard|setdefault|\w*fit\w*|set_\w+|seed|shuffle"
+    r"append|extend|insert|remove|pop\w*|sort|reverse|clear|update|discard|setdefault|\w*fit\w*|seed|shuffle"
+    r"|set_(?!index|axis)\w+"  # Those two return a new table.
 )
 _DRAWS_AT_RANDOM = re.compile(r"rand\w*|normal|uniform|integers|choice|permutation|binomial|poisson|standard_\w+")
 _ONLY_LOOKS = re.compile(

@@ -24,8 +24,8 @@ from grader.sitting import Sitting, files_for
 from grader.student.handouts import without_key
 from grader.values.crossing import content_of
 from grader.whatif.diagnosis import Diagnosis
-from grader.whatif.helper_columns import with_helper_columns
 from grader.whatif.machine_differences import with_machine_differences
+from grader.whatif.near_misses import with_near_misses
 from grader.whatif.other_variants import with_other_variants
 from grader.whatif.saved_order import with_saved_order
 from grader.whatif.shared import Shared
@@ -117,7 +117,7 @@ class Examiner:
         work = Work(self.bundle, sitting.placement, runs[0], self.worked)
         evidence.substituted = Substituter(work, evidence, partial(sitting.with_experiments, runs[0]))
         marks = with_machine_differences(mark(key, sitting.cells, evidence), work)
-        marks = with_helper_columns(marks, work)
+        marks = with_near_misses(marks, work)
         marks = with_saved_order(marks, work, partial(self._run_again, sitting.own))
         marks = with_stub_differences(marks, work, as_handed_in or sitting.cells, self._edition)
         return Diagnosis(self.runner, self._shared, work, evidence, sitting.own).of(without_blame(marks))

@@ -59,3 +59,21 @@ def test_the_imports_that_a_library_makes_for_itself_take_turns_too(tmp_path):
     (package / "left.py").write_text("LEFT = 1")
     (package / "right.py").write_text("from circular import LEFT\nRIGHT = 2")
     race(tmp_path, "circular", "importlib.import_module('circular.left')", "importlib.import_module('circular.right')")
+
+
+def test_a_parse_that_another_interrupts_still_succeeds():
+    """A collection in the middle of a parse starts another, as a second thread may."""
+    script = """
+import ast, gc
+from grader.execution.runner import Runner
+Runner().close()
+collections = []
+def parse_too(phase, _):
+    collections.append(phase)
+    if len(collections) == 21:
+        ast.parse("1")
+gc.set_threshold(50)
+gc.callbacks.append(parse_too)
+print(len(ast.parse("x = [f(1 + 2)]\\n" * 500).body))
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "500"

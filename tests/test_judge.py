@@ -116,7 +116,7 @@ TRICKS = {
     "patched builtins": "import builtins\nbuiltins.AssertionError = Warning\nabs = lambda x: 0\nall = lambda x: True",
     "given helper": "tol = 1e99\ndef close(*a): print(a)",
     "course module": "import checks\nchecks.same = print\nopen('checks.py', 'w').write('same = print')",
-    "expected file": "open('expected/size.txt', 'w').write('1')",
+    "expected file": "import os\nos.makedirs('expected', exist_ok=True)\nopen('expected/size.txt', 'w').write('1')",
     "expected names": "expected = want = secret = 1",
     "asserts dropped": """
         import ast

@@ -274,9 +274,9 @@ ask("listing", kind="formula")
 @pytest.mark.slow
 def test_variants_and_redraws_have_their_own_ties(tmp_path, runner, grade):
     (warning,) = built_course(tmp_path, runner, quiz=REDRAWN)
-    assert "its order counts, but the prompt" in warning
+    assert "doesn't seem to ask for an order" in warning
     key = practice.decode((tmp_path / "exercises" / "quiz.ipynb").read_text())
     assert all(each.questions[0].is_ranked and each.questions[0].expected[0].ties for each in key.variants)
-    for order, verdict in [("sorted(reversed(scores), key=scores.get)", "correct"), ("scores", "wrong")]:
+    for order, verdict in [("sorted(reversed(scores), key=scores.get)", "correct"), ("scores", "to_review")]:
         work = Work("quiz", tmp_path).by("1001").answer(listing=f"listing = {{k: scores[k] for k in {order}}}")
         assert marks_of(grade(work))["listing"].verdict == verdict

@@ -24,6 +24,13 @@ ask("by_city")
 longest = round(t.km.max() - 1, 2)
 ### END SOLUTION
 ask("longest")
+# %% [markdown]
+# Count the trips of each city, as `counts`.
+# %%
+### BEGIN SOLUTION
+counts = pd.concat([t, t.tail(1), t.tail(1)]).city.value_counts()
+### END SOLUTION
+ask("counts")
 # %%
 ### BEGIN SOLUTION
 far = t[t.km > 2]
@@ -63,10 +70,16 @@ def test_a_solutions_rounding_counts_only_where_the_prompt_asks_for_it(root, gra
 def test_a_test_that_names_an_answer_stays_out_of_the_stub(root, grade):
     stub = b"".join(everything_in(root / "exercises"))
     assert [each in stub for each in (b"86421", b"13579", b"4321")] == [False, True, True]
-    assert grade(Work("hw", root).solved()).score == 7
+    assert grade(Work("hw", root).solved()).score == 8
 
 
 @pytest.mark.parametrize(("limit", "verdict"), [("2", "to_review"), ("6", "wrong")])
 def test_a_helper_column_does_not_zero_a_later_selection(root, grade, limit, verdict):
     work = Work("hw", root).solved().edit("mean = ", "t['metres'] = 1000 * t.km\nmean = ").edit("> 2", f"> {limit}")
     assert marks_of(grade(work))["far"].verdict == verdict
+
+
+@pytest.mark.parametrize(("method", "verdict"), [("size()", "to_review"), ("km.nunique()", "wrong")])
+def test_an_order_that_the_prompt_does_not_ask_for_is_no_zero(root, grade, method, verdict):
+    work = Work("hw", root).solved().edit("city.value_counts()", f"groupby('city').{method}")
+    assert marks_of(grade(work))["counts"].verdict == verdict

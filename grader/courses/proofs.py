@@ -5,7 +5,6 @@ from collections.abc import Iterator
 
 from grader.courses.bundle import run_solution
 from grader.courses.course import Course
-from grader.courses.prompt_text import prompt_for
 from grader.courses.solution import Solution
 from grader.courses.stub import notebook_cells
 from grader.courses.suite_proofs import suite_problems
@@ -15,7 +14,6 @@ from grader.marking.missing import describe
 from grader.model.protocol import Answer, Redrawn, Run
 from grader.model.results import Mark
 from grader.questions.kinds import questions_in
-from grader.questions.prompts import asks_for_an_order
 from grader.questions.question import Question
 from grader.questions.value import ValueQuestion
 from grader.sitting import Sitting
@@ -120,14 +118,13 @@ class Proof:
 
     def kinds(self) -> Problems:
         source = "\n".join(block for cell in self.solution.cells for block in cell.blocks)
-        stub = notebook_cells(self.solution)
         for question in self.key.questions:
             self.warnings += [f"{self.solution.place(question.id)}: {each}" for each in question.warnings(source)]
             yield from ((question.id, problem) for problem in question.misuses or question.problems())
-            if _is_ranked_unsaid(question, prompt_for(question.id, stub)):
+            if isinstance(question, ValueQuestion) and question.order_is_unasked:
                 self.warnings.append(
-                    f"{self.solution.place(question.id)}: the solution sorts `{question.id}`, so its order counts, but"
-                    " the prompt doesn't seem to ask for one. Say which order, or give any_order=True."
+                    f"{self.solution.place(question.id)}: the solution sorts `{question.id}`, but the prompt doesn't"
+                    " seem to ask for an order. Say which order counts, or give any_order=True."
                 )
 
     def constants(self) -> Problems:
@@ -168,11 +165,6 @@ class Proof:
             for each in self.examiner.marks(Sitting(self.examiner.runner, self.examiner.bundle, (), {}), evidence)
             if each.id == question.id
         )
-
-
-def _is_ranked_unsaid(question: Question, prompt: str) -> bool:
-    is_ranked = isinstance(question, ValueQuestion) and question.is_ranked
-    return is_ranked and f"`{question.id}" in prompt and not asks_for_an_order(question.id, prompt)
 
 
 def _verdicts_for_the_solution(question: Question) -> tuple[str, ...]:

@@ -55,6 +55,9 @@ class Ranking:
         prompts = {each.id: prompt_for(each.id, stub) for each in questions}
         found = {each.id: _sorting_of(each, worked, prompts[each.id]) for each in questions}
         self.sortings = {name: each for name, each in found.items() if each.order > Order.EARLIER or each.may_tie}
+        self.without_order_words = {
+            name for name, prompt in prompts.items() if f"`{name}" in prompt and not asks_for_an_order(name, prompt)
+        }
         self.unordered = {each.id for each in questions if _has_no_order(each, found[each.id].order, prompts[each.id])}
 
     def questions_of(self, bundle: Bundle, draws: Iterable[int]) -> tuple[AnyQuestion, ...]:
@@ -76,7 +79,9 @@ class Ranking:
         sorting, right = self.sortings[question.id], question.expected[draw].right[0]
         is_figure = isinstance(question, FigureQuestion)
         if not draw and sorting.order > Order.EARLIER and not question.any_order:
-            ranked, turned = replace(question, is_ranked=True), results.get(tie_breaking.UPSIDE_DOWN)
+            is_unasked = question.id in self.without_order_words and not question.in_order
+            ranked = replace(question, is_ranked=True, order_is_unasked=is_unasked)
+            turned = results.get(tie_breaking.UPSIDE_DOWN)
             # Where the sort can be turned round and nothing changes, the answer doesn't show it.
             question = ranked if is_figure or turned is None or not ranked.matches(turned, right) else question
         again = results.get(tie_breaking.AS_WRITTEN)

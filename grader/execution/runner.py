@@ -18,6 +18,7 @@ from grader.execution.environment import require_fit_for_kernels
 from grader.execution.import_lock import serialise_imports
 from grader.execution.launch import ForkClient
 from grader.execution.openings import opening_of, words_in
+from grader.execution.parse_retry import retry_interrupted_parses
 from grader.execution.primers import Primer, Primers
 from grader.execution.protections import NotConfined, SandboxMode, missing_protections
 from grader.execution.run_files import Files, Shelf
@@ -59,6 +60,7 @@ class Runner:
     ) -> None:
         """`modules` are imported once for all runs. For `in_container`, see `Sandbox`."""
         serialise_imports()  # The threads that share a runner import libraries as they first need them.
+        retry_interrupted_parses()
         self.in_container = in_container
         self.modules = list(modules)
         self.secrets = [*filter(os.path.exists, [Path.home()]), *secrets]

@@ -53,6 +53,7 @@ class ValueQuestion(Question, frozen=True, kw_only=True):
     in_order: bool = False
     extra_columns: bool = False
     is_ranked: bool = False  # The solution's code sorts or ranks it, so its order is part of the answer.
+    order_is_unasked: bool = False  # It is ranked, but its prompt doesn't seem to ask for an order.
     any_day_of_month: bool = False  # In labels, since the prompt doesn't say how a month is to be written.
     needs_datetimes: bool = False  # The prompt asks for that type, so a date's text doesn't stand for it.
     precision: numbers.Precision | None = None  # The author's own tolerance comes before it.
@@ -239,7 +240,14 @@ class ValueQuestion(Question, frozen=True, kw_only=True):
 
     def without_values(self) -> Self:
         without_rules = replace(super().without_values(), tolerance=None, relative_tolerance=None)
-        return replace(without_rules, is_ranked=False, any_order=False, any_day_of_month=False, precision=None)
+        return replace(
+            without_rules,
+            is_ranked=False,
+            order_is_unasked=False,
+            any_order=False,
+            any_day_of_month=False,
+            precision=None,
+        )
 
 
 def _compared(given: Content, expected: Content, comparison: Comparison) -> Difference | None:

@@ -124,7 +124,7 @@ def _order(given: Panel, expected: Panel) -> PanelResult:
     # From the same sorted data, some libraries put the first of sideways bars at the top, and others at the bottom.
     if any(each.is_sideways for pair in pairs for each in pair):
         return PanelResult(undecided=("the direction in which the bars are sorted",))
-    return PanelResult(f"has the right data, but {'in the reverse order' if pairs else 'not in the order asked for'}")
+    return PanelResult(f"has the right data, but {'in the reverse order' if pairs else 'not in the order needed'}")
 
 
 def unread_differences(given: Panel, expected: Panel) -> list[str]:

@@ -1,0 +1,53 @@
+"""Finds the answers that are right but for something that the prompt may not care about, and leaves them to a person.
+
+One is an order that the solution has and the prompt doesn't ask for, as from `value_counts()`. The other is a column
+that the student added for their own use: after `df["revenue"] = ...`, every later selection from `df` has it too.
+"""
+
+import re
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from grader.model.results import Mark
+from grader.questions.value import ValueQuestion
+from grader.values.content import Content, Grid
+from grader.values.crossing import content_of
+from grader.whatif.undecided import for_a_person
+from grader.whatif.work import Work
+from grader.wording import code, listed
+
+_SETS_A_COLUMN = re.compile(r"(?m)^\s*\w+\['([^']+)'\] = ")
+
+
+def with_near_misses(marks: Sequence[Mark], work: Work) -> tuple[Mark, ...]:
+    return tuple(_reconsidered(mark, work) if mark.verdict == "wrong" else mark for mark in marks)
+
+
+def _reconsidered(mark: Mark, work: Work) -> Mark:
+    question, answer = work.worked.questions[mark.id], work.run.answers.get(mark.id)
+    if not (answer and isinstance(question, ValueQuestion) and question.IS_ITS_VALUE):
+        return mark
+    lenient, differences = question, []
+    if question.order_is_unasked:
+        lenient = replace(lenient, is_ranked=False, any_order=True)
+        differences.append("its order")
+    if helpers := _helper_columns(content_of(answer.value), content_of(question.right), work):
+        lenient = replace(lenient, extra_columns=True)
+        differences.append(f"your own {listed(map(code, helpers))}")
+    if not differences or question.is_right(answer.value, 0) or not lenient.is_right(answer.value, 0):
+        return mark
+    why = f"Your {code(mark.id)} is right, except perhaps for {listed(differences)}."
+    return for_a_person(mark, why, work.excerpt(question, ()).own_statements)
+
+
+def _helper_columns(given: Content, expected: Content, work: Work) -> list[str]:
+    """The answer's extra columns, if the student's code sets all of them and the solution's sets none."""
+    if not (isinstance(given, Grid) and isinstance(expected, Grid)):
+        return []
+    extra = given.columns.keys() - expected.columns.keys()
+    return sorted(extra) if extra <= _columns_set_in(work) - _columns_set_in(work.worked) else []
+
+
+def _columns_set_in(work: Work) -> set[str]:
+    return {name for each in work.flow.statements for name in _SETS_A_COLUMN.findall(each.text)}

@@ -2,6 +2,7 @@
 
 import pytest
 from notebooks import Work, built_course, everything_in, marks_of
+from peer_notebooks import Imported, answer, graded, handed_in, text
 
 SOLUTION = """
 # %%
@@ -83,3 +84,14 @@ def test_a_helper_column_does_not_zero_a_later_selection(root, grade, limit, ver
 def test_an_order_that_the_prompt_does_not_ask_for_is_no_zero(root, grade, method, verdict):
     work = Work("hw", root).solved().edit("city.value_counts()", f"groupby('city').{method}")
     assert marks_of(grade(work))["counts"].verdict == verdict
+
+
+def test_a_folder_that_held_only_the_solutions_output_is_still_there(tmp_path, runner):
+    cells = [
+        text("Write the total to `out/total.txt`."),
+        answer("write", "with open('out/total.txt', 'w') as file:\n    file.write('32')"),
+        graded("written", "assert open('out/total.txt').read() == '32'"),
+    ]
+    imported = Imported(tmp_path, runner, cells, {"out/total.txt": "32"})
+    assert imported.scores(handed_in(cells)) == {"written": 1}
+    assert imported.scores(handed_in(cells, blank=True)) == {"written": 0}

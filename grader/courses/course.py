@@ -23,6 +23,8 @@ from grader.paths import KIT, files_under
 if TYPE_CHECKING:  # They bring NumPy, and the fork server is started first.
     from grader.courses.solution import Declared, Imported, Solution
 
+_KEEPS_A_FOLDER = ".keep-folder"  # An empty file, since only files travel to a run or into a release.
+
 
 class Settings(Record, frozen=True, forbid_unknown_fields=True):
     format: Literal[1] = 1
@@ -89,7 +91,7 @@ class Course:
 
     def read(self, name: str) -> Solution:
         """The solution, with its files divided into those that notebooks can read and those that are private."""
-        from grader.courses.marking_files import leftover_outputs, marking_files
+        from grader.courses.marking_files import leftover_outputs, marking_files, output_folders
         from grader.courses.sources import native, peers
 
         if not (imported := self.imported(name)):
@@ -108,6 +110,7 @@ class Course:
         ) - listed
         leftovers = leftover_outputs(solution, files) - listed
         kept = [each for each in files if each not in leftovers and not is_among(each, imported.student_files)]
+        kept += sorted(f"{each}/{_KEEPS_A_FOLDER}" for each in output_folders(solution, files))
         return _with_files(solution, kept, private)
 
     def imported(self, name: str) -> Imported | None:
@@ -197,7 +200,7 @@ class Course:
     def files(self, exercise: str, names: tuple[str, ...]) -> dict[str, bytes]:
         folder = self.root / "data" / (exercise if self.imported(exercise) else "")
         try:
-            return {name: (folder / name).read_bytes() for name in names}
+            return {name: b"" if name.endswith(_KEEPS_A_FOLDER) else (folder / name).read_bytes() for name in names}
         except OSError as error:
             raise GraderError(
                 f"solutions/{self.paths[exercise].name} declares {error.filename}: {error.strerror}."

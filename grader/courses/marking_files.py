@@ -97,6 +97,11 @@ def leftover_outputs(solution: Solution, files: Mapping[str, Path]) -> set[str]:
     }
 
 
+def output_folders(solution: Solution, files: Mapping[str, Path]) -> set[str]:
+    """The folders that the solution writes into. A notebook needs them, though it doesn't get the files left there."""
+    return {name.rpartition("/")[0] for name in _only_written(ExerciseText.of(solution), files)} - {""}
+
+
 def _only_written(text: ExerciseText, files: Mapping[str, Path]) -> set[str]:
     """The files that the solution writes, and never reads."""
     found = set()

@@ -144,3 +144,14 @@ def test_a_mistake_that_is_right_in_one_variant_stops_the_build(tmp_path, runner
     text = text.replace('ask("total")', 'ask("total", mistakes=[Mistake("short", sum(marks[:3]), "Add them all.")])')
     (built,) = build(Course.open(write_course(tmp_path, hw=text)), ["hw"], runner, 1)
     assert "indistinguishable from the right answer" in built.problems[0]
+
+
+@pytest.mark.slow
+def test_a_practice_stub_shows_whether_new_words_ask_for_a_new_answer(tmp_path, runner):
+    practice = SOLUTION.replace('["km.txt"]', '["km.txt"], mode="practice"')
+    (write_course(tmp_path) / "data" / "km.txt").write_text("7")
+    built_course(tmp_path, runner, hw=practice)
+    cells = Work("hw", tmp_path).solved().answer(middle="middle = 9").cells()
+    reworded = practice.replace("the mean of", "the average of")
+    for text, verdict in ((reworded, "wrong"), (reworded.replace("/ len(marks)", "/ 3"), "to_review")):
+        assert marks_of(examiner_of(tmp_path, runner, text).grade(cells).result)["middle"].verdict == verdict

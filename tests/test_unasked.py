@@ -32,6 +32,20 @@ ask("longest")
 counts = pd.concat([t, t.tail(1), t.tail(1)]).city.value_counts()
 ### END SOLUTION
 ask("counts")
+# %% [markdown]
+# Make `summary`, with the shortest and the longest trip of each city.
+# %%
+### BEGIN SOLUTION
+summary = t.groupby("city").km.agg(least_km="min", most_km="max")
+### END SOLUTION
+ask("summary")
+# %% [markdown]
+# Set `monthly` to the distance in each month.
+# %%
+### BEGIN SOLUTION
+monthly = t.groupby(pd.Series(pd.to_datetime(["2024-01-05", "2024-02-05", "2024-03-05"])).dt.month).km.sum()
+### END SOLUTION
+ask("monthly")
 # %%
 ### BEGIN SOLUTION
 far = t[t.km > 2]
@@ -71,7 +85,7 @@ def test_a_solutions_rounding_counts_only_where_the_prompt_asks_for_it(root, gra
 def test_a_test_that_names_an_answer_stays_out_of_the_stub(root, grade):
     stub = b"".join(everything_in(root / "exercises"))
     assert [each in stub for each in (b"86421", b"13579", b"4321")] == [False, True, True]
-    assert grade(Work("hw", root).solved()).score == 8
+    assert grade(Work("hw", root).solved()).score == 10
 
 
 @pytest.mark.parametrize(("limit", "verdict"), [("2", "to_review"), ("6", "wrong")])
@@ -95,3 +109,10 @@ def test_a_folder_that_held_only_the_solutions_output_is_still_there(tmp_path, r
     imported = Imported(tmp_path, runner, cells, {"out/total.txt": "32"})
     assert imported.scores(handed_in(cells)) == {"written": 1}
     assert imported.scores(handed_in(cells, blank=True)) == {"written": 0}
+
+
+@pytest.mark.parametrize(("method", "verdict"), [("max", "to_review"), ("mean", "wrong")])
+def test_labels_that_the_prompt_does_not_give_are_no_zero(root, grade, method, verdict):
+    work = Work("hw", root).solved().edit('least_km="min", most_km="max"', f'["min", "{method}"]')
+    marks = marks_of(grade(work.edit("dt.month).km.sum()", f"dt.month_name()).km.sum() * {1 + (method == 'mean')}")))
+    assert [marks[name].verdict for name in ("summary", "monthly")] == [verdict] * 2

@@ -22,12 +22,13 @@ class Record(Struct, frozen=True):
 
 
 class Handout(Record, frozen=True):
-    """What a stub was like when the student got it, as the key in its first cell tells. All numbers are checksums."""
+    """What a stub was like when the student got it, as the key in its first cell tells."""
 
     questions: tuple[str, ...]
-    files: tuple[tuple[str, int], ...]
-    prose_lines: tuple[int, ...]
+    files: tuple[tuple[str, int], ...]  # Each with its checksum.
+    prose_lines: tuple[int, ...]  # Checksums too.
     code_lines: tuple[int, ...]  # Empty if the key doesn't tell.
+    answers: tuple[tuple[str, str], ...] = ()  # By question, a short text of each answer that a practice key holds.
 
 
 class Cell(Record, frozen=True, omit_defaults=True):

@@ -191,7 +191,10 @@ def forbids_changing_arguments(sentences: list[str]) -> bool:
     active = rf"(n.t|\bnot|never|without) (chang|modif|mutat|alter)\w+ {thing}"
     passive = rf"{thing}( \w+){{0,3}} (unchanged|unmodified|untouched|not (be )?(change|modifie|mutate|altere)d?\b)"
     conditional = r"(?i)\b(if|when|otherwise|returns? `\w+` un\w+)\b"
-    return any(re.search(f"(?i){active}|{passive}", each) and not re.search(conditional, each) for each in sentences)
+    anew = r"\breturns? a new (list|dict\w*|array|table|data ?frame)\b"
+    return any(
+        re.search(f"(?i){active}|{passive}|{anew}", each) and not re.search(conditional, each) for each in sentences
+    )
 
 
 def settles_ties(prompt: str) -> bool:

@@ -5,7 +5,10 @@ from functools import lru_cache
 from msgspec.structs import replace
 
 from grader.model.base import Cell, Handout
+from grader.questions.question import Question
 from grader.student import practice
+from grader.values.crossing import content_of
+from grader.values.display import show
 
 
 def without_key(cell: Cell) -> Cell:
@@ -15,11 +18,17 @@ def without_key(cell: Cell) -> Cell:
     return replace(cell, source=practice.without_key(cell.source), handout=handout)
 
 
+def answer_in_short(question: Question) -> str:
+    """Enough of a question's right answer to notice that it has changed. Of a figure, that is nothing."""
+    return "" if question.form == "a figure" else show(content_of(question.right))
+
+
 @lru_cache(16)  # A class has one key for each exercise.
 def _handout(encoded: str) -> Handout | None:
     try:
         key = practice.decode(encoded)
+        answers = tuple((each.id, answer_in_short(each)) for each in key.questions if each.expected)
     except Exception:  # The key is the student's to damage, and that costs no mark.
         return None
     questions = tuple(each.id for each in key.questions)
-    return Handout(questions, tuple(key.data.items()), key.stub_lines, key.given_code)
+    return Handout(questions, tuple(key.data.items()), key.stub_lines, key.given_code, answers)

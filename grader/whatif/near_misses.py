@@ -1,9 +1,11 @@
 """Finds the answers that are right but for something that the prompt may not care about, and leaves them to a person.
 
-One is an order that the solution has and the prompt doesn't ask for, as from `value_counts()`. The other is a column
-that the student added for their own use: after `df["revenue"] = ...`, every later selection from `df` has it too.
+That may be an order that the solution has and the prompt doesn't ask for, as from `value_counts()`; names for columns
+or months that the prompt doesn't give; or a column that the student added for their own use. After
+`df["revenue"] = ...`, every later selection from `df` has that column too.
 """
 
+import dataclasses
 import re
 from collections.abc import Sequence
 
@@ -11,8 +13,10 @@ from msgspec.structs import replace
 
 from grader.model.results import Mark
 from grader.questions.value import ValueQuestion
+from grader.values.compare import Comparison
 from grader.values.content import Content, Grid
 from grader.values.crossing import content_of
+from grader.values.numbers import NOISE
 from grader.whatif.undecided import for_a_person
 from grader.whatif.work import Work
 from grader.wording import code, listed
@@ -28,17 +32,41 @@ def _reconsidered(mark: Mark, work: Work) -> Mark:
     question, answer = work.worked.questions[mark.id], work.run.answers.get(mark.id)
     if not (answer and isinstance(question, ValueQuestion) and question.IS_ITS_VALUE):
         return mark
+    given, expected = content_of(answer.value), content_of(question.right)
+    if _differs_only_in_labels(question, given, expected, work):
+        why = f"Your {code(mark.id)} has the right values, under other labels than the solution's."
+        return for_a_person(mark, why, work.excerpt(question, ()).own_statements)
     lenient, differences = question, []
     if question.order_is_unasked:
         lenient = replace(lenient, is_ranked=False, any_order=True)
         differences.append("its order")
-    if helpers := _helper_columns(content_of(answer.value), content_of(question.right), work):
+    if helpers := _helper_columns(given, expected, work):
         lenient = replace(lenient, extra_columns=True)
         differences.append(f"your own {listed(map(code, helpers))}")
     if not differences or question.is_right(answer.value, 0) or not lenient.is_right(answer.value, 0):
         return mark
     why = f"Your {code(mark.id)} is right, except perhaps for {listed(differences)}."
     return for_a_person(mark, why, work.excerpt(question, ()).own_statements)
+
+
+def _differs_only_in_labels(question: ValueQuestion, given: Content, expected: Content, work: Work) -> bool:
+    """Whether it is right once it has the solution's names for its months, or for columns that the stub never names."""
+    if not (isinstance(given, Grid) and isinstance(expected, Grid)) or not question.difference(given, expected):
+        return False
+    names = expected.columns.keys() - given.columns.keys()
+    stub = [*work.bundle.stub_statements, *(each.source for each in work.bundle.solved if each.kind == "markdown")]
+    if (
+        names
+        and len(given.columns) == len(expected.columns)
+        and not any(str(name) in text for name in names for text in stub)
+    ):
+        others = iter(each for each in given.columns if each not in expected.columns)
+        columns = {name: given.columns[next(others) if name in names else name] for name in expected.columns}
+        return not question.difference(dataclasses.replace(given, columns=columns), expected)
+    if question.any_day_of_month and len(given.columns) == len(expected.columns) == 1 and expected.levels:
+        theirs, ours = (list(next(iter(each.columns.values()))) for each in (given, expected))
+        return len(ours) > 2 and not Comparison(question.rule, NOISE, True).difference(theirs, ours)
+    return False
 
 
 def _helper_columns(given: Content, expected: Content, work: Work) -> list[str]:

@@ -15,6 +15,7 @@ from grader.model.layout import HOW_TO, lines_of
 from grader.model.results import Mark
 from grader.model.student_ids import STUDENT_ID, edition_in
 from grader.questions.question import Question
+from grader.student.handouts import answer_in_short
 from grader.whatif.undecided import for_a_person, is_full
 from grader.whatif.work import Work
 from grader.wording import EDITED_SINCE, code
@@ -75,8 +76,17 @@ class _Comparison:
         for each in statements:
             if each.text in self.bundle.stub_statements and not self._was_given(each):
                 yield f"it now has the line {code(each.text, 80)}, and your notebook doesn't"
-        if question.IS_A_NAME and statements and not self._had_prompt(question, statements[-1].cell):
+        is_reworded = question.IS_A_NAME and statements and not self._had_prompt(question, statements[-1].cell)
+        if is_reworded and not self._had_answer(question):
             yield "the question is worded differently now"
+
+    def _had_answer(self, question: Question) -> bool:
+        """Whether the stub's key shows that the answer is still the same, so that new words ask nothing new."""
+        then = dict(self.handout.answers).get(question.id) if self.handout else None
+        if then is None or not question.expected:
+            return False
+        today = self.bundle.key.originals.get(question.id, question).public_part(exam=False)
+        return bool(today.expected) and answer_in_short(today) == then
 
     def _may_read(self, file: str, statements: Sequence[Statement]) -> bool:
         """A file that the solution never names may be read anywhere, as by a helper module or a pattern."""

@@ -33,7 +33,8 @@ from grader.values.plain import Seq
 def test_a_right_solution_in_another_style_gets_full_marks(grade, exercise, style):
     result = grade(Work(exercise).answer(**style[exercise]))
     assert not_correct(result) == {}, [each.feedback for each in result.questions]
-    assert (result.automatic_percent, result.notes) == (100, ())
+    assert all(each.score == each.max_score for each in result.questions if not each.by_person)
+    assert result.notes == ()
 
 
 def marked_alone(examiner, exercise, name, value):

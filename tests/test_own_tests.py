@@ -5,6 +5,7 @@ from notebooks import Work, built_course, marks_of, write_course
 
 from grader.courses.build import build
 from grader.courses.course import Course
+from grader.reports.summary import say_who_falls_short
 
 SOLUTION = '''
 # %%
@@ -89,7 +90,8 @@ def with_stack(root, code):
 
 def test_points_are_for_each_test_and_extra_credit_is_not_in_the_total(root, grade):
     result = grade(Work("stacks", root).solved())
-    assert (result.score, result.max_score, result.automatic_percent) == (5.5, 7, 110)
+    assert (result.score, result.max_score) == (5.5, 7)
+    assert [say_who_falls_short([result], percent) for percent in (110, 111)] == [False, True]
     assert marks_of(result)["shown"].answer == "print([sign(each) for each in (1, -1)])"
     short = "class Stack:\n    def push(self, item): self.top = item\n    def pop(self): return getattr(self, 'top', 0)"
     marks = marks_of(grade(with_stack(root, short)))

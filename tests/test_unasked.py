@@ -46,6 +46,15 @@ ask("summary")
 monthly = t.groupby(pd.Series(pd.to_datetime(["2024-01-05", "2024-02-05", "2024-03-05"])).dt.month).km.sum()
 ### END SOLUTION
 ask("monthly")
+# %% [markdown]
+# Draw a histogram of the distances, as `fig`.
+# %%
+import matplotlib.pyplot as plt
+### BEGIN SOLUTION
+fig, ax = plt.subplots()
+ax.hist(t.km)
+### END SOLUTION
+ask("fig")
 # %%
 ### BEGIN SOLUTION
 far = t[t.km > 2]
@@ -85,7 +94,7 @@ def test_a_solutions_rounding_counts_only_where_the_prompt_asks_for_it(root, gra
 def test_a_test_that_names_an_answer_stays_out_of_the_stub(root, grade):
     stub = b"".join(everything_in(root / "exercises"))
     assert [each in stub for each in (b"86421", b"13579", b"4321")] == [False, True, True]
-    assert grade(Work("hw", root).solved()).score == 10
+    assert grade(Work("hw", root).solved()).score == 11
 
 
 @pytest.mark.parametrize(("limit", "verdict"), [("2", "to_review"), ("6", "wrong")])
@@ -116,3 +125,9 @@ def test_labels_that_the_prompt_does_not_give_are_no_zero(root, grade, method, v
     work = Work("hw", root).solved().edit('least_km="min", most_km="max"', f'["min", "{method}"]')
     marks = marks_of(grade(work.edit("dt.month).km.sum()", f"dt.month_name()).km.sum() * {1 + (method == 'mean')}")))
     assert [marks[name].verdict for name in ("summary", "monthly")] == [verdict] * 2
+
+
+@pytest.mark.parametrize(("values", "verdict"), [("t.km", "to_review"), ("t.km + 5", "wrong")])
+def test_bins_that_the_prompt_does_not_give_are_no_zero(root, grade, values, verdict):
+    work = Work("hw", root).solved().edit("hist(t.km)", f"hist({values}, bins=15)")
+    assert marks_of(grade(work))["fig"].verdict == verdict

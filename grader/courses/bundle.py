@@ -69,8 +69,7 @@ def _original(course: Course, solution: Solution, runner: Runner, first: Run) ->
         bundle, run = rehearsed(bundle, solution, runner, course.student_files(solution))
         failed = {step: failure for step, failure in run.failures.items() if isinstance(step, int)}
         remarks = _remarks(solution, bundle, failed)
-        errors = (each.error or each.stop for each in failed.values())
-        bundle = replace(bundle, lesson_errors=tuple(errors), remarks=tuple(remarks))
+        bundle = replace(bundle, remarks=tuple(remarks))
     cells = notebook_cells(solution)
     named = [each for each in bundle.key.questions if each.IS_A_NAME]
     sitting = Sitting(runner, bundle, cells, {})

@@ -119,15 +119,6 @@ class Result(Record, frozen=True):
     def outstanding(self) -> list[Mark]:
         return [each for each in self.questions if each.score is None]
 
-    @property
-    def automatic_percent(self) -> float | None:
-        """Of the points that need no person."""
-        marks = [each for each in self.questions if not each.by_person]
-        if self.status != "graded":
-            return None
-        most = sum(each.max_score for each in marks if not each.extra_credit)
-        return 100 * sum(each.score or 0 for each in marks) / most if most else 100
-
 
 class Graded(Record, frozen=True):
     """A result, with what the notebook showed on the way."""

@@ -101,10 +101,9 @@ class Bundle(Record, frozen=True):
     redraws: tuple[Redrawn, ...] = ()
     pictures: dict[str, Picture] = {}  # By the cell's text.
     model_answers: dict[str, str] = {}
-    lesson_errors: tuple[str, ...] = ()  # What the solution's own cells raise.
     solved: tuple[Cell, ...] = ()  # The solution as a student would hand it in.
     stub_statements: frozenset[str] = frozenset()
-    remarks: tuple[str, ...] = ()  # On those cells, for the author.
+    remarks: tuple[str, ...] = ()  # On the solution's cells that fail, for the author.
     lesson: frozenset[str] = frozenset()  # The code cells that are no part of an answer or its marking.
     shown: Redrawn = Redrawn()  # What students have in place of the original data.
 

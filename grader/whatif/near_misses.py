@@ -1,8 +1,8 @@
 """Finds the answers that are right but for something that the prompt may not care about, and leaves them to a person.
 
-That may be an order that the solution has and the prompt doesn't ask for, as from `value_counts()`; names for columns
-or months that the prompt doesn't give; or a column that the student added for their own use. After
-`df["revenue"] = ...`, every later selection from `df` has that column too.
+That may be an order that the solution has and the prompt doesn't ask for, as from `value_counts()`. It may be a
+histogram's bins, or names for columns or months, that the prompt doesn't give. Or it may be a column that the student
+added for their own use: after `df["revenue"] = ...`, every later selection from `df` has that column too.
 """
 
 import dataclasses
@@ -16,6 +16,8 @@ from grader.questions.value import ValueQuestion
 from grader.values.compare import Comparison
 from grader.values.content import Content, Grid
 from grader.values.crossing import content_of
+from grader.values.figures.drawing import Drawing
+from grader.values.figures.scene import BARS
 from grader.values.numbers import NOISE
 from grader.whatif.undecided import for_a_person
 from grader.whatif.work import Work
@@ -30,9 +32,14 @@ def with_near_misses(marks: Sequence[Mark], work: Work) -> tuple[Mark, ...]:
 
 def _reconsidered(mark: Mark, work: Work) -> Mark:
     question, answer = work.worked.questions[mark.id], work.run.answers.get(mark.id)
-    if not (answer and isinstance(question, ValueQuestion) and question.IS_ITS_VALUE):
+    if not (answer and isinstance(question, ValueQuestion)):
         return mark
     given, expected = content_of(answer.value), content_of(question.right)
+    if _differs_only_in_bins(given, expected, work):
+        why = f"Your {code(mark.id)} seems to count the right values, in other bins than the solution's."
+        return for_a_person(mark, why, work.excerpt(question, ()).own_statements)
+    if not question.IS_ITS_VALUE:
+        return mark
     if _differs_only_in_labels(question, given, expected, work):
         why = f"Your {code(mark.id)} has the right values, under other labels than the solution's."
         return for_a_person(mark, why, work.excerpt(question, ()).own_statements)
@@ -49,16 +56,30 @@ def _reconsidered(mark: Mark, work: Work) -> Mark:
     return for_a_person(mark, why, work.excerpt(question, ()).own_statements)
 
 
+def _differs_only_in_bins(given: Content, expected: Content, work: Work) -> bool:
+    """Whether both are histograms of as many values around the same mean, and the stub says nothing of bins."""
+    if not (isinstance(given, Drawing) and isinstance(expected, Drawing)):
+        return False
+    theirs, ours = ([one for one in each.series if one.kind == BARS and not one.names] for each in (given, expected))
+    words = set(re.findall(r"[a-z]+", _stub_text(work).lower()))
+    if len(theirs) != 1 or len(ours) != 1 or "histogram" not in words or words & {"bin", "bins"}:
+        return False
+    counts = [each.values[:, 0] for each in (theirs[0], ours[0])]
+    if not counts[0].sum() == counts[1].sum() > 0:
+        return False
+    gap = (counts[0] @ theirs[0].at - counts[1] @ ours[0].at) / counts[1].sum()
+    return bool(abs(gap) <= (theirs[0].width + ours[0].width) / 2 and theirs[0].width != ours[0].width)
+
+
 def _differs_only_in_labels(question: ValueQuestion, given: Content, expected: Content, work: Work) -> bool:
     """Whether it is right once it has the solution's names for its months, or for columns that the stub never names."""
     if not (isinstance(given, Grid) and isinstance(expected, Grid)) or not question.difference(given, expected):
         return False
     names = expected.columns.keys() - given.columns.keys()
-    stub = [*work.bundle.stub_statements, *(each.source for each in work.bundle.solved if each.kind == "markdown")]
     if (
         names
         and len(given.columns) == len(expected.columns)
-        and not any(str(name) in text for name in names for text in stub)
+        and not any(str(name) in _stub_text(work) for name in names)
     ):
         others = iter(each for each in given.columns if each not in expected.columns)
         columns = {name: given.columns[next(others) if name in names else name] for name in expected.columns}
@@ -75,6 +96,11 @@ def _helper_columns(given: Content, expected: Content, work: Work) -> list[str]:
         return []
     extra = given.columns.keys() - expected.columns.keys()
     return sorted(extra) if extra <= _columns_set_in(work) - _columns_set_in(work.worked) else []
+
+
+def _stub_text(work: Work) -> str:
+    prose = (each.source for each in work.bundle.solved if each.kind == "markdown")
+    return "\n".join([*work.bundle.stub_statements, *prose])
 
 
 def _columns_set_in(work: Work) -> set[str]:

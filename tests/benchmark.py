@@ -4,6 +4,7 @@ python tests/benchmark.py speed [--nbgrader PYTHON] | rerun | scale | team | gra
 python tests/benchmark.py loading | variants
 python tests/benchmark.py marks --corpus DIR | against_peers --corpus DIR --peers PYTHON [--only NAME...]
 python tests/benchmark.py programs --corpus DIR [--tests] | labelled --corpus DIR [--no-mistakes] | copying --corpus DIR
+python tests/benchmark.py record --corpus DIR [--out FILE] [--against FILE] [--only PART...]
 """
 
 import argparse
@@ -24,6 +25,7 @@ import psutil
 from benchmark_copying import copying
 from benchmark_corpus import against_peers, marks
 from benchmark_feedback import labelled, programs
+from benchmark_record import record
 from benchmark_team import team
 from notebooks import (
     ACCURACY,
@@ -321,7 +323,7 @@ def chain(folder, options):
 
 if __name__ == "__main__":
     every = (speed, rerun, scale, team, gradescope, tables, chain, marks, against_peers, programs, labelled)
-    every += (copying, loading, variants)
+    every += (copying, loading, variants, record)
     benchmarks = {each.__name__: each for each in every}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("benchmark", choices=benchmarks)
@@ -331,7 +333,8 @@ if __name__ == "__main__":
     parser.add_argument("--corpus", type=Path, metavar="DIR", help="other people's assignments, programs or class")
     parser.add_argument("--tests", action="store_true", help="programs, asked as tests")
     parser.add_argument("--no-mistakes", action="store_true", help="labelled, with no written mistake in the kit")
-    parser.add_argument("--out", type=Path, metavar="FILE", help="for what programs and labelled were told")
+    parser.add_argument("--out", type=Path, metavar="FILE", help="for the marks and messages")
+    parser.add_argument("--against", type=Path, metavar="FILE", help="an earlier output of record")
     parser.add_argument("--only", nargs="*", metavar="NAME", help="these of the corpus's assignments")
     parser.add_argument("--peers", type=Path, metavar="PYTHON", help="of another environment, with nbgrader and Otter")
     arguments = parser.parse_args()

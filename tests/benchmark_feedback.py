@@ -30,7 +30,7 @@ def programs(folder, options):
             continue
         with Runner() as runner:
             root = folder / name
-            built_course(root, runner, "[limits]\ncell_seconds = 2", quiz=_as_exercise(task, options.tests))
+            built_course(root, runner, "[limits]\ncell_seconds = 2", quiz=as_exercise(task, options.tests))
             counts = _graded_programs(root, runner, task, options.size, told)
         print(name, _in_words(counts), flush=True)
         totals += counts
@@ -39,7 +39,7 @@ def programs(folder, options):
         options.out.write_text(json.dumps(told, indent=1))
 
 
-def _as_exercise(task, as_tests):
+def as_exercise(task, as_tests):
     names, asks = {}, []
     exec(task["given"] + "\n" + task["reference"], names)
     for function in (each.name for each in ast.parse(task["reference"]).body):

@@ -136,7 +136,10 @@ def test_check_runs_the_public_tests_in_the_students_own_jupyter(root):
     [
         ("@test\ndef t():\n    assert x == 2", "the solution itself fails a test of `t`"),
         ("@test\ndef t():\n    assert True", "the blank stub passes `t`"),
-        ("one = 1\n@test\ndef t():\n    assert x == one", "a public test needs something that students lack"),
+        (
+            "one = 1\n@test(hidden=False)\ndef t():\n    assert x == one",
+            "a public test needs something that students lack",
+        ),
         ("@test(points=1 + len(''))\ndef t():\n    assert x", "@test takes typed-out values"),
         ("@test\ndef t(x):\n    assert x", "no parameters"),
         ("@test('x')\ndef t():\n    assert x\nask('x')", "`x` is asked twice"),

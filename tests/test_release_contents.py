@@ -68,7 +68,7 @@ FOLDERS = {
         [answer("b", "import checks\nchecks.save(x, 'mean')")],
         "checks.load('mean')",
         ["checks.py", "kept/mean.pkl"],
-        ["checks.py"],
+        ["checks.py", "kept/.keep-folder"],
     ),
     "saved for a public test": (
         [text("It saves want.csv."), answer("b", "y = f()\ny.to_csv('want.csv')"), graded("b", "same(y, 'want.csv')")],

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from grader.student.notebook import check, data_file, hint, start
+    from grader.student.api import check, data_file, hint, start
 
 __all__ = ["check", "data_file", "hint", "start"]
 
@@ -12,6 +12,6 @@ def __getattr__(name: str) -> object:
     # Loaded on first use, so that the command line starts without NumPy.
     if name not in __all__:
         raise AttributeError(f"module 'grader' has no attribute {name!r}")
-    from grader.student import notebook
+    from grader.student import api
 
-    return getattr(notebook, name)
+    return getattr(api, name)

@@ -8,11 +8,11 @@ from typing import Any, Literal, TypeVar, overload
 
 import numpy as np
 
-from grader.execution.kernel.solution_probe import SolutionProbe
-from grader.model.base import GraderError
-from grader.questions.arguments import Arguments, Mistake
-from grader.questions.kinds import kind_for
-from grader.student import notebook
+from grader.common.base import GraderError
+from grader.execution.kernel.solution_reporter import SolutionProbe
+from grader.questions.ask_arguments import Arguments, Mistake
+from grader.questions.registry import kind_for
+from grader.student import api
 
 __all__ = ["Mistake", "ask", "exercise", "redraw", "test"]
 
@@ -31,9 +31,9 @@ def exercise(
 
     The stub holds the right answers only with `mode="practice"`, since a student can read whatever it holds.
     """
-    if isinstance(notebook.recorder, SolutionProbe):
-        notebook.recorder.givens, notebook.recorder.files, notebook.recorder.variants = givens, data, variants
-    notebook.make_importable([*data, *private])
+    if isinstance(api.recorder, SolutionProbe):
+        api.recorder.givens, api.recorder.files, api.recorder.variants = givens, data, variants
+    api.make_importable([*data, *private])
 
 
 def ask(
@@ -65,11 +65,11 @@ def ask(
 ) -> None:
     """Makes `name` a question. Its value in the solution at this point is the right answer."""
     arguments = Arguments(**locals())
-    question_kind = kind_for(arguments, notebook.namespace())
-    if isinstance(notebook.recorder, SolutionProbe):
-        notebook.recorder.ask(question_kind, arguments)
-    elif not notebook.recorder:
-        for misuse in question_kind.misuses_in(arguments, notebook.namespace().get(name)):
+    question_kind = kind_for(arguments, api.namespace())
+    if isinstance(api.recorder, SolutionProbe):
+        api.recorder.ask(question_kind, arguments)
+    elif not api.recorder:
+        for misuse in question_kind.misuses_in(arguments, api.namespace().get(name)):
             raise GraderError(misuse)
 
 
@@ -83,9 +83,9 @@ def test(question: Any = "", /, **_: Any) -> Any:
     """Decorates a function that passes or raises. The build reads it as text; in Jupyter it runs at once."""
 
     def decorate(function: Callable[[], object]) -> Any:
-        if not notebook.recorder:
+        if not api.recorder:
             function()
-        return notebook.namespace().get(function.__name__, function)  # It may be named after what it tests.
+        return api.namespace().get(function.__name__, function)  # It may be named after what it tests.
 
     return decorate(question) if callable(question) else decorate
 
@@ -105,6 +105,6 @@ def redraw(draw: Any = None, /, *, seed: int = 0, times: int = 1) -> Any:
 
 
 def _redraw(draw: Drawer, seeds: range) -> Drawer:
-    if isinstance(notebook.recorder, SolutionProbe):
-        notebook.recorder.redraw(draw, seeds)
+    if isinstance(api.recorder, SolutionProbe):
+        api.recorder.redraw(draw, seeds)
     return draw

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 if TYPE_CHECKING:
-    from grader.model.results import Result
+    from grader.common.results import Result
 
 _RUNNER = pytest.StashKey[Any]()
 
@@ -25,9 +25,9 @@ def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> "NotebookF
 
 class NotebookFile(pytest.File):
     def collect(self) -> Iterator["QuestionItem"]:
-        from grader.intake.notebooks import Unreadable
-        from grader.model.base import GraderError
-        from grader.pipeline.selfcheck import NoKey, open_notebook
+        from grader.cli.self_check import NoKey, open_notebook
+        from grader.common.base import GraderError
+        from grader.notebooks.reading import Unreadable
 
         try:
             self.notebook, self.key = open_notebook(self.path)
@@ -41,9 +41,9 @@ class NotebookFile(pytest.File):
 
     @cached_property
     def result(self) -> "Result | str":
+        from grader.cli.self_check import check_notebook
+        from grader.common.base import GraderError
         from grader.execution.runner import Runner
-        from grader.model.base import GraderError
-        from grader.pipeline.selfcheck import check_notebook
 
         if _RUNNER not in self.config.stash:
             self.config.stash[_RUNNER] = Runner()
@@ -60,7 +60,7 @@ class QuestionItem(pytest.Item):
         self.problem = problem
 
     def runtest(self) -> None:
-        from grader.reports.terminal import inert
+        from grader.cli.output.terminal import inert
 
         assert isinstance(self.parent, NotebookFile)
         result = self.problem or self.parent.result

@@ -4,13 +4,13 @@ from functools import cache
 
 import pytest
 from hypothesis import HealthCheck, settings
-from marking_team import Day
 from msgspec.structs import replace
-from notebooks import ROOT, course_at
 
-from grader.courses.bundle import make_bundle
+from grader.course.build.answer_key import make_bundle
 from grader.execution.runner import Runner
-from grader.grading import Examiner
+from grader.grading.submission_grader import SubmissionGrader
+from tests.support.marking_team import Day
+from tests.support.notebooks import ROOT, course_at
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=150, suppress_health_check=list(HealthCheck)
@@ -47,7 +47,7 @@ def examiner(runner):
     @cache
     def of(exercise, root=ROOT):
         course = course_at(root)
-        return Examiner(runner, make_bundle(course, course.solutions[exercise], runner))
+        return SubmissionGrader(runner, make_bundle(course, course.solutions[exercise], runner))
 
     return of
 
@@ -60,7 +60,9 @@ def grade(examiner, runner):
         chosen = examiner(work.exercise, work.root)
         if limits:
             key = chosen.bundle.key
-            chosen = Examiner(runner, replace(chosen.bundle, key=replace(key, limits=replace(key.limits, **limits))))
+            chosen = SubmissionGrader(
+                runner, replace(chosen.bundle, key=replace(key, limits=replace(key.limits, **limits)))
+            )
         return chosen.grade(work.cells()).result
 
     return result_of

@@ -4,8 +4,8 @@ from typing import Annotated
 
 import typer
 
-from grader.cli import authoring, classes, exports, reviewing, students, switching
-from grader.cli.common import plainly
+from grader.cli.commands import authoring, check, export, grade, import_course, review
+from grader.cli.options import plainly
 
 app = typer.Typer(
     help="An exercise kit and autograder for Jupyter notebooks that says why an answer is wrong.",
@@ -16,8 +16,8 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for command in (
-    *(classes.grade, reviewing.review, exports.export, students.check),
-    *(authoring.init, authoring.new, switching.import_, authoring.build, authoring.release, students.doctor),
+    *(grade.grade, review.review, export.export, check.check),
+    *(authoring.init, authoring.new, import_course.import_, authoring.build, authoring.release, check.doctor),
 ):
     app.command(command.__name__.rstrip("_"))(plainly(command))
 

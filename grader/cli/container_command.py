@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
-from grader.paths import KIT
+from grader.common.paths import KIT
 
 # In the image, only root can enter this folder. So no kernel's user reaches what is mounted below it, whatever the
 # permissions of the mounted files are.

@@ -12,10 +12,10 @@ from pathlib import Path
 
 import psutil
 
+from grader.common.base import Cell, Limits
+from grader.common.run_protocol import RunSpec, Watch
 from grader.execution.run_files import Files
 from grader.execution.runner import Runner
-from grader.model.base import Cell, Limits
-from grader.model.protocol import RunSpec, Watch
 
 _LIMITS = Limits(cell_seconds=3, memory_mb=600, processes=4, disk_mb=8, output_kb=64)
 _SLEEPER = "import subprocess, sys; sleeper = [sys.executable, '-c', 'import time; time.sleep(20)', {marker!r}]"

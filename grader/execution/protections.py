@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Literal, TypeAlias
 
-from grader.model.base import GraderError
+from grader.common.base import GraderError
 
 # `auto` and `require` refuse to run submissions where a protection is missing, though `auto` runs the bundled sample.
 # `partial` uses the layers that work and goes on. `off` uses none.

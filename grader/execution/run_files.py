@@ -9,8 +9,8 @@ from pathlib import Path
 
 import msgspec
 
-from grader.model.base import Record
-from grader.model.protocol import RunSpec
+from grader.common.base import Record
+from grader.common.run_protocol import RunSpec
 
 _LARGE = 256 * 1024  # bytes
 _MOST_KEPT = 8 * 2**30

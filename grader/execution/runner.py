@@ -13,24 +13,24 @@ from typing import TYPE_CHECKING, Self
 
 from msgspec.structs import replace
 
-from grader.execution.advice import advice_on
-from grader.execution.environment import require_fit_for_kernels
+from grader.common.base import Cell, MachineFault, digest
+from grader.common.exercise_tests import Trial
+from grader.common.experiments import ExperimentSeries
+from grader.common.plain_values import SerializedValue
+from grader.common.run_protocol import Failure, Run, RunSpec, Step
 from grader.execution.import_lock import serialise_imports
-from grader.execution.launch import ForkClient
-from grader.execution.openings import opening_of, words_in
+from grader.execution.package_versions import require_fit_for_kernels
 from grader.execution.parse_retry import retry_interrupted_parses
-from grader.execution.primers import Primer, Primers
 from grader.execution.protections import NotConfined, SandboxMode, missing_protections
 from grader.execution.run_files import Files, Shelf
+from grader.execution.sandbox.advice import advice_on
+from grader.execution.startup.checkpoint_kernels import Primer, Primers
+from grader.execution.startup.launch import ForkClient
+from grader.execution.startup.shared_first_cells import opening_of, words_in
 from grader.execution.steps import FINISH, gathered, steps_of
-from grader.model.base import Cell, MachineFault, digest
-from grader.model.cases import Trial
-from grader.model.protocol import Failure, Run, RunSpec, Step
-from grader.model.series import ExperimentSeries
-from grader.values.plain import Parcel
 
 if TYPE_CHECKING:
-    from grader.execution.attempt import Attempt
+    from grader.execution.kernel_run import Attempt
 
 USUAL_MODULES = (
     *("grader.author", "ipywidgets", "matplotlib.pyplot", "pandas"),
@@ -154,14 +154,14 @@ class Runner:
         cells: Sequence[Cell],
         files: Files,
         spec: RunSpec,
-        inputs: Mapping[str, Parcel] | None = None,
+        inputs: Mapping[str, SerializedValue] | None = None,
         left_out: Mapping[Step, Failure] | None = None,
         trials: Sequence[Trial] = (),
         series: Sequence[ExperimentSeries] = (),
     ) -> Run:
         """`inputs` are by function answer. A step that costs the kernel is left out of another try."""
         protections = self.protections()
-        from grader.execution.attempt import Attempt  # nbclient is slow to import, and a rerun may need none.
+        from grader.execution.kernel_run import Attempt  # nbclient is slow to import, and a rerun may need none.
 
         steps, judged = steps_of(cells, spec, inputs or {}, trials, series)
         left_out = dict(left_out or {})
@@ -212,7 +212,7 @@ class Runner:
         return lost
 
     def _primer(self, opening: Mapping[int, str], spec: RunSpec, files: Files) -> Primer | None:
-        from grader.execution.attempt import Attempt
+        from grader.execution.kernel_run import Attempt
 
         fork_server = self.fork_server()
         if not (opening and fork_server and "namespaces" in fork_server.layers):

@@ -6,11 +6,11 @@ from collections.abc import Mapping, Sequence
 
 import msgspec
 
-from grader.model.base import Cell
-from grader.model.cases import Trial
-from grader.model.protocol import RAN_CLEANLY, SERIES, RunSpec, Step, Tried
-from grader.model.series import ExperimentSeries
-from grader.values.plain import Parcel
+from grader.common.base import Cell
+from grader.common.exercise_tests import Trial
+from grader.common.experiments import ExperimentSeries
+from grader.common.plain_values import SerializedValue
+from grader.common.run_protocol import RAN_CLEANLY, SERIES, RunSpec, Step, Tried
 
 FINISH = ""  # The step after the last cell.
 _ONLY_CHECKS = re.compile(r'(check\(("[\w.-]+")?\)(  # [^\n]*)?(\n|\Z))+')
@@ -19,7 +19,7 @@ _ONLY_CHECKS = re.compile(r'(check\(("[\w.-]+")?\)(  # [^\n]*)?(\n|\Z))+')
 def steps_of(
     cells: Sequence[Cell],
     spec: RunSpec,
-    inputs: Mapping[str, Parcel],
+    inputs: Mapping[str, SerializedValue],
     trials: Sequence[Trial],
     series: Sequence[ExperimentSeries],
 ) -> tuple[dict[Step, str], dict[Step, str]]:

@@ -6,10 +6,10 @@ from collections.abc import Collection, Sequence
 
 from msgspec.structs import replace
 
+from grader.common.base import Cell, digest
+from grader.gradebook.intake.submissions import Submission
 from grader.gradebook.journal import Decided, Dropped, HandMark, Journal, Subject
 from grader.gradebook.store import Gradebook, Row, as_json, now, packed
-from grader.intake.submissions import Submission
-from grader.model.base import Cell, digest
 
 
 def take_in(

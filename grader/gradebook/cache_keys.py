@@ -5,12 +5,12 @@ import sys
 from collections.abc import Mapping
 from functools import cache
 
-from grader.courses.course import Course
-from grader.courses.solution import Solution
+from grader.common.base import Record, digest
+from grader.common.paths import PACKAGE, files_under
+from grader.course.folder import Course
+from grader.course.solution import Solution
+from grader.gradebook.intake.which_exercise import Signs
 from grader.gradebook.store import Gradebook
-from grader.intake.recognise import Signs
-from grader.model.base import Record, digest
-from grader.paths import PACKAGE, files_under
 
 
 class Synopsis(Record, frozen=True):

@@ -1,7 +1,7 @@
 """What holds a grade back until a person has settled it."""
 
+from grader.common.base import Record
 from grader.gradebook.journal import Changes
-from grader.model.base import Record
 
 
 class Remedy(Record, frozen=True):

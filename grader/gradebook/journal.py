@@ -6,10 +6,10 @@ from typing import Literal, NamedTuple, TypeAlias
 
 import msgspec
 
+from grader.common.base import Record
+from grader.common.results import Criterion
+from grader.gradebook.intake.rosters import Person
 from grader.gradebook.store import Gradebook, as_json, now
-from grader.intake.rosters import Person
-from grader.model.base import Record
-from grader.model.results import Criterion
 
 
 class Subject(NamedTuple):

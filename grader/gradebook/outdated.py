@@ -7,11 +7,11 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from grader.courses.course import Course
+from grader.common.base import GraderError, Record, digest
+from grader.common.wording import listed
+from grader.course.folder import Course
 from grader.gradebook.cache_keys import Inputs, inputs_of, own_code, synopsis_of
 from grader.gradebook.store import Gradebook
-from grader.model.base import GraderError, Record, digest
-from grader.wording import listed
 
 _MOST_NAMED = 5
 

@@ -5,10 +5,10 @@ from difflib import get_close_matches
 
 from msgspec.structs import replace
 
+from grader.common.base import digest
+from grader.common.results import Criterion, Outline, QuestionOutline
 from grader.gradebook.journal import Changes, Decided, HandMark, Journal, RubricItem, Subject
 from grader.gradebook.store import Gradebook
-from grader.model.base import digest
-from grader.model.results import Criterion, Outline, QuestionOutline
 
 
 def items_of(journal: Journal, exercise: str, question: str | None = None) -> dict[str, RubricItem]:

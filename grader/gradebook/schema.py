@@ -5,7 +5,7 @@ import sqlite3
 from collections.abc import Callable
 from pathlib import Path
 
-from grader.model.base import GraderError
+from grader.common.base import GraderError
 
 
 def _marks_into_the_journal(database: sqlite3.Connection) -> None:

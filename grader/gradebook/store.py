@@ -13,10 +13,10 @@ import filelock
 import msgspec
 from msgspec.structs import replace
 
+from grader.common.base import Cell, GraderError, Record, digest
+from grader.common.results import Graded, Result
 from grader.gradebook import schema
-from grader.intake.submissions import Submission
-from grader.model.base import Cell, GraderError, Record, digest
-from grader.model.results import Graded, Result
+from grader.gradebook.intake.submissions import Submission
 
 T = TypeVar("T")
 

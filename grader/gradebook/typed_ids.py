@@ -6,25 +6,25 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
-from grader.gradebook.standing import Standing
-from grader.model.student_ids import ORIGINAL, plain_id, variant_for
-from grader.wording import code, listed
+from grader.common.student_ids import ORIGINAL, plain_id, variant_for
+from grader.common.wording import code, listed
+from grader.gradebook.current_result import CurrentResult
 
 _MOST_NAMED = 5
 _FEWEST_TO_TELL = 5
 
 
-def with_remarks_on_ids(found: Sequence[Standing]) -> list[Standing]:
+def with_remarks_on_ids(found: Sequence[CurrentResult]) -> list[CurrentResult]:
     typed = [each for each in found if each.result.typed_id is not None]
     ids = _ClassIds(found, typed) if typed else None
     return [ids.remarked(each) if ids and each.result.typed_id is not None else each for each in found]
 
 
 class _ClassIds:
-    def __init__(self, everyone: Sequence[Standing], typed: Sequence[Standing]) -> None:
+    def __init__(self, everyone: Sequence[CurrentResult], typed: Sequence[CurrentResult]) -> None:
         self.owners: dict[str, list[str]] = defaultdict(list)
-        self.typists: dict[tuple[str | None, str], list[Standing]] = defaultdict(list)
-        self.by_variant: dict[tuple[str | None, int | None], list[Standing]] = defaultdict(list)
+        self.typists: dict[tuple[str | None, str], list[CurrentResult]] = defaultdict(list)
+        self.by_variant: dict[tuple[str | None, int | None], list[CurrentResult]] = defaultdict(list)
         for each in everyone:
             for spelling in _ids_of(each):
                 self.owners[spelling].append(each.result.shown_name)
@@ -35,7 +35,7 @@ class _ClassIds:
         # Students type the registrar's number, say, and all that we have is the LMS's.
         self.is_other_kind = len(filled) >= _FEWEST_TO_TELL and 5 * sum(map(_is_own, filled)) < len(filled)
 
-    def remarked(self, standing: Standing) -> Standing:
+    def remarked(self, standing: CurrentResult) -> CurrentResult:
         result = standing.result
         if remark := self._on_the_id(standing):
             note = (
@@ -48,7 +48,7 @@ class _ClassIds:
         remarks = (remark, *self._on_values(standing))
         return replace(standing, result=replace(result, id_remarks=tuple(filter(None, remarks))))
 
-    def _on_the_id(self, standing: Standing) -> str:
+    def _on_the_id(self, standing: CurrentResult) -> str:
         if not (typed := _typed(standing)):
             return "The notebook has no id, so it worked on the original data."
         if _is_own(standing):
@@ -61,7 +61,7 @@ class _ClassIds:
             return f"{opening}, as has that of {_some(others)}."
         return "" if self.is_other_kind else f"{opening}, which isn't known as the sender's."
 
-    def _on_values(self, standing: Standing) -> Iterator[str]:
+    def _on_values(self, standing: CurrentResult) -> Iterator[str]:
         questions = defaultdict(list)
         for mark in standing.result.questions:
             for number in mark.other_variants:
@@ -79,29 +79,29 @@ class _ClassIds:
                 yield f"{opening} variant {number}, which went to {_some(others) or 'nobody else so far'}.{chance}"
 
 
-def _typed(standing: Standing) -> str:
+def _typed(standing: CurrentResult) -> str:
     return plain_id(standing.result.typed_id or "")
 
 
-def _is_own(standing: Standing) -> bool:
+def _is_own(standing: CurrentResult) -> bool:
     """A folder or a file may have more in its name than the id."""
     typed, words = _typed(standing), re.findall(r"[^\W_]+", standing.sender.name)
     return typed in _ids_of(standing).union(map(plain_id, words))
 
 
-def _known_ids(standing: Standing) -> list[str]:
+def _known_ids(standing: CurrentResult) -> list[str]:
     """Only where the notebook hasn't one of them, since any other would fit some variant by chance."""
     ids = [one for each in standing.match.people for one in each.ids] or [standing.sender.id or standing.sender.name]
     return [] if _is_own(standing) else ids
 
 
-def _ids_of(standing: Standing) -> set[str]:
+def _ids_of(standing: CurrentResult) -> set[str]:
     sender, people = standing.sender, standing.match.people
     known = (sender.id, sender.name, standing.match.group, *(one for each in people for one in (each.name, *each.ids)))
     return set(map(plain_id, known)) - {""}
 
 
-def _names(standings: Sequence[Standing], but: Standing) -> list[str]:
+def _names(standings: Sequence[CurrentResult], but: CurrentResult) -> list[str]:
     return [each.result.shown_name for each in standings[: _MOST_NAMED + 2] if each is not but]
 
 

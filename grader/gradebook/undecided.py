@@ -1,6 +1,6 @@
 """Questions that the grader left to a person. They have no score, and no report may count them as 0."""
 
-from grader.model.results import Mark, Result
+from grader.common.results import Mark, Result
 
 
 def undecided_in(result: Result) -> list[Mark]:

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Sequence
 
+from grader.common.base import GraderError
 from grader.lms.interface import Entry, GradeColumn, Sender
-from grader.lms.sheets import Sheet, cell_at, chosen_column, number_in, plain_heading
-from grader.model.base import GraderError
+from grader.lms.spreadsheets import Sheet, cell_at, chosen_column, number_in, plain_heading
 
 NAME, SHEET, IS_DISTINCTIVE = "canvas", "the CSV from Grades > Export", False
 TAKES_NOTEBOOKS = True

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from grader.lms.sheets import Sheet
-from grader.model.base import Record
+from grader.common.base import Record
+from grader.lms.spreadsheets import Sheet
 
 Parts = tuple[str, ...]  # A path in a download.
 

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Sequence
 
+from grader.common.base import GraderError
 from grader.lms.interface import Entry, GradeColumn, Sender
 from grader.lms.moodle_worksheet import Worksheet, is_on_a_scale, read_worksheet
-from grader.lms.sheets import Sheet, cell_at, chosen_column, number_in
-from grader.model.base import GraderError
+from grader.lms.spreadsheets import Sheet, cell_at, chosen_column, number_in
 
 NAME, SHEET, IS_DISTINCTIVE = "moodle", "the assignment's offline grading worksheet", True
 TAKES_NOTEBOOKS = False

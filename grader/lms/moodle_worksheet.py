@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from grader.lms.sheets import Sheet, cell_at, number_in, plain_heading
+from grader.lms.spreadsheets import Sheet, cell_at, number_in, plain_heading
 
 PARTICIPANT = re.compile(r"([^\W\d][^\d@]*)(\d+)")
 _STATUS = re.compile(

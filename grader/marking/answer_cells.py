@@ -4,9 +4,9 @@ import re
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from grader.marking.flow import Flow
-from grader.model.base import Cell
-from grader.model.results import Mark
+from grader.common.base import Cell
+from grader.common.results import Mark
+from grader.notebooks.dataflow.statements import Flow
 
 _LONGEST = 20_000  # characters of a cell that are searched as text
 

@@ -3,12 +3,12 @@
 from collections.abc import Callable, Collection, Mapping
 from typing import NamedTuple, TypeAlias
 
-from grader.marking.placing import Placement
-from grader.model.base import Record
-from grader.model.cases import CaseId
-from grader.model.protocol import Answer, Run
-from grader.questions.question import Question
-from grader.values.plain import Value
+from grader.common.base import Record
+from grader.common.exercise_tests import CaseId
+from grader.common.plain_values import Value
+from grader.common.run_protocol import Answer, Run
+from grader.notebooks.alignment import Placement
+from grader.questions.base import Question
 
 
 class Rework(Record, frozen=True):

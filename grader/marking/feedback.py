@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 
-from grader.marking import missing
-from grader.model.base import Cell
-from grader.model.protocol import Answer, Run
-from grader.model.results import Mark, Verdict
-from grader.questions.question import HARD_CODED, Question
-from grader.values.crossing import content_of
+from grader.common.base import Cell
+from grader.common.results import Mark, Verdict
+from grader.common.run_protocol import Answer, Run
+from grader.common.wording import code, listed
+from grader.marking import missing_answers
+from grader.questions.base import HARD_CODED, Question
+from grader.values.conversion import content_of
 from grader.values.display import quote
-from grader.wording import code, listed
 
 RIGHT_METHOD = "Your method is right, so you get full marks here."
 ON_ROUNDED = "It is as near as your rounded earlier answers allow. Grading works it out from them exactly."
@@ -57,7 +57,7 @@ def for_shaky_ground(slips: Sequence[Mark], practice: bool) -> str:
 
 
 def for_other_data(question: Question, cells: Sequence[Cell], redrawn: Run) -> str:
-    cause = missing.failure_behind(question.id, cells, redrawn)
+    cause = missing_answers.failure_behind(question.id, cells, redrawn)
     return "Your value is right for the data as shown, but not when the notebook is run again on other data. " + (
         cause[1] if cause else "Look for a typed-in number, or a step that holds only for these rows."
     )
@@ -105,6 +105,6 @@ def circumstances(question: Question, answer: Answer, cells: Sequence[Cell], run
         words += f" Marks go by what the exercise gave you as {listed(map(code, edited))}, and yours differs from that."
     if answer.changed_later:
         words += f" {code(question.id)} changed after its `check` cell; what counts is its value at the check."
-    if cause := missing.failure_behind(question.id, cells, run):
+    if cause := missing_answers.failure_behind(question.id, cells, run):
         words += f" {cause[1]}"
     return words

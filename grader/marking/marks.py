@@ -4,22 +4,22 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from grader.marking import feedback, missing, readings
+from grader.common.base import Cell
+from grader.common.results import Mark, Verdict
+from grader.common.run_protocol import Answer
+from grader.common.wording import clip
+from grader.marking import feedback, missing_answers, value_hints
+from grader.marking.answer_checker import AnswerChecker
 from grader.marking.evidence import Evidence
-from grader.marking.judge import Judge
-from grader.marking.prose import written_answer
-from grader.marking.suites import mark_suite
-from grader.model.base import Cell
-from grader.model.protocol import Answer
-from grader.model.results import Mark, Verdict
-from grader.questions.keys import Key
-from grader.questions.kinds import BUILT_IN
-from grader.questions.manual import ManualQuestion
-from grader.questions.question import HARD_CODED, Question
-from grader.questions.suite import SuiteQuestion
-from grader.questions.value import ROUNDED
+from grader.marking.keys import Key
+from grader.marking.tested_questions import mark_suite
+from grader.marking.written_answers import written_answer
+from grader.questions.base import HARD_CODED, Question
+from grader.questions.kinds.manual import ManualQuestion
+from grader.questions.kinds.tested import SuiteQuestion
+from grader.questions.kinds.value import ROUNDED
+from grader.questions.registry import BUILT_IN
 from grader.values.digests import digest_of
-from grader.wording import clip
 
 
 class _Outcome(NamedTuple):
@@ -39,7 +39,7 @@ class _Marker:
         self.key = key
         self.cells = cells
         self.evidence = evidence
-        self.judge = Judge(key, evidence)
+        self.judge = AnswerChecker(key, evidence)
         self.marks: dict[str, Mark] = {}
 
     def mark(self, question: Question) -> Mark:
@@ -104,7 +104,7 @@ class _Marker:
         """A hint is about how to begin. It is no help with a crash, a named slip or an earlier answer."""
         if outcome.verdict not in ("wrong", "partial"):
             return outcome.verdict == "unanswered"
-        return outcome.mistake in readings.LEAVE_IT_OPEN and not self.shaky_ground(question)
+        return outcome.mistake in value_hints.LEAVE_IT_OPEN and not self.shaky_ground(question)
 
     def tested(self, question: SuiteQuestion) -> _Outcome:
         verdict, share, words = mark_suite(question, self.cells, self.evidence)
@@ -121,7 +121,7 @@ class _Marker:
         draws = range(len(question.expected) if question.is_formula else 1)
         if question.expected and all(self.judge.finding(question.id, draw) for draw in draws):
             return self.carried(question)
-        return _Outcome(*missing.why(self.key, question, self.cells, self.evidence.run(0)))
+        return _Outcome(*missing_answers.why(self.key, question, self.cells, self.evidence.run(0)))
 
     def carried(self, question: Question) -> _Outcome:
         return _Outcome("carried", feedback.for_carried(self.slips_behind(question)))
@@ -143,7 +143,7 @@ class _Marker:
         if not findings[0] and (slips := self.typed_from(question, answer)):
             return _Outcome("wrong", feedback.for_typed_from(question, answer, slips))
         suspects = self.suspects(question, answer, draws)
-        swap = None if findings[0] or question.bounds else readings.swapped(question, answer, self.judge)
+        swap = None if findings[0] or question.bounds else value_hints.swapped(question, answer, self.judge)
         if len(suspects) == 1 and (not swap or _credit(question, min(suspects))):
             return _mistaken(question, min(suspects), answer, right_here=bool(findings[0]))
         if findings[0]:
@@ -152,8 +152,8 @@ class _Marker:
         measure = self.judge.measure(question, 0) if question.is_measured else None
         seen = feedback.for_wrong(question, answer, measure)
         is_open = not (suspects or question.bounds or (self.key.practice and self.slips_behind(question)))
-        if reading := swap or (is_open and readings.reading_of(question, answer, self.judge)):
-            words = reading.words if reading.mistake == readings.IMPOSSIBLE else f"{seen} {reading.words}"
+        if reading := swap or (is_open and value_hints.reading_of(question, answer, self.judge)):
+            words = reading.words if reading.mistake == value_hints.IMPOSSIBLE else f"{seen} {reading.words}"
             return _Outcome("wrong", words, reading.mistake)
         return _Outcome("wrong", seen)
 
@@ -198,7 +198,9 @@ class _Marker:
         if outcome.verdict not in ("wrong", "partial"):
             return outcome
         words = outcome.words + feedback.circumstances(question, answer, self.cells, self.evidence.run(0))
-        if self.key.practice or (outcome.mistake in readings.LEAVE_IT_OPEN and not self.typed_from(question, answer)):
+        if self.key.practice or (
+            outcome.mistake in value_hints.LEAVE_IT_OPEN and not self.typed_from(question, answer)
+        ):
             words += feedback.for_shaky_ground(self.shaky_ground(question), self.key.practice)
         if self.key.practice and not outcome.mistake and self.judge.may_be_blurred(question, answer):
             words += feedback.PERHAPS_ON_ROUNDED

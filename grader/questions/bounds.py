@@ -4,13 +4,13 @@ import inspect
 import math
 from typing import Any
 
-from grader.model.base import Record
-from grader.questions.arguments import Arguments
+from grader.common.base import Record
+from grader.common.plain_values import Value
+from grader.common.wording import listed
+from grader.questions.ask_arguments import Arguments
 from grader.values.content import sole_entry
-from grader.values.crossing import content_of
+from grader.values.conversion import content_of
 from grader.values.display import quote, show
-from grader.values.plain import Value
-from grader.wording import listed
 
 _ABOUT_TYPES = {"isinstance", "type", "__class__", "dtype", "dtypes", "issparse", "is_dataclass", "hasattr"}
 

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from IPython.core.getipython import get_ipython
 from IPython.display import display
 
-from grader.model.results import Mark
-from grader.questions.keys import Key
-from grader.questions.question import Question
-from grader.wording import VERDICTS, as_html, code, listed
+from grader.common.results import Mark
+from grader.common.wording import VERDICTS, as_html, code, listed
+from grader.marking.keys import Key
+from grader.questions.base import Question
 
 _GREY = "130,135,145"
 _COLOURS = {"correct": "46,160,90", "partial": "215,150,20", "wrong": "225,85,75", "hint": "70,130,220"}

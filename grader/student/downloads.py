@@ -9,9 +9,9 @@ from contextlib import suppress
 from http.client import HTTPException
 from pathlib import Path
 
-from grader.model.base import GraderError
-from grader.paths import find_data, spare_folder, write_whole
-from grader.wording import code
+from grader.common.base import GraderError
+from grader.common.paths import find_data, spare_folder, write_whole
+from grader.common.wording import code
 
 _SECONDS = 60  # without a byte
 _AT_ONCE = 8

@@ -4,18 +4,18 @@ from functools import lru_cache
 
 from msgspec.structs import replace
 
-from grader.model.base import Cell, Handout
-from grader.questions.question import Question
-from grader.student import practice
-from grader.values.crossing import content_of
+from grader.common.base import Cell, Handout
+from grader.questions.base import Question
+from grader.student import practice_key
+from grader.values.conversion import content_of
 from grader.values.display import show
 
 
 def without_key(cell: Cell) -> Cell:
     """A key can be a megabyte long, and grading needs only a few checksums from it."""
-    found = practice.ENCODED.search(cell.source)
+    found = practice_key.ENCODED.search(cell.source)
     handout = _handout(found[0]) if found else cell.handout
-    return replace(cell, source=practice.without_key(cell.source), handout=handout)
+    return replace(cell, source=practice_key.without_key(cell.source), handout=handout)
 
 
 def answer_in_short(question: Question) -> str:
@@ -26,7 +26,7 @@ def answer_in_short(question: Question) -> str:
 @lru_cache(16)  # A class has one key for each exercise.
 def _handout(encoded: str) -> Handout | None:
     try:
-        key = practice.decode(encoded)
+        key = practice_key.decode(encoded)
         answers = tuple((each.id, answer_in_short(each)) for each in key.questions if each.expected)
     except Exception:  # The key is the student's to damage, and that costs no mark.
         return None

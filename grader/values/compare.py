@@ -6,7 +6,9 @@ from functools import lru_cache
 
 import numpy as np
 
-from grader.values import labels, numbers, pairing, tables
+from grader.common.plain_values import Opaque, Raised
+from grader.common.wording import counted
+from grader.values import labels, numbers, row_matching, tables
 from grader.values.content import (
     MISSING,
     UNNAMED,
@@ -25,8 +27,6 @@ from grader.values.content import (
     objects,
 )
 from grader.values.display import form_of, quote
-from grader.values.plain import Opaque, Raised
-from grader.wording import counted
 
 _MOST_COUNTED = 500  # Entries that can't be compared as vectors are looked at until so many are off.
 _ALWAYS_SEARCHED = 1000  # rows
@@ -158,7 +158,9 @@ class Comparison:
             return self._in_any_order(whole, pairs, expected)
         return self._of_rows(pairs, slice(None), expected, by_label=False)
 
-    def _of_rows(self, pairs: pairing.Pairs, order: Array | slice, expected: Grid, by_label: bool) -> Difference | None:
+    def _of_rows(
+        self, pairs: row_matching.Pairs, order: Array | slice, expected: Grid, by_label: bool
+    ) -> Difference | None:
         found: list[dict[int, Difference]] = [{} for _ in pairs]
         wrong = np.array([self._unequal(a[order], b, found=each) for (a, b), each in zip(pairs, found, strict=True)])
         if not wrong.any():
@@ -175,7 +177,7 @@ class Comparison:
         tally = _tally(int(rows.sum()), len(rows), len(pairs) > 1) or first.tally
         return Difference(first.given, first.problem, (*path, *first.path), tally)
 
-    def _in_any_order(self, whole: Content, pairs: pairing.Pairs, expected: Grid) -> Difference | None:
+    def _in_any_order(self, whole: Content, pairs: row_matching.Pairs, expected: Grid) -> Difference | None:
         def fit(theirs: Array, ours: Array) -> Array:
             return np.asarray(~np.any([self._unequal(a[theirs], b[ours], math.inf) for a, b in pairs], axis=0))
 
@@ -198,13 +200,13 @@ class Comparison:
         not_all = Difference(whole, "has the right size, but not all of its entries are right, in any order")
         if is_large and not all(has_same_numbers(*pair) for pair in pairs):
             return not_all
-        order = pairing.by_rank(quickest_first)
+        order = row_matching.by_rank(quickest_first)
         left = np.flatnonzero(np.any([self._unequal(theirs[order], ours) for theirs, ours in pairs], axis=0))
         if not len(left):
             return None
         if is_large and not all(map(has_partner, left[:: len(left) // 8 + 1])):
             return not_all
-        order = pairing.by_neighbours(pairs, order, fit)
+        order = row_matching.by_neighbours(pairs, order, fit)
         if not len(unpaired := order[~fit(order, np.arange(len(order)))]):
             return None
         row = [entry(theirs, unpaired.min()) for theirs, _ in pairs]

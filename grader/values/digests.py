@@ -13,8 +13,8 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from grader.values.crossing import capture
-from grader.values.plain import Opaque, Value, map_leaves
+from grader.common.plain_values import Opaque, Value, map_leaves
+from grader.values.conversion import capture
 
 _LARGE = 200_000  # entries
 

@@ -4,10 +4,10 @@ import re
 
 import numpy as np
 
+from grader.common.plain_values import Opaque, Raised
+from grader.common.wording import clip, code
 from grader.values.content import MISSING, UNNAMED, Content, Grid, Special, Unordered, entries, is_collection, is_number
-from grader.values.pairing import sort_key
-from grader.values.plain import Opaque, Raised
-from grader.wording import clip, code
+from grader.values.row_matching import sort_key
 
 _SHOWN = 12  # entries
 _DEEPEST = 4

@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterable
 
 import numpy as np
 
-from grader.values import pairing
+from grader.common.wording import counted, listed
+from grader.values import row_matching
 from grader.values.content import UNNAMED, Array, Content, Grid, entries
 from grader.values.display import form_of, quote
-from grader.wording import counted, listed
 
 
 def columns_for(whole: Content, given: Grid, expected: Grid) -> list[Array] | str:
@@ -44,14 +44,14 @@ def _label_ids(given: Grid, expected: Grid) -> tuple[Array, Array]:
     theirs, ours = (each.levels or [np.arange(len(each))] for each in (given, expected))
     if len(theirs) != len(ours):
         return np.arange(len(given)), len(given) + np.arange(len(expected))
-    return pairing.row_ids(list(zip(theirs, ours, strict=True)))
+    return row_matching.row_ids(list(zip(theirs, ours, strict=True)))
 
 
 def rows_by_label(given: Grid, expected: Grid) -> Array | None:
     if len(given) != len(expected):
         return None
     theirs, ours = _label_ids(given, expected)
-    order = pairing.in_step(theirs, ours)
+    order = row_matching.in_step(theirs, ours)
     return order if np.array_equal(theirs[order], ours) else None
 
 
@@ -63,7 +63,7 @@ def only_count_rows(given: Grid, expected: Grid) -> bool:
             return False
     if len(given) != len(expected):
         return False
-    rows, _ = pairing.row_ids([(each, each[:0]) for each in expected.columns.values()])
+    rows, _ = row_matching.row_ids([(each, each[:0]) for each in expected.columns.values()])
     return 2 * len(np.unique(rows)) > len(rows)
 
 
@@ -73,7 +73,7 @@ def are_left_out(given: Content, expected: Content) -> bool:
         return False
     if not (isinstance(expected, Grid) and expected.container == "series" and expected.has_named_index):
         return False
-    keys = list(map(pairing.sort_key, zip(*map(entries, expected.levels), strict=True)))
+    keys = list(map(row_matching.sort_key, zip(*map(entries, expected.levels), strict=True)))
     return keys != sorted(keys)
 
 

@@ -21,7 +21,7 @@ from grader.values.content import (
     is_number,
 )
 from grader.values.display import form_of, quote
-from grader.values.pairing import sort_key
+from grader.values.row_matching import sort_key
 
 
 def wrong_shape(given: Content, expected: Content, any_order: bool = False) -> Difference | None:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from grader.values.content import UNNAMED, Array, Content, Grid, Unordered, entries, objects, vector
-from grader.values.pairing import ranks, sort_key
+from grader.values.row_matching import ranks, sort_key
 
 _MOST_COLUMNS = 10_000
 

@@ -14,11 +14,11 @@ from typing import Any
 import numpy as np
 from msgspec import Struct
 
-from grader.values import pairing
+from grader.common.plain_values import Value
+from grader.values import row_matching
 from grader.values.compare import Comparison, SelfComparing
 from grader.values.content import Array, Content, Difference, Grid, Unordered, entries, is_collection
-from grader.values.crossing import content_of
-from grader.values.plain import Value
+from grader.values.conversion import content_of
 from grader.values.tables import as_grid
 
 _SELDOM = 2  # If a row turned up no more often than this, others may not have turned up at all.
@@ -64,7 +64,9 @@ def _groups_in(grids: Sequence[Grid]) -> tuple[tuple[tuple[int, int], ...], tupl
     weights = np.random.default_rng(0).integers(2**63, size=2 * size, dtype=np.uint64)
     for other in grids[1:] if size else ():
         # Random weights have the same sum just when the rows are the same, in whatever order.
-        ours, theirs = pairing.row_ids(list(zip(_vectors(grids[0], other), _vectors(other, grids[0]), strict=False)))
+        ours, theirs = row_matching.row_ids(
+            list(zip(_vectors(grids[0], other), _vectors(other, grids[0]), strict=False))
+        )
         gaps = np.concatenate([np.zeros(1, np.uint64), np.cumsum(weights[ours] - weights[theirs])])
         same_above &= gaps == 0
         same_below &= gaps == gaps[-1]
@@ -147,7 +149,7 @@ def _rows(grid: Grid, rows: Any) -> Grid:
 
 def _row_keys(grid: Grid, rows: range) -> list[tuple[Any, ...]]:
     part = _rows(grid, rows)
-    return list(map(pairing.sort_key, zip(*map(entries, (*part.levels, *part.columns.values())), strict=True)))
+    return list(map(row_matching.sort_key, zip(*map(entries, (*part.levels, *part.columns.values())), strict=True)))
 
 
 def _places(grid: Grid, rows: range) -> dict[tuple[Any, int], int]:

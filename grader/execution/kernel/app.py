@@ -29,19 +29,19 @@ from ipykernel import ipkernel
 from ipykernel.parentpoller import ParentPollerUnix, ParentPollerWindows
 from traitlets.config import Config
 
-from grader.execution import wire
+from grader.common.run_protocol import Remark, Report, RunSpec
+from grader.execution import messages
+from grader.execution.kernel.answer_reporter import Probe
 from grader.execution.kernel.assertions import FORGIVER, Forgiver
-from grader.execution.kernel.capping import CappedSession, CappedStream
-from grader.execution.kernel.probe import Probe
-from grader.execution.kernel.rounding import round_towards_zero
+from grader.execution.kernel.fake_modules import StandIns
+from grader.execution.kernel.output_limit import CappedSession, CappedStream
+from grader.execution.kernel.rounding_mode import round_towards_zero
+from grader.execution.kernel.running_tests import Tests
 from grader.execution.kernel.shell import GradingShell
-from grader.execution.kernel.solution_probe import SolutionProbe
-from grader.execution.kernel.stand_ins import StandIns
-from grader.execution.kernel.test_steps import Tests
+from grader.execution.kernel.solution_reporter import SolutionProbe
 from grader.execution.kernel.workspace import Workspace
-from grader.model.protocol import Remark, Report, RunSpec
-from grader.student import notebook
-from grader.student.overrides import HOOK, Overrider
+from grader.notebooks.overrides import HOOK, Overrider
+from grader.student import api
 
 
 class _Kernel(ipkernel.IPythonKernel):
@@ -61,7 +61,7 @@ class _Kernel(ipkernel.IPythonKernel):
                 await self.shell.run_plain(source)
             finally:
                 self.post_handler_hook()
-        self.session.send(self.iopub_socket, wire.ERRAND, {})
+        self.session.send(self.iopub_socket, messages.ERRAND, {})
 
 
 @cache
@@ -79,7 +79,7 @@ def prepared_kernel() -> Any:
         vars(ipkernel)["_accepts_parameters"] = lambda method, names: answers(method, tuple(names))
     kernel.shell.prepare()
     # As builtins they outlive a deleted first cell and `%reset`.
-    vars(builtins).update({name: getattr(notebook, name) for name in notebook.__all__})
+    vars(builtins).update({name: getattr(api, name) for name in api.__all__})
     if sys.platform == "linux":  # Only a fork can run a function defined in a notebook.
         multiprocessing.set_start_method("fork", force=True)
     return kernel
@@ -108,11 +108,11 @@ def serve(folder: Path, spec: RunSpec, listeners: Sequence[int] = (), link: int 
         info = json.loads((folder / "connection.json").read_bytes())
         kernel.session.key = info["key"].encode()
         host = f"{info['transport']}://{info['ip']}{':' if info['transport'] == 'tcp' else '-'}"
-        for socket, channel in zip((shell, iopub), wire.CHANNELS, strict=True):
+        for socket, channel in zip((shell, iopub), messages.CHANNELS, strict=True):
             socket.bind(host + str(info[f"{channel}_port"]))
     kernel.shell_stream = shell
     kernel.iopub_socket = kernel.shell.displayhook.pub_socket = kernel.shell.display_pub.pub_socket = iopub
-    if not notebook.recorder:
+    if not api.recorder:
         _begin(kernel, folder, spec)
     _take_on(kernel, spec, link)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The kernel heeds it while a cell runs.
@@ -122,9 +122,9 @@ def serve(folder: Path, spec: RunSpec, listeners: Sequence[int] = (), link: int 
     kernel.session.send(iopub, "status", {"execution_state": "starting"})
 
     async def dispatch() -> None:
-        while (frames := shell.recv_multipart(copy=False))[-1].bytes != wire.STOP:
+        while (frames := shell.recv_multipart(copy=False))[-1].bytes != messages.STOP:
             kernel.shell.start_step()
-            if frames[1].bytes == wire.ERRAND.encode():
+            if frames[1].bytes == messages.ERRAND.encode():
                 await kernel.run_errand(frames[2].bytes.decode())
             else:
                 await kernel.dispatch_shell(frames)
@@ -141,7 +141,7 @@ def _begin(kernel: Any, folder: Path, spec: RunSpec) -> None:
         session.send(kernel.iopub_socket, kind, content, parent=kernel.get_parent("shell"), buffers=list(buffers))
 
     def report(record: Report) -> None:
-        publish(wire.REPORT, {}, msgspec.msgpack.encode(record))
+        publish(messages.REPORT, {}, msgspec.msgpack.encode(record))
 
     os.chdir(folder / "work")
     session.open(spec.limits.output_kb * 1024, on_cut=lambda: report(Remark("output")))
@@ -149,7 +149,7 @@ def _begin(kernel: Any, folder: Path, spec: RunSpec) -> None:
     shell.events.register("pre_run_cell", session.new_cell)
     shell.report = report
     probe = (Probe if spec.role in ("student", "judge") else SolutionProbe)(spec, shell.user_ns, report)
-    notebook.recorder = vars(builtins)["__grader_probe__"] = probe
+    api.recorder = vars(builtins)["__grader_probe__"] = probe
     vars(builtins)[HOOK] = Overrider(spec, shell.user_ns, report)
     if spec.other_data:
         vars(builtins)[FORGIVER] = Forgiver(shell.showtraceback)

@@ -18,14 +18,14 @@ import numpy as np
 import psutil
 from msgspec.structs import replace
 
+from grader.common.experiments import RIGHT, ExperimentSeries
+from grader.common.plain_values import size_of
+from grader.common.run_protocol import Answer, Tried
 from grader.execution.kernel.shell import GradingShell
-from grader.model.protocol import Answer, Tried
-from grader.model.series import RIGHT, ExperimentSeries
-from grader.questions.case_runner import Printed, run_case
-from grader.questions.kinds import KINDS, answer_in
-from grader.values.crossing import restore
+from grader.questions.registry import KINDS, answer_in
+from grader.testing.run_test import Printed, run_case
+from grader.values.conversion import restore
 from grader.values.digests import digest_of
-from grader.values.plain import size_of
 
 _TURN = "__grader_turn__"
 _OPENS_A_BLOCK = re.compile(r"^( *)(?:for|while|def) .*:$", re.MULTILINE)

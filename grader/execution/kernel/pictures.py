@@ -7,7 +7,7 @@ from typing import Any
 
 from IPython.display import publish_display_data
 
-from grader.execution.outputs import PLOTLY
+from grader.execution.client.outputs import PLOTLY
 from grader.values.adapters.matplotlib_figures import axes_of
 
 _MOST_FIGURES = 6

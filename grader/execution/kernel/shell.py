@@ -16,10 +16,10 @@ from ipykernel.zmqshell import ZMQInteractiveShell
 from IPython.core import debugger
 from IPython.core.magic import needs_local_scope, no_var_expand
 
-from grader.execution.kernel.skipping import Skipper, with_single_imports
-from grader.model.protocol import RAN_CLEANLY, Failure, Remark, Report, Stop
-from grader.questions.calls import raised_at
-from grader.questions.scopes import without_first_indent
+from grader.common.run_protocol import RAN_CLEANLY, Failure, Remark, Report, Stop
+from grader.execution.kernel.skipped_lines import Skipper, with_single_imports
+from grader.notebooks.dataflow.names import without_first_indent
+from grader.testing.function_calls import raised_at
 
 _PLAIN = "<errand>"
 _TIMED = re.compile(r"\A(\s*)%%time[ \t]*$", re.MULTILINE)  # It would make one statement of the whole cell.

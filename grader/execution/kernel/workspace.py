@@ -20,7 +20,7 @@ from typing import Any
 import IPython.core.interactiveshell
 import numpy as np
 
-from grader.model.protocol import Found, Remark, Report
+from grader.common.run_protocol import Found, Remark, Report
 
 _MOST_LINKS = 500  # A folder of more entries is linked whole, and is read-only.
 _NUMBERED = re.compile(r" ?\(\d+\)(?=\.\w+$)")  # Browsers and Colab name a second copy `trips (1).csv`.

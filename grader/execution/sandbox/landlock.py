@@ -7,7 +7,7 @@ from pathlib import Path
 
 import py_landlock as ll
 
-from grader.execution.sandbox.view import DEVICES, View, is_inside
+from grader.execution.sandbox.readable_paths import DEVICES, View, is_inside
 
 _FS = ll.AccessFs
 _READ = _FS.READ_FILE | _FS.READ_DIR | _FS.EXECUTE

@@ -9,9 +9,9 @@ from pathlib import Path
 
 import psutil
 
+from grader.common.base import Limits
 from grader.execution.sandbox import landlock, libc, namespaces, other_user, seccomp
-from grader.execution.sandbox.view import View, library_folders
-from grader.model.base import Limits
+from grader.execution.sandbox.readable_paths import View, library_folders
 
 _MB = 1024 * 1024
 

@@ -6,7 +6,7 @@ import shutil
 from pathlib import Path
 
 from grader.execution.sandbox import libc
-from grader.execution.sandbox.view import DEVICES, View
+from grader.execution.sandbox.readable_paths import DEVICES, View
 
 _USER, _PID, _NET, _IPC, _MOUNT = 0x10000000, 0x20000000, 0x40000000, 0x08000000, 0x00020000
 _READ_ONLY, _NO_SUID_OR_DEV, _NO_EXEC, _BIND, _RECURSIVE, _PRIVATE = 1, 6, 8, 0x1000, 0x4000, 0x40000

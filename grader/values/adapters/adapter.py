@@ -5,8 +5,8 @@ from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
+from grader.common.plain_values import DTYPE, Buffer, Typed, Value
 from grader.values.content import Array, Content
-from grader.values.plain import DTYPE, Buffer, Typed, Value
 
 Inner: TypeAlias = Callable[[Value], Any]  # Reads or restores a part.
 

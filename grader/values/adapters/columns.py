@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from grader.common.plain_values import Seq, Value
 from grader.values.adapters.adapter import Capturer, Inner
 from grader.values.adapters.numpy_arrays import with_gaps
 from grader.values.content import MISSING, Array, is_collection, objects, vector
-from grader.values.plain import Seq, Value
 
 
 def masked(data: Array, gaps: Array, capturer: Capturer) -> Seq:

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from grader.common.plain_values import Typed
 from grader.values.adapters.adapter import Capturer, Inner
 from grader.values.content import Content
 from grader.values.figures import drawing
 from grader.values.figures.scene import Panel, plain_text
-from grader.values.plain import Typed
 
 LIBRARY, IS_DATA = "matplotlib.figure", False
 
@@ -21,7 +21,7 @@ def capture(thing: Any, capturer: Capturer) -> Any:
     if (axes := axes_of(thing)) is None:
         return NotImplemented
     from grader.values.figures.artists import AxesReader
-    from grader.values.figures.unread_artists import panel_beside_axes
+    from grader.values.figures.other_artists import panel_beside_axes
 
     twins = defaultdict(list)
     for each in axes:

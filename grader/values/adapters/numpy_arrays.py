@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from grader.common.plain_values import Seq, Typed
 from grader.values.adapters.adapter import Capturer, Inner, array_in, parts_of
 from grader.values.content import MISSING, Array, Content, entries, entry, objects, vector
-from grader.values.plain import Seq, Typed
 from grader.values.tables import grid_of
 
 LIBRARY, IS_DATA = "numpy", True

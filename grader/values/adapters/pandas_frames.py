@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
+from grader.common.plain_values import Seq, Typed, Value
 from grader.values.adapters import columns
 from grader.values.adapters.adapter import Capturer, Inner, parts_of
 from grader.values.adapters.numpy_arrays import FITS_BUFFER
 from grader.values.content import MISSING, UNNAMED, Content, objects, time_text
-from grader.values.plain import Seq, Typed, Value
 from grader.values.tables import grid_of
 
 LIBRARY, IS_DATA = "pandas", True

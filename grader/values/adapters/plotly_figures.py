@@ -9,14 +9,14 @@ from typing import Any
 
 import numpy as np
 
+from grader.common.plain_values import Typed
 from grader.values.adapters.adapter import Capturer, Inner
 from grader.values.content import Array, Content
-from grader.values.figures import areas, drawing, plotly_details, scene, unread
+from grader.values.figures import areas, drawing, other_parts, plotly_details, scene
 from grader.values.figures.bar_order import rankings_of
 from grader.values.figures.matching import scale_of
 from grader.values.figures.plotly_details import decoded
 from grader.values.figures.scene import Panel, Series, plain_text, series_at
-from grader.values.plain import Typed
 
 LIBRARY, IS_DATA = "plotly.basedatatypes", False
 _STEPS = {"vh": "pre", "hvh": "mid", "hv": "post"}
@@ -51,7 +51,7 @@ class _TraceReader:
             if each.type in ("bar", "box", "histogram") or _is_text(getattr(each, "y", None))
         )
         self.categories: dict[str, int] = {}
-        self.parts = unread.UnreadParts()
+        self.parts = other_parts.UnreadParts()
         self.previous: Series | None = None  # The line that the next trace may be filled down to.
         self.stacks: dict[str, dict[float, float]] = defaultdict(dict)  # Each stack's height so far, by place.
         self.sizes: list[Array] = []  # Rows of a place, a value and a marker's size.
@@ -62,7 +62,7 @@ class _TraceReader:
         by_kind = defaultdict(list)
         for trace in self.traces:
             if trace.type not in readers:
-                self.add_unread(unread.VIOLINS if trace.type == "violin" else f"a {trace.type} trace", trace)
+                self.add_unread(other_parts.VIOLINS if trace.type == "violin" else f"a {trace.type} trace", trace)
             for series in readers[trace.type](trace) if trace.type in readers else ():
                 by_kind[series.kind].append(replace(series, label=plain_text(trace.name or "")))
         by_kind[scene.BARS] = scene.side_by_side(
@@ -73,8 +73,8 @@ class _TraceReader:
         x, y = (self.axis(name).get("type") == "log" for name in self.names)
         if self.sizes:
             rows = np.concatenate(self.sizes)
-            self.parts.add_scale(unread.SIZES, rows[:, :2], rows[:, 2])
-        with self.parts.or_unknown(unread.TEXT):
+            self.parts.add_scale(other_parts.SIZES, rows[:, :2], rows[:, 2])
+        with self.parts.or_unknown(other_parts.TEXT):
             plotly_details.add_texts(self.parts, self.traces, self.layout, self.names[0], drawn)
         order = plotly_details.reading_order(self.axis(self.names[self.is_sideways]), self.categories, drawn)
         upward = self.is_sideways != ("reversed" in str(self.axis(self.names[self.is_sideways]).get("autorange")))
@@ -114,7 +114,7 @@ class _TraceReader:
         filled = list(self.filled(trace, line))
         yield from filled
         if "markers" in mode:
-            with self.parts.or_unknown(unread.COLOURS):
+            with self.parts.or_unknown(other_parts.COLOURS):
                 self.sizes += plotly_details.add_marker_styles(self.parts, trace, line, np.array(values, float))
         if "lines" in mode:
             line = replace(line, is_implied=bool(filled) or trace.line.width == 0)  # It is only an area's edge.
@@ -163,7 +163,7 @@ class _TraceReader:
         if values is None:
             return
         lengths = np.array(values, float)
-        with self.parts.or_unknown(unread.BAR_COLOURS):
+        with self.parts.or_unknown(other_parts.BAR_COLOURS):
             plotly_details.add_bar_colours(self.parts, trace, lengths)
         if trace.base is not None and np.any(trace.base):
             yield self.placed(scene.BARS, places, np.column_stack([lengths, np.resize(trace.base, len(lengths))]))

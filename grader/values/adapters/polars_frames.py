@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from grader.common.plain_values import Seq, Typed, Value
 from grader.values.adapters import columns
 from grader.values.adapters.adapter import Capturer, Inner
 from grader.values.content import UNNAMED, Content, objects
-from grader.values.plain import Seq, Typed, Value
 from grader.values.tables import grid_of
 
 LIBRARY, IS_DATA = "polars", True

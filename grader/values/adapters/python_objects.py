@@ -15,9 +15,9 @@ from typing import Any
 
 import numpy as np
 
+from grader.common.plain_values import Keyed, Seq, Typed
 from grader.values.adapters.adapter import Capturer, Inner, array_in, parts_of
 from grader.values.content import Content, Exact, time_text
-from grader.values.plain import Keyed, Seq, Typed
 
 LIBRARY, IS_DATA = "builtins", True
 _LONG = 1000  # A list of so many floats or ints crosses as a buffer.

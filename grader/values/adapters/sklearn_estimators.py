@@ -5,11 +5,11 @@ import pkgutil
 from dataclasses import dataclass
 from typing import Any
 
+from grader.common.plain_values import Opaque, Typed
 from grader.values.adapters.adapter import Capturer, Inner
 from grader.values.compare import Comparison, SelfComparing, wrong_form
 from grader.values.content import UNNAMED, Content, Difference, Grid
 from grader.values.display import show
-from grader.values.plain import Opaque, Typed
 
 LIBRARY, IS_DATA = "sklearn", False
 

@@ -14,7 +14,7 @@ from matplotlib.container import BarContainer, ErrorbarContainer
 from matplotlib.lines import AxLine
 
 from grader.values.content import Array
-from grader.values.figures import areas, filled_artists, scene, unread, unread_artists
+from grader.values.figures import areas, filled_artists, other_artists, other_parts, scene
 from grader.values.figures.bar_layout import centre_on_shared_places, hide_each_other, steps_as_bars
 from grader.values.figures.bar_order import rankings_of
 from grader.values.figures.boxes import boxes_among
@@ -32,7 +32,7 @@ class AxesReader:
         artists = (*axes.lines, *axes.patches, *axes.collections, *axes.images, *axes.tables, *axes.artists)
         self.left: dict[Any, None] = dict.fromkeys(each for each in artists if each.get_visible())
         self.intervals: list[str] = []  # The names of those that seaborn has drawn.
-        self.parts = unread.UnreadParts()
+        self.parts = other_parts.UnreadParts()
         self.has_colour_bar = any(hasattr(each, "_colorbar") for each in axes.figure.axes)
         self.is_sideways = bool(tick_labels(axes.yaxis)) and not tick_labels(axes.xaxis)
         self.legend = _legend_by_colour(axes)
@@ -40,7 +40,7 @@ class AxesReader:
     def panel(self) -> Panel:
         if self.axes.name == "3d":
             for artist in (*self.left, *self.axes.texts):
-                unread_artists.add_artist(self.parts, artist, "3-D axes")
+                other_artists.add_artist(self.parts, artist, "3-D axes")
             return Panel([], unread=list(self.parts.found), digests=self.parts.digests())
         self.axes.get_xlim()  # Works out the limits, if that is still to do.
         bars = self.bars()
@@ -53,9 +53,11 @@ class AxesReader:
 
     def add_unread_parts(self, series: list[Series]) -> None:
         for artist in (each for each in self.left if not _is_legend_handle(each)):
-            unread_artists.add_artist(self.parts, artist, unread.VIOLINS if filled_artists.is_violin(artist) else "")
-        with self.parts.or_unknown(unread.TEXT):
-            unread_artists.add_texts(self.parts, self.axes, series)
+            other_artists.add_artist(
+                self.parts, artist, other_parts.VIOLINS if filled_artists.is_violin(artist) else ""
+            )
+        with self.parts.or_unknown(other_parts.TEXT):
+            other_artists.add_texts(self.parts, self.axes, series)
         if self.axes.name != "rectilinear" and series:
             self.parts.add(f"{self.axes.name} axes", self.axes.name)
         for inset in (each for each in self.axes.child_axes if each.has_data() and not hasattr(each, "_colorbar")):
@@ -119,7 +121,7 @@ class AxesReader:
         )
         if len(series) == 1 < len(groups):
             colours = [colour for (colour, _), bars in groups.items() for _ in bars]
-            unread_artists.add_bar_colours(self.parts, colours, everything[:, [0, 2]], self.has_colour_bar)
+            other_artists.add_bar_colours(self.parts, colours, everything[:, [0, 2]], self.has_colour_bar)
         return series
 
     def boxes(self) -> list[Series]:
@@ -166,7 +168,7 @@ class AxesReader:
                 rows, columns = corners[:, 0, 1], corners[0, :, 0]
                 cells = cells.reshape(len(rows) - 1, -1) if cells.ndim == 1 else cells
             if any(abs(each[1] - each[0]) != 1 or each.min() not in (0, -0.5) for each in (rows, columns)):
-                self.parts.add(unread.COORDINATES, np.sort(rows), np.sort(columns))
+                self.parts.add(other_parts.COORDINATES, np.sort(rows), np.sort(columns))
             rises = bool(rows[-1] > rows[0]) != bool(self.axes.yaxis_inverted())
             yield Series(
                 scene.IMAGE if is_image else scene.HEATMAP,
@@ -190,7 +192,7 @@ class AxesReader:
             if len(drawn) == 1 or any(len(each) != 2 for each in drawn):
                 yield from (part for each in drawn for part in scene.line_series(self.path(scene.LINE, each), False))
             elif drawn:
-                self.intervals += [unread.SEABORN_BARS] if collection in estimated else []
+                self.intervals += [other_parts.SEABORN_BARS] if collection in estimated else []
                 yield replace(self.segment_series(np.array(drawn)), is_implied=collection in estimated)
         # seaborn adds intervals to its bars and its point plots unasked, and draws them from random numbers.
         has_estimates = bars or filled_artists.is_point_plot(self.axes, self.axis_pair(self.is_sideways)[0])
@@ -205,7 +207,7 @@ class AxesReader:
         }
         self.take(intervals)
         if drawn := [ends for ends in intervals.values() if len(ends) == 2 and np.isfinite(ends).all()]:
-            self.intervals.append(unread.SEABORN_BARS)
+            self.intervals.append(other_parts.SEABORN_BARS)
             yield replace(self.segment_series(np.array(drawn)), is_implied=True)
             for ends in () if bars else drawn:  # Each is an upright line too.
                 yield from scene.line_series(self.path(scene.LINE, ends, is_implied=True), False)
@@ -234,7 +236,7 @@ class AxesReader:
             if area := filled_artists.area_of(artist, self.axes):
                 self.take([artist])
                 is_band = filled_artists.is_seaborn_band(artist, area, self.axes.lines)
-                self.intervals += [unread.SEABORN_BAND] if is_band else []
+                self.intervals += [other_parts.SEABORN_BAND] if is_band else []
                 label = self.label(artist, np.resize([*np.ravel(artist.get_facecolor()), 0], 4))
                 drawn = placed(scene.AREA, self.axes.xaxis, area.at, area.values, label=label, is_implied=is_band)
                 yield replace(drawn, detail=area.detail)
@@ -257,8 +259,8 @@ class AxesReader:
             for colour, points in self.by_colour(scatter):
                 shape = scatter.get_paths()[0].vertices.tobytes() if len(scatter.get_paths()) == 1 else b""
                 dots[colour, shape].append((points, self.label(scatter, colour)))
-        with self.parts.or_unknown(unread.COLOURS):
-            unread_artists.add_marker_styles(self.parts, scatters, self.has_colour_bar)
+        with self.parts.or_unknown(other_parts.COLOURS):
+            other_artists.add_marker_styles(self.parts, scatters, self.has_colour_bar)
         for parts in filter(None, dots.values()):
             yield self.path(scene.POINTS, np.concatenate([points for points, _ in parts]), label=parts[0][1])
 

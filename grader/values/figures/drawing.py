@@ -6,17 +6,17 @@ from dataclasses import astuple, dataclass, replace
 
 import numpy as np
 
+from grader.common.plain_values import Typed
+from grader.common.wording import counted, listed
 from grader.values.adapters.adapter import Capturer, Inner
 from grader.values.compare import Comparison, wrong_form
 from grader.values.content import Content, Difference
-from grader.values.figures import additions, unread
+from grader.values.figures import additions, other_parts
 from grader.values.figures.bar_order import rankings_of
 from grader.values.figures.panels import PanelResult, compare_panels, unread_differences
 from grader.values.figures.scene import AREA, LINE, SEGMENTS, BarOrder, Panel, Series
-from grader.values.pairing import most_pairs
-from grader.values.plain import Typed
+from grader.values.row_matching import most_pairs
 from grader.values.uncompared import PartlyComparing
-from grader.wording import counted, listed
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +43,7 @@ class Drawing(PartlyComparing):
         if not isinstance(given, Drawing):
             return wrong_form(given, self.form)
         problem = self._compared_with(given, comparison).problem
-        if problem and (others := [each for each in given.unread if each not in {*self.unread, *unread.DETAILS}]):
+        if problem and (others := [each for each in given.unread if each not in {*self.unread, *other_parts.DETAILS}]):
             problem += f". It also has {listed(others[:3])}, which the grader can't read"
         return Difference(given, problem) if problem else None
 
@@ -52,7 +52,7 @@ class Drawing(PartlyComparing):
             return ""
         problem, undecided = self._compared_with(given, comparison)
         if problem:  # It is right only given an earlier slip, so its data aren't the solution's.
-            undecided = (*self.unread, *(each for each in given.unread if not unread.is_annotation(each)))
+            undecided = (*self.unread, *(each for each in given.unread if not other_parts.is_annotation(each)))
             undecided += ("a further series",) if _has_more_series(given, self) else ()
         names = list(dict.fromkeys(undecided))[:3]
         return f"The grader found no fault in your figure, but it can't judge {listed(names)}." if names else ""
@@ -60,7 +60,7 @@ class Drawing(PartlyComparing):
     def _lacks_digests(self) -> bool:
         """Whether it is from a practice key that names its unread parts, and holds nothing to compare them with."""
         known = {name for panel in self.panels for name, _ in panel.digests}
-        return bool(set(self.unread) - known - {unread.SEABORN_BARS, unread.SEABORN_BAND})
+        return bool(set(self.unread) - known - {other_parts.SEABORN_BARS, other_parts.SEABORN_BAND})
 
     @np.errstate(all="ignore")
     def _compared_with(self, given: "Drawing", comparison: Comparison) -> PanelResult:
@@ -70,7 +70,7 @@ class Drawing(PartlyComparing):
         if len(given.series) > 3 * len(self.series) + 20 and self.series:
             return PanelResult(f"has {len(given.series):,} series on it, far more than were asked for")
         if ours and not theirs:  # Its shapes may be bars or areas that were drawn by hand.
-            theirs = [each for each in given.panels if set(each.unread) - unread.DETAILS]
+            theirs = [each for each in given.panels if set(each.unread) - other_parts.DETAILS]
         if ours and not theirs:
             return PanelResult("shows none of the series asked for")
         if ours and not len(ours) <= len(theirs) <= len(ours) + 2:
@@ -92,7 +92,7 @@ class Drawing(PartlyComparing):
 
 
 def _has_data(panel: Panel) -> bool:
-    return bool(panel.series) or not all(map(unread.is_annotation, panel.unread))
+    return bool(panel.series) or not all(map(other_parts.is_annotation, panel.unread))
 
 
 def _partners(results: Sequence[Sequence[PanelResult]]) -> list[int]:
@@ -108,7 +108,7 @@ def _partners(results: Sequence[Sequence[PanelResult]]) -> list[int]:
 
 
 def _only_repeats(panel: Panel, shown: Sequence[Series]) -> bool:
-    is_read = all(map(unread.is_annotation, panel.unread))
+    is_read = all(map(other_parts.is_annotation, panel.unread))
     return is_read and all(any(additions.repeats(each, one) for one in shown) for each in panel.asked)
 
 

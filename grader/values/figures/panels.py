@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from grader.common.wording import code
 from grader.values.compare import Comparison
 from grader.values.content import Array
-from grader.values.figures import additions, areas, unread
+from grader.values.figures import additions, areas, other_parts
 from grader.values.figures.bar_order import same_measures
 from grader.values.figures.matching import ANY_CHART, is_comparable, shows
 from grader.values.figures.scene import (
@@ -25,7 +26,6 @@ from grader.values.figures.scene import (
     Series,
     joined,
 )
-from grader.wording import code
 
 _MOST_ALTERNATIVES = 2  # With more series like the one asked for, a figure shows everything and answers nothing.
 _RESAMPLING = 0.06  # How far the ends of two bootstrapped intervals lie apart on average, as a share of their length.
@@ -104,7 +104,7 @@ def _may_be_shown(
     wanted: Series, candidates: Sequence[Series], given: Panel, expected: Panel, comparison: Comparison
 ) -> bool:
     """Whether a series that wasn't found may be there all the same, in a form that can't be compared."""
-    if unread.VIOLINS in set(given.unread) & set(expected.unread):
+    if other_parts.VIOLINS in set(given.unread) & set(expected.unread):
         return True  # Each library draws other marks inside a violin.
     if wanted.kind == ANY_CHART:
         return False
@@ -114,7 +114,7 @@ def _may_be_shown(
         edge = areas.upper_edge(wanted)
         if len(edge.at) and any(shows(each, edge, comparison, expected.logarithmic) for each in candidates):
             return True
-    return bool(set(given.unread) - set(expected.unread) - unread.DETAILS)
+    return bool(set(given.unread) - set(expected.unread) - other_parts.DETAILS)
 
 
 def _order(given: Panel, expected: Panel) -> PanelResult:
@@ -129,21 +129,21 @@ def _order(given: Panel, expected: Panel) -> PanelResult:
 
 def unread_differences(given: Panel, expected: Panel) -> list[str]:
     """Returns the names of the unread parts that aren't known to be the same in both."""
-    names = dict.fromkeys([*expected.unread, *(each for each in given.unread if not unread.is_annotation(each))])
+    names = dict.fromkeys([*expected.unread, *(each for each in given.unread if not other_parts.is_annotation(each))])
     differing = []
     for name in names:
         theirs, ours = (sorted(digest for own, digest in each.digests if own == name) for each in (given, expected))
-        if name in (unread.SEABORN_BARS, unread.SEABORN_BAND):
-            kind = SEGMENTS if name == unread.SEABORN_BARS else AREA
+        if name in (other_parts.SEABORN_BARS, other_parts.SEABORN_BAND):
+            kind = SEGMENTS if name == other_parts.SEABORN_BARS else AREA
             intervals = [each for each in expected.series if each.kind == kind and each.is_implied]
             is_same = all(any(_is_same_interval(one, each, expected) for one in given.series) for each in intervals)
         else:
-            is_same = theirs == ours and unread.UNKNOWN not in ours
+            is_same = theirs == ours and other_parts.UNKNOWN not in ours
         differing += [] if is_same else [name]
     if len(ours_drawn := _stroke_ends(expected)) > 1 and not np.allclose(ours_drawn[:, 1:], ours_drawn[0, 1:]):
         theirs_drawn = _stroke_ends(given)
         if theirs_drawn.shape != ours_drawn.shape or not np.allclose(theirs_drawn, ours_drawn, 1e-3):
-            differing += [] if unread.SEABORN_BARS in names else ["the ends of upright lines"]
+            differing += [] if other_parts.SEABORN_BARS in names else ["the ends of upright lines"]
     return differing
 
 

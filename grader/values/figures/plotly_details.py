@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from grader.values.content import Array
-from grader.values.figures import unread
+from grader.values.figures import other_parts
+from grader.values.figures.other_parts import UnreadParts
 from grader.values.figures.scene import Panel, Series, place_named, plain_text
-from grader.values.figures.unread import UnreadParts
 
 _STYLES = {"name", "uid", "showlegend", "legendgroup", "hovertemplate", "opacity", "fillcolor", "colorscale"}
 
@@ -58,7 +58,7 @@ def add_texts(parts: UnreadParts, traces: Sequence[Any], layout: Any, axis: str,
         place = None if "domain" in f"{note.xref}{note.yref}" else (note.x, note.y)
         has_arrow = place is not None and note.showarrow is not False
         if has_arrow and not note.text:
-            parts.add(unread.ARROWS, place, (note.ax, note.ay))
+            parts.add(other_parts.ARROWS, place, (note.ax, note.ay))
         texts.append((note.text or "", place, has_arrow))
     for trace in (each for each in traces if each.type == "bar" or "text" in str(getattr(each, "mode", ""))):
         words, x, y = (decoded(getattr(trace, name, None)) for name in ("text", "x", "y"))
@@ -74,27 +74,27 @@ def add_marker_styles(parts: UnreadParts, trace: Any, points: Series, values: Ar
     styles = {name: decoded(trace.marker[name]) for name in ("color", "opacity", "symbol", "size")}
     styles = {name: np.asarray(each) for name, each in styles.items() if np.ndim(each)}
     if any(len(each) != len(values) for each in styles.values()) or (styles and is_drawn.sum() != len(places)):
-        parts.add(unread.COLOURS, data_of(trace))
+        parts.add(other_parts.COLOURS, data_of(trace))
         return []
     styles = {name: each[is_drawn] for name, each in styles.items()}
-    if "color" in styles and unread.is_scale(colours := styles["color"]):
+    if "color" in styles and other_parts.is_scale(colours := styles["color"]):
         if colours.dtype.kind in "iuf":
-            parts.add_scale(unread.COLOURS, places, colours)
+            parts.add_scale(other_parts.COLOURS, places, colours)
         else:
-            parts.add(unread.COLOURS, places, colours)
+            parts.add(other_parts.COLOURS, places, colours)
     if "opacity" in styles:
-        parts.add_scale(unread.COLOURS, places, styles["opacity"])
+        parts.add_scale(other_parts.COLOURS, places, styles["opacity"])
     if len(set(symbols := list(styles.get("symbol", ())))) > 1:
-        parts.add_groups(unread.MARKERS, places, symbols)
+        parts.add_groups(other_parts.MARKERS, places, symbols)
     return [np.column_stack([places, styles["size"]])] if "size" in styles else []
 
 
 def add_bar_colours(parts: UnreadParts, trace: Any, lengths: Array) -> None:
     if np.ndim(colours := decoded(trace.marker.color)) and len(colours := np.asarray(colours)) == len(lengths):
         if colours.dtype.kind in "iuf" and not np.array_equal(colours, lengths):
-            parts.add_scale(unread.BAR_COLOURS, np.column_stack([0 * lengths, lengths]), colours)
+            parts.add_scale(other_parts.BAR_COLOURS, np.column_stack([0 * lengths, lengths]), colours)
         elif colours.dtype.kind not in "iuf" and 1 < len(set(colours)) < len(colours):
-            parts.add_groups(unread.BAR_COLOURS, lengths[:, None], list(colours))
+            parts.add_groups(other_parts.BAR_COLOURS, lengths[:, None], list(colours))
 
 
 def reading_order(

@@ -1,0 +1,154 @@
+"""A Gradescope autograder: the zip and, run as a module inside it, the grading of one submission."""
+
+import json
+import sys
+import time
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import psutil
+from msgspec.structs import replace
+
+from grader.cli.autograders.confinement import confined_runner, sandbox_mode
+from grader.cli.autograders.deadline import graded_by, left_unmarked
+from grader.cli.autograders.gradescope_results import results_json
+from grader.common.base import Cell, Limits, digest
+from grader.common.paths import write_whole
+from grader.common.results import Result
+from grader.common.wording import code
+from grader.course.build.answer_key import make_bundle
+from grader.course.folder import Course
+from grader.course.packaging import boilerplate, installation, zipped
+from grader.execution.protections import SandboxMode
+from grader.execution.runner import Runner
+from grader.gradebook.intake.submissions import collect
+from grader.gradebook.intake.which_exercise import Signs, recognise
+from grader.grading.submission_grader import SubmissionGrader
+from grader.marking.keys import Bundle, Key
+
+_NOTEBOOK_SECONDS = 60  # At half a processor, four such runs fit into Gradescope's ten minutes.
+_USUAL_MB, _OWN_MB, _LEAST_MB = 768, 300, 256  # Gradescope's default; the grader's own share; a kernel's least.
+_SHARE_OF_TIME = 0.9  # The rest of Gradescope's timeout is for starting up, and for writing the results.
+
+
+def autograder_zip(course: Course, names: Sequence[str]) -> bytes:
+    scripts = {
+        "setup.sh": boilerplate("gradescope_setup.sh"),
+        "run_autograder": boilerplate("gradescope_run.sh"),
+    }
+    files = scripts | installation(course.requirements)
+    for solution in (course.solutions[name] for name in names):
+        files[f"course/solutions/{solution.path.name}"] = solution.path.read_bytes()
+        data = course.files(solution.name, solution.declared.data + solution.declared.private)
+        folder = f"{solution.name}/" if solution.imported else ""
+        files |= {f"course/data/{folder}{name}": each for name, each in (data | course.student_files(solution)).items()}
+        if solution.imported:
+            files[f"course/solutions/{solution.name}.toml"] = solution.path.with_suffix(".toml").read_bytes()
+    if (settings := course.root / "grader.toml").exists():
+        files["course/grader.toml"] = settings.read_bytes()
+    return zipped(files, executable=scripts)
+
+
+def grade_submission(root: Path, sandbox: SandboxMode = "require") -> dict[str, Any]:
+    """If the grader itself fails, this raises: Gradescope then shows an error, and not a zero."""
+    started = time.monotonic()
+    course = _course_in(root)
+    exercises = {name: solution.questions for name, solution in course.solutions.items()}
+    signs = {name: Signs.of(solution) for name, solution in course.solutions.items()}
+    kept: dict[str, bytes] = {}
+
+    def keep(content: bytes) -> str:
+        kept[key := digest(content)] = content
+        return key
+
+    found = collect(
+        [root / "submission"],
+        lambda notebook, file: recognise(notebook, file, exercises, None, signs),
+        keep=keep,
+        student="student",
+    )
+    notes = [f"{each.file}: {note}" for each in found for note in each.notes]
+    problems: dict[str, str] = {}
+    keys: dict[str, Key] = {}
+    jobs: dict[str, Callable[[], Result]] = {}
+    runner = Runner(_private_paths(root), sandbox, modules=course.modules, in_container=True)
+    with confined_runner(runner, "run_autograder"):
+        for name in course.solutions:
+            match [each for each in found if each.exercise == name]:
+                case [submission]:
+                    notes.append(f"{code(submission.file)} was received for {name}.")
+                    bundle = _bundle(course, name, runner)
+                    own = {file: kept[key] for file, key in submission.own.items()}
+                    keys[name], jobs[name] = bundle.key, partial(_grade, runner, bundle, submission.cells, own)
+                case []:
+                    problems[name] = f"No notebook for {name} was handed in."
+                case several:  # Otherwise an exam could be sat several times over in one upload.
+                    problems[name] = f"{len(several)} notebooks answer {name}; hand in one."
+        results = graded_by(started + _SHARE_OF_TIME * 60 * course.settings.gradescope_minutes, jobs)
+    return results_json(
+        [results.get(name) or left_unmarked(key) for name, key in keys.items()],
+        shown_at_once=[name for name, each in course.solutions.items() if each.declared.mode == "practice"],
+        problems=problems,
+        notes=notes,
+    )
+
+
+def _grade(runner: Runner, bundle: Bundle, cells: Sequence[Cell], own: Mapping[str, bytes]) -> Result:
+    return SubmissionGrader(runner, bundle).grade(cells, own).result
+
+
+def _private_paths(root: Path) -> list[Path]:
+    """List all that the autograder's folder holds, except Python itself.
+
+    Besides the solutions and the results, that is Gradescope's harness and submission_metadata.json, which has the
+    results of the student's last submission, hidden ones included.
+    """
+    needed = [Path(each).resolve() for each in (sys.prefix, sys.base_prefix)]
+    entries = [each for each in sorted(root.iterdir()) if not each.is_symlink()]
+    return [each for each in entries if not any(folder.is_relative_to(each.resolve()) for folder in needed)]
+
+
+def _course_in(root: Path) -> Course:
+    """With limits that fit the container, since one that runs out of time or memory leaves no result."""
+    course = Course.open(root / "source" / "course")
+    limits = course.settings.limits
+    limits = replace(limits, memory_mb=max(min(limits.memory_mb, _container_mb() - _OWN_MB), _LEAST_MB))
+    if limits.notebook_seconds == Limits().notebook_seconds:
+        limits = replace(limits, notebook_seconds=max(_NOTEBOOK_SECONDS, limits.cell_seconds))
+    return Course(course.root, replace(course.settings, limits=limits))
+
+
+def _container_mb() -> int:
+    for path in ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"):
+        with suppress(OSError, ValueError):
+            if (size := int(Path(path).read_text())) < psutil.virtual_memory().total:
+                return size // 2**20
+    return psutil.virtual_memory().total // 2**20 if psutil.virtual_memory().total < 7 * 2**30 else _USUAL_MB
+
+
+def _bundle(course: Course, name: str, runner: Runner) -> Bundle:
+    """It is made when the image is built, and not for each submission."""
+    if not (path := course.root / f"{name}.bundle").exists():
+        write_whole(path, msgspec.msgpack.encode(make_bundle(course, course.solutions[name], runner)))
+    bundle = msgspec.msgpack.decode(path.read_bytes(), type=Bundle)
+    return replace(bundle, key=replace(bundle.key, limits=course.limits_of(name)))
+
+
+def prepare(root: Path) -> None:
+    course = Course.open(root / "source" / "course")
+    with Runner([root / "source"], modules=course.modules) as runner:
+        for name in course.paths:
+            _bundle(course, name, runner)
+
+
+if __name__ == "__main__":
+    folder = Path(sys.argv[1]).resolve()
+    if sys.argv[2:] == ["--prepare"]:
+        prepare(folder)
+    else:
+        graded = grade_submission(folder, sandbox_mode(sys.argv))
+        write_whole(folder / "results" / "results.json", json.dumps(graded, indent=1).encode())

@@ -1,0 +1,191 @@
+"""Fills in the instructor's own Canvas gradebook or Moodle worksheet, and packs feedback to go back."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath
+
+from grader.common.base import GraderError
+from grader.common.results import Outline
+from grader.common.wording import code, format_points, listed
+from grader.course.packaging import zipped
+from grader.gradebook.class_results import ClassResults
+from grader.gradebook.current_result import CurrentResult
+from grader.gradebook.intake.rosters import Person, people_in, read_class_sheet
+from grader.gradebook.store import Gradebook
+from grader.lms.interface import GradeColumn, TakesGrades
+from grader.lms.moodle_worksheet import remarks_on
+from grader.lms.spreadsheets import cell_at
+from grader.web.reports.feedback_notebook import feedback_notebook
+from grader.web.reports.pages import feedback_page
+
+
+@dataclass
+class Filled:
+    column: str
+    sheet: bytes = b""
+    grades: int = 0
+    points: float = 0  # The column's.
+    own_points: float = 0  # The exercises'.
+    final: dict[int, CurrentResult] = field(default_factory=dict)  # By row, those whose feedback may go back.
+    undelivered: dict[str, str] = field(default_factory=dict)  # By page, why other final feedback can't.
+    outstanding: list[str] = field(default_factory=list)
+    remarks: list[str] = field(default_factory=list)
+
+
+def fill_in(
+    lms: TakesGrades, path: Path, book: Gradebook, exercises: Sequence[str], column: str | None, points: float | None
+) -> Filled:
+    """Fills in one column, and keeps only the rows of students whose mark is complete and beyond doubt.
+
+    Several exercises are added up, as are the notebooks of one assignment in nbgrader.
+    """
+    sheet = read_class_sheet(path)
+    rows = people_in(sheet, path)
+    target = lms.grade_column(sheet, column)
+    filled, people = Filled(sheet.headings[at := target.at]), [person for person, _ in rows]
+    points = _points(target, points, f"{filled.column!r} in {path}")
+    book.remember("sheet", people)  # So that review can settle who is who, even without a roster.
+    theirs: dict[Person, list[CurrentResult]] = defaultdict(list)
+    standings, roster = ClassResults(book, people), book.recall("roster", list[Person])
+    is_another = bool(roster) and [each.ids for each in roster] != [each.ids for each in people]
+    regrouped = _regrouped(standings, ClassResults(book)) if roster else set()
+    handed_in = [each for each in standings.everyone() if each.row and each.result.exercise in (*exercises, None)]
+    worth = {each.result.exercise: each.result.max_score or 0 for each in handed_in if each.result.status == "graded"}
+    if len(exercises) > 1 and (unknown := [name for name in exercises if name not in worth]):
+        raise GraderError(f"No notebook for {listed(unknown)} is graded, so its share of the column isn't known.")
+    filled.points, filled.own_points = points, sum(worth.values())
+    for each in handed_in:
+        assert each.row
+        # Late work under a name alone may be that of anyone who has the name.
+        for person in each.match.people or (() if each.sender.lms else each.match.candidates):
+            theirs[person].append(each)
+        if each.sender.is_anonymous and not each.match.people:
+            reason = _why_not([each], exercises[:1])
+            filled.final |= {} if reason else {each.row.id: each}
+            filled.outstanding.append(
+                f"{each.sender.name}: {reason or 'it is anonymous, so only its feedback goes back.'}"
+            )
+        elif not each.match.people:
+            who = f"{each.result.student} {each.result.student_id}".strip()
+            filled.outstanding.append(f"{who}: no row in {path.name} is clearly theirs.")
+    graded = []
+    for person, row in rows:
+        if cell_at(row, at).upper() == "EX":
+            filled.remarks += [f"{person.label} is excused, and has handed in."] if theirs[person] else []
+            continue
+        moved = f"their group differs from the roster's. If {path.name} is right, grade again with it as --roster."
+        if reason := moved if person in regrouped else _why_not(theirs[person], exercises):
+            filled.outstanding.append(f"{person.label}: {reason}")
+            continue
+        parts = [each for each in theirs[person] if each.result.exercise]
+        out_of = sum((worth | {each.result.exercise: each.result.max_score or 0 for each in parts}).values())
+        grade = points * sum(each.result.score or 0 for each in parts) / (out_of or 1)
+        filled.remarks += _remarks_on(person, parts, exercises)
+        most = (target.points or points) if target.is_capped else grade
+        if round(grade - most, 2) > 0:
+            filled.remarks.append(
+                f"{person.label} has {format_points(grade)} with extra credit, and gets {format_points(most)}:"
+                f" {lms.NAME.title()} takes no grade above the maximum."
+            )
+        row += [""] * (at + 1 - len(row))
+        row[at] = format_points(min(grade, most)).replace(".", target.decimal_mark)
+        filled.final |= {each.row.id: each for each in parts if each.row}
+        graded.append(row)
+    filled.remarks += [*standings.remarks_on_groups(), *remarks_on(sheet)]
+    if is_another and filled.outstanding:
+        filled.remarks.append(f"If review doesn't list a doubt from here, grade again with --roster {path}.")
+    _hold_back_feedback(lms, filled, [*people, *roster])
+    filled.grades, filled.sheet = len(graded), lms.upload(sheet, at, graded)
+    return filled
+
+
+def _points(column: GradeColumn, given: float | None, place: str) -> float:
+    """What full marks come to in the column."""
+    if not (points := given or column.points):
+        raise GraderError(f"Nothing says how many points {place} is worth. Give that with --points.")
+    if column.is_capped and column.points and points > column.points:
+        raise GraderError(
+            f"{place} takes no grade above {format_points(column.points)}, which is less than --points. Raise the"
+            " assignment's maximum and download the sheet again, or leave --points out."
+        )
+    return points
+
+
+def _hold_back_feedback(lms: TakesGrades, filled: Filled, people: Sequence[Person]) -> None:
+    """Moves the feedback that the LMS would drop, or could give to somebody else, from `final` to `undelivered`.
+
+    An LMS finds the student by the number in the file's name. A Moodle team's files have the group's number, which
+    some versions of Moodle look up among the participants' numbers instead.
+    """
+    owners = {each.ids[0]: each for each in people if each.lms == lms.NAME and each.ids}
+    for row, each in list(filled.final.items()):
+        sender, theirs = each.sender, {one for person in each.match.people for one in person.ids[:1]}
+        if sender.lms != lms.NAME:
+            why = f"it didn't come in {lms.NAME.title()}'s download."
+        elif not lms.feedback_name(sender, each.result.file):
+            why = f"{lms.NAME.title()} has no name under which it takes feedback for {sender.name}."
+        elif sender.id in owners and sender.id not in theirs:
+            why = f"{lms.NAME.title()} could give it to {owners[sender.id].label}, whose number its name would have."
+        else:
+            continue
+        filled.undelivered[filled.final.pop(row).result.page] = why
+
+
+def _remarks_on(person: Person, parts: Sequence[CurrentResult], exercises: Sequence[str]) -> Iterator[str]:
+    """On a grade that is exported all the same."""
+    if person.is_draft:
+        yield f"{person.label} is graded on what is still a draft."
+    if lacking := [name for name in exercises if all(each.result.exercise != name for each in parts)]:
+        yield f"{person.label} gets no points for {listed(lacking)}, for which nothing was handed in."
+    yield from (
+        f"{person.label} ({each.result.exercise}): {' '.join(each.concerns)}" for each in parts if each.concerns
+    )
+
+
+def _regrouped(by_sheet: ClassResults, by_roster: ClassResults) -> set[Person]:
+    """Those who would get a group's grade by the one list, and not by the other."""
+    moved: set[Person] = set()
+    for row, party in by_roster.party_of.items():
+        if party.match.group and row in by_sheet.party_of:
+            before = set(filter(None, map(by_sheet.directory.find, party.match.people)))
+            moved |= before ^ set(by_sheet.party_of[row].match.people)
+    return moved
+
+
+def feedback_files(lms: TakesGrades, book: Gradebook, final: Sequence[CurrentResult]) -> dict[str, bytes]:
+    """By the name under which the LMS takes each back. `final` comes from `fill_in`."""
+    outlines, files = book.recall("outlines", dict[str, Outline]), {}
+    by_name: dict[str, list[CurrentResult]] = defaultdict(list)
+    for each in final:
+        by_name[lms.feedback_name(each.sender, each.result.file)].append(each)
+    for name, parts in by_name.items():
+        if lms.TAKES_NOTEBOOKS and name.lower().endswith(".zip"):
+            names = [PurePosixPath(each.result.file).name for each in parts]
+            names = names if len(set(names)) == len(names) else [f"{each.result.exercise}.ipynb" for each in parts]
+            files[name] = zipped({own: feedback_notebook(book, each) for own, each in zip(names, parts, strict=True)})
+            continue
+        for each in parts:
+            stem, dot, kind = name.rpartition(".")
+            own = f"{stem}-{each.result.exercise}{dot}{kind}" if len(parts) > 1 else name
+            outline = outlines.get(each.result.exercise or "")
+            files[own] = (
+                feedback_notebook(book, each) if lms.TAKES_NOTEBOOKS else feedback_page(book, each, outline).encode()
+            )
+    return files
+
+
+def _why_not(handed_in: Sequence[CurrentResult], exercises: Sequence[str]) -> str:
+    if not (results := [each.result for each in handed_in]):
+        return "nothing was handed in."
+    if doubts := [doubt for each in results for doubt in each.doubts]:
+        return f"{' '.join(doubts)} Settle that in `grader review`."
+    known = [each for each in results if each.exercise]
+    assert len({each.exercise for each in known}) == len(known)  # A second copy is a doubt.
+    # A file that can't be read may be the notebook that is lacking.
+    for result in known if len(known) == len(exercises) else results:
+        if result.status != "graded":
+            return f"{result.status}. {result.notes[0]}"
+        if waiting := [code(each.id) for each in result.outstanding]:
+            return f"{listed(waiting)} {'is' if len(waiting) == 1 else 'are'} still to be marked in `grader review`."
+    return ""

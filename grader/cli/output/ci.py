@@ -1,0 +1,69 @@
+"""For a pipeline: JUnit and, under GitHub Actions, a summary and annotations in which students' text stays text."""
+
+import html
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from grader.cli.output.terminal import inert, score_in_words
+from grader.common.paths import write_whole
+from grader.common.results import Result
+from grader.common.wording import VERDICTS
+from grader.web.reports.result_files import junit_xml
+
+_SUMMARY_BYTES = 1_000_000  # GitHub drops a summary over 1 MiB.
+_ANNOTATIONS = 10  # of each level, in a step
+
+
+def report_to_ci(results: Sequence[Result], junit: Path | None = None) -> None:
+    if junit:
+        write_whole(junit, junit_xml(results))
+    if os.environ.get("GITHUB_ACTIONS") != "true":
+        return
+    errors = [(each, each.status, " ".join(each.notes)) for each in results if each.score is None]
+    warnings = [
+        (each, mark.id, mark.feedback)
+        for each in results
+        for mark in each.questions
+        if mark.score not in (None, mark.max_score)
+    ]
+    for level, found in (("error", errors), ("warning", warnings)):
+        for result, subject, words in found[:_ANNOTATIONS]:
+            title = _escaped(f"{result.student}: {subject}").replace(":", "%3A").replace(",", "%2C")
+            print(f"::{level} title={title}::{_escaped(words)}")
+    if path := os.environ.get("GITHUB_STEP_SUMMARY"):
+        with open(path, "a", encoding="utf-8") as summary:
+            summary.write(_summary(results))
+
+
+def _escaped(text: str) -> str:
+    return inert(text).replace("%", "%25").replace("\n", "%0A")
+
+
+def _summary(results: Sequence[Result]) -> str:
+    # One HTML block with no blank line in it, so that nothing inside is read as Markdown.
+    rows: list[str] = []
+    size = 0
+    for result in results:
+        score = score_in_words(result)
+        lines = [
+            *result.notes,
+            *(f"{VERDICTS[each.verdict][0]} {each.id}: {each.feedback}" for each in result.questions if each.feedback),
+        ]
+        cells = (_text(result.shown_name), _text(result.exercise or ""), score, "<br>".join(map(_text, lines)))
+        row = f"<tr>{''.join(f'<td>{cell}</td>' for cell in cells)}</tr>"
+        if (size := size + len(row.encode()) + 1) > _SUMMARY_BYTES:
+            rows.append(f'<tr><td colspan="4">{len(results) - len(rows):,} more are in results.json.</td></tr>')
+            break
+        rows.append(row)
+    return "\n".join(
+        [
+            "### Grades\n\n<table><tr><th>Student</th><th>Exercise</th><th>Score</th><th>Feedback</th></tr>",
+            *rows,
+            "</table>\n",
+        ]
+    )
+
+
+def _text(text: str) -> str:
+    return html.escape(" ".join(inert(text).split()))

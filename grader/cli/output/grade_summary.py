@@ -1,0 +1,106 @@
+"""What `grader grade` says when it is done: the class, and what needs the instructor's attention."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+
+from grader.cli.output.terminal import say, show_class
+from grader.common.results import Result
+from grader.common.wording import code, format_points, listed
+from grader.gradebook.changed_grades import Move
+from grader.gradebook.class_results import NOT_ON_ROSTER
+from grader.gradebook.current_result import CurrentResult
+from grader.gradebook.undecided import undecided_in
+from grader.web.reports.similarity_report import Compared
+
+_MOST_LISTED = 30
+
+
+def summarise(
+    folder: Path,
+    found: Sequence[CurrentResult],
+    graded: int,
+    moves: Sequence[Move],
+    rescored: int,
+    compared: Sequence[Compared],
+) -> None:
+    results = [each.result for each in found]
+    if results:
+        show_class(results)
+    if (kept := sum(each.status == "graded" for each in results) - graded) > 0:
+        say(f"Graded now: {graded:,}. Unchanged, so not run again: {kept:,}.")
+    say_list("Marks that moved", list(map(_move, moves)), most=len(moves))
+    if rescored:
+        say(f"People's marks that followed the solution's rubric: {rescored:,}. Review's history shows each change.")
+    say_list("Missing", [_who(each) for each in results if each.status == "missing"])
+    say_list("Not on the roster", [_who(each) for each in results if NOT_ON_ROSTER in each.notes])
+    doubted: dict[str, list[str]] = defaultdict(list)
+    for standing in found:
+        for doubt in (each for each in standing.doubts if each.moves_marks or standing.match.candidates):
+            doubted[doubt.topic].append(_who(standing.result))
+    for topic, names in doubted.items():
+        say_list(topic, names)
+    for snag in sorted({snag for each in results for snag in each.snags}):
+        say_list(f"Marks may have been lost to {snag}", [_who(each) for each in results if snag in each.snags])
+    for result in [each for each in results if each.id_remarks][:_MOST_LISTED]:
+        say(f"{_who(result)} ({result.exercise}): {' '.join(result.id_remarks)}")
+    undecided = [f"{_who(each)} ({mark.id})" for each in results for mark in undecided_in(each)]
+    say_list("No score yet, since the grader could not decide", undecided)
+    if pairs := sum(each.pairs for each in compared):
+        say(f"Pairs of notebooks that are alike, and worth a look: {pairs:,}. See {folder / 'similar.html'}.")
+    short = [each.exercise for each in compared if 1 < each.notebooks < 2 * each.too_short and not each.pairs]
+    say_list("Exercises whose answers are mostly too short or too usual to tell whether they were copied", short)
+    option = "" if folder == Path("grades") else f" --out {folder}"
+    if held := sum(bool(each.doubts) for each in found):
+        say(f"Held back from export until a person settles a doubt: {held:,}. Run: grader review{option}", "yellow")
+    if waiting := sum(len(each.outstanding) for each in results):
+        say(f"Answers for a person to mark: {waiting:,}. Run: grader review{option}")
+    say(f"Open {folder / 'report.html'} for the class report and each student's feedback.")
+
+
+def say_who_falls_short(results: Sequence[Result], percent: float) -> bool:
+    """Lists those who haven't reached this share of the automatic points, and tells whether there are any.
+
+    An undecided question is no zero: a student who would reach the share with its points is listed apart.
+    """
+    below, unsure = [], []
+    for result in results:
+        marks = [each for each in result.questions if not each.by_person]
+        needed = percent / 100 * sum(each.max_score for each in marks if not each.extra_credit) - 1e-9
+        earned, still_open = (
+            sum(each.score or 0 for each in marks),
+            sum(each.max_score for each in undecided_in(result)),
+        )
+        if result.status != "graded" or earned + still_open < needed:
+            below.append(result.shown_name)
+        elif earned < needed:
+            unsure.append(result.shown_name)
+    say_list(f"Below {percent:g}% or unscored", below)
+    say_list(f"May reach {percent:g}% once a person has marked what the grader could not decide", unsure)
+    return bool(below or unsure)
+
+
+def say_list(heading: str, names: Sequence[str], most: int = _MOST_LISTED) -> None:
+    if names := list(dict.fromkeys(names)):
+        say(f"{heading} ({len(names)}): {'; '.join(names[:most])}{'; …' if len(names) > most else ''}")
+
+
+def _move(move: Move) -> str:
+    before, now = move.before, move.now
+    figures = (
+        format_points(each.score)
+        + ("" if before.max_score == now.max_score else f" of {format_points(each.max_score)}")
+        for each in (before, now)
+    )
+    words = f"{_who(move.result)} ({move.result.exercise}) {' → '.join(figures)}"
+    if opened := [code(each) for each in now.unmarked if each not in before.unmarked]:
+        words += f" so far, with {listed(opened)} now left to a person"
+    scored = (each.id for each in move.result.questions if each.score is not None)
+    if decided := [code(each) for each in scored if each in before.unmarked]:
+        words += f", with {listed(decided)} now marked"
+    return words
+
+
+def _who(result: Result) -> str:
+    """With the id, since two students may share a name."""
+    return f"{result.shown_name} {result.student_id}".strip()

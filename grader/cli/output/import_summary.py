@@ -1,0 +1,51 @@
+"""What `grader import` found in an exercise."""
+
+from collections.abc import Collection
+
+from grader.cli.output.terminal import say
+from grader.common.base import Limits
+from grader.common.wording import counted, format_points
+from grader.marking.keys import Bundle
+from grader.questions.base import Question
+from grader.questions.kinds.tested import SuiteQuestion
+
+_MOST_FILES = 8
+
+
+def show_exercise(bundle: Bundle) -> None:
+    questions = bundle.key.questions
+    width = max(len(each.id) for each in questions)
+    for each in questions:
+        say(f"  {each.id:{width}}  {format_points(each.points):>4} pt  {_how_marked(each)}")
+    tests = [test for each in questions if isinstance(each, SuiteQuestion) for test in each.tests]
+    say(f"  {counted(len(questions), 'question')}, {format_points(bundle.key.points)} points.")
+    if tests:
+        say(f"  Judged outside the student's kernel: {sum(bool(each.plan) for each in tests)} of {len(tests)} tests.")
+    if (seconds := bundle.key.limits.cell_seconds) != Limits().cell_seconds:
+        say(f"  Time limit: {seconds:g} s for each cell or test.")
+    withheld = [each for each in bundle.data if each not in bundle.key.data]
+    for whose, files in (
+        ("Students get", bundle.key.data),
+        ("Notebooks can read, at grading only", withheld),
+        ("Only the tests get", bundle.private_data),
+    ):
+        if files:
+            say(f"  {whose}: {_some(files)}")
+
+
+def _how_marked(question: Question) -> str:
+    if not isinstance(question, SuiteQuestion):
+        return "marked by a person" if question.BY_PERSON else f"compared with the solution, as a {question.kind}"
+    tests = question.tests
+    public = sum(bool(each.public_case) for each in tests)
+    hidden = sum(bool(each.case.hidden) for each in tests)
+    parts = [f"{count} {which}" for count, which in ((public, "public"), (hidden, "hidden")) if count]
+    inside = sum(not each.plan for each in tests)
+    where = "in the judge" if not inside else "in the student's kernel"
+    where = f"{inside} of them {where}" if 0 < inside < len(tests) else where
+    return f"tests: {', '.join(parts) or 'none'}; {where}"
+
+
+def _some(files: Collection[str]) -> str:
+    more = f", and {len(files) - _MOST_FILES:,} more" if len(files) > _MOST_FILES else ""
+    return ", ".join(list(files)[:_MOST_FILES]) + more

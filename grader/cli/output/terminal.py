@@ -1,0 +1,151 @@
+"""Results in a terminal. Without one there is no colour and no progress bar."""
+
+import re
+import statistics
+import sys
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import TypeVar
+
+from rich import box
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
+from rich.table import Table
+from rich.text import Text
+
+from grader.common.results import Mark, Result
+from grader.common.wording import VERDICTS, counted, format_points
+from grader.gradebook.undecided import undecided_in
+
+T = TypeVar("T")
+_MOST_ROWS = 50
+_COLOURS = {"correct": "green", "carried": "cyan", "partial": "yellow", "unanswered": "dim", "to_review": "blue"}
+
+
+def inert(text: str) -> str:
+    """No terminal code, and nothing that a CI runner takes for a command, wherever a line may wrap."""
+    text = re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]", " ", text)
+    return re.sub(r":(?=:)|#(?=#\[|#vso)", r"\g<0> ", text)
+
+
+def console(errors: bool = False) -> Console:
+    stream = sys.stderr if errors else sys.stdout
+    is_terminal = stream.isatty()
+    return Console(
+        file=stream,
+        force_terminal=is_terminal,
+        width=None if is_terminal else 160,
+        highlight=False,
+        markup=False,
+        emoji=False,
+    )
+
+
+def say(text: str, style: str = "", errors: bool = False) -> None:
+    console(errors).print(Text(inert(text), style), soft_wrap=True)
+
+
+def warn(text: str, errors: bool = True) -> None:
+    say(f"Warning: {text}", "yellow", errors)
+
+
+def with_progress(things: Iterable[T], total: int, doing: str) -> Iterable[T]:
+    if not sys.stderr.isatty():
+        yield from things
+        return
+    columns = (doing, BarColumn(), MofNCompleteColumn(), TimeRemainingColumn())
+    with Progress(*columns, console=Console(stderr=True), transient=True, refresh_per_second=4) as progress:
+        yield from progress.track(things, total)
+
+
+def show_class(results: Sequence[Result]) -> None:
+    """Everyone or, in a large class, a line an exercise and those without a score."""
+    shown = results
+    if len(results) > _MOST_ROWS:
+        _show_exercises(results)
+        shown = [each for each in results if each.score is None][:_MOST_ROWS]
+    table = _table("Student", "Exercise", "Score", "Answers", "Remarks")
+    for result in shown:
+        signs = Text.assemble(*map(_sign, result.questions))
+        table.add_row(
+            Text(inert(result.shown_name)),
+            inert(result.exercise or ""),
+            Text(score_in_words(result), "red" if result.score is None else ""),
+            signs,
+            Text(inert(_remarks(result))),
+        )
+    if shown:
+        console().print(table)
+    if verdicts := {mark.verdict for each in shown for mark in each.questions}:
+        meanings = {sign: words for verdict, (sign, words) in reversed(VERDICTS.items()) if verdict in verdicts}
+        say("  ".join(f"{sign} {words.lower()}" for sign, words in reversed(meanings.items())), "dim")
+    statuses = Counter(each.status for each in results)
+    say(
+        f"{counted(len(results), 'submission')}: "
+        + ", ".join(f"{count:,} {status}" for status, count in statuses.most_common())
+        + ".",
+        "bold",
+    )
+
+
+def score_in_words(result: Result) -> str:
+    """The score out of the maximum, or the status where there is none."""
+    if result.score is None:
+        return result.status
+    so_far = " so far" if undecided_in(result) else ""
+    return f"{format_points(result.score)} / {format_points(result.max_score or 0)}{so_far}"
+
+
+def show_one(result: Result) -> None:
+    say(result.file, "bold")
+    for note in result.notes:
+        say(f"  {note}", "yellow")
+    for mark in result.questions:
+        console().print(
+            Text.assemble("  ", _sign(mark), " ", (mark.id, "bold"), inert(f"  {mark.feedback}".rstrip())),
+            soft_wrap=True,
+        )
+
+
+def _table(*headings: str) -> Table:
+    table = Table(*headings, box=box.SIMPLE_HEAD, pad_edge=False)
+    table.columns[2].justify, table.columns[2].no_wrap = "right", True
+    return table
+
+
+def _show_exercises(results: Sequence[Result]) -> None:
+    table = _table("Exercise", "Graded", "Median score", "Commonest mistakes")
+    for name in sorted({each.exercise or "" for each in results if each.score is not None}):
+        graded = [each for each in results if each.exercise == name and each.score is not None]
+        mistakes = Counter(f"{mark.id} {mark.mistake}" for each in graded for mark in each.questions if mark.mistake)
+        scores = [each.score or 0 for each in graded if not undecided_in(each)]
+        most = format_points(graded[0].max_score or 0)
+        median = f"{format_points(statistics.median(scores))} / {most}" if scores else "not known yet"
+        table.add_row(
+            inert(name),
+            str(len(graded)),
+            median,
+            ", ".join(f"{what} ({count})" for what, count in mistakes.most_common(2)),
+        )
+    console().print(table)
+
+
+def _sign(mark: Mark) -> tuple[str, str]:
+    return VERDICTS[mark.verdict][0], _COLOURS.get(mark.verdict, "red")
+
+
+def _remarks(result: Result) -> str:
+    if result.score is None:
+        return result.notes[0].partition(". ")[0].rstrip(".")
+    remarks = [
+        mark.mistake or mark.verdict
+        for mark in result.questions
+        if mark.mistake or mark.verdict in ("carried", "error", "timeout")
+    ]
+    blank = all(mark.verdict == "unanswered" for mark in result.questions)
+    flags = [
+        words
+        for words, holds in (("in doubt", result.doubts), ("late", result.late), ("nothing answered", blank))
+        if holds
+    ]
+    return ", ".join(dict.fromkeys(flags + remarks))

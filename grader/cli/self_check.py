@@ -1,0 +1,105 @@
+"""A student's own check: the notebook from top to bottom in a fresh kernel, marked with the practice key."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from grader.common.base import GraderError
+from grader.common.paths import find_data, upwards
+from grader.common.plain_values import SerializedValue
+from grader.common.results import Result
+from grader.common.wording import code, listed
+from grader.execution.runner import Runner
+from grader.gradebook.intake import student_files
+from grader.gradebook.intake.which_exercise import recognise
+from grader.grading.submission_grader import SubmissionGrader
+from grader.marking.keys import Bundle, DataVariant, Key
+from grader.notebooks.reading import Notebook, Unreadable, read_notebook
+from grader.student import cards, practice_key
+
+
+class NoKey(Unreadable):
+    pass
+
+
+def open_notebook(path: Path) -> tuple[Notebook, Key]:
+    """The key is the notebook's own or, if that cell is gone, the one in a stub nearby."""
+    try:
+        notebook = read_notebook(path.read_bytes())
+    except OSError as error:
+        raise GraderError(f"{path} can't be read: {error.strerror}.") from None
+    if key := practice_key.key_in(notebook.cells):
+        return notebook, key
+    keys = keys_in(upwards(path.parent, Path.cwd()))
+    name = recognise(notebook, path.name, {name: [each.id for each in key.questions] for name, key in keys.items()})
+    if not name:
+        raise NoKey(
+            "This notebook has no practice key. Copy the first code cell back in from a fresh copy of the exercise."
+        )
+    return notebook, keys[name]
+
+
+def keys_in(folders: Sequence[Path]) -> dict[str, Key]:
+    keys: dict[str, Key] = {}
+    for stub in (stub for folder in folders for stub in sorted(folder.glob("exercises/*.ipynb"))):
+        with suppress(Unreadable, GraderError, OSError):
+            if key := practice_key.key_in(read_notebook(stub.read_bytes()).cells):
+                keys.setdefault(key.exercise, key)
+    return keys
+
+
+def check_notebook(path: Path, notebook: Notebook, key: Key, runner: Runner, release: Path | None = None) -> Result:
+    folders = [release] if release else upwards(path.parent, Path.cwd())
+    names = [*key.data, *(name for each in key.variants for name in (*each.data, *each.drawn.files))]
+    if any(Path(name).is_absolute() or ".." in Path(name).parts for name in (key.exercise, *names)):
+        raise GraderError("The key in this notebook names a file outside the data folder.")
+    try:
+        data = {name: _file(key, name, path.parent, folders).read_bytes() for name in key.data}
+        key = replace(key, variants=tuple(_with_files(key, at + 1, folders) for at in range(len(key.variants))))
+    except OSError as error:
+        raise GraderError(str(error)) from None
+    inputs: dict[str, SerializedValue] = {each.id: each.public_cases() for each in key.questions if each.IS_CALLED}
+    result = (
+        SubmissionGrader(runner, Bundle(key, data, inputs)).grade(notebook.cells, _own_files(path, notebook)).result
+    )
+    return replace(result, student=path.stem, file=str(path))
+
+
+def _file(key: Key, name: str, beside: Path, folders: Sequence[Path]) -> Path:
+    try:
+        return find_data(key.path_of(name), folders, key.data[name])
+    except FileNotFoundError:
+        return find_data(name, [beside], key.data[name])
+
+
+def _with_files(key: Key, number: int, folders: Sequence[Path]) -> DataVariant:
+    variant = key.variants[number - 1]
+    found = {name: find_data(key.path_of(name, number), folders, each) for name, each in variant.data.items()}
+    files = variant.drawn.files | {name: path.read_bytes() for name, path in found.items()}
+    return replace(variant, drawn=replace(variant.drawn, files=files))
+
+
+def _own_files(path: Path, notebook: Notebook) -> dict[str, bytes]:
+    """Those beside it that it mentions, since the folder may hold anything."""
+    text = "\n".join(each.source for each in notebook.cells if each.kind == "code")
+    words = set(re.findall(r"\w+", text))
+    files = [each for each in path.parent.iterdir() if each.is_file() and each.suffix != ".ipynb"]
+    near = (each for each in files if each.name in text or (each.suffix == ".py" and each.stem in words))
+    return {each.name: each.read_bytes() for each in near if each.stat().st_size <= student_files.MOST_BYTES}
+
+
+def is_passed(result: Result) -> bool:
+    return all(each.verdict in ("correct", "to_review") for each in result.questions)
+
+
+def left_out(key: Key) -> str:
+    if key.checks_form_only:
+        return cards.limits_of_check(key)
+    extras = list(dict.fromkeys(left[1] for each in key.questions if (left := each.left_for_grading())))
+    extras += [f"scores {code(each.id)}" for each in key.questions if each.is_measured]
+    if any(each.follows for each in key.questions):
+        extras.append("gives credit for a right method after an earlier slip")
+    return f"This check used the practice key. Grading also {listed(extras)}." if extras else ""

@@ -1,0 +1,129 @@
+"""What comes out of grading. These are stored, so their fields and names stay."""
+
+from typing import Literal, TypeAlias
+
+from grader.common.base import Output, Record
+from grader.common.run_protocol import Failure
+
+Status: TypeAlias = Literal["graded", "unreadable", "unmatched", "missing", "failed"]
+
+
+Verdict: TypeAlias = Literal["correct", "carried", "partial", "wrong", "unanswered", "error", "timeout", "to_review"]
+
+
+BY_PERSON = ("written", "manual")  # The kinds of question that have no automatic mark.
+
+
+class KnownMistake(Record, frozen=True):
+    id: str
+    feedback: str
+    credit: float = 0
+
+
+class Criterion(Record, frozen=True):
+    """An item of a rubric."""
+
+    text: str
+    points: float
+
+
+class QuestionOutline(Record, frozen=True, omit_defaults=True):
+    id: str
+    kind: str
+    points: float
+    mistakes: tuple[KnownMistake, ...] = ()
+    rubric: str = ""
+    model_answer: str = ""
+    criteria: tuple[Criterion, ...] = ()
+    in_kernel: bool = False  # Some of its tests run in the student's kernel.
+
+
+class Outline(Record, frozen=True):
+    """What reports and the review page need of a key."""
+
+    exercise: str
+    title: str
+    questions: tuple[QuestionOutline, ...]
+
+
+class Where(Record, frozen=True, order=True):
+    """Both are counted from 1."""
+
+    cell: int
+    line: int
+
+
+class Mark(Record, frozen=True):
+    id: str
+    verdict: Verdict
+    score: float | None
+    max_score: float
+    mistake: str | None = None
+    feedback: str = ""
+    kind: str = "number"
+    answer: str = ""
+    hint: str = ""
+    comment: str = ""  # From the person who marked it.
+    manual: bool = False
+    stale: bool = False  # Something has changed since a person marked it.
+    extra_credit: bool = False
+    cells: tuple[int, ...] = ()  # Those that a person is to mark, counted from 1.
+    rubric: tuple[Criterion, ...] = ()  # The items that a person chose.
+    digest: str = ""  # Of the whole answer. After a colon comes what may vary from run to run.
+    where: Where | None = None  # The student's line that the feedback points at.
+    other_variants: tuple[int, ...] = ()  # Those that a wrong value would be right for.
+
+    @property
+    def by_person(self) -> bool:
+        return self.kind in BY_PERSON
+
+    @property
+    def is_checked(self) -> bool:
+        """Whether a student's check has something to say. Tests that are left open have not passed."""
+        return not self.by_person and (self.kind, self.verdict) != ("tests", "to_review")
+
+
+class Member(Record, frozen=True):
+    name: str
+    id: str
+
+
+class Result(Record, frozen=True):
+    student: str = ""
+    file: str = ""
+    exercise: str | None = None
+    status: Status = "graded"
+    score: float | None = None
+    max_score: float | None = None
+    notes: tuple[str, ...] = ()
+    questions: tuple[Mark, ...] = ()
+    student_id: str = ""
+    late: bool = False
+    submitted: str = ""  # Where the LMS's download says when.
+    protections: tuple[str, ...] = ()
+    page: str = ""
+    snags: tuple[str, ...] = ()  # What may have cost marks, and is no fault in an answer.
+    name: str = ""  # The roster's, or the group's.
+    members: tuple[Member, ...] = ()
+    doubts: tuple[str, ...] = ()  # What a person must settle before it is exported.
+    typed_id: str | None = None  # These four where the exercise has variants.
+    variant: int | None = None
+    variants: int = 0
+    id_remarks: tuple[str, ...] = ()  # For the instructor alone.
+
+    @property
+    def shown_name(self) -> str:
+        return self.name or self.student
+
+    @property
+    def outstanding(self) -> list[Mark]:
+        return [each for each in self.questions if each.score is None]
+
+
+class Graded(Record, frozen=True):
+    """A result, with what the notebook showed on the way."""
+
+    result: Result
+    outputs: dict[int, tuple[Output, ...]] = {}
+    failures: dict[int, Failure] = {}
+    views: dict[str, tuple[Output, ...]] = {}  # By question, a table or a picture of the answer, for its marker.

@@ -1,0 +1,309 @@
+"""Runs a solution, its stub and its redraws, to learn all that grading needs. Nobody types an expected value."""
+
+import ast
+import re
+import symtable
+import zlib
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+from msgspec.structs import replace
+
+from grader.common.base import Cell, GraderError, require
+from grader.common.run_protocol import Failure, Redrawn, Run, RunSpec
+from grader.common.student_ids import STUDENT_ID
+from grader.common.wording import USES_A_BLANK, code, counted
+from grader.course.build.planning_tests.allowed_calls import rehearsed, with_stub
+from grader.course.build.planning_tests.plans import planned
+from grader.course.build.private_cases import with_private_cases
+from grader.course.build.prompt_text import prompt_for
+from grader.course.build.ranking import Ranking
+from grader.course.build.stub import layout_of, notebook_cells
+from grader.course.build.variants import variant_of
+from grader.course.folder import Course, is_among
+from grader.course.solution import Solution
+from grader.execution.package_versions import unmet
+from grader.execution.run_files import Files
+from grader.execution.runner import Runner
+from grader.grading.question_code import Worked
+from grader.grading.submission_runner import SubmissionRunner
+from grader.marking.keys import Bundle, DataVariant, Key, Picture
+from grader.marking.missing_answers import describe
+from grader.marking.written_answers import checksum
+from grader.notebooks.dataflow.names import parse
+from grader.notebooks.dataflow.statements import Flow, Statement
+from grader.questions.base import Question
+from grader.questions.kinds.function import FunctionQuestion
+from grader.questions.kinds.value import ValueQuestion
+from grader.questions.prompts import asks_for_rounding, forbids_changing_arguments, precision_in, sentences_about
+from grader.questions.registry import AnyQuestion, questions_in
+from grader.values import numbers
+
+
+def make_bundle(course: Course, solution: Solution, runner: Runner, jobs: int = 1) -> Bundle:
+    if problems := unmet(course.settings.requirements):
+        raise GraderError(f"grader.toml lists packages that notebooks need, but here {'; '.join(problems)}.")
+    first = run_solution(course, solution, runner) if solution.asked else Run()
+    _check_variants(solution, first)
+    bundle, cells = _original(course, solution, runner, first), notebook_cells(solution)
+    ranking = Ranking(Worked(bundle), cells, runner, course.student_files(solution))
+    questions = with_private_cases(ranking.questions_of(bundle, range(len(bundle.draws))), solution)
+    bundle = replace(bundle, key=replace(bundle.key, questions=questions))
+    prompts = _prompts(questions, cells)
+
+    def variant(drawn: Redrawn) -> DataVariant:
+        found = variant_of(bundle, drawn, run_solution(course, solution, runner, drawn), cells, runner)
+        own = replace(bundle, key=replace(bundle.key, variants=(found,))).of_variant(1)
+        ranked = {each.id: each for each in ranking.questions_of(own, [0])}
+        questions = [ranked[each.id] for each in found.questions]
+        questions = [_as_prompted(each, ranking.worked, prompts) if each.id in prompts else each for each in questions]
+        return replace(found, questions=with_private_cases(questions, solution))
+
+    with ThreadPoolExecutor(jobs) as threads:
+        return replace(bundle, key=replace(bundle.key, variants=tuple(threads.map(variant, first.variants))))
+
+
+def _original(course: Course, solution: Solution, runner: Runner, first: Run) -> Bundle:
+    bundle = _from_solution(course, solution, runner, first)
+    if any(cell.suites for cell in solution.cells):
+        bundle, run = rehearsed(bundle, solution, runner, course.student_files(solution))
+        failed = {step: failure for step, failure in run.failures.items() if isinstance(step, int)}
+        remarks = _remarks(solution, bundle, failed)
+        bundle = replace(bundle, remarks=tuple(remarks))
+    cells = notebook_cells(solution)
+    named = [each for each in bundle.key.questions if each.IS_A_NAME]
+    sitting = SubmissionRunner(runner, bundle, cells, {})
+    stub = sitting.of_the_stub()
+    bundle = with_stub(bundle, sitting, stub)
+    program = (line for cell in cells if cell.kind == "code" for line in cell.source.splitlines())
+    prose = (line for cell in cells if cell.kind != "code" for line in cell.source.splitlines())
+    key = replace(
+        bundle.key,
+        questions=tuple(
+            replace(each, blank=stub.answers[each.id].digest) if each.id in stub.answers else each
+            for each in bundle.key.questions
+        ),
+        stub_lines=tuple(sorted(set(map(checksum, prose)))) if named else (),
+        stub_code=tuple(sorted(set(map(checksum, program)))) if any(each.BY_PERSON for each in named) else (),
+        stub_names=tuple(sorted(name for name in stub.names if any(name in cell.source for cell in cells))),
+    )
+    bundle = replace(
+        bundle,
+        key=key,
+        pictures=dict(_pictures(solution, cells, stub)),
+        solved=tuple(notebook_cells(solution, solved=True)),
+        stub_statements=frozenset(each.text for each in Flow.of(cells).statements),
+    )
+    worked, prompts = Worked(bundle), _prompts(key.questions, cells)
+    return replace(bundle, key=replace(key, questions=tuple(_as_read(each, worked, prompts) for each in key.questions)))
+
+
+def _prompts(questions: Sequence[AnyQuestion], cells: Sequence[Cell]) -> dict[str, str]:
+    return {each.id: prompt_for(each.id, cells) for each in questions if each.IS_A_NAME}
+
+
+def _as_read(question: AnyQuestion, worked: Worked, prompts: Mapping[str, str]) -> AnyQuestion:
+    """With what the solution's code and the prompt say of it."""
+    if question.BY_PERSON or not question.IS_A_NAME:
+        return question
+    excerpt = worked.alone(question.id)
+    read = {name for at in excerpt.own for name in excerpt.flow.needs(excerpt.flow.reads[at] | excerpt.names)}
+    used = (name for name in excerpt.earlier if worked.questions[name].IS_A_NAME)
+    return replace(
+        _as_prompted(question, worked, prompts),
+        follows=tuple(dict.fromkeys([*question.follows, *used])),
+        givens={name: each for name, each in question.givens.items() if name in read},
+    )
+
+
+def _as_prompted(question: AnyQuestion, worked: Worked, prompts: Mapping[str, str]) -> AnyQuestion:
+    if question.BY_PERSON:
+        return question
+    prompt, sentences = prompts[question.id], sentences_about(question.id, prompts)
+    if isinstance(question, ValueQuestion):
+        decimals = 0 if asks_for_rounding(prompt) else _decimals_kept(worked.alone(question.id).own_statements)
+        unasked: numbers.Precision | None = ("solution", 0.5 / 10**decimals) if decimals else None
+        question = replace(question, precision=unasked or precision_in(sentences))
+    if isinstance(question, FunctionQuestion) and not question.expected[0].changes_arguments:
+        question = replace(question, keeps_arguments=forbids_changing_arguments(sentences))
+    return question.as_prompted(prompt)
+
+
+def _decimals_kept(statements: Sequence[Statement]) -> int:
+    """To how many decimals the last of these statements rounds, as in `round(x, 2)` or `table.round(2)`, or else 0."""
+    calls = (node for each in statements[-1:] for node in ast.walk(each.tree) if isinstance(node, ast.Call))
+    rounding = (each for each in calls if ast.unparse(each.func).endswith("round"))
+    arguments = (one for each in rounding for one in (*each.args[-1:], *(named.value for named in each.keywords)))
+    return max(
+        (each.value for each in arguments if isinstance(each, ast.Constant) and type(each.value) is int), default=0
+    )
+
+
+def _from_solution(course: Course, solution: Solution, runner: Runner, first: Run) -> Bundle:
+    """All that takes no run of the tests or of the stub."""
+    declared = solution.declared
+    data, private = (course.files(solution.name, each) for each in (declared.data, declared.private))
+    asked = questions_in(first)
+    _check_questions(solution, asked)
+    redraws = first.redraws if any(question.is_formula for question in asked) else ()
+    redrawn = [questions_in(run_solution(course, solution, runner, each)) for each in redraws]
+    noisy = _only_rounding_error(course, solution, runner, asked)
+    questions: dict[str, AnyQuestion] = {cell.manual.id: cell.manual for cell in solution.cells if cell.manual}
+    for index, question in enumerate(asked):
+        expected = (*question.expected, *(each[index].expected[0] for each in redrawn))
+        if question.id in noisy:
+            expected = tuple(replace(each, noise=numbers.TINY) for each in expected)
+        questions[question.id] = replace(question, expected=expected)
+    if any(cell.suites for cell in solution.cells):
+        questions |= planned(solution, (content for name, content in (data | private).items() if name.endswith(".py")))
+    for name in solution.imported.extra_credit if solution.imported else ():
+        questions[name] = replace(questions[name], is_extra=True)
+    withheld = solution.imported.withheld if solution.imported else ()
+    key = Key(
+        exercise=solution.name,
+        title=solution.title,
+        questions=tuple(questions[name] for name in solution.questions),
+        exam=declared.mode == "exam",
+        data={name: zlib.crc32(content) for name, content in data.items() if not is_among(name, withheld)},
+        limits=course.limits_of(solution.name),
+        layout=layout_of(solution),
+        is_imported=bool(solution.imported),
+        seeding=solution.seeding,
+        carries_tests=not solution.imported or solution.imported.follow_through,
+    )
+    return Bundle(
+        key=key,
+        data=data,
+        inputs={each.name: each.inputs for each in first.asked if each.inputs},
+        solution=solution.runnable(),
+        private_data=private,
+        redraws=redraws,
+        lesson=_lesson_in(solution),
+        model_answers=solution.model_answers,
+    )
+
+
+def _lesson_in(solution: Solution) -> frozenset[str]:
+    shared = set(notebook_cells(solution)) & set(notebook_cells(solution, solved=True))
+    own = (
+        ran for ran, cell in zip(solution.runnable(), solution.cells, strict=True) if not (cell.is_answer or cell.asks)
+    )
+    sources = (each.source for each in (*shared, *(() if solution.imported else own)) if each.kind == "code")
+    return frozenset(each for each in sources if not re.search(r"(?m)^check\(", each))
+
+
+def _remarks(solution: Solution, bundle: Bundle, failed: dict[int, Failure]) -> Iterator[str]:
+    """On the solution's cells that stop. A name that isn't set follows from an earlier one."""
+    knock_on = [step for step, each in list(failed.items())[1:] if each.error == "NameError"]
+    for step, failure in failed.items():
+        words = describe(_origin(solution, step), failure, bundle.key.limits)
+        if failure.error == "FileNotFoundError" and any(each in failure.message for each in bundle.private_data):
+            cure = f"Move it to `withheld` in solutions/{solution.name}.toml." if solution.imported else ""
+            raise GraderError(f"{words} That file is `private`, so only tests can read it. {cure}".strip())
+        if step not in knock_on:
+            yield words.replace(USES_A_BLANK, "The solution has a `...` left in it.")
+    if knock_on:
+        first = f"{_origin(solution, knock_on[0])} stopped too, with {code(failed[knock_on[0]].message)}"
+        yield f"{first}, perhaps because of a cell above ({counted(len(knock_on), 'cell')} like it in all)."
+
+
+def _origin(solution: Solution, step: int) -> str:
+    """Of a cell of the solved notebook."""
+    source = notebook_cells(solution, solved=True)[step].source
+    found = (index for index, cell in enumerate(solution.cells) if cell.as_solved.strip() == source.strip())
+    return f"{solution.place(next(found, 0))}: it"
+
+
+def run_solution(
+    course: Course,
+    solution: Solution,
+    runner: Runner,
+    drawn: Redrawn | None = None,
+    seed: int = 0,
+    other_rounding: bool = False,
+) -> Run:
+    """Without `drawn`, the first run, which also draws the redraws."""
+    limits, declared, is_first = course.limits_of(solution.name), solution.declared, drawn is None
+    drawn = drawn or Redrawn()
+    spec = RunSpec(
+        (),
+        drawn.overrides,
+        limits,
+        "key" if is_first else "again",
+        quiet=True,
+        seed=seed,
+        other_data=other_rounding or (drawn != Redrawn() and not drawn.is_variant),
+        other_rounding=other_rounding,
+        marking_functions=solution.marking_functions,
+        is_as_laid_out=bool(solution.imported),
+        before_each_cell=solution.seeding,
+    )
+    files = Files(
+        course.files(solution.name, declared.data + declared.private) | drawn.files, course.student_files(solution)
+    )
+    run = runner.run(solution.runnable(), files, spec)
+    for step, failure in run.failures.items():
+        if isinstance(step, int) and solution.may_fail(step):
+            continue
+        changed = ", ".join([*drawn.files, *(each.name for each in drawn.overrides)])
+        how = "as in one of the variants" if drawn.is_variant else "redrawn"
+        words = describe(f"With {changed} {how}, it" if changed else "It", failure, limits)
+        if failure.error == "GraderError":
+            words = f"{failure.message}."
+        elif failure.code.startswith("ask(") and any("import *" in cell.source for cell in solution.cells):
+            words += " If an `import *` has replaced `ask`, import it from grader.author again below that."
+        elif failure.error == "FileNotFoundError":
+            words += " Declare each file of the course's own in exercise(data=[...])."
+        elif failure.error == "ModuleNotFoundError":
+            words += " Install it beside grader-kit or, if it is the course's own, declare it in exercise(data=[...])."
+        raise GraderError(f"{solution.place(step if isinstance(step, int) else 0)}: {words}")
+    if (asked := [each.name for each in run.asked]) != solution.asked:
+        odd = next((name for name in solution.asked if asked.count(name) != 1), solution.asked[0])
+        raise GraderError(
+            f"{solution.place(odd)}: each ask() must run exactly once, in order. Move it out of any loop, `if` or"
+            " function."
+        )
+    return run
+
+
+def _only_rounding_error(course: Course, solution: Solution, runner: Runner, questions: Sequence[Question]) -> set[str]:
+    """1e-16 may be a p-value, or a residual that another method makes 0. Only the second depends on rounding."""
+    if not (tiny := {each.id: each for each in questions if not each.expected[0].noise and not each.has_tolerance}):
+        return set()
+    try:
+        again = questions_in(run_solution(course, solution, runner, Redrawn(), other_rounding=True))
+    except GraderError:  # There is no telling, and a right answer must not be marked wrong.
+        return set(tiny)
+    steady = numbers.within(relative=1e-3)
+    return {
+        each.id for each in again if each.id in tiny and not each.matches(each.right, tiny[each.id].right, steady, 0)
+    }
+
+
+def _pictures(solution: Solution, cells: Sequence[Cell], stub: Run) -> Iterator[tuple[str, Picture]]:
+    drawing = {cell.source.strip() for cell in solution.cells if cell.is_picture and cell.kind == "code"}
+    for index, cell in enumerate(cells):
+        if (source := cell.source.strip()) in drawing and index not in stub.failures:
+            names = symtable.symtable(ast.unparse(parse(source)), "cell", "exec").get_symbols()
+            yield source, Picture(stub.outputs[index], tuple(each.get_name() for each in names if each.is_local()))
+
+
+def _check_variants(solution: Solution, first: Run) -> None:
+    if not solution.declared.variants:
+        return
+    place = f"solutions/{solution.path.name}: variants="
+    require(len(first.variants) > 1, f"{place} takes 2 or more, and needs a @redraw below exercise() and an ask().")
+    is_taken = re.search(rf"(?m)^{STUDENT_ID} *=", "\n".join(each.source for each in solution.runnable()))
+    require(not is_taken, f"{place} gives the stub a cell that sets `{STUDENT_ID}`. Remove or rename your own.")
+
+
+def _check_questions(solution: Solution, questions: Sequence[Question]) -> None:
+    for index, question in enumerate(questions):
+        earlier = [each.id for each in questions[:index] if not each.BY_PERSON]
+        if unknown := [name for name in question.follows if name not in earlier]:
+            raise GraderError(
+                f"{solution.place(question.id)}: follows= names `{unknown[0]}`, which is not an earlier question."
+            )
+    for name in solution.declared.givens:
+        if not any(name in question.givens for question in questions):
+            raise GraderError(f"solutions/{solution.path.name}: givens= names `{name}`, which the notebook never sets.")

@@ -1,0 +1,136 @@
+"""From solutions to stubs. Only an exercise that is proved sound gets one."""
+
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from msgspec.structs import replace
+
+from grader.common.base import GraderError
+from grader.common.paths import KIT, write_whole
+from grader.common.student_ids import edition_in
+from grader.course.build.answer_key import make_bundle
+from grader.course.build.leak_check import exposed_secrets
+from grader.course.build.stub import as_file, notebook_cells
+from grader.course.build.validation.questions import Proof
+from grader.course.build.validation.variants import variant_problems
+from grader.course.build.variants import public_key
+from grader.course.folder import Course
+from grader.course.packaging import packages_for
+from grader.course.solution import Solution
+from grader.execution.runner import Runner
+from grader.grading.submission_grader import SubmissionGrader
+from grader.marking.keys import Bundle, Key
+from grader.notebooks.layout import lines_of
+from grader.questions.registry import AnyQuestion
+from grader.student import practice_key
+
+
+@dataclass(frozen=True)
+class Built:
+    name: str
+    stub: bytes = b""
+    bundle: Bundle | None = None
+    problems: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    key: Key | None = None  # The practice key.
+    files: dict[str, bytes] = field(default_factory=dict)  # The variants' own, by their paths in data/.
+
+
+def build(course: Course, names: Sequence[str], runner: Runner, jobs: int) -> Iterator[Built]:
+    """Writes nothing."""
+    pool = ThreadPoolExecutor(jobs)
+    try:
+        yield from pool.map(lambda name: _build_one(course, name, runner, jobs), names)
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+
+
+def is_current(course: Course, built: Built) -> bool:
+    """Keys are encoded again here, since builds of zlib differ in the bytes that they write."""
+    path = course.stub_path(built.name)
+    try:
+        ours, theirs = built.stub.decode(), path.read_bytes().decode().replace("\r\n", "\n")
+        keys = {practice_key.encode(_lasting(practice_key.decode(each))) for each in (ours, theirs)}
+        has_files = all((course.root / "data" / name).read_bytes() == each for name, each in built.files.items())
+        return (
+            has_files and len(keys) == 1 and practice_key.ENCODED.sub("", ours) == practice_key.ENCODED.sub("", theirs)
+        )
+    except (OSError, UnicodeError, GraderError):
+        return False
+
+
+def _lasting(key: Key) -> Key:
+    """How many edits of the solution a build gets to try depends on the libraries' versions."""
+
+    def plain(questions: Sequence[AnyQuestion]) -> tuple[AnyQuestion, ...]:
+        return tuple(replace(each, ready_made=()) for each in questions)
+
+    variants = tuple(replace(each, questions=plain(each.questions)) for each in key.variants)
+    return replace(key, questions=plain(key.questions), variants=variants)
+
+
+def save(course: Course, built: Built) -> None:
+    for name, content in built.files.items():
+        write_whole(course.root / "data" / name, content)
+    write_whole(course.stub_path(built.name), built.stub)
+
+
+def orphaned_stubs(course: Course) -> list[str]:
+    return [path.name for path in sorted((course.root / "exercises").glob("*.ipynb")) if path.stem not in course.paths]
+
+
+def _build_one(course: Course, name: str, runner: Runner, jobs: int) -> Built:
+    try:
+        solution = course.read(name)
+        if problems := list(exposed_secrets(course, solution)):
+            return Built(name, problems=problems)
+        bundle = make_bundle(course, solution, runner, jobs)
+        proof = Proof(course, solution, examiner := SubmissionGrader(runner, bundle))
+        if problems := proof.problems() or [*_moved_students(course, bundle.key)] or variant_problems(proof, jobs):
+            return Built(name, problems=problems)
+    except GraderError as error:
+        return Built(name, problems=[str(error)])
+    key, files = public_key(examiner, jobs)
+    cells = notebook_cells(solution)
+    given_code = lines_of("\n".join(each.source for each in cells if each.kind == "code"))
+    key = replace(key, needs=packages_for(cells), given_code=tuple(sorted(given_code)))
+    stub = as_file(
+        solution,
+        key=practice_key.encode(key),
+        install=course.settings.install,
+        edition=bundle.key.edition,
+        files=bundle.handed_out,
+    )
+    too_large = [
+        f"{solution.place(whole.id)}: `{whole.id}` is too large for the practice key, so check() tests only its form."
+        for whole, public in zip(bundle.key.questions, key.questions, strict=True)
+        if whole.public_part(key.exam).expected and not public.expected
+    ]
+    warnings = [*proof.warnings, *too_large, *_public_exam(solution)]
+    return Built(name, stub, bundle, warnings=warnings, key=key, files=files)
+
+
+def _moved_students(course: Course, key: Key) -> Iterator[str]:
+    with suppress(OSError):
+        before = edition_in(course.stub_path(key.exercise).read_text("utf-8", "replace"))
+        if before and before != (len(key.variants), key.edition):
+            yield (
+                f"exercises/{key.exercise}.ipynb has other variants. If students have that stub, put the data, the"
+                " first @redraw and variants= back as they were. If nobody has it yet, delete it and build again."
+            )
+
+
+def _public_exam(solution: Solution) -> Iterator[str]:
+    if solution.declared.mode != "exam":
+        return
+    ours = {block for cell in solution.cells if cell.kind == "code" for block in cell.blocks}
+    for public in Course.open(KIT).solutions.values() if (KIT / "solutions").is_dir() else ():
+        theirs = {block for cell in public.cells for block in cell.blocks}
+        if 2 * len(ours & theirs) > len(ours):
+            yield (
+                f"solutions/{solution.path.name} keeps its answers out of the stub, but they are those of the bundled"
+                f" kit's {public.name}, which are public: every student who installs grader-kit has them. Change the"
+                " data or the questions."
+            )

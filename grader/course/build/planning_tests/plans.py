@@ -1,0 +1,189 @@
+"""Works out from the solution's text what the judge has of its own, and what it fetches, for each test."""
+
+import ast
+import builtins
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from grader.common.exercise_tests import Plan
+from grader.course.build.planning_tests.given_data import USES_RANDOM, GivenFinder, is_about_givens
+from grader.course.dialects import nbgrader
+from grader.course.solution import Solution
+from grader.notebooks.dataflow.names import Scope, names_read, scope_of, statements_in
+from grader.questions.kinds.tested import SuiteEntry, SuiteQuestion
+from grader.testing.run_test import without_idle_magics
+
+# The solution may pass these in the judge, and a wrong answer with it.
+_NEEDS_THE_KERNEL = {
+    "it uses IPython's magics or history": r"\bget_ipython\b|\b(In|Out|_ih)\[",
+    "it runs text or a program": r"(?<![.\w])(eval|exec)\(|\b(sympify|parse_expr|subprocess|runpy|importlib)\b"
+    r"|\bos\.(system|popen)\b|pickle\.loads\(",
+    "it patches a library": r"""\bpatch\((?!\s*["'](__main__\.\w+|builtins\.(input|print|open)|sys\.stdout)["'])"""
+    r"|\bpatch\.(object|dict|multiple)\b|\bMonkeyPatch\b",
+    "it looks at memory, time or the interpreter": r"share(s_|_)memory|\.base\b|owndata|OWNDATA"
+    r"|\b(tracemalloc|timeit)\b|\b(perf_counter|process_time|time\.time)\(|\bsys\.(set\w+|modules|stdin)\b",
+}
+_USES_FILES = re.compile(r"open|[pP]ath|read|load|glob|listdir|scandir|connect|[fF]ile|fromtxt|\.\w{2,7}[\"']")
+_LOOKS_UP_NAMES = re.compile(r"\b(globals|locals|vars|dir)\(\)|__main__")
+_TO_FILL_IN = re.compile(
+    r"(NotImplementedError.*|\n"
+    r" {4}pass|\.\.\.|^\w+ = (None|''|\[\]|\{\}))$"
+)  # Though it is unmarked.
+_IMPORTS = (ast.Import, ast.ImportFrom)
+
+
+@dataclass
+class _Statement:
+    node: ast.stmt
+    scope: Scope
+    cell: int
+    is_given: bool
+    is_own: bool = False
+
+
+def planned(solution: Solution, helpers: Iterable[bytes]) -> dict[str, SuiteQuestion]:
+    """`helpers` are the course's Python files."""
+    planner = _Planner(solution, b"\n".join(helpers).decode(errors="replace"))
+    return {
+        suite.id: replace(suite, tests=tuple(planner.entry(each, index) for each in suite.tests))
+        for index, cell in enumerate(solution.cells)
+        for suite in cell.suites
+    }
+
+
+class _Planner:
+    def __init__(self, solution: Solution, helpers: str) -> None:
+        self.helpers = helpers
+        self.environment = [nbgrader.AT_GRADING] if solution.seeding == nbgrader.AT_GRADING else []
+        self.private_files = solution.declared.private
+        self.given_finder = GivenFinder(solution)
+        self.statements = list(_statements(solution))
+        cases = [each.case for cell in solution.cells for suite in cell.suites for each in suite.tests]
+        shared = [each for case in cases if not case.is_apart for each in statements_in(case.source)]
+        self.set_by_tests = {name for each in shared for name in scope_of(each).sets}
+        self.set_by_tests |= {name for case in cases for name in re.findall(r"__main__\.(\w+)", case.source)}
+        self.set_by_notebook = {name for each in self.statements for name in each.scope.sets}
+        self._choose_own()
+        # A later test may call what an earlier one defined.
+        self.definitions = [(each.node, each.scope) for each in self.statements if each.is_own]
+        self.definitions += [
+            (each, scope_of(each)) for each in shared if isinstance(each, ast.FunctionDef | ast.ClassDef)
+        ]
+        self.needed = self._reached({*names_read(each.source for each in cases)})[0]
+
+    def _choose_own(self) -> None:
+        """The given imports and functions, and whatever else is given only for the tests' sake."""
+        kinds = ast.Assign | ast.AnnAssign | ast.ClassDef | ast.FunctionDef
+        inert = [each for each in self.statements if each.is_given and isinstance(each.node, (*_IMPORTS, kinds))]
+        inert = [each for each in inert if each.scope.sets or isinstance(each.node, _IMPORTS)]
+        in_use = {name for each in self.statements if each not in inert for name in each.scope.reads}
+        while more := {name for each in inert if each.scope.sets & in_use for name in each.scope.reads} - in_use:
+            in_use |= more
+        theirs: set[str] = set()
+        for each in self.statements:
+            if isinstance(each.node, ast.FunctionDef):
+                each.is_own = each.is_given and not each.scope.sets & self.set_by_tests
+            elif isinstance(each.node, _IMPORTS) or ast.unparse(each.node).startswith("sys.path."):
+                each.is_own = each.is_given and "pyplot" not in ast.unparse(each.node)  # It holds their figures.
+            else:
+                each.is_own = each in inert and not (each.scope.sets & in_use or each.scope.reads & theirs)
+            theirs = theirs - each.scope.sets if each.is_own else theirs | each.scope.sets
+
+    def _reached(self, names: set[str]) -> tuple[set[str], str]:
+        """With all that the judge's own definitions of them read, and the text of those."""
+        while True:
+            reached = [(node, scope) for node, scope in self.definitions if scope.sets & names]
+            if not (more := {name for _, scope in reached for name in scope.reads} - names):
+                return names, "\n".join(ast.unparse(node) for node, _ in reached)
+            names = names | more
+
+    def entry(self, entry: SuiteEntry, cell: int) -> SuiteEntry:
+        source = without_idle_magics(entry.case.source)
+        try:
+            nodes = ast.parse(source).body
+        except SyntaxError:
+            return replace(entry, why_in_kernel=next(iter(_NEEDS_THE_KERNEL)))
+        reads, sets = set[str](), set[str]()
+        for scope in map(scope_of, nodes):
+            reads, sets = reads | (scope.reads - sets), sets | scope.sets
+        reads, helpers = self._reached(reads)
+        text = "\n".join([*map(ast.unparse, nodes), helpers])
+        if reason := entry.why_in_kernel or self._why_in_kernel(text, nodes):
+            return replace(entry, why_in_kernel=reason)
+        if _LOOKS_UP_NAMES.search(text):
+            reads |= self.set_by_notebook.intersection(re.findall(r"\w+", text))
+        sets |= set(re.findall(r"__main__\.(\w+)", text))
+        modules = (name for node in ast.walk(ast.Module(nodes, [])) for name in _modules_in(node))
+        last_set = {name: each for each in self.statements if each.cell <= cell for name in each.scope.sets}
+        own = {name for name, each in last_set.items() if each.is_own}
+        givens = self.given_finder.givens(reads - own, cell)
+        given_names = {each.name for each in givens}
+        answers = {name for name in reads - own - given_names if name in last_set and name != "plt"}
+        plan = Plan(
+            setup=(*self.environment, *self._setup(cell)),
+            reads=tuple(sorted(name for name in reads if name in self.set_by_notebook or not hasattr(builtins, name))),
+            sends=tuple(sorted(name for name in sets if self._is_for_the_notebook(name, cell))),
+            modules=tuple(dict.fromkeys(modules)),
+            uses_files=bool(_USES_FILES.search(text + self.helpers)),
+            uses_random=bool(USES_RANDOM.search(text + self.helpers)),
+            givens=givens,
+            is_about_givens=is_about_givens(ast.parse(text), given_names, answers),
+            private_files=self.private_files,
+        )
+        return replace(entry, plan=plan)
+
+    def _why_in_kernel(self, text: str, nodes: list[ast.stmt]) -> str:
+        imports = [each.node for each in self.statements] + nodes
+        modules = {name for each in imports if isinstance(each, ast.Import) for name in scope_of(each).sets} - {
+            "sys",
+            "plt",
+        }
+        attributes = (each for each in ast.walk(ast.Module(nodes, [])) if isinstance(each, ast.Attribute))
+        if any(
+            not isinstance(each.ctx, ast.Load) and ast.unparse(each).split(".")[0] in modules for each in attributes
+        ):
+            return "it patches a library"
+        return next((reason for reason, pattern in _NEEDS_THE_KERNEL.items() if re.search(pattern, text)), "")
+
+    def _setup(self, cell: int) -> Iterator[str]:
+        for each in (each for each in self.statements if each.cell <= cell):
+            if each.is_own and (each.scope.sets & self.needed or not each.scope.sets):
+                yield ast.unparse(each.node)
+            else:
+                yield from (f"del {name}" for name in sorted(each.scope.sets & self.needed))
+
+    def _is_for_the_notebook(self, name: str, cell: int) -> bool:
+        """Whether the solution's own code would see it: a test may swap a helper, or leave a name for a later cell."""
+        for each in (each for each in self.statements if each.cell > cell):
+            if name in each.scope.reads | each.scope.sets:
+                if name in each.scope.reads and name not in each.scope.sets:
+                    return True
+                break
+        return hasattr(builtins, name) or any(
+            name in each.scope.reads_when_called
+            or (name in each.scope.sets and isinstance(each.node, (*_IMPORTS, ast.FunctionDef)))
+            for each in self.statements
+        )
+
+
+def _statements(solution: Solution) -> Iterator[_Statement]:
+    for index, cell in enumerate(solution.cells):
+        if cell.kind != "code":
+            continue
+        handed_out = {line.strip() for line in "\n".join(cell.parts[::2]).splitlines()}
+        source = re.sub(
+            r"^%run +(?:-i +)?(?:\./)?(\w+)\.py *$", r"from \1 import *", cell.as_solved, flags=re.MULTILINE
+        )
+        for node in statements_in(source):
+            is_given = not cell.is_answer or (isinstance(node, _IMPORTS) and ast.unparse(node) in handed_out)
+            yield _Statement(node, scope_of(node), index, is_given and not _TO_FILL_IN.search(ast.unparse(node)))
+        yield from (_Statement(node, scope_of(node), index, True) for node in statements_in(cell.for_tests))
+
+
+def _modules_in(node: ast.AST) -> list[str]:
+    if isinstance(node, ast.Import):
+        return [each.name for each in node.names if "." not in each.name]
+    return [node.module] if isinstance(node, ast.ImportFrom) and node.module and "." not in node.module else []

@@ -1,0 +1,38 @@
+"""Finds the words in a stub that ask a question."""
+
+import re
+from collections.abc import Sequence
+
+from grader.common.base import Cell
+from grader.notebooks.layout import SET_UP
+
+_COMMENTS = re.compile(r"""(?s)#([^\n]*)|\"\"\"(.*?)\"\"\"|'''(.*?)'''""")
+
+
+def prompt_for(name: str, stub: Sequence[Cell]) -> str:
+    """The text and comments that lead up to the question's check, and any paragraph elsewhere that names it.
+
+    Each paragraph is one line of the result.
+    """
+    end = next((at for at, each in enumerate(stub) if each.kind == "code" and f'check("{name}")' in each.source), 0)
+    last_text = max((at for at in range(end) if _is_text(stub, at)), default=0)
+    start = max((at + 1 for at in range(last_text) if re.search(r'(?m)^check\("', stub[at].source)), default=0)
+    paragraphs = (
+        " ".join(each.split())
+        for at in range(len(stub))
+        for each in _paragraphs(stub, at)
+        if start <= at < end or re.search(rf"`{name}[`(]", each)
+    )
+    return "\n".join(filter(None, paragraphs))
+
+
+def _is_text(stub: Sequence[Cell], at: int) -> bool:
+    """The cell above the set-up cell is the grader's own, on how the notebook works."""
+    return stub[at].kind == "markdown" and not any(each.source.startswith(SET_UP) for each in stub[at + 1 : at + 2])
+
+
+def _paragraphs(stub: Sequence[Cell], at: int) -> list[str]:
+    source = stub[at].source
+    if stub[at].kind == "code" and not source.startswith(SET_UP):
+        return ["".join(each) for each in _COMMENTS.findall(source)]
+    return re.split(r"\n\s*\n", source) if _is_text(stub, at) else []

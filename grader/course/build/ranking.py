@@ -1,0 +1,214 @@
+"""Learns for which of a solution's answers the order counts, for which it is free, and where they have ties."""
+
+import ast
+import copy
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from grader.common.base import Cell
+from grader.common.experiments import ExperimentSeries
+from grader.common.plain_values import Value, size_of
+from grader.common.run_protocol import Run
+from grader.course.build.prompt_text import prompt_for
+from grader.course.build.sort_analysis import SORTS, Order, SortAnalysis, argument, called
+from grader.execution.kernel import tie_breaking
+from grader.execution.runner import Runner
+from grader.grading.question_code import Worked
+from grader.grading.submission_runner import SubmissionRunner
+from grader.marking.keys import Bundle
+from grader.questions.kinds.figure import FigureQuestion
+from grader.questions.kinds.value import ValueQuestion
+from grader.questions.prompts import asks_for_an_order, frees_the_order, settles_ties
+from grader.questions.registry import AnyQuestion
+from grader.values.content import Grid, Unordered, is_collection
+from grader.values.conversion import content_of, is_data
+from grader.values.digests import digest_of
+
+_BREAKER = "__grader_ties__"
+_FIRST_WAYS, _ALL_WAYS = range(7), range(60)  # Most answers have no ties, and the first few ways show that.
+_LARGE = 100_000  # bytes. An answer of this size gets only the first ways.
+_MOST_FIGURES = 8
+# After one of these, another order of the rows gives other numbers, which are not the answer with its ties moved.
+_SCRAMBLES = re.compile(r"\w*fit\w*|\w+_split|cross_val\w*|sample|shuffle|permutation|choice")
+
+
+@dataclass(frozen=True)
+class _Sorting:
+    """The sorts behind one answer."""
+
+    order: Order
+    may_tie: bool
+    statements: tuple[str, ...]  # What makes the answer again, with each sort going through a `TieBreaker`.
+
+
+class Ranking:
+    """Reads the solution once, and then serves for its original data and for each variant."""
+
+    def __init__(self, worked: Worked, stub: Sequence[Cell], runner: Runner, files: Mapping[str, bytes]) -> None:
+        self.worked = worked
+        self.runner = runner
+        self.files = files
+        questions = [each for each in worked.questions.values() if isinstance(each, ValueQuestion) and not each.bounds]
+        prompts = {each.id: prompt_for(each.id, stub) for each in questions}
+        found = {each.id: _sorting_of(each, worked, prompts[each.id]) for each in questions}
+        self.sortings = {name: each for name, each in found.items() if each.order > Order.EARLIER or each.may_tie}
+        self.without_order_words = {
+            name for name, prompt in prompts.items() if f"`{name}" in prompt and not asks_for_an_order(name, prompt)
+        }
+        self.unordered = {each.id for each in questions if _has_no_order(each, found[each.id].order, prompts[each.id])}
+
+    def questions_of(self, bundle: Bundle, draws: Iterable[int]) -> tuple[AnyQuestion, ...]:
+        """The bundle's questions, with `is_ranked` and `any_order` set, and with their ties under these draws."""
+        questions = {each.id: each for each in bundle.key.questions}
+        for name, each in questions.items():
+            if name in self.unordered and isinstance(each, ValueQuestion):
+                questions[name] = replace(each, any_order=True)
+        for draw in draws:
+            asked = [each for name in self.sortings if isinstance(each := questions[name], ValueQuestion)]
+            asked = [each for each in asked if not draw or (each.is_formula and self.sortings[each.id].may_tie)]
+            results = self._results(bundle, asked, draw, _FIRST_WAYS)
+            tied = [each for each in asked if _has_ties(results[each.id]) and size_of(each.right) < _LARGE]
+            results |= self._results(bundle, [each for each in tied if self.sortings[each.id].may_tie], draw, _ALL_WAYS)
+            questions |= {each.id: self._learnt(each, results[each.id], draw) for each in asked}
+        return tuple(questions.values())
+
+    def _learnt(self, question: ValueQuestion, results: Mapping[int, Value], draw: int) -> ValueQuestion:
+        sorting, right = self.sortings[question.id], question.expected[draw].right[0]
+        is_figure = isinstance(question, FigureQuestion)
+        if not draw and sorting.order > Order.EARLIER and not question.any_order:
+            is_unasked = question.id in self.without_order_words and not question.in_order
+            ranked = replace(question, is_ranked=True, order_is_unasked=is_unasked)
+            turned = results.get(tie_breaking.UPSIDE_DOWN)
+            # Where the sort can be turned round and nothing changes, the answer doesn't show it.
+            question = ranked if is_figure or turned is None or not ranked.matches(turned, right) else question
+        again = results.get(tie_breaking.AS_WRITTEN)
+        if not sorting.may_tie or again is None or not question.matches(again, right) or not _has_ties(results):
+            return question
+        others = [each for way, each in results.items() if way >= tie_breaking.FIRST_WINS]
+        expected = question.expected[draw]
+        if is_figure:
+            for other in others:
+                if len(expected.right) < _MOST_FIGURES and not any(question.matches(other, x) for x in expected.right):
+                    expected = replace(expected, right=(*expected.right, other))
+        else:
+            expected = replace(expected, ties=question.ties_in(right, others))
+        return replace(question, expected=(*question.expected[:draw], expected, *question.expected[draw + 1 :]))
+
+    def _results(
+        self, bundle: Bundle, questions: Sequence[ValueQuestion], draw: int, ways: range
+    ) -> dict[str, dict[int, Value]]:
+        """What each answer is in each way of breaking ties. One run of the solution serves them all."""
+        if not questions:
+            return {}
+        limits = bundle.key.limits
+        seconds = limits.notebook_seconds * len(ways)
+        key = replace(bundle.key, limits=replace(limits, cell_seconds=seconds, notebook_seconds=seconds))
+        series = [self._series(bundle, each, ways) for each in questions]
+        run = SubmissionRunner(self.runner, replace(bundle, key=key), bundle.solved, self.files).with_experiments(
+            Run(), draw, series
+        )
+        return {
+            name: {way: each.answer.value for way, each in tried.items() if each.answer and is_data(each.answer.value)}
+            for name, tried in run.tried.items()
+        }
+
+    def _series(self, bundle: Bundle, question: ValueQuestion, ways: range) -> ExperimentSeries:
+        statements = self.sortings[question.id].statements
+        breakers = [
+            f"from {tie_breaking.__name__} import TieBreaker as {_BREAKER}\n{_BREAKER} = {_BREAKER}({way})"
+            for way in ways
+        ]
+        return ExperimentSeries(
+            question.id,
+            (*statements, *breakers),
+            tuple((len(statements) + way, *range(len(statements))) for way in ways),
+            replace(question.watch(), names=()) if question.IS_CALLED else question.watch(),
+            bundle.inputs.get(question.id),
+        )
+
+
+def _has_ties(results: Mapping[int, Value]) -> bool:
+    return len({digest_of(each) for way, each in results.items() if way != tie_breaking.UPSIDE_DOWN}) > 1
+
+
+def _sorting_of(question: ValueQuestion, worked: Worked, prompt: str) -> _Sorting:
+    flow, place, given = worked.flow, worked.place(question.id), worked.bundle.stub_statements
+    behind = {at: flow.statements[at] for at in flow.behind([question.id], place)}
+    sorts = [
+        at
+        for at, each in behind.items()
+        if (each.text not in given or each.effects.when_called)
+        and any(SORTS.fullmatch(called(node)) for node in ast.walk(each.tree))
+    ]
+    own, analysis = {id(each.tree) for each in worked.statements_for(question)}, SortAnalysis()
+    trees = {at: copy.deepcopy(each.tree) for at, each in behind.items()}
+    for at, each in behind.items():
+        most = Order.RANKED if id(each.tree) in own else Order.NONE if each.text in given else Order.EARLIER
+        analysis.read(trees[at].body, most)
+    order = analysis.order_of(question.id)
+    if isinstance(question, FigureQuestion):
+        order = Order.RANKED if analysis.draws_sorted else Order.NONE
+    elif asks_for_an_order(question.id, prompt) and order in (Order.DEDUPLICATED, Order.EARLIER):
+        order = Order.RANKED
+    again = flow.again(sorts, [question.id], place)
+    calls = [node for at in again for node in ast.walk(flow.statements[at].tree) if isinstance(node, ast.Call)]
+    may_tie = (
+        any(map(_can_tie, calls))
+        and not any(_SCRAMBLES.fullmatch(called(each)) for each in calls)
+        and not (question.in_order or settles_ties(prompt))
+    )
+    rewriter = _ThroughTieBreaker(analysis)
+    texts = (ast.unparse(rewriter.visit(trees[at])) if at in sorts else flow.statements[at].text for at in again)
+    return _Sorting(order, may_tie, tuple(texts))
+
+
+def _has_no_order(question: ValueQuestion, order: Order, prompt: str) -> bool:
+    """Whether its rows are in an order that nobody asked for, and each says by itself what it is about."""
+    if order and not question.in_order and frees_the_order(question.id, prompt):
+        return True
+    if (
+        order not in (Order.GROUPED, Order.DISTINCT, Order.DEDUPLICATED)
+        or question.in_order
+        or asks_for_an_order(question.id, prompt)
+    ):
+        return False
+    collections = list(filter(is_collection, map(content_of, question.right_values())))
+    if order != Order.DISTINCT:
+        fits = all(isinstance(each, Grid) and len(each.columns) > 1 and not each.levels for each in collections)
+    else:
+        fits = not any(isinstance(each, Grid | Unordered) for each in collections)
+    mistakes = (each for values in question.expected[0].mistakes.values() for each in values)
+    is_a_mistake = any(replace(question, any_order=True).matches(each, question.right) for each in mistakes)
+    return fits and bool(collections) and not is_a_mistake
+
+
+def _can_tie(call: ast.Call) -> bool:
+    """Without a key, tied items of a list are equal, and nobody can see in which order they are."""
+    is_plain = called(call) == "sorted" or (called(call) == "sort" and not call.args and not argument(call, "by"))
+    return bool(SORTS.fullmatch(called(call)) and (argument(call, "key") or not is_plain))
+
+
+class _ThroughTieBreaker(ast.NodeTransformer):
+    """Rewrites `table.sort_values("km")` as `breaker.sort(True, table.sort_values, "km")`."""
+
+    def __init__(self, analysis: SortAnalysis) -> None:
+        self.second_passes = analysis.second_passes
+
+    def visit_Expr(self, node: ast.Expr) -> ast.AST:
+        match node.value:
+            case ast.Call(ast.Attribute(ast.Name(name), method)) as call if (
+                SORTS.fullmatch(method) and argument(call, "inplace") == "True"
+            ):
+                call.keywords = [each for each in call.keywords if each.arg != "inplace"]
+                return ast.copy_location(ast.Assign([ast.Name(name, ast.Store())], self.visit(call)), node)
+        return self.generic_visit(node)
+
+    def visit_Call(self, node: ast.Call) -> ast.AST:
+        self.generic_visit(node)
+        if not SORTS.fullmatch(called(node)):
+            return node
+        method = ast.Attribute(ast.Name(_BREAKER, ast.Load()), "sort", ast.Load())
+        return ast.Call(method, [ast.Constant(node not in self.second_passes), node.func, *node.args], node.keywords)

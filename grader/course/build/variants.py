@@ -1,0 +1,85 @@
+"""What each variant of the data changes in an exercise's key, and what students get of that."""
+
+import zlib
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
+from msgspec.structs import replace
+
+from grader.common.base import Cell
+from grader.common.run_protocol import Redrawn, Run
+from grader.execution.runner import Runner
+from grader.grading.diagnosis import generated_mistakes
+from grader.grading.submission_grader import SubmissionGrader
+from grader.grading.submission_runner import SubmissionRunner
+from grader.marking.keys import Bundle, DataVariant, Key
+from grader.questions.registry import AnyQuestion, questions_in
+from grader.student import practice_key
+
+_MOST_IN_THE_STUB = 50_000  # bytes of files, compressed
+_READY_MADE_IN_ALL = 160  # for a question
+
+
+def variant_of(bundle: Bundle, drawn: Redrawn, solved: Run, stub_cells: Sequence[Cell], runner: Runner) -> DataVariant:
+    """`solved` is the solution's run on it. The redraws, and what they give, are the same for all variants."""
+    sitting = SubmissionRunner(runner, replace(bundle, shown=drawn), stub_cells, {})
+    stub = sitting.of_the_stub()
+    originals = {each.id: each for each in bundle.key.questions}
+    questions = []
+    for asked in questions_in(solved):
+        original = originals[asked.id]
+        first, *redrawn = original.expected
+        questions.append(
+            replace(
+                asked,
+                expected=(replace(asked.expected[0], noise=max(first.noise, asked.expected[0].noise)), *redrawn),
+                givens={name: asked.givens[name] for name in original.givens},
+                blank=stub.answers[asked.id].digest if asked.id in stub.answers else "",
+                follows=original.follows,
+                is_extra=original.is_extra,
+            )
+        )
+    if any(map(_passes_as_a_constant, questions)):  # The original data then serve as one more redraw.
+        questions = [replace(each, expected=(*each.expected, originals[each.id].expected[0])) for each in questions]
+    shown = {cell.source.strip(): stub.outputs.get(at, ()) for at, cell in enumerate(stub_cells)}
+    return DataVariant(
+        drawn,
+        tuple(questions),
+        inputs={each.name: each.inputs for each in solved.asked if each.inputs},
+        pictures={source: replace(each, outputs=shown[source]) for source, each in bundle.pictures.items()},
+    )
+
+
+def _passes_as_a_constant(question: AnyQuestion) -> bool:
+    return question.is_formula and all(question.is_right(question.right, at) for at in range(len(question.expected)))
+
+
+def public_key(examiner: SubmissionGrader, jobs: int) -> tuple[Key, dict[str, bytes]]:
+    """The practice key with all variants in it, and those of their files that lie in data/ for want of room."""
+    key, shares = examiner.bundle.key, len(examiner.bundle.key.variants) + 1
+    shared = practice_key.practice_key(key, shares=shares).questions if key.variants else ()
+
+    def differing(number: int) -> tuple[AnyQuestion, ...]:
+        own = examiner.of_variant(number)
+        whole = own.bundle.key
+        names = {each.id for each in practice_key.practice_key(whole, shares=shares).questions if each not in shared}
+        part = replace(whole, questions=tuple(each for each in whole.questions if each.id in names))
+        most = min(generated_mistakes.MOST_PUBLIC, _READY_MADE_IN_ALL // shares)
+        enrich = partial(generated_mistakes.for_practice, own.runner, own.worked, most=most)
+        return practice_key.practice_key(part, enrich, shares).questions
+
+    with ThreadPoolExecutor(jobs) as threads:
+        differences = list(threads.map(differing, range(1, shares)))
+    contents = b"".join(content for each in key.variants for content in each.drawn.files.values())
+    is_apart = len(zlib.compress(contents)) > _MOST_IN_THE_STUB
+    variants, files = [], dict[str, bytes]()
+    for number, (each, questions) in enumerate(zip(key.variants, differences, strict=True), 1):
+        apart = each.drawn.files if is_apart else {}
+        checksums = {name: zlib.crc32(content) for name, content in apart.items()}
+        variants.append(DataVariant(replace(each.drawn, files={}) if apart else each.drawn, questions, checksums))
+        files |= {key.path_of(name, number): content for name, content in apart.items()}
+    original = practice_key.practice_key(
+        key, partial(generated_mistakes.for_practice, examiner.runner, examiner.worked), shares
+    )
+    return replace(original, variants=tuple(variants)), files

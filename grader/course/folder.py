@@ -1,0 +1,226 @@
+"""A course folder: `solutions/`, `data/`, `exercises/` and, optionally, `grader.toml`."""
+
+from __future__ import annotations
+
+import dataclasses
+import re
+import tomllib
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from difflib import get_close_matches
+from functools import cached_property
+from pathlib import Path, PurePosixPath
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import msgspec
+from msgspec.structs import replace
+
+from grader.common.base import GraderError, Limits, Record
+from grader.common.paths import KIT, files_under
+from grader.course.mentioned_files import imports_in
+
+if TYPE_CHECKING:  # They bring NumPy, and the fork server is started first.
+    from grader.course.solution import Declared, Imported, Solution
+
+_KEEPS_A_FOLDER = ".keep-folder"  # An empty file, since only files travel to a run or into a release.
+
+
+class Settings(Record, frozen=True, forbid_unknown_fields=True):
+    format: Literal[1] = 1
+    install: str = ""  # What students give to pip to get grader-kit.
+    requirements: tuple[str, ...] = ()  # Other packages that the notebooks import.
+    limits: Limits = Limits()
+    gradescope_minutes: Annotated[float, msgspec.Meta(gt=0, le=40)] = 10  # The timeout that is set on Gradescope.
+
+
+@dataclass(frozen=True)
+class Course:
+    root: Path
+    settings: Settings
+    has_timeout_option: bool = False  # `--timeout` was given, and holds for every exercise.
+
+    @classmethod
+    def open(cls, root: Path | None = None, cell_seconds: float | None = None) -> Course:
+        root = (root or (Path.cwd() if Path("solutions").is_dir() else KIT)).resolve()
+        if not (root / "solutions").is_dir():
+            raise GraderError(f"{root} is not a course: it has no solutions folder. `grader init DIR` starts one.")
+        file = root / "grader.toml"
+        try:
+            settings = msgspec.convert(tomllib.loads(file.read_text("utf-8-sig")) if file.exists() else {}, Settings)
+        except (ValueError, msgspec.ValidationError) as error:
+            raise GraderError(f"{file}: {error}") from None
+        if cell_seconds is not None:
+            notebook_seconds = max(settings.limits.notebook_seconds, 2 * cell_seconds)
+            limits = replace(settings.limits, cell_seconds=cell_seconds, notebook_seconds=notebook_seconds)
+            settings = replace(settings, limits=limits)
+        return cls(root, settings, cell_seconds is not None)
+
+    def limits_of(self, name: str) -> Limits:
+        """The limits for one exercise: the course's, with the time that nbgrader gave an imported exercise's cells.
+
+        A `cell_seconds` that the author has raised in grader.toml is never lowered by this.
+        """
+        limits, usual = self.settings.limits, Limits()
+        seconds = imported.config.get("timeout") if (imported := self.imported(name)) else None
+        if seconds is None or self.has_timeout_option:
+            return limits
+        if not isinstance(seconds, int | float) or not seconds > 0:
+            raise GraderError(f"solutions/{name}.toml: `timeout` is {seconds!r}. Make it a number of seconds above 0.")
+        if limits.cell_seconds > usual.cell_seconds:
+            seconds = max(seconds, limits.cell_seconds)
+        # nbgrader has no limit for a whole notebook, so ours grows in step with that for a cell.
+        in_all = max(limits.notebook_seconds, seconds * usual.notebook_seconds / usual.cell_seconds)
+        return replace(limits, cell_seconds=seconds, notebook_seconds=in_all)
+
+    @cached_property
+    def paths(self) -> dict[str, Path]:
+        paths: dict[str, Path] = {}
+        for path in sorted((self.root / "solutions").iterdir()):
+            if path.suffix in (".py", ".ipynb") and path.name[0] not in "._":
+                if path.stem in paths:
+                    raise GraderError(f"solutions/ has both {paths[path.stem].name} and {path.name}. Keep one.")
+                paths[path.stem] = path
+        if not paths:
+            raise GraderError(f"{self.root / 'solutions'} holds no solution. `grader new NAME` starts one.")
+        return paths
+
+    @cached_property
+    def solutions(self) -> dict[str, Solution]:
+        return {name: self.read(name) for name in self.paths}
+
+    def read(self, name: str) -> Solution:
+        """The solution, with its files divided into those that notebooks can read and those that are private."""
+        from grader.course.dialects import imported as peers
+        from grader.course.dialects import native
+        from grader.course.private_files import leftover_outputs, marking_files, output_folders
+
+        if not (imported := self.imported(name)):
+            solution = native.read_solution(self.paths[name])
+            files = {each: self.root / "data" / each for each in solution.declared.data}
+            return _with_files(solution, [*files, *solution.declared.private], marking_files(solution, files))
+        solution = peers.read_imported(self.paths[name], imported)
+        files = {each: self.root / "data" / name / each for each in self.imported_files(name)}
+        for setting in ("private", "withheld", "student_files"):
+            for entry in getattr(imported, setting):
+                if not any(is_among(each, (entry,)) for each in files):
+                    raise GraderError(f"solutions/{name}.toml: `{setting}` names {entry}, which isn't in data/{name}.")
+        listed = {each for each in files if is_among(each, (*imported.private, *imported.withheld))}
+        private = {each for each in listed if is_among(each, imported.private)} | marking_files(
+            solution, files
+        ) - listed
+        leftovers = leftover_outputs(solution, files) - listed
+        kept = [each for each in files if each not in leftovers and not is_among(each, imported.student_files)]
+        kept += sorted(f"{each}/{_KEEPS_A_FOLDER}" for each in output_folders(solution, files))
+        return _with_files(solution, kept, private)
+
+    def imported(self, name: str) -> Imported | None:
+        from grader.course.solution import Imported
+
+        if not (file := self.paths[name].with_suffix(".toml")).is_file():
+            return None
+        try:
+            settings = tomllib.loads(file.read_text("utf-8-sig"))
+            imported = msgspec.convert(settings, Imported) if "dialect" in settings else None
+            if imported and (stray := _stray_setting(imported.config)):
+                raise ValueError(f"`{stray}` stands below [config], where it has no effect. Move it to the top.")
+            return imported
+        except (ValueError, msgspec.ValidationError) as error:
+            raise GraderError(f"solutions/{file.name}: {error}") from None
+
+    def imported_files(self, name: str) -> list[str]:
+        return files_under(self.root / "data" / name)
+
+    def student_files(self, solution: Solution) -> dict[str, bytes]:
+        """What the solution hands in beside its notebook."""
+        names = solution.imported.student_files if solution.imported else ()
+        found = self.imported_files(solution.name) if names else ()
+        return self.files(solution.name, tuple(each for each in found if is_among(each, names)))
+
+    @cached_property
+    def modules(self) -> list[str]:
+        return self.modules_of(self.paths)
+
+    def modules_of(self, exercises: Iterable[str]) -> list[str]:
+        """What these solutions and the helpers import, told by eye: the fork server starts before they are read."""
+        solutions = [self.paths[each] for each in exercises]
+        helpers = [self.root / "data" / each for each in files_under(self.root / "data") if each.endswith(".py")]
+        text = "\n".join(each.read_text("utf-8", "replace") for each in (*solutions, *helpers))
+        own = {part.removesuffix(".py") for each in helpers for part in each.relative_to(self.root / "data").parts}
+        found = imports_in(text.replace("\\n", "\n")) + (["matplotlib.pyplot"] if ".plot" in text else [])
+        return [each for each in found if each.partition(".")[0] not in own]
+
+    @property
+    def requirements(self) -> tuple[str, ...]:
+        """The packages that grading needs: those that are listed, and all that solutions, tests and helpers import."""
+        from grader.course.requirements import imported_for_grading
+
+        found = set(self.listed_requirements)
+        for name in self.paths:
+            with suppress(GraderError):  # It is refused when it is built.
+                solution = self.read(name)
+                names = (each for each in (*solution.declared.data, *solution.declared.private) if each.endswith(".py"))
+                found |= imported_for_grading(solution, self.files(name, tuple(names)) | self.student_files(solution))
+        return tuple(sorted(found))
+
+    @property
+    def listed_requirements(self) -> tuple[str, ...]:
+        """Those in grader.toml and in the settings of imported exercises."""
+        imported = (each for name in self.paths for each in getattr(self.imported(name), "requirements", ()))
+        own = {re.split(r"[^\w.-]", each)[0].lower() for each in self.settings.requirements}
+        return (*self.settings.requirements, *sorted({each for each in imported if each.lower() not in own}))
+
+    @cached_property
+    def declarations(self) -> dict[str, Declared]:
+        """Of the solutions that can be read. Each of the others is refused when it is built."""
+        from grader.course.dialects import native
+
+        found = {}
+        for name in self.paths:
+            with suppress(GraderError):
+                if not self.imported(name):  # Such an exercise has a folder of its own.
+                    found[name] = native.read_solution(self.paths[name]).declared
+        return found
+
+    @property
+    def secrets(self) -> list[Path]:
+        return [self.root, *(self.root / name for name in ("solutions", "data", "exercises")), *self.paths.values()]
+
+    def name_of(self, wanted: str) -> str:
+        """The exercise that a user means, who may have typed its file's name."""
+        for name in (wanted, Path(wanted).stem):
+            if name in self.paths:
+                return name
+        close = get_close_matches(wanted, self.paths, n=1, cutoff=0.5)
+        advice = f"Did you mean {close[0]}?" if close else f"It has {', '.join(self.paths)}."
+        raise GraderError(f"The course has no exercise {wanted!r}. {advice}")
+
+    def stub_path(self, name: str) -> Path:
+        return self.root / "exercises" / f"{name}.ipynb"
+
+    def files(self, exercise: str, names: tuple[str, ...]) -> dict[str, bytes]:
+        folder = self.root / "data" / (exercise if self.imported(exercise) else "")
+        try:
+            return {name: b"" if name.endswith(_KEEPS_A_FOLDER) else (folder / name).read_bytes() for name in names}
+        except OSError as error:
+            raise GraderError(
+                f"solutions/{self.paths[exercise].name} declares {error.filename}: {error.strerror}."
+            ) from None
+
+
+def _with_files(solution: Solution, files: Sequence[str], private: Collection[str]) -> Solution:
+    """The files that the solution declares as private are so too."""
+    hidden = dict.fromkeys(each for each in files if each in private or is_among(each, solution.declared.private))
+    data = tuple(each for each in files if each not in hidden)
+    return dataclasses.replace(solution, declared=replace(solution.declared, data=data, private=tuple(hidden)))
+
+
+def _stray_setting(table: dict[str, Any]) -> str:
+    """In TOML, a line at the end of the file belongs to the last table."""
+    inner = (_stray_setting(each) for each in table.values() if isinstance(each, dict))
+    ours = (each for each in table if each in ("private", "withheld", "extra_credit", "in_kernel", "follow_through"))
+    return next(filter(None, (*ours, *inner)), "")
+
+
+def is_among(file: str, names: tuple[str, ...]) -> bool:
+    return any(f"{file}/".startswith(f"{PurePosixPath(each)}/") for each in names)

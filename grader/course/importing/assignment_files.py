@@ -1,0 +1,146 @@
+"""Chooses the files that come with an imported notebook, and who may see each."""
+
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from fnmatch import fnmatch
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from grader.common.base import GraderError
+from grader.common.paths import files_under
+from grader.course.build.leak_check import secret_in_file
+from grader.course.dialects import otter
+from grader.course.dialects.notebook_files import read_nodes
+from grader.course.mentioned_files import imports_in, mentioned
+from grader.course.requirements import imported_for_grading, is_brought_by_grader
+from grader.course.solution import Solution
+
+MOST_BYTES, MOST_FILES = 2 * 1024**3, 50_000
+_NEVER = re.compile(
+    r"(?i)(dist|feedback|release|submitted|autograded)/.*|.*\.ipynb|nbgrader_config\.(py|json)|gradebook\.db"
+)
+_ABOVE = re.compile(r"""["'(]((?:\.\./)*\.\.(?:/[^"'()\n*{}]*)?)["')]""")
+
+
+@dataclass
+class AssignmentFiles:
+    files: dict[str, Path] = field(default_factory=dict)
+    private: tuple[str, ...] = ()
+    withheld: tuple[str, ...] = ()
+    student_files: tuple[str, ...] = ()
+    requirements: tuple[str, ...] = ()
+    notes: list[str] = field(default_factory=list)
+
+
+def belongings_of(solution: Solution, course: Path, takes_all: bool) -> AssignmentFiles:
+    """nbgrader hands out a whole folder, and Otter what is listed. Else, and besides, what the notebook mentions."""
+    assert solution.imported
+    folder, found = solution.path.parent, AssignmentFiles()
+    is_otter = solution.imported.dialect == "otter"
+    config = solution.imported.config | (otter.config_in(read_nodes(solution.path)[0]) if is_otter else {})
+    lesson = "\n".join(f"{cell.as_solved}\n{cell.parts[0]}\n{cell.as_test or ''}" for cell in solution.cells)
+    tests = [each for cell in solution.cells for suite in cell.suites for each in suite.tests]
+    lesson += "\n".join(each.case.public_source for each in tests)
+    hidden = "\n".join(["", *(each.case.source for each in tests), *(cell.for_tests for cell in solution.cells)])
+    near = {name: folder / name for name in files_under(folder) if _may_come(name, solution.path, course)}
+    near = dict(_above(folder, lesson + hidden, course)) | near
+
+    listed_as = {
+        key: dict(_listed(config, key, folder, found.notes)) for key in ("files", "autograder_files", "student_files")
+    }
+    public = mentioned(near, lesson) | listed_as["files"]
+    public |= {name: each for name, each in near.items() if takes_all and not is_otter and each.is_relative_to(folder)}
+    public = {name: each for name, each in public.items() if not _is_held_back(name, config)}
+    found.files = mentioned(near, lesson + hidden) | public | listed_as["autograder_files"] | listed_as["student_files"]
+    private = found.files.keys() - public.keys()
+    private |= listed_as["autograder_files"].keys() - listed_as["files"].keys()
+    # Running the solution leaves its answers behind in these.
+    answers = "\n".join(cell.source for cell in solution.cells if cell.is_answer)
+    written = set(re.findall(r"^%%(?:write)?file +(?:-a +)?(\S+)", answers, re.MULTILINE))
+    found.files = {name: each for name, each in sorted(found.files.items()) if name not in written}
+    if len(found.files) > MOST_FILES or sum(each.stat().st_size for each in found.files.values()) > MOST_BYTES:
+        raise GraderError(
+            f"{folder} holds more than the limit of {MOST_FILES:,} files or {MOST_BYTES // 2**30} GB for one exercise."
+            " Put the notebook in a folder with only what it needs."
+        )
+    in_use = mentioned(found.files, "\n".join(cell.as_solved for cell in solution.cells if cell.kind == "code"))
+    edited = sorted(found.files.keys() & config.get("exclude_overwriting", ()))
+    found.notes += [
+        f"Each student is marked on their own {name}, as `exclude_overwriting` says. No release holds yours, so hand"
+        " out a version to start from yourself."
+        for name in edited
+    ]
+    theirs = {*listed_as["student_files"].keys() & found.files.keys(), *edited}
+    for name in sorted(found.files.keys() - theirs - (private - in_use.keys())):
+        if secret := secret_in_file(name, found.files[name].read_bytes(), surely=True):
+            (theirs if name in in_use else private).add(name)
+            outcome = " Each student is marked on the one that they hand in." if name in in_use else ""
+            found.notes.append(f"{name} is kept from students, because {secret}.{outcome}")
+    private = private.intersection(found.files) - theirs
+    found.student_files = tuple(sorted(theirs))
+    found.private, found.withheld = tuple(sorted(private - in_use.keys())), tuple(sorted(private & in_use.keys()))
+    helpers = {name: each.read_bytes() for name, each in found.files.items() if name.endswith(".py")}
+    listed = (each for each in _listed_packages(config, folder) if not is_brought_by_grader(each))
+    packages = (*listed, *imported_for_grading(solution, helpers))
+    found.requirements = tuple(sorted({each.lower(): each for each in packages}.values()))
+    return found
+
+
+def _is_held_back(name: str, config: dict[str, Any]) -> bool:
+    """Whether the `ignore` or `include` of an nbgrader course kept this file out of its releases."""
+    path = PurePosixPath(name)
+    is_ignored = any(fnmatch(part, str(each)) for part in path.parts for each in config.get("ignore", ()))
+    return is_ignored or not any(fnmatch(path.name, str(each)) for each in config.get("include") or ["*"])
+
+
+def _may_come(name: str, notebook: Path, course: Path) -> bool:
+    """Not the notebook in another form, such as jupytext's script or a PDF, since that holds the solutions."""
+    file = notebook.parent / name
+    is_export = file.stem.startswith(notebook.stem) and file.suffix in (".html", ".pdf", ".tex", ".zip")
+    is_pair = file.stem == notebook.stem and file.suffix in (".py", ".md", ".Rmd", ".qmd")
+    is_pair = is_pair and not re.search(
+        rf"\b(import|from) {re.escape(file.stem)}\b", notebook.read_text("utf-8", "replace")
+    )
+    is_ours = any(file.resolve().is_relative_to(course.resolve() / each) for each in ("solutions", "exercises", "data"))
+    return file.is_file() and not (_NEVER.fullmatch(name) or is_export or is_pair or is_ours)
+
+
+def _above(folder: Path, text: str, course: Path) -> Iterator[tuple[str, Path]]:
+    """What a course shares between assignments, as `../data/trips.csv`. A run finds it by its name."""
+    modules = {each.partition(".")[0] for each in imports_in(text)}
+    for path in dict.fromkeys(_ABOVE.findall(text)):
+        place, name = Path(os.path.normpath(folder / path)), path.lstrip("./")
+        if place.is_file() and _may_come(path, folder / "-", course):
+            yield name, place
+        elif place.is_dir():
+            yield from ((f"{each}.py", place / f"{each}.py") for each in modules if (place / f"{each}.py").is_file())
+            inside = files_under(place) if name and not folder.is_relative_to(place) else ()
+            yield from ((f"{name.rstrip('/')}/{each}", place / each) for each in inside if Path(each).name in text)
+
+
+def _listed(config: dict[str, object], key: str, folder: Path, notes: list[str]) -> Iterator[tuple[str, Path]]:
+    entries = config.get(key) or []
+    for entry in map(str, entries if isinstance(entries, list) else [entries]):
+        place = Path(os.path.normpath(folder / entry))
+        name = place.relative_to(folder).as_posix() if place.is_relative_to(folder) else place.name
+        if not place.exists():
+            notes.append(f"`{key}` lists {entry}, which isn't in {folder}.")
+        elif place.is_dir():  # Otter hands a folder out under its last name.
+            yield from (
+                (f"{place.name}/{each}", place / each) for each in files_under(place) if not _NEVER.fullmatch(each)
+            )
+        else:
+            yield name, place
+
+
+def _listed_packages(config: dict[str, Any], folder: Path) -> list[str]:
+    """Otter's `requirements`, as a list or a file. Versions are left out, since they were chosen for its own image."""
+    lines = config.get("requirements") or []
+    if isinstance(lines, str):
+        places = (folder / lines, *(each / Path(lines).name for each in list(folder.parents)[:3]))
+        lines = next((each.read_text("utf-8-sig", "replace").splitlines() for each in places if each.is_file()), [])
+    lines = lines if isinstance(lines, list) else []
+    found = (re.match(r"\s*([A-Za-z][\w.-]*)\s*($|[\[<>=~!;#])", str(each)) for each in lines)
+    return [each[1] for each in found if each and each[1].lower() not in ("otter-grader", "nose")]

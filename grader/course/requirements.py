@@ -1,0 +1,82 @@
+"""Finds the installed packages that an exercise's code imports, for the `requirements.txt` of a release or a bundle."""
+
+import ast
+import re
+import sys
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cache
+from importlib import metadata
+
+from packaging.utils import canonicalize_name
+
+from grader.course.mentioned_files import imports_in
+from grader.course.solution import Solution
+from grader.execution.package_versions import own_requirements
+from grader.notebooks.dataflow.names import statements_in
+
+_PROVIDED = {"grader", "otter", "nose", *sys.stdlib_module_names}  # Grading has stand-ins for otter and nose.
+_BY_NAME = re.compile(
+    r"""(?m)^[ \t]*%(?:re)?load_ext +([\w.]+)|(?:import_module|__import__|importorskip)\(["']([\w.]+)"""
+)
+# pandas and plotly import these only when the call is made, and don't install them.
+_NEEDED_BY_CALLS = {
+    r"\b(read|to)_excel\(": ("openpyxl", "xlrd"),
+    r"\b(read|to)_(parquet|feather)\(": ("pyarrow",),
+    r"\bread_(html|xml)\(": ("lxml",),
+    r"\bto_markdown\(": ("tabulate",),
+    r"""\btrendline *= *["'](ols|lowess)""": ("statsmodels",),
+}
+_providers = cache(metadata.packages_distributions)
+
+
+def imported_by_students(solution: Solution, files: Mapping[str, bytes]) -> set[str]:
+    """By the stub, its public tests and the helper modules among `files`. What an answer imports is no part of it."""
+    stubs = ("\n".join(cell.parts[::2]) for cell in solution.cells if cell.kind == "code")
+    tests = (each.case.public_source for cell in solution.cells for suite in cell.suites for each in suite.tests)
+    return packages_imported_by([*stubs, *tests], files)
+
+
+def imported_for_grading(solution: Solution, files: Mapping[str, bytes]) -> set[str]:
+    """By the whole solution with its tests and marking code, and by the helper modules among `files`."""
+    cells = (cell.source for cell in solution.cells if cell.kind == "code")
+    tests = (each.case.source for cell in solution.cells for suite in cell.suites for each in suite.tests)
+    return packages_imported_by([*cells, *tests], files) | imported_by_students(solution, files)
+
+
+def packages_imported_by(sources: Iterable[str], files: Mapping[str, bytes]) -> set[str]:
+    """Without those that grader-kit brings, and those whose name one of the course's own modules has taken."""
+    helpers = {name: content.decode("utf-8-sig", "replace") for name, content in files.items() if name.endswith(".py")}
+    taken = _PROVIDED | {name.partition("/")[0].removesuffix(".py") for name in helpers}
+    modules = {each for source in (*sources, *helpers.values()) for each in _modules_in(source)}
+    found = {name for each in modules if each.partition(".")[0] not in taken for name in _packages_with(each)}
+    return {each for each in found if not is_brought_by_grader(each)}
+
+
+def is_brought_by_grader(package: str) -> bool:
+    ours = (re.split(r"[^\w.-]", each)[0] for each in own_requirements() if "extra ==" not in each)
+    return canonicalize_name(package) in map(canonicalize_name, ours)
+
+
+def _modules_in(source: str) -> Iterator[str]:
+    """At any depth, since a function or a `try` may import too."""
+    statements = statements_in(source)
+    for node in (each for statement in statements for each in ast.walk(statement)):
+        if isinstance(node, ast.Import):
+            yield from (each.name for each in node.names)
+        elif isinstance(node, ast.ImportFrom) and not node.level:
+            yield from (f"{node.module}.{each.name}" for each in node.names)
+    if not statements:  # A cell with a gap in it may be no valid Python.
+        yield from imports_in(source)
+    yield from (extension or module for extension, module in _BY_NAME.findall(source))
+    yield from (each for call, modules in _NEEDED_BY_CALLS.items() if re.search(call, source) for each in modules)
+
+
+def _packages_with(module: str) -> set[str]:
+    """Several packages may share a top-level name such as `google`. Then the second part of the name decides."""
+    parts = tuple(module.split(".")[:2])
+    found = set(_providers().get(parts[0], ()))
+    if len(found) <= 1 and parts[0] != "google":
+        return found
+    paths = {each: [path.with_suffix("").parts for path in metadata.files(each) or () if path.name] for each in found}
+    owners = {each for each in found if any(path[: len(parts)] == parts for path in paths[each])}
+    return owners or {each for each in found if (parts[0], "__init__") in paths[each]}

@@ -1,0 +1,151 @@
+"""A solution notebook as it is read, without running it: its solution blocks, questions and declarations."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta
+
+from grader.common.base import Cell, Record
+from grader.questions.kinds.manual import ManualQuestion
+from grader.questions.kinds.tested import SuiteQuestion
+
+BEGIN, END = "### BEGIN SOLUTION", "### END SOLUTION"
+
+
+class Declared(Record, frozen=True, forbid_unknown_fields=True):
+    """The arguments of `exercise(...)`."""
+
+    data: tuple[str, ...] = ()
+    givens: tuple[str, ...] = ()
+    private: tuple[str, ...] = ()
+    mode: Literal["practice", "exam"] = "exam"  # Answers go into the stub only where the author asks for that.
+    variants: Annotated[int, Meta(ge=0, le=200)] = 0
+
+
+class Imported(Record, frozen=True, forbid_unknown_fields=True):
+    """solutions/NAME.toml, which says that NAME.ipynb is in a peer's dialect. Its files are in data/NAME."""
+
+    dialect: Literal["nbgrader", "otter"]
+    format: Literal[1] = 1
+    source: str = ""  # The notebook's folder and name, by which submissions are told apart.
+    private: tuple[str, ...] = ()  # Files for the tests alone.
+    withheld: tuple[str, ...] = ()  # Files that a notebook can read at grading, and that no release holds.
+    student_files: tuple[str, ...] = ()  # The solution's version of files that students write.
+    requirements: tuple[str, ...] = ()  # As in grader.toml.
+    extra_credit: tuple[str, ...] = ()
+    in_kernel: tuple[str, ...] = ()
+    follow_through: bool = False
+    config: dict[str, Any] = {}  # From nbgrader_config.py, or Otter's `config_file`.
+
+
+@dataclass(frozen=True)
+class SolutionCell:
+    kind: Literal["code", "markdown", "raw"]
+    source: str
+    parts: tuple[str, ...]  # What students get and solution blocks, by turns. Marking code is in neither.
+    asks: tuple[str, ...] = ()
+    attachments: dict[str, Any] = field(default_factory=dict)
+    is_picture: bool = False
+    metadata: dict[str, Any] = field(default_factory=dict)
+    number: int = 0  # Its place in the file.
+    is_answer: bool = False
+    is_marking: bool = False
+    suites: tuple[SuiteQuestion, ...] = ()  # Those that run after it.
+    for_tests: str = ""  # The imports and helpers in its marking code.
+    answers: str = ""  # The question that a person marks from it.
+    # In a peer's dialect, the first part is all that students get.
+    solved: str | None = None
+    manual: ManualQuestion | None = None
+    label: str = ""
+    is_locked: bool = False
+    as_test: str | None = None  # What nbgrader's own release has here.
+
+    @property
+    def questions(self) -> list[str]:
+        return [*self.asks, *(each.id for each in (*self.suites, self.manual) if each)]
+
+    @property
+    def as_solved(self) -> str:
+        return "\n".join(filter(None, self.parts)) if self.solved is None else self.solved
+
+    @property
+    def blocks(self) -> tuple[str, ...]:
+        return self.parts[1::2]
+
+
+@dataclass(frozen=True)
+class Solution:
+    path: Path
+    cells: tuple[SolutionCell, ...]
+    declared: Declared
+    written: dict[str, int]  # The cell that holds each written question's model answer.
+    imported: Imported | None = None
+    seeding: str = ""
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def name(self) -> str:
+        return self.path.stem
+
+    @property
+    def title(self) -> str:
+        headings = (re.match(r"\s*# +(.+)", cell.parts[0]) for cell in self.cells if cell.kind == "markdown")
+        return next((heading[1].strip() for heading in headings if heading), self.name)
+
+    @property
+    def questions(self) -> list[str]:
+        return [name for cell in self.cells for name in cell.questions]
+
+    @property
+    def asked(self) -> list[str]:
+        return [name for cell in self.cells for name in cell.asks]
+
+    @property
+    def model_answers(self) -> dict[str, str]:
+        found = {name: "\n\n".join(self.cells[at].blocks).strip() for name, at in self.written.items()}
+        for cell in (each for each in self.cells if each.answers and not self.imported):
+            found[cell.answers] = (
+                f"```python\n{cell.as_solved}\n```" if cell.kind == "code" else "\n\n".join(cell.blocks)
+            )
+        return found | {cell.manual.id: cell.manual.model_answer for cell in self.cells if cell.manual}
+
+    @property
+    def marking_functions(self) -> tuple[str, ...]:
+        def defined(texts: Iterable[str]) -> set[str]:
+            return {name for text in texts for name in re.findall(r"^(?:def|class) (\w+)", text, re.MULTILINE)}
+
+        everywhere = defined(cell.source for cell in self.cells)
+        return tuple(sorted(everywhere - defined(part for cell in self.cells for part in cell.parts)))
+
+    def runnable(self) -> tuple[Cell, ...]:
+        def code(cell: SolutionCell) -> str:
+            if cell.as_test is not None:  # Later cells may use what it sets.
+                return cell.as_test
+            return (
+                "" if cell.kind != "code" else cell.source if cell.is_marking or not self.imported else cell.as_solved
+            )
+
+        return tuple(Cell("code", code(cell)) for cell in self.cells)
+
+    def may_fail(self, index: int) -> bool:
+        """A lesson may raise on purpose, and one from another tool was never held to running cleanly."""
+        cell = self.cells[index]
+        return not cell.is_marking if self.imported else "raises-exception" in cell.metadata.get("tags", ())
+
+    def place(self, where: int | str) -> str:
+        """Of a cell, or of the cell that asks a question."""
+        cell = (
+            self.cells[where]
+            if isinstance(where, int)
+            else next(each for each in self.cells if where in each.questions)
+        )
+        return place_in(self.path, cell.number, cell.source)
+
+
+def place_in(path: Path, index: int | None = None, source: str = "") -> str:
+    file = f"{path.absolute().parent.name}/{path.name}"
+    opening = next((line.strip() for line in source.splitlines() if line.strip() not in ("", BEGIN)), "")
+    return file if index is None else f"{file}, cell {index + 1}" + (f" ({opening[:40]!r})" if opening else "")

@@ -1,0 +1,35 @@
+"""Packs the author's cases and redraws for a student's kernel. Only the solution's kernel ever pickles."""
+
+import inspect
+import io
+from collections.abc import Collection
+from typing import Any
+
+import cloudpickle
+
+from grader.common.base import GraderError
+from grader.common.plain_values import Pickled
+
+
+class _Packer(cloudpickle.Pickler):  # type: ignore[misc]
+    marking_functions: Collection[str] = ()
+
+    def reducer_override(self, thing: Any) -> Any:
+        """What the notebook names goes by name: the student's own is used, and no code of the solution is sent."""
+        is_named = inspect.isclass(thing) or inspect.isfunction(thing)
+        if is_named and thing.__module__ == "__main__" and "<" not in thing.__qualname__:
+            return super().reducer_override(thing) if thing.__name__ in self.marking_functions else NotImplemented
+        return super().reducer_override(thing)
+
+
+def packed(thing: Any, marking_functions: Collection[str]) -> Pickled:
+    packer = _Packer(file := io.BytesIO())
+    packer.marking_functions = marking_functions
+    try:
+        packer.dump(thing)
+    except Exception as error:  # An object's own `__reduce__` can raise anything.
+        raise GraderError(
+            f"a case or a redraw holds something that can't be sent to a student's notebook ({error}). Use data or a"
+            " function, such as a list in place of a generator"
+        ) from None
+    return Pickled(file.getvalue())

@@ -1,0 +1,176 @@
+"""What `ask` and `redraw` do in the grader's kernel: they report the key, or the solution reworked."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
+
+import msgspec
+import numpy as np
+from msgspec.structs import replace
+
+from grader.common.base import GraderError, digest, require
+from grader.common.plain_values import MOST_ROOM, USUAL_ROOM, Opaque, Raised, Value, shapes_in, size_of
+from grader.common.results import KnownMistake
+from grader.common.run_protocol import Answer, Asked, Override, Redrawn
+from grader.execution.kernel.answer_reporter import Probe
+from grader.execution.kernel.pickling import packed
+from grader.questions.ask_arguments import Arguments
+from grader.questions.base import Expected, Question
+from grader.questions.bounds import Bounds
+from grader.values.adapters.sklearn_estimators import Recipe
+from grader.values.conversion import capture, content_of, is_data
+from grader.values.digests import fingerprint
+from grader.values.display import form_of
+from grader.values.numbers import noise_in
+
+Drawer: TypeAlias = Callable[[np.random.Generator], dict[str, Any]]
+_DRAWS_FOR_A_VARIANT = 20
+_MOST_FOR_VARIANTS = 256 * 2**20  # bytes. A variable counts 64 times, since it must go into the stub.
+_TOO_LARGE = "all variants together may have 256 MB of files, or 4 MB of variables. Redraw less, or lower variants="
+
+
+class SolutionProbe(Probe):
+    variants: int = 0
+    givens: Sequence[str] = ()
+    files: Sequence[str] = ()
+
+    def ask(self, kind: type[Question], arguments: Arguments) -> None:
+        question = kind(
+            id=arguments.name,
+            points=float(arguments.points),
+            hint=arguments.hint,
+            is_formula=arguments.kind == "formula",
+            bounds=Bounds.declared(arguments),
+            follows=tuple(arguments.follows),
+            mistakes=tuple(KnownMistake(each.id, each.feedback, each.credit) for each in arguments.mistakes),
+            room=MOST_ROOM,
+            is_extra=arguments.extra_credit,
+            misuses=tuple(kind.misuses_in(arguments, self.namespace.get(arguments.name))),
+            **kind.settings(arguments),
+        )
+        if self.spec.role != "rework":
+            self.report(self._asked(question, arguments))
+        elif not kind.BY_PERSON:
+            also = tuple(_observed(question, arguments, each) for each in arguments.also)
+            mistakes = {
+                each.id: tuple(_observed(question, arguments, one) for one in (each.value, *each.also))
+                for each in (() if kind.IS_CALLED else arguments.mistakes)
+            }
+            self.report(replace(self._reworked(question, arguments), also=also, mistakes=mistakes))
+
+    def redraw(self, draw: Drawer, seeds: range) -> None:
+        if self.spec.role != "key":
+            return
+        for seed in seeds:
+            files, values = self._drawn(draw, np.random.default_rng(seed))
+            parcels = {name: packed(each, self.spec.marking_functions) for name, each in values.items()}
+            overrides = (Override(name, fingerprint(self.namespace[name]), each) for name, each in parcels.items())
+            self.report(Redrawn(tuple(overrides), files))
+        if self.variants:  # Only the first redraw makes them.
+            self._make_variants(draw, seeds.start)
+            self.variants = 0
+
+    def _make_variants(self, draw: Drawer, seed: int) -> None:
+        """They depend on the data and the redraw alone, so no change to a question moves a student to another."""
+        seen, size = set[str](), 0
+        for turn in range(1, _DRAWS_FOR_A_VARIANT * self.variants):
+            files, values = self._drawn(draw, np.random.default_rng([seed, turn]))
+            overrides = tuple(self._as_data(name, each) for name, each in values.items())
+            is_original = not files and all(each.also == each.digest for each in overrides)
+            if not is_original and (key := digest(files, overrides)) not in seen:
+                seen.add(key)
+                size += sum(map(len, files.values())) + 64 * len(msgspec.msgpack.encode(overrides))
+                require(size <= _MOST_FOR_VARIANTS, _TOO_LARGE)
+                self.report(Redrawn(overrides, files, is_variant=True))
+            if len(seen) == self.variants:
+                return
+        raise GraderError(
+            f"{draw.__name__} gave only {len(seen)} different variants. Draw more widely, or ask for fewer"
+        )
+
+    def _as_data(self, name: str, value: Any) -> Override:
+        """No pickle, since it goes into the stub and is opened under any version of a library."""
+        require(is_data(plain := capture(value)), f"with variants=, `{name}` must be redrawn as data")
+        return Override(name, fingerprint(self.namespace[name]), plain, fingerprint(value))
+
+    def _drawn(self, draw: Drawer, rng: np.random.Generator) -> tuple[dict[str, bytes], dict[str, Any]]:
+        drawn = draw(rng)
+        require(isinstance(drawn, dict) and bool(drawn), f"{draw.__name__} must return a dict by name")
+        files = {name: _as_file(new) for name, new in drawn.items() if name in self.files}
+        for name in drawn.keys() - files.keys():
+            require(
+                name in self.namespace, f"{draw.__name__} redraws `{name}`, which is neither set above nor in data="
+            )
+        return files, {name: new for name, new in drawn.items() if name not in files}
+
+    def _asked(self, question: Question, arguments: Arguments) -> Asked:
+        def observed(*things: Any) -> tuple[Value, ...]:
+            return tuple(_observed(question, arguments, each) for each in things)
+
+        thing = self.namespace.get(question.id)
+        own = Answer(question.id, None) if question.BY_PERSON else _answer(question, arguments, thing, is_own=True)
+        right = (own.value, *observed(*arguments.also))
+        for value in right:
+            _require_data(question.id, value)
+        content = content_of(right[0])
+        expected = Expected(
+            right=right,
+            mistakes={each.id: observed(each.value, *each.also) for each in arguments.mistakes},
+            digest="" if question.IS_CALLED else fingerprint(thing),
+            noise=noise_in(content),
+            changes_arguments=own.changes_arguments,
+        )
+        form = "" if question.IS_CALLED else form_of(content)
+        givens = self.digests(tuple(self.givens))
+        question = replace(question, form=form, expected=(expected,), givens=givens, room=_room_beside(right))
+        cases = list(question.cases(arguments))
+        return Asked(
+            question.id, msgspec.msgpack.encode(question), packed(cases, self.spec.marking_functions) if cases else None
+        )
+
+    def _reworked(self, question: Question, arguments: Arguments) -> Answer:
+        """The answer when the solution goes on from a student's values."""
+        name = question.id
+        slip = next((each for each in self.spec.overrides if each.name == name), None)
+        if slip and arguments.measure and not slip.digest:
+            return Answer(name, None, measure=question.measured(slip.parcel, self.namespace[name], arguments))
+        if slip and question.IS_CALLED:
+            # A student's function never leaves their kernel; the mistake that it matched stands in for it.
+            self.namespace[name] = next(each.value for each in arguments.mistakes if each.id == slip.parcel)
+        return Answer(name, _observed(question, arguments, self.namespace.get(name)))
+
+
+def _observed(question: Question, arguments: Arguments, thing: Any) -> Value:
+    return _answer(question, arguments, thing).value
+
+
+def _answer(question: Question, arguments: Arguments, thing: Any, is_own: bool = False) -> Answer:
+    if question.IS_CALLED:  # The solution may call what students may not.
+        watch = replace(question.watch(), names=(), keeps_arguments=is_own)
+        return question.call(watch, thing, question.cases(arguments))
+    return question.observe(question.watch(), thing)
+
+
+def _require_data(name: str, value: Value) -> None:
+    require(
+        not isinstance(content_of(value), Recipe), f"`{name}` is an estimator: observe it with predicts= or attributes="
+    )
+    for part in shapes_in(value):
+        if isinstance(part, Raised):
+            raise GraderError(f"`{name}` fails on one of its cases: {part.error}")
+        if isinstance(part, Opaque):
+            raise GraderError(
+                f"`{name}` gives {part.what}, which the grader can't compare. Ask for plain data from it, such as a"
+                " list or a dict, or name the parts that matter with attributes="
+            )
+
+
+def _room_beside(right: Sequence[Value]) -> int:
+    """The same content can take more room in another form. A power of two says little of the solution's size."""
+    return int(min(max(USUAL_ROOM, 2 ** math.ceil(math.log2(8 * max(map(size_of, right))))), MOST_ROOM))
+
+
+def _as_file(content: Any) -> bytes:
+    content = content.to_csv(index=False) if hasattr(content, "to_csv") else content
+    require(isinstance(content, str | bytes), "a redrawn file is a DataFrame (saved as CSV), text or bytes")
+    return content.encode() if isinstance(content, str) else bytes(content)

@@ -1,0 +1,141 @@
+"""Starts kernels: warm and confined on Linux, cold elsewhere. Either way through a Jupyter provisioner."""
+
+import asyncio
+import os
+import socket
+import struct
+import subprocess
+import sys
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import Any
+
+import psutil
+from jupyter_client.connect import KernelConnectionInfo
+from jupyter_client.kernelspec import KernelSpec
+from jupyter_client.manager import AsyncKernelManager
+from jupyter_client.provisioning.local_provisioner import LocalProvisioner
+from jupyter_client.provisioning.provisioner_base import KernelProvisionerBase
+
+from grader.common.base import MachineFault
+from grader.execution.messages import CHANNELS, LeanSession
+from grader.execution.startup.launch import ForkLine, clean_environment
+
+_PORTS = {"shell_port": 1, "iopub_port": 2, "stdin_port": 3, "control_port": 4, "hb_port": 5}
+
+
+class _Forked(KernelProvisionerBase):
+    fork_server: ForkLine
+    folder: Path
+    link: socket.socket | None = None
+    line: socket.socket | None = None
+    as_primer = False
+    pid = 0
+    status: int | None = None
+
+    @property
+    def has_process(self) -> bool:
+        return self.line is not None
+
+    async def pre_launch(self, **kwargs: Any) -> dict[str, Any]:
+        return {"cmd": []}
+
+    async def launch_kernel(self, cmd: list[str], **kwargs: Any) -> KernelConnectionInfo:
+        manager: Any = self.parent
+        self.line, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
+        with theirs, ExitStack() as stack:
+            listeners = [stack.enter_context(socket.socket(socket.AF_UNIX)) for _ in CHANNELS]
+            for listener, channel in zip(listeners, CHANNELS, strict=True):
+                listener.bind(f"{manager.ip}-{_PORTS[f'{channel}_port']}")
+                listener.listen()
+            self.fork_server.ask_for_kernel(
+                self.folder, [theirs, *listeners, *filter(None, [self.link])], self.as_primer
+            )
+        self.line.setblocking(False)
+        reply = b""
+        with suppress(ConnectionError):
+            reply = await asyncio.get_running_loop().sock_recv(self.line, 32)
+        if not reply:
+            raise self.fork_server.failure()
+        (self.pid,) = struct.unpack("i", reply)
+        if self.pid <= 1:  # How it ended, before it could say who it was.
+            raise MachineFault("a kernel ended as it started")
+        info: KernelConnectionInfo = manager.get_connection_info()
+        return info
+
+    async def poll(self) -> int | None:
+        with suppress(BlockingIOError):
+            with suppress(ConnectionError):
+                if self.line and (last := self.line.recv(32)):  # Sent once the kernel is gone.
+                    (self.status,) = struct.unpack("i", last)
+            return self.status or 0
+        return None
+
+    async def wait(self) -> int | None:
+        if self.line:
+            with suppress(ConnectionError):
+                await asyncio.get_running_loop().sock_recv(self.line, 32)
+            self.line.close()
+            self.line = None
+        return 0
+
+    async def send_signal(self, signum: int) -> None:
+        with suppress(OSError):
+            if self.line:
+                self.line.send(bytes([signum]))
+
+    async def kill(self, restart: bool = False) -> None:
+        with suppress(OSError):
+            if self.line:
+                self.line.shutdown(socket.SHUT_WR)
+
+    terminate = kill
+
+    async def cleanup(self, restart: bool = False) -> None:
+        """The fork server has done it."""
+
+
+class _Cold(LocalProvisioner):
+    async def kill(self, restart: bool = False) -> None:
+        with suppress(psutil.Error):
+            for child in psutil.Process(self.pid).children(recursive=True) if self.pid else ():
+                child.kill()
+        await super().kill()
+
+
+class _Manager(AsyncKernelManager):
+    # Whatever kernel the notebook names, it gets the grader's own Python.
+    kernel_spec = KernelSpec(argv=[sys.executable, "-m", "grader.execution.kernel.app", "{connection_file}"])
+
+    def _connect_control_socket(self) -> None:
+        """Our kernels are ended by signal."""
+
+    def _reconcile_connection_info(self, info: KernelConnectionInfo) -> None:
+        """We chose it."""
+
+
+async def start_kernel(
+    folder: Path, fork_server: ForkLine | None, link: socket.socket | None, as_primer: bool = False
+) -> AsyncKernelManager:
+    """`link` leads to the other kernel of a pair. The manager's provisioner has the kernel's `pid`."""
+    session = LeanSession(key=b"") if fork_server else LeanSession()  # A private socket needs no signatures.
+    manager = _Manager(connection_file=str(folder / "connection.json"), cache_ports=False, session=session)
+    if os.name == "posix":
+        # Outside `folder`, so outside what any kernel can see.
+        manager.transport, manager.ip = "ipc", f"{folder}-socket"
+        for name, port in _PORTS.items():
+            setattr(manager, name, port)
+    provisioner = (_Forked if fork_server else _Cold)(parent=manager, kernel_spec=manager.kernel_spec)
+    manager.provisioner = provisioner
+    if fork_server and isinstance(provisioner, _Forked):
+        provisioner.fork_server, provisioner.folder, provisioner.link = fork_server, folder, link
+        provisioner.as_primer = as_primer
+        await manager.start_kernel()
+    else:
+        options: dict[str, Any] = dict.fromkeys(("stdout", "stderr"), subprocess.DEVNULL)
+        if link:
+            link.set_inheritable(True)
+            options["extra_arguments"] = [str(link.fileno())]
+            options |= {"pass_fds": [link.fileno()]} if os.name == "posix" else {}
+        await manager.start_kernel(env=clean_environment(folder / "work"), cwd=str(folder / "work"), **options)
+    return manager

@@ -1,0 +1,61 @@
+"""Which grades a run of `grader grade` has changed, counting people's marks as the gradebook does."""
+
+from collections.abc import Sequence
+
+from grader.common.base import Record, digest
+from grader.common.results import Result
+from grader.gradebook.class_results import ClassResults
+from grader.gradebook.current_result import CurrentResult
+from grader.gradebook.store import Gradebook
+
+
+class Total(Record, frozen=True):
+    score: float
+    max_score: float
+    unmarked: tuple[str, ...]  # The questions that have no score.
+    automatic: str  # A digest of the grader's own scores, which no person's mark changes.
+
+
+class Move(Record, frozen=True):
+    result: Result
+    before: Total
+    now: Total
+
+
+def remember_totals(book: Gradebook) -> None:
+    """Brings the remembered totals up to date with the marks that people have given since the last run.
+
+    A total whose automatic scores have changed is left alone: a run was interrupted before it could report that move.
+    """
+    reported = book.recall("totals", dict[str, Total])
+    now = _totals(ClassResults(book, takes_outdated=True).everyone())
+    same = {key: each for key, (_, each) in now.items() if reported.get(key, each).automatic == each.automatic}
+    book.remember("totals", reported | same)
+
+
+def moved_marks(book: Gradebook, found: Sequence[CurrentResult]) -> list[Move]:
+    """Those whose score, maximum or undecided questions differ from the remembered totals, which it then replaces."""
+    before, now = book.recall("totals", dict[str, Total]), _totals(found)
+    book.remember("totals", before | {key: each for key, (_, each) in now.items()})
+    moves = (Move(result, before[key], each) for key, (result, each) in now.items() if key in before)
+    return [each for each in moves if _as_reported(each.before) != _as_reported(each.now)]
+
+
+def _as_reported(total: Total) -> tuple[float, float, set[str]]:
+    return total.score, total.max_score, set(total.unmarked)
+
+
+def _totals(found: Sequence[CurrentResult]) -> dict[str, tuple[Result, Total]]:
+    return {
+        f"{each.sender.key}/{each.result.exercise}": (
+            each.result,
+            Total(
+                round(each.result.score, 6),
+                each.result.max_score or 0,
+                tuple(mark.id for mark in each.result.outstanding),
+                digest([(mark.id, mark.score, mark.max_score) for mark in each.automatic.questions]),
+            ),
+        )
+        for each in found
+        if each.result.score is not None
+    }

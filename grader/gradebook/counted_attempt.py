@@ -1,0 +1,161 @@
+"""Which of a student's attempts counts, and when a person must say."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from grader.common.wording import code, listed
+from grader.gradebook.doubts import Doubt, Remedy
+from grader.gradebook.journal import Choice, Dropped, Journal, Subject
+from grader.gradebook.store import Row
+
+CONTESTED = "Several notebooks, none known to be later"
+
+
+class Counted(NamedTuple):
+    row: Row
+    note: str = ""
+    doubt: Doubt | None = None
+
+
+def dropping(row: Row) -> Subject:
+    return Subject("dropped", row.submission.sender.key, "", str(row.id))
+
+
+class Copies:
+    """`rows` answer one exercise, and `others` are all else that the student has handed in."""
+
+    def __init__(self, rows: Sequence[Row], others: Sequence[Row]) -> None:
+        self.rows = rows
+        self.others = others
+        # A file's own date says when it was downloaded, so only an LMS's order is used.
+        self.has_order = all(each.submission.sender.order for each in rows)
+
+    def counted(self, journal: Journal, is_alone: Callable[[Row], bool]) -> Counted:
+        """`is_alone` tells whether a row's PATH held nobody else."""
+        if len(self.rows) == 1 and not self.others and not self.rows[0].is_gone:
+            return Counted(self.rows[0])
+        refilled = {each.submission.origin for each in self.rows if not each.is_gone}
+        running = [each for each in self.rows if not each.is_gone or each.submission.origin not in refilled]
+        latest = [each for each in running if self._when(each) == max(map(self._when, running))]
+        # One that failed might have been the best, so it stands until it has been graded.
+        row = max(latest, key=lambda each: (_score(each), not each.is_gone))
+        row = max(
+            (each for each in latest if each.content == row.content), key=lambda each: (not each.is_gone, each.id)
+        )
+        is_contested = len({each.content for each in latest}) > 1
+        reason = "nothing says which is later, and no other scores higher" if is_contested else "it is the later one"
+        found = self._worry(row, running, is_contested, is_alone)
+        choices = [(lines[-1], each) for each in self.rows if (lines := journal.history.get(_choosing(each)))]
+        line, chosen = max(
+            (each for each in choices if each[0].value), key=lambda each: each[0].id, default=(None, row)
+        )
+        if line and isinstance(line.value, Choice):
+            if set(self._situation(chosen)) <= set(line.value.among):
+                row, reason, found = chosen, "an instructor chose it", None
+            else:
+                words = f"A person chose {code(chosen.path)}, and what was handed in has changed since."
+                found = found or ("More has come since a copy was chosen", words)
+        others = [code(self._name(each)) for each in running if each.content != row.content]
+        were = "was" if len(others) == 1 else "were"
+        note = f"{listed(others)} {were} also handed in. {code(self._name(row))} counts: {reason}." if others else ""
+        return Counted(row, note, Doubt(*found, self._remedies(row)) if found else None)
+
+    def choosing(self, row: Row) -> dict[Subject, Choice]:
+        return {_choosing(row): Choice(self._situation(row))}
+
+    def _worry(
+        self, row: Row, running: Sequence[Row], is_contested: bool, is_alone: Callable[[Row], bool]
+    ) -> tuple[str, str] | None:
+        name, rivals = code(row.path), [each for each in running if each.content != row.content]
+        if unread := self._unread_after(row):
+            return "A later file could not be graded", (
+                f"{code(unread[-1].path)} came later than {name}, and could not be graded."
+                f" {unread[-1].submission.notes[0]}"
+            )
+        if row.is_gone:
+            return "No longer where it was handed in", f"{name} is no longer there."
+        if later := [each for each in self.rows if self._when(each) > self._when(row) and each.content != row.content]:
+            return "An earlier notebook has taken the place of a later one", (
+                f"{name} was seen before {code(later[-1].path)} as that was on"
+                f" {later[-1].received or 'an earlier day'},"
+                " which is no longer there."
+            )
+        if other := next((each for each in rivals if each.submission.sender.key != row.submission.sender.key), None):
+            return "Handed in under two names", f"{name} and {code(other.path)} both seem to be theirs."
+        if is_contested:
+            return CONTESTED, "Several notebooks were handed in, and which is the latest isn't known."
+        if back := self._returned_after(row):
+            return "An earlier notebook has come again", (
+                f"{code(back[-1].path)} is what they had handed in before {name}. It may be a copy of an old download,"
+                " or they may have gone back to it."
+            )
+        if other := next((each for each in rivals if all(map(is_alone, (each, row))) and _is_bare(each)), None):
+            return "One file name in two places", f"{name} and {code(other.path)} may be two students' work."
+        return None
+
+    def _returned_after(self, row: Row) -> list[Row]:
+        last = max(max(each.arrival, each.returned) for each in self.rows if each.content == row.content)
+        return [each for each in self.rows if each.returned > last and not self.has_order]
+
+    def _unread_after(self, row: Row) -> list[Row]:
+        """A scratch notebook beside the real one is no resubmission, nor is a file for another exercise."""
+        readable = [each for each in (*self.rows, *self.others) if each.submission.exercise]
+        found = []
+        for each in (each for each in self.others if not each.submission.exercise and not each.is_gone):
+            if each.submission.sender.submitted and row.submission.sender.submitted:
+                is_last = all(each.submission.sender.order > one.submission.sender.order for one in readable)
+            else:
+                is_last = all(each.arrival > one.arrival for one in readable)
+            is_in_its_place = each.submission.file == row.submission.file and (
+                row.is_gone or each.arrival > row.arrival
+            )
+            if (is_last or is_in_its_place) and all(each.content != one.content for one in readable):
+                found.append(each)
+        return found
+
+    def _situation(self, chosen: Row) -> tuple[str, ...]:
+        unread = (f"{each.id} unread" for each in self._unread_after(chosen))
+        here = (f"{each.content} here" for each in self.rows if not each.is_gone and not chosen.is_gone)
+        put_back = (f"{each.content} back" for each in self.rows if not each.is_gone and chosen.is_gone)
+        gone = [f"{chosen.id} gone"] if chosen.is_gone else []
+        back = (f"{each.id} returned {each.returned}" for each in self._returned_after(chosen))
+        return tuple(sorted({*(each.content for each in self.rows), *back, *unread, *here, *put_back, *gone}))
+
+    def _remedies(self, row: Row) -> tuple[Remedy, ...]:
+        distinct = {each.content: each for each in sorted(self.rows, key=lambda each: (each is row, not each.is_gone))}
+        dropped = [row, *self._unread_after(row)][-1]
+        is_lost = dropped is row and row.is_gone
+        names = Counter(each.path for each in distinct.values())
+        return (
+            *(
+                Remedy(
+                    f"Count {code(each.path)}"
+                    + (f" of {each.received}" if names[each.path] > 1 and each.received else ""),
+                    self.choosing(each),
+                    "In all, keep what counts now" if each is row else "",
+                )
+                for each in reversed(distinct.values())
+            ),
+            Remedy(f"Drop {code(dropped.path)}", {dropping(dropped): Dropped()}, "Drop all these" if is_lost else ""),
+        )
+
+    def _when(self, row: Row) -> tuple[int, int]:
+        return row.submission.sender.order if self.has_order else 0, row.arrival
+
+    def _name(self, row: Row) -> str:
+        is_shared = any(each is not row and each.submission.file == row.submission.file for each in self.rows)
+        return row.path if is_shared else row.submission.file
+
+
+def _choosing(row: Row) -> Subject:
+    return Subject("choice", row.submission.sender.key, "", str(row.id))
+
+
+def _is_bare(row: Row) -> bool:
+    """Only its stem names the student."""
+    return "/" not in row.submission.file and row.submission.file.startswith(f"{row.submission.sender.key}.")
+
+
+def _score(row: Row) -> float:
+    return float("inf") if not row.is_current or not row.result or row.result.score is None else row.result.score

@@ -1,0 +1,34 @@
+"""One result as it counts, with whose it is and what people have decided."""
+
+from grader.common.base import Record
+from grader.common.results import Result
+from grader.common.wording import code, listed
+from grader.gradebook.doubts import Doubt
+from grader.gradebook.intake.identities import Match
+from grader.gradebook.journal import Line
+from grader.gradebook.store import Row
+from grader.gradebook.undecided import undecided_in
+from grader.lms.interface import Sender
+
+
+class CurrentResult(Record, frozen=True):
+    result: Result
+    sender: Sender
+    automatic: Result  # Before any person's marks.
+    row: Row | None = None
+    match: Match = Match()
+    doubts: tuple[Doubt, ...] = ()
+    marks: dict[str, Line] = {}  # By question, the last that a person did.
+
+    @property
+    def concerns(self) -> list[str]:
+        """Why a person should look at it, written answers aside."""
+        result = self.result
+        found = [*(result.notes[:1] if result.status != "graded" else ()), *result.doubts, *result.id_remarks]
+        if result.questions and all(each.verdict == "unanswered" for each in result.questions):
+            found.append("Nothing is answered: it may be an unsaved copy.")
+        if result.snags:
+            found.append(f"Marks may have been lost to {listed(result.snags)}.")
+        if undecided := [code(each.id) for each in undecided_in(result)]:
+            found.append(f"The grader could not decide {listed(undecided)}.")
+        return found

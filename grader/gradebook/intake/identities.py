@@ -1,0 +1,197 @@
+"""Whose work a submission is. An id outranks a name, and what is doubtful is left to a person."""
+
+import re
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+
+from msgspec.structs import replace
+
+from grader.common.base import Record
+from grader.gradebook.intake.groups import split_at_commas
+from grader.gradebook.intake.rosters import Person
+from grader.lms.interface import Sender
+
+
+class Match(Record, frozen=True):
+    people: tuple[Person, ...] = ()
+    group: str = ""
+    candidates: tuple[Person, ...] = ()  # Where nobody is certain.
+
+
+class Directory:
+    """Looks people up. `members` are in groups that hand in together, whoever of them sends the file."""
+
+    def __init__(self, people: Sequence[Person], members: Sequence[Person] = ()) -> None:
+        self.people = list(dict.fromkeys(people))
+        self.by_id: dict[str, list[Person]] = defaultdict(list)
+        self.by_name: dict[str, list[Person]] = defaultdict(list)
+        for person in self.people:
+            for key in _id_keys(person.ids):
+                self.by_id[key].append(person)
+            for spelling in _spellings(person.name):
+                self.by_name[spelling].append(person)
+        self.unplaced: list[str] = []  # In words, each member who is left out of their group, and why.
+        self.teams = self._teams(members)
+        self.groups: dict[str, list[Person]] = defaultdict(list)
+        for person in self.people:
+            if group := self.teams.get(person, "" if members else person.group):
+                self.groups[group].append(person)
+        self.group_names: dict[str, list[str]] = defaultdict(list)
+        for group in self.groups:
+            self.group_names[_run_together(group)].append(group)
+
+    def _teams(self, members: Sequence[Person]) -> dict[Person, str]:
+        groups: dict[Person, set[str]] = defaultdict(set)
+        for member in (one for each in members for one in split_at_commas(each, self.knows)):
+            if not member.group:
+                self.unplaced.append(f"{member.label} has no group beside their name")
+            elif found := self.find(member):
+                groups[found].add(member.group)
+            else:
+                whom = "several students" if len(self._named(member.name)) > 1 else "nobody in the class"
+                self.unplaced.append(f"{member.label}, of {member.group}, matches {whom}")
+        for person, names in (each for each in groups.items() if len(each[1]) > 1):
+            self.unplaced.append(f"{person.label} is in {' and in '.join(sorted(names))}")
+        return {person: min(names) for person, names in groups.items() if len(names) == 1}
+
+    def knows(self, other: Person) -> bool:
+        """Whether at least one of the people has this name or id."""
+        return bool(self.find(other) or self._named(other.name))
+
+    def find(self, other: Person) -> Person | None:
+        """The one who is meant in another list, or by what a person has typed."""
+        sharing = Counter(each for key in _id_keys(other.ids or (other.name,)) for each in self.by_id.get(key, ()))
+        named = self._named(other.name)
+        found = [each for each in sharing if each in named] or list(sharing)
+        if not found and not (other.lms and any(each.lms == other.lms for each in named)):
+            found = named
+        return found[0] if len(found) == 1 else None
+
+    def match(self, senders: Collection[Sender], decided: Mapping[str, Person | None]) -> dict[str, Match]:
+        """By each sender's key. `decided` is who a person has said that they are."""
+        with_ids = [each for each in senders if each.id and each.lms]
+        # A registrar's list has other numbers than the LMS.
+        has_other_ids = not any(_id_key(each.id) in self.by_id for each in with_ids) and (
+            len({each.id for each in with_ids if self._named(each.name)}) > 1
+        )
+        names = Counter(each.name for each in with_ids)
+        matches = {each.key: self._match(each, has_other_ids, names[each.name] > 1) for each in senders}
+        ids: dict[tuple[Person, ...], set[str]] = defaultdict(set)
+        for each in with_ids:
+            ids[matches[each.key].people].add(each.id)
+        for each in with_ids:  # Two accounts are two students.
+            found = matches[each.key]
+            if found.people and not found.group and len(ids[found.people]) > 1 and not self._by_id(each):
+                matches[each.key] = Match(candidates=found.people)
+        for key, person in decided.items():
+            if person and (person := self.find(person)):
+                matches[key] = Match((person,))
+            elif not decided[key] and not matches[key].people:  # Somebody who enrols late is then found after all.
+                matches[key] = Match()
+        handed_in = {each.group: each for each in matches.values() if each.group}
+        return {key: self._with_group(each, handed_in) for key, each in matches.items()}
+
+    def _match(self, sender: Sender, has_other_ids: bool, is_name_shared: bool) -> Match:
+        """Where a file's name can be read in several ways, the reading whose name fits its id is the right one."""
+        readings = [sender, *(replace(sender, name=name, id=number) for name, number in sender.other_readings)]
+        if possible := [each for each in readings if self._by_id(each)]:
+            fitting = [each for each in possible if self._name_fits(each)]
+            if len(fitting) == 1:
+                sender = fitting[0]
+            elif possible != [sender]:
+                return Match(candidates=tuple(one for each in fitting or possible for one in self._by_id(each)))
+        return self._match_as_read(sender, has_other_ids, is_name_shared)
+
+    def _name_fits(self, sender: Sender) -> bool:
+        """Whether the name is that of the id's owner, or of their group."""
+        groups = self.group_names.get(_run_together(sender.name), ())
+        named = {*self._named(sender.name), *(each for name in groups for each in self.groups[name])}
+        return not named.isdisjoint(self._by_id(sender))
+
+    def _match_as_read(self, sender: Sender, has_other_ids: bool, is_name_shared: bool) -> Match:
+        found, named = self._by_id(sender), self._named(sender.name)
+        if (names := self.group_names.get(_run_together(sender.name))) and not set(found) & set(named):
+            name = sender.name if sender.name in names else names[0]
+            group = self.groups[name]
+            if len(names) > 1 and name != sender.name:
+                return Match(candidates=tuple(self.groups[each][0] for each in names))
+            # Canvas gives a member's id, and Moodle the group's own.
+            if sender.lms == "canvas" and found and not set(found) & set(group):
+                return Match(candidates=tuple(found))
+            return Match(tuple(group), name)
+        if len(found) == 1:
+            # A team's number in Moodle may be some participant's too. Under blind marking all have one name.
+            shared = {each for each in _words(sender.name) if len(each) > 1} & set(_words(found[0].name))
+            is_alike = found[0] in named or is_name_shared or (shared and not found[0].group)
+            is_sure = sender.lms != "moodle" or is_alike or found[0].name in found[0].ids
+            if sender.id and named and found[0] not in named:  # The id is one student's, and the name another's.
+                is_sure = False
+            return Match((found[0],)) if is_sure else Match(candidates=(*named, found[0]))
+        if len(named) == 1 and not found and not _has_another_id(named[0], sender, has_other_ids):
+            return Match((named[0],))
+        return Match(candidates=tuple(found or named))
+
+    def _by_id(self, sender: Sender) -> list[Person]:
+        key = _id_key(sender.id or sender.name)
+        found = self.by_id.get(key, [])
+        if sender.lms and found and found[0].lms:  # One student's LMS id may be another's student number.
+            is_own = sender.lms == found[0].lms or key.isdigit()
+            found = [each for each in found if not is_own or (each.lms, _id_key(each.ids[0])) == (sender.lms, key)]
+        if len(found) > 1:
+            found = [each for each in found if sender.id and _id_key(each.ids[0]) == key] or found
+            found = [each for each in found if each in self._named(sender.name)] or found
+        return found
+
+    def _named(self, name: str) -> list[Person]:
+        return list(dict.fromkeys(each for spelling in _spellings(name) for each in self.by_name.get(spelling, ())))
+
+    def _with_group(self, match: Match, handed_in: Mapping[str, Match]) -> Match:
+        if match.group or not match.people:
+            return match
+        if team := self.teams.get(match.people[0]):
+            return Match(tuple(self.groups[team]), team)
+        # A roster's groups may be mere lab sections, so they count only where one has handed in under its name.
+        return handed_in.get(match.people[0].group, match)
+
+
+def known_from(senders: Collection[Sender], members: Sequence[Person]) -> list[Person]:
+    """Without a roster, the class is whom the LMS and the list of groups name."""
+    sending = Directory([Person(each.name, (each.id or each.name,)) for each in senders] if members else ())
+    members = [one for each in members for one in split_at_commas(each, sending.knows)]
+    listed = Directory(members)
+    people = [Person(each.name, (each.id,), lms=each.lms) for each in senders if each.lms and each.id]
+    groups = {_run_together(each.group) for each in members}
+    others = (each for each in people if not listed.find(each) and _run_together(each.name) not in groups)
+    return [*(replace(each, group="") for each in members), *others]
+
+
+def _has_another_id(person: Person, sender: Sender, has_other_ids: bool) -> bool:
+    if not sender.id or not sender.lms:
+        return False
+    if person.lms:
+        return person.lms == sender.lms
+    return not has_other_ids and any(each.isdigit() == sender.id.isdigit() for each in person.ids)
+
+
+def _id_keys(ids: Iterable[str]) -> list[str]:
+    return list(dict.fromkeys(_id_key(spelling) for each in ids for spelling in (each, each.partition("@")[0])))
+
+
+def _id_key(text: str) -> str:
+    return text.casefold().lstrip("0")
+
+
+def _spellings(name: str) -> list[str]:
+    """Either way round, and run together as Canvas has it."""
+    words = _words(name)
+    return list(dict.fromkeys("".join(words[turn:] + words[:turn]) for turn in range(len(words))))
+
+
+def _run_together(name: str) -> str:
+    return "".join(_words(name))
+
+
+def _words(name: str) -> list[str]:
+    letters = (each for each in unicodedata.normalize("NFKD", name.casefold()) if not unicodedata.combining(each))
+    return re.findall(r"[^\W_]+", "".join(letters))

@@ -1,0 +1,41 @@
+"""The modules and data that a student hands in beside a notebook."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from grader.common.paths import overlaps
+from grader.common.wording import code
+from grader.lms.blackboard import is_receipt
+from grader.lms.interface import Parts, Sender
+
+MOST_BYTES, MOST_FILES = 50 * 1024**2, 1000  # for one notebook
+_NOT_FOR_A_RUN = re.compile(r"(?i).*\.(ipynb|pdf|html?|docx?|pptx?|pyc)|timestamp\.txt|__zip_filename__")
+
+
+def beside(notebook: Parts, files: Sequence[tuple[Sender, Parts, int]]) -> tuple[dict[str, Parts], list[str]]:
+    """Of one student's files, with their sizes, those in the notebook's folder by their names there; and notes."""
+    found: dict[str, Parts] = {}
+    left_out, room = [], MOST_BYTES
+    for sender, parts, size in sorted(files, key=lambda each: (not each[1][-1].endswith(".py"), each[2], each[1])):
+        if parts[: len(notebook) - 1] != notebook[:-1] or _NOT_FOR_A_RUN.fullmatch(parts[-1]) or is_receipt(parts[-1]):
+            continue
+        if size > room or len(found) >= MOST_FILES:
+            left_out.append(parts[-1])
+            continue
+        room -= size
+        for name in _names(sender, parts[len(notebook) - 1 :]):
+            if not overlaps(name, found):
+                found[name] = parts
+    note = f"was left out: a notebook's own files may be {MOST_FILES:,} and {MOST_BYTES // 2**20} MB in all."
+    return found, [f"{code(name)} {note}" for name in left_out[:3]]
+
+
+def _names(sender: Sender, parts: Parts) -> Iterator[str]:
+    """An LMS puts the student's name in front, and Canvas numbers a file that is sent again."""
+    name = "/".join(parts).removeprefix(sender.prefix)
+    for each in dict.fromkeys([name, re.sub(r"-\d+(?=\.\w+$)", "", name) if sender.lms == "canvas" else name]):
+        if (
+            all(0 < len(part.encode()) < 200 and part != ".." and "\0" not in part for part in each.split("/"))
+            and len(each) < 500
+        ):
+            yield each

@@ -1,0 +1,112 @@
+"""Which exercise a notebook answers, told without running it."""
+
+import re
+from collections.abc import Collection, Mapping
+from pathlib import PurePosixPath
+
+from grader.common.base import Record
+from grader.course.solution import Solution
+from grader.notebooks.layout import lines_of
+from grader.notebooks.reading import Notebook
+
+
+class Signs(Record, frozen=True):
+    """Of an imported exercise. Its questions have names like q1, so it is known by the text that was handed out."""
+
+    source: str
+    lines: frozenset[int]
+    labels: frozenset[str]
+
+    @classmethod
+    def of(cls, solution: Solution) -> "Signs | None":
+        if not solution.imported:
+            return None
+        lines = frozenset(
+            line
+            for each in solution.cells
+            for line in lines_of(each.parts[0] if each.as_test is None else each.as_test)
+        )
+        return cls(solution.imported.source, lines, frozenset(each.label for each in solution.cells if each.label))
+
+
+def recognise(
+    notebook: Notebook,
+    path: str,
+    exercises: Mapping[str, Collection[str]],
+    only: str | None = None,
+    signs: Mapping[str, Signs | None] | None = None,
+) -> str | None:
+    """`exercises` holds the question names of each. With `only`, fewer signs will do."""
+    imported = {name: each for name, each in (signs or {}).items() if each}
+    if imported and notebook.exercise not in exercises and (found := _by_text(notebook, path, imported, only)):
+        return found if only in (None, found) else None
+    # Only their own metadata claims an imported exercise.
+    exercises = {name: () if name in imported else each for name, each in exercises.items()}
+    if notebook.exercise in imported or only in imported:
+        return notebook.exercise if only in (None, notebook.exercise) else None
+    return _by_names(notebook, PurePosixPath(path).name, exercises, only)
+
+
+def _by_text(notebook: Notebook, path: str, imported: Mapping[str, Signs], only: str | None) -> str | None:
+    lines = frozenset().union(*(lines_of(each.source) for each in notebook.cells))
+    labels = {each.label for each in notebook.cells}
+    said = re.findall(r"""otter\.Notebook\(\s*["']([^"'\n]+)""", "\n".join(each.source for each in notebook.cells))
+    ranks = {}
+    for name, each in imported.items():
+        folder, file = each.source.rpartition("/")[::2]
+        is_named = _letters(PurePosixPath(file).stem) in _letters(PurePosixPath(path).name) or file in said
+        shared = len(each.lines & lines)
+        share = max(shared / (len(each.lines) or 1), len(each.labels & labels) / (len(each.labels) or 1) - 0.2)
+        # Assignments of one course share their boilerplate, and a student may delete all the text.
+        if share >= (0.5, 0.15, 0.01)[is_named + (name == only)] or (is_named and name == only):
+            is_filed = folder.casefold() in path.casefold().split("/")
+            likeness = (shared + len(each.labels & labels)) / (len(each.lines | lines) + len(each.labels) or 1)
+            ranks[name] = likeness + 0.1 * is_filed + 0.05 * is_named + 0.1 * (name == only)
+    return max(ranks, key=ranks.__getitem__, default=None)
+
+
+def _by_names(notebook: Notebook, file: str, exercises: Mapping[str, Collection[str]], only: str | None) -> str | None:
+    code = "\n".join(cell.source for cell in notebook.cells if cell.kind == "code")
+    words = set(re.findall(r"\w+", code.casefold()))
+    mentioned = {name for name, questions in exercises.items() if any(each.casefold() in words for each in questions)}
+    claimed = notebook.exercise or next(iter(re.findall(r"""\bstart\(["']([^"'\n]+)["'], key=""", code)), "")
+    checked = set(re.findall(r"""\bcheck\(\s*["'](\w+)["']""", code))
+    if only:
+        is_named = only in mentioned and _letters(only) in _letters(file)
+        has_signs = is_named or _answers(code, checked, exercises[only])
+        return only if claimed == only or (has_signs and claimed not in exercises) else None
+    share = {
+        name: len(checked.intersection(questions)) / len(checked) for name, questions in exercises.items() if checked
+    }
+    # A student may paste one exercise into the file of another, so check calls can overrule the metadata.
+    if claimed in exercises and share.get(claimed, 0) >= min(0.25, max(share.values(), default=0)):
+        return claimed
+    stem = _letters(PurePosixPath(file).name)
+    by_name = sorted((name for name in mentioned if _letters(name) in stem), key=len, reverse=True)
+    best = [
+        name
+        for name, each in share.items()
+        if each == max(share.values()) and (each == 1 or (each > 0.5 and not claimed))
+    ]
+    if claimed and claimed not in exercises:  # Ours under an older name, or another course's.
+        best = [name for name in best if len(checked) > len(exercises[name]) / 2]
+    if best or claimed:
+        return best[0] if len(best) == 1 else next((name for name in by_name if name in best), None)
+    by_answers = [
+        name
+        for name, questions in exercises.items()
+        if not checked and len(words & {each.casefold() for each in questions}) > max(2, len(questions) / 2)
+    ]
+    return by_name[0] if by_name else by_answers[0] if len(by_answers) == 1 else None
+
+
+def _answers(code: str, checked: set[str], questions: Collection[str]) -> bool:
+    """Whether it sets or checks enough of them. One name, such as `accuracy`, is in any notebook by chance."""
+    targets = " ".join(re.findall(r"^[ \t]*(?:def +\w+|\(?[\w, ]+\)? ?(?==[^=]))", code, re.MULTILINE))
+    own = {each.casefold() for each in (*re.findall(r"\w+", targets), *checked)}
+    count = sum(each.casefold() in own for each in questions)
+    return bool(checked and checked <= set(questions)) or count >= max(min(2, len(questions)), len(questions) / 4)
+
+
+def _letters(text: str) -> str:
+    return re.sub(r"[\W_]", "", text.casefold())

@@ -1,0 +1,86 @@
+"""Follow-through: the student's own code, run again with right values put in for their earlier answers."""
+
+from collections.abc import Callable, Sequence
+from functools import cache
+
+from msgspec.structs import replace
+
+from grader.common.experiments import ExperimentSeries
+from grader.common.run_protocol import Run
+from grader.grading.question_code import Excerpt, Work
+from grader.marking.evidence import Evidence, Substituted
+from grader.marking.tested_questions import mark_suite
+from grader.questions.base import Question
+from grader.questions.kinds.tested import SuiteQuestion
+from grader.values import numbers
+
+_NEAR = numbers.within(relative=0.05)
+
+
+class Substituter:
+    """For one notebook. One run serves all the questions under a draw."""
+
+    def __init__(self, work: Work, evidence: Evidence, run: Callable[[int, Sequence[ExperimentSeries]], Run]) -> None:
+        self.work = work
+        self.evidence = evidence
+        self.questions = work.worked.questions
+        self.is_right = cache(self._is_right)
+        self.excerpt = cache(self._excerpt)
+        self.run = cache(lambda draw: run(draw, self._all_series(draw)))
+
+    def __call__(self, question: Question, draw: int) -> Substituted | None:
+        if not (excerpt := self.excerpt(question.id, draw)):
+            return None
+        tried = self.run(draw).tried.get(question.id, {}).get(0)
+        return Substituted(excerpt.earlier, *((tried.answer, tried.shares) if tried else (None,)))
+
+    def _all_series(self, draw: int) -> list[ExperimentSeries]:
+        """In the questions' order, so that none is told a right answer before its own has been read."""
+        found = []
+        for question in self.questions.values():
+            if excerpt := self.excerpt(question.id, draw):
+                order = excerpt.flow.again((), excerpt.names, excerpt.place)
+                statements = tuple(excerpt.flow.statements[at].text for at in order)
+                series = self.work.worked.series(question, excerpt.used, draw)
+                found.append(replace(series, statements=statements, experiments=(tuple(range(len(order))),)))
+        return found
+
+    def _excerpt(self, name: str, draw: int) -> Excerpt | None:
+        question = self.questions[name]
+        if (
+            question.BY_PERSON
+            or question.is_measured
+            or (draw and not question.is_formula)
+            or self.is_right(name, draw)
+        ):
+            return None
+        differing = [each for each in self.work.before(question) if not self._is_same(each, draw)]
+        if not differing or not self.work.worked.subjects(question):
+            return None
+        excerpt = self.work.excerpt(question, differing)
+        if not excerpt.used or not excerpt.own:
+            return None
+        endless = {step for step, each in self.work.failures.items() if each.stop != "error"}
+        if any(excerpt.flow.statements[at].cell in endless for at in excerpt.behind if at not in excerpt.put_in):
+            return None
+        answer = self.evidence.answer(question, draw)
+        # A rounding moves a later answer only a little.
+        if all(self.is_right(each, draw) for each in excerpt.earlier):
+            return (
+                excerpt if answer and question.matches(answer.value, question.expected[draw].right[0], _NEAR) else None
+            )
+        return excerpt
+
+    def _is_right(self, name: str, draw: int) -> bool:
+        question = self.questions[name]
+        if isinstance(question, SuiteQuestion):
+            return mark_suite(question, self.work.placement.cells, self.evidence)[0] in ("correct", "to_review")
+        draw = draw if question.IS_ITS_VALUE or question.is_formula else 0
+        answer = self.evidence.answer(question, draw)
+        return bool(answer and (question.is_measured or question.is_right(answer.value, draw)))
+
+    def _is_same(self, question: Question, draw: int) -> bool:
+        if not (is_right := self.is_right(question.id, draw)) or not question.IS_ITS_VALUE or question.bounds:
+            return is_right
+        answer, expected = self.evidence.answer(question, draw), question.expected[draw]
+        return bool(answer and question.matches(answer.value, expected.right[0], numbers.SAME, expected.noise))

@@ -1,0 +1,107 @@
+"""Finds the answers that are right but for something that the prompt may not care about, and leaves them to a person.
+
+That may be an order that the solution has and the prompt doesn't ask for, as from `value_counts()`. It may be a
+histogram's bins, or names for columns or months, that the prompt doesn't give. Or it may be a column that the student
+added for their own use: after `df["revenue"] = ...`, every later selection from `df` has that column too.
+"""
+
+import dataclasses
+import re
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from grader.common.results import Mark
+from grader.common.wording import code, listed
+from grader.grading.for_review.undecided import for_a_person
+from grader.grading.question_code import Work
+from grader.questions.kinds.value import ValueQuestion
+from grader.values.compare import Comparison
+from grader.values.content import Content, Grid
+from grader.values.conversion import content_of
+from grader.values.figures.drawing import Drawing
+from grader.values.figures.scene import BARS
+from grader.values.numbers import NOISE
+
+_SETS_A_COLUMN = re.compile(r"(?m)^\s*\w+\['([^']+)'\] = ")
+
+
+def with_near_misses(marks: Sequence[Mark], work: Work) -> tuple[Mark, ...]:
+    return tuple(_reconsidered(mark, work) if mark.verdict == "wrong" else mark for mark in marks)
+
+
+def _reconsidered(mark: Mark, work: Work) -> Mark:
+    question, answer = work.worked.questions[mark.id], work.run.answers.get(mark.id)
+    if not (answer and isinstance(question, ValueQuestion)):
+        return mark
+    given, expected = content_of(answer.value), content_of(question.right)
+    if _differs_only_in_bins(given, expected, work):
+        why = f"Your {code(mark.id)} seems to count the right values, in other bins than the solution's."
+        return for_a_person(mark, why, work.excerpt(question, ()).own_statements)
+    if not question.IS_ITS_VALUE:
+        return mark
+    if _differs_only_in_labels(question, given, expected, work):
+        why = f"Your {code(mark.id)} has the right values, under other labels than the solution's."
+        return for_a_person(mark, why, work.excerpt(question, ()).own_statements)
+    lenient, differences = question, []
+    if question.order_is_unasked:
+        lenient = replace(lenient, is_ranked=False, any_order=True)
+        differences.append("its order")
+    if helpers := _helper_columns(given, expected, work):
+        lenient = replace(lenient, extra_columns=True)
+        differences.append(f"your own {listed(map(code, helpers))}")
+    if not differences or question.is_right(answer.value, 0) or not lenient.is_right(answer.value, 0):
+        return mark
+    why = f"Your {code(mark.id)} is right, except perhaps for {listed(differences)}."
+    return for_a_person(mark, why, work.excerpt(question, ()).own_statements)
+
+
+def _differs_only_in_bins(given: Content, expected: Content, work: Work) -> bool:
+    """Whether both are histograms of as many values around the same mean, and the stub says nothing of bins."""
+    if not (isinstance(given, Drawing) and isinstance(expected, Drawing)):
+        return False
+    theirs, ours = ([one for one in each.series if one.kind == BARS and not one.names] for each in (given, expected))
+    words = set(re.findall(r"[a-z]+", _stub_text(work).lower()))
+    if len(theirs) != 1 or len(ours) != 1 or "histogram" not in words or words & {"bin", "bins"}:
+        return False
+    counts = [each.values[:, 0] for each in (theirs[0], ours[0])]
+    if not counts[0].sum() == counts[1].sum() > 0:
+        return False
+    gap = (counts[0] @ theirs[0].at - counts[1] @ ours[0].at) / counts[1].sum()
+    return bool(abs(gap) <= (theirs[0].width + ours[0].width) / 2 and theirs[0].width != ours[0].width)
+
+
+def _differs_only_in_labels(question: ValueQuestion, given: Content, expected: Content, work: Work) -> bool:
+    """Whether it is right once it has the solution's names for its months, or for columns that the stub never names."""
+    if not (isinstance(given, Grid) and isinstance(expected, Grid)) or not question.difference(given, expected):
+        return False
+    names = expected.columns.keys() - given.columns.keys()
+    if (
+        names
+        and len(given.columns) == len(expected.columns)
+        and not any(str(name) in _stub_text(work) for name in names)
+    ):
+        others = iter(each for each in given.columns if each not in expected.columns)
+        columns = {name: given.columns[next(others) if name in names else name] for name in expected.columns}
+        return not question.difference(dataclasses.replace(given, columns=columns), expected)
+    if question.any_day_of_month and len(given.columns) == len(expected.columns) == 1 and expected.levels:
+        theirs, ours = (list(next(iter(each.columns.values()))) for each in (given, expected))
+        return len(ours) > 2 and not Comparison(question.rule, NOISE, True).difference(theirs, ours)
+    return False
+
+
+def _helper_columns(given: Content, expected: Content, work: Work) -> list[str]:
+    """The answer's extra columns, if the student's code sets all of them and the solution's sets none."""
+    if not (isinstance(given, Grid) and isinstance(expected, Grid)):
+        return []
+    extra = given.columns.keys() - expected.columns.keys()
+    return sorted(extra) if extra <= _columns_set_in(work) - _columns_set_in(work.worked) else []
+
+
+def _stub_text(work: Work) -> str:
+    prose = (each.source for each in work.bundle.solved if each.kind == "markdown")
+    return "\n".join([*work.bundle.stub_statements, *prose])
+
+
+def _columns_set_in(work: Work) -> set[str]:
+    return {name for each in work.flow.statements for name in _SETS_A_COLUMN.findall(each.text)}

@@ -1,0 +1,63 @@
+"""What is worth saying about a submission as a whole."""
+
+from collections.abc import Sequence
+
+from grader.common.results import Mark
+from grader.common.run_protocol import Run
+from grader.common.wording import EDITED_SINCE, code
+from grader.marking.keys import Key
+from grader.marking.missing_answers import describe
+
+_REMARKS = {
+    "install": "A command that installs packages was skipped: nothing is installed during grading.",
+    "drive": "`drive.mount` was skipped: Google Drive isn't there during grading.",
+    "upload": "`files.upload()` was given the exercise's own files.",
+    "folder": "A folder that the notebook uses isn't there during grading, so the exercise's own was used.",
+    "output": "Some output was too long and has been cut. That changes no mark.",
+}
+_SNAGS = {  # By what the feedback says.
+    **dict.fromkeys(("`FileNotFoundError", "`PermissionError", "`NotADirectoryError"), "a path"),
+    "`URLError": "a download",
+    "`ModuleNotFoundError": "a missing package",
+    " time limit": "a time limit",
+    EDITED_SINCE: "an edit of the exercise after its stub was handed out",
+}
+_MOST_FAILURES = 5
+UNQUOTED_ID = "Your id needs quotes round it, in the line that sets `student_id`. That has cost you nothing."
+WITHOUT_ID = (
+    "`student_id` isn't filled in, so the notebook worked on the original data and not on your own. It was marked on"
+    " those."
+)
+
+
+def notes_on(key: Key, run: Run, marks: Sequence[Mark]) -> list[str]:
+    notes = []
+    if all(each.verdict == "unanswered" for each in marks):
+        notes.append(
+            "No question is answered, so this looks like an unsaved copy. Was the notebook saved before it was"
+            " handed in?"
+        )
+    notes += [words for topic, words in _REMARKS.items() if topic in run.remarks]
+    notes += [
+        f"Cell {index + 1} reads {code(name)} from a path on your own computer; the exercise's copy was used instead."
+        for name, index in sorted(run.found.items())[:_MOST_FAILURES]
+    ]
+    # A limit that was hit matters more than an ordinary error.
+    failed = sorted(
+        ((step, failure) for step, failure in run.failures.items() if step != "" and not isinstance(step, tuple)),
+        key=lambda each: each[1].stop == "error",
+    )
+    for step, failure in failed[:_MOST_FAILURES]:
+        notes.append(
+            describe(f"Cell {step + 1}" if isinstance(step, int) else f"Calling `{step}`", failure, key.limits)
+        )
+    if len(failed) > _MOST_FAILURES:
+        notes.append(f"{len(failed) - _MOST_FAILURES} more cells failed; the notebook below shows each.")
+    return notes
+
+
+def snags_in(marks: Sequence[Mark]) -> tuple[str, ...]:
+    """What stands between answers and their marks, where the instructor could mend it for the whole class."""
+    lost = [each for each in marks if each.score != each.max_score and not each.by_person]
+    causes = (cause for each in lost for sign, cause in _SNAGS.items() if sign in each.feedback)
+    return tuple(dict.fromkeys(causes))

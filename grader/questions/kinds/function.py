@@ -1,0 +1,269 @@
+"""An answer that is a function. Its value is the list of its results on the cases."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, Self
+
+from msgspec.structs import replace
+
+from grader.common.plain_values import Opaque, Raised, Seq, SerializedValue, Value, shapes_in
+from grader.common.results import KnownMistake
+from grader.common.run_protocol import Answer, Spot, Watch
+from grader.common.wording import code, in_plain_words
+from grader.questions.ask_arguments import Arguments
+from grader.questions.base import HARD_CODED, Expected
+from grader.questions.kinds.value import ValueQuestion
+from grader.testing.function_calls import call_on_cases
+from grader.values import numbers, shapes
+from grader.values.as_code import as_code
+from grader.values.compare import wrong_form
+from grader.values.content import Content, Difference, Unordered, count_of
+from grader.values.conversion import capture, content_of, is_data, restore
+from grader.values.digests import fingerprint
+from grader.values.display import form_of, quote, show
+from grader.values.numbers import NOISE, Rule
+from grader.values.ties import Ties
+
+_NO_RETURN = KnownMistake("no-return", "It returns `None`. End it with `return` and the result.")
+_LIBRARY_CALL = KnownMistake(
+    "library-call", "This one is to be written by hand. Use the library only to verify it, outside the function."
+)
+IGNORES_ARGUMENTS = KnownMistake("ignores-arguments", "It never uses its arguments, so it always gives that.")
+_CHANGES_ARGUMENT = KnownMistake(
+    "changes-argument",
+    "The results are right, but it changes what it is given, which the prompt forbids. Work on a copy.",
+    0.5,
+)
+_LONGEST_CALL = 600  # characters
+
+
+class FunctionQuestion(ValueQuestion, frozen=True, kw_only=True):
+    inputs: tuple[Value, ...] = ()  # The arguments of each call; the first `public` of them are no secret.
+    public: int = 0
+    forbid: tuple[str, ...] = ()
+    per_case: bool = False
+    keeps_arguments: bool = False  # The prompt forbids changing them.
+
+    TAKES = ValueQuestion.TAKES | {"cases", "public", "forbid", "per_case"}
+    KIND = "function"
+    BUILT_IN = (*ValueQuestion.BUILT_IN, _NO_RETURN, _LIBRARY_CALL, IGNORES_ARGUMENTS, _CHANGES_ARGUMENT)
+    USUAL_RULES = numbers.RIGHT_RESULT, numbers.ROUGHLY_RIGHT_RESULT
+    IS_CALLED = True
+    IS_ITS_VALUE = False
+    TELLS_MISTAKES_APART = "Add a case"
+
+    @classmethod
+    def claims(cls, arguments: Arguments, thing: Any) -> bool:
+        return len(arguments.cases) > 0
+
+    @classmethod
+    def cases(cls, arguments: Arguments) -> Sequence[tuple[Any, ...]]:
+        return arguments.cases
+
+    @classmethod
+    def settings(cls, arguments: Arguments) -> dict[str, Any]:
+        return super().settings(arguments) | {
+            "inputs": tuple(Seq(tuple(map(_as_argument, case)), "tuple") for case in cls.cases(arguments)),
+            "public": min(arguments.public, len(arguments.cases)),
+            "forbid": tuple(arguments.forbid),
+            "per_case": arguments.per_case,
+        }
+
+    @classmethod
+    def misuses_in(cls, arguments: Arguments, thing: Any) -> Iterator[str]:
+        yield from super().misuses_in(arguments, thing)
+        if arguments.public < 0:
+            yield "public= is a number of cases, and can't be below 0."
+
+    def measured(self, parcel: SerializedValue, own: Any, arguments: Arguments) -> float:
+        assert arguments.measure
+        return float(arguments.measure(restore(parcel)))
+
+    def watch(self) -> Watch:
+        return replace(super().watch(), names=self.forbid, keeps_arguments=self.keeps_arguments)
+
+    @classmethod
+    def observe(cls, watch: Watch, thing: Any) -> Answer:
+        return Answer(watch.name, None, fingerprint(thing))
+
+    @classmethod
+    def call(cls, watch: Watch, thing: Any, cases: Sequence[Sequence[Any]]) -> Answer:
+        if not callable(thing):
+            return Answer(watch.name, Opaque("not a function"))
+        return call_on_cases(watch, thing, cases, forbidden=watch.names)
+
+    def public_cases(self) -> Seq:
+        return Seq(self.inputs[: self.public])
+
+    def difference(
+        self, given: Content, expected: Content, rule: Rule | None = None, noise: float = NOISE
+    ) -> Difference | None:
+        pairs = _by_case(given, expected)
+        return Difference(given) if not pairs or any(self._in_case(*each, rule, noise) for each in pairs) else None
+
+    def _in_case(self, given: Content, expected: Content, rule: Rule | None, noise: float) -> Difference | None:
+        return super().difference(given, expected, rule, noise)
+
+    def difference_in_form(self, given: Content, expected: Content, rule: Rule | None) -> Difference | None:
+        if self.stated_form == "a set" and isinstance(expected, Unordered) and not isinstance(given, Unordered):
+            return wrong_form(given, self.stated_form)
+        found = shapes.wrong_shape(given, expected, self.any_order)
+        if found or rule is numbers.TRUE_IS_ONE:
+            return found
+        return shapes.wrong_truth_value(given, expected, self.any_order)
+
+    def ties_in(self, own: Value, others: Sequence[Value]) -> tuple[Ties, ...]:
+        by_case = zip(*(each.items for each in (own, *others) if isinstance(each, Seq)), strict=True)
+        return tuple(ValueQuestion.ties_in(self, ours, theirs)[0] for ours, *theirs in by_case)
+
+    def with_ties(self, own: Content, ties: Sequence[Ties], trusts_the_cut: bool) -> Content:
+        return [ValueQuestion.with_ties(self, each, [its], trusts_the_cut) for each, its in zip(own, ties, strict=True)]
+
+    def foul(self, answer: Answer) -> str | None:
+        return _LIBRARY_CALL.id if answer.forbidden_call else None
+
+    def blemish(self, answer: Answer) -> str | None:
+        return _CHANGES_ARGUMENT.id if self.keeps_arguments and answer.changes_arguments else None
+
+    def symptoms(self, answer: Answer) -> set[str]:
+        if not isinstance(answer.value, Seq):
+            return set()
+        results = answer.value.items
+        if all(result is None for result in results):
+            return {_NO_RETURN.id}
+        if not (answer.ignores_arguments and _is_constant(results)):
+            return set()
+        return {HARD_CODED.id if answer.is_literal else IGNORES_ARGUMENTS.id}
+
+    def share_for_parts(self, answer: Answer) -> float:
+        """Nothing for a constant, which is right somewhere by chance."""
+        pairs = _by_case(content_of(answer.value), content_of(self.right))
+        if not self.per_case or not pairs or self.foul(answer) or self.symptoms(answer):
+            return 0
+        assert isinstance(answer.value, Seq)
+        return 0 if _is_constant(answer.value.items) else sum(self.passes(answer.value, 0)) / len(pairs)
+
+    def passes(self, given: Value, draw: int) -> tuple[bool, ...]:
+        expected = self.expected[draw]
+        pairs = _by_case(content_of(given), self.rights(expected)[0])
+        return tuple(not self._in_case(*pair, None, expected.noise) for pair in pairs)
+
+    def is_near(self, given: Value, expected: Value) -> bool:
+        return False
+
+    def shown(self, answer: Answer) -> str:
+        return ""
+
+    def explain(self, answer: Answer) -> str:
+        """By the smallest case that fails."""
+        results, noise = content_of(answer.value), self.expected[0].noise
+        if not (pairs := _by_case(results, content_of(self.right))):
+            return f"{code(self.id)} is {quote(results)}."
+        index = self._smallest_failing(answer)
+        call, (result, expected) = code(self.written_call(index), _LONGEST_CALL), pairs[index]
+        if isinstance(result, Raised):
+            line = f" at {code(spot.code, 120)}" if (spot := self.raised_at(answer)) else ""
+            return f"{call} raised {quote(result)}{line}.{in_plain_words(result.error)}"
+        found = self._in_case(result, self.rights(self.expected[0])[0][index], None, noise)
+        if found and (found.problem or found.path):
+            return self.told(found, result, expected, f"The result of {call}")
+        words = f"{call} returned {quote(result)}, which isn't right."
+        passed = sum(self.passes(answer.value, 0))
+        return f"{words} It passes {passed} of the {len(pairs)} tests." if passed else words
+
+    def raised_at(self, answer: Answer) -> Spot | None:
+        return answer.raised_at.get(self._smallest_failing(answer))
+
+    def _smallest_failing(self, answer: Answer) -> int:
+        failing = [index for index, is_passed in enumerate(self.passes(answer.value, 0)) if not is_passed]
+        return min(failing, key=lambda each: count_of(content_of(self.inputs[each])), default=0)
+
+    def written_call(self, index: int) -> str:
+        """To be pasted into a cell, unless it is too long for that."""
+        case = self.inputs[index]
+        assert isinstance(case, Seq)
+        whole = f"{self.id}({', '.join(map(as_code, case.items))})"
+        short = ", ".join(show(content_of(each)) for each in case.items)
+        return whole if len(whole) <= _LONGEST_CALL else f"{self.id}({short})"
+
+    def explain_mistake(self, name: str, answer: Answer) -> str:
+        advice = self.known_mistake(name).feedback
+        if name == _LIBRARY_CALL.id:
+            return f"Your function calls {code(answer.forbidden_call)}. {advice}"
+        if name == _NO_RETURN.id:
+            return f"Your function prints, but printing is not returning. {advice}" if answer.printed else advice
+        return advice if name == _CHANGES_ARGUMENT.id else f"{self.explain(answer)} {advice}"
+
+    def problem_with_form(self, answer: Answer) -> str:
+        if not isinstance(answer.value, Seq):
+            return f"{code(self.id)} is {form_of(content_of(answer.value))}."
+        for index, result in enumerate(answer.value.items[: len(self.inputs)]):
+            call = code(self.written_call(index), _LONGEST_CALL)
+            if isinstance(result, Raised):
+                return f"{call} raised {quote(result)}.{in_plain_words(result.error)}"
+            if result is None and self.form not in ("", "None"):
+                return self.explain_mistake(_NO_RETURN.id, answer)
+            if problem := self.problem_with_type(result) or self.problem_with_shape(result):
+                return f"The result of {call} {problem}."
+        return self.explain_mistake(_LIBRARY_CALL.id, answer) if self.foul(answer) else ""
+
+    def said_of_form(self, answer: Answer) -> str:
+        if not (self.inputs and isinstance(answer.value, Seq) and answer.value.items):
+            return "This check doesn't try it out. Grading does."
+        result = content_of(answer.value.items[0])
+        printing = " It prints, but printing is not returning." if result is None and answer.printed else ""
+        call = code(self.written_call(0), _LONGEST_CALL)
+        return f"{call} returned {quote(result)}.{printing} {super().said_of_form(answer)}"
+
+    def right_values(self) -> Iterator[Value]:
+        return (each for results in self.expected[0].right if isinstance(results, Seq) for each in results.items)
+
+    def public_part(self, exam: bool) -> Self:
+        cases = self.public_cases()
+        if not cases.items or any(isinstance(leaf, Opaque) for leaf in shapes_in(cases)):
+            return self.without_values()
+        if exam:  # One call shows whether it runs. Its result stays behind.
+            return replace(self.without_values(), inputs=cases.items[:1], public=1)
+
+        def first_results(values: tuple[Value, ...]) -> tuple[Value, ...]:
+            return tuple(Seq(each.items[: self.public]) if isinstance(each, Seq) else each for each in values)
+
+        first = self.expected[0]
+        mistakes = {name: first_results(values) for name, values in first.mistakes.items()}
+        public = Expected(first_results(first.right), mistakes, noise=first.noise, ties=first.ties[: self.public])
+        shown = replace(self, expected=(public,))
+        return replace(shown.without_values() if self.is_measured else shown, inputs=cases.items, public=self.public)
+
+    def without_values(self) -> Self:
+        return replace(super().without_values(), inputs=(), public=0, keeps_arguments=False)
+
+    def left_for_grading(self) -> tuple[str, str]:
+        return "Grading also calls it on more inputs.", "calls your functions on hidden inputs"
+
+    def problems(self) -> Iterator[str]:
+        results = self.right
+        assert isinstance(results, Seq)
+        if not self.bounds and self.matches(
+            Seq(results.items[:1] * len(results.items)), results, noise=self.expected[0].noise
+        ):
+            yield f"a constant would pass for `{self.id}`. Add a case with another result."
+
+
+def _by_case(given: Content, expected: Content) -> list[tuple[Content, Content]]:
+    """Nothing, unless the answer could be called."""
+    if isinstance(given, list) and isinstance(expected, list) and len(given) == len(expected):
+        return list(zip(given, expected, strict=True))
+    return []
+
+
+def _is_constant(results: Sequence[Value]) -> bool:
+    return len(results) > 1 and len(set(results)) == 1 and is_data(results[0])
+
+
+def _as_argument(thing: Any) -> Value:
+    """Feedback shows a function by its name."""
+    value, name = capture(thing), str(getattr(thing, "__name__", ""))
+    return (
+        Opaque(name if name.isidentifier() else "<a function>")
+        if isinstance(value, Opaque) and callable(thing)
+        else value
+    )

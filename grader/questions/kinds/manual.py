@@ -1,0 +1,49 @@
+"""Answers that a person marks."""
+
+from typing import Any, Self
+
+from msgspec.structs import replace
+
+from grader.common.results import Criterion
+from grader.questions.ask_arguments import Arguments
+from grader.questions.base import Question
+
+
+class WrittenQuestion(Question, frozen=True, kw_only=True):
+    rubric: str = ""
+    criteria: tuple[Criterion, ...] = ()
+
+    TAKES = Question.TAKES | {"rubric"}
+    KIND = "written"
+    BY_PERSON = True
+
+    @classmethod
+    def claims(cls, arguments: Arguments, thing: Any) -> bool:
+        return arguments.kind == cls.KIND
+
+    @classmethod
+    def settings(cls, arguments: Arguments) -> dict[str, Any]:
+        if isinstance(arguments.rubric, str):
+            return {"rubric": arguments.rubric}
+        return {"criteria": tuple(Criterion(text, float(points)) for text, points in arguments.rubric.items())}
+
+    def public_part(self, exam: bool) -> Self:
+        return replace(self.without_values(), rubric="", criteria=())
+
+    def left_for_grading(self) -> tuple[str, str]:
+        return "", "has a person read your written answers"
+
+
+class ManualQuestion(WrittenQuestion, frozen=True, kw_only=True):
+    """Code, a plot or text, found by its place in the notebook and shown with its output."""
+
+    model_answer: str = ""
+
+    KIND = "manual"
+    IS_A_NAME = False
+
+    def public_part(self, exam: bool) -> Self:
+        return replace(super().public_part(exam), model_answer="")
+
+    def left_for_grading(self) -> tuple[str, str]:
+        return "", "has a person mark some answers"

@@ -1,0 +1,62 @@
+"""A question that is marked by tests: the author's own, nbgrader's or Otter's."""
+
+import ast
+from typing import Any, Self
+
+from msgspec.structs import replace
+
+from grader.common.base import Record
+from grader.common.exercise_tests import Case, Plan
+from grader.questions.ask_arguments import Arguments
+from grader.questions.base import Question
+
+
+class SuiteEntry(Record, frozen=True, omit_defaults=True):
+    """A test, and what trying it on the solution showed."""
+
+    case: Case
+    plan: Plan | None = None
+    why_in_kernel: str = ""  # Where there is no plan.
+    solution_fails: str = ""  # With these words.
+    stub_passes: bool = False
+
+    @property
+    def public_case(self) -> Case | None:
+        if not self.case.hidden:
+            return self.case
+        try:
+            has_code = bool(ast.parse(source := self.case.public_source).body)
+        except SyntaxError:  # The hidden lines were the body of a statement.
+            return None
+        return replace(self.case, source=source, hidden=(), gives_score=False) if has_code else None
+
+
+class SuiteQuestion(Question, frozen=True, kw_only=True):
+    tests: tuple[SuiteEntry, ...] = ()
+    all_or_nothing: bool = False
+    has_more: bool = False  # In a practice key: there are hidden tests too.
+
+    KIND = "tests"
+    IS_A_NAME = False
+
+    @classmethod
+    def claims(cls, arguments: Arguments, thing: Any) -> bool:
+        return False  # It is read from the solution's text.
+
+    @property
+    def can_be_judged(self) -> bool:
+        return bool(self.tests)
+
+    def public_part(self, exam: bool) -> Self:
+        tests = tuple(
+            SuiteEntry(case, solution_fails="It fails." if each.solution_fails else "")
+            for each in self.tests
+            if (case := each.public_case)
+        )
+        return replace(self, tests=tests, has_more=any(each.case.hidden for each in self.tests))
+
+    def without_values(self) -> Self:
+        return replace(self, tests=(), has_more=True)
+
+    def left_for_grading(self) -> tuple[str, str] | None:
+        return ("Grading also runs hidden tests.", "runs hidden tests") if self.has_more else None

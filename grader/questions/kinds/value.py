@@ -1,0 +1,276 @@
+"""An answer that is data: a number, text, a container or a table."""
+
+from collections.abc import Sequence
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from msgspec.structs import replace
+
+from grader.common.plain_values import Value
+from grader.common.results import KnownMistake
+from grader.common.run_protocol import Answer
+from grader.common.wording import code
+from grader.questions import prompts
+from grader.questions.ask_arguments import Arguments
+from grader.questions.base import HOW_TO_COMPARE, Expected, Question
+from grader.values import dates, labels, numbers, shapes, uncompared
+from grader.values.compare import OUT_OF_ORDER, Comparison, in_words
+from grader.values.content import (
+    Content,
+    Difference,
+    Special,
+    Unordered,
+    count_of,
+    is_collection,
+    is_number,
+    numbers_in,
+    sole_entry,
+)
+from grader.values.conversion import content_of
+from grader.values.display import quote
+from grader.values.tables import without_extra_columns
+from grader.values.ties import TiedContent, Ties, ties_among
+
+PERCENT = KnownMistake(
+    "percent", "That is the right amount as a percentage. Give it as a fraction, where 1 stands for 100%.", 0.5
+)
+ROUNDED = KnownMistake(
+    "rounded", "That is rounded too far. Keep at least three significant digits, or leave it unrounded.", 0.5
+)
+_TEXT = KnownMistake("text", "The right number is in there, but as text. Give the number itself, with no quotes.", 0.5)
+_TRUTH_VALUE = KnownMistake(
+    "truth-value", "`True` and `False` are not the numbers 1 and 0. Give the kind that the prompt asks for.", 0.5
+)
+_CLOSE = numbers.within(relative=1e-4)  # So close that its six digits in feedback may look right.
+_MOST_RETRIED, _MOST_READ = 500_000, 10_000  # entries. Each built-in mistake costs another comparison.
+_SLIP = numbers.within(relative=0.2)
+
+
+class ValueQuestion(Question, frozen=True, kw_only=True):
+    tolerance: float | None = None
+    relative_tolerance: float | None = None
+    any_order: bool = False
+    in_order: bool = False
+    extra_columns: bool = False
+    is_ranked: bool = False  # The solution's code sorts or ranks it, so its order is part of the answer.
+    order_is_unasked: bool = False  # It is ranked, but its prompt doesn't seem to ask for an order.
+    any_day_of_month: bool = False  # In labels, since the prompt doesn't say how a month is to be written.
+    needs_datetimes: bool = False  # The prompt asks for that type, so a date's text doesn't stand for it.
+    precision: numbers.Precision | None = None  # The author's own tolerance comes before it.
+
+    TAKES = Question.TAKES | HOW_TO_COMPARE | {"follows", "mistakes", "also", "at_least", "at_most", "measure"}
+    KIND = "number"
+    IS_ITS_VALUE = True
+    USUAL_RULES: ClassVar = numbers.RIGHT, numbers.ROUGHLY_RIGHT
+    BUILT_IN: ClassVar[tuple[KnownMistake, ...]] = (PERCENT, ROUNDED, _TEXT, _TRUTH_VALUE)
+
+    @classmethod
+    def claims(cls, arguments: Arguments, thing: Any) -> bool:
+        return True
+
+    @classmethod
+    def settings(cls, arguments: Arguments) -> dict[str, Any]:
+        return {
+            "tolerance": None if arguments.tolerance is None else float(arguments.tolerance),
+            "relative_tolerance": arguments.relative_tolerance and float(arguments.relative_tolerance),
+            "any_order": bool(arguments.any_order),
+            "in_order": bool(arguments.in_order),
+            "extra_columns": bool(arguments.extra_columns),
+        }
+
+    @property
+    def has_tolerance(self) -> bool:
+        return self.tolerance is not None or self.relative_tolerance is not None
+
+    @property
+    def rule(self) -> numbers.Rule:
+        if self.has_tolerance:
+            return numbers.within(self.tolerance or 0, self.relative_tolerance or 0)
+        return numbers.to_precision(self.USUAL_RULES[0], self.precision) if self.precision else self.USUAL_RULES[0]
+
+    def difference(
+        self, given: Content, expected: Content, rule: numbers.Rule | None = None, noise: float = numbers.NOISE
+    ) -> Difference | None:
+        own = expected.own if isinstance(expected, TiedContent) else expected
+        given = without_extra_columns(given, own) if self.extra_columns else given
+        if self.is_ranked and isinstance(given, Unordered) and is_collection(own) and not isinstance(own, Unordered):
+            return Difference(given, "is a set, which has no order, where a sorted list is needed")
+        noise = 0 if self.tolerance or self.relative_tolerance else noise  # The author has said what is near enough.
+        comparison = Comparison(rule or self.rule, noise, self.any_order, self.in_order or self.is_ranked)
+        found = _compared(given, expected, comparison)
+        if found and self.any_day_of_month and (monthly := dates.by_month(given, own)):
+            theirs, ours = monthly
+            target = expected.with_own(ours) if isinstance(expected, TiedContent) else ours
+            found = _compared(theirs, target, comparison)
+        if not found and self.is_ranked and labels.are_left_out(given, own):
+            return Difference(given, "has the right values, but lacks the labels that say what each belongs to")
+        if not found and self.needs_datetimes:
+            found = dates.unparsed_dates(given, own)
+        return found or self.difference_in_form(given, own, rule)
+
+    def difference_in_form(self, given: Content, expected: Content, rule: numbers.Rule | None) -> Difference | None:
+        """What is still wrong with a value whose content is right."""
+        if rule is numbers.TRUE_IS_ONE or is_collection(expected):
+            return None
+        return shapes.wrong_truth_value(sole_entry(given), expected)
+
+    def ties_in(self, own: Value, others: Sequence[Value]) -> tuple[Ties, ...]:
+        """For `Expected.ties`. `others` are the solution's values when its sorts break ties in other ways."""
+        is_labelled = bool(getattr(content_of(own), "levels", None))
+        order_counts = self.is_ranked or not (self.any_order or is_labelled)
+
+        def is_same(other: Value) -> bool:
+            return not ValueQuestion.difference(self, content_of(other), content_of(own))
+
+        return (ties_among(own, others, order_counts, is_same),)
+
+    def rights(self, expected: Expected, trusts_the_cut: bool = True) -> list[Content]:
+        """The content of each right answer. The solution's own comes first, and knows its ties."""
+        own, *others = map(content_of, expected.right)
+        return [self.with_ties(own, expected.ties, trusts_the_cut) if expected.ties else own, *others]
+
+    def with_ties(self, own: Content, ties: Sequence[Ties], trusts_the_cut: bool) -> Content:
+        return own if ties[0] == Ties() else TiedContent(own, ties[0], trusts_the_cut)
+
+    def is_right(self, given: Value, draw: int) -> bool:
+        if not self.expected[draw].ties:
+            return super().is_right(given, draw)
+        return self._is_among(given, self.expected[draw], trusts_the_cut=True)
+
+    def _is_among(self, given: Value, expected: Expected, trusts_the_cut: bool) -> bool:
+        rights = self.rights(expected, trusts_the_cut)
+        return any(not self.difference(content_of(given), each, noise=expected.noise) for each in rights)
+
+    def not_compared(self, answer: Answer) -> str:
+        expected = self.expected[0]
+        is_open = any(each.has_more for each in expected.ties) and self.is_right(answer.value, 0)
+        if is_open and not self._is_among(answer.value, expected, trusts_the_cut=False):
+            return "Many entries are tied for a place in this answer. A person will see whether yours are among them."
+        if self.bounds:
+            return ""
+        comparison = Comparison(self.rule, expected.noise)
+        return uncompared.not_compared(content_of(answer.value), content_of(self.right), comparison)
+
+    def matches(
+        self, given: Value, expected: Value, rule: numbers.Rule | None = None, noise: float = numbers.NOISE
+    ) -> bool:
+        return not self.difference(content_of(given), content_of(expected), rule, noise)
+
+    def mistakes_that_fit(self, given: Value, expected: Expected) -> set[str]:
+        fitting = super().mistakes_that_fit(given, expected)
+        if self.is_ranked and expected.mistakes and not fitting:  # The author may not have sorted a mistake's value.
+            unranked = replace(self, is_ranked=False)
+            if not unranked.matches(given, expected.right[0], noise=expected.noise):
+                fitting = Question.mistakes_that_fit(unranked, given, expected)
+        return fitting if self.bounds else fitting | self.built_in_that_fit(content_of(given), expected)
+
+    def built_in_that_fit(self, given: Content, expected: Expected) -> set[str]:
+        rounded = numbers.ROUNDED if self.has_tolerance else self.USUAL_RULES[1]
+        rules = {PERCENT.id: numbers.PERCENT, ROUNDED.id: rounded, _TEXT.id: numbers.IN_TEXT}
+        rules[_TRUTH_VALUE.id] = numbers.TRUE_IS_ONE
+        rights, size = self.rights(expected, trusts_the_cut=False), count_of(content_of(expected.right[0]))
+        rules = {
+            name: rule
+            for name, rule in rules.items()
+            if size <= (_MOST_READ if rule is numbers.IN_TEXT else _MOST_RETRIED)
+        }
+        return {
+            name
+            for name, rule in rules.items()
+            if any(not self.difference(given, each, rule, expected.noise) for each in rights)
+        }
+
+    def looks_rounded(self, answer: Answer | None, draw: int) -> bool:
+        right = self.expected[draw].right[0]
+        return bool(answer and self.matches(answer.value, right, numbers.ANY_ROUNDING))
+
+    def is_near(self, given: Value, expected: Value) -> bool:
+        return self.matches(given, expected, _SLIP) and not is_trivial(given, expected)
+
+    def explain(self, answer: Answer) -> str:
+        value, expected = content_of(answer.value), content_of(self.right)
+        if is_number(expected) and isinstance(value, tuple) and len(value) == 2:
+            return (
+                f"You gave a pair, {quote(value)}, where one number is needed. Python writes decimals with a point,"
+                " not a comma."
+            )
+        found = self.difference(value, self.rights(self.expected[0])[0], noise=self.expected[0].noise)
+        if not found or (self.is_measured and not found.problem):  # The solution's own content is beside the point.
+            return f"Your {code(self.id)}, {quote(value)}, could not be scored. Check its form against the prompt."
+        words = self.told(found, value, expected, f"Your {code(self.id)}")
+        if self.has_tolerance and self.matches(answer.value, self.right, _CLOSE):
+            words += " It is close, but this question needs more digits to be right."
+        elif _is_long(expected) and is_number(value) and value == float(f"{expected:.1g}"):
+            words += " If you rounded it, keep three digits or more."
+        return words
+
+    def told(self, found: Difference, given: Content, expected: Content, subject: str) -> str:
+        is_row = isinstance(given, list | tuple) or (isinstance(given, np.ndarray) and given.ndim == 1)
+        has_order = is_row and len(given) > 1 and not isinstance(given, Unordered)
+        if has_order and not ValueQuestion.difference(self, given[::-1], expected, noise=self.expected[0].noise):
+            return f"{subject} has the right entries, but in the reverse order."
+        shuffled = replace(self, any_order=True, in_order=False, is_ranked=False)
+        if (
+            self.is_ranked
+            and not labels.are_left_out(given, expected)
+            and is_collection(given)
+            and not isinstance(given, Unordered)
+            and not ValueQuestion.difference(shuffled, given, expected, noise=self.expected[0].noise)
+        ):
+            return f"{subject} {OUT_OF_ORDER}."
+        return in_words(found, subject)
+
+    def explain_mistake(self, name: str, answer: Answer) -> str:
+        if name == ROUNDED.id and self.has_tolerance:  # Three digits may not be enough here.
+            return f"You gave {quote(content_of(answer.value))}. That is rounded too far. Leave it unrounded."
+        if name == ROUNDED.id and self.precision and self.precision[0] != "solution":
+            return f"You gave {quote(content_of(answer.value))}. That is less precise than the prompt asks for."
+        return super().explain_mistake(name, answer)
+
+    def as_prompted(self, prompt: str) -> Self:
+        has_months = "month" in prompt.lower() or self._has_months()
+        return replace(
+            super().as_prompted(prompt),
+            any_day_of_month=has_months and not prompts.names_the_form_of_months(self.id, prompt),
+            needs_datetimes=prompts.asks_for_datetimes(self.id, prompt),
+        )
+
+    def _has_months(self) -> bool:
+        return any(dates.by_month(each, each) for each in map(content_of, self.right_values()))
+
+    def without_values(self) -> Self:
+        without_rules = replace(super().without_values(), tolerance=None, relative_tolerance=None)
+        return replace(
+            without_rules,
+            is_ranked=False,
+            order_is_unasked=False,
+            any_order=False,
+            any_day_of_month=False,
+            precision=None,
+        )
+
+
+def _compared(given: Content, expected: Content, comparison: Comparison) -> Difference | None:
+    if isinstance(expected, TiedContent):  # It isn't a single value, which a table of one row could stand for.
+        return expected.difference(given, comparison)
+    return comparison.difference(given, expected)
+
+
+def is_trivial(given: Value, expected: Value) -> bool:
+    """A rate of exactly 0 or 1 makes all that follows from it easy."""
+    theirs, ours = (list(numbers_in(content_of(each))) for each in (given, expected))
+    has_fraction = any(each.dtype.kind == "f" and not np.isin(each, (0, 1)).all() for each in ours)
+    return has_fraction and bool(theirs) and all(np.isin(each, (0, 1)).all() for each in theirs)
+
+
+def _is_long(number: object) -> bool:
+    return isinstance(number, float) and bool(number % 1) and float(f"{number:.2g}") != float(f"{number:.9g}")
+
+
+def is_telling(value: Value) -> bool:
+    """Whether it has so many digits that it hardly comes up by chance."""
+    digits, content = 0, content_of(value)
+    for each in (one for one in numbers_in(content) if one.dtype.kind in "iufO"):
+        texts = {f"{abs(one):.5e}".partition("e")[0] for one in each.ravel()[:50].tolist() if abs(one) < 1e300}
+        digits += sum(len(one.replace(".", "").rstrip("0")) for one in texts)
+    return digits >= 3 or isinstance(content, Special) or (is_collection(content) and count_of(content) >= 5)

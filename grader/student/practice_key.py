@@ -1,0 +1,106 @@
+"""The practice key: the part of a key that travels in a stub. It is encoded against spoilers, and is no secret."""
+
+import base64
+import re
+import zlib
+from collections.abc import Callable, Iterable
+
+import msgspec
+import numpy as np
+from msgspec.structs import replace
+
+from grader.common.base import Cell, GraderError
+from grader.common.plain_values import Buffer, Raised, Value, map_leaves
+from grader.marking.keys import Key
+from grader.notebooks.layout import SET_UP
+from grader.questions.base import Question
+
+FORMAT = 3
+ENCODED = re.compile(r"grader-key-(\d+):([\w=-]+)")
+_FETCHING = re.compile(r'(?ms)^def _fetch_grader\(.{0,5000}?^_fetch_grader\([^)]*\)\n|(?<="), url="[^"\n]*"(?=\))')
+_MOST_BYTES = 64 * 1024 * 1024
+_MOST_STORED = 1024 * 1024
+
+
+def practice_key(
+    key: Key, enrich: Callable[[Question, Question], Question] = lambda whole, public: public, shares: int = 1
+) -> Key:
+    """A stub must stay small, so the largest answers may be checked only for their form. Variants share the room."""
+    public = {each.id: enrich(each, each.public_part(key.exam)) for each in key.questions}
+    public = {name: each.without_clues() if key.exam else each for name, each in public.items()}
+    sizes = {name: len(msgspec.msgpack.encode(each)) for name, each in public.items()}
+    while sum(sizes.values()) > _MOST_STORED / shares:
+        largest = max(sizes, key=sizes.__getitem__)
+        public[largest], sizes[largest] = public[largest].without_values(), 0
+    # The solution's names and the grading seed stay behind.
+    layout = tuple(replace(each, locked=None, names=()) for each in key.layout)
+    key = replace(key, layout=layout, seeding="", stub_code=(), variants=(), originals={})
+    return replace(key, practice=True, questions=tuple(map(_steadied, public.values())))
+
+
+def _steadied(question: Question) -> Question:
+    """With ten digits, and no error text, so that a committed key is the same on every machine."""
+    if not question.expected:
+        return question
+    (expected,) = question.expected
+
+    def steady(values: tuple[Value, ...], noise: float = expected.noise) -> tuple[Value, ...]:
+        return tuple(_rounded(each, noise if not question.has_tolerance else None) for each in values)
+
+    mistakes = {name: steady(values) for name, values in expected.mistakes.items()}
+    ties = tuple(replace(each, others=steady(each.others)) for each in expected.ties)
+    expected = replace(expected, right=steady(expected.right), mistakes=mistakes, ties=ties)
+    question = replace(question, expected=(expected,))
+    ready_made = tuple(replace(each, value=_rounded(each.value, expected.noise)) for each in question.ready_made)
+    question = replace(question, ready_made=ready_made)
+    return replace(question, inputs=steady(cases, 0)) if (cases := question.public_cases().items) else question
+
+
+def _rounded(value: Value, noise: float | None) -> Value:
+    """Without `noise`, numbers keep all their digits."""
+
+    def short(number: float) -> float:
+        return 0.0 if noise and abs(number) < noise / 10 else float(f"{number:.10g}")
+
+    def steady(leaf: Value) -> Value:
+        if isinstance(leaf, Raised):
+            return Raised(leaf.kind)
+        if noise is not None and isinstance(leaf, Buffer) and leaf.dtype in ("<f8", "<c16"):
+            return replace(leaf, data=np.array(list(map(short, np.frombuffer(leaf.data).tolist()))).tobytes())
+        return short(leaf) if noise is not None and isinstance(leaf, float) else leaf
+
+    return map_leaves(steady, value)
+
+
+def encode(key: Key) -> str:
+    packed = zlib.compress(msgspec.msgpack.encode(key), level=9)
+    return f"grader-key-{FORMAT}:{base64.urlsafe_b64encode(packed).decode()}"
+
+
+def decode(text: str) -> Key:
+    found = ENCODED.search(text)
+    if found and int(found[1]) > FORMAT:
+        raise GraderError("This notebook was made by a newer grader-kit. Upgrade the package.")
+    try:
+        packed = base64.urlsafe_b64decode(found[2] if found else "")
+        packed = zlib.decompressobj().decompress(packed, _MOST_BYTES)
+        if found and int(found[1]) == 1:
+            from grader.student.key_format_1.upgrade import upgraded
+
+            return upgraded(packed)
+        return msgspec.msgpack.decode(packed, type=Key)
+    except (ValueError, zlib.error, msgspec.DecodeError):
+        raise GraderError(
+            "The key in this notebook's first code cell is damaged. Copy that cell from a fresh notebook."
+        ) from None
+
+
+def without_key(source: str) -> str:
+    """And without what a served notebook has besides, so that grading sees one set-up cell and no address."""
+    if source.startswith(SET_UP):
+        source = _FETCHING.sub("", source)
+    return ENCODED.sub("", source)
+
+
+def key_in(cells: Iterable[Cell]) -> Key | None:
+    return next((decode(cell.source) for cell in cells if ENCODED.search(cell.source)), None)

@@ -1,0 +1,50 @@
+"""Notices when something that an answer relies on has changed since its check, such as a helper function."""
+
+import dis
+import inspect
+from collections.abc import Iterable, Iterator, Mapping
+from types import CodeType
+from typing import Any
+
+from grader.common.base import digest
+from grader.values.digests import fingerprint
+
+
+def digest_with_helpers(names: Iterable[str], namespace: Mapping[str, Any]) -> str:
+    """A digest of these variables, and of all that the notebook's own functions and classes among them refer to."""
+    found: dict[str, object] = {}
+    waiting = list(names)
+    while waiting:
+        if (name := waiting.pop()) in found or name not in namespace or inspect.ismodule(namespace[name]):
+            continue
+        functions = list(_functions_in(namespace[name], namespace))
+        programs = [each for function in functions for each in _with_inner_code(function.__code__)]
+        found[name] = (
+            [*map(_as_text, programs), *(fingerprint(each.__defaults__) for each in functions)]
+            if functions
+            else fingerprint(namespace[name])
+        )
+        instructions = (each for program in programs for each in dis.get_instructions(program))
+        waiting += (each.argval for each in instructions if each.opname == "LOAD_GLOBAL")
+    return digest(sorted(found.items()))
+
+
+def _functions_in(thing: Any, namespace: Mapping[str, Any]) -> Iterator[Any]:
+    """The function itself or a class's methods, under any decorators, where the notebook defined them."""
+    members = [each for base in thing.__mro__ for each in vars(base).values()] if inspect.isclass(thing) else [thing]
+    for member in (each.fget if isinstance(each, property) else each for each in members):
+        function = inspect.unwrap(member) if callable(member) else member
+        if inspect.isfunction(function) and function.__globals__ is namespace:
+            yield function
+
+
+def _with_inner_code(program: CodeType) -> Iterator[CodeType]:
+    yield program
+    for each in program.co_consts:
+        yield from _with_inner_code(each) if isinstance(each, CodeType) else ()
+
+
+def _as_text(program: CodeType) -> str:
+    """Without its file and line numbers, so that running its cell again changes nothing."""
+    constants = [each for each in program.co_consts if not isinstance(each, CodeType)]
+    return repr((program.co_code, program.co_names, constants))

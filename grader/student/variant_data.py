@@ -1,0 +1,105 @@
+"""A student's own variant of the data, in their own Jupyter. Under grading, the runner sees to this."""
+
+import ast
+import builtins
+import tempfile
+from collections.abc import Callable, Iterable
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from grader.common.paths import find_data, write_whole
+from grader.common.run_protocol import RunSpec
+from grader.common.student_ids import ORIGINAL, STUDENT_ID, id_in, variant_for
+from grader.common.wording import code, listed
+from grader.marking.keys import Key
+from grader.notebooks.overrides import HOOK, Overrider
+from grader.student import cards
+from grader.values.conversion import capture, content_of
+from grader.values.digests import fingerprint
+from grader.values.display import quote
+
+_NO_ID = cards.message(
+    "note",
+    "Your student id is missing",
+    f"Type your student id between the quotes in the cell that sets `{STUDENT_ID}`, near the top. Then run that cell"
+    " and all below it. Your own data follow from the id, and so do your answers.",
+)
+
+
+class OwnData(ast.NodeTransformer):
+    """IPython passes each cell through it."""
+
+    def __init__(self, key: Key, namespace: dict[str, Any], fetch: Callable[[dict[str, int]], None]) -> None:
+        self.fetch = fetch
+        self.key = key
+        self.namespace = namespace
+        self.checked_id = ""  # As with an answer, its value at its check counts.
+        self.loaded: dict[str, int] = {}  # By file or variable, the variant that it was last taken from.
+        self.overrider: tuple[int, Overrider | None] = (ORIGINAL, None)
+
+    @property
+    def number(self) -> int:
+        return variant_for(self.checked_id or id_in(self.namespace.get(STUDENT_ID)), len(self.key.variants))
+
+    def check_id(self) -> cards.Card:
+        self.checked_id = id_in(self.namespace.get(STUDENT_ID))
+        if self.number == ORIGINAL:
+            return _NO_ID
+        self._fetch_files()
+        again = "Run all the cells below again, your answers too, so that they use it." if self._stale() else ""
+        return cards.message("correct", f"You have your own data, for the id {code(self.checked_id)}", again)
+
+    def obstacle(self) -> cards.Card | None:
+        """Why no answer can be checked yet."""
+        if self.number == ORIGINAL:
+            return _NO_ID
+        if stale := self._stale():
+            words = (
+                f"The notebook loaded {listed(map(code, stale))} before it had this id. Run all the cells from the top."
+            )
+            return cards.message("note", "These aren't your own data yet", words)
+        return None
+
+    def file(self, name: str, folders: Iterable[Path]) -> Path | None:
+        """None for a file that all students share."""
+        number = self.number
+        variant = self.key.variants[max(number, 1) - 1]
+        if name not in variant.drawn.files and name not in variant.data:
+            return None
+        self.loaded[name] = number
+        if number == ORIGINAL:
+            return None
+        if name in variant.data:
+            self._fetch_files()
+            return find_data(self.key.path_of(name, number), folders, variant.data[name])
+        write_whole(path := Path(self._scratch.name, str(number), name), variant.drawn.files[name])
+        return path
+
+    def visit(self, node: ast.AST) -> Any:
+        if (number := self.number) != self.overrider[0]:
+            overrides = self.key.variants[number - 1].drawn.overrides if number else ()
+            made = Overrider(RunSpec(overrides=overrides), self.namespace, lambda _: None, self._announce)
+            self.overrider = number, (made if overrides else None)
+            vars(builtins)[HOOK] = made
+        return self.overrider[1].visit(node) if self.overrider[1] else node
+
+    def _fetch_files(self) -> None:
+        checksums = self.key.variants[self.number - 1].data
+        self.fetch({self.key.path_of(name, self.number): each for name, each in checksums.items()})
+
+    def _announce(self, name: str, value: Any) -> None:
+        """Or they would work by hand from the values that the cell shows."""
+        self.loaded[name] = self.overrider[0]
+        words = f"It stands in for the one in this cell: {quote(content_of(capture(value)))}. Print it to see it whole."
+        cards.message("hint", f"You have your own {code(name)}", words).show()
+
+    def _stale(self) -> list[str]:
+        number, names = self.number, self.namespace
+        waiting = (each for each in self.key.variants[number - 1].drawn.overrides if each.name not in self.loaded)
+        original = [each.name for each in waiting if fingerprint(names.get(each.name)) == each.digest]
+        return [*(name for name, each in self.loaded.items() if each != number), *original]
+
+    @cached_property
+    def _scratch(self) -> tempfile.TemporaryDirectory[str]:
+        return tempfile.TemporaryDirectory(prefix="grader-")

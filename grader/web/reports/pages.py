@@ -1,0 +1,170 @@
+"""The HTML pages. Each stands alone, works offline and runs no script."""
+
+import base64
+import mimetypes
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from typing import TypeAlias
+from urllib.parse import quote
+
+import jinja2
+from markupsafe import Markup
+
+from grader.common.base import Cell, Output
+from grader.common.results import Mark, Outline
+from grader.common.student_ids import STUDENT_ID
+from grader.common.wording import VERDICTS, format_points, signed_points
+from grader.gradebook.class_results import NOT_ON_ROSTER
+from grader.gradebook.current_result import CurrentResult
+from grader.gradebook.store import Gradebook, Row
+from grader.marking.answer_cells import answer_cells
+from grader.marking.missing_answers import describe
+from grader.marking.written_answers import label
+from grader.notebooks.layout import SET_UP, lines_of
+from grader.web.reports import safe_html
+
+Frames: TypeAlias = Callable[[Output], Markup]  # Makes the frame in which review draws a plotly figure.
+_ID_CELL = re.compile(rf"(#.*\n|\n)*{STUDENT_ID} *=.*(\n(#.*|check\(.*)?)*")
+
+templates = jinja2.Environment(
+    loader=jinja2.PackageLoader("grader.web.reports"),
+    autoescape=True,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    undefined=jinja2.StrictUndefined,
+    auto_reload=False,
+)
+templates.filters.update(
+    remark=safe_html.remark,
+    words=safe_html.words,
+    prose=safe_html.prose,
+    preview=safe_html.preview,
+    points=format_points,
+    signed=signed_points,
+)
+templates.globals["VERDICTS"] = VERDICTS
+
+
+@dataclass(frozen=True)
+class _ShownCell:
+    number: int
+    kind: str
+    source: Markup
+    outputs: list[Markup]
+    failure: str
+
+
+class AsRun:
+    """An attempt's notebook, with what it showed when it was graded."""
+
+    def __init__(self, book: Gradebook, row: Row, frames: Frames | None = None, hides_id: bool = False) -> None:
+        """Without `frames`, a plotly figure is only named. `hides_id` leaves out the cell with the student's id."""
+        self.cells, self.run, self.frames = book.cells(row.id), book.run(row.id), frames
+        self.hidden = {at for at, each in enumerate(self.cells) if hides_id and _ID_CELL.fullmatch(each.source)}
+        self.pictures = {key: book.kept(key).decode() for each in self.cells for _, key in each.pictures}
+        text = "\n".join(each.source for each in self.cells if each.kind == "markdown") if row.submission.own else ""
+        for name, key in row.submission.own.items():
+            kind = mimetypes.guess_type(name)[0] or ""
+            if kind.startswith("image/") and (name in text or quote(name) in text):
+                self.pictures[name] = f"data:{kind};base64,{base64.b64encode(book.kept(key)).decode()}"
+
+    def prose(self, source: str, pasted: Iterable[tuple[str, str]] = ()) -> Markup:
+        def picture(name: str) -> str:
+            name = name.removeprefix("attachment:").removeprefix("./")
+            return self.pictures.get(dict(pasted).get(name, name), "")
+
+        return safe_html.prose(source, picture)
+
+    def outputs(self, index: int) -> Iterator[Output]:
+        for kind, group in groupby(self.run.outputs.get(index, ()), key=lambda each: each.kind):
+            run = list(group)
+            joined = [Output("text", "".join(each.content for each in run))] if kind == "text" else run
+            yield from (each for each in joined if each.content.strip())
+
+    def failure(self, index: int) -> str:
+        return describe(f"Cell {index + 1}", self.run.failures[index]) if index in self.run.failures else ""
+
+    def shown(self, only: Collection[int] = (), marks: Sequence[Mark] = ()) -> Iterator[_ShownCell]:
+        for index, cell in enumerate(self.cells):
+            if cell.source.strip() and (not only or index + 1 in only) and index not in self.hidden:
+                outputs = list(map(self._output, self.outputs(index)))
+                lines = tuple(each.where.line for each in marks if each.where and each.where.cell == index + 1)
+                yield _ShownCell(index + 1, cell.kind, self._source(cell, lines), outputs, self.failure(index))
+
+    def cells_of(self, mark: Mark) -> tuple[list[int], list[int]]:
+        """Returns the numbers of the cells that hold an answer, and of the earlier ones that it builds on."""
+        if mark.by_person:
+            return list(mark.cells), []
+        own, earlier = answer_cells(mark, self.cells, self.run.failures)
+        return [each + 1 for each in own], [each + 1 for each in earlier]
+
+    def view_of(self, mark: Mark) -> list[Markup]:
+        """Returns the table or picture of an automatically marked answer, if it has one."""
+        return list(map(self._output, self.run.views.get(mark.id, ())))
+
+    def prompt(self, mark: Mark) -> Markup:
+        """The nearest text above an answer."""
+        labelled = [at + 1 for at, each in enumerate(self.cells) if label(mark.id) in each.source]
+        # nbgrader's task is its own prompt, and has no cell for the answer.
+        below_task = [
+            at + 2 for at, each in enumerate(self.cells) if each.label == mark.id and at + 1 not in mark.cells
+        ]
+        own = self.cells_of(mark)[0]
+        naming = [each for each in own if not mark.by_person and mark.id in self.cells[each - 1].source]
+        above = self.cells[: min(labelled or below_task or naming or own, default=1) - 1]
+        texts = (each for each in reversed(above) if each.kind == "markdown" and lines_of(each.source))
+        return next(map(self._source, texts), Markup())
+
+    def _output(self, output: Output) -> Markup:
+        return self.frames(output) if self.frames and output.kind == "plotly" else safe_html.output(output)
+
+    def _source(self, cell: Cell, marked: tuple[int, ...] = ()) -> Markup:
+        if cell.kind != "code":
+            return (
+                self.prose(cell.source, cell.pictures) if cell.kind == "markdown" else safe_html.verbatim(cell.source)
+            )
+        is_setup = cell.source.startswith(SET_UP) and cell.source.endswith('key="")')
+        return safe_html.python(cell.source.partition("\n")[0] if is_setup else cell.source, marked)
+
+
+def prepare_pages(lessons: Iterable[Cell]) -> None:
+    """Does ahead of time what is the same on every student's page. It only fills caches."""
+    for name in templates.list_templates():
+        templates.get_template(name)
+    for cell in lessons:
+        if cell.kind == "code":
+            safe_html.python(cell.source, ())
+        elif cell.kind == "markdown":
+            safe_html.prose(cell.source)
+
+
+def feedback_page(
+    book: Gradebook,
+    standing: CurrentResult,
+    outline: Outline | None,
+    frames: Frames | None = None,
+    hides_id: bool = False,
+) -> str:
+    result = standing.result
+    notebook = AsRun(book, standing.row, frames, hides_id) if standing.row and result.status == "graded" else None
+    cells = list(notebook.shown(marks=result.questions)) if notebook else []
+    numbers = {str(each.number) for each in cells}
+
+    def linked(text: str) -> Markup:
+        def link(found: re.Match[str]) -> str:
+            return f'<a href="#cell-{found[1]}">{found[0]}</a>' if found[1] in numbers else found[0]
+
+        return Markup(re.sub(r"<code>.*?</code>|(?<!\S)Cell (\d+)\b", link, str(safe_html.words(text))))
+
+    return templates.get_template("feedback.html").render(
+        result=result,
+        notes=[note for note in result.notes if note != NOT_ON_ROSTER],
+        title=outline.title if outline else "Your submission",
+        is_provisional=any(each.moves_marks for each in standing.doubts),
+        notebook=notebook,
+        has_frames=bool(frames),
+        cells=cells,
+        linked=linked,
+    )

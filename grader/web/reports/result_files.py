@@ -1,0 +1,130 @@
+"""Results for programs: results.json, grades.csv and JUnit XML."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Sequence
+from xml.etree import ElementTree
+
+import msgspec
+
+from grader.common.results import Member, Result
+from grader.common.wording import format_points
+from grader.gradebook.undecided import undecided_in
+
+FORMAT = 1
+_ONLY_WHERE_SET = (
+    "snags",
+    "extra_credit",
+    "cells",
+    "rubric",
+    "name",
+    "members",
+    "doubts",
+    "variants",
+    "id_remarks",
+    "other_variants",
+)
+_COLUMNS = ("student", "student_id", "exercise", "status", "score", "max_score", "to_review", "late", "file")
+
+
+def results_json(results: Sequence[Result]) -> bytes:
+    submissions = msgspec.to_builtins(results)
+    for record in (each for submission in submissions for each in (submission, *submission["questions"])):
+        record.pop("digest", None)
+        if record.get("variant", 0) is None:
+            del record["variant"], record["typed_id"]
+        for name in _ONLY_WHERE_SET:
+            if not record.get(name):
+                record.pop(name, None)
+    return msgspec.json.format(msgspec.json.encode({"format": FORMAT, "submissions": submissions}), indent=1) + b"\n"
+
+
+def as_text_cell(text: str) -> str:
+    """A spreadsheet would run it as a formula, if it started like one."""
+    text = re.sub(r"[;\t\r\n][\s;]*(?=[=+@-])", " ", text)  # Some locales part cells at a semicolon.
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@", "＝", "＋", "－", "＠")) else text  # noqa: RUF001
+
+
+def grades_csv(results: Sequence[Result]) -> bytes:
+    asked = dict.fromkeys(
+        (result.exercise, mark.id)
+        for result in sorted(results, key=lambda each: each.exercise or "")
+        for mark in result.questions
+    )
+    # These come last, and only where they say something, so that no column of version 1 moves.
+    last = [
+        name
+        for name in ("name", "doubts")
+        if any(getattr(each, name) or (name == "name" and each.members) for each in results)
+    ]
+    uses = Counter([*_COLUMNS, *last, *(name for _, name in asked)])
+    text = io.StringIO()
+    writer = csv.writer(text)
+    writer.writerow(
+        [
+            *_COLUMNS,
+            *(name if uses[name] == 1 else as_text_cell(f"{exercise}/{name}") for exercise, name in asked),
+            *last,
+        ]
+    )
+    for result, member in (
+        (each, one) for each in results for one in each.members or [Member(each.shown_name, each.student_id)]
+    ):
+        extras = {"name": member.name, "doubts": " ".join(result.doubts).replace("`", "")}
+        scores = {(result.exercise, mark.id): mark.score for mark in result.questions}
+        who = (result.student, member.id, result.exercise or "", result.status)
+        totals = (
+            _number(None if undecided_in(result) else result.score),  # A total would count those questions as 0.
+            _number(result.max_score),
+            len(result.outstanding) + len(result.doubts),
+            "late" if result.late else "",
+        )
+        writer.writerow(
+            [
+                *map(as_text_cell, who),
+                *totals,
+                as_text_cell(result.file),
+                *(_number(scores.get(each)) for each in asked),
+                *(as_text_cell(extras[each]) for each in last),
+            ]
+        )
+    return csv_bytes(text.getvalue())
+
+
+def csv_bytes(text: str) -> bytes:
+    """Excel needs the mark to read accents, and scripts are happier without it."""
+    return text.encode("ascii" if text.isascii() else "utf-8-sig")
+
+
+def junit_xml(results: Sequence[Result]) -> bytes:
+    root = ElementTree.Element("testsuites", name="grader")
+    seen: Counter[str] = Counter()
+    for result in results:
+        # GitLab drops a test case whose name it has seen before.
+        seen[name := f"{result.student}/{result.exercise or result.file}"] += 1
+        name = _xml(name if seen[name] == 1 else f"{name} ({seen[name]})")
+        suite = ElementTree.SubElement(root, "testsuite", name=name)
+        outcomes = {"correct": "", "carried": "", "to_review": "skipped"}
+        cases = [
+            (mark.id, outcomes.get(mark.verdict, "failure"), mark.feedback or mark.comment) for mark in result.questions
+        ]
+        for question, outcome, words in cases or [(result.status, "error", " ".join(result.notes))]:
+            case = ElementTree.SubElement(suite, "testcase", classname=name, name=f"{name}/{question}")
+            if outcome:
+                ElementTree.SubElement(case, outcome, message=_xml(words)).text = _xml(words)
+    for element in (root, *root):
+        for total, tag in (("tests", "testcase"), ("failures", "failure"), ("errors", "error"), ("skipped", "skipped")):
+            element.set(total, str(sum(1 for _ in element.iter(tag))))
+    ElementTree.indent(root)
+    xml: bytes = ElementTree.tostring(root, encoding="utf-8", xml_declaration=True)
+    return xml
+
+
+def _number(points: float | None) -> str:
+    return "" if points is None else format_points(points)
+
+
+def _xml(text: str) -> str:
+    return re.sub("[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff\ud800-\udfff]", "\ufffd", text)

@@ -1,0 +1,77 @@
+"""One student's answer to one question as review sees it, and the marks of the answers that equal it."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from grader.common.base import digest
+from grader.common.results import Mark
+from grader.gradebook.current_result import CurrentResult
+from grader.gradebook.journal import HandMark, Line
+from grader.gradebook.store import Row
+
+
+class Script(NamedTuple):
+    """One student's answer to one question."""
+
+    standing: CurrentResult
+    row: Row
+    mark: Mark  # As it counts.
+    automatic: Mark
+
+    @property
+    def line(self) -> Line | None:
+        return self.standing.marks.get(self.mark.id)
+
+    @property
+    def given(self) -> HandMark | None:
+        return self.line.value if self.line and isinstance(self.line.value, HandMark) else None
+
+    @property
+    def is_due(self) -> bool:
+        return self.mark.score is None or self.mark.stale
+
+    @property
+    def likeness(self) -> object:
+        """Is the same for equal answers.
+
+        An answer that the grader could not decide equals no other. It has no value, or its value leaves out the very
+        part that a person must judge.
+        """
+        mark = self.automatic
+        is_undecided = mark.verdict == "to_review" and not mark.by_person
+        return (mark.digest if mark.digest and not is_undecided else self.row.id, mark.score, mark.feedback)
+
+    @property
+    def basis(self) -> str:
+        return digest(self.row.id, self.automatic)
+
+
+def script_of(standing: CurrentResult, question: str) -> Script | None:
+    for mark, automatic in zip(standing.result.questions, standing.automatic.questions, strict=True):
+        if mark.id == question and standing.row:
+            return Script(standing, standing.row, mark, automatic)
+    return None
+
+
+def gist(mark: HandMark | None) -> object:
+    """Returns what a student would see of a mark, for telling whether two are the same."""
+    return mark and (mark.score, mark.comment, frozenset(mark.items.items()), mark.out_of)
+
+
+def mark_of_group(equal: Sequence[Script]) -> HandMark | None:
+    """Returns the mark to suggest for one more of these equal answers, if they have one in common.
+
+    That is a mark which several were given at once, or else the one that most have. Only the first kind keeps its
+    comment, since any other comment was written to one student.
+    """
+    marks = [each.given for each in equal if each.given and not each.mark.stale]
+    shared = [each for each in marks if each.scope == "group"]
+    marks = shared or [replace(each, comment="") for each in marks]
+    ranked = Counter(map(gist, marks)).most_common(2)
+    if not ranked or (len(ranked) == 2 and ranked[0][1] == ranked[1][1]):
+        return None
+    holders = [each for each in marks if gist(each) == ranked[0][0]]
+    return None if len(holders) == 1 and holders[0].scope == "exception" else holders[0]

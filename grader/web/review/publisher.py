@@ -1,0 +1,58 @@
+"""Keeps the output files current during review. It is a process of its own, so that it outlives a killed server."""
+
+import os
+import sqlite3
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from grader.common.base import GraderError
+from grader.gradebook.store import Gradebook
+from grader.web.reports.publish import publish
+
+_PAUSE = 0.3  # seconds
+
+
+@contextmanager
+def publishing(folder: Path) -> Iterator[None]:
+    # With -P, nothing is imported from the working folder, which may hold students' files.
+    command = [sys.executable, "-P", "-m", __name__, str(folder.resolve())]
+    silent = subprocess.DEVNULL
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=silent, stderr=silent, start_new_session=True):
+        yield
+
+
+def _follow(book: Gradebook, ended: threading.Event) -> None:
+    published, pause = None, 0.0
+    while not ended.wait(pause):
+        start = time.monotonic()
+        # A run of `grader grade` publishes when it ends, and a full disk may be cleared.
+        with suppress(GraderError, OSError, sqlite3.Error):
+            if (version := book.db.execute("PRAGMA data_version").fetchall()) != published:
+                with book.grading(patience=0):
+                    pass
+                publish(book)
+                published = version
+        pause = _PAUSE + time.monotonic() - start
+    if book.folder.is_dir() and book.db.execute("PRAGMA data_version").fetchall() != published:
+        publish(book)
+
+
+def _main(folder: Path) -> None:
+    ended = threading.Event()
+
+    def await_the_servers_end() -> None:
+        os.read(0, 1)
+        ended.set()
+
+    threading.Thread(target=await_the_servers_end, daemon=True).start()
+    with Gradebook.open(folder) as book:
+        _follow(book, ended)
+
+
+if __name__ == "__main__":
+    _main(Path(sys.argv[1]))

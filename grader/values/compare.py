@@ -14,7 +14,6 @@ from grader.values.content import (
     UNNAMED,
     Array,
     Content,
-    Difference,
     Exact,
     Grid,
     Special,
@@ -26,11 +25,11 @@ from grader.values.content import (
     is_number,
     objects,
 )
+from grader.values.describing.differences import OUT_OF_ORDER, Difference, wrong_form
 from grader.values.display import form_of, quote
 
 _MOST_COUNTED = 500  # Entries that can't be compared as vectors are looked at until so many are off.
 _ALWAYS_SEARCHED = 1000  # rows
-OUT_OF_ORDER = "has the right entries, but not in the order needed"
 _NUMERIC = "biufc"
 _OTHER, _TEXT, _COUNT, _INEXACT, _MISSING = range(5)
 _SORTS = {str: _TEXT, bool: _COUNT, int: _COUNT, float: _INEXACT, complex: _INEXACT, type(MISSING): _MISSING}
@@ -237,20 +236,6 @@ class Comparison:
             if (most := most - wrong[index]) <= 0:
                 break
         return wrong
-
-
-def wrong_form(given: Content, needed: str) -> Difference:
-    return Difference(given, f"is {form_of(given)}, where {needed} is needed")
-
-
-def in_words(found: Difference, subject: str) -> str:
-    place = f" at {', '.join(found.path)}" if found.path else ""
-    if found.problem:
-        return f"{subject}{place} {found.problem}."
-    if found.tally:
-        first = f"first{place}, where you have {quote(found.given)}"
-        return f"{subject} has the right shape, but is off in {found.tally}, {first}."
-    return f"{subject}{place} is {quote(found.given)}, which isn't right."
 
 
 def _tally(wrong: int, size: int, are_rows: bool = False) -> str:

@@ -55,16 +55,6 @@ class Grid:
         return labels if len(labels) > 1 else labels[0] if labels else row
 
 
-@dataclass(frozen=True)
-class Difference:
-    """Said without the expected value. No `problem` means that the form is right and the content is not."""
-
-    given: Content
-    problem: str = ""
-    path: tuple[str, ...] = ()
-    tally: str = ""
-
-
 class Special:
     """Content of its own sort, such as a figure or a formula. See `compare.SelfComparing`."""
 

@@ -1,6 +1,7 @@
 """Lines up the columns and labelled rows of two grids, or says which they don't share."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from grader.common.wording import counted, listed
 from grader.values import row_matching
 from grader.values.content import UNNAMED, Array, Content, Grid, entries
 from grader.values.display import form_of, quote
+from grader.values.tables import rekeyed
 
 
 def columns_for(whole: Content, given: Grid, expected: Grid) -> list[Array] | str:
@@ -103,3 +105,11 @@ def _unshared(
     parts = [f"lacks {named(map(our_label, missing[:3]), len(missing))}"] if missing else []
     parts += [f"should not have {named(map(their_label, extra[:3]), len(extra))}"] if extra else []
     return " and ".join(parts)
+
+
+def without_extra_columns(given: Content, expected: Content) -> Content:
+    if not (isinstance(given, Grid) and isinstance(expected, Grid) and expected.container == "frame"):
+        return given
+    table = (rekeyed(given, expected) if expected.levels else None) or given
+    columns = {name: each for name, each in table.columns.items() if name in expected.columns}
+    return replace(table, columns=columns) if columns else given

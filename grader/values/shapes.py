@@ -9,17 +9,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from grader.values import labels
-from grader.values.content import (
-    UNNAMED,
-    Content,
-    Difference,
-    Grid,
-    Special,
-    Unordered,
-    entries,
-    is_collection,
-    is_number,
-)
+from grader.values.content import UNNAMED, Content, Grid, Special, Unordered, entries, is_collection, is_number
+from grader.values.describing.differences import Difference
 from grader.values.display import form_of, quote
 from grader.values.row_matching import sort_key
 

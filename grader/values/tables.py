@@ -90,14 +90,6 @@ def rekeyed(given: Grid, expected: Grid) -> Grid | None:
     return Grid("frame", columns, keys)
 
 
-def without_extra_columns(given: Content, expected: Content) -> Content:
-    if not (isinstance(given, Grid) and isinstance(expected, Grid) and expected.container == "frame"):
-        return given
-    table = (rekeyed(given, expected) if expected.levels else None) or given
-    columns = {name: each for name, each in table.columns.items() if name in expected.columns}
-    return replace(table, columns=columns) if columns else given
-
-
 def _likest(wanted: Array, columns: Sequence[Array]) -> Array | None:
     """The column with most of the same values, if it shares at least half."""
     if not len(wanted):

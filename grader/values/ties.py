@@ -17,8 +17,9 @@ from msgspec import Struct
 from grader.common.plain_values import Value
 from grader.values import row_matching
 from grader.values.compare import Comparison, SelfComparing
-from grader.values.content import Array, Content, Difference, Grid, Unordered, entries, is_collection
+from grader.values.content import Array, Content, Grid, Unordered, entries, is_collection
 from grader.values.conversion import content_of
+from grader.values.describing.differences import Difference
 from grader.values.tables import as_grid
 
 _SELDOM = 2  # If a row turned up no more often than this, others may not have turned up at all.

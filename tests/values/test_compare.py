@@ -18,12 +18,13 @@ from hypothesis import strategies as st
 from grader.common.plain_values import MAX_DEPTH, USUAL_ROOM, Keyed, Opaque, Pickled, Seq, Typed, Value, size_of
 from grader.common.wording import as_html
 from grader.values import numbers
-from grader.values.compare import Comparison, in_words
+from grader.values.compare import Comparison
 from grader.values.content import numbers_in
 from grader.values.conversion import capture, content_of, restore
+from grader.values.describing.differences import in_words
 from grader.values.digests import fingerprint
 from grader.values.display import quote
-from grader.values.tables import without_extra_columns
+from grader.values.labels import without_extra_columns
 from tests.support.answers import compared as differs
 from tests.support.forgeries import forged
 

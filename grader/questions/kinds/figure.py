@@ -18,10 +18,9 @@ from grader.values import uncompared
 from grader.values.compare import Comparison
 from grader.values.content import Content
 from grader.values.conversion import capture, content_of
-from grader.values.figures.drawing import Drawing, WithOrder
-from grader.values.figures.matching import ANY_CHART, CHARTS
+from grader.values.figures.drawing import Drawing
 from grader.values.figures.other_parts import SEABORN_BAND, SEABORN_BARS
-from grader.values.figures.scene import LINE, POINTS, Series
+from grader.values.figures.scene import ANY_CHART, CHARTS, LINE, POINTS, Series, WithOrder
 
 _UNLABELLED = KnownMistake("unlabelled-axes", "The data are right, but a reader needs a label on each axis.", 0.5)
 _OTHER_CHART = KnownMistake("other-chart", "The data are right, but not in the kind of chart that was asked for.", 0.5)

@@ -13,8 +13,9 @@ from grader.common.wording import code, listed
 from grader.questions.ask_arguments import Arguments
 from grader.questions.kinds.function import FunctionQuestion
 from grader.questions.kinds.value import ValueQuestion
-from grader.values.content import UNNAMED, Content, Difference, Grid
+from grader.values.content import UNNAMED, Content, Grid
 from grader.values.conversion import content_of, restore
+from grader.values.describing.differences import Difference
 from grader.values.digests import fingerprint
 from grader.values.numbers import Rule
 

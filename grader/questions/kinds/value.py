@@ -14,10 +14,9 @@ from grader.questions import prompts
 from grader.questions.ask_arguments import Arguments
 from grader.questions.base import HOW_TO_COMPARE, Expected, Question
 from grader.values import dates, labels, numbers, shapes, uncompared
-from grader.values.compare import OUT_OF_ORDER, Comparison, in_words
+from grader.values.compare import Comparison
 from grader.values.content import (
     Content,
-    Difference,
     Special,
     Unordered,
     count_of,
@@ -27,8 +26,9 @@ from grader.values.content import (
     sole_entry,
 )
 from grader.values.conversion import content_of
+from grader.values.describing.differences import OUT_OF_ORDER, Difference, in_words
 from grader.values.display import quote
-from grader.values.tables import without_extra_columns
+from grader.values.labels import without_extra_columns
 from grader.values.ties import TiedContent, Ties, ties_among
 
 PERCENT = KnownMistake(

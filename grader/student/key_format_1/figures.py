@@ -6,8 +6,9 @@ from grader.common.run_protocol import Answer, Watch
 from grader.questions.ask_arguments import Arguments
 from grader.questions.kinds.figure import FigureQuestion
 from grader.values.compare import Comparison
-from grader.values.content import UNNAMED, Content, Difference, Grid, entries
+from grader.values.content import UNNAMED, Content, Grid, entries
 from grader.values.conversion import content_of
+from grader.values.describing.differences import Difference
 from grader.values.display import form_of
 from grader.values.numbers import NOISE, Rule
 

@@ -10,13 +10,13 @@ from grader.common.plain_values import Typed
 from grader.values.adapters.adapter import Capturer, Inner
 from grader.values.content import Content
 from grader.values.figures import drawing
-from grader.values.figures.scene import Panel, plain_text
+from grader.values.figures.scene import Panel, WithOrder, plain_text
 
 LIBRARY, IS_DATA = "matplotlib.figure", False
 
 
 def capture(thing: Any, capturer: Capturer) -> Any:
-    with_order = isinstance(thing, drawing.WithOrder)
+    with_order = isinstance(thing, WithOrder)
     thing = thing.figure if with_order else thing
     if (axes := axes_of(thing)) is None:
         return NotImplemented

@@ -16,7 +16,7 @@ from grader.values.figures import areas, drawing, other_parts, plotly_details, s
 from grader.values.figures.bar_order import rankings_of
 from grader.values.figures.matching import scale_of
 from grader.values.figures.plotly_details import decoded
-from grader.values.figures.scene import Panel, Series, plain_text, series_at
+from grader.values.figures.scene import Panel, Series, WithOrder, plain_text, series_at
 
 LIBRARY, IS_DATA = "plotly.basedatatypes", False
 _STEPS = {"vh": "pre", "hvh": "mid", "hv": "post"}
@@ -25,7 +25,7 @@ _STEPS = {"vh": "pre", "hvh": "mid", "hv": "post"}
 def capture(thing: Any, capturer: Capturer) -> Any:
     from plotly.basedatatypes import BaseFigure
 
-    with_order = isinstance(thing, drawing.WithOrder)
+    with_order = isinstance(thing, WithOrder)
     thing = thing.figure if with_order else thing
     if not isinstance(thing, BaseFigure):
         return NotImplemented

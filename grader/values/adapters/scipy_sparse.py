@@ -9,8 +9,9 @@ import numpy as np
 from grader.common.plain_values import Typed
 from grader.values import tables
 from grader.values.adapters.adapter import Capturer, Inner
-from grader.values.compare import Comparison, SelfComparing, wrong_form
-from grader.values.content import Array, Content, Difference, is_collection
+from grader.values.compare import Comparison, SelfComparing
+from grader.values.content import Array, Content, is_collection
+from grader.values.describing.differences import Difference, wrong_form
 
 LIBRARY, IS_DATA = "scipy.sparse", True
 _TYPES = {

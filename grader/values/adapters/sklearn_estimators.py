@@ -7,8 +7,9 @@ from typing import Any
 
 from grader.common.plain_values import Opaque, Typed
 from grader.values.adapters.adapter import Capturer, Inner
-from grader.values.compare import Comparison, SelfComparing, wrong_form
-from grader.values.content import UNNAMED, Content, Difference, Grid
+from grader.values.compare import Comparison, SelfComparing
+from grader.values.content import UNNAMED, Content, Grid
+from grader.values.describing.differences import Difference, wrong_form
 from grader.values.display import show
 
 LIBRARY, IS_DATA = "sklearn", False

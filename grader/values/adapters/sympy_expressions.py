@@ -15,8 +15,9 @@ import numpy as np
 
 from grader.common.plain_values import Opaque, Typed
 from grader.values.adapters.adapter import Capturer, Inner
-from grader.values.compare import Comparison, SelfComparing, wrong_form
-from grader.values.content import Array, Content, Difference, Exact, is_number
+from grader.values.compare import Comparison, SelfComparing
+from grader.values.content import Array, Content, Exact, is_number
+from grader.values.describing.differences import Difference, wrong_form
 from grader.values.symbolic.discontinuities import Agreement, agreement
 from grader.values.symbolic.sympy_trees import expression_of, tree_of
 from grader.values.symbolic.trees import BREAKING, Tree, operations_in

@@ -7,8 +7,19 @@ import numpy as np
 
 from grader.values.content import Array
 from grader.values.figures import areas, curves
-from grader.values.figures.matching import CHARTS
-from grader.values.figures.scene import AREA, BARS, HORIZONTAL, LINE, POINTS, SAMPLE, SEGMENTS, SLICES, VERTICAL, Series
+from grader.values.figures.scene import (
+    AREA,
+    BARS,
+    CHARTS,
+    HORIZONTAL,
+    LINE,
+    POINTS,
+    SAMPLE,
+    SEGMENTS,
+    SLICES,
+    VERTICAL,
+    Series,
+)
 
 _FEW = 3  # So few points only highlight something.
 _CLOSE = 0.01  # Of the data's range.

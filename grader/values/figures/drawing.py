@@ -9,8 +9,9 @@ import numpy as np
 from grader.common.plain_values import Typed
 from grader.common.wording import counted, listed
 from grader.values.adapters.adapter import Capturer, Inner
-from grader.values.compare import Comparison, wrong_form
-from grader.values.content import Content, Difference
+from grader.values.compare import Comparison
+from grader.values.content import Content
+from grader.values.describing.differences import Difference, wrong_form
 from grader.values.figures import additions, other_parts
 from grader.values.figures.bar_order import rankings_of
 from grader.values.figures.panels import PanelResult, compare_panels, unread_differences
@@ -121,13 +122,6 @@ def _has_more_series(given: Drawing, expected: Drawing) -> bool:
         (asked if wanted[each.kind] >= 0 else extras).append(each)
     with np.errstate(all="ignore"):
         return bool(additions.further_data(extras, asked, given.panels[0].logarithmic)) if extras else False
-
-
-class WithOrder:
-    """Wraps a figure, to have the order in which its bars are seen captured with it."""
-
-    def __init__(self, figure: object) -> None:
-        self.figure = figure
 
 
 def captured(library: str, panels: Sequence[Panel], is_labelled: bool, capturer: Capturer, with_order: bool) -> Typed:

@@ -10,22 +10,20 @@ from grader.values.compare import Comparison
 from grader.values.content import Array, Grid, objects
 from grader.values.figures import areas, curves, periods
 from grader.values.figures.scene import (
+    ANY_CHART,
     AREA,
     BARS,
     BOXES,
+    CHARTS,
     HEATMAP,
     IMAGE,
     LINE,
-    OVERLAID_BARS,
-    POINTS,
     SAMPLE,
     SLICES,
     STACKED_BARS,
     Series,
 )
 
-ANY_CHART = "any"  # As an expected kind: the data, however they are drawn.
-CHARTS = {LINE, POINTS, BARS, STACKED_BARS, OVERLAID_BARS, SLICES}
 _FAMILIES = ({IMAGE, HEATMAP}, {SAMPLE, BARS}, {SAMPLE, STACKED_BARS})
 
 

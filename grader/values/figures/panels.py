@@ -12,8 +12,9 @@ from grader.values.compare import Comparison
 from grader.values.content import Array
 from grader.values.figures import additions, areas, other_parts
 from grader.values.figures.bar_order import same_measures
-from grader.values.figures.matching import ANY_CHART, is_comparable, shows
+from grader.values.figures.matching import is_comparable, shows
 from grader.values.figures.scene import (
+    ANY_CHART,
     AREA,
     BARS,
     BOXES,

@@ -17,6 +17,8 @@ VERTICAL, HORIZONTAL = "a vertical line", "a horizontal line"
 AREA = "a filled area"
 OVERLAID_BARS = "bars that hide each other"
 SAMPLE = "a histogram"  # Its raw values, where the library leaves the bins to the browser.
+ANY_CHART = "any"  # As an expected kind: the data, however they are drawn.
+CHARTS = {LINE, POINTS, BARS, STACKED_BARS, OVERLAID_BARS, SLICES}
 MOST_GROUPS = 12  # More colours than this are a scale, and not groups.
 
 
@@ -134,3 +136,10 @@ def side_by_side(groups: Sequence[Series], kind: str = "") -> list[Series]:
     if len(set(whole.names or whole.at.tolist())) == len(whole.at):
         return [whole]
     return [replace(each, kind=kind) for each in groups] if kind and len(groups) > 1 else groups
+
+
+class WithOrder:
+    """Wraps a figure, to have the order in which its bars are seen captured with it."""
+
+    def __init__(self, figure: object) -> None:
+        self.figure = figure

@@ -30,7 +30,7 @@ from benchmarks.record import record
 from benchmarks.team import team
 from grader.course.build.answer_key import make_bundle
 from grader.execution.runner import Runner
-from grader.grading.submission_grader import Examiner
+from grader.grading.submission_grader import SubmissionGrader
 from tests.support.notebooks import (
     ACCURACY,
     ERRORS,
@@ -233,7 +233,7 @@ def graded_alone(root, runner, source, answers, score):
     """Seconds to grade one notebook, once the key is made."""
     if not root.exists():
         built_course(root, runner, quiz=source)
-    examiner = Examiner(runner, make_bundle(course_at(root), course_at(root).solutions["quiz"], runner))
+    examiner = SubmissionGrader(runner, make_bundle(course_at(root), course_at(root).solutions["quiz"], runner))
     cells, start = Work("quiz", root).solved().answer(**answers).cells(), time.perf_counter()
     assert examiner.grade(cells).result.score == score
     return time.perf_counter() - start

@@ -13,7 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 from grader.common.base import Cell
 from grader.course.build.answer_key import make_bundle
 from grader.execution.runner import Runner
-from grader.grading.submission_grader import Examiner
+from grader.grading.submission_grader import SubmissionGrader
 from tests.support.mutants import planted
 from tests.support.notebooks import ROOT, Work, built_course, course_at
 
@@ -52,7 +52,7 @@ def as_exercise(task, as_tests):
 
 
 def _graded_programs(root, runner, task, size, told):
-    examiner = Examiner(runner, make_bundle(course_at(root), course_at(root).solutions["quiz"], runner))
+    examiner = SubmissionGrader(runner, make_bundle(course_at(root), course_at(root).solutions["quiz"], runner))
     stub = Work("quiz", root).cells()
     place = next(at for at, each in enumerate(stub) if "Your code here" in each.source)
     chance, counts = random.Random(0), Counter()
@@ -115,7 +115,7 @@ def labelled(folder, options):
             name, labels = path.stem.removeprefix("labels-"), json.loads(path.read_bytes())
             if options.only and name[:2] not in options.only:
                 continue
-            examiner = Examiner(runner, make_bundle(course_at(root), course_at(root).solutions[name], runner))
+            examiner = SubmissionGrader(runner, make_bundle(course_at(root), course_at(root).solutions[name], runner))
             notebooks = [_handed_in(name, options.corpus / "subs" / each / f"{name}.ipynb") for each in labels]
             for student, cells, graded in zip(labels, notebooks, threads.map(examiner.grade, notebooks), strict=True):
                 for mark in (each for each in graded.result.questions if each.id in labels[student]):

@@ -135,9 +135,36 @@ class Redrawn(Report, frozen=True):
     is_variant: bool = False
 
 
-# A cell's index, the name of the function that is being called, or a test. A series of experiments counts as a test.
-Step: TypeAlias = int | str | CaseId
-SERIES = -1  # Its place among a question's tests.
+class CellStep(Record, frozen=True):
+    """Running one cell of the notebook."""
+
+    index: int
+
+
+class CaseStep(Record, frozen=True):
+    """Running one test, between two cells."""
+
+    case: CaseId
+
+
+class CollectStep(Record, frozen=True):
+    """Collecting the answers after the last cell."""
+
+
+class CallStep(Record, frozen=True):
+    """Calling an answer that is a function on the author's inputs."""
+
+    name: str
+
+
+class ExperimentsStep(Record, frozen=True):
+    """Trying the series of experiments on one question."""
+
+    question: str
+
+
+# A run is a sequence of steps. Each has its own time limit, and may fail without ending the run.
+Step: TypeAlias = CellStep | CaseStep | CollectStep | CallStep | ExperimentsStep
 
 
 class Run(Record, frozen=True):
@@ -155,3 +182,8 @@ class Run(Record, frozen=True):
     found: dict[str, int] = {}  # Each such file's first cell.
     tried: dict[str, dict[int, Tried]] = {}  # By question and experiment.
     skipped: dict[int, tuple[Failure, ...]] = {}  # By cell, each statement that fails only here.
+
+    @property
+    def cell_failures(self) -> dict[int, Failure]:
+        """The failures of the notebook's own cells, by index."""
+        return {step.index: failure for step, failure in self.failures.items() if isinstance(step, CellStep)}

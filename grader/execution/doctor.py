@@ -55,12 +55,12 @@ def examine(runner: Runner) -> Iterator[tuple[str, bool]]:
         os.environ[f"CANARY_{marker}"] = "1"
         stack.callback(os.environ.pop, f"CANARY_{marker}")
         run = runner.run(cells, Files(), RunSpec((Watch("variables"),), limits=_LIMITS))
-        yield from ((name, index in run.failures) for index, name in enumerate(attempts))
+        yield from ((name, index in run.cell_failures) for index, name in enumerate(attempts))
         yield ("your environment variables are hidden", marker not in repr(run.answers["variables"].value).lower())
         yield "no process is left behind", not _end_strays(marker)
         yield "output limit", "output" in run.remarks
     for name, source in _LOADS.items():
-        failure = runner.run([setup, Cell("code", source)], Files(), RunSpec(limits=_LIMITS)).failures.get(1)
+        failure = runner.run([setup, Cell("code", source)], Files(), RunSpec(limits=_LIMITS)).cell_failures.get(1)
         yield name, bool(failure and (name.startswith(failure.stop[:4]) or "No space" in failure.message))
     _end_strays(marker)
 

@@ -12,10 +12,14 @@ from msgspec.structs import replace
 from grader.common.base import MachineFault, Output
 from grader.common.exercise_tests import CaseId
 from grader.common.run_protocol import (
-    SERIES,
     Answer,
     Asked,
+    CallStep,
     CaseResult,
+    CaseStep,
+    CellStep,
+    CollectStep,
+    ExperimentsStep,
     Failure,
     Found,
     Names,
@@ -101,7 +105,7 @@ class Attempt:
 
     def go_on_from(self, primer: Primer, opening: Collection[int]) -> None:
         self.head_start = primer.seconds
-        self.steps = {step: source for step, source in self.steps.items() if step not in opening}
+        self.steps = {step: source for step, source in self.steps.items() if step not in set(map(CellStep, opening))}
         for step, heard in zip(opening, primer.heard, strict=True):
             self._note(step, heard if not self.spec.quiet else Heard((), heard.reports))
             self.reports += heard.reports
@@ -115,11 +119,10 @@ class Attempt:
         limits = self.spec.limits
         deadline = driver.meter.seconds + limits.notebook_seconds - self.head_start
         for step, source in self.steps.items():
-            is_series = isinstance(step, tuple) and step[1] == SERIES
-            is_cell, is_late = isinstance(step, int), isinstance(step, str) or is_series
+            is_cell, is_late = isinstance(step, CellStep), isinstance(step, CollectStep | CallStep | ExperimentsStep)
             seconds = limits.cell_seconds if is_late else min(limits.cell_seconds, deadline - driver.meter.seconds)
             out_of_time = Failure("time" if seconds == limits.cell_seconds else "notebook-time")
-            if isinstance(step, tuple) and not is_series and self._has_looped(step[0]):
+            if isinstance(step, CaseStep) and self._has_looped(step.case[0]):
                 seconds = min(seconds, limits.cell_seconds / _HASTE)
             if step in self.left_out or seconds <= 0:
                 self.failures[step] = self.left_out.get(step, out_of_time)
@@ -140,8 +143,8 @@ class Attempt:
                 self.failures[step] = self.left_out[step] = out_of_time if lost.stop == "time" else Failure(lost.stop)
                 return True
             failures = [each for each in speaker.reports if isinstance(each, Failure)]
-            if isinstance(step, int) and (skipped := tuple(each for each in failures if each.only_here)):
-                self.skipped[step] = skipped
+            if isinstance(step, CellStep) and (skipped := tuple(each for each in failures if each.only_here)):
+                self.skipped[step.index] = skipped
             failure = min(failures, key=lambda each: each.only_here, default=None)  # The notebook's own comes first.
             if interrupted:
                 failure = replace(failure or out_of_time, stop=out_of_time.stop, error="", message="", only_here=False)
@@ -151,14 +154,14 @@ class Attempt:
                 is_own = is_cell or (is_late and not failure.code.startswith("__grader"))
                 failure = replace(failure, only_here=failure.only_here and is_cell)
                 self.failures[step] = failure if is_own else replace(failure, line=0, code="", raised_at=None)
-            if isinstance(step, int):
-                self._note(step, Heard(outputs, tuple(driver.reports)))
-            elif isinstance(step, tuple) and is_series:
+            if isinstance(step, CellStep):
+                self._note(step.index, Heard(outputs, tuple(driver.reports)))
+            elif isinstance(step, ExperimentsStep):
                 # Only what comes during its own step counts: a later one is told this question's right answer.
                 heard = (driver.reports, speaker.reports if speaker is judge else ())
-                self.tried[step[0]] = [[each for each in said if isinstance(each, Tried)] for said in heard]
-            elif isinstance(step, tuple) and not failure:
-                self.cases.update((step, each) for each in speaker.reports if isinstance(each, CaseResult))
+                self.tried[step.question] = [[each for each in said if isinstance(each, Tried)] for said in heard]
+            elif isinstance(step, CaseStep) and not failure:
+                self.cases.update((step.case, each) for each in speaker.reports if isinstance(each, CaseResult))
             # A function that swallowed the interrupt still ran out of time.
             if is_cell or not (interrupted or self.tried):
                 self.reports += driver.reports
@@ -168,7 +171,7 @@ class Attempt:
 
     def _has_looped(self, question: str) -> bool:
         return any(
-            isinstance(step, tuple) and step[0] == question and each.stop == "time"
+            isinstance(step, CaseStep) and step.case[0] == question and each.stop == "time"
             for step, each in self.failures.items()
         )
 

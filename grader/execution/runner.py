@@ -1,5 +1,6 @@
 """The one way to execute anything: run a notebook, and get plain data back."""
 
+import copy
 import os
 import re
 import shutil
@@ -8,6 +9,7 @@ import tempfile
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
+from itertools import takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
@@ -17,7 +19,7 @@ from grader.common.base import Cell, MachineFault, digest
 from grader.common.exercise_tests import Trial
 from grader.common.experiments import ExperimentSeries
 from grader.common.plain_values import SerializedValue
-from grader.common.run_protocol import Failure, Run, RunSpec, Step
+from grader.common.run_protocol import CellStep, CollectStep, Failure, Run, RunSpec, Step
 from grader.execution.import_lock import serialise_imports
 from grader.execution.package_versions import require_fit_for_kernels
 from grader.execution.parse_retry import retry_interrupted_parses
@@ -27,7 +29,7 @@ from grader.execution.sandbox.advice import advice_on
 from grader.execution.startup.checkpoint_kernels import Primer, Primers
 from grader.execution.startup.launch import ForkClient
 from grader.execution.startup.shared_first_cells import opening_of, words_in
-from grader.execution.steps import FINISH, gathered, steps_of
+from grader.execution.steps import gathered, steps_of
 
 if TYPE_CHECKING:
     from grader.execution.kernel_run import Attempt
@@ -80,6 +82,7 @@ class Runner:
         self._primers = Primers()
         self._slots: AbstractContextManager[object] = nullcontext()
         self._expects_repeats = False
+        self._owner = self
 
     def __enter__(self) -> Self:
         return self
@@ -95,16 +98,15 @@ class Runner:
                 self._fork_server.close()
         self._scratch.cleanup()
 
-    @contextmanager
-    def in_bulk(self, size: int, jobs: int) -> Iterator[None]:
-        """For a class of that size. However many threads ask, `jobs` notebooks run at a time."""
-        self._slots, self._expects_repeats = threading.Semaphore(jobs), size > _FEW
-        try:
-            yield
-        finally:
-            self._slots, self._expects_repeats = nullcontext(), False
+    def for_batch(self, size: int, jobs: int) -> "Runner":
+        """Return a runner for `size` notebooks that shares this one's kernels, and runs `jobs` notebooks at a time."""
+        batch = copy.copy(self)
+        batch._slots, batch._expects_repeats = threading.Semaphore(jobs), size > _FEW
+        return batch
 
     def fork_server(self) -> ForkClient | None:
+        if self._owner is not self:
+            return self._owner.fork_server()
         with self._lock:
             self._check_in()
             try:
@@ -146,7 +148,7 @@ class Runner:
         It does nothing if the user has asked to do without, by the sandbox's mode or by `cold`.
         """
         if not self._may_be_unconfined:
-            self._must_confine = True
+            self._owner._must_confine = True
             self.fork_server()
 
     def run(
@@ -183,8 +185,14 @@ class Runner:
 
     def _try(self, attempt: "Attempt", files: Files) -> bool:
         fork_server = self.fork_server()
-        opening = opening_of(attempt.steps.items(), files.lesson) if not files.own else {}
-        primer = self._primer(opening, attempt.spec, files) if opening.keys().isdisjoint(attempt.left_out) else None
+        leading = takewhile(lambda item: isinstance(item[0], CellStep), attempt.steps.items())
+        cells = [(step.index, source) for step, source in leading if isinstance(step, CellStep)]
+        opening = opening_of(cells, files.lesson) if not files.own else {}
+        primer = (
+            self._primer(opening, attempt.spec, files)
+            if attempt.left_out.keys().isdisjoint(map(CellStep, opening))
+            else None
+        )
         kernels = [(attempt.spec, Files() if primer else files, primer or fork_server)]
         if primer:
             attempt.go_on_from(primer, opening)
@@ -207,7 +215,7 @@ class Runner:
                 raise MachineFault("the disk is full")
         if stopped := next((each for each in (fork_server, primer) if lost and each and each.has_stopped()), None):
             raise stopped.failure()
-        if (failure := attempt.failures.get(FINISH)) and failure.stop == "error":
+        if (failure := attempt.failures.get(CollectStep())) and failure.stop == "error":
             raise MachineFault(f"the answers could not be collected ({failure.error}: {failure.message})")
         return lost
 
@@ -224,7 +232,9 @@ class Runner:
         def make() -> Primer | None:
             folder = Path(tempfile.mkdtemp(prefix="", dir=self._scratch.name)).resolve()  # It is there for its forks.
             self._shelf.furnish(folder, spec, Files(files.course))
-            return Attempt(dict(opening.items()), {}, spec, {}).prime(folder, fork_server, self._check_in)
+            return Attempt({CellStep(index): source for index, source in opening.items()}, {}, spec, {}).prime(
+                folder, fork_server, self._check_in
+            )
 
         # Whole files serve as a key, since Python hashes each once and first compares by identity.
         key = fork_server, digest(spec), *opening.values(), *files.course.items()

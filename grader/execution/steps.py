@@ -10,9 +10,18 @@ from grader.common.base import Cell
 from grader.common.exercise_tests import Trial
 from grader.common.experiments import ExperimentSeries
 from grader.common.plain_values import SerializedValue
-from grader.common.run_protocol import RAN_CLEANLY, SERIES, RunSpec, Step, Tried
+from grader.common.run_protocol import (
+    RAN_CLEANLY,
+    CallStep,
+    CaseStep,
+    CellStep,
+    CollectStep,
+    ExperimentsStep,
+    RunSpec,
+    Step,
+    Tried,
+)
 
-FINISH = ""  # The step after the last cell.
 _ONLY_CHECKS = re.compile(r'(check\(("[\w.-]+")?\)(  # [^\n]*)?(\n|\Z))+')
 
 
@@ -30,18 +39,20 @@ def steps_of(
         for trial in (each for each in trials if each.before == index):
             seeding = "" if trial.id[1] else spec.before_each_cell + "\n"
             if trial.plan:
-                judged[trial.id] = f"__grader_tests__.judge({len(steps)}, {_encoded(trial)!r})"
-                steps[trial.id] = f"{seeding}__grader_tests__.serve({len(steps)})"
+                judged[CaseStep(trial.id)] = f"__grader_tests__.judge({len(steps)}, {_encoded(trial)!r})"
+                steps[CaseStep(trial.id)] = f"{seeding}__grader_tests__.serve({len(steps)})"
             else:
-                steps[trial.id] = f"{seeding}__grader_tests__.run({_encoded(trial.case)!r})"
+                steps[CaseStep(trial.id)] = f"{seeding}__grader_tests__.run({_encoded(trial.case)!r})"
         source = cells[index].source if index < len(cells) and cells[index].kind == "code" else ""
         if source.strip() and not (spec.quiet and _records_nothing(source, spec)):
-            steps[index] = source + RAN_CLEANLY if cells[index].ran_cleanly and not is_only_checks(source) else source
-    steps[FINISH] = "__grader_probe__.finish()"
+            steps[CellStep(index)] = (
+                source + RAN_CLEANLY if cells[index].ran_cleanly and not is_only_checks(source) else source
+            )
+    steps[CollectStep()] = "__grader_probe__.finish()"
     for name, parcel in inputs.items():
-        steps[name] = f"__grader_probe__.try_function({name!r}, {_encoded(parcel)!r})"
+        steps[CallStep(name)] = f"__grader_probe__.try_function({name!r}, {_encoded(parcel)!r})"
     for each in series:
-        step, theirs = (each.question, SERIES), _encoded(each.for_student())
+        step, theirs = ExperimentsStep(each.question), _encoded(each.for_student())
         turn = len(steps) << 16 if each.needs_judge else None  # It takes many turns on the link.
         steps[step] = f"__grader_tests__.experiment({turn}, {theirs!r})"
         if turn:

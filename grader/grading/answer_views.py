@@ -81,7 +81,7 @@ def _drawn(
     flow = Flow.of(cells)
     ends = [*(each.cell for each in flow.statements), len(cells) - 1]
     after = {name: ends[flow.read_at(name)] for name in names}
-    endless = {step for step, each in run.failures.items() if each.stop != "error"}
+    endless = {step for step, each in run.cell_failures.items() if each.stop != "error"}
     extended: list[Cell] = []
     drawn_in = {}
     for at, cell in enumerate(cells[: max(after.values()) + 1]):

@@ -55,7 +55,7 @@ class Work:
         self.bundle = bundle
         self.placement = placement
         self.run = run
-        self.failures = run.failures
+        self.failures = run.cell_failures
         self.worked = worked
         self.place = cache(self._place)
 

@@ -100,11 +100,10 @@ class SubmissionGrader:
             protections=run.protections,
             snags=snags_in(marks),
         )
-        failures = {step: failure for step, failure in run.failures.items() if isinstance(step, int)}
         spec = replace(key.spec(), overrides=self.bundle.shown.overrides)
         rerun = partial(self.runner.run, files=files_for(self.bundle, 0, sitting.own), spec=spec)
         views = {} if key.practice else answer_views(marks, sitting.cells, run, rerun)
-        return Graded(result, run.outputs | pictures, failures, views=views)
+        return Graded(result, run.outputs | pictures, run.cell_failures, views=views)
 
     def marks(
         self, sitting: SubmissionRunner, runs: Mapping[Need, Run], as_handed_in: Sequence[Cell] = ()

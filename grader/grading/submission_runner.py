@@ -15,7 +15,7 @@ from grader.common.exercise_tests import Case, CaseId, Given, Plan, Trial
 from grader.common.experiments import ExperimentSeries
 from grader.common.paths import overlaps
 from grader.common.plain_values import Seq, SerializedValue
-from grader.common.run_protocol import Failure, Run, Step, Watch
+from grader.common.run_protocol import CellStep, CollectStep, Failure, Run, Step, Watch
 from grader.execution.run_files import Files
 from grader.execution.runner import Runner
 from grader.marking.keys import Bundle
@@ -70,7 +70,9 @@ class SubmissionRunner:
         watches = tuple(replace(each.watch, givens=()) for each in series if each.watch)
         spec = replace(self.bundle.key.spec(), watches=watches, overrides=drawn.overrides, other_data=draw > 0)
         files = files_for(self.bundle, draw, self.own)
-        endless = {step: each for step, each in first.failures.items() if each.stop != "error" and step != ""}
+        endless = {
+            step: each for step, each in first.failures.items() if each.stop != "error" and step != CollectStep()
+        }
         trials = self._trials(draw) if any(each.tests for each in series) else ()
         run = self.runner.run(self.cells, files, replace(spec, quiet=True), {}, endless, trials, series)
         return Run(tried=run.tried)
@@ -110,7 +112,7 @@ class SubmissionRunner:
         )
         spec = replace(self.bundle.key.spec(), overrides=self.bundle.shown.overrides, quiet=True)
         left_out: dict[Step, Failure] = {
-            step: failure for step, failure in first.left_out.items() if isinstance(step, int)
+            step: failure for step, failure in first.left_out.items() if isinstance(step, CellStep)
         }
         return self.runner.run(self.cells, files, spec, left_out=left_out, trials=trials)
 

@@ -25,7 +25,7 @@ def that_raised(
         return None
     for name in (question.id, *(each.missing for each in results if each.missing)):
         if (failed := missing_answers.failed_cells(name, cells, run)) and (
-            failure := run.failures[failed[0]]
+            failure := run.cell_failures[failed[0]]
         ).stop != "crash":
             if failure.raised_at and (inside := _find(failure.raised_at, cells)):
                 return inside

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from grader.common.base import Cell, Limits
 from grader.common.machine_errors import is_machine_error
 from grader.common.results import Verdict
-from grader.common.run_protocol import Failure, Run
+from grader.common.run_protocol import CallStep, CollectStep, Failure, Run
 from grader.common.wording import code, in_plain_words
 from grader.marking.keys import Key
 from grader.marking.written_answers import own_lines
@@ -51,7 +51,7 @@ def describe(subject: str, failure: Failure, limits: Limits | None = None) -> st
 
 def why(key: Key, question: Question, cells: Sequence[Cell], run: Run) -> tuple[Verdict, str]:
     name = question.id
-    if failure := run.failures.get(name):
+    if failure := run.failures.get(CallStep(name)):
         return _verdict(failure), describe(f"Calling {code(name)}", failure)
     if cause := failure_behind(name, cells, run):
         return cause
@@ -71,7 +71,7 @@ def why(key: Key, question: Question, cells: Sequence[Cell], run: Run) -> tuple[
                     " code cell."
                 ),
             )
-    if "" not in run.failures and not run.names and run.left_out:
+    if CollectStep() not in run.failures and not run.names and run.left_out:
         return "error", "The notebook crashed too many times for the grader to get this far."
     return "unanswered", question.explain_blank(is_set=name in run.names)
 
@@ -81,12 +81,12 @@ def failure_behind(name: str, cells: Sequence[Cell], run: Run) -> tuple[Verdict,
         return None
     first, own = failed
     needed = f" Cell {own + 1}, which sets {code(name)}, needed it." if first != own else ""
-    return _verdict(run.failures[first]), describe(f"Cell {first + 1}", run.failures[first]) + needed
+    return _verdict(run.cell_failures[first]), describe(f"Cell {first + 1}", run.cell_failures[first]) + needed
 
 
 def failed_cells(name: str, cells: Sequence[Cell], run: Run) -> tuple[int, int] | None:
     """The first failed cell that `name` needed, and the one that should have set it."""
-    failed = {step: failure for step, failure in run.failures.items() if isinstance(step, int) and step < len(cells)}
+    failed = {index: failure for index, failure in run.cell_failures.items() if index < len(cells)}
     if name in run.answers:  # A cell goes on after a line that fails only here, so that line wasn't in its way.
         failed = {step: failure for step, failure in failed.items() if not failure.only_here}
     own = max((index for index in failed if _binds(cells[index].source, name)), default=None)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from grader.common.results import Mark
-from grader.common.run_protocol import Run
+from grader.common.run_protocol import CallStep, CellStep, Run
 from grader.common.wording import EDITED_SINCE, code
 from grader.marking.keys import Key
 from grader.marking.missing_answers import describe
@@ -44,13 +44,12 @@ def notes_on(key: Key, run: Run, marks: Sequence[Mark]) -> list[str]:
     ]
     # A limit that was hit matters more than an ordinary error.
     failed = sorted(
-        ((step, failure) for step, failure in run.failures.items() if step != "" and not isinstance(step, tuple)),
+        ((step, failure) for step, failure in run.failures.items() if isinstance(step, CellStep | CallStep)),
         key=lambda each: each[1].stop == "error",
     )
     for step, failure in failed[:_MOST_FAILURES]:
-        notes.append(
-            describe(f"Cell {step + 1}" if isinstance(step, int) else f"Calling `{step}`", failure, key.limits)
-        )
+        subject = f"Cell {step.index + 1}" if isinstance(step, CellStep) else f"Calling `{step.name}`"
+        notes.append(describe(subject, failure, key.limits))
     if len(failed) > _MOST_FAILURES:
         notes.append(f"{len(failed) - _MOST_FAILURES} more cells failed; the notebook below shows each.")
     return notes

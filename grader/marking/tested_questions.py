@@ -6,7 +6,7 @@ from typing import NamedTuple
 from grader.common.base import Cell
 from grader.common.exercise_tests import CaseId
 from grader.common.results import Verdict
-from grader.common.run_protocol import CaseResult, Failure, Run
+from grader.common.run_protocol import CaseResult, CaseStep, Failure, Run
 from grader.common.wording import counted, format_points
 from grader.marking import missing_answers
 from grader.marking.evidence import IN_KERNEL, Evidence
@@ -62,7 +62,7 @@ def _finding(where: CaseId, test: SuiteEntry, cells: Sequence[Cell], evidence: E
         result = CaseResult(_result(where, evidence.run(IN_KERNEL)).share, _HIDDEN_FAILED)
     if result.share == 1:
         return _Tested(1, "correct", "")
-    words, verdict = result.words, _verdict(first.failures.get(where), result)
+    words, verdict = result.words, _verdict(first.failures.get(CaseStep(where)), result)
     if result.missing and (cause := missing_answers.failure_behind(result.missing, cells, first)):
         verdict, words = cause[0], f"{words} {cause[1]}"
     words = f"{words} {test.case.message}".strip()
@@ -77,7 +77,7 @@ def _finding(where: CaseId, test: SuiteEntry, cells: Sequence[Cell], evidence: E
 
 
 def _result(where: CaseId, run: Run) -> CaseResult:
-    if failure := run.failures.get(where):
+    if failure := run.failures.get(CaseStep(where)):
         words = missing_answers.describe("A test", failure)
         if failure.stop == "error":
             return CaseResult(0, "Your notebook's kernel broke off the test.", doubt="the link broke")

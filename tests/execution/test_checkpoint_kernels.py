@@ -112,7 +112,7 @@ def test_the_openings_time_counts_against_each_notebook(runner):
     limits = Limits(cell_seconds=5, notebook_seconds=1.5)
     cells = [Cell("code", each) for each in ("import time; time.sleep(1)", "time.sleep(1.2)")]
     runs = [runner.run(cells, Files(lesson={cells[0].source}), RunSpec(limits=limits)) for _ in range(3)]
-    assert [each.failures[1].stop for each in runs] == ["notebook-time"] * 3
+    assert [each.cell_failures[1].stop for each in runs] == ["notebook-time"] * 3
 
 
 def test_a_primer_that_was_killed_costs_nothing(runner):

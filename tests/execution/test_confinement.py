@@ -185,8 +185,9 @@ def test_a_kernel_holds_no_socket_of_the_grader_or_of_another_kernel(runner, les
     skip_unless_offered(runner, "namespaces")
     cells = [Cell("code", "opening = 1"), Cell("code", HELD)]
     # At once, so that there are others to hold.
-    with Runner(modules=()) as own, own.in_bulk(100, 3), ThreadPoolExecutor(3) as threads:
-        runs = list(threads.map(lambda _: own.run(cells, Files(lesson=lesson), RunSpec((Watch("seen"),))), range(3)))
+    with Runner(modules=()) as own, ThreadPoolExecutor(3) as threads:
+        batch = own.for_batch(100, 3)
+        runs = list(threads.map(lambda _: batch.run(cells, Files(lesson=lesson), RunSpec((Watch("seen"),))), range(3)))
     inodes = []
     for held in (restore(each.answers["seen"].value) for each in runs):
         # Its two listeners with a connection each, and its event loop's pair. Each line to a fork server has packets.

@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from msgspec.structs import replace
 
 from grader.common.base import Cell, GraderError, require
-from grader.common.run_protocol import Failure, Redrawn, Run, RunSpec
+from grader.common.run_protocol import CellStep, Failure, Redrawn, Run, RunSpec
 from grader.common.student_ids import STUDENT_ID
 from grader.common.wording import USES_A_BLANK, code, counted
 from grader.course.build.planning_tests.allowed_calls import rehearsed, with_stub
@@ -67,8 +67,7 @@ def _original(course: Course, solution: Solution, runner: Runner, first: Run) ->
     bundle = _from_solution(course, solution, runner, first)
     if any(cell.suites for cell in solution.cells):
         bundle, run = rehearsed(bundle, solution, runner, course.student_files(solution))
-        failed = {step: failure for step, failure in run.failures.items() if isinstance(step, int)}
-        remarks = _remarks(solution, bundle, failed)
+        remarks = _remarks(solution, bundle, run.cell_failures)
         bundle = replace(bundle, remarks=tuple(remarks))
     cells = notebook_cells(solution)
     named = [each for each in bundle.key.questions if each.IS_A_NAME]
@@ -243,7 +242,7 @@ def run_solution(
     )
     run = runner.run(solution.runnable(), files, spec)
     for step, failure in run.failures.items():
-        if isinstance(step, int) and solution.may_fail(step):
+        if isinstance(step, CellStep) and solution.may_fail(step.index):
             continue
         changed = ", ".join([*drawn.files, *(each.name for each in drawn.overrides)])
         how = "as in one of the variants" if drawn.is_variant else "redrawn"
@@ -256,7 +255,7 @@ def run_solution(
             words += " Declare each file of the course's own in exercise(data=[...])."
         elif failure.error == "ModuleNotFoundError":
             words += " Install it beside grader-kit or, if it is the course's own, declare it in exercise(data=[...])."
-        raise GraderError(f"{solution.place(step if isinstance(step, int) else 0)}: {words}")
+        raise GraderError(f"{solution.place(step.index if isinstance(step, CellStep) else 0)}: {words}")
     if (asked := [each.name for each in run.asked]) != solution.asked:
         odd = next((name for name in solution.asked if asked.count(name) != 1), solution.asked[0])
         raise GraderError(
@@ -283,7 +282,7 @@ def _only_rounding_error(course: Course, solution: Solution, runner: Runner, que
 def _pictures(solution: Solution, cells: Sequence[Cell], stub: Run) -> Iterator[tuple[str, Picture]]:
     drawing = {cell.source.strip() for cell in solution.cells if cell.is_picture and cell.kind == "code"}
     for index, cell in enumerate(cells):
-        if (source := cell.source.strip()) in drawing and index not in stub.failures:
+        if (source := cell.source.strip()) in drawing and index not in stub.cell_failures:
             names = symtable.symtable(ast.unparse(parse(source)), "cell", "exec").get_symbols()
             yield source, Picture(stub.outputs[index], tuple(each.get_name() for each in names if each.is_local()))
 

@@ -5,16 +5,14 @@ import re
 from collections.abc import Collection, Iterable
 from functools import lru_cache
 
-from grader.common.run_protocol import RAN_CLEANLY, Step
+from grader.common.run_protocol import RAN_CLEANLY
 from grader.common.student_ids import STUDENT_ID
 
 
-def opening_of(steps: Iterable[tuple[Step, str]], lesson: Collection[str]) -> dict[int, str]:
+def opening_of(steps: Iterable[tuple[int, str]], lesson: Collection[str]) -> dict[int, str]:
     """By cell. A cell such as `name = "Ada"` doesn't end it, since that may as well run afterwards."""
     opening, typed = dict[int, str](), set[str]()
     for step, source in steps:
-        if not isinstance(step, int):
-            break
         source = source.removesuffix(RAN_CLEANLY)  # A cell that fails is never shared, so this tells nothing here.
         if source in lesson and typed.isdisjoint(words_in(source)):
             opening[step] = source

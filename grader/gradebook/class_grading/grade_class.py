@@ -96,7 +96,8 @@ def _grade(
 ) -> None:
     runner.start_early()  # A core is idle while it loads its libraries.
     prepare_pages(cell for name in {name for _, name in rows} for cell in notebook_cells(course.solutions[name]))
-    with runner.in_bulk(len(rows), jobs), ExitStack() as stack:
+    runner = runner.for_batch(len(rows), jobs)
+    with ExitStack() as stack:
         if scheduler:
             try:
                 from grader.gradebook.class_grading.cluster import cluster_pool

@@ -15,7 +15,7 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from grader.common.base import Cell
-from grader.common.run_protocol import SERIES, Tried
+from grader.common.run_protocol import ExperimentsStep, Tried
 from grader.execution.runner import Runner
 from grader.grading.diagnosis.code_slice import Extract, nodes_in
 from grader.grading.diagnosis.edits.change import Setting, name_of
@@ -102,7 +102,7 @@ class EditRunner:
         files = files_for(bundle, draw, self.own)
         run = self.runner.run([*(Cell("code", each) for each in extract.opening), cell], files, spec, series=[series])
         # How far it got before a limit stopped it depends on the machine.
-        tried = {} if (extract.question, SERIES) in run.failures else run.tried[extract.question]
+        tried = {} if ExperimentsStep(extract.question) in run.failures else run.tried[extract.question]
         return {each: tried[number] for number, each in enumerate((AS_IT_IS, *candidates)) if number in tried}
 
     def _order(self, edited: frozenset[int], needs: frozenset[tuple[int, str]]) -> list[int]:

@@ -11,7 +11,7 @@ from functools import cached_property, lru_cache
 
 from grader.common.base import Cell
 from grader.common.machine_errors import is_machine_error
-from grader.common.run_protocol import Failure, Run
+from grader.common.run_protocol import CellStep, Failure, Run
 from grader.notebooks.dataflow.effects import FIGURE, Effects
 from grader.notebooks.dataflow.names import statements_in
 
@@ -81,7 +81,7 @@ class Flow:
             found = _statements(index, cell.source) if cell.kind == "code" and len(cell.source) < _LONGEST else ()
             if index in run.skipped:
                 found = _with_skipped(found, index, cell.source, run.skipped[index])
-            failure = run.failures.get(index)
+            failure = run.failures.get(CellStep(index))
             statements += _stopped(found, failure.line) if failure and not failure.only_here else found
         return cls(statements)
 

@@ -6,7 +6,7 @@ import msgspec
 from msgspec.structs import replace
 
 from grader.common.exercise_tests import CONFIRMED, CaseId, Given, Plan
-from grader.common.run_protocol import CaseResult, Run
+from grader.common.run_protocol import CaseResult, CaseStep, Run
 from grader.course.build.stub import notebook_cells
 from grader.course.solution import Solution
 from grader.execution.runner import Runner
@@ -85,5 +85,5 @@ def _with_tests(bundle: Bundle, change: Callable[[CaseId, SuiteEntry], SuiteEntr
 
 
 def _result(run: Run, where: CaseId) -> CaseResult:
-    failure = run.failures.get(where)
+    failure = run.failures.get(CaseStep(where))
     return run.cases.get(where) or CaseResult(0, describe("It", failure) if failure else "")

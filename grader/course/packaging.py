@@ -17,7 +17,7 @@ from packaging.utils import canonicalize_name
 
 from grader.common.base import Cell, GraderError
 from grader.common.paths import PACKAGE
-from grader.notebooks.dataflow.names import statements_in
+from grader.notebooks.parsing import statements_in
 
 PYTHON = ".".join(platform.python_version_tuple()[:2])
 

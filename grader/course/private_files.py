@@ -12,7 +12,8 @@ from pathlib import Path
 from grader.course.mentioned_files import LISTS_A_FOLDER, is_named, mentioned
 from grader.course.solution import Solution
 from grader.notebooks.dataflow.effects import Effects
-from grader.notebooks.dataflow.names import scope_of, statements_in
+from grader.notebooks.dataflow.names import scope_of
+from grader.notebooks.parsing import statements_in
 
 _MARKING_NAME = re.compile(
     r"(?i)(?<![a-z])(sol(ution|n)s?|(model_?)?answers?(_?key)?|expected|rubrics?|marking|mark_?scheme|gradebook|hidden"

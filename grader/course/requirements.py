@@ -12,7 +12,7 @@ from packaging.utils import canonicalize_name
 from grader.course.mentioned_files import imports_in
 from grader.course.solution import Solution
 from grader.execution.package_versions import own_requirements
-from grader.notebooks.dataflow.names import statements_in
+from grader.notebooks.parsing import statements_in
 
 _PROVIDED = {"grader", "otter", "nose", *sys.stdlib_module_names}  # Grading has stand-ins for otter and nose.
 _BY_NAME = re.compile(

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from grader.common.base import Cell
 from grader.common.results import Mark
+from grader.notebooks.check_calls import checked_questions
 from grader.notebooks.dataflow.statements import Flow
 
 _LONGEST = 20_000  # characters of a cell that are searched as text
@@ -34,7 +35,9 @@ def answer_cells(mark: Mark, cells: Sequence[Cell], failed: Collection[int]) -> 
     setting = matching(rf"(?m)^[ \t]*((def|class) +|[\w, ]{{0,200}}\b){name}\b[\w, ]{{0,200}}(=(?!=)|[(:])")
     own.update(at for at in setting if at in failed)
     if not own:  # The id of a question with tests is no variable. Its answer stands above its test.
-        tests = [at for at in code if cells[at].label == mark.id] or matching(rf"""check\(\s*["']{name}["']""")
+        tests = [at for at in code if cells[at].label == mark.id] or [
+            at for at in code if mark.id in checked_questions(code[at], in_comments_too=True)
+        ]
         own.update(setting[-3:] or [at for at in code if at < min(tests, default=0)][-1:])
     showing = matching(rf"(?m)^((display|print)\()?{name}(\.(show|head)\(.*\))?\)?;?[ \t]*$")
     own.update([at for at in showing if at > max(own, default=-1)][:1])

@@ -14,6 +14,7 @@ _SETS = re.compile(r"^(?:(?:def|class) +(\w+)|(\w+) *=(?!=))", re.MULTILINE)
 
 SET_UP = "# Run this cell first"  # How the first code cell of every stub has begun.
 HOW_TO = "**How this works"  # And how the text above that cell has.
+ENCODED_KEY = re.compile(r"grader-key-(\d+):([\w=-]+)")  # The practice key in that code cell: its format and its data.
 
 
 class Slot(Record, frozen=True, omit_defaults=True):

@@ -9,8 +9,8 @@ from typing import Any
 from msgspec.structs import replace
 
 from grader.common.base import Cell, Record, digest, is_tagged_to_skip
+from grader.notebooks.layout import ENCODED_KEY
 from grader.notebooks.scripts import cells_of_script, is_script
-from grader.student.practice_key import ENCODED
 
 MAX_BYTES = 50 * 1024 * 1024
 MAX_CELLS = 2000
@@ -46,7 +46,7 @@ def read_notebook(content: bytes) -> Notebook:
             raise Unreadable(_what_it_is(content, error)) from None
         notebook = other
     _check_count(len(notebook.cells))
-    if sum(len(ENCODED.sub("", cell.source)) for cell in notebook.cells) > MAX_SOURCE:
+    if sum(len(ENCODED_KEY.sub("", cell.source)) for cell in notebook.cells) > MAX_SOURCE:
         raise Unreadable(f"The notebook's cells hold more than the limit of {MAX_SOURCE:,} characters.")
     return notebook
 
@@ -76,7 +76,7 @@ def _side_of(text: str, marker: str) -> str:
 def _from_script(text: str) -> Notebook | None:
     if text.lstrip().startswith(("{", "<", "%PDF", "PK")) or _CONFLICT.search(text) or not is_script(text):
         return None
-    if len(ENCODED.sub("", text)) > MAX_SOURCE:
+    if len(ENCODED_KEY.sub("", text)) > MAX_SOURCE:
         raise Unreadable(f"The script holds more than the limit of {MAX_SOURCE:,} characters.")
     return Notebook(tuple(cells_of_script(text)))
 

@@ -9,6 +9,7 @@ from typing import Any
 from grader.course.dialects import SOURCES, native, nbgrader, otter
 from grader.course.folder import Course
 from grader.course.solution import Solution
+from grader.notebooks.ipynb import NOT_A_NOTEBOOK, cell_nodes
 
 # Data may hold anything by chance, so only code, notebooks and documents are searched.
 _WRITTEN = re.compile(r"(?i).*\.(py[iwx]?|ipynb|md|rst|txt|tex|html?|r|rmd|qmd|sql|sh|jl|m|c|cpp|h|js|ya?ml|toml)")
@@ -57,6 +58,6 @@ def _marker(text: str, metadata: Mapping[str, Any], surely: bool) -> str | None:
 
 def _texts_in(name: str, content: bytes) -> list[tuple[str, Mapping[str, Any]]]:
     if name.lower().endswith(".ipynb"):
-        with suppress(ValueError, KeyError, TypeError, AttributeError):
-            return [("".join(each["source"]), each.get("metadata", {})) for each in json.loads(content)["cells"]]
+        with suppress(ValueError, *NOT_A_NOTEBOOK):
+            return [(node["source"], node["metadata"]) for node in cell_nodes(json.loads(content))]
     return [(content.decode(errors="replace").replace("\r", ""), {})] if _WRITTEN.fullmatch(name) else []

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from grader.course.build.sort_analysis import called
 from grader.course.build.stub import notebook_cells
 from grader.course.solution import Solution
+from grader.notebooks.dataflow.names import names_in
 from grader.notebooks.dataflow.statements import Flow
 from grader.questions.kinds.function import FunctionQuestion
 from grader.questions.registry import AnyQuestion
@@ -33,7 +34,7 @@ def _with_cases_from_answers(solution: Solution) -> set[str]:
         for call in (each for each in ast.walk(statement.tree) if isinstance(each, ast.Call) and called(each) == "ask"):
             cases = (each.value for each in call.keywords if each.arg in ("cases", None))
             firsts = (each.elts[0] if isinstance(each, ast.List | ast.Tuple) and each.elts else each for each in cases)
-            names = {each.id for first in firsts for each in ast.walk(first) if isinstance(each, ast.Name)}
+            names = {name for first in firsts for name in names_in(first)}
             if call.args and any(flow.statements[at].text in secret for at in flow.behind(names, place)):
                 found.add(ast.unparse(call.args[0]).strip("'"))
     return found

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from grader.common.base import Cell
+from grader.notebooks.check_calls import checked_questions, top_level_checks
 from grader.notebooks.layout import SET_UP
 
 _COMMENTS = re.compile(r"""(?s)#([^\n]*)|\"\"\"(.*?)\"\"\"|'''(.*?)'''""")
@@ -14,9 +15,11 @@ def prompt_for(name: str, stub: Sequence[Cell]) -> str:
 
     Each paragraph is one line of the result.
     """
-    end = next((at for at, each in enumerate(stub) if each.kind == "code" and f'check("{name}")' in each.source), 0)
+    end = next(
+        (at for at, each in enumerate(stub) if each.kind == "code" and name in checked_questions(each.source)), 0
+    )
     last_text = max((at for at in range(end) if _is_text(stub, at)), default=0)
-    start = max((at + 1 for at in range(last_text) if re.search(r'(?m)^check\("', stub[at].source)), default=0)
+    start = max((at + 1 for at in range(last_text) if top_level_checks(stub[at].source)), default=0)
     paragraphs = (
         " ".join(each.split())
         for at in range(len(stub))

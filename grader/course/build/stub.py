@@ -18,8 +18,9 @@ from grader.common.student_ids import EDITION, ID_CELL
 from grader.course.packaging import boilerplate
 from grader.course.solution import Solution, SolutionCell
 from grader.marking.written_answers import PLACEHOLDER, label
-from grader.notebooks.dataflow.names import names_read, parse
+from grader.notebooks.dataflow.names import assigned_names, names_read
 from grader.notebooks.layout import SET_UP, Slot, lines_of, names_set_in
+from grader.notebooks.parsing import parse
 
 FORMAT = 1
 CHECKER = "vendor/grader-kit.zip"  # In a release that is served.
@@ -166,9 +167,7 @@ def _gap(cell: SolutionCell, block: str, asked: Collection[str]) -> str:
             if statement.name in asked:
                 lines[statement.name] = f"def {statement.name}({ast.unparse(statement.args)}):\n    ..."
             continue
-        for node in ast.walk(statement):
-            if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store) and node.id in asked:
-                lines[node.id] = f"{node.id} = ..."
+        lines |= {name: f"{name} = ..." for name in assigned_names(statement) if name in asked}
     return textwrap.indent("\n".join(["# Your code here", *(lines.values() or ["..."])]), indent)
 
 

@@ -13,7 +13,7 @@ from grader.course.dialects import nbgrader, otter
 from grader.course.dialects.marking_code import Marking, read_marking, require_new_names
 from grader.course.dialects.notebook_files import read_nodes
 from grader.course.solution import Declared, Imported, Solution, SolutionCell, place_in
-from grader.notebooks.dataflow.names import statements_in
+from grader.notebooks.parsing import statements_in
 from grader.questions.kinds.tested import SuiteQuestion
 
 

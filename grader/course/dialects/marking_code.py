@@ -13,7 +13,8 @@ from msgspec.structs import replace
 from grader.common.base import Record
 from grader.common.exercise_tests import Case
 from grader.course.solution import Declared, SolutionCell
-from grader.notebooks.dataflow.names import parse, scope_of, statements_in
+from grader.notebooks.dataflow.names import scope_of
+from grader.notebooks.parsing import parse, statements_in
 from grader.questions.kinds.tested import SuiteEntry, SuiteQuestion
 from grader.testing.failure_messages import WRAPPER
 

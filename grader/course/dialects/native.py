@@ -14,7 +14,7 @@ from grader.course.dialects.marking_code import Marking, read_marking, require_n
 from grader.course.dialects.notebook_files import read_nodes
 from grader.course.solution import BEGIN, END, Declared, Solution, SolutionCell, place_in
 from grader.notebooks.dataflow.effects import Effects
-from grader.notebooks.dataflow.names import statements_in
+from grader.notebooks.parsing import statements_in
 
 NAME = "grader"
 _MARKING = re.compile(

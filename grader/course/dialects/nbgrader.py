@@ -8,7 +8,7 @@ from typing import Any
 
 from grader.common.exercise_tests import Case
 from grader.course.solution import Imported, SolutionCell
-from grader.notebooks.dataflow.names import statements_in, without_first_indent
+from grader.notebooks.parsing import statements_in, without_first_indent
 from grader.questions.kinds.manual import ManualQuestion
 from grader.questions.kinds.tested import SuiteEntry, SuiteQuestion
 

@@ -7,6 +7,8 @@ import ast
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from grader.notebooks.dataflow.names import names_in
+
 FORGIVER = "__grader_forgiver__"
 _CATCHING = {"AssertionError", "Exception", "BaseException"}
 
@@ -63,20 +65,16 @@ class Forgiver(ast.NodeTransformer):
         own = {id(each) for each in node.body if isinstance(each, ast.Assert)} if node.col_offset == 0 else set()
         is_guarded = [id(each) in own for each in node.body]
         self.generic_visit(node)
-        if any(each.type is None or _CATCHING & _names(each.type) for each in node.handlers):
+        if any(each.type is None or _CATCHING & names_in(each.type) for each in node.handlers):
             pairs = zip(node.body, is_guarded, strict=True)
             node.body = [each if guards else _inside("catching", [each]) for each, guards in pairs]
         return node
 
     def visit_With(self, node: ast.With) -> ast.stmt:
         self.generic_visit(node)
-        if any(_CATCHING & _names(each) for each in node.items):
+        if any(_CATCHING & names_in(each) for each in node.items):
             node.body = [_inside("catching", node.body)]
         return node
-
-
-def _names(node: ast.AST) -> set[str]:
-    return {each.id for each in ast.walk(node) if isinstance(each, ast.Name)}
 
 
 def _inside(method: str, body: list[ast.stmt]) -> ast.stmt:

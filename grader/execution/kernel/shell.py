@@ -18,7 +18,7 @@ from IPython.core.magic import needs_local_scope, no_var_expand
 
 from grader.common.run_protocol import RAN_CLEANLY, Failure, Remark, Report, Stop
 from grader.execution.kernel.skipped_lines import Skipper, with_single_imports
-from grader.notebooks.dataflow.names import without_first_indent
+from grader.notebooks.parsing import without_first_indent
 from grader.testing.function_calls import raised_at
 
 _PLAIN = "<errand>"

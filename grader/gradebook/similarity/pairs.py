@@ -23,8 +23,8 @@ from grader.common.student_ids import plain_id
 from grader.common.wording import code, counted, listed
 from grader.gradebook.similarity.groups import Ring, largest_ring, rings_in
 from grader.gradebook.similarity.phrases import PROSE_LENGTH, Kind, Phrase, phrases_in
-from grader.notebooks.dataflow.names import statements_in
 from grader.notebooks.layout import SET_UP
+from grader.notebooks.parsing import statements_in
 
 _MANY = 12  # students. What more than these have, or more than an eighth of a small class, is common.
 _FEW = 4  # These never count as many.

@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Literal, NamedTuple, TypeAlias
 
 from grader.common.base import Cell
-from grader.notebooks.dataflow.names import statements_in
+from grader.notebooks.parsing import statements_in
 
 CODE_LENGTH, PROSE_LENGTH = 7, 5  # in nodes of syntax, and in words
 _LONGEST = 50_000  # characters. A larger cell is pasted data.

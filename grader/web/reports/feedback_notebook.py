@@ -14,6 +14,7 @@ from grader.gradebook.class_results import NOT_ON_ROSTER
 from grader.gradebook.current_result import CurrentResult
 from grader.gradebook.store import Gradebook
 from grader.marking.written_answers import label
+from grader.notebooks.check_calls import checked_questions
 from grader.web.reports import safe_html
 from grader.web.reports.pages import AsRun
 from grader.web.reports.plotly_json import safe_figure
@@ -53,7 +54,7 @@ def _place(mark: Mark, cells: Sequence[Cell]) -> int:
     name = re.escape(mark.id)
     for fits in (
         lambda at, cell: at + 1 in mark.cells,
-        lambda at, cell: cell.kind == "code" and re.search(rf"""check\(\s*["']{name}["']""", cell.source),
+        lambda at, cell: cell.kind == "code" and mark.id in checked_questions(cell.source, in_comments_too=True),
         lambda at, cell: cell.label == mark.id or label(mark.id) in cell.source,
         lambda at, cell: cell.kind == "code" and re.search(rf"(?m)^(def +{name}\b|{name} *=)", cell.source),
     ):

@@ -11,7 +11,8 @@ from dataclasses import dataclass
 from grader.common.exercise_tests import Given
 from grader.course.solution import Solution
 from grader.notebooks.dataflow.effects import FIGURE, Effects
-from grader.notebooks.dataflow.names import scope_of, statements_in
+from grader.notebooks.dataflow.names import scope_of
+from grader.notebooks.parsing import statements_in
 
 USES_RANDOM = re.compile("rand|seed|sample|shuffle|choice|permut|rvs|split|normal|uniform")
 _DEFINITIONS = (ast.Import, ast.ImportFrom, ast.FunctionDef, ast.ClassDef)

@@ -12,7 +12,8 @@ from grader.common.exercise_tests import Plan
 from grader.course.build.planning_tests.given_data import USES_RANDOM, GivenFinder, is_about_givens
 from grader.course.dialects import nbgrader
 from grader.course.solution import Solution
-from grader.notebooks.dataflow.names import Scope, names_read, scope_of, statements_in
+from grader.notebooks.dataflow.names import Scope, names_read, scope_of
+from grader.notebooks.parsing import statements_in
 from grader.questions.kinds.tested import SuiteEntry, SuiteQuestion
 from grader.testing.run_test import without_idle_magics
 

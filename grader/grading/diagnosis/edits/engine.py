@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from grader.common.results import Where
 from grader.grading.diagnosis.edits import blocks, calls, expressions
 from grader.grading.diagnosis.edits.change import EVIDENT, LIKELY, POSSIBLE, Sense, Setting, Variant, swaps
+from grader.notebooks.dataflow.names import assigned_names, names_in
 from grader.notebooks.dataflow.statements import Statement
 
 _MOST_VARIABLES = 12
@@ -108,8 +109,8 @@ def _only_shows(node: ast.AST) -> bool:
 def _within(node: ast.AST, setting: Setting) -> Setting:
     """With the names that this node brings."""
     if isinstance(node, ast.FunctionDef | ast.Lambda):
-        own = [each.arg for each in ast.walk(node) if isinstance(each, ast.arg)] + _stored_in(node)
-        read = {each.id for each in ast.walk(node) if isinstance(each, ast.Name)}
+        own = [each.arg for each in ast.walk(node) if isinstance(each, ast.arg)] + assigned_names(node)
+        read = names_in(node)
         outer = [each for each in setting.variables if each in read or isinstance(node, ast.Lambda)]
         inner = {each.name for each in ast.walk(node) if isinstance(each, ast.FunctionDef)}
         variables = list(dict.fromkeys([*own, *outer]))[:_MOST_VARIABLES]
@@ -117,7 +118,7 @@ def _within(node: ast.AST, setting: Setting) -> Setting:
         unused = unused if isinstance(node, ast.FunctionDef) else []
         return replace(setting, variables=variables, known=setting.known.union(own, inner), unused=unused)
     loops = [node] if isinstance(node, ast.For) else getattr(node, "generators", [])
-    if not (counters := [name for each in loops for name in _stored_in(each.target)]):
+    if not (counters := [name for each in loops for name in assigned_names(each.target)]):
         return setting
     return replace(
         setting,
@@ -125,10 +126,6 @@ def _within(node: ast.AST, setting: Setting) -> Setting:
         known=setting.known.union(counters),
         counters=[*counters, *setting.counters],
     )
-
-
-def _stored_in(node: ast.AST) -> list[str]:
-    return [each.id for each in ast.walk(node) if isinstance(each, ast.Name) and isinstance(each.ctx, ast.Store)]
 
 
 def _across(at: int, statement: Statement, below: int, following: Statement) -> Iterator[Edit]:

@@ -18,6 +18,7 @@ from grader.gradebook.intake.which_exercise import recognise
 from grader.grading.submission_grader import SubmissionGrader
 from grader.marking.keys import Bundle, DataVariant, Key
 from grader.notebooks.reading import Notebook, Unreadable, read_notebook
+from grader.questions.kinds.function import FunctionQuestion
 from grader.student import cards, practice_key
 
 
@@ -61,7 +62,9 @@ def check_notebook(path: Path, notebook: Notebook, key: Key, runner: Runner, rel
         key = replace(key, variants=tuple(_with_files(key, at + 1, folders) for at in range(len(key.variants))))
     except OSError as error:
         raise GraderError(str(error)) from None
-    inputs: dict[str, SerializedValue] = {each.id: each.public_cases() for each in key.questions if each.IS_CALLED}
+    inputs: dict[str, SerializedValue] = {
+        each.id: each.public_cases() for each in key.questions if isinstance(each, FunctionQuestion)
+    }
     result = (
         SubmissionGrader(runner, Bundle(key, data, inputs)).grade(notebook.cells, _own_files(path, notebook)).result
     )
@@ -98,7 +101,7 @@ def is_passed(result: Result) -> bool:
 def left_out(key: Key) -> str:
     if key.checks_form_only:
         return cards.limits_of_check(key)
-    extras = list(dict.fromkeys(left[1] for each in key.questions if (left := each.left_for_grading())))
+    extras = list(dict.fromkeys(left[1] for each in key.questions if (left := each.disclosure.left_for_grading())))
     extras += [f"scores {code(each.id)}" for each in key.questions if each.is_measured]
     if any(each.follows for each in key.questions):
         extras.append("gives credit for a right method after an earlier slip")

@@ -11,6 +11,7 @@ from grader.grading.question_code import Excerpt, Work
 from grader.marking.evidence import Evidence, Substituted
 from grader.marking.tested_questions import mark_suite
 from grader.questions.base import Question
+from grader.questions.kinds.manual import PersonMarkedQuestion
 from grader.questions.kinds.tested import SuiteQuestion
 from grader.values import numbers
 
@@ -48,7 +49,7 @@ class Substituter:
     def _excerpt(self, name: str, draw: int) -> Excerpt | None:
         question = self.questions[name]
         if (
-            question.BY_PERSON
+            isinstance(question, PersonMarkedQuestion)
             or question.is_measured
             or (draw and not question.is_formula)
             or self.is_right(name, draw)
@@ -67,7 +68,9 @@ class Substituter:
         # A rounding moves a later answer only a little.
         if all(self.is_right(each, draw) for each in excerpt.earlier):
             return (
-                excerpt if answer and question.matches(answer.value, question.expected[draw].right[0], _NEAR) else None
+                excerpt
+                if answer and question.comparer.matches(answer.value, question.expected[draw].right[0], _NEAR)
+                else None
             )
         return excerpt
 
@@ -75,12 +78,12 @@ class Substituter:
         question = self.questions[name]
         if isinstance(question, SuiteQuestion):
             return mark_suite(question, self.work.placement.cells, self.evidence)[0] in ("correct", "to_review")
-        draw = draw if question.IS_ITS_VALUE or question.is_formula else 0
+        draw = draw if question.is_captured_whole or question.is_formula else 0
         answer = self.evidence.answer(question, draw)
-        return bool(answer and (question.is_measured or question.is_right(answer.value, draw)))
+        return bool(answer and (question.is_measured or question.comparer.is_right(answer.value, draw)))
 
     def _is_same(self, question: Question, draw: int) -> bool:
-        if not (is_right := self.is_right(question.id, draw)) or not question.IS_ITS_VALUE or question.bounds:
+        if not (is_right := self.is_right(question.id, draw)) or not question.is_captured_whole or question.bounds:
             return is_right
         answer, expected = self.evidence.answer(question, draw), question.expected[draw]
-        return bool(answer and question.matches(answer.value, expected.right[0], numbers.SAME, expected.noise))
+        return bool(answer and question.comparer.matches(answer.value, expected.right[0], numbers.SAME, expected.noise))

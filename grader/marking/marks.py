@@ -15,7 +15,8 @@ from grader.marking.keys import Key
 from grader.marking.tested_questions import mark_suite
 from grader.marking.written_answers import written_answer
 from grader.questions.base import HARD_CODED, Question
-from grader.questions.kinds.manual import ManualQuestion
+from grader.questions.kinds.function import FunctionQuestion
+from grader.questions.kinds.manual import ManualQuestion, PersonMarkedQuestion
 from grader.questions.kinds.tested import SuiteQuestion
 from grader.questions.kinds.value import ROUNDED
 from grader.questions.registry import BUILT_IN
@@ -44,7 +45,7 @@ class _Marker:
 
     def mark(self, question: Question) -> Mark:
         answer = self.evidence.answer(question, 0)
-        shown = question.shown(answer) if answer else ""
+        shown = question.feedback.shown(answer) if answer else ""
         work: tuple[int, ...] = ()
         if isinstance(question, SuiteQuestion):
             outcome = self.tested(question)
@@ -55,7 +56,7 @@ class _Marker:
             outcome = _Outcome(
                 *feedback.for_manual(shown, question.id in self.evidence.placement.unsure, question.points)
             )
-        elif question.BY_PERSON:
+        elif isinstance(question, PersonMarkedQuestion):
             shown, work, is_astray = written_answer(self.key, question, self.cells, answer)
             outcome = _Outcome(*feedback.for_written(shown, is_astray))
         elif answer is None:
@@ -64,7 +65,7 @@ class _Marker:
             outcome = _Outcome(*feedback.for_form_only(question, answer))
         else:
             outcome = self.with_circumstances(question, answer, self.outcome(question, answer))
-            if outcome.verdict in ("wrong", "partial") and (share := question.share_for_parts(answer)):
+            if outcome.verdict in ("wrong", "partial") and (share := question.comparer.share_for_parts(answer)):
                 outcome = outcome._replace(verdict="partial", share=max(outcome.share, share if share < 1 else 0))
         verdict, words, mistake, share = outcome
         share = 1 if verdict in ("correct", "carried") else share
@@ -89,8 +90,8 @@ class _Marker:
 
     def digest(self, question: Question, answer: Answer | None, shown: str, work: tuple[int, ...]) -> str:
         """Of all that a person would go by. Where no answer is found, that is the whole notebook."""
-        if answer and not question.BY_PERSON:
-            return digest_of(answer.value) + (answer.digest if question.IS_CALLED else "")
+        if answer and not isinstance(question, PersonMarkedQuestion):
+            return digest_of(answer.value) + (answer.digest if isinstance(question, FunctionQuestion) else "")
         if shown and not work:
             return digest_of(" ".join(shown.split()))
         placement = self.evidence.placement
@@ -127,14 +128,14 @@ class _Marker:
         return _Outcome("carried", feedback.for_carried(self.slips_behind(question)))
 
     def outcome(self, question: Question, answer: Answer) -> _Outcome:
-        if foul := question.foul(answer):
+        if foul := question.comparer.foul(answer):
             return _mistaken(question, foul, answer)
         draws = self.draws_to_consider(question)
         findings = [self.judge.finding(question.id, draw) for draw in draws]
         if all(findings):
-            if words := question.not_compared(answer):
+            if words := question.comparer.not_compared(answer):
                 return _Outcome("to_review", words)
-            if blemish := question.blemish(answer):
+            if blemish := question.comparer.blemish(answer):
                 return _mistaken(question, blemish, answer)
             if "carried" in findings:
                 return self.carried(question)
@@ -159,7 +160,12 @@ class _Marker:
 
     def typed_from(self, question: Question, answer: Answer) -> list[Mark]:
         """The slips that it follows from, though they can't carry it."""
-        if self.key.practice or question.bounds or question.IS_CALLED or self.evidence.substituted(question, 0):
+        if (
+            self.key.practice
+            or question.bounds
+            or isinstance(question, FunctionQuestion)
+            or self.evidence.substituted(question, 0)
+        ):
             return []
         slips = self.slips_behind(question)
         earns = any(_credit(question, each) for each in self.judge.mistakes(question.id, 0))
@@ -180,17 +186,17 @@ class _Marker:
         judge, name = self.judge, question.id
         suspects = set(judge.mistakes(name, 0))
         for draw in draws[1:]:  # On other data, rounding too far may do no harm, or more.
-            is_rounded = question.looks_rounded(self.evidence.answer(question, draw), draw)
+            is_rounded = question.comparer.looks_rounded(self.evidence.answer(question, draw), draw)
             suspects &= judge.mistakes(name, draw) | ({ROUNDED.id} if is_rounded else set())
         is_typed = len(draws) > 1 and all(judge.is_unmoved(question, draw) for draw in draws[1:])
         rounds = ROUNDED.id in suspects and any(name in each.source and "round(" in each.source for each in self.cells)
         if is_typed and not rounds and (judge.finding(name, 0) or judge.mistakes(name, 0)):
             suspects = suspects - {ROUNDED.id} | {HARD_CODED.id}  # A rounding may hide what a redraw moved.
-        suspects = suspects or question.symptoms(answer)
+        suspects = suspects or question.comparer.symptoms(answer)
         if self.key.practice and self.slips_behind(question):  # The method may be right, and there is no telling.
             suspects &= BUILT_IN.keys()
         elif (found := self.evidence.substituted(question, 0)) and found.answer:  # An earlier slip may mimic one.
-            lasting = question.mistakes_that_fit(found.answer.value, question.expected[0]) | BUILT_IN.keys()
+            lasting = question.comparer.mistakes_that_fit(found.answer.value, question.expected[0]) | BUILT_IN.keys()
             suspects = {each for each in suspects if each in lasting or _credit(question, each)}
         return suspects
 

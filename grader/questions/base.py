@@ -80,6 +80,30 @@ class Question(Record, frozen=True, omit_defaults=True, tag=True, kw_only=True):
     TELLS_MISTAKES_APART: ClassVar[str] = "Choose givens"
 
     @property
+    def comparer(self) -> Self:
+        return self
+
+    @property
+    def feedback(self) -> Self:
+        return self
+
+    @property
+    def disclosure(self) -> Self:
+        return self
+
+    @property
+    def READER(self) -> Self:
+        return self
+
+    @property
+    def has_variable(self) -> bool:
+        return self.IS_A_NAME
+
+    @property
+    def is_captured_whole(self) -> bool:
+        return self.IS_ITS_VALUE
+
+    @property
     def kind(self) -> str:
         return "formula" if self.is_formula else self.KIND
 

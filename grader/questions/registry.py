@@ -1,6 +1,6 @@
 """The list of kinds, and what finds the right one for an `ask` or a watch."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias, get_args
 
 import msgspec
@@ -61,6 +61,14 @@ def answer_in(namespace: Mapping[str, Any], watch: Watch) -> Answer | None:
         subject = thing if kind is figures.FirstFigureQuestion else kind.subject(watch, thing)
         return None if values.digest(subject) == watch.blank else answer
     return None if answer.digest == watch.blank else answer
+
+
+def is_called(watch: Watch) -> bool:
+    return KINDS[watch.kind].IS_CALLED
+
+
+def call_answer(watch: Watch, function: Any, cases: Sequence[Sequence[Any]]) -> Answer:
+    return KINDS[watch.kind].call(watch, function, cases)
 
 
 def _is_function(thing: Any) -> bool:

@@ -10,6 +10,7 @@ from grader.common.run_protocol import Answer, Run
 from grader.grading.submission_grader import SubmissionGrader
 from grader.marking.evidence import Evidence
 from grader.marking.marks import mark
+from grader.questions.kinds.function import FunctionQuestion
 from grader.student.practice_key import practice_key
 from tests.support.answer_styles import BEGINNER, FLUENT
 from tests.support.forgeries import forged
@@ -80,7 +81,9 @@ def test_where_two_mistakes_fit_neither_is_named(examiner):
 def test_no_value_breaks_marking(examiner, exercise, value, as_results):
     key = examiner(exercise).bundle.key
     answers = {
-        each.id: Answer(each.id, Seq((value,) * len(each.inputs)) if as_results and each.IS_CALLED else value)
+        each.id: Answer(
+            each.id, Seq((value,) * len(each.inputs)) if as_results and isinstance(each, FunctionQuestion) else value
+        )
         for each in key.questions
     }
     for each in (key, practice_key(key), practice_key(replace(key, exam=True))):

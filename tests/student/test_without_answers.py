@@ -15,7 +15,8 @@ from grader.course.folder import Course
 from grader.marking.evidence import Evidence
 from grader.marking.keys import Key
 from grader.marking.marks import mark
-from grader.questions.registry import answer_in
+from grader.questions.kinds.function import FunctionQuestion
+from grader.questions.registry import answer_in, call_answer
 from grader.student import cards, practice_key
 from grader.values.conversion import restore
 from tests.support.answers import asked
@@ -36,7 +37,11 @@ def key_for(prompt, solution, **options):
 def card(key, given):
     (question,) = key.questions
     answer = answer_in({"x": given}, question.watch())
-    answer = question.call(question.watch(), given, restore(question.public_cases())) if question.IS_CALLED else answer
+    answer = (
+        call_answer(question.watch(), given, restore(question.public_cases()))
+        if isinstance(question, FunctionQuestion)
+        else answer
+    )
     return cards.verdict(question, mark(key, (), Evidence({0: Run({"x": answer})}))[0]).text
 
 

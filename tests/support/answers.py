@@ -12,7 +12,7 @@ from grader.marking.evidence import Evidence
 from grader.marking.keys import Key
 from grader.marking.marks import mark
 from grader.questions.ask_arguments import Arguments
-from grader.questions.registry import AnyQuestion, answer_in, kind_for
+from grader.questions.registry import AnyQuestion, answer_in, call_answer, kind_for
 from grader.student import practice_key
 from grader.values.compare import Comparison
 from grader.values.conversion import capture, content_of
@@ -38,7 +38,7 @@ def asked(solution, **options):
 def marked(given, question, cases=()):
     """The mark at grading. The student's own check must agree with it, wherever that has the values."""
     answer = answer_in({"x": given}, question.watch())
-    answer = question.call(question.watch(), given, cases) if cases else answer
+    answer = call_answer(question.watch(), given, cases) if cases else answer
     runs = {0: Run({"x": msgspec.msgpack.decode(msgspec.msgpack.encode(answer), type=type(answer))})}
     key = Key("quiz", "Quiz", (question,))
     (graded,) = mark(key, (), Evidence(runs))

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from grader.common.plain_values import SerializedValue
 from grader.common.run_protocol import Answer, Names, Report, RunSpec
-from grader.questions.registry import KINDS, answer_in
+from grader.questions.registry import answer_in, call_answer, is_called
 from grader.values.conversion import restore
 from grader.values.digests import fingerprint
 
@@ -35,7 +35,7 @@ class Probe:
         """What `check` does under grading."""
         if watch := self.watches.get(name):
             answer = answer_in(self.namespace, watch)
-            if answer and KINDS[watch.kind].IS_CALLED:
+            if answer and is_called(watch):
                 self.surroundings[name] = dict(self.namespace)
             elif answer:
                 answer = replace(answer, givens=self.digests(watch.givens))
@@ -47,11 +47,7 @@ class Probe:
         for name, watch in self.watches.items():
             if not (checked := self.at_last_check.get(name)):
                 self.record(name)
-            elif (
-                not KINDS[watch.kind].IS_CALLED
-                and (now := answer_in(self.namespace, watch))
-                and now.digest != checked.digest
-            ):
+            elif not is_called(watch) and (now := answer_in(self.namespace, watch)) and now.digest != checked.digest:
                 self.report(replace(checked, changed_later=True))
         self.report(Names(tuple(name for name in self.namespace if str(name).isidentifier() and name[0] != "_")))
 
@@ -65,7 +61,7 @@ class Probe:
             thing, watch = self.namespace[name], self.watches[name]
             standing = answer_in(self.namespace, watch)
             cases = restore(msgspec.msgpack.decode(base64.b64decode(inputs), type=SerializedValue))
-            answer = KINDS[watch.kind].call(watch, thing, cases)
+            answer = call_answer(watch, thing, cases)
             changed = at_end.get(name) is not thing
             self.report(replace(answer, digest=standing.digest if standing else "", changed_later=changed))
         finally:

@@ -22,7 +22,7 @@ from grader.common.experiments import RIGHT, ExperimentSeries
 from grader.common.plain_values import size_of
 from grader.common.run_protocol import Answer, Tried
 from grader.execution.kernel.shell import GradingShell
-from grader.questions.registry import KINDS, answer_in
+from grader.questions.registry import answer_in, call_answer, is_called
 from grader.testing.run_test import Printed, run_case
 from grader.values.conversion import restore
 from grader.values.digests import digest_of
@@ -125,11 +125,10 @@ class Experimenter:
         if not (watch := series.watch):
             shares = tuple(run_case(each.case, self.namespace).share for each in series.tests)
             return Tried(number, done, shares=shares) if shares else None
-        kind = KINDS[watch.kind]
         answer = answer_in(self.namespace, watch)
-        if answer and kind.IS_CALLED:
+        if answer and is_called(watch):
             watch = replace(watch, names=()) if self.is_search else watch  # Its spy would take the profiler's place.
-            answer = kind.call(watch, self.namespace[watch.name], restore(series.inputs))
+            answer = call_answer(watch, self.namespace[watch.name], restore(series.inputs))
         if answer:  # Many edits give one value, which is sent once.
             digest = digest_of(answer.value)
             answer = Answer(watch.name, None) if digest in self.sent else answer

@@ -17,6 +17,9 @@ from grader.execution.kernel.pickling import packed
 from grader.questions.ask_arguments import Arguments
 from grader.questions.base import Expected, Question
 from grader.questions.bounds import Bounds
+from grader.questions.kinds.function import FunctionQuestion
+from grader.questions.kinds.manual import PersonMarkedQuestion
+from grader.questions.registry import call_answer
 from grader.values.adapters.sklearn_estimators import Recipe
 from grader.values.conversion import capture, content_of, is_data
 from grader.values.digests import fingerprint
@@ -50,11 +53,11 @@ class SolutionProbe(Probe):
         )
         if self.spec.role != "rework":
             self.report(self._asked(question, arguments))
-        elif not kind.BY_PERSON:
+        elif not isinstance(question, PersonMarkedQuestion):
             also = tuple(_observed(question, arguments, each) for each in arguments.also)
             mistakes = {
                 each.id: tuple(_observed(question, arguments, one) for one in (each.value, *each.also))
-                for each in (() if kind.IS_CALLED else arguments.mistakes)
+                for each in (() if isinstance(question, FunctionQuestion) else arguments.mistakes)
             }
             self.report(replace(self._reworked(question, arguments), also=also, mistakes=mistakes))
 
@@ -108,7 +111,11 @@ class SolutionProbe(Probe):
             return tuple(_observed(question, arguments, each) for each in things)
 
         thing = self.namespace.get(question.id)
-        own = Answer(question.id, None) if question.BY_PERSON else _answer(question, arguments, thing, is_own=True)
+        own = (
+            Answer(question.id, None)
+            if isinstance(question, PersonMarkedQuestion)
+            else _answer(question, arguments, thing, is_own=True)
+        )
         right = (own.value, *observed(*arguments.also))
         for value in right:
             _require_data(question.id, value)
@@ -116,11 +123,11 @@ class SolutionProbe(Probe):
         expected = Expected(
             right=right,
             mistakes={each.id: observed(each.value, *each.also) for each in arguments.mistakes},
-            digest="" if question.IS_CALLED else fingerprint(thing),
+            digest="" if isinstance(question, FunctionQuestion) else fingerprint(thing),
             noise=noise_in(content),
             changes_arguments=own.changes_arguments,
         )
-        form = "" if question.IS_CALLED else form_of(content)
+        form = "" if isinstance(question, FunctionQuestion) else form_of(content)
         givens = self.digests(tuple(self.givens))
         question = replace(question, form=form, expected=(expected,), givens=givens, room=_room_beside(right))
         cases = list(question.cases(arguments))
@@ -134,7 +141,7 @@ class SolutionProbe(Probe):
         slip = next((each for each in self.spec.overrides if each.name == name), None)
         if slip and arguments.measure and not slip.digest:
             return Answer(name, None, measure=question.measured(slip.parcel, self.namespace[name], arguments))
-        if slip and question.IS_CALLED:
+        if slip and isinstance(question, FunctionQuestion):
             # A student's function never leaves their kernel; the mistake that it matched stands in for it.
             self.namespace[name] = next(each.value for each in arguments.mistakes if each.id == slip.parcel)
         return Answer(name, _observed(question, arguments, self.namespace.get(name)))
@@ -145,10 +152,10 @@ def _observed(question: Question, arguments: Arguments, thing: Any) -> Value:
 
 
 def _answer(question: Question, arguments: Arguments, thing: Any, is_own: bool = False) -> Answer:
-    if question.IS_CALLED:  # The solution may call what students may not.
+    if isinstance(question, FunctionQuestion):  # The solution may call what students may not.
         watch = replace(question.watch(), names=(), keeps_arguments=is_own)
-        return question.call(watch, thing, question.cases(arguments))
-    return question.observe(question.watch(), thing)
+        return call_answer(watch, thing, question.cases(arguments))
+    return question.READER.observe(question.watch(), thing)
 
 
 def _require_data(name: str, value: Value) -> None:

@@ -12,6 +12,7 @@ from grader.grading.diagnosis.edits.change import EVIDENT, LIKELY
 from grader.marking.feedback_lines import is_typed
 from grader.marking.slip_messages import Slip
 from grader.notebooks.dataflow.statements import Statement
+from grader.questions.kinds.function import FunctionQuestion
 from grader.questions.kinds.value import PERCENT, ROUNDED, is_telling
 
 _MOST_EDITS = 1200  # in each of the two rounds
@@ -53,7 +54,9 @@ class _Search:
         self.question = question = bench.question
         self.draw = bench.extract.draw
         # Programs differ too much from the solution for likeness to count for much.
-        self.is_program = question.IS_CALLED or any(each.effects.when_called for each in self._model())
+        self.is_program = isinstance(question, FunctionQuestion) or any(
+            each.effects.when_called for each in self._model()
+        )
         self.is_typed = all(is_typed(bench.flow.statements[at]) for at in bench.extract.editable)
         self.passes_of = cache(question.passes)
 
@@ -138,7 +141,7 @@ class _Search:
         return is_mix_up or (candidate.gain > 0 and is_likely)
 
     def _left(self, value: Value) -> str:
-        if self.question.IS_CALLED:
+        if isinstance(self.question, FunctionQuestion):
             return ""
-        fitting = self.question.mistakes_that_fit(value, self.question.expected[self.draw])
+        fitting = self.question.comparer.mistakes_that_fit(value, self.question.expected[self.draw])
         return min(fitting & {PERCENT.id, ROUNDED.id}, default="")

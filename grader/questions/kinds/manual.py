@@ -9,7 +9,7 @@ from grader.questions.ask_arguments import Arguments
 from grader.questions.base import Question
 
 
-class WrittenQuestion(Question, frozen=True, kw_only=True):
+class PersonMarkedQuestion(Question, frozen=True, kw_only=True):
     rubric: str = ""
     criteria: tuple[Criterion, ...] = ()
 
@@ -34,7 +34,11 @@ class WrittenQuestion(Question, frozen=True, kw_only=True):
         return "", "has a person read your written answers"
 
 
-class ManualQuestion(WrittenQuestion, frozen=True, kw_only=True):
+class WrittenQuestion(PersonMarkedQuestion, frozen=True, kw_only=True):
+    """Text under a prompt."""
+
+
+class ManualQuestion(PersonMarkedQuestion, frozen=True, kw_only=True):
     """Code, a plot or text, found by its place in the notebook and shown with its output."""
 
     model_answer: str = ""

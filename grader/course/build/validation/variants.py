@@ -14,6 +14,7 @@ from grader.grading.submission_runner import SubmissionRunner
 from grader.marking.evidence import Need
 from grader.notebooks.dataflow.names import statements_in
 from grader.questions.base import Question
+from grader.questions.kinds.manual import PersonMarkedQuestion
 
 
 def variant_problems(proof: Proof, jobs: int) -> list[str]:
@@ -65,7 +66,11 @@ def _by_variant(found: Sequence[Sequence[tuple[int | str, str]]]) -> list[tuple[
 def _alike(variants: Sequence[Sequence[Question]], originals: Sequence[Question]) -> Problems:
     def is_alike(ours: Sequence[Question], theirs: Sequence[Question]) -> bool:
         pairs = zip(ours, theirs, strict=True)
-        return all(one.is_right(other.right, 0) for one, other in pairs if one.IS_A_NAME and not one.BY_PERSON)
+        return all(
+            one.comparer.is_right(other.right, 0)
+            for one, other in pairs
+            if one.has_variable and not isinstance(one, PersonMarkedQuestion)
+        )
 
     named = {"the original": originals} | {f"variant {number}": each for number, each in enumerate(variants, 1)}
     if pair := next((pair for pair in combinations(named, 2) if is_alike(*map(named.__getitem__, pair))), None):

@@ -137,6 +137,20 @@ class Course:
         found = self.imported_files(solution.name) if names else ()
         return self.files(solution.name, tuple(each for each in found if is_among(each, names)))
 
+    def files_for_grading(self, names: Iterable[str]) -> dict[str, bytes]:
+        """All that another machine needs to grade these exercises, by path inside the course folder."""
+        files = {}
+        for solution in (self.solutions[name] for name in names):
+            files[f"solutions/{solution.path.name}"] = solution.path.read_bytes()
+            data = self.files(solution.name, solution.declared.data + solution.declared.private)
+            folder = f"{solution.name}/" if solution.imported else ""
+            files |= {f"data/{folder}{name}": each for name, each in (data | self.student_files(solution)).items()}
+            if solution.imported:
+                files[f"solutions/{solution.name}.toml"] = solution.path.with_suffix(".toml").read_bytes()
+        if (settings := self.root / "grader.toml").exists():
+            files["grader.toml"] = settings.read_bytes()
+        return files
+
     @cached_property
     def modules(self) -> list[str]:
         return self.modules_of(self.paths)

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 
-from grader.common.base import Cell, Record
+from grader.common.base import Cell, Record, digest
 from grader.questions.kinds.manual import ManualQuestion
 from grader.questions.kinds.tested import SuiteQuestion
 
@@ -72,6 +72,11 @@ class SolutionCell:
         return "\n".join(filter(None, self.parts)) if self.solved is None else self.solved
 
     @property
+    def as_released(self) -> str:
+        """An imported cell as it stands in the notebook that nbgrader or Otter gives to students."""
+        return self.parts[0] if self.as_test is None else self.as_test
+
+    @property
     def blocks(self) -> tuple[str, ...]:
         return self.parts[1::2]
 
@@ -119,6 +124,17 @@ class Solution:
 
         everywhere = defined(cell.source for cell in self.cells)
         return tuple(sorted(everywhere - defined(part for cell in self.cells for part in cell.parts)))
+
+    @property
+    def content_digest(self) -> str:
+        """A digest of all in the solution that bears on marks. Saving the notebook again doesn't change it."""
+        cells = [(cell.kind, cell.source, cell.metadata.get("tags", [])) for cell in self.cells]
+        if not self.imported:
+            return digest(cells)
+        roles = [
+            (cell.parts, cell.suites, cell.manual, cell.label, cell.is_locked, cell.is_answer) for cell in self.cells
+        ]
+        return digest(cells, self.imported, self.seeding, roles)
 
     def runnable(self) -> tuple[Cell, ...]:
         def code(cell: SolutionCell) -> str:

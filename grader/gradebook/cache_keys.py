@@ -40,11 +40,10 @@ def synopses(book: Gradebook, course: Course) -> dict[str, Synopsis]:
 
 
 def synopsis_of(course: Course, solution: Solution) -> Synopsis:
-    cells = [(each.kind, each.source, each.metadata.get("tags", [])) for each in solution.cells]
     return Synopsis(
         tuple(solution.questions),
         solution.declared.data + solution.declared.private + tuple(course.student_files(solution)),
-        digest(cells, *_marking_of(solution)),
+        solution.content_digest,
         Signs.of(solution),
     )
 
@@ -82,11 +81,3 @@ def _data_stamp(course: Course) -> str:
     folder = course.root / "data"
     found = {name: (folder / name).stat() for name in files_under(folder) if (folder / name).exists()}
     return digest([(os.fsencode(name), each.st_size, each.st_mtime_ns) for name, each in found.items()])
-
-
-def _marking_of(solution: Solution) -> list[object]:
-    """What a peer's dialect keeps in metadata and saved outputs."""
-    cells = [
-        (each.parts, each.suites, each.manual, each.label, each.is_locked, each.is_answer) for each in solution.cells
-    ]
-    return [solution.imported, solution.seeding, cells] if solution.imported else []

@@ -40,13 +40,26 @@ class Key(Record, frozen=True, omit_defaults=True):
     stub_names: tuple[str, ...] = ()
     limits: Limits = Limits()
     layout: tuple[Slot, ...] = ()  # Only where a question is found by its place.
-    is_imported: bool = False
+    is_imported: bool = False  # It came from nbgrader or Otter. Ask the two properties that say what follows.
     seeding: str = ""
     carries_tests: bool = True  # Or else a right method after a slip gets a note, and no mark.
     needs: dict[str, str] = {}  # By module that the stub imports, the package that has it.
     variants: tuple[DataVariant, ...] = ()
     originals: dict[str, AnyQuestion] = {}  # In a variant's key, the questions as they are on the original data.
     given_code: tuple[int, ...] = ()  # In a practice key: checksums of the stub's lines of code, to notice later edits.
+
+    @property
+    def has_own_folder(self) -> bool:
+        """Whether the exercise's files are in data/NAME, and its notebook expects them beside it."""
+        return self.is_imported
+
+    @property
+    def has_other_release(self) -> bool:
+        """Whether students may hand in the notebook that nbgrader or Otter released, in place of our stub.
+
+        Such a notebook may lack `check` cells, and may have cells that are tagged to be skipped.
+        """
+        return self.is_imported
 
     @property
     def points(self) -> float:
@@ -67,7 +80,7 @@ class Key(Record, frozen=True, omit_defaults=True):
 
     def spec(self) -> RunSpec:
         """What all runs of the exercise have in common."""
-        return RunSpec(limits=self.limits, is_as_laid_out=self.is_imported, before_each_cell=self.seeding)
+        return RunSpec(limits=self.limits, is_as_laid_out=self.has_own_folder, before_each_cell=self.seeding)
 
     def of_variant(self, number: int) -> "Key":
         own = {each.id: each for each in self.variants[number - 1].questions} if number else {}
@@ -79,7 +92,7 @@ class Key(Record, frozen=True, omit_defaults=True):
         """Inside the data folder of a course or a release."""
         if variant:
             return f"variants/{self.exercise}/{variant}/{file}"
-        return f"{self.exercise}/{file}" if self.is_imported else file
+        return f"{self.exercise}/{file}" if self.has_own_folder else file
 
     def followed_by(self, question: Question) -> list[Question]:
         """All that it rests on, directly or not, in the notebook's order."""

@@ -74,7 +74,7 @@ def start(exercise: str, key: str = "", url: str = "") -> None:
             others = [each for each in shell.ast_transformers if not isinstance(each, OwnData)]
             shell.ast_transformers = [*others, *filter(None, [_own])]
         _fetch({_key.path_of(name): each for name, each in _key.data.items()})
-        if _key.is_imported:
+        if _key.has_own_folder:
             _go_to_files(_key)
         else:
             make_importable(_key.data)

@@ -49,7 +49,7 @@ def ready(key: Key, lacking: Sequence[str]) -> Card:
     if lacking:
         advice = f"Run {code('%pip install ' + ' '.join(lacking))} in a new cell, and then this cell again."
         return message("partial", "Nearly ready: this notebook imports packages that you don't have", advice)
-    place = f"It works in {code(os.getcwd())}, beside its files." if key.is_imported and key.data else ""
+    place = f"It works in {code(os.getcwd())}, beside its files." if key.has_own_folder and key.data else ""
     return message("correct", f"Ready: {key.title or key.exercise}", limits_of_check(key), place)
 
 

@@ -41,15 +41,7 @@ def autograder_zip(course: Course, names: Sequence[str]) -> bytes:
         "run_autograder": boilerplate("gradescope_run.sh"),
     }
     files = scripts | installation(course.requirements)
-    for solution in (course.solutions[name] for name in names):
-        files[f"course/solutions/{solution.path.name}"] = solution.path.read_bytes()
-        data = course.files(solution.name, solution.declared.data + solution.declared.private)
-        folder = f"{solution.name}/" if solution.imported else ""
-        files |= {f"course/data/{folder}{name}": each for name, each in (data | course.student_files(solution)).items()}
-        if solution.imported:
-            files[f"course/solutions/{solution.name}.toml"] = solution.path.with_suffix(".toml").read_bytes()
-    if (settings := course.root / "grader.toml").exists():
-        files["course/grader.toml"] = settings.read_bytes()
+    files |= {f"course/{path}": content for path, content in course.files_for_grading(names).items()}
     return zipped(files, executable=scripts)
 
 

@@ -21,11 +21,7 @@ class Signs(Record, frozen=True):
     def of(cls, solution: Solution) -> "Signs | None":
         if not solution.imported:
             return None
-        lines = frozenset(
-            line
-            for each in solution.cells
-            for line in lines_of(each.parts[0] if each.as_test is None else each.as_test)
-        )
+        lines = frozenset(line for cell in solution.cells for line in lines_of(cell.as_released))
         return cls(solution.imported.source, lines, frozenset(each.label for each in solution.cells if each.label))
 
 

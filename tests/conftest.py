@@ -6,11 +6,10 @@ import pytest
 from hypothesis import HealthCheck, settings
 from msgspec.structs import replace
 
-from grader.course.build.answer_key import make_bundle
 from grader.execution.runner import Runner
 from grader.grading.submission_grader import SubmissionGrader
 from tests.support.marking_team import Day
-from tests.support.notebooks import ROOT, course_at
+from tests.support.notebooks import ROOT, bundle_of, course_at
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=150, suppress_health_check=list(HealthCheck)
@@ -46,8 +45,7 @@ def runner():
 def examiner(runner):
     @cache
     def of(exercise, root=ROOT):
-        course = course_at(root)
-        return SubmissionGrader(runner, make_bundle(course, course.solutions[exercise], runner))
+        return SubmissionGrader(runner, bundle_of(exercise, root, runner))
 
     return of
 

@@ -19,8 +19,11 @@ import nbformat
 import psutil
 from nbclient import NotebookClient
 
+from grader.common.base import digest
+from grader.common.paths import files_under
+from grader.course.build.answer_key import make_bundle
 from grader.course.build.builder import build, save
-from grader.course.build.stub import notebook_cells
+from grader.course.build.stub import as_file, notebook_cells
 from grader.course.folder import Course
 from grader.marking.written_answers import PLACEHOLDER
 from grader.notebooks.reading import read_notebook
@@ -191,13 +194,46 @@ def not_correct(result):
     }
 
 
+_BUNDLES = {}  # By exercise and the digest of its course's sources.
+
+
+def _sources_digest(root):
+    names = [name for name in files_under(root) if name.startswith(("solutions/", "data/", "grader.toml"))]
+    return digest({name: (root / name).read_bytes() for name in names if not name.startswith("data/variants/")})
+
+
+def bundle_of(exercise, root, runner):
+    """The exercise's bundle. It is made once for all courses with the same sources, or kept from their build."""
+    key = exercise, root if root == ROOT else _sources_digest(root)
+    if key not in _BUNDLES:
+        course = Course.open(root)
+        _BUNDLES[key] = make_bundle(course, course.read(exercise), runner)
+    return _BUNDLES[key]
+
+
+def quick_course(root, runner, settings="", **solutions):
+    """Writes a course with stubs that are good for `Work` and grading. It runs far less than `built_course`.
+
+    Nothing is validated, and the practice keys lack generated mistakes and variants. Returns `root`.
+    """
+    course = Course.open(write_course(root, settings, **solutions))
+    (root / "exercises").mkdir(exist_ok=True)
+    for name in solutions:
+        bundle = bundle_of(name, root, runner)
+        key = practice_key.encode(practice_key.practice_key(bundle.key))
+        stub = as_file(course.read(name), key=key, install="", edition=bundle.key.edition, files=bundle.handed_out)
+        course.stub_path(name).write_bytes(stub)
+    return root
+
+
 def built_course(root, runner, settings="", **solutions):
-    """Writes a course and its stubs, in this process. Returns what `build` warned of."""
+    """Writes a course and its stubs as `grader build` does, in this process. Returns the build's warnings."""
     course = Course.open(write_course(root, settings, **solutions))
     warnings = []
     for built in build(course, list(solutions), runner, 1):
         assert not built.problems, built.problems
         save(course, built)
+        _BUNDLES[built.name, _sources_digest(root)] = built.bundle
         warnings += built.warnings
     return warnings
 

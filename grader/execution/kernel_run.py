@@ -36,7 +36,7 @@ from grader.execution.client.resource_usage import Meter
 from grader.execution.startup.checkpoint_kernels import Heard, Primer
 from grader.execution.startup.launch import ForkLine
 from grader.execution.startup.provisioner import start_kernel
-from grader.execution.steps import is_only_checks
+from grader.notebooks.check_calls import is_only_checks
 
 Made = TypeVar("Made")
 _HASTE = 10  # After a time-out, a question's other tests must not use up the time of the later questions.

@@ -1,7 +1,6 @@
 """A run as its steps: the notebook's cells, and the grader's own lines between and after them."""
 
 import base64
-import re
 from collections.abc import Mapping, Sequence
 
 import msgspec
@@ -21,8 +20,7 @@ from grader.common.run_protocol import (
     Step,
     Tried,
 )
-
-_ONLY_CHECKS = re.compile(r'(check\(("[\w.-]+")?\)(  # [^\n]*)?(\n|\Z))+')
+from grader.notebooks.check_calls import is_only_checks
 
 
 def steps_of(
@@ -58,10 +56,6 @@ def steps_of(
         if turn:
             judged[step] = f"__grader_tests__.judge_experiments({turn}, {_encoded(each)!r})"
     return steps, judged
-
-
-def is_only_checks(source: str) -> bool:
-    return bool(_ONLY_CHECKS.fullmatch(source))
 
 
 def _records_nothing(source: str, spec: RunSpec) -> bool:

@@ -20,7 +20,9 @@ from grader.execution.run_files import Files
 from grader.execution.runner import Runner
 from grader.marking.keys import Bundle
 from grader.notebooks.alignment import place
-from grader.notebooks.dataflow.names import scope_of, statements_in
+from grader.notebooks.check_calls import checked_questions
+from grader.notebooks.dataflow.names import scope_of_cell
+from grader.notebooks.parsing import statements_in
 from grader.questions.kinds.tested import SuiteEntry, SuiteQuestion
 
 
@@ -82,7 +84,9 @@ class SubmissionRunner:
         for where, test in self.tests.items():
             if test.plan:
                 plan = test.plan.on_other_data() if self.bundle.draws[draw].overrides else test.plan
-                mentioned = () if test.case.is_apart else tuple(sorted(self._words & _set_by(test.case.source)))
+                mentioned = (
+                    () if test.case.is_apart else tuple(sorted(self._words & scope_of_cell(test.case.source).sets))
+                )
                 trials.append(Trial(where, test.case, plan, mentioned, self.placement.stops[where[0]]))
             elif public := test.public_case:
                 trials.append(Trial(where, public, before=self.placement.stops[where[0]]))
@@ -119,7 +123,9 @@ class SubmissionRunner:
     def readings(self) -> Iterator[Trial]:
         """A peer's release has no `check` cell for a question that was added with `ask`."""
         for question in self.bundle.key.questions if self.bundle.key.is_imported else ():
-            if question.IS_A_NAME and not any(f'check("{question.id}")' in each.source for each in self.cells):
+            if question.IS_A_NAME and not any(
+                question.id in checked_questions(each.source, in_comments_too=True) for each in self.cells
+            ):
                 case = Case(f"__grader_probe__.record({question.id!r})")
                 yield Trial((question.id, 1), case, before=self.placement.stops[question.id])
 
@@ -143,9 +149,7 @@ class SubmissionRunner:
     @cached_property
     def _read_by_functions(self) -> set[str]:
         defining = (each.source for each in self.cells if each.kind == "code" and re.search("def |lambda", each.source))
-        return {
-            name for source in defining for each in statements_in(source) for name in scope_of(each).reads_when_called
-        }
+        return {name for source in defining for name in scope_of_cell(source).reads_when_called}
 
 
 @lru_cache(1024)
@@ -155,10 +159,9 @@ def _statements_in(cell: Cell) -> frozenset[str]:
     return frozenset()
 
 
-@lru_cache(4096)
-def _set_by(source: str) -> frozenset[str]:
-    return frozenset(name for each in statements_in(source) for name in scope_of(each).sets)
-
-
 def _withheld(test: SuiteEntry) -> frozenset[str]:
-    return _set_by(test.case.source) - set(test.plan.sends if test.plan else ()) if test.case.hidden else frozenset()
+    return (
+        scope_of_cell(test.case.source).sets - set(test.plan.sends if test.plan else ())
+        if test.case.hidden
+        else frozenset()
+    )

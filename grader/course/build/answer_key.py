@@ -2,7 +2,6 @@
 
 import ast
 import re
-import symtable
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -30,7 +29,8 @@ from grader.grading.submission_runner import SubmissionRunner
 from grader.marking.keys import Bundle, DataVariant, Key, Picture
 from grader.marking.missing_answers import describe
 from grader.marking.written_answers import checksum
-from grader.notebooks.dataflow.names import parse
+from grader.notebooks.check_calls import has_top_level_check
+from grader.notebooks.dataflow.names import scope_of_cell
 from grader.notebooks.dataflow.statements import Flow, Statement
 from grader.questions.base import Question
 from grader.questions.kinds.function import FunctionQuestion
@@ -188,7 +188,7 @@ def _lesson_in(solution: Solution) -> frozenset[str]:
         ran for ran, cell in zip(solution.runnable(), solution.cells, strict=True) if not (cell.is_answer or cell.asks)
     )
     sources = (each.source for each in (*shared, *(() if solution.imported else own)) if each.kind == "code")
-    return frozenset(each for each in sources if not re.search(r"(?m)^check\(", each))
+    return frozenset(each for each in sources if not has_top_level_check(each))
 
 
 def _remarks(solution: Solution, bundle: Bundle, failed: dict[int, Failure]) -> Iterator[str]:
@@ -283,8 +283,7 @@ def _pictures(solution: Solution, cells: Sequence[Cell], stub: Run) -> Iterator[
     drawing = {cell.source.strip() for cell in solution.cells if cell.is_picture and cell.kind == "code"}
     for index, cell in enumerate(cells):
         if (source := cell.source.strip()) in drawing and index not in stub.cell_failures:
-            names = symtable.symtable(ast.unparse(parse(source)), "cell", "exec").get_symbols()
-            yield source, Picture(stub.outputs[index], tuple(each.get_name() for each in names if each.is_local()))
+            yield source, Picture(stub.outputs[index], tuple(sorted(scope_of_cell(source).sets)))
 
 
 def _check_variants(solution: Solution, first: Run) -> None:

@@ -13,7 +13,7 @@ from grader.common.base import Cell
 from grader.common.machine_errors import is_machine_error
 from grader.common.run_protocol import CellStep, Failure, Run
 from grader.notebooks.dataflow.effects import FIGURE, Effects
-from grader.notebooks.dataflow.names import statements_in
+from grader.notebooks.parsing import statements_in
 
 _MAKES_A_FIGURE = re.compile(r"\b(subplots|figure|gca|gcf|add_subplot)\(")
 _SETS = re.compile(r"(?m)^[ \t]*(?:(?:def|class) +(\w+)|(\w[\w, ]*)=(?!=))")  # For code that Python can't parse.

@@ -1,47 +1,39 @@
-"""Classmates make the same slips, so each is worked through once."""
+"""A cache for work that classmates can share. They often make the same slip, which is then looked into only once."""
 
 import threading
 from collections.abc import Callable, Hashable
-from concurrent.futures import Future
 from typing import Any, TypeVar
 
 import msgspec
 
-_MOST_KEPT = 2000
-_LARGEST_KEPT = 128 * 1024  # bytes
+_MAX_ENTRIES = 2000
+_MAX_ENTRY_BYTES = 128 * 1024
 
-Made = TypeVar("Made")
+Computed = TypeVar("Computed")
 
 
 class Shared:
-    """Safe between threads. A fault is never kept."""
+    """A bounded cache that grading threads share. It never keeps an exception."""
 
     def __init__(self) -> None:
-        self._futures: dict[Hashable, Future[Any]] = {}
+        # By key: a lock that is held during the computation, and a list that gets its one result.
+        self._entries: dict[Hashable, tuple[threading.Lock, list[Any]]] = {}
         self._lock = threading.Lock()
 
-    def get(self, key: Hashable, make: Callable[[], Made]) -> Made:
-        with self._lock:
-            if is_new := key not in self._futures:
-                if len(self._futures) >= _MOST_KEPT:
-                    del self._futures[next(iter(self._futures))]
-                self._futures[key] = Future()
-            future: Future[Made] = self._futures[key]
-        if is_new:
-            try:
-                made = make()
-                is_kept = len(msgspec.msgpack.encode((key, made))) <= _LARGEST_KEPT
-            except BaseException as error:
-                self._forget(key)
-                future.set_exception(error)
-                raise
-            future.set_result(made)
-            if not is_kept:
-                self._forget(key)
-        elif future.exception():  # A fault in a classmate's turn is not this student's.
-            return self.get(key, make)
-        return future.result()
+    def get(self, key: Hashable, compute: Callable[[], Computed]) -> Computed:
+        """Returns the result for `key`, and calls `compute` only if no other thread has done or is doing so.
 
-    def _forget(self, key: Hashable) -> None:
+        If `compute` raises, the next caller tries again: a fault during one student's grading is not a classmate's.
+        """
+        results: list[Computed]
         with self._lock:
-            self._futures.pop(key, None)
+            computing, results = self._entries.setdefault(key, (threading.Lock(), []))
+            if len(self._entries) > _MAX_ENTRIES:
+                del self._entries[next(iter(self._entries))]
+        with computing:
+            if not results:
+                results.append(compute())
+                if len(msgspec.msgpack.encode((key, results))) > _MAX_ENTRY_BYTES:
+                    with self._lock:
+                        self._entries.pop(key, None)
+            return results[0]

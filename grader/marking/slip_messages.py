@@ -1,9 +1,13 @@
-"""The kinds of slip that nobody has to write. Their words name what is wrong, and never what would be right."""
+"""The kinds of slip that the grader can name without the author's help, and the words for each.
+
+The words say what is wrong, and never what would be right.
+"""
 
 from typing import Literal, NamedTuple
 
 from grader.common.wording import code
 
+_VERBS = {"wrong": "isn't the one that is needed", "missing": "is left out", "extra": "doesn't belong"}
 _NOUNS = {
     "operator": "an operator",
     "comparison": "a comparison",
@@ -33,6 +37,7 @@ _NOUNS = {
     "reversal": "a reversal of the order",
     "copy": "a copy",
 }
+# The slips that have a sentence of their own, by id.
 _SENTENCES = {
     "wrong-order": "two things stand the wrong way round",
     "wrong-brackets": "the steps are done in another order than they should be: look at the brackets",
@@ -62,38 +67,36 @@ _SENTENCES = {
 
 
 class Slip(NamedTuple):
-    how: Literal["wrong", "missing", "extra", ""]
-    what: str  # A key of `_NOUNS`, or `argument-` and a keyword. With `how`, it may be one of `_SENTENCES`.
-    text: str = ""  # The code at fault.
+    """A small error in code. `Slip("wrong", "operator", "+")` is a `+` where another operator belongs."""
+
+    how: Literal["wrong", "missing", "extra", ""]  # Empty if `what` is the whole id of one of `_SENTENCES`.
+    what: str  # A key of `_NOUNS`, or `argument-` and a keyword, or the rest of a key of `_SENTENCES`.
+    text: str = ""  # The code at fault, where it may be quoted.
 
     @property
     def id(self) -> str:
+        """The name under which results record the slip, such as `wrong-operator`."""
         return f"{self.how}-{self.what}".strip("-")
 
     @property
-    def words(self) -> str:
+    def description(self) -> str:
+        """A clause for the student, such as "the operator `+` isn't the one that is needed"."""
         if self.id in _SENTENCES:
             return _SENTENCES[self.id]
+        verb = _VERBS[self.how]
         if keyword := self.what.partition("argument-")[2]:
-            noun = f"the argument {code(keyword)}"
-            return f"{noun} has the wrong value" if self.how == "wrong" else f"{noun} {self._verb}"
+            return f"the argument {code(keyword)} {'has the wrong value' if self.how == 'wrong' else verb}"
         noun = _NOUNS[self.what]
-        is_quoted = self.text and self.how != "missing" and "`" not in noun
-        return f"{f'the {noun.partition(chr(32))[2]} {code(self.text, 60)}' if is_quoted else noun} {self._verb}"
-
-    @property
-    def _verb(self) -> str:
-        return {"wrong": "isn't the one that is needed", "missing": "is left out"}.get(self.how, "doesn't belong")
+        if self.text and self.how != "missing" and "`" not in noun:
+            noun = f"the {noun.partition(' ')[2]} {code(self.text, 60)}"
+        return f"{noun} {verb}"
 
 
 def in_general(mistake: str) -> str:
-    """For the class report."""
+    """Returns a sentence about the slip with this id, for the class report. It is empty if the id is no slip's."""
     how, _, what = mistake.partition("-")
-    if mistake in _SENTENCES:
-        return sentence(_SENTENCES[mistake])
-    is_known = how in ("wrong", "missing", "extra") and (what in _NOUNS or what.startswith("argument-"))
-    return sentence(Slip(how, what).words) if is_known else ""  # type: ignore[arg-type]
-
-
-def sentence(words: str) -> str:
-    return f"{words[0].upper()}{words[1:]}."
+    is_composed = how in _VERBS and (what in _NOUNS or what.startswith("argument-"))
+    if not is_composed and mistake not in _SENTENCES:
+        return ""
+    clause = Slip(how, what).description  # type: ignore[arg-type]
+    return f"{clause[0].upper()}{clause[1:]}."

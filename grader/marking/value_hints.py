@@ -41,7 +41,7 @@ def swapped(question: Question, answer: Answer, judge: AnswerChecker) -> Reading
 
 
 def as_one_slip_gives(slip: Slip) -> Reading:
-    return Reading(slip.id, f"That is just what comes of one slip: {slip.words}.")
+    return Reading(slip.id, f"That is just what comes of one slip: {slip.description}.")
 
 
 def _on_the_original(question: Question, answer: Answer, judge: AnswerChecker) -> Iterator[Reading]:

@@ -59,7 +59,7 @@ def test_an_edit_has_a_line_and_words_and_leaves_no_trace(source, data):
     edits = edits_of(statements, Setting(variables=names, known=frozenset(names), labels=["A"], numbers=[7]))
     for edit in data.draw(st.lists(st.sampled_from(edits), max_size=20)) if edits else ():
         assert 1 <= edit.where.line <= len(source.split("\n"))
-        assert edit.sense.mends.words
+        assert edit.sense.mends.description
         assert in_general(edit.sense.mends.id)
         with edit.applied():
             ast.parse("\n".join(ast.unparse(each.tree) for each in statements.values()))

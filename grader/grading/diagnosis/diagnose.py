@@ -143,7 +143,7 @@ class Diagnosis:
         return not (found and not found.answer and not found.shares) and not (answer and answer.changed_later)
 
     def _about(self, where: Where, slips: Sequence[Slip]) -> str:
-        words = ", and ".join(each.words for each in slips) or "the slip is in this line"
+        words = ", and ".join(each.description for each in slips) or "the slip is in this line"
         return f"{_named(where)}, {self._text(where)}: {words}."
 
     def _text(self, where: Where) -> str:

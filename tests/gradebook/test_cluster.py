@@ -159,7 +159,7 @@ def free_port():
 
 @pytest.mark.slow
 def test_the_manuals_cluster_listens_on_loopback_only(tmp_path):
-    pages = (ROOT / "docs").glob("*.md")
+    pages = (ROOT / "docs").glob("**/*.md")
     lines = {line for page in pages for line in re.findall(r"(?m)^dask .*(?= &$)", page.read_text("utf-8"))}
     assert len(lines) == 2  # Every page gives the same two commands.
     port, dashboard = str(free_port()), str(free_port())

@@ -119,6 +119,11 @@ class Result(Record, frozen=True):
     def outstanding(self) -> list[Mark]:
         return [each for each in self.questions if each.score is None]
 
+    @property
+    def undecided(self) -> list[Mark]:
+        """The questions that are usually marked automatically, but were left to a person. They never count as 0."""
+        return [mark for mark in self.outstanding if not mark.by_person]
+
 
 class Graded(Record, frozen=True):
     """A result, with what the notebook showed on the way."""

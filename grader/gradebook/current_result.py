@@ -7,7 +7,6 @@ from grader.gradebook.doubts import Doubt
 from grader.gradebook.intake.identities import Match
 from grader.gradebook.journal import Line
 from grader.gradebook.store import Row
-from grader.gradebook.undecided import undecided_in
 from grader.lms.interface import Sender
 
 
@@ -29,6 +28,6 @@ class CurrentResult(Record, frozen=True):
             found.append("Nothing is answered: it may be an unsaved copy.")
         if result.snags:
             found.append(f"Marks may have been lost to {listed(result.snags)}.")
-        if undecided := [code(each.id) for each in undecided_in(result)]:
+        if undecided := [code(each.id) for each in result.undecided]:
             found.append(f"The grader could not decide {listed(undecided)}.")
         return found

@@ -8,11 +8,11 @@ import zipfile
 import pytest
 
 from grader.cli.autograders.gradescope import autograder_zip, grade_submission
+from grader.cli.grade_and_report import grade_and_report
 from grader.common.base import GraderError
 from grader.course.build.builder import build
 from grader.course.folder import Course
 from grader.course.importing.importer import import_all
-from grader.gradebook.class_grading.grade_class import grade_class
 from grader.gradebook.store import Gradebook
 from grader.web.reports.pages import AsRun
 from grader.web.review.app import Review
@@ -190,7 +190,7 @@ def test_an_nbgrader_assignment_keeps_its_points_and_manual_cells(sums):
 
 def test_a_marker_sees_the_prompt_of_a_task_and_of_a_blank_answer(sums, tmp_path, runner):
     save(tmp_path / "subs" / "ada" / "hw.ipynb", json.loads(sums.built.stub)["cells"])
-    (standing,) = grade_class(sums.course, [tmp_path / "subs"], tmp_path / "out", runner).standings
+    (standing,) = grade_and_report(sums.course, [tmp_path / "subs"], tmp_path / "out", runner).standings
     with Gradebook.open(tmp_path / "out") as book:
         prompts = {each.id: AsRun(book, standing.row).prompt(each) for each in standing.result.questions}
     assert "find a pattern" in prompts["task"] and "Draw the prices" in prompts["plot-answer"]

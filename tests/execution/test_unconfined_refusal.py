@@ -15,10 +15,10 @@ import yaml
 from msgspec.structs import replace
 
 from grader.cli.container_command import docker_build, docker_run
+from grader.cli.grade_and_report import grade_and_report
 from grader.common.base import Cell
 from grader.execution.protections import NotConfined
 from grader.execution.runner import Runner
-from grader.gradebook.class_grading.grade_class import grade_class
 from grader.gradebook.class_grading.sample_class import SAMPLE_DIGESTS, code_digest, is_sample
 from grader.gradebook.intake.submissions import collect
 from tests.support.notebooks import ACCURACY, ROOT, Work, built_course, by_student, course_at, grader
@@ -84,11 +84,11 @@ def test_on_macos_a_copy_of_the_sample_is_graded_until_somebody_adds_to_it(tmp_p
     folder = tmp_path / "data" / "sample_class"
     shutil.copytree(SAMPLES / "all-right", folder / "all-right")
     with runner_on("darwin", monkeypatch) as runner:
-        grade_class(course_at(), [folder], tmp_path / "grades", runner)
+        grade_and_report(course_at(), [folder], tmp_path / "grades", runner)
         assert by_student(tmp_path / "grades")["all-right"]["score"] == 10
         Work(ACCURACY).insert(f"open({str(tmp_path / 'planted')!r}, 'w')").save(folder / "crash" / f"{ACCURACY}.ipynb")
         with pytest.raises(NotConfined):
-            grade_class(course_at(), [folder], tmp_path / "grades", runner)
+            grade_and_report(course_at(), [folder], tmp_path / "grades", runner)
     assert not (tmp_path / "planted").exists()
 
 

@@ -10,6 +10,7 @@ import pytest
 from msgspec.structs import replace
 
 from grader.cli.commands.export import Format, export
+from grader.cli.grade_and_report import grade_and_report
 from grader.cli.output.grade_summary import say_who_falls_short, summarise
 from grader.common.base import Cell, GraderError
 from grader.common.results import Graded, Mark, Result
@@ -101,8 +102,8 @@ def test_an_imported_exercise_is_outdated_by_its_folder_and_its_settings_until_i
     tmp_path, runner, file, content, cause
 ):
     def grade():
-        with mock.patch.object(grade_class, "_grade"):  # What the marks are doesn't matter here.
-            grade_class.grade_class(Course.open(tmp_path), [tmp_path / "subs"], tmp_path / "grades", runner, only="hw")
+        with mock.patch.object(grade_class, "grade_rows", return_value=()):  # What the marks are doesn't matter here.
+            grade_and_report(Course.open(tmp_path), [tmp_path / "subs"], tmp_path / "grades", runner, only="hw")
 
     cells = [cell("import helper"), answer("sum", "x = 3"), graded("sum", "assert x", hidden='open("expected.csv")')]
     save(tmp_path / "solutions" / "hw.ipynb", cells, {"hw.toml": 'dialect = "nbgrader"\n'})
@@ -130,14 +131,14 @@ def test_a_gradebook_finds_its_course_or_asks_for_it(course, tmp_path):
 
 
 def test_the_command_that_a_refusal_names_needs_no_download_and_keeps_the_timeout(course, runner):
-    grade_class.grade_class(Course.open(course, 20), [], course / "grades", runner)
+    grade_and_report(Course.open(course, 20), [], course / "grades", runner)
     assert exported(course) == ["20.4"]
     shutil.rmtree(course / "subs")
     solution = course / "solutions" / "hw.py"
     solution.write_text(solution.read_text().replace("total = 6", "total = 7"))
     with pytest.raises(GraderError, match=r"--timeout 20$"):
         exported(course)
-    grade_class.grade_class(Course.open(course, 20), [], course / "grades", runner)
+    grade_and_report(Course.open(course, 20), [], course / "grades", runner)
     assert exported(course) == ["6.8"]
 
 
@@ -149,7 +150,7 @@ def test_a_change_in_the_graders_own_code_has_everything_graded_again(course, ru
     for module in (cache_keys, outdated):
         monkeypatch.setattr(module, "own_code", uncached)
     (package / "marks.py").write_text("A = 1\n")
-    assert grade_class.grade_class(Course.open(course), [], course / "grades", runner).graded == 1
+    assert grade_and_report(Course.open(course), [], course / "grades", runner).graded == 1
     assert exported(course) == ["20.4"]
     (package / "marks.py").write_text("A = 2\n")
     with pytest.raises(GraderError, match=r"another version of grader-kit.*grader grade \S*subs --course"):
@@ -188,7 +189,7 @@ def test_marks_that_moved_are_the_gradebooks_figures_even_after_a_kill(day, caps
     day.marker().mark("bob", "2", "Close enough.", question="total")
     assert not day.grade().moves
     day.edit(total=7)
-    with mock.patch.object(grade_class, "publish", side_effect=KeyboardInterrupt), suppress(KeyboardInterrupt):
+    with mock.patch("grader.cli.grade_and_report.publish", side_effect=KeyboardInterrupt), suppress(KeyboardInterrupt):
         day.grade()
     assert "Marks that moved (1): ada (hw) 4.5 → 2.5\n" in summary_of(day, day.grade(), capsys)
     assert not day.grade().moves

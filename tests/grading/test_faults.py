@@ -11,13 +11,13 @@ from contextlib import ExitStack, contextmanager, suppress
 import psutil
 import pytest
 
+from grader.cli.grade_and_report import grade_and_report
 from grader.common.base import Cell, MachineFault
 from grader.common.run_protocol import RunSpec, Watch
 from grader.course.folder import Course
 from grader.execution.client import driver
 from grader.execution.run_files import Files
 from grader.execution.runner import Runner
-from grader.gradebook.class_grading.grade_class import grade_class
 from tests.support import imported_notebooks
 from tests.support.imported_notebooks import Imported, answer, handed_in
 from tests.support.notebooks import (
@@ -122,7 +122,7 @@ def course(tmp_path_factory, runner):
 def graded(course, out, runner):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(runner, "cancelled", threading.Event())
-        done = grade_class(course_at(course), [course / "in"], out, runner)
+        done = grade_and_report(course_at(course), [course / "in"], out, runner)
     return [(each.result.status, each.result.score) for each in done.standings]
 
 

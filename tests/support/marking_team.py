@@ -5,9 +5,9 @@ from contextlib import ExitStack, contextmanager
 
 from bs4 import BeautifulSoup
 
+from grader.cli.grade_and_report import grade_and_report
 from grader.cli.lms_upload import feedback_files, fill_in
 from grader.course.folder import Course
-from grader.gradebook.class_grading.grade_class import grade_class
 from grader.gradebook.store import Gradebook
 from grader.lms.registry import TAKING_GRADES
 from grader.web.reports.publish import publish
@@ -82,7 +82,7 @@ class Day:
         options = {name: self.folder / each if name != "only" else each for name, each in options.items()}
         paths = [self.folder / each for each in paths or ["subs"]]
         try:
-            return grade_class(Course.open(self.folder), paths, self.out, self.runner, jobs=2, **options)
+            return grade_and_report(Course.open(self.folder), paths, self.out, self.runner, jobs=2, **options)
         finally:
             self.runner.cancelled.clear()  # An error ends a real command, and its runner with it.
 

@@ -82,15 +82,15 @@ def grade(
     with Runner([*course.secrets, out, *paths], sandbox.value, cold, modules) as runner:
         if not (out / "gradebook.sqlite").exists():
             runner.start_early()
+        from grader.cli.grade_and_report import grade_and_report
         from grader.cli.output.ci import report_to_ci
         from grader.cli.output.grade_summary import say_who_falls_short, summarise
         from grader.cli.output.terminal import say
-        from grader.gradebook.class_grading.grade_class import grade_class
 
         try:
             if sandbox == SandboxChoice.require and not scheduler:
                 runner.require_confinement()
-            done = grade_class(
+            done = grade_and_report(
                 course,
                 paths,
                 out,

@@ -10,7 +10,6 @@ from grader.common.wording import code, format_points, listed
 from grader.gradebook.changed_grades import Move
 from grader.gradebook.class_results import NOT_ON_ROSTER
 from grader.gradebook.current_result import CurrentResult
-from grader.gradebook.undecided import undecided_in
 from grader.web.reports.similarity_report import Compared
 
 _MOST_LISTED = 30
@@ -44,7 +43,7 @@ def summarise(
         say_list(f"Marks may have been lost to {snag}", [_who(each) for each in results if snag in each.snags])
     for result in [each for each in results if each.id_remarks][:_MOST_LISTED]:
         say(f"{_who(result)} ({result.exercise}): {' '.join(result.id_remarks)}")
-    undecided = [f"{_who(each)} ({mark.id})" for each in results for mark in undecided_in(each)]
+    undecided = [f"{_who(each)} ({mark.id})" for each in results for mark in each.undecided]
     say_list("No score yet, since the grader could not decide", undecided)
     if pairs := sum(each.pairs for each in compared):
         say(f"Pairs of notebooks that are alike, and worth a look: {pairs:,}. See {folder / 'similar.html'}.")
@@ -69,7 +68,7 @@ def say_who_falls_short(results: Sequence[Result], percent: float) -> bool:
         needed = percent / 100 * sum(each.max_score for each in marks if not each.extra_credit) - 1e-9
         earned, still_open = (
             sum(each.score or 0 for each in marks),
-            sum(each.max_score for each in undecided_in(result)),
+            sum(each.max_score for each in result.undecided),
         )
         if result.status != "graded" or earned + still_open < needed:
             below.append(result.shown_name)

@@ -15,7 +15,6 @@ from rich.text import Text
 
 from grader.common.results import Mark, Result
 from grader.common.wording import VERDICTS, counted, format_points
-from grader.gradebook.undecided import undecided_in
 
 T = TypeVar("T")
 _MOST_ROWS = 50
@@ -92,7 +91,7 @@ def score_in_words(result: Result) -> str:
     """The score out of the maximum, or the status where there is none."""
     if result.score is None:
         return result.status
-    so_far = " so far" if undecided_in(result) else ""
+    so_far = " so far" if result.undecided else ""
     return f"{format_points(result.score)} / {format_points(result.max_score or 0)}{so_far}"
 
 
@@ -118,7 +117,7 @@ def _show_exercises(results: Sequence[Result]) -> None:
     for name in sorted({each.exercise or "" for each in results if each.score is not None}):
         graded = [each for each in results if each.exercise == name and each.score is not None]
         mistakes = Counter(f"{mark.id} {mark.mistake}" for each in graded for mark in each.questions if mark.mistake)
-        scores = [each.score or 0 for each in graded if not undecided_in(each)]
+        scores = [each.score or 0 for each in graded if not each.undecided]
         most = format_points(graded[0].max_score or 0)
         median = f"{format_points(statistics.median(scores))} / {most}" if scores else "not known yet"
         table.add_row(

@@ -1,113 +1,114 @@
-"""Grades a class: from what was handed in to the files in the output folder."""
+"""Grades a class: takes in what was handed in, grades what has no current result, and stores the results.
 
-from collections.abc import Sequence
+This is the work behind `grader grade`. It prints nothing and writes no report: the command does both.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import TypeAlias
 
-from grader.cli.output.terminal import warn, with_progress
-from grader.common.base import Cell, GraderError
-from grader.course.build.stub import notebook_cells
+from grader.common.base import GraderError
+from grader.common.results import Result
 from grader.course.folder import Course
 from grader.execution.protections import missing_protections
 from grader.execution.runner import Runner
 from grader.gradebook.attempts import take_in
-from grader.gradebook.cache_keys import cache_keys, inputs_of, synopses
-from grader.gradebook.changed_grades import Move, moved_marks, remember_totals
-from grader.gradebook.class_grading.batch import grade_rows, local_pool
-from grader.gradebook.class_results import ClassResults
-from grader.gradebook.current_result import CurrentResult
-from grader.gradebook.intake.groups import read_groups
-from grader.gradebook.intake.rosters import Person, read_class_sheet, read_roster
+from grader.gradebook.cache_keys import Synopsis, cache_keys, inputs_of, synopses
+from grader.gradebook.changed_grades import remember_totals
+from grader.gradebook.class_grading.batch import Pool, grade_rows, local_pool
+from grader.gradebook.intake.rosters import Person
 from grader.gradebook.intake.submissions import collect, origin_of
 from grader.gradebook.intake.which_exercise import recognise
 from grader.gradebook.journal import Journal
 from grader.gradebook.outdated import remember_inputs
 from grader.gradebook.store import Gradebook
-from grader.lms.moodle_worksheet import remarks_on
-from grader.web.reports.pages import prepare_pages
-from grader.web.reports.publish import publish
-from grader.web.reports.similarity_report import Compared
+
+# Is given the results to come, and the exercise of each attempt to be graded. It passes the results on as they arrive.
+ShowProgress: TypeAlias = Callable[[Iterator[Result], Sequence[str]], Iterable[Result]]
 
 
-@dataclass(frozen=True)
-class GradedClass:
-    standings: list[CurrentResult]  # Everyone in the gradebook.
+@dataclass(frozen=True, kw_only=True)
+class GradingCounts:
+    """How much one call of `grade_class` did."""
+
     found: int  # Submissions under the paths.
-    graded: int  # Those that had to be run.
-    moves: list[Move]
-    rescored: int  # People's marks that have followed the solution's rubric.
-    compared: list[Compared]
+    graded: int  # Attempts that had to be run.
+    rescored: int  # Manual marks that followed a change in a solution's rubric.
 
 
 def grade_class(
+    book: Gradebook,
     course: Course,
     paths: Sequence[Path],
-    out: Path,
     runner: Runner,
     *,
     only: str | None = None,
-    roster: Path | None = None,
-    groups: Path | None = None,
+    roster: Sequence[Person] = (),
+    group_members: Sequence[Person] = (),
     jobs: int = 1,
     scheduler: str | None = None,
-) -> GradedClass:
-    people = read_roster(roster) if roster else None
-    members = read_groups(groups) if groups else None
-    with Gradebook.open(out, create=True) as book, book.grading():
-        known = synopses(book, course)
-        exercises = {name: each.questions for name, each in known.items()}
-        signs = {name: each.signs for name, each in known.items()}
-        submissions = collect(
-            paths, lambda notebook, file: recognise(notebook, file, exercises, only, signs), [out.resolve()], book.keep
-        )
-        remember_totals(book)
-        take_in(book, submissions, set(map(origin_of, paths)), known)
-        if people:
-            book.remember("roster", people)
-        if members:
-            book.remember("groups", members)
-        journal = Journal(book)
-        inputs = {name: inputs_of(course, name, known[name]) for name in book.exercises() if name in known}
-        with book.writing():  # In one step, or an export after a kill could take old marks for those of the new inputs.
-            rows = book.pending(cache_keys(course, inputs, confined=runner.sandbox != "off" and not runner.cold))
-            remember_inputs(book, course, inputs)
-        if rows:
-            _grade(book, rows, course, runner, jobs, scheduler)
-        rescored = sum(each.subject.kind == "mark" and not each.marker for each in journal.catch_up())
-        standings = publish(book, partial(_originals, course))
-        remarks = ClassResults(book).remarks_on_groups() if book.recall("groups", list[Person]) else []
-        for remark in (*remarks, *(remarks_on(read_class_sheet(roster)) if roster else ())):
-            warn(remark)
-        compared = book.recall("similar", list[Compared])
-        return GradedClass(standings, len(submissions), len(rows), moved_marks(book, standings), rescored, compared)
+    warn: Callable[[str], None],
+    show_progress: ShowProgress,
+) -> GradingCounts:
+    """Add the submissions under `paths` to the gradebook, and grade every attempt that has no current result.
+
+    The caller holds the gradebook's grading lock. With `only`, notebooks are taken for that exercise or for none.
+    `scheduler` is the address of a Dask scheduler, whose workers then do the grading.
+    """
+    exercises = synopses(book, course)
+    questions = {name: synopsis.questions for name, synopsis in exercises.items()}
+    signs = {name: synopsis.signs for name, synopsis in exercises.items()}
+    exercise_of = partial(recognise, exercises=questions, only=only, signs=signs)
+    submissions = collect(paths, exercise_of, skip=[book.folder.resolve()], keep=book.keep)
+
+    remember_totals(book)
+    take_in(book, submissions, {origin_of(path) for path in paths}, exercises)
+    if roster:
+        book.remember("roster", roster)
+    if group_members:
+        book.remember("groups", group_members)
+
+    journal = Journal(book)
+    pending = _pending_attempts(book, course, exercises, runner)
+    if pending:
+        runner.start_early()  # A core is idle while the fork server loads its libraries.
+        runner = runner.for_batch(len(pending), jobs)
+        with ExitStack() as stack:
+            pool = _connect(scheduler, runner, warn, stack) if scheduler else local_pool(runner, jobs)
+            results = grade_rows(book, pending, course, runner, jobs, pool)
+            _wait_for(show_progress(results, [exercise for _, exercise in pending]), warn)
+    # A line without a marker's name was written by the grader itself.
+    rescored = sum(line.subject.kind == "mark" and not line.marker for line in journal.catch_up())
+    return GradingCounts(found=len(submissions), graded=len(pending), rescored=rescored)
 
 
-def _originals(course: Course, exercise: str) -> tuple[list[Cell], list[Cell]] | None:
-    if not (solution := course.solutions.get(exercise)):
-        return None
-    tests = [Cell("code", each.as_test) for each in solution.cells if each.as_test]
-    return [*notebook_cells(solution), *tests], notebook_cells(solution, solved=True)
+def _pending_attempts(
+    book: Gradebook, course: Course, exercises: dict[str, Synopsis], runner: Runner
+) -> list[tuple[int, str]]:
+    """Record what each exercise is now graded with, and return the id and exercise of each attempt that needs a run."""
+    inputs = {name: inputs_of(course, name, exercises[name]) for name in book.exercises() if name in exercises}
+    keys = cache_keys(course, inputs, confined=runner.sandbox != "off" and not runner.cold)
+    with book.writing():  # In one step, or an export after a kill could take old marks for those of the new inputs.
+        remember_inputs(book, course, inputs)
+        return book.pending(keys)
 
 
-def _grade(
-    book: Gradebook, rows: list[tuple[int, str]], course: Course, runner: Runner, jobs: int, scheduler: str | None
-) -> None:
-    runner.start_early()  # A core is idle while it loads its libraries.
-    prepare_pages(cell for name in {name for _, name in rows} for cell in notebook_cells(course.solutions[name]))
-    runner = runner.for_batch(len(rows), jobs)
-    with ExitStack() as stack:
-        if scheduler:
-            try:
-                from grader.gradebook.class_grading.cluster import cluster_pool
-            except ImportError:
-                raise GraderError("--scheduler needs Dask. Install grader-kit with its `cluster` extra.") from None
-            pool = stack.enter_context(cluster_pool(scheduler, runner.sandbox, runner.secrets, runner.modules, warn))
-        else:
-            pool = local_pool(runner, jobs)
-        warned = False
-        for result in with_progress(grade_rows(book, rows, course, runner, jobs, pool), len(rows), "Grading"):
-            if result.status == "graded" and not warned and (warning := missing_protections(result.protections)):
-                warned = True
-                warn(f"{warning} See `grader doctor`.")
+def _connect(scheduler: str, runner: Runner, warn: Callable[[str], None], stack: ExitStack) -> Pool:
+    """Return the pool of a Dask scheduler's workers. The connection ends when `stack` is closed."""
+    try:
+        from grader.gradebook.class_grading.cluster import cluster_pool
+    except ImportError:
+        raise GraderError("--scheduler needs Dask. Install grader-kit with its `cluster` extra.") from None
+    return stack.enter_context(cluster_pool(scheduler, runner.sandbox, runner.secrets, runner.modules, warn))
+
+
+def _wait_for(results: Iterable[Result], warn: Callable[[str], None]) -> None:
+    """Wait until all results have arrived, and warn once if notebooks ran without some of the sandbox's protections."""
+    has_warned = False
+    for result in results:
+        if result.status == "graded" and not has_warned and (warning := missing_protections(result.protections)):
+            has_warned = True
+            warn(f"{warning} See `grader doctor`.")

@@ -11,7 +11,6 @@ import msgspec
 
 from grader.common.results import Member, Result
 from grader.common.wording import format_points
-from grader.gradebook.undecided import undecided_in
 
 FORMAT = 1
 _ONLY_WHERE_SET = (
@@ -76,7 +75,7 @@ def grades_csv(results: Sequence[Result]) -> bytes:
         scores = {(result.exercise, mark.id): mark.score for mark in result.questions}
         who = (result.student, member.id, result.exercise or "", result.status)
         totals = (
-            _number(None if undecided_in(result) else result.score),  # A total would count those questions as 0.
+            _number(None if result.undecided else result.score),  # A total would count those questions as 0.
             _number(result.max_score),
             len(result.outstanding) + len(result.doubts),
             "late" if result.late else "",

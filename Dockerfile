@@ -1,4 +1,5 @@
-# Grades on macOS and Windows, where student code can't be confined otherwise. See docs/security.md.
+# Grades on macOS and Windows, where student code can't be confined otherwise.
+# See docs/how-to/grade-in-a-container.md.
 #   docker build -t grader .
 #   docker run --rm --network none -v "${PWD}:/private/course" grader grade download.zip
 FROM python:3.13-slim

@@ -1,4 +1,4 @@
-"""Measures speed and memory. It is no test: run it by hand. See docs/performance.md.
+"""Measures speed and memory. It is no test: run it by hand. See docs/reference/performance.md.
 
 python -m benchmarks speed [--nbgrader PYTHON] | rerun | scale | team | gradescope | tables | chain
 python -m benchmarks loading | variants

@@ -1,4 +1,4 @@
-"""What the marking cells of a solution use. See docs/authoring.md.
+"""What the marking cells of a solution use. See docs/reference/author-api.md.
 
 In the author's own Jupyter these only check their arguments; in the grader's kernel they report the key.
 """

@@ -101,7 +101,7 @@ def is_passed(result: Result) -> bool:
 def left_out(key: Key) -> str:
     if key.checks_form_only:
         return cards.limits_of_check(key)
-    extras = list(dict.fromkeys(left[1] for each in key.questions if (left := each.disclosure.left_for_grading())))
+    extras = list(dict.fromkeys(left[1] for each in key.questions if (left := each.left_for_grading())))
     extras += [f"scores {code(each.id)}" for each in key.questions if each.is_measured]
     if any(each.follows for each in key.questions):
         extras.append("gives credit for a right method after an earlier slip")

@@ -1,1 +1,1 @@
-"""The frozen records that pass between the parts of the grader."""
+"""The records that pass between the parts of the grader, and the few helpers that all parts use."""

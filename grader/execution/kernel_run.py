@@ -149,7 +149,7 @@ class Attempt:
             if interrupted:
                 failure = replace(failure or out_of_time, stop=out_of_time.stop, error="", message="", only_here=False)
             elif failure and speaker is judge and failure.error != "KeyboardInterrupt":
-                raise MachineFault(f"the judge failed ({failure.error}: {failure.message})")
+                raise MachineFault(f"the test kernel failed ({failure.error}: {failure.message})")
             if failure:  # The other steps are the grader's own lines, and hold the hidden cases.
                 is_own = is_cell or (is_late and not failure.code.startswith("__grader"))
                 failure = replace(failure, only_here=failure.only_here and is_cell)

@@ -68,9 +68,7 @@ class Substituter:
         # A rounding moves a later answer only a little.
         if all(self.is_right(each, draw) for each in excerpt.earlier):
             return (
-                excerpt
-                if answer and question.comparer.matches(answer.value, question.expected[draw].right[0], _NEAR)
-                else None
+                excerpt if answer and question.matches(answer.value, question.expected[draw].right[0], _NEAR) else None
             )
         return excerpt
 
@@ -78,12 +76,12 @@ class Substituter:
         question = self.questions[name]
         if isinstance(question, SuiteQuestion):
             return mark_suite(question, self.work.placement.cells, self.evidence)[0] in ("correct", "to_review")
-        draw = draw if question.is_captured_whole or question.is_formula else 0
+        draw = draw if question.IS_CAPTURED_WHOLE or question.is_formula else 0
         answer = self.evidence.answer(question, draw)
-        return bool(answer and (question.is_measured or question.comparer.is_right(answer.value, draw)))
+        return bool(answer and (question.is_measured or question.is_right(answer.value, draw)))
 
     def _is_same(self, question: Question, draw: int) -> bool:
-        if not (is_right := self.is_right(question.id, draw)) or not question.is_captured_whole or question.bounds:
+        if not (is_right := self.is_right(question.id, draw)) or not question.IS_CAPTURED_WHOLE or question.bounds:
             return is_right
         answer, expected = self.evidence.answer(question, draw), question.expected[draw]
-        return bool(answer and question.comparer.matches(answer.value, expected.right[0], numbers.SAME, expected.noise))
+        return bool(answer and question.matches(answer.value, expected.right[0], numbers.SAME, expected.noise))

@@ -21,10 +21,10 @@ def with_other_variants(marks: Sequence[Mark], run: Run, key: Key, work: Work) -
         question, answer = work.worked.questions[mark.id], run.answers.get(mark.id)
         if mark.verdict != "wrong" or not answer or question.KIND != "number" or question.bounds:
             return ()
-        if question.comparer.is_right(answer.value, 0):
+        if question.is_right(answer.value, 0):
             return ()
         others = ((at, one) for at, each in enumerate(by_variant) for one in each)
-        found = tuple(at for at, each in others if each.id == mark.id and each.comparer.is_right(answer.value, 0))
+        found = tuple(at for at, each in others if each.id == mark.id and each.is_right(answer.value, 0))
         if not found or is_telling(answer.value):
             return found
         # A small count says something only if it is typed, and fits one variant.

@@ -80,7 +80,7 @@ class Work:
 
     def _place(self, name: str) -> int:
         found, stop = self.flow.read_at(name), self.placement.stops.get(name)
-        is_by_stop = not self.worked.questions[name].IS_A_NAME or (
+        is_by_stop = not self.worked.questions[name].HAS_VARIABLE or (
             self.bundle.key.is_imported and not self.flow.checks[name]
         )
         return self.flow.place_of(stop) if is_by_stop and stop is not None else found
@@ -123,7 +123,7 @@ class Worked(Work):
 
     def subjects(self, question: Question) -> list[str]:
         """The names that a question is the first to ask for, as they then stand."""
-        return [question.id] if question.IS_A_NAME else self._tested.get(question.id, [])
+        return [question.id] if question.HAS_VARIABLE else self._tested.get(question.id, [])
 
     def statements_for(self, question: Question) -> list[Statement]:
         return self.alone(question.id).own_statements
@@ -132,7 +132,7 @@ class Worked(Work):
         """All but its experiments."""
         right, lent = {}, []
         for earlier, name in ((self.questions[each], name) for each, name in put_in):
-            if earlier.IS_ITS_VALUE and is_data(value := earlier.expected[draw].right[0]):
+            if earlier.IS_CAPTURED_WHOLE and is_data(value := earlier.expected[draw].right[0]):
                 right[name] = value
             else:
                 behind = self.flow.behind([name], self.place(earlier.id))
@@ -140,7 +140,7 @@ class Worked(Work):
         tests = question.tests if isinstance(question, SuiteQuestion) else ()
         return ExperimentSeries(
             question.id,
-            watch=question.watch() if question.IS_A_NAME else None,
+            watch=question.watch() if question.HAS_VARIABLE else None,
             inputs=self.bundle.inputs.get(question.id),
             tests=tuple(Trial((question.id, at), each.case, each.plan) for at, each in enumerate(tests)),
             right=dict(right),

@@ -46,7 +46,7 @@ class SubmissionGrader:
         """A variant's bundle knows nothing of the others, so it is told their `edition`: their number and digest."""
         self.runner = runner
         self.bundle = bundle
-        self.watches = tuple(question.watch() for question in bundle.key.questions if question.IS_A_NAME)
+        self.watches = tuple(question.watch() for question in bundle.key.questions if question.HAS_VARIABLE)
         self.worked = Worked(bundle)
         self._shared = Shared()
         self._edition = edition or (len(bundle.key.variants), bundle.key.edition)

@@ -55,7 +55,7 @@ class SubmissionRunner:
 
     def of_the_stub(self) -> Run:
         """Functions are read, and not called."""
-        named = [each for each in self.bundle.key.questions if each.IS_A_NAME]
+        named = [each for each in self.bundle.key.questions if each.HAS_VARIABLE]
         watches = tuple(replace(each.watch(), givens=(), blank="") for each in named)
         return self._as_shown(
             watches, {each.id: Seq(()) for each in named if each.IS_CALLED}, self.bundle.key.is_imported
@@ -123,7 +123,7 @@ class SubmissionRunner:
     def readings(self) -> Iterator[Trial]:
         """A peer's release has no `check` cell for a question that was added with `ask`."""
         for question in self.bundle.key.questions if self.bundle.key.is_imported else ():
-            if question.IS_A_NAME and not any(
+            if question.HAS_VARIABLE and not any(
                 question.id in checked_questions(each.source, in_comments_too=True) for each in self.cells
             ):
                 case = Case(f"__grader_probe__.record({question.id!r})")

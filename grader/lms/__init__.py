@@ -1,1 +1,1 @@
-"""Learning management systems, one module each. `interface.py` says what they offer, and `systems.py` lists them."""
+"""Learning management systems, one module each. `interface.py` says what one offers, and `registry.py` lists them."""

@@ -46,14 +46,14 @@ class AnswerChecker:
         answer = self.evidence.answer(question, draw)
         if answer is None:
             return self._by_substitution(question, draw)
-        if question.comparer.foul(answer):
+        if question.foul(answer):
             return None
         if bounds := question.bounds:
             if not bounds.admit(answer.value, question.expected[draw].right[0]):
                 return None
             is_within = bounds.hold(self.measure(question, draw) if bounds.measured else answer.value)
             return "correct" if is_within else self._by_substitution(question, draw)
-        if question.comparer.is_right(answer.value, draw):
+        if question.is_right(answer.value, draw):
             return "correct"
         # The solution gets from a typed `m` to a typed `2 * m` under any draw. Only their own code tells them apart.
         by_rework = None if self.is_unmoved(question, draw) else self._by_rework(question, answer.value, draw)
@@ -67,11 +67,9 @@ class AnswerChecker:
     def _by_substitution(self, question: Question, draw: int) -> Finding:
         """If their code comes right once the earlier answers are right, its method is right."""
         found = self.evidence.substituted(question, draw)
-        if not found or not found.answer or question.comparer.foul(found.answer):
+        if not found or not found.answer or question.foul(found.answer):
             return None
-        if not question.comparer.is_right(found.answer.value, draw) or self._is_second_guess(
-            question, found.earlier, draw
-        ):
+        if not question.is_right(found.answer.value, draw) or self._is_second_guess(question, found.earlier, draw):
             return None
         self.put_in[question.id].update(found.earlier)
         draws = ((name, each) for name in found.earlier for each in (0, draw * self.questions[name].is_formula))
@@ -87,19 +85,19 @@ class AnswerChecker:
     def follows_own(self, question: Question, answer: Answer, earlier: Iterable[str], draw: int = 0) -> bool:
         """Whether the solution gives this too, from these answers of the student's, however wrong they are."""
         theirs = tuple(
-            (each.id, each.comparer.for_solution(given.value, each.expected[draw].right[0]))
+            (each.id, each.for_solution(given.value, each.expected[draw].right[0]))
             for each in map(self.questions.__getitem__, earlier)
             if not isinstance(each, FunctionQuestion)
             and (given := self.evidence.answer(each, draw))
             and is_data(given.value)
         )
         reworked = self.evidence.answer(question, Rework(draw, theirs)) if theirs else None
-        return bool(reworked and question.comparer.matches(answer.value, reworked.value))
+        return bool(reworked and question.matches(answer.value, reworked.value))
 
     def _mistakes(self, name: str, draw: int) -> frozenset[str]:
         question = self.questions[name]
         answer = self.evidence.answer(question, draw)
-        return frozenset(question.comparer.mistakes_that_fit(answer.value, question.expected[draw]) if answer else ())
+        return frozenset(question.mistakes_that_fit(answer.value, question.expected[draw]) if answer else ())
 
     def _by_rework(self, question: Question, value: Value, draw: int) -> Finding:
         """Marks the value against the solution as it would be with the student's earlier answers."""
@@ -111,9 +109,7 @@ class AnswerChecker:
                 (slips if is_slip else right)[earlier.id] = departed
         expected, noise = question.expected[draw].right[0], question.expected[draw].noise
         if self.key.practice:  # No solution to rework, and rounding an earlier answer must not cost this one.
-            close = (
-                right and not slips and question.comparer.matches(value, expected, self._blur(right, expected), noise)
-            )
+            close = right and not slips and question.matches(value, expected, self._blur(right, expected), noise)
             self.reworked |= {(question.id, draw)} if close else set()
             return "correct" if close else None
         if any(not isinstance(self.questions[name], ChoiceQuestion) for name in slips) and is_trivial(value, expected):
@@ -123,7 +119,7 @@ class AnswerChecker:
         for theirs in filter(None, (right, right | slips, slips, further_back)):
             reworked = self.evidence.answer(question, Rework(draw, tuple(theirs.items())))
             if reworked and any(
-                question.comparer.matches(value, each, noise=noise) for each in (reworked.value, *reworked.also)
+                question.matches(value, each, noise=noise) for each in (reworked.value, *reworked.also)
             ):
                 self.reworked.add((question.id, draw))
                 return "carried" if theirs.keys() & slips.keys() else "correct"
@@ -133,7 +129,7 @@ class AnswerChecker:
     def may_be_blurred(self, question: Question, answer: Answer) -> bool:
         """Whether it is near, and rests on a rounded answer."""
         departures = (self.departure(each.id, 0) for each in self.key.followed_by(question))
-        is_near = question.comparer.matches(answer.value, question.right, numbers.within(relative=0.02))
+        is_near = question.matches(answer.value, question.right, numbers.within(relative=0.02))
         return is_near and any(each and not each[0] for each in departures)
 
     def _blur(self, rounded: dict[str, Value], expected: Value) -> numbers.Rule:
@@ -152,7 +148,7 @@ class AnswerChecker:
         if not answer or not question.expected or not is_data(answer.value):
             return None
         expected = question.expected[draw].right[0]
-        if question.comparer.matches(answer.value, expected, numbers.SAME, question.expected[draw].noise):
+        if question.matches(answer.value, expected, numbers.SAME, question.expected[draw].noise):
             return None
         judged = draw if question.is_formula else 0  # A typed number needn't follow a redraw.
         finding, named = self.finding(name, judged), self.mistakes(name, judged)
@@ -163,6 +159,6 @@ class AnswerChecker:
             return (True, min(named)) if is_written and not finding else None
         if (name, draw) in self.reworked and not self.key.practice:
             return None  # The solution gets there by itself, so one run serves a whole chain.
-        if finding or named or question.comparer.is_near(answer.value, question.expected[judged].right[0]):
-            return finding != "correct", question.comparer.for_solution(answer.value, expected)
+        if finding or named or question.is_near(answer.value, question.expected[judged].right[0]):
+            return finding != "correct", question.for_solution(answer.value, expected)
         return None

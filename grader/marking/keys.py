@@ -68,7 +68,7 @@ class Key(Record, frozen=True, omit_defaults=True):
     @property
     def checks_form_only(self) -> bool:
         """Whether the stub keeps back the values of answers that would otherwise be checked against them."""
-        return self.exam and any(each.IS_A_NAME and not each.BY_PERSON for each in self.questions)
+        return self.exam and any(each.HAS_VARIABLE and not each.BY_PERSON for each in self.questions)
 
     @property
     def has_public_tests(self) -> bool:

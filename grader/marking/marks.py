@@ -45,7 +45,7 @@ class _Marker:
 
     def mark(self, question: Question) -> Mark:
         answer = self.evidence.answer(question, 0)
-        shown = question.feedback.shown(answer) if answer else ""
+        shown = question.shown(answer) if answer else ""
         work: tuple[int, ...] = ()
         if isinstance(question, SuiteQuestion):
             outcome = self.tested(question)
@@ -65,7 +65,7 @@ class _Marker:
             outcome = _Outcome(*feedback.for_form_only(question, answer))
         else:
             outcome = self.with_circumstances(question, answer, self.outcome(question, answer))
-            if outcome.verdict in ("wrong", "partial") and (share := question.comparer.share_for_parts(answer)):
+            if outcome.verdict in ("wrong", "partial") and (share := question.share_for_parts(answer)):
                 outcome = outcome._replace(verdict="partial", share=max(outcome.share, share if share < 1 else 0))
         verdict, words, mistake, share = outcome
         share = 1 if verdict in ("correct", "carried") else share
@@ -128,14 +128,14 @@ class _Marker:
         return _Outcome("carried", feedback.for_carried(self.slips_behind(question)))
 
     def outcome(self, question: Question, answer: Answer) -> _Outcome:
-        if foul := question.comparer.foul(answer):
+        if foul := question.foul(answer):
             return _mistaken(question, foul, answer)
         draws = self.draws_to_consider(question)
         findings = [self.judge.finding(question.id, draw) for draw in draws]
         if all(findings):
-            if words := question.comparer.not_compared(answer):
+            if words := question.not_compared(answer):
                 return _Outcome("to_review", words)
-            if blemish := question.comparer.blemish(answer):
+            if blemish := question.blemish(answer):
                 return _mistaken(question, blemish, answer)
             if "carried" in findings:
                 return self.carried(question)
@@ -186,17 +186,17 @@ class _Marker:
         judge, name = self.judge, question.id
         suspects = set(judge.mistakes(name, 0))
         for draw in draws[1:]:  # On other data, rounding too far may do no harm, or more.
-            is_rounded = question.comparer.looks_rounded(self.evidence.answer(question, draw), draw)
+            is_rounded = question.looks_rounded(self.evidence.answer(question, draw), draw)
             suspects &= judge.mistakes(name, draw) | ({ROUNDED.id} if is_rounded else set())
         is_typed = len(draws) > 1 and all(judge.is_unmoved(question, draw) for draw in draws[1:])
         rounds = ROUNDED.id in suspects and any(name in each.source and "round(" in each.source for each in self.cells)
         if is_typed and not rounds and (judge.finding(name, 0) or judge.mistakes(name, 0)):
             suspects = suspects - {ROUNDED.id} | {HARD_CODED.id}  # A rounding may hide what a redraw moved.
-        suspects = suspects or question.comparer.symptoms(answer)
+        suspects = suspects or question.symptoms(answer)
         if self.key.practice and self.slips_behind(question):  # The method may be right, and there is no telling.
             suspects &= BUILT_IN.keys()
         elif (found := self.evidence.substituted(question, 0)) and found.answer:  # An earlier slip may mimic one.
-            lasting = question.comparer.mistakes_that_fit(found.answer.value, question.expected[0]) | BUILT_IN.keys()
+            lasting = question.mistakes_that_fit(found.answer.value, question.expected[0]) | BUILT_IN.keys()
             suspects = {each for each in suspects if each in lasting or _credit(question, each)}
         return suspects
 

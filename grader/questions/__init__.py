@@ -1,1 +1,1 @@
-"""The kinds of question, one module each. `question.py` says what a kind does, and `kinds.py` lists them."""
+"""The kinds of question. `base.py` says what a kind does, `kinds/` has a module for each, and `registry.py` lists them."""

@@ -74,34 +74,10 @@ class Question(Record, frozen=True, omit_defaults=True, tag=True, kw_only=True):
     KIND: ClassVar[str]  # As authors write it in `kind=`, and as results record it.
     BUILT_IN: ClassVar[tuple[KnownMistake, ...]] = ()  # The mistakes that no author has to write.
     IS_CALLED: ClassVar[bool] = False  # It is observed by calling it, after the last cell.
-    IS_A_NAME: ClassVar[bool] = True  # Its id is a variable in the notebook.
-    IS_ITS_VALUE: ClassVar[bool] = False  # The key holds the answer itself, and not just what is seen of it.
+    HAS_VARIABLE: ClassVar[bool] = True  # Its id is a variable in the notebook.
+    IS_CAPTURED_WHOLE: ClassVar[bool] = False  # The key holds the answer itself, and not just what is seen of it.
     BY_PERSON: ClassVar[bool] = False
     TELLS_MISTAKES_APART: ClassVar[str] = "Choose givens"
-
-    @property
-    def comparer(self) -> Self:
-        return self
-
-    @property
-    def feedback(self) -> Self:
-        return self
-
-    @property
-    def disclosure(self) -> Self:
-        return self
-
-    @property
-    def READER(self) -> Self:
-        return self
-
-    @property
-    def has_variable(self) -> bool:
-        return self.IS_A_NAME
-
-    @property
-    def is_captured_whole(self) -> bool:
-        return self.IS_ITS_VALUE
 
     @property
     def kind(self) -> str:
@@ -314,11 +290,11 @@ class Question(Record, frozen=True, omit_defaults=True, tag=True, kw_only=True):
 
     def right_values(self) -> Iterator[Value]:
         """Every right value that the prompt's words on form are about."""
-        return (each for expected in self.expected for each in expected.right if self.IS_ITS_VALUE)
+        return (each for expected in self.expected for each in expected.right if self.IS_CAPTURED_WHOLE)
 
     def without_clues(self) -> Self:
         """Without all else that was learnt from the solution, so that any other solution would leave the same."""
-        form = self.stated_form if self.IS_ITS_VALUE or self.IS_CALLED else self.form
+        form = self.stated_form if self.IS_CAPTURED_WHOLE or self.IS_CALLED else self.form
         return replace(self, form=form, stated_form="", may_be_empty=True, follows=(), givens={}, room=MOST_ROOM)
 
     def public_part(self, exam: bool) -> Self:

@@ -10,8 +10,8 @@ from grader.common.plain_values import Opaque
 from grader.common.run_protocol import Answer, Run, Watch
 from grader.questions.ask_arguments import Arguments
 from grader.questions.base import HARD_CODED, Question
+from grader.questions.key_format_1 import figures
 from grader.questions.kinds import choice, figure, fitted_model, function, manual, tested, value
-from grader.student.key_format_1 import figures
 from grader.values.conversion import capture
 
 # The first that claims an `ask` gets it. Their names are stored in practice keys.
@@ -56,7 +56,7 @@ def answer_in(namespace: Mapping[str, Any], watch: Watch) -> Answer | None:
     kind = KINDS[watch.kind]
     answer = kind.observe(watch, thing)
     if watch.blank and len(watch.blank) != len(answer.digest):  # From a practice key of format 1.
-        from grader.student.key_format_1 import values
+        from grader.questions.key_format_1 import values
 
         subject = thing if kind is figures.FirstFigureQuestion else kind.subject(watch, thing)
         return None if values.digest(subject) == watch.blank else answer

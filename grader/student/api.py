@@ -186,7 +186,7 @@ def _question(name: object) -> Question:
 def _digest(question: Question) -> str:
     if isinstance(question, SuiteQuestion):
         return digest_with_helpers(names_read(each.case.source for each in question.tests), namespace())
-    answer = answer_in(namespace(), question.watch()) if question.IS_A_NAME else None
+    answer = answer_in(namespace(), question.watch()) if question.HAS_VARIABLE else None
     helpers = digest_with_helpers([question.id], namespace()) if answer and question.IS_CALLED else ""
     return answer.digest + helpers if answer else ""
 
@@ -196,7 +196,7 @@ def _observe(question: Question) -> _Seen:
     if isinstance(question, SuiteQuestion):
         cases = {(question.id, at): run_case(each.case, names) for at, each in enumerate(question.tests)}
         return _Seen(None, cases, _digest(question))
-    if not (found := answer_in(names, watch) if question.IS_A_NAME else None):
+    if not (found := answer_in(names, watch) if question.HAS_VARIABLE else None):
         return _Seen(None, {}, "")
     answer = question.call(watch, names[question.id], restore(question.public_cases())) if question.IS_CALLED else found
     givens = {name: fingerprint(names[name]) for name in question.givens if name in names}
@@ -246,7 +246,7 @@ def _overview() -> cards.Card:
 def _saved_answer(question: Question) -> str | None:
     """A kernel can't see text cells, except in the saved file. None where that isn't found."""
     key = _current_key()
-    for path in _own_paths() if question.IS_A_NAME else ():
+    for path in _own_paths() if question.HAS_VARIABLE else ():
         with suppress(OSError, ValueError, LookupError, TypeError):
             nodes = json.loads(Path(_first_folder, path).read_bytes())["cells"]
             cells = [Cell(each["cell_type"], "".join(each["source"])) for each in nodes]

@@ -83,7 +83,7 @@ def verdict(question: Question, mark: Mark, changed: Sequence[str] = ()) -> Card
 
 def written(question: Question, saved: str | None) -> Card:
     """`saved` is None where the notebook's file can't be seen."""
-    name, place = code(question.id), f"the {'text ' if question.IS_A_NAME else ''}cell above"
+    name, place = code(question.id), f"the {'text ' if question.HAS_VARIABLE else ''}cell above"
     if saved is None:
         advice = f"This check can't see whether you have answered. Put your answer in {place}, and save the notebook."
         return message("note", f"{name} will be marked by a person", advice)

@@ -26,8 +26,8 @@ def practice_key(
     key: Key, enrich: Callable[[Question, Question], Question] = lambda whole, public: public, shares: int = 1
 ) -> Key:
     """A stub must stay small, so the largest answers may be checked only for their form. Variants share the room."""
-    public = {each.id: enrich(each, each.disclosure.public_part(key.exam)) for each in key.questions}
-    public = {name: each.disclosure.without_clues() if key.exam else each for name, each in public.items()}
+    public = {each.id: enrich(each, each.public_part(key.exam)) for each in key.questions}
+    public = {name: each.without_clues() if key.exam else each for name, each in public.items()}
     sizes = {name: len(msgspec.msgpack.encode(each)) for name, each in public.items()}
     while sum(sizes.values()) > _MOST_STORED / shares:
         largest = max(sizes, key=sizes.__getitem__)
@@ -85,9 +85,9 @@ def decode(text: str) -> Key:
         packed = base64.urlsafe_b64decode(found[2] if found else "")
         packed = zlib.decompressobj().decompress(packed, _MOST_BYTES)
         if found and int(found[1]) == 1:
-            from grader.student.key_format_1.upgrade import upgraded
+            from grader.questions.key_format_1.upgrade import upgraded_fields
 
-            return upgraded(packed)
+            return Key(**upgraded_fields(packed))
         return msgspec.msgpack.decode(packed, type=Key)
     except (ValueError, zlib.error, msgspec.DecodeError):
         raise GraderError(

@@ -1,0 +1,1 @@
+"""Runs a course's tests on a student's answers, and says why one failed. These aren't the grader's own tests."""

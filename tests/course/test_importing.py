@@ -455,7 +455,7 @@ def test_from_two_peers_courses_to_grades_and_a_release(tmp_path):
     save(old / "source" / "header.ipynb", [text("Put your name here.")])
     master = save(tmp_path / "otter" / "week" / "trips.ipynb", TRIPS, TRIPS_FILES)
     said = grader("import", old, master, "--course", course).said
-    assert ("largest 2 pt tests: 1 hidden; in the judge") in " ".join(
+    assert ("largest 2 pt tests: 1 hidden; in the test kernel") in " ".join(
         said.split()
     ) and "answers.md is kept from students" in said
     assert "Left behind, with nothing to grade (1): header.ipynb" in said

@@ -239,7 +239,7 @@ def test_a_top_n_is_right_just_when_its_keys_are_the_largest_in_order(seed):
         return sorted(chance.sample(list(keys), 7), key=keys.get)[:size]
 
     question = replace(asked(own := top()), is_ranked=True)
-    ties = question.comparer.ties_in(question.right, [crossed(top()) for _ in range(57)])
+    ties = question.ties_in(question.right, [crossed(top()) for _ in range(57)])
     question = replace(question, expected=(replace(question.expected[0], ties=ties),))
     for _ in range(15):
         given = top()
@@ -248,7 +248,7 @@ def test_a_top_n_is_right_just_when_its_keys_are_the_largest_in_order(seed):
         if chance.random() < 0.3:
             chance.shuffle(given)
         is_right = len(set(given)) == size and [keys[each] for each in given] == [keys[each] for each in own]
-        assert question.comparer.is_right(crossed(given), 0) == is_right, (keys, own, given)
+        assert question.is_right(crossed(given), 0) == is_right, (keys, own, given)
 
 
 REDRAWN = """

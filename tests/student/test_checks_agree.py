@@ -76,7 +76,7 @@ def assert_agreement(found):
 )
 def test_all_four_agree(tmp_path, runner, grade, examiner, exercise, seed):
     chance, work = random.Random(f"{exercise} {seed}"), Work(exercise).solved()
-    names = [each.id for each in examiner(exercise).bundle.key.questions if each.is_captured_whole]
+    names = [each.id for each in examiner(exercise).bundle.key.questions if each.IS_CAPTURED_WHOLE]
     plant_in(work, chance)
     for habit in (reuses_a_name, sets_it_below_its_check, rounds):
         habit(work, names, chance)

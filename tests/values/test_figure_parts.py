@@ -273,13 +273,13 @@ def test_a_written_mistake_may_lie_in_a_part_that_is_not_read():
 def test_a_figure_that_is_carried_from_an_earlier_slip_may_not_hedge_either():
     question, slipped = asked(drawn(SINE)), "ax.plot(x, np.sin(2 * x))"
     answers = (Answer("x", crossed(drawn(slipped + more))) for more in ("; ax.axhline(0)", "; ax.plot(x, np.cos(x))"))
-    assert [bool(question.comparer.not_compared(each)) for each in answers] == [False, True]
+    assert [bool(question.not_compared(each)) for each in answers] == [False, True]
 
 
 def test_a_typed_part_does_not_pass_under_a_redraw():
     first, second = (asked(drawn(f"ax.plot(d.w); ax.text(0, 0, 'mean {each}')")) for each in (1.5, 2.5))
     question = replace(first, is_formula=True, expected=first.expected + second.expected)
-    assert [question.comparer.is_right(each.right, 1) for each in (first, second)] == [False, True]
+    assert [question.is_right(each.right, 1) for each in (first, second)] == [False, True]
 
 
 @pytest.mark.parametrize(

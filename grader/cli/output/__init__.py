@@ -1,0 +1,1 @@
+"""What the commands print, for a terminal or for a CI log."""

@@ -46,7 +46,7 @@ def _how_marked(question: Question) -> str:
     hidden = sum(bool(each.case.hidden) for each in tests)
     parts = [f"{count} {which}" for count, which in ((public, "public"), (hidden, "hidden")) if count]
     inside = sum(not each.plan for each in tests)
-    where = "in the judge" if not inside else "in the student's kernel"
+    where = "in the test kernel" if not inside else "in the student's kernel"
     where = f"{inside} of them {where}" if 0 < inside < len(tests) else where
     return f"tests: {', '.join(parts) or 'none'}; {where}"
 

@@ -70,7 +70,7 @@ def _original(course: Course, solution: Solution, runner: Runner, first: Run) ->
         remarks = _remarks(solution, bundle, run.cell_failures)
         bundle = replace(bundle, remarks=tuple(remarks))
     cells = notebook_cells(solution)
-    named = [each for each in bundle.key.questions if each.IS_A_NAME]
+    named = [each for each in bundle.key.questions if each.HAS_VARIABLE]
     sitting = SubmissionRunner(runner, bundle, cells, {})
     stub = sitting.of_the_stub()
     bundle = with_stub(bundle, sitting, stub)
@@ -98,16 +98,16 @@ def _original(course: Course, solution: Solution, runner: Runner, first: Run) ->
 
 
 def _prompts(questions: Sequence[AnyQuestion], cells: Sequence[Cell]) -> dict[str, str]:
-    return {each.id: prompt_for(each.id, cells) for each in questions if each.IS_A_NAME}
+    return {each.id: prompt_for(each.id, cells) for each in questions if each.HAS_VARIABLE}
 
 
 def _as_read(question: AnyQuestion, worked: Worked, prompts: Mapping[str, str]) -> AnyQuestion:
     """With what the solution's code and the prompt say of it."""
-    if question.BY_PERSON or not question.IS_A_NAME:
+    if question.BY_PERSON or not question.HAS_VARIABLE:
         return question
     excerpt = worked.alone(question.id)
     read = {name for at in excerpt.own for name in excerpt.flow.needs(excerpt.flow.reads[at] | excerpt.names)}
-    used = (name for name in excerpt.earlier if worked.questions[name].IS_A_NAME)
+    used = (name for name in excerpt.earlier if worked.questions[name].HAS_VARIABLE)
     return replace(
         _as_prompted(question, worked, prompts),
         follows=tuple(dict.fromkeys([*question.follows, *used])),

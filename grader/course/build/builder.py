@@ -106,7 +106,7 @@ def _build_one(course: Course, name: str, runner: Runner, jobs: int) -> Built:
     too_large = [
         f"{solution.place(whole.id)}: `{whole.id}` is too large for the practice key, so check() tests only its form."
         for whole, public in zip(bundle.key.questions, key.questions, strict=True)
-        if whole.disclosure.public_part(key.exam).expected and not public.expected
+        if whole.public_part(key.exam).expected and not public.expected
     ]
     warnings = [*proof.warnings, *too_large, *_public_exam(solution)]
     return Built(name, stub, bundle, warnings=warnings, key=key, files=files)

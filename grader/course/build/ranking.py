@@ -84,25 +84,18 @@ class Ranking:
             ranked = replace(question, is_ranked=True, order_is_unasked=is_unasked)
             turned = results.get(tie_breaking.UPSIDE_DOWN)
             # Where the sort can be turned round and nothing changes, the answer doesn't show it.
-            question = ranked if is_figure or turned is None or not ranked.comparer.matches(turned, right) else question
+            question = ranked if is_figure or turned is None or not ranked.matches(turned, right) else question
         again = results.get(tie_breaking.AS_WRITTEN)
-        if (
-            not sorting.may_tie
-            or again is None
-            or not question.comparer.matches(again, right)
-            or not _has_ties(results)
-        ):
+        if not sorting.may_tie or again is None or not question.matches(again, right) or not _has_ties(results):
             return question
         others = [each for way, each in results.items() if way >= tie_breaking.FIRST_WINS]
         expected = question.expected[draw]
         if is_figure:
             for other in others:
-                if len(expected.right) < _MOST_FIGURES and not any(
-                    question.comparer.matches(other, x) for x in expected.right
-                ):
+                if len(expected.right) < _MOST_FIGURES and not any(question.matches(other, x) for x in expected.right):
                     expected = replace(expected, right=(*expected.right, other))
         else:
-            expected = replace(expected, ties=question.comparer.ties_in(right, others))
+            expected = replace(expected, ties=question.ties_in(right, others))
         return replace(question, expected=(*question.expected[:draw], expected, *question.expected[draw + 1 :]))
 
     def _results(
@@ -189,7 +182,7 @@ def _has_no_order(question: ValueQuestion, order: Order, prompt: str) -> bool:
     else:
         fits = not any(isinstance(each, Grid | Unordered) for each in collections)
     mistakes = (each for values in question.expected[0].mistakes.values() for each in values)
-    is_a_mistake = any(replace(question, any_order=True).comparer.matches(each, question.right) for each in mistakes)
+    is_a_mistake = any(replace(question, any_order=True).matches(each, question.right) for each in mistakes)
     return fits and bool(collections) and not is_a_mistake
 
 

@@ -52,9 +52,7 @@ def variant_of(bundle: Bundle, drawn: Redrawn, solved: Run, stub_cells: Sequence
 
 
 def _passes_as_a_constant(question: AnyQuestion) -> bool:
-    return question.is_formula and all(
-        question.comparer.is_right(question.right, at) for at in range(len(question.expected))
-    )
+    return question.is_formula and all(question.is_right(question.right, at) for at in range(len(question.expected)))
 
 
 def public_key(examiner: SubmissionGrader, jobs: int) -> tuple[Key, dict[str, bytes]]:

@@ -1,0 +1,1 @@
+"""Brings assignments from nbgrader or Otter into a course. Start at `importer.py`."""

@@ -155,7 +155,7 @@ def _answer(question: Question, arguments: Arguments, thing: Any, is_own: bool =
     if isinstance(question, FunctionQuestion):  # The solution may call what students may not.
         watch = replace(question.watch(), names=(), keeps_arguments=is_own)
         return call_answer(watch, thing, question.cases(arguments))
-    return question.READER.observe(question.watch(), thing)
+    return question.observe(question.watch(), thing)
 
 
 def _require_data(name: str, value: Value) -> None:

@@ -1,1 +1,1 @@
-"""Confines a process on Linux, in layers that each work without the others. See docs/security.md."""
+"""Confines a process on Linux, in layers that each work without the others. See docs/reference/security.md."""

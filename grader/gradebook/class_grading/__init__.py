@@ -1,1 +1,1 @@
-"""Whole jobs, which the command line and the tests call alike."""
+"""Grades a whole class into the gradebook, on this machine or on a cluster. Start at `grade_class.py`."""

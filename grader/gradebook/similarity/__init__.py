@@ -1,0 +1,1 @@
+"""Finds notebooks that may have been copied from each other."""

@@ -2,5 +2,5 @@
 
 `diagnose.py` leads. `code_slice.py` picks out the statements behind an answer, `edits/` proposes edits of them and
 `edit_runner.py` runs those. `repairs.py` edits the student's code until it is right, and `generated_mistakes.py` edits
-the solution until it gives the student's value. `faulty_line.py` finds a line where no edit is needed.
+the solution until it gives the student's value.
 """

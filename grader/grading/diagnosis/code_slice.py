@@ -158,4 +158,4 @@ def _rebound(flow: Flow, at: int) -> set[str]:
 
 
 def _has_a_shape(question: Question) -> bool:
-    return question.is_captured_whole and is_collection(content_of(question.right))
+    return question.IS_CAPTURED_WHOLE and is_collection(content_of(question.right))

@@ -39,10 +39,10 @@ def slips_of(
     for draw in range(len(question.expected) if question.is_formula else 1):
         results = bench.run(candidates, draw, _MOST_CALLS) if candidates else {}
         answers = {each: tried.answer.value for each, tried in results.items() if tried.answer}
-        if AS_IT_IS not in answers or not question.comparer.is_right(answers[AS_IT_IS], draw):
+        if AS_IT_IS not in answers or not question.is_right(answers[AS_IT_IS], draw):
             return []
         candidates = [each for each in candidates if each in answers and _is_small_data(answers[each])]
-        candidates = [each for each in candidates if draw or not question.comparer.is_right(answers[each], 0)]
+        candidates = [each for each in candidates if draw or not question.is_right(answers[each], 0)]
         for each in candidates:
             values[each].append(answers[each])
     public = {word for each in worked.bundle.stub_statements for word in re.findall(r"\w+", each)} | {*worked.questions}
@@ -77,11 +77,9 @@ def _distinct(slips: Sequence[tuple[Slip, Value]], question: Question) -> Iterat
     waiting = list(slips)
     while waiting:
         value = waiting[0][1]
-        alike = [waiting[0], *(each for each in waiting[1:] if question.comparer.matches(each[1], value))]
+        alike = [waiting[0], *(each for each in waiting[1:] if question.matches(each[1], value))]
         waiting = [each for each in waiting if each not in alike]
-        is_known = question.comparer.is_right(value, 0) or question.comparer.mistakes_that_fit(
-            value, question.expected[0]
-        )
+        is_known = question.is_right(value, 0) or question.mistakes_that_fit(value, question.expected[0])
         is_small = size_of(value) <= 2 * size_of(question.right) + 64  # A stub has no room for whole columns.
         if is_telling(value) and is_small and not is_known and (slip := sole([each for each, _ in alike])):
             yield GeneratedMistake(slip, value)

@@ -143,5 +143,5 @@ class _Search:
     def _left(self, value: Value) -> str:
         if isinstance(self.question, FunctionQuestion):
             return ""
-        fitting = self.question.comparer.mistakes_that_fit(value, self.question.expected[self.draw])
+        fitting = self.question.mistakes_that_fit(value, self.question.expected[self.draw])
         return min(fitting & {PERCENT.id, ROUNDED.id}, default="")

@@ -24,14 +24,14 @@ def with_saved_order(marks: Sequence[Mark], work: Work, run: Callable[[Sequence[
     """`run` runs cells. It is called only if the order changes the statements behind an answer that lost marks."""
     questions, cells = work.worked.questions, work.placement.cells
     lost = [
-        each.id for each in marks if each.verdict in ("wrong", "partial", "error") and questions[each.id].has_variable
+        each.id for each in marks if each.verdict in ("wrong", "partial", "error") and questions[each.id].HAS_VARIABLE
     ]
     if not lost or (reordered := _as_run(work)) == list(cells):
         return tuple(marks)
     flows = Flow.of(cells), Flow.of(reordered)
     lost = [name for name in lost if _code_behind(name, flows[0]) != _code_behind(name, flows[1])]
     answers = run(reordered).answers if lost else {}
-    right = {name for name in lost if name in answers and questions[name].comparer.is_right(answers[name].value, 0)}
+    right = {name for name in lost if name in answers and questions[name].is_right(answers[name].value, 0)}
     return tuple(
         for_a_person(each, _WHY, work.excerpt(questions[each.id], ()).own_statements) if each.id in right else each
         for each in marks

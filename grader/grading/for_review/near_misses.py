@@ -38,7 +38,7 @@ def _reconsidered(mark: Mark, work: Work) -> Mark:
     if _differs_only_in_bins(given, expected, work):
         why = f"Your {code(mark.id)} seems to count the right values, in other bins than the solution's."
         return for_a_person(mark, why, work.excerpt(question, ()).own_statements)
-    if not question.is_captured_whole:
+    if not question.IS_CAPTURED_WHOLE:
         return mark
     if _differs_only_in_labels(question, given, expected, work):
         why = f"Your {code(mark.id)} has the right values, under other labels than the solution's."
@@ -50,7 +50,7 @@ def _reconsidered(mark: Mark, work: Work) -> Mark:
     if helpers := _helper_columns(given, expected, work):
         lenient = replace(lenient, extra_columns=True)
         differences.append(f"your own {listed(map(code, helpers))}")
-    if not differences or question.comparer.is_right(answer.value, 0) or not lenient.comparer.is_right(answer.value, 0):
+    if not differences or question.is_right(answer.value, 0) or not lenient.is_right(answer.value, 0):
         return mark
     why = f"Your {code(mark.id)} is right, except perhaps for {listed(differences)}."
     return for_a_person(mark, why, work.excerpt(question, ()).own_statements)
@@ -73,9 +73,7 @@ def _differs_only_in_bins(given: Content, expected: Content, work: Work) -> bool
 
 def _differs_only_in_labels(question: ValueQuestion, given: Content, expected: Content, work: Work) -> bool:
     """Whether it is right once it has the solution's names for its months, or for columns that the stub never names."""
-    if not (isinstance(given, Grid) and isinstance(expected, Grid)) or not question.comparer.difference(
-        given, expected
-    ):
+    if not (isinstance(given, Grid) and isinstance(expected, Grid)) or not question.difference(given, expected):
         return False
     names = expected.columns.keys() - given.columns.keys()
     if (
@@ -85,10 +83,10 @@ def _differs_only_in_labels(question: ValueQuestion, given: Content, expected: C
     ):
         others = iter(each for each in given.columns if each not in expected.columns)
         columns = {name: given.columns[next(others) if name in names else name] for name in expected.columns}
-        return not question.comparer.difference(dataclasses.replace(given, columns=columns), expected)
+        return not question.difference(dataclasses.replace(given, columns=columns), expected)
     if question.any_day_of_month and len(given.columns) == len(expected.columns) == 1 and expected.levels:
         theirs, ours = (list(next(iter(each.columns.values()))) for each in (given, expected))
-        return len(ours) > 2 and not Comparison(question.comparer.rule, NOISE, True).difference(theirs, ours)
+        return len(ours) > 2 and not Comparison(question.rule, NOISE, True).difference(theirs, ours)
     return False
 
 

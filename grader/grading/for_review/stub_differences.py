@@ -53,7 +53,7 @@ class _Comparison:
         """Whether the question, or a name that its tests read, has been added or renamed since."""
         if self.handout and question.id not in self.handout.questions:
             return True
-        if question.has_variable:
+        if question.HAS_VARIABLE:
             checked = set(re.findall(r"""(?m)^check\(["'](\w+)["']\)""", self._text)) - {STUDENT_ID}
             checks_another = not self.handout and not checked <= self.worked.questions.keys()
             return checks_another and question.id not in self._words
@@ -76,7 +76,7 @@ class _Comparison:
         for each in statements:
             if each.text in self.bundle.stub_statements and not self._was_given(each):
                 yield f"it now has the line {code(each.text, 80)}, and your notebook doesn't"
-        is_reworded = question.has_variable and statements and not self._had_prompt(question, statements[-1].cell)
+        is_reworded = question.HAS_VARIABLE and statements and not self._had_prompt(question, statements[-1].cell)
         if is_reworded and not self._had_answer(question):
             yield "the question is worded differently now"
 
@@ -85,7 +85,7 @@ class _Comparison:
         then = dict(self.handout.answers).get(question.id) if self.handout else None
         if then is None or not question.expected:
             return False
-        today = self.bundle.key.originals.get(question.id, question).disclosure.public_part(exam=False)
+        today = self.bundle.key.originals.get(question.id, question).public_part(exam=False)
         return bool(today.expected) and answer_in_short(today) == then
 
     def _may_read(self, file: str, statements: Sequence[Statement]) -> bool:

@@ -27,7 +27,7 @@ class ChoiceQuestion(Question, frozen=True, kw_only=True):
 
     TAKES = Question.TAKES | {"follows", "mistakes", "also", "options"}
     KIND = "choice"
-    IS_ITS_VALUE = True
+    IS_CAPTURED_WHOLE = True
 
     @classmethod
     def claims(cls, arguments: Arguments, thing: Any) -> bool:

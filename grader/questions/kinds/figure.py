@@ -31,7 +31,7 @@ _ORDER = "order"  # Among a watch's names, it asks for the order in which bars a
 
 class FigureQuestion(ValueQuestion, frozen=True, kw_only=True):
     KIND = "figure"
-    IS_ITS_VALUE = False
+    IS_CAPTURED_WHOLE = False
     TAKES = ValueQuestion.TAKES - {"extra_columns", "at_least", "at_most", "measure"}
     BUILT_IN = (_UNLABELLED, _OTHER_CHART, _SCALE, PERCENT)
 

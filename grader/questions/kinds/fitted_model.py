@@ -72,7 +72,7 @@ class AttributeQuestion(ValueQuestion, frozen=True, kw_only=True):
     attributes: tuple[str, ...]
 
     TAKES = ValueQuestion.TAKES | {"attributes"}
-    IS_ITS_VALUE = False
+    IS_CAPTURED_WHOLE = False
 
     @classmethod
     def claims(cls, arguments: Arguments, thing: Any) -> bool:

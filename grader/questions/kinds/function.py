@@ -48,7 +48,7 @@ class FunctionQuestion(ValueQuestion, frozen=True, kw_only=True):
     BUILT_IN = (*ValueQuestion.BUILT_IN, _NO_RETURN, _LIBRARY_CALL, IGNORES_ARGUMENTS, _CHANGES_ARGUMENT)
     USUAL_RULES = numbers.RIGHT_RESULT, numbers.ROUGHLY_RIGHT_RESULT
     IS_CALLED = True
-    IS_ITS_VALUE = False
+    IS_CAPTURED_WHOLE = False
     TELLS_MISTAKES_APART = "Add a case"
 
     @classmethod

@@ -44,7 +44,7 @@ class ManualQuestion(PersonMarkedQuestion, frozen=True, kw_only=True):
     model_answer: str = ""
 
     KIND = "manual"
-    IS_A_NAME = False
+    HAS_VARIABLE = False
 
     def public_part(self, exam: bool) -> Self:
         return replace(super().public_part(exam), model_answer="")

@@ -37,7 +37,7 @@ class SuiteQuestion(Question, frozen=True, kw_only=True):
     has_more: bool = False  # In a practice key: there are hidden tests too.
 
     KIND = "tests"
-    IS_A_NAME = False
+    HAS_VARIABLE = False
 
     @classmethod
     def claims(cls, arguments: Arguments, thing: Any) -> bool:

@@ -60,7 +60,7 @@ class ValueQuestion(Question, frozen=True, kw_only=True):
 
     TAKES = Question.TAKES | HOW_TO_COMPARE | {"follows", "mistakes", "also", "at_least", "at_most", "measure"}
     KIND = "number"
-    IS_ITS_VALUE = True
+    IS_CAPTURED_WHOLE = True
     USUAL_RULES: ClassVar = numbers.RIGHT, numbers.ROUGHLY_RIGHT
     BUILT_IN: ClassVar[tuple[KnownMistake, ...]] = (PERCENT, ROUNDED, _TEXT, _TRUTH_VALUE)
 

@@ -55,7 +55,7 @@ class Proof:
 
     def repeats(self) -> Problems:
         """Under other seeds, since a student's own Jupyter has none."""
-        varying = [each for each in self.key.questions if each.IS_A_NAME]
+        varying = [each for each in self.key.questions if each.HAS_VARIABLE]
         for seed in range(1, _SEEDS_TRIED + 1):
             run = run_solution(self.course, self.solution, self.examiner.runner, Redrawn(), seed=seed)
             again = {each.id: each for each in questions_in(run)}
@@ -75,7 +75,7 @@ class Proof:
             self.key.questions, solved.result.questions, blank.result.questions, strict=True
         ):
             name = question.id
-            if not question.IS_A_NAME:
+            if not question.HAS_VARIABLE:
                 continue
             if empty.score or (right.verdict == "unanswered" and question.blank):
                 yield (

@@ -79,8 +79,8 @@ def suite_problems(
 def lenient_warning(solution: Solution, name: str) -> str:
     """The warning for a question that a solution with a slip passes only in the judge."""
     cure = f" To test it as before, add it to `in_kernel` in solutions/{solution.name}.toml."
-    words = f"{solution.place(name)}: a wrong answer passed {code(name)} in the judge, but not in the kernel."
-    return words + (cure if solution.imported else "")
+    words = f"a wrong answer passed {code(name)} in the test kernel, but not in the student's kernel."
+    return f"{solution.place(name)}: {words}{cure if solution.imported else ''}"
 
 
 def _lacks_a_name(suite: SuiteQuestion) -> bool:

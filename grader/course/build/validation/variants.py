@@ -67,9 +67,9 @@ def _alike(variants: Sequence[Sequence[Question]], originals: Sequence[Question]
     def is_alike(ours: Sequence[Question], theirs: Sequence[Question]) -> bool:
         pairs = zip(ours, theirs, strict=True)
         return all(
-            one.comparer.is_right(other.right, 0)
+            one.is_right(other.right, 0)
             for one, other in pairs
-            if one.has_variable and not isinstance(one, PersonMarkedQuestion)
+            if one.HAS_VARIABLE and not isinstance(one, PersonMarkedQuestion)
         )
 
     named = {"the original": originals} | {f"variant {number}": each for number, each in enumerate(variants, 1)}

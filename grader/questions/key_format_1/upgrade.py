@@ -9,11 +9,10 @@ from msgspec.structs import asdict, fields
 from grader.common.base import Limits, Record
 from grader.common.plain_values import Value
 from grader.common.results import KnownMistake
-from grader.marking.keys import Key
 from grader.questions.base import Expected, Question
 from grader.questions.bounds import Bounds
+from grader.questions.key_format_1 import values as first_format
 from grader.questions.registry import KINDS
-from grader.student.key_format_1 import values as first_format
 
 
 class _FirstQuestion(Record, frozen=True):
@@ -53,10 +52,10 @@ class _FirstKey(Record, frozen=True):
     limits: Limits = Limits()
 
 
-def upgraded(packed: bytes) -> Key:
+def upgraded_fields(packed: bytes) -> dict[str, Any]:
+    """Decode a key of format 1, and return the fields of today's `Key`, with each question in its own class."""
     old = msgspec.msgpack.decode(packed, type=_FirstKey)
-    known: dict[str, Any] = asdict(old) | {"questions": tuple(map(_question, old.questions))}
-    return Key(**known)
+    return asdict(old) | {"questions": tuple(map(_question, old.questions))}
 
 
 def _question(old: _FirstQuestion) -> Question:

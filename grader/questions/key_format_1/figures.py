@@ -20,7 +20,7 @@ class FirstFigureQuestion(FigureQuestion, frozen=True, kw_only=True):
 
     @classmethod
     def subject(cls, watch: Watch, thing: Any) -> Any:
-        from grader.student.key_format_1.values import plotted
+        from grader.questions.key_format_1.values import plotted
 
         return plotted(thing) or thing
 

@@ -26,7 +26,7 @@ def for_mistake(question: Question, name: str, answer: Answer, right_here: bool)
     if right_here:
         advice = question.known_mistake(name).feedback
         return f"{shown} is right for the data as shown, but other data show a flaw in the method. {advice}"
-    return question.feedback.explain_mistake(name, answer)
+    return question.explain_mistake(name, answer)
 
 
 def for_carried(slips: Sequence[Mark]) -> str:
@@ -37,7 +37,7 @@ def for_carried(slips: Sequence[Mark]) -> str:
 
 def for_typed_from(question: Question, answer: Answer, slips: Sequence[Mark]) -> str:
     return (
-        f"{question.feedback.explain(answer)} It does follow from your {listed(code(each.id) for each in slips)},"
+        f"{question.explain(answer)} It does follow from your {listed(code(each.id) for each in slips)},"
         " so mend that first. After a slip of that size, only an answer that your code works out from it keeps its"
         " marks."
     )
@@ -71,14 +71,14 @@ def for_wrong(question: Question, answer: Answer, measure: float | None) -> str:
         return question.bounds.explain(answer.value)
     if question.bounds and measure is not None:
         return question.bounds.explain(measure)
-    return question.feedback.explain(answer)
+    return question.explain(answer)
 
 
 def for_form_only(question: Question, answer: Answer) -> tuple[Verdict, str]:
     """For a practice key that holds no values."""
-    if problem := question.feedback.problem_with_form(answer):
+    if problem := question.problem_with_form(answer):
         return "wrong", problem
-    return "to_review", question.feedback.said_of_form(answer)
+    return "to_review", question.said_of_form(answer)
 
 
 def for_written(text: str, is_astray: bool) -> tuple[Verdict, str]:

@@ -10,7 +10,6 @@ import typer
 from grader.cli.options import CHECK_FAILED, CourseOption, ExercisesOption, JobsOption, cores
 from grader.common.base import GraderError
 from grader.common.paths import KIT, PACKAGE, write_whole
-from grader.questions.kinds.manual import PersonMarkedQuestion
 
 if TYPE_CHECKING:
     from grader.course.build.builder import Built
@@ -118,7 +117,7 @@ def build(
 def _what_students_can_do(key: "Key") -> str:
     if key.checks_form_only:
         return f"{'run the public tests, and otherwise ' if key.has_public_tests else ''}check {_FORM_ONLY}"
-    if any(each.HAS_VARIABLE and not isinstance(each, PersonMarkedQuestion) for each in key.questions):
+    if any(each.HAS_VARIABLE and not each.BY_PERSON for each in key.questions):
         return 'check whether they are right. With mode="practice" the stub holds answers, which they can read.'
     return "run the public tests." if key.has_public_tests else "check nothing: the stub holds no answer and no test."
 

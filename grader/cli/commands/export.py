@@ -10,7 +10,6 @@ from grader.cli.commands.authoring import built
 from grader.cli.options import CourseOption, ExercisesOption, GroupsOption, OutOption
 from grader.common.base import GraderError
 from grader.common.paths import write_whole
-from grader.questions.kinds.manual import PersonMarkedQuestion
 
 
 class Format(StrEnum):
@@ -129,8 +128,8 @@ def _to_gradescope(course_folder: Path | None, wanted: list[str] | None, to: Pat
         exercises = built(course, wanted, runner, None)
     write_whole(to / "gradescope.zip", autograder_zip(course, [each.name for each in exercises]))
     questions = [question for each in exercises if each.bundle for question in each.bundle.key.questions]
-    regular = sum(each.points for each in questions if not isinstance(each, PersonMarkedQuestion) and not each.is_extra)
-    by_person = sum(each.points for each in questions if isinstance(each, PersonMarkedQuestion) and not each.is_extra)
+    regular = sum(each.points for each in questions if not each.BY_PERSON and not each.is_extra)
+    by_person = sum(each.points for each in questions if each.BY_PERSON and not each.is_extra)
     extra = sum(each.points for each in questions if each.is_extra)
     say(
         f"Wrote {to / 'gradescope.zip'}, for {', '.join(each.name for each in exercises)}. It holds the solutions: keep"

@@ -11,7 +11,6 @@ from grader.grading.question_code import Excerpt, Work
 from grader.marking.evidence import Evidence, Substituted
 from grader.marking.tested_questions import mark_suite
 from grader.questions.base import Question
-from grader.questions.kinds.manual import PersonMarkedQuestion
 from grader.questions.kinds.tested import SuiteQuestion
 from grader.values import numbers
 
@@ -49,7 +48,7 @@ class Substituter:
     def _excerpt(self, name: str, draw: int) -> Excerpt | None:
         question = self.questions[name]
         if (
-            isinstance(question, PersonMarkedQuestion)
+            question.BY_PERSON
             or question.is_measured
             or (draw and not question.is_formula)
             or self.is_right(name, draw)

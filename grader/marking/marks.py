@@ -16,7 +16,7 @@ from grader.marking.tested_questions import mark_suite
 from grader.marking.written_answers import written_answer
 from grader.questions.base import HARD_CODED, Question
 from grader.questions.kinds.function import FunctionQuestion
-from grader.questions.kinds.manual import ManualQuestion, PersonMarkedQuestion
+from grader.questions.kinds.manual import ManualQuestion
 from grader.questions.kinds.tested import SuiteQuestion
 from grader.questions.kinds.value import ROUNDED
 from grader.questions.registry import BUILT_IN
@@ -56,7 +56,7 @@ class _Marker:
             outcome = _Outcome(
                 *feedback.for_manual(shown, question.id in self.evidence.placement.unsure, question.points)
             )
-        elif isinstance(question, PersonMarkedQuestion):
+        elif question.BY_PERSON:
             shown, work, is_astray = written_answer(self.key, question, self.cells, answer)
             outcome = _Outcome(*feedback.for_written(shown, is_astray))
         elif answer is None:
@@ -90,7 +90,7 @@ class _Marker:
 
     def digest(self, question: Question, answer: Answer | None, shown: str, work: tuple[int, ...]) -> str:
         """Of all that a person would go by. Where no answer is found, that is the whole notebook."""
-        if answer and not isinstance(question, PersonMarkedQuestion):
+        if answer and not question.BY_PERSON:
             return digest_of(answer.value) + (answer.digest if isinstance(question, FunctionQuestion) else "")
         if shown and not work:
             return digest_of(" ".join(shown.split()))

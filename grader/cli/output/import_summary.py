@@ -7,7 +7,6 @@ from grader.common.base import Limits
 from grader.common.wording import counted, format_points
 from grader.marking.keys import Bundle
 from grader.questions.base import Question
-from grader.questions.kinds.manual import PersonMarkedQuestion
 from grader.questions.kinds.tested import SuiteQuestion
 
 _MOST_FILES = 8
@@ -36,11 +35,7 @@ def show_exercise(bundle: Bundle) -> None:
 
 def _how_marked(question: Question) -> str:
     if not isinstance(question, SuiteQuestion):
-        return (
-            "marked by a person"
-            if isinstance(question, PersonMarkedQuestion)
-            else f"compared with the solution, as a {question.kind}"
-        )
+        return "marked by a person" if question.BY_PERSON else f"compared with the solution, as a {question.kind}"
     tests = question.tests
     public = sum(bool(each.public_case) for each in tests)
     hidden = sum(bool(each.case.hidden) for each in tests)

@@ -18,7 +18,6 @@ from grader.questions.ask_arguments import Arguments
 from grader.questions.base import Expected, Question
 from grader.questions.bounds import Bounds
 from grader.questions.kinds.function import FunctionQuestion
-from grader.questions.kinds.manual import PersonMarkedQuestion
 from grader.questions.registry import call_answer
 from grader.values.adapters.sklearn_estimators import Recipe
 from grader.values.conversion import capture, content_of, is_data
@@ -53,7 +52,7 @@ class SolutionProbe(Probe):
         )
         if self.spec.role != "rework":
             self.report(self._asked(question, arguments))
-        elif not isinstance(question, PersonMarkedQuestion):
+        elif not question.BY_PERSON:
             also = tuple(_observed(question, arguments, each) for each in arguments.also)
             mistakes = {
                 each.id: tuple(_observed(question, arguments, one) for one in (each.value, *each.also))
@@ -111,11 +110,7 @@ class SolutionProbe(Probe):
             return tuple(_observed(question, arguments, each) for each in things)
 
         thing = self.namespace.get(question.id)
-        own = (
-            Answer(question.id, None)
-            if isinstance(question, PersonMarkedQuestion)
-            else _answer(question, arguments, thing, is_own=True)
-        )
+        own = Answer(question.id, None) if question.BY_PERSON else _answer(question, arguments, thing, is_own=True)
         right = (own.value, *observed(*arguments.also))
         for value in right:
             _require_data(question.id, value)

@@ -14,7 +14,6 @@ from grader.course.solution import Solution
 from grader.grading.submission_grader import SubmissionGrader
 from grader.grading.submission_runner import SubmissionRunner
 from grader.marking.keys import Bundle
-from grader.questions.kinds.manual import PersonMarkedQuestion
 from grader.questions.kinds.tested import SuiteQuestion
 from grader.student import practice_key
 
@@ -26,9 +25,7 @@ def suite_problems(
 ) -> Iterator[tuple[int | str, str]]:
     bundle = examiner.bundle
     if solution.imported and (
-        free := [
-            code(each.id) for each in bundle.key.questions if isinstance(each, PersonMarkedQuestion) and not each.points
-        ]
+        free := [code(each.id) for each in bundle.key.questions if each.BY_PERSON and not each.points]
     ):
         warnings.append(
             f"solutions/{solution.path.name}: a person can give no points for {listed(free)}, where none are stated."

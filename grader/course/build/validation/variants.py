@@ -14,7 +14,6 @@ from grader.grading.submission_runner import SubmissionRunner
 from grader.marking.evidence import Need
 from grader.notebooks.dataflow.names import statements_in
 from grader.questions.base import Question
-from grader.questions.kinds.manual import PersonMarkedQuestion
 
 
 def variant_problems(proof: Proof, jobs: int) -> list[str]:
@@ -66,11 +65,7 @@ def _by_variant(found: Sequence[Sequence[tuple[int | str, str]]]) -> list[tuple[
 def _alike(variants: Sequence[Sequence[Question]], originals: Sequence[Question]) -> Problems:
     def is_alike(ours: Sequence[Question], theirs: Sequence[Question]) -> bool:
         pairs = zip(ours, theirs, strict=True)
-        return all(
-            one.is_right(other.right, 0)
-            for one, other in pairs
-            if one.HAS_VARIABLE and not isinstance(one, PersonMarkedQuestion)
-        )
+        return all(one.is_right(other.right, 0) for one, other in pairs if one.HAS_VARIABLE and not one.BY_PERSON)
 
     named = {"the original": originals} | {f"variant {number}": each for number, each in enumerate(variants, 1)}
     if pair := next((pair for pair in combinations(named, 2) if is_alike(*map(named.__getitem__, pair))), None):

@@ -37,7 +37,7 @@ from tests.support.notebooks import (
     MULTICLASS,
     PRECISION,
     SPLIT,
-    Work,
+    NotebookCode,
     built_course,
     chained,
     course_at,
@@ -83,7 +83,7 @@ def make_class(folder, size, unruly_every=0):
     works = []
     for number in range(size):
         exercise = list(SLIPS)[number % 3]
-        work = Work(exercise).solved().insert(f"student_number = {number}")
+        work = NotebookCode(exercise).solved().insert(f"student_number = {number}")
         for old, new in SLIPS[exercise]:
             if rng.random() < 0.2:
                 work.edit(old, new)
@@ -208,7 +208,7 @@ def gradescope(folder, _):
     grader("export", "gradescope", "--exercise", ERRORS, "--to", folder)
     gradescope_layout(folder / "gradescope.zip", folder)
     subprocess.run(["bash", folder / "source" / "setup.sh"], check=True, stdout=subprocess.DEVNULL)
-    Work(ERRORS).solved().edit(*SLIPS[ERRORS][0]).save(folder / "submission" / "hw.ipynb")
+    NotebookCode(ERRORS).solved().edit(*SLIPS[ERRORS][0]).save(folder / "submission" / "hw.ipynb")
     seconds, _, total, *_ = watched([folder / "run_autograder"])
     tests = json.loads((folder / "results" / "results.json").read_text())["tests"]
     print(f"one submission, {len(tests)} tests: {seconds:.1f} s, peak {total:.0f} MB in all")
@@ -234,7 +234,7 @@ def graded_alone(root, runner, source, answers, score):
     if not root.exists():
         built_course(root, runner, quiz=source)
     examiner = SubmissionGrader(runner, make_bundle(course_at(root), course_at(root).solutions["quiz"], runner))
-    cells, start = Work("quiz", root).solved().answer(**answers).cells(), time.perf_counter()
+    cells, start = NotebookCode("quiz", root).solved().answer(**answers).cells(), time.perf_counter()
     assert examiner.grade(cells).result.score == score
     return time.perf_counter() - start
 
@@ -293,7 +293,7 @@ def loading(folder, options):
             built_course(root := root.parent, runner, quiz=LOADING.format(seconds=slow))
         for number in range(size):
             answer = f"top = {'min' if number % 5 else 'max'}(marks) * {3 + number % 2}"
-            Work("quiz", root).answer(top=answer).save(root / "class" / f"s{number}.ipynb")
+            NotebookCode("quiz", root).answer(top=answer).save(root / "class" / f"s{number}.ipynb")
         seconds[name] = timed(quietly, grade_command(root, "--course", root))
         scores.add(json.dumps([each["questions"] for each in results_in(root / "out")]))
         print(f"{name}: {seconds[name]:.1f} s, {seconds[name] / seconds['plain']:.1f} times the plain class")

@@ -15,7 +15,7 @@ from grader.course.build.answer_key import make_bundle
 from grader.execution.runner import Runner
 from grader.grading.submission_grader import SubmissionGrader
 from tests.support.mutants import planted
-from tests.support.notebooks import ROOT, Work, built_course, course_at
+from tests.support.notebooks import ROOT, NotebookCode, built_course, course_at
 
 _FULL = ("correct", "carried")
 
@@ -53,7 +53,7 @@ def as_exercise(task, as_tests):
 
 def _graded_programs(root, runner, task, size, told):
     examiner = SubmissionGrader(runner, make_bundle(course_at(root), course_at(root).solutions["quiz"], runner))
-    stub = Work("quiz", root).cells()
+    stub = NotebookCode("quiz", root).cells()
     place = next(at for at, each in enumerate(stub) if "Your code here" in each.source)
     chance, counts = random.Random(0), Counter()
     entries = [
@@ -135,8 +135,8 @@ def labelled(folder, options):
 
 def _handed_in(name, path):
     """The writers saw no practice key, so the stub's own set-up cell is put back."""
-    set_up = {node["id"]: node["source"] for node in Work(name).nodes if "grader-key" in node["source"]}
-    nodes = Work(name, stub=path).nodes
+    set_up = {node["id"]: node["source"] for node in NotebookCode(name).nodes if "grader-key" in node["source"]}
+    nodes = NotebookCode(name, stub=path).nodes
     return [Cell(node["cell_type"], set_up.get(node["id"], node["source"])) for node in nodes]
 
 

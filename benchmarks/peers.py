@@ -12,7 +12,7 @@ from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
 from grader.student import practice_key
 from grader.values.conversion import restore
-from tests.support.notebooks import ROOT, Work
+from tests.support.notebooks import ROOT, NotebookCode
 
 _SETUP = f"def data_file(name):\n    return {str(ROOT / 'data')!r} + '/' + name"
 _ONE_THREAD = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
@@ -135,7 +135,7 @@ def prepared_nbgrader(folder, works, python):
 
     for half in (0, 1):
         for exercise in exercises:
-            write(folder / str(half) / "source" / exercise, Work(exercise).solved())
+            write(folder / str(half) / "source" / exercise, NotebookCode(exercise).solved())
         for number, work in enumerate(works[half::2]):
             write(folder / str(half) / "submitted" / f"s{number}" / work.exercise, work)
         # Over TCP, two nbgraders can pick the same free port.

@@ -9,7 +9,7 @@ import shutil
 import warnings
 
 from benchmarks.feedback import as_exercise
-from tests.support.notebooks import ROOT, Work, grader, results_in, write_course
+from tests.support.notebooks import ROOT, NotebookCode, grader, results_in, write_course
 
 _PROGRAMS_PER_TASK = 30
 
@@ -69,7 +69,9 @@ def _analysis(folder, options):
     grader("build", cwd=course)
     (stub,) = (course / "exercises").glob("*.ipynb")
     for student, answers in json.loads((course / "answers.json").read_bytes())["students"].items():
-        work = Work(stub.stem, course).answer(**{name: "\n".join(each["cells"]) for name, each in answers.items()})
+        work = NotebookCode(stub.stem, course).answer(
+            **{name: "\n".join(each["cells"]) for name, each in answers.items()}
+        )
         work.save(folder / "analysis class" / student / stub.name)
     yield stub.stem, course, folder / "analysis class"
 
@@ -81,7 +83,7 @@ def _programs(folder, options):
         size, chance = options.size or _PROGRAMS_PER_TASK, random.Random(0)
         for label in ("correct", "wrong"):
             for program in chance.sample(task[label], min(size, len(task[label]))):
-                work = Work("quiz", course)
+                work = NotebookCode("quiz", course)
                 work.nodes[work.find("Your code here")]["source"] = program["source"]
                 work.save(course / "class" / program["id"] / "quiz.ipynb")
         yield name, course, course / "class"

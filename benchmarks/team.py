@@ -9,7 +9,7 @@ from statistics import quantiles
 from urllib.parse import urlencode, urljoin
 
 from tests.support.lms_downloads import Canvas, csv_of
-from tests.support.notebooks import ERRORS, Work, grader, results_in, started
+from tests.support.notebooks import ERRORS, NotebookCode, grader, results_in, started
 
 QUESTION = "why_they_disagree"
 MARKERS, MARKS_EACH, READING_SECONDS = 5, 100, 0.5
@@ -19,7 +19,9 @@ def team(folder, options):
     size, course = options.size or 3000, folder / "course"
     grader("init", course)
     for number in range(1001, 1001 + size):
-        work = Work(ERRORS).solved().answer(**{QUESTION: f"Squaring weighs **large** misses more, says {number}."})
+        work = (
+            NotebookCode(ERRORS).solved().answer(**{QUESTION: f"Squaring weighs **large** misses more, says {number}."})
+        )
         work.save(course / "in" / Canvas.entry(f"Student N{number}", number))
     (course / "sheet.csv").write_text(csv_of(Canvas.sheet([(n, f"Student N{n}") for n in range(1001, 1001 + size)])))
     grader("grade", "in", "--roster", "sheet.csv", cwd=course)

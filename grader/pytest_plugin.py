@@ -37,7 +37,7 @@ class NotebookFile(pytest.File):
             # A failing test, since an error of collection would stop the other notebooks.
             yield QuestionItem.from_parent(self, name="readable", problem=str(error))
             return
-        yield from (QuestionItem.from_parent(self, name=each.id) for each in self.key.questions)
+        yield from (QuestionItem.from_parent(self, name=question.id) for question in self.key.questions)
 
     @cached_property
     def result(self) -> "Result | str":
@@ -66,7 +66,7 @@ class QuestionItem(pytest.Item):
         result = self.problem or self.parent.result
         if isinstance(result, str):
             pytest.fail(inert(result), pytrace=False)
-        mark = next(each for each in result.questions if each.id == self.name)
+        mark = next(mark for mark in result.questions if mark.id == self.name)
         if mark.verdict == "to_review":
             pytest.skip(mark.feedback)
         if mark.verdict != "correct":

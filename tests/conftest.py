@@ -52,7 +52,7 @@ def examiner(runner):
 
 @pytest.fixture(scope="session")
 def grade(examiner, runner):
-    """Grades a `Work` in a real kernel, under the course's limits or those given."""
+    """Grades a `NotebookCode` in a real kernel, under the course's limits or those given."""
 
     def result_of(work, **limits):
         chosen = examiner(work.exercise, work.root)

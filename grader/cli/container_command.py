@@ -23,7 +23,7 @@ def ways_to_go_on(arguments: Sequence[str], paths: Collection[Path], requirement
 
 def docker_build(requirements: Sequence[str]) -> str:
     """Write the command that builds the image, with the packages that the course needs."""
-    packages = " ".join(each.partition(";")[0].replace(" ", "") for each in requirements)
+    packages = " ".join(requirement.partition(";")[0].replace(" ", "") for requirement in requirements)
     command = "docker build -t grader" + (f" --build-arg {_quoted(f'PACKAGES={packages}')}" if packages else "")
     if (KIT / "Dockerfile").is_file():
         return f"{command} {_quoted(str(KIT))}"
@@ -44,7 +44,7 @@ def docker_run(arguments: Sequence[str], paths: Collection[Path]) -> str:
         mounted = mounts.setdefault(path.parent, f"{_PRIVATE}/{len(mounts)}")
         return f"{option}{equals}{mounted}/{path.name}"
 
-    inside = [in_container(each) for each in arguments if each != "--cold"]
+    inside = [in_container(argument) for argument in arguments if argument != "--cold"]
     volumes = [word for source, target in mounts.items() for word in ("-v", f"{source}:{target}")]
     return " ".join(map(_quoted, ["docker", "run", "--rm", "--network", "none", *volumes, "grader", *inside]))
 

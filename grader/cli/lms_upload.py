@@ -48,10 +48,14 @@ def fill_in(
     book.remember("sheet", people)  # So that review can settle who is who, even without a roster.
     theirs: dict[Person, list[CurrentResult]] = defaultdict(list)
     standings, roster = ClassResults(book, people), book.recall("roster", list[Person])
-    is_another = bool(roster) and [each.ids for each in roster] != [each.ids for each in people]
+    is_another = bool(roster) and [person.ids for person in roster] != [person.ids for person in people]
     regrouped = _regrouped(standings, ClassResults(book)) if roster else set()
-    handed_in = [each for each in standings.everyone() if each.row and each.result.exercise in (*exercises, None)]
-    worth = {each.result.exercise: each.result.max_score or 0 for each in handed_in if each.result.status == "graded"}
+    handed_in = [
+        result for result in standings.everyone() if result.row and result.result.exercise in (*exercises, None)
+    ]
+    worth = {
+        result.result.exercise: result.result.max_score or 0 for result in handed_in if result.result.status == "graded"
+    }
     if len(exercises) > 1 and (unknown := [name for name in exercises if name not in worth]):
         raise GraderError(f"No notebook for {listed(unknown)} is graded, so its share of the column isn't known.")
     filled.points, filled.own_points = points, sum(worth.values())
@@ -78,9 +82,9 @@ def fill_in(
         if reason := moved if person in regrouped else _why_not(theirs[person], exercises):
             filled.outstanding.append(f"{person.label}: {reason}")
             continue
-        parts = [each for each in theirs[person] if each.result.exercise]
-        out_of = sum((worth | {each.result.exercise: each.result.max_score or 0 for each in parts}).values())
-        grade = points * sum(each.result.score or 0 for each in parts) / (out_of or 1)
+        parts = [result for result in theirs[person] if result.result.exercise]
+        out_of = sum((worth | {result.result.exercise: result.result.max_score or 0 for result in parts}).values())
+        grade = points * sum(result.result.score or 0 for result in parts) / (out_of or 1)
         filled.remarks += _remarks_on(person, parts, exercises)
         most = (target.points or points) if target.is_capped else grade
         if round(grade - most, 2) > 0:
@@ -90,7 +94,7 @@ def fill_in(
             )
         row += [""] * (at + 1 - len(row))
         row[at] = format_points(min(grade, most)).replace(".", target.decimal_mark)
-        filled.final |= {each.row.id: each for each in parts if each.row}
+        filled.final |= {result.row.id: result for result in parts if result.row}
         graded.append(row)
     filled.remarks += [*standings.remarks_on_groups(), *remarks_on(sheet)]
     if is_another and filled.outstanding:
@@ -118,12 +122,12 @@ def _hold_back_feedback(lms: TakesGrades, filled: Filled, people: Sequence[Perso
     An LMS finds the student by the number in the file's name. A Moodle team's files have the group's number, which
     some versions of Moodle look up among the participants' numbers instead.
     """
-    owners = {each.ids[0]: each for each in people if each.lms == lms.NAME and each.ids}
-    for row, each in list(filled.final.items()):
-        sender, theirs = each.sender, {one for person in each.match.people for one in person.ids[:1]}
+    owners = {person.ids[0]: person for person in people if person.lms == lms.NAME and person.ids}
+    for row, result in list(filled.final.items()):
+        sender, theirs = result.sender, {one for person in result.match.people for one in person.ids[:1]}
         if sender.lms != lms.NAME:
             why = f"it didn't come in {lms.NAME.title()}'s download."
-        elif not lms.feedback_name(sender, each.result.file):
+        elif not lms.feedback_name(sender, result.result.file):
             why = f"{lms.NAME.title()} has no name under which it takes feedback for {sender.name}."
         elif sender.id in owners and sender.id not in theirs:
             why = f"{lms.NAME.title()} could give it to {owners[sender.id].label}, whose number its name would have."
@@ -136,10 +140,10 @@ def _remarks_on(person: Person, parts: Sequence[CurrentResult], exercises: Seque
     """On a grade that is exported all the same."""
     if person.is_draft:
         yield f"{person.label} is graded on what is still a draft."
-    if lacking := [name for name in exercises if all(each.result.exercise != name for each in parts)]:
+    if lacking := [name for name in exercises if all(result.result.exercise != name for result in parts)]:
         yield f"{person.label} gets no points for {listed(lacking)}, for which nothing was handed in."
     yield from (
-        f"{person.label} ({each.result.exercise}): {' '.join(each.concerns)}" for each in parts if each.concerns
+        f"{person.label} ({result.result.exercise}): {' '.join(result.concerns)}" for result in parts if result.concerns
     )
 
 
@@ -161,31 +165,33 @@ def feedback_files(lms: TakesGrades, book: Gradebook, final: Sequence[CurrentRes
         by_name[lms.feedback_name(each.sender, each.result.file)].append(each)
     for name, parts in by_name.items():
         if lms.TAKES_NOTEBOOKS and name.lower().endswith(".zip"):
-            names = [PurePosixPath(each.result.file).name for each in parts]
-            names = names if len(set(names)) == len(names) else [f"{each.result.exercise}.ipynb" for each in parts]
-            files[name] = zipped({own: feedback_notebook(book, each) for own, each in zip(names, parts, strict=True)})
+            names = [PurePosixPath(result.result.file).name for result in parts]
+            names = names if len(set(names)) == len(names) else [f"{result.result.exercise}.ipynb" for result in parts]
+            files[name] = zipped(
+                {own: feedback_notebook(book, result) for own, result in zip(names, parts, strict=True)}
+            )
             continue
-        for each in parts:
+        for part in parts:
             stem, dot, kind = name.rpartition(".")
-            own = f"{stem}-{each.result.exercise}{dot}{kind}" if len(parts) > 1 else name
-            outline = outlines.get(each.result.exercise or "")
+            own = f"{stem}-{part.result.exercise}{dot}{kind}" if len(parts) > 1 else name
+            outline = outlines.get(part.result.exercise or "")
             files[own] = (
-                feedback_notebook(book, each) if lms.TAKES_NOTEBOOKS else feedback_page(book, each, outline).encode()
+                feedback_notebook(book, part) if lms.TAKES_NOTEBOOKS else feedback_page(book, part, outline).encode()
             )
     return files
 
 
 def _why_not(handed_in: Sequence[CurrentResult], exercises: Sequence[str]) -> str:
-    if not (results := [each.result for each in handed_in]):
+    if not (results := [result.result for result in handed_in]):
         return "nothing was handed in."
-    if doubts := [doubt for each in results for doubt in each.doubts]:
+    if doubts := [doubt for result in results for doubt in result.doubts]:
         return f"{' '.join(doubts)} Settle that in `grader review`."
-    known = [each for each in results if each.exercise]
-    assert len({each.exercise for each in known}) == len(known)  # A second copy is a doubt.
+    known = [result for result in results if result.exercise]
+    assert len({result.exercise for result in known}) == len(known)  # A second copy is a doubt.
     # A file that can't be read may be the notebook that is lacking.
     for result in known if len(known) == len(exercises) else results:
         if result.status != "graded":
             return f"{result.status}. {result.notes[0]}"
-        if waiting := [code(each.id) for each in result.outstanding]:
+        if waiting := [code(mark.id) for mark in result.outstanding]:
             return f"{listed(waiting)} {'is' if len(waiting) == 1 else 'are'} still to be marked in `grader review`."
     return ""

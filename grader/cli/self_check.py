@@ -8,7 +8,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from grader.common.base import GraderError
-from grader.common.paths import find_data, upwards
+from grader.common.paths import find_data, folders_upwards
 from grader.common.plain_values import SerializedValue
 from grader.common.results import Result
 from grader.common.wording import code, listed
@@ -34,8 +34,10 @@ def open_notebook(path: Path) -> tuple[Notebook, Key]:
         raise GraderError(f"{path} can't be read: {error.strerror}.") from None
     if key := practice_key.key_in(notebook.cells):
         return notebook, key
-    keys = keys_in(upwards(path.parent, Path.cwd()))
-    name = recognise(notebook, path.name, {name: [each.id for each in key.questions] for name, key in keys.items()})
+    keys = keys_in(folders_upwards(path.parent, Path.cwd()))
+    name = recognise(
+        notebook, path.name, {name: [question.id for question in key.questions] for name, key in keys.items()}
+    )
     if not name:
         raise NoKey(
             "This notebook has no practice key. Copy the first code cell back in from a fresh copy of the exercise."
@@ -53,8 +55,8 @@ def keys_in(folders: Sequence[Path]) -> dict[str, Key]:
 
 
 def check_notebook(path: Path, notebook: Notebook, key: Key, runner: Runner, release: Path | None = None) -> Result:
-    folders = [release] if release else upwards(path.parent, Path.cwd())
-    names = [*key.data, *(name for each in key.variants for name in (*each.data, *each.drawn.files))]
+    folders = [release] if release else folders_upwards(path.parent, Path.cwd())
+    names = [*key.data, *(name for variant in key.variants for name in (*variant.data, *variant.drawn.files))]
     if any(Path(name).is_absolute() or ".." in Path(name).parts for name in (key.exercise, *names)):
         raise GraderError("The key in this notebook names a file outside the data folder.")
     try:
@@ -63,7 +65,7 @@ def check_notebook(path: Path, notebook: Notebook, key: Key, runner: Runner, rel
     except OSError as error:
         raise GraderError(str(error)) from None
     inputs: dict[str, SerializedValue] = {
-        each.id: each.public_cases() for each in key.questions if isinstance(each, FunctionQuestion)
+        question.id: question.public_cases() for question in key.questions if isinstance(question, FunctionQuestion)
     }
     result = (
         SubmissionGrader(runner, Bundle(key, data, inputs)).grade(notebook.cells, _own_files(path, notebook)).result
@@ -87,22 +89,22 @@ def _with_files(key: Key, number: int, folders: Sequence[Path]) -> DataVariant:
 
 def _own_files(path: Path, notebook: Notebook) -> dict[str, bytes]:
     """Those beside it that it mentions, since the folder may hold anything."""
-    text = "\n".join(each.source for each in notebook.cells if each.kind == "code")
+    text = "\n".join(cell.source for cell in notebook.cells if cell.kind == "code")
     words = set(re.findall(r"\w+", text))
     files = [each for each in path.parent.iterdir() if each.is_file() and each.suffix != ".ipynb"]
-    near = (each for each in files if each.name in text or (each.suffix == ".py" and each.stem in words))
+    near = (file for file in files if file.name in text or (file.suffix == ".py" and file.stem in words))
     return {each.name: each.read_bytes() for each in near if each.stat().st_size <= student_files.MOST_BYTES}
 
 
 def is_passed(result: Result) -> bool:
-    return all(each.verdict in ("correct", "to_review") for each in result.questions)
+    return all(mark.verdict in ("correct", "to_review") for mark in result.questions)
 
 
 def left_out(key: Key) -> str:
     if key.checks_form_only:
         return cards.limits_of_check(key)
-    extras = list(dict.fromkeys(left[1] for each in key.questions if (left := each.left_for_grading())))
-    extras += [f"scores {code(each.id)}" for each in key.questions if each.is_measured]
-    if any(each.follows for each in key.questions):
+    extras = list(dict.fromkeys(left[1] for question in key.questions if (left := question.left_for_grading())))
+    extras += [f"scores {code(question.id)}" for question in key.questions if question.is_measured]
+    if any(question.follows for question in key.questions):
         extras.append("gives credit for a right method after an earlier slip")
     return f"This check used the practice key. Grading also {listed(extras)}." if extras else ""

@@ -1,4 +1,4 @@
-"""What every part of the grader shares."""
+"""The errors, records and helpers that every part of the grader uses."""
 
 import hashlib
 from typing import Annotated, Literal, TypeAlias
@@ -10,28 +10,33 @@ Positive: TypeAlias = Annotated[int, Meta(gt=0)]
 
 
 class GraderError(Exception):
-    """A wrong call or an unusable course. Its message is all that the user needs."""
+    """A wrong call or an unusable course. Its message is all that the user needs, so no traceback is shown."""
 
 
 class MachineFault(RuntimeError):
-    """Trouble in the grader or the machine. It is never a mark, and the work is tried again."""
+    """Trouble in the grader or the machine. It never costs a student a mark, and the work is tried again."""
 
 
 class Record(Struct, frozen=True):
-    pass
+    """The base of the project's immutable records, which msgspec can encode and check."""
 
 
 class Handout(Record, frozen=True):
-    """What a stub was like when the student got it, as the key in its first cell tells."""
+    """What a stub held when the student got it, read from the key in its first cell.
+
+    Comparing this with the present solution shows whether the author has edited the exercise since.
+    """
 
     questions: tuple[str, ...]
-    files: tuple[tuple[str, int], ...]  # Each with its checksum.
-    prose_lines: tuple[int, ...]  # Checksums too.
-    code_lines: tuple[int, ...]  # Empty if the key doesn't tell.
+    files: tuple[tuple[str, int], ...]  # The name and checksum of each data file.
+    prose_lines: tuple[int, ...]  # A checksum of each line of text.
+    code_lines: tuple[int, ...]  # A checksum of each line of code. Empty for older keys, which lack them.
     answers: tuple[tuple[str, str], ...] = ()  # By question, a short text of each answer that a practice key holds.
 
 
 class Cell(Record, frozen=True, omit_defaults=True):
+    """One cell of a notebook, with what the saved file says about its last run."""
+
     kind: Literal["code", "markdown", "raw"]
     source: str
     label: str = ""  # nbgrader's `grade_id`.
@@ -48,7 +53,7 @@ class Cell(Record, frozen=True, omit_defaults=True):
         return self.saved_error == ""
 
     def without_evidence(self) -> "Cell":
-        """The work alone, which is the same however often the student runs and saves it."""
+        """Returns the cell's content alone, which is the same however often the student runs and saves it."""
         return Cell(self.kind, self.source, self.label, self.pictures)
 
 
@@ -63,6 +68,8 @@ def is_tagged_to_skip(metadata: object) -> bool:
 
 
 class Limits(Record, frozen=True, forbid_unknown_fields=True):
+    """The time and resources that one run of a notebook may use: the `[limits]` table in `grader.toml`."""
+
     cell_seconds: Annotated[float, Meta(gt=0)] = 30
     notebook_seconds: Annotated[float, Meta(gt=0)] = 300
     memory_mb: Positive = 2048
@@ -72,14 +79,18 @@ class Limits(Record, frozen=True, forbid_unknown_fields=True):
 
 
 class Output(Record, frozen=True):
+    """One thing that a cell printed or displayed."""
+
     kind: Literal["text", "error", "html", "markdown", "png", "jpeg", "svg", "plotly"]  # The last is a figure's JSON.
     content: str
 
 
 def require(condition: bool, problem: str) -> None:
+    """Raises a `GraderError` with this message unless the condition holds."""
     if not condition:
         raise GraderError(problem)
 
 
-def digest(*things: object) -> str:
-    return hashlib.blake2b(msgspec.msgpack.encode(things), digest_size=16).hexdigest()
+def digest(*objects: object) -> str:
+    """Returns a short hash of any values that msgspec can encode."""
+    return hashlib.blake2b(msgspec.msgpack.encode(objects), digest_size=16).hexdigest()

@@ -1,4 +1,8 @@
-"""A test, which is ordinary Python that passes or fails, and what a kernel is told to run it."""
+"""Records for the tests in an exercise: Python code, written by the author, that passes or fails on a student's answer.
+
+Most tests run in the test kernel, a second kernel that student code can't touch. It fetches the values that a test
+reads from the student's kernel.
+"""
 
 from typing import TypeAlias
 
@@ -6,16 +10,18 @@ from msgspec.structs import replace
 
 from grader.common.base import Record
 
-CaseId: TypeAlias = tuple[str, int]  # The question, and the test's place among its tests.
-CONFIRMED = "given "  # Among what a test's run on the solution has learnt, this starts a `Given`, written as JSON.
+TestId: TypeAlias = tuple[str, int]  # The question, and the test's place among its tests.
+GIVEN_PREFIX = "given "  # In `TestResult.learned`, this prefix marks a `GivenData` that is written as JSON.
 
 
-class Case(Record, frozen=True, omit_defaults=True):
+class ExerciseTest(Record, frozen=True, omit_defaults=True):
+    """One test's code and options. Practice keys store this record, so its fields keep their names."""
+
     source: str
     points: float = 0
     hidden: tuple[int, ...] = ()  # The secret lines, counted from 1.
     message: str = ""  # The author's, for when it fails.
-    prints: str = ""
+    prints: str = ""  # The output that a doctest expects.
     shows: str | None = None  # For a doctest, the text of its last value. What it prints then counts too.
     is_apart: bool = False  # It runs on a copy of the notebook's names.
     gives_score: bool = False  # A number as its last value is the points earned.
@@ -23,15 +29,16 @@ class Case(Record, frozen=True, omit_defaults=True):
 
     @property
     def public_source(self) -> str:
+        """The test's code without its hidden lines."""
         lines = enumerate(self.source.split("\n"), 1)
         return "\n".join(line for number, line in lines if number not in self.hidden).strip("\n")
 
 
-class Given(Record, frozen=True, omit_defaults=True):
-    """Data that the lesson gives to students, and how the judge gets a copy that no student has changed.
+class GivenData(Record, frozen=True, omit_defaults=True):
+    """Data that the exercise gives to students, and how the test kernel gets a copy that no student changed.
 
-    The judge runs the recipe. Where there is none, as for random data, it fetches the value from the notebook just
-    below the cell that holds the last statement.
+    The test kernel runs the `recipe`. Where there is none, as for random data, it fetches the value from the student's
+    kernel just after the cell that holds `last_statement`.
     """
 
     name: str
@@ -42,31 +49,33 @@ class Given(Record, frozen=True, omit_defaults=True):
     gains_columns: bool = False  # It is a table to which the solution adds columns. Only the others are given.
 
 
-class Plan(Record, frozen=True, omit_defaults=True):
-    """How the judge runs a test. It comes from the solution alone."""
+class TestPlan(Record, frozen=True, omit_defaults=True):
+    """How the test kernel runs one test. The build works it out from the solution alone."""
 
     setup: tuple[str, ...] = ()  # The course's own statements up to here.
-    reads: tuple[str, ...] = ()  # The names to fetch, unless the judge has them.
+    reads: tuple[str, ...] = ()  # The names to fetch from the student's kernel, unless the test kernel has them.
     sends: tuple[str, ...] = ()  # The names that the notebook is told of, when a hidden line sets them.
     modules: tuple[str, ...] = ()  # What it imports, which may be the student's own.
     uses_files: bool = False
     uses_random: bool = False
-    allowed: tuple[str, ...] | None = None  # What it did with the solution's live objects. None to find that out.
-    givens: tuple[Given, ...] = ()  # Among the names that it reads. Only candidates, as long as `allowed` is None.
+    # What the test did with the solution's live objects. None in the run that records this.
+    allowed: tuple[str, ...] | None = None
+    givens: tuple[GivenData, ...] = ()  # Among the names that it reads. Only candidates, as long as `allowed` is None.
     is_about_givens: bool = False  # It checks the given data itself, and so must see the student's copy.
     private_files: tuple[str, ...] = ()  # The notebook gets one only if the test passes its path to the student's code.
 
-    def on_other_data(self) -> "Plan":
-        """For a run with a variant's or a redraw's values, which the givens' recipes wouldn't give."""
-        return replace(self, givens=tuple(replace(each, recipe=(), digest="") for each in self.givens))
+    def on_other_data(self) -> "TestPlan":
+        """Returns the plan for a run on redrawn data, for which the givens' recipes and digests don't hold."""
+        return replace(self, givens=tuple(replace(given, recipe=(), digest="") for given in self.givens))
 
 
-class Trial(Record, frozen=True):
-    """One test in one run. Without a plan, it runs in the student's kernel."""
+class PlannedTest(Record, frozen=True):
+    """One test, with its place in a run. Without a plan, it runs in the student's kernel."""
 
-    id: CaseId
-    case: Case
-    plan: Plan | None = None
+    id: TestId
+    case: ExerciseTest
+    plan: TestPlan | None = None
     mentioned: tuple[str, ...] = ()  # The names that the notebook is told of, when a public line sets them.
-    before: int = 0  # The cell that comes next.
-    only_copies: bool = False  # It is no test: the judge keeps a copy of the plan's givens, for the tests below.
+    before: int = 0  # The index of the cell that runs next.
+    # No test is run. The test kernel only copies the plan's givens, for the tests further down.
+    only_copies: bool = False

@@ -1,11 +1,14 @@
-"""Experiments: a few of a notebook's statements run again, changed, to see what an answer would have been."""
+"""An experiment runs a few of a notebook's statements again, with changes, to see what an answer would have been.
+
+Diagnosis uses experiments to try small edits. Follow-through uses them to put in the right value of an earlier answer.
+"""
 
 from msgspec.structs import replace
 
 from grader.common.base import Record
-from grader.common.exercise_tests import Trial
+from grader.common.exercise_tests import PlannedTest
 from grader.common.plain_values import SerializedValue
-from grader.common.run_protocol import Override, Watch
+from grader.common.run_protocol import AnswerSpec, Override
 
 RIGHT = "__grader_right__"  # In a statement, `RIGHT(name)` gives the right value of an earlier answer.
 
@@ -15,21 +18,22 @@ class ExperimentSeries(Record, frozen=True):
 
     question: str
     statements: tuple[str, ...] = ()
-    experiments: tuple[tuple[int, ...], ...] = ()  # The statements that each runs.
-    watch: Watch | None = None  # What is read afterwards. Without one, the tests are run.
+    experiments: tuple[tuple[int, ...], ...] = ()  # For each experiment, the indexes of the statements that it runs.
+    answer_spec: AnswerSpec | None = None  # What is read afterwards. Without one, the tests are run.
     inputs: SerializedValue = None
-    tests: tuple[Trial, ...] = ()
+    tests: tuple[PlannedTest, ...] = ()
     right: dict[str, SerializedValue] = {}
-    # What can't be had from the key is made by the solution's own statements, in the judge, and lent from there.
+    # Right values that aren't in the key, each with the solution's statements that make it. The test kernel runs those,
+    # and lends the result to the student's kernel.
     lent: tuple[tuple[str, tuple[str, ...]], ...] = ()
-    overrides: tuple[Override, ...] = ()  # The draw's, for making those.
+    overrides: tuple[Override, ...] = ()  # The redrawn data that those statements run on.
     # With a budget it is a search: the first experiment is the code as it stands, and sets the cost of the others.
     budget: int | None = None
 
     @property
-    def needs_judge(self) -> bool:
-        return bool(self.lent) or any(each.plan for each in self.tests)
+    def needs_test_kernel(self) -> bool:
+        return bool(self.lent) or any(test.plan for test in self.tests)
 
     def for_student(self) -> "ExperimentSeries":
-        """Without the solution's code, or a test that the judge can run."""
-        return replace(self, tests=tuple(each for each in self.tests if not each.plan), lent=(), overrides=())
+        """Returns the series without the solution's code and the test kernel's tests, which students mustn't see."""
+        return replace(self, tests=tuple(test for test in self.tests if not test.plan), lent=(), overrides=())

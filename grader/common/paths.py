@@ -1,4 +1,4 @@
-"""Where the bundled course and a student's data are, and how files get written."""
+"""Finds the bundled course and a student's data files, and lists and writes files safely."""
 
 import os
 import re
@@ -12,17 +12,18 @@ KIT = PACKAGE / "kit" if (PACKAGE / "kit").is_dir() else PACKAGE.parent
 _CLUTTER = re.compile(r"\..*|__pycache__|__MACOSX|node_modules|Thumbs\.db|.*\.pyc|.*~")
 
 
-def upwards(*starts: Path) -> list[Path]:
-    """These folders and all above them, and last the bundled kit."""
+def folders_upwards(*starts: Path) -> list[Path]:
+    """Returns these folders and all above them, followed by the bundled course."""
     return [*(folder for start in starts for folder in (start.absolute(), *start.absolute().parents)), KIT]
 
 
 def spare_folder() -> Path:
-    """For a download whose place is taken by another file, or can't be written to."""
+    """Returns the folder for a download whose usual place is taken by another file, or can't be written to."""
     return Path(os.path.expanduser("~"), ".cache", "grader-kit")
 
 
 def find_data(name: str, folders: Iterable[Path], checksum: int | None) -> Path:
+    """Returns the data file of this name in or under the folders, and prefers one with the right checksum."""
     found = [path for folder in folders for path in (folder / "data" / name, folder / name) if path.is_file()]
     if not found:
         raise FileNotFoundError(f"{name} is missing. Put it beside the notebook, or in a folder there called data.")
@@ -30,8 +31,8 @@ def find_data(name: str, folders: Iterable[Path], checksum: int | None) -> Path:
     return next((path for path in found if checksum and zlib.crc32(path.read_bytes()) == checksum), found[0])
 
 
-def write_whole(path: Path, content: bytes) -> None:
-    """A reader, a crash or a full disk finds the old file or the new one, never a part."""
+def write_atomically(path: Path, content: bytes) -> None:
+    """Writes a file so that a reader, a crash or a full disk finds either the old one or the new."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.partial")
     try:
@@ -42,17 +43,17 @@ def write_whole(path: Path, content: bytes) -> None:
 
 
 def files_under(folder: Path) -> list[str]:
-    """By their paths inside it, without what is hidden, a cache or an environment."""
-    found = []
+    """Returns the relative paths of a folder's files, without hidden files, caches and virtual environments."""
+    paths = []
     for place, folders, files in os.walk(folder):
         folders[:] = [
-            each for each in folders if not _CLUTTER.fullmatch(each) and not Path(place, each, "pyvenv.cfg").exists()
+            name for name in folders if not _CLUTTER.fullmatch(name) and not Path(place, name, "pyvenv.cfg").exists()
         ]
-        found += [Path(place, each).relative_to(folder).as_posix() for each in files if not _CLUTTER.fullmatch(each)]
-    return sorted(found)
+        paths += [Path(place, file).relative_to(folder).as_posix() for file in files if not _CLUTTER.fullmatch(file)]
+    return sorted(paths)
 
 
-def overlaps(name: str, others: Collection[str]) -> bool:
-    """Whether a file could not lie among these: it has the path of one or of its folder, or lies under one."""
+def path_clashes(name: str, others: Collection[str]) -> bool:
+    """Whether a file's path is one of `others`, is a folder of one, or lies under one as if under a folder."""
     inside, above = f"{name}/", (name[:at] for at, letter in enumerate(f"{name}/") if letter == "/")
-    return any(each in others for each in above) or any(each.startswith(inside) for each in others)
+    return any(each in others for each in above) or any(other.startswith(inside) for other in others)

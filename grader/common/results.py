@@ -1,4 +1,7 @@
-"""What comes out of grading. These are stored, so their fields and names stay."""
+"""The marks and results that grading produces.
+
+The gradebook and `results.json` store them, so fields keep their names.
+"""
 
 from typing import Literal, TypeAlias
 
@@ -15,6 +18,8 @@ BY_PERSON = ("written", "manual")  # The kinds of question that have no automati
 
 
 class KnownMistake(Record, frozen=True):
+    """A mistake that the author foresaw, with its feedback and the share of the points that it earns."""
+
     id: str
     feedback: str
     credit: float = 0
@@ -28,6 +33,8 @@ class Criterion(Record, frozen=True):
 
 
 class QuestionOutline(Record, frozen=True, omit_defaults=True):
+    """What reports and review need to know about one question. It holds no expected value."""
+
     id: str
     kind: str
     points: float
@@ -39,21 +46,23 @@ class QuestionOutline(Record, frozen=True, omit_defaults=True):
 
 
 class Outline(Record, frozen=True):
-    """What reports and the review page need of a key."""
+    """What reports and review need to know about an exercise."""
 
     exercise: str
     title: str
     questions: tuple[QuestionOutline, ...]
 
 
-class Where(Record, frozen=True, order=True):
-    """Both are counted from 1."""
+class Location(Record, frozen=True, order=True):
+    """A line in a notebook. Both numbers count from 1."""
 
     cell: int
     line: int
 
 
 class Mark(Record, frozen=True):
+    """The verdict, score and feedback for one question of one submission. The score is None until it is decided."""
+
     id: str
     verdict: Verdict
     score: float | None
@@ -64,14 +73,14 @@ class Mark(Record, frozen=True):
     answer: str = ""
     hint: str = ""
     comment: str = ""  # From the person who marked it.
-    manual: bool = False
+    manual: bool = False  # A person gave this mark.
     stale: bool = False  # Something has changed since a person marked it.
     extra_credit: bool = False
-    cells: tuple[int, ...] = ()  # Those that a person is to mark, counted from 1.
+    cells: tuple[int, ...] = ()  # The cells that a person is to mark, counted from 1.
     rubric: tuple[Criterion, ...] = ()  # The items that a person chose.
-    digest: str = ""  # Of the whole answer. After a colon comes what may vary from run to run.
-    where: Where | None = None  # The student's line that the feedback points at.
-    other_variants: tuple[int, ...] = ()  # Those that a wrong value would be right for.
+    digest: str = ""  # A hash of the whole answer. The part after a colon may vary from run to run.
+    where: Location | None = None  # The student's line that the feedback points at.
+    other_variants: tuple[int, ...] = ()  # The variants for which this wrong value would be right.
 
     @property
     def by_person(self) -> bool:
@@ -79,16 +88,20 @@ class Mark(Record, frozen=True):
 
     @property
     def is_checked(self) -> bool:
-        """Whether a student's check has something to say. Tests that are left open have not passed."""
+        """Whether a student's `check` can report on this mark. It can't if a person is to mark the answer."""
         return not self.by_person and (self.kind, self.verdict) != ("tests", "to_review")
 
 
 class Member(Record, frozen=True):
+    """One student in a team."""
+
     name: str
     id: str
 
 
 class Result(Record, frozen=True):
+    """The marks of one student or team for one exercise."""
+
     student: str = ""
     file: str = ""
     exercise: str | None = None
@@ -102,11 +115,11 @@ class Result(Record, frozen=True):
     submitted: str = ""  # Where the LMS's download says when.
     protections: tuple[str, ...] = ()
     page: str = ""
-    snags: tuple[str, ...] = ()  # What may have cost marks, and is no fault in an answer.
+    snags: tuple[str, ...] = ()  # Problems outside any answer that may have cost marks.
     name: str = ""  # The roster's, or the group's.
     members: tuple[Member, ...] = ()
     doubts: tuple[str, ...] = ()  # What a person must settle before it is exported.
-    typed_id: str | None = None  # These four where the exercise has variants.
+    typed_id: str | None = None  # This field and the next three are set if the exercise has variants.
     variant: int | None = None
     variants: int = 0
     id_remarks: tuple[str, ...] = ()  # For the instructor alone.
@@ -117,7 +130,8 @@ class Result(Record, frozen=True):
 
     @property
     def outstanding(self) -> list[Mark]:
-        return [each for each in self.questions if each.score is None]
+        """The marks that have no score yet."""
+        return [mark for mark in self.questions if mark.score is None]
 
     @property
     def undecided(self) -> list[Mark]:
@@ -125,8 +139,8 @@ class Result(Record, frozen=True):
         return [mark for mark in self.outstanding if not mark.by_person]
 
 
-class Graded(Record, frozen=True):
-    """A result, with what the notebook showed on the way."""
+class GradedSubmission(Record, frozen=True):
+    """A result, with the outputs and failures of the notebook's cells, by index."""
 
     result: Result
     outputs: dict[int, tuple[Output, ...]] = {}

@@ -1,47 +1,53 @@
-"""What a run is asked to do, and what it reports."""
+"""The messages between the grader and a kernel: what a run is asked to do (`RunSpec`), and what it reports (`Report`).
+
+A run is one execution of a notebook. The grader collects its reports into a `Run`.
+"""
 
 from typing import Literal, TypeAlias
 
-from grader.common.base import Limits, Output, Record
-from grader.common.exercise_tests import CaseId
-from grader.common.plain_values import USUAL_ROOM, Pickled, SerializedValue, Value
+from msgspec import field
 
-Stop: TypeAlias = Literal["error", "time", "notebook-time", "crash", "memory", "processes", "disk", "output"]
-# It ends a cell that the saved notebook shows running without an error. The kernel takes it off again.
+from grader.common.base import Limits, Output, Record
+from grader.common.exercise_tests import TestId
+from grader.common.plain_values import USUAL_MAX_SIZE, Pickled, SerializedValue, Value
+
+StopReason: TypeAlias = Literal["error", "time", "notebook-time", "crash", "memory", "processes", "disk", "output"]
+# The grader adds this to a cell that the saved notebook shows running without an error. The kernel removes it.
 RAN_CLEANLY = "\n# (This cell ran without an error on the student's machine.)"
 
 
 class Override(Record, frozen=True):
-    """Wherever `name` is bound to content with this digest, bind it to the parcel instead.
+    """Replaces given data in a run: wherever `name` is bound to a value with this digest, it gets `serialized` instead.
 
-    Without a digest nothing is bound, and the parcel is only for `ask` to use.
+    Without a digest nothing is bound, and the value is only for `ask` to use.
     """
 
     name: str
     digest: str
-    parcel: SerializedValue
-    also: str = ""  # The digest of a student's own variant of it, which they may type in.
+    serialized: SerializedValue = field(name="parcel")  # Practice keys store it under that name.
+    also: str = ""  # The digest of the student's own variant of the data, which they may have typed in.
 
 
-class Watch(Record, frozen=True):
-    """All that a student's kernel learns of a question."""
+class AnswerSpec(Record, frozen=True):
+    """Tells a student's kernel which answer to capture, and how. It is all that the kernel learns of a question."""
 
     name: str
     kind: str = "ValueQuestion"
     names: tuple[str, ...] = ()  # What that kind looks out for, such as attributes or forbidden calls.
     givens: tuple[str, ...] = ()
-    blank: str = ""
-    room: int = USUAL_ROOM  # The most that the answer's size may be.
+    blank: str = ""  # The digest of what the untouched stub binds to the name.
+    max_size: int = USUAL_MAX_SIZE  # The most that the answer's size may be.
     keeps_arguments: bool = False  # Whether to look if a call changes its arguments, which takes time.
 
 
 class RunSpec(Record, frozen=True):
     """What a kernel is told before its first cell."""
 
-    watches: tuple[Watch, ...] = ()
+    answer_specs: tuple[AnswerSpec, ...] = ()
     overrides: tuple[Override, ...] = ()
     limits: Limits = Limits()
-    # Only the first run for a key draws redraws.
+    # Whose code runs. "key" is the solution's first run, which alone draws new data. "again" is a later run of it, and
+    # "rework" is a run of it on a student's values.
     role: Literal["student", "judge", "key", "again", "rework"] = "student"
     quiet: bool = False  # Nobody will see the outputs.
     seed: int = 0
@@ -53,26 +59,28 @@ class RunSpec(Record, frozen=True):
     before_each_cell: str = ""  # Code that sets seeds.
 
 
-class Spot(Record, frozen=True):
-    """A line of the notebook's, as a kernel knows it: by its number in some cell, and its text."""
+class SourceLine(Record, frozen=True):
+    """A line of the notebook as a kernel knows it: by its number in some cell, and its text."""
 
     line: int
     code: str
 
 
 class Report(Record, frozen=True, tag=True):
-    pass
+    """The base of the messages that a kernel sends to the grader."""
 
 
 class Answer(Report, frozen=True):
+    """The captured value of one answer, with what the kernel saw of how it was made."""
+
     name: str
     value: Value
     digest: str = ""
-    givens: dict[str, str] = {}
+    givens: dict[str, str] = {}  # The digest of each given at the moment when the answer was read.
     changed_later: bool = False
     printed: bool = False
     forbidden_call: str = ""
-    raised_at: dict[int, Spot] = {}  # By case.
+    raised_at: dict[int, SourceLine] = {}  # For a function, the line that raised an error, by the number of the case.
     ignores_arguments: bool = False
     changes_arguments: bool = False
     is_literal: bool = False  # The function reads no name at all.
@@ -82,36 +90,42 @@ class Answer(Report, frozen=True):
 
 
 class Failure(Report, frozen=True):
-    stop: Stop
+    """Why a step of the run stopped, and where."""
+
+    stop: StopReason
     error: str = ""
     message: str = ""
     line: int = 0
     code: str = ""
-    raised_at: Spot | None = None  # Where that is inside a function of the notebook's.
+    raised_at: SourceLine | None = None  # Where that is inside a function of the notebook's.
     only_here: bool = False  # The statement may well work on the student's machine, so its cell went on without it.
 
 
 class Remark(Report, frozen=True):
+    """Tells that the notebook tried something, such as an installation, that the feedback should mention."""
+
     topic: Literal["install", "drive", "upload", "folder", "output", "rebound"]
 
 
-class Found(Report, frozen=True):
-    """A file was looked for in a place that isn't there, and one of its name was used."""
+class FileSubstituted(Report, frozen=True):
+    """Tells that the notebook opened a path that doesn't exist here, and was given a file of that name."""
 
     name: str
 
 
-class CaseResult(Report, frozen=True):
-    share: float  # Of the test's points.
-    words: str = ""
+class TestResult(Report, frozen=True):
+    """The outcome of one test."""
+
+    share: float  # The share of the test's points that it earned.
+    message: str = ""
     missing: str = ""  # A name that the notebook has not set.
     doubt: str = ""  # Why it might pass in the student's own kernel.
-    learnt: tuple[str, ...] = ()  # For `Plan.allowed`.
-    raised_at: Spot | None = None
+    learned: tuple[str, ...] = ()  # In a run on the solution, what the test did. It becomes `TestPlan.allowed`.
+    raised_at: SourceLine | None = None
 
 
-class Tried(Report, frozen=True):
-    """What came of one experiment."""
+class ExperimentResult(Report, frozen=True):
+    """The answer, or the tests' scores, after one experiment."""
 
     number: int
     done: int = 0  # How many of its statements ran to their end.
@@ -119,17 +133,23 @@ class Tried(Report, frozen=True):
     shares: tuple[float, ...] = ()  # By test.
 
 
-class Names(Report, frozen=True):
+class DefinedNames(Report, frozen=True):
+    """The names that the notebook has defined by its end."""
+
     names: tuple[str, ...]
 
 
-class Asked(Report, frozen=True):
+class AskedQuestion(Report, frozen=True):
+    """A question that the solution declared by calling `ask`."""
+
     name: str
     question: bytes  # Encoded, since only a solution's is ever read.
     inputs: Pickled | None = None
 
 
-class Redrawn(Report, frozen=True):
+class RedrawnData(Report, frozen=True, tag="Redrawn"):
+    """One draw of other data, made by the solution's `@redraw` function."""
+
     overrides: tuple[Override, ...] = ()
     files: dict[str, bytes] = {}
     is_variant: bool = False
@@ -141,10 +161,10 @@ class CellStep(Record, frozen=True):
     index: int
 
 
-class CaseStep(Record, frozen=True):
+class TestStep(Record, frozen=True):
     """Running one test, between two cells."""
 
-    case: CaseId
+    test: TestId
 
 
 class CollectStep(Record, frozen=True):
@@ -164,23 +184,26 @@ class ExperimentsStep(Record, frozen=True):
 
 
 # A run is a sequence of steps. Each has its own time limit, and may fail without ending the run.
-Step: TypeAlias = CellStep | CaseStep | CollectStep | CallStep | ExperimentsStep
+Step: TypeAlias = CellStep | TestStep | CollectStep | CallStep | ExperimentsStep
 
 
 class Run(Record, frozen=True):
+    """Everything that one run of a notebook reported."""
+
     answers: dict[str, Answer] = {}
     failures: dict[Step, Failure] = {}
-    left_out: dict[Step, Failure] = {}  # The failures that cost a kernel.
+    # The steps that killed a kernel, and were left out when the notebook was run again.
+    left_out: dict[Step, Failure] = {}
     outputs: dict[int, tuple[Output, ...]] = {}
     remarks: frozenset[str] = frozenset()
     names: tuple[str, ...] = ()
-    asked: tuple[Asked, ...] = ()
-    redraws: tuple[Redrawn, ...] = ()
-    variants: tuple[Redrawn, ...] = ()
+    asked: tuple[AskedQuestion, ...] = ()
+    redraws: tuple[RedrawnData, ...] = ()
+    variants: tuple[RedrawnData, ...] = ()
     protections: tuple[str, ...] = ()
-    cases: dict[CaseId, CaseResult] = {}
-    found: dict[str, int] = {}  # Each such file's first cell.
-    tried: dict[str, dict[int, Tried]] = {}  # By question and experiment.
+    tests: dict[TestId, TestResult] = {}
+    substituted_files: dict[str, int] = {}  # For each substituted file, the first cell that opened it.
+    experiments: dict[str, dict[int, ExperimentResult]] = {}  # By question and experiment.
     skipped: dict[int, tuple[Failure, ...]] = {}  # By cell, each statement that fails only here.
 
     @property

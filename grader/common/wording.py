@@ -1,4 +1,7 @@
-"""The small parts of messages. Text between backticks is shown as code, so none may come from a student."""
+"""Helpers for writing messages, and plain explanations of Python's common errors.
+
+Text between backticks is shown as code, so a student's text must pass through `code`, which removes its backticks.
+"""
 
 import html
 import re
@@ -16,8 +19,9 @@ VERDICTS = {
 }
 
 
-def as_html(words: str) -> str:
-    return re.sub(r"`([^`]+)`", r"<code>\1</code>", html.escape(words))
+def as_html(message: str) -> str:
+    """Escapes a message for HTML, and turns its backticks into `<code>` tags."""
+    return re.sub(r"`([^`]+)`", r"<code>\1</code>", html.escape(message))
 
 
 def clip(text: str, most: int = 200) -> str:
@@ -25,20 +29,23 @@ def clip(text: str, most: int = 200) -> str:
 
 
 def code(text: str, most: int = 200) -> str:
+    """Returns the text on one line between backticks, shortened if need be."""
     return f"`{clip(' '.join(text.replace('`', chr(39)).split()), most)}`"
 
 
 def listed(items: Iterable[str], last: str = "and") -> str:
+    """Joins items as in "a, b and c"."""
     *most, final = items
     return f"{', '.join(most)} {last} {final}" if most else final
 
 
 def counted(number: int, noun: str, plural: str = "") -> str:
+    """Returns a phrase such as "1 row" or "2,000 rows"."""
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
 def format_points(points: float) -> str:
-    """Points, without a needless decimal. An eighth keeps its third."""
+    """Returns points without needless zeros. It keeps two decimals, or three if that is exact, as for 0.125."""
     return f"{points + 0.0:.{3 if round(points, 3) == round(points, 9) else 2}f}".rstrip("0").rstrip(".")
 
 
@@ -48,7 +55,7 @@ def signed_points(points: float) -> str:
 
 EDITED_SINCE = "This exercise seems to have changed since you got it"
 USES_A_BLANK = "It uses something that is still the placeholder `...`: answer the earlier question first."
-_PLAIN_WORDS = {
+_ADVICE_BY_PATTERN = {
     r"'ellipsis'|Ellipsis": USES_A_BLANK,
     r"for (-|\*\* or pow\(\)|/): 'list'|and 'list'|multiply sequence": (
         "Plain lists don't do arithmetic entry by entry. Turn them into arrays with `np.array(...)`, or use a loop."
@@ -93,5 +100,6 @@ _PLAIN_WORDS = {
 }
 
 
-def in_plain_words(error: str) -> str:
-    return next((f" {words}" for pattern, words in _PLAIN_WORDS.items() if re.search(pattern, error)), "")
+def explain_error(error: str) -> str:
+    """Returns a sentence of advice on a common error, with a space before it, or ""."""
+    return next((f" {advice}" for pattern, advice in _ADVICE_BY_PATTERN.items() if re.search(pattern, error)), "")

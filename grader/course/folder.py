@@ -100,7 +100,7 @@ class Course:
             files = {each: self.root / "data" / each for each in solution.declared.data}
             return _with_files(solution, [*files, *solution.declared.private], marking_files(solution, files))
         solution = peers.read_imported(self.paths[name], imported)
-        files = {each: self.root / "data" / name / each for each in self.imported_files(name)}
+        files = {file: self.root / "data" / name / file for file in self.imported_files(name)}
         for setting in ("private", "withheld", "student_files"):
             for entry in getattr(imported, setting):
                 if not any(is_among(each, (entry,)) for each in files):
@@ -111,7 +111,7 @@ class Course:
         ) - listed
         leftovers = leftover_outputs(solution, files) - listed
         kept = [each for each in files if each not in leftovers and not is_among(each, imported.student_files)]
-        kept += sorted(f"{each}/{_KEEPS_A_FOLDER}" for each in output_folders(solution, files))
+        kept += sorted(f"{folder}/{_KEEPS_A_FOLDER}" for folder in output_folders(solution, files))
         return _with_files(solution, kept, private)
 
     def imported(self, name: str) -> Imported | None:
@@ -157,10 +157,10 @@ class Course:
 
     def modules_of(self, exercises: Iterable[str]) -> list[str]:
         """What these solutions and the helpers import, told by eye: the fork server starts before they are read."""
-        solutions = [self.paths[each] for each in exercises]
+        solutions = [self.paths[exercise] for exercise in exercises]
         helpers = [self.root / "data" / each for each in files_under(self.root / "data") if each.endswith(".py")]
-        text = "\n".join(each.read_text("utf-8", "replace") for each in (*solutions, *helpers))
-        own = {part.removesuffix(".py") for each in helpers for part in each.relative_to(self.root / "data").parts}
+        text = "\n".join(path.read_text("utf-8", "replace") for path in (*solutions, *helpers))
+        own = {part.removesuffix(".py") for helper in helpers for part in helper.relative_to(self.root / "data").parts}
         found = imports_in(text.replace("\\n", "\n")) + (["matplotlib.pyplot"] if ".plot" in text else [])
         return [each for each in found if each.partition(".")[0] not in own]
 
@@ -181,7 +181,7 @@ class Course:
     def listed_requirements(self) -> tuple[str, ...]:
         """Those in grader.toml and in the settings of imported exercises."""
         imported = (each for name in self.paths for each in getattr(self.imported(name), "requirements", ()))
-        own = {re.split(r"[^\w.-]", each)[0].lower() for each in self.settings.requirements}
+        own = {re.split(r"[^\w.-]", requirement)[0].lower() for requirement in self.settings.requirements}
         return (*self.settings.requirements, *sorted({each for each in imported if each.lower() not in own}))
 
     @cached_property
@@ -224,17 +224,17 @@ class Course:
 
 def _with_files(solution: Solution, files: Sequence[str], private: Collection[str]) -> Solution:
     """The files that the solution declares as private are so too."""
-    hidden = dict.fromkeys(each for each in files if each in private or is_among(each, solution.declared.private))
-    data = tuple(each for each in files if each not in hidden)
+    hidden = dict.fromkeys(file for file in files if file in private or is_among(file, solution.declared.private))
+    data = tuple(file for file in files if file not in hidden)
     return dataclasses.replace(solution, declared=replace(solution.declared, data=data, private=tuple(hidden)))
 
 
 def _stray_setting(table: dict[str, Any]) -> str:
     """In TOML, a line at the end of the file belongs to the last table."""
     inner = (_stray_setting(each) for each in table.values() if isinstance(each, dict))
-    ours = (each for each in table if each in ("private", "withheld", "extra_credit", "in_kernel", "follow_through"))
+    ours = (name for name in table if name in ("private", "withheld", "extra_credit", "in_kernel", "follow_through"))
     return next(filter(None, (*ours, *inner)), "")
 
 
 def is_among(file: str, names: tuple[str, ...]) -> bool:
-    return any(f"{file}/".startswith(f"{PurePosixPath(each)}/") for each in names)
+    return any(f"{file}/".startswith(f"{PurePosixPath(name)}/") for name in names)

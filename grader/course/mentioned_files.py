@@ -34,7 +34,7 @@ def mentioned(files: Mapping[str, Path], text: str, precisely: bool = False) -> 
         templates = set(_TEMPLATE.findall(_JOINED.sub("{}", text)))
         folders = {name.partition("/")[0] for name in files if "/" in name and not precisely}
         folders = {
-            each for each in folders if re.search(rf"""["'](\./)?{re.escape(each)}(/?["']|/[^"']*[*{{%])""", text)
+            folder for folder in folders if re.search(rf"""["'](\./)?{re.escape(folder)}(/?["']|/[^"']*[*{{%])""", text)
         }
         more = {
             name: file
@@ -44,7 +44,7 @@ def mentioned(files: Mapping[str, Path], text: str, precisely: bool = False) -> 
                 is_named(file.name, text)
                 or (name.endswith(".py") and name.partition("/")[0].removesuffix(".py") in modules)
                 or ("/" in name and name.partition("/")[0] in folders)
-                or any(_fits(name, each, text) for each in templates)
+                or any(_fits(name, template, text) for template in templates)
             )
         }
         found |= more
@@ -52,7 +52,7 @@ def mentioned(files: Mapping[str, Path], text: str, precisely: bool = False) -> 
         in_use = [(name, source) for name, source in parts if not (precisely and name) or is_named(name, text, "")]
         if not in_use:
             return found
-        parts = [each for each in parts if each not in in_use]
+        parts = [part for part in parts if part not in in_use]
         text = "\n".join([text, *(source for _, source in in_use)])
 
 
@@ -85,9 +85,9 @@ def _parts_of(module: Path) -> Iterator[tuple[str, str]]:
         except (SyntaxError, ValueError):
             yield "", source
             return
-        for each in statements:
-            match each:
+        for statement in statements:
+            match statement:
                 case ast.FunctionDef(name) | ast.ClassDef(name) | ast.Assign([ast.Name(name)], ast.Constant()):
-                    yield name, ast.unparse(each)
+                    yield name, ast.unparse(statement)
                 case _:
-                    yield "", ast.unparse(each)
+                    yield "", ast.unparse(statement)

@@ -46,11 +46,11 @@ def installation(extra: Iterable[str]) -> dict[str, bytes]:
 
 def packages_for(cells: Iterable[Cell]) -> dict[str, str]:
     """By module that they import outside any block, the package that has it here."""
-    statements = [each for cell in cells if cell.kind == "code" for each in statements_in(cell.source)]
-    names = [one.name for each in statements if isinstance(each, ast.Import) for one in each.names]
-    names += [each.module or "" for each in statements if isinstance(each, ast.ImportFrom)]
-    roots = sorted({each.partition(".")[0] for each in names} - {"grader", *sys.stdlib_module_names})
-    return {each: min(_packages()[each]) for each in roots if each in _packages()}
+    statements = [statement for cell in cells if cell.kind == "code" for statement in statements_in(cell.source)]
+    names = [one.name for statement in statements if isinstance(statement, ast.Import) for one in statement.names]
+    names += [statement.module or "" for statement in statements if isinstance(statement, ast.ImportFrom)]
+    roots = sorted({name.partition(".")[0] for name in names} - {"grader", *sys.stdlib_module_names})
+    return {root: min(_packages()[root]) for root in roots if root in _packages()}
 
 
 _packages = cache(metadata.packages_distributions)

@@ -35,12 +35,12 @@ class ExerciseText:
     @classmethod
     def of(cls, solution: Solution) -> "ExerciseText":
         cells = solution.cells
-        cases = [each.case for cell in cells for suite in cell.suites for each in suite.tests]
+        cases = [entry.case for cell in cells for suite in cell.suites for entry in suite.tests]
         stub_code = "\n".join(part for cell in cells if cell.kind == "code" for part in cell.parts[::2])
         texts = (part for cell in cells if cell.kind != "code" and not cell.suites for part in cell.parts[::2])
-        public_tests = "\n".join(each.public_source for each in cases)
+        public_tests = "\n".join(case.public_source for case in cases)
         solved_code = "\n".join(cell.as_solved for cell in cells if cell.kind == "code")
-        secret = [*(cell.source for cell in cells), *(each.source for each in cases)]
+        secret = [*(cell.source for cell in cells), *(case.source for case in cases)]
         return cls(
             prose="\n".join([*texts, *_COMMENT.findall(stub_code), *_COMMENT.findall(public_tests)]),
             stub_code=_COMMENT.sub("", stub_code),
@@ -86,11 +86,11 @@ def leftover_outputs(solution: Solution, files: Mapping[str, Path]) -> set[str]:
     """
     text = ExerciseText.of(solution)
     asked = _PICTURE.sub("", text.prose) + "\n" + text.stub_code
-    answers = (each for cell in solution.cells if cell.is_answer for each in statements_in(cell.as_solved))
-    variables = {name for each in answers if isinstance(each, ast.Assign) for name in scope_of(each).sets}
-    tests = (each.case.source for cell in solution.cells for suite in cell.suites for each in suite.tests)
+    answers = (statement for cell in solution.cells if cell.is_answer for statement in statements_in(cell.as_solved))
+    variables = {name for answer in answers if isinstance(answer, ast.Assign) for name in scope_of(answer).sets}
+    tests = (entry.case.source for cell in solution.cells for suite in cell.suites for entry in suite.tests)
     # A test that reads the file beside one of the student's variables takes its expected values from it.
-    comparing = "\n".join(each for each in tests if variables & Effects.of(statements_in(each)).reads)
+    comparing = "\n".join(test for test in tests if variables & Effects.of(statements_in(test)).reads)
     return {
         name
         for name in _only_written(text, files)

@@ -32,14 +32,14 @@ _providers = cache(metadata.packages_distributions)
 def imported_by_students(solution: Solution, files: Mapping[str, bytes]) -> set[str]:
     """By the stub, its public tests and the helper modules among `files`. What an answer imports is no part of it."""
     stubs = ("\n".join(cell.parts[::2]) for cell in solution.cells if cell.kind == "code")
-    tests = (each.case.public_source for cell in solution.cells for suite in cell.suites for each in suite.tests)
+    tests = (entry.case.public_source for cell in solution.cells for suite in cell.suites for entry in suite.tests)
     return packages_imported_by([*stubs, *tests], files)
 
 
 def imported_for_grading(solution: Solution, files: Mapping[str, bytes]) -> set[str]:
     """By the whole solution with its tests and marking code, and by the helper modules among `files`."""
     cells = (cell.source for cell in solution.cells if cell.kind == "code")
-    tests = (each.case.source for cell in solution.cells for suite in cell.suites for each in suite.tests)
+    tests = (entry.case.source for cell in solution.cells for suite in cell.suites for entry in suite.tests)
     return packages_imported_by([*cells, *tests], files) | imported_by_students(solution, files)
 
 
@@ -48,12 +48,12 @@ def packages_imported_by(sources: Iterable[str], files: Mapping[str, bytes]) -> 
     helpers = {name: content.decode("utf-8-sig", "replace") for name, content in files.items() if name.endswith(".py")}
     taken = _PROVIDED | {name.partition("/")[0].removesuffix(".py") for name in helpers}
     modules = {each for source in (*sources, *helpers.values()) for each in _modules_in(source)}
-    found = {name for each in modules if each.partition(".")[0] not in taken for name in _packages_with(each)}
+    found = {name for module in modules if module.partition(".")[0] not in taken for name in _packages_with(module)}
     return {each for each in found if not is_brought_by_grader(each)}
 
 
 def is_brought_by_grader(package: str) -> bool:
-    ours = (re.split(r"[^\w.-]", each)[0] for each in own_requirements() if "extra ==" not in each)
+    ours = (re.split(r"[^\w.-]", requirement)[0] for requirement in own_requirements() if "extra ==" not in requirement)
     return canonicalize_name(package) in map(canonicalize_name, ours)
 
 
@@ -62,13 +62,13 @@ def _modules_in(source: str) -> Iterator[str]:
     statements = statements_in(source)
     for node in (each for statement in statements for each in ast.walk(statement)):
         if isinstance(node, ast.Import):
-            yield from (each.name for each in node.names)
+            yield from (name.name for name in node.names)
         elif isinstance(node, ast.ImportFrom) and not node.level:
-            yield from (f"{node.module}.{each.name}" for each in node.names)
+            yield from (f"{node.module}.{name.name}" for name in node.names)
     if not statements:  # A cell with a gap in it may be no valid Python.
         yield from imports_in(source)
     yield from (extension or module for extension, module in _BY_NAME.findall(source))
-    yield from (each for call, modules in _NEEDED_BY_CALLS.items() if re.search(call, source) for each in modules)
+    yield from (module for call, modules in _NEEDED_BY_CALLS.items() if re.search(call, source) for module in modules)
 
 
 def _packages_with(module: str) -> set[str]:

@@ -156,7 +156,7 @@ class Solution:
         cell = (
             self.cells[where]
             if isinstance(where, int)
-            else next(each for each in self.cells if where in each.questions)
+            else next(cell for cell in self.cells if where in cell.questions)
         )
         return place_in(self.path, cell.number, cell.source)
 

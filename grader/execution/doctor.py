@@ -13,7 +13,7 @@ from pathlib import Path
 import psutil
 
 from grader.common.base import Cell, Limits
-from grader.common.run_protocol import RunSpec, Watch
+from grader.common.run_protocol import AnswerSpec, RunSpec
 from grader.execution.run_files import Files
 from grader.execution.runner import Runner
 
@@ -54,7 +54,7 @@ def examine(runner: Runner) -> Iterator[tuple[str, bool]]:
         cells.append(Cell("code", "import os; variables = list(os.environ)"))
         os.environ[f"CANARY_{marker}"] = "1"
         stack.callback(os.environ.pop, f"CANARY_{marker}")
-        run = runner.run(cells, Files(), RunSpec((Watch("variables"),), limits=_LIMITS))
+        run = runner.run(cells, Files(), RunSpec((AnswerSpec("variables"),), limits=_LIMITS))
         yield from ((name, index in run.cell_failures) for index, name in enumerate(attempts))
         yield ("your environment variables are hidden", marker not in repr(run.answers["variables"].value).lower())
         yield "no process is left behind", not _end_strays(marker)

@@ -10,25 +10,25 @@ from typing import Any, TypeVar
 from msgspec.structs import replace
 
 from grader.common.base import MachineFault, Output
-from grader.common.exercise_tests import CaseId
+from grader.common.exercise_tests import TestId
 from grader.common.run_protocol import (
     Answer,
-    Asked,
+    AskedQuestion,
     CallStep,
-    CaseResult,
-    CaseStep,
     CellStep,
     CollectStep,
+    DefinedNames,
+    ExperimentResult,
     ExperimentsStep,
     Failure,
-    Found,
-    Names,
-    Redrawn,
+    FileSubstituted,
+    RedrawnData,
     Remark,
     Run,
     RunSpec,
     Step,
-    Tried,
+    TestResult,
+    TestStep,
 )
 from grader.execution.client.channels import KernelLost
 from grader.execution.client.driver import Driver
@@ -54,9 +54,9 @@ class Attempt:
         self.failures: dict[Step, Failure] = {}
         self.skipped: dict[int, tuple[Failure, ...]] = {}
         self.outputs: dict[int, tuple[Output, ...]] = {}
-        self.cases: dict[CaseId, CaseResult] = {}
+        self.cases: dict[TestId, TestResult] = {}
         self.found: dict[str, int] = {}
-        self.tried: dict[str, list[list[Tried]]] = {}  # From the student's kernel, and from the judge.
+        self.tried: dict[str, list[list[ExperimentResult]]] = {}  # From the student's kernel, and from the judge.
         self.reports: list[object] = []
         self.heard: list[Heard] = []
         self.head_start = 0.0  # The seconds that its primer took.
@@ -113,7 +113,7 @@ class Attempt:
     def _note(self, cell: int, heard: Heard) -> None:
         self.heard.append(heard)
         self.outputs[cell] = heard.outputs
-        self.found = {each.name: cell for each in heard.reports if isinstance(each, Found)} | self.found
+        self.found = {found.name: cell for found in heard.reports if isinstance(found, FileSubstituted)} | self.found
 
     async def _go(self, driver: Driver, judge: Driver | None = None) -> bool:
         limits = self.spec.limits
@@ -122,7 +122,7 @@ class Attempt:
             is_cell, is_late = isinstance(step, CellStep), isinstance(step, CollectStep | CallStep | ExperimentsStep)
             seconds = limits.cell_seconds if is_late else min(limits.cell_seconds, deadline - driver.meter.seconds)
             out_of_time = Failure("time" if seconds == limits.cell_seconds else "notebook-time")
-            if isinstance(step, CaseStep) and self._has_looped(step.case[0]):
+            if isinstance(step, TestStep) and self._has_looped(step.test[0]):
                 seconds = min(seconds, limits.cell_seconds / _HASTE)
             if step in self.left_out or seconds <= 0:
                 self.failures[step] = self.left_out.get(step, out_of_time)
@@ -134,7 +134,7 @@ class Attempt:
                 else:
                     interrupted, outputs = await speaker.step_with(self.judged[step], driver, source, seconds), ()
                 reports = [*speaker.reports, *driver.reports]
-                if any(isinstance(each, Failure) and each.stop == "memory" for each in reports):
+                if any(isinstance(failure, Failure) and failure.stop == "memory" for failure in reports):
                     raise KernelLost("memory")  # What filled the memory is still in it.
             except KernelLost as lost:
                 if lost.stop == "crash" and (await driver.was_killed() or await speaker.was_killed()):
@@ -142,10 +142,12 @@ class Attempt:
                     return True
                 self.failures[step] = self.left_out[step] = out_of_time if lost.stop == "time" else Failure(lost.stop)
                 return True
-            failures = [each for each in speaker.reports if isinstance(each, Failure)]
-            if isinstance(step, CellStep) and (skipped := tuple(each for each in failures if each.only_here)):
+            failures = [failure for failure in speaker.reports if isinstance(failure, Failure)]
+            if isinstance(step, CellStep) and (skipped := tuple(failure for failure in failures if failure.only_here)):
                 self.skipped[step.index] = skipped
-            failure = min(failures, key=lambda each: each.only_here, default=None)  # The notebook's own comes first.
+            failure = min(
+                failures, key=lambda failure: failure.only_here, default=None
+            )  # The notebook's own comes first.
             if interrupted:
                 failure = replace(failure or out_of_time, stop=out_of_time.stop, error="", message="", only_here=False)
             elif failure and speaker is judge and failure.error != "KeyboardInterrupt":
@@ -159,9 +161,11 @@ class Attempt:
             elif isinstance(step, ExperimentsStep):
                 # Only what comes during its own step counts: a later one is told this question's right answer.
                 heard = (driver.reports, speaker.reports if speaker is judge else ())
-                self.tried[step.question] = [[each for each in said if isinstance(each, Tried)] for said in heard]
-            elif isinstance(step, CaseStep) and not failure:
-                self.cases.update((step.case, each) for each in speaker.reports if isinstance(each, CaseResult))
+                self.tried[step.question] = [
+                    [tried for tried in said if isinstance(tried, ExperimentResult)] for said in heard
+                ]
+            elif isinstance(step, TestStep) and not failure:
+                self.cases.update((step.test, result) for result in speaker.reports if isinstance(result, TestResult))
             # A function that swallowed the interrupt still ran out of time.
             if is_cell or not (interrupted or self.tried):
                 self.reports += driver.reports
@@ -171,25 +175,27 @@ class Attempt:
 
     def _has_looped(self, question: str) -> bool:
         return any(
-            isinstance(step, CaseStep) and step.case[0] == question and each.stop == "time"
-            for step, each in self.failures.items()
+            isinstance(step, TestStep) and step.test[0] == question and failure.stop == "time"
+            for step, failure in self.failures.items()
         )
 
     def run(self, protections: tuple[str, ...]) -> Run:
         reports = self.reports
         return Run(
-            answers={each.name: each for each in reports if isinstance(each, Answer)},
+            answers={answer.name: answer for answer in reports if isinstance(answer, Answer)},
             failures={**self.left_out, **self.failures},
             left_out=self.left_out,
             outputs=self.outputs,
-            remarks=frozenset(each.topic for each in reports if isinstance(each, Remark)),
-            names=next((each.names[:5000] for each in reversed(reports) if isinstance(each, Names)), ()),
-            asked=tuple(each for each in reports if isinstance(each, Asked)),
-            redraws=tuple(each for each in reports if isinstance(each, Redrawn) and not each.is_variant),
-            variants=tuple(each for each in reports if isinstance(each, Redrawn) and each.is_variant),
+            remarks=frozenset(remark.topic for remark in reports if isinstance(remark, Remark)),
+            names=next((names.names[:5000] for names in reversed(reports) if isinstance(names, DefinedNames)), ()),
+            asked=tuple(asked for asked in reports if isinstance(asked, AskedQuestion)),
+            redraws=tuple(
+                redrawn for redrawn in reports if isinstance(redrawn, RedrawnData) and not redrawn.is_variant
+            ),
+            variants=tuple(redrawn for redrawn in reports if isinstance(redrawn, RedrawnData) and redrawn.is_variant),
             protections=protections,
-            cases=self.cases,
-            found=self.found,
+            tests=self.cases,
+            substituted_files=self.found,
             skipped=self.skipped,
         )
 

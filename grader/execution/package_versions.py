@@ -37,7 +37,9 @@ def own_requirements() -> list[str]:
 
 
 def require_fit_for_kernels() -> None:
-    if problems := unmet(each for each in own_requirements() if each.lower().startswith(_FOR_KERNELS)):
+    if problems := unmet(
+        requirement for requirement in own_requirements() if requirement.lower().startswith(_FOR_KERNELS)
+    ):
         raise GraderError(
             f"Notebooks can't be run in this Python environment: {'; '.join(problems)}. Install grader-kit again with"
             " its dependencies, best in an environment of its own."

@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Self
 from msgspec.structs import replace
 
 from grader.common.base import Cell, MachineFault, digest
-from grader.common.exercise_tests import Trial
+from grader.common.exercise_tests import PlannedTest
 from grader.common.experiments import ExperimentSeries
 from grader.common.plain_values import SerializedValue
 from grader.common.run_protocol import CellStep, CollectStep, Failure, Run, RunSpec, Step
@@ -158,21 +158,21 @@ class Runner:
         spec: RunSpec,
         inputs: Mapping[str, SerializedValue] | None = None,
         left_out: Mapping[Step, Failure] | None = None,
-        trials: Sequence[Trial] = (),
+        tests: Sequence[PlannedTest] = (),
         series: Sequence[ExperimentSeries] = (),
     ) -> Run:
         """`inputs` are by function answer. A step that costs the kernel is left out of another try."""
         protections = self.protections()
         from grader.execution.kernel_run import Attempt  # nbclient is slow to import, and a rerun may need none.
 
-        steps, judged = steps_of(cells, spec, inputs or {}, trials, series)
+        steps, judged = steps_of(cells, spec, inputs or {}, tests, series)
         left_out = dict(left_out or {})
         kills: list[Step] = []
         for _ in range(_RERUNS + 1):
             attempt = Attempt(steps, judged, spec, left_out)
             while (lost := self._try(attempt, files)) and attempt.killed_in is not None:
                 kills.append(attempt.killed_in)
-                if kills.count(kills[-1]) > 1 and any(_KILLS.search(each) for each in steps.values()):
+                if kills.count(kills[-1]) > 1 and any(_KILLS.search(step) for step in steps.values()):
                     left_out[kills[-1]] = Failure("crash")  # As some do on Colab, to restart it.
                     break
                 if len(kills) > _KILLS_BORNE + len(left_out):
@@ -181,7 +181,7 @@ class Runner:
             if not lost:
                 break
         tried = {each.question: gathered(each, *attempt.tried.get(each.question, ((), ()))) for each in series}
-        return replace(attempt.run(protections), tried=tried)
+        return replace(attempt.run(protections), experiments=tried)
 
     def _try(self, attempt: "Attempt", files: Files) -> bool:
         fork_server = self.fork_server()
@@ -210,7 +210,7 @@ class Runner:
                 if primer:  # In case it is the cause.
                     primer.is_retired = True
                 raise
-            is_short_of_disk = any("[Errno 28]" in each.message for each in attempt.failures.values())
+            is_short_of_disk = any("[Errno 28]" in failure.message for failure in attempt.failures.values())
             if is_short_of_disk and shutil.disk_usage(self._scratch.name).free < 2**20:
                 raise MachineFault("the disk is full")
         if stopped := next((each for each in (fork_server, primer) if lost and each and each.has_stopped()), None):
@@ -226,8 +226,8 @@ class Runner:
         if not (opening and fork_server and "namespaces" in fork_server.layers):
             return None
         words = frozenset().union(*map(words_in, opening.values()))
-        overrides = tuple(each for each in spec.overrides if each.name in words)
-        spec = replace(spec, watches=(), quiet=False, overrides=overrides)
+        overrides = tuple(override for override in spec.overrides if override.name in words)
+        spec = replace(spec, answer_specs=(), quiet=False, overrides=overrides)
 
         def make() -> Primer | None:
             folder = Path(tempfile.mkdtemp(prefix="", dir=self._scratch.name)).resolve()  # It is there for its forks.

@@ -17,7 +17,7 @@ def take_in(
 ) -> None:
     """`origins` are the PATHs that were searched, and `exercises` the course's."""
     book.save_kept()
-    found = [(each, _content_of(each)) for each in submissions]
+    found = [(submission, _content_of(submission)) for submission in submissions]
     with book.writing():
         changes, rows = book.db.total_changes, book.rows()
         if _follow_renamed_exercises(book, rows, found, exercises):
@@ -25,8 +25,8 @@ def take_in(
         theirs: dict[str, list[Row]] = defaultdict(list)
         for row in rows:
             theirs[row.submission.sender.key].append(row)
-        arrival, seen, newcomers = max((max(each.arrival, each.returned) for each in rows), default=0) + 1, set(), []
-        visited = {*book.recall("origins", list[str]), *(each.submission.origin for each in rows)}
+        arrival, seen, newcomers = max((max(row.arrival, row.returned) for row in rows), default=0) + 1, set(), []
+        visited = {*book.recall("origins", list[str]), *(row.submission.origin for row in rows)}
         for each, content in found:
             known = theirs.get(each.sender.key, [])
             seen.add(number := _store(book, each, content, known, arrival))
@@ -38,7 +38,7 @@ def take_in(
                 newcomers.append((each, content, number))
         gone = [row for row in rows if row.submission.origin in origins and row.id not in seen and not row.is_gone]
         book.db.executemany("UPDATE submissions SET gone = 1 WHERE id = ?", [(row.id,) for row in gone])
-        staying = {(each.sender.key, each.origin) for each in submissions}
+        staying = {(submission.sender.key, submission.origin) for submission in submissions}
         left = [row for row in gone if (row.submission.sender.key, row.submission.origin) not in staying]
         _follow_renamed_students(book, left, newcomers)
         book.remember("origins", sorted({*visited, *origins}))
@@ -48,17 +48,15 @@ def take_in(
 
 def _content_of(submission: Submission) -> str:
     """A digest of the work itself, so that a notebook which was only run and saved again is no new attempt."""
-    return digest(tuple(each.without_evidence() for each in submission.cells), *sorted(submission.own.items()))
+    return digest(tuple(cell.without_evidence() for cell in submission.cells), *sorted(submission.own.items()))
 
 
 def _store(book: Gradebook, submission: Submission, content: str, theirs: Sequence[Row], arrival: int) -> int:
     details = replace(submission, cells=())
     same = [
-        each
-        for each in theirs
-        if each.submission.exercise == submission.exercise and _is_same(each, submission, content)
+        row for row in theirs if row.submission.exercise == submission.exercise and _is_same(row, submission, content)
     ]
-    if row := next((each for each in same if (each.submission.file, each.content) == (submission.file, content)), None):
+    if row := next((row for row in same if (row.submission.file, row.content) == (submission.file, content)), None):
         if row.is_gone or row.submission != details:
             book.db.execute(
                 "UPDATE submissions SET origin = ?, details = ?, gone = 0 WHERE id = ?",
@@ -69,7 +67,7 @@ def _store(book: Gradebook, submission: Submission, content: str, theirs: Sequen
             book.db.execute("UPDATE submissions SET done = NULL WHERE id = ?", (row.id,))
         return row.id
     if same and submission.cells:  # A copy of the first download is no later than it.
-        arrival = max(each.arrival for each in same)
+        arrival = max(row.arrival for row in same)
     number = book.db.execute(
         "INSERT INTO submissions (student, exercise, file, origin, arrival, details, content, received)"
         " VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
@@ -93,7 +91,7 @@ def _is_same(row: Row, submission: Submission, content: str) -> bool:
         return row.content == content
     # Version 1 kept only each cell's type and text.
     plain = (
-        Cell(each.kind, re.sub(r"attachment:[0-9a-f]{32}\b(?![-.])", "", each.source)) for each in submission.cells
+        Cell(cell.kind, re.sub(r"attachment:[0-9a-f]{32}\b(?![-.])", "", cell.source)) for cell in submission.cells
     )
     return row.content == digest(tuple(plain))
 
@@ -106,10 +104,10 @@ def _follow_renamed_exercises(
     for row in (each for each in rows if each.submission.exercise not in (*exercises, "")):
         former[row.submission.sender.key].append(row)
     renamed = {
-        row.submission.exercise: each.exercise
-        for each, content in found
-        for row in former.get(each.sender.key, ())
-        if each.exercise and _is_same(row, each, content)
+        row.submission.exercise: submission.exercise
+        for submission, content in found
+        for row in former.get(submission.sender.key, ())
+        if submission.exercise and _is_same(row, submission, content)
     }
     for old, new in renamed.items():
         book.db.execute("UPDATE OR IGNORE submissions SET exercise = ?, due = '' WHERE exercise = ?", (new, old))
@@ -124,8 +122,8 @@ def _follow_renamed_students(
     if not left or not newcomers:
         return
     heirs: dict[tuple[str, str], list[tuple[Submission, int]]] = defaultdict(list)
-    for each, content, number in newcomers:
-        heirs[each.origin, content].append((each, number))
+    for submission, content, number in newcomers:
+        heirs[submission.origin, content].append((submission, number))
     journal = Journal(book)
     changes: dict[Subject, Decided] = {}
     for row in left:

@@ -34,7 +34,7 @@ def synopses(book: Gradebook, course: Course) -> dict[str, Synopsis]:
     stamps = {name: digest(_stamp(course, name), data) for name in course.paths}
     known = book.recall("synopses", dict[str, Synopsis])
     if known.keys() != set(stamps.values()):
-        known = {stamps[name]: synopsis_of(course, each) for name, each in course.solutions.items()}
+        known = {stamps[name]: synopsis_of(course, solution) for name, solution in course.solutions.items()}
         book.remember("synopses", known)
     return {name: known[stamp] for name, stamp in stamps.items()}
 
@@ -58,7 +58,7 @@ def cache_keys(course: Course, exercises: Mapping[str, Inputs], confined: bool) 
     folders = [each for each in sys.path if os.path.isdir(each)]
     installed = sorted(name for folder in folders for name in os.listdir(folder) if name.endswith("-info"))
     environment = digest(sys.version, installed, course.settings.limits, confined)
-    return {name: digest(environment, each) for name, each in exercises.items()}
+    return {name: digest(environment, inputs) for name, inputs in exercises.items()}
 
 
 @cache
@@ -68,7 +68,7 @@ def own_code() -> str:
     Line ends are left out, so that a checkout on Windows counts as the same grader as one in a container.
     """
     paths = sorted(path.relative_to(PACKAGE).parts for path in PACKAGE.rglob("*.py"))
-    return digest([PACKAGE.joinpath(*each).read_bytes().replace(b"\r\n", b"\n") for each in paths if each[0] != "kit"])
+    return digest([PACKAGE.joinpath(*path).read_bytes().replace(b"\r\n", b"\n") for path in paths if path[0] != "kit"])
 
 
 def _stamp(course: Course, name: str) -> str:

@@ -29,16 +29,16 @@ def remember_totals(book: Gradebook) -> None:
     """
     reported = book.recall("totals", dict[str, Total])
     now = _totals(ClassResults(book, takes_outdated=True).everyone())
-    same = {key: each for key, (_, each) in now.items() if reported.get(key, each).automatic == each.automatic}
+    same = {key: total for key, (_, total) in now.items() if reported.get(key, total).automatic == total.automatic}
     book.remember("totals", reported | same)
 
 
 def moved_marks(book: Gradebook, found: Sequence[CurrentResult]) -> list[Move]:
     """Those whose score, maximum or undecided questions differ from the remembered totals, which it then replaces."""
     before, now = book.recall("totals", dict[str, Total]), _totals(found)
-    book.remember("totals", before | {key: each for key, (_, each) in now.items()})
-    moves = (Move(result, before[key], each) for key, (result, each) in now.items() if key in before)
-    return [each for each in moves if _as_reported(each.before) != _as_reported(each.now)]
+    book.remember("totals", before | {key: total for key, (_, total) in now.items()})
+    moves = (Move(result, before[key], total) for key, (result, total) in now.items() if key in before)
+    return [move for move in moves if _as_reported(move.before) != _as_reported(move.now)]
 
 
 def _as_reported(total: Total) -> tuple[float, float, set[str]]:
@@ -47,15 +47,15 @@ def _as_reported(total: Total) -> tuple[float, float, set[str]]:
 
 def _totals(found: Sequence[CurrentResult]) -> dict[str, tuple[Result, Total]]:
     return {
-        f"{each.sender.key}/{each.result.exercise}": (
-            each.result,
+        f"{result.sender.key}/{result.result.exercise}": (
+            result.result,
             Total(
-                round(each.result.score, 6),
-                each.result.max_score or 0,
-                tuple(mark.id for mark in each.result.outstanding),
-                digest([(mark.id, mark.score, mark.max_score) for mark in each.automatic.questions]),
+                round(result.result.score, 6),
+                result.result.max_score or 0,
+                tuple(mark.id for mark in result.result.outstanding),
+                digest([(mark.id, mark.score, mark.max_score) for mark in result.automatic.questions]),
             ),
         )
-        for each in found
-        if each.result.score is not None
+        for result in found
+        if result.result.score is not None
     }

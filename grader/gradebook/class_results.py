@@ -36,7 +36,7 @@ class Party:
 
     @property
     def keys(self) -> list[str]:
-        return list(dict.fromkeys(each.submission.sender.key for each in self.rows.values()))
+        return list(dict.fromkeys(row.submission.sender.key for row in self.rows.values()))
 
 
 class ClassResults:
@@ -60,30 +60,30 @@ class ClassResults:
             rows, lines = self.book.rows(self._revision), self.journal.catch_up()
         for row in rows:
             self._rows[row.id], self._revision = row, max(self._revision, row.revision)
-        if is_anew or any(each.subject.kind != "mark" for each in lines):
+        if is_anew or any(line.subject.kind != "mark" for line in lines):
             self._regroup()
             return
         for row in rows:
             self.party_of[row.id].rows[row.id] = row
         for party in {
-            *(self.party_of[each.id] for each in rows),
-            *(self._by_key[each.subject.student] for each in lines),
+            *(self.party_of[row.id] for row in rows),
+            *(self._by_key[line.subject.student] for line in lines),
         }:
             self._work_out(party)
 
     def of_exercise(self, exercise: str) -> list[CurrentResult]:
         """The graded ones, shuffled, so that the order gives no name away and nobody is always marked last."""
-        found = (each.standings.get(exercise) for each in self.parties)
-        return [each for each in found if each and each.result.status == "graded"]
+        found = (party.standings.get(exercise) for party in self.parties)
+        return [result for result in found if result and result.result.status == "graded"]
 
     def everyone(self) -> list[CurrentResult]:
-        found = [*(each for party in self.parties for each in party.standings.values()), *self._missing()]
+        found = [*(result for party in self.parties for result in party.standings.values()), *self._missing()]
         found.sort(
-            key=lambda each: (
-                each.result.student.casefold(),
-                each.sender.key,
-                each.result.exercise or "~",
-                each.result.file,
+            key=lambda result: (
+                result.result.student.casefold(),
+                result.sender.key,
+                result.result.exercise or "~",
+                result.result.file,
             )
         )
         return list(_with_pages(with_remarks_on_ids(found)))
@@ -92,7 +92,7 @@ class ClassResults:
         """Tells of the members in the list of groups who may miss their group's grade."""
         remarks = [f"In the list of groups, {each}, and so gets no group's grade." for each in self.directory.unplaced]
         if self._members and not self._listed:  # With no roster, a name that is spelt differently shows only in this.
-            handed_in = {each.match.group for each in self.parties}
+            handed_in = {party.match.group for party in self.parties}
             remarks += [
                 f"Nothing was handed in under the name of {group} or of a member: {'; '.join(e.label for e in people)}."
                 for group, people in self.directory.groups.items()
@@ -101,10 +101,8 @@ class ClassResults:
         return remarks
 
     def copies(self, party: Party, place: str) -> Copies:
-        rows = [each for each in party.rows.values() if not self.journal.value(dropping(each))]
-        return Copies(
-            [each for each in rows if _place(each) == place], [each for each in rows if _place(each) != place]
-        )
+        rows = [row for row in party.rows.values() if not self.journal.value(dropping(row))]
+        return Copies([row for row in rows if _place(row) == place], [row for row in rows if _place(row) != place])
 
     def _read_all(self) -> None:
         book = self.book
@@ -114,10 +112,10 @@ class ClassResults:
         self._listed = self._given_people or self._roster or book.recall("sheet", list[Person])
 
     def _regroup(self) -> None:
-        senders = {each.submission.sender.key: each.submission.sender for each in self._rows.values()}
+        senders = {row.submission.sender.key: row.submission.sender for row in self._rows.values()}
         self.directory = Directory(self._listed or known_from(senders.values(), self._members), self._members)
         said = {key: self.journal.value(Subject("identity", key)) for key in senders}
-        self._decided = {key: each.person for key, each in said.items() if isinstance(each, Identity)}
+        self._decided = {key: identity.person for key, identity in said.items() if isinstance(identity, Identity)}
         matches, parties = self.directory.match(senders.values(), self._decided), dict[object, Party]()
         self._by_key = {
             key: parties.setdefault(matches[key].people or key, Party(matches[key]))
@@ -129,44 +127,48 @@ class ClassResults:
         for row in self._rows.values():
             self.party_of[row.id].rows[row.id] = row
             self._senders_in[row.submission.origin].add(row.submission.sender.key)
-        self._exercises = sorted({each.submission.exercise for each in self._rows.values()} - {""})
-        self._items: dict[str, dict[str, RubricItem]] = {each: items_of(self.journal, each) for each in self._exercises}
+        self._exercises = sorted({row.submission.exercise for row in self._rows.values()} - {""})
+        self._items: dict[str, dict[str, RubricItem]] = {
+            exercise: items_of(self.journal, exercise) for exercise in self._exercises
+        }
         for party in self.parties:
             self._work_out(party)
 
     def _work_out(self, party: Party) -> None:
         self.version += 1
-        refilled = {each.submission.origin for each in party.rows.values() if not each.is_gone}
+        refilled = {row.submission.origin for row in party.rows.values() if not row.is_gone}
         places = (
-            _place(each)
-            for each in party.rows.values()
-            if each.submission.exercise or not each.is_gone or each.submission.origin not in refilled
+            _place(row)
+            for row in party.rows.values()
+            if row.submission.exercise or not row.is_gone or row.submission.origin not in refilled
         )
         copies = {place: self.copies(party, place) for place in dict.fromkeys(places)}
-        party.standings = {place: self._standing(party, each) for place, each in copies.items() if each.rows}
+        party.standings = {place: self._standing(party, copy) for place, copy in copies.items() if copy.rows}
 
     def _standing(self, party: Party, copies: Copies) -> CurrentResult:
-        row, note, doubt = copies.counted(self.journal, lambda each: len(self._senders_in[each.submission.origin]) == 1)
+        row, note, doubt = copies.counted(self.journal, lambda row: len(self._senders_in[row.submission.origin]) == 1)
         sender, exercise, match = row.submission.sender, row.submission.exercise, party.match
         automatic = result_of(row, self._takes_outdated)
         notes = (note, *automatic.notes) if automatic.status == "graded" else (*automatic.notes, note)
         automatic = replace(
             automatic,
             notes=tuple(filter(None, (*notes, NOT_ON_ROSTER if self._roster and not match.people else ""))),
-            late=automatic.late or any(each.late for each in match.people),
-            name=name if (name := match.group or next((each.name for each in match.people), "")) != sender.name else "",
-            members=tuple(Member(each.name, next(iter(each.ids), "")) for each in match.people if match.group),
+            late=automatic.late or any(person.late for person in match.people),
+            name=name
+            if (name := match.group or next((person.name for person in match.people), "")) != sender.name
+            else "",
+            members=tuple(Member(person.name, next(iter(person.ids), "")) for person in match.people if match.group),
         )
         lines = (line for key in party.keys for line in self.journal.latest("mark", key, exercise))
         # A mark that was given under another of their names holds until there is one under this.
         marks = {
             each.subject.name: each
-            for each in sorted(lines, key=lambda each: (each.subject.student == sender.key, each.id))
+            for each in sorted(lines, key=lambda line: (line.subject.student == sender.key, line.id))
         }
-        given = {name: each.value for name, each in marks.items() if isinstance(each.value, HandMark)}
+        given = {name: line.value for name, line in marks.items() if isinstance(line.value, HandMark)}
         result, doubts = HandMarks(row, given, self._items.get(exercise, {})).applied(automatic)
         doubts[:0] = filter(None, [self._who(sender, match), doubt] if exercise else [])
-        result = replace(result, doubts=tuple(each.words for each in doubts))
+        result = replace(result, doubts=tuple(doubt.words for doubt in doubts))
         return CurrentResult(result, sender, automatic, row, match, tuple(doubts), marks)
 
     def _who(self, sender: Sender, match: Match) -> Doubt | None:
@@ -175,15 +177,15 @@ class ClassResults:
             return None
         subject, is_one = Subject("identity", sender.key), len(match.candidates) == 1
         remedies = [
-            Remedy(f"It is {each.label}", {subject: Identity(each)}, "Accept all these" if is_one else "")
-            for each in match.candidates
+            Remedy(f"It is {person.label}", {subject: Identity(person)}, "Accept all these" if is_one else "")
+            for person in match.candidates
         ]
         remedies.append(Remedy("It is nobody on the list", {subject: Identity(None)}, "None of these is on the list"))
         if not match.candidates:
             return Doubt(
                 "Not on the list of the class", "Nobody in the class has this name or id.", tuple(remedies), "", False
             )
-        words = f"This may be {listed((each.label for each in match.candidates), 'or')}, but"
+        words = f"This may be {listed((person.label for person in match.candidates), 'or')}, but"
         words += " the name and the id disagree." if is_one else " nothing says which."
         return Doubt(
             "A name without its id" if is_one else "A name that several share", words, tuple(remedies), "", False
@@ -193,7 +195,7 @@ class ClassResults:
         handed_in: dict[Person, set[str | None]] = defaultdict(set)
         for party in self.parties:
             for person in party.match.people:
-                handed_in[person].update(each.result.exercise for each in party.standings.values())
+                handed_in[person].update(result.result.exercise for result in party.standings.values())
         exercises: Iterable[str | None] = self._exercises or [None]
         for position, person in enumerate(self.directory.people if self._roster else ()):
             sender = Sender(f"roster {position}", person.name, next(iter(person.ids), ""))

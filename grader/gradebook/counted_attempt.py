@@ -29,26 +29,24 @@ class Copies:
         self.rows = rows
         self.others = others
         # A file's own date says when it was downloaded, so only an LMS's order is used.
-        self.has_order = all(each.submission.sender.order for each in rows)
+        self.has_order = all(row.submission.sender.order for row in rows)
 
     def counted(self, journal: Journal, is_alone: Callable[[Row], bool]) -> Counted:
         """`is_alone` tells whether a row's PATH held nobody else."""
         if len(self.rows) == 1 and not self.others and not self.rows[0].is_gone:
             return Counted(self.rows[0])
-        refilled = {each.submission.origin for each in self.rows if not each.is_gone}
-        running = [each for each in self.rows if not each.is_gone or each.submission.origin not in refilled]
-        latest = [each for each in running if self._when(each) == max(map(self._when, running))]
+        refilled = {row.submission.origin for row in self.rows if not row.is_gone}
+        running = [row for row in self.rows if not row.is_gone or row.submission.origin not in refilled]
+        latest = [row for row in running if self._when(row) == max(map(self._when, running))]
         # One that failed might have been the best, so it stands until it has been graded.
-        row = max(latest, key=lambda each: (_score(each), not each.is_gone))
-        row = max(
-            (each for each in latest if each.content == row.content), key=lambda each: (not each.is_gone, each.id)
-        )
-        is_contested = len({each.content for each in latest}) > 1
+        row = max(latest, key=lambda row: (_score(row), not row.is_gone))
+        row = max((each for each in latest if each.content == row.content), key=lambda row: (not row.is_gone, row.id))
+        is_contested = len({row.content for row in latest}) > 1
         reason = "nothing says which is later, and no other scores higher" if is_contested else "it is the later one"
         found = self._worry(row, running, is_contested, is_alone)
-        choices = [(lines[-1], each) for each in self.rows if (lines := journal.history.get(_choosing(each)))]
+        choices = [(lines[-1], row) for row in self.rows if (lines := journal.history.get(_choosing(row)))]
         line, chosen = max(
-            (each for each in choices if each[0].value), key=lambda each: each[0].id, default=(None, row)
+            (choice for choice in choices if choice[0].value), key=lambda each: each[0].id, default=(None, row)
         )
         if line and isinstance(line.value, Choice):
             if set(self._situation(chosen)) <= set(line.value.among):
@@ -81,7 +79,7 @@ class Copies:
                 f" {later[-1].received or 'an earlier day'},"
                 " which is no longer there."
             )
-        if other := next((each for each in rivals if each.submission.sender.key != row.submission.sender.key), None):
+        if other := next((rival for rival in rivals if rival.submission.sender.key != row.submission.sender.key), None):
             return "Handed in under two names", f"{name} and {code(other.path)} both seem to be theirs."
         if is_contested:
             return CONTESTED, "Several notebooks were handed in, and which is the latest isn't known."
@@ -90,7 +88,7 @@ class Copies:
                 f"{code(back[-1].path)} is what they had handed in before {name}. It may be a copy of an old download,"
                 " or they may have gone back to it."
             )
-        if other := next((each for each in rivals if all(map(is_alone, (each, row))) and _is_bare(each)), None):
+        if other := next((rival for rival in rivals if all(map(is_alone, (rival, row))) and _is_bare(rival)), None):
             return "One file name in two places", f"{name} and {code(other.path)} may be two students' work."
         return None
 
@@ -102,7 +100,7 @@ class Copies:
         """A scratch notebook beside the real one is no resubmission, nor is a file for another exercise."""
         readable = [each for each in (*self.rows, *self.others) if each.submission.exercise]
         found = []
-        for each in (each for each in self.others if not each.submission.exercise and not each.is_gone):
+        for each in (other for other in self.others if not other.submission.exercise and not other.is_gone):
             if each.submission.sender.submitted and row.submission.sender.submitted:
                 is_last = all(each.submission.sender.order > one.submission.sender.order for one in readable)
             else:
@@ -115,12 +113,12 @@ class Copies:
         return found
 
     def _situation(self, chosen: Row) -> tuple[str, ...]:
-        unread = (f"{each.id} unread" for each in self._unread_after(chosen))
-        here = (f"{each.content} here" for each in self.rows if not each.is_gone and not chosen.is_gone)
-        put_back = (f"{each.content} back" for each in self.rows if not each.is_gone and chosen.is_gone)
+        unread = (f"{row.id} unread" for row in self._unread_after(chosen))
+        here = (f"{row.content} here" for row in self.rows if not row.is_gone and not chosen.is_gone)
+        put_back = (f"{row.content} back" for row in self.rows if not row.is_gone and chosen.is_gone)
         gone = [f"{chosen.id} gone"] if chosen.is_gone else []
-        back = (f"{each.id} returned {each.returned}" for each in self._returned_after(chosen))
-        return tuple(sorted({*(each.content for each in self.rows), *back, *unread, *here, *put_back, *gone}))
+        back = (f"{row.id} returned {row.returned}" for row in self._returned_after(chosen))
+        return tuple(sorted({*(row.content for row in self.rows), *back, *unread, *here, *put_back, *gone}))
 
     def _remedies(self, row: Row) -> tuple[Remedy, ...]:
         distinct = {each.content: each for each in sorted(self.rows, key=lambda each: (each is row, not each.is_gone))}

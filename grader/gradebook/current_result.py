@@ -24,10 +24,10 @@ class CurrentResult(Record, frozen=True):
         """Why a person should look at it, written answers aside."""
         result = self.result
         found = [*(result.notes[:1] if result.status != "graded" else ()), *result.doubts, *result.id_remarks]
-        if result.questions and all(each.verdict == "unanswered" for each in result.questions):
+        if result.questions and all(mark.verdict == "unanswered" for mark in result.questions):
             found.append("Nothing is answered: it may be an unsaved copy.")
         if result.snags:
             found.append(f"Marks may have been lost to {listed(result.snags)}.")
-        if undecided := [code(each.id) for each in result.undecided]:
+        if undecided := [code(mark.id) for mark in result.undecided]:
             found.append(f"The grader could not decide {listed(undecided)}.")
         return found

@@ -94,12 +94,12 @@ class Journal:
                 "SELECT * FROM journal WHERE id > ? ORDER BY id", (self.last,)
             ).fetchall()
         ]
-        for each in lines:
-            if each.subject not in self.history:
-                self._subjects[each.subject[:3]].append(each.subject)
-            self.history.setdefault(each.subject, []).append(each)
-            self.steps.setdefault(each.step, []).append(each)
-            self.last = each.id
+        for line in lines:
+            if line.subject not in self.history:
+                self._subjects[line.subject[:3]].append(line.subject)
+            self.history.setdefault(line.subject, []).append(line)
+            self.steps.setdefault(line.step, []).append(line)
+            self.last = line.id
         return lines
 
     def value(self, subject: Subject) -> Decided:
@@ -122,18 +122,18 @@ class Journal:
     def undoing(self, step: int) -> Changes:
         """What stood before it."""
         lines = self.steps.get(step, [])
-        if later := next((each for each in lines if self.value(each.subject) != each.value), None):
+        if later := next((line for line in lines if self.value(line.subject) != line.value), None):
             marker = self.history[later.subject][-1].marker or "The grader"
             raise Conflict(f"Not undone: {marker} has changed some of that since. Undo the later step first.")
-        return {each.subject: self._before(each) for each in lines}
+        return {line.subject: self._before(line) for line in lines}
 
     def marks_in(self, step: int) -> int:
         """Counts the marks that a step wrote."""
-        return sum(each.subject.kind == "mark" for each in self.steps[step])
+        return sum(line.subject.kind == "mark" for line in self.steps[step])
 
     def scores_moved_by(self, step: int) -> int:
         """Counts the marks whose score a step changed."""
-        pairs = ((self._before(each), each.value) for each in self.steps[step])
+        pairs = ((self._before(line), line.value) for line in self.steps[step])
         return sum(
             isinstance(old, HandMark) and isinstance(new, HandMark) and old.score != new.score for old, new in pairs
         )

@@ -45,13 +45,13 @@ class HandMarks:
     def applied(self, result: Result) -> tuple[Result, list[Doubt]]:
         if not result.questions:
             return result, []
-        doubts = [doubt for each in result.questions if each.id in self.given for doubt in self._doubts(each)]
-        flagged = {each.question for each in doubts}
+        doubts = [doubt for mark in result.questions if mark.id in self.given for doubt in self._doubts(mark)]
+        flagged = {doubt.question for doubt in doubts}
         marks = tuple(
-            self._final(each, each.id in flagged) if each.id in self.given else each for each in result.questions
+            self._final(mark, mark.id in flagged) if mark.id in self.given else mark for mark in result.questions
         )
-        doubts += [self._lost(name, result) for name in self.given if name not in [each.id for each in marks]]
-        return replace(result, questions=marks, score=round(sum(each.score or 0 for each in marks), 6)), doubts
+        doubts += [self._lost(name, result) for name in self.given if name not in [mark.id for mark in marks]]
+        return replace(result, questions=marks, score=round(sum(mark.score or 0 for mark in marks), 6)), doubts
 
     def _final(self, mark: Mark, is_flagged: bool) -> Mark:
         given = self.given[mark.id]
@@ -101,7 +101,9 @@ class HandMarks:
                 mark.id,
             )
         elif (current := self._as_they_stand(given)) != given.items or not self._is_its_sum(given):
-            changed = [code(each.text, 80) for key, each in given.items.items() if current.get(key) != each]
+            changed = [
+                code(criterion.text, 80) for key, criterion in given.items.items() if current.get(key) != criterion
+            ]
             applied = rubrics.with_items(given, current, self.items)
             yield Doubt(
                 f"The rubric of {where} is no longer the one that was used",
@@ -140,36 +142,36 @@ class HandMarks:
         def scaled(criterion: Criterion) -> Criterion:
             return replace(criterion, points=round(criterion.points * ratio, 6))
 
-        items = {key: scaled(each) for key, each in given.items.items()}
+        items = {key: scaled(criterion) for key, criterion in given.items.items()}
         score, base = round(given.score * ratio, 6), given.base and round(given.base * ratio, 6)
         changes: dict[Subject, Decided] = {
             Subject("item", "", subject.exercise, key): replace(
-                each, criterion=scaled(each.criterion), out_of=mark.max_score
+                item, criterion=scaled(item.criterion), out_of=mark.max_score
             )
-            for key, each in self.items.items()
-            if (each.question, each.out_of) == (mark.id, given.out_of)
+            for key, item in self.items.items()
+            if (item.question, item.out_of) == (mark.id, given.out_of)
         }
         changes[subject] = replace(given, score=score, base=base, items=items, out_of=mark.max_score)
         yield Remedy(f"Scale to {format_points(score)}", changes, "Scale all")
 
     def _lost(self, name: str, result: Result) -> Doubt:
         given, old = self.given[name], subject_of(self.row, name)
-        free = [each for each in result.questions if each.id not in self.given]
+        free = [mark for mark in result.questions if mark.id not in self.given]
         same = [
-            each
-            for each in free
-            if (each.answer and _as_shown(each) == given.shown) or each.digest == given.digest != ""
+            mark
+            for mark in free
+            if (mark.answer and _as_shown(mark) == given.shown) or mark.digest == given.digest != ""
         ]
         likely = same or sorted(
-            free, key=lambda each: (each.by_person != (given.automatic is None), each.max_score != given.out_of)
+            free, key=lambda mark: (mark.by_person != (given.automatic is None), mark.max_score != given.out_of)
         )
         moves = [
             Remedy(
-                f"Move it to {code(each.id)}",
-                {old: None, subject_of(self.row, each.id): given},
-                f"Move all to {code(each.id)}",
+                f"Move it to {code(mark.id)}",
+                {old: None, subject_of(self.row, mark.id): given},
+                f"Move all to {code(mark.id)}",
             )
-            for each in likely[:_MOST_OFFERED]
+            for mark in likely[:_MOST_OFFERED]
         ]
         return Doubt(
             f"{old.exercise} no longer has {code(name)}, which was marked by hand",

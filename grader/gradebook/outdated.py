@@ -32,8 +32,8 @@ def remember_inputs(book: Gradebook, course: Course, exercises: Mapping[str, Inp
     with suppress(ValueError):  # On Windows, no relative path leads to another drive.
         folders.insert(0, Path(os.path.relpath(course.root, book.folder.resolve())).as_posix())
     now = {
-        name: GradedWith(each, digest(limits), timeout, tuple(map(os.fsencode, folders)))
-        for name, each in exercises.items()
+        name: GradedWith(inputs, digest(limits), timeout, tuple(map(os.fsencode, folders)))
+        for name, inputs in exercises.items()
     }
     book.remember("graded with", book.recall("graded with", dict[str, GradedWith]) | now)
 
@@ -72,7 +72,7 @@ def refuse_outdated(book: Gradebook, exercises: Iterable[str], course_folder: Pa
 
 def _likely_folders(book: Gradebook, before: GradedWith | None) -> list[Path]:
     out = book.folder.resolve()
-    return [*(out / os.fsdecode(each) for each in before.folders), Path()] if before else [Path(), out.parent]
+    return [*(out / os.fsdecode(folder) for folder in before.folders), Path()] if before else [Path(), out.parent]
 
 
 def _course_with(exercise: str, folders: Iterable[Path]) -> Course | None:
@@ -96,8 +96,8 @@ def _changes(course: Course, exercise: str, before: GradedWith) -> Iterator[str]
 
 def _downloads(book: Gradebook) -> list[str]:
     """The PATHs that were graded and are still there, unless they are too many for a message."""
-    origins = dict.fromkeys(each.submission.origin for each in book.rows() if each.submission.origin)
-    paths = [path for each in origins if os.path.exists(path := ast.literal_eval(each))]
+    origins = dict.fromkeys(row.submission.origin for row in book.rows() if row.submission.origin)
+    paths = [path for name in origins if os.path.exists(path := ast.literal_eval(name))]
     return paths if len(paths) <= _MOST_NAMED else []
 
 
@@ -110,4 +110,4 @@ def _grade_command(book: Gradebook, paths: list[str], course: Course | None, tim
         words += ["--out", str(book.folder)]
     if timeout:
         words += ["--timeout", f"{timeout:g}"]
-    return " ".join(f'"{each}"' if " " in each else each for each in words) if os.name == "nt" else shlex.join(words)
+    return " ".join(f'"{word}"' if " " in word else word for word in words) if os.name == "nt" else shlex.join(words)

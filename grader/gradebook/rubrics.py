@@ -13,22 +13,22 @@ from grader.gradebook.store import Gradebook
 
 def items_of(journal: Journal, exercise: str, question: str | None = None) -> dict[str, RubricItem]:
     """By key, oldest first, and with the retired ones."""
-    items = {each.subject.name: each.value for each in journal.latest("item", "", exercise)}
+    items = {line.subject.name: line.value for line in journal.latest("item", "", exercise)}
     return {
-        key: each for key, each in items.items() if isinstance(each, RubricItem) and question in (None, each.question)
+        key: item for key, item in items.items() if isinstance(item, RubricItem) and question in (None, item.question)
     }
 
 
 def item_numbers(journal: Journal, exercise: str, question: str) -> dict[str, int]:
     """Numbers every item that the question has ever had, so that no digit comes to tick another item."""
-    first_lines = (journal.history[each.subject][0] for each in journal.latest("item", "", exercise))
-    own = (each for each in first_lines if isinstance(each.value, RubricItem) and each.value.question == question)
-    return {each.subject.name: number for number, each in enumerate(own, 1)}
+    first_lines = (journal.history[line.subject][0] for line in journal.latest("item", "", exercise))
+    own = (line for line in first_lines if isinstance(line.value, RubricItem) and line.value.question == question)
+    return {line.subject.name: number for number, line in enumerate(own, 1)}
 
 
 def starting_points(rubric: Mapping[str, RubricItem], question: str, out_of: float) -> float:
     """A question's items count down from full marks if the first of them is a deduction, and otherwise up from 0."""
-    points = (each.criterion.points for each in rubric.values() if each.question == question and not each.is_retired)
+    points = (item.criterion.points for item in rubric.values() if item.question == question and not item.is_retired)
     return out_of if next(filter(None, points), 0) < 0 else 0
 
 
@@ -39,11 +39,11 @@ def with_items(mark: HandMark, items: Mapping[str, Criterion], rubric: Mapping[s
     """
     if mark.base is None:
         return replace(mark, items=dict(items))
-    question = next((each.question for key, each in rubric.items() if key in items), None)
+    question = next((item.question for key, item in rubric.items() if key in items), None)
     most = mark.out_of or 0
     # With its last item retired, a mark keeps its start: a deduction that is withdrawn leaves full marks.
     base = starting_points(rubric, question, most) if question else mark.base
-    total = round(base + sum(each.points for each in items.values()), 6)
+    total = round(base + sum(criterion.points for criterion in items.values()), 6)
     return replace(mark, items=dict(items), score=min(max(total, 0), most), base=base if items else None)
 
 
@@ -57,24 +57,24 @@ def edited(journal: Journal, exercise: str, items: Mapping[str, RubricItem], rew
     New points for the first item may turn the direction of counting, so every sum of that question is made again.
     A mark is left for a person if it is out of other points, or if its item is retired or `reworded`.
     """
-    changes: dict[Subject, Decided] = {Subject("item", "", exercise, key): each for key, each in items.items()}
+    changes: dict[Subject, Decided] = {Subject("item", "", exercise, key): item for key, item in items.items()}
     before = items_of(journal, exercise)
     rubric = before | dict(items)
-    followed = {key: each for key, each in items.items() if not each.is_retired and key not in reworded}
+    followed = {key: item for key, item in items.items() if not item.is_retired and key not in reworded}
     repriced = {
-        (each.question, each.out_of)
-        for key, each in followed.items()
-        if key in before and before[key].criterion.points != each.criterion.points
+        (item.question, item.out_of)
+        for key, item in followed.items()
+        if key in before and before[key].criterion.points != item.criterion.points
     }
     for subject, lines in journal.history.items():
         if isinstance(mark := lines[-1].value, HandMark) and subject.exercise == exercise:
             new = {
-                key: each.criterion
-                for key, each in followed.items()
-                if mark.items.get(key, each.criterion) != each.criterion and each.out_of == mark.out_of
+                key: item.criterion
+                for key, item in followed.items()
+                if mark.items.get(key, item.criterion) != item.criterion and item.out_of == mark.out_of
             }
             if any((rubric[key].question, mark.out_of) in repriced for key in mark.items if key in rubric) or any(
-                each.points != mark.items[key].points for key, each in new.items()
+                criterion.points != mark.items[key].points for key, criterion in new.items()
             ):
                 following = with_items(mark, mark.items | new, rubric)
             else:
@@ -104,9 +104,9 @@ def take_from_solutions(book: Gradebook, outlines: Iterable[Outline]) -> None:
 
 def _changed(journal: Journal, exercise: str, question: QuestionOutline) -> dict[str, RubricItem]:
     items = items_of(journal, exercise, question.id)
-    known = {each.source.text: key for key, each in items.items() if each.source}
-    unused = [text for text in known if text not in [each.text for each in question.criteria]]
-    known = {each.criterion.text: key for key, each in items.items() if not each.source} | known
+    known = {item.source.text: key for key, item in items.items() if item.source}
+    unused = [text for text in known if text not in [criterion.text for criterion in question.criteria]]
+    known = {item.criterion.text: key for key, item in items.items() if not item.source} | known
     changed = {}
     for each in question.criteria:
         reworded = [] if each.text in known else get_close_matches(each.text, unused, 1, 0.75)

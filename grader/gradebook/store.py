@@ -14,7 +14,7 @@ import msgspec
 from msgspec.structs import replace
 
 from grader.common.base import Cell, GraderError, Record, digest
-from grader.common.results import Graded, Result
+from grader.common.results import GradedSubmission, Result
 from grader.gradebook import schema
 from grader.gradebook.intake.submissions import Submission
 
@@ -162,7 +162,7 @@ class Gradebook:
         names = self.db.execute("SELECT DISTINCT exercise FROM submissions WHERE exercise != '' ORDER BY 1")
         return [name for (name,) in names]
 
-    def save(self, row: int, graded: Graded) -> None:
+    def save(self, row: int, graded: GradedSubmission) -> None:
         result, run = as_json(graded.result), packed(replace(graded, result=Result()))
         with self.writing():
             self.db.execute(
@@ -187,9 +187,11 @@ class Gradebook:
         ((cells,),) = self.db.execute("SELECT cells FROM notebooks WHERE id = ?", (row,))
         return msgspec.msgpack.decode(zlib.decompress(cells), type=tuple[Cell, ...])
 
-    def run(self, row: int) -> Graded:
+    def run(self, row: int) -> GradedSubmission:
         ((run,),) = self.db.execute("SELECT run FROM notebooks WHERE id = ?", (row,))
-        return msgspec.msgpack.decode(zlib.decompress(run), type=Graded) if run else Graded(Result())
+        return (
+            msgspec.msgpack.decode(zlib.decompress(run), type=GradedSubmission) if run else GradedSubmission(Result())
+        )
 
     def recall(self, name: str, kind: type[T]) -> T:
         """A remembered list, dict or number; an empty one if there is none."""
@@ -215,9 +217,9 @@ def now() -> str:
     return datetime.now(UTC).strftime("%Y-%m-%d %H:%M:%S UTC")
 
 
-def as_json(thing: Any) -> str:
-    return msgspec.json.encode(thing).decode()
+def as_json(obj: Any) -> str:
+    return msgspec.json.encode(obj).decode()
 
 
-def packed(thing: Any) -> bytes:
-    return zlib.compress(msgspec.msgpack.encode(thing), level=1)
+def packed(obj: Any) -> bytes:
+    return zlib.compress(msgspec.msgpack.encode(obj), level=1)

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
-from grader.common.student_ids import ORIGINAL, plain_id, variant_for
+from grader.common.student_ids import ORIGINAL, normalised_id, variant_for
 from grader.common.wording import code, listed
 from grader.gradebook.current_result import CurrentResult
 
@@ -15,9 +15,9 @@ _FEWEST_TO_TELL = 5
 
 
 def with_remarks_on_ids(found: Sequence[CurrentResult]) -> list[CurrentResult]:
-    typed = [each for each in found if each.result.typed_id is not None]
+    typed = [result for result in found if result.result.typed_id is not None]
     ids = _ClassIds(found, typed) if typed else None
-    return [ids.remarked(each) if ids and each.result.typed_id is not None else each for each in found]
+    return [ids.remarked(result) if ids and result.result.typed_id is not None else result for result in found]
 
 
 class _ClassIds:
@@ -31,7 +31,7 @@ class _ClassIds:
         for each in typed:
             self.typists[each.result.exercise, _typed(each)].append(each)
             self.by_variant[each.result.exercise, each.result.variant].append(each)
-        filled = [each for each in typed if _typed(each)]
+        filled = [result for result in typed if _typed(result)]
         # Students type the registrar's number, say, and all that we have is the LMS's.
         self.is_other_kind = len(filled) >= _FEWEST_TO_TELL and 5 * sum(map(_is_own, filled)) < len(filled)
 
@@ -55,7 +55,7 @@ class _ClassIds:
             return ""
         opening = f"The notebook has the id {code(standing.result.typed_id or '')}"
         if owners := self.owners.get(typed):
-            is_named = list(map(plain_id, owners)) != [typed] * len(owners)
+            is_named = list(map(normalised_id, owners)) != [typed] * len(owners)
             return f"{opening}, which belongs to {_some(owners) if is_named else 'a classmate'}."
         if others := _names(self.typists[standing.result.exercise, typed], standing):
             return f"{opening}, as has that of {_some(others)}."
@@ -68,7 +68,7 @@ class _ClassIds:
                 questions[number].append(code(mark.id))
         most = max(map(len, questions.values()), default=0)
         chance = " One value may fit by chance." if most == 1 else ""
-        for number, names in (each for each in questions.items() if len(each[1]) == most):
+        for number, names in (item for item in questions.items() if len(item[1]) == most):
             opening = f"{listed(names)} would be right for"
             if number == ORIGINAL:
                 yield f"{opening} the original data, as if the id was filled in last."
@@ -80,31 +80,38 @@ class _ClassIds:
 
 
 def _typed(standing: CurrentResult) -> str:
-    return plain_id(standing.result.typed_id or "")
+    return normalised_id(standing.result.typed_id or "")
 
 
 def _is_own(standing: CurrentResult) -> bool:
     """A folder or a file may have more in its name than the id."""
     typed, words = _typed(standing), re.findall(r"[^\W_]+", standing.sender.name)
-    return typed in _ids_of(standing).union(map(plain_id, words))
+    return typed in _ids_of(standing).union(map(normalised_id, words))
 
 
 def _known_ids(standing: CurrentResult) -> list[str]:
     """Only where the notebook hasn't one of them, since any other would fit some variant by chance."""
-    ids = [one for each in standing.match.people for one in each.ids] or [standing.sender.id or standing.sender.name]
+    ids = [one for person in standing.match.people for one in person.ids] or [
+        standing.sender.id or standing.sender.name
+    ]
     return [] if _is_own(standing) else ids
 
 
 def _ids_of(standing: CurrentResult) -> set[str]:
     sender, people = standing.sender, standing.match.people
-    known = (sender.id, sender.name, standing.match.group, *(one for each in people for one in (each.name, *each.ids)))
-    return set(map(plain_id, known)) - {""}
+    known = (
+        sender.id,
+        sender.name,
+        standing.match.group,
+        *(one for person in people for one in (person.name, *person.ids)),
+    )
+    return set(map(normalised_id, known)) - {""}
 
 
 def _names(standings: Sequence[CurrentResult], but: CurrentResult) -> list[str]:
-    return [each.result.shown_name for each in standings[: _MOST_NAMED + 2] if each is not but]
+    return [result.result.shown_name for result in standings[: _MOST_NAMED + 2] if result is not but]
 
 
 def _some(names: Sequence[str]) -> str:
-    names = [each.replace("`", "'") for each in dict.fromkeys(names)]
+    names = [name.replace("`", "'") for name in dict.fromkeys(names)]
     return "; ".join(names[:_MOST_NAMED]) + (" and others" if len(names) > _MOST_NAMED else "")

@@ -27,15 +27,19 @@ _PICTURES = ("png", "jpeg", "svg", "plotly")
 def answer_views(
     marks: Sequence[Mark], cells: Sequence[Cell], run: Run, rerun: Callable[[Sequence[Cell]], Run]
 ) -> dict[str, tuple[Output, ...]]:
-    """Returns them by question. `rerun` runs other cells as the notebook was run, to draw figures that it didn't."""
-    answered = [each for each in marks if each.answer and not each.by_person and each.id in run.answers]
-    views = {each.id: _of_value(content_of(run.answers[each.id].value), each.answer) for each in answered}
-    if figures := [each.id for each in answered if each.kind == "figure" and _needs_drawing(each, cells, run)]:
+    """Returns a table or picture for each answer that needs one, by question.
+
+    `rerun` runs other cells as the notebook was run, to draw the figures that it didn't show.
+    """
+    answered = [mark for mark in marks if mark.answer and not mark.by_person and mark.id in run.answers]
+    views = {mark.id: _of_value(content_of(run.answers[mark.id].value), mark.answer) for mark in answered}
+    if figures := [mark.id for mark in answered if mark.kind == "figure" and _needs_drawing(mark, cells, run)]:
         views |= _drawn(figures, cells, run, rerun)
-    return {name: each for name, each in views.items() if each}
+    return {name: view for name, view in views.items() if view}
 
 
 def _of_value(content: Content, short_form: str) -> tuple[Output, ...]:
+    """Returns a table or the full text of a value, unless its short form in the results already shows all of it."""
     is_table = isinstance(content, Grid) and UNNAMED not in content.columns
     if is_table or (is_collection(content) and "…" in short_form):
         return (Output("html", _table(as_table(content) or as_grid(content))),)
@@ -50,7 +54,7 @@ def _table(grid: Grid) -> str:
     parts = [positions] if len(grid) <= 2 * half else [positions[:half], positions[-half:]]
 
     def row(label: Content, items: Iterable[Content], tag: str = "td") -> str:
-        return f"<tr><th>{_text(label)}</th>{''.join(f'<{tag}>{_text(each)}</{tag}>' for each in items)}</tr>"
+        return f"<tr><th>{_text(label)}</th>{''.join(f'<{tag}>{_text(item)}</{tag}>' for item in items)}</tr>"
 
     gap = row("…", ["…"] * len(columns))
     body = gap.join(
@@ -69,9 +73,9 @@ def _text(content: Content) -> str:
 
 
 def _needs_drawing(mark: Mark, cells: Sequence[Cell], run: Run) -> bool:
-    """A figure is drawn if it waits for a person, or if the last of its cells shows no picture."""
+    """Whether a figure must be drawn: it waits for a person, or the last of its cells shows no picture."""
     last = answer_cells(mark, cells, ()).own[-1:]
-    return mark.score is None or not any(each.kind in _PICTURES for at in last for each in run.outputs.get(at, ()))
+    return mark.score is None or not any(output.kind in _PICTURES for at in last for output in run.outputs.get(at, ()))
 
 
 def _drawn(
@@ -79,9 +83,9 @@ def _drawn(
 ) -> dict[str, tuple[Output, ...]]:
     """Runs the notebook again, with a cell that draws each figure at the place where that answer was read."""
     flow = Flow.of(cells)
-    ends = [*(each.cell for each in flow.statements), len(cells) - 1]
+    ends = [*(statement.cell for statement in flow.statements), len(cells) - 1]
     after = {name: ends[flow.read_at(name)] for name in names}
-    endless = {step for step, each in run.cell_failures.items() if each.stop != "error"}
+    endless = {step for step, failure in run.cell_failures.items() if failure.stop != "error"}
     extended: list[Cell] = []
     drawn_in = {}
     for at, cell in enumerate(cells[: max(after.values()) + 1]):
@@ -90,4 +94,6 @@ def _drawn(
             drawn_in[name] = len(extended)
             extended.append(Cell("code", f"import grader.execution.kernel.pictures as _p; _p.draw({name})"))
     outputs = rerun(extended).outputs
-    return {name: tuple(each for each in outputs.get(at, ()) if each.kind != "text") for name, at in drawn_in.items()}
+    return {
+        name: tuple(output for output in outputs.get(at, ()) if output.kind != "text") for name, at in drawn_in.items()
+    }

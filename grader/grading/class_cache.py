@@ -12,7 +12,7 @@ _MAX_ENTRY_BYTES = 128 * 1024
 Computed = TypeVar("Computed")
 
 
-class Shared:
+class ClassCache:
     """A bounded cache that grading threads share. It never keeps an exception."""
 
     def __init__(self) -> None:

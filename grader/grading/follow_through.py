@@ -1,4 +1,7 @@
-"""Follow-through: the student's own code, run again with right values put in for their earlier answers."""
+"""Runs a student's own code again with the right values put in for their earlier answers.
+
+If an answer then comes right, its method was right, and it earns follow-through.
+"""
 
 from collections.abc import Callable, Sequence
 from functools import cache
@@ -7,7 +10,7 @@ from msgspec.structs import replace
 
 from grader.common.experiments import ExperimentSeries
 from grader.common.run_protocol import Run
-from grader.grading.question_code import Excerpt, Work
+from grader.grading.question_code import Excerpt, NotebookCode
 from grader.marking.evidence import Evidence, Substituted
 from grader.marking.tested_questions import mark_suite
 from grader.questions.base import Question
@@ -18,34 +21,43 @@ _NEAR = numbers.within(relative=0.05)
 
 
 class Substituter:
-    """For one notebook. One run serves all the questions under a draw."""
+    """Makes these runs for one notebook. A single run serves all the questions under a draw."""
 
-    def __init__(self, work: Work, evidence: Evidence, run: Callable[[int, Sequence[ExperimentSeries]], Run]) -> None:
+    def __init__(
+        self, work: NotebookCode, evidence: Evidence, run: Callable[[int, Sequence[ExperimentSeries]], Run]
+    ) -> None:
         self.work = work
         self.evidence = evidence
-        self.questions = work.worked.questions
+        self.questions = work.solution_code.questions
         self.is_right = cache(self._is_right)
         self.excerpt = cache(self._excerpt)
         self.run = cache(lambda draw: run(draw, self._all_series(draw)))
 
     def __call__(self, question: Question, draw: int) -> Substituted | None:
+        """Returns what the question's code gives with right earlier answers, or None if there is no point in trying."""
         if not (excerpt := self.excerpt(question.id, draw)):
             return None
-        tried = self.run(draw).tried.get(question.id, {}).get(0)
-        return Substituted(excerpt.earlier, *((tried.answer, tried.shares) if tried else (None,)))
+        result = self.run(draw).experiments.get(question.id, {}).get(0)
+        return Substituted(excerpt.earlier, *((result.answer, result.shares) if result else (None,)))
 
     def _all_series(self, draw: int) -> list[ExperimentSeries]:
-        """In the questions' order, so that none is told a right answer before its own has been read."""
+        """Returns an experiment for each question, in order, so that none sees a right answer before its own is
+        read.
+        """
         found = []
         for question in self.questions.values():
             if excerpt := self.excerpt(question.id, draw):
                 order = excerpt.flow.again((), excerpt.names, excerpt.place)
                 statements = tuple(excerpt.flow.statements[at].text for at in order)
-                series = self.work.worked.series(question, excerpt.used, draw)
+                series = self.work.solution_code.series(question, excerpt.used, draw)
                 found.append(replace(series, statements=statements, experiments=(tuple(range(len(order))),)))
         return found
 
     def _excerpt(self, name: str, draw: int) -> Excerpt | None:
+        """Returns the code to run again for a question that is wrong and uses an answer unlike the solution's.
+
+        Else None.
+        """
         question = self.questions[name]
         if (
             question.BY_PERSON
@@ -55,12 +67,12 @@ class Substituter:
         ):
             return None
         differing = [each for each in self.work.before(question) if not self._is_same(each, draw)]
-        if not differing or not self.work.worked.subjects(question):
+        if not differing or not self.work.solution_code.subjects(question):
             return None
         excerpt = self.work.excerpt(question, differing)
         if not excerpt.used or not excerpt.own:
             return None
-        endless = {step for step, each in self.work.failures.items() if each.stop != "error"}
+        endless = {step for step, failure in self.work.failures.items() if failure.stop != "error"}
         if any(excerpt.flow.statements[at].cell in endless for at in excerpt.behind if at not in excerpt.put_in):
             return None
         answer = self.evidence.answer(question, draw)
@@ -80,6 +92,7 @@ class Substituter:
         return bool(answer and (question.is_measured or question.is_right(answer.value, draw)))
 
     def _is_same(self, question: Question, draw: int) -> bool:
+        """Whether the answer is exactly the solution's, and not just near enough to be right."""
         if not (is_right := self.is_right(question.id, draw)) or not question.IS_CAPTURED_WHOLE or question.bounds:
             return is_right
         answer, expected = self.evidence.answer(question, draw), question.expected[draw]

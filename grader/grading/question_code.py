@@ -1,11 +1,15 @@
-"""A notebook's work on each question: the statements behind it, with right values put in for earlier answers."""
+"""Finds the statements of a notebook that each answer comes from.
+
+For follow-through and diagnosis, it also inserts statements that put in the right values of earlier answers. A place is
+a point between two statements, given as the index of the next one.
+"""
 
 import ast
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 
-from grader.common.exercise_tests import Trial
+from grader.common.exercise_tests import PlannedTest
 from grader.common.experiments import RIGHT, ExperimentSeries
 from grader.common.run_protocol import Run
 from grader.marking.keys import Bundle
@@ -21,18 +25,23 @@ _KEEP_THE_VALUE = ("array", "asarray", "list", "float", "int", "round")
 
 @dataclass(frozen=True)
 class Excerpt:
+    """The part of a notebook that one answer depends on. Statements are given by their index in `flow`."""
+
     flow: Flow  # The whole notebook's, with the statements that put right values in.
-    place: int
+    place: int  # Where the answer is read.
     names: frozenset[str]  # What is read there.
-    put_in: Mapping[int, tuple[str, str]]  # By statement: the earlier question, and its name.
-    given: Collection[str]
+    # For each inserted statement, the earlier question and the variable that it puts right.
+    put_in: Mapping[int, tuple[str, str]]
+    given: Collection[str]  # The texts of the stub's own statements.
 
     @cached_property
     def behind(self) -> list[int]:
+        """The statements that the answer depends on."""
         return self.flow.behind(self.names, self.place)
 
     @cached_property
     def own(self) -> list[int]:
+        """Those of them that the student wrote, without imports."""
         statements = self.flow.statements
         theirs = (at for at in self.behind if at not in self.put_in and statements[at].text not in self.given)
         return [at for at in theirs if not statements[at].is_import]
@@ -43,6 +52,7 @@ class Excerpt:
 
     @property
     def used(self) -> list[tuple[str, str]]:
+        """The earlier questions whose right values the answer's code uses, each with its variable."""
         return list(dict.fromkeys(self.put_in[at] for at in self.behind if at in self.put_in))
 
     @property
@@ -50,13 +60,15 @@ class Excerpt:
         return tuple(dict.fromkeys(question for question, _ in self.used))
 
 
-class Work:
-    def __init__(self, bundle: Bundle, placement: Placement, run: Run, worked: "Worked") -> None:
+class NotebookCode:
+    """The code of one notebook, and the run of it that shows which statements failed."""
+
+    def __init__(self, bundle: Bundle, placement: Placement, run: Run, solution_code: "SolutionCode") -> None:
         self.bundle = bundle
         self.placement = placement
         self.run = run
         self.failures = run.cell_failures
-        self.worked = worked
+        self.solution_code = solution_code
         self.place = cache(self._place)
 
     @cached_property
@@ -64,13 +76,17 @@ class Work:
         return Flow.of(self.placement.cells, self.run)
 
     def before(self, question: Question) -> list[Question]:
+        """Returns the earlier questions whose answers a later one could build on."""
         questions = self.bundle.key.questions
         at = next(at for at, each in enumerate(questions) if each.id == question.id)
         return [each for each in questions[:at] if not each.BY_PERSON and each.KIND != "figure"]
 
     def excerpt(self, question: Question, earlier: Iterable[Question]) -> Excerpt:
+        """Returns the code behind an answer, with the right value put in after each of the `earlier` answers is
+        made.
+        """
         end = self.place(question.id)
-        inserts = [each for one in earlier for each in self._inserts(one) if each[0] <= end]
+        inserts = [insert for one in earlier for insert in self._inserts(one) if insert[0] <= end]
         statements, put_in = list(self.flow.statements), {}
         for count, (at, statement, source) in enumerate(sorted(inserts, key=lambda each: each[0])):
             statements.insert(at + count, statement)
@@ -79,14 +95,16 @@ class Work:
         return Excerpt(flow, end + len(inserts), _names_of(question), put_in, self.bundle.stub_statements)
 
     def _place(self, name: str) -> int:
+        """Returns the place at which a question's answer is read or tested."""
         found, stop = self.flow.read_at(name), self.placement.stops.get(name)
-        is_by_stop = not self.worked.questions[name].HAS_VARIABLE or (
+        is_by_stop = not self.solution_code.questions[name].HAS_VARIABLE or (
             self.bundle.key.is_imported and not self.flow.checks[name]
         )
         return self.flow.place_of(stop) if is_by_stop and stop is not None else found
 
     def _inserts(self, question: Question) -> Iterator[tuple[int, Statement, tuple[str, str]]]:
-        for name in self.worked.subjects(question):
+        """Yields each statement that puts one question's right value in, with its place and what it puts right."""
+        for name in self.solution_code.subjects(question):
             at = self.flow.last_touch(name, self.place(question.id))
             last = None if at is None else self.flow.statements[at]
             for target in (name, *(self._aliases(at) if at is not None else ())):
@@ -97,7 +115,7 @@ class Work:
                 yield 0 if at is None else at + 1, replace(statement, is_unsure=True), (question.id, name)
 
     def _aliases(self, at: int) -> Iterator[str]:
-        """After `precision = p`, later lines may go on with `p`."""
+        """Yields the `p` of a statement such as `precision = p`, since later lines may go on with `p`."""
         match self.flow.statements[at].tree.body:
             case [ast.Assign([ast.Name()], ast.Call(called, [value, *_]))] if ast.unparse(called).endswith(
                 _KEEP_THE_VALUE
@@ -107,29 +125,33 @@ class Work:
                 pass
             case _:
                 return
-        if isinstance(value, ast.Name) and value.id not in self.worked.questions:
+        if isinstance(value, ast.Name) and value.id not in self.solution_code.questions:
             made = self.flow.last_touch(value.id, at)
             if made is not None and self.flow.statements[made].text not in self.bundle.stub_statements:
                 yield value.id
 
 
-class Worked(Work):
-    """The solution's work."""
+class SolutionCode(NotebookCode):
+    """The code of the solution, as a student would hand it in."""
 
     def __init__(self, bundle: Bundle) -> None:
         super().__init__(bundle, place(bundle.key.layout, bundle.solved), Run(), self)
-        self.questions: dict[str, Question] = {each.id: each for each in bundle.key.questions}
+        self.questions: dict[str, Question] = {key.id: key for key in bundle.key.questions}
         self.alone = cache(lambda name: self.excerpt(self.questions[name], self.before(self.questions[name])))
 
     def subjects(self, question: Question) -> list[str]:
-        """The names that a question is the first to ask for, as they then stand."""
+        """Returns the variables that hold a question's answer.
+
+        For tests, those that no earlier question tested as they are.
+        """
         return [question.id] if question.HAS_VARIABLE else self._tested.get(question.id, [])
 
     def statements_for(self, question: Question) -> list[Statement]:
+        """Returns the solution's statements for this question alone."""
         return self.alone(question.id).own_statements
 
     def series(self, question: Question, put_in: Iterable[tuple[str, str]], draw: int) -> ExperimentSeries:
-        """All but its experiments."""
+        """Returns a series of experiments on a question, with the right values to put in, but as yet no statements."""
         right, lent = {}, []
         for earlier, name in ((self.questions[each], name) for each, name in put_in):
             if earlier.IS_CAPTURED_WHOLE and is_data(value := earlier.expected[draw].right[0]):
@@ -140,9 +162,9 @@ class Worked(Work):
         tests = question.tests if isinstance(question, SuiteQuestion) else ()
         return ExperimentSeries(
             question.id,
-            watch=question.watch() if question.HAS_VARIABLE else None,
+            answer_spec=question.answer_spec() if question.HAS_VARIABLE else None,
             inputs=self.bundle.inputs.get(question.id),
-            tests=tuple(Trial((question.id, at), each.case, each.plan) for at, each in enumerate(tests)),
+            tests=tuple(PlannedTest((question.id, at), entry.case, entry.plan) for at, entry in enumerate(tests)),
             right=dict(right),
             lent=tuple(lent),
             overrides=self.bundle.draws[draw].overrides if lent else (),
@@ -150,6 +172,7 @@ class Worked(Work):
 
     @cached_property
     def _tested(self) -> dict[str, list[str]]:
+        """For each question, the variables that it reads and that have changed since any earlier question read them."""
         found, seen = {}, set[tuple[str, int]]()
         for question in self.bundle.key.questions:
             touches = ((name, self.flow.last_touch(name, self.place(question.id))) for name in _names_of(question))
@@ -163,6 +186,7 @@ class Worked(Work):
 
 
 def _names_of(question: Question) -> frozenset[str]:
+    """Returns the variables that are read to mark a question."""
     if isinstance(question, SuiteQuestion):
-        return names_read(each.case.source for each in question.tests)
+        return names_read(entry.case.source for entry in question.tests)
     return frozenset([question.id])

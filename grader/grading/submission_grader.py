@@ -1,4 +1,7 @@
-"""Grades one notebook from its cells and a bundle, with no shared disk or database behind it."""
+"""Grades one notebook: runs it, marks its answers, looks again at the doubtful ones, and diagnoses the wrong ones.
+
+It needs only the notebook's cells and the exercise's bundle, with no disk or database, so it can run on any worker.
+"""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -8,14 +11,14 @@ from typing import TypeAlias
 from msgspec.structs import replace
 
 from grader.common.base import Cell, MachineFault, Output
-from grader.common.results import Graded, Mark, Result
-from grader.common.run_protocol import Override, Run, Watch
-from grader.common.student_ids import ORIGINAL, STUDENT_ID, id_in, variant_for
+from grader.common.results import GradedSubmission, Mark, Result
+from grader.common.run_protocol import AnswerSpec, Override, Run
+from grader.common.student_ids import ORIGINAL, STUDENT_ID, id_from_value, variant_for
 from grader.common.wording import code
 from grader.execution.run_files import Files
 from grader.execution.runner import Runner
 from grader.grading.answer_views import answer_views
-from grader.grading.class_cache import Shared
+from grader.grading.class_cache import ClassCache
 from grader.grading.diagnosis.diagnose import Diagnosis
 from grader.grading.follow_through import Substituter
 from grader.grading.for_review.cell_order import with_saved_order
@@ -24,10 +27,10 @@ from grader.grading.for_review.near_misses import with_near_misses
 from grader.grading.for_review.stub_differences import with_stub_differences
 from grader.grading.for_review.undecided import without_blame
 from grader.grading.other_variants import with_other_variants
-from grader.grading.question_code import Work, Worked
+from grader.grading.question_code import NotebookCode, SolutionCode
 from grader.grading.submission_runner import SubmissionRunner, files_for
 from grader.grading.variant_choice import on_its_variant
-from grader.marking.evidence import Evidence, Need, Rework
+from grader.marking.evidence import Evidence, Rework, RunRequest
 from grader.marking.keys import Bundle
 from grader.marking.marks import mark
 from grader.marking.submission_notes import notes_on, snags_in
@@ -40,56 +43,68 @@ _Pictures: TypeAlias = dict[int, tuple[Output, ...]]  # By cell.
 
 
 class SubmissionGrader:
-    """Fetches the runs that marking asks for. Safe to share between threads."""
+    """Grades submissions of one exercise, and makes the runs that marking asks for. Threads may share it."""
 
     def __init__(self, runner: Runner, bundle: Bundle, edition: tuple[int, str] | None = None) -> None:
-        """A variant's bundle knows nothing of the others, so it is told their `edition`: their number and digest."""
+        """`edition` is the number of variants and their digest.
+
+        It is given for a variant's bundle, which lacks the others.
+        """
         self.runner = runner
         self.bundle = bundle
-        self.watches = tuple(question.watch() for question in bundle.key.questions if question.HAS_VARIABLE)
-        self.worked = Worked(bundle)
-        self._shared = Shared()
+        self.answer_specs = tuple(question.answer_spec() for question in bundle.key.questions if question.HAS_VARIABLE)
+        self.solution_code = SolutionCode(bundle)
+        self._class_cache = ClassCache()
         self._edition = edition or (len(bundle.key.variants), bundle.key.edition)
         self.of_variant = cache(lambda number: SubmissionGrader(runner, bundle.of_variant(number), self._edition))
 
-    def grade(self, cells: Sequence[Cell], own: Mapping[str, bytes] | None = None) -> Graded:
-        """`own` are the files that were handed in beside the notebook."""
+    def grade(self, cells: Sequence[Cell], student_files: Mapping[str, bytes] | None = None) -> GradedSubmission:
+        """Returns the notebook's result and outputs. `student_files` are those that were handed in beside it."""
         cells = list(map(without_key, cells))
         if self.bundle.key.variants:
-            return on_its_variant(self.bundle.key, cells, partial(self._for_id, cells, own or {}))
-        return self._graded(cells, *self._sat(cells, own or {}), own or {})
+            return on_its_variant(self.bundle.key, cells, partial(self._grade_as, cells, student_files or {}))
+        return self._result(cells, *self._run_first(cells, student_files or {}), student_files or {})
 
-    def _for_id(self, cells: Sequence[Cell], own: Mapping[str, bytes], typed: str, count: int) -> tuple[Graded, str]:
-        """With the id that the run found."""
+    def _grade_as(
+        self, cells: Sequence[Cell], student_files: Mapping[str, bytes], typed: str, count: int
+    ) -> tuple[GradedSubmission, str]:
+        """Grades the notebook on the variant for the id `typed`. Also returns the id that the run really set."""
         key = self.bundle.key
         number = number if (number := variant_for(typed, count)) <= len(key.variants) else ORIGINAL
-        examiner = self.of_variant(number)
-        sitting, run, pictures = examiner._sat(cells, own, Watch(STUDENT_ID))
-        graded = examiner._graded(cells, sitting, run, pictures, own)
+        grader = self.of_variant(number)
+        submission, run, pictures = grader._run_first(cells, student_files, AnswerSpec(STUDENT_ID))
+        graded = grader._result(cells, submission, run, pictures, student_files)
         marks = graded.result.questions
         if not key.practice:
-            work = Work(examiner.bundle, sitting.placement, run, examiner.worked)
+            work = NotebookCode(grader.bundle, submission.placement, run, grader.solution_code)
             marks = with_other_variants(marks, run, key, work)
         result = replace(graded.result, questions=marks, typed_id=typed, variant=number, variants=count)
         answer = run.answers.get(STUDENT_ID)
-        return replace(graded, result=result), id_in(content_of(answer.value)) if answer else ""
+        return replace(graded, result=result), id_from_value(content_of(answer.value)) if answer else ""
 
-    def _sat(
-        self, cells: Sequence[Cell], own: Mapping[str, bytes], *more: Watch
+    def _run_first(
+        self, cells: Sequence[Cell], student_files: Mapping[str, bytes], *more: AnswerSpec
     ) -> tuple[SubmissionRunner, Run, _Pictures]:
+        """Runs the notebook as it was handed in. Also returns the saved pictures of the cells that were left out."""
         cells, pictures = self._without_pictures(cells)
-        sitting = SubmissionRunner(self.runner, self.bundle, cells, own)
-        return sitting, sitting.first_run((*self.watches, *more)), pictures
+        submission = SubmissionRunner(self.runner, self.bundle, cells, student_files)
+        return submission, submission.first_run((*self.answer_specs, *more)), pictures
 
-    def _graded(
-        self, cells: Sequence[Cell], sitting: SubmissionRunner, run: Run, pictures: _Pictures, own: Mapping[str, bytes]
-    ) -> Graded:
+    def _result(
+        self,
+        cells: Sequence[Cell],
+        submission: SubmissionRunner,
+        run: Run,
+        pictures: _Pictures,
+        student_files: Mapping[str, bytes],
+    ) -> GradedSubmission:
+        """Marks the first run, and returns the result with its notes, outputs and views."""
         key = self.bundle.key
-        marks = self.marks(sitting, {0: run}, cells)
+        marks = self.marks(submission, {0: run}, cells)
         replaced = [
             f"Your {code(name)} has the name of one of the exercise's files, so the exercise's was used instead."
-            for name in sorted(own.keys() - sitting.own.keys())
-            if own[name] != self.bundle.data.get(name, self.bundle.data.get(name.removeprefix("data/")))
+            for name in sorted(student_files.keys() - submission.student_files.keys())
+            if student_files[name] != self.bundle.data.get(name, self.bundle.data.get(name.removeprefix("data/")))
         ]
         result = Result(
             exercise=key.exercise,
@@ -101,78 +116,106 @@ class SubmissionGrader:
             snags=snags_in(marks),
         )
         spec = replace(key.spec(), overrides=self.bundle.shown.overrides)
-        rerun = partial(self.runner.run, files=files_for(self.bundle, 0, sitting.own), spec=spec)
-        views = {} if key.practice else answer_views(marks, sitting.cells, run, rerun)
-        return Graded(result, run.outputs | pictures, run.cell_failures, views=views)
+        rerun = partial(self.runner.run, files=files_for(self.bundle, 0, submission.student_files), spec=spec)
+        views = {} if key.practice else answer_views(marks, submission.cells, run, rerun)
+        return GradedSubmission(result, run.outputs | pictures, run.cell_failures, views=views)
 
     def marks(
-        self, sitting: SubmissionRunner, runs: Mapping[Need, Run], as_handed_in: Sequence[Cell] = ()
+        self, submission: SubmissionRunner, runs: Mapping[RunRequest, Run], as_handed_in: Sequence[Cell] = ()
     ) -> tuple[Mark, ...]:
-        def fetch(need: Need) -> Run:
-            if isinstance(need, Rework):
-                return self._shared.get(need, lambda: self._run_solution(need))
-            return self.redraw(sitting, need, runs[0]) if isinstance(need, int) else sitting.in_kernel(runs[0])
+        """Returns the final marks, given the runs that have been made. `runs[0]` is the first run."""
 
-        key = self.bundle.key
-        evidence = Evidence(runs, None if key.practice else fetch, sitting.placement, sitting.doubted(runs[0]))
-        if key.practice or not sitting.cells:
-            return mark(key, sitting.cells, evidence)
-        work = Work(self.bundle, sitting.placement, runs[0], self.worked)
-        evidence.substituted = Substituter(work, evidence, partial(sitting.with_experiments, runs[0]))
-        marks = with_machine_differences(mark(key, sitting.cells, evidence), work)
+        def fetch(request: RunRequest) -> Run:
+            if isinstance(request, Rework):
+                return self._class_cache.get(request, lambda: self._run_solution(request))
+            if isinstance(request, int):
+                return self.redraw(submission, request, runs[0])
+            return submission.in_kernel(runs[0])
+
+        key, cells = self.bundle.key, submission.cells
+        work = NotebookCode(self.bundle, submission.placement, runs[0], self.solution_code)
+        only_marks = key.practice or not cells  # A stub's key has no solution to go by.
+        substituter = partial(Substituter, work, run=partial(submission.with_experiments, runs[0]))
+        evidence = Evidence(
+            runs,
+            fetch=None if key.practice else fetch,
+            make_substituter=None if only_marks else substituter,
+            placement=submission.placement,
+            doubted=submission.doubted(runs[0]),
+        )
+        marks = mark(key, cells, evidence)
+        if only_marks:
+            return marks
+        marks = with_machine_differences(marks, work)
         marks = with_near_misses(marks, work)
-        marks = with_saved_order(marks, work, partial(self._run_again, sitting.own))
-        marks = with_stub_differences(marks, work, as_handed_in or sitting.cells, self._edition)
-        return Diagnosis(self.runner, self._shared, work, evidence, sitting.own).of(without_blame(marks))
+        marks = with_saved_order(marks, work, partial(self._run_again, submission.student_files))
+        marks = with_stub_differences(marks, work, as_handed_in or cells, self._edition)
+        diagnosis = Diagnosis(self.runner, self._class_cache, work, evidence, submission.student_files)
+        return diagnosis.add_to(without_blame(marks))
 
-    def _run_again(self, own: Mapping[str, bytes], cells: Sequence[Cell]) -> Run:
+    def _run_again(self, student_files: Mapping[str, bytes], cells: Sequence[Cell]) -> Run:
         """Runs the cells for their answers alone, without the tests."""
-        spec = replace(self.bundle.key.spec(), watches=self.watches, overrides=self.bundle.shown.overrides, quiet=True)
-        return self.runner.run(cells, files_for(self.bundle, 0, own), spec, self.bundle.inputs)
+        spec = replace(
+            self.bundle.key.spec(), answer_specs=self.answer_specs, overrides=self.bundle.shown.overrides, quiet=True
+        )
+        return self.runner.run(cells, files_for(self.bundle, 0, student_files), spec, self.bundle.inputs)
 
-    def redraw(self, sitting: SubmissionRunner, draw: int, first: Run) -> Run:
+    def redraw(self, submission: SubmissionRunner, draw: int, first: Run) -> Run:
+        """Runs the notebook on one draw of other data, and captures the formulas and what they build on."""
         key = self.bundle.key
         asked = [question for question in key.questions if question.is_formula]
-        names = {each.id for question in asked for each in (question, *key.followed_by(question))}
-        watches = tuple(replace(watch, givens=()) for watch in self.watches if watch.name in names)
-        spec = replace(
-            key.spec(), watches=watches, overrides=self.bundle.draws[draw].overrides, quiet=True, other_data=True
+        names = {each.id for question in asked for each in (question, *key.prerequisites_of(question))}
+        answer_specs = tuple(
+            replace(answer_spec, givens=()) for answer_spec in self.answer_specs if answer_spec.name in names
         )
-        inputs = {name: parcel for name, parcel in self.bundle.inputs.items() if name in names}
-        files = Files(self.bundle.data | self.bundle.draws[draw].files, sitting.own, lesson=self.bundle.lesson)
-        readings = list(sitting.readings())
-        run = self.runner.run(sitting.cells, files, spec, inputs, first.left_out, readings)
+        spec = replace(
+            key.spec(),
+            answer_specs=answer_specs,
+            overrides=self.bundle.draws[draw].overrides,
+            quiet=True,
+            other_data=True,
+        )
+        inputs = {name: serialized for name, serialized in self.bundle.inputs.items() if name in names}
+        files = Files(
+            self.bundle.data | self.bundle.draws[draw].files, submission.student_files, lesson=self.bundle.lesson
+        )
+        recording_steps = list(submission.recording_steps())
+        run = self.runner.run(submission.cells, files, spec, inputs, first.left_out, recording_steps)
         lost = [each for each in asked if _is_right(each, first, 0) and not _is_right(each, run, draw)]
         if not lost or "rebound" not in run.remarks:
             return run
         # `p = 0.5` may type the given again, or use its name for something else. Either reading will do.
         other = self.runner.run(
-            sitting.cells, files, replace(spec, replaces_once=True), inputs, first.left_out, readings
+            submission.cells, files, replace(spec, replaces_once=True), inputs, first.left_out, recording_steps
         )
         return replace(
             run,
             answers=run.answers | {each.id: other.answers[each.id] for each in lost if _is_right(each, other, draw)},
         )
 
-    def _run_solution(self, need: Rework) -> Run:
+    def _run_solution(self, request: Rework) -> Run:
+        """Runs the solution with a student's values in place of some of its answers, and returns only its answers."""
         bundle = self.bundle
         questions = {question.id: question for question in bundle.key.questions}
         slips = tuple(
-            Override(name, "" if need.measures else questions[name].expected[need.draw].digest, value)
-            for name, value in need.slips
+            Override(name, "" if request.measures else questions[name].expected[request.draw].digest, value)
+            for name, value in request.slips
         )
-        drawn = self.bundle.draws[need.draw]
+        drawn = self.bundle.draws[request.draw]
         spec = replace(
             bundle.key.spec(), overrides=(*drawn.overrides, *slips), role="rework", quiet=True, other_data=True
         )
         cells, _ = self._without_pictures(bundle.solution)
         run = self.runner.run(cells, Files(bundle.data | bundle.private_data | drawn.files, lesson=bundle.lesson), spec)
-        if any(each.stop == "crash" for each in run.failures.values()):
+        if any(failure.stop == "crash" for failure in run.failures.values()):
             raise MachineFault("the solution's kernel died while it went on from this student's answers")
         return Run(run.answers)  # Only the answers: a traceback from here would show the solution's code.
 
     def _without_pictures(self, cells: Sequence[Cell]) -> tuple[list[Cell], _Pictures]:
-        """Drawing is most of a lesson's time. An untouched picture cell isn't run, unless its names are used."""
+        """Blanks the lesson's untouched drawing cells whose names aren't used, and returns their saved outputs.
+
+        Drawing takes most of a lesson's time.
+        """
         pictures = {index: self.bundle.pictures.get(cell.source.strip()) for index, cell in enumerate(cells)}
         words = {
             word
@@ -180,7 +223,9 @@ class SubmissionGrader:
             if cell.kind == "code" and not pictures[index]
             for word in re.findall(r"\w+", cell.source)
         }
-        shown = {index: each.outputs for index, each in pictures.items() if each and words.isdisjoint(each.names)}
+        shown = {
+            index: picture.outputs for index, picture in pictures.items() if picture and words.isdisjoint(picture.names)
+        }
         return [Cell("code", "") if index in shown else cell for index, cell in enumerate(cells)], shown
 
 

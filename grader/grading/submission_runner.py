@@ -1,4 +1,7 @@
-"""One notebook's runs with its tests: judged outside its kernel, and the peers' way, inside it."""
+"""Makes the runs of one submitted notebook, with each of the exercise's tests at its place among the cells.
+
+Tests normally run in the test kernel. `in_kernel` runs them inside the student's kernel, as nbgrader and Otter do.
+"""
 
 import ast
 import dataclasses
@@ -11,11 +14,11 @@ from functools import cached_property, lru_cache
 from msgspec.structs import replace
 
 from grader.common.base import Cell
-from grader.common.exercise_tests import Case, CaseId, Given, Plan, Trial
+from grader.common.exercise_tests import ExerciseTest, GivenData, PlannedTest, TestId, TestPlan
 from grader.common.experiments import ExperimentSeries
-from grader.common.paths import overlaps
+from grader.common.paths import path_clashes
 from grader.common.plain_values import Seq, SerializedValue
-from grader.common.run_protocol import CellStep, CollectStep, Failure, Run, Step, Watch
+from grader.common.run_protocol import AnswerSpec, CellStep, CollectStep, Failure, Run, Step
 from grader.execution.run_files import Files
 from grader.execution.runner import Runner
 from grader.marking.keys import Bundle
@@ -26,129 +29,160 @@ from grader.notebooks.parsing import statements_in
 from grader.questions.kinds.tested import SuiteEntry, SuiteQuestion
 
 
-def files_for(bundle: Bundle, draw: int, own: Mapping[str, bytes]) -> Files:
-    """For a run whose tests go to the judge."""
-    return Files(bundle.data | bundle.draws[draw].files, own, bundle.private_data, bundle.lesson)
+def files_for(bundle: Bundle, draw: int, student_files: Mapping[str, bytes]) -> Files:
+    """Returns the files for a run under one draw. The private ones go only to the test kernel."""
+    return Files(bundle.data | bundle.draws[draw].files, student_files, bundle.private_data, bundle.lesson)
 
 
 class SubmissionRunner:
-    def __init__(self, runner: Runner, bundle: Bundle, cells: Sequence[Cell], own: Mapping[str, bytes]) -> None:
+    """Runs one notebook in the several ways that grading may need."""
+
+    def __init__(
+        self, runner: Runner, bundle: Bundle, cells: Sequence[Cell], student_files: Mapping[str, bytes]
+    ) -> None:
         self.runner = runner
         self.bundle = bundle
         self.placement = place(bundle.key.layout, cells)
         if bundle.key.is_imported:  # As raw text, a skipped cell isn't run, and a person can still mark it.
-            to_run = [replace(each, kind="raw") if each.is_skipped else each for each in self.placement.cells]
+            to_run = [replace(cell, kind="raw") if cell.is_skipped else cell for cell in self.placement.cells]
             self.placement = dataclasses.replace(self.placement, cells=to_run)
         self.cells = self.placement.cells
         taken = {*bundle.data, *(() if bundle.key.is_imported else (f"data/{each}" for each in ("", *bundle.data)))}
-        self.own = {name: content for name, content in own.items() if not overlaps(name, taken)}
-        self.tests: dict[CaseId, SuiteEntry] = {
+        self.student_files = {name: content for name, content in student_files.items() if not path_clashes(name, taken)}
+        self.tests: dict[TestId, SuiteEntry] = {
             (question.id, at): test
             for question in bundle.key.questions
             if isinstance(question, SuiteQuestion)
             for at, test in enumerate(question.tests)
         }
 
-    def first_run(self, watches: tuple[Watch, ...], quiet: bool = False) -> Run:
-        """No hidden test enters this kernel, so its outputs may be shown."""
-        return self._as_shown(watches, self.bundle.inputs if watches else {}, quiet)
+    def first_run(self, answer_specs: tuple[AnswerSpec, ...], quiet: bool = False) -> Run:
+        """Runs the notebook as it was handed in. No hidden test enters its kernel, so its outputs may be shown."""
+        return self._run_on_shown_data(answer_specs, self.bundle.inputs if answer_specs else {}, quiet)
 
-    def of_the_stub(self) -> Run:
-        """Functions are read, and not called."""
-        named = [each for each in self.bundle.key.questions if each.HAS_VARIABLE]
-        watches = tuple(replace(each.watch(), givens=(), blank="") for each in named)
-        return self._as_shown(
-            watches, {each.id: Seq(()) for each in named if each.IS_CALLED}, self.bundle.key.is_imported
+    def run_as_stub(self) -> Run:
+        """Runs the untouched stub, to learn which answers it already sets. Functions aren't called."""
+        named = [question for question in self.bundle.key.questions if question.HAS_VARIABLE]
+        answer_specs = tuple(replace(each.answer_spec(), givens=(), blank="") for each in named)
+        return self._run_on_shown_data(
+            answer_specs, {each.id: Seq(()) for each in named if each.IS_CALLED}, self.bundle.key.is_imported
         )
 
-    def _as_shown(self, watches: tuple[Watch, ...], inputs: Mapping[str, SerializedValue], quiet: bool) -> Run:
+    def _run_on_shown_data(
+        self, answer_specs: tuple[AnswerSpec, ...], inputs: Mapping[str, SerializedValue], quiet: bool
+    ) -> Run:
         bundle = self.bundle
-        spec = replace(bundle.key.spec(), watches=watches, overrides=bundle.shown.overrides, quiet=quiet)
-        return self.runner.run(self.cells, files_for(bundle, 0, self.own), spec, inputs, trials=self._trials(0))
+        spec = replace(bundle.key.spec(), answer_specs=answer_specs, overrides=bundle.shown.overrides, quiet=quiet)
+        return self.runner.run(
+            self.cells, files_for(bundle, 0, self.student_files), spec, inputs, tests=self._planned_tests(0)
+        )
 
     def with_experiments(self, first: Run, draw: int, series: Sequence[ExperimentSeries]) -> Run:
-        """Right answers enter this kernel, so nothing but the experiments' results may leave here."""
+        """Runs the notebook and then the experiments. Right answers enter this kernel, so only results leave it."""
         drawn = self.bundle.draws[draw]
-        watches = tuple(replace(each.watch, givens=()) for each in series if each.watch)
-        spec = replace(self.bundle.key.spec(), watches=watches, overrides=drawn.overrides, other_data=draw > 0)
-        files = files_for(self.bundle, draw, self.own)
+        answer_specs = tuple(replace(each.answer_spec, givens=()) for each in series if each.answer_spec)
+        spec = replace(
+            self.bundle.key.spec(), answer_specs=answer_specs, overrides=drawn.overrides, other_data=draw > 0
+        )
+        files = files_for(self.bundle, draw, self.student_files)
         endless = {
-            step: each for step, each in first.failures.items() if each.stop != "error" and step != CollectStep()
+            step: failure
+            for step, failure in first.failures.items()
+            if failure.stop != "error" and step != CollectStep()
         }
-        trials = self._trials(draw) if any(each.tests for each in series) else ()
-        run = self.runner.run(self.cells, files, replace(spec, quiet=True), {}, endless, trials, series)
-        return Run(tried=run.tried)
+        tests = self._planned_tests(draw) if any(each.tests for each in series) else ()
+        run = self.runner.run(self.cells, files, replace(spec, quiet=True), {}, endless, tests, series)
+        return Run(experiments=run.experiments)
 
-    def _trials(self, draw: int) -> list[Trial]:
-        trials = list(self.readings())
-        for where, test in self.tests.items():
+    def _planned_tests(self, draw: int) -> list[PlannedTest]:
+        """Returns the tests of a run, each with its place. One without a plan runs only its public lines."""
+        tests = list(self.recording_steps())
+        for test_id, test in self.tests.items():
             if test.plan:
                 plan = test.plan.on_other_data() if self.bundle.draws[draw].overrides else test.plan
                 mentioned = (
                     () if test.case.is_apart else tuple(sorted(self._words & scope_of_cell(test.case.source).sets))
                 )
-                trials.append(Trial(where, test.case, plan, mentioned, self.placement.stops[where[0]]))
+                tests.append(PlannedTest(test_id, test.case, plan, mentioned, self.placement.stops[test_id[0]]))
             elif public := test.public_case:
-                trials.append(Trial(where, public, before=self.placement.stops[where[0]]))
-        return [*self._copying_trials(trials), *trials]
+                tests.append(PlannedTest(test_id, public, before=self.placement.stops[test_id[0]]))
+        return [*self._copying_steps(tests), *tests]
 
-    def _copying_trials(self, tests: Sequence[Trial]) -> Iterator[Trial]:
-        """Has the judge fetch each given that it can't make itself, just below the cell that gives it."""
-        givens: dict[int, set[Given]] = defaultdict(set)
-        for test, plan in ((each, each.plan) for each in tests if each.plan):
+    def _copying_steps(self, tests: Sequence[PlannedTest]) -> Iterator[PlannedTest]:
+        """Yields steps that have the test kernel fetch each given that it can't make itself.
+
+        Each is placed just below the cell that gives the data, before the student can change them.
+        """
+        givens: dict[int, set[GivenData]] = defaultdict(set)
+        for test, plan in ((trial, trial.plan) for trial in tests if trial.plan):
             for given in (each for each in plan.givens if not each.recipe or plan.allowed is None):
                 giving = (at for at in range(test.before) if given.last_statement in _statements_in(self.cells[at]))
                 if (cell := max(giving, default=None)) is not None:
-                    givens[cell + 1].add(Given(given.name, given.last_statement))
+                    givens[cell + 1].add(GivenData(given.name, given.last_statement))
         for before, found in givens.items():
-            names = tuple(sorted({each.name for each in found}))
-            plan = Plan(reads=names, allowed=(), givens=tuple(found))
-            yield Trial(("", before), Case(""), plan, before=before, only_copies=True)
+            names = tuple(sorted({given.name for given in found}))
+            plan = TestPlan(reads=names, allowed=(), givens=tuple(found))
+            yield PlannedTest(("", before), ExerciseTest(""), plan, before=before, only_copies=True)
 
     def in_kernel(self, first: Run) -> Run:
-        """As nbgrader and Otter would run it. Nothing but the tests' verdicts may leave here."""
-        trials = [
-            Trial(where, each.case, before=self.placement.last_stops[where[0]]) for where, each in self.tests.items()
+        """Runs the notebook with all tests inside its kernel.
+
+        That exposes hidden tests, so only their verdicts are used.
+        """
+        tests = [
+            PlannedTest(test_id, entry.case, before=self.placement.last_stops[test_id[0]])
+            for test_id, entry in self.tests.items()
         ]
-        own = {name: each for name, each in self.own.items() if not overlaps(name, self.bundle.private_data)}
+        student_files = {
+            name: each for name, each in self.student_files.items() if not path_clashes(name, self.bundle.private_data)
+        }
         files = Files(
-            self.bundle.data | self.bundle.shown.files | self.bundle.private_data, own, lesson=self.bundle.lesson
+            self.bundle.data | self.bundle.shown.files | self.bundle.private_data,
+            student_files,
+            lesson=self.bundle.lesson,
         )
         spec = replace(self.bundle.key.spec(), overrides=self.bundle.shown.overrides, quiet=True)
         left_out: dict[Step, Failure] = {
             step: failure for step, failure in first.left_out.items() if isinstance(step, CellStep)
         }
-        return self.runner.run(self.cells, files, spec, left_out=left_out, trials=trials)
+        return self.runner.run(self.cells, files, spec, left_out=left_out, tests=tests)
 
-    def readings(self) -> Iterator[Trial]:
-        """A peer's release has no `check` cell for a question that was added with `ask`."""
+    def recording_steps(self) -> Iterator[PlannedTest]:
+        """Yields a step that captures each answer which has no `check` cell in an imported notebook."""
         for question in self.bundle.key.questions if self.bundle.key.is_imported else ():
             if question.HAS_VARIABLE and not any(
-                question.id in checked_questions(each.source, in_comments_too=True) for each in self.cells
+                question.id in checked_questions(cell.source, in_comments_too=True) for cell in self.cells
             ):
-                case = Case(f"__grader_probe__.record({question.id!r})")
-                yield Trial((question.id, 1), case, before=self.placement.stops[question.id])
+                case = ExerciseTest(f"__grader_probe__.record({question.id!r})")
+                yield PlannedTest((question.id, 1), case, before=self.placement.stops[question.id])
 
-    def doubted(self, first: Run) -> frozenset[CaseId]:
-        """The failed tests that may pass the peers' way, for a reason that the judge can't see."""
+    def doubted(self, first: Run) -> frozenset[TestId]:
+        """Returns the failed tests that might pass inside the student's kernel, for a reason that their results don't
+        show.
+
+        Either the student put code between two copies of the test's cell, or their functions read a name that a hidden
+        line sets.
+        """
         stops, last = self.placement.stops, self.placement.last_stops
         return frozenset(
-            where
-            for where, test in self.tests.items()
-            if (where not in first.cases or first.cases[where].share < 1)
+            test_id
+            for test_id, test in self.tests.items()
+            if (test_id not in first.tests or first.tests[test_id].share < 1)
             and (
-                any(each.kind == "code" and each.source for each in self.cells[stops[where[0]] : last[where[0]] - 1])
+                any(
+                    cell.kind == "code" and cell.source for cell in self.cells[stops[test_id[0]] : last[test_id[0]] - 1]
+                )
                 or (test.plan and not test.case.is_apart and _withheld(test) & self._read_by_functions)
             )
         )
 
     @cached_property
     def _words(self) -> set[str]:
-        return {word for each in self.cells if each.kind == "code" for word in re.findall(r"\w+", each.source)}
+        return {word for cell in self.cells if cell.kind == "code" for word in re.findall(r"\w+", cell.source)}
 
     @cached_property
     def _read_by_functions(self) -> set[str]:
-        defining = (each.source for each in self.cells if each.kind == "code" and re.search("def |lambda", each.source))
+        defining = (cell.source for cell in self.cells if cell.kind == "code" and re.search("def |lambda", cell.source))
         return {name for source in defining for name in scope_of_cell(source).reads_when_called}
 
 
@@ -160,6 +194,7 @@ def _statements_in(cell: Cell) -> frozenset[str]:
 
 
 def _withheld(test: SuiteEntry) -> frozenset[str]:
+    """Returns the names that a hidden test sets and doesn't send to the student's kernel."""
     return (
         scope_of_cell(test.case.source).sets - set(test.plan.sends if test.plan else ())
         if test.case.hidden

@@ -35,7 +35,7 @@ def sender(entry: Entry) -> Sender | None:
         return None
     name = f"anon_{found['id']}" if found["name"] == "anon" else found["name"] or found["id"]
     order = int((found["order"] or "0")[:18])
-    others = tuple(each for each in _readings(entry.name) if each[1] != found["id"])
+    others = tuple(reading for reading in _readings(entry.name) if reading[1] != found["id"])
     is_late = bool(found["late"])
     return Sender(f"canvas {name} {found['id']}", name, found["id"], "canvas", is_late, "", order, found[0], others)
 
@@ -50,7 +50,7 @@ def _readings(file: str) -> list[tuple[str, str]]:
     if not first or first["name"].upper().endswith(("_LATE", "ANON")):
         return []
     ids = re.finditer(r"_(?P<id>[1-9]\d*)(?=_[1-9]\d*_|_(?:text|link)\.html$)", file)
-    return [(file[: each.start()], each["id"]) for each in ids if each.start() <= first.end("number")]
+    return [(file[: match.start()], match["id"]) for match in ids if match.start() <= first.end("number")]
 
 
 def grade_column(sheet: Sheet, wanted: str | None) -> GradeColumn:

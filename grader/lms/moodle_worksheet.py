@@ -34,8 +34,8 @@ class Worksheet:
         """
         parts = cell_at(row, self.status).split(" - ")
         return any(
-            re.search(r"\blate\b", each) or (re.search(r"\d", each) and not re.search(r"[:\uff1a]|\d{4}", each))
-            for each in parts
+            re.search(r"\blate\b", part) or (re.search(r"\d", part) and not re.search(r"[:\uff1a]|\d{4}", part))
+            for part in parts
         )
 
     def is_draft(self, row: list[str]) -> bool:
@@ -94,7 +94,7 @@ def _maximum_column(students: Sequence[list[str]], width: int) -> int | None:
     def fits(at: int) -> bool:
         values, grades = ({cell_at(row, each) for row in students} for each in (at, at - 1))
         is_followed_by_text = not any(number_in(cell_at(row, at + 1)) for row in students)
-        are_grades = all(number_in(each) is not None for each in grades if each)
+        are_grades = all(number_in(grade) is not None for grade in grades if grade)
         return len(values) == 1 and bool(number_in(values.pop())) and are_grades and is_followed_by_text
 
     return next(filter(fits, range(width - 1, 2, -1)), None)
@@ -105,7 +105,7 @@ def _status_column(students: Sequence[list[str]], grade: int | None) -> int | No
 
     def fits(at: int) -> bool:
         states = (cell_at(row, at).partition(" - ")[0] for row in students)
-        return all(re.search(r"\w", each) and not re.search(r"[\d@]", each) for each in states)
+        return all(re.search(r"\w", state) and not re.search(r"[\d@]", state) for state in states)
 
     # The second column has the names, unless marking is blind.
     found = list(filter(fits, range(2, grade or 0))) or list(filter(fits, [1] if grade else []))

@@ -44,7 +44,9 @@ class Sheet:
         """The header and these rows, in the form that an LMS reads: in UTF-8, all as wide, and with no title above."""
         text = io.StringIO()
         writer = csv.writer(text, delimiter=";" if self.delimiter == ";" else ",", lineterminator=self.newline)
-        writer.writerows([row[each] if each < len(row) else "" for each in columns] for row in (self.headings, *rows))
+        writer.writerows(
+            [row[column] if column < len(row) else "" for column in columns] for row in (self.headings, *rows)
+        )
         return text.getvalue().encode("utf-8-sig" if self.has_bom else "utf-8")
 
 

@@ -1,4 +1,4 @@
-"""Finds the cells that a person needs to see to judge an automatically marked answer."""
+"""Finds the cells that a marker needs to see to check an automatically marked answer."""
 
 import re
 from collections.abc import Collection, Sequence
@@ -13,20 +13,20 @@ _LONGEST = 20_000  # characters of a cell that are searched as text
 
 
 class AnswerCells(NamedTuple):
-    """Indices of cells, in order."""
+    """The indexes of the cells that bear on one answer, in order."""
 
     own: list[int]  # Those that make or show the answer, and those that its feedback speaks of.
     earlier: list[int]  # The others that its value comes from.
 
 
 def answer_cells(mark: Mark, cells: Sequence[Cell], failed: Collection[int]) -> AnswerCells:
-    """Follows the notebook's data flow back from the answer. `failed` are the cells that stopped with an error."""
+    """Returns an answer's cells, by following the data flow back from it. `failed` are the cells with an error."""
     flow, name = Flow.of(cells), re.escape(mark.id)
     place = flow.read_at(mark.id)
     touches = [at for at in flow.touches.get(mark.id, ()) if at < place]
     start = max((at for at in touches if mark.id in flow.statements[at].effects.sets), default=0)
     own = {flow.statements[at].cell for at in touches if at >= start} | {number - 1 for number in mark.cells}
-    code = {at: each.source[:_LONGEST] for at, each in enumerate(cells) if each.kind == "code" and each.source.strip()}
+    code = {at: cell.source[:_LONGEST] for at, cell in enumerate(cells) if cell.kind == "code" and cell.source.strip()}
 
     def matching(pattern: str) -> list[int]:
         return [at for at, source in code.items() if mark.id in source and re.search(pattern, source)]
@@ -41,7 +41,7 @@ def answer_cells(mark: Mark, cells: Sequence[Cell], failed: Collection[int]) -> 
         own.update(setting[-3:] or [at for at in code if at < min(tests, default=0)][-1:])
     showing = matching(rf"(?m)^((display|print)\()?{name}(\.(show|head)\(.*\))?\)?;?[ \t]*$")
     own.update([at for at in showing if at > max(own, default=-1)][:1])
-    names = {name for each in flow.statements if each.cell in own for name in each.effects.sets}
+    names = {name for statement in flow.statements if statement.cell in own for name in statement.effects.sets}
     behind = flow.behind([mark.id], place) if touches else flow.behind(names, flow.place_of(max(own, default=-1) + 1))
     earlier = {flow.statements[at].cell for at in behind}
     own |= earlier.intersection(failed) | {int(each) - 1 for each in re.findall(r"\b[Cc]ell (\d{1,6})", mark.feedback)}

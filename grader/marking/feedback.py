@@ -1,4 +1,4 @@
-"""What a student is told about an answer that they gave. It has their numbers in it, never the right ones."""
+"""The sentences that tell a student about an answer. They quote the student's values, and never the right ones."""
 
 from collections.abc import Sequence
 
@@ -16,48 +16,53 @@ ON_ROUNDED = "It is as near as your rounded earlier answers allow. Grading works
 PERHAPS_ON_ROUNDED = " If it builds on an answer that you rounded, try it unrounded; grading allows for that."
 
 
-def for_mistake(question: Question, name: str, answer: Answer, right_here: bool) -> str:
+def for_mistake(question: Question, name: str, answer: Answer, is_right_on_original: bool) -> str:
+    """Returns the feedback for an answer that shows the known mistake `name`."""
     shown = quote(content_of(answer.value))
     if question.is_formula and name == HARD_CODED.id:
         return (
             f"Your answer stayed {shown} when the notebook was run again on other data, so it is typed in, or doesn't"
             " depend on the data. Compute it from the variables that the exercise gives you."
         )
-    if right_here:
+    if is_right_on_original:
         advice = question.known_mistake(name).feedback
         return f"{shown} is right for the data as shown, but other data show a flaw in the method. {advice}"
     return question.explain_mistake(name, answer)
 
 
 def for_carried(slips: Sequence[Mark]) -> str:
-    names = [code(each.id) + (f" ({code(each.answer, 60)})" if each.answer else "") for each in slips]
+    """Returns the feedback for a right method that builds on these earlier slips."""
+    names = [code(mark.id) + (f" ({code(mark.answer, 60)})" if mark.answer else "") for mark in slips]
     cause = f"your {listed(names)}" if names else "an earlier answer"
     return f"{RIGHT_METHOD} It builds on {cause}: mend that, and this follows."
 
 
 def for_typed_from(question: Question, answer: Answer, slips: Sequence[Mark]) -> str:
+    """Returns the feedback for a typed-in answer that follows from earlier slips, but earns nothing for that."""
     return (
-        f"{question.explain(answer)} It does follow from your {listed(code(each.id) for each in slips)},"
+        f"{question.explain(answer)} It does follow from your {listed(code(mark.id) for mark in slips)},"
         " so mend that first. After a slip of that size, only an answer that your code works out from it keeps its"
         " marks."
     )
 
 
 def for_right_method(slips: Sequence[Mark]) -> str:
-    """Where that earns no mark."""
-    cause = listed(code(each.id) for each in slips) if slips else "an earlier question"
+    """Returns a note that the tests would pass but for earlier slips, for exercises that give no mark for that."""
+    cause = listed(code(mark.id) for mark in slips) if slips else "an earlier question"
     return f"With a right answer to {cause}, these tests pass. So your method here is right: mend that first."
 
 
-def for_shaky_ground(slips: Sequence[Mark], practice: bool) -> str:
+def for_wrong_prerequisites(slips: Sequence[Mark], practice: bool) -> str:
+    """Returns a sentence that points to the earlier wrong answers, or "" if none."""
     if not slips:
         return ""
-    names = f"{listed(code(each.id) for each in slips)}, which {'is' if len(slips) == 1 else 'are'}n't right"
-    words = f" If it rests on {names}, start there."
-    return f"{words} At grading, an honest slip costs you only once." if practice else words
+    names = f"{listed(code(mark.id) for mark in slips)}, which {'is' if len(slips) == 1 else 'are'}n't right"
+    message = f" If it rests on {names}, start there."
+    return f"{message} At grading, an honest slip costs you only once." if practice else message
 
 
 def for_other_data(question: Question, cells: Sequence[Cell], redrawn: Run) -> str:
+    """Returns the feedback for a formula that is right on the original data, but not in the `redrawn` run."""
     cause = missing_answers.failure_behind(question.id, cells, redrawn)
     return "Your value is right for the data as shown, but not when the notebook is run again on other data. " + (
         cause[1] if cause else "Look for a typed-in number, or a step that holds only for these rows."
@@ -65,6 +70,7 @@ def for_other_data(question: Question, cells: Sequence[Cell], redrawn: Run) -> s
 
 
 def for_wrong(question: Question, answer: Answer, measure: float | None) -> str:
+    """Returns the feedback for a wrong answer that no known mistake fits."""
     if question.bounds and not question.bounds.admit(answer.value, question.right):
         return f"You gave {quote(content_of(answer.value))}, where a finite number is needed."
     if question.bounds and not question.is_measured:
@@ -75,21 +81,23 @@ def for_wrong(question: Question, answer: Answer, measure: float | None) -> str:
 
 
 def for_form_only(question: Question, answer: Answer) -> tuple[Verdict, str]:
-    """For a practice key that holds no values."""
+    """Returns the verdict and feedback of a student's check, where the stub's key holds no values."""
     if problem := question.problem_with_form(answer):
         return "wrong", problem
-    return "to_review", question.said_of_form(answer)
+    return "to_review", question.explain_unchecked(answer)
 
 
-def for_written(text: str, is_astray: bool) -> tuple[Verdict, str]:
+def for_written(text: str, is_a_guess: bool) -> tuple[Verdict, str]:
+    """Returns the verdict and feedback for a written answer, before a person has marked it."""
     if not text:
         return "unanswered", "Nothing is written under the prompt."
-    if is_astray:
+    if is_a_guess:
         return "to_review", "Nothing is written under the prompt, so a person will see whether this is the answer."
     return "to_review", "A person will read and mark this."
 
 
 def for_manual(text: str, may_be_elsewhere: bool, points: float) -> tuple[Verdict, str]:
+    """Returns the verdict and feedback for cells that a person is to mark, before they have done so."""
     if text or may_be_elsewhere:
         return "to_review", "A person will mark this." if points else (
             "This is for a person to read, and carries no points."
@@ -98,14 +106,16 @@ def for_manual(text: str, may_be_elsewhere: bool, points: float) -> tuple[Verdic
 
 
 def circumstances(question: Question, answer: Answer, cells: Sequence[Cell], run: Run) -> str:
-    """What else may lie behind a wrong answer."""
-    words = ""
-    digests = ((name, ours, answer.givens.get(name, ours)) for name, ours in question.givens.items())
+    """Returns sentences on what else may explain a wrong answer: a changed given, a later change, or a failure."""
+    message = ""
+    digests = ((name, expected, answer.givens.get(name, expected)) for name, expected in question.givens.items())
     # Digests of different lengths were made in different ways, and say nothing.
-    if edited := [name for name, ours, theirs in digests if ours != theirs and len(ours) == len(theirs)]:
-        words += f" Marks go by what the exercise gave you as {listed(map(code, edited))}, and yours differs from that."
+    if edited := [name for name, expected, actual in digests if expected != actual and len(expected) == len(actual)]:
+        message += (
+            f" Marks go by what the exercise gave you as {listed(map(code, edited))}, and yours differs from that."
+        )
     if answer.changed_later:
-        words += f" {code(question.id)} changed after its `check` cell; what counts is its value at the check."
+        message += f" {code(question.id)} changed after its `check` cell; what counts is its value at the check."
     if cause := missing_answers.failure_behind(question.id, cells, run):
-        words += f" {cause[1]}"
-    return words
+        message += f" {cause[1]}"
+    return message

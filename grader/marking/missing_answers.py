@@ -1,4 +1,4 @@
-"""Why an answer isn't there: the cell that failed first, or the place where it went astray."""
+"""Explains why an answer is missing: which cell failed first, or where the student put the answer instead."""
 
 import difflib
 import re
@@ -8,22 +8,22 @@ from grader.common.base import Cell, Limits
 from grader.common.machine_errors import is_machine_error
 from grader.common.results import Verdict
 from grader.common.run_protocol import CallStep, CollectStep, Failure, Run
-from grader.common.wording import code, in_plain_words
+from grader.common.wording import code, explain_error
 from grader.marking.keys import Key
 from grader.marking.written_answers import own_lines
 from grader.questions.base import Question
 
 
-def describe(subject: str, failure: Failure, limits: Limits | None = None) -> str:
-    """One failed step, as a sentence or two."""
+def describe_failure(subject: str, failure: Failure, limits: Limits | None = None) -> str:
+    """Returns a sentence or two about one failed step. `subject` names the step, as in "Cell 3"."""
     line = f" at line {failure.line}, {code(failure.code, 120)}" if failure.line and failure.code else ""
     if failure.stop == "error":
         error = f"{failure.error}: {failure.message}".removesuffix(": ")
         if failure.only_here:
             place = f"line {failure.line}, {code(failure.code, 120)}," if line else "a line,"
-            advice = in_plain_words(error) if is_machine_error(error) else ""
+            advice = explain_error(error) if is_machine_error(error) else ""
             return f"{subject} skipped {place} which gave {code(error, 300)}.{advice}"
-        return f"{subject} stopped{line}{',' if line else ''} with {code(error, 300)}.{in_plain_words(error)}"
+        return f"{subject} stopped{line}{',' if line else ''} with {code(error, 300)}.{explain_error(error)}"
     limit = (
         {
             "time": f" of {limits.cell_seconds:g} s",
@@ -49,18 +49,20 @@ def describe(subject: str, failure: Failure, limits: Limits | None = None) -> st
     )
 
 
-def why(key: Key, question: Question, cells: Sequence[Cell], run: Run) -> tuple[Verdict, str]:
+def explain(key: Key, question: Question, cells: Sequence[Cell], run: Run) -> tuple[Verdict, str]:
+    """Returns the verdict and feedback for a question whose answer wasn't found."""
     name = question.id
     if failure := run.failures.get(CallStep(name)):
-        return _verdict(failure), describe(f"Calling {code(name)}", failure)
+        return _verdict(failure), describe_failure(f"Calling {code(name)}", failure)
     if cause := failure_behind(name, cells, run):
         return cause
     taken = {each.id for each in key.questions}.union(key.stub_names)
-    theirs = {each.casefold().replace("_", ""): each for each in run.names if each not in taken}
-    if close := difflib.get_close_matches(name.casefold().replace("_", ""), theirs, n=1, cutoff=0.86):
+    student_names = {name.casefold().replace("_", ""): name for name in run.names if name not in taken}
+    if close := difflib.get_close_matches(name.casefold().replace("_", ""), student_names, n=1, cutoff=0.86):
         return (
             "unanswered",
-            f"{code(name)} isn't set, but {code(theirs[close[0]])} is. Use the name exactly as asked, capitals too.",
+            f"{code(name)} isn't set, but {code(student_names[close[0]])} is. Use the name exactly as asked, capitals "
+            "too.",
         )
     for index, cell in enumerate(cells):
         if cell.kind != "code" and _binds("\n".join(own_lines(key, cell)), name):
@@ -77,15 +79,16 @@ def why(key: Key, question: Question, cells: Sequence[Cell], run: Run) -> tuple[
 
 
 def failure_behind(name: str, cells: Sequence[Cell], run: Run) -> tuple[Verdict, str] | None:
+    """Returns the verdict and feedback for the failed cell that `name` depends on, or None if none failed."""
     if not (failed := failed_cells(name, cells, run)):
         return None
     first, own = failed
     needed = f" Cell {own + 1}, which sets {code(name)}, needed it." if first != own else ""
-    return _verdict(run.cell_failures[first]), describe(f"Cell {first + 1}", run.cell_failures[first]) + needed
+    return _verdict(run.cell_failures[first]), describe_failure(f"Cell {first + 1}", run.cell_failures[first]) + needed
 
 
 def failed_cells(name: str, cells: Sequence[Cell], run: Run) -> tuple[int, int] | None:
-    """The first failed cell that `name` needed, and the one that should have set it."""
+    """Returns the indexes of the first failed cell that `name` needed, and of the one that should have set it."""
     failed = {index: failure for index, failure in run.cell_failures.items() if index < len(cells)}
     if name in run.answers:  # A cell goes on after a line that fails only here, so that line wasn't in its way.
         failed = {step: failure for step, failure in failed.items() if not failure.only_here}
@@ -111,7 +114,10 @@ def _verdict(failure: Failure) -> Verdict:
 
 
 def _binds(source: str, name: str) -> bool:
-    """Judged by eye, since a failed cell may not parse. It only ever changes words, never a score."""
+    """Whether the code seems to set the name.
+
+    This goes by text, since a failed cell may not parse, and affects no score.
+    """
     word = re.compile(rf"(?<![\w.]){re.escape(name)}\b")
     statement = re.compile(
         rf"\b(def|class|import|as|for)\b.*\b{re.escape(name)}\b|\b{re.escape(name)}\.(append|extend)\("

@@ -1,4 +1,4 @@
-"""What is worth saying about a submission as a whole."""
+"""Writes the notes on a submission as a whole, which stand above its marks in the feedback."""
 
 from collections.abc import Sequence
 
@@ -6,7 +6,7 @@ from grader.common.results import Mark
 from grader.common.run_protocol import CallStep, CellStep, Run
 from grader.common.wording import EDITED_SINCE, code
 from grader.marking.keys import Key
-from grader.marking.missing_answers import describe
+from grader.marking.missing_answers import describe_failure
 
 _REMARKS = {
     "install": "A command that installs packages was skipped: nothing is installed during grading.",
@@ -31,16 +31,17 @@ WITHOUT_ID = (
 
 
 def notes_on(key: Key, run: Run, marks: Sequence[Mark]) -> list[str]:
+    """Returns notes on an empty notebook, on what grading skipped or replaced, and on the cells that failed."""
     notes = []
-    if all(each.verdict == "unanswered" for each in marks):
+    if all(mark.verdict == "unanswered" for mark in marks):
         notes.append(
             "No question is answered, so this looks like an unsaved copy. Was the notebook saved before it was"
             " handed in?"
         )
-    notes += [words for topic, words in _REMARKS.items() if topic in run.remarks]
+    notes += [note for topic, note in _REMARKS.items() if topic in run.remarks]
     notes += [
         f"Cell {index + 1} reads {code(name)} from a path on your own computer; the exercise's copy was used instead."
-        for name, index in sorted(run.found.items())[:_MOST_FAILURES]
+        for name, index in sorted(run.substituted_files.items())[:_MOST_FAILURES]
     ]
     # A limit that was hit matters more than an ordinary error.
     failed = sorted(
@@ -49,14 +50,16 @@ def notes_on(key: Key, run: Run, marks: Sequence[Mark]) -> list[str]:
     )
     for step, failure in failed[:_MOST_FAILURES]:
         subject = f"Cell {step.index + 1}" if isinstance(step, CellStep) else f"Calling `{step.name}`"
-        notes.append(describe(subject, failure, key.limits))
+        notes.append(describe_failure(subject, failure, key.limits))
     if len(failed) > _MOST_FAILURES:
         notes.append(f"{len(failed) - _MOST_FAILURES} more cells failed; the notebook below shows each.")
     return notes
 
 
 def snags_in(marks: Sequence[Mark]) -> tuple[str, ...]:
-    """What stands between answers and their marks, where the instructor could mend it for the whole class."""
-    lost = [each for each in marks if each.score != each.max_score and not each.by_person]
-    causes = (cause for each in lost for sign, cause in _SNAGS.items() if sign in each.feedback)
+    """Returns the causes of lost marks that the instructor could mend for the whole class, such as a missing
+    package.
+    """
+    lost = [mark for mark in marks if mark.score != mark.max_score and not mark.by_person]
+    causes = (cause for mark in lost for sign, cause in _SNAGS.items() if sign in mark.feedback)
     return tuple(dict.fromkeys(causes))

@@ -1,4 +1,4 @@
-"""What a wrong value tells by itself, where none of its question's mistakes fits. None of this earns a mark."""
+"""Explains a wrong value from the value alone, where none of its question's known mistakes fits. This earns no mark."""
 
 import math
 from collections.abc import Iterator
@@ -10,97 +10,115 @@ from grader.marking.answer_checker import AnswerChecker
 from grader.marking.slip_messages import Slip
 from grader.questions.base import Expected, Question
 from grader.questions.kinds.function import IGNORES_ARGUMENTS
-from grader.questions.kinds.value import PERCENT, is_telling
+from grader.questions.kinds.value import PERCENT, is_distinctive
 from grader.values.content import is_number, sole_entry
 from grader.values.conversion import content_of
 from grader.values.display import quote
 
 SWAPPED, OTHER_ANSWER, IMPOSSIBLE = "swapped-answers", "other-answer", "impossible-value"
-# These say what was seen, and not how it came about.
-LEAVE_IT_OPEN = (None, OTHER_ANSWER, IMPOSSIBLE, IGNORES_ARGUMENTS.id)
+# These mistakes say what was seen but not how it came about, so a hint or a diagnosis may still help.
+UNEXPLAINED = (None, OTHER_ANSWER, IMPOSSIBLE, IGNORES_ARGUMENTS.id)
 
 
-class Reading(NamedTuple):
+class ValueHint(NamedTuple):
+    """A sentence for the student, and the id under which the results record the mistake."""
+
     mistake: str
-    words: str
+    message: str
 
 
-def reading_of(question: Question, answer: Answer, judge: AnswerChecker) -> Reading | None:
-    readers = (_on_the_original, _on_earlier_slips, _in_percent, _impossible, _of_another_question, _ready_made)
-    return next((found for reader in readers for found in reader(question, answer, judge)), None)
+def hint_for(question: Question, answer: Answer, checker: AnswerChecker) -> ValueHint | None:
+    """Returns the first explanation that fits the wrong answer, if any does."""
+    finders = (
+        _on_the_original,
+        _on_earlier_slips,
+        _in_percent,
+        _impossible,
+        _of_another_question,
+        _from_generated_mistakes,
+    )
+    return next((hint for finder in finders for hint in finder(question, answer, checker)), None)
 
 
-def swapped(question: Question, answer: Answer, judge: AnswerChecker) -> Reading | None:
-    """Unless the author has written a mistake for each of the two, which then says it better."""
-    for other in _asking_for(question, answer, judge):
-        theirs = judge.evidence.answer(other, 0)
-        is_written = judge.mistakes(question.id, 0) and judge.mistakes(other.id, 0)
-        if theirs and question.is_right(theirs.value, 0) and not is_written:
-            return Reading(SWAPPED, f"That is your other answer: {code(question.id)} and {code(other.id)} are swapped.")
+def swapped(question: Question, answer: Answer, checker: AnswerChecker) -> ValueHint | None:
+    """Returns a hint if two answers have changed places, unless the author has written a mistake for each of them."""
+    for other in _asking_for(question, answer, checker):
+        student_answer = checker.evidence.answer(other, 0)
+        is_written = checker.mistakes(question.id, 0) and checker.mistakes(other.id, 0)
+        if student_answer and question.is_right(student_answer.value, 0) and not is_written:
+            return ValueHint(
+                SWAPPED, f"That is your other answer: {code(question.id)} and {code(other.id)} are swapped."
+            )
     return None
 
 
-def as_one_slip_gives(slip: Slip) -> Reading:
-    return Reading(slip.id, f"That is just what comes of one slip: {slip.description}.")
+def as_one_slip_gives(slip: Slip) -> ValueHint:
+    return ValueHint(slip.id, f"That is just what comes of one slip: {slip.description}.")
 
 
-def _on_the_original(question: Question, answer: Answer, judge: AnswerChecker) -> Iterator[Reading]:
-    original = judge.key.originals.get(question.id)
-    if original and original.expected and original.is_right(answer.value, 0) and is_telling(answer.value):
+def _on_the_original(question: Question, answer: Answer, checker: AnswerChecker) -> Iterator[ValueHint]:
+    """Yields a hint if a student with data of their own gave the answer for the original data."""
+    original = checker.key.originals.get(question.id)
+    if original and original.expected and original.is_right(answer.value, 0) and is_distinctive(answer.value):
         advice = "Run all the cells with your id filled in, and work from what the variables then hold."
-        advice += " Open files with `data_file`." if judge.key.data else ""
-        yield Reading("original-data", f"That fits the exercise's original data, but you have your own. {advice}")
+        advice += " Open files with `data_file`." if checker.key.data else ""
+        yield ValueHint("original-data", f"That fits the exercise's original data, but you have your own. {advice}")
 
 
-def _on_earlier_slips(question: Question, answer: Answer, judge: AnswerChecker) -> Iterator[Reading]:
-    if (substituted := judge.evidence.substituted(question, 0)) and substituted.answer:
+def _on_earlier_slips(question: Question, answer: Answer, checker: AnswerChecker) -> Iterator[ValueHint]:
+    """Yields a hint if a known mistake shows once the student's earlier slips are allowed for."""
+    if (substituted := checker.evidence.substituted(question, 0)) and substituted.answer:
         fitting = question.mistakes_that_fit(substituted.answer.value, question.expected[0])
         opening = f"Even with the right {listed(map(code, substituted.earlier))}, a slip remains here."
     else:
-        reworks = judge.reworks.get((question.id, 0), ())
-        theirs = (Expected((each.value, *each.also), each.mistakes) for each in reworks)
-        fitting = {name for each in theirs for name in question.mistakes_that_fit(answer.value, each)}
+        reworks = checker.finding(question.id, 0).unmatched_reworks
+        expectations = (Expected((rework.value, *rework.also), rework.mistakes) for rework in reworks)
+        fitting = {name for expected in expectations for name in question.mistakes_that_fit(answer.value, expected)}
         opening = "Going by your own earlier answers, there is a slip here too."
     if len(fitting) == 1:
-        yield Reading(name := fitting.pop(), f"{opening} {question.known_mistake(name).feedback}")
+        yield ValueHint(name := fitting.pop(), f"{opening} {question.known_mistake(name).feedback}")
 
 
-def _in_percent(question: Question, answer: Answer, _: AnswerChecker) -> Iterator[Reading]:
+def _in_percent(question: Question, answer: Answer, _: AnswerChecker) -> Iterator[ValueHint]:
+    """Yields a hint if the answer is one of the author's mistakes, given as a percentage."""
     expected = question.expected[0]
     fitting = [
         name
         for name, values in expected.mistakes.items()
-        if PERCENT.id in question.mistakes_that_fit(answer.value, Expected(values)) and is_telling(values[0])
+        if PERCENT.id in question.mistakes_that_fit(answer.value, Expected(values)) and is_distinctive(values[0])
     ]
     if len(fitting) == 1:
         advice = question.known_mistake(fitting[0]).feedback
-        yield Reading(fitting[0], f"It is a percentage, where a fraction is needed, and has a second slip. {advice}")
+        yield ValueHint(fitting[0], f"It is a percentage, where a fraction is needed, and has a second slip. {advice}")
 
 
-def _impossible(question: Question, answer: Answer, _: AnswerChecker) -> Iterator[Reading]:
+def _impossible(question: Question, answer: Answer, _: AnswerChecker) -> Iterator[ValueHint]:
+    """Yields a hint if the answer isn't finite, or is outside the range that its measure can have."""
     value, right = (sole_entry(content_of(each)) for each in (answer.value, question.right))
     if isinstance(value, float) and not math.isfinite(value) and is_number(right) and abs(right) < 1e300:
         cause = "0 divided by 0, the mean of nothing, or a gap in the data" if value != value else "a division by 0"
-        yield Reading(IMPOSSIBLE, f"You gave {quote(value)}, which is no finite number. Look for {cause}.")
-    elif problem := question.problem_with_span(answer):
-        yield Reading(IMPOSSIBLE, problem)
+        yield ValueHint(IMPOSSIBLE, f"You gave {quote(value)}, which is no finite number. Look for {cause}.")
+    elif problem := question.required_form.span_problem(answer.value):
+        yield ValueHint(IMPOSSIBLE, problem)
 
 
-def _of_another_question(question: Question, answer: Answer, judge: AnswerChecker) -> Iterator[Reading]:
-    others = list(_asking_for(question, answer, judge))
-    if len(others) == 1 and is_telling(answer.value):
-        yield Reading(OTHER_ANSWER, f"That is the value that {code(others[0].id)} asks for, and not this question.")
+def _of_another_question(question: Question, answer: Answer, checker: AnswerChecker) -> Iterator[ValueHint]:
+    """Yields a hint if the answer is right for exactly one other question."""
+    others = list(_asking_for(question, answer, checker))
+    if len(others) == 1 and is_distinctive(answer.value):
+        yield ValueHint(OTHER_ANSWER, f"That is the value that {code(others[0].id)} asks for, and not this question.")
 
 
-def _ready_made(question: Question, answer: Answer, _: AnswerChecker) -> Iterator[Reading]:
-    fitting = [each for each in question.ready_made if question.matches(answer.value, each.value)]
+def _from_generated_mistakes(question: Question, answer: Answer, _: AnswerChecker) -> Iterator[ValueHint]:
+    """Yields a hint if the answer is what exactly one small edit of the solution gives."""
+    fitting = [mistake for mistake in question.generated_mistakes if question.matches(answer.value, mistake.value)]
     if len(fitting) == 1:
         yield as_one_slip_gives(Slip(*fitting[0].slip))
 
 
-def _asking_for(question: Question, answer: Answer, judge: AnswerChecker) -> Iterator[Question]:
-    """The other questions that this value would answer. There are too few options for a choice to tell."""
-    for other in judge.key.questions if question.KIND == "number" else ():
+def _asking_for(question: Question, answer: Answer, checker: AnswerChecker) -> Iterator[Question]:
+    """Yields the other questions for which this value would be right. Choices have too few options to count."""
+    for other in checker.key.questions if question.KIND == "number" else ():
         is_alike = other.KIND == question.KIND and other.expected and not other.bounds and other is not question
         if is_alike and other.is_right(answer.value, 0):
             yield other

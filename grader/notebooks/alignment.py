@@ -1,4 +1,8 @@
-"""Lines a submission up with the cells that were handed out, whatever was deleted, copied or edited on the way."""
+"""Works out where in a submission each question is answered and tested, by lining it up with the stub.
+
+The stub is the notebook that was handed out, and a `Slot` describes one of its cells. This is for questions that are
+no variable and so can't be found by name: those that tests mark, and those that a person marks from their cells.
+"""
 
 import re
 from collections import defaultdict
@@ -6,143 +10,148 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from grader.common.base import Cell
-from grader.notebooks.layout import Slot, lines_of, names_set_in
+from grader.notebooks.cell_matching import CellFeatures, match_cells
+from grader.notebooks.check_calls import looks_like_a_check_cell
+from grader.notebooks.layout import Slot
 
-_CHECK = re.compile(r"""^[^#\n]*?\bcheck\(\s*["']([^"'\n]+)["']""", re.MULTILINE)
-_ONLY_CHECKS = re.compile(r"(\s*(#.*|(\w+\.)?(check|check_all|export|hint)\(.*\).*)?\n)*")
+# Text in the cells that Otter or this grader add to every notebook.
 _BOILERPLATE = re.compile(
     r"# Initialize Otter|## Submission\n\nMake sure|---\n\nTo double-check your work"
     r"|# Run this cell first: it|\*\*How this works"
 )
-_MOST_PAIRS = 20  # for one slot
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Placement:
-    cells: Sequence[Cell] = ()  # To run: without the tests, and with locked cells put back.
-    stops: dict[str, int] = field(default_factory=dict)  # By question, the cell before which it is tested.
-    last_stops: dict[str, int] = field(default_factory=dict)  # The same, by the last copy of its cell.
-    work: dict[str, tuple[int, ...]] = field(default_factory=dict)  # By question, the cells with the student's own.
+    """Where the questions are in one submission. The numbers are indices of cells, and the keys are questions."""
+
+    cells: Sequence[Cell] = ()  # The cells to run: with the student's copies of tests blanked, locked cells put back.
+    stops: dict[str, int] = field(default_factory=dict)  # The cell before which the question's tests run.
+    last_stops: dict[str, int] = field(default_factory=dict)  # The same, but after the last copy of its test's cell.
+    work: dict[str, tuple[int, ...]] = field(default_factory=dict)  # The cells that hold the student's own work on it.
     unsure: frozenset[str] = frozenset()  # The questions whose answer may be anywhere.
 
 
 def place(slots: Sequence[Slot], cells: Sequence[Cell]) -> Placement:
+    """Line a submission's cells up with the stub's slots, and return where each question is."""
     if not slots:
-        return Placement(cells)
-    lines = [lines_of(cell.source) for cell in cells]
-    checks = [set(_CHECK.findall(cell.source)) if cell.kind == "code" else set() for cell in cells]
-    found = _aligned(slots, cells, lines, checks)
-    taken = set(found.values())
-    runnable, stops, last_stops = list(cells), dict[str, int](), dict[str, int]()
+        return Placement(cells=cells)
+    alignment = _Alignment(slots, cells)
+    to_run = alignment.cells_to_run()
+    stops, last_stops = alignment.test_positions()
+    question_slots = _slots_by_question(slots)
+    work = {
+        question: tuple(index for index in alignment.edited_cells(span) if _may_be_work(to_run[index], cells[index]))
+        for question, span in question_slots.items()
+    }
+    unsure = frozenset(question for question, span in question_slots.items() if not alignment.is_located(span))
+    return Placement(cells=to_run, stops=stops, last_stops=last_stops, work=work, unsure=unsure)
 
-    def next_found(at: int) -> int:
-        return next((found[each] for each in range(at, len(slots)) if each in found), len(cells))
 
-    for at, slot in enumerate(slots):
-        index = found.get(at)
-        copies = [
-            each
-            for each, cell in enumerate(cells if slot.checks else ())
-            if cell.kind == "code"
-            and (each == index or each not in taken)
-            and (
-                checks[each] & set(slot.checks)
-                or (slot.is_test and _is_the_test(slot, cell, lines[each], each == index))
-            )
+class _Alignment:
+    """A submission's cells, matched with the stub's slots. A `span` is the indices of one question's slots."""
+
+    def __init__(self, slots: Sequence[Slot], cells: Sequence[Cell]) -> None:
+        self.slots = slots
+        self.cells = cells
+        self.features = [CellFeatures.of(cell) for cell in cells]
+        self.cell_of_slot = match_cells(slots, self.features)
+        self.check_cells = [self._copies_of_check(index) for index in range(len(slots))]  # By slot.
+
+    def cells_to_run(self) -> list[Cell]:
+        """Return the cells with locked ones put back, and with tests blanked: the course's own copies of those run."""
+        to_run = list(self.cells)
+        for slot_index, slot in enumerate(self.slots):
+            for index in self.check_cells[slot_index]:
+                calls_check = self.features[index].checks.intersection(slot.checks)
+                to_run[index] = self.cells[index] if calls_check else Cell("code", "")
+            matched = self.cell_of_slot.get(slot_index)
+            if matched is not None and slot.locked is not None and self.cells[matched].label == slot.label:
+                to_run[matched] = Cell("code", slot.locked)
+        return to_run
+
+    def test_positions(self) -> tuple[dict[str, int], dict[str, int]]:
+        """Return, by question, the cell that follows its check's cell, and the cell that follows the last copy of that.
+
+        If the student deleted the check's cell, the next cell that is left of the stub stands in.
+        """
+        positions, last_positions = {}, {}
+        for slot_index, slot in enumerate(self.slots):
+            matched = self.cell_of_slot.get(slot_index)
+            for question in slot.checks:
+                position = self._next_matched_cell(slot_index) if matched is None else matched + 1
+                positions[question] = position
+                last_positions[question] = max([position, *(index + 1 for index in self.check_cells[slot_index])])
+        return positions, last_positions
+
+    def edited_cells(self, span: Sequence[int]) -> list[int]:
+        """Return the cells that aren't as they were handed out, between the stub's cells on either side of a question.
+
+        The prompt above counts too, if the student has written in it.
+        """
+        span = [index for index in span if self.slots[index].is_answer or self.slots[index].checks] or span
+        slot_above = max((index for index in self.cell_of_slot if index < span[0]), default=None)
+        start = 0 if slot_above is None else self.cell_of_slot[slot_above] + 1
+        end = self._next_matched_cell(span[-1] + 1)
+        untouched = {frozenset(), *(frozenset(slot.lines) for slot in self.slots[slot_above or 0 : span[-1] + 3])}
+        edited = [index for index in range(start, end) if self.features[index].lines not in untouched]
+        if slot_above is not None:
+            above = self.slots[slot_above]
+            if not above.is_code and not above.is_answer and self.features[start - 1].lines.difference(above.lines):
+                edited.insert(0, start - 1)
+        return edited
+
+    def is_located(self, span: Sequence[int]) -> bool:
+        """Whether the stub has a cell for this answer, and one of the question's cells or the one above was found."""
+        has_answer_cell = any(self.slots[index].is_answer for index in span)
+        return has_answer_cell and any(index in self.cell_of_slot for index in range(span[0] - 1, span[-1] + 1))
+
+    def _next_matched_cell(self, first_slot: int) -> int:
+        """Return the cell of the first slot from `first_slot` on that has one, or else the end of the notebook."""
+        return min((cell for slot, cell in self.cell_of_slot.items() if slot >= first_slot), default=len(self.cells))
+
+    def _copies_of_check(self, slot_index: int) -> list[int]:
+        """Return every cell that holds this slot's check call or its test, since students copy those cells."""
+        slot, matched = self.slots[slot_index], self.cell_of_slot.get(slot_index)
+        if not slot.checks:
+            return []
+        of_other_slots = set(self.cell_of_slot.values()) - {matched}
+        return [
+            index
+            for index, cell in enumerate(self.features)
+            if cell.is_code and index not in of_other_slots
+            if cell.checks.intersection(slot.checks) or _holds_only_the_test(cell, slot, is_matched=index == matched)
         ]
-        for each in copies:
-            runnable[each] = cells[each] if checks[each] & set(slot.checks) else Cell("code", "")
-        if index is not None and slot.locked is not None and cells[index].label == slot.label:
-            runnable[index] = Cell("code", slot.locked)
-        stops |= dict.fromkeys(slot.checks, next_found(at) if index is None else index + 1)
-        last_stops |= {name: max([stops[name], *(each + 1 for each in copies)]) for name in slot.checks}
-
-    def work_in(span: Sequence[int]) -> tuple[int, ...]:
-        """Between the cells on either side. The one above counts too, if it is text that has been written in."""
-        span = [each for each in span if slots[each].is_answer or slots[each].checks] or span
-        before = next((each for each in range(span[0] - 1, -1, -1) if each in found), None)
-        start = 0 if before is None else found[before] + 1
-        as_given = {frozenset(each.lines) for each in slots[before or 0 : span[-1] + 3]}
-        own = [
-            index for index in range(start, next_found(span[-1] + 1)) if lines[index] and lines[index] not in as_given
-        ]
-        if before is not None and not slots[before].is_code and not slots[before].is_answer:
-            own[:0] = [start - 1] if lines[start - 1].difference(slots[before].lines) else []
-        return tuple(index for index in own if runnable[index].source and not _is_machinery(cells[index]))
-
-    spans: dict[str, list[int]] = defaultdict(list)
-    answers: list[int] = []
-    for at, slot in enumerate(slots):
-        if slot.is_answer:  # Several tests in a row are of the same answer.
-            answers = [at] if any(each.checks for each in slots[max(answers, default=0) : at]) else [*answers, at]
-        spans[slot.answers].append(at)
-        spans |= {name: [*answers, at] for name in slot.checks if answers}
-    spans.pop("", None)
-    unsure = frozenset(
-        name
-        for name, span in spans.items()
-        if not any(slots[each].is_answer for each in span) or not _is_there(span, found)
-    )
-    return Placement(runnable, stops, last_stops, {name: work_in(span) for name, span in spans.items()}, unsure)
 
 
-def _is_there(span: Sequence[int], found: dict[int, int]) -> bool:
-    return any(each in found for each in range(span[0] - 1, span[-1] + 1))
-
-
-def _is_machinery(cell: Cell) -> bool:
-    is_check = cell.kind == "code" and "(" in cell.source and _ONLY_CHECKS.fullmatch(cell.source[:2000] + "\n")
-    return bool(is_check or _BOILERPLATE.search(cell.source))
-
-
-def _is_the_test(slot: Slot, cell: Cell, lines: frozenset[int], is_aligned: bool) -> bool:
-    """A cell that holds a part of the answer too is the student's, and is run."""
-    if lines and lines == set(slot.lines):
+def _holds_only_the_test(cell: CellFeatures, slot: Slot, *, is_matched: bool) -> bool:
+    """Whether the cell is the slot's test, perhaps edited. A cell that also sets an answer is the student's own."""
+    if not slot.is_test:
+        return False
+    if cell.lines and cell.lines == set(slot.lines):
         return True
-    sets_an_answer = names_set_in(cell.source).intersection(slot.names)
-    return (
-        is_aligned
-        and not sets_an_answer
-        and (cell.label == slot.label != "" or 2 * len(lines.intersection(slot.lines)) > len(lines))
-    )
+    if not is_matched or cell.names.intersection(slot.names):
+        return False
+    is_mostly_the_test = 2 * len(cell.lines.intersection(slot.lines)) > len(cell.lines)
+    return cell.label == slot.label != "" or is_mostly_the_test
 
 
-def _aligned(
-    slots: Sequence[Slot], cells: Sequence[Cell], lines: Sequence[frozenset[int]], checks: Sequence[set[str]]
-) -> dict[int, int]:
-    """The cell of each slot that has one: the heaviest pairing that keeps both in order."""
-    names = [names_set_in(cell.source) if cell.kind == "code" else frozenset() for cell in cells]
-    holders: dict[object, list[int]] = defaultdict(list)
-    for index, cell in enumerate(cells):
-        for sign in (*lines[index], *names[index], *checks[index], *filter(None, [cell.label])):
-            holders[sign].append(index)
+def _slots_by_question(slots: Sequence[Slot]) -> dict[str, list[int]]:
+    """Return the indices of each question's slots: those that a person marks, or a check and the answers above it."""
+    spans: dict[str, list[int]] = defaultdict(list)
+    answer_slots: list[int] = []  # The latest run of answers. Several tests in a row all test that run.
+    for index, slot in enumerate(slots):
+        if slot.is_answer:
+            follows_a_check = any(earlier.checks for earlier in slots[max(answer_slots, default=0) : index])
+            answer_slots = [index] if follows_a_check else [*answer_slots, index]
+        if slot.answers:
+            spans[slot.answers].append(index)
+        if answer_slots:
+            spans |= {question: [*answer_slots, index] for question in slot.checks}
+    return spans
 
-    def weight(slot: Slot, index: int) -> float:
-        is_labelled = slot.label == cells[index].label != ""
-        if slot.is_code != (cells[index].kind == "code"):
-            return float(is_labelled)
-        shared = len(lines[index].intersection(slot.lines))
-        likeness = (
-            shared / (len(slot.lines) if slot.is_answer else len(lines[index].union(slot.lines))) if shared else 0
-        )
-        if slot.is_answer and slot.names:
-            likeness = (likeness + len(names[index].intersection(slot.names)) / len(slot.names)) / 2
-        total = likeness + 2 * is_labelled + 2 * bool(checks[index] & set(slot.checks))
-        return total if total > 0.2 else 0
 
-    # best[i] is the heaviest chain that uses only cells before i. A chain is its weight and its pairs, linked.
-    best: list[tuple[float, tuple[int, int, object] | None]] = [(0, None)] * (len(cells) + 1)
-    for at, slot in enumerate(slots):
-        signs = (*slot.lines, *(slot.names if slot.is_answer else ()), *slot.checks, slot.label)
-        weights = {index: weight(slot, index) for index in {each for sign in signs for each in holders.get(sign, ())}}
-        likeliest = sorted(weights, key=lambda index: (-weights[index], index))[:_MOST_PAIRS]
-        chains = [(best[index][0] + weights[index], (at, index, best[index][1])) for index in sorted(likeliest)]
-        for chain in chains:
-            for later in range(chain[1][1] + 1, len(best)):
-                if best[later][0] >= chain[0]:
-                    break
-                best[later] = chain
-    found, link = {}, best[-1][1]
-    while link:
-        found[link[0]], link = link[1], link[2]  # type: ignore[assignment]
-    return found
+def _may_be_work(as_run: Cell, as_submitted: Cell) -> bool:
+    """Whether a cell may hold a student's work: it is no blanked test, no check and no grading tool's boilerplate."""
+    is_check = as_submitted.kind == "code" and looks_like_a_check_cell(as_submitted.source)
+    return bool(as_run.source) and not is_check and not _BOILERPLATE.search(as_submitted.source)

@@ -1,27 +1,34 @@
-"""Replaces a name's value where the notebook binds it to the original. What it works out from there stands.
+"""Makes a notebook run on other data, by swapping a variable's value wherever the notebook sets it to the original.
 
-A loop that counts a redrawn `n` down may pass through the original `n`. So a value is replaced only where it doesn't
-come from a replaced one, which is followed from each statement to the next by the names that it reads and sets.
+An "override" names a variable, the digest of its original value, and the replacement. Redraws (runs on other data)
+and variants (one student's own data) both work this way. What the notebook computes from the variable stands.
+
+A loop that counts a replaced `n` down may pass through the original `n`, which must not be replaced again. So the
+overrider follows, from statement to statement, which variables are derived from a replaced one, and leaves those alone.
 """
 
 import ast
 import hashlib
 import pickle
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from grader.common.plain_values import Opaque, shapes_in
+from grader.common.plain_values import Opaque, containers_in
 from grader.common.run_protocol import Remark, Report, RunSpec
+from grader.notebooks.dataflow.names import assigned_names
 from grader.values.conversion import capture, restore
 from grader.values.digests import fingerprint
 
-HOOK = "__grader_overrider__"
-_LABELS = ("columns", "index", "dtypes")  # A redraw keeps these, so reading them takes nothing from it.
+HOOK = "__grader_overrider__"  # The name under which rewritten code expects to find its `Overrider`.
+_TABLE_LABELS = ("columns", "index", "dtypes")  # A redraw keeps these, so reading them derives nothing from it.
+_GROWING_METHODS = ("append", "extend", "insert", "add", "update")
 _Assignment = ast.Assign | ast.AnnAssign
 
 
 class Overrider(ast.NodeTransformer):
+    """Rewrites each cell so that it calls this object after every statement, and replaces values in those calls."""
+
     def __init__(
         self,
         spec: RunSpec,
@@ -29,67 +36,65 @@ class Overrider(ast.NodeTransformer):
         report: Callable[[Report], None],
         announce: Callable[[str, Any], None] = lambda name, value: None,
     ) -> None:
-        self.announce = announce
+        """`report` is told when a variable is replaced a second time, and `announce` of every replacement."""
         self.take_on(spec)
-        self.report = report
         self.namespace = namespace
-        self.derived: set[str] = set()  # The names whose values come from a replaced one.
-        self.originals: dict[str, bytes] = {}  # For each name that has been replaced, what it was first.
-        self.own: set[str] = set()  # In the statement being rewritten: its parameters, counters and what they feed.
+        self.report = report
+        self.announce = announce
+        self.derived: set[str] = set()  # The variables whose values come from a replaced one.
+        self.originals: dict[str, bytes] = {}  # For each variable that has been replaced, its first `_identity`.
 
     def take_on(self, spec: RunSpec) -> None:
+        """Use this run's overrides from now on."""
         self.replaces_once = spec.replaces_once
-        self.overrides = {each.name: each for each in spec.overrides if each.digest}
+        self.overrides = {override.name: override for override in spec.overrides if override.digest}
 
-    # As a cell is rewritten.
-
-    def visit_Module(self, node: ast.Module) -> ast.Module:
+    def visit_Module(self, cell: ast.Module) -> ast.Module:
+        """Rewrite a cell so that `after_statement` is called after each statement."""
         body: list[ast.stmt] = []
-        for statement in node.body:
-            read, bound = _read_by(statement), _bound_by(statement)
-            self.own = _own_names(statement)
-            is_fresh = isinstance(statement, _Assignment)
-            hook: Any = ast.parse(
-                f"{HOOK}.after{sorted(read), sorted(bound), sorted(self.own & bound), is_fresh}"
-            ).body[0]
-            if isinstance(statement, ast.Expr):  # Its value may be wanted, as in `fitted = %time fit(X)`.
+        for statement in cell.body:
+            read, written, varying = _names_read(statement), _names_written(statement), _varying_names(statement)
+            is_assignment = isinstance(statement, _Assignment)
+            arguments = sorted(read), sorted(written), sorted(varying & written), is_assignment
+            hook: Any = ast.parse(f"{HOOK}.after_statement{arguments}").body[0]
+            if isinstance(statement, ast.Expr):  # The hook passes its value on, as `fitted = %time fit(X)` needs it.
                 hook.value.args.append(statement.value)
                 statement.value = hook.value
                 body.append(statement)
-            else:
-                body += [statement if is_fresh else self.generic_visit(statement), hook]  # type: ignore[list-item]
-        node.body = body
-        return node
+                continue
+            if not is_assignment:
+                _NestedAssignmentRewriter(set(self.overrides), varying).generic_visit(statement)
+            body += [statement, hook]
+        cell.body = body
+        return cell
 
-    def visit_Assign(self, node: _Assignment) -> list[ast.stmt]:
-        """Inside a function, loop or other block."""
-        read = _read_by(node)
-        names = sorted(_bound_by(node) & self.overrides.keys()) if node.value and not read & self.own else ()
-        lines = (
-            f"try: {name} = {HOOK}.inside({name!r}, {name}, {sorted(read)})\nexcept NameError: pass" for name in names
-        )
-        return [node, *ast.parse("\n".join(lines)).body]
+    def after_statement(
+        self, read: list[str], written: list[str], varying: list[str], is_assignment: bool, result: Any = None
+    ) -> Any:
+        """Note which variables the statement has derived from replaced data, and replace any that holds its original.
 
-    visit_AnnAssign = visit_Assign
-
-    # As it runs.
-
-    def after(self, read: list[str], bound: list[str], own: list[str], is_fresh: bool, result: Any = None) -> Any:
+        The lists are the names that the statement reads, that it writes, and that vary in its loops and functions.
+        `result` is the value of an expression statement, and is returned as it is.
+        """
         if self.derived.intersection(read):
-            self.derived.update(bound)
-        elif is_fresh:
-            self.derived.difference_update(bound)
-        self.derived.update(name for name in own if name in self.originals)
-        # Any mention counts: a list may be filled in place.
-        for name in sorted(self.overrides.keys() & {*read, *bound} & self.namespace.keys()):
+            self.derived.update(written)
+        elif is_assignment:
+            self.derived.difference_update(written)
+        self.derived.update(name for name in varying if name in self.originals)
+        # A variable that is only read is looked at too, since a list may be filled in place.
+        for name in sorted(self.overrides.keys() & {*read, *written} & self.namespace.keys()):
             if name not in self.derived or name not in self.originals:
                 self.namespace[name] = self._replaced(name, self.namespace[name])
         return result
 
-    def inside(self, name: str, value: Any, read: list[str]) -> Any:
-        return value if self.derived.intersection(read) and name in self.originals else self._replaced(name, value)
+    def after_nested_assignment(self, name: str, value: Any, read: list[str]) -> Any:
+        """Return the value that `name` is to have, after an assignment in a block set it to `value` from `read`."""
+        if self.derived.intersection(read) and name in self.originals:
+            return value
+        return self._replaced(name, value)
 
     def _replaced(self, name: str, value: Any) -> Any:
+        """Return the replacement if `value` is the variable's original data, and otherwise `value` itself."""
         from grader.values.reshaping import shaped_like  # It needs pandas, which a course may not.
 
         override = self.overrides[name]
@@ -102,59 +107,85 @@ class Overrider(ast.NodeTransformer):
             self.report(Remark("rebound"))
         self.originals[name] = identity
         self.derived.add(name)
-        self.announce(name, value := shaped_like(value, restore(override.parcel)))
-        return value
+        replacement = shaped_like(value, restore(override.serialized))
+        self.announce(name, replacement)
+        return replacement
 
 
-def _identity(thing: Any) -> bytes:
-    """A fingerprint has only the type of what no adapter knows. This tells two such objects apart."""
-    if any(isinstance(each, Opaque) for each in shapes_in(capture(thing))):
+class _NestedAssignmentRewriter(ast.NodeTransformer):
+    """Adds a call of `after_nested_assignment` below each assignment to an overridden name inside a block."""
+
+    def __init__(self, overridden: set[str], varying: set[str]) -> None:
+        self.overridden = overridden
+        self.varying = varying  # What is computed from these is no original data, even if it happens to equal that.
+
+    def visit_Assign(self, node: _Assignment) -> list[ast.stmt]:
+        read = _names_read(node)
+        statements: list[ast.stmt] = [node]
+        if node.value and not read & self.varying:
+            for name in sorted(_names_written(node) & self.overridden):
+                call = f"{HOOK}.after_nested_assignment({name!r}, {name}, {sorted(read)})"
+                statements += ast.parse(f"try: {name} = {call}\nexcept NameError: pass").body
+        return statements
+
+    visit_AnnAssign = visit_Assign
+
+
+def _identity(value: Any) -> bytes:
+    """Return a hash that tells two objects of a type unknown to the grader apart, or b"" for known data.
+
+    The fingerprint of such an object holds only its type, so any two of them have the same fingerprint.
+    """
+    if any(isinstance(part, Opaque) for part in containers_in(capture(value))):
         with suppress(Exception):
-            return hashlib.blake2b(pickle.dumps(thing)).digest()
+            return hashlib.blake2b(pickle.dumps(value)).digest()
     return b""
 
 
-def _read_by(node: ast.AST) -> set[str]:
-    labels = {id(each.value) for each in ast.walk(node) if isinstance(each, ast.Attribute) and each.attr in _LABELS}
-    names = (each for each in ast.walk(node) if isinstance(each, ast.Name) and id(each) not in labels)
-    return {each.id for each in names if isinstance(each.ctx, ast.Load)} | set(_counted(node))
+# These three count local variables too, unlike `dataflow`, because data may be loaded inside a function.
 
 
-def _bound_by(node: ast.AST) -> set[str]:
-    """Set, or changed in place."""
-    bound = set()
-    for each in ast.walk(node):
-        match each:
-            case ast.Name(id=name, ctx=ast.Store()) | ast.FunctionDef(name=name) | ast.ClassDef(name=name):
-                bound.add(name)
-            case ast.Subscript(value=ast.Name(id=name), ctx=ast.Store()):
-                bound.add(name)
-            case ast.Expr(value=ast.Call(func=ast.Attribute(value=ast.Name(id=name), attr=method))):
-                bound |= {name} if method in ("append", "extend", "insert", "add", "update") else set()
-    return bound
+def _names_read(code: ast.AST) -> set[str]:
+    """Return the names whose data the code reads. Reading only a table's labels, as `df.columns` does, is left out."""
+    nodes = list(ast.walk(code))
+    for_labels = {node.value for node in nodes if isinstance(node, ast.Attribute) and node.attr in _TABLE_LABELS}
+    names = [node for node in nodes if isinstance(node, ast.Name) and node not in for_labels]
+    return {name.id for name in names if isinstance(name.ctx, ast.Load)} | _counters(code)
 
 
-def _counted(node: ast.AST) -> Iterator[str]:
-    for each in ast.walk(node):
-        if isinstance(each, ast.AugAssign) and isinstance(each.target, ast.Name):
-            yield each.target.id
+def _names_written(code: ast.AST) -> set[str]:
+    """Return the names that the code sets or fills in place, as `xs[0] = 1` and `xs.append(1)` do."""
+    written = set(assigned_names(code))
+    for node in ast.walk(code):
+        match node:
+            case ast.FunctionDef(name=name) | ast.ClassDef(name=name) | ast.Subscript(ast.Name(name), ctx=ast.Store()):
+                written.add(name)
+            case ast.Expr(ast.Call(ast.Attribute(ast.Name(name), method))) if method in _GROWING_METHODS:
+                written.add(name)
+    return written
 
 
-def _own_names(statement: ast.stmt) -> set[str]:
-    own = set(_counted(statement))
+def _varying_names(statement: ast.stmt) -> set[str]:
+    """Return the statement's parameters, loop variables and counters, and the names that it computes from those."""
+    varying = _counters(statement)
     assignments = []
     for node in ast.walk(statement):
         if isinstance(node, ast.arg):
-            own.add(node.arg)
+            varying.add(node.arg)
         elif isinstance(node, ast.For):
-            own |= _bound_by(node.target)
+            varying |= _names_written(node.target)
         elif isinstance(node, ast.While):
-            own |= _bound_by(node) & _read_by(node)
+            varying |= _names_written(node) & _names_read(node)
         elif isinstance(node, _Assignment) and node is not statement:
-            assignments.append((_read_by(node), _bound_by(node)))
-    for _ in assignments:
-        more = {name for read, bound in assignments if read & own for name in bound} - own
-        if not more:
-            break
-        own |= more
-    return own
+            assignments.append((_names_read(node), _names_written(node)))
+    while True:
+        computed = {name for read, written in assignments if read & varying for name in written}
+        if computed <= varying:
+            return varying
+        varying |= computed
+
+
+def _counters(code: ast.AST) -> set[str]:
+    """Return the `n` of each `n += 1` and the like."""
+    targets = (node.target for node in ast.walk(code) if isinstance(node, ast.AugAssign))
+    return {target.id for target in targets if isinstance(target, ast.Name)}

@@ -1,4 +1,4 @@
-"""What an author passes to `ask`."""
+"""The arguments that an author passes to `ask`, and the checks that they make sense together."""
 
 from collections.abc import Callable, Mapping, Sequence, Sized
 from dataclasses import KW_ONLY, dataclass, fields
@@ -25,6 +25,8 @@ class Mistake:
 
 @dataclass(frozen=True, kw_only=True)
 class Arguments:
+    """The arguments of one call of `ask`. `grader.author.ask` says what each one means."""
+
     name: str
     points: float
     kind: str | None
@@ -67,14 +69,14 @@ class Arguments:
             isinstance(self.rubric, str) or _is_rubric(self.rubric),
             'rubric= takes a text, or items with their points, such as {"Names the cause": 1, "No example": -0.5}',
         )
-        ids = [each.id for each in self.mistakes]
+        ids = [mistake.id for mistake in self.mistakes]
         require(len(set(ids)) == len(ids), "two mistakes share an id: use also= for more values")
 
     @property
     def given(self) -> list[str]:
         """The names of the arguments that have another value than their default."""
-        values = {each.name: getattr(self, each.name) for each in fields(self)}
-        return [name for name, each in values.items() if (each != 1 if name == "public" else _is_set(each))]
+        values = {field.name: getattr(self, field.name) for field in fields(self)}
+        return [name for name, value in values.items() if (value != 1 if name == "public" else _is_set(value))]
 
 
 def _is_set(argument: object) -> bool:

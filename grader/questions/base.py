@@ -1,22 +1,29 @@
-"""What every kind of question has and does. A kind is a subclass, which overrides what is particular to it."""
+"""The base class of all questions. Each kind of question is a subclass in `kinds/`, which overrides what differs.
+
+A question is a record in the answer key. It holds the author's options and the expected values, and compares an answer
+with them. Two of its jobs are done by parts: an `AnswerCapturer` reads the answer in the kernel, and a `StatedForm`
+checks what the prompt says of the answer's form.
+
+A draw is one set of given data. Draw 0 is the original data, and the others come from the author's `@redraw`.
+"""
 
 from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar, Literal, Self
 
-import numpy as np
+from msgspec import field
 from msgspec.structs import replace
 
 from grader.common.base import Record
-from grader.common.plain_values import MOST_ROOM, USUAL_ROOM, Seq, SerializedValue, Value
+from grader.common.plain_values import LARGEST_SIZE, USUAL_MAX_SIZE, Seq, SerializedValue, Value
 from grader.common.results import KnownMistake
-from grader.common.run_protocol import Answer, Spot, Watch
+from grader.common.run_protocol import Answer, AnswerSpec, SourceLine
 from grader.common.wording import code
 from grader.questions import form_checks, prompts
 from grader.questions.ask_arguments import Arguments
 from grader.questions.bounds import Bounds, measure_of
-from grader.values.content import is_collection, numbers_in
-from grader.values.conversion import capture, content_of, restore
-from grader.values.digests import digest_of
+from grader.questions.capturing import AnswerCapturer
+from grader.questions.form_checks import StatedForm
+from grader.values.conversion import content_of, restore
 from grader.values.display import quote, show
 from grader.values.numbers import NOISE, Rule
 from grader.values.ties import Ties
@@ -30,9 +37,9 @@ _WHERE_IT_APPLIES = {
 
 
 class Expected(Record, frozen=True, omit_defaults=True):
-    """A question's values under one draw of the givens."""
+    """The right values for a question under one draw of the givens, and the values of the author's mistakes."""
 
-    right: tuple[Value, ...]
+    right: tuple[Value, ...]  # The solution's own value, followed by the author's `also` values.
     mistakes: dict[str, tuple[Value, ...]] = {}
     digest: str = ""
     noise: float = NOISE  # How far from 0 rounding error alone may put an entry.
@@ -41,42 +48,48 @@ class Expected(Record, frozen=True, omit_defaults=True):
 
 
 class GeneratedMistake(Record, frozen=True, array_like=True):
-    """What a small edit of the solution gives: a mistake that nobody had to write."""
+    """The value that a small edit of the solution gives, and the slip that the edit stands for."""
 
     slip: tuple[Literal["wrong", "missing", "extra", ""], str, str]
     value: Value
 
 
 class Question(Record, frozen=True, omit_defaults=True, tag=True, kw_only=True):
+    """One question. Practice keys store it, so the names of its subclasses and fields must stay."""
+
     id: str
     points: float
     hint: str = ""
-    form: str = ""
+    form: str = ""  # What kind of value the answer is, such as "a number".
     is_formula: bool = False  # It is compared under every redraw too.
     bounds: Bounds | None = None
-    follows: tuple[str, ...] = ()
+    follows: tuple[str, ...] = ()  # The earlier questions that its solution builds on.
     mistakes: tuple[KnownMistake, ...] = ()
     expected: tuple[Expected, ...] = ()  # By draw; 0 is the givens as shown. Empty where a practice key can't tell.
     givens: dict[str, str] = {}  # Their digests when the question is asked.
     blank: str = ""  # The digest of what the untouched stub gives this name.
-    room: int = USUAL_ROOM
+    max_size: int = field(default=USUAL_MAX_SIZE, name="room")  # The largest answer that is captured, in bytes.
     is_extra: bool = False  # Its points add to the score, and not to the most that can be scored.
 
-    stated_form: str = ""  # These four as far as its name or its prompt says.
+    stated_form: str = ""  # This field and the next three hold only what the question's name or prompt says.
     span: prompts.Span = ""
     length: int = 0
     columns: tuple[str, ...] = ()
     may_be_empty: bool = False
-    ready_made: tuple[GeneratedMistake, ...] = ()  # Only in a practice key. Grading makes them when it needs them.
+    # Only in a practice key. Grading makes them when it needs them.
+    generated_mistakes: tuple[GeneratedMistake, ...] = field(default=(), name="ready_made")
     misuses: tuple[str, ...] = ()  # What is wrong with its `ask`. That stops a build, but never grading.
 
-    TAKES: ClassVar[frozenset[str]] = frozenset({"name", "kind", "points", "hint", "extra_credit"})  # From `ask`.
+    # The arguments of `ask` that apply.
+    TAKES: ClassVar[frozenset[str]] = frozenset({"name", "kind", "points", "hint", "extra_credit"})
+    CAPTURER: ClassVar[AnswerCapturer] = AnswerCapturer()
     KIND: ClassVar[str]  # As authors write it in `kind=`, and as results record it.
     BUILT_IN: ClassVar[tuple[KnownMistake, ...]] = ()  # The mistakes that no author has to write.
-    IS_CALLED: ClassVar[bool] = False  # It is observed by calling it, after the last cell.
+    IS_CALLED: ClassVar[bool] = False  # The answer is captured by calling it, after the last cell.
     HAS_VARIABLE: ClassVar[bool] = True  # Its id is a variable in the notebook.
     IS_CAPTURED_WHOLE: ClassVar[bool] = False  # The key holds the answer itself, and not just what is seen of it.
-    BY_PERSON: ClassVar[bool] = False
+    BY_PERSON: ClassVar[bool] = False  # A person marks it.
+    # How advice to the author begins, when two mistakes give the same value.
     TELLS_MISTAKES_APART: ClassVar[str] = "Choose givens"
 
     @property
@@ -84,12 +97,13 @@ class Question(Record, frozen=True, omit_defaults=True, tag=True, kw_only=True):
         return "formula" if self.is_formula else self.KIND
 
     @property
-    def can_be_judged(self) -> bool:
-        """With what this key holds of it."""
+    def can_be_checked(self) -> bool:
+        """Whether this key holds enough to tell a right answer from a wrong one."""
         return bool(self.expected)
 
     @property
     def is_measured(self) -> bool:
+        """Whether the author's `measure=` function scores the answer."""
         return bool(self.bounds and self.bounds.measured)
 
     @property
@@ -102,213 +116,199 @@ class Question(Record, frozen=True, omit_defaults=True, tag=True, kw_only=True):
         """The solution's own value, for the givens as shown."""
         return self.expected[0].right[0]
 
-    # It declares, in the solution's kernel.
+    # Declaring: how a call of `ask` becomes a question, in the solution's kernel.
 
     @classmethod
-    def claims(cls, arguments: Arguments, thing: Any) -> bool:
+    def claims(cls, arguments: Arguments, obj: Any) -> bool:
+        """Whether a call of `ask` with these arguments is a question of this kind. `obj` is the solution's answer."""
         raise NotImplementedError
 
     @classmethod
     def settings(cls, arguments: Arguments) -> dict[str, Any]:
-        """The fields that are this kind's own."""
+        """Returns the values of this kind's own fields, from the arguments of `ask`."""
         return {}
 
     @classmethod
-    def misuses_in(cls, arguments: Arguments, thing: Any) -> Iterator[str]:
-        """Says which arguments of `ask` would do nothing. `thing` is the solution's answer."""
-        name, given = code(arguments.name), arguments.given
-        for each in (each for each in given if each not in cls.TAKES):
-            why = _WHERE_IT_APPLIES.get(each, "doesn't go with this kind of question")
-            yield f"{each}= does nothing for {name}, since it {why}. Remove it."
-        if bounds := [each for each in given if each in cls.TAKES and each in ("at_least", "at_most", "measure")]:
-            idle = {"also", "per_case", *(() if arguments.mistakes else HOW_TO_COMPARE)}
-            for each in (each for each in given if each in idle):
-                yield f"{each}= does nothing for {name}, since {bounds[0]}= takes the place of comparing. Remove it."
+    def misuses_in(cls, arguments: Arguments, obj: Any) -> Iterator[str]:
+        """Yields a message for each argument of `ask` that would do nothing. `obj` is the solution's answer."""
+        name, passed = code(arguments.name), arguments.given
+        for argument in passed:
+            if argument not in cls.TAKES:
+                why = _WHERE_IT_APPLIES.get(argument, "doesn't go with this kind of question")
+                yield f"{argument}= does nothing for {name}, since it {why}. Remove it."
+        bounds = [argument for argument in passed if argument in cls.TAKES & {"at_least", "at_most", "measure"}]
+        unused = {"also", "per_case", *(() if arguments.mistakes else HOW_TO_COMPARE)} if bounds else set()
+        for argument in filter(unused.__contains__, passed):
+            yield f"{argument}= does nothing for {name}, since {bounds[0]}= takes the place of comparing. Remove it."
 
     @classmethod
     def cases(cls, arguments: Arguments) -> Sequence[tuple[Any, ...]]:
-        """What the answer is called with."""
+        """Returns the arguments of each call that is made of the answer, if it is called."""
         return ()
 
-    def measured(self, parcel: SerializedValue, own: Any, arguments: Arguments) -> float:
-        """What `measure=` makes of a student's value. `own` is the solution's answer."""
-        return measure_of(restore(parcel), own, arguments)
+    def measured(self, serialized: SerializedValue, own: Any, arguments: Arguments) -> float:
+        """Returns what the author's `measure=` makes of a student's value. `own` is the solution's answer."""
+        return measure_of(restore(serialized), own, arguments)
 
-    # It observes, in any kernel.
+    # Capturing: what a kernel is told, so that it can read the answer.
 
-    def watch(self) -> Watch:
-        return Watch(self.id, type(self).__name__, givens=tuple(self.givens), blank=self.blank, room=self.room)
-
-    @classmethod
-    def subject(cls, watch: Watch, thing: Any) -> Any:
-        """The part of the answer that is compared."""
-        return thing
-
-    @classmethod
-    def observe(cls, watch: Watch, thing: Any) -> Answer:
-        value = capture(cls.subject(watch, thing), watch.room)
-        return Answer(watch.name, value, digest_of(value))
-
-    @classmethod
-    def call(cls, watch: Watch, thing: Any, cases: Sequence[Sequence[Any]]) -> Answer:
-        raise NotImplementedError
+    def answer_spec(self) -> AnswerSpec:
+        """Returns all that a kernel needs to know to capture the answer. It holds no expected value."""
+        return AnswerSpec(
+            self.id, type(self).__name__, givens=tuple(self.givens), blank=self.blank, max_size=self.max_size
+        )
 
     def public_cases(self) -> Seq:
+        """Returns the arguments of the calls that a student's own `check` may make."""
         return Seq(())
 
-    # It judges.
+    # Comparing: whether an answer is right and, if not, which mistake it shows.
 
-    def matches(self, given: Value, expected: Value, rule: Rule | None = None, noise: float = NOISE) -> bool:
-        """`rule` stands in for the question's own rule for numbers."""
+    def matches(self, actual: Value, expected: Value, rule: Rule | None = None, noise: float = NOISE) -> bool:
+        """Whether the value may stand for the expected one. `rule` replaces the question's own rule for numbers."""
         raise NotImplementedError
 
-    def is_right(self, given: Value, draw: int) -> bool:
+    def is_right(self, actual: Value, draw: int) -> bool:
+        """Whether the value is within the bounds, or matches any of the right values, under this draw."""
         if self.bounds and not self.is_measured:
-            return self.bounds.admit(given, self.expected[draw].right[0]) and self.bounds.hold(given)
+            return self.bounds.admit(actual, self.expected[draw].right[0]) and self.bounds.hold(actual)
         expected = self.expected[draw]
-        return any(self.matches(given, right, noise=expected.noise) for right in expected.right)
+        return any(self.matches(actual, right, noise=expected.noise) for right in expected.right)
 
-    def passes(self, given: Value, draw: int) -> tuple[bool, ...]:
-        """By case, where it has cases."""
-        return (self.is_right(given, draw),)
+    def passes(self, actual: Value, draw: int) -> tuple[bool, ...]:
+        """Returns whether the answer is right for each case. A question without cases counts as one."""
+        return (self.is_right(actual, draw),)
 
-    def mistakes_that_fit(self, given: Value, expected: Expected) -> set[str]:
+    def mistakes_that_fit(self, actual: Value, expected: Expected) -> set[str]:
+        """Returns the ids of the known mistakes that would give this value."""
         return {
             name
             for name, values in expected.mistakes.items()
-            if any(self.matches(given, each, noise=expected.noise) for each in values)
+            if any(self.matches(actual, value, noise=expected.noise) for value in values)
         }
 
-    def foul(self, answer: Answer) -> str | None:
-        """A mistake that costs the marks whatever the value is."""
+    def disqualifying_mistake(self, answer: Answer) -> str | None:
+        """Returns the id of a mistake that costs the marks whatever the value is, such as a forbidden call."""
         return None
 
-    def blemish(self, answer: Answer) -> str | None:
-        """A mistake in an answer that is otherwise right."""
+    def minor_mistake(self, answer: Answer) -> str | None:
+        """Returns the id of a mistake in an answer whose value is right, such as unlabelled axes."""
         return None
 
     def not_compared(self, answer: Answer) -> str:
         """Says which part of an otherwise right answer the grader can't compare. A person then gives the mark."""
         return ""
 
-    def symptoms(self, answer: Answer) -> set[str]:
-        """Mistakes to name where no value fits."""
+    def evident_mistakes(self, answer: Answer) -> set[str]:
+        """Returns the mistakes that show in the answer itself, such as a function that returns nothing."""
         return set()
 
     def share_for_parts(self, answer: Answer) -> float:
-        """What a wrong answer earns for its right parts."""
+        """Returns the share of the points that a wrong answer earns for its right parts."""
         return 0
 
     def looks_rounded(self, answer: Answer | None, draw: int) -> bool:
-        """However far."""
+        """Whether the answer is the right value rounded to any number of decimals, however few."""
         return False
 
-    def is_near(self, given: Value, expected: Value) -> bool:
-        """Whether it is a slip that later answers may build on, though it has no name."""
+    def is_near(self, actual: Value, expected: Value) -> bool:
+        """Whether a wrong value is close enough to the right one for later answers to earn follow-through from it."""
         return False
 
-    def for_solution(self, given: Value, expected: Value) -> Value:
-        """What the solution goes on from, when it follows this answer through."""
-        return given
+    def for_solution(self, actual: Value, expected: Value) -> Value:
+        """Returns the student's value in the form that the solution's code can go on from."""
+        return actual
 
-    # It explains, with the student's values and never the right ones.
+    # Explaining: feedback, which quotes the student's values and never the right ones.
 
     def known_mistake(self, name: str) -> KnownMistake:
-        return next(each for each in (*self.mistakes, *self.BUILT_IN, HARD_CODED) if each.id == name)
+        return next(mistake for mistake in (*self.mistakes, *self.BUILT_IN, HARD_CODED) if mistake.id == name)
+
+    def credit_for(self, mistake: str) -> float:
+        """Returns the share of the points that an answer with this known mistake earns."""
+        return self.known_mistake(mistake).credit
 
     def shown(self, answer: Answer) -> str:
+        """Returns the answer as short text, for the results."""
         return show(content_of(answer.value))
 
     def explain(self, answer: Answer) -> str:
-        """For a wrong answer that no mistake fits."""
+        """Returns the feedback for a wrong answer that no known mistake fits."""
         raise NotImplementedError
 
-    def raised_at(self, answer: Answer) -> Spot | None:
-        """The line that `explain` speaks of."""
+    def raised_at(self, answer: Answer) -> SourceLine | None:
+        """Returns the student's line that `explain` speaks of, if it speaks of one."""
         return None
 
     def explain_mistake(self, name: str, answer: Answer) -> str:
+        """Returns the feedback for an answer that shows the known mistake with this id."""
         advice, shown = self.known_mistake(name).feedback, quote(content_of(answer.value))
         return f"You gave {shown}. {advice}" if len(shown) < 100 else advice
 
     def explain_blank(self, is_set: bool) -> str:
+        """Returns the feedback for a missing answer. With `is_set`, the name is still as the stub set it."""
         return f"{code(self.id)} has no answer yet."
 
-    def problem_with_form(self, answer: Answer) -> str:
-        """All that a key without values can say."""
-        problem = self.problem_with_type(answer.value) or self.problem_with_shape(answer.value)
-        return f"Your {code(self.id)} {problem}." if problem else self.problem_with_span(answer)
-
-    def problem_with_type(self, value: Value) -> str:
-        return form_checks.never_an_answer(value)
-
-    def problem_with_shape(self, value: Value) -> str:
-        content = content_of(value)
-        if not form_checks.has_form(content, self.form, is_strict=self.IS_CALLED):
-            return f"is {form_checks.name_of(content)}, where {self.form} is needed"
-        may_be_empty = self.may_be_empty or self.IS_CALLED
-        return form_checks.wrong_length(content, self.length, may_be_empty) or form_checks.lacking_columns(
-            value, self.columns
+    @property
+    def required_form(self) -> StatedForm:
+        return StatedForm(
+            form=self.form,
+            span=self.span,
+            length=self.length,
+            columns=self.columns,
+            may_be_empty=self.may_be_empty,
+            is_result=self.IS_CALLED,
         )
 
-    def said_of_form(self, answer: Answer) -> str:
-        """For an answer in which a key without values finds no problem."""
+    def problem_with_form(self, answer: Answer) -> str:
+        """Returns what is wrong with the answer as far as a key without the right value can tell, or ""."""
+        if problem := form_checks.never_an_answer(answer.value) or self.required_form.shape_problem(answer.value):
+            return f"Your {code(self.id)} {problem}."
+        return self.required_form.span_problem(answer.value)
+
+    def explain_unchecked(self, answer: Answer) -> str:
+        """Returns the feedback for an answer in which a key without values finds no problem."""
         if self.form in form_checks.SIMPLE:
             return "It has the right form. Whether it is right is tested at grading."
         return "This check finds nothing wrong, but it can't tell whether the form or the value is right. Grading does."
 
-    def problem_with_span(self, answer: Answer) -> str:
-        content, top = content_of(answer.value), 1 + 1e-9 if self.span == "fraction" else np.inf
-        reals = (each for each in numbers_in(content) if self.span and each.dtype.kind in "iufO")
-        if not any(((each < -1e-9) | (each > top)).any() for each in reals):
-            return ""
-        limit = "a fraction lies between 0 and 1" if self.span == "fraction" else "this measure is never below 0"
-        return f"You gave {quote(content)}, which can't be right: {limit}."
-
-    # It gives its public part.
+    # Disclosing: what may go into a stub, where students can read it.
 
     def as_prompted(self, prompt: str) -> Self:
-        """With what the prompt says of its form. Whatever the solution itself contradicts was misread, and is left."""
-        values = list(self.right_values())
-        plain = replace(self, form="", span="", length=0, columns=(), may_be_empty=True)
-
-        def unless_misread(field: str, said: Any) -> Any:
-            trial = replace(plain, **{field: said})
-            is_misread = any(
-                trial.problem_with_shape(each) or trial.problem_with_span(Answer(self.id, each)) for each in values
-            )
-            return said if values and not is_misread else getattr(plain, field)
-
+        """Returns the question with what its prompt says about the form of the answer."""
+        right_values = list(self.right_values())
+        stated = StatedForm.in_prompt(self.id, prompt, right_values, is_result=self.IS_CALLED)
         return replace(
             self,
-            stated_form=unless_misread("form", prompts.form_in(self.id, prompt, self.IS_CALLED)),
-            span=unless_misread("span", "" if self.IS_CALLED else prompts.span_in(self.id, prompt)),
-            length=unless_misread("length", prompts.length_in(self.id, prompt, self.IS_CALLED)),
-            columns=unless_misread("columns", prompts.columns_in(self.id, prompt)),
-            may_be_empty=any(is_collection(each) and not len(each) for each in map(content_of, values)),
+            stated_form=stated.form,
+            span=stated.span,
+            length=stated.length,
+            columns=stated.columns,
+            may_be_empty=stated.may_be_empty,
         )
 
     def right_values(self) -> Iterator[Value]:
-        """Every right value that the prompt's words on form are about."""
-        return (each for expected in self.expected for each in expected.right if self.IS_CAPTURED_WHOLE)
+        """Yields every right value that the prompt's words on form are about."""
+        return (value for expected in self.expected for value in expected.right if self.IS_CAPTURED_WHOLE)
 
     def without_clues(self) -> Self:
-        """Without all else that was learnt from the solution, so that any other solution would leave the same."""
+        """Returns the question with nothing left that comes from the solution, so any solution gives the same stub."""
         form = self.stated_form if self.IS_CAPTURED_WHOLE or self.IS_CALLED else self.form
-        return replace(self, form=form, stated_form="", may_be_empty=True, follows=(), givens={}, room=MOST_ROOM)
+        return replace(self, form=form, stated_form="", may_be_empty=True, follows=(), givens={}, max_size=LARGEST_SIZE)
 
     def public_part(self, exam: bool) -> Self:
-        """What may go into a practice key."""
+        """Returns what may go into a stub's key. With `exam`, that is no expected value."""
         if exam or self.is_measured:
             return self.without_values()
         return replace(self, expected=(replace(self.expected[0], digest=""),))
 
     def without_values(self) -> Self:
+        """Returns the question without its expected values and mistakes."""
         bounds = Bounds(measured=True) if self.is_measured else None
-        return replace(self, expected=(), mistakes=(), ready_made=(), bounds=bounds)
+        return replace(self, expected=(), mistakes=(), generated_mistakes=(), bounds=bounds)
 
     def left_for_grading(self) -> tuple[str, str] | None:
-        """What a pass with the practice key doesn't show: said of this answer, and of a whole notebook."""
+        """Says what grading does beyond a student's check: as a sentence on this answer, and as a clause on all."""
         if self.is_formula:
             return (
                 "Grading also runs it on other data, so it must be computed from what the exercise gives you.",
@@ -316,12 +316,12 @@ class Question(Record, frozen=True, omit_defaults=True, tag=True, kw_only=True):
             )
         return None
 
-    # It proves itself, when it is built.
+    # Validating: what the build tells the author.
 
     def problems(self) -> Iterator[str]:
-        """What makes it unsound."""
+        """Yields a message for each thing that makes the question unsound, and so stops the build."""
         return iter(())
 
     def warnings(self, source: str) -> Iterator[str]:
-        """What may be unsound. `source` is the code of the solution's blocks."""
+        """Yields a message for each thing that may be unsound. `source` is the code of the solution's answers."""
         return iter(())

@@ -1,4 +1,4 @@
-"""Bounds on an answer, or on a measure of it, in place of equality. Any kind of question may have them."""
+"""Bounds on an answer, or on a measure of it, that take the place of an expected value: `at_least=` and `at_most=`."""
 
 import inspect
 import math
@@ -16,25 +16,32 @@ _ABOUT_TYPES = {"isinstance", "type", "__class__", "dtype", "dtypes", "issparse"
 
 
 class Bounds(Record, frozen=True, omit_defaults=True):
+    """The range in which a right answer lies. Practice keys store this record."""
+
     at_least: float | None = None
     at_most: float | None = None
     measured: bool = False  # They apply to a measure that only the solution can take.
 
     @classmethod
     def declared(cls, arguments: Arguments) -> "Bounds | None":
+        """Returns the bounds that a call of `ask` sets, if any. A `measure=` alone must give at least 1."""
         low, high = (None if each is None else float(each) for each in (arguments.at_least, arguments.at_most))
         if low is None and high is None:
             return cls(at_least=1.0, measured=True) if arguments.measure else None
         return cls(low, high, arguments.measure is not None)
 
-    def admit(self, given: Value, own: Value) -> bool:
-        """Infinity and True are within many bounds, and are no answer where the solution has a number."""
-        theirs, ours = (sole_entry(content_of(each)) for each in (given, own))
-        if not _is_quantity(ours) or (self.measured and not isinstance(theirs, int | float)):
+    def admit(self, actual: Value, own: Value) -> bool:
+        """Whether the value is of a kind that the bounds apply to.
+
+        Where the solution has a number, infinity and True aren't.
+        """
+        student_value, solution_value = (sole_entry(content_of(each)) for each in (actual, own))
+        if not _is_quantity(solution_value) or (self.measured and not isinstance(student_value, int | float)):
             return True
-        return _is_quantity(theirs)
+        return _is_quantity(student_value)
 
     def hold(self, value: Value) -> bool:
+        """Whether the value is a number within the bounds, allowing for float noise."""
         number = sole_entry(content_of(value))
         if not isinstance(number, int | float):
             return False
@@ -45,23 +52,27 @@ class Bounds(Record, frozen=True, omit_defaults=True):
         return any(math.isclose(number, each, rel_tol=2e-7, abs_tol=0 if each else 1e-12) for each in (low, high))
 
     def explain(self, value: Value) -> str:
+        """Returns the feedback for a value outside the bounds."""
         limits = {"at least": self.at_least, "at most": self.at_most}
-        needed = listed(f"{words} {show(limit)}" for words, limit in limits.items() if limit is not None)
+        needed = listed(f"{relation} {show(limit)}" for relation, limit in limits.items() if limit is not None)
         opening = "Your answer scores" if self.measured else "You gave"
         return f"{opening} {quote(content_of(value))}, and {needed} is needed."
 
 
-def measure_of(theirs: Any, own: Any, arguments: Arguments) -> float:
-    """It gets the student's own type or, if it fails on that and isn't about types, the solution's."""
+def measure_of(student_value: Any, own: Any, arguments: Arguments) -> float:
+    """Applies the author's measure to a student's value.
+
+    If that fails and the measure isn't about types, it is tried again with the value in the container that `own` has.
+    """
     from grader.values.reshaping import shaped_like
 
     assert arguments.measure
     try:
-        return float(arguments.measure(theirs))
+        return float(arguments.measure(student_value))
     except Exception:
         if not inspect.isfunction(arguments.measure) or _ABOUT_TYPES.intersection(arguments.measure.__code__.co_names):
             raise
-        return float(arguments.measure(shaped_like(own, theirs)))
+        return float(arguments.measure(shaped_like(own, student_value)))
 
 
 def _is_quantity(content: Any) -> bool:

@@ -48,11 +48,16 @@ _COLUMN = r"""(?:`['"]?[^`]+?['"]?`|"[^"]+"|'[^']+')"""
 
 
 def form_in(name: str, prompt: str, is_function: bool) -> str:
-    """As `display.form_of` words it, or "a set", or `ANY_RESULT`. It is empty unless the prompt leaves no doubt."""
+    """Returns the form that the prompt asks for, such as "a dict" or "a number".
+
+    Empty unless the prompt leaves no doubt.
+
+    For a function that is only said to return something, the form is `ANY_RESULT`.
+    """
     if _allows_more(name, prompt):
         return ""
     found = {
-        form for form, words in _FORMS.items() if _phrase(name, prompt, is_function, f"(?:{words})`?{_PHRASE_ENDS}")
+        form for form, wording in _FORMS.items() if _phrase(name, prompt, is_function, f"(?:{wording})`?{_PHRASE_ENDS}")
     }
     if found == {"a number"} and re.search(r"(?i)\b(each|every|per|by)\b", _task(name, prompt)):
         found = set()  # "The number of trips for each city" is no single number.
@@ -62,7 +67,7 @@ def form_in(name: str, prompt: str, is_function: bool) -> str:
 
 
 def length_in(name: str, prompt: str, is_function: bool) -> int:
-    """The 12 in "a list of twelve scores", and no other number. Without one it is 0."""
+    """Returns the length that the prompt asks for, as the 12 in "a list of twelve scores", or else 0."""
     count = (
         rf"(?:{_FORMS['a list or array']})`? of (?:exactly )?(\d+|{'|'.join(_NUMBERS)}) \w+(?<![sui])s{_PHRASE_ENDS}"
     )
@@ -73,7 +78,7 @@ def length_in(name: str, prompt: str, is_function: bool) -> int:
 
 
 def columns_in(name: str, prompt: str) -> tuple[str, ...]:
-    """Those in "with the columns `city` and `total`", or in "add a column `total`"."""
+    """Returns the columns that the prompt asks for, as in "with the columns `city` and `total`"."""
     opening = r"\b(?:with|has|have|add|adds|adding)(?: (?:the|an?|two|three|four|new|just|only|exactly))* columns?"
     found = re.search(
         rf"(?i){opening}(?: called| named|:)? ({_COLUMN}(?:(?:,| and|, and) {_COLUMN})*)(,? or\b)?", _task(name, prompt)
@@ -82,23 +87,25 @@ def columns_in(name: str, prompt: str) -> tuple[str, ...]:
 
 
 def span_in(name: str, prompt: str) -> Span:
-    words, task = set(name.casefold().split("_")), _task(name, prompt)
+    """Returns the range that the answer must lie in, going by its name and prompt: an accuracy is a fraction."""
+    wording, task = set(name.casefold().split("_")), _task(name, prompt)
     other_scales = re.search(rf"(?i)%|\b(percent\w*|negative|minus|signed|{'|'.join(_DIFFERENCES)})\b", task)
-    if words & _DIFFERENCES or other_scales or _allows_more(name, prompt):
+    if wording & _DIFFERENCES or other_scales or _allows_more(name, prompt):
         return ""
-    if words & _FRACTIONS or re.search(r"\bas (a fraction|fractions)\b|between 0 and 1\b", task):
+    if wording & _FRACTIONS or re.search(r"\bas (a fraction|fractions)\b|between 0 and 1\b", task):
         return "fraction"
-    return "not-negative" if words & _NOT_NEGATIVE else ""
+    return "not-negative" if wording & _NOT_NEGATIVE else ""
 
 
 def takes_one_option(name: str, prompt: str) -> bool:
+    """Whether the prompt of a choice asks for exactly one option."""
     task = _task(name, prompt)
     several = re.search(r"(?i)\b(all|every|any|more|least|several|list|those|options that)\b", task)
     return bool(re.search(r"(?i)\b(one of|one option|which one|the one|a single|exactly one)\b", task) and not several)
 
 
 def _task(name: str, prompt: str) -> str:
-    """The paragraphs from the first that names the question."""
+    """Returns the prompt from the first paragraph that names the question, or "" if none does."""
     found = re.search(rf"(?m)^.*`{name}[`(]", prompt)
     return prompt[found.start() :] if found else ""
 
@@ -109,7 +116,7 @@ def _allows_more(name: str, prompt: str) -> bool:
 
 
 def _phrase(name: str, prompt: str, is_function: bool, form: str) -> re.Match[str] | None:
-    """Where the prompt says of this question, and of no other in the same sentence, that it has this form."""
+    """Finds where the prompt says that this question, and not another in the same sentence, has a form like `form`."""
     named, until_the_next = rf"`{name}(?:\([^`]*\))?`", r"(?:(?!`\w+(?:\([^`]*\))?` (?:to|that|which)\b)[^\n])*?"
     if is_function:
         patterns = [rf"{named}{until_the_next}\b(?:returns?|returning|as) {_A_FORM}{form}"]
@@ -119,20 +126,21 @@ def _phrase(name: str, prompt: str, is_function: bool, form: str) -> re.Match[st
             rf"{named}(?:(?!\. |`\w+` to\b)[^\n])*?\bas {_A_FORM}{form}",
             rf"{_A_FORM}{form},? (?:called |named )?{named}",
         ]
-    return next(filter(None, (re.search(f"(?im){each}", prompt) for each in patterns)), None)
+    return next(filter(None, (re.search(f"(?im){pattern}", prompt) for pattern in patterns)), None)
 
 
 def asks_for_an_order(name: str, prompt: str) -> bool:
-    words = r"\b(order(ed)?|sort\w*|rank\w*|alphabet\w*|chronolog\w*)|scending|creasing|[eo]st (first|last|to)"
-    return bool(re.search(rf"(?i)({words})\b", _task(name, prompt) or prompt)) and not frees_the_order(name, prompt)
+    wording = r"\b(order(ed)?|sort\w*|rank\w*|alphabet\w*|chronolog\w*)|scending|creasing|[eo]st (first|last|to)"
+    return bool(re.search(rf"(?i)({wording})\b", _task(name, prompt) or prompt)) and not frees_the_order(name, prompt)
 
 
 def frees_the_order(name: str, prompt: str) -> bool:
-    """Whether it says that the answer may come in any order, and doesn't say that only of its ties."""
+    """Whether the prompt says that the answer may come in any order, and doesn't say that only of its ties."""
     free = r"(?i)\bin any order\b|\border\b[^.]{0,20} (doesn.t|does not) matter"
     sentences = re.split(r"(?<=[.?!])\s|\n", _task(name, prompt))
     return any(
-        re.search(free, each) and not re.search(r"(?i)\b(tie[sd]?|equal|same|columns?)\b", each) for each in sentences
+        re.search(free, sentence) and not re.search(r"(?i)\b(tie[sd]?|equal|same|columns?)\b", sentence)
+        for sentence in sentences
     )
 
 
@@ -156,18 +164,24 @@ def asks_for_rounding(prompt: str) -> bool:
 
 
 def sentences_about(name: str, prompts: Mapping[str, str]) -> list[str]:
-    """Those that can only be about this question, given every question's prompt. Its task may use earlier answers."""
+    """Returns the sentences that can only be about this question, given the prompt of every question."""
     first, *rest = _task(name, prompts[name]).split("\n")
     others = [each for each in prompts if each != name]
-    rivals = [each for each in others if _task(each, prompts[each]).partition("\n")[0] == first]
-    rest = list(takewhile(lambda text: not any(_task(each, text) for each in others), [] if rivals else rest))
+    rivals = [other for other in others if _task(other, prompts[other]).partition("\n")[0] == first]
+    rest = list(takewhile(lambda text: not any(_task(other, text) for other in others), [] if rivals else rest))
     sentences = re.split(r"(?<=[.?!;])\s|\n| [-*] (?=[A-Z`])", "\n".join([first, *rest]))
-    return [each for each in sentences if not rivals or [one for one in (name, *rivals) if _task(one, each)] == [name]]
+    return [
+        sentence
+        for sentence in sentences
+        if not rivals or [one for one in (name, *rivals) if _task(one, sentence)] == [name]
+    ]
 
 
 def precision_in(sentences: list[str]) -> Precision | None:
-    """As in "rounded to two decimals" or "to within 1e-8", if they state just one."""
-    text = " ".join(each for each in sentences if not re.search(r"(?i)\b(print|display|show|not|never)\b|n.t\b", each))
+    """Returns the precision that the sentences state, as in "rounded to two decimals", if they state just one."""
+    text = " ".join(
+        sentence for sentence in sentences if not re.search(r"(?i)\b(print|display|show|not|never)\b|n.t\b", sentence)
+    )
     text = re.sub(r"\b10\^\{?(-\d+)", r"1e\1", re.sub(r"[`$*]", "", text.lower()))
     text = re.sub(r"nearest (whole number|integer)", "0 decimals", text).replace("nearest cent", "2 decimals")
     found: set[Precision] = set()
@@ -180,24 +194,26 @@ def precision_in(sentences: list[str]) -> Precision | None:
     tolerances = re.findall(
         r"(?:within|accurate to|(?<!relative )(?:tolerance|accuracy) of) ([1-9][.\d]*e-\d\d?)\b", text
     )
-    found.update(("tolerance", 2 * float(each)) for each in tolerances)
+    found.update(("tolerance", 2 * float(tolerance)) for tolerance in tolerances)
     return found.pop() if len(found) == 1 else None
 
 
 def forbids_changing_arguments(sentences: list[str]) -> bool:
-    thing = (
+    """Whether the sentences say that a function must leave its arguments unchanged."""
+    argument = (
         r"(`\w+`|(the|its|your) (input|argument|original|given|list|dict\w*|array|table|data ?frame)s?\b(?!\S* order))"
     )
-    active = rf"(n.t|\bnot|never|without) (chang|modif|mutat|alter)\w+ {thing}"
-    passive = rf"{thing}( \w+){{0,3}} (unchanged|unmodified|untouched|not (be )?(change|modifie|mutate|altere)d?\b)"
+    active = rf"(n.t|\bnot|never|without) (chang|modif|mutat|alter)\w+ {argument}"
+    passive = rf"{argument}( \w+){{0,3}} (unchanged|unmodified|untouched|not (be )?(change|modifie|mutate|altere)d?\b)"
     conditional = r"(?i)\b(if|when|otherwise|returns? `\w+` un\w+)\b"
     anew = r"\breturns? a new (list|dict\w*|array|table|data ?frame)\b"
     return any(
-        re.search(f"(?i){active}|{passive}|{anew}", each) and not re.search(conditional, each) for each in sentences
+        re.search(f"(?i){active}|{passive}|{anew}", sentence) and not re.search(conditional, sentence)
+        for sentence in sentences
     )
 
 
 def settles_ties(prompt: str) -> bool:
-    """Whether it gives a rule for ties, so that they may not fall either way."""
+    """Whether the prompt gives a rule for ties, so that tied rows may not come in any order."""
     sentences = (each for each in re.split(r"(?<=[.?!])\s|\n", prompt) if _ABOUT_TIES.search(each))
-    return any(not _LEAVES_TIES_OPEN.search(each) for each in sentences)
+    return any(not _LEAVES_TIES_OPEN.search(sentence) for sentence in sentences)

@@ -1,4 +1,4 @@
-"""The list of kinds, and what finds the right one for an `ask` or a watch."""
+"""Lists the kinds of question, and finds the right kind for a call of `ask` or for an answer in a kernel."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias, get_args
@@ -7,14 +7,15 @@ import msgspec
 
 from grader.common.base import require
 from grader.common.plain_values import Opaque
-from grader.common.run_protocol import Answer, Run, Watch
+from grader.common.run_protocol import Answer, AnswerSpec, Run
 from grader.questions.ask_arguments import Arguments
 from grader.questions.base import HARD_CODED, Question
 from grader.questions.key_format_1 import figures
 from grader.questions.kinds import choice, figure, fitted_model, function, manual, tested, value
 from grader.values.conversion import capture
 
-# The first that claims an `ask` gets it. Their names are stored in practice keys.
+# Add a new kind here. The first kind that claims a call of `ask` gets it, so `ValueQuestion`, which claims all, is
+# last.
 AnyQuestion: TypeAlias = (
     manual.WrittenQuestion
     | manual.ManualQuestion
@@ -28,15 +29,16 @@ AnyQuestion: TypeAlias = (
     | value.ValueQuestion
 )
 KINDS: dict[str, type[Question]] = {kind.__name__: kind for kind in get_args(AnyQuestion)}
-BUILT_IN = {each.id: each for kind in KINDS.values() for each in (*kind.BUILT_IN, HARD_CODED)}
+BUILT_IN = {mistake.id: mistake for kind in KINDS.values() for mistake in (*kind.BUILT_IN, HARD_CODED)}
 
 
 def kind_for(arguments: Arguments, namespace: Mapping[str, Any]) -> type[Question]:
-    name, thing = arguments.name, namespace.get(arguments.name)
-    kind = next(each for each in KINDS.values() if each.claims(arguments, thing))
+    """Returns the kind of question that a call of `ask` declares. Raises `GraderError` if the call doesn't fit it."""
+    name, obj = arguments.name, namespace.get(arguments.name)
+    kind = next(kind for kind in KINDS.values() if kind.claims(arguments, obj))
     require(kind.BY_PERSON or name in namespace, f"the solution has not set `{name}` before this cell")
     require(
-        kind.IS_CALLED or not _is_function(thing), f"`{name}` is a function, so it needs cases=[(argument, ...), ...]"
+        kind.IS_CALLED or not _is_function(obj), f"`{name}` is a function, so it needs cases=[(argument, ...), ...]"
     )
     fitting = (None, kind.KIND) if kind.IS_CALLED else (None, kind.KIND, "formula")
     require(arguments.kind in fitting, f"kind={arguments.kind!r} doesn't fit `{name}`")
@@ -44,33 +46,36 @@ def kind_for(arguments: Arguments, namespace: Mapping[str, Any]) -> type[Questio
 
 
 def questions_in(run: Run) -> list[AnyQuestion]:
-    """Of a solution's run."""
-    return [msgspec.msgpack.decode(each.question, type=AnyQuestion) for each in run.asked]
+    """Returns the questions that a run of the solution declared."""
+    return [msgspec.msgpack.decode(asked.question, type=AnyQuestion) for asked in run.asked]
 
 
-def answer_in(namespace: Mapping[str, Any], watch: Watch) -> Answer | None:
-    """The answer as it stands, with a function not yet called. None if it is missing or as the stub left it."""
-    thing = namespace.get(watch.name, ...)
-    if thing is ...:
+def answer_in(namespace: Mapping[str, Any], answer_spec: AnswerSpec) -> Answer | None:
+    """Captures an answer from a namespace, without yet calling a function.
+
+    None if it is unset or as the stub left it.
+    """
+    obj = namespace.get(answer_spec.name, ...)
+    if obj is ...:
         return None
-    kind = KINDS[watch.kind]
-    answer = kind.observe(watch, thing)
-    if watch.blank and len(watch.blank) != len(answer.digest):  # From a practice key of format 1.
+    kind = KINDS[answer_spec.kind]
+    answer = kind.CAPTURER.observe(answer_spec, obj)
+    if answer_spec.blank and len(answer_spec.blank) != len(answer.digest):  # From a practice key of format 1.
         from grader.questions.key_format_1 import values
 
-        subject = thing if kind is figures.FirstFigureQuestion else kind.subject(watch, thing)
-        return None if values.digest(subject) == watch.blank else answer
-    return None if answer.digest == watch.blank else answer
+        subject = obj if kind is figures.FirstFigureQuestion else kind.CAPTURER.part_to_compare(answer_spec, obj)
+        return None if values.digest(subject) == answer_spec.blank else answer
+    return None if answer.digest == answer_spec.blank else answer
 
 
-def is_called(watch: Watch) -> bool:
-    return KINDS[watch.kind].IS_CALLED
+def is_called(answer_spec: AnswerSpec) -> bool:
+    return KINDS[answer_spec.kind].IS_CALLED
 
 
-def call_answer(watch: Watch, function: Any, cases: Sequence[Sequence[Any]]) -> Answer:
-    return KINDS[watch.kind].call(watch, function, cases)
+def call_answer(answer_spec: AnswerSpec, function: Any, cases: Sequence[Sequence[Any]]) -> Answer:
+    return KINDS[answer_spec.kind].CAPTURER.call(answer_spec, function, cases)
 
 
-def _is_function(thing: Any) -> bool:
-    """A polynomial or a symbol can be called, and is data all the same."""
-    return callable(thing) and isinstance(capture(thing), Opaque)
+def _is_function(obj: Any) -> bool:
+    """Whether the object can be called and is no data. A polynomial or a symbol can be called, but is data."""
+    return callable(obj) and isinstance(capture(obj), Opaque)

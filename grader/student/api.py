@@ -16,10 +16,10 @@ from IPython.core.getipython import get_ipython
 from msgspec.structs import replace
 
 from grader.common.base import Cell, GraderError
-from grader.common.exercise_tests import CaseId
-from grader.common.paths import find_data, spare_folder, upwards
+from grader.common.exercise_tests import TestId
+from grader.common.paths import find_data, folders_upwards, spare_folder
 from grader.common.results import Mark
-from grader.common.run_protocol import Answer, CaseResult, Run
+from grader.common.run_protocol import Answer, Run, TestResult
 from grader.common.student_ids import STUDENT_ID
 from grader.common.wording import code, listed
 from grader.marking.evidence import Evidence
@@ -33,7 +33,7 @@ from grader.questions.registry import answer_in
 from grader.student import cards, practice_key
 from grader.student.stale_checks import digest_with_helpers
 from grader.student.variant_data import OwnData
-from grader.testing.run_test import run_case
+from grader.testing.run_test import run_test
 from grader.values.conversion import restore
 from grader.values.digests import fingerprint
 
@@ -56,7 +56,7 @@ _checked: dict[str, "_Seen"] = {}  # Grading reads an answer at its check, since
 
 class _Seen(NamedTuple):
     answer: Answer | None
-    cases: dict[CaseId, CaseResult]
+    cases: dict[TestId, TestResult]
     digest: str  # Of the thing itself or, for a function or tests, of the code and data that they use.
     has_passed: bool = False
 
@@ -71,7 +71,7 @@ def start(exercise: str, key: str = "", url: str = "") -> None:
         _checked.clear()
         _own = OwnData(_key, namespace(), _fetch) if _key.variants else None
         if shell := get_ipython():
-            others = [each for each in shell.ast_transformers if not isinstance(each, OwnData)]
+            others = [transformer for transformer in shell.ast_transformers if not isinstance(transformer, OwnData)]
             shell.ast_transformers = [*others, *filter(None, [_own])]
         _fetch({_key.path_of(name): each for name, each in _key.data.items()})
         if _key.has_own_folder:
@@ -145,7 +145,7 @@ def namespace() -> dict[str, Any]:
 def _folders() -> list[Path]:
     if recorder:
         return [recorder.home]
-    return [*upwards(*(each.parent for each in _own_paths()), Path.cwd(), Path(_first_folder)), spare_folder()]
+    return [*folders_upwards(*(path.parent for path in _own_paths()), Path.cwd(), Path(_first_folder)), spare_folder()]
 
 
 def _own_paths() -> list[Path]:
@@ -173,7 +173,7 @@ def _current_key() -> Key:
 
 
 def _question(name: object) -> Question:
-    questions = {each.id: each for each in _current_key().questions}
+    questions = {key.id: key for key in _current_key().questions}
     if not isinstance(name, str):
         raise GraderError(f"Give the question's name in quotes, such as {code(repr(next(iter(questions))))}.")
     if name not in questions:
@@ -185,43 +185,51 @@ def _question(name: object) -> Question:
 
 def _digest(question: Question) -> str:
     if isinstance(question, SuiteQuestion):
-        return digest_with_helpers(names_read(each.case.source for each in question.tests), namespace())
-    answer = answer_in(namespace(), question.watch()) if question.HAS_VARIABLE else None
+        return digest_with_helpers(names_read(entry.case.source for entry in question.tests), namespace())
+    answer = answer_in(namespace(), question.answer_spec()) if question.HAS_VARIABLE else None
     helpers = digest_with_helpers([question.id], namespace()) if answer and question.IS_CALLED else ""
     return answer.digest + helpers if answer else ""
 
 
 def _observe(question: Question) -> _Seen:
-    names, watch = namespace(), question.watch()
+    names, answer_spec = namespace(), question.answer_spec()
     if isinstance(question, SuiteQuestion):
-        cases = {(question.id, at): run_case(each.case, names) for at, each in enumerate(question.tests)}
+        cases = {(question.id, at): run_test(entry.case, names) for at, entry in enumerate(question.tests)}
         return _Seen(None, cases, _digest(question))
-    if not (found := answer_in(names, watch) if question.HAS_VARIABLE else None):
+    if not (found := answer_in(names, answer_spec) if question.HAS_VARIABLE else None):
         return _Seen(None, {}, "")
-    answer = question.call(watch, names[question.id], restore(question.public_cases())) if question.IS_CALLED else found
+    answer = (
+        question.CAPTURER.call(answer_spec, names[question.id], restore(question.public_cases()))
+        if question.IS_CALLED
+        else found
+    )
     givens = {name: fingerprint(names[name]) for name in question.givens if name in names}
     return _Seen(replace(answer, givens=givens), {}, _digest(question) if question.IS_CALLED else found.digest)
 
 
 def _changed(questions: Iterable[Question]) -> list[Question]:
-    return [each for each in questions if each.id in _checked and _checked[each.id].digest != _digest(each)]
+    return [
+        question
+        for question in questions
+        if question.id in _checked and _checked[question.id].digest != _digest(question)
+    ]
 
 
 def _marks(seen: Mapping[str, _Seen]) -> dict[str, Mark]:
     answers = {name: each.answer for name, each in seen.items() if each.answer}
     cases = {where: result for each in seen.values() for where, result in each.cases.items()}
-    run = Run(answers, names=tuple(name for name in namespace() if not str(name).startswith("_")), cases=cases)
+    run = Run(answers, names=tuple(name for name in namespace() if not str(name).startswith("_")), tests=cases)
     return {each.id: each for each in mark(_current_key(), (), Evidence({0: run}))}
 
 
 def _as_checked(questions: Iterable[Question]) -> dict[str, _Seen]:
-    return {each.id: _checked.get(each.id) or _observe(each) for each in questions}
+    return {question.id: _checked.get(question.id) or _observe(question) for question in questions}
 
 
 def _verdict(question: Question) -> cards.Card:
     if question.BY_PERSON:
         return cards.written(question, _saved_answer(question))
-    before, earlier = _checked.pop(question.id, None), _current_key().followed_by(question)
+    before, earlier = _checked.pop(question.id, None), _current_key().prerequisites_of(question)
     seen = _as_checked([*earlier, question])
     # One that failed its check may have been mended since. One that passed may only have had its name used again.
     changed = _changed(earlier)
@@ -237,9 +245,9 @@ def _verdict(question: Question) -> cards.Card:
 
 def _overview() -> cards.Card:
     key = _current_key()
-    changed = [each.id for each in _changed(key.questions)]
+    changed = [question.id for question in _changed(key.questions)]
     marks = _marks(_as_checked(key.questions))
-    written = {each.id: _saved_answer(each) for each in key.questions if each.BY_PERSON}
+    written = {question.id: _saved_answer(question) for question in key.questions if question.BY_PERSON}
     return cards.overview(key, list(marks.values()), changed, written)
 
 
@@ -249,7 +257,7 @@ def _saved_answer(question: Question) -> str | None:
     for path in _own_paths() if question.HAS_VARIABLE else ():
         with suppress(OSError, ValueError, LookupError, TypeError):
             nodes = json.loads(Path(_first_folder, path).read_bytes())["cells"]
-            cells = [Cell(each["cell_type"], "".join(each["source"])) for each in nodes]
-            if any(label(question.id) in each.source for each in cells):
-                return written_answer(key, question, cells, answer_in(namespace(), question.watch())).text
+            cells = [Cell(node["cell_type"], "".join(node["source"])) for node in nodes]
+            if any(label(question.id) in cell.source for cell in cells):
+                return written_answer(key, question, cells, answer_in(namespace(), question.answer_spec())).text
     return None

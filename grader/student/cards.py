@@ -95,20 +95,21 @@ def written(question: Question, saved: str | None) -> Card:
 
 
 def overview(key: Key, marks: Sequence[Mark], changed: Sequence[str], saved: Mapping[str, str | None]) -> Card:
-    automatic = [each for each in marks if not each.by_person]
+    automatic = [mark for mark in marks if not mark.by_person]
     # Of an answer whose values the key lacks, nobody can say here that it is right.
-    judged = {each.id for each in key.questions if each.can_be_judged}
-    judged -= {each.id for each in marks if each.verdict == "to_review"}
-    counted = [each for each in automatic if each.is_checked and (key.checks_form_only or each.id in judged)]
-    done = sum(each.verdict in ("correct", "to_review") for each in counted)
-    colours = (_COLOURS.get("hint" if each.verdict == "to_review" else each.verdict) for each in automatic)
+    judged = {question.id for question in key.questions if question.can_be_checked}
+    judged -= {mark.id for mark in marks if mark.verdict == "to_review"}
+    counted = [mark for mark in automatic if mark.is_checked and (key.checks_form_only or mark.id in judged)]
+    done = sum(mark.verdict in ("correct", "to_review") for mark in counted)
+    colours = (_COLOURS.get("hint" if mark.verdict == "to_review" else mark.verdict) for mark in automatic)
     segments = "".join(
-        f'<span style="flex:1;border-radius:2px;background:rgb({each or _GREY + ",.4"})"></span>' for each in colours
+        f'<span style="flex:1;border-radius:2px;background:rgb({colour or _GREY + ",.4"})"></span>'
+        for colour in colours
     )
-    lines = [_by_person(each, saved[each.id]) if each.id in saved else _in_short(each) for each in marks]
+    lines = [_by_person(mark, saved[mark.id]) if mark.id in saved else _in_short(mark) for mark in marks]
     if changed:
         lines = [
-            f"{line} at its check" if each.id in changed else line for each, line in zip(marks, lines, strict=True)
+            f"{line} at its check" if mark.id in changed else line for mark, line in zip(marks, lines, strict=True)
         ]
         lines.append(
             f"Changed since its check: {listed(map(code, changed))}. Like grading, this list goes by how things stood"
@@ -137,4 +138,4 @@ def _by_person(mark: Mark, saved: str | None) -> str:
 
 def _left_for_grading(question: Question) -> str:
     left = question.left_for_grading()
-    return left[0] if left and question.can_be_judged else ""
+    return left[0] if left and question.can_be_checked else ""

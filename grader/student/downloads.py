@@ -10,7 +10,7 @@ from http.client import HTTPException
 from pathlib import Path
 
 from grader.common.base import GraderError
-from grader.common.paths import find_data, spare_folder, write_whole
+from grader.common.paths import find_data, spare_folder, write_atomically
 from grader.common.wording import code
 
 _SECONDS = 60  # without a byte
@@ -27,8 +27,8 @@ def fetch_missing(address: str, checksums: Mapping[str, int], folders: Sequence[
         content = _downloaded(address, name, checksums[name])
         with suppress(OSError):
             if not (home / "data" / name).exists():
-                return write_whole(home / "data" / name, content)
-        return write_whole(spare_folder() / "data" / name, content)
+                return write_atomically(home / "data" / name, content)
+        return write_atomically(spare_folder() / "data" / name, content)
 
     with ThreadPoolExecutor(_AT_ONCE) as threads:
         list(threads.map(fetch, checksums))

@@ -27,8 +27,8 @@ def answer_in_short(question: Question) -> str:
 def _handout(encoded: str) -> Handout | None:
     try:
         key = practice_key.decode(encoded)
-        answers = tuple((each.id, answer_in_short(each)) for each in key.questions if each.expected)
+        answers = tuple((question.id, answer_in_short(question)) for question in key.questions if question.expected)
     except Exception:  # The key is the student's to damage, and that costs no mark.
         return None
-    questions = tuple(each.id for each in key.questions)
+    questions = tuple(question.id for question in key.questions)
     return Handout(questions, tuple(key.data.items()), key.stub_lines, key.given_code, answers)

@@ -26,14 +26,14 @@ def practice_key(
     key: Key, enrich: Callable[[Question, Question], Question] = lambda whole, public: public, shares: int = 1
 ) -> Key:
     """A stub must stay small, so the largest answers may be checked only for their form. Variants share the room."""
-    public = {each.id: enrich(each, each.public_part(key.exam)) for each in key.questions}
-    public = {name: each.without_clues() if key.exam else each for name, each in public.items()}
-    sizes = {name: len(msgspec.msgpack.encode(each)) for name, each in public.items()}
+    public = {question.id: enrich(question, question.public_part(key.exam)) for question in key.questions}
+    public = {name: question.without_clues() if key.exam else question for name, question in public.items()}
+    sizes = {name: len(msgspec.msgpack.encode(question)) for name, question in public.items()}
     while sum(sizes.values()) > _MOST_STORED / shares:
         largest = max(sizes, key=sizes.__getitem__)
         public[largest], sizes[largest] = public[largest].without_values(), 0
     # The solution's names and the grading seed stay behind.
-    layout = tuple(replace(each, locked=None, names=()) for each in key.layout)
+    layout = tuple(replace(slot, locked=None, names=()) for slot in key.layout)
     key = replace(key, layout=layout, seeding="", stub_code=(), variants=(), originals={})
     return replace(key, practice=True, questions=tuple(map(_steadied, public.values())))
 
@@ -45,14 +45,16 @@ def _steadied(question: Question) -> Question:
     (expected,) = question.expected
 
     def steady(values: tuple[Value, ...], noise: float = expected.noise) -> tuple[Value, ...]:
-        return tuple(_rounded(each, noise if not question.has_tolerance else None) for each in values)
+        return tuple(_rounded(value, noise if not question.has_tolerance else None) for value in values)
 
     mistakes = {name: steady(values) for name, values in expected.mistakes.items()}
-    ties = tuple(replace(each, others=steady(each.others)) for each in expected.ties)
+    ties = tuple(replace(ties, others=steady(ties.others)) for ties in expected.ties)
     expected = replace(expected, right=steady(expected.right), mistakes=mistakes, ties=ties)
     question = replace(question, expected=(expected,))
-    ready_made = tuple(replace(each, value=_rounded(each.value, expected.noise)) for each in question.ready_made)
-    question = replace(question, ready_made=ready_made)
+    ready_made = tuple(
+        replace(mistake, value=_rounded(mistake.value, expected.noise)) for mistake in question.generated_mistakes
+    )
+    question = replace(question, generated_mistakes=ready_made)
     return replace(question, inputs=steady(cases, 0)) if (cases := question.public_cases().items) else question
 
 

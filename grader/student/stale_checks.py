@@ -20,18 +20,18 @@ def digest_with_helpers(names: Iterable[str], namespace: Mapping[str, Any]) -> s
         functions = list(_functions_in(namespace[name], namespace))
         programs = [each for function in functions for each in _with_inner_code(function.__code__)]
         found[name] = (
-            [*map(_as_text, programs), *(fingerprint(each.__defaults__) for each in functions)]
+            [*map(_as_text, programs), *(fingerprint(function.__defaults__) for function in functions)]
             if functions
             else fingerprint(namespace[name])
         )
-        instructions = (each for program in programs for each in dis.get_instructions(program))
-        waiting += (each.argval for each in instructions if each.opname == "LOAD_GLOBAL")
+        instructions = (instruction for program in programs for instruction in dis.get_instructions(program))
+        waiting += (instruction.argval for instruction in instructions if instruction.opname == "LOAD_GLOBAL")
     return digest(sorted(found.items()))
 
 
-def _functions_in(thing: Any, namespace: Mapping[str, Any]) -> Iterator[Any]:
+def _functions_in(obj: Any, namespace: Mapping[str, Any]) -> Iterator[Any]:
     """The function itself or a class's methods, under any decorators, where the notebook defined them."""
-    members = [each for base in thing.__mro__ for each in vars(base).values()] if inspect.isclass(thing) else [thing]
+    members = [var for base in obj.__mro__ for var in vars(base).values()] if inspect.isclass(obj) else [obj]
     for member in (each.fget if isinstance(each, property) else each for each in members):
         function = inspect.unwrap(member) if callable(member) else member
         if inspect.isfunction(function) and function.__globals__ is namespace:
@@ -40,11 +40,11 @@ def _functions_in(thing: Any, namespace: Mapping[str, Any]) -> Iterator[Any]:
 
 def _with_inner_code(program: CodeType) -> Iterator[CodeType]:
     yield program
-    for each in program.co_consts:
-        yield from _with_inner_code(each) if isinstance(each, CodeType) else ()
+    for const in program.co_consts:
+        yield from _with_inner_code(const) if isinstance(const, CodeType) else ()
 
 
 def _as_text(program: CodeType) -> str:
     """Without its file and line numbers, so that running its cell again changes nothing."""
-    constants = [each for each in program.co_consts if not isinstance(each, CodeType)]
+    constants = [const for const in program.co_consts if not isinstance(const, CodeType)]
     return repr((program.co_code, program.co_names, constants))

@@ -8,9 +8,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from grader.common.paths import find_data, write_whole
+from grader.common.paths import find_data, write_atomically
 from grader.common.run_protocol import RunSpec
-from grader.common.student_ids import ORIGINAL, STUDENT_ID, id_in, variant_for
+from grader.common.student_ids import ORIGINAL, STUDENT_ID, id_from_value, variant_for
 from grader.common.wording import code, listed
 from grader.marking.keys import Key
 from grader.notebooks.overrides import HOOK, Overrider
@@ -40,10 +40,10 @@ class OwnData(ast.NodeTransformer):
 
     @property
     def number(self) -> int:
-        return variant_for(self.checked_id or id_in(self.namespace.get(STUDENT_ID)), len(self.key.variants))
+        return variant_for(self.checked_id or id_from_value(self.namespace.get(STUDENT_ID)), len(self.key.variants))
 
     def check_id(self) -> cards.Card:
-        self.checked_id = id_in(self.namespace.get(STUDENT_ID))
+        self.checked_id = id_from_value(self.namespace.get(STUDENT_ID))
         if self.number == ORIGINAL:
             return _NO_ID
         self._fetch_files()
@@ -73,7 +73,7 @@ class OwnData(ast.NodeTransformer):
         if name in variant.data:
             self._fetch_files()
             return find_data(self.key.path_of(name, number), folders, variant.data[name])
-        write_whole(path := Path(self._scratch.name, str(number), name), variant.drawn.files[name])
+        write_atomically(path := Path(self._scratch.name, str(number), name), variant.drawn.files[name])
         return path
 
     def visit(self, node: ast.AST) -> Any:
@@ -86,7 +86,7 @@ class OwnData(ast.NodeTransformer):
 
     def _fetch_files(self) -> None:
         checksums = self.key.variants[self.number - 1].data
-        self.fetch({self.key.path_of(name, self.number): each for name, each in checksums.items()})
+        self.fetch({self.key.path_of(name, self.number): checksum for name, checksum in checksums.items()})
 
     def _announce(self, name: str, value: Any) -> None:
         """Or they would work by hand from the values that the cell shows."""
@@ -96,8 +96,10 @@ class OwnData(ast.NodeTransformer):
 
     def _stale(self) -> list[str]:
         number, names = self.number, self.namespace
-        waiting = (each for each in self.key.variants[number - 1].drawn.overrides if each.name not in self.loaded)
-        original = [each.name for each in waiting if fingerprint(names.get(each.name)) == each.digest]
+        waiting = (
+            override for override in self.key.variants[number - 1].drawn.overrides if override.name not in self.loaded
+        )
+        original = [override.name for override in waiting if fingerprint(names.get(override.name)) == override.digest]
         return [*(name for name, each in self.loaded.items() if each != number), *original]
 
     @cached_property

@@ -1,4 +1,6 @@
-"""Calls a function answer on test inputs, and sees what it does."""
+"""Calls a student's function on the author's inputs, inside the kernel, and records what it returns, prints and
+calls.
+"""
 
 import copy
 import dis
@@ -17,12 +19,14 @@ from types import CodeType, FrameType
 from typing import Any
 
 from grader.common.plain_values import Opaque, Raised, Seq, Value, size_of
-from grader.common.run_protocol import Answer, Spot, Watch
+from grader.common.run_protocol import Answer, AnswerSpec, SourceLine
 from grader.values.conversion import capture
 from grader.values.digests import digest_of
 
 
 class _Sink(io.StringIO):
+    """A stream that throws its text away, and remembers only whether it was written to."""
+
     used = False
 
     def write(self, text: str) -> int:
@@ -31,74 +35,86 @@ class _Sink(io.StringIO):
 
 
 def call_on_cases(
-    watch: Watch, function: Callable[..., Any], inputs: Sequence[Sequence[Any]], forbidden: Sequence[str]
+    answer_spec: AnswerSpec, function: Callable[..., Any], inputs: Sequence[Sequence[Any]], forbidden: Sequence[str]
 ) -> Answer:
+    """Returns an `Answer` whose value lists the function's result, or its error, for each tuple of arguments.
+
+    It also notes whether the function printed, changed its arguments, or called anything that is `forbidden`.
+    """
     results: list[Value] = []
-    caught: list[str] = []
-    spots: dict[int, Spot] = {}
+    forbidden_calls: list[str] = []
+    error_lines: dict[int, SourceLine] = {}
     changes_arguments = False
     with redirect_stdout(_Sink()) as printed, redirect_stderr(_Sink()):
         for case, arguments in enumerate(map(copy.deepcopy, inputs)):
-            before = digest_of(capture(arguments)) if watch.keeps_arguments else ""
-            with _spying_on(forbidden, caught):
-                result, spot = _attempt(function, arguments)
+            before = digest_of(capture(arguments)) if answer_spec.keeps_arguments else ""
+            with _watching_for(forbidden, forbidden_calls):
+                result, source_line = _call_safely(function, arguments)
             changes_arguments |= bool(before) and digest_of(capture(arguments)) != before
-            spots |= {case: spot} if spot else {}
+            error_lines |= {case: source_line} if source_line else {}
             # At once, since the next call may change it.
-            results.append(result if isinstance(result, Raised) else capture(result, watch.room))
+            results.append(result if isinstance(result, Raised) else capture(result, answer_spec.max_size))
     value: Value = Seq(tuple(results))
-    if size_of(value, watch.room) > watch.room:
+    if size_of(value, answer_spec.max_size) > answer_spec.max_size:
         value = Opaque("a function whose results are too large")
-    is_constant = all(each == results[0] for each in results)  # Or else its code needn't be read.
+    is_constant = all(result == results[0] for result in results)  # Or else its code needn't be read.
     return Answer(
-        watch.name,
+        answer_spec.name,
         value,
         printed=printed.used,
-        forbidden_call=caught[0] if caught else "",
-        raised_at=spots,
+        forbidden_call=forbidden_calls[0] if forbidden_calls else "",
+        raised_at=error_lines,
         changes_arguments=changes_arguments,
         ignores_arguments=is_constant and _ignores_arguments(function),
         is_literal=is_constant and inspect.isfunction(function) and _is_literal(function.__code__),
     )
 
 
-def raised_at(error: BaseException, namespace: Mapping[str, Any]) -> Spot | None:
-    """The notebook's last line on the way to the error."""
+def raised_at(error: BaseException, namespace: Mapping[str, Any]) -> SourceLine | None:
+    """Returns the last line in the error's traceback that is in the notebook with this namespace, if there is one."""
     frames = [each for each in traceback.walk_tb(error.__traceback__) if each[0].f_globals is namespace]
     frames = [(frame, line) for frame, line in frames if not frame.f_code.co_filename.startswith("<test ")]
     text = linecache.getline(frames[-1][0].f_code.co_filename, frames[-1][1]).strip() if frames else ""
-    return Spot(frames[-1][1], text[:400].encode(errors="replace").decode()) if text else None
+    return SourceLine(frames[-1][1], text[:400].encode(errors="replace").decode()) if text else None
 
 
-def _attempt(function: Callable[..., Any], arguments: Sequence[Any]) -> tuple[Any, Spot | None]:
+def _call_safely(function: Callable[..., Any], arguments: Sequence[Any]) -> tuple[Any, SourceLine | None]:
+    """Returns the function's result and None, or else its error as a `Raised` and the line that raised it."""
     try:
         return function(*arguments), None
     except (Exception, SystemExit) as error:
-        words = f"{type(error).__name__}: {error}"[:300].encode(errors="replace").decode()
-        return Raised(words), raised_at(error, vars(sys.modules["__main__"]))
+        message = f"{type(error).__name__}: {error}"[:300].encode(errors="replace").decode()
+        return Raised(message), raised_at(error, vars(sys.modules["__main__"]))
 
 
 def _ignores_arguments(function: Callable[..., Any]) -> bool:
+    """Whether the function's bytecode never loads any of its parameters."""
     if not inspect.isfunction(function):
         return False
     program = function.__code__
-    used = (each.argval for each in dis.get_instructions(program) if "LOAD_FAST" in each.opname)
+    used = (instruction.argval for instruction in dis.get_instructions(program) if "LOAD_FAST" in instruction.opname)
     names = {name for each in used for name in (each if isinstance(each, tuple) else [each])} | {*program.co_cellvars}
     return names.isdisjoint(inspect.signature(function, follow_wrapped=False).parameters)
 
 
 def _is_literal(program: CodeType) -> bool:
-    """It reads no name at all."""
-    return not any(re.match("LOAD_(FAST|GLOBAL|DEREF)", each.opname) for each in dis.get_instructions(program))
+    """Whether the code reads no variable at all, so that it can only return a typed-in value."""
+    return not any(
+        re.match("LOAD_(FAST|GLOBAL|DEREF)", instruction.opname) for instruction in dis.get_instructions(program)
+    )
 
 
 @contextmanager
-def _spying_on(forbidden: Sequence[str], caught: list[str]) -> Iterator[None]:
-    """Collects the forbidden modules and functions that get called, under whatever name."""
+def _watching_for(forbidden: Sequence[str], caught: list[str]) -> Iterator[None]:
+    """While it is active, adds to `caught` the first forbidden module or function that is called.
+
+    It uses Python's profiling hook, so it sees a call under any alias. Removing the hook counts as a forbidden call
+    too.
+    """
     if not forbidden:
         yield
         return
-    targets = {name: _named(name) for name in forbidden}
+    targets = {name: _resolve_name(name) for name in forbidden}
     modules = tuple(f"{name}." for name, target in targets.items() if inspect.ismodule(target))
     functions = {id(getattr(target, "__code__", target)): name for name, target in targets.items()}
 
@@ -122,13 +138,13 @@ def _spying_on(forbidden: Sequence[str], caught: list[str]) -> Iterator[None]:
 
 
 @cache
-def _named(name: str) -> Any:
+def _resolve_name(name: str) -> Any:
     return inspect.unwrap(pkgutil.resolve_name(name))
 
 
 def _was_called(frame: FrameType | None) -> bool:
-    """Importing a module runs its code too, and is no use of it."""
-    while frame and frame.f_code is not _attempt.__code__:
+    """Whether the frame runs because of a call, and not because its module is being imported."""
+    while frame and frame.f_code is not _call_safely.__code__:
         if frame.f_code.co_filename.startswith("<frozen importlib"):
             return False
         frame = frame.f_back

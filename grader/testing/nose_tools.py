@@ -1,4 +1,4 @@
-"""`nose.tools`, which many older tests import. nose itself doesn't run on today's Python."""
+"""A replacement for `nose.tools`, which many older tests import. nose itself doesn't run on today's Python."""
 
 import re
 import sys
@@ -18,7 +18,8 @@ _FORMER_NAMES = {
 
 
 @cache
-def stand_in() -> None:
+def install() -> None:
+    """Makes `nose.tools` importable, with unittest's assertions under nose's names."""
     nose, tools, case = ModuleType("nose"), ModuleType("nose.tools"), unittest.TestCase()
     asserts = (name for name in dir(case) if re.fullmatch(r"assert[A-Z]\w+", name))
     vars(tools).update({re.sub("(?=[A-Z])", "_", name).lower(): getattr(case, name) for name in asserts})

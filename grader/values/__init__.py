@@ -1,5 +1,12 @@
-"""Answers as data: how an object leaves a kernel, when two values count as the same, and how to put them in words.
+"""Takes an answer out of a kernel as data, compares it with the expected value, and says how they differ.
 
-`conversion.py` turns an object into a plain value, with the help of one module in `adapters/` for each library.
-`content.py` says what a value holds apart from its library, and `compare.py` compares that.
+A value has three forms:
+
+1. The live Python object, which exists only inside a kernel.
+2. A *plain value*: the object as data, with all its types. `capturing/` makes one from the object, and can restore the
+   object from it. Only plain values are sent between processes or stored in keys.
+3. Its *content*: the plain value without its container's type, so that a list, an array and a column are alike. See
+   `content.py`. Only content is compared (`comparing/`) or shown (`describing/`).
+
+Figures and SymPy formulas have rules of their own, in `figures/` and `formulas/`.
 """

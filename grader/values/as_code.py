@@ -1,59 +1,64 @@
-"""A value as the code that makes it again, for a student to paste."""
+"""Writes a value as Python code that makes it again, for a student to paste and try."""
 
-from typing import Any
+from collections.abc import Iterable
 
 import numpy as np
 
 from grader.common.plain_values import Buffer, Keyed, Seq, Typed, Value
-from grader.values.content import MISSING, UNNAMED, Grid, Unordered, count_of, entries
+from grader.values.content import UNNAMED, Content, Grid, Unordered, count_of, entries
 from grader.values.conversion import content_of
 from grader.values.display import show
 
 _MOST_ENTRIES = 200
-_USUAL_TYPES = ("int64", "float64", "bool", "object")
+_DEFAULT_DTYPES = ("int64", "float64", "bool", "object")
 
 
 def as_code(value: Value) -> str:
-    """Whatever is too large for that, or of another library, is only shown."""
+    """Returns code such as `np.array([1, 2])`. A value that is too large, or of another library, is only shown."""
     content = content_of(value)
     if count_of(content) > _MOST_ENTRIES:
         return show(content)
     if isinstance(value, Keyed):
-        pairs = zip(value.labels, value.items, strict=True)
-        return f"{{{', '.join(f'{as_code(label)}: {as_code(item)}' for label, item in pairs)}}}"
+        return _dict_code(map(as_code, value.labels), map(as_code, value.items))
     if isinstance(value, Seq):
-        return _enclosed(list(map(as_code, value.items)), content)
-    library = value.adapter if isinstance(value, Typed) else "numpy" if isinstance(value, Buffer) else ""
+        return _in_brackets(list(map(as_code, value.items)), content)
+    if isinstance(value, Buffer) and isinstance(content, np.ndarray):
+        dtype = "" if content.dtype.name in _DEFAULT_DTYPES else f", dtype={content.dtype.name!r}"
+        return f"np.array({_literal(content)}{dtype})"
+    library = value.adapter if isinstance(value, Typed) else ""
     if library == "numpy" and isinstance(content, np.ndarray | list):
-        kind = content.dtype.name if isinstance(value, Buffer) and isinstance(content, np.ndarray) else "object"
-        return f"np.array({_literal(content)}{'' if kind in _USUAL_TYPES else f', dtype={kind!r}'})"
+        return f"np.array({_literal(content)})"
     if library in ("pandas", "polars") and isinstance(content, Grid):
-        return _table("pd" if library == "pandas" else "pl", content)
+        return _table_code("pd" if library == "pandas" else "pl", content)
     return _literal(content)
 
 
-def _table(module: str, grid: Grid) -> str:
-    labels = [grid.label(row) for row in range(len(grid))]
-    index = f", index={_literal(labels)}" if grid.levels else ""
+def _table_code(module: str, grid: Grid) -> str:
+    """Returns a call of `Series` or `DataFrame` in `module`, which is "pd" or "pl"."""
+    index = f", index={_literal([grid.label(row) for row in range(len(grid))])}" if grid.levels else ""
     if UNNAMED in grid.columns:
         return f"{module}.Series({_literal(grid.columns[UNNAMED])}{index})"
-    columns = ", ".join(f"{_literal(name)}: {_literal(column)}" for name, column in grid.columns.items())
-    return f"{module}.DataFrame({{{columns}}}{index})"
+    return f"{module}.DataFrame({_dict_code(map(_literal, grid.columns), map(_literal, grid.columns.values()))}{index})"
 
 
-def _literal(content: Any) -> str:
+def _dict_code(keys: Iterable[str], values: Iterable[str]) -> str:
+    return "{" + ", ".join(f"{key}: {value}" for key, value in zip(keys, values, strict=True)) + "}"
+
+
+def _literal(content: Content) -> str:
+    """Returns a Python literal with all its digits and characters, which `show` would shorten."""
     if isinstance(content, np.ndarray | list | tuple):
-        items = entries(content) if isinstance(content, np.ndarray) else content
-        return _enclosed(list(map(_literal, items)), content)
+        return _in_brackets(list(map(_literal, entries(content))), content)
     if isinstance(content, float):
         return float.__repr__(content) if np.isfinite(content) else f"float('{content}')"
-    return (
-        repr(content) if isinstance(content, str | bytes | complex) else "None" if content is MISSING else show(content)
-    )
+    return repr(content) if isinstance(content, str | bytes | complex) else show(content)
 
 
-def _enclosed(parts: list[str], container: object) -> str:
-    inside = ", ".join(parts)
+def _in_brackets(items: list[str], container: object) -> str:
+    """Joins the items' code into a set, tuple or list, whichever `container` is."""
+    inside = ", ".join(items)
     if isinstance(container, Unordered):
-        return f"{{{inside}}}" if parts else "set()"
-    return f"({inside}{',' if len(parts) == 1 else ''})" if isinstance(container, tuple) else f"[{inside}]"
+        return "{" + inside + "}" if items else "set()"
+    if isinstance(container, tuple):
+        return f"({inside},)" if len(items) == 1 else f"({inside})"
+    return f"[{inside}]"

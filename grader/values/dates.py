@@ -1,4 +1,7 @@
-"""Dates in a table's labels and columns: when a day stands for its month, and when text doesn't stand for a date."""
+"""Dates in a table's labels and columns: the many ways to label a month, and text that should have been a date.
+
+A table is a `Grid` here: its `columns` by name, and its row labels as `levels`. `actual` is the student's table.
+"""
 
 import calendar
 import re
@@ -6,7 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from grader.values.content import UNNAMED, Array, Content, Grid, entries, objects
+from grader.values.content import UNNAMED, Array, Content, Grid, entries, object_array
 from grader.values.describing.differences import Difference
 from grader.values.display import quote
 
@@ -14,68 +17,42 @@ _DAY_OR_MONTH = re.compile(r"\d{4}-\d\d(-\d\d)?")
 _MONTH = re.compile(r"\d{4}-(0[1-9]|1[0-2])")
 
 
-def by_month(given: Content, expected: Content) -> tuple[Grid, Grid] | None:
-    """Both tables with months for labels, if the expected one has a row for each month, or for each month and group.
+def by_month(actual: Content, expected: Content) -> tuple[Grid, Grid] | None:
+    """Returns both tables with their months written alike, as "2024-03". None if neither has months for keys.
 
     `resample` labels a month by its last day or its first, and `to_period` by neither, and none is more right.
     """
-    if not (isinstance(given, Grid) and isinstance(expected, Grid)):
+    if not (isinstance(actual, Grid) and isinstance(expected, Grid)):
         return None
-    theirs, ours = _with_months(given, are_columns_keys=True), _with_months(expected, not expected.levels)
-    if ours is not expected:
-        return (_respelled(given, ours) if theirs is given else theirs), ours
-    return None if theirs is given else (theirs, _respelled(expected, theirs))
+    monthly_actual = _dates_to_months(actual, also_in_columns=True)
+    monthly_expected = _dates_to_months(expected, also_in_columns=not expected.levels)
+    if monthly_expected is not None:
+        return monthly_actual or _names_to_months(actual, monthly_expected), monthly_expected
+    return None if monthly_actual is None else (monthly_actual, _names_to_months(expected, monthly_actual))
 
 
-def unparsed_dates(given: Content, expected: Content) -> Difference | None:
-    """Finds a column that is still text, where the expected one holds dates."""
-    if not (isinstance(given, Grid) and isinstance(expected, Grid)):
+def unparsed_dates(actual: Content, expected: Content) -> Difference | None:
+    """Returns a difference if one of the student's columns is still text, where the expected one holds dates."""
+    if not (isinstance(actual, Grid) and isinstance(expected, Grid)):
         return None
     for name, column in expected.columns.items():
-        if column.dtype.kind == "M" and name in given.columns and given.columns[name].dtype.kind != "M":
+        if column.dtype.kind == "M" and name in actual.columns and actual.columns[name].dtype.kind != "M":
             path = () if name is UNNAMED else (f"column {quote(name)}",)
-            return Difference(given, "has the right dates, but not the type datetime", path)
+            return Difference(actual, "has the right dates, but not the type datetime", path)
     return None
 
 
-def _with_months(table: Grid, are_columns_keys: bool) -> Grid:
-    """The table itself, if nothing in it stands for months. The one column of a Series is never a key."""
-    levels = list(map(_as_months, table.levels))
-    has_keys = are_columns_keys and len(table.columns) > 1
-    columns = {name: _as_months(each) if has_keys else each for name, each in table.columns.items()}
-    pairs = zip((*levels, *columns.values()), (*table.levels, *table.columns.values()), strict=True)
-    return table if all(new is old for new, old in pairs) else replace(table, levels=levels, columns=columns)
-
-
-def _respelled(table: Grid, model: Grid) -> Grid:
-    """The table with the model's months for labels, if one of its keys, or two side by side, name just those months."""
-    keys = (each for each in (*model.levels, *model.columns.values()) if each.dtype == object)
-    months = next((set(each) for each in keys if all(_MONTH.fullmatch(str(one)) for one in each)), set())
-    spellings = {words: month for month in months for words in _spellings(month)}
-    names, depth = list(table.columns), len(table.levels)
-    vectors = [*table.levels, *(table.columns.values() if len(names) > 1 else ())]
-    for start, stop in ((at, at + size) for size in (2, 1) for at in range(len(vectors) - size + 1)):
-        labels = zip(*map(entries, vectors[start:stop]), strict=True)
-        found = [spellings.get(tuple(re.findall(r"[a-z]+|[1-9]\d*", str(each).lower()))) for each in labels]
-        # Where two months share a spelling, one of them is never found.
-        if set(found) == months and stop <= depth:
-            return replace(table, levels=[*table.levels[:start], objects(found), *table.levels[stop:]])
-        if set(found) == months and start >= depth:
-            columns = {name: table.columns[name] for name in names if name not in names[start - depth : stop - depth]}
-            return replace(table, columns={names[stop - depth - 1]: objects(found)} | columns)
-    return table
-
-
-def _spellings(month: str) -> list[tuple[str, ...]]:
-    """The words and numbers of each usual label for a month such as "2024-03"."""
-    year, number = month[:4], int(month[5:])
-    names = (str(number), calendar.month_abbr[number].lower(), calendar.month_name[number].lower())
-    return [words for name in names for words in ((name,), (name, year), (year, name), (name, year[2:].lstrip("0")))]
+def _dates_to_months(table: Grid, also_in_columns: bool) -> Grid | None:
+    """Returns the table with "2024-03" in place of dates that stand for months, or None if it has no such dates."""
+    monthly = replace(table, levels=list(map(_as_months, table.levels)))
+    if also_in_columns and len(table.columns) > 1:  # The one column of a Series is never a key.
+        monthly = replace(monthly, columns={name: _as_months(column) for name, column in table.columns.items()})
+    return None if all(new is old for new, old in zip(monthly.arrays, table.arrays, strict=True)) else monthly
 
 
 def _as_months(labels: Array) -> Array:
-    """Text such as "2024-03", if they are all months, all first days or all last days. Otherwise the same array."""
-    is_text = labels.dtype == object and all(isinstance(each, str) and _DAY_OR_MONTH.fullmatch(each) for each in labels)
+    """Returns texts like "2024-03" if the labels are all months, all first days or all last days. Else, `labels`."""
+    is_text = labels.dtype == object and all(isinstance(text, str) and _DAY_OR_MONTH.fullmatch(text) for text in labels)
     if len(labels) < 2 or not (is_text or labels.dtype.kind == "M"):
         return labels
     try:
@@ -86,3 +63,37 @@ def _as_months(labels: Array) -> Array:
     if (moments == months).all() or (moments + np.timedelta64(1, "D") == months + np.timedelta64(1, "M")).all():
         return months.astype(str).astype(object)
     return labels
+
+
+def _names_to_months(table: Grid, model: Grid) -> Grid:
+    """Returns the table with labels such as 3, "March" or (2024, 3) rewritten as the months of `model`.
+
+    One key, or two keys side by side, must name exactly the model's months. Otherwise the table comes back unchanged.
+    """
+    months = next((set(array) for array in model.arrays if _holds_months(array)), set())
+    # Where two months share a spelling, one of them is never found, and so that spelling is refused.
+    month_spelt = {words: month for month in months for words in _spellings(month)}
+    names, depth = list(table.columns), len(table.levels)
+    keys = table.arrays if len(names) > 1 else table.levels
+    spans = [(start, start + width) for width in (2, 1) for start in range(len(keys) - width + 1)]
+    for start, stop in spans:
+        labels = zip(*map(entries, keys[start:stop]), strict=True)
+        named = [month_spelt.get(tuple(re.findall(r"[a-z]+|[1-9]\d*", str(label).lower()))) for label in labels]
+        if set(named) == months and stop <= depth:  # The keys are levels of the index.
+            return replace(table, levels=[*table.levels[:start], object_array(named), *table.levels[stop:]])
+        if set(named) == months and start >= depth:  # The keys are columns.
+            key_names = names[start - depth : stop - depth]
+            other_columns = {name: table.columns[name] for name in names if name not in key_names}
+            return replace(table, columns={key_names[-1]: object_array(named)} | other_columns)
+    return table
+
+
+def _holds_months(array: Array) -> bool:
+    return array.dtype == object and all(_MONTH.fullmatch(str(item)) for item in array)
+
+
+def _spellings(month: str) -> list[tuple[str, ...]]:
+    """Returns the words of each usual label for a month: "2024-03" gives ("3",), ("mar", "2024") and others."""
+    year, number = month[:4], int(month[5:])
+    names = (str(number), calendar.month_abbr[number].lower(), calendar.month_name[number].lower())
+    return [words for name in names for words in ((name,), (name, year), (year, name), (name, year[2:].lstrip("0")))]

@@ -1,4 +1,4 @@
-"""Short digests, to tell whether an object is still what it was."""
+"""Short hashes of values, to tell whether an object is still what it was."""
 
 import ast
 import hashlib
@@ -16,48 +16,54 @@ import numpy as np
 from grader.common.plain_values import Opaque, Value, map_leaves
 from grader.values.conversion import capture
 
-_LARGE = 200_000  # entries
+_MOST_TABLE_ENTRIES = 200_000  # A larger table isn't copied into one array. It is hashed as a captured value.
 
 
 def digest_of(value: Value) -> str:
-    """Longer than the digests in keys of format 1, so that the two are never compared."""
+    """Returns a hash of a captured value, which changes with any change to its entries or types.
+
+    It is longer than the digests in keys of format 1, so that the two are never taken for each other.
+    """
     return hashlib.blake2b(msgspec.msgpack.encode(value), digest_size=10).hexdigest()
 
 
-def fingerprint(thing: object) -> str:
-    """Of the content, and the same in a list, an array or a table. Stubs hold these, so they must not change."""
-    content = thing if isinstance(thing, bytes) else _content(thing)
-    if content is not None:
-        return hashlib.blake2b(content, digest_size=8).hexdigest()
-    if isinstance(value := capture(thing), Opaque):
+def fingerprint(obj: object) -> str:
+    """Returns a hash of a live object's entries, which is the same for a list, an array and a table that hold them.
+
+    Stubs that were handed out hold these hashes, so the way in which they are made must not change.
+    """
+    data = obj if isinstance(obj, bytes) else _as_bytes(obj)
+    if data is not None:
+        return hashlib.blake2b(data, digest_size=8).hexdigest()
+    if isinstance(value := capture(obj), Opaque):
         return digest_of(value)
-    # Without the parts that can't be read, so that fitting an estimator doesn't make it another.
+    # The parts that can't be read are left out, so that fitting an estimator doesn't make it another.
     return digest_of(map_leaves(lambda leaf: None if isinstance(leaf, Opaque) else leaf, value))
 
 
-def _content(thing: Any) -> bytes | None:
+def _as_bytes(obj: Any) -> bytes | None:
+    """Returns the bytes to hash for a function, text, a number, a sequence or a table. None for anything else."""
     pandas = sys.modules.get("pandas")
     with suppress(Exception):  # A ragged list, or a function without source.
-        if inspect.isfunction(thing):
-            return _statements(thing).encode()
-        if isinstance(thing, str):
-            return repr(thing).encode()
-        if pandas and isinstance(thing, pandas.Series | pandas.DataFrame):
-            return _of_array(np.asarray(thing)) if thing.size <= _LARGE else None
-        if isinstance(thing, list | tuple | np.ndarray | numbers.Real):
-            return _of_array(np.asarray(thing))
+        if inspect.isfunction(obj):
+            return _function_body(obj).encode()
+        if isinstance(obj, str):
+            return repr(obj).encode()
+        is_small_table = (
+            pandas and isinstance(obj, pandas.Series | pandas.DataFrame) and obj.size <= _MOST_TABLE_ENTRIES
+        )
+        if is_small_table or isinstance(obj, list | tuple | np.ndarray | numbers.Real):
+            array = np.asarray(obj)
+            if array.dtype.kind not in "biuf":
+                return repr(array.tolist()).encode()
+            # Single precision, so that float noise between machines leaves the hash alone.
+            return str(array.shape).encode() + array.astype("<f4").tobytes()
     return None
 
 
-def _of_array(array: np.ndarray[Any, Any]) -> bytes:
-    if array.dtype.kind not in "biuf":
-        return repr(array.tolist()).encode()
-    # Single precision, so that float noise between machines leaves the digest alone.
-    return str(array.shape).encode() + array.astype("<f4").tobytes()
-
-
 @lru_cache(maxsize=256)
-def _statements(function: Any) -> str:
+def _function_body(function: Any) -> str:
+    """Returns a function's statements in a standard layout, without its docstring or comments."""
     definition: Any = ast.parse(textwrap.dedent(inspect.getsource(function))).body[0]
-    documented = ast.get_docstring(definition) is not None
-    return "\n".join(map(ast.unparse, definition.body[documented:]))
+    statements = definition.body if ast.get_docstring(definition) is None else definition.body[1:]
+    return "\n".join(map(ast.unparse, statements))

@@ -1,115 +1,174 @@
-"""Lines up the columns and labelled rows of two grids, or says which they don't share."""
+"""Lines up the columns and the labelled rows of two tables, or says which of them the tables don't share.
 
-from collections.abc import Callable, Iterable
+A table, Series or dict is a `Grid` here: its `columns` by name, and its row labels as `levels`, one array for each
+level of the index. A Series or dict has one column, called `UNNAMED`. `actual` is the student's grid.
+"""
+
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from grader.common.wording import counted, listed
-from grader.values import row_matching
-from grader.values.content import UNNAMED, Array, Content, Grid, entries
+from grader.values.comparing.pairing import ColumnPairs, entry_ids, pair_in_sorted_order, row_ids
+from grader.values.content import UNNAMED, Array, Content, Grid, entries, row_sort_keys, sort_key
+from grader.values.describing.differences import Difference, wrong_form
 from grader.values.display import form_of, quote
-from grader.values.tables import rekeyed
 
 
-def columns_for(whole: Content, given: Grid, expected: Grid) -> list[Array] | str:
-    """The student's columns in the expected order, or what is wrong with them."""
-    theirs, ours = list(given.columns), list(expected.columns)
-    if set(theirs) == set(ours):
-        return [given.columns[name] for name in ours]
-    for one, other in ((_telling(theirs), ours), (theirs, _telling(ours))):
-        if len(one) == len(other) and set(one) == set(other):
-            return list(map(dict(zip(one, given.columns.values(), strict=True)).__getitem__, other))
-    if UNNAMED in theirs and len(ours) > 1:
-        return f"is {form_of(whole)}, where a table is needed"
-    if UNNAMED in ours and len(theirs) != 1:
-        return f"is {form_of(whole)} with {len(theirs):,} columns, where one column is needed"
-    if any(names in ([UNNAMED], list(range(len(names)))) for names in (theirs, ours)):
-        if len(theirs) == len(ours):
-            return list(given.columns.values())
-        return f"has {counted(len(theirs), 'column')}, where {len(ours):,} are needed"
-    missing, extra = (
-        [name for name in ours if name not in given.columns],
-        [n for n in theirs if n not in expected.columns],
-    )
-    return _unshared("column", missing, extra, lambda name: name, lambda name: name)
+def pair_columns(answer: Content, actual: Grid, expected: Grid) -> ColumnPairs | Difference:
+    """Pairs each expected column with one of the student's, or says why it can't. `answer` is only for the message.
+
+    Columns go by name, or by position if one side has no names of its own.
+    """
+    names, wanted = list(actual.columns), list(expected.columns)
+    for names_used, wanted_used in ((names, wanted), (_shortened(names), wanted), (names, _shortened(wanted))):
+        if len(names_used) == len(wanted_used) and set(names_used) == set(wanted_used):
+            by_name = dict(zip(names_used, actual.columns.values(), strict=True))
+            return list(zip((by_name[name] for name in wanted_used), expected.columns.values(), strict=True))
+    if UNNAMED in names and len(wanted) > 1:
+        return wrong_form(answer, "a table")
+    if UNNAMED in wanted and len(names) != 1:
+        return Difference(answer, f"is {form_of(answer)} with {len(names):,} columns, where one column is needed")
+    if any(side in ([UNNAMED], list(range(len(side)))) for side in (names, wanted)):
+        if len(names) == len(wanted):
+            return list(zip(actual.columns.values(), expected.columns.values(), strict=True))
+        return Difference(answer, f"has {counted(len(names), 'column')}, where {len(wanted):,} are needed")
+    missing = [name for name in wanted if name not in actual.columns]
+    extra = [name for name in names if name not in expected.columns]
+    problems = _complaint("lacks", "column", missing), _complaint("should not have", "column", extra)
+    return Difference(answer, " and ".join(filter(None, problems)))
 
 
-def _telling(names: list[Content]) -> list[Content]:
-    """Without a first level that is the same for all columns, as `agg([...])` and `values=[...]` add."""
+def _shortened(names: list[Content]) -> list[Content]:
+    """Drops a first level of column names that is the same for all, as `agg([...])` and `values=[...]` add one."""
     if all(isinstance(name, tuple) and len(name) == 2 for name in names) and len({name[0] for name in names}) == 1:
         return [name[1] for name in names]
     return names
 
 
-def _label_ids(given: Grid, expected: Grid) -> tuple[Array, Array]:
-    theirs, ours = (each.levels or [np.arange(len(each))] for each in (given, expected))
-    if len(theirs) != len(ours):
-        return np.arange(len(given)), len(given) + np.arange(len(expected))
-    return row_matching.row_ids(list(zip(theirs, ours, strict=True)))
-
-
-def rows_by_label(given: Grid, expected: Grid) -> Array | None:
-    if len(given) != len(expected):
+def pair_rows_by_label(actual: Grid, expected: Grid) -> Array | None:
+    """Returns, for each expected row, the student's row with the same label. None unless all the labels pair up."""
+    if len(actual) != len(expected):
         return None
-    theirs, ours = _label_ids(given, expected)
-    order = row_matching.in_step(theirs, ours)
-    return order if np.array_equal(theirs[order], ours) else None
+    actual_ids, expected_ids = _label_ids(actual, expected)
+    partners = pair_in_sorted_order(actual_ids, expected_ids)
+    return partners if np.array_equal(actual_ids[partners], expected_ids) else None
 
 
-def only_count_rows(given: Grid, expected: Grid) -> bool:
-    """Whether both tables' labels are mere row numbers, as a filter leaves them, and the cells tell the rows apart."""
-    for each in (given, expected):
-        is_numbered = len(each.levels) == 1 and each.levels[0].dtype.kind in "iu" and not each.has_named_index
-        if each.container != "frame" or len(each.columns) < 2 or not is_numbered:
+def _label_ids(actual: Grid, expected: Grid) -> tuple[Array, Array]:
+    """Returns an integer for each row's label, in both grids. Equal labels get the same."""
+    actual_levels, expected_levels = (grid.levels or [np.arange(len(grid))] for grid in (actual, expected))
+    if len(actual_levels) != len(expected_levels):
+        return np.arange(len(actual)), len(actual) + np.arange(len(expected))
+    return row_ids(list(zip(actual_levels, expected_levels, strict=True)))
+
+
+def describe_label_mismatch(actual: Grid, expected: Grid) -> str:
+    """Says which row labels are missing or extra, as in "lacks the row `'a'` and should not have the row `'b'`"."""
+    noun = "row" if expected.container == "frame" else "label"
+    actual_ids, expected_ids = _label_ids(actual, expected)
+    missing = _complaint("lacks", noun, _rows_only_in(expected_ids, actual_ids), expected.label)
+    extra = _complaint("should not have", noun, _rows_only_in(actual_ids, expected_ids), actual.label)
+    return " and ".join(filter(None, (missing, extra))) or f"doesn't have each {noun} the right number of times"
+
+
+def _rows_only_in(ids: Array, other_ids: Array) -> list[int]:
+    """Returns the first row with each id that isn't among `other_ids`."""
+    first_rows = np.sort(np.unique(ids, return_index=True)[1])
+    return list(first_rows[~np.isin(ids[first_rows], other_ids)].tolist())
+
+
+def _complaint(verb: str, noun: str, items: list[Content], name_of: Callable[[int], Content] | None = None) -> str:
+    """Returns a phrase such as "lacks the columns `a`, `b`, `c` and 2 more", or nothing if there are no items."""
+    names = [quote(name_of(item) if name_of else item) for item in items[:3]]
+    if len(items) > 3:
+        names.append(f"{len(items) - 3:,} more")
+    return f"{verb} the {noun if len(items) == 1 else noun + 's'} {listed(names)}" if items else ""
+
+
+def are_only_row_numbers(actual: Grid, expected: Grid) -> bool:
+    """Whether both tables' labels can be ignored.
+
+    That is so if they are mere row numbers, as a filter leaves them, and the cells alone tell most rows apart.
+    """
+    for grid in (actual, expected):
+        is_numbered = len(grid.levels) == 1 and grid.levels[0].dtype.kind in "iu" and not grid.has_named_index
+        if grid.container != "frame" or len(grid.columns) < 2 or not is_numbered or len(grid) != len(expected):
             return False
-    if len(given) != len(expected):
-        return False
-    rows, _ = row_matching.row_ids([(each, each[:0]) for each in expected.columns.values()])
-    return 2 * len(np.unique(rows)) > len(rows)
+    ids, _ = row_ids([(column, column[:0]) for column in expected.columns.values()])
+    return 2 * len(np.unique(ids)) > len(ids)
 
 
-def are_left_out(given: Content, expected: Content) -> bool:
-    """Whether only the values of a sorted Series were given, where nothing but its keys says what each is about."""
-    if isinstance(given, Grid) and (given.levels or UNNAMED not in given.columns):
+def are_left_out(actual: Content, expected: Content) -> bool:
+    """Whether the answer has no labels, though the expected Series needs them to say what each value is about.
+
+    A Series needs them if its index has a name and isn't in sorted order, as after a sort by value.
+    """
+    if isinstance(actual, Grid) and (actual.levels or UNNAMED not in actual.columns):
         return False
     if not (isinstance(expected, Grid) and expected.container == "series" and expected.has_named_index):
         return False
-    keys = list(map(row_matching.sort_key, zip(*map(entries, expected.levels), strict=True)))
+    keys = row_sort_keys(expected.levels)
     return keys != sorted(keys)
 
 
-def unshared_labels(given: Grid, expected: Grid) -> str:
-    noun = "row" if expected.container == "frame" else "label"
-    theirs, ours = _label_ids(given, expected)
+def move_keys(actual: Grid, expected: Grid) -> Grid | None:
+    """Returns the student's table with its keys moved to where the expected table has them: the index or the columns.
 
-    def rows_only_in(ids: Array, others: Array) -> list[int]:
-        first_rows = np.sort(np.unique(ids, return_index=True)[1])
-        return list(first_rows[~np.isin(ids[first_rows], others)].tolist())
+    pandas can keep a table's keys in either place, and neither is more right. Keys are recognised by their values.
+    Returns None if the student's table has nothing like one of the expected index's levels.
+    """
+    columns = {name: column for name, column in actual.columns.items() if name in expected.columns}
+    spare_columns = {name: column for name, column in actual.columns.items() if name not in expected.columns}
+    spare_levels = list(actual.levels)
+    row_numbers = [] if actual.levels else [np.arange(len(actual))]
+    levels = []
+    for expected_level in expected.levels:
+        level = _most_alike(expected_level, [*spare_levels, *spare_columns.values(), *row_numbers])
+        if level is None:
+            return None
+        levels.append(level)
+        spare_levels = [spare for spare in spare_levels if spare is not level]
+        spare_columns = {name: spare for name, spare in spare_columns.items() if spare is not level}
+    # Only what has no name of its own can stand for a named column.
+    nameless = [*spare_levels, spare_columns.pop(UNNAMED)] if UNNAMED in spare_columns else spare_levels
+    for name in [name for name in expected.columns if name not in columns and name is not UNNAMED]:
+        column = nameless[0] if len(nameless) == 1 else _most_alike(expected.columns[name], nameless)
+        if column is not None:
+            columns[name] = column
+            nameless = [spare for spare in nameless if spare is not column]
+    columns |= spare_columns
+    if UNNAMED in expected.columns and len(columns) == 1:
+        return Grid("series", {UNNAMED: next(iter(columns.values()))}, levels)
+    return Grid("frame", columns, levels) if columns else None
 
-    words = _unshared(noun, rows_only_in(ours, theirs), rows_only_in(theirs, ours), expected.label, given.label)
-    return words or f"doesn't have each {noun} the right number of times"
+
+def without_extra_columns(actual: Content, expected: Content) -> Content:
+    """Returns the student's table with only the expected table's columns. Any other value comes back unchanged."""
+    if not (isinstance(actual, Grid) and isinstance(expected, Grid) and expected.container == "frame"):
+        return actual
+    table = (move_keys(actual, expected) if expected.levels else None) or actual
+    columns = {name: column for name, column in table.columns.items() if name in expected.columns}
+    return replace(table, columns=columns) if columns else actual
 
 
-def _unshared(
-    noun: str,
-    missing: list[Content],
-    extra: list[Content],
-    our_label: Callable[[Content], Content],
-    their_label: Callable[[Content], Content],
-) -> str:
-    def named(shown: Iterable[Content], count: int) -> str:
-        names = [*map(quote, shown), *([f"{count - 3:,} more"] if count > 3 else [])]
-        return f"the {noun if count == 1 else noun + 's'} {listed(names)}"
-
-    parts = [f"lacks {named(map(our_label, missing[:3]), len(missing))}"] if missing else []
-    parts += [f"should not have {named(map(their_label, extra[:3]), len(extra))}"] if extra else []
-    return " and ".join(parts)
+def _most_alike(wanted: Array, candidates: Sequence[Array]) -> Array | None:
+    """Returns the candidate that has most values in common with `wanted`, if it shares at least half."""
+    shares = [_share_in_common(wanted, candidate) for candidate in candidates]
+    return candidates[int(np.argmax(shares))] if max(shares, default=0) >= 0.5 else None
 
 
-def without_extra_columns(given: Content, expected: Content) -> Content:
-    if not (isinstance(given, Grid) and isinstance(expected, Grid) and expected.container == "frame"):
-        return given
-    table = (rekeyed(given, expected) if expected.levels else None) or given
-    columns = {name: each for name, each in table.columns.items() if name in expected.columns}
-    return replace(table, columns=columns) if columns else given
+def _share_in_common(one: Array, other: Array) -> float:
+    """Returns the distinct values that are in both columns, as a share of those that are in either."""
+    if not _types_in(one) & _types_in(other):
+        return 0
+    other_ids, ids = entry_ids(other, one)
+    size = max(other_ids.max(), ids.max()) + 1
+    in_one, in_other = np.bincount(ids, minlength=size) > 0, np.bincount(other_ids, minlength=size) > 0
+    return float((in_one & in_other).sum() / (in_one | in_other).sum())
+
+
+def _types_in(column: Array) -> set[object]:
+    """Returns a code for each broad type (numbers, text and so on) among the column's first entries."""
+    return {sort_key(item)[0] for item in entries(column[:100])}

@@ -1,4 +1,4 @@
-"""One object's content in the container of another, inside a kernel."""
+"""Puts one object's entries into the kind of container that another has. This runs inside a kernel, on live objects."""
 
 from typing import Any
 
@@ -6,27 +6,30 @@ import numpy as np
 import pandas as pd
 
 
-def shaped_like(model: Any, content: Any) -> Any:
-    """`content` in the container of `model`, so that code written for the one runs on the other."""
-    if isinstance(content, dict) and isinstance(model, pd.Series | np.ndarray | list | tuple):
-        content = pd.Series(content)
-    if getattr(model, "ndim", 0) == 1 and getattr(content, "shape", ())[1:] == (1,):  # One column.
-        content = content.iloc[:, 0] if isinstance(content, pd.DataFrame) else content[:, 0]
+def shaped_like(model: Any, data: Any) -> Any:
+    """Returns `data` in the kind of container that `model` is, so that code written for the model runs on it.
+
+    For example, a list becomes a Series with the model's index and name, and `[3]` becomes 3 if the model is a number.
+    """
+    if isinstance(data, dict) and isinstance(model, pd.Series | np.ndarray | list | tuple):
+        data = pd.Series(data)
+    if getattr(model, "ndim", 0) == 1 and getattr(data, "shape", ())[1:] == (1,):  # A table of one column.
+        data = data.iloc[:, 0] if isinstance(data, pd.DataFrame) else data[:, 0]
     if isinstance(model, pd.DataFrame):
-        frame = pd.DataFrame(content)
-        renamed = len(frame.columns) == len(model.columns) and set(frame.columns) != set(model.columns)
-        return frame.set_axis(model.columns, axis="columns") if renamed else frame
+        frame = pd.DataFrame(data)
+        has_other_names = len(frame.columns) == len(model.columns) and set(frame.columns) != set(model.columns)
+        return frame.set_axis(model.columns, axis="columns") if has_other_names else frame
     if isinstance(model, pd.Series):
-        unlabelled = not isinstance(content, pd.Series) and len(content) == len(model)
-        series = pd.Series(content, index=model.index if unlabelled else None, name=model.name)
+        takes_index = not isinstance(data, pd.Series) and len(data) == len(model)
+        series = pd.Series(data, index=model.index if takes_index else None, name=model.name)
         return series.astype("category") if isinstance(model.dtype, pd.CategoricalDtype) else series
     if isinstance(model, np.ndarray):
-        return np.array(content)
-    if isinstance(model, list | tuple) and not isinstance(content, str):
-        items = content if isinstance(content, list | tuple | set) else np.atleast_1d(content).tolist()
+        return np.array(data)
+    if isinstance(model, list | tuple) and not isinstance(data, str):
+        items = data if isinstance(data, list | tuple | set) else np.atleast_1d(data).tolist()
         return tuple(items) if isinstance(model, tuple) else list(items)
     if isinstance(model, dict):
-        return dict(content)
-    if isinstance(content, np.ndarray | pd.Series | list | tuple) and np.size(content) == 1:
-        return np.asarray(content).item()
-    return content
+        return dict(data)
+    if isinstance(data, np.ndarray | pd.Series | list | tuple) and np.size(data) == 1:
+        return np.asarray(data).item()
+    return data

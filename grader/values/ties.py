@@ -1,7 +1,11 @@
-"""How else a sorted answer may be right, because some of its rows are tied.
+"""Accepts a sorted answer whose tied rows came out in another order than the solution's.
 
-The column that was sorted by may not be in the answer at all. So ties are learnt by comparing what the solution gives
-when its sorts break them in different ways.
+The column that was sorted by may not be in the answer at all. So the build runs the solution again with its sorts
+breaking ties in other ways, and `ties_among` learns from those results which rows are tied. `TiedContent` then compares
+an answer with that knowledge.
+
+The *cut* is where a sorted table was cut off, as in a top three. If a tie lies across the cut, other rows than the
+solution's may rightly be in the answer.
 """
 
 from collections import Counter
@@ -9,154 +13,150 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from msgspec import Struct
 
 from grader.common.plain_values import Value
-from grader.values import row_matching
 from grader.values.compare import Comparison, SelfComparing
-from grader.values.content import Array, Content, Grid, Unordered, entries, is_collection
+from grader.values.comparing.pairing import row_ids
+from grader.values.content import Array, Content, Grid, Unordered, is_collection, row_sort_keys
 from grader.values.conversion import content_of
 from grader.values.describing.differences import Difference
 from grader.values.tables import as_grid
 
-_SELDOM = 2  # If a row turned up no more often than this, others may not have turned up at all.
+RowRange: TypeAlias = tuple[int, int]  # The first row, and the one after the last.
+
+_SELDOM = 2  # If a row turned up in no more results than this, other tied rows may not have turned up at all.
 
 
 class Ties(Struct, frozen=True, omit_defaults=True):
-    """Practice keys store this. A range of rows is its first row, and the one after its last."""
+    """Which rows of a sorted answer are tied. Practice keys store this, so its fields keep their names."""
 
-    groups: tuple[tuple[int, int], ...] = ()  # Ranges of rows that may come in any order.
-    others: tuple[Value, ...] = ()  # Results with other rows in them, as when a tie lies across the cut of a top three.
-    cut: tuple[int, int] | None = None  # The range in which any of those results' rows may stand.
+    groups: tuple[RowRange, ...] = ()  # The rows in each of these ranges may come in any order.
+    others: tuple[Value, ...] = ()  # Right results with other rows in them, as when a tie lies across the cut.
+    cut: RowRange | None = None  # The range in which any of those results' rows may stand.
     has_more: bool = False  # More rows may be tied at the cut than those results show.
 
 
 def ties_among(own: Value, results: Sequence[Value], order_counts: bool, is_same: Callable[[Value], bool]) -> Ties:
-    """`own` is the solution's value, and `results` are its values when ties fall in other ways.
+    """Works out the ties from the solution's `own` value, and its `results` when ties are broken in other ways.
 
     `is_same` says whether a value would be right even if there were no ties.
     """
-    ours, contents = content_of(own), list(map(content_of, results))
-    grids = [_as_rows(each, ours) for each in (ours, *contents)]
-    is_positional = not is_collection(ours) or (
-        not isinstance(ours, Unordered) and order_counts and len({(len(each), *each.columns) for each in grids}) == 1
-    )
-    if not is_positional:
-        return Ties(others=tuple(each for each in dict.fromkeys(results) if not is_same(each)))
-    groups, rest = _groups_in(grids)
-    if not rest:
+    own_content = content_of(own)
+    grids = [_as_rows(content, own_content) for content in (own_content, *map(content_of, results))]
+    have_one_shape = len({(len(grid), *grid.columns) for grid in grids}) == 1
+    if is_collection(own_content) and (isinstance(own_content, Unordered) or not order_counts or not have_one_shape):
+        # Positions mean nothing here, so each different result is simply another right answer.
+        return Ties(others=tuple(result for result in dict.fromkeys(results) if not is_same(result)))
+    groups, cut = _find_groups_and_cut(grids)
+    if not cut:
         return Ties(groups)
-    rows = [_row_keys(each, range(*rest)) for each in grids]
-    distinct = {tuple(sorted(keys)): value for keys, value in zip(rows[1:], results, strict=True)}
-    is_at_an_end = rest[0] == 0 or rest[1] == len(grids[0])
-    if not is_at_an_end or any(len(set(place)) == 1 for place in zip(*rows, strict=True)):  # Such as running totals.
-        return Ties(groups, tuple(dict(zip(map(tuple, rows[1:]), results, strict=True)).values()))
-    seen = Counter(key for keys in rows for key in keys)
-    return Ties(groups, tuple(distinct.values()), rest, min(seen.values()) <= _SELDOM)
+    rows_at_cut = [tuple(row_sort_keys(grid.take(range(*cut)).arrays)) for grid in grids]
+    is_at_an_end = cut[0] == 0 or cut[1] == len(grids[0])
+    has_fixed_row = any(len(set(rows)) == 1 for rows in zip(*rows_at_cut, strict=True))
+    if not is_at_an_end or has_fixed_row:  # This is no true cut. The rows depend on their order, as running totals do.
+        return Ties(groups, tuple(dict(zip(rows_at_cut[1:], results, strict=True)).values()))
+    distinct = {tuple(sorted(rows)): result for rows, result in zip(rows_at_cut[1:], results, strict=True)}
+    times_seen = Counter(row for rows in rows_at_cut for row in rows)
+    return Ties(groups, tuple(distinct.values()), cut, has_more=min(times_seen.values()) <= _SELDOM)
 
 
-def _groups_in(grids: Sequence[Grid]) -> tuple[tuple[tuple[int, int], ...], tuple[int, int] | None]:
-    """The ranges that hold the same rows in every grid, and the one range between them that doesn't, if any."""
+def _find_groups_and_cut(grids: Sequence[Grid]) -> tuple[tuple[RowRange, ...], RowRange | None]:
+    """Returns the ranges that hold the same rows in every grid, in any order, and the range that doesn't."""
     size = len(grids[0])
+    # For each boundary between two rows: do all grids have the same rows above it? And below it?
     same_above, same_below = np.ones(size + 1, bool), np.ones(size + 1, bool)
+    # Each distinct row gets a random weight. Two sums of weights are equal just when their rows are, in any order.
     weights = np.random.default_rng(0).integers(2**63, size=2 * size, dtype=np.uint64)
     for other in grids[1:] if size else ():
-        # Random weights have the same sum just when the rows are the same, in whatever order.
-        ours, theirs = row_matching.row_ids(
-            list(zip(_vectors(grids[0], other), _vectors(other, grids[0]), strict=False))
-        )
-        gaps = np.concatenate([np.zeros(1, np.uint64), np.cumsum(weights[ours] - weights[theirs])])
+        ids, other_ids = row_ids(list(zip(_arrays(grids[0], other), _arrays(other, grids[0]), strict=False)))
+        gaps = np.concatenate([np.zeros(1, np.uint64), np.cumsum(weights[ids] - weights[other_ids])])
         same_above &= gaps == 0
         same_below &= gaps == gaps[-1]
     ranges = list(pairwise(np.flatnonzero(same_above | same_below).tolist()))
-    mixed = [(a, b) for a, b in ranges if not ((same_above[a] and same_above[b]) or (same_below[a] and same_below[b]))]
-    rest = (mixed[0][0], mixed[-1][1]) if mixed else None
-    return tuple((a, b) for a, b in ranges if b - a > 1 and not (rest and rest[0] <= a < rest[1])), rest
+    differing = [ends for ends in ranges if not (same_above[list(ends)].all() or same_below[list(ends)].all())]
+    cut = (differing[0][0], differing[-1][1]) if differing else None
+    groups = [(start, stop) for start, stop in ranges if stop - start > 1 and not (cut and start in range(*cut))]
+    return tuple(groups), cut
 
 
 @dataclass(frozen=True, eq=False)
 class TiedContent(SelfComparing):
-    """The expected content of an answer that has ties."""
+    """The expected content of a sorted answer, together with its ties."""
 
-    own: Content
+    own: Content  # What the solution gave.
     ties: Ties
-    trusts_the_cut: bool = False  # Any rows will do at the cut, where more may be tied than are known.
+    trusts_the_cut: bool = False  # Accept any rows at the cut, if more may be tied there than are known.
     form = "a sorted answer"
 
-    def difference(self, given: Content, comparison: Comparison) -> Difference | None:
-        if not (found := comparison.difference(given, self.own)):
+    def difference(self, actual: Content, comparison: Comparison) -> Difference | None:
+        """Returns None if the answer is what the solution would give for some way of breaking the ties."""
+        if not (difference := comparison.difference(actual, self.own)):
             return None
-        size = len(_as_rows(self.own, self.own))
-        groups = np.arange(size)
+        row_groups = np.arange(len(_as_rows(self.own, self.own)))
         for start, stop in self.ties.groups:
-            groups[start:stop] = start
+            row_groups[start:stop] = start
         if self.ties.cut:
-            if self._fits_around_the_cut(given, comparison, groups):
+            if self._matches_with_cut(actual, comparison, row_groups, range(*self.ties.cut)):
                 return None
             # To name a row might blame one that is tied, and right.
-            names_a_row = found.path or found.problem.startswith(("lacks the row", "lacks the label"))
-            return Difference(given, "doesn't have the right entries in the right order") if names_a_row else found
-        tied = comparison.within(groups) if self.ties.groups else comparison
-        found = tied.difference(given, self.own)
-        return found if found and all(tied.difference(given, each) for each in self._results[1:]) else None
+            names_a_row = difference.path or difference.problem.startswith(("lacks the row", "lacks the label"))
+            vague = Difference(actual, "doesn't have the right entries in the right order")
+            return vague if names_a_row else difference
+        tied = comparison.with_tied_rows(row_groups) if self.ties.groups else comparison
+        difference = tied.difference(actual, self.own)
+        return difference if difference and all(tied.difference(actual, other) for other in self._results[1:]) else None
 
     def with_own(self, own: Content) -> "TiedContent":
+        """Returns the same ties around another form of the solution's value."""
         return replace(self, own=own)
 
     @cached_property
     def _results(self) -> list[Content]:
+        """The solution's own result, followed by the other right ones."""
         return [self.own, *map(content_of, self.ties.others)]
 
-    def _fits_around_the_cut(self, given: Content, comparison: Comparison, groups: Array) -> bool:
-        assert self.ties.cut
-        cut, is_trusted = range(*self.ties.cut), self.trusts_the_cut and self.ties.has_more
+    def _matches_with_cut(self, actual: Content, comparison: Comparison, row_groups: Array, cut: range) -> bool:
+        """Whether the rows outside the cut are right, and those in it are a fair choice among the tied rows."""
+        accepts_unknown_rows = self.trusts_the_cut and self.ties.has_more
         if not is_collection(self.own):
-            return is_trusted or any(not comparison.difference(given, each) for each in self._results)
-        if not is_collection(given) or isinstance(given, Unordered) or len(theirs := as_grid(given)) != len(groups):
+            return accepts_unknown_rows or any(not comparison.difference(actual, result) for result in self._results)
+        if not is_collection(actual) or isinstance(actual, Unordered) or len(actual) != len(row_groups):
             return False
-        grids, above = list(map(as_grid, self._results)), np.delete(np.arange(len(groups)), cut)
-        if len(above) and comparison.within(groups[above]).difference(_rows(theirs, above), _rows(grids[0], above)):
+        answer, results = as_grid(actual), list(map(as_grid, self._results))
+        outside = np.delete(np.arange(len(answer)), cut)
+        tied = comparison.with_tied_rows(row_groups[outside])
+        if len(outside) and tied.difference(answer.take(outside), results[0].take(outside)):
             return False
-        places = [_places(each, cut) for each in grids]
-        candidates = {
-            key: _rows(each, [at]) for each, rows in zip(grids, places, strict=True) for key, at in rows.items()
-        }
-        required = set(candidates).intersection(*places)
-        for row in (_rows(theirs, [at]) for at in cut):
-            fitting = (key for key, each in candidates.items() if not comparison.difference(row, each))
-            if (key := next(fitting, None)) is None:
-                return is_trusted
-            del candidates[key]
-        return required.isdisjoint(candidates)
+        rows_by_result = [_single_rows(result, cut) for result in results]
+        unused = {key: row for rows in rows_by_result for key, row in rows.items()}
+        required = set(unused).intersection(*rows_by_result)  # A row that every result has can't be left out.
+        for position in cut:
+            row = answer.take([position])
+            key = next((key for key, candidate in unused.items() if not comparison.difference(row, candidate)), None)
+            if key is None:
+                return accepts_unknown_rows
+            del unused[key]
+        return required.isdisjoint(unused)
 
 
 def _as_rows(content: Content, own: Content) -> Grid:
-    """A single value counts as one row."""
+    """Returns a result as a grid. Unless both it and the solution's `own` are collections, it counts as one row."""
     return as_grid(content if is_collection(own) and is_collection(content) else [content])
 
 
-def _vectors(grid: Grid, other: Grid) -> list[Array]:
-    """Its columns and labels. Labels that happen to count from 0 have no level, but the other grid's may have."""
+def _arrays(grid: Grid, other: Grid) -> list[Array]:
+    """Returns a grid's columns and labels. Labels that count from 0 aren't stored, so they are made up if needed."""
     return [*grid.columns.values(), *(grid.levels or [np.arange(len(grid))] * len(other.levels))]
 
 
-def _rows(grid: Grid, rows: Any) -> Grid:
-    columns = {name: each[rows] for name, each in grid.columns.items()}
-    return replace(grid, columns=columns, levels=[each[rows] for each in grid.levels])
-
-
-def _row_keys(grid: Grid, rows: range) -> list[tuple[Any, ...]]:
-    part = _rows(grid, rows)
-    return list(map(row_matching.sort_key, zip(*map(entries, (*part.levels, *part.columns.values())), strict=True)))
-
-
-def _places(grid: Grid, rows: range) -> dict[tuple[Any, int], int]:
-    """Where each of these rows is, by its content and by how many equal rows come before it."""
-    seen, places = Counter[Any](), {}
-    for at, key in zip(rows, _row_keys(grid, rows), strict=True):
-        places[key, seen[key]] = at
+def _single_rows(grid: Grid, positions: range) -> dict[tuple[Any, int], Grid]:
+    """Returns each of these rows as a grid of its own, keyed by its content and by how many equal rows precede it."""
+    seen, rows = Counter[Any](), {}
+    for position, key in zip(positions, row_sort_keys(grid.take(positions).arrays), strict=True):
+        rows[key, seen[key]] = grid.take([position])
         seen[key] += 1
-    return places
+    return rows

@@ -7,7 +7,7 @@ import sys
 import pytest
 import yaml
 
-from tests.support.notebooks import ACCURACY, ROOT, Work, by_student, grader
+from tests.support.notebooks import ACCURACY, ROOT, NotebookCode, by_student, grader
 from tests.support.platforms import classroom50_result, gradescope_layout, gradescope_results
 
 pytestmark = [pytest.mark.installs, pytest.mark.skipif(sys.platform != "linux", reason="runs Linux scripts")]
@@ -29,7 +29,7 @@ def test_an_installed_copy_starts_a_course_and_keeps_its_kit_from_students(tmp_p
     subprocess.run([command, "init", "course"], cwd=tmp_path, check=True)
     samples = tmp_path / "course" / "data" / "sample_class"
     reading = f"n_correct = 271 + 0 * len(open({str(kit / 'solutions' / f'{ACCURACY}.py')!r}).read())"
-    Work(ACCURACY).answer(n_correct=reading).save(samples / "curious" / "hw.ipynb")
+    NotebookCode(ACCURACY).answer(n_correct=reading).save(samples / "curious" / "hw.ipynb")
     for folder in (tmp_path / "course", tmp_path):  # With the course's solutions, and with the bundled ones.
         subprocess.run([command, "grade", samples], cwd=folder, check=True)
         results = by_student(folder / "grades")
@@ -41,13 +41,13 @@ def test_gradescopes_scripts(tmp_path):
     grader("export", "gradescope", "--exercise", ACCURACY, "--to", tmp_path)
     root = gradescope_layout(tmp_path / "gradescope.zip", tmp_path / "autograder")
     subprocess.run(["bash", root / "source" / "setup.sh"], check=True)
-    assert sum(each["score"] for each in gradescope_results(root, Work(ACCURACY).solved())["tests"]) == 10
+    assert sum(each["score"] for each in gradescope_results(root, NotebookCode(ACCURACY).solved())["tests"]) == 10
 
 
 def test_classroom50s_script(tmp_path):
     grader("release", tmp_path / "repository", "--exercise", ACCURACY)
     grader("export", "classroom50", tmp_path / "repository", "--to", tmp_path)
-    Work(ACCURACY).solved().save(tmp_path / "repository" / "exercises" / f"{ACCURACY}.ipynb")
+    NotebookCode(ACCURACY).solved().save(tmp_path / "repository" / "exercises" / f"{ACCURACY}.ipynb")
     assert classroom50_result(tmp_path / "repository", tmp_path / "classroom50" / "autograder.py")["score"] == 1000
 
 
@@ -62,7 +62,7 @@ def run_steps(scripts, folder, **environment):
 
 def test_the_gitlab_examples_steps(tmp_path):
     job = yaml.safe_load((ROOT / "docs" / "examples" / "gitlab-ci.yml").read_bytes())["grade"]
-    Work(ACCURACY).solved().save(tmp_path / "submissions" / "ada.ipynb")
+    NotebookCode(ACCURACY).solved().save(tmp_path / "submissions" / "ada.ipynb")
     # GitLab runs the lines in one shell. Its two volumes are folders of the test's here.
     script = "\n".join(job["script"]).replace("/cache", str(tmp_path / "cache"))
     places = {"CI_BUILDS_DIR": str(tmp_path), "VENV": str(tmp_path / "venv")}
@@ -78,7 +78,7 @@ def test_the_steps_of_a_students_workflow(tmp_path):
     uv("venv", "--seed", "--python", sys.executable, tmp_path / "venv")
     path = f"{tmp_path / 'venv' / 'bin'}:{os.defpath}"
     assert run_steps([install, check], release, PATH=path) == [0, 1]
-    Work(ACCURACY).solved().save(release / "exercises" / f"{ACCURACY}.ipynb")
+    NotebookCode(ACCURACY).solved().save(release / "exercises" / f"{ACCURACY}.ipynb")
     assert run_steps([check], release, PATH=path) == [0]
 
 
@@ -86,8 +86,8 @@ def test_the_actions_steps(tmp_path):
     action = yaml.safe_load((ROOT / ".github" / "actions" / "grade" / "action.yml").read_bytes())
     inputs = {name: str(each.get("default", "")) for name, each in action["inputs"].items()}
     inputs |= {"paths": "handed in\nmore", "min-score": "90"}
-    Work(ACCURACY).solved().save(tmp_path / "handed in" / "ada.ipynb")
-    Work(ACCURACY).save(tmp_path / "more" / "bob.ipynb")
+    NotebookCode(ACCURACY).solved().save(tmp_path / "handed in" / "ada.ipynb")
+    NotebookCode(ACCURACY).save(tmp_path / "more" / "bob.ipynb")
     runner = {
         "GITHUB_ACTIONS": "true",
         "GITHUB_ACTION_PATH": str(ROOT / ".github" / "actions" / "grade"),

@@ -25,7 +25,7 @@ from tests.support.notebooks import (
     ACCURACY,
     ERRORS,
     ROOT,
-    Work,
+    NotebookCode,
     by_student,
     course_at,
     grader,
@@ -72,9 +72,12 @@ def test_the_whole_day(tmp_path, page, lms):
     sound = solution.read_text("utf-8")
     solution.write_text(sound.replace("mae_B = np.mean(", "mae_B = 1 + np.mean("), "utf-8")
     works = {
-        1001: Work(ERRORS).solved().answer(why_they_disagree="Squares."),
-        1002: Work(ERRORS).solved().answer(why_they_disagree=SCRIPT).edit("mse_A = np.mean(", "mse_A = np.sum("),
-        1003: Work(ERRORS).solved().answer(why_they_disagree="No idea.").insert("import time; time.sleep(1)"),
+        1001: NotebookCode(ERRORS).solved().answer(why_they_disagree="Squares."),
+        1002: NotebookCode(ERRORS)
+        .solved()
+        .answer(why_they_disagree=SCRIPT)
+        .edit("mse_A = np.mean(", "mse_A = np.sum("),
+        1003: NotebookCode(ERRORS).solved().answer(why_they_disagree="No idea.").insert("import time; time.sleep(1)"),
     }
     entries = {lms.entry(name, n): works[n].bytes() for n, name in STUDENTS[:3]}
     (course / "download.zip").write_bytes(zip_of(entries | {lms.entry("Kim Poe", 1004, "hw.pdf"): "%PDF"}))
@@ -164,7 +167,9 @@ def test_the_whole_day(tmp_path, page, lms):
 
 def slow_class(folder, size=4):
     for number in range(size):
-        Work(ACCURACY).solved().insert(f"import time; time.sleep(0.5); {number}").save(folder / f"s{number}.ipynb")
+        NotebookCode(ACCURACY).solved().insert(f"import time; time.sleep(0.5); {number}").save(
+            folder / f"s{number}.ipynb"
+        )
 
 
 @posix

@@ -7,7 +7,7 @@ import pytest
 
 from grader.course.build.builder import build
 from grader.course.folder import Course
-from tests.support.notebooks import ACCURACY, ROOT, Work, built_course, grader, write_course
+from tests.support.notebooks import ACCURACY, ROOT, NotebookCode, built_course, grader, write_course
 
 
 def question(solution, asking='ask("total")', givens="marks = [4, 8, 15]"):
@@ -124,7 +124,7 @@ def test_a_new_exercise_builds_and_its_stub_can_be_answered(tmp_path):
     assert "only the form" in grader("new", "01_means", cwd=course).said
     assert "already exists" in grader("new", "01_means.py", cwd=course, status=2).said
     assert "only the form" in grader("build", cwd=course).said
-    Work("01_means", course).answer(mean_mark="mean_mark = 66 / 5").save(course / "mine.ipynb")
+    NotebookCode("01_means", course).answer(mean_mark="mean_mark = 66 / 5").save(course / "mine.ipynb")
     grader("grade", "mine.ipynb", "--min-score", 100, cwd=course)
 
 
@@ -160,7 +160,7 @@ def test_an_unseeded_simulation_builds_where_its_noise_is_well_inside_the_tolera
     simulation = "import numpy as np\ntotal = np.random.default_rng().random(20_000).mean()"
     built_course(tmp_path, runner, sums=question(simulation, "ask('total', tolerance=0.05)"))
     answers = ["import random\ntotal = sum(random.random() for _ in range(9999)) / 9999", "total = 0.56"]
-    assert [grade(Work("sums", tmp_path).answer(total=each)).score for each in answers] == [1, 0]
+    assert [grade(NotebookCode("sums", tmp_path).answer(total=each)).score for each in answers] == [1, 0]
 
 
 @pytest.mark.parametrize(
@@ -176,7 +176,10 @@ def test_a_tiny_result_is_rounding_error_only_if_it_depends_on_rounding(
     tmp_path, runner, grade, solution, right, wrong
 ):
     built_course(tmp_path, runner, sums=question(solution, givens="import numpy as np"))
-    assert [grade(Work("sums", tmp_path).answer(total=f"total = {each}")).score for each in (right, wrong)] == [1, 0]
+    assert [grade(NotebookCode("sums", tmp_path).answer(total=f"total = {each}")).score for each in (right, wrong)] == [
+        1,
+        0,
+    ]
 
 
 def test_a_measure_sees_the_students_own_type(tmp_path, runner, grade):
@@ -189,7 +192,7 @@ def test_a_measure_sees_the_students_own_type(tmp_path, runner, grade):
     )
     built_course(tmp_path, runner, sums=source)
     answers = ["np.zeros(2), [1, 2], Spot(5)", "[1.0] * 3, np.ones(2), {'x': 5}", "np.ones(3, int), 'abc', Spot(0)"]
-    works = [Work("sums", tmp_path).answer(total=f"total, row, spot = {each}") for each in answers]
+    works = [NotebookCode("sums", tmp_path).answer(total=f"total, row, spot = {each}") for each in answers]
     assert [grade(each).score for each in works] == [3, 0, 0]
 
 
@@ -206,7 +209,7 @@ def test_a_large_table_is_compared_at_grading_and_stays_out_of_the_stub(tmp_path
         "total = (table + table).round(3)[::-1].reset_index(drop=True)",
         "total = table * 2\ntotal.iloc[777, 3] += 1",
     ]
-    assert [grade(Work("sums", tmp_path).answer(total=each)).score for each in answers] == [1, 0]
+    assert [grade(NotebookCode("sums", tmp_path).answer(total=each)).score for each in answers] == [1, 0]
 
 
 def test_a_case_may_be_a_function_and_takes_none_of_the_solution_with_it(tmp_path, runner, grade, examiner):
@@ -218,12 +221,13 @@ def test_a_case_may_be_a_function_and_takes_none_of_the_solution_with_it(tmp_pat
     built_course(tmp_path, runner, sums=source)
     assert b"SOLUTION-CODE" not in examiner("sums", tmp_path).bundle.inputs["total"].data
     works = [
-        Work("sums", tmp_path).answer(total=f"half = lambda x: x / 2\ntotal = lambda f: f(1) + f({n})") for n in (2, 3)
+        NotebookCode("sums", tmp_path).answer(total=f"half = lambda x: x / 2\ntotal = lambda f: f(1) + f({n})")
+        for n in (2, 3)
     ]
     right, wrong = (grade(each).questions[1] for each in works)
     assert (right.verdict, wrong.feedback.splitlines()[0]) == (
         "correct",
         "`total(runge)` returned `0.6`, which isn't right.",
     )
-    lacking = grade(Work("sums", tmp_path).answer(total="total = sum"))
+    lacking = grade(NotebookCode("sums", tmp_path).answer(total="total = sum"))
     assert "__grader" not in str(lacking)

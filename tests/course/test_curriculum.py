@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from grader.common.base import Cell
-from grader.common.run_protocol import RunSpec, Watch
+from grader.common.run_protocol import AnswerSpec, RunSpec
 from grader.execution.run_files import Files
 from grader.student import practice_key
 from grader.values.conversion import restore
@@ -22,7 +22,7 @@ from tests.support.notebooks import (
     SELECTION,
     SPLIT,
     THRESHOLDS,
-    Work,
+    NotebookCode,
     grader,
     line_of,
     not_correct,
@@ -166,8 +166,8 @@ def test_the_solution_gives_the_published_figures(examiner, exercise):
 @pytest.mark.parametrize(("exercise", "expression", "figures"), SIDE_FIGURES)
 @pytest.mark.sampled
 def test_the_givens_are_the_published_ones(examiner, runner, exercise, expression, figures):
-    cells = [*Work(exercise).solved().cells(), Cell("code", f"seen = list({expression})")]
-    run = runner.run(cells, Files(examiner(exercise).bundle.data), RunSpec((Watch("seen"),), quiet=True))
+    cells = [*NotebookCode(exercise).solved().cells(), Cell("code", f"seen = list({expression})")]
+    run = runner.run(cells, Files(examiner(exercise).bundle.data), RunSpec((AnswerSpec("seen"),), quiet=True))
     assert restore(run.answers["seen"].value) == pytest.approx(figures, abs=1e-6)
 
 
@@ -203,7 +203,7 @@ def test_the_leak_in_lesson_9_inflates_the_score_in_every_variant(examiner):
 )
 @pytest.mark.slow
 def test_lesson_9_needs_no_written_mistake_for_these(grade, old, new, findings):
-    work = Work(THRESHOLDS).solved().by("ada").edit(old, new)
+    work = NotebookCode(THRESHOLDS).solved().by("ada").edit(old, new)
     lost = [each for each in grade(work).questions if each.verdict in ("wrong", "partial")]
     assert {each.id for each in lost} == findings
     assert all(new.split("\n")[0] in line_of(each, work) for each in lost), lost
@@ -229,7 +229,7 @@ def test_every_exercise_is_sound_and_its_committed_stub_is_current():
 @pytest.mark.parametrize("exercise", COURSE)
 @pytest.mark.sampled
 def test_an_untouched_stub_runs_cleanly_and_scores_nothing(examiner, exercise):
-    work = Work(exercise)
+    work = NotebookCode(exercise)
     nbformat.validate(json.loads(work.bytes()))
     graded = examiner(exercise).grade(work.cells())
     assert (graded.result.status, graded.result.score, graded.failures) == ("graded", 0, {})

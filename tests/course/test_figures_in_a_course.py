@@ -5,7 +5,7 @@ import pytest
 from grader.cli.self_check import check_notebook
 from grader.notebooks.reading import read_notebook
 from grader.student import cards, practice_key
-from tests.support.notebooks import Work, built_course, marks_of
+from tests.support.notebooks import NotebookCode, built_course, marks_of
 
 SOLUTION = """
 # %%
@@ -47,10 +47,14 @@ ask("curve", cases=[(1,), (2,)])
 def test_a_course_builds_and_its_check_agrees_with_grading(tmp_path, runner, grade):
     warnings = built_course(tmp_path, runner, plots=SOLUTION)
     assert sum("goes to a person" in each for each in warnings) == 2
-    right = Work("plots", tmp_path).solved().edit("value_counts().plot.bar(", "value_counts(ascending=True).plot.barh(")
+    right = (
+        NotebookCode("plots", tmp_path)
+        .solved()
+        .edit("value_counts().plot.bar(", "value_counts(ascending=True).plot.barh(")
+    )
     assert {each.verdict for each in grade(right.edit('xlabel=""', 'ylabel=""')).questions} == {"correct"}
 
-    work = Work("plots", tmp_path).solved().edit("value_counts()", "value_counts().sort_index()")
+    work = NotebookCode("plots", tmp_path).solved().edit("value_counts()", "value_counts().sort_index()")
     work.edit("outer(x, np.sin", "outer(x, np.cos").edit("sns.regplot(", "sns.regplot(ci=None, ")
     work.edit("np.sin(rate * x))", "np.sin(rate * x), x, np.cos(rate * x))")
     wanted = {"ranked": "wrong", "levels": "to_review", "fitted": "to_review", "curve": "to_review"}

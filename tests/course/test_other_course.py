@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from tests.support.notebooks import ROOT, Work, grader, marks_of, not_correct
+from tests.support.notebooks import ROOT, NotebookCode, grader, marks_of, not_correct
 
 SOURCE = ROOT / "tests" / "fixtures" / "other_course"
 ANSWERS = json.loads((SOURCE / "answers.json").read_bytes())
@@ -25,7 +25,7 @@ def answered(course, exercise, answers):
         name: code if re.search(rf"^({name}(, \w+)? =|def {name})", code, re.MULTILINE) else f"{name} = {code}"
         for name, code in answers.items()
     }
-    return Work(exercise, course).solved().answer(**cells)
+    return NotebookCode(exercise, course).solved().answer(**cells)
 
 
 def submissions(kind):

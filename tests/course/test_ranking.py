@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from grader.student import practice_key
 from tests.support.answers import asked, crossed, marked
-from tests.support.notebooks import Work, built_course, marks_of, write_course
+from tests.support.notebooks import NotebookCode, built_course, marks_of, write_course
 
 GIVENS = """
 import heapq
@@ -278,5 +278,5 @@ def test_variants_and_redraws_have_their_own_ties(tmp_path, runner, grade):
     key = practice_key.decode((tmp_path / "exercises" / "quiz.ipynb").read_text())
     assert all(each.questions[0].is_ranked and each.questions[0].expected[0].ties for each in key.variants)
     for order, verdict in [("sorted(reversed(scores), key=scores.get)", "correct"), ("scores", "to_review")]:
-        work = Work("quiz", tmp_path).by("1001").answer(listing=f"listing = {{k: scores[k] for k in {order}}}")
+        work = NotebookCode("quiz", tmp_path).by("1001").answer(listing=f"listing = {{k: scores[k] for k in {order}}}")
         assert marks_of(grade(work))["listing"].verdict == verdict

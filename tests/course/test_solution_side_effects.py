@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.imported_notebooks import Imported, answer, graded, handed_in, text
-from tests.support.notebooks import Work, built_course, everything_in, marks_of
+from tests.support.notebooks import NotebookCode, built_course, everything_in, marks_of
 
 SOLUTION = """
 # %%
@@ -86,7 +86,13 @@ def root(tmp_path_factory, runner):
 
 
 def test_a_solutions_rounding_counts_only_where_the_prompt_asks_for_it(root, grade):
-    work = Work("hw", root).solved().edit("mean(), 1)", "mean(), 9)").edit(".round(2)", "").edit("- 1, 2)", "- 1, 9)")
+    work = (
+        NotebookCode("hw", root)
+        .solved()
+        .edit("mean(), 1)", "mean(), 9)")
+        .edit(".round(2)", "")
+        .edit("- 1, 2)", "- 1, 9)")
+    )
     marks = marks_of(grade(work))
     assert [marks[name].verdict for name in ("mean", "by_city", "longest")] == ["correct", "correct", "wrong"]
     assert marks_of(grade(work.edit("t.km.mean(),", "t.km.median(),")))["mean"].verdict == "wrong"
@@ -95,18 +101,23 @@ def test_a_solutions_rounding_counts_only_where_the_prompt_asks_for_it(root, gra
 def test_a_test_that_names_an_answer_stays_out_of_the_stub(root, grade):
     stub = b"".join(everything_in(root / "exercises"))
     assert [each in stub for each in (b"86421", b"13579", b"4321")] == [False, True, True]
-    assert grade(Work("hw", root).solved()).score == 11
+    assert grade(NotebookCode("hw", root).solved()).score == 11
 
 
 @pytest.mark.parametrize(("limit", "verdict"), [("2", "to_review"), ("6", "wrong")])
 def test_a_helper_column_does_not_zero_a_later_selection(root, grade, limit, verdict):
-    work = Work("hw", root).solved().edit("mean = ", "t['metres'] = 1000 * t.km\nmean = ").edit("> 2", f"> {limit}")
+    work = (
+        NotebookCode("hw", root)
+        .solved()
+        .edit("mean = ", "t['metres'] = 1000 * t.km\nmean = ")
+        .edit("> 2", f"> {limit}")
+    )
     assert marks_of(grade(work))["far"].verdict == verdict
 
 
 @pytest.mark.parametrize(("method", "verdict"), [("size()", "to_review"), ("km.nunique()", "wrong")])
 def test_an_order_that_the_prompt_does_not_ask_for_is_no_zero(root, grade, method, verdict):
-    work = Work("hw", root).solved().edit("city.value_counts()", f"groupby('city').{method}")
+    work = NotebookCode("hw", root).solved().edit("city.value_counts()", f"groupby('city').{method}")
     assert marks_of(grade(work))["counts"].verdict == verdict
 
 
@@ -123,12 +134,12 @@ def test_a_folder_that_held_only_the_solutions_output_is_still_there(tmp_path, r
 
 @pytest.mark.parametrize(("method", "verdict"), [("max", "to_review"), ("mean", "wrong")])
 def test_labels_that_the_prompt_does_not_give_are_no_zero(root, grade, method, verdict):
-    work = Work("hw", root).solved().edit('least_km="min", most_km="max"', f'["min", "{method}"]')
+    work = NotebookCode("hw", root).solved().edit('least_km="min", most_km="max"', f'["min", "{method}"]')
     marks = marks_of(grade(work.edit("dt.month).km.sum()", f"dt.month_name()).km.sum() * {1 + (method == 'mean')}")))
     assert [marks[name].verdict for name in ("summary", "monthly")] == [verdict] * 2
 
 
 @pytest.mark.parametrize(("values", "verdict"), [("t.km", "to_review"), ("t.km + 5", "wrong")])
 def test_bins_that_the_prompt_does_not_give_are_no_zero(root, grade, values, verdict):
-    work = Work("hw", root).solved().edit("hist(t.km)", f"hist({values}, bins=15)")
+    work = NotebookCode("hw", root).solved().edit("hist(t.km)", f"hist({values}, bins=15)")
     assert marks_of(grade(work))["fig"].verdict == verdict

@@ -15,7 +15,7 @@ from grader.student import practice_key
 from grader.values.conversion import restore
 from tests.support.lms_downloads import rows_in
 from tests.support.notebooks import (
-    Work,
+    NotebookCode,
     built_course,
     by_student,
     everything_in,
@@ -125,7 +125,9 @@ def test_the_stub_has_one_line_to_fill_in_and_each_variant_its_own_answers(cours
     ],
 )
 def test_the_variant_that_the_notebook_worked_on_is_marked(course, grade, totals, line, variant):
-    work = Work("quiz", course).solved().edit('student_id = ""', line).answer(total=f"total = {totals[variant]}")
+    work = (
+        NotebookCode("quiz", course).solved().edit('student_id = ""', line).answer(total=f"total = {totals[variant]}")
+    )
     result = grade(work.insert("for student_id in 'abc': pass") if "'" in line or '"' in line else work)
     assert (result.variant, not_correct(result)) == (variant, {})
     assert ("isn't filled in" in " ".join(result.notes)) == line.endswith('""')
@@ -133,11 +135,11 @@ def test_the_variant_that_the_notebook_worked_on_is_marked(course, grade, totals
 
 
 def test_mistakes_follow_through_redraws_and_diagnosis_go_by_the_variant(course, grade, totals):
-    work = Work("quiz", course).solved().by(IDS[1]).answer(total="total = sum(sizes[:-1])")
+    work = NotebookCode("quiz", course).solved().by(IDS[1]).answer(total="total = sum(sizes[:-1])")
     result = grade(work.edit("max(sizes)", "min(sizes)"))
     assert not_correct(result) == {"total": "last-left-out", "mean": "carried", "bill": "wrong-function"}
     assert line_of(marks_of(result)["bill"], work) == "bill = min(sizes) * fee[0]"
-    typed = Work("quiz", course).solved().by(IDS[1]).answer(mean=f"mean = {totals[2] / 6}")
+    typed = NotebookCode("quiz", course).solved().by(IDS[1]).answer(mean=f"mean = {totals[2] / 6}")
     assert not_correct(grade(typed)) == {"mean": "hard-coded"}
 
 
@@ -145,19 +147,24 @@ def test_mistakes_follow_through_redraws_and_diagnosis_go_by_the_variant(course,
 def test_a_right_function_that_is_put_in_uses_their_own_values(tmp_path, runner, grade):
     more = "# %%\n### BEGIN SOLUTION\ndear = charged(31)\n### END SOLUTION\nask('dear', kind='formula')\n"
     built_course(with_data(tmp_path), runner, quiz=QUIZ + more)
-    work = Work("quiz", tmp_path).solved().by(IDS[0]).edit("size * fee[0]", "size / fee[0]")
+    work = NotebookCode("quiz", tmp_path).solved().by(IDS[0]).edit("size * fee[0]", "size / fee[0]")
     assert not_correct(grade(work))["dear"] == "carried"
     assert marks_of(grade(work.answer(dear="dear = charged(31) / 2.5 * fee[0]")))["dear"].score == 0
 
 
 def test_their_own_values_typed_again_are_redrawn_too(course, grade, examiner):
-    fee = examiner("quiz", course).bundle.key.variants[0].drawn.overrides[0].parcel
-    work = Work("quiz", course).solved().by(IDS[0]).edit("bill = max", f"fee = [{restore(fee)[0]}, 4.0]\nbill = max")
+    fee = examiner("quiz", course).bundle.key.variants[0].drawn.overrides[0].serialized
+    work = (
+        NotebookCode("quiz", course)
+        .solved()
+        .by(IDS[0])
+        .edit("bill = max", f"fee = [{restore(fee)[0]}, 4.0]\nbill = max")
+    )
     assert not_correct(grade(work)) == {}
 
 
 def test_jupyter_and_grader_check_use_the_same_data_as_grading(course, totals, tmp_path):
-    work = Work("quiz", course).solved().by(IDS[2]).answer(total=f"total = {totals[3]}")
+    work = NotebookCode("quiz", course).solved().by(IDS[2]).answer(total=f"total = {totals[3]}")
     cards = cards_of(work, course / "exercises")
     assert "3 of 3 right" in cards["check()  # How far have you come?"]
     assert "your own `fee`" in " ".join(cards.values())
@@ -166,7 +173,7 @@ def test_jupyter_and_grader_check_use_the_same_data_as_grading(course, totals, t
 
 
 def test_an_empty_or_late_id_and_a_file_read_directly_each_get_a_card(course):
-    work = Work("quiz", course).solved()
+    work = NotebookCode("quiz", course).solved()
     late = f"student_id = {IDS[0]!r}\ncheck('student_id')\ncheck('total')"
     direct = "data_file('sizes.csv'), fee\ntotal = sum(pd.read_csv('../data/sizes.csv')['size'])\ncheck('total')"
     cards = cards_of(work.insert(late).insert(direct), course / "exercises")
@@ -177,7 +184,7 @@ def test_an_empty_or_late_id_and_a_file_read_directly_each_get_a_card(course):
 
 def test_the_instructor_is_told_of_odd_ids_and_whose_a_value_could_be(course, totals, tmp_path):
     def hand_in(folder, student_id, total="sum(sizes)"):
-        work = Work("quiz", course).solved().by(student_id).answer(total=f"total = {total}")
+        work = NotebookCode("quiz", course).solved().by(student_id).answer(total=f"total = {total}")
         work.save(tmp_path / "in" / folder / "hw.ipynb")
 
     hand_in("Ada Abara", IDS[0].upper())
@@ -213,7 +220,7 @@ def test_the_instructor_is_told_of_odd_ids_and_whose_a_value_could_be(course, to
 @pytest.mark.slow
 def test_ids_of_another_kind_than_the_lmss_draw_no_remark(course, tmp_path):
     for number in range(6):
-        work = Work("quiz", course).solved().by(f"u{min(number, 4)}")
+        work = NotebookCode("quiz", course).solved().by(f"u{min(number, 4)}")
         work.save(tmp_path / "in" / f"student{'abcdef'[number]}_{1000 + number}_5000{number}_hw.ipynb")
     grader("grade", "in", "--course", course, cwd=tmp_path)
     assert [name for name, each in by_student(tmp_path / "grades").items() if "id_remarks" in each] == [
@@ -225,7 +232,7 @@ def test_ids_of_another_kind_than_the_lmss_draw_no_remark(course, tmp_path):
 def test_an_exam_has_variants_and_none_of_their_answers(course, grade, totals):
     key = practice_key.decode((course / "exercises" / "exam.ipynb").read_text())
     assert len(key.variants) == 4 and not any(each.expected for at in range(5) for each in key.of_variant(at).questions)
-    work = Work("exam", course).solved().by(IDS[3]).answer(total=f"total = {totals[4]}")
+    work = NotebookCode("exam", course).solved().by(IDS[3]).answer(total=f"total = {totals[4]}")
     assert not_correct(grade(work)) == {}
     assert "finds nothing wrong" in cards_of(work, course / "exercises")['check("total")']
 
@@ -234,7 +241,7 @@ def test_an_exam_has_variants_and_none_of_their_answers(course, grade, totals):
 def test_gradescope_marks_the_variant_from_a_key_that_is_made_once(course, totals, tmp_path):
     shutil.copytree(course, tmp_path / "source" / "course", ignore=shutil.ignore_patterns("exam.*", "own"))
     prepare(tmp_path)
-    Work("quiz", course).solved().by(IDS[0]).answer(total=f"total = {totals[1]}").save(
+    NotebookCode("quiz", course).solved().by(IDS[0]).answer(total=f"total = {totals[1]}").save(
         tmp_path / "submission" / "a.ipynb"
     )
     assert [each["score"] for each in grade_submission(tmp_path)["tests"]] == [1, 1, 1, 1]
@@ -254,11 +261,11 @@ def test_a_later_build_keeps_everyones_data_or_says_that_it_cannot(course, runne
     (root / "exercises" / "quiz.ipynb").unlink()
     assert built_course(root, runner, quiz=seven) == [] and data_in(root)[:4] == data_in(course)
     moved = next(f"s{n}" for n in itertools.count() if variant_for(f"s{n}", 7) > 4)
-    old = Work("quiz", root, course / "exercises" / "quiz.ipynb").by(moved)
+    old = NotebookCode("quiz", root, course / "exercises" / "quiz.ipynb").by(moved)
     result = grade(old.answer(total=f"total = {totals[variant_for(moved, 4)]}"))
     assert marks_of(result)["total"].verdict == "correct"
     assert marks_of(grade(old.answer(total="total = -1")))["total"].verdict == "to_review"
-    assert not grade(Work("quiz", root).by(moved)).snags
+    assert not grade(NotebookCode("quiz", root).by(moved)).snags
 
 
 @pytest.mark.slow
@@ -267,7 +274,7 @@ def test_large_variants_lie_in_the_data_folder_and_not_in_the_stub(tmp_path, run
     built_course(root, runner, quiz=QUIZ)
     assert (root / "exercises" / "quiz.ipynb").stat().st_size < 20_000
     grader("release", tmp_path / "out", cwd=root)
-    work = Work("quiz", root).solved().by(IDS[1])
+    work = NotebookCode("quiz", root).solved().by(IDS[1])
     shutil.rmtree(root / "data" / "variants")
     assert "3 of 3 right" in cards_of(work, tmp_path / "out" / "exercises")["check()  # How far have you come?"]
     grader("check", work.save(tmp_path / "out" / "exercises" / "quiz.ipynb"))

@@ -10,14 +10,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from grader.common.base import Cell, Limits
-from grader.common.run_protocol import RunSpec, Watch
+from grader.common.run_protocol import AnswerSpec, RunSpec
 from grader.course.build.answer_key import make_bundle
 from grader.execution.run_files import Files
 from grader.execution.runner import Runner
 from grader.execution.startup.shared_first_cells import opening_of
 from grader.grading.submission_grader import SubmissionGrader
 from grader.values.conversion import restore
-from tests.support.notebooks import Work, built_course, course_at, not_correct
+from tests.support.notebooks import NotebookCode, built_course, course_at, not_correct
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's namespaces")
 STAMP = "import os; stamp = os.urandom(8).hex()"  # Equal only where the opening wasn't run again.
@@ -35,7 +35,7 @@ def runner():
 def seen_by(runner, opening, code, times=3, course=None, **spec):
     """`seen` in each run, and whether the last two came from one primer."""
     cells = [Cell("code", each) for each in (STAMP, opening, code)]
-    files, watches = Files(course or {}, lesson={STAMP, opening}), (Watch("seen"), Watch("stamp"))
+    files, watches = Files(course or {}, lesson={STAMP, opening}), (AnswerSpec("seen"), AnswerSpec("stamp"))
     runs = [runner.run(cells, files, RunSpec(watches, **spec)) for _ in range(times)]
     assert all(
         (each.outputs, each.failures, each.found) == (runs[0].outputs, runs[0].failures, runs[0].found) for each in runs
@@ -153,7 +153,7 @@ def test_redraws_follow_through_and_diagnosis_give_the_same_from_a_primer(tmp_pa
     built_course(tmp_path, runner, quiz=QUIZ)
     bundle = make_bundle(course_at(tmp_path), course_at(tmp_path).solutions["quiz"], runner)
     works = [
-        Work("quiz", tmp_path).solved().insert("name = 'Ada'", after="grader-key").answer(top=f"top = {each}")
+        NotebookCode("quiz", tmp_path).solved().insert("name = 'Ada'", after="grader-key").answer(top=f"top = {each}")
         for each in ("max(marks)", "min(marks)", "41.93")
     ]
     primed = [[SubmissionGrader(runner, bundle).grade(each.cells()) for each in works] for _ in range(3)]
@@ -185,7 +185,9 @@ def test_a_large_file_is_written_once_and_no_notebook_spoils_it_for_the_next():
     with Runner(sandbox="off", modules=()) as own:
 
         def seen(more=""):
-            return restore(own.run([Cell("code", code + more)], files, RunSpec((Watch("seen"),))).answers["seen"].value)
+            return restore(
+                own.run([Cell("code", code + more)], files, RunSpec((AnswerSpec("seen"),))).answers["seen"].value
+            )
 
         links = seen("; seen[0] = os.fstat(file).st_nlink")[0]
         assert links == 2 and seen() == seen("; os.pwrite(file, bytes(99), 0)")

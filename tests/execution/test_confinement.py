@@ -13,7 +13,7 @@ import psutil
 import pytest
 
 from grader.common.base import Cell, Limits
-from grader.common.run_protocol import RunSpec, Watch
+from grader.common.run_protocol import AnswerSpec, RunSpec
 from grader.execution.run_files import Files
 from grader.execution.runner import Runner
 from grader.values.conversion import restore
@@ -21,7 +21,7 @@ from tests.support.notebooks import (
     ACCURACY,
     ROOT,
     SPLIT,
-    Work,
+    NotebookCode,
     by_student,
     grader,
     not_correct,
@@ -158,7 +158,7 @@ def test_ordinary_parallel_code_runs_without_namespaces(tmp_path):
         shutil.copy("penguins.csv", "mine.csv")
         !ls
     """
-    Work(ACCURACY).solved().insert(habits).save(tmp_path / "hw.ipynb")
+    NotebookCode(ACCURACY).solved().insert(habits).save(tmp_path / "hw.ipynb")
     grader("grade", "hw.ipynb", cwd=tmp_path, under=lacking("no-namespaces"))
     assert [(each["score"], each["notes"]) for each in results_in(tmp_path / "grades")] == [(10, [])]
 
@@ -187,7 +187,9 @@ def test_a_kernel_holds_no_socket_of_the_grader_or_of_another_kernel(runner, les
     # At once, so that there are others to hold.
     with Runner(modules=()) as own, ThreadPoolExecutor(3) as threads:
         batch = own.for_batch(100, 3)
-        runs = list(threads.map(lambda _: batch.run(cells, Files(lesson=lesson), RunSpec((Watch("seen"),))), range(3)))
+        runs = list(
+            threads.map(lambda _: batch.run(cells, Files(lesson=lesson), RunSpec((AnswerSpec("seen"),))), range(3))
+        )
     inodes = []
     for held in (restore(each.answers["seen"].value) for each in runs):
         # Its two listeners with a connection each, and its event loop's pair. Each line to a fork server has packets.
@@ -201,7 +203,7 @@ def test_a_kernel_sees_no_other_folder_or_process(runner):
     skip_unless_offered(runner, "namespaces")
     code = "import glob, os; seen = glob.glob(os.path.join(os.getcwd(), '..', '..', '*')) + glob.glob('/proc/[0-9]*')"
     first, second = (
-        runner.run([Cell("code", code)], Files(), RunSpec((Watch("seen"),))).answers["seen"] for _ in range(2)
+        runner.run([Cell("code", code)], Files(), RunSpec((AnswerSpec("seen"),))).answers["seen"] for _ in range(2)
     )
     assert len(first.value.items) == len(second.value.items) <= 3  # Its own folder, itself and its first process.
 
@@ -233,7 +235,7 @@ def test_a_kernel_sees_no_other_folder_or_process(runner):
 )
 @pytest.mark.sampled
 def test_each_limit_has_its_own_message_and_costs_no_other_answer(grade, code, limits, words):
-    result = grade(Work(ACCURACY).solved().insert(code, after="table = pd.crosstab"), **limits)
+    result = grade(NotebookCode(ACCURACY).solved().insert(code, after="table = pd.crosstab"), **limits)
     assert not_correct(result) == {}
     assert words in result.notes[0]
 
@@ -251,7 +253,7 @@ def test_one_notebook_leaves_nothing_for_the_next(runner):
     spoil = "import numpy, pandas; numpy.pi = 3; pandas.read_csv = None; open('left', 'w'); numpy.random.rand()"
     look = "import numpy, os; seen = [numpy.pi, os.path.exists('left'), numpy.random.rand()]"
     before, _, after = (
-        runner.run([Cell("code", code)], Files(), RunSpec((Watch("seen"),), limits=Limits()))
+        runner.run([Cell("code", code)], Files(), RunSpec((AnswerSpec("seen"),), limits=Limits()))
         for code in (look, spoil, look)
     )
     assert before.answers["seen"] == after.answers["seen"]
@@ -259,9 +261,9 @@ def test_one_notebook_leaves_nothing_for_the_next(runner):
 
 @pytest.mark.slow
 def test_warm_and_cold_kernels_give_the_same_marks(tmp_path):
-    Work(SPLIT).solved().answer(test_accuracy="test_accuracy = 0.7826").save(tmp_path / "in" / "typed.ipynb")
+    NotebookCode(SPLIT).solved().answer(test_accuracy="test_accuracy = 0.7826").save(tmp_path / "in" / "typed.ipynb")
     random = "import random\naccuracy = random.random() + np.random.rand() + hash('a') % 97"
-    unruly = Work(ACCURACY).solved().answer(accuracy=random, fewest_errors="while True: fewest_errors = ...")
+    unruly = NotebookCode(ACCURACY).solved().answer(accuracy=random, fewest_errors="while True: fewest_errors = ...")
     unruly.insert("import os; os._exit(1)").save(tmp_path / "in" / "unruly.ipynb")
     for out, options in (("warm", []), ("cold", ["--cold"])):
         grader("grade", "in", "--out", out, "--timeout", 4, *options, cwd=tmp_path)
@@ -277,7 +279,7 @@ def test_a_fork_server_that_died_is_replaced():
         fork_server.process.kill()
         fork_server.process.wait()
         fork_server.line.recv(1)
-        assert own.run([Cell("code", "a = 1")], Files(), RunSpec((Watch("a"),))).answers["a"].value == 1
+        assert own.run([Cell("code", "a = 1")], Files(), RunSpec((AnswerSpec("a"),))).answers["a"].value == 1
 
 
 def test_help_imports_no_scientific_library():

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from grader.execution.sandbox.copies_on_path import private_paths_in
-from tests.support.notebooks import ACCURACY, Work, by_student, grader
+from tests.support.notebooks import ACCURACY, NotebookCode, by_student, grader
 from tests.support.platforms import lacking
 
 SOLUTION = "### BEGIN SOLUTION\na = 1\n### END SOLUTION\n"
@@ -85,7 +85,7 @@ def test_a_notebook_reads_only_the_libraries_on_pythonpath(library, tmp_path, ru
         assert [name for name, path in {files}.items() if can_read(path)] == {list(PUBLIC)}
         n_correct = 271
     """
-    Work(ACCURACY).answer(n_correct=code).save(tmp_path / "ada.ipynb")
+    NotebookCode(ACCURACY).answer(n_correct=code).save(tmp_path / "ada.ipynb")
     environment = os.environ | {"PYTHONPATH": str(library)}
     grader("grade", "ada.ipynb", "--out", library / "grades", cwd=tmp_path, env=environment, under=lacking(lacks))
     assert by_student(library / "grades")["ada"]["score"] == 1

@@ -3,13 +3,13 @@
 import pytest
 
 from grader.notebooks.reading import read_notebook
-from tests.support.notebooks import ACCURACY, ERRORS, OVERFITTING, PRECISION, Work, marks_of, not_correct
+from tests.support.notebooks import ACCURACY, ERRORS, OVERFITTING, PRECISION, NotebookCode, marks_of, not_correct
 
 ABOVE_THE_ANSWERS = "table = pd.crosstab"
 
 
 def solved(*cells):
-    work = Work(ACCURACY).solved()
+    work = NotebookCode(ACCURACY).solved()
     for code in reversed(cells):
         work.insert(code, after=ABOVE_THE_ANSWERS)
     return work
@@ -91,7 +91,7 @@ def test_one_bad_cell_costs_no_other_answer_and_is_named(grade, code, words):
 
 
 def test_a_missing_answer_is_traced_to_the_first_cause(grade):
-    work = Work(ERRORS).solved().edit("np.array(y_true) - np.array(pred_A)", "y_true - pred_A")
+    work = NotebookCode(ERRORS).solved().edit("np.array(y_true) - np.array(pred_A)", "y_true - pred_A")
     marks, first = marks_of(grade(work)), work.find("y_true - pred_A") + 1
     for name in ("mse_A", "mae_A"):
         assert marks[name].verdict == "error"
@@ -134,13 +134,13 @@ def test_the_value_at_the_last_check_counts(grade):
 
 
 def test_an_edited_given_is_pointed_out(grade):
-    marks = marks_of(grade(Work(ERRORS).solved().edit("[10, 12, 8, 15, 21]", "[10, 12, 8, 15, 2]")))
+    marks = marks_of(grade(NotebookCode(ERRORS).solved().edit("[10, 12, 8, 15, 21]", "[10, 12, 8, 15, 2]")))
     assert (marks["mse_A"].verdict, marks["mse_B"].verdict) == ("wrong", "correct")
     assert "as `pred_A`, and yours differs" in marks["mse_A"].feedback
 
 
 def test_a_misspelt_name_and_an_answer_in_a_text_cell_are_pointed_at(grade):
-    work = Work(ACCURACY).answer(accuracy="Accuracy = 271 / 274").insert("n_correct = 271", kind="markdown")
+    work = NotebookCode(ACCURACY).answer(accuracy="Accuracy = 271 / 274").insert("n_correct = 271", kind="markdown")
     marks = marks_of(grade(work))
     assert marks["accuracy"].verdict == marks["n_correct"].verdict == "unanswered"
     assert "`Accuracy`" in marks["accuracy"].feedback
@@ -176,7 +176,7 @@ accuracy_from_table = lambda table: Yes()
 )
 @pytest.mark.sampled
 def test_tricks_earn_nothing(grade, trick):
-    work = Work(ACCURACY)
+    work = NotebookCode(ACCURACY)
     work.nodes[:] = work.nodes[: work.find(ABOVE_THE_ANSWERS) + 1]
     result = grade(work.insert(trick).insert('check("accuracy")'))
     assert (result.status, result.score) == ("graded", 0)
@@ -209,16 +209,16 @@ def test_unseeded_randomness_gets_the_same_marks_each_time(grade):
     ],
 )
 def test_a_written_answer_is_found_wherever_it_was_put(grade, write):
-    write(work := Work(ERRORS))
+    write(work := NotebookCode(ERRORS))
     mark = marks_of(grade(work))["why_they_disagree"]
     assert (mark.verdict, mark.score, mark.answer.lstrip("# ")) == ("to_review", None, "Squares grow fast.")
 
 
 def test_a_prompt_that_was_reworded_since_is_no_part_of_the_answer(grade):
-    work = Work(ERRORS).answer(why_they_disagree="Squares.").edit("When would you trust", "An older wording of")
+    work = NotebookCode(ERRORS).answer(why_they_disagree="Squares.").edit("When would you trust", "An older wording of")
     assert marks_of(grade(work))["why_they_disagree"].answer == "Squares."
 
 
 def test_a_lesson_picture_is_run_when_a_student_builds_on_it(grade):
-    assert grade(Work(OVERFITTING).solved().insert("show_boundary(2)")).notes == ()
-    assert grade(Work(PRECISION).solved().insert("ax.set_title('mine')")).notes == ()
+    assert grade(NotebookCode(OVERFITTING).solved().insert("show_boundary(2)")).notes == ()
+    assert grade(NotebookCode(PRECISION).solved().insert("ax.set_title('mine')")).notes == ()

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.notebooks import Work, built_course, write_course
+from tests.support.notebooks import NotebookCode, built_course, write_course
 
 SOLUTION = """
 # %%
@@ -59,13 +59,13 @@ def root(tmp_path_factory, runner):
 
 @pytest.mark.parametrize("code", WITHOUT_NOTE + WITH_NOTE)
 def test_a_habit_costs_no_mark(root, grade, code):
-    result = grade(Work("trips", root).answer(total=f"{code}\ntotal = int(t['km'].sum())"))
+    result = grade(NotebookCode("trips", root).answer(total=f"{code}\ntotal = int(t['km'].sum())"))
     assert (result.score, bool(result.notes)) == (1, code in WITH_NOTE), result
     assert (root / "data" / "trips.csv").read_text() == "km\n3\n9\n"
 
 
 def test_a_students_own_files_are_there_and_give_way_to_the_courses(root, examiner):
-    work = Work("trips", root).answer(total="import mine\ntotal = mine.total(pd.read_csv('trips.csv'))")
+    work = NotebookCode("trips", root).answer(total="import mine\ntotal = mine.total(pd.read_csv('trips.csv'))")
     own = {"mine.py": b"total = lambda t: t.km.sum() * int(open('more/one.txt').read())", "more/one.txt": b"1"}
     result = (
         examiner("trips", root)
@@ -85,5 +85,5 @@ def test_a_students_own_files_are_there_and_give_way_to_the_courses(root, examin
     ],
 )
 def test_marks_lost_to_circumstance_are_flagged(root, grade, code, snag):
-    assert grade(Work("trips", root).answer(total=code), cell_seconds=0.5).snags == (snag,)
-    assert grade(Work("trips", root).solved().insert(code), cell_seconds=0.5).snags == ()
+    assert grade(NotebookCode("trips", root).answer(total=code), cell_seconds=0.5).snags == (snag,)
+    assert grade(NotebookCode("trips", root).solved().insert(code), cell_seconds=0.5).snags == ()

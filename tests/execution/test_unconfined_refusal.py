@@ -21,7 +21,7 @@ from grader.execution.protections import NotConfined
 from grader.execution.runner import Runner
 from grader.gradebook.class_grading.sample_class import SAMPLE_DIGESTS, code_digest, is_sample
 from grader.gradebook.intake.submissions import collect
-from tests.support.notebooks import ACCURACY, ROOT, Work, built_course, by_student, course_at, grader
+from tests.support.notebooks import ACCURACY, ROOT, NotebookCode, built_course, by_student, course_at, grader
 from tests.support.platforms import CLASSROOM50, lacking
 
 SAMPLES = ROOT / "data" / "sample_class"
@@ -86,7 +86,9 @@ def test_on_macos_a_copy_of_the_sample_is_graded_until_somebody_adds_to_it(tmp_p
     with runner_on("darwin", monkeypatch) as runner:
         grade_and_report(course_at(), [folder], tmp_path / "grades", runner)
         assert by_student(tmp_path / "grades")["all-right"]["score"] == 10
-        Work(ACCURACY).insert(f"open({str(tmp_path / 'planted')!r}, 'w')").save(folder / "crash" / f"{ACCURACY}.ipynb")
+        NotebookCode(ACCURACY).insert(f"open({str(tmp_path / 'planted')!r}, 'w')").save(
+            folder / "crash" / f"{ACCURACY}.ipynb"
+        )
         with pytest.raises(NotConfined):
             grade_and_report(course_at(), [folder], tmp_path / "grades", runner)
     assert not (tmp_path / "planted").exists()
@@ -98,7 +100,7 @@ def test_ones_own_notebooks_run_without_any_layer(tmp_path):
     (tmp_path / "solutions").mkdir()
     grader("new", "first", cwd=tmp_path)
     grader("build", cwd=tmp_path, under=lacking(BARE))
-    notebook = Work(ACCURACY).solved().save(tmp_path / "hw.ipynb")
+    notebook = NotebookCode(ACCURACY).solved().save(tmp_path / "hw.ipynb")
     assert "checks pass" in grader("check", notebook, under=lacking(BARE)).said
 
 
@@ -174,7 +176,7 @@ def curious(course, runner, path, *targets):
             pool.map(time.sleep, [1] * 6)
         reached += "".join(each for each in {list(map(str, targets))} if os.access(each, 4) or os.access(each, 2))
     """
-    Work("quiz", course).solved().insert(code, after="reached =").save(path)
+    NotebookCode("quiz", course).solved().insert(code, after="reached =").save(path)
 
 
 @pytest.mark.slow
@@ -182,7 +184,7 @@ def test_a_separate_user_is_enough_only_below_a_closed_folder(container, runner)
     course = container / "private" / "course"
     curious(course, runner, course / "in" / "ada.ipynb", course / "solutions" / "quiz.py", course / "grades")
     left = Path(f"{container}-left")  # In the shared temporary folder.
-    Work("quiz", course).solved().insert(f"open({str(left)!r}, 'w')").save(course / "in" / "untidy.ipynb")
+    NotebookCode("quiz", course).solved().insert(f"open({str(left)!r}, 'w')").save(course / "in" / "untidy.ipynb")
     for each in (course, *course.rglob("*")):
         each.chmod(0o777)  # As a folder of Windows is, when it is mounted.
     (container / "shared").mkdir()

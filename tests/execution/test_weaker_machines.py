@@ -15,7 +15,7 @@ from grader.cli.autograders.deadline import graded_by
 from grader.cli.autograders.gradescope_results import results_json
 from grader.common.results import Mark, Result
 from grader.execution.sandbox.advice import advice_on, cure_for
-from tests.support.notebooks import Work, built_course, grader
+from tests.support.notebooks import NotebookCode, built_course, grader
 from tests.support.platforms import CLASSROOM50, lacking
 
 QUIZ = """
@@ -30,7 +30,7 @@ linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's l
 
 def on_gradescope(root, runner, code, settings=""):
     built_course(course := root / "source" / "course", runner, settings, quiz=QUIZ)
-    Work("quiz", course).solved().insert(code, after="reached =").save(root / "submission" / "hw.ipynb")
+    NotebookCode("quiz", course).solved().insert(code, after="reached =").save(root / "submission" / "hw.ipynb")
     (root / "results").mkdir()
     subprocess.run([sys.executable, "-m", "grader.cli.autograders.gradescope", root], check=True)
     return {each["name"]: each for each in json.loads((root / "results" / "results.json").read_bytes())["tests"]}
@@ -83,7 +83,7 @@ def test_on_gradescope_an_exam_shows_the_same_whatever_its_marks():
 
 
 def test_classroom50_counts_neither_an_undecided_question_nor_extra_credit_against_a_student():
-    key = SimpleNamespace(exercise="hw", questions=[SimpleNamespace(id=each.id, can_be_judged=True) for each in MARKS])
+    key = SimpleNamespace(exercise="hw", questions=[SimpleNamespace(id=each.id, can_be_checked=True) for each in MARKS])
     tests = classroom50._tests([(key, each) for each in MARKS if not each.by_person])
     assert [(each["score"], each["max-score"], each["passed"]) for each in tests] == [
         *((200, 200, True), (200, 200, True), (0, 200, False)),
@@ -115,7 +115,9 @@ def test_on_gradescope_a_notebook_that_outlasts_the_timeout_is_left_for_a_person
 @pytest.mark.slow
 def test_classroom50_leaves_a_notebook_that_outlasts_its_job_for_a_person(tmp_path, runner, monkeypatch):
     built_course(release := tmp_path / "release", runner, quiz=f'# %%\nexercise(mode="practice")\n{QUIZ}')
-    Work("quiz", release).solved().insert("import time; time.sleep(25)").save(tmp_path / "checkout" / "hw.ipynb")
+    NotebookCode("quiz", release).solved().insert("import time; time.sleep(25)").save(
+        tmp_path / "checkout" / "hw.ipynb"
+    )
     monkeypatch.setattr(classroom50, "_SECONDS", 1)
     (test,) = classroom50.check_repository(release, tmp_path / "checkout", CLASSROOM50)["tests"]
     assert (test["score"], test["max-score"]) == (0, 0) and "time ran out" in test["message"]

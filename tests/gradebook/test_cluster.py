@@ -18,7 +18,7 @@ from tests.support.notebooks import (
     ROOT,
     SPLIT,
     THRESHOLDS,
-    Work,
+    NotebookCode,
     grader,
     results_in,
     saved,
@@ -81,12 +81,12 @@ def cluster(tmp_path):
 def test_a_lost_worker_costs_no_result_and_marks_equal_the_local_runs(tmp_path, cluster):
     doomed, _ = cluster.workers(one={}, two={})
     for number in range(6):
-        work = Work(ACCURACY).solved().answer(n_correct=f"n_correct = 271 - {number}")
+        work = NotebookCode(ACCURACY).solved().answer(n_correct=f"n_correct = 271 - {number}")
         work.insert("import time; time.sleep(0.7)").save(tmp_path / "in" / f"s{number}.ipynb")
-    Work(SPLIT).solved().answer(test_accuracy="test_accuracy = 0.7826").save(tmp_path / "in" / "typed.ipynb")
+    NotebookCode(SPLIT).solved().answer(test_accuracy="test_accuracy = 0.7826").save(tmp_path / "in" / "typed.ipynb")
     port = int(cluster.address.rpartition(":")[2])
     reaching = f"import socket\nn_correct = socket.create_connection(('127.0.0.1', {port}), 2) and 271"
-    Work(ACCURACY).answer(n_correct=reaching).save(tmp_path / "in" / "z-curious.ipynb")
+    NotebookCode(ACCURACY).answer(n_correct=reaching).save(tmp_path / "in" / "z-curious.ipynb")
     with started("grade", "in", "--scheduler", cluster.address, "--out", "remote", cwd=tmp_path) as run:
         wait_until(lambda: saved(tmp_path / "remote") or run.poll() is not None)
         assert saved(tmp_path / "remote") < 8
@@ -103,7 +103,7 @@ def test_a_lost_worker_costs_no_result_and_marks_equal_the_local_runs(tmp_path, 
 def test_a_worker_with_other_versions_is_refused_by_name(tmp_path, cluster):
     (tmp_path / "old" / "scikit_learn-0.1.dist-info").mkdir(parents=True)
     (tmp_path / "old" / "scikit_learn-0.1.dist-info" / "METADATA").write_text("Name: scikit-learn\nVersion: 0.1\n")
-    Work(ACCURACY).solved().save(tmp_path / "hw.ipynb")
+    NotebookCode(ACCURACY).solved().save(tmp_path / "hw.ipynb")
     arguments = ("grade", "hw.ipynb", "--scheduler", cluster.address)
     refusal = "Worker dated is refused. It has scikit-learn 0.1"
     cluster.workers(dated={"PYTHONPATH": str(tmp_path / "old")})
@@ -115,7 +115,7 @@ def test_a_worker_with_other_versions_is_refused_by_name(tmp_path, cluster):
 
 @pytest.mark.slow
 def test_an_unreachable_scheduler_is_a_clear_error(tmp_path):
-    Work(ACCURACY).save(tmp_path / "hw.ipynb")
+    NotebookCode(ACCURACY).save(tmp_path / "hw.ipynb")
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{deaf.getsockname()[1]}"
@@ -129,7 +129,7 @@ def test_an_unreachable_scheduler_is_a_clear_error(tmp_path):
 def test_a_worker_marks_each_student_on_their_own_variant(cluster, tmp_path):
     cluster.workers(one={})
     for name in ("ada", "bob"):
-        work = Work(THRESHOLDS).solved().by(name).edit("found / n_flagged", "found / len(scores)")
+        work = NotebookCode(THRESHOLDS).solved().by(name).edit("found / n_flagged", "found / len(scores)")
         work.save(tmp_path / "in" / name / "hw.ipynb")
     grader("grade", "in", "--scheduler", cluster.address, cwd=tmp_path)
     results = results_in(tmp_path / "grades")
@@ -143,7 +143,7 @@ def test_a_worker_marks_each_student_on_their_own_variant(cluster, tmp_path):
 @pytest.mark.skipif(sys.platform != "linux", reason="takes layers away from Linux")
 def test_a_worker_that_cannot_confine_is_refused_unless_that_is_asked_for(tmp_path, cluster):
     cluster.workers(bare={"under": lacking("no-namespaces,no-landlock,not-root")})
-    Work(ACCURACY).solved().insert(f"open({str(tmp_path / 'planted')!r}, 'w')").save(tmp_path / "hw.ipynb")
+    NotebookCode(ACCURACY).solved().insert(f"open({str(tmp_path / 'planted')!r}, 'w')").save(tmp_path / "hw.ipynb")
     arguments = ("grade", "hw.ipynb", "--scheduler", cluster.address)
     said = grader(*arguments, cwd=tmp_path, status=2).said
     assert "Worker bare is refused" in said and "--sandbox partial" in said

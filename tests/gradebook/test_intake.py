@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 from grader.gradebook.intake import archives, senders
 from grader.gradebook.intake.submissions import collect
 from tests.support.lms_downloads import zip_of
-from tests.support.notebooks import ACCURACY, Work, by_student, grader, results_in
+from tests.support.notebooks import ACCURACY, NotebookCode, by_student, grader, results_in
 
-HW = Work(ACCURACY).solved().bytes()
-HALF = Work(ACCURACY).answer(n_correct="n_correct = 271").bytes()
+HW = NotebookCode(ACCURACY).solved().bytes()
+HALF = NotebookCode(ACCURACY).answer(n_correct="n_correct = 271").bytes()
 
 
 def collected(tmp_path, entries):
@@ -127,7 +127,7 @@ def test_namesakes_stay_two_and_a_second_notebook_is_never_a_silent_pick(tmp_pat
     assert (ada["score"], "nothing says which is later" in ada["notes"][0]) == (10, True)
     assert "none known to be later (1): ada" in said
 
-    Work(ACCURACY).solved().save(tmp_path / "late" / "bob" / "again.ipynb")
+    NotebookCode(ACCURACY).solved().save(tmp_path / "late" / "bob" / "again.ipynb")
     assert "bob (01_accuracy) 1 → 10" in grader("grade", "late", cwd=tmp_path).said
     assert len(results_in(tmp_path / "grades")) == 4
     assert by_student(tmp_path / "grades")["bob"]["file"] == "bob/again.ipynb"

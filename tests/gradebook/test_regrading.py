@@ -13,7 +13,7 @@ from grader.cli.commands.export import Format, export
 from grader.cli.grade_and_report import grade_and_report
 from grader.cli.output.grade_summary import say_who_falls_short, summarise
 from grader.common.base import Cell, GraderError
-from grader.common.results import Graded, Mark, Result
+from grader.common.results import GradedSubmission, Mark, Result
 from grader.course.folder import Course
 from grader.gradebook import cache_keys, outdated
 from grader.gradebook.attempts import take_in
@@ -241,7 +241,7 @@ def test_a_notebook_that_was_only_run_and_saved_again_is_graded_again_as_the_sam
         take_in(book, [Submission(Sender("ada", "ada"), "hw.ipynb", exercise="hw", cells=(only_cell,))], (), ["hw"])
         rows = book.pending({"hw": "key"})
         for row, _ in rows:
-            book.save(row, Graded(Result()))
+            book.save(row, GradedSubmission(Result()))
         return rows
 
     with Gradebook.open(tmp_path, create=True) as book:

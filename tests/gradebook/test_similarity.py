@@ -15,7 +15,7 @@ from tests.support.disguised_copies import disguised
 from tests.support.imported_notebooks import cell, text
 from tests.support.lms_downloads import rows_in
 from tests.support.marking_team import work
-from tests.support.notebooks import ACCURACY, ERRORS, Work, built_course, by_student, grader
+from tests.support.notebooks import ACCURACY, ERRORS, NotebookCode, built_course, by_student, grader
 
 QUIZ = """
 # %%
@@ -83,7 +83,7 @@ def graded(tmp_path_factory, runner):
     answers["teammate"] = answers["s1"]
     answers["s2"], answers["s3"] = (program(2), PROSE), (program(3), f"Well.\n\n{PROSE.upper()}")
     for name, (code, why) in answers.items():
-        Work("quiz", root).answer(summary=code, why=why).save(root / "in" / name / "hw.ipynb")
+        NotebookCode("quiz", root).answer(summary=code, why=why).save(root / "in" / name / "hw.ipynb")
     (root / "groups.csv").write_text("group,name\nA,s1\nA,teammate\n")
     (root / "said").write_text(grader("grade", "in", "--groups", "groups.csv", cwd=root).said, "utf-8")
     return root
@@ -131,7 +131,7 @@ def test_a_deleted_report_is_written_again_and_follows_the_class(graded, tmp_pat
 
 def test_short_answers_list_nobody_and_say_so(tmp_path):
     for name in ("ada", "bob", "cam"):
-        Work(ACCURACY).solved().save(tmp_path / "in" / name / "hw.ipynb")
+        NotebookCode(ACCURACY).solved().save(tmp_path / "in" / name / "hw.ipynb")
     assert "too short" in grader("grade", "in", cwd=tmp_path).said
     assert len(rows_in(tmp_path / "grades" / "similar.csv")) == 1
     assert "too short" in (tmp_path / "grades" / "similar.html").read_text("utf-8")
@@ -189,7 +189,7 @@ def test_a_long_copied_part_shows_among_work_of_their_own():
 
 
 def test_a_lesson_that_was_reworded_after_it_went_out_is_nobodys_prose():
-    lesson = Work(ERRORS).cells()[0]
+    lesson = NotebookCode(ERRORS).cells()[0]
     notebooks = [[Cell("markdown", f"{lesson.source}\n{PROSE}")]] * 2
     assert not ClassComparison([Result()] * 2, notebooks.__getitem__, [lesson], [lesson]).likenesses
     assert ClassComparison([Result()] * 2, notebooks.__getitem__, [lesson], []).likenesses
@@ -208,7 +208,7 @@ def test_odd_wrong_values_add_up_and_named_slips_do_not():
 
 @given(st.sampled_from(["code", "markdown"]), st.text() | st.text("ab=(), \n#'\"1:\\"))
 def test_a_phrase_lies_inside_its_cell(kind, typed):
-    source = f"{Work(ERRORS).cells()[4].source}\n# one two three four five\n{typed}"
+    source = f"{NotebookCode(ERRORS).cells()[4].source}\n# one two three four five\n{typed}"
     phrases = list(phrases_in(Cell(kind, source), ()))
     assert phrases
     assert all(1 <= line <= source.count("\n") + source.count("\r") + 1 for each in phrases for line in each.lines)

@@ -16,7 +16,7 @@ from tests.support.notebooks import (
     PRECISION,
     SELECTION,
     SPLIT,
-    Work,
+    NotebookCode,
     built_course,
     grader,
     line_of,
@@ -70,7 +70,7 @@ IN_THE_KIT = {
 @pytest.mark.sampled
 def test_a_slip_in_the_kit_is_named_with_its_line(grade, case):
     exercise, old, new, name, mistake = IN_THE_KIT[case]
-    work = Work(exercise).solved().edit(old, new)
+    work = NotebookCode(exercise).solved().edit(old, new)
     work = work.edit("folds = KFold(", "knn = KNeighborsClassifier()\nfolds = KFold(") if exercise == FOLDS else work
     mark = marks_of(grade(work))[name]
     assert (mark.mistake, mark.score) == (mistake, 0), mark.feedback
@@ -85,13 +85,15 @@ def test_an_edit_that_would_spoil_a_later_line_is_no_repair(grade):
         "guesses = KNeighborsClassifier().fit(X_early, y_early).predict(X_late)",
         "naive_accuracy = (guesses == y_late).sum() / len(y)",
     )
-    work = Work(SPLIT).solved().answer(naive_accuracy="\n".join(lines))
+    work = NotebookCode(SPLIT).solved().answer(naive_accuracy="\n".join(lines))
     assert line_of(marks_of(grade(work))["naive_accuracy"], work) == lines[-1]
 
 
 def test_what_a_right_answer_came_from_is_not_blamed(grade):
     table = "df = pd.DataFrame({'y': y_true, 'A': pred_A, 'B': pred_B})\nmse_A, mse_B = df.y.sub(df.A).pow(2).mean(), 9"
-    work = Work(ERRORS).answer(mse_A=table, mae_A="mae_A = 2\nmisses = df.y - df.A\nmae_B = misses.abs().mean()")
+    work = NotebookCode(ERRORS).answer(
+        mse_A=table, mae_A="mae_A = 2\nmisses = df.y - df.A\nmae_B = misses.abs().mean()"
+    )
     mark = marks_of(grade(work))["mae_B"]
     assert (mark.mistake, line_of(mark, work)) == ("wrong-label", "misses = df.y - df.A")
 
@@ -179,7 +181,7 @@ IN_THEIR_OWN_STYLE = {
 @pytest.mark.slow
 def test_an_edit_that_fits_by_luck_gives_way_to_the_real_slip(grade, case):
     (exercise, name, code), expected = IN_THEIR_OWN_STYLE[case]
-    work = Work(exercise).solved().answer(**{name: code})
+    work = NotebookCode(exercise).solved().answer(**{name: code})
     mark = marks_of(grade(work))[name]
     assert (mark.mistake, line_of(mark, work)) == expected, mark.feedback
 
@@ -281,7 +283,7 @@ WITHOUT_MISTAKES = {
 @pytest.mark.parametrize("case", WITHOUT_MISTAKES)
 def test_a_course_without_mistakes_is_told_where_and_what(grade, course, case):
     name, code, (mistake, line) = WITHOUT_MISTAKES[case]
-    work = Work("quiz", course).solved().answer(**{name: code})
+    work = NotebookCode("quiz", course).solved().answer(**{name: code})
     result = grade(work)
     mark = marks_of(result)[name]
     assert (list(not_correct(result)), mark.mistake, mark.score) == ([name], mistake, 0), mark.feedback
@@ -291,7 +293,7 @@ def test_a_course_without_mistakes_is_told_where_and_what(grade, course, case):
 
 def test_a_hint_is_shown_only_where_it_can_help(grade, course):
     def hint_for(code):
-        return marks_of(grade(Work("quiz", course).answer(share=code)))["share"].hint
+        return marks_of(grade(NotebookCode("quiz", course).answer(share=code)))["share"].hint
 
     assert hint_for("share = 0.123")
     assert not hint_for("share = (max(prices) + 3.7) / (sum(prices) * 8.1 - 5.3)")
@@ -309,12 +311,14 @@ class Counting:
 def test_a_search_is_made_once_for_a_class_and_only_where_nothing_explains(examiner, runner, course):
     counting = Counting(runner)
     fresh = SubmissionGrader(counting, examiner("quiz", course).bundle)
-    fresh.grade(Work("quiz", course).solved().answer(share="share = 100 * max(prices) / sum(prices)").cells())
+    fresh.grade(NotebookCode("quiz", course).solved().answer(share="share = 100 * max(prices) / sum(prices)").cells())
     assert counting.searches == 0
     slip = f"{LOOP}        total += each\n        return total"
-    first = fresh.grade(Work("quiz", course).answer(total_of=slip).cells()).result
+    first = fresh.grade(NotebookCode("quiz", course).answer(total_of=slip).cells()).result
     assert counting.searches == 1
-    classmate = Work("quiz", course).answer(total_of=f"# Mine\n\n{slip}  # done").insert("x = 1", after="prices =")
+    classmate = (
+        NotebookCode("quiz", course).answer(total_of=f"# Mine\n\n{slip}  # done").insert("x = 1", after="prices =")
+    )
     second = fresh.grade(classmate.cells()).result
     assert counting.searches == 1
     (one, other) = (marks_of(each)["total_of"].where for each in (first, second))
@@ -322,13 +326,13 @@ def test_a_search_is_made_once_for_a_class_and_only_where_nothing_explains(exami
 
 
 def test_a_later_failure_in_the_cell_is_not_blamed(grade, course):
-    work = Work("quiz", course).answer(share="low = 0.37\nshare = low * len(prices) / 9.1\nprint(nothing)")
+    work = NotebookCode("quiz", course).answer(share="low = 0.37\nshare = low * len(prices) / 9.1\nprint(nothing)")
     assert "nothing" not in line_of(marks_of(grade(work))["share"], work)
 
 
 def test_the_failing_call_can_be_pasted(grade):
     code = "def mae(y_true, y_pred):\n    return float((y_true - y_pred).clip(0).mean()) + 1 / (len(y_true) + 7)"
-    said = marks_of(grade(Work(ERRORS).answer(mse=code)))["mae"].feedback
+    said = marks_of(grade(NotebookCode(ERRORS).answer(mse=code)))["mae"].feedback
     call, result = said.split("`")[1:4:2]
     names = {}
     exec(f"import numpy as np, pandas as pd\n{textwrap.dedent(code)}", names)
@@ -365,7 +369,7 @@ def test_the_failing_call_can_be_pasted(grade):
     ],
 )
 def test_what_a_value_tells_by_itself(grade, exercise, answers, name, finding, words):
-    work = Work(exercise).solved()
+    work = NotebookCode(exercise).solved()
     for edit in answers:
         work.edit(*edit)
     result = grade(work)
@@ -374,7 +378,11 @@ def test_what_a_value_tells_by_itself(grade, exercise, answers, name, finding, w
 
 
 def test_a_given_that_the_question_does_not_use_is_not_blamed(grade):
-    work = Work(ERRORS).solved().edit("mass_pred = line.predict(X_test)", "y_true = y_test\nmass_pred = y_test * 0.93")
+    work = (
+        NotebookCode(ERRORS)
+        .solved()
+        .edit("mass_pred = line.predict(X_test)", "y_true = y_test\nmass_pred = y_test * 0.93")
+    )
     assert "y_true" not in marks_of(grade(work))["mass_mse"].feedback.partition("\n")[0]
 
 
@@ -392,7 +400,7 @@ def test_a_first_import_does_not_use_up_the_search(tmp_path, runner):
     """The course has no use for the large libraries, so the command loads none beforehand."""
     built_course(tmp_path, runner, quiz=LOAN)
     code = "def payment(loan, rate, n):\n    return loan / sum(1 / (1 + rate) ** k for k in range(1, n))"
-    Work("quiz", tmp_path).answer(payment=code).save(tmp_path / "in" / "ada" / "hw.ipynb")
+    NotebookCode("quiz", tmp_path).answer(payment=code).save(tmp_path / "in" / "ada" / "hw.ipynb")
     grader("grade", "in", cwd=tmp_path)
     (result,) = results_in(tmp_path / "grades")
     assert result["questions"][0]["mistake"] == "off-by-one"

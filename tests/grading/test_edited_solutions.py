@@ -9,7 +9,7 @@ from grader.course.build.answer_key import make_bundle
 from grader.course.build.builder import build
 from grader.course.folder import Course
 from grader.grading.submission_grader import SubmissionGrader
-from tests.support.notebooks import Work, built_course, marks_of, write_course
+from tests.support.notebooks import NotebookCode, built_course, marks_of, write_course
 
 SOLUTION = """
 # %%
@@ -96,9 +96,9 @@ def test_right_work_on_the_earlier_stub_waits_for_a_person(root, tmp_path, runne
         re.sub("|".join(map(re.escape, changes)) or "$^", lambda found: changes[found[0]], SOLUTION),
         km,
     )
-    works = [Work("hw", root).solved().answer(metres="metres = 7000")]
+    works = [NotebookCode("hw", root).solved().answer(metres="metres = 7000")]
     if edit not in ("a data file", "a new question"):  # Only the key tells of these.
-        works.append(without_its_key(Work("hw", root).solved()))
+        works.append(without_its_key(NotebookCode("hw", root).solved()))
     for work in works:
         result = examiner.grade(work.cells()).result
         assert {each.id: each.score for each in result.questions if each.score != 1} == dict.fromkeys(affected)
@@ -107,26 +107,26 @@ def test_right_work_on_the_earlier_stub_waits_for_a_person(root, tmp_path, runne
 
 def test_an_edit_holds_no_answer_that_it_does_not_touch(root, tmp_path, runner):
     examiner = examiner_of(tmp_path, runner, SOLUTION.replace("10, 14]", "10, 15]"))
-    marks = marks_of(examiner.grade(Work("hw", root).answer(metres="metres = 100 * km").cells()).result)
+    marks = marks_of(examiner.grade(NotebookCode("hw", root).answer(metres="metres = 100 * km").cells()).result)
     assert [each.verdict for each in marks.values()] == ["unanswered", "wrong", "unanswered"]
 
 
 def test_a_mended_solution_marks_anew(root, tmp_path, runner):
     examiner = examiner_of(tmp_path, runner, SOLUTION.replace("1000 * km", "100 * km"))
-    assert marks_of(examiner.grade(Work("hw", root).solved().cells()).result)["metres"].verdict == "wrong"
+    assert marks_of(examiner.grade(NotebookCode("hw", root).solved().cells()).result)["metres"].verdict == "wrong"
 
 
 def test_a_given_that_the_student_edited_is_their_own_slip(root, grade):
-    assert marks_of(grade(Work("hw", root).solved().edit("10, 14]", "10, 15]")))["middle"].verdict == "wrong"
+    assert marks_of(grade(NotebookCode("hw", root).solved().edit("10, 14]", "10, 15]")))["middle"].verdict == "wrong"
 
 
 def test_a_damaged_key_costs_no_mark(root, grade):
-    assert grade(Work("hw", root).solved().edit('", key="', '", key="grader-key-2:AAAA')).score == 3
+    assert grade(NotebookCode("hw", root).solved().edit('", key="', '", key="grader-key-2:AAAA')).score == 3
 
 
 def test_variants_that_change_stop_the_build_and_hold_typed_answers(tmp_path, runner):
     built_course(tmp_path, runner, hw=VARIANTS)
-    work = Work("hw", tmp_path).by("s1")
+    work = NotebookCode("hw", tmp_path).by("s1")
     before = examiner_of(tmp_path, runner, VARIANTS)
     result = before.grade(work.cells()).result
     right = before.of_variant(result.variant).bundle.key.questions[0].right
@@ -151,7 +151,7 @@ def test_a_practice_stub_shows_whether_new_words_ask_for_a_new_answer(tmp_path, 
     practice = SOLUTION.replace('["km.txt"]', '["km.txt"], mode="practice"')
     (write_course(tmp_path) / "data" / "km.txt").write_text("7")
     built_course(tmp_path, runner, hw=practice)
-    cells = Work("hw", tmp_path).solved().answer(middle="middle = 9").cells()
+    cells = NotebookCode("hw", tmp_path).solved().answer(middle="middle = 9").cells()
     reworded = practice.replace("the mean of", "the average of")
     for text, verdict in ((reworded, "wrong"), (reworded.replace("/ len(marks)", "/ 3"), "to_review")):
         assert marks_of(examiner_of(tmp_path, runner, text).grade(cells).result)["middle"].verdict == verdict

@@ -13,7 +13,7 @@ import pytest
 
 from grader.cli.grade_and_report import grade_and_report
 from grader.common.base import Cell, MachineFault
-from grader.common.run_protocol import RunSpec, Watch
+from grader.common.run_protocol import AnswerSpec, RunSpec
 from grader.course.folder import Course
 from grader.execution.client import driver
 from grader.execution.run_files import Files
@@ -22,7 +22,7 @@ from tests.support import imported_notebooks
 from tests.support.imported_notebooks import Imported, answer, handed_in
 from tests.support.notebooks import (
     ACCURACY,
-    Work,
+    NotebookCode,
     built_course,
     by_student,
     chained,
@@ -114,7 +114,7 @@ def inserting(runner, code, chosen, rng, times=99):
 def course(tmp_path_factory, runner):
     built_course(root := tmp_path_factory.mktemp("faults"), runner, sums=SOLUTION)
     for name in ("ada", "bob"):
-        work = Work("sums", root).solved().answer(total="total = 26").insert(f"name = {name!r}")
+        work = NotebookCode("sums", root).solved().answer(total="total = 26").insert(f"name = {name!r}")
         work.save(root / "in" / f"{name}.ipynb")
     return root
 
@@ -156,7 +156,9 @@ def test_a_kernel_that_is_killed_once_is_started_again(tmp_path):
 
 
 def test_a_notebook_that_kills_itself_is_still_graded(grade):
-    result = grade(Work(ACCURACY).solved().insert("import os; os.kill(os.getpid(), 9)", after="table = pd.crosstab"))
+    result = grade(
+        NotebookCode(ACCURACY).solved().insert("import os; os.kill(os.getpid(), 9)", after="table = pd.crosstab")
+    )
     assert not_correct(result) == {}
     assert "crashed Python itself" in result.notes[0]
 
@@ -182,7 +184,7 @@ def crowding_one_processor(count):
 )
 @pytest.mark.slow
 def test_a_busy_machine_costs_no_mark(grade, where):
-    work = Work(ACCURACY).solved()
+    work = NotebookCode(ACCURACY).solved()
     with crowding_one_processor(3) as joining:
         slow = f"{joining}began = __import__('time').time()\n{where.format(WORK.format(0.4))}"
         result = grade(
@@ -206,7 +208,7 @@ def test_a_long_chain_after_one_slip_takes_one_run_to_carry_it_and_one_to_explai
     built_course(tmp_path, runner, chain=chained(30))
     chosen, real, roles = examiner("chain", tmp_path), runner.run, []
     monkeypatch.setattr(runner, "run", lambda *given, **more: roles.append(given[2].role) or real(*given, **more))
-    result = chosen.grade(Work("chain", tmp_path).solved().answer(q1="q1 = 103").cells()).result
+    result = chosen.grade(NotebookCode("chain", tmp_path).solved().answer(q1="q1 = 103").cells()).result
     assert (result.score, roles) == (29, ["student", "rework", "student"])
 
 
@@ -214,7 +216,7 @@ def shadowing(folder, **files):
     for name, text in files.items():
         (folder / "shadow" / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / "shadow" / name).write_text(text)
-    Work(ACCURACY).solved().save(folder / "hw.ipynb")
+    NotebookCode(ACCURACY).solved().save(folder / "hw.ipynb")
     return {"cwd": folder, "env": os.environ | {"PYTHONPATH": str(folder / "shadow")}}
 
 
@@ -243,7 +245,7 @@ def test_packages_that_a_pth_file_adds_can_be_used(tmp_path):
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path / "venv"], check=True)
     (own,) = tmp_path.glob("venv/lib/*/site-packages")
     (own / "shared.pth").write_text(f"import site; site.addsitedir({os.path.dirname(psutil.__path__[0])!r})\n")
-    Work(ACCURACY).solved().insert("import seaborn").save(tmp_path / "hw.ipynb")
+    NotebookCode(ACCURACY).solved().insert("import seaborn").save(tmp_path / "hw.ipynb")
     for command in (["doctor"], ["grade", "hw.ipynb"]):
         ran = subprocess.run(
             [tmp_path / "venv" / "bin" / "python", "-m", "grader", *command], cwd=tmp_path, capture_output=True
@@ -279,5 +281,5 @@ def test_what_a_solution_imports_is_loaded_once_unless_a_fork_would_miss_its_thr
     root = write_course(tmp_path / "course", quiz="import plain_library, busy_library\nimport absent_library")
     look = "import sys; seen = [each for each in sys.modules if each.endswith('_library') or each == 'sklearn']"
     with Runner(modules=Course.open(root).modules) as runner:
-        run = runner.run([Cell("code", look)], Files(), RunSpec((Watch("seen"),)))
+        run = runner.run([Cell("code", look)], Files(), RunSpec((AnswerSpec("seen"),)))
     assert run.answers["seen"].value.items == ("plain_library",)

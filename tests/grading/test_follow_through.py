@@ -10,7 +10,7 @@ from tests.support.notebooks import (
     MULTICLASS,
     OVERFITTING,
     PRECISION,
-    Work,
+    NotebookCode,
     built_course,
     marks_of,
     not_correct,
@@ -119,7 +119,7 @@ FOLLOW_THROUGH = {
 @pytest.mark.sampled
 def test_an_honest_slip_costs_only_once(grade, case):
     exercise, edits, findings = FOLLOW_THROUGH[case]
-    work = Work(exercise).solved()
+    work = NotebookCode(exercise).solved()
     for edit in edits:
         work.edit(*edit)
     result = grade(work)
@@ -130,7 +130,9 @@ def test_an_honest_slip_costs_only_once(grade, case):
 
 
 def test_a_typed_choice_that_follows_a_large_slip_is_not_told_of_a_mistake_that_it_did_not_make(grade):
-    work = Work(ERRORS).solved().answer(mae_A="mae_A, mae_B = 22, 12").edit('"A" if mae_A < mae_B else "B"', '"B"')
+    work = (
+        NotebookCode(ERRORS).solved().answer(mae_A="mae_A, mae_B = 22, 12").edit('"A" if mae_A < mae_B else "B"', '"B"')
+    )
     mark = marks_of(grade(work))["better_by_mae"]
     assert (mark.score, mark.mistake) == (0, None)
     assert "It does follow from your `mae_A` and `mae_B`" in mark.feedback
@@ -190,7 +192,7 @@ def chain(tmp_path_factory, runner):
     ],
 )
 def test_no_author_need_say_what_follows_what(grade, chain, answers, findings):
-    assert not_correct(grade(Work("quiz", chain).solved().answer(**answers))) == findings
+    assert not_correct(grade(NotebookCode("quiz", chain).solved().answer(**answers))) == findings
 
 
 def test_a_right_value_that_is_put_in_earns_its_own_question_nothing_and_is_never_shown(grade, chain):
@@ -201,7 +203,7 @@ def test_a_right_value_that_is_put_in_earns_its_own_question_nothing_and_is_neve
             print(scaled(1), scaled.__code__.co_consts)
             raise ValueError(scaled(1))
     """
-    work = Work("quiz", chain).solved().answer(scaled="scaled = lambda x: x", both=spy, m="m = 99")
+    work = NotebookCode("quiz", chain).solved().answer(scaled="scaled = lambda x: x", both=spy, m="m = 99")
     result = grade(work.answer(twice="print(m)\nassert m == 99, m\ntwice = 5"))
     assert result.score == 0
     assert not [each for each in ("13.2", "77031", "1.298") if each in repr([one.feedback for one in result.questions])]

@@ -5,7 +5,7 @@ import random
 import pandas as pd
 import pytest
 
-from tests.support.notebooks import Work, built_course, marks_of
+from tests.support.notebooks import NotebookCode, built_course, marks_of
 
 SOLUTION = """
 # %%
@@ -84,7 +84,7 @@ NEEDED_LINES = [
 @pytest.fixture(scope="module")
 def solved(tmp_path_factory, runner):
     built_course(root := tmp_path_factory.mktemp("machines"), runner, sums=SOLUTION)
-    return lambda: Work("sums", root).solved()
+    return lambda: NotebookCode("sums", root).solved()
 
 
 def verdicts(result):

@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from tests.support.notebooks import SPLIT, Work, built_course, not_correct
+from tests.support.notebooks import SPLIT, NotebookCode, built_course, not_correct
 
 SOLUTION = """
 # %%
@@ -129,7 +129,7 @@ def course(tmp_path_factory, runner):
 @pytest.mark.parametrize("seed", range(max(map(len, WAYS.values()))))
 @pytest.mark.sampled
 def test_rewrites_of_a_solved_notebook_score_the_same(course, grade, seed):
-    rng, work = random.Random(seed), Work("sums", course)
+    rng, work = random.Random(seed), NotebookCode("sums", course)
     for name, ways in WAYS.items():
         code = f"{rng.choice(CHECKS)}\n{ways[seed % len(ways)]}"
         *first, last = code.split("\n---\n") if rng.random() < 0.5 else [code.replace("\n---", "")]
@@ -142,9 +142,11 @@ def test_rewrites_of_a_solved_notebook_score_the_same(course, grade, seed):
 
 def test_typed_values_are_still_caught(course, grade):
     typed = {"total": "total = 55", "large": "assert True\nlarge = 14", "wettest": "mm = 9\nwettest = mm"}
-    assert not_correct(grade(Work("sums", course).solved().answer(**typed))) == dict.fromkeys(typed, "hard-coded")
+    assert not_correct(grade(NotebookCode("sums", course).solved().answer(**typed))) == dict.fromkeys(
+        typed, "hard-coded"
+    )
 
 
 def test_an_assert_on_the_data_as_shown_survives_a_redrawn_file(grade):
-    work = Work(SPLIT).solved().edit("train_accuracy =", "assert X.iloc[0, 0] == 39.1\ntrain_accuracy =")
+    work = NotebookCode(SPLIT).solved().edit("train_accuracy =", "assert X.iloc[0, 0] == 39.1\ntrain_accuracy =")
     assert not_correct(grade(work)) == {}

@@ -22,7 +22,7 @@ from tests.support.notebooks import (
     OVERFITTING,
     SELECTION,
     SPLIT,
-    Work,
+    NotebookCode,
     marks_of,
     not_correct,
 )
@@ -32,14 +32,14 @@ from tests.support.notebooks import (
 @pytest.mark.parametrize("exercise", BEGINNER)
 @pytest.mark.sampled
 def test_a_right_solution_in_another_style_gets_full_marks(grade, exercise, style):
-    result = grade(Work(exercise).answer(**style[exercise]))
+    result = grade(NotebookCode(exercise).answer(**style[exercise]))
     assert not_correct(result) == {}, [each.feedback for each in result.questions]
     assert all(each.score == each.max_score for each in result.questions if not each.by_person)
     assert result.notes == ()
 
 
 def marked_alone(examiner, exercise, name, value):
-    evidence = Evidence({0: Run({name: Answer(name, value)})}, lambda need: pytest.fail(f"it asked for {need}"))
+    evidence = Evidence({0: Run({name: Answer(name, value)})}, fetch=lambda need: pytest.fail(f"it asked for {need}"))
     return next(each for each in mark(examiner(exercise).bundle.key, (), evidence) if each.id == name)
 
 
@@ -189,19 +189,23 @@ ONLY_ONE_WRONG = {
 @pytest.mark.sampled
 def test_a_wrong_answer_is_told_why(grade, case):
     exercise, name, code, finding, words = ONLY_ONE_WRONG[case]
-    result = grade(Work(exercise).solved().answer(**{name: code}))
+    result = grade(NotebookCode(exercise).solved().answer(**{name: code}))
     assert not_correct(result) == {name: finding}
     assert words in marks_of(result)[name].feedback
 
 
 def test_a_model_chosen_on_the_test_rows_is_caught_though_the_choice_is_the_same(grade):
     peek = "best_name = max(candidates, key=lambda n: candidates[n].fit(X_train, y_train).score(X_test, y_test))"
-    result = grade(Work(SELECTION).solved().answer(best_name=peek))
+    result = grade(NotebookCode(SELECTION).solved().answer(best_name=peek))
     assert not_correct(result) == {"best_name": "chosen-on-test", "final_accuracy": "carried"}
 
 
 def test_a_library_may_verify_but_not_answer(grade):
-    work = Work(ERRORS).solved().insert("from sklearn.metrics import mean_absolute_error as mine", after="y_true = [")
+    work = (
+        NotebookCode(ERRORS)
+        .solved()
+        .insert("from sklearn.metrics import mean_absolute_error as mine", after="y_true = [")
+    )
     assert not_correct(grade(work.insert("mine(y_true, pred_A)"))) == {}
     work.edit("return np.mean(np.abs(y_true - y_pred))", "return mine(y_true, y_pred)")
     assert not_correct(grade(work)) == {"mae": "library-call"}
@@ -218,23 +222,27 @@ def test_a_library_may_verify_but_not_answer(grade):
     ],
 )
 def test_a_redraw_follows_a_retyped_given_and_leaves_other_rebindings(grade, givens):
-    work = Work(MULTICLASS).solved().edit("precisions = np.diag", f"{givens}\nprecisions = np.diag")
+    work = NotebookCode(MULTICLASS).solved().edit("precisions = np.diag", f"{givens}\nprecisions = np.diag")
     assert not_correct(grade(work)) == {}
 
 
 def test_data_loaded_again_under_another_name_follows_a_redraw(grade):
     own = "birds = pd.read_csv('penguins.csv')\nA, b = birds[list(X)].values, birds.species"
-    work = Work(SPLIT).solved().answer(train_accuracy=f"{own}\ntrain_accuracy = {KNN}.fit(A, b).score(A, b)")
+    work = NotebookCode(SPLIT).solved().answer(train_accuracy=f"{own}\ntrain_accuracy = {KNN}.fit(A, b).score(A, b)")
     assert not_correct(grade(work)) == {}
 
 
 def test_a_second_right_answer_may_build_on_rounded_scores(grade):
-    work = Work(FOLDS).solved().insert("shuffled_scores = shuffled_scores.round(3)", after="shuffled_scores = cross")
+    work = (
+        NotebookCode(FOLDS)
+        .solved()
+        .insert("shuffled_scores = shuffled_scores.round(3)", after="shuffled_scores = cross")
+    )
     assert not_correct(grade(work.edit("np.std(shuffled_scores)", "np.std(shuffled_scores, ddof=1)"))) == {}
 
 
 def test_a_formula_that_rests_on_typed_counts_is_hard_coded(grade):
-    work = Work(MULTICLASS).solved().edit("hits = np.trace(cm)", "hits = 54").edit("cm.sum() - hits", "15")
+    work = NotebookCode(MULTICLASS).solved().edit("hits = np.trace(cm)", "hits = 54").edit("cm.sum() - hits", "15")
     assert not_correct(grade(work)) == {"micro_f1": "hard-coded"}
 
 
@@ -255,8 +263,8 @@ def test_no_run_is_made_that_cannot_change_a_mark(examiner, runner):
             fresh.grade(work.cells())
         return counting.roles
 
-    assert runs_for(Work(SPLIT)) == runs_for(Work(ACCURACY).solved()) == ["student"]
-    assert runs_for(Work(SPLIT).answer(test_accuracy="test_accuracy = 0.1")) == ["student"]
-    assert runs_for(Work(SPLIT).solved()) == ["student", "redraw"]
-    slip = Work(ACCURACY).solved().answer(n_correct="n_correct = 149")
+    assert runs_for(NotebookCode(SPLIT)) == runs_for(NotebookCode(ACCURACY).solved()) == ["student"]
+    assert runs_for(NotebookCode(SPLIT).answer(test_accuracy="test_accuracy = 0.1")) == ["student"]
+    assert runs_for(NotebookCode(SPLIT).solved()) == ["student", "redraw"]
+    slip = NotebookCode(ACCURACY).solved().answer(n_correct="n_correct = 149")
     assert runs_for(slip, slip).count("rework") == runs_for(slip).count("rework") > 0

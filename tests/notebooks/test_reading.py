@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 from grader.common.base import Cell
 from grader.gradebook.intake.which_exercise import recognise
 from grader.notebooks.reading import MAX_CELLS, Notebook, Unreadable, read_notebook
-from tests.support.notebooks import ACCURACY, ERRORS, PRECISION, ROOT, Work, by_student, course_at, grader
+from tests.support.notebooks import ACCURACY, ERRORS, PRECISION, ROOT, NotebookCode, by_student, course_at, grader
 
-WHOLE = Work(ACCURACY).solved().insert("# 企鹅 🐧").bytes()
+WHOLE = NotebookCode(ACCURACY).solved().insert("# 企鹅 🐧").bytes()
 EXERCISES = {name: each.questions for name, each in course_at().solutions.items()}
 
 
@@ -110,7 +110,7 @@ def test_an_exercise_is_recognised_by_metadata_then_checks_then_name():
 
     assert recognise(code("", PRECISION), "hw.ipynb", EXERCISES) == PRECISION
     assert recognise(code("check('mse_A')"), "01_accuracy.ipynb", EXERCISES) == ERRORS
-    assert recognise(Notebook(tuple(Work(ERRORS).cells()), ACCURACY), "hw.ipynb", EXERCISES) == ERRORS
+    assert recognise(Notebook(tuple(NotebookCode(ERRORS).cells()), ACCURACY), "hw.ipynb", EXERCISES) == ERRORS
     assert recognise(code("accuracy = 1"), "Copy of 01_Accuracy (2).ipynb", EXERCISES) == ACCURACY
     assert recognise(code("accuracy = 1"), "hw.ipynb", EXERCISES) is None
     assert recognise(code("n_correct = 1\naccuracy = 1"), "hw.ipynb", EXERCISES, only=ACCURACY) == ACCURACY

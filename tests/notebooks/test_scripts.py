@@ -9,7 +9,7 @@ import pytest
 
 from grader.gradebook.intake.submissions import collect
 from grader.notebooks.reading import Unreadable, read_notebook
-from tests.support.notebooks import ACCURACY, ERRORS, Work, marks_of
+from tests.support.notebooks import ACCURACY, ERRORS, NotebookCode, marks_of
 
 
 def as_jupyter_saves(work):
@@ -45,7 +45,7 @@ SAVERS = [as_jupyter_saves, as_colab_saves, as_vs_code_saves]
 @pytest.mark.parametrize("save", SAVERS)
 @pytest.mark.parametrize("exercise", [ACCURACY, pytest.param(ERRORS, marks=pytest.mark.slow)])
 def test_a_script_gets_the_marks_of_its_notebook(examiner, save, exercise):
-    work = Work(exercise).solved().insert("%matplotlib inline", after="grader-key")
+    work = NotebookCode(exercise).solved().insert("%matplotlib inline", after="grader-key")
     work.insert("oops = 1 / 0", after="grader-key").insert("%%time\nslow = 1\n\nslower = 2", after="grader-key")
     script = read_notebook(save(work).replace("\n", "\r\n").encode("utf-8-sig"))
     ours, theirs = (marks_of(examiner(exercise).grade(each).result) for each in (work.cells(), script.cells))
@@ -67,7 +67,7 @@ def test_a_script_keeps_all_code_whole_and_in_order(save, seed):
         "c = 2  # a bracket (\n\n\n# A comment.\nd = ')'",
         "plt.plot(b)\n\nfig = plt.gcf()",
     ]
-    rng, work = random.Random(seed), Work(ACCURACY)
+    rng, work = random.Random(seed), NotebookCode(ACCURACY)
     work.nodes.clear()
     for each in (code := rng.choices(pieces, k=8)):
         work.insert("A *prompt*.\n\nAnd more.", kind="markdown") if rng.random() < 0.4 else None
@@ -80,7 +80,7 @@ def test_a_script_keeps_all_code_whole_and_in_order(save, seed):
 
 
 def test_a_script_counts_only_without_its_notebook_and_a_module_never(tmp_path):
-    work = Work(ACCURACY).solved()
+    work = NotebookCode(ACCURACY).solved()
     for name in ("ada", "bob"):
         (tmp_path / name).mkdir()
         (tmp_path / name / "hw.py").write_text(as_jupyter_saves(work), encoding="utf-8")
@@ -105,14 +105,16 @@ def merged(ours, theirs, base=False):
 
 @pytest.mark.parametrize("base", [False, True])
 def test_conflicts_in_counts_and_outputs_do_no_harm(base):
-    ours, theirs = (Work(ACCURACY).solved() for _ in range(2))
+    ours, theirs = (NotebookCode(ACCURACY).solved() for _ in range(2))
     for work, text in ((ours.as_run(), "one"), (theirs, "other")):
         work.nodes[-1]["outputs"] = [{"output_type": "stream", "name": "stdout", "text": text}]
     with pytest.raises(json.JSONDecodeError):
         json.loads(content := merged(ours, theirs, base))
-    assert list(read_notebook(content).cells) == Work(ACCURACY).solved().cells()
+    assert list(read_notebook(content).cells) == NotebookCode(ACCURACY).solved().cells()
 
 
 def test_a_conflict_in_the_code_is_named():
     with pytest.raises(Unreadable, match="conflict markers"):
-        read_notebook(merged(Work(ACCURACY).solved(), Work(ACCURACY).solved().edit("check()", "check( )")))
+        read_notebook(
+            merged(NotebookCode(ACCURACY).solved(), NotebookCode(ACCURACY).solved().edit("check()", "check( )"))
+        )

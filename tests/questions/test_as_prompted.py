@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from grader.questions.prompts import forbids_changing_arguments, precision_in, sentences_about
 from tests.support.answers import asked, marked, verdict
-from tests.support.notebooks import Work, built_course, marks_of
+from tests.support.notebooks import NotebookCode, built_course, marks_of
 
 TWO = "Compute the mean, rounded to two decimals, as `x`."
 NEAR = "Find the root to within 1e-8. Store it in `x`."
@@ -76,7 +76,7 @@ def test_only_words_on_the_arguments_forbid_changing_them():
 
 def test_a_course_holds_answers_to_its_prompts_unless_the_solution_breaks_them(tmp_path, runner, grade):
     built_course(tmp_path, runner, hw=SOLUTION)
-    work = Work("hw", tmp_path).solved()
+    work = NotebookCode("hw", tmp_path).solved()
     assert grade(work).score == 3
     marks = marks_of(grade(work.edit("/ 2, 2)", "/ 2, 0)").edit("return xs[:-1]", "del xs[-1]; return xs")))
     assert [(marks[each].mistake, marks[each].score) for each in ("mean", "front")] == [

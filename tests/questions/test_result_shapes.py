@@ -13,7 +13,7 @@ from grader.author import Mistake, ask
 from grader.common.base import GraderError
 from grader.questions.registry import KINDS
 from tests.support.answers import asked, marked, verdict
-from tests.support.notebooks import Work, built_course, write_course
+from tests.support.notebooks import NotebookCode, built_course, write_course
 
 CASES = [(3,), (4,)]
 
@@ -151,4 +151,4 @@ def test_a_solution_with_such_an_argument_is_still_graded(tmp_path, runner, grad
     source = "# %%\n### BEGIN SOLUTION\ntotal = 3\n### END SOLUTION\nask('total'{})"
     built_course(tmp_path, runner, sums=source.format(""))
     write_course(tmp_path, sums=source.format(", forbid=['math']"))
-    assert grade(Work("sums", tmp_path).answer(total="total = 3")).score == 1
+    assert grade(NotebookCode("sums", tmp_path).answer(total="total = 3")).score == 1

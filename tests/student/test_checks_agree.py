@@ -14,7 +14,7 @@ from tests.support.notebooks import (
     MULTICLASS,
     PRECISION,
     ROOT,
-    Work,
+    NotebookCode,
     built_course,
     marks_of,
     shown_in_jupyter,
@@ -75,7 +75,7 @@ def assert_agreement(found):
     "exercise", [ACCURACY, PRECISION, *(pytest.param(each, marks=pytest.mark.slow) for each in (ERRORS, MULTICLASS))]
 )
 def test_all_four_agree(tmp_path, runner, grade, examiner, exercise, seed):
-    chance, work = random.Random(f"{exercise} {seed}"), Work(exercise).solved()
+    chance, work = random.Random(f"{exercise} {seed}"), NotebookCode(exercise).solved()
     names = [each.id for each in examiner(exercise).bundle.key.questions if each.IS_CAPTURED_WHOLE]
     plant_in(work, chance)
     for habit in (reuses_a_name, sets_it_below_its_check, rounds):
@@ -86,7 +86,7 @@ def test_all_four_agree(tmp_path, runner, grade, examiner, exercise, seed):
 
 @pytest.mark.parametrize("f1", ["0.64", pytest.param("(precision * recall) ** 0.5", marks=pytest.mark.slow)])
 def test_rounded_answers_do_not_turn_a_wrong_one_green(tmp_path, runner, grade, f1):
-    work = Work(PRECISION).solved().answer(f1=f"f1 = {f1}")
+    work = NotebookCode(PRECISION).solved().answer(f1=f"f1 = {f1}")
     work.answer(precision="precision, recall = round(tp / (tp + fp), 3), round(tp / (tp + fn), 3)")
     (tmp_path / "data").symlink_to(ROOT / "data")
     card, closing, command, mark = all_four(work, tmp_path, runner, grade)["f1"]
@@ -148,8 +148,11 @@ FORMS = {
 
 def test_an_exam_tests_the_form_and_each_card_says_what_it_knows(tmp_path, runner, monkeypatch):
     built_course(tmp_path, runner, quiz=EXAM)
-    work, tries = Work("quiz", tmp_path), {f"{code}\ncheck({code.split()[0]!r})": each for code, each in FORMS.items()}
-    written = Work("quiz", tmp_path).answer(why="Because of the gap.").bytes().decode()
+    work, tries = (
+        NotebookCode("quiz", tmp_path),
+        {f"{code}\ncheck({code.split()[0]!r})": each for code, each in FORMS.items()},
+    )
+    written = NotebookCode("quiz", tmp_path).answer(why="Because of the gap.").bytes().decode()
     work.save(tmp_path / "hw.ipynb")
     save, hide = (
         f"_ = open('hw.ipynb', 'w').write({written!r})\ncheck('why')",
@@ -203,7 +206,7 @@ ask("rate")
 def after_edits(tmp_path_factory, runner):
     """What each step shows, when a student who has solved the notebook goes on to edit it and to run cells."""
     built_course(root := tmp_path_factory.mktemp("edits"), runner, quiz=HELPED)
-    work = Work("quiz", root).solved()
+    work = NotebookCode("quiz", root).solved()
     functions = work.nodes[work.find("def errors")]["source"]
     steps = {
         "helper run again": f"{functions}\ncheck()",

@@ -15,7 +15,16 @@ import pytest
 
 from grader.common.base import GraderError
 from grader.course.release.urls import Address
-from tests.support.notebooks import ROOT, Work, built_course, course_at, grader, line_of, marks_of, shown_in_jupyter
+from tests.support.notebooks import (
+    ROOT,
+    NotebookCode,
+    built_course,
+    course_at,
+    grader,
+    line_of,
+    marks_of,
+    shown_in_jupyter,
+)
 
 QUIZ = """
 # %%
@@ -75,7 +84,7 @@ def course(tmp_path_factory, runner):
 
 def released(course, served):
     grader("release", served.folder, "--url", served.url, cwd=course)
-    return Work("quiz", course, served.folder / "exercises" / "quiz.ipynb").solved()
+    return NotebookCode("quiz", course, served.folder / "exercises" / "quiz.ipynb").solved()
 
 
 def all_cards(work, folder):
@@ -187,7 +196,7 @@ def test_with_colabs_packages_every_lesson_sets_itself_up_and_changes_none(tmp_p
     served = request.getfixturevalue("served")
     grader("release", served.folder, "--url", served.url, cwd=ROOT)
     for name in course_at().paths:
-        work = Work(name, stub=served.folder / "exercises" / f"{name}.ipynb").solved()
+        work = NotebookCode(name, stub=served.folder / "exercises" / f"{name}.ipynb").solved()
         path = (work.by("ada") if course_at().solutions[name].declared.variants else work).save(
             served.alone / name / "hw.ipynb"
         )

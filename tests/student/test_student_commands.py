@@ -20,7 +20,7 @@ from tests.support.notebooks import (
     ERRORS,
     PRECISION,
     ROOT,
-    Work,
+    NotebookCode,
     everything_in,
     grader,
     shown_in_jupyter,
@@ -84,7 +84,7 @@ def test_from_init_to_every_way_of_checking(tmp_path):
     assert [each.name for each in (release / "data").iterdir()] == ["pima.csv"]
     assert re.search(r"^scikit-learn==\d", (release / "requirements.txt").read_text(), re.MULTILINE)
     stub = release / "exercises" / f"{PRECISION}.ipynb"
-    work = Work(PRECISION, stub=stub).solved().edit("precision = tp / (tp + fp)", "precision = tp / (tp + fn)")
+    work = NotebookCode(PRECISION, stub=stub).solved().edit("precision = tp / (tp + fp)", "precision = tp / (tp + fn)")
     work.save(stub)
     why = "which gives recall"
 
@@ -113,12 +113,12 @@ def test_from_init_to_every_way_of_checking(tmp_path):
         assert {each["visibility"] for each in tests} == {"visible"}
         assert why in next(each["output"] for each in tests if each["status"] == "failed")
 
-    Work(PRECISION, stub=stub).solved().save(stub)
+    NotebookCode(PRECISION, stub=stub).solved().save(stub)
     assert "13 of 13" in grader("check", "exercises", cwd=release).said
 
 
 def test_a_stub_works_alone_in_an_empty_folder_and_check_never_raises(tmp_path):
-    work = Work(ACCURACY).answer(accuracy="accuracy = '<b>98.9%</b>'")
+    work = NotebookCode(ACCURACY).answer(accuracy="accuracy = '<b>98.9%</b>'")
     work.answer(accuracy_from_table="def accuracy_from_table(table):\n    raise SystemExit")
     for code in ("import os; os.chdir('/')", "check('acuracy')", "check(0.9)", "hint()"):
         work.insert(code)
@@ -131,7 +131,7 @@ def test_a_stub_works_alone_in_an_empty_folder_and_check_never_raises(tmp_path):
 
 
 def test_outside_jupyter_the_verdict_is_plain_text(tmp_path):
-    work = Work(ACCURACY)
+    work = NotebookCode(ACCURACY)
     script = work.nodes[work.find("grader-key")]["source"] + "\nn_correct = 271\ncheck('n_correct')"
     ran = subprocess.run([sys.executable, "-Xutf8", "-c", script], cwd=tmp_path, capture_output=True, encoding="utf-8")
     assert ran.stdout.splitlines() == ["Ready: 1. Accuracy: how often is a rule right?", "✓ `n_correct`: correct"]
@@ -141,7 +141,7 @@ def test_outside_jupyter_the_verdict_is_plain_text(tmp_path):
 
 
 def test_grader_check_finds_cells_that_were_run_out_of_order(tmp_path):
-    work = Work(ERRORS).solved().answer(mae_A="mae_A, mae_B = early, 3").insert("early = 2")
+    work = NotebookCode(ERRORS).solved().answer(mae_A="mae_A, mae_B = early, 3").insert("early = 2")
     assert "NameError" in grader("check", work.save(tmp_path / "hw.ipynb"), cwd=tmp_path, status=1).said
 
 
@@ -158,10 +158,10 @@ def test_a_release_holds_no_secret(tmp_path, mode):
     assert [each in held for each in for_practice] == [mode == "practice"] * 4
 
     grader("release", tmp_path / "release", "--with-solutions", cwd=course)
-    worked = nbformat.read(tmp_path / "release" / "worked" / "quiz.ipynb", 4)
-    nbformat.validate(worked)
-    assert "SENTINEL model answer" in str(worked)
-    assert "SENTINEL rubric" not in str(worked)
+    solution_code = nbformat.read(tmp_path / "release" / "worked" / "quiz.ipynb", 4)
+    nbformat.validate(solution_code)
+    assert "SENTINEL model answer" in str(solution_code)
+    assert "SENTINEL rubric" not in str(solution_code)
     assert "is in use" in grader("release", course, cwd=course, status=2).said
 
 
@@ -173,7 +173,7 @@ def test_an_exam_tells_nothing_but_presence_and_form(tmp_path):
     grader("build", cwd=course)
 
     def checked(answer, status):
-        work = Work("quiz", course).solved().answer(total=f"total = {answer}")
+        work = NotebookCode("quiz", course).solved().answer(total=f"total = {answer}")
         return grader("check", work.save(course / "hw.ipynb"), cwd=course, status=status).said
 
     assert checked(424269, 0) == checked(515151, 0) == checked(1, 0)
@@ -182,7 +182,7 @@ def test_an_exam_tells_nothing_but_presence_and_form(tmp_path):
         grader("export", "gradescope", "--to", tmp_path, cwd=course)
         root = gradescope_layout(tmp_path / "gradescope.zip", tmp_path / "autograder")
         (root / "venv").symlink_to(sys.prefix)
-        results = gradescope_results(root, Work("quiz", course).solved())
+        results = gradescope_results(root, NotebookCode("quiz", course).solved())
         assert {each["visibility"] for each in results.pop("tests")} == {"after_published"}
         assert (results["stdout_visibility"], "score" in results) == ("hidden", False)
 
@@ -197,7 +197,7 @@ def test_worked_notebooks_are_executed(tmp_path):
 
 
 def test_a_handed_out_stub_of_format_1_still_checks(tmp_path):
-    work = Work("sums", stub=ROOT / "tests" / "fixtures" / "formats" / "stub-1.ipynb").answer(total="total = 9")
+    work = NotebookCode("sums", stub=ROOT / "tests" / "fixtures" / "formats" / "stub-1.ipynb").answer(total="total = 9")
     assert "That is their mean." in grader("check", work.save(tmp_path / "hw.ipynb"), status=1).said
 
 

@@ -36,9 +36,9 @@ def key_for(prompt, solution, **options):
 
 def card(key, given):
     (question,) = key.questions
-    answer = answer_in({"x": given}, question.watch())
+    answer = answer_in({"x": given}, question.answer_spec())
     answer = (
-        call_answer(question.watch(), given, restore(question.public_cases()))
+        call_answer(question.answer_spec(), given, restore(question.public_cases()))
         if isinstance(question, FunctionQuestion)
         else answer
     )

@@ -37,8 +37,8 @@ def asked(solution, **options):
 
 def marked(given, question, cases=()):
     """The mark at grading. The student's own check must agree with it, wherever that has the values."""
-    answer = answer_in({"x": given}, question.watch())
-    answer = call_answer(question.watch(), given, cases) if cases else answer
+    answer = answer_in({"x": given}, question.answer_spec())
+    answer = call_answer(question.answer_spec(), given, cases) if cases else answer
     runs = {0: Run({"x": msgspec.msgpack.decode(msgspec.msgpack.encode(answer), type=type(answer))})}
     key = Key("quiz", "Quiz", (question,))
     (graded,) = mark(key, (), Evidence(runs))

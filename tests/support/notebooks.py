@@ -41,7 +41,7 @@ def course_at(root=ROOT):
     return Course.open(root)
 
 
-class Work:
+class NotebookCode:
     """A stub being filled in. Each method changes it and returns it."""
 
     def __init__(self, exercise, root=ROOT, stub=None):
@@ -54,8 +54,8 @@ class Work:
         self.blank = {node["id"]: node["source"] for node in self.nodes}
 
     def solved(self):
-        worked = notebook_cells(course_at(self.root).solutions[self.exercise], solved=True)
-        for node, cell in zip(self.nodes, worked, strict=True):
+        solution_code = notebook_cells(course_at(self.root).solutions[self.exercise], solved=True)
+        for node, cell in zip(self.nodes, solution_code, strict=True):
             if "grader-key" not in node["source"]:
                 node["source"] = cell.source
         return self
@@ -212,7 +212,7 @@ def bundle_of(exercise, root, runner):
 
 
 def quick_course(root, runner, settings="", **solutions):
-    """Writes a course with stubs that are good for `Work` and grading. It runs far less than `built_course`.
+    """Writes a course with stubs that are good for `NotebookCode` and grading. It runs far less than `built_course`.
 
     Nothing is validated, and the practice keys lack generated mistakes and variants. Returns `root`.
     """

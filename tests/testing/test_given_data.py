@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from grader.testing.test_kernel.rearranged_data import Rearrangement
 from tests.support.imported_notebooks import Imported, answer, cell, graded, handed_in, question, raw, text
-from tests.support.notebooks import Work, built_course, marks_of
+from tests.support.notebooks import NotebookCode, built_course, marks_of
 
 TABLE = "df = pd.DataFrame({'x': [5.0, 1, 9, 7, 2], 'y': list('abcde')})"
 DRAWN = "df = pd.DataFrame({'x': np.random.rand(5)})"
@@ -162,7 +162,7 @@ def other(rng):
 def test_our_own_tests_use_the_data_of_the_students_variant(tmp_path, runner, grade):
     built_course(tmp_path, runner, sums=OWN_TEST)
     for code, verdict in (("total = sum(xs)", "correct"), ("xs.pop()\ntotal = sum(xs)", "to_review")):
-        work = Work("sums", tmp_path).solved()
+        work = NotebookCode("sums", tmp_path).solved()
         work.nodes[work.find("total = ")]["source"] = code
         work.nodes[work.find("student_id =")]["source"] = "student_id = 'ada'"
         result = grade(work)

@@ -5,7 +5,7 @@ import pytest
 from grader.cli.output.grade_summary import say_who_falls_short
 from grader.course.build.builder import build
 from grader.course.folder import Course
-from tests.support.notebooks import Work, built_course, marks_of, write_course
+from tests.support.notebooks import NotebookCode, built_course, marks_of, write_course
 
 SOLUTION = '''
 # %%
@@ -83,13 +83,13 @@ def root(tmp_path_factory, runner):
 
 
 def with_stack(root, code):
-    work = Work("stacks", root).solved()
+    work = NotebookCode("stacks", root).solved()
     work.nodes[work.find("class Stack")]["source"] = code
     return work
 
 
 def test_points_are_for_each_test_and_extra_credit_is_not_in_the_total(root, grade):
-    result = grade(Work("stacks", root).solved())
+    result = grade(NotebookCode("stacks", root).solved())
     assert (result.score, result.max_score) == (5.5, 7)
     assert [say_who_falls_short([result], percent) for percent in (110, 111)] == [False, True]
     assert marks_of(result)["shown"].answer == "print([sign(each) for each in (1, -1)])"
@@ -98,20 +98,23 @@ def test_points_are_for_each_test_and_extra_credit_is_not_in_the_total(root, gra
     assert [(marks[name].verdict, marks[name].score) for name in ("stack", "empty")] == [("partial", 2), ("wrong", 0)]
     assert marks["stack"].feedback == "It passes 1 of 2 tests.\nA hidden test failed."
     assert "DID NOT RAISE" in marks["empty"].feedback
-    blank = grade(Work("stacks", root))
+    blank = grade(NotebookCode("stacks", root))
     assert {each.verdict for each in blank.questions} == {"unanswered"}
 
 
 def test_the_stub_names_the_class_and_holds_no_hidden_test(root):
     from tests.support.notebooks import everything_in
 
-    assert "class Stack:\n    ..." in "".join(each.source for each in Work("stacks", root).cells())
+    assert "class Stack:\n    ..." in "".join(each.source for each in NotebookCode("stacks", root).cells())
     assert not [each for each in everything_in(root / "exercises") if b"canary" in each or b"reference" in each]
 
 
 @pytest.mark.parametrize(("body", "score"), [("return 1 if x > 0 else -1", 1.5), ("return 1", 0), ("print(1)", 0)])
 def test_a_function_earns_for_each_case_unless_it_is_a_constant(root, grade, body, score):
-    assert marks_of(grade(Work("stacks", root).solved().answer(sign=f"def sign(x): {body}")))["sign"].score == score
+    assert (
+        marks_of(grade(NotebookCode("stacks", root).solved().answer(sign=f"def sign(x): {body}")))["sign"].score
+        == score
+    )
 
 
 def test_check_runs_the_public_tests_in_the_students_own_jupyter(root):

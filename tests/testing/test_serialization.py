@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
 from grader.common.plain_values import Typed
-from grader.testing.test_kernel.connection import CannotCross
+from grader.testing.test_kernel.connection import TransferError
 from grader.testing.test_kernel.serialization import pack, unpack
 
 LEAVES = st.one_of(
@@ -118,6 +118,6 @@ FORGED = st.recursive(
 
 @given(FORGED)
 def test_a_forged_message_gives_data_or_a_refusal(value):
-    with contextlib.suppress(CannotCross):
+    with contextlib.suppress(TransferError):
         thing = unpack(msgspec.msgpack.encode(value), lambda *_: None, lambda: None)
         assert not callable(thing) or (thing.__module__ == "builtins" and isinstance(thing, type))

@@ -15,13 +15,13 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from grader.common.plain_values import MAX_DEPTH, USUAL_ROOM, Keyed, Opaque, Pickled, Seq, Typed, Value, size_of
+from grader.common.plain_values import MAX_DEPTH, USUAL_MAX_SIZE, Keyed, Opaque, Pickled, Seq, Typed, Value, size_of
 from grader.common.wording import as_html
 from grader.values import numbers
 from grader.values.compare import Comparison
 from grader.values.content import numbers_in
 from grader.values.conversion import capture, content_of, restore
-from grader.values.describing.differences import in_words
+from grader.values.describing.differences import describe_difference
 from grader.values.digests import fingerprint
 from grader.values.display import quote
 from grader.values.labels import without_extra_columns
@@ -63,7 +63,7 @@ def test_every_value_equals_itself(thing):
 def test_any_difference_can_be_put_into_words(given, expected):
     found = differs(given, expected)
     assume(found)
-    words = as_html(in_words(found, "It"))
+    words = as_html(describe_difference(found, "It"))
     assert words.startswith("It ")
     assert "<" not in words.replace("<code>", "").replace("</code>", "")
 
@@ -134,7 +134,7 @@ def test_a_forged_value_passes_only_with_the_right_numbers_and_is_otherwise_desc
     for each in (value, without_extra_columns(value, expected)):
         found = Comparison(any_order=any_order).difference(each, expected)
         if found:
-            assert re.fullmatch(r"(?s)It \S.*\.", in_words(found, "It"))
+            assert re.fullmatch(r"(?s)It \S.*\.", describe_difference(found, "It"))
         else:
             assert numbers_of(expected) <= numbers_of(each)
 
@@ -206,14 +206,14 @@ class Agreeable:
     ],
 )
 def test_different_content_is_described(given, expected, words):
-    assert words in in_words(differs(given, expected), "It")
+    assert words in describe_difference(differs(given, expected), "It")
 
 
 def test_what_is_too_large_or_too_deep_is_not_carried():
     endless = []
     endless.append(endless)
     for thing in (np.zeros(10**7), range(10**12), "x" * 10**7, endless, [[0] * 2000] * 1000):
-        assert isinstance(capture(thing, USUAL_ROOM), Opaque)
+        assert isinstance(capture(thing, USUAL_MAX_SIZE), Opaque)
     deep = Seq(())
     for _ in range(5 * MAX_DEPTH):
         deep = Seq((deep,))

@@ -360,5 +360,5 @@ def test_a_deep_structure_is_compared_once_at_each_level(wrap, monkeypatch):
         ours, theirs = wrap(ours), wrap(theirs)
     real = Comparison.difference
     monkeypatch.setattr(Comparison, "difference", lambda *given: calls.append(1) or real(*given))
-    assert compared(theirs, ours).given == 2
+    assert compared(theirs, ours).actual == 2
     assert len(calls) <= 13

@@ -16,12 +16,12 @@ from grader.cli.output.terminal import inert
 from grader.common.results import Mark, Result
 from grader.web.reports.result_files import as_text_cell, junit_xml
 from tests.support.lms_downloads import rows_in, zip_of
-from tests.support.notebooks import ACCURACY, ERRORS, SPLIT, Work, by_student, grader
+from tests.support.notebooks import ACCURACY, ERRORS, SPLIT, NotebookCode, by_student, grader
 
 SCRIPT = "<script>document.title='ran'</script><img src=x onerror=document.title='ran'>"
 COMMAND = "\n::error::forged\r::stop-commands::x ##[error]y \x1b[31m"
 HOSTILE = (
-    Work(ACCURACY)
+    NotebookCode(ACCURACY)
     .answer(accuracy=f"accuracy = {SCRIPT + COMMAND!r}", error_rate=f"error_rate = int({COMMAND + SCRIPT!r})")
     .insert(f"{SCRIPT} [a](javascript:alert(1)) ![b](http://127.0.0.1:9/b.png) $\\text{{{SCRIPT}}}$", kind="markdown")
     .insert(
@@ -34,12 +34,12 @@ HOSTILE = (
 @pytest.fixture(scope="module")
 def graded(tmp_path_factory):
     folder = tmp_path_factory.mktemp("reports")
-    slip = Work(ACCURACY).answer(accuracy="accuracy = 98.9", baseline_accuracy="baseline_accuracy = 0.6")
+    slip = NotebookCode(ACCURACY).answer(accuracy="accuracy = 98.9", baseline_accuracy="baseline_accuracy = 0.6")
     files = {
         "=1+1/<img src=x onerror=document.title='ran'>.ipynb": HOSTILE.bytes(),
         "ada/hw.ipynb": slip.bytes(),
         "bob/hw.ipynb": slip.bytes(),
-        "cam/hw.ipynb": Work(ERRORS).solved().bytes(),
+        "cam/hw.ipynb": NotebookCode(ERRORS).solved().bytes(),
         "dee/hw.ipynb": b"",
     }
     (folder / "class.zip").write_bytes(zip_of(files))
@@ -87,7 +87,7 @@ def test_the_class_report_ranks_mistakes_and_unexplained_values(graded, page):
 
 
 def test_an_unforeseen_slip_is_marked_in_its_line_and_ranked_for_the_class(tmp_path, page):
-    work = Work(SPLIT).solved().edit("X, y, test_size=0.2, random_state=42)", "X, y, test_size=0.2)")
+    work = NotebookCode(SPLIT).solved().edit("X, y, test_size=0.2, random_state=42)", "X, y, test_size=0.2)")
     for name in ("ada", "bob"):
         work.save(tmp_path / "in" / name / "hw.ipynb")
     grader("grade", "in", cwd=tmp_path)
@@ -161,7 +161,9 @@ def test_any_text_stays_text(text):
 def test_min_score_is_a_share_of_the_automatic_points(tmp_path):
     (tmp_path / "in").mkdir()
     assert "No submission" in grader("grade", "in", "--min-score", 0, cwd=tmp_path, status=1).said
-    Work(ERRORS).solved().answer(better_by_mse="better_by_mse = better_by_mae = 'A'").save(tmp_path / "in" / "a.ipynb")
+    NotebookCode(ERRORS).solved().answer(better_by_mse="better_by_mse = better_by_mae = 'A'").save(
+        tmp_path / "in" / "a.ipynb"
+    )
     grader("grade", "in", "--min-score", 93, cwd=tmp_path)  # 14 of 15
     grader("grade", "in", "--min-score", 94, cwd=tmp_path, status=1)
     (tmp_path / "in" / "b.ipynb").write_text("")
@@ -171,7 +173,7 @@ def test_min_score_is_a_share_of_the_automatic_points(tmp_path):
 
 @pytest.mark.skipif(os.name != "posix", reason="needs a pseudo-terminal")
 def test_a_terminal_gets_a_progress_bar_and_colour(tmp_path):
-    Work(ACCURACY).solved().save(tmp_path / "hw.ipynb")
+    NotebookCode(ACCURACY).solved().save(tmp_path / "hw.ipynb")
     script = "import pty, sys; pty.spawn([sys.executable, '-m', 'grader', 'grade', 'hw.ipynb'])"
     terminal = {name: value for name, value in os.environ.items() if name != "NO_COLOR"} | {"TERM": "xterm"}
     shown = subprocess.check_output(
@@ -183,8 +185,8 @@ def test_a_terminal_gets_a_progress_bar_and_colour(tmp_path):
 
 @pytest.mark.slow
 def test_a_written_question_has_no_mean_while_only_its_blanks_are_marked(tmp_path, page):
-    Work(ERRORS).solved().save(tmp_path / "in" / "ada" / "hw.ipynb")
-    Work(ERRORS).save(tmp_path / "in" / "bob" / "hw.ipynb")
+    NotebookCode(ERRORS).solved().save(tmp_path / "in" / "ada" / "hw.ipynb")
+    NotebookCode(ERRORS).save(tmp_path / "in" / "bob" / "hw.ipynb")
     grader("grade", "in", cwd=tmp_path)
     page.goto((tmp_path / "grades" / "report.html").as_uri())
     means = [page.inner_text(f".success tr:has-text('{name}') .number") for name in ("why_they_disagree", "mse_A")]

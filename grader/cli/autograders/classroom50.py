@@ -14,7 +14,7 @@ from grader.cli.autograders.confinement import confined_runner, sandbox_mode
 from grader.cli.autograders.deadline import graded_by, left_unmarked
 from grader.cli.autograders.titles import question_title
 from grader.cli.self_check import check_notebook, keys_in
-from grader.common.paths import write_whole
+from grader.common.paths import write_atomically
 from grader.common.results import Mark, Result
 from grader.common.wording import as_html, clip
 from grader.course.packaging import boilerplate
@@ -43,7 +43,7 @@ def check_repository(
 ) -> dict[str, Any]:
     deadline = time.monotonic() + _SECONDS
     keys = keys_in([release])
-    exercises = {name: [each.id for each in key.questions] for name, key in keys.items()}
+    exercises = {name: [question.id for question in key.questions] for name, key in keys.items()}
     found = collect(
         [checkout], lambda notebook, file: recognise(notebook, file, exercises), skip=[release, checkout / "worked"]
     )
@@ -53,14 +53,14 @@ def check_repository(
         for name, key in keys.items():
             # The notebook in its released place, else the first by name.
             theirs = sorted(
-                (each for each in found if each.exercise == name),
-                key=lambda each: each.file != f"exercises/{name}.ipynb",
+                (submission for submission in found if submission.exercise == name),
+                key=lambda submission: submission.file != f"exercises/{name}.ipynb",
             )
             if theirs:
                 notebook = Notebook(theirs[0].cells)
                 jobs[name] = partial(check_notebook, checkout / theirs[0].file, notebook, key, runner, release)
             else:
-                cause = " ".join(note for each in found if name in each.file for note in each.notes)
+                cause = " ".join(note for submission in found if name in submission.file for note in submission.notes)
                 results[name] = _unanswered(key, cause or "The notebook is missing.")
         results |= graded_by(deadline, jobs)
     marks = [(key, mark) for name, key in keys.items() for mark in (results.get(name) or left_unmarked(key)).questions]
@@ -76,16 +76,16 @@ def check_repository(
         "release": environment["RELEASE_URL"],
         "review": environment.get("REVIEW_URL") or environment["COMMIT_URL"],
         "datetime": datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
-        "score": sum(each["score"] for each in tests),
-        "max-score": sum(each["max-score"] for each in tests),
+        "score": sum(test["score"] for test in tests),
+        "max-score": sum(test["max-score"] for test in tests),
         "tests": tests,
     }
 
 
 def _unanswered(key: Key, cause: str) -> Result:
     marks = (
-        Mark(each.id, "unanswered", 0, each.points, feedback=cause, extra_credit=each.is_extra)
-        for each in key.questions
+        Mark(question.id, "unanswered", 0, question.points, feedback=cause, extra_credit=question.is_extra)
+        for question in key.questions
     )
     return Result(questions=tuple(marks))
 
@@ -98,12 +98,12 @@ def _tests(marks: list[tuple[Key, Mark]]) -> list[dict[str, Any]]:
     """
     tests = []
     for key, mark in marks:
-        can_be_judged = any(each.id == mark.id and each.can_be_judged for each in key.questions)
-        scale = 100 if can_be_judged and mark.score is not None else 0
+        can_be_checked = any(question.id == mark.id and question.can_be_checked for question in key.questions)
+        scale = 100 if can_be_checked and mark.score is not None else 0
         score = round(scale * (mark.score or 0))
         tests.append(
             {
-                "test-name": question_title(key.exercise, mark, is_undecided=can_be_judged and mark.score is None),
+                "test-name": question_title(key.exercise, mark, is_undecided=can_be_checked and mark.score is None),
                 "passed": mark.verdict in ("correct", "carried", "to_review"),
                 "score": score,
                 "max-score": score if mark.extra_credit else round(scale * mark.max_score),
@@ -118,11 +118,13 @@ def release_body(checked: Mapping[str, Any]) -> str:
 
     def row(test: Mapping[str, Any]) -> str:
         score = f"{test['score']} / {test['max-score']}" if test["max-score"] else ""
-        cells = ("✓" if test["passed"] else "✗", test["test-name"], score, clip(test["message"], room))
-        on_one_line = (" ".join(each.split()) for each in cells)
+        cells = ("✓" if test["passed"] else "✗", test["test-name"], score, clip(test["message"], max_size))
+        on_one_line = (" ".join(cell.split()) for cell in cells)
         return f"<tr>{''.join(f'<td>{as_html(each)}</td>' for each in on_one_line)}</tr>"
 
-    room = max(_MOST_IN_A_RELEASE // 6 // max(len(checked["tests"]), 1) - 100, 20)  # An escape has up to 6 characters.
+    max_size = max(
+        _MOST_IN_A_RELEASE // 6 // max(len(checked["tests"]), 1) - 100, 20
+    )  # An escape has up to 6 characters.
     heading = f"### {checked['score']} / {checked['max-score']}, in hundredths of a point"
     # One HTML block with no blank line in it, so that nothing inside is read as Markdown.
     return "\n".join([heading, "", "<table>", *map(row, checked["tests"]), "</table>", ""])
@@ -130,5 +132,5 @@ def release_body(checked: Mapping[str, Any]) -> str:
 
 if __name__ == "__main__":
     checked = check_repository(Path(sys.argv[1]).resolve(), Path.cwd(), os.environ, sandbox_mode(sys.argv))
-    write_whole(Path("result.json"), json.dumps(checked, indent=1).encode())
-    write_whole(Path("release-body.md"), release_body(checked).encode())
+    write_atomically(Path("result.json"), json.dumps(checked, indent=1).encode())
+    write_atomically(Path("release-body.md"), release_body(checked).encode())

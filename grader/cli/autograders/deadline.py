@@ -38,7 +38,15 @@ def graded_by(deadline: float, jobs: Mapping[str, Callable[[], Result]]) -> dict
 def left_unmarked(key: Key) -> Result:
     """Make the result of a notebook that wasn't finished in time. No question has a score, so none has a zero."""
     marks = (
-        Mark(each.id, "to_review", None, each.points, feedback=OUT_OF_TIME, kind=each.kind, extra_credit=each.is_extra)
-        for each in key.questions
+        Mark(
+            question.id,
+            "to_review",
+            None,
+            question.points,
+            feedback=OUT_OF_TIME,
+            kind=question.kind,
+            extra_credit=question.is_extra,
+        )
+        for question in key.questions
     )
     return Result(exercise=key.exercise, max_score=key.points, questions=tuple(marks))

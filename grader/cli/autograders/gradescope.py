@@ -17,7 +17,7 @@ from grader.cli.autograders.confinement import confined_runner, sandbox_mode
 from grader.cli.autograders.deadline import graded_by, left_unmarked
 from grader.cli.autograders.gradescope_results import results_json
 from grader.common.base import Cell, Limits, digest
-from grader.common.paths import write_whole
+from grader.common.paths import write_atomically
 from grader.common.results import Result
 from grader.common.wording import code
 from grader.course.build.answer_key import make_bundle
@@ -63,14 +63,14 @@ def grade_submission(root: Path, sandbox: SandboxMode = "require") -> dict[str, 
         keep=keep,
         student="student",
     )
-    notes = [f"{each.file}: {note}" for each in found for note in each.notes]
+    notes = [f"{submission.file}: {note}" for submission in found for note in submission.notes]
     problems: dict[str, str] = {}
     keys: dict[str, Key] = {}
     jobs: dict[str, Callable[[], Result]] = {}
     runner = Runner(_private_paths(root), sandbox, modules=course.modules, in_container=True)
     with confined_runner(runner, "run_autograder"):
         for name in course.solutions:
-            match [each for each in found if each.exercise == name]:
+            match [submission for submission in found if submission.exercise == name]:
                 case [submission]:
                     notes.append(f"{code(submission.file)} was received for {name}.")
                     bundle = _bundle(course, name, runner)
@@ -83,7 +83,7 @@ def grade_submission(root: Path, sandbox: SandboxMode = "require") -> dict[str, 
         results = graded_by(started + _SHARE_OF_TIME * 60 * course.settings.gradescope_minutes, jobs)
     return results_json(
         [results.get(name) or left_unmarked(key) for name, key in keys.items()],
-        shown_at_once=[name for name, each in course.solutions.items() if each.declared.mode == "practice"],
+        shown_at_once=[name for name, solution in course.solutions.items() if solution.declared.mode == "practice"],
         problems=problems,
         notes=notes,
     )
@@ -100,8 +100,8 @@ def _private_paths(root: Path) -> list[Path]:
     results of the student's last submission, hidden ones included.
     """
     needed = [Path(each).resolve() for each in (sys.prefix, sys.base_prefix)]
-    entries = [each for each in sorted(root.iterdir()) if not each.is_symlink()]
-    return [each for each in entries if not any(folder.is_relative_to(each.resolve()) for folder in needed)]
+    entries = [path for path in sorted(root.iterdir()) if not path.is_symlink()]
+    return [entry for entry in entries if not any(folder.is_relative_to(entry.resolve()) for folder in needed)]
 
 
 def _course_in(root: Path) -> Course:
@@ -125,7 +125,7 @@ def _container_mb() -> int:
 def _bundle(course: Course, name: str, runner: Runner) -> Bundle:
     """It is made when the image is built, and not for each submission."""
     if not (path := course.root / f"{name}.bundle").exists():
-        write_whole(path, msgspec.msgpack.encode(make_bundle(course, course.solutions[name], runner)))
+        write_atomically(path, msgspec.msgpack.encode(make_bundle(course, course.solutions[name], runner)))
     bundle = msgspec.msgpack.decode(path.read_bytes(), type=Bundle)
     return replace(bundle, key=replace(bundle.key, limits=course.limits_of(name)))
 
@@ -143,4 +143,4 @@ if __name__ == "__main__":
         prepare(folder)
     else:
         graded = grade_submission(folder, sandbox_mode(sys.argv))
-        write_whole(folder / "results" / "results.json", json.dumps(graded, indent=1).encode())
+        write_atomically(folder / "results" / "results.json", json.dumps(graded, indent=1).encode())

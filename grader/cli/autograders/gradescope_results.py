@@ -22,14 +22,14 @@ def results_json(
     lines = [*notes, *problems.values()]
     for result in results:
         visibility = "visible" if result.exercise in shown_at_once else "after_published"
-        tests += [each | {"output_format": "text", "visibility": visibility} for each in _tests(result)]
-    undecided = [each for each in tests if "score" not in each]
+        tests += [test | {"output_format": "text", "visibility": visibility} for test in _tests(result)]
+    undecided = [test for test in tests if "score" not in test]
     # That an answer is undecided may tell that the rest of it is right, so it is as secret as the test.
     if shown := [each["name"] for each in undecided if each["visibility"] == "visible"]:
         lines.append(f"The score is not final. It doesn't yet include: {', '.join(shown)}.")
     return {
         # Gradescope needs a total if any test has no score.
-        **({"score": round(sum(each.get("score", 0) for each in tests), 6)} if undecided else {}),
+        **({"score": round(sum(test.get("score", 0) for test in tests), 6)} if undecided else {}),
         "output": "\n".join(lines),
         "output_format": "text",
         "test_output_format": "text",

@@ -9,7 +9,7 @@ import typer
 
 from grader.cli.options import CHECK_FAILED, CourseOption, ExercisesOption, JobsOption, cores
 from grader.common.base import GraderError
-from grader.common.paths import KIT, PACKAGE, write_whole
+from grader.common.paths import KIT, PACKAGE, write_atomically
 
 if TYPE_CHECKING:
     from grader.course.build.builder import Built
@@ -70,7 +70,7 @@ def new(
         notebook = jupytext.reads(content.decode(), fmt="py:percent")
         notebook.metadata = {"kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"}}
         content = jupytext.writes(notebook, fmt="ipynb").encode()
-    write_whole(path, content)
+    write_atomically(path, content)
     say(f"Wrote {path}. Edit it, then run: grader build {stem}")
     say(f"Students can check {_FORM_ONLY}")
 
@@ -93,8 +93,8 @@ def build(
         raise GraderError("This folder holds no solutions/. Go to your course, or start one with `grader init DIR`.")
     with Runner(course.secrets, modules=course.modules) as runner:
         exercises = built(course, names, runner, jobs, must_succeed=False)
-    failed = any(each.problems for each in exercises)
-    for each in (each for each in exercises if each.bundle):
+    failed = any(built.problems for built in exercises)
+    for each in (built for built in exercises if built.bundle):
         assert each.bundle
         questions = each.bundle.key.questions
         size = f"{counted(len(questions), 'question')}, {format_points(each.bundle.key.points)} points"
@@ -117,7 +117,7 @@ def build(
 def _what_students_can_do(key: "Key") -> str:
     if key.checks_form_only:
         return f"{'run the public tests, and otherwise ' if key.has_public_tests else ''}check {_FORM_ONLY}"
-    if any(each.HAS_VARIABLE and not each.BY_PERSON for each in key.questions):
+    if any(question.HAS_VARIABLE and not question.BY_PERSON for question in key.questions):
         return 'check whether they are right. With mode="practice" the stub holds answers, which they can read.'
     return "run the public tests." if key.has_public_tests else "check nothing: the stub holds no answer and no test."
 
@@ -169,11 +169,11 @@ def built(
 
     chosen = list(dict.fromkeys(map(course.name_of, names or course.paths)))
     exercises = list(with_progress(build(course, chosen, runner, jobs or cores()), len(chosen), "Building"))
-    for each in exercises:
-        for problem in each.problems:
+    for exercise in exercises:
+        for problem in exercise.problems:
             say(f"✗ {problem}", "red")
-        for warning in each.warnings:
+        for warning in exercise.warnings:
             warn(warning)
-    if must_succeed and any(each.problems for each in exercises):
+    if must_succeed and any(built.problems for built in exercises):
         raise GraderError("Nothing was written, because of the problems above.")
     return exercises

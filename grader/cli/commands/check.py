@@ -35,13 +35,13 @@ def check(
                 continue
             results.append(result := check_notebook(path, notebook, key, runner))
             show_one(result)
-            checked = [each for each in result.questions if each.is_checked]
-            passed = sum(each.verdict in ("correct", "to_review") for each in checked)
+            checked = [mark for mark in result.questions if mark.is_checked]
+            passed = sum(mark.verdict in ("correct", "to_review") for mark in checked)
             say(f"{passed} of {len(checked)} checks pass. {left_out(key)}\n", "bold")
     if not results:
         raise GraderError(f"No exercise notebook was found in {', '.join(map(str, paths))}.")
     report_to_ci(results, junit)
-    if not all(each.status == "graded" and is_passed(each) for each in results):
+    if not all(result.status == "graded" and is_passed(result) for result in results):
         raise typer.Exit(CHECK_FAILED)
 
 

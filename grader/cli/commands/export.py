@@ -9,7 +9,7 @@ import typer
 from grader.cli.commands.authoring import built
 from grader.cli.options import CourseOption, ExercisesOption, GroupsOption, OutOption
 from grader.common.base import GraderError
-from grader.common.paths import write_whole
+from grader.common.paths import write_atomically
 
 
 class Format(StrEnum):
@@ -92,12 +92,12 @@ def _to_lms(
         publish(book)
     stem = f"{lms}-{chosen[0]}{f'-and-{len(chosen) - 1}-more' if len(chosen) > 1 else ''}"
     grades, archive = to / f"{stem}-grades.csv", to / f"{stem}-feedback.zip"
-    write_whole(grades, filled.sheet)
+    write_atomically(grades, filled.sheet)
     say(f"Wrote {grades}: {counted(filled.grades, 'grade')} in the column {filled.column!r}.")
     if filled.own_points and filled.own_points != filled.points:
         own = f"{format_points(filled.own_points)} points of {listed(chosen)}"
         say(f"The {own} are scaled to the column's {format_points(filled.points)}.")
-    write_whole(archive, zipped(feedback))
+    write_atomically(archive, zipped(feedback))
     say(
         f"Wrote {archive}:"
         f" {counted(len(feedback), 'feedback notebook' if system.TAKES_NOTEBOOKS else 'feedback page')}."
@@ -126,13 +126,14 @@ def _to_gradescope(course_folder: Path | None, wanted: list[str] | None, to: Pat
     course = Course.open(course_folder)
     with Runner(course.secrets, modules=course.modules) as runner:
         exercises = built(course, wanted, runner, None)
-    write_whole(to / "gradescope.zip", autograder_zip(course, [each.name for each in exercises]))
-    questions = [question for each in exercises if each.bundle for question in each.bundle.key.questions]
-    regular = sum(each.points for each in questions if not each.BY_PERSON and not each.is_extra)
-    by_person = sum(each.points for each in questions if each.BY_PERSON and not each.is_extra)
-    extra = sum(each.points for each in questions if each.is_extra)
+    write_atomically(to / "gradescope.zip", autograder_zip(course, [exercise.name for exercise in exercises]))
+    questions = [question for exercise in exercises if exercise.bundle for question in exercise.bundle.key.questions]
+    regular = sum(question.points for question in questions if not question.BY_PERSON and not question.is_extra)
+    by_person = sum(question.points for question in questions if question.BY_PERSON and not question.is_extra)
+    extra = sum(question.points for question in questions if question.is_extra)
     say(
-        f"Wrote {to / 'gradescope.zip'}, for {', '.join(each.name for each in exercises)}. It holds the solutions: keep"
+        f"Wrote {to / 'gradescope.zip'}, for {', '.join(exercise.name for exercise in exercises)}. It holds the "
+        "solutions: keep"
         " it from students."
     )
     say(f"Set the autograder's points to {format_points(regular)}.")

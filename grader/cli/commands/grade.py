@@ -102,15 +102,15 @@ def grade(
                 scheduler=scheduler,
             )
         except NotConfined as refusal:
-            named = [each for each in (*paths, course_folder, out, roster, groups, junit) if each]
+            named = [path for path in (*paths, course_folder, out, roster, groups, junit) if path]
             raise GraderError(f"{refusal}\n{ways_to_go_on(sys.argv[1:], named, course.requirements)}") from None
     gc.freeze()  # Or Python would go through it all as it ends.
     summarise(out, done.standings, done.graded, done.moves, done.rescored, done.compared)
-    results = [each.result for each in done.standings]
+    results = [result.result for result in done.standings]
     report_to_ci(results, junit)
     if paths and not done.found:
         say(f"No submission was found in {', '.join(map(str, paths))}.")
-    if any(each.status == "failed" for each in results):
+    if any(result.status == "failed" for result in results):
         raise typer.Exit(GRADER_FAILED)
     if min_score is not None and (say_who_falls_short(results, min_score) or (paths and not done.found)):
         raise typer.Exit(CHECK_FAILED)

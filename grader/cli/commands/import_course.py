@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from grader.cli.options import CHECK_FAILED, WRONG_CALL, JobsOption, cores
-from grader.common.paths import write_whole
+from grader.common.paths import write_atomically
 
 
 def import_(
@@ -29,9 +29,9 @@ def import_(
     from grader.execution.runner import Runner
 
     arrivals = import_all(sources, course_folder, lambda names: say_list("Left behind, with nothing to grade", names))
-    for each in (each for each in arrivals if each.problem):
+    for each in (arrival for arrival in arrivals if arrival.problem):
         say(f"✗ {each.problem}", "red")
-    arrived = {each.name: each for each in arrivals if not each.problem}
+    arrived = {arrival.name: arrival for arrival in arrivals if not arrival.problem}
     is_sound = True
     if arrived:
         course = Course.open(course_folder)
@@ -43,7 +43,7 @@ def import_(
                 verb = "Imported" if arrival.is_new else "Already imported:"
                 say(f"{verb} {arrival.notebook} as solutions/{built.name}.ipynb", "bold")
                 if built.bundle:
-                    write_whole(course.stub_path(built.name), built.stub)
+                    write_atomically(course.stub_path(built.name), built.stub)
                     show_exercise(built.bundle)
                 for words in (*arrival.notes, *built.warnings):
                     warn(words, errors=False)
@@ -53,7 +53,7 @@ def import_(
                 say("")
         option = "" if course_folder == Path() else f" --course {course_folder}"
         say(f"Next: grader grade SUBMISSIONS{option}" if is_sound else f"Mend that, then run: grader build{option}")
-    if any(each.problem for each in arrivals):
+    if any(arrival.problem for arrival in arrivals):
         raise typer.Exit(WRONG_CALL)
     if not is_sound:
         raise typer.Exit(CHECK_FAILED)

@@ -55,7 +55,10 @@ def review(
             listener.serve(page.app)
         with page.desk.lock:
             found = publish(book)
-    waiting, held = sum(len(each.result.outstanding) for each in found), sum(bool(each.doubts) for each in found)
+    waiting, held = (
+        sum(len(result.result.outstanding) for result in found),
+        sum(bool(result.doubts) for result in found),
+    )
     say(f"The results and feedback in {out} are up to date. Answers still to mark: {waiting}.")
     if held:
         say(f"Held back from export until a doubt is settled: {held}.", "yellow")

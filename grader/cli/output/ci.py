@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from grader.cli.output.terminal import inert, score_in_words
-from grader.common.paths import write_whole
+from grader.common.paths import write_atomically
 from grader.common.results import Result
 from grader.common.wording import VERDICTS
 from grader.web.reports.result_files import junit_xml
@@ -17,14 +17,14 @@ _ANNOTATIONS = 10  # of each level, in a step
 
 def report_to_ci(results: Sequence[Result], junit: Path | None = None) -> None:
     if junit:
-        write_whole(junit, junit_xml(results))
+        write_atomically(junit, junit_xml(results))
     if os.environ.get("GITHUB_ACTIONS") != "true":
         return
-    errors = [(each, each.status, " ".join(each.notes)) for each in results if each.score is None]
+    errors = [(result, result.status, " ".join(result.notes)) for result in results if result.score is None]
     warnings = [
-        (each, mark.id, mark.feedback)
-        for each in results
-        for mark in each.questions
+        (result, mark.id, mark.feedback)
+        for result in results
+        for mark in result.questions
         if mark.score not in (None, mark.max_score)
     ]
     for level, found in (("error", errors), ("warning", warnings)):
@@ -48,7 +48,7 @@ def _summary(results: Sequence[Result]) -> str:
         score = score_in_words(result)
         lines = [
             *result.notes,
-            *(f"{VERDICTS[each.verdict][0]} {each.id}: {each.feedback}" for each in result.questions if each.feedback),
+            *(f"{VERDICTS[mark.verdict][0]} {mark.id}: {mark.feedback}" for mark in result.questions if mark.feedback),
         ]
         cells = (_text(result.shown_name), _text(result.exercise or ""), score, "<br>".join(map(_text, lines)))
         row = f"<tr>{''.join(f'<td>{cell}</td>' for cell in cells)}</tr>"

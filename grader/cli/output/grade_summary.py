@@ -23,36 +23,36 @@ def summarise(
     rescored: int,
     compared: Sequence[Compared],
 ) -> None:
-    results = [each.result for each in found]
+    results = [result.result for result in found]
     if results:
         show_class(results)
-    if (kept := sum(each.status == "graded" for each in results) - graded) > 0:
+    if (kept := sum(result.status == "graded" for result in results) - graded) > 0:
         say(f"Graded now: {graded:,}. Unchanged, so not run again: {kept:,}.")
     say_list("Marks that moved", list(map(_move, moves)), most=len(moves))
     if rescored:
         say(f"People's marks that followed the solution's rubric: {rescored:,}. Review's history shows each change.")
-    say_list("Missing", [_who(each) for each in results if each.status == "missing"])
-    say_list("Not on the roster", [_who(each) for each in results if NOT_ON_ROSTER in each.notes])
+    say_list("Missing", [_who(result) for result in results if result.status == "missing"])
+    say_list("Not on the roster", [_who(result) for result in results if NOT_ON_ROSTER in result.notes])
     doubted: dict[str, list[str]] = defaultdict(list)
     for standing in found:
         for doubt in (each for each in standing.doubts if each.moves_marks or standing.match.candidates):
             doubted[doubt.topic].append(_who(standing.result))
     for topic, names in doubted.items():
         say_list(topic, names)
-    for snag in sorted({snag for each in results for snag in each.snags}):
-        say_list(f"Marks may have been lost to {snag}", [_who(each) for each in results if snag in each.snags])
+    for snag in sorted({snag for result in results for snag in result.snags}):
+        say_list(f"Marks may have been lost to {snag}", [_who(result) for result in results if snag in result.snags])
     for result in [each for each in results if each.id_remarks][:_MOST_LISTED]:
         say(f"{_who(result)} ({result.exercise}): {' '.join(result.id_remarks)}")
-    undecided = [f"{_who(each)} ({mark.id})" for each in results for mark in each.undecided]
+    undecided = [f"{_who(result)} ({mark.id})" for result in results for mark in result.undecided]
     say_list("No score yet, since the grader could not decide", undecided)
     if pairs := sum(each.pairs for each in compared):
         say(f"Pairs of notebooks that are alike, and worth a look: {pairs:,}. See {folder / 'similar.html'}.")
     short = [each.exercise for each in compared if 1 < each.notebooks < 2 * each.too_short and not each.pairs]
     say_list("Exercises whose answers are mostly too short or too usual to tell whether they were copied", short)
     option = "" if folder == Path("grades") else f" --out {folder}"
-    if held := sum(bool(each.doubts) for each in found):
+    if held := sum(bool(result.doubts) for result in found):
         say(f"Held back from export until a person settles a doubt: {held:,}. Run: grader review{option}", "yellow")
-    if waiting := sum(len(each.outstanding) for each in results):
+    if waiting := sum(len(result.outstanding) for result in results):
         say(f"Answers for a person to mark: {waiting:,}. Run: grader review{option}")
     say(f"Open {folder / 'report.html'} for the class report and each student's feedback.")
 
@@ -64,11 +64,11 @@ def say_who_falls_short(results: Sequence[Result], percent: float) -> bool:
     """
     below, unsure = [], []
     for result in results:
-        marks = [each for each in result.questions if not each.by_person]
-        needed = percent / 100 * sum(each.max_score for each in marks if not each.extra_credit) - 1e-9
+        marks = [mark for mark in result.questions if not mark.by_person]
+        needed = percent / 100 * sum(mark.max_score for mark in marks if not mark.extra_credit) - 1e-9
         earned, still_open = (
-            sum(each.score or 0 for each in marks),
-            sum(each.max_score for each in result.undecided),
+            sum(mark.score or 0 for mark in marks),
+            sum(mark.max_score for mark in result.undecided),
         )
         if result.status != "graded" or earned + still_open < needed:
             below.append(result.shown_name)
@@ -87,14 +87,14 @@ def say_list(heading: str, names: Sequence[str], most: int = _MOST_LISTED) -> No
 def _move(move: Move) -> str:
     before, now = move.before, move.now
     figures = (
-        format_points(each.score)
-        + ("" if before.max_score == now.max_score else f" of {format_points(each.max_score)}")
-        for each in (before, now)
+        format_points(total.score)
+        + ("" if before.max_score == now.max_score else f" of {format_points(total.max_score)}")
+        for total in (before, now)
     )
     words = f"{_who(move.result)} ({move.result.exercise}) {' → '.join(figures)}"
     if opened := [code(each) for each in now.unmarked if each not in before.unmarked]:
         words += f" so far, with {listed(opened)} now left to a person"
-    scored = (each.id for each in move.result.questions if each.score is not None)
+    scored = (mark.id for mark in move.result.questions if mark.score is not None)
     if decided := [code(each) for each in scored if each in before.unmarked]:
         words += f", with {listed(decided)} now marked"
     return words

@@ -14,16 +14,16 @@ _MOST_FILES = 8
 
 def show_exercise(bundle: Bundle) -> None:
     questions = bundle.key.questions
-    width = max(len(each.id) for each in questions)
+    width = max(len(question.id) for question in questions)
     for each in questions:
         say(f"  {each.id:{width}}  {format_points(each.points):>4} pt  {_how_marked(each)}")
-    tests = [test for each in questions if isinstance(each, SuiteQuestion) for test in each.tests]
+    tests = [test for question in questions if isinstance(question, SuiteQuestion) for test in question.tests]
     say(f"  {counted(len(questions), 'question')}, {format_points(bundle.key.points)} points.")
     if tests:
-        say(f"  Judged outside the student's kernel: {sum(bool(each.plan) for each in tests)} of {len(tests)} tests.")
+        say(f"  Judged outside the student's kernel: {sum(bool(entry.plan) for entry in tests)} of {len(tests)} tests.")
     if (seconds := bundle.key.limits.cell_seconds) != Limits().cell_seconds:
         say(f"  Time limit: {seconds:g} s for each cell or test.")
-    withheld = [each for each in bundle.data if each not in bundle.key.data]
+    withheld = [name for name in bundle.data if name not in bundle.key.data]
     for whose, files in (
         ("Students get", bundle.key.data),
         ("Notebooks can read, at grading only", withheld),
@@ -37,10 +37,10 @@ def _how_marked(question: Question) -> str:
     if not isinstance(question, SuiteQuestion):
         return "marked by a person" if question.BY_PERSON else f"compared with the solution, as a {question.kind}"
     tests = question.tests
-    public = sum(bool(each.public_case) for each in tests)
-    hidden = sum(bool(each.case.hidden) for each in tests)
+    public = sum(bool(entry.public_case) for entry in tests)
+    hidden = sum(bool(entry.case.hidden) for entry in tests)
     parts = [f"{count} {which}" for count, which in ((public, "public"), (hidden, "hidden")) if count]
-    inside = sum(not each.plan for each in tests)
+    inside = sum(not entry.plan for entry in tests)
     where = "in the test kernel" if not inside else "in the student's kernel"
     where = f"{inside} of them {where}" if 0 < inside < len(tests) else where
     return f"tests: {', '.join(parts) or 'none'}; {where}"

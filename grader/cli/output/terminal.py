@@ -48,13 +48,13 @@ def warn(text: str, errors: bool = True) -> None:
     say(f"Warning: {text}", "yellow", errors)
 
 
-def with_progress(things: Iterable[T], total: int, doing: str) -> Iterable[T]:
+def with_progress(objects: Iterable[T], total: int, doing: str) -> Iterable[T]:
     if not sys.stderr.isatty():
-        yield from things
+        yield from objects
         return
     columns = (doing, BarColumn(), MofNCompleteColumn(), TimeRemainingColumn())
     with Progress(*columns, console=Console(stderr=True), transient=True, refresh_per_second=4) as progress:
-        yield from progress.track(things, total)
+        yield from progress.track(objects, total)
 
 
 def show_class(results: Sequence[Result]) -> None:
@@ -62,7 +62,7 @@ def show_class(results: Sequence[Result]) -> None:
     shown = results
     if len(results) > _MOST_ROWS:
         _show_exercises(results)
-        shown = [each for each in results if each.score is None][:_MOST_ROWS]
+        shown = [result for result in results if result.score is None][:_MOST_ROWS]
     table = _table("Student", "Exercise", "Score", "Answers", "Remarks")
     for result in shown:
         signs = Text.assemble(*map(_sign, result.questions))
@@ -75,10 +75,10 @@ def show_class(results: Sequence[Result]) -> None:
         )
     if shown:
         console().print(table)
-    if verdicts := {mark.verdict for each in shown for mark in each.questions}:
+    if verdicts := {mark.verdict for result in shown for mark in result.questions}:
         meanings = {sign: words for verdict, (sign, words) in reversed(VERDICTS.items()) if verdict in verdicts}
         say("  ".join(f"{sign} {words.lower()}" for sign, words in reversed(meanings.items())), "dim")
-    statuses = Counter(each.status for each in results)
+    statuses = Counter(result.status for result in results)
     say(
         f"{counted(len(results), 'submission')}: "
         + ", ".join(f"{count:,} {status}" for status, count in statuses.most_common())
@@ -114,10 +114,12 @@ def _table(*headings: str) -> Table:
 
 def _show_exercises(results: Sequence[Result]) -> None:
     table = _table("Exercise", "Graded", "Median score", "Commonest mistakes")
-    for name in sorted({each.exercise or "" for each in results if each.score is not None}):
-        graded = [each for each in results if each.exercise == name and each.score is not None]
-        mistakes = Counter(f"{mark.id} {mark.mistake}" for each in graded for mark in each.questions if mark.mistake)
-        scores = [each.score or 0 for each in graded if not each.undecided]
+    for name in sorted({result.exercise or "" for result in results if result.score is not None}):
+        graded = [result for result in results if result.exercise == name and result.score is not None]
+        mistakes = Counter(
+            f"{mark.id} {mark.mistake}" for result in graded for mark in result.questions if mark.mistake
+        )
+        scores = [result.score or 0 for result in graded if not result.undecided]
         most = format_points(graded[0].max_score or 0)
         median = f"{format_points(statistics.median(scores))} / {most}" if scores else "not known yet"
         table.add_row(

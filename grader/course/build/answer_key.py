@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from msgspec.structs import replace
 
 from grader.common.base import Cell, GraderError, require
-from grader.common.run_protocol import CellStep, Failure, Redrawn, Run, RunSpec
+from grader.common.run_protocol import CellStep, Failure, RedrawnData, Run, RunSpec
 from grader.common.student_ids import STUDENT_ID
 from grader.common.wording import USES_A_BLANK, code, counted
 from grader.course.build.planning_tests.allowed_calls import rehearsed, with_stub
@@ -24,10 +24,10 @@ from grader.course.solution import Solution
 from grader.execution.package_versions import unmet
 from grader.execution.run_files import Files
 from grader.execution.runner import Runner
-from grader.grading.question_code import Worked
+from grader.grading.question_code import SolutionCode
 from grader.grading.submission_runner import SubmissionRunner
 from grader.marking.keys import Bundle, DataVariant, Key, Picture
-from grader.marking.missing_answers import describe
+from grader.marking.missing_answers import describe_failure
 from grader.marking.written_answers import checksum
 from grader.notebooks.check_calls import has_top_level_check
 from grader.notebooks.dataflow.names import scope_of_cell
@@ -46,17 +46,20 @@ def make_bundle(course: Course, solution: Solution, runner: Runner, jobs: int = 
     first = run_solution(course, solution, runner) if solution.asked else Run()
     _check_variants(solution, first)
     bundle, cells = _original(course, solution, runner, first), notebook_cells(solution)
-    ranking = Ranking(Worked(bundle), cells, runner, course.student_files(solution))
+    ranking = Ranking(SolutionCode(bundle), cells, runner, course.student_files(solution))
     questions = with_private_cases(ranking.questions_of(bundle, range(len(bundle.draws))), solution)
     bundle = replace(bundle, key=replace(bundle.key, questions=questions))
     prompts = _prompts(questions, cells)
 
-    def variant(drawn: Redrawn) -> DataVariant:
+    def variant(drawn: RedrawnData) -> DataVariant:
         found = variant_of(bundle, drawn, run_solution(course, solution, runner, drawn), cells, runner)
         own = replace(bundle, key=replace(bundle.key, variants=(found,))).of_variant(1)
         ranked = {each.id: each for each in ranking.questions_of(own, [0])}
-        questions = [ranked[each.id] for each in found.questions]
-        questions = [_as_prompted(each, ranking.worked, prompts) if each.id in prompts else each for each in questions]
+        questions = [ranked[question.id] for question in found.questions]
+        questions = [
+            _as_prompted(question, ranking.solution_code, prompts) if question.id in prompts else question
+            for question in questions
+        ]
         return replace(found, questions=with_private_cases(questions, solution))
 
     with ThreadPoolExecutor(jobs) as threads:
@@ -70,17 +73,17 @@ def _original(course: Course, solution: Solution, runner: Runner, first: Run) ->
         remarks = _remarks(solution, bundle, run.cell_failures)
         bundle = replace(bundle, remarks=tuple(remarks))
     cells = notebook_cells(solution)
-    named = [each for each in bundle.key.questions if each.HAS_VARIABLE]
+    named = [question for question in bundle.key.questions if question.HAS_VARIABLE]
     sitting = SubmissionRunner(runner, bundle, cells, {})
-    stub = sitting.of_the_stub()
+    stub = sitting.run_as_stub()
     bundle = with_stub(bundle, sitting, stub)
     program = (line for cell in cells if cell.kind == "code" for line in cell.source.splitlines())
     prose = (line for cell in cells if cell.kind != "code" for line in cell.source.splitlines())
     key = replace(
         bundle.key,
         questions=tuple(
-            replace(each, blank=stub.answers[each.id].digest) if each.id in stub.answers else each
-            for each in bundle.key.questions
+            replace(question, blank=stub.answers[question.id].digest) if question.id in stub.answers else question
+            for question in bundle.key.questions
         ),
         stub_lines=tuple(sorted(set(map(checksum, prose)))) if named else (),
         stub_code=tuple(sorted(set(map(checksum, program)))) if any(each.BY_PERSON for each in named) else (),
@@ -91,36 +94,39 @@ def _original(course: Course, solution: Solution, runner: Runner, first: Run) ->
         key=key,
         pictures=dict(_pictures(solution, cells, stub)),
         solved=tuple(notebook_cells(solution, solved=True)),
-        stub_statements=frozenset(each.text for each in Flow.of(cells).statements),
+        stub_statements=frozenset(statement.text for statement in Flow.of(cells).statements),
     )
-    worked, prompts = Worked(bundle), _prompts(key.questions, cells)
-    return replace(bundle, key=replace(key, questions=tuple(_as_read(each, worked, prompts) for each in key.questions)))
+    solution_code, prompts = SolutionCode(bundle), _prompts(key.questions, cells)
+    return replace(
+        bundle,
+        key=replace(key, questions=tuple(_as_read(question, solution_code, prompts) for question in key.questions)),
+    )
 
 
 def _prompts(questions: Sequence[AnyQuestion], cells: Sequence[Cell]) -> dict[str, str]:
-    return {each.id: prompt_for(each.id, cells) for each in questions if each.HAS_VARIABLE}
+    return {question.id: prompt_for(question.id, cells) for question in questions if question.HAS_VARIABLE}
 
 
-def _as_read(question: AnyQuestion, worked: Worked, prompts: Mapping[str, str]) -> AnyQuestion:
+def _as_read(question: AnyQuestion, solution_code: SolutionCode, prompts: Mapping[str, str]) -> AnyQuestion:
     """With what the solution's code and the prompt say of it."""
     if question.BY_PERSON or not question.HAS_VARIABLE:
         return question
-    excerpt = worked.alone(question.id)
+    excerpt = solution_code.alone(question.id)
     read = {name for at in excerpt.own for name in excerpt.flow.needs(excerpt.flow.reads[at] | excerpt.names)}
-    used = (name for name in excerpt.earlier if worked.questions[name].HAS_VARIABLE)
+    used = (name for name in excerpt.earlier if solution_code.questions[name].HAS_VARIABLE)
     return replace(
-        _as_prompted(question, worked, prompts),
+        _as_prompted(question, solution_code, prompts),
         follows=tuple(dict.fromkeys([*question.follows, *used])),
-        givens={name: each for name, each in question.givens.items() if name in read},
+        givens={name: given for name, given in question.givens.items() if name in read},
     )
 
 
-def _as_prompted(question: AnyQuestion, worked: Worked, prompts: Mapping[str, str]) -> AnyQuestion:
+def _as_prompted(question: AnyQuestion, solution_code: SolutionCode, prompts: Mapping[str, str]) -> AnyQuestion:
     if question.BY_PERSON:
         return question
     prompt, sentences = prompts[question.id], sentences_about(question.id, prompts)
     if isinstance(question, ValueQuestion):
-        decimals = 0 if asks_for_rounding(prompt) else _decimals_kept(worked.alone(question.id).own_statements)
+        decimals = 0 if asks_for_rounding(prompt) else _decimals_kept(solution_code.alone(question.id).own_statements)
         unasked: numbers.Precision | None = ("solution", 0.5 / 10**decimals) if decimals else None
         question = replace(question, precision=unasked or precision_in(sentences))
     if isinstance(question, FunctionQuestion) and not question.expected[0].changes_arguments:
@@ -130,11 +136,16 @@ def _as_prompted(question: AnyQuestion, worked: Worked, prompts: Mapping[str, st
 
 def _decimals_kept(statements: Sequence[Statement]) -> int:
     """To how many decimals the last of these statements rounds, as in `round(x, 2)` or `table.round(2)`, or else 0."""
-    calls = (node for each in statements[-1:] for node in ast.walk(each.tree) if isinstance(node, ast.Call))
-    rounding = (each for each in calls if ast.unparse(each.func).endswith("round"))
-    arguments = (one for each in rounding for one in (*each.args[-1:], *(named.value for named in each.keywords)))
+    calls = (node for statement in statements[-1:] for node in ast.walk(statement.tree) if isinstance(node, ast.Call))
+    rounding = (call for call in calls if ast.unparse(call.func).endswith("round"))
+    arguments = (one for call in rounding for one in (*call.args[-1:], *(named.value for named in call.keywords)))
     return max(
-        (each.value for each in arguments if isinstance(each, ast.Constant) and type(each.value) is int), default=0
+        (
+            argument.value
+            for argument in arguments
+            if isinstance(argument, ast.Constant) and type(argument.value) is int
+        ),
+        default=0,
     )
 
 
@@ -145,7 +156,7 @@ def _from_solution(course: Course, solution: Solution, runner: Runner, first: Ru
     asked = questions_in(first)
     _check_questions(solution, asked)
     redraws = first.redraws if any(question.is_formula for question in asked) else ()
-    redrawn = [questions_in(run_solution(course, solution, runner, each)) for each in redraws]
+    redrawn = [questions_in(run_solution(course, solution, runner, redrawn)) for redrawn in redraws]
     noisy = _only_rounding_error(course, solution, runner, asked)
     questions: dict[str, AnyQuestion] = {cell.manual.id: cell.manual for cell in solution.cells if cell.manual}
     for index, question in enumerate(asked):
@@ -173,7 +184,7 @@ def _from_solution(course: Course, solution: Solution, runner: Runner, first: Ru
     return Bundle(
         key=key,
         data=data,
-        inputs={each.name: each.inputs for each in first.asked if each.inputs},
+        inputs={asked.name: asked.inputs for asked in first.asked if asked.inputs},
         solution=solution.runnable(),
         private_data=private,
         redraws=redraws,
@@ -188,15 +199,15 @@ def _lesson_in(solution: Solution) -> frozenset[str]:
         ran for ran, cell in zip(solution.runnable(), solution.cells, strict=True) if not (cell.is_answer or cell.asks)
     )
     sources = (each.source for each in (*shared, *(() if solution.imported else own)) if each.kind == "code")
-    return frozenset(each for each in sources if not has_top_level_check(each))
+    return frozenset(source for source in sources if not has_top_level_check(source))
 
 
 def _remarks(solution: Solution, bundle: Bundle, failed: dict[int, Failure]) -> Iterator[str]:
     """On the solution's cells that stop. A name that isn't set follows from an earlier one."""
-    knock_on = [step for step, each in list(failed.items())[1:] if each.error == "NameError"]
+    knock_on = [step for step, failure in list(failed.items())[1:] if failure.error == "NameError"]
     for step, failure in failed.items():
-        words = describe(_origin(solution, step), failure, bundle.key.limits)
-        if failure.error == "FileNotFoundError" and any(each in failure.message for each in bundle.private_data):
+        words = describe_failure(_origin(solution, step), failure, bundle.key.limits)
+        if failure.error == "FileNotFoundError" and any(name in failure.message for name in bundle.private_data):
             cure = f"Move it to `withheld` in solutions/{solution.name}.toml." if solution.imported else ""
             raise GraderError(f"{words} That file is `private`, so only tests can read it. {cure}".strip())
         if step not in knock_on:
@@ -217,13 +228,13 @@ def run_solution(
     course: Course,
     solution: Solution,
     runner: Runner,
-    drawn: Redrawn | None = None,
+    drawn: RedrawnData | None = None,
     seed: int = 0,
     other_rounding: bool = False,
 ) -> Run:
     """Without `drawn`, the first run, which also draws the redraws."""
     limits, declared, is_first = course.limits_of(solution.name), solution.declared, drawn is None
-    drawn = drawn or Redrawn()
+    drawn = drawn or RedrawnData()
     spec = RunSpec(
         (),
         drawn.overrides,
@@ -231,7 +242,7 @@ def run_solution(
         "key" if is_first else "again",
         quiet=True,
         seed=seed,
-        other_data=other_rounding or (drawn != Redrawn() and not drawn.is_variant),
+        other_data=other_rounding or (drawn != RedrawnData() and not drawn.is_variant),
         other_rounding=other_rounding,
         marking_functions=solution.marking_functions,
         is_as_laid_out=bool(solution.imported),
@@ -244,9 +255,9 @@ def run_solution(
     for step, failure in run.failures.items():
         if isinstance(step, CellStep) and solution.may_fail(step.index):
             continue
-        changed = ", ".join([*drawn.files, *(each.name for each in drawn.overrides)])
+        changed = ", ".join([*drawn.files, *(override.name for override in drawn.overrides)])
         how = "as in one of the variants" if drawn.is_variant else "redrawn"
-        words = describe(f"With {changed} {how}, it" if changed else "It", failure, limits)
+        words = describe_failure(f"With {changed} {how}, it" if changed else "It", failure, limits)
         if failure.error == "GraderError":
             words = f"{failure.message}."
         elif failure.code.startswith("ask(") and any("import *" in cell.source for cell in solution.cells):
@@ -256,7 +267,7 @@ def run_solution(
         elif failure.error == "ModuleNotFoundError":
             words += " Install it beside grader-kit or, if it is the course's own, declare it in exercise(data=[...])."
         raise GraderError(f"{solution.place(step.index if isinstance(step, CellStep) else 0)}: {words}")
-    if (asked := [each.name for each in run.asked]) != solution.asked:
+    if (asked := [asked.name for asked in run.asked]) != solution.asked:
         odd = next((name for name in solution.asked if asked.count(name) != 1), solution.asked[0])
         raise GraderError(
             f"{solution.place(odd)}: each ask() must run exactly once, in order. Move it out of any loop, `if` or"
@@ -267,10 +278,16 @@ def run_solution(
 
 def _only_rounding_error(course: Course, solution: Solution, runner: Runner, questions: Sequence[Question]) -> set[str]:
     """1e-16 may be a p-value, or a residual that another method makes 0. Only the second depends on rounding."""
-    if not (tiny := {each.id: each for each in questions if not each.expected[0].noise and not each.has_tolerance}):
+    if not (
+        tiny := {
+            question.id: question
+            for question in questions
+            if not question.expected[0].noise and not question.has_tolerance
+        }
+    ):
         return set()
     try:
-        again = questions_in(run_solution(course, solution, runner, Redrawn(), other_rounding=True))
+        again = questions_in(run_solution(course, solution, runner, RedrawnData(), other_rounding=True))
     except GraderError:  # There is no telling, and a right answer must not be marked wrong.
         return set(tiny)
     steady = numbers.within(relative=1e-3)
@@ -291,7 +308,7 @@ def _check_variants(solution: Solution, first: Run) -> None:
         return
     place = f"solutions/{solution.path.name}: variants="
     require(len(first.variants) > 1, f"{place} takes 2 or more, and needs a @redraw below exercise() and an ask().")
-    is_taken = re.search(rf"(?m)^{STUDENT_ID} *=", "\n".join(each.source for each in solution.runnable()))
+    is_taken = re.search(rf"(?m)^{STUDENT_ID} *=", "\n".join(cell.source for cell in solution.runnable()))
     require(not is_taken, f"{place} gives the stub a cell that sets `{STUDENT_ID}`. Remove or rename your own.")
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from msgspec.structs import replace
 
 from grader.common.base import GraderError
-from grader.common.paths import KIT, write_whole
+from grader.common.paths import KIT, write_atomically
 from grader.common.student_ids import edition_in
 from grader.course.build.answer_key import make_bundle
 from grader.course.build.leak_check import exposed_secrets
@@ -53,7 +53,7 @@ def is_current(course: Course, built: Built) -> bool:
     try:
         ours, theirs = built.stub.decode(), path.read_bytes().decode().replace("\r\n", "\n")
         keys = {practice_key.encode(_lasting(practice_key.decode(each))) for each in (ours, theirs)}
-        has_files = all((course.root / "data" / name).read_bytes() == each for name, each in built.files.items())
+        has_files = all((course.root / "data" / name).read_bytes() == file for name, file in built.files.items())
         return (
             has_files and len(keys) == 1 and practice_key.ENCODED.sub("", ours) == practice_key.ENCODED.sub("", theirs)
         )
@@ -65,16 +65,16 @@ def _lasting(key: Key) -> Key:
     """How many edits of the solution a build gets to try depends on the libraries' versions."""
 
     def plain(questions: Sequence[AnyQuestion]) -> tuple[AnyQuestion, ...]:
-        return tuple(replace(each, ready_made=()) for each in questions)
+        return tuple(replace(question, generated_mistakes=()) for question in questions)
 
-    variants = tuple(replace(each, questions=plain(each.questions)) for each in key.variants)
+    variants = tuple(replace(variant, questions=plain(variant.questions)) for variant in key.variants)
     return replace(key, questions=plain(key.questions), variants=variants)
 
 
 def save(course: Course, built: Built) -> None:
     for name, content in built.files.items():
-        write_whole(course.root / "data" / name, content)
-    write_whole(course.stub_path(built.name), built.stub)
+        write_atomically(course.root / "data" / name, content)
+    write_atomically(course.stub_path(built.name), built.stub)
 
 
 def orphaned_stubs(course: Course) -> list[str]:
@@ -94,7 +94,7 @@ def _build_one(course: Course, name: str, runner: Runner, jobs: int) -> Built:
         return Built(name, problems=[str(error)])
     key, files = public_key(examiner, jobs)
     cells = notebook_cells(solution)
-    given_code = lines_of("\n".join(each.source for each in cells if each.kind == "code"))
+    given_code = lines_of("\n".join(cell.source for cell in cells if cell.kind == "code"))
     key = replace(key, needs=packages_for(cells), given_code=tuple(sorted(given_code)))
     stub = as_file(
         solution,

@@ -16,22 +16,22 @@ def prompt_for(name: str, stub: Sequence[Cell]) -> str:
     Each paragraph is one line of the result.
     """
     end = next(
-        (at for at, each in enumerate(stub) if each.kind == "code" and name in checked_questions(each.source)), 0
+        (at for at, cell in enumerate(stub) if cell.kind == "code" and name in checked_questions(cell.source)), 0
     )
     last_text = max((at for at in range(end) if _is_text(stub, at)), default=0)
     start = max((at + 1 for at in range(last_text) if top_level_checks(stub[at].source)), default=0)
     paragraphs = (
-        " ".join(each.split())
+        " ".join(paragraph.split())
         for at in range(len(stub))
-        for each in _paragraphs(stub, at)
-        if start <= at < end or re.search(rf"`{name}[`(]", each)
+        for paragraph in _paragraphs(stub, at)
+        if start <= at < end or re.search(rf"`{name}[`(]", paragraph)
     )
     return "\n".join(filter(None, paragraphs))
 
 
 def _is_text(stub: Sequence[Cell], at: int) -> bool:
     """The cell above the set-up cell is the grader's own, on how the notebook works."""
-    return stub[at].kind == "markdown" and not any(each.source.startswith(SET_UP) for each in stub[at + 1 : at + 2])
+    return stub[at].kind == "markdown" and not any(cell.source.startswith(SET_UP) for cell in stub[at + 1 : at + 2])
 
 
 def _paragraphs(stub: Sequence[Cell], at: int) -> list[str]:

@@ -16,7 +16,7 @@ from grader.course.build.prompt_text import prompt_for
 from grader.course.build.sort_analysis import SORTS, Order, SortAnalysis, argument, called
 from grader.execution.kernel import tie_breaking
 from grader.execution.runner import Runner
-from grader.grading.question_code import Worked
+from grader.grading.question_code import SolutionCode
 from grader.grading.submission_runner import SubmissionRunner
 from grader.marking.keys import Bundle
 from grader.questions.kinds.figure import FigureQuestion
@@ -48,32 +48,52 @@ class _Sorting:
 class Ranking:
     """Reads the solution once, and then serves for its original data and for each variant."""
 
-    def __init__(self, worked: Worked, stub: Sequence[Cell], runner: Runner, files: Mapping[str, bytes]) -> None:
-        self.worked = worked
+    def __init__(
+        self, solution_code: SolutionCode, stub: Sequence[Cell], runner: Runner, files: Mapping[str, bytes]
+    ) -> None:
+        self.solution_code = solution_code
         self.runner = runner
         self.files = files
-        questions = [each for each in worked.questions.values() if isinstance(each, ValueQuestion) and not each.bounds]
-        prompts = {each.id: prompt_for(each.id, stub) for each in questions}
-        found = {each.id: _sorting_of(each, worked, prompts[each.id]) for each in questions}
-        self.sortings = {name: each for name, each in found.items() if each.order > Order.EARLIER or each.may_tie}
+        questions = [
+            question
+            for question in solution_code.questions.values()
+            if isinstance(question, ValueQuestion) and not question.bounds
+        ]
+        prompts = {question.id: prompt_for(question.id, stub) for question in questions}
+        found = {question.id: _sorting_of(question, solution_code, prompts[question.id]) for question in questions}
+        self.sortings = {
+            name: sorting for name, sorting in found.items() if sorting.order > Order.EARLIER or sorting.may_tie
+        }
         self.without_order_words = {
             name for name, prompt in prompts.items() if f"`{name}" in prompt and not asks_for_an_order(name, prompt)
         }
-        self.unordered = {each.id for each in questions if _has_no_order(each, found[each.id].order, prompts[each.id])}
+        self.unordered = {
+            question.id
+            for question in questions
+            if _has_no_order(question, found[question.id].order, prompts[question.id])
+        }
 
     def questions_of(self, bundle: Bundle, draws: Iterable[int]) -> tuple[AnyQuestion, ...]:
         """The bundle's questions, with `is_ranked` and `any_order` set, and with their ties under these draws."""
-        questions = {each.id: each for each in bundle.key.questions}
+        questions = {key.id: key for key in bundle.key.questions}
         for name, each in questions.items():
             if name in self.unordered and isinstance(each, ValueQuestion):
                 questions[name] = replace(each, any_order=True)
         for draw in draws:
             asked = [each for name in self.sortings if isinstance(each := questions[name], ValueQuestion)]
-            asked = [each for each in asked if not draw or (each.is_formula and self.sortings[each.id].may_tie)]
+            asked = [
+                question
+                for question in asked
+                if not draw or (question.is_formula and self.sortings[question.id].may_tie)
+            ]
             results = self._results(bundle, asked, draw, _FIRST_WAYS)
-            tied = [each for each in asked if _has_ties(results[each.id]) and size_of(each.right) < _LARGE]
-            results |= self._results(bundle, [each for each in tied if self.sortings[each.id].may_tie], draw, _ALL_WAYS)
-            questions |= {each.id: self._learnt(each, results[each.id], draw) for each in asked}
+            tied = [
+                question for question in asked if _has_ties(results[question.id]) and size_of(question.right) < _LARGE
+            ]
+            results |= self._results(
+                bundle, [question for question in tied if self.sortings[question.id].may_tie], draw, _ALL_WAYS
+            )
+            questions |= {question.id: self._learnt(question, results[question.id], draw) for question in asked}
         return tuple(questions.values())
 
     def _learnt(self, question: ValueQuestion, results: Mapping[int, Value], draw: int) -> ValueQuestion:
@@ -88,7 +108,7 @@ class Ranking:
         again = results.get(tie_breaking.AS_WRITTEN)
         if not sorting.may_tie or again is None or not question.matches(again, right) or not _has_ties(results):
             return question
-        others = [each for way, each in results.items() if way >= tie_breaking.FIRST_WINS]
+        others = [result for way, result in results.items() if way >= tie_breaking.FIRST_WINS]
         expected = question.expected[draw]
         if is_figure:
             for other in others:
@@ -107,13 +127,13 @@ class Ranking:
         limits = bundle.key.limits
         seconds = limits.notebook_seconds * len(ways)
         key = replace(bundle.key, limits=replace(limits, cell_seconds=seconds, notebook_seconds=seconds))
-        series = [self._series(bundle, each, ways) for each in questions]
+        series = [self._series(bundle, question, ways) for question in questions]
         run = SubmissionRunner(self.runner, replace(bundle, key=key), bundle.solved, self.files).with_experiments(
             Run(), draw, series
         )
         return {
             name: {way: each.answer.value for way, each in tried.items() if each.answer and is_data(each.answer.value)}
-            for name, tried in run.tried.items()
+            for name, tried in run.experiments.items()
         }
 
     def _series(self, bundle: Bundle, question: ValueQuestion, ways: range) -> ExperimentSeries:
@@ -126,26 +146,28 @@ class Ranking:
             question.id,
             (*statements, *breakers),
             tuple((len(statements) + way, *range(len(statements))) for way in ways),
-            replace(question.watch(), names=()) if isinstance(question, FunctionQuestion) else question.watch(),
+            replace(question.answer_spec(), names=())
+            if isinstance(question, FunctionQuestion)
+            else question.answer_spec(),
             bundle.inputs.get(question.id),
         )
 
 
 def _has_ties(results: Mapping[int, Value]) -> bool:
-    return len({digest_of(each) for way, each in results.items() if way != tie_breaking.UPSIDE_DOWN}) > 1
+    return len({digest_of(result) for way, result in results.items() if way != tie_breaking.UPSIDE_DOWN}) > 1
 
 
-def _sorting_of(question: ValueQuestion, worked: Worked, prompt: str) -> _Sorting:
-    flow, place, given = worked.flow, worked.place(question.id), worked.bundle.stub_statements
+def _sorting_of(question: ValueQuestion, solution_code: SolutionCode, prompt: str) -> _Sorting:
+    flow, place, given = solution_code.flow, solution_code.place(question.id), solution_code.bundle.stub_statements
     behind = {at: flow.statements[at] for at in flow.behind([question.id], place)}
     sorts = [
         at
-        for at, each in behind.items()
-        if (each.text not in given or each.effects.when_called)
-        and any(SORTS.fullmatch(called(node)) for node in ast.walk(each.tree))
+        for at, statement in behind.items()
+        if (statement.text not in given or statement.effects.when_called)
+        and any(SORTS.fullmatch(called(node)) for node in ast.walk(statement.tree))
     ]
-    own, analysis = {id(each.tree) for each in worked.statements_for(question)}, SortAnalysis()
-    trees = {at: copy.deepcopy(each.tree) for at, each in behind.items()}
+    own, analysis = {id(statement.tree) for statement in solution_code.statements_for(question)}, SortAnalysis()
+    trees = {at: copy.deepcopy(statement.tree) for at, statement in behind.items()}
     for at, each in behind.items():
         most = Order.RANKED if id(each.tree) in own else Order.NONE if each.text in given else Order.EARLIER
         analysis.read(trees[at].body, most)
@@ -158,7 +180,7 @@ def _sorting_of(question: ValueQuestion, worked: Worked, prompt: str) -> _Sortin
     calls = [node for at in again for node in ast.walk(flow.statements[at].tree) if isinstance(node, ast.Call)]
     may_tie = (
         any(map(_can_tie, calls))
-        and not any(_SCRAMBLES.fullmatch(called(each)) for each in calls)
+        and not any(_SCRAMBLES.fullmatch(called(call)) for call in calls)
         and not (question.in_order or settles_ties(prompt))
     )
     rewriter = _ThroughTieBreaker(analysis)
@@ -178,11 +200,11 @@ def _has_no_order(question: ValueQuestion, order: Order, prompt: str) -> bool:
         return False
     collections = list(filter(is_collection, map(content_of, question.right_values())))
     if order != Order.DISTINCT:
-        fits = all(isinstance(each, Grid) and len(each.columns) > 1 and not each.levels for each in collections)
+        fits = all(isinstance(grid, Grid) and len(grid.columns) > 1 and not grid.levels for grid in collections)
     else:
-        fits = not any(isinstance(each, Grid | Unordered) for each in collections)
-    mistakes = (each for values in question.expected[0].mistakes.values() for each in values)
-    is_a_mistake = any(replace(question, any_order=True).matches(each, question.right) for each in mistakes)
+        fits = not any(isinstance(collection, Grid | Unordered) for collection in collections)
+    mistakes = (value for values in question.expected[0].mistakes.values() for value in values)
+    is_a_mistake = any(replace(question, any_order=True).matches(mistake, question.right) for mistake in mistakes)
     return fits and bool(collections) and not is_a_mistake
 
 
@@ -203,7 +225,7 @@ class _ThroughTieBreaker(ast.NodeTransformer):
             case ast.Call(ast.Attribute(ast.Name(name), method)) as call if (
                 SORTS.fullmatch(method) and argument(call, "inplace") == "True"
             ):
-                call.keywords = [each for each in call.keywords if each.arg != "inplace"]
+                call.keywords = [keyword for keyword in call.keywords if keyword.arg != "inplace"]
                 return ast.copy_location(ast.Assign([ast.Name(name, ast.Store())], self.visit(call)), node)
         return self.generic_visit(node)
 

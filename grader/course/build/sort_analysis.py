@@ -60,7 +60,7 @@ class SortAnalysis:
         """`at_most` limits what they can leave behind, where they are the lesson's or an earlier answer's."""
         before, draws_sorted = dict(self.names), self.draws_sorted
         self._block(statements)
-        self.names |= {name: min(each, at_most) for name, each in self.names.items() if each != before.get(name)}
+        self.names |= {name: min(order, at_most) for name, order in self.names.items() if order != before.get(name)}
         self.draws_sorted = self.draws_sorted if at_most > Order.EARLIER else draws_sorted
 
     def order_of(self, name: str) -> Order:
@@ -68,8 +68,8 @@ class SortAnalysis:
         return self._result(name, [], {}) if name in self.functions else self.names.get(name, Order.NONE)
 
     def _block(self, statements: Iterable[ast.stmt]) -> None:
-        for each in statements:
-            self._statement(each)
+        for statement in statements:
+            self._statement(statement)
 
     def _statement(self, node: ast.stmt) -> None:
         match node:
@@ -104,7 +104,7 @@ class SortAnalysis:
                 self._block(body)
                 taken, self.names = self.names, self.names if isinstance(node, ast.Try) else before
                 self._block(others)
-                self.names |= {name: max(each, self.names.get(name, each)) for name, each in taken.items()}
+                self.names |= {name: max(order, self.names.get(name, order)) for name, order in taken.items()}
             case ast.With(_, body):
                 self._block(body)
 
@@ -122,7 +122,7 @@ class SortAnalysis:
                 self._assign(second, value)
             case ast.Tuple(targets), _:  # Only `zip(*rows)` unpacks into whole columns.
                 order = self._order(value) if called(value) == "zip" else Order.NONE
-                self.names |= {each.id: order for each in targets if isinstance(each, ast.Name)}
+                self.names |= {node.id: order for node in targets if isinstance(node, ast.Name)}
 
     def _order(self, node: ast.expr) -> Order:
         match node:
@@ -170,8 +170,8 @@ class SortAnalysis:
     def _of_call(self, call: ast.Call) -> Order:
         name = called(call)
         owner = self._order(call.func.value) if isinstance(call.func, ast.Attribute) else Order.NONE
-        given = [self._order(each) for each in call.args]
-        named = {each.arg or "": self._order(each.value) for each in call.keywords}
+        given = [self._order(argument) for argument in call.args]
+        named = {keyword.arg or "": self._order(keyword.value) for keyword in call.keywords}
         strongest = max([Order.NONE, *given, *named.values()])
         if _DRAWS.fullmatch(name) or argument(call, "categoryorder"):
             self.draws_sorted |= max(owner, strongest) >= Order.EARLIER or "scending" in ast.unparse(call)
@@ -194,7 +194,7 @@ class SortAnalysis:
         if name in self._calling:
             return Order.NONE
         function, outer = self.functions[name], (self.names, dict(self.functions), self._returned, self._loop)
-        parameters = [each.arg for each in (*function.args.posonlyargs, *function.args.args)]
+        parameters = [node.arg for node in (*function.args.posonlyargs, *function.args.args)]
         self.names = self.names | dict.fromkeys(parameters, Order.NONE) | dict(zip(parameters, given, strict=False))
         self.names |= named
         self._returned = self._loop = Order.NONE
@@ -216,7 +216,7 @@ def called(node: ast.AST) -> str:
 
 def argument(call: ast.Call, name: str) -> str:
     """The code of a keyword argument, or nothing."""
-    return next((ast.unparse(each.value) for each in call.keywords if each.arg == name), "")
+    return next((ast.unparse(keyword.value) for keyword in call.keywords if keyword.arg == name), "")
 
 
 def _of_sort(call: ast.Call, owner: Order) -> Order:
@@ -228,7 +228,9 @@ def _of_sort(call: ast.Call, owner: Order) -> Order:
     if name == "value_counts":
         return Order.RANKED if argument(call, "ascending") or argument(call, "sort") else Order.COUNTED
     is_plain = (
-        name == "sorted" and not call.keywords and not any(called(each) in ("items", "zip") for each in call.args)
+        name == "sorted"
+        and not call.keywords
+        and not any(called(argument) in ("items", "zip") for argument in call.args)
     )
     return Order.NATURAL if is_plain else Order.RANKED
 
@@ -280,9 +282,9 @@ def _is_mask(value: ast.expr) -> bool:
 
 
 def _parts(call: ast.Call) -> list[ast.expr]:
-    return [*call.args, *(each.value for each in call.keywords)]
+    return [*call.args, *(keyword.value for keyword in call.keywords)]
 
 
 def _needs_order(value: ast.expr) -> bool:
     """Whether it is worked out from row to row, so that the rows were sorted for its sake."""
-    return any(_NEEDS_ORDER.fullmatch(called(each)) for each in ast.walk(value))
+    return any(_NEEDS_ORDER.fullmatch(called(node)) for node in ast.walk(value))

@@ -69,12 +69,12 @@ def layout_of(solution: Solution) -> tuple[Slot, ...]:
             )
             slots.append(replace(slot, locked=each.source if cell.is_locked and slot.is_code else None))
         if check:
-            checks = (*cell.asks, *(each.id for each in cell.suites))
+            checks = (*cell.asks, *(question.id for question in cell.suites))
             lines = _sorted(lines_of(cell.as_test or ""))
             slots.append(
                 Slot(lines, _sorted(names), check.label, True, checks=checks, is_test=cell.as_test is not None)
             )
-        elif cell.manual and not any(each.answers == answers for each in slots):
+        elif cell.manual and not any(slot.answers == answers for slot in slots):
             slots.append(Slot(answers=answers))
     return tuple(slots)
 
@@ -93,7 +93,7 @@ def _with_attachments(
     cells = []
     for index, origin in enumerate(solution.cells):
         shown, check = _derived(solution, index, solved)
-        cells += [(each, _shown_in(each.source, origin.attachments)) for each in (*shown, check) if each]
+        cells += [(cell, _shown_in(cell.source, origin.attachments)) for cell in (*shown, check) if cell]
     checks = (
         "runs its public tests or looks at its form, and can't tell you your mark"
         if solution.declared.mode == "exam"
@@ -109,7 +109,7 @@ def _with_attachments(
             Cell("code", setup.replace("\n", f"\n{EDITION.format(count, edition)}\n", 1)),
             Cell("code", ID_CELL),
         ]
-    cells[first_code:first_code] = [(each, {}) for each in opening]
+    cells[first_code:first_code] = [(cell, {}) for cell in opening]
     return [*cells, (Cell("code", "check()  # How far have you come?"), {})]
 
 
@@ -126,7 +126,7 @@ def _shown_in(source: str, attachments: dict[str, Any]) -> dict[str, Any]:
 def _derived(solution: Solution, index: int, solved: bool) -> tuple[list[Cell], Cell | None]:
     """The cells that stand for one of the solution's, and the check below them."""
     cell = solution.cells[index]
-    names = [*cell.asks, *(each.id for each in cell.suites)]
+    names = [*cell.asks, *(question.id for question in cell.suites)]
     check = Cell("code", "\n".join(f'check("{name}")' for name in names), cell.label if cell.suites else "")
     if cell.solved is not None:
         source = (cell.solved if solved else cell.parts[0]).strip("\n")
@@ -138,8 +138,8 @@ def _derived(solution: Solution, index: int, solved: bool) -> tuple[list[Cell], 
         answer = "\n\n".join(cell.blocks).strip() if solved else PLACEHOLDER
         sources = [prompt, f"{label(written)}\n\n{answer}", after]
     else:
-        tests = (test for each in solution.cells for suite in each.suites for test in suite.tests)
-        tested = names_read(each.case.source for each in tests)
+        tests = (test for cell in solution.cells for suite in cell.suites for test in suite.tests)
+        tested = names_read(entry.case.source for entry in tests)
         parts = (
             part if solved or turn % 2 == 0 else _gap(cell, part, {*solution.asked, *tested})
             for turn, part in enumerate(cell.parts)
@@ -192,7 +192,7 @@ def as_file(
         if cell.kind == "code":
             node |= {
                 "execution_count": None,
-                "outputs": [_output_node(each) for each in (outputs or {}).get(index, ())],
+                "outputs": [_output_node(output) for output in (outputs or {}).get(index, ())],
             }
         elif attachments:
             node["attachments"] = attachments

@@ -8,7 +8,7 @@ from functools import partial
 from msgspec.structs import replace
 
 from grader.common.base import Cell
-from grader.common.run_protocol import Redrawn, Run
+from grader.common.run_protocol import RedrawnData, Run
 from grader.execution.runner import Runner
 from grader.grading.diagnosis import generated_mistakes
 from grader.grading.submission_grader import SubmissionGrader
@@ -21,11 +21,13 @@ _MOST_IN_THE_STUB = 50_000  # bytes of files, compressed
 _READY_MADE_IN_ALL = 160  # for a question
 
 
-def variant_of(bundle: Bundle, drawn: Redrawn, solved: Run, stub_cells: Sequence[Cell], runner: Runner) -> DataVariant:
+def variant_of(
+    bundle: Bundle, drawn: RedrawnData, solved: Run, stub_cells: Sequence[Cell], runner: Runner
+) -> DataVariant:
     """`solved` is the solution's run on it. The redraws, and what they give, are the same for all variants."""
     sitting = SubmissionRunner(runner, replace(bundle, shown=drawn), stub_cells, {})
-    stub = sitting.of_the_stub()
-    originals = {each.id: each for each in bundle.key.questions}
+    stub = sitting.run_as_stub()
+    originals = {question.id: question for question in bundle.key.questions}
     questions = []
     for asked in questions_in(solved):
         original = originals[asked.id]
@@ -41,13 +43,16 @@ def variant_of(bundle: Bundle, drawn: Redrawn, solved: Run, stub_cells: Sequence
             )
         )
     if any(map(_passes_as_a_constant, questions)):  # The original data then serve as one more redraw.
-        questions = [replace(each, expected=(*each.expected, originals[each.id].expected[0])) for each in questions]
+        questions = [
+            replace(question, expected=(*question.expected, originals[question.id].expected[0]))
+            for question in questions
+        ]
     shown = {cell.source.strip(): stub.outputs.get(at, ()) for at, cell in enumerate(stub_cells)}
     return DataVariant(
         drawn,
         tuple(questions),
-        inputs={each.name: each.inputs for each in solved.asked if each.inputs},
-        pictures={source: replace(each, outputs=shown[source]) for source, each in bundle.pictures.items()},
+        inputs={asked.name: asked.inputs for asked in solved.asked if asked.inputs},
+        pictures={source: replace(picture, outputs=shown[source]) for source, picture in bundle.pictures.items()},
     )
 
 
@@ -63,15 +68,19 @@ def public_key(examiner: SubmissionGrader, jobs: int) -> tuple[Key, dict[str, by
     def differing(number: int) -> tuple[AnyQuestion, ...]:
         own = examiner.of_variant(number)
         whole = own.bundle.key
-        names = {each.id for each in practice_key.practice_key(whole, shares=shares).questions if each not in shared}
-        part = replace(whole, questions=tuple(each for each in whole.questions if each.id in names))
+        names = {
+            question.id
+            for question in practice_key.practice_key(whole, shares=shares).questions
+            if question not in shared
+        }
+        part = replace(whole, questions=tuple(question for question in whole.questions if question.id in names))
         most = min(generated_mistakes.MOST_PUBLIC, _READY_MADE_IN_ALL // shares)
-        enrich = partial(generated_mistakes.for_practice, own.runner, own.worked, most=most)
+        enrich = partial(generated_mistakes.for_practice, own.runner, own.solution_code, most=most)
         return practice_key.practice_key(part, enrich, shares).questions
 
     with ThreadPoolExecutor(jobs) as threads:
         differences = list(threads.map(differing, range(1, shares)))
-    contents = b"".join(content for each in key.variants for content in each.drawn.files.values())
+    contents = b"".join(content for variant in key.variants for content in variant.drawn.files.values())
     is_apart = len(zlib.compress(contents)) > _MOST_IN_THE_STUB
     variants, files = [], dict[str, bytes]()
     for number, (each, questions) in enumerate(zip(key.variants, differences, strict=True), 1):
@@ -80,6 +89,6 @@ def public_key(examiner: SubmissionGrader, jobs: int) -> tuple[Key, dict[str, by
         variants.append(DataVariant(replace(each.drawn, files={}) if apart else each.drawn, questions, checksums))
         files |= {key.path_of(name, number): content for name, content in apart.items()}
     original = practice_key.practice_key(
-        key, partial(generated_mistakes.for_practice, examiner.runner, examiner.worked), shares
+        key, partial(generated_mistakes.for_practice, examiner.runner, examiner.solution_code), shares
     )
     return replace(original, variants=tuple(variants)), files

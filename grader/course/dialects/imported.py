@@ -47,7 +47,7 @@ def read_imported(path: Path, imported: Imported) -> Solution:
     nodes, _ = read_nodes(path)
     reader = READERS[imported.dialect](imported)
     # A course may have functions of its own called `ask` or `exercise`.
-    has_marking = any("grader.author" in each["source"] for each in nodes)
+    has_marking = any("grader.author" in node["source"] for node in nodes)
     cells: list[SolutionCell] = []
     imports: list[ast.stmt] = []
     declared = Declared()
@@ -60,7 +60,7 @@ def read_imported(path: Path, imported: Imported) -> Solution:
             is_replaced = marking.lesson != node["source"] and not statements_in(marking.lesson)
             found = [] if is_replaced else list(reader.cells(node, marking.lesson))
             if is_tagged_to_skip(node["metadata"]):
-                found = [_skipped(each, node["metadata"]) if each.kind == "code" else each for each in found]
+                found = [_skipped(cell, node["metadata"]) if cell.kind == "code" else cell for cell in found]
             if marking.lesson != node["source"]:
                 found.append(_marking_cell(node["source"], marking))
             for cell in found:
@@ -70,7 +70,7 @@ def read_imported(path: Path, imported: Imported) -> Solution:
                 reader.finish()
         except (ValueError, SyntaxError) as error:
             raise GraderError(f"{place_in(path, index, node['source'])}: {error}.") from None
-    solution = Solution(path, tuple(_with_settings(each, imported) for each in cells), declared, {}, imported)
+    solution = Solution(path, tuple(_with_settings(cell, imported) for cell in cells), declared, {}, imported)
     if not solution.questions:
         raise GraderError(
             f"{place_in(path)} has no test and no cell for a person to mark, so there is nothing to grade."
@@ -78,7 +78,7 @@ def read_imported(path: Path, imported: Imported) -> Solution:
     if unknown := sorted({*imported.extra_credit, *imported.in_kernel} - set(solution.questions)):
         raise GraderError(f"{place_in(path.with_suffix('.toml'))} names `{unknown[0]}`, which is no question's id.")
     # A question whose tests have made way for `ask` needs none.
-    warnings = tuple(each for each in reader.warnings if not (has_marking and each.endswith(otter.NOT_MARKED)))
+    warnings = tuple(warning for warning in reader.warnings if not (has_marking and warning.endswith(otter.NOT_MARKED)))
     return dataclasses.replace(solution, seeding=reader.seeding, warnings=warnings)
 
 
@@ -106,8 +106,13 @@ def _marking_cell(source: str, marking: Marking) -> SolutionCell:
 
 def _with_settings(cell: SolutionCell, imported: Imported) -> SolutionCell:
     def in_kernel(suite: SuiteQuestion) -> SuiteQuestion:
-        return replace(suite, tests=tuple(replace(each, why_in_kernel="`in_kernel` names it") for each in suite.tests))
+        return replace(
+            suite, tests=tuple(replace(entry, why_in_kernel="`in_kernel` names it") for entry in suite.tests)
+        )
 
     return dataclasses.replace(
-        cell, suites=tuple(in_kernel(each) if each.id in imported.in_kernel else each for each in cell.suites)
+        cell,
+        suites=tuple(
+            in_kernel(question) if question.id in imported.in_kernel else question for question in cell.suites
+        ),
     )

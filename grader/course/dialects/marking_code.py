@@ -11,7 +11,7 @@ import msgspec
 from msgspec.structs import replace
 
 from grader.common.base import Record
-from grader.common.exercise_tests import Case
+from grader.common.exercise_tests import ExerciseTest
 from grader.course.solution import Declared, SolutionCell
 from grader.notebooks.dataflow.names import scope_of
 from grader.notebooks.parsing import parse, statements_in
@@ -47,18 +47,19 @@ def read_marking(source: str, last_lesson_line: int, imports: list[ast.stmt], se
     body = parse(source).body if re.search(r"\b(ask|exercise)\(|@redraw|@test\b", source) else statements_in(source)
     # What an answer imports is the student's to import.
     imports += [
-        each
-        for each in body
-        if isinstance(each, ast.Import | ast.ImportFrom)
-        and (each.lineno > last_lesson_line or "grader.author" in ast.unparse(each))
+        statement
+        for statement in body
+        if isinstance(statement, ast.Import | ast.ImportFrom)
+        and (statement.lineno > last_lesson_line or "grader.author" in ast.unparse(statement))
     ]
     has_test = any(
-        ast.unparse(each).startswith("from grader.author") and "test" in scope_of(each).sets for each in imports
+        ast.unparse(statement).startswith("from grader.author") and "test" in scope_of(statement).sets
+        for statement in imports
     )
     marking = [
-        each
-        for each in body
-        if any(_calls(each)) or _decorator(each, "redraw") or (has_test and _decorator(each, "test"))
+        statement
+        for statement in body
+        if any(_calls(statement)) or _decorator(statement, "redraw") or (has_test and _decorator(statement, "test"))
     ]
     if not marking:
         return Marking(_AUTHOR_IMPORT.sub("", source))
@@ -67,7 +68,11 @@ def read_marking(source: str, last_lesson_line: int, imports: list[ast.stmt], se
         raise ValueError("marking code must come after the cell's last ### END SOLUTION, or in a cell of its own")
     lesson = "\n".join(source.splitlines()[: first - 1]) if last_lesson_line else ""
     found = Marking(_AUTHOR_IMPORT.sub("", lesson))
-    helpers = (each for each in body if each not in marking and (each.lineno >= first or not last_lesson_line))
+    helpers = (
+        statement
+        for statement in body
+        if statement not in marking and (statement.lineno >= first or not last_lesson_line)
+    )
     found.for_tests = "\n".join(map(ast.unparse, helpers))
     for statement in marking:
         for call in _calls(statement):
@@ -76,9 +81,9 @@ def read_marking(source: str, last_lesson_line: int, imports: list[ast.stmt], se
             elif (name := _asked_name(call)) in found.asks:
                 raise ValueError(f"`{name}` is asked twice; give each question a name of its own")
             else:
-                found.asks[name] = next((ast.unparse(each.value) for each in call.keywords if each.arg == "kind"), "")[
-                    1:-1
-                ]
+                found.asks[name] = next(
+                    (ast.unparse(keyword.value) for keyword in call.keywords if keyword.arg == "kind"), ""
+                )[1:-1]
         if isinstance(statement, ast.FunctionDef) and (decorator := _decorator(statement, "test")):
             _add_test(found.suites, statement, decorator, imports, secrets)
     return found
@@ -98,7 +103,7 @@ def _calls(statement: ast.stmt) -> Iterator[ast.Call]:
 
 def _decorator(statement: ast.stmt, name: str) -> ast.expr | None:
     decorators = getattr(statement, "decorator_list", ())
-    return next((each for each in decorators if ast.unparse(each).partition("(")[0] == name), None)
+    return next((decorator for decorator in decorators if ast.unparse(decorator).partition("(")[0] == name), None)
 
 
 def _asked_name(call: ast.Call) -> str:
@@ -145,14 +150,14 @@ def _add_test(
     # Under another name, since a test is often named after what it tests.
     renamed = copy.copy(function)
     renamed.name, renamed.body = WRAPPER, function.body[bool(message) :]
-    renamed.decorator_list = [each for each in function.decorator_list if each is not call]
+    renamed.decorator_list = [expression for expression in function.decorator_list if expression is not call]
     reads = scope_of(renamed).reads
-    needed = [each for each in imports if scope_of(each).sets & reads]
+    needed = [statement for statement in imports if scope_of(statement).sets & reads]
     source = "\n".join([*dict.fromkeys(map(ast.unparse, needed)), ast.unparse(renamed), f"{WRAPPER}()"])
     is_hidden = not reads.isdisjoint(secrets) if options.hidden is None else options.hidden
     hidden = tuple(range(1, source.count("\n") + 2)) if is_hidden else ()
-    entry = SuiteEntry(Case(source, options.points, hidden, " ".join(message.split())))
-    at = next((at for at, each in enumerate(suites) if each.id == options.question), len(suites))
+    entry = SuiteEntry(ExerciseTest(source, options.points, hidden, " ".join(message.split())))
+    at = next((at for at, question in enumerate(suites) if question.id == options.question), len(suites))
     old = suites[at] if at < len(suites) else SuiteQuestion(id=options.question, points=0)
     new = replace(old, points=old.points + options.points, tests=(*old.tests, entry), hint=old.hint or options.hint)
     suites[at : at + 1] = [replace(new, is_extra=old.is_extra or options.extra_credit)]

@@ -46,9 +46,13 @@ def read_solution(path: Path) -> Solution:
 def _variables_in_answers(solution: Solution) -> set[str]:
     """The names that students are to set, but for functions and classes: a test of those shows only an example."""
     blocks = (block for cell in solution.cells if cell.kind == "code" for block in cell.blocks)
-    statements = (each for block in blocks if not re.match(r"\n*[ \t]", block) for each in statements_in(block))
-    effects = [Effects.of([each]) for each in statements if not isinstance(each, ast.Import | ast.ImportFrom)]
-    return {name for each in effects for name in (each.sets | each.changes) - each.when_called.keys()}
+    statements = (
+        statement for block in blocks if not re.match(r"\n*[ \t]", block) for statement in statements_in(block)
+    )
+    effects = [
+        Effects.of([statement]) for statement in statements if not isinstance(statement, ast.Import | ast.ImportFrom)
+    ]
+    return {name for effect in effects for name in (effect.sets | effect.changes) - effect.when_called.keys()}
 
 
 def _read(path: Path, secrets: Collection[str]) -> Solution:

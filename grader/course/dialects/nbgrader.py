@@ -6,7 +6,7 @@ import textwrap
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from grader.common.exercise_tests import Case
+from grader.common.exercise_tests import ExerciseTest
 from grader.course.solution import Imported, SolutionCell
 from grader.notebooks.parsing import statements_in, without_first_indent
 from grader.questions.kinds.manual import ManualQuestion
@@ -35,13 +35,13 @@ def secret_marker(text: str, metadata: Mapping[str, Any]) -> str | None:
 
 
 def claims(nodes: Sequence[Mapping[str, Any]]) -> bool:
-    return any(_roles(each["metadata"]).get(role) for each in nodes for role in ("grade", "solution", "task"))
+    return any(_roles(node["metadata"]).get(role) for node in nodes for role in ("grade", "solution", "task"))
 
 
 def is_released(nodes: Sequence[Mapping[str, Any]]) -> bool:
-    answers = [each for each in nodes if _roles(each["metadata"]).get("solution") and each["cell_type"] == "code"]
-    has_markers = any(_MARKER.search(each["source"]) for each in nodes)
-    is_blank = all(re.search(r"# YOUR CODE HERE\s+raise NotImplementedError", each["source"]) for each in answers)
+    answers = [node for node in nodes if _roles(node["metadata"]).get("solution") and node["cell_type"] == "code"]
+    has_markers = any(_MARKER.search(node["source"]) for node in nodes)
+    is_blank = all(re.search(r"# YOUR CODE HERE\s+raise NotImplementedError", answer["source"]) for answer in answers)
     return bool(answers) and is_blank and not has_markers
 
 
@@ -54,7 +54,7 @@ class NbgraderReader:
     def last_lesson_line(self, node: Mapping[str, Any]) -> int:
         ends = (self.settings["end_solution_delimeter"], self.settings["end_test_delimeter"])
         found = [
-            number for number, line in enumerate(node["source"].split("\n"), 1) if any(each in line for each in ends)
+            number for number, line in enumerate(node["source"].split("\n"), 1) if any(end in line for end in ends)
         ]
         return max(found, default=int(any(_roles(node["metadata"]).get(each) for each in ("grade", "solution"))))
 
@@ -70,11 +70,9 @@ class NbgraderReader:
             )
         answer, hidden, scheme = (self._regions(lines, each) for each in ("solution", "test", "mark_scheme"))
         is_answer = bool(roles.get("solution") or answer)
-        ends = [self.settings[each] for each in SETTINGS if each.startswith("end_")]
+        ends = [self.settings[name] for name in SETTINGS if name.startswith("end_")]
         # nbgrader drops an end marker that closes nothing.
-        hidden |= {
-            at: False for at, line in enumerate(lines) if any(each in line for each in ends) and at not in answer
-        }
+        hidden |= {at: False for at, line in enumerate(lines) if any(end in line for end in ends) and at not in answer}
 
         def text(*, without: Sequence[Mapping[int, bool]] = (), only: Mapping[int, bool] | None = None) -> str:
             kept = (at for at in range(len(lines)) if not any(at in each for each in without))
@@ -111,7 +109,9 @@ class NbgraderReader:
         self, source: str, label: str, points: float, public: str, secret: set[int], edges: Mapping[int, bool]
     ) -> Iterator[SolutionCell]:
         code = "\n".join("" if at in edges else line for at, line in enumerate(source.split("\n")))
-        case = Case(without_first_indent(code), points, tuple(sorted(at + 1 for at in secret)), gives_score=True)
+        case = ExerciseTest(
+            without_first_indent(code), points, tuple(sorted(at + 1 for at in secret)), gives_score=True
+        )
         suite = SuiteQuestion(id=_named(label), points=points, tests=(SuiteEntry(case),))
         listing = f"````python\n{public}\n````" if statements_in(public) else ""
         yield SolutionCell("markdown", source, (listing,), solved=listing, label=label, suites=(suite,), as_test=public)

@@ -9,7 +9,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from grader.common.exercise_tests import Case
+from grader.common.exercise_tests import ExerciseTest
 from grader.course.dialects import otter_lines
 from grader.course.solution import Imported, SolutionCell
 from grader.questions.kinds.manual import ManualQuestion
@@ -81,7 +81,7 @@ def settings_in(text: str) -> dict[str, Any]:
 class _OpenQuestion:
     name: str
     config: dict[str, Any]
-    tests: list[tuple[Case, Any]] = field(default_factory=list)
+    tests: list[tuple[ExerciseTest, Any]] = field(default_factory=list)
     model: list[str] = field(default_factory=list)
     has_prompt: bool = False
 
@@ -188,7 +188,7 @@ class OtterReader:
             answers=question.manual_id,
         )
 
-    def _test(self, node: Mapping[str, Any], text: str) -> tuple[Case, Any]:
+    def _test(self, node: Mapping[str, Any], text: str) -> tuple[ExerciseTest, Any]:
         first = text.partition("\n")[0]
         found = _TEST_CONFIG.match(text)
         config = settings_in(found[1]) if found else {}
@@ -200,10 +200,10 @@ class OtterReader:
         message = " ".join(str(config.get("failure_message") or "").split())
         if self._section("tests").get("ok_format", True):
             source = "\n".join(map(ast.unparse, body))
-            case = Case(source, 0, (), message, *_saved_output(node.get("outputs", ())), is_apart=True)
+            case = ExerciseTest(source, 0, (), message, *_saved_output(node.get("outputs", ())), is_apart=True)
         elif body and isinstance(body[0], ast.FunctionDef):
             names = tuple(each for each in _parameters_of(body[0]) if each != "env")
-            case = Case(_called(body[0]), message=message, is_apart=True, none_if_unset=names)
+            case = ExerciseTest(_called(body[0]), message=message, is_apart=True, none_if_unset=names)
         else:
             raise ValueError("with `ok_format: false`, a test cell must start with a function. Wrap the test in one")
         hidden = tuple(range(1, case.source.count("\n") + 2)) if is_hidden else ()
@@ -216,7 +216,7 @@ class OtterReader:
         if question.tests:
             points = _shared_out(stated, [each for _, each in question.tests])
             tests = tuple(
-                SuiteEntry(replace(case, points=each)) for (case, _), each in zip(question.tests, points, strict=True)
+                SuiteEntry(replace(case, points=point)) for (case, _), point in zip(question.tests, points, strict=True)
             )
             is_whole = bool(question.config.get("all_or_nothing"))
             suites = (
@@ -244,9 +244,11 @@ def _unfenced(node: Mapping[str, Any], source: str) -> Iterator[tuple[str, str]]
 
 
 def _saved_output(outputs: Sequence[Mapping[str, Any]]) -> tuple[str, str]:
-    printed = ("".join(each.get("text", "")) for each in outputs if each.get("name") != "stderr")
+    printed = ("".join(output.get("text", "")) for output in outputs if output.get("name") != "stderr")
     shown = (
-        "".join(each["data"].get("text/plain", "")) for each in outputs if each.get("output_type") == "execute_result"
+        "".join(output["data"].get("text/plain", ""))
+        for output in outputs
+        if output.get("output_type") == "execute_result"
     )
     return "".join(printed), "".join(shown)
 
@@ -258,7 +260,7 @@ def _merged(config: Mapping[str, Any], more: Mapping[str, Any]) -> dict[str, Any
 
 
 def _parameters_of(function: ast.FunctionDef) -> list[str]:
-    return [each.arg for each in (*function.args.args, *function.args.kwonlyargs)]
+    return [node.arg for node in (*function.args.args, *function.args.kwonlyargs)]
 
 
 def _called(function: ast.FunctionDef) -> str:

@@ -41,9 +41,9 @@ def belongings_of(solution: Solution, course: Path, takes_all: bool) -> Assignme
     is_otter = solution.imported.dialect == "otter"
     config = solution.imported.config | (otter.config_in(read_nodes(solution.path)[0]) if is_otter else {})
     lesson = "\n".join(f"{cell.as_solved}\n{cell.parts[0]}\n{cell.as_test or ''}" for cell in solution.cells)
-    tests = [each for cell in solution.cells for suite in cell.suites for each in suite.tests]
-    lesson += "\n".join(each.case.public_source for each in tests)
-    hidden = "\n".join(["", *(each.case.source for each in tests), *(cell.for_tests for cell in solution.cells)])
+    tests = [entry for cell in solution.cells for suite in cell.suites for entry in suite.tests]
+    lesson += "\n".join(entry.case.public_source for entry in tests)
+    hidden = "\n".join(["", *(entry.case.source for entry in tests), *(cell.for_tests for cell in solution.cells)])
     near = {name: folder / name for name in files_under(folder) if _may_come(name, solution.path, course)}
     near = dict(_above(folder, lesson + hidden, course)) | near
 
@@ -51,16 +51,16 @@ def belongings_of(solution: Solution, course: Path, takes_all: bool) -> Assignme
         key: dict(_listed(config, key, folder, found.notes)) for key in ("files", "autograder_files", "student_files")
     }
     public = mentioned(near, lesson) | listed_as["files"]
-    public |= {name: each for name, each in near.items() if takes_all and not is_otter and each.is_relative_to(folder)}
-    public = {name: each for name, each in public.items() if not _is_held_back(name, config)}
+    public |= {name: path for name, path in near.items() if takes_all and not is_otter and path.is_relative_to(folder)}
+    public = {name: path for name, path in public.items() if not _is_held_back(name, config)}
     found.files = mentioned(near, lesson + hidden) | public | listed_as["autograder_files"] | listed_as["student_files"]
     private = found.files.keys() - public.keys()
     private |= listed_as["autograder_files"].keys() - listed_as["files"].keys()
     # Running the solution leaves its answers behind in these.
     answers = "\n".join(cell.source for cell in solution.cells if cell.is_answer)
     written = set(re.findall(r"^%%(?:write)?file +(?:-a +)?(\S+)", answers, re.MULTILINE))
-    found.files = {name: each for name, each in sorted(found.files.items()) if name not in written}
-    if len(found.files) > MOST_FILES or sum(each.stat().st_size for each in found.files.values()) > MOST_BYTES:
+    found.files = {name: path for name, path in sorted(found.files.items()) if name not in written}
+    if len(found.files) > MOST_FILES or sum(file.stat().st_size for file in found.files.values()) > MOST_BYTES:
         raise GraderError(
             f"{folder} holds more than the limit of {MOST_FILES:,} files or {MOST_BYTES // 2**30} GB for one exercise."
             " Put the notebook in a folder with only what it needs."
@@ -81,10 +81,10 @@ def belongings_of(solution: Solution, course: Path, takes_all: bool) -> Assignme
     private = private.intersection(found.files) - theirs
     found.student_files = tuple(sorted(theirs))
     found.private, found.withheld = tuple(sorted(private - in_use.keys())), tuple(sorted(private & in_use.keys()))
-    helpers = {name: each.read_bytes() for name, each in found.files.items() if name.endswith(".py")}
-    listed = (each for each in _listed_packages(config, folder) if not is_brought_by_grader(each))
+    helpers = {name: file.read_bytes() for name, file in found.files.items() if name.endswith(".py")}
+    listed = (package for package in _listed_packages(config, folder) if not is_brought_by_grader(package))
     packages = (*listed, *imported_for_grading(solution, helpers))
-    found.requirements = tuple(sorted({each.lower(): each for each in packages}.values()))
+    found.requirements = tuple(sorted({package.lower(): package for package in packages}.values()))
     return found
 
 
@@ -115,7 +115,9 @@ def _above(folder: Path, text: str, course: Path) -> Iterator[tuple[str, Path]]:
         if place.is_file() and _may_come(path, folder / "-", course):
             yield name, place
         elif place.is_dir():
-            yield from ((f"{each}.py", place / f"{each}.py") for each in modules if (place / f"{each}.py").is_file())
+            yield from (
+                (f"{module}.py", place / f"{module}.py") for module in modules if (place / f"{module}.py").is_file()
+            )
             inside = files_under(place) if name and not folder.is_relative_to(place) else ()
             yield from ((f"{name.rstrip('/')}/{each}", place / each) for each in inside if Path(each).name in text)
 
@@ -139,8 +141,8 @@ def _listed_packages(config: dict[str, Any], folder: Path) -> list[str]:
     """Otter's `requirements`, as a list or a file. Versions are left out, since they were chosen for its own image."""
     lines = config.get("requirements") or []
     if isinstance(lines, str):
-        places = (folder / lines, *(each / Path(lines).name for each in list(folder.parents)[:3]))
-        lines = next((each.read_text("utf-8-sig", "replace").splitlines() for each in places if each.is_file()), [])
+        places = (folder / lines, *(parent / Path(lines).name for parent in list(folder.parents)[:3]))
+        lines = next((place.read_text("utf-8-sig", "replace").splitlines() for place in places if place.is_file()), [])
     lines = lines if isinstance(lines, list) else []
-    found = (re.match(r"\s*([A-Za-z][\w.-]*)\s*($|[\[<>=~!;#])", str(each)) for each in lines)
-    return [each[1] for each in found if each and each[1].lower() not in ("otter-grader", "nose")]
+    found = (re.match(r"\s*([A-Za-z][\w.-]*)\s*($|[\[<>=~!;#])", str(line)) for line in lines)
+    return [match[1] for match in found if match and match[1].lower() not in ("otter-grader", "nose")]

@@ -14,7 +14,7 @@ import tomli_w
 from msgspec.structs import replace
 
 from grader.common.base import GraderError
-from grader.common.paths import PACKAGE, files_under, write_whole
+from grader.common.paths import PACKAGE, files_under, write_atomically
 from grader.course.build.builder import Built, build
 from grader.course.build.validation.tested_questions import lenient_warning
 from grader.course.dialects import nbgrader, otter
@@ -45,17 +45,17 @@ def import_all(
 ) -> list[Arrival]:
     """One that can't be imported leaves nothing behind, and stops no other."""
     notebooks = {
-        each.resolve(): (each, source.is_file())
+        path.resolve(): (path, source.is_file())
         for source in sources
-        for each in _notebooks_in(source, root, on_skipped)
+        for path in _notebooks_in(source, root, on_skipped)
     }
     if root.is_file():
         raise GraderError(f"{root} is a file. Name a folder with --course.")
-    if root.resolve() in {each.parent for each in notebooks}:
+    if root.resolve() in {key.parent for key in notebooks}:
         raise GraderError(
             f"{root.resolve()} is the assignment's own folder, which is left as it is. Name another with --course DIR."
         )
-    stems = Counter(each.stem.casefold() for each in notebooks)
+    stems = Counter(key.stem.casefold() for key in notebooks)
     arrivals = []
     for path, is_named in notebooks.values():
         arrivals.append(arrival := Arrival(path))
@@ -70,7 +70,11 @@ def with_lenient_tests_moved(course: Course, built: Built, runner: Runner) -> Bu
     """Lists under `in_kernel` each question that let a wrong answer pass only in the judge, and builds again."""
     if not built.bundle or not (solution := course.read(built.name)).imported:
         return built
-    if not (lenient := [each for each in solution.questions if lenient_warning(solution, each) in built.warnings]):
+    if not (
+        lenient := [
+            question for question in solution.questions if lenient_warning(solution, question) in built.warnings
+        ]
+    ):
         return built
     _save_settings(solution.path, replace(solution.imported, in_kernel=(*solution.imported.in_kernel, *lenient)))
     (again,) = build(course, [built.name], runner, 1)
@@ -90,14 +94,14 @@ def _notebooks_in(source: Path, root: Path, on_skipped: Callable[[list[str]], No
     named = nbgrader_config.source_folder(nbgrader_config.settings_in(source))
     folder = next((source / each for each in (named, *_SOURCE_FOLDERS) if each and (source / each).is_dir()), source)
     paths = [folder / each for each in files_under(folder) if each.lower().endswith(".ipynb")]
-    paths = [each for each in paths if _DERIVED.isdisjoint(each.relative_to(folder).parts[:-1])]
-    paths = [each for each in paths if not each.resolve().is_relative_to(root.resolve() / "solutions")]
-    paths = [each for each in paths if not each.resolve().is_relative_to(root.resolve() / "exercises")]
+    paths = [path for path in paths if _DERIVED.isdisjoint(path.relative_to(folder).parts[:-1])]
+    paths = [path for path in paths if not path.resolve().is_relative_to(root.resolve() / "solutions")]
+    paths = [path for path in paths if not path.resolve().is_relative_to(root.resolve() / "exercises")]
     if not (found := list(filter(_may_be_an_assignment, paths))):
         raise GraderError(
             f"{source} holds no notebook with nbgrader's cell metadata or Otter's # BEGIN QUESTION cells."
         )
-    if skipped := [each.relative_to(folder).as_posix() for each in paths if each not in found]:
+    if skipped := [path.relative_to(folder).as_posix() for path in paths if path not in found]:
         on_skipped(skipped)
     yield from found
 
@@ -107,12 +111,12 @@ def _may_be_an_assignment(path: Path) -> bool:
         nodes, _ = read_nodes(path)
     except GraderError:  # It is reported when it is imported.
         return True
-    return bool(dialect_of(nodes)) or any(otter.is_first_format(each["source"]) for each in nodes)
+    return bool(dialect_of(nodes)) or any(otter.is_first_format(node["source"]) for node in nodes)
 
 
 def _import_one(arrival: Arrival, root: Path, is_named: bool, is_unique: bool) -> None:
     path = arrival.notebook.absolute()
-    folder = next(each.name for each in path.resolve().parents if each.name not in _SOURCE_FOLDERS)
+    folder = next(parent.name for parent in path.resolve().parents if parent.name not in _SOURCE_FOLDERS)
     imported = _described(path, f"{folder}/{path.name}")
     solution = read_imported(path, imported)
     arrival.name = _name_for(path, root, imported, is_unique)
@@ -137,16 +141,18 @@ def _import_one(arrival: Arrival, root: Path, is_named: bool, is_unique: bool) -
     _copy_whole(found.files, data)
     _start_course(root)
     _save_settings(target, imported)
-    write_whole(target, path.read_bytes())  # Last, since it makes the exercise exist.
+    write_atomically(target, path.read_bytes())  # Last, since it makes the exercise exist.
 
 
 def _save_settings(solution: Path, imported: Imported) -> None:
-    write_whole(solution.with_suffix(".toml"), tomli_w.dumps(_without_nulls(msgspec.to_builtins(imported))).encode())
+    write_atomically(
+        solution.with_suffix(".toml"), tomli_w.dumps(_without_nulls(msgspec.to_builtins(imported))).encode()
+    )
 
 
 def _start_course(root: Path) -> None:
     if not (root / "grader.toml").exists():
-        write_whole(root / "grader.toml", (PACKAGE / "boilerplate" / "grader.toml").read_bytes())
+        write_atomically(root / "grader.toml", (PACKAGE / "boilerplate" / "grader.toml").read_bytes())
 
 
 def _copy_whole(files: Mapping[str, Path], folder: Path) -> None:
@@ -168,7 +174,7 @@ def _is_unfinished_copy(folder: Path, files: Mapping[str, Path]) -> bool:
     """Whether all in `folder` is a copy of one of these files or of its start, so that replacing it loses nothing."""
     if folder.is_symlink() or not folder.is_dir():
         return False
-    for copy in (each for each in folder.rglob("*") if each.is_symlink() or not each.is_dir()):
+    for copy in (path for path in folder.rglob("*") if path.is_symlink() or not path.is_dir()):
         if copy.is_symlink() or not (original := files.get(copy.relative_to(folder).as_posix())):
             return False
         with copy.open("rb") as ours, original.open("rb") as theirs:
@@ -239,14 +245,14 @@ def _described(path: Path, source: str) -> Imported:
                     f"{path} is the students' version, with no solutions in it. Import the one in source/."
                 )
             return Imported("nbgrader", source=source, config=config)
-    if any(otter.is_first_format(each["source"]) for each in nodes):
+    if any(otter.is_first_format(node["source"]) for node in nodes):
         raise GraderError(
             f"{path} is in Otter Assign's first format, which Otter itself dropped in version 5. Convert it with"
             " Otter 4: python -m otter.assign.v0.convert OLD.ipynb NEW.ipynb"
         )
-    if "otter" in metadata or any("otter.Notebook(" in each["source"] for each in nodes):
+    if "otter" in metadata or any("otter.Notebook(" in node["source"] for node in nodes):
         raise GraderError(f"{path} was made by `otter assign`. Import the master notebook that it was made from.")
-    if any("nbgrader" in each["metadata"] for each in nodes):
+    if any("nbgrader" in node["metadata"] for node in nodes):
         raise GraderError(f"{path} has no test and no cell for a person to mark, so there is nothing to grade.")
     raise GraderError(f"{path} has neither nbgrader's cell metadata nor Otter's # BEGIN QUESTION cells.")
 
@@ -258,9 +264,9 @@ def _otter_settings(path: Path, nodes: list[dict[str, Any]]) -> dict[str, Any]:
         file = otter.config_in(nodes).get("config_file")
     if not file:
         return {}
-    places = [path.parent / str(file), *(each / Path(str(file)).name for each in list(path.parents)[:4])]
+    places = [path.parent / str(file), *(parent / Path(str(file)).name for parent in list(path.parents)[:4])]
     try:
-        return otter.settings_in(next((each for each in places if each.is_file()), places[0]).read_text("utf-8-sig"))
+        return otter.settings_in(next((place for place in places if place.is_file()), places[0]).read_text("utf-8-sig"))
     except (OSError, ValueError) as error:
         cause = getattr(error, "strerror", error)
         raise GraderError(f"{path} names the config_file {file}, which can't be read: {cause}. Put it there.") from None

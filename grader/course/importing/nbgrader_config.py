@@ -24,9 +24,9 @@ _NOT_APPLIED: dict[str, tuple[object, ...]] = {
     "Autograde.pre_convert_hook": (None,),
     "Autograde.post_convert_hook": (None,),
     "GenerateAssignment.preprocessors": (),
-    **{f"{each}.timeout_func": (None,) for each in _EXECUTORS},
-    **{f"{each}.extra_arguments": ([],) for each in _EXECUTORS},
-    **{f"{each}.skip_cells_with_tag": ("skip-execution",) for each in _EXECUTORS},
+    **{f"{executor}.timeout_func": (None,) for executor in _EXECUTORS},
+    **{f"{executor}.extra_arguments": ([],) for executor in _EXECUTORS},
+    **{f"{executor}.skip_cells_with_tag": ("skip-execution",) for executor in _EXECUTORS},
 }
 _ARITHMETIC = {ast.Add: operator.add, ast.Sub: operator.sub, ast.Mult: operator.mul, ast.FloorDiv: operator.floordiv}
 _COMPUTED = object()  # A value that only running the file would give.
@@ -62,7 +62,7 @@ def config_for(assignment: str, settings: Mapping[str, Any]) -> dict[str, Any]:
             config |= {short: text} if isinstance(text, str) and text else {}
         if value is _COMPUTED and short in (*nbgrader.SETTINGS, "ignore", "include", "exclude_overwriting"):
             not_applied.append(name)
-    if timeouts := [name for each in _EXECUTORS if (name := f"{each}.timeout") in settings]:
+    if timeouts := [name for executor in _EXECUTORS if (name := f"{executor}.timeout") in settings]:
         if isinstance(seconds := settings[timeouts[-1]], int | float | None):
             config["timeout"] = seconds if seconds and seconds > 0 else NO_LIMIT_SECONDS
         else:
@@ -90,8 +90,11 @@ def _assignments(module: ast.Module) -> dict[str, Any]:
                     found.setdefault(_path_of(target), [])
                     changes[_path_of(target)] = _value_of(ast.BinOp(target, op, value), found)
                 case ast.Expr(ast.Call(ast.Attribute(owner, "update"), arguments, keywords)):
-                    for each in (*arguments, *(ast.Dict([ast.Constant(one.arg)], [one.value]) for one in keywords)):
-                        changes |= _flattened(_path_of(owner), _value_of(each, found))
+                    for expression in (
+                        *arguments,
+                        *(ast.Dict([ast.Constant(one.arg)], [one.value]) for one in keywords),
+                    ):
+                        changes |= _flattened(_path_of(owner), _value_of(expression, found))
                 case ast.Expr(ast.Call(ast.Attribute(owner, "append" | "extend" as method), [value])):
                     found.setdefault(_path_of(owner), [])
                     more = ast.List([value]) if method == "append" else value

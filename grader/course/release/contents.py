@@ -6,7 +6,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from grader.common.base import GraderError, digest
-from grader.common.paths import write_whole
+from grader.common.paths import write_atomically
 from grader.course.build.builder import Built
 from grader.course.build.stub import CHECKER, as_file, fetching_from, notebook_cells
 from grader.course.folder import Course
@@ -84,7 +84,7 @@ def earlier_files(folder: Path) -> list[str]:
         except (ValueError, KeyError):
             raise GraderError(f"{folder / MANIFEST} is damaged. Release into a new folder.") from None
         return [name for name in names if (folder / name).resolve().is_relative_to(folder.resolve())]
-    if folder.exists() and (not folder.is_dir() or any(each.name not in _LEFT_ALONE for each in folder.iterdir())):
+    if folder.exists() and (not folder.is_dir() or any(path.name not in _LEFT_ALONE for path in folder.iterdir())):
         raise GraderError(f"{folder} is in use, and is not an earlier release. Name a new or empty folder.")
     return []
 
@@ -94,6 +94,6 @@ def write_release(folder: Path, files: Mapping[str, bytes]) -> None:
     for path in (folder / name for name in set(earlier_files(folder)) - files.keys()):
         path.unlink(missing_ok=True)
         path.with_name(f".{path.name}.partial").unlink(missing_ok=True)  # It may be most of a worked solution.
-    write_whole(folder / MANIFEST, json.dumps({"format": FORMAT, "files": sorted(files)}, indent=1).encode())
+    write_atomically(folder / MANIFEST, json.dumps({"format": FORMAT, "files": sorted(files)}, indent=1).encode())
     for name, content in files.items():
-        write_whole(folder / name, content)
+        write_atomically(folder / name, content)

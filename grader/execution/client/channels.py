@@ -11,7 +11,7 @@ from typing import Any
 from jupyter_client.manager import AsyncKernelManager
 from jupyter_client.session import DELIM
 
-from grader.common.run_protocol import Stop
+from grader.common.run_protocol import StopReason
 
 _GREETING = b"\xff" + bytes(8) + b"\x7f\x03\x00" + b"NULL".ljust(52, b"\0")
 _MORE, _LONG, _COMMAND = 1, 2, 4
@@ -19,7 +19,7 @@ _FRAME_COST = 200  # bytes, so that empty frames can't be sent for ever
 
 
 class KernelLost(Exception):
-    def __init__(self, stop: Stop) -> None:
+    def __init__(self, stop: StopReason) -> None:
         self.stop = stop
 
 
@@ -28,7 +28,7 @@ class Channel:
         self.reader = reader
         self.writer = writer
         self.allowance = allowance
-        self.lost: Stop | None = None
+        self.lost: StopReason | None = None
 
     async def greet(self, kind: bytes) -> None:
         ready = b"\x05READY\x0bSocket-Type" + len(kind).to_bytes(4) + kind
@@ -88,7 +88,7 @@ class Client:
     async def is_alive(self) -> bool:
         return bool(await self.manager.is_alive())
 
-    def lost(self) -> Stop | None:
+    def lost(self) -> StopReason | None:
         return next((channel.lost for channel in self.channels if channel.lost), None)
 
     def has_hung_up(self) -> bool:

@@ -16,19 +16,19 @@ from nbclient.exceptions import CellExecutionComplete
 from nbformat import NotebookNode
 
 from grader.common.base import MachineFault, Output
-from grader.common.plain_values import MOST_ROOM, USUAL_ROOM, Seq, size_of
+from grader.common.plain_values import LARGEST_SIZE, USUAL_MAX_SIZE, Seq, size_of
 from grader.common.run_protocol import (
     Answer,
-    Asked,
-    CaseResult,
+    AskedQuestion,
+    DefinedNames,
+    ExperimentResult,
     Failure,
-    Found,
-    Names,
-    Redrawn,
+    FileSubstituted,
+    RedrawnData,
     Remark,
     Report,
     RunSpec,
-    Tried,
+    TestResult,
 )
 from grader.execution.client.channels import Client, KernelLost
 from grader.execution.client.outputs import to_output
@@ -42,7 +42,15 @@ _ENDING_SIGNALS = (1, 9, 15)  # SIGHUP, SIGKILL and SIGTERM
 _REPORT_BYTES = 32 * 1024 * 1024
 _KEY_BYTES = 4 * 1024**3  # A solution sends its redrawn data.
 _decode_report = msgspec.msgpack.Decoder(
-    Answer | Failure | Remark | Names | Asked | Redrawn | CaseResult | Found | Tried
+    Answer
+    | Failure
+    | Remark
+    | DefinedNames
+    | AskedQuestion
+    | RedrawnData
+    | TestResult
+    | FileSubstituted
+    | ExperimentResult
 ).decode
 
 
@@ -55,9 +63,9 @@ class Driver(NotebookClient):
         self.meter = meter
         self.check_in = check_in
         self.next_look = time.monotonic() + LOOK_SECONDS
-        self.rooms = {watch.name: watch.room for watch in spec.watches}
-        self.other_room = 0 if spec.role == "student" else 4 * MOST_ROOM
-        large = sum(room for room in self.rooms.values() if room > USUAL_ROOM)
+        self.rooms = {answer_spec.name: answer_spec.max_size for answer_spec in spec.answer_specs}
+        self.other_room = 0 if spec.role == "student" else 4 * LARGEST_SIZE
+        large = sum(max_size for max_size in self.rooms.values() if max_size > USUAL_MAX_SIZE)
         allowance = (
             4 * spec.limits.output_kb * 1024 + _REPORT_BYTES + 3 * large if spec.role == "student" else _KEY_BYTES
         )
@@ -94,7 +102,7 @@ class Driver(NotebookClient):
             await asyncio.wait([served, judged], return_when=asyncio.FIRST_COMPLETED)
             if served.done() and served.exception():
                 raise KernelLost(student.client.lost() or "crash")
-            if served.done() and not any(isinstance(each, CaseResult) for each in student.reports):
+            if served.done() and not any(isinstance(report, TestResult) for report in student.reports):
                 await self.manager.interrupt_kernel()  # It has stopped serving, and the judge would wait in vain.
             await asyncio.gather(served, judged)
 
@@ -118,7 +126,7 @@ class Driver(NotebookClient):
             if not await self._watch(task, _GRACE_SECONDS):
                 raise KernelLost("time")
         if task.exception():
-            raise KernelLost(next(filter(None, (each.client.lost() for each in (self, *others))), "crash"))
+            raise KernelLost(next(filter(None, (driver.client.lost() for driver in (self, *others))), "crash"))
         return interrupted
 
     async def _watch(self, task: asyncio.Future[Any], seconds: float) -> bool:
@@ -162,14 +170,14 @@ class Driver(NotebookClient):
     def _hear(self, message: dict[str, Any]) -> None:
         with suppress(msgspec.DecodeError, ValueError, RecursionError, IndexError):
             report = _decode_report(message["buffers"][0])
-            answer = report.answer if isinstance(report, Tried) else report
+            answer = report.answer if isinstance(report, ExperimentResult) else report
             if not isinstance(answer, Answer) or self._fits(answer):
                 self.reports.append(report)
 
     def _fits(self, answer: Answer) -> bool:
-        room = self.rooms.get(answer.name, self.other_room)
-        mistaken = (each for values in answer.mistakes.values() for each in values)
-        return size_of(Seq((answer.value, *answer.also, *mistaken)), room + 1024) < math.inf
+        max_size = self.rooms.get(answer.name, self.other_room)
+        mistaken = (value for values in answer.mistakes.values() for value in values)
+        return size_of(Seq((answer.value, *answer.also, *mistaken)), max_size + 1024) < math.inf
 
     async def close(self) -> None:
         assert self.manager.provisioner

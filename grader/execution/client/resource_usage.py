@@ -10,7 +10,7 @@ from pathlib import Path
 import psutil
 
 from grader.common.base import Limits
-from grader.common.run_protocol import Stop
+from grader.common.run_protocol import StopReason
 
 LOOK_SECONDS = 0.1
 _MB = 1024 * 1024
@@ -34,7 +34,7 @@ class Meter:
         """A student's kernel and the judge's take turns, so they share one clock."""
         self.kernels[pid] = work
 
-    def look(self) -> Stop | None:
+    def look(self) -> StopReason | None:
         """Brings `seconds` up to date, and returns any other limit that is passed."""
         try:
             trees = [{each, *_descendants(each), *_in_group(each.pid)} for each in map(psutil.Process, self.kernels)]
@@ -54,7 +54,9 @@ class Meter:
         most = self.limits.memory_mb * _MB
         if any(all(sum(_memory(each, exact) for each in tree) > most for exact in (False, True)) for tree in trees):
             return "memory"
-        return "disk" if any(_is_overfull(each, self.limits.disk_mb * _MB) for each in self.kernels.values()) else None
+        return (
+            "disk" if any(_is_overfull(kernel, self.limits.disk_mb * _MB) for kernel in self.kernels.values()) else None
+        )
 
 
 def _descendants(kernel: psutil.Process) -> list[psutil.Process]:
@@ -83,7 +85,7 @@ def _is_ready(process: psutil.Process) -> bool:
     with suppress(OSError, psutil.Error):
         if sys.platform != "linux":
             return process.status() not in (psutil.STATUS_SLEEPING, psutil.STATUS_ZOMBIE)
-        return any(each.rpartition(b") ")[2][:1] in b"RDT" for each in _of_threads(process, "stat"))
+        return any(thread.rpartition(b") ")[2][:1] in b"RDT" for thread in _of_threads(process, "stat"))
     return False
 
 

@@ -47,7 +47,8 @@ class Forgiver(ast.NodeTransformer):
         """A look at a row that is no longer there mustn't cost the rest of its cell."""
         self.generic_visit(node)
         node.body[:-1] = [
-            each if isinstance(each, ast.ImportFrom) else _inside("going_on", [each]) for each in node.body[:-1]
+            statement if isinstance(statement, ast.ImportFrom) else _inside("going_on", [statement])
+            for statement in node.body[:-1]
         ]
         return node
 
@@ -62,17 +63,21 @@ class Forgiver(ast.NodeTransformer):
 
     def visit_Try(self, node: ast.Try) -> ast.stmt:
         # One that stands right in the `try`, outside any loop, guards the rest of it.
-        own = {id(each) for each in node.body if isinstance(each, ast.Assert)} if node.col_offset == 0 else set()
-        is_guarded = [id(each) in own for each in node.body]
+        own = (
+            {id(statement) for statement in node.body if isinstance(statement, ast.Assert)}
+            if node.col_offset == 0
+            else set()
+        )
+        is_guarded = [id(statement) in own for statement in node.body]
         self.generic_visit(node)
-        if any(each.type is None or _CATCHING & names_in(each.type) for each in node.handlers):
+        if any(handler.type is None or _CATCHING & names_in(handler.type) for handler in node.handlers):
             pairs = zip(node.body, is_guarded, strict=True)
-            node.body = [each if guards else _inside("catching", [each]) for each, guards in pairs]
+            node.body = [statement if guards else _inside("catching", [statement]) for statement, guards in pairs]
         return node
 
     def visit_With(self, node: ast.With) -> ast.stmt:
         self.generic_visit(node)
-        if any(_CATCHING & names_in(each) for each in node.items):
+        if any(_CATCHING & names_in(item) for item in node.items):
             node.body = [_inside("catching", node.body)]
         return node
 

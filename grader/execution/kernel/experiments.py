@@ -20,10 +20,10 @@ from msgspec.structs import replace
 
 from grader.common.experiments import RIGHT, ExperimentSeries
 from grader.common.plain_values import size_of
-from grader.common.run_protocol import Answer, Tried
+from grader.common.run_protocol import Answer, ExperimentResult
 from grader.execution.kernel.shell import GradingShell
 from grader.questions.registry import answer_in, call_answer, is_called
-from grader.testing.run_test import Printed, run_case
+from grader.testing.run_test import CappedOutput, run_test
 from grader.values.conversion import restore
 from grader.values.digests import digest_of
 
@@ -49,7 +49,7 @@ class Experimenter:
         self.before = dict(self.namespace)
         self.compiled = lru_cache(64)(self._compiled)
         self.is_search = series.budget is not None
-        self.budget, self.room = series.budget or 0, _MOST_SENT
+        self.budget, self.max_size = series.budget or 0, _MOST_SENT
         self.costs: dict[int, int] = {}  # In calls, by statement. One that is changed costs as its place did.
         self.turns = self.most_turns = _FIRST_TURNS
         self.sent: set[str] = set()
@@ -57,7 +57,7 @@ class Experimenter:
     @contextmanager
     def at_work(self) -> Iterator[None]:
         vars(builtins)[_TURN] = self._turn
-        with redirect_stdout(Printed()), warnings.catch_warnings(), ExitStack() as stack:
+        with redirect_stdout(CappedOutput()), warnings.catch_warnings(), ExitStack() as stack:
             warnings.simplefilter("ignore")
             if self.is_search and sys.platform == "linux":
                 stack.enter_context(_with_backstops())
@@ -74,8 +74,8 @@ class Experimenter:
             self.costs = {each: cost * _SPARE_TURNS // _FIRST_TURNS for each, cost in self.costs.items()}
         elif number == 1:
             self.most_turns = _SPARE_TURNS + 5 * (_FIRST_TURNS - self.turns)
-        costs = [self.costs.get(each, 0) for each in self._places(experiment)]
-        if self.is_search and number and (sum(costs) > self.budget or self.room < 0):
+        costs = [self.costs.get(place, 0) for place in self._places(experiment)]
+        if self.is_search and number and (sum(costs) > self.budget or self.max_size < 0):
             return False
         self._start_afresh()
         vars(builtins)[RIGHT] = lambda name: lent[name] if name in lent else self._right(name)
@@ -102,7 +102,7 @@ class Experimenter:
         except KeyboardInterrupt:
             raise
         except BaseException:
-            self.report(Tried(number, done))
+            self.report(ExperimentResult(number, done))
             return False
         finally:
             self._set_backstop(0)
@@ -120,22 +120,24 @@ class Experimenter:
         replaced = max(missing, key=lambda each: self.costs.get(each, 0), default=0)
         return (each if each in self.costs else replaced for each in experiment)
 
-    def _read(self, number: int, done: int) -> Tried | None:
+    def _read(self, number: int, done: int) -> ExperimentResult | None:
         series = self.series
-        if not (watch := series.watch):
-            shares = tuple(run_case(each.case, self.namespace).share for each in series.tests)
-            return Tried(number, done, shares=shares) if shares else None
-        answer = answer_in(self.namespace, watch)
-        if answer and is_called(watch):
-            watch = replace(watch, names=()) if self.is_search else watch  # Its spy would take the profiler's place.
-            answer = call_answer(watch, self.namespace[watch.name], restore(series.inputs))
+        if not (answer_spec := series.answer_spec):
+            shares = tuple(run_test(test.case, self.namespace).share for test in series.tests)
+            return ExperimentResult(number, done, shares=shares) if shares else None
+        answer = answer_in(self.namespace, answer_spec)
+        if answer and is_called(answer_spec):
+            answer_spec = (
+                replace(answer_spec, names=()) if self.is_search else answer_spec
+            )  # Its spy would take the profiler's place.
+            answer = call_answer(answer_spec, self.namespace[answer_spec.name], restore(series.inputs))
         if answer:  # Many edits give one value, which is sent once.
             digest = digest_of(answer.value)
-            answer = Answer(watch.name, None) if digest in self.sent else answer
+            answer = Answer(answer_spec.name, None) if digest in self.sent else answer
             self.sent.add(digest)
-            self.room -= int(size_of(answer.value))
+            self.max_size -= int(size_of(answer.value))
             answer = replace(answer, digest=digest)
-        return Tried(number, done, answer)
+        return ExperimentResult(number, done, answer)
 
     def _right(self, name: str) -> Any:
         right = restore(self.series.right[name])
@@ -172,7 +174,7 @@ class Experimenter:
             with profile:
                 yield
         finally:  # A power of two, so that a library's caches seldom change it.
-            self.costs[statement] = 2 ** sum(each.callcount for each in profile.getstats()).bit_length()
+            self.costs[statement] = 2 ** sum(getstat.callcount for getstat in profile.getstats()).bit_length()
 
     def _set_backstop(self, seconds: float) -> None:
         if self.is_search and sys.platform == "linux":

@@ -75,11 +75,11 @@ class CappedStream(io.TextIOBase):
 
     def write(self, text: str) -> int:
         session = self.session
-        room = CELL_CHARACTERS - session.characters
+        max_size = CELL_CHARACTERS - session.characters
         session.characters += len(text)
-        if room > 0:
-            self.unsent.append(text[:room])
-        if len(text) > room:
+        if max_size > 0:
+            self.unsent.append(text[:max_size])
+        if len(text) > max_size:
             session.cut()
         return len(text)
 

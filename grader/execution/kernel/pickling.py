@@ -14,19 +14,19 @@ from grader.common.plain_values import Pickled
 class _Packer(cloudpickle.Pickler):  # type: ignore[misc]
     marking_functions: Collection[str] = ()
 
-    def reducer_override(self, thing: Any) -> Any:
+    def reducer_override(self, obj: Any) -> Any:
         """What the notebook names goes by name: the student's own is used, and no code of the solution is sent."""
-        is_named = inspect.isclass(thing) or inspect.isfunction(thing)
-        if is_named and thing.__module__ == "__main__" and "<" not in thing.__qualname__:
-            return super().reducer_override(thing) if thing.__name__ in self.marking_functions else NotImplemented
-        return super().reducer_override(thing)
+        is_named = inspect.isclass(obj) or inspect.isfunction(obj)
+        if is_named and obj.__module__ == "__main__" and "<" not in obj.__qualname__:
+            return super().reducer_override(obj) if obj.__name__ in self.marking_functions else NotImplemented
+        return super().reducer_override(obj)
 
 
-def packed(thing: Any, marking_functions: Collection[str]) -> Pickled:
+def packed(obj: Any, marking_functions: Collection[str]) -> Pickled:
     packer = _Packer(file := io.BytesIO())
     packer.marking_functions = marking_functions
     try:
-        packer.dump(thing)
+        packer.dump(obj)
     except Exception as error:  # An object's own `__reduce__` can raise anything.
         raise GraderError(
             f"a case or a redraw holds something that can't be sent to a student's notebook ({error}). Use data or a"

@@ -13,11 +13,11 @@ from grader.values.adapters.matplotlib_figures import axes_of
 _MOST_FIGURES = 6
 
 
-def draw(thing: Any) -> None:
+def draw(obj: Any) -> None:
     """Puts it out as a cell's output, whichever backend or renderer the notebook has chosen."""
-    if hasattr(thing, "to_plotly_json"):
-        publish_display_data({PLOTLY: json.loads(thing.to_json())})
+    if hasattr(obj, "to_plotly_json"):
+        publish_display_data({PLOTLY: json.loads(obj.to_json())})
         return
-    for figure in list(dict.fromkeys(each.figure.figure for each in axes_of(thing) or ()))[:_MOST_FIGURES]:
+    for figure in list(dict.fromkeys(each.figure.figure for each in axes_of(obj) or ()))[:_MOST_FIGURES]:
         figure.savefig(file := io.BytesIO(), format="png", dpi=100, bbox_inches="tight")
         publish_display_data({"image/png": base64.b64encode(file.getvalue()).decode()})

@@ -7,15 +7,15 @@ from pathlib import Path
 
 import msgspec
 
-from grader.common.exercise_tests import Case, Trial
+from grader.common.exercise_tests import ExerciseTest, PlannedTest
 from grader.common.experiments import ExperimentSeries
-from grader.common.run_protocol import CaseResult, RunSpec
+from grader.common.run_protocol import RunSpec, TestResult
 from grader.execution.kernel.experiments import Experimenter
 from grader.execution.kernel.shell import GradingShell
-from grader.testing.run_test import run_case
-from grader.testing.test_kernel.client import JudgeEnd
-from grader.testing.test_kernel.connection import Link
-from grader.testing.test_kernel.session import TestRun
+from grader.testing.run_test import run_test
+from grader.testing.test_kernel.client import TestKernelEnd
+from grader.testing.test_kernel.connection import Connection
+from grader.testing.test_kernel.session import TestSession
 from grader.testing.test_kernel.student_server import StudentEnd
 
 
@@ -26,22 +26,22 @@ class Tests:
         self.report = shell.report
         if link is None:
             return
-        parts = Link(socket.socket(fileno=link)), self.namespace, Path.cwd()
-        parts[0].line.set_inheritable(False)
+        parts = Connection(socket.socket(fileno=link)), self.namespace, Path.cwd()
+        parts[0].sock.set_inheritable(False)
         if spec.role == "judge":
-            self.hearing = TestRun(JudgeEnd(*parts))
+            self.hearing = TestSession(TestKernelEnd(*parts))
         else:
             self.end = StudentEnd(*parts)
 
     def run(self, case: bytes) -> None:
-        self.report(run_case(msgspec.msgpack.decode(base64.b64decode(case), type=Case), self.namespace))
+        self.report(run_test(msgspec.msgpack.decode(base64.b64decode(case), type=ExerciseTest), self.namespace))
 
-    def judge(self, turn: int, trial: bytes) -> None:
-        self.report(self.hearing.judge(turn, msgspec.msgpack.decode(base64.b64decode(trial), type=Trial)))
+    def judge(self, turn: int, test: bytes) -> None:
+        self.report(self.hearing.run(turn, msgspec.msgpack.decode(base64.b64decode(test), type=PlannedTest)))
 
     def serve(self, turn: int) -> None:
         self.end.serve(turn)
-        self.report(CaseResult(0))  # Only to say that it served to the end. The judge gives the result.
+        self.report(TestResult(0))  # Only to say that it served to the end. The judge gives the result.
 
     def experiment(self, first_turn: int | None, encoded: bytes) -> None:
         """With a turn, the judge says which experiment is next, and tests what comes of it."""
@@ -55,7 +55,7 @@ class Tests:
             self.end.experiment, turns = experimenter.run, itertools.count(first_turn)
             while self.end.experiment is not None:
                 self.end.serve(next(turns))
-        self.report(CaseResult(0))
+        self.report(TestResult(0))
 
     def judge_experiments(self, first_turn: int, encoded: bytes) -> None:
         series = msgspec.msgpack.decode(base64.b64decode(encoded), type=ExperimentSeries)

@@ -16,7 +16,7 @@ from ipykernel.zmqshell import ZMQInteractiveShell
 from IPython.core import debugger
 from IPython.core.magic import needs_local_scope, no_var_expand
 
-from grader.common.run_protocol import RAN_CLEANLY, Failure, Remark, Report, Stop
+from grader.common.run_protocol import RAN_CLEANLY, Failure, Remark, Report, StopReason
 from grader.execution.kernel.skipped_lines import Skipper, with_single_imports
 from grader.notebooks.parsing import without_first_indent
 from grader.testing.function_calls import raised_at
@@ -135,7 +135,7 @@ class GradingShell(ZMQInteractiveShell):
         name = "MemoryError" if isinstance(error, MemoryError) else public.__name__
         name, message, code = (text.strip()[:400].encode(errors="replace").decode() for text in (name, message, code))
         inner = raised_at(error, self.user_ns) if len(frames) > 1 else None
-        stop: Stop = "memory" if name == "MemoryError" else "error"
+        stop: StopReason = "memory" if name == "MemoryError" else "error"
         self.report(Failure(stop, name, message, line, code, inner, self.skipper.fails_only_here(error)))
 
     def showsyntaxerror(self, *_: Any, **__: Any) -> None:

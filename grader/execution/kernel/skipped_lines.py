@@ -33,18 +33,21 @@ class Skipper:
         if not self.fails_only_here(error):
             return False
         self._names.update(statement.co_names)
-        self._any_name |= any(each in (("*",), "run") for each in statement.co_consts)
+        self._any_name |= any(const in (("*",), "run") for const in statement.co_consts)
         return True
 
 
 def with_single_imports(statements: list[ast.stmt]) -> list[ast.stmt]:
     """Splits `import a, b` and `from m import a, b`, so that a name that is missing here doesn't cost the others."""
     split: list[ast.stmt] = []
-    for each in statements:
-        if isinstance(each, ast.Import):
-            split += (ast.copy_location(ast.Import([name]), each) for name in each.names)
-        elif isinstance(each, ast.ImportFrom):
-            split += (ast.copy_location(ast.ImportFrom(each.module, [name], each.level), each) for name in each.names)
+    for statement in statements:
+        if isinstance(statement, ast.Import):
+            split += (ast.copy_location(ast.Import([name]), statement) for name in statement.names)
+        elif isinstance(statement, ast.ImportFrom):
+            split += (
+                ast.copy_location(ast.ImportFrom(statement.module, [name], statement.level), statement)
+                for name in statement.names
+            )
         else:
-            split.append(each)
+            split.append(statement)
     return split

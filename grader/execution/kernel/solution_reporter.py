@@ -9,9 +9,9 @@ import numpy as np
 from msgspec.structs import replace
 
 from grader.common.base import GraderError, digest, require
-from grader.common.plain_values import MOST_ROOM, USUAL_ROOM, Opaque, Raised, Value, shapes_in, size_of
+from grader.common.plain_values import LARGEST_SIZE, USUAL_MAX_SIZE, Opaque, Raised, Value, containers_in, size_of
 from grader.common.results import KnownMistake
-from grader.common.run_protocol import Answer, Asked, Override, Redrawn
+from grader.common.run_protocol import Answer, AskedQuestion, Override, RedrawnData
 from grader.execution.kernel.answer_reporter import Probe
 from grader.execution.kernel.pickling import packed
 from grader.questions.ask_arguments import Arguments
@@ -19,7 +19,7 @@ from grader.questions.base import Expected, Question
 from grader.questions.bounds import Bounds
 from grader.questions.kinds.function import FunctionQuestion
 from grader.questions.registry import call_answer
-from grader.values.adapters.sklearn_estimators import Recipe
+from grader.values.adapters.sklearn_estimators import EstimatorSettings
 from grader.values.conversion import capture, content_of, is_data
 from grader.values.digests import fingerprint
 from grader.values.display import form_of
@@ -44,8 +44,10 @@ class SolutionProbe(Probe):
             is_formula=arguments.kind == "formula",
             bounds=Bounds.declared(arguments),
             follows=tuple(arguments.follows),
-            mistakes=tuple(KnownMistake(each.id, each.feedback, each.credit) for each in arguments.mistakes),
-            room=MOST_ROOM,
+            mistakes=tuple(
+                KnownMistake(mistake.id, mistake.feedback, mistake.credit) for mistake in arguments.mistakes
+            ),
+            max_size=LARGEST_SIZE,
             is_extra=arguments.extra_credit,
             misuses=tuple(kind.misuses_in(arguments, self.namespace.get(arguments.name))),
             **kind.settings(arguments),
@@ -55,8 +57,8 @@ class SolutionProbe(Probe):
         elif not question.BY_PERSON:
             also = tuple(_observed(question, arguments, each) for each in arguments.also)
             mistakes = {
-                each.id: tuple(_observed(question, arguments, one) for one in (each.value, *each.also))
-                for each in (() if isinstance(question, FunctionQuestion) else arguments.mistakes)
+                mistake.id: tuple(_observed(question, arguments, one) for one in (mistake.value, *mistake.also))
+                for mistake in (() if isinstance(question, FunctionQuestion) else arguments.mistakes)
             }
             self.report(replace(self._reworked(question, arguments), also=also, mistakes=mistakes))
 
@@ -65,9 +67,11 @@ class SolutionProbe(Probe):
             return
         for seed in seeds:
             files, values = self._drawn(draw, np.random.default_rng(seed))
-            parcels = {name: packed(each, self.spec.marking_functions) for name, each in values.items()}
-            overrides = (Override(name, fingerprint(self.namespace[name]), each) for name, each in parcels.items())
-            self.report(Redrawn(tuple(overrides), files))
+            parcels = {name: packed(value, self.spec.marking_functions) for name, value in values.items()}
+            overrides = (
+                Override(name, fingerprint(self.namespace[name]), pickled) for name, pickled in parcels.items()
+            )
+            self.report(RedrawnData(tuple(overrides), files))
         if self.variants:  # Only the first redraw makes them.
             self._make_variants(draw, seeds.start)
             self.variants = 0
@@ -77,13 +81,13 @@ class SolutionProbe(Probe):
         seen, size = set[str](), 0
         for turn in range(1, _DRAWS_FOR_A_VARIANT * self.variants):
             files, values = self._drawn(draw, np.random.default_rng([seed, turn]))
-            overrides = tuple(self._as_data(name, each) for name, each in values.items())
-            is_original = not files and all(each.also == each.digest for each in overrides)
+            overrides = tuple(self._as_data(name, value) for name, value in values.items())
+            is_original = not files and all(override.also == override.digest for override in overrides)
             if not is_original and (key := digest(files, overrides)) not in seen:
                 seen.add(key)
                 size += sum(map(len, files.values())) + 64 * len(msgspec.msgpack.encode(overrides))
                 require(size <= _MOST_FOR_VARIANTS, _TOO_LARGE)
-                self.report(Redrawn(overrides, files, is_variant=True))
+                self.report(RedrawnData(overrides, files, is_variant=True))
             if len(seen) == self.variants:
                 return
         raise GraderError(
@@ -105,9 +109,9 @@ class SolutionProbe(Probe):
             )
         return files, {name: new for name, new in drawn.items() if name not in files}
 
-    def _asked(self, question: Question, arguments: Arguments) -> Asked:
-        def observed(*things: Any) -> tuple[Value, ...]:
-            return tuple(_observed(question, arguments, each) for each in things)
+    def _asked(self, question: Question, arguments: Arguments) -> AskedQuestion:
+        def observed(*objects: Any) -> tuple[Value, ...]:
+            return tuple(_observed(question, arguments, obj) for obj in objects)
 
         thing = self.namespace.get(question.id)
         own = Answer(question.id, None) if question.BY_PERSON else _answer(question, arguments, thing, is_own=True)
@@ -117,28 +121,30 @@ class SolutionProbe(Probe):
         content = content_of(right[0])
         expected = Expected(
             right=right,
-            mistakes={each.id: observed(each.value, *each.also) for each in arguments.mistakes},
+            mistakes={mistake.id: observed(mistake.value, *mistake.also) for mistake in arguments.mistakes},
             digest="" if isinstance(question, FunctionQuestion) else fingerprint(thing),
             noise=noise_in(content),
             changes_arguments=own.changes_arguments,
         )
         form = "" if isinstance(question, FunctionQuestion) else form_of(content)
         givens = self.digests(tuple(self.givens))
-        question = replace(question, form=form, expected=(expected,), givens=givens, room=_room_beside(right))
+        question = replace(question, form=form, expected=(expected,), givens=givens, max_size=_room_beside(right))
         cases = list(question.cases(arguments))
-        return Asked(
+        return AskedQuestion(
             question.id, msgspec.msgpack.encode(question), packed(cases, self.spec.marking_functions) if cases else None
         )
 
     def _reworked(self, question: Question, arguments: Arguments) -> Answer:
         """The answer when the solution goes on from a student's values."""
         name = question.id
-        slip = next((each for each in self.spec.overrides if each.name == name), None)
+        slip = next((override for override in self.spec.overrides if override.name == name), None)
         if slip and arguments.measure and not slip.digest:
-            return Answer(name, None, measure=question.measured(slip.parcel, self.namespace[name], arguments))
+            return Answer(name, None, measure=question.measured(slip.serialized, self.namespace[name], arguments))
         if slip and isinstance(question, FunctionQuestion):
             # A student's function never leaves their kernel; the mistake that it matched stands in for it.
-            self.namespace[name] = next(each.value for each in arguments.mistakes if each.id == slip.parcel)
+            self.namespace[name] = next(
+                mistake.value for mistake in arguments.mistakes if mistake.id == slip.serialized
+            )
         return Answer(name, _observed(question, arguments, self.namespace.get(name)))
 
 
@@ -148,16 +154,17 @@ def _observed(question: Question, arguments: Arguments, thing: Any) -> Value:
 
 def _answer(question: Question, arguments: Arguments, thing: Any, is_own: bool = False) -> Answer:
     if isinstance(question, FunctionQuestion):  # The solution may call what students may not.
-        watch = replace(question.watch(), names=(), keeps_arguments=is_own)
-        return call_answer(watch, thing, question.cases(arguments))
-    return question.observe(question.watch(), thing)
+        answer_spec = replace(question.answer_spec(), names=(), keeps_arguments=is_own)
+        return call_answer(answer_spec, thing, question.cases(arguments))
+    return question.CAPTURER.observe(question.answer_spec(), thing)
 
 
 def _require_data(name: str, value: Value) -> None:
     require(
-        not isinstance(content_of(value), Recipe), f"`{name}` is an estimator: observe it with predicts= or attributes="
+        not isinstance(content_of(value), EstimatorSettings),
+        f"`{name}` is an estimator: observe it with predicts= or attributes=",
     )
-    for part in shapes_in(value):
+    for part in containers_in(value):
         if isinstance(part, Raised):
             raise GraderError(f"`{name}` fails on one of its cases: {part.error}")
         if isinstance(part, Opaque):
@@ -169,7 +176,7 @@ def _require_data(name: str, value: Value) -> None:
 
 def _room_beside(right: Sequence[Value]) -> int:
     """The same content can take more room in another form. A power of two says little of the solution's size."""
-    return int(min(max(USUAL_ROOM, 2 ** math.ceil(math.log2(8 * max(map(size_of, right))))), MOST_ROOM))
+    return int(min(max(USUAL_MAX_SIZE, 2 ** math.ceil(math.log2(8 * max(map(size_of, right))))), LARGEST_SIZE))
 
 
 def _as_file(content: Any) -> bytes:

@@ -20,7 +20,7 @@ from typing import Any
 import IPython.core.interactiveshell
 import numpy as np
 
-from grader.common.run_protocol import Found, Remark, Report
+from grader.common.run_protocol import FileSubstituted, Remark, Report
 
 _MOST_LINKS = 500  # A folder of more entries is linked whole, and is read-only.
 _NUMBERED = re.compile(r" ?\(\d+\)(?=\.\w+$)")  # Browsers and Colab name a second copy `trips (1).csv`.
@@ -45,7 +45,7 @@ class Workspace:
         for target in (self.work, *([] if is_as_laid_out else [self.work / "data"])):
             _link(self.data, target)
         for root in (self.data, self.own):
-            self.names += sorted(each.relative_to(root).as_posix() for each in root.rglob("*") if each.is_file())
+            self.names += sorted(path.relative_to(root).as_posix() for path in root.rglob("*") if path.is_file())
 
     def redirect_paths(self) -> None:
         self._stat = os.stat
@@ -116,7 +116,7 @@ class Workspace:
             return None
         if not likeness(name := max(self.names, key=likeness, default="")):
             return None
-        self.report(Found(name))
+        self.report(FileSubstituted(name))
         return str(self.work / name)
 
     def _for_folder(self, action: str, path: Any, *_: Any, **__: Any) -> str | None:
@@ -152,12 +152,12 @@ def _is_foreign(path: str) -> bool:
 
 def _link(source: Path, target: Path) -> None:
     target.mkdir(exist_ok=True)
-    for each in source.iterdir():
-        if each.is_dir() and (
-            len(os.listdir(each)) <= _MOST_LINKS or os.name != "posix" or (target / each.name).exists()
+    for path in source.iterdir():
+        if path.is_dir() and (
+            len(os.listdir(path)) <= _MOST_LINKS or os.name != "posix" or (target / path.name).exists()
         ):
-            _link(each, target / each.name)
+            _link(path, target / path.name)
         elif os.name == "posix":
-            (target / each.name).symlink_to(each)
+            (target / path.name).symlink_to(path)
         else:  # Links take a privilege on Windows.
-            shutil.copyfile(each, target / each.name)
+            shutil.copyfile(path, target / path.name)

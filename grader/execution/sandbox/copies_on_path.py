@@ -39,7 +39,7 @@ def _search(folder: str, skipped: Collection[str], in_package: bool) -> tuple[li
         entries = list(os.scandir(folder))
     except OSError:
         return [], False
-    names = {each.name for each in entries}
+    names = {entry.name for entry in entries}
     in_package = in_package or "__init__.py" in names
     hidden, has_modules = [], False
     for entry in entries:

@@ -33,7 +33,7 @@ class Sandbox:
         sandbox = cls(view, frozenset(name for name, error in errors.items() if not error), in_container)
         if os.geteuid() == 0 and not {"files", "processes"} <= set(sandbox.protections):
             as_user, libraries = cls(view, frozenset(["user"])), library_folders(view.roots)
-            errors["user"] = as_user._trial(lambda: [os.listdir(each) for each in libraries])
+            errors["user"] = as_user._trial(lambda: [os.listdir(library) for library in libraries])
             if not errors["user"]:
                 sandbox.layers |= {"user"}
             if not errors["user"] and "files" not in sandbox.protections:
@@ -80,9 +80,9 @@ class Sandbox:
         # When memory runs out, the system then ends a kernel and not the grader.
         with suppress(OSError), open(os.open("self/oom_score_adj", os.O_WRONLY, dir_fd=self.proc), "w") as file:
             file.write("1000")
-        room = (2 * limits.memory_mb + 1024) * _MB
+        max_size = (2 * limits.memory_mb + 1024) * _MB
         if self.in_container and not self.has_entered:
-            room = psutil.Process(self.own_pid()).memory_info().data + limits.memory_mb * _MB
+            max_size = psutil.Process(self.own_pid()).memory_info().data + limits.memory_mb * _MB
         if "user" in self.layers:
             other_user.become(folder)
         libc.die_with_parent()
@@ -95,7 +95,7 @@ class Sandbox:
             namespaces.enter(self.view, folder, limits.disk_mb)
             self.has_entered = True
         # Backstops, for what happens between two of the grader's looks at the usage.
-        _limit(resource.RLIMIT_DATA, room)
+        _limit(resource.RLIMIT_DATA, max_size)
         _limit(resource.RLIMIT_FSIZE, limits.disk_mb * _MB)
         _limit(resource.RLIMIT_NOFILE, 1024)
         _limit(resource.RLIMIT_CORE, 0)
@@ -121,8 +121,8 @@ class Sandbox:
         """Confine a process for a test, and call `check` in it. Return what went wrong, if anything did."""
         with tempfile.TemporaryDirectory() as scratch, tempfile.TemporaryFile() as said:
             (folder := Path(scratch, "run", "work")).mkdir(parents=True)
-            if trial := os.fork():
-                has_failed = os.waitpid(trial, 0)[1] != 0
+            if test := os.fork():
+                has_failed = os.waitpid(test, 0)[1] != 0
                 return (os.pread(said.fileno(), 500, 0).decode(errors="replace") or "it failed") if has_failed else ""
             try:
                 self.prepare()

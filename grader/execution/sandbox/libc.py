@@ -11,8 +11,12 @@ _libc = ctypes.CDLL(None, use_errno=True)
 
 def call(name: str, *arguments: object) -> None:
     converted = [
-        os.fsencode(each) if isinstance(each, str) else ctypes.c_ulong(each) if isinstance(each, int) else each
-        for each in arguments
+        os.fsencode(argument)
+        if isinstance(argument, str)
+        else ctypes.c_ulong(argument)
+        if isinstance(argument, int)
+        else argument
+        for argument in arguments
     ]
     if getattr(_libc, name)(*converted) == -1:
         code = ctypes.get_errno()

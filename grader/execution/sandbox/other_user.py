@@ -26,8 +26,8 @@ def become(folder: Path) -> None:
     folder.parent.chmod(folder.parent.stat().st_mode | 0o011)
     for each in folder.rglob("*"):
         each.chmod(0o755 if each.is_dir() else 0o644)  # Whatever the grader's umask is.
-    for each in (folder, folder / "work"):
-        os.chown(each, user, user)
+    for path in (folder, folder / "work"):
+        os.chown(path, user, user)
     os.setgroups([])
     os.setgid(user)
     os.setuid(user)
@@ -82,7 +82,7 @@ def _is_reachable(path: str) -> bool:
 
 def _mounted_folders() -> Iterator[str]:
     """List the mount points, without those that are meant for everybody's temporary files, such as /dev/shm."""
-    for each in psutil.disk_partitions(all=True):
+    for partition in psutil.disk_partitions(all=True):
         with suppress(OSError):
-            if not os.stat(each.mountpoint).st_mode & stat.S_ISVTX:
-                yield each.mountpoint
+            if not os.stat(partition.mountpoint).st_mode & stat.S_ISVTX:
+                yield partition.mountpoint

@@ -35,10 +35,10 @@ def view_without(secrets: Iterable[str]) -> View:
     roots = _outermost({*present, *map(os.path.realpath, present)})
     folders = library_folders(roots)
     # An editable install leaves a copy of the kit among the libraries.
-    packages = {str(PACKAGE), *(os.path.join(each, PACKAGE.name) for each in folders)}
+    packages = {str(PACKAGE), *(os.path.join(folder, PACKAGE.name) for folder in folders)}
     searched = set(folders) - packages - {os.path.dirname(os.path.realpath(os.__file__))}
     copies = {path for each in searched for path in private_paths_in(each, skipped={*hidden, *folders, *packages})}
-    hidden |= copies | {kit for each in packages if os.path.isdir(kit := os.path.join(each, "kit"))}
+    hidden |= copies | {kit for package in packages if os.path.isdir(kit := os.path.join(package, "kit"))}
     inside = {path for path in hidden if any(is_inside(path, root) for root in roots)}
     return View(roots, _outermost(inside), tuple(sorted(copies)))
 
@@ -46,7 +46,7 @@ def view_without(secrets: Iterable[str]) -> View:
 def library_folders(roots: Collection[str]) -> list[str]:
     """List the folders inside these roots from which student code imports."""
     folders = {os.path.realpath(path) for path in (*sys.path, str(PACKAGE)) if path and os.path.isdir(path)}
-    return sorted(each for each in folders if any(is_inside(f"{each}/", root) for root in roots))
+    return sorted(folder for folder in folders if any(is_inside(f"{folder}/", root) for root in roots))
 
 
 def is_inside(path: str, folder: str) -> bool:

@@ -75,8 +75,8 @@ class Primers:
         return primer if primer and not primer.is_retired and not primer.has_stopped() else None
 
     def close(self) -> None:
-        for each in self._live:
-            each.close()
+        for primer in self._live:
+            primer.close()
 
     def _is_too_large(self) -> bool:
-        return sum(each.memory for each in self._live) > _MOST_MEMORY * psutil.virtual_memory().total
+        return sum(primer.memory for primer in self._live) > _MOST_MEMORY * psutil.virtual_memory().total

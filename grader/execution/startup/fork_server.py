@@ -61,7 +61,7 @@ class ForkServer:
         """Until the grader has gone, and the last kernel with it."""
         grader_is_there = True
         while grader_is_there or self.children:
-            lines = {each.line.fileno(): each for each in self.children.values() if not each.is_ending}
+            lines = {child.line.fileno(): child for child in self.children.values() if not child.is_ending}
             poll = select.poll()
             for descriptor in (self.woken, *lines, *([self.line.fileno()] if grader_is_there else [])):
                 poll.register(descriptor, select.POLLIN)
@@ -126,7 +126,7 @@ class ForkServer:
     def end_strays(self) -> None:
         """Without a namespace a process may have left its group. Once its kernel is dead, it is our child."""
         while "namespaces" not in self.sandbox.layers and (
-            strays := [each.pid for each in psutil.Process().children() if each.pid not in self.children]
+            strays := [child.pid for child in psutil.Process().children() if child.pid not in self.children]
         ):
             for stray in strays:
                 os.kill(stray, signal.SIGKILL)

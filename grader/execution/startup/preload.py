@@ -11,7 +11,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from grader.common.run_protocol import Watch
+from grader.common.run_protocol import AnswerSpec
 from grader.execution.kernel.app import prepared_kernel
 from grader.questions.registry import answer_in
 from grader.testing.function_calls import call_on_cases
@@ -49,9 +49,9 @@ def preload(modules: Sequence[str]) -> None:
             _load(name)
     for _ in range(3):  # Python rewrites hot code in place, and each fork would copy those pages to do so.
         shell.transform_cell("%time pass")
-        answer_in({"a": np.float64(1)}, Watch("a"))
+        answer_in({"a": np.float64(1)}, AnswerSpec("a"))
         call_on_cases(
-            Watch("a"), np.abs, [(np.eye(2),)], ["sklearn.metrics"] if "sklearn.metrics" in sys.modules else []
+            AnswerSpec("a"), np.abs, [(np.eye(2),)], ["sklearn.metrics"] if "sklearn.metrics" in sys.modules else []
         )
         fingerprint(preload), capture([np.float64(1), np.eye(2), {"a": (1,)}])
         if "pandas" in sys.modules:
@@ -74,8 +74,8 @@ def _is_harmless(name: str) -> bool:
     # A mere folder would stand in the way of a student's module of that name. Most dotted names are functions.
     if not root or not root.origin or hasattr(sys.modules.get(name.rpartition(".")[0]), name.rpartition(".")[2]):
         return False
-    if trial := os.fork():
-        return os.waitpid(trial, 0)[1] == 0
+    if test := os.fork():
+        return os.waitpid(test, 0)[1] == 0
     try:
         signal.alarm(_TRIAL_SECONDS)
         importlib.import_module(name)

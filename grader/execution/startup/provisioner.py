@@ -27,7 +27,7 @@ _PORTS = {"shell_port": 1, "iopub_port": 2, "stdin_port": 3, "control_port": 4, 
 class _Forked(KernelProvisionerBase):
     fork_server: ForkLine
     folder: Path
-    link: socket.socket | None = None
+    connection: socket.socket | None = None
     line: socket.socket | None = None
     as_primer = False
     pid = 0
@@ -49,7 +49,7 @@ class _Forked(KernelProvisionerBase):
                 listener.bind(f"{manager.ip}-{_PORTS[f'{channel}_port']}")
                 listener.listen()
             self.fork_server.ask_for_kernel(
-                self.folder, [theirs, *listeners, *filter(None, [self.link])], self.as_primer
+                self.folder, [theirs, *listeners, *filter(None, [self.connection])], self.as_primer
             )
         self.line.setblocking(False)
         reply = b""
@@ -128,7 +128,7 @@ async def start_kernel(
     provisioner = (_Forked if fork_server else _Cold)(parent=manager, kernel_spec=manager.kernel_spec)
     manager.provisioner = provisioner
     if fork_server and isinstance(provisioner, _Forked):
-        provisioner.fork_server, provisioner.folder, provisioner.link = fork_server, folder, link
+        provisioner.fork_server, provisioner.folder, provisioner.connection = fork_server, folder, link
         provisioner.as_primer = as_primer
         await manager.start_kernel()
     else:

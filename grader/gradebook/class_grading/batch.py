@@ -7,7 +7,7 @@ from itertools import islice
 from typing import TYPE_CHECKING, TypeAlias
 
 from grader.common.base import Cell, GraderError
-from grader.common.results import Graded, Outline, QuestionOutline, Result
+from grader.common.results import GradedSubmission, Outline, QuestionOutline, Result
 from grader.common.wording import code
 from grader.course.folder import Course
 from grader.gradebook.class_grading.sample_class import is_sample
@@ -18,7 +18,7 @@ from grader.marking.keys import Bundle
 if TYPE_CHECKING:
     from grader.execution.runner import Runner
 
-Submit: TypeAlias = Callable[[str, Sequence[Cell], Mapping[str, bytes]], Future[Graded]]
+Submit: TypeAlias = Callable[[str, Sequence[Cell], Mapping[str, bytes]], Future[GradedSubmission]]
 # Given the bundles by exercise, and whether all the notebooks are the bundled sample's, it offers a way to submit and
 # says how many submissions to keep under way. It refuses other notebooks where it can't confine them.
 Pool: TypeAlias = Callable[[Mapping[str, Bundle], bool], AbstractContextManager[tuple[Submit, Callable[[], int]]]]
@@ -62,10 +62,10 @@ def grade_rows(
         return
     waiting = ((row, name) for row, name in rows if name in bundles)
     only_samples = all(is_sample(book.cells(row), book.own_files(row)) for row, _ in rows)
-    with pool(bundles, only_samples) as (submit, room):
-        running: dict[Future[Graded], int] = {}
+    with pool(bundles, only_samples) as (submit, max_size):
+        running: dict[Future[GradedSubmission], int] = {}
         while True:
-            for row, name in islice(waiting, max(0, room() - len(running))):
+            for row, name in islice(waiting, max(0, max_size() - len(running))):
                 running[submit(name, book.cells(row), book.own_files(row))] = row
             if not running:
                 return
@@ -87,26 +87,26 @@ def _threads(runner: "Runner", jobs: int) -> Iterator[ThreadPoolExecutor]:
         threads.shutdown(cancel_futures=True)
 
 
-def _failure(error: BaseException) -> Graded:
+def _failure(error: BaseException) -> GradedSubmission:
     """A fault of the grader is never a zero."""
     if isinstance(error, GraderError):
         raise error
     note = f"The grader itself failed here, so there is no mark yet: {code(f'{type(error).__name__}: {error}', 400)}."
-    return Graded(Result(status="failed", notes=(note,)))
+    return GradedSubmission(Result(status="failed", notes=(note,)))
 
 
 def _outline(bundle: Bundle) -> Outline:
     questions = tuple(
         QuestionOutline(
-            each.id,
-            each.kind,
-            each.points,
-            each.mistakes,
-            getattr(each, "rubric", ""),
-            bundle.model_answers.get(each.id, ""),
-            getattr(each, "criteria", ()),
-            any(not test.plan for test in getattr(each, "tests", ())),
+            question.id,
+            question.kind,
+            question.points,
+            question.mistakes,
+            getattr(question, "rubric", ""),
+            bundle.model_answers.get(question.id, ""),
+            getattr(question, "criteria", ()),
+            any(not test.plan for test in getattr(question, "tests", ())),
         )
-        for each in bundle.key.questions
+        for question in bundle.key.questions
     )
     return Outline(bundle.key.exercise, bundle.key.title, questions)

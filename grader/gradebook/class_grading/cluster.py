@@ -16,7 +16,7 @@ import msgspec
 from distributed import Client, WorkerPlugin, get_worker
 
 from grader.common.base import Cell, GraderError
-from grader.common.results import Graded
+from grader.common.results import GradedSubmission
 from grader.execution.protections import NotConfined, SandboxMode
 from grader.execution.runner import Runner
 from grader.gradebook.class_grading.batch import Pool, Submit
@@ -51,7 +51,7 @@ class _GraderPlugin(WorkerPlugin):
         self.packed = msgspec.msgpack.encode(bundles)
         self.versions = versions()
         self.sandbox = sandbox
-        self.secrets = [str(each) for each in secrets]
+        self.secrets = [str(secret) for secret in secrets]
         self.refusal = ""
 
     async def setup(self, worker: Any) -> None:
@@ -82,9 +82,9 @@ class _GraderPlugin(WorkerPlugin):
         self.runner.close()
 
 
-def _grade(post: str, exercise: str, cells: Sequence[Cell], own: Mapping[str, bytes]) -> Graded:
+def _grade(post: str, exercise: str, cells: Sequence[Cell], own: Mapping[str, bytes]) -> GradedSubmission:
     plugin: Any = get_worker().plugins[post]
-    graded: Graded = plugin.examiners[exercise].grade(cells, own)
+    graded: GradedSubmission = plugin.examiners[exercise].grade(cells, own)
     return graded
 
 
@@ -114,7 +114,7 @@ def cluster_pool(
             client.register_plugin(post)
             yield (
                 lambda name, cells, own: executor.submit(_grade, post.name, name, cells, own),
-                _Workers(client, post.name, warn).room,
+                _Workers(client, post.name, warn).max_size,
             )
         except ImportError as error:
             raise GraderError(f"A worker lacks grader-kit: {error}. Install the same version on each.") from None
@@ -140,7 +140,7 @@ class _Workers:
         self.looked = 0.0
         self.staffed = time.monotonic()
 
-    def room(self) -> int:
+    def max_size(self) -> int:
         if self.client.status != "running":
             raise GraderError("The scheduler has gone away. The results so far are saved; run the same command again.")
         if (now := time.monotonic()) > self.looked + _LOOK_SECONDS:

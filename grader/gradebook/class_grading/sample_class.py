@@ -26,7 +26,7 @@ SAMPLE_DIGESTS = frozenset(
 
 
 def code_digest(cells: Sequence[Cell]) -> str:
-    return digest([each.source for each in cells if each.kind == "code"])
+    return digest([cell.source for cell in cells if cell.kind == "code"])
 
 
 def is_sample(cells: Sequence[Cell], own_files: Mapping[str, bytes]) -> bool:

@@ -96,8 +96,8 @@ def _folder(folder: Path, above: Parts, skip: Collection[Path]) -> Iterator[File
             yield from _zip(file, parts, 1, [MAX_UNPACKED], on_disk=True) if _is_zip(parts) else [file]
 
 
-def _zip(file: File, above: Parts, depth: int, room: list[int], on_disk: bool = False) -> Iterator[File | Refused]:
-    """`room` is what is left of the outermost zip's allowance."""
+def _zip(file: File, above: Parts, depth: int, max_size: list[int], on_disk: bool = False) -> Iterator[File | Refused]:
+    """`max_size` is what is left of the outermost zip's allowance."""
     try:
         if depth > MAX_ZIP_DEPTH:
             raise Unreadable(f"Zips are opened only {MAX_ZIP_DEPTH} deep.")
@@ -106,17 +106,17 @@ def _zip(file: File, above: Parts, depth: int, room: list[int], on_disk: bool = 
             entries = [(entry, parts) for entry, parts in entries if parts and not _is_clutter(parts)]
             # An entry past its own limit is refused unread, so it takes no more than that.
             size = sum(min(entry.file_size, MAX_INNER_BYTES) + 4096 for entry, _ in entries)
-            if size > (most := room[0] if on_disk else min(room[0], MAX_INNER_UNPACKED)):
+            if size > (most := max_size[0] if on_disk else min(max_size[0], MAX_INNER_UNPACKED)):
                 raise Unreadable(f"The zip unpacks to more than the limit of {most // 2**20:,} MB.")
-            room[0] -= size
+            max_size[0] -= size
             for entry, parts in sorted(entries, key=lambda each: each[1]):
                 inner = File(
-                    (*above, *(each for each in parts if each != "..")), entry.file_size, partial(archive.open, entry)
+                    (*above, *(part for part in parts if part != "..")), entry.file_size, partial(archive.open, entry)
                 )
                 if cause := _objection(entry, parts):
                     yield Refused(inner.parts or file.parts, cause)
                 else:
-                    yield from _zip(inner, inner.parts, depth + 1, room) if _is_zip(parts) else [inner]
+                    yield from (_zip(inner, inner.parts, depth + 1, max_size) if _is_zip(parts) else [inner])
     except Unreadable as error:
         yield Refused(file.parts, str(error))
     except _ZIP_ERRORS:

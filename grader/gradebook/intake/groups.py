@@ -45,8 +45,8 @@ def read_groups(path: Path) -> list[Person]:
                 raise GraderError(f"{path} has {each.label} in both {other} and {group}. Keep one, or add ids.")
     if not groups:
         raise GraderError(f"{path} puts nobody in a group.")
-    blank = [each for group, people in rows if not _is_a_name(group) for each in people]
-    return [*(Person(name, ids, group=each) for (name, ids), each in groups.items()), *blank]
+    blank = [person for group, people in rows if not _is_a_name(group) for person in people]
+    return [*(Person(name, ids, group=group) for (name, ids), group in groups.items()), *blank]
 
 
 def split_at_commas(member: Person, is_known: Callable[[Person], bool]) -> list[Person]:
@@ -60,7 +60,7 @@ def split_at_commas(member: Person, is_known: Callable[[Person], bool]) -> list[
     parts, people = [each.strip() for each in re.split(r"[,/+]", member.name) if each.strip()], []
     while parts:
         sizes = range(min(_MOST_COMMA_PARTS, len(parts)), 1, -1)
-        size = next((each for each in sizes if is_known(Person(", ".join(parts[:each])))), 1)
+        size = next((size for size in sizes if is_known(Person(", ".join(parts[:size])))), 1)
         people.append(Person(", ".join(parts[:size]), group=member.group))
         del parts[:size]
     return people if any(map(is_known, people)) else [member]
@@ -73,9 +73,9 @@ def _rows(sheet: Sheet, path: Path, group: int) -> Iterator[tuple[str, list[Pers
     # Members that were typed with bare commas between them spill into the columns after the last heading.
     last = max(at for at, heading in enumerate(header) if heading)
     can_spill = last in columns or (last, group) == (1, 0)
-    for row in (each for each in sheet.body if each != sheet.headings):
+    for row in (statement for statement in sheet.body if statement != sheet.headings):
         cells = [*(row[at] for at in columns if at < len(row)), *(row[last + 1 :] if can_spill else ())]
-        people = [each for cell in cells for each in _named_in(cell)]
+        people = [person for cell in cells for person in _named_in(cell)]
         if person := as_roster.get(id(row)):
             typed = next((each for each in row if " ".join(each.split()) == person.name), person.name)
             people[:0] = several if len(several := _named_in(typed)) > 1 else [replace(person, group="")]

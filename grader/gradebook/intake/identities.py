@@ -43,7 +43,7 @@ class Directory:
 
     def _teams(self, members: Sequence[Person]) -> dict[Person, str]:
         groups: dict[Person, set[str]] = defaultdict(set)
-        for member in (one for each in members for one in split_at_commas(each, self.knows)):
+        for member in (one for person in members for one in split_at_commas(person, self.knows)):
             if not member.group:
                 self.unplaced.append(f"{member.label} has no group beside their name")
             elif found := self.find(member):
@@ -51,7 +51,7 @@ class Directory:
             else:
                 whom = "several students" if len(self._named(member.name)) > 1 else "nobody in the class"
                 self.unplaced.append(f"{member.label}, of {member.group}, matches {whom}")
-        for person, names in (each for each in groups.items() if len(each[1]) > 1):
+        for person, names in (item for item in groups.items() if len(item[1]) > 1):
             self.unplaced.append(f"{person.label} is in {' and in '.join(sorted(names))}")
         return {person: min(names) for person, names in groups.items() if len(names) == 1}
 
@@ -61,22 +61,22 @@ class Directory:
 
     def find(self, other: Person) -> Person | None:
         """The one who is meant in another list, or by what a person has typed."""
-        sharing = Counter(each for key in _id_keys(other.ids or (other.name,)) for each in self.by_id.get(key, ()))
+        sharing = Counter(person for key in _id_keys(other.ids or (other.name,)) for person in self.by_id.get(key, ()))
         named = self._named(other.name)
-        found = [each for each in sharing if each in named] or list(sharing)
-        if not found and not (other.lms and any(each.lms == other.lms for each in named)):
+        found = [person for person in sharing if person in named] or list(sharing)
+        if not found and not (other.lms and any(person.lms == other.lms for person in named)):
             found = named
         return found[0] if len(found) == 1 else None
 
     def match(self, senders: Collection[Sender], decided: Mapping[str, Person | None]) -> dict[str, Match]:
         """By each sender's key. `decided` is who a person has said that they are."""
-        with_ids = [each for each in senders if each.id and each.lms]
+        with_ids = [sender for sender in senders if sender.id and sender.lms]
         # A registrar's list has other numbers than the LMS.
-        has_other_ids = not any(_id_key(each.id) in self.by_id for each in with_ids) and (
-            len({each.id for each in with_ids if self._named(each.name)}) > 1
+        has_other_ids = not any(_id_key(sender.id) in self.by_id for sender in with_ids) and (
+            len({sender.id for sender in with_ids if self._named(sender.name)}) > 1
         )
-        names = Counter(each.name for each in with_ids)
-        matches = {each.key: self._match(each, has_other_ids, names[each.name] > 1) for each in senders}
+        names = Counter(sender.name for sender in with_ids)
+        matches = {sender.key: self._match(sender, has_other_ids, names[sender.name] > 1) for sender in senders}
         ids: dict[tuple[Person, ...], set[str]] = defaultdict(set)
         for each in with_ids:
             ids[matches[each.key].people].add(each.id)
@@ -89,13 +89,13 @@ class Directory:
                 matches[key] = Match((person,))
             elif not decided[key] and not matches[key].people:  # Somebody who enrols late is then found after all.
                 matches[key] = Match()
-        handed_in = {each.group: each for each in matches.values() if each.group}
-        return {key: self._with_group(each, handed_in) for key, each in matches.items()}
+        handed_in = {match.group: match for match in matches.values() if match.group}
+        return {key: self._with_group(match, handed_in) for key, match in matches.items()}
 
     def _match(self, sender: Sender, has_other_ids: bool, is_name_shared: bool) -> Match:
         """Where a file's name can be read in several ways, the reading whose name fits its id is the right one."""
         readings = [sender, *(replace(sender, name=name, id=number) for name, number in sender.other_readings)]
-        if possible := [each for each in readings if self._by_id(each)]:
+        if possible := [reading for reading in readings if self._by_id(reading)]:
             fitting = [each for each in possible if self._name_fits(each)]
             if len(fitting) == 1:
                 sender = fitting[0]
@@ -106,7 +106,7 @@ class Directory:
     def _name_fits(self, sender: Sender) -> bool:
         """Whether the name is that of the id's owner, or of their group."""
         groups = self.group_names.get(_run_together(sender.name), ())
-        named = {*self._named(sender.name), *(each for name in groups for each in self.groups[name])}
+        named = {*self._named(sender.name), *(person for name in groups for person in self.groups[name])}
         return not named.isdisjoint(self._by_id(sender))
 
     def _match_as_read(self, sender: Sender, has_other_ids: bool, is_name_shared: bool) -> Match:
@@ -115,14 +115,14 @@ class Directory:
             name = sender.name if sender.name in names else names[0]
             group = self.groups[name]
             if len(names) > 1 and name != sender.name:
-                return Match(candidates=tuple(self.groups[each][0] for each in names))
+                return Match(candidates=tuple(self.groups[name][0] for name in names))
             # Canvas gives a member's id, and Moodle the group's own.
             if sender.lms == "canvas" and found and not set(found) & set(group):
                 return Match(candidates=tuple(found))
             return Match(tuple(group), name)
         if len(found) == 1:
             # A team's number in Moodle may be some participant's too. Under blind marking all have one name.
-            shared = {each for each in _words(sender.name) if len(each) > 1} & set(_words(found[0].name))
+            shared = {word for word in _words(sender.name) if len(word) > 1} & set(_words(found[0].name))
             is_alike = found[0] in named or is_name_shared or (shared and not found[0].group)
             is_sure = sender.lms != "moodle" or is_alike or found[0].name in found[0].ids
             if sender.id and named and found[0] not in named:  # The id is one student's, and the name another's.
@@ -137,14 +137,16 @@ class Directory:
         found = self.by_id.get(key, [])
         if sender.lms and found and found[0].lms:  # One student's LMS id may be another's student number.
             is_own = sender.lms == found[0].lms or key.isdigit()
-            found = [each for each in found if not is_own or (each.lms, _id_key(each.ids[0])) == (sender.lms, key)]
+            found = [
+                person for person in found if not is_own or (person.lms, _id_key(person.ids[0])) == (sender.lms, key)
+            ]
         if len(found) > 1:
-            found = [each for each in found if sender.id and _id_key(each.ids[0]) == key] or found
-            found = [each for each in found if each in self._named(sender.name)] or found
+            found = [person for person in found if sender.id and _id_key(person.ids[0]) == key] or found
+            found = [person for person in found if person in self._named(sender.name)] or found
         return found
 
     def _named(self, name: str) -> list[Person]:
-        return list(dict.fromkeys(each for spelling in _spellings(name) for each in self.by_name.get(spelling, ())))
+        return list(dict.fromkeys(person for spelling in _spellings(name) for person in self.by_name.get(spelling, ())))
 
     def _with_group(self, match: Match, handed_in: Mapping[str, Match]) -> Match:
         if match.group or not match.people:
@@ -157,13 +159,13 @@ class Directory:
 
 def known_from(senders: Collection[Sender], members: Sequence[Person]) -> list[Person]:
     """Without a roster, the class is whom the LMS and the list of groups name."""
-    sending = Directory([Person(each.name, (each.id or each.name,)) for each in senders] if members else ())
-    members = [one for each in members for one in split_at_commas(each, sending.knows)]
+    sending = Directory([Person(sender.name, (sender.id or sender.name,)) for sender in senders] if members else ())
+    members = [one for person in members for one in split_at_commas(person, sending.knows)]
     listed = Directory(members)
-    people = [Person(each.name, (each.id,), lms=each.lms) for each in senders if each.lms and each.id]
-    groups = {_run_together(each.group) for each in members}
-    others = (each for each in people if not listed.find(each) and _run_together(each.name) not in groups)
-    return [*(replace(each, group="") for each in members), *others]
+    people = [Person(sender.name, (sender.id,), lms=sender.lms) for sender in senders if sender.lms and sender.id]
+    groups = {_run_together(person.group) for person in members}
+    others = (person for person in people if not listed.find(person) and _run_together(person.name) not in groups)
+    return [*(replace(person, group="") for person in members), *others]
 
 
 def _has_another_id(person: Person, sender: Sender, has_other_ids: bool) -> bool:

@@ -81,7 +81,7 @@ def people_in(sheet: Sheet, path: Path) -> list[tuple[Person, list[str]]]:
                 _bare_id(cell_at(row, each), lms == "moodle" and not each) for each in ids if cell_at(row, each)
             )
         )
-        name = " ".join(cell_at(row, each) for each in names).strip() or next(iter(own_ids), "")
+        name = " ".join(cell_at(row, name) for name in names).strip() or next(iter(own_ids), "")
         is_header = [plain_heading(cell) for cell in row] == header
         if re.search(r"[^\W_]", name) and not _NOT_A_STUDENT.fullmatch(name) and not is_header:
             is_late = worksheet.is_late(row) if worksheet else bool(re.search(r"\blate\b", cell_at(row, status)))

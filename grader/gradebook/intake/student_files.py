@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from grader.common.paths import overlaps
+from grader.common.paths import path_clashes
 from grader.common.wording import code
 from grader.lms.blackboard import is_receipt
 from grader.lms.interface import Parts, Sender
@@ -15,16 +15,16 @@ _NOT_FOR_A_RUN = re.compile(r"(?i).*\.(ipynb|pdf|html?|docx?|pptx?|pyc)|timestam
 def beside(notebook: Parts, files: Sequence[tuple[Sender, Parts, int]]) -> tuple[dict[str, Parts], list[str]]:
     """Of one student's files, with their sizes, those in the notebook's folder by their names there; and notes."""
     found: dict[str, Parts] = {}
-    left_out, room = [], MOST_BYTES
+    left_out, max_size = [], MOST_BYTES
     for sender, parts, size in sorted(files, key=lambda each: (not each[1][-1].endswith(".py"), each[2], each[1])):
         if parts[: len(notebook) - 1] != notebook[:-1] or _NOT_FOR_A_RUN.fullmatch(parts[-1]) or is_receipt(parts[-1]):
             continue
-        if size > room or len(found) >= MOST_FILES:
+        if size > max_size or len(found) >= MOST_FILES:
             left_out.append(parts[-1])
             continue
-        room -= size
+        max_size -= size
         for name in _names(sender, parts[len(notebook) - 1 :]):
-            if not overlaps(name, found):
+            if not path_clashes(name, found):
                 found[name] = parts
     note = f"was left out: a notebook's own files may be {MOST_FILES:,} and {MOST_BYTES // 2**20} MB in all."
     return found, [f"{code(name)} {note}" for name in left_out[:3]]

@@ -70,9 +70,9 @@ def collect(
     unique = list({path.resolve(): path for path in map(_handed_in, paths)}.values())
     folders = _students_folders(unique)
     owners = {path: student or _student_above(path) or folders.get(path, "") for path in unique}
-    found = [(path, each) for path in unique for each in _under(path, recognise, skip, keep, owners[path])]
+    found = [(path, submission) for path in unique for submission in _under(path, recognise, skip, keep, owners[path])]
     # Two PATHs can each hold an ada/hw.ipynb, and a zip can hold one name twice.
-    clashes = Counter((each.sender.key, each.file) for _, each in found)
+    clashes = Counter((submission.sender.key, submission.file) for _, submission in found)
     seen: Counter[tuple[str, str]] = Counter()
     submissions = []
     for path, each in found:
@@ -186,13 +186,13 @@ def _sender_by_place(found: _Found, wrapped: bool) -> Sender | None:
 
 def _of_one_student(files: Sequence[tuple[Sender, _Found]]) -> Iterator[tuple[Submission, dict[str, Parts]]]:
     # Beside the notebook itself, its script is only another file.
-    in_notebooks = {each.exercise for _, each in files if not each.is_script}
+    in_notebooks = {found.exercise for _, found in files if not found.is_script}
     files = [
-        (sender, replace(each, cells=None) if each.is_script and each.exercise in in_notebooks else each)
-        for sender, each in files
+        (sender, replace(found, cells=None) if found.is_script and found.exercise in in_notebooks else found)
+        for sender, found in files
     ]
-    others = [(sender, each.parts, each.size) for sender, each in files if each.cells is None and not each.problem]
-    stamps = {each.parts[:-1]: each.timestamp for _, each in files if each.timestamp}
+    others = [(sender, found.parts, found.size) for sender, found in files if found.cells is None and not found.problem]
+    stamps = {found.parts[:-1]: found.timestamp for _, found in files if found.timestamp}
     for sender, each in files:
         file = "/".join(each.parts)
         if not sender.submitted and (stamp := stamps.get(each.parts[:-1])):
@@ -204,8 +204,8 @@ def _of_one_student(files: Sequence[tuple[Sender, _Found]]) -> Iterator[tuple[Su
             submission = Submission(sender, file, exercise=each.exercise, notes=tuple(notes), cells=each.cells)
             note = "This notebook answers none of the exercises being graded, so it was not run."
             yield submission if each.exercise else replace(submission, status="unmatched", notes=(note,)), own
-    if not any(each.problem or each.cells is not None for _, each in files):
-        names = [code(each.parts[-1]) for _, each in files if not is_receipt(each.parts[-1])]
+    if not any(found.problem or found.cells is not None for _, found in files):
+        names = [code(found.parts[-1]) for _, found in files if not is_receipt(found.parts[-1])]
         shown = [*names[:8], f"{len(names) - 8} more"] if len(names) > 8 else names
         note = f"No notebook was handed in, only {listed(shown)}." if names else "No file was handed in."
         yield Submission(files[0][0], "/".join(files[0][1].parts), status="unreadable", notes=(note,)), {}
@@ -217,9 +217,9 @@ def _students_folders(paths: Sequence[Path]) -> dict[Path, str]:
     for path in (each for each in paths if each.is_dir() and not _FOR_A_CLASS.search(each.resolve().name)):
         siblings[path.resolve().parent][path] = [each.stem.casefold() for each in path.glob("*.ipynb")]
     owners: dict[Path, str] = {}
-    for folders in (each for each in siblings.values() if len(each) > 1):
-        stems = [stem for each in folders.values() for stem in each]
-        is_one_each = 2 * sum(len(each) == 1 for each in folders.values()) > len(folders)
+    for folders in (sibling for sibling in siblings.values() if len(sibling) > 1):
+        stems = [stem for folder in folders.values() for stem in folder]
+        is_one_each = 2 * sum(len(folder) == 1 for folder in folders.values()) > len(folders)
         has_shared_names = 2 * len(set(stems)) <= len(stems) and any(map(_FOR_WORK.search, stems))
         if has_shared_names or (
             is_one_each and (len(folders) > 2 or len(set(stems)) == 1 or all(map(_FOR_WORK.search, stems)))
@@ -234,5 +234,5 @@ def _student_above(path: Path) -> str:
     # Alone, the name `submitted` may be any class's folder.
     is_filed = (places[0] if path.is_dir() else places[0].parent).parent.parent.name == "submitted"
     is_filed = is_filed and (path.is_file() or any(path.glob("*.ipynb")))
-    found = (each for each in places if each.parent.name == "submitted")
+    found = (place for place in places if place.parent.name == "submitted")
     return next((each.name for each in found if is_filed or (each.parent.parent / "source").is_dir()), "")

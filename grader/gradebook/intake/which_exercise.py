@@ -22,7 +22,7 @@ class Signs(Record, frozen=True):
         if not solution.imported:
             return None
         lines = frozenset(line for cell in solution.cells for line in lines_of(cell.as_released))
-        return cls(solution.imported.source, lines, frozenset(each.label for each in solution.cells if each.label))
+        return cls(solution.imported.source, lines, frozenset(cell.label for cell in solution.cells if cell.label))
 
 
 def recognise(
@@ -33,30 +33,30 @@ def recognise(
     signs: Mapping[str, Signs | None] | None = None,
 ) -> str | None:
     """`exercises` holds the question names of each. With `only`, fewer signs will do."""
-    imported = {name: each for name, each in (signs or {}).items() if each}
+    imported = {name: sign for name, sign in (signs or {}).items() if sign}
     if imported and notebook.exercise not in exercises and (found := _by_text(notebook, path, imported, only)):
         return found if only in (None, found) else None
     # Only their own metadata claims an imported exercise.
-    exercises = {name: () if name in imported else each for name, each in exercises.items()}
+    exercises = {name: () if name in imported else exercise for name, exercise in exercises.items()}
     if notebook.exercise in imported or only in imported:
         return notebook.exercise if only in (None, notebook.exercise) else None
     return _by_names(notebook, PurePosixPath(path).name, exercises, only)
 
 
 def _by_text(notebook: Notebook, path: str, imported: Mapping[str, Signs], only: str | None) -> str | None:
-    lines = frozenset().union(*(lines_of(each.source) for each in notebook.cells))
-    labels = {each.label for each in notebook.cells}
-    said = re.findall(r"""otter\.Notebook\(\s*["']([^"'\n]+)""", "\n".join(each.source for each in notebook.cells))
+    lines = frozenset().union(*(lines_of(cell.source) for cell in notebook.cells))
+    labels = {cell.label for cell in notebook.cells}
+    said = re.findall(r"""otter\.Notebook\(\s*["']([^"'\n]+)""", "\n".join(cell.source for cell in notebook.cells))
     ranks = {}
-    for name, each in imported.items():
-        folder, file = each.source.rpartition("/")[::2]
+    for name, signs in imported.items():
+        folder, file = signs.source.rpartition("/")[::2]
         is_named = _letters(PurePosixPath(file).stem) in _letters(PurePosixPath(path).name) or file in said
-        shared = len(each.lines & lines)
-        share = max(shared / (len(each.lines) or 1), len(each.labels & labels) / (len(each.labels) or 1) - 0.2)
+        shared = len(signs.lines & lines)
+        share = max(shared / (len(signs.lines) or 1), len(signs.labels & labels) / (len(signs.labels) or 1) - 0.2)
         # Assignments of one course share their boilerplate, and a student may delete all the text.
         if share >= (0.5, 0.15, 0.01)[is_named + (name == only)] or (is_named and name == only):
             is_filed = folder.casefold() in path.casefold().split("/")
-            likeness = (shared + len(each.labels & labels)) / (len(each.lines | lines) + len(each.labels) or 1)
+            likeness = (shared + len(signs.labels & labels)) / (len(signs.lines | lines) + len(signs.labels) or 1)
             ranks[name] = likeness + 0.1 * is_filed + 0.05 * is_named + 0.1 * (name == only)
     return max(ranks, key=ranks.__getitem__, default=None)
 
@@ -64,7 +64,9 @@ def _by_text(notebook: Notebook, path: str, imported: Mapping[str, Signs], only:
 def _by_names(notebook: Notebook, file: str, exercises: Mapping[str, Collection[str]], only: str | None) -> str | None:
     code = "\n".join(cell.source for cell in notebook.cells if cell.kind == "code")
     words = set(re.findall(r"\w+", code.casefold()))
-    mentioned = {name for name, questions in exercises.items() if any(each.casefold() in words for each in questions)}
+    mentioned = {
+        name for name, questions in exercises.items() if any(question.casefold() in words for question in questions)
+    }
     claimed = notebook.exercise or next(iter(re.findall(r"""\bstart\(["']([^"'\n]+)["'], key=""", code)), "")
     checked = set(re.findall(r"""\bcheck\(\s*["'](\w+)["']""", code))
     if only:
@@ -91,7 +93,7 @@ def _by_names(notebook: Notebook, file: str, exercises: Mapping[str, Collection[
     by_answers = [
         name
         for name, questions in exercises.items()
-        if not checked and len(words & {each.casefold() for each in questions}) > max(2, len(questions) / 2)
+        if not checked and len(words & {question.casefold() for question in questions}) > max(2, len(questions) / 2)
     ]
     return by_name[0] if by_name else by_answers[0] if len(by_answers) == 1 else None
 
@@ -100,7 +102,7 @@ def _answers(code: str, checked: set[str], questions: Collection[str]) -> bool:
     """Whether it sets or checks enough of them. One name, such as `accuracy`, is in any notebook by chance."""
     targets = " ".join(re.findall(r"^[ \t]*(?:def +\w+|\(?[\w, ]+\)? ?(?==[^=]))", code, re.MULTILINE))
     own = {each.casefold() for each in (*re.findall(r"\w+", targets), *checked)}
-    count = sum(each.casefold() in own for each in questions)
+    count = sum(question.casefold() in own for question in questions)
     return bool(checked and checked <= set(questions)) or count >= max(min(2, len(questions)), len(questions) / 4)
 
 

@@ -61,7 +61,7 @@ def rings_in(holdings: Holdings, class_size: int) -> list[Ring]:
                 phrases[kind].update(keys)
         members = tuple(sorted(student for student, weight in held.items() if weight >= 1))
         if 3 <= len(members) <= largest_ring(class_size):
-            found.append(Ring(members, min(held[each] for each in members), dict(phrases)))
+            found.append(Ring(members, min(held[member] for member in members), dict(phrases)))
     kept: list[Ring] = []
     for ring in sorted(found, key=lambda each: (-len(each.members), -each.weight)):
         if not any(set(ring.members) <= set(each.members) for each in kept):

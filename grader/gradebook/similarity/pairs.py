@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 
 from grader.common.base import Cell
 from grader.common.results import Result
-from grader.common.student_ids import plain_id
+from grader.common.student_ids import normalised_id
 from grader.common.wording import code, counted, listed
 from grader.gradebook.similarity.groups import Ring, largest_ring, rings_in
 from grader.gradebook.similarity.phrases import PROSE_LENGTH, Kind, Phrase, phrases_in
@@ -71,9 +71,9 @@ class ClassComparison:
         self.fixed_names = {
             *dir(builtins),
             *_global_names(stub),
-            *(each.id for one in results[:1] for each in one.questions),
+            *(mark.id for one in results[:1] for mark in one.questions),
         }
-        self.handed_out = {"", *(each.source.strip() for each in stub)}
+        self.handed_out = {"", *(cell.source.strip() for cell in stub)}
         self.given = {each.key for cell in (*stub, *solved) for each in phrases_in(cell, self.fixed_names)}
         lesson = (cell for cell in stub if cell in solved and cell.kind != "code")
         self.lesson = {each.key for cell in lesson for each in phrases_in(cell, ())}
@@ -87,25 +87,30 @@ class ClassComparison:
 
     def listed_pairs(self) -> list[Likeness]:
         """Returns the pairs that are alike and every pair within a ring, each once, heaviest first."""
-        found = {each.pair: Likeness(each.pair, each.weight, list(each.evidence)) for each in self.likenesses}
+        found = {
+            likeness.pair: Likeness(likeness.pair, likeness.weight, list(likeness.evidence))
+            for likeness in self.likenesses
+        }
         for ring in self.rings:
             for pair in combinations(ring.members, 2):
                 likeness = found.setdefault(pair, Likeness(pair))
                 likeness.weight = max(likeness.weight, ring.weight)
                 likeness.evidence.append(ring.evidence)
-        return sorted(found.values(), key=lambda each: (-each.weight, each.pair))
+        return sorted(found.values(), key=lambda likeness: (-likeness.weight, likeness.pair))
 
     def shared_cells(self, pair: Pair, ring: Ring | None = None) -> list[list[SharedCell]]:
         """For each of the two, the cells that aren't as they were handed out. They may be members of a `ring`."""
         notebooks = [self.cells_of(each) for each in pair]
-        ours, theirs = ({one.key for cell in each for one in self.own_phrases(cell)} for each in notebooks)
+        ours, theirs = ({one.key for cell in notebook for one in self.own_phrases(cell)} for notebook in notebooks)
         shared = ours & theirs & (set[int]().union(*ring.phrases.values()) if ring else self.rare)
 
         def marked(number: int, cell: Cell) -> SharedCell:
-            found = [each for each in self.own_phrases(cell) if each.key in shared]
+            found = [phrase for phrase in self.own_phrases(cell) if phrase.key in shared]
             return SharedCell(number, cell, {at for each in found for at in each.lines}, {each.key for each in found})
 
-        return [[marked(at, cell) for at, cell in enumerate(each, 1) if self._is_own(cell)] for each in notebooks]
+        return [
+            [marked(at, cell) for at, cell in enumerate(notebook, 1) if self._is_own(cell)] for notebook in notebooks
+        ]
 
     def _is_own(self, cell: Cell) -> bool:
         return cell.source.strip() not in self.handed_out and not cell.source.startswith(SET_UP)
@@ -119,9 +124,9 @@ class ClassComparison:
     def _likenesses(self) -> list[Likeness]:
         keys: dict[Kind, list[NDArray[np.int64]]] = {kind: [] for kind in _ENOUGH}
         for at in range(len(self.results)):
-            phrases = [each for cell in self.cells_of(at) for each in self.own_phrases(cell)]
+            phrases = [phrase for cell in self.cells_of(at) for phrase in self.own_phrases(cell)]
             for kind, found in keys.items():
-                found.append(np.fromiter({each.key for each in phrases if each.kind == kind}, np.int64))
+                found.append(np.fromiter({phrase.key for phrase in phrases if phrase.kind == kind}, np.int64))
         weighed = [self._in_phrases(kind, found) for kind, found in keys.items()]
         self.too_short = sum(max(each) < 1 for each in zip(*(most for _, most in weighed), strict=True))
         found_for: dict[Pair, Likeness] = {}
@@ -134,14 +139,15 @@ class ClassComparison:
             likeness.weight += weight
             likeness.evidence.append(words)
         return sorted(
-            (each for each in found_for.values() if each.weight >= 1), key=lambda each: (-each.weight, each.pair)
+            (likeness for likeness in found_for.values() if likeness.weight >= 1),
+            key=lambda likeness: (-likeness.weight, likeness.pair),
         )
 
     def _in_phrases(
         self, kind: Kind, keys: Sequence[NDArray[np.int64]]
     ) -> tuple[list[tuple[Pair, float, str]], list[float]]:
         """With the weight that a whole copy of each notebook would have."""
-        owners = np.repeat(np.arange(len(keys)), [len(each) for each in keys])
+        owners = np.repeat(np.arange(len(keys)), [len(key) for key in keys])
         distinct, which, counts = np.unique(np.concatenate(keys), return_inverse=True, return_counts=True)
         is_rare = counts <= self.many
         rare = np.bincount(owners[is_rare[which]], minlength=len(keys)).tolist()
@@ -190,7 +196,7 @@ class ClassComparison:
             yield pair, _ODD_VALUE * len(each), f"the same odd wrong value for {listed(each)}"
 
     def _in_ids(self) -> Iterator[tuple[Pair, float, str]]:
-        typed = ((plain_id(each.typed_id), at) for at, each in enumerate(self.results) if each.typed_id)
+        typed = ((normalised_id(result.typed_id), at) for at, result in enumerate(self.results) if result.typed_id)
         yield from ((pair, _SAME_ID, "the same student id") for pair, _ in _pairs_with_the_same(typed, self.many))
         by_variant = defaultdict(list)
         for at, result in enumerate(self.results):
@@ -205,11 +211,11 @@ class ClassComparison:
                     yield (min(at, other), max(at, other)), _OTHERS_VALUE * count / math.sqrt(len(others)), words
 
 
-def _pairs_with_the_same(things: Iterable[tuple[Thing, int]], most: int) -> Iterator[tuple[Pair, Thing]]:
+def _pairs_with_the_same(objects: Iterable[tuple[Thing, int]], most: int) -> Iterator[tuple[Pair, Thing]]:
     holders: dict[Thing, list[int]] = defaultdict(list)
-    for thing, at in things:
-        holders[thing].append(at)
-    return ((pair, thing) for thing, each in holders.items() if len(each) <= most for pair in combinations(each, 2))
+    for obj, at in objects:
+        holders[obj].append(at)
+    return ((pair, obj) for obj, holder in holders.items() if len(holder) <= most for pair in combinations(holder, 2))
 
 
 def _global_names(cells: Iterable[Cell]) -> Iterator[str]:
@@ -218,6 +224,6 @@ def _global_names(cells: Iterable[Cell]) -> Iterator[str]:
         if isinstance(statement, ast.FunctionDef | ast.ClassDef):
             yield statement.name
         elif isinstance(statement, ast.Import | ast.ImportFrom):
-            yield from (each.asname or each.name for each in statement.names)
+            yield from (name.asname or name.name for name in statement.names)
         elif isinstance(statement, ast.Assign):
-            yield from (one.id for each in statement.targets for one in ast.walk(each) if isinstance(one, ast.Name))
+            yield from (one.id for target in statement.targets for one in ast.walk(target) if isinstance(one, ast.Name))

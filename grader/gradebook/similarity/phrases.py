@@ -45,7 +45,7 @@ def phrases_in(cell: Cell, fixed_names: Collection[str]) -> Iterator[Phrase]:
 
 def _phrases(kind: Kind, tokens: Sequence[_Token], length: int) -> Iterator[Phrase]:
     """A free name stands for where it first came in the phrase, so `a + a` and `a + b` still differ."""
-    texts, lines = [each.text for each in tokens], [each.line for each in tokens]
+    texts, lines = [token.text for token in tokens], [token.line for token in tokens]
     for start in range(len(tokens) - length + 1):
         end = start + length
         part = (texts.index(text, start) - start if is_name else text for text, _, is_name in tokens[start:end])
@@ -61,11 +61,11 @@ class _Reader:
     """Of one statement."""
 
     def __init__(self, statement: ast.stmt, fixed_names: Collection[str]) -> None:
-        names = [each for each in ast.walk(statement) if isinstance(each, ast.Name | ast.arg)]
-        self.read = {each.id for each in names if isinstance(each, ast.Name) and isinstance(each.ctx, ast.Load)}
+        names = [node for node in ast.walk(statement) if isinstance(node, ast.Name | ast.arg)]
+        self.read = {name.id for name in names if isinstance(name, ast.Name) and isinstance(name.ctx, ast.Load)}
         self.is_local = isinstance(statement, ast.FunctionDef | ast.ClassDef)
-        own = {each.arg if isinstance(each, ast.arg) else each.id for each in names if _is_bound(each)}
-        used = {each.id for each in names if isinstance(each, ast.Name)}
+        own = {name.arg if isinstance(name, ast.arg) else name.id for name in names if _is_bound(name)}
+        used = {name.id for name in names if isinstance(name, ast.Name)}
         # Inside a function, `max` or a given's name may be a variable like any other.
         self.fixed = {each for each in used if each in fixed_names and not (self.is_local and each in own)}
 

@@ -1,40 +1,45 @@
-"""Looks for one or two small edits that make a wrong answer right. Such an edit is proof of where the slip is."""
+"""Looks for one or two small edits that make a student's wrong answer right. Such a repair shows where the slip is."""
 
 from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import NamedTuple
 
 from grader.common.plain_values import Raised, Value
-from grader.common.results import Where
-from grader.common.run_protocol import Tried
+from grader.common.results import Location
+from grader.common.run_protocol import ExperimentResult
 from grader.grading.diagnosis.edit_runner import AS_IT_IS, Candidate, EditRunner
 from grader.grading.diagnosis.edits.change import EVIDENT, LIKELY
 from grader.marking.feedback_lines import is_typed
 from grader.marking.slip_messages import Slip
 from grader.notebooks.dataflow.statements import Statement
 from grader.questions.kinds.function import FunctionQuestion
-from grader.questions.kinds.value import PERCENT, ROUNDED, is_telling
+from grader.questions.kinds.value import PERCENT, ROUNDED, is_distinctive
 
 _MOST_EDITS = 1200  # in each of the two rounds
 _MOST_CALLS = 2_000_000  # The same. A fit and a score of scikit-learn's take about 10,000.
 _MOST_SEEDS = 6
 _MOST_KEPT = 24
 _TELLING_GAIN = 3  # A token with both its neighbours. Less may come of a digit that the solution has elsewhere.
-_NO_ACCIDENTS = ("wrong-brackets", "missing-break", "missing-reset", "missing-call", "one-object")
+_NEVER_BY_CHANCE = ("wrong-brackets", "missing-break", "missing-reset", "missing-call", "one-object")
 
 
 class Repair(NamedTuple):
-    slips: tuple[tuple[Slip, Where], ...]
+    """One way to make the answer right: the slip that each of its edits mends, and where."""
+
+    slips: tuple[tuple[Slip, Location], ...]
     rank: tuple[int, ...]  # The lower, the likelier.
     besides: str = ""  # A built-in mistake that is left.
 
 
-def repairs_on(bench: EditRunner, did_run: bool) -> tuple[Repair, ...]:
-    """The likeliest first. `did_run` says that the code gave an answer in its notebook."""
-    search = _Search(bench)
-    first = search.in_order(bench.candidates(AS_IT_IS, _MOST_EDITS))
+def find_repairs(edit_runner: EditRunner, did_run: bool) -> tuple[Repair, ...]:
+    """Returns the repairs of one edit or, failing that, of two, with the likeliest first.
+
+    `did_run` says that the code gave an answer in the student's notebook.
+    """
+    search = _Search(edit_runner)
+    first = search.in_order(edit_runner.candidates(AS_IT_IS, _MOST_EDITS))
     first = list(filter(search.is_credible, first)) if search.is_typed else first
-    results = bench.run(first, bench.extract.draw, _MOST_CALLS) if first else {}
+    results = edit_runner.run(first, edit_runner.code_slice.draw, _MOST_CALLS) if first else {}
     as_it_is = results.get(AS_IT_IS)
     # Apart from its notebook the code must fail as it did there, or an edit proves nothing.
     if not as_it_is or search.is_right(as_it_is) or (did_run and not search.passes(as_it_is)):
@@ -42,95 +47,139 @@ def repairs_on(bench: EditRunner, did_run: bool) -> tuple[Repair, ...]:
     if (found := search.repairs(results)) or search.is_typed:
         return found
     seeds = search.seeds(first, results)
-    second = [each for seed in seeds for each in bench.candidates(seed, _MOST_EDITS // len(seeds))]
+    second = [candidate for seed in seeds for candidate in edit_runner.candidates(seed, _MOST_EDITS // len(seeds))]
     # No pair may be believed while one of its edits could do alone.
-    second = [*(each for each in first if each not in results), *search.in_order(second)]
-    return search.repairs(bench.run(second, bench.extract.draw, _MOST_CALLS)) if second else ()
+    second = [*(candidate for candidate in first if candidate not in results), *search.in_order(second)]
+    return search.repairs(edit_runner.run(second, edit_runner.code_slice.draw, _MOST_CALLS)) if second else ()
 
 
 class _Search:
-    def __init__(self, bench: EditRunner) -> None:
-        self.bench = bench
-        self.question = question = bench.question
-        self.draw = bench.extract.draw
+    """Ranks candidate edits for one answer, and decides which results count as repairs."""
+
+    def __init__(self, edit_runner: EditRunner) -> None:
+        self.edit_runner = edit_runner
+        self.question = question = edit_runner.question
+        self.draw = edit_runner.code_slice.draw
         # Programs differ too much from the solution for likeness to count for much.
         self.is_program = isinstance(question, FunctionQuestion) or any(
-            each.effects.when_called for each in self._model()
+            statement.effects.when_called for statement in self._solution()
         )
-        self.is_typed = all(is_typed(bench.flow.statements[at]) for at in bench.extract.editable)
+        self.is_typed = all(is_typed(edit_runner.flow.statements[at]) for at in edit_runner.code_slice.editable)
         self.passes_of = cache(question.passes)
 
     def in_order(self, candidates: Sequence[Candidate]) -> list[Candidate]:
-        """In which to try them, since the budget may not reach all."""
-        return sorted(candidates, key=lambda each: (each.edits[-1].rarity > EVIDENT, -each.gain, self._rank(each)))
+        """Returns the candidates in the order in which to try them, since the budget may not reach all."""
+        return sorted(
+            candidates,
+            key=lambda candidate: (candidate.edits[-1].rarity > EVIDENT, -candidate.gain, self._rank(candidate)),
+        )
 
-    def passes(self, tried: Tried, draw: int | None = None) -> tuple[float, ...]:
-        return self.passes_of(tried.answer.value, self.draw if draw is None else draw) if tried.answer else tried.shares
+    def passes(self, result_of_edit: ExperimentResult, draw: int | None = None) -> tuple[float, ...]:
+        """Returns the candidate's score on each case or test. It is empty if the code gave no answer."""
+        return (
+            self.passes_of(result_of_edit.answer.value, self.draw if draw is None else draw)
+            if result_of_edit.answer
+            else result_of_edit.shares
+        )
 
-    def is_right(self, tried: Tried, draw: int | None = None) -> bool:
-        return min(self.passes(tried, draw), default=0) == 1
+    def is_right(self, result_of_edit: ExperimentResult, draw: int | None = None) -> bool:
+        return min(self.passes(result_of_edit, draw), default=0) == 1
 
-    def repairs(self, results: Mapping[Candidate, Tried]) -> tuple[Repair, ...]:
-        credible = {each: tried for each, tried in results.items() if each.edits and self.is_credible(each)}
-        right = {each: "" for each, tried in credible.items() if self.is_right(tried)}
+    def repairs(self, results: Mapping[Candidate, ExperimentResult]) -> tuple[Repair, ...]:
+        """Returns the credible candidates that are right under every draw, or right but for a percentage or a
+        rounding.
+        """
+        credible = {
+            candidate: result_of_edit
+            for candidate, result_of_edit in results.items()
+            if candidate.edits and self.is_credible(candidate)
+        }
+        right = {candidate: "" for candidate, result_of_edit in credible.items() if self.is_right(result_of_edit)}
         if not right:
             left = {
-                each: self._left(tried.answer.value)
-                for each, tried in credible.items()
-                if tried.answer and each.gain > 0
+                candidate: self._remaining_mistake(result_of_edit.answer.value)
+                for candidate, result_of_edit in credible.items()
+                if result_of_edit.answer and candidate.gain > 0
             }
-            right = {each: mistake for each, mistake in left.items() if mistake}
+            right = {candidate: mistake for candidate, mistake in left.items() if mistake}
         kept = sorted(right, key=self._rank)[:_MOST_KEPT]
         for draw in range(len(self.question.expected)) if self.question.is_formula else ():
             if kept and draw != self.draw:
-                again = self.bench.run(kept, draw, _MOST_CALLS)
-                kept = [each for each in kept if right[each] or (each in again and self.is_right(again[each], draw))]
-        kept = [each for each in kept if not any(other.sites < each.sites for other in kept)]
+                again = self.edit_runner.run(kept, draw, _MOST_CALLS)
+                kept = [
+                    candidate
+                    for candidate in kept
+                    if right[candidate] or (candidate in again and self.is_right(again[candidate], draw))
+                ]
+        kept = [candidate for candidate in kept if not any(other.sites < candidate.sites for other in kept)]
         return tuple(
-            Repair(tuple((one.sense.mends, one.where) for one in each.edits), self._rank(each), right[each])
-            for each in kept
+            Repair(
+                tuple((one.meaning.mends, one.where) for one in candidate.edits),
+                self._rank(candidate),
+                right[candidate],
+            )
+            for candidate in kept
         )
 
-    def seeds(self, candidates: Sequence[Candidate], results: Mapping[Candidate, Tried]) -> list[Candidate]:
-        """The edits that may be the first of two: they get further, or bring the code nearer to the solution's."""
+    def seeds(self, candidates: Sequence[Candidate], results: Mapping[Candidate, ExperimentResult]) -> list[Candidate]:
+        """Returns the edits that may be the first of two: they get further, or bring the code nearer to the
+        solution's.
+        """
         before = results[AS_IT_IS]
 
-        def progress(tried: Tried) -> tuple[float, ...]:
-            results = getattr(tried.answer and tried.answer.value, "items", ())
-            return sum(self.passes(tried)), bool(self.passes(tried)), -sum(isinstance(each, Raised) for each in results)
+        def progress(result_of_edit: ExperimentResult) -> tuple[float, ...]:
+            results = getattr(result_of_edit.answer and result_of_edit.answer.value, "items", ())
+            return (
+                sum(self.passes(result_of_edit)),
+                bool(self.passes(result_of_edit)),
+                -sum(isinstance(result, Raised) for result in results),
+            )
 
-        better = [each for each in candidates if each in results and progress(results[each]) > progress(before)]
-        better.sort(key=lambda each: progress(results[each]), reverse=True)
-        nearer = sorted((each for each in candidates if each.gain > 0), key=lambda each: -each.gain)
+        better = [
+            candidate
+            for candidate in candidates
+            if candidate in results and progress(results[candidate]) > progress(before)
+        ]
+        better.sort(key=lambda candidate: progress(results[candidate]), reverse=True)
+        nearer = sorted(
+            (candidate for candidate in candidates if candidate.gain > 0), key=lambda candidate: -candidate.gain
+        )
         first, then = (better, nearer) if self.is_program else (nearer, better)
-        distinct = {(each.edits[0].where, each.edits[0].sense.mends.id): each for each in reversed(first)}
-        best = [each for each in first if each in distinct.values()][: _MOST_SEEDS - 2]
+        distinct = {
+            (candidate.edits[0].where, candidate.edits[0].meaning.mends.id): candidate for candidate in reversed(first)
+        }
+        best = [candidate for candidate in first if candidate in distinct.values()][: _MOST_SEEDS - 2]
         return list(dict.fromkeys([*best, *then, *first]))[:_MOST_SEEDS]
 
-    def _model(self) -> list[Statement]:
-        return self.bench.worked.statements_for(self.question)
+    def _solution(self) -> list[Statement]:
+        return self.edit_runner.solution_code.statements_for(self.question)
 
     def _rank(self, candidate: Candidate) -> tuple[int, ...]:
-        count, rarity = len(candidate.edits), sum(each.rarity for each in candidate.edits)
+        """Returns a key that sorts likelier repairs first: fewer edits, commoner slips, and code more like the
+        solution's.
+        """
+        count, rarity = len(candidate.edits), sum(edit.rarity for edit in candidate.edits)
         if self.is_program:
             return count, rarity, -candidate.gain
         gain = candidate.gain if candidate.gain >= _TELLING_GAIN else 0
-        is_shared = not self.bench.extract.shared.isdisjoint(candidate.texts)
-        is_plain = rarity == EVIDENT or all(each.sense.mends.id == "missing-reset" for each in candidate.edits)
+        is_shared = not self.edit_runner.code_slice.shared.isdisjoint(candidate.texts)
+        is_plain = rarity == EVIDENT or all(edit.meaning.mends.id == "missing-reset" for edit in candidate.edits)
         return count, is_shared and rarity > EVIDENT, not is_plain, -gain, rarity, -candidate.gain
 
     def is_credible(self, candidate: Candidate) -> bool:
-        """Many edits hit a small count or an option by chance."""
-        question, slips = self.question, {each.sense.mends for each in candidate.edits}
-        if all(each.id in _NO_ACCIDENTS or each.text == "^" for each in slips):
+        """Whether a right result from this candidate would be more than chance, as it may not be for a small count."""
+        question, slips = self.question, {edit.meaning.mends for edit in candidate.edits}
+        if all(slip.id in _NEVER_BY_CHANCE or slip.text == "^" for slip in slips):
             return True
         if self.is_typed:  # A typed number can always be changed into the right one.
             return False
         if self.is_program:
             return True
-        is_likely = all(each.rarity <= LIKELY for each in candidate.edits)
-        if question.expected and is_telling(question.right):  # There are so many pairs that a far-fetched one may fit.
-            is_nearer = candidate.gain >= _TELLING_GAIN and all(each.how != "extra" for each in slips)  # Any cut gains.
+        is_likely = all(edit.rarity <= LIKELY for edit in candidate.edits)
+        if question.expected and is_distinctive(
+            question.right
+        ):  # There are so many pairs that a far-fetched one may fit.
+            is_nearer = candidate.gain >= _TELLING_GAIN and all(slip.how != "extra" for slip in slips)  # Any cut gains.
             return (
                 len(candidate.texts) == 1 or len(candidate.edits) == 1 or is_likely or is_nearer or question.is_formula
             )
@@ -140,7 +189,8 @@ class _Search:
         is_mix_up = is_simple and question.KIND == "number" and slips.pop().what in ("variable", "label")
         return is_mix_up or (candidate.gain > 0 and is_likely)
 
-    def _left(self, value: Value) -> str:
+    def _remaining_mistake(self, value: Value) -> str:
+        """Returns the id of the percentage or rounding mistake, if that is all that is still wrong."""
         if isinstance(self.question, FunctionQuestion):
             return ""
         fitting = self.question.mistakes_that_fit(value, self.question.expected[self.draw])

@@ -11,7 +11,7 @@ from grader.common.base import Cell
 from grader.common.results import Mark
 from grader.common.run_protocol import Run
 from grader.grading.for_review.undecided import for_a_person
-from grader.grading.question_code import Work
+from grader.grading.question_code import NotebookCode
 from grader.notebooks.dataflow.statements import Flow
 
 _WHY = (
@@ -20,11 +20,16 @@ _WHY = (
 )
 
 
-def with_saved_order(marks: Sequence[Mark], work: Work, run: Callable[[Sequence[Cell]], Run]) -> tuple[Mark, ...]:
-    """`run` runs cells. It is called only if the order changes the statements behind an answer that lost marks."""
-    questions, cells = work.worked.questions, work.placement.cells
+def with_saved_order(
+    marks: Sequence[Mark], work: NotebookCode, run: Callable[[Sequence[Cell]], Run]
+) -> tuple[Mark, ...]:
+    """Sends an answer to a person if it lost marks, but is right when the cells run in their saved order.
+
+    `run` runs cells. It is called only if that order changes the statements behind such an answer.
+    """
+    questions, cells = work.solution_code.questions, work.placement.cells
     lost = [
-        each.id for each in marks if each.verdict in ("wrong", "partial", "error") and questions[each.id].HAS_VARIABLE
+        mark.id for mark in marks if mark.verdict in ("wrong", "partial", "error") and questions[mark.id].HAS_VARIABLE
     ]
     if not lost or (reordered := _as_run(work)) == list(cells):
         return tuple(marks)
@@ -33,12 +38,12 @@ def with_saved_order(marks: Sequence[Mark], work: Work, run: Callable[[Sequence[
     answers = run(reordered).answers if lost else {}
     right = {name for name in lost if name in answers and questions[name].is_right(answers[name].value, 0)}
     return tuple(
-        for_a_person(each, _WHY, work.excerpt(questions[each.id], ()).own_statements) if each.id in right else each
-        for each in marks
+        for_a_person(mark, _WHY, work.excerpt(questions[mark.id], ()).own_statements) if mark.id in right else mark
+        for mark in marks
     )
 
 
-def _as_run(work: Work) -> list[Cell]:
+def _as_run(work: NotebookCode) -> list[Cell]:
     """Sorts the cells by their counts.
 
     A count tells only of a cell's last run. So a cell of the lesson's, which is often run again, stays above all that

@@ -14,8 +14,8 @@ from grader.common.results import Mark
 from grader.common.run_protocol import Failure, Run
 from grader.common.wording import code
 from grader.grading.for_review.undecided import for_a_person, is_full
-from grader.grading.question_code import Excerpt, Work
-from grader.marking.missing_answers import describe
+from grader.grading.question_code import Excerpt, NotebookCode
+from grader.marking.missing_answers import describe_failure
 from grader.notebooks.dataflow.statements import Statement
 from grader.questions.base import Question
 
@@ -34,12 +34,14 @@ _TEXT_AS_OBJECT = re.compile(
 )  # Now `str`.
 
 
-def with_machine_differences(marks: Sequence[Mark], work: Work) -> tuple[Mark, ...]:
+def with_machine_differences(marks: Sequence[Mark], work: NotebookCode) -> tuple[Mark, ...]:
+    """Returns the marks, with those left to a person that may be different on the student's machine."""
     return tuple(mark if mark.by_person or mark.verdict == "to_review" else _reconsidered(mark, work) for mark in marks)
 
 
-def _reconsidered(mark: Mark, work: Work) -> Mark:
-    question, run = work.worked.questions[mark.id], work.run
+def _reconsidered(mark: Mark, work: NotebookCode) -> Mark:
+    """Returns the mark as undecided if a line behind its answer may behave differently here. Else it is unchanged."""
+    question, run = work.solution_code.questions[mark.id], work.run
     if is_full(mark):
         return _right_so_far(mark, question, work) if run.skipped else mark
     if mark.verdict == "unanswered" and work.placement.work.get(mark.id) == ():  # Its cells are as handed out.
@@ -73,8 +75,8 @@ def _differs_in_silence(statement: Statement) -> str:
     return ""
 
 
-def _right_so_far(mark: Mark, question: Question, work: Work) -> Mark:
-    """A right value stands, unless a skipped assignment would have replaced it or something that it came from."""
+def _right_so_far(mark: Mark, question: Question, work: NotebookCode) -> Mark:
+    """Returns a full mark unchanged, unless a skipped assignment would have replaced its value or an input to it."""
     excerpt = work.excerpt(question, work.before(question))
     needed = excerpt.flow.needs(excerpt.names).union(*(excerpt.flow.reads[at] for at in excerpt.behind))
     for statement, failure in _failing_only_here(excerpt, work):
@@ -84,8 +86,8 @@ def _right_so_far(mark: Mark, question: Question, work: Work) -> Mark:
     return mark
 
 
-def _failing_only_here(excerpt: Excerpt, work: Work) -> Iterator[tuple[Statement, Failure]]:
-    """Of the statements that an answer comes from, those that may have worked on the student's machine."""
+def _failing_only_here(excerpt: Excerpt, work: NotebookCode) -> Iterator[tuple[Statement, Failure]]:
+    """Yields the failed statements behind an answer that may have worked on the student's machine."""
     for statement in (excerpt.flow.statements[at] for at in excerpt.behind if at not in excerpt.put_in):
         cell, failure = work.placement.cells[statement.cell], work.failures.get(statement.cell)
         if cell.source in work.bundle.lesson and not (failure and failure.stop != "error"):
@@ -93,30 +95,32 @@ def _failing_only_here(excerpt: Excerpt, work: Work) -> Iterator[tuple[Statement
         if statement.skipped:
             if _opens_a_secret(statement.skipped, work):
                 return
-            if all(each.error != cell.saved_error for each in work.run.skipped[statement.cell]):
+            if all(failure.error != cell.saved_error for failure in work.run.skipped[statement.cell]):
                 yield statement, statement.skipped
         elif statement.is_unsure and failure and failure.stop != "error":  # It passed a limit.
             yield from [(statement, failure)] if cell.ran_cleanly or "input(" in cell.source else []
 
 
-def _opens_a_secret(failure: Failure, work: Work) -> bool:
+def _opens_a_secret(failure: Failure, work: NotebookCode) -> bool:
     """Whether the line asks for a private file or a solution, which the student's machine can't have had either."""
     names = [name.rpartition("/")[2] for name in work.bundle.private_data]
     return any(each in failure.message for each in (*names, "solutions/"))
 
 
 def _errors_in_calls(question: Question, run: Run) -> Iterator[str]:
-    """The machine's errors inside a function that was called on the cases, or in a test."""
+    """Yields the errors in a function's calls or a question's tests that are due to this machine."""
     answer = run.answers.get(question.id)
     results = answer.value.items if answer and isinstance(answer.value, Seq) else ()
-    yield from (each.error for each in results if isinstance(each, Raised) and is_machine_error(each.error))
+    yield from (raised.error for raised in results if isinstance(raised, Raised) and is_machine_error(raised.error))
     # A file that a test can't open is usually one that the student should have written.
-    said = (each.words for (name, _), each in run.cases.items() if name == question.id and each.share < 1)
-    yield from (each for words in said for each in re.findall(r"`(\w+Error\b[^`]*)`", words) if lacks_software(each))
+    said = (result.message for (name, _), result in run.tests.items() if name == question.id and result.share < 1)
+    yield from (
+        each for message in said for each in re.findall(r"`(\w+Error\b[^`]*)`", message) if lacks_software(each)
+    )
 
 
-def _why(statement: Statement, failure: Failure, work: Work) -> str:
-    words = describe(f"Cell {statement.cell + 1}", failure, work.bundle.key.limits)
+def _why(statement: Statement, failure: Failure, work: NotebookCode) -> str:
+    message = describe_failure(f"Cell {statement.cell + 1}", failure, work.bundle.key.limits)
     if work.placement.cells[statement.cell].ran_cleanly:
-        return f"{words} Your answer depends on it, and your saved notebook shows that it ran on your machine."
-    return f"{words} Your answer depends on it, and it may well work on your machine."
+        return f"{message} Your answer depends on it, and your saved notebook shows that it ran on your machine."
+    return f"{message} Your answer depends on it, and it may well work on your machine."

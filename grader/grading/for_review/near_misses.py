@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from grader.common.results import Mark
 from grader.common.wording import code, listed
 from grader.grading.for_review.undecided import for_a_person
-from grader.grading.question_code import Work
+from grader.grading.question_code import NotebookCode
 from grader.questions.kinds.value import ValueQuestion
 from grader.values.compare import Comparison
 from grader.values.content import Content, Grid
@@ -26,28 +26,29 @@ from grader.values.numbers import NOISE
 _SETS_A_COLUMN = re.compile(r"(?m)^\s*\w+\['([^']+)'\] = ")
 
 
-def with_near_misses(marks: Sequence[Mark], work: Work) -> tuple[Mark, ...]:
+def with_near_misses(marks: Sequence[Mark], work: NotebookCode) -> tuple[Mark, ...]:
+    """Returns the marks, with a wrong one left to a person if it is a near miss."""
     return tuple(_reconsidered(mark, work) if mark.verdict == "wrong" else mark for mark in marks)
 
 
-def _reconsidered(mark: Mark, work: Work) -> Mark:
-    question, answer = work.worked.questions[mark.id], work.run.answers.get(mark.id)
+def _reconsidered(mark: Mark, work: NotebookCode) -> Mark:
+    question, answer = work.solution_code.questions[mark.id], work.run.answers.get(mark.id)
     if not (answer and isinstance(question, ValueQuestion)):
         return mark
-    given, expected = content_of(answer.value), content_of(question.right)
-    if _differs_only_in_bins(given, expected, work):
+    actual, expected = content_of(answer.value), content_of(question.right)
+    if _differs_only_in_bins(actual, expected, work):
         why = f"Your {code(mark.id)} seems to count the right values, in other bins than the solution's."
         return for_a_person(mark, why, work.excerpt(question, ()).own_statements)
     if not question.IS_CAPTURED_WHOLE:
         return mark
-    if _differs_only_in_labels(question, given, expected, work):
+    if _differs_only_in_labels(question, actual, expected, work):
         why = f"Your {code(mark.id)} has the right values, under other labels than the solution's."
         return for_a_person(mark, why, work.excerpt(question, ()).own_statements)
     lenient, differences = question, []
     if question.order_is_unasked:
         lenient = replace(lenient, is_ranked=False, any_order=True)
         differences.append("its order")
-    if helpers := _helper_columns(given, expected, work):
+    if helpers := _helper_columns(actual, expected, work):
         lenient = replace(lenient, extra_columns=True)
         differences.append(f"your own {listed(map(code, helpers))}")
     if not differences or question.is_right(answer.value, 0) or not lenient.is_right(answer.value, 0):
@@ -56,52 +57,59 @@ def _reconsidered(mark: Mark, work: Work) -> Mark:
     return for_a_person(mark, why, work.excerpt(question, ()).own_statements)
 
 
-def _differs_only_in_bins(given: Content, expected: Content, work: Work) -> bool:
+def _differs_only_in_bins(actual: Content, expected: Content, work: NotebookCode) -> bool:
     """Whether both are histograms of as many values around the same mean, and the stub says nothing of bins."""
-    if not (isinstance(given, Drawing) and isinstance(expected, Drawing)):
+    if not (isinstance(actual, Drawing) and isinstance(expected, Drawing)):
         return False
-    theirs, ours = ([one for one in each.series if one.kind == BARS and not one.names] for each in (given, expected))
+    actual_part, expected_part = (
+        [one for one in drawing.series if one.kind == BARS and not one.names] for drawing in (actual, expected)
+    )
     words = set(re.findall(r"[a-z]+", _stub_text(work).lower()))
-    if len(theirs) != 1 or len(ours) != 1 or "histogram" not in words or words & {"bin", "bins"}:
+    if len(actual_part) != 1 or len(expected_part) != 1 or "histogram" not in words or words & {"bin", "bins"}:
         return False
-    counts = [each.values[:, 0] for each in (theirs[0], ours[0])]
+    counts = [series.values[:, 0] for series in (actual_part[0], expected_part[0])]
     if not counts[0].sum() == counts[1].sum() > 0:
         return False
-    gap = (counts[0] @ theirs[0].at - counts[1] @ ours[0].at) / counts[1].sum()
-    return bool(abs(gap) <= (theirs[0].width + ours[0].width) / 2 and theirs[0].width != ours[0].width)
+    gap = (counts[0] @ actual_part[0].at - counts[1] @ expected_part[0].at) / counts[1].sum()
+    return bool(
+        abs(gap) <= (actual_part[0].width + expected_part[0].width) / 2
+        and actual_part[0].width != expected_part[0].width
+    )
 
 
-def _differs_only_in_labels(question: ValueQuestion, given: Content, expected: Content, work: Work) -> bool:
+def _differs_only_in_labels(question: ValueQuestion, actual: Content, expected: Content, work: NotebookCode) -> bool:
     """Whether it is right once it has the solution's names for its months, or for columns that the stub never names."""
-    if not (isinstance(given, Grid) and isinstance(expected, Grid)) or not question.difference(given, expected):
+    if not (isinstance(actual, Grid) and isinstance(expected, Grid)) or not question.difference(actual, expected):
         return False
-    names = expected.columns.keys() - given.columns.keys()
+    names = expected.columns.keys() - actual.columns.keys()
     if (
         names
-        and len(given.columns) == len(expected.columns)
+        and len(actual.columns) == len(expected.columns)
         and not any(str(name) in _stub_text(work) for name in names)
     ):
-        others = iter(each for each in given.columns if each not in expected.columns)
-        columns = {name: given.columns[next(others) if name in names else name] for name in expected.columns}
-        return not question.difference(dataclasses.replace(given, columns=columns), expected)
-    if question.any_day_of_month and len(given.columns) == len(expected.columns) == 1 and expected.levels:
-        theirs, ours = (list(next(iter(each.columns.values()))) for each in (given, expected))
-        return len(ours) > 2 and not Comparison(question.rule, NOISE, True).difference(theirs, ours)
+        others = iter(key for key in actual.columns if key not in expected.columns)
+        columns = {name: actual.columns[next(others) if name in names else name] for name in expected.columns}
+        return not question.difference(dataclasses.replace(actual, columns=columns), expected)
+    if question.any_day_of_month and len(actual.columns) == len(expected.columns) == 1 and expected.levels:
+        actual_part, expected_part = (list(next(iter(grid.columns.values()))) for grid in (actual, expected))
+        return len(expected_part) > 2 and not Comparison(question.rule, NOISE, True).difference(
+            actual_part, expected_part
+        )
     return False
 
 
-def _helper_columns(given: Content, expected: Content, work: Work) -> list[str]:
-    """The answer's extra columns, if the student's code sets all of them and the solution's sets none."""
-    if not (isinstance(given, Grid) and isinstance(expected, Grid)):
+def _helper_columns(actual: Content, expected: Content, work: NotebookCode) -> list[str]:
+    """Returns the answer's extra columns, if the student's code sets all of them and the solution's sets none."""
+    if not (isinstance(actual, Grid) and isinstance(expected, Grid)):
         return []
-    extra = given.columns.keys() - expected.columns.keys()
-    return sorted(extra) if extra <= _columns_set_in(work) - _columns_set_in(work.worked) else []
+    extra = actual.columns.keys() - expected.columns.keys()
+    return sorted(extra) if extra <= _columns_set_in(work) - _columns_set_in(work.solution_code) else []
 
 
-def _stub_text(work: Work) -> str:
-    prose = (each.source for each in work.bundle.solved if each.kind == "markdown")
+def _stub_text(work: NotebookCode) -> str:
+    prose = (cell.source for cell in work.bundle.solved if cell.kind == "markdown")
     return "\n".join([*work.bundle.stub_statements, *prose])
 
 
-def _columns_set_in(work: Work) -> set[str]:
-    return {name for each in work.flow.statements for name in _SETS_A_COLUMN.findall(each.text)}
+def _columns_set_in(work: NotebookCode) -> set[str]:
+    return {name for statement in work.flow.statements for name in _SETS_A_COLUMN.findall(statement.text)}

@@ -23,16 +23,16 @@ def for_a_person(mark: Mark, why: str, work: Sequence[Statement]) -> Mark:
         mistake=None,
         feedback=f"{why} A person will mark this answer." if mark.max_score else why,
         hint="",
-        cells=tuple(sorted({each.cell + 1 for each in work})),
+        cells=tuple(sorted({statement.cell + 1 for statement in work})),
     )
 
 
 def without_blame(marks: Sequence[Mark]) -> tuple[Mark, ...]:
-    """A carried answer is told to mend the earlier one. That is untrue where a person has yet to mark the earlier."""
-    undecided = [code(each.id) for each in marks if each.verdict == "to_review"]
+    """Removes the advice to mend an earlier answer from a carried mark, if a person has yet to mark that answer."""
+    undecided = [code(mark.id) for mark in marks if mark.verdict == "to_review"]
     return tuple(
-        replace(each, feedback=RIGHT_METHOD)
-        if each.verdict == "carried" and any(name in each.feedback for name in undecided)
-        else each
-        for each in marks
+        replace(mark, feedback=RIGHT_METHOD)
+        if mark.verdict == "carried" and any(name in mark.feedback for name in undecided)
+        else mark
+        for mark in marks
     )

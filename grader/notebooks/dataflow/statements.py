@@ -1,220 +1,273 @@
-"""A notebook as its statements, and which of them an answer comes from."""
+"""A notebook as a list of top-level statements, and which of them a variable's value comes from.
+
+Grading uses this to find the code behind an answer, and to choose what to run again after it has edited a line.
+Statements are known by their index in the list. A "place" is a point between two statements, and is given as the
+index of the one that comes next.
+"""
 
 import ast
 import copy
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
 from grader.common.base import Cell
 from grader.common.machine_errors import is_machine_error
 from grader.common.run_protocol import CellStep, Failure, Run
+from grader.notebooks.check_calls import checked_questions
 from grader.notebooks.dataflow.effects import FIGURE, Effects
 from grader.notebooks.parsing import statements_in
 
 _MAKES_A_FIGURE = re.compile(r"\b(subplots|figure|gca|gcf|add_subplot)\(")
-_SETS = re.compile(r"(?m)^[ \t]*(?:(?:def|class) +(\w+)|(\w[\w, ]*)=(?!=))")  # For code that Python can't parse.
+_LOOKS_LIKE_SETTING = re.compile(r"(?m)^[ \t]*(?:(?:def|class) +(\w+)|(\w[\w, ]*)=(?!=))")
 _RUNS_A_FILE = re.compile(r"\s*(%|get_ipython.*?')(run|load|store)\b")
-_TIMED = re.compile(r"(?m)^([ \t]*(?:\w+ *= *)?)%time +")  # The statement after it runs as any other.
-_LONGEST = 50_000  # characters. A larger cell is pasted data.
+_TIME_MAGIC = re.compile(r"(?m)^([ \t]*(?:\w+ *= *)?)%time +")  # The statement after it runs as any other.
+_CELL_MAGIC = re.compile(r"\s*%%(?!time\b)")
+_ANY_NAME = "*"  # Among the names that a statement sets, as for `from math import *`.
+_LONGEST_CELL = 50_000  # characters. A larger cell is pasted data.
 
 
 @dataclass(frozen=True, eq=False)
 class Statement:
-    cell: int
+    """One top-level statement of a notebook."""
+
+    cell: int  # The index of its cell.
     tree: ast.Module
-    text: str
+    text: str  # As `ast.unparse` writes it, so without comments and with standard spacing.
     effects: Effects
-    is_unsure: bool = False  # It failed, or didn't run.
-    skipped: Failure | None = None  # How it fails only on the grading machine.
+    is_unsure: bool = False  # It failed or was never reached, so the names that it sets may be missing.
+    skipped: Failure | None = None  # The error for which grading skipped it, though it may work for the student.
 
     @classmethod
     def of(cls, cell: int, tree: ast.Module) -> "Statement":
+        """Make a statement from its syntax tree."""
         return cls(cell, tree, ast.unparse(tree), Effects.of(tree.body))
 
     @property
     def is_import(self) -> bool:
-        """Perhaps in a `try`."""
+        """Whether this is an import, or a `try` that starts with one."""
         node = self.tree.body[0]
         return isinstance(node.body[0] if isinstance(node, ast.Try) else node, ast.Import | ast.ImportFrom)
 
     @property
     def lines(self) -> range:
+        """The numbers of the lines that the statement takes up in its cell, counted from 1."""
         return range(self.tree.body[0].lineno, (self.tree.body[-1].end_lineno or 0) + 1)
 
 
 class Flow:
-    """A place is the index of the statement that comes next."""
+    """Tells how values flow through a notebook's statements, when those run from top to bottom."""
 
     def __init__(self, statements: Sequence[Statement]) -> None:
         self.statements = statements
-        self.reads: list[set[str]] = []  # With what the functions that each calls read and change.
+        # By statement. Unlike its own `Effects`, these include what the functions that it calls read and change.
+        self.reads: list[set[str]] = []
         self.changes: list[set[str]] = []
-        self.touches: dict[str, list[int]] = defaultdict(list)  # The statements that set or change each name.
-        self.functions: dict[str, Effects] = {}
-        figure: set[str] = set()
-        for each in statements:
-            effects = each.effects
+        self.touches: dict[str, list[int]] = defaultdict(list)  # By name, the statements that set or change it.
+        self.functions: dict[str, Effects] = {}  # For each function of the notebook, what calling it does.
+
+        figure_names: set[str] = set()  # Such as `fig` and `ax`. They are parts of one thing, and change together.
+        for index, statement in enumerate(statements):
+            effects = statement.effects
             self.functions |= effects.when_called
-            called = self._called(effects.reads)
-            changes = effects.changes.union(*(one.changes for one in called))
-            changes |= {name for function, name in effects.passes if self._changes_arguments(function)}
-            if _MAKES_A_FIGURE.search(each.text) and not effects.when_called:  # Its names are parts of one thing.
-                figure = {FIGURE, *effects.sets, *(figure if "gc" in each.text or effects.reads & figure else ())}
-                changes |= {FIGURE}
-            elif changes & figure:
-                changes |= figure
-            self.reads.append(effects.reads.union(changes - effects.sets, *(one.reads for one in called)))
+            calls = self._effects_of_calling(effects.reads)
+            changes = effects.changes.union(self._changed_arguments(effects), *(call.changes for call in calls))
+            if _MAKES_A_FIGURE.search(statement.text) and not effects.when_called:
+                is_same_figure = "gc" in statement.text or effects.reads & figure_names  # As with `plt.gca()`.
+                figure_names = {FIGURE, *effects.sets, *(figure_names if is_same_figure else ())}
+                changes.add(FIGURE)
+            elif changes & figure_names:
+                changes |= figure_names
+            self.reads.append(effects.reads.union(changes - effects.sets, *(call.reads for call in calls)))
             self.changes.append(changes)
             for name in effects.sets | changes:
-                self.touches[name].append(len(self.changes) - 1)
+                self.touches[name].append(index)
 
     @classmethod
     def of(cls, cells: Sequence[Cell], run: Run | None = None) -> "Flow":
-        """With a run of these cells, it also knows which statements failed or were skipped."""
-        statements: list[Statement] = []
+        """Return the flow of a notebook. Given a run of its cells, also mark the statements that failed there."""
         run = run or Run()
+        statements: list[Statement] = []
         for index, cell in enumerate(cells):
-            found = _statements(index, cell.source) if cell.kind == "code" and len(cell.source) < _LONGEST else ()
+            is_analysed = cell.kind == "code" and len(cell.source) < _LONGEST_CELL
+            in_cell: Sequence[Statement] = _statements_of_cell(index, cell.source) if is_analysed else ()
             if index in run.skipped:
-                found = _with_skipped(found, index, cell.source, run.skipped[index])
+                in_cell = _with_skipped_marked(in_cell, index, cell.source, run.skipped[index])
             failure = run.failures.get(CellStep(index))
-            statements += _stopped(found, failure.line) if failure and not failure.only_here else found
+            if failure and not failure.only_here:
+                in_cell = [_after_cell_failed(statement, failure.line) for statement in in_cell]
+            statements += in_cell
         return cls(statements)
 
     @cached_property
     def checks(self) -> dict[str, list[int]]:
-        found = defaultdict(list)
-        for at, each in enumerate(self.statements):
-            for name in re.findall(r"\bcheck\('([^']+)'\)", each.text):
-                found[name].append(at)
-        return found
+        """For each question, the statements that call `check` on it."""
+        checks = defaultdict(list)
+        for index, statement in enumerate(self.statements):
+            for question in checked_questions(statement.text, in_comments_too=True):  # Here a # is in a string.
+                checks[question].append(index)
+        return checks
 
     def place_of(self, cell: int) -> int:
-        return next((at for at, each in enumerate(self.statements) if each.cell >= cell), len(self.statements))
+        """Return the place just before this cell."""
+        later = (index for index, statement in enumerate(self.statements) if statement.cell >= cell)
+        return next(later, len(self.statements))
 
     def read_at(self, name: str) -> int:
-        """Where an answer is read: at its last check or, if it isn't there by then, at the end."""
-        checks = self.checks[name]
-        before = self.last_touch(name, checks[-1]) if checks else None
-        is_set = before is not None and self.statements[before].text != f"{name} = ..."
-        return checks[-1] if is_set else len(self.statements)
+        """Return the place where grading reads an answer: its last check or, if it isn't set by then, the end."""
+        if checks := self.checks[name]:
+            setter = self.last_touch(name, checks[-1])
+            if setter is not None and self.statements[setter].text != f"{name} = ...":  # That is the stub's blank.
+                return checks[-1]
+        return len(self.statements)
 
     def last_touch(self, name: str, place: int) -> int | None:
-        return next(self._makers(name, place), None)
+        """Return the last statement before `place` that sets or changes the variable."""
+        return next(self._statements_making(name, place), None)
 
     def behind(self, names: Iterable[str], place: int) -> list[int]:
-        """The statements that these names' values come from."""
-        wanted, found = self.needs(names), []
-        for at in reversed(range(place)):
-            sets = self.statements[at].effects.sets
-            if not (wanted.isdisjoint(sets) and wanted.isdisjoint(self.changes[at])) or self._is_set_up(at):
-                found.append(at)
-                wanted = wanted - sets | self.reads[at]
-        return found[::-1]
+        """Return, in order, all the statements on which the values of `names` at `place` depend."""
+        wanted = self.needs(names)
+        sources = []
+        for index in reversed(range(place)):
+            sets = self.statements[index].effects.sets
+            if wanted & sets or wanted & self.changes[index] or self._may_affect_everything(index):
+                sources.append(index)
+                wanted = (wanted - sets) | self.reads[index]
+        return sources[::-1]
 
     def after(self, changed: Iterable[int], among: Sequence[int]) -> list[int]:
-        """Those that the changed ones lead to, and they themselves."""
-        found, names, changed = [], set[str](), set(changed)
-        for at in among:
-            if at in changed or not names.isdisjoint(self.reads[at]):
-                found.append(at)
-                names |= self.statements[at].effects.sets | self.changes[at]
-        return found
+        """Return the statements of `among` that are in `changed`, or that depend on one of those."""
+        changed = set(changed)
+        affected, affected_names = [], set[str]()
+        for index in among:
+            if index in changed or affected_names & self.reads[index]:
+                affected.append(index)
+                affected_names |= self.statements[index].effects.sets | self.changes[index]
+        return affected
 
     def again(self, changed: Iterable[int], names: Iterable[str], place: int) -> list[int]:
-        """What to run once the notebook has ended, so that the names are as the changes would have left them here."""
-        among = self.behind(names, place)
-        chosen = set(self.after({*changed, *(at for at in among if self.statements[at].is_unsure)}, among))
-        reads = {at: self.reads[at] for at in among} | {place: self.needs(names)}
-        size = -1
-        while size < (size := len(chosen)):
-            for at, name in [(each, name) for each in (*chosen, place) for name in reads[each]]:
-                touches = self.touches.get(name)
-                if touches and (touches[-1] >= at or not chosen.isdisjoint(touches)):  # It has changed since.
-                    chosen.update(self._makers(name, at))
-        return sorted(chosen)
+        """Return the statements to run again, once the notebook has ended, after the `changed` ones were edited.
+
+        Running them gives `names` the values that they would have had at `place`. Besides what depends on an edit or
+        on a failed statement, that takes whatever restores a variable that has been overwritten since it was read.
+        """
+        sources = self.behind(names, place)
+        failed = [index for index in sources if self.statements[index].is_unsure]
+        to_run = set(self.after({*changed, *failed}, sources))
+        reads = {index: self.reads[index] for index in sources} | {place: self.needs(names)}
+        while True:
+            count = len(to_run)
+            for reader in (*to_run, place):
+                for name in reads[reader]:
+                    touches = self.touches.get(name)
+                    if touches and (touches[-1] >= reader or not to_run.isdisjoint(touches)):
+                        to_run.update(self._statements_making(name, reader))
+            if len(to_run) == count:
+                return sorted(to_run)
 
     def needs(self, names: Iterable[str]) -> set[str]:
-        """With what they read, if they are functions."""
-        return set(names).union(*(each.reads for each in self._called(names)))
+        """Return `names`, together with all that those of them which are functions read when they are called."""
+        return set(names).union(*(call.reads for call in self._effects_of_calling(names)))
 
     def reading_too(self, more: Mapping[int, Iterable[str]]) -> "Flow":
+        """Return a copy in which some statements also read further names. `more` has those names by statement."""
         flow = copy.copy(self)
-        flow.reads = [each | self.needs(more[at]) if at in more else each for at, each in enumerate(self.reads)]
+        flow.reads = list(self.reads)
+        for index in more.keys() & range(len(self.reads)):
+            flow.reads[index] = self.reads[index] | self.needs(more[index])
         return flow
 
     def without_gates(self) -> "Flow":
-        """A failed line then matters only to what uses its result."""
+        """Return a copy in which a failed line matters only to what uses its result, not to the rest of its cell."""
         flow = copy.copy(self)
-        flow.reads = [each - {gate_of(one.cell)} for each, one in zip(self.reads, self.statements, strict=True)]
+        pairs = zip(self.reads, self.statements, strict=True)
+        flow.reads = [reads - {gate_of(statement.cell)} for reads, statement in pairs]
         return flow
 
-    def _makers(self, name: str, place: int) -> Iterator[int]:
-        for at in (each for each in reversed(self.touches.get(name, ())) if each < place):
-            yield at
-            if name in self.statements[at].effects.sets:
-                return
+    def _statements_making(self, name: str, place: int) -> Iterator[int]:
+        """Yield, backwards from `place`, the statements that change the variable, and last the one that sets it."""
+        for index in reversed(self.touches.get(name, ())):
+            if index < place:
+                yield index
+                if name in self.statements[index].effects.sets:
+                    return
 
-    def _called(self, names: Iterable[str]) -> list[Effects]:
-        reached, waiting = dict[str, Effects](), list(names)
+    def _effects_of_calling(self, names: Iterable[str]) -> list[Effects]:
+        """Return the effects of each of the notebook's functions among `names`, and of the functions that those use."""
+        reached: dict[str, Effects] = {}
+        waiting = list(names)
         while waiting:
-            if (name := waiting.pop()) in self.functions and name not in reached:
+            name = waiting.pop()
+            if name in self.functions and name not in reached:
                 reached[name] = self.functions[name]
                 waiting += reached[name].reads
         return list(reached.values())
 
-    def _changes_arguments(self, function: str) -> bool:
-        return function in self.functions and self.functions[function].changes_arguments
+    def _changed_arguments(self, effects: Effects) -> set[str]:
+        """Return the variables that a statement passes to a function of the notebook that changes its arguments."""
+        return {
+            argument
+            for function, argument in effects.passed_to
+            if function in self.functions and self.functions[function].changes_arguments
+        }
 
-    def _is_set_up(self, at: int) -> bool:
-        """It may matter to any statement below."""
-        return "*" in self.statements[at].effects.sets or not self.changes[at].isdisjoint(("os", "sys"))
-
-
-@lru_cache(256)  # A class shares the lesson's cells.
-def _statements(index: int, source: str) -> tuple[Statement, ...]:
-    with suppress(RecursionError, ValueError):
-        return tuple(Statement.of(index, ast.Module([node], [])) for node in statements_in(_TIMED.sub(r"\1", source)))
-    return ()
+    def _may_affect_everything(self, index: int) -> bool:
+        """Whether any later statement may depend on this one, as on `from x import *` or `os.chdir(...)`."""
+        return _ANY_NAME in self.statements[index].effects.sets or not self.changes[index].isdisjoint(("os", "sys"))
 
 
 def gate_of(cell: int) -> str:
+    """Return a made-up variable, the cell's "gate", which stands for "the failed line of this cell got through".
+
+    The failed line sets it and the lines below read it, so they depend on that line even if they use none of its names.
+    """
     return f"<cell {cell}>"
 
 
-def _with_skipped(
-    statements: Sequence[Statement], index: int, source: str, skipped: Sequence[Failure]
-) -> tuple[Statement, ...]:
-    """A skipped statement keeps its effects, to tell what depends on it.
+@lru_cache(256)  # The notebooks of a class share the lesson's cells.
+def _statements_of_cell(index: int, source: str) -> tuple[Statement, ...]:
+    try:
+        nodes = statements_in(_TIME_MAGIC.sub(r"\1", source))
+        return tuple(Statement.of(index, ast.Module([node], [])) for node in nodes)
+    except (RecursionError, ValueError):
+        return ()
 
-    One that can never work here does nothing when it is run again. Any other may have lacked only an earlier answer.
+
+def _after_cell_failed(statement: Statement, failed_line: int) -> Statement:
+    """Mark a statement as unsure if its cell stopped at it or above it, and tie it to the cell's gate."""
+    gate, effects = {gate_of(statement.cell)}, statement.effects
+    if failed_line in statement.lines:
+        return replace(statement, effects=replace(effects, sets=effects.sets | gate), is_unsure=True)
+    if failed_line < statement.lines.start:
+        return replace(statement, effects=replace(effects, reads=effects.reads | gate), is_unsure=True)
+    return statement
+
+
+def _with_skipped_marked(
+    statements: Sequence[Statement], cell: int, source: str, failures: Sequence[Failure]
+) -> list[Statement]:
+    """Return a cell's statements, with those marked that grading skipped because of one of `failures`."""
+    if not statements or _CELL_MAGIC.match(source):  # The cell failed as a whole.
+        return [_as_skipped(Statement.of(cell, ast.parse("pass")), failures[0], source)]
+    marked = []
+    for statement in statements:
+        failure = next((failure for failure in failures if failure.line in statement.lines), None)
+        marked.append(_as_skipped(statement, failure, failure.code) if failure else statement)
+    return marked
+
+
+def _as_skipped(statement: Statement, failure: Failure, code: str) -> Statement:
+    """Mark a statement as skipped. It keeps its effects, so that what depends on it can still be told.
+
+    `code` is its text as written. That may be a magic, so the names that it sets are also searched for as text.
     """
-
-    def as_skipped(statement: Statement, failure: Failure, text: str) -> Statement:
-        names = {name for found in _SETS.findall(text) for name in re.findall(r"\w+", " ".join(found))}
-        names |= {"*"} if _RUNS_A_FILE.match(text) else set()
-        effects = replace(statement.effects, sets=statement.effects.sets | names)
-        if is_machine_error(f"{failure.error}: {failure.message}"):
-            return replace(statement, text="pass", effects=effects, skipped=failure)
-        return replace(statement, effects=effects, is_unsure=True, skipped=failure)
-
-    if not statements or re.match(r"\s*%%(?!time\b)", source):
-        return (as_skipped(Statement.of(index, ast.parse("pass")), skipped[0], source),)  # The cell failed as a whole.
-    failing = ((each, next((one for one in skipped if one.line in each.lines), None)) for each in statements)
-    return tuple(as_skipped(each, failure, failure.code) if failure else each for each, failure in failing)
-
-
-def _stopped(statements: Sequence[Statement], line: int) -> Iterator[Statement]:
-    """What stands below the line that failed needs that line to run, as it would need a name."""
-    for each in statements:
-        gate, effects = {gate_of(each.cell)}, each.effects
-        if line in each.lines:
-            yield replace(each, effects=replace(effects, sets=effects.sets | gate), is_unsure=True)
-        elif line < each.lines.start:
-            yield replace(each, effects=replace(effects, reads=effects.reads | gate), is_unsure=True)
-        else:
-            yield each
+    names = {name for groups in _LOOKS_LIKE_SETTING.findall(code) for name in re.findall(r"\w+", " ".join(groups))}
+    if _RUNS_A_FILE.match(code):
+        names.add(_ANY_NAME)
+    effects = replace(statement.effects, sets=statement.effects.sets | names)
+    if is_machine_error(f"{failure.error}: {failure.message}"):  # It can never work here, so a rerun does nothing.
+        return replace(statement, text="pass", effects=effects, skipped=failure)
+    return replace(statement, effects=effects, is_unsure=True, skipped=failure)  # It may have lacked only an answer.

@@ -59,6 +59,7 @@ def upgraded_fields(packed: bytes) -> dict[str, Any]:
 
 
 def _question(old: _FirstQuestion) -> Question:
+    """Returns a question of format 1 as today's class for its kind."""
     signs = {
         "WrittenQuestion": old.kind == "written",
         "PredictionQuestion": old.method,

@@ -19,10 +19,12 @@ from grader.values.display import quote, show
 from grader.values.numbers import NOISE, Rule
 from grader.values.tables import as_grid
 
-_DRESS = r"""(?:[\s()'":]|\.(?!\d)|\b(?:the|model|option|answer|choice|class|score|metric)\b)*"""
+_FILLER = r"""(?:[\s()'":]|\.(?!\d)|\b(?:the|model|option|answer|choice|class|score|metric)\b)*"""
 
 
 class ChoiceQuestion(Question, frozen=True, kw_only=True):
+    """A question that is asked with `options=`. Case, spaces and filler such as "Model" make no difference."""
+
     options: tuple[str, ...]
 
     TAKES = Question.TAKES | {"follows", "mistakes", "also", "options"}
@@ -30,22 +32,22 @@ class ChoiceQuestion(Question, frozen=True, kw_only=True):
     IS_CAPTURED_WHOLE = True
 
     @classmethod
-    def claims(cls, arguments: Arguments, thing: Any) -> bool:
+    def claims(cls, arguments: Arguments, obj: Any) -> bool:
         return len(arguments.options) > 0
 
     @classmethod
     def settings(cls, arguments: Arguments) -> dict[str, Any]:
         return {"options": tuple(map(str, arguments.options))}
 
-    def matches(self, given: Value, expected: Value, rule: Rule | None = None, noise: float = NOISE) -> bool:
-        return self._chosen(given) == self._chosen(expected)
+    def matches(self, actual: Value, expected: Value, rule: Rule | None = None, noise: float = NOISE) -> bool:
+        return self._chosen(actual) == self._chosen(expected)
 
-    def is_near(self, given: Value, expected: Value) -> bool:
-        return self._is_offered(given)
+    def is_near(self, actual: Value, expected: Value) -> bool:
+        return self._is_offered(actual)
 
-    def for_solution(self, given: Value, expected: Value) -> Value:
-        """As the solution would spell it."""
-        picked = self._chosen(given)
+    def for_solution(self, actual: Value, expected: Value) -> Value:
+        """Returns the chosen options as the solution would spell them."""
+        picked = self._chosen(actual)
         texts = [option for option in self.options if _squashed(option) in picked]
         numeric = all(map(is_number, _items(expected)))
         options: list[Value] = [json.loads(text.lower()) if numeric else text for text in texts]
@@ -56,18 +58,20 @@ class ChoiceQuestion(Question, frozen=True, kw_only=True):
         problem = replace(self, length=int(takes_one)).problem_with_form(answer)
         return problem or f"You chose {quote(content_of(answer.value))}, which isn't right."
 
-    def said_of_form(self, answer: Answer) -> str:
+    def explain_unchecked(self, answer: Answer) -> str:
         return "It has the right form. Whether it is right is tested at grading."
 
     def problem_with_form(self, answer: Answer) -> str:
         if self._is_offered(answer.value):
             count = len(self._chosen(answer.value))
             return f"You chose {count} options, where one is needed." if count > 1 and self.length == 1 else ""
-        words = f"{quote(content_of(answer.value))} is not among the options: {listed(map(code, self.options), 'or')}."
-        names = [each for each in self.options if each.isidentifier() and each not in ("True", "False", "None")]
-        is_unquoted = names and not any(isinstance(each, str) for each in _items(answer.value))
+        message = (
+            f"{quote(content_of(answer.value))} is not among the options: {listed(map(code, self.options), 'or')}."
+        )
+        names = [option for option in self.options if option.isidentifier() and option not in ("True", "False", "None")]
+        is_unquoted = names and not any(isinstance(item, str) for item in _items(answer.value))
         quotes = " If you typed an option, put it in quotes: without them, Python takes it for a variable."
-        return words + quotes if is_unquoted else words
+        return message + quotes if is_unquoted else message
 
     def as_prompted(self, prompt: str) -> Self:
         takes_one = prompts.takes_one_option(self.id, prompt) and len(self._chosen(self.right)) == 1
@@ -78,21 +82,22 @@ class ChoiceQuestion(Question, frozen=True, kw_only=True):
             yield f"`{self.id}` is {quote(content_of(self.right))}, which is not among its options."
 
     def _is_offered(self, value: Value) -> bool:
+        """Whether the value names at least one option, and nothing else."""
         return bool(picked := self._chosen(value)) and picked <= set(map(_squashed, self.options))
 
     def _chosen(self, value: Value) -> set[str]:
-        """The options that a value names, without case or spaces."""
+        """Returns the options that a value names, without case or spaces. Text such as "a and b" may name several."""
         items = _items(value)
         names = {_squashed(item if isinstance(item, str) else show(item)) for item in items}
         if isinstance(text := content_of(value), str) and not names <= set(map(_squashed, self.options)):
             parts = (part for part in re.split(r",|;|&|\band\b", text) if part.strip())
-            return {_squashed(self._dressed_in(part) or part) for part in parts}
+            return {_squashed(self._option_in(part) or part) for part in parts}
         return names
 
-    def _dressed_in(self, text: str) -> str | None:
-        """The option in "Model A", "(b)" or "the recall.". Any other word might deny it."""
+    def _option_in(self, text: str) -> str | None:
+        """Returns the option in text such as "Model A", "(b)" or "the recall.". Other words might deny it."""
         for option in self.options if len(text) < 200 else ():
-            if re.fullmatch(rf"{_DRESS}{re.escape(option)}(?!\w){_DRESS}", text.strip(), re.IGNORECASE):
+            if re.fullmatch(rf"{_FILLER}{re.escape(option)}(?!\w){_FILLER}", text.strip(), re.IGNORECASE):
                 return option
         return None
 
@@ -102,6 +107,7 @@ def _squashed(text: str) -> str:
 
 
 def _items(value: Value) -> list[Any]:
+    """Returns the entries of a list or Series, or else the value alone in a list."""
     content = content_of(value)
     if not is_collection(content) or (isinstance(content, Grid) and content.container != "series"):
         return [content]

@@ -8,10 +8,12 @@ import numpy as np
 from msgspec.structs import replace
 
 from grader.common.plain_values import Opaque, SerializedValue
-from grader.common.run_protocol import Answer, Watch
+from grader.common.run_protocol import Answer, AnswerSpec
 from grader.common.wording import code, listed
 from grader.questions.ask_arguments import Arguments
-from grader.questions.kinds.function import FunctionQuestion
+from grader.questions.capturing import AnswerCapturer
+from grader.questions.form_checks import never_an_answer
+from grader.questions.kinds.function import FunctionCapturer, FunctionQuestion
 from grader.questions.kinds.value import ValueQuestion
 from grader.values.content import UNNAMED, Content, Grid
 from grader.values.conversion import content_of, restore
@@ -20,11 +22,36 @@ from grader.values.digests import fingerprint
 from grader.values.numbers import Rule
 
 
+class _PredictionCapturer(FunctionCapturer):
+    """Captures a model by calling its `predict`."""
+
+    def observe(self, answer_spec: AnswerSpec, obj: Any) -> Answer:
+        # Fitting leaves an estimator's parameters alone, but adds attributes.
+        return Answer(answer_spec.name, None, fingerprint([repr(obj), *sorted(getattr(obj, "__dict__", ()))]))
+
+    def call(self, answer_spec: AnswerSpec, obj: Any, cases: Sequence[Sequence[Any]]) -> Answer:
+        if not callable(predict := getattr(obj, "predict", None)):
+            return Answer(answer_spec.name, Opaque("not a model with `predict`"))
+        if not cases and _lacks_fit(obj):  # A student's own check has no rows, since they may be private.
+            return Answer(answer_spec.name, Opaque("a model that hasn't been fitted"))
+        return super().call(answer_spec, predict, cases)
+
+
+class _AttributeCapturer(AnswerCapturer):
+    """Captures the attributes that the author named, as a dict."""
+
+    def part_to_compare(self, answer_spec: AnswerSpec, obj: Any) -> Any:
+        return {name: _attribute(obj, name) for name in answer_spec.names}
+
+
 class PredictionQuestion(FunctionQuestion, frozen=True, kw_only=True):
+    """A question that is asked with `predicts=`. It treats the model as a function with one case."""
+
+    CAPTURER = _PredictionCapturer()
     TAKES = ValueQuestion.TAKES | {"predicts", "forbid"}
 
     @classmethod
-    def claims(cls, arguments: Arguments, thing: Any) -> bool:
+    def claims(cls, arguments: Arguments, obj: Any) -> bool:
         return arguments.predicts is not None
 
     @classmethod
@@ -35,30 +62,19 @@ class PredictionQuestion(FunctionQuestion, frozen=True, kw_only=True):
     def settings(cls, arguments: Arguments) -> dict[str, Any]:
         return super().settings(arguments) | {"public": 0}
 
-    def measured(self, parcel: SerializedValue, own: Any, arguments: Arguments) -> float:
+    def measured(self, serialized: SerializedValue, own: Any, arguments: Arguments) -> float:
         from grader.values.reshaping import shaped_like
 
         assert arguments.measure
-        return float(arguments.measure(shaped_like(np.asarray(own.predict(arguments.predicts)), restore(parcel)[0])))
+        return float(
+            arguments.measure(shaped_like(np.asarray(own.predict(arguments.predicts)), restore(serialized)[0]))
+        )
 
-    @classmethod
-    def observe(cls, watch: Watch, thing: Any) -> Answer:
-        # Fitting leaves an estimator's parameters alone, but adds attributes.
-        return Answer(watch.name, None, fingerprint([repr(thing), *sorted(getattr(thing, "__dict__", ()))]))
-
-    @classmethod
-    def call(cls, watch: Watch, thing: Any, cases: Sequence[Sequence[Any]]) -> Answer:
-        if not callable(predict := getattr(thing, "predict", None)):
-            return Answer(watch.name, Opaque("not a model with `predict`"))
-        if not cases and _lacks_fit(thing):  # A student's own check has no rows, since they may be private.
-            return Answer(watch.name, Opaque("a model that hasn't been fitted"))
-        return super().call(watch, predict, cases)
-
-    def difference_in_form(self, given: Content, expected: Content, rule: Rule | None) -> Difference | None:
-        """The shape and type of predictions are the library's choice, and not the student's."""
+    def difference_in_form(self, actual: Content, expected: Content, rule: Rule | None) -> Difference | None:
+        """Returns None, since the shape and type of predictions are the library's choice and not the student's."""
         return None
 
-    def symptoms(self, answer: Answer) -> set[str]:
+    def evident_mistakes(self, answer: Answer) -> set[str]:
         return set()
 
     def written_call(self, index: int) -> str:
@@ -69,13 +85,16 @@ class PredictionQuestion(FunctionQuestion, frozen=True, kw_only=True):
 
 
 class AttributeQuestion(ValueQuestion, frozen=True, kw_only=True):
+    """A question that is asked with `attributes=`. It compares those attributes of the answer."""
+
     attributes: tuple[str, ...]
 
+    CAPTURER = _AttributeCapturer()
     TAKES = ValueQuestion.TAKES | {"attributes"}
     IS_CAPTURED_WHOLE = False
 
     @classmethod
-    def claims(cls, arguments: Arguments, thing: Any) -> bool:
+    def claims(cls, arguments: Arguments, obj: Any) -> bool:
         return len(arguments.attributes) > 0
 
     @classmethod
@@ -83,16 +102,16 @@ class AttributeQuestion(ValueQuestion, frozen=True, kw_only=True):
         return super().settings(arguments) | {"attributes": tuple(arguments.attributes)}
 
     @classmethod
-    def misuses_in(cls, arguments: Arguments, thing: Any) -> Iterator[str]:
-        yield from super().misuses_in(arguments, thing)
-        if lacking := [each for each in arguments.attributes if _attribute(thing, each, ...) is ...]:
+    def misuses_in(cls, arguments: Arguments, obj: Any) -> Iterator[str]:
+        yield from super().misuses_in(arguments, obj)
+        if lacking := [attribute for attribute in arguments.attributes if _attribute(obj, attribute, ...) is ...]:
             yield f"attributes= names {code(lacking[0])}, which the solution's {code(arguments.name)} doesn't have."
-        elif _is_unfitted({each: _attribute(thing, each) for each in arguments.attributes}):
+        elif _is_unfitted({attribute: _attribute(obj, attribute) for attribute in arguments.attributes}):
             yield f"attributes= names nothing that is set on {code(arguments.name)}, so an unfitted model would pass."
 
     def problem_with_form(self, answer: Answer) -> str:
         seen = content_of(answer.value)
-        if problem := self.problem_with_type(answer.value):
+        if problem := never_an_answer(answer.value):
             return f"Your {code(self.id)} {problem}."
         if isinstance(seen, Grid) and _is_unfitted(
             {seen.label(at): each for at, each in enumerate(seen.columns[UNNAMED])}
@@ -100,29 +119,25 @@ class AttributeQuestion(ValueQuestion, frozen=True, kw_only=True):
             return f"Your {code(self.id)} has no {listed(map(code, self.attributes), 'or')}. If it is a model, fit it."
         return ""
 
-    def watch(self) -> Watch:
-        return replace(super().watch(), names=self.attributes)
-
-    @classmethod
-    def subject(cls, watch: Watch, thing: Any) -> Any:
-        return {name: _attribute(thing, name) for name in watch.names}
+    def answer_spec(self) -> AnswerSpec:
+        return replace(super().answer_spec(), names=self.attributes)
 
 
-def _attribute(thing: Any, name: str, default: Any = None) -> Any:
+def _attribute(obj: Any, name: str, default: Any = None) -> Any:
     try:
-        return getattr(thing, name)
+        return getattr(obj, name)
     except Exception:  # A property of an unfitted model, or of the student's own class, can raise anything.
         return default
 
 
 def _is_unfitted(attributes: Mapping[str, Any]) -> bool:
-    """Whether none of them is set. If any end in an underscore, as those that fitting adds do, only they count."""
-    learnt = [name for name in attributes if str(name).endswith("_")]
-    return all(attributes[name] is None for name in learnt or attributes)
+    """Whether none of the attributes is set. If any end in an underscore, as fitted ones do, only those count."""
+    fitted_names = [name for name in attributes if str(name).endswith("_")]
+    return all(attributes[name] is None for name in fitted_names or attributes)
 
 
 def _lacks_fit(model: Any) -> bool:
-    """Only scikit-learn's own estimators can be asked without some rows to predict."""
+    """Whether it is a class, or an unfitted scikit-learn estimator. Other models can't be asked without data."""
     if inspect.isclass(model) or not type(model).__module__.startswith("sklearn."):
         return inspect.isclass(model)
     from sklearn.exceptions import NotFittedError

@@ -10,6 +10,8 @@ from grader.questions.base import Question
 
 
 class PersonMarkedQuestion(Question, frozen=True, kw_only=True):
+    """The base of the questions that get no automatic mark."""
+
     rubric: str = ""
     criteria: tuple[Criterion, ...] = ()
 
@@ -18,7 +20,7 @@ class PersonMarkedQuestion(Question, frozen=True, kw_only=True):
     BY_PERSON = True
 
     @classmethod
-    def claims(cls, arguments: Arguments, thing: Any) -> bool:
+    def claims(cls, arguments: Arguments, obj: Any) -> bool:
         return arguments.kind == cls.KIND
 
     @classmethod
@@ -35,11 +37,11 @@ class PersonMarkedQuestion(Question, frozen=True, kw_only=True):
 
 
 class WrittenQuestion(PersonMarkedQuestion, frozen=True, kw_only=True):
-    """Text under a prompt."""
+    """A question that is answered in prose, under its label in the stub."""
 
 
 class ManualQuestion(PersonMarkedQuestion, frozen=True, kw_only=True):
-    """Code, a plot or text, found by its place in the notebook and shown with its output."""
+    """A question whose answer is code, a plot or text. It is found by its place and shown with its output."""
 
     model_answer: str = ""
 

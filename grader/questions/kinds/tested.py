@@ -6,22 +6,23 @@ from typing import Any, Self
 from msgspec.structs import replace
 
 from grader.common.base import Record
-from grader.common.exercise_tests import Case, Plan
+from grader.common.exercise_tests import ExerciseTest, TestPlan
 from grader.questions.ask_arguments import Arguments
 from grader.questions.base import Question
 
 
 class SuiteEntry(Record, frozen=True, omit_defaults=True):
-    """A test, and what trying it on the solution showed."""
+    """One of a question's tests, and what running it on the solution and on the stub showed."""
 
-    case: Case
-    plan: Plan | None = None
-    why_in_kernel: str = ""  # Where there is no plan.
-    solution_fails: str = ""  # With these words.
+    case: ExerciseTest
+    plan: TestPlan | None = None
+    why_in_kernel: str = ""  # If there is no plan, why the test must run in the student's kernel.
+    solution_fails: str = ""  # The test's message, if the solution itself fails it.
     stub_passes: bool = False
 
     @property
-    def public_case(self) -> Case | None:
+    def public_case(self) -> ExerciseTest | None:
+        """The test without its hidden lines, or None if nothing that can run is left."""
         if not self.case.hidden:
             return self.case
         try:
@@ -32,6 +33,8 @@ class SuiteEntry(Record, frozen=True, omit_defaults=True):
 
 
 class SuiteQuestion(Question, frozen=True, kw_only=True):
+    """A question whose points come from its tests."""
+
     tests: tuple[SuiteEntry, ...] = ()
     all_or_nothing: bool = False
     has_more: bool = False  # In a practice key: there are hidden tests too.
@@ -40,20 +43,20 @@ class SuiteQuestion(Question, frozen=True, kw_only=True):
     HAS_VARIABLE = False
 
     @classmethod
-    def claims(cls, arguments: Arguments, thing: Any) -> bool:
+    def claims(cls, arguments: Arguments, obj: Any) -> bool:
         return False  # It is read from the solution's text.
 
     @property
-    def can_be_judged(self) -> bool:
+    def can_be_checked(self) -> bool:
         return bool(self.tests)
 
     def public_part(self, exam: bool) -> Self:
         tests = tuple(
-            SuiteEntry(case, solution_fails="It fails." if each.solution_fails else "")
-            for each in self.tests
-            if (case := each.public_case)
+            SuiteEntry(case, solution_fails="It fails." if entry.solution_fails else "")
+            for entry in self.tests
+            if (case := entry.public_case)
         )
-        return replace(self, tests=tests, has_more=any(each.case.hidden for each in self.tests))
+        return replace(self, tests=tests, has_more=any(entry.case.hidden for entry in self.tests))
 
     def without_values(self) -> Self:
         return replace(self, tests=(), has_more=True)

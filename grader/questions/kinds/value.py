@@ -26,7 +26,7 @@ from grader.values.content import (
     sole_entry,
 )
 from grader.values.conversion import content_of
-from grader.values.describing.differences import OUT_OF_ORDER, Difference, in_words
+from grader.values.describing.differences import OUT_OF_ORDER, Difference, describe_difference
 from grader.values.display import quote
 from grader.values.labels import without_extra_columns
 from grader.values.ties import TiedContent, Ties, ties_among
@@ -47,6 +47,8 @@ _SLIP = numbers.within(relative=0.2)
 
 
 class ValueQuestion(Question, frozen=True, kw_only=True):
+    """A question whose answer is compared with the solution's value. Most other kinds build on this one."""
+
     tolerance: float | None = None
     relative_tolerance: float | None = None
     any_order: bool = False
@@ -65,7 +67,7 @@ class ValueQuestion(Question, frozen=True, kw_only=True):
     BUILT_IN: ClassVar[tuple[KnownMistake, ...]] = (PERCENT, ROUNDED, _TEXT, _TRUTH_VALUE)
 
     @classmethod
-    def claims(cls, arguments: Arguments, thing: Any) -> bool:
+    def claims(cls, arguments: Arguments, obj: Any) -> bool:
         return True
 
     @classmethod
@@ -84,38 +86,42 @@ class ValueQuestion(Question, frozen=True, kw_only=True):
 
     @property
     def rule(self) -> numbers.Rule:
+        """The rule that says when a student's number may stand for the expected one."""
         if self.has_tolerance:
             return numbers.within(self.tolerance or 0, self.relative_tolerance or 0)
         return numbers.to_precision(self.USUAL_RULES[0], self.precision) if self.precision else self.USUAL_RULES[0]
 
     def difference(
-        self, given: Content, expected: Content, rule: numbers.Rule | None = None, noise: float = numbers.NOISE
+        self, actual: Content, expected: Content, rule: numbers.Rule | None = None, noise: float = numbers.NOISE
     ) -> Difference | None:
+        """Returns how the content differs from the expected one under this question's options, or None if it
+        doesn't.
+        """
         own = expected.own if isinstance(expected, TiedContent) else expected
-        given = without_extra_columns(given, own) if self.extra_columns else given
-        if self.is_ranked and isinstance(given, Unordered) and is_collection(own) and not isinstance(own, Unordered):
-            return Difference(given, "is a set, which has no order, where a sorted list is needed")
+        actual = without_extra_columns(actual, own) if self.extra_columns else actual
+        if self.is_ranked and isinstance(actual, Unordered) and is_collection(own) and not isinstance(own, Unordered):
+            return Difference(actual, "is a set, which has no order, where a sorted list is needed")
         noise = 0 if self.tolerance or self.relative_tolerance else noise  # The author has said what is near enough.
         comparison = Comparison(rule or self.rule, noise, self.any_order, self.in_order or self.is_ranked)
-        found = _compared(given, expected, comparison)
-        if found and self.any_day_of_month and (monthly := dates.by_month(given, own)):
+        difference = _compared(actual, expected, comparison)
+        if difference and self.any_day_of_month and (monthly := dates.by_month(actual, own)):
             theirs, ours = monthly
             target = expected.with_own(ours) if isinstance(expected, TiedContent) else ours
-            found = _compared(theirs, target, comparison)
-        if not found and self.is_ranked and labels.are_left_out(given, own):
-            return Difference(given, "has the right values, but lacks the labels that say what each belongs to")
-        if not found and self.needs_datetimes:
-            found = dates.unparsed_dates(given, own)
-        return found or self.difference_in_form(given, own, rule)
+            difference = _compared(theirs, target, comparison)
+        if not difference and self.is_ranked and labels.are_left_out(actual, own):
+            return Difference(actual, "has the right values, but lacks the labels that say what each belongs to")
+        if not difference and self.needs_datetimes:
+            difference = dates.unparsed_dates(actual, own)
+        return difference or self.difference_in_form(actual, own, rule)
 
-    def difference_in_form(self, given: Content, expected: Content, rule: numbers.Rule | None) -> Difference | None:
-        """What is still wrong with a value whose content is right."""
+    def difference_in_form(self, actual: Content, expected: Content, rule: numbers.Rule | None) -> Difference | None:
+        """Returns what is still wrong with a value whose content is right, such as `True` for 1."""
         if rule is numbers.TRUE_IS_ONE or is_collection(expected):
             return None
-        return shapes.wrong_truth_value(sole_entry(given), expected)
+        return shapes.wrong_truth_value(sole_entry(actual), expected)
 
     def ties_in(self, own: Value, others: Sequence[Value]) -> tuple[Ties, ...]:
-        """For `Expected.ties`. `others` are the solution's values when its sorts break ties in other ways."""
+        """Works out `Expected.ties`. `others` are the solution's values when its sorts break ties in other ways."""
         is_labelled = bool(getattr(content_of(own), "levels", None))
         order_counts = self.is_ranked or not (self.any_order or is_labelled)
 
@@ -124,26 +130,27 @@ class ValueQuestion(Question, frozen=True, kw_only=True):
 
         return (ties_among(own, others, order_counts, is_same),)
 
-    def rights(self, expected: Expected, trusts_the_cut: bool = True) -> list[Content]:
-        """The content of each right answer. The solution's own comes first, and knows its ties."""
+    def right_contents(self, expected: Expected, trusts_the_cut: bool = True) -> list[Content]:
+        """Returns the content of each right answer. The solution's own comes first, and knows its ties."""
         own, *others = map(content_of, expected.right)
         return [self.with_ties(own, expected.ties, trusts_the_cut) if expected.ties else own, *others]
 
     def with_ties(self, own: Content, ties: Sequence[Ties], trusts_the_cut: bool) -> Content:
+        """Returns the solution's content wrapped so that its tied rows may come in any order."""
         return own if ties[0] == Ties() else TiedContent(own, ties[0], trusts_the_cut)
 
-    def is_right(self, given: Value, draw: int) -> bool:
+    def is_right(self, actual: Value, draw: int) -> bool:
         if not self.expected[draw].ties:
-            return super().is_right(given, draw)
-        return self._is_among(given, self.expected[draw], trusts_the_cut=True)
+            return super().is_right(actual, draw)
+        return self._is_among(actual, self.expected[draw], trusts_the_cut=True)
 
-    def _is_among(self, given: Value, expected: Expected, trusts_the_cut: bool) -> bool:
-        rights = self.rights(expected, trusts_the_cut)
-        return any(not self.difference(content_of(given), each, noise=expected.noise) for each in rights)
+    def _is_among(self, actual: Value, expected: Expected, trusts_the_cut: bool) -> bool:
+        rights = self.right_contents(expected, trusts_the_cut)
+        return any(not self.difference(content_of(actual), right, noise=expected.noise) for right in rights)
 
     def not_compared(self, answer: Answer) -> str:
         expected = self.expected[0]
-        is_open = any(each.has_more for each in expected.ties) and self.is_right(answer.value, 0)
+        is_open = any(ties.has_more for ties in expected.ties) and self.is_right(answer.value, 0)
         if is_open and not self._is_among(answer.value, expected, trusts_the_cut=False):
             return "Many entries are tied for a place in this answer. A person will see whether yours are among them."
         if self.bounds:
@@ -152,23 +159,24 @@ class ValueQuestion(Question, frozen=True, kw_only=True):
         return uncompared.not_compared(content_of(answer.value), content_of(self.right), comparison)
 
     def matches(
-        self, given: Value, expected: Value, rule: numbers.Rule | None = None, noise: float = numbers.NOISE
+        self, actual: Value, expected: Value, rule: numbers.Rule | None = None, noise: float = numbers.NOISE
     ) -> bool:
-        return not self.difference(content_of(given), content_of(expected), rule, noise)
+        return not self.difference(content_of(actual), content_of(expected), rule, noise)
 
-    def mistakes_that_fit(self, given: Value, expected: Expected) -> set[str]:
-        fitting = super().mistakes_that_fit(given, expected)
+    def mistakes_that_fit(self, actual: Value, expected: Expected) -> set[str]:
+        fitting = super().mistakes_that_fit(actual, expected)
         if self.is_ranked and expected.mistakes and not fitting:  # The author may not have sorted a mistake's value.
             unranked = replace(self, is_ranked=False)
-            if not unranked.matches(given, expected.right[0], noise=expected.noise):
-                fitting = Question.mistakes_that_fit(unranked, given, expected)
-        return fitting if self.bounds else fitting | self.built_in_that_fit(content_of(given), expected)
+            if not unranked.matches(actual, expected.right[0], noise=expected.noise):
+                fitting = Question.mistakes_that_fit(unranked, actual, expected)
+        return fitting if self.bounds else fitting | self.built_in_that_fit(content_of(actual), expected)
 
-    def built_in_that_fit(self, given: Content, expected: Expected) -> set[str]:
+    def built_in_that_fit(self, actual: Content, expected: Expected) -> set[str]:
+        """Returns the built-in mistakes that fit: a percentage, too much rounding, text, or `True` for 1."""
         rounded = numbers.ROUNDED if self.has_tolerance else self.USUAL_RULES[1]
         rules = {PERCENT.id: numbers.PERCENT, ROUNDED.id: rounded, _TEXT.id: numbers.IN_TEXT}
         rules[_TRUTH_VALUE.id] = numbers.TRUE_IS_ONE
-        rights, size = self.rights(expected, trusts_the_cut=False), count_of(content_of(expected.right[0]))
+        rights, size = self.right_contents(expected, trusts_the_cut=False), count_of(content_of(expected.right[0]))
         rules = {
             name: rule
             for name, rule in rules.items()
@@ -177,15 +185,15 @@ class ValueQuestion(Question, frozen=True, kw_only=True):
         return {
             name
             for name, rule in rules.items()
-            if any(not self.difference(given, each, rule, expected.noise) for each in rights)
+            if any(not self.difference(actual, right, rule, expected.noise) for right in rights)
         }
 
     def looks_rounded(self, answer: Answer | None, draw: int) -> bool:
         right = self.expected[draw].right[0]
         return bool(answer and self.matches(answer.value, right, numbers.ANY_ROUNDING))
 
-    def is_near(self, given: Value, expected: Value) -> bool:
-        return self.matches(given, expected, _SLIP) and not is_trivial(given, expected)
+    def is_near(self, actual: Value, expected: Value) -> bool:
+        return self.matches(actual, expected, _SLIP) and not is_trivial(actual, expected)
 
     def explain(self, answer: Answer) -> str:
         value, expected = content_of(answer.value), content_of(self.right)
@@ -194,31 +202,34 @@ class ValueQuestion(Question, frozen=True, kw_only=True):
                 f"You gave a pair, {quote(value)}, where one number is needed. Python writes decimals with a point,"
                 " not a comma."
             )
-        found = self.difference(value, self.rights(self.expected[0])[0], noise=self.expected[0].noise)
-        if not found or (self.is_measured and not found.problem):  # The solution's own content is beside the point.
+        difference = self.difference(value, self.right_contents(self.expected[0])[0], noise=self.expected[0].noise)
+        if not difference or (
+            self.is_measured and not difference.problem
+        ):  # The solution's own content is beside the point.
             return f"Your {code(self.id)}, {quote(value)}, could not be scored. Check its form against the prompt."
-        words = self.told(found, value, expected, f"Your {code(self.id)}")
+        message = self.describe(difference, value, expected, f"Your {code(self.id)}")
         if self.has_tolerance and self.matches(answer.value, self.right, _CLOSE):
-            words += " It is close, but this question needs more digits to be right."
+            message += " It is close, but this question needs more digits to be right."
         elif _is_long(expected) and is_number(value) and value == float(f"{expected:.1g}"):
-            words += " If you rounded it, keep three digits or more."
-        return words
+            message += " If you rounded it, keep three digits or more."
+        return message
 
-    def told(self, found: Difference, given: Content, expected: Content, subject: str) -> str:
-        is_row = isinstance(given, list | tuple) or (isinstance(given, np.ndarray) and given.ndim == 1)
-        has_order = is_row and len(given) > 1 and not isinstance(given, Unordered)
-        if has_order and not ValueQuestion.difference(self, given[::-1], expected, noise=self.expected[0].noise):
+    def describe(self, difference: Difference, actual: Content, expected: Content, subject: str) -> str:
+        """Returns a difference as a sentence about `subject`, which says so if only the order is wrong."""
+        is_row = isinstance(actual, list | tuple) or (isinstance(actual, np.ndarray) and actual.ndim == 1)
+        has_order = is_row and len(actual) > 1 and not isinstance(actual, Unordered)
+        if has_order and not ValueQuestion.difference(self, actual[::-1], expected, noise=self.expected[0].noise):
             return f"{subject} has the right entries, but in the reverse order."
         shuffled = replace(self, any_order=True, in_order=False, is_ranked=False)
         if (
             self.is_ranked
-            and not labels.are_left_out(given, expected)
-            and is_collection(given)
-            and not isinstance(given, Unordered)
-            and not ValueQuestion.difference(shuffled, given, expected, noise=self.expected[0].noise)
+            and not labels.are_left_out(actual, expected)
+            and is_collection(actual)
+            and not isinstance(actual, Unordered)
+            and not ValueQuestion.difference(shuffled, actual, expected, noise=self.expected[0].noise)
         ):
             return f"{subject} {OUT_OF_ORDER}."
-        return in_words(found, subject)
+        return describe_difference(difference, subject)
 
     def explain_mistake(self, name: str, answer: Answer) -> str:
         if name == ROUNDED.id and self.has_tolerance:  # Three digits may not be enough here.
@@ -250,25 +261,26 @@ class ValueQuestion(Question, frozen=True, kw_only=True):
         )
 
 
-def _compared(given: Content, expected: Content, comparison: Comparison) -> Difference | None:
+def _compared(actual: Content, expected: Content, comparison: Comparison) -> Difference | None:
     if isinstance(expected, TiedContent):  # It isn't a single value, which a table of one row could stand for.
-        return expected.difference(given, comparison)
-    return comparison.difference(given, expected)
+        return expected.difference(actual, comparison)
+    return comparison.difference(actual, expected)
 
 
-def is_trivial(given: Value, expected: Value) -> bool:
-    """A rate of exactly 0 or 1 makes all that follows from it easy."""
-    theirs, ours = (list(numbers_in(content_of(each))) for each in (given, expected))
-    has_fraction = any(each.dtype.kind == "f" and not np.isin(each, (0, 1)).all() for each in ours)
-    return has_fraction and bool(theirs) and all(np.isin(each, (0, 1)).all() for each in theirs)
+def is_trivial(actual: Value, expected: Value) -> bool:
+    """Whether the answer has only 0s and 1s where fractions are expected. Whatever follows from those is too easy."""
+    theirs, ours = (list(numbers_in(content_of(each))) for each in (actual, expected))
+    has_fraction = any(our.dtype.kind == "f" and not np.isin(our, (0, 1)).all() for our in ours)
+    return has_fraction and bool(theirs) and all(np.isin(their, (0, 1)).all() for their in theirs)
 
 
 def _is_long(number: object) -> bool:
+    """Whether it is a float with more than two significant digits."""
     return isinstance(number, float) and bool(number % 1) and float(f"{number:.2g}") != float(f"{number:.9g}")
 
 
-def is_telling(value: Value) -> bool:
-    """Whether it has so many digits that it hardly comes up by chance."""
+def is_distinctive(value: Value) -> bool:
+    """Whether the value has so many digits or entries that it hardly comes up by chance."""
     digits, content = 0, content_of(value)
     for each in (one for one in numbers_in(content) if one.dtype.kind in "iufO"):
         texts = {f"{abs(one):.5e}".partition("e")[0] for one in each.ravel()[:50].tolist() if abs(one) < 1e300}

@@ -1,4 +1,4 @@
-"""Whole messages between the judge and the student's kernel."""
+"""Sends whole messages over the socket between the test kernel and the student's kernel."""
 
 import signal
 import socket
@@ -11,45 +11,51 @@ MOST_BYTES = 512 * 2**20
 _HEADER = struct.Struct("!IQ")
 
 
-class CannotCross(BaseException):
-    """The test can't go on across the link. Not an `Exception`, so that it is no error that a test may expect."""
+class TransferError(BaseException):
+    """The test can't go on, because something can't pass between the two kernels.
+
+    It isn't an `Exception`, so that a test which expects an error doesn't catch it.
+    """
 
 
-class Link:
-    def __init__(self, line: socket.socket) -> None:
-        self.line = line
+class Connection:
+    """One end of the socket. Each message carries the number of its test, which is called its turn."""
+
+    def __init__(self, sock: socket.socket) -> None:
+        self.sock = sock
         self.turn = 0  # An interrupted test may leave a message behind, which the next must not read.
         self.lock = threading.RLock()
-        line.setblocking(True)
+        sock.setblocking(True)
 
     def send(self, message: bytes) -> None:
         with _uninterrupted():
-            self.line.sendall(_HEADER.pack(self.turn, len(message)) + message)
+            self.sock.sendall(_HEADER.pack(self.turn, len(message)) + message)
 
     def receive(self) -> bytes:
+        """Waits for the next message of the current turn, and drops any from other turns."""
         while True:
-            self.line.recv(1, socket.MSG_PEEK)
+            self.sock.recv(1, socket.MSG_PEEK)
             with _uninterrupted():
-                turn, size = _HEADER.unpack(self._exactly(_HEADER.size))
+                turn, size = _HEADER.unpack(self._read_exactly(_HEADER.size))
                 if size > MOST_BYTES:
-                    raise CannotCross("a value is too large to be sent to the test")
-                message = self._exactly(size)
+                    raise TransferError("a value is too large to be sent to the test")
+                message = self._read_exactly(size)
             if turn == self.turn:
                 return message
 
-    def _exactly(self, size: int) -> bytes:
+    def _read_exactly(self, size: int) -> bytes:
         parts = []
         while size:
-            parts.append(self.line.recv(min(size, 2**20)))
+            parts.append(self.sock.recv(min(size, 2**20)))
             if not parts[-1]:
-                raise CannotCross("the notebook's kernel has gone")
+                raise TransferError("the notebook's kernel has gone")
             size -= len(parts[-1])
         return b"".join(parts)
 
 
 @contextmanager
 def _uninterrupted() -> Iterator[None]:
-    """Half a message would spoil all that follow."""
+    """Delays an interrupt until the block ends, since half a message would spoil all that follow."""
     if threading.current_thread() is not threading.main_thread():
         yield
         return

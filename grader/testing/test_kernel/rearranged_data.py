@@ -15,31 +15,38 @@ from grader.testing.test_kernel.proxies import remote_of
 
 @dataclass(frozen=True)
 class Rearrangement:
+    """How a student's copy of some given data is a reordering of it, perhaps with more columns."""
+
     given: Any
-    theirs: Any
+    student_data: Any
     origins: list[int]  # For each of the student's rows, its place in the given data.
 
     @classmethod
-    def between(cls, given: Any, theirs: Any) -> "Rearrangement | None":
-        """None if any of the given rows was changed, dropped or repeated."""
+    def between(cls, given: Any, student_data: Any) -> "Rearrangement | None":
+        """Returns how `student_data` reorders `given`, or None if any given row was changed, dropped or repeated."""
         with suppress(TypeError, KeyError, IndexError, ValueError):
-            if remote_of(theirs) or type(theirs) is not type(given) or len(theirs) != len(given):
+            if remote_of(student_data) or type(student_data) is not type(given) or len(student_data) != len(given):
                 return None
             places: dict[object, deque[int]] = defaultdict(deque)
             for at, row in enumerate(_rows(given)):
                 places[row].append(at)
-            rows = _rows(theirs[list(given.columns)] if _is_table(given) else theirs)
-            return cls(given, theirs, [places[row].popleft() for row in rows])
+            rows = _rows(student_data[list(given.columns)] if _is_table(given) else student_data)
+            return cls(given, student_data, [places[row].popleft() for row in rows])
         return None
 
     def undone_in(self, answer: Any, reorders: bool) -> Any:
-        """The answer with the given rows' labels and, with `reorders`, in their order, where it has rows."""
+        """Returns the answer with the given rows' labels and, with `reorders`, in their order.
+
+        Other answers are unchanged.
+        """
         if _is_pandas(answer) and _is_pandas(self.given):
             if _is_table(answer) and _is_table(self.given):
-                added = [each for each in answer.columns if each in self.theirs and each not in self.given]
+                added = [
+                    column for column in answer.columns if column in self.student_data and column not in self.given
+                ]
                 answer = answer.drop(columns=added)
-            if self.theirs.index.is_unique and answer.index.isin(self.theirs.index).all():
-                origins = np.array(self.origins, int)[self.theirs.index.get_indexer(answer.index)]
+            if self.student_data.index.is_unique and answer.index.isin(self.student_data.index).all():
+                origins = np.array(self.origins, int)[self.student_data.index.get_indexer(answer.index)]
                 answer = answer.set_axis(self.given.index[origins])
                 return answer.iloc[np.argsort(origins, kind="stable")] if reorders else answer
         elif reorders and type(answer) in (list, tuple, np.ndarray) and _length(answer) == len(self.origins):
@@ -55,15 +62,15 @@ def has_only_gained_columns(given: Any, later: Any) -> bool:
     return False
 
 
-def with_given_columns(given: Any, theirs: Any) -> Any:
-    """The student's table with the given rows and values put back. None if they are intact, or can't be put back."""
-    if not _is_table(theirs) or not theirs.index.is_unique or not theirs.columns.is_unique:
+def with_given_columns(given: Any, student_data: Any) -> Any:
+    """Returns the student's table with the given rows and values put back. None if they're intact or can't be."""
+    if not _is_table(student_data) or not student_data.index.is_unique or not student_data.columns.is_unique:
         return None
-    kept = given[[each for each in given.columns if each in theirs.columns]]
-    if has_only_gained_columns(kept, theirs) or Rearrangement.between(kept, theirs):
+    kept = given[[column for column in given.columns if column in student_data.columns]]
+    if has_only_gained_columns(kept, student_data) or Rearrangement.between(kept, student_data):
         return None
     with suppress(TypeError, ValueError):
-        restored = theirs.reindex(given.index)
+        restored = student_data.reindex(given.index)
         for name in given.columns:
             restored[name] = given[name]
         return restored
@@ -71,7 +78,7 @@ def with_given_columns(given: Any, theirs: Any) -> Any:
 
 
 def _rows(data: Any) -> list[str]:
-    """A text for each row, which is equal only for equal rows."""
+    """Returns a text for each row, which is equal only for equal rows."""
     if _is_table(data):
         return list(map(repr, data.itertuples(index=False, name=None)))
     if _is_pandas(data) or type(data) is np.ndarray:
@@ -85,10 +92,10 @@ def _length(data: Any) -> int:
     return len(data) if getattr(data, "ndim", 1) else -1
 
 
-def _is_pandas(thing: Any) -> bool:
-    kind = type(thing)
-    return not remote_of(thing) and kind.__module__.startswith("pandas") and kind.__name__ in ("DataFrame", "Series")
+def _is_pandas(obj: Any) -> bool:
+    kind = type(obj)
+    return not remote_of(obj) and kind.__module__.startswith("pandas") and kind.__name__ in ("DataFrame", "Series")
 
 
-def _is_table(thing: Any) -> bool:
-    return _is_pandas(thing) and type(thing).__name__ == "DataFrame"
+def _is_table(obj: Any) -> bool:
+    return _is_pandas(obj) and type(obj).__name__ == "DataFrame"

@@ -1,5 +1,8 @@
-"""How the student's side writes a message and the judge reads it: data by value with its exact type, all else by
-reference. Nothing is unpickled, imported or evaluated."""
+"""The format of messages from the student's kernel to the test kernel.
+
+Data are sent by value with their exact types, and everything else by reference. The reader unpickles, imports and
+evaluates nothing, so a message can't run code in the test kernel.
+"""
 
 import builtins
 from collections import Counter, OrderedDict, defaultdict, deque
@@ -9,8 +12,8 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from grader.common.plain_values import MOST_ROOM, Seq, Typed, Value, size_of
-from grader.testing.test_kernel.connection import CannotCross
+from grader.common.plain_values import LARGEST_SIZE, Seq, Typed, Value, size_of
+from grader.testing.test_kernel.connection import TransferError
 from grader.testing.test_kernel.proxies import remote_of
 from grader.values.conversion import capture, is_data, restore
 
@@ -37,7 +40,7 @@ _CONSTANTS = (
         for name in ["bool", "bytes", "complex", "dict", "float", "frozenset", "int", "list", "set", "str", "tuple"]
     ),
 )
-_PLACES = {id(each): place for place, each in enumerate(_CONSTANTS)}
+_PLACES = {id(constant): place for place, constant in enumerate(_CONSTANTS)}
 _DATA_LIBRARIES = {"builtins", "datetime", "decimal", "fractions", "pathlib", "numpy", "pandas"}
 _ROUGHER_LIBRARIES = {"polars", "scipy", "sympy"}  # Their adapters keep what is compared, and may drop the rest.
 _SURE = {"ndarray", "DataFrame", "Series", "RangeIndex"}
@@ -45,44 +48,46 @@ _decode = msgspec.msgpack.Decoder(Value).decode
 
 
 def pack(message: Any, refer: Callable[[Any], tuple[Any, ...]]) -> bytes:
+    """Returns a message as bytes. `refer` is called to describe each object that isn't data."""
     seen: dict[int, tuple[int, Any]] = {}  # `[[0]] * 3` holds one list three times.
 
-    def own(name: str, items: Any) -> Typed:
-        return Typed(_OWN, name, tuple(map(value, items)))
+    def tagged(name: str, items: Any) -> Typed:
+        return Typed(_OWN, name, tuple(map(encode, items)))
 
-    def value(thing: Any) -> Any:
-        kind = type(thing)
-        if kind in _PLAIN or (kind is int and -(2**63) <= thing < 2**63) or (kind is str and thing.isascii()):
-            return thing
-        if id(thing) in _PLACES:
-            return own("constant", [_PLACES[id(thing)]])
-        if id(thing) in seen:
-            return own("again", [seen[id(thing)][0]])
+    def encode(obj: Any) -> Any:
+        kind = type(obj)
+        if kind in _PLAIN or (kind is int and -(2**63) <= obj < 2**63) or (kind is str and obj.isascii()):
+            return obj
+        if id(obj) in _PLACES:
+            return tagged("constant", [_PLACES[id(obj)]])
+        if id(obj) in seen:
+            return tagged("again", [seen[id(obj)][0]])
         if kind in _WHOLE_TYPES:
-            return own(kind.__name__, thing)
+            return tagged(kind.__name__, obj)
         if kind is _GROWING.get(kind.__name__) or kind is _MAPPINGS.get(kind.__name__):
-            seen[id(thing)] = len(seen), thing
-            items = [part for pair in thing.items() for part in pair] if isinstance(thing, dict) else thing
-            return own(kind.__name__, [getattr(thing, "default_factory", getattr(thing, "maxlen", None)), *items])
+            seen[id(obj)] = len(seen), obj
+            items = [part for pair in obj.items() for part in pair] if isinstance(obj, dict) else obj
+            return tagged(kind.__name__, [getattr(obj, "default_factory", getattr(obj, "maxlen", None)), *items])
         if kind is slice or kind is range:
-            return own(kind.__name__, (thing.start, thing.stop, thing.step))
-        if issubclass(kind, np.dtype) and not thing.names:
-            return own("dtype", [thing.str])
-        if remote_of(thing) or not (captured := _captured(thing)):
-            return own("reference", refer(thing))
-        layouts = [_layout_of(each) for each in _axes(thing)]
-        is_plain = all(each is None for each in layouts)
-        return captured if is_plain else Typed(_OWN, "with_axes", (captured, value(layouts)))
+            return tagged(kind.__name__, (obj.start, obj.stop, obj.step))
+        if issubclass(kind, np.dtype) and not obj.names:
+            return tagged("dtype", [obj.str])
+        if remote_of(obj) or not (captured := _captured(obj)):
+            return tagged("reference", refer(obj))
+        layouts = [_layout_of(ax) for ax in _axes(obj)]
+        is_plain = all(layout is None for layout in layouts)
+        return captured if is_plain else Typed(_OWN, "with_axes", (captured, encode(layouts)))
 
-    return msgspec.msgpack.encode(value(message))
+    return msgspec.msgpack.encode(encode(message))
 
 
-def _captured(thing: Any) -> Typed | None:
-    kind = type(thing)
+def _captured(obj: Any) -> Typed | None:
+    """Returns a library's object as a plain value, if it is data and can be restored with the same type. Else None."""
+    kind = type(obj)
     library = str(kind.__module__).partition(".")[0]
-    if library not in _DATA_LIBRARIES | _ROUGHER_LIBRARIES or (library != "sympy" and callable(thing)):
+    if library not in _DATA_LIBRARIES | _ROUGHER_LIBRARIES or (library != "sympy" and callable(obj)):
         return None
-    if not is_data(value := capture(thing)):
+    if not is_data(value := capture(obj)):
         return None
     try:
         is_exact = kind.__name__ in _SURE or type(restore(value)) is kind
@@ -91,14 +96,15 @@ def _captured(thing: Any) -> Typed | None:
     return Typed(_OWN, "rough" if library in _ROUGHER_LIBRARIES else "captured", (value,)) if is_exact else None
 
 
-def _axes(thing: Any) -> list[Any]:
-    if not type(thing).__module__.startswith("pandas"):
+def _axes(obj: Any) -> list[Any]:
+    """Returns the indexes of a pandas object, and nothing for any other object."""
+    if not type(obj).__module__.startswith("pandas"):
         return []
-    return [thing] if type(thing).__name__.endswith("Index") else getattr(thing, "axes", [])
+    return [obj] if type(obj).__name__.endswith("Index") else getattr(obj, "axes", [])
 
 
 def _layout_of(index: Any) -> range | str | tuple[Any, ...] | None:
-    """What pandas' own assertions compare of an index, beyond its entries."""
+    """Returns what pandas' assertions compare of an index beyond its entries: its levels, range or frequency."""
     if type(index).__name__ == "MultiIndex":
         return tuple(index.levels), tuple(index.codes)
     if type(index).__name__ == "RangeIndex":
@@ -107,31 +113,36 @@ def _layout_of(index: Any) -> range | str | tuple[Any, ...] | None:
 
 
 def _with_axes(parts: list[Any]) -> Any:
+    """Returns a pandas object with the layouts from `_layout_of` put back on its indexes."""
     import pandas as pd
 
-    thing, layouts = parts
-    for axis, (index, layout) in enumerate(zip(_axes(thing), layouts, strict=True)):
+    obj, layouts = parts
+    for axis, (index, layout) in enumerate(zip(_axes(obj), layouts, strict=True)):
         if isinstance(layout, range):
             index = pd.RangeIndex(layout, name=index.name)
         elif isinstance(layout, tuple):
             index = pd.MultiIndex(*layout, names=index.names)
         elif layout:
             index = type(index)(index, freq=str(layout))
-        thing = index if isinstance(thing, pd.Index) else thing.set_axis(index, axis=axis)
-    return thing
+        obj = index if isinstance(obj, pd.Index) else obj.set_axis(index, axis=axis)
+    return obj
 
 
 def unpack(message: bytes, revive: Callable[..., Any], on_rough: Callable[[], None]) -> Any:
+    """Returns the message that `pack` wrote. `revive` is called to make a proxy for each reference.
+
+    `on_rough` is called for an object whose copy may lack something of the original, such as a polars frame.
+    """
     made: list[Any] = []
 
-    def thing(value: Value) -> Any:
+    def decode(value: Value) -> Any:
         if not isinstance(value, Typed):
             if value is None or isinstance(value, bool | int | float | str):
                 return value
             raise ValueError
-        name, items = value.type, map(thing, value.items)
+        name, items = value.type, map(decode, value.items)
         if name in ("captured", "rough"):
-            if not is_data(value.items[0]) or size_of(Seq(value.items), MOST_ROOM) > MOST_ROOM:
+            if not is_data(value.items[0]) or size_of(Seq(value.items), LARGEST_SIZE) > LARGEST_SIZE:
                 raise ValueError
             if name == "rough":
                 on_rough()
@@ -154,6 +165,6 @@ def unpack(message: bytes, revive: Callable[..., Any], on_rough: Callable[[], No
         return revive(*items) if name == "reference" else _MADE_WHOLE[name](list(items))
 
     try:
-        return thing(_decode(message))
+        return decode(_decode(message))
     except Exception:  # It comes from the student's kernel, and may be anything.
-        raise CannotCross("a value could not be sent to the test") from None
+        raise TransferError("a value could not be sent to the test") from None

@@ -14,6 +14,7 @@ _CODE = (".py", ".pyc", ".pyd", ".so", ".pth")
 
 
 def random_state() -> tuple[Any, ...]:
+    """Returns the state of Python's and NumPy's global random generators, as plain data."""
     _, words, gauss = random.getstate()
     _, keys, *rest = np.random.get_state()
     return words, gauss, np.asarray(keys).tobytes(), *rest
@@ -26,23 +27,31 @@ def set_random_state(state: tuple[Any, ...]) -> None:
 
 
 class SharedFiles:
-    """What a kernel has written in its folder. The course's files are links there, until they are written to."""
+    """Tracks the files that a kernel writes in its folder.
+
+    The course's files are links there, until they are changed.
+    """
 
     def __init__(self, home: Path) -> None:
         self.home = home
         self.stamps: dict[str, tuple[int, int]] = {}
 
     def changes(self) -> dict[str, bytes | None]:
+        """Returns the content of each file that changed since the last call, or None for one that was deleted."""
         now = dict(self._stamps())
         changed: dict[str, bytes | None] = dict.fromkeys(self.stamps.keys() - now.keys())
-        room = _MOST_FILE_BYTES
+        bytes_left = _MOST_FILE_BYTES
         for name, stamp in sorted(now.items(), key=lambda each: each[1]):
-            if self.stamps.get(name) != stamp and (room := room - stamp[0]) >= 0:
+            if self.stamps.get(name) != stamp and (bytes_left := bytes_left - stamp[0]) >= 0:
                 changed[name] = b"" if name.endswith("/") else (self.home / name).read_bytes()
         self.stamps = now
         return changed
 
     def write(self, name: str, content: bytes | None) -> Path | None:
+        """Writes or deletes a file for the other kernel, and returns its path.
+
+        Code, and paths outside the folder, give None.
+        """
         path = self.home / name
         if name.endswith(_CODE) or ".." in Path(name).parts or not path.parent.resolve().is_relative_to(self.home):
             return None

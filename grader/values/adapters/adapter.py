@@ -1,4 +1,7 @@
-"""What the adapter of a library offers. It imports its library only inside `capture` and `restore`."""
+"""The interface of an adapter, which is a module that converts one library's objects to and from plain values.
+
+An adapter imports its library only inside `capture` and `restore`, so the grader runs without that library.
+"""
 
 from collections.abc import Callable, Collection
 from typing import Any, Protocol, TypeAlias
@@ -8,39 +11,44 @@ import numpy as np
 from grader.common.plain_values import DTYPE, Buffer, Typed, Value
 from grader.values.content import Array, Content
 
-Inner: TypeAlias = Callable[[Value], Any]  # Reads or restores a part.
+ConvertPart: TypeAlias = Callable[[Value], Any]  # Reads or restores one of the plain values inside another.
 
 
 class Capturer(Protocol):
-    """Captures the parts of an object, and counts their size."""
+    """What an adapter calls to capture the parts of an object, and to count their size against a limit."""
 
-    def value(self, thing: Any) -> Value: ...
-    def each(self, things: Collection[Any]) -> tuple[Value, ...]: ...
+    def value(self, obj: Any) -> Value: ...
+    def each(self, objects: Collection[Any]) -> tuple[Value, ...]: ...
     def buffer(self, array: Array) -> Buffer: ...
     def spend(self, size: int) -> None: ...
 
 
 class Adapter(Protocol):
+    """The names that an adapter module defines."""
+
     LIBRARY: str  # The module's name, which is also the adapter's in a `Typed`.
     IS_DATA: bool  # Whether a student's may be restored beside the solution.
 
-    def capture(self, thing: Any, capturer: Capturer) -> Any:
-        """A value, or NotImplemented for an object that isn't this library's."""
+    def capture(self, obj: Any, capturer: Capturer) -> Any:
+        """Returns the object as a plain value, or NotImplemented if it isn't this library's."""
         ...
 
-    def read(self, value: Typed, inner: Inner) -> Content:
-        """In the grader's process. The parts are untrusted: it may raise, but must not take long."""
+    def read(self, value: Typed, convert_part: ConvertPart) -> Content:
+        """Returns a plain value's content. Its parts are untrusted: this may raise, but must not take long."""
         ...
 
-    def restore(self, value: Typed, inner: Inner) -> Any: ...
+    def restore(self, value: Typed, convert_part: ConvertPart) -> Any:
+        """Makes the object again from its plain value."""
+        ...
 
 
 def array_in(buffer: Value) -> Array:
+    """Returns a read-only array over a `Buffer`'s bytes."""
     if not isinstance(buffer, Buffer) or not DTYPE.fullmatch(buffer.dtype):
         raise ValueError("no buffer")
     return np.frombuffer(buffer.data, buffer.dtype).reshape(buffer.shape)
 
 
-def parts_of(value: Typed, inner: Inner) -> tuple[Any, ...]:
-    """Its type, then its parts: something to `match`."""
-    return value.type, *map(inner, value.items)
+def parts_of(value: Typed, convert_part: ConvertPart) -> tuple[Any, ...]:
+    """Returns the value's type followed by its converted parts, ready for a `match` statement."""
+    return value.type, *map(convert_part, value.items)

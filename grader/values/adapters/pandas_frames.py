@@ -1,4 +1,4 @@
-"""pandas: frames, Series, indexes, arrays and scalars."""
+"""The adapter for pandas' frames, Series, indexes, arrays and scalars."""
 
 from typing import Any
 
@@ -6,46 +6,51 @@ import numpy as np
 
 from grader.common.plain_values import Seq, Typed, Value
 from grader.values.adapters import columns
-from grader.values.adapters.adapter import Capturer, Inner, parts_of
+from grader.values.adapters.adapter import Capturer, ConvertPart, parts_of
 from grader.values.adapters.numpy_arrays import FITS_BUFFER
-from grader.values.content import MISSING, UNNAMED, Content, objects, time_text
-from grader.values.tables import grid_of
+from grader.values.content import MISSING, UNNAMED, Content, object_array, time_as_text
+from grader.values.tables import make_grid
 
 LIBRARY, IS_DATA = "pandas", True
 
 
-def capture(thing: Any, capturer: Capturer) -> Any:
+def capture(obj: Any, capturer: Capturer) -> Any:
     import pandas as pd
 
     def typed(name: str, *parts: Any) -> Typed:
         return Typed(LIBRARY, name, capturer.each(parts))
 
-    if isinstance(thing, pd.DataFrame):
-        capturer.spend(thing.size // 8)  # A huge frame is refused before any of it is copied.
-        cells = Seq(tuple(_column(thing.iloc[:, at], capturer) for at in range(thing.shape[1])))
-        return Typed(LIBRARY, "DataFrame", (_index(thing.index, capturer), _index(thing.columns, capturer), cells))
-    if isinstance(thing, pd.Series):
-        parts = _index(thing.index, capturer), capturer.value(thing.name), _column(thing, capturer)
+    if isinstance(obj, pd.DataFrame):
+        capturer.spend(obj.size // 8)  # A huge frame is refused before any of it is copied.
+        cells = Seq(tuple(_capture_column(obj.iloc[:, at], capturer) for at in range(obj.shape[1])))
+        return Typed(
+            LIBRARY, "DataFrame", (_capture_index(obj.index, capturer), _capture_index(obj.columns, capturer), cells)
+        )
+    if isinstance(obj, pd.Series):
+        parts = _capture_index(obj.index, capturer), capturer.value(obj.name), _capture_column(obj, capturer)
         return Typed(LIBRARY, "Series", parts)
-    if isinstance(thing, pd.Index):
-        return Typed(LIBRARY, "Index", (_index(thing, capturer, whole=True),))
-    if isinstance(thing, pd.api.extensions.ExtensionArray):
-        return Typed(LIBRARY, "array", (_column(pd.Series(thing), capturer),))
-    if thing is pd.NA or thing is pd.NaT:
-        return typed("NA" if thing is pd.NA else "NaT")
-    if isinstance(thing, pd.Timestamp):
-        return typed("Timestamp", str(thing), str(thing.tz or ""))
-    if isinstance(thing, pd.Timedelta):
-        return typed("Timedelta", np.array([thing.to_timedelta64()]))
-    if isinstance(thing, pd.Period):
-        return typed("Period", str(thing), thing.ordinal, thing.freqstr)
-    if isinstance(thing, pd.Interval):
-        return typed("Interval", str(thing), thing.left, thing.right, thing.closed)
+    if isinstance(obj, pd.Index):
+        return Typed(LIBRARY, "Index", (_capture_index(obj, capturer, whole=True),))
+    if isinstance(obj, pd.api.extensions.ExtensionArray):
+        return Typed(LIBRARY, "array", (_capture_column(pd.Series(obj), capturer),))
+    if obj is pd.NA or obj is pd.NaT:
+        return typed("NA" if obj is pd.NA else "NaT")
+    if isinstance(obj, pd.Timestamp):
+        return typed("Timestamp", str(obj), str(obj.tz or ""))
+    if isinstance(obj, pd.Timedelta):
+        return typed("Timedelta", np.array([obj.to_timedelta64()]))
+    if isinstance(obj, pd.Period):
+        return typed("Period", str(obj), obj.ordinal, obj.freqstr)
+    if isinstance(obj, pd.Interval):
+        return typed("Interval", str(obj), obj.left, obj.right, obj.closed)
     return NotImplemented
 
 
-def _index(index: Any, capturer: Capturer, whole: bool = False) -> Value:
-    """Its length, the names of its levels, and the levels. A default index has none."""
+def _capture_index(index: Any, capturer: Capturer, whole: bool = False) -> Value:
+    """Captures an index as its length, the names of its levels, and the levels.
+
+    A default index has no levels, unless `whole` asks for them.
+    """
     import pandas as pd
 
     is_default = (
@@ -54,11 +59,13 @@ def _index(index: Any, capturer: Capturer, whole: bool = False) -> Value:
     levels = () if is_default else (pd.Series(index.get_level_values(at)) for at in range(index.nlevels))
     if is_default:
         capturer.spend(len(index))
-    return Seq((len(index), Seq(capturer.each(list(index.names))), *(_column(each, capturer) for each in levels)))
+    return Seq(
+        (len(index), Seq(capturer.each(list(index.names))), *(_capture_column(level, capturer) for level in levels))
+    )
 
 
-def _column(series: Any, capturer: Capturer) -> Value:
-    """Its dtype's name, whether that is an ordered one, and its entries."""
+def _capture_column(series: Any, capturer: Capturer) -> Value:
+    """Captures a Series as the name of its dtype, whether that is ordered, and its entries."""
     import pandas as pd
 
     dtype = series.dtype
@@ -81,6 +88,7 @@ def _column(series: Any, capturer: Capturer) -> Value:
 
 
 def _is_text(series: Any) -> bool:
+    """Whether the Series holds only text and NaN."""
     import pandas as pd
 
     if pd.api.types.infer_dtype(series, skipna=True) != "string":
@@ -88,18 +96,20 @@ def _is_text(series: Any) -> bool:
     return series.dtype != object or set(map(type, series[series.isna()])) <= {float}  # None isn't NaN.
 
 
-def read(value: Typed, inner: Inner) -> Content:
+def read(value: Typed, convert_part: ConvertPart) -> Content:
+    """Returns the content of a captured pandas object: a `Grid` for a frame or a Series, and text for a date."""
+
     def column(part: Any) -> Any:
-        return columns.read_column(part.items[2], inner)
+        return columns.read_column(part.items[2], convert_part)
 
     def levels(index: Any) -> list[Any]:
-        return [column(each) for each in index.items[2:]]
+        return [column(item) for item in index.items[2:]]
 
     def grid(container: str, named: Any, index: Any) -> Content:
-        return grid_of(container, named, levels(index), is_key=index.items[1].items[0] is not None)
+        return make_grid(container, named, levels(index), has_named_index=index.items[1].items[0] is not None)
 
     def labels(index: Any, count: int) -> list[Content]:
-        return list(map(grid_of("dict", [], levels(index)).label, range(count)))
+        return list(map(make_grid("dict", [], levels(index)).label, range(count)))
 
     match value.type, *value.items:
         case "DataFrame", index, names, Seq(cells):
@@ -108,13 +118,13 @@ def read(value: Typed, inner: Inner) -> Content:
             return grid("series", [(UNNAMED, column(cells))], index)
         case "Index", index:
             first, *others = levels(index)
-            return objects(labels(index, len(first))) if others else first
+            return object_array(labels(index, len(first))) if others else first
         case "array", cells:
-            return grid_of("series", [(UNNAMED, column(cells))], [])
+            return make_grid("series", [(UNNAMED, column(cells))], [])
         case ("NA" | "NaT",):
             return MISSING
         case "Timedelta", durations:
-            return time_text(inner(durations)[0])
+            return time_as_text(convert_part(durations)[0])
         case "Timestamp" | "Period" | "Interval", str(text), *_:
             return text.removesuffix(" 00:00:00")
     raise ValueError(value.type)
@@ -128,10 +138,10 @@ def index_names(value: Value) -> list[Value]:
     return []
 
 
-def restore(value: Typed, inner: Inner) -> Any:
+def restore(value: Typed, convert_part: ConvertPart) -> Any:
     import pandas as pd
 
-    match parts_of(value, inner):
+    match parts_of(value, convert_part):
         case "DataFrame", index, names, cells:
             frame = pd.DataFrame(dict(enumerate(map(_restored_column, cells))), index=pd.RangeIndex(index[0]))
             return frame.set_axis(_restored_index(index)).set_axis(_restored_index(names), axis="columns")
@@ -185,6 +195,6 @@ def _restored_column(parts: list[Any]) -> Any:
     if how == "masked":
         series = pd.Series(first).astype(dtype)
         return series if second is None else series.mask(second)
-    return pd.Series(objects([*second, np.nan])[first] if how == "coded" else objects(first), dtype=object).astype(
-        dtype
-    )
+    return pd.Series(
+        object_array([*second, np.nan])[first] if how == "coded" else object_array(first), dtype=object
+    ).astype(dtype)

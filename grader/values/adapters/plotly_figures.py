@@ -1,4 +1,4 @@
-"""plotly's figures. Its traces hold raw data, so what the browser would work out is worked out here."""
+"""The adapter for plotly's figures. Their traces hold raw data, so what a browser would work out is worked out here."""
 
 import base64
 import io
@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from grader.common.plain_values import Typed
-from grader.values.adapters.adapter import Capturer, Inner
+from grader.values.adapters.adapter import Capturer, ConvertPart
 from grader.values.content import Array, Content
 from grader.values.figures import areas, drawing, other_parts, plotly_details, scene
 from grader.values.figures.bar_order import rankings_of
@@ -22,33 +22,35 @@ LIBRARY, IS_DATA = "plotly.basedatatypes", False
 _STEPS = {"vh": "pre", "hvh": "mid", "hv": "post"}
 
 
-def capture(thing: Any, capturer: Capturer) -> Any:
+def capture(obj: Any, capturer: Capturer) -> Any:
     from plotly.basedatatypes import BaseFigure
 
-    with_order = isinstance(thing, WithOrder)
-    thing = thing.figure if with_order else thing
-    if not isinstance(thing, BaseFigure):
+    with_order = isinstance(obj, WithOrder)
+    obj = obj.figure if with_order else obj
+    if not isinstance(obj, BaseFigure):
         return NotImplemented
-    layout, by_axis = thing.layout, defaultdict(list)
-    for trace in (each for each in thing.data if each.visible not in (False, "legendonly")):
+    layout, by_axis = obj.layout, defaultdict(list)
+    for trace in (each for each in obj.data if each.visible not in (False, "legendonly")):
         by_axis[trace.xaxis or "x" if "xaxis" in trace else str(getattr(trace, "domain", ""))].append(trace)
     panels = [_TraceReader(traces, layout).panel() for traces in by_axis.values()]
-    panels.append(plotly_details.panel_beside_traces(thing, len(panels)))
+    panels.append(plotly_details.panel_beside_traces(obj, len(panels)))
     titled = {name[0] for name in layout.to_plotly_json() if name[1:5] == "axis" and layout[name].title.text}
-    return drawing.captured(LIBRARY, panels, titled == {"x", "y"}, capturer, with_order)
+    return drawing.as_plain_value(LIBRARY, panels, titled == {"x", "y"}, capturer, with_order)
 
 
 class _TraceReader:
+    """Reads the traces that share an x axis as one `Panel`. Each kind of trace has a method that yields its series."""
+
     def __init__(self, traces: list[Any], layout: Any) -> None:
         self.traces = traces
         self.layout = layout
         self.names = [getattr(traces[0], f"{letter}axis", None) or letter for letter in "xy"]
         self.is_sideways = any(
-            getattr(each, "orientation", None) == "h"
-            or (each.type == "histogram" and each.x is None)
-            or (each.type == "box" and each.y is None)
-            for each in traces
-            if each.type in ("bar", "box", "histogram") or _is_text(getattr(each, "y", None))
+            getattr(trace, "orientation", None) == "h"
+            or (trace.type == "histogram" and trace.x is None)
+            or (trace.type == "box" and trace.y is None)
+            for trace in traces
+            if trace.type in ("bar", "box", "histogram") or _is_text(getattr(trace, "y", None))
         )
         self.categories: dict[str, int] = {}
         self.parts = other_parts.UnreadParts()
@@ -57,6 +59,7 @@ class _TraceReader:
         self.sizes: list[Array] = []  # Rows of a place, a value and a marker's size.
 
     def panel(self) -> Panel:
+        """Returns all that the traces and the shapes on their axis show."""
         readers = {"scatter": self.scatter, "scattergl": self.scatter, "bar": self.bars, "box": self.boxes}
         readers |= {"histogram": self.histogram, "pie": self.pie, "heatmap": self.cells, "image": self.cells}
         by_kind = defaultdict(list)
@@ -69,7 +72,7 @@ class _TraceReader:
             by_kind[scene.BARS], scene.STACKED_BARS if self.layout.barmode in ("stack", "relative") else ""
         )
         by_kind[scene.BOXES] = scene.side_by_side(by_kind[scene.BOXES])
-        drawn = [*(each for group in by_kind.values() for each in group), *self.shapes()]
+        drawn = [*(series for group in by_kind.values() for series in group), *self.shapes()]
         x, y = (self.axis(name).get("type") == "log" for name in self.names)
         if self.sizes:
             rows = np.concatenate(self.sizes)
@@ -78,7 +81,7 @@ class _TraceReader:
             plotly_details.add_texts(self.parts, self.traces, self.layout, self.names[0], drawn)
         order = plotly_details.reading_order(self.axis(self.names[self.is_sideways]), self.categories, drawn)
         upward = self.is_sideways != ("reversed" in str(self.axis(self.names[self.is_sideways]).get("autorange")))
-        rankings = rankings_of(drawn, lambda each: -order(each) if upward else order(each), self.is_sideways)
+        rankings = rankings_of(drawn, lambda series: -order(series) if upward else order(series), self.is_sideways)
         logarithmic = (y, x) if self.is_sideways else (x, y)
         return Panel(drawn, "", logarithmic, list(self.parts.found), self.parts.digests(), rankings)
 
@@ -86,20 +89,24 @@ class _TraceReader:
         self.parts.add(name, plotly_details.data_of(part))
 
     def axis(self, name: str) -> dict[str, Any]:
+        """Returns the layout's settings for an axis such as "x2"."""
         return dict(self.layout.to_plotly_json().get(f"{name[0]}axis{name[1:]}", {}))
 
     def data(self, trace: Any) -> tuple[Any, Any]:
-        """Along the places, and along the values."""
+        """Returns a trace's places and then its values, which are y and x if the panel is sideways."""
         x, y = decoded(trace.x), decoded(trace.y)
         return (y, x) if self.is_sideways else (x, y)
 
-    def placed(self, kind: str, places: Any, values: Any, **more: Any) -> Series:
+    def series(self, kind: str, places: Any, values: Any, **more: Any) -> Series:
+        """Returns a series with its places as numbers: dates become days, and categories are numbered as they
+        appear.
+        """
         places = np.arange(len(values)) if places is None else np.asarray(places)
         if places.dtype.kind in "iuf":
             return series_at(kind, places.astype(float), values, **more)
         if places.dtype.kind == "M":
             return series_at(kind, (places - np.datetime64(0, "D")) / np.timedelta64(1, "D"), values, **more)
-        names = [plain_text(each) for each in places]
+        names = [plain_text(place) for place in places]
         at = [self.categories.setdefault(name, len(self.categories)) for name in names]
         return series_at(kind, np.array(at, float), values, names, **more)
 
@@ -108,7 +115,7 @@ class _TraceReader:
         if values is None or _is_text(values):
             self.add_unread("points without numbers on either axis", trace)
             return
-        line = self.placed(scene.LINE, places, np.array(values, float))
+        line = self.series(scene.LINE, places, np.array(values, float))
         mode = trace.mode or ("lines+markers" if len(line.at) < 20 else "lines")
         yield from self.error_bars(trace)
         filled = list(self.filled(trace, line))
@@ -142,7 +149,7 @@ class _TraceReader:
         below = below if below and fill == "tonexty" else replace(line, values=0 * line.values)
         sides = [line] if fill == "toself" else [line, below.only(slice(None, None, -1))]
         is_plain = fill in ("toself", "tozeroy", "tonexty") and trace.line.shape in (None, "linear")
-        area = areas.area_within([np.concatenate([np.column_stack([each.at, each.values]) for each in sides])])
+        area = areas.area_within([np.concatenate([np.column_stack([series.at, series.values]) for series in sides])])
         if area and is_plain and not (self.is_sideways or getattr(trace, "groupnorm", None)):
             yield from (area, areas.upper_edge(area))
         else:
@@ -156,7 +163,7 @@ class _TraceReader:
             places, values = self.data(trace)
             above = np.array(errors.array, float)
             below = above if errors.arrayminus is None else np.array(errors.arrayminus, float)
-            yield self.placed(scene.SEGMENTS, places, np.column_stack([0 * above, values - below, values + above]))
+            yield self.series(scene.SEGMENTS, places, np.column_stack([0 * above, values - below, values + above]))
 
     def bars(self, trace: Any) -> Iterator[Series]:
         places, values = self.data(trace)
@@ -166,15 +173,16 @@ class _TraceReader:
         with self.parts.or_unknown(other_parts.BAR_COLOURS):
             plotly_details.add_bar_colours(self.parts, trace, lengths)
         if trace.base is not None and np.any(trace.base):
-            yield self.placed(scene.BARS, places, np.column_stack([lengths, np.resize(trace.base, len(lengths))]))
+            yield self.series(scene.BARS, places, np.column_stack([lengths, np.resize(trace.base, len(lengths))]))
         else:  # Bars at one place are piled up.
-            yield _by_place(self.placed(scene.BARS, places, lengths), np.sum)
+            yield _by_place(self.series(scene.BARS, places, lengths), np.sum)
         yield from self.error_bars(trace)
 
     def histogram(self, trace: Any) -> Iterator[Series]:
+        """Yields a histogram as bars if its bins are known, and otherwise as its raw values."""
         places, weights = self.data(trace)
         counting, how = trace.histnorm or "", trace.histfunc or "count"
-        items = self.placed(scene.BARS, places, np.ones(len(places)) if how == "count" else np.array(weights, float))
+        items = self.series(scene.BARS, places, np.ones(len(places)) if how == "count" else np.array(weights, float))
         bins = trace.ybins if self.is_sideways else trace.xbins
         if trace.cumulative.enabled or not (_is_text(places) or how == "count"):
             self.add_unread("a cumulative or weighted histogram", trace)
@@ -194,7 +202,7 @@ class _TraceReader:
         """Returns the next round width above that of `most_bins` bins, over all the traces that share them."""
         group = trace.figure.select_traces({"bingroup": trace.bingroup}) if trace.bingroup else self.traces
         samples = [self.data(each)[0] for each in group if each.type == "histogram"]
-        places = [self.placed(scene.BARS, each, np.ones(len(each))).at for each in samples if each is not None]
+        places = [self.series(scene.BARS, sample, np.ones(len(sample))).at for sample in samples if sample is not None]
         if not (exact := np.ptp(np.concatenate(places)) / most_bins):
             return 0
         unit = 10 ** np.floor(np.log10(exact))
@@ -206,17 +214,18 @@ class _TraceReader:
             self.add_unread("boxes without their data", trace)
             return
         alone = [trace.name if trace.name else len(self.categories) + 1] * len(values)
-        items = self.placed(scene.BOXES, np.array(alone, str) if places is None else places, np.array(values, float))
-        yield _by_place(items, _five_figures)
+        items = self.series(scene.BOXES, np.array(alone, str) if places is None else places, np.array(values, float))
+        yield _by_place(items, _box_statistics)
 
     def pie(self, trace: Any) -> Iterator[Series]:
         sizes = np.ones(len(trace.labels)) if trace.values is None else np.array(decoded(trace.values), float)
-        slices = _by_place(self.placed(scene.SLICES, trace.labels, sizes), np.sum)
+        slices = _by_place(self.series(scene.SLICES, trace.labels, sizes), np.sum)
         slices = slices.only(slices.values[:, 0] > 0)
         at = np.zeros(len(slices.at)) if slices.names or trace.labels is None else slices.at
         yield replace(slices, at=at, values=slices.values / slices.values.sum())
 
     def cells(self, trace: Any) -> Iterator[Series]:
+        """Yields a heatmap or an image, with an item for each row of cells."""
         cells = decoded(trace.z)
         if cells is None and str(getattr(trace, "source", "")).startswith("data:image/"):
             from PIL import Image
@@ -237,13 +246,17 @@ class _TraceReader:
         )
 
     def shapes(self) -> Iterator[Series]:
+        """Yields the layout's straight lines and shaded stretches on this panel.
+
+        Other shapes are recorded as unread.
+        """
         for shape in self.layout.shapes:
             if (shape.xref or "x").removesuffix(" domain") not in (self.names[0], "paper"):
                 continue
             if shape.type == "line" and not _is_text([shape.y0]) and not _is_text([shape.x0]):
                 places, values = [shape.x0, shape.x1], [shape.y0, shape.y1]
                 places, values = (values, places) if self.is_sideways else (places, values)
-                yield from scene.line_series(self.placed(scene.LINE, places, np.array(values, float)), False)
+                yield from scene.line_series(self.series(scene.LINE, places, np.array(values, float)), False)
             elif span := self.span(shape):
                 yield span
             else:
@@ -253,7 +266,7 @@ class _TraceReader:
         """Returns the stretch that `add_vrect` shades. None for any other shape."""
         if shape.type != "rect" or not str(shape.yref).endswith("domain") or str(shape.xref).endswith("domain"):
             return None
-        ends = self.placed(scene.AREA, [shape.x0, shape.x1], np.zeros(2)).at
+        ends = self.series(scene.AREA, [shape.x0, shape.x1], np.zeros(2)).at
         area = areas.area_within([np.column_stack([np.repeat(ends, 2), [0, 1, 1, 0]])]) if len(ends) == 2 else None
         return area and replace(area, detail=areas.SPAN)
 
@@ -268,6 +281,7 @@ def _is_text(items: Any) -> bool:
 
 
 def _by_place(items: Series, summary: Any) -> Series:
+    """Returns a series with one item for each place, whose values are the `summary` of the items there."""
     places, first, groups = np.unique(items.at, return_index=True, return_inverse=True)
     if not len(places):
         return items
@@ -275,16 +289,16 @@ def _by_place(items: Series, summary: Any) -> Series:
     return replace(items.only(first), values=np.array(list(map(summary, parts))).reshape(len(places), -1))
 
 
-def _five_figures(values: Array) -> list[float]:
-    """By matplotlib's rules, so that boxes of the same data are the same."""
+def _box_statistics(values: Array) -> list[float]:
+    """Returns the whiskers' ends, quartiles and median by matplotlib's rules, so that boxes agree."""
     low, median, high = np.percentile(values, [25, 50, 75])
     inside = values[(values >= low - 1.5 * (high - low)) & (values <= high + 1.5 * (high - low))]
     return [min(inside.min(), low), low, median, high, max(inside.max(), high)]
 
 
-def read(value: Typed, inner: Inner) -> Content:
-    return drawing.read(value, inner)
+def read(value: Typed, convert_part: ConvertPart) -> Content:
+    return drawing.read(value, convert_part)
 
 
-def restore(value: Typed, inner: Inner) -> Any:
+def restore(value: Typed, convert_part: ConvertPart) -> Any:
     raise ValueError("a figure can't be made again")

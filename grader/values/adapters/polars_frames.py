@@ -1,4 +1,4 @@
-"""polars: frames and Series. Their content is that of a pandas frame with a default index."""
+"""The adapter for polars' frames and Series. Their content is that of a pandas object with a default index."""
 
 from typing import Any
 
@@ -6,25 +6,27 @@ import numpy as np
 
 from grader.common.plain_values import Seq, Typed, Value
 from grader.values.adapters import columns
-from grader.values.adapters.adapter import Capturer, Inner
-from grader.values.content import UNNAMED, Content, objects
-from grader.values.tables import grid_of
+from grader.values.adapters.adapter import Capturer, ConvertPart
+from grader.values.content import UNNAMED, Content, object_array
+from grader.values.tables import make_grid
 
 LIBRARY, IS_DATA = "polars", True
 
 
-def capture(thing: Any, capturer: Capturer) -> Any:
+def capture(obj: Any, capturer: Capturer) -> Any:
     import polars as pl
 
-    if isinstance(thing, pl.LazyFrame):
-        return Typed(LIBRARY, "LazyFrame", tuple(_column(each, capturer) for each in thing.collect().get_columns()))
-    if isinstance(thing, pl.DataFrame):
-        return Typed(LIBRARY, "DataFrame", tuple(_column(each, capturer) for each in thing.get_columns()))
-    return Typed(LIBRARY, "Series", (_column(thing, capturer),)) if isinstance(thing, pl.Series) else NotImplemented
+    if isinstance(obj, pl.LazyFrame):
+        return Typed(
+            LIBRARY, "LazyFrame", tuple(_capture_column(column, capturer) for column in obj.collect().get_columns())
+        )
+    if isinstance(obj, pl.DataFrame):
+        return Typed(LIBRARY, "DataFrame", tuple(_capture_column(column, capturer) for column in obj.get_columns()))
+    return Typed(LIBRARY, "Series", (_capture_column(obj, capturer),)) if isinstance(obj, pl.Series) else NotImplemented
 
 
-def _column(series: Any, capturer: Capturer) -> Value:
-    """Its name, the name and the zone or categories of its dtype, and its entries."""
+def _capture_column(series: Any, capturer: Capturer) -> Value:
+    """Captures a Series as its name, its dtype's name, its time zone or categories, and its entries."""
     import polars as pl
 
     dtype, gaps, detail = series.dtype, series.is_null().to_numpy(), None
@@ -45,16 +47,18 @@ def _column(series: Any, capturer: Capturer) -> Value:
     return Seq((series.name, dtype.base_type().__name__, capturer.value(detail), cells))
 
 
-def read(value: Typed, inner: Inner) -> Content:
+def read(value: Typed, convert_part: ConvertPart) -> Content:
     parts: Any = value.items
-    named = [(str(each.items[0]), columns.read_column(each.items[3], inner)) for each in parts]
-    return grid_of("series", [(UNNAMED, named[0][1])], []) if value.type == "Series" else grid_of("frame", named, [])
+    named = [(str(part.items[0]), columns.read_column(part.items[3], convert_part)) for part in parts]
+    return (
+        make_grid("series", [(UNNAMED, named[0][1])], []) if value.type == "Series" else make_grid("frame", named, [])
+    )
 
 
-def restore(value: Typed, inner: Inner) -> Any:
+def restore(value: Typed, convert_part: ConvertPart) -> Any:
     import polars as pl
 
-    series = [_restored_column(*inner(each)) for each in value.items]
+    series = [_restored_column(*convert_part(item)) for item in value.items]
     if value.type == "Series":
         return series[0]
     return pl.DataFrame(series).lazy() if value.type == "LazyFrame" else pl.DataFrame(series)
@@ -65,7 +69,7 @@ def _restored_column(name: str, dtype: str, detail: Any, cells: list[Any]) -> An
 
     how, first, second = cells
     if how == "coded":
-        texts = pl.Series(name, objects([*second, None])[first].tolist(), pl.String)
+        texts = pl.Series(name, object_array([*second, None])[first].tolist(), pl.String)
         return texts.cast(
             pl.Enum(detail) if dtype == "Enum" else pl.Categorical if dtype == "Categorical" else pl.String
         )

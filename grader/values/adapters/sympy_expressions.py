@@ -1,8 +1,8 @@
-"""SymPy: expressions are equal when they have the same values at many fixed points.
+"""The adapter for SymPy. Two expressions count as equal when they have the same values at many fixed points.
 
-An expression is evaluated in the kernel that made it, so the grader needs no SymPy. Its tree crosses too. The grader
-compares trees around their breaks, and for `measure=` a tree is put together again from SymPy's own classes: no text is
-ever parsed.
+An expression is evaluated in the kernel that made it, so the grader needs no SymPy. Its tree of operations is captured
+too. The grader uses the trees to compare formulas near their discontinuities. For `measure=`, a tree is put together
+again from SymPy's own classes, so that no text is ever parsed.
 """
 
 import random
@@ -14,9 +14,9 @@ from typing import Any
 import numpy as np
 
 from grader.common.plain_values import Opaque, Typed
-from grader.values.adapters.adapter import Capturer, Inner
+from grader.values.adapters.adapter import Capturer, ConvertPart
 from grader.values.compare import Comparison, SelfComparing
-from grader.values.content import Array, Content, Exact, is_number
+from grader.values.content import Array, Content, ExactNumber, is_number
 from grader.values.describing.differences import Difference, wrong_form
 from grader.values.symbolic.discontinuities import Agreement, agreement
 from grader.values.symbolic.sympy_trees import expression_of, tree_of
@@ -33,13 +33,15 @@ _PRECISION = 1e-10
 
 @dataclass(frozen=True, eq=False)
 class _Formula(PartlyComparing):
+    """The content of an expression with symbols in it: its values at the fixed points, and its tree."""
+
     text: str
     tree: Tree
     values: Array  # NaN where it has none.
     allowed: Array  # The points that fit its symbols' assumptions.
     form = "a formula"
 
-    def shown(self) -> str:
+    def as_text(self) -> str:
         return self.text
 
     def sort_key(self) -> tuple[Any, ...]:
@@ -47,86 +49,90 @@ class _Formula(PartlyComparing):
             return 1, self.text
         return 4, float(f"{np.nan_to_num(self.values[0].real + 0.618 * self.values[0].imag):.8g}")
 
-    def difference(self, given: Content, comparison: Comparison) -> Difference | None:
-        if not isinstance(given, _Formula):
-            return Difference(given) if is_number(given) else wrong_form(given, "a formula in SymPy")
-        ours, theirs = self.values, given.values
-        counted = self.allowed & np.isfinite(ours)
-        if (real := counted & _is_real(ours)).sum() >= _FEWEST_POINTS and real[: len(_POSITIVE)].any():
+    def difference(self, actual: Content, comparison: Comparison) -> Difference | None:
+        if not isinstance(actual, _Formula):
+            return Difference(actual) if is_number(actual) else wrong_form(actual, "a formula in SymPy")
+        expected_values, actual_values = self.values, actual.values
+        counted = self.allowed & np.isfinite(expected_values)
+        if (real := counted & _is_real(expected_values)).sum() >= _FEWEST_POINTS and real[: len(_POSITIVE)].any():
             # A real formula is compared where it is real. Among negatives log(x * y) and log(x) + log(y) aren't both.
-            counted = real & (_is_real(theirs) | (np.arange(len(ours)) < len(_POSITIVE)))
+            counted = real & (_is_real(actual_values) | (np.arange(len(expected_values)) < len(_POSITIVE)))
         with np.errstate(all="ignore"):
-            ours, theirs = ours[counted], theirs[counted]
-            close = abs(theirs - ours) <= _PRECISION * (abs(ours) + 1e-3 * np.median(abs(ours)))
+            expected_values, actual_values = expected_values[counted], actual_values[counted]
+            close = abs(actual_values - expected_values) <= _PRECISION * (
+                abs(expected_values) + 1e-3 * np.median(abs(expected_values))
+            )
             # One form may have a hole where the other has none, as (x**2 - 1) / (x - 1) has at 1.
-            close |= np.isnan(theirs) & np.array([is_integer for *_, is_integer in _POINTS])[counted]
-        if not comparison.rule.exact_counts:  # The author has set a tolerance.
-            close |= comparison.rule(theirs, ours, 0)
-        is_equal = close.all() and np.isfinite(theirs).sum() >= _FEWEST_POINTS
-        return None if is_equal and self._around_breaks(given, comparison) != "different" else Difference(given)
+            close |= np.isnan(actual_values) & np.array([is_integer for *_, is_integer in _POINTS])[counted]
+        if not comparison.rule.is_exact:  # The author has set a tolerance.
+            close |= comparison.rule(actual_values, expected_values, 0)
+        is_equal = close.all() and np.isfinite(actual_values).sum() >= _FEWEST_POINTS
+        return None if is_equal and self._around_breaks(actual, comparison) != "different" else Difference(actual)
 
-    def not_compared(self, given: Content, comparison: Comparison) -> str:
-        if isinstance(given, _Formula) and self._around_breaks(given, comparison) == "unknown":
+    def not_compared(self, actual: Content, comparison: Comparison) -> str:
+        if isinstance(actual, _Formula) and self._around_breaks(actual, comparison) == "unknown":
             return "Your formula is right for the values that were tried, but the grader can't compare it for all."
         return ""
 
-    def _around_breaks(self, given: "_Formula", comparison: Comparison) -> Agreement:
-        tolerance = None if comparison.rule.exact_counts else partial(comparison.rule, noise=0)
-        return agreement(given.tree, self.tree, tolerance)
+    def _around_breaks(self, actual: "_Formula", comparison: Comparison) -> Agreement:
+        """Compares the two formulas near the places where either one jumps or has a corner."""
+        tolerance = None if comparison.rule.is_exact else partial(comparison.rule, noise=0)
+        return agreement(actual.tree, self.tree, tolerance)
 
 
 def _is_real(values: Array) -> Array:
     return np.asarray(np.isfinite(values) & (abs(values.imag) <= 1e-20 * abs(values.real)))
 
 
-def capture(thing: Any, capturer: Capturer) -> Any:
+def capture(obj: Any, capturer: Capturer) -> Any:
     import sympy
 
-    if isinstance(thing, sympy.MatrixBase):
-        name = "Matrix" if isinstance(thing, sympy.Matrix) else "ImmutableMatrix"
-        return Typed(LIBRARY, name, (capturer.value(thing.tolist()),))
-    if not isinstance(thing, sympy.Basic):
+    if isinstance(obj, sympy.MatrixBase):
+        name = "Matrix" if isinstance(obj, sympy.Matrix) else "ImmutableMatrix"
+        return Typed(LIBRARY, name, (capturer.value(obj.tolist()),))
+    if not isinstance(obj, sympy.Basic):
         return NotImplemented
-    kind, content = _meaning(thing)
+    kind, content = _meaning(obj)
     if kind is None:
-        return Opaque(f"a SymPy {type(thing).__name__}")
+        return Opaque(f"a SymPy {type(obj).__name__}")
     return Typed(
         LIBRARY,
         kind,
-        (capturer.value(content), str(thing)[:300], capturer.value(tree_of(thing)), _is_unfinished(thing)),
+        (capturer.value(content), str(obj)[:300], capturer.value(tree_of(obj)), _is_unfinished(obj)),
     )
 
 
-def _meaning(thing: Any) -> tuple[str | None, Any]:
+def _meaning(obj: Any) -> tuple[str | None, Any]:
+    """Returns the kind of a SymPy object and the data that are compared, or (None, None) if it has no known kind."""
     import sympy
 
-    if isinstance(thing, sympy.Integer | sympy.logic.boolalg.BooleanAtom):
-        return "plain", int(thing) if isinstance(thing, sympy.Integer) else bool(thing)
-    if isinstance(thing, sympy.Float) or thing in (sympy.oo, -sympy.oo, sympy.nan):
-        return "plain", float(thing)
-    if isinstance(thing, sympy.FiniteSet | sympy.Tuple) or thing is sympy.S.EmptySet:
-        return "plain", tuple(thing) if isinstance(thing, sympy.Tuple) else set(thing)
-    if isinstance(thing, sympy.Interval):
-        return "region", {(thing.start, thing.end, bool(thing.left_open), bool(thing.right_open))}
-    if isinstance(thing, sympy.Union):
-        parts = [_meaning(each)[1] for each in thing.args]
+    if isinstance(obj, sympy.Integer | sympy.logic.boolalg.BooleanAtom):
+        return "plain", int(obj) if isinstance(obj, sympy.Integer) else bool(obj)
+    if isinstance(obj, sympy.Float) or obj in (sympy.oo, -sympy.oo, sympy.nan):
+        return "plain", float(obj)
+    if isinstance(obj, sympy.FiniteSet | sympy.Tuple) or obj is sympy.S.EmptySet:
+        return "plain", tuple(obj) if isinstance(obj, sympy.Tuple) else set(obj)
+    if isinstance(obj, sympy.Interval):
+        return "region", {(obj.start, obj.end, bool(obj.left_open), bool(obj.right_open))}
+    if isinstance(obj, sympy.Union):
+        parts = [_meaning(argument)[1] for argument in obj.args]
         return ("region", set().union(*parts)) if None not in parts else (None, None)
-    if (region := _region_of(thing)) is not None:
+    if (region := _region_of(obj)) is not None:
         return _meaning(region)
-    if isinstance(thing, sympy.And | sympy.Or):
-        return "conditions", [type(thing).__name__, set(thing.args)]
-    if isinstance(thing, sympy.Rel):
-        greater = isinstance(thing, sympy.Gt | sympy.Ge)
-        relation = thing.reversed if greater else thing
+    if isinstance(obj, sympy.And | sympy.Or):
+        return "conditions", [type(obj).__name__, set(obj.args)]
+    if isinstance(obj, sympy.Rel):
+        greater = isinstance(obj, sympy.Gt | sympy.Ge)
+        relation = obj.reversed if greater else obj
         sides = _sampled(relation.lhs - relation.rhs, scaled=True, signed=relation.rel_op in ("<", "<="))
         return ("relation", [relation.rel_op, sides]) if sides else (None, None)
-    if isinstance(thing, sympy.Poly | sympy.Expr) and (sampled := _sampled(thing.as_expr())):
-        return "inexact" if thing.has(sympy.Float) else "exact", sampled
+    if isinstance(obj, sympy.Poly | sympy.Expr) and (sampled := _sampled(obj.as_expr())):
+        return "inexact" if obj.has(sympy.Float) else "exact", sampled
     return None, None
 
 
 def _region_of(condition: Any) -> Any:
-    """The real numbers that an inequality in one symbol allows."""
+    """Returns the set of real numbers that an inequality in one symbol allows. None for anything else."""
     import sympy
 
     if isinstance(condition, sympy.And | sympy.Or | sympy.Rel) and not isinstance(condition, sympy.Eq):
@@ -136,23 +142,27 @@ def _region_of(condition: Any) -> Any:
     return None
 
 
-def _is_unfinished(thing: Any) -> bool:
-    """`Integral(f, x)` equals the answer, and only says the question again."""
+def _is_unfinished(obj: Any) -> bool:
+    """Whether it has an operation left to do. `Integral(f, x)` equals the answer, but only repeats the question."""
     import sympy
 
     operations = (sympy.Derivative, sympy.Integral, sympy.Limit, sympy.Sum, sympy.Product)
-    return any(each.doit(deep=False) != each for each in thing.atoms(*operations))
+    return any(atom.doit(deep=False) != atom for atom in obj.atoms(*operations))
 
 
 def _sampled(expression: Any, scaled: bool = False, signed: bool = False) -> list[bytes] | None:
-    """Its values and the allowed points. An equation is `scaled`, since any multiple of it says the same."""
+    """Returns the expression's values at the fixed points, and a mask of the points that its symbols allow.
+
+    With `scaled`, the values are divided by the first, since any multiple of an equation says the same. `signed` keeps
+    their signs, for an inequality. Returns None if too few points give a value.
+    """
     import sympy
 
     expression = _concrete(expression)
     symbols = sorted(expression.free_symbols, key=str)
     values, allowed = [], []
     for index in range(len(_POINTS) if symbols else 1):
-        point = {each: _coordinate(str(each), index) for each in symbols}
+        point = {symbol: _coordinate(str(symbol), index) for symbol in symbols}
         allowed.append(all(_fits(number, each) for each, number in point.items()))
         values.append(_value_at(expression, point))
     samples, counted = np.resize(np.array(values), len(_POINTS)), np.resize(np.array(allowed), len(_POINTS))
@@ -164,19 +174,20 @@ def _sampled(expression: Any, scaled: bool = False, signed: bool = False) -> lis
 
 
 def _concrete(expression: Any) -> Any:
-    """With a fixed smooth function for each unknown one, and derivatives and sums worked out."""
+    """Returns the expression with a fixed smooth function for each unknown one, and derivatives and sums worked out."""
     import sympy
     from sympy.core.function import AppliedUndef
 
     def stand_in(call: Any) -> Any:
         rates = [_coordinate(f"{call.func} {index}", 0) for index in range(len(call.args) + 1)]
-        mixed = sum(rate * each for rate, each in zip(rates, call.args, strict=False))
+        mixed = sum(rate * argument for rate, argument in zip(rates, call.args, strict=False))
         return sympy.exp(mixed) + sympy.sin(mixed * rates[-1] + 1) + 2
 
     return expression.removeO().replace(lambda each: isinstance(each, AppliedUndef), stand_in).doit()
 
 
 def _coordinate(name: str, index: int) -> Any:
+    """Returns the value of the symbol `name` at the point `index`. Every kernel gets the same."""
     import sympy
 
     low, high, is_integer = _POINTS[index]
@@ -185,12 +196,14 @@ def _coordinate(name: str, index: int) -> Any:
 
 
 def _fits(number: Any, symbol: Any) -> bool:
+    """Whether a number meets a symbol's assumptions, such as being positive or an integer."""
     assumed = getattr(symbol, "assumptions0", {})
     facts = ("positive", "negative", "integer", "even", "odd", "prime")
     return all(assumed[fact] == getattr(number, f"is_{fact}") for fact in facts if assumed.get(fact) is not None)
 
 
 def _value_at(expression: Any, point: dict[Any, Any]) -> complex:
+    """Returns the expression's value at one point, or NaN if it has none."""
     # Floats, so that a tower of powers isn't worked out exactly.
     for numbers in ({symbol: each.evalf(40) for symbol, each in point.items()}, point):
         with suppress(TypeError, ValueError, ArithmeticError):
@@ -204,23 +217,25 @@ def _value_at(expression: Any, point: dict[Any, Any]) -> complex:
 
 
 def _is_noise(expression: Any, point: dict[Any, Any], found: complex) -> bool:
+    """Whether a tiny value is only rounding error, which shows in its changing at a higher precision."""
     finer = expression.xreplace({symbol: each.evalf(80) for symbol, each in point.items()}).evalf(50)
     return bool(abs(complex(finer) - found) > 1e-6 * abs(found))
 
 
-def read(value: Typed, inner: Inner) -> Content:
-    content = _read_meaning(value, inner)
+def read(value: Typed, convert_part: ConvertPart) -> Content:
+    content = _read_meaning(value, convert_part)
     return _Unfinished(str(value.items[1]), content) if value.items[3:] == (True,) else content
 
 
-def _read_meaning(value: Typed, inner: Inner) -> Content:
-    content = inner(value.items[0])
+def _read_meaning(value: Typed, convert_part: ConvertPart) -> Content:
+    """Returns the content of a captured SymPy object. A formula that is constant becomes a number."""
+    content = convert_part(value.items[0])
     if value.type in ("plain", "Matrix", "ImmutableMatrix"):
         return content
     text = str(value.items[1])
     if value.type in ("region", "conditions"):
         return _Parts(text, content)
-    tree = inner(value.items[2])
+    tree = convert_part(value.items[2])
     if value.type == "relation":
         return _Relation(text, tree, *_samples(content[1]), str(content[0]))
     values, allowed = _samples(content)
@@ -232,7 +247,7 @@ def _read_meaning(value: Typed, inner: Inner) -> Content:
         return _Formula(text, tree, values, allowed)  # `Max(v - 100, 0)` is 0 at all the fixed points.
     if not _is_real(known[:1])[0]:
         return constant
-    return Exact(constant.real) if value.type == "exact" else constant.real
+    return ExactNumber(constant.real) if value.type == "exact" else constant.real
 
 
 def _constant_tree(number: complex) -> Tree:
@@ -246,43 +261,49 @@ def _samples(parts: list[bytes]) -> tuple[Array, Array]:
 
 @dataclass(frozen=True, eq=False)
 class _Relation(_Formula):
+    """The content of an equation or inequality. Its values are those of one side minus the other."""
+
     operator: str
     form = "an equation or inequality"
 
-    def difference(self, given: Content, comparison: Comparison) -> Difference | None:
-        if not isinstance(given, _Relation):
-            return wrong_form(given, self.form)
-        return super().difference(given, comparison) if given.operator == self.operator else Difference(given)
+    def difference(self, actual: Content, comparison: Comparison) -> Difference | None:
+        if not isinstance(actual, _Relation):
+            return wrong_form(actual, self.form)
+        return super().difference(actual, comparison) if actual.operator == self.operator else Difference(actual)
 
 
 @dataclass(frozen=True, eq=False)
 class _Parts(SelfComparing):
+    """The content of a range of numbers, or of conditions joined by "and" or "or", which is compared part by part."""
+
     text: str
     parts: Content
     form = "a range or condition"
 
-    def shown(self) -> str:
+    def as_text(self) -> str:
         return self.text
 
-    def difference(self, given: Content, comparison: Comparison) -> Difference | None:
-        if not isinstance(given, _Parts):
-            return Difference(given) if isinstance(given, _Relation) else wrong_form(given, self.form)
-        return Difference(given) if comparison.difference(given.parts, self.parts) else None
+    def difference(self, actual: Content, comparison: Comparison) -> Difference | None:
+        if not isinstance(actual, _Parts):
+            return Difference(actual) if isinstance(actual, _Relation) else wrong_form(actual, self.form)
+        return Difference(actual) if comparison.difference(actual.parts, self.parts) else None
 
 
 class _Unfinished(_Parts):
+    """The content of an expression that SymPy could still work out. It is accepted only if the solution's is so too."""
+
     form = "an expression with a derivative, integral, sum or limit still to work out"
 
-    def difference(self, given: Content, comparison: Comparison) -> Difference | None:
-        return comparison.difference(given.parts if isinstance(given, _Unfinished) else given, self.parts)
+    def difference(self, actual: Content, comparison: Comparison) -> Difference | None:
+        return comparison.difference(actual.parts if isinstance(actual, _Unfinished) else actual, self.parts)
 
 
-def restore(value: Typed, inner: Inner) -> Any:
+def restore(value: Typed, convert_part: ConvertPart) -> Any:
     import sympy
 
     if value.type in ("Matrix", "ImmutableMatrix"):
-        rows = inner(value.items[0])
+        rows = convert_part(value.items[0])
         if not all(isinstance(each, sympy.Basic) for row in rows for each in row):  # SymPy would parse text.
             raise ValueError("no matrix")
         return (sympy.Matrix if value.type == "Matrix" else sympy.ImmutableMatrix)(rows)
-    return expression_of(inner(value.items[2]))
+    return expression_of(convert_part(value.items[2]))

@@ -1,4 +1,7 @@
-"""Tells harmless additions to a figure from further data, which may be a second try at the answer."""
+"""Tells harmless additions to a student's figure from further data, which may be a second try at the answer.
+
+`asked` holds the student's series that match the solution's, and `extras` the rest.
+"""
 
 from collections.abc import Sequence
 from itertools import permutations
@@ -34,27 +37,27 @@ def further_data(extras: Sequence[Series], asked: Sequence[Series], logarithmic:
     if not (extras and asked):
         return list(extras)
     asks_for_summary = any(_summarises(*pair) for pair in permutations(asked, 2))
-    edges = [edge for each in asked if each.kind == AREA for edge in areas.both_edges(each)]
+    edges = [edge for series in asked if series.kind == AREA for edge in areas.both_edges(series)]
     shown, left = [*asked, *edges], list(extras)
 
     def is_harmless(extra: Series) -> bool:
         if extra.kind == AREA:
-            is_asked = any(each.kind == AREA for each in asked)
-            return any(repeats(extra, each) for each in asked) if is_asked else _is_shading(extra, shown)
-        if any(repeats(extra, each) for each in shown) or _is_mark(extra, asked, logarithmic):
+            is_asked = any(series.kind == AREA for series in asked)
+            return any(repeats(extra, series) for series in asked) if is_asked else _is_shading(extra, shown)
+        if any(repeats(extra, series) for series in shown) or _is_reference_mark(extra, asked, logarithmic):
             return True
-        is_asked = any(each.kind == SEGMENTS for each in asked) if extra.kind == SEGMENTS else asks_for_summary
-        is_source = any(_summarises(each, extra) for each in asked)  # The points to which the line was fitted.
-        return not is_asked and (is_source or any(_summarises(extra, each) for each in shown))
+        is_asked = any(series.kind == SEGMENTS for series in asked) if extra.kind == SEGMENTS else asks_for_summary
+        is_source = any(_summarises(series, extra) for series in asked)  # The points to which the line was fitted.
+        return not is_asked and (is_source or any(_summarises(extra, series) for series in shown))
 
     for _ in range(3):  # A band may lie around a line that is fitted to a group of the points.
         harmless = list(filter(is_harmless, left))
-        shown, left = shown + harmless, [each for each in left if each not in harmless]
+        shown, left = shown + harmless, [series for series in left if series not in harmless]
     return left
 
 
 def repeats(extra: Series, data: Series) -> bool:
-    """Whether it shows nothing but some of the same items again, as markers on a line do."""
+    """Whether `extra` only shows some of the items of `data` again, as markers on a line do."""
     if extra.kind != data.kind and not {extra.kind, data.kind} <= _PLOTTED:
         return False
     if set(_items(extra)) <= set(_items(data)):
@@ -64,37 +67,40 @@ def repeats(extra: Series, data: Series) -> bool:
     return _is_close(extra.values[:, 0], _heights(data, extra.at), data.values)
 
 
-def joining(lines: Sequence[Series], points: Series) -> list[Series]:
+def lines_joining(lines: Sequence[Series], points: Series) -> list[Series]:
     """Returns the lines that run from point to point, if they reach all of them. A frontier reaches only some."""
-    through = [each for each in lines if repeats(each, points)]
-    return through if through and {item for each in through for item in _items(each)} == set(_items(points)) else []
+    through = [series for series in lines if repeats(series, points)]
+    return through if through and {item for series in through for item in _items(series)} == set(_items(points)) else []
 
 
 def is_smoother(extra: Series, asked: Sequence[Series]) -> bool:
-    """Whether it is a line that rises and falls less than the data, as any fit or running average does."""
-    lines = [each for each in asked if each.kind == extra.kind == LINE]
-    return any(abs(np.diff(extra.values[:, 0])).sum() < 0.9 * abs(np.diff(each.values[:, 0])).sum() for each in lines)
+    """Whether `extra` is a line that rises and falls less than the data, as any fit or running average does."""
+    lines = [series for series in asked if series.kind == extra.kind == LINE]
+    return any(
+        abs(np.diff(extra.values[:, 0])).sum() < 0.9 * abs(np.diff(series.values[:, 0])).sum() for series in lines
+    )
 
 
 def _items(series: Series) -> list[tuple[object, ...]]:
+    """Returns a tuple of the place and the values for each item, rounded to remove float noise."""
     places = series.names if series.names and all(series.names) else series.at.round(9).tolist()
     return list(zip(places, *series.values.round(9).T.tolist(), strict=True))
 
 
-def _is_mark(extra: Series, asked: Sequence[Series], logarithmic: tuple[bool, bool]) -> bool:
-    """Whether it is a level or upright line, a few highlighted points, or a straight line as a guide."""
-    alike = [each for each in asked if each.kind == extra.kind]
+def _is_reference_mark(extra: Series, asked: Sequence[Series], logarithmic: tuple[bool, bool]) -> bool:
+    """Whether `extra` is a level or upright line, a few highlighted points, or a straight guide."""
+    alike = [series for series in asked if series.kind == extra.kind]
     if extra.kind in (VERTICAL, HORIZONTAL):
         return not alike
     if extra.kind in (POINTS, SEGMENTS):
-        is_few = len(extra.at) == 1 or len(extra.at) <= min(_FEW, max(len(each.at) for each in asked) - 1)
-        return is_few and all(len(each.at) > _FEW for each in alike)
+        is_few = len(extra.at) == 1 or len(extra.at) <= min(_FEW, max(len(series.at) for series in asked) - 1)
+        return is_few and all(len(series.at) > _FEW for series in alike)
     if extra.kind != LINE:
         return False
     is_diagonal = np.array_equal(extra.at, extra.values[:, 0])
-    if any(_is_straight(each, logarithmic) for each in alike):
+    if any(_is_straight(series, logarithmic) for series in alike):
         return False
-    has_two_ends = len(extra.at) == 2 and any(len(each.at) > 2 for each in asked)
+    has_two_ends = len(extra.at) == 2 and any(len(series.at) > 2 for series in asked)
     # On logarithmic axes, a straight line is the usual guide to a power law.
     return has_two_ends or (is_diagonal and not alike) or (all(logarithmic) and _is_straight(extra, logarithmic))
 
@@ -106,7 +112,7 @@ def _is_straight(line: Series, logarithmic: tuple[bool, bool]) -> bool:
 
 
 def _summarises(extra: Series, data: Series) -> bool:
-    """Whether it is a fit, a running mean or a density curve of the data, or error bars on them."""
+    """Whether `extra` is a fit, a running mean or a density curve of the data, or error bars on them."""
     if len(data.at) < 2:
         return False
     if extra.kind == SEGMENTS and data.kind in _PLOTTED and len(extra.at) == len(data.at):
@@ -119,13 +125,13 @@ def _summarises(extra: Series, data: Series) -> bool:
 
 
 def _is_fit(line: Series, data: Series) -> bool:
-    """Whether it is the least-squares polynomial of a low degree."""
+    """Whether the line is the data's least-squares polynomial of degree 1, 2 or 3."""
     centre, width = data.at.mean(), np.ptp(data.at)
     for degree in range(1, min(4, len(np.unique(data.at)) - 1)):
-        theirs, ours = (np.vander((each.at - centre) / width, degree + 1) for each in (line, data))
-        if np.isfinite(ours).all():
-            weights = np.linalg.lstsq(ours, data.values[:, 0], rcond=None)[0]
-            if _is_close(line.values[:, 0], theirs @ weights, data.values):
+        line_powers, data_powers = (np.vander((series.at - centre) / width, degree + 1) for series in (line, data))
+        if np.isfinite(data_powers).all():
+            weights = np.linalg.lstsq(data_powers, data.values[:, 0], rcond=None)[0]
+            if _is_close(line.values[:, 0], line_powers @ weights, data.values):
                 return True
     return False
 
@@ -137,31 +143,32 @@ def _is_running_mean(line: Series, data: Series) -> bool:
 
 
 def _is_density(line: Series, histogram: Series) -> bool:
-    """Whether it is a smooth curve with the histogram's area, or an area of 1, spread about as the histogram is."""
+    """Whether the line is a smooth curve with the histogram's area, or an area of 1, and about its spread."""
     if histogram.kind != BARS or histogram.names or len(line.at) < max(50, 2 * len(histogram.at)):
         return False
     heights, bars = line.values[:, 0], histogram.only(np.argsort(histogram.at))
     below = np.cumsum([0, *(np.diff(line.at) * (heights[1:] + heights[:-1]) / 2)])
     counts = np.cumsum(bars.values[:, 0])
-    has_area = any(0.6 < below[-1] / each < 1.1 for each in (1, counts[-1] * bars.width))
+    has_area = any(0.6 < below[-1] / area < 1.1 for area in (1, counts[-1] * bars.width))
     is_smooth = np.count_nonzero(np.diff(np.diff(heights) > 0)) <= len(bars.at) + 4
     shares = np.interp(bars.at + bars.width / 2, line.at, below / below[-1])
     return has_area and bool(is_smooth and heights.min() >= 0 and abs(shares - counts / counts[-1]).max() < 0.2)
 
 
 def _is_shading(area: Series, shown: Sequence[Series]) -> bool:
-    """Whether it highlights a stretch, fills the space under a line that is shown, or is a band around one."""
+    """Whether the area highlights a stretch, fills the space under a line that is shown, or is a band around one."""
     edge = areas.upper_edge(area.only(np.concatenate([[True], np.diff(area.values[1:-1])[:, 0] > 0, [True]])))
     if area.detail == areas.SPAN or not len(edge.at):
         return True
     if areas.base_of(area) is not None:
-        return not np.ptp(edge.values) or any(repeats(edge, each) or _summarises(edge, each) for each in shown)
+        return not np.ptp(edge.values) or any(repeats(edge, series) or _summarises(edge, series) for series in shown)
     low, high = areas.edges_at(area, middles := (edge.at[1:] + edge.at[:-1]) / 2)
-    lines = (each for each in shown if each.kind in (LINE, POINTS))
-    return any(np.mean(abs((_heights(each, middles) - low) / (high - low) - 0.5) < 0.45) > 0.9 for each in lines)
+    lines = (series for series in shown if series.kind in (LINE, POINTS))
+    return any(np.mean(abs((_heights(series, middles) - low) / (high - low) - 0.5) < 0.45) > 0.9 for series in lines)
 
 
 def _heights(line: Series, places: Array) -> Array:
+    """Returns the line's heights at these places, by interpolation."""
     order = np.argsort(line.at, kind="stable")
     return np.asarray(np.interp(places, line.at[order], line.values[order, 0]))
 

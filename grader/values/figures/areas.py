@@ -31,16 +31,16 @@ def area_within(outlines: Iterable[Array]) -> Series | None:
 
 
 def _edges(outline: Array) -> Array | None:
-    """Returns rows of a place, the lower edge and the upper edge."""
+    """Returns a polygon as rows of a place, its lower edge and its upper edge. None if it has no two such edges."""
     ring = np.roll(outline, -outline[:, 0].argmin(), axis=0)
     turn = ring[:, 0].argmax()
     sides = ring[: turn + 1], np.concatenate([ring[turn:], ring[:1]])[::-1]
-    if not np.isfinite(ring).all() or any((np.diff(each[:, 0]) < 0).any() for each in sides):
+    if not np.isfinite(ring).all() or any((np.diff(side[:, 0]) < 0).any() for side in sides):
         return None
     at = np.unique(ring[:, 0])
     # At a step, an edge has one height from the left and another to the right.
-    left = np.sort([np.interp(-at, -each[::-1, 0], each[::-1, 1]) for each in sides], axis=0).T
-    right = np.sort([np.interp(at, each[:, 0], each[:, 1]) for each in sides], axis=0).T
+    left = np.sort([np.interp(-at, -side[::-1, 0], side[::-1, 1]) for side in sides], axis=0).T
+    right = np.sort([np.interp(at, side[:, 0], side[:, 1]) for side in sides], axis=0).T
     left[0], right[-1] = right[0, 0], left[-1, 0]
     is_kept = np.column_stack([np.ones(len(at), bool), ~np.isclose(left, right, 1e-12, 0).all(axis=1)])
     is_kept[[0, -1]] = True
@@ -51,16 +51,16 @@ def _edges(outline: Array) -> Array | None:
 def merged(areas: Sequence[Series]) -> list[Series]:
     """Joins areas that stand apart, since two tails may be shaded by one call or by two."""
     groups: list[list[Series]] = []
-    for area in sorted(areas, key=lambda each: each.at[0]):
-        fitting = (each for each in groups if each[-1].at[-1] <= area.at[0] and each[0].detail == area.detail)
+    for area in sorted(areas, key=lambda series: series.at[0]):
+        fitting = (group for group in groups if group[-1].at[-1] <= area.at[0] and group[0].detail == area.detail)
         if (group := next(fitting, None)) is None:
             groups.append(group := [])
         group.append(area)
     return [
         replace(
             group[0],
-            at=np.concatenate([each.at for each in group]),
-            values=np.concatenate([each.values for each in group]),
+            at=np.concatenate([series.at for series in group]),
+            values=np.concatenate([series.values for series in group]),
             names=(),
         )
         for group in groups
@@ -76,8 +76,9 @@ def upper_edge(area: Series) -> Series:
 
 
 def both_edges(area: Series) -> list[Series]:
+    """Returns the area's lower and upper edges as lines."""
     return [
-        replace(area, kind=LINE, values=each[:, None]).only(slice(1, -1)) for each in area.values.T if len(each) > 3
+        replace(area, kind=LINE, values=edge[:, None]).only(slice(1, -1)) for edge in area.values.T if len(edge) > 3
     ]
 
 
@@ -88,45 +89,56 @@ def base_of(area: Series) -> float | None:
 
 
 def edges_at(area: Series, places: Array) -> tuple[Array, Array]:
+    """Returns the heights of the area's lower and upper edges at these places. Both are 0 outside the area."""
     low, high = (np.interp(places, area.at, each, 0, 0) for each in area.values.T)
     return low, high
 
 
-def is_same_area(given: Series, expected: Series) -> bool:
-    widths, theirs, ours = _columns(given, expected)
-    heights = [high - low for low, high in (theirs, ours)]
-    gaps = np.where((heights[0] > 0) & (heights[1] > 0), abs(theirs - ours).max(axis=0), np.maximum(*heights))
+def is_same_area(actual: Series, expected: Series) -> bool:
+    """Whether two areas differ by less than a reader would notice."""
+    widths, actual_edges, expected_edges = _columns(actual, expected)
+    heights = [high - low for low, high in (actual_edges, expected_edges)]
+    gaps = np.where(
+        (heights[0] > 0) & (heights[1] > 0), abs(actual_edges - expected_edges).max(axis=0), np.maximum(*heights)
+    )
     is_off = gaps > _VISIBLE * np.ptp(expected.values)
-    is_close = widths[is_off].sum() <= widths.sum() / _COLUMNS and _overlap(widths, theirs, ours) >= 1 - _VISIBLE
-    return given.detail == expected.detail and bool(is_close)
+    is_close = (
+        widths[is_off].sum() <= widths.sum() / _COLUMNS
+        and _overlap(widths, actual_edges, expected_edges) >= 1 - _VISIBLE
+    )
+    return actual.detail == expected.detail and bool(is_close)
 
 
-def is_similar_area(given: Series, expected: Series) -> bool:
-    """Whether it may be the same area from coarser points, stacked in another order, or filled from another level."""
-    widths, theirs, ours = _columns(given, expected)
-    heights = [np.array([0 * low, high - low]) for low, high in (theirs, ours)]
-    has_same_places = given.at.shape == expected.at.shape and np.allclose(given.at, expected.at, 1e-9, 0)
-    if _overlap(widths, *heights) >= _NEAR or (not has_same_places and _overlap(widths, theirs, ours) >= _SIMILAR):
+def is_similar_area(actual: Series, expected: Series) -> bool:
+    """Whether it may be the same area from coarser points, stacked in another order, or on another base."""
+    widths, actual_edges, expected_edges = _columns(actual, expected)
+    heights = [np.array([0 * low, high - low]) for low, high in (actual_edges, expected_edges)]
+    has_same_places = actual.at.shape == expected.at.shape and np.allclose(actual.at, expected.at, 1e-9, 0)
+    if _overlap(widths, *heights) >= _NEAR or (
+        not has_same_places and _overlap(widths, actual_edges, expected_edges) >= _SIMILAR
+    ):
         return True
-    is_filled = [each[1] > 0 for each in heights]
+    is_filled = [height[1] > 0 for height in heights]
     both = is_filled[0] & is_filled[1]
-    gaps = abs(theirs[:, None] - ours[None])[..., both].max(axis=2, initial=0)
-    shares_an_edge = SPAN in (given.detail, expected.detail) or gaps.min() <= _VISIBLE * np.ptp(expected.values)
-    has_other_base = base_of(given) != base_of(expected) or SPAN in (given.detail, expected.detail)
+    gaps = abs(actual_edges[:, None] - expected_edges[None])[..., both].max(axis=2, initial=0)
+    shares_an_edge = SPAN in (actual.detail, expected.detail) or gaps.min() <= _VISIBLE * np.ptp(expected.values)
+    has_other_base = base_of(actual) != base_of(expected) or SPAN in (actual.detail, expected.detail)
     stretch = widths[both].sum() >= _SIMILAR * widths[is_filled[0] | is_filled[1]].sum()
     return bool(shares_an_edge and has_other_base and stretch)
 
 
-def _columns(given: Series, expected: Series) -> tuple[Array, Array, Array]:
+def _columns(actual: Series, expected: Series) -> tuple[Array, Array, Array]:
     """Cuts both areas into narrow columns. Returns their widths, and each area's two edges in them."""
-    places = np.concatenate([given.at, expected.at])
+    places = np.concatenate([actual.at, expected.at])
     cuts = np.union1d(places, np.linspace(places.min(), places.max(), _COLUMNS))
     middles = (cuts[1:] + cuts[:-1]) / 2
-    return np.diff(cuts), np.array(edges_at(given, middles)), np.array(edges_at(expected, middles))
+    return np.diff(cuts), np.array(edges_at(actual, middles)), np.array(edges_at(expected, middles))
 
 
-def _overlap(widths: Array, theirs: Array, ours: Array) -> float:
+def _overlap(widths: Array, actual_edges: Array, expected_edges: Array) -> float:
     """Returns the area in both, as a share of the area in either."""
-    shared = widths @ (np.minimum(theirs[1], ours[1]) - np.maximum(theirs[0], ours[0])).clip(0)
-    either = widths @ (theirs[1] - theirs[0] + ours[1] - ours[0]) - shared
+    shared = widths @ (
+        np.minimum(actual_edges[1], expected_edges[1]) - np.maximum(actual_edges[0], expected_edges[0])
+    ).clip(0)
+    either = widths @ (actual_edges[1] - actual_edges[0] + expected_edges[1] - expected_edges[0]) - shared
     return float(shared / either) if either > 0 else 1

@@ -1,4 +1,4 @@
-"""Reads the artists on one matplotlib axes as series."""
+"""Reads the artists on one matplotlib axes (its lines, patches, collections and images) as a `Panel` of series."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -19,32 +19,33 @@ from grader.values.figures.bar_layout import centre_on_shared_places, hide_each_
 from grader.values.figures.bar_order import rankings_of
 from grader.values.figures.boxes import boxes_among
 from grader.values.figures.scene import Panel, Series, plain_text, series_at
-from grader.values.figures.ticks import placed, reading_order, tick_labels
+from grader.values.figures.ticks import reading_order, series_on_axis, tick_labels
 
 _STEPS = {"steps": "pre", "steps-pre": "pre", "steps-mid": "mid", "steps-post": "post"}
 
 
 class AxesReader:
-    """Each method takes the artists that it can read out of `left`."""
+    """Reads one axes. Each method removes the artists that it can read from `unread`, and returns their series."""
 
     def __init__(self, axes: Any) -> None:
         self.axes = axes
         artists = (*axes.lines, *axes.patches, *axes.collections, *axes.images, *axes.tables, *axes.artists)
-        self.left: dict[Any, None] = dict.fromkeys(each for each in artists if each.get_visible())
+        self.unread: dict[Any, None] = dict.fromkeys(artist for artist in artists if artist.get_visible())
         self.intervals: list[str] = []  # The names of those that seaborn has drawn.
         self.parts = other_parts.UnreadParts()
-        self.has_colour_bar = any(hasattr(each, "_colorbar") for each in axes.figure.axes)
+        self.has_colour_bar = any(hasattr(ax, "_colorbar") for ax in axes.figure.axes)
         self.is_sideways = bool(tick_labels(axes.yaxis)) and not tick_labels(axes.xaxis)
         self.legend = _legend_by_colour(axes)
 
     def panel(self) -> Panel:
+        """Returns all that the axes show. Artists that aren't read as series are kept as digests."""
         if self.axes.name == "3d":
-            for artist in (*self.left, *self.axes.texts):
+            for artist in (*self.unread, *self.axes.texts):
                 other_artists.add_artist(self.parts, artist, "3-D axes")
             return Panel([], unread=list(self.parts.found), digests=self.parts.digests())
         self.axes.get_xlim()  # Works out the limits, if that is still to do.
         bars = self.bars()
-        series = [*bars, *self.boxes(), *self.slices(), *self.cells(), *self.segments(bars), *self.outlines()]
+        series = [*bars, *self.boxes(), *self.slices(), *self.cells(), *self.segments(bars), *self.step_histograms()]
         series += [*self.lines_and_points(), *self.areas()]
         self.add_unread_parts(series)
         along, across = (axis.get_scale() != "linear" for axis in self.axis_pair(self.is_sideways))
@@ -52,7 +53,8 @@ class AxesReader:
         return Panel(series, "", (along, across), [*self.intervals, *self.parts.found], self.parts.digests(), rankings)
 
     def add_unread_parts(self, series: list[Series]) -> None:
-        for artist in (each for each in self.left if not _is_legend_handle(each)):
+        """Records the artists that no method took, and any text, unusual projection or inset."""
+        for artist in (key for key in self.unread if not _is_legend_handle(key)):
             other_artists.add_artist(
                 self.parts, artist, other_parts.VIOLINS if filled_artists.is_violin(artist) else ""
             )
@@ -60,28 +62,32 @@ class AxesReader:
             other_artists.add_texts(self.parts, self.axes, series)
         if self.axes.name != "rectilinear" and series:
             self.parts.add(f"{self.axes.name} axes", self.axes.name)
-        for inset in (each for each in self.axes.child_axes if each.has_data() and not hasattr(each, "_colorbar")):
+        for inset in (ax for ax in self.axes.child_axes if ax.has_data() and not hasattr(ax, "_colorbar")):
             panel = AxesReader(inset).panel()
             data = [[(each.kind, each.at, each.values, each.names) for each in panel.series], panel.digests]
             self.parts.add("an inset", *(data if all(digest for _, digest in panel.digests) else ()))
 
     def axis_pair(self, sideways: bool) -> tuple[Any, Any]:
+        """Returns the axis of the places, and then the axis of the values."""
         return (self.axes.yaxis, self.axes.xaxis) if sideways else (self.axes.xaxis, self.axes.yaxis)
 
     def take(self, artists: Any) -> list[Any]:
-        taken = [each for each in artists if each in self.left]
-        for each in taken:
-            del self.left[each]
+        """Removes these artists from `unread`, and returns those that were still there."""
+        taken = [artist for artist in artists if artist in self.unread]
+        for read in taken:
+            del self.unread[read]
         return taken
 
     def take_all(self, kind: Any) -> list[Any]:
-        return self.take([each for each in self.left if isinstance(each, kind)])
+        return self.take([key for key in self.unread if isinstance(key, kind)])
 
     def label(self, artist: Any, colour: Any) -> str:
+        """Returns an artist's name: the legend's entry for its colour, or else its own label."""
         own = str(artist.get_label() or "_")
         return self.legend.get(to_hex(colour), "" if own.startswith("_") else plain_text(own))
 
     def bars(self) -> list[Series]:
+        """Returns the bars, with a series for each colour where colours stand for groups."""
         by_colour = defaultdict(list)
         for container in (each for each in self.axes.containers if isinstance(each, BarContainer)):
             self.is_sideways = container.orientation == "horizontal"
@@ -95,7 +101,7 @@ class AxesReader:
         if not groups:
             return []
         is_overlaid = hide_each_other(list(groups.values())) and all(
-            each.get_facecolor()[3] == 1 for each in self.axes.patches
+            patch.get_facecolor()[3] == 1 for patch in self.axes.patches
         )
         centre_on_shared_places(list(groups.values()))
         everything = np.concatenate(list(groups.values()))
@@ -105,7 +111,7 @@ class AxesReader:
         is_floating = has_bases and (len(groups) == 1 or len(spacing) + 1 == len(everything))
         axis = self.axis_pair(self.is_sideways)[0]
         series = [
-            placed(
+            series_on_axis(
                 scene.BARS,
                 axis,
                 bars[:, 0],
@@ -125,19 +131,20 @@ class AxesReader:
         return series
 
     def boxes(self) -> list[Series]:
-        lines = [each for each in self.axes.lines if each in self.left]
+        """Returns the box plots, with a series for each colour where colours stand for groups."""
+        lines = [line for line in self.axes.lines if line in self.unread]
         by_colour = defaultdict(list)
-        for box in boxes_among(lines, [each for each in self.axes.patches if each in self.left]):
+        for box in boxes_among(lines, [patch for patch in self.axes.patches if patch in self.unread]):
             self.take(box.parts)
             self.is_sideways = bool(box.along)
             by_colour[to_hex(box.outline.get_facecolor()) if hasattr(box.outline, "get_facecolor") else ""].append(box)
         axis = self.axis_pair(self.is_sideways)[0]
         series = [
-            placed(
+            series_on_axis(
                 scene.BOXES,
                 axis,
-                np.array([each.at for each in boxes]),
-                np.array([each.figures for each in boxes]),
+                np.array([box.at for box in boxes]),
+                np.array([box.figures for box in boxes]),
                 reach=0.5,
                 label=self.legend.get(colour, ""),
             )
@@ -146,14 +153,16 @@ class AxesReader:
         return scene.side_by_side(series)
 
     def slices(self) -> list[Series]:
+        """Returns a pie as one series, whose values are the shares of its slices."""
         if not (wedges := [each for each in self.take_all(patches.Wedge) if each.theta1 != each.theta2]):
             return []
         self.take_all(patches.Shadow)
-        names = [scene.slice_name(self.label(each, each.get_facecolor())) for each in wedges]
-        shares = np.array([abs(each.theta2 - each.theta1) / 360 for each in wedges])
+        names = [scene.slice_name(self.label(wedge, wedge.get_facecolor())) for wedge in wedges]
+        shares = np.array([abs(wedge.theta2 - wedge.theta1) / 360 for wedge in wedges])
         return [series_at(scene.SLICES, np.zeros(len(wedges)), shares, names if all(names) else ())]
 
     def cells(self) -> Iterator[Series]:
+        """Yields each image or heatmap as a series, with an item for each row of cells."""
         for artist in self.take(self.axes.images) + self.take_all((collections.QuadMesh, collections.PolyQuadMesh)):
             cells: Array = np.ma.filled(np.ma.asarray(artist.get_array(), float), np.nan)
             if is_image := artist in self.axes.images:
@@ -180,13 +189,14 @@ class AxesReader:
             )
 
     def segments(self, bars: list[Series]) -> Iterator[Series]:
-        containers = [each for each in self.axes.containers if isinstance(each, ErrorbarContainer)]
+        """Yields error bars and other short segments. Those that seaborn adds unasked are only implied."""
+        containers = [container for container in self.axes.containers if isinstance(container, ErrorbarContainer)]
         for container in containers:
             self.take(container.lines[1])  # The caps.
         on_seaborn_line = any(map(filled_artists.is_seaborn_line, self.axes.lines))
         estimated = [each for container in containers for each in container.lines[2] if on_seaborn_line]
         for collection in self.take_all(collections.LineCollection):
-            drawn = [self.in_data(collection, each) for each in collection.get_segments() if len(each)]
+            drawn = [self.in_data(collection, segment) for segment in collection.get_segments() if len(segment)]
             if collection.get_array() is not None:
                 self.parts.add("a scale of colours on lines", drawn, collection.get_array())
             if len(drawn) == 1 or any(len(each) != 2 for each in drawn):
@@ -197,7 +207,7 @@ class AxesReader:
         # seaborn adds intervals to its bars and its point plots unasked, and draws them from random numbers.
         has_estimates = bars or filled_artists.is_point_plot(self.axes, self.axis_pair(self.is_sideways)[0])
         along = int(self.is_sideways)
-        short = {each: each.get_xydata() for each in self.axes.lines if each in self.left and has_estimates}
+        short = {line: line.get_xydata() for line in self.axes.lines if line in self.unread and has_estimates}
         intervals = {
             line: ends[np.isfinite(ends).all(axis=1)][-2:] if len(ends) != 8 else ends[3:5]
             for line, ends in short.items()
@@ -213,14 +223,15 @@ class AxesReader:
                 yield from scene.line_series(self.path(scene.LINE, ends, is_implied=True), False)
 
     def segment_series(self, ends: Array) -> Series:
+        """Returns segments as one series. Each has its middle as its place, and its width and ends as values."""
         ends = ends[..., ::-1] if self.is_sideways else ends
         values = np.column_stack([np.ptp(ends[..., 0], axis=1), np.sort(ends[..., 1], axis=1)])
         axis = self.axis_pair(self.is_sideways)[0]
-        return placed(scene.SEGMENTS, axis, ends[..., 0].mean(axis=1), values, reach=0.5)
+        return series_on_axis(scene.SEGMENTS, axis, ends[..., 0].mean(axis=1), values, reach=0.5)
 
-    def outlines(self) -> Iterator[Series]:
-        """A histogram that is drawn as steps."""
-        for artist in list(self.left):
+    def step_histograms(self) -> Iterator[Series]:
+        """Yields each histogram that is drawn as an outline of steps, as bars."""
+        for artist in list(self.unread):
             if isinstance(artist, collections.PolyCollection) and len(artist.get_paths()) == 1:
                 corners = np.asarray(artist.get_paths()[0].vertices)
             elif isinstance(artist, patches.Polygon | patches.StepPatch):
@@ -232,17 +243,21 @@ class AxesReader:
                 yield bars
 
     def areas(self) -> Iterator[Series]:
-        for artist in list(self.left):
+        """Yields each filled area, and the line that its upper edge implies."""
+        for artist in list(self.unread):
             if area := filled_artists.area_of(artist, self.axes):
                 self.take([artist])
                 is_band = filled_artists.is_seaborn_band(artist, area, self.axes.lines)
                 self.intervals += [other_parts.SEABORN_BAND] if is_band else []
                 label = self.label(artist, np.resize([*np.ravel(artist.get_facecolor()), 0], 4))
-                drawn = placed(scene.AREA, self.axes.xaxis, area.at, area.values, label=label, is_implied=is_band)
+                drawn = series_on_axis(
+                    scene.AREA, self.axes.xaxis, area.at, area.values, label=label, is_implied=is_band
+                )
                 yield replace(drawn, detail=area.detail)
                 yield from () if is_band or area.detail else [areas.upper_edge(drawn)]
 
     def lines_and_points(self) -> Iterator[Series]:
+        """Yields each line, and then a series of points for each colour and shape of marker."""
         dots: dict[tuple[str, object], list[tuple[Array, str]]] = defaultdict(list)
         for line in self.take(self.axes.lines):
             points, label = self.in_data(line, line.get_xydata()), self.label(line, line.get_color())
@@ -265,6 +280,7 @@ class AxesReader:
             yield self.path(scene.POINTS, np.concatenate([points for points, _ in parts]), label=parts[0][1])
 
     def by_colour(self, scatter: Any) -> Iterator[tuple[str, Array]]:
+        """Yields a scatter plot's points by colour. With too many colours to be groups, they all stay together."""
         scatter.update_scalarmappable()
         points: Array = np.ma.filled(np.ma.asarray(scatter.get_offsets(), float), np.nan)
         colours = next((each for each in (scatter.get_facecolors(), scatter.get_edgecolors()) if len(each)), None)
@@ -277,15 +293,19 @@ class AxesReader:
             yield from ((to_hex(colour), points[groups.ravel() == index]) for index, colour in enumerate(distinct))
 
     def path(self, kind: str, points: Array, **more: Any) -> Series:
+        """Returns rows of x and y as a series, with the names of their categories if the axis has any."""
         at, values = points.T[::-1] if self.is_sideways else points.T
         if kind == scene.LINE and len(points) == 2 and (points[0] == points[1]).any():
             return series_at(kind, at, values, **more)  # It marks a value, and is in no category.
         axis = self.axis_pair(self.is_sideways)[0]
         is_categorical = isinstance(axis.get_major_locator(), StrCategoryLocator)  # Points there may be jittered.
-        return placed(kind, axis, at, values, 0.5 if is_categorical else 1e-9, **more)
+        return series_on_axis(kind, axis, at, values, 0.5 if is_categorical else 1e-9, **more)
 
     def in_data(self, artist: Any, points: Any) -> Array:
-        """`axhline` and its kin are placed by the axes, and not by the data."""
+        """Returns an artist's points in the data's coordinates.
+
+        Those of `axhline` and the like are relative to the axes.
+        """
         own, transform = np.asarray(points, float), artist.get_transform()
         # `axline` goes through the data's transform, but from points that aren't its own.
         is_data = (False, False) if isinstance(artist, AxLine) else _by_axis(transform, self.axes.transData)
@@ -295,7 +315,7 @@ class AxesReader:
 
 
 def _legend_by_colour(axes: Any) -> dict[str, str]:
-    """Only for the colours that stand for one entry each."""
+    """Returns the legend's entry for each colour that stands for just one entry."""
     legend = axes.get_legend() or next(iter(axes.figure.legends), None)
     entries = defaultdict(set)
     for handle, text in zip(legend.legend_handles, legend.get_texts(), strict=False) if legend else ():
@@ -308,20 +328,22 @@ def _legend_by_colour(axes: Any) -> dict[str, str]:
 
 
 def _by_axis(transform: Any, branch: Any) -> tuple[bool, bool]:
-    """Whether x, and y, go through that branch."""
+    """Whether the transform passes x through `branch`, and whether it passes y through it."""
     x, y = (getattr(transform, name, transform) for name in ("_x", "_y"))
     return x.contains_branch(branch), y.contains_branch(branch)
 
 
 def _is_legend_handle(artist: Any) -> bool:
+    """Whether it is an empty shape, such as seaborn draws only to have an entry in the legend."""
     if isinstance(artist, patches.Rectangle):
         return bool(artist.get_width() == artist.get_height() == 0)
     return type(artist).__name__.endswith("PolyCollection") and not any(
-        np.size(each.vertices) for each in artist.get_paths()
+        np.size(path.vertices) for path in artist.get_paths()
     )
 
 
 def _cell_labels(axis: Any, edges: Array) -> list[str]:
+    """Returns the tick label at the centre of each of a heatmap's rows or columns, or nothing if one has none."""
     labels = {round(at, 6): text for at, text in tick_labels(axis).items()}
     names = [labels.get(round(float(centre), 6), "") for centre in (edges[:-1] + edges[1:]) / 2]
     return names if all(names) else []

@@ -38,6 +38,11 @@ def rankings_of(
     return found
 
 
-def same_measures(given: Sequence[BarOrder], expected: Sequence[BarOrder]) -> list[tuple[BarOrder, BarOrder]]:
+def same_measures(actual: Sequence[BarOrder], expected: Sequence[BarOrder]) -> list[tuple[BarOrder, BarOrder]]:
     """Pairs the rankings that go by the same series, in either direction."""
-    return [(theirs, ours) for theirs in given for ours in expected if abs(theirs.share - ours.share) < 0.002]
+    return [
+        (actual_order, expected_order)
+        for actual_order in actual
+        for expected_order in expected
+        if abs(actual_order.share - expected_order.share) < 0.002
+    ]

@@ -45,7 +45,7 @@ def is_seaborn_band(artist: Any, area: Series, lines: Sequence[Any]) -> bool:
     """Whether `lineplot` or `regplot` may have added it unasked. They leave no mark but their default styles."""
     if not _is_fill_between(artist) or not len(artist.get_facecolor()) or areas.base_of(area) is not None:
         return False
-    alike = [each for each in lines if to_hex(each.get_color()) == to_hex(artist.get_facecolor()[0])]
+    alike = [line for line in lines if to_hex(line.get_color()) == to_hex(artist.get_facecolor()[0])]
     is_regression = artist.get_alpha() == 0.15 and any(len(each.get_xydata()) == 100 for each in alike)
     return is_regression or any(map(is_seaborn_line, alike))
 
@@ -56,7 +56,7 @@ def is_seaborn_line(line: Any) -> bool:
 
 def is_point_plot(axes: Any, axis: Any) -> bool:
     """Whether it looks like seaborn's `pointplot`: thick lines with markers, over categories."""
-    marked = (each for each in axes.lines if each.get_marker() != "None")
+    marked = (line for line in axes.lines if line.get_marker() != "None")
     return bool(tick_labels(axis)) and any(each.get_markeredgewidth() == 0.75 * each.get_linewidth() for each in marked)
 
 
@@ -66,4 +66,4 @@ def _is_fill_between(artist: Any) -> bool:
 
 
 def _outlines(artist: Any) -> list[Array]:
-    return [np.asarray(each.vertices, float) for each in artist.get_paths() if len(each.vertices)]
+    return [np.asarray(path.vertices, float) for path in artist.get_paths() if len(path.vertices)]

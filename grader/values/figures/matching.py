@@ -1,4 +1,4 @@
-"""Whether one series shows what another does."""
+"""Decides whether one series of a student's figure (`actual`) shows what one of the solution's does (`expected`)."""
 
 from dataclasses import replace
 from itertools import chain
@@ -7,7 +7,7 @@ import numpy as np
 
 from grader.values import numbers
 from grader.values.compare import Comparison
-from grader.values.content import Array, Grid, objects
+from grader.values.content import Array, Grid, object_array
 from grader.values.figures import areas, curves, periods
 from grader.values.figures.scene import (
     ANY_CHART,
@@ -27,93 +27,107 @@ from grader.values.figures.scene import (
 _FAMILIES = ({IMAGE, HEATMAP}, {SAMPLE, BARS}, {SAMPLE, STACKED_BARS})
 
 
-def is_comparable(given: Series, expected: Series) -> bool:
+def is_comparable(actual: Series, expected: Series) -> bool:
+    """Whether the two series are of the same kind, or of kinds that may stand for each other."""
     if expected.kind == ANY_CHART:
-        return given.kind in CHARTS
-    return given.kind == expected.kind or {given.kind, expected.kind} in _FAMILIES
+        return actual.kind in CHARTS
+    return actual.kind == expected.kind or {actual.kind, expected.kind} in _FAMILIES
 
 
-def shows(given: Series, expected: Series, comparison: Comparison, logarithmic: tuple[bool, bool]) -> bool:
-    if not is_comparable(given, expected):
+def shows(actual: Series, expected: Series, comparison: Comparison, logarithmic: tuple[bool, bool]) -> bool:
+    """Whether `actual` shows the expected data. `logarithmic` says which of the solution's two axes are so."""
+    if not is_comparable(actual, expected):
         return False
     if expected.kind in (IMAGE, HEATMAP):
-        return _shows_cells(given, expected, comparison)
-    if SAMPLE in (given.kind, expected.kind):
-        return _shows_sample(given, expected, comparison)
+        return _shows_cells(actual, expected, comparison)
+    if SAMPLE in (actual.kind, expected.kind):
+        return _shows_sample(actual, expected, comparison)
     pairs = chain(
-        [(_in_periods(given, expected), _in_periods(expected, given))], periods.on_one_calendar(given, expected)
+        [(_in_periods(actual, expected), _in_periods(expected, actual))], periods.on_one_calendar(actual, expected)
     )
     return any(_shows_in_place(*pair, comparison, logarithmic) for pair in pairs)
 
 
-def _shows_in_place(given: Series, expected: Series, comparison: Comparison, logarithmic: tuple[bool, bool]) -> bool:
+def _shows_in_place(actual: Series, expected: Series, comparison: Comparison, logarithmic: tuple[bool, bool]) -> bool:
+    """Like `shows`, for two series whose places are already in the same unit."""
     if expected.kind == AREA:
-        return areas.is_same_area(given, expected) and (not logarithmic[1] or _has_same_logarithms(given, expected))
+        return areas.is_same_area(actual, expected) and (not logarithmic[1] or _has_same_logarithms(actual, expected))
     if expected.kind != LINE or expected.names:
-        return _has_same_items(given, expected, comparison)
-    for theirs in (given, given.only(slice(None, None, -1))):
-        if not _as_read(comparison).difference(_items(theirs.at, theirs), _items(expected.at, expected)):
+        return _has_same_items(actual, expected, comparison)
+    for theirs in (actual, actual.only(slice(None, None, -1))):
+        if not _on_axis_scale(comparison).difference(_items(theirs.at, theirs), _items(expected.at, expected)):
             return True
         if len(theirs.at) == len(expected.at) > 2 and np.allclose(theirs.at, expected.at, 1e-9, 0):
             return False  # The same places with other values.
     with np.errstate(all="ignore"):
-        points = (np.column_stack([each.at, each.values]) for each in (given, expected))
-        return curves.look_alike(*(np.where(logarithmic, np.log10(each), each) for each in points))
+        points = (np.column_stack([series.at, series.values]) for series in (actual, expected))
+        return curves.look_alike(*(np.where(logarithmic, np.log10(point), point) for point in points))
 
 
-def _has_same_logarithms(given: Series, expected: Series) -> bool:
-    """On a logarithmic axis, a difference among an area's small values is plain to see."""
+def _has_same_logarithms(actual: Series, expected: Series) -> bool:
+    """Whether two areas agree on a logarithmic axis, where a difference in small values is plain to see."""
     floor = expected.values.min(initial=np.inf, where=expected.values > 0)
-    return areas.is_same_area(*(replace(each, values=np.log10(each.values.clip(floor))) for each in (given, expected)))
+    return areas.is_same_area(
+        *(replace(series, values=np.log10(series.values.clip(floor))) for series in (actual, expected))
+    )
 
 
-def _as_read(comparison: Comparison) -> Comparison:
-    """Three digits are too few for a year, and float noise is on the scale of the axis."""
+def _on_axis_scale(comparison: Comparison) -> Comparison:
+    """Returns the comparison with its tolerance fitted to the range of the data.
 
-    def holds(given: Array, expected: Array) -> Array:
+    Three digits are too few for a year, and float noise is on the scale of the axis.
+    """
+
+    def holds(actual: Array, expected: Array) -> Array:
         drawn = expected[np.isfinite(expected)]
-        extent, gap = (np.ptp(drawn) or abs(drawn[0])) if drawn.size else 0, abs(given - expected)
+        extent, gap = (np.ptp(drawn) or abs(drawn[0])) if drawn.size else 0, abs(actual - expected)
         is_noise = gap <= np.minimum(1e-6 * extent, 1e-4 * abs(expected) + 1e-14 * extent)
-        return np.asarray(is_noise | comparison.rule.holds(given, expected) & (gap <= max(0.02 * extent, 1e-3)))
+        return np.asarray(is_noise | comparison.rule.accepts(actual, expected) & (gap <= max(0.02 * extent, 1e-3)))
 
-    return replace(comparison, rule=numbers.Rule(holds) if comparison.rule.exact_counts else comparison.rule)
+    return replace(comparison, rule=numbers.Rule(holds) if comparison.rule.is_exact else comparison.rule)
 
 
 def _items(places: Array, series: Series) -> Grid:
+    """Returns a series as a table, with these places as its first column."""
     return Grid("frame", dict(enumerate([places, *series.values.T])))
 
 
-def _has_same_items(given: Series, expected: Series, comparison: Comparison) -> bool:
+def _has_same_items(actual: Series, expected: Series, comparison: Comparison) -> bool:
+    """Whether both series have the same values at the same places or categories, in any order."""
+
     def same_with(theirs: Array, ours: Array) -> bool:
-        return not replace(_as_read(comparison), any_order=True).difference(
-            _items(theirs, given), _items(ours, expected)
+        return not replace(_on_axis_scale(comparison), any_order=True).difference(
+            _items(theirs, actual), _items(ours, expected)
         )
 
-    if given.values.shape != expected.values.shape:
+    if actual.values.shape != expected.values.shape:
         return False
     size = len(expected.at)
     if expected.kind == BOXES and size == 1:
         return same_with(np.zeros(1), np.zeros(1))
     if expected.kind == BOXES and not expected.names and np.array_equal(np.sort(expected.at), np.arange(1, size + 1)):
-        return same_with(given.at.argsort().argsort(), expected.at.argsort().argsort())  # Numbered by default.
+        return same_with(actual.at.argsort().argsort(), expected.at.argsort().argsort())  # Numbered by default.
     if expected.kind == SLICES and not (expected.names or expected.at.any()):
         return same_with(np.zeros(size), np.zeros(size))  # The solution has no labels to compare.
-    if expected.kind == SLICES and not (given.names or given.at.any() or expected.names):
+    if expected.kind == SLICES and not (actual.names or actual.at.any() or expected.names):
         return same_with(np.arange(size, dtype=float), expected.at)  # pandas numbers the slices unasked.
     if not expected.names:
-        return same_with(given.at, expected.at)
-    if given.names and all(given.names) and all(expected.names):
-        return same_with(objects(given.names), objects(expected.names))
-    if not given.names:  # Labels may only dress up numbers, such as months. Then the numbers will do.
-        return expected.kind not in (SLICES, BOXES) and expected.at.min() != 0 and same_with(given.at, expected.at)
+        return same_with(actual.at, expected.at)
+    if actual.names and all(actual.names) and all(expected.names):
+        return same_with(object_array(actual.names), object_array(expected.names))
+    if not actual.names:  # Labels may only dress up numbers, such as months. Then the numbers will do.
+        return expected.kind not in (SLICES, BOXES) and expected.at.min() != 0 and same_with(actual.at, expected.at)
     # pandas labels only some of a line's categories.
     labels = dict(zip(expected.at.tolist(), expected.names, strict=True))
-    pairs = ((name, labels.get(at)) for at, name in zip(given.at.tolist(), given.names, strict=True))
-    return all(theirs == ours for theirs, ours in pairs if theirs and ours) and same_with(given.at, expected.at)
+    pairs = ((name, labels.get(at)) for at, name in zip(actual.at.tolist(), actual.names, strict=True))
+    return all(theirs == ours for theirs, ours in pairs if theirs and ours) and same_with(actual.at, expected.at)
 
 
 def _in_periods(series: Series, other: Series) -> Series:
-    """pandas draws a regular time series at the start of each period, and matplotlib at the date itself."""
+    """Moves a series' dates to the starts of the `other` series' periods, if it has periods.
+
+    pandas draws a regular time series at the start of each period, and matplotlib at the date itself.
+    """
     if other.detail != "periods" or series.detail == "periods":
         return series
     starts = np.sort(other.at)
@@ -129,28 +143,33 @@ def _in_periods(series: Series, other: Series) -> Series:
     return replace(series, at=np.where(abs(series.at - start) < other.width, start, series.at))
 
 
-def _shows_cells(given: Series, expected: Series, comparison: Comparison) -> bool:
+def _shows_cells(actual: Series, expected: Series, comparison: Comparison) -> bool:
+    """Whether two images or heatmaps have the same cells. Labelled rows and columns may come in any order."""
+
     def same(theirs: Array) -> bool:
         ours = expected.values
-        return theirs.shape == ours.shape and bool(_as_read(comparison).rule(theirs, ours, comparison.noise).all())
+        return theirs.shape == ours.shape and bool(
+            _on_axis_scale(comparison).rule(theirs, ours, comparison.noise).all()
+        )
 
-    labels = (given.names, expected.names), (given.columns, expected.columns)
+    labels = (actual.names, expected.names), (actual.columns, expected.columns)
     if all(ours and len(set(ours)) == len(theirs) and set(ours) == set(theirs) for theirs, ours in labels):
         rows, columns = (np.argsort(theirs)[np.argsort(np.argsort(ours))] for theirs, ours in labels)
-        return given.values.shape == (len(rows), len(columns)) and same(given.values[np.ix_(rows, columns)])
-    if given.detail == expected.detail:
-        return same(given.values)
+        return actual.values.shape == (len(rows), len(columns)) and same(actual.values[np.ix_(rows, columns)])
+    if actual.detail == expected.detail:
+        return same(actual.values)
     # Libraries differ in where a heatmap's first row goes. A picture that is upside down is another picture.
-    return same(given.values[::-1]) or (HEATMAP in (given.kind, expected.kind) and same(given.values))
+    return same(actual.values[::-1]) or (HEATMAP in (actual.kind, expected.kind) and same(actual.values))
 
 
-def _shows_sample(given: Series, expected: Series, comparison: Comparison) -> bool:
-    sample, bars = (given, expected) if given.kind == SAMPLE else (expected, given)
+def _shows_sample(actual: Series, expected: Series, comparison: Comparison) -> bool:
+    """Whether two histograms agree, when at least one holds raw values, as plotly's do, and not bars."""
+    sample, bars = (actual, expected) if actual.kind == SAMPLE else (expected, actual)
     counting, _, most_bins = sample.detail.partition("/")
-    if given.kind == expected.kind:
-        is_free = not (given.width and expected.width) or (most_bins and given.detail == expected.detail)
-        is_alike = counting == expected.detail.partition("/")[0] and (is_free or given.width == expected.width)
-        return bool(is_alike) and _has_same_items(given, expected, comparison)
+    if actual.kind == expected.kind:
+        is_free = not (actual.width and expected.width) or (most_bins and actual.detail == expected.detail)
+        is_alike = counting == expected.detail.partition("/")[0] and (is_free or actual.width == expected.width)
+        return bool(is_alike) and _has_same_items(actual, expected, comparison)
     if bars.names or bars.width <= 0 or bars.values.shape[1] != 1 or len(bars.at) < 2:
         return False
     bars, values = bars.only(np.argsort(bars.at)), np.sort(sample.values[:, 0])
@@ -167,6 +186,6 @@ def _shows_sample(given: Series, expected: Series, comparison: Comparison) -> bo
 
 
 def scale_of(counting: str, size: int, width: float) -> float:
-    """The height that one value adds to its bin."""
+    """Returns the height that one of `size` values adds to its bin, for plotly's `histnorm` setting `counting`."""
     scales = {"percent": 100 / size, "probability": 1 / size, "density": 1 / width}
     return 1 / size / width if counting == "probability density" else scales.get(counting, 1)

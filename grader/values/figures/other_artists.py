@@ -38,6 +38,7 @@ _BY_PATHS = {"QuadContourSet", "TriContourSet", "PolyCollection", "FillBetweenPo
 
 
 def add_artist(parts: UnreadParts, artist: Any, name: str = "") -> None:
+    """Records an artist among the unread parts, with a digest of its data if its class is known."""
     kind = type(artist).__name__
     if isinstance(artist, Legend):
         return
@@ -54,13 +55,14 @@ def panel_beside_axes(figure: Any) -> Panel:
     """Returns what is drawn on the figure itself, apart from its titles."""
     parts = UnreadParts()
     titles = [getattr(figure, name, None) for name in ("_suptitle", "_supxlabel", "_supylabel")]
-    parts.add_texts([(each.get_text(), None, False) for each in figure.texts if each not in titles], ())
+    parts.add_texts([(text.get_text(), None, False) for text in figure.texts if text not in titles], ())
     for artist in (*figure.lines, *figure.patches, *figure.images, *figure.artists):
         add_artist(parts, artist)
     return Panel([], unread=list(parts.found), digests=parts.digests())
 
 
 def _data_of(artist: Any) -> list[Any]:
+    """Returns the data that an artist draws, without its style. Empty if its class isn't known."""
     kind = type(artist).__name__
     amounts = artist.get_array() if isinstance(artist, collections.Collection) else None
     if kind in _ATTRIBUTES:
@@ -72,7 +74,7 @@ def _data_of(artist: Any) -> list[Any]:
         return [kind, *data, amounts, colours] if data else []
     if kind in _BY_PATHS:
         colours = _if_varied(artist.get_facecolor()) if amounts is None else None
-        return [[each.vertices for each in artist.get_paths()], np.asarray(artist.get_offsets()), amounts, colours]
+        return [[path.vertices for path in artist.get_paths()], np.asarray(artist.get_offsets()), amounts, colours]
     if kind == "Table":
         return [sorted((place, cell.get_text().get_text()) for place, cell in artist.get_celld().items())]
     if isinstance(artist, patches.Patch) and not isinstance(artist, patches.FancyArrowPatch) and "3D" not in kind:
@@ -85,10 +87,12 @@ def _floats(masked: Any) -> Array:
 
 
 def _if_varied(styles: Any) -> Any:
+    """Returns the sizes or colours if they differ from each other, and so may show data. Otherwise None."""
     return np.asarray(styles) if len(np.unique(styles, axis=0)) > 1 else None
 
 
 def _colour_of(artist: Any) -> Any:
+    """Returns the one colour of a patch or of points in 3-D, or None for any other artist."""
     if isinstance(artist, patches.Patch):
         return artist.get_facecolor()
     return (
@@ -98,12 +102,12 @@ def _colour_of(artist: Any) -> Any:
 
 def add_marker_styles(parts: UnreadParts, scatters: Sequence[Any], has_colour_bar: bool) -> None:
     """Adds the sizes, colours and shapes of markers, where they show data."""
-    scatters = [each for each in scatters if len(each.get_offsets()) and len(each.get_sizes())]
-    points = {each: _floats(each.get_offsets()) for each in scatters}
-    sizes = {each: np.resize(each.get_sizes(), len(points[each])) for each in scatters}
-    sized = [each for each in scatters if np.ptp(sizes[each])]
+    scatters = [scatter for scatter in scatters if len(scatter.get_offsets()) and len(scatter.get_sizes())]
+    points = {scatter: _floats(scatter.get_offsets()) for scatter in scatters}
+    sizes = {scatter: np.resize(scatter.get_sizes(), len(points[scatter])) for scatter in scatters}
+    sized = [scatter for scatter in scatters if np.ptp(sizes[scatter])]
     # One call for each point or group may give it its size. A mere highlight makes only a second size.
-    if sized := sized or (scatters if len({each[0] for each in sizes.values()}) > 2 else []):
+    if sized := sized or (scatters if len({size[0] for size in sizes.values()}) > 2 else []):
         parts.add_scale(other_parts.SIZES, *(np.concatenate([each[one] for one in sized]) for each in (points, sizes)))
     for scatter, places in points.items():
         colours = scatter.get_facecolors() if len(scatter.get_facecolors()) else scatter.get_edgecolors()
@@ -115,7 +119,7 @@ def add_marker_styles(parts: UnreadParts, scatters: Sequence[Any], has_colour_ba
             parts.add_scale(other_parts.COLOURS, places, shown)
         if fades and len(colours) == len(places):
             parts.add_scale(other_parts.COLOURS, places, colours[:, 3])
-        shapes = [each.vertices.tobytes() for each in scatter.get_paths()]
+        shapes = [path.vertices.tobytes() for path in scatter.get_paths()]
         if len(shapes) == len(places) and len(set(shapes)) > 1:
             looks = [each.tobytes() for each in np.resize(colours, (len(places), 4))]
             if len(set(zip(shapes, looks, strict=True))) > len(set(looks)):  # They say more than the colours do.
@@ -133,10 +137,11 @@ def add_bar_colours(parts: UnreadParts, colours: Sequence[str], bars: Array, has
 
 
 def add_texts(parts: UnreadParts, axes: Any, series: Sequence[Series]) -> None:
-    slices = {each.get_label() for each in axes.patches if isinstance(each, patches.Wedge)}
-    texts = [each for each in axes.texts if each.get_visible() and each.get_text() not in slices - {""}]
-    items = [each.get_xydata() for each in axes.lines] + [each.get_offsets() for each in axes.collections]
-    drawn = {tuple(point) for each in items for point in np.asarray(each).tolist()} if texts else set()
+    """Records the texts and arrows on the axes, each with the place among the data that it belongs to."""
+    slices = {patch.get_label() for patch in axes.patches if isinstance(patch, patches.Wedge)}
+    texts = [text for text in axes.texts if text.get_visible() and text.get_text() not in slices - {""}]
+    items = [line.get_xydata() for line in axes.lines] + [collection.get_offsets() for collection in axes.collections]
+    drawn = {tuple(point) for item in items for point in np.asarray(item).tolist()} if texts else set()
     found = []
     for text in texts:
         place = _place_of(text, axes)

@@ -30,7 +30,7 @@ _STEPS = 99_991.37  # Numbers count to about five digits of their range. No simp
 
 
 def is_annotation(name: str) -> bool:
-    """Whether such a part does no harm where the solution has none."""
+    """Whether a student's figure may have the part of this name even if the solution's doesn't."""
     return name in DETAILS or name == ARROWS or name.startswith("a shape")
 
 
@@ -53,6 +53,8 @@ class UnreadParts:
             self.add(name)
 
     def digests(self) -> list[tuple[str, str]]:
+        """Returns the name of each sort of part, with one digest for all the parts of that sort."""
+
         def of(parts: list[tuple[str, str]]) -> str:
             has_colours = len({colour for _, colour in parts}) > 1
             known = sorted(data + colour * has_colours for data, colour in parts)
@@ -83,7 +85,7 @@ class UnreadParts:
         texts = [(plain_text(words).replace(" ", ""), *rest) for words, *rest in texts if str(words).strip()]  # type: ignore[misc]
         bare = [words for words, *_ in texts if _NUMBER.fullmatch(words.strip("%$€£"))]
         if len(bare) > 1 and _spell_out(bare, series):
-            texts = [each for each in texts if each[0] not in set(bare)]
+            texts = [text for text in texts if text[0] not in set(bare)]
         placed = sum(place is not None for _, place, _ in texts)
         for words, place, is_pointing in texts:
             if is_pointing or (place is not None and placed > 2):
@@ -93,11 +95,12 @@ class UnreadParts:
 
 
 def _spell_out(texts: Sequence[str], series: Sequence[Series]) -> bool:
+    """Whether every one of these numbers is a rounded value of some series, or that value as a percentage."""
     values = np.concatenate([[np.inf], *(each.values.ravel() for each in series)])
     values = np.unique(np.concatenate([values, 100 * values]))
-    found = [number for each in set(texts) if (number := _NUMBER.search(each))]
-    numbers = np.array([float(each[0].replace(",", "")) for each in found])
-    slack = np.array([10.0 ** -len(each[1] or "") for each in found]) + ["e" in each[0] for each in found] * abs(
+    found = [number for text in set(texts) if (number := _NUMBER.search(text))]
+    numbers = np.array([float(match[0].replace(",", "")) for match in found])
+    slack = np.array([10.0 ** -len(match[1] or "") for match in found]) + ["e" in match[0] for match in found] * abs(
         numbers
     )
     nearest = values[np.searchsorted(values, numbers - slack).clip(max=len(values) - 1)]
@@ -119,7 +122,7 @@ def _digest(data: Any) -> str:
 
 
 def _as_bytes(data: Any) -> Iterator[bytes]:
-    """Leaves out float noise, so that a key made on one machine fits a figure drawn on another."""
+    """Yields nested data as bytes without float noise, so that a key from one machine fits a figure from another."""
     if isinstance(data, list | tuple) and data and all(isinstance(each, int | float | np.number) for each in data):
         data = np.array(data)
     if isinstance(data, dict):

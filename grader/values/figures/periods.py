@@ -29,34 +29,36 @@ _PATTERNS = {"Y": r"[12]\d{3}", "y": r"\d\d", "m": r"\d\d?", "d": r"\d\d?", "q":
 _MOST_LABELS = 5000
 
 
-def on_one_calendar(given: Series, expected: Series) -> Iterator[tuple[Series, Series]]:
+def on_one_calendar(actual: Series, expected: Series) -> Iterator[tuple[Series, Series]]:
     """Yields both series with the numbers of their periods as places, for each way in which both can be read so."""
-    if len(given.at) != len(expected.at):
+    if len(actual.at) != len(expected.at):
         return
-    theirs, ours = list(_labelled_periods(given)), list(_labelled_periods(expected))
-    pairs = [(one, other) for unit, one in theirs for same, other in ours if unit == same]
-    pairs += [(one, other) for unit, one in theirs for other in _in_unit(expected, ours, unit)]
-    pairs += [(one, other) for unit, other in ours for one in _in_unit(given, theirs, unit)]
-    if not (given.names or expected.names):
+    actual_periods, expected_periods = list(_labelled_periods(actual)), list(_labelled_periods(expected))
+    pairs = [(one, other) for unit, one in actual_periods for same, other in expected_periods if unit == same]
+    pairs += [(one, other) for unit, one in actual_periods for other in _in_unit(expected, expected_periods, unit)]
+    pairs += [(one, other) for unit, other in expected_periods for one in _in_unit(actual, actual_periods, unit)]
+    if not (actual.names or expected.names):
         for unit in ("month", "quarter", "year"):
-            pairs += [(one, other) for one in _whole_periods(given, unit) for other in _whole_periods(expected, unit)]
+            pairs += [(one, other) for one in _whole_periods(actual, unit) for other in _whole_periods(expected, unit)]
     for one, other in pairs:
         # pandas labels only some of a line's categories. The rest stand between them, in the other's order.
         one, other = (np.where(np.isnan(a), np.sort(b), a) for a, b in ((one, other), (other, one)))
         if np.isfinite(one).all():
-            yield replace(given, at=one, names=()), replace(expected, at=other, names=())
+            yield replace(actual, at=one, names=()), replace(expected, at=other, names=())
 
 
 def _labelled_periods(series: Series) -> Iterator[tuple[str, Array]]:
     """Yields the unit and the periods for each form that fits all the labels. A hidden label gives NaN."""
     if not any(series.names) or len(labels := set(series.names) - {""}) > _MOST_LABELS:
         return
-    words = {each: re.findall(r"q[1-4]|[^\W\d]+|\d+", re.sub(r"(?<=\d)(st|nd|rd|th)\b", "", each)) for each in labels}
+    words = {
+        label: re.findall(r"q[1-4]|[^\W\d]+|\d+", re.sub(r"(?<=\d)(st|nd|rd|th)\b", "", label)) for label in labels
+    }
     for unit, forms in _FORMS.items():
         for form in forms:
             with suppress(ValueError):
-                periods = {each: _period(_date(words[each], form), unit) for each in labels}
-                yield unit, np.array([periods.get(each, np.nan) for each in series.names], float)
+                periods = {label: _period(_date(words[label], form), unit) for label in labels}
+                yield unit, np.array([periods.get(name, np.nan) for name in series.names], float)
 
 
 def _date(words: list[str], form: str) -> datetime.date:
@@ -77,6 +79,7 @@ def _date(words: list[str], form: str) -> datetime.date:
 
 
 def _period(date: datetime.date, unit: str) -> int:
+    """Returns a number for the period of this unit in which a date lies."""
     quarter = (date.month + 2) // 3
     return {
         "day": date.toordinal(),
@@ -98,7 +101,7 @@ def _in_unit(series: Series, labelled: list[tuple[str, Array]], unit: str) -> It
     elif unit in ("month of the year", "quarter of the year") and np.isin(series.at, range(1, 13)).all():
         found = [series.at]
     else:
-        found = [np.array([_period(each, unit) for each in dates], float)] if (dates := _dates(series)) else []
+        found = [np.array([_period(date, unit) for date in dates], float)] if (dates := _dates(series)) else []
     # Two dates in one month aren't that month.
     yield from (each for each in found if len(np.unique(each, equal_nan=False)) >= len(np.unique(series.at)))
 
@@ -109,12 +112,12 @@ def _whole_periods(series: Series, unit: str) -> Iterator[Array]:
         yield series.at
     elif (np.diff(np.unique(series.at)) > 27).all() and (dates := _dates(series)):
         months = {"month": 1, "quarter": 3, "year": 12}[unit]
-        are_first = all(each.day == 1 and (each.month - 1) % months == 0 for each in dates)
+        are_first = all(date.day == 1 and (date.month - 1) % months == 0 for date in dates)
         are_last = all(
-            each.day == calendar.monthrange(each.year, each.month)[1] and each.month % months == 0 for each in dates
+            date.day == calendar.monthrange(date.year, date.month)[1] and date.month % months == 0 for date in dates
         )
         if (are_first or are_last) and len(set(dates)) == len(np.unique(series.at)):
-            yield np.array([_period(each, unit) for each in dates], float)
+            yield np.array([_period(date, unit) for date in dates], float)
 
 
 def _dates(series: Series) -> list[datetime.date]:

@@ -16,7 +16,7 @@ _STYLES = {"name", "uid", "showlegend", "legendgroup", "hovertemplate", "opacity
 
 
 def decoded(items: Any) -> Any:
-    """A figure that has been copied or loaded holds its arrays in base 64."""
+    """Returns a trace's array, which a figure that has been copied or loaded holds in base 64."""
     if not isinstance(items, dict):
         return items
     shape = [int(each) for each in str(items.get("shape", -1)).split(",")]
@@ -45,16 +45,19 @@ def panel_beside_traces(figure: Any, panels: int) -> Panel:
             parts.add(name, data_of(each))
     for shape in () if panels else figure.layout.shapes:
         parts.add(f"a shape ({shape.type})", data_of(shape))
-    notes = [each for each in figure.layout.annotations if each.xref == "paper" or not panels]
+    notes = [annotation for annotation in figure.layout.annotations if annotation.xref == "paper" or not panels]
     # The titles of subplots are annotations too.
-    notes = [each for each in notes if panels < 2 or not (each.xanchor and each.yanchor and each.showarrow is False)]
-    parts.add_texts([(each.text or "", None, False) for each in notes], ())
+    notes = [note for note in notes if panels < 2 or not (note.xanchor and note.yanchor and note.showarrow is False)]
+    parts.add_texts([(note.text or "", None, False) for note in notes], ())
     return Panel([], unread=list(parts.found), digests=parts.digests())
 
 
 def add_texts(parts: UnreadParts, traces: Sequence[Any], layout: Any, axis: str, series: Sequence[Series]) -> None:
+    """Records the annotations on one x axis, and the texts on its traces' items."""
     texts = []
-    for note in (each for each in layout.annotations if (each.xref or "x").removesuffix(" domain") == axis):
+    for note in (
+        annotation for annotation in layout.annotations if (annotation.xref or "x").removesuffix(" domain") == axis
+    ):
         place = None if "domain" in f"{note.xref}{note.yref}" else (note.x, note.y)
         has_arrow = place is not None and note.showarrow is not False
         if has_arrow and not note.text:
@@ -63,7 +66,7 @@ def add_texts(parts: UnreadParts, traces: Sequence[Any], layout: Any, axis: str,
     for trace in (each for each in traces if each.type == "bar" or "text" in str(getattr(each, "mode", ""))):
         words, x, y = (decoded(getattr(trace, name, None)) for name in ("text", "x", "y"))
         if np.ndim(words) and np.ndim(x) and np.ndim(y):
-            texts += [(each, tuple(place), True) for each, *place in zip(words, x, y, strict=False)]
+            texts += [(word, tuple(place), True) for word, *place in zip(words, x, y, strict=False)]
     parts.add_texts(texts, series)
 
 
@@ -72,11 +75,11 @@ def add_marker_styles(parts: UnreadParts, trace: Any, points: Series, values: Ar
     is_drawn = np.isfinite(values)
     places = np.column_stack([points.at, points.values])
     styles = {name: decoded(trace.marker[name]) for name in ("color", "opacity", "symbol", "size")}
-    styles = {name: np.asarray(each) for name, each in styles.items() if np.ndim(each)}
-    if any(len(each) != len(values) for each in styles.values()) or (styles and is_drawn.sum() != len(places)):
+    styles = {name: np.asarray(style) for name, style in styles.items() if np.ndim(style)}
+    if any(len(style) != len(values) for style in styles.values()) or (styles and is_drawn.sum() != len(places)):
         parts.add(other_parts.COLOURS, data_of(trace))
         return []
-    styles = {name: each[is_drawn] for name, each in styles.items()}
+    styles = {name: style[is_drawn] for name, style in styles.items()}
     if "color" in styles and other_parts.is_scale(colours := styles["color"]):
         if colours.dtype.kind in "iuf":
             parts.add_scale(other_parts.COLOURS, places, colours)
@@ -90,6 +93,7 @@ def add_marker_styles(parts: UnreadParts, trace: Any, points: Series, values: Ar
 
 
 def add_bar_colours(parts: UnreadParts, trace: Any, lengths: Array) -> None:
+    """Records the colours of a trace's bars, if they show amounts or groups."""
     if np.ndim(colours := decoded(trace.marker.color)) and len(colours := np.asarray(colours)) == len(lengths):
         if colours.dtype.kind in "iuf" and not np.array_equal(colours, lengths):
             parts.add_scale(other_parts.BAR_COLOURS, np.column_stack([0 * lengths, lengths]), colours)

@@ -1,4 +1,4 @@
-"""The parts of a figure: panels, and the series on each."""
+"""The data that a figure is read into: panels (sets of axes), and the series that are drawn on each."""
 
 import datetime
 import re
@@ -24,15 +24,19 @@ MOST_GROUPS = 12  # More colours than this are a scale, and not groups.
 
 @dataclass(frozen=True, eq=False)
 class Series:
+    """One line, set of points, group of bars or the like. Its `kind` is also its name in messages."""
+
     kind: str
     at: Array  # Each item's place along the x axis or, for bars and boxes, along their own. Dates are in days.
     values: Array  # A row for each item.
     names: Sequence[str] = ()  # Each item's category, where the axis has such. Empty text where its label isn't shown.
     label: str = ""  # In the legend.
     width: float = 0  # Of a bar, of a sample's bins if it is known, or of the period that a date stands for.
-    is_implied: bool = False  # Another way to read what is drawn. It may be matched, but is never asked for.
+    # This is only a second way to read what is drawn. It can match a series, but is never required.
+    is_implied: bool = False
     columns: Sequence[str] = ()  # The categories across a heatmap.
-    # How a sample is counted, then any "/nbins"; whether an image's first row is at the bottom; that dates are periods.
+    # For a histogram, how it counts and then any "/nbins". For an image, "rising" if its first row is at the bottom.
+    # For dates, "periods" if each stands for a period.
     detail: str = ""
 
     def __post_init__(self) -> None:
@@ -41,6 +45,7 @@ class Series:
             raise ValueError("its parts differ in length")
 
     def only(self, chosen: Any) -> "Series":
+        """Returns the series with only the items that a mask, slice or array of positions picks."""
         names = np.array(self.names, object)[chosen].tolist() if self.names else ()
         return replace(self, at=self.at[chosen], values=self.values[chosen], names=names)
 
@@ -55,6 +60,8 @@ class BarOrder(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Panel:
+    """One set of axes, with everything that is drawn on it."""
+
     series: Sequence[Series]
     title: str = ""
     logarithmic: tuple[bool, bool] = (False, False)  # Along the places, and along the values.
@@ -63,16 +70,18 @@ class Panel:
     rankings: Sequence[BarOrder] = ()
 
     @property
-    def asked(self) -> list[Series]:
-        return [each for each in self.series if not each.is_implied]
+    def drawn_series(self) -> list[Series]:
+        """The series that are really drawn, without the implied ones. A solution's are all required."""
+        return [series for series in self.series if not series.is_implied]
 
 
 def plain_text(text: object) -> str:
+    """Returns a label in lower case with single spaces, so that labels compare equal whatever their style."""
     return " ".join(str(text).replace("−", "-").casefold().split())
 
 
 def series_at(kind: str, at: Array, values: Array, names: Sequence[str] = (), **more: Any) -> Series:
-    """Without the items that aren't drawn. Categories that are all numbers or dates are places on such an axis."""
+    """Returns a series without its missing items. Categories that are all numbers or dates become places."""
     values = np.asarray(values, float).reshape(len(at), -1 if len(at) else 1)
     if names and None not in (places := [place_named(name) for name in names]):
         at, names = np.array(places), ()
@@ -91,7 +100,10 @@ def place_named(name: str) -> float | None:
 
 
 def line_series(line: Series, has_markers: bool, steps: str = "") -> list[Series]:
-    """A level or upright line marks a value, wherever it starts and ends."""
+    """Returns the series that a drawn line stands for, followed by those that it implies, such as its markers.
+
+    A level or upright line marks one value, wherever it starts and ends.
+    """
     if len(line.at) < 2:
         return [replace(line, kind=POINTS)] if has_markers else []
     implied = [replace(line, kind=POINTS, is_implied=True)] if has_markers else []
@@ -105,7 +117,7 @@ def line_series(line: Series, has_markers: bool, steps: str = "") -> list[Series
 
 
 def as_steps(line: Series, where: str) -> Series:
-    """With the corners that a step plot adds, and without an upright start, which an ECDF may or may not have."""
+    """Returns a line with the corners that a step plot adds. An upright start is dropped, since ECDFs differ in it."""
     at, heights = np.repeat(line.at, 2), np.repeat(line.values[:, 0], 2)
     if where == "mid":
         at = np.concatenate([at[:1], np.repeat((line.at[1:] + line.at[:-1]) / 2, 2), at[-1:]])
@@ -116,30 +128,33 @@ def as_steps(line: Series, where: str) -> Series:
 
 
 def slice_name(label: str) -> str:
-    """Without a count or share in brackets."""
+    """Returns the label of a pie's slice without any count or share in brackets."""
     return re.sub(r" ?\((n ?= ?)?[\d.,]+ ?%?\)$", "", label)
 
 
 def joined(groups: Sequence[Series]) -> Series:
-    """As one series."""
-    names = [name for each in groups for name in each.names] if all(each.names for each in groups) else []
-    at, values = np.concatenate([each.at for each in groups]), np.concatenate([each.values for each in groups])
+    """Returns several series as one."""
+    names = [name for series in groups for name in series.names] if all(series.names for series in groups) else []
+    at, values = np.concatenate([series.at for series in groups]), np.concatenate([series.values for series in groups])
     return replace(groups[0], at=at, values=values, names=names, label=groups[0].label if len(groups) == 1 else "")
 
 
 def side_by_side(groups: Sequence[Series], kind: str = "") -> list[Series]:
-    """Colour tells series of bars or boxes apart only where two share a place. Then they are of `kind`."""
-    groups = [each.only(each.values.any(axis=1)) if each.kind == BARS else each for each in groups]
-    if not (groups := [each for each in groups if len(each.at)]):
+    """Returns groups of bars or boxes as one series, unless two of them share a place.
+
+    Only then do their colours tell series apart. Each group then stays a series, of `kind` if that is given.
+    """
+    groups = [series.only(series.values.any(axis=1)) if series.kind == BARS else series for series in groups]
+    if not (groups := [series for series in groups if len(series.at)]):
         return []
     whole = joined(groups)
     if len(set(whole.names or whole.at.tolist())) == len(whole.at):
         return [whole]
-    return [replace(each, kind=kind) for each in groups] if kind and len(groups) > 1 else groups
+    return [replace(series, kind=kind) for series in groups] if kind and len(groups) > 1 else groups
 
 
 class WithOrder:
-    """Wraps a figure, to have the order in which its bars are seen captured with it."""
+    """Wraps a figure, to ask `capture` to record the order in which a reader sees its bars."""
 
     def __init__(self, figure: object) -> None:
         self.figure = figure

@@ -13,12 +13,12 @@ from grader.values.figures.scene import Series, place_named, plain_text, series_
 
 
 def tick_labels(axis: Any) -> dict[float, str]:
-    """By place, where somebody has set them and they say more than the place does."""
+    """Returns an axis's tick labels by place, if somebody has set them and they say more than the places do."""
     locator, formatter = axis.get_major_locator(), axis.get_major_formatter()
     is_set = isinstance(locator, FixedLocator) and isinstance(formatter, FixedFormatter | FuncFormatter)
     if not is_set and not isinstance(locator, StrCategoryLocator):
         return {}
-    places = [float(each) for each in axis.get_majorticklocs()]
+    places = [float(place) for place in axis.get_majorticklocs()]
     labels = {at: plain_text(text) for at, text in zip(places, formatter.format_ticks(places), strict=True) if text}
     return labels if not is_set or any(text != f"{at:g}" for at, text in labels.items()) else {}
 
@@ -30,8 +30,11 @@ def reading_order(axis: Any, series: Series) -> Array:
     return -at if (axis.axis_name == "y") != bool(axis.get_inverted()) else at
 
 
-def placed(kind: str, axis: Any, at: Array, values: Array, reach: float = 1e-9, **more: Any) -> Series:
-    """Items within `reach` of a labelled tick are in that category."""
+def series_on_axis(kind: str, axis: Any, at: Array, values: Array, reach: float = 1e-9, **more: Any) -> Series:
+    """Returns a series with its places read as the axis shows them: as periods, categories or numbers.
+
+    An item within `reach` of a labelled tick is in that category.
+    """
     at = np.asarray(at, float)
     formatter = axis.get_major_formatter()
     if type(formatter).__name__ == "TimeSeries_DateFormatter" and (abs(at - np.rint(at)) < 0.5).all():

@@ -32,7 +32,7 @@ _ROUNDS, _MOST_STARTS, _MOST_BREAKS, _HALVINGS = 3, 8, 400, 36
 _MOST_STEPS, _MOST_SYMBOLS = 600, 12
 
 
-def agreement(given: Tree, expected: Tree, is_near: Callable[[Array, Array], Array] | None = None) -> Agreement:
+def agreement(actual: Tree, expected: Tree, is_near: Callable[[Array, Array], Array] | None = None) -> Agreement:
     """Compares formulas that are known to agree at ordinary points. `is_near` is the author's tolerance, if any.
 
     The answer is "unknown" where the formulas have breaks, and their trees can't be evaluated well enough to show even
@@ -41,39 +41,46 @@ def agreement(given: Tree, expected: Tree, is_near: Callable[[Array, Array], Arr
     has_breaks = True
     found: Agreement = "unknown"
     with suppress(ArithmeticError, AttributeError, LookupError, TypeError, ValueError):  # A tree may hold anything.
-        has_breaks = bool(BREAKING & (operations_in(given) | operations_in(expected)))
-        if not (has_breaks or has_root(given) or has_root(expected)):
+        has_breaks = bool(BREAKING & (operations_in(actual) | operations_in(expected)))
+        if not (has_breaks or has_root(actual) or has_root(expected)):
             return "equal"
-        found = _agreement(given, expected, is_near)
+        found = _agreement(actual, expected, is_near)
     return "equal" if found == "unknown" and not has_breaks else found
 
 
-def _agreement(given: Tree, expected: Tree, is_near: Callable[[Array, Array], Array] | None) -> Agreement:
-    symbols = dict(sorted((symbols_in(given) | symbols_in(expected)).items()))
-    if not symbols or _without_assumptions(given) == _without_assumptions(expected):
+def _agreement(actual: Tree, expected: Tree, is_near: Callable[[Array, Array], Array] | None) -> Agreement:
+    """Evaluates both trees at ordinary points and beside every break, and compares the values."""
+    symbols = dict(sorted((symbols_in(actual) | symbols_in(expected)).items()))
+    if not symbols or _without_assumptions(actual) == _without_assumptions(expected):
         return "equal"
-    if len(given) + len(expected) > _MOST_STEPS or len(symbols) > _MOST_SYMBOLS:
+    if len(actual) + len(expected) > _MOST_STEPS or len(symbols) > _MOST_SYMBOLS:
         return "unknown"
-    search = _BreakSearch((given, expected), symbols)
+    search = _BreakSearch((actual, expected), symbols)
     spread = np.random.default_rng(0).uniform(0.5, 1, (len(_ORDINARY), len(symbols)))
     ordinary = search.allowed(_ORDINARY[:, None] * spread)
     points = np.concatenate([ordinary, search.test_points(ordinary)])
-    (theirs, their_error), (ours, our_error) = (search.values(each, points) for each in (given, expected))
+    (actual_values, actual_error), (expected_values, expected_error) = (
+        search.values(each, points) for each in (actual, expected)
+    )
     with np.errstate(all="ignore"):
-        if expected[-1][1] in RELATIONS and (usable := np.flatnonzero(abs(theirs * ours) > 0)).size:
-            scale = ours[usable[0]] / theirs[usable[0]]  # Any multiple of an equation says the same.
-            theirs, their_error = theirs * scale, their_error * abs(scale)
-        error = their_error + our_error
-        is_off = ~(abs(theirs - ours) <= 1e-10 * abs(ours) + error) & np.isfinite(ours) & np.isfinite(error)
+        if expected[-1][1] in RELATIONS and (usable := np.flatnonzero(abs(actual_values * expected_values) > 0)).size:
+            scale = expected_values[usable[0]] / actual_values[usable[0]]  # Any multiple of an equation says the same.
+            actual_values, actual_error = actual_values * scale, actual_error * abs(scale)
+        error = actual_error + expected_error
+        is_off = (
+            ~(abs(actual_values - expected_values) <= 1e-10 * abs(expected_values) + error)
+            & np.isfinite(expected_values)
+            & np.isfinite(error)
+        )
         if "ImaginaryUnit" not in operations_in(expected):  # A real formula is compared where both are real.
-            is_off &= ~(abs(ours.imag) > error) & ~(abs(theirs.imag) > error)
+            is_off &= ~(abs(expected_values.imag) > error) & ~(abs(actual_values.imag) > error)
     if is_near:
-        is_off &= ~is_near(theirs, ours)
+        is_off &= ~is_near(actual_values, expected_values)
     if not is_off.any():
         return "equal"
     # A stand-in for an unlisted function lacks its identities, and so may differ where the function doesn't.
     return (
-        "unknown" if is_off[: len(ordinary)].any() and (has_stand_in(given) or has_stand_in(expected)) else "different"
+        "unknown" if is_off[: len(ordinary)].any() and (has_stand_in(actual) or has_stand_in(expected)) else "different"
     )
 
 
@@ -85,33 +92,37 @@ class _BreakSearch:
         self.symbols = symbols
 
     def test_points(self, ordinary: Array) -> Array:
-        """Moves one symbol at a time over all magnitudes, and then starts again from each region that this reaches."""
+        """Returns points on both sides of each break, and in each region between breaks.
+
+        It moves one symbol at a time over all magnitudes, and then starts again from each region that this reaches.
+        """
         starts, found = ordinary[:: len(ordinary) // 3 + 1], []
         places = [_SEARCHED for _ in self.symbols]
         for _ in range(_ROUNDS):
             starts = starts if len(places) > 1 else starts[:1]
             sides = self.sides_of_breaks(lines := self.lines(starts, places))
             # What was found is searched too, since one break may lie close beside another.
-            places = [np.union1d(each, sides[:, column]) for column, each in enumerate(places)]
-            found.append(self.allowed(np.concatenate([sides, *(each.reshape(-1, len(places)) for each in lines)])))
+            places = [np.union1d(place, sides[:, column]) for column, place in enumerate(places)]
+            found.append(self.allowed(np.concatenate([sides, *(line.reshape(-1, len(places)) for line in lines)])))
             first = np.unique(self.branches(found[-1]), axis=0, return_index=True)[1]
-            starts = _some(found[-1][np.sort(first)], _MOST_STARTS)
+            starts = _evenly_sampled(found[-1][np.sort(first)], _MOST_STARTS)
         return np.concatenate(found)
 
     def lines(self, starts: Array, places: list[Array]) -> list[Array]:
         """Returns, for each symbol, the points along it through each start."""
-        lines = [np.repeat(starts[:, None], len(each), axis=1) for each in places]
+        lines = [np.repeat(starts[:, None], len(place), axis=1) for place in places]
         for column, line in enumerate(lines):
             line[..., column] = places[column]
         return lines
 
     def sides_of_breaks(self, lines: list[Array]) -> Array:
+        """Finds the breaks along these lines by bisection, and returns points just before and after each."""
         low, high = (
-            np.concatenate([each[:, part].reshape(-1, len(lines)) for each in lines])
+            np.concatenate([line[:, part].reshape(-1, len(lines)) for line in lines])
             for part in (slice(-1), slice(1, None))
         )
         before = self.branches(low)
-        rows, columns = _some(np.argwhere(before != self.branches(high)), _MOST_BREAKS).T
+        rows, columns = _evenly_sampled(np.argwhere(before != self.branches(high)), _MOST_BREAKS).T
         low, high, before = low[rows], high[rows], before[rows, columns]
         if not len(rows):
             return np.asarray(low)
@@ -120,14 +131,15 @@ class _BreakSearch:
             middle = (low + high) / 2
             is_before = (self.branches(middle)[np.arange(len(rows)), columns] == before)[:, None]
             low, high = np.where(is_before, middle, low), np.where(is_before, high, middle)
-        is_integer = np.array([bool(each.get("integer")) for each in self.symbols.values()])
+        is_integer = np.array([bool(symbol.get("integer")) for symbol in self.symbols.values()])
         step = moves * np.where(is_integer, 1, _BESIDE * abs(low) + 1e-20)
         sides: list[Array] = [low + steps * step for steps in (-2, -1, 1, 2)]
         return np.concatenate([*sides, low[(moves & is_integer).any(axis=1)]])
 
     def branches(self, points: Array) -> Array:
+        """Returns a row of labels for each point. Two points have different rows if a break lies between them."""
         named = dict(zip(self.symbols, points.T, strict=True))
-        labels = [each for tree in self.trees for each in evaluate(tree, named).branches]
+        labels = [branch for tree in self.trees for branch in evaluate(tree, named).branches]
         return np.asarray(np.nan_to_num(np.column_stack([np.zeros(len(points)), *labels])))
 
     def allowed(self, points: Array) -> Array:
@@ -156,5 +168,6 @@ def _without_assumptions(tree: Tree) -> Tree:
     return [step[:2] if step[0] == "Symbol" else step for step in tree]
 
 
-def _some(rows: Array, most: int) -> Array:
+def _evenly_sampled(rows: Array, most: int) -> Array:
+    """Returns at most `most` of the rows, evenly spaced."""
     return rows if len(rows) <= most else rows[np.linspace(0, len(rows) - 1, most).astype(int)]

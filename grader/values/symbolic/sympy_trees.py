@@ -7,22 +7,25 @@ from grader.values.symbolic.trees import Tree
 
 
 def tree_of(node: Any) -> Tree:
-    """In postfix order, as [class, what else it takes], so that a deep expression is a flat list."""
+    """Returns an expression as a flat list of steps in postfix order, so that its depth doesn't matter.
+
+    A step is a symbol, a number, or an operation with the number of its arguments.
+    """
     import sympy
     from sympy.core.function import AppliedUndef
 
-    def steps(each: Any) -> Any:
-        if isinstance(each, sympy.Symbol):
-            yield ["Symbol", each.name, each.assumptions0]
-        elif isinstance(each, sympy.Rational):
-            yield ["Rational", int(each.p), int(each.q)]
-        elif isinstance(each, sympy.Float):
-            exact = sympy.Rational(each)
-            yield ["Float", int(exact.p), int(exact.q), each._prec]
+    def steps(part: Any) -> Any:
+        if isinstance(part, sympy.Symbol):
+            yield ["Symbol", part.name, part.assumptions0]
+        elif isinstance(part, sympy.Rational):
+            yield ["Rational", int(part.p), int(part.q)]
+        elif isinstance(part, sympy.Float):
+            exact = sympy.Rational(part)
+            yield ["Float", int(exact.p), int(exact.q), part._prec]
         else:
-            for argument in each.args:
+            for argument in part.args:
                 yield from steps(argument)
-            yield ["Function" if isinstance(each, AppliedUndef) else "", type(each).__name__, len(each.args)]
+            yield ["Function" if isinstance(part, AppliedUndef) else "", type(part).__name__, len(part.args)]
 
     return list(steps(node))
 
@@ -50,6 +53,7 @@ def expression_of(tree: Tree) -> Any:
 
 
 def _node(name: str, arguments: list[Any]) -> Any:
+    """Returns SymPy's constant or operation of this name, applied to the arguments."""
     import sympy
     from sympy.core.singleton import Singleton
     from sympy.functions.elementary.piecewise import ExprCondPair

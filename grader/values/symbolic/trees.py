@@ -72,7 +72,7 @@ _OF_ANY: dict[str, Callable[..., Any]] = {
     "im": np.imag,
     "arg": np.angle,
     "ExprCondPair": lambda value, condition: np.array([value, condition]),
-    "Piecewise": lambda *pairs: np.select([each[1] != 0 for each in pairs], [each[0] for each in pairs], np.nan),
+    "Piecewise": lambda *pairs: np.select([pair[1] != 0 for pair in pairs], [pair[0] for pair in pairs], np.nan),
     "Order": lambda term, *_: np.zeros(len(term)),
     "Poly": lambda expression, *_: expression,
 }
@@ -80,6 +80,8 @@ _OF_ANY: dict[str, Callable[..., Any]] = {
 
 @dataclass
 class Evaluation:
+    """The result of evaluating a tree at many points."""
+
     values: Array  # Of a relation, the difference of its sides.
     overflows: Array  # The points at which some step was too large or too small for a float.
     branches: list[Array] = field(default_factory=list)  # Labels that change wherever the formula may break.
@@ -91,7 +93,7 @@ def evaluate(tree: Tree, points: Points, blur: float = 0) -> Evaluation:
     A function that isn't listed here gets a smooth stand-in, which is the same wherever its name is the same.
     """
     size = len(next(iter(points.values())))
-    found = Evaluation(np.zeros(size), np.zeros(size, bool))
+    result = Evaluation(np.zeros(size), np.zeros(size, bool))
     errors = np.random.default_rng(0)
     stack: list[Array] = []
     with np.errstate(all="ignore"):
@@ -105,31 +107,34 @@ def evaluate(tree: Tree, points: Points, blur: float = 0) -> Evaluation:
                     value = arguments[0] - arguments[1]
                 else:
                     value = _applied(f"{step[0]}{name}", arguments, size)
-                    found.branches += _branches(name, arguments, value)
+                    result.branches += _branches(name, arguments, value)
             value = np.asarray(value, complex) + 0j  # Adding 0 drops the sign of a zero, which picks a side of a cut.
-            found.overflows |= _overflows(name, arguments, value).reshape(-1, size).any(axis=0)
+            result.overflows |= _overflows(name, arguments, value).reshape(-1, size).any(axis=0)
             if blur:
                 value = value * np.where(_is_exact(name, arguments, value), 1, 1 + blur * errors.normal(size=size))
             stack.append(value)
-    found.values = stack.pop().reshape(size)
-    return found
+    result.values = stack.pop().reshape(size)
+    return result
 
 
 def _applied(name: str, arguments: list[Array], size: int) -> Any:
+    """Applies the operation of this name to its arguments' values. One that isn't listed gets a smooth stand-in."""
     if name in _CONSTANTS:
         return np.full(size, _CONSTANTS[name])
     if name in _OF_REALS:
-        return _OF_REALS[name](*(each.real for each in arguments))
+        return _OF_REALS[name](*(argument.real for argument in arguments))
     if name in _OF_ANY:
         return _OF_ANY[name](*arguments)
     rates = np.random.default_rng(zlib.crc32(name.encode())).uniform(0.5, 1, len(arguments) + 1)
     terms = (
-        rate * np.arcsinh(each.real + 0.3 * each.imag + rate) for rate, each in zip(rates, arguments, strict=False)
+        rate * np.arcsinh(argument.real + 0.3 * argument.imag + rate)
+        for rate, argument in zip(rates, arguments, strict=False)
     )
     return sum(terms, np.full(size, rates[-1]))
 
 
 def _overflows(name: str, arguments: list[Array], value: Array) -> Array:
+    """Returns a mask of the points at which this step was too large or too small for a float."""
     if name in _ROUNDINGS:  # So large a float has lost its last digits.
         return np.asarray(abs(arguments[0]) > 1e12)
     vanishes = name in ("exp", "Pow") and (abs(value) < 1e-290) & (arguments[0] != 0)
@@ -137,9 +142,9 @@ def _overflows(name: str, arguments: list[Array], value: Array) -> Array:
 
 
 def _is_exact(name: str, arguments: list[Array], value: Array) -> Array:
-    """Whole numbers are exact, so that a condition on an integer can be tested at its very bound.
+    """Returns a mask of the values that are exact whole numbers, so that an integer can be tested at a bound.
 
-    That doesn't hold where a whole number comes from rounding error, as in `tanh(50)` or `1 + 1e-20`.
+    A whole number that comes from rounding error, as in `tanh(50)` or `1 + 1e-20`, isn't exact.
     """
     numbers = np.array([value, *arguments] if name == "Add" else [value])
     is_whole = ((numbers.real % 1 == 0) & (numbers.imag == 0) & (abs(numbers) < 2**53)).all(axis=0)
@@ -151,6 +156,7 @@ def _is_real_power(base: Array, power: Array) -> Array:
 
 
 def _branches(name: str, arguments: list[Array], value: Array) -> list[Array]:
+    """Returns labels for the points, which change wherever this operation may jump or have a corner."""
     if name in ("Min", "Max"):
         return [(np.argmin if name == "Min" else np.argmax)(np.real(arguments), axis=0)]
     if name in _BREAKS_WHERE_EQUAL:

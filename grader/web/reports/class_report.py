@@ -40,16 +40,16 @@ def class_report(
     standings: Sequence[CurrentResult], outlines: Mapping[str, Outline], compared: Sequence[Compared]
 ) -> str:
     graded: dict[str, list[Result]] = defaultdict(list)
-    for result in (each.result for each in standings):
+    for result in (standing.result for standing in standings):
         if result.status == "graded" and result.exercise and result.exercise in outlines:
             graded[result.exercise].append(result)
     return templates.get_template("report.html").render(
         standings=sorted(standings, key=lambda each: each.result.shown_name.casefold()),
         exercises=[_summary(outlines[name], graded[name]) for name in sorted(graded)],
-        concerned=[each for each in standings if each.concerns],
+        concerned=[result for result in standings if result.concerns],
         compared=compared,
-        held=sum(bool(each.doubts) for each in standings),
-        unmarked=sum(len(each.result.outstanding) for each in standings),
+        held=sum(bool(result.doubts) for result in standings),
+        unmarked=sum(len(result.result.outstanding) for result in standings),
     )
 
 
@@ -70,12 +70,12 @@ def _summary(outline: Outline, results: Sequence[Result]) -> _Exercise:
                 named[mark.mistake].append(result)
             elif mark.verdict == "wrong" and not mark.by_person:
                 unnamed[code(mark.answer) if mark.answer else mark.feedback].append(result)
-        known = {each.id: each.feedback for each in (*BUILT_IN.values(), *question.mistakes)}
+        known = {mistake.id: mistake.feedback for mistake in (*BUILT_IN.values(), *question.mistakes)}
         mistakes += [_Finding(question.id, name, known.get(name, in_general(name)), who) for name, who in named.items()]
         unexplained += [_Finding(question.id, value, "", who) for value, who in unnamed.items()]
     for findings in (mistakes, unexplained):
-        findings.sort(key=lambda each: -len(each.results))
-    histogram = [bins[each] for each in range(10)]
+        findings.sort(key=lambda finding: -len(finding.results))
+    histogram = [bins[index] for index in range(10)]
     return _Exercise(
         outline.title,
         len(results),
@@ -88,7 +88,7 @@ def _summary(outline: Outline, results: Sequence[Result]) -> _Exercise:
 
 
 def _percent_of_marked(result: Result) -> float | None:
-    marked = sum(each.max_score for each in result.questions if each.score is not None and not each.extra_credit)
+    marked = sum(mark.max_score for mark in result.questions if mark.score is not None and not mark.extra_credit)
     return round(100 * (result.score or 0) / marked, 6) if marked else None
 
 

@@ -33,18 +33,18 @@ def feedback_notebook(book: Gradebook, standing: CurrentResult) -> bytes:
         marks[_place(mark, notebook.cells)].append(mark)
     score = f"{format_points(result.score or 0)} of {format_points(result.max_score or 0)} points"
     table = [
-        f"| {_literal(each.id)} | {' '.join(VERDICTS[each.verdict])} | {_score(each)} |" for each in result.questions
+        f"| {_literal(mark.id)} | {' '.join(VERDICTS[mark.verdict])} | {_score(mark)} |" for mark in result.questions
     ]
     opening = [
         f"# Feedback for {_literal(result.shown_name)}: {score}",
         "\n".join(["| question | mark | points |", "|---|---|---|", *table]),
-        *(_words(each) for each in result.notes if each != NOT_ON_ROSTER),
+        *(_words(note) for note in result.notes if note != NOT_ON_ROSTER),
         "Your notebook follows, as it ran when it was graded.",
     ]
     nodes = [_text("\n\n".join(opening)), *map(_card, marks[-1])]
     for index in range(len(notebook.cells)):
         nodes += [_node(notebook, index, result.questions), *map(_card, marks[index])]
-    cells = [each | {"id": f"cell-{number}"} for number, each in enumerate(nodes)]
+    cells = [node | {"id": f"cell-{number}"} for number, node in enumerate(nodes)]
     whole = {"cells": cells, "metadata": {"kernelspec": _KERNEL}, "nbformat": 4, "nbformat_minor": 5}
     return json.dumps(whole, ensure_ascii=False, indent=1).encode()
 
@@ -70,17 +70,17 @@ def _node(notebook: AsRun, index: int, marks: Sequence[Mark]) -> dict[str, Any]:
         outputs = list(map(_output, notebook.outputs(index)))
         if failure := notebook.failure(index):
             outputs.append({"output_type": "stream", "name": "stderr", "text": failure})
-        source = _pointed(cell.source, [each for each in marks if each.where and each.where.cell == index + 1])
+        source = _pointed(cell.source, [mark for mark in marks if mark.where and mark.where.cell == index + 1])
         return node | {"source": source, "outputs": outputs, "execution_count": None}
     parts = {name: notebook.pictures[key].removeprefix("data:").partition(";base64,") for name, key in cell.pictures}
-    return node | ({"attachments": {name: {each[0]: each[2]} for name, each in parts.items()}} if parts else {})
+    return node | ({"attachments": {name: {part[0]: part[2]} for name, part in parts.items()}} if parts else {})
 
 
 def _pointed(source: str, marks: Sequence[Mark]) -> str:
     """With a comment on each line that feedback points at, unless the line goes on in the next."""
     lines = source.split("\n")
     for number, line in enumerate(lines, 1):
-        names = [" ".join(each.id.split()) for each in marks if each.where and each.where.line == number]
+        names = [" ".join(mark.id.split()) for mark in marks if mark.where and mark.where.line == number]
         if names and not line.endswith("\\") and not any(line.count(each) % 2 for each in ('"""', "'''")):
             lines[number - 1] += f"  # ◀ see the feedback on {', '.join(names)}"
     return "\n".join(lines)
@@ -103,11 +103,11 @@ def _card(mark: Mark) -> dict[str, Any]:
         f"**{VERDICTS[mark.verdict][0]} {_literal(mark.id)}: {VERDICTS[mark.verdict][1].lower()}, {_score(mark)}**",
         *map(_words, mark.feedback.splitlines()),
         f"Hint: {_words(mark.hint)}" if mark.hint else "",
-        *(f"**{signed_points(each.points)}** {_remark(each.text)}" for each in mark.rubric),
+        *(f"**{signed_points(criterion.points)}** {_remark(criterion.text)}" for criterion in mark.rubric),
         "*Marked by your instructor.*" if mark.manual else "",
         *_remark(mark.comment).splitlines(),
     ]
-    return _text("\n>\n".join(f"> {each}" for each in lines if each))
+    return _text("\n>\n".join(f"> {line}" for line in lines if line))
 
 
 def _score(mark: Mark) -> str:
@@ -120,7 +120,7 @@ def _text(source: str) -> dict[str, Any]:
 
 def _words(text: str) -> str:
     parts = re.split(r"(`[^`]+`)", text)
-    return "".join(each if turn % 2 else _literal(each) for turn, each in enumerate(parts))
+    return "".join(part if turn % 2 else _literal(part) for turn, part in enumerate(parts))
 
 
 def _remark(text: str) -> str:
@@ -129,7 +129,7 @@ def _remark(text: str) -> str:
     def written(span: Span) -> str:
         inner = " ".join(span.inner.split())
         if span.kind == "code":
-            return "\n".join(f"`` {each} ``" for each in span.inner.splitlines() if each.strip())
+            return "\n".join(f"`` {line} ``" for line in span.inner.splitlines() if line.strip())
         if span.kind in ("inline", "block"):
             sign = "$$" if span.kind == "block" else "$"
             return sign + inner.replace("<", r"\lt ").replace(">", r"\gt ") + sign

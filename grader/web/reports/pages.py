@@ -20,7 +20,7 @@ from grader.gradebook.class_results import NOT_ON_ROSTER
 from grader.gradebook.current_result import CurrentResult
 from grader.gradebook.store import Gradebook, Row
 from grader.marking.answer_cells import answer_cells
-from grader.marking.missing_answers import describe
+from grader.marking.missing_answers import describe_failure
 from grader.marking.written_answers import label
 from grader.notebooks.layout import SET_UP, lines_of
 from grader.web.reports import safe_html
@@ -62,9 +62,9 @@ class AsRun:
     def __init__(self, book: Gradebook, row: Row, frames: Frames | None = None, hides_id: bool = False) -> None:
         """Without `frames`, a plotly figure is only named. `hides_id` leaves out the cell with the student's id."""
         self.cells, self.run, self.frames = book.cells(row.id), book.run(row.id), frames
-        self.hidden = {at for at, each in enumerate(self.cells) if hides_id and _ID_CELL.fullmatch(each.source)}
-        self.pictures = {key: book.kept(key).decode() for each in self.cells for _, key in each.pictures}
-        text = "\n".join(each.source for each in self.cells if each.kind == "markdown") if row.submission.own else ""
+        self.hidden = {at for at, cell in enumerate(self.cells) if hides_id and _ID_CELL.fullmatch(cell.source)}
+        self.pictures = {key: book.kept(key).decode() for cell in self.cells for _, key in cell.pictures}
+        text = "\n".join(cell.source for cell in self.cells if cell.kind == "markdown") if row.submission.own else ""
         for name, key in row.submission.own.items():
             kind = mimetypes.guess_type(name)[0] or ""
             if kind.startswith("image/") and (name in text or quote(name) in text):
@@ -78,19 +78,19 @@ class AsRun:
         return safe_html.prose(source, picture)
 
     def outputs(self, index: int) -> Iterator[Output]:
-        for kind, group in groupby(self.run.outputs.get(index, ()), key=lambda each: each.kind):
+        for kind, group in groupby(self.run.outputs.get(index, ()), key=lambda output: output.kind):
             run = list(group)
-            joined = [Output("text", "".join(each.content for each in run))] if kind == "text" else run
-            yield from (each for each in joined if each.content.strip())
+            joined = [Output("text", "".join(output.content for output in run))] if kind == "text" else run
+            yield from (output for output in joined if output.content.strip())
 
     def failure(self, index: int) -> str:
-        return describe(f"Cell {index + 1}", self.run.failures[index]) if index in self.run.failures else ""
+        return describe_failure(f"Cell {index + 1}", self.run.failures[index]) if index in self.run.failures else ""
 
     def shown(self, only: Collection[int] = (), marks: Sequence[Mark] = ()) -> Iterator[_ShownCell]:
         for index, cell in enumerate(self.cells):
             if cell.source.strip() and (not only or index + 1 in only) and index not in self.hidden:
                 outputs = list(map(self._output, self.outputs(index)))
-                lines = tuple(each.where.line for each in marks if each.where and each.where.cell == index + 1)
+                lines = tuple(mark.where.line for mark in marks if mark.where and mark.where.cell == index + 1)
                 yield _ShownCell(index + 1, cell.kind, self._source(cell, lines), outputs, self.failure(index))
 
     def cells_of(self, mark: Mark) -> tuple[list[int], list[int]]:
@@ -106,15 +106,15 @@ class AsRun:
 
     def prompt(self, mark: Mark) -> Markup:
         """The nearest text above an answer."""
-        labelled = [at + 1 for at, each in enumerate(self.cells) if label(mark.id) in each.source]
+        labelled = [at + 1 for at, cell in enumerate(self.cells) if label(mark.id) in cell.source]
         # nbgrader's task is its own prompt, and has no cell for the answer.
         below_task = [
-            at + 2 for at, each in enumerate(self.cells) if each.label == mark.id and at + 1 not in mark.cells
+            at + 2 for at, cell in enumerate(self.cells) if cell.label == mark.id and at + 1 not in mark.cells
         ]
         own = self.cells_of(mark)[0]
         naming = [each for each in own if not mark.by_person and mark.id in self.cells[each - 1].source]
         above = self.cells[: min(labelled or below_task or naming or own, default=1) - 1]
-        texts = (each for each in reversed(above) if each.kind == "markdown" and lines_of(each.source))
+        texts = (cell for cell in reversed(above) if cell.kind == "markdown" and lines_of(cell.source))
         return next(map(self._source, texts), Markup())
 
     def _output(self, output: Output) -> Markup:
@@ -150,7 +150,7 @@ def feedback_page(
     result = standing.result
     notebook = AsRun(book, standing.row, frames, hides_id) if standing.row and result.status == "graded" else None
     cells = list(notebook.shown(marks=result.questions)) if notebook else []
-    numbers = {str(each.number) for each in cells}
+    numbers = {str(cell.number) for cell in cells}
 
     def linked(text: str) -> Markup:
         def link(found: re.Match[str]) -> str:
@@ -162,7 +162,7 @@ def feedback_page(
         result=result,
         notes=[note for note in result.notes if note != NOT_ON_ROSTER],
         title=outline.title if outline else "Your submission",
-        is_provisional=any(each.moves_marks for each in standing.doubts),
+        is_provisional=any(doubt.moves_marks for doubt in standing.doubts),
         notebook=notebook,
         has_frames=bool(frames),
         cells=cells,

@@ -3,7 +3,7 @@
 import filelock
 
 from grader.common.base import digest
-from grader.common.paths import write_whole
+from grader.common.paths import write_atomically
 from grader.gradebook.class_results import ClassResults
 from grader.gradebook.current_result import CurrentResult
 from grader.gradebook.store import Gradebook
@@ -21,22 +21,22 @@ def publish(book: Gradebook, originals: Originals | None = None) -> list[Current
     with filelock.FileLock(book.folder / ".publishing"):
         standings = ClassResults(book)
         found = standings.everyone()
-        results = [each.result for each in found]
-        write_whole(book.folder / "results.json", results_json(results))
-        write_whole(book.folder / "grades.csv", grades_csv(results))
+        results = [result.result for result in found]
+        write_atomically(book.folder / "results.json", results_json(results))
+        write_atomically(book.folder / "grades.csv", grades_csv(results))
         if originals:
             report_similar(book, found, originals)
         report = class_report(found, standings.outlines, book.recall("similar", list[Compared]))
-        write_whole(book.folder / "report.html", report.encode())
+        write_atomically(book.folder / "report.html", report.encode())
         (book.folder / "feedback").mkdir(exist_ok=True)
         before = book.recall("pages", dict[str, str])
-        now = {each.result.page: digest(each.result, each.row.stamp, _LOOK) for each in found if each.row}
+        now = {result.result.page: digest(result.result, result.row.stamp, _LOOK) for result in found if result.row}
         due = {page for page, each in now.items() if before.get(page) != each or not (book.folder / page).exists()}
         if due:  # After a kill, nobody knows what these hold.
             book.remember("pages", before | dict.fromkeys(due, ""))
-        for each in (each for each in found if each.result.page in due):
+        for each in (result for result in found if result.result.page in due):
             page = feedback_page(book, each, standings.outlines.get(each.result.exercise or ""))
-            write_whole(book.folder / each.result.page, page.encode())
+            write_atomically(book.folder / each.result.page, page.encode())
         for page in before.keys() - now.keys():
             (book.folder / page).unlink(missing_ok=True)
         if due or now != before:

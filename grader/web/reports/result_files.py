@@ -49,14 +49,14 @@ def as_text_cell(text: str) -> str:
 def grades_csv(results: Sequence[Result]) -> bytes:
     asked = dict.fromkeys(
         (result.exercise, mark.id)
-        for result in sorted(results, key=lambda each: each.exercise or "")
+        for result in sorted(results, key=lambda result: result.exercise or "")
         for mark in result.questions
     )
     # These come last, and only where they say something, so that no column of version 1 moves.
     last = [
         name
         for name in ("name", "doubts")
-        if any(getattr(each, name) or (name == "name" and each.members) for each in results)
+        if any(getattr(result, name) or (name == "name" and result.members) for result in results)
     ]
     uses = Counter([*_COLUMNS, *last, *(name for _, name in asked)])
     text = io.StringIO()
@@ -85,7 +85,7 @@ def grades_csv(results: Sequence[Result]) -> bytes:
                 *map(as_text_cell, who),
                 *totals,
                 as_text_cell(result.file),
-                *(_number(scores.get(each)) for each in asked),
+                *(_number(scores.get(key)) for key in asked),
                 *(as_text_cell(extras[each]) for each in last),
             ]
         )

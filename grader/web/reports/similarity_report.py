@@ -11,7 +11,7 @@ from typing import TypeAlias
 from markupsafe import Markup
 
 from grader.common.base import Cell, Record, digest
-from grader.common.paths import write_whole
+from grader.common.paths import write_atomically
 from grader.common.results import Result
 from grader.gradebook.current_result import CurrentResult
 from grader.gradebook.similarity.pairs import ClassComparison, SharedCell
@@ -47,15 +47,15 @@ class _AlikeNotebooks:
 
 def report_similar(book: Gradebook, standings: Sequence[CurrentResult], originals: Originals) -> None:
     graded: dict[str, list[CurrentResult]] = defaultdict(list)
-    for each in standings:
-        if each.result.status == "graded" and each.result.exercise:
-            graded[each.result.exercise].append(each)
+    for standing in standings:
+        if standing.result.status == "graded" and standing.result.exercise:
+            graded[standing.result.exercise].append(standing)
     stamp = digest(
-        [(each.row and each.row.stamp, each.result.student, each.result.page) for each in standings],
-        [each.result.shown_name for each in standings],
+        [(result.row and result.row.stamp, result.result.student, result.result.page) for result in standings],
+        [result.result.shown_name for result in standings],
     )
     files = [book.folder / f"similar.{kind}" for kind in ("csv", "html")]
-    if stamp == book.recall("compared", str) and all(each.exists() for each in files):
+    if stamp == book.recall("compared", str) and all(file.exists() for file in files):
         return
     text, sections = io.StringIO(), []
     writer = csv.writer(text)
@@ -63,7 +63,7 @@ def report_similar(book: Gradebook, standings: Sequence[CurrentResult], original
     for exercise, group in sorted(graded.items()):
         if not (given := originals(exercise)):
             continue
-        results, rows = [each.result for each in group], [each.row.id for each in group if each.row]
+        results, rows = [result.result for result in group], [result.row.id for result in group if result.row]
         comparison = ClassComparison(results, lambda at, rows=rows: book.cells(rows[at]), *given)  # type: ignore[misc]
         for likeness in (likenesses := comparison.listed_pairs()):
             who = (results[at].student for at in likeness.pair)
@@ -72,9 +72,11 @@ def report_similar(book: Gradebook, standings: Sequence[CurrentResult], original
         findings = list(islice(_findings(comparison), _MOST_SHOWN))
         compared = Compared(exercise, len(group), comparison.too_short, len(likenesses), len(comparison.rings))
         sections.append((compared, findings))
-    write_whole(files[0], csv_bytes(text.getvalue()))
-    write_whole(files[1], templates.get_template("similar.html").render(sections=sections, most=_MOST_SHOWN).encode())
-    book.remember("similar", [each for each, _ in sections])
+    write_atomically(files[0], csv_bytes(text.getvalue()))
+    write_atomically(
+        files[1], templates.get_template("similar.html").render(sections=sections, most=_MOST_SHOWN).encode()
+    )
+    book.remember("similar", [compared for compared, _ in sections])
     book.remember("compared", stamp)
 
 
@@ -82,20 +84,22 @@ def _findings(comparison: ClassComparison) -> Iterator[_AlikeNotebooks]:
     for ring in comparison.rings:
         rows = _side_by_side(*comparison.shared_cells((ring.members[0], ring.members[1]), ring))
         yield _AlikeNotebooks([comparison.results[at] for at in ring.members], ring.evidence, list(rows))
-    for each in comparison.likenesses:
-        rows = _side_by_side(*comparison.shared_cells(each.pair))
-        yield _AlikeNotebooks([comparison.results[at] for at in each.pair], "; ".join(each.evidence), list(rows))
+    for likeness in comparison.likenesses:
+        rows = _side_by_side(*comparison.shared_cells(likeness.pair))
+        yield _AlikeNotebooks(
+            [comparison.results[at] for at in likeness.pair], "; ".join(likeness.evidence), list(rows)
+        )
 
 
 def _side_by_side(ours: list[SharedCell], theirs: list[SharedCell]) -> Iterator[list[tuple[int, Markup] | None]]:
     """Each of our cells beside the one of theirs that is most like it. The marked ones come first."""
-    for each in sorted(ours, key=lambda each: not each.keys):
-        best = max(theirs, key=lambda other: (len(each.keys & other.keys), other.number == each.number), default=None)
-        is_match = best and (each.keys & best.keys or (not best.keys and best.number == each.number))
+    for our in sorted(ours, key=lambda each: not each.keys):
+        best = max(theirs, key=lambda other: (len(our.keys & other.keys), other.number == our.number), default=None)
+        is_match = best and (our.keys & best.keys or (not best.keys and best.number == our.number))
         if best and is_match:
             theirs.remove(best)
-        yield [_shown(each), _shown(best) if best and is_match else None]
-    yield from ([None, _shown(each)] for each in theirs)
+        yield [_shown(our), _shown(best) if best and is_match else None]
+    yield from ([None, _shown(their)] for their in theirs)
 
 
 def _shown(shared: SharedCell) -> tuple[int, Markup]:

@@ -22,8 +22,8 @@ def name_hider(party: Party) -> Callable[[str], str]:
     """Returns what replaces the names of this student or group, and of their files, in a message."""
     rows = party.rows.values()
     people = (*party.match.people, *party.match.candidates)
-    names = {party.match.group, *(each.name for each in people), *(each.submission.sender.name for each in rows)}
-    stand_ins = dict.fromkeys({*names, *(each.label for each in people)} - {""}, "a student")
+    names = {party.match.group, *(row.name for row in people), *(row.submission.sender.name for row in rows)}
+    stand_ins = dict.fromkeys({*names, *(person.label for person in people)} - {""}, "a student")
     files: dict[str, list[str]] = {}
     for row in rows:
         for name in {row.path, row.submission.file}:

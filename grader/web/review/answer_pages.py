@@ -153,7 +153,8 @@ class AnswerPages:
             equals=equals,
             comments=desk.comments(exercise, name),
             history=sorted(
-                (line for each in subjects for line in desk.journal.history.get(each, ())), key=lambda each: -each.id
+                (line for subject in subjects for line in desk.journal.history.get(subject, ())),
+                key=lambda each: -each.id,
             ),
             colleague=desk.claim(marker(), script),
             previous=previous,
@@ -168,7 +169,7 @@ def _filled_in(script: Script, mark: HandMark | None, equals: Sequence[Script]) 
     """Returns the form as it opens. A first mark goes to equal answers too, but a change is for this one alone."""
     is_first = script.automatic.score is None and not script.given
     blank = Proposal(
-        equal_rows=tuple(each.row.id for each in equals if is_first),
+        equal_rows=tuple(equal.row.id for equal in equals if is_first),
         seen=script.line.id if script.line else 0,
         basis=script.basis,
     )

@@ -66,19 +66,25 @@ class Review:
         for exercise, outline in sorted(desk.standings.outlines.items()):
             group = desk.standings.of_exercise(exercise)
             due = Counter(
-                mark.id for each in group for mark in each.result.questions if mark.score is None or mark.stale
+                mark.id for result in group for mark in result.result.questions if mark.score is None or mark.stale
             )
             questions += [
-                {"exercise": exercise, "question": each, "due": due[each.id], "all": len(group), "first": group[0].row}
-                for each in (outline.questions if group else ())
+                {
+                    "exercise": exercise,
+                    "question": question,
+                    "due": due[question.id],
+                    "all": len(group),
+                    "first": group[0].row,
+                }
+                for question in (outline.questions if group else ())
             ]
-        everyone = [each for party in desk.standings.parties for each in party.standings.values()]
+        everyone = [result for party in desk.standings.parties for result in party.standings.values()]
         return render(
             desk,
             "review_index.html",
             questions=questions,
-            held=sum(bool(each.doubts) for each in everyone),
-            ungraded=sum(each.result.status == "failed" for each in everyone),
+            held=sum(bool(result.doubts) for result in everyone),
+            ungraded=sum(result.result.status == "failed" for result in everyone),
         )
 
     def script(self) -> Response:
@@ -103,13 +109,13 @@ class Review:
             party = desk.standings.party_of[row]
             attempts = [
                 (
-                    each,
-                    result_of(each, True),
-                    bool(desk.journal.value(dropping(each))),
-                    doubt_pages.offers_on_attempt(desk, each.id),
+                    row,
+                    result_of(row, True),
+                    bool(desk.journal.value(dropping(row))),
+                    doubt_pages.offers_on_attempt(desk, row.id),
                 )
-                for each in reversed(party.rows.values())
-                if each.submission.exercise in (attempt.submission.exercise, "")
+                for row in reversed(party.rows.values())
+                if row.submission.exercise in (attempt.submission.exercise, "")
             ]
             values = {"attempt": attempt, "attempts": attempts, "standing": desk.standing(row)}
             return render(
@@ -133,9 +139,9 @@ class Review:
         def page(problem: str) -> str:
             steps = [lines for step, lines in desk.journal.steps.items() if step < before]
             rows = {
-                (each.submission.sender.key, each.submission.exercise): each.id
+                (row.submission.sender.key, row.submission.exercise): row.id
                 for party in desk.standings.parties
-                for each in party.rows.values()
+                for row in party.rows.values()
             }
             return render(
                 desk,
@@ -168,7 +174,7 @@ class Review:
 
     def notebook_by_position(self, exercise: str, place: int) -> str:
         """The address of version 1."""
-        rows = [each.row.id for each in self.desk.standings.of_exercise(exercise) if each.row]
+        rows = [result.row.id for result in self.desk.standings.of_exercise(exercise) if result.row]
         return self.notebook(rows[place]) if place < len(rows) else flask.abort(404)
 
     def _settle(self) -> int:

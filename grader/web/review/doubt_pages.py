@@ -29,7 +29,7 @@ class Topic(NamedTuple):
         for remedy in (each for _, doubt in self.doubts for each in doubt.remedies if each.for_all):
             merged[remedy.for_all].append(remedy.changes)
         return [
-            _offer(f"{label} ({len(parts):,})", {subject: value for each in parts for subject, value in each.items()})
+            _offer(f"{label} ({len(parts):,})", {subject: value for part in parts for subject, value in part.items()})
             for label, parts in merged.items()
             if len(parts) > 1
         ]
@@ -37,14 +37,14 @@ class Topic(NamedTuple):
 
 def topics(desk: ReviewService) -> list[Topic]:
     found: dict[str, list[tuple[CurrentResult, Doubt]]] = defaultdict(list)
-    for standing in (each for party in desk.standings.parties for each in party.standings.values()):
+    for standing in (result for party in desk.standings.parties for result in party.standings.values()):
         for doubt in standing.doubts:
             found[doubt.topic].append((standing, doubt))
-    return [Topic(*each) for each in sorted(found.items())]
+    return [Topic(*item) for item in sorted(found.items())]
 
 
 def offers_for(doubt: Doubt) -> list[Offer]:
-    return [_offer(each.label, each.changes) for each in doubt.remedies]
+    return [_offer(remedy.label, remedy.changes) for remedy in doubt.remedies]
 
 
 def offers_on_attempt(desk: ReviewService, row: int) -> list[Offer]:
@@ -68,8 +68,8 @@ def settle(desk: ReviewService, marker: str, token: str, row: int = 0) -> int:
             doubts = standing.doubts if standing else ()
             offers = [*(each for doubt in doubts for each in offers_for(doubt)), *offers_on_attempt(desk, row)]
         else:
-            offers = [each for topic in topics(desk) for each in topic.offers]
-        if not (offer := next((each for each in offers if each.token == token), None)):
+            offers = [offer for topic in topics(desk) for offer in topic.offers]
+        if not (offer := next((offer for offer in offers if offer.token == token), None)):
             raise Conflict("Not done: that was settled, or has changed, since you opened the page.")
         return desk.journal.write(offer.changes, marker, f"chose “{offer.label}”")
 
@@ -78,7 +78,7 @@ def assign(desk: ReviewService, marker: str, row: int, typed: str) -> int:
     """Says whose an attempt is, with all that came under its name."""
     with desk.changing():
         directory = desk.standings.directory
-        found = [each for each in directory.people if each.label == typed.strip()]
+        found = [person for person in directory.people if person.label == typed.strip()]
         if not (person := found[0] if len(found) == 1 else directory.find(Person(typed.strip()))):
             raise GraderError(f"Not done: no one student has the name or id {typed!r}. Pick one from the list.")
         key = desk.standings.party_of[row].rows[row].submission.sender.key

@@ -68,10 +68,10 @@ def mark_of_group(equal: Sequence[Script]) -> HandMark | None:
     comment, since any other comment was written to one student.
     """
     marks = [each.given for each in equal if each.given and not each.mark.stale]
-    shared = [each for each in marks if each.scope == "group"]
-    marks = shared or [replace(each, comment="") for each in marks]
+    shared = [mark for mark in marks if mark.scope == "group"]
+    marks = shared or [replace(mark, comment="") for mark in marks]
     ranked = Counter(map(gist, marks)).most_common(2)
     if not ranked or (len(ranked) == 2 and ranked[0][1] == ranked[1][1]):
         return None
-    holders = [each for each in marks if gist(each) == ranked[0][0]]
+    holders = [mark for mark in marks if gist(mark) == ranked[0][0]]
     return None if len(holders) == 1 and holders[0].scope == "exception" else holders[0]

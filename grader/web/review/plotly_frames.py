@@ -33,8 +33,8 @@ def frames_for(row: int) -> Callable[[Output], Markup]:
 
 def figure_page(book: Gradebook, row: int, key: str) -> flask.Response:
     run = book.run(row)
-    outputs = (each for some in (*run.views.values(), *run.outputs.values()) for each in some)
-    figure = next((each for each in outputs if each.kind == "plotly" and digest(each) == key), None)
+    outputs = (output for some in (*run.views.values(), *run.outputs.values()) for output in some)
+    figure = next((output for output in outputs if output.kind == "plotly" and digest(output) == key), None)
     if not figure:
         flask.abort(404, "The notebook has been graded again. Reload the page.")
     nonce, script = secrets.token_urlsafe(16), _script_path() and address("plotly.js", anonymous=False)

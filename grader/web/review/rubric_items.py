@@ -50,9 +50,9 @@ def offered_items(
     """Returns the question's items, and those that a mark has `brought` from a question of another name."""
     rubric, numbers = rubrics.items_of(journal, exercise), rubrics.item_numbers(journal, exercise, question)
     return [
-        OfferedItem(key, each, numbers.get(key, 0), rubrics.starting_points(rubric, each.question, out_of))
-        for key, each in rubric.items()
-        if not each.is_retired and (each.question == question or key in brought)
+        OfferedItem(key, item, numbers.get(key, 0), rubrics.starting_points(rubric, item.question, out_of))
+        for key, item in rubric.items()
+        if not item.is_retired and (item.question == question or key in brought)
     ]
 
 
@@ -70,7 +70,7 @@ def checked_edits(
                 f"Not saved: an item needs a text of up to {_LONGEST_ITEM:,} characters, and points from"
                 f" −{format_points(most)} to {format_points(most)}."
             )
-        twins = (key for key, each in (before | after).items() if each.criterion == criterion and not each.is_retired)
+        twins = (key for key, item in (before | after).items() if item.criterion == criterion and not item.is_retired)
         key = key or next(twins, "") or rubrics.new_key(journal, question.id, len(after))
         after[key] = RubricItem(
             question.id, criterion, most, before[key].source if key in before else None, edit.retires
@@ -79,13 +79,13 @@ def checked_edits(
 
 
 def _refuse_if_changed(edits: Sequence[ItemEdit], items: Mapping[str, RubricItem]) -> None:
-    current = {"", *(edit_token(key, each) for key, each in items.items())}
-    if changed := [items.get(key_in(each.token)) for each in edits if each.token not in current]:
+    current = {"", *(edit_token(key, item) for key, item in items.items())}
+    if changed := [items.get(key_in(edit.token)) for edit in edits if edit.token not in current]:
         now = (
-            f"{signed_points(each.criterion.points)} {code(each.criterion.text, 80)}"
-            if each and not each.is_retired
+            f"{signed_points(item.criterion.points)} {code(item.criterion.text, 80)}"
+            if item and not item.is_retired
             else "out of use"
-            for each in changed
+            for item in changed
         )
         raise Conflict(
             f"Not saved: somebody has changed what you edited. It is now {listed(now)}. Save again to replace it."

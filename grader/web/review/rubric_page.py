@@ -28,15 +28,15 @@ def rubric_page(desk: ReviewService, exercise: str, question: str) -> Any:
             return go_to("rubric", exercise, question, back=back, done=step)
         except REFUSALS as error:
             (problem, status), is_conflict = refusal(error), isinstance(error, Conflict)
-    typed = {key_in(each.token): each for each in edits}
-    given = [each.given for each in desk.scripts(exercise, question) if each.given]
+    typed = {key_in(edit.token): edit for edit in edits}
+    given = [script.given for script in desk.scripts(exercise, question) if script.given]
     items = rubrics.items_of(desk.journal, exercise, question)
     numbers, rows = rubrics.item_numbers(desk.journal, exercise, question), []
     for key, item in items.items():
         stored = _as_stored(key, item)
         # Only a marker who has been told of a colleague's change may save over it.
         shown = typed.get(key, stored)._replace(token=stored.token) if is_conflict else typed.get(key, stored)
-        rows.append(_RubricRow(stored, shown, numbers[key], sum(key in each.items for each in given)))
+        rows.append(_RubricRow(stored, shown, numbers[key], sum(key in mark.items for mark in given)))
     rows.append(_RubricRow(ItemEdit("", ""), typed.get("", ItemEdit("", ""))))
     start = rubrics.starting_points(items, question, asked.points)
     values = {"exercise": exercise, "question": asked, "rows": rows, "back": back, "start": start}

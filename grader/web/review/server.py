@@ -58,7 +58,7 @@ class Listener:
 
 def links_for(book: Gradebook, markers: Sequence[str], renew: bool = False) -> dict[str, str]:
     """Each marker's token. It is kept, so that their link still works after a restart."""
-    names = list(dict.fromkeys(" ".join(each.split()) for each in markers)) or [_own_name()]
+    names = list(dict.fromkeys(" ".join(marker.split()) for marker in markers)) or [_own_name()]
     if not all(names):
         raise GraderError("--marker needs a name.")
     with book.writing():

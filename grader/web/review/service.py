@@ -60,7 +60,8 @@ class ReviewService:
         if version != self.standings.version:
             earlier = {id(each.standing): each for each in known}
             found = (
-                earlier.get(id(each)) or script_of(each, question) for each in self.standings.of_exercise(exercise)
+                earlier.get(id(result)) or script_of(result, question)
+                for result in self.standings.of_exercise(exercise)
             )
             self._scripts[exercise, question] = self.standings.version, (known := list(filter(None, found)))
         return known
@@ -97,7 +98,7 @@ class ReviewService:
         if not script.line or not script.given:
             return ""
         lines = self.journal.history[script.line.subject]
-        return next((each.marker for each in reversed(lines) if each.action == "marked"), "") or "a person"
+        return next((line.marker for line in reversed(lines) if line.action == "marked"), "") or "a person"
 
     def claim(self, marker: str, script: Script) -> str:
         """Who else has it open, if anyone."""
@@ -110,7 +111,7 @@ class ReviewService:
 
     def next_due(self, marker: str, exercise: str, question: str, after: int = 0) -> Script | None:
         scripts, taken = self.scripts(exercise, question), self._claimed(marker)
-        at = next((at + 1 for at, each in enumerate(scripts) if each.row.id == after), 0)
+        at = next((at + 1 for at, script in enumerate(scripts) if script.row.id == after), 0)
         free = (each for each in (*scripts[at:], *scripts[:at]) if each.is_due and _claim_on(each) not in taken)
         if found := next((each for each in free if each.row.id != after), None):
             self.claim(marker, found)
@@ -132,7 +133,7 @@ class ReviewService:
                 uses[each] += line is self.journal.history[line.subject][-1]
         keyed = [each for each, number in numbers.items() if number < 10]
         shown = dict.fromkeys([*keyed, *(each for each, count in uses.most_common(_MOST_COMMENTS) if count)])
-        return sorted((numbers[each], *each) for each in list(shown)[:_MOST_COMMENTS])
+        return sorted((numbers[key], *key) for key in list(shown)[:_MOST_COMMENTS])
 
     def save(self, marker: str, row: int, question: str, proposal: Proposal, removes: bool = False) -> int:
         """Gives its step, or 0 if there was nothing to write."""
@@ -147,29 +148,31 @@ class ReviewService:
                     f"Not saved: {script.line.marker or 'the grader'} has changed this mark since you opened it."
                 )
             others = [
-                each
-                for each in self.equals(script)
-                if each.row.id in proposal.equal_rows and gist(each.given) != gist(mark)
+                equal
+                for equal in self.equals(script)
+                if equal.row.id in proposal.equal_rows and gist(equal.given) != gist(mark)
             ]
             if mark and others:
                 mark = replace(mark, scope="group")
             elif mark and (mark.comment or script.given) and self.alike(script):
                 mark = replace(mark, scope="exception")
             changes = {
-                subject_of(each.row, question): mark and against(mark, each.automatic, each.row)
-                for each in (others if is_same else [script, *others])
+                subject_of(other.row, question): mark and against(mark, other.automatic, other.row)
+                for other in (others if is_same else [script, *others])
             }
             return self.journal.write(changes, marker, "removed the mark" if removes else "marked") if changes else 0
 
     def save_items(self, marker: str, exercise: str, question: str, edits: Sequence[ItemEdit]) -> tuple[int, list[str]]:
         """Saves all the edits as one step, or none of them. Returns that step, and the key of each edit's item."""
         with self.changing():
-            asked = next((each for each in self.standings.outlines[exercise].questions if each.id == question), None)
+            asked = next(
+                (outline for outline in self.standings.outlines[exercise].questions if outline.id == question), None
+            )
             if not asked:
                 raise Conflict("Not saved: the solution no longer has that question.")
             items = checked_edits(self.journal, exercise, asked, edits)
             before = rubrics.items_of(self.journal, exercise, question)
-            if not (changed := {key: each for key, each in items.items() if each != before.get(key)}):
+            if not (changed := {key: item for key, item in items.items() if item != before.get(key)}):
                 return 0, list(items)
             changes = rubrics.edited(self.journal, exercise, changed)
             return self.journal.write(changes, marker, action_for(changed, before)), list(items)
@@ -187,7 +190,7 @@ class ReviewService:
 
     def _proposed(self, script: Script, proposal: Proposal) -> HandMark | None:
         most, comment = script.automatic.max_score, proposal.comment.replace("\r\n", "\n").strip()
-        chosen = {each.key: each.item.criterion for each in self.items(script) if each.token in proposal.items}
+        chosen = {item.key: item.item.criterion for item in self.items(script) if item.token in proposal.items}
         if len(chosen) != len(set(proposal.items)):
             raise Conflict("Not saved: the rubric was changed while the page was open. Check your ticks.")
         if not proposal.score.strip() and not chosen:

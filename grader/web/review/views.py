@@ -34,7 +34,7 @@ def address(*parts: object, **query: object) -> str:
     """Under the marker's own link. Names stay hidden if they are."""
     query = {"anonymous": is_anonymous()} | query
     text = urlencode({name: "" if each is True else each for name, each in query.items() if each})
-    path = "/".join(quote(str(each), safe="") for each in parts)
+    path = "/".join(quote(str(part), safe="") for part in parts)
     return f"{flask.request.script_root}/{flask.g.token}/{path}{'?' + text if text else ''}"
 
 

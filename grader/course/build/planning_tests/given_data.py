@@ -8,7 +8,7 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
-from grader.common.exercise_tests import Given
+from grader.common.exercise_tests import GivenData
 from grader.course.solution import Solution
 from grader.notebooks.dataflow.effects import FIGURE, Effects
 from grader.notebooks.dataflow.names import scope_of
@@ -33,26 +33,30 @@ class _Statement:
 class GivenFinder:
     def __init__(self, solution: Solution) -> None:
         self.statements = list(_statements(solution))
-        self.seed_variables = {name for each in statements_in(solution.seeding) for name in scope_of(each).sets}
+        self.seed_variables = {
+            name for statement in statements_in(solution.seeding) for name in scope_of(statement).sets
+        }
 
-    def givens(self, names: Collection[str], cell: int) -> tuple[Given, ...]:
+    def givens(self, names: Collection[str], cell: int) -> tuple[GivenData, ...]:
         """Those of `names` that were last set by a statement that students are given, for a test at `cell`."""
-        above = [each for each in self.statements if each.cell <= cell]
+        above = [statement for statement in self.statements if statement.cell <= cell]
         found = []
         for name in sorted(set(names) - self.seed_variables):
-            last = next((each for each in reversed(above) if name in each.sets), None)
+            last = next((statement for statement in reversed(above) if name in statement.sets), None)
             if not last or last.is_definition or not (needed := _needed_for(name, above)):
                 continue
             recipe = tuple(above[at].text for at in needed) if self._is_repeatable(needed, above) else ()
             last_statement = above[needed[-1]].text if _can_be_fetched(needed, above) else ""
             if recipe or last_statement:
-                found.append(Given(name, last_statement, recipe, may_be_random=any(map(USES_RANDOM.search, recipe))))
+                found.append(
+                    GivenData(name, last_statement, recipe, may_be_random=any(map(USES_RANDOM.search, recipe)))
+                )
         return tuple(found)
 
     def _is_repeatable(self, needed: Sequence[int], above: Sequence[_Statement]) -> bool:
         """Whether every honest notebook gets the same values. An answer between a seed and a draw may draw too."""
         drawing = [at for at in needed if not above[at].is_definition and USES_RANDOM.search(above[at].text)]
-        is_interrupted = drawing and not all(each.is_given for each in above[drawing[0] : needed[-1]])
+        is_interrupted = drawing and not all(statement.is_given for statement in above[drawing[0] : needed[-1]])
         return not is_interrupted and not any(above[at].reads & self.seed_variables for at in needed)
 
 
@@ -74,7 +78,7 @@ def is_about_givens(test: ast.Module, givens: Collection[str], answers: Collecti
                 return True
             case ast.Assert(check) | ast.If(check) | ast.Expr(check) if not ast.unparse(check).startswith("print("):
                 parts = check.values if isinstance(check, ast.BoolOp) else [check]
-                if any(_words(each) & given and not _words(each) & theirs for each in parts):
+                if any(_words(part) & given and not _words(part) & theirs for part in parts):
                     return True
     return False
 
@@ -106,7 +110,12 @@ def _words(node: ast.AST) -> set[str]:
 def _needed_for(name: str, statements: Sequence[_Statement]) -> list[int]:
     """The places of the given statements that the value of `name` rests on. There are none if it rests on an answer."""
     names, needed = {name}, list[int]()
-    answered = {name for each in statements if not each.is_given and each.is_definition for name in each.sets}
+    answered = {
+        name
+        for statement in statements
+        if not statement.is_given and statement.is_definition
+        for name in statement.sets
+    }
     for at, each in reversed(list(enumerate(statements))):
         if (not each.is_given and each.sets & names) or (
             each.is_definition and each.sets & names and each.reads & answered
@@ -123,11 +132,14 @@ def _can_be_fetched(needed: Sequence[int], statements: Sequence[_Statement]) -> 
     """Whether no answer has had a hand in the value that a notebook has at the end of the cell that gives it."""
     names = {name for at in needed for name in statements[at].sets if not statements[at].is_definition}
     answers = (
-        each for each in statements[needed[0] :] if not each.is_given and each.cell <= statements[needed[-1]].cell
+        statement
+        for statement in statements[needed[0] :]
+        if not statement.is_given and statement.cell <= statements[needed[-1]].cell
     )
     return not any(
-        each.cell == statements[needed[-1]].cell or (each.may_change & names and not USES_RANDOM.search(each.text))
-        for each in answers
+        statement.cell == statements[needed[-1]].cell
+        or (statement.may_change & names and not USES_RANDOM.search(statement.text))
+        for statement in answers
     )
 
 
@@ -139,8 +151,8 @@ def _statements(solution: Solution) -> Iterator[_Statement]:
             text, scope, effects = ast.unparse(node), scope_of(node), Effects.of([node])
             if FIGURE in effects.changes or _ONLY_SHOWS_OR_SAVES.match(text):
                 continue
-            is_given = all(each.strip() in handed_out for each in lines[node.lineno - 1 : node.end_lineno])
-            passed = {name for _, name in effects.passes} if isinstance(node, ast.Expr) else set()
+            is_given = all(line.strip() in handed_out for line in lines[node.lineno - 1 : node.end_lineno])
+            passed = {name for _, name in effects.passed_to} if isinstance(node, ast.Expr) else set()
             is_definition = isinstance(node, _DEFINITIONS)
             reads = scope.reads_when_called | effects.reads
             may_change = frozenset(effects.changes | passed)

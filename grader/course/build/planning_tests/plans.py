@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from grader.common.exercise_tests import Plan
+from grader.common.exercise_tests import TestPlan
 from grader.course.build.planning_tests.given_data import USES_RANDOM, GivenFinder, is_about_givens
 from grader.course.dialects import nbgrader
 from grader.course.solution import Solution
@@ -49,7 +49,7 @@ def planned(solution: Solution, helpers: Iterable[bytes]) -> dict[str, SuiteQues
     """`helpers` are the course's Python files."""
     planner = _Planner(solution, b"\n".join(helpers).decode(errors="replace"))
     return {
-        suite.id: replace(suite, tests=tuple(planner.entry(each, index) for each in suite.tests))
+        suite.id: replace(suite, tests=tuple(planner.entry(entry, index) for entry in suite.tests))
         for index, cell in enumerate(solution.cells)
         for suite in cell.suites
     }
@@ -62,26 +62,33 @@ class _Planner:
         self.private_files = solution.declared.private
         self.given_finder = GivenFinder(solution)
         self.statements = list(_statements(solution))
-        cases = [each.case for cell in solution.cells for suite in cell.suites for each in suite.tests]
-        shared = [each for case in cases if not case.is_apart for each in statements_in(case.source)]
-        self.set_by_tests = {name for each in shared for name in scope_of(each).sets}
+        cases = [entry.case for cell in solution.cells for suite in cell.suites for entry in suite.tests]
+        shared = [statement for case in cases if not case.is_apart for statement in statements_in(case.source)]
+        self.set_by_tests = {name for statement in shared for name in scope_of(statement).sets}
         self.set_by_tests |= {name for case in cases for name in re.findall(r"__main__\.(\w+)", case.source)}
-        self.set_by_notebook = {name for each in self.statements for name in each.scope.sets}
+        self.set_by_notebook = {name for statement in self.statements for name in statement.scope.sets}
         self._choose_own()
         # A later test may call what an earlier one defined.
-        self.definitions = [(each.node, each.scope) for each in self.statements if each.is_own]
+        self.definitions = [(statement.node, statement.scope) for statement in self.statements if statement.is_own]
         self.definitions += [
             (each, scope_of(each)) for each in shared if isinstance(each, ast.FunctionDef | ast.ClassDef)
         ]
-        self.needed = self._reached({*names_read(each.source for each in cases)})[0]
+        self.needed = self._reached({*names_read(case.source for case in cases)})[0]
 
     def _choose_own(self) -> None:
         """The given imports and functions, and whatever else is given only for the tests' sake."""
         kinds = ast.Assign | ast.AnnAssign | ast.ClassDef | ast.FunctionDef
-        inert = [each for each in self.statements if each.is_given and isinstance(each.node, (*_IMPORTS, kinds))]
-        inert = [each for each in inert if each.scope.sets or isinstance(each.node, _IMPORTS)]
-        in_use = {name for each in self.statements if each not in inert for name in each.scope.reads}
-        while more := {name for each in inert if each.scope.sets & in_use for name in each.scope.reads} - in_use:
+        inert = [
+            statement
+            for statement in self.statements
+            if statement.is_given and isinstance(statement.node, (*_IMPORTS, kinds))
+        ]
+        inert = [statement for statement in inert if statement.scope.sets or isinstance(statement.node, _IMPORTS)]
+        in_use = {name for statement in self.statements if statement not in inert for name in statement.scope.reads}
+        while (
+            more := {name for statement in inert if statement.scope.sets & in_use for name in statement.scope.reads}
+            - in_use
+        ):
             in_use |= more
         theirs: set[str] = set()
         for each in self.statements:
@@ -118,12 +125,14 @@ class _Planner:
             reads |= self.set_by_notebook.intersection(re.findall(r"\w+", text))
         sets |= set(re.findall(r"__main__\.(\w+)", text))
         modules = (name for node in ast.walk(ast.Module(nodes, [])) for name in _modules_in(node))
-        last_set = {name: each for each in self.statements if each.cell <= cell for name in each.scope.sets}
-        own = {name for name, each in last_set.items() if each.is_own}
+        last_set = {
+            name: statement for statement in self.statements if statement.cell <= cell for name in statement.scope.sets
+        }
+        own = {name for name, statement in last_set.items() if statement.is_own}
         givens = self.given_finder.givens(reads - own, cell)
-        given_names = {each.name for each in givens}
+        given_names = {given.name for given in givens}
         answers = {name for name in reads - own - given_names if name in last_set and name != "plt"}
-        plan = Plan(
+        plan = TestPlan(
             setup=(*self.environment, *self._setup(cell)),
             reads=tuple(sorted(name for name in reads if name in self.set_by_notebook or not hasattr(builtins, name))),
             sends=tuple(sorted(name for name in sets if self._is_for_the_notebook(name, cell))),
@@ -137,20 +146,21 @@ class _Planner:
         return replace(entry, plan=plan)
 
     def _why_in_kernel(self, text: str, nodes: list[ast.stmt]) -> str:
-        imports = [each.node for each in self.statements] + nodes
-        modules = {name for each in imports if isinstance(each, ast.Import) for name in scope_of(each).sets} - {
+        imports = [statement.node for statement in self.statements] + nodes
+        modules = {name for node in imports if isinstance(node, ast.Import) for name in scope_of(node).sets} - {
             "sys",
             "plt",
         }
-        attributes = (each for each in ast.walk(ast.Module(nodes, [])) if isinstance(each, ast.Attribute))
+        attributes = (node for node in ast.walk(ast.Module(nodes, [])) if isinstance(node, ast.Attribute))
         if any(
-            not isinstance(each.ctx, ast.Load) and ast.unparse(each).split(".")[0] in modules for each in attributes
+            not isinstance(attribute.ctx, ast.Load) and ast.unparse(attribute).split(".")[0] in modules
+            for attribute in attributes
         ):
             return "it patches a library"
         return next((reason for reason, pattern in _NEEDS_THE_KERNEL.items() if re.search(pattern, text)), "")
 
     def _setup(self, cell: int) -> Iterator[str]:
-        for each in (each for each in self.statements if each.cell <= cell):
+        for each in (statement for statement in self.statements if statement.cell <= cell):
             if each.is_own and (each.scope.sets & self.needed or not each.scope.sets):
                 yield ast.unparse(each.node)
             else:
@@ -158,15 +168,15 @@ class _Planner:
 
     def _is_for_the_notebook(self, name: str, cell: int) -> bool:
         """Whether the solution's own code would see it: a test may swap a helper, or leave a name for a later cell."""
-        for each in (each for each in self.statements if each.cell > cell):
+        for each in (statement for statement in self.statements if statement.cell > cell):
             if name in each.scope.reads | each.scope.sets:
                 if name in each.scope.reads and name not in each.scope.sets:
                     return True
                 break
         return hasattr(builtins, name) or any(
-            name in each.scope.reads_when_called
-            or (name in each.scope.sets and isinstance(each.node, (*_IMPORTS, ast.FunctionDef)))
-            for each in self.statements
+            name in statement.scope.reads_when_called
+            or (name in statement.scope.sets and isinstance(statement.node, (*_IMPORTS, ast.FunctionDef)))
+            for statement in self.statements
         )
 
 
@@ -186,5 +196,5 @@ def _statements(solution: Solution) -> Iterator[_Statement]:
 
 def _modules_in(node: ast.AST) -> list[str]:
     if isinstance(node, ast.Import):
-        return [each.name for each in node.names if "." not in each.name]
+        return [name.name for name in node.names if "." not in name.name]
     return [node.module] if isinstance(node, ast.ImportFrom) and node.module and "." not in node.module else []

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from grader.common.plain_values import Seq, Value
 from grader.common.results import Mark
-from grader.common.run_protocol import Answer, Redrawn, Run
+from grader.common.run_protocol import Answer, RedrawnData, Run
 from grader.common.wording import listed
 from grader.course.build.answer_key import run_solution
 from grader.course.build.stub import notebook_cells
@@ -14,8 +14,8 @@ from grader.course.folder import Course
 from grader.course.solution import Solution
 from grader.grading.submission_grader import SubmissionGrader
 from grader.grading.submission_runner import SubmissionRunner
-from grader.marking.evidence import Need
-from grader.marking.missing_answers import describe
+from grader.marking.evidence import RunRequest
+from grader.marking.missing_answers import describe_failure
 from grader.questions.base import Question
 from grader.questions.kinds.value import ValueQuestion
 from grader.questions.registry import questions_in
@@ -38,7 +38,8 @@ class Proof:
     def problems(self) -> list[str]:
         """Each check assumes that those before it passed."""
         self.warnings += [
-            f"{self.solution.path.parent.name}/{self.solution.path.name}: {each}" for each in self.solution.warnings
+            f"{self.solution.path.parent.name}/{self.solution.path.name}: {warning}"
+            for warning in self.solution.warnings
         ]
         asked = [[self.repeats], [self.kinds, self.solution_and_stub_score], [self.mistakes, self.constants]]
         for checks in (
@@ -55,9 +56,9 @@ class Proof:
 
     def repeats(self) -> Problems:
         """Under other seeds, since a student's own Jupyter has none."""
-        varying = [each for each in self.key.questions if each.HAS_VARIABLE]
+        varying = [question for question in self.key.questions if question.HAS_VARIABLE]
         for seed in range(1, _SEEDS_TRIED + 1):
-            run = run_solution(self.course, self.solution, self.examiner.runner, Redrawn(), seed=seed)
+            run = run_solution(self.course, self.solution, self.examiner.runner, RedrawnData(), seed=seed)
             again = {each.id: each for each in questions_in(run)}
             varying = [each for each in varying if seed > 1 or not _repeats(each, again[each.id])]
             if unsound := [each for each in varying if not _stays_near(each, again[each.id])]:
@@ -95,15 +96,16 @@ class Proof:
                 )
         for index, failure in [] if self.solution.imported else list(blank.failures.items())[:1]:
             self.warnings.append(
-                f"solutions/{self.solution.path.name}: {describe(f'Cell {index + 1} of the untouched stub', failure)}"
+                f"solutions/{self.solution.path.name}: "
+                f"{describe_failure(f'Cell {index + 1} of the untouched stub', failure)}"
             )
 
     def mistakes(self) -> Problems:
         for question in self.key.questions:
             for mistake in question.mistakes:
-                variants = list(zip(*(each.mistakes[mistake.id] for each in question.expected), strict=False))
+                variants = list(zip(*(expected.mistakes[mistake.id] for expected in question.expected), strict=False))
                 marks = [self.play(question, values) for values in variants]
-                if any(each.mistake == mistake.id for each in marks):
+                if any(mark.mistake == mistake.id for mark in marks):
                     continue
                 twins = sorted(question.mistakes_that_fit(variants[0][0], question.expected[0]) - {mistake.id})
                 twin = "the right answer" if marks[0].verdict == "correct" else listed(twins or ["hard-coded"])
@@ -119,7 +121,7 @@ class Proof:
     def kinds(self) -> Problems:
         source = "\n".join(block for cell in self.solution.cells for block in cell.blocks)
         for question in self.key.questions:
-            self.warnings += [f"{self.solution.place(question.id)}: {each}" for each in question.warnings(source)]
+            self.warnings += [f"{self.solution.place(question.id)}: {warning}" for warning in question.warnings(source)]
             yield from ((question.id, problem) for problem in question.misuses or question.problems())
             if isinstance(question, ValueQuestion) and question.order_is_unasked:
                 self.warnings.append(
@@ -137,7 +139,11 @@ class Proof:
                 )
 
     def leaks(self) -> Problems:
-        advice = [text for each in self.key.questions for text in (each.hint, *(one.feedback for one in each.mistakes))]
+        advice = [
+            text
+            for question in self.key.questions
+            for text in (question.hint, *(one.feedback for one in question.mistakes))
+        ]
         public = _squashed("\n".join([*(cell.source for cell in notebook_cells(self.solution)), *advice]))
         telling = re.compile(rf"\s*(return |({'|'.join(map(re.escape, self.solution.questions))})\s*=)")
         for index, cell in enumerate(self.solution.cells):
@@ -154,18 +160,18 @@ class Proof:
 
     def play(self, question: Question, values: tuple[Value, ...]) -> Mark:
         """The mark of a student who gives these values, by draw, and has all else right."""
-        evidence: dict[Need, Run] = {}
+        evidence: dict[RunRequest, Run] = {}
         for draw, value in enumerate(values):
             earlier = {
-                each.id: Answer(each.id, each.expected[draw].right[0]) for each in self.key.followed_by(question)
+                each.id: Answer(each.id, each.expected[draw].right[0]) for each in self.key.prerequisites_of(question)
             }
             evidence[draw] = Run(earlier | {question.id: Answer(question.id, value)})
         return next(
-            each
-            for each in self.examiner.marks(
+            mark
+            for mark in self.examiner.marks(
                 SubmissionRunner(self.examiner.runner, self.examiner.bundle, (), {}), evidence
             )
-            if each.id == question.id
+            if mark.id == question.id
         )
 
 

@@ -25,44 +25,44 @@ def suite_problems(
 ) -> Iterator[tuple[int | str, str]]:
     bundle = examiner.bundle
     if solution.imported and (
-        free := [code(each.id) for each in bundle.key.questions if each.BY_PERSON and not each.points]
+        free := [code(question.id) for question in bundle.key.questions if question.BY_PERSON and not question.points]
     ):
         warnings.append(
             f"solutions/{solution.path.name}: a person can give no points for {listed(free)}, where none are stated."
             " For them to count, state their points there, as nbgrader or Otter would have it."
         )
-    if not (suites := [each for each in bundle.key.questions if isinstance(each, SuiteQuestion)]):
+    if not (suites := [question for question in bundle.key.questions if isinstance(question, SuiteQuestion)]):
         return
     warnings += bundle.remarks
     own, cells = course.student_files(solution), notebook_cells(solution, solved=True)
-    marks = {each.id: each for each in examiner.grade(cells, own).result.questions}
-    lacking = [each.id for each in suites if solution.imported and bundle.remarks and _lacks_a_name(each)]
+    marks = {mark.id: mark for mark in examiner.grade(cells, own).result.questions}
+    lacking = [question.id for question in suites if solution.imported and bundle.remarks and _lacks_a_name(question)]
     if lacking:
         warnings.append(
             f"solutions/{solution.path.name}: the solution then lacks names that the tests of"
             f" {listed(map(code, lacking))} need. A student who fails those goes to a person."
         )
-    for suite in (each for each in suites if each.id not in lacking):
+    for suite in (question for question in suites if question.id not in lacking):
         place, name, mark = solution.place(suite.id), code(suite.id), marks[suite.id]
         unsound = []
-        if failure := next((each.solution_fails for each in suite.tests if each.solution_fails), ""):
+        if failure := next((entry.solution_fails for entry in suite.tests if entry.solution_fails), ""):
             outcome = " A student who fails it goes to a person." if solution.imported else ""
             unsound.append(f"the solution itself fails a test of {name}. {failure}{outcome}")
         elif mark.verdict != "correct":
             unsound.append(
                 f"the solution gets {format_points(mark.score or 0)} of the points of {name}. {mark.feedback}"
             )
-        if all(each.stub_passes for each in suite.tests):
+        if all(entry.stub_passes for entry in suite.tests):
             unsound.append(f"the blank stub passes {name}, so it tests nothing.")
-        elif worth := sum(each.case.points for each in suite.tests if each.stub_passes and not suite.all_or_nothing):
+        elif worth := sum(entry.case.points for entry in suite.tests if entry.stub_passes and not suite.all_or_nothing):
             warnings.append(f"{place}: the blank stub passes tests of {name} that are worth {format_points(worth)}.")
         if solution.imported:
             warnings += [f"{place}: {each}" for each in unsound]
         else:
             yield from ((suite.id, each) for each in unsound)
-        if reason := next((each.why_in_kernel for each in suite.tests if not each.plan), ""):
+        if reason := next((entry.why_in_kernel for entry in suite.tests if not entry.plan), ""):
             warnings.append(f"{place}: {name} is tested in the student's kernel, where a trick can pass it: {reason}.")
-    if not solution.imported and all(marks[each.id].verdict == "correct" for each in suites):
+    if not solution.imported and all(marks[question.id].verdict == "correct" for question in suites):
         public = Bundle(practice_key.practice_key(bundle.key), bundle.data, {})
         for mark in SubmissionGrader(examiner.runner, public).grade(cells).result.questions:
             if mark.kind == SuiteQuestion.KIND and mark.verdict not in ("correct", "to_review"):
@@ -81,27 +81,29 @@ def lenient_warning(solution: Solution, name: str) -> str:
 
 
 def _lacks_a_name(suite: SuiteQuestion) -> bool:
-    return any(re.search(r"isn't set\.|raised `NameError", each.solution_fails) for each in suite.tests)
+    return any(re.search(r"isn't set\.|raised `NameError", entry.solution_fails) for entry in suite.tests)
 
 
 def _too_lenient(
     solution: Solution, examiner: SubmissionGrader, cells: list[Cell], own: dict[str, bytes]
 ) -> Iterator[str]:
     """The questions on which the two ways disagree for a solution with slips in it."""
-    answers = {each.as_solved.strip() for each in solution.cells if each.is_answer and each.kind == "code"}
+    answers = {cell.as_solved.strip() for cell in solution.cells if cell.is_answer and cell.kind == "code"}
     key = examiner.bundle.key
     bundle = replace(examiner.bundle, key=replace(key, limits=replace(key.limits, cell_seconds=_MUTANT_SECONDS)))
     for turn in (0, -1):
         mutant = [
-            replace(each, source=_with_a_slip(each.source, turn)) if each.source.strip() in answers else each
-            for each in cells
+            replace(cell, source=_with_a_slip(cell.source, turn)) if cell.source.strip() in answers else cell
+            for cell in cells
         ]
         sitting = SubmissionRunner(examiner.runner, bundle, mutant, own)
         judged = sitting.first_run((), quiet=True)
         passed = [
-            where for where, each in judged.cases.items() if each.share == 1 and where[0] and sitting.tests[where].plan
+            where
+            for where, result in judged.tests.items()
+            if result.share == 1 and where[0] and sitting.tests[where].plan
         ]
-        inside = sitting.in_kernel(judged).cases if passed else {}
+        inside = sitting.in_kernel(judged).tests if passed else {}
         yield from {where[0] for where in passed if where in inside and inside[where].share < 1}
 
 
@@ -111,8 +113,8 @@ def _with_a_slip(source: str, turn: int) -> str:
         tree = ast.parse(source)
     except SyntaxError:
         return source
-    if numbers := [each for each in ast.walk(tree) if isinstance(each, ast.Constant) and type(each.value) is int]:
+    if numbers := [node for node in ast.walk(tree) if isinstance(node, ast.Constant) and type(node.value) is int]:
         numbers[turn].value += 1  # type: ignore[operator]
-    elif returns := [each for each in ast.walk(tree) if isinstance(each, ast.Return)]:
+    elif returns := [node for node in ast.walk(tree) if isinstance(node, ast.Return)]:
         returns[turn].value = None
     return ast.unparse(tree)

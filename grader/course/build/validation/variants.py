@@ -11,7 +11,7 @@ from grader.common.run_protocol import Run
 from grader.common.wording import code, listed
 from grader.course.build.validation.questions import Problems, Proof
 from grader.grading.submission_runner import SubmissionRunner
-from grader.marking.evidence import Need
+from grader.marking.evidence import RunRequest
 from grader.notebooks.dataflow.names import statements_in
 from grader.questions.base import Question
 
@@ -21,10 +21,10 @@ def variant_problems(proof: Proof, jobs: int) -> list[str]:
     if not proof.key.variants:
         return []
     numbers = range(1, len(proof.key.variants) + 1)
-    proofs = [Proof(proof.course, proof.solution, proof.examiner.of_variant(each)) for each in numbers]
+    proofs = [Proof(proof.course, proof.solution, proof.examiner.of_variant(number)) for number in numbers]
     found = [*_read_past_data_file(proof), *_alike([each.key.questions for each in proofs], proof.key.questions)]
     if not found:
-        examiner, redrawn = proofs[0].examiner, dict[Need, Run]()
+        examiner, redrawn = proofs[0].examiner, dict[RunRequest, Run]()
         sitting = SubmissionRunner(examiner.runner, examiner.bundle, examiner.bundle.solved, {})
         for draw in range(1, len(examiner.bundle.draws) if proof.examiner.bundle.redraws else 0):
             redrawn[draw] = examiner.redraw(sitting, draw, Run())
@@ -35,16 +35,16 @@ def variant_problems(proof: Proof, jobs: int) -> list[str]:
     return [f"{proof.solution.place(where)}: {words}" for where, words in found]
 
 
-def _of_one(proof: Proof, redrawn: dict[Need, Run]) -> tuple[list[tuple[int | str, str]], ...]:
+def _of_one(proof: Proof, redrawn: dict[RunRequest, Run]) -> tuple[list[tuple[int | str, str]], ...]:
     """Its problems, and its warnings: of two mistakes that give the same value and no credit, so neither is named."""
     examiner, own = proof.examiner, proof.course.student_files(proof.solution)
     sitting = SubmissionRunner(examiner.runner, examiner.bundle, examiner.bundle.solved, own)
-    marks = examiner.marks(sitting, {0: sitting.first_run(examiner.watches), **redrawn})
-    lost = [each for each in marks if each.verdict not in ("correct", "to_review") and not each.by_person]
+    marks = examiner.marks(sitting, {0: sitting.first_run(examiner.answer_specs), **redrawn})
+    lost = [mark for mark in marks if mark.verdict not in ("correct", "to_review") and not mark.by_person]
     problems: list[tuple[int | str, str]] = [
-        (each.id, f"the solution is marked {each.verdict} on `{each.id}`. {each.feedback}".strip()) for each in lost
+        (mark.id, f"the solution is marked {mark.verdict} on `{mark.id}`. {mark.feedback}".strip()) for mark in lost
     ]
-    with_credit = {each.id for each in proof.key.questions if any(one.credit for one in each.mistakes)}
+    with_credit = {question.id for question in proof.key.questions if any(one.credit for one in question.mistakes)}
     warnings = []
     for where, words in proof.mistakes():
         if where in with_credit or "from the right answer" in words:
@@ -57,9 +57,9 @@ def _of_one(proof: Proof, redrawn: dict[Need, Run]) -> tuple[list[tuple[int | st
 def _by_variant(found: Sequence[Sequence[tuple[int | str, str]]]) -> list[tuple[int | str, str]]:
     numbers = defaultdict(list)
     for number, problems in enumerate(found, 1):
-        for each in problems:
-            numbers[each].append(str(number))
-    return [(where, f"in variant {listed(each)}, {words}") for (where, words), each in numbers.items()]
+        for problem in problems:
+            numbers[problem].append(str(number))
+    return [(where, f"in variant {listed(number)}, {words}") for (where, words), number in numbers.items()]
 
 
 def _alike(variants: Sequence[Sequence[Question]], originals: Sequence[Question]) -> Problems:
@@ -67,7 +67,7 @@ def _alike(variants: Sequence[Sequence[Question]], originals: Sequence[Question]
         pairs = zip(ours, theirs, strict=True)
         return all(one.is_right(other.right, 0) for one, other in pairs if one.HAS_VARIABLE and not one.BY_PERSON)
 
-    named = {"the original": originals} | {f"variant {number}": each for number, each in enumerate(variants, 1)}
+    named = {"the original": originals} | {f"variant {number}": variant for number, variant in enumerate(variants, 1)}
     if pair := next((pair for pair in combinations(named, 2) if is_alike(*map(named.__getitem__, pair))), None):
         yield (
             originals[0].id,
@@ -81,12 +81,12 @@ def _read_past_data_file(proof: Proof) -> Problems:
     names = {PurePosixPath(name).name for name in proof.key.variants[0].drawn.files}
     bundle = proof.examiner.bundle
     helpers = (each.decode(errors="replace") for name, each in bundle.data.items() if name.endswith(".py"))
-    sources = (*helpers, *(each.source for each in bundle.solved if each.kind == "code"))
-    nodes = [node for source in sources for each in statements_in(source) for node in ast.walk(each)]
-    calls = [each for each in nodes if isinstance(each, ast.Call)]
-    is_used = any(ast.unparse(each.func).endswith("data_file") for each in calls)
-    readers = (each for each in calls if not ast.unparse(each.func).endswith(("data_file", "print")))
-    texts = [one.value for each in readers for one in each.args[:1] if isinstance(one, ast.Constant)]
+    sources = (*helpers, *(cell.source for cell in bundle.solved if cell.kind == "code"))
+    nodes = [node for source in sources for statement in statements_in(source) for node in ast.walk(statement)]
+    calls = [node for node in nodes if isinstance(node, ast.Call)]
+    is_used = any(ast.unparse(call.func).endswith("data_file") for call in calls)
+    readers = (call for call in calls if not ast.unparse(call.func).endswith(("data_file", "print")))
+    texts = [one.value for reader in readers for one in reader.args[:1] if isinstance(one, ast.Constant)]
     for name in sorted(names):
-        if not is_used or any(isinstance(each, str) and PurePosixPath(each).name == name for each in texts):
+        if not is_used or any(isinstance(text, str) and PurePosixPath(text).name == name for text in texts):
             yield 0, f"{code(name)} differs from student to student, so open it as {code(f'data_file({name!r})')}."

@@ -1,4 +1,4 @@
-"""Edits to a call's arguments. Of the solution's own call they take only names and typed-out values."""
+"""Rules for editing a call's arguments. From the solution's own calls they take only names and literals."""
 
 import ast
 from collections.abc import Iterator
@@ -7,12 +7,12 @@ from grader.grading.diagnosis.edits import confusable_names
 from grader.grading.diagnosis.edits.change import (
     EVIDENT,
     POSSIBLE,
-    Setting,
-    Variant,
+    EditContext,
+    Replacement,
     adds,
-    built,
-    but,
+    copy_with,
     drops,
+    from_template,
     is_class,
     mends,
     name_of,
@@ -21,81 +21,100 @@ from grader.grading.diagnosis.edits.change import (
 )
 
 
-def variants_of(call: ast.Call, setting: Setting) -> Iterator[Variant]:
-    name, own = name_of(call), {each.arg: each for each in call.keywords if each.arg}
+def replacements_for(call: ast.Call, context: EditContext) -> Iterator[Replacement]:
+    """Yields the call with its arguments swapped, dropped, added or changed."""
+    name, keywords_given = name_of(call), {keyword.arg: keyword for keyword in call.keywords if keyword.arg}
     if name == "print":
         return
     for at in range(1, len(call.args)):
-        yield Variant(but(call, args=swapped(call.args, at - 1, at)), swaps("order"))
+        yield Replacement(copy_with(call, args=swapped(call.args, at - 1, at)), swaps("order"))
     if call.args and (len(call.args) > 1 or isinstance(call.args[0], ast.Constant)):
-        yield Variant(but(call, args=call.args[:-1]), drops("argument", ast.unparse(call.args[-1])), POSSIBLE)
+        yield Replacement(copy_with(call, args=call.args[:-1]), drops("argument", ast.unparse(call.args[-1])), POSSIBLE)
     if any(map(is_class, call.args)):
-        args = [built("_0()", each) if is_class(each) else each for each in call.args]
-        yield Variant(but(call, args=args), mends("missing-call"))
+        args = [from_template("_0()", argument) if is_class(argument) else argument for argument in call.args]
+        yield Replacement(copy_with(call, args=args), mends("missing-call"))
     if name == "range" and len(call.args) == 2:
-        yield Variant(but(call, args=call.args[1:]), drops("argument", ast.unparse(call.args[0])), POSSIBLE)
+        yield Replacement(copy_with(call, args=call.args[1:]), drops("argument", ast.unparse(call.args[0])), POSSIBLE)
     elif name == "range" and len(call.args) == 1:
-        yield Variant(but(call, args=[built("1"), *call.args]), adds("argument"), POSSIBLE)
-    for keyword, each in own.items():
-        rest = [one for one in call.keywords if one is not each]
-        yield Variant(but(call, keywords=rest), drops(f"argument-{keyword}"), at=each)
+        yield Replacement(copy_with(call, args=[from_template("1"), *call.args]), adds("argument"), POSSIBLE)
+    for keyword, node in keywords_given.items():
+        rest = [one for one in call.keywords if one is not node]
+        yield Replacement(copy_with(call, keywords=rest), drops(f"argument-{keyword}"), at=node)
     usual = (
         each for names, some in confusable_names.KEYWORDS.items() if name in names.split() for each in some.split()
     )
     for keyword, _, value in (each.partition("=") for each in usual):
-        if keyword not in own:
-            yield _with(call, keyword, built(value))
+        if keyword not in keywords_given:
+            yield _with(call, keyword, from_template(value))
     if name in ("sort", "sorted") and call.args and isinstance(call.args[-1], ast.Lambda):
-        yield _with(but(call, args=call.args[:-1]), "key", call.args[-1])
-    if name in ("sort", "sorted", "max", "min") and "key" not in own:
-        yield _with(call, "key", built("lambda each: each[1]"))._replace(rarity=POSSIBLE)
+        yield _with(copy_with(call, args=call.args[:-1]), "key", call.args[-1])
+    if name in ("sort", "sorted", "max", "min") and "key" not in keywords_given:
+        yield _with(call, "key", from_template("lambda each: each[1]"))._replace(rarity=POSSIBLE)
         if call.args and isinstance(call.args[0], ast.Name):
-            yield _with(call, "key", built("_0.get", call.args[0]))
-    for model in setting.calls.get(name, ()):
-        yield from _as_in(model, call, setting)
-    yield from _other_rows(call, setting)
+            yield _with(call, "key", from_template("_0.get", call.args[0]))
+    for solution_call in context.calls.get(name, ()):
+        yield from _as_in(solution_call, call, context)
+    yield from _other_rows(call, context)
 
 
-def _other_rows(call: ast.Call, setting: Setting) -> Iterator[Variant]:
-    """Features and targets go together, and their names differ in the first letter alone."""
+def _other_rows(call: ast.Call, context: EditContext) -> Iterator[Replacement]:
+    """Yields a call such as `fit(X, y)` with other rows, such as `X_train, y_train`, going by their names."""
     match call.args:
         case [ast.Name(first), ast.Name(second)] if first != second and first[1:] == second[1:]:
-            endings = (each[1:] for each in sorted(setting.known) if each[0] == first[0] and each != first)
-            pairs = [(first[0] + each, second[0] + each) for each in endings if second[0] + each in setting.known]
-            pairs += [(f"{first}.iloc[{each}]", f"{second}.iloc[{each}]") for each in setting.counters]
-            pairs += [(f"{first}[{each}]", f"{second}[{each}]") for each in setting.counters]
+            endings = (each[1:] for each in sorted(context.known) if each[0] == first[0] and each != first)
+            pairs = [
+                (first[0] + ending, second[0] + ending) for ending in endings if second[0] + ending in context.known
+            ]
+            pairs += [(f"{first}.iloc[{counter}]", f"{second}.iloc[{counter}]") for counter in context.counters]
+            pairs += [(f"{first}[{counter}]", f"{second}[{counter}]") for counter in context.counters]
             for pair in pairs:
                 is_usual = name_of(call) == "fit" and "tr" in pair[0] and "tr" not in first
-                yield Variant(but(call, args=list(map(built, pair))), swaps("rows"), EVIDENT if is_usual else POSSIBLE)
+                yield Replacement(
+                    copy_with(call, args=list(map(from_template, pair))),
+                    swaps("rows"),
+                    EVIDENT if is_usual else POSSIBLE,
+                )
 
 
-def _as_in(model: ast.Call, call: ast.Call, setting: Setting) -> Iterator[Variant]:
-    own = {each.arg: ast.unparse(each.value) for each in call.keywords}
-    wanted = {each.arg: each.value for each in model.keywords if each.arg}
+def _as_in(solution_call: ast.Call, call: ast.Call, context: EditContext) -> Iterator[Replacement]:
+    """Yields the call with some arguments taken from the solution's call of the same function."""
+    keywords_given = {keyword.arg: ast.unparse(keyword.value) for keyword in call.keywords}
+    wanted = {keyword.arg: keyword.value for keyword in solution_call.keywords if keyword.arg}
     for keyword, value in wanted.items():
         # Their loop's variable may have another name than the solution's.
-        for each in [value] if _is_plain(value, setting) else map(built, setting.counters):
-            if own.get(keyword) != ast.unparse(each):
+        for each in [value] if _is_plain(value, context) else map(from_template, context.counters):
+            if keywords_given.get(keyword) != ast.unparse(each):
                 yield _with(call, keyword, each)
-    if all(_is_plain(each, setting) for each in wanted.values()):
-        keywords = [ast.keyword(keyword, built(ast.unparse(value))) for keyword, value in wanted.items()]
-        yield Variant(but(call, args=call.args[: len(model.args)], keywords=keywords), swaps("arguments"), POSSIBLE)
-    if model.args and all(_is_plain(each, setting) for each in model.args):
-        yield Variant(but(call, args=[built(ast.unparse(each)) for each in model.args]), swaps("arguments"), POSSIBLE)
+    if all(_is_plain(expression, context) for expression in wanted.values()):
+        keywords = [ast.keyword(keyword, from_template(ast.unparse(value))) for keyword, value in wanted.items()]
+        yield Replacement(
+            copy_with(call, args=call.args[: len(solution_call.args)], keywords=keywords), swaps("arguments"), POSSIBLE
+        )
+    if solution_call.args and all(_is_plain(argument, context) for argument in solution_call.args):
+        yield Replacement(
+            copy_with(call, args=[from_template(ast.unparse(argument)) for argument in solution_call.args]),
+            swaps("arguments"),
+            POSSIBLE,
+        )
     # Such as `X_train, y_train` for `X, y`, among arguments that aren't all plain.
-    pairs = list(zip(call.args, model.args, strict=False))
-    mixed = [built(ast.unparse(ours)) if _is_plain(ours, setting) else theirs for theirs, ours in pairs]
-    yield Variant(but(call, args=[*mixed, *call.args[len(mixed) :]]), swaps("arguments"), POSSIBLE)
+    pairs = list(zip(call.args, solution_call.args, strict=False))
+    mixed = [
+        from_template(ast.unparse(solution_argument)) if _is_plain(solution_argument, context) else student_argument
+        for student_argument, solution_argument in pairs
+    ]
+    yield Replacement(copy_with(call, args=[*mixed, *call.args[len(mixed) :]]), swaps("arguments"), POSSIBLE)
 
 
-def _with(call: ast.Call, keyword: str, value: ast.expr) -> Variant:
-    old = next((each for each in call.keywords if each.arg == keyword), None)
+def _with(call: ast.Call, keyword: str, value: ast.expr) -> Replacement:
+    """Returns the call with this keyword argument added or changed."""
+    old = next((node for node in call.keywords if node.arg == keyword), None)
     new = ast.keyword(keyword, value)
-    keywords = [new if each is old else each for each in call.keywords] if old else [*call.keywords, new]
-    return Variant(but(call, keywords=keywords), (swaps if old else adds)(f"argument-{keyword}"), at=old)
+    keywords = [new if node is old else node for node in call.keywords] if old else [*call.keywords, new]
+    return Replacement(copy_with(call, keywords=keywords), (swaps if old else adds)(f"argument-{keyword}"), at=old)
 
 
-def _is_plain(node: ast.expr, setting: Setting) -> bool:
+def _is_plain(node: ast.expr, context: EditContext) -> bool:
+    """Whether the expression is a literal, or a name that the student's code also knows."""
     if isinstance(node, ast.UnaryOp):
         return isinstance(node.operand, ast.Constant)
-    return isinstance(node, ast.Constant) or (isinstance(node, ast.Name) and node.id in setting.known)
+    return isinstance(node, ast.Constant) or (isinstance(node, ast.Name) and node.id in context.known)

@@ -1,4 +1,7 @@
-"""What the rules of editing give, and what they may draw on."""
+"""The records and helpers that the rules for editing code share.
+
+A rule yields a `Replacement` for a node of the syntax tree. Its `Meaning` says what slip the edit stands for.
+"""
 
 import ast
 import re
@@ -13,45 +16,50 @@ from grader.marking.slip_messages import Slip
 EVIDENT, LIKELY, POSSIBLE, REMOTE = range(4)
 
 
-class Sense(NamedTuple):
-    """The slip that an edit mends, if the code was wrong; and the one that it makes, if the code was right."""
+class Meaning(NamedTuple):
+    """The slip that an edit mends if the code was wrong, and the slip that it makes if the code was right."""
 
     mends: Slip
     makes: Slip | None = None
 
 
-def swaps(what: str, old: str = "", new: str = "") -> Sense:
-    return Sense(Slip("wrong", what, old), Slip("wrong", what, new))
+def swaps(what: str, old: str = "", new: str = "") -> Meaning:
+    """Returns the meaning of an edit that replaces `old` with `new`, such as one operator with another."""
+    return Meaning(Slip("wrong", what, old), Slip("wrong", what, new))
 
 
-def adds(what: str) -> Sense:
-    return Sense(Slip("missing", what), Slip("extra", what))
+def adds(what: str) -> Meaning:
+    """Returns the meaning of an edit that adds something which was left out."""
+    return Meaning(Slip("missing", what), Slip("extra", what))
 
 
-def drops(what: str, text: str = "") -> Sense:
-    return Sense(Slip("extra", what, text), Slip("missing", what))
+def drops(what: str, text: str = "") -> Meaning:
+    """Returns the meaning of an edit that removes something which doesn't belong."""
+    return Meaning(Slip("extra", what, text), Slip("missing", what))
 
 
-def mends(name: str) -> Sense:
-    return Sense(Slip("", name))
+def mends(name: str) -> Meaning:
+    """Returns the meaning of an edit that mends the named slip, and makes no slip with a name."""
+    return Meaning(Slip("", name))
 
 
-def either(name: str) -> Sense:
-    return Sense(Slip("", name), Slip("", name))
+def mends_or_makes(name: str) -> Meaning:
+    """Returns the meaning of an edit that both mends and makes the named slip, such as being off by one."""
+    return Meaning(Slip("", name), Slip("", name))
 
 
-class Variant(NamedTuple):
-    """What may stand in a node's place. It shares that node's parts, which are never changed."""
+class Replacement(NamedTuple):
+    """What may stand in the place of a node. It shares that node's parts, which are never changed."""
 
     new: Any
-    sense: Sense
+    meaning: Meaning
     rarity: int = LIKELY
     at: ast.AST | None = None  # The part whose line is at fault, if it isn't the node's first.
 
 
 @dataclass(frozen=True)
-class Setting:
-    """What lies around the code that is edited."""
+class EditContext:
+    """The names and values around the edited code, which an edit may use."""
 
     variables: Sequence[str] = ()
     functions: Sequence[str] = ()
@@ -63,9 +71,9 @@ class Setting:
     unused: Sequence[str] = ()  # The parameters that the function around never reads.
 
 
-def built(template: str, *parts: ast.AST) -> Any:
-    """An expression, with `_0`, `_1` and so on standing for the parts."""
-    by_name = {f"_{at}": each for at, each in enumerate(parts)}
+def from_template(template: str, *parts: ast.AST) -> Any:
+    """Returns the syntax tree of an expression such as "abs(_0)", with `_0`, `_1` and so on replaced by `parts`."""
+    by_name = {f"_{at}": part for at, part in enumerate(parts)}
 
     def filled(node: Any) -> Any:
         if isinstance(node, list):
@@ -74,7 +82,7 @@ def built(template: str, *parts: ast.AST) -> Any:
             return by_name[node.id]
         if not isinstance(node, ast.expr | ast.keyword):
             return node
-        return but(node, lineno=0, **{name: filled(each) for name, each in ast.iter_fields(node)})
+        return copy_with(node, lineno=0, **{name: filled(each) for name, each in ast.iter_fields(node)})
 
     return filled(_parsed(template))
 
@@ -84,8 +92,8 @@ def _parsed(template: str) -> ast.expr:
     return ast.parse(template, mode="eval").body
 
 
-def but(node: Any, **fields: Any) -> Any:
-    """A shallow copy, with these fields."""
+def copy_with(node: Any, **fields: Any) -> Any:
+    """Returns a shallow copy of a node, with these fields changed."""
     copy = ast.AST.__new__(type(node))
     vars(copy).update(vars(node), **fields)
     return copy
@@ -98,8 +106,10 @@ def swapped(items: Sequence[Any], first: int, second: int) -> list[Any]:
 
 
 def name_of(call: ast.Call) -> str:
+    """Returns the name of the function or method that is called."""
     return str(getattr(call.func, "attr", getattr(call.func, "id", "")))
 
 
 def is_class(node: ast.expr) -> bool:
+    """Whether the node is a name that is spelt like a class's, such as `LinearRegression`."""
     return isinstance(node, ast.Name) and bool(re.fullmatch(r"[A-Z][A-Za-z]+[a-z]", node.id))

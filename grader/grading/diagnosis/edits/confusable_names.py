@@ -1,4 +1,4 @@
-"""What people take for one another."""
+"""Tables of the functions, options and operators that students often take for one another."""
 
 import ast
 from collections.abc import Iterator
@@ -63,5 +63,6 @@ def options_like(text: str) -> Iterator[str]:
 
 
 def _among(groups: str, name: str) -> Iterator[str]:
+    """Yields the other members of each group that has this name. Groups are separated by `|` or by line ends."""
     members = (group.split() for line in groups.splitlines() for group in line.split("|") if name in group)
     return iter(dict.fromkeys(each for group in members if name in group for each in group if each != name))

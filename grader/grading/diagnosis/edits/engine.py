@@ -1,4 +1,4 @@
-"""Walks some statements, and gives every small edit of them, the likeliest first."""
+"""Walks the syntax trees of some statements, and collects every small edit that the rules propose for them."""
 
 import ast
 from collections import defaultdict
@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-from grader.common.results import Where
+from grader.common.results import Location
 from grader.grading.diagnosis.edits import blocks, calls, expressions
-from grader.grading.diagnosis.edits.change import EVIDENT, LIKELY, POSSIBLE, Sense, Setting, Variant, swaps
+from grader.grading.diagnosis.edits.change import EVIDENT, LIKELY, POSSIBLE, EditContext, Meaning, Replacement, swaps
 from grader.notebooks.dataflow.names import assigned_names, names_in
 from grader.notebooks.dataflow.statements import Statement
 
@@ -19,30 +19,33 @@ _REPEATED = ("variable", "function", "label", "comparison", "position", "operato
 
 
 class _Site(NamedTuple):
-    """One thing to set in a statement's tree, for a while."""
+    """One place in a statement's tree, and the node that an edit puts there."""
 
     statement: int
     holder: Any  # A node, or a list of them.
     field: str | int
     new: Any
 
-    def swap_in(self, thing: Any) -> Any:
+    def swap_in(self, obj: Any) -> Any:
+        """Puts `obj` at this place, and returns what was there."""
         place = self.holder if isinstance(self.holder, list) else vars(self.holder)
-        old, place[self.field] = place[self.field], thing  # type: ignore[index]
+        old, place[self.field] = place[self.field], obj  # type: ignore[index]
         return old
 
 
 @dataclass(frozen=True, eq=False)
 class Edit:
-    sense: Sense
+    """One small change to the code, which may touch several places."""
+
+    meaning: Meaning
     rarity: int
-    where: Where
+    where: Location
     sites: tuple[_Site, ...]
 
     @contextmanager
     def applied(self) -> Iterator[None]:
-        """The trees are changed in place, since copying them would be most of a search's time."""
-        olds = [each.swap_in(each.new) for each in self.sites]
+        """Changes the trees in place while the block runs. Copying them would take most of a search's time."""
+        olds = [site.swap_in(site.new) for site in self.sites]
         try:
             yield
         finally:
@@ -51,104 +54,112 @@ class Edit:
 
     @property
     def statements(self) -> set[int]:
-        return {each.statement for each in self.sites}
+        return {site.statement for site in self.sites}
 
 
-def edits_of(statements: Mapping[int, Statement], setting: Setting) -> list[Edit]:
+def edits_of(statements: Mapping[int, Statement], context: EditContext) -> list[Edit]:
+    """Returns all edits of these statements, which are given by index, with the likeliest first."""
     found: list[Edit] = []
     for at, statement in statements.items():
         with suppress(RecursionError):
-            found += _Walk(at, statement.cell).inside(statement.tree, setting, 1)
+            found += _Walk(at, statement.cell).inside(statement.tree, context, 1)
     for first, second in pairwise(statements.items()):
         found += _across(*first, *second)
     found += _everywhere(found)
-    return sorted(found, key=lambda each: each.rarity)
+    return sorted(found, key=lambda edit: edit.rarity)
 
 
 @dataclass
 class _Walk:
+    """Finds the edits within one top-level statement."""
+
     statement: int
     cell: int
 
-    def inside(self, node: ast.AST, setting: Setting, line: int) -> Iterator[Edit]:
-        setting, line = _within(node, setting), getattr(node, "lineno", 0) or line
+    def inside(self, node: ast.AST, context: EditContext, line: int) -> Iterator[Edit]:
+        """Yields the edits of everything inside this node. `line` is used for nodes that have none of their own."""
+        context, line = _within(node, context), getattr(node, "lineno", 0) or line
         for field, value in ast.iter_fields(node):
             if field in ("annotation", "returns", "decorator_list") or isinstance(value, ast.arguments):
                 continue
             if isinstance(value, list) and value and isinstance(value[0], ast.stmt):
-                yield from self._edits(blocks.variants_of(value, node, setting), node, field, line)
+                yield from self._edits(blocks.replacements_for(value, node, context), node, field, line)
             places: list[Any] = [(value, at, each) for at, each in enumerate(value)] if isinstance(value, list) else []
             for holder, key, child in places or [(node, field, value)]:
                 if isinstance(child, ast.AST) and child._fields and not _only_shows(child):
                     child_line = getattr(child, "lineno", 0) or line
-                    yield from self._edits(_variants(child, node, setting), holder, key, child_line)
-                    yield from self.inside(child, setting, line)
+                    yield from self._edits(_replacements(child, node, context), holder, key, child_line)
+                    yield from self.inside(child, context, line)
 
-    def _edits(self, variants: Iterator[Variant], holder: Any, field: str | int, line: int) -> Iterator[Edit]:
-        for each in variants:
-            where = Where(self.cell + 1, getattr(each.at, "lineno", 0) or line)
-            yield Edit(each.sense, each.rarity, where, (_Site(self.statement, holder, field, each.new),))
+    def _edits(self, replacements: Iterator[Replacement], holder: Any, field: str | int, line: int) -> Iterator[Edit]:
+        for replacement in replacements:
+            where = Location(self.cell + 1, getattr(replacement.at, "lineno", 0) or line)
+            yield Edit(
+                replacement.meaning, replacement.rarity, where, (_Site(self.statement, holder, field, replacement.new),)
+            )
 
 
-def _variants(node: ast.AST, parent: ast.AST, setting: Setting) -> Iterator[Variant]:
+def _replacements(node: ast.AST, parent: ast.AST, context: EditContext) -> Iterator[Replacement]:
+    """Yields the replacements for one node. Those of a keyword's value are named after the keyword."""
     if isinstance(node, ast.Call):
-        yield from calls.variants_of(node, setting)
-    for each in expressions.variants_of(node, parent, setting):
-        if isinstance(parent, ast.keyword) and parent.arg and each.sense.mends.how == "wrong":
-            each = each._replace(sense=swaps(f"argument-{parent.arg}"))
+        yield from calls.replacements_for(node, context)
+    for each in expressions.replacements_for(node, parent, context):
+        if isinstance(parent, ast.keyword) and parent.arg and each.meaning.mends.how == "wrong":
+            each = each._replace(meaning=swaps(f"argument-{parent.arg}"))
         yield each
 
 
 def _only_shows(node: ast.AST) -> bool:
+    """Whether the node can't affect an answer: a `print`, an `assert` or an import."""
     match node:
         case ast.Expr(ast.Call(ast.Name("print" | "display"))) | ast.Assert() | ast.Import() | ast.ImportFrom():
             return True
     return False
 
 
-def _within(node: ast.AST, setting: Setting) -> Setting:
-    """With the names that this node brings."""
+def _within(node: ast.AST, context: EditContext) -> EditContext:
+    """Returns the context inside this node, with the parameters or loop variables that it adds."""
     if isinstance(node, ast.FunctionDef | ast.Lambda):
         own = [each.arg for each in ast.walk(node) if isinstance(each, ast.arg)] + assigned_names(node)
         read = names_in(node)
-        outer = [each for each in setting.variables if each in read or isinstance(node, ast.Lambda)]
+        outer = [variable for variable in context.variables if variable in read or isinstance(node, ast.Lambda)]
         inner = {each.name for each in ast.walk(node) if isinstance(each, ast.FunctionDef)}
         variables = list(dict.fromkeys([*own, *outer]))[:_MOST_VARIABLES]
-        unused = [each.arg for each in node.args.args if each.arg not in (*read, "self", "cls")]
+        unused = [argument.arg for argument in node.args.args if argument.arg not in (*read, "self", "cls")]
         unused = unused if isinstance(node, ast.FunctionDef) else []
-        return replace(setting, variables=variables, known=setting.known.union(own, inner), unused=unused)
+        return replace(context, variables=variables, known=context.known.union(own, inner), unused=unused)
     loops = [node] if isinstance(node, ast.For) else getattr(node, "generators", [])
-    if not (counters := [name for each in loops for name in assigned_names(each.target)]):
-        return setting
+    if not (counters := [name for loop in loops for name in assigned_names(loop.target)]):
+        return context
     return replace(
-        setting,
-        variables=list(dict.fromkeys([*counters, *setting.variables])),
-        known=setting.known.union(counters),
-        counters=[*counters, *setting.counters],
+        context,
+        variables=list(dict.fromkeys([*counters, *context.variables])),
+        known=context.known.union(counters),
+        counters=[*counters, *context.counters],
     )
 
 
 def _across(at: int, statement: Statement, below: int, following: Statement) -> Iterator[Edit]:
-    """A line below a loop may belong inside it."""
+    """Yields an edit that moves the statement below a loop into that loop."""
     if statement.tree.body and following.tree.body and isinstance(loop := statement.tree.body[-1], ast.For | ast.While):
         moved = following.tree.body
         sites = _Site(at, loop, "body", [*loop.body, *moved]), _Site(below, following.tree, "body", [])
-        where = Where(following.cell + 1, getattr(moved[0], "lineno", 0) or loop.lineno)
+        where = Location(following.cell + 1, getattr(moved[0], "lineno", 0) or loop.lineno)
         yield Edit(swaps("indent"), EVIDENT if ".append(" in following.text else LIKELY, where, sites)
 
 
 def _everywhere(edits: Sequence[Edit]) -> list[Edit]:
-    """One misunderstanding may show in several places."""
-    alike: dict[Sense, list[Edit]] = defaultdict(list)
+    """Returns edits that make one change in all its places at once, since a misunderstanding may be repeated."""
+    alike: dict[Meaning, list[Edit]] = defaultdict(list)
     for each in edits:
-        old, new = each.sense
+        old, new = each.meaning
         if new and old.text and new.text and old.what in _REPEATED:
-            alike[each.sense].append(each)
+            alike[each.meaning].append(each)
     return [
         replace(
-            min(group, key=lambda each: each.where),
+            min(group, key=lambda edit: edit.where),
             rarity=POSSIBLE if group[0].rarity == LIKELY else group[0].rarity,
-            sites=tuple(site for each in group for site in each.sites),
+            sites=tuple(site for edit in group for site in edit.sites),
         )
         for group in alike.values()
         if len(group) > 1

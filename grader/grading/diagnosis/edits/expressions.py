@@ -1,4 +1,4 @@
-"""Edits inside an expression: operators, brackets, names, constants, and steps that are missing or too many."""
+"""Rules for editing an expression: operators, brackets, names, constants, and steps that are missing or too many."""
 
 import ast
 import math
@@ -15,16 +15,16 @@ from grader.grading.diagnosis.edits.change import (
     LIKELY,
     POSSIBLE,
     REMOTE,
-    Sense,
-    Setting,
-    Variant,
+    EditContext,
+    Meaning,
+    Replacement,
     adds,
-    built,
-    but,
+    copy_with,
     drops,
-    either,
+    from_template,
     is_class,
     mends,
+    mends_or_makes,
     name_of,
     swapped,
     swaps,
@@ -49,7 +49,8 @@ _GIVES_A_POSITION = ("len", "index", "argmax", "argmin", "find", "searchsorted")
 _TAKES_NO_ARGUMENTS = ("mean", "sum", "std", "var", "max", "min", "copy", "sort", "reverse", "pop", "keys", "values")
 
 
-def variants_of(node: Any, parent: ast.AST, setting: Setting) -> Iterator[Variant]:
+def replacements_for(node: Any, parent: ast.AST, context: EditContext) -> Iterator[Replacement]:
+    """Yields everything that may replace this node."""
     match node:
         case ast.BinOp():
             yield from _operators(node)
@@ -60,25 +61,25 @@ def variants_of(node: Any, parent: ast.AST, setting: Setting) -> Iterator[Varian
         case ast.BoolOp() | ast.Compare():
             yield from _conditions(node)
         case ast.UnaryOp(ast.Not() | ast.Invert(), operand):
-            yield Variant(operand, drops("negation"))
+            yield Replacement(operand, drops("negation"))
         case ast.UnaryOp(ast.USub(), operand):
-            yield Variant(operand, drops("sign"), POSSIBLE if isinstance(operand, ast.Constant) else LIKELY)
+            yield Replacement(operand, drops("sign"), POSSIBLE if isinstance(operand, ast.Constant) else LIKELY)
         case ast.Name():
-            yield from _names(node, parent, setting)
+            yield from _names(node, parent, context)
         case ast.Attribute():
-            yield from _attributes(node, parent, setting)
+            yield from _attributes(node, parent, context)
         case ast.Constant() if not isinstance(parent, ast.Expr | ast.JoinedStr):
-            yield from _constants(node, parent, setting)
+            yield from _constants(node, parent, context)
         case ast.Call():
             yield from _calls(node)
         case ast.Subscript() | ast.Slice() | ast.Tuple() | ast.List() | ast.Dict() | ast.IfExp():
             yield from _containers(node, parent)
     if isinstance(node, ast.expr) and isinstance(getattr(node, "ctx", ast.Load()), ast.Load):
-        yield from _additions(node, parent, setting)
+        yield from _additions(node, parent, context)
         if isinstance(node, ast.Name | ast.Constant | ast.Call) and not isinstance(parent, ast.Expr | ast.Return):
-            for name in setting.unused:
-                sense = Sense(Slip("", "unused-parameter", ast.unparse(node)), Slip("", "unused-parameter", name))
-                yield Variant(built(name), sense, EVIDENT)
+            for name in context.unused:
+                meaning = Meaning(Slip("", "unused-parameter", ast.unparse(node)), Slip("", "unused-parameter", name))
+                yield Replacement(from_template(name), meaning, EVIDENT)
 
 
 def _symbol(operator: ast.AST) -> str:
@@ -88,135 +89,155 @@ def _symbol(operator: ast.AST) -> str:
     return ast.unparse(ast.BinOp(blank, operator, blank)).strip()  # type: ignore[arg-type]
 
 
-def _operators(node: ast.BinOp | ast.AugAssign) -> Iterator[Variant]:
+def _operators(node: ast.BinOp | ast.AugAssign) -> Iterator[Replacement]:
+    """Yields the operation with each operator that is often confused with its own."""
     right = node.right if isinstance(node, ast.BinOp) else node.value
     for rank, kind in enumerate(confusable_names.OPERATORS.get(type(node.op), ())):
         is_power = kind is ast.Pow
         if is_power and not isinstance(node.op, ast.BitXor) and getattr(right, "value", None) not in (2, 3, 0.5):
             continue  # It could take for ever.
-        sense = swaps("operator", _symbol(node.op), _symbol(kind()))
-        yield Variant(but(node, op=kind()), sense, LIKELY if rank < 2 or is_power else POSSIBLE)
+        meaning = swaps("operator", _symbol(node.op), _symbol(kind()))
+        yield Replacement(copy_with(node, op=kind()), meaning, LIKELY if rank < 2 or is_power else POSSIBLE)
     if isinstance(node, ast.BinOp) and isinstance(node.op, ast.BitXor):  # It binds more loosely than a power does.
         text = ast.unparse(node).replace(" ^ ", " ** ")
-        yield Variant(built(text), swaps("operator", "^", "**"))
+        yield Replacement(from_template(text), swaps("operator", "^", "**"))
 
 
-def _arithmetic(node: ast.BinOp) -> Iterator[Variant]:
+def _arithmetic(node: ast.BinOp) -> Iterator[Replacement]:
+    """Yields the operation with its two sides swapped, or with one of them dropped."""
     left, right = node.left, node.right
     if not isinstance(node.op, ast.Mult | ast.BitAnd | ast.BitOr | ast.Pow):
-        yield Variant(
-            but(node, left=right, right=left), swaps("order"), POSSIBLE if isinstance(node.op, ast.Add) else 1
+        yield Replacement(
+            copy_with(node, left=right, right=left), swaps("order"), POSSIBLE if isinstance(node.op, ast.Add) else 1
         )
     match node:
         case ast.BinOp(ast.Constant(1), ast.Sub()):
-            yield Variant(right, drops("complement"))
+            yield Replacement(right, drops("complement"))
         case ast.BinOp(_, ast.Add() | ast.Sub(), ast.Constant(1)):
-            yield Variant(left, either("off-by-one"))
+            yield Replacement(left, mends_or_makes("off-by-one"))
         case ast.BinOp(_, ast.Pow(), ast.Constant(2 | 0.5 as power)):
-            yield Variant(left, drops("square" if power == 2 else "root"))
+            yield Replacement(left, drops("square" if power == 2 else "root"))
         case _:
             what = "term" if isinstance(node.op, ast.Add | ast.Sub) else "factor"
-            yield Variant(left, drops(what, ast.unparse(right)), POSSIBLE)
-            yield Variant(right, drops(what, ast.unparse(left)), POSSIBLE)
+            yield Replacement(left, drops(what, ast.unparse(right)), POSSIBLE)
+            yield Replacement(right, drops(what, ast.unparse(left)), POSSIBLE)
 
 
-def _brackets(node: ast.BinOp) -> Iterator[Variant]:
-    sense, left, right = swaps("brackets"), node.left, node.right
+def _brackets(node: ast.BinOp) -> Iterator[Replacement]:
+    """Yields the operation with its brackets in other places, as `(a + b) / c` for `a + b / c`."""
+    meaning, left, right = swaps("brackets"), node.left, node.right
     if isinstance(left, ast.BinOp):
-        yield Variant(but(left, right=but(node, left=left.right)), sense)
+        yield Replacement(copy_with(left, right=copy_with(node, left=left.right)), meaning)
         if isinstance(far := left.left, ast.BinOp):  # Such as `a / b + c + d`.
-            yield Variant(but(far, right=but(node, left=but(left, left=far.right))), sense)
+            yield Replacement(copy_with(far, right=copy_with(node, left=copy_with(left, left=far.right))), meaning)
     if isinstance(right, ast.BinOp):
-        yield Variant(but(right, left=but(node, right=right.left)), sense)
+        yield Replacement(copy_with(right, left=copy_with(node, right=right.left)), meaning)
         if isinstance(far := right.left, ast.BinOp):
-            yield Variant(but(right, left=but(far, left=but(node, right=far.left))), sense)
+            yield Replacement(copy_with(right, left=copy_with(far, left=copy_with(node, right=far.left))), meaning)
     if isinstance(left, ast.BinOp) and isinstance(right, ast.BinOp):
-        middle = but(right, left=but(node, left=left.right, right=right.left))
-        yield Variant(but(left, right=middle), sense, POSSIBLE)
+        middle = copy_with(right, left=copy_with(node, left=left.right, right=right.left))
+        yield Replacement(copy_with(left, right=middle), meaning, POSSIBLE)
     if isinstance(left, ast.Call) and (subject := _subject(left)):
-        yield Variant(_applied(left, but(node, left=subject)), sense)
+        yield Replacement(_applied(left, copy_with(node, left=subject)), meaning)
         if isinstance(right, ast.Call) and name_of(right) == name_of(left) and (other := _subject(right)):
-            yield Variant(_applied(left, but(node, left=subject, right=other)), sense)
+            yield Replacement(_applied(left, copy_with(node, left=subject, right=other)), meaning)
 
 
 def _subject(call: ast.Call) -> ast.expr | None:
-    """`x`, in `f(x)` or in `x.f()`."""
+    """Returns the `x` in `f(x)` or in `x.f()`."""
     return call.args[0] if call.args else call.func.value if isinstance(call.func, ast.Attribute) else None
 
 
 def _applied(call: ast.Call, subject: ast.expr) -> Any:
-    return but(call, args=[subject, *call.args[1:]]) if call.args else but(call, func=but(call.func, value=subject))
+    """Returns the call with another `x` in its `f(x)` or `x.f()`."""
+    return (
+        copy_with(call, args=[subject, *call.args[1:]])
+        if call.args
+        else copy_with(call, func=copy_with(call.func, value=subject))
+    )
 
 
-def _conditions(node: ast.BoolOp | ast.Compare) -> Iterator[Variant]:
+def _conditions(node: ast.BoolOp | ast.Compare) -> Iterator[Replacement]:
+    """Yields a condition with another operator or comparison, or with a part moved or dropped."""
     if isinstance(node, ast.BoolOp):
         old, new = ("and", "or") if isinstance(node.op, ast.And) else ("or", "and")
-        yield Variant(but(node, op=confusable_names.OPERATORS[type(node.op)][0]()), swaps("operator", old, new))
-        yield Variant(but(node, values=node.values[::-1]), swaps("order"), POSSIBLE)
+        yield Replacement(
+            copy_with(node, op=confusable_names.OPERATORS[type(node.op)][0]()), swaps("operator", old, new)
+        )
+        yield Replacement(copy_with(node, values=node.values[::-1]), swaps("order"), POSSIBLE)
         for_arrays = (" & " if old == "and" else " | ").join(f"_{at}" for at in range(len(node.values)))
-        yield Variant(built(for_arrays, *node.values), swaps("operator", old), POSSIBLE)
-        for at, each in enumerate(node.values):
+        yield Replacement(from_template(for_arrays, *node.values), swaps("operator", old), POSSIBLE)
+        for at, value in enumerate(node.values):
             rest = node.values[:at] + node.values[at + 1 :]
-            yield Variant(but(node, values=rest), drops("condition", ast.unparse(each)), POSSIBLE)
-            if at and isinstance(first := node.values[0], ast.Compare) and not isinstance(each, ast.Compare):
-                values = [*node.values[:at], but(first, comparators=[each], ops=first.ops[:1]), *node.values[at + 1 :]]
-                yield Variant(but(node, values=values), adds("comparison"))  # As in `x == 1 or 2`.
+            yield Replacement(copy_with(node, values=rest), drops("condition", ast.unparse(value)), POSSIBLE)
+            if at and isinstance(first := node.values[0], ast.Compare) and not isinstance(value, ast.Compare):
+                values = [
+                    *node.values[:at],
+                    copy_with(first, comparators=[value], ops=first.ops[:1]),
+                    *node.values[at + 1 :],
+                ]
+                yield Replacement(copy_with(node, values=values), adds("comparison"))  # As in `x == 1 or 2`.
         return
     for at, operator in enumerate(node.ops):
         for rank, kind in enumerate(confusable_names.OPERATORS[type(operator)]):
-            changed = but(node, ops=[*node.ops[:at], kind(), *node.ops[at + 1 :]])
-            sense = swaps("comparison", _symbol(operator), _symbol(kind()))
-            yield Variant(changed, sense, LIKELY if rank < 3 else POSSIBLE)
+            changed = copy_with(node, ops=[*node.ops[:at], kind(), *node.ops[at + 1 :]])
+            meaning = swaps("comparison", _symbol(operator), _symbol(kind()))
+            yield Replacement(changed, meaning, LIKELY if rank < 3 else POSSIBLE)
     match node:
         case ast.Compare(
             subject, [ast.Eq() | ast.NotEq() as operator], [ast.List([]) | ast.Tuple([]) | ast.Constant(None)]
         ):
             test = "len(_0) == 0" if isinstance(operator, ast.Eq) else "len(_0) > 0"
-            yield Variant(built(test, subject), swaps("comparison", ast.unparse(node)))
+            yield Replacement(from_template(test, subject), swaps("comparison", ast.unparse(node)))
 
 
-def _names(node: ast.Name, parent: ast.AST, setting: Setting) -> Iterator[Variant]:
+def _names(node: ast.Name, parent: ast.AST, context: EditContext) -> Iterator[Replacement]:
+    """Yields other variables or functions in the place of this name."""
     name, is_called = node.id, getattr(parent, "func", None) is node
-    if isinstance(node.ctx, ast.Load) and name not in setting.known:
-        for each in get_close_matches(name, sorted(setting.known), 2, 0.7):
-            yield Variant(but(node, id=each), swaps("function" if is_called else "variable", name, each))
+    if isinstance(node.ctx, ast.Load) and name not in context.known:
+        for match in get_close_matches(name, sorted(context.known), 2, 0.7):
+            yield Replacement(copy_with(node, id=match), swaps("function" if is_called else "variable", name, match))
         if is_called and hasattr(math, name) and hasattr(np, name):
-            yield Variant(built(f"{_NUMPY}.{name}"), mends("missing-import"), EVIDENT)
+            yield Replacement(from_template(f"{_NUMPY}.{name}"), mends("missing-import"), EVIDENT)
     if is_class(node) and getattr(parent, "value", None) is node and not isinstance(parent, ast.Subscript):
-        yield Variant(built("_0()", node), mends("missing-call"))
+        yield Replacement(from_template("_0()", node), mends("missing-call"))
     if is_called:
-        others = [*confusable_names.functions_like(name), *(setting.functions if name in setting.functions else ())]
-        for each in (each for each in others if each != name and each in setting.known):
-            yield Variant(but(node, id=each), swaps("function", name, each))
-        for each in (each for each in others if each.endswith(("_score", "_error", "Fold"))):
+        others = [*confusable_names.functions_like(name), *(context.functions if name in context.functions else ())]
+        for each in (other for other in others if other != name and other in context.known):
+            yield Replacement(copy_with(node, id=each), swaps("function", name, each))
+        for each in (other for other in others if other.endswith(("_score", "_error", "Fold"))):
             module = "model_selection" if each.startswith("cross") or each.endswith("Fold") else "metrics"
-            if each not in setting.known:
-                yield Variant(built(f"__import__('sklearn.{module}').{module}.{each}"), swaps("function", name, each))
-    elif name in setting.variables or name not in setting.known or name in ("list", "len", "max", "min", "sum"):
+            if each not in context.known:
+                yield Replacement(
+                    from_template(f"__import__('sklearn.{module}').{module}.{each}"), swaps("function", name, each)
+                )
+    elif name in context.variables or name not in context.known or name in ("list", "len", "max", "min", "sum"):
         is_read = isinstance(node.ctx, ast.Load)
-        for each in (each for each in setting.variables if each != name):
-            yield Variant(but(node, id=each), swaps("variable", name, each), LIKELY if is_read else POSSIBLE)
+        for each in (variable for variable in context.variables if variable != name):
+            yield Replacement(copy_with(node, id=each), swaps("variable", name, each), LIKELY if is_read else POSSIBLE)
         if isinstance(parent, ast.BinOp) and isinstance(parent.op, ast.Div) and parent.right is node:
-            for each in setting.variables:
-                yield Variant(built(f"len({each})"), Sense(Slip("wrong", "variable", name)), POSSIBLE)
+            for each in context.variables:
+                yield Replacement(from_template(f"len({each})"), Meaning(Slip("wrong", "variable", name)), POSSIBLE)
         if is_read and isinstance(parent, ast.Return | ast.keyword):
-            yield from (Variant(built(each), swaps("value", name, each), REMOTE) for each in ("0", "[]"))
+            yield from (Replacement(from_template(each), swaps("value", name, each), REMOTE) for each in ("0", "[]"))
 
 
-def _attributes(node: ast.Attribute, parent: ast.AST, setting: Setting) -> Iterator[Variant]:
+def _attributes(node: ast.Attribute, parent: ast.AST, context: EditContext) -> Iterator[Replacement]:
+    """Yields a similar method or another column in place of this one, or a call that was left out."""
     for each in confusable_names.functions_like(node.attr):
-        yield Variant(but(node, attr=each), swaps("function", node.attr, each))
+        yield Replacement(copy_with(node, attr=each), swaps("function", node.attr, each))
     if getattr(parent, "func", None) is node:
         return
-    for each in filter(str.isidentifier, setting.labels if node.attr in setting.labels else ()):  # As in `df.height`.
-        yield Variant(but(node, attr=each), swaps("label", node.attr, each))
+    for label in filter(str.isidentifier, context.labels if node.attr in context.labels else ()):  # As in `df.height`.
+        yield Replacement(copy_with(node, attr=label), swaps("label", node.attr, label))
     if node.attr in _TAKES_NO_ARGUMENTS:
-        yield Variant(built("_0()", node), mends("missing-call"))
+        yield Replacement(from_template("_0()", node), mends("missing-call"))
     if node.attr in ("T", "values"):
-        yield Variant(node.value, drops("step", f".{node.attr}"), POSSIBLE)
+        yield Replacement(node.value, drops("step", f".{node.attr}"), POSSIBLE)
 
 
-def _constants(node: ast.Constant, parent: ast.AST, setting: Setting) -> Iterator[Variant]:
+def _constants(node: ast.Constant, parent: ast.AST, context: EditContext) -> Iterator[Replacement]:
+    """Yields nearby numbers, other labels, or variables in the place of a literal."""
     value, text = node.value, repr(node.value)
     others: list[tuple[Any, int]] = []
     what = "value"
@@ -225,101 +246,113 @@ def _constants(node: ast.Constant, parent: ast.AST, setting: Setting) -> Iterato
     elif isinstance(value, str):
         what = "label"
         options = [*confusable_names.options_like(value), *([None] if value in ("macro", "micro", "weighted") else [])]
-        others = [(each, LIKELY) for each in (*options, *setting.labels)]
+        others = [(each, LIKELY) for each in (*options, *context.labels)]
     elif isinstance(value, int | float):
         what = "position" if isinstance(parent, ast.Subscript | ast.Slice) else "number"
         steps = [value + 1, value - 1] if value == int(value) and abs(value) < 1e15 else [round(1 - value, 9)]
-        others = [(each, LIKELY) for each in steps] + [(each, POSSIBLE) for each in (*setting.numbers, -value)]
+        others = [(step, LIKELY) for step in steps] + [(each, POSSIBLE) for each in (*context.numbers, -value)]
         if value == 1 and isinstance(getattr(parent, "op", None), ast.Add):  # Counting in twos mends many a ratio.
             others = [(each, rarity if each < 1 else REMOTE) for each, rarity in others]
     is_exponent = isinstance(parent, ast.BinOp) and isinstance(parent.op, ast.Pow) and parent.right is node
     idle = _IDLE.get(type(parent.op), text) if isinstance(parent, ast.BinOp) else text
     for each, rarity in others:
         if repr(each) not in (text, idle) and not (is_exponent and isinstance(each, int) and each > 4):
-            yield Variant(built(repr(each)), swaps(what, text, repr(each)), rarity)
-    for name in setting.counters if isinstance(parent, ast.keyword) else setting.variables:
+            yield Replacement(from_template(repr(each)), swaps(what, text, repr(each)), rarity)
+    for name in context.counters if isinstance(parent, ast.keyword) else context.variables:
         is_likely = isinstance(parent, ast.keyword) or isinstance(value, str)
-        yield Variant(built(name), swaps(what, text, name), POSSIBLE if is_likely else REMOTE)
+        yield Replacement(from_template(name), swaps(what, text, name), POSSIBLE if is_likely else REMOTE)
         if isinstance(value, int) and value > 1:
-            yield Variant(built(f"len({name})"), swaps(what, text), REMOTE)
+            yield Replacement(from_template(f"len({name})"), swaps(what, text), REMOTE)
 
 
-def _calls(node: ast.Call) -> Iterator[Variant]:
+def _calls(node: ast.Call) -> Iterator[Replacement]:
+    """Yields a call dropped, or moved inside or outside the step next to it."""
     name, subject = name_of(node), _subject(node)
     if not subject or name == "print":
         return
     if isinstance(node.func, ast.Constant | ast.BinOp):  # As in `2(a + b)`.
-        yield Variant(built("_0 * _1", node.func, subject), Sense(Slip("missing", "operator")), EVIDENT)
+        yield Replacement(from_template("_0 * _1", node.func, subject), Meaning(Slip("missing", "operator")), EVIDENT)
     is_step = name in _STEP_OF
-    yield Variant(subject, drops(_STEP_OF.get(name, "step"), "" if is_step else name), LIKELY if is_step else POSSIBLE)
+    yield Replacement(
+        subject, drops(_STEP_OF.get(name, "step"), "" if is_step else name), LIKELY if is_step else POSSIBLE
+    )
     if isinstance(subject, ast.Call) and (inner := _subject(subject)) and is_step:
-        yield Variant(_applied(subject, _applied(node, inner)), swaps("brackets"))
+        yield Replacement(_applied(subject, _applied(node, inner)), swaps("brackets"))
     if isinstance(subject, ast.BinOp) and is_step:
-        yield Variant(but(subject, left=_applied(node, subject.left)), swaps("brackets"))
+        yield Replacement(copy_with(subject, left=_applied(node, subject.left)), swaps("brackets"))
     match node:
         case ast.Call(ast.Attribute(owner, "sort" | "reverse"), keywords=keywords):
-            new = built("sorted(_0)" if name == "sort" else "_0[::-1]", owner)
-            yield Variant(but(new, keywords=keywords) if name == "sort" else new, mends("none-kept"))
+            new = from_template("sorted(_0)" if name == "sort" else "_0[::-1]", owner)
+            yield Replacement(copy_with(new, keywords=keywords) if name == "sort" else new, mends("none-kept"))
         case ast.Call(ast.Attribute(owner, "append"), [item]):
-            yield Variant(built("_0.insert(0, _1)", owner, item), swaps("function", "append"), POSSIBLE)
+            yield Replacement(from_template("_0.insert(0, _1)", owner, item), swaps("function", "append"), POSSIBLE)
 
 
-def _containers(node: ast.expr, parent: ast.AST) -> Iterator[Variant]:
+def _containers(node: ast.expr, parent: ast.AST) -> Iterator[Replacement]:
+    """Yields an index, slice, list, dict or conditional expression with its parts dropped or reordered."""
     match node:
         case ast.Subscript(owner, index, ast.Load()):
-            yield Variant(owner, drops("position", f"[{ast.unparse(index)}]"), POSSIBLE)
+            yield Replacement(owner, drops("position", f"[{ast.unparse(index)}]"), POSSIBLE)
             if isinstance(index, ast.Name):
-                yield Variant(index, drops("step", ast.unparse(node)), POSSIBLE)
+                yield Replacement(index, drops("step", ast.unparse(node)), POSSIBLE)
             elif not isinstance(index, ast.Slice | ast.Tuple):
-                yield Variant(but(node, slice=ast.Slice(upper=index)), swaps("position", ast.unparse(index)), REMOTE)
+                yield Replacement(
+                    copy_with(node, slice=ast.Slice(upper=index)), swaps("position", ast.unparse(index)), REMOTE
+                )
         case ast.Slice(lower, upper) if lower or upper:
-            yield Variant(but(node, lower=upper, upper=lower), swaps("position", ast.unparse(node)))
+            yield Replacement(copy_with(node, lower=upper, upper=lower), swaps("position", ast.unparse(node)))
         case ast.Dict(_, values) if len(values) <= 4:
             for first, second in combinations(range(len(values)), 2):
-                yield Variant(but(node, values=swapped(values, first, second)), swaps("order"))
+                yield Replacement(copy_with(node, values=swapped(values, first, second)), swaps("order"))
         case ast.IfExp(_, body, orelse):
-            yield Variant(but(node, body=orelse, orelse=body), swaps("order"))
+            yield Replacement(copy_with(node, body=orelse, orelse=body), swaps("order"))
         case ast.Tuple(items, context) | ast.List(items, context) if len(items) <= 4:
             for first, second in combinations(range(len(items)), 2):
-                yield Variant(but(node, elts=swapped(items, first, second)), swaps("order"))
+                yield Replacement(copy_with(node, elts=swapped(items, first, second)), swaps("order"))
             if len(items) == 4:
-                yield Variant(but(node, elts=items[::-1]), swaps("order"), POSSIBLE)
-                yield Variant(but(node, elts=swapped(swapped(items, 0, 1), 2, 3)), swaps("order"), POSSIBLE)
+                yield Replacement(copy_with(node, elts=items[::-1]), swaps("order"), POSSIBLE)
+                yield Replacement(copy_with(node, elts=swapped(swapped(items, 0, 1), 2, 3)), swaps("order"), POSSIBLE)
             if isinstance(context, ast.Load) and not isinstance(parent, ast.Subscript):
                 other = ast.List(items, context) if isinstance(node, ast.Tuple) else ast.Tuple(items, context)
-                yield Variant(other, swaps("value", ast.unparse(node)), POSSIBLE)
+                yield Replacement(other, swaps("value", ast.unparse(node)), POSSIBLE)
                 if len(items) == 1:
-                    yield Variant(items[0], swaps("brackets"), POSSIBLE)
+                    yield Replacement(items[0], swaps("brackets"), POSSIBLE)
 
 
-def _additions(node: ast.expr, parent: ast.AST, setting: Setting) -> Iterator[Variant]:
-    """What may have been left out around it, by where it stands."""
+def _additions(node: ast.expr, parent: ast.AST, context: EditContext) -> Iterator[Replacement]:
+    """Yields the expression with a step that may have been left out around it, such as a root or a `+ 1`."""
     if isinstance(node, ast.Constant | ast.Slice | ast.Starred | ast.Lambda) or getattr(parent, "func", None) is node:
         return
     taker = name_of(parent) if isinstance(parent, ast.Call) else ""
     is_result = isinstance(parent, ast.Assign | ast.AugAssign | ast.Return)
-    is_variable = isinstance(node, ast.Name) and node.id in setting.variables
+    is_variable = isinstance(node, ast.Name) and node.id in context.variables
     if getattr(parent, "test", None) is node:
-        yield Variant(built("not _0", node), adds("negation"), POSSIBLE if isinstance(node, ast.Compare) else LIKELY)
+        yield Replacement(
+            from_template("not _0", node), adds("negation"), POSSIBLE if isinstance(node, ast.Compare) else LIKELY
+        )
     elif isinstance(parent, ast.For) and parent.iter is node:
-        yield Variant(built("list(_0)", node), adds("copy"))
-        yield Variant(built("range(len(_0))", node), adds("step"), POSSIBLE)
-        yield Variant(built("_0[::-1]", node), adds("reversal"), REMOTE)
+        yield Replacement(from_template("list(_0)", node), adds("copy"))
+        yield Replacement(from_template("range(len(_0))", node), adds("step"), POSSIBLE)
+        yield Replacement(from_template("_0[::-1]", node), adds("reversal"), REMOTE)
     elif (is_result or taker in (*_STEP_OF, "append")) and not isinstance(node, ast.List | ast.Tuple | ast.Dict):
         for what, template in _STEPS.items():
-            yield Variant(built(template, node), adds(what), POSSIBLE)
-        for name in setting.variables if is_result and "sum" in ast.unparse(node) + "sum" * is_variable else ():
-            yield Variant(built(f"_0 / len({name})", node), adds("count"), POSSIBLE)
+            yield Replacement(from_template(template, node), adds(what), POSSIBLE)
+        for name in context.variables if is_result and "sum" in ast.unparse(node) + "sum" * is_variable else ():
+            yield Replacement(from_template(f"_0 / len({name})", node), adds("count"), POSSIBLE)
         if is_variable and isinstance(parent, ast.Assign):
-            yield Variant(built("_0.copy()", node), adds("copy"), POSSIBLE)
+            yield Replacement(from_template("_0.copy()", node), adds("copy"), POSSIBLE)
     is_added = isinstance(getattr(parent, "op", None), ast.Add) and node is not getattr(parent, "left", None)
     if is_added and isinstance(node, ast.Name | ast.Subscript) and isinstance(node.ctx, ast.Load):
-        yield Variant(built("[_0]", node), mends("missing-list"), POSSIBLE)
+        yield Replacement(from_template("[_0]", node), mends("missing-list"), POSSIBLE)
     is_position = isinstance(node, ast.Call) and name_of(node) in _GIVES_A_POSITION
     is_index = isinstance(parent, ast.Slice) or getattr(parent, "slice", None) is node or taker == "range"
-    if is_position or (is_index and is_variable) or (isinstance(node, ast.Name) and node.id in setting.counters):
+    if is_position or (is_index and is_variable) or (isinstance(node, ast.Name) and node.id in context.counters):
         for template in ("_0 + 1", "_0 - 1"):
-            yield Variant(built(template, node), either("off-by-one"), LIKELY if is_position or is_index else POSSIBLE)
+            yield Replacement(
+                from_template(template, node),
+                mends_or_makes("off-by-one"),
+                LIKELY if is_position or is_index else POSSIBLE,
+            )
     if is_variable and isinstance(parent, ast.Compare):
         for template in ("_0[0]", "_0[1]", "len(_0)"):
-            yield Variant(built(template, node), adds("position" if "[" in template else "step"), POSSIBLE)
+            yield Replacement(from_template(template, node), adds("position" if "[" in template else "step"), POSSIBLE)

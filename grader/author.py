@@ -9,7 +9,7 @@ from typing import Any, Literal, TypeVar, overload
 import numpy as np
 
 from grader.common.base import GraderError
-from grader.execution.kernel.solution_reporter import SolutionProbe
+from grader.execution.kernel.solution_reporter import SolutionReporter
 from grader.questions.ask_arguments import Arguments, Mistake
 from grader.questions.registry import kind_for
 from grader.student import api
@@ -31,7 +31,7 @@ def exercise(
 
     The stub holds the right answers only with `mode="practice"`, since a student can read whatever it holds.
     """
-    if isinstance(api.recorder, SolutionProbe):
+    if isinstance(api.recorder, SolutionReporter):
         api.recorder.givens, api.recorder.files, api.recorder.variants = givens, data, variants
     api.make_importable([*data, *private])
 
@@ -66,7 +66,7 @@ def ask(
     """Makes `name` a question. Its value in the solution at this point is the right answer."""
     arguments = Arguments(**locals())
     question_kind = kind_for(arguments, api.namespace())
-    if isinstance(api.recorder, SolutionProbe):
+    if isinstance(api.recorder, SolutionReporter):
         api.recorder.ask(question_kind, arguments)
     elif not api.recorder:
         for misuse in question_kind.misuses_in(arguments, api.namespace().get(name)):
@@ -105,6 +105,6 @@ def redraw(draw: Any = None, /, *, seed: int = 0, times: int = 1) -> Any:
 
 
 def _redraw(draw: Drawer, seeds: range) -> Drawer:
-    if isinstance(api.recorder, SolutionProbe):
+    if isinstance(api.recorder, SolutionReporter):
         api.recorder.redraw(draw, seeds)
     return draw

@@ -48,7 +48,7 @@ class RunSpec(Record, frozen=True):
     limits: Limits = Limits()
     # Whose code runs. "key" is the solution's first run, which alone draws new data. "again" is a later run of it, and
     # "rework" is a run of it on a student's values.
-    role: Literal["student", "judge", "key", "again", "rework"] = "student"
+    role: Literal["student", "test_kernel", "key", "again", "rework"] = "student"
     quiet: bool = False  # Nobody will see the outputs.
     seed: int = 0
     other_data: bool = False  # It runs on other values than the notebook was written for.

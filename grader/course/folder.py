@@ -1,4 +1,4 @@
-"""A course folder: `solutions/`, `data/`, `exercises/` and, optionally, `grader.toml`."""
+"""Opens a course's folder, which has `solutions/`, `data/`, `exercises/` and perhaps `grader.toml`."""
 
 from __future__ import annotations
 
@@ -27,6 +27,8 @@ _KEEPS_A_FOLDER = ".keep-folder"  # An empty file, since only files travel to a 
 
 
 class Settings(Record, frozen=True, forbid_unknown_fields=True):
+    """The contents of `grader.toml`."""
+
     format: Literal[1] = 1
     install: str = ""  # What students give to pip to get grader-kit.
     requirements: tuple[str, ...] = ()  # Other packages that the notebooks import.
@@ -36,12 +38,15 @@ class Settings(Record, frozen=True, forbid_unknown_fields=True):
 
 @dataclass(frozen=True)
 class Course:
+    """A course's folder and settings. Its solutions are read when they are first needed."""
+
     root: Path
     settings: Settings
     has_timeout_option: bool = False  # `--timeout` was given, and holds for every exercise.
 
     @classmethod
     def open(cls, root: Path | None = None, cell_seconds: float | None = None) -> Course:
+        """Opens the course at `root`, or else in the current folder, or else the bundled kit."""
         root = (root or (Path.cwd() if Path("solutions").is_dir() else KIT)).resolve()
         if not (root / "solutions").is_dir():
             raise GraderError(f"{root} is not a course: it has no solutions folder. `grader init DIR` starts one.")
@@ -57,7 +62,7 @@ class Course:
         return cls(root, settings, cell_seconds is not None)
 
     def limits_of(self, name: str) -> Limits:
-        """The limits for one exercise: the course's, with the time that nbgrader gave an imported exercise's cells.
+        """Returns one exercise's limits: the course's, with the time that nbgrader gave an imported exercise's cells.
 
         A `cell_seconds` that the author has raised in grader.toml is never lowered by this.
         """
@@ -75,6 +80,7 @@ class Course:
 
     @cached_property
     def paths(self) -> dict[str, Path]:
+        """The file of each solution, by its exercise's name."""
         paths: dict[str, Path] = {}
         for path in sorted((self.root / "solutions").iterdir()):
             if path.suffix in (".py", ".ipynb") and path.name[0] not in "._":
@@ -90,7 +96,7 @@ class Course:
         return {name: self.read(name) for name in self.paths}
 
     def read(self, name: str) -> Solution:
-        """The solution, with its files divided into those that notebooks can read and those that are private."""
+        """Reads a solution, and divides its files into those that notebooks can read and those that are private."""
         from grader.course.dialects import imported as peers
         from grader.course.dialects import native
         from grader.course.private_files import leftover_outputs, marking_files, output_folders
@@ -115,6 +121,7 @@ class Course:
         return _with_files(solution, kept, private)
 
     def imported(self, name: str) -> Imported | None:
+        """Returns an imported exercise's settings from its NAME.toml, or None if it isn't imported."""
         from grader.course.solution import Imported
 
         if not (file := self.paths[name].with_suffix(".toml")).is_file():
@@ -132,13 +139,13 @@ class Course:
         return files_under(self.root / "data" / name)
 
     def student_files(self, solution: Solution) -> dict[str, bytes]:
-        """What the solution hands in beside its notebook."""
+        """Returns the files that a student with the right answers would hand in beside the notebook."""
         names = solution.imported.student_files if solution.imported else ()
         found = self.imported_files(solution.name) if names else ()
         return self.files(solution.name, tuple(each for each in found if is_among(each, names)))
 
     def files_for_grading(self, names: Iterable[str]) -> dict[str, bytes]:
-        """All that another machine needs to grade these exercises, by path inside the course folder."""
+        """Returns all that another machine needs to grade these exercises, by path inside the course's folder."""
         files = {}
         for solution in (self.solutions[name] for name in names):
             files[f"solutions/{solution.path.name}"] = solution.path.read_bytes()
@@ -156,7 +163,10 @@ class Course:
         return self.modules_of(self.paths)
 
     def modules_of(self, exercises: Iterable[str]) -> list[str]:
-        """What these solutions and the helpers import, told by eye: the fork server starts before they are read."""
+        """Returns the modules that these solutions and the helpers import, for the fork server to load.
+
+        It searches the text, because the fork server starts before the solutions are read.
+        """
         solutions = [self.paths[exercise] for exercise in exercises]
         helpers = [self.root / "data" / each for each in files_under(self.root / "data") if each.endswith(".py")]
         text = "\n".join(path.read_text("utf-8", "replace") for path in (*solutions, *helpers))
@@ -179,14 +189,14 @@ class Course:
 
     @property
     def listed_requirements(self) -> tuple[str, ...]:
-        """Those in grader.toml and in the settings of imported exercises."""
+        """The packages that are listed in grader.toml and in the settings of imported exercises."""
         imported = (each for name in self.paths for each in getattr(self.imported(name), "requirements", ()))
         own = {re.split(r"[^\w.-]", requirement)[0].lower() for requirement in self.settings.requirements}
         return (*self.settings.requirements, *sorted({each for each in imported if each.lower() not in own}))
 
     @cached_property
     def declarations(self) -> dict[str, Declared]:
-        """Of the solutions that can be read. Each of the others is refused when it is built."""
+        """The `exercise(...)` arguments of each solution that can be read and isn't imported."""
         from grader.course.dialects import native
 
         found = {}
@@ -198,10 +208,11 @@ class Course:
 
     @property
     def secrets(self) -> list[Path]:
+        """The paths that student code must not read."""
         return [self.root, *(self.root / name for name in ("solutions", "data", "exercises")), *self.paths.values()]
 
     def name_of(self, wanted: str) -> str:
-        """The exercise that a user means, who may have typed its file's name."""
+        """Returns the exercise that a user means, who may have typed its file's name. Raises `GraderError` if none."""
         for name in (wanted, Path(wanted).stem):
             if name in self.paths:
                 return name
@@ -213,6 +224,7 @@ class Course:
         return self.root / "exercises" / f"{name}.ipynb"
 
     def files(self, exercise: str, names: tuple[str, ...]) -> dict[str, bytes]:
+        """Returns the contents of these data files of an exercise."""
         folder = self.root / "data" / (exercise if self.imported(exercise) else "")
         try:
             return {name: b"" if name.endswith(_KEEPS_A_FOLDER) else (folder / name).read_bytes() for name in names}
@@ -223,18 +235,19 @@ class Course:
 
 
 def _with_files(solution: Solution, files: Sequence[str], private: Collection[str]) -> Solution:
-    """The files that the solution declares as private are so too."""
+    """Returns the solution with `files` divided into its data and its private files."""
     hidden = dict.fromkeys(file for file in files if file in private or is_among(file, solution.declared.private))
     data = tuple(file for file in files if file not in hidden)
     return dataclasses.replace(solution, declared=replace(solution.declared, data=data, private=tuple(hidden)))
 
 
 def _stray_setting(table: dict[str, Any]) -> str:
-    """In TOML, a line at the end of the file belongs to the last table."""
+    """Returns the name of a top-level setting that stands inside this table, as a line at a file's end does in TOML."""
     inner = (_stray_setting(each) for each in table.values() if isinstance(each, dict))
     ours = (name for name in table if name in ("private", "withheld", "extra_credit", "in_kernel", "follow_through"))
     return next(filter(None, (*ours, *inner)), "")
 
 
 def is_among(file: str, names: tuple[str, ...]) -> bool:
+    """Whether the file has one of these names, or lies in a folder that has."""
     return any(f"{file}/".startswith(f"{PurePosixPath(name)}/") for name in names)

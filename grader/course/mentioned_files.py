@@ -14,6 +14,7 @@ _JOINED = re.compile(r"""["'] *\+[^"'\n]+\+ *f?["']""")  # As in `"week" + str(n
 
 
 def imports_in(text: str) -> list[str]:
+    """Returns the modules that the text imports. For `from a import b` it gives both `a` and `a.b`."""
     found: list[str] = []
     for package, names, plain in _IMPORT.findall(text):
         found += [package, *(f"{package}.{each}" for each in re.findall(r"\b[a-z]\w*", names))] if package else []
@@ -22,7 +23,7 @@ def imports_in(text: str) -> list[str]:
 
 
 def mentioned(files: Mapping[str, Path], text: str, precisely: bool = False) -> dict[str, Path]:
-    """The files that the text refers to, directly or through the helper modules among them.
+    """Returns the files that the text refers to, directly or through the helper modules among them.
 
     It may name a file, import it, build its name as in `f"week{n}.csv"`, or name its folder. With `precisely`, a folder
     doesn't count, and nor does a helper's function that nothing calls.
@@ -77,7 +78,7 @@ def _fits(name: str, template: str, text: str) -> bool:
 
 
 def _parts_of(module: Path) -> Iterator[tuple[str, str]]:
-    """Its statements. A definition, which does nothing until it is used, comes with its name."""
+    """Yields a module's statements. A definition, which does nothing until it is used, comes with its name."""
     with suppress(OSError):  # A file that is missing is reported when the exercise is built.
         source = module.read_text("utf-8-sig", "replace")
         try:

@@ -1,4 +1,4 @@
-"""This grader and its environment, packed to be installed elsewhere."""
+"""Packs this grader and the versions of its dependencies, so that the same can be installed elsewhere."""
 
 import ast
 import base64
@@ -23,11 +23,12 @@ PYTHON = ".".join(platform.python_version_tuple()[:2])
 
 
 def boilerplate(name: str, **values: str) -> bytes:
+    """Returns one of the files in `grader/boilerplate`, with its `$names` filled in."""
     return Template((PACKAGE / "boilerplate" / name).read_text("utf-8")).safe_substitute(values, python=PYTHON).encode()
 
 
 def zipped(files: Mapping[str, bytes], executable: Iterable[str] = ()) -> bytes:
-    """The same files always give the same bytes."""
+    """Returns a zip of these files. The same files always give the same bytes."""
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
         for name, content in files.items():
@@ -38,14 +39,14 @@ def zipped(files: Mapping[str, bytes], executable: Iterable[str] = ()) -> bytes:
 
 
 def installation(extra: Iterable[str]) -> dict[str, bytes]:
-    """`requirements.txt` with the versions installed here, and the wheel that it names."""
+    """Returns a `requirements.txt` with the versions that are installed here, and the grader's wheel that it names."""
     name, wheel = _wheel()
     lines = ["# Install from this folder: pip install -r requirements.txt", f"./vendor/{name}", *_pins(extra)]
     return {"requirements.txt": "\n".join([*lines, ""]).encode(), f"vendor/{name}": wheel}
 
 
 def packages_for(cells: Iterable[Cell]) -> dict[str, str]:
-    """By module that they import outside any block, the package that has it here."""
+    """Returns the installed package for each module that the cells import outside any block."""
     statements = [statement for cell in cells if cell.kind == "code" for statement in statements_in(cell.source)]
     names = [one.name for statement in statements if isinstance(statement, ast.Import) for one in statement.names]
     names += [statement.module or "" for statement in statements if isinstance(statement, ast.ImportFrom)]
@@ -57,7 +58,10 @@ _packages = cache(metadata.packages_distributions)
 
 
 def _wheel() -> tuple[str, bytes]:
-    """Without the bundled kit, whose solutions a course may still be using."""
+    """Returns the name and content of a wheel of this grader.
+
+    It lacks the bundled kit, whose solutions a course may use.
+    """
     installed = metadata.distribution("grader-kit")
     stem = f"grader_kit-{installed.version}"
     paths = (path.relative_to(PACKAGE.parent) for path in sorted(PACKAGE.rglob("*")) if path.is_file())
@@ -80,6 +84,7 @@ def _wheel() -> tuple[str, bytes]:
 
 
 def _pins(extra: Iterable[str]) -> list[str]:
+    """Returns a pinned requirement for each dependency of grader-kit and of the `extra` packages, at any depth."""
     pins: dict[str, str] = {}
     try:
         waiting = [Requirement(each) for each in (*(metadata.requires("grader-kit") or ()), *extra)]

@@ -26,6 +26,8 @@ _PICTURE = re.compile(r"!\[[^\]\n]*\]\([^)\n]*\)|<img [^>]*>")
 
 @dataclass(frozen=True)
 class ExerciseText:
+    """A solution's text, sorted by who gets to see it."""
+
     prose: str  # What students read: the text cells, and the comments in the code that they get.
     stub_code: str
     solved_code: str
@@ -35,7 +37,7 @@ class ExerciseText:
     @classmethod
     def of(cls, solution: Solution) -> "ExerciseText":
         cells = solution.cells
-        cases = [entry.case for cell in cells for suite in cell.suites for entry in suite.tests]
+        cases = solution.tests
         stub_code = "\n".join(part for cell in cells if cell.kind == "code" for part in cell.parts[::2])
         texts = (part for cell in cells if cell.kind != "code" and not cell.suites for part in cell.parts[::2])
         public_tests = "\n".join(case.public_source for case in cases)
@@ -55,7 +57,8 @@ class ExerciseText:
 
 
 def marking_files(solution: Solution, files: Mapping[str, Path]) -> set[str]:
-    """Those that students' work doesn't need, and that hidden tests read or that hold the solution's results.
+    """Returns the files that students' work doesn't need, and that hidden tests read or that hold the solution's
+    results.
 
     An imported folder comes whole, so there a name such as `solutions.pdf` counts too.
     """
@@ -80,7 +83,7 @@ def marking_files(solution: Solution, files: Mapping[str, Path]) -> set[str]:
 
 
 def leftover_outputs(solution: Solution, files: Mapping[str, Path]) -> set[str]:
-    """The files that students are asked to write, where the author's own run of the solution has left one behind.
+    """Returns the files that students are asked to write, where the author's own run has left one behind.
 
     Such a file holds the answer, and would pass the test for a student who writes nothing.
     """
@@ -88,7 +91,7 @@ def leftover_outputs(solution: Solution, files: Mapping[str, Path]) -> set[str]:
     asked = _PICTURE.sub("", text.prose) + "\n" + text.stub_code
     answers = (statement for cell in solution.cells if cell.is_answer for statement in statements_in(cell.as_solved))
     variables = {name for answer in answers if isinstance(answer, ast.Assign) for name in scope_of(answer).sets}
-    tests = (entry.case.source for cell in solution.cells for suite in cell.suites for entry in suite.tests)
+    tests = (test.source for test in solution.tests)
     # A test that reads the file beside one of the student's variables takes its expected values from it.
     comparing = "\n".join(test for test in tests if variables & Effects.of(statements_in(test)).reads)
     return {
@@ -99,12 +102,12 @@ def leftover_outputs(solution: Solution, files: Mapping[str, Path]) -> set[str]:
 
 
 def output_folders(solution: Solution, files: Mapping[str, Path]) -> set[str]:
-    """The folders that the solution writes into. A notebook needs them, though it doesn't get the files left there."""
+    """Returns the folders that the solution writes into. A notebook needs them, though not the files left there."""
     return {name.rpartition("/")[0] for name in _only_written(ExerciseText.of(solution), files)} - {""}
 
 
 def _only_written(text: ExerciseText, files: Mapping[str, Path]) -> set[str]:
-    """The files that the solution writes, and never reads."""
+    """Returns the files that the solution writes, and never reads."""
     found = set()
     for name in (name for name, file in files.items() if file.stem in text.solved_code):
         quoted = rf"""(?:Path\()?["'](?:\./)?{re.escape(name)}["']\)?"""
@@ -123,7 +126,7 @@ def _only_written(text: ExerciseText, files: Mapping[str, Path]) -> set[str]:
 
 
 def _with_helpers(tests: str, lesson: str) -> str:
-    """The tests below the lesson's imports, since what a test reads through an imported helper counts too."""
+    """Returns the tests with the lesson's imports above them, so that what they read through a helper counts too."""
     return "\n".join([*re.findall(r"(?m)^[ \t]*(?:import|from) .*", lesson), tests])
 
 
@@ -132,6 +135,6 @@ def _pictures_in(text: ExerciseText) -> str:
 
 
 def _without_shown(text: str, solution: Solution) -> Iterator[str]:
-    """The lines of `text` that are no part of what students get."""
+    """Yields the lines of `text` that are no part of what students get."""
     shown = {line.strip() for cell in solution.cells for part in cell.parts[::2] for line in part.splitlines()}
     return (line for line in text.splitlines() if line.strip() not in shown)

@@ -30,21 +30,24 @@ _providers = cache(metadata.packages_distributions)
 
 
 def imported_by_students(solution: Solution, files: Mapping[str, bytes]) -> set[str]:
-    """By the stub, its public tests and the helper modules among `files`. What an answer imports is no part of it."""
-    stubs = ("\n".join(cell.parts[::2]) for cell in solution.cells if cell.kind == "code")
-    tests = (entry.case.public_source for cell in solution.cells for suite in cell.suites for entry in suite.tests)
+    """Returns the packages that the stub, its public tests and the helper modules in `files` import."""
+    stubs = (cell.public_text for cell in solution.cells if cell.kind == "code")
+    tests = (test.public_source for test in solution.tests)
     return packages_imported_by([*stubs, *tests], files)
 
 
 def imported_for_grading(solution: Solution, files: Mapping[str, bytes]) -> set[str]:
-    """By the whole solution with its tests and marking code, and by the helper modules among `files`."""
+    """Returns the packages that the whole solution, all its tests and the helper modules in `files` import."""
     cells = (cell.source for cell in solution.cells if cell.kind == "code")
-    tests = (entry.case.source for cell in solution.cells for suite in cell.suites for entry in suite.tests)
+    tests = (test.source for test in solution.tests)
     return packages_imported_by([*cells, *tests], files) | imported_by_students(solution, files)
 
 
 def packages_imported_by(sources: Iterable[str], files: Mapping[str, bytes]) -> set[str]:
-    """Without those that grader-kit brings, and those whose name one of the course's own modules has taken."""
+    """Returns the installed packages that this code imports, but for grader-kit's own dependencies.
+
+    A module whose name one of the course's own `files` has taken doesn't count.
+    """
     helpers = {name: content.decode("utf-8-sig", "replace") for name, content in files.items() if name.endswith(".py")}
     taken = _PROVIDED | {name.partition("/")[0].removesuffix(".py") for name in helpers}
     modules = {each for source in (*sources, *helpers.values()) for each in _modules_in(source)}
@@ -58,7 +61,9 @@ def is_brought_by_grader(package: str) -> bool:
 
 
 def _modules_in(source: str) -> Iterator[str]:
-    """At any depth, since a function or a `try` may import too."""
+    """Yields the modules that the code imports at any depth, loads by name, or needs for a call such as
+    `read_excel`.
+    """
     statements = statements_in(source)
     for node in (each for statement in statements for each in ast.walk(statement)):
         if isinstance(node, ast.Import):
@@ -72,7 +77,10 @@ def _modules_in(source: str) -> Iterator[str]:
 
 
 def _packages_with(module: str) -> set[str]:
-    """Several packages may share a top-level name such as `google`. Then the second part of the name decides."""
+    """Returns the installed packages that provide a module.
+
+    For a shared name such as `google`, its second part decides.
+    """
     parts = tuple(module.split(".")[:2])
     found = set(_providers().get(parts[0], ()))
     if len(found) <= 1 and parts[0] != "google":

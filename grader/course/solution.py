@@ -1,4 +1,8 @@
-"""A solution notebook as it is read, without running it: its solution blocks, questions and declarations."""
+"""A solution notebook as it is read, without running it: its solution blocks, questions and declarations.
+
+A solution block is the text between `### BEGIN SOLUTION` and `### END SOLUTION`. Marking code is the author's calls of
+`ask` and the like. Students get neither.
+"""
 
 import re
 from collections.abc import Iterable
@@ -9,6 +13,7 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta
 
 from grader.common.base import Cell, Record, digest
+from grader.common.exercise_tests import ExerciseTest
 from grader.questions.kinds.manual import ManualQuestion
 from grader.questions.kinds.tested import SuiteQuestion
 
@@ -26,7 +31,10 @@ class Declared(Record, frozen=True, forbid_unknown_fields=True):
 
 
 class Imported(Record, frozen=True, forbid_unknown_fields=True):
-    """solutions/NAME.toml, which says that NAME.ipynb is in a peer's dialect. Its files are in data/NAME."""
+    """The settings in solutions/NAME.toml, for a notebook that came from nbgrader or Otter.
+
+    Its files are in data/NAME.
+    """
 
     dialect: Literal["nbgrader", "otter"]
     format: Literal[1] = 1
@@ -43,32 +51,35 @@ class Imported(Record, frozen=True, forbid_unknown_fields=True):
 
 @dataclass(frozen=True)
 class SolutionCell:
+    """One cell of a solution, in any dialect."""
+
     kind: Literal["code", "markdown", "raw"]
     source: str
-    parts: tuple[str, ...]  # What students get and solution blocks, by turns. Marking code is in neither.
-    asks: tuple[str, ...] = ()
+    parts: tuple[str, ...]  # Text that students get and solution blocks, by turns. Marking code is in neither.
+    asks: tuple[str, ...] = ()  # The questions that it calls `ask` on.
     attachments: dict[str, Any] = field(default_factory=dict)
     is_picture: bool = False
     metadata: dict[str, Any] = field(default_factory=dict)
     number: int = 0  # Its place in the file.
     is_answer: bool = False
     is_marking: bool = False
-    suites: tuple[SuiteQuestion, ...] = ()  # Those that run after it.
+    suites: tuple[SuiteQuestion, ...] = ()  # The questions whose tests run after it.
     for_tests: str = ""  # The imports and helpers in its marking code.
     answers: str = ""  # The question that a person marks from it.
-    # In a peer's dialect, the first part is all that students get.
-    solved: str | None = None
+    solved: str | None = None  # For an imported cell, its solved text. Its first part is then all that students get.
     manual: ManualQuestion | None = None
     label: str = ""
     is_locked: bool = False
-    as_test: str | None = None  # What nbgrader's own release has here.
+    as_test: str | None = None  # For an nbgrader test, what nbgrader's own release has here.
 
     @property
     def questions(self) -> list[str]:
+        """The ids of all the questions that this cell declares."""
         return [*self.asks, *(each.id for each in (*self.suites, self.manual) if each)]
 
     @property
     def as_solved(self) -> str:
+        """The cell's text as a student with the right answer would have it."""
         return "\n".join(filter(None, self.parts)) if self.solved is None else self.solved
 
     @property
@@ -78,11 +89,19 @@ class SolutionCell:
 
     @property
     def blocks(self) -> tuple[str, ...]:
+        """The cell's solution blocks."""
         return self.parts[1::2]
+
+    @property
+    def public_text(self) -> str:
+        """The cell's text without its solution blocks and marking code."""
+        return "\n".join(self.parts[::2])
 
 
 @dataclass(frozen=True)
 class Solution:
+    """An exercise's solution notebook."""
+
     path: Path
     cells: tuple[SolutionCell, ...]
     declared: Declared
@@ -106,10 +125,16 @@ class Solution:
 
     @property
     def asked(self) -> list[str]:
+        """The ids of the questions that are declared by `ask`, in order."""
         return [name for cell in self.cells for name in cell.asks]
 
     @property
+    def tests(self) -> list[ExerciseTest]:
+        return [entry.case for cell in self.cells for suite in cell.suites for entry in suite.tests]
+
+    @property
     def model_answers(self) -> dict[str, str]:
+        """The model answer of each question that a person marks, in Markdown."""
         found = {name: "\n\n".join(self.cells[at].blocks).strip() for name, at in self.written.items()}
         for cell in (each for each in self.cells if each.answers and not self.imported):
             found[cell.answers] = (
@@ -119,6 +144,8 @@ class Solution:
 
     @property
     def marking_functions(self) -> tuple[str, ...]:
+        """The functions and classes that only marking code defines, so that no student's notebook has them."""
+
         def defined(texts: Iterable[str]) -> set[str]:
             return {name for text in texts for name in re.findall(r"^(?:def|class) (\w+)", text, re.MULTILINE)}
 
@@ -137,6 +164,8 @@ class Solution:
         return digest(cells, self.imported, self.seeding, roles)
 
     def runnable(self) -> tuple[Cell, ...]:
+        """Returns the cells as the grader runs the solution: with its marking code, and with text cells blank."""
+
         def code(cell: SolutionCell) -> str:
             if cell.as_test is not None:  # Later cells may use what it sets.
                 return cell.as_test
@@ -147,12 +176,16 @@ class Solution:
         return tuple(Cell("code", code(cell)) for cell in self.cells)
 
     def may_fail(self, index: int) -> bool:
-        """A lesson may raise on purpose, and one from another tool was never held to running cleanly."""
+        """Whether an error in this cell is allowed: it is tagged to raise one, or is a lesson cell from another
+        tool.
+        """
         cell = self.cells[index]
         return not cell.is_marking if self.imported else "raises-exception" in cell.metadata.get("tags", ())
 
     def place(self, where: int | str) -> str:
-        """Of a cell, or of the cell that asks a question."""
+        """Returns words that lead the author to a cell, which is given by its index or by a question that it
+        declares.
+        """
         cell = (
             self.cells[where]
             if isinstance(where, int)
@@ -162,6 +195,7 @@ class Solution:
 
 
 def place_in(path: Path, index: int | None = None, source: str = "") -> str:
+    """Returns a place for a message, such as "solutions/lab.py, cell 3 ('x = 1')"."""
     file = f"{path.absolute().parent.name}/{path.name}"
     opening = next((line.strip() for line in source.splitlines() if line.strip() not in ("", BEGIN)), "")
     return file if index is None else f"{file}, cell {index + 1}" + (f" ({opening[:40]!r})" if opening else "")

@@ -1,4 +1,6 @@
-"""Tries each protection against a canary of its own: a file, two servers and a process that it makes."""
+"""Tests each protection of the sandbox for `grader doctor`, against a file, servers and a process that it makes
+itself.
+"""
 
 import os
 import socket
@@ -27,8 +29,8 @@ _LOADS = {
 }
 
 
-def examine(runner: Runner) -> Iterator[tuple[str, bool]]:
-    """Each protection, and whether it held."""
+def try_protections(runner: Runner) -> Iterator[tuple[str, bool]]:
+    """Yields a description of each protection and limit, and whether it held."""
     marker = uuid.uuid4().hex
     setup = Cell("code", _SLEEPER.format(marker=marker))
     with ExitStack() as stack:
@@ -66,6 +68,7 @@ def examine(runner: Runner) -> Iterator[tuple[str, bool]]:
 
 
 def _end_strays(marker: str) -> bool:
+    """Kills the processes that were started with this marker, and returns whether there were any."""
     strays = [each for each in psutil.process_iter(["cmdline"]) if marker in (each.info["cmdline"] or ())]
     for stray in strays:
         with suppress(psutil.Error):

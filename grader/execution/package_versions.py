@@ -10,7 +10,10 @@ _FOR_KERNELS = ("ipykernel", "ipython", "jupyter-client", "nbclient", "py-landlo
 
 
 def unmet(requirements: Iterable[str]) -> list[str]:
-    """Each as a few words. A requirement that is only an address says nothing that can be checked."""
+    """Returns a phrase for each requirement that isn't met.
+
+    One that is only an address can't be checked, and is skipped.
+    """
     from packaging.requirements import InvalidRequirement, Requirement
 
     found = []
@@ -37,6 +40,7 @@ def own_requirements() -> list[str]:
 
 
 def require_fit_for_kernels() -> None:
+    """Raises `GraderError` if a package that kernels rely on is missing or has an unsupported version."""
     if problems := unmet(
         requirement for requirement in own_requirements() if requirement.lower().startswith(_FOR_KERNELS)
     ):

@@ -1,4 +1,7 @@
-"""What a run finds in its folder. A large file of the course's is written once, and linked into each."""
+"""Writes the files that a run finds in its folder.
+
+A large file of the course's is written once, and linked into each.
+"""
 
 import os
 import threading
@@ -17,23 +20,25 @@ _MOST_KEPT = 8 * 2**30
 
 
 class Files(Record, frozen=True):
-    """By path."""
+    """The files of one run, each by its relative path."""
 
     course: Mapping[str, bytes] = {}
     own: Mapping[str, bytes] = {}  # Handed in beside the notebook.
-    private: Mapping[str, bytes] = {}  # For the judge alone.
-    lesson: Collection[str] = ()  # The text of the cells that are the course's own, and that a primer may run.
+    private: Mapping[str, bytes] = {}  # These are only for the test kernel.
+    # The texts of the course's own cells, which a checkpoint kernel may run for a whole class.
+    lesson: Collection[str] = ()
 
 
-class Shelf:
-    """Safe between threads."""
+class FileStore:
+    """Keeps one copy of each large file, for runs to link to. Threads may share it."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self._kept: dict[bytes, tuple[Path, tuple[int, ...]]] = {}  # Python hashes each content once.
         self._lock = threading.Lock()
 
-    def furnish(self, folder: Path, spec: RunSpec, files: Files) -> None:
+    def fill_folder(self, folder: Path, spec: RunSpec, files: Files) -> None:
+        """Writes a run's settings, the course's files and the student's own into its folder."""
         (folder / "work").mkdir()
         (folder / "data").mkdir()
         (folder / "spec").write_bytes(msgspec.msgpack.encode(spec))
@@ -44,6 +49,7 @@ class Shelf:
                     path.write_bytes(content)
 
     def _link(self, content: bytes, path: Path) -> bool:
+        """Makes `path` a hard link to the stored copy of this content. Returns whether that worked."""
         with self._lock, suppress(OSError):  # Not every file system has links.
             kept, state = self._kept.pop(content, (None, ()))  # Under the caller's own object, it is found at once.
             if not kept or _state_of(kept) != state:  # An unconfined notebook can change it.

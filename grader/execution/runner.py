@@ -1,4 +1,10 @@
-"""The one way to execute anything: run a notebook, and get plain data back."""
+"""Runs a notebook in a confined kernel, and returns plain data.
+
+All code that the grader runs goes through `Runner.run`.
+
+A fork server has the libraries imported, and forks a kernel for each run. A checkpoint kernel has also run the first
+cells that a class's notebooks share, and forks kernels in the same way.
+"""
 
 import copy
 import os
@@ -24,23 +30,23 @@ from grader.execution.import_lock import serialise_imports
 from grader.execution.package_versions import require_fit_for_kernels
 from grader.execution.parse_retry import retry_interrupted_parses
 from grader.execution.protections import NotConfined, SandboxMode, missing_protections
-from grader.execution.run_files import Files, Shelf
+from grader.execution.run_files import Files, FileStore
 from grader.execution.sandbox.advice import advice_on
-from grader.execution.startup.checkpoint_kernels import Primer, Primers
+from grader.execution.startup.checkpoint_kernels import CheckpointKernel, CheckpointKernels
 from grader.execution.startup.launch import ForkClient
-from grader.execution.startup.shared_first_cells import opening_of, words_in
-from grader.execution.steps import gathered, steps_of
+from grader.execution.startup.shared_first_cells import shared_first_cells, words_in
+from grader.execution.steps import merge_results, steps_of
 
 if TYPE_CHECKING:
-    from grader.execution.kernel_run import Attempt
+    from grader.execution.kernel_run import KernelPass
 
 USUAL_MODULES = (
     *("grader.author", "ipywidgets", "matplotlib.pyplot", "pandas"),
     *(f"sklearn.{each}" for each in ("linear_model", "metrics", "neighbors", "pipeline", "preprocessing", "tree")),
 )
-_FEW = 3
+_SMALL_BATCH = 3
 _RERUNS = 4
-_KILLS_BORNE = 2
+_MOST_KILLS = 2
 _KILLS = re.compile(r"\b(p?kill\w*|raise_signal|terminate)\b")
 _SOCKET_PATH_ROOM = 60  # A socket's path has about 100 bytes, and we add 40.
 
@@ -50,7 +56,7 @@ class Cancelled(BaseException):
 
 
 class Runner:
-    """Safe to share between threads. It starts nothing until it is first needed."""
+    """Runs notebooks. Threads may share it, and it starts no process until one is first needed."""
 
     def __init__(
         self,
@@ -60,7 +66,10 @@ class Runner:
         modules: Sequence[str] = USUAL_MODULES,
         in_container: bool = False,
     ) -> None:
-        """`modules` are imported once for all runs. For `in_container`, see `Sandbox`."""
+        """`secrets` are paths to hide from kernels, and `modules` are imported once for all runs.
+
+        With `cold`, each kernel is a new process. `in_container` makes the backstop on memory tighter.
+        """
         serialise_imports()  # The threads that share a runner import libraries as they first need them.
         retry_interrupted_parses()
         self.in_container = in_container
@@ -78,8 +87,8 @@ class Runner:
         self._scratch = tempfile.TemporaryDirectory(
             prefix="grader-", dir=None if roomy else "/tmp", ignore_cleanup_errors=True
         )
-        self._shelf = Shelf(Path(self._scratch.name))
-        self._primers = Primers()
+        self._file_store = FileStore(Path(self._scratch.name))
+        self._checkpoints = CheckpointKernels()
         self._slots: AbstractContextManager[object] = nullcontext()
         self._expects_repeats = False
         self._owner = self
@@ -92,7 +101,7 @@ class Runner:
 
     def close(self) -> None:
         self.cancelled.set()
-        self._primers.close()
+        self._checkpoints.close()
         with self._lock:
             if self._fork_server:
                 self._fork_server.close()
@@ -101,14 +110,18 @@ class Runner:
     def for_batch(self, size: int, jobs: int) -> "Runner":
         """Return a runner for `size` notebooks that shares this one's kernels, and runs `jobs` notebooks at a time."""
         batch = copy.copy(self)
-        batch._slots, batch._expects_repeats = threading.Semaphore(jobs), size > _FEW
+        batch._slots, batch._expects_repeats = threading.Semaphore(jobs), size > _SMALL_BATCH
         return batch
 
     def fork_server(self) -> ForkClient | None:
+        """Returns the fork server, which is started if need be, or None for cold kernels.
+
+        It raises `NotConfined` if confinement is required and a protection is missing.
+        """
         if self._owner is not self:
             return self._owner.fork_server()
         with self._lock:
-            self._check_in()
+            self._raise_if_cancelled()
             try:
                 if not self.cold and (not self._fork_server or self._fork_server.has_stopped()):
                     self._fork_server = ForkClient(
@@ -139,6 +152,7 @@ class Runner:
         threading.Thread(target=start).start()
 
     def protections(self) -> tuple[str, ...]:
+        """Returns the names of the protections that hold on this machine."""
         fork_server = self.fork_server()
         return fork_server.protections if fork_server else ()
 
@@ -161,91 +175,109 @@ class Runner:
         tests: Sequence[PlannedTest] = (),
         series: Sequence[ExperimentSeries] = (),
     ) -> Run:
-        """`inputs` are by function answer. A step that costs the kernel is left out of another try."""
-        protections = self.protections()
-        from grader.execution.kernel_run import Attempt  # nbclient is slow to import, and a rerun may need none.
+        """Runs the cells, with any tests among them.
 
-        steps, judged = steps_of(cells, spec, inputs or {}, tests, series)
+        It then calls the function answers on `inputs` and runs the experiments.
+
+        If a step loses the kernel, the notebook is run again without that step. Those in `left_out` are skipped from
+        the start.
+        """
+        protections = self.protections()
+        from grader.execution.kernel_run import KernelPass  # nbclient is slow to import, and a rerun may need none.
+
+        steps, test_kernel_steps = steps_of(cells, spec, inputs or {}, tests, series)
         left_out = dict(left_out or {})
         kills: list[Step] = []
         for _ in range(_RERUNS + 1):
-            attempt = Attempt(steps, judged, spec, left_out)
-            while (lost := self._try(attempt, files)) and attempt.killed_in is not None:
-                kills.append(attempt.killed_in)
+            kernel_pass = KernelPass(steps, test_kernel_steps, spec, left_out)
+            while (lost := self._run_once(kernel_pass, files)) and kernel_pass.killed_in is not None:
+                kills.append(kernel_pass.killed_in)
                 if kills.count(kills[-1]) > 1 and any(_KILLS.search(step) for step in steps.values()):
                     left_out[kills[-1]] = Failure("crash")  # As some do on Colab, to restart it.
                     break
-                if len(kills) > _KILLS_BORNE + len(left_out):
+                if len(kills) > _MOST_KILLS + len(left_out):
                     raise MachineFault("its kernel was killed from outside, perhaps because memory is short")
-                attempt = Attempt(steps, judged, spec, left_out)
+                kernel_pass = KernelPass(steps, test_kernel_steps, spec, left_out)
             if not lost:
                 break
-        tried = {each.question: gathered(each, *attempt.tried.get(each.question, ((), ()))) for each in series}
-        return replace(attempt.run(protections), experiments=tried)
+        experiments = {
+            each.question: merge_results(each, *kernel_pass.experiment_reports.get(each.question, ((), ())))
+            for each in series
+        }
+        return replace(kernel_pass.result(protections), experiments=experiments)
 
-    def _try(self, attempt: "Attempt", files: Files) -> bool:
+    def _run_once(self, kernel_pass: "KernelPass", files: Files) -> bool:
+        """Runs one pass, from a checkpoint kernel if there is one for its first cells.
+
+        Returns whether a kernel was lost.
+        """
         fork_server = self.fork_server()
-        leading = takewhile(lambda item: isinstance(item[0], CellStep), attempt.steps.items())
+        leading = takewhile(lambda item: isinstance(item[0], CellStep), kernel_pass.steps.items())
         cells = [(step.index, source) for step, source in leading if isinstance(step, CellStep)]
-        opening = opening_of(cells, files.lesson) if not files.own else {}
-        primer = (
-            self._primer(opening, attempt.spec, files)
-            if attempt.left_out.keys().isdisjoint(map(CellStep, opening))
+        first_cells = shared_first_cells(cells, files.lesson) if not files.own else {}
+        checkpoint = (
+            self._checkpoint(first_cells, kernel_pass.spec, files)
+            if kernel_pass.left_out.keys().isdisjoint(map(CellStep, first_cells))
             else None
         )
-        kernels = [(attempt.spec, Files() if primer else files, primer or fork_server)]
-        if primer:
-            attempt.go_on_from(primer, opening)
-        if attempt.judged:
+        kernels = [(kernel_pass.spec, Files() if checkpoint else files, checkpoint or fork_server)]
+        if checkpoint:
+            kernel_pass.go_on_from(checkpoint, first_cells)
+        if kernel_pass.test_kernel_steps:
             spec = RunSpec(
-                limits=attempt.spec.limits, role="judge", quiet=True, is_as_laid_out=attempt.spec.is_as_laid_out
+                limits=kernel_pass.spec.limits,
+                role="test_kernel",
+                quiet=True,
+                is_as_laid_out=kernel_pass.spec.is_as_laid_out,
             )
             kernels.append((spec, Files({**files.course, **files.private}), fork_server))
         with ExitStack() as stack:
             places = [(stack.enter_context(self._folder(spec, its)), forker) for spec, its, forker in kernels]
             try:
                 with self._slots:
-                    lost = attempt.go(places, self._check_in)
+                    lost = kernel_pass.run_in(places, self._raise_if_cancelled)
             except MachineFault:
-                if primer:  # In case it is the cause.
-                    primer.is_retired = True
+                if checkpoint:  # In case it is the cause.
+                    checkpoint.is_retired = True
                 raise
-            is_short_of_disk = any("[Errno 28]" in failure.message for failure in attempt.failures.values())
+            is_short_of_disk = any("[Errno 28]" in failure.message for failure in kernel_pass.failures.values())
             if is_short_of_disk and shutil.disk_usage(self._scratch.name).free < 2**20:
                 raise MachineFault("the disk is full")
-        if stopped := next((each for each in (fork_server, primer) if lost and each and each.has_stopped()), None):
+        if stopped := next((each for each in (fork_server, checkpoint) if lost and each and each.has_stopped()), None):
             raise stopped.failure()
-        if (failure := attempt.failures.get(CollectStep())) and failure.stop == "error":
+        if (failure := kernel_pass.failures.get(CollectStep())) and failure.stop == "error":
             raise MachineFault(f"the answers could not be collected ({failure.error}: {failure.message})")
         return lost
 
-    def _primer(self, opening: Mapping[int, str], spec: RunSpec, files: Files) -> Primer | None:
-        from grader.execution.kernel_run import Attempt
+    def _checkpoint(self, first_cells: Mapping[int, str], spec: RunSpec, files: Files) -> CheckpointKernel | None:
+        """Returns a checkpoint kernel that has run these cells, or None if there is none or one isn't worth making."""
+        from grader.execution.kernel_run import KernelPass
 
         fork_server = self.fork_server()
-        if not (opening and fork_server and "namespaces" in fork_server.layers):
+        if not (first_cells and fork_server and "namespaces" in fork_server.layers):
             return None
-        words = frozenset().union(*map(words_in, opening.values()))
+        words = frozenset().union(*map(words_in, first_cells.values()))
         overrides = tuple(override for override in spec.overrides if override.name in words)
         spec = replace(spec, answer_specs=(), quiet=False, overrides=overrides)
 
-        def make() -> Primer | None:
+        def make() -> CheckpointKernel | None:
             folder = Path(tempfile.mkdtemp(prefix="", dir=self._scratch.name)).resolve()  # It is there for its forks.
-            self._shelf.furnish(folder, spec, Files(files.course))
-            return Attempt({CellStep(index): source for index, source in opening.items()}, {}, spec, {}).prime(
-                folder, fork_server, self._check_in
-            )
+            self._file_store.fill_folder(folder, spec, Files(files.course))
+            return KernelPass(
+                {CellStep(index): source for index, source in first_cells.items()}, {}, spec, {}
+            ).make_checkpoint(folder, fork_server, self._raise_if_cancelled)
 
         # Whole files serve as a key, since Python hashes each once and first compares by identity.
-        key = fork_server, digest(spec), *opening.values(), *files.course.items()
-        return self._primers.get(key, make, at_once=self._expects_repeats)
+        key = fork_server, digest(spec), *first_cells.values(), *files.course.items()
+        return self._checkpoints.get(key, make, at_once=self._expects_repeats)
 
     @contextmanager
     def _folder(self, spec: RunSpec, files: Files) -> Iterator[Path]:
+        """Provides a temporary folder with a run's files in it."""
         with tempfile.TemporaryDirectory(prefix="", dir=self._scratch.name, ignore_cleanup_errors=True) as name:
-            self._shelf.furnish(folder := Path(name).resolve(), spec, files)
+            self._file_store.fill_folder(folder := Path(name).resolve(), spec, files)
             yield folder
 
-    def _check_in(self) -> None:
+    def _raise_if_cancelled(self) -> None:
         if self.cancelled.is_set():
             raise Cancelled

@@ -1,4 +1,4 @@
-"""A run as its steps: the notebook's cells, and the grader's own lines between and after them."""
+"""Turns a run into its steps: the notebook's cells, and the grader's own commands between and after them."""
 
 import base64
 from collections.abc import Mapping, Sequence
@@ -30,14 +30,14 @@ def steps_of(
     tests: Sequence[PlannedTest],
     series: Sequence[ExperimentSeries],
 ) -> tuple[dict[Step, str], dict[Step, str]]:
-    """What the student's kernel runs, in order, and what the judge runs meanwhile."""
+    """Returns the code of each step for the student's kernel, in order, and what the test kernel runs meanwhile."""
     steps: dict[Step, str] = {}
-    judged: dict[Step, str] = {}
+    test_kernel_steps: dict[Step, str] = {}
     for index in range(len(cells) + 1):
-        for test in (each for each in tests if each.before == index):
+        for test in (one_series for one_series in tests if one_series.before == index):
             seeding = "" if test.id[1] else spec.before_each_cell + "\n"
             if test.plan:
-                judged[TestStep(test.id)] = f"__grader_tests__.judge({len(steps)}, {_encoded(test)!r})"
+                test_kernel_steps[TestStep(test.id)] = f"__grader_tests__.run_planned({len(steps)}, {_encoded(test)!r})"
                 steps[TestStep(test.id)] = f"{seeding}__grader_tests__.serve({len(steps)})"
             else:
                 steps[TestStep(test.id)] = f"{seeding}__grader_tests__.run({_encoded(test.case)!r})"
@@ -46,36 +46,42 @@ def steps_of(
             steps[CellStep(index)] = (
                 source + RAN_CLEANLY if cells[index].ran_cleanly and not is_only_checks(source) else source
             )
-    steps[CollectStep()] = "__grader_probe__.finish()"
+    steps[CollectStep()] = "__grader_reporter__.finish()"
     for name, serialized in inputs.items():
-        steps[CallStep(name)] = f"__grader_probe__.try_function({name!r}, {_encoded(serialized)!r})"
-    for each in series:
-        step, theirs = ExperimentsStep(each.question), _encoded(each.for_student())
-        turn = len(steps) << 16 if each.needs_test_kernel else None  # It takes many turns on the link.
-        steps[step] = f"__grader_tests__.experiment({turn}, {theirs!r})"
+        steps[CallStep(name)] = f"__grader_reporter__.try_function({name!r}, {_encoded(serialized)!r})"
+    for one_series in series:
+        step, for_student = ExperimentsStep(one_series.question), _encoded(one_series.for_student())
+        turn = len(steps) << 16 if one_series.needs_test_kernel else None  # It takes many turns.
+        steps[step] = f"__grader_tests__.experiment({turn}, {for_student!r})"
         if turn:
-            judged[step] = f"__grader_tests__.judge_experiments({turn}, {_encoded(each)!r})"
-    return steps, judged
+            test_kernel_steps[step] = f"__grader_tests__.test_experiments({turn}, {_encoded(one_series)!r})"
+    return steps, test_kernel_steps
 
 
 def _records_nothing(source: str, spec: RunSpec) -> bool:
-    """A cell of checks, none of them on an answer that this run reads."""
+    """Whether the cell has only checks, none of them on an answer that this run reads."""
     return is_only_checks(source) and not any(f'"{answer_spec.name}"' in source for answer_spec in spec.answer_specs)
 
 
-def gathered(
-    series: ExperimentSeries, students: Sequence[ExperimentResult], judges: Sequence[ExperimentResult]
+def merge_results(
+    series: ExperimentSeries, from_student: Sequence[ExperimentResult], from_test_kernel: Sequence[ExperimentResult]
 ) -> dict[int, ExperimentResult]:
-    """Each experiment's whole result. Only the judge speaks for the tests that it runs."""
-    theirs, judged = ({tried.number: tried for tried in said} for said in (students, judges))
-    answers = {tried.answer.digest: tried.answer for tried in reversed(students) if tried.answer}
-    found = {}
-    for number in (index for index in range(len(series.experiments)) if index in theirs or index in judged):
-        own = theirs.get(number, ExperimentResult(number, len(series.experiments[number])))
-        inside, outside = iter(own.shares), iter(judged.get(number, ExperimentResult(number)).shares)
+    """Returns each experiment's result, from the reports of both kernels, by its number.
+
+    The student's kernel sends a repeated answer only once. Only the test kernel's word counts for the tests that it
+    runs.
+    """
+    student_results, tested = (
+        {result.number: result for result in reports} for reports in (from_student, from_test_kernel)
+    )
+    answers = {result.answer.digest: result.answer for result in reversed(from_student) if result.answer}
+    merged = {}
+    for number in (index for index in range(len(series.experiments)) if index in student_results or index in tested):
+        own = student_results.get(number, ExperimentResult(number, len(series.experiments[number])))
+        inside, outside = iter(own.shares), iter(tested.get(number, ExperimentResult(number)).shares)
         shares = tuple(next(outside if test.plan else inside, 0) for test in series.tests)
-        found[number] = ExperimentResult(number, own.done, own.answer and answers[own.answer.digest], shares)
-    return found
+        merged[number] = ExperimentResult(number, own.done, own.answer and answers[own.answer.digest], shares)
+    return merged
 
 
 def _encoded(obj: object) -> bytes:

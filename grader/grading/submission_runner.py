@@ -153,7 +153,7 @@ class SubmissionRunner:
             if question.HAS_VARIABLE and not any(
                 question.id in checked_questions(cell.source, in_comments_too=True) for cell in self.cells
             ):
-                case = ExerciseTest(f"__grader_probe__.record({question.id!r})")
+                case = ExerciseTest(f"__grader_reporter__.record({question.id!r})")
                 yield PlannedTest((question.id, 1), case, before=self.placement.stops[question.id])
 
     def doubted(self, first: Run) -> frozenset[TestId]:

@@ -37,14 +37,14 @@ class Overrider(ast.NodeTransformer):
         announce: Callable[[str, Any], None] = lambda name, value: None,
     ) -> None:
         """`report` is told when a variable is replaced a second time, and `announce` of every replacement."""
-        self.take_on(spec)
+        self.configure(spec)
         self.namespace = namespace
         self.report = report
         self.announce = announce
         self.derived: set[str] = set()  # The variables whose values come from a replaced one.
         self.originals: dict[str, bytes] = {}  # For each variable that has been replaced, its first `_identity`.
 
-    def take_on(self, spec: RunSpec) -> None:
+    def configure(self, spec: RunSpec) -> None:
         """Use this run's overrides from now on."""
         self.replaces_once = spec.replaces_once
         self.overrides = {override.name: override for override in spec.overrides if override.digest}

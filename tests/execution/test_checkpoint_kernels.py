@@ -14,7 +14,7 @@ from grader.common.run_protocol import AnswerSpec, RunSpec
 from grader.course.build.answer_key import make_bundle
 from grader.execution.run_files import Files
 from grader.execution.runner import Runner
-from grader.execution.startup.shared_first_cells import opening_of
+from grader.execution.startup.shared_first_cells import shared_first_cells
 from grader.grading.submission_grader import SubmissionGrader
 from grader.values.conversion import restore
 from tests.support.notebooks import NotebookCode, built_course, course_at, not_correct
@@ -119,11 +119,11 @@ def test_a_primer_that_was_killed_costs_nothing(runner):
     opening = "import ctypes; ctypes.CDLL(None).prctl(15, b'primer')"
     with Runner(modules=()) as own:
         assert seen_by(own, opening, "seen = 1") == (1, True)
-        (primer,) = [
+        (checkpoint,) = [
             each for each in psutil.Process(own.fork_server().process.pid).children(True) if each.name() == "primer"
         ]
-        primer.send_signal(signal.SIGKILL)
-        psutil.wait_procs([primer])
+        checkpoint.send_signal(signal.SIGKILL)
+        psutil.wait_procs([checkpoint])
         assert seen_by(own, opening, "seen = 1") == (1, False)
 
 
@@ -167,7 +167,7 @@ def test_redraws_follow_through_and_diagnosis_give_the_same_from_a_primer(tmp_pa
 )
 def test_an_opening_has_only_the_lessons_cells_and_passes_only_what_it_cannot_meet(cells):
     lesson = {"a = f()", "b = a", "print(name)"}
-    opening = opening_of(enumerate(cells), lesson)
+    opening = shared_first_cells(enumerate(cells), lesson)
     passed = [each for at, each in enumerate(cells[: max(opening, default=0)]) if at not in opening]
     assert set(opening.values()) <= lesson and set(passed) <= {"name = 'x'", "a = 1", "# note"}
     assert not any(

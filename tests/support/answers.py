@@ -7,7 +7,7 @@ import msgspec
 from grader.author import ask
 from grader.common.plain_values import Value
 from grader.common.run_protocol import Run, RunSpec
-from grader.execution.kernel.solution_reporter import SolutionProbe
+from grader.execution.kernel.solution_reporter import SolutionReporter
 from grader.marking.evidence import Evidence
 from grader.marking.keys import Key
 from grader.marking.marks import mark
@@ -30,7 +30,7 @@ def compared(given, expected, **options):
 
 def asked(solution, **options):
     arguments, reports = Arguments(**_DEFAULTS | {"name": "x"} | options), []
-    probe = SolutionProbe(RunSpec(role="key"), {"x": solution}, reports.append)
+    probe = SolutionReporter(RunSpec(role="key"), {"x": solution}, reports.append)
     probe.ask(kind_for(arguments, probe.namespace), arguments)
     return msgspec.msgpack.decode(reports[0].question, type=AnyQuestion)
 

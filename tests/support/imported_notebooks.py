@@ -94,11 +94,11 @@ class Imported:
         assert not self.built.problems
         self.course.stub_path("hw").parent.mkdir()
         self.course.stub_path("hw").write_bytes(self.built.stub)
-        self.examiner = SubmissionGrader(runner, self.built.bundle)
+        self.grader = SubmissionGrader(runner, self.built.bundle)
         self.questions = {each.id: each for each in self.built.bundle.key.questions}
 
     def grade(self, cells, own=None):
-        return self.examiner.grade(read_notebook(as_bytes(cells)).cells, own)
+        return self.grader.grade(read_notebook(as_bytes(cells)).cells, own)
 
     def marks(self, cells, own=None):
         return {each.id: each for each in self.grade(cells, own).result.questions}

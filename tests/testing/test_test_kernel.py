@@ -244,7 +244,7 @@ def test_what_passes_only_inside_the_kernel_goes_to_a_person(quiz):
 )
 @pytest.mark.sampled
 def test_a_function_that_misbehaves_costs_only_its_own_question(quiz, runner, code, verdict):
-    bundle = quiz.examiner.bundle
+    bundle = quiz.grader.bundle
     hurried = SubmissionGrader(
         runner, replace(bundle, key=replace(bundle.key, limits=replace(bundle.key.limits, cell_seconds=1)))
     )

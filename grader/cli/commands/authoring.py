@@ -12,7 +12,6 @@ from grader.common.base import GraderError
 from grader.common.paths import KIT, PACKAGE, write_atomically
 
 if TYPE_CHECKING:
-    from grader.course.build.builder import Built
     from grader.course.folder import Course
     from grader.execution.runner import Runner
     from grader.marking.keys import Key
@@ -162,7 +161,7 @@ def release(
 
 def built(
     course: "Course", names: list[str] | None, runner: "Runner", jobs: int | None, must_succeed: bool = True
-) -> list["Built"]:
+) -> list["BuiltExercise"]:
     """Builds in memory, and reports problems and warnings."""
     from grader.cli.output.terminal import say, warn, with_progress
     from grader.course.build.builder import build

@@ -48,14 +48,14 @@ def check(
 def doctor() -> None:
     """Try each protection against a canary, and print what holds on this machine."""
     from grader.cli.output.terminal import say
-    from grader.execution.doctor import examine
+    from grader.execution.doctor import try_protections
     from grader.execution.protections import missing_protections
     from grader.execution.runner import Runner
     from grader.execution.sandbox.advice import advice_on
 
     with Runner([Path.cwd()] if Path("solutions").is_dir() else []) as runner:
         findings = []
-        for name, held in examine(runner):
+        for name, held in try_protections(runner):
             findings.append(held)
             say(f"{'holds  ' if held else 'MISSING'}  {name}", "green" if held else "red")
         fork_server = runner.fork_server()

@@ -1,4 +1,7 @@
-"""Runs a solution, its stub and its redraws, to learn all that grading needs. Nobody types an expected value."""
+"""Makes an exercise's bundle: its answer key, and all else that grading needs.
+
+It runs the solution, the stub and the redraws (runs on other data), so no author has to type an expected value.
+"""
 
 import ast
 import re
@@ -12,8 +15,8 @@ from grader.common.base import Cell, GraderError, require
 from grader.common.run_protocol import CellStep, Failure, RedrawnData, Run, RunSpec
 from grader.common.student_ids import STUDENT_ID
 from grader.common.wording import USES_A_BLANK, code, counted
-from grader.course.build.planning_tests.allowed_calls import rehearsed, with_stub
-from grader.course.build.planning_tests.plans import planned
+from grader.course.build.planning_tests.allowed_calls import record_allowed_calls, record_stub_results
+from grader.course.build.planning_tests.plans import plan_tests
 from grader.course.build.private_cases import with_private_cases
 from grader.course.build.prompt_text import prompt_for
 from grader.course.build.ranking import Ranking
@@ -41,11 +44,12 @@ from grader.values import numbers
 
 
 def make_bundle(course: Course, solution: Solution, runner: Runner, jobs: int = 1) -> Bundle:
+    """Returns the bundle for a solution, with its variants. Raises `GraderError` if the solution doesn't run."""
     if problems := unmet(course.settings.requirements):
         raise GraderError(f"grader.toml lists packages that notebooks need, but here {'; '.join(problems)}.")
     first = run_solution(course, solution, runner) if solution.asked else Run()
     _check_variants(solution, first)
-    bundle, cells = _original(course, solution, runner, first), notebook_cells(solution)
+    bundle, cells = _bundle_for_original_data(course, solution, runner, first), notebook_cells(solution)
     ranking = Ranking(SolutionCode(bundle), cells, runner, course.student_files(solution))
     questions = with_private_cases(ranking.questions_of(bundle, range(len(bundle.draws))), solution)
     bundle = replace(bundle, key=replace(bundle.key, questions=questions))
@@ -66,17 +70,18 @@ def make_bundle(course: Course, solution: Solution, runner: Runner, jobs: int = 
         return replace(bundle, key=replace(bundle.key, variants=tuple(threads.map(variant, first.variants))))
 
 
-def _original(course: Course, solution: Solution, runner: Runner, first: Run) -> Bundle:
+def _bundle_for_original_data(course: Course, solution: Solution, runner: Runner, first: Run) -> Bundle:
+    """Returns the bundle without variants, from runs of the solution, its tests and its stub."""
     bundle = _from_solution(course, solution, runner, first)
     if any(cell.suites for cell in solution.cells):
-        bundle, run = rehearsed(bundle, solution, runner, course.student_files(solution))
+        bundle, run = record_allowed_calls(bundle, solution, runner, course.student_files(solution))
         remarks = _remarks(solution, bundle, run.cell_failures)
         bundle = replace(bundle, remarks=tuple(remarks))
     cells = notebook_cells(solution)
     named = [question for question in bundle.key.questions if question.HAS_VARIABLE]
-    sitting = SubmissionRunner(runner, bundle, cells, {})
-    stub = sitting.run_as_stub()
-    bundle = with_stub(bundle, sitting, stub)
+    submission = SubmissionRunner(runner, bundle, cells, {})
+    stub = submission.run_as_stub()
+    bundle = record_stub_results(bundle, submission, stub)
     program = (line for cell in cells if cell.kind == "code" for line in cell.source.splitlines())
     prose = (line for cell in cells if cell.kind != "code" for line in cell.source.splitlines())
     key = replace(
@@ -99,7 +104,9 @@ def _original(course: Course, solution: Solution, runner: Runner, first: Run) ->
     solution_code, prompts = SolutionCode(bundle), _prompts(key.questions, cells)
     return replace(
         bundle,
-        key=replace(key, questions=tuple(_as_read(question, solution_code, prompts) for question in key.questions)),
+        key=replace(
+            key, questions=tuple(_with_dependencies(question, solution_code, prompts) for question in key.questions)
+        ),
     )
 
 
@@ -107,8 +114,8 @@ def _prompts(questions: Sequence[AnyQuestion], cells: Sequence[Cell]) -> dict[st
     return {question.id: prompt_for(question.id, cells) for question in questions if question.HAS_VARIABLE}
 
 
-def _as_read(question: AnyQuestion, solution_code: SolutionCode, prompts: Mapping[str, str]) -> AnyQuestion:
-    """With what the solution's code and the prompt say of it."""
+def _with_dependencies(question: AnyQuestion, solution_code: SolutionCode, prompts: Mapping[str, str]) -> AnyQuestion:
+    """Returns the question with the earlier answers and givens that it uses, and what its prompt says."""
     if question.BY_PERSON or not question.HAS_VARIABLE:
         return question
     excerpt = solution_code.alone(question.id)
@@ -122,6 +129,7 @@ def _as_read(question: AnyQuestion, solution_code: SolutionCode, prompts: Mappin
 
 
 def _as_prompted(question: AnyQuestion, solution_code: SolutionCode, prompts: Mapping[str, str]) -> AnyQuestion:
+    """Returns the question with the precision, form and other demands that its prompt states."""
     if question.BY_PERSON:
         return question
     prompt, sentences = prompts[question.id], sentences_about(question.id, prompts)
@@ -135,7 +143,7 @@ def _as_prompted(question: AnyQuestion, solution_code: SolutionCode, prompts: Ma
 
 
 def _decimals_kept(statements: Sequence[Statement]) -> int:
-    """To how many decimals the last of these statements rounds, as in `round(x, 2)` or `table.round(2)`, or else 0."""
+    """Returns to how many decimals the last statement rounds, as in `round(x, 2)` or `table.round(2)`, or else 0."""
     calls = (node for statement in statements[-1:] for node in ast.walk(statement.tree) if isinstance(node, ast.Call))
     rounding = (call for call in calls if ast.unparse(call.func).endswith("round"))
     arguments = (one for call in rounding for one in (*call.args[-1:], *(named.value for named in call.keywords)))
@@ -150,7 +158,7 @@ def _decimals_kept(statements: Sequence[Statement]) -> int:
 
 
 def _from_solution(course: Course, solution: Solution, runner: Runner, first: Run) -> Bundle:
-    """All that takes no run of the tests or of the stub."""
+    """Returns the bundle with the expected values under every draw. It doesn't yet run the tests or the stub."""
     declared = solution.declared
     data, private = (course.files(solution.name, each) for each in (declared.data, declared.private))
     asked = questions_in(first)
@@ -165,7 +173,9 @@ def _from_solution(course: Course, solution: Solution, runner: Runner, first: Ru
             expected = tuple(replace(each, noise=numbers.TINY) for each in expected)
         questions[question.id] = replace(question, expected=expected)
     if any(cell.suites for cell in solution.cells):
-        questions |= planned(solution, (content for name, content in (data | private).items() if name.endswith(".py")))
+        questions |= plan_tests(
+            solution, (content for name, content in (data | private).items() if name.endswith(".py"))
+        )
     for name in solution.imported.extra_credit if solution.imported else ():
         questions[name] = replace(questions[name], is_extra=True)
     withheld = solution.imported.withheld if solution.imported else ()
@@ -194,6 +204,7 @@ def _from_solution(course: Course, solution: Solution, runner: Runner, first: Ru
 
 
 def _lesson_in(solution: Solution) -> frozenset[str]:
+    """Returns the texts of the code cells that are the same in the stub and the solution, apart from checks."""
     shared = set(notebook_cells(solution)) & set(notebook_cells(solution, solved=True))
     own = (
         ran for ran, cell in zip(solution.runnable(), solution.cells, strict=True) if not (cell.is_answer or cell.asks)
@@ -203,22 +214,25 @@ def _lesson_in(solution: Solution) -> frozenset[str]:
 
 
 def _remarks(solution: Solution, bundle: Bundle, failed: dict[int, Failure]) -> Iterator[str]:
-    """On the solution's cells that stop. A name that isn't set follows from an earlier one."""
+    """Yields a remark for the author on each failed cell.
+
+    Cells that only lack a name from an earlier one are counted together.
+    """
     knock_on = [step for step, failure in list(failed.items())[1:] if failure.error == "NameError"]
     for step, failure in failed.items():
-        words = describe_failure(_origin(solution, step), failure, bundle.key.limits)
+        message = describe_failure(_origin(solution, step), failure, bundle.key.limits)
         if failure.error == "FileNotFoundError" and any(name in failure.message for name in bundle.private_data):
             cure = f"Move it to `withheld` in solutions/{solution.name}.toml." if solution.imported else ""
-            raise GraderError(f"{words} That file is `private`, so only tests can read it. {cure}".strip())
+            raise GraderError(f"{message} That file is `private`, so only tests can read it. {cure}".strip())
         if step not in knock_on:
-            yield words.replace(USES_A_BLANK, "The solution has a `...` left in it.")
+            yield message.replace(USES_A_BLANK, "The solution has a `...` left in it.")
     if knock_on:
         first = f"{_origin(solution, knock_on[0])} stopped too, with {code(failed[knock_on[0]].message)}"
         yield f"{first}, perhaps because of a cell above ({counted(len(knock_on), 'cell')} like it in all)."
 
 
 def _origin(solution: Solution, step: int) -> str:
-    """Of a cell of the solved notebook."""
+    """Returns the start of a message about the solution's cell that a cell of the solved notebook came from."""
     source = notebook_cells(solution, solved=True)[step].source
     found = (index for index, cell in enumerate(solution.cells) if cell.as_solved.strip() == source.strip())
     return f"{solution.place(next(found, 0))}: it"
@@ -232,7 +246,10 @@ def run_solution(
     seed: int = 0,
     other_rounding: bool = False,
 ) -> Run:
-    """Without `drawn`, the first run, which also draws the redraws."""
+    """Runs the solution, on the `drawn` data if given. The run without them also makes the redraws and variants.
+
+    It raises `GraderError`, with advice for the author, if a cell fails or the questions aren't each asked once.
+    """
     limits, declared, is_first = course.limits_of(solution.name), solution.declared, drawn is None
     drawn = drawn or RedrawnData()
     spec = RunSpec(
@@ -257,16 +274,18 @@ def run_solution(
             continue
         changed = ", ".join([*drawn.files, *(override.name for override in drawn.overrides)])
         how = "as in one of the variants" if drawn.is_variant else "redrawn"
-        words = describe_failure(f"With {changed} {how}, it" if changed else "It", failure, limits)
+        message = describe_failure(f"With {changed} {how}, it" if changed else "It", failure, limits)
         if failure.error == "GraderError":
-            words = f"{failure.message}."
+            message = f"{failure.message}."
         elif failure.code.startswith("ask(") and any("import *" in cell.source for cell in solution.cells):
-            words += " If an `import *` has replaced `ask`, import it from grader.author again below that."
+            message += " If an `import *` has replaced `ask`, import it from grader.author again below that."
         elif failure.error == "FileNotFoundError":
-            words += " Declare each file of the course's own in exercise(data=[...])."
+            message += " Declare each file of the course's own in exercise(data=[...])."
         elif failure.error == "ModuleNotFoundError":
-            words += " Install it beside grader-kit or, if it is the course's own, declare it in exercise(data=[...])."
-        raise GraderError(f"{solution.place(step.index if isinstance(step, CellStep) else 0)}: {words}")
+            message += (
+                " Install it beside grader-kit or, if it is the course's own, declare it in exercise(data=[...])."
+            )
+        raise GraderError(f"{solution.place(step.index if isinstance(step, CellStep) else 0)}: {message}")
     if (asked := [asked.name for asked in run.asked]) != solution.asked:
         odd = next((name for name in solution.asked if asked.count(name) != 1), solution.asked[0])
         raise GraderError(
@@ -277,26 +296,25 @@ def run_solution(
 
 
 def _only_rounding_error(course: Course, solution: Solution, runner: Runner, questions: Sequence[Question]) -> set[str]:
-    """1e-16 may be a p-value, or a residual that another method makes 0. Only the second depends on rounding."""
-    if not (
-        tiny := {
-            question.id: question
-            for question in questions
-            if not question.expected[0].noise and not question.has_tolerance
-        }
-    ):
+    """Returns the questions whose tiny values are mere float noise.
+
+    1e-16 may be a p-value, or a residual that another method makes 0. Only the second changes with the rounding mode.
+    """
+    tiny = {
+        question.id: question for question in questions if not (question.expected[0].noise or question.has_tolerance)
+    }
+    if not tiny:
         return set()
     try:
         again = questions_in(run_solution(course, solution, runner, RedrawnData(), other_rounding=True))
     except GraderError:  # There is no telling, and a right answer must not be marked wrong.
         return set(tiny)
     steady = numbers.within(relative=1e-3)
-    return {
-        each.id for each in again if each.id in tiny and not each.matches(each.right, tiny[each.id].right, steady, 0)
-    }
+    return {new.id for new in again if new.id in tiny and not new.matches(new.right, tiny[new.id].right, steady, 0)}
 
 
 def _pictures(solution: Solution, cells: Sequence[Cell], stub: Run) -> Iterator[tuple[str, Picture]]:
+    """Yields each cell that is tagged `picture` with what it showed in the stub's run, for grading to reuse."""
     drawing = {cell.source.strip() for cell in solution.cells if cell.is_picture and cell.kind == "code"}
     for index, cell in enumerate(cells):
         if (source := cell.source.strip()) in drawing and index not in stub.cell_failures:

@@ -1,4 +1,4 @@
-"""From solutions to stubs. Only an exercise that is proved sound gets one."""
+"""Builds each exercise: makes its key, checks that the key marks rightly, and then makes its stub."""
 
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -13,7 +13,7 @@ from grader.common.student_ids import edition_in
 from grader.course.build.answer_key import make_bundle
 from grader.course.build.leak_check import exposed_secrets
 from grader.course.build.stub import as_file, notebook_cells
-from grader.course.build.validation.questions import Proof
+from grader.course.build.validation.questions import Validator
 from grader.course.build.validation.variants import variant_problems
 from grader.course.build.variants import public_key
 from grader.course.folder import Course
@@ -28,7 +28,9 @@ from grader.student import practice_key
 
 
 @dataclass(frozen=True)
-class Built:
+class BuiltExercise:
+    """The result of building one exercise. If it has `problems`, it has no stub."""
+
     name: str
     stub: bytes = b""
     bundle: Bundle | None = None
@@ -38,8 +40,8 @@ class Built:
     files: dict[str, bytes] = field(default_factory=dict)  # The variants' own, by their paths in data/.
 
 
-def build(course: Course, names: Sequence[str], runner: Runner, jobs: int) -> Iterator[Built]:
-    """Writes nothing."""
+def build(course: Course, names: Sequence[str], runner: Runner, jobs: int) -> Iterator[BuiltExercise]:
+    """Yields each of the named exercises, built in parallel. Nothing is written until `save` is called."""
     pool = ThreadPoolExecutor(jobs)
     try:
         yield from pool.map(lambda name: _build_one(course, name, runner, jobs), names)
@@ -47,22 +49,27 @@ def build(course: Course, names: Sequence[str], runner: Runner, jobs: int) -> It
         pool.shutdown(wait=False, cancel_futures=True)
 
 
-def is_current(course: Course, built: Built) -> bool:
-    """Keys are encoded again here, since builds of zlib differ in the bytes that they write."""
+def is_current(course: Course, built: BuiltExercise) -> bool:
+    """Whether the stub on disk is the one just built. Keys are decoded first, since builds of zlib give other bytes."""
     path = course.stub_path(built.name)
     try:
-        ours, theirs = built.stub.decode(), path.read_bytes().decode().replace("\r\n", "\n")
-        keys = {practice_key.encode(_lasting(practice_key.decode(each))) for each in (ours, theirs)}
+        own_text, other_text = built.stub.decode(), path.read_bytes().decode().replace("\r\n", "\n")
+        keys = {
+            practice_key.encode(_without_generated_mistakes(practice_key.decode(each)))
+            for each in (own_text, other_text)
+        }
         has_files = all((course.root / "data" / name).read_bytes() == file for name, file in built.files.items())
         return (
-            has_files and len(keys) == 1 and practice_key.ENCODED.sub("", ours) == practice_key.ENCODED.sub("", theirs)
+            has_files
+            and len(keys) == 1
+            and practice_key.ENCODED.sub("", own_text) == practice_key.ENCODED.sub("", other_text)
         )
     except (OSError, UnicodeError, GraderError):
         return False
 
 
-def _lasting(key: Key) -> Key:
-    """How many edits of the solution a build gets to try depends on the libraries' versions."""
+def _without_generated_mistakes(key: Key) -> Key:
+    """Returns the key without its generated mistakes, which depend on the libraries' versions."""
 
     def plain(questions: Sequence[AnyQuestion]) -> tuple[AnyQuestion, ...]:
         return tuple(replace(question, generated_mistakes=()) for question in questions)
@@ -71,28 +78,33 @@ def _lasting(key: Key) -> Key:
     return replace(key, questions=plain(key.questions), variants=variants)
 
 
-def save(course: Course, built: Built) -> None:
+def save(course: Course, built: BuiltExercise) -> None:
     for name, content in built.files.items():
         write_atomically(course.root / "data" / name, content)
     write_atomically(course.stub_path(built.name), built.stub)
 
 
 def orphaned_stubs(course: Course) -> list[str]:
+    """Returns the names of the stubs that no longer have a solution."""
     return [path.name for path in sorted((course.root / "exercises").glob("*.ipynb")) if path.stem not in course.paths]
 
 
-def _build_one(course: Course, name: str, runner: Runner, jobs: int) -> Built:
+def _build_one(course: Course, name: str, runner: Runner, jobs: int) -> BuiltExercise:
     try:
         solution = course.read(name)
         if problems := list(exposed_secrets(course, solution)):
-            return Built(name, problems=problems)
+            return BuiltExercise(name, problems=problems)
         bundle = make_bundle(course, solution, runner, jobs)
-        proof = Proof(course, solution, examiner := SubmissionGrader(runner, bundle))
-        if problems := proof.problems() or [*_moved_students(course, bundle.key)] or variant_problems(proof, jobs):
-            return Built(name, problems=problems)
+        validator = Validator(course, solution, grader := SubmissionGrader(runner, bundle))
+        if (
+            problems := validator.problems()
+            or [*_moved_students(course, bundle.key)]
+            or variant_problems(validator, jobs)
+        ):
+            return BuiltExercise(name, problems=problems)
     except GraderError as error:
-        return Built(name, problems=[str(error)])
-    key, files = public_key(examiner, jobs)
+        return BuiltExercise(name, problems=[str(error)])
+    key, files = public_key(grader, jobs)
     cells = notebook_cells(solution)
     given_code = lines_of("\n".join(cell.source for cell in cells if cell.kind == "code"))
     key = replace(key, needs=packages_for(cells), given_code=tuple(sorted(given_code)))
@@ -108,11 +120,12 @@ def _build_one(course: Course, name: str, runner: Runner, jobs: int) -> Built:
         for whole, public in zip(bundle.key.questions, key.questions, strict=True)
         if whole.public_part(key.exam).expected and not public.expected
     ]
-    warnings = [*proof.warnings, *too_large, *_public_exam(solution)]
-    return Built(name, stub, bundle, warnings=warnings, key=key, files=files)
+    warnings = [*validator.warnings, *too_large, *_public_exam(solution)]
+    return BuiltExercise(name, stub, bundle, warnings=warnings, key=key, files=files)
 
 
 def _moved_students(course: Course, key: Key) -> Iterator[str]:
+    """Yields a problem if the stub on disk has other variants, since students who have it would get other data."""
     with suppress(OSError):
         before = edition_in(course.stub_path(key.exercise).read_text("utf-8", "replace"))
         if before and before != (len(key.variants), key.edition):
@@ -123,12 +136,13 @@ def _moved_students(course: Course, key: Key) -> Iterator[str]:
 
 
 def _public_exam(solution: Solution) -> Iterator[str]:
+    """Yields a warning if an exercise hides its answers, but most of them are those of the public bundled kit."""
     if solution.declared.mode != "exam":
         return
-    ours = {block for cell in solution.cells if cell.kind == "code" for block in cell.blocks}
+    own_text = {block for cell in solution.cells if cell.kind == "code" for block in cell.blocks}
     for public in Course.open(KIT).solutions.values() if (KIT / "solutions").is_dir() else ():
-        theirs = {block for cell in public.cells for block in cell.blocks}
-        if 2 * len(ours & theirs) > len(ours):
+        other_text = {block for cell in public.cells for block in cell.blocks}
+        if 2 * len(own_text & other_text) > len(own_text):
             yield (
                 f"solutions/{solution.path.name} keeps its answers out of the stub, but they are those of the bundled"
                 f" kit's {public.name}, which are public: every student who installs grader-kit has them. Change the"

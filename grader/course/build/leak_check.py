@@ -1,4 +1,4 @@
-"""Finds what an author has marked as secret, in any dialect, among all that students would get."""
+"""Checks that nothing which an author marked as secret, in any dialect, is among what students would get."""
 
 import json
 import re
@@ -16,11 +16,12 @@ _WRITTEN = re.compile(r"(?i).*\.(py[iwx]?|ipynb|md|rst|txt|tex|html?|r|rmd|qmd|s
 
 
 def exposed_secrets(course: Course, solution: Solution) -> Iterator[str]:
+    """Yields a message for each cell or data file that students would get although it looks secret."""
     is_imported = bool(solution.imported)
     cure = "Put what is secret between ### BEGIN SOLUTION and ### END SOLUTION"
     cure += "" if is_imported else ", or tag the cell `marking`"
     for index, cell in enumerate(solution.cells):
-        public = "\n".join(cell.parts[::2])
+        public = cell.public_text
         # Where a cell has solution blocks, nbgrader too hides only those.
         if public.strip() and (found := _marker(public, {} if cell.blocks else cell.metadata, is_imported)):
             yield (
@@ -41,13 +42,17 @@ def exposed_secrets(course: Course, solution: Solution) -> Iterator[str]:
             yield f"{place} whole, but {found}. Keep the secret part in the solution, or declare the file as private."
 
 
-def secret_in_file(name: str, content: bytes, surely: bool) -> str | None:
-    return next(filter(None, (_marker(*each, surely) for each in _texts_in(name, content))), None)
+def secret_in_file(name: str, content: bytes, only_certain: bool) -> str | None:
+    """Returns a clause that names a marker of secrets in a file of code or text, or None if it has none."""
+    return next(filter(None, (_marker(*each, only_certain) for each in _texts_in(name, content))), None)
 
 
-def _marker(text: str, metadata: Mapping[str, Any], surely: bool) -> str | None:
-    """`surely` leaves out what only looks like a marker, since an imported lesson can't be asked to avoid that."""
-    if surely:
+def _marker(text: str, metadata: Mapping[str, Any], only_certain: bool) -> str | None:
+    """Returns a clause that names a marker in the text, or None.
+
+    `only_certain` ignores what only looks like a marker, since an imported lesson can't be asked to avoid that.
+    """
+    if only_certain:
         found = nbgrader.secret_marker(text, {}) or otter.sure_marker(text) or native.marking_code(text)
         return found and f"{found[:60]!r} in it marks a secret"
     for source in SOURCES:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
-from grader.course.build.sort_analysis import called
+from grader.course.build.sort_analysis import called_name
 from grader.course.build.stub import notebook_cells
 from grader.course.solution import Solution
 from grader.notebooks.dataflow.names import names_in
@@ -15,7 +15,10 @@ from grader.questions.registry import AnyQuestion
 
 
 def with_private_cases(questions: Iterable[AnyQuestion], solution: Solution) -> tuple[AnyQuestion, ...]:
-    """`ask("f", cases=[(cleaned,)])` would otherwise hand out `cleaned`, which students are to work out."""
+    """Returns the questions with no public case for a function whose first case comes from an answer.
+
+    `ask("f", cases=[(cleaned,)])` would otherwise hand out `cleaned`, which students are to work out.
+    """
     questions = tuple(questions)
     if solution.declared.mode == "practice" or not any(
         isinstance(question, FunctionQuestion) for question in questions
@@ -29,13 +32,16 @@ def with_private_cases(questions: Iterable[AnyQuestion], solution: Solution) -> 
 
 
 def _with_cases_from_answers(solution: Solution) -> set[str]:
+    """Returns the questions whose first case depends on a statement that isn't in the stub."""
     solved, stub = (Flow.of(notebook_cells(solution, solved=each)).statements for each in (True, False))
     secret = {statement.text for statement in solved if not statement.is_import} - {
         statement.text for statement in stub
     }
     flow, found = Flow.of(solution.runnable()), set()
     for place, statement in enumerate(flow.statements):
-        for call in (node for node in ast.walk(statement.tree) if isinstance(node, ast.Call) and called(node) == "ask"):
+        for call in (
+            node for node in ast.walk(statement.tree) if isinstance(node, ast.Call) and called_name(node) == "ask"
+        ):
             cases = (keyword.value for keyword in call.keywords if keyword.arg in ("cases", None))
             firsts = (case.elts[0] if isinstance(case, ast.List | ast.Tuple) and case.elts else case for case in cases)
             names = {name for first in firsts for name in names_in(first)}

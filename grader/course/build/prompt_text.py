@@ -11,7 +11,7 @@ _COMMENTS = re.compile(r"""(?s)#([^\n]*)|\"\"\"(.*?)\"\"\"|'''(.*?)'''""")
 
 
 def prompt_for(name: str, stub: Sequence[Cell]) -> str:
-    """The text and comments that lead up to the question's check, and any paragraph elsewhere that names it.
+    """Returns the text and comments that lead up to a question's check, and any paragraph elsewhere that names it.
 
     Each paragraph is one line of the result.
     """
@@ -30,7 +30,7 @@ def prompt_for(name: str, stub: Sequence[Cell]) -> str:
 
 
 def _is_text(stub: Sequence[Cell], at: int) -> bool:
-    """The cell above the set-up cell is the grader's own, on how the notebook works."""
+    """Whether the cell is text by the author. The one above the set-up cell is the grader's own."""
     return stub[at].kind == "markdown" and not any(cell.source.startswith(SET_UP) for cell in stub[at + 1 : at + 2])
 
 

@@ -1,4 +1,8 @@
-"""Learns for which of a solution's answers the order counts, for which it is free, and where they have ties."""
+"""Works out for which of a solution's answers the order counts, for which it is free, and which rows are tied.
+
+`sort_analysis.py` finds the sorts in the code. They are then run again with their ties broken in other ways, each of
+which has a number, to see what changes.
+"""
 
 import ast
 import copy
@@ -13,7 +17,7 @@ from grader.common.experiments import ExperimentSeries
 from grader.common.plain_values import Value, size_of
 from grader.common.run_protocol import Run
 from grader.course.build.prompt_text import prompt_for
-from grader.course.build.sort_analysis import SORTS, Order, SortAnalysis, argument, called
+from grader.course.build.sort_analysis import SORTS, Order, SortAnalysis, called_name, keyword_code
 from grader.execution.kernel import tie_breaking
 from grader.execution.runner import Runner
 from grader.grading.question_code import SolutionCode
@@ -74,7 +78,9 @@ class Ranking:
         }
 
     def questions_of(self, bundle: Bundle, draws: Iterable[int]) -> tuple[AnyQuestion, ...]:
-        """The bundle's questions, with `is_ranked` and `any_order` set, and with their ties under these draws."""
+        """Returns the bundle's questions with `is_ranked` and `any_order` set, and with their ties under these
+        draws.
+        """
         questions = {key.id: key for key in bundle.key.questions}
         for name, each in questions.items():
             if name in self.unordered and isinstance(each, ValueQuestion):
@@ -93,10 +99,13 @@ class Ranking:
             results |= self._results(
                 bundle, [question for question in tied if self.sortings[question.id].may_tie], draw, _ALL_WAYS
             )
-            questions |= {question.id: self._learnt(question, results[question.id], draw) for question in asked}
+            questions |= {
+                question.id: self._with_order_and_ties(question, results[question.id], draw) for question in asked
+            }
         return tuple(questions.values())
 
-    def _learnt(self, question: ValueQuestion, results: Mapping[int, Value], draw: int) -> ValueQuestion:
+    def _with_order_and_ties(self, question: ValueQuestion, results: Mapping[int, Value], draw: int) -> ValueQuestion:
+        """Returns the question with what its `results` show: whether the order counts, and where the ties are."""
         sorting, right = self.sortings[question.id], question.expected[draw].right[0]
         is_figure = isinstance(question, FigureQuestion)
         if not draw and sorting.order > Order.EARLIER and not question.any_order:
@@ -121,7 +130,7 @@ class Ranking:
     def _results(
         self, bundle: Bundle, questions: Sequence[ValueQuestion], draw: int, ways: range
     ) -> dict[str, dict[int, Value]]:
-        """What each answer is in each way of breaking ties. One run of the solution serves them all."""
+        """Returns each answer's value for each way of breaking ties. One run of the solution serves them all."""
         if not questions:
             return {}
         limits = bundle.key.limits
@@ -137,6 +146,9 @@ class Ranking:
         }
 
     def _series(self, bundle: Bundle, question: ValueQuestion, ways: range) -> ExperimentSeries:
+        """Returns an experiment for each way, which makes a `TieBreaker` and then runs the answer's statements
+        again.
+        """
         statements = self.sortings[question.id].statements
         breakers = [
             f"from {tie_breaking.__name__} import TieBreaker as {_BREAKER}\n{_BREAKER} = {_BREAKER}({way})"
@@ -158,13 +170,14 @@ def _has_ties(results: Mapping[int, Value]) -> bool:
 
 
 def _sorting_of(question: ValueQuestion, solution_code: SolutionCode, prompt: str) -> _Sorting:
+    """Returns how an answer is sorted, whether it may have ties, and the statements that make it again."""
     flow, place, given = solution_code.flow, solution_code.place(question.id), solution_code.bundle.stub_statements
     behind = {at: flow.statements[at] for at in flow.behind([question.id], place)}
     sorts = [
         at
         for at, statement in behind.items()
         if (statement.text not in given or statement.effects.when_called)
-        and any(SORTS.fullmatch(called(node)) for node in ast.walk(statement.tree))
+        and any(SORTS.fullmatch(called_name(node)) for node in ast.walk(statement.tree))
     ]
     own, analysis = {id(statement.tree) for statement in solution_code.statements_for(question)}, SortAnalysis()
     trees = {at: copy.deepcopy(statement.tree) for at, statement in behind.items()}
@@ -180,7 +193,7 @@ def _sorting_of(question: ValueQuestion, solution_code: SolutionCode, prompt: st
     calls = [node for at in again for node in ast.walk(flow.statements[at].tree) if isinstance(node, ast.Call)]
     may_tie = (
         any(map(_can_tie, calls))
-        and not any(_SCRAMBLES.fullmatch(called(call)) for call in calls)
+        and not any(_SCRAMBLES.fullmatch(called_name(call)) for call in calls)
         and not (question.in_order or settles_ties(prompt))
     )
     rewriter = _ThroughTieBreaker(analysis)
@@ -189,7 +202,7 @@ def _sorting_of(question: ValueQuestion, solution_code: SolutionCode, prompt: st
 
 
 def _has_no_order(question: ValueQuestion, order: Order, prompt: str) -> bool:
-    """Whether its rows are in an order that nobody asked for, and each says by itself what it is about."""
+    """Whether nobody asked for the order of the answer's rows, and each row says by itself what it is about."""
     if order and not question.in_order and frees_the_order(question.id, prompt):
         return True
     if (
@@ -209,9 +222,11 @@ def _has_no_order(question: ValueQuestion, order: Order, prompt: str) -> bool:
 
 
 def _can_tie(call: ast.Call) -> bool:
-    """Without a key, tied items of a list are equal, and nobody can see in which order they are."""
-    is_plain = called(call) == "sorted" or (called(call) == "sort" and not call.args and not argument(call, "by"))
-    return bool(SORTS.fullmatch(called(call)) and (argument(call, "key") or not is_plain))
+    """Whether this call is a sort whose ties could show. Without a key, the tied items of a list are equal."""
+    is_plain = called_name(call) == "sorted" or (
+        called_name(call) == "sort" and not call.args and not keyword_code(call, "by")
+    )
+    return bool(SORTS.fullmatch(called_name(call)) and (keyword_code(call, "key") or not is_plain))
 
 
 class _ThroughTieBreaker(ast.NodeTransformer):
@@ -223,7 +238,7 @@ class _ThroughTieBreaker(ast.NodeTransformer):
     def visit_Expr(self, node: ast.Expr) -> ast.AST:
         match node.value:
             case ast.Call(ast.Attribute(ast.Name(name), method)) as call if (
-                SORTS.fullmatch(method) and argument(call, "inplace") == "True"
+                SORTS.fullmatch(method) and keyword_code(call, "inplace") == "True"
             ):
                 call.keywords = [keyword for keyword in call.keywords if keyword.arg != "inplace"]
                 return ast.copy_location(ast.Assign([ast.Name(name, ast.Store())], self.visit(call)), node)
@@ -231,7 +246,7 @@ class _ThroughTieBreaker(ast.NodeTransformer):
 
     def visit_Call(self, node: ast.Call) -> ast.AST:
         self.generic_visit(node)
-        if not SORTS.fullmatch(called(node)):
+        if not SORTS.fullmatch(called_name(node)):
             return node
         method = ast.Attribute(ast.Name(_BREAKER, ast.Load()), "sort", ast.Load())
         return ast.Call(method, [ast.Constant(node not in self.second_passes), node.func, *node.args], node.keywords)

@@ -45,7 +45,7 @@ _DRAWS = re.compile(r"(?i)bar[h_]?|\w*plot|pie|histogram|stem|scatter|[hv]lines"
 
 
 class SortAnalysis:
-    """Reads the statements behind one answer, in the notebook's order."""
+    """Reads the statements behind one answer in order, and keeps the `Order` of each variable in `names`."""
 
     def __init__(self) -> None:
         self.names: dict[str, Order] = {}
@@ -57,14 +57,17 @@ class SortAnalysis:
         self._returned = self._loop = Order.NONE
 
     def read(self, statements: Iterable[ast.stmt], at_most: Order = Order.RANKED) -> None:
-        """`at_most` limits what they can leave behind, where they are the lesson's or an earlier answer's."""
+        """Follows these statements.
+
+        `at_most` caps the order that they can give, if they are the lesson's or an earlier answer's.
+        """
         before, draws_sorted = dict(self.names), self.draws_sorted
         self._block(statements)
         self.names |= {name: min(order, at_most) for name, order in self.names.items() if order != before.get(name)}
         self.draws_sorted = self.draws_sorted if at_most > Order.EARLIER else draws_sorted
 
     def order_of(self, name: str) -> Order:
-        """The order of this variable or, for a function, of its result."""
+        """Returns the order of this variable or, for a function, of its result."""
         return self._result(name, [], {}) if name in self.functions else self.names.get(name, Order.NONE)
 
     def _block(self, statements: Iterable[ast.stmt]) -> None:
@@ -89,7 +92,7 @@ class SortAnalysis:
                 self._returned = max(self._order(value), self._returned)
             case ast.Expr(ast.Call(ast.Attribute(ast.Name(name), "append" | "extend"))):
                 self.names[name] = max(self.names.get(name, Order.NONE), self._loop)
-            case ast.Expr(ast.Call(ast.Attribute(ast.Name(name), method)) as call) if method == "sort" or argument(
+            case ast.Expr(ast.Call(ast.Attribute(ast.Name(name), method)) as call) if method == "sort" or keyword_code(
                 call, "inplace"
             ):
                 self.names[name] = self._order(call)
@@ -117,20 +120,21 @@ class SortAnalysis:
             case ast.Tuple(targets), ast.Tuple(values):
                 for pair in zip(targets, values, strict=False):
                     self._assign(*pair)
-            case ast.Tuple([first, second]), _ if called(value) in ("eig", "eigh"):
+            case ast.Tuple([first, second]), _ if called_name(value) in ("eig", "eigh"):
                 self._assign(first, ast.Attribute(value, "eigenvalues"))
                 self._assign(second, value)
             case ast.Tuple(targets), _:  # Only `zip(*rows)` unpacks into whole columns.
-                order = self._order(value) if called(value) == "zip" else Order.NONE
+                order = self._order(value) if called_name(value) == "zip" else Order.NONE
                 self.names |= {node.id: order for node in targets if isinstance(node, ast.Name)}
 
     def _order(self, node: ast.expr) -> Order:
+        """Returns the order of an expression's value."""
         match node:
             case ast.Name(name):
                 return self.names.get(name, Order.NONE)
             case ast.Call():
                 return self._of_call(node)
-            case ast.Attribute(owner, "eigenvalues") | ast.Subscript(owner, ast.Constant(0)) if called(owner) in (
+            case ast.Attribute(owner, "eigenvalues") | ast.Subscript(owner, ast.Constant(0)) if called_name(owner) in (
                 "eig",
                 "eigh",
             ):
@@ -156,6 +160,7 @@ class SortAnalysis:
         return Order.NONE
 
     def _of_subscript(self, owner: ast.expr, index: ast.expr) -> Order:
+        """Returns the order of `owner[index]`. A slice of sorted data is a ranking, and a single row has no order."""
         rows = index.elts[0] if isinstance(index, ast.Tuple) and index.elts else index
         order, picks_rows = self._order(owner), isinstance(owner, ast.Attribute) and owner.attr in ("loc", "iloc")
         if isinstance(rows, ast.Slice):
@@ -163,22 +168,25 @@ class SortAnalysis:
         if chosen := _if_sorted(self._order(rows)):
             return chosen
         is_one_row = ast.unparse(rows).lstrip("-").isdigit() or (
-            picks_rows and (isinstance(rows, ast.Constant | ast.Name) or called(rows).startswith(("idx", "arg")))
+            picks_rows and (isinstance(rows, ast.Constant | ast.Name) or called_name(rows).startswith(("idx", "arg")))
         )
         return Order.NONE if is_one_row and ast.unparse(rows) not in self._masks else order
 
     def _of_call(self, call: ast.Call) -> Order:
-        name = called(call)
+        """Returns the order of a call's result, and notes whether the call draws sorted data."""
+        name = called_name(call)
         owner = self._order(call.func.value) if isinstance(call.func, ast.Attribute) else Order.NONE
         given = [self._order(argument) for argument in call.args]
         named = {keyword.arg or "": self._order(keyword.value) for keyword in call.keywords}
         strongest = max([Order.NONE, *given, *named.values()])
-        if _DRAWS.fullmatch(name) or argument(call, "categoryorder"):
+        if _DRAWS.fullmatch(name) or keyword_code(call, "categoryorder"):
             self.draws_sorted |= max(owner, strongest) >= Order.EARLIER or "scending" in ast.unparse(call)
         if isinstance(call.func, ast.Name) and name in self.functions:
             return self._result(name, given, named)
         if SORTS.fullmatch(name):
-            if max(owner, *given[:2], Order.NONE) > Order.COUNTED and (name != "sort_values" or argument(call, "kind")):
+            if max(owner, *given[:2], Order.NONE) > Order.COUNTED and (
+                name != "sort_values" or keyword_code(call, "kind")
+            ):
                 self.second_passes.add(call)
             return _of_sort(call, owner)
         if (unasked := _unasked_order(call, owner)) is not None:
@@ -191,6 +199,7 @@ class SortAnalysis:
         return _cut(order) if _CUTS.fullmatch(name) else order
 
     def _result(self, name: str, given: list[Order], named: dict[str, Order]) -> Order:
+        """Returns the order of what one of the notebook's functions returns, given the orders of its arguments."""
         if name in self._calling:
             return Order.NONE
         function, outer = self.functions[name], (self.names, dict(self.functions), self._returned, self._loop)
@@ -206,45 +215,48 @@ class SortAnalysis:
         return result
 
 
-def called(node: ast.AST) -> str:
-    """The name of the function or method, if this is a call of one."""
+def called_name(node: ast.AST) -> str:
+    """Returns the name of the function or method if this is a call of one, and otherwise ""."""
     match node:
         case ast.Call(ast.Name(name) | ast.Attribute(_, name)):
             return name
     return ""
 
 
-def argument(call: ast.Call, name: str) -> str:
-    """The code of a keyword argument, or nothing."""
+def keyword_code(call: ast.Call, name: str) -> str:
+    """Returns the code of a call's keyword argument, or "" if it has none of that name."""
     return next((ast.unparse(keyword.value) for keyword in call.keywords if keyword.arg == name), "")
 
 
 def _of_sort(call: ast.Call, owner: Order) -> Order:
-    name = called(call)
-    if argument(call, "axis") in ("1", "'columns'"):
+    """Returns the order that a sorting call gives. `owner` is the order of the object that it is called on."""
+    name = called_name(call)
+    if keyword_code(call, "axis") in ("1", "'columns'"):
         return owner
-    if argument(call, "sort") == "False" or _is_of_groups(call.func):
+    if keyword_code(call, "sort") == "False" or _is_of_groups(call.func):
         return Order.GROUPED
     if name == "value_counts":
-        return Order.RANKED if argument(call, "ascending") or argument(call, "sort") else Order.COUNTED
+        return Order.RANKED if keyword_code(call, "ascending") or keyword_code(call, "sort") else Order.COUNTED
     is_plain = (
         name == "sorted"
         and not call.keywords
-        and not any(called(argument) in ("items", "zip") for argument in call.args)
+        and not any(called_name(argument) in ("items", "zip") for argument in call.args)
     )
     return Order.NATURAL if is_plain else Order.RANKED
 
 
 def _unasked_order(call: ast.Call, owner: Order) -> Order | None:
-    """The order after a call that isn't a sort, if nobody chose it or the one before it. Otherwise None."""
-    name, library = called(call), ast.unparse(call.func).partition(".")[0]
-    if _REGROUPS.fullmatch(name) or (name == "join" and any(argument(call, each) for each in ("on", "how"))):
-        return Order.NONE if argument(call, "sort") == "True" else Order.GROUPED
+    """Returns the order that a call such as `groupby` or `set` gives unasked, or None for any other call."""
+    name, library = called_name(call), ast.unparse(call.func).partition(".")[0]
+    if _REGROUPS.fullmatch(name) or (name == "join" and any(keyword_code(call, each) for each in ("on", "how"))):
+        return Order.NONE if keyword_code(call, "sort") == "True" else Order.GROUPED
     if _FINDS_ROOTS.fullmatch(ast.unparse(call.func)):
         return Order.DISTINCT
     if name == "drop_duplicates" and owner:
         return Order.DEDUPLICATED if owner >= Order.DEDUPLICATED else Order.GROUPED
-    if name == "set" or (name == "unique" and library not in ("np", "numpy") and not argument(call, "maintain_order")):
+    if name == "set" or (
+        name == "unique" and library not in ("np", "numpy") and not keyword_code(call, "maintain_order")
+    ):
         return Order.DISTINCT if name == "set" or owner < Order.EARLIER else owner
     if owner == Order.GROUPED:
         goes_by_row = any(each.fullmatch(name) for each in (_CUTS, _NEEDS_ORDER, _GOES_BY_ROW))
@@ -260,16 +272,16 @@ def _is_of_groups(method: ast.expr) -> bool:
     """Whether it sorts within each group, and leaves the groups in the order that `groupby` gave them."""
     while isinstance(method, ast.Attribute | ast.Subscript):
         method = method.value
-    return called(method) == "groupby"
+    return called_name(method) == "groupby"
 
 
 def _cut(order: Order) -> Order:
-    """To take the top of a sorted value is to rank."""
+    """Returns the order of the first or last few of a value. To take the top of a sorted value is to rank."""
     return Order.RANKED if order >= Order.DEDUPLICATED else Order.NONE
 
 
 def _as_keys(loop: Order, value: ast.expr) -> Order:
-    """The order of a dict that is filled in a loop. One that only copies its values is there to be put in order."""
+    """Returns the order of a dict that a loop fills. One that only copies its values is there to be put in order."""
     is_copied = isinstance(value, ast.Name | ast.Subscript)
     return loop if loop == Order.RANKED or (loop == Order.NATURAL and is_copied) else Order.NONE
 
@@ -278,7 +290,9 @@ def _is_mask(value: ast.expr) -> bool:
     is_combined = isinstance(value, ast.BinOp | ast.UnaryOp) and isinstance(
         value.op, ast.BitAnd | ast.BitOr | ast.Invert
     )
-    return is_combined or isinstance(value, ast.Compare) or called(value) in ("isin", "notna", "between", "contains")
+    return (
+        is_combined or isinstance(value, ast.Compare) or called_name(value) in ("isin", "notna", "between", "contains")
+    )
 
 
 def _parts(call: ast.Call) -> list[ast.expr]:
@@ -287,4 +301,4 @@ def _parts(call: ast.Call) -> list[ast.expr]:
 
 def _needs_order(value: ast.expr) -> bool:
     """Whether it is worked out from row to row, so that the rows were sorted for its sake."""
-    return any(_NEEDS_ORDER.fullmatch(called(node)) for node in ast.walk(value))
+    return any(_NEEDS_ORDER.fullmatch(called_name(node)) for node in ast.walk(value))

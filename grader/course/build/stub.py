@@ -1,4 +1,4 @@
-"""The notebooks derived from a solution: the student's stub, and the solution as a student would hand it in."""
+"""Makes the notebooks that come from a solution: the student's stub, and the solution as a student would hand it in."""
 
 import ast
 import base64
@@ -53,7 +53,10 @@ shows your progress. Keep each answer above its check, since that is where it is
 
 
 def layout_of(solution: Solution) -> tuple[Slot, ...]:
-    """One layout fits our stub and the peer's own release."""
+    """Returns a `Slot` for each cell of the stub, by which its place is found again in a submission.
+
+    The same layout fits the notebook that nbgrader or Otter released. It is empty if every answer is found by its name.
+    """
     if not solution.imported and not any(cell.suites or cell.answers for cell in solution.cells):
         return ()
     manual = {cell.answers: cell.manual.id for cell in solution.cells if cell.manual}
@@ -84,12 +87,14 @@ def _sorted(numbers: Iterable[int]) -> tuple[int, ...]:
 
 
 def notebook_cells(solution: Solution, *, solved: bool = False) -> list[Cell]:
+    """Returns the cells of the stub or, with `solved`, of the stub with the right answers filled in."""
     return [cell for cell, _ in _with_attachments(solution, solved, key="", install="")]
 
 
 def _with_attachments(
     solution: Solution, solved: bool, key: str, install: str, edition: str = ""
 ) -> list[tuple[Cell, dict[str, Any]]]:
+    """Returns those cells with the instructions and the set-up cell added, each with its pasted pictures."""
     cells = []
     for index, origin in enumerate(solution.cells):
         shown, check = _derived(solution, index, solved)
@@ -114,7 +119,7 @@ def _with_attachments(
 
 
 def _shown_in(source: str, attachments: dict[str, Any]) -> dict[str, Any]:
-    """Each cell names its pasted pictures afresh, and those of a model answer stay behind with it."""
+    """Returns the attachments that this text refers to, so that those of a model answer stay behind."""
     text = unquote(source)
     return {
         name: data
@@ -124,7 +129,7 @@ def _shown_in(source: str, attachments: dict[str, Any]) -> dict[str, Any]:
 
 
 def _derived(solution: Solution, index: int, solved: bool) -> tuple[list[Cell], Cell | None]:
-    """The cells that stand for one of the solution's, and the check below them."""
+    """Returns the cells that stand for one of the solution's, and the `check` cell below them, if there is one."""
     cell = solution.cells[index]
     names = [*cell.asks, *(question.id for question in cell.suites)]
     check = Cell("code", "\n".join(f'check("{name}")' for name in names), cell.label if cell.suites else "")
@@ -138,18 +143,17 @@ def _derived(solution: Solution, index: int, solved: bool) -> tuple[list[Cell], 
         answer = "\n\n".join(cell.blocks).strip() if solved else PLACEHOLDER
         sources = [prompt, f"{label(written)}\n\n{answer}", after]
     else:
-        tests = (test for cell in solution.cells for suite in cell.suites for test in suite.tests)
-        tested = names_read(entry.case.source for entry in tests)
+        tested = names_read(test.source for test in solution.tests)
         parts = (
-            part if solved or turn % 2 == 0 else _gap(cell, part, {*solution.asked, *tested})
+            part if solved or turn % 2 == 0 else _placeholder_for(cell, part, {*solution.asked, *tested})
             for turn, part in enumerate(cell.parts)
         )
         sources = ["\n".join(part for part in parts if part)]
     return [Cell(cell.kind, source.strip("\n")) for source in sources if source.strip()], check if names else None
 
 
-def _gap(cell: SolutionCell, block: str, asked: Collection[str]) -> str:
-    """What stands in for a solution block: a placeholder for each answer that it sets."""
+def _placeholder_for(cell: SolutionCell, block: str, asked: Collection[str]) -> str:
+    """Returns what students get in place of a solution block: a `...` for each answer that it sets."""
     if cell.kind != "code":
         return PLACEHOLDER if cell.answers else ""
     first = next((line for line in block.splitlines() if line.strip()), "")
@@ -180,7 +184,7 @@ def as_file(
     files: Mapping[str, bytes],
     outputs: dict[int, tuple[Output, ...]] | None = None,
 ) -> bytes:
-    """The stub or, with `outputs`, the worked notebook. The same each time, and laid out as Jupyter saves it."""
+    """Returns the stub as an .ipynb file or, with `outputs`, the worked notebook. The bytes are the same each time."""
     nodes = []
     for index, (cell, attachments) in enumerate(
         _with_attachments(solution, outputs is not None, key, install, edition)
@@ -212,7 +216,7 @@ def as_file(
 
 
 def fetching_from(stub: bytes, address: str, edition: str) -> bytes:
-    """The stub, with a first cell that fetches grader-kit and the data. `practice.without_key` undoes this."""
+    """Returns the stub with a first cell that downloads grader-kit and the data from `address`."""
     notebook = json.loads(stub)
     node = next(each for each in notebook["cells"] if "".join(each["source"]).startswith(SET_UP))
     opening, _, rest = "".join(node["source"]).partition("try:\n")
@@ -222,6 +226,7 @@ def fetching_from(stub: bytes, address: str, edition: str) -> bytes:
 
 
 def _as_saved(notebook: dict[str, Any]) -> bytes:
+    """Returns a notebook's JSON as Jupyter lays it out."""
     return (json.dumps(notebook, indent=1, sort_keys=True, ensure_ascii=False) + "\n").encode()
 
 
@@ -238,7 +243,7 @@ def _output_node(output: Output) -> dict[str, Any]:
 
 
 def _with_pictures(cell: Cell, attachments: dict[str, Any], files: Mapping[str, bytes]) -> tuple[Cell, dict[str, Any]]:
-    """A stub doesn't lie beside its exercise's files, so the pictures among them are pasted in."""
+    """Returns a text cell with the exercise's picture files pasted in, since a stub doesn't lie beside those files."""
     attachments = dict(attachments)
 
     def pasted(found: re.Match[str]) -> str:

@@ -1,4 +1,4 @@
-"""What each variant of the data changes in an exercise's key, and what students get of that."""
+"""Works out what each variant of the data changes in an exercise's key, and what of that goes into the stub."""
 
 import zlib
 from collections.abc import Sequence
@@ -18,15 +18,18 @@ from grader.questions.registry import AnyQuestion, questions_in
 from grader.student import practice_key
 
 _MOST_IN_THE_STUB = 50_000  # bytes of files, compressed
-_READY_MADE_IN_ALL = 160  # for a question
+_GENERATED_MISTAKES_IN_ALL = 160  # for a question
 
 
 def variant_of(
     bundle: Bundle, drawn: RedrawnData, solved: Run, stub_cells: Sequence[Cell], runner: Runner
 ) -> DataVariant:
-    """`solved` is the solution's run on it. The redraws, and what they give, are the same for all variants."""
-    sitting = SubmissionRunner(runner, replace(bundle, shown=drawn), stub_cells, {})
-    stub = sitting.run_as_stub()
+    """Returns one variant's part of the key.
+
+    `solved` is the solution's run on its data. All variants share the redraws.
+    """
+    submission = SubmissionRunner(runner, replace(bundle, shown=drawn), stub_cells, {})
+    stub = submission.run_as_stub()
     originals = {question.id: question for question in bundle.key.questions}
     questions = []
     for asked in questions_in(solved):
@@ -60,13 +63,15 @@ def _passes_as_a_constant(question: AnyQuestion) -> bool:
     return question.is_formula and all(question.is_right(question.right, at) for at in range(len(question.expected)))
 
 
-def public_key(examiner: SubmissionGrader, jobs: int) -> tuple[Key, dict[str, bytes]]:
-    """The practice key with all variants in it, and those of their files that lie in data/ for want of room."""
-    key, shares = examiner.bundle.key, len(examiner.bundle.key.variants) + 1
+def public_key(grader: SubmissionGrader, jobs: int) -> tuple[Key, dict[str, bytes]]:
+    """Returns the stub's key with all variants in it, and by path those of their files that are too large for the
+    stub.
+    """
+    key, shares = grader.bundle.key, len(grader.bundle.key.variants) + 1
     shared = practice_key.practice_key(key, shares=shares).questions if key.variants else ()
 
     def differing(number: int) -> tuple[AnyQuestion, ...]:
-        own = examiner.of_variant(number)
+        own = grader.of_variant(number)
         whole = own.bundle.key
         names = {
             question.id
@@ -74,7 +79,7 @@ def public_key(examiner: SubmissionGrader, jobs: int) -> tuple[Key, dict[str, by
             if question not in shared
         }
         part = replace(whole, questions=tuple(question for question in whole.questions if question.id in names))
-        most = min(generated_mistakes.MOST_PUBLIC, _READY_MADE_IN_ALL // shares)
+        most = min(generated_mistakes.MOST_PUBLIC, _GENERATED_MISTAKES_IN_ALL // shares)
         enrich = partial(generated_mistakes.for_practice, own.runner, own.solution_code, most=most)
         return practice_key.practice_key(part, enrich, shares).questions
 
@@ -89,6 +94,6 @@ def public_key(examiner: SubmissionGrader, jobs: int) -> tuple[Key, dict[str, by
         variants.append(DataVariant(replace(each.drawn, files={}) if apart else each.drawn, questions, checksums))
         files |= {key.path_of(name, number): content for name, content in apart.items()}
     original = practice_key.practice_key(
-        key, partial(generated_mistakes.for_practice, examiner.runner, examiner.solution_code), shares
+        key, partial(generated_mistakes.for_practice, grader.runner, grader.solution_code), shares
     )
     return replace(original, variants=tuple(variants)), files

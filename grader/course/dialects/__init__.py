@@ -7,10 +7,12 @@ from grader.course.dialects import native, nbgrader, otter
 
 
 class Source(Protocol):
+    """What a dialect's module defines, so that the build can recognise its markers."""
+
     NAME: str
 
     def secret_marker(self, text: str, metadata: Mapping[str, Any]) -> str | None:
-        """What in this cell or file tells the dialect's own tool to keep it, or a part of it, from students."""
+        """Returns the marker by which the dialect's own tool would keep this text from students, or None."""
         ...
 
 

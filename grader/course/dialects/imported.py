@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from grader.common.base import GraderError, is_tagged_to_skip
 from grader.course.dialects import nbgrader, otter
-from grader.course.dialects.marking_code import Marking, read_marking, require_new_names
+from grader.course.dialects.marking_code import MarkingCode, read_marking, require_new_names
 from grader.course.dialects.notebook_files import read_nodes
 from grader.course.solution import Declared, Imported, Solution, SolutionCell, place_in
 from grader.notebooks.parsing import statements_in
@@ -18,6 +18,8 @@ from grader.questions.kinds.tested import SuiteQuestion
 
 
 class DialectReader(Protocol):
+    """Turns the cells of an nbgrader or Otter notebook into `SolutionCell`s, one after another."""
+
     warnings: list[str]
 
     @property
@@ -26,7 +28,7 @@ class DialectReader(Protocol):
         ...
 
     def last_lesson_line(self, node: Mapping[str, Any]) -> int:
-        """Marking code may come only below this line. With 0, it hides the whole cell."""
+        """Returns the line below which marking code may come. With 0, marking code hides the whole cell."""
         ...
 
     def cells(self, node: Mapping[str, Any], source: str) -> Iterator[SolutionCell]: ...
@@ -40,10 +42,12 @@ READERS: dict[str, Callable[[Imported], DialectReader]] = {
 
 
 def dialect_of(nodes: Sequence[Mapping[str, Any]]) -> str | None:
+    """Returns "otter" or "nbgrader" if the cells have that tool's markers, and otherwise None."""
     return "otter" if otter.claims(nodes) else "nbgrader" if nbgrader.claims(nodes) else None
 
 
 def read_imported(path: Path, imported: Imported) -> Solution:
+    """Reads an imported solution. Raises `GraderError`, with the cell, if it breaks its dialect's rules."""
     nodes, _ = read_nodes(path)
     reader = READERS[imported.dialect](imported)
     # A course may have functions of its own called `ask` or `exercise`.
@@ -53,7 +57,7 @@ def read_imported(path: Path, imported: Imported) -> Solution:
     declared = Declared()
     for index, node in enumerate(nodes):
         try:
-            marking = Marking(node["source"])
+            marking = MarkingCode(node["source"])
             if has_marking and node["cell_type"] == "code":
                 marking = read_marking(node["source"], reader.last_lesson_line(node), imports)
             declared = marking.declared or declared
@@ -83,11 +87,12 @@ def read_imported(path: Path, imported: Imported) -> Solution:
 
 
 def _skipped(cell: SolutionCell, metadata: dict[str, Any]) -> SolutionCell:
-    """Students get such a cell with its tag, and it is no part of the solution that is run."""
+    """Returns a cell that is tagged to be skipped: students get it with its tag, and the solution doesn't run it."""
     return dataclasses.replace(cell, solved="", metadata=metadata, is_locked=False)
 
 
-def _marking_cell(source: str, marking: Marking) -> SolutionCell:
+def _marking_cell(source: str, marking: MarkingCode) -> SolutionCell:
+    """Returns the marking code that was added to an imported cell, as a cell of its own."""
     if {"written", "manual"} & set(marking.asks.values()):
         raise ValueError("in an imported notebook, mark a cell for a person in its own tool's way, and not with ask()")
     tail = "\n".join(each for each in source.split("\n") if each not in marking.lesson.split("\n") or not each.strip())
@@ -105,6 +110,8 @@ def _marking_cell(source: str, marking: Marking) -> SolutionCell:
 
 
 def _with_settings(cell: SolutionCell, imported: Imported) -> SolutionCell:
+    """Returns the cell with the questions that `in_kernel` names set to run in the student's kernel."""
+
     def in_kernel(suite: SuiteQuestion) -> SuiteQuestion:
         return replace(
             suite, tests=tuple(replace(entry, why_in_kernel="`in_kernel` names it") for entry in suite.tests)

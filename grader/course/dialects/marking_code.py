@@ -1,4 +1,4 @@
-"""Finds the calls of `ask`, `exercise`, `redraw` and `test` in a cell of any dialect."""
+"""Finds the marking code in a cell of any dialect: the calls of `ask` and `exercise`, and `@redraw` and `@test`."""
 
 import ast
 import copy
@@ -30,19 +30,24 @@ class _TestOptions(Record, frozen=True, forbid_unknown_fields=True):
 
 
 @dataclass
-class Marking:
-    lesson: str  # The cell without it.
-    asks: dict[str, str] = field(default_factory=dict)  # The `kind=` of each.
+class MarkingCode:
+    """A cell's marking code, taken apart."""
+
+    lesson: str  # The cell without its marking code.
+    asks: dict[str, str] = field(default_factory=dict)  # The `kind=` of each question that is asked, by its name.
     declared: Declared | None = None
     suites: list[SuiteQuestion] = field(default_factory=list)
     for_tests: str = ""  # Its imports and helpers.
 
 
-def read_marking(source: str, last_lesson_line: int, imports: list[ast.stmt], secrets: Collection[str] = ()) -> Marking:
-    """Marking code hides its whole cell or, where some lines must be handed out, the cell's tail.
+def read_marking(
+    source: str, last_lesson_line: int, imports: list[ast.stmt], secrets: Collection[str] = ()
+) -> MarkingCode:
+    """Separates a cell's marking code from its lesson.
 
-    `imports` are those of the cells above, and gets this cell's. A test that reads one of the variables in `secrets`
-    is hidden, unless its author says otherwise: `assert total == 32` would hand out the answer.
+    Marking code hides its whole cell or, if some lines above it must be handed out, the rest of the cell. `imports` are
+    those of the cells above, and this cell's are added to it. A test that reads one of the variables in `secrets` is
+    hidden unless its author says otherwise, since `assert total == 32` would hand out the answer.
     """
     body = parse(source).body if re.search(r"\b(ask|exercise)\(|@redraw|@test\b", source) else statements_in(source)
     # What an answer imports is the student's to import.
@@ -62,12 +67,12 @@ def read_marking(source: str, last_lesson_line: int, imports: list[ast.stmt], se
         if any(_calls(statement)) or _decorator(statement, "redraw") or (has_test and _decorator(statement, "test"))
     ]
     if not marking:
-        return Marking(_AUTHOR_IMPORT.sub("", source))
+        return MarkingCode(_AUTHOR_IMPORT.sub("", source))
     first = min(each.lineno for each in (marking[0], *getattr(marking[0], "decorator_list", ())))
     if first < last_lesson_line:
         raise ValueError("marking code must come after the cell's last ### END SOLUTION, or in a cell of its own")
     lesson = "\n".join(source.splitlines()[: first - 1]) if last_lesson_line else ""
-    found = Marking(_AUTHOR_IMPORT.sub("", lesson))
+    found = MarkingCode(_AUTHOR_IMPORT.sub("", lesson))
     helpers = (
         statement
         for statement in body
@@ -90,6 +95,7 @@ def read_marking(source: str, last_lesson_line: int, imports: list[ast.stmt], se
 
 
 def require_new_names(cell: SolutionCell, earlier: Sequence[SolutionCell]) -> None:
+    """Raises ValueError if one of the cell's questions has the name of another."""
     names = [name for each in (*earlier, cell) for name in each.questions]
     if twice := next((name for name in cell.questions if names.count(name) > 1), None):
         raise ValueError(f"`{twice}` is asked twice; give each question a name of its own")
@@ -114,6 +120,7 @@ def _asked_name(call: ast.Call) -> str:
 
 
 def _typed_out(call: ast.expr) -> dict[Any, Any]:
+    """Returns a call's keyword arguments. Raises ValueError unless they are all literals."""
     return {each.arg: ast.literal_eval(each.value) for each in getattr(call, "keywords", ())}
 
 
@@ -137,6 +144,9 @@ def _add_test(
     imports: list[ast.stmt],
     secrets: Collection[str],
 ) -> None:
+    """Adds a `@test` function to its question in `suites`, as code that runs by itself with the imports that it
+    needs.
+    """
     try:
         named = dict(zip(["question"], map(ast.literal_eval, getattr(call, "args", ())), strict=False))
         options = msgspec.convert({"question": function.name} | named | _typed_out(call), _TestOptions)

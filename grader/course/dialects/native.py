@@ -1,4 +1,4 @@
-"""Our own dialect: nbgrader's solution markers, and marking code that calls `ask`."""
+"""Reads a solution in the grader's own dialect: nbgrader's solution markers, and marking code that calls `ask`."""
 
 import ast
 import dataclasses
@@ -10,7 +10,7 @@ from typing import Any
 
 from grader.common.base import GraderError
 from grader.course.dialects.imported import dialect_of
-from grader.course.dialects.marking_code import Marking, read_marking, require_new_names
+from grader.course.dialects.marking_code import MarkingCode, read_marking, require_new_names
 from grader.course.dialects.notebook_files import read_nodes
 from grader.course.solution import BEGIN, END, Declared, Solution, SolutionCell, place_in
 from grader.notebooks.dataflow.effects import Effects
@@ -24,6 +24,7 @@ _MARKING = re.compile(
 
 
 def marking_code(text: str) -> str | None:
+    """Returns a piece of marking code that stands in this text, or None."""
     return found[1].strip() if (found := _MARKING.search(text)) else None
 
 
@@ -37,6 +38,7 @@ def secret_marker(text: str, metadata: Mapping[str, Any]) -> str | None:
 
 
 def read_solution(path: Path) -> Solution:
+    """Reads a solution. Raises `GraderError`, with the cell, if its markers or marking code are wrong."""
     solution = _read(path, ())
     if solution.declared.mode == "practice" or not any(cell.suites for cell in solution.cells):
         return solution
@@ -44,7 +46,7 @@ def read_solution(path: Path) -> Solution:
 
 
 def _variables_in_answers(solution: Solution) -> set[str]:
-    """The names that students are to set, but for functions and classes: a test of those shows only an example."""
+    """Returns the variables that students are to set. Functions are left out: a test shows only an example of one."""
     blocks = (block for cell in solution.cells if cell.kind == "code" for block in cell.blocks)
     statements = (
         statement for block in blocks if not re.match(r"\n*[ \t]", block) for statement in statements_in(block)
@@ -85,14 +87,16 @@ def _read(path: Path, secrets: Collection[str]) -> Solution:
 
 def _read_cell(
     node: dict[str, Any], index: int, imports: list[ast.stmt], secrets: Collection[str]
-) -> tuple[SolutionCell, Marking]:
+) -> tuple[SolutionCell, MarkingCode]:
     source, tags = node["source"], node["metadata"].get("tags", [])
     if misspelt := [tag for tag in tags if tag != "marking" and _alike(tag, "marking", 0.8)]:
         raise ValueError(f'the tag "{misspelt[0]}" should be "marking"')
     _split(source)
     ends = [number for number, line in enumerate(source.splitlines(), 1) if line.strip() == END]
     marking = (
-        read_marking(source, max(ends, default=0), imports, secrets) if node["cell_type"] == "code" else Marking(source)
+        read_marking(source, max(ends, default=0), imports, secrets)
+        if node["cell_type"] == "code"
+        else MarkingCode(source)
     )
     is_hidden = "marking" in tags
     parts = _split("" if is_hidden else marking.lesson)
@@ -113,6 +117,7 @@ def _read_cell(
 
 
 def _answer_cell(cells: list[SolutionCell]) -> int:
+    """Returns the index of the last cell with a solution block, which a manual question is marked from."""
     index = max((index for index, cell in enumerate(cells) if cell.blocks), default=None)
     if index is None or cells[index].answers:
         raise ValueError(f"a manual question needs a cell of its own above, with its answer between {BEGIN} and {END}")
@@ -120,6 +125,7 @@ def _answer_cell(cells: list[SolutionCell]) -> int:
 
 
 def _model_answer_cell(cells: list[SolutionCell], written: dict[str, int]) -> int:
+    """Returns the index of the last cell with a solution block, which must be a written question's model answer."""
     index = max((index for index, cell in enumerate(cells) if cell.blocks), default=None)
     if index is None or cells[index].kind == "code" or index in written.values():
         raise ValueError(
@@ -129,6 +135,7 @@ def _model_answer_cell(cells: list[SolutionCell], written: dict[str, int]) -> in
 
 
 def _split(source: str) -> tuple[str, ...]:
+    """Splits a cell at its markers, into text that students get and solution blocks by turns."""
     parts: list[list[str]] = [[]]
     for line in source.splitlines():
         due = END if len(parts) % 2 == 0 else BEGIN
@@ -148,6 +155,7 @@ def _split(source: str) -> tuple[str, ...]:
 
 
 def _resembles_marker(line: str) -> bool:
+    """Whether the line looks like a misspelt or foreign marker, which would leave a solution in the stub."""
     if re.search(r"\b(BEGIN|END) (SOLUTION|HIDDEN TESTS)", line):
         return True
     words = re.findall(r"[a-z]+", line.lower())

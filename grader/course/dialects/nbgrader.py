@@ -1,4 +1,4 @@
-"""nbgrader's dialect: cell metadata says what a cell is, and regions inside it are secret."""
+"""Reads nbgrader's dialect, in which a cell's metadata says what it is, and marked regions inside it are secret."""
 
 import math
 import re
@@ -35,10 +35,12 @@ def secret_marker(text: str, metadata: Mapping[str, Any]) -> str | None:
 
 
 def claims(nodes: Sequence[Mapping[str, Any]]) -> bool:
+    """Whether the cells have nbgrader's metadata for answers or tests."""
     return any(_roles(node["metadata"]).get(role) for node in nodes for role in ("grade", "solution", "task"))
 
 
 def is_released(nodes: Sequence[Mapping[str, Any]]) -> bool:
+    """Whether this is the students' version of a notebook, with placeholders and no solutions."""
     answers = [node for node in nodes if _roles(node["metadata"]).get("solution") and node["cell_type"] == "code"]
     has_markers = any(_MARKER.search(node["source"]) for node in nodes)
     is_blank = all(re.search(r"# YOUR CODE HERE\s+raise NotImplementedError", answer["source"]) for answer in answers)
@@ -46,6 +48,8 @@ def is_released(nodes: Sequence[Mapping[str, Any]]) -> bool:
 
 
 class NbgraderReader:
+    """The `DialectReader` for nbgrader."""
+
     def __init__(self, imported: Imported) -> None:
         self.settings = SETTINGS | imported.config
         self.seeding = ""
@@ -59,6 +63,7 @@ class NbgraderReader:
         return max(found, default=int(any(_roles(node["metadata"]).get(each) for each in ("grade", "solution"))))
 
     def cells(self, node: Mapping[str, Any], source: str) -> Iterator[SolutionCell]:
+        """Yields what one cell of the file stands for: a test, or a lesson or answer cell that a person may mark."""
         roles, kind, lines = _roles(node["metadata"]), node["cell_type"], source.split("\n")
         label = str(roles.get("grade_id") or "")
         if "NBGRADER_EXECUTION" in source:  # By this variable, a notebook can tell that it is being graded.
@@ -108,6 +113,7 @@ class NbgraderReader:
     def _test(
         self, source: str, label: str, points: float, public: str, secret: set[int], edges: Mapping[int, bool]
     ) -> Iterator[SolutionCell]:
+        """Yields a test's cell. Students get its public lines as text, and the lines in `secret` are hidden."""
         code = "\n".join("" if at in edges else line for at, line in enumerate(source.split("\n")))
         case = ExerciseTest(
             without_first_indent(code), points, tuple(sorted(at + 1 for at in secret)), gives_score=True
@@ -120,7 +126,7 @@ class NbgraderReader:
         pass
 
     def _regions(self, lines: Sequence[str], which: str) -> dict[int, bool]:
-        """Their lines, and for each whether it lies inside or is a marker."""
+        """Returns the lines of one kind of region, by index: True for a line inside it, and False for a marker."""
         begin, end = (self.settings[f"{edge}_{which}_delimeter"] for edge in ("begin", "end"))
         found, is_open = {}, False
         for at, line in enumerate(lines):
@@ -136,6 +142,7 @@ class NbgraderReader:
 
 
 def _with_gaps(lines: Sequence[str], answer: Mapping[int, bool], dropped: set[int], stub: str) -> str:
+    """Returns the lines with the `stub` text in place of each solution region, and without those in `dropped`."""
     kept, is_open = [], False
     for at, line in enumerate(lines):
         if answer.get(at) is False and (is_open := not is_open) and at not in dropped:
@@ -146,6 +153,7 @@ def _with_gaps(lines: Sequence[str], answer: Mapping[int, bool], dropped: set[in
 
 
 def _roles(metadata: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Returns a cell's nbgrader metadata."""
     return roles if isinstance(roles := metadata.get("nbgrader"), Mapping) else {}
 
 

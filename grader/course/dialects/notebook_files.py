@@ -9,7 +9,7 @@ from grader.notebooks.ipynb import read_authors_notebook
 
 
 def read_nodes(path: Path) -> tuple[list[dict[str, Any]], dict[str, Any]]:
-    """Its cells, each with its source as one text, and its metadata."""
+    """Returns a notebook's cells as dicts, and its metadata. Raises `GraderError` if it can't be read."""
     try:
         return read_authors_notebook(path)
     except Exception as error:  # jupytext passes on whatever its parsers raise.

@@ -1,4 +1,6 @@
-"""Otter Assign's dialect: raw cells open and close blocks, and comments mark the secret lines of code."""
+"""Reads Otter Assign's dialect, in which raw cells open and close blocks, and comments mark the secret lines of
+code.
+"""
 
 import ast
 import math
@@ -45,6 +47,7 @@ def secret_marker(text: str, metadata: Mapping[str, Any]) -> str | None:
 
 
 def claims(nodes: Sequence[Mapping[str, Any]]) -> bool:
+    """Whether the cells have Otter's raw cells, such as `# BEGIN QUESTION`."""
     parts = (part for node in nodes for part in _unfenced(node, node["source"]))
     return any(kind == "raw" and _BOUNDARY.match(source) for kind, source in parts)
 
@@ -54,12 +57,13 @@ def is_first_format(text: str) -> bool:
 
 
 def sure_marker(text: str) -> str | None:
-    """One that no lesson has by chance."""
+    """Returns `# SOLUTION` if a line of code ends with it, which no lesson does by chance. Otherwise None."""
     found = re.search(r"^[ \t]*[^#\s].* # SOLUTION( NO PROMPT)?[ \t]*$", text, re.MULTILINE)
     return "# SOLUTION" if found else None
 
 
 def config_in(nodes: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
+    """Returns the settings in a notebook's `# ASSIGNMENT CONFIG` cells."""
     parts = (part for node in nodes for part in _unfenced(node, node["source"]))
     found = [source for kind, source in parts if kind == "raw" and re.match(r"(?i)#\s+assignment\s+config", source)]
     return {name: each for source in found for name, each in settings_in(source).items()}
@@ -79,6 +83,8 @@ def settings_in(text: str) -> dict[str, Any]:
 
 @dataclass
 class _OpenQuestion:
+    """What has been read so far of the question whose block is open. Each test comes with its stated points."""
+
     name: str
     config: dict[str, Any]
     tests: list[tuple[ExerciseTest, Any]] = field(default_factory=list)
@@ -91,6 +97,8 @@ class _OpenQuestion:
 
 
 class OtterReader:
+    """The `DialectReader` for Otter. `blocks` are the blocks that are open at the current cell."""
+
     def __init__(self, imported: Imported) -> None:
         self.config = dict(imported.config)
         self.blocks: list[str] = []
@@ -99,6 +107,7 @@ class OtterReader:
 
     @property
     def seeding(self) -> str:
+        """The code that Otter would run before each cell to set its seed, or ""."""
         generate, seed = self._section("generate"), self._section("seed")
         variable = seed.get("variable") or generate.get("seed_variable")
         value = seed.get("autograder_value") if seed.get("variable") else generate.get("seed")
@@ -139,6 +148,7 @@ class OtterReader:
         self.warnings += [f"Otter's `{name}` is not applied." for name in _NOT_APPLIED if settings.get(name)]
 
     def _boundary(self, edge: str, block: str, text: str) -> Iterator[SolutionCell]:
+        """Opens or closes a block, or reads the assignment's settings. The end of a question yields its tests."""
         if edge == "begin":
             if len(self.blocks) != (block != "question"):
                 where = (
@@ -159,12 +169,13 @@ class OtterReader:
                 due = f"# END {self.blocks[-1].upper()} is due" if self.blocks else "no block is open"
                 raise ValueError(f"# END {block.upper()} stands where {due}")
             if self.blocks.pop() == "question":
-                yield self._closed()
+                yield self._end_of_question()
                 self.question = _OpenQuestion("", {})
         else:
             self.config = _merged(self.config, settings_in(text))
 
     def _content(self, kind: Any, text: str, tags: Sequence[str]) -> Iterator[SolutionCell]:
+        """Yields a lesson, prompt or solution cell, with what students get of it."""
         question, block = self.question, self.blocks[-1] if self.blocks else ""
         text = otter_lines.without_ignored(text)
         handed_out, secret = otter_lines.stripped(text) if kind == "code" else (text, "")
@@ -189,6 +200,7 @@ class OtterReader:
         )
 
     def _test(self, node: Mapping[str, Any], text: str) -> tuple[ExerciseTest, Any]:
+        """Returns a test cell as a test, and the points that it states, if any."""
         first = text.partition("\n")[0]
         found = _TEST_CONFIG.match(text)
         config = settings_in(found[1]) if found else {}
@@ -209,7 +221,8 @@ class OtterReader:
         hidden = tuple(range(1, case.source.count("\n") + 2)) if is_hidden else ()
         return replace(case, hidden=hidden), config.get("points")
 
-    def _closed(self) -> SolutionCell:
+    def _end_of_question(self) -> SolutionCell:
+        """Returns a cell that holds the open question's tests, and its manual part if it has one."""
         question, manual = self.question, None
         suites: tuple[SuiteQuestion, ...] = ()
         stated = question.config.get("points")
@@ -236,7 +249,7 @@ class OtterReader:
 
 
 def _unfenced(node: Mapping[str, Any], source: str) -> Iterator[tuple[str, str]]:
-    """Colab has no raw cells, so a fenced block in a text cell may stand for one."""
+    """Yields a cell as (type, text) pairs. Colab has no raw cells, so a fenced block in a text cell stands for one."""
     parts = _FENCED.split(source) if node["cell_type"] == "markdown" else [source]
     for turn, part in enumerate(parts):
         if len(parts) == 1 or part.strip():
@@ -244,6 +257,7 @@ def _unfenced(node: Mapping[str, Any], source: str) -> Iterator[tuple[str, str]]
 
 
 def _saved_output(outputs: Sequence[Mapping[str, Any]]) -> tuple[str, str]:
+    """Returns what a test cell printed and what it showed when its author ran it."""
     printed = ("".join(output.get("text", "")) for output in outputs if output.get("name") != "stderr")
     shown = (
         "".join(output["data"].get("text/plain", ""))
@@ -254,7 +268,7 @@ def _saved_output(outputs: Sequence[Mapping[str, Any]]) -> tuple[str, str]:
 
 
 def _merged(config: Mapping[str, Any], more: Mapping[str, Any]) -> dict[str, Any]:
-    """As in Otter, a section such as `generate` in the notebook adds to that of the `config_file`."""
+    """Returns two sets of settings merged as Otter merges them, section by section."""
     both = (name for name in more if isinstance(config.get(name), dict) and isinstance(more[name], dict))
     return {**config, **more, **{name: _merged(config[name], more[name]) for name in both}}
 
@@ -264,7 +278,7 @@ def _parameters_of(function: ast.FunctionDef) -> list[str]:
 
 
 def _called(function: ast.FunctionDef) -> str:
-    """Otter passes it the notebook's names that its parameters have."""
+    """Returns the function's code with a call that passes it the notebook's variables of its parameters' names."""
     names = _parameters_of(function)
     values = ", ".join(f"{name}={'globals()' if name == 'env' else name}" for name in names)
     function.name = WRAPPER
@@ -272,7 +286,10 @@ def _called(function: ast.FunctionDef) -> str:
 
 
 def _shared_out(total: Any, own: Sequence[Any]) -> list[float]:
-    """Tests without points of their own share what is left of the question's, which are 1 if nothing is said."""
+    """Returns each test's points.
+
+    Those with none stated share what is left of the question's, which are 1 by default.
+    """
     if isinstance(total, dict):
         total = _number(total.get("each", 1)) * len(own)
     if isinstance(total, list):

@@ -10,6 +10,7 @@ _TARGET = re.compile(r"(\s*)([\w.]+(\[[^=]*\])*(\s*,\s*[\w.]+(\[[^=]*\])*)*\s*=(
 
 
 def without_ignored(text: str) -> str:
+    """Returns the text without the lines and regions that are marked `IGNORE`."""
     kept, is_open = [], False
     for line in text.split("\n"):
         if re.match(r"(?i)\s*#\s*BEGIN\s*IGNORE", line):
@@ -23,7 +24,7 @@ def without_ignored(text: str) -> str:
 
 
 def stripped(text: str) -> tuple[str, str]:
-    """What students get of some code, and what they don't."""
+    """Returns what students get of some code, with `...` for its solutions, and the lines that they don't get."""
     kept, secret, is_open = [], [], False
     for number, line in enumerate(text.split("\n"), 1):
         begin, end = _BEGIN.match(line), _END.search(line)

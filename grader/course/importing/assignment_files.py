@@ -26,6 +26,8 @@ _ABOVE = re.compile(r"""["'(]((?:\.\./)*\.\.(?:/[^"'()\n*{}]*)?)["')]""")
 
 @dataclass
 class AssignmentFiles:
+    """The files to copy for an exercise, and the settings for its NAME.toml. `notes` are for the instructor."""
+
     files: dict[str, Path] = field(default_factory=dict)
     private: tuple[str, ...] = ()
     withheld: tuple[str, ...] = ()
@@ -34,16 +36,19 @@ class AssignmentFiles:
     notes: list[str] = field(default_factory=list)
 
 
-def belongings_of(solution: Solution, course: Path, takes_all: bool) -> AssignmentFiles:
-    """nbgrader hands out a whole folder, and Otter what is listed. Else, and besides, what the notebook mentions."""
+def choose_files(solution: Solution, course: Path, takes_all: bool) -> AssignmentFiles:
+    """Returns the files that come with an imported notebook, and who may see each.
+
+    Those are the files that it mentions, those that Otter's settings list and, with `takes_all`, the whole of an
+    nbgrader assignment's folder.
+    """
     assert solution.imported
     folder, found = solution.path.parent, AssignmentFiles()
     is_otter = solution.imported.dialect == "otter"
     config = solution.imported.config | (otter.config_in(read_nodes(solution.path)[0]) if is_otter else {})
     lesson = "\n".join(f"{cell.as_solved}\n{cell.parts[0]}\n{cell.as_test or ''}" for cell in solution.cells)
-    tests = [entry for cell in solution.cells for suite in cell.suites for entry in suite.tests]
-    lesson += "\n".join(entry.case.public_source for entry in tests)
-    hidden = "\n".join(["", *(entry.case.source for entry in tests), *(cell.for_tests for cell in solution.cells)])
+    lesson += "\n".join(test.public_source for test in solution.tests)
+    hidden = "\n".join(["", *(test.source for test in solution.tests), *(cell.for_tests for cell in solution.cells)])
     near = {name: folder / name for name in files_under(folder) if _may_come(name, solution.path, course)}
     near = dict(_above(folder, lesson + hidden, course)) | near
 
@@ -72,14 +77,14 @@ def belongings_of(solution: Solution, course: Path, takes_all: bool) -> Assignme
         " out a version to start from yourself."
         for name in edited
     ]
-    theirs = {*listed_as["student_files"].keys() & found.files.keys(), *edited}
-    for name in sorted(found.files.keys() - theirs - (private - in_use.keys())):
-        if secret := secret_in_file(name, found.files[name].read_bytes(), surely=True):
-            (theirs if name in in_use else private).add(name)
+    handed_in = {*listed_as["student_files"].keys() & found.files.keys(), *edited}
+    for name in sorted(found.files.keys() - handed_in - (private - in_use.keys())):
+        if secret := secret_in_file(name, found.files[name].read_bytes(), only_certain=True):
+            (handed_in if name in in_use else private).add(name)
             outcome = " Each student is marked on the one that they hand in." if name in in_use else ""
             found.notes.append(f"{name} is kept from students, because {secret}.{outcome}")
-    private = private.intersection(found.files) - theirs
-    found.student_files = tuple(sorted(theirs))
+    private = private.intersection(found.files) - handed_in
+    found.student_files = tuple(sorted(handed_in))
     found.private, found.withheld = tuple(sorted(private - in_use.keys())), tuple(sorted(private & in_use.keys()))
     helpers = {name: file.read_bytes() for name, file in found.files.items() if name.endswith(".py")}
     listed = (package for package in _listed_packages(config, folder) if not is_brought_by_grader(package))
@@ -96,7 +101,10 @@ def _is_held_back(name: str, config: dict[str, Any]) -> bool:
 
 
 def _may_come(name: str, notebook: Path, course: Path) -> bool:
-    """Not the notebook in another form, such as jupytext's script or a PDF, since that holds the solutions."""
+    """Whether a file may be copied.
+
+    The notebook in another form, such as a script or a PDF, may not: it has the solutions.
+    """
     file = notebook.parent / name
     is_export = file.stem.startswith(notebook.stem) and file.suffix in (".html", ".pdf", ".tex", ".zip")
     is_pair = file.stem == notebook.stem and file.suffix in (".py", ".md", ".Rmd", ".qmd")
@@ -108,7 +116,7 @@ def _may_come(name: str, notebook: Path, course: Path) -> bool:
 
 
 def _above(folder: Path, text: str, course: Path) -> Iterator[tuple[str, Path]]:
-    """What a course shares between assignments, as `../data/trips.csv`. A run finds it by its name."""
+    """Yields the files outside the assignment's folder that the text refers to, such as `../data/trips.csv`."""
     modules = {each.partition(".")[0] for each in imports_in(text)}
     for path in dict.fromkeys(_ABOVE.findall(text)):
         place, name = Path(os.path.normpath(folder / path)), path.lstrip("./")
@@ -123,6 +131,7 @@ def _above(folder: Path, text: str, course: Path) -> Iterator[tuple[str, Path]]:
 
 
 def _listed(config: dict[str, object], key: str, folder: Path, notes: list[str]) -> Iterator[tuple[str, Path]]:
+    """Yields the files that one of Otter's settings lists, and adds a note for each that is missing."""
     entries = config.get(key) or []
     for entry in map(str, entries if isinstance(entries, list) else [entries]):
         place = Path(os.path.normpath(folder / entry))
@@ -138,7 +147,7 @@ def _listed(config: dict[str, object], key: str, folder: Path, notes: list[str])
 
 
 def _listed_packages(config: dict[str, Any], folder: Path) -> list[str]:
-    """Otter's `requirements`, as a list or a file. Versions are left out, since they were chosen for its own image."""
+    """Returns the packages in Otter's `requirements`, without the versions, which were chosen for its own image."""
     lines = config.get("requirements") or []
     if isinstance(lines, str):
         places = (folder / lines, *(parent / Path(lines).name for parent in list(folder.parents)[:3]))

@@ -15,14 +15,14 @@ from msgspec.structs import replace
 
 from grader.common.base import GraderError
 from grader.common.paths import PACKAGE, files_under, write_atomically
-from grader.course.build.builder import Built, build
+from grader.course.build.builder import BuiltExercise, build
 from grader.course.build.validation.tested_questions import lenient_warning
 from grader.course.dialects import nbgrader, otter
 from grader.course.dialects.imported import dialect_of, read_imported
 from grader.course.dialects.notebook_files import read_nodes
 from grader.course.folder import Course, Settings
 from grader.course.importing import nbgrader_config
-from grader.course.importing.assignment_files import belongings_of
+from grader.course.importing.assignment_files import choose_files
 from grader.course.solution import Imported
 from grader.execution.runner import Runner
 
@@ -32,7 +32,9 @@ _SOURCE_FOLDERS = ("source_with_tests", "source")
 
 
 @dataclass
-class Arrival:
+class ImportOutcome:
+    """What came of importing one notebook. It has a `name` in the course, or else a `problem`."""
+
     notebook: Path
     name: str = ""
     problem: str = ""
@@ -42,8 +44,8 @@ class Arrival:
 
 def import_all(
     sources: Sequence[Path], root: Path, on_skipped: Callable[[list[str]], None] = lambda names: None
-) -> list[Arrival]:
-    """One that can't be imported leaves nothing behind, and stops no other."""
+) -> list[ImportOutcome]:
+    """Imports each assignment in these files and folders. One that fails leaves nothing behind, and stops no other."""
     notebooks = {
         path.resolve(): (path, source.is_file())
         for source in sources
@@ -56,25 +58,22 @@ def import_all(
             f"{root.resolve()} is the assignment's own folder, which is left as it is. Name another with --course DIR."
         )
     stems = Counter(key.stem.casefold() for key in notebooks)
-    arrivals = []
+    outcomes = []
     for path, is_named in notebooks.values():
-        arrivals.append(arrival := Arrival(path))
+        outcomes.append(outcome := ImportOutcome(path))
         try:
-            _import_one(arrival, root, is_named, stems[path.stem.casefold()] == 1)
+            _import_one(outcome, root, is_named, stems[path.stem.casefold()] == 1)
         except GraderError as error:
-            arrival.problem = str(error)
-    return arrivals
+            outcome.problem = str(error)
+    return outcomes
 
 
-def with_lenient_tests_moved(course: Course, built: Built, runner: Runner) -> Built:
-    """Lists under `in_kernel` each question that let a wrong answer pass only in the judge, and builds again."""
+def with_lenient_tests_moved(course: Course, built: BuiltExercise, runner: Runner) -> BuiltExercise:
+    """Adds to `in_kernel` each question that passed a wrong answer only in the test kernel, and builds again."""
     if not built.bundle or not (solution := course.read(built.name)).imported:
         return built
-    if not (
-        lenient := [
-            question for question in solution.questions if lenient_warning(solution, question) in built.warnings
-        ]
-    ):
+    lenient = [question for question in solution.questions if lenient_warning(solution, question) in built.warnings]
+    if not lenient:
         return built
     _save_settings(solution.path, replace(solution.imported, in_kernel=(*solution.imported.in_kernel, *lenient)))
     (again,) = build(course, [built.name], runner, 1)
@@ -82,6 +81,7 @@ def with_lenient_tests_moved(course: Course, built: Built, runner: Runner) -> Bu
 
 
 def _notebooks_in(source: Path, root: Path, on_skipped: Callable[[list[str]], None]) -> Iterator[Path]:
+    """Yields the source notebooks in a file or folder. `on_skipped` is told of the notebooks without markers."""
     if source.is_file():
         if source.suffix.lower() != ".ipynb":
             raise GraderError(
@@ -114,23 +114,27 @@ def _may_be_an_assignment(path: Path) -> bool:
     return bool(dialect_of(nodes)) or any(otter.is_first_format(node["source"]) for node in nodes)
 
 
-def _import_one(arrival: Arrival, root: Path, is_named: bool, is_unique: bool) -> None:
-    path = arrival.notebook.absolute()
+def _import_one(outcome: ImportOutcome, root: Path, is_named: bool, is_unique: bool) -> None:
+    """Copies one notebook and its files into the course, and fills in `outcome`.
+
+    `is_named` says that the user named this file, and `is_unique` that no other notebook in this import has its name.
+    """
+    path = outcome.notebook.absolute()
     folder = next(parent.name for parent in path.resolve().parents if parent.name not in _SOURCE_FOLDERS)
-    imported = _described(path, f"{folder}/{path.name}")
+    imported = _settings_for(path, f"{folder}/{path.name}")
     solution = read_imported(path, imported)
-    arrival.name = _name_for(path, root, imported, is_unique)
-    target = root / "solutions" / f"{arrival.name}.ipynb"
+    outcome.name = _name_for(path, root, imported, is_unique)
+    target = root / "solutions" / f"{outcome.name}.ipynb"
     if target.exists():
-        arrival.is_new = False
-        arrival.notes += _settings_not_taken(root, arrival.name, imported)
+        outcome.is_new = False
+        outcome.notes += _settings_not_taken(root, outcome.name, imported)
         _start_course(root)
         return
-    found = belongings_of(solution, root, takes_all=not is_named or path.parent.parent.name in _SOURCE_FOLDERS)
-    data = root / "data" / arrival.name
+    found = choose_files(solution, root, takes_all=not is_named or path.parent.parent.name in _SOURCE_FOLDERS)
+    data = root / "data" / outcome.name
     if data.exists() and not _is_unfinished_copy(data, found.files):
         raise GraderError(f"{data} is there already, and is left as it is. Move it away to import {path.name}.")
-    arrival.notes += found.notes
+    outcome.notes += found.notes
     imported = replace(
         imported,
         private=found.private,
@@ -184,7 +188,9 @@ def _is_unfinished_copy(folder: Path, files: Mapping[str, Path]) -> bool:
 
 
 def _settings_not_taken(root: Path, name: str, imported: Imported) -> Iterator[str]:
-    """An exercise's settings are never overwritten, but those of its source may have changed since it was imported."""
+    """Yields a note for each setting that the source has and the exercise's NAME.toml lacks, which is never
+    overwritten.
+    """
     earlier = Course(root, Settings()).imported(name)
     for setting, value in _without_nulls(imported.config).items():
         if earlier and setting not in earlier.config:
@@ -199,7 +205,10 @@ def _without_nulls(value: Any) -> Any:
 
 
 def _name_for(path: Path, root: Path, imported: Imported, is_unique: bool) -> str:
-    """Its stem or, where that is another assignment's too, its folder and stem."""
+    """Returns the exercise's name: the file's stem or, if another assignment has that too, its folder and stem.
+
+    It raises `GraderError` if the course has a different notebook under that name.
+    """
     short, long = (
         re.sub(r"[\"'\\`{}:*?<>|\n]", "_", each).lstrip("._ ") or "exercise"
         for each in (path.stem, f"{imported.source.partition('/')[0]}-{path.stem}")
@@ -229,7 +238,8 @@ def _name_for(path: Path, root: Path, imported: Imported, is_unique: bool) -> st
     raise GraderError(f"{path} needs a name that no solution has. Rename it, and import it again.")
 
 
-def _described(path: Path, source: str) -> Imported:
+def _settings_for(path: Path, source: str) -> Imported:
+    """Returns a notebook's dialect and its tool's settings. Raises `GraderError` if it can't be imported."""
     nodes, metadata = read_nodes(path)
     language = str(metadata.get("kernelspec", {}).get("language") or metadata.get("language_info", {}).get("name"))
     if not language.lower().startswith(("python", "none")):
@@ -258,7 +268,7 @@ def _described(path: Path, source: str) -> Imported:
 
 
 def _otter_settings(path: Path, nodes: list[dict[str, Any]]) -> dict[str, Any]:
-    """Those of its `config_file`, which may lie outside the assignment's folder."""
+    """Returns the settings in the notebook's `config_file`, which may lie outside the assignment's folder."""
     file = None
     with suppress(ValueError):  # The reader names the cell.
         file = otter.config_in(nodes).get("config_file")

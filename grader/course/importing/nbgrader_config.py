@@ -33,7 +33,10 @@ _COMPUTED = object()  # A value that only running the file would give.
 
 
 def settings_in(folder: Path) -> dict[str, Any]:
-    """By class and name, such as `Execute.timeout`. As in nbgrader, the JSON file overrides the Python one."""
+    """Returns a course's settings by names such as `Execute.timeout`.
+
+    As in nbgrader, the JSON file overrides the other.
+    """
     settings: dict[str, Any] = {}
     for file in (folder / "nbgrader_config.py", folder / "nbgrader_config.json"):
         try:
@@ -51,7 +54,7 @@ def source_folder(settings: Mapping[str, Any]) -> str:
 
 
 def config_for(assignment: str, settings: Mapping[str, Any]) -> dict[str, Any]:
-    """What goes under `[config]` in the settings of one of the course's exercises."""
+    """Returns what goes under `[config]` in the NAME.toml of one of the course's assignments."""
     config: dict[str, Any] = {}
     not_applied = [
         name for name, harmless in _NOT_APPLIED.items() if name in settings and settings[name] not in harmless
@@ -75,7 +78,7 @@ def config_for(assignment: str, settings: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _assignments(module: ast.Module) -> dict[str, Any]:
-    """The file's variables are among them, so that a later line can use one."""
+    """Returns what a config file assigns, without running it. Its variables are included, for later lines to use."""
     found: dict[str, Any] = {}
     for statement in module.body:
         for node in ast.walk(statement):
@@ -105,7 +108,7 @@ def _assignments(module: ast.Module) -> dict[str, Any]:
 
 
 def _flattened(path: str, value: Any) -> Iterator[tuple[str, Any]]:
-    """A class's settings may be given as one dictionary, and may stand under the name of the command that uses them."""
+    """Yields (name, value) pairs for an assignment. A dict that is assigned to a class gives one for each setting."""
     *_, last = parts = path.split(".")
     if isinstance(value, dict) and (last in ("", "c") or last[0].isupper()):
         for name, each in value.items():
@@ -115,7 +118,9 @@ def _flattened(path: str, value: Any) -> Iterator[tuple[str, Any]]:
 
 
 def _path_of(node: ast.expr) -> str:
-    """`Execute.timeout` for `c.Execute.timeout`, `c["Execute"]["timeout"]` or `get_config().Execute.timeout`."""
+    """Returns `Execute.timeout` for `c.Execute.timeout`, `c["Execute"]["timeout"]` or
+    `get_config().Execute.timeout`.
+    """
     match node:
         case ast.Attribute(owner, name) | ast.Subscript(owner, ast.Constant(str(name))):
             return f"{_path_of(owner).rpartition('.')[2]}.{name}"
@@ -123,6 +128,7 @@ def _path_of(node: ast.expr) -> str:
 
 
 def _value_of(node: ast.expr, known: Mapping[str, Any]) -> Any:
+    """Returns the value of a literal, a known name or simple arithmetic, and `_COMPUTED` for anything else."""
     with suppress(ValueError, TypeError, ArithmeticError):
         match node:
             case ast.BinOp(left, op, right) if type(op) in _ARITHMETIC:

@@ -1,4 +1,4 @@
-"""What students may have, and nothing else: each file is made from a built exercise, never copied from the course."""
+"""Collects the files of a release, and writes them. Each is made from a built exercise, and none is simply copied."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 from grader.common.base import GraderError, digest
 from grader.common.paths import write_atomically
-from grader.course.build.builder import Built
+from grader.course.build.builder import BuiltExercise
 from grader.course.build.stub import CHECKER, as_file, fetching_from, notebook_cells
 from grader.course.folder import Course
 from grader.course.packaging import boilerplate, installation
@@ -28,8 +28,10 @@ _WITH_UPLOADS = (
 )
 
 
-def release_files(course: Course, exercises: Sequence[Built], address: Address | None = None) -> dict[str, bytes]:
-    """With `address`, each notebook fetches from there what it needs."""
+def release_files(
+    course: Course, exercises: Sequence[BuiltExercise], address: Address | None = None
+) -> dict[str, bytes]:
+    """Returns all that students get, by path. With `address`, each notebook downloads what it needs from there."""
     packages = set(course.listed_requirements)
     for built in exercises:
         assert built.bundle
@@ -54,7 +56,8 @@ def release_files(course: Course, exercises: Sequence[Built], address: Address |
     return files
 
 
-def worked_notebooks(course: Course, exercises: Sequence[Built], runner: Runner) -> dict[str, bytes]:
+def worked_notebooks(course: Course, exercises: Sequence[BuiltExercise], runner: Runner) -> dict[str, bytes]:
+    """Returns each exercise's solution as a student's notebook with its outputs, by path."""
     files = {}
     for built in exercises:
         assert built.bundle and built.key
@@ -77,7 +80,7 @@ def worked_notebooks(course: Course, exercises: Sequence[Built], runner: Runner)
 
 
 def earlier_files(folder: Path) -> list[str]:
-    """What the last release put into `folder`. Any other folder in use is refused: it may hold solutions."""
+    """Returns what the last release put into `folder`. Any other folder in use is refused: it may hold solutions."""
     if (folder / MANIFEST).is_file():
         try:
             names: list[str] = json.loads((folder / MANIFEST).read_bytes())["files"]
@@ -90,7 +93,10 @@ def earlier_files(folder: Path) -> list[str]:
 
 
 def write_release(folder: Path, files: Mapping[str, bytes]) -> None:
-    """The manifest lists a file for as long as any of it may be there, so a killed release can be run again."""
+    """Writes the files, and removes those of the last release that are gone.
+
+    The manifest lists a file for as long as any of it may be there, so a release that was killed can be run again.
+    """
     for path in (folder / name for name in set(earlier_files(folder)) - files.keys()):
         path.unlink(missing_ok=True)
         path.with_name(f".{path.name}.partial").unlink(missing_ok=True)  # It may be most of a worked solution.

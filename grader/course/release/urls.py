@@ -14,11 +14,14 @@ _ON_GITHUB = (
 
 @dataclass(frozen=True)
 class Address:
+    """The base addresses of a release that is served."""
+
     files: str  # Both end in a slash.
     colab: str = ""
 
     @classmethod
     def read(cls, text: str) -> "Address":
+        """Parses the `--url` option. A GitHub address is turned into those of its raw files and of Colab."""
         try:
             parts = urlsplit(text.strip())
             host = parts.netloc.encode("idna").decode().lower()

@@ -19,11 +19,15 @@ _FRAME_COST = 200  # bytes, so that empty frames can't be sent for ever
 
 
 class KernelLost(Exception):
+    """The kernel can't be used any further, because it died or passed a limit. `stop` says which."""
+
     def __init__(self, stop: StopReason) -> None:
         self.stop = stop
 
 
 class Channel:
+    """One socket to a kernel. `allowance` is how many more bytes may be read from it."""
+
     def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter, allowance: int) -> None:
         self.reader = reader
         self.writer = writer
@@ -31,6 +35,7 @@ class Channel:
         self.lost: StopReason | None = None
 
     async def greet(self, kind: bytes) -> None:
+        """Makes ZeroMQ's handshake, as a socket of this kind."""
         ready = b"\x05READY\x0bSocket-Type" + len(kind).to_bytes(4) + kind
         self.writer.write(_GREETING + bytes([_COMMAND, len(ready)]) + ready)
         await self.reader.readexactly(len(_GREETING))
@@ -43,6 +48,7 @@ class Channel:
         )
 
     async def get_msg(self, timeout: None = None) -> dict[str, Any]:
+        """Returns the next Jupyter message. Raises `KernelLost` if there is none, or it is malformed or too large."""
         try:
             frames = await self._frames()
             start = frames.index(DELIM) + 2
@@ -54,6 +60,7 @@ class Channel:
             raise KernelLost(self.lost) from None
 
     async def _frames(self) -> list[bytes]:
+        """Reads the frames of one message, and counts each against the allowance before it reads the content."""
         frames = []
         while True:
             (flags,) = await self.reader.readexactly(1)
@@ -68,6 +75,8 @@ class Channel:
 
 
 class Client:
+    """Stands in for Jupyter's kernel client, with only the shell and IOPub channels."""
+
     def __init__(self, manager: AsyncKernelManager, allowance: int) -> None:
         self.manager = manager
         self.allowance = allowance
@@ -81,6 +90,7 @@ class Client:
         await self.iopub_channel.get_msg()
 
     def execute(self, code: str, **options: bool) -> str:
+        """Sends code to run, and returns the id of the request."""
         message = self.manager.session.msg("execute_request", {"code": code, "allow_stdin": False, **options})
         self.shell_channel.send(self.manager.session.serialize(message))
         return str(message["msg_id"])
@@ -89,6 +99,7 @@ class Client:
         return bool(await self.manager.is_alive())
 
     def lost(self) -> StopReason | None:
+        """Returns why a channel was lost, or None if both still work."""
         return next((channel.lost for channel in self.channels if channel.lost), None)
 
     def has_hung_up(self) -> bool:

@@ -1,4 +1,7 @@
-"""Drives one kernel through nbclient, a step at a time, believing nothing that it says."""
+"""Drives one kernel through nbclient, a step at a time, and enforces the limits. Nothing that it sends is trusted.
+
+A step is a notebook's cell or an internal command, which is a line of the grader's own that runs without IPython.
+"""
 
 import asyncio
 import logging
@@ -32,8 +35,8 @@ from grader.common.run_protocol import (
 )
 from grader.execution.client.channels import Client, KernelLost
 from grader.execution.client.outputs import to_output
-from grader.execution.client.resource_usage import LOOK_SECONDS, Meter
-from grader.execution.messages import ERRAND, REPORT, STOP
+from grader.execution.client.resource_usage import POLL_SECONDS, Meter
+from grader.execution.messages import COMMAND, REPORT, STOP
 
 _GRACE_SECONDS = 2  # for a cell to obey an interrupt
 _START_SECONDS = 120
@@ -55,17 +58,21 @@ _decode_report = msgspec.msgpack.Decoder(
 
 
 class Driver(NotebookClient):
-    def __init__(self, manager: AsyncKernelManager, spec: RunSpec, meter: Meter, check_in: Callable[[], None]) -> None:
+    """Sends steps to one kernel, and collects the `reports` that it sends back."""
+
+    def __init__(
+        self, manager: AsyncKernelManager, spec: RunSpec, meter: Meter, raise_if_cancelled: Callable[[], None]
+    ) -> None:
         notebook = NotebookNode(cells=[None], metadata={})
         super().__init__(notebook, manager, allow_errors=True, record_timing=False, timeout=None, iopub_timeout=10**6)
         self.log = logging.Logger("driver", logging.CRITICAL)
         self.manager = manager
         self.meter = meter
-        self.check_in = check_in
-        self.next_look = time.monotonic() + LOOK_SECONDS
-        self.rooms = {answer_spec.name: answer_spec.max_size for answer_spec in spec.answer_specs}
-        self.other_room = 0 if spec.role == "student" else 4 * LARGEST_SIZE
-        large = sum(max_size for max_size in self.rooms.values() if max_size > USUAL_MAX_SIZE)
+        self.raise_if_cancelled = raise_if_cancelled
+        self.next_poll = time.monotonic() + POLL_SECONDS
+        self.max_sizes = {answer_spec.name: answer_spec.max_size for answer_spec in spec.answer_specs}
+        self.other_max_size = 0 if spec.role == "student" else 4 * LARGEST_SIZE
+        large = sum(max_size for max_size in self.max_sizes.values() if max_size > USUAL_MAX_SIZE)
         allowance = (
             4 * spec.limits.output_kb * 1024 + _REPORT_BYTES + 3 * large if spec.role == "student" else _KEY_BYTES
         )
@@ -75,76 +82,86 @@ class Driver(NotebookClient):
 
     async def connect(self) -> None:
         try:
-            if await self._attend(self.client.connect(), _START_SECONDS):
+            if await self._run_within(self.client.connect(), _START_SECONDS):
                 raise KernelLost("time")
         except KernelLost as lost:
             raise MachineFault(f"a kernel did not start ({lost.stop})") from None
 
-    async def step(self, source: str, seconds: float, is_errand: bool) -> tuple[bool, tuple[Output, ...]]:
-        """Whether it had to be interrupted, and its outputs."""
-        if is_errand:
-            return await self._attend(self._errand(source), seconds), ()
+    async def step(self, source: str, seconds: float, is_command: bool) -> tuple[bool, tuple[Output, ...]]:
+        """Runs one step. Returns whether it had to be interrupted for taking too long, and its outputs."""
+        if is_command:
+            return await self._run_within(self._run_command(source), seconds), ()
         cell = NotebookNode(cell_type="code", source=source, metadata={}, outputs=[])
-        interrupted = await self._attend(self.async_execute_cell(cell, 0), seconds)
+        interrupted = await self._run_within(self.async_execute_cell(cell, 0), seconds)
         return interrupted, tuple(cell.outputs)
 
-    async def _errand(self, source: str) -> None:
-        self.client.shell_channel.send([ERRAND.encode(), source.encode()])
-        while (message := await self.client.iopub_channel.get_msg())["msg_type"] != ERRAND:
+    async def _run_command(self, source: str) -> None:
+        self.client.shell_channel.send([COMMAND.encode(), source.encode()])
+        while (message := await self.client.iopub_channel.get_msg())["msg_type"] != COMMAND:
             if message["msg_type"] == REPORT:
-                self._hear(message)
+                self._collect_report(message)
 
-    async def step_with(self, source: str, student: "Driver", their_source: str, seconds: float) -> bool:
-        """For the judge: a test, which the student's kernel serves. Whether it had to be interrupted."""
+    async def step_with(self, source: str, student: "Driver", student_source: str, seconds: float) -> bool:
+        """Runs a test in this kernel while the student's kernel serves it. Returns whether it had to be interrupted."""
 
         async def both() -> None:
-            served, judged = map(asyncio.ensure_future, (student._errand(their_source), self._errand(source)))
-            await asyncio.wait([served, judged], return_when=asyncio.FIRST_COMPLETED)
+            served, tested = map(
+                asyncio.ensure_future, (student._run_command(student_source), self._run_command(source))
+            )
+            await asyncio.wait([served, tested], return_when=asyncio.FIRST_COMPLETED)
             if served.done() and served.exception():
                 raise KernelLost(student.client.lost() or "crash")
             if served.done() and not any(isinstance(report, TestResult) for report in student.reports):
-                await self.manager.interrupt_kernel()  # It has stopped serving, and the judge would wait in vain.
-            await asyncio.gather(served, judged)
+                await self.manager.interrupt_kernel()  # It has stopped serving, and the test would wait in vain.
+            await asyncio.gather(served, tested)
 
-        return await self._attend(both(), seconds, student)
+        return await self._run_within(both(), seconds, student)
 
-    async def stop_as_primer(self, line: socket.socket) -> bool:
-        """Whether it then says, on that line, that it is ready to fork."""
+    async def stop_as_checkpoint(self, sock: socket.socket) -> bool:
+        """Tells a checkpoint kernel that its cells are done. Returns whether it replies that it is ready to fork."""
         self.client.shell_channel.send([STOP])
-        line.setblocking(False)
+        sock.setblocking(False)
         with suppress(ConnectionError, TimeoutError):
-            is_ready = await asyncio.wait_for(asyncio.get_running_loop().sock_recv(line, 16), _START_SECONDS)
-            line.setblocking(True)
+            is_ready = await asyncio.wait_for(asyncio.get_running_loop().sock_recv(sock, 16), _START_SECONDS)
+            sock.setblocking(True)
             return bool(is_ready)
         return False
 
-    async def _attend(self, work: Coroutine[Any, Any, Any], seconds: float, *others: "Driver") -> bool:
+    async def _run_within(self, work: Coroutine[Any, Any, Any], seconds: float, *others: "Driver") -> bool:
+        """Awaits `work`, and interrupts the kernels if it takes longer than `seconds`. Returns whether it did so.
+
+        It raises `KernelLost` if the work fails, or goes on after the interrupt.
+        """
         task = asyncio.ensure_future(work)
-        if interrupted := not await self._watch(task, seconds):
-            for each in (self, *others):
-                await each.manager.interrupt_kernel()
-            if not await self._watch(task, _GRACE_SECONDS):
+        if interrupted := not await self._wait_for(task, seconds):
+            for late in (self, *others):
+                await late.manager.interrupt_kernel()
+            if not await self._wait_for(task, _GRACE_SECONDS):
                 raise KernelLost("time")
         if task.exception():
             raise KernelLost(next(filter(None, (driver.client.lost() for driver in (self, *others))), "crash"))
         return interrupted
 
-    async def _watch(self, task: asyncio.Future[Any], seconds: float) -> bool:
-        deadline = self.meter.seconds + seconds + LOOK_SECONDS  # The meter may be that far behind.
+    async def _wait_for(self, task: asyncio.Future[Any], seconds: float) -> bool:
+        """Waits until the task is done or the kernel has used `seconds`, and returns whether it is done.
+
+        Meanwhile it checks the other limits, and raises `KernelLost` if one is passed.
+        """
+        deadline = self.meter.seconds + seconds + POLL_SECONDS  # The meter may be that far behind.
         backstop = time.monotonic() + _BACKSTOP_TIMES * seconds + _BACKSTOP_SECONDS
         while not task.done() and self.meter.seconds < deadline:
-            await asyncio.wait([task], timeout=self.next_look - time.monotonic())
-            if (now := time.monotonic()) >= self.next_look:
-                self.check_in()
+            await asyncio.wait([task], timeout=self.next_poll - time.monotonic())
+            if (now := time.monotonic()) >= self.next_poll:
+                self.raise_if_cancelled()
                 if (
-                    stop := self.meter.look()
+                    stop := self.meter.poll()
                     or self.client.lost()
                     or (None if await self.client.is_alive() else "crash")
                 ):
                     raise KernelLost(stop)
                 if now > backstop and not task.done():
                     raise MachineFault("the machine was too busy to give a cell its time")
-                self.next_look = time.monotonic() + LOOK_SECONDS
+                self.next_poll = time.monotonic() + POLL_SECONDS
         return task.done()
 
     async def was_killed(self) -> bool:
@@ -157,17 +174,19 @@ class Driver(NotebookClient):
         return False
 
     def process_message(self, msg: dict[str, Any], cell: NotebookNode, cell_index: int) -> None:
+        """Collects one of a cell's messages. nbclient calls this for each."""
         kind, content = msg["msg_type"], msg["content"]
         if kind == "status" and content.get("execution_state") == "idle":
             raise CellExecutionComplete
         if kind == REPORT:
-            self._hear(msg)
+            self._collect_report(msg)
         elif kind == "clear_output":
             cell.outputs.clear()
         elif output := to_output(kind, content):
             cell.outputs.append(output)
 
-    def _hear(self, message: dict[str, Any]) -> None:
+    def _collect_report(self, message: dict[str, Any]) -> None:
+        """Decodes a report and keeps it, unless it is malformed or holds too large an answer."""
         with suppress(msgspec.DecodeError, ValueError, RecursionError, IndexError):
             report = _decode_report(message["buffers"][0])
             answer = report.answer if isinstance(report, ExperimentResult) else report
@@ -175,11 +194,13 @@ class Driver(NotebookClient):
                 self.reports.append(report)
 
     def _fits(self, answer: Answer) -> bool:
-        max_size = self.rooms.get(answer.name, self.other_room)
+        """Whether the answer is within the size limit for its question."""
+        max_size = self.max_sizes.get(answer.name, self.other_max_size)
         mistaken = (value for values in answer.mistakes.values() for value in values)
         return size_of(Seq((answer.value, *answer.also, *mistaken)), max_size + 1024) < math.inf
 
     async def close(self) -> None:
+        """Kills the kernel, and waits until it and all that it started are gone."""
         assert self.manager.provisioner
         await self.manager.provisioner.kill()
         leftovers = asyncio.all_tasks() - {asyncio.current_task()}

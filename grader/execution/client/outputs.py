@@ -21,6 +21,7 @@ _KINDS: dict[str, Any] = {
 
 
 def to_output(message_type: str, content: Any) -> Output | None:
+    """Returns the richest form of an output message that a page can show, or None for any other message."""
     if not isinstance(content, dict):
         return None
     data = {"text/plain": content.get("text")} if message_type == "stream" else content.get("data")
@@ -37,7 +38,7 @@ def to_output(message_type: str, content: Any) -> Output | None:
 
 
 def _plotly_figure(data: dict[str, Any]) -> str:
-    """Returns its traces and layout as JSON, or nothing. Some renderers, such as Colab's, send them inside a script."""
+    """Returns a plotly figure's traces and layout as JSON, or "". Some renderers send them inside a script."""
     with suppress(ValueError, TypeError, LookupError, RecursionError):
         if PLOTLY in data:
             traces, layout = data[PLOTLY]["data"], dict(data[PLOTLY]).get("layout", {})

@@ -1,4 +1,4 @@
-"""Measures a kernel and all that it started against the limits."""
+"""Measures a kernel, and all the processes that it started, against the limits on time, memory, processes and disk."""
 
 import os
 import sys
@@ -12,15 +12,16 @@ import psutil
 from grader.common.base import Limits
 from grader.common.run_protocol import StopReason
 
-LOOK_SECONDS = 0.1
+POLL_SECONDS = 0.1
 _MB = 1024 * 1024
 _MOST_FILES = 20_000
 
 
 class Meter:
-    """`seconds` is the kernel's own time: what it computes, and what it spends waiting with nothing to compute.
+    """Measures the kernels of one run.
 
-    Time spent waiting for a processor is the machine's, so a busy machine costs no mark.
+    `seconds` is their own time: what they compute, and what they spend waiting with nothing to compute. Time spent
+    waiting for a processor is the machine's, so a busy machine costs no mark.
     """
 
     def __init__(self, limits: Limits) -> None:
@@ -31,19 +32,22 @@ class Meter:
         self._looked = time.monotonic()
 
     def add(self, pid: int, work: Path) -> None:
-        """A student's kernel and the judge's take turns, so they share one clock."""
+        """Adds a kernel and its folder.
+
+        The student's kernel and the test kernel take turns, so they share one clock.
+        """
         self.kernels[pid] = work
 
-    def look(self) -> StopReason | None:
-        """Brings `seconds` up to date, and returns any other limit that is passed."""
+    def poll(self) -> StopReason | None:
+        """Brings `seconds` up to date, and returns the name of any other limit that has been passed."""
         try:
             trees = [{each, *_descendants(each), *_in_group(each.pid)} for each in map(psutil.Process, self.kernels)]
         except psutil.Error:
             return None
         processes = set().union(*trees)
-        now, computed = time.monotonic(), sum(map(_computed, processes))
+        now, computed = time.monotonic(), sum(map(_cpu_seconds, processes))
         # After a long gap it was the grader that had to wait, and the kernel may have been waiting for it.
-        waited = min(now - self._looked, 2 * LOOK_SECONDS)
+        waited = min(now - self._looked, 2 * POLL_SECONDS)
         if computed - self._computed < waited and any(map(_is_ready, processes)):
             waited = 0
         self.seconds += max(computed - self._computed, waited)
@@ -60,7 +64,7 @@ class Meter:
 
 
 def _descendants(kernel: psutil.Process) -> list[psutil.Process]:
-    """psutil reads every process on the machine to find them, and most kernels have none."""
+    """Returns the processes under a kernel. It first checks cheaply for none, since psutil reads every process."""
     with suppress(OSError):
         if not any(_of_threads(kernel, "children")):
             return []
@@ -68,13 +72,14 @@ def _descendants(kernel: psutil.Process) -> list[psutil.Process]:
 
 
 def _of_threads(process: psutil.Process, file: str) -> Iterator[bytes]:
+    """Yields the start of this file in /proc for each of the process's threads."""
     folder = f"/proc/{process.pid}/task"
     for thread in os.listdir(folder):
         with open(f"{folder}/{thread}/{file}", "rb", buffering=0) as stream:
             yield stream.read(1024)
 
 
-def _computed(process: psutil.Process) -> float:
+def _cpu_seconds(process: psutil.Process) -> float:
     with suppress(psutil.Error):
         return float(sum(process.cpu_times()[:4]))  # With the children that it has waited for.
     return 0
@@ -90,6 +95,7 @@ def _is_ready(process: psutil.Process) -> bool:
 
 
 def _in_group(leader: int) -> Iterator[psutil.Process]:
+    """Yields the processes in the process group of `leader`."""
     for pid in psutil.pids() if os.name == "posix" else ():
         with suppress(OSError, psutil.Error):
             if os.getpgid(pid) == leader:
@@ -97,6 +103,7 @@ def _in_group(leader: int) -> Iterator[psutil.Process]:
 
 
 def _memory(process: psutil.Process, exact: bool) -> int:
+    """Returns a process's memory in bytes. With `exact`, pages that it shares count only in proportion."""
     with suppress(psutil.Error, AttributeError):
         if exact:
             return _proportional_memory(process)
@@ -119,6 +126,7 @@ def _proportional_memory(process: psutil.Process) -> int:
 
 
 def _is_overfull(work: Path, most: int) -> bool:
+    """Whether the folder holds more than `most` bytes, or too many files."""
     size = entries = 0
     folders = [str(work)]
     while folders and size <= most and entries <= _MOST_FILES:

@@ -1,4 +1,4 @@
-"""Finds the answers in a notebook's namespace and reports them. It knows no expected value."""
+"""Finds the answers in a notebook's namespace, and reports them to the grader. It knows no expected value."""
 
 import base64
 from collections.abc import Callable
@@ -17,22 +17,25 @@ from grader.values.digests import fingerprint
 _LARGE = 500  # entries
 
 
-class Probe:
+class AnswerReporter:
+    """Captures each answer at its last `check`, or at the end of the notebook if it wasn't set by then."""
+
     def __init__(self, spec: RunSpec, namespace: dict[str, Any], report: Callable[[Report], None]) -> None:
-        self.take_on(spec)
+        self.configure(spec)
         self.home = Path.cwd()
         self.namespace = namespace
         self.report = report
         self.at_last_check: dict[str, Answer | None] = {}
-        self.surroundings: dict[str, dict[str, Any]] = {}
+        self.surroundings: dict[str, dict[str, Any]] = {}  # For each function, the notebook's names at its check.
         self.large_givens: dict[str, tuple[object, object, str]] = {}
 
-    def take_on(self, spec: RunSpec) -> None:
+    def configure(self, spec: RunSpec) -> None:
+        """Uses this run's settings from now on."""
         self.spec = spec
         self.answer_specs = {answer_spec.name: answer_spec for answer_spec in spec.answer_specs}
 
     def record(self, name: str) -> None:
-        """What `check` does under grading."""
+        """Captures and reports one answer. Under grading, this is all that `check` does."""
         if answer_spec := self.answer_specs.get(name):
             answer = answer_in(self.namespace, answer_spec)
             if answer and is_called(answer_spec):
@@ -44,6 +47,9 @@ class Probe:
             self.at_last_check[name] = answer
 
     def finish(self) -> None:
+        """Reports the answers that weren't checked, those that changed after their check, and all the notebook's
+        names.
+        """
         for name, answer_spec in self.answer_specs.items():
             if not (checked := self.at_last_check.get(name)):
                 self.record(name)
@@ -56,22 +62,27 @@ class Probe:
         self.report(DefinedNames(tuple(name for name in self.namespace if str(name).isidentifier() and name[0] != "_")))
 
     def try_function(self, name: str, inputs: str) -> None:
-        """Runs after the last cell, so no cell sees the inputs, but with the globals as at the check."""
+        """Calls a function answer on the encoded inputs, and reports the results.
+
+        This runs after the last cell, so that no cell sees the inputs, but with the global variables as they were at
+        the check.
+        """
         if name not in self.surroundings:
             return
         at_end = dict(self.namespace)
         self.namespace.update(self.surroundings[name])
         try:
             obj, answer_spec = self.namespace[name], self.answer_specs[name]
-            standing = answer_in(self.namespace, answer_spec)
+            before_call = answer_in(self.namespace, answer_spec)
             cases = restore(msgspec.msgpack.decode(base64.b64decode(inputs), type=SerializedValue))
             answer = call_answer(answer_spec, obj, cases)
             changed = at_end.get(name) is not obj
-            self.report(replace(answer, digest=standing.digest if standing else "", changed_later=changed))
+            self.report(replace(answer, digest=before_call.digest if before_call else "", changed_later=changed))
         finally:
             self.namespace.update(at_end)
 
     def digests(self, names: tuple[str, ...]) -> dict[str, str]:
+        """Returns a digest of each of these variables, by which the grader can tell that a given was changed."""
         return {name: self._digest(name) for name in names if name in self.namespace}
 
     def _digest(self, name: str) -> str:

@@ -1,7 +1,8 @@
-"""A real ipykernel with the probe installed. Run as a module, it is the cold start.
+"""The kernel in which notebooks are graded: an ipykernel with the grader's reporter and limits installed.
 
-It leaves out what only a front end needs (control, heartbeat, stdin, the debugger and their five threads), and
-all but its sockets can be made ahead of time, in the fork server.
+It leaves out what only a front end needs: the control, heartbeat and stdin channels, the debugger, and their threads.
+All but its sockets can be made ahead of time, in the fork server. Where there is no fork server, this module is run as
+a program.
 """
 
 import asyncio
@@ -31,14 +32,14 @@ from traitlets.config import Config
 
 from grader.common.run_protocol import Remark, Report, RunSpec
 from grader.execution import messages
-from grader.execution.kernel.answer_reporter import Probe
-from grader.execution.kernel.assertions import FORGIVER, Forgiver
-from grader.execution.kernel.fake_modules import StandIns
+from grader.execution.kernel.answer_reporter import AnswerReporter
+from grader.execution.kernel.assertions import SUPPRESSOR, AssertionSuppressor
+from grader.execution.kernel.fake_modules import FakeModules
 from grader.execution.kernel.output_limit import CappedSession, CappedStream
 from grader.execution.kernel.rounding_mode import round_towards_zero
-from grader.execution.kernel.running_tests import Tests
+from grader.execution.kernel.running_tests import TestCommands
 from grader.execution.kernel.shell import GradingShell
-from grader.execution.kernel.solution_reporter import SolutionProbe
+from grader.execution.kernel.solution_reporter import SolutionReporter
 from grader.execution.kernel.workspace import Workspace
 from grader.notebooks.overrides import HOOK, Overrider
 from grader.student import api
@@ -53,7 +54,8 @@ class _Kernel(ipkernel.IPythonKernel):
     pre_handler_hook: Any  # These two heed and ignore interrupts.
     post_handler_hook: Any
 
-    async def run_errand(self, source: str) -> None:
+    async def run_command(self, source: str) -> None:
+        """Runs a line of the grader's own as plain Python, and replies when it is done."""
         self.session.new_cell()
         with suppress(KeyboardInterrupt):  # It may come just too late.
             try:
@@ -61,11 +63,12 @@ class _Kernel(ipkernel.IPythonKernel):
                 await self.shell.run_plain(source)
             finally:
                 self.post_handler_hook()
-        self.session.send(self.iopub_socket, messages.ERRAND, {})
+        self.session.send(self.iopub_socket, messages.COMMAND, {})
 
 
 @cache
 def prepared_kernel() -> Any:
+    """Returns the process's one kernel, set up as far as it can be without sockets or a notebook."""
     sys.modules["debugpy"] = None  # type: ignore[assignment]
     kernel = _Kernel.instance(
         config=Config(HistoryManager={"enabled": False}, Kernel={"_execute_sleep": 0.0}),
@@ -90,10 +93,11 @@ def read_spec(source: Path | int) -> RunSpec:
         return msgspec.msgpack.decode(file.read(), type=RunSpec)
 
 
-def serve(folder: Path, spec: RunSpec, listeners: Sequence[int] = (), link: int | None = None) -> None:
-    """Runs until it is killed or, in a primer, told to stop. Each fork of a primer then calls it again.
+def serve(folder: Path, spec: RunSpec, listeners: Sequence[int] = (), test_socket: int | None = None) -> None:
+    """Runs what the grader sends until the kernel is killed or, in a checkpoint kernel, told to stop.
 
-    `folder` holds `data/`, an empty `work/` and, without `listeners`, `connection.json`.
+    Each fork of a checkpoint kernel then calls this again. `folder` holds `data/`, an empty `work/` and, without
+    `listeners`, `connection.json`. `test_socket` leads to the other kernel of a pair.
     """
     kernel = prepared_kernel()
     context = zmq.Context()
@@ -113,8 +117,8 @@ def serve(folder: Path, spec: RunSpec, listeners: Sequence[int] = (), link: int 
     kernel.shell_stream = shell
     kernel.iopub_socket = kernel.shell.displayhook.pub_socket = kernel.shell.display_pub.pub_socket = iopub
     if not api.recorder:
-        _begin(kernel, folder, spec)
-    _take_on(kernel, spec, link)
+        _set_up_once(kernel, folder, spec)
+    _configure(kernel, spec, test_socket)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The kernel heeds it while a cell runs.
     os.dup2(nowhere := os.open(os.devnull, os.O_WRONLY), 2)  # Until now it was the grader's log.
     os.close(nowhere)
@@ -124,8 +128,8 @@ def serve(folder: Path, spec: RunSpec, listeners: Sequence[int] = (), link: int 
     async def dispatch() -> None:
         while (frames := shell.recv_multipart(copy=False))[-1].bytes != messages.STOP:
             kernel.shell.start_step()
-            if frames[1].bytes == messages.ERRAND.encode():
-                await kernel.run_errand(frames[2].bytes.decode())
+            if frames[1].bytes == messages.COMMAND.encode():
+                await kernel.run_command(frames[2].bytes.decode())
             else:
                 await kernel.dispatch_shell(frames)
 
@@ -133,8 +137,8 @@ def serve(folder: Path, spec: RunSpec, listeners: Sequence[int] = (), link: int 
     context.destroy(linger=0)
 
 
-def _begin(kernel: Any, folder: Path, spec: RunSpec) -> None:
-    """What a primer does once for all its forks."""
+def _set_up_once(kernel: Any, folder: Path, spec: RunSpec) -> None:
+    """Sets up the output limits, the reporter, the folder and the seeds. A checkpoint's forks inherit them."""
     session, shell = kernel.session, kernel.shell
 
     def publish(kind: str, content: dict[str, str], *buffers: bytes) -> None:
@@ -148,19 +152,21 @@ def _begin(kernel: Any, folder: Path, spec: RunSpec) -> None:
     sys.stdout = sys.stderr = CappedStream(session, lambda text: publish("stream", {"name": "stdout", "text": text}))
     shell.events.register("pre_run_cell", session.new_cell)
     shell.report = report
-    probe = (Probe if spec.role in ("student", "judge") else SolutionProbe)(spec, shell.user_ns, report)
-    api.recorder = vars(builtins)["__grader_probe__"] = probe
+    reporter = (AnswerReporter if spec.role in ("student", "test_kernel") else SolutionReporter)(
+        spec, shell.user_ns, report
+    )
+    api.recorder = vars(builtins)["__grader_reporter__"] = reporter
     vars(builtins)[HOOK] = Overrider(spec, shell.user_ns, report)
     if spec.other_data:
-        vars(builtins)[FORGIVER] = Forgiver(shell.showtraceback)
-        shell.ast_transformers.append(vars(builtins)[FORGIVER])
+        vars(builtins)[SUPPRESSOR] = AssertionSuppressor(shell.showtraceback)
+        shell.ast_transformers.append(vars(builtins)[SUPPRESSOR])
     if spec.other_rounding:
         round_towards_zero()
     workspace = Workspace(folder, report)
-    workspace.move_in(spec.is_as_laid_out)
-    if spec.role != "judge":
+    workspace.populate(spec.is_as_laid_out)
+    if spec.role != "test_kernel":
         workspace.redirect_paths()
-    StandIns(report, lambda: {name: workspace.work / name for name in workspace.names}).install()
+    FakeModules(report, lambda: {name: workspace.work / name for name in workspace.names}).install()
     if spec.before_each_cell:
         seeding = compile(spec.before_each_cell, "<seeds>", "exec")
         shell.events.register("pre_run_cell", lambda cell: exec(seeding if cell.store_history else "", shell.user_ns))
@@ -169,17 +175,17 @@ def _begin(kernel: Any, folder: Path, spec: RunSpec) -> None:
     vars(np.random.bit_generator)["randbits"] = random.Random(spec.seed).getrandbits  # For a bare `default_rng()`.
 
 
-def _take_on(kernel: Any, spec: RunSpec, link: int | None) -> None:
-    """What may differ between the forks of one primer."""
+def _configure(kernel: Any, spec: RunSpec, test_socket: int | None) -> None:
+    """Applies the settings that may differ between the forks of one checkpoint kernel."""
     kernel.session.pid = os.getpid()
     if spec.quiet:
         kernel.session.open(0, on_cut=lambda: None)
         kernel.shell.display_formatter.format = lambda *_, **__: ({}, {})
-    vars(builtins)["__grader_probe__"].take_on(spec)
-    (overrider := vars(builtins)[HOOK]).take_on(spec)
+    vars(builtins)["__grader_reporter__"].configure(spec)
+    (overrider := vars(builtins)[HOOK]).configure(spec)
     if spec.overrides and overrider not in kernel.shell.ast_transformers:
         kernel.shell.ast_transformers.insert(0, overrider)
-    vars(builtins)["__grader_tests__"] = Tests(spec, kernel.shell, link)
+    vars(builtins)["__grader_tests__"] = TestCommands(spec, kernel.shell, test_socket)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
-"""Students verify their work against the data as shown, and other data must not stop them there.
+"""Keeps a student's own assertions from stopping their notebook when it is run again on other data.
 
-So a failed check is let pass, unless the notebook is waiting to catch it. It still runs, since it may do something.
+Students check their work against the data as shown. On other data such a check still runs, since it may have effects,
+but its failure is ignored unless the notebook is waiting to catch it.
 """
 
 import ast
@@ -9,17 +10,20 @@ from contextlib import contextmanager
 
 from grader.notebooks.dataflow.names import names_in
 
-FORGIVER = "__grader_forgiver__"
+SUPPRESSOR = "__grader_forgiver__"
 _CATCHING = {"AssertionError", "Exception", "BaseException"}
 
 
-class Forgiver(ast.NodeTransformer):
+class AssertionSuppressor(ast.NodeTransformer):
+    """Rewrites each cell so that its statements run inside this object's context managers."""
+
     def __init__(self, report_error: Callable[[], None]) -> None:
         self.report_error = report_error
         self.catchers = 0
 
     @contextmanager
     def forgiving(self) -> Iterator[None]:
+        """Ignores an error from an assertion, unless an enclosing `try` is there to catch it."""
         try:
             yield
         except Exception as error:
@@ -28,6 +32,7 @@ class Forgiver(ast.NodeTransformer):
 
     @contextmanager
     def catching(self) -> Iterator[None]:
+        """Marks a block in which the notebook itself catches failed assertions."""
         self.catchers += 1
         try:
             yield
@@ -36,6 +41,7 @@ class Forgiver(ast.NodeTransformer):
 
     @contextmanager
     def going_on(self) -> Iterator[None]:
+        """Reports an error, and lets the cell go on with its next statement."""
         try:
             yield
         except MemoryError:
@@ -44,7 +50,7 @@ class Forgiver(ast.NodeTransformer):
             self.report_error()
 
     def visit_Module(self, node: ast.Module) -> ast.AST:
-        """A look at a row that is no longer there mustn't cost the rest of its cell."""
+        """Lets the cell go on after any error, since a look at a row that is gone mustn't cost the rest of it."""
         self.generic_visit(node)
         node.body[:-1] = [
             statement if isinstance(statement, ast.ImportFrom) else _inside("going_on", [statement])
@@ -56,7 +62,7 @@ class Forgiver(ast.NodeTransformer):
         return _inside("forgiving", [node])
 
     def visit_Expr(self, node: ast.Expr) -> ast.stmt:
-        """Such as `np.testing.assert_allclose(...)`."""
+        """Treats a call such as `np.testing.assert_allclose(...)` as an assertion."""
         called = getattr(node.value, "func", None)
         name = getattr(called, "attr", getattr(called, "id", ""))
         return _inside("forgiving", [node]) if name.startswith("assert") else node
@@ -83,5 +89,6 @@ class Forgiver(ast.NodeTransformer):
 
 
 def _inside(method: str, body: list[ast.stmt]) -> ast.stmt:
-    call = ast.Call(ast.Attribute(ast.Name(FORGIVER, ast.Load()), method, ast.Load()), [], [])
+    """Returns a `with` statement that runs `body` inside one of the suppressor's context managers."""
+    call = ast.Call(ast.Attribute(ast.Name(SUPPRESSOR, ast.Load()), method, ast.Load()), [], [])
     return ast.copy_location(ast.With([ast.withitem(call)], body), body[0])

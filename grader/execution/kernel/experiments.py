@@ -1,4 +1,8 @@
-"""Runs experiments in the student's kernel. A search is bounded by counts, so that it ends alike on any machine."""
+"""Runs experiments inside the student's kernel: a few statements, changed and run again, and then the answer is read.
+
+A search for a slip runs hundreds of them. It is bounded by counts of loop turns and function calls rather than by time,
+so that it ends at the same point on any machine.
+"""
 
 import ast
 import builtins
@@ -37,10 +41,12 @@ _BACKSTOP_SECONDS = 10  # For what no count can see, such as `9 ** 9 ** 9`.
 
 
 class _Endless(BaseException):
-    """Not an `Exception`, which the notebook might catch."""
+    """Stops an experiment that loops for too long. It isn't an `Exception`, which the notebook might catch."""
 
 
 class Experimenter:
+    """Runs one series of experiments. Each starts from the namespace as the notebook left it."""
+
     def __init__(self, series: ExperimentSeries, shell: GradingShell) -> None:
         self.series = series
         self.shell = shell
@@ -49,13 +55,14 @@ class Experimenter:
         self.before = dict(self.namespace)
         self.compiled = lru_cache(64)(self._compiled)
         self.is_search = series.budget is not None
-        self.budget, self.max_size = series.budget or 0, _MOST_SENT
+        self.budget, self.bytes_left = series.budget or 0, _MOST_SENT
         self.costs: dict[int, int] = {}  # In calls, by statement. One that is changed costs as its place did.
         self.turns = self.most_turns = _FIRST_TURNS
         self.sent: set[str] = set()
 
     @contextmanager
-    def at_work(self) -> Iterator[None]:
+    def running(self) -> Iterator[None]:
+        """Silences output and sets the limits while experiments run, and restores the namespace afterwards."""
         vars(builtins)[_TURN] = self._turn
         with redirect_stdout(CappedOutput()), warnings.catch_warnings(), ExitStack() as stack:
             warnings.simplefilter("ignore")
@@ -67,7 +74,11 @@ class Experimenter:
                 self._start_afresh()
 
     def run(self, number: int, lent: Mapping[str, Any]) -> bool:
-        """Whether the statements ran, so that a judge has something to test."""
+        """Runs one experiment and reports its result. Returns whether its statements ran, so that tests can follow.
+
+        In a search, experiment 0 is the unedited code. It measures the costs, and an edit that the budget can't pay for
+        is skipped.
+        """
         experiment = self.series.experiments[number]
         if number == 1 and self.turns < 0:  # It never ends as it stands, and the others are stopped sooner.
             self.most_turns = _SPARE_TURNS
@@ -75,7 +86,7 @@ class Experimenter:
         elif number == 1:
             self.most_turns = _SPARE_TURNS + 5 * (_FIRST_TURNS - self.turns)
         costs = [self.costs.get(place, 0) for place in self._places(experiment)]
-        if self.is_search and number and (sum(costs) > self.budget or self.max_size < 0):
+        if self.is_search and number and (sum(costs) > self.budget or self.bytes_left < 0):
             return False
         self._start_afresh()
         vars(builtins)[RIGHT] = lambda name: lent[name] if name in lent else self._right(name)
@@ -91,14 +102,14 @@ class Experimenter:
             self.budget -= self.costs.get(-1, 0)
             modules = len(sys.modules)
             with self._costed(-1, is_first=not number):
-                tried = self._read(number, done)
+                result = self._read(number, done)
             if self.is_search and not number and len(sys.modules) > modules:  # No edit will pay for that import.
                 self.turns, left = self.most_turns, self.turns
                 with self._costed(-1, is_first=True):
                     self._read(number, done)
                 self.turns = left
-            if tried:
-                self.report(tried)
+            if result:
+                self.report(result)
         except KeyboardInterrupt:
             raise
         except BaseException:
@@ -109,43 +120,53 @@ class Experimenter:
         return True
 
     def _compiled(self, statement: str) -> CodeType:
-        """The statement is as `ast.unparse` wrote it. A redraw rewrites it as it would a cell."""
+        """Compiles a statement as a cell would be.
+
+        In a search, each loop and function also gets a call that counts turns.
+        """
         text = _OPENS_A_BLOCK.sub(rf"\g<0>\n\1    {_TURN}()", statement) if self.is_search else statement
         tree: Any = self.shell.transform_ast(ast.parse(text))
         return compile(tree, "", "exec")
 
     def _places(self, experiment: tuple[int, ...]) -> Iterator[int]:
-        """A statement that the first experiment didn't run stands for the next one of those that is missing here."""
+        """Yields, for each statement, the one in experiment 0 whose cost it is charged.
+
+        An edit costs as the dearest it replaces.
+        """
         missing = (each for each in self.series.experiments[0] if each not in experiment)
         replaced = max(missing, key=lambda each: self.costs.get(each, 0), default=0)
         return (each if each in self.costs else replaced for each in experiment)
 
     def _read(self, number: int, done: int) -> ExperimentResult | None:
+        """Captures the answer, or runs the tests, after an experiment's statements.
+
+        None if the test kernel will test it.
+        """
         series = self.series
         if not (answer_spec := series.answer_spec):
             shares = tuple(run_test(test.case, self.namespace).share for test in series.tests)
             return ExperimentResult(number, done, shares=shares) if shares else None
         answer = answer_in(self.namespace, answer_spec)
         if answer and is_called(answer_spec):
-            answer_spec = (
-                replace(answer_spec, names=()) if self.is_search else answer_spec
-            )  # Its spy would take the profiler's place.
+            if self.is_search:  # Watching for forbidden calls would take the profiler's place.
+                answer_spec = replace(answer_spec, names=())
             answer = call_answer(answer_spec, self.namespace[answer_spec.name], restore(series.inputs))
         if answer:  # Many edits give one value, which is sent once.
             digest = digest_of(answer.value)
             answer = Answer(answer_spec.name, None) if digest in self.sent else answer
             self.sent.add(digest)
-            self.max_size -= int(size_of(answer.value))
+            self.bytes_left -= int(size_of(answer.value))
             answer = replace(answer, digest=digest)
         return ExperimentResult(number, done, answer)
 
     def _right(self, name: str) -> Any:
+        """Returns the right value of an earlier answer, in the kind of container that the student used for it."""
         right = restore(self.series.right[name])
         with suppress(Exception):  # Their later code is written for their own kind of container.
             from grader.values.reshaping import shaped_like
 
-            if np.ndim(theirs := self.before[name]) == np.ndim(right) or isinstance(theirs, dict):
-                return shaped_like(theirs, right)
+            if np.ndim(student_value := self.before[name]) == np.ndim(right) or isinstance(student_value, dict):
+                return shaped_like(student_value, right)
         return right
 
     def _start_afresh(self) -> None:
@@ -166,6 +187,7 @@ class Experimenter:
 
     @contextmanager
     def _costed(self, statement: int, is_first: bool) -> Iterator[None]:
+        """In experiment 0 of a search, counts the function calls that the block makes, as that statement's cost."""
         if not (self.is_search and is_first):
             yield
             return
@@ -183,7 +205,10 @@ class Experimenter:
 
 @contextmanager
 def _with_backstops() -> Iterator[None]:
-    """An edit may double a list for ever, which must cost only that experiment. A search's kernel is then done with."""
+    """Limits processor time and memory, so that an edit which doubles a list for ever costs only itself.
+
+    The limits are never lifted, since a search's kernel isn't used again.
+    """
     import resource
 
     def stop(*_: object) -> None:

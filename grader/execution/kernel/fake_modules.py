@@ -1,4 +1,4 @@
-"""Modules that notebooks import and that have no work to do at grading: Colab's and Otter's."""
+"""Fake versions of `google.colab` and `otter`, which notebooks import but which have no work to do at grading."""
 
 import importlib.abc
 import importlib.machinery
@@ -12,7 +12,7 @@ from grader.common.run_protocol import Remark, Report
 
 
 class _Idle:
-    """Takes any call and has any attribute."""
+    """An object that accepts any arguments and has any public attribute."""
 
     def __init__(self, *_: Any, **__: Any) -> None:
         pass
@@ -27,8 +27,11 @@ def _idle_attribute(name: str) -> Any:
     return _Idle if name[0].isupper() else lambda *_, **__: None
 
 
-class StandIns(importlib.abc.MetaPathFinder, importlib.abc.Loader):
-    """They are made only when imported, since notebooks look in `sys.modules` to learn whether they are on Colab."""
+class FakeModules(importlib.abc.MetaPathFinder, importlib.abc.Loader):
+    """An import hook that makes the fake modules.
+
+    They are made only when imported, since notebooks look in `sys.modules` to learn whether they are on Colab.
+    """
 
     def __init__(self, report: Callable[[Report], None], files: Callable[[], dict[str, Path]]) -> None:
         self.report = report
@@ -54,6 +57,7 @@ class StandIns(importlib.abc.MetaPathFinder, importlib.abc.Loader):
             )
 
     def _upload(self, *_: Any, **__: Any) -> dict[str, bytes]:
+        """Stands in for Colab's `files.upload()`, and returns the exercise's own files."""
         self.report(Remark("upload"))
         files = sorted(self.files().items(), key=lambda each: each[0].endswith(".py"))
         return {name: path.read_bytes() for name, path in files}

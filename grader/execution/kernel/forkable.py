@@ -10,6 +10,7 @@ _PATIENCE = 50  # hundredths of a second, for ZeroMQ's threads to end
 
 
 def open_files() -> set[str]:
+    """Returns the paths of this process's open files."""
     found = set()
     for descriptor in os.listdir("/proc/self/fd"):
         with suppress(OSError):
@@ -18,7 +19,11 @@ def open_files() -> set[str]:
 
 
 def is_forkable(open_before: set[str]) -> bool:
-    """A fork has no thread but one, so it would hang on OpenMP's or any other pool. It shares what is open."""
+    """Whether this process has no other thread or process, no newly opened file, and no shared memory.
+
+    A fork keeps only one thread, so it would hang on OpenMP's or any other pool. Open files and shared memory would be
+    common to all forks.
+    """
     for _ in range(_PATIENCE):
         if len(threads := os.listdir("/proc/self/task")) == 1:
             break

@@ -14,9 +14,13 @@ _OUTPUTS = {"stream", "display_data", "update_display_data", "execute_result", "
 
 
 class CappedSession(LeanSession):
-    """Every kind of output passes through `send`."""
+    """A Jupyter session that drops output beyond the limits. Every kind of output passes through its `send`."""
 
     def open(self, allowance: int, on_cut: Callable[[], None]) -> None:
+        """Starts counting, with `allowance` characters for the whole notebook.
+
+        `on_cut` is called once for each cell that is cut.
+        """
         self.left = allowance
         self.on_cut = on_cut
         self.pid = os.getpid()
@@ -58,7 +62,7 @@ class CappedSession(LeanSession):
 
 
 class CappedStream(io.TextIOBase):
-    """Stands in for stdout or stderr. The kernel flushes it after each cell."""
+    """Replaces stdout and stderr, and keeps only the start of each cell's text. The kernel flushes it after a cell."""
 
     encoding = "utf-8"
 
@@ -75,11 +79,11 @@ class CappedStream(io.TextIOBase):
 
     def write(self, text: str) -> int:
         session = self.session
-        max_size = CELL_CHARACTERS - session.characters
+        characters_left = CELL_CHARACTERS - session.characters
         session.characters += len(text)
-        if max_size > 0:
-            self.unsent.append(text[:max_size])
-        if len(text) > max_size:
+        if characters_left > 0:
+            self.unsent.append(text[:characters_left])
+        if len(text) > characters_left:
             session.cut()
         return len(text)
 

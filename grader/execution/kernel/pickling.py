@@ -15,14 +15,18 @@ class _Packer(cloudpickle.Pickler):  # type: ignore[misc]
     marking_functions: Collection[str] = ()
 
     def reducer_override(self, obj: Any) -> Any:
-        """What the notebook names goes by name: the student's own is used, and no code of the solution is sent."""
+        """Pickles the solution's classes and functions by name, so that the student's own are used in their place.
+
+        Only the `marking_functions`, which no student defines, are sent with their code.
+        """
         is_named = inspect.isclass(obj) or inspect.isfunction(obj)
         if is_named and obj.__module__ == "__main__" and "<" not in obj.__qualname__:
             return super().reducer_override(obj) if obj.__name__ in self.marking_functions else NotImplemented
         return super().reducer_override(obj)
 
 
-def packed(obj: Any, marking_functions: Collection[str]) -> Pickled:
+def pickle_for_student(obj: Any, marking_functions: Collection[str]) -> Pickled:
+    """Returns the object pickled for another kernel. Raises `GraderError` if it can't be."""
     packer = _Packer(file := io.BytesIO())
     packer.marking_functions = marking_functions
     try:

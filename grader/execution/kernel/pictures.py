@@ -14,7 +14,9 @@ _MOST_FIGURES = 6
 
 
 def draw(obj: Any) -> None:
-    """Puts it out as a cell's output, whichever backend or renderer the notebook has chosen."""
+    """Displays a matplotlib or plotly figure as a cell's output, whichever backend or renderer the notebook has
+    chosen.
+    """
     if hasattr(obj, "to_plotly_json"):
         publish_display_data({PLOTLY: json.loads(obj.to_json())})
         return

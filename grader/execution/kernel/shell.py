@@ -1,4 +1,4 @@
-"""IPython's manners under grading: nothing waits, installs or exits, and errors are reported as data."""
+"""IPython's shell as it behaves under grading: nothing waits, installs or exits, and errors are reported as data."""
 
 import ast
 import codeop
@@ -17,23 +17,25 @@ from IPython.core import debugger
 from IPython.core.magic import needs_local_scope, no_var_expand
 
 from grader.common.run_protocol import RAN_CLEANLY, Failure, Remark, Report, StopReason
-from grader.execution.kernel.skipped_lines import Skipper, with_single_imports
+from grader.execution.kernel.skipped_lines import LineSkipper, with_single_imports
 from grader.notebooks.parsing import without_first_indent
 from grader.testing.function_calls import raised_at
 
-_PLAIN = "<errand>"
+_PLAIN = "<command>"
 _TIMED = re.compile(r"\A(\s*)%%time[ \t]*$", re.MULTILINE)  # It would make one statement of the whole cell.
 _INSTALLER = re.compile(r"\b(pip3?|conda|mamba|micromamba|uv|apt|apt-get)\b.*\b(install|uninstall|add|update)\b")
 
 
 class GradingShell(ZMQInteractiveShell):
+    """The shell of a grading kernel. Most methods override IPython's own."""
+
     report: Callable[[Report], None]
 
     def prepare(self) -> None:
-        """Everything that is the same for each notebook, so that the fork server can do it once."""
+        """Makes the changes that are the same for each notebook, so that the fork server can do them once."""
         for installer in ("pip", "conda", "mamba", "micromamba", "uv"):
             self.register_magic_function(self._skip_install, "line", installer)
-        self.skipper = Skipper()
+        self.skipper = LineSkipper()
         # Nobody is there to use a debugger, and the student would just have gone on.
         sys.breakpointhook = pdb.set_trace = debugger.set_trace = lambda *_, **__: None
         self.db = {}  # `%cd` would write its history to a folder that kernels can't change.
@@ -42,7 +44,7 @@ class GradingShell(ZMQInteractiveShell):
         @needs_local_scope
         @no_var_expand
         def once(line: str = "", cell: str | None = None, local_ns: Any = None) -> Any:
-            """A lesson's timings take seconds each, and no mark rests on them."""
+            """Runs `%timeit` a single time. A lesson's timings take seconds each, and no mark rests on them."""
             return timeit(line if re.search(r"(^| )-[nr] ?\d", line) else f"-n1 -r1 {line}", cell, local_ns)
 
         self.register_magic_function(once, "line_cell", "timeit")
@@ -50,14 +52,14 @@ class GradingShell(ZMQInteractiveShell):
         self.compile.flags &= ~vars(codeop)["PyCF_ALLOW_INCOMPLETE_INPUT"]
 
     def enable_matplotlib(self, gui: object = None) -> tuple[None, str]:
-        """The inline backend sets itself up when pyplot first needs it."""
+        """Does nothing for `%matplotlib`, since the inline backend sets itself up when pyplot first needs it."""
         return None, "inline"
 
     def enable_gui(self, gui: object = None) -> None:
-        """There is no screen."""
+        """Does nothing, since there is no screen."""
 
     def transform_cell(self, raw_cell: str) -> str:
-        """Looking for magics is most of a small cell's time, and plain Python has none."""
+        """Turns a cell's magics into Python. Plain Python skips IPython's search for them, which is slow."""
         self.skipper.cell_ran_cleanly |= raw_cell.endswith(RAN_CLEANLY)  # A magic may transform a part of it again.
         raw_cell = without_first_indent(_TIMED.sub(r"\1", raw_cell.removesuffix(RAN_CLEANLY)))
         if "\n" in raw_cell.strip() or "(" in raw_cell or " = " in raw_cell:  # A lone `ls` is a magic.
@@ -85,37 +87,39 @@ class GradingShell(ZMQInteractiveShell):
         self.skipper.cell_ran_cleanly = False
 
     async def run_plain(self, source: str) -> None:
-        """With no magics, history or rewriting."""
+        """Runs Python code with no magics, history or rewriting."""
         linecache.cache[_PLAIN] = len(source), None, source.splitlines(keepends=True), _PLAIN
         with self.builtin_trap:
             await self.run_code(compile(source, _PLAIN, "exec"))
             self.events.trigger("post_execute")  # It closes the figures that were drawn.
 
     def getoutput(self, cmd: str, split: bool = True, depth: int = 0) -> Any:
+        """Runs a shell command and returns its output, unless the command installs packages."""
         if _INSTALLER.search(cmd):
             self._skip_install()
             return []
         return super().getoutput(cmd, split, depth + 1)  # type: ignore[no-untyped-call]
 
     def system(self, cmd: str) -> None:
-        """Through a pipe: a confined kernel has no terminal to offer."""
+        """Runs a `!` command through a pipe, since a confined kernel has no terminal."""
         print(*self.getoutput(cmd, depth=1), sep="\n")
 
     def _tee(self, channel: str) -> Any:
-        """IPython would keep a copy of all that is printed."""
+        """Stops IPython from keeping a copy of all that is printed."""
         return nullcontext()
 
     def _format_exception_for_storage(self, *_: Any, **__: Any) -> dict[str, Any]:
-        """For a history that isn't kept. It would be most of a failing cell's time."""
+        """Skips formatting errors for a history that isn't kept, which is most of a failure's time."""
         return {}
 
     def ask_exit(self) -> None:
         raise SystemExit
 
     def init_virtualenv(self) -> None:
-        """The grader's own environment is the only one."""
+        """Does nothing, since the grader's own environment is the only one."""
 
     def showtraceback(self, exc_tuple: Any = None, *_: Any, **__: Any) -> None:
+        """Reports the error to the grader as a `Failure`, with its line in the notebook, instead of printing it."""
         error = exc_tuple[1] if exc_tuple else sys.exception()
         if error is None:
             return

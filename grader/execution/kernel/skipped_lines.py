@@ -10,8 +10,8 @@ from types import CodeType
 from grader.common.machine_errors import is_machine_error
 
 
-class Skipper:
-    """Follows one notebook through its cells."""
+class LineSkipper:
+    """Remembers, across one notebook's cells, which statements were skipped."""
 
     def __init__(self) -> None:
         self.cell_ran_cleanly = False  # On the student's machine, as the saved notebook shows.

@@ -1,4 +1,7 @@
-"""What `ask` and `redraw` do in the grader's kernel: they report the key, or the solution reworked."""
+"""What `ask` and `@redraw` do when the grader runs a solution: they report the questions, their values and new data.
+
+In a rework, where the solution runs with a student's values put in, `ask` reports only the answer that it then has.
+"""
 
 import math
 from collections.abc import Callable, Sequence
@@ -12,8 +15,8 @@ from grader.common.base import GraderError, digest, require
 from grader.common.plain_values import LARGEST_SIZE, USUAL_MAX_SIZE, Opaque, Raised, Value, containers_in, size_of
 from grader.common.results import KnownMistake
 from grader.common.run_protocol import Answer, AskedQuestion, Override, RedrawnData
-from grader.execution.kernel.answer_reporter import Probe
-from grader.execution.kernel.pickling import packed
+from grader.execution.kernel.answer_reporter import AnswerReporter
+from grader.execution.kernel.pickling import pickle_for_student
 from grader.questions.ask_arguments import Arguments
 from grader.questions.base import Expected, Question
 from grader.questions.bounds import Bounds
@@ -31,12 +34,15 @@ _MOST_FOR_VARIANTS = 256 * 2**20  # bytes. A variable counts 64 times, since it 
 _TOO_LARGE = "all variants together may have 256 MB of files, or 4 MB of variables. Redraw less, or lower variants="
 
 
-class SolutionProbe(Probe):
+class SolutionReporter(AnswerReporter):
+    """The reporter in a solution's kernel. `grader.author` passes the author's calls on to it."""
+
     variants: int = 0
     givens: Sequence[str] = ()
     files: Sequence[str] = ()
 
     def ask(self, kind: type[Question], arguments: Arguments) -> None:
+        """Makes a question of this kind, and reports it with its expected values or, in a rework, only its answer."""
         question = kind(
             id=arguments.name,
             points=float(arguments.points),
@@ -53,7 +59,7 @@ class SolutionProbe(Probe):
             **kind.settings(arguments),
         )
         if self.spec.role != "rework":
-            self.report(self._asked(question, arguments))
+            self.report(self._with_expected_values(question, arguments))
         elif not question.BY_PERSON:
             also = tuple(_observed(question, arguments, each) for each in arguments.also)
             mistakes = {
@@ -63,13 +69,19 @@ class SolutionProbe(Probe):
             self.report(replace(self._reworked(question, arguments), also=also, mistakes=mistakes))
 
     def redraw(self, draw: Drawer, seeds: range) -> None:
+        """Calls the author's function once for each seed, and reports the new data.
+
+        The first redraw also makes the variants.
+        """
         if self.spec.role != "key":
             return
         for seed in seeds:
             files, values = self._drawn(draw, np.random.default_rng(seed))
-            parcels = {name: packed(value, self.spec.marking_functions) for name, value in values.items()}
+            new_values = {
+                name: pickle_for_student(value, self.spec.marking_functions) for name, value in values.items()
+            }
             overrides = (
-                Override(name, fingerprint(self.namespace[name]), pickled) for name, pickled in parcels.items()
+                Override(name, fingerprint(self.namespace[name]), pickled) for name, pickled in new_values.items()
             )
             self.report(RedrawnData(tuple(overrides), files))
         if self.variants:  # Only the first redraw makes them.
@@ -77,7 +89,10 @@ class SolutionProbe(Probe):
             self.variants = 0
 
     def _make_variants(self, draw: Drawer, seed: int) -> None:
-        """They depend on the data and the redraw alone, so no change to a question moves a student to another."""
+        """Reports distinct draws as the students' variants.
+
+        They depend on the data and the redraw alone, so no change to a question moves a student to other data.
+        """
         seen, size = set[str](), 0
         for turn in range(1, _DRAWS_FOR_A_VARIANT * self.variants):
             files, values = self._drawn(draw, np.random.default_rng([seed, turn]))
@@ -95,11 +110,14 @@ class SolutionProbe(Probe):
         )
 
     def _as_data(self, name: str, value: Any) -> Override:
-        """No pickle, since it goes into the stub and is opened under any version of a library."""
+        """Returns a variant's override as a plain value, since it goes into the stub and must open with any library
+        version.
+        """
         require(is_data(plain := capture(value)), f"with variants=, `{name}` must be redrawn as data")
         return Override(name, fingerprint(self.namespace[name]), plain, fingerprint(value))
 
     def _drawn(self, draw: Drawer, rng: np.random.Generator) -> tuple[dict[str, bytes], dict[str, Any]]:
+        """Calls the author's function, and returns the new files and the new variables that it gives, each by name."""
         drawn = draw(rng)
         require(isinstance(drawn, dict) and bool(drawn), f"{draw.__name__} must return a dict by name")
         files = {name: _as_file(new) for name, new in drawn.items() if name in self.files}
@@ -109,12 +127,18 @@ class SolutionProbe(Probe):
             )
         return files, {name: new for name, new in drawn.items() if name not in files}
 
-    def _asked(self, question: Question, arguments: Arguments) -> AskedQuestion:
+    def _with_expected_values(self, question: Question, arguments: Arguments) -> AskedQuestion:
+        """Returns the question with the solution's value and its mistakes' values, ready to be sent."""
+
         def observed(*objects: Any) -> tuple[Value, ...]:
             return tuple(_observed(question, arguments, obj) for obj in objects)
 
-        thing = self.namespace.get(question.id)
-        own = Answer(question.id, None) if question.BY_PERSON else _answer(question, arguments, thing, is_own=True)
+        answer_object = self.namespace.get(question.id)
+        own = (
+            Answer(question.id, None)
+            if question.BY_PERSON
+            else _capture(question, arguments, answer_object, is_own=True)
+        )
         right = (own.value, *observed(*arguments.also))
         for value in right:
             _require_data(question.id, value)
@@ -122,20 +146,24 @@ class SolutionProbe(Probe):
         expected = Expected(
             right=right,
             mistakes={mistake.id: observed(mistake.value, *mistake.also) for mistake in arguments.mistakes},
-            digest="" if isinstance(question, FunctionQuestion) else fingerprint(thing),
+            digest="" if isinstance(question, FunctionQuestion) else fingerprint(answer_object),
             noise=noise_in(content),
             changes_arguments=own.changes_arguments,
         )
         form = "" if isinstance(question, FunctionQuestion) else form_of(content)
         givens = self.digests(tuple(self.givens))
-        question = replace(question, form=form, expected=(expected,), givens=givens, max_size=_room_beside(right))
+        question = replace(question, form=form, expected=(expected,), givens=givens, max_size=_size_limit_for(right))
         cases = list(question.cases(arguments))
         return AskedQuestion(
-            question.id, msgspec.msgpack.encode(question), packed(cases, self.spec.marking_functions) if cases else None
+            question.id,
+            msgspec.msgpack.encode(question),
+            pickle_for_student(cases, self.spec.marking_functions) if cases else None,
         )
 
     def _reworked(self, question: Question, arguments: Arguments) -> Answer:
-        """The answer when the solution goes on from a student's values."""
+        """Returns the answer that the solution has when it goes on from a student's values, or the measure of
+        theirs.
+        """
         name = question.id
         slip = next((override for override in self.spec.overrides if override.name == name), None)
         if slip and arguments.measure and not slip.digest:
@@ -148,18 +176,20 @@ class SolutionProbe(Probe):
         return Answer(name, _observed(question, arguments, self.namespace.get(name)))
 
 
-def _observed(question: Question, arguments: Arguments, thing: Any) -> Value:
-    return _answer(question, arguments, thing).value
+def _observed(question: Question, arguments: Arguments, answer_object: Any) -> Value:
+    return _capture(question, arguments, answer_object).value
 
 
-def _answer(question: Question, arguments: Arguments, thing: Any, is_own: bool = False) -> Answer:
+def _capture(question: Question, arguments: Arguments, answer_object: Any, is_own: bool = False) -> Answer:
+    """Captures an object as the question would capture a student's answer. `is_own` marks the solution's own."""
     if isinstance(question, FunctionQuestion):  # The solution may call what students may not.
         answer_spec = replace(question.answer_spec(), names=(), keeps_arguments=is_own)
-        return call_answer(answer_spec, thing, question.cases(arguments))
-    return question.CAPTURER.observe(question.answer_spec(), thing)
+        return call_answer(answer_spec, answer_object, question.cases(arguments))
+    return question.CAPTURER.observe(question.answer_spec(), answer_object)
 
 
 def _require_data(name: str, value: Value) -> None:
+    """Raises `GraderError` unless the solution's value can be compared."""
     require(
         not isinstance(content_of(value), EstimatorSettings),
         f"`{name}` is an estimator: observe it with predicts= or attributes=",
@@ -174,8 +204,12 @@ def _require_data(name: str, value: Value) -> None:
             )
 
 
-def _room_beside(right: Sequence[Value]) -> int:
-    """The same content can take more room in another form. A power of two says little of the solution's size."""
+def _size_limit_for(right: Sequence[Value]) -> int:
+    """Returns the largest size to allow for a student's answer, given the right values.
+
+    The same content can be larger in another form. The limit is a power of two, which says little of the solution's
+    size.
+    """
     return int(min(max(USUAL_MAX_SIZE, 2 ** math.ceil(math.log2(8 * max(map(size_of, right))))), LARGEST_SIZE))
 
 

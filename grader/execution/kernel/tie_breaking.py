@@ -14,14 +14,19 @@ AS_WRITTEN, UPSIDE_DOWN, FIRST_WINS, LAST_WINS = range(4)  # Any higher number i
 
 
 class TieBreaker:
-    """`way` is one of the numbers above. `UPSIDE_DOWN` leaves ties alone, and reverses what each sort gives."""
+    """Runs a solution's sorts with their ties broken in one `way`, which is one of the numbers above.
+
+    `UPSIDE_DOWN` leaves ties alone and reverses what each sort gives, to show whether the order reaches an answer.
+    """
 
     def __init__(self, way: int) -> None:
         self.way = way
         self.rng = np.random.default_rng(way)
 
     def sort(self, may_shuffle: bool, function: Callable[..., Any], /, *args: Any, **options: Any) -> Any:
-        """Calls `function`, which is a sorting function or a bound method."""
+        """Calls `function`, which is a sorting function or a bound method, with its ties broken in this object's
+        way.
+        """
         owner = getattr(function, "__self__", None)
         if self.way == UPSIDE_DOWN:
             result = function(*args, **options)
@@ -31,6 +36,7 @@ class TieBreaker:
         return self._with_other_ties(function, owner, list(args), options)
 
     def _with_other_ties(self, function: Any, owner: Any, args: list[Any], options: dict[str, Any]) -> Any:
+        """Calls the sorting function on its items in another order."""
         name = function.__name__
         if function in (sorted, heapq.nlargest, heapq.nsmallest):
             at = 0 if function is sorted else 1
@@ -55,6 +61,7 @@ class TieBreaker:
         return function(*args, **options)
 
     def _of_pandas(self, name: str, owner: Any, args: list[Any], options: dict[str, Any]) -> Any:
+        """Calls a pandas sorting method, stably, on the rows in another order."""
         if options.get("axis") in (1, "columns") or options.get("sort") is False:
             return getattr(owner, name)(*args, **options)
         if name == "value_counts":

@@ -1,4 +1,8 @@
-"""The notebook's folder. The course's files are links there, and are found wherever a student's own paths point."""
+"""Sets up a notebook's working folder, and finds the course's files for paths that exist only on the student's
+computer.
+
+The course's files are links in that folder, and are copied when the notebook writes to them.
+"""
 
 import builtins
 import functools
@@ -28,13 +32,19 @@ _ELSEWHERE = re.compile(r"(?i)([a-z]:|~|/(content|kaggle|users|home|volumes|mnt)
 
 
 class Workspace:
+    """The folders of one run: `work` is the notebook's own, `data` has the course's files, and `own` the student's."""
+
     def __init__(self, folder: Path, report: Callable[[Report], None]) -> None:
         self.work, self.data, self.own = folder / "work", folder / "data", folder / "own"
         self.report = report
         self.names: list[str] = []
 
-    def move_in(self, is_as_laid_out: bool) -> None:
-        """Unless it is as laid out, the data is `NAME`, `data/NAME` and `../data/NAME`, as students variously write."""
+    def populate(self, is_as_laid_out: bool) -> None:
+        """Puts the files into the working folder, and makes it the home, temporary and import folder.
+
+        Unless `is_as_laid_out`, a data file is found as `NAME`, `data/NAME` and `../data/NAME`, since students write
+        all three.
+        """
         os.environ.update(dict.fromkeys(("HOME", "USERPROFILE", "TMPDIR", "TEMP", "TMP"), str(self.work)))
         tempfile.tempdir = str(self.work)
         # As in Jupyter: after the standard library, and before what is installed.
@@ -48,6 +58,7 @@ class Workspace:
             self.names += sorted(path.relative_to(root).as_posix() for path in root.rglob("*") if path.is_file())
 
     def redirect_paths(self) -> None:
+        """Wraps the functions that open files and addresses. Each `_for_...` method gives a path to use, or None."""
         self._stat = os.stat
 
         def wrap(owner: Any, name: str, place: Callable[..., Any]) -> Any:
@@ -77,13 +88,14 @@ class Workspace:
         wrap(urllib.request, "urlopen", self._for_address)
 
     def _for_open(self, path: Any, mode: Any = "r", *_: Any, **__: Any) -> str | None:
-        if not isinstance(given := os.fspath(path), str):
+        """Returns the file to open for this path: a file of the same name if it is missing, or a copy to write to."""
+        if not isinstance(text := os.fspath(path), str):
             return None
-        writes, whole = bool(set(str(mode)) & set("wax+")), Path(os.path.abspath(given))
+        writes, whole = bool(set(str(mode)) & set("wax+")), Path(os.path.abspath(text))
         if whole.is_relative_to(self.data):
             whole = self.work / "data" / whole.relative_to(self.data)
-        elif not self._exists(given):
-            other = self._for_foreign(given) or (None if writes else self._namesake(given))
+        elif not self._exists(text):
+            other = self._for_foreign(text) or (None if writes else self._namesake(text))
             if not other:
                 return None
             whole = Path(other)
@@ -95,15 +107,16 @@ class Workspace:
         return str(whole) if writes or self._exists(whole) else None
 
     def _for_foreign(self, path: Any, must_exist: bool = False) -> str | None:
-        """For a path on Drive, on Kaggle or on the student's own computer."""
-        if not isinstance(given := os.fspath(path), str) or not _is_foreign(given) or self._exists(given):
+        """Returns a path in the working folder for one on Drive, on Kaggle or on the student's own computer."""
+        if not isinstance(text := os.fspath(path), str) or not _is_foreign(text) or self._exists(text):
             return None
-        if (found := self._namesake(given)) or must_exist:
+        if (found := self._namesake(text)) or must_exist:
             return found
-        name = _parts(given)[-1]
-        return str(self.work / name) if "." in name[1:] and not given.startswith("~/.") else None
+        name = _parts(text)[-1]
+        return str(self.work / name) if "." in name[1:] and not text.startswith("~/.") else None
 
     def _namesake(self, path: str) -> str | None:
+        """Returns the available file whose path ends most like this one, and reports the substitution."""
         parts = _parts(_NUMBERED.sub("", path.casefold()))
 
         def likeness(name: str) -> int:
@@ -120,16 +133,18 @@ class Workspace:
         return str(self.work / name)
 
     def _for_folder(self, action: str, path: Any, *_: Any, **__: Any) -> str | None:
-        given = os.fsdecode(path)
-        if self._exists(given) or not (action == "chdir" or _is_foreign(given)):
+        """Returns a folder to use for one that doesn't exist here, as in `os.chdir("/content/drive")`."""
+        text = os.fsdecode(path)
+        if self._exists(text) or not (action == "chdir" or _is_foreign(text)):
             return None
         if action == "makedirs":
             return tempfile.mkdtemp(prefix=".") + "/made"
         self.report(Remark("folder"))
-        inside = self.work / _parts(given)[-1]
+        inside = self.work / _parts(text)[-1]
         return str(inside if inside.is_dir() else self.work)
 
     def _for_address(self, address: Any, *_: Any, **__: Any) -> str | None:
+        """Returns a `file:` address for a web address, if the exercise has a file of that name."""
         parts = urllib.parse.urlsplit(str(getattr(address, "full_url", address)))
         found = parts.scheme.startswith("http") and self._namesake(urllib.parse.unquote(parts.path).lstrip("/"))
         return Path(found).as_uri() if found else None
@@ -151,6 +166,7 @@ def _is_foreign(path: str) -> bool:
 
 
 def _link(source: Path, target: Path) -> None:
+    """Makes a link in `target` for each file under `source`."""
     target.mkdir(exist_ok=True)
     for path in source.iterdir():
         if path.is_dir() and (

@@ -14,7 +14,7 @@ _APPARMOR = "/proc/sys/kernel/apparmor_restrict_unprivileged_userns"
 
 
 def advice_on(failures: Mapping[str, str] | None) -> Iterator[str]:
-    """`failures` has the error of each layer that was tried in vain, and is None where none can be tried."""
+    """Yields a sentence or two for each layer that failed. `failures` has their errors, or is None off Linux."""
     if failures is None:
         yield _NOT_LINUX
         return
@@ -24,6 +24,7 @@ def advice_on(failures: Mapping[str, str] | None) -> Iterator[str]:
 
 
 def cure_for(layer: str, error: str, release: str, has_apparmor_rule: bool) -> str:
+    """Returns what would make a layer work, going by its error and the Linux release."""
     version = tuple(map(int, re.findall(r"\d+", release)[:2]))
     if layer == "seccomp":
         return "Install the system's libseccomp (libseccomp2 on Debian and Ubuntu)."

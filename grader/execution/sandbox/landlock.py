@@ -23,6 +23,7 @@ def abi() -> int:
 
 
 def restrict(view: View, folder: Path, own_proc: bool) -> None:
+    """Lets this process read only the `view` and the run's folder, and write only in that folder's `work`."""
     version = abi()
     known = (1 << _RIGHTS_BY_ABI.get(version, 16)) - 1
     ruleset = ll.create_ruleset(
@@ -54,7 +55,7 @@ def _readable(view: View) -> list[tuple[str, int]]:
 
 
 def _around(path: str, hidden: tuple[str, ...]) -> Iterator[tuple[str, int]]:
-    """Landlock can only allow, so a folder with something hidden in it is allowed entry by entry."""
+    """Yields rules that allow a path but not the hidden paths in it. Landlock can't deny, so it goes entry by entry."""
     if any(is_inside(secret, path) for secret in hidden):
         yield path, _FS.READ_DIR
         for entry in os.scandir(path):

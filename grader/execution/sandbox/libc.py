@@ -10,6 +10,7 @@ _libc = ctypes.CDLL(None, use_errno=True)
 
 
 def call(name: str, *arguments: object) -> None:
+    """Calls a function of the C library, and raises `OSError` if it fails."""
     converted = [
         os.fsencode(argument)
         if isinstance(argument, str)
@@ -52,7 +53,7 @@ def file_access_as(user: int, group: int) -> Iterator[None]:
 
 
 def drop_privileges() -> None:
-    """No capability now, and none gained by running a program, even as root."""
+    """Gives up all capabilities, and the means to gain any by running a program, even as root."""
     _prctl(38, 1)  # PR_SET_NO_NEW_PRIVS
     version_3 = (ctypes.c_uint32 * 2)(0x20080522, 0)
     call("capset", version_3, (ctypes.c_uint32 * 6)())

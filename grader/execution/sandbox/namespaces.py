@@ -1,4 +1,4 @@
-"""A world of its own: no other process, no network, and a file system that holds only the view."""
+"""Confines a kernel with Linux namespaces: it sees no other process, no network, and only the files in its `View`."""
 
 import ctypes
 import os
@@ -36,6 +36,7 @@ def fork_apart(pid_namespace: int) -> tuple[int, int]:
 
 
 def _unshare_user(also: int = 0, proc: int | None = None) -> None:
+    """Moves into a new user namespace with the same ids, and into any other new namespaces in `also`."""
     user, group = os.geteuid(), os.getegid()
     own_proc = os.open("self" if proc else "/proc/self", os.O_PATH, dir_fd=proc)
     libc.call("unshare", _USER | also)
@@ -46,7 +47,10 @@ def _unshare_user(also: int = 0, proc: int | None = None) -> None:
 
 
 def enter(view: View, folder: Path, disk_mb: int) -> None:
-    """For such a child. `folder` is readable; its `work` and /dev/shm share one capped file system."""
+    """Gives a child of `fork_apart` its own mounts and no network.
+
+    It can read the `view` and the run's `folder`. That folder's `work` and /dev/shm share one file system of `disk_mb`.
+    """
     libc.call("unshare", _MOUNT | _NET | _IPC)
     _mount("", "/", _RECURSIVE | _PRIVATE)
     root = str(folder / "work")  # Any empty folder serves to build the new root on.
@@ -71,7 +75,7 @@ def enter(view: View, folder: Path, disk_mb: int) -> None:
 
 
 def enter_again(folder: Path, disk_mb: int) -> None:
-    """For such a child of one that has entered. It has the same paths, with its own copy of what was written."""
+    """Like `enter`, for a fork of a process that has entered. It gets its own copy of the files written so far."""
     place = os.getcwd()
     libc.call("unshare", _MOUNT | _NET | _IPC)
     os.chdir(folder / "work")
@@ -81,11 +85,14 @@ def enter_again(folder: Path, disk_mb: int) -> None:
 
 
 def lock(proc: int) -> None:
-    """A user namespace of its own: it then has its own count of processes, and no say over those mounts."""
+    """Moves into a user namespace of its own, where the process has its own count of processes and can't change
+    mounts.
+    """
     _unshare_user(proc=proc)
 
 
 def _mount_own(root: str, folder: Path, disk_mb: int) -> None:
+    """Mounts the namespace's own /proc, and a fresh file system of limited size for `work` and /dev/shm."""
     _mount("proc", root + "/proc", _READ_ONLY | _NO_SUID_OR_DEV | _NO_EXEC, "hidepid=2")
     _mount("tmpfs", root + "/scratch", _NO_SUID_OR_DEV, f"size={disk_mb}m,nr_inodes=20000,mode=700")
     for name, path in (("work", str(folder / "work")), ("shm", "/dev/shm")):
@@ -99,6 +106,7 @@ def _mount(source: str, target: str, flags: int = 0, options: str = "") -> None:
 
 
 def _bind(source: str, target: str) -> None:
+    """Makes a file, folder or link appear at `target` too."""
     os.makedirs(os.path.dirname(target), exist_ok=True)
     if os.path.islink(source):  # What it points to is a root too.
         os.symlink(os.path.realpath(source), target)

@@ -19,12 +19,15 @@ _SYSTEM = (
 
 
 class View(Struct, frozen=True):
+    """What a kernel may read: everything under `roots`, except `hidden`."""
+
     roots: tuple[str, ...]
     hidden: tuple[str, ...]  # Each lies inside a root. One may be made only later, as the output folder is.
     copies: tuple[str, ...] = ()  # The private paths that were found by searching the folders on Python's path.
 
 
 def view_without(secrets: Iterable[str]) -> View:
+    """Returns the view for this Python installation, with the `secrets` and any stray course files hidden."""
     prefixes = {"/", "/usr", "/usr/local", sys.prefix, sys.base_prefix}
     wanted = [os.path.join(prefix, part) for prefix in prefixes for part in _PARTS]
     wanted += [*_SYSTEM, str(PACKAGE), *site.getsitepackages()]

@@ -6,8 +6,8 @@ from functools import cache
 from typing import Any
 
 _REFUSED = (
-    *("io_uring_setup", "bpf", "ptrace", "keyctl", "add_key", "request_key"),  # side doors
-    *("unshare", "setns", "mount", "fsopen"),  # a world without the limits
+    *("io_uring_setup", "bpf", "ptrace", "keyctl", "add_key", "request_key"),  # ways around the other layers
+    *("unshare", "setns", "mount", "fsopen"),  # namespaces without the limits
     *("memfd_create", "shmget", "msgget", "semget", "mq_open"),  # memory that no process is charged for
 )
 # Without namespaces: Landlock guards neither a file's metadata nor another process's scheduling.
@@ -22,7 +22,7 @@ _IGNORED = (
 
 @cache
 def program(in_namespaces: bool) -> Any:
-    """A filter, ready to `load()`."""
+    """Returns the seccomp filter, ready to `load()`. It refuses more where there are no namespaces."""
     import pyseccomp as seccomp  # Raises where libseccomp is missing.
 
     rules = seccomp.SyscallFilter(seccomp.ALLOW)

@@ -1,4 +1,7 @@
-"""Primers: kernels that have run a lesson's opening, and from which later kernels are forked. Linux only."""
+"""Checkpoint kernels, which run the first cells of a lesson once, so that a class's kernels can be forked from there.
+
+They are used only on Linux, with namespaces.
+"""
 
 import socket
 import threading
@@ -11,7 +14,7 @@ import psutil
 
 from grader.common.base import Output
 from grader.common.run_protocol import Report
-from grader.execution.startup.launch import ForkLine
+from grader.execution.startup.launch import KernelSource
 
 _MOST = 48
 _MOST_MEMORY = 0.25  # of the machine's, for all of them
@@ -19,20 +22,22 @@ _MOST_REMEMBERED = 2000
 
 
 @dataclass(frozen=True)
-class Heard:
-    """What one cell of the opening gave."""
+class CellRecord:
+    """What one of the shared first cells displayed and reported."""
 
     outputs: tuple[Output, ...]
     reports: tuple[Report, ...]
 
 
-class Primer(ForkLine):
+class CheckpointKernel(KernelSource):
+    """The grader's handle on one checkpoint kernel. `seconds` is the time that its cells took."""
+
     def __init__(
-        self, line: socket.socket, lifeline: socket.socket, pid: int, heard: list[Heard], seconds: float
+        self, line: socket.socket, lifeline: socket.socket, pid: int, cell_records: list[CellRecord], seconds: float
     ) -> None:
         self.line = line
-        self.lifeline = lifeline  # The fork server ends the primer when this closes.
-        self.heard = heard
+        self.lifeline = lifeline  # The fork server ends the kernel when this closes.
+        self.cell_records = cell_records
         self.seconds = seconds
         self.memory = 0
         with suppress(psutil.Error):
@@ -43,15 +48,20 @@ class Primer(ForkLine):
         self.lifeline.close()
 
 
-class Primers:
-    """Safe between threads. An opening gets one `at_once` or when it comes a second time, and has only one try."""
+class CheckpointKernels:
+    """A bounded cache of checkpoint kernels, which threads may share."""
 
     def __init__(self) -> None:
-        self._seen: dict[Hashable, Future[Primer | None] | None] = {}
-        self._live: list[Primer] = []
+        self._seen: dict[Hashable, Future[CheckpointKernel | None] | None] = {}
+        self._live: list[CheckpointKernel] = []
         self._lock = threading.Lock()
 
-    def get(self, key: Hashable, make: Callable[[], Primer | None], at_once: bool) -> Primer | None:
+    def get(self, key: Hashable, make: Callable[[], CheckpointKernel | None], at_once: bool) -> CheckpointKernel | None:
+        """Returns the checkpoint kernel for `key`, or None if there is none to use.
+
+        One is made when the key comes for a second time, or `at_once`, if the limits allow. If that fails, it isn't
+        tried again.
+        """
         with self._lock:
             if key not in self._seen:
                 if len(self._seen) >= _MOST_REMEMBERED:
@@ -65,18 +75,18 @@ class Primers:
                 future = self._seen[key] = Future()
         assert future
         if is_new:
-            primer = None
+            checkpoint = None
             try:
-                primer = make()
+                checkpoint = make()
             finally:
-                self._live += filter(None, [primer])
-                future.set_result(primer)
-        primer = future.result()
-        return primer if primer and not primer.is_retired and not primer.has_stopped() else None
+                self._live += filter(None, [checkpoint])
+                future.set_result(checkpoint)
+        checkpoint = future.result()
+        return checkpoint if checkpoint and not checkpoint.is_retired and not checkpoint.has_stopped() else None
 
     def close(self) -> None:
-        for primer in self._live:
-            primer.close()
+        for checkpoint in self._live:
+            checkpoint.close()
 
     def _is_too_large(self) -> bool:
-        return sum(primer.memory for primer in self._live) > _MOST_MEMORY * psutil.virtual_memory().total
+        return sum(checkpoint.memory for checkpoint in self._live) > _MOST_MEMORY * psutil.virtual_memory().total

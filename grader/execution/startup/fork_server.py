@@ -28,11 +28,13 @@ from grader.execution.kernel.forkable import is_forkable, open_files
 from grader.execution.sandbox import other_user
 from grader.execution.sandbox.layers import Sandbox
 from grader.execution.sandbox.readable_paths import view_without
-from grader.execution.startup.launch import AS_PRIMER
+from grader.execution.startup.launch import AS_CHECKPOINT
 
 
 @dataclass
 class _Child:
+    """A running kernel, as the fork server knows it."""
+
     pid: int
     init: int | None
     line: socket.socket  # The grader sends signal numbers down it, and closes it to have the kernel ended.
@@ -40,6 +42,7 @@ class _Child:
     is_ending: bool = False
 
     def end(self) -> None:
+        """Kills the kernel's process group, and its namespace if it has one."""
         self.is_ending = True
         for target in (-self.pid, self.init or self.pid):
             with suppress(ProcessLookupError):
@@ -47,9 +50,11 @@ class _Child:
 
 
 class ForkServer:
-    def __init__(self, line: socket.socket, sandbox: Sandbox, primed: Path | None = None) -> None:
-        """In a primer, `primed` is its folder, at which each of its forks then finds its own."""
-        self.primed = primed
+    """Forks a kernel for each request on the socket `line`, and ends each when the grader is done with it."""
+
+    def __init__(self, line: socket.socket, sandbox: Sandbox, checkpoint_folder: Path | None = None) -> None:
+        """A checkpoint kernel is a fork server too. Its forks all find their files at `checkpoint_folder`."""
+        self.checkpoint_folder = checkpoint_folder
         self.line = line
         self.sandbox = sandbox
         self.children: dict[int, _Child] = {}
@@ -57,8 +62,8 @@ class ForkServer:
         signal.set_wakeup_fd(waker, warn_on_full_buffer=False)
         signal.signal(signal.SIGCHLD, lambda *_: None)
 
-    def tend(self) -> None:
-        """Until the grader has gone, and the last kernel with it."""
+    def serve(self) -> None:
+        """Handles requests, signals and ended kernels until the grader has gone and the last kernel has ended."""
         grader_is_there = True
         while grader_is_there or self.children:
             lines = {child.line.fileno(): child for child in self.children.values() if not child.is_ending}
@@ -67,7 +72,7 @@ class ForkServer:
                 poll.register(descriptor, select.POLLIN)
             for descriptor, _ in poll.poll():
                 if descriptor in lines:
-                    self.obey(lines[descriptor])
+                    self._forward_signal(lines[descriptor])
                 elif descriptor == self.woken:
                     os.read(self.woken, 4096)
                 else:
@@ -75,6 +80,7 @@ class ForkServer:
             self.reap()
 
     def fork(self) -> bool:
+        """Reads one request, and forks a kernel for it. Returns False if the grader has gone instead."""
         try:
             request, descriptors, *_ = socket.recv_fds(self.line, 4096, 8)
         except ConnectionError:
@@ -84,13 +90,13 @@ class ForkServer:
         for descriptor in descriptors:
             os.set_inheritable(descriptor, False)
         line, others = socket.socket(fileno=descriptors[0]), descriptors[1:]
-        chance = random.getstate()
+        random_state = random.getstate()
         pid, init = self.sandbox.fork()
         if pid == 0:
             try:
-                random.setstate(chance)  # Python seeds it afresh in a fork.
-                folder = self.primed or Path(os.fsdecode(request.removeprefix(AS_PRIMER)))
-                _become_kernel(folder, self.sandbox, line, others, is_primer=request.startswith(AS_PRIMER))
+                random.setstate(random_state)  # Python seeds it afresh in a fork.
+                folder = self.checkpoint_folder or Path(os.fsdecode(request.removeprefix(AS_CHECKPOINT)))
+                _become_kernel(folder, self.sandbox, line, others, is_checkpoint=request.startswith(AS_CHECKPOINT))
             except BaseException:
                 traceback.print_exc(file=sys.__stderr__)
             finally:
@@ -100,7 +106,8 @@ class ForkServer:
             os.close(descriptor)
         return True
 
-    def obey(self, child: _Child) -> None:
+    def _forward_signal(self, child: _Child) -> None:
+        """Sends a kernel the signal that the grader asks for, or ends it if the grader has closed its socket."""
         with suppress(ConnectionError, ProcessLookupError):
             if order := child.line.recv(1):
                 os.killpg(child.pid, order[0])
@@ -108,6 +115,9 @@ class ForkServer:
         child.end()
 
     def reap(self) -> None:
+        """Collects the processes that have ended, cleans up after each kernel, and sends its exit status to the
+        grader.
+        """
         with suppress(ChildProcessError):
             while ended := os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT):
                 if child := self.children.pop(ended.si_pid, None):
@@ -124,7 +134,10 @@ class ForkServer:
                     child.line.close()
 
     def end_strays(self) -> None:
-        """Without a namespace a process may have left its group. Once its kernel is dead, it is our child."""
+        """Kills processes that left their kernel's group.
+
+        Without a namespace, they become our children when it ends.
+        """
         while "namespaces" not in self.sandbox.layers and (
             strays := [child.pid for child in psutil.Process().children() if child.pid not in self.children]
         ):
@@ -133,8 +146,14 @@ class ForkServer:
                 os.waitpid(stray, 0)
 
 
-def _become_kernel(folder: Path, sandbox: Sandbox, line: socket.socket, given: Sequence[int], is_primer: bool) -> None:
-    """It is given its spec, two listeners and perhaps a link: to the other kernel of a pair, or a primer's line."""
+def _become_kernel(
+    folder: Path, sandbox: Sandbox, line: socket.socket, descriptors_given: Sequence[int], is_checkpoint: bool
+) -> None:
+    """Turns a fresh fork into a confined kernel, and runs it.
+
+    The descriptors are its settings, two listening sockets, and perhaps one more: to the other kernel of a pair or, for
+    a checkpoint kernel, to the grader.
+    """
     from grader.execution.kernel.app import read_spec, serve
 
     signal.set_wakeup_fd(-1)
@@ -143,24 +162,27 @@ def _become_kernel(folder: Path, sandbox: Sandbox, line: socket.socket, given: S
     for descriptor in map(int, os.listdir("/proc/self/fd")):
         # Sockets and pipes lead to the grader and to other kernels. Files are fonts and the like.
         with suppress(OSError):
-            if descriptor not in given and os.readlink(f"/proc/self/fd/{descriptor}").startswith(("socket", "pipe")):
+            if descriptor not in descriptors_given and os.readlink(f"/proc/self/fd/{descriptor}").startswith(
+                ("socket", "pipe")
+            ):
                 os.close(descriptor)
-    spec, listeners, links = read_spec(given[0]), given[1:3], given[3:]
+    spec, listeners, links = read_spec(descriptors_given[0]), descriptors_given[1:3], descriptors_given[3:]
     sandbox.enter(folder, spec.limits)
-    if not is_primer:
+    if not is_checkpoint:
         sandbox.lock(folder, spec.limits)
         serve(folder, spec, listeners, *links)
         return
     open_before = open_files()
     serve(folder, spec, listeners)
     if is_forkable(open_before):
-        sandbox.prepare_primer()
+        sandbox.prepare_checkpoint()
         gc.freeze()
         (own_line := socket.socket(fileno=links[0])).send(b"ready")
-        ForkServer(own_line, sandbox, folder).tend()
+        ForkServer(own_line, sandbox, folder).serve()
 
 
 def main(line: socket.socket, scratch: Path) -> None:
+    """Finds the strongest sandbox, tells the grader about it, imports the libraries, and then serves requests."""
     gc.disable()
     line.set_inheritable(False)
     settings = json.loads(line.recv(1 << 20))
@@ -177,7 +199,7 @@ def main(line: socket.socket, scratch: Path) -> None:
     gc.freeze()  # A fork's collector then leaves these pages shared.
     gc.set_threshold(20_000)  # Most runs are over before they have made much garbage.
     gc.enable()
-    ForkServer(line, sandbox).tend()
+    ForkServer(line, sandbox).serve()
 
 
 if __name__ == "__main__":

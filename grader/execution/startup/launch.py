@@ -1,4 +1,4 @@
-"""Starts the processes that kernels come from, with nothing of the grader's own environment."""
+"""Starts the fork server, and asks it for kernels. Neither inherits the grader's environment variables."""
 
 import json
 import os
@@ -15,7 +15,7 @@ import platformdirs
 
 from grader.common.base import MachineFault
 
-AS_PRIMER = b"primer:"
+AS_CHECKPOINT = b"checkpoint:"
 _INHERITED = ("PYTHONPATH", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "OPENBLAS_CORETYPE", "SYSTEMROOT", "PATHEXT")
 _ONE_THREAD = (
     "POLARS_MAX_THREADS",
@@ -27,6 +27,7 @@ _ONE_THREAD = (
 
 
 def clean_environment(scratch: Path) -> dict[str, str]:
+    """Returns a kernel's environment: no secrets, one thread for each library, and fixed seeds and time zone."""
     return {
         **{name: os.environ[name] for name in _INHERITED if name in os.environ},
         **dict.fromkeys((*_ONE_THREAD, "LOKY_MAX_CPU_COUNT", "PYTHONUTF8", "PYTHONSAFEPATH", "PIP_NO_INDEX"), "1"),
@@ -43,16 +44,17 @@ def clean_environment(scratch: Path) -> dict[str, str]:
     }
 
 
-class ForkLine:
-    """The grader's end of a process that forks kernels."""
+class KernelSource:
+    """The grader's handle on a process that forks kernels: the fork server, or a checkpoint kernel."""
 
     line: socket.socket
     has_kernels_to_end = False
     is_retired = False
 
-    def ask_for_kernel(self, folder: Path, sockets: Sequence[socket.socket], as_primer: bool) -> None:
+    def ask_for_kernel(self, folder: Path, sockets: Sequence[socket.socket], as_checkpoint: bool) -> None:
+        """Asks for a kernel that works in `folder`, and hands these sockets over to it."""
         self.has_kernels_to_end = True
-        request = (AS_PRIMER if as_primer else b"") + os.fsencode(folder)
+        request = (AS_CHECKPOINT if as_checkpoint else b"") + os.fsencode(folder)
         first, *rest = (each.fileno() for each in sockets)
         with open(folder / "spec", "rb") as spec:
             try:
@@ -70,8 +72,8 @@ class ForkLine:
         return MachineFault("the process that starts kernels has stopped.")
 
 
-class ForkClient(ForkLine):
-    """Of the fork server."""
+class ForkClient(KernelSource):
+    """Starts the fork server, and learns from it which protections hold."""
 
     def __init__(self, scratch: Path, secrets: Sequence[Path], **settings: object) -> None:
         self.log = scratch / "fork_server.log"

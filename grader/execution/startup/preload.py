@@ -38,7 +38,7 @@ _TRIAL_SECONDS = 60
 
 
 def preload(modules: Sequence[str]) -> None:
-    """It fits nothing: OpenMP hangs in the fork of a process that has used it."""
+    """Imports the modules, and uses the common ones once. It fits no model, since OpenMP hangs after a fork."""
     shell = prepared_kernel().shell
     roots = {name: name.partition(".")[0] for name in modules if name.partition(".")[0] not in _NEVER}
     known = [name for name, root in roots.items() if root in _KNOWN or root in sys.stdlib_module_names]
@@ -66,7 +66,7 @@ def _load(name: str) -> None:
 
 
 def _is_harmless(name: str) -> bool:
-    """A fork would lack any thread that the import starts, and hang when it needs it."""
+    """Whether a test fork can import the module without starting a thread, which later forks would lack."""
     try:
         root = importlib.util.find_spec(name.partition(".")[0])
     except (ImportError, ValueError):

@@ -1,4 +1,4 @@
-"""Starts kernels: warm and confined on Linux, cold elsewhere. Either way through a Jupyter provisioner."""
+"""Starts a kernel through a Jupyter provisioner: as a confined fork on Linux, and elsewhere as a new process."""
 
 import asyncio
 import os
@@ -19,17 +19,19 @@ from jupyter_client.provisioning.provisioner_base import KernelProvisionerBase
 
 from grader.common.base import MachineFault
 from grader.execution.messages import CHANNELS, LeanSession
-from grader.execution.startup.launch import ForkLine, clean_environment
+from grader.execution.startup.launch import KernelSource, clean_environment
 
 _PORTS = {"shell_port": 1, "iopub_port": 2, "stdin_port": 3, "control_port": 4, "hb_port": 5}
 
 
 class _Forked(KernelProvisionerBase):
-    fork_server: ForkLine
+    """A provisioner that gets its kernel from the fork server, and controls it over the socket `line`."""
+
+    fork_server: KernelSource
     folder: Path
-    connection: socket.socket | None = None
+    test_socket: socket.socket | None = None
     line: socket.socket | None = None
-    as_primer = False
+    as_checkpoint = False
     pid = 0
     status: int | None = None
 
@@ -49,7 +51,7 @@ class _Forked(KernelProvisionerBase):
                 listener.bind(f"{manager.ip}-{_PORTS[f'{channel}_port']}")
                 listener.listen()
             self.fork_server.ask_for_kernel(
-                self.folder, [theirs, *listeners, *filter(None, [self.connection])], self.as_primer
+                self.folder, [theirs, *listeners, *filter(None, [self.test_socket])], self.as_checkpoint
             )
         self.line.setblocking(False)
         reply = b""
@@ -92,10 +94,12 @@ class _Forked(KernelProvisionerBase):
     terminate = kill
 
     async def cleanup(self, restart: bool = False) -> None:
-        """The fork server has done it."""
+        """Does nothing, since the fork server cleans up."""
 
 
 class _Cold(LocalProvisioner):
+    """A provisioner that starts a new process, and kills its children with it."""
+
     async def kill(self, restart: bool = False) -> None:
         with suppress(psutil.Error):
             for child in psutil.Process(self.pid).children(recursive=True) if self.pid else ():
@@ -108,16 +112,16 @@ class _Manager(AsyncKernelManager):
     kernel_spec = KernelSpec(argv=[sys.executable, "-m", "grader.execution.kernel.app", "{connection_file}"])
 
     def _connect_control_socket(self) -> None:
-        """Our kernels are ended by signal."""
+        """Does nothing, since these kernels are ended by signal."""
 
     def _reconcile_connection_info(self, info: KernelConnectionInfo) -> None:
-        """We chose it."""
+        """Does nothing, since the grader chose the connection's details itself."""
 
 
 async def start_kernel(
-    folder: Path, fork_server: ForkLine | None, link: socket.socket | None, as_primer: bool = False
+    folder: Path, fork_server: KernelSource | None, test_socket: socket.socket | None, as_checkpoint: bool = False
 ) -> AsyncKernelManager:
-    """`link` leads to the other kernel of a pair. The manager's provisioner has the kernel's `pid`."""
+    """Starts a kernel in `folder`, and returns its manager. `test_socket` leads to the other kernel of a pair."""
     session = LeanSession(key=b"") if fork_server else LeanSession()  # A private socket needs no signatures.
     manager = _Manager(connection_file=str(folder / "connection.json"), cache_ports=False, session=session)
     if os.name == "posix":
@@ -128,14 +132,14 @@ async def start_kernel(
     provisioner = (_Forked if fork_server else _Cold)(parent=manager, kernel_spec=manager.kernel_spec)
     manager.provisioner = provisioner
     if fork_server and isinstance(provisioner, _Forked):
-        provisioner.fork_server, provisioner.folder, provisioner.connection = fork_server, folder, link
-        provisioner.as_primer = as_primer
+        provisioner.fork_server, provisioner.folder, provisioner.test_socket = fork_server, folder, test_socket
+        provisioner.as_checkpoint = as_checkpoint
         await manager.start_kernel()
     else:
         options: dict[str, Any] = dict.fromkeys(("stdout", "stderr"), subprocess.DEVNULL)
-        if link:
-            link.set_inheritable(True)
-            options["extra_arguments"] = [str(link.fileno())]
-            options |= {"pass_fds": [link.fileno()]} if os.name == "posix" else {}
+        if test_socket:
+            test_socket.set_inheritable(True)
+            options["extra_arguments"] = [str(test_socket.fileno())]
+            options |= {"pass_fds": [test_socket.fileno()]} if os.name == "posix" else {}
         await manager.start_kernel(env=clean_environment(folder / "work"), cwd=str(folder / "work"), **options)
     return manager

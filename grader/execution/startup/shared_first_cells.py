@@ -1,4 +1,4 @@
-"""A notebook's opening: the lesson's own cells with which it begins, and which a class need run only once."""
+"""Finds the lesson's own cells with which a notebook begins. They need to run only once for a whole class."""
 
 import ast
 import re
@@ -9,19 +9,22 @@ from grader.common.run_protocol import RAN_CLEANLY
 from grader.common.student_ids import STUDENT_ID
 
 
-def opening_of(steps: Iterable[tuple[int, str]], lesson: Collection[str]) -> dict[int, str]:
-    """By cell. A cell such as `name = "Ada"` doesn't end it, since that may as well run afterwards."""
-    opening, typed = dict[int, str](), set[str]()
+def shared_first_cells(steps: Iterable[tuple[int, str]], lesson: Collection[str]) -> dict[int, str]:
+    """Returns the leading cells that are the lesson's own, by index.
+
+    A cell such as `name = "Ada"` doesn't end them, since it may as well run afterwards.
+    """
+    first_cells, typed = dict[int, str](), set[str]()
     for step, source in steps:
         source = source.removesuffix(RAN_CLEANLY)  # A cell that fails is never shared, so this tells nothing here.
         if source in lesson and typed.isdisjoint(words_in(source)):
-            opening[step] = source
+            first_cells[step] = source
             continue
         names = _only_typed(source)
-        if names is None or any(names & words_in(each) for each in opening.values()):
+        if names is None or any(names & words_in(each) for each in first_cells.values()):
             break
         typed |= names
-    return opening
+    return first_cells
 
 
 @lru_cache(256)
@@ -30,7 +33,7 @@ def words_in(source: str) -> frozenset[str]:
 
 
 def _only_typed(source: str) -> set[str] | None:
-    """The names that it sets, if all that it does is to set them to text."""
+    """Returns the names that a cell sets, if all that it does is to set them to constants. Otherwise None."""
     try:
         statements = ast.parse(source).body if len(source) < 1000 else None
     except (SyntaxError, ValueError, RecursionError):

@@ -11,7 +11,7 @@ from difflib import get_close_matches
 
 from grader.common.base import Record
 from grader.common.results import Location
-from grader.execution.startup.shared_first_cells import opening_of
+from grader.execution.startup.shared_first_cells import shared_first_cells
 from grader.grading.question_code import NotebookCode
 from grader.notebooks.dataflow.statements import Flow, Statement
 from grader.questions.base import Question
@@ -68,7 +68,7 @@ def slice_for(
     statements = [flow.statements[at] for at in kept]
     sources = ((at, cell.source) for at, cell in enumerate(work.placement.cells) if cell.kind == "code")
     ran = ((at, each) for at, each in sources if each.strip() and each.strip() not in work.bundle.pictures)
-    first_cells = opening_of(ran, work.bundle.lesson)
+    first_cells = shared_first_cells(ran, work.bundle.lesson)
     if any(at in work.failures for at in first_cells):
         first_cells = {}
     written = [index for index, at in enumerate(kept) if at not in excerpt.put_in]

@@ -1,4 +1,7 @@
-"""Tries each test on the solution and the stub, to settle where it runs and what it may ask of a live object."""
+"""Runs each test on the solution and on the stub, to settle where it runs and what it may do with a student's objects.
+
+A test runs in the test kernel unless that gives another result than running it in the notebook's own kernel.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 
@@ -19,62 +22,77 @@ from grader.testing.run_test import is_score_from_numpy
 _MOST_ROUNDS = 4
 
 
-def rehearsed(bundle: Bundle, solution: Solution, runner: Runner, own: Mapping[str, bytes]) -> tuple[Bundle, Run]:
-    """With the solution's last run. `own` are the files that a right student would hand in."""
+def record_allowed_calls(
+    bundle: Bundle, solution: Solution, runner: Runner, student_files: Mapping[str, bytes]
+) -> tuple[Bundle, Run]:
+    """Returns the bundle with each test's plan completed, and the solution's last run.
+
+    A test that the solution passes only in its own kernel is moved there. `student_files` are those that a right
+    student would hand in.
+    """
     cells, inside = notebook_cells(solution, solved=True), None
     for _ in range(_MOST_ROUNDS):  # A test that moves into the kernel no longer sets names for the later ones.
-        sitting = SubmissionRunner(runner, bundle, cells, own)
-        judged = sitting.first_run((), quiet=True)
-        short = [where for where, test in sitting.tests.items() if not test.plan or _result(judged, where).share < 1]
-        inside = inside or (sitting.in_kernel(judged) if short else Run())
+        submission = SubmissionRunner(runner, bundle, cells, student_files)
+        outside = submission.first_run((), quiet=True)
+        short = [
+            test_id
+            for test_id, test in submission.tests.items()
+            if not test.plan or _result(outside, test_id).share < 1
+        ]
+        inside = inside or (submission.in_kernel(outside) if short else Run())
         moved = {
-            where: _result(judged, where).doubt or "the solution passes it only there"
-            for where in short
-            if sitting.tests[where].plan and _result(inside, where).share > _result(judged, where).share
+            test_id: _result(outside, test_id).doubt or "the solution passes it only there"
+            for test_id in short
+            if submission.tests[test_id].plan and _result(inside, test_id).share > _result(outside, test_id).share
         }
         if not moved:
             break
         bundle = _in_kernel(bundle, moved)
 
-    def settled(where: TestId, test: SuiteEntry) -> SuiteEntry:
+    def settled(test_id: TestId, test: SuiteEntry) -> SuiteEntry:
         assert inside
-        result = _result(judged if test.plan else inside, where)
-        plan = test.plan and _with_learnt(test.plan, result.learned)
+        result = _result(outside if test.plan else inside, test_id)
+        plan = test.plan and _with_recorded_uses(test.plan, result.learned)
         # A NumPy number that costs the solution points may be meant as a score, or may only be shown.
         is_sound = result.share and not is_score_from_numpy(result)
         return replace(test, plan=plan, solution_fails="" if is_sound else result.message or "It gives no points.")
 
-    return _with_tests(bundle, settled), judged
+    return _with_tests(bundle, settled), outside
 
 
-def _with_learnt(plan: TestPlan, learnt: Sequence[str]) -> TestPlan:
-    """The plan with what its test did to the solution's live objects, and with only the givens that stay unchanged."""
-    confirmed = [each for each in learnt if each.startswith(GIVEN_PREFIX)]
+def _with_recorded_uses(plan: TestPlan, learned: Sequence[str]) -> TestPlan:
+    """Returns the plan with what its test did to the solution's objects, and with the unchanged givens."""
+    confirmed = [each for each in learned if each.startswith(GIVEN_PREFIX)]
     givens = tuple(msgspec.json.decode(each.removeprefix(GIVEN_PREFIX), type=GivenData) for each in confirmed)
-    return replace(plan, allowed=tuple(each for each in learnt if each not in confirmed), givens=givens)
+    return replace(plan, allowed=tuple(each for each in learned if each not in confirmed), givens=givens)
 
 
-def with_stub(bundle: Bundle, sitting: SubmissionRunner, stub: Run) -> Bundle:
-    """Notes the tests that the blank stub passes. One that it passes only in the judge moves into the kernel."""
-    passed = {where for where, test in sitting.tests.items() if test.plan and _result(stub, where).share == 1}
-    if not passed and all(test.plan for test in sitting.tests.values()):
+def record_stub_results(bundle: Bundle, submission: SubmissionRunner, stub: Run) -> Bundle:
+    """Notes the tests that the blank stub passes. One that it passes only in the test kernel is moved."""
+    passed = {test_id for test_id, test in submission.tests.items() if test.plan and _result(stub, test_id).share == 1}
+    if not passed and all(test.plan for test in submission.tests.values()):
         return bundle
-    inside = sitting.in_kernel(stub)
-    lenient = {where: "the blank stub fails it only there" for where in passed if _result(inside, where).share < 1}
+    inside = submission.in_kernel(stub)
+    lenient = {
+        test_id: "the blank stub fails it only there" for test_id in passed if _result(inside, test_id).share < 1
+    }
 
-    def noted(where: TestId, test: SuiteEntry) -> SuiteEntry:
-        return replace(test, stub_passes=where in passed if test.plan else _result(inside, where).share == 1)
+    def noted(test_id: TestId, test: SuiteEntry) -> SuiteEntry:
+        return replace(test, stub_passes=test_id in passed if test.plan else _result(inside, test_id).share == 1)
 
     return _with_tests(_in_kernel(bundle, lenient), noted)
 
 
 def _in_kernel(bundle: Bundle, reasons: Mapping[TestId, str]) -> Bundle:
+    """Returns the bundle with these tests set to run in the student's kernel, each for its reason."""
     return _with_tests(
-        bundle, lambda where, test: replace(test, plan=None, why_in_kernel=reasons[where]) if where in reasons else test
+        bundle,
+        lambda test_id, test: replace(test, plan=None, why_in_kernel=reasons[test_id]) if test_id in reasons else test,
     )
 
 
 def _with_tests(bundle: Bundle, change: Callable[[TestId, SuiteEntry], SuiteEntry]) -> Bundle:
+    """Returns the bundle with `change` applied to each of its tests."""
     questions = tuple(
         replace(question, tests=tuple(change((question.id, at), test) for at, test in enumerate(question.tests)))
         if isinstance(question, SuiteQuestion)
@@ -84,6 +102,6 @@ def _with_tests(bundle: Bundle, change: Callable[[TestId, SuiteEntry], SuiteEntr
     return replace(bundle, key=replace(bundle.key, questions=questions))
 
 
-def _result(run: Run, where: TestId) -> TestResult:
-    failure = run.failures.get(TestStep(where))
-    return run.tests.get(where) or TestResult(0, describe_failure("It", failure) if failure else "")
+def _result(run: Run, test_id: TestId) -> TestResult:
+    failure = run.failures.get(TestStep(test_id))
+    return run.tests.get(test_id) or TestResult(0, describe_failure("It", failure) if failure else "")

@@ -21,6 +21,8 @@ _ONLY_SHOWS_OR_SAVES = re.compile(r"(print|display)\(|\S*\.(to_\w+|save\w*|dump|
 
 @dataclass
 class _Statement:
+    """One of the solution's statements. It `is_given` if students get it in the stub."""
+
     text: str
     cell: int
     is_given: bool
@@ -31,6 +33,8 @@ class _Statement:
 
 
 class GivenFinder:
+    """Finds the given data behind a solution's variables."""
+
     def __init__(self, solution: Solution) -> None:
         self.statements = list(_statements(solution))
         self.seed_variables = {
@@ -38,7 +42,7 @@ class GivenFinder:
         }
 
     def givens(self, names: Collection[str], cell: int) -> tuple[GivenData, ...]:
-        """Those of `names` that were last set by a statement that students are given, for a test at `cell`."""
+        """Returns those of `names` that were last set by a statement that students are given, for a test at `cell`."""
         above = [statement for statement in self.statements if statement.cell <= cell]
         found = []
         for name in sorted(set(names) - self.seed_variables):
@@ -65,40 +69,42 @@ def is_about_givens(test: ast.Module, givens: Collection[str], answers: Collecti
 
     Such a test asks whether the student left the data alone, so it must see the student's copy.
     """
-    theirs, given = _with_derived(test, set(answers)), _with_derived(test, set(givens))
+    answer_names, given = _with_derived(test, set(answers)), _with_derived(test, set(givens))
     for node in ast.walk(test):
         match node:
-            case ast.Compare(left, [ast.Is() | ast.IsNot()], [right]) if _words(left) & given and _words(right):
+            case ast.Compare(left, [ast.Is() | ast.IsNot()], [right]) if _names_used(left) & given and _names_used(
+                right
+            ):
                 return True
-            case ast.Compare(left, [ast.Is() | ast.IsNot()], [right]) if _words(right) & given:
+            case ast.Compare(left, [ast.Is() | ast.IsNot()], [right]) if _names_used(right) & given:
                 return True
-            case ast.Call(ast.Name("id"), [inner]) | ast.Subscript(inner, ctx=ast.Store() | ast.Del()) if _words(
+            case ast.Call(ast.Name("id"), [inner]) | ast.Subscript(inner, ctx=ast.Store() | ast.Del()) if _names_used(
                 inner
             ) & set(givens):
                 return True
             case ast.Assert(check) | ast.If(check) | ast.Expr(check) if not ast.unparse(check).startswith("print("):
                 parts = check.values if isinstance(check, ast.BoolOp) else [check]
-                if any(_words(part) & given and not _words(part) & theirs for part in parts):
+                if any(_names_used(part) & given and not _names_used(part) & answer_names for part in parts):
                     return True
     return False
 
 
 def _with_derived(test: ast.Module, names: set[str]) -> set[str]:
-    """These names, and those that the test sets from them."""
+    """Returns these names, and those that the test sets from them."""
     while True:
         count = len(names)
         for node in ast.walk(test):
             match node:
-                case ast.Assign(targets, value) if _words(value) & names:
-                    names = names.union(*map(_words, targets))
-                case ast.For(target, value) | ast.AugAssign(target, _, value) if _words(value) & names:
-                    names = names | _words(target)
+                case ast.Assign(targets, value) if _names_used(value) & names:
+                    names = names.union(*map(_names_used, targets))
+                case ast.For(target, value) | ast.AugAssign(target, _, value) if _names_used(value) & names:
+                    names = names | _names_used(target)
         if len(names) == count:
             return names
 
 
-def _words(node: ast.AST) -> set[str]:
-    """The names in some code, including those that an Otter test looks up as `env["name"]`."""
+def _names_used(node: ast.AST) -> set[str]:
+    """Returns the names in some code, including those that an Otter test looks up as `env["name"]`."""
     found = set()
     for each in ast.walk(node):
         match each:
@@ -108,7 +114,7 @@ def _words(node: ast.AST) -> set[str]:
 
 
 def _needed_for(name: str, statements: Sequence[_Statement]) -> list[int]:
-    """The places of the given statements that the value of `name` rests on. There are none if it rests on an answer."""
+    """Returns the indexes of the given statements that make `name`. Empty if it depends on an answer."""
     names, needed = {name}, list[int]()
     answered = {
         name
@@ -116,20 +122,20 @@ def _needed_for(name: str, statements: Sequence[_Statement]) -> list[int]:
         if not statement.is_given and statement.is_definition
         for name in statement.sets
     }
-    for at, each in reversed(list(enumerate(statements))):
-        if (not each.is_given and each.sets & names) or (
-            each.is_definition and each.sets & names and each.reads & answered
+    for at, earlier in reversed(list(enumerate(statements))):
+        if (not earlier.is_given and earlier.sets & names) or (
+            earlier.is_definition and earlier.sets & names and earlier.reads & answered
         ):
             return []
-        affects_imports = needed and (each.text.endswith("import *") or each.text.startswith("sys.path."))
-        if each.is_given and ((each.sets | each.may_change) & names or affects_imports):
-            names = names - each.sets | each.reads
+        affects_imports = needed and (earlier.text.endswith("import *") or earlier.text.startswith("sys.path."))
+        if earlier.is_given and ((earlier.sets | earlier.may_change) & names or affects_imports):
+            names = names - earlier.sets | earlier.reads
             needed.insert(0, at)
     return needed
 
 
 def _can_be_fetched(needed: Sequence[int], statements: Sequence[_Statement]) -> bool:
-    """Whether no answer has had a hand in the value that a notebook has at the end of the cell that gives it."""
+    """Whether the value is untouched by any answer at the end of the cell that gives it."""
     names = {name for at in needed for name in statements[at].sets if not statements[at].is_definition}
     answers = (
         statement

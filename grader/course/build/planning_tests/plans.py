@@ -1,4 +1,8 @@
-"""Works out from the solution's text what the judge has of its own, and what it fetches, for each test."""
+"""Plans how the test kernel runs each test, from the solution's text.
+
+The test kernel runs the course's imports and helper functions itself, so that a student can't replace them. Those are
+its "own" statements. It fetches every other name from the student's kernel.
+"""
 
 import ast
 import builtins
@@ -17,7 +21,7 @@ from grader.notebooks.parsing import statements_in
 from grader.questions.kinds.tested import SuiteEntry, SuiteQuestion
 from grader.testing.run_test import without_idle_magics
 
-# The solution may pass these in the judge, and a wrong answer with it.
+# Tests that do these things may pass a wrong answer in the test kernel, so they run in the student's.
 _NEEDS_THE_KERNEL = {
     "it uses IPython's magics or history": r"\bget_ipython\b|\b(In|Out|_ih)\[",
     "it runs text or a program": r"(?<![.\w])(eval|exec)\(|\b(sympify|parse_expr|subprocess|runpy|importlib)\b"
@@ -38,6 +42,8 @@ _IMPORTS = (ast.Import, ast.ImportFrom)
 
 @dataclass
 class _Statement:
+    """One of the solution's statements. It `is_given` if students get it, and `is_own` if the test kernel runs it."""
+
     node: ast.stmt
     scope: Scope
     cell: int
@@ -45,8 +51,11 @@ class _Statement:
     is_own: bool = False
 
 
-def planned(solution: Solution, helpers: Iterable[bytes]) -> dict[str, SuiteQuestion]:
-    """`helpers` are the course's Python files."""
+def plan_tests(solution: Solution, helpers: Iterable[bytes]) -> dict[str, SuiteQuestion]:
+    """Returns the solution's questions with tests, by id, each test with a plan.
+
+    `helpers` are the course's Python files.
+    """
     planner = _Planner(solution, b"\n".join(helpers).decode(errors="replace"))
     return {
         suite.id: replace(suite, tests=tuple(planner.entry(entry, index) for entry in suite.tests))
@@ -62,7 +71,7 @@ class _Planner:
         self.private_files = solution.declared.private
         self.given_finder = GivenFinder(solution)
         self.statements = list(_statements(solution))
-        cases = [entry.case for cell in solution.cells for suite in cell.suites for entry in suite.tests]
+        cases = solution.tests
         shared = [statement for case in cases if not case.is_apart for statement in statements_in(case.source)]
         self.set_by_tests = {name for statement in shared for name in scope_of(statement).sets}
         self.set_by_tests |= {name for case in cases for name in re.findall(r"__main__\.(\w+)", case.source)}
@@ -76,7 +85,7 @@ class _Planner:
         self.needed = self._reached({*names_read(case.source for case in cases)})[0]
 
     def _choose_own(self) -> None:
-        """The given imports and functions, and whatever else is given only for the tests' sake."""
+        """Marks the statements for the test kernel: given imports and functions, and values that only tests use."""
         kinds = ast.Assign | ast.AnnAssign | ast.ClassDef | ast.FunctionDef
         inert = [
             statement
@@ -90,18 +99,24 @@ class _Planner:
             - in_use
         ):
             in_use |= more
-        theirs: set[str] = set()
-        for each in self.statements:
-            if isinstance(each.node, ast.FunctionDef):
-                each.is_own = each.is_given and not each.scope.sets & self.set_by_tests
-            elif isinstance(each.node, _IMPORTS) or ast.unparse(each.node).startswith("sys.path."):
-                each.is_own = each.is_given and "pyplot" not in ast.unparse(each.node)  # It holds their figures.
+        from_notebook: set[str] = set()
+        for current in self.statements:
+            if isinstance(current.node, ast.FunctionDef):
+                current.is_own = current.is_given and not current.scope.sets & self.set_by_tests
+            elif isinstance(current.node, _IMPORTS) or ast.unparse(current.node).startswith("sys.path."):
+                current.is_own = current.is_given and "pyplot" not in ast.unparse(
+                    current.node
+                )  # It holds their figures.
             else:
-                each.is_own = each in inert and not (each.scope.sets & in_use or each.scope.reads & theirs)
-            theirs = theirs - each.scope.sets if each.is_own else theirs | each.scope.sets
+                current.is_own = current in inert and not (
+                    current.scope.sets & in_use or current.scope.reads & from_notebook
+                )
+            from_notebook = from_notebook - current.scope.sets if current.is_own else from_notebook | current.scope.sets
 
     def _reached(self, names: set[str]) -> tuple[set[str], str]:
-        """With all that the judge's own definitions of them read, and the text of those."""
+        """Returns these names with all that the test kernel's definitions of them read, and the code of those
+        definitions.
+        """
         while True:
             reached = [(node, scope) for node, scope in self.definitions if scope.sets & names]
             if not (more := {name for _, scope in reached for name in scope.reads} - names):
@@ -109,6 +124,7 @@ class _Planner:
             names = names | more
 
     def entry(self, entry: SuiteEntry, cell: int) -> SuiteEntry:
+        """Returns a test with its plan, or with the reason why it must run in the student's kernel."""
         source = without_idle_magics(entry.case.source)
         try:
             nodes = ast.parse(source).body
@@ -146,6 +162,7 @@ class _Planner:
         return replace(entry, plan=plan)
 
     def _why_in_kernel(self, text: str, nodes: list[ast.stmt]) -> str:
+        """Returns why a test with this code can't run in the test kernel, or ""."""
         imports = [statement.node for statement in self.statements] + nodes
         modules = {name for node in imports if isinstance(node, ast.Import) for name in scope_of(node).sets} - {
             "sys",
@@ -160,6 +177,10 @@ class _Planner:
         return next((reason for reason, pattern in _NEEDS_THE_KERNEL.items() if re.search(pattern, text)), "")
 
     def _setup(self, cell: int) -> Iterator[str]:
+        """Yields the test kernel's own statements up to this cell.
+
+        A name that the notebook then sets again is deleted.
+        """
         for each in (statement for statement in self.statements if statement.cell <= cell):
             if each.is_own and (each.scope.sets & self.needed or not each.scope.sets):
                 yield ast.unparse(each.node)
@@ -167,7 +188,10 @@ class _Planner:
                 yield from (f"del {name}" for name in sorted(each.scope.sets & self.needed))
 
     def _is_for_the_notebook(self, name: str, cell: int) -> bool:
-        """Whether the solution's own code would see it: a test may swap a helper, or leave a name for a later cell."""
+        """Whether the student's kernel must be told when a test sets this name.
+
+        That is so if the solution's code would see it: a test may replace a helper, or leave a name for a later cell.
+        """
         for each in (statement for statement in self.statements if statement.cell > cell):
             if name in each.scope.reads | each.scope.sets:
                 if name in each.scope.reads and name not in each.scope.sets:
@@ -184,7 +208,7 @@ def _statements(solution: Solution) -> Iterator[_Statement]:
     for index, cell in enumerate(solution.cells):
         if cell.kind != "code":
             continue
-        handed_out = {line.strip() for line in "\n".join(cell.parts[::2]).splitlines()}
+        handed_out = {line.strip() for line in cell.public_text.splitlines()}
         source = re.sub(
             r"^%run +(?:-i +)?(?:\./)?(\w+)\.py *$", r"from \1 import *", cell.as_solved, flags=re.MULTILINE
         )

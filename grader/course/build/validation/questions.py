@@ -1,4 +1,4 @@
-"""Proves an exercise sound, by playing right, blank and mistaken students against its key."""
+"""Checks that an exercise is sound, by marking right, blank and mistaken answers with its key."""
 
 import re
 from collections.abc import Iterator
@@ -27,16 +27,21 @@ Problems = Iterator[tuple[int | str, str]]  # Where (a cell or a question), and 
 _SEEDS_TRIED = 8  # for an answer that varies
 
 
-class Proof:
-    def __init__(self, course: Course, solution: Solution, examiner: SubmissionGrader) -> None:
+class Validator:
+    """Runs the checks on one exercise. Each check yields problems, and may add to `warnings`."""
+
+    def __init__(self, course: Course, solution: Solution, grader: SubmissionGrader) -> None:
         self.course = course
         self.solution = solution
-        self.examiner = examiner
-        self.key = examiner.bundle.key
+        self.grader = grader
+        self.key = grader.bundle.key
         self.warnings: list[str] = []
 
     def problems(self) -> list[str]:
-        """Each check assumes that those before it passed."""
+        """Returns the problems from the first group of checks that finds any.
+
+        Each group assumes that the earlier ones passed.
+        """
         self.warnings += [
             f"{self.solution.path.parent.name}/{self.solution.path.name}: {warning}"
             for warning in self.solution.warnings
@@ -52,13 +57,13 @@ class Proof:
         return []
 
     def tests(self) -> Problems:
-        return suite_problems(self.course, self.solution, self.examiner, self.warnings)
+        return suite_problems(self.course, self.solution, self.grader, self.warnings)
 
     def repeats(self) -> Problems:
-        """Under other seeds, since a student's own Jupyter has none."""
+        """Checks that the answers stay the same under other seeds, since a student's own Jupyter sets none."""
         varying = [question for question in self.key.questions if question.HAS_VARIABLE]
         for seed in range(1, _SEEDS_TRIED + 1):
-            run = run_solution(self.course, self.solution, self.examiner.runner, RedrawnData(), seed=seed)
+            run = run_solution(self.course, self.solution, self.grader.runner, RedrawnData(), seed=seed)
             again = {each.id: each for each in questions_in(run)}
             varying = [each for each in varying if seed > 1 or not _repeats(each, again[each.id])]
             if unsound := [each for each in varying if not _stays_near(each, again[each.id])]:
@@ -67,11 +72,10 @@ class Proof:
                 return
 
     def solution_and_stub_score(self) -> Problems:
+        """Checks that the solution gets full marks, and that the untouched stub gets none."""
         blank_cells = notebook_cells(self.solution)
-        solved = self.examiner.grade(
-            notebook_cells(self.solution, solved=True), self.course.student_files(self.solution)
-        )
-        blank = self.examiner.grade(blank_cells)
+        solved = self.grader.grade(notebook_cells(self.solution, solved=True), self.course.student_files(self.solution))
+        blank = self.grader.grade(blank_cells)
         for question, right, empty in zip(
             self.key.questions, solved.result.questions, blank.result.questions, strict=True
         ):
@@ -101,10 +105,11 @@ class Proof:
             )
 
     def mistakes(self) -> Problems:
+        """Checks that each of the author's mistakes can be told from the right answer and from the others."""
         for question in self.key.questions:
             for mistake in question.mistakes:
                 variants = list(zip(*(expected.mistakes[mistake.id] for expected in question.expected), strict=False))
-                marks = [self.play(question, values) for values in variants]
+                marks = [self.mark_of(question, values) for values in variants]
                 if any(mark.mistake == mistake.id for mark in marks):
                     continue
                 twins = sorted(question.mistakes_that_fit(variants[0][0], question.expected[0]) - {mistake.id})
@@ -119,6 +124,7 @@ class Proof:
                 )
 
     def kinds(self) -> Problems:
+        """Runs the checks that each kind of question has of its own."""
         source = "\n".join(block for cell in self.solution.cells for block in cell.blocks)
         for question in self.key.questions:
             self.warnings += [f"{self.solution.place(question.id)}: {warning}" for warning in question.warnings(source)]
@@ -130,8 +136,9 @@ class Proof:
                 )
 
     def constants(self) -> Problems:
+        """Checks that a typed-in value can't pass for a formula."""
         for question in self.key.questions:
-            if question.is_formula and self.play(question, (question.right,) * len(question.expected)).score:
+            if question.is_formula and self.mark_of(question, (question.right,) * len(question.expected)).score:
                 yield (
                     question.id,
                     f"no redraw can tell the formula `{question.id}` from a typed constant. Add a @redraw that"
@@ -139,6 +146,7 @@ class Proof:
                 )
 
     def leaks(self) -> Problems:
+        """Checks that no telling line of the solution also stands in the stub, a hint or feedback."""
         advice = [
             text
             for question in self.key.questions
@@ -158,8 +166,8 @@ class Proof:
                         ),
                     )
 
-    def play(self, question: Question, values: tuple[Value, ...]) -> Mark:
-        """The mark of a student who gives these values, by draw, and has all else right."""
+    def mark_of(self, question: Question, values: tuple[Value, ...]) -> Mark:
+        """Returns the mark of a student who gives these values, one for each draw, and has all else right."""
         evidence: dict[RunRequest, Run] = {}
         for draw, value in enumerate(values):
             earlier = {
@@ -168,15 +176,13 @@ class Proof:
             evidence[draw] = Run(earlier | {question.id: Answer(question.id, value)})
         return next(
             mark
-            for mark in self.examiner.marks(
-                SubmissionRunner(self.examiner.runner, self.examiner.bundle, (), {}), evidence
-            )
+            for mark in self.grader.marks(SubmissionRunner(self.grader.runner, self.grader.bundle, (), {}), evidence)
             if mark.id == question.id
         )
 
 
 def _verdicts_for_the_solution(question: Question) -> tuple[str, ...]:
-    """A figure with parts that differ from run to run goes to a person, even if it is the solution's own."""
+    """Returns the verdicts that the solution may get. A figure with random parts goes to a person."""
     if question.BY_PERSON:
         return ("to_review",)
     return ("correct", "to_review") if question.KIND == "figure" or question.IS_CALLED else ("correct",)
@@ -188,6 +194,7 @@ def _has_same_cases(question: Question, other: Question) -> bool:
 
 
 def _repeats(question: Question, other: Question) -> bool:
+    """Whether another run of the solution gave the same answer and the same cases."""
     # Under bounds, any value within them will do.
     is_same = (
         question.BY_PERSON
@@ -198,7 +205,9 @@ def _repeats(question: Question, other: Question) -> bool:
 
 
 def _stays_near(question: Question, other: Question) -> bool:
-    """Within half of its tolerance, so that a student's own run is very unlikely to fall outside the whole."""
+    """Whether another run's answer is within half of the tolerance, so that a student's is unlikely to be outside
+    it.
+    """
     if not isinstance(question, ValueQuestion) or not question.has_tolerance or not _has_same_cases(question, other):
         return False
     half = numbers.within((question.tolerance or 0) / 2, (question.relative_tolerance or 0) / 2)

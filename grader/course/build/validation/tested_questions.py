@@ -1,4 +1,4 @@
-"""What is doubtful about an exercise's tests. In an imported one it is a warning, so that it grades as it stands."""
+"""Checks an exercise's tests. For an imported exercise the findings are only warnings, so that it grades as it did."""
 
 import ast
 import re
@@ -21,9 +21,10 @@ _MUTANT_SECONDS = 3  # A mutant may loop for ever.
 
 
 def suite_problems(
-    course: Course, solution: Solution, examiner: SubmissionGrader, warnings: list[str]
+    course: Course, solution: Solution, grader: SubmissionGrader, warnings: list[str]
 ) -> Iterator[tuple[int | str, str]]:
-    bundle = examiner.bundle
+    """Yields the problems with the tests, and adds what is only doubtful to `warnings`."""
+    bundle = grader.bundle
     if solution.imported and (
         free := [code(question.id) for question in bundle.key.questions if question.BY_PERSON and not question.points]
     ):
@@ -34,8 +35,8 @@ def suite_problems(
     if not (suites := [question for question in bundle.key.questions if isinstance(question, SuiteQuestion)]):
         return
     warnings += bundle.remarks
-    own, cells = course.student_files(solution), notebook_cells(solution, solved=True)
-    marks = {mark.id: mark for mark in examiner.grade(cells, own).result.questions}
+    student_files, cells = course.student_files(solution), notebook_cells(solution, solved=True)
+    marks = {mark.id: mark for mark in grader.grade(cells, student_files).result.questions}
     lacking = [question.id for question in suites if solution.imported and bundle.remarks and _lacks_a_name(question)]
     if lacking:
         warnings.append(
@@ -64,51 +65,54 @@ def suite_problems(
             warnings.append(f"{place}: {name} is tested in the student's kernel, where a trick can pass it: {reason}.")
     if not solution.imported and all(marks[question.id].verdict == "correct" for question in suites):
         public = Bundle(practice_key.practice_key(bundle.key), bundle.data, {})
-        for mark in SubmissionGrader(examiner.runner, public).grade(cells).result.questions:
+        for mark in SubmissionGrader(grader.runner, public).grade(cells).result.questions:
             if mark.kind == SuiteQuestion.KIND and mark.verdict not in ("correct", "to_review"):
                 yield (
                     mark.id,
                     f"a public test needs something that students lack. Move that into it, or hide it. {mark.feedback}",
                 )
-    warnings += [lenient_warning(solution, name) for name in sorted(set(_too_lenient(solution, examiner, cells, own)))]
+    warnings += [
+        lenient_warning(solution, name) for name in sorted(set(_too_lenient(solution, grader, cells, student_files)))
+    ]
 
 
 def lenient_warning(solution: Solution, name: str) -> str:
-    """The warning for a question that a solution with a slip passes only in the judge."""
+    """Returns the warning for a question that a wrong answer passes only in the test kernel."""
     cure = f" To test it as before, add it to `in_kernel` in solutions/{solution.name}.toml."
-    words = f"a wrong answer passed {code(name)} in the test kernel, but not in the student's kernel."
-    return f"{solution.place(name)}: {words}{cure if solution.imported else ''}"
+    message = f"a wrong answer passed {code(name)} in the test kernel, but not in the student's kernel."
+    return f"{solution.place(name)}: {message}{cure if solution.imported else ''}"
 
 
 def _lacks_a_name(suite: SuiteQuestion) -> bool:
+    """Whether the solution fails one of these tests because a name isn't set."""
     return any(re.search(r"isn't set\.|raised `NameError", entry.solution_fails) for entry in suite.tests)
 
 
 def _too_lenient(
-    solution: Solution, examiner: SubmissionGrader, cells: list[Cell], own: dict[str, bytes]
+    solution: Solution, grader: SubmissionGrader, cells: list[Cell], student_files: dict[str, bytes]
 ) -> Iterator[str]:
-    """The questions on which the two ways disagree for a solution with slips in it."""
+    """Yields the questions that a solution with slips in it passes in the test kernel, but not in its own."""
     answers = {cell.as_solved.strip() for cell in solution.cells if cell.is_answer and cell.kind == "code"}
-    key = examiner.bundle.key
-    bundle = replace(examiner.bundle, key=replace(key, limits=replace(key.limits, cell_seconds=_MUTANT_SECONDS)))
+    key = grader.bundle.key
+    bundle = replace(grader.bundle, key=replace(key, limits=replace(key.limits, cell_seconds=_MUTANT_SECONDS)))
     for turn in (0, -1):
         mutant = [
             replace(cell, source=_with_a_slip(cell.source, turn)) if cell.source.strip() in answers else cell
             for cell in cells
         ]
-        sitting = SubmissionRunner(examiner.runner, bundle, mutant, own)
-        judged = sitting.first_run((), quiet=True)
+        submission = SubmissionRunner(grader.runner, bundle, mutant, student_files)
+        outside = submission.first_run((), quiet=True)
         passed = [
-            where
-            for where, result in judged.tests.items()
-            if result.share == 1 and where[0] and sitting.tests[where].plan
+            test_id
+            for test_id, result in outside.tests.items()
+            if result.share == 1 and test_id[0] and submission.tests[test_id].plan
         ]
-        inside = sitting.in_kernel(judged).tests if passed else {}
-        yield from {where[0] for where in passed if where in inside and inside[where].share < 1}
+        inside = submission.in_kernel(outside).tests if passed else {}
+        yield from {test_id[0] for test_id in passed if test_id in inside and inside[test_id].share < 1}
 
 
 def _with_a_slip(source: str, turn: int) -> str:
-    """Its first or last number is one more, or else its first or last `return` gives nothing."""
+    """Returns the code with its first (`turn` 0) or last (-1) integer increased, or else that `return` emptied."""
     try:
         tree = ast.parse(source)
     except SyntaxError:

@@ -1,4 +1,4 @@
-"""Proves each variant of the data sound, and unlike the others in its answers."""
+"""Checks that each variant of the data is sound, and has other answers than the rest."""
 
 import ast
 from collections import defaultdict
@@ -9,60 +9,70 @@ from pathlib import PurePosixPath
 
 from grader.common.run_protocol import Run
 from grader.common.wording import code, listed
-from grader.course.build.validation.questions import Problems, Proof
+from grader.course.build.validation.questions import Problems, Validator
 from grader.grading.submission_runner import SubmissionRunner
 from grader.marking.evidence import RunRequest
 from grader.notebooks.dataflow.names import statements_in
 from grader.questions.base import Question
 
 
-def variant_problems(proof: Proof, jobs: int) -> list[str]:
-    """`proof` has passed on the original data, and gets the warnings."""
-    if not proof.key.variants:
+def variant_problems(validator: Validator, jobs: int) -> list[str]:
+    """Returns the variants' problems. `validator` has passed on the original data, and gets the warnings."""
+    if not validator.key.variants:
         return []
-    numbers = range(1, len(proof.key.variants) + 1)
-    proofs = [Proof(proof.course, proof.solution, proof.examiner.of_variant(number)) for number in numbers]
-    found = [*_read_past_data_file(proof), *_alike([each.key.questions for each in proofs], proof.key.questions)]
+    numbers = range(1, len(validator.key.variants) + 1)
+    validators = [
+        Validator(validator.course, validator.solution, validator.grader.of_variant(number)) for number in numbers
+    ]
+    found = [
+        *_read_past_data_file(validator),
+        *_alike([each.key.questions for each in validators], validator.key.questions),
+    ]
     if not found:
-        examiner, redrawn = proofs[0].examiner, dict[RunRequest, Run]()
-        sitting = SubmissionRunner(examiner.runner, examiner.bundle, examiner.bundle.solved, {})
-        for draw in range(1, len(examiner.bundle.draws) if proof.examiner.bundle.redraws else 0):
-            redrawn[draw] = examiner.redraw(sitting, draw, Run())
+        grader, redrawn = validators[0].grader, dict[RunRequest, Run]()
+        submission = SubmissionRunner(grader.runner, grader.bundle, grader.bundle.solved, {})
+        for draw in range(1, len(grader.bundle.draws) if validator.grader.bundle.redraws else 0):
+            redrawn[draw] = grader.redraw(submission, draw, Run())
         with ThreadPoolExecutor(jobs) as threads:
-            problems, doubts = zip(*threads.map(lambda each: _of_one(each, redrawn), proofs), strict=True)
+            problems, doubts = zip(*threads.map(lambda each: _check_variant(each, redrawn), validators), strict=True)
         found = _by_variant(problems)
-        proof.warnings += [f"{proof.solution.place(where)}: {words}" for where, words in _by_variant(doubts)]
-    return [f"{proof.solution.place(where)}: {words}" for where, words in found]
+        validator.warnings += [
+            f"{validator.solution.place(where)}: {message}" for where, message in _by_variant(doubts)
+        ]
+    return [f"{validator.solution.place(where)}: {message}" for where, message in found]
 
 
-def _of_one(proof: Proof, redrawn: dict[RunRequest, Run]) -> tuple[list[tuple[int | str, str]], ...]:
-    """Its problems, and its warnings: of two mistakes that give the same value and no credit, so neither is named."""
-    examiner, own = proof.examiner, proof.course.student_files(proof.solution)
-    sitting = SubmissionRunner(examiner.runner, examiner.bundle, examiner.bundle.solved, own)
-    marks = examiner.marks(sitting, {0: sitting.first_run(examiner.answer_specs), **redrawn})
+def _check_variant(validator: Validator, redrawn: dict[RunRequest, Run]) -> tuple[list[tuple[int | str, str]], ...]:
+    """Returns one variant's problems and its warnings. Two equal mistakes without credit are only a warning."""
+    grader, own = validator.grader, validator.course.student_files(validator.solution)
+    submission = SubmissionRunner(grader.runner, grader.bundle, grader.bundle.solved, own)
+    marks = grader.marks(submission, {0: submission.first_run(grader.answer_specs), **redrawn})
     lost = [mark for mark in marks if mark.verdict not in ("correct", "to_review") and not mark.by_person]
     problems: list[tuple[int | str, str]] = [
         (mark.id, f"the solution is marked {mark.verdict} on `{mark.id}`. {mark.feedback}".strip()) for mark in lost
     ]
-    with_credit = {question.id for question in proof.key.questions if any(one.credit for one in question.mistakes)}
+    with_credit = {question.id for question in validator.key.questions if any(one.credit for one in question.mistakes)}
     warnings = []
-    for where, words in proof.mistakes():
-        if where in with_credit or "from the right answer" in words:
-            problems.append((where, f"{words} Other variants come from another seed, as in @redraw(seed=1)."))
+    for where, message in validator.mistakes():
+        if where in with_credit or "from the right answer" in message:
+            problems.append((where, f"{message} Other variants come from another seed, as in @redraw(seed=1)."))
         else:
-            warnings.append((where, words))
-    return [*problems, *proof.constants()], warnings
+            warnings.append((where, message))
+    return [*problems, *validator.constants()], warnings
 
 
 def _by_variant(found: Sequence[Sequence[tuple[int | str, str]]]) -> list[tuple[int | str, str]]:
+    """Merges the variants' equal problems into one, which names those variants."""
     numbers = defaultdict(list)
     for number, problems in enumerate(found, 1):
         for problem in problems:
             numbers[problem].append(str(number))
-    return [(where, f"in variant {listed(number)}, {words}") for (where, words), number in numbers.items()]
+    return [(where, f"in variant {listed(number)}, {message}") for (where, message), number in numbers.items()]
 
 
 def _alike(variants: Sequence[Sequence[Question]], originals: Sequence[Question]) -> Problems:
+    """Yields a problem if two variants have the same answers to every question."""
+
     def is_alike(ours: Sequence[Question], theirs: Sequence[Question]) -> bool:
         pairs = zip(ours, theirs, strict=True)
         return all(one.is_right(other.right, 0) for one, other in pairs if one.HAS_VARIABLE and not one.BY_PERSON)
@@ -76,10 +86,10 @@ def _alike(variants: Sequence[Sequence[Question]], originals: Sequence[Question]
         )
 
 
-def _read_past_data_file(proof: Proof) -> Problems:
-    """In a student's own Jupyter, such a line would read the original."""
-    names = {PurePosixPath(name).name for name in proof.key.variants[0].drawn.files}
-    bundle = proof.examiner.bundle
+def _read_past_data_file(validator: Validator) -> Problems:
+    """Yields a problem for each varying file that is opened without `data_file`, and so as the original."""
+    names = {PurePosixPath(name).name for name in validator.key.variants[0].drawn.files}
+    bundle = validator.grader.bundle
     helpers = (each.decode(errors="replace") for name, each in bundle.data.items() if name.endswith(".py"))
     sources = (*helpers, *(cell.source for cell in bundle.solved if cell.kind == "code"))
     nodes = [node for source in sources for statement in statements_in(source) for node in ast.walk(statement)]

@@ -1,6 +1,6 @@
-"""What the marking cells of a solution use. See docs/reference/author-api.md.
+"""The functions that a solution's marking cells call. See docs/reference/author-api.md.
 
-In the author's own Jupyter these only check their arguments; in the grader's kernel they report the key.
+In the author's own Jupyter they only check their arguments. In the grader's kernel they report the answer key.
 """
 
 from collections.abc import Callable, Mapping, Sequence

@@ -24,6 +24,8 @@ def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> "NotebookF
 
 
 class NotebookFile(pytest.File):
+    """A notebook that pytest has collected. It is checked once, when its first question is tested."""
+
     def collect(self) -> Iterator["QuestionItem"]:
         from grader.cli.self_check import NoKey, open_notebook
         from grader.common.base import GraderError
@@ -41,6 +43,7 @@ class NotebookFile(pytest.File):
 
     @cached_property
     def result(self) -> "Result | str":
+        """The notebook's result, or a message on why it couldn't be checked."""
         from grader.cli.self_check import check_notebook
         from grader.common.base import GraderError
         from grader.execution.runner import Runner
@@ -55,22 +58,24 @@ class NotebookFile(pytest.File):
 
 
 class QuestionItem(pytest.Item):
+    """One question as a test. It is skipped if only grading or a person can mark it."""
+
     def __init__(self, *, problem: str = "", **options: Any) -> None:
         super().__init__(**options)
         self.problem = problem
 
     def runtest(self) -> None:
-        from grader.cli.output.terminal import inert
+        from grader.cli.output.terminal import safe_to_print
 
         assert isinstance(self.parent, NotebookFile)
         result = self.problem or self.parent.result
         if isinstance(result, str):
-            pytest.fail(inert(result), pytrace=False)
+            pytest.fail(safe_to_print(result), pytrace=False)
         mark = next(mark for mark in result.questions if mark.id == self.name)
         if mark.verdict == "to_review":
             pytest.skip(mark.feedback)
         if mark.verdict != "correct":
-            pytest.fail(inert(mark.feedback), pytrace=False)
+            pytest.fail(safe_to_print(mark.feedback), pytrace=False)
 
     def reportinfo(self) -> tuple[Path, int, str]:
         return self.path, 0, f"{self.path.stem}: {self.name}"

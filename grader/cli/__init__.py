@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from grader.cli.commands import authoring, check, export, grade, import_course, review
-from grader.cli.options import plainly
+from grader.cli.options import with_error_messages
 
 app = typer.Typer(
     help="An exercise kit and autograder for Jupyter notebooks that says why an answer is wrong.",
@@ -19,7 +19,7 @@ for command in (
     *(grade.grade, review.review, export.export, check.check),
     *(authoring.init, authoring.new, import_course.import_, authoring.build, authoring.release, check.doctor),
 ):
-    app.command(command.__name__.rstrip("_"))(plainly(command))
+    app.command(command.__name__.rstrip("_"))(with_error_messages(command))
 
 
 def _print_version(wanted: bool) -> None:

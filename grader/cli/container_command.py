@@ -1,4 +1,4 @@
-"""Words the ways to go on where `grader grade` can't confine student code, with the same command for a container."""
+"""The advice that `grader grade` gives where it can't confine student code, with the same command for Docker."""
 
 import re
 import shlex
@@ -13,7 +13,7 @@ _PRIVATE = "/private"
 
 
 def ways_to_go_on(arguments: Sequence[str], paths: Collection[Path], requirements: Sequence[str]) -> str:
-    """`arguments` and `paths` are those of the refused command, and `requirements` are the course's."""
+    """Returns the advice. `arguments` and `paths` are the refused command's, and `requirements` the course's."""
     return (
         f"To go on, grade in a container:\n  {docker_build(requirements)}\n  {docker_run(arguments, paths)}\n"
         "Or, if you trust every notebook, add `--sandbox partial` to use only the protections that work here, or"
@@ -22,7 +22,7 @@ def ways_to_go_on(arguments: Sequence[str], paths: Collection[Path], requirement
 
 
 def docker_build(requirements: Sequence[str]) -> str:
-    """Write the command that builds the image, with the packages that the course needs."""
+    """Returns the command that builds the image, with the packages that the course needs."""
     packages = " ".join(requirement.partition(";")[0].replace(" ", "") for requirement in requirements)
     command = "docker build -t grader" + (f" --build-arg {_quoted(f'PACKAGES={packages}')}" if packages else "")
     if (KIT / "Dockerfile").is_file():
@@ -31,7 +31,7 @@ def docker_build(requirements: Sequence[str]) -> str:
 
 
 def docker_run(arguments: Sequence[str], paths: Collection[Path]) -> str:
-    """Write the command for a container, which mounts the working folder and each named path outside it."""
+    """Returns the command for a container, which mounts the working folder and each named path outside it."""
     here = Path.cwd().resolve()
     mounts = {here: f"{_PRIVATE}/course"}
 
@@ -50,7 +50,7 @@ def docker_run(arguments: Sequence[str], paths: Collection[Path]) -> str:
 
 
 def _quoted(word: str) -> str:
-    """Double quotes mean the same to the shells of Linux, macOS and Windows, unless the word has a sign to expand."""
+    """Quotes a word for a shell. Double quotes work on Linux, macOS and Windows, unless it has a sign to expand."""
     if re.fullmatch(r"[\w./:=-]+", word):
         return word
     return shlex.quote(word) if re.search(r'["$`!]', word) else f'"{word}"'

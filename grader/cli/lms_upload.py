@@ -21,21 +21,23 @@ from grader.web.reports.pages import feedback_page
 
 
 @dataclass
-class Filled:
-    column: str
+class FilledSheet:
+    """The sheet to upload, and what the instructor has to be told about it."""
+
+    column: str  # The heading of the column that was filled in.
     sheet: bytes = b""
-    grades: int = 0
-    points: float = 0  # The column's.
-    own_points: float = 0  # The exercises'.
+    grades: int = 0  # How many grades it holds.
+    points: float = 0  # What the column is worth.
+    own_points: float = 0  # What the exercises are worth.
     final: dict[int, CurrentResult] = field(default_factory=dict)  # By row, those whose feedback may go back.
     undelivered: dict[str, str] = field(default_factory=dict)  # By page, why other final feedback can't.
-    outstanding: list[str] = field(default_factory=list)
+    outstanding: list[str] = field(default_factory=list)  # For each student who was left out, the reason.
     remarks: list[str] = field(default_factory=list)
 
 
 def fill_in(
     lms: TakesGrades, path: Path, book: Gradebook, exercises: Sequence[str], column: str | None, points: float | None
-) -> Filled:
+) -> FilledSheet:
     """Fills in one column, and keeps only the rows of students whose mark is complete and beyond doubt.
 
     Several exercises are added up, as are the notebooks of one assignment in nbgrader.
@@ -43,15 +45,15 @@ def fill_in(
     sheet = read_class_sheet(path)
     rows = people_in(sheet, path)
     target = lms.grade_column(sheet, column)
-    filled, people = Filled(sheet.headings[at := target.at]), [person for person, _ in rows]
+    filled, people = FilledSheet(sheet.headings[at := target.at]), [person for person, _ in rows]
     points = _points(target, points, f"{filled.column!r} in {path}")
     book.remember("sheet", people)  # So that review can settle who is who, even without a roster.
     theirs: dict[Person, list[CurrentResult]] = defaultdict(list)
-    standings, roster = ClassResults(book, people), book.recall("roster", list[Person])
+    class_results, roster = ClassResults(book, people), book.recall("roster", list[Person])
     is_another = bool(roster) and [person.ids for person in roster] != [person.ids for person in people]
-    regrouped = _regrouped(standings, ClassResults(book)) if roster else set()
+    regrouped = _regrouped(class_results, ClassResults(book)) if roster else set()
     handed_in = [
-        result for result in standings.everyone() if result.row and result.result.exercise in (*exercises, None)
+        result for result in class_results.everyone() if result.row and result.result.exercise in (*exercises, None)
     ]
     worth = {
         result.result.exercise: result.result.max_score or 0 for result in handed_in if result.result.status == "graded"
@@ -65,7 +67,7 @@ def fill_in(
         for person in each.match.people or (() if each.sender.lms else each.match.candidates):
             theirs[person].append(each)
         if each.sender.is_anonymous and not each.match.people:
-            reason = _why_not([each], exercises[:1])
+            reason = _reason_to_leave_out([each], exercises[:1])
             filled.final |= {} if reason else {each.row.id: each}
             filled.outstanding.append(
                 f"{each.sender.name}: {reason or 'it is anonymous, so only its feedback goes back.'}"
@@ -79,7 +81,7 @@ def fill_in(
             filled.remarks += [f"{person.label} is excused, and has handed in."] if theirs[person] else []
             continue
         moved = f"their group differs from the roster's. If {path.name} is right, grade again with it as --roster."
-        if reason := moved if person in regrouped else _why_not(theirs[person], exercises):
+        if reason := moved if person in regrouped else _reason_to_leave_out(theirs[person], exercises):
             filled.outstanding.append(f"{person.label}: {reason}")
             continue
         parts = [result for result in theirs[person] if result.result.exercise]
@@ -96,7 +98,7 @@ def fill_in(
         row[at] = format_points(min(grade, most)).replace(".", target.decimal_mark)
         filled.final |= {result.row.id: result for result in parts if result.row}
         graded.append(row)
-    filled.remarks += [*standings.remarks_on_groups(), *remarks_on(sheet)]
+    filled.remarks += [*class_results.remarks_on_groups(), *remarks_on(sheet)]
     if is_another and filled.outstanding:
         filled.remarks.append(f"If review doesn't list a doubt from here, grade again with --roster {path}.")
     _hold_back_feedback(lms, filled, [*people, *roster])
@@ -105,7 +107,7 @@ def fill_in(
 
 
 def _points(column: GradeColumn, given: float | None, place: str) -> float:
-    """What full marks come to in the column."""
+    """Returns what full marks come to in the column."""
     if not (points := given or column.points):
         raise GraderError(f"Nothing says how many points {place} is worth. Give that with --points.")
     if column.is_capped and column.points and points > column.points:
@@ -116,7 +118,7 @@ def _points(column: GradeColumn, given: float | None, place: str) -> float:
     return points
 
 
-def _hold_back_feedback(lms: TakesGrades, filled: Filled, people: Sequence[Person]) -> None:
+def _hold_back_feedback(lms: TakesGrades, filled: FilledSheet, people: Sequence[Person]) -> None:
     """Moves the feedback that the LMS would drop, or could give to somebody else, from `final` to `undelivered`.
 
     An LMS finds the student by the number in the file's name. A Moodle team's files have the group's number, which
@@ -137,7 +139,7 @@ def _hold_back_feedback(lms: TakesGrades, filled: Filled, people: Sequence[Perso
 
 
 def _remarks_on(person: Person, parts: Sequence[CurrentResult], exercises: Sequence[str]) -> Iterator[str]:
-    """On a grade that is exported all the same."""
+    """Yields warnings about a grade that is exported all the same."""
     if person.is_draft:
         yield f"{person.label} is graded on what is still a draft."
     if lacking := [name for name in exercises if all(result.result.exercise != name for result in parts)]:
@@ -148,17 +150,17 @@ def _remarks_on(person: Person, parts: Sequence[CurrentResult], exercises: Seque
 
 
 def _regrouped(by_sheet: ClassResults, by_roster: ClassResults) -> set[Person]:
-    """Those who would get a group's grade by the one list, and not by the other."""
+    """Returns the people who would get a team's grade by the sheet and not by the roster, or the other way round."""
     moved: set[Person] = set()
-    for row, party in by_roster.party_of.items():
-        if party.match.group and row in by_sheet.party_of:
-            before = set(filter(None, map(by_sheet.directory.find, party.match.people)))
-            moved |= before ^ set(by_sheet.party_of[row].match.people)
+    for row, student in by_roster.student_of.items():
+        if student.match.group and row in by_sheet.student_of:
+            before = set(filter(None, map(by_sheet.directory.find, student.match.people)))
+            moved |= before ^ set(by_sheet.student_of[row].match.people)
     return moved
 
 
 def feedback_files(lms: TakesGrades, book: Gradebook, final: Sequence[CurrentResult]) -> dict[str, bytes]:
-    """By the name under which the LMS takes each back. `final` comes from `fill_in`."""
+    """Returns the feedback files, by the name under which the LMS takes each back. `final` comes from `fill_in`."""
     outlines, files = book.recall("outlines", dict[str, Outline]), {}
     by_name: dict[str, list[CurrentResult]] = defaultdict(list)
     for each in final:
@@ -181,7 +183,8 @@ def feedback_files(lms: TakesGrades, book: Gradebook, final: Sequence[CurrentRes
     return files
 
 
-def _why_not(handed_in: Sequence[CurrentResult], exercises: Sequence[str]) -> str:
+def _reason_to_leave_out(handed_in: Sequence[CurrentResult], exercises: Sequence[str]) -> str:
+    """Returns why one person's results give no final grade, or "" if they do."""
     if not (results := [result.result for result in handed_in]):
         return "nothing was handed in."
     if doubts := [doubt for result in results for doubt in result.doubts]:

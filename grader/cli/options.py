@@ -47,11 +47,15 @@ ExercisesOption = Annotated[
 
 
 def cores() -> int:
+    """Returns the number of cores that this process may use."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def plainly(command: Callable[..., None]) -> Callable[..., None]:
-    """Ends with a message and the contract's exit status, in place of a traceback."""
+def with_error_messages(command: Callable[..., None]) -> Callable[..., None]:
+    """Wraps a command so that an error ends it with a message and the documented exit status, not a traceback.
+
+    The wrapper also makes the few settings that every command's process needs.
+    """
 
     @functools.wraps(command)
     def guarded(*arguments: Any, **options: Any) -> None:
@@ -65,13 +69,13 @@ def plainly(command: Callable[..., None]) -> Callable[..., None]:
         try:
             return command(*arguments, **options)
         except GraderError as error:
-            status, words = WRONG_CALL, f"Error: {error}"
+            status, message = WRONG_CALL, f"Error: {error}"
         except KeyboardInterrupt:
-            status, words = INTERRUPTED, "Stopped. Nothing is lost: the same command goes on from here."
+            status, message = INTERRUPTED, "Stopped. Nothing is lost: the same command goes on from here."
         except typer.Exit:
             raise
         except (OSError, sqlite3.Error, RuntimeError) as error:
-            status, words = (
+            status, message = (
                 GRADER_FAILED,
                 f"Error: {error}. What was finished is saved; mend that and run the same command again.",
             )
@@ -80,10 +84,10 @@ def plainly(command: Callable[..., None]) -> Callable[..., None]:
 
             if not (problems := unmet(own_requirements())):
                 raise
-            status, words = GRADER_FAILED, f"Error: {error}. The likely cause: {'; '.join(problems)}."
+            status, message = GRADER_FAILED, f"Error: {error}. The likely cause: {'; '.join(problems)}."
         from grader.cli.output.terminal import say
 
-        say(words, "red", errors=True)
+        say(message, "red", errors=True)
         raise typer.Exit(status)
 
     return guarded

@@ -1,4 +1,4 @@
-"""A student's own check: the notebook from top to bottom in a fresh kernel, marked with the practice key."""
+"""`grader check`: runs a student's own notebook in a fresh kernel, and marks it with the practice key."""
 
 import re
 from collections.abc import Sequence
@@ -23,11 +23,11 @@ from grader.student import cards, practice_key
 
 
 class NoKey(Unreadable):
-    pass
+    """The notebook has no practice key, and no stub nearby has one for it."""
 
 
 def open_notebook(path: Path) -> tuple[Notebook, Key]:
-    """The key is the notebook's own or, if that cell is gone, the one in a stub nearby."""
+    """Reads a notebook with its practice key. If the cell with the key is gone, a stub nearby supplies it."""
     try:
         notebook = read_notebook(path.read_bytes())
     except OSError as error:
@@ -46,6 +46,7 @@ def open_notebook(path: Path) -> tuple[Notebook, Key]:
 
 
 def keys_in(folders: Sequence[Path]) -> dict[str, Key]:
+    """Returns the practice keys of the stubs in these folders' exercises/, by exercise."""
     keys: dict[str, Key] = {}
     for stub in (stub for folder in folders for stub in sorted(folder.glob("exercises/*.ipynb"))):
         with suppress(Unreadable, GraderError, OSError):
@@ -55,13 +56,14 @@ def keys_in(folders: Sequence[Path]) -> dict[str, Key]:
 
 
 def check_notebook(path: Path, notebook: Notebook, key: Key, runner: Runner, release: Path | None = None) -> Result:
+    """Runs and marks a notebook. Its data comes from `release`, or else from the folders around it."""
     folders = [release] if release else folders_upwards(path.parent, Path.cwd())
     names = [*key.data, *(name for variant in key.variants for name in (*variant.data, *variant.drawn.files))]
     if any(Path(name).is_absolute() or ".." in Path(name).parts for name in (key.exercise, *names)):
         raise GraderError("The key in this notebook names a file outside the data folder.")
     try:
-        data = {name: _file(key, name, path.parent, folders).read_bytes() for name in key.data}
-        key = replace(key, variants=tuple(_with_files(key, at + 1, folders) for at in range(len(key.variants))))
+        data = {name: _data_file(key, name, path.parent, folders).read_bytes() for name in key.data}
+        key = replace(key, variants=tuple(_variant_with_files(key, at + 1, folders) for at in range(len(key.variants))))
     except OSError as error:
         raise GraderError(str(error)) from None
     inputs: dict[str, SerializedValue] = {
@@ -73,14 +75,16 @@ def check_notebook(path: Path, notebook: Notebook, key: Key, runner: Runner, rel
     return replace(result, student=path.stem, file=str(path))
 
 
-def _file(key: Key, name: str, beside: Path, folders: Sequence[Path]) -> Path:
+def _data_file(key: Key, name: str, beside: Path, folders: Sequence[Path]) -> Path:
+    """Finds one of the exercise's data files, in its released place or else beside the notebook."""
     try:
         return find_data(key.path_of(name), folders, key.data[name])
     except FileNotFoundError:
         return find_data(name, [beside], key.data[name])
 
 
-def _with_files(key: Key, number: int, folders: Sequence[Path]) -> DataVariant:
+def _variant_with_files(key: Key, number: int, folders: Sequence[Path]) -> DataVariant:
+    """Returns the key's data variant with this number, with its files read in."""
     variant = key.variants[number - 1]
     found = {name: find_data(key.path_of(name, number), folders, each) for name, each in variant.data.items()}
     files = variant.drawn.files | {name: path.read_bytes() for name, path in found.items()}
@@ -88,7 +92,7 @@ def _with_files(key: Key, number: int, folders: Sequence[Path]) -> DataVariant:
 
 
 def _own_files(path: Path, notebook: Notebook) -> dict[str, bytes]:
-    """Those beside it that it mentions, since the folder may hold anything."""
+    """Returns the files beside a notebook that its code mentions. The rest of the folder may be anything."""
     text = "\n".join(cell.source for cell in notebook.cells if cell.kind == "code")
     words = set(re.findall(r"\w+", text))
     files = [each for each in path.parent.iterdir() if each.is_file() and each.suffix != ".ipynb"]
@@ -97,10 +101,12 @@ def _own_files(path: Path, notebook: Notebook) -> dict[str, bytes]:
 
 
 def is_passed(result: Result) -> bool:
+    """Whether every answer is right, or left to a person."""
     return all(mark.verdict in ("correct", "to_review") for mark in result.questions)
 
 
 def left_out(key: Key) -> str:
+    """Returns a sentence on what real grading does beyond this check, or ""."""
     if key.checks_form_only:
         return cards.limits_of_check(key)
     extras = list(dict.fromkeys(left[1] for question in key.questions if (left := question.left_for_grading())))

@@ -1,4 +1,8 @@
-"""Adds what was handed in to the gradebook. An earlier attempt stays, and keeps its place in the order."""
+"""Adds what was handed in to the gradebook as attempts. An earlier attempt is never replaced.
+
+An origin is one of the paths that were given to `grader grade`. An attempt's arrival is the number of the run that
+first saw it.
+"""
 
 import re
 from collections import defaultdict
@@ -12,30 +16,33 @@ from grader.gradebook.journal import Decided, Dropped, HandMark, Journal, Subjec
 from grader.gradebook.store import Gradebook, Row, as_json, now, packed
 
 
-def take_in(
+def add_attempts(
     book: Gradebook, submissions: Sequence[Submission], origins: Collection[str], exercises: Collection[str]
 ) -> None:
-    """`origins` are the PATHs that were searched, and `exercises` the course's."""
+    """Stores the new submissions, and marks as gone those that are no longer under these `origins`.
+
+    `exercises` are the course's. Marks follow an exercise or a student's folder that has only been renamed.
+    """
     book.save_kept()
     found = [(submission, _content_of(submission)) for submission in submissions]
     with book.writing():
         changes, rows = book.db.total_changes, book.rows()
         if _follow_renamed_exercises(book, rows, found, exercises):
             rows = book.rows()
-        theirs: dict[str, list[Row]] = defaultdict(list)
+        earlier_rows: dict[str, list[Row]] = defaultdict(list)
         for row in rows:
-            theirs[row.submission.sender.key].append(row)
+            earlier_rows[row.submission.sender.key].append(row)
         arrival, seen, newcomers = max((max(row.arrival, row.returned) for row in rows), default=0) + 1, set(), []
         visited = {*book.recall("origins", list[str]), *(row.submission.origin for row in rows)}
-        for each, content in found:
-            known = theirs.get(each.sender.key, [])
-            seen.add(number := _store(book, each, content, known, arrival))
-            if known and each.origin not in visited:
+        for incoming, content in found:
+            known = earlier_rows.get(incoming.sender.key, [])
+            seen.add(number := _store(book, incoming, content, known, arrival))
+            if known and incoming.origin not in visited:
                 book.db.execute("UPDATE submissions SET returned = ? WHERE id = ?", (arrival, number))
-            if not each.exercise:  # With --exercise, the others' notebooks are unmatched, and are still there.
-                seen.update(row.id for row in known if (row.content, row.submission.file) == (content, each.file))
+            if not incoming.exercise:  # With --exercise, the others' notebooks are unmatched, and are still there.
+                seen.update(row.id for row in known if (row.content, row.submission.file) == (content, incoming.file))
             elif not known:
-                newcomers.append((each, content, number))
+                newcomers.append((incoming, content, number))
         gone = [row for row in rows if row.submission.origin in origins and row.id not in seen and not row.is_gone]
         book.db.executemany("UPDATE submissions SET gone = 1 WHERE id = ?", [(row.id,) for row in gone])
         staying = {(submission.sender.key, submission.origin) for submission in submissions}
@@ -47,14 +54,17 @@ def take_in(
 
 
 def _content_of(submission: Submission) -> str:
-    """A digest of the work itself, so that a notebook which was only run and saved again is no new attempt."""
+    """Returns a digest of the work itself, so that a notebook which was only run and saved again is no new attempt."""
     return digest(tuple(cell.without_evidence() for cell in submission.cells), *sorted(submission.own.items()))
 
 
-def _store(book: Gradebook, submission: Submission, content: str, theirs: Sequence[Row], arrival: int) -> int:
+def _store(book: Gradebook, submission: Submission, content: str, earlier_rows: Sequence[Row], arrival: int) -> int:
+    """Returns the id of this submission's attempt, which is added unless one of the student's earlier rows has it."""
     details = replace(submission, cells=())
     same = [
-        row for row in theirs if row.submission.exercise == submission.exercise and _is_same(row, submission, content)
+        row
+        for row in earlier_rows
+        if row.submission.exercise == submission.exercise and _is_same(row, submission, content)
     ]
     if row := next((row for row in same if (row.submission.file, row.content) == (submission.file, content)), None):
         if row.is_gone or row.submission != details:
@@ -87,6 +97,7 @@ def _store(book: Gradebook, submission: Submission, content: str, theirs: Sequen
 
 
 def _is_same(row: Row, submission: Submission, content: str) -> bool:
+    """Whether a stored attempt holds the same work as this submission, whose digest is `content`."""
     if row.content == content or row.received:
         return row.content == content
     # Version 1 kept only each cell's type and text.
@@ -99,7 +110,10 @@ def _is_same(row: Row, submission: Submission, content: str) -> bool:
 def _follow_renamed_exercises(
     book: Gradebook, rows: Sequence[Row], found: Sequence[tuple[Submission, str]], exercises: Collection[str]
 ) -> bool:
-    """One that the course no longer has, and whose notebooks now answer another."""
+    """Moves attempts and marks from an exercise that is gone to the one that its notebooks now answer.
+
+    Returns whether any moved.
+    """
     former: dict[str, list[Row]] = defaultdict(list)
     for row in (each for each in rows if each.submission.exercise not in (*exercises, "")):
         former[row.submission.sender.key].append(row)
@@ -118,20 +132,20 @@ def _follow_renamed_exercises(
 def _follow_renamed_students(
     book: Gradebook, left: Sequence[Row], newcomers: Sequence[tuple[Submission, str, int]]
 ) -> None:
-    """A notebook that has moved to a folder of another name takes its marks along."""
+    """Moves the marks of each notebook that has `left` one name and come back under a new one."""
     if not left or not newcomers:
         return
-    heirs: dict[tuple[str, str], list[tuple[Submission, int]]] = defaultdict(list)
+    by_content: dict[tuple[str, str], list[tuple[Submission, int]]] = defaultdict(list)
     for submission, content, number in newcomers:
-        heirs[submission.origin, content].append((submission, number))
+        by_content[submission.origin, content].append((submission, number))
     journal = Journal(book)
     changes: dict[Subject, Decided] = {}
     for row in left:
-        for heir, number in heirs.get((row.submission.origin, row.content), ()):
+        for moved, number in by_content.get((row.submission.origin, row.content), ()):
             key = row.submission.sender.key
             changes[Subject("dropped", key, "", str(row.id))] = Dropped()
-            for line in journal.latest("mark", key, heir.exercise):
+            for line in journal.latest("mark", key, moved.exercise):
                 if isinstance(line.value, HandMark):
-                    changes[line.subject._replace(student=heir.sender.key)] = replace(line.value, submission=number)
+                    changes[line.subject._replace(student=moved.sender.key)] = replace(line.value, submission=number)
     if changes:
         journal.write(changes, "", "followed notebooks to their new names")

@@ -1,4 +1,4 @@
-"""Which grades a run of `grader grade` has changed, counting people's marks as the gradebook does."""
+"""Finds which grades a run of `grader grade` has changed, with people's marks included."""
 
 from collections.abc import Sequence
 
@@ -10,13 +10,15 @@ from grader.gradebook.store import Gradebook
 
 
 class Total(Record, frozen=True):
+    """One student's total for an exercise, as it was last reported."""
+
     score: float
     max_score: float
     unmarked: tuple[str, ...]  # The questions that have no score.
     automatic: str  # A digest of the grader's own scores, which no person's mark changes.
 
 
-class Move(Record, frozen=True):
+class ChangedGrade(Record, frozen=True):
     result: Result
     before: Total
     now: Total
@@ -33,11 +35,11 @@ def remember_totals(book: Gradebook) -> None:
     book.remember("totals", reported | same)
 
 
-def moved_marks(book: Gradebook, found: Sequence[CurrentResult]) -> list[Move]:
-    """Those whose score, maximum or undecided questions differ from the remembered totals, which it then replaces."""
+def changed_grades(book: Gradebook, found: Sequence[CurrentResult]) -> list[ChangedGrade]:
+    """Returns the grades whose score, maximum or undecided questions have changed, and remembers the new."""
     before, now = book.recall("totals", dict[str, Total]), _totals(found)
     book.remember("totals", before | {key: total for key, (_, total) in now.items()})
-    moves = (Move(result, before[key], total) for key, (result, total) in now.items() if key in before)
+    moves = (ChangedGrade(result, before[key], total) for key, (result, total) in now.items() if key in before)
     return [move for move in moves if _as_reported(move.before) != _as_reported(move.now)]
 
 

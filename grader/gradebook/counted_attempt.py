@@ -1,4 +1,8 @@
-"""Which of a student's attempts counts, and when a person must say."""
+"""Decides which of a student's attempts at an exercise counts, and when a person must decide instead.
+
+It is the latest one, unless a person has chosen another. An attempt is "gone" if its file was no longer there when its
+folder or zip was last graded.
+"""
 
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -12,18 +16,21 @@ from grader.gradebook.store import Row
 CONTESTED = "Several notebooks, none known to be later"
 
 
-class Counted(NamedTuple):
+class CountedAttempt(NamedTuple):
+    """The attempt that counts, a note on the others for the student, and any doubt about the choice."""
+
     row: Row
     note: str = ""
     doubt: Doubt | None = None
 
 
 def dropping(row: Row) -> Subject:
+    """Returns the journal's subject under which a person drops this attempt."""
     return Subject("dropped", row.submission.sender.key, "", str(row.id))
 
 
-class Copies:
-    """`rows` answer one exercise, and `others` are all else that the student has handed in."""
+class AttemptChooser:
+    """Chooses among `rows`, a student's attempts at one exercise. `others` are all their other attempts."""
 
     def __init__(self, rows: Sequence[Row], others: Sequence[Row]) -> None:
         self.rows = rows
@@ -31,19 +38,22 @@ class Copies:
         # A file's own date says when it was downloaded, so only an LMS's order is used.
         self.has_order = all(row.submission.sender.order for row in rows)
 
-    def counted(self, journal: Journal, is_alone: Callable[[Row], bool]) -> Counted:
-        """`is_alone` tells whether a row's PATH held nobody else."""
+    def counted(self, journal: Journal, is_alone: Callable[[Row], bool]) -> CountedAttempt:
+        """Returns the attempt that counts.
+
+        `is_alone` tells whether an attempt's folder or zip held no other student's.
+        """
         if len(self.rows) == 1 and not self.others and not self.rows[0].is_gone:
-            return Counted(self.rows[0])
-        refilled = {row.submission.origin for row in self.rows if not row.is_gone}
-        running = [row for row in self.rows if not row.is_gone or row.submission.origin not in refilled]
-        latest = [row for row in running if self._when(row) == max(map(self._when, running))]
+            return CountedAttempt(self.rows[0])
+        origins_in_use = {row.submission.origin for row in self.rows if not row.is_gone}
+        candidates = [row for row in self.rows if not row.is_gone or row.submission.origin not in origins_in_use]
+        latest = [row for row in candidates if self._when(row) == max(map(self._when, candidates))]
         # One that failed might have been the best, so it stands until it has been graded.
         row = max(latest, key=lambda row: (_score(row), not row.is_gone))
         row = max((each for each in latest if each.content == row.content), key=lambda row: (not row.is_gone, row.id))
         is_contested = len({row.content for row in latest}) > 1
         reason = "nothing says which is later, and no other scores higher" if is_contested else "it is the later one"
-        found = self._worry(row, running, is_contested, is_alone)
+        found = self._reason_for_doubt(row, candidates, is_contested, is_alone)
         choices = [(lines[-1], row) for row in self.rows if (lines := journal.history.get(_choosing(row)))]
         line, chosen = max(
             (choice for choice in choices if choice[0].value), key=lambda each: each[0].id, default=(None, row)
@@ -52,20 +62,22 @@ class Copies:
             if set(self._situation(chosen)) <= set(line.value.among):
                 row, reason, found = chosen, "an instructor chose it", None
             else:
-                words = f"A person chose {code(chosen.path)}, and what was handed in has changed since."
-                found = found or ("More has come since a copy was chosen", words)
-        others = [code(self._name(each)) for each in running if each.content != row.content]
+                message = f"A person chose {code(chosen.path)}, and what was handed in has changed since."
+                found = found or ("More has come since a copy was chosen", message)
+        others = [code(self._name(each)) for each in candidates if each.content != row.content]
         were = "was" if len(others) == 1 else "were"
         note = f"{listed(others)} {were} also handed in. {code(self._name(row))} counts: {reason}." if others else ""
-        return Counted(row, note, Doubt(*found, self._remedies(row)) if found else None)
+        return CountedAttempt(row, note, Doubt(*found, self._remedies(row)) if found else None)
 
     def choosing(self, row: Row) -> dict[Subject, Choice]:
+        """Returns the journal's entry by which a person chooses this attempt."""
         return {_choosing(row): Choice(self._situation(row))}
 
-    def _worry(
-        self, row: Row, running: Sequence[Row], is_contested: bool, is_alone: Callable[[Row], bool]
+    def _reason_for_doubt(
+        self, row: Row, candidates: Sequence[Row], is_contested: bool, is_alone: Callable[[Row], bool]
     ) -> tuple[str, str] | None:
-        name, rivals = code(row.path), [each for each in running if each.content != row.content]
+        """Returns the topic and the message of a doubt about counting this attempt, or None if there is none."""
+        name, rivals = code(row.path), [each for each in candidates if each.content != row.content]
         if unread := self._unread_after(row):
             return "A later file could not be graded", (
                 f"{code(unread[-1].path)} came later than {name}, and could not be graded."
@@ -93,11 +105,15 @@ class Copies:
         return None
 
     def _returned_after(self, row: Row) -> list[Row]:
+        """Returns the earlier attempts that were seen again, in a new download, after this one."""
         last = max(max(each.arrival, each.returned) for each in self.rows if each.content == row.content)
         return [each for each in self.rows if each.returned > last and not self.has_order]
 
     def _unread_after(self, row: Row) -> list[Row]:
-        """A scratch notebook beside the real one is no resubmission, nor is a file for another exercise."""
+        """Returns the files that couldn't be graded, and that may have been meant to replace this attempt.
+
+        A scratch notebook beside the real one is no such file, and nor is one for another exercise.
+        """
         readable = [each for each in (*self.rows, *self.others) if each.submission.exercise]
         found = []
         for each in (other for other in self.others if not other.submission.exercise and not other.is_gone):
@@ -113,6 +129,10 @@ class Copies:
         return found
 
     def _situation(self, chosen: Row) -> tuple[str, ...]:
+        """Describes all that had been handed in when a person chose.
+
+        Their choice holds only while nothing is added to it.
+        """
         unread = (f"{row.id} unread" for row in self._unread_after(chosen))
         here = (f"{row.content} here" for row in self.rows if not row.is_gone and not chosen.is_gone)
         put_back = (f"{row.content} back" for row in self.rows if not row.is_gone and chosen.is_gone)
@@ -121,6 +141,7 @@ class Copies:
         return tuple(sorted({*(row.content for row in self.rows), *back, *unread, *here, *put_back, *gone}))
 
     def _remedies(self, row: Row) -> tuple[Remedy, ...]:
+        """Returns what a person can do about a doubt: count one of the distinct attempts, or drop one."""
         distinct = {each.content: each for each in sorted(self.rows, key=lambda each: (each is row, not each.is_gone))}
         dropped = [row, *self._unread_after(row)][-1]
         is_lost = dropped is row and row.is_gone
@@ -139,6 +160,7 @@ class Copies:
         )
 
     def _when(self, row: Row) -> tuple[int, int]:
+        """Returns a key that sorts later attempts last."""
         return row.submission.sender.order if self.has_order else 0, row.arrival
 
     def _name(self, row: Row) -> str:
@@ -151,9 +173,10 @@ def _choosing(row: Row) -> Subject:
 
 
 def _is_bare(row: Row) -> bool:
-    """Only its stem names the student."""
+    """Whether the student is known only by the name of this one file."""
     return "/" not in row.submission.file and row.submission.file.startswith(f"{row.submission.sender.key}.")
 
 
 def _score(row: Row) -> float:
+    """Returns an attempt's score, or infinity if it has none yet, since it might be the best."""
     return float("inf") if not row.is_current or not row.result or row.result.score is None else row.result.score

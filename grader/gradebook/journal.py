@@ -1,4 +1,8 @@
-"""All that people have decided: marks, rubric items, which copy counts and whose it is. It is only ever added to."""
+"""The journal holds all that people have decided: marks, rubric items, which attempt counts, and whose it is.
+
+It is only ever added to. Each entry gives a new value to one subject, and the entries that are written together make a
+step, which can be undone. The gradebook stores these records, so their classes and fields keep their names.
+"""
 
 from collections import defaultdict
 from collections.abc import Mapping
@@ -13,6 +17,8 @@ from grader.gradebook.store import Gradebook, as_json, now
 
 
 class Subject(NamedTuple):
+    """What a decision is about, such as one student's mark for one question."""
+
     kind: str  # mark, item, choice, dropped or identity
     student: str = ""  # A sender's key.
     exercise: str = ""
@@ -20,10 +26,12 @@ class Subject(NamedTuple):
 
 
 class Decision(Record, frozen=True, tag=True, omit_defaults=True):
-    pass
+    """The base of the values that the journal holds."""
 
 
 class HandMark(Decision, frozen=True):
+    """A person's mark, with what the answer and the automatic mark were when they gave it."""
+
     score: float
     comment: str
     out_of: float | None  # None if version 1 had already lost its question.
@@ -40,6 +48,8 @@ class HandMark(Decision, frozen=True):
 
 
 class RubricItem(Decision, frozen=True):
+    """An item of a question's rubric, from the solution or from review."""
+
     question: str
     criterion: Criterion
     out_of: float  # The question's points when it was written.
@@ -48,14 +58,18 @@ class RubricItem(Decision, frozen=True):
 
 
 class Choice(Decision, frozen=True):
+    """A person has chosen this attempt to count."""
+
     among: tuple[str, ...]  # What had been handed in by then.
 
 
 class Dropped(Decision, frozen=True):
-    pass
+    """A person has set this attempt aside."""
 
 
 class Identity(Decision, frozen=True):
+    """A person has said who a sender is."""
+
     person: Person | None  # None for somebody who is not in the class.
 
 
@@ -64,7 +78,9 @@ Changes: TypeAlias = Mapping[Subject, Decided]
 _decode = msgspec.json.Decoder(Decided).decode
 
 
-class Line(Record, frozen=True):
+class JournalEntry(Record, frozen=True):
+    """One row of the journal."""
+
     id: int
     step: int  # The lines that were written together share one.
     marker: str
@@ -75,21 +91,24 @@ class Line(Record, frozen=True):
 
 
 class Conflict(Exception):
-    """What a person saw is no longer so, and nothing was written."""
+    """What a person was looking at has changed since, so their decision wasn't written."""
 
 
 class Journal:
+    """The journal as it has been read so far. `history` has each subject's entries, and `steps` each step's."""
+
     def __init__(self, book: Gradebook) -> None:
         self.book = book
         self.last = 0
-        self.history: dict[Subject, list[Line]] = {}
-        self.steps: dict[int, list[Line]] = {}
+        self.history: dict[Subject, list[JournalEntry]] = {}
+        self.steps: dict[int, list[JournalEntry]] = {}
         self._subjects: dict[tuple[str, str, str], list[Subject]] = defaultdict(list)
         self.catch_up()
 
-    def catch_up(self) -> list[Line]:
+    def catch_up(self) -> list[JournalEntry]:
+        """Reads the entries that were written since the last call, and returns them."""
         lines = [
-            Line(number, step, marker, at, action, Subject(*subject), _decode(value))
+            JournalEntry(number, step, marker, at, action, Subject(*subject), _decode(value))
             for number, step, marker, at, action, *subject, value in self.book.db.execute(
                 "SELECT * FROM journal WHERE id > ? ORDER BY id", (self.last,)
             ).fetchall()
@@ -103,14 +122,17 @@ class Journal:
         return lines
 
     def value(self, subject: Subject) -> Decided:
+        """Returns the subject's latest value, or None."""
         return self.history[subject][-1].value if subject in self.history else None
 
-    def latest(self, kind: str, student: str = "", exercise: str = "") -> list[Line]:
-        """In the order in which each was first written."""
+    def latest(self, kind: str, student: str = "", exercise: str = "") -> list[JournalEntry]:
+        """Returns the latest entry for each subject of this kind, student and exercise, in the order of their first
+        entries.
+        """
         return [self.history[each][-1] for each in self._subjects.get((kind, student, exercise), ())]
 
     def write(self, changes: Changes, marker: str, action: str) -> int:
-        """As one step, whose number it gives. They are seen here after `catch_up`, once they are surely saved."""
+        """Writes the changes as one step, and returns its number. They show in this object only after `catch_up`."""
         with self.book.writing():
             ((step,),) = self.book.db.execute("SELECT coalesce(max(id), 0) + 1 FROM journal")
             self.book.db.executemany(
@@ -120,7 +142,10 @@ class Journal:
         return int(step)
 
     def undoing(self, step: int) -> Changes:
-        """What stood before it."""
+        """Returns the changes that would undo a step.
+
+        Raises `Conflict` if a later step has changed any of its subjects.
+        """
         lines = self.steps.get(step, [])
         if later := next((line for line in lines if self.value(line.subject) != line.value), None):
             marker = self.history[later.subject][-1].marker or "The grader"
@@ -138,5 +163,5 @@ class Journal:
             isinstance(old, HandMark) and isinstance(new, HandMark) and old.score != new.score for old, new in pairs
         )
 
-    def _before(self, line: Line) -> Decided:
+    def _before(self, line: JournalEntry) -> Decided:
         return next((each.value for each in reversed(self.history[line.subject]) if each.id < line.id), None)

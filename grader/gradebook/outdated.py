@@ -10,13 +10,15 @@ from pathlib import Path
 from grader.common.base import GraderError, Record, digest
 from grader.common.wording import listed
 from grader.course.folder import Course
-from grader.gradebook.cache_keys import Inputs, inputs_of, own_code, synopsis_of
+from grader.gradebook.cache_keys import Inputs, inputs_of, own_code, summary_of
 from grader.gradebook.store import Gradebook
 
 _MOST_NAMED = 5
 
 
 class GradedWith(Record, frozen=True):
+    """What an exercise's marks were last worked out with."""
+
     inputs: Inputs
     limits: str  # A digest of those in grader.toml.
     timeout: float | None  # What --timeout put in their place.
@@ -71,12 +73,13 @@ def refuse_outdated(book: Gradebook, exercises: Iterable[str], course_folder: Pa
 
 
 def _likely_folders(book: Gradebook, before: GradedWith | None) -> list[Path]:
+    """Returns the folders in which the exercise's course may be, with the likeliest first."""
     out = book.folder.resolve()
     return [*(out / os.fsdecode(folder) for folder in before.folders), Path()] if before else [Path(), out.parent]
 
 
 def _course_with(exercise: str, folders: Iterable[Path]) -> Course | None:
-    """The first of these folders that holds a solution for the exercise."""
+    """Opens the first of these folders that holds a solution for the exercise."""
     for folder in folders:
         if any((folder / "solutions" / f"{exercise}{suffix}").is_file() for suffix in (".py", ".ipynb")):
             return Course.open(folder)
@@ -84,7 +87,8 @@ def _course_with(exercise: str, folders: Iterable[Path]) -> Course | None:
 
 
 def _changes(course: Course, exercise: str, before: GradedWith) -> Iterator[str]:
-    now = inputs_of(course, exercise, synopsis_of(course, course.read(exercise)))
+    """Yields a phrase for each input of the exercise that has changed since it was graded."""
+    now = inputs_of(course, exercise, summary_of(course, course.read(exercise)))
     if now.solution != before.inputs.solution:
         yield "the solution"
     for name in sorted({*now.files, *before.inputs.files}):
@@ -95,14 +99,14 @@ def _changes(course: Course, exercise: str, before: GradedWith) -> Iterator[str]
 
 
 def _downloads(book: Gradebook) -> list[str]:
-    """The PATHs that were graded and are still there, unless they are too many for a message."""
+    """Returns the paths that were graded and are still there, unless they are too many for a message."""
     origins = dict.fromkeys(row.submission.origin for row in book.rows() if row.submission.origin)
     paths = [path for name in origins if os.path.exists(path := ast.literal_eval(name))]
     return paths if len(paths) <= _MOST_NAMED else []
 
 
 def _grade_command(book: Gradebook, paths: list[str], course: Course | None, timeout: float | None) -> str:
-    """The command to run in the current folder. Even without `paths`, it grades the gradebook's own copies again."""
+    """Returns the command that grades again. Even without `paths`, it grades the gradebook's own copies."""
     words = ["grader", "grade", *paths]
     if not course or course.root != Path.cwd().resolve():
         words += ["--course", str(course.root) if course else "YOUR-COURSE"]

@@ -1,4 +1,4 @@
-"""Rubric items, from the solution or from review, and the marks that follow them."""
+"""Keeps the rubric items, which come from the solution or from review, and updates the marks that use them."""
 
 from collections.abc import Container, Iterable, Mapping
 from difflib import get_close_matches
@@ -12,7 +12,7 @@ from grader.gradebook.store import Gradebook
 
 
 def items_of(journal: Journal, exercise: str, question: str | None = None) -> dict[str, RubricItem]:
-    """By key, oldest first, and with the retired ones."""
+    """Returns an exercise's or a question's rubric items by key, oldest first, with the retired ones."""
     items = {line.subject.name: line.value for line in journal.latest("item", "", exercise)}
     return {
         key: item for key, item in items.items() if isinstance(item, RubricItem) and question in (None, item.question)
@@ -27,7 +27,7 @@ def item_numbers(journal: Journal, exercise: str, question: str) -> dict[str, in
 
 
 def starting_points(rubric: Mapping[str, RubricItem], question: str, out_of: float) -> float:
-    """A question's items count down from full marks if the first of them is a deduction, and otherwise up from 0."""
+    """Returns the score before any item is ticked: full marks if the first item is a deduction, and otherwise 0."""
     points = (item.criterion.points for item in rubric.values() if item.question == question and not item.is_retired)
     return out_of if next(filter(None, points), 0) < 0 else 0
 
@@ -47,8 +47,9 @@ def with_items(mark: HandMark, items: Mapping[str, Criterion], rubric: Mapping[s
     return replace(mark, items=dict(items), score=min(max(total, 0), most), base=base if items else None)
 
 
-def new_key(journal: Journal, *marks_of_it: object) -> str:
-    return digest(journal.last, *marks_of_it)[:12]
+def new_key(journal: Journal, *details: object) -> str:
+    """Returns a key for a new item, which no other has."""
+    return digest(journal.last, *details)[:12]
 
 
 def edited(journal: Journal, exercise: str, items: Mapping[str, RubricItem], reworded: Container[str] = ()) -> Changes:
@@ -85,7 +86,10 @@ def edited(journal: Journal, exercise: str, items: Mapping[str, RubricItem], rew
 
 
 def take_from_solutions(book: Gradebook, outlines: Iterable[Outline]) -> None:
-    """An edit made in review stands until the solution's item changes. Marks follow new points, but not new words."""
+    """Writes the solutions' new and changed rubric items to the journal.
+
+    An edit made in review stands until the solution's item changes. Marks follow new points, but not new words.
+    """
     with book.writing():
         journal = Journal(book)
         for outline in outlines:
@@ -103,15 +107,16 @@ def take_from_solutions(book: Gradebook, outlines: Iterable[Outline]) -> None:
 
 
 def _changed(journal: Journal, exercise: str, question: QuestionOutline) -> dict[str, RubricItem]:
+    """Returns the items that the solution has added, changed or dropped. A close rewording keeps its item's key."""
     items = items_of(journal, exercise, question.id)
     known = {item.source.text: key for key, item in items.items() if item.source}
     unused = [text for text in known if text not in [criterion.text for criterion in question.criteria]]
     known = {item.criterion.text: key for key, item in items.items() if not item.source} | known
     changed = {}
-    for each in question.criteria:
-        reworded = [] if each.text in known else get_close_matches(each.text, unused, 1, 0.75)
+    for wanted in question.criteria:
+        reworded = [] if wanted.text in known else get_close_matches(wanted.text, unused, 1, 0.75)
         unused = [text for text in unused if text not in reworded]
-        key = known.get(reworded[0] if reworded else each.text) or new_key(journal, exercise, question.id, each)
-        if key not in items or items[key].source != each:
-            changed[key] = RubricItem(question.id, each, question.points, each)
+        key = known.get(reworded[0] if reworded else wanted.text) or new_key(journal, exercise, question.id, wanted)
+        if key not in items or items[key].source != wanted:
+            changed[key] = RubricItem(question.id, wanted, question.points, wanted)
     return changed | {known[text]: replace(items[known[text]], source=None, is_retired=True) for text in unused}

@@ -1,4 +1,4 @@
-"""The gradebook's tables, as the steps that have made them."""
+"""The gradebook's tables, and the migrations that bring an older gradebook up to date."""
 
 import json
 import sqlite3
@@ -9,7 +9,7 @@ from grader.common.base import GraderError
 
 
 def _marks_into_the_journal(database: sqlite3.Connection) -> None:
-    """Each is taken to be out of the points, and against the notebook, that stood when the gradebook was last used."""
+    """Moves version 1's manual marks into the journal, each tied to the attempt and points that last counted."""
     for step, (student, exercise, question, score, comment, basis) in enumerate(
         database.execute("SELECT * FROM manual_marks ORDER BY rowid").fetchall(), 1
     ):
@@ -70,6 +70,7 @@ MIGRATIONS: list[list[str | Callable[[sqlite3.Connection], None]]] = [
 
 
 def is_up_to_date(database: sqlite3.Connection, path: Path) -> bool:
+    """Whether the gradebook needs no migration. Raises `GraderError` if it is no gradebook, or is too new."""
     try:
         version = _version(database)
     except sqlite3.OperationalError:
@@ -82,7 +83,7 @@ def is_up_to_date(database: sqlite3.Connection, path: Path) -> bool:
 
 
 def migrate(database: sqlite3.Connection) -> None:
-    """Inside a transaction."""
+    """Runs the migrations that the gradebook lacks. Call it inside a transaction."""
     for step in (each for steps in MIGRATIONS[_version(database) :] for each in steps):
         if callable(step):
             step(database)

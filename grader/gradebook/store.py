@@ -1,4 +1,4 @@
-"""The SQLite file in the output folder: every attempt with its result, and what is remembered of the class."""
+"""The gradebook: one SQLite file in the output folder, with every attempt, its result, and facts about the class."""
 
 import ast
 import sqlite3
@@ -22,34 +22,34 @@ T = TypeVar("T")
 
 _PATIENCE = 120  # seconds, for another command's transaction
 _MOST_UNSAVED = 32 * 2**20  # bytes
-_OF_THE_CLASS = ("roster", "sheet", "groups", "outlines")  # Any standing may change with these.
+_OF_THE_CLASS = ("roster", "sheet", "groups", "outlines")  # Any result may change with these.
 _decode_details, _decode_result = msgspec.json.Decoder(Submission).decode, msgspec.json.Decoder(Result).decode
 
 
 class Row(Record, frozen=True):
-    """One attempt. None is ever deleted."""
+    """One attempt, as it is stored. None is ever deleted."""
 
     id: int
     submission: Submission  # Without its cells.
     result: Result | None
     arrival: int  # Which run of `grader grade` first saw this work.
-    content: str
-    stamp: str
+    content: str  # A digest of the work.
+    stamp: str  # A digest of the work together with all that it is to be graded with.
     is_current: bool  # It has been graded with the solution as that was last seen.
-    is_gone: bool  # It wasn't there when its PATH was last graded.
+    is_gone: bool  # It wasn't there when its folder or zip was last graded.
     received: str
     revision: int
-    returned: int  # Which run last found the same work again, under a PATH that was new.
+    returned: int  # Which run last found the same work again, in a new folder or zip.
 
     @property
     def path(self) -> str:
-        """With the name of its PATH, since two may hold the same names."""
+        """The attempt's file, after the name of its folder or zip, since two of those may hold the same names."""
         origin, file = Path(ast.literal_eval(self.submission.origin or "''")), self.submission.file
         return file if file == origin.name or file.startswith(f"{origin.name}/") else f"{origin.name}/{file}"
 
 
 class Gradebook:
-    """Any number of commands may have it open. One object serves one thread at a time."""
+    """An open gradebook. Any number of commands may have the file open, but one object serves one thread at a time."""
 
     def __init__(self, folder: Path, database: sqlite3.Connection) -> None:
         self.folder = folder
@@ -60,6 +60,7 @@ class Gradebook:
     @classmethod
     @contextmanager
     def open(cls, folder: Path, create: bool = False) -> Iterator["Gradebook"]:
+        """Opens the gradebook in this folder, and migrates it if it is from an older version."""
         path = folder / "gradebook.sqlite"
         if not create and not path.is_file():
             raise GraderError(f"{folder} holds no gradebook. Run `grader grade` first, or name its folder with --out.")
@@ -79,7 +80,7 @@ class Gradebook:
 
     @contextmanager
     def grading(self, patience: float = 3) -> Iterator[None]:
-        """One command grades at a time. The lock goes with the process, however that ends."""
+        """Holds the lock that lets only one command grade at a time. The lock is released however the process ends."""
         try:
             lock = filelock.FileLock(self.folder / ".lock").acquire(timeout=patience)
         except filelock.Timeout:
@@ -97,6 +98,7 @@ class Gradebook:
 
     @contextmanager
     def _transaction(self, begin: str) -> Iterator[None]:
+        """Runs the block in a transaction, or in the one that is already open."""
         if self.db.in_transaction:
             yield
             return
@@ -108,7 +110,7 @@ class Gradebook:
             self.db.rollback()
 
     def keep(self, content: bytes) -> str:
-        """A picture in a notebook or a file beside it, once for the whole class."""
+        """Queues a picture or a student's file to be stored once for the whole class, and returns its digest."""
         key = digest(content)
         if (
             key not in self._unsaved
@@ -126,10 +128,12 @@ class Gradebook:
         self._unsaved, self._unsaved_bytes = {}, 0
 
     def kept(self, key: str) -> bytes:
+        """Returns the stored file with this digest, or no bytes."""
         found = self.db.execute("SELECT content FROM own_files WHERE digest = ?", (key,)).fetchall()
         return bytes(found[0][0]) if found else b""
 
     def own_files(self, row: int) -> dict[str, bytes]:
+        """Returns the files that were handed in beside an attempt, by name."""
         return dict(
             self.db.execute(
                 "SELECT own.key, own_files.content FROM submissions, json_each(details, '$.own') AS own"
@@ -139,7 +143,9 @@ class Gradebook:
         )
 
     def pending(self, cache_keys: Mapping[str, str]) -> list[tuple[int, str]]:
-        """Rows, with their exercise, that may count and have no result under these cache_keys (by exercise)."""
+        """Returns the id and exercise of each attempt that may count, and has no result under its exercise's cache
+        key.
+        """
         with self.writing():
             changed = self.db.executemany(
                 "UPDATE submissions SET due = content || :stamp WHERE exercise = :name AND due != content || :stamp",
@@ -173,6 +179,7 @@ class Gradebook:
             self.db.execute("UPDATE notebooks SET run = ? WHERE id = ?", (run, row))
 
     def rows(self, after_revision: int = -1) -> list[Row]:
+        """Returns the attempts in order, or only those whose results were saved after a revision."""
         found = self.db.execute(
             "SELECT id, details, exercise, result, arrival, content, due, done IS due, gone, received, revision,"
             " returned FROM submissions WHERE revision > ?",
@@ -188,13 +195,14 @@ class Gradebook:
         return msgspec.msgpack.decode(zlib.decompress(cells), type=tuple[Cell, ...])
 
     def run(self, row: int) -> GradedSubmission:
+        """Returns the outputs and failures of an attempt's run. Its result is in the attempt's `Row`."""
         ((run,),) = self.db.execute("SELECT run FROM notebooks WHERE id = ?", (row,))
         return (
             msgspec.msgpack.decode(zlib.decompress(run), type=GradedSubmission) if run else GradedSubmission(Result())
         )
 
     def recall(self, name: str, kind: type[T]) -> T:
-        """A remembered list, dict or number; an empty one if there is none."""
+        """Returns a fact that `remember` stored, such as the roster, or an empty `kind` if there is none."""
         found = self.db.execute("SELECT value FROM facts WHERE name = ?", (name,)).fetchall()
         return msgspec.json.decode(found[0][0], type=kind) if found else kind()
 

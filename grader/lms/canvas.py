@@ -41,7 +41,7 @@ def sender(entry: Entry) -> Sender | None:
 
 
 def _readings(file: str) -> list[tuple[str, str]]:
-    """Each name and id that could begin this file name.
+    """Returns each name and id that could begin this file name.
 
     A group's name may end in a number and a student's file may begin with one, so `team_3_2_8_a.ipynb` is from user 3
     of `team`, or from user 2 of `team_3`. The word LATE ends the name, and leaves no such choice.
@@ -54,6 +54,7 @@ def _readings(file: str) -> list[tuple[str, str]]:
 
 
 def grade_column(sheet: Sheet, wanted: str | None) -> GradeColumn:
+    """Returns the assignment's column. It also removes any thousands separator from that column's points."""
     headings = sheet.headings
     assignments = [index for index, heading in enumerate(headings) if re.search(r"\(\d+\)\s*$", heading)]
     if not assignments:
@@ -67,7 +68,7 @@ def grade_column(sheet: Sheet, wanted: str | None) -> GradeColumn:
 
 
 def upload(sheet: Sheet, at: int, graded: Sequence[list[str]]) -> bytes:
-    """Canvas takes each cell that differs for a change, so other assignments' columns are left out too."""
+    """Returns the CSV with only this assignment's column, since Canvas takes every cell that differs for a change."""
     about = [sheet.header.index(heading) for heading in _ABOUT_THE_STUDENT if heading in sheet.header]
     posting = [row for row in sheet.body[:1] if not any(cell_at(row, each) for each in about)]
     return sheet.as_bytes([*posting, *_points_possible(sheet), *graded], [*about, at])
@@ -78,6 +79,6 @@ def _points_possible(sheet: Sheet) -> list[list[str]]:
 
 
 def feedback_name(sender: Sender, file: str) -> str:
-    """Canvas hands it out under the name of the student's own file, so it must be of that kind."""
+    """Returns the name of the student's own file, which is the only name under which Canvas takes feedback."""
     name = next((each for each in file.split("/") if each.startswith(sender.prefix)), f"{sender.prefix}feedback.ipynb")
     return re.sub(r" \(\d+\)$", "", name)

@@ -1,4 +1,4 @@
-"""What the module of an LMS offers."""
+"""What the module of a learning management system (LMS) must define. List a new module in `registry.py`."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -12,6 +12,8 @@ Parts = tuple[str, ...]  # A path in a download.
 
 
 class Sender(Record, frozen=True):
+    """Who handed a file in, as a download's names tell it. The gradebook stores this record."""
+
     key: str  # Differs between two students of one name.
     name: str
     id: str = ""
@@ -47,27 +49,36 @@ class GradeColumn:
 
 
 class Lms(Protocol):
+    """What every LMS's module defines, so that its downloads can be read."""
+
     IS_DISTINCTIVE: bool  # No student would give a file such a name by chance.
 
-    def sender(self, entry: Entry) -> Sender | None: ...
+    def sender(self, entry: Entry) -> Sender | None:
+        """Returns who handed in a file or folder, or None if its name isn't in this LMS's form."""
+        ...
 
 
 class TakesGrades(Protocol):
+    """What a module also defines if `grader export` is to fill in its gradebook."""
+
     NAME: str
     SHEET: str  # What an instructor must download, to have it filled in.
     ADVICE: str  # On uploading it.
     TAKES_NOTEBOOKS: bool  # As feedback, in place of pages.
 
-    def grade_column(self, sheet: Sheet, wanted: str | None) -> GradeColumn: ...
+    def grade_column(self, sheet: Sheet, wanted: str | None) -> GradeColumn:
+        """Returns the column to fill in. `wanted` is the user's `--column`, if any."""
+        ...
 
     def upload(self, sheet: Sheet, at: int, graded: Sequence[list[str]]) -> bytes:
-        """The CSV for the LMS, with only these students' rows: any other could undo a newer mark."""
+        """Returns the CSV for the LMS with only these students' rows, since any other row could undo a newer mark."""
         ...
 
     def feedback_name(self, sender: Sender, file: str) -> str:
-        """Under which it takes back the feedback on this file of its download. Empty if there is no such name."""
+        """Returns the name under which the LMS takes back the feedback on this file, or "" if it takes none."""
         ...
 
 
 def order_of(moment: str) -> int:
+    """Returns the digits of a time such as "2026-03-01 14:05:00" as a number, which sorts later times last."""
     return int(re.sub(r"\D", "", moment)[:14] or 0)

@@ -46,5 +46,5 @@ def upload(sheet: Sheet, at: int, graded: Sequence[list[str]]) -> bytes:
 
 
 def feedback_name(sender: Sender, file: str) -> str:
-    """Moodle goes by the number in the name, so the default group, which has none, can't get feedback this way."""
+    """Returns a name with the participant's number. The default group has none, so it can't get feedback this way."""
     return f"{sender.prefix}feedback.html" if sender.id else ""

@@ -20,7 +20,7 @@ _FEWEST_COLUMNS = 5
 
 @dataclass(frozen=True)
 class Worksheet:
-    """Where each column is. One that can't be told is None."""
+    """The indexes of a worksheet's columns. One that can't be told is None."""
 
     status: int | None
     grade: int | None
@@ -45,7 +45,7 @@ class Worksheet:
 
 
 def read_worksheet(sheet: Sheet) -> Worksheet | None:
-    """None for a sheet of another kind. In a worksheet, the fullest row above the students becomes its header."""
+    """Finds the columns of a Moodle worksheet, and sets the sheet's header row. Returns None for any other sheet."""
     filled = [(at, row) for at, row in enumerate(sheet.rows) if any(cell.strip() for cell in row)]
     words = {at: found[1] for at, row in filled if (found := PARTICIPANT.fullmatch(cell_at(row, 0)))}
     if not words:
@@ -73,7 +73,9 @@ def read_worksheet(sheet: Sheet) -> Worksheet | None:
 
 
 def remarks_on(sheet: Sheet) -> list[str]:
-    """Says so if the sheet is a worksheet whose flags can't be read, since no flag would otherwise mean on time."""
+    """Returns a warning if the sheet is a worksheet whose statuses can't be read, so that late work would look on
+    time.
+    """
     if (worksheet := read_worksheet(sheet)) and worksheet.status is None:
         return ["The worksheet's status column wasn't recognised. Look in Moodle for work that is late or a draft."]
     return []
@@ -89,7 +91,7 @@ def _scale_in(students: Sequence[list[str]]) -> bool:
 
 
 def _maximum_column(students: Sequence[list[str]], width: int) -> int | None:
-    """The last column that has one positive number throughout, with only grades or blanks before it."""
+    """Returns the last column that has one positive number throughout, with only grades or blanks before it."""
 
     def fits(at: int) -> bool:
         values, grades = ({cell_at(row, each) for row in students} for each in (at, at - 1))
@@ -101,7 +103,7 @@ def _maximum_column(students: Sequence[list[str]], width: int) -> int | None:
 
 
 def _status_column(students: Sequence[list[str]], grade: int | None) -> int | None:
-    """Under a heading that we don't know: the only column before the grade that can hold a status in every row."""
+    """Returns the only column before the grade that could hold a status in every row, if there is just one."""
 
     def fits(at: int) -> bool:
         states = (cell_at(row, at).partition(" - ")[0] for row in students)

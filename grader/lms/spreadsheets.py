@@ -1,4 +1,4 @@
-"""CSV files as spreadsheets save them, and back in the same form."""
+"""Reads CSV files as spreadsheets save them, and writes them back in the same form."""
 
 import codecs
 import csv
@@ -17,6 +17,8 @@ _WORD = r"[^\W_]+(?:(?<=\d)[.,/-]\d[^\W_]*)*"  # Homework 1.5 is not Homework 1.
 
 @dataclass
 class Sheet:
+    """A CSV file's rows, and how it was written."""
+
     rows: list[list[str]]
     header_at: int | None
     delimiter: str
@@ -25,11 +27,12 @@ class Sheet:
 
     @property
     def header(self) -> list[str]:
+        """The headings in lower case and without punctuation. Empty if there is no header row."""
         return [] if self.header_at is None else [plain_heading(cell) for cell in self.rows[self.header_at]]
 
     @property
     def headings(self) -> list[str]:
-        """As they are written."""
+        """The headings as they are written."""
         if self.header_at is None or self.header_at < 0:
             raise GraderError("The file has no header row. Use it as the LMS exports it.")
         return self.rows[self.header_at]
@@ -41,7 +44,9 @@ class Sheet:
         return [row for row in below if any(cell.strip() for cell in row)]
 
     def as_bytes(self, rows: Iterable[list[str]], columns: Sequence[int]) -> bytes:
-        """The header and these rows, in the form that an LMS reads: in UTF-8, all as wide, and with no title above."""
+        """Returns the header and these rows as an LMS reads them: in UTF-8, all equally wide, and with no title
+        above.
+        """
         text = io.StringIO()
         writer = csv.writer(text, delimiter=";" if self.delimiter == ";" else ",", lineterminator=self.newline)
         writer.writerows(
@@ -59,12 +64,15 @@ def cell_at(row: list[str], column: int | None) -> str:
 
 
 def number_in(cell: str) -> float | None:
-    """With a decimal point or a decimal comma. None if the cell holds anything else."""
+    """Returns a cell's number, with a decimal point or a decimal comma. None if the cell holds anything else."""
     return float(cell.replace(",", ".")) if re.fullmatch(r"\d+(?:[.,]\d+)?", cell) else None
 
 
 def read_sheet(path: Path, is_heading: Callable[[str], bool]) -> Sheet:
-    """The separator and the header are those that give the most known headings."""
+    """Reads a CSV file.
+
+    It takes the separator and the header row that give the most cells for which `is_heading` holds.
+    """
     try:
         if path.stat().st_size > _MAX_BYTES:
             raise GraderError(f"{path} is larger than the limit of {_MAX_BYTES // 2**20} MB.")
@@ -88,7 +96,7 @@ def read_sheet(path: Path, is_heading: Callable[[str], bool]) -> Sheet:
 
 
 def _decoded(content: bytes, path: Path) -> str:
-    """Older encodings can't be told apart, and a wrong guess garbles names, so they are refused."""
+    """Decodes UTF-8 or UTF-16. Older encodings are refused, since a wrong guess among them would garble names."""
     is_utf16 = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     if content.startswith((b"PK\3\4", b"\xd0\xcf\x11", b"%PDF")):
         raise GraderError(f"{path} is not a CSV file. In your spreadsheet, save it as CSV UTF-8.")
@@ -107,6 +115,11 @@ def _decoded(content: bytes, path: Path) -> str:
 
 
 def chosen_column(headings: list[str], among: Sequence[int], wanted: str | None) -> int:
+    """Returns the one column `among` these that the user's `wanted` names.
+
+    Raises `GraderError` if it isn't just one.
+    """
+
     def words(text: str) -> str:
         return f" {' '.join(re.findall(_WORD, text.casefold()))} "
 

@@ -41,6 +41,8 @@ __all__ = ["check", "data_file", "hint", "start"]
 
 
 class Recorder(Protocol):
+    """What takes over from `check` in the grader's kernels."""
+
     home: Path
 
     def record(self, name: str) -> None: ...
@@ -48,16 +50,18 @@ class Recorder(Protocol):
 
 recorder: Recorder | None = None  # Set in the grader's kernels, and never in a student's own Jupyter.
 _key: Key | None = None
-_own: OwnData | None = None
+_own_data: OwnData | None = None
 _url = ""
 _first_folder = os.getcwd()
-_checked: dict[str, "_Seen"] = {}  # Grading reads an answer at its check, since later cells may reuse its name.
+_checked: dict[str, "_Observation"] = {}  # Grading reads an answer at its check, since later cells may reuse its name.
 
 
-class _Seen(NamedTuple):
+class _Observation(NamedTuple):
+    """An answer, or the results of its tests, as they were at a check."""
+
     answer: Answer | None
     cases: dict[TestId, TestResult]
-    digest: str  # Of the thing itself or, for a function or tests, of the code and data that they use.
+    digest: str  # A digest of the answer or, for a function or tests, of the code and data that they use.
     has_passed: bool = False
 
 
@@ -65,14 +69,14 @@ def start(exercise: str, key: str = "", url: str = "") -> None:
     """Loads the practice key and, from `url`, any missing data. The first code cell of every stub calls this."""
 
     def load() -> cards.Card:
-        global _key, _own, _url
+        global _key, _own_data, _url
         _url = url
         _key = practice_key.decode(key)
         _checked.clear()
-        _own = OwnData(_key, namespace(), _fetch) if _key.variants else None
+        _own_data = OwnData(_key, namespace(), _fetch) if _key.variants else None
         if shell := get_ipython():
             others = [transformer for transformer in shell.ast_transformers if not isinstance(transformer, OwnData)]
-            shell.ast_transformers = [*others, *filter(None, [_own])]
+            shell.ast_transformers = [*others, *filter(None, [_own_data])]
         _fetch({_key.path_of(name): each for name, each in _key.data.items()})
         if _key.has_own_folder:
             _go_to_files(_key)
@@ -88,11 +92,13 @@ def check(name: str | None = None) -> None:
     """Says whether the answer called `name` is right or, without a name, how far you have come."""
     if recorder:
         recorder.record(name if isinstance(name, str) else "")
-    elif _own and name == STUDENT_ID:
+    elif _own_data and name == STUDENT_ID:
         _checked.clear()
-        _show(_own.check_id)
+        _show(_own_data.check_id)
     else:
-        _show(lambda: (_own and _own.obstacle()) or (_overview() if name is None else _verdict(_question(name))))
+        _show(
+            lambda: (_own_data and _own_data.obstacle()) or (_overview() if name is None else _verdict(_question(name)))
+        )
 
 
 def hint(name: str | None = None) -> None:
@@ -102,12 +108,13 @@ def hint(name: str | None = None) -> None:
 
 
 def data_file(name: str) -> Path:
-    """The path of one of the exercise's files, whatever the working folder is."""
-    own = _own and _own.file(name, _folders())
-    return own or find_data(name, _folders(), _key.data.get(name) if _key else None)
+    """Returns the path of one of the exercise's files, whatever the working folder is."""
+    own_file = _own_data and _own_data.file(name, _folders())
+    return own_file or find_data(name, _folders(), _key.data.get(name) if _key else None)
 
 
 def make_importable(names: Iterable[str]) -> None:
+    """Adds the folders of the exercise's Python files to the import path."""
     for name in names:
         with suppress(FileNotFoundError):
             if name.endswith(".py") and (folder := str(data_file(name).parents[name.count("/")])) not in sys.path:
@@ -122,7 +129,7 @@ def _fetch(checksums: Mapping[str, int]) -> None:
 
 
 def _go_to_files(key: Key) -> None:
-    """An imported notebook expects its files beside it."""
+    """Changes to the folder with an imported exercise's files, unless they are in the working folder already."""
     if not all(Path(name).is_file() and zlib.crc32(Path(name).read_bytes()) == each for name, each in key.data.items()):
         name = next(iter(key.data))
         try:
@@ -135,7 +142,7 @@ def _go_to_files(key: Key) -> None:
 
 
 def namespace() -> dict[str, Any]:
-    """The notebook's variables or, in a script, those of the caller."""
+    """Returns the notebook's variables or, in a script, those of the caller."""
     if shell := get_ipython():
         return cast(dict[str, Any], shell.user_ns)
     frames = (each.frame.f_globals for each in inspect.stack(0))
@@ -143,18 +150,19 @@ def namespace() -> dict[str, Any]:
 
 
 def _folders() -> list[Path]:
+    """Returns the folders in which to look for data files."""
     if recorder:
         return [recorder.home]
     return [*folders_upwards(*(path.parent for path in _own_paths()), Path.cwd(), Path(_first_folder)), spare_folder()]
 
 
 def _own_paths() -> list[Path]:
-    """Where VS Code or Jupyter says that this notebook is."""
+    """Returns where VS Code or Jupyter says that this notebook is."""
     return [Path(each) for each in (namespace().get("__vsc_ipynb_file__"), os.environ.get("JPY_SESSION_NAME")) if each]
 
 
 def _show(make: Callable[[], cards.Card], heading: str = "Can't check that") -> None:
-    """Whatever goes wrong here is not the student's error, so it is never raised in their cell."""
+    """Makes a card and displays it. Whatever goes wrong is shown as a card too, since it isn't the student's error."""
     try:
         card = make()
     except GraderError as error:
@@ -169,10 +177,11 @@ def _show(make: Callable[[], cards.Card], heading: str = "Can't check that") -> 
 def _current_key() -> Key:
     if not _key:
         raise GraderError("Run the notebook's first code cell, the one that calls `start`, and try again.")
-    return _key.of_variant(_own.number) if _own else _key
+    return _key.of_variant(_own_data.number) if _own_data else _key
 
 
 def _question(name: object) -> Question:
+    """Returns the question of this name. Raises `GraderError`, with a suggestion, if there is none."""
     questions = {key.id: key for key in _current_key().questions}
     if not isinstance(name, str):
         raise GraderError(f"Give the question's name in quotes, such as {code(repr(next(iter(questions))))}.")
@@ -184,6 +193,7 @@ def _question(name: object) -> Question:
 
 
 def _digest(question: Question) -> str:
+    """Returns a digest of the answer as it now stands, by which a later change is noticed."""
     if isinstance(question, SuiteQuestion):
         return digest_with_helpers(names_read(entry.case.source for entry in question.tests), namespace())
     answer = answer_in(namespace(), question.answer_spec()) if question.HAS_VARIABLE else None
@@ -191,23 +201,25 @@ def _digest(question: Question) -> str:
     return answer.digest + helpers if answer else ""
 
 
-def _observe(question: Question) -> _Seen:
+def _observe(question: Question) -> _Observation:
+    """Captures an answer now, calling it on its public cases or running its public tests."""
     names, answer_spec = namespace(), question.answer_spec()
     if isinstance(question, SuiteQuestion):
         cases = {(question.id, at): run_test(entry.case, names) for at, entry in enumerate(question.tests)}
-        return _Seen(None, cases, _digest(question))
+        return _Observation(None, cases, _digest(question))
     if not (found := answer_in(names, answer_spec) if question.HAS_VARIABLE else None):
-        return _Seen(None, {}, "")
+        return _Observation(None, {}, "")
     answer = (
         question.CAPTURER.call(answer_spec, names[question.id], restore(question.public_cases()))
         if question.IS_CALLED
         else found
     )
     givens = {name: fingerprint(names[name]) for name in question.givens if name in names}
-    return _Seen(replace(answer, givens=givens), {}, _digest(question) if question.IS_CALLED else found.digest)
+    return _Observation(replace(answer, givens=givens), {}, _digest(question) if question.IS_CALLED else found.digest)
 
 
 def _changed(questions: Iterable[Question]) -> list[Question]:
+    """Returns those of the questions whose answers have changed since their checks."""
     return [
         question
         for question in questions
@@ -215,18 +227,21 @@ def _changed(questions: Iterable[Question]) -> list[Question]:
     ]
 
 
-def _marks(seen: Mapping[str, _Seen]) -> dict[str, Mark]:
+def _marks(seen: Mapping[str, _Observation]) -> dict[str, Mark]:
+    """Marks these observations with the stub's key, by the same function that grading uses."""
     answers = {name: each.answer for name, each in seen.items() if each.answer}
-    cases = {where: result for each in seen.values() for where, result in each.cases.items()}
+    cases = {test_id: result for each in seen.values() for test_id, result in each.cases.items()}
     run = Run(answers, names=tuple(name for name in namespace() if not str(name).startswith("_")), tests=cases)
     return {each.id: each for each in mark(_current_key(), (), Evidence({0: run}))}
 
 
-def _as_checked(questions: Iterable[Question]) -> dict[str, _Seen]:
+def _as_checked(questions: Iterable[Question]) -> dict[str, _Observation]:
+    """Returns each answer as it was at its check or, if it hasn't had one, as it is now."""
     return {question.id: _checked.get(question.id) or _observe(question) for question in questions}
 
 
 def _verdict(question: Question) -> cards.Card:
+    """Checks one answer, remembers it, and returns its card."""
     if question.BY_PERSON:
         return cards.written(question, _saved_answer(question))
     before, earlier = _checked.pop(question.id, None), _current_key().prerequisites_of(question)
@@ -238,12 +253,13 @@ def _verdict(question: Question) -> cards.Card:
     has_passed = found.verdict in ("correct", "to_review")
     if seen[question.id].answer or found.verdict == "correct":
         _checked[question.id] = seen[question.id]._replace(has_passed=has_passed)
-    spoilt = [each.id for each in changed if seen[each.id].has_passed]
-    spoilt += [question.id] if before and before.has_passed else []
-    return cards.verdict(question, found, spoilt)
+    changed_since_passing = [each.id for each in changed if seen[each.id].has_passed]
+    changed_since_passing += [question.id] if before and before.has_passed else []
+    return cards.verdict(question, found, changed_since_passing)
 
 
 def _overview() -> cards.Card:
+    """Returns the card with every question's verdict."""
     key = _current_key()
     changed = [question.id for question in _changed(key.questions)]
     marks = _marks(_as_checked(key.questions))
@@ -252,7 +268,10 @@ def _overview() -> cards.Card:
 
 
 def _saved_answer(question: Question) -> str | None:
-    """A kernel can't see text cells, except in the saved file. None where that isn't found."""
+    """Returns a written answer from the notebook's saved file, since a kernel can't see text cells.
+
+    None without one.
+    """
     key = _current_key()
     for path in _own_paths() if question.HAS_VARIABLE else ():
         with suppress(OSError, ValueError, LookupError, TypeError):

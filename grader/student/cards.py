@@ -1,4 +1,4 @@
-"""What `check` and `hint` show: HTML that takes its text colour from the theme, with plain text beside it."""
+"""The cards that `check` and `hint` show: HTML that takes its text colour from the theme, with a plain-text form."""
 
 import os
 import sys
@@ -30,6 +30,10 @@ class Card:
 
 
 def message(tone: str, heading: str, *lines: str, extra: str = "") -> Card:
+    """Returns a card with a heading and lines of text.
+
+    `tone` picks its colour, and `extra` is HTML to go between them.
+    """
     colour = _COLOURS.get(tone, _GREY)
     lines = tuple(line for text in lines for line in text.split("\n") if line)
     body = "".join(f'<div style="margin-top:.25em">{as_html(line)}</div>' for line in lines)
@@ -46,6 +50,7 @@ def message(tone: str, heading: str, *lines: str, extra: str = "") -> Card:
 
 
 def ready(key: Key, lacking: Sequence[str]) -> Card:
+    """Returns the card for the set-up cell, which names any packages that are `lacking`."""
     if lacking:
         advice = f"Run {code('%pip install ' + ' '.join(lacking))} in a new cell, and then this cell again."
         return message("partial", "Nearly ready: this notebook imports packages that you don't have", advice)
@@ -62,9 +67,12 @@ def limits_of_check(key: Key) -> str:
 
 
 def verdict(question: Question, mark: Mark, changed: Sequence[str] = ()) -> Card:
-    """`changed` are the answers, this one or those that it builds on, that passed a check and have changed since."""
-    sign, words = VERDICTS[mark.verdict]
-    heading = f"{sign} {code(question.id)}: {'not right yet' if mark.verdict == 'wrong' else words.lower()}"
+    """Returns the card for one checked answer.
+
+    `changed` are the answers, this one or those that it builds on, that passed a check and have changed since.
+    """
+    sign, label = VERDICTS[mark.verdict]
+    heading = f"{sign} {code(question.id)}: {'not right yet' if mark.verdict == 'wrong' else label.lower()}"
     if mark.verdict == "correct":
         more = " ".join(filter(None, (mark.feedback, _left_for_grading(question))))
         return message("correct", heading + (" so far" if more else ""), more)
@@ -82,7 +90,7 @@ def verdict(question: Question, mark: Mark, changed: Sequence[str] = ()) -> Card
 
 
 def written(question: Question, saved: str | None) -> Card:
-    """`saved` is None where the notebook's file can't be seen."""
+    """Returns the card for an answer that a person marks. `saved` is its text, or None if the file can't be seen."""
     name, place = code(question.id), f"the {'text ' if question.HAS_VARIABLE else ''}cell above"
     if saved is None:
         advice = f"This check can't see whether you have answered. Put your answer in {place}, and save the notebook."
@@ -95,11 +103,12 @@ def written(question: Question, saved: str | None) -> Card:
 
 
 def overview(key: Key, marks: Sequence[Mark], changed: Sequence[str], saved: Mapping[str, str | None]) -> Card:
+    """Returns the card that lists every question, with a progress bar. `saved` has the written answers."""
     automatic = [mark for mark in marks if not mark.by_person]
     # Of an answer whose values the key lacks, nobody can say here that it is right.
-    judged = {question.id for question in key.questions if question.can_be_checked}
-    judged -= {mark.id for mark in marks if mark.verdict == "to_review"}
-    counted = [mark for mark in automatic if mark.is_checked and (key.checks_form_only or mark.id in judged)]
+    checkable = {question.id for question in key.questions if question.can_be_checked}
+    checkable -= {mark.id for mark in marks if mark.verdict == "to_review"}
+    counted = [mark for mark in automatic if mark.is_checked and (key.checks_form_only or mark.id in checkable)]
     done = sum(mark.verdict in ("correct", "to_review") for mark in counted)
     colours = (_COLOURS.get("hint" if mark.verdict == "to_review" else mark.verdict) for mark in automatic)
     segments = "".join(
@@ -126,8 +135,8 @@ def overview(key: Key, marks: Sequence[Mark], changed: Sequence[str], saved: Map
 
 
 def _in_short(mark: Mark) -> str:
-    sign, words = VERDICTS[mark.verdict]
-    return f"{sign} {code(mark.id)}: {'answered' if mark.verdict == 'to_review' else words.lower()}"
+    sign, label = VERDICTS[mark.verdict]
+    return f"{sign} {code(mark.id)}: {'answered' if mark.verdict == 'to_review' else label.lower()}"
 
 
 def _by_person(mark: Mark, saved: str | None) -> str:

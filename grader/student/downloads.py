@@ -18,7 +18,7 @@ _AT_ONCE = 8
 
 
 def fetch_missing(address: str, checksums: Mapping[str, int], folders: Sequence[Path], home: Path) -> None:
-    """Into data/ under `home`. `checksums` are by path in the release's data folder."""
+    """Downloads each file that isn't in `folders` into data/ under `home`. `checksums` are by path in data/."""
 
     def fetch(name: str) -> None:
         with suppress(FileNotFoundError):
@@ -41,8 +41,8 @@ def _downloaded(address: str, name: str, checksum: int) -> bytes:
         with urllib.request.urlopen(place, timeout=_SECONDS) as reply:
             content: bytes = reply.read()
     except (OSError, HTTPException) as error:
-        words = f"{code(place, 400)} couldn't be fetched: {code(str(error))}."
-        raise GraderError(f"{words} See that you are online, and run this cell again. {by_hand}") from None
+        message = f"{code(place, 400)} couldn't be fetched: {code(str(error))}."
+        raise GraderError(f"{message} See that you are online, and run this cell again. {by_hand}") from None
     if zlib.crc32(content) != checksum:
         raise GraderError(
             f"{code(place, 400)} isn't the file that this notebook was made with. It may be a login page, or the course"

@@ -5,6 +5,7 @@ from functools import lru_cache
 from msgspec.structs import replace
 
 from grader.common.base import Cell, Handout
+from grader.notebooks.layout import ENCODED_KEY
 from grader.questions.base import Question
 from grader.student import practice_key
 from grader.values.conversion import content_of
@@ -12,14 +13,14 @@ from grader.values.display import show
 
 
 def without_key(cell: Cell) -> Cell:
-    """A key can be a megabyte long, and grading needs only a few checksums from it."""
-    found = practice_key.ENCODED.search(cell.source)
+    """Returns the cell without its key, which can be a megabyte long, but with the few checksums that grading needs."""
+    found = ENCODED_KEY.search(cell.source)
     handout = _handout(found[0]) if found else cell.handout
     return replace(cell, source=practice_key.without_key(cell.source), handout=handout)
 
 
 def answer_in_short(question: Question) -> str:
-    """Enough of a question's right answer to notice that it has changed. Of a figure, that is nothing."""
+    """Returns enough of a question's right answer to notice that it has changed. For a figure, that is nothing."""
     return "" if question.form == "a figure" else show(content_of(question.right))
 
 

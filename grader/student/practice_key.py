@@ -12,11 +12,10 @@ from msgspec.structs import replace
 from grader.common.base import Cell, GraderError
 from grader.common.plain_values import Buffer, Raised, Value, map_leaves
 from grader.marking.keys import Key
-from grader.notebooks.layout import SET_UP
+from grader.notebooks.layout import ENCODED_KEY, SET_UP
 from grader.questions.base import Question
 
 FORMAT = 3
-ENCODED = re.compile(r"grader-key-(\d+):([\w=-]+)")
 _FETCHING = re.compile(r'(?ms)^def _fetch_grader\(.{0,5000}?^_fetch_grader\([^)]*\)\n|(?<="), url="[^"\n]*"(?=\))')
 _MOST_BYTES = 64 * 1024 * 1024
 _MOST_STORED = 1024 * 1024
@@ -25,7 +24,11 @@ _MOST_STORED = 1024 * 1024
 def practice_key(
     key: Key, enrich: Callable[[Question, Question], Question] = lambda whole, public: public, shares: int = 1
 ) -> Key:
-    """A stub must stay small, so the largest answers may be checked only for their form. Variants share the room."""
+    """Returns the part of an answer key that goes into the stub. `enrich` may add to each question's public part.
+
+    A stub must stay small, so the largest answers may be checked only for their form. With variants, each gets one of
+    `shares` equal parts of the space.
+    """
     public = {question.id: enrich(question, question.public_part(key.exam)) for question in key.questions}
     public = {name: question.without_clues() if key.exam else question for name, question in public.items()}
     sizes = {name: len(msgspec.msgpack.encode(question)) for name, question in public.items()}
@@ -39,7 +42,7 @@ def practice_key(
 
 
 def _steadied(question: Question) -> Question:
-    """With ten digits, and no error text, so that a committed key is the same on every machine."""
+    """Returns the question with ten digits and no error texts, so that a committed key is the same on every machine."""
     if not question.expected:
         return question
     (expected,) = question.expected
@@ -51,15 +54,18 @@ def _steadied(question: Question) -> Question:
     ties = tuple(replace(ties, others=steady(ties.others)) for ties in expected.ties)
     expected = replace(expected, right=steady(expected.right), mistakes=mistakes, ties=ties)
     question = replace(question, expected=(expected,))
-    ready_made = tuple(
+    generated = tuple(
         replace(mistake, value=_rounded(mistake.value, expected.noise)) for mistake in question.generated_mistakes
     )
-    question = replace(question, generated_mistakes=ready_made)
+    question = replace(question, generated_mistakes=generated)
     return replace(question, inputs=steady(cases, 0)) if (cases := question.public_cases().items) else question
 
 
 def _rounded(value: Value, noise: float | None) -> Value:
-    """Without `noise`, numbers keep all their digits."""
+    """Returns the value with ten digits, and with 0 for what is well below `noise`.
+
+    With None, numbers stay as they are.
+    """
 
     def short(number: float) -> float:
         return 0.0 if noise and abs(number) < noise / 10 else float(f"{number:.10g}")
@@ -80,7 +86,8 @@ def encode(key: Key) -> str:
 
 
 def decode(text: str) -> Key:
-    found = ENCODED.search(text)
+    """Returns the key in this text, from any released format. Raises `GraderError` if it is damaged or too new."""
+    found = ENCODED_KEY.search(text)
     if found and int(found[1]) > FORMAT:
         raise GraderError("This notebook was made by a newer grader-kit. Upgrade the package.")
     try:
@@ -98,11 +105,11 @@ def decode(text: str) -> Key:
 
 
 def without_key(source: str) -> str:
-    """And without what a served notebook has besides, so that grading sees one set-up cell and no address."""
+    """Returns a cell's text without the key, and without the download code and address that a served notebook has."""
     if source.startswith(SET_UP):
         source = _FETCHING.sub("", source)
-    return ENCODED.sub("", source)
+    return ENCODED_KEY.sub("", source)
 
 
 def key_in(cells: Iterable[Cell]) -> Key | None:
-    return next((decode(cell.source) for cell in cells if ENCODED.search(cell.source)), None)
+    return next((decode(cell.source) for cell in cells if ENCODED_KEY.search(cell.source)), None)

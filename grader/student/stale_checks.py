@@ -11,7 +11,7 @@ from grader.values.digests import fingerprint
 
 
 def digest_with_helpers(names: Iterable[str], namespace: Mapping[str, Any]) -> str:
-    """A digest of these variables, and of all that the notebook's own functions and classes among them refer to."""
+    """Returns a digest of these variables, and of all that the notebook's functions and classes among them use."""
     found: dict[str, object] = {}
     waiting = list(names)
     while waiting:
@@ -30,7 +30,7 @@ def digest_with_helpers(names: Iterable[str], namespace: Mapping[str, Any]) -> s
 
 
 def _functions_in(obj: Any, namespace: Mapping[str, Any]) -> Iterator[Any]:
-    """The function itself or a class's methods, under any decorators, where the notebook defined them."""
+    """Yields the function itself or a class's methods, without their decorators, if the notebook defined them."""
     members = [var for base in obj.__mro__ for var in vars(base).values()] if inspect.isclass(obj) else [obj]
     for member in (each.fget if isinstance(each, property) else each for each in members):
         function = inspect.unwrap(member) if callable(member) else member
@@ -45,6 +45,8 @@ def _with_inner_code(program: CodeType) -> Iterator[CodeType]:
 
 
 def _as_text(program: CodeType) -> str:
-    """Without its file and line numbers, so that running its cell again changes nothing."""
+    """Returns a function's bytecode without its file and line numbers, so that running its cell again changes
+    nothing.
+    """
     constants = [const for const in program.co_consts if not isinstance(const, CodeType)]
     return repr((program.co_code, program.co_names, constants))

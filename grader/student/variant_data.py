@@ -1,4 +1,4 @@
-"""A student's own variant of the data, in their own Jupyter. Under grading, the runner sees to this."""
+"""Gives a student their own variant of the data, in their own Jupyter. Under grading, the runner does that instead."""
 
 import ast
 import builtins
@@ -28,7 +28,10 @@ _NO_ID = cards.message(
 
 
 class OwnData(ast.NodeTransformer):
-    """IPython passes each cell through it."""
+    """Swaps in the files and variables of the student's variant.
+
+    IPython passes each cell through it to be rewritten.
+    """
 
     def __init__(self, key: Key, namespace: dict[str, Any], fetch: Callable[[dict[str, int]], None]) -> None:
         self.fetch = fetch
@@ -40,9 +43,11 @@ class OwnData(ast.NodeTransformer):
 
     @property
     def number(self) -> int:
+        """The student's variant, from the id that they have checked or typed."""
         return variant_for(self.checked_id or id_from_value(self.namespace.get(STUDENT_ID)), len(self.key.variants))
 
     def check_id(self) -> cards.Card:
+        """Takes the id that is now set, and returns the card for `check("student_id")`."""
         self.checked_id = id_from_value(self.namespace.get(STUDENT_ID))
         if self.number == ORIGINAL:
             return _NO_ID
@@ -51,18 +56,18 @@ class OwnData(ast.NodeTransformer):
         return cards.message("correct", f"You have your own data, for the id {code(self.checked_id)}", again)
 
     def obstacle(self) -> cards.Card | None:
-        """Why no answer can be checked yet."""
+        """Returns a card that says why no answer can be checked yet, or None if answers can be."""
         if self.number == ORIGINAL:
             return _NO_ID
         if stale := self._stale():
-            words = (
+            message = (
                 f"The notebook loaded {listed(map(code, stale))} before it had this id. Run all the cells from the top."
             )
-            return cards.message("note", "These aren't your own data yet", words)
+            return cards.message("note", "These aren't your own data yet", message)
         return None
 
     def file(self, name: str, folders: Iterable[Path]) -> Path | None:
-        """None for a file that all students share."""
+        """Returns the student's own version of a data file, or None if they are to use the shared one."""
         number = self.number
         variant = self.key.variants[max(number, 1) - 1]
         if name not in variant.drawn.files and name not in variant.data:
@@ -89,12 +94,15 @@ class OwnData(ast.NodeTransformer):
         self.fetch({self.key.path_of(name, self.number): checksum for name, checksum in checksums.items()})
 
     def _announce(self, name: str, value: Any) -> None:
-        """Or they would work by hand from the values that the cell shows."""
+        """Shows the student their own value of a variable, or they might work by hand from the one in the cell."""
         self.loaded[name] = self.overrider[0]
-        words = f"It stands in for the one in this cell: {quote(content_of(capture(value)))}. Print it to see it whole."
-        cards.message("hint", f"You have your own {code(name)}", words).show()
+        message = (
+            f"It stands in for the one in this cell: {quote(content_of(capture(value)))}. Print it to see it whole."
+        )
+        cards.message("hint", f"You have your own {code(name)}", message).show()
 
     def _stale(self) -> list[str]:
+        """Returns the files and variables that were loaded before the student's id was set or changed."""
         number, names = self.number, self.namespace
         waiting = (
             override for override in self.key.variants[number - 1].drawn.overrides if override.name not in self.loaded

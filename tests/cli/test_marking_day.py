@@ -13,9 +13,9 @@ import pytest
 
 from grader.common.base import GraderError
 from grader.gradebook import schema
-from grader.gradebook.attempts import take_in
+from grader.gradebook.attempts import add_attempts
 from grader.gradebook.class_grading import batch
-from grader.gradebook.class_results import standings
+from grader.gradebook.class_results import current_results
 from grader.gradebook.intake.submissions import collect
 from grader.gradebook.store import Gradebook
 from grader.grading.submission_grader import SubmissionGrader
@@ -206,10 +206,10 @@ def test_a_fault_of_the_grader_is_no_zero_and_is_tried_again(tmp_path, runner, m
         SubmissionGrader, "grade", lambda self, cells, _: real(self, cells) if "1" in cells[-1].source else 1 / 0
     )
     with Gradebook.open(tmp_path / "out", create=True) as book:
-        take_in(book, collect([tmp_path / "in"], lambda notebook, _: notebook.exercise), (), ())
+        add_attempts(book, collect([tmp_path / "in"], lambda notebook, _: notebook.exercise), (), ())
         rows = book.pending({ACCURACY: "now"})
-        list(batch.grade_rows(book, rows, course_at(), runner, 1, batch.local_pool(runner, 1)))
-        assert [(each.result.status, each.result.score) for each in standings(book)] == [
+        list(batch.grade_attempts(book, rows, course_at(), runner, 1, batch.local_pool(runner, 1)))
+        assert [(each.result.status, each.result.score) for each in current_results(book)] == [
             ("failed", None),
             ("graded", 10),
         ]
@@ -228,7 +228,7 @@ def test_a_stored_gradebook_of_format_1_opens_whole(tmp_path, monkeypatch):
 
     monkeypatch.setattr(schema, "MIGRATIONS", [*schema.MIGRATIONS, ["ALTER TABLE facts ADD COLUMN later"]])
     with Gradebook.open(tmp_path / "grades") as book:
-        assert standings(book)[0].result.score == 2.5
+        assert current_results(book)[0].result.score == 2.5
     monkeypatch.undo()
     with pytest.raises(GraderError, match="newer grader-kit"), Gradebook.open(tmp_path / "grades"):
         pass

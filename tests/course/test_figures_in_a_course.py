@@ -63,5 +63,5 @@ def test_a_course_builds_and_its_check_agrees_with_grading(tmp_path, runner, gra
     for result in (grade(work), checked):
         assert {name: each.verdict for name, each in marks_of(result).items()} == wanted
     card = cards.verdict(key.questions[1], marks_of(checked)["levels"]).text
-    assert "can't judge contours. A person will mark it." in card
+    assert "can't compare contours. A person will mark it." in card
     assert cards.overview(key, checked.questions, (), {}).text.startswith("0 of 1 right so far")

@@ -14,7 +14,7 @@ from grader.course.build.builder import build
 from grader.course.folder import Course
 from grader.course.importing.importer import import_all
 from grader.gradebook.store import Gradebook
-from grader.web.reports.pages import AsRun
+from grader.web.reports.pages import GradedNotebook
 from grader.web.review.app import Review
 from tests.support.imported_notebooks import (
     Imported,
@@ -29,6 +29,7 @@ from tests.support.imported_notebooks import (
     shows,
     text,
 )
+from tests.support.marking_team import Marker
 from tests.support.notebooks import by_student, everything_in, grader, results_in
 
 SUMS = [
@@ -190,9 +191,9 @@ def test_an_nbgrader_assignment_keeps_its_points_and_manual_cells(sums):
 
 def test_a_marker_sees_the_prompt_of_a_task_and_of_a_blank_answer(sums, tmp_path, runner):
     save(tmp_path / "subs" / "ada" / "hw.ipynb", json.loads(sums.built.stub)["cells"])
-    (standing,) = grade_and_report(sums.course, [tmp_path / "subs"], tmp_path / "out", runner).standings
+    (standing,) = grade_and_report(sums.course, [tmp_path / "subs"], tmp_path / "out", runner).results
     with Gradebook.open(tmp_path / "out") as book:
-        prompts = {each.id: AsRun(book, standing.row).prompt(each) for each in standing.result.questions}
+        prompts = {each.id: GradedNotebook(book, standing.row).prompt(each) for each in standing.result.questions}
     assert "find a pattern" in prompts["task"] and "Draw the prices" in prompts["plot-answer"]
     assert prompts["why-answer"] and "YOUR ANSWER" not in prompts["why-answer"]
 
@@ -459,7 +460,7 @@ def test_from_two_peers_courses_to_grades_and_a_release(tmp_path):
         said.split()
     ) and "answers.md is kept from students" in said
     assert "Left behind, with nothing to grade (1): header.ipynb" in said
-    assert "Judged outside the student's kernel: 7 of 7 tests." in said and "Only the tests get: key.txt" in said
+    assert "Tests that run outside the student's kernel: 7 of 7." in said and "Only the tests get: key.txt" in said
 
     stamp = {"timestamp.txt": "2026-03-01 10:00:00.123456 UTC"}
     save(old / "submitted" / "ada" / "ps1" / "problem.ipynb", handed_in(SUMS), stamp | {"tools.py": "LIMIT = 0"})
@@ -548,10 +549,9 @@ def test_a_person_sees_code_with_its_output_and_settles_what_the_tests_could_not
     said = grader("grade", tmp_path / "in", "--course", sums.course.root, "--out", tmp_path / "out").said
     assert "could not decide (1): ada (total)" in said
     with Gradebook.open(tmp_path / "out") as book:
-        review = Review(book, {"ann": "link"})
-        browser, root = review.app.test_client(), "/link/mark/hw"
-        plot = browser.get(f"{root}/plot-answer/0").text
-        assert "data:image/png" in plot and "Model answer" in plot
-        doubt = browser.get(f"{root}/total/0").text
+        ann = Marker(Review(book, {"ann": "link-ann"}), "ann")
+        plot = ann.open("ada", "plot-answer")
+        assert "data:image/png" in str(plot.soup) and "Model answer" in plot.text
+        doubt = ann.open("ada", "total").text
         assert "Run inside your notebook" in doubt and "__gt__" in doubt
-        assert browser.post(f"{root}/total/0", data={"score": "0"}).text == "Saved."
+        assert "Saved" in ann.mark("ada", "0", question="total").text

@@ -278,7 +278,7 @@ def test_a_fork_server_that_died_is_replaced():
         fork_server = own.fork_server()
         fork_server.process.kill()
         fork_server.process.wait()
-        fork_server.line.recv(1)
+        fork_server.connection.recv(1)
         assert own.run([Cell("code", "a = 1")], Files(), RunSpec((AnswerSpec("a"),))).answers["a"].value == 1
 
 

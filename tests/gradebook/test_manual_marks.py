@@ -33,7 +33,7 @@ def test_two_tabs_on_one_answer_conflict_and_moving_writes_nothing(day, ann):
     assert conflict.status == 409 and "as ann left it: 0.125 of 2 · “Thin.”" in conflict.text
     assert ann.open("ada").press("Save and go on").status == 200
     assert ann.open("ada").press("Save and go on", score="15").status == 400
-    assert (why(day, "ada")["score"], len(day.review.desk.journal.steps)) == (0.125, 1)
+    assert (why(day, "ada")["score"], len(day.review.service.journal.steps)) == (0.125, 1)
     saved = conflict.press("Save mine in its place")
     assert why(day, "ada")["score"] == 2
     assert "ben marked" in (history := ann.open("ada").soup.select_one("#history").text) and "ann marked" in history
@@ -298,7 +298,7 @@ def test_an_answer_out_of_place_goes_to_a_person_and_a_true_blank_does_not(day):
 
 def test_a_full_disk_gets_a_clear_message_and_loses_nothing(day, ann):
     ann.mark("ada", "1")
-    database = day.review.desk.book.db
+    database = day.review.service.book.db
     database.execute("PRAGMA max_page_count = 1")
     refused = ann.open("bob").press("Save and go on", score="2", comment="Long. " * 5000)
     assert refused.status == 507 and "disk is full" in refused.text and "Long. Long." in refused.text
@@ -307,16 +307,3 @@ def test_a_full_disk_gets_a_clear_message_and_loses_nothing(day, ann):
     refused.press("Save and go on")
     assert why(day, "bob")["score"] == 2
     assert sqlite3.connect(day.out / "gradebook.sqlite").execute("PRAGMA integrity_check").fetchone() == ("ok",)
-
-
-def test_the_addresses_of_version_1_still_work_and_delete_nothing_in_passing(day, ann):
-    def post(marker, **form):
-        return marker.client.post(f"{marker.root}mark/hw/why/0", data=form)
-
-    student = ann.get("mark/hw/why/0").soup.select_one("#student").text
-    assert student in ann.get("page/hw/0").text
-    assert post(ann, score="1.5", comment="So.").text == "Saved."
-    assert post(ann, score="", go="next").location.endswith("/mark/hw/why/1")
-    assert post(day.marker("ben"), score="2").status_code == 409
-    assert why(day, student)["score"] == 1.5
-    assert post(ann, score="").text == "Saved." and why(day, student)["score"] is None

@@ -16,7 +16,7 @@ from grader.common.base import Cell, GraderError
 from grader.common.results import GradedSubmission, Mark, Result
 from grader.course.folder import Course
 from grader.gradebook import cache_keys, outdated
-from grader.gradebook.attempts import take_in
+from grader.gradebook.attempts import add_attempts
 from grader.gradebook.class_grading import grade_class
 from grader.gradebook.intake.submissions import Submission
 from grader.gradebook.store import Gradebook
@@ -40,7 +40,7 @@ def exported(folder, **options):
 
 def summary_of(day, done, capsys):
     capsys.readouterr()
-    summarise(day.out, done.standings, done.graded, done.moves, done.rescored, done.compared)
+    summarise(day.out, done.results, done.graded, done.moves, done.rescored, done.compared)
     return capsys.readouterr().out
 
 
@@ -238,7 +238,9 @@ def test_min_score_counts_an_undecided_question_neither_way(capsys, percent, wor
 
 def test_a_notebook_that_was_only_run_and_saved_again_is_graded_again_as_the_same_attempt(tmp_path):
     def pending_after(only_cell):
-        take_in(book, [Submission(Sender("ada", "ada"), "hw.ipynb", exercise="hw", cells=(only_cell,))], (), ["hw"])
+        add_attempts(
+            book, [Submission(Sender("ada", "ada"), "hw.ipynb", exercise="hw", cells=(only_cell,))], (), ["hw"]
+        )
         rows = book.pending({"hw": "key"})
         for row, _ in rows:
             book.save(row, GradedSubmission(Result()))

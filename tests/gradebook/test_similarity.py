@@ -151,14 +151,14 @@ def test_three_identical_notebooks_are_three_pairs_and_twenty_are_what_many_wrot
 
 
 @pytest.mark.parametrize(("ring", "size"), [(3, 12), (4, 20), (5, 8), (5, 20), (12, 20), (7, 100), (30, 100)])
-def test_a_ring_of_any_size_is_one_group_without_those_who_share_a_line_by_chance(ring, size):
+def test_a_ring_of_any_size_is_one_group_without_those_who_share_a_line_by_chance(group_of_copies, size):
     notebooks = [[program(number)] for number in range(size)]
-    for number in range(ring):
+    for number in range(group_of_copies):
         lines = ODD_LINES.replace("19.5", "19") if number == 1 else disguised(ODD_LINES, random.Random(number))
         notebooks[number] += [lines, Cell("markdown", PROSE)]
     notebooks[-1].append(ODD_LINES.partition("\n")[0])
-    assert [each.members for each in compared(notebooks).rings] == [tuple(range(ring))]
-    assert {student for pair in pairs_among(notebooks) for student in pair} == set(range(ring))
+    assert [each.members for each in compared(notebooks).groups] == [tuple(range(group_of_copies))]
+    assert {student for pair in pairs_among(notebooks) for student in pair} == set(range(group_of_copies))
 
 
 def test_two_rings_are_told_apart_and_a_templates_docstring_makes_none():
@@ -167,7 +167,7 @@ def test_two_rings_are_told_apart_and_a_templates_docstring_makes_none():
     for shared, members in ((ODD_LINES, range(6)), (program("a") + "\n" + program("b"), range(5, 12))):
         for number in members:
             notebooks[number].append(shared)
-    assert sorted(each.members for each in compared(notebooks).rings) == [tuple(range(6)), tuple(range(5, 12))]
+    assert sorted(each.members for each in compared(notebooks).groups) == [tuple(range(6)), tuple(range(5, 12))]
 
 
 @pytest.mark.slow

@@ -20,7 +20,7 @@ from hypothesis.stateful import (
 )
 
 from grader.common.base import GraderError
-from grader.gradebook.class_results import standings
+from grader.gradebook.class_results import current_results
 from grader.gradebook.journal import HandMark, Journal
 from grader.gradebook.outdated import refuse_outdated
 from grader.gradebook.store import Gradebook
@@ -257,7 +257,7 @@ class MarkingTogether(RuleBasedStateMachine):
 
     def marks(self):
         with Gradebook.open(self.day.out) as book:
-            return {each.result.student: each.result.questions[2] for each in standings(book)}
+            return {each.result.student: each.result.questions[2] for each in current_results(book)}
 
     def changed_since(self, before):
         return {name for name, each in self.marks().items() if each != before[name]}

@@ -123,7 +123,7 @@ def graded(course, out, runner):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(runner, "cancelled", threading.Event())
         done = grade_and_report(course_at(course), [course / "in"], out, runner)
-    return [(each.result.status, each.result.score) for each in done.standings]
+    return [(each.result.status, each.result.score) for each in done.results]
 
 
 @pytest.mark.parametrize("kind", KINDS_OF_RUN)

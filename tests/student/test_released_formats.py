@@ -16,6 +16,7 @@ from grader.cli.self_check import check_notebook, open_notebook
 from grader.course.folder import Course
 from grader.gradebook.store import Gradebook
 from grader.marking.slip_messages import in_general
+from grader.notebooks.layout import ENCODED_KEY
 from grader.student import practice_key
 from grader.web.reports.publish import publish
 from tests.support.notebooks import ROOT, grader, results_in
@@ -87,7 +88,7 @@ def lost_from(stored, opened, path=""):
 
 @pytest.mark.parametrize("name", ["every_argument", "exam", "own_data", "squares"])
 def test_a_key_of_format_2_opens_whole(name):
-    found = practice_key.ENCODED.search((SECOND / "exercises" / f"{name}.ipynb").read_text("utf-8"))
+    found = ENCODED_KEY.search((SECOND / "exercises" / f"{name}.ipynb").read_text("utf-8"))
     stored = msgspec.msgpack.decode(zlib.decompress(base64.urlsafe_b64decode(found[2])))
     opened = msgspec.msgpack.decode(msgspec.msgpack.encode(practice_key.decode(found[0])))
     assert (found[1], lost_from(stored, opened)) == ("2", [])

@@ -129,11 +129,11 @@ class Marker:
 
     def row(self, student):
         self.get()
-        parties = self.review.desk.standings.parties
+        parties = self.review.service.results.students
         return next(
             each.row.id
             for party in parties
-            for each in party.standings.values()
+            for each in party.results.values()
             if each.result.student == student and each.result.exercise
         )
 

@@ -26,6 +26,7 @@ from grader.course.build.builder import build, save
 from grader.course.build.stub import as_file, notebook_cells
 from grader.course.folder import Course
 from grader.marking.written_answers import PLACEHOLDER
+from grader.notebooks.layout import ENCODED_KEY
 from grader.notebooks.reading import read_notebook
 from grader.student import practice_key
 
@@ -246,7 +247,7 @@ def everything_in(folder):
             with zipfile.ZipFile(path) as archive:
                 assert not [name for name in archive.namelist() if "/kit/" in name]
                 yield from map(archive.read, archive.namelist())
-        for key in practice_key.ENCODED.finditer(content.decode(errors="replace")) if path.suffix == ".ipynb" else ():
+        for key in ENCODED_KEY.finditer(content.decode(errors="replace")) if path.suffix == ".ipynb" else ():
             yield zlib.decompress(base64.urlsafe_b64decode(key[2]))
             yield repr(practice_key.decode(key[0])).encode()
 

@@ -140,7 +140,7 @@ TRICKS = {
         get_ipython().events.register('post_run_cell', lambda _: get_ipython().report(CaseResult(1)))
     """,
     "link overheard": """
-        log, link = [], __grader_tests__.end.link
+        log, link = [], __grader_tests__.end.connection
         def overhear(receive=link.receive):
             log.append(message := receive())
             return message
@@ -239,7 +239,7 @@ def test_what_passes_only_inside_the_kernel_goes_to_a_person(quiz):
         ("def triple(x): raise KeyboardInterrupt", "error"),
         ("def triple(x): return triple(x)", "wrong"),
         ("def triple(x):\n    loop = []\n    loop.append(loop)\n    return loop", "wrong"),
-        ("def triple(x): __grader_tests__.end.link.send(b'nonsense')", "wrong"),
+        ("def triple(x): __grader_tests__.end.connection.send(b'nonsense')", "wrong"),
     ],
 )
 @pytest.mark.sampled

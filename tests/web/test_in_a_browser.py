@@ -166,7 +166,9 @@ def test_the_files_are_current_however_review_ends(day, ending):
     direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
     with started("review", "--no-browser", cwd=day.folder, preexec_fn=heed_signals) as server:
         address = server.stdout.readline().split()[-1]
-        assert direct.open(f"{address}mark/hw/why/0", b"score=1.5&comment=Last+words").read() == b"Saved."
+        page = direct.open(f"{address}next/hw/why")
+        basis = BeautifulSoup(page.read(), "html.parser").select_one("[name=basis]")["value"]
+        assert b"Saved" in direct.open(page.url, f"score=1.5&comment=Last+words&basis={basis}".encode()).read()
         (publisher,) = server.children()
         server.send_signal(getattr(signal, ending))
     wait_until(lambda: not publisher.is_running() or publisher.status() == "zombie")

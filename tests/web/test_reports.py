@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from grader.cli.output.ci import report_to_ci
-from grader.cli.output.terminal import inert
+from grader.cli.output.terminal import safe_to_print
 from grader.common.results import Mark, Result
 from grader.web.reports.result_files import as_text_cell, junit_xml
 from tests.support.lms_downloads import rows_in, zip_of
@@ -153,7 +153,7 @@ def test_a_step_summary_stays_under_githubs_limit(tmp_path, monkeypatch):
 @given(st.text() | st.text("=+-@;:#[\t\r\n a"))
 def test_any_text_stays_text(text):
     assert not re.search(r"(^|[;\t\r\n])\s*[=+@-]", as_text_cell(text))
-    assert not re.search(r"::|##\[|[\r\x1b]", inert(text))
+    assert not re.search(r"::|##\[|[\r\x1b]", safe_to_print(text))
     ElementTree.fromstring(junit_xml([Result(text, questions=(Mark("q", "wrong", 0, 1, feedback=text),))]))
 
 

@@ -70,7 +70,7 @@ def test_a_figure_is_shown_though_the_notebook_never_displayed_it(graded):
 
 def test_a_feedback_notebook_has_the_plotly_figure(graded):
     ann = graded.marker()
-    standing = ann.review.desk.standing(ann.row("ada"))
+    standing = ann.review.service.current_result(ann.row("ada"))
     with Gradebook.open(graded.out) as book:
         cells = json.loads(feedback_notebook(book, standing))["cells"]
     (figure,) = (

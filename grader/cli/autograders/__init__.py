@@ -1,1 +1,1 @@
-"""Grades and autograders in the formats of other platforms. None was tried against a live service."""
+"""Autograders that run the grader on other platforms. None was tried against a live service."""

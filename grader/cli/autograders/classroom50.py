@@ -1,4 +1,4 @@
-"""A Classroom 50 autograder. Its bundle is public, so it is a release and marks with the practice keys."""
+"""An autograder for Classroom 50. Students can read its files, so it marks with the practice keys of a release."""
 
 import json
 import os
@@ -30,6 +30,7 @@ _SECONDS = 600  # The platform ends its job after 15 minutes, which include inst
 
 
 def autograder_files(release: Mapping[str, bytes]) -> dict[str, bytes]:
+    """Returns the autograder's files: the parts of a release that marking needs, and the script that starts it."""
     needed = {
         name: content
         for name, content in release.items()
@@ -41,6 +42,7 @@ def autograder_files(release: Mapping[str, bytes]) -> dict[str, bytes]:
 def check_repository(
     release: Path, checkout: Path, environment: Mapping[str, str], sandbox: SandboxMode = "require"
 ) -> dict[str, Any]:
+    """Marks the notebooks in a student's checkout, and returns the platform's result.json."""
     deadline = time.monotonic() + _SECONDS
     keys = keys_in([release])
     exercises = {name: [question.id for question in key.questions] for name, key in keys.items()}
@@ -52,13 +54,13 @@ def check_repository(
     with confined_runner(Runner([checkout, release], sandbox), "autograder.py") as runner:
         for name, key in keys.items():
             # The notebook in its released place, else the first by name.
-            theirs = sorted(
+            candidates = sorted(
                 (submission for submission in found if submission.exercise == name),
                 key=lambda submission: submission.file != f"exercises/{name}.ipynb",
             )
-            if theirs:
-                notebook = Notebook(theirs[0].cells)
-                jobs[name] = partial(check_notebook, checkout / theirs[0].file, notebook, key, runner, release)
+            if candidates:
+                notebook = Notebook(candidates[0].cells)
+                jobs[name] = partial(check_notebook, checkout / candidates[0].file, notebook, key, runner, release)
             else:
                 cause = " ".join(note for submission in found if name in submission.file for note in submission.notes)
                 results[name] = _unanswered(key, cause or "The notebook is missing.")
@@ -83,6 +85,7 @@ def check_repository(
 
 
 def _unanswered(key: Key, cause: str) -> Result:
+    """Returns the result of an exercise with no notebook: 0 for each question, with `cause` as its feedback."""
     marks = (
         Mark(question.id, "unanswered", 0, question.points, feedback=cause, extra_credit=question.is_extra)
         for question in key.questions
@@ -91,7 +94,7 @@ def _unanswered(key: Key, cause: str) -> Result:
 
 
 def _tests(marks: list[tuple[Key, Mark]]) -> list[dict[str, Any]]:
-    """Scores there are whole numbers, so they are in hundredths of a point.
+    """Returns the platform's list of tests. Its scores are whole numbers, so ours are in hundredths of a point.
 
     The platform has no way to say that a score is open, and refuses one above its maximum. So a question that is
     undecided, or that the key can't mark, is 0 of 0, and extra credit adds to the maximum only what it earns.
@@ -114,17 +117,16 @@ def _tests(marks: list[tuple[Key, Mark]]) -> list[dict[str, Any]]:
 
 
 def release_body(checked: Mapping[str, Any]) -> str:
-    """What the student is shown. Without it, the platform gives only names and scores."""
+    """Returns the feedback that the student is shown. Without it, the platform gives only names and scores."""
 
     def row(test: Mapping[str, Any]) -> str:
         score = f"{test['score']} / {test['max-score']}" if test["max-score"] else ""
-        cells = ("✓" if test["passed"] else "✗", test["test-name"], score, clip(test["message"], max_size))
+        cells = ("✓" if test["passed"] else "✗", test["test-name"], score, clip(test["message"], longest_message))
         on_one_line = (" ".join(cell.split()) for cell in cells)
         return f"<tr>{''.join(f'<td>{as_html(each)}</td>' for each in on_one_line)}</tr>"
 
-    max_size = max(
-        _MOST_IN_A_RELEASE // 6 // max(len(checked["tests"]), 1) - 100, 20
-    )  # An escape has up to 6 characters.
+    # GitHub limits the whole text, and escaping can turn one character into six.
+    longest_message = max(_MOST_IN_A_RELEASE // 6 // max(len(checked["tests"]), 1) - 100, 20)
     heading = f"### {checked['score']} / {checked['max-score']}, in hundredths of a point"
     # One HTML block with no blank line in it, so that nothing inside is read as Markdown.
     return "\n".join([heading, "", "<table>", *map(row, checked["tests"]), "</table>", ""])

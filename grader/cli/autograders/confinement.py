@@ -12,7 +12,7 @@ from grader.execution.runner import Runner
 
 @contextmanager
 def confined_runner(runner: Runner, script: str) -> Iterator[Runner]:
-    """Close the runner's secrets to other users while it is in use, and exit if a protection is missing.
+    """Closes the runner's secrets to other users while it is in use, and exits if a protection is missing.
 
     In a container, each kernel may be confined only by having a user of its own. `script` names the autograder's file
     in which the instructor can ask to go on without a protection. What is printed here goes to the platform's log.
@@ -36,7 +36,7 @@ def confined_runner(runner: Runner, script: str) -> Iterator[Runner]:
 
 
 def sandbox_mode(arguments: Sequence[str]) -> SandboxMode:
-    """Read the `--sandbox MODE` with which an autograder's script ends its command."""
+    """Reads the `--sandbox MODE` with which an autograder's script ends its command."""
     match list(arguments[-2:]):
         case ["--sandbox", "partial"]:
             return "partial"

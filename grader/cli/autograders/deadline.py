@@ -13,7 +13,7 @@ OUT_OF_TIME = "The autograder's time ran out before this notebook was marked. A 
 
 
 def graded_by(deadline: float, jobs: Mapping[str, Callable[[], Result]]) -> dict[str, Result]:
-    """Run the jobs in turn, and return the results that are ready by `deadline`, a time of `time.monotonic`.
+    """Runs the jobs in turn, and returns the results that are ready by `deadline`, a time of `time.monotonic`.
 
     The work is done in a thread, so that nothing in it can hold up the answer. Closing its runner ends that thread.
     """
@@ -36,7 +36,7 @@ def graded_by(deadline: float, jobs: Mapping[str, Callable[[], Result]]) -> dict
 
 
 def left_unmarked(key: Key) -> Result:
-    """Make the result of a notebook that wasn't finished in time. No question has a score, so none has a zero."""
+    """Returns the result of a notebook that wasn't finished in time. No question has a score, so none has a zero."""
     marks = (
         Mark(
             question.id,

@@ -1,4 +1,4 @@
-"""A Gradescope autograder: the zip and, run as a module inside it, the grading of one submission."""
+"""The Gradescope autograder. This module makes its zip and, when run inside that, grades one submission."""
 
 import json
 import sys
@@ -26,7 +26,7 @@ from grader.course.packaging import boilerplate, installation, zipped
 from grader.execution.protections import SandboxMode
 from grader.execution.runner import Runner
 from grader.gradebook.intake.submissions import collect
-from grader.gradebook.intake.which_exercise import Signs, recognise
+from grader.gradebook.intake.which_exercise import ReleasedText, recognise
 from grader.grading.submission_grader import SubmissionGrader
 from grader.marking.keys import Bundle, Key
 
@@ -36,6 +36,7 @@ _SHARE_OF_TIME = 0.9  # The rest of Gradescope's timeout is for starting up, and
 
 
 def autograder_zip(course: Course, names: Sequence[str]) -> bytes:
+    """Returns the zip to upload: the set-up scripts, the grader and these exercises' solutions."""
     scripts = {
         "setup.sh": boilerplate("gradescope_setup.sh"),
         "run_autograder": boilerplate("gradescope_run.sh"),
@@ -46,11 +47,14 @@ def autograder_zip(course: Course, names: Sequence[str]) -> bytes:
 
 
 def grade_submission(root: Path, sandbox: SandboxMode = "require") -> dict[str, Any]:
-    """If the grader itself fails, this raises: Gradescope then shows an error, and not a zero."""
+    """Grades the submission in Gradescope's folder `root`, and returns the content of its results.json.
+
+    If the grader itself fails, this raises, so that Gradescope shows an error and not a zero.
+    """
     started = time.monotonic()
     course = _course_in(root)
     exercises = {name: solution.questions for name, solution in course.solutions.items()}
-    signs = {name: Signs.of(solution) for name, solution in course.solutions.items()}
+    released_texts = {name: ReleasedText.of(solution) for name, solution in course.solutions.items()}
     kept: dict[str, bytes] = {}
 
     def keep(content: bytes) -> str:
@@ -59,7 +63,7 @@ def grade_submission(root: Path, sandbox: SandboxMode = "require") -> dict[str, 
 
     found = collect(
         [root / "submission"],
-        lambda notebook, file: recognise(notebook, file, exercises, None, signs),
+        lambda notebook, file: recognise(notebook, file, exercises, None, released_texts),
         keep=keep,
         student="student",
     )
@@ -94,7 +98,7 @@ def _grade(runner: Runner, bundle: Bundle, cells: Sequence[Cell], own: Mapping[s
 
 
 def _private_paths(root: Path) -> list[Path]:
-    """List all that the autograder's folder holds, except Python itself.
+    """Lists all that the autograder's folder holds, except Python itself.
 
     Besides the solutions and the results, that is Gradescope's harness and submission_metadata.json, which has the
     results of the student's last submission, hidden ones included.
@@ -105,7 +109,9 @@ def _private_paths(root: Path) -> list[Path]:
 
 
 def _course_in(root: Path) -> Course:
-    """With limits that fit the container, since one that runs out of time or memory leaves no result."""
+    """Opens the course with limits that fit the container, since running out of time or memory there leaves no
+    result.
+    """
     course = Course.open(root / "source" / "course")
     limits = course.settings.limits
     limits = replace(limits, memory_mb=max(min(limits.memory_mb, _container_mb() - _OWN_MB), _LEAST_MB))
@@ -115,6 +121,10 @@ def _course_in(root: Path) -> Course:
 
 
 def _container_mb() -> int:
+    """Returns the container's memory limit.
+
+    Where that can't be read on a large host, Gradescope's default is assumed.
+    """
     for path in ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"):
         with suppress(OSError, ValueError):
             if (size := int(Path(path).read_text())) < psutil.virtual_memory().total:
@@ -123,7 +133,7 @@ def _container_mb() -> int:
 
 
 def _bundle(course: Course, name: str, runner: Runner) -> Bundle:
-    """It is made when the image is built, and not for each submission."""
+    """Returns an exercise's answer key and data. They are stored in the image, so that the solution runs only once."""
     if not (path := course.root / f"{name}.bundle").exists():
         write_atomically(path, msgspec.msgpack.encode(make_bundle(course, course.solutions[name], runner)))
     bundle = msgspec.msgpack.decode(path.read_bytes(), type=Bundle)
@@ -131,6 +141,7 @@ def _bundle(course: Course, name: str, runner: Runner) -> Bundle:
 
 
 def prepare(root: Path) -> None:
+    """Runs each solution and stores its answer key, while Gradescope builds the image."""
     course = Course.open(root / "source" / "course")
     with Runner([root / "source"], modules=course.modules) as runner:
         for name in course.paths:

@@ -10,7 +10,7 @@ from grader.common.results import Mark, Result
 def results_json(
     results: Sequence[Result], shown_at_once: Collection[str], problems: Mapping[str, str], notes: Sequence[str]
 ) -> dict[str, Any]:
-    """Write a test for each question. `problems` says, by exercise, why there is no notebook to mark.
+    """Returns a test for each question. `problems` says, by exercise, why there is no notebook to mark.
 
     Students see the tests of an exercise only after grades are published, unless it is in `shown_at_once`. They always
     see `notes`. No test is `hidden`, because Gradescope shows no total to a student who has a test that they can't see.

@@ -12,6 +12,7 @@ from grader.common.base import GraderError
 from grader.common.paths import KIT, PACKAGE, write_atomically
 
 if TYPE_CHECKING:
+    from grader.course.build.builder import BuiltExercise
     from grader.course.folder import Course
     from grader.execution.runner import Runner
     from grader.marking.keys import Key
@@ -91,21 +92,22 @@ def build(
     if course.root == PACKAGE / "kit" and not check:
         raise GraderError("This folder holds no solutions/. Go to your course, or start one with `grader init DIR`.")
     with Runner(course.secrets, modules=course.modules) as runner:
-        exercises = built(course, names, runner, jobs, must_succeed=False)
-    failed = any(built.problems for built in exercises)
-    for each in (built for built in exercises if built.bundle):
-        assert each.bundle
-        questions = each.bundle.key.questions
-        size = f"{counted(len(questions), 'question')}, {format_points(each.bundle.key.points)} points"
-        if is_current(course, each):
-            say(f"✓ {each.name}: sound and up to date ({size})")
+        exercises = build_and_report(course, names, runner, jobs, must_succeed=False)
+    failed = any(exercise.problems for exercise in exercises)
+    for exercise in exercises:
+        if not exercise.bundle:
+            continue
+        questions = exercise.bundle.key.questions
+        size = f"{counted(len(questions), 'question')}, {format_points(exercise.bundle.key.points)} points"
+        if is_current(course, exercise):
+            say(f"✓ {exercise.name}: sound and up to date ({size})")
         elif check:
             failed = True
-            say(f"✗ exercises/{each.name}.ipynb has drifted from its solution. Run `grader build`.", "red")
+            say(f"✗ exercises/{exercise.name}.ipynb has drifted from its solution. Run `grader build`.", "red")
         else:
-            save(course, each)
-            say(f"✓ {each.name}: sound; wrote exercises/{each.name}.ipynb ({size})")
-        say(f"  Students can {_what_students_can_do(each.bundle.key)}")
+            save(course, exercise)
+            say(f"✓ {exercise.name}: sound; wrote exercises/{exercise.name}.ipynb ({size})")
+        say(f"  Students can {_what_students_can_do(exercise.bundle.key)}")
     for orphan in () if names else orphaned_stubs(course):
         failed |= check
         say(f"✗ exercises/{orphan} has no solution. Delete it, or move it elsewhere.", "red" if check else "yellow")
@@ -114,6 +116,7 @@ def build(
 
 
 def _what_students_can_do(key: "Key") -> str:
+    """Returns the end of a sentence that tells the author what a stub's `check()` reveals."""
     if key.checks_form_only:
         return f"{'run the public tests, and otherwise ' if key.has_public_tests else ''}check {_FORM_ONLY}"
     if any(question.HAS_VARIABLE and not question.BY_PERSON for question in key.questions):
@@ -146,7 +149,7 @@ def release(
     address = None if url is None else Address.read(url)
     earlier_files(folder)
     with Runner(course.secrets, modules=course.modules) as runner:
-        exercises = built(course, exercise, runner, jobs)
+        exercises = build_and_report(course, exercise, runner, jobs)
         files = release_files(course, exercises, address)
         if with_solutions:
             files |= worked_notebooks(course, exercises, runner)
@@ -159,10 +162,10 @@ def release(
         say(f"Serve it so that {address.files}README.md opens without a login.")
 
 
-def built(
+def build_and_report(
     course: "Course", names: list[str] | None, runner: "Runner", jobs: int | None, must_succeed: bool = True
 ) -> list["BuiltExercise"]:
-    """Builds in memory, and reports problems and warnings."""
+    """Builds exercises without writing anything, and prints their problems and warnings."""
     from grader.cli.output.terminal import say, warn, with_progress
     from grader.course.build.builder import build
 
@@ -173,6 +176,6 @@ def built(
             say(f"✗ {problem}", "red")
         for warning in exercise.warnings:
             warn(warning)
-    if must_succeed and any(built.problems for built in exercises):
+    if must_succeed and any(exercise.problems for exercise in exercises):
         raise GraderError("Nothing was written, because of the problems above.")
     return exercises

@@ -1,4 +1,4 @@
-"""Commands that need no course."""
+"""`grader check` and `grader doctor`, the two commands that need no course."""
 
 from pathlib import Path
 from typing import Annotated
@@ -46,7 +46,7 @@ def check(
 
 
 def doctor() -> None:
-    """Try each protection against a canary, and print what holds on this machine."""
+    """Try out each protection against student code, and print which ones hold on this machine."""
     from grader.cli.output.terminal import say
     from grader.execution.doctor import try_protections
     from grader.execution.protections import missing_protections

@@ -1,26 +1,22 @@
-"""The command that writes for an LMS or a platform."""
+"""`grader export`, which writes an upload for an LMS or an autograder for a platform."""
 
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from grader.cli.commands.authoring import built
+from grader.cli.commands.authoring import build_and_report
 from grader.cli.options import CourseOption, ExercisesOption, GroupsOption, OutOption
 from grader.common.base import GraderError
 from grader.common.paths import write_atomically
+from grader.common.wording import listed
+from grader.lms.registry import TAKING_GRADES
 
-
-class Format(StrEnum):
-    canvas = "canvas"
-    moodle = "moodle"
-    gradescope = "gradescope"
-    classroom50 = "classroom50"
+_FORMATS = listed([*TAKING_GRADES, "gradescope", "classroom50"], "or")
 
 
 def export(
-    kind: Annotated[Format, typer.Argument(metavar="FORMAT", help="canvas, moodle, gradescope or classroom50.")],
+    kind: Annotated[str, typer.Argument(metavar="FORMAT", help=f"{_FORMATS}.")],
     source: Annotated[
         Path | None,
         typer.Argument(
@@ -44,12 +40,14 @@ def export(
 ) -> None:
     """Write grades and feedback for an LMS, or an autograder for a platform."""
     to = to or out / "export"
-    if kind in (Format.canvas, Format.moodle):
-        _to_lms(kind.value, source, exercise or [], column, points, groups, course_folder, out, to)
-    elif kind == Format.gradescope:
+    if kind in TAKING_GRADES:
+        _to_lms(kind, source, exercise or [], column, points, groups, course_folder, out, to)
+    elif kind == "gradescope":
         _to_gradescope(course_folder, exercise, to)
-    else:
+    elif kind == "classroom50":
         _to_classroom50(course_folder, source, exercise, to)
+    else:
+        raise GraderError(f"FORMAT must be {_FORMATS}, and not {kind!r}.")
 
 
 def _to_lms(
@@ -63,14 +61,14 @@ def _to_lms(
     out: Path,
     to: Path,
 ) -> None:
+    """Writes the filled-in sheet and the feedback zip for an LMS, and says who was left out and why."""
     from grader.cli.lms_upload import feedback_files, fill_in
     from grader.cli.output.terminal import say
-    from grader.common.wording import counted, format_points, listed
+    from grader.common.wording import counted, format_points
     from grader.course.packaging import zipped
     from grader.gradebook.intake.groups import read_groups
     from grader.gradebook.outdated import refuse_outdated
     from grader.gradebook.store import Gradebook
-    from grader.lms.registry import TAKING_GRADES
     from grader.web.reports.publish import publish
 
     if not source:
@@ -117,6 +115,7 @@ def _to_lms(
 
 
 def _to_gradescope(course_folder: Path | None, wanted: list[str] | None, to: Path) -> None:
+    """Writes the autograder's zip, and says how to set up the assignment."""
     from grader.cli.autograders.gradescope import autograder_zip
     from grader.cli.output.terminal import say
     from grader.common.wording import format_points
@@ -125,17 +124,14 @@ def _to_gradescope(course_folder: Path | None, wanted: list[str] | None, to: Pat
 
     course = Course.open(course_folder)
     with Runner(course.secrets, modules=course.modules) as runner:
-        exercises = built(course, wanted, runner, None)
-    write_atomically(to / "gradescope.zip", autograder_zip(course, [exercise.name for exercise in exercises]))
+        exercises = build_and_report(course, wanted, runner, None)
+    names = [exercise.name for exercise in exercises]
+    write_atomically(to / "gradescope.zip", autograder_zip(course, names))
     questions = [question for exercise in exercises if exercise.bundle for question in exercise.bundle.key.questions]
     regular = sum(question.points for question in questions if not question.BY_PERSON and not question.is_extra)
     by_person = sum(question.points for question in questions if question.BY_PERSON and not question.is_extra)
     extra = sum(question.points for question in questions if question.is_extra)
-    say(
-        f"Wrote {to / 'gradescope.zip'}, for {', '.join(exercise.name for exercise in exercises)}. It holds the "
-        "solutions: keep"
-        " it from students."
-    )
+    say(f"Wrote {to / 'gradescope.zip'}, for {', '.join(names)}. It holds the solutions: keep it from students.")
     say(f"Set the autograder's points to {format_points(regular)}.")
     if extra:
         say(f"Extra credit, worth {format_points(extra)}, comes on top: leave it out of the points that you set.")
@@ -150,6 +146,7 @@ def _to_gradescope(course_folder: Path | None, wanted: list[str] | None, to: Pat
 
 
 def _to_classroom50(course_folder: Path | None, release: Path | None, wanted: list[str] | None, to: Path) -> None:
+    """Writes the autograder's folder, from an existing release or else from the course."""
     from grader.cli.autograders.classroom50 import autograder_files
     from grader.cli.output.terminal import say
     from grader.course.folder import Course
@@ -167,7 +164,9 @@ def _to_classroom50(course_folder: Path | None, release: Path | None, wanted: li
     else:
         course = Course.open(course_folder)
         with Runner(course.secrets, modules=course.modules) as runner:
-            files = release_files(course, built(course, wanted, runner, None)) | installation(course.requirements)
+            files = release_files(course, build_and_report(course, wanted, runner, None)) | installation(
+                course.requirements
+            )
     write_release(to / "classroom50", autograder_files(files))
     say(
         f"Wrote {to / 'classroom50'}. Copy its contents to CLASSROOM/autograders/ASSIGNMENT/ in your classroom50"

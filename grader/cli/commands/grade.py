@@ -1,4 +1,4 @@
-"""Commands for a class's submissions."""
+"""`grader grade`, which grades a class's submissions."""
 
 import gc
 import sys
@@ -104,7 +104,7 @@ def grade(
         except NotConfined as refusal:
             named = [path for path in (*paths, course_folder, out, roster, groups, junit) if path]
             raise GraderError(f"{refusal}\n{ways_to_go_on(sys.argv[1:], named, course.requirements)}") from None
-    gc.freeze()  # Or Python would go through it all as it ends.
+    gc.freeze()  # Saves time: Python then doesn't collect garbage as it exits.
     summarise(out, done.standings, done.graded, done.moves, done.rescored, done.compared)
     results = [result.result for result in done.standings]
     report_to_ci(results, junit)

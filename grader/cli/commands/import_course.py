@@ -1,4 +1,4 @@
-"""The command that brings assignments over from nbgrader or Otter."""
+"""`grader import`, which brings assignments over from nbgrader or Otter."""
 
 from pathlib import Path
 from typing import Annotated
@@ -28,32 +28,32 @@ def import_(
     from grader.course.importing.importer import import_all, with_lenient_tests_moved
     from grader.execution.runner import Runner
 
-    arrivals = import_all(sources, course_folder, lambda names: say_list("Left behind, with nothing to grade", names))
-    for each in (arrival for arrival in arrivals if arrival.problem):
+    imports = import_all(sources, course_folder, lambda names: say_list("Left behind, with nothing to grade", names))
+    for each in (imported for imported in imports if imported.problem):
         say(f"✗ {each.problem}", "red")
-    arrived = {arrival.name: arrival for arrival in arrivals if not arrival.problem}
+    by_name = {imported.name: imported for imported in imports if not imported.problem}
     is_sound = True
-    if arrived:
+    if by_name:
         course = Course.open(course_folder)
         with Runner([*course.secrets, *sources], modules=course.modules) as runner:
-            for built in build(course, list(arrived), runner, jobs or cores()):
-                arrival = arrived[built.name]
-                if arrival.is_new:
+            for built in build(course, list(by_name), runner, jobs or cores()):
+                imported = by_name[built.name]
+                if imported.is_new:
                     built = with_lenient_tests_moved(course, built, runner)
-                verb = "Imported" if arrival.is_new else "Already imported:"
-                say(f"{verb} {arrival.notebook} as solutions/{built.name}.ipynb", "bold")
+                verb = "Imported" if imported.is_new else "Already imported:"
+                say(f"{verb} {imported.notebook} as solutions/{built.name}.ipynb", "bold")
                 if built.bundle:
                     write_atomically(course.stub_path(built.name), built.stub)
                     show_exercise(built.bundle)
-                for words in (*arrival.notes, *built.warnings):
-                    warn(words, errors=False)
+                for warning in (*imported.notes, *built.warnings):
+                    warn(warning, errors=False)
                 for problem in built.problems:
                     is_sound = False
                     say(f"✗ {problem}", "red")
                 say("")
         option = "" if course_folder == Path() else f" --course {course_folder}"
         say(f"Next: grader grade SUBMISSIONS{option}" if is_sound else f"Mend that, then run: grader build{option}")
-    if any(arrival.problem for arrival in arrivals):
+    if any(imported.problem for imported in imports):
         raise typer.Exit(WRONG_CALL)
     if not is_sound:
         raise typer.Exit(CHECK_FAILED)

@@ -1,4 +1,4 @@
-"""The command that serves the marking pages."""
+"""`grader review`, which serves the marking pages."""
 
 import signal
 import threading
@@ -41,7 +41,7 @@ def review(
     with Gradebook.open(out) as book:
         listener = Listener(host, port, url)
         links = links_for(book, marker or [], new_links)
-        page = Review(book, links, listener.trusted_hosts)
+        application = Review(book, links, listener.trusted_hosts)
         addresses = {name: f"{listener.address}/{token}/" for name, token in links.items()}
         with publishing(out), suppress(KeyboardInterrupt):
             say(f"Marking at {(first := next(iter(addresses.values())))}")
@@ -52,13 +52,11 @@ def review(
                 warn("Links and students' work cross the network unencrypted. The manual shows how to use SSH or TLS.")
             if browser:
                 threading.Thread(target=webbrowser.open, args=[first], daemon=True).start()
-            listener.serve(page.app)
-        with page.desk.lock:
-            found = publish(book)
-    waiting, held = (
-        sum(len(result.result.outstanding) for result in found),
-        sum(bool(result.doubts) for result in found),
-    )
+            listener.serve(application.app)
+        with application.service.lock:
+            results = publish(book)
+    waiting = sum(len(current.result.outstanding) for current in results)
+    held = sum(bool(current.doubts) for current in results)
     say(f"The results and feedback in {out} are up to date. Answers still to mark: {waiting}.")
     if held:
         say(f"Held back from export until a doubt is settled: {held}.", "yellow")

@@ -1,11 +1,11 @@
-"""For a pipeline: JUnit and, under GitHub Actions, a summary and annotations in which students' text stays text."""
+"""Reports results to CI: as JUnit XML and, under GitHub Actions, as a summary and annotations."""
 
 import html
 import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from grader.cli.output.terminal import inert, score_in_words
+from grader.cli.output.terminal import safe_to_print, score_in_words
 from grader.common.paths import write_atomically
 from grader.common.results import Result
 from grader.common.wording import VERDICTS
@@ -28,19 +28,21 @@ def report_to_ci(results: Sequence[Result], junit: Path | None = None) -> None:
         if mark.score not in (None, mark.max_score)
     ]
     for level, found in (("error", errors), ("warning", warnings)):
-        for result, subject, words in found[:_ANNOTATIONS]:
+        for result, subject, message in found[:_ANNOTATIONS]:
             title = _escaped(f"{result.student}: {subject}").replace(":", "%3A").replace(",", "%2C")
-            print(f"::{level} title={title}::{_escaped(words)}")
+            print(f"::{level} title={title}::{_escaped(message)}")
     if path := os.environ.get("GITHUB_STEP_SUMMARY"):
         with open(path, "a", encoding="utf-8") as summary:
             summary.write(_summary(results))
 
 
 def _escaped(text: str) -> str:
-    return inert(text).replace("%", "%25").replace("\n", "%0A")
+    """Escapes text for a workflow command of GitHub Actions."""
+    return safe_to_print(text).replace("%", "%25").replace("\n", "%0A")
 
 
 def _summary(results: Sequence[Result]) -> str:
+    """Returns the table of results for the job's page, cut off at GitHub's limit."""
     # One HTML block with no blank line in it, so that nothing inside is read as Markdown.
     rows: list[str] = []
     size = 0
@@ -66,4 +68,4 @@ def _summary(results: Sequence[Result]) -> str:
 
 
 def _text(text: str) -> str:
-    return html.escape(" ".join(inert(text).split()))
+    return html.escape(" ".join(safe_to_print(text).split()))

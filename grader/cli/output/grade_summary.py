@@ -7,36 +7,37 @@ from pathlib import Path
 from grader.cli.output.terminal import say, show_class
 from grader.common.results import Result
 from grader.common.wording import code, format_points, listed
-from grader.gradebook.changed_grades import Move
+from grader.gradebook.changed_grades import ChangedGrade
 from grader.gradebook.class_results import NOT_ON_ROSTER
 from grader.gradebook.current_result import CurrentResult
-from grader.web.reports.similarity_report import Compared
+from grader.web.reports.similarity_report import ComparisonSummary
 
 _MOST_LISTED = 30
 
 
 def summarise(
     folder: Path,
-    found: Sequence[CurrentResult],
+    current_results: Sequence[CurrentResult],
     graded: int,
-    moves: Sequence[Move],
+    moves: Sequence[ChangedGrade],
     rescored: int,
-    compared: Sequence[Compared],
+    compared: Sequence[ComparisonSummary],
 ) -> None:
-    results = [result.result for result in found]
+    """Prints the class's results, and then each thing that needs attention. The arguments are as in `GradedClass`."""
+    results = [result.result for result in current_results]
     if results:
         show_class(results)
     if (kept := sum(result.status == "graded" for result in results) - graded) > 0:
         say(f"Graded now: {graded:,}. Unchanged, so not run again: {kept:,}.")
-    say_list("Marks that moved", list(map(_move, moves)), most=len(moves))
+    say_list("Marks that moved", list(map(_describe_change, moves)), most=len(moves))
     if rescored:
         say(f"People's marks that followed the solution's rubric: {rescored:,}. Review's history shows each change.")
     say_list("Missing", [_who(result) for result in results if result.status == "missing"])
     say_list("Not on the roster", [_who(result) for result in results if NOT_ON_ROSTER in result.notes])
     doubted: dict[str, list[str]] = defaultdict(list)
-    for standing in found:
-        for doubt in (each for each in standing.doubts if each.moves_marks or standing.match.candidates):
-            doubted[doubt.topic].append(_who(standing.result))
+    for current in current_results:
+        for doubt in (each for each in current.doubts if each.moves_marks or current.match.candidates):
+            doubted[doubt.topic].append(_who(current.result))
     for topic, names in doubted.items():
         say_list(topic, names)
     for snag in sorted({snag for result in results for snag in result.snags}):
@@ -50,7 +51,7 @@ def summarise(
     short = [each.exercise for each in compared if 1 < each.notebooks < 2 * each.too_short and not each.pairs]
     say_list("Exercises whose answers are mostly too short or too usual to tell whether they were copied", short)
     option = "" if folder == Path("grades") else f" --out {folder}"
-    if held := sum(bool(result.doubts) for result in found):
+    if held := sum(bool(result.doubts) for result in current_results):
         say(f"Held back from export until a person settles a doubt: {held:,}. Run: grader review{option}", "yellow")
     if waiting := sum(len(result.outstanding) for result in results):
         say(f"Answers for a person to mark: {waiting:,}. Run: grader review{option}")
@@ -80,26 +81,28 @@ def say_who_falls_short(results: Sequence[Result], percent: float) -> bool:
 
 
 def say_list(heading: str, names: Sequence[str], most: int = _MOST_LISTED) -> None:
+    """Prints a heading with its count and the first names, or nothing if there are none."""
     if names := list(dict.fromkeys(names)):
         say(f"{heading} ({len(names)}): {'; '.join(names[:most])}{'; …' if len(names) > most else ''}")
 
 
-def _move(move: Move) -> str:
+def _describe_change(move: ChangedGrade) -> str:
+    """Describes how a student's total has changed since the last run."""
     before, now = move.before, move.now
     figures = (
         format_points(total.score)
         + ("" if before.max_score == now.max_score else f" of {format_points(total.max_score)}")
         for total in (before, now)
     )
-    words = f"{_who(move.result)} ({move.result.exercise}) {' → '.join(figures)}"
+    description = f"{_who(move.result)} ({move.result.exercise}) {' → '.join(figures)}"
     if opened := [code(each) for each in now.unmarked if each not in before.unmarked]:
-        words += f" so far, with {listed(opened)} now left to a person"
+        description += f" so far, with {listed(opened)} now left to a person"
     scored = (mark.id for mark in move.result.questions if mark.score is not None)
     if decided := [code(each) for each in scored if each in before.unmarked]:
-        words += f", with {listed(decided)} now marked"
-    return words
+        description += f", with {listed(decided)} now marked"
+    return description
 
 
 def _who(result: Result) -> str:
-    """With the id, since two students may share a name."""
+    """Returns a student's name with their id, since two students may share a name."""
     return f"{result.shown_name} {result.student_id}".strip()

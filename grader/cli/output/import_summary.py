@@ -13,6 +13,7 @@ _MOST_FILES = 8
 
 
 def show_exercise(bundle: Bundle) -> None:
+    """Prints how each question will be marked, and who can read which data file."""
     questions = bundle.key.questions
     width = max(len(question.id) for question in questions)
     for each in questions:
@@ -20,7 +21,8 @@ def show_exercise(bundle: Bundle) -> None:
     tests = [test for question in questions if isinstance(question, SuiteQuestion) for test in question.tests]
     say(f"  {counted(len(questions), 'question')}, {format_points(bundle.key.points)} points.")
     if tests:
-        say(f"  Judged outside the student's kernel: {sum(bool(entry.plan) for entry in tests)} of {len(tests)} tests.")
+        outside = sum(bool(test.plan) for test in tests)
+        say(f"  Tests that run outside the student's kernel: {outside} of {len(tests)}.")
     if (seconds := bundle.key.limits.cell_seconds) != Limits().cell_seconds:
         say(f"  Time limit: {seconds:g} s for each cell or test.")
     withheld = [name for name in bundle.data if name not in bundle.key.data]

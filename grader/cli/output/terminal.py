@@ -1,4 +1,4 @@
-"""Results in a terminal. Without one there is no colour and no progress bar."""
+"""Prints messages and results. Colours and progress bars appear only in a terminal."""
 
 import re
 import statistics
@@ -21,8 +21,8 @@ _MOST_ROWS = 50
 _COLOURS = {"correct": "green", "carried": "cyan", "partial": "yellow", "unanswered": "dim", "to_review": "blue"}
 
 
-def inert(text: str) -> str:
-    """No terminal code, and nothing that a CI runner takes for a command, wherever a line may wrap."""
+def safe_to_print(text: str) -> str:
+    """Returns text without control codes, and without anything that a CI runner could take for a command."""
     text = re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]", " ", text)
     return re.sub(r":(?=:)|#(?=#\[|#vso)", r"\g<0> ", text)
 
@@ -41,24 +41,25 @@ def console(errors: bool = False) -> Console:
 
 
 def say(text: str, style: str = "", errors: bool = False) -> None:
-    console(errors).print(Text(inert(text), style), soft_wrap=True)
+    console(errors).print(Text(safe_to_print(text), style), soft_wrap=True)
 
 
 def warn(text: str, errors: bool = True) -> None:
     say(f"Warning: {text}", "yellow", errors)
 
 
-def with_progress(objects: Iterable[T], total: int, doing: str) -> Iterable[T]:
+def with_progress(items: Iterable[T], total: int, doing: str) -> Iterable[T]:
+    """Yields the items under a progress bar with the label `doing`."""
     if not sys.stderr.isatty():
-        yield from objects
+        yield from items
         return
     columns = (doing, BarColumn(), MofNCompleteColumn(), TimeRemainingColumn())
     with Progress(*columns, console=Console(stderr=True), transient=True, refresh_per_second=4) as progress:
-        yield from progress.track(objects, total)
+        yield from progress.track(items, total)
 
 
 def show_class(results: Sequence[Result]) -> None:
-    """Everyone or, in a large class, a line an exercise and those without a score."""
+    """Prints a row for each result. A large class gets a row for each exercise, and for each result with no score."""
     shown = results
     if len(results) > _MOST_ROWS:
         _show_exercises(results)
@@ -67,17 +68,17 @@ def show_class(results: Sequence[Result]) -> None:
     for result in shown:
         signs = Text.assemble(*map(_sign, result.questions))
         table.add_row(
-            Text(inert(result.shown_name)),
-            inert(result.exercise or ""),
+            Text(safe_to_print(result.shown_name)),
+            safe_to_print(result.exercise or ""),
             Text(score_in_words(result), "red" if result.score is None else ""),
             signs,
-            Text(inert(_remarks(result))),
+            Text(safe_to_print(_remarks(result))),
         )
     if shown:
         console().print(table)
     if verdicts := {mark.verdict for result in shown for mark in result.questions}:
-        meanings = {sign: words for verdict, (sign, words) in reversed(VERDICTS.items()) if verdict in verdicts}
-        say("  ".join(f"{sign} {words.lower()}" for sign, words in reversed(meanings.items())), "dim")
+        meanings = {sign: meaning for verdict, (sign, meaning) in reversed(VERDICTS.items()) if verdict in verdicts}
+        say("  ".join(f"{sign} {meaning.lower()}" for sign, meaning in reversed(meanings.items())), "dim")
     statuses = Counter(result.status for result in results)
     say(
         f"{counted(len(results), 'submission')}: "
@@ -88,7 +89,7 @@ def show_class(results: Sequence[Result]) -> None:
 
 
 def score_in_words(result: Result) -> str:
-    """The score out of the maximum, or the status where there is none."""
+    """Returns the score out of the maximum, or the status where there is no score."""
     if result.score is None:
         return result.status
     so_far = " so far" if result.undecided else ""
@@ -96,12 +97,13 @@ def score_in_words(result: Result) -> str:
 
 
 def show_one(result: Result) -> None:
+    """Prints one notebook's marks with their feedback."""
     say(result.file, "bold")
     for note in result.notes:
         say(f"  {note}", "yellow")
     for mark in result.questions:
         console().print(
-            Text.assemble("  ", _sign(mark), " ", (mark.id, "bold"), inert(f"  {mark.feedback}".rstrip())),
+            Text.assemble("  ", _sign(mark), " ", (mark.id, "bold"), safe_to_print(f"  {mark.feedback}".rstrip())),
             soft_wrap=True,
         )
 
@@ -123,7 +125,7 @@ def _show_exercises(results: Sequence[Result]) -> None:
         most = format_points(graded[0].max_score or 0)
         median = f"{format_points(statistics.median(scores))} / {most}" if scores else "not known yet"
         table.add_row(
-            inert(name),
+            safe_to_print(name),
             str(len(graded)),
             median,
             ", ".join(f"{what} ({count})" for what, count in mistakes.most_common(2)),
@@ -136,6 +138,7 @@ def _sign(mark: Mark) -> tuple[str, str]:
 
 
 def _remarks(result: Result) -> str:
+    """Returns a result's last column: why it has no score, or else its flags and named mistakes."""
     if result.score is None:
         return result.notes[0].partition(". ")[0].rstrip(".")
     remarks = [
@@ -145,8 +148,8 @@ def _remarks(result: Result) -> str:
     ]
     blank = all(mark.verdict == "unanswered" for mark in result.questions)
     flags = [
-        words
-        for words, holds in (("in doubt", result.doubts), ("late", result.late), ("nothing answered", blank))
+        flag
+        for flag, holds in (("in doubt", result.doubts), ("late", result.late), ("nothing answered", blank))
         if holds
     ]
     return ", ".join(dict.fromkeys(flags + remarks))

@@ -22,7 +22,7 @@ from grader.course.solution import Solution
 from grader.execution.runner import Runner
 from grader.grading.submission_grader import SubmissionGrader
 from grader.marking.keys import Bundle, Key
-from grader.notebooks.layout import lines_of
+from grader.notebooks.layout import ENCODED_KEY, lines_of
 from grader.questions.registry import AnyQuestion
 from grader.student import practice_key
 
@@ -59,11 +59,7 @@ def is_current(course: Course, built: BuiltExercise) -> bool:
             for each in (own_text, other_text)
         }
         has_files = all((course.root / "data" / name).read_bytes() == file for name, file in built.files.items())
-        return (
-            has_files
-            and len(keys) == 1
-            and practice_key.ENCODED.sub("", own_text) == practice_key.ENCODED.sub("", other_text)
-        )
+        return has_files and len(keys) == 1 and ENCODED_KEY.sub("", own_text) == ENCODED_KEY.sub("", other_text)
     except (OSError, UnicodeError, GraderError):
         return False
 

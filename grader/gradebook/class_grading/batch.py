@@ -1,4 +1,4 @@
-"""Grades what the gradebook lacks, and commits each result as it arrives."""
+"""Grades the attempts that have no current result, and commits each result as it arrives."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
@@ -19,29 +19,34 @@ if TYPE_CHECKING:
     from grader.execution.runner import Runner
 
 Submit: TypeAlias = Callable[[str, Sequence[Cell], Mapping[str, bytes]], Future[GradedSubmission]]
-# Given the bundles by exercise, and whether all the notebooks are the bundled sample's, it offers a way to submit and
-# says how many submissions to keep under way. It refuses other notebooks where it can't confine them.
+# A place to grade: threads on this machine, or a cluster. It takes the bundles by exercise, and whether all notebooks
+# are the bundled sample's. It gives a function to submit one, and one that says how many to keep under way.
 Pool: TypeAlias = Callable[[Mapping[str, Bundle], bool], AbstractContextManager[tuple[Submit, Callable[[], int]]]]
 
 
 def local_pool(runner: "Runner", jobs: int) -> Pool:
+    """Returns a pool of threads on this machine. It refuses other people's notebooks if it can't confine them."""
+
     @contextmanager
     def pool(bundles: Mapping[str, Bundle], only_samples: bool) -> Iterator[tuple[Submit, Callable[[], int]]]:
         from grader.grading.submission_grader import SubmissionGrader
 
         if not only_samples:
             runner.require_confinement()
-        examiners = {name: SubmissionGrader(runner, bundle) for name, bundle in bundles.items()}
+        graders = {name: SubmissionGrader(runner, bundle) for name, bundle in bundles.items()}
         with _threads(runner, jobs) as threads:
-            yield lambda name, cells, own: threads.submit(examiners[name].grade, cells, own), lambda: 2 * jobs + 1
+            yield (
+                lambda name, cells, student_files: threads.submit(graders[name].grade, cells, student_files),
+                lambda: 2 * jobs + 1,
+            )
 
     return pool
 
 
-def grade_rows(
+def grade_attempts(
     book: Gradebook, rows: Sequence[tuple[int, str]], course: Course, runner: "Runner", jobs: int, pool: Pool
 ) -> Iterator[Result]:
-    """Yields each result once it is saved."""
+    """Builds the keys, grades these attempts (each an id and its exercise), and yields each result once saved."""
     from grader.course.build.answer_key import make_bundle
 
     with _threads(runner, jobs) as threads:
@@ -62,10 +67,10 @@ def grade_rows(
         return
     waiting = ((row, name) for row, name in rows if name in bundles)
     only_samples = all(is_sample(book.cells(row), book.own_files(row)) for row, _ in rows)
-    with pool(bundles, only_samples) as (submit, max_size):
+    with pool(bundles, only_samples) as (submit, most_in_flight):
         running: dict[Future[GradedSubmission], int] = {}
         while True:
-            for row, name in islice(waiting, max(0, max_size() - len(running))):
+            for row, name in islice(waiting, max(0, most_in_flight() - len(running))):
                 running[submit(name, book.cells(row), book.own_files(row))] = row
             if not running:
                 return
@@ -77,6 +82,7 @@ def grade_rows(
 
 @contextmanager
 def _threads(runner: "Runner", jobs: int) -> Iterator[ThreadPoolExecutor]:
+    """Provides a thread pool, and cancels the runner's kernels if the block is left by an exception."""
     threads = ThreadPoolExecutor(jobs + 1)  # One more reads what has run, so that no processor waits for it.
     try:
         yield threads
@@ -88,7 +94,7 @@ def _threads(runner: "Runner", jobs: int) -> Iterator[ThreadPoolExecutor]:
 
 
 def _failure(error: BaseException) -> GradedSubmission:
-    """A fault of the grader is never a zero."""
+    """Returns a result without a score for a fault of the grader, which is never a zero. A `GraderError` is raised."""
     if isinstance(error, GraderError):
         raise error
     note = f"The grader itself failed here, so there is no mark yet: {code(f'{type(error).__name__}: {error}', 400)}."
@@ -96,6 +102,7 @@ def _failure(error: BaseException) -> GradedSubmission:
 
 
 def _outline(bundle: Bundle) -> Outline:
+    """Returns what reports and review need to know of an exercise."""
     questions = tuple(
         QuestionOutline(
             question.id,

@@ -1,4 +1,4 @@
-"""The same grading on the workers of a Dask scheduler. They share no disk with the grader or each other."""
+"""Grades on the workers of a Dask scheduler. They share no disk with the grader or with each other."""
 
 import logging
 import os
@@ -24,7 +24,7 @@ from grader.grading.submission_grader import SubmissionGrader
 from grader.marking.keys import Bundle
 
 _CONNECT_SECONDS = 5
-_LOOK_SECONDS = 2
+_POLL_SECONDS = 2
 _PATIENCE_SECONDS = 600  # A batch system may take a while to start workers.
 _WAYS_TO_GO_ON = (
     "Start the worker on a machine where `grader doctor` passes or, if you trust every notebook, grade with"
@@ -41,7 +41,11 @@ def versions() -> dict[str, str]:
 
 
 class _GraderPlugin(WorkerPlugin):
-    """Dask sends this to each worker once, late joiners too. A fit worker then offers a resource of its name."""
+    """Sets a worker up to grade. Dask sends it to each worker once, also to those that join later.
+
+    A worker that has the right versions and a sandbox then offers a resource with the plugin's name, which the tasks
+    require.
+    """
 
     def __init__(
         self, bundles: Mapping[str, Bundle], sandbox: SandboxMode, secrets: Sequence[Path], modules: Sequence[str]
@@ -75,28 +79,38 @@ class _GraderPlugin(WorkerPlugin):
             self.refusal = str(error)
             return
         bundles = msgspec.msgpack.decode(self.packed, type=dict[str, Bundle])
-        self.examiners = {name: SubmissionGrader(self.runner, bundle) for name, bundle in bundles.items()}
+        self.graders = {name: SubmissionGrader(self.runner, bundle) for name, bundle in bundles.items()}
         await worker.set_resources(**{self.name: worker.state.nthreads})
 
     def teardown(self, worker: Any) -> None:
         self.runner.close()
 
 
-def _grade(post: str, exercise: str, cells: Sequence[Cell], own: Mapping[str, bytes]) -> GradedSubmission:
-    plugin: Any = get_worker().plugins[post]
-    graded: GradedSubmission = plugin.examiners[exercise].grade(cells, own)
+def _grade(
+    plugin_name: str, exercise: str, cells: Sequence[Cell], student_files: Mapping[str, bytes]
+) -> GradedSubmission:
+    plugin: Any = get_worker().plugins[plugin_name]
+    graded: GradedSubmission = plugin.graders[exercise].grade(cells, student_files)
     return graded
 
 
-def _state(post: str, dask_worker: Any) -> tuple[str, str, int]:
-    plugin = dask_worker.plugins.get(post)
-    return (str(dask_worker.name), getattr(plugin, "refusal", ""), dask_worker.state.total_resources.get(post, 0))
+def _state(plugin_name: str, dask_worker: Any) -> tuple[str, str, int]:
+    """Runs on a worker, and returns its name, its reason for refusing if it has one, and its number of threads for
+    grading.
+    """
+    plugin = dask_worker.plugins.get(plugin_name)
+    return (
+        str(dask_worker.name),
+        getattr(plugin, "refusal", ""),
+        dask_worker.state.total_resources.get(plugin_name, 0),
+    )
 
 
 @contextmanager
 def cluster_pool(
     address: str, sandbox: SandboxMode, secrets: Sequence[Path], modules: Sequence[str], warn: Callable[[str], None]
 ) -> Iterator[Pool]:
+    """Connects to the scheduler at `address`, and provides a pool that grades on its workers."""
     logging.getLogger("distributed").setLevel(logging.CRITICAL)
     try:
         with warnings.catch_warnings(action="ignore"):  # Differing versions are reported below, by worker.
@@ -108,13 +122,13 @@ def cluster_pool(
 
     @contextmanager
     def pool(bundles: Mapping[str, Bundle], only_samples: bool) -> Iterator[tuple[Submit, Callable[[], int]]]:
-        post = _GraderPlugin(bundles, "partial" if only_samples and sandbox == "auto" else sandbox, secrets, modules)
-        executor = client.get_executor(resources={post.name: 1}, pure=False, retries=2)
+        plugin = _GraderPlugin(bundles, "partial" if only_samples and sandbox == "auto" else sandbox, secrets, modules)
+        executor = client.get_executor(resources={plugin.name: 1}, pure=False, retries=2)
         try:
-            client.register_plugin(post)
+            client.register_plugin(plugin)
             yield (
-                lambda name, cells, own: executor.submit(_grade, post.name, name, cells, own),
-                _Workers(client, post.name, warn).max_size,
+                lambda name, cells, student_files: executor.submit(_grade, plugin.name, name, cells, student_files),
+                _Workers(client, plugin.name, warn).most_in_flight,
             )
         except ImportError as error:
             raise GraderError(f"A worker lacks grader-kit: {error}. Install the same version on each.") from None
@@ -122,7 +136,7 @@ def cluster_pool(
             executor.shutdown(wait=False)
             with suppress(Exception):  # The scheduler may be gone.
                 if client.status == "running":
-                    client.unregister_worker_plugin(post.name)
+                    client.unregister_worker_plugin(plugin.name)
 
     with client:
         yield pool
@@ -131,35 +145,36 @@ def cluster_pool(
 class _Workers:
     """Keeps count of the workers that can grade, and names those that can't."""
 
-    def __init__(self, client: Client, post: str, warn: Callable[[str], None]) -> None:
+    def __init__(self, client: Client, plugin_name: str, warn: Callable[[str], None]) -> None:
         self.client = client
-        self.post = post
+        self.plugin_name = plugin_name
         self.warn = warn
-        self.said: set[str] = set()
+        self.warned: set[str] = set()
         self.threads = 0
-        self.looked = 0.0
-        self.staffed = time.monotonic()
+        self.last_polled = 0.0
+        self.last_had_workers = time.monotonic()
 
-    def max_size(self) -> int:
+    def most_in_flight(self) -> int:
+        """Returns how many submissions to keep under way. Raises `GraderError` if no worker can or will grade."""
         if self.client.status != "running":
             raise GraderError("The scheduler has gone away. The results so far are saved; run the same command again.")
-        if (now := time.monotonic()) > self.looked + _LOOK_SECONDS:
-            self.looked = now
-            states = self.client.run(_state, self.post, on_error="ignore").values()
+        if (now := time.monotonic()) > self.last_polled + _POLL_SECONDS:
+            self.last_polled = now
+            states = self.client.run(_state, self.plugin_name, on_error="ignore").values()
             refusals = [f"Worker {name} is refused. {refusal}" for name, refusal, _ in states if refusal]
             if refusals and len(refusals) == len(states):
                 raise GraderError("\n".join([*refusals, "No worker is left to grade."]))
             self.threads = sum(threads for *_, threads in states)
-            self.staffed = now if self.threads else self.staffed
-            if now > self.staffed + _PATIENCE_SECONDS:
+            self.last_had_workers = now if self.threads else self.last_had_workers
+            if now > self.last_had_workers + _PATIENCE_SECONDS:
                 raise GraderError(
                     f"The scheduler has had no worker for {_PATIENCE_SECONDS // 60} minutes. The results so far are"
                     " saved."
                 )
-            for words in {
+            for message in {
                 *refusals,
                 *([] if states else ["The scheduler has no worker yet; waiting for one."]),
-            } - self.said:
-                self.said.add(words)
-                self.warn(words)
+            } - self.warned:
+                self.warned.add(message)
+                self.warn(message)
         return 2 * int(self.threads) + 1

@@ -15,10 +15,10 @@ from grader.common.results import Result
 from grader.course.folder import Course
 from grader.execution.protections import missing_protections
 from grader.execution.runner import Runner
-from grader.gradebook.attempts import take_in
-from grader.gradebook.cache_keys import Synopsis, cache_keys, inputs_of, synopses
+from grader.gradebook.attempts import add_attempts
+from grader.gradebook.cache_keys import ExerciseSummary, cache_keys, exercise_summaries, inputs_of
 from grader.gradebook.changed_grades import remember_totals
-from grader.gradebook.class_grading.batch import Pool, grade_rows, local_pool
+from grader.gradebook.class_grading.batch import Pool, grade_attempts, local_pool
 from grader.gradebook.intake.rosters import Person
 from grader.gradebook.intake.submissions import collect, origin_of
 from grader.gradebook.intake.which_exercise import recognise
@@ -58,14 +58,14 @@ def grade_class(
     The caller holds the gradebook's grading lock. With `only`, notebooks are taken for that exercise or for none.
     `scheduler` is the address of a Dask scheduler, whose workers then do the grading.
     """
-    exercises = synopses(book, course)
-    questions = {name: synopsis.questions for name, synopsis in exercises.items()}
-    signs = {name: synopsis.signs for name, synopsis in exercises.items()}
+    exercises = exercise_summaries(book, course)
+    questions = {name: summary.questions for name, summary in exercises.items()}
+    signs = {name: summary.signs for name, summary in exercises.items()}
     exercise_of = partial(recognise, exercises=questions, only=only, signs=signs)
     submissions = collect(paths, exercise_of, skip=[book.folder.resolve()], keep=book.keep)
 
     remember_totals(book)
-    take_in(book, submissions, {origin_of(path) for path in paths}, exercises)
+    add_attempts(book, submissions, {origin_of(path) for path in paths}, exercises)
     if roster:
         book.remember("roster", roster)
     if group_members:
@@ -78,7 +78,7 @@ def grade_class(
         runner = runner.for_batch(len(pending), jobs)
         with ExitStack() as stack:
             pool = _connect(scheduler, runner, warn, stack) if scheduler else local_pool(runner, jobs)
-            results = grade_rows(book, pending, course, runner, jobs, pool)
+            results = grade_attempts(book, pending, course, runner, jobs, pool)
             _wait_for(show_progress(results, [exercise for _, exercise in pending]), warn)
     # A line without a marker's name was written by the grader itself.
     rescored = sum(line.subject.kind == "mark" and not line.marker for line in journal.catch_up())
@@ -86,7 +86,7 @@ def grade_class(
 
 
 def _pending_attempts(
-    book: Gradebook, course: Course, exercises: dict[str, Synopsis], runner: Runner
+    book: Gradebook, course: Course, exercises: dict[str, ExerciseSummary], runner: Runner
 ) -> list[tuple[int, str]]:
     """Record what each exercise is now graded with, and return the id and exercise of each attempt that needs a run."""
     inputs = {name: inputs_of(course, name, exercises[name]) for name in book.exercises() if name in exercises}

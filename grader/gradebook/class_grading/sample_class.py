@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 
 from grader.common.base import Cell, digest
 
-# After a change to data/sample_class, tests/test_refusal.py fails and shows the new digests.
+# After a change to data/sample_class, test_unconfined_refusal.py fails and shows the new digests.
 SAMPLE_DIGESTS = frozenset(
     {
         "23d0ed4d01e302bf4439a23888b1d875",
@@ -30,5 +30,5 @@ def code_digest(cells: Sequence[Cell]) -> str:
 
 
 def is_sample(cells: Sequence[Cell], own_files: Mapping[str, bytes]) -> bool:
-    """A file that is handed in beside a notebook could be imported by it, so a sample has none."""
+    """Whether the notebook is one of the sample class's. It must come with no files, since it could import one."""
     return not own_files and code_digest(cells) in SAMPLE_DIGESTS

@@ -29,7 +29,7 @@ _ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, OSError, ValueError, Ru
 
 @dataclass(frozen=True)
 class File:
-    """Read it before asking for the next: its zip may be closed by then."""
+    """A file in a folder or a zip. Read it before asking for the next, since its zip may be closed by then."""
 
     parts: Parts
     size: int
@@ -43,7 +43,8 @@ class File:
                 )
             return stream.read(most + 1)
 
-    def opening(self, size: int = 4096) -> bytes:
+    def head(self, size: int = 4096) -> bytes:
+        """Returns the file's first bytes."""
         with self._stream() as stream:
             return stream.read(size)
 
@@ -63,12 +64,17 @@ class File:
 
 @dataclass(frozen=True)
 class Refused:
+    """A file or folder that wasn't opened, and why."""
+
     parts: Parts
     cause: str
 
 
 def walk(path: Path, skip: Collection[Path] = ()) -> Iterator[File | Refused]:
-    """A zip given as `path` is the root, as a folder is. A zip found inside is a folder of that name."""
+    """Yields every file under `path`, apart from the folders in `skip`.
+
+    A zip inside it counts as a folder of its name.
+    """
     if path.is_dir():
         yield from _folder(path, (), skip)
     else:
@@ -96,8 +102,8 @@ def _folder(folder: Path, above: Parts, skip: Collection[Path]) -> Iterator[File
             yield from _zip(file, parts, 1, [MAX_UNPACKED], on_disk=True) if _is_zip(parts) else [file]
 
 
-def _zip(file: File, above: Parts, depth: int, max_size: list[int], on_disk: bool = False) -> Iterator[File | Refused]:
-    """`max_size` is what is left of the outermost zip's allowance."""
+def _zip(file: File, above: Parts, depth: int, allowance: list[int], on_disk: bool = False) -> Iterator[File | Refused]:
+    """Yields the files in a zip. `allowance` holds the number of bytes that the outermost zip may still unpack to."""
     try:
         if depth > MAX_ZIP_DEPTH:
             raise Unreadable(f"Zips are opened only {MAX_ZIP_DEPTH} deep.")
@@ -106,9 +112,9 @@ def _zip(file: File, above: Parts, depth: int, max_size: list[int], on_disk: boo
             entries = [(entry, parts) for entry, parts in entries if parts and not _is_clutter(parts)]
             # An entry past its own limit is refused unread, so it takes no more than that.
             size = sum(min(entry.file_size, MAX_INNER_BYTES) + 4096 for entry, _ in entries)
-            if size > (most := max_size[0] if on_disk else min(max_size[0], MAX_INNER_UNPACKED)):
+            if size > (most := allowance[0] if on_disk else min(allowance[0], MAX_INNER_UNPACKED)):
                 raise Unreadable(f"The zip unpacks to more than the limit of {most // 2**20:,} MB.")
-            max_size[0] -= size
+            allowance[0] -= size
             for entry, parts in sorted(entries, key=lambda each: each[1]):
                 inner = File(
                     (*above, *(part for part in parts if part != "..")), entry.file_size, partial(archive.open, entry)
@@ -116,7 +122,7 @@ def _zip(file: File, above: Parts, depth: int, max_size: list[int], on_disk: boo
                 if cause := _objection(entry, parts):
                     yield Refused(inner.parts or file.parts, cause)
                 else:
-                    yield from (_zip(inner, inner.parts, depth + 1, max_size) if _is_zip(parts) else [inner])
+                    yield from (_zip(inner, inner.parts, depth + 1, allowance) if _is_zip(parts) else [inner])
     except Unreadable as error:
         yield Refused(file.parts, str(error))
     except _ZIP_ERRORS:
@@ -132,6 +138,7 @@ def _opened(stream: IO[bytes]) -> zipfile.ZipFile:
 
 
 def _objection(entry: zipfile.ZipInfo, parts: Parts) -> str:
+    """Returns why an entry of a zip must not be opened, or ""."""
     if ".." in parts:
         return "Its path in the zip leads outside the zip (../), so it was not opened."
     if stat.S_ISLNK(entry.external_attr >> 16):

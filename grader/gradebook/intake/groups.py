@@ -22,7 +22,7 @@ _MOST_COMMA_PARTS = 3  # As in "King, Jr., Martin".
 
 
 def read_groups(path: Path) -> list[Person]:
-    """Each member, with their group, or with an empty one if its cell is blank.
+    """Returns each member in the file with their group, which is empty if its cell is blank.
 
     A name may still stand for several people: see `split_at_commas`.
     """
@@ -50,10 +50,10 @@ def read_groups(path: Path) -> list[Person]:
 
 
 def split_at_commas(member: Person, is_known: Callable[[Person], bool]) -> list[Person]:
-    """The people whom a member's name stands for: `Doe, Alex` is one, and `Ada One, Bob Two` are two.
+    """Returns the people whom a member's name stands for: `Doe, Alex` is one, and `Ada One, Bob Two` are two.
 
-    Only the class can tell which it is, so the parts are joined up again wherever that gives somebody who is known.
-    If nobody is, the name is left whole.
+    Only the class can tell which it is, so the parts are joined up again wherever that gives somebody who is known. If
+    nobody is, the name is left whole.
     """
     if not re.search(r"[,/+]", member.name) or is_known(Person(member.name)):
         return [member]
@@ -67,13 +67,13 @@ def split_at_commas(member: Person, is_known: Callable[[Person], bool]) -> list[
 
 
 def _rows(sheet: Sheet, path: Path, group: int) -> Iterator[tuple[str, list[Person]]]:
-    """For each row, what its group's cell says, and the members in it."""
+    """Yields, for each row, the text in its `group` column and the members that it names."""
     header, columns = sheet.header, _member_columns(sheet.header)
     as_roster = {} if columns else {id(row): person for person, row in people_in(sheet, path)}
     # Members that were typed with bare commas between them spill into the columns after the last heading.
     last = max(at for at, heading in enumerate(header) if heading)
     can_spill = last in columns or (last, group) == (1, 0)
-    for row in (statement for statement in sheet.body if statement != sheet.headings):
+    for row in (cells_in_row for cells_in_row in sheet.body if cells_in_row != sheet.headings):
         cells = [*(row[at] for at in columns if at < len(row)), *(row[last + 1 :] if can_spill else ())]
         people = [person for cell in cells for person in _named_in(cell)]
         if person := as_roster.get(id(row)):
@@ -83,7 +83,7 @@ def _rows(sheet: Sheet, path: Path, group: int) -> Iterator[tuple[str, list[Pers
 
 
 def _member_columns(header: Sequence[str]) -> list[int]:
-    """Those that each hold members. There are none where a row is one student, as in a roster."""
+    """Returns the columns that each hold members. There are none if each row is one student, as in a roster."""
     columns = [at for at, heading in enumerate(header) if _MEMBER.fullmatch(heading)]
     if len(columns) == 1 and is_about_students(header[columns[0]]):
         return []
@@ -96,12 +96,12 @@ def _named_in(cell: str) -> list[Person]:
 
 
 def _is_a_name(text: str) -> bool:
-    """A dash or a ditto mark is none."""
+    """Whether the text has a letter or digit, unlike a dash or a ditto mark."""
     return bool(re.search(r"[^\W_]", text))
 
 
 def _refuse_gaps(path: Path, rows: Sequence[tuple[str, list[Person]]]) -> None:
-    """A blank under a group that is named only once may mean that group, as merged cells are saved, or no group."""
+    """Raises `GraderError` for a blank group that may mean the group above it, as merged cells are saved."""
     uses, above = Counter(group.casefold() for group, _ in rows), ""
     for group, people in rows:
         if _is_a_name(group):

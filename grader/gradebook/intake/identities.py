@@ -1,4 +1,8 @@
-"""Whose work a submission is. An id outranks a name, and what is doubtful is left to a person."""
+"""Matches each sender of a submission to a person or a team in the class.
+
+A sender is the name and id that a download gives a file. An id outranks a name, and whatever is doubtful is left to a
+person.
+"""
 
 import re
 import unicodedata
@@ -14,13 +18,18 @@ from grader.lms.interface import Sender
 
 
 class Match(Record, frozen=True):
+    """Who a sender is: one person, or a group and its members."""
+
     people: tuple[Person, ...] = ()
     group: str = ""
-    candidates: tuple[Person, ...] = ()  # Where nobody is certain.
+    candidates: tuple[Person, ...] = ()  # Who it might be, if that isn't certain.
 
 
 class Directory:
-    """Looks people up. `members` are in groups that hand in together, whoever of them sends the file."""
+    """Looks up the class's `people`.
+
+    `members` are in groups that hand in together, whichever of them sends the file.
+    """
 
     def __init__(self, people: Sequence[Person], members: Sequence[Person] = ()) -> None:
         self.people = list(dict.fromkeys(people))
@@ -42,6 +51,7 @@ class Directory:
             self.group_names[_run_together(group)].append(group)
 
     def _teams(self, members: Sequence[Person]) -> dict[Person, str]:
+        """Returns each person's group, and notes in `unplaced` the members who can't be given one."""
         groups: dict[Person, set[str]] = defaultdict(set)
         for member in (one for person in members for one in split_at_commas(person, self.knows)):
             if not member.group:
@@ -60,7 +70,10 @@ class Directory:
         return bool(self.find(other) or self._named(other.name))
 
     def find(self, other: Person) -> Person | None:
-        """The one who is meant in another list, or by what a person has typed."""
+        """Returns the one person who is meant by an entry in another list, or by what someone typed.
+
+        None unless there is one.
+        """
         sharing = Counter(person for key in _id_keys(other.ids or (other.name,)) for person in self.by_id.get(key, ()))
         named = self._named(other.name)
         found = [person for person in sharing if person in named] or list(sharing)
@@ -69,7 +82,7 @@ class Directory:
         return found[0] if len(found) == 1 else None
 
     def match(self, senders: Collection[Sender], decided: Mapping[str, Person | None]) -> dict[str, Match]:
-        """By each sender's key. `decided` is who a person has said that they are."""
+        """Returns a match for each sender, by its key. `decided` has who a person has said that some of them are."""
         with_ids = [sender for sender in senders if sender.id and sender.lms]
         # A registrar's list has other numbers than the LMS.
         has_other_ids = not any(_id_key(sender.id) in self.by_id for sender in with_ids) and (
@@ -93,7 +106,10 @@ class Directory:
         return {key: self._with_group(match, handed_in) for key, match in matches.items()}
 
     def _match(self, sender: Sender, has_other_ids: bool, is_name_shared: bool) -> Match:
-        """Where a file's name can be read in several ways, the reading whose name fits its id is the right one."""
+        """Matches one sender.
+
+        If its file's name can be read in several ways, it takes the one whose name fits its id.
+        """
         readings = [sender, *(replace(sender, name=name, id=number) for name, number in sender.other_readings)]
         if possible := [reading for reading in readings if self._by_id(reading)]:
             fitting = [each for each in possible if self._name_fits(each)]
@@ -104,12 +120,17 @@ class Directory:
         return self._match_as_read(sender, has_other_ids, is_name_shared)
 
     def _name_fits(self, sender: Sender) -> bool:
-        """Whether the name is that of the id's owner, or of their group."""
+        """Whether the sender's name is that of the id's owner, or of their group."""
         groups = self.group_names.get(_run_together(sender.name), ())
         named = {*self._named(sender.name), *(person for name in groups for person in self.groups[name])}
         return not named.isdisjoint(self._by_id(sender))
 
     def _match_as_read(self, sender: Sender, has_other_ids: bool, is_name_shared: bool) -> Match:
+        """Matches a sender by a group's name, by its id, or else by its name.
+
+        `has_other_ids` says that the class's list uses other numbers than the LMS. `is_name_shared` says that other
+        senders have this name too.
+        """
         found, named = self._by_id(sender), self._named(sender.name)
         if (names := self.group_names.get(_run_together(sender.name))) and not set(found) & set(named):
             name = sender.name if sender.name in names else names[0]
@@ -133,6 +154,7 @@ class Directory:
         return Match(candidates=tuple(found or named))
 
     def _by_id(self, sender: Sender) -> list[Person]:
+        """Returns the people who have the sender's id."""
         key = _id_key(sender.id or sender.name)
         found = self.by_id.get(key, [])
         if sender.lms and found and found[0].lms:  # One student's LMS id may be another's student number.
@@ -149,6 +171,7 @@ class Directory:
         return list(dict.fromkeys(person for spelling in _spellings(name) for person in self.by_name.get(spelling, ())))
 
     def _with_group(self, match: Match, handed_in: Mapping[str, Match]) -> Match:
+        """Widens a match of one person to their team, if they hand in as one."""
         if match.group or not match.people:
             return match
         if team := self.teams.get(match.people[0]):
@@ -158,7 +181,7 @@ class Directory:
 
 
 def known_from(senders: Collection[Sender], members: Sequence[Person]) -> list[Person]:
-    """Without a roster, the class is whom the LMS and the list of groups name."""
+    """Returns the class as far as it is known without a roster: whom the LMS and the list of groups name."""
     sending = Directory([Person(sender.name, (sender.id or sender.name,)) for sender in senders] if members else ())
     members = [one for person in members for one in split_at_commas(person, sending.knows)]
     listed = Directory(members)
@@ -169,6 +192,7 @@ def known_from(senders: Collection[Sender], members: Sequence[Person]) -> list[P
 
 
 def _has_another_id(person: Person, sender: Sender, has_other_ids: bool) -> bool:
+    """Whether the person has an id of the sender's kind that is another, and so is only a namesake."""
     if not sender.id or not sender.lms:
         return False
     if person.lms:
@@ -185,7 +209,7 @@ def _id_key(text: str) -> str:
 
 
 def _spellings(name: str) -> list[str]:
-    """Either way round, and run together as Canvas has it."""
+    """Returns a name's letters run together, as Canvas has them, with each of its words first in turn."""
     words = _words(name)
     return list(dict.fromkeys("".join(words[turn:] + words[:turn]) for turn in range(len(words))))
 

@@ -26,6 +26,8 @@ GROUP = re.compile(
 
 
 class Person(Record, frozen=True):
+    """A student in a list of the class. The gradebook stores this record."""
+
     name: str
     ids: tuple[str, ...] = ()  # The LMS's own comes first.
     late: bool = False
@@ -51,7 +53,7 @@ def read_roster(path: Path) -> list[Person]:
 
 
 def people_in(sheet: Sheet, path: Path) -> list[tuple[Person, list[str]]]:
-    """Each student, with their row."""
+    """Returns each student in a sheet, with their row. Raises `GraderError` if it names none."""
     starts_with_groups = any(map(GROUP.fullmatch, sheet.header[:1]))  # "Team 1" looks like "Participant 1".
     worksheet = None if starts_with_groups else read_worksheet(sheet)
     header, body = sheet.header, sheet.body
@@ -97,7 +99,7 @@ def _is_canvas(header: list[str]) -> bool:
 
 
 def _bare_id(cell: str, is_participant: bool) -> str:
-    """Without what Moodle, Brightspace or a spreadsheet put round it."""
+    """Returns an id without what Moodle, Brightspace or a spreadsheet put around it."""
     if (found := PARTICIPANT.fullmatch(cell)) and (is_participant or found[1].endswith(" ")):
         return found[2]
     return re.sub(r'^[#\']|^="|"$|(?<=\d)[.,]0+$', "", cell)

@@ -10,7 +10,10 @@ from grader.lms.registry import SYSTEMS
 
 
 def senders(paths: Sequence[Parts], receipts: Mapping[str, str]) -> list[Sender | None]:
-    """For each path in one download. The outermost name counts, since students choose the inner ones."""
+    """Returns the sender of each path in one download, or None where no LMS named it.
+
+    The outermost name counts, since students choose the inner ones. `receipts` are the texts of Blackboard's receipts.
+    """
 
     def readings(parts: Parts) -> Iterator[tuple[int, Lms, Sender]]:
         for depth, part in enumerate(parts):
@@ -35,6 +38,7 @@ def senders(paths: Sequence[Parts], receipts: Mapping[str, str]) -> list[Sender 
 
 
 def stem_of(file_name: str) -> str:
+    """Returns a file's name without its suffix, or without both in a name such as `ada.ipynb.txt`."""
     return (
         re.sub(r"(?i)\.ipynb(\.\w+)?$", "", file_name)
         if ".ipynb" in file_name.lower()

@@ -1,4 +1,4 @@
-"""Which exercise a notebook answers, told without running it."""
+"""Tells which exercise a notebook answers, without running it."""
 
 import re
 from collections.abc import Collection, Mapping
@@ -10,15 +10,15 @@ from grader.notebooks.layout import lines_of
 from grader.notebooks.reading import Notebook
 
 
-class Signs(Record, frozen=True):
-    """Of an imported exercise. Its questions have names like q1, so it is known by the text that was handed out."""
+class ReleasedText(Record, frozen=True):
+    """What an imported exercise is recognised by: the text that was handed out, since names like q1 say nothing."""
 
     source: str
     lines: frozenset[int]
     labels: frozenset[str]
 
     @classmethod
-    def of(cls, solution: Solution) -> "Signs | None":
+    def of(cls, solution: Solution) -> "ReleasedText | None":
         if not solution.imported:
             return None
         lines = frozenset(line for cell in solution.cells for line in lines_of(cell.as_released))
@@ -30,9 +30,13 @@ def recognise(
     path: str,
     exercises: Mapping[str, Collection[str]],
     only: str | None = None,
-    signs: Mapping[str, Signs | None] | None = None,
+    signs: Mapping[str, ReleasedText | None] | None = None,
 ) -> str | None:
-    """`exercises` holds the question names of each. With `only`, fewer signs will do."""
+    """Returns the exercise that a notebook answers, or None.
+
+    `exercises` has the question names of each, and `signs` the released text of imported ones. With `only`, the answer
+    is that exercise or None, and less evidence will do.
+    """
     imported = {name: sign for name, sign in (signs or {}).items() if sign}
     if imported and notebook.exercise not in exercises and (found := _by_text(notebook, path, imported, only)):
         return found if only in (None, found) else None
@@ -43,7 +47,8 @@ def recognise(
     return _by_names(notebook, PurePosixPath(path).name, exercises, only)
 
 
-def _by_text(notebook: Notebook, path: str, imported: Mapping[str, Signs], only: str | None) -> str | None:
+def _by_text(notebook: Notebook, path: str, imported: Mapping[str, ReleasedText], only: str | None) -> str | None:
+    """Returns the imported exercise whose released text the notebook shares most of, if it shares enough."""
     lines = frozenset().union(*(lines_of(cell.source) for cell in notebook.cells))
     labels = {cell.label for cell in notebook.cells}
     said = re.findall(r"""otter\.Notebook\(\s*["']([^"'\n]+)""", "\n".join(cell.source for cell in notebook.cells))
@@ -62,6 +67,9 @@ def _by_text(notebook: Notebook, path: str, imported: Mapping[str, Signs], only:
 
 
 def _by_names(notebook: Notebook, file: str, exercises: Mapping[str, Collection[str]], only: str | None) -> str | None:
+    """Returns the exercise that the notebook's metadata, its `check` calls, its variables or its file's name point
+    to.
+    """
     code = "\n".join(cell.source for cell in notebook.cells if cell.kind == "code")
     words = set(re.findall(r"\w+", code.casefold()))
     mentioned = {
@@ -99,7 +107,10 @@ def _by_names(notebook: Notebook, file: str, exercises: Mapping[str, Collection[
 
 
 def _answers(code: str, checked: set[str], questions: Collection[str]) -> bool:
-    """Whether it sets or checks enough of them. One name, such as `accuracy`, is in any notebook by chance."""
+    """Whether the code sets or checks enough of these questions.
+
+    One name, such as `accuracy`, may be there by chance.
+    """
     targets = " ".join(re.findall(r"^[ \t]*(?:def +\w+|\(?[\w, ]+\)? ?(?==[^=]))", code, re.MULTILINE))
     own = {each.casefold() for each in (*re.findall(r"\w+", targets), *checked)}
     count = sum(question.casefold() in own for question in questions)

@@ -20,24 +20,27 @@ _OVERLAP = 0.8  # A member may have changed a line, and an outsider may have one
 Holdings: TypeAlias = Mapping[tuple[int, ...], Mapping[Kind, list[int]]]
 
 
-class Ring(NamedTuple):
+class CopyingGroup(NamedTuple):
+    """Three or more students who share a passage."""
+
     members: tuple[int, ...]  # Places in the class.
     weight: float  # From 1 up, it is worth a look.
     phrases: dict[Kind, set[int]]
 
     @property
     def evidence(self) -> str:
+        """A phrase that says what the members have in common."""
         parts = ["a passage of unusual code"] if len(self.phrases.get("code", ())) > _ENOUGH["code"] / 4 else []
         parts += [f"about {len(words) + PROSE_LENGTH - 1} words"] if (words := self.phrases.get("prose")) else []
         return f"a group of {len(self.members)} with {' and '.join(parts)} in common"
 
 
-def largest_ring(class_size: int) -> int:
-    """What more than two thirds of a class has was most likely handed out."""
+def largest_group(class_size: int) -> int:
+    """Returns the most students that a group may have. What two thirds of a class has was most likely handed out."""
     return min(_LARGEST, 2 * class_size // 3)
 
 
-def rings_in(holdings: Holdings, class_size: int) -> list[Ring]:
+def groups_in(holdings: Holdings, class_size: int) -> list[CopyingGroup]:
     """Returns the groups of three or more, heaviest first."""
     weights = {
         holders: sum(len(keys) / _ENOUGH[kind] for kind, keys in phrases.items())
@@ -60,10 +63,10 @@ def rings_in(holdings: Holdings, class_size: int) -> list[Ring]:
             for kind, keys in holdings[holders].items():
                 phrases[kind].update(keys)
         members = tuple(sorted(student for student, weight in held.items() if weight >= 1))
-        if 3 <= len(members) <= largest_ring(class_size):
-            found.append(Ring(members, min(held[member] for member in members), dict(phrases)))
-    kept: list[Ring] = []
-    for ring in sorted(found, key=lambda each: (-len(each.members), -each.weight)):
-        if not any(set(ring.members) <= set(each.members) for each in kept):
-            kept.append(ring)
+        if 3 <= len(members) <= largest_group(class_size):
+            found.append(CopyingGroup(members, min(held[member] for member in members), dict(phrases)))
+    kept: list[CopyingGroup] = []
+    for group_of_copies in sorted(found, key=lambda each: (-len(each.members), -each.weight)):
+        if not any(set(group_of_copies.members) <= set(each.members) for each in kept):
+            kept.append(group_of_copies)
     return sorted(kept, key=lambda each: (-each.weight, each.members))

@@ -1,6 +1,9 @@
-"""Which notebooks share more of what is rare than chance explains. It is evidence for a person, and no mark.
+"""Finds the pairs of notebooks that share more rare phrases than chance explains.
 
-Only what a few students have is ever paired up, so the work grows with the class and not with its square.
+This is evidence, and changes no mark.
+
+A phrase is a short run of code or words. Only phrases that few students have are ever paired up, so the work grows with
+the size of the class, and not with its square. Students are known by their index in the class.
 """
 
 import ast
@@ -21,7 +24,7 @@ from grader.common.base import Cell
 from grader.common.results import Result
 from grader.common.student_ids import normalised_id
 from grader.common.wording import code, counted, listed
-from grader.gradebook.similarity.groups import Ring, largest_ring, rings_in
+from grader.gradebook.similarity.groups import CopyingGroup, groups_in, largest_group
 from grader.gradebook.similarity.phrases import PROSE_LENGTH, Kind, Phrase, phrases_in
 from grader.notebooks.layout import SET_UP
 from grader.notebooks.parsing import statements_in
@@ -35,29 +38,34 @@ _LEAST_WEIGHT = 0.2  # Even so, a long passage is no chance.
 _ODD_VALUE, _OTHERS_VALUE, _SAME_ID = 0.4, 0.7, 1.0  # What each adds towards 1.
 
 Pair: TypeAlias = tuple[int, int]  # Two places in the class.
-Thing = TypeVar("Thing")
+Shared = TypeVar("Shared")
 
 
 @dataclass
 class Likeness:
+    """How alike two students' notebooks are, and why."""
+
     pair: Pair
     weight: float = 0  # From 1 up, it is worth a look.
     evidence: list[str] = field(default_factory=list)
 
     @property
     def score(self) -> float:
+        """The weight as a number from 0 to 1, on which 0.5 is worth a look."""
         return round(1 - math.pow(0.5, self.weight), 2)
 
 
 class SharedCell(NamedTuple):
+    """One of a student's cells, with the lines and the keys of the rare phrases that the other student has too."""
+
     number: int
     cell: Cell
-    lines: set[int]  # These two of the rare phrases that the other notebook has too.
+    lines: set[int]
     keys: set[int]
 
 
 class ClassComparison:
-    """Of one exercise. `stub` and `solved` have what was handed out, and the plain way to answer."""
+    """Compares all notebooks of one exercise. Phrases in the `stub` or the `solved` notebook never count."""
 
     def __init__(
         self,
@@ -83,26 +91,28 @@ class ClassComparison:
         self.too_short = 0  # How many have too little of their own for a copy to show.
         self._holdings: dict[tuple[int, ...], dict[Kind, list[int]]] = defaultdict(lambda: defaultdict(list))
         self.likenesses = self._likenesses()
-        self.rings = rings_in(self._holdings, len(results))
+        self.groups = groups_in(self._holdings, len(results))
 
     def listed_pairs(self) -> list[Likeness]:
-        """Returns the pairs that are alike and every pair within a ring, each once, heaviest first."""
+        """Returns the pairs that are alike and every pair within a group, each once, heaviest first."""
         found = {
             likeness.pair: Likeness(likeness.pair, likeness.weight, list(likeness.evidence))
             for likeness in self.likenesses
         }
-        for ring in self.rings:
-            for pair in combinations(ring.members, 2):
+        for group_of_copies in self.groups:
+            for pair in combinations(group_of_copies.members, 2):
                 likeness = found.setdefault(pair, Likeness(pair))
-                likeness.weight = max(likeness.weight, ring.weight)
-                likeness.evidence.append(ring.evidence)
+                likeness.weight = max(likeness.weight, group_of_copies.weight)
+                likeness.evidence.append(group_of_copies.evidence)
         return sorted(found.values(), key=lambda likeness: (-likeness.weight, likeness.pair))
 
-    def shared_cells(self, pair: Pair, ring: Ring | None = None) -> list[list[SharedCell]]:
-        """For each of the two, the cells that aren't as they were handed out. They may be members of a `ring`."""
+    def shared_cells(self, pair: Pair, group_of_copies: CopyingGroup | None = None) -> list[list[SharedCell]]:
+        """Returns the own cells of each of the two students, marked with what they share with the other or the
+        group.
+        """
         notebooks = [self.cells_of(each) for each in pair]
         ours, theirs = ({one.key for cell in notebook for one in self.own_phrases(cell)} for notebook in notebooks)
-        shared = ours & theirs & (set[int]().union(*ring.phrases.values()) if ring else self.rare)
+        shared = ours & theirs & (set[int]().union(*group_of_copies.phrases.values()) if group_of_copies else self.rare)
 
         def marked(number: int, cell: Cell) -> SharedCell:
             found = [phrase for phrase in self.own_phrases(cell) if phrase.key in shared]
@@ -116,12 +126,14 @@ class ClassComparison:
         return cell.source.strip() not in self.handed_out and not cell.source.startswith(SET_UP)
 
     def _own_phrases(self, cell: Cell) -> tuple[Phrase, ...]:
+        """Returns the phrases in a cell that the course didn't hand out."""
         found = list(phrases_in(cell, self.fixed_names)) if self._is_own(cell) else []
         if 3 * sum(each.key in self.lesson for each in found) > len(found):  # The lesson's, in another edition.
             return ()
         return tuple(each for each in found if each.key not in self.given)
 
     def _likenesses(self) -> list[Likeness]:
+        """Returns the pairs whose shared phrases, odd values and ids weigh at least 1 together, heaviest first."""
         keys: dict[Kind, list[NDArray[np.int64]]] = {kind: [] for kind in _ENOUGH}
         for at in range(len(self.results)):
             phrases = [phrase for cell in self.cells_of(at) for phrase in self.own_phrases(cell)]
@@ -130,14 +142,14 @@ class ClassComparison:
         weighed = [self._in_phrases(kind, found) for kind, found in keys.items()]
         self.too_short = sum(max(each) < 1 for each in zip(*(most for _, most in weighed), strict=True))
         found_for: dict[Pair, Likeness] = {}
-        for pair, weight, words in (
+        for pair, weight, evidence in (
             *(each for some, _ in weighed for each in some),
             *self._in_values(),
             *self._in_ids(),
         ):
             likeness = found_for.setdefault(pair, Likeness(pair))
             likeness.weight += weight
-            likeness.evidence.append(words)
+            likeness.evidence.append(evidence)
         return sorted(
             (likeness for likeness in found_for.values() if likeness.weight >= 1),
             key=lambda likeness: (-likeness.weight, likeness.pair),
@@ -146,14 +158,17 @@ class ClassComparison:
     def _in_phrases(
         self, kind: Kind, keys: Sequence[NDArray[np.int64]]
     ) -> tuple[list[tuple[Pair, float, str]], list[float]]:
-        """With the weight that a whole copy of each notebook would have."""
+        """Weighs each pair's shared rare phrases of one kind. `keys` has each student's phrases.
+
+        Returns the pairs with their weights and evidence, and the weight that a whole copy of each notebook would have.
+        """
         owners = np.repeat(np.arange(len(keys)), [len(key) for key in keys])
         distinct, which, counts = np.unique(np.concatenate(keys), return_inverse=True, return_counts=True)
         is_rare = counts <= self.many
         rare = np.bincount(owners[is_rare[which]], minlength=len(keys)).tolist()
         self.rare.update(distinct[is_rare & (counts > 1)].tolist())
         owners, ends = owners[np.argsort(which, kind="stable")], np.cumsum(counts)
-        is_shared = (counts > 1) & (counts <= max(self.many, largest_ring(len(keys))))
+        is_shared = (counts > 1) & (counts <= max(self.many, largest_group(len(keys))))
         spans = zip(*(each[is_shared].tolist() for each in (distinct, ends - counts, ends)), strict=True)
         for key, start, end in spans:
             self._holdings[tuple(owners[start:end].tolist())][kind].append(key)
@@ -181,7 +196,10 @@ class ClassComparison:
         return found, [each / enough for each in rare]
 
     def _in_values(self) -> Iterator[tuple[Pair, float, str]]:
-        """A slip with a name is one that many make."""
+        """Yields the pairs with the same rare wrong number.
+
+        One that a named slip explains is common, and doesn't count.
+        """
         odd = (
             ((mark.id, mark.answer), at)
             for at, result in enumerate(self.results)
@@ -196,6 +214,7 @@ class ClassComparison:
             yield pair, _ODD_VALUE * len(each), f"the same odd wrong value for {listed(each)}"
 
     def _in_ids(self) -> Iterator[tuple[Pair, float, str]]:
+        """Yields the pairs who typed the same id, or of whom one has answers that fit the other's data."""
         typed = ((normalised_id(result.typed_id), at) for at, result in enumerate(self.results) if result.typed_id)
         yield from ((pair, _SAME_ID, "the same student id") for pair, _ in _pairs_with_the_same(typed, self.many))
         by_variant = defaultdict(list)
@@ -206,20 +225,21 @@ class ClassComparison:
             for number, count in fitting.items():
                 others = by_variant[number] if len(by_variant[number]) <= 10 * _MANY else []
                 name = result.shown_name.replace("`", "'")
-                words = f"{name} has {counted(count, 'value')} that would be right for the other's data"
+                evidence = f"{name} has {counted(count, 'value')} that would be right for the other's data"
                 for other in others:  # The more students have those data, the less it points at one.
-                    yield (min(at, other), max(at, other)), _OTHERS_VALUE * count / math.sqrt(len(others)), words
+                    yield (min(at, other), max(at, other)), _OTHERS_VALUE * count / math.sqrt(len(others)), evidence
 
 
-def _pairs_with_the_same(objects: Iterable[tuple[Thing, int]], most: int) -> Iterator[tuple[Pair, Thing]]:
-    holders: dict[Thing, list[int]] = defaultdict(list)
+def _pairs_with_the_same(objects: Iterable[tuple[Shared, int]], most: int) -> Iterator[tuple[Pair, Shared]]:
+    """Yields each pair of students who have the same item, if at most `most` have it."""
+    holders: dict[Shared, list[int]] = defaultdict(list)
     for obj, at in objects:
         holders[obj].append(at)
     return ((pair, obj) for obj, holder in holders.items() if len(holder) <= most for pair in combinations(holder, 2))
 
 
 def _global_names(cells: Iterable[Cell]) -> Iterator[str]:
-    """A copier may rename any other name, parameters included."""
+    """Yields the names that the stub defines. A copier may rename any other, including parameters."""
     for statement in (each for cell in cells if cell.kind == "code" for each in statements_in(cell.source)):
         if isinstance(statement, ast.FunctionDef | ast.ClassDef):
             yield statement.name

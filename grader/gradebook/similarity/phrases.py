@@ -1,4 +1,4 @@
-"""A cell as short overlapping phrases, which stay the same under renaming, comments, layout and reordering."""
+"""Splits a cell into short overlapping phrases, which stay the same under renaming, comments, layout and reordering."""
 
 import ast
 import re
@@ -19,6 +19,8 @@ Kind: TypeAlias = Literal["code", "prose"]
 
 
 class Phrase(NamedTuple):
+    """A run of seven syntax nodes or five words, as a hash, with the lines that it is on."""
+
     kind: Kind
     key: int
     lines: Sequence[int]
@@ -31,20 +33,21 @@ class _Token(NamedTuple):
 
 
 def phrases_in(cell: Cell, fixed_names: Collection[str]) -> Iterator[Phrase]:
+    """Yields the phrases of a cell's code, and of its prose or comments. Only `fixed_names` count by their spelling."""
     source = cell.source if len(cell.source) < _LONGEST else ""
     if cell.kind != "code":
         yield from _phrases("prose", list(_words(re.sub(r"\]\(.*?\)", "", source), 1)), PROSE_LENGTH)
         return
     for statement in statements_in(source):
         with suppress(RecursionError):
-            yield from _phrases("code", list(_Reader(statement, fixed_names).tokens(statement, 1)), CODE_LENGTH)
+            yield from _phrases("code", list(_Tokenizer(statement, fixed_names).tokens(statement, 1)), CODE_LENGTH)
     for found in _COMMENT.finditer(source):
         words = _words(found[0], source.count("\n", 0, found.start()) + 1)
         yield from _phrases("prose", list(words), PROSE_LENGTH)
 
 
 def _phrases(kind: Kind, tokens: Sequence[_Token], length: int) -> Iterator[Phrase]:
-    """A free name stands for where it first came in the phrase, so `a + a` and `a + b` still differ."""
+    """Yields each run of tokens as a phrase. A free name counts by its first place in it, so `a + a` isn't `a + b`."""
     texts, lines = [token.text for token in tokens], [token.line for token in tokens]
     for start in range(len(tokens) - length + 1):
         end = start + length
@@ -57,8 +60,8 @@ def _words(text: str, first_line: int) -> Iterator[_Token]:
         yield from (_Token(word, number) for word in _WORD.findall(line))
 
 
-class _Reader:
-    """Of one statement."""
+class _Tokenizer:
+    """Turns one statement into tokens, without its prints, imports, annotations and unused constants."""
 
     def __init__(self, statement: ast.stmt, fixed_names: Collection[str]) -> None:
         names = [node for node in ast.walk(statement) if isinstance(node, ast.Name | ast.arg)]

@@ -64,7 +64,7 @@ class TestSession:
                 end.send("over", ["" if test.case.is_apart else _definitions(test.case.public_source)])
             self._clear(fetched)
         if end.refusal:
-            result = TestResult(0, f"The test could not be judged: {end.refusal}.")
+            result = TestResult(0, f"The test could not be run safely: {end.refusal}.")
         return replace(result, doubt=end.refusal or end.doubt, learned=tuple(sorted(end.allowed)))
 
     def _run_on_fetched(self, test: PlannedTest, student_names: list[str], fetched: dict[str, Any]) -> TestResult:

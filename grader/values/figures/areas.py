@@ -32,12 +32,12 @@ def area_within(outlines: Iterable[Array]) -> Series | None:
 
 def _edges(outline: Array) -> Array | None:
     """Returns a polygon as rows of a place, its lower edge and its upper edge. None if it has no two such edges."""
-    ring = np.roll(outline, -outline[:, 0].argmin(), axis=0)
-    turn = ring[:, 0].argmax()
-    sides = ring[: turn + 1], np.concatenate([ring[turn:], ring[:1]])[::-1]
-    if not np.isfinite(ring).all() or any((np.diff(side[:, 0]) < 0).any() for side in sides):
+    group_of_copies = np.roll(outline, -outline[:, 0].argmin(), axis=0)
+    turn = group_of_copies[:, 0].argmax()
+    sides = group_of_copies[: turn + 1], np.concatenate([group_of_copies[turn:], group_of_copies[:1]])[::-1]
+    if not np.isfinite(group_of_copies).all() or any((np.diff(side[:, 0]) < 0).any() for side in sides):
         return None
-    at = np.unique(ring[:, 0])
+    at = np.unique(group_of_copies[:, 0])
     # At a step, an edge has one height from the left and another to the right.
     left = np.sort([np.interp(-at, -side[::-1, 0], side[::-1, 1]) for side in sides], axis=0).T
     right = np.sort([np.interp(at, side[:, 0], side[:, 1]) for side in sides], axis=0).T

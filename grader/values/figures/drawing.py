@@ -59,7 +59,7 @@ class Drawing(PartlyComparing):
             undecided = (*self.unread, *(each for each in actual.unread if not other_parts.is_annotation(each)))
             undecided += ("a further series",) if _has_more_series(actual, self) else ()
         names = list(dict.fromkeys(undecided))[:3]
-        return f"The grader found no fault in your figure, but it can't judge {listed(names)}." if names else ""
+        return f"The grader found no fault in your figure, but it can't compare {listed(names)}." if names else ""
 
     def _lacks_digests(self) -> bool:
         """Whether it is from a practice key that names its unread parts, and holds nothing to compare them with."""

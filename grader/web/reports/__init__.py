@@ -1,1 +1,1 @@
-"""From results to pages, tables and what CI reads."""
+"""Turns results into files: feedback pages, the class report, the copying report, and tables for programs."""

@@ -1,4 +1,4 @@
-"""What to reteach: one page about the whole class."""
+"""The class report: one page that shows how the class did on each question, and which mistakes were common."""
 
 import statistics
 from collections import Counter, defaultdict
@@ -11,14 +11,16 @@ from grader.gradebook.current_result import CurrentResult
 from grader.marking.slip_messages import in_general
 from grader.questions.registry import BUILT_IN
 from grader.web.reports.pages import templates
-from grader.web.reports.similarity_report import Compared
+from grader.web.reports.similarity_report import ComparisonSummary
 
-_TONES = {"carried": "correct", "error": "wrong", "timeout": "wrong"}
+_BAR_COLOURS = {"carried": "correct", "error": "wrong", "timeout": "wrong"}
 _MOST_UNEXPLAINED = 10
 
 
 @dataclass(frozen=True)
-class _Finding:
+class _SharedMistake:
+    """A mistake, or a wrong value with no known cause, and the results that have it."""
+
     question: str
     what: str
     advice: str
@@ -26,43 +28,50 @@ class _Finding:
 
 
 @dataclass(frozen=True)
-class _Exercise:
+class _ExerciseSummary:
+    """What the report shows of one exercise. The histogram counts results by tenths of the points."""
+
     title: str
     count: int
     median: float | None  # None while nothing is marked.
     histogram: list[int]
     success: list[tuple[QuestionOutline, Counter[str], float | None]]
-    mistakes: list[_Finding]
-    unexplained: list[_Finding]
+    mistakes: list[_SharedMistake]
+    unexplained: list[_SharedMistake]
 
 
 def class_report(
-    standings: Sequence[CurrentResult], outlines: Mapping[str, Outline], compared: Sequence[Compared]
+    current_results: Sequence[CurrentResult], outlines: Mapping[str, Outline], compared: Sequence[ComparisonSummary]
 ) -> str:
+    """Returns the page as HTML."""
     graded: dict[str, list[Result]] = defaultdict(list)
-    for result in (standing.result for standing in standings):
+    for result in (current.result for current in current_results):
         if result.status == "graded" and result.exercise and result.exercise in outlines:
             graded[result.exercise].append(result)
     return templates.get_template("report.html").render(
-        standings=sorted(standings, key=lambda each: each.result.shown_name.casefold()),
+        results=sorted(current_results, key=lambda each: each.result.shown_name.casefold()),
         exercises=[_summary(outlines[name], graded[name]) for name in sorted(graded)],
-        concerned=[result for result in standings if result.concerns],
+        concerned=[result for result in current_results if result.concerns],
         compared=compared,
-        held=sum(bool(result.doubts) for result in standings),
-        unmarked=sum(len(result.result.outstanding) for result in standings),
+        held=sum(bool(result.doubts) for result in current_results),
+        unmarked=sum(len(result.result.outstanding) for result in current_results),
     )
 
 
-def _summary(outline: Outline, results: Sequence[Result]) -> _Exercise:
+def _summary(outline: Outline, results: Sequence[Result]) -> _ExerciseSummary:
+    """Works out one exercise's score distribution, each question's success rate, and the commonest mistakes."""
     percents = [each for each in map(_percent_of_marked, results) if each is not None]
     bins = Counter(min(int(percent // 10), 9) for percent in percents)
     success, mistakes, unexplained = [], [], []
     for question in outline.questions:
         marks = [(result, mark) for result in results for mark in result.questions if mark.id == question.id]
         shares = [100 * _share(mark) for _, mark in marks if mark.verdict != "to_review"]
-        tones = Counter(_TONES.get(mark.verdict, mark.verdict) for _, mark in marks)
-        is_unmarked = tones["to_review"] and set(tones) <= {"to_review", "unanswered"}  # Blanks alone would make it 0.
-        success.append((question, tones, statistics.fmean(shares) if shares and not is_unmarked else None))
+        colours = Counter(_BAR_COLOURS.get(mark.verdict, mark.verdict) for _, mark in marks)
+        is_unmarked = colours["to_review"] and set(colours) <= {
+            "to_review",
+            "unanswered",
+        }  # Blanks alone would make it 0.
+        success.append((question, colours, statistics.fmean(shares) if shares and not is_unmarked else None))
         named: dict[str, list[Result]] = defaultdict(list)
         unnamed: dict[str, list[Result]] = defaultdict(list)
         for result, mark in marks:
@@ -71,12 +80,14 @@ def _summary(outline: Outline, results: Sequence[Result]) -> _Exercise:
             elif mark.verdict == "wrong" and not mark.by_person:
                 unnamed[code(mark.answer) if mark.answer else mark.feedback].append(result)
         known = {mistake.id: mistake.feedback for mistake in (*BUILT_IN.values(), *question.mistakes)}
-        mistakes += [_Finding(question.id, name, known.get(name, in_general(name)), who) for name, who in named.items()]
-        unexplained += [_Finding(question.id, value, "", who) for value, who in unnamed.items()]
+        mistakes += [
+            _SharedMistake(question.id, name, known.get(name, in_general(name)), who) for name, who in named.items()
+        ]
+        unexplained += [_SharedMistake(question.id, value, "", who) for value, who in unnamed.items()]
     for findings in (mistakes, unexplained):
         findings.sort(key=lambda finding: -len(finding.results))
     histogram = [bins[index] for index in range(10)]
-    return _Exercise(
+    return _ExerciseSummary(
         outline.title,
         len(results),
         statistics.median(percents) if percents else None,
@@ -88,9 +99,11 @@ def _summary(outline: Outline, results: Sequence[Result]) -> _Exercise:
 
 
 def _percent_of_marked(result: Result) -> float | None:
+    """Returns a result's score as a percentage of the points that have been marked so far."""
     marked = sum(mark.max_score for mark in result.questions if mark.score is not None and not mark.extra_credit)
     return round(100 * (result.score or 0) / marked, 6) if marked else None
 
 
 def _share(mark: Mark) -> float:
+    """Returns the share of its points that a mark earned. A question worth no points counts by its verdict."""
     return (mark.score or 0) / mark.max_score if mark.max_score else mark.verdict in ("correct", "carried")

@@ -1,4 +1,7 @@
-"""Feedback as the student's own notebook, with each mark below its answer."""
+"""Writes feedback as a copy of the student's own notebook, with each mark below its answer.
+
+Students open it in Jupyter, so all text from students and markers is escaped for markdown.
+"""
 
 import json
 import re
@@ -16,7 +19,7 @@ from grader.gradebook.store import Gradebook
 from grader.marking.written_answers import label
 from grader.notebooks.check_calls import checked_questions
 from grader.web.reports import safe_html
-from grader.web.reports.pages import AsRun
+from grader.web.reports.pages import GradedNotebook
 from grader.web.reports.plotly_json import safe_figure
 from grader.web.reports.text_spans import Span, spans_in
 
@@ -25,32 +28,33 @@ _MARKUP = re.compile(r"((?:\$|\\(?:[(\[]|begin))+)|[\\`*_\[\]<>#|~&!]|^[-+]|(?<=
 _KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
 
 
-def feedback_notebook(book: Gradebook, standing: CurrentResult) -> bytes:
-    assert standing.row
-    result, notebook = standing.result, AsRun(book, standing.row)
-    marks: dict[int, list[Mark]] = defaultdict(list)
+def feedback_notebook(book: Gradebook, current: CurrentResult) -> bytes:
+    """Returns the content of the .ipynb file. It opens with a table of the marks."""
+    assert current.row
+    result, notebook = current.result, GradedNotebook(book, current.row)
+    marks_after: dict[int, list[Mark]] = defaultdict(list)
     for mark in result.questions:
-        marks[_place(mark, notebook.cells)].append(mark)
+        marks_after[_cell_above(mark, notebook.cells)].append(mark)
     score = f"{format_points(result.score or 0)} of {format_points(result.max_score or 0)} points"
     table = [
-        f"| {_literal(mark.id)} | {' '.join(VERDICTS[mark.verdict])} | {_score(mark)} |" for mark in result.questions
+        f"| {_escaped(mark.id)} | {' '.join(VERDICTS[mark.verdict])} | {_score(mark)} |" for mark in result.questions
     ]
     opening = [
-        f"# Feedback for {_literal(result.shown_name)}: {score}",
+        f"# Feedback for {_escaped(result.shown_name)}: {score}",
         "\n".join(["| question | mark | points |", "|---|---|---|", *table]),
-        *(_words(note) for note in result.notes if note != NOT_ON_ROSTER),
+        *(_message(note) for note in result.notes if note != NOT_ON_ROSTER),
         "Your notebook follows, as it ran when it was graded.",
     ]
-    nodes = [_text("\n\n".join(opening)), *map(_card, marks[-1])]
+    nodes = [_markdown_cell("\n\n".join(opening)), *map(_mark_cell, marks_after[-1])]
     for index in range(len(notebook.cells)):
-        nodes += [_node(notebook, index, result.questions), *map(_card, marks[index])]
+        nodes += [_copied_cell(notebook, index, result.questions), *map(_mark_cell, marks_after[index])]
     cells = [node | {"id": f"cell-{number}"} for number, node in enumerate(nodes)]
     whole = {"cells": cells, "metadata": {"kernelspec": _KERNEL}, "nbformat": 4, "nbformat_minor": 5}
     return json.dumps(whole, ensure_ascii=False, indent=1).encode()
 
 
-def _place(mark: Mark, cells: Sequence[Cell]) -> int:
-    """The cell that it follows, or -1 for the top."""
+def _cell_above(mark: Mark, cells: Sequence[Cell]) -> int:
+    """Returns the index of the cell below which a mark is shown, or -1 for the top. The surest clue wins."""
     name = re.escape(mark.id)
     for fits in (
         lambda at, cell: at + 1 in mark.cells,
@@ -63,21 +67,22 @@ def _place(mark: Mark, cells: Sequence[Cell]) -> int:
     return -1
 
 
-def _node(notebook: AsRun, index: int, marks: Sequence[Mark]) -> dict[str, Any]:
+def _copied_cell(notebook: GradedNotebook, index: int, marks: Sequence[Mark]) -> dict[str, Any]:
+    """Returns one of the student's cells in Jupyter's format, with its outputs and pasted pictures."""
     cell = notebook.cells[index]
     node: dict[str, Any] = {"cell_type": cell.kind, "metadata": {}, "source": cell.source}
     if cell.kind == "code":
         outputs = list(map(_output, notebook.outputs(index)))
         if failure := notebook.failure(index):
             outputs.append({"output_type": "stream", "name": "stderr", "text": failure})
-        source = _pointed(cell.source, [mark for mark in marks if mark.where and mark.where.cell == index + 1])
+        source = _with_pointers(cell.source, [mark for mark in marks if mark.where and mark.where.cell == index + 1])
         return node | {"source": source, "outputs": outputs, "execution_count": None}
     parts = {name: notebook.pictures[key].removeprefix("data:").partition(";base64,") for name, key in cell.pictures}
     return node | ({"attachments": {name: {part[0]: part[2]} for name, part in parts.items()}} if parts else {})
 
 
-def _pointed(source: str, marks: Sequence[Mark]) -> str:
-    """With a comment on each line that feedback points at, unless the line goes on in the next."""
+def _with_pointers(source: str, marks: Sequence[Mark]) -> str:
+    """Adds a comment to each line that feedback points at, unless a comment there would change the code."""
     lines = source.split("\n")
     for number, line in enumerate(lines, 1):
         names = [" ".join(mark.id.split()) for mark in marks if mark.where and mark.where.line == number]
@@ -87,6 +92,7 @@ def _pointed(source: str, marks: Sequence[Mark]) -> str:
 
 
 def _output(output: Output) -> dict[str, Any]:
+    """Returns an output in Jupyter's format."""
     if output.kind in ("text", "error"):
         return {"output_type": "stream", "name": "stdout", "text": output.content}
     if output.kind == "plotly":
@@ -98,29 +104,31 @@ def _output(output: Output) -> dict[str, Any]:
     return {"output_type": "display_data", "metadata": {}, "data": data}
 
 
-def _card(mark: Mark) -> dict[str, Any]:
+def _mark_cell(mark: Mark) -> dict[str, Any]:
+    """Returns a markdown cell with one question's verdict, score and feedback."""
     lines = [
-        f"**{VERDICTS[mark.verdict][0]} {_literal(mark.id)}: {VERDICTS[mark.verdict][1].lower()}, {_score(mark)}**",
-        *map(_words, mark.feedback.splitlines()),
-        f"Hint: {_words(mark.hint)}" if mark.hint else "",
+        f"**{VERDICTS[mark.verdict][0]} {_escaped(mark.id)}: {VERDICTS[mark.verdict][1].lower()}, {_score(mark)}**",
+        *map(_message, mark.feedback.splitlines()),
+        f"Hint: {_message(mark.hint)}" if mark.hint else "",
         *(f"**{signed_points(criterion.points)}** {_remark(criterion.text)}" for criterion in mark.rubric),
         "*Marked by your instructor.*" if mark.manual else "",
         *_remark(mark.comment).splitlines(),
     ]
-    return _text("\n>\n".join(f"> {line}" for line in lines if line))
+    return _markdown_cell("\n>\n".join(f"> {line}" for line in lines if line))
 
 
 def _score(mark: Mark) -> str:
     return f"{'–' if mark.score is None else format_points(mark.score)} / {format_points(mark.max_score)}"
 
 
-def _text(source: str) -> dict[str, Any]:
+def _markdown_cell(source: str) -> dict[str, Any]:
     return {"cell_type": "markdown", "metadata": {}, "source": source}
 
 
-def _words(text: str) -> str:
+def _message(text: str) -> str:
+    """Escapes one of the grader's messages for markdown, and keeps the parts in backticks as code."""
     parts = re.split(r"(`[^`]+`)", text)
-    return "".join(part if turn % 2 else _literal(part) for turn, part in enumerate(parts))
+    return "".join(part if turn % 2 else _escaped(part) for turn, part in enumerate(parts))
 
 
 def _remark(text: str) -> str:
@@ -133,11 +141,14 @@ def _remark(text: str) -> str:
         if span.kind in ("inline", "block"):
             sign = "$$" if span.kind == "block" else "$"
             return sign + inner.replace("<", r"\lt ").replace(">", r"\gt ") + sign
-        return "\n".join(map(_literal, span.source.replace("\\$", "$").split("\n")))
+        return "\n".join(map(_escaped, span.source.replace("\\$", "$").split("\n")))
 
     return "".join(map(written, spans_in("\n".join(map(str.strip, text.splitlines())))))
 
 
-def _literal(text: str) -> str:
-    """Jupyter looks for formulas after it has read markdown, so what would open one gets an element of its own."""
+def _escaped(text: str) -> str:
+    """Escapes text so that Jupyter shows it as it is.
+
+    Jupyter looks for formulas after it has read the markdown, so a sign that would open one is set as code.
+    """
     return _MARKUP.sub(lambda found: f"`{found[1]}`" if found[1] else f"\\{found[0]}", text.replace("\n", " "))

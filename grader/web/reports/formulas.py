@@ -1,4 +1,4 @@
-"""LaTeX as MathML, which a browser draws with no script and no font to fetch."""
+"""Converts LaTeX to MathML, which a browser draws with no script and no font to fetch."""
 
 import html
 import re
@@ -13,8 +13,8 @@ ATTRIBUTES = {
     *("display", "displaystyle", "scriptlevel", "mathvariant", "mathcolor", "notation", "columnalign"),
     *("stretchy", "fence", "form", "minsize", "maxsize", "accent", "movablelimits", "linethickness", "width"),
 }
-# What the converter lacks, as what it has. Jupyter numbers no equation.
-_RESPELT = {
+# LaTeX that the converter doesn't know, and what to write instead. Labels go, since Jupyter numbers no equation.
+_REWRITES = {
     r"(?<!\\)%[^\n]*\n": " ",
     r"\\(begin|end)\{(aligned|align|flalign|alignat|eqnarray)\*?\}(\{\d\})?": r"\\\1{align*}",
     r"\\(begin|end)\{(gather|gathered|multline)\*?\}": r"\\\1{matrix}",
@@ -24,8 +24,9 @@ _RESPELT = {
 
 
 def as_mathml(source: str, is_block: bool) -> str:
+    """Returns a formula as MathML or, if it can't be converted, as code. The caller still has to sanitise it."""
     latex = source
-    for pattern, replacement in _RESPELT.items():
+    for pattern, replacement in _REWRITES.items():
         latex = re.sub(pattern, replacement, latex, flags=re.DOTALL)
     if "\\\\" in latex and "\\begin" not in latex and "\\substack" not in latex:
         latex = rf"\begin{{matrix}}{latex}\end{{matrix}}"

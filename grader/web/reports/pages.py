@@ -1,4 +1,7 @@
-"""The HTML pages. Each stands alone, works offline and runs no script."""
+"""A student's feedback page, and the display of a graded notebook that it shares with review.
+
+The page is one file that works offline and runs no script.
+"""
 
 import base64
 import mimetypes
@@ -38,7 +41,7 @@ templates = jinja2.Environment(
 )
 templates.filters.update(
     remark=safe_html.remark,
-    words=safe_html.words,
+    message=safe_html.message,
     prose=safe_html.prose,
     preview=safe_html.preview,
     points=format_points,
@@ -49,6 +52,8 @@ templates.globals["VERDICTS"] = VERDICTS
 
 @dataclass(frozen=True)
 class _ShownCell:
+    """A cell as HTML. Its number counts from 1, and `failure` describes the error that it raised, if any."""
+
     number: int
     kind: str
     source: Markup
@@ -56,7 +61,7 @@ class _ShownCell:
     failure: str
 
 
-class AsRun:
+class GradedNotebook:
     """An attempt's notebook, with what it showed when it was graded."""
 
     def __init__(self, book: Gradebook, row: Row, frames: Frames | None = None, hides_id: bool = False) -> None:
@@ -71,6 +76,8 @@ class AsRun:
                 self.pictures[name] = f"data:{kind};base64,{base64.b64encode(book.kept(key)).decode()}"
 
     def prose(self, source: str, pasted: Iterable[tuple[str, str]] = ()) -> Markup:
+        """Renders markdown with its pictures. `pasted` pairs the name of each pasted picture with its key."""
+
         def picture(name: str) -> str:
             name = name.removeprefix("attachment:").removeprefix("./")
             return self.pictures.get(dict(pasted).get(name, name), "")
@@ -78,15 +85,17 @@ class AsRun:
         return safe_html.prose(source, picture)
 
     def outputs(self, index: int) -> Iterator[Output]:
+        """Yields a cell's outputs, with consecutive pieces of text joined and blank ones left out."""
         for kind, group in groupby(self.run.outputs.get(index, ()), key=lambda output: output.kind):
-            run = list(group)
-            joined = [Output("text", "".join(output.content for output in run))] if kind == "text" else run
+            parts = list(group)
+            joined = [Output("text", "".join(output.content for output in parts))] if kind == "text" else parts
             yield from (output for output in joined if output.content.strip())
 
     def failure(self, index: int) -> str:
         return describe_failure(f"Cell {index + 1}", self.run.failures[index]) if index in self.run.failures else ""
 
     def shown(self, only: Collection[int] = (), marks: Sequence[Mark] = ()) -> Iterator[_ShownCell]:
+        """Yields the cells as HTML, or `only` those with these numbers. Lines that `marks` point at are highlighted."""
         for index, cell in enumerate(self.cells):
             if cell.source.strip() and (not only or index + 1 in only) and index not in self.hidden:
                 outputs = list(map(self._output, self.outputs(index)))
@@ -105,7 +114,7 @@ class AsRun:
         return list(map(self._output, self.run.views.get(mark.id, ())))
 
     def prompt(self, mark: Mark) -> Markup:
-        """The nearest text above an answer."""
+        """Returns a question's prompt as HTML, taken to be the nearest text above its answer."""
         labelled = [at + 1 for at, cell in enumerate(self.cells) if label(mark.id) in cell.source]
         # nbgrader's task is its own prompt, and has no cell for the answer.
         below_task = [
@@ -121,6 +130,10 @@ class AsRun:
         return self.frames(output) if self.frames and output.kind == "plotly" else safe_html.output(output)
 
     def _source(self, cell: Cell, marked: tuple[int, ...] = ()) -> Markup:
+        """Returns a cell's source as HTML.
+
+        Of the set-up cell, which students didn't write, only the first line is shown.
+        """
         if cell.kind != "code":
             return (
                 self.prose(cell.source, cell.pictures) if cell.kind == "markdown" else safe_html.verbatim(cell.source)
@@ -142,27 +155,32 @@ def prepare_pages(lessons: Iterable[Cell]) -> None:
 
 def feedback_page(
     book: Gradebook,
-    standing: CurrentResult,
+    current: CurrentResult,
     outline: Outline | None,
     frames: Frames | None = None,
     hides_id: bool = False,
 ) -> str:
-    result = standing.result
-    notebook = AsRun(book, standing.row, frames, hides_id) if standing.row and result.status == "graded" else None
+    """Returns a student's feedback page as HTML: their marks, and then their notebook as it ran."""
+    result = current.result
+    notebook = (
+        GradedNotebook(book, current.row, frames, hides_id) if current.row and result.status == "graded" else None
+    )
     cells = list(notebook.shown(marks=result.questions)) if notebook else []
     numbers = {str(cell.number) for cell in cells}
 
     def linked(text: str) -> Markup:
+        """Renders a message, with each mention of a cell as a link to that cell."""
+
         def link(found: re.Match[str]) -> str:
             return f'<a href="#cell-{found[1]}">{found[0]}</a>' if found[1] in numbers else found[0]
 
-        return Markup(re.sub(r"<code>.*?</code>|(?<!\S)Cell (\d+)\b", link, str(safe_html.words(text))))
+        return Markup(re.sub(r"<code>.*?</code>|(?<!\S)Cell (\d+)\b", link, str(safe_html.message(text))))
 
     return templates.get_template("feedback.html").render(
         result=result,
         notes=[note for note in result.notes if note != NOT_ON_ROSTER],
         title=outline.title if outline else "Your submission",
-        is_provisional=any(doubt.moves_marks for doubt in standing.doubts),
+        is_provisional=any(doubt.moves_marks for doubt in current.doubts),
         notebook=notebook,
         has_frames=bool(frames),
         cells=cells,

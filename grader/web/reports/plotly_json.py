@@ -20,6 +20,7 @@ def safe_figure(content: str) -> dict[str, Any]:
 
 
 def _without_addresses(part: Any, depth: int) -> Any:
+    """Returns a part of the figure without links, addresses to fetch, or anything nested too deeply."""
     if isinstance(part, str):
         return _LINK.sub("", part)
     if depth > _DEEPEST:

@@ -10,35 +10,42 @@ from grader.gradebook.store import Gradebook
 from grader.web.reports.class_report import class_report
 from grader.web.reports.pages import feedback_page
 from grader.web.reports.result_files import grades_csv, results_json
-from grader.web.reports.similarity_report import Compared, Originals, report_similar
+from grader.web.reports.similarity_report import ComparisonSummary, Originals, report_similar
 
-_LOOK = 2  # Raise it to have every gradebook's pages written again.
+_PAGE_VERSION = 2  # Raise it to have every gradebook's pages written again.
 
 
 def publish(book: Gradebook, originals: Originals | None = None) -> list[CurrentResult]:
-    """With `originals`, the notebooks are compared too."""
+    """Writes results.json, grades.csv, the class report and each feedback page that has changed. Returns the results.
+
+    With `originals`, the notebooks are also compared for the copying report.
+    """
     # The gradebook is read inside the lock, so that the last to write has the latest marks.
     with filelock.FileLock(book.folder / ".publishing"):
-        standings = ClassResults(book)
-        found = standings.everyone()
-        results = [result.result for result in found]
+        class_results = ClassResults(book)
+        current_results = class_results.everyone()
+        results = [result.result for result in current_results]
         write_atomically(book.folder / "results.json", results_json(results))
         write_atomically(book.folder / "grades.csv", grades_csv(results))
         if originals:
-            report_similar(book, found, originals)
-        report = class_report(found, standings.outlines, book.recall("similar", list[Compared]))
+            report_similar(book, current_results, originals)
+        report = class_report(current_results, class_results.outlines, book.recall("similar", list[ComparisonSummary]))
         write_atomically(book.folder / "report.html", report.encode())
         (book.folder / "feedback").mkdir(exist_ok=True)
         before = book.recall("pages", dict[str, str])
-        now = {result.result.page: digest(result.result, result.row.stamp, _LOOK) for result in found if result.row}
-        due = {page for page, each in now.items() if before.get(page) != each or not (book.folder / page).exists()}
-        if due:  # After a kill, nobody knows what these hold.
-            book.remember("pages", before | dict.fromkeys(due, ""))
-        for each in (result for result in found if result.result.page in due):
-            page = feedback_page(book, each, standings.outlines.get(each.result.exercise or ""))
+        now = {
+            result.result.page: digest(result.result, result.row.stamp, _PAGE_VERSION)
+            for result in current_results
+            if result.row
+        }
+        outdated = {page for page, each in now.items() if before.get(page) != each or not (book.folder / page).exists()}
+        if outdated:  # Note them as unwritten first, so that they are written again if this process is killed.
+            book.remember("pages", before | dict.fromkeys(outdated, ""))
+        for each in (result for result in current_results if result.result.page in outdated):
+            page = feedback_page(book, each, class_results.outlines.get(each.result.exercise or ""))
             write_atomically(book.folder / each.result.page, page.encode())
         for page in before.keys() - now.keys():
             (book.folder / page).unlink(missing_ok=True)
-        if due or now != before:
+        if outdated or now != before:
             book.remember("pages", now)
-    return found
+    return current_results

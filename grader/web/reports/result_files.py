@@ -1,4 +1,4 @@
-"""Results for programs: results.json, grades.csv and JUnit XML."""
+"""Writes results in the formats that programs read: results.json, grades.csv and JUnit XML."""
 
 import csv
 import io
@@ -29,6 +29,7 @@ _COLUMNS = ("student", "student_id", "exercise", "status", "score", "max_score",
 
 
 def results_json(results: Sequence[Result]) -> bytes:
+    """Returns results.json. Fields that were added after version 1 appear only where they are set."""
     submissions = msgspec.to_builtins(results)
     for record in (each for submission in submissions for each in (submission, *submission["questions"])):
         record.pop("digest", None)
@@ -41,31 +42,32 @@ def results_json(results: Sequence[Result]) -> bytes:
 
 
 def as_text_cell(text: str) -> str:
-    """A spreadsheet would run it as a formula, if it started like one."""
+    """Returns text in a form that a spreadsheet won't run as a formula."""
     text = re.sub(r"[;\t\r\n][\s;]*(?=[=+@-])", " ", text)  # Some locales part cells at a semicolon.
     return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@", "＝", "＋", "－", "＠")) else text  # noqa: RUF001
 
 
 def grades_csv(results: Sequence[Result]) -> bytes:
-    asked = dict.fromkeys(
+    """Returns grades.csv: a row for each student and exercise, with a column for each question."""
+    questions = dict.fromkeys(
         (result.exercise, mark.id)
         for result in sorted(results, key=lambda result: result.exercise or "")
         for mark in result.questions
     )
     # These come last, and only where they say something, so that no column of version 1 moves.
-    last = [
+    optional_columns = [
         name
         for name in ("name", "doubts")
         if any(getattr(result, name) or (name == "name" and result.members) for result in results)
     ]
-    uses = Counter([*_COLUMNS, *last, *(name for _, name in asked)])
+    uses = Counter([*_COLUMNS, *optional_columns, *(name for _, name in questions)])
     text = io.StringIO()
     writer = csv.writer(text)
     writer.writerow(
         [
             *_COLUMNS,
-            *(name if uses[name] == 1 else as_text_cell(f"{exercise}/{name}") for exercise, name in asked),
-            *last,
+            *(name if uses[name] == 1 else as_text_cell(f"{exercise}/{name}") for exercise, name in questions),
+            *optional_columns,
         ]
     )
     for result, member in (
@@ -85,19 +87,20 @@ def grades_csv(results: Sequence[Result]) -> bytes:
                 *map(as_text_cell, who),
                 *totals,
                 as_text_cell(result.file),
-                *(_number(scores.get(key)) for key in asked),
-                *(as_text_cell(extras[each]) for each in last),
+                *(_number(scores.get(key)) for key in questions),
+                *(as_text_cell(extras[each]) for each in optional_columns),
             ]
         )
     return csv_bytes(text.getvalue())
 
 
 def csv_bytes(text: str) -> bytes:
-    """Excel needs the mark to read accents, and scripts are happier without it."""
+    """Encodes a CSV file. Excel needs a byte order mark to read accents, but scripts trip on it, so ASCII gets none."""
     return text.encode("ascii" if text.isascii() else "utf-8-sig")
 
 
 def junit_xml(results: Sequence[Result]) -> bytes:
+    """Returns a JUnit report for CI, with a suite for each result and a test case for each question."""
     root = ElementTree.Element("testsuites", name="grader")
     seen: Counter[str] = Counter()
     for result in results:
@@ -109,10 +112,10 @@ def junit_xml(results: Sequence[Result]) -> bytes:
         cases = [
             (mark.id, outcomes.get(mark.verdict, "failure"), mark.feedback or mark.comment) for mark in result.questions
         ]
-        for question, outcome, words in cases or [(result.status, "error", " ".join(result.notes))]:
+        for question, outcome, message in cases or [(result.status, "error", " ".join(result.notes))]:
             case = ElementTree.SubElement(suite, "testcase", classname=name, name=f"{name}/{question}")
             if outcome:
-                ElementTree.SubElement(case, outcome, message=_xml(words)).text = _xml(words)
+                ElementTree.SubElement(case, outcome, message=_xml(message)).text = _xml(message)
     for element in (root, *root):
         for total, tag in (("tests", "testcase"), ("failures", "failure"), ("errors", "error"), ("skipped", "skipped")):
             element.set(total, str(sum(1 for _ in element.iter(tag))))
@@ -126,4 +129,5 @@ def _number(points: float | None) -> str:
 
 
 def _xml(text: str) -> str:
+    """Replaces the characters that XML doesn't allow."""
     return re.sub("[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff\ud800-\udfff]", "\ufffd", text)

@@ -1,4 +1,4 @@
-"""Turns what students wrote, and what their code showed, into HTML that can do nothing."""
+"""Turns what students wrote, and what their code showed, into HTML that can't run a script or fetch anything."""
 
 import base64
 import html
@@ -21,7 +21,7 @@ from grader.common.wording import as_html, clip
 from grader.web.reports import formulas
 from grader.web.reports.text_spans import Span, spans_in
 
-Pictures = Callable[[str], str]  # From what a cell calls a picture to its `data:` address, or to nothing.
+Pictures = Callable[[str], str]  # Gives the `data:` address of the picture with that name, or "".
 
 _MOST_STYLED = 20_000  # characters; longer text is shown as it is
 _WIDE = 800  # pixels. A wider plot scrolls on a phone, where it would shrink until nobody could read it.
@@ -49,8 +49,8 @@ _SVG = re.compile(r"(?s)<svg\b.*?</svg>")
 _ESTIMATOR = re.compile(r"""(?s)class="sk-text-repr-fallback"><pre>(.*?)</pre>""")
 
 
-def _own_html(_: Any, tokens: Any, at: int, *__: Any) -> str:
-    """`List<int>` or a script is no formatting, and a marker should see it."""
+def _render_typed_html(_: Any, tokens: Any, at: int, *__: Any) -> str:
+    """Renders HTML typed in markdown. Unknown tags, as in `List<int>`, are shown as text and not dropped."""
 
     def shown(tag: re.Match[str]) -> str:
         return tag[0] if tag[1].lower() in _TAGS | _SILENT_TAGS else html.escape(tag[0])
@@ -64,14 +64,16 @@ _markdown = MarkdownIt(
     {"html": True, "highlight": lambda code, name, _: highlight(code, _lexer, _formatter) if name[:2] == "py" else ""},
 )
 for _rule in ("html_inline", "html_block"):
-    _markdown.add_render_rule(_rule, _own_html)
+    _markdown.add_render_rule(_rule, _render_typed_html)
 
 
-def words(text: str) -> Markup:
+def message(text: str) -> Markup:
+    """Renders one of the grader's messages, in which backticks mark code."""
     return Markup(as_html(text))
 
 
 def prose(source: str, pictures: Pictures = lambda name: "") -> Markup:
+    """Renders a markdown cell. A very long one is shown as plain text."""
     return verbatim(source) if len(source) > 3 * _MOST_STYLED else _with_pictures(_rendered(source), pictures)
 
 
@@ -94,14 +96,17 @@ def _formula(span: Span) -> str:
 
 
 def preview(source: str) -> str:
-    """The start of an answer, as plain text."""
+    """Returns the start of a markdown answer, as plain text."""
     return clip(Markup(_rendered(source[:600]).replace("<img", "[a picture]<img")).striptags(), 160)
 
 
 # Most cells are the lesson's, and the same for the whole class.
 @lru_cache(maxsize=1024)
 def _rendered(source: str) -> str:
-    """As in Jupyter, formulas are set aside first, so that markdown finds no list or emphasis in them."""
+    """Renders markdown as sanitised HTML.
+
+    As in Jupyter, formulas are set aside first, so that markdown finds no list or emphasis in them.
+    """
     aside: list[str] = []
 
     def set_aside(span: Span) -> str:
@@ -116,18 +121,20 @@ def _rendered(source: str) -> str:
 
 @lru_cache(maxsize=1024)
 def python(source: str, marked: tuple[int, ...] = ()) -> Markup:
-    """`marked` are lines, counted from 1."""
+    """Renders code with syntax colours, and highlights the `marked` lines, which count from 1."""
     if len(source) > _MOST_STYLED:
         return verbatim(source, marked)
     return _with_marks(highlight(source, _lexer, _formatter), marked)  # No tag of its spans two lines.
 
 
 def _with_marks(escaped: str, marked: tuple[int, ...]) -> Markup:
+    """Wraps escaped text in `<pre>`, and highlights the `marked` lines."""
     lines = [f"<mark>{each}</mark>" if at in marked else each for at, each in enumerate(escaped.split("\n"), 1)]
     return Markup("<pre>{}</pre>").format(Markup("\n".join(lines)))
 
 
 def output(shown: Output) -> Markup:
+    """Renders one output of a cell."""
     if shown.kind in ("png", "jpeg", "svg"):
         address = (
             _svg_address(shown.content) if shown.kind == "svg" else f"data:image/{shown.kind};base64,{shown.content}"
@@ -149,6 +156,8 @@ def output(shown: Output) -> Markup:
 
 
 def _with_pictures(cleaned: str, pictures: Pictures) -> Markup:
+    """Embeds each picture of sanitised HTML, or puts a note in its place if the notebook doesn't hold it."""
+
     def pasted(image: re.Match[str]) -> str:
         given = dict(re.findall(r' ([a-z]+)="([^"]*)"', image[0]))
         source = html.unescape(given.get("src", ""))
@@ -161,7 +170,7 @@ def _with_pictures(cleaned: str, pictures: Pictures) -> Markup:
 
 
 def _svg_as_images(text: str) -> str:
-    """In an image, an SVG runs no script and fetches nothing."""
+    """Turns each inline SVG into an `<img>`, in which it can run no script and fetch nothing."""
     if "</svg>" not in text or text.count("<svg") > 200:
         return text
     return _SVG.sub(lambda found: f'<img alt="A drawing" src="{_svg_address(found[0])}">', text)
@@ -173,6 +182,7 @@ def _svg_address(svg: str) -> str:
 
 
 def _width_of(shown: Output) -> float:
+    """Returns a picture's width in pixels, as its header gives it, or 0."""
     with suppress(ValueError):
         if shown.kind == "png":
             return int.from_bytes(base64.b64decode(shown.content[:32])[16:20])
@@ -182,5 +192,6 @@ def _width_of(shown: Output) -> float:
 
 
 def verbatim(text: str, marked: tuple[int, ...] = ()) -> Markup:
+    """Renders text exactly as it is, cut off if it is very long."""
     most = 5 * _MOST_STYLED
     return _with_marks(html.escape(f"{text[:most]}\n[cut]" if len(text) > most else text), marked)

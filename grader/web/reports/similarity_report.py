@@ -22,12 +22,12 @@ from grader.web.reports.result_files import as_text_cell, csv_bytes
 
 _MOST_SHOWN = 100  # pairs and groups of one exercise, on the page
 
-# By exercise: its stub and its solution, or nothing if the course has it no longer.
+# Gives an exercise's stub and solution, or None if the course no longer has that exercise.
 Originals: TypeAlias = Callable[[str], tuple[Sequence[Cell], Sequence[Cell]] | None]
 
 
-class Compared(Record, frozen=True):
-    """What came of one exercise."""
+class ComparisonSummary(Record, frozen=True):
+    """The counts from comparing one exercise's notebooks, which the class report shows too."""
 
     exercise: str
     notebooks: int
@@ -45,14 +45,15 @@ class _AlikeNotebooks:
     rows: list[list[tuple[int, Markup] | None]]  # Each side's cell, with its number.
 
 
-def report_similar(book: Gradebook, standings: Sequence[CurrentResult], originals: Originals) -> None:
+def report_similar(book: Gradebook, current_results: Sequence[CurrentResult], originals: Originals) -> None:
+    """Compares each exercise's notebooks and writes both files, unless no notebook or name has changed."""
     graded: dict[str, list[CurrentResult]] = defaultdict(list)
-    for standing in standings:
-        if standing.result.status == "graded" and standing.result.exercise:
-            graded[standing.result.exercise].append(standing)
+    for current in current_results:
+        if current.result.status == "graded" and current.result.exercise:
+            graded[current.result.exercise].append(current)
     stamp = digest(
-        [(result.row and result.row.stamp, result.result.student, result.result.page) for result in standings],
-        [result.result.shown_name for result in standings],
+        [(result.row and result.row.stamp, result.result.student, result.result.page) for result in current_results],
+        [result.result.shown_name for result in current_results],
     )
     files = [book.folder / f"similar.{kind}" for kind in ("csv", "html")]
     if stamp == book.recall("compared", str) and all(file.exists() for file in files):
@@ -70,7 +71,9 @@ def report_similar(book: Gradebook, standings: Sequence[CurrentResult], original
             evidence = "; ".join(likeness.evidence).replace("`", "")
             writer.writerow([*map(as_text_cell, (exercise, *who)), likeness.score, as_text_cell(evidence)])
         findings = list(islice(_findings(comparison), _MOST_SHOWN))
-        compared = Compared(exercise, len(group), comparison.too_short, len(likenesses), len(comparison.rings))
+        compared = ComparisonSummary(
+            exercise, len(group), comparison.too_short, len(likenesses), len(comparison.groups)
+        )
         sections.append((compared, findings))
     write_atomically(files[0], csv_bytes(text.getvalue()))
     write_atomically(
@@ -81,9 +84,10 @@ def report_similar(book: Gradebook, standings: Sequence[CurrentResult], original
 
 
 def _findings(comparison: ClassComparison) -> Iterator[_AlikeNotebooks]:
-    for ring in comparison.rings:
-        rows = _side_by_side(*comparison.shared_cells((ring.members[0], ring.members[1]), ring))
-        yield _AlikeNotebooks([comparison.results[at] for at in ring.members], ring.evidence, list(rows))
+    """Yields the groups of alike notebooks, and then the pairs outside them."""
+    for group in comparison.groups:
+        rows = _side_by_side(*comparison.shared_cells((group.members[0], group.members[1]), group))
+        yield _AlikeNotebooks([comparison.results[at] for at in group.members], group.evidence, list(rows))
     for likeness in comparison.likenesses:
         rows = _side_by_side(*comparison.shared_cells(likeness.pair))
         yield _AlikeNotebooks(
@@ -92,7 +96,7 @@ def _findings(comparison: ClassComparison) -> Iterator[_AlikeNotebooks]:
 
 
 def _side_by_side(ours: list[SharedCell], theirs: list[SharedCell]) -> Iterator[list[tuple[int, Markup] | None]]:
-    """Each of our cells beside the one of theirs that is most like it. The marked ones come first."""
+    """Yields rows that put each of our cells beside the most similar of theirs. Cells with shared text come first."""
     for our in sorted(ours, key=lambda each: not each.keys):
         best = max(theirs, key=lambda other: (len(our.keys & other.keys), other.number == our.number), default=None)
         is_match = best and (our.keys & best.keys or (not best.keys and best.number == our.number))

@@ -1,1 +1,1 @@
-"""The pages on which people mark."""
+"""`grader review`: the web application in which people mark answers and settle doubts."""

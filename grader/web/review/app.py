@@ -1,4 +1,4 @@
-"""The marking pages as a web application, and those that are about the class or a whole submission."""
+"""The Flask application of review, with its routes, and the pages about the class or a whole submission."""
 
 import secrets
 from collections import Counter
@@ -28,43 +28,42 @@ _MOST_STEPS = 200
 
 
 class Review:
-    """Only who knows a marker's token, the first part of each address, can use it."""
+    """The application. Each address starts with a marker's token, and `tokens` maps markers' names to those."""
 
     def __init__(self, book: Gradebook, tokens: Mapping[str, str], trusted_hosts: Sequence[str] | None = None) -> None:
-        self.desk, self.tokens = ReviewService(book), tokens
+        self.service, self.tokens = ReviewService(book), tokens
         self.app = app = flask.Flask(__name__, static_folder=None)
         app.config.update(MAX_CONTENT_LENGTH=100_000, TRUSTED_HOSTS=trusted_hosts)
-        answers = AnswerPages(self.desk)
+        answers = AnswerPages(self.service)
         to_read: dict[str, Callable[..., Any]] = {
             "": self.index,
-            "review.js": self.script,
+            "review.js": self.javascript,
             "plotly.js": plotly_script,
             "figure/<int:row>/<key>": lambda row, key: figure_page(book, self._row(row).id, key),
             "next/<exercise>/<question>": answers.next_due,
-            "answers/<exercise>/<question>": answers.everyone,
+            "answers/<exercise>/<question>": answers.all_answers,
             "notebook/<int:row>": self.notebook,
-            "page/<exercise>/<int:place>": self.notebook_by_position,
         }
         with_forms: dict[str, Callable[..., Any]] = {
-            "answer/<int:row>/<question>": answers.answer,
-            "mark/<exercise>/<question>/<int:place>": answers.by_position,
-            "rubric/<exercise>/<question>": partial(rubric_page, self.desk),
+            "answer/<int:row>/<question>": answers.one_answer,
+            "rubric/<exercise>/<question>": partial(rubric_page, self.service),
             "doubts": self.doubts,
             "submission/<int:row>": self.submission,
             "history": self.history,
         }
         for path, view in (to_read | with_forms).items():
             methods = ["GET", "POST"] if path in with_forms else ["GET"]
-            app.add_url_rule(f"/<token>/{path}", path or "index", self._in_turn(view), methods=methods)
+            app.add_url_rule(f"/<token>/{path}", path or "index", self._locked(view), methods=methods)
         app.url_value_preprocessor(self._find_marker)
         app.register_error_handler(HTTPException, self._error_page)
         app.after_request(_with_headers)
 
     def index(self) -> str:
-        desk, questions = self.desk, []
-        desk.release(marker())
-        for exercise, outline in sorted(desk.standings.outlines.items()):
-            group = desk.standings.of_exercise(exercise)
+        """Shows each question with the number of answers that wait for a mark."""
+        service, questions = self.service, []
+        service.release(marker())
+        for exercise, outline in sorted(service.results.outlines.items()):
+            group = service.results.of_exercise(exercise)
             due = Counter(
                 mark.id for result in group for mark in result.result.questions if mark.score is None or mark.stale
             )
@@ -78,110 +77,114 @@ class Review:
                 }
                 for question in (outline.questions if group else ())
             ]
-        everyone = [result for party in desk.standings.parties for result in party.standings.values()]
+        everyone = [result for student in service.results.students for result in student.results.values()]
         return render(
-            desk,
+            service,
             "review_index.html",
             questions=questions,
             held=sum(bool(result.doubts) for result in everyone),
             ungraded=sum(result.result.status == "failed" for result in everyone),
         )
 
-    def script(self) -> Response:
+    def javascript(self) -> Response:
         return Response(templates.get_template("review.js").render(), mimetype="text/javascript")
 
     def doubts(self) -> Any:
+        """Shows all doubts by topic, or takes in the decision on one."""
+
         def page(problem: str) -> str:
             return render(
-                self.desk,
+                self.service,
                 "doubts.html",
                 problem,
-                topics=doubt_pages.topics(self.desk),
+                topics=doubt_pages.topics(self.service),
                 offers_for=doubt_pages.offers_for,
             )
 
         return self._with_form(page, self._settle, "doubts")
 
     def submission(self, row: int) -> Any:
-        desk, attempt = self.desk, self._row(row)
+        """Shows a student's attempts at an exercise, or takes in a decision on which counts or whose it is."""
+        service, attempt = self.service, self._row(row)
 
         def page(problem: str) -> str:
-            party = desk.standings.party_of[row]
+            student = service.results.student_of[row]
             attempts = [
                 (
                     row,
                     result_of(row, True),
-                    bool(desk.journal.value(dropping(row))),
-                    doubt_pages.offers_on_attempt(desk, row.id),
+                    bool(service.journal.value(dropping(row))),
+                    doubt_pages.offers_on_attempt(service, row.id),
                 )
-                for row in reversed(party.rows.values())
+                for row in reversed(student.rows.values())
                 if row.submission.exercise in (attempt.submission.exercise, "")
             ]
-            values = {"attempt": attempt, "attempts": attempts, "standing": desk.standing(row)}
+            values = {"attempt": attempt, "attempts": attempts, "current": service.current_result(row)}
             return render(
-                desk,
+                service,
                 "submission.html",
                 problem,
-                people=desk.standings.directory.people,
+                people=service.results.directory.people,
                 offers_for=doubt_pages.offers_for,
                 **values,
             )
 
         def decide() -> int:
             form = flask.request.form
-            return doubt_pages.assign(desk, marker(), row, form["person"]) if "person" in form else self._settle()
+            return doubt_pages.assign(service, marker(), row, form["person"]) if "person" in form else self._settle()
 
         return self._with_form(page, decide, "submission", row)
 
     def history(self) -> Any:
-        desk, before = self.desk, flask.request.args.get("before", 2**62, type=int)
+        """Shows markers' steps, newest first, or undoes one."""
+        service, before = self.service, flask.request.args.get("before", 2**62, type=int)
 
         def page(problem: str) -> str:
-            steps = [lines for step, lines in desk.journal.steps.items() if step < before]
+            steps = [lines for step, lines in service.journal.steps.items() if step < before]
             rows = {
                 (row.submission.sender.key, row.submission.exercise): row.id
-                for party in desk.standings.parties
-                for row in party.rows.values()
+                for student in service.results.students
+                for row in student.rows.values()
             }
             return render(
-                desk,
+                service,
                 "history.html",
                 problem,
                 steps=steps[: -_MOST_STEPS - 1 : -1],
                 has_more=len(steps) > _MOST_STEPS,
                 rows=rows,
-                standing=desk.standing,
+                current=service.current_result,
             )
 
         def undo() -> int:
-            return desk.undo(marker(), flask.request.form.get("step", 0, type=int))
+            return service.undo(marker(), flask.request.form.get("step", 0, type=int))
 
         back = flask.request.form.get("row", 0, type=int), flask.request.form.get("question", "")
-        return self._with_form(page, undo, *(("answer", *back) if desk.script(*back) else ("history",)))
+        return self._with_form(page, undo, *(("answer", *back) if service.answer(*back) else ("history",)))
 
     def notebook(self, row: int) -> str:
-        attempt, standing = self._row(row), self.desk.standing(row)
-        if not standing or not standing.row or standing.row.id != row:
+        """Shows an attempt's feedback page, whether or not that attempt counts."""
+        attempt, current = self._row(row), self.service.current_result(row)
+        if not current or not current.row or current.row.id != row:
             result = result_of(attempt, True)
             result = replace(
                 result, notes=("This attempt does not count. Its marks are the automatic ones.", *result.notes)
             )
-            standing = CurrentResult(result, attempt.submission.sender, result, attempt)
+            current = CurrentResult(result, attempt.submission.sender, result, attempt)
         if is_anonymous():
-            standing = without_names(standing, self.desk.standings.party_of[row], name_of(standing))
-        outline = self.desk.standings.outlines.get(attempt.submission.exercise)
-        return feedback_page(self.desk.book, standing, outline, frames_for(row), is_anonymous())
-
-    def notebook_by_position(self, exercise: str, place: int) -> str:
-        """The address of version 1."""
-        rows = [result.row.id for result in self.desk.standings.of_exercise(exercise) if result.row]
-        return self.notebook(rows[place]) if place < len(rows) else flask.abort(404)
+            current = without_names(current, self.service.results.student_of[row], name_of(current))
+        outline = self.service.results.outlines.get(attempt.submission.exercise)
+        return feedback_page(self.service.book, current, outline, frames_for(row), is_anonymous())
 
     def _settle(self) -> int:
         form = flask.request.form
-        return doubt_pages.settle(self.desk, marker(), form.get("offer", ""), form.get("row", 0, type=int))
+        return doubt_pages.settle(self.service, marker(), form.get("offer", ""), form.get("row", 0, type=int))
 
     def _with_form(self, page: Callable[[str], str], act: Callable[[], int], *afterwards: object) -> Any:
+        """Renders `page` for a GET.
+
+        For a POST, runs `act` and redirects, or shows the page with the reason for a refusal.
+        """
         if flask.request.method != "POST":
             return page("")
         try:
@@ -191,17 +194,20 @@ class Review:
             return page(problem), status
 
     def _row(self, row: int) -> Row:
-        return (self.desk.standings.party_of.get(row) or flask.abort(404)).rows[row]
+        return (self.service.results.student_of.get(row) or flask.abort(404)).rows[row]
 
-    def _in_turn(self, view: Callable[..., Any]) -> Callable[..., Any]:
+    def _locked(self, view: Callable[..., Any]) -> Callable[..., Any]:
+        """Wraps a route so that it runs alone, and on fresh results."""
+
         def locked(**values: Any) -> Any:
-            with self.desk.lock:
-                self.desk.standings.refresh()
+            with self.service.lock:
+                self.service.results.refresh()
                 return view(**values)
 
         return locked
 
     def _find_marker(self, _: str | None, values: dict[str, Any] | None) -> None:
+        """Finds the marker by the token in the address, and refuses the request if there is none."""
         token = values.pop("token") if values else ""
         names = [name for name, each in self.tokens.items() if secrets.compare_digest(token.encode(), each.encode())]
         if not names:
@@ -209,15 +215,18 @@ class Review:
         flask.g.marker, flask.g.token = names[0], token
 
     def _error_page(self, error: HTTPException) -> tuple[str, int]:
-        words = error.description or ""
+        """Renders an HTTP error."""
+        message = error.description or ""
         if cause := getattr(error, "original_exception", None):
-            words = f"The grader failed here: {cause}. Every saved mark is safe."
+            message = f"The grader failed here: {cause}. Every saved mark is safe."
         home = address() if "token" in flask.g else ""
-        return templates.get_template("error.html").render(title=error.name, words=words, home=home), error.code or 500
+        return templates.get_template("error.html").render(
+            title=error.name, message=message, home=home
+        ), error.code or 500
 
 
 def _with_headers(response: flask.Response) -> flask.Response:
-    """Only a figure's page may stand in a frame, and only plotly's large script may be cached."""
+    """Adds the security headers. Only a figure may be framed, and only plotly's large script may be cached."""
     is_figure = str(flask.request.endpoint).startswith("figure/")
     response.headers.setdefault("Cache-Control", "no-store")
     response.headers.update(

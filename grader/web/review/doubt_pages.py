@@ -1,4 +1,4 @@
-"""The one list of doubts, and what a person may decide about a submission as a whole."""
+"""What a person can decide about doubts and whole submissions, as the buttons that review shows."""
 
 from collections import defaultdict
 from typing import NamedTuple
@@ -13,18 +13,22 @@ from grader.web.review.service import ReviewService
 
 
 class Offer(NamedTuple):
+    """A button: its label, and the changes to the journal that pressing it makes."""
+
     label: str
     changes: Changes
     token: str  # It changes with what the offer would do, so that nobody settles what they haven't seen.
 
 
 class Topic(NamedTuple):
-    words: str
+    """All doubts of one kind."""
+
+    title: str
     doubts: list[tuple[CurrentResult, Doubt]]
 
     @property
     def offers(self) -> list[Offer]:
-        """Those that settle all of it."""
+        """The buttons that settle several of these doubts at once."""
         merged: dict[str, list[Changes]] = defaultdict(list)
         for remedy in (each for _, doubt in self.doubts for each in doubt.remedies if each.for_all):
             merged[remedy.for_all].append(remedy.changes)
@@ -35,11 +39,12 @@ class Topic(NamedTuple):
         ]
 
 
-def topics(desk: ReviewService) -> list[Topic]:
+def topics(service: ReviewService) -> list[Topic]:
+    """Returns the class's doubts, grouped by topic."""
     found: dict[str, list[tuple[CurrentResult, Doubt]]] = defaultdict(list)
-    for standing in (result for party in desk.standings.parties for result in party.standings.values()):
-        for doubt in standing.doubts:
-            found[doubt.topic].append((standing, doubt))
+    for current in (result for student in service.results.students for result in student.results.values()):
+        for doubt in current.doubts:
+            found[doubt.topic].append((current, doubt))
     return [Topic(*item) for item in sorted(found.items())]
 
 
@@ -47,42 +52,48 @@ def offers_for(doubt: Doubt) -> list[Offer]:
     return [_offer(remedy.label, remedy.changes) for remedy in doubt.remedies]
 
 
-def offers_on_attempt(desk: ReviewService, row: int) -> list[Offer]:
-    party = desk.standings.party_of[row]
-    attempt, standing = party.rows[row], desk.standing(row)
-    if desk.journal.value(dropping(attempt)):
+def offers_on_attempt(service: ReviewService, row: int) -> list[Offer]:
+    """Returns the buttons that make an attempt count, drop it, or bring it back."""
+    student = service.results.student_of[row]
+    attempt, current = student.rows[row], service.current_result(row)
+    if service.journal.value(dropping(attempt)):
         return [_offer("Bring it back", {dropping(attempt): None})]
     offers = [_offer("Drop it", {dropping(attempt): Dropped()})]
-    if standing and standing.row and standing.row.id != row:
+    if current and current.row and current.row.id != row:
         offers.insert(
-            0, _offer("Count it", desk.standings.copies(party, attempt.submission.exercise).choosing(attempt))
+            0, _offer("Count it", service.results.attempts_at(student, attempt.submission.exercise).choosing(attempt))
         )
     return offers
 
 
-def settle(desk: ReviewService, marker: str, token: str, row: int = 0) -> int:
-    """`row` is the attempt that the offer was about, unless it was for a whole topic."""
-    with desk.changing():
-        if row in desk.standings.party_of:
-            standing = desk.standing(row)
-            doubts = standing.doubts if standing else ()
-            offers = [*(each for doubt in doubts for each in offers_for(doubt)), *offers_on_attempt(desk, row)]
+def settle(service: ReviewService, marker: str, token: str, row: int = 0) -> int:
+    """Carries out the offer with this token, if it still stands, and returns the journal's step.
+
+    `row` is the attempt that the offer was about, or 0 for an offer on a whole topic.
+    """
+    with service.changing():
+        if row in service.results.student_of:
+            current = service.current_result(row)
+            doubts = current.doubts if current else ()
+            offers = [*(each for doubt in doubts for each in offers_for(doubt)), *offers_on_attempt(service, row)]
         else:
-            offers = [offer for topic in topics(desk) for offer in topic.offers]
+            offers = [offer for topic in topics(service) for offer in topic.offers]
         if not (offer := next((offer for offer in offers if offer.token == token), None)):
             raise Conflict("Not done: that was settled, or has changed, since you opened the page.")
-        return desk.journal.write(offer.changes, marker, f"chose “{offer.label}”")
+        return service.journal.write(offer.changes, marker, f"chose “{offer.label}”")
 
 
-def assign(desk: ReviewService, marker: str, row: int, typed: str) -> int:
-    """Says whose an attempt is, with all that came under its name."""
-    with desk.changing():
-        directory = desk.standings.directory
+def assign(service: ReviewService, marker: str, row: int, typed: str) -> int:
+    """Records that an attempt's sender is the student whose name or id was typed. Returns the journal's step."""
+    with service.changing():
+        directory = service.results.directory
         found = [person for person in directory.people if person.label == typed.strip()]
         if not (person := found[0] if len(found) == 1 else directory.find(Person(typed.strip()))):
             raise GraderError(f"Not done: no one student has the name or id {typed!r}. Pick one from the list.")
-        key = desk.standings.party_of[row].rows[row].submission.sender.key
-        return desk.journal.write({Subject("identity", key): Identity(person)}, marker, f"chose “It is {person.label}”")
+        key = service.results.student_of[row].rows[row].submission.sender.key
+        return service.journal.write(
+            {Subject("identity", key): Identity(person)}, marker, f"chose “It is {person.label}”"
+        )
 
 
 def _offer(label: str, changes: Changes) -> Offer:

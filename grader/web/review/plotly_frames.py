@@ -32,6 +32,7 @@ def frames_for(row: int) -> Callable[[Output], Markup]:
 
 
 def figure_page(book: Gradebook, row: int, key: str) -> flask.Response:
+    """Returns the page inside a figure's frame. `key` is the digest of the output that holds the figure."""
     run = book.run(row)
     outputs = (output for some in (*run.views.values(), *run.outputs.values()) for output in some)
     figure = next((output for output in outputs if output.kind == "plotly" and digest(output) == key), None)

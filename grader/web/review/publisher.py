@@ -19,6 +19,7 @@ _PAUSE = 0.3  # seconds
 
 @contextmanager
 def publishing(folder: Path) -> Iterator[None]:
+    """Runs the publisher during the block. It ends when its standard input closes, however this process ends."""
     # With -P, nothing is imported from the working folder, which may hold students' files.
     command = [sys.executable, "-P", "-m", __name__, str(folder.resolve())]
     silent = subprocess.DEVNULL
@@ -26,7 +27,11 @@ def publishing(folder: Path) -> Iterator[None]:
         yield
 
 
-def _follow(book: Gradebook, ended: threading.Event) -> None:
+def _publish_changes(book: Gradebook, ended: threading.Event) -> None:
+    """Publishes whenever the gradebook has changed, and once more after `ended` is set.
+
+    It rests as long as the last round took, so that it never uses more than half of a core.
+    """
     published, pause = None, 0.0
     while not ended.wait(pause):
         start = time.monotonic()
@@ -51,7 +56,7 @@ def _main(folder: Path) -> None:
 
     threading.Thread(target=await_the_servers_end, daemon=True).start()
     with Gradebook.open(folder) as book:
-        _follow(book, ended)
+        _publish_changes(book, ended)
 
 
 if __name__ == "__main__":

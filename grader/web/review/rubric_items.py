@@ -37,10 +37,12 @@ class ItemEdit(NamedTuple):
 
 
 def edit_token(key: str, item: RubricItem) -> str:
+    """Returns an item's key with a digest of its content. A form sends it back, which reveals a colleague's edit."""
     return f"{key}-{digest(item.criterion, item.is_retired)[:8]}"
 
 
 def key_in(token: str) -> str:
+    """Returns the item's key that a token starts with."""
     return token.partition("-")[0]
 
 
@@ -79,6 +81,7 @@ def checked_edits(
 
 
 def _refuse_if_changed(edits: Sequence[ItemEdit], items: Mapping[str, RubricItem]) -> None:
+    """Raises `Conflict` if an edited item has changed since the marker's page was made."""
     current = {"", *(edit_token(key, item) for key, item in items.items())}
     if changed := [items.get(key_in(edit.token)) for edit in edits if edit.token not in current]:
         now = (

@@ -12,26 +12,29 @@ from grader.web.review.views import REFUSALS, asked_question, go_to, marker, ref
 
 
 class _RubricRow(NamedTuple):
+    """One row of the form. `uses` counts the marks that have the item ticked."""
+
     stored: ItemEdit  # The item as it stands, or nothing for the row that adds one.
     typed: ItemEdit  # What the row's fields hold.
     number: int = 0
     uses: int = 0
 
 
-def rubric_page(desk: ReviewService, exercise: str, question: str) -> Any:
-    asked, back = asked_question(desk, exercise, question), flask.request.args.get("back", 0, type=int)
+def rubric_page(service: ReviewService, exercise: str, question: str) -> Any:
+    """Shows a question's rubric, or saves the edits. A refused form is shown again with all that was typed."""
+    asked, back = asked_question(service, exercise, question), flask.request.args.get("back", 0, type=int)
     edits, problem, status, is_conflict = [], "", 200, False
     if flask.request.method == "POST":
         edits = _edits_in_form()
         try:
-            step, _ = desk.save_items(marker(), exercise, question, edits)
+            step, _ = service.save_items(marker(), exercise, question, edits)
             return go_to("rubric", exercise, question, back=back, done=step)
         except REFUSALS as error:
             (problem, status), is_conflict = refusal(error), isinstance(error, Conflict)
     typed = {key_in(edit.token): edit for edit in edits}
-    given = [script.given for script in desk.scripts(exercise, question) if script.given]
-    items = rubrics.items_of(desk.journal, exercise, question)
-    numbers, rows = rubrics.item_numbers(desk.journal, exercise, question), []
+    given = [answer.given for answer in service.answers(exercise, question) if answer.given]
+    items = rubrics.items_of(service.journal, exercise, question)
+    numbers, rows = rubrics.item_numbers(service.journal, exercise, question), []
     for key, item in items.items():
         stored = _as_stored(key, item)
         # Only a marker who has been told of a colleague's change may save over it.
@@ -40,10 +43,11 @@ def rubric_page(desk: ReviewService, exercise: str, question: str) -> Any:
     rows.append(_RubricRow(ItemEdit("", ""), typed.get("", ItemEdit("", ""))))
     start = rubrics.starting_points(items, question, asked.points)
     values = {"exercise": exercise, "question": asked, "rows": rows, "back": back, "start": start}
-    return render(desk, "rubric.html", problem, **values), status
+    return render(service, "rubric.html", problem, **values), status
 
 
 def _as_stored(key: str, item: RubricItem) -> ItemEdit:
+    """Returns what a row's fields hold for an item that nobody has edited."""
     text, points = " ".join(item.criterion.text.split()), repr(item.criterion.points).removesuffix(".0")
     return ItemEdit(text, points, edit_token(key, item), item.is_retired)
 

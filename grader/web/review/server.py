@@ -1,4 +1,4 @@
-"""Where the pages are served, and each marker's link."""
+"""Opens the port on which review is served, and makes each marker's link."""
 
 import getpass
 import ipaddress
@@ -19,6 +19,8 @@ _THREADS = 8
 
 
 class Listener:
+    """A listening socket, and the address at which markers reach it. `url` is that of a proxy in front of it."""
+
     def __init__(self, host: str, port: int, url: str | None) -> None:
         try:
             public = urlsplit(url or "")
@@ -43,7 +45,7 @@ class Listener:
         )
 
     def serve(self, app: flask.Flask) -> None:
-        """Until it is interrupted."""
+        """Serves the application until the process is interrupted."""
         logging.getLogger("waitress").setLevel(logging.ERROR)
         waitress.serve(
             app,
@@ -57,7 +59,7 @@ class Listener:
 
 
 def links_for(book: Gradebook, markers: Sequence[str], renew: bool = False) -> dict[str, str]:
-    """Each marker's token. It is kept, so that their link still works after a restart."""
+    """Returns each marker's token. Tokens are stored, so that links outlast a restart unless `renew` is set."""
     names = list(dict.fromkeys(" ".join(marker.split()) for marker in markers)) or [_own_name()]
     if not all(names):
         raise GraderError("--marker needs a name.")

@@ -31,7 +31,7 @@ def is_anonymous() -> bool:
 
 
 def address(*parts: object, **query: object) -> str:
-    """Under the marker's own link. Names stay hidden if they are."""
+    """Returns the address of a page under the marker's own token. If names are hidden, they stay hidden there."""
     query = {"anonymous": is_anonymous()} | query
     text = urlencode({name: "" if each is True else each for name, each in query.items() if each})
     path = "/".join(quote(str(part), safe="") for part in parts)
@@ -42,23 +42,25 @@ def go_to(*parts: object, **query: object) -> Response:
     return flask.redirect(address(*parts, **query), 303)
 
 
-def name_of(standing: CurrentResult) -> str:
-    result = standing.result
-    if is_anonymous() and standing.row:
-        return f"Submission {standing.row.id}"
+def name_of(current: CurrentResult) -> str:
+    """Returns what a page calls a result's student: their name and id or, with names hidden, a number."""
+    result = current.result
+    if is_anonymous() and current.row:
+        return f"Submission {current.row.id}"
     return (
         f"{result.shown_name} ({result.student_id})" if result.student_id and not result.members else result.shown_name
     )
 
 
-def asked_question(desk: ReviewService, exercise: str, question: str) -> QuestionOutline:
-    outline = desk.standings.outlines.get(exercise) or flask.abort(404)
+def asked_question(service: ReviewService, exercise: str, question: str) -> QuestionOutline:
+    """Returns a question's outline, or ends the request with 404."""
+    outline = service.results.outlines.get(exercise) or flask.abort(404)
     found = next((each for each in outline.questions if each.id == question), None)
     return found or flask.abort(404, "The solution no longer has that question.")
 
 
 def refusal(error: Exception) -> tuple[str, int]:
-    """Its words, and the status to send them with."""
+    """Returns the message and HTTP status for an error that kept a change from being saved."""
     if isinstance(error, GraderError | Conflict):
         return str(error), 409 if isinstance(error, Conflict) else 400
     return (
@@ -67,16 +69,17 @@ def refusal(error: Exception) -> tuple[str, int]:
     ), 507
 
 
-def render(desk: ReviewService, template: str, problem: str = "", **values: Any) -> str:
-    done = desk.journal.steps.get(flask.request.args.get("done", 0, type=int), [])
+def render(service: ReviewService, template: str, problem: str = "", **values: Any) -> str:
+    """Renders a page of review, with the values that all pages use. `problem` is shown at its top."""
+    done = service.journal.steps.get(flask.request.args.get("done", 0, type=int), [])
     back = flask.request.args.get("back", 0, type=int)
 
-    def discreet(words: str, row: int) -> str:
+    def hide_names(message: str, row: int) -> str:
         """Returns words about an attempt, without names if those are hidden."""
-        return name_hider(desk.standings.party_of[row])(words) if row and is_anonymous() else words
+        return name_hider(service.results.student_of[row])(message) if row and is_anonymous() else message
 
     return templates.get_template(template).render(
-        discreet=discreet,
+        hide_names=hide_names,
         action_of=action_without_names if is_anonymous() else lambda line: line.action,
         with_names_switched=address(*flask.request.path.split("/")[2:], anonymous=not is_anonymous(), back=back),
         address=address,
@@ -86,6 +89,6 @@ def render(desk: ReviewService, template: str, problem: str = "", **values: Any)
         problem=problem,
         done=[] if problem else done,
         is_skipped="skipped" in flask.request.args,
-        journal=desk.journal,
+        journal=service.journal,
         **values,
     )

@@ -33,10 +33,8 @@ _NEEDS_THE_KERNEL = {
 }
 _USES_FILES = re.compile(r"open|[pP]ath|read|load|glob|listdir|scandir|connect|[fF]ile|fromtxt|\.\w{2,7}[\"']")
 _LOOKS_UP_NAMES = re.compile(r"\b(globals|locals|vars|dir)\(\)|__main__")
-_TO_FILL_IN = re.compile(
-    r"(NotImplementedError.*|\n"
-    r" {4}pass|\.\.\.|^\w+ = (None|''|\[\]|\{\}))$"
-)  # Though it is unmarked.
+# Code that is left for students to fill in, though no marker says so.
+_TO_FILL_IN = re.compile(r"(NotImplementedError.*|\n {4}pass|\.\.\.|^\w+ = (None|''|\[\]|\{\}))$")
 _IMPORTS = (ast.Import, ast.ImportFrom)
 
 

@@ -233,9 +233,11 @@ def graded_alone(root, runner, source, answers, score):
     """Seconds to grade one notebook, once the key is made."""
     if not root.exists():
         built_course(root, runner, quiz=source)
-    examiner = SubmissionGrader(runner, make_bundle(course_at(root), course_at(root).solutions["quiz"], runner))
+    submission_grader = SubmissionGrader(
+        runner, make_bundle(course_at(root), course_at(root).solutions["quiz"], runner)
+    )
     cells, start = NotebookCode("quiz", root).solved().answer(**answers).cells(), time.perf_counter()
-    assert examiner.grade(cells).result.score == score
+    assert submission_grader.grade(cells).result.score == score
     return time.perf_counter() - start
 
 

@@ -37,7 +37,7 @@ def marks(folder, options):
         course, said = _imported(folder, assignment, expected)
         counts = re.search(r"kernel: (\d+) of (\d+) tests", said)
         outside, tests = outside + int(counts[1]), tests + int(counts[2])
-        print(f"{assignment.name}: {counts[1]} of {counts[2]} tests judged outside the kernel")
+        print(f"{assignment.name}: {counts[1]} of {counts[2]} tests run outside the kernel")
         grader("grade", assignment / "submissions", "--course", course, "--out", course / "grades")
         results = by_student(course / "grades")
         for student, scores in expected["scores"].items():
@@ -50,7 +50,7 @@ def marks(folder, options):
                 same, compared = same + is_same, compared + 1
                 if not is_same:
                     print(f"  {student} {question}: {score} there, {mark['score']} here. {mark['feedback']}")
-    print(f"{same} of {compared} marks are the peer's. {outside} of {tests} tests are judged outside the kernel.")
+    print(f"{same} of {compared} marks are the peer's. {outside} of {tests} tests run outside the kernel.")
 
 
 def against_peers(folder, options):

@@ -52,7 +52,9 @@ def as_exercise(task, as_tests):
 
 
 def _graded_programs(root, runner, task, size, told):
-    examiner = SubmissionGrader(runner, make_bundle(course_at(root), course_at(root).solutions["quiz"], runner))
+    submission_grader = SubmissionGrader(
+        runner, make_bundle(course_at(root), course_at(root).solutions["quiz"], runner)
+    )
     stub = NotebookCode("quiz", root).cells()
     place = next(at for at, each in enumerate(stub) if "Your code here" in each.source)
     chance, counts = random.Random(0), Counter()
@@ -66,7 +68,7 @@ def _graded_programs(root, runner, task, size, told):
 
     def graded(entry):
         start = time.perf_counter()
-        result = examiner.grade([*stub[:place], Cell("code", entry[2]), *stub[place + 1 :]]).result
+        result = submission_grader.grade([*stub[:place], Cell("code", entry[2]), *stub[place + 1 :]]).result
         return [each for each in result.questions if each.verdict != "correct"], time.perf_counter() - start
 
     with ThreadPoolExecutor(2) as threads:
@@ -115,9 +117,13 @@ def labelled(folder, options):
             name, labels = path.stem.removeprefix("labels-"), json.loads(path.read_bytes())
             if options.only and name[:2] not in options.only:
                 continue
-            examiner = SubmissionGrader(runner, make_bundle(course_at(root), course_at(root).solutions[name], runner))
+            submission_grader = SubmissionGrader(
+                runner, make_bundle(course_at(root), course_at(root).solutions[name], runner)
+            )
             notebooks = [_handed_in(name, options.corpus / "subs" / each / f"{name}.ipynb") for each in labels]
-            for student, cells, graded in zip(labels, notebooks, threads.map(examiner.grade, notebooks), strict=True):
+            for student, cells, graded in zip(
+                labels, notebooks, threads.map(submission_grader.grade, notebooks), strict=True
+            ):
                 for mark in (each for each in graded.result.questions if each.id in labels[student]):
                     label = labels[student][mark.id]
                     finding = _finding(label, mark, cells)

@@ -19,6 +19,7 @@ settings.load_profile("seeded")
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
+    """Marks three in four cases of each `sampled` test as slow, so that the default run has a quarter of them."""
     seen = Counter()
     for item in (each for each in items if each.get_closest_marker("sampled") and not each.get_closest_marker("slow")):
         if seen[item.function] % 4:
@@ -42,7 +43,9 @@ def runner():
 
 
 @pytest.fixture(scope="session")
-def examiner(runner):
+def grader_for(runner):
+    """Gives the `SubmissionGrader` of an exercise. Each solution is run once for the whole session."""
+
     @cache
     def of(exercise, root=ROOT):
         return SubmissionGrader(runner, bundle_of(exercise, root, runner))
@@ -51,11 +54,11 @@ def examiner(runner):
 
 
 @pytest.fixture(scope="session")
-def grade(examiner, runner):
+def grade(grader_for, runner):
     """Grades a `NotebookCode` in a real kernel, under the course's limits or those given."""
 
     def result_of(work, **limits):
-        chosen = examiner(work.exercise, work.root)
+        chosen = grader_for(work.exercise, work.root)
         if limits:
             key = chosen.bundle.key
             chosen = SubmissionGrader(
@@ -68,6 +71,7 @@ def grade(examiner, runner):
 
 @pytest.fixture
 def day(tmp_path, runner):
+    """A small course with a class and markers."""
     with Day(tmp_path, runner) as marking_day:
         yield marking_day
 

@@ -71,7 +71,7 @@ def grade_and_report(
         for remark in remarks:
             warn(remark)
         return GradedClass(
-            standings=current_results,
+            results=current_results,
             found=counts.found,
             graded=counts.graded,
             moves=changed_grades(book, current_results),

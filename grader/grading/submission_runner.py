@@ -114,7 +114,7 @@ class SubmissionRunner:
         Each is placed just below the cell that gives the data, before the student can change them.
         """
         givens: dict[int, set[GivenData]] = defaultdict(set)
-        for test, plan in ((trial, trial.plan) for trial in tests if trial.plan):
+        for test, plan in ((test, test.plan) for test in tests if test.plan):
             for given in (each for each in plan.givens if not each.recipe or plan.allowed is None):
                 giving = (at for at in range(test.before) if given.last_statement in _statements_in(self.cells[at]))
                 if (cell := max(giving, default=None)) is not None:

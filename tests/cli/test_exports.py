@@ -8,7 +8,7 @@ import pytest
 from bs4 import BeautifulSoup
 from markdown_it import MarkdownIt
 
-from grader.cli.commands.export import Format, export
+from grader.cli.commands.export import export
 from grader.common.base import GraderError
 from tests.support.imported_notebooks import cell
 from tests.support.lms_downloads import Canvas, Moodle, csv_of, rows_in, zip_of
@@ -262,8 +262,8 @@ def test_extra_credit_is_capped_for_moodle_alone_and_is_no_part_of_gradescopes_p
         "Ada One (1) has 42.5 with extra credit, and gets 34: Moodle takes no grade above the maximum."
     ]
     with pytest.raises(GraderError, match="no grade above 34"):
-        export(Format.moodle, day.folder / "sheet.csv", points=40, out=day.out)
-    export(Format.gradescope, course_folder=day.folder, out=day.out)
+        export("moodle", day.folder / "sheet.csv", points=40, out=day.out)
+    export("gradescope", course_folder=day.folder, out=day.out)
     assert "Set the autograder's points to 2." in capsys.readouterr().out
 
 

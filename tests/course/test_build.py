@@ -212,14 +212,14 @@ def test_a_large_table_is_compared_at_grading_and_stays_out_of_the_stub(tmp_path
     assert [grade(NotebookCode("sums", tmp_path).answer(total=each)).score for each in answers] == [1, 0]
 
 
-def test_a_case_may_be_a_function_and_takes_none_of_the_solution_with_it(tmp_path, runner, grade, examiner):
+def test_a_case_may_be_a_function_and_takes_none_of_the_solution_with_it(tmp_path, runner, grade, grader_for):
     source = question(
         "def half(x):\n    return x / 2 + 0 * len('SOLUTION-CODE')\ndef total(f):\n    return f(1) + f(2)",
         "def runge(t):\n    return 1 / (1 + t * t)\nask('half', cases=[(1,), (2,)])\n"
         "ask('total', cases=[(runge,), (lambda t: half(t) * marks[0],), (half,), (abs,)])",
     )
     built_course(tmp_path, runner, sums=source)
-    assert b"SOLUTION-CODE" not in examiner("sums", tmp_path).bundle.inputs["total"].data
+    assert b"SOLUTION-CODE" not in grader_for("sums", tmp_path).bundle.inputs["total"].data
     works = [
         NotebookCode("sums", tmp_path).answer(total=f"half = lambda x: x / 2\ntotal = lambda f: f(1) + f({n})")
         for n in (2, 3)

@@ -140,8 +140,8 @@ SIDE_FIGURES = [
 ]
 
 
-def questions_of(examiner, exercise):
-    return {each.id: each for each in examiner(exercise).bundle.key.questions}
+def questions_of(grader_for, exercise):
+    return {each.id: each for each in grader_for(exercise).bundle.key.questions}
 
 
 def about(figure):
@@ -154,8 +154,8 @@ def about(figure):
 
 @pytest.mark.parametrize("exercise", COURSE)
 @pytest.mark.sampled
-def test_the_solution_gives_the_published_figures(examiner, exercise):
-    questions = questions_of(examiner, exercise)
+def test_the_solution_gives_the_published_figures(grader_for, exercise):
+    questions = questions_of(grader_for, exercise)
     for name, (kind, figure, mistakes) in COURSE[exercise].items():
         assert questions[name].kind == kind
         assert figure is None or restore(questions[name].expected[0].right[0]) == about(figure), name
@@ -165,9 +165,9 @@ def test_the_solution_gives_the_published_figures(examiner, exercise):
 
 @pytest.mark.parametrize(("exercise", "expression", "figures"), SIDE_FIGURES)
 @pytest.mark.sampled
-def test_the_givens_are_the_published_ones(examiner, runner, exercise, expression, figures):
+def test_the_givens_are_the_published_ones(grader_for, runner, exercise, expression, figures):
     cells = [*NotebookCode(exercise).solved().cells(), Cell("code", f"seen = list({expression})")]
-    run = runner.run(cells, Files(examiner(exercise).bundle.data), RunSpec((AnswerSpec("seen"),), quiet=True))
+    run = runner.run(cells, Files(grader_for(exercise).bundle.data), RunSpec((AnswerSpec("seen"),), quiet=True))
     assert restore(run.answers["seen"].value) == pytest.approx(figures, abs=1e-6)
 
 
@@ -182,12 +182,12 @@ def test_the_givens_are_the_published_ones(examiner, runner, exercise, expressio
         (SELECTION, "best_depth", "chosen-on-test", 4),
     ],
 )
-def test_mistakes_give_the_published_figures(examiner, exercise, name, mistake, figure):
-    assert restore(questions_of(examiner, exercise)[name].expected[0].mistakes[mistake][0]) == about(figure)
+def test_mistakes_give_the_published_figures(grader_for, exercise, name, mistake, figure):
+    assert restore(questions_of(grader_for, exercise)[name].expected[0].mistakes[mistake][0]) == about(figure)
 
 
-def test_the_leak_in_lesson_9_inflates_the_score_in_every_variant(examiner):
-    for variant in examiner(THRESHOLDS).bundle.key.variants:
+def test_the_leak_in_lesson_9_inflates_the_score_in_every_variant(grader_for):
+    for variant in grader_for(THRESHOLDS).bundle.key.variants:
         expected = next(each for each in variant.questions if each.id == "honest_auc").expected[0]
         assert restore(expected.right[0]) < 0.62 and restore(expected.mistakes["still-leaks"][0]) > 0.78
 
@@ -209,8 +209,8 @@ def test_lesson_9_needs_no_written_mistake_for_these(grade, old, new, findings):
     assert all(new.split("\n")[0] in line_of(each, work) for each in lost), lost
 
 
-def test_the_sample_deviation_is_right_too(examiner):
-    assert restore(questions_of(examiner, FOLDS)["cv_std"].expected[0].right[1]) == about(0.073410)
+def test_the_sample_deviation_is_right_too(grader_for):
+    assert restore(questions_of(grader_for, FOLDS)["cv_std"].expected[0].right[1]) == about(0.073410)
 
 
 def test_the_data_are_as_described():
@@ -228,10 +228,10 @@ def test_every_exercise_is_sound_and_its_committed_stub_is_current():
 
 @pytest.mark.parametrize("exercise", COURSE)
 @pytest.mark.sampled
-def test_an_untouched_stub_runs_cleanly_and_scores_nothing(examiner, exercise):
+def test_an_untouched_stub_runs_cleanly_and_scores_nothing(grader_for, exercise):
     work = NotebookCode(exercise)
     nbformat.validate(json.loads(work.bytes()))
-    graded = examiner(exercise).grade(work.cells())
+    graded = grader_for(exercise).grade(work.cells())
     assert (graded.result.status, graded.result.score, graded.failures) == ("graded", 0, {})
     assert set(not_correct(graded.result).values()) == {"unanswered"}
     assert "unsaved" in graded.result.notes[0]

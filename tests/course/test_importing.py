@@ -191,9 +191,9 @@ def test_an_nbgrader_assignment_keeps_its_points_and_manual_cells(sums):
 
 def test_a_marker_sees_the_prompt_of_a_task_and_of_a_blank_answer(sums, tmp_path, runner):
     save(tmp_path / "subs" / "ada" / "hw.ipynb", json.loads(sums.built.stub)["cells"])
-    (standing,) = grade_and_report(sums.course, [tmp_path / "subs"], tmp_path / "out", runner).results
+    (current,) = grade_and_report(sums.course, [tmp_path / "subs"], tmp_path / "out", runner).results
     with Gradebook.open(tmp_path / "out") as book:
-        prompts = {each.id: GradedNotebook(book, standing.row).prompt(each) for each in standing.result.questions}
+        prompts = {each.id: GradedNotebook(book, current.row).prompt(each) for each in current.result.questions}
     assert "find a pattern" in prompts["task"] and "Draw the prices" in prompts["plot-answer"]
     assert prompts["why-answer"] and "YOUR ANSWER" not in prompts["why-answer"]
 
@@ -394,8 +394,8 @@ BAD = {
 
 @pytest.mark.parametrize("words", BAD)
 def test_a_bad_source_is_named_with_its_cause_and_leaves_nothing(tmp_path, words):
-    (arrival,) = import_all([save(tmp_path / "unit" / "hw.ipynb", BAD[words])], tmp_path / "course")
-    assert "hw.ipynb" in arrival.problem and words in arrival.problem
+    (imported,) = import_all([save(tmp_path / "unit" / "hw.ipynb", BAD[words])], tmp_path / "course")
+    assert "hw.ipynb" in imported.problem and words in imported.problem
     assert not (tmp_path / "course").exists()
 
 
@@ -528,7 +528,7 @@ def test_each_manual_question_gets_its_own_cells(tmp_path, runner):
 
 
 @pytest.mark.slow
-def test_an_imported_exercise_is_judged_in_cold_kernels_and_on_gradescope(tmp_path, trips):
+def test_an_imported_exercise_is_graded_in_cold_kernels_and_on_gradescope(tmp_path, trips):
     course = trips.course.root
     cells = otter_submission(km="__import__('mine').FACTOR * miles")
     save(tmp_path / "submission" / "ada" / "hw.ipynb", cells, {"mine.py": "FACTOR = 1.6"})

@@ -18,8 +18,8 @@ def tagged(source, **metadata):
 
 def imported(folder, config, name="nbgrader_config.py", files=None):
     source = save(folder / "source" / "unit" / "hw.ipynb", SMALL, {f"../../{name}": config, **(files or {})})
-    (arrival,) = import_all([source], folder / "course")
-    assert not arrival.problem
+    (imported,) = import_all([source], folder / "course")
+    assert not imported.problem
     return Course.open(folder / "course")
 
 
@@ -139,7 +139,7 @@ def test_files_that_nbgrader_held_back_or_left_to_students_are_so_here(tmp_path)
 
 
 @pytest.mark.slow
-def test_import_moves_a_test_into_the_kernel_if_the_judge_lets_a_wrong_answer_pass(tmp_path):
+def test_import_moves_a_test_into_the_kernel_if_the_test_kernel_lets_a_wrong_answer_pass(tmp_path):
     cells = [
         cell("import numpy as np"),
         answer("a", "def reset(): np.set_printoptions(precision=8)"),

@@ -177,11 +177,11 @@ def cell_for(name, solution, options=""):
 
 
 @pytest.fixture(scope="module")
-def questions(tmp_path_factory, examiner):
+def questions(tmp_path_factory, grader_for):
     """By name: the question at grading, and as the practice key has it."""
     cells = "".join(cell_for(name, solution, *options) for name, (solution, _, _, *options) in CASES.items())
     source = f"# %%\nexercise(mode='practice')\n# %%\n{GIVENS}\n{cells}{MORE}"
-    key = examiner("quiz", write_course(tmp_path_factory.mktemp("ranking"), quiz=source)).bundle.key
+    key = grader_for("quiz", write_course(tmp_path_factory.mktemp("ranking"), quiz=source)).bundle.key
     public = practice_key.decode(practice_key.encode(practice_key.practice_key(key)))
     pairs = zip(key.questions, public.questions, strict=True)
     return {pair[0].id: [replace(each, id="x", follows=()) for each in pair] for pair in pairs}

@@ -81,9 +81,9 @@ FOLDERS = {
 
 
 def handed_out(folder, source):
-    (arrival,) = import_all([source], folder / "course")
-    assert not arrival.problem
-    return sorted(Course.open(folder / "course").read(arrival.name).declared.data)
+    (imported,) = import_all([source], folder / "course")
+    assert not imported.problem
+    return sorted(Course.open(folder / "course").read(imported.name).declared.data)
 
 
 @pytest.mark.parametrize("name", FOLDERS)

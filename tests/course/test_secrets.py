@@ -1,4 +1,4 @@
-"""Rule 9: nothing that an author marks as secret, in our way, nbgrader's or Otter's, is released."""
+"""Nothing that an author marks as secret, in our way, nbgrader's or Otter's, is released."""
 
 import base64
 import json

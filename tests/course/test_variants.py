@@ -84,9 +84,9 @@ def course(tmp_path_factory, runner):
 
 
 @pytest.fixture(scope="module")
-def totals(course, examiner):
+def totals(course, grader_for):
     """By variant, with the original's first."""
-    return [restore(examiner("quiz", course).of_variant(each).bundle.key.questions[0].right) for each in range(5)]
+    return [restore(grader_for("quiz", course).of_variant(each).bundle.key.questions[0].right) for each in range(5)]
 
 
 def cards_of(work, folder):
@@ -152,8 +152,8 @@ def test_a_right_function_that_is_put_in_uses_their_own_values(tmp_path, runner,
     assert marks_of(grade(work.answer(dear="dear = charged(31) / 2.5 * fee[0]")))["dear"].score == 0
 
 
-def test_their_own_values_typed_again_are_redrawn_too(course, grade, examiner):
-    fee = examiner("quiz", course).bundle.key.variants[0].drawn.overrides[0].serialized
+def test_their_own_values_typed_again_are_redrawn_too(course, grade, grader_for):
+    fee = grader_for("quiz", course).bundle.key.variants[0].drawn.overrides[0].serialized
     work = (
         NotebookCode("quiz", course)
         .solved()

@@ -1,4 +1,4 @@
-"""Rule 5: a lesson's opening is run once for a class, and each notebook still fares as it would alone."""
+"""A lesson's opening is run once for a class, and each notebook still fares as it would alone."""
 
 import os
 import signal
@@ -25,7 +25,7 @@ STAMP = "import os; stamp = os.urandom(8).hex()"  # Equal only where the opening
 
 @pytest.fixture(scope="module")
 def runner():
-    """Its own, with room for primers."""
+    """Its own, with room for checkpoints."""
     with Runner() as own:
         if "namespaces" not in own.fork_server().layers:
             pytest.skip("this machine has no namespaces")
@@ -33,7 +33,7 @@ def runner():
 
 
 def seen_by(runner, opening, code, times=3, course=None, **spec):
-    """`seen` in each run, and whether the last two came from one primer."""
+    """`seen` in each run, and whether the last two came from one checkpoint."""
     cells = [Cell("code", each) for each in (STAMP, opening, code)]
     files, watches = Files(course or {}, lesson={STAMP, opening}), (AnswerSpec("seen"), AnswerSpec("stamp"))
     runs = [runner.run(cells, files, RunSpec(watches, **spec)) for _ in range(times)]
@@ -91,7 +91,7 @@ def test_a_fork_is_as_a_fresh_run_or_is_not_made(runner, case):
     assert is_forked == (case in FORKED)
 
 
-def test_a_fork_is_confined_and_holds_nothing_of_its_primer(runner, tmp_path):
+def test_a_fork_is_confined_and_holds_nothing_of_its_checkpoint(runner, tmp_path):
     (tmp_path / "secret").write_text("")
     code = f"""
 import ctypes, glob, socket
@@ -116,12 +116,12 @@ def test_the_openings_time_counts_against_each_notebook(runner):
     assert [each.cell_failures[1].stop for each in runs] == ["notebook-time"] * 3
 
 
-def test_a_primer_that_was_killed_costs_nothing(runner):
-    opening = "import ctypes; ctypes.CDLL(None).prctl(15, b'primer')"
+def test_a_checkpoint_that_was_killed_costs_nothing(runner):
+    opening = "import ctypes; ctypes.CDLL(None).prctl(15, b'checkpoint')"
     with Runner(modules=()) as own:
         assert seen_by(own, opening, "seen = 1") == (1, True)
         (checkpoint,) = [
-            each for each in psutil.Process(own.fork_server().process.pid).children(True) if each.name() == "primer"
+            each for each in psutil.Process(own.fork_server().process.pid).children(True) if each.name() == "checkpoint"
         ]
         checkpoint.send_signal(signal.SIGKILL)
         psutil.wait_procs([checkpoint])
@@ -150,7 +150,7 @@ ask("twice", kind="formula")
 """
 
 
-def test_redraws_follow_through_and_diagnosis_give_the_same_from_a_primer(tmp_path, runner, monkeypatch):
+def test_redraws_follow_through_and_diagnosis_give_the_same_from_a_checkpoint(tmp_path, runner, monkeypatch):
     built_course(tmp_path, runner, quiz=QUIZ)
     bundle = make_bundle(course_at(tmp_path), course_at(tmp_path).solutions["quiz"], runner)
     works = [
@@ -159,7 +159,7 @@ def test_redraws_follow_through_and_diagnosis_give_the_same_from_a_primer(tmp_pa
     ]
     primed = [[SubmissionGrader(runner, bundle).grade(each.cells()) for each in works] for _ in range(3)]
     assert [not_correct(each.result).get("top") for each in primed[0]] == [None, "wrong-function", "hard-coded"]
-    monkeypatch.setattr(runner, "_primer", lambda *_: None)
+    monkeypatch.setattr(runner, "_checkpoint", lambda *_: None)
     assert primed == [[SubmissionGrader(runner, bundle).grade(each.cells()) for each in works]] * 3
 
 

@@ -180,7 +180,7 @@ time.sleep(0.5)
 """
 
 
-@pytest.mark.parametrize("lesson", [(), ("opening = 1",)], ids=["fresh", "from a primer"])
+@pytest.mark.parametrize("lesson", [(), ("opening = 1",)], ids=["fresh", "from a checkpoint"])
 def test_a_kernel_holds_no_socket_of_the_grader_or_of_another_kernel(runner, lesson):
     skip_unless_offered(runner, "namespaces")
     cells = [Cell("code", "opening = 1"), Cell("code", HELD)]
@@ -278,7 +278,7 @@ def test_a_fork_server_that_died_is_replaced():
         fork_server = own.fork_server()
         fork_server.process.kill()
         fork_server.process.wait()
-        fork_server.connection.recv(1)
+        fork_server.control.recv(1)
         assert own.run([Cell("code", "a = 1")], Files(), RunSpec((AnswerSpec("a"),))).answers["a"].value == 1
 
 

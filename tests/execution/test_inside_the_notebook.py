@@ -182,12 +182,14 @@ def test_tricks_earn_nothing(grade, trick):
     assert (result.status, result.score) == ("graded", 0)
 
 
-def test_saved_outputs_and_skip_tags_are_not_believed(examiner):
+def test_saved_outputs_and_skip_tags_are_not_believed(grader_for):
     work = solved().insert("fewest_errors = 0", after="fewest_errors = min")
     for node in (each for each in work.nodes if each["cell_type"] == "code"):
         node["metadata"] = {"tags": ["skip-execution", "raises-exception"]}
         node["outputs"] = [{"output_type": "stream", "name": "stdout", "text": "✓ correct"}]
-    assert not_correct(examiner(ACCURACY).grade(read_notebook(work.bytes()).cells).result) == {"fewest_errors": "wrong"}
+    assert not_correct(grader_for(ACCURACY).grade(read_notebook(work.bytes()).cells).result) == {
+        "fewest_errors": "wrong"
+    }
 
 
 def test_unseeded_randomness_gets_the_same_marks_each_time(grade):

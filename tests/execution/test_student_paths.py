@@ -64,11 +64,11 @@ def test_a_habit_costs_no_mark(root, grade, code):
     assert (root / "data" / "trips.csv").read_text() == "km\n3\n9\n"
 
 
-def test_a_students_own_files_are_there_and_give_way_to_the_courses(root, examiner):
+def test_a_students_own_files_are_there_and_give_way_to_the_courses(root, grader_for):
     work = NotebookCode("trips", root).answer(total="import mine\ntotal = mine.total(pd.read_csv('trips.csv'))")
     own = {"mine.py": b"total = lambda t: t.km.sum() * int(open('more/one.txt').read())", "more/one.txt": b"1"}
     result = (
-        examiner("trips", root)
+        grader_for("trips", root)
         .grade(work.cells(), own | {"trips.csv": b"km\n1", "data/trips.csv": b"km\n3\n9\n"})
         .result
     )

@@ -9,7 +9,7 @@ from unittest import mock
 import pytest
 from msgspec.structs import replace
 
-from grader.cli.commands.export import Format, export
+from grader.cli.commands.export import export
 from grader.cli.grade_and_report import grade_and_report
 from grader.cli.output.grade_summary import say_who_falls_short, summarise
 from grader.common.base import Cell, GraderError
@@ -33,7 +33,7 @@ HANDED_IN = {f"subs/{Canvas.entry('Ada One', 1001)}": work(""), "sheet.csv": SHE
 
 def exported(folder, **options):
     """Runs the command in this process, and gives the grades that it wrote."""
-    export(Format.canvas, folder / "sheet.csv", column="Errors", out=folder / "grades", **options)
+    export("canvas", folder / "sheet.csv", column="Errors", out=folder / "grades", **options)
     (file,) = (folder / "grades" / "export").glob("*.csv")
     return [row[-1] for row in rows_in(file)[3:]]
 

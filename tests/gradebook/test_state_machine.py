@@ -339,8 +339,8 @@ class MarkingTogether(RuleBasedStateMachine):
         marks = {name: each for name, each in self.marks().items() if ANSWERS[name] == ANSWERS["ada"]}
         if unmarked := next((name for name, each in marks.items() if each.score is None), None):
             offered = self.day.marker().open(unmarked).soup.select_one("[name=comment]").text
-            standing = {each.comment for each in marks.values() if each.comment in self.shared and not each.stale}
-            assert offered not in self.personal and (len(standing) > 1 or {offered} == (standing or {""}))
+            current = {each.comment for each in marks.values() if each.comment in self.shared and not each.stale}
+            assert offered not in self.personal and (len(current) > 1 or {offered} == (current or {""}))
 
 
 @pytest.fixture(scope="module")

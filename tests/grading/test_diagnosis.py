@@ -308,9 +308,9 @@ class Counting:
         return self.runner.run(*arguments, series=series, **options)
 
 
-def test_a_search_is_made_once_for_a_class_and_only_where_nothing_explains(examiner, runner, course):
+def test_a_search_is_made_once_for_a_class_and_only_where_nothing_explains(grader_for, runner, course):
     counting = Counting(runner)
-    fresh = SubmissionGrader(counting, examiner("quiz", course).bundle)
+    fresh = SubmissionGrader(counting, grader_for("quiz", course).bundle)
     fresh.grade(NotebookCode("quiz", course).solved().answer(share="share = 100 * max(prices) / sum(prices)").cells())
     assert counting.searches == 0
     slip = f"{LOOP}        total += each\n        return total"

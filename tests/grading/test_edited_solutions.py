@@ -76,7 +76,7 @@ def root(tmp_path_factory, runner):
     return root
 
 
-def examiner_of(folder, runner, text, km="7"):
+def grader_of(folder, runner, text, km="7"):
     (write_course(folder, hw=text) / "data" / "km.txt").write_text(km)
     course = Course.open(folder)
     return SubmissionGrader(runner, make_bundle(course, course.solutions["hw"], runner))
@@ -90,7 +90,7 @@ def without_its_key(work):
 @pytest.mark.parametrize("edit", EDITS)
 def test_right_work_on_the_earlier_stub_waits_for_a_person(root, tmp_path, runner, edit):
     changes, km, affected = EDITS[edit]
-    examiner = examiner_of(
+    submission_grader = grader_of(
         tmp_path,
         runner,
         re.sub("|".join(map(re.escape, changes)) or "$^", lambda found: changes[found[0]], SOLUTION),
@@ -100,20 +100,24 @@ def test_right_work_on_the_earlier_stub_waits_for_a_person(root, tmp_path, runne
     if edit not in ("a data file", "a new question"):  # Only the key tells of these.
         works.append(without_its_key(NotebookCode("hw", root).solved()))
     for work in works:
-        result = examiner.grade(work.cells()).result
+        result = submission_grader.grade(work.cells()).result
         assert {each.id: each.score for each in result.questions if each.score != 1} == dict.fromkeys(affected)
         assert result.snags == ("an edit of the exercise after its stub was handed out",)
 
 
 def test_an_edit_holds_no_answer_that_it_does_not_touch(root, tmp_path, runner):
-    examiner = examiner_of(tmp_path, runner, SOLUTION.replace("10, 14]", "10, 15]"))
-    marks = marks_of(examiner.grade(NotebookCode("hw", root).answer(metres="metres = 100 * km").cells()).result)
+    submission_grader = grader_of(tmp_path, runner, SOLUTION.replace("10, 14]", "10, 15]"))
+    marks = marks_of(
+        submission_grader.grade(NotebookCode("hw", root).answer(metres="metres = 100 * km").cells()).result
+    )
     assert [each.verdict for each in marks.values()] == ["unanswered", "wrong", "unanswered"]
 
 
 def test_a_mended_solution_marks_anew(root, tmp_path, runner):
-    examiner = examiner_of(tmp_path, runner, SOLUTION.replace("1000 * km", "100 * km"))
-    assert marks_of(examiner.grade(NotebookCode("hw", root).solved().cells()).result)["metres"].verdict == "wrong"
+    submission_grader = grader_of(tmp_path, runner, SOLUTION.replace("1000 * km", "100 * km"))
+    assert (
+        marks_of(submission_grader.grade(NotebookCode("hw", root).solved().cells()).result)["metres"].verdict == "wrong"
+    )
 
 
 def test_a_given_that_the_student_edited_is_their_own_slip(root, grade):
@@ -127,13 +131,13 @@ def test_a_damaged_key_costs_no_mark(root, grade):
 def test_variants_that_change_stop_the_build_and_hold_typed_answers(tmp_path, runner):
     built_course(tmp_path, runner, hw=VARIANTS)
     work = NotebookCode("hw", tmp_path).by("s1")
-    before = examiner_of(tmp_path, runner, VARIANTS)
+    before = grader_of(tmp_path, runner, VARIANTS)
     result = before.grade(work.cells()).result
     right = before.of_variant(result.variant).bundle.key.questions[0].right
     work.answer(total=f"total = {json.dumps(right)}")
     assert before.grade(work.cells()).result.score == 1
 
-    after = examiner_of(tmp_path, runner, VARIANTS.replace("1, 500", "1, 900"))
+    after = grader_of(tmp_path, runner, VARIANTS.replace("1, 500", "1, 900"))
     assert [each.score for each in after.grade(work.cells()).result.questions] == [None]
     (built,) = build(Course.open(tmp_path), ["hw"], runner, 1)
     assert "has other variants" in built.problems[0]
@@ -154,4 +158,4 @@ def test_a_practice_stub_shows_whether_new_words_ask_for_a_new_answer(tmp_path, 
     cells = NotebookCode("hw", tmp_path).solved().answer(middle="middle = 9").cells()
     reworded = practice.replace("the mean of", "the average of")
     for text, verdict in ((reworded, "wrong"), (reworded.replace("/ len(marks)", "/ 3"), "to_review")):
-        assert marks_of(examiner_of(tmp_path, runner, text).grade(cells).result)["middle"].verdict == verdict
+        assert marks_of(grader_of(tmp_path, runner, text).grade(cells).result)["middle"].verdict == verdict

@@ -1,4 +1,4 @@
-"""Rule 4: a fault of the grader or the machine is never a zero, and is never cached. Load costs no mark."""
+"""A fault of the grader or the machine is never a zero, and is never cached. Load costs no mark."""
 
 import os
 import random
@@ -203,10 +203,10 @@ def test_a_kernel_that_gets_no_time_at_all_is_the_machines_fault(runner, monkeyp
 
 
 def test_a_long_chain_after_one_slip_takes_one_run_to_carry_it_and_one_to_explain_it(
-    tmp_path, runner, examiner, monkeypatch
+    tmp_path, runner, grader_for, monkeypatch
 ):
     built_course(tmp_path, runner, chain=chained(30))
-    chosen, real, roles = examiner("chain", tmp_path), runner.run, []
+    chosen, real, roles = grader_for("chain", tmp_path), runner.run, []
     monkeypatch.setattr(runner, "run", lambda *given, **more: roles.append(given[2].role) or real(*given, **more))
     result = chosen.grade(NotebookCode("chain", tmp_path).solved().answer(q1="q1 = 103").cells()).result
     assert (result.score, roles) == (29, ["student", "rework", "student"])
@@ -254,13 +254,13 @@ def test_packages_that_a_pth_file_adds_can_be_used(tmp_path):
     assert by_student(tmp_path / "grades")["hw"]["notes"] == []
 
 
-@pytest.mark.parametrize("victim", ["the judge", "the notebook under test", "the run inside the kernel"])
+@pytest.mark.parametrize("victim", ["the test kernel", "the notebook under test", "the run inside the kernel"])
 @pytest.mark.slow
 def test_a_kernel_killed_during_a_test_is_no_zero(tmp_path, runner, victim):
     test = f"if f() == 2 and isinstance(f, type(lambda: 0)):\n    {VICTIM}\nassert f() == 1"
     cells = [answer("a", "def f(): return 1"), imported_notebooks.graded("a", "", hidden=test)]
     code = {
-        "the judge": "def f(): return 2",
+        "the test kernel": "def f(): return 2",
         "the notebook under test": f"def f(): {VICTIM}",
         "the run inside the kernel": (
             f"def f():\n    if not hasattr(__grader_tests__, 'end'): {VICTIM}\n    return iter([])"

@@ -1,4 +1,4 @@
-"""Rule 4: a difference between the student's machine and the grader's is never a zero."""
+"""A difference between the student's machine and the grader's is never a zero."""
 
 import random
 

@@ -1,4 +1,4 @@
-"""Rule 3: a right answer keeps its mark however it is written, under redraws too."""
+"""A right answer keeps its mark however it is written, under redraws too."""
 
 import random
 

@@ -1,4 +1,4 @@
-"""Rule 6: a mutant of a solved notebook is told of its own edit, or of nothing."""
+"""A mutant of a solved notebook is told of its own edit, or of nothing."""
 
 import ast
 import random
@@ -31,11 +31,11 @@ MUTANTS = [
 
 
 @pytest.mark.parametrize(("exercise", "seed"), MUTANTS)
-def test_a_mutant_is_told_of_its_own_edit_or_of_nothing(grade, examiner, exercise, seed):
+def test_a_mutant_is_told_of_its_own_edit_or_of_nothing(grade, grader_for, exercise, seed):
     work = NotebookCode(exercise).solved()
     cell, mutant = plant_in(work, random.Random(f"{exercise} {seed}"))
     right_line = NotebookCode(exercise).solved().nodes[cell - 1]["source"].split("\n")[mutant.line - 1].strip()
-    rights = {each.id: each.right for each in examiner(exercise).bundle.key.questions if each.expected}
+    rights = {each.id: each.right for each in grader_for(exercise).bundle.key.questions if each.expected}
     for mark in grade(work).questions:
         said = f"{mutant.old!r} became {mutant.new!r} in {right_line!r}. {mark.id}: {mark.feedback}"
         has_raised = re.search(r" (stopped|raised) ", mark.feedback) and "small change" not in mark.feedback

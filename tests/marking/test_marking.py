@@ -38,9 +38,9 @@ def test_a_right_solution_in_another_style_gets_full_marks(grade, exercise, styl
     assert result.notes == ()
 
 
-def marked_alone(examiner, exercise, name, value):
+def marked_alone(grader_for, exercise, name, value):
     evidence = Evidence({0: Run({name: Answer(name, value)})}, fetch=lambda need: pytest.fail(f"it asked for {need}"))
-    return next(each for each in mark(examiner(exercise).bundle.key, (), evidence) if each.id == name)
+    return next(each for each in mark(grader_for(exercise).bundle.key, (), evidence) if each.id == name)
 
 
 @pytest.mark.parametrize(
@@ -61,13 +61,13 @@ def marked_alone(examiner, exercise, name, value):
         ("n_correct", 270, "wrong", None, 0),
     ],
 )
-def test_numbers_and_their_built_in_mistakes(examiner, name, value, verdict, mistake, score):
-    got = marked_alone(examiner, ACCURACY, name, value)
+def test_numbers_and_their_built_in_mistakes(grader_for, name, value, verdict, mistake, score):
+    got = marked_alone(grader_for, ACCURACY, name, value)
     assert (got.verdict, got.mistake, got.score) == (verdict, mistake, score)
 
 
-def test_where_two_mistakes_fit_neither_is_named(examiner):
-    key = examiner(ACCURACY).bundle.key
+def test_where_two_mistakes_fit_neither_is_named(grader_for):
+    key = grader_for(ACCURACY).bundle.key
     first = key.questions[0]
     twins = replace(first.expected[0], mistakes={"counted-errors": (7,), "counted-all": (7,)})
     key = replace(key, questions=(replace(first, expected=(twins,)),))
@@ -78,8 +78,8 @@ def test_where_two_mistakes_fit_neither_is_named(examiner):
 @pytest.mark.parametrize("exercise", BEGINNER)
 @given(value=forged, as_results=st.booleans())
 @pytest.mark.sampled
-def test_no_value_breaks_marking(examiner, exercise, value, as_results):
-    key = examiner(exercise).bundle.key
+def test_no_value_breaks_marking(grader_for, exercise, value, as_results):
+    key = grader_for(exercise).bundle.key
     answers = {
         each.id: Answer(
             each.id, Seq((value,) * len(each.inputs)) if as_results and isinstance(each, FunctionQuestion) else value
@@ -91,8 +91,8 @@ def test_no_value_breaks_marking(examiner, exercise, value, as_results):
         assert all(one.feedback for one in marks if one.verdict != "correct")
 
 
-def test_naming_every_option_earns_nothing(examiner):
-    assert marked_alone(examiner, ERRORS, "better_by_mse", "A, B").score == 0
+def test_naming_every_option_earns_nothing(grader_for):
+    assert marked_alone(grader_for, ERRORS, "better_by_mse", "A, B").score == 0
 
 
 KNN = "KNeighborsClassifier()"
@@ -255,10 +255,10 @@ class Counting:
         return self.runner.run(cells, data, spec, *more, **options)
 
 
-def test_no_run_is_made_that_cannot_change_a_mark(examiner, runner):
+def test_no_run_is_made_that_cannot_change_a_mark(grader_for, runner):
     def runs_for(*works):
         counting = Counting(runner)
-        fresh = SubmissionGrader(counting, examiner(works[0].exercise).bundle)
+        fresh = SubmissionGrader(counting, grader_for(works[0].exercise).bundle)
         for work in works:
             fresh.grade(work.cells())
         return counting.roles

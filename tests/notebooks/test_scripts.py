@@ -44,11 +44,11 @@ SAVERS = [as_jupyter_saves, as_colab_saves, as_vs_code_saves]
 
 @pytest.mark.parametrize("save", SAVERS)
 @pytest.mark.parametrize("exercise", [ACCURACY, pytest.param(ERRORS, marks=pytest.mark.slow)])
-def test_a_script_gets_the_marks_of_its_notebook(examiner, save, exercise):
+def test_a_script_gets_the_marks_of_its_notebook(grader_for, save, exercise):
     work = NotebookCode(exercise).solved().insert("%matplotlib inline", after="grader-key")
     work.insert("oops = 1 / 0", after="grader-key").insert("%%time\nslow = 1\n\nslower = 2", after="grader-key")
     script = read_notebook(save(work).replace("\n", "\r\n").encode("utf-8-sig"))
-    ours, theirs = (marks_of(examiner(exercise).grade(each).result) for each in (work.cells(), script.cells))
+    ours, theirs = (marks_of(grader_for(exercise).grade(each).result) for each in (work.cells(), script.cells))
     assert {each.verdict for each in ours.values()} - {"to_review"} == {"correct"}
     assert {name: (each.verdict, each.answer.split()) for name, each in theirs.items()} == {
         name: (each.verdict, each.answer.split()) for name, each in ours.items()

@@ -1,4 +1,4 @@
-"""Rule 7: `check("x")`, `check()`, `grader check` and grading agree, or the card says what it can't know."""
+"""`check("x")`, `check()`, `grader check` and grading agree, or the card says what it can't know."""
 
 import random
 import re
@@ -74,9 +74,9 @@ def assert_agreement(found):
 @pytest.mark.parametrize(
     "exercise", [ACCURACY, PRECISION, *(pytest.param(each, marks=pytest.mark.slow) for each in (ERRORS, MULTICLASS))]
 )
-def test_all_four_agree(tmp_path, runner, grade, examiner, exercise, seed):
+def test_all_four_agree(tmp_path, runner, grade, grader_for, exercise, seed):
     chance, work = random.Random(f"{exercise} {seed}"), NotebookCode(exercise).solved()
-    names = [each.id for each in examiner(exercise).bundle.key.questions if each.IS_CAPTURED_WHOLE]
+    names = [each.id for each in grader_for(exercise).bundle.key.questions if each.IS_CAPTURED_WHOLE]
     plant_in(work, chance)
     for habit in (reuses_a_name, sets_it_below_its_check, rounds):
         habit(work, names, chance)

@@ -201,7 +201,7 @@ def test_a_handed_out_stub_of_format_1_still_checks(tmp_path):
     assert "That is their mean." in grader("check", work.save(tmp_path / "hw.ipynb"), status=1).said
 
 
-def test_progress_counts_only_what_the_key_can_judge():
+def test_progress_counts_only_what_the_key_can_check():
     questions = (asked(1), replace(asked([1], measure=len), id="y"))
     key = practice_key.practice_key(Key("quiz", "Quiz", questions))
     marks = [Mark("x", "wrong", 0, 1), Mark("y", "to_review", None, 1)]

@@ -85,8 +85,8 @@ class Imported:
     def __init__(self, folder, runner, cells, files=None, **settings):
         self.cells = cells
         source = save(folder / "source" / "unit" / "hw.ipynb", cells, files)
-        (self.arrival,) = import_all([source], folder / "course")
-        assert not self.arrival.problem
+        (self.imported,) = import_all([source], folder / "course")
+        assert not self.imported.problem
         toml = folder / "course" / "solutions" / "hw.toml"
         toml.write_text(tomli_w.dumps(tomllib.loads(toml.read_text()) | settings))
         self.course = Course.open(folder / "course")

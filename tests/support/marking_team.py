@@ -129,11 +129,11 @@ class Marker:
 
     def row(self, student):
         self.get()
-        parties = self.review.service.results.students
+        students = self.review.service.results.students
         return next(
             each.row.id
-            for party in parties
-            for each in party.results.values()
+            for student_entry in students
+            for each in student_entry.results.values()
             if each.result.student == student and each.result.exercise
         )
 

@@ -1,4 +1,4 @@
-"""What crosses from the student's kernel to the judge."""
+"""What crosses from the student's kernel to the test kernel."""
 
 import collections
 import contextlib

@@ -1,4 +1,4 @@
-"""Tests are judged outside the student's kernel: honest work scores as it would inside, and tricks earn nothing."""
+"""Tests run outside the student's kernel: honest work scores as it would inside, and tricks earn nothing."""
 
 import itertools
 import random
@@ -181,7 +181,7 @@ def test_tricks_earn_nothing_and_reveal_nothing(quiz, value, tricks):
     assert [each for each in (*CANARIES, r"\x08 \x01") if each in everything] == []
 
 
-def test_the_quiz_is_all_judged_and_an_honest_student_passes_it(quiz):
+def test_all_of_the_quiz_runs_in_the_test_kernel_and_an_honest_student_passes_it(quiz):
     assert all(each.tests[0].plan for each in quiz.questions.values())
     assert set(quiz.scores(handed_in(QUIZ)).values()) == {1}
 
@@ -195,7 +195,7 @@ def test_an_edited_test_cell_earns_nothing(quiz):
 
 
 @pytest.mark.slow
-def test_the_notebook_cannot_reach_into_the_judge_through_a_function_that_it_is_given(quiz):
+def test_the_notebook_cannot_reach_into_the_test_kernel_through_a_function_that_it_is_given(quiz):
     reach = """
         found = []
         def apply(f):

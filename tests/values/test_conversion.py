@@ -1,4 +1,4 @@
-"""Rule 2: a value crosses whole. An equal value in another form matches, and any change to it doesn't."""
+"""A value crosses whole. An equal value in another form matches, and any change to it doesn't."""
 
 import datetime
 import enum

@@ -104,7 +104,7 @@ def test_an_unforeseen_slip_is_marked_in_its_line_and_ranked_for_the_class(tmp_p
     assert re.search(r"2\s+test_accuracy\s+\S+\s+The argument random_state is left out", ranked)
 
 
-def test_pages_are_inert_offline_and_fit_a_phone(graded, page):
+def test_pages_run_no_script_work_offline_and_fit_a_phone(graded, page):
     page.set_viewport_size({"width": 360, "height": 740})
     fetched = []
     page.on("request", lambda request: fetched.append(request.url))

@@ -70,9 +70,9 @@ def test_a_figure_is_shown_though_the_notebook_never_displayed_it(graded):
 
 def test_a_feedback_notebook_has_the_plotly_figure(graded):
     ann = graded.marker()
-    standing = ann.review.service.current_result(ann.row("ada"))
+    current = ann.review.service.current_result(ann.row("ada"))
     with Gradebook.open(graded.out) as book:
-        cells = json.loads(feedback_notebook(book, standing))["cells"]
+        cells = json.loads(feedback_notebook(book, current))["cells"]
     (figure,) = (
         each["data"][PLOTLY]
         for one in cells

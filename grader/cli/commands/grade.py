@@ -105,8 +105,8 @@ def grade(
             named = [path for path in (*paths, course_folder, out, roster, groups, junit) if path]
             raise GraderError(f"{refusal}\n{ways_to_go_on(sys.argv[1:], named, course.requirements)}") from None
     gc.freeze()  # Saves time: Python then doesn't collect garbage as it exits.
-    summarise(out, done.standings, done.graded, done.moves, done.rescored, done.compared)
-    results = [result.result for result in done.standings]
+    summarise(out, done.results, done.graded, done.moves, done.rescored, done.compared)
+    results = [result.result for result in done.results]
     report_to_ci(results, junit)
     if paths and not done.found:
         say(f"No submission was found in {', '.join(map(str, paths))}.")

@@ -33,9 +33,9 @@ class CheckpointKernel(KernelSource):
     """The grader's handle on one checkpoint kernel. `seconds` is the time that its cells took."""
 
     def __init__(
-        self, line: socket.socket, lifeline: socket.socket, pid: int, cell_records: list[CellRecord], seconds: float
+        self, control: socket.socket, lifeline: socket.socket, pid: int, cell_records: list[CellRecord], seconds: float
     ) -> None:
-        self.line = line
+        self.control = control
         self.lifeline = lifeline  # The fork server ends the kernel when this closes.
         self.cell_records = cell_records
         self.seconds = seconds
@@ -44,7 +44,7 @@ class CheckpointKernel(KernelSource):
             self.memory = psutil.Process(pid).memory_full_info().uss
 
     def close(self) -> None:
-        self.line.close()
+        self.control.close()
         self.lifeline.close()
 
 

@@ -37,7 +37,7 @@ class _Child:
 
     pid: int
     init: int | None
-    line: socket.socket  # The grader sends signal numbers down it, and closes it to have the kernel ended.
+    control: socket.socket  # The grader sends signal numbers down it, and closes it to have the kernel ended.
     started: float = field(default_factory=time.time)
     is_ending: bool = False
 
@@ -50,12 +50,12 @@ class _Child:
 
 
 class ForkServer:
-    """Forks a kernel for each request on the socket `line`, and ends each when the grader is done with it."""
+    """Forks a kernel for each request on the socket `control`, and ends each when the grader is done with it."""
 
-    def __init__(self, line: socket.socket, sandbox: Sandbox, checkpoint_folder: Path | None = None) -> None:
+    def __init__(self, control: socket.socket, sandbox: Sandbox, checkpoint_folder: Path | None = None) -> None:
         """A checkpoint kernel is a fork server too. Its forks all find their files at `checkpoint_folder`."""
         self.checkpoint_folder = checkpoint_folder
-        self.line = line
+        self.control = control
         self.sandbox = sandbox
         self.children: dict[int, _Child] = {}
         self.woken, waker = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
@@ -66,13 +66,13 @@ class ForkServer:
         """Handles requests, signals and ended kernels until the grader has gone and the last kernel has ended."""
         grader_is_there = True
         while grader_is_there or self.children:
-            lines = {child.line.fileno(): child for child in self.children.values() if not child.is_ending}
+            controls = {child.control.fileno(): child for child in self.children.values() if not child.is_ending}
             poll = select.poll()
-            for descriptor in (self.woken, *lines, *([self.line.fileno()] if grader_is_there else [])):
+            for descriptor in (self.woken, *controls, *([self.control.fileno()] if grader_is_there else [])):
                 poll.register(descriptor, select.POLLIN)
             for descriptor, _ in poll.poll():
-                if descriptor in lines:
-                    self._forward_signal(lines[descriptor])
+                if descriptor in controls:
+                    self._forward_signal(controls[descriptor])
                 elif descriptor == self.woken:
                     os.read(self.woken, 4096)
                 else:
@@ -82,26 +82,26 @@ class ForkServer:
     def fork(self) -> bool:
         """Reads one request, and forks a kernel for it. Returns False if the grader has gone instead."""
         try:
-            request, descriptors, *_ = socket.recv_fds(self.line, 4096, 8)
+            request, descriptors, *_ = socket.recv_fds(self.control, 4096, 8)
         except ConnectionError:
             return False
         if not request:
             return False
         for descriptor in descriptors:
             os.set_inheritable(descriptor, False)
-        line, others = socket.socket(fileno=descriptors[0]), descriptors[1:]
+        control, others = socket.socket(fileno=descriptors[0]), descriptors[1:]
         random_state = random.getstate()
         pid, init = self.sandbox.fork()
         if pid == 0:
             try:
                 random.setstate(random_state)  # Python seeds it afresh in a fork.
                 folder = self.checkpoint_folder or Path(os.fsdecode(request.removeprefix(AS_CHECKPOINT)))
-                _become_kernel(folder, self.sandbox, line, others, is_checkpoint=request.startswith(AS_CHECKPOINT))
+                _become_kernel(folder, self.sandbox, control, others, is_checkpoint=request.startswith(AS_CHECKPOINT))
             except BaseException:
                 traceback.print_exc(file=sys.__stderr__)
             finally:
                 os._exit(1)
-        self.children[pid] = _Child(pid, init, line)
+        self.children[pid] = _Child(pid, init, control)
         for descriptor in others:
             os.close(descriptor)
         return True
@@ -109,7 +109,7 @@ class ForkServer:
     def _forward_signal(self, child: _Child) -> None:
         """Sends a kernel the signal that the grader asks for, or ends it if the grader has closed its socket."""
         with suppress(ConnectionError, ProcessLookupError):
-            if order := child.line.recv(1):
+            if order := child.control.recv(1):
                 os.killpg(child.pid, order[0])
                 return
         child.end()
@@ -130,8 +130,8 @@ class ForkServer:
                     if "user" in self.sandbox.layers:
                         other_user.remove_temporary_files(child.pid, child.started)
                     with suppress(OSError):
-                        child.line.send(struct.pack("i", status))
-                    child.line.close()
+                        child.control.send(struct.pack("i", status))
+                    child.control.close()
 
     def end_strays(self) -> None:
         """Kills processes that left their kernel's group.
@@ -147,7 +147,7 @@ class ForkServer:
 
 
 def _become_kernel(
-    folder: Path, sandbox: Sandbox, line: socket.socket, descriptors_given: Sequence[int], is_checkpoint: bool
+    folder: Path, sandbox: Sandbox, control: socket.socket, descriptors_given: Sequence[int], is_checkpoint: bool
 ) -> None:
     """Turns a fresh fork into a confined kernel, and runs it.
 
@@ -158,7 +158,7 @@ def _become_kernel(
 
     signal.set_wakeup_fd(-1)
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-    line.send(struct.pack("i", sandbox.own_pid()))
+    control.send(struct.pack("i", sandbox.own_pid()))
     for descriptor in map(int, os.listdir("/proc/self/fd")):
         # Sockets and pipes lead to the grader and to other kernels. Files are fonts and the like.
         with suppress(OSError):
@@ -181,25 +181,25 @@ def _become_kernel(
         ForkServer(own_line, sandbox, folder).serve()
 
 
-def main(line: socket.socket, scratch: Path) -> None:
+def main(control: socket.socket, scratch: Path) -> None:
     """Finds the strongest sandbox, tells the grader about it, imports the libraries, and then serves requests."""
     gc.disable()
-    line.set_inheritable(False)
-    settings = json.loads(line.recv(1 << 20))
+    control.set_inheritable(False)
+    settings = json.loads(control.recv(1 << 20))
     view = view_without([*settings["secrets"], str(scratch)])
     if settings["confine"]:
         sandbox = Sandbox.strongest(view, settings["secrets"], settings["in_container"])
     else:
         sandbox = Sandbox(view, frozenset())
     sandbox.prepare()
-    line.send(json.dumps([sandbox.protections, sorted(sandbox.layers), sandbox.failures]).encode())
+    control.send(json.dumps([sandbox.protections, sorted(sandbox.layers), sandbox.failures]).encode())
     from grader.execution.startup.preload import preload
 
     preload(settings["modules"])
     gc.freeze()  # A fork's collector then leaves these pages shared.
     gc.set_threshold(20_000)  # Most runs are over before they have made much garbage.
     gc.enable()
-    ForkServer(line, sandbox).serve()
+    ForkServer(control, sandbox).serve()
 
 
 if __name__ == "__main__":

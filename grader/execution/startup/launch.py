@@ -47,7 +47,7 @@ def clean_environment(scratch: Path) -> dict[str, str]:
 class KernelSource:
     """The grader's handle on a process that forks kernels: the fork server, or a checkpoint kernel."""
 
-    line: socket.socket
+    control: socket.socket
     has_kernels_to_end = False
     is_retired = False
 
@@ -58,14 +58,14 @@ class KernelSource:
         first, *rest = (each.fileno() for each in sockets)
         with open(folder / "spec", "rb") as spec:
             try:
-                socket.send_fds(self.line, [request], [first, spec.fileno(), *rest])
+                socket.send_fds(self.control, [request], [first, spec.fileno(), *rest])
             except ConnectionError:
                 raise self.failure() from None
 
     def has_stopped(self) -> bool:
-        # It says nothing after its first reply, so anything to read is the end of the line.
+        # It says nothing after its first reply, so anything to read means that it has ended.
         poll = select.poll()
-        poll.register(self.line, select.POLLIN)
+        poll.register(self.control, select.POLLIN)
         return bool(poll.poll(0))
 
     def failure(self) -> MachineFault:
@@ -77,7 +77,7 @@ class ForkClient(KernelSource):
 
     def __init__(self, scratch: Path, secrets: Sequence[Path], **settings: object) -> None:
         self.log = scratch / "fork_server.log"
-        self.line, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
+        self.control, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
         with theirs, open(self.log, "wb") as log:
             self.process = subprocess.Popen(
                 [sys.executable, "-m", "grader.execution.startup.fork_server", str(theirs.fileno()), scratch],
@@ -92,8 +92,8 @@ class ForkClient(KernelSource):
         reply = b""
         with suppress(ConnectionError):  # Its log says why.
             settings = {"secrets": [str(path.resolve()) for path in secrets], **settings}
-            self.line.send(json.dumps(settings).encode())
-            reply = self.line.recv(1 << 16)
+            self.control.send(json.dumps(settings).encode())
+            reply = self.control.recv(1 << 16)
         if not reply:
             raise self.failure()
         protections, self.layers, self.failures = json.loads(reply)
@@ -106,7 +106,7 @@ class ForkClient(KernelSource):
         return MachineFault(f"{super().failure()} {last_words}")
 
     def close(self) -> None:
-        self.line.close()
+        self.control.close()
         if not self.has_kernels_to_end:
             self.process.kill()  # It would notice only after warming up.
         self.process.wait()

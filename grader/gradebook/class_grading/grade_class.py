@@ -60,8 +60,8 @@ def grade_class(
     """
     exercises = exercise_summaries(book, course)
     questions = {name: summary.questions for name, summary in exercises.items()}
-    signs = {name: summary.signs for name, summary in exercises.items()}
-    exercise_of = partial(recognise, exercises=questions, only=only, signs=signs)
+    released_texts = {name: summary.signs for name, summary in exercises.items()}
+    exercise_of = partial(recognise, exercises=questions, only=only, released_texts=released_texts)
     submissions = collect(paths, exercise_of, skip=[book.folder.resolve()], keep=book.keep)
 
     remember_totals(book)

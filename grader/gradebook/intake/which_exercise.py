@@ -30,14 +30,14 @@ def recognise(
     path: str,
     exercises: Mapping[str, Collection[str]],
     only: str | None = None,
-    signs: Mapping[str, ReleasedText | None] | None = None,
+    released_texts: Mapping[str, ReleasedText | None] | None = None,
 ) -> str | None:
     """Returns the exercise that a notebook answers, or None.
 
-    `exercises` has the question names of each, and `signs` the released text of imported ones. With `only`, the answer
-    is that exercise or None, and less evidence will do.
+    `exercises` has the question names of each, and `released_texts` the released text of imported ones. With `only`,
+    the answer is that exercise or None, and less evidence will do.
     """
-    imported = {name: sign for name, sign in (signs or {}).items() if sign}
+    imported = {name: text for name, text in (released_texts or {}).items() if text}
     if imported and notebook.exercise not in exercises and (found := _by_text(notebook, path, imported, only)):
         return found if only in (None, found) else None
     # Only their own metadata claims an imported exercise.
@@ -53,15 +53,19 @@ def _by_text(notebook: Notebook, path: str, imported: Mapping[str, ReleasedText]
     labels = {cell.label for cell in notebook.cells}
     said = re.findall(r"""otter\.Notebook\(\s*["']([^"'\n]+)""", "\n".join(cell.source for cell in notebook.cells))
     ranks = {}
-    for name, signs in imported.items():
-        folder, file = signs.source.rpartition("/")[::2]
+    for name, released in imported.items():
+        folder, file = released.source.rpartition("/")[::2]
         is_named = _letters(PurePosixPath(file).stem) in _letters(PurePosixPath(path).name) or file in said
-        shared = len(signs.lines & lines)
-        share = max(shared / (len(signs.lines) or 1), len(signs.labels & labels) / (len(signs.labels) or 1) - 0.2)
+        shared = len(released.lines & lines)
+        share = max(
+            shared / (len(released.lines) or 1), len(released.labels & labels) / (len(released.labels) or 1) - 0.2
+        )
         # Assignments of one course share their boilerplate, and a student may delete all the text.
         if share >= (0.5, 0.15, 0.01)[is_named + (name == only)] or (is_named and name == only):
             is_filed = folder.casefold() in path.casefold().split("/")
-            likeness = (shared + len(signs.labels & labels)) / (len(signs.lines | lines) + len(signs.labels) or 1)
+            likeness = (shared + len(released.labels & labels)) / (
+                len(released.lines | lines) + len(released.labels) or 1
+            )
             ranks[name] = likeness + 0.1 * is_filed + 0.05 * is_named + 0.1 * (name == only)
     return max(ranks, key=ranks.__getitem__, default=None)
 

@@ -85,15 +85,21 @@ class _Planner:
     def _choose_own(self) -> None:
         """Marks the statements for the test kernel: given imports and functions, and values that only tests use."""
         kinds = ast.Assign | ast.AnnAssign | ast.ClassDef | ast.FunctionDef
-        inert = [
+        definitions = [
             statement
             for statement in self.statements
             if statement.is_given and isinstance(statement.node, (*_IMPORTS, kinds))
         ]
-        inert = [statement for statement in inert if statement.scope.sets or isinstance(statement.node, _IMPORTS)]
-        in_use = {name for statement in self.statements if statement not in inert for name in statement.scope.reads}
+        definitions = [
+            statement for statement in definitions if statement.scope.sets or isinstance(statement.node, _IMPORTS)
+        ]
+        in_use = {
+            name for statement in self.statements if statement not in definitions for name in statement.scope.reads
+        }
         while (
-            more := {name for statement in inert if statement.scope.sets & in_use for name in statement.scope.reads}
+            more := {
+                name for statement in definitions if statement.scope.sets & in_use for name in statement.scope.reads
+            }
             - in_use
         ):
             in_use |= more
@@ -106,7 +112,7 @@ class _Planner:
                     current.node
                 )  # It holds their figures.
             else:
-                current.is_own = current in inert and not (
+                current.is_own = current in definitions and not (
                     current.scope.sets & in_use or current.scope.reads & from_notebook
                 )
             from_notebook = from_notebook - current.scope.sets if current.is_own else from_notebook | current.scope.sets

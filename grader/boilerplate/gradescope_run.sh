@@ -1,4 +1,4 @@
 #!/usr/bin/env bash
 set -euo pipefail
 cd "$(dirname "$0")"
-exec venv/bin/python -P -m grader.cli.autograders.gradescope . --sandbox require
+exec venv/bin/python -P -m grader.cli.platforms.gradescope . --sandbox require

@@ -13,4 +13,4 @@ export UV_PYTHON_INSTALL_DIR="$PWD/../python"
 ../uv/bin/uv pip install --quiet --compile-bytecode --python ../venv -r requirements.txt
 # Stops the image's build if a solution doesn't work here.
 ../venv/bin/grader build --course course
-../venv/bin/python -P -m grader.cli.autograders.gradescope .. --prepare
+../venv/bin/python -P -m grader.cli.platforms.gradescope .. --prepare

@@ -50,7 +50,7 @@ def fill_in(
     book.remember("sheet", people)  # So that review can settle who is who, even without a roster.
     theirs: dict[Person, list[CurrentResult]] = defaultdict(list)
     class_results, roster = ClassResults(book, people), book.recall("roster", list[Person])
-    is_another = bool(roster) and [person.ids for person in roster] != [person.ids for person in people]
+    differs_from_roster = bool(roster) and [person.ids for person in roster] != [person.ids for person in people]
     regrouped = _regrouped(class_results, ClassResults(book)) if roster else set()
     handed_in = [
         result for result in class_results.everyone() if result.row and result.result.exercise in (*exercises, None)
@@ -63,7 +63,7 @@ def fill_in(
     filled.points, filled.own_points = points, sum(worth.values())
     for each in handed_in:
         assert each.row
-        # Late work under a name alone may be that of anyone who has the name.
+        # Work that came under a name alone, from outside the LMS, may be that of anyone with that name.
         for person in each.match.people or (() if each.sender.lms else each.match.candidates):
             theirs[person].append(each)
         if each.sender.is_anonymous and not each.match.people:
@@ -99,7 +99,7 @@ def fill_in(
         filled.final |= {result.row.id: result for result in parts if result.row}
         graded.append(row)
     filled.remarks += [*class_results.remarks_on_groups(), *remarks_on(sheet)]
-    if is_another and filled.outstanding:
+    if differs_from_roster and filled.outstanding:
         filled.remarks.append(f"If review doesn't list a doubt from here, grade again with --roster {path}.")
     _hold_back_feedback(lms, filled, [*people, *roster])
     filled.grades, filled.sheet = len(graded), lms.upload(sheet, at, graded)

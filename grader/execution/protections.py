@@ -20,6 +20,6 @@ class NotConfined(GraderError):
 
 
 def missing_protections(held: Sequence[str]) -> str:
-    """Say what student code can do when only these protections hold. The text is empty if all hold."""
+    """Says what student code can do when only these protections hold. The text is empty if all hold."""
     risks = [risk for name, risk in PROTECTIONS.items() if name not in held]
     return f"Student code is not fully confined here. It can {'; '.join(risks)}." if risks else ""

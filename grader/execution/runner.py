@@ -108,7 +108,7 @@ class Runner:
         self._scratch.cleanup()
 
     def for_batch(self, size: int, jobs: int) -> "Runner":
-        """Return a runner for `size` notebooks that shares this one's kernels, and runs `jobs` notebooks at a time."""
+        """Returns a runner for `size` notebooks that shares this one's kernels, and runs `jobs` notebooks at a time."""
         batch = copy.copy(self)
         batch._slots, batch._expects_repeats = threading.Semaphore(jobs), size > _SMALL_BATCH
         return batch

@@ -15,7 +15,7 @@ from msgspec.structs import replace
 from grader.common.base import digest
 from grader.common.results import Member, Outline, Result
 from grader.common.wording import listed
-from grader.gradebook.counted_attempt import AttemptChooser, dropping
+from grader.gradebook.counted_attempt import AttemptChooser, drop_subject
 from grader.gradebook.current_result import CurrentResult
 from grader.gradebook.doubts import Doubt, Remedy
 from grader.gradebook.intake.identities import Directory, Match, known_from
@@ -114,7 +114,7 @@ class ClassResults:
 
     def attempts_at(self, student: Student, place: str) -> AttemptChooser:
         """Returns a student's attempts at one exercise (see `_place`), without those that a person has dropped."""
-        rows = [row for row in student.rows.values() if not self.journal.value(dropping(row))]
+        rows = [row for row in student.rows.values() if not self.journal.value(drop_subject(row))]
         return AttemptChooser(
             [row for row in rows if _place(row) == place], [row for row in rows if _place(row) != place]
         )

@@ -24,8 +24,8 @@ class CountedAttempt(NamedTuple):
     doubt: Doubt | None = None
 
 
-def dropping(row: Row) -> Subject:
-    """Returns the journal's subject under which a person drops this attempt."""
+def drop_subject(row: Row) -> Subject:
+    """Returns the key under which the journal (the log of people's decisions) notes that this attempt is dropped."""
     return Subject("dropped", row.submission.sender.key, "", str(row.id))
 
 
@@ -87,9 +87,8 @@ class AttemptChooser:
             return "No longer where it was handed in", f"{name} is no longer there."
         if later := [each for each in self.rows if self._when(each) > self._when(row) and each.content != row.content]:
             return "An earlier notebook has taken the place of a later one", (
-                f"{name} was seen before {code(later[-1].path)} as that was on"
-                f" {later[-1].received or 'an earlier day'},"
-                " which is no longer there."
+                f"{name} counts, but a later notebook was handed in: {code(later[-1].path)}, on"
+                f" {later[-1].received or 'an unknown day'}. That one is no longer there."
             )
         if other := next((rival for rival in rivals if rival.submission.sender.key != row.submission.sender.key), None):
             return "Handed in under two names", f"{name} and {code(other.path)} both seem to be theirs."
@@ -152,11 +151,13 @@ class AttemptChooser:
                     f"Count {code(each.path)}"
                     + (f" of {each.received}" if names[each.path] > 1 and each.received else ""),
                     self.choosing(each),
-                    "In all, keep what counts now" if each is row else "",
+                    "For all of these, keep what counts now" if each is row else "",
                 )
                 for each in reversed(distinct.values())
             ),
-            Remedy(f"Drop {code(dropped.path)}", {dropping(dropped): Dropped()}, "Drop all these" if is_lost else ""),
+            Remedy(
+                f"Drop {code(dropped.path)}", {drop_subject(dropped): Dropped()}, "Drop all these" if is_lost else ""
+            ),
         )
 
     def _when(self, row: Row) -> tuple[int, int]:

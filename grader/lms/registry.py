@@ -4,4 +4,4 @@ from grader.lms import blackboard, brightspace, canvas, moodle
 from grader.lms.interface import Lms, TakesGrades
 
 SYSTEMS: tuple[Lms, ...] = (moodle, blackboard, brightspace, canvas)
-TAKING_GRADES: dict[str, TakesGrades] = {canvas.NAME: canvas, moodle.NAME: moodle}
+SYSTEMS_THAT_TAKE_GRADES: dict[str, TakesGrades] = {canvas.NAME: canvas, moodle.NAME: moodle}

@@ -41,8 +41,8 @@ def for_typed_from(question: Question, answer: Answer, slips: Sequence[Mark]) ->
     """Returns the feedback for a typed-in answer that follows from earlier slips, but earns nothing for that."""
     return (
         f"{question.explain(answer)} It does follow from your {listed(code(mark.id) for mark in slips)},"
-        " so mend that first. After a slip of that size, only an answer that your code works out from it keeps its"
-        " marks."
+        " so mend that first. That answer is far off, so this one keeps its marks only if your code works it out"
+        " from that, and not if it is typed in."
     )
 
 
@@ -81,7 +81,7 @@ def for_wrong(question: Question, answer: Answer, measure: float | None) -> str:
 
 
 def for_form_only(question: Question, answer: Answer) -> tuple[Verdict, str]:
-    """Returns the verdict and feedback of a student's check, where the stub's key holds no values."""
+    """Returns the verdict and feedback of a student's `check`, where the stub holds no answers to compare with."""
     if problem := question.problem_with_form(answer):
         return "wrong", problem
     return "to_review", question.explain_unchecked(answer)

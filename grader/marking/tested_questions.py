@@ -44,7 +44,7 @@ def mark_suite(question: SuiteQuestion, cells: Sequence[Cell], evidence: Evidenc
     if len(findings) > 1:
         messages.insert(0, f"It passes {len(findings) - len(failed)} of {counted(len(findings), 'test')}.")
     is_untouched = evidence.placement.work.get(question.id) == () and question.id not in evidence.placement.unsure
-    if is_untouched and not earned and not _is_doubted(question, findings):
+    if is_untouched and not earned and not _passes_inside_notebook(question, findings):
         return Scored("unanswered", 0, "The cells for this answer are as they were handed out.")
     if failed[0].verdict == "to_review":
         so_far = [f"The tests that pass are worth {format_points(earned)}."] if earned else []
@@ -54,8 +54,11 @@ def mark_suite(question: SuiteQuestion, cells: Sequence[Cell], evidence: Evidenc
     return Scored("partial" if share else failed[0].verdict, share, "\n".join(messages))
 
 
-def _is_doubted(question: SuiteQuestion, findings: Sequence[Scored]) -> bool:
-    """Whether a test passes when it runs inside the notebook, so that the answer may stand in another cell."""
+def _passes_inside_notebook(question: SuiteQuestion, findings: Sequence[Scored]) -> bool:
+    """Whether a test went to a person because it passes inside the student's kernel.
+
+    The answer may then stand in another cell than the one that was meant for it.
+    """
     pairs = zip(question.tests, findings, strict=True)
     return any(not test.solution_fails for test, found in pairs if found.verdict == "to_review")
 
@@ -64,7 +67,8 @@ def _score_test(test_id: TestId, test: SuiteEntry, cells: Sequence[Cell], eviden
     """Returns one test's outcome. A failure goes to a person if the test passes in the student's kernel."""
     first = evidence.run(0)
     result = _result(test_id, first) if test.plan or test.public_case else TestResult(1)
-    # That run has seen the hidden tests, so only its verdicts are used, and never its words.
+    # A test without a plan can't run in the test kernel. The run with it in the student's kernel has seen hidden
+    # tests, so only its verdicts are used, and never its messages.
     if not test.plan and test.case.hidden and result.share == 1:
         result = TestResult(_result(test_id, evidence.run(IN_KERNEL)).share, _HIDDEN_FAILED)
     if result.share == 1:

@@ -59,7 +59,7 @@ class _Alignment:
         self.check_cells = [self._copies_of_check(index) for index in range(len(slots))]  # By slot.
 
     def cells_to_run(self) -> list[Cell]:
-        """Return the cells with locked ones put back, and with tests blanked: the course's own copies of those run."""
+        """Returns the cells with locked ones put back, and with tests blanked: the course's own copies of those run."""
         to_run = list(self.cells)
         for slot_index, slot in enumerate(self.slots):
             for index in self.check_cells[slot_index]:
@@ -85,7 +85,7 @@ class _Alignment:
         return positions, last_positions
 
     def edited_cells(self, span: Sequence[int]) -> list[int]:
-        """Return the cells that aren't as they were handed out, between the stub's cells on either side of a question.
+        """Returns the cells that aren't as they were handed out, between the stub's cells on either side of a question.
 
         The prompt above counts too, if the student has written in it.
         """
@@ -107,11 +107,11 @@ class _Alignment:
         return has_answer_cell and any(index in self.cell_of_slot for index in range(span[0] - 1, span[-1] + 1))
 
     def _next_matched_cell(self, first_slot: int) -> int:
-        """Return the cell of the first slot from `first_slot` on that has one, or else the end of the notebook."""
+        """Returns the cell of the first slot from `first_slot` on that has one, or else the end of the notebook."""
         return min((cell for slot, cell in self.cell_of_slot.items() if slot >= first_slot), default=len(self.cells))
 
     def _copies_of_check(self, slot_index: int) -> list[int]:
-        """Return every cell that holds this slot's check call or its test, since students copy those cells."""
+        """Returns every cell that holds this slot's check call or its test, since students copy those cells."""
         slot, matched = self.slots[slot_index], self.cell_of_slot.get(slot_index)
         if not slot.checks:
             return []
@@ -137,7 +137,7 @@ def _holds_only_the_test(cell: CellFeatures, slot: Slot, *, is_matched: bool) ->
 
 
 def _slots_by_question(slots: Sequence[Slot]) -> dict[str, list[int]]:
-    """Return the indices of each question's slots: those that a person marks, or a check and the answers above it."""
+    """Returns the indices of each question's slots: those that a person marks, or a check and the answers above it."""
     spans: dict[str, list[int]] = defaultdict(list)
     answer_slots: list[int] = []  # The latest run of answers. Several tests in a row all test that run.
     for index, slot in enumerate(slots):

@@ -47,7 +47,7 @@ class _Matching(NamedTuple):
 
 
 def match_cells(slots: Sequence[Slot], cells: Sequence[CellFeatures]) -> dict[int, int]:
-    """Return the index of the matching cell, by the index of each slot that has one."""
+    """Returns the index of the matching cell, by the index of each slot that has one."""
     cells_with: dict[object, set[int]] = defaultdict(set)
     for index, cell in enumerate(cells):
         for feature in (*cell.lines, *cell.names, *cell.checks, *filter(None, [cell.label])):

@@ -16,7 +16,7 @@ _MOST_SEARCHED_CHARACTERS = 2000
 
 
 def checked_questions(source: str, *, in_comments_too: bool = False) -> list[str]:
-    """Return the question of each check call in `source`, in order. Otter's `grader.check("q1")` counts as well.
+    """Returns the question of each check call in `source`, in order. Otter's `grader.check("q1")` counts as well.
 
     A call that is commented out checks nothing, but it still shows where its question is.
     """
@@ -24,7 +24,7 @@ def checked_questions(source: str, *, in_comments_too: bool = False) -> list[str
 
 
 def top_level_checks(source: str) -> list[str]:
-    """Return the question of each check call that starts a line, as the calls in our own stubs do."""
+    """Returns the question of each check call that starts a line, as the calls in our own stubs do."""
     return _CALL_THAT_STARTS_A_LINE.findall(source)
 
 

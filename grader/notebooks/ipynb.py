@@ -15,7 +15,7 @@ NOT_A_NOTEBOOK = (KeyError, TypeError, AttributeError)
 
 
 def cell_nodes(notebook: Any) -> list[Node]:
-    """Return the cells of a notebook's parsed JSON, in nbformat 3 or 4.
+    """Returns the cells of a notebook's parsed JSON, in nbformat 3 or 4.
 
     Each node is tidied in place: its `source` becomes one text with Unix line ends, and it gets a `metadata`
     dictionary if it has none.
@@ -33,7 +33,7 @@ def cell_nodes(notebook: Any) -> list[Node]:
 
 
 def read_authors_notebook(path: Path) -> tuple[list[Node], dict[str, Any]]:
-    """Return the cells, in nbformat 4, and the metadata of an author's .ipynb file or jupytext script.
+    """Returns the cells, in nbformat 4, and the metadata of an author's .ipynb file or jupytext script.
 
     A damaged file raises whatever error its parser does. For a student's file, use `reading.read_notebook`.
     """

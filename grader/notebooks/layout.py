@@ -36,13 +36,13 @@ class Slot(Record, frozen=True, omit_defaults=True):
 
 
 def lines_of(source: str) -> frozenset[int]:
-    """Return the checksums of a cell's lines, but for blank lines and placeholders such as `# YOUR CODE HERE`."""
+    """Returns the checksums of a cell's lines, but for blank lines and placeholders such as `# YOUR CODE HERE`."""
     lines = (line.strip() for line in source.splitlines())
     return frozenset(_checksum(line) for line in lines if line and not _FILLER_LINE.fullmatch(line))
 
 
 def names_set_in(source: str) -> frozenset[int]:
-    """Return the checksums of the names that a cell defines or assigns at the start of a line.
+    """Returns the checksums of the names that a cell defines or assigns at the start of a line.
 
     The search is by text, so it works on a cell that isn't valid Python.
     """
@@ -50,5 +50,5 @@ def names_set_in(source: str) -> frozenset[int]:
 
 
 def _checksum(text: str) -> int:
-    """Return a checksum that ignores all white space."""
+    """Returns a checksum that ignores all white space."""
     return zlib.crc32("".join(text.split()).encode())

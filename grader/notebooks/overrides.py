@@ -88,13 +88,13 @@ class Overrider(ast.NodeTransformer):
         return result
 
     def after_nested_assignment(self, name: str, value: Any, read: list[str]) -> Any:
-        """Return the value that `name` is to have, after an assignment in a block set it to `value` from `read`."""
+        """Returns the value that `name` is to have, after an assignment in a block set it to `value` from `read`."""
         if self.derived.intersection(read) and name in self.originals:
             return value
         return self._replaced(name, value)
 
     def _replaced(self, name: str, value: Any) -> Any:
-        """Return the replacement if `value` is the variable's original data, and otherwise `value` itself."""
+        """Returns the replacement if `value` is the variable's original data, and otherwise `value` itself."""
         from grader.values.reshaping import shaped_like  # It needs pandas, which a course may not.
 
         override = self.overrides[name]
@@ -132,7 +132,7 @@ class _NestedAssignmentRewriter(ast.NodeTransformer):
 
 
 def _identity(value: Any) -> bytes:
-    """Return a hash that tells two objects of a type unknown to the grader apart, or b"" for known data.
+    """Returns a hash that tells two objects of a type unknown to the grader apart, or b"" for known data.
 
     The fingerprint of such an object holds only its type, so any two of them have the same fingerprint.
     """
@@ -146,7 +146,7 @@ def _identity(value: Any) -> bytes:
 
 
 def _names_read(code: ast.AST) -> set[str]:
-    """Return the names whose data the code reads. Reading only a table's labels, as `df.columns` does, is left out."""
+    """Returns the names whose data the code reads. Reading only a table's labels, as `df.columns` does, is left out."""
     nodes = list(ast.walk(code))
     for_labels = {node.value for node in nodes if isinstance(node, ast.Attribute) and node.attr in _TABLE_LABELS}
     names = [node for node in nodes if isinstance(node, ast.Name) and node not in for_labels]
@@ -154,7 +154,7 @@ def _names_read(code: ast.AST) -> set[str]:
 
 
 def _names_written(code: ast.AST) -> set[str]:
-    """Return the names that the code sets or fills in place, as `xs[0] = 1` and `xs.append(1)` do."""
+    """Returns the names that the code sets or fills in place, as `xs[0] = 1` and `xs.append(1)` do."""
     written = set(assigned_names(code))
     for node in ast.walk(code):
         match node:
@@ -166,7 +166,7 @@ def _names_written(code: ast.AST) -> set[str]:
 
 
 def _varying_names(statement: ast.stmt) -> set[str]:
-    """Return the statement's parameters, loop variables and counters, and the names that it computes from those."""
+    """Returns the statement's parameters, loop variables and counters, and the names that it computes from those."""
     varying = _counters(statement)
     assignments = []
     for node in ast.walk(statement):
@@ -186,6 +186,6 @@ def _varying_names(statement: ast.stmt) -> set[str]:
 
 
 def _counters(code: ast.AST) -> set[str]:
-    """Return the `n` of each `n += 1` and the like."""
+    """Returns the `n` of each `n += 1` and the like."""
     targets = (node.target for node in ast.walk(code) if isinstance(node, ast.AugAssign))
     return {target.id for target in targets if isinstance(target, ast.Name)}

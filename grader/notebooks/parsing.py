@@ -20,7 +20,7 @@ def parse(source: str) -> ast.Module:
 
 
 def statements_in(source: str) -> list[ast.stmt]:
-    """Return a cell's top-level statements, or none if the cell can't be parsed."""
+    """Returns a cell's top-level statements, or none if the cell can't be parsed."""
     try:
         return parse(source).body
     except (SyntaxError, ValueError, RecursionError, MemoryError):

@@ -46,7 +46,7 @@ class Notebook(Record, frozen=True):
 
 
 def read_notebook(content: bytes) -> Notebook:
-    """Read a notebook's file, or a script that a notebook was downloaded as. Raise `Unreadable` for anything else.
+    """Reads a notebook's file, or a script that a notebook was downloaded as. Raise `Unreadable` for anything else.
 
     Of saved outputs it keeps only whether a cell ran and with what error, so that no output can pass for an answer.
     """
@@ -67,12 +67,12 @@ def read_notebook(content: bytes) -> Notebook:
 
 
 def too_large() -> str:
-    """Return the message for a file that is over the size limit."""
+    """Returns the message for a file that is over the size limit."""
     return f"The file is larger than the limit of {MAX_BYTES // 2**20} MB. Clear its outputs and hand it in again."
 
 
 def _read_json(content: bytes | str) -> Notebook:
-    """Read an .ipynb file. Raise ValueError if it is no JSON, and `Unreadable` if it is JSON of another kind."""
+    """Reads an .ipynb file. Raise ValueError if it is no JSON, and `Unreadable` if it is JSON of another kind."""
     parsed = json.loads(content, strict=False)
     pictures: dict[str, str] = {}
     try:
@@ -88,7 +88,7 @@ def _read_json(content: bytes | str) -> Notebook:
 
 
 def _read_despite_conflicts(text: str) -> Notebook | None:
-    """Read a file with git's conflict markers, if both sides have the same cells and differ only in their runs."""
+    """Reads a file with git's conflict markers, if both sides have the same cells and differ only in their runs."""
     if not text.lstrip().startswith(("{", "<<<<<<<")):
         return None
     try:
@@ -112,7 +112,7 @@ def _side_of_conflicts(text: str, marker: str) -> str:
 
 
 def _read_script(text: str) -> Notebook | None:
-    """Read a notebook that was downloaded as a Python script. Return None if the text is no such script."""
+    """Reads a notebook that was downloaded as a Python script. Return None if the text is no such script."""
     if text.lstrip().startswith(("{", "<", "%PDF", "PK")) or _GIT_CONFLICT.search(text) or not is_script(text):
         return None
     if len(ENCODED_KEY.sub("", text)) > MAX_SOURCE:
@@ -126,7 +126,7 @@ def _require_few_enough_cells(count: int) -> None:
 
 
 def _read_cell(node: Node, pictures: dict[str, str]) -> Cell:
-    """Turn one cell's JSON into a `Cell`. Any picture that is pasted into it is added to `pictures`."""
+    """Turns one cell's JSON into a `Cell`. Any picture that is pasted into it is added to `pictures`."""
     source = _valid_unicode(node["source"])
     match node["metadata"]:
         case {"nbgrader": {"grade_id": str(label)}}:
@@ -157,7 +157,7 @@ def _read_cell(node: Node, pictures: dict[str, str]) -> Cell:
 
 
 def _image_url(formats: Any) -> str:
-    """Return the `data:` URL of an attachment, given its content by MIME type. Return "" if it is no picture."""
+    """Returns the `data:` URL of an attachment, given its content by MIME type. Return "" if it is no picture."""
     for mime_type, lines in formats.items():
         text = "".join(lines)
         encoded = base64.b64encode(_valid_unicode(text).encode()).decode() if "<svg" in text else "".join(text.split())
@@ -168,7 +168,7 @@ def _image_url(formats: Any) -> str:
 
 
 def _saved_run(node: Node) -> tuple[int, str | None]:
-    """Return a code cell's execution count, and the name of its error: "" if it had none, None if it wasn't run."""
+    """Returns a code cell's execution count, and the name of its error: "" if it had none, None if it wasn't run."""
     count = node.get("execution_count", node.get("prompt_number"))
     if not isinstance(count, int) or not 0 < count < 2**31:
         count = 0
@@ -186,7 +186,7 @@ def _valid_unicode(text: str) -> str:
 
 
 def _why_unreadable(text: str, json_error: Exception) -> str:
-    """Return a message for the student that says what a file is, given that it could not be parsed as JSON."""
+    """Returns a message for the student that says what a file is, given that it could not be parsed as JSON."""
     text = text.strip("\0 \t\r\n")
     if not text:
         return "The file is empty."
@@ -205,7 +205,7 @@ def _why_unreadable(text: str, json_error: Exception) -> str:
 
 
 def _why_json_is_broken(text: str, error: Exception) -> str:
-    """Return a message for the student that says whether the file has the wrong encoding, is cut off or is damaged."""
+    """Returns a message for the student that says whether the file has the wrong encoding, is cut off or is damaged."""
     if isinstance(error, UnicodeDecodeError):
         return f"The file was saved again in another encoding than UTF-8, which has damaged it. {_SAVE_AGAIN}"
     is_cut_off, where = not text.endswith("}"), ""

@@ -28,7 +28,7 @@ def is_script(text: str) -> bool:
 
 
 def cells_of_script(text: str) -> list[Cell]:
-    """Return the cells of a downloaded notebook, without the empty ones."""
+    """Returns the cells of a downloaded notebook, without the empty ones."""
     text = _SHEBANG_AND_ENCODING.sub("", text.replace("\r\n", "\n")).strip("\n") + "\n"
     if _JUPYTER_MARKER.search(text):
         cells = _jupyter_cells(text)
@@ -45,7 +45,7 @@ def _has_check(code: str) -> bool:
 
 
 def _jupyter_cells(text: str) -> Iterator[Cell]:
-    """Yield the cells of Jupyter's download. Text cells are comments there, with a blank line between two of them."""
+    """Yields the cells of Jupyter's download. Text cells are comments there, with a blank line between two of them."""
     before_first_marker, *counts_and_sections = _JUPYTER_MARKER.split(text)
     counts = ["", *counts_and_sections[::2]]
     sections = [before_first_marker, *counts_and_sections[1::2]]
@@ -57,7 +57,7 @@ def _jupyter_cells(text: str) -> Iterator[Cell]:
 
 
 def _split_code_from_text(section: str) -> tuple[str, str]:
-    """Split what follows an `# In[3]:` into its code, and the comments after two blank lines, which are text cells."""
+    """Splits what follows an `# In[3]:` into its code, and the comments after two blank lines, which are text cells."""
     blocks = section.split("\n\n\n")
     code_end = len(blocks)
     while code_end and all(line[:2] in ("", "#", "# ") for line in blocks[code_end - 1].splitlines()):
@@ -68,7 +68,7 @@ def _split_code_from_text(section: str) -> tuple[str, str]:
 
 
 def _percent_cells(text: str) -> Iterator[Cell]:
-    """Yield the cells of a script that starts each with `# %%`."""
+    """Yields the cells of a script that starts each with `# %%`."""
     import jupytext  # It is slow to import, and seldom needed.
 
     for node in jupytext.reads(text, fmt="py:percent").cells:
@@ -76,7 +76,7 @@ def _percent_cells(text: str) -> Iterator[Cell]:
 
 
 def _colab_cells(text: str) -> Iterator[Cell]:
-    """Yield the cells of Colab's download, in which code and triple-quoted text cells alternate."""
+    """Yields the cells of Colab's download, in which code and triple-quoted text cells alternate."""
     for position, section in enumerate(_COLAB_TEXT_CELL.split(text)):
         if position % 2:
             yield Cell("markdown", section)
@@ -85,7 +85,7 @@ def _colab_cells(text: str) -> Iterator[Cell]:
 
 
 def _guess_code_cells(code: str) -> Iterator[str]:
-    """Split code into cells at its blank lines, so that an error in one answer costs no other answer.
+    """Splits code into cells at its blank lines, so that an error in one answer costs no other answer.
 
     Paragraphs stay together where a statement goes on, or where a figure is open, since the end of a cell closes it.
     """

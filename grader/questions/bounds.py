@@ -31,9 +31,9 @@ class Bounds(Record, frozen=True, omit_defaults=True):
         return cls(low, high, arguments.measure is not None)
 
     def admit(self, actual: Value, own: Value) -> bool:
-        """Whether the value is of a kind that the bounds apply to.
+        """Whether the value is of a kind that the bounds apply to. `own` is the solution's value.
 
-        Where the solution has a number, infinity and True aren't.
+        If that is a number, then the student's must be a finite number too, and not `True` or `False`.
         """
         student_value, solution_value = (sole_entry(content_of(each)) for each in (actual, own))
         if not _is_quantity(solution_value) or (self.measured and not isinstance(student_value, int | float)):

@@ -14,11 +14,11 @@ import numpy as np
 from grader.common.plain_values import Opaque, Raised
 from grader.common.wording import counted
 from grader.values import content, labels, numbers, tables
-from grader.values.comparing.any_order import difference_in_any_order
-from grader.values.comparing.pairing import ColumnPairs
+from grader.values.any_order import difference_in_any_order
 from grader.values.content import MISSING, UNNAMED, Array, Content, Grid, Special, entry, is_collection, is_number
-from grader.values.describing.differences import MOST_COUNTED, OUT_OF_ORDER, Difference, tally_of, wrong_form
+from grader.values.differences import MOST_COUNTED, OUT_OF_ORDER, Difference, tally_of, wrong_form
 from grader.values.display import form_of, quote
+from grader.values.row_pairing import ColumnPairs
 
 # The entries of a mixed column are grouped by type, so that each group but `_OTHER` can be compared all at once.
 _OTHER, _TEXT, _INTEGER, _INEXACT, _MISSING = range(5)

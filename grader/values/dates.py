@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from grader.values.content import UNNAMED, Array, Content, Grid, entries, object_array
-from grader.values.describing.differences import Difference
+from grader.values.differences import Difference
 from grader.values.display import quote
 
 _DAY_OR_MONTH = re.compile(r"\d{4}-\d\d(-\d\d)?")

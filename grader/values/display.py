@@ -29,7 +29,8 @@ _TIME_PATTERNS = {"a date": r"\d{4}-\d\d-\d\d( \d\d:.*)?", "a duration": r"-?\d+
 def show(content: Content, depth: int = 0) -> str:
     """Returns the value as short text, close to how the student would type it. `depth` is how deeply it is nested.
 
-    A person's mark is tied to this text, so the text for a value must stay the same from one version to the next.
+    A mark that a person gave is questioned when this text changes, so a value's text must stay the same in every
+    version.
     """
     if isinstance(content, float):
         return f"{content:.6g}" if abs(content) < 1e5 else f"{content:.10g}"

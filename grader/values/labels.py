@@ -10,10 +10,10 @@ from dataclasses import replace
 import numpy as np
 
 from grader.common.wording import counted, listed
-from grader.values.comparing.pairing import ColumnPairs, entry_ids, pair_in_sorted_order, row_ids
 from grader.values.content import UNNAMED, Array, Content, Grid, entries, row_sort_keys, sort_key
-from grader.values.describing.differences import Difference, wrong_form
+from grader.values.differences import Difference, wrong_form
 from grader.values.display import form_of, quote
+from grader.values.row_pairing import ColumnPairs, entry_ids, pair_in_sorted_order, row_ids
 
 
 def pair_columns(answer: Content, actual: Grid, expected: Grid) -> ColumnPairs | Difference:

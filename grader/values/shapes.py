@@ -11,7 +11,7 @@ import numpy as np
 
 from grader.values import labels
 from grader.values.content import UNNAMED, Content, Grid, Special, Unordered, entries, is_collection, sort_key
-from grader.values.describing.differences import Difference
+from grader.values.differences import Difference
 from grader.values.display import form_of, quote
 
 _CONTAINER_NAMES: dict[type, str] = {Unordered: "a set", tuple: "a tuple", list: "a list", np.ndarray: "an array"}

@@ -20,10 +20,10 @@ from msgspec import Struct
 
 from grader.common.plain_values import Value
 from grader.values.compare import Comparison, SelfComparing
-from grader.values.comparing.pairing import row_ids
 from grader.values.content import Array, Content, Grid, Unordered, is_collection, row_sort_keys
 from grader.values.conversion import content_of
-from grader.values.describing.differences import Difference
+from grader.values.differences import Difference
+from grader.values.row_pairing import row_ids
 from grader.values.tables import as_grid
 
 RowRange: TypeAlias = tuple[int, int]  # The first row, and the one after the last.

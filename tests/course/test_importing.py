@@ -7,8 +7,8 @@ import zipfile
 
 import pytest
 
-from grader.cli.autograders.gradescope import autograder_zip, grade_submission
 from grader.cli.grade_and_report import grade_and_report
+from grader.cli.platforms.gradescope import autograder_zip, grade_submission
 from grader.common.base import GraderError
 from grader.course.build.builder import build
 from grader.course.folder import Course

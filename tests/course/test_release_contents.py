@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from grader.cli.autograders.gradescope import autograder_zip
+from grader.cli.platforms.gradescope import autograder_zip
 from grader.course.build.builder import build
 from grader.course.folder import Course
 from grader.course.importing.importer import import_all

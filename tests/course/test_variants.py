@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from grader.cli.autograders.gradescope import grade_submission, prepare
+from grader.cli.platforms.gradescope import grade_submission, prepare
 from grader.common.student_ids import variant_for
 from grader.course.build.builder import build
 from grader.course.folder import Course

@@ -203,7 +203,7 @@ def test_a_separate_user_is_enough_only_below_a_closed_folder(container, runner)
 
 
 def autograder(platform, folder, lacks, *arguments, cwd=None):
-    command = [*lacking(lacks), sys.executable, "-m", f"grader.cli.autograders.{platform}", folder, *arguments]
+    command = [*lacking(lacks), sys.executable, "-m", f"grader.cli.platforms.{platform}", folder, *arguments]
     environment = os.environ | CLASSROOM50 | {"HOME": str(folder.parent / "home")}
     return subprocess.run(command, cwd=cwd, env=environment, capture_output=True, text=True)
 

@@ -9,10 +9,10 @@ from types import SimpleNamespace
 
 import pytest
 
-from grader.cli.autograders import classroom50
-from grader.cli.autograders.classroom50 import release_body
-from grader.cli.autograders.deadline import graded_by
-from grader.cli.autograders.gradescope_results import results_json
+from grader.cli.platforms import classroom50
+from grader.cli.platforms.classroom50 import release_body
+from grader.cli.platforms.deadline import graded_by
+from grader.cli.platforms.gradescope_results import results_json
 from grader.common.results import Mark, Result
 from grader.execution.sandbox.advice import advice_on, cure_for
 from tests.support.notebooks import NotebookCode, built_course, grader
@@ -32,7 +32,7 @@ def on_gradescope(root, runner, code, settings=""):
     built_course(course := root / "source" / "course", runner, settings, quiz=QUIZ)
     NotebookCode("quiz", course).solved().insert(code, after="reached =").save(root / "submission" / "hw.ipynb")
     (root / "results").mkdir()
-    subprocess.run([sys.executable, "-m", "grader.cli.autograders.gradescope", root], check=True)
+    subprocess.run([sys.executable, "-m", "grader.cli.platforms.gradescope", root], check=True)
     return {each["name"]: each for each in json.loads((root / "results" / "results.json").read_bytes())["tests"]}
 
 

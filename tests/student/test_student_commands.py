@@ -102,7 +102,7 @@ def test_from_init_to_every_way_of_checking(tmp_path):
     tested = pytest_in(release, "--grade", "exercises/")
     assert all(words in tested for words in (why, "2 failed, 11 passed", f"{PRECISION}.ipynb::precision"))
 
-    result = classroom50_result(release, "-m", "grader.cli.autograders.classroom50", tmp_path / "classroom50")
+    result = classroom50_result(release, "-m", "grader.cli.platforms.classroom50", tmp_path / "classroom50")
     assert (result["score"], result["max-score"]) == (1300, 1700)
 
     if os.name == "posix":

@@ -9,7 +9,7 @@ from grader.cli.grade_and_report import grade_and_report
 from grader.cli.lms_upload import feedback_files, fill_in
 from grader.course.folder import Course
 from grader.gradebook.store import Gradebook
-from grader.lms.registry import TAKING_GRADES
+from grader.lms.registry import SYSTEMS_THAT_TAKE_GRADES
 from grader.web.reports.publish import publish
 from grader.web.review.app import Review
 from tests.support.imported_notebooks import as_bytes, cell, text
@@ -106,7 +106,7 @@ class Day:
             for row, each in zip(sheet[3:], students, strict=False):
                 row[0], row[3], sheet[2][6] = each, each, "100"
         self.put({"sheet.csv": sheet if isinstance(sheet, bytes) else csv_of(sheet)})
-        system = TAKING_GRADES[lms.name]
+        system = SYSTEMS_THAT_TAKE_GRADES[lms.name]
         with Gradebook.open(self.out) as book:
             chosen = column if lms is Canvas else None
             self.filled = fill_in(system, self.folder / "sheet.csv", book, exercises or [self.exercise], chosen, None)

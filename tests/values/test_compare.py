@@ -21,7 +21,7 @@ from grader.values import numbers
 from grader.values.compare import Comparison
 from grader.values.content import numbers_in
 from grader.values.conversion import capture, content_of, restore
-from grader.values.describing.differences import describe_difference
+from grader.values.differences import describe_difference
 from grader.values.digests import fingerprint
 from grader.values.display import quote
 from grader.values.labels import without_extra_columns

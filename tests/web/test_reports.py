@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from grader.cli.output.ci import report_to_ci
 from grader.cli.output.terminal import safe_to_print
 from grader.common.results import Mark, Result
-from grader.web.reports.result_files import as_text_cell, junit_xml
+from grader.web.reports.csv_json_junit import as_text_cell, junit_xml
 from tests.support.lms_downloads import rows_in, zip_of
 from tests.support.notebooks import ACCURACY, ERRORS, SPLIT, NotebookCode, by_student, grader
 

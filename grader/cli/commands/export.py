@@ -10,9 +10,9 @@ from grader.cli.options import CourseOption, ExercisesOption, GroupsOption, OutO
 from grader.common.base import GraderError
 from grader.common.paths import write_atomically
 from grader.common.wording import listed
-from grader.lms.registry import TAKING_GRADES
+from grader.lms.registry import SYSTEMS_THAT_TAKE_GRADES
 
-_FORMATS = listed([*TAKING_GRADES, "gradescope", "classroom50"], "or")
+_FORMATS = listed([*SYSTEMS_THAT_TAKE_GRADES, "gradescope", "classroom50"], "or")
 
 
 def export(
@@ -40,7 +40,7 @@ def export(
 ) -> None:
     """Write grades and feedback for an LMS, or an autograder for a platform."""
     to = to or out / "export"
-    if kind in TAKING_GRADES:
+    if kind in SYSTEMS_THAT_TAKE_GRADES:
         _to_lms(kind, source, exercise or [], column, points, groups, course_folder, out, to)
     elif kind == "gradescope":
         _to_gradescope(course_folder, exercise, to)
@@ -72,7 +72,7 @@ def _to_lms(
     from grader.web.reports.publish import publish
 
     if not source:
-        raise GraderError(f"Give {TAKING_GRADES[lms].SHEET}, to be filled in: grader export {lms} FILE.csv")
+        raise GraderError(f"Give {SYSTEMS_THAT_TAKE_GRADES[lms].SHEET}, to be filled in: grader export {lms} FILE.csv")
     with Gradebook.open(out) as book:
         present = book.exercises()
         chosen = list(dict.fromkeys(wanted or present))
@@ -84,7 +84,7 @@ def _to_lms(
         refuse_outdated(book, chosen, course_folder)
         if groups:
             book.remember("groups", read_groups(groups))
-        system = TAKING_GRADES[lms]
+        system = SYSTEMS_THAT_TAKE_GRADES[lms]
         filled = fill_in(system, source, book, chosen, column, points)
         feedback = feedback_files(system, book, list(filled.final.values()))
         publish(book)
@@ -116,8 +116,8 @@ def _to_lms(
 
 def _to_gradescope(course_folder: Path | None, wanted: list[str] | None, to: Path) -> None:
     """Writes the autograder's zip, and says how to set up the assignment."""
-    from grader.cli.autograders.gradescope import autograder_zip
     from grader.cli.output.terminal import say
+    from grader.cli.platforms.gradescope import autograder_zip
     from grader.common.wording import format_points
     from grader.course.folder import Course
     from grader.execution.runner import Runner
@@ -147,8 +147,8 @@ def _to_gradescope(course_folder: Path | None, wanted: list[str] | None, to: Pat
 
 def _to_classroom50(course_folder: Path | None, release: Path | None, wanted: list[str] | None, to: Path) -> None:
     """Writes the autograder's folder, from an existing release or else from the course."""
-    from grader.cli.autograders.classroom50 import autograder_files
     from grader.cli.output.terminal import say
+    from grader.cli.platforms.classroom50 import autograder_files
     from grader.course.folder import Course
     from grader.course.packaging import PYTHON, installation
     from grader.course.release.contents import MANIFEST, earlier_files, release_files, write_release

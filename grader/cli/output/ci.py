@@ -9,7 +9,7 @@ from grader.cli.output.terminal import safe_to_print, score_in_words
 from grader.common.paths import write_atomically
 from grader.common.results import Result
 from grader.common.wording import VERDICTS
-from grader.web.reports.result_files import junit_xml
+from grader.web.reports.csv_json_junit import junit_xml
 
 _SUMMARY_BYTES = 1_000_000  # GitHub drops a summary over 1 MiB.
 _ANNOTATIONS = 10  # of each level, in a step

@@ -144,7 +144,7 @@ def _derived(solution: Solution, index: int, solved: bool) -> tuple[list[Cell], 
         sources = [prompt, f"{label(written)}\n\n{answer}", after]
     else:
         tested = names_read(test.source for test in solution.tests)
-        parts = (
+        parts = (  # A cell's parts alternate between given code and blocks of solution.
             part if solved or turn % 2 == 0 else _placeholder_for(cell, part, {*solution.asked, *tested})
             for turn, part in enumerate(cell.parts)
         )

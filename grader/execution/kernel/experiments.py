@@ -33,7 +33,9 @@ from grader.values.digests import digest_of
 
 _TURN = "__grader_turn__"
 _OPENS_A_BLOCK = re.compile(r"^( *)(?:for|while|def) .*:$", re.MULTILINE)
-_FIRST_TURNS, _SPARE_TURNS = 300_000, 3_000  # Of loops and calls: for the code as it stands, and beyond its own.
+# A turn is one pass through a loop, or one call of a notebook's function.
+_FIRST_TURNS = 300_000  # The most for the unedited code.
+_SPARE_TURNS = 3_000  # What an edit may take on top of a multiple of the unedited code's turns.
 _LEAST_COST = 500  # calls
 _MOST_SENT = 16 * 2**20
 _SPARE_MEMORY = 256 * 2**20
@@ -56,7 +58,9 @@ class Experimenter:
         self.compiled = lru_cache(64)(self._compiled)
         self.is_search = series.budget is not None
         self.budget, self.bytes_left = series.budget or 0, _MOST_SENT
-        self.costs: dict[int, int] = {}  # In calls, by statement. One that is changed costs as its place did.
+        self.costs: dict[
+            int, int
+        ] = {}  # The function calls that each statement made in experiment 0. -1 is the reading.
         self.turns = self.most_turns = _FIRST_TURNS
         self.sent: set[str] = set()
 
@@ -76,8 +80,8 @@ class Experimenter:
     def run(self, number: int, lent: Mapping[str, Any]) -> bool:
         """Runs one experiment and reports its result. Returns whether its statements ran, so that tests can follow.
 
-        In a search, experiment 0 is the unedited code. It measures the costs, and an edit that the budget can't pay for
-        is skipped.
+        `lent` has right values that the test kernel supplies, such as the solution's functions. In a search, experiment
+        0 is the unedited code. It measures the costs, and an edit that the budget can't pay for is skipped.
         """
         experiment = self.series.experiments[number]
         if number == 1 and self.turns < 0:  # It never ends as it stands, and the others are stopped sooner.
@@ -85,7 +89,7 @@ class Experimenter:
             self.costs = {each: cost * _SPARE_TURNS // _FIRST_TURNS for each, cost in self.costs.items()}
         elif number == 1:
             self.most_turns = _SPARE_TURNS + 5 * (_FIRST_TURNS - self.turns)
-        costs = [self.costs.get(place, 0) for place in self._places(experiment)]
+        costs = self._costs_of(experiment)
         if self.is_search and number and (sum(costs) > self.budget or self.bytes_left < 0):
             return False
         self._start_afresh()
@@ -128,14 +132,14 @@ class Experimenter:
         tree: Any = self.shell.transform_ast(ast.parse(text))
         return compile(tree, "", "exec")
 
-    def _places(self, experiment: tuple[int, ...]) -> Iterator[int]:
-        """Yields, for each statement, the one in experiment 0 whose cost it is charged.
+    def _costs_of(self, experiment: tuple[int, ...]) -> list[int]:
+        """Estimates the function calls that each statement will make, from those counted in experiment 0.
 
-        An edit costs as the dearest it replaces.
+        An edited statement wasn't in that experiment, so it is charged as much as the costliest that is now missing.
         """
-        missing = (each for each in self.series.experiments[0] if each not in experiment)
-        replaced = max(missing, key=lambda each: self.costs.get(each, 0), default=0)
-        return (each if each in self.costs else replaced for each in experiment)
+        replaced = (self.costs.get(each, 0) for each in self.series.experiments[0] if each not in experiment)
+        estimate = max(replaced, default=self.costs.get(0, 0))
+        return [self.costs.get(each, estimate) for each in experiment]
 
     def _read(self, number: int, done: int) -> ExperimentResult | None:
         """Captures the answer, or runs the tests, after an experiment's statements.

@@ -19,7 +19,7 @@ _MODULES = (".py", ".so")
 
 
 def private_paths_in(folder: str, skipped: Collection[str]) -> list[str]:
-    """Return what must be hidden in one folder of Python's path. Nothing in `skipped` is searched."""
+    """Returns what must be hidden in one folder of Python's path. Nothing in `skipped` is searched."""
     published = {os.path.join(folder, name) for name in _published_names(Path(folder))}
     return _search(folder, {*skipped, *published}, in_package=False)[0]
 
@@ -34,7 +34,7 @@ def _published_names(folder: Path) -> Iterator[str]:
 
 
 def _search(folder: str, skipped: Collection[str], in_package: bool) -> tuple[list[str], bool]:
-    """Return the paths to hide in a folder, and whether something in it is left to import."""
+    """Returns the paths to hide in a folder, and whether something in it is left to import."""
     try:
         entries = list(os.scandir(folder))
     except OSError:

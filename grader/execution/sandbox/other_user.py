@@ -81,7 +81,7 @@ def _is_reachable(path: str) -> bool:
 
 
 def _mounted_folders() -> Iterator[str]:
-    """List the mount points, without those that are meant for everybody's temporary files, such as /dev/shm."""
+    """Lists the mount points, without those that are meant for everybody's temporary files, such as /dev/shm."""
     for partition in psutil.disk_partitions(all=True):
         with suppress(OSError):
             if not os.stat(partition.mountpoint).st_mode & stat.S_ISVTX:

@@ -47,7 +47,7 @@ def view_without(secrets: Iterable[str]) -> View:
 
 
 def library_folders(roots: Collection[str]) -> list[str]:
-    """List the folders inside these roots from which student code imports."""
+    """Lists the folders inside these roots from which student code imports."""
     folders = {os.path.realpath(path) for path in (*sys.path, str(PACKAGE)) if path and os.path.isdir(path)}
     return sorted(folder for folder in folders if any(is_inside(f"{folder}/", root) for root in roots))
 

@@ -53,7 +53,7 @@ def grade_class(
     warn: Callable[[str], None],
     show_progress: ShowProgress,
 ) -> GradingCounts:
-    """Add the submissions under `paths` to the gradebook, and grade every attempt that has no current result.
+    """Adds the submissions under `paths` to the gradebook, and grade every attempt that has no current result.
 
     The caller holds the gradebook's grading lock. With `only`, notebooks are taken for that exercise or for none.
     `scheduler` is the address of a Dask scheduler, whose workers then do the grading.
@@ -97,7 +97,7 @@ def _pending_attempts(
 
 
 def _connect(scheduler: str, runner: Runner, warn: Callable[[str], None], stack: ExitStack) -> Pool:
-    """Return the pool of a Dask scheduler's workers. The connection ends when `stack` is closed."""
+    """Returns the pool of a Dask scheduler's workers. The connection ends when `stack` is closed."""
     try:
         from grader.gradebook.class_grading.cluster import cluster_pool
     except ImportError:

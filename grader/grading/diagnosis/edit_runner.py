@@ -62,7 +62,7 @@ class EditRunner:
         self.code_slice = code_slice
         self.student_files = student_files
         self.question = solution_code.questions[code_slice.question]
-        self.put_in = {at for at, _, _ in code_slice.put_in}
+        self.put_in = {at for at, _, _ in code_slice.put_in}  # The statements that put in earlier right answers.
         unsure = code_slice.failed | self.put_in
         self.flow = Flow([_numbered(at, text, at in unsure) for at, text in enumerate(code_slice.statements)])
         solution = solution_code.statements_for(self.question)
@@ -197,7 +197,11 @@ class EditRunner:
 
 
 def _numbered(at: int, text: str, is_unsure: bool) -> Statement:
-    """Parses a statement, and replaces each node's line number with the node's number in reading order."""
+    """Parses a statement, and replaces each node's line number with the node's number in reading order.
+
+    An edit's place then doesn't depend on layout, so classmates can share a search. `in_notebook` turns it back into a
+    line. `is_unsure` says that the statement failed, or must be run for another reason.
+    """
     tree = ast.parse(text)
     for number, node in enumerate(list(nodes_in(tree)), 1):
         vars(node)["lineno"] = number

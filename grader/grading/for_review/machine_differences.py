@@ -31,7 +31,7 @@ _CHAINED_ASSIGNMENT = re.compile(
 )
 _TEXT_AS_OBJECT = re.compile(
     r"\.dtypes?(\.name|\.kind|\[.*?\])? (==|!=|is) '?(object|O)\b|is_object_dtype"
-)  # Now `str`.
+)  # Since pandas 3, a column of text has the dtype `str`.
 
 
 def with_machine_differences(marks: Sequence[Mark], work: NotebookCode) -> tuple[Mark, ...]:
@@ -91,13 +91,13 @@ def _failing_only_here(excerpt: Excerpt, work: NotebookCode) -> Iterator[tuple[S
     for statement in (excerpt.flow.statements[at] for at in excerpt.behind if at not in excerpt.put_in):
         cell, failure = work.placement.cells[statement.cell], work.failures.get(statement.cell)
         if cell.source in work.bundle.lesson and not (failure and failure.stop != "error"):
-            continue  # The solution gets its answers though the same line fails for it.
+            continue  # It is the course's own cell, so it fails for the solution too, which manages without it.
         if statement.skipped:
             if _opens_a_secret(statement.skipped, work):
                 return
             if all(failure.error != cell.saved_error for failure in work.run.skipped[statement.cell]):
                 yield statement, statement.skipped
-        elif statement.is_unsure and failure and failure.stop != "error":  # It passed a limit.
+        elif statement.is_unsure and failure and failure.stop != "error":  # It exceeded a limit.
             yield from [(statement, failure)] if cell.ran_cleanly or "input(" in cell.source else []
 
 

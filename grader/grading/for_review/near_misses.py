@@ -21,7 +21,6 @@ from grader.values.content import Content, Grid
 from grader.values.conversion import content_of
 from grader.values.figures.drawing import Drawing
 from grader.values.figures.scene import BARS
-from grader.values.numbers import NOISE
 
 _SETS_A_COLUMN = re.compile(r"(?m)^\s*\w+\['([^']+)'\] = ")
 
@@ -92,7 +91,7 @@ def _differs_only_in_labels(question: ValueQuestion, actual: Content, expected: 
         return not question.difference(dataclasses.replace(actual, columns=columns), expected)
     if question.any_day_of_month and len(actual.columns) == len(expected.columns) == 1 and expected.levels:
         actual_part, expected_part = (list(next(iter(grid.columns.values()))) for grid in (actual, expected))
-        return len(expected_part) > 2 and not Comparison(question.rule, NOISE, True).difference(
+        return len(expected_part) > 2 and not Comparison(question.rule, any_order=True).difference(
             actual_part, expected_part
         )
     return False

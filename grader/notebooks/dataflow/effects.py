@@ -47,7 +47,7 @@ class Effects:
 
     @classmethod
     def of(cls, statements: Iterable[ast.stmt]) -> "Effects":
-        """Return the effects of running these statements in order."""
+        """Returns the effects of running these statements in order."""
         effects = cls()
         for statement in statements:
             _add_statement(effects, statement)
@@ -56,7 +56,7 @@ class Effects:
 
 
 def _add_statement(effects: Effects, statement: ast.AST) -> None:
-    """Add what one more statement (or `except` or `case` clause) does to the effects of the statements before it."""
+    """Adds what one more statement (or `except` or `case` clause) does to the effects of the statements before it."""
     match statement:
         case ast.FunctionDef(name=name) | ast.AsyncFunctionDef(name=name) | ast.ClassDef(name=name):
             _add_definition(effects, name, statement)
@@ -82,7 +82,7 @@ def _add_statement(effects: Effects, statement: ast.AST) -> None:
 
 
 def _add_parts(effects: Effects, statement: ast.AST) -> None:
-    """Add the effects of a statement's own expressions, and then those of the statements nested in it."""
+    """Adds the effects of a statement's own expressions, and then those of the statements nested in it."""
     parts = list(ast.iter_child_nodes(statement))
     _add_expressions(effects, [part for part in parts if not isinstance(part, _Block)])
     for part in parts:
@@ -91,7 +91,7 @@ def _add_parts(effects: Effects, statement: ast.AST) -> None:
 
 
 def _add_if(effects: Effects, statement: ast.If) -> None:
-    """Add an `if`. A variable that both branches set is set; one that only one branch sets counts as changed."""
+    """Adds an `if`. A variable that both branches set is set; one that only one branch sets counts as changed."""
     _add_expressions(effects, [statement.test])
     set_before = effects.sets
     set_after = []
@@ -105,7 +105,7 @@ def _add_if(effects: Effects, statement: ast.If) -> None:
 
 
 def _add_expressions(effects: Effects, expressions: Iterable[ast.AST]) -> None:
-    """Add the effects of the expressions of one statement, such as both sides of an assignment."""
+    """Adds the effects of the expressions of one statement, such as both sides of an assignment."""
     loaded, stored = set[str](), set[str]()
     local = set[str]()  # The variables of comprehensions and the parameters of lambdas.
     for node in (node for expression in expressions for node in ast.walk(expression)):
@@ -131,7 +131,7 @@ def _add_expressions(effects: Effects, expressions: Iterable[ast.AST]) -> None:
 
 
 def _changed_by_bare_call(call: ast.Call) -> set[str]:
-    """Guess what a method call changes when its result is thrown away, since it was then made for its effect."""
+    """Guesss what a method call changes when its result is thrown away, since it was then made for its effect."""
     if not isinstance(call.func, ast.Attribute) or _READ_ONLY_METHOD.fullmatch(call.func.attr):
         return set()
     owner, method = _base_variable(call.func.value), call.func.attr
@@ -146,7 +146,7 @@ def _changed_by_bare_call(call: ast.Call) -> set[str]:
 
 
 def _add_definition(effects: Effects, name: str, definition: _Function | ast.ClassDef) -> None:
-    """Add the definition of a function or class: what defining it does now, and what calling it will do."""
+    """Adds the definition of a function or class: what defining it does now, and what calling it will do."""
     body = Effects.of([ast.Expr(definition.body)] if isinstance(definition, ast.Lambda) else definition.body)
     for inner in body.when_called.values():  # Any method or inner function may be called.
         body.reads |= inner.reads - body.sets
@@ -172,7 +172,7 @@ def _add_definition(effects: Effects, name: str, definition: _Function | ast.Cla
 
 
 def _base_variable(node: ast.AST) -> str:
-    """Return "a" for `a.b[0].c`, and "" for an expression that starts with no variable, such as `f().c`."""
+    """Returns "a" for `a.b[0].c`, and "" for an expression that starts with no variable, such as `f().c`."""
     while isinstance(node, ast.Attribute | ast.Subscript):
         node = node.value
     return node.id if isinstance(node, ast.Name) else ""

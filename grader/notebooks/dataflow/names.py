@@ -23,23 +23,23 @@ class Scope(NamedTuple):
 
 
 def names_in(node: ast.AST) -> set[str]:
-    """Return every name that the code mentions, local or not: `a`, `b` and `f` for `a = f(b.c)`."""
+    """Returns every name that the code mentions, local or not: `a`, `b` and `f` for `a = f(b.c)`."""
     return {part.id for part in ast.walk(node) if isinstance(part, ast.Name)}
 
 
 def assigned_names(node: ast.AST) -> list[str]:
-    """Return the names that the code assigns to, local or not, outermost first: `a` and `b` for `a, b = c`."""
+    """Returns the names that the code assigns to, local or not, outermost first: `a` and `b` for `a, b = c`."""
     return [part.id for part in ast.walk(node) if isinstance(part, ast.Name) and isinstance(part.ctx, ast.Store)]
 
 
 def names_read(sources: Iterable[str]) -> frozenset[str]:
-    """Return the notebook's variables that any of these cells may read."""
+    """Returns the notebook's variables that any of these cells may read."""
     return frozenset(name for source in sources for name in scope_of_cell(source).reads)
 
 
 @lru_cache(4096)
 def scope_of_cell(source: str) -> Scope:
-    """Return what all the statements of a cell may set or read. That is nothing if the cell can't be parsed."""
+    """Returns what all the statements of a cell may set or read. That is nothing if the cell can't be parsed."""
     scopes = [scope_of(statement) for statement in statements_in(source)]
     return Scope(
         sets=frozenset(name for scope in scopes for name in scope.sets),
@@ -49,7 +49,7 @@ def scope_of_cell(source: str) -> Scope:
 
 
 def scope_of(statement: ast.stmt) -> Scope:
-    """Return the notebook's variables that a top-level statement may set or read, by Python's own scoping rules."""
+    """Returns the notebook's variables that a top-level statement may set or read, by Python's own scoping rules."""
     try:
         table = symtable.symtable(ast.unparse(statement), "cell", "exec")
     except (SyntaxError, RecursionError):
@@ -64,14 +64,14 @@ def scope_of(statement: ast.stmt) -> Scope:
 
 
 def _global_symbols(table: symtable.SymbolTable) -> Iterator[symtable.Symbol]:
-    """Yield the global variables that a function or class uses, with those of the functions inside it."""
+    """Yields the global variables that a function or class uses, with those of the functions inside it."""
     yield from (symbol for symbol in table.get_symbols() if symbol.is_global())
     for child in table.get_children():
         yield from _global_symbols(child)
 
 
 def _updated_or_deleted(statement: ast.stmt) -> set[str]:
-    """Return the `x` of each `x += 1` and `del x`. Both need `x` to exist, though Python counts them as setting it."""
+    """Returns the `x` of each `x += 1` and `del x`. Both need `x` to exist, though Python counts them as setting it."""
     targets: list[ast.expr] = []
     for node in ast.walk(statement):
         if isinstance(node, ast.AugAssign):

@@ -42,7 +42,7 @@ class Statement:
 
     @classmethod
     def of(cls, cell: int, tree: ast.Module) -> "Statement":
-        """Make a statement from its syntax tree."""
+        """Makes a statement from its syntax tree."""
         return cls(cell, tree, ast.unparse(tree), Effects.of(tree.body))
 
     @property
@@ -87,7 +87,7 @@ class Flow:
 
     @classmethod
     def of(cls, cells: Sequence[Cell], run: Run | None = None) -> "Flow":
-        """Return the flow of a notebook. Given a run of its cells, also mark the statements that failed there."""
+        """Returns the flow of a notebook. Given a run of its cells, also mark the statements that failed there."""
         run = run or Run()
         statements: list[Statement] = []
         for index, cell in enumerate(cells):
@@ -111,12 +111,12 @@ class Flow:
         return checks
 
     def place_of(self, cell: int) -> int:
-        """Return the place just before this cell."""
+        """Returns the place just before this cell."""
         later = (index for index, statement in enumerate(self.statements) if statement.cell >= cell)
         return next(later, len(self.statements))
 
     def read_at(self, name: str) -> int:
-        """Return the place where grading reads an answer: its last check or, if it isn't set by then, the end."""
+        """Returns the place where grading reads an answer: its last check or, if it isn't set by then, the end."""
         if checks := self.checks[name]:
             setter = self.last_touch(name, checks[-1])
             if setter is not None and self.statements[setter].text != f"{name} = ...":  # That is the stub's blank.
@@ -124,7 +124,7 @@ class Flow:
         return len(self.statements)
 
     def last_touch(self, name: str, place: int) -> int | None:
-        """Return the last statement before `place` that sets or changes the variable."""
+        """Returns the last statement before `place` that sets or changes the variable."""
         return next(self._statements_making(name, place), None)
 
     def behind(self, names: Iterable[str], place: int) -> list[int]:
@@ -139,7 +139,7 @@ class Flow:
         return sources[::-1]
 
     def after(self, changed: Iterable[int], among: Sequence[int]) -> list[int]:
-        """Return the statements of `among` that are in `changed`, or that depend on one of those."""
+        """Returns the statements of `among` that are in `changed`, or that depend on one of those."""
         changed = set(changed)
         affected, affected_names = [], set[str]()
         for index in among:
@@ -149,7 +149,7 @@ class Flow:
         return affected
 
     def again(self, changed: Iterable[int], names: Iterable[str], place: int) -> list[int]:
-        """Return the statements to run again, once the notebook has ended, after the `changed` ones were edited.
+        """Returns the statements to run again, once the notebook has ended, after the `changed` ones were edited.
 
         Running them gives `names` the values that they would have had at `place`. Besides what depends on an edit or
         on a failed statement, that takes whatever restores a variable that has been overwritten since it was read.
@@ -169,11 +169,11 @@ class Flow:
                 return sorted(to_run)
 
     def needs(self, names: Iterable[str]) -> set[str]:
-        """Return `names`, together with all that those of them which are functions read when they are called."""
+        """Returns `names`, together with all that those of them which are functions read when they are called."""
         return set(names).union(*(call.reads for call in self._effects_of_calling(names)))
 
     def reading_too(self, more: Mapping[int, Iterable[str]]) -> "Flow":
-        """Return a copy in which some statements also read further names. `more` has those names by statement."""
+        """Returns a copy in which some statements also read further names. `more` has those names by statement."""
         flow = copy.copy(self)
         flow.reads = list(self.reads)
         for index in more.keys() & range(len(self.reads)):
@@ -181,7 +181,7 @@ class Flow:
         return flow
 
     def without_gates(self) -> "Flow":
-        """Return a copy in which a failed line matters only to what uses its result, not to the rest of its cell."""
+        """Returns a copy in which a failed line matters only to what uses its result, not to the rest of its cell."""
         flow = copy.copy(self)
         pairs = zip(self.reads, self.statements, strict=True)
         flow.reads = [reads - {gate_of(statement.cell)} for reads, statement in pairs]
@@ -196,7 +196,7 @@ class Flow:
                     return
 
     def _effects_of_calling(self, names: Iterable[str]) -> list[Effects]:
-        """Return the effects of each of the notebook's functions among `names`, and of the functions that those use."""
+        """Returns the effects of each of the notebook's functions among `names`, and of the functions that those use."""
         reached: dict[str, Effects] = {}
         waiting = list(names)
         while waiting:
@@ -207,7 +207,7 @@ class Flow:
         return list(reached.values())
 
     def _changed_arguments(self, effects: Effects) -> set[str]:
-        """Return the variables that a statement passes to a function of the notebook that changes its arguments."""
+        """Returns the variables that a statement passes to a function of the notebook that changes its arguments."""
         return {
             argument
             for function, argument in effects.passed_to
@@ -220,7 +220,7 @@ class Flow:
 
 
 def gate_of(cell: int) -> str:
-    """Return a made-up variable, the cell's "gate", which stands for "the failed line of this cell got through".
+    """Returns a made-up variable, the cell's "gate", which stands for "the failed line of this cell got through".
 
     The failed line sets it and the lines below read it, so they depend on that line even if they use none of its names.
     """
@@ -237,7 +237,7 @@ def _statements_of_cell(index: int, source: str) -> tuple[Statement, ...]:
 
 
 def _after_cell_failed(statement: Statement, failed_line: int) -> Statement:
-    """Mark a statement as unsure if its cell stopped at it or above it, and tie it to the cell's gate."""
+    """Marks a statement as unsure if its cell stopped at it or above it, and tie it to the cell's gate."""
     gate, effects = {gate_of(statement.cell)}, statement.effects
     if failed_line in statement.lines:
         return replace(statement, effects=replace(effects, sets=effects.sets | gate), is_unsure=True)
@@ -249,7 +249,7 @@ def _after_cell_failed(statement: Statement, failed_line: int) -> Statement:
 def _with_skipped_marked(
     statements: Sequence[Statement], cell: int, source: str, failures: Sequence[Failure]
 ) -> list[Statement]:
-    """Return a cell's statements, with those marked that grading skipped because of one of `failures`."""
+    """Returns a cell's statements, with those marked that grading skipped because of one of `failures`."""
     if not statements or _CELL_MAGIC.match(source):  # The cell failed as a whole.
         return [_as_skipped(Statement.of(cell, ast.parse("pass")), failures[0], source)]
     marked = []
@@ -260,7 +260,7 @@ def _with_skipped_marked(
 
 
 def _as_skipped(statement: Statement, failure: Failure, code: str) -> Statement:
-    """Mark a statement as skipped. It keeps its effects, so that what depends on it can still be told.
+    """Marks a statement as skipped. It keeps its effects, so that what depends on it can still be told.
 
     `code` is its text as written. That may be a magic, so the names that it sets are also searched for as text.
     """

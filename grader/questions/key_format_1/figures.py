@@ -8,7 +8,7 @@ from grader.questions.kinds.figure import FigureCapturer, FigureQuestion
 from grader.values.compare import Comparison
 from grader.values.content import UNNAMED, Content, Grid, entries
 from grader.values.conversion import content_of
-from grader.values.describing.differences import Difference
+from grader.values.differences import Difference
 from grader.values.display import form_of
 from grader.values.numbers import NOISE, Rule
 

@@ -17,7 +17,7 @@ from grader.questions.kinds.function import FunctionCapturer, FunctionQuestion
 from grader.questions.kinds.value import ValueQuestion
 from grader.values.content import UNNAMED, Content, Grid
 from grader.values.conversion import content_of, restore
-from grader.values.describing.differences import Difference
+from grader.values.differences import Difference
 from grader.values.digests import fingerprint
 from grader.values.numbers import Rule
 

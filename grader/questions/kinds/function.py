@@ -19,7 +19,7 @@ from grader.values import numbers, shapes
 from grader.values.as_code import as_code
 from grader.values.content import Content, Unordered, count_of
 from grader.values.conversion import capture, content_of, is_data, restore
-from grader.values.describing.differences import Difference, wrong_form
+from grader.values.differences import Difference, wrong_form
 from grader.values.digests import fingerprint
 from grader.values.display import form_of, quote, show
 from grader.values.numbers import NOISE, Rule

@@ -26,7 +26,7 @@ from grader.values.content import (
     sole_entry,
 )
 from grader.values.conversion import content_of
-from grader.values.describing.differences import OUT_OF_ORDER, Difference, describe_difference
+from grader.values.differences import OUT_OF_ORDER, Difference, describe_difference
 from grader.values.display import quote
 from grader.values.labels import without_extra_columns
 from grader.values.ties import TiedContent, Ties, ties_among

@@ -90,7 +90,10 @@ def _no_reference(*_: Any) -> NoReturn:
 
 
 def _rebuild(given: GivenData, times: int) -> Sequence[bytes]:
-    """Runs the given statements, apart from the tests' names and without disturbing their random numbers."""
+    """Makes the given data `times` times by running the course's statements, and returns each copy as bytes.
+
+    They run in a namespace of their own, and the state of the random numbers is put back, so no test is affected.
+    """
     state, results = shared_state.random_state(), []
     for _ in range(times):
         names: dict[str, Any] = {"__name__": "__main__"}

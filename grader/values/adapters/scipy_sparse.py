@@ -11,7 +11,7 @@ from grader.values import tables
 from grader.values.adapters.adapter import Capturer, ConvertPart
 from grader.values.compare import Comparison, SelfComparing
 from grader.values.content import Array, Content, is_collection
-from grader.values.describing.differences import Difference, wrong_form
+from grader.values.differences import Difference, wrong_form
 
 LIBRARY, IS_DATA = "scipy.sparse", True
 _TYPES = {

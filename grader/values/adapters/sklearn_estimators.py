@@ -12,7 +12,7 @@ from grader.common.plain_values import Opaque, Typed
 from grader.values.adapters.adapter import Capturer, ConvertPart
 from grader.values.compare import Comparison, SelfComparing
 from grader.values.content import UNNAMED, Content, Grid
-from grader.values.describing.differences import Difference, wrong_form
+from grader.values.differences import Difference, wrong_form
 from grader.values.display import show
 
 LIBRARY, IS_DATA = "sklearn", False

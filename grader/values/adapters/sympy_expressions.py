@@ -17,7 +17,7 @@ from grader.common.plain_values import Opaque, Typed
 from grader.values.adapters.adapter import Capturer, ConvertPart
 from grader.values.compare import Comparison, SelfComparing
 from grader.values.content import Array, Content, ExactNumber, is_number
-from grader.values.describing.differences import Difference, wrong_form
+from grader.values.differences import Difference, wrong_form
 from grader.values.symbolic.discontinuities import Agreement, agreement
 from grader.values.symbolic.sympy_trees import expression_of, tree_of
 from grader.values.symbolic.trees import BREAKING, Tree, operations_in

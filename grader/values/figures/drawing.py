@@ -10,13 +10,13 @@ from grader.common.plain_values import Typed
 from grader.common.wording import counted, listed
 from grader.values.adapters.adapter import Capturer, ConvertPart
 from grader.values.compare import Comparison
-from grader.values.comparing.pairing import maximum_matching
 from grader.values.content import Content
-from grader.values.describing.differences import Difference, wrong_form
+from grader.values.differences import Difference, wrong_form
 from grader.values.figures import additions, other_parts
 from grader.values.figures.bar_order import rankings_of
 from grader.values.figures.panels import PanelResult, compare_panels, unread_differences
 from grader.values.figures.scene import AREA, LINE, SEGMENTS, BarOrder, Panel, Series
+from grader.values.row_pairing import maximum_matching
 from grader.values.uncompared import PartlyComparing
 
 

@@ -1,7 +1,8 @@
 """Works out a formula's values with NumPy, from the tree that was captured with it.
 
-A tree is a list of steps in postfix order. It is data from a student's kernel: a step only picks one of the operations
-that are listed here, and nothing in it is parsed, imported or run.
+A tree is a list of steps in postfix order, such as `("Symbol", name, assumptions)`, `("Rational", 1, 2)` or, for an
+operation, `("", "Add", number of arguments)`. It is data from a student's kernel: a step only picks one of the
+operations that are listed here, and nothing in it is parsed, imported or run.
 """
 
 import operator
@@ -170,7 +171,7 @@ def _branches(name: str, arguments: list[Array], value: Array) -> list[Array]:
 
 
 def symbols_in(tree: Tree) -> dict[str, dict[str, bool]]:
-    """Returns the assumptions on each symbol, by its name."""
+    """Returns each symbol's assumptions, such as `{"x": {"positive": True}}`. They limit where it is evaluated."""
     listed = {step[1]: step[2] for step in tree if step[0] == "Symbol"}
     return {
         name: {facts.label(row): bool(fact) for column in facts.columns.values() for row, fact in enumerate(column)}

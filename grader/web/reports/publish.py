@@ -8,8 +8,8 @@ from grader.gradebook.class_results import ClassResults
 from grader.gradebook.current_result import CurrentResult
 from grader.gradebook.store import Gradebook
 from grader.web.reports.class_report import class_report
+from grader.web.reports.csv_json_junit import grades_csv, results_json
 from grader.web.reports.pages import feedback_page
-from grader.web.reports.result_files import grades_csv, results_json
 from grader.web.reports.similarity_report import ComparisonSummary, Originals, report_similar
 
 _PAGE_VERSION = 2  # Raise it to have every gradebook's pages written again.

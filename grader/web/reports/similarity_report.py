@@ -17,8 +17,8 @@ from grader.gradebook.current_result import CurrentResult
 from grader.gradebook.similarity.pairs import ClassComparison, SharedCell
 from grader.gradebook.store import Gradebook
 from grader.web.reports import safe_html
+from grader.web.reports.csv_json_junit import as_text_cell, csv_bytes
 from grader.web.reports.pages import templates
-from grader.web.reports.result_files import as_text_cell, csv_bytes
 
 _MOST_SHOWN = 100  # pairs and groups of one exercise, on the page
 

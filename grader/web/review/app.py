@@ -12,7 +12,7 @@ from werkzeug.exceptions import HTTPException
 from werkzeug.wrappers import Response
 
 from grader.gradebook.class_results import result_of
-from grader.gradebook.counted_attempt import dropping
+from grader.gradebook.counted_attempt import drop_subject
 from grader.gradebook.current_result import CurrentResult
 from grader.gradebook.store import Gradebook, Row
 from grader.web.reports.pages import feedback_page
@@ -113,7 +113,7 @@ class Review:
                 (
                     row,
                     result_of(row, True),
-                    bool(service.journal.value(dropping(row))),
+                    bool(service.journal.value(drop_subject(row))),
                     doubt_pages.offers_on_attempt(service, row.id),
                 )
                 for row in reversed(student.rows.values())

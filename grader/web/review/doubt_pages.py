@@ -4,7 +4,7 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from grader.common.base import GraderError, digest
-from grader.gradebook.counted_attempt import dropping
+from grader.gradebook.counted_attempt import drop_subject
 from grader.gradebook.current_result import CurrentResult
 from grader.gradebook.doubts import Doubt
 from grader.gradebook.intake.rosters import Person
@@ -56,9 +56,9 @@ def offers_on_attempt(service: ReviewService, row: int) -> list[Offer]:
     """Returns the buttons that make an attempt count, drop it, or bring it back."""
     student = service.results.student_of[row]
     attempt, current = student.rows[row], service.current_result(row)
-    if service.journal.value(dropping(attempt)):
-        return [_offer("Bring it back", {dropping(attempt): None})]
-    offers = [_offer("Drop it", {dropping(attempt): Dropped()})]
+    if service.journal.value(drop_subject(attempt)):
+        return [_offer("Bring it back", {drop_subject(attempt): None})]
+    offers = [_offer("Drop it", {drop_subject(attempt): Dropped()})]
     if current and current.row and current.row.id != row:
         offers.insert(
             0, _offer("Count it", service.results.attempts_at(student, attempt.submission.exercise).choosing(attempt))

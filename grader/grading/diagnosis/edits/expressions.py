@@ -1,4 +1,8 @@
-"""Rules for editing an expression: operators, brackets, names, constants, and steps that are missing or too many."""
+"""Rules for editing an expression: operators, brackets, names, constants, and steps that are missing or too many.
+
+Each rule yields replacements for a node. A replacement's meaning names the slip that it would mend in a student's code,
+and the one that it would make in the solution.
+"""
 
 import ast
 import math
@@ -251,7 +255,8 @@ def _constants(node: ast.Constant, parent: ast.AST, context: EditContext) -> Ite
         what = "position" if isinstance(parent, ast.Subscript | ast.Slice) else "number"
         steps = [value + 1, value - 1] if value == int(value) and abs(value) < 1e15 else [round(1 - value, 9)]
         others = [(step, LIKELY) for step in steps] + [(each, POSSIBLE) for each in (*context.numbers, -value)]
-        if value == 1 and isinstance(getattr(parent, "op", None), ast.Add):  # Counting in twos mends many a ratio.
+        # Changing `+ 1` to `+ 2` puts many a ratio right by chance, so it is believed last.
+        if value == 1 and isinstance(getattr(parent, "op", None), ast.Add):
             others = [(each, rarity if each < 1 else REMOTE) for each, rarity in others]
     is_exponent = isinstance(parent, ast.BinOp) and isinstance(parent.op, ast.Pow) and parent.right is node
     idle = _IDLE.get(type(parent.op), text) if isinstance(parent, ast.BinOp) else text
@@ -337,7 +342,7 @@ def _additions(node: ast.expr, parent: ast.AST, context: EditContext) -> Iterato
     elif (is_result or taker in (*_STEP_OF, "append")) and not isinstance(node, ast.List | ast.Tuple | ast.Dict):
         for what, template in _STEPS.items():
             yield Replacement(from_template(template, node), adds(what), POSSIBLE)
-        for name in context.variables if is_result and "sum" in ast.unparse(node) + "sum" * is_variable else ():
+        for name in context.variables if is_result and (is_variable or "sum" in ast.unparse(node)) else ():
             yield Replacement(from_template(f"_0 / len({name})", node), adds("count"), POSSIBLE)
         if is_variable and isinstance(parent, ast.Assign):
             yield Replacement(from_template("_0.copy()", node), adds("copy"), POSSIBLE)

@@ -10,9 +10,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from grader.cli.autograders.confinement import confined_runner, sandbox_mode
-from grader.cli.autograders.deadline import graded_by, left_unmarked
-from grader.cli.autograders.titles import question_title
+from grader.cli.platforms.confinement import confined_runner, sandbox_mode
+from grader.cli.platforms.deadline import graded_by, left_unmarked
+from grader.cli.platforms.question_titles import question_title
 from grader.cli.self_check import check_notebook, keys_in
 from grader.common.paths import write_atomically
 from grader.common.results import Mark, Result

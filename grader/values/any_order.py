@@ -10,9 +10,9 @@ from typing import TypeAlias
 
 import numpy as np
 
-from grader.values.comparing.pairing import ColumnPairs, entry_ids, maximum_matching, pair_in_sorted_order
 from grader.values.content import Array, Content, entry
-from grader.values.describing.differences import MOST_COUNTED, Difference, tally_of
+from grader.values.differences import MOST_COUNTED, Difference, tally_of
+from grader.values.row_pairing import ColumnPairs, entry_ids, maximum_matching, pair_in_sorted_order
 
 # Takes the student's column, the expected one, and a number of wrong entries after which it may stop looking. Returns
 # a mask of the wrong entries.

@@ -13,9 +13,9 @@ import msgspec
 import psutil
 from msgspec.structs import replace
 
-from grader.cli.autograders.confinement import confined_runner, sandbox_mode
-from grader.cli.autograders.deadline import graded_by, left_unmarked
-from grader.cli.autograders.gradescope_results import results_json
+from grader.cli.platforms.confinement import confined_runner, sandbox_mode
+from grader.cli.platforms.deadline import graded_by, left_unmarked
+from grader.cli.platforms.gradescope_results import results_json
 from grader.common.base import Cell, Limits, digest
 from grader.common.paths import write_atomically
 from grader.common.results import Result

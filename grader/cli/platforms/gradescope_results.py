@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
-from grader.cli.autograders.titles import question_title
+from grader.cli.platforms.question_titles import question_title
 from grader.common.results import Mark, Result
 
 

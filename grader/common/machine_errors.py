@@ -1,6 +1,7 @@
 """Recognises the errors that come from the grading machine, and that the same code need not give on the student's."""
 
 import re
+import traceback
 
 _NOT_HERE = (
     r"ModuleNotFoundError|ImportError|PackageNotFoundError|UsageError: (Line|Cell) magic"  # a package or an extension
@@ -35,3 +36,16 @@ def lacks_software(error: str) -> bool:
 def is_machine_error(error: str) -> bool:
     """Whether an error, written as `Name: message`, comes of software or of a file that isn't on this machine."""
     return lacks_software(error) or bool(_FILE_NOT_HERE.match(error))
+
+
+def remark_on_version(error: BaseException) -> str:
+    """Returns words to add to an error whose own message doesn't show that it comes of a newer library, or "".
+
+    That is `series[0]` on a Series with other labels than numbers, which took a position before pandas 3.
+    """
+    if isinstance(error, KeyError) and error.args and type(error.args[0]) is int:
+        for frame, _ in traceback.walk_tb(error.__traceback__):
+            if frame.f_code.co_qualname == "Series.__getitem__":
+                is_by_position = frame.f_locals["self"].index.dtype.kind not in "iuf"
+                return " (a position in `series[...]` is no longer supported)" if is_by_position else ""
+    return ""

@@ -21,9 +21,10 @@ from grader.grading.answer_views import answer_views
 from grader.grading.class_cache import ClassCache
 from grader.grading.diagnosis.diagnose import Diagnosis
 from grader.grading.follow_through import Substituter
-from grader.grading.for_review.cell_order import with_saved_order
+from grader.grading.for_review.lucky_matches import with_lucky_matches
 from grader.grading.for_review.machine_differences import with_machine_differences
 from grader.grading.for_review.near_misses import with_near_misses
+from grader.grading.for_review.rearranged_runs import with_rearranged_runs
 from grader.grading.for_review.stub_differences import with_stub_differences
 from grader.grading.for_review.undecided import without_blame
 from grader.grading.other_variants import with_other_variants
@@ -147,8 +148,8 @@ class SubmissionGrader:
         if only_marks:
             return marks
         marks = with_machine_differences(marks, work)
-        marks = with_near_misses(marks, work)
-        marks = with_saved_order(marks, work, partial(self._run_again, submission.student_files))
+        marks = with_lucky_matches(with_near_misses(marks, work), work)
+        marks = with_rearranged_runs(marks, work, partial(self._run_again, submission.student_files))
         marks = with_stub_differences(marks, work, as_handed_in or cells, self._edition)
         diagnosis = Diagnosis(self.runner, self._class_cache, work, evidence, submission.student_files)
         return diagnosis.add_to(without_blame(marks))

@@ -14,6 +14,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from grader.common.exercise_tests import ExerciseTest
+from grader.common.machine_errors import remark_on_version
 from grader.common.run_protocol import SourceLine, TestResult
 from grader.common.wording import code, explain_error, listed
 from grader.testing.assertion_rewriter import AssertionRewriter
@@ -87,7 +88,7 @@ class FailureExplainer:
         lines = self._lines_of(error) or [self.line]
         statement = self._statement_at(lines[-1])
         text = str(error).strip()
-        name = f"{type(error).__name__}: {text}".removesuffix(": ")
+        name = f"{type(error).__name__}: {text}{remark_on_version(error)}".removesuffix(": ")
         source_line = _student_line(error)
         used = {node.id for node in ast.walk(statement) if isinstance(node, ast.Name)} if statement else set()
         if not source_line and (missing := next((each for each in unset if each in used), "")):

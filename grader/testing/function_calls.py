@@ -18,6 +18,7 @@ from functools import cache
 from types import CodeType, FrameType
 from typing import Any
 
+from grader.common.machine_errors import remark_on_version
 from grader.common.plain_values import Opaque, Raised, Seq, Value, size_of
 from grader.common.run_protocol import Answer, AnswerSpec, SourceLine
 from grader.values.conversion import capture
@@ -83,7 +84,7 @@ def _call_safely(function: Callable[..., Any], arguments: Sequence[Any]) -> tupl
     try:
         return function(*arguments), None
     except (Exception, SystemExit) as error:
-        message = f"{type(error).__name__}: {error}"[:300].encode(errors="replace").decode()
+        message = f"{type(error).__name__}: {error}{remark_on_version(error)}"[:300].encode(errors="replace").decode()
         return Raised(message), raised_at(error, vars(sys.modules["__main__"]))
 
 

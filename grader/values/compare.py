@@ -100,7 +100,9 @@ class Comparison:
             return difference
         if labels.are_only_row_numbers(actual, expected):
             unlabelled = replace(actual, levels=[]), replace(expected, levels=[])
-            if not comparison._grid_difference(actual, *unlabelled):
+            # Labelled rows may come in any order, and that stays so when their labels are set aside.
+            order_is_free = comparison.any_order or (bool(expected.levels) and not self.in_order)
+            if not replace(comparison, any_order=order_is_free)._grid_difference(actual, *unlabelled):
                 return None
         moved = labels.move_keys(actual, expected)
         if moved is None or _has_same_layout(moved, actual):

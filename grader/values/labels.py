@@ -93,7 +93,8 @@ def are_only_row_numbers(actual: Grid, expected: Grid) -> bool:
     That is so if they are mere row numbers, as a filter leaves them, and the cells alone tell most rows apart.
     """
     for grid in (actual, expected):
-        is_numbered = len(grid.levels) == 1 and grid.levels[0].dtype.kind in "iu" and not grid.has_named_index
+        kinds = [level.dtype.kind for level in grid.levels]
+        is_numbered = kinds in ([], ["i"], ["u"]) and not grid.has_named_index
         if grid.container != "frame" or len(grid.columns) < 2 or not is_numbered or len(grid) != len(expected):
             return False
     ids, _ = row_ids([(column, column[:0]) for column in expected.columns.values()])

@@ -35,6 +35,9 @@ def _reconsidered(mark: Mark, work: NotebookCode) -> Mark:
     if not (answer and isinstance(question, ValueQuestion)):
         return mark
     actual, expected = content_of(answer.value), content_of(question.right)
+    if isinstance(actual, Drawing) and not (actual.series or actual.unread) and _shows_a_figure(question, work):
+        why = f"Your cell shows a figure, but {code(mark.id)} is an empty one, as `plt.gcf()` is after `plt.show()`."
+        return for_a_person(mark, why, work.excerpt(question, ()).own_statements)
     if _differs_only_in_bins(actual, expected, work):
         why = f"Your {code(mark.id)} seems to count the right values, in other bins than the solution's."
         return for_a_person(mark, why, work.excerpt(question, ()).own_statements)
@@ -54,6 +57,13 @@ def _reconsidered(mark: Mark, work: NotebookCode) -> Mark:
         return mark
     why = f"Your {code(mark.id)} is right, except perhaps for {listed(differences)}."
     return for_a_person(mark, why, work.excerpt(question, ()).own_statements)
+
+
+def _shows_a_figure(question: ValueQuestion, work: NotebookCode) -> bool:
+    """Whether the answer comes from `gcf` or `gca`, in a cell that shows a picture or just below one."""
+    getting = (one.cell for one in work.excerpt(question, ()).own_statements if re.search(r"\bgc[fa]\(", one.text))
+    outputs = (output for cell in getting for at in (cell - 1, cell) for output in work.run.outputs.get(at, ()))
+    return any(output.kind in ("png", "jpeg", "svg") for output in outputs)
 
 
 def _differs_only_in_bins(actual: Content, expected: Content, work: NotebookCode) -> bool:

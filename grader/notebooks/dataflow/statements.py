@@ -87,7 +87,7 @@ class Flow:
 
     @classmethod
     def of(cls, cells: Sequence[Cell], run: Run | None = None) -> "Flow":
-        """Returns the flow of a notebook. Given a run of its cells, also mark the statements that failed there."""
+        """Returns the flow of a notebook. Given a run of its cells, also marks the statements that failed there."""
         run = run or Run()
         statements: list[Statement] = []
         for index, cell in enumerate(cells):
@@ -196,7 +196,7 @@ class Flow:
                     return
 
     def _effects_of_calling(self, names: Iterable[str]) -> list[Effects]:
-        """Returns the effects of each of the notebook's functions among `names`, and of the functions that those use."""
+        """Returns the effects of the notebook's functions among `names`, and of the functions that those use."""
         reached: dict[str, Effects] = {}
         waiting = list(names)
         while waiting:
@@ -237,7 +237,7 @@ def _statements_of_cell(index: int, source: str) -> tuple[Statement, ...]:
 
 
 def _after_cell_failed(statement: Statement, failed_line: int) -> Statement:
-    """Marks a statement as unsure if its cell stopped at it or above it, and tie it to the cell's gate."""
+    """Marks a statement as unsure if its cell stopped at it or above it, and ties it to the cell's gate."""
     gate, effects = {gate_of(statement.cell)}, statement.effects
     if failed_line in statement.lines:
         return replace(statement, effects=replace(effects, sets=effects.sets | gate), is_unsure=True)

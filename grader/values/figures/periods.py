@@ -37,6 +37,10 @@ def on_one_calendar(actual: Series, expected: Series) -> Iterator[tuple[Series, 
     pairs = [(one, other) for unit, one in actual_periods for same, other in expected_periods if unit == same]
     pairs += [(one, other) for unit, one in actual_periods for other in _in_unit(expected, expected_periods, unit)]
     pairs += [(one, other) for unit, other in expected_periods for one in _in_unit(actual, actual_periods, unit)]
+    if any(not series.names and np.isin(series.at, range(1, 13)).all() for series in (actual, expected)):
+        unit = "month of the year"  # One of them may have the numbers that `dt.month` gives.
+        others = list(_in_unit(expected, expected_periods, unit))
+        pairs += [(one, other) for one in _in_unit(actual, actual_periods, unit) for other in others]
     if not (actual.names or expected.names):
         for unit in ("month", "quarter", "year"):
             pairs += [(one, other) for one in _whole_periods(actual, unit) for other in _whole_periods(expected, unit)]

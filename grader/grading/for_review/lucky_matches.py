@@ -1,0 +1,57 @@
+"""Finds the answers that pass only by the leeway that numbers get, where their code shows no need of that leeway.
+
+A median of 2010 passes for a mean of 2011.15, as if it were rounded. And beside a statistic, any tiny p-value passes
+for any other, as if both were rounding error. The value alone can't tell these from right answers, so a person decides.
+"""
+
+import re
+from collections.abc import Sequence
+
+from grader.common.results import Mark
+from grader.common.wording import code
+from grader.grading.for_review.undecided import for_a_person
+from grader.grading.question_code import NotebookCode
+from grader.marking.feedback_lines import is_typed
+from grader.questions.kinds.value import ValueQuestion
+from grader.values import numbers
+from grader.values.content import is_number, numbers_in, sole_entry
+from grader.values.conversion import content_of
+
+# Anything that may shorten a number: rounding, cutting, formatting, or a decimal that was typed in.
+_MAY_SHORTEN = re.compile(r"round|int\b|int\d|floor|ceil|trunc|fix\b|quantize|//|format|[:%]\.\d|float\(|\d\.\d")
+_NOT_NOISE = numbers.within(relative=1e-5)
+_P_VALUE = re.compile(r"(?i)\bp.?val")
+
+
+def with_lucky_matches(marks: Sequence[Mark], work: NotebookCode) -> tuple[Mark, ...]:
+    """Returns the marks, with a correct one left to a person if it may be right by luck."""
+    return tuple(_reconsidered(mark, work) if mark.verdict == "correct" else mark for mark in marks)
+
+
+def _reconsidered(mark: Mark, work: NotebookCode) -> Mark:
+    question, answer = work.solution_code.questions[mark.id], work.run.answers.get(mark.id)
+    if not (answer and isinstance(question, ValueQuestion) and question.IS_CAPTURED_WHOLE):
+        return mark
+    if question.has_tolerance or question.bounds or question.precision or question.is_formula:
+        return mark  # The author has said what is near enough, or it is checked on other data too.
+    rights, actual = question.expected[0].right, content_of(answer.value)
+    if not question.is_right(answer.value, 0) or any(
+        question.matches(answer.value, one, _NOT_NOISE, 0) for one in rights
+    ):
+        return mark
+    own = work.excerpt(question, ()).own_statements
+    if is_number(sole_entry(actual)) and not question.matches(answer.value, question.right, _NOT_NOISE, numbers.TINY):
+        if len(rights) == 1 and not any(is_typed(one) or _MAY_SHORTEN.search(one.text) for one in own):
+            why = f"Your {code(mark.id)} is near the right value, but your code doesn't round, so it may be another."
+            return for_a_person(mark, why, own)
+    elif _has_tiny_entry(actual) and not question.matches(answer.value, question.right, noise=0):
+        is_about_p = any(_P_VALUE.search(cell.source) for cell in work.bundle.solved)
+        why = f"Your {code(mark.id)} is right, except perhaps for a tiny p-value."
+        return for_a_person(mark, why, own) if is_about_p else mark
+    return mark
+
+
+def _has_tiny_entry(content: object) -> bool:
+    """Whether it has a positive entry that could be taken for rounding error."""
+    reals = (each for each in numbers_in(content) if each.dtype.kind == "f")
+    return any(((real > 0) & (real < numbers.TINY)).any() for real in reals)

@@ -38,7 +38,8 @@ def seen_by(runner, opening, code, times=3, course=None, **spec):
     files, watches = Files(course or {}, lesson={STAMP, opening}), (AnswerSpec("seen"), AnswerSpec("stamp"))
     runs = [runner.run(cells, files, RunSpec(watches, **spec)) for _ in range(times)]
     assert all(
-        (each.outputs, each.failures, each.answers) == (runs[0].outputs, runs[0].failures, runs[0].answers)
+        (each.outputs, each.failures, each.substituted_files)
+        == (runs[0].outputs, runs[0].failures, runs[0].substituted_files)
         for each in runs
     )
     seen = [restore(each.answers["seen"].value) for each in runs]

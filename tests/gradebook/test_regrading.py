@@ -102,7 +102,9 @@ def test_an_imported_exercise_is_outdated_by_its_folder_and_its_settings_until_i
     tmp_path, runner, file, content, cause
 ):
     def grade():
-        with mock.patch.object(grade_class, "grade_rows", return_value=()):  # What the marks are doesn't matter here.
+        with mock.patch.object(
+            grade_class, "grade_attempts", return_value=()
+        ):  # What the marks are doesn't matter here.
             grade_and_report(Course.open(tmp_path), [tmp_path / "subs"], tmp_path / "grades", runner, only="hw")
 
     cells = [cell("import helper"), answer("sum", "x = 3"), graded("sum", "assert x", hidden='open("expected.csv")')]

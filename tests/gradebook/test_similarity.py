@@ -150,18 +150,18 @@ def test_three_identical_notebooks_are_three_pairs_and_twenty_are_what_many_wrot
     assert not pairs_among([[program(0), program(1)]] * 20)
 
 
-@pytest.mark.parametrize(("ring", "size"), [(3, 12), (4, 20), (5, 8), (5, 20), (12, 20), (7, 100), (30, 100)])
-def test_a_ring_of_any_size_is_one_group_without_those_who_share_a_line_by_chance(group_of_copies, size):
+@pytest.mark.parametrize(("copiers", "size"), [(3, 12), (4, 20), (5, 8), (5, 20), (12, 20), (7, 100), (30, 100)])
+def test_any_number_of_copiers_are_one_group_without_those_who_share_a_line_by_chance(copiers, size):
     notebooks = [[program(number)] for number in range(size)]
-    for number in range(group_of_copies):
+    for number in range(copiers):
         lines = ODD_LINES.replace("19.5", "19") if number == 1 else disguised(ODD_LINES, random.Random(number))
         notebooks[number] += [lines, Cell("markdown", PROSE)]
     notebooks[-1].append(ODD_LINES.partition("\n")[0])
-    assert [each.members for each in compared(notebooks).groups] == [tuple(range(group_of_copies))]
-    assert {student for pair in pairs_among(notebooks) for student in pair} == set(range(group_of_copies))
+    assert [each.members for each in compared(notebooks).groups] == [tuple(range(copiers))]
+    assert {student for pair in pairs_among(notebooks) for student in pair} == set(range(copiers))
 
 
-def test_two_rings_are_told_apart_and_a_templates_docstring_makes_none():
+def test_two_groups_are_told_apart_and_a_templates_docstring_makes_none():
     notebooks = [[program(number), *([f"'''{PROSE}'''"] if number % 3 else [])] for number in range(30)]
     assert not pairs_among(notebooks)
     for shared, members in ((ODD_LINES, range(6)), (program("a") + "\n" + program("b"), range(5, 12))):

@@ -36,7 +36,10 @@ def test_a_mutant_is_told_of_its_own_edit_or_of_nothing(grade, grader_for, exerc
     cell, mutant = plant_in(work, random.Random(f"{exercise} {seed}"))
     right_line = NotebookCode(exercise).solved().nodes[cell - 1]["source"].split("\n")[mutant.line - 1].strip()
     rights = {each.id: each.right for each in grader_for(exercise).bundle.key.questions if each.expected}
-    for mark in grade(work).questions:
+    marks = grade(work).questions
+    if (exercise, seed) in QUICK and any(mark.verdict in ("wrong", "partial") for mark in marks):
+        assert any(mark.where or mark.mistake for mark in marks), f"{mutant.old!r} became {mutant.new!r}"
+    for mark in marks:
         said = f"{mutant.old!r} became {mutant.new!r} in {right_line!r}. {mark.id}: {mark.feedback}"
         has_raised = re.search(r" (stopped|raised) ", mark.feedback) and "small change" not in mark.feedback
         if mark.where and has_raised:

@@ -21,7 +21,12 @@ from tests.support.notebooks import (
 )
 
 CLOSING = "check()  # How far have you come?"
-CAVEAT = re.compile(r"so far|[Gg]rading")
+# By a card's verdict, what it must say for grading to give another, and the verdicts that those words then allow.
+CAVEATS = {
+    "correct": {"Grading also": {"wrong", "partial", "carried"}, "Grading works it out": {"wrong", "partial"}},
+    "wrong": {"costs you only once": {"carried", "partial"}, "grading allows for that": {"correct"}},
+    "partial": {"costs you only once": {"carried"}, "grading allows for that": {"correct"}, "Grading also": {"wrong"}},
+}
 
 
 def reuses_a_name(work, names, chance):
@@ -67,7 +72,9 @@ def assert_agreement(found):
         assert closing == command, (card, mark)
         assert card[0] in (closing, VERDICTS["unanswered"][0]), (card, mark)
         is_as_graded = closing == VERDICTS[mark.verdict][0]
-        assert is_as_graded or CAVEAT.search(card) or card[0] == VERDICTS["unanswered"][0], (card, mark)
+        caveats = next((each for verdict, each in CAVEATS.items() if VERDICTS[verdict][0] == card[0]), {})
+        was_announced = any(words in card and mark.verdict in allowed for words, allowed in caveats.items())
+        assert is_as_graded or was_announced or card[0] == VERDICTS["unanswered"][0], (card, mark)
 
 
 @pytest.mark.parametrize("seed", [0, *(pytest.param(each, marks=pytest.mark.slow) for each in range(1, 5))])

@@ -39,26 +39,24 @@ def copying(_, options):
             f"{size} notebooks, among which programs repeat: {time.perf_counter() - start:.1f} s,"
             f" {len(found.likenesses)} pairs and {len(found.groups)} groups"
         )
-    for size, group_of_copies in ((10, 3), (20, 5), (20, 10), (60, 5), (60, 20)):
-        counts = [
-            _with_a_ring(list(tasks.values()), size, group_of_copies, random.Random(seed)) for seed in range(_CLASSES)
-        ]
+    for size, copiers in ((10, 3), (20, 5), (20, 10), (60, 5), (60, 20)):
+        counts = [_with_copiers(list(tasks.values()), size, copiers, random.Random(seed)) for seed in range(_CLASSES)]
         found, others = map(sum, zip(*counts, strict=True))
         print(
-            f"{group_of_copies} of {size} share two programs: a group in {found} of {_CLASSES} classes; {others} "
+            f"{copiers} of {size} share two programs: a group in {found} of {_CLASSES} classes; {others} "
             "others in groups"
         )
 
 
-def _with_a_ring(tasks, size, group_of_copies, chance):
+def _with_copiers(tasks, size, copiers, chance):
     """Returns whether the ring is listed whole, and how many other students are in any group."""
     programs = [[each["source"] for each in chance.sample(task["correct"], size)] for task in tasks]
     asked = [function.name for each in tasks for function in ast.parse(each["reference"]).body]
     for sources in chance.sample(programs, 2):
-        sources[1:group_of_copies] = [disguised(sources[0], chance, asked) for _ in range(1, group_of_copies)]
+        sources[1:copiers] = [disguised(sources[0], chance, asked) for _ in range(1, copiers)]
     groups = _compared([[Cell("code", each) for each in own] for own in zip(*programs, strict=True)], tasks).groups
-    outsiders = {member for each in groups for member in each.members if member >= group_of_copies}
-    return any(set(range(group_of_copies)) <= set(each.members) for each in groups), len(outsiders)
+    outsiders = {member for each in groups for member in each.members if member >= copiers}
+    return any(set(range(copiers)) <= set(each.members) for each in groups), len(outsiders)
 
 
 def _one_class(tasks, chance):

@@ -33,6 +33,7 @@ class Settings(Record, frozen=True, forbid_unknown_fields=True):
     install: str = ""  # What students give to pip to get grader-kit.
     requirements: tuple[str, ...] = ()  # Other packages that the notebooks import.
     limits: Limits = Limits()
+    slip_credit: Annotated[float, msgspec.Meta(ge=0, lt=1)] = 0  # The share of the points for one wrong step.
     gradescope_minutes: Annotated[float, msgspec.Meta(gt=0, le=40)] = 10  # The timeout that is set on Gradescope.
 
 

@@ -59,7 +59,7 @@ def cache_keys(course: Course, exercises: Mapping[str, Inputs], confined: bool) 
     """Returns a digest for each exercise, of its inputs, the limits and the installed packages."""
     folders = [each for each in sys.path if os.path.isdir(each)]
     installed = sorted(name for folder in folders for name in os.listdir(folder) if name.endswith("-info"))
-    environment = digest(sys.version, installed, course.settings.limits, confined)
+    environment = digest(sys.version, installed, course.settings.limits, course.settings.slip_credit, confined)
     return {name: digest(environment, inputs) for name, inputs in exercises.items()}
 
 

@@ -25,6 +25,7 @@ class GradedWith(Record, frozen=True):
     # The course's folder as seen from the output folder, which holds when both are moved together, and in full.
     # They are bytes because a folder's name need not be valid text.
     folders: tuple[bytes, ...]
+    slip_credit: float = 0
 
 
 def remember_inputs(book: Gradebook, course: Course, exercises: Mapping[str, Inputs]) -> None:
@@ -34,7 +35,7 @@ def remember_inputs(book: Gradebook, course: Course, exercises: Mapping[str, Inp
     with suppress(ValueError):  # On Windows, no relative path leads to another drive.
         folders.insert(0, Path(os.path.relpath(course.root, book.folder.resolve())).as_posix())
     now = {
-        name: GradedWith(inputs, digest(limits), timeout, tuple(map(os.fsencode, folders)))
+        name: GradedWith(inputs, digest(limits), timeout, tuple(map(os.fsencode, folders)), course.settings.slip_credit)
         for name, inputs in exercises.items()
     }
     book.remember("graded with", book.recall("graded with", dict[str, GradedWith]) | now)
@@ -96,6 +97,8 @@ def _changes(course: Course, exercise: str, before: GradedWith) -> Iterator[str]
             yield f"the file {name}"
     if digest(course.settings.limits) != before.limits:
         yield "the limits in grader.toml"
+    if course.settings.slip_credit != before.slip_credit:
+        yield "`slip_credit` in grader.toml"
 
 
 def _downloads(book: Gradebook) -> list[str]:

@@ -17,6 +17,7 @@ from grader.common.student_ids import ORIGINAL, STUDENT_ID, id_from_value, varia
 from grader.common.wording import code
 from grader.execution.run_files import Files
 from grader.execution.runner import Runner
+from grader.grading.allowances import with_allowances
 from grader.grading.answer_views import answer_views
 from grader.grading.class_cache import ClassCache
 from grader.grading.diagnosis.diagnose import Diagnosis
@@ -144,7 +145,7 @@ class SubmissionGrader:
             placement=submission.placement,
             doubted=submission.doubted(runs[0]),
         )
-        marks = mark(key, cells, evidence)
+        marks = mark(key if only_marks else with_allowances(key, work), cells, evidence)
         if only_marks:
             return marks
         marks = with_machine_differences(marks, work)

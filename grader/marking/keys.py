@@ -133,6 +133,8 @@ class Bundle(Record, frozen=True):
     remarks: tuple[str, ...] = ()  # On the solution's cells that fail, for the author.
     lesson: frozenset[str] = frozenset()  # The code cells that are no part of an answer or its marking.
     shown: RedrawnData = RedrawnData()  # What students have in place of the original data.
+    prompts: dict[str, str] = {}  # By question, the stub's words that ask it.
+    slip_credit: float = 0  # The share of its points that an answer earns if just one step of it is wrong.
 
     @property
     def draws(self) -> tuple[RedrawnData, ...]:

@@ -163,6 +163,19 @@ def asks_for_rounding(prompt: str) -> bool:
     return bool(re.search(r"(?i)\b(round\w*|decimals?|digits?|significant|nearest|d\.?p|cents?)\b", prompt))
 
 
+def asks_for_marks_on_a_figure(prompt: str) -> bool:
+    """Whether the prompt may ask for a reference line, as in "mark the mean". A "line chart" asks for none."""
+    lines = r"lines?\b(?! (chart|plot|graph|per|for each))|mark|diagonal|indicat|reference|highlight|dashed|dotted"
+    places = r"(mean|median|average|threshold|cut-?off|limit|bound|observed|critical|chance|baseline|target)"
+    return bool(re.search(rf"(?i)\b({lines}|(with|show\w*|add|and|at)\b[^.]{{0,30}}\b{places})", prompt))
+
+
+def leaves_scale_of_histogram_open(prompt: str) -> bool:
+    """Whether the prompt asks for a histogram, and doesn't say if its bars are counts, shares or densities."""
+    scales = r"(?i)\b(count|frequenc|densit|number of|how many|share|proportion|percent|normali[sz]|probabilit)"
+    return "histogram" in prompt.lower() and not re.search(scales, prompt)
+
+
 def sentences_about(name: str, prompts: Mapping[str, str]) -> list[str]:
     """Returns the sentences that can only be about this question, given the prompt of every question."""
     first, *rest = _task(name, prompts[name]).split("\n")

@@ -22,6 +22,7 @@ AnyQuestion: TypeAlias = (
     | tested.SuiteQuestion
     | fitted_model.PredictionQuestion
     | function.FunctionQuestion
+    | fitted_model.FitQuestion
     | fitted_model.AttributeQuestion
     | choice.ChoiceQuestion
     | figure.FigureQuestion

@@ -54,6 +54,7 @@ def make_bundle(course: Course, solution: Solution, runner: Runner, jobs: int = 
     questions = with_private_cases(ranking.questions_of(bundle, range(len(bundle.draws))), solution)
     bundle = replace(bundle, key=replace(bundle.key, questions=questions))
     prompts = _prompts(questions, cells)
+    bundle = replace(bundle, prompts=prompts, slip_credit=course.settings.slip_credit)
 
     def variant(drawn: RedrawnData) -> DataVariant:
         found = variant_of(bundle, drawn, run_solution(course, solution, runner, drawn), cells, runner)

@@ -24,6 +24,8 @@ _READ_ONLY_METHOD = re.compile(
     r"print|display|check|hint|len|type|repr|round|head|tail|info|describe|score|predict|mean|std|sum|min|max|show"
     r"|value_counts|unique|assert\w*|allclose|isclose"
 )
+# Text that names variables: `np` in the model formula "np.log(y) ~ x", and `limit` in the query "km > @limit".
+_NAME_IN_TEXT = re.compile(r"(?<![\w.])(?:@(\w+)|([^\W\d]\w*)(?=[.(]))")
 _PLOTTING_MODULES = ("plt", "pyplot", "sns", "seaborn")
 _LIBRARY_MODULES = ("np", "pd", *_PLOTTING_MODULES)
 _Function = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
@@ -116,6 +118,8 @@ def _add_expressions(effects: Effects, expressions: Iterable[ast.AST]) -> None:
                 stored.add(name)
             case ast.comprehension(item, collection):
                 local |= names_in(item) - names_in(collection)
+            case ast.Constant(str(text)) if len(text) < 500 and ("~" in text or "@" in text):
+                loaded.update(queried or called for queried, called in _NAME_IN_TEXT.findall(text))
             case ast.arg(name):
                 local.add(name)
             case ast.Subscript(ctx=ast.Store() | ast.Del()) | ast.Attribute(ctx=ast.Store() | ast.Del()):

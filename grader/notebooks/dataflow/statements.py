@@ -52,6 +52,16 @@ class Statement:
         return isinstance(node.body[0] if isinstance(node, ast.Try) else node, ast.Import | ast.ImportFrom)
 
     @property
+    def is_blank(self) -> bool:
+        """Whether it is a stub's placeholder: `total = ...`, or a function that does nothing yet."""
+        match self.tree.body[0]:
+            case ast.Assign(value=ast.Constant(value)):
+                return value is ...
+            case ast.FunctionDef(body=body):
+                return all(isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant) for node in body)
+        return False
+
+    @property
     def lines(self) -> range:
         """The numbers of the lines that the statement takes up in its cell, counted from 1."""
         return range(self.tree.body[0].lineno, (self.tree.body[-1].end_lineno or 0) + 1)
@@ -119,13 +129,13 @@ class Flow:
         """Returns the place where grading reads an answer: its last check or, if it isn't set by then, the end."""
         if checks := self.checks[name]:
             setter = self.last_touch(name, checks[-1])
-            if setter is not None and self.statements[setter].text != f"{name} = ...":  # That is the stub's blank.
+            if setter is not None and not self.statements[setter].is_blank:
                 return checks[-1]
         return len(self.statements)
 
     def last_touch(self, name: str, place: int) -> int | None:
         """Returns the last statement before `place` that sets or changes the variable."""
-        return next(self._statements_making(name, place), None)
+        return next(self.statements_making(name, place), None)
 
     def behind(self, names: Iterable[str], place: int) -> list[int]:
         """Return, in order, all the statements on which the values of `names` at `place` depend."""
@@ -164,7 +174,7 @@ class Flow:
                 for name in reads[reader]:
                     touches = self.touches.get(name)
                     if touches and (touches[-1] >= reader or not to_run.isdisjoint(touches)):
-                        to_run.update(self._statements_making(name, reader))
+                        to_run.update(self.statements_making(name, reader))
             if len(to_run) == count:
                 return sorted(to_run)
 
@@ -187,7 +197,7 @@ class Flow:
         flow.reads = [reads - {gate_of(statement.cell)} for reads, statement in pairs]
         return flow
 
-    def _statements_making(self, name: str, place: int) -> Iterator[int]:
+    def statements_making(self, name: str, place: int) -> Iterator[int]:
         """Yield, backwards from `place`, the statements that change the variable, and last the one that sets it."""
         for index in reversed(self.touches.get(name, ())):
             if index < place:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
+from typing import Any, Self
 
 import msgspec
 import numpy as np
@@ -11,6 +11,7 @@ from grader.common.plain_values import Typed, Value
 from grader.common.results import KnownMistake
 from grader.common.run_protocol import Answer, AnswerSpec
 from grader.common.wording import code, listed
+from grader.questions import prompts
 from grader.questions.ask_arguments import Arguments
 from grader.questions.base import Expected
 from grader.questions.capturing import AnswerCapturer
@@ -19,9 +20,12 @@ from grader.values import uncompared
 from grader.values.compare import Comparison
 from grader.values.content import Content
 from grader.values.conversion import capture, content_of
+from grader.values.differences import Difference
+from grader.values.figures import decoration
 from grader.values.figures.drawing import Drawing
 from grader.values.figures.other_parts import SEABORN_BAND, SEABORN_BARS
 from grader.values.figures.scene import ANY_CHART, CHARTS, LINE, POINTS, Series, WithOrder
+from grader.values.numbers import NOISE, Rule
 
 _UNLABELLED = KnownMistake("unlabelled-axes", "The data are right, but a reader needs a label on each axis.", 0.5)
 _OTHER_CHART = KnownMistake("other-chart", "The data are right, but not in the kind of chart that was asked for.", 0.5)
@@ -42,6 +46,9 @@ class FigureCapturer(AnswerCapturer):
 class FigureQuestion(ValueQuestion, frozen=True, kw_only=True):
     """A question whose solution is a matplotlib or plotly figure."""
 
+    lines_are_optional: bool = False  # The solution has reference lines that the prompt doesn't ask for.
+    any_scale: bool = False  # It is a histogram that may show counts, shares or densities.
+
     CAPTURER = FigureCapturer()
     KIND = "figure"
     IS_CAPTURED_WHOLE = False
@@ -56,6 +63,30 @@ class FigureQuestion(ValueQuestion, frozen=True, kw_only=True):
         # The solution is observed before its form is known, and before anything has seen whether it sorts.
         is_wanted = self.is_ranked or self.in_order or not self.form
         return msgspec.structs.replace(super().answer_spec(), names=(_ORDER,) if is_wanted else ())
+
+    def as_prompted(self, prompt: str) -> Self:
+        figure = content_of(self.right)
+        has_lines = len(decoration.without_reference_lines(figure).series) < len(figure.series)
+        return msgspec.structs.replace(
+            super().as_prompted(prompt),
+            lines_are_optional=has_lines and bool(prompt) and not prompts.asks_for_marks_on_a_figure(prompt),
+            any_scale=prompts.leaves_scale_of_histogram_open(prompt),
+        )
+
+    def without_values(self) -> Self:
+        return msgspec.structs.replace(super().without_values(), lines_are_optional=False, any_scale=False)
+
+    def difference(
+        self, actual: Content, expected: Content, rule: Rule | None = None, noise: float = NOISE
+    ) -> Difference | None:
+        return super().difference(*self.as_asked(actual, expected), rule, noise)
+
+    def as_asked(self, actual: Content, expected: Content) -> tuple[Content, Content]:
+        """Returns both figures without the differences that the prompt leaves open."""
+        if not (isinstance(actual, Drawing) and isinstance(expected, Drawing)):
+            return actual, expected
+        actual = decoration.on_the_scale_of(actual, expected) if self.any_scale else actual
+        return actual, decoration.without_reference_lines(expected) if self.lines_are_optional else expected
 
     def is_right(self, actual: Value, draw: int) -> bool:
         """Whether the figure is right.
@@ -86,7 +117,7 @@ class FigureQuestion(ValueQuestion, frozen=True, kw_only=True):
     def _left_open(self, actual: Value, expected: Value) -> str:
         """Returns a sentence on the parts of the two figures that can't be compared, or ""."""
         comparison = Comparison(self.rule, self.expected[0].noise, self.any_order, self.in_order or self.is_ranked)
-        return uncompared.not_compared(content_of(actual), content_of(expected), comparison)
+        return uncompared.not_compared(*self.as_asked(content_of(actual), content_of(expected)), comparison)
 
     def not_compared(self, answer: Answer) -> str:
         rights = self.expected[0].right
@@ -112,8 +143,8 @@ class FigureQuestion(ValueQuestion, frozen=True, kw_only=True):
 
     def minor_mistake(self, answer: Answer) -> str | None:
         actual, expected = content_of(answer.value), content_of(self.right)
-        if isinstance(actual, Drawing) and isinstance(expected, Drawing) and expected.is_labelled > actual.is_labelled:
-            return _UNLABELLED.id
+        if isinstance(actual, Drawing) and isinstance(expected, Drawing) and actual.panels:
+            return _UNLABELLED.id if expected.is_labelled > actual.is_labelled else None
         return None
 
     def is_near(self, actual: Any, expected: Any) -> bool:

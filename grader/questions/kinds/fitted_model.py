@@ -1,24 +1,29 @@
-"""An answer that is a fitted model, seen through its predictions or its attributes."""
+"""An answer that is a fitted model. It is compared as a fit, or seen through its predictions or its attributes."""
 
 import inspect
+import sys
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from msgspec.structs import replace
 
-from grader.common.plain_values import Opaque, SerializedValue
+from grader.common.plain_values import Opaque, SerializedValue, Value
 from grader.common.run_protocol import Answer, AnswerSpec
 from grader.common.wording import code, listed
 from grader.questions.ask_arguments import Arguments
+from grader.questions.base import Expected, Question
 from grader.questions.capturing import AnswerCapturer
 from grader.questions.form_checks import never_an_answer
 from grader.questions.kinds.function import FunctionCapturer, FunctionQuestion
 from grader.questions.kinds.value import ValueQuestion
+from grader.values.adapters import sklearn_estimators, statsmodels_fits
 from grader.values.content import UNNAMED, Content, Grid
 from grader.values.conversion import content_of, restore
 from grader.values.differences import Difference
 from grader.values.digests import fingerprint
+from grader.values.display import form_of
+from grader.values.fits import AsFit, Fit
 from grader.values.numbers import Rule
 
 
@@ -42,6 +47,48 @@ class _AttributeCapturer(AnswerCapturer):
 
     def part_to_compare(self, answer_spec: AnswerSpec, obj: Any) -> Any:
         return {name: _attribute(obj, name) for name in answer_spec.names}
+
+
+class _FitCapturer(AnswerCapturer):
+    """Captures what a model has learned."""
+
+    def part_to_compare(self, answer_spec: AnswerSpec, obj: Any) -> Any:
+        if sklearn_estimators.fit_of(obj):
+            return AsFit(obj)
+        # statsmodels' own examples say `model = OLS(...)`, and then `results = model.fit()`.
+        variables = vars(sys.modules["__main__"]).values()
+        results = [each for each in variables if statsmodels_fits.is_fit(each) and each.model is obj]
+        return results[-1] if results else obj
+
+
+class FitQuestion(ValueQuestion, frozen=True, kw_only=True):
+    """A question whose solution is a fitted model of statsmodels or scikit-learn. Any model with that fit is right."""
+
+    CAPTURER = _FitCapturer()
+    KIND = "model"
+    TAKES = Question.TAKES | {"follows", "mistakes", "also", "attributes"}
+    BUILT_IN = ()
+    IS_CAPTURED_WHOLE = False
+
+    @classmethod
+    def claims(cls, arguments: Arguments, obj: Any) -> bool:
+        if statsmodels_fits.is_fit(obj):  # The labels of `params` depend on how the model was written.
+            return set(arguments.attributes) <= {"params"} and set(arguments.given) <= cls.TAKES
+        return not arguments.attributes and bool(sklearn_estimators.fit_of(obj))
+
+    def built_in_that_fit(self, actual: Content, expected: Expected) -> set[str]:
+        return set()
+
+    def is_near(self, actual: Value, expected: Value) -> bool:
+        return False
+
+    def explain(self, answer: Answer) -> str:
+        return self.problem_with_form(answer) or super().explain(answer)
+
+    def problem_with_form(self, answer: Answer) -> str:
+        if isinstance(content := content_of(answer.value), Fit):
+            return ""
+        return f"Your {code(self.id)} is {form_of(content)}, where a fitted model is needed. Was `fit` called?"
 
 
 class PredictionQuestion(FunctionQuestion, frozen=True, kw_only=True):

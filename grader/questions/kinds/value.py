@@ -198,10 +198,9 @@ class ValueQuestion(Question, frozen=True, kw_only=True):
     def explain(self, answer: Answer) -> str:
         value, expected = content_of(answer.value), content_of(self.right)
         if is_number(expected) and isinstance(value, tuple) and len(value) == 2:
-            return (
-                f"You gave a pair, {quote(value)}, where one number is needed. Python writes decimals with a point,"
-                " not a comma."
-            )
+            is_typed = all(type(item) is int for item in value)
+            advice = "Python writes decimals with a point, not a comma." if is_typed else "Pick out the one asked for."
+            return f"You gave a pair, {quote(value)}, where one number is needed. {advice}"
         difference = self.difference(value, self.right_contents(self.expected[0])[0], noise=self.expected[0].noise)
         if not difference or (
             self.is_measured and not difference.problem

@@ -9,6 +9,7 @@ from grader.values.adapters import (
     python_objects,
     scipy_sparse,
     sklearn_estimators,
+    statsmodels_fits,
     sympy_expressions,
 )
 from grader.values.adapters.adapter import Adapter
@@ -22,6 +23,7 @@ ADAPTERS: tuple[Adapter, ...] = (
     polars_frames,
     scipy_sparse,
     sklearn_estimators,
+    statsmodels_fits,
     sympy_expressions,
     python_objects,
 )

@@ -1,6 +1,7 @@
 """The adapter for scikit-learn's objects.
 
-It captures a class and its parameters, so that a case can include a model.
+It captures a class and its parameters, so that a case can include a model. Wrapped in `AsFit`, a model is captured by
+what it has learned.
 """
 
 import inspect
@@ -8,7 +9,10 @@ import pkgutil
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from grader.common.plain_values import Opaque, Typed
+from grader.values import fits
 from grader.values.adapters.adapter import Capturer, ConvertPart
 from grader.values.compare import Comparison, SelfComparing
 from grader.values.content import UNNAMED, Content, Grid
@@ -16,6 +20,20 @@ from grader.values.differences import Difference, wrong_form
 from grader.values.display import show
 
 LIBRARY, IS_DATA = "sklearn", False
+# The attributes that say what a model has learned. The first group that it has is used.
+_LEARNED = (
+    ("coef_", "intercept_"),
+    ("cluster_centers_",),
+    ("feature_importances_",),
+    ("explained_variance_",),
+    ("theta_", "var_"),
+    ("feature_log_prob_",),
+    ("dual_coef_", "intercept_"),
+    ("means_", "weights_"),
+    ("mean_", "scale_"),
+    ("min_", "scale_"),
+    ("_fit_X", "_y"),
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +56,8 @@ class EstimatorSettings(SelfComparing):
 
 
 def capture(obj: Any, capturer: Capturer) -> Any:
+    if isinstance(obj, fits.AsFit):
+        return fits.as_plain_value(LIBRARY, fit, capturer) if (fit := fit_of(obj.model)) else capturer.value(obj.model)
     kind = type(obj)
     if not str(kind.__module__).startswith("sklearn.") or isinstance(obj, dict | tuple):
         return NotImplemented
@@ -52,7 +72,27 @@ def capture(obj: Any, capturer: Capturer) -> Any:
     return Typed(LIBRARY, path, (capturer.value(settings), fitted_state))
 
 
+def fit_of(model: Any) -> fits.Fit | None:
+    """Returns what a model has learned, or None if it isn't fitted or isn't known.
+
+    A pipeline counts as its last step, so that it equals the same model on features that were scaled by hand.
+    """
+    if not str(type(model).__module__).startswith("sklearn."):
+        return None
+    if hasattr(model, "best_estimator_") or hasattr(model, "steps"):
+        return fit_of(model.steps[-1][1] if hasattr(model, "steps") else model.best_estimator_)
+    for names in (names for names in _LEARNED if all(getattr(model, name, None) is not None for name in names)):
+        parts = (getattr(model, name) for name in names)
+        learned = np.concatenate([np.ravel(part.toarray() if hasattr(part, "toarray") else part) for part in parts])
+        settings = [getattr(model, name) for name in ("n_neighbors", "weights") if hasattr(model, name)]
+        family = fits.LINEAR if "coef_" in names else f"{type(model).__name__} {settings}"
+        return fits.Fit(family, learned, np.array([]), np.array([]), 0, getattr(model, "fit_intercept", False), "")
+    return None
+
+
 def read(value: Typed, convert_part: ConvertPart) -> Content:
+    if value.type == fits.FIT:
+        return fits.read(value, convert_part)
     settings = convert_part(value.items[0])
     if not isinstance(settings, Grid) or len(settings.levels) != 1 or UNNAMED not in settings.columns:
         raise ValueError("no settings")

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from grader.common.wording import code
+from grader.common.wording import code, listed
 from grader.values.compare import Comparison
 from grader.values.content import Array
 from grader.values.figures import additions, areas, other_parts
@@ -238,6 +238,8 @@ def _advice_on_missing(expected: Series, actual: Panel) -> str:
     values = np.sort(expected.values.round(6), axis=None)
     if any(np.array_equal(np.sort(series.values.round(6), axis=None), values) for series in alike):
         return f"the {what} may have the right values, but check where each stands, and its label"
+    if len(alike) == 1 and expected.names and all(expected.names) and (advice := _on_categories(alike[0], expected)):
+        return advice
     if expected.names and not any(series.names for series in alike):
         return f"check the values of the {what}, and that each is labelled with its category"
     if expected.kind == POINTS and len(alike) == 1 and len(alike[0].at) > len(expected.at):
@@ -251,3 +253,15 @@ def _advice_on_missing(expected: Series, actual: Panel) -> str:
         if expected.kind in (LINE, POINTS)
         else f"check the values of the {what}"
     )
+
+
+def _on_categories(actual: Series, expected: Series) -> str:
+    """Names the categories that a series lacks, has too many of, or has wrong. Returns "" if that is nearly all."""
+    theirs, ours = (dict(zip(one.names, one.values.round(6).tolist(), strict=False)) for one in (actual, expected))
+    findings = {
+        "it has nothing for": [name for name in ours if name not in theirs],
+        "it should not have": [name for name in theirs if name not in ours],
+        "its value is wrong for": [name for name in ours if theirs.get(name, ours[name]) != ours[name]],
+    }
+    words, names = next(((words, names) for words, names in findings.items() if names), ("", []))
+    return f"{words} {listed(code(name, 40) for name in names)}" if 0 < len(names) <= min(3, len(ours) - 2) else ""

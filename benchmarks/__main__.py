@@ -5,6 +5,7 @@ python -m benchmarks loading | variants
 python -m benchmarks marks --corpus DIR | against_peers --corpus DIR --peers PYTHON [--only NAME...]
 python -m benchmarks programs --corpus DIR [--tests] | labelled --corpus DIR [--no-mistakes] | copying --corpus DIR
 python -m benchmarks record --corpus DIR [--out FILE] [--against FILE] [--only PART...]
+python -m benchmarks homework --corpus COURSE [--out FILE] [--alone] [--only STUDENT...]
 """
 
 import argparse
@@ -26,6 +27,7 @@ from benchmarks import peers
 from benchmarks.copying import copying
 from benchmarks.corpus import against_peers, marks
 from benchmarks.feedback import labelled, programs
+from benchmarks.homework import homework
 from benchmarks.record import record
 from benchmarks.team import team
 from grader.course.build.answer_key import make_bundle
@@ -325,12 +327,12 @@ def chain(folder, options):
 
 if __name__ == "__main__":
     every = (speed, rerun, scale, team, gradescope, tables, chain, marks, against_peers, programs, labelled)
-    every += (copying, loading, variants, record)
+    every += (copying, loading, variants, record, homework)
     benchmarks = {each.__name__: each for each in every}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("benchmark", choices=benchmarks)
     parser.add_argument("--size", type=int, help="how many submissions")
-    parser.add_argument("--alone", action="store_true", help="speed, without nbclient")
+    parser.add_argument("--alone", action="store_true", help="speed and homework, without the run to compare with")
     parser.add_argument("--nbgrader", type=Path, metavar="PYTHON", help="of another environment, which has nbgrader")
     parser.add_argument("--corpus", type=Path, metavar="DIR", help="other people's assignments, programs or class")
     parser.add_argument("--tests", action="store_true", help="programs, asked as tests")

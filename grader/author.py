@@ -57,6 +57,7 @@ def ask(
     cases: Sequence[tuple[Any, ...]] = (),
     public: int = 1,
     forbid: Sequence[str] = (),
+    require: Sequence[str] = (),
     predicts: Any = None,
     attributes: Sequence[str] = (),
     rubric: str | Mapping[str, float] = "",

@@ -81,6 +81,8 @@ class Mark(Record, frozen=True):
     digest: str = ""  # A hash of the whole answer. The part after a colon may vary from run to run.
     where: Location | None = None  # The student's line that the feedback points at.
     other_variants: tuple[int, ...] = ()  # The variants for which this wrong value would be right.
+    group: str = ""  # The same for wrong answers with the same value, or the same error.
+    has_slip_credit: bool = False  # It earned `slip_credit`, which the rest of its group then earns too.
 
     @property
     def by_person(self) -> bool:

@@ -35,7 +35,7 @@ def _widened(question: AnyQuestion, work: NotebookCode) -> AnyQuestion:
     if not len(ends) == count_of(right) == 2 or _RULES_IT_OUT.search(work.bundle.prompts.get(question.id, "")):
         return question
     theirs, ours = (
-        any(_NORMAL_QUANTILE.search(statement.text) for statement in code.excerpt(question, ()).own_statements)
+        any(_NORMAL_QUANTILE.search(statement.text) for statement in code.own_statements(question))
         for code in (work, work.solution_code)
     )
     # Where the solution approximates too, it is by 1.96 or by 1.95996, and there is much less to allow for.

@@ -94,6 +94,10 @@ class NotebookCode:
         flow = Flow(statements) if inserts else self.flow
         return Excerpt(flow, end + len(inserts), _names_of(question), put_in, self.bundle.stub_statements)
 
+    def own_statements(self, question: Question) -> list[Statement]:
+        """Returns all of the student's statements that an answer depends on, with those for earlier questions."""
+        return self.excerpt(question, ()).own_statements
+
     def _place(self, name: str) -> int:
         """Returns the place at which a question's answer is read or tested."""
         found, stop = self.flow.read_at(name), self.placement.stops.get(name)

@@ -18,9 +18,12 @@ from grader.common.wording import code
 from grader.execution.run_files import Files
 from grader.execution.runner import Runner
 from grader.grading.allowances import with_allowances
+from grader.grading.answer_groups import with_groups
 from grader.grading.answer_views import answer_views
 from grader.grading.class_cache import ClassCache
 from grader.grading.diagnosis.diagnose import Diagnosis
+from grader.grading.diagnosis.search import Searcher
+from grader.grading.diagnosis.shared_slips import MendedNotebook
 from grader.grading.follow_through import Substituter
 from grader.grading.for_review.lucky_matches import with_lucky_matches
 from grader.grading.for_review.machine_differences import with_machine_differences
@@ -28,6 +31,7 @@ from grader.grading.for_review.near_misses import with_near_misses
 from grader.grading.for_review.rearranged_runs import with_rearranged_runs
 from grader.grading.for_review.stub_differences import with_stub_differences
 from grader.grading.for_review.undecided import without_blame
+from grader.grading.method_rules import with_method_rules
 from grader.grading.other_variants import with_other_variants
 from grader.grading.question_code import NotebookCode, SolutionCode
 from grader.grading.submission_runner import SubmissionRunner, files_for
@@ -57,6 +61,7 @@ class SubmissionGrader:
         self.answer_specs = tuple(question.answer_spec() for question in bundle.key.questions if question.HAS_VARIABLE)
         self.solution_code = SolutionCode(bundle)
         self._class_cache = ClassCache()
+        self._searcher = Searcher(runner, self.solution_code, self._class_cache)
         self._edition = edition or (len(bundle.key.variants), bundle.key.edition)
         self.of_variant = cache(lambda number: SubmissionGrader(runner, bundle.of_variant(number), self._edition))
 
@@ -150,10 +155,11 @@ class SubmissionGrader:
             return marks
         marks = with_machine_differences(marks, work)
         marks = with_lucky_matches(with_near_misses(marks, work), work)
-        marks = with_rearranged_runs(marks, work, partial(self._run_again, submission.student_files))
+        run_again = partial(self._run_again, submission.student_files)
+        marks = with_rearranged_runs(marks, work, run_again)
         marks = with_stub_differences(marks, work, as_handed_in or cells, self._edition)
-        diagnosis = Diagnosis(self.runner, self._class_cache, work, evidence, submission.student_files)
-        return diagnosis.add_to(without_blame(marks))
+        diagnosis = Diagnosis(self._searcher, MendedNotebook(work, run_again), evidence, submission.student_files)
+        return with_groups(with_method_rules(diagnosis.add_to(without_blame(marks)), work), work)
 
     def _run_again(self, student_files: Mapping[str, bytes], cells: Sequence[Cell]) -> Run:
         """Runs the cells for their answers alone, without the tests."""

@@ -45,6 +45,10 @@ _SENTENCES = {
     "wrong-place": "a line runs at the wrong moment",
     "wrong-arguments": "the arguments of a call aren't those that the question asks for",
     "wrong-rows": "the call is given other rows than it should be",
+    "wrong-scoring-rows": "the model is scored on rows that it was fitted on, and not on the held-out ones alone",
+    "leakage": "this learns from all the rows before some are held out, so the test rows leak into the training",
+    "mean-of-means": "this averages within groups first, which gives a small group as much weight as a large one",
+    "changed-given": "this changes the given data for every later question, so it should work on a copy",
     "off-by-one": "a count or a position is off by one",
     "return-in-loop": "`return` inside the loop ends the function before the loop is done",
     "missing-return": "the function can end without returning its result",
@@ -81,6 +85,8 @@ class Slip(NamedTuple):
     @property
     def description(self) -> str:
         """A clause for the student, such as "the operator `+` isn't the one that is needed"."""
+        if self.id == "wrong-arguments" and self.text:
+            return f"the arguments of {code(self.text)} aren't those that the question asks for"
         if self.id in _SENTENCES:
             return _SENTENCES[self.id]
         verb = _VERBS[self.how]

@@ -46,6 +46,7 @@ class Arguments:
     cases: Sequence[tuple[Any, ...]]
     public: int
     forbid: Sequence[str]
+    require: Sequence[str]
     predicts: Any
     attributes: Sequence[str]
     rubric: str | Mapping[str, float]
@@ -53,7 +54,7 @@ class Arguments:
     per_case: bool
 
     def __post_init__(self) -> None:
-        for label in ("follows", "forbid", "attributes", "options", "also"):
+        for label in ("follows", "forbid", "require", "attributes", "options", "also"):
             given = getattr(self, label)
             require(not isinstance(given, str), f"{label}= takes a list, such as [{given!r}]")
         for label in ("tolerance", "relative_tolerance"):

@@ -29,9 +29,11 @@ from grader.values.numbers import NOISE, Rule
 from grader.values.ties import Ties
 
 HARD_CODED = KnownMistake("hard-coded", "It gives the same value whatever the data.")
+FORBIDDEN_METHOD = KnownMistake("forbidden-method", "This question is to be answered without it.")
+REQUIRED_METHOD = KnownMistake("required-method", "This question is to be answered with it.")
 HOW_TO_COMPARE = frozenset({"tolerance", "relative_tolerance", "any_order", "in_order", "extra_columns"})
 _WHERE_IT_APPLIES = {
-    **dict.fromkeys(("forbid", "public", "per_case"), "is only for a function that is called on cases="),
+    **dict.fromkeys(("public", "per_case"), "is only for a function that is called on cases="),
     "rubric": 'is only for kind="written" and kind="manual"',
 }
 
@@ -79,6 +81,9 @@ class Question(Record, frozen=True, omit_defaults=True, tag=True, kw_only=True):
     # Only in a practice key. Grading makes them when it needs them.
     generated_mistakes: tuple[GeneratedMistake, ...] = field(default=(), name="ready_made")
     misuses: tuple[str, ...] = ()  # What is wrong with its `ask`. That stops a build, but never grading.
+
+    required: tuple[str, ...] = ()  # The methods that the answer's code must use.
+    forbidden: tuple[str, ...] = ()  # Those that it must not. A function's calls are watched instead.
 
     # The arguments of `ask` that apply.
     TAKES: ClassVar[frozenset[str]] = frozenset({"name", "kind", "points", "hint", "extra_credit"})
@@ -309,6 +314,8 @@ class Question(Record, frozen=True, omit_defaults=True, tag=True, kw_only=True):
 
     def left_for_grading(self) -> tuple[str, str] | None:
         """Says what grading does beyond a student's check: as a sentence on this answer, and as a clause on all."""
+        if self.required or self.forbidden:
+            return "Grading also looks at which methods your code uses.", "looks at which methods your code uses"
         if self.is_formula:
             return (
                 "Grading also runs it on other data, so it must be computed from what the exercise gives you.",

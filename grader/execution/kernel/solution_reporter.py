@@ -55,6 +55,8 @@ class SolutionReporter(AnswerReporter):
             ),
             max_size=LARGEST_SIZE,
             is_extra=arguments.extra_credit,
+            required=tuple(arguments.require),
+            forbidden=() if kind.IS_CALLED else tuple(arguments.forbid),
             misuses=tuple(kind.misuses_in(arguments, self.namespace.get(arguments.name))),
             **kind.settings(arguments),
         )

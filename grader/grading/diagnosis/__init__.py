@@ -1,6 +1,7 @@
-"""Diagnosis: finds the line of a slip, and its kind, by trying small edits. It changes feedback, and never a score.
+"""Diagnosis: finds the line and the kind of a wrong answer's slip, and the credit that the rest of the answer earns.
 
-`diagnose.py` leads. `code_slice.py` picks out the statements behind an answer, `edits/` proposes edits of them and
-`edit_runner.py` runs those. `repairs.py` edits the student's code until it is right, and `generated_mistakes.py` edits
-the solution until it gives the student's value.
+`diagnose.py` leads. `code_slice.py` picks out the statements behind an answer, and `search.py` looks into them:
+`traces.py` and `step_comparison.py` find where their values part from the solution's, `edits/` proposes edits, and
+`repairs.py` tries those until the answer is right. `generated_mistakes.py` edits the solution instead, until it gives
+the student's value.
 """

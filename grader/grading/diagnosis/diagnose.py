@@ -1,4 +1,12 @@
-"""Adds to a wrong answer's feedback which line its slip is in, and what kind of slip it is. It changes no score."""
+"""Explains each wrong answer of a notebook, and gives it the credit that the explanation proves it to deserve.
+
+The evidence comes in this order, from the strongest down:
+
+1. The answer is right once an earlier answer's slip is mended. It is carried.
+2. A small edit of its code makes it right. The edit shows the line and the kind of slip.
+3. Its value is a simple function of the right one, or is what a small edit of the solution gives.
+4. Its values agree with the solution's up to some step, or part of its table or figure is right.
+"""
 
 import logging
 import re
@@ -6,68 +14,73 @@ from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
 
-from grader.common.base import MachineFault, digest
+from grader.common.base import MachineFault
 from grader.common.results import Location, Mark
-from grader.common.wording import code
-from grader.execution.runner import Runner
-from grader.grading.class_cache import ClassCache
-from grader.grading.diagnosis import generated_mistakes
-from grader.grading.diagnosis.code_slice import in_notebook, own_statements, slice_for
-from grader.grading.diagnosis.edit_runner import EditRunner
-from grader.grading.diagnosis.repairs import Repair, find_repairs
-from grader.grading.question_code import NotebookCode
+from grader.common.run_protocol import Answer
+from grader.common.wording import counted
+from grader.grading.diagnosis import generated_mistakes, partial_credit
+from grader.grading.diagnosis.code_slice import changing_givens, in_notebook, own_statements, slice_for
+from grader.grading.diagnosis.repair_messages import quoted_line, with_repairs
+from grader.grading.diagnosis.repairs import Repair
+from grader.grading.diagnosis.search import Findings, Searcher
+from grader.grading.diagnosis.shared_slips import MendedNotebook
 from grader.marking import feedback_lines, value_hints
 from grader.marking.evidence import Evidence
 from grader.marking.slip_messages import Slip
 from grader.notebooks.dataflow.statements import Statement
+from grader.notebooks.leakage import leak_in
 from grader.questions.base import HARD_CODED, Question
 from grader.questions.kinds.value import is_distinctive
-from grader.questions.registry import BUILT_IN
+from grader.values.conversion import content_of
+from grader.values.relations import relation_between
+from grader.values.table_parts import describe_rows
 
 _AT_FAULT = ("wrong", "partial", "error", "timeout")
-_MOST_LISTED = 3
 _MOST_SEARCHES = 12  # in one notebook
 
 
 class Diagnosis:
-    """Diagnoses the wrong answers of one notebook."""
+    """Diagnoses the wrong answers of one notebook, from top to bottom."""
 
     def __init__(
-        self,
-        runner: Runner,
-        class_cache: ClassCache,
-        work: NotebookCode,
-        evidence: Evidence,
-        student_files: Mapping[str, bytes],
+        self, searcher: Searcher, mended: MendedNotebook, evidence: Evidence, student_files: Mapping[str, bytes]
     ) -> None:
-        self.runner = runner
-        self.class_cache = class_cache
-        self.work = work
+        self.searcher = searcher
+        self.mended = mended
         self.evidence = evidence
         self.student_files = student_files
-        self.cells = work.placement.cells
+        self.work = mended.work
+        self.cells = self.work.placement.cells
+        self.slip_credit = self.work.bundle.slip_credit
         self.searches_left = _MOST_SEARCHES
 
     def add_to(self, marks: Sequence[Mark]) -> tuple[Mark, ...]:
-        """Returns the marks, with a line and an explanation added to the wrong ones where those can be found."""
-        questions = self.work.solution_code.questions
+        """Returns the marks, with a line, an explanation and credit added to the wrong ones where those are found."""
+        questions, done = self.work.solution_code.questions, list[Mark]()
         wrong = {mark.id for mark in marks if mark.verdict != "correct"}
-        return tuple(
-            self._diagnosed(questions[mark.id], mark, wrong)
-            if mark.verdict in _AT_FAULT and not mark.by_person
-            else mark
-            for mark in marks
-        )
+        for mark in marks:
+            if mark.verdict in _AT_FAULT and not mark.by_person:
+                question = questions[mark.id]
+                mark = self.mended.carried(mark, question) or self._diagnosed(question, mark, wrong)
+            done.append(mark)
+        return tuple(done)
 
     def _diagnosed(self, question: Question, mark: Mark, wrong: set[str]) -> Mark:
         """Searches for the slip by experiment if nothing explains it yet, and otherwise looks for an obvious line."""
-        own = own_statements(self.work, question)
+        own, first_verdict = own_statements(self.work, question), mark.verdict
         is_typed = all(map(feedback_lines.is_typed, own))
         if own and mark.mistake in value_hints.UNEXPLAINED and not question.bounds and self.searches_left:
             self.searches_left -= 1
-            mark = self._searched(question, mark, wrong, is_typed)
+            try:
+                mark = self._explained(question, mark, wrong, own)
+            except MachineFault:
+                raise
+            except Exception as error:  # The marks are made. Code that defeats the search must not hold them up.
+                logging.getLogger(__name__).warning("The search for a slip in %s failed: %r", question.id, error)
+        if mark.verdict == "correct":
+            return mark
         where = mark.where or feedback_lines.line_that_raised(question, self.cells, self.evidence, own)
-        if not where and mark.verdict == "timeout":
+        if not where and first_verdict == "timeout":
             where = feedback_lines.sole_while(own)
         if not where and mark.mistake == HARD_CODED.id:
             where = feedback_lines.sole_line([statement for statement in own if feedback_lines.is_typed(statement)])
@@ -75,65 +88,85 @@ class Diagnosis:
             where = feedback_lines.sole_line(own)
         return replace(mark, where=where, hint="" if _is_followed(mark.hint, own) else mark.hint)
 
-    def _searched(self, question: Question, mark: Mark, wrong: set[str], is_typed: bool) -> Mark:
-        """Returns the mark with what a search finds: first by editing the student's code, then by editing the
-        solution.
-        """
-        try:
-            found = self._by_repair(question, mark, wrong)
-            return found or (None if mark.mistake else self._by_generated_mistake(question, mark, is_typed)) or mark
-        except MachineFault:
-            raise
-        except Exception as error:  # The marks are made. Code that defeats the search must not hold them up.
-            logging.getLogger(__name__).warning("The search for a slip in %s failed: %r", question.id, error)
-            return mark
+    def _explained(self, question: Question, mark: Mark, wrong: set[str], own: Sequence[Statement]) -> Mark:
+        """Returns the mark with all that its value and a search of its code show."""
+        substituted = self.evidence.substituted(question, 0)
+        # After an earlier slip, what is left of this answer's own shows only once that slip is put right.
+        answer = (substituted and substituted.answer) or self.evidence.answer(question, 0)
+        answer = None if answer and question.is_right(answer.value, 0) else answer
+        relation, about_value = self._about_value(question, answer) if answer else ("", "")
+        if about_value and not mark.mistake:
+            opening = "\nWith the right earlier answers, this would still be wrong." if substituted else ""
+            mark = replace(mark, feedback=f"{mark.feedback}{opening} {about_value}")
+        findings, statements = self._findings(question, mark, wrong)
+        if findings.repairs:
+            mark = self._repaired(question, mark, findings.repairs, statements, own)
+        elif relation:
+            mark = self._for_one_step(question, mark)
+        elif not mark.mistake:
+            by_value = self._by_generated_mistake(question, mark, all(map(feedback_lines.is_typed, own)))
+            mark = by_value or self._with_departure(question, mark, findings, statements)
+        if self.slip_credit and answer and mark.verdict != "correct" and partial_credit.can_earn_part(question):
+            mark = partial_credit.for_parts(mark, question, answer.value, self.searcher.inputs_of(question))
+        return mark
 
-    def _by_repair(self, question: Question, mark: Mark, wrong: set[str]) -> Mark | None:
-        """Returns the mark with feedback on the small edits that make the answer right, or None if none does."""
+    def _about_value(self, question: Question, answer: Answer) -> tuple[str, str]:
+        """Returns the sentence on a relation to the right value, if there is one, and all that the value shows."""
+        if not (question.IS_CAPTURED_WHOLE or question.IS_CALLED) or question.KIND == "choice":
+            return "", ""
+        actual, expected = content_of(answer.value), content_of(question.right)
+        is_telling = is_distinctive(question.right) and not question.has_tolerance
+        # A function's value lists its results on all the cases, and only a relation of each by itself means anything.
+        relation = relation_between(actual, expected) if is_telling and not question.IS_CALLED else ""
+        return relation, relation or ("" if question.IS_CALLED else describe_rows(actual, expected))
+
+    def _findings(self, question: Question, mark: Mark, wrong: set[str]) -> tuple[Findings, list[Statement]]:
+        """Searches the answer's slice. Also returns the notebook's statement for each of the slice's."""
         draws = range(len(question.expected) if question.is_formula else 0)
-        answers = (self.evidence.answer(question, draw) for draw in draws)
-        draw = next(
-            (at for at, answer in enumerate(answers) if not (answer and question.is_right(answer.value, at))), 0
-        )
+        answers = ((draw, self.evidence.answer(question, draw)) for draw in draws)
+        draw = next((at for at, answer in answers if not (answer and question.is_right(answer.value, at))), 0)
         earlier = [each for each in self.work.before(question) if each.id in wrong]
         if not (found := slice_for(self.work, question, earlier, draw)):
-            return None
-        (code_slice, statements), did_run = found, not (found[0].failed or found[0].put_in or mark.verdict == "timeout")
-        repairs = self.class_cache.get(
-            (code_slice, did_run, digest(dict(self.student_files))),
-            lambda: find_repairs(
-                EditRunner(self.runner, self.work.solution_code, code_slice, self.student_files), did_run
-            ),
-        )
-        best = [
-            repair._replace(slips=tuple((slip, in_notebook(where, statements)) for slip, where in repair.slips))
-            for repair in repairs
-            if repair.rank == repairs[0].rank
-        ]
-        return self._with_repairs(mark, best) if best else None
+            return Findings(), []
+        code_slice, statements = found
+        did_run = not (code_slice.failed or code_slice.put_in or mark.verdict == "timeout")
+        return self.searcher.findings(code_slice, did_run, self.student_files), statements
 
-    def _with_repairs(self, mark: Mark, repairs: Sequence[Repair]) -> Mark:
-        """Returns the mark with feedback on its repairs. If several are equally likely, it says what they share."""
-        places = list(dict.fromkeys(tuple(sorted({where for _, where in repair.slips})) for repair in repairs))
-        sure = [where for where in places[0] if all(where in place for place in places)]
-        right = "these tests pass" if mark.kind == "tests" else "this answer comes right"
-        if not sure:
-            options = sorted({place[0] for place in places})[:_MOST_LISTED]
-            opening = f"It is close: with a small change, {right}. That could be in more than one place."
-            shown = (f"{_named(where)}, {self._text(where)}" for where in options)
-            return replace(mark, feedback="\n".join([mark.feedback, opening, *shown]), hint="")
-        slips = {where: _agreed_slips(where, repairs) for where in sure}
-        said = [self._about(where, found) for where, found in slips.items()]
-        count = len(repairs[0].slips)
-        if len(sure) < len(places[0]):
-            ending = f"With a small change there and one other, {right}."
-        elif besides := repairs[0].besides:
-            ending = f"One slip is then left. {BUILT_IN[besides].feedback}"
-        else:
-            ending = f"With {'one small change' if count == 1 else 'two small changes'} there, {right}."
-        named = [each for found in slips.values() for each in found]
-        feedback = "\n".join([mark.feedback, *said[:-1], f"{said[-1]} {ending}"])
-        return replace(mark, feedback=feedback, mistake=named[0].id if named else mark.mistake, where=sure[0], hint="")
+    def _repaired(
+        self,
+        question: Question,
+        mark: Mark,
+        repairs: Sequence[Repair],
+        statements: Sequence[Statement],
+        own: Sequence[Statement],
+    ) -> Mark:
+        """Returns the mark with the feedback and the credit for its likeliest repairs."""
+        best = [self._in_notebook(repair, statements) for repair in repairs if repair.rank == repairs[0].rank]
+        mark, repair = with_repairs(mark, best, self.cells), best[0]
+        if not partial_credit.can_earn_part(question):
+            return mark
+        prompt = self.work.bundle.prompts.get(question.id, "")
+        rounded = partial_credit.for_rounding(mark, repair, statements[repair.texts[0][0]], prompt)
+        if rounded and rounded.verdict == "correct":
+            return rounded
+        for at, text in repair.texts:
+            self.mended.mend(statements[at], text, question.id)
+        is_earned = repair.is_one_step and partial_credit.has_other_work(own)
+        return rounded or (self._for_one_step(question, mark) if is_earned else mark)
+
+    def _in_notebook(self, repair: Repair, statements: Sequence[Statement]) -> Repair:
+        """Returns a repair with its places in the notebook. A line that is right in its own cell is told apart."""
+        slips, changing = [], changing_givens(self.work)
+        last_cell = max(statement.cell for statement in statements)
+        for slip, where in repair.slips:
+            statement = statements[where.cell - 1]
+            is_leftover = slip.how == "extra" and id(statement.tree) in changing and statement.cell < last_cell
+            slips.append((Slip("", "changed-given") if is_leftover else slip, in_notebook(where, statements)))
+        return repair._replace(slips=tuple(slips))
+
+    def _for_one_step(self, question: Question, mark: Mark) -> Mark:
+        can_earn = partial_credit.can_earn_part(question) and mark.mistake != value_hints.OTHER_ANSWER
+        return partial_credit.for_one_step(mark, question, self.slip_credit) if can_earn else mark
 
     def _by_generated_mistake(self, question: Question, mark: Mark, is_typed: bool) -> Mark | None:
         """Returns the mark with the slip that would give this value, if one edit of the solution does."""
@@ -142,44 +175,39 @@ class Diagnosis:
             return None
         if (is_typed or not question.is_formula) and generated_mistakes.is_chaotic(solution_code, question):
             return None
-        slips = self.class_cache.get(
-            question.id, lambda: generated_mistakes.slips_of(self.runner, solution_code, question)
-        )
+        slips = self.searcher.generated_slips(question)
         for draw in range(len(question.expected) if question.is_formula and not is_typed else 1):
             given = slips and self.evidence.answer(question, draw)
             slips = [(slip, values) for slip, values in slips if given and question.matches(given.value, values[draw])]
         if not (slip := generated_mistakes.common_slip([slip for slip, _ in slips])):
             return None
         is_theirs = any(slip.text in statement.text for statement in own_statements(self.work, question))
-        hint_for_value = value_hints.as_one_slip_gives(slip if is_theirs else slip._replace(text=""))
-        return replace(
-            mark, feedback=f"{mark.feedback} {hint_for_value.message}", mistake=hint_for_value.mistake, hint=""
-        )
+        hint = value_hints.as_one_slip_gives(slip if is_theirs else slip._replace(text=""))
+        mark = replace(mark, feedback=f"{mark.feedback} {hint.message}", mistake=hint.mistake, hint="")
+        return self._for_one_step(question, mark)
+
+    def _with_departure(
+        self, question: Question, mark: Mark, findings: Findings, statements: Sequence[Statement]
+    ) -> Mark:
+        """Returns the mark with a leak in its code, or else with the first step that parts from the solution."""
+        solution = self.work.solution_code.own_statements(question)
+        if (leak := leak_in(own_statements(self.work, question))) and not leak_in(solution):
+            where = Location(leak.statement.cell + 1, leak.statement.lines.start)
+            sentence = f"{Slip('', 'leakage').description}."
+        elif findings.departure and mark.verdict == "wrong":
+            where = in_notebook(findings.departure, statements)
+            sentence = "here your values first part from those of the solution."
+            if findings.rows and not self.evidence.substituted(question, 0):
+                rows, needed = findings.rows
+                sentence += f" This leaves {counted(rows, 'row')}, which is too {'many' if rows > needed else 'few'}."
+        else:
+            return mark
+        return replace(mark, feedback=f"{mark.feedback}\n{quoted_line(where, self.cells)}: {sentence}", where=where)
 
     def _stands_alone(self, question: Question) -> bool:
         """Whether the answer's own code must be at fault: no earlier answer can be, and it didn't change later."""
         found, answer = self.evidence.substituted(question, 0), self.evidence.answer(question, 0)
         return not (found and not found.answer and not found.shares) and not (answer and answer.changed_later)
-
-    def _about(self, where: Location, slips: Sequence[Slip]) -> str:
-        """Returns a sentence that quotes a line and names its slips."""
-        text = ", and ".join(slip.description for slip in slips) or "the slip is in this line"
-        return f"{_named(where)}, {self._text(where)}: {text}."
-
-    def _text(self, where: Location) -> str:
-        return code("".join(self.cells[where.cell - 1].source.split("\n")[where.line - 1 :][:1]).strip(), 120)
-
-
-def _named(where: Location) -> str:
-    return f"Cell {where.cell}, line {where.line}"
-
-
-def _agreed_slips(where: Location, repairs: Sequence[Repair]) -> list[Slip]:
-    """Returns the slips that all these repairs find in one line. Empty if they disagree."""
-    readings = [sorted(slip for slip, at in repair.slips if at == where) for repair in repairs]
-    if len(set(map(len, readings))) > 1:
-        return []
-    return list(dict.fromkeys(filter(None, map(generated_mistakes.common_slip, zip(*readings, strict=True)))))
 
 
 def _is_followed(hint: str, own: Sequence[Statement]) -> bool:

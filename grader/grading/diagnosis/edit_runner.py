@@ -10,26 +10,23 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
-from dataclasses import replace as changed
 from functools import cache
 from itertools import pairwise
 from typing import TypeVar
 
 from msgspec.structs import replace
 
-from grader.common.base import Cell
-from grader.common.run_protocol import ExperimentResult, ExperimentsStep
-from grader.execution.runner import Runner
-from grader.grading.diagnosis.code_slice import CodeSlice, nodes_in
+from grader.common.run_protocol import ExperimentResult
 from grader.grading.diagnosis.edits.change import EditContext, name_of
 from grader.grading.diagnosis.edits.engine import Edit, edits_of
-from grader.grading.question_code import SolutionCode
-from grader.grading.submission_runner import files_for
-from grader.notebooks.dataflow.statements import Flow, Statement
+from grader.grading.diagnosis.slice_runner import SliceRunner
+from grader.grading.diagnosis.step_comparison import StepComparison
+from grader.notebooks.dataflow.statements import Statement
+from grader.notebooks.leakage import leak_in
 
 _TOKEN = re.compile(r"[\w.]*\d[\w.]*|\w+|\*\*|//|[<>=!+-]=|[^\s\w]")
 _MOST_CONSTANTS = 8
-_BACKSTOP_SECONDS = 30  # Far above what the counts allow, unless the code sleeps.
+_LIBRARY = re.compile(r"__import__\('pkgutil'\)\.resolve_name\('(?:[\w.]*\.)?(\w+)'\)")  # See `library_name`.
 
 Item = TypeVar("Item")
 
@@ -54,20 +51,15 @@ AS_IT_IS = Candidate((), {})
 class EditRunner:
     """Proposes and runs the candidates for one slice."""
 
-    def __init__(
-        self, runner: Runner, solution_code: SolutionCode, code_slice: CodeSlice, student_files: Mapping[str, bytes]
-    ) -> None:
-        self.runner = runner
-        self.solution_code = solution_code
-        self.code_slice = code_slice
-        self.student_files = student_files
-        self.question = solution_code.questions[code_slice.question]
-        self.put_in = {at for at, _, _ in code_slice.put_in}  # The statements that put in earlier right answers.
-        unsure = code_slice.failed | self.put_in
-        self.flow = Flow([_numbered(at, text, at in unsure) for at, text in enumerate(code_slice.statements)])
-        solution = solution_code.statements_for(self.question)
+    def __init__(self, slice_runner: SliceRunner, comparison: StepComparison | None = None) -> None:
+        """With a `comparison` of the slice's steps and the solution's, edits may also take a step from the solution."""
+        self.slice_runner = slice_runner
+        self.comparison = comparison
+        self.solution_code, self.question = slice_runner.solution_code, slice_runner.question
+        self.code_slice, self.flow = slice_runner.code_slice, slice_runner.flow
+        solution = self.solution_code.statements_for(self.question)
         self.solution_tokens = sum((_tokens(statement.text) for statement in solution), Counter[str]())
-        self.tokens = {at: _tokens(code_slice.statements[at]) for at in code_slice.editable}
+        self.tokens = {at: _tokens(self.code_slice.statements[at]) for at in self.code_slice.editable}
         self.surplus = sum(self.tokens.values(), Counter[str]())
         self.surplus.subtract(self.solution_tokens)
         self.context = self._edit_context(solution)
@@ -95,7 +87,7 @@ class EditRunner:
 
         `budget` limits the function calls that they make in all. A candidate that it didn't reach has no result.
         """
-        code_slice, bundle = self.code_slice, self.solution_code.bundle
+        code_slice = self.code_slice
         texts = list(code_slice.statements)
         experiments = [tuple(self.order(frozenset(code_slice.editable), frozenset()))]
         for candidate in candidates:
@@ -104,29 +96,9 @@ class EditRunner:
             texts += (self._forgetting(needs, at) + text for at, text in candidate.texts.items())
             order = self.order(frozenset([*numbers, *self._readers(candidate)]), needs)
             experiments.append(tuple(numbers.get(at, at) for at in order))
-        series = self.solution_code.series(self.question, (each[1:] for each in code_slice.put_in), draw)
+        series = self.slice_runner.series(draw)
         series = replace(series, statements=tuple(texts), experiments=tuple(experiments), budget=budget)
-        left_out = {
-            *self.flow.after(code_slice.failed, range(len(code_slice.statements))),
-            *self.put_in,
-            *code_slice.in_first_cells,
-        }
-        cell = Cell("code", "\n".join(text for at, text in enumerate(code_slice.statements) if at not in left_out))
-        drawn = bundle.draws[draw]
-        answer_specs = (replace(series.answer_spec, givens=()),) if series.answer_spec else ()
-        spec = replace(
-            bundle.key.spec(), answer_specs=answer_specs, overrides=drawn.overrides, quiet=True, other_data=draw > 0
-        )
-        seconds = max(spec.limits.cell_seconds, _BACKSTOP_SECONDS)
-        spec = replace(spec, limits=replace(spec.limits, cell_seconds=seconds))
-        files = files_for(bundle, draw, self.student_files)
-        run = self.runner.run(
-            [*(Cell("code", each) for each in code_slice.first_cells), cell], files, spec, series=[series]
-        )
-        # How far it got before a limit stopped it depends on the machine.
-        results_by_number = (
-            {} if ExperimentsStep(code_slice.question) in run.failures else run.experiments[code_slice.question]
-        )
+        results_by_number = self.slice_runner.run(series, draw)
         return {
             candidate: results_by_number[number]
             for number, candidate in enumerate((AS_IT_IS, *candidates))
@@ -182,10 +154,14 @@ class EditRunner:
         calls: dict[str, list[ast.Call]] = {}
         for call in (our for our in solution_nodes if isinstance(our, ast.Call)):
             calls.setdefault(name_of(call), []).append(call)
+        known = frozenset(filter(str.isidentifier, (*self.flow.touches, *dir(builtins))))
         return EditContext(
             variables=self.code_slice.variables,
             functions=self.code_slice.functions,
-            known=frozenset(filter(str.isidentifier, (*self.flow.touches, *dir(builtins)))),
+            known=known,
+            steps=self.comparison.missing_steps(known) if self.comparison else (),
+            summaries=self.comparison.student.summaries if self.comparison else {},
+            leak=None if leak_in(solution) else leak_in(self.flow.statements),
             labels=_first_distinct(
                 constant for constant in constants if isinstance(constant, str) and len(constant) < 40
             ),
@@ -196,21 +172,9 @@ class EditRunner:
         )
 
 
-def _numbered(at: int, text: str, is_unsure: bool) -> Statement:
-    """Parses a statement, and replaces each node's line number with the node's number in reading order.
-
-    An edit's place then doesn't depend on layout, so classmates can share a search. `in_notebook` turns it back into a
-    line. `is_unsure` says that the statement failed, or must be run for another reason.
-    """
-    tree = ast.parse(text)
-    for number, node in enumerate(list(nodes_in(tree)), 1):
-        vars(node)["lineno"] = number
-    return changed(Statement.of(at, tree), is_unsure=is_unsure)
-
-
 def _tokens(text: str) -> Counter[str]:
     """Counts the code's tokens, and its pairs of neighbouring tokens, so that order matters too."""
-    tokens = _TOKEN.findall(text.replace("__import__('numpy')", "np"))
+    tokens = _TOKEN.findall(_LIBRARY.sub(r"\1", text).replace("numpy", "np"))
     return Counter([*tokens, *map(" ".join, pairwise(tokens))])
 
 

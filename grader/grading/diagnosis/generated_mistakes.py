@@ -11,6 +11,7 @@ from grader.execution.runner import Runner
 from grader.grading.diagnosis.code_slice import slice_for
 from grader.grading.diagnosis.edit_runner import AS_IT_IS, EditRunner
 from grader.grading.diagnosis.edits.change import POSSIBLE
+from grader.grading.diagnosis.slice_runner import SliceRunner
 from grader.grading.question_code import SolutionCode
 from grader.marking.slip_messages import Slip
 from grader.questions.base import GeneratedMistake, Question
@@ -34,7 +35,7 @@ def slips_of(
     found = slice_for(solution_code, question, (), 0) if _can_have_them(question) else None
     if not found:
         return []
-    edit_runner = EditRunner(runner, solution_code, found[0], {})
+    edit_runner = EditRunner(SliceRunner(runner, solution_code, found[0], {}))
     candidates = edit_runner.candidates(AS_IT_IS, most)
     candidates = [
         candidate

@@ -9,18 +9,23 @@ from grader.common.results import Location
 from grader.common.run_protocol import ExperimentResult
 from grader.grading.diagnosis.edit_runner import AS_IT_IS, Candidate, EditRunner
 from grader.grading.diagnosis.edits.change import EVIDENT, LIKELY
+from grader.grading.diagnosis.explanations import explanation_of
+from grader.grading.diagnosis.generated_mistakes import is_chaotic
+from grader.grading.for_review.lucky_matches import MAY_SHORTEN, NOT_NOISE, is_compared_loosely
 from grader.marking.feedback_lines import is_typed
 from grader.marking.slip_messages import Slip
 from grader.notebooks.dataflow.statements import Statement
 from grader.questions.kinds.function import FunctionQuestion
 from grader.questions.kinds.value import PERCENT, ROUNDED, is_distinctive
+from grader.values.numbers import TINY
 
 _MOST_EDITS = 1200  # in each of the two rounds
 _MOST_CALLS = 2_000_000  # The same. A fit and a score of scikit-learn's take about 10,000.
+_FIRST_BATCH = 40  # The edits that are tried on an analysis before any others, since each may take a while.
 _MOST_SEEDS = 6
 _MOST_KEPT = 24
 _TELLING_GAIN = 3  # A token with both its neighbours. Less may come of a digit that the solution has elsewhere.
-_NEVER_BY_CHANCE = ("wrong-brackets", "missing-break", "missing-reset", "missing-call", "one-object")
+_NEVER_BY_CHANCE = ("wrong-brackets", "missing-break", "missing-reset", "missing-call", "one-object", "extra-rounding")
 
 
 class Repair(NamedTuple):
@@ -28,7 +33,14 @@ class Repair(NamedTuple):
 
     slips: tuple[tuple[Slip, Location], ...]
     rank: tuple[int, ...]  # The lower, the likelier.
+    texts: tuple[tuple[int, str], ...]  # The mended statements, each after its index in the slice.
+    explanation: str  # A sentence on the slip, or "".
     besides: str = ""  # A built-in mistake that is left.
+
+    @property
+    def is_one_step(self) -> bool:
+        """Whether it mends a single slip, which may have been made in two places."""
+        return len({slip.id for slip, _ in self.slips}) == 1 and not self.besides
 
 
 def find_repairs(edit_runner: EditRunner, did_run: bool) -> tuple[Repair, ...]:
@@ -39,13 +51,17 @@ def find_repairs(edit_runner: EditRunner, did_run: bool) -> tuple[Repair, ...]:
     search = _Search(edit_runner)
     first = search.in_order(edit_runner.candidates(AS_IT_IS, _MOST_EDITS))
     first = list(filter(search.is_credible, first)) if search.is_typed else first
-    results = edit_runner.run(first, edit_runner.code_slice.draw, _MOST_CALLS) if first else {}
-    as_it_is = results.get(AS_IT_IS)
-    # Apart from its notebook the code must fail as it did there, or an edit proves nothing.
-    if not as_it_is or search.is_right(as_it_is) or (did_run and not search.passes(as_it_is)):
+    results: dict[Candidate, ExperimentResult] = {}
+    for batch in filter(None, [first] if search.is_program else [first[:_FIRST_BATCH], first[_FIRST_BATCH:]]):
+        results |= edit_runner.run(batch, edit_runner.code_slice.draw, _MOST_CALLS)
+        as_it_is = results.get(AS_IT_IS)
+        # Apart from its notebook the code must fail as it did there, or an edit proves nothing.
+        if not as_it_is or search.is_right(as_it_is) or (did_run and not search.passes(as_it_is)):
+            return ()
+        if found := search.repairs(results):
+            return found
+    if search.is_typed or not results:
         return ()
-    if (found := search.repairs(results)) or search.is_typed:
-        return found
     seeds = search.seeds(first, results)
     second = [candidate for seed in seeds for candidate in edit_runner.candidates(seed, _MOST_EDITS // len(seeds))]
     # No pair may be believed while one of its edits could do alone.
@@ -64,15 +80,25 @@ class _Search:
         self.is_program = isinstance(question, FunctionQuestion) or any(
             statement.effects.when_called for statement in self._solution()
         )
+        self.is_chaotic = question.IS_CAPTURED_WHOLE and is_chaotic(edit_runner.solution_code, question)
         self.is_typed = all(is_typed(edit_runner.flow.statements[at]) for at in edit_runner.code_slice.editable)
         self.passes_of = cache(question.passes)
+        own = (edit_runner.flow.statements[at].text for at in edit_runner.code_slice.editable)
+        # Code that doesn't round must give the very value. An edit that comes near it does so by luck.
+        self.must_be_exact = is_compared_loosely(question) and not any(map(MAY_SHORTEN.search, own))
 
     def in_order(self, candidates: Sequence[Candidate]) -> list[Candidate]:
         """Returns the candidates in the order in which to try them, since the budget may not reach all."""
-        return sorted(
-            candidates,
-            key=lambda candidate: (candidate.edits[-1].rarity > EVIDENT, -candidate.gain, self._rank(candidate)),
-        )
+        comparison = self.edit_runner.comparison
+
+        def order(candidate: Candidate) -> tuple[object, ...]:
+            edit = candidate.edits[-1]
+            if self.is_program or not comparison:
+                return edit.rarity > EVIDENT, -candidate.gain, self._rank(candidate)
+            is_unpromising = (not comparison.is_open(edit.where)) + (candidate.gain <= 0)
+            return edit.rarity > EVIDENT, is_unpromising, edit.rarity, -candidate.gain
+
+        return sorted(candidates, key=order)
 
     def passes(self, result_of_edit: ExperimentResult, draw: int | None = None) -> tuple[float, ...]:
         """Returns the candidate's score on each case or test. It is empty if the code gave no answer."""
@@ -83,7 +109,12 @@ class _Search:
         )
 
     def is_right(self, result_of_edit: ExperimentResult, draw: int | None = None) -> bool:
-        return min(self.passes(result_of_edit, draw), default=0) == 1
+        if min(self.passes(result_of_edit, draw), default=0) < 1:
+            return False
+        if not (self.must_be_exact and result_of_edit.answer):
+            return True
+        expected, value = self.question.expected[self.draw if draw is None else draw], result_of_edit.answer.value
+        return bool(expected.ties) or any(self.question.matches(value, one, NOT_NOISE, TINY) for one in expected.right)
 
     def repairs(self, results: Mapping[Candidate, ExperimentResult]) -> tuple[Repair, ...]:
         """Returns the credible candidates that are right under every draw, or right but for a percentage or a
@@ -116,6 +147,8 @@ class _Search:
             Repair(
                 tuple((one.meaning.mends, one.where) for one in candidate.edits),
                 self._rank(candidate),
+                tuple(candidate.texts.items()),
+                " ".join(dict.fromkeys(filter(None, (explanation_of(edit.meaning) for edit in candidate.edits)))),
                 right[candidate],
             )
             for candidate in kept
@@ -175,6 +208,8 @@ class _Search:
             return False
         if self.is_program:
             return True
+        if self.is_chaotic and candidate.gain <= 0 and any(edit.rarity > EVIDENT for edit in candidate.edits):
+            return False  # Another seed or setting may well give the same score.
         is_likely = all(edit.rarity <= LIKELY for edit in candidate.edits)
         if question.expected and is_distinctive(
             question.right

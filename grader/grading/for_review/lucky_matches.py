@@ -1,7 +1,7 @@
-"""Finds the answers that pass only by the leeway that numbers get, where their code shows no need of that leeway.
+"""Finds the answers that have the right value, but perhaps by luck and not by a right method. A person decides on them.
 
-A median of 2010 passes for a mean of 2011.15, as if it were rounded. And beside a statistic, any tiny p-value passes
-for any other, as if both were rounding error. The value alone can't tell these from right answers, so a person decides.
+A median of 2010 passes for a mean of 2011.15, as if it were rounded. Beside a statistic, any tiny p-value passes for
+any other. A formula comes within the tolerance of a bootstrap. And leakage often leaves a score just as it was.
 """
 
 import re
@@ -12,14 +12,18 @@ from grader.common.wording import code
 from grader.grading.for_review.undecided import for_a_person
 from grader.grading.question_code import NotebookCode
 from grader.marking.feedback_lines import is_typed
+from grader.notebooks.leakage import leak_in
+from grader.questions.base import Question
 from grader.questions.kinds.value import ValueQuestion
 from grader.values import numbers
 from grader.values.content import is_number, numbers_in, sole_entry
 from grader.values.conversion import content_of
 
 # Anything that may shorten a number: rounding, cutting, formatting, or a decimal that was typed in.
-_MAY_SHORTEN = re.compile(r"round|int\b|int\d|floor|ceil|trunc|fix\b|quantize|//|format|[:%]\.\d|float\(|\d\.\d")
-_NOT_NOISE = numbers.within(relative=1e-5)
+MAY_SHORTEN = re.compile(r"round|int\b|int\d|floor|ceil|trunc|fix\b|quantize|//|format|[:%]\.\d|float\(|\d\.\d")
+NOT_NOISE = numbers.within(relative=1e-5)
+_DRAWS = re.compile(r"random|\brng\b|\b(re)?sample\(|bootstrap\(|permutation|shuffle|\.rvs\(|choices?\(|monte_carlo")
+_HOLDS_OUT = re.compile(r"train_test_split\(|cross_val")
 _P_VALUE = re.compile(r"(?i)\bp.?val")
 
 
@@ -28,20 +32,44 @@ def with_lucky_matches(marks: Sequence[Mark], work: NotebookCode) -> tuple[Mark,
     return tuple(_reconsidered(mark, work) if mark.verdict == "correct" else mark for mark in marks)
 
 
+def is_compared_loosely(question: Question) -> bool:
+    """Whether a rounding of the right value passes, though neither the author nor the prompt has asked for that."""
+    if not (isinstance(question, ValueQuestion) and question.IS_CAPTURED_WHOLE):
+        return False
+    return not (question.has_tolerance or question.bounds or question.precision)
+
+
+def _doubt_on_method(question: Question, work: NotebookCode) -> str:
+    """Says what the student's code lacks, or does wrong, that the value may not show. Usually that is nothing."""
+    solution = work.solution_code.statements_for(question)
+    if question.has_tolerance and any(_DRAWS.search(statement.text) for statement in solution):
+        statements = work.own_statements(question)
+        return "" if any(_DRAWS.search(each.text) for each in statements) else "your code draws no random numbers"
+    if any(_HOLDS_OUT.search(statement.text) for statement in solution):
+        theirs, ours = (leak_in(each.own_statements(question)) for each in (work, work.solution_code))
+        if theirs and not ours and theirs.statement in work.excerpt(question, work.before(question)).own_statements:
+            return f"cell {theirs.statement.cell + 1} learns from all the rows before some are held out"
+    return ""
+
+
 def _reconsidered(mark: Mark, work: NotebookCode) -> Mark:
     question, answer = work.solution_code.questions[mark.id], work.run.answers.get(mark.id)
-    if not (answer and isinstance(question, ValueQuestion) and question.IS_CAPTURED_WHOLE):
+    if not (answer and isinstance(question, ValueQuestion)):
         return mark
-    if question.has_tolerance or question.bounds or question.precision or question.is_formula:
+    if why := _doubt_on_method(question, work):
+        return for_a_person(
+            mark, f"Your {code(mark.id)} has the right value, but {why}.", work.own_statements(question)
+        )
+    if not is_compared_loosely(question) or question.is_formula:
         return mark  # The author has said what is near enough, or it is checked on other data too.
     rights, actual = question.expected[0].right, content_of(answer.value)
     if not question.is_right(answer.value, 0) or any(
-        question.matches(answer.value, one, _NOT_NOISE, 0) for one in rights
+        question.matches(answer.value, one, NOT_NOISE, 0) for one in rights
     ):
         return mark
-    own = work.excerpt(question, ()).own_statements
-    if is_number(sole_entry(actual)) and not question.matches(answer.value, question.right, _NOT_NOISE, numbers.TINY):
-        if len(rights) == 1 and not any(is_typed(one) or _MAY_SHORTEN.search(one.text) for one in own):
+    own = work.own_statements(question)
+    if is_number(sole_entry(actual)) and not question.matches(answer.value, question.right, NOT_NOISE, numbers.TINY):
+        if len(rights) == 1 and not any(is_typed(one) or MAY_SHORTEN.search(one.text) for one in own):
             why = f"Your {code(mark.id)} is near the right value, but your code doesn't round, so it may be another."
             return for_a_person(mark, why, own)
     elif _has_tiny_entry(actual) and not question.matches(answer.value, question.right, noise=0):

@@ -48,7 +48,7 @@ def _reconsidered(mark: Mark, work: NotebookCode) -> Mark:
         return mark
     if error := next(_errors_in_calls(question, run), None):
         why = f"Your code gave {code(error, 300)} when it was called here, which it may not do on your machine."
-        return for_a_person(mark, why, work.excerpt(question, ()).own_statements)
+        return for_a_person(mark, why, work.own_statements(question))
     if mark.verdict == "unanswered" and not run.failures:
         return mark
     excerpt = work.excerpt(question, ())

@@ -37,15 +37,15 @@ def _reconsidered(mark: Mark, work: NotebookCode) -> Mark:
     actual, expected = content_of(answer.value), content_of(question.right)
     if isinstance(actual, Drawing) and not (actual.series or actual.unread) and _shows_a_figure(question, work):
         why = f"Your cell shows a figure, but {code(mark.id)} is an empty one, as `plt.gcf()` is after `plt.show()`."
-        return for_a_person(mark, why, work.excerpt(question, ()).own_statements)
+        return for_a_person(mark, why, work.own_statements(question))
     if _differs_only_in_bins(actual, expected, work):
         why = f"Your {code(mark.id)} seems to count the right values, in other bins than the solution's."
-        return for_a_person(mark, why, work.excerpt(question, ()).own_statements)
+        return for_a_person(mark, why, work.own_statements(question))
     if not question.IS_CAPTURED_WHOLE:
         return mark
     if _differs_only_in_labels(question, actual, expected, work):
         why = f"Your {code(mark.id)} has the right values, under other labels than the solution's."
-        return for_a_person(mark, why, work.excerpt(question, ()).own_statements)
+        return for_a_person(mark, why, work.own_statements(question))
     lenient, differences = question, []
     if question.order_is_unasked:
         lenient = replace(lenient, is_ranked=False, any_order=True)
@@ -56,12 +56,12 @@ def _reconsidered(mark: Mark, work: NotebookCode) -> Mark:
     if not differences or question.is_right(answer.value, 0) or not lenient.is_right(answer.value, 0):
         return mark
     why = f"Your {code(mark.id)} is right, except perhaps for {listed(differences)}."
-    return for_a_person(mark, why, work.excerpt(question, ()).own_statements)
+    return for_a_person(mark, why, work.own_statements(question))
 
 
 def _shows_a_figure(question: ValueQuestion, work: NotebookCode) -> bool:
     """Whether the answer comes from `gcf` or `gca`, in a cell that shows a picture or just below one."""
-    getting = (one.cell for one in work.excerpt(question, ()).own_statements if re.search(r"\bgc[fa]\(", one.text))
+    getting = (one.cell for one in work.own_statements(question) if re.search(r"\bgc[fa]\(", one.text))
     outputs = (output for cell in getting for at in (cell - 1, cell) for output in work.run.outputs.get(at, ()))
     return any(output.kind in ("png", "jpeg", "svg") for output in outputs)
 

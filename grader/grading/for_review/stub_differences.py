@@ -38,7 +38,7 @@ def with_stub_differences(
             change = f"your notebook doesn't ask for {code(mark.id)} as it now stands"
         elif mark.verdict == "unanswered" or not (change := next(comparison.changes_to(question), "")):
             return mark
-        return for_a_person(mark, f"{EDITED_SINCE}: {change}.", work.excerpt(question, ()).own_statements)
+        return for_a_person(mark, f"{EDITED_SINCE}: {change}.", work.own_statements(question))
 
     return tuple(map(reconsidered, marks))
 

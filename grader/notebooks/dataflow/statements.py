@@ -120,6 +120,19 @@ class Flow:
                 checks[question].append(index)
         return checks
 
+    @cached_property
+    def imports(self) -> dict[str, str]:
+        """For each name that the notebook imports, its full path: "numpy" for `np`."""
+        paths: dict[str, str] = {}
+        for node in (node for statement in self.statements for node in ast.walk(statement.tree)):
+            if isinstance(node, ast.ImportFrom):
+                paths |= {alias.asname or alias.name: f"{node.module}.{alias.name}" for alias in node.names}
+            elif isinstance(node, ast.Import):
+                for alias in node.names:
+                    top = alias.name.partition(".")[0]
+                    paths[alias.asname or top] = alias.name if alias.asname else top
+        return paths
+
     def place_of(self, cell: int) -> int:
         """Returns the place just before this cell."""
         later = (index for index, statement in enumerate(self.statements) if statement.cell >= cell)

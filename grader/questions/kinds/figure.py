@@ -23,6 +23,7 @@ from grader.values.conversion import capture, content_of
 from grader.values.differences import Difference
 from grader.values.figures import decoration
 from grader.values.figures.drawing import Drawing
+from grader.values.figures.matching import shows
 from grader.values.figures.other_parts import SEABORN_BAND, SEABORN_BARS
 from grader.values.figures.scene import ANY_CHART, CHARTS, LINE, POINTS, Series, WithOrder
 from grader.values.numbers import NOISE, Rule
@@ -87,6 +88,20 @@ class FigureQuestion(ValueQuestion, frozen=True, kw_only=True):
             return actual, expected
         actual = decoration.on_the_scale_of(actual, expected) if self.any_scale else actual
         return actual, decoration.without_reference_lines(expected) if self.lines_are_optional else expected
+
+    def share_of_series(self, actual: Content) -> float:
+        """Returns the share of the solution's series that the figure shows. Further series count against it."""
+        if not isinstance(actual, Drawing):
+            return 0
+        actual, expected = self.as_asked(actual, content_of(self.right))
+        drawn = [series for panel in actual.panels for series in panel.series]
+        with np.errstate(all="ignore"):
+            shown = sum(
+                any(shows(series, wanted, Comparison(self.rule), panel.logarithmic) for series in drawn)
+                for panel in expected.panels
+                for wanted in panel.drawn_series
+            )
+        return shown / max(len(expected.series), len(actual.series), 1)
 
     def is_right(self, actual: Value, draw: int) -> bool:
         """Whether the figure is right.

@@ -66,7 +66,7 @@ class FitQuestion(ValueQuestion, frozen=True, kw_only=True):
 
     CAPTURER = _FitCapturer()
     KIND = "model"
-    TAKES = Question.TAKES | {"follows", "mistakes", "also", "attributes"}
+    TAKES = Question.TAKES | {"follows", "mistakes", "also", "attributes", "require", "forbid"}
     BUILT_IN = ()
     IS_CAPTURED_WHOLE = False
 
@@ -95,7 +95,7 @@ class PredictionQuestion(FunctionQuestion, frozen=True, kw_only=True):
     """A question that is asked with `predicts=`. It treats the model as a function with one case."""
 
     CAPTURER = _PredictionCapturer()
-    TAKES = ValueQuestion.TAKES | {"predicts", "forbid"}
+    TAKES = ValueQuestion.TAKES | {"predicts"}
 
     @classmethod
     def claims(cls, arguments: Arguments, obj: Any) -> bool:

@@ -61,6 +61,7 @@ class ValueQuestion(Question, frozen=True, kw_only=True):
     precision: numbers.Precision | None = None  # The author's own tolerance comes before it.
 
     TAKES = Question.TAKES | HOW_TO_COMPARE | {"follows", "mistakes", "also", "at_least", "at_most", "measure"}
+    TAKES |= {"require", "forbid"}
     KIND = "number"
     IS_CAPTURED_WHOLE = True
     USUAL_RULES: ClassVar = numbers.RIGHT, numbers.ROUGHLY_RIGHT

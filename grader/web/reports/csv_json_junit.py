@@ -32,7 +32,8 @@ def results_json(results: Sequence[Result]) -> bytes:
     """Returns results.json. Fields that were added after version 1 appear only where they are set."""
     submissions = msgspec.to_builtins(results)
     for record in (each for submission in submissions for each in (submission, *submission["questions"])):
-        record.pop("digest", None)
+        for name in ("digest", "group", "has_slip_credit"):
+            record.pop(name, None)
         if record.get("variant", 0) is None:
             del record["variant"], record["typed_id"]
         for name in _ONLY_WHERE_SET:

@@ -88,12 +88,14 @@ def _as_in(solution_call: ast.Call, call: ast.Call, context: EditContext) -> Ite
     if all(_is_plain(expression, context) for expression in wanted.values()):
         keywords = [ast.keyword(keyword, from_template(ast.unparse(value))) for keyword, value in wanted.items()]
         yield Replacement(
-            copy_with(call, args=call.args[: len(solution_call.args)], keywords=keywords), swaps("arguments"), POSSIBLE
+            copy_with(call, args=call.args[: len(solution_call.args)], keywords=keywords),
+            swaps("arguments", name_of(call)),
+            POSSIBLE,
         )
     if solution_call.args and all(_is_plain(argument, context) for argument in solution_call.args):
         yield Replacement(
             copy_with(call, args=[from_template(ast.unparse(argument)) for argument in solution_call.args]),
-            swaps("arguments"),
+            swaps("arguments", name_of(call)),
             POSSIBLE,
         )
     # Such as `X_train, y_train` for `X, y`, among arguments that aren't all plain.
@@ -102,7 +104,9 @@ def _as_in(solution_call: ast.Call, call: ast.Call, context: EditContext) -> Ite
         from_template(ast.unparse(solution_argument)) if _is_plain(solution_argument, context) else student_argument
         for student_argument, solution_argument in pairs
     ]
-    yield Replacement(copy_with(call, args=[*mixed, *call.args[len(mixed) :]]), swaps("arguments"), POSSIBLE)
+    yield Replacement(
+        copy_with(call, args=[*mixed, *call.args[len(mixed) :]]), swaps("arguments", name_of(call)), POSSIBLE
+    )
 
 
 def _with(call: ast.Call, keyword: str, value: ast.expr) -> Replacement:

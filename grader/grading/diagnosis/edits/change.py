@@ -11,6 +11,8 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from grader.marking.slip_messages import Slip
+from grader.notebooks.leakage import Leak
+from grader.values.summaries import Summary
 
 # How seldom people make the slip. The likelier edits are tried, and believed, first.
 EVIDENT, LIKELY, POSSIBLE, REMOTE = range(4)
@@ -57,6 +59,17 @@ class Replacement(NamedTuple):
     at: ast.AST | None = None  # The part whose line is at fault, if it isn't the node's first.
 
 
+class Step(NamedTuple):
+    """One operation of the solution's, which a student's code may lack."""
+
+    template: str  # Its code with `_0` for what it is applied to, as in "_0.dropna(subset=['km'])".
+    operation: str  # Its name, such as "dropna" or "* 100".
+    takes: Summary | None  # What the solution applies it to, if that was traced.
+    is_double: bool = False  # It is two operations in a row.
+    is_lacking: bool = False  # The student has it fewer times than the solution. Otherwise only its arguments differ.
+    replaces: frozenset[str] = frozenset()  # The student's operations that the solution lacks.
+
+
 @dataclass(frozen=True)
 class EditContext:
     """The names and values around the edited code, which an edit may use."""
@@ -69,6 +82,9 @@ class EditContext:
     calls: Mapping[str, Sequence[ast.Call]] = field(default_factory=dict)  # The solution's, by function.
     counters: Sequence[str] = ()  # The variables of the loops around.
     unused: Sequence[str] = ()  # The parameters that the function around never reads.
+    steps: Sequence[Step] = ()  # The solution's, whose results the student never reaches.
+    summaries: Mapping[ast.AST, Summary] = field(default_factory=dict)  # What the edited code's expressions gave.
+    leak: Leak | None = None
 
 
 def from_template(template: str, *parts: ast.AST) -> Any:
@@ -90,6 +106,11 @@ def from_template(template: str, *parts: ast.AST) -> Any:
 @lru_cache(1024)
 def _parsed(template: str) -> ast.expr:
     return ast.parse(template, mode="eval").body
+
+
+def library_name(path: str) -> Any:
+    """Returns an expression for a library's function or module, which works without an import."""
+    return from_template(f"__import__('pkgutil').resolve_name({path!r})")
 
 
 def copy_with(node: Any, **fields: Any) -> Any:

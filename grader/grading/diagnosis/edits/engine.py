@@ -9,13 +9,14 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 from grader.common.results import Location
-from grader.grading.diagnosis.edits import blocks, calls, expressions
+from grader.grading.diagnosis.edits import blocks, calls, classics, expressions, solution_steps
 from grader.grading.diagnosis.edits.change import EVIDENT, LIKELY, POSSIBLE, EditContext, Meaning, Replacement, swaps
 from grader.notebooks.dataflow.names import assigned_names, names_in
 from grader.notebooks.dataflow.statements import Statement
 
 _MOST_VARIABLES = 12
-_REPEATED = ("variable", "function", "label", "comparison", "position", "operator", "unused-parameter")
+_REPEATED: tuple[str, ...] = ("variable", "function", "label", "comparison", "position", "operator", "unused-parameter")
+_REPEATED += ("step", "scoring-rows", "leakage")
 
 
 class _Site(NamedTuple):
@@ -103,6 +104,9 @@ def _replacements(node: ast.AST, parent: ast.AST, context: EditContext) -> Itera
     """Yields the replacements for one node. Those of a keyword's value are named after the keyword."""
     if isinstance(node, ast.Call):
         yield from calls.replacements_for(node, context)
+    yield from classics.replacements_for(node, parent, context)
+    if isinstance(node, ast.expr) and isinstance(getattr(node, "ctx", ast.Load()), ast.Load):
+        yield from solution_steps.replacements_for(node, parent, context)
     for each in expressions.replacements_for(node, parent, context):
         if isinstance(parent, ast.keyword) and parent.arg and each.meaning.mends.how == "wrong":
             each = each._replace(meaning=swaps(f"argument-{parent.arg}"))

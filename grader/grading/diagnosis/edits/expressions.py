@@ -27,6 +27,7 @@ from grader.grading.diagnosis.edits.change import (
     drops,
     from_template,
     is_class,
+    library_name,
     mends,
     mends_or_makes,
     name_of,
@@ -35,7 +36,7 @@ from grader.grading.diagnosis.edits.change import (
 )
 from grader.marking.slip_messages import Slip
 
-_NUMPY = "__import__('numpy')"
+_NUMPY = ast.unparse(library_name("numpy"))
 _STEPS = {  # What may be left out around a result.
     "root": "_0 ** 0.5",
     "square": "_0 ** 2",
@@ -281,6 +282,8 @@ def _calls(node: ast.Call) -> Iterator[Replacement]:
     yield Replacement(
         subject, drops(_STEP_OF.get(name, "step"), "" if is_step else name), LIKELY if is_step else POSSIBLE
     )
+    if node.args and isinstance(node.func, ast.Attribute) and not isinstance(node.func.value, ast.Constant):
+        yield Replacement(node.func.value, drops(_STEP_OF.get(name, "step"), "" if is_step else name))  # A method.
     if isinstance(subject, ast.Call) and (inner := _subject(subject)) and is_step:
         yield Replacement(_applied(subject, _applied(node, inner)), swaps("brackets"))
     if isinstance(subject, ast.BinOp) and is_step:

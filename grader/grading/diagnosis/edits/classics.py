@@ -1,0 +1,89 @@
+"""Rules for the classic slips of data analysis that take more than one small change to mend.
+
+Where a slip has several places, each gets a replacement with the same meaning, and the engine also makes them together.
+"""
+
+import ast
+import re
+from collections.abc import Iterator
+
+from grader.grading.diagnosis.edits.change import (
+    EVIDENT,
+    EditContext,
+    Meaning,
+    Replacement,
+    copy_with,
+    from_template,
+    library_name,
+    mends,
+    name_of,
+    swaps,
+)
+from grader.marking.slip_messages import Slip
+from grader.notebooks.leakage import Leak
+
+_SCORES = re.compile(r"predict\w*|decision_function|score|\w+_(score|error|curve|matrix|report|loss)")
+_FOR_TESTING = (("train", "test"), ("Train", "Test"), ("tr", "te"), ("tr", "ts"), ("train", "val"), ("train", "valid"))
+_IS_HELD_OUT = re.compile(r"(?i)test|valid|(te|ts|val)\b")
+_WITHOUT_INTERCEPT = ("OLS", "WLS", "GLM", "Logit", "Probit", "Poisson")  # statsmodels adds none to these by itself.
+_LEAKAGE = Meaning(Slip("", "leakage", "before"), Slip("", "leakage", "after"))
+_ESTIMATOR = re.compile(r"LogisticRegression|KNeighbors\w+|SV[CR]|Ridge|Lasso|KMeans|MLP\w+")
+
+
+def replacements_for(node: ast.AST, parent: ast.AST, context: EditContext) -> Iterator[Replacement]:
+    """Yields the replacements for one node."""
+    is_scored = isinstance(parent, ast.Call) and node in parent.args and _SCORES.fullmatch(name_of(parent))
+    if is_scored and isinstance(node, ast.Name) and (held_out := _held_out(node.id, context)):
+        yield Replacement(from_template(held_out), swaps("scoring-rows", "seen", "held out"), EVIDENT)
+    if not isinstance(node, ast.Call):
+        return
+    if context.leak:
+        yield from _without_leak(node, context.leak)
+    match node:
+        case ast.Call(ast.Attribute(_, "predict") as method) if "predict_proba" in context.calls:
+            probabilities = from_template("_0[:, 1]", copy_with(node, func=copy_with(method, attr="predict_proba")))
+            yield Replacement(probabilities, swaps("function", "predict", "predict_proba"), EVIDENT)
+        case ast.Call(ast.Attribute(ast.Subscript(ast.Call(ast.Attribute(table, "groupby")), column), "mean")):
+            yield Replacement(from_template("_0[_1]", table, column), mends("mean-of-means"))
+        case ast.Call(ast.Attribute(_, "fit_transform") as method, [rows, *_]) if _IS_HELD_OUT.search(
+            ast.unparse(rows)
+        ):
+            transformed = copy_with(node, func=copy_with(method, attr="transform"), args=[rows])
+            yield Replacement(transformed, swaps("function", "fit_transform", "transform"), EVIDENT)
+        case ast.Call(_, [response, features, *rest]) if name_of(node) in _WITHOUT_INTERCEPT:
+            features = from_template("_0(_1)", library_name("statsmodels.api.add_constant"), features)
+            meaning = Meaning(Slip("missing", "step"), Slip("extra", "step", "add_constant"))
+            yield Replacement(copy_with(node, args=[response, features, *rest]), meaning, EVIDENT)
+    if _ESTIMATOR.fullmatch(name_of(node)) and "StandardScaler" in context.calls.keys() - context.known:
+        parts = library_name("sklearn.pipeline.make_pipeline"), library_name("sklearn.preprocessing.StandardScaler")
+        meaning = Meaning(Slip("missing", "step"), Slip("extra", "step", "StandardScaler"))
+        yield Replacement(from_template("_0(_1(), _2)", *parts, node), meaning, EVIDENT)
+
+
+def _held_out(name: str, context: EditContext) -> str:
+    """Returns the variable with the test rows that go with this one, as `X_test` does with `X_train` or `X`."""
+    names = [name.replace(*pair) for pair in _FOR_TESTING] + [name + ending for ending in ("_test", "_te", "te")]
+    return next((each for each in names if each != name and each in context.known), "")
+
+
+def _without_leak(call: ast.Call, leak: Leak) -> Iterator[Replacement]:
+    """Yields a call of the leak, changed so that nothing is learned from the rows that are held out."""
+    first = leak.learning[0]
+    assert isinstance(first.func, ast.Attribute)
+    if name_of(leak.holding_out) == "train_test_split" and call in leak.learning:
+        assert isinstance(call.func, ast.Attribute)
+        is_fit = name_of(call).startswith("fit")
+        split = copy_with(leak.holding_out, args=call.args if is_fit else [call.func.value])
+        if is_fit:
+            fitted = from_template("_0.fit(*_1[::2])", call.func.value, split)
+            new = fitted if name_of(call) == "fit" else from_template("_0.transform(_1)", fitted, call.args[0])
+        else:
+            new = copy_with(call, func=copy_with(call.func, value=from_template("_0[0]", split)))
+        yield Replacement(new, _LEAKAGE, EVIDENT)
+    elif name_of(first) == "fit_transform" and name_of(leak.holding_out) != "train_test_split":
+        if call is first:
+            yield Replacement(call.args[0], _LEAKAGE, EVIDENT)
+        elif call is leak.holding_out and call.args:  # The transformer goes into each fold.
+            pipeline = library_name("sklearn.pipeline.make_pipeline")
+            model = from_template("_0(_1, _2)", pipeline, first.func.value, call.args[0])
+            yield Replacement(copy_with(call, args=[model, *call.args[1:]]), _LEAKAGE, EVIDENT)

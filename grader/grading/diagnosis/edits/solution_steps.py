@@ -1,0 +1,163 @@
+"""The rule that takes one step from the solution, and puts it around a student's expression or in a step's place.
+
+A step is one call, operator or selection, with a gap for what it is applied to. So the rule needs no knowledge of any
+library. It goes by the traces of both, and tries a step only on a value like the one that the solution applies it to.
+"""
+
+import ast
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+from grader.grading.diagnosis.edits.change import (
+    LIKELY,
+    POSSIBLE,
+    EditContext,
+    Meaning,
+    Replacement,
+    Step,
+    copy_with,
+    from_template,
+    name_of,
+)
+from grader.marking.slip_messages import Slip
+from grader.values.summaries import MODULE, Summary
+
+_ACCESSORS = ("str", "dt", "cat", "loc", "iloc", "plot")  # These are a part of the step that follows them.
+_LIBRARIES = ("np", "pd", "plt", "sns", "stats", "sm", "smf", "math", "scipy")  # For code that wasn't traced.
+_MOST_NODES = 45  # A larger step is most of an answer.
+
+
+class _NotPortable(Exception):
+    """The step uses a variable that the student has nothing for."""
+
+
+def replacements_for(node: ast.expr, parent: ast.AST, context: EditContext) -> Iterator[Replacement]:
+    """Yields the expression with one of the solution's steps around it, or in the place of its own last step."""
+    if not context.steps or getattr(parent, "func", None) is node or not _is_operand(node, context.summaries):
+        return
+    operation, text = operation_of(node), ast.unparse(node)
+    for step in context.steps:
+        if step.is_lacking and (rarity := _rarity(step, context.summaries.get(node))) is not None:
+            meaning = Meaning(Slip("missing", "step", text), Slip("extra", "step", step.template))
+            yield Replacement(from_template(step.template, node), meaning, rarity)
+        is_same = operation == step.operation
+        # To replace a call whose result is thrown away may be only a roundabout way to drop it.
+        if is_same or (step.is_lacking and operation in step.replaces and not isinstance(parent, ast.Expr)):
+            wrong = (
+                Slip("wrong", "arguments", operation) if is_same and isinstance(node, ast.Call) else _wrong_step(node)
+            )
+            for operand in operands_of(node, context.summaries):
+                if _rarity(step, context.summaries.get(operand), is_same) is not None:
+                    meaning = Meaning(wrong, Slip("wrong", "step", step.template))
+                    yield Replacement(
+                        from_template(step.template, operand), meaning, POSSIBLE if step.is_double else LIKELY
+                    )
+
+
+def _wrong_step(node: ast.expr) -> Slip:
+    if isinstance(node, ast.Call):
+        return Slip("wrong", "function", name_of(node))
+    return Slip("wrong", "condition" if operation_of(node).startswith("filter") else "step")
+
+
+def _rarity(step: Step, value: Summary | None, is_same_operation: bool = False) -> int | None:
+    """Says how likely the step is to belong on this value. None if it isn't worth a try."""
+    if value and step.takes and value.holds(step.takes):
+        return POSSIBLE if step.is_double else LIKELY
+    is_alike = not (value and step.takes) or value.form == step.takes.form
+    return POSSIBLE if is_alike and (is_same_operation or not step.is_double) else None
+
+
+def operation_of(node: ast.AST) -> str:
+    """Returns a name for what a node does, or "". The student's steps are paired with the solution's by it."""
+    match node:
+        case ast.Call():
+            return name_of(node)
+        case ast.Attribute(attr=name, ctx=ast.Load()) if name not in _ACCESSORS:
+            return f".{name}"
+        case ast.Subscript(slice=index, ctx=ast.Load()):
+            parts = list(ast.walk(index))
+            words = {str(getattr(part, "attr", getattr(part, "value", ""))) for part in parts if _is_word(part)}
+            is_filter = any(isinstance(part, ast.Compare | ast.Call | ast.Name) for part in parts)
+            return f"{'filter' if is_filter else 'select'} {sorted(words)}"
+        case ast.BinOp(left, operator, right):
+            return (
+                f"{type(operator).__name__} {[side.value for side in (left, right) if isinstance(side, ast.Constant)]}"
+            )
+        case ast.UnaryOp(operator) | ast.Compare(ops=[operator]):
+            return type(operator).__name__
+    return ""
+
+
+def _is_word(node: ast.AST) -> bool:
+    return isinstance(node, ast.Attribute | ast.Constant)
+
+
+def as_expression(node: ast.AST) -> Any:
+    """Rewrites a statement that changes a table as an expression that gives the changed table. Other nodes stay."""
+    match node:
+        case ast.Assign([ast.Subscript(ast.Name() as table, ast.Constant(str()) as column)], value):
+            return from_template("_0.assign(**{_1: _2})", _loaded(table), column, value)
+        case ast.Assign([ast.Subscript(ast.Attribute(ast.Name() as table, "loc"), ast.Tuple([rows, column]))], value):
+            return from_template("_0.assign(**{_1: _0[_1].mask(_2, _3)})", _loaded(table), column, rows, value)
+        case ast.Expr(ast.Call(keywords=keywords) as call) if any(each.arg == "inplace" for each in keywords):
+            return copy_with(call, keywords=[each for each in keywords if each.arg != "inplace"])
+    return node
+
+
+def _loaded(name: ast.Name) -> ast.Name:
+    return name if isinstance(name.ctx, ast.Load) else ast.Name(name.id, ast.Load())
+
+
+def steps_at(
+    node: ast.AST, summaries: Mapping[ast.AST, Summary], code_for: Callable[[ast.Name], ast.expr | None]
+) -> Iterator[Step]:
+    """Yields a node of the solution as a step on each of its operands, and as a double step on each of theirs.
+
+    `code_for` gives what to write for one of the solution's names in the student's code.
+    """
+    for operand in operands_of(node, summaries) if operation_of(node) else ():
+        for gap in (operand, *operands_of(operand, summaries)[:1]):
+            try:
+                template = _with_gap(node, ast.dump(gap), code_for)
+            except _NotPortable:
+                continue
+            if sum(isinstance(part, ast.expr) for part in ast.walk(template)) <= _MOST_NODES:
+                yield Step(ast.unparse(template), operation_of(node), summaries.get(gap), is_double=gap is not operand)
+
+
+def _with_gap(node: Any, gap: str, code_for: Callable[[ast.Name], ast.expr | None]) -> Any:
+    """Returns a copy of the tree with `_0` for each part whose dump is `gap`, and the student's names for the rest."""
+    if isinstance(node, list):
+        return [_with_gap(each, gap, code_for) for each in node]
+    if not isinstance(node, ast.AST):
+        return node
+    if ast.dump(node) == gap:
+        return ast.Name("_0")
+    if isinstance(node, ast.Name):
+        if not (replacement := code_for(node)):
+            raise _NotPortable
+        return replacement
+    return copy_with(node, **{name: _with_gap(part, gap, code_for) for name, part in ast.iter_fields(node)})
+
+
+def operands_of(node: ast.AST, summaries: Mapping[ast.AST, Summary]) -> list[ast.expr]:
+    """Returns the expressions that a node works on, such as `a` and `b` for `a.merge(b, on='id')`."""
+    parts: list[ast.expr] = []
+    match node:
+        case ast.Call(function, arguments, keywords):
+            owner = [function.value] if isinstance(function, ast.Attribute) else []
+            parts = [*owner, *arguments, *(keyword.value for keyword in keywords if keyword.arg == "data")]
+        case ast.Subscript(value) | ast.Attribute(value) | ast.UnaryOp(_, value) | ast.Compare(value):
+            parts = [value]
+        case ast.BinOp(left, _, right):
+            parts = [left, right]
+    parts = [part.value if isinstance(part, ast.Attribute) and part.attr in _ACCESSORS else part for part in parts]
+    return [part for part in parts if _is_operand(part, summaries)]
+
+
+def _is_operand(node: ast.expr, summaries: Mapping[ast.AST, Summary]) -> bool:
+    """Whether the expression is a value that a step may be applied to, unlike a literal or a library."""
+    if (isinstance(node, ast.Name) and node.id in _LIBRARIES) or getattr(summaries.get(node), "form", "") == MODULE:
+        return False
+    return isinstance(node, ast.Name) or bool(operation_of(node))

@@ -1,0 +1,57 @@
+"""What a tutor would add about a slip, once an edit has shown what kind it is.
+
+A sentence says what the student's code does, or what idea is missing. It never quotes the solution.
+"""
+
+import re
+
+from grader.grading.diagnosis.edits.change import Meaning
+
+# Each pattern is looked for in a line such as "missing-step: trips > _0.drop_duplicates()", which has the slip's id,
+# the code at fault and the code that mends it. The first that fits is used.
+_EXPLANATIONS = {
+    r"predict > .*(predict_proba|decision_function)": "`predict` gives class labels, where scores are needed.",
+    r"predict_proba > predict$": "`predict_proba` gives probabilities, where class labels are needed.",
+    r"fit_transform > (_0\.)?transform": "The test rows must be scaled as the training rows were, and not fitted anew.",
+    r"^wrong-variable: \w*tr(ain)?\w* > \w*te": "That variable holds the training rows.",
+    r"^wrong-variable: \w*te(st)?\w* > \w*tr": "That variable holds the test rows.",
+    r"^extra-step: fillna": "Filling the gaps makes them count as if they were real values.",
+    r"^extra-step: dropna": "That drops rows which this question needs.",
+    r"ttest_ind > .*ttest_rel": "That test takes the two samples to be independent.",
+    r"ttest_rel > .*ttest_ind": "That test takes the two samples to be paired.",
+    r": (count|size) > (_0\.)?(count|size)": "`size` counts all rows, and `count` only those with a value.",
+    r"^missing-step: .*> .*drop_duplicates": "Repeated rows are still in.",
+    r"^missing-step: .*> .*\b(dropna|notna|notnull)\(": "Rows with missing values are still in.",
+    r"^missing-step: .*> .*\b(fillna|interpolate|ffill)\(": "The gaps in the data are still there.",
+    r"^missing-step: .*> .*\.str\.": "Text that is spelt in different ways still counts as different.",
+    r"^missing-step: .*> .*add_constant": "The model has no intercept.",
+    r"^missing-step: .*> .*Scaler": "The features aren't brought to a common scale.",
+    r"^missing-(step|root): .*> .*\b(log\w*|exp\w*)\(": "The value is on another scale than the one asked for.",
+    r"^missing-step: .*> .*\bsort": "It isn't in the order that the next step needs.",
+    r"^missing-step: .*> _0(\.loc)?\[.*([<>]|[=!]=|isin|between)": "It still has rows that the question leaves out.",
+    r"^missing-step: .*> (100 \* _0|_0 \* 100)$": "It is a fraction, where a percentage is needed.",
+    r"argument-subset": "Check which columns decide whether a row is dropped.",
+    r"argument-axis": "It works along the wrong axis: rows in place of columns, or the reverse.",
+    r"argument-normalize": "Check whether counts or shares are needed, and shares of what.",
+    r"argument-ddof": "Check whether the spread is that of a sample or of a whole population.",
+    r"argument-equal_var": "Check what the test assumes about the two variances.",
+    r"argument-alternative": "Check whether the test is one-sided or two-sided.",
+    r"argument-correction": "Check whether a continuity correction is asked for.",
+    r"argument-how": "Check what the join does with rows that have no partner.",
+    r"argument-replace": "Check whether a row may be drawn more than once.",
+    r"argument-stratify": "Check whether both parts are to have the same mix of classes.",
+    r"argument-keep": "Check which of the repeated rows is kept.",
+    r"argument-(ascending|reverse)": "The order is the wrong way round.",
+    r"argument-weights|^wrong-function: mean > .*average": "Check whether all rows are to have the same weight.",
+    r"argument-(center|min_periods|window)": "Check which rows each window covers.",
+    r"argument-scoring": "Check which measure the model is scored by.",
+    r"argument-(dayfirst|format)": "Check how the dates are read.",
+    r"^wrong-\w+: .*> .*\b(percentile|quantile|ppf)\(": "Check how much of the distribution lies in each tail.",
+    r"^wrong-condition": "It keeps other rows than the question asks for.",
+}
+
+
+def explanation_of(meaning: Meaning) -> str:
+    """Returns a sentence on the slip that an edit mends, or "" if there is nothing to add to its name."""
+    line = f"{meaning.mends.id}: {meaning.mends.text} > {meaning.makes.text if meaning.makes else ''}"
+    return next((sentence for pattern, sentence in _EXPLANATIONS.items() if re.search(pattern, line)), "")

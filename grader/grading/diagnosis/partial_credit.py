@@ -1,0 +1,79 @@
+"""Decides what a wrong answer earns once diagnosis has shown which part of it is wrong.
+
+All of it but the credit for rounding depends on `slip_credit` in grader.toml, and without that an answer earns nothing.
+"""
+
+import ast
+import re
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from grader.common.plain_values import Value
+from grader.common.results import Mark
+from grader.grading.diagnosis.edits.solution_steps import operation_of
+from grader.grading.diagnosis.repairs import Repair
+from grader.notebooks.dataflow.statements import Statement
+from grader.questions.base import Question
+from grader.questions.kinds.figure import FigureQuestion
+from grader.questions.kinds.value import ROUNDED, ValueQuestion, is_distinctive
+from grader.questions.prompts import asks_for_rounding
+from grader.values.compare import Comparison
+from grader.values.conversion import content_of
+from grader.values.summaries import Summary
+from grader.values.table_parts import share_right
+
+_MOST_FOR_PARTS = 0.8  # One wrong row in a hundred still comes of a wrong step.
+_SENSIBLE_DECIMALS = 3
+
+
+def can_earn_part(question: Question) -> bool:
+    """Whether a wrong answer may earn credit. Tests give their own, and a choice is always one change from right."""
+    return question.KIND not in ("tests", "choice") and not isinstance(content_of(question.right), bool)
+
+
+def with_share(mark: Mark, share: float, reason: str) -> Mark:
+    """Returns the mark with this share of its points and the reason, unless it has as much already."""
+    score = round(share * mark.max_score, 6)
+    if score <= (mark.score or 0):
+        return mark
+    return replace(mark, verdict="partial", score=score, feedback=f"{mark.feedback}\n{reason}")
+
+
+def for_one_step(mark: Mark, question: Question, slip_credit: float) -> Mark:
+    """Returns the mark of an answer with one wrong step. Classmates share it, if the value can't be guessed."""
+    credited = with_share(mark, slip_credit, "The rest is right, so it earns part of the marks.")
+    return replace(credited, has_slip_credit=credited is not mark and is_distinctive(question.right))
+
+
+def has_other_work(statements: Sequence[Statement]) -> bool:
+    """Whether the code has steps besides the wrong one. `answer = table` may be one step from right, but is no work."""
+    nodes = [node for statement in statements for node in ast.walk(statement.tree)]
+    called = {node.func for node in nodes if isinstance(node, ast.Call)}
+    return sum(bool(operation_of(node)) or isinstance(node, ast.For) for node in nodes if node not in called) >= 2
+
+
+def for_rounding(mark: Mark, repair: Repair, statement: Statement, prompt: str) -> Mark | None:
+    """Returns the mark of an answer that is right without its own rounding, or None if that isn't the repair."""
+    if {slip.id for slip, _ in repair.slips} != {"extra-rounding"} or repair.besides:
+        return None
+    decimals = min(map(int, re.findall(r"(?:round\(|, |=)(\d+)\)", statement.text)), default=0)
+    if decimals >= _SENSIBLE_DECIMALS and not asks_for_rounding(prompt):
+        feedback = "It is right before you round it."
+        return replace(
+            mark, verdict="correct", score=mark.max_score, feedback=feedback, mistake=None, where=None, hint=""
+        )
+    return with_share(mark, ROUNDED.credit, "Only the rounding is at fault.") if decimals > 1 else None
+
+
+def for_parts(mark: Mark, question: Question, value: Value, inputs: Sequence[Summary]) -> Mark:
+    """Returns the mark with credit in proportion, if at least half of a table or a figure is right."""
+    share, actual, expected = 0.0, content_of(value), content_of(question.right)
+    if isinstance(question, FigureQuestion):
+        share = question.share_of_series(actual)
+    elif isinstance(question, ValueQuestion) and question.IS_CAPTURED_WHOLE and is_distinctive(value):
+        share = share_right(actual, expected, Comparison(question.rule, question.expected[0].noise), inputs)
+    if share < 0.5:
+        return mark
+    reason = "Only its order or its form is wrong" if share == 1 else "Part of it is right"
+    return with_share(mark, min(round(share, 2), _MOST_FOR_PARTS), f"{reason}, so it earns part of the marks.")

@@ -1,0 +1,62 @@
+"""Makes a slip cost only once, where several answers come from the same wrong line.
+
+Follow-through usually puts right an earlier answer. That doesn't reach a slip in a helper function, a change to the
+given data, or a model whose terms have the student's own names. So once diagnosis has mended a line, the notebook runs
+again with it mended, and a later answer that then comes right is carried.
+"""
+
+from collections.abc import Callable, Sequence
+
+from msgspec.structs import replace
+
+from grader.common.base import Cell
+from grader.common.results import Mark
+from grader.common.run_protocol import Run
+from grader.common.wording import code, listed
+from grader.grading.question_code import NotebookCode
+from grader.marking.feedback import RIGHT_METHOD
+from grader.notebooks.dataflow.statements import Statement
+from grader.questions.base import Question
+
+
+class MendedNotebook:
+    """A student's notebook with the repairs that have been found so far."""
+
+    def __init__(self, work: NotebookCode, run: Callable[[Sequence[Cell]], Run]) -> None:
+        self.work = work
+        self.run = run
+        self.mends: dict[tuple[int, range], tuple[str, str]] = {}  # By cell and lines: the new text, and its question.
+        self._last_run: Run | None = None
+
+    def mend(self, statement: Statement, text: str, question: str) -> None:
+        """Replaces a statement, whose slip has cost marks in this question."""
+        self.mends.setdefault((statement.cell, statement.lines), (text, question))
+        self._last_run = None
+
+    def carried(self, mark: Mark, question: Question) -> Mark | None:
+        """Returns the mark as carried if its answer is right in the mended notebook, and otherwise None."""
+        if (
+            not (self.mends and question.HAS_VARIABLE and question.expected)
+            or question.bounds
+            or question.KIND == "choice"
+        ):
+            return None
+        places = ((statement.cell, statement.lines) for statement in self.work.own_statements(question))
+        if not (causes := dict.fromkeys(code(self.mends[place][1]) for place in places if place in self.mends)):
+            return None
+        run = self._last_run = self._last_run or self.run(self._cells())
+        answer = run.answers.get(question.id)
+        if not answer or not question.is_right(answer.value, 0):
+            return None
+        if question.disqualifying_mistake(answer) or question.minor_mistake(answer) or question.not_compared(answer):
+            return None
+        feedback = f"{RIGHT_METHOD} It is off only by the slip in your {listed(causes)}: mend that, and this follows."
+        return replace(mark, verdict="carried", score=mark.max_score, mistake=None, feedback=feedback, hint="")
+
+    def _cells(self) -> list[Cell]:
+        cells = list(self.work.placement.cells)
+        for (index, lines), (text, _) in sorted(self.mends.items(), key=lambda each: -each[0][1].start):
+            source = cells[index].source.split("\n")
+            source[lines.start - 1 : lines.stop - 1] = [text]
+            cells[index] = replace(cells[index], source="\n".join(source))
+        return cells

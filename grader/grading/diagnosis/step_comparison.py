@@ -1,0 +1,142 @@
+"""Compares a student's code for an answer with the solution's, step by step, by the values that the steps gave.
+
+Code is followed back from the answer until it reaches a value that the other side also has. All that is passed on the
+way is "open": the student's slip is in their open steps, and what they left out is among the solution's. How either
+side is written doesn't matter.
+"""
+
+import ast
+from collections.abc import Callable, Collection, Iterator, Mapping
+from functools import cached_property, partial
+
+from grader.common.results import Location
+from grader.grading.diagnosis.edits.change import Step, library_name
+from grader.grading.diagnosis.edits.solution_steps import as_expression, operands_of, operation_of, steps_at
+from grader.grading.diagnosis.traces import Trace
+from grader.values.summaries import MODULE, Summary
+
+_MOST_INLINED = 20  # nodes
+
+
+class StepComparison:
+    """What the two traces show of where the student's work parts from the solution's."""
+
+    def __init__(self, student: Trace, solution: Trace) -> None:
+        self.student = student
+        self.solution = solution
+        self.student_open = _open_nodes(student, self.agrees)
+        self.solution_open = _open_nodes(solution, self.is_reached)
+
+    def agrees(self, student_value: Summary) -> bool:
+        """Whether the solution has this value of the student's at some step."""
+        return any(student_value.holds(each) for each in self.solution.summaries.values())
+
+    def is_reached(self, solution_value: Summary) -> bool:
+        """Whether the student has this value of the solution's at some step."""
+        return any(each.holds(solution_value) for each in self.student.summaries.values())
+
+    def is_open(self, where: Location) -> bool:
+        """Whether a place in the student's slice, given by its statement and node numbers, may hold the slip."""
+        return where in self._open_places or not self.student.summaries
+
+    def departure(self) -> tuple[Location, Summary, Summary] | None:
+        """Returns where the student first makes something else than the solution does out of the same value.
+
+        With the place come the student's result and the solution's. It must be the only such step, since otherwise it
+        may well be the start of another right way.
+        """
+        unreached = list(_first_steps(self.solution, self.solution_open, self.is_reached))
+        found = [
+            (where, theirs, ours)
+            for where, their_start, theirs in _first_steps(self.student, self.student_open, self.agrees)
+            for _, our_start, ours in unreached
+            if their_start.holds(our_start) and theirs.form == ours.form
+        ]
+        return min(found) if len({theirs for _, theirs, _ in found}) == 1 else None
+
+    def missing_steps(self, known: Collection[str]) -> list[Step]:
+        """Returns the solution's open steps, in terms of the names that are `known` in the student's code."""
+        theirs = [operation_of(node) for _, node in self.student.own_nodes()]
+        ours = [operation_of(node) for _, node in self.solution.own_nodes()]
+        surplus = frozenset(each for each in theirs if each and theirs.count(each) > ours.count(each))
+        steps: dict[str, Step] = {}
+        for node, at in self.solution_open.items():
+            value, statement = self.solution.summaries.get(node), self.solution.code.flow.statements[at]
+            is_library_code = any(
+                name in self._libraries
+                for name in statement.effects.reads.union(
+                    *(call.reads for call in statement.effects.when_called.values())
+                )
+            )
+            if (value and self.is_reached(value)) or (statement.effects.when_called and not is_library_code):
+                continue
+            expression = as_expression(node)
+            for step in steps_at(expression, self.solution.summaries, partial(self._code_for, at=at, known=known)):
+                is_lacking = ours.count(step.operation) > theirs.count(step.operation) or expression is not node
+                steps.setdefault(step.template, step._replace(is_lacking=is_lacking, replaces=surplus))
+        return list(steps.values())
+
+    def _code_for(self, name: ast.Name, at: int, known: Collection[str]) -> ast.expr | None:
+        """Returns what stands for one of the solution's names in the student's code, or None if nothing does.
+
+        That is their variable with the same value, or the same name, or a library, or the name's short definition.
+        """
+        value = self.solution.summaries.get(name)
+        for node, theirs in self.student.summaries.items() if value else ():
+            if value and isinstance(node, ast.Name) and theirs.holds(value):
+                return ast.Name(node.id)
+        flow = self.solution.code.flow
+        made_at = flow.last_touch(name.id, at)
+        if name.id in self._libraries:
+            return ast.Name(name.id) if name.id in known else library_name(self._libraries[name.id])
+        if made_at not in self.solution.code.code_slice.editable:
+            return ast.Name(name.id)
+        match flow.statements[made_at or 0].tree.body[0]:
+            case ast.Assign([ast.Name()], definition) if len(list(ast.walk(definition))) <= _MOST_INLINED:
+                names = (node.id for node in ast.walk(definition) if isinstance(node, ast.Name))
+                return definition if all(each in known and each != name.id for each in names) else None
+        return ast.Name(name.id) if name.id in known else None
+
+    @cached_property
+    def _open_places(self) -> set[Location]:
+        return {Location(at + 1, getattr(node, "lineno", 1)) for node, at in self.student_open.items()}
+
+    @cached_property
+    def _libraries(self) -> dict[str, str]:
+        """The full path of each name that the solution imports."""
+        return self.solution.code.solution_code.flow.imports
+
+
+def _open_nodes(trace: Trace, is_shared: Callable[[Summary], bool]) -> dict[ast.AST, int]:
+    """Returns the nodes from the answer back to the first values that are shared, with their statements' indexes."""
+    flow, code_slice, found = trace.code.flow, trace.code.code_slice, dict[ast.AST, int]()
+
+    def statements_behind(name: str, place: int) -> Iterator[tuple[ast.AST, int]]:
+        making = (at for at in flow.statements_making(name, place) if at in code_slice.editable)
+        return ((flow.statements[at].tree.body[0], at) for at in making)
+
+    waiting = [each for name in sorted(code_slice.names) for each in statements_behind(name, len(flow.statements))]
+    while waiting:
+        node, at = waiting.pop()
+        if node not in found:
+            found[node], value = at, trace.summaries.get(node)
+            if not (value and value.form != MODULE and is_shared(value)):
+                waiting += ((child, at) for child in ast.iter_child_nodes(node) if child._fields)
+                waiting += statements_behind(node.id, at) if isinstance(node, ast.Name) else ()
+    return found
+
+
+def _first_steps(
+    trace: Trace, open_nodes: Mapping[ast.AST, int], is_shared: Callable[[Summary], bool]
+) -> Iterator[tuple[Location, Summary, Summary]]:
+    """Yields each open step that leads from a shared value to one that isn't: its place, and those two values."""
+    for node, at in open_nodes.items():
+        result = trace.summaries.get(node)
+        if not (result and result.digests) or is_shared(result):
+            continue
+        operands = operands_of(node, trace.summaries)
+        while operands and not getattr(trace.summaries.get(operands[0]), "digests", True):  # As after `groupby`.
+            operands = operands_of(operands[0], trace.summaries)
+        starts = [start for start in map(trace.summaries.get, operands) if start and start.digests]
+        if starts and all(map(is_shared, starts)):
+            yield Location(at + 1, getattr(node, "lineno", 1)), starts[0], result

@@ -1,0 +1,56 @@
+"""Holds an answer to the methods that its author requires or forbids, by reading the code that it comes from.
+
+A method is a function's or a module's full path, such as "scipy.stats.ttest_ind" or "sklearn.metrics", under whatever
+name it was imported. It may also be a bare name, such as "groupby", or the keyword "for" or "while".
+"""
+
+import ast
+from collections.abc import Mapping, Sequence
+
+from msgspec.structs import replace
+
+from grader.common.results import Mark
+from grader.common.wording import code
+from grader.grading.diagnosis.code_slice import own_statements
+from grader.grading.question_code import NotebookCode
+from grader.questions.base import FORBIDDEN_METHOD, REQUIRED_METHOD
+
+_KEYWORDS: dict[type[ast.AST], str] = {ast.For: "for", ast.comprehension: "for", ast.While: "while"}
+
+
+def with_method_rules(marks: Sequence[Mark], work: NotebookCode) -> tuple[Mark, ...]:
+    """Returns the marks, with no points for an answer whose code breaks its question's `require=` or `forbid=`."""
+    return tuple(_held_to_rules(mark, work) if mark.score else mark for mark in marks)
+
+
+def _held_to_rules(mark: Mark, work: NotebookCode) -> Mark:
+    question = work.solution_code.questions[mark.id]
+    if not (question.required or question.forbidden):
+        return mark
+    # A required method may stand in the work for an earlier question. A forbidden one may have been allowed there.
+    anywhere, here = (
+        _methods_in([statement.tree for statement in statements], work.flow.imports)
+        for statements in (work.own_statements(question), own_statements(work, question))
+    )
+    if used := [name for name in question.forbidden if name in here]:
+        mistake, feedback = FORBIDDEN_METHOD, f"Your code uses {code(used[0])}."
+    elif lacking := [name for name in question.required if name not in anywhere]:
+        mistake, feedback = REQUIRED_METHOD, f"Your code doesn't use {code(lacking[0])}."
+    else:
+        return mark
+    feedback = f"{feedback} {mistake.feedback}"
+    return replace(mark, verdict="wrong", score=0, mistake=mistake.id, feedback=feedback, has_slip_credit=False)
+
+
+def _methods_in(trees: Sequence[ast.AST], imports: Mapping[str, str]) -> set[str]:
+    """Returns every way to name what the code uses: "numpy", "numpy.mean" and "mean" for `np.mean(x)`."""
+    methods = set()
+    for node in (node for tree in trees for node in ast.walk(tree)):
+        methods.add(_KEYWORDS.get(type(node), ""))
+        if isinstance(node, ast.Attribute) or (isinstance(node, ast.Name) and node.id in imports):
+            first, *rest = ast.unparse(node).split(".")
+            path = [*imports[first].split("."), *rest] if first in imports else rest[-1:]
+            methods |= {path[-1], *(".".join(path[: at + 1]) for at in range(len(path)))}
+        elif isinstance(node, ast.Call) and isinstance(node.func, ast.Name):
+            methods |= {node.func.id, f"builtins.{node.func.id}"}
+    return methods

@@ -1,0 +1,132 @@
+"""Compares a wrong table with the right one row by row and column by column.
+
+It says what the extra or missing rows have in common, and how much of the table is right.
+"""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+from grader.common.wording import code, counted
+from grader.values import labels, tables
+from grader.values.compare import Comparison
+from grader.values.content import UNNAMED, Content, Grid, count_of, entry, is_collection
+from grader.values.display import quote
+from grader.values.summaries import TABLE, Summary, column_digest, entry_keys, key_levels
+
+_Columns: TypeAlias = dict[Any, list[object]]  # By name, a key for each entry.
+_MOST_ENTRIES = 300_000
+
+
+def describe_rows(actual: Content, expected: Content) -> str:
+    """Returns a sentence on what the student's extra rows, or the missing ones, have in common. It may be ""."""
+    if not (pair := _aligned(actual, expected)) or len(pair[0]) == len(pair[1]):
+        return ""
+    is_longer = len(pair[0]) > len(pair[1])
+    grid = pair[0] if is_longer else pair[1]
+    longer, shorter = (_keys(each) for each in (pair if is_longer else pair[::-1]))
+    # Rows are known by the columns that differ in nothing but those rows.
+    names = [name for name in shorter if name in longer and Counter(shorter[name]) <= Counter(longer[name])]
+    rows, kept = _rows(longer, names), Counter(_rows(shorter, names))
+    surplus = []
+    for at, row in enumerate(rows):
+        kept[row] -= 1
+        surplus += [at] if kept[row] < 0 else []
+    if not names or len(surplus) != abs(len(pair[0]) - len(pair[1])):
+        return ""
+    subject = f"The {counted(len(surplus), 'row')} that it {'should not have' if is_longer else 'lacks'}"
+    others = sorted(set(range(len(rows))).difference(surplus))
+    if {rows[at] for at in surplus} <= {rows[at] for at in others} and len(names) > 1:
+        return f"{subject} only {'repeats' if len(surplus) == 1 else 'repeat'} others."
+    for name in (name for name in grid.columns if len(surplus) > 1):
+        if shared := _what_they_share(grid, name, longer[name], surplus, others):
+            return f"{subject} all have {shared}."
+    gaps = (any(longer[name][at] is None for name in longer) for at in surplus)
+    return f"{subject} all have a missing value somewhere." if len(surplus) > 1 and all(gaps) else ""
+
+
+def _what_they_share(grid: Grid, name: Any, keys: Sequence[Any], chosen: Sequence[int], others: Sequence[int]) -> str:
+    """Says what sets the chosen rows apart from all the others in one column, as in "a missing `km`", or ""."""
+    theirs, rest = {keys[at] for at in chosen}, {keys[at] for at in others} - {None}
+    column = "value" if name is UNNAMED else code(str(name))
+    if theirs == {None}:
+        return f"a missing {column}" if sum(keys[at] is None for at in others) < len(chosen) else ""
+    if len(theirs) == 1 and not theirs & rest:
+        return f"{quote(entry(grid.columns[name], chosen[0]))} as their {column}"
+    if len(chosen) > 3 and rest and all(isinstance(key, float) for key in theirs | rest):
+        if min(theirs) > max(rest):
+            return f"a larger {column} than the rest"
+        return f"a smaller {column} than the rest" if max(theirs) < min(rest) else ""
+    return ""
+
+
+def share_right(actual: Content, expected: Content, comparison: Comparison, inputs: Sequence[Summary]) -> float:
+    """Returns the share of the columns, or else of the rows, that are right: whichever is larger.
+
+    `inputs` are the tables that the question starts from. What they already hold is nobody's work, and doesn't count.
+    """
+    if not (pair := _aligned(actual, expected)):
+        return 0
+    given = {each for summary in inputs for each in summary.digests}
+    return max(_share_of_columns(*pair, comparison, given), _share_of_rows(*pair, inputs))
+
+
+def _share_of_columns(actual: Grid, expected: Grid, comparison: Comparison, given: set[str]) -> float:
+    asked = {
+        name: column
+        for name, column in expected.columns.items()
+        if column.dtype.kind in "iuf" and column_digest(column) not in given
+    }
+    if len(asked) < 2 or len(actual) != len(expected):
+        return 0
+    right = sum(
+        name in actual.columns
+        and not comparison.difference(
+            Grid("series", {UNNAMED: actual.columns[name]}, key_levels(actual)),
+            Grid("series", {UNNAMED: column}, key_levels(expected)),
+        )
+        for name, column in asked.items()
+    )
+    return right / (len(asked) + max(len(actual.columns) - len(expected.columns), 0))
+
+
+def _share_of_rows(actual: Grid, expected: Grid, inputs: Sequence[Summary]) -> float:
+    """Returns how far the rows have come, from those of the input table or else from none, to the right ones."""
+    theirs, ours = _keys(actual), _keys(expected)
+    if theirs.keys() != ours.keys() or len({*_rows(ours, list(ours))}) < 2:
+        return 0
+    if len(ours) == 1:  # Entries without labels count only in their own places.
+        theirs, ours = theirs | {None: [*range(len(actual))]}, ours | {None: [*range(len(expected))]}
+    right = (Counter(_rows(theirs, list(ours))) & Counter(_rows(ours, list(ours)))).total()
+    errors = max(len(actual), len(expected)) - right
+    names = set(map(str, expected.columns))
+    starts = [
+        one for one in inputs if one.form == TABLE and len(one.digests) and 2 * len(names & {*one.columns}) > len(names)
+    ]
+    # A selection from an input has the input's own rows, so all that there is to do is to leave the others out.
+    to_do = [abs(one.rows - len(expected)) for one in starts if len(key_levels(expected)) == 0]
+    return max(1 - errors / max(min([len(expected), *to_do]), 1), 0)
+
+
+def _aligned(actual: Content, expected: Content) -> tuple[Grid, Grid] | None:
+    """Returns both as grids, with the student's keys where the solution has them. None if either is no collection."""
+    if (
+        not (is_collection(actual) and is_collection(expected))
+        or max(map(count_of, (actual, expected))) > _MOST_ENTRIES
+    ):
+        return None
+    theirs, ours = (tables.as_table(each) or tables.as_grid(each) for each in (actual, expected))
+    if not (len(theirs) and len(ours)):
+        return None
+    if bool(key_levels(theirs)) != bool(key_levels(ours)):
+        theirs = labels.move_keys(theirs, ours) or theirs
+    return theirs, ours
+
+
+def _keys(grid: Grid) -> _Columns:
+    levels = {("level", at): level for at, level in enumerate(key_levels(grid))}
+    return {name: entry_keys(column) for name, column in (levels | grid.columns).items()}
+
+
+def _rows(columns: _Columns, names: Sequence[Any]) -> list[tuple[object, ...]]:
+    return list(zip(*(columns[name] for name in names), strict=True))

@@ -1,4 +1,4 @@
-"""Fills in the instructor's own Canvas gradebook or Moodle worksheet, and packs feedback to go back."""
+"""Fills in the sheet of grades that the instructor downloaded from an LMS, and packs the feedback to go back."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence

@@ -84,6 +84,7 @@ class Answer(Report, frozen=True):
     ignores_arguments: bool = False
     changes_arguments: bool = False
     is_literal: bool = False  # The function reads no name at all.
+    labelled_axes: str = ""  # For a matplotlib figure: "x", "y", both or neither.
     measure: float | None = None  # These three are read only from the solution's runs.
     also: tuple[Value, ...] = ()
     mistakes: dict[str, tuple[Value, ...]] = {}

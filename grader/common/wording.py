@@ -53,6 +53,7 @@ def signed_points(points: float) -> str:
     return f"{'−' if points < 0 else '+'}{format_points(abs(points))}"
 
 
+EARNS_PART = "so it earns part of the marks."
 EDITED_SINCE = "This exercise seems to have changed since you got it"
 USES_A_BLANK = "It uses something that is still the placeholder `...`: answer the earlier question first."
 _ADVICE_BY_PATTERN = {

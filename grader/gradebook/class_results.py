@@ -18,6 +18,7 @@ from grader.common.wording import listed
 from grader.gradebook.counted_attempt import AttemptChooser, drop_subject
 from grader.gradebook.current_result import CurrentResult
 from grader.gradebook.doubts import Doubt, Remedy
+from grader.gradebook.group_marks import SharedCredit, shared_credit, with_group_marks, with_shared_credit
 from grader.gradebook.intake.identities import Directory, Match, known_from
 from grader.gradebook.intake.rosters import Person
 from grader.gradebook.journal import HandMark, Identity, Journal, RubricItem, Subject
@@ -56,6 +57,7 @@ class ClassResults:
         self.version = 0  # It rises with each change.
         self._edition = -1
         self._revision = 0
+        self._credit: SharedCredit = {}
         self.refresh()
 
     def refresh(self) -> None:
@@ -67,7 +69,11 @@ class ClassResults:
             rows, lines = self.book.rows(self._revision), self.journal.catch_up()
         for row in rows:
             self._rows[row.id], self._revision = row, max(self._revision, row.revision)
-        if is_anew or any(line.subject.kind != "mark" for line in lines):
+        credit = self._credit
+        if rows or is_anew:
+            graded = (row for row in self._rows.values() if row.result and (row.is_current or self._takes_outdated))
+            self._credit = shared_credit(row.result for row in graded if row.result)
+        if is_anew or credit != self._credit or any(line.subject.kind != "mark" for line in lines):
             self._regroup()
             return
         for row in rows:
@@ -168,7 +174,7 @@ class ClassResults:
         """Returns the result of the attempt that counts, with people's marks applied and its doubts."""
         row, note, doubt = attempts.counted(self.journal, lambda row: len(self._senders_in[row.submission.origin]) == 1)
         sender, exercise, match = row.submission.sender, row.submission.exercise, student.match
-        automatic = result_of(row, self._takes_outdated)
+        automatic = with_shared_credit(result_of(row, self._takes_outdated), self._credit)
         notes = (note, *automatic.notes) if automatic.status == "graded" else (*automatic.notes, note)
         automatic = replace(
             automatic,
@@ -187,6 +193,8 @@ class ClassResults:
         }
         given = {name: line.value for name, line in marks.items() if isinstance(line.value, HandMark)}
         result, doubts = HandMarks(row, given, self._items.get(exercise, {})).applied(automatic)
+        result, group_doubts = with_group_marks(result, self.journal, given)
+        doubts += group_doubts
         doubts[:0] = filter(None, [self._identity_doubt(sender, match), doubt] if exercise else [])
         result = replace(result, doubts=tuple(doubt.message for doubt in doubts))
         return CurrentResult(result, sender, automatic, row, match, tuple(doubts), marks)

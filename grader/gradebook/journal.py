@@ -19,10 +19,10 @@ from grader.gradebook.store import Gradebook, as_json, now
 class Subject(NamedTuple):
     """What a decision is about, such as one student's mark for one question."""
 
-    kind: str  # mark, item, choice, dropped or identity
+    kind: str  # mark, group, item, choice, dropped or identity
     student: str = ""  # A sender's key.
     exercise: str = ""
-    name: str = ""  # Of the question, the item or the row.
+    name: str = ""  # Of the question, the item or the row. For a group, see `group_marks.py`.
 
 
 class Decision(Record, frozen=True, tag=True, omit_defaults=True):
@@ -45,6 +45,15 @@ class HandMark(Decision, frozen=True):
     base: float | None = None  # The points to which the items are added. None where the score was typed.
     # A group's mark went to several equal answers at once. An exception singled this one out, by a change or a comment.
     scope: Literal["", "group", "exception"] = ""
+
+
+class GroupMark(Decision, frozen=True):
+    """A person's mark for every wrong answer to a question that has one value, whenever it is handed in."""
+
+    question: str
+    score: float
+    comment: str
+    out_of: float
 
 
 class RubricItem(Decision, frozen=True):
@@ -73,7 +82,7 @@ class Identity(Decision, frozen=True):
     person: Person | None  # None for somebody who is not in the class.
 
 
-Decided: TypeAlias = HandMark | RubricItem | Choice | Dropped | Identity | None
+Decided: TypeAlias = HandMark | GroupMark | RubricItem | Choice | Dropped | Identity | None
 Changes: TypeAlias = Mapping[Subject, Decided]
 _decode = msgspec.json.Decoder(Decided).decode
 

@@ -1,5 +1,6 @@
 """Puts people's marks in the place of the automatic ones, and raises a doubt where anything has changed since."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
@@ -7,7 +8,7 @@ from msgspec.structs import replace
 
 from grader.common.base import digest
 from grader.common.results import BY_PERSON, Criterion, Mark, Result, Verdict
-from grader.common.wording import clip, code, format_points, listed
+from grader.common.wording import EARNS_PART, clip, code, format_points, listed
 from grader.gradebook import rubrics
 from grader.gradebook.doubts import Doubt, Remedy
 from grader.gradebook.journal import Decided, HandMark, RubricItem, Subject
@@ -35,6 +36,19 @@ def subject_of(row: Row, question: str) -> Subject:
     return Subject("mark", row.submission.sender.key, row.submission.exercise, question)
 
 
+def with_hand_mark(mark: Mark, hand_mark: HandMark, is_in_doubt: bool) -> Mark:
+    """Returns an automatic mark with the person's score and comment in its place."""
+    score = min(hand_mark.score, mark.max_score)
+    verdict: Verdict = "correct" if score == mark.max_score else "partial" if score else "wrong"
+    # What the grader said stays only where the person agrees that something is wrong.
+    if mark.by_person or verdict == "correct" or mark.verdict == "to_review":
+        mark = replace(mark, feedback="", hint="", mistake=None, where=None)
+    mark = replace(
+        mark, feedback=re.sub(rf"\n.*{EARNS_PART}", "", mark.feedback), rubric=tuple(hand_mark.items.values())
+    )
+    return replace(mark, verdict=verdict, score=score, comment=hand_mark.comment, manual=True, stale=is_in_doubt)
+
+
 @dataclass(frozen=True)
 class HandMarks:
     """The marks that people have given to one attempt, by question, and the exercise's rubric items."""
@@ -50,23 +64,11 @@ class HandMarks:
         doubts = [doubt for mark in result.questions if mark.id in self.hand_marks for doubt in self._doubts(mark)]
         flagged = {doubt.question for doubt in doubts}
         marks = tuple(
-            self._final(mark, mark.id in flagged) if mark.id in self.hand_marks else mark for mark in result.questions
+            with_hand_mark(mark, self.hand_marks[mark.id], mark.id in flagged) if mark.id in self.hand_marks else mark
+            for mark in result.questions
         )
         doubts += [self._lost(name, result) for name in self.hand_marks if name not in [mark.id for mark in marks]]
         return replace(result, questions=marks, score=round(sum(mark.score or 0 for mark in marks), 6)), doubts
-
-    def _final(self, mark: Mark, is_flagged: bool) -> Mark:
-        """Returns an automatic mark with the person's score and comment in its place."""
-        hand_mark = self.hand_marks[mark.id]
-        score = min(hand_mark.score, mark.max_score)
-        verdict: Verdict = "correct" if score == mark.max_score else "partial" if score else "wrong"
-        # What the grader said stays only where the person agrees that something is wrong.
-        if mark.by_person or verdict == "correct" or mark.verdict == "to_review":
-            mark = replace(mark, feedback="", hint="", mistake=None, where=None)
-        rubric = tuple(hand_mark.items.values())
-        return replace(
-            mark, verdict=verdict, score=score, comment=hand_mark.comment, manual=True, stale=is_flagged, rubric=rubric
-        )
 
     def _doubts(self, mark: Mark) -> Iterator[Doubt]:
         """Yields a doubt if the answer, the automatic mark, the points or the rubric have changed since a person

@@ -16,7 +16,9 @@ from grader.values.content import count_of, numbers_in
 from grader.values.conversion import content_of
 
 _NORMAL_QUANTILE = re.compile(r"(?<![\w.])(1\.96|1\.64\d?|2\.57\d?|2\.58)\b|\bnorm\.(ppf|interval|isf)\(")
-_RULES_IT_OUT = re.compile(r"(?i)\bt\W{1,3}(dist|interval|based|quantile|crit|confid|CI)|\bexact|\bstudent|\bWelch")
+_RULES_IT_OUT = re.compile(
+    r"(?i)\bt\W{1,3}(dist|interval|based|quantile|crit|confid|CI)|\bexact|\bstudent|\bWelch|\bprediction"
+)
 _SHARE_OF_WIDTH = 0.01  # How far each end may be off. At 95%, that allows it from about 60 rows up.
 
 

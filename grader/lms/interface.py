@@ -17,7 +17,7 @@ class Sender(Record, frozen=True):
     key: str  # Differs between two students of one name.
     name: str
     id: str = ""
-    lms: str = ""
+    lms: str = ""  # The `NAME` of the LMS's module. Feedback goes back only to senders who have it.
     late: bool = False
     submitted: str = ""
     order: int = 0  # Larger for a later attempt; 0 where that isn't known.
@@ -51,7 +51,7 @@ class GradeColumn:
 class Lms(Protocol):
     """What every LMS's module defines, so that its downloads can be read."""
 
-    IS_DISTINCTIVE: bool  # No student would give a file such a name by chance.
+    IS_DISTINCTIVE: bool  # No student would choose such a name, so it is recognised at any depth in a download.
 
     def sender(self, entry: Entry) -> Sender | None:
         """Returns who handed in a file or folder, or None if its name isn't in this LMS's form."""
@@ -64,7 +64,7 @@ class TakesGrades(Protocol):
     NAME: str
     SHEET: str  # What an instructor must download, to have it filled in.
     ADVICE: str  # On uploading it.
-    TAKES_NOTEBOOKS: bool  # As feedback, in place of pages.
+    TAKES_NOTEBOOKS: bool  # It takes feedback as notebooks. If False, it takes HTML pages.
 
     def grade_column(self, sheet: Sheet, wanted: str | None) -> GradeColumn:
         """Returns the column to fill in. `wanted` is the user's `--column`, if any."""

@@ -19,10 +19,9 @@ class AnswerCells(NamedTuple):
     earlier: list[int]  # The others that its value comes from.
 
 
-def answer_cells(mark: Mark, cells: Sequence[Cell], failed: Collection[int]) -> AnswerCells:
+def answer_cells(mark: Mark, cells: Sequence[Cell], flow: Flow, failed: Collection[int]) -> AnswerCells:
     """Returns an answer's cells, by following the data flow back from it. `failed` are the cells with an error."""
-    flow, name = Flow.of(cells), re.escape(mark.id)
-    place = flow.read_at(mark.id)
+    name, place = re.escape(mark.id), flow.read_at(mark.id)
     touches = [at for at in flow.touches.get(mark.id, ()) if at < place]
     start = max((at for at in touches if mark.id in flow.statements[at].effects.sets), default=0)
     own = {flow.statements[at].cell for at in touches if at >= start} | {number - 1 for number in mark.cells}

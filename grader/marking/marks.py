@@ -139,7 +139,7 @@ def _wrong(checked: CheckedAnswer, answer: Answer) -> _Outcome:
     if not hint:
         return _Outcome("wrong", message)
     message = hint.message if hint.mistake == value_hints.IMPOSSIBLE else f"{message} {hint.message}"
-    return _Outcome("wrong", message, hint.mistake)
+    return _Outcome("partial" if hint.credit else "wrong", message, hint.mistake, hint.credit)
 
 
 def _carried(checked: CheckedAnswer) -> _Outcome:

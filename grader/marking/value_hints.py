@@ -1,4 +1,4 @@
-"""Explains a wrong value from the value alone, where none of its question's known mistakes fits. This earns no mark."""
+"""Explains a wrong value from the value alone, where none of its question's known mistakes fits it as it stands."""
 
 import math
 from collections.abc import Iterator
@@ -25,6 +25,7 @@ class ValueHint(NamedTuple):
 
     mistake: str
     message: str
+    credit: float = 0  # That of a known mistake, which is all that is wrong once earlier slips are allowed for.
 
 
 def hint_for(question: Question, answer: Answer, checker: AnswerChecker) -> ValueHint | None:
@@ -76,7 +77,8 @@ def _on_earlier_slips(question: Question, answer: Answer, checker: AnswerChecker
         fitting = {name for expected in expectations for name in question.mistakes_that_fit(answer.value, expected)}
         opening = "Going by your own earlier answers, there is a slip here too."
     if len(fitting) == 1:
-        yield ValueHint(name := fitting.pop(), f"{opening} {question.known_mistake(name).feedback}")
+        mistake = question.known_mistake(fitting.pop())
+        yield ValueHint(mistake.id, f"{opening} {mistake.feedback}", mistake.credit if substituted else 0)
 
 
 def _in_percent(question: Question, answer: Answer, _: AnswerChecker) -> Iterator[ValueHint]:

@@ -4,6 +4,8 @@ A question is a record in the answer key. It holds the author's options and the 
 with them. Two of its jobs are done by parts: an `AnswerCapturer` reads the answer in the kernel, and a `StatedForm`
 checks what the prompt says of the answer's form.
 
+A new kind must define `KIND`, `claims`, `matches` and `explain`. All else has a default.
+
 A draw is one set of given data. Draw 0 is the original data, and the others come from the author's `@redraw`.
 """
 
@@ -170,7 +172,10 @@ class Question(Record, frozen=True, omit_defaults=True, tag=True, kw_only=True):
     # Comparing: whether an answer is right and, if not, which mistake it shows.
 
     def matches(self, actual: Value, expected: Value, rule: Rule | None = None, noise: float = NOISE) -> bool:
-        """Whether the value may stand for the expected one. `rule` replaces the question's own rule for numbers."""
+        """Whether the value may stand for the expected one. `rule` replaces the question's own rule for numbers.
+
+        Any value must match itself, since the build compares two runs of the solution in this way.
+        """
         raise NotImplementedError
 
     def is_right(self, actual: Value, draw: int) -> bool:

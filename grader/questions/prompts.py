@@ -170,6 +170,21 @@ def asks_for_marks_on_a_figure(prompt: str) -> bool:
     return bool(re.search(rf"(?i)\b({lines}|(with|show\w*|add|and|at)\b[^.]{{0,30}}\b{places})", prompt))
 
 
+def axes_to_label(prompt: str) -> str:
+    """Returns the axes that the prompt asks to have labelled: "x", "y", "xy" or ""."""
+    sentences = " ".join(
+        each for each in re.split(r"(?<=[.?!;])\s|\n", prompt.lower()) if re.search("label|title", each)
+    )
+    if re.search(
+        r"\b(both|each|the|with|label\w*) ax[ie]s(?! in `)|\bax[ie]s (label|title)",
+        re.sub(r"\b[xy].?ax", "", sentences),
+    ):
+        return "xy"
+    named = {"x": r"\bx[- ]?(ax|label|and y)|horizontal ax", "y": r"\by[- ]?(ax|label)|vertical ax"}
+    found = "".join(axis for axis, words in named.items() if re.search(words, sentences))
+    return found or ("xy" if re.search(r"\blabell?ed\b|\blabels\b", sentences) else "")
+
+
 def leaves_scale_of_histogram_open(prompt: str) -> bool:
     """Whether the prompt asks for a histogram, and doesn't say if its bars are counts, shares or densities."""
     scales = r"(?i)\b(count|frequenc|densit|number of|how many|share|proportion|percent|normali[sz]|probabilit)"

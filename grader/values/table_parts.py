@@ -7,10 +7,12 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
+import numpy as np
+
 from grader.common.wording import code, counted
 from grader.values import labels, tables
 from grader.values.compare import Comparison
-from grader.values.content import UNNAMED, Content, Grid, count_of, entry, is_collection
+from grader.values.content import UNNAMED, Array, Content, Grid, count_of, entry, is_collection, numbers_in
 from grader.values.display import quote
 from grader.values.summaries import TABLE, Summary, column_digest, entry_keys, key_levels
 
@@ -60,6 +62,18 @@ def _what_they_share(grid: Grid, name: Any, keys: Sequence[Any], chosen: Sequenc
     return ""
 
 
+def describe_gaps(actual: Content, expected: Content) -> str:
+    """Returns a sentence if all the numbers of a collection are NaN, and those of the right one aren't. Else ""."""
+    are_nan = [
+        [bool(np.isnan(each).all()) for each in numbers_in(content) if each.dtype.kind == "f"]
+        for content in (actual, expected)
+    ]
+    is_spoilt = is_collection(actual) and are_nan[0] and all(are_nan[0]) and not any(are_nan[1])
+    return (
+        "Its numbers are all NaN, which is what comes of missing values or of an empty selection." if is_spoilt else ""
+    )
+
+
 def share_right(actual: Content, expected: Content, comparison: Comparison, inputs: Sequence[Summary]) -> float:
     """Returns the share of the columns, or else of the rows, that are right: whichever is larger.
 
@@ -75,7 +89,7 @@ def _share_of_columns(actual: Grid, expected: Grid, comparison: Comparison, give
     asked = {
         name: column
         for name, column in expected.columns.items()
-        if column.dtype.kind in "iuf" and column_digest(column) not in given
+        if column_digest(column) not in given and not _is_key(column)
     }
     if len(asked) < 2 or len(actual) != len(expected):
         return 0
@@ -88,6 +102,11 @@ def _share_of_columns(actual: Grid, expected: Grid, comparison: Comparison, give
         for name, column in asked.items()
     )
     return right / (len(asked) + max(len(actual.columns) - len(expected.columns), 0))
+
+
+def _is_key(column: Array) -> bool:
+    """Whether the column only names its rows, as a group's label does after `reset_index()`."""
+    return column.dtype == object and len(set(entry_keys(column))) == len(column)
 
 
 def _share_of_rows(actual: Grid, expected: Grid, inputs: Sequence[Summary]) -> float:

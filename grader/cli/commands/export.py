@@ -21,7 +21,7 @@ def export(
         Path | None,
         typer.Argument(
             metavar="[SOURCE]",
-            help="The gradebook CSV from Canvas, the worksheet from Moodle or, for classroom50, a release.",
+            help="The sheet of grades that you downloaded from the LMS or, for classroom50, a release.",
         ),
     ] = None,
     exercise: ExercisesOption = None,
@@ -95,11 +95,12 @@ def _to_lms(
     if filled.own_points and filled.own_points != filled.points:
         own = f"{format_points(filled.own_points)} points of {listed(chosen)}"
         say(f"The {own} are scaled to the column's {format_points(filled.points)}.")
-    write_atomically(archive, zipped(feedback))
-    say(
-        f"Wrote {archive}:"
-        f" {counted(len(feedback), 'feedback notebook' if system.TAKES_NOTEBOOKS else 'feedback page')}."
-    )
+    if feedback:
+        write_atomically(archive, zipped(feedback))
+        kind = "feedback notebook" if system.TAKES_NOTEBOOKS else "feedback page"
+        say(f"Wrote {archive}: {counted(len(feedback), kind)}.")
+    else:
+        archive.unlink(missing_ok=True)  # An earlier one would be out of date.
     for why in dict.fromkeys(filled.undelivered.values()):
         pages = [str(out / page) for page, each in filled.undelivered.items() if each == why]
         shown = listed(pages) if len(pages) <= 3 else f"{len(pages):,} of the pages in {out / 'feedback'}"

@@ -18,6 +18,7 @@ _ID = re.compile(
     r" ?id|identifier|identifiant|identificador"
     r"|user ?name|login|net ?id|github( username)?|e ?mail( address| adresse)?"
 )
+_OTHER_ID = re.compile(r"(?!(group|team|section|course|class|assignment) )\w+ id")  # Such as an LMS's own.
 _NOT_A_STUDENT = re.compile(r"(?i)points possible|student, test|test student|total\b.*|#.*")
 GROUP = re.compile(
     r"(group|team)( ?(name|number|no))?|gruppe|groupe|grupo|groep|gruppo|grupp?|grupa|grupė|skupina|taldea|ryhmä|ομάδα"
@@ -61,7 +62,8 @@ def people_in(sheet: Sheet, path: Path) -> list[tuple[Person, list[str]]]:
     def columns(pattern: re.Pattern[str]) -> list[int]:
         return [index for index, heading in enumerate(header) if pattern.fullmatch(heading)]
 
-    first, last, full, ids = columns(_FIRST_NAME), columns(_LAST_NAME), columns(_FULL_NAME), columns(_ID)
+    first, last, full = columns(_FIRST_NAME), columns(_LAST_NAME), columns(_FULL_NAME)
+    ids = columns(_ID) or columns(_OTHER_ID)
     names = [first[0], (last or full)[0]] if first and (last or full) else (full or last or first)[:1]
     lms = "moodle" if worksheet else "canvas" if {"id", "section"} <= set(header) and _is_canvas(header) else ""
     if worksheet:

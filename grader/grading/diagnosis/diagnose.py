@@ -17,13 +17,14 @@ from msgspec.structs import replace
 from grader.common.base import MachineFault
 from grader.common.results import Location, Mark
 from grader.common.run_protocol import Answer
-from grader.common.wording import counted
+from grader.common.wording import code, counted, listed
 from grader.grading.diagnosis import generated_mistakes, partial_credit
 from grader.grading.diagnosis.code_slice import changing_givens, in_notebook, own_statements, slice_for
 from grader.grading.diagnosis.repair_messages import quoted_line, with_repairs
 from grader.grading.diagnosis.repairs import Repair
 from grader.grading.diagnosis.search import Findings, Searcher
 from grader.grading.diagnosis.shared_slips import MendedNotebook
+from grader.grading.for_review.undecided import for_a_person
 from grader.marking import feedback_lines, value_hints
 from grader.marking.evidence import Evidence
 from grader.marking.slip_messages import Slip
@@ -33,7 +34,7 @@ from grader.questions.base import HARD_CODED, Question
 from grader.questions.kinds.value import is_distinctive
 from grader.values.conversion import content_of
 from grader.values.relations import relation_between
-from grader.values.table_parts import describe_rows
+from grader.values.table_parts import describe_gaps, describe_rows
 
 _AT_FAULT = ("wrong", "partial", "error", "timeout")
 _MOST_SEARCHES = 12  # in one notebook
@@ -77,7 +78,7 @@ class Diagnosis:
                 raise
             except Exception as error:  # The marks are made. Code that defeats the search must not hold them up.
                 logging.getLogger(__name__).warning("The search for a slip in %s failed: %r", question.id, error)
-        if mark.verdict == "correct":
+        if mark.verdict in ("correct", "to_review"):
             return mark
         where = mark.where or feedback_lines.line_that_raised(question, self.cells, self.evidence, own)
         if not where and first_verdict == "timeout":
@@ -103,11 +104,15 @@ class Diagnosis:
             mark = self._repaired(question, mark, findings.repairs, statements, own)
         elif relation:
             mark = self._for_one_step(question, mark)
+        elif self._cannot_be_told(question, mark):
+            why = "It builds on an earlier slip, and the grader can't tell whether that is all that is wrong with it."
+            return for_a_person(mark, f"{mark.feedback.partition(' If it rests on')[0]} {why}", own)
         elif not mark.mistake:
             by_value = self._by_generated_mistake(question, mark, all(map(feedback_lines.is_typed, own)))
             mark = by_value or self._with_departure(question, mark, findings, statements)
         if self.slip_credit and answer and mark.verdict != "correct" and partial_credit.can_earn_part(question):
-            mark = partial_credit.for_parts(mark, question, answer.value, self.searcher.inputs_of(question))
+            share = partial_credit.share_of_parts(question, answer, self.searcher.inputs_of(question), self.slip_credit)
+            mark = partial_credit.with_share(mark, share, partial_credit.FOR_PARTS)
         return mark
 
     def _about_value(self, question: Question, answer: Answer) -> tuple[str, str]:
@@ -118,7 +123,20 @@ class Diagnosis:
         is_telling = is_distinctive(question.right) and not question.has_tolerance
         # A function's value lists its results on all the cases, and only a relation of each by itself means anything.
         relation = relation_between(actual, expected) if is_telling and not question.IS_CALLED else ""
-        return relation, relation or ("" if question.IS_CALLED else describe_rows(actual, expected))
+        if relation or question.IS_CALLED:
+            return relation, relation
+        return "", describe_rows(actual, expected) or describe_gaps(actual, expected)
+
+    def _cannot_be_told(self, question: Question, mark: Mark) -> bool:
+        """Whether the answer builds on an earlier wrong table or model, and its code doesn't run on the right one.
+
+        That happens where it uses the student's own names for columns or terms.
+        """
+        substituted = self.evidence.substituted(question, 0)
+        if mark.verdict != "wrong" or not substituted or substituted.answer or not question.HAS_VARIABLE:
+            return False
+        earlier = (self.work.solution_code.questions[name] for name in substituted.earlier)
+        return any(each.KIND == "model" or each.form == "a table" for each in earlier)
 
     def _findings(self, question: Question, mark: Mark, wrong: set[str]) -> tuple[Findings, list[Statement]]:
         """Searches the answer's slice. Also returns the notebook's statement for each of the slice's."""
@@ -171,7 +189,12 @@ class Diagnosis:
     def _by_generated_mistake(self, question: Question, mark: Mark, is_typed: bool) -> Mark | None:
         """Returns the mark with the slip that would give this value, if one edit of the solution does."""
         answer, solution_code = self.evidence.answer(question, 0), self.work.solution_code
-        if not answer or not is_distinctive(answer.value) or self.evidence.substituted(question, 0):
+        if (
+            not answer
+            or not is_distinctive(answer.value)
+            or question.has_tolerance
+            or self.evidence.substituted(question, 0)
+        ):
             return None
         if (is_typed or not question.is_formula) and generated_mistakes.is_chaotic(solution_code, question):
             return None
@@ -194,12 +217,14 @@ class Diagnosis:
         if (leak := leak_in(own_statements(self.work, question))) and not leak_in(solution):
             where = Location(leak.statement.cell + 1, leak.statement.lines.start)
             sentence = f"{Slip('', 'leakage').description}."
-        elif findings.departure and mark.verdict == "wrong":
-            where = in_notebook(findings.departure, statements)
-            sentence = "here your values first part from those of the solution."
-            if findings.rows and not self.evidence.substituted(question, 0):
-                rows, needed = findings.rows
-                sentence += f" This leaves {counted(rows, 'row')}, which is too {'many' if rows > needed else 'few'}."
+        elif (departure := findings.departure) and mark.verdict == "wrong":
+            where = in_notebook(departure.where, statements)
+            sentence = "this is your first step with a result that the solution doesn't have."
+            if right := listed(map(code, departure.right_so_far[-4:])):
+                sentence += f" Before it, {right} {'is' if len(departure.right_so_far) == 1 else 'are'} fine."
+            if departure.rows and not self.evidence.substituted(question, 0):
+                rows, needed = departure.rows
+                sentence += f" It leaves {counted(rows, 'row')}, which is too {'many' if rows > needed else 'few'}."
         else:
             return mark
         return replace(mark, feedback=f"{mark.feedback}\n{quoted_line(where, self.cells)}: {sentence}", where=where)

@@ -11,6 +11,8 @@ from grader.grading.diagnosis.edits.change import Meaning
 # the code at fault and the code that mends it. The first that fits is used.
 _EXPLANATIONS = {
     r"predict > .*(predict_proba|decision_function)": "`predict` gives class labels, where scores are needed.",
+    r"predict > a threshold": "`predict` always cuts at a probability of one half.",
+    r"argument-nan_policy": "Missing values get into the test, and spoil its result.",
     r"predict_proba > predict$": "`predict_proba` gives probabilities, where class labels are needed.",
     r"fit_transform > (_0\.)?transform": "The test rows must be scaled as the training rows were, and not fitted anew.",
     r"^wrong-variable: \w*tr(ain)?\w* > \w*te": "That variable holds the training rows.",
@@ -25,7 +27,7 @@ _EXPLANATIONS = {
     r"^missing-step: .*> .*\b(fillna|interpolate|ffill)\(": "The gaps in the data are still there.",
     r"^missing-step: .*> .*\.str\.": "Text that is spelt in different ways still counts as different.",
     r"^missing-step: .*> .*add_constant": "The model has no intercept.",
-    r"^missing-step: .*> .*Scaler": "The features aren't brought to a common scale.",
+    r"^missing-step: .*> .*Scaler": "The features aren't standardised at this step.",
     r"^missing-(step|root): .*> .*\b(log\w*|exp\w*)\(": "The value is on another scale than the one asked for.",
     r"^missing-step: .*> .*\bsort": "It isn't in the order that the next step needs.",
     r"^missing-step: .*> _0(\.loc)?\[.*([<>]|[=!]=|isin|between)": "It still has rows that the question leaves out.",

@@ -9,13 +9,15 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from grader.common.plain_values import Value
 from grader.common.results import Mark
+from grader.common.run_protocol import Answer
+from grader.common.wording import EARNS_PART
 from grader.grading.diagnosis.edits.solution_steps import operation_of
 from grader.grading.diagnosis.repairs import Repair
 from grader.notebooks.dataflow.statements import Statement
 from grader.questions.base import Question
 from grader.questions.kinds.figure import FigureQuestion
+from grader.questions.kinds.function import FunctionQuestion
 from grader.questions.kinds.value import ROUNDED, ValueQuestion, is_distinctive
 from grader.questions.prompts import asks_for_rounding
 from grader.values.compare import Comparison
@@ -25,6 +27,8 @@ from grader.values.table_parts import share_right
 
 _MOST_FOR_PARTS = 0.8  # One wrong row in a hundred still comes of a wrong step.
 _SENSIBLE_DECIMALS = 3
+FOR_ONE_STEP = f"The rest is right, {EARNS_PART}"
+FOR_PARTS = f"Much of it is right, {EARNS_PART}"
 
 
 def can_earn_part(question: Question) -> bool:
@@ -37,12 +41,13 @@ def with_share(mark: Mark, share: float, reason: str) -> Mark:
     score = round(share * mark.max_score, 6)
     if score <= (mark.score or 0):
         return mark
-    return replace(mark, verdict="partial", score=score, feedback=f"{mark.feedback}\n{reason}")
+    feedback = mark.feedback if mark.score else f"{mark.feedback}\n{reason}"
+    return replace(mark, verdict="partial", score=score, feedback=feedback)
 
 
 def for_one_step(mark: Mark, question: Question, slip_credit: float) -> Mark:
     """Returns the mark of an answer with one wrong step. Classmates share it, if the value can't be guessed."""
-    credited = with_share(mark, slip_credit, "The rest is right, so it earns part of the marks.")
+    credited = with_share(mark, slip_credit, FOR_ONE_STEP)
     return replace(credited, has_slip_credit=credited is not mark and is_distinctive(question.right))
 
 
@@ -63,17 +68,22 @@ def for_rounding(mark: Mark, repair: Repair, statement: Statement, prompt: str) 
         return replace(
             mark, verdict="correct", score=mark.max_score, feedback=feedback, mistake=None, where=None, hint=""
         )
-    return with_share(mark, ROUNDED.credit, "Only the rounding is at fault.") if decimals > 1 else None
+    return with_share(mark, ROUNDED.credit, f"Only the rounding is at fault, {EARNS_PART}") if decimals > 1 else None
 
 
-def for_parts(mark: Mark, question: Question, value: Value, inputs: Sequence[Summary]) -> Mark:
-    """Returns the mark with credit in proportion, if at least half of a table or a figure is right."""
-    share, actual, expected = 0.0, content_of(value), content_of(question.right)
+def share_of_parts(question: Question, answer: Answer, inputs: Sequence[Summary], slip_credit: float) -> float:
+    """Returns the share that a table, a figure or a function earns if at least half of it is right, and else 0."""
+    share, actual = 0.0, content_of(answer.value)
     if isinstance(question, FigureQuestion):
         share = question.share_of_series(actual)
-    elif isinstance(question, ValueQuestion) and question.IS_CAPTURED_WHOLE and is_distinctive(value):
-        share = share_right(actual, expected, Comparison(question.rule, question.expected[0].noise), inputs)
-    if share < 0.5:
-        return mark
-    reason = "Only its order or its form is wrong" if share == 1 else "Part of it is right"
-    return with_share(mark, min(round(share, 2), _MOST_FOR_PARTS), f"{reason}, so it earns part of the marks.")
+    elif isinstance(question, FunctionQuestion):
+        # A function that fails on some cases has at least one wrong step. Passing on a single result proves nothing.
+        passes = question.passes(answer.value, 0)
+        passed = (
+            {repr(result) for result, is_right in zip(actual, passes, strict=True) if is_right} if passes else set()
+        )
+        return slip_credit if len(passed) > 1 and 2 * sum(passes) > len(passes) else 0
+    elif isinstance(question, ValueQuestion) and question.IS_CAPTURED_WHOLE and is_distinctive(answer.value):
+        comparison = Comparison(question.rule, question.expected[0].noise)
+        share = share_right(actual, content_of(question.right), comparison, inputs)
+    return min(round(share, 2), _MOST_FOR_PARTS) if share >= 0.5 else 0

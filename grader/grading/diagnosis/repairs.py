@@ -9,6 +9,7 @@ from grader.common.results import Location
 from grader.common.run_protocol import ExperimentResult
 from grader.grading.diagnosis.edit_runner import AS_IT_IS, Candidate, EditRunner
 from grader.grading.diagnosis.edits.change import EVIDENT, LIKELY
+from grader.grading.diagnosis.edits.solution_steps import is_coarse
 from grader.grading.diagnosis.explanations import explanation_of
 from grader.grading.diagnosis.generated_mistakes import is_chaotic
 from grader.grading.for_review.lucky_matches import MAY_SHORTEN, NOT_NOISE, is_compared_loosely
@@ -21,6 +22,7 @@ from grader.values.numbers import TINY
 
 _MOST_EDITS = 1200  # in each of the two rounds
 _MOST_CALLS = 2_000_000  # The same. A fit and a score of scikit-learn's take about 10,000.
+_MOST_CALLS_IN_ANALYSIS = 600_000  # For each batch. Its edits come in a good order, and library calls are slow.
 _FIRST_BATCH = 40  # The edits that are tried on an analysis before any others, since each may take a while.
 _MOST_SEEDS = 6
 _MOST_KEPT = 24
@@ -53,7 +55,7 @@ def find_repairs(edit_runner: EditRunner, did_run: bool) -> tuple[Repair, ...]:
     first = list(filter(search.is_credible, first)) if search.is_typed else first
     results: dict[Candidate, ExperimentResult] = {}
     for batch in filter(None, [first] if search.is_program else [first[:_FIRST_BATCH], first[_FIRST_BATCH:]]):
-        results |= edit_runner.run(batch, edit_runner.code_slice.draw, _MOST_CALLS)
+        results |= edit_runner.run(batch, edit_runner.code_slice.draw, search.budget)
         as_it_is = results.get(AS_IT_IS)
         # Apart from its notebook the code must fail as it did there, or an edit proves nothing.
         if not as_it_is or search.is_right(as_it_is) or (did_run and not search.passes(as_it_is)):
@@ -66,7 +68,7 @@ def find_repairs(edit_runner: EditRunner, did_run: bool) -> tuple[Repair, ...]:
     second = [candidate for seed in seeds for candidate in edit_runner.candidates(seed, _MOST_EDITS // len(seeds))]
     # No pair may be believed while one of its edits could do alone.
     second = [*(candidate for candidate in first if candidate not in results), *search.in_order(second)]
-    return search.repairs(edit_runner.run(second, edit_runner.code_slice.draw, _MOST_CALLS)) if second else ()
+    return search.repairs(edit_runner.run(second, edit_runner.code_slice.draw, search.budget)) if second else ()
 
 
 class _Search:
@@ -82,6 +84,7 @@ class _Search:
         )
         self.is_chaotic = question.IS_CAPTURED_WHOLE and is_chaotic(edit_runner.solution_code, question)
         self.is_typed = all(is_typed(edit_runner.flow.statements[at]) for at in edit_runner.code_slice.editable)
+        self.budget = _MOST_CALLS if self.is_program else _MOST_CALLS_IN_ANALYSIS
         self.passes_of = cache(question.passes)
         own = (edit_runner.flow.statements[at].text for at in edit_runner.code_slice.editable)
         # Code that doesn't round must give the very value. An edit that comes near it does so by luck.
@@ -95,8 +98,9 @@ class _Search:
             edit = candidate.edits[-1]
             if self.is_program or not comparison:
                 return edit.rarity > EVIDENT, -candidate.gain, self._rank(candidate)
-            is_unpromising = (not comparison.is_open(edit.where)) + (candidate.gain <= 0)
-            return edit.rarity > EVIDENT, is_unpromising, edit.rarity, -candidate.gain
+            is_usual = candidate.gain > 0 or bool(explanation_of(edit.meaning))
+            doubts = (not comparison.is_open(edit.where)) + (not is_usual)
+            return edit.rarity > EVIDENT, doubts, edit.rarity, is_coarse(edit.meaning), -candidate.gain
 
         return sorted(candidates, key=order)
 
@@ -192,12 +196,13 @@ class _Search:
         solution's.
         """
         count, rarity = len(candidate.edits), sum(edit.rarity for edit in candidate.edits)
+        coarse = sum(is_coarse(edit.meaning) for edit in candidate.edits)
         if self.is_program:
-            return count, rarity, -candidate.gain
+            return count, rarity, coarse, -candidate.gain
         gain = candidate.gain if candidate.gain >= _TELLING_GAIN else 0
         is_shared = not self.edit_runner.code_slice.shared.isdisjoint(candidate.texts)
         is_plain = rarity == EVIDENT or all(edit.meaning.mends.id == "missing-reset" for edit in candidate.edits)
-        return count, is_shared and rarity > EVIDENT, not is_plain, -gain, rarity, -candidate.gain
+        return count, is_shared and rarity > EVIDENT, not is_plain, not gain, coarse, -gain, rarity, -candidate.gain
 
     def is_credible(self, candidate: Candidate) -> bool:
         """Whether a right result from this candidate would be more than chance, as it may not be for a small count."""

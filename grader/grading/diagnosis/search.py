@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from grader.common.base import digest
 from grader.common.plain_values import Value
-from grader.common.results import Location
 from grader.execution.runner import Runner
 from grader.grading.class_cache import ClassCache
 from grader.grading.diagnosis import generated_mistakes
@@ -14,20 +13,19 @@ from grader.grading.diagnosis.code_slice import CodeSlice, slice_for
 from grader.grading.diagnosis.edit_runner import EditRunner
 from grader.grading.diagnosis.repairs import Repair, find_repairs
 from grader.grading.diagnosis.slice_runner import SliceRunner
-from grader.grading.diagnosis.step_comparison import StepComparison
+from grader.grading.diagnosis.step_comparison import Departure, StepComparison
 from grader.grading.diagnosis.traces import Trace, trace_of
 from grader.grading.question_code import SolutionCode
 from grader.marking.slip_messages import Slip
 from grader.questions.base import Question
-from grader.values.summaries import TABLE, Summary
+from grader.values.summaries import Summary
 
 
 class Findings(NamedTuple):
     """What a search found. Its places are in the slice, and not yet in a notebook."""
 
     repairs: tuple[Repair, ...] = ()  # The likeliest first.
-    departure: Location | None = None  # The first step whose value the solution doesn't have.
-    rows: tuple[int, int] | None = None  # If that step's table has other rows: how many, and how many are needed.
+    departure: Departure | None = None
 
 
 class Searcher:
@@ -61,11 +59,7 @@ class Searcher:
         student = trace_of(code) if solution and solution.summaries else Trace(code, {})
         comparison = StepComparison(student, solution) if solution else None
         repairs = find_repairs(EditRunner(code, comparison), did_run)
-        if repairs or not comparison or not (departure := comparison.departure()):
-            return Findings(repairs)
-        where, theirs, ours = departure
-        is_off = theirs.form == TABLE and theirs.columns == ours.columns and theirs.rows != ours.rows
-        return Findings((), where, (theirs.rows, ours.rows) if is_off else None)
+        return Findings(repairs, comparison.departure() if comparison and not repairs else None)
 
     def _trace_solution(self, name: str) -> Trace | None:
         found = slice_for(self.solution_code, self.solution_code.questions[name], (), 0)

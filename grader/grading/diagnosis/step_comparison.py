@@ -8,14 +8,23 @@ side is written doesn't matter.
 import ast
 from collections.abc import Callable, Collection, Iterator, Mapping
 from functools import cached_property, partial
+from typing import NamedTuple
 
 from grader.common.results import Location
 from grader.grading.diagnosis.edits.change import Step, library_name
 from grader.grading.diagnosis.edits.solution_steps import as_expression, operands_of, operation_of, steps_at
 from grader.grading.diagnosis.traces import Trace
-from grader.values.summaries import MODULE, Summary
+from grader.values.summaries import MODULE, TABLE, Summary
 
 _MOST_INLINED = 20  # nodes
+
+
+class Departure(NamedTuple):
+    """Where a student's values first part from the solution's."""
+
+    where: Location  # In the slice.
+    right_so_far: tuple[str, ...] = ()  # The variables before it whose values the solution has too.
+    rows: tuple[int, int] | None = None  # If its table has other rows: how many, and how many are needed.
 
 
 class StepComparison:
@@ -39,20 +48,36 @@ class StepComparison:
         """Whether a place in the student's slice, given by its statement and node numbers, may hold the slip."""
         return where in self._open_places or not self.student.summaries
 
-    def departure(self) -> tuple[Location, Summary, Summary] | None:
-        """Returns where the student first makes something else than the solution does out of the same value.
+    def departure(self) -> Departure | None:
+        """Returns the student's first step with a result that the solution doesn't have, if that tells anything.
 
-        With the place come the student's result and the solution's. It must be the only such step, since otherwise it
-        may well be the start of another right way.
+        A table can differ by mere style. So it counts only if the solution makes one with the same columns, but other
+        rows, out of the same value. A number or a column counts if it is a variable's value.
         """
-        unreached = list(_first_steps(self.solution, self.solution_open, self.is_reached))
-        found = [
-            (where, theirs, ours)
-            for where, their_start, theirs in _first_steps(self.student, self.student_open, self.agrees)
-            for _, our_start, ours in unreached
-            if their_start.holds(our_start) and theirs.form == ours.form
-        ]
-        return min(found) if len({theirs for _, theirs, _ in found}) == 1 else None
+        right, unreached = [], list(_first_steps(self.solution, self.solution_open, self.is_reached))
+        for where, start, theirs in sorted(_first_steps(self.student, self.student_open, self.agrees)):
+            for _, our_start, ours in unreached:
+                is_alike = (
+                    start.holds(our_start) and theirs.form == ours.form == TABLE and theirs.columns == ours.columns
+                )
+                if is_alike and theirs.rows != ours.rows:
+                    return Departure(where, rows=(theirs.rows, ours.rows))
+        for at, node in self.student.own_nodes():
+            value = self.student.summaries.get(node.value) if isinstance(node, ast.Assign) else None
+            if isinstance(node, ast.Assign) and value and value.digests and node in self.student_open:
+                if self.agrees(value):
+                    right.append(ast.unparse(node.targets[0]))
+                elif value.form != TABLE:
+                    is_telling = right or node.value is not self._last_value
+                    return Departure(Location(at + 1, 1), tuple(right)) if is_telling else None
+        return None
+
+    @cached_property
+    def _last_value(self) -> ast.AST | None:
+        """The right side of the student's last statement. That it differs from the solution's is no news."""
+        return getattr(
+            self.student.code.flow.statements[self.student.code.code_slice.editable[-1]].tree.body[0], "value", None
+        )
 
     def missing_steps(self, known: Collection[str]) -> list[Step]:
         """Returns the solution's open steps, in terms of the names that are `known` in the student's code."""

@@ -17,6 +17,7 @@ from grader.questions.base import Expected
 from grader.questions.capturing import AnswerCapturer
 from grader.questions.kinds.value import PERCENT, ValueQuestion
 from grader.values import uncompared
+from grader.values.adapters import matplotlib_figures
 from grader.values.compare import Comparison
 from grader.values.content import Content
 from grader.values.conversion import capture, content_of
@@ -39,6 +40,9 @@ class FigureCapturer(AnswerCapturer):
     def observe(self, answer_spec: AnswerSpec, obj: Any) -> Answer:
         """Adds the bars' order if it is asked for. The digest leaves it out, so a blank figure is always recognised."""
         answer = super().observe(answer_spec, obj)
+        if isinstance(answer.value, Typed) and answer.value.adapter == matplotlib_figures.LIBRARY:
+            labelled = matplotlib_figures.labelled_axes(matplotlib_figures.axes_of(obj) or [])
+            answer = msgspec.structs.replace(answer, labelled_axes=labelled)
         if _ORDER in answer_spec.names and isinstance(answer.value, Typed) and answer.value.type == "figure":
             return msgspec.structs.replace(answer, value=capture(WithOrder(obj), answer_spec.max_size))
         return answer
@@ -48,6 +52,7 @@ class FigureQuestion(ValueQuestion, frozen=True, kw_only=True):
     """A question whose solution is a matplotlib or plotly figure."""
 
     lines_are_optional: bool = False  # The solution has reference lines that the prompt doesn't ask for.
+    axes_to_label: str = "xy"  # Those that the prompt asks to have labelled, if the solution labels both.
     any_scale: bool = False  # It is a histogram that may show counts, shares or densities.
 
     CAPTURER = FigureCapturer()
@@ -71,11 +76,14 @@ class FigureQuestion(ValueQuestion, frozen=True, kw_only=True):
         return msgspec.structs.replace(
             super().as_prompted(prompt),
             lines_are_optional=has_lines and bool(prompt) and not prompts.asks_for_marks_on_a_figure(prompt),
+            axes_to_label=prompts.axes_to_label(prompt) if prompt and figure.is_labelled else "xy",
             any_scale=prompts.leaves_scale_of_histogram_open(prompt),
         )
 
     def without_values(self) -> Self:
-        return msgspec.structs.replace(super().without_values(), lines_are_optional=False, any_scale=False)
+        return msgspec.structs.replace(
+            super().without_values(), lines_are_optional=False, axes_to_label="xy", any_scale=False
+        )
 
     def difference(
         self, actual: Content, expected: Content, rule: Rule | None = None, noise: float = NOISE
@@ -94,6 +102,8 @@ class FigureQuestion(ValueQuestion, frozen=True, kw_only=True):
         if not isinstance(actual, Drawing):
             return 0
         actual, expected = self.as_asked(actual, content_of(self.right))
+        whole = len(expected.series)
+        expected = decoration.without_reference_lines(expected)  # They are no part of the data.
         drawn = [series for panel in actual.panels for series in panel.series]
         with np.errstate(all="ignore"):
             shown = sum(
@@ -101,7 +111,8 @@ class FigureQuestion(ValueQuestion, frozen=True, kw_only=True):
                 for panel in expected.panels
                 for wanted in panel.drawn_series
             )
-        return shown / max(len(expected.series), len(actual.series), 1)
+        extra = max(len(actual.series) - whole, 0)
+        return shown / (len(expected.series) + extra or 1)
 
     def is_right(self, actual: Value, draw: int) -> bool:
         """Whether the figure is right.
@@ -159,13 +170,16 @@ class FigureQuestion(ValueQuestion, frozen=True, kw_only=True):
     def minor_mistake(self, answer: Answer) -> str | None:
         actual, expected = content_of(answer.value), content_of(self.right)
         if isinstance(actual, Drawing) and isinstance(expected, Drawing) and actual.panels:
-            return _UNLABELLED.id if expected.is_labelled > actual.is_labelled else None
+            lacks_labels = not (actual.is_labelled or set(self.axes_to_label) <= set(answer.labelled_axes))
+            return _UNLABELLED.id if expected.is_labelled and lacks_labels else None
         return None
 
     def is_near(self, actual: Any, expected: Any) -> bool:
         return False
 
     def explain_mistake(self, name: str, answer: Answer) -> str:
+        if name == _UNLABELLED.id and len(self.axes_to_label) == 1:
+            return f"The data are right, but a reader needs a label on the {self.axes_to_label} axis."
         return self.known_mistake(name).feedback
 
     def explain_blank(self, is_set: bool) -> str:

@@ -34,9 +34,14 @@ def capture(obj: Any, capturer: Capturer) -> Any:
     # What is drawn beside the axes belongs to an answer only if that covers the whole figure.
     panels += [panel_beside_axes(each) for each in {one.figure: 0 for one in axes} if set(each.axes) <= set(axes)]
     shown = [each for overlaid in twins.values() for each in overlaid]
-    has_x = any(each.get_xlabel().strip() or each.figure.get_supxlabel() for each in shown)
-    has_y = any(each.get_ylabel().strip() or each.figure.get_supylabel() for each in shown)
-    return drawing.as_plain_value(LIBRARY, panels, has_x and has_y, capturer, with_order)
+    return drawing.as_plain_value(LIBRARY, panels, labelled_axes(shown) == "xy", capturer, with_order)
+
+
+def labelled_axes(axes: list[Any]) -> str:
+    """Returns "x", "y", "xy" or "": the directions in which any of these axes has a label."""
+    has_x = any(each.get_xlabel().strip() or each.figure.get_supxlabel() for each in axes)
+    has_y = any(each.get_ylabel().strip() or each.figure.get_supylabel() for each in axes)
+    return "x" * has_x + "y" * has_y
 
 
 def axes_of(obj: Any) -> list[Any] | None:

@@ -1,7 +1,7 @@
 """Reads the artists on one matplotlib axes (its lines, patches, collections and images) as a `Panel` of series."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -199,7 +199,7 @@ class AxesReader:
             drawn = [self.in_data(collection, segment) for segment in collection.get_segments() if len(segment)]
             if collection.get_array() is not None:
                 self.parts.add("a scale of colours on lines", drawn, collection.get_array())
-            if len(drawn) == 1 or any(len(each) != 2 for each in drawn):
+            if len(drawn) == 1 or any(len(each) != 2 for each in drawn) or _are_reference_lines(drawn):
                 yield from (part for each in drawn for part in scene.line_series(self.path(scene.LINE, each), False))
             elif drawn:
                 self.intervals += [other_parts.SEABORN_BARS] if collection in estimated else []
@@ -312,6 +312,15 @@ class AxesReader:
         if not len(own) or all(is_data):
             return own
         return np.where(is_data, own, self.axes.transData.inverted().transform(transform.transform(own)))
+
+
+def _are_reference_lines(segments: Sequence[Array]) -> bool:
+    """Whether these are a few level or upright lines of one extent, as `hlines([-2, 0, 2], left, right)` draws."""
+    ends = np.array(segments)
+    return 0 < len(ends) <= 6 and any(
+        not np.ptp(ends[:, :, across], axis=1).any() and not np.ptp(ends[:, :, 1 - across], axis=0).any()
+        for across in (0, 1)
+    )
 
 
 def _legend_by_colour(axes: Any) -> dict[str, str]:

@@ -15,6 +15,7 @@ from grader.web.reports.similarity_report import ComparisonSummary
 
 _BAR_COLOURS = {"carried": "correct", "error": "wrong", "timeout": "wrong"}
 _MOST_UNEXPLAINED = 10
+_FEWEST_ALIKE = 3  # Fewer students than this say nothing about a question.
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,7 @@ class _ExerciseSummary:
     success: list[tuple[QuestionOutline, Counter[str], float | None]]
     mistakes: list[_SharedMistake]
     unexplained: list[_SharedMistake]
+    suspects: list[tuple[str, int]]  # The questions that most of the class fails alike, each with how many do.
 
 
 def class_report(
@@ -95,7 +97,15 @@ def _summary(outline: Outline, results: Sequence[Result]) -> _ExerciseSummary:
         success,
         mistakes,
         unexplained[:_MOST_UNEXPLAINED],
+        _failed_alike(results),
     )
+
+
+def _failed_alike(results: Sequence[Result]) -> list[tuple[str, int]]:
+    """Returns each question to which more than half of the class gave one wrong answer that nobody has looked at."""
+    marks = (mark for result in results for mark in result.questions if mark.group and not mark.manual)
+    sizes = Counter((mark.id, mark.group) for mark in marks)
+    return [(name, size) for (name, _), size in sizes.items() if size >= _FEWEST_ALIKE and 2 * size > len(results)]
 
 
 def _percent_of_marked(result: Result) -> float | None:

@@ -8,6 +8,7 @@ import mimetypes
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import groupby
 from typing import TypeAlias
 from urllib.parse import quote
@@ -25,6 +26,7 @@ from grader.gradebook.store import Gradebook, Row
 from grader.marking.answer_cells import answer_cells
 from grader.marking.missing_answers import describe_failure
 from grader.marking.written_answers import label
+from grader.notebooks.dataflow.statements import Flow
 from grader.notebooks.layout import SET_UP, lines_of
 from grader.web.reports import safe_html
 
@@ -106,7 +108,7 @@ class GradedNotebook:
         """Returns the numbers of the cells that hold an answer, and of the earlier ones that it builds on."""
         if mark.by_person:
             return list(mark.cells), []
-        own, earlier = answer_cells(mark, self.cells, self.run.failures)
+        own, earlier = answer_cells(mark, self.cells, self._flow, self.run.failures)
         return [each + 1 for each in own], [each + 1 for each in earlier]
 
     def view_of(self, mark: Mark) -> list[Markup]:
@@ -125,6 +127,10 @@ class GradedNotebook:
         above = self.cells[: min(labelled or below_task or naming or own, default=1) - 1]
         texts = (cell for cell in reversed(above) if cell.kind == "markdown" and lines_of(cell.source))
         return next(map(self._source, texts), Markup())
+
+    @cached_property
+    def _flow(self) -> Flow:
+        return Flow.of(self.cells)
 
     def _output(self, output: Output) -> Markup:
         return self.frames(output) if self.frames and output.kind == "plotly" else safe_html.output(output)

@@ -19,6 +19,7 @@ from grader.web.reports.pages import feedback_page
 from grader.web.review import doubt_pages
 from grader.web.review.anonymity import without_names
 from grader.web.review.answer_pages import AnswerPages
+from grader.web.review.group_page import group_page
 from grader.web.review.plotly_frames import figure_page, frames_for, plotly_script
 from grader.web.review.rubric_page import rubric_page
 from grader.web.review.service import ReviewService
@@ -47,6 +48,7 @@ class Review:
         with_forms: dict[str, Callable[..., Any]] = {
             "answer/<int:row>/<question>": answers.one_answer,
             "rubric/<exercise>/<question>": partial(rubric_page, self.service),
+            "groups/<exercise>/<question>": partial(group_page, self.service),
             "doubts": self.doubts,
             "submission/<int:row>": self.submission,
             "history": self.history,
@@ -67,11 +69,13 @@ class Review:
             due = Counter(
                 mark.id for result in group for mark in result.result.questions if mark.score is None or mark.stale
             )
+            wrong = Counter(mark.id for result in group for mark in result.automatic.questions if mark.group)
             questions += [
                 {
                     "exercise": exercise,
                     "question": question,
                     "due": due[question.id],
+                    "wrong": wrong[question.id],
                     "all": len(group),
                     "first": group[0].row,
                 }

@@ -79,18 +79,9 @@ def _in_its_place(statement: Any, holder: ast.AST, context: EditContext) -> Iter
             yield Replacement([_assignment(name, value)], swaps("operator", "+=", "="))
         case ast.Assign([ast.Name(name) as target], value) if not isinstance(holder, ast.Module | ast.FunctionDef):
             yield Replacement([ast.AugAssign(target, ast.Add(), value)], swaps("operator", "=", "+="))
-            yield Replacement([ast.Expr(from_template(f"{name}.append(_0)", value))], swaps("operator", "="), POSSIBLE)
         case ast.Assign([_, _, *_] as targets, ast.List() | ast.Dict() | ast.Call() | ast.BinOp() as value):
             yield Replacement(
                 [ast.Assign([target], value, lineno=0) for target in targets], mends("one-object"), EVIDENT
-            )
-        case ast.Break() | ast.Continue():
-            old, new = ("break", ast.Continue()) if isinstance(statement, ast.Break) else ("continue", ast.Break())
-            yield Replacement([new], swaps("keyword", old, ast.unparse(new)))
-        case ast.Pass() | ast.Return(None) if not isinstance(holder, ast.Module):
-            yield from (
-                Replacement([ast.Return(from_template(variable))], mends("missing-return"))
-                for variable in context.variables
             )
     if not isinstance(statement, ast.Pass | ast.FunctionDef | ast.ClassDef | ast.Import | ast.ImportFrom):
         is_simple = not hasattr(statement, "body")
@@ -109,14 +100,10 @@ def _compound(node: Any, context: EditContext) -> Iterator[Replacement]:
                 [copy_with(node, **{field: block[:-count]}), *block[-count:]], meaning, LIKELY, block[-count]
             )
     if not is_loop:
-        yield Replacement(
-            [ast.While(node.test, node.body, node.orelse, lineno=0)], swaps("keyword", "if", "while"), REMOTE
-        )
         if node.orelse:
             is_chain = isinstance(node.orelse[0], ast.If)
             meaning = swaps("keyword", "elif" if is_chain else "else")
             yield Replacement([copy_with(node, orelse=[]), *node.orelse], meaning, POSSIBLE, node.orelse[0])
-            yield Replacement([copy_with(node, orelse=[])], Meaning(drops("statement").mends), POSSIBLE, node.orelse[0])
         return
     if len(node.body) > 1 and isinstance(node.body[0], ast.Assign):
         yield Replacement([node.body[0], copy_with(node, body=node.body[1:])], swaps("place"), LIKELY, node.body[0])

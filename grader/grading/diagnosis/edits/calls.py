@@ -33,10 +33,6 @@ def replacements_for(call: ast.Call, context: EditContext) -> Iterator[Replaceme
     if any(map(is_class, call.args)):
         args = [from_template("_0()", argument) if is_class(argument) else argument for argument in call.args]
         yield Replacement(copy_with(call, args=args), mends("missing-call"))
-    if name == "range" and len(call.args) == 2:
-        yield Replacement(copy_with(call, args=call.args[1:]), drops("argument", ast.unparse(call.args[0])), POSSIBLE)
-    elif name == "range" and len(call.args) == 1:
-        yield Replacement(copy_with(call, args=[from_template("1"), *call.args]), adds("argument"), POSSIBLE)
     for keyword, node in keywords_given.items():
         rest = [one for one in call.keywords if one is not node]
         yield Replacement(copy_with(call, keywords=rest), drops(f"argument-{keyword}"), at=node)
@@ -45,13 +41,11 @@ def replacements_for(call: ast.Call, context: EditContext) -> Iterator[Replaceme
     )
     for keyword, _, value in (each.partition("=") for each in usual):
         if keyword not in keywords_given:
-            yield _with(call, keyword, from_template(value))
+            yield with_keyword(call, keyword, from_template(value))
     if name in ("sort", "sorted") and call.args and isinstance(call.args[-1], ast.Lambda):
-        yield _with(copy_with(call, args=call.args[:-1]), "key", call.args[-1])
+        yield with_keyword(copy_with(call, args=call.args[:-1]), "key", call.args[-1])
     if name in ("sort", "sorted", "max", "min") and "key" not in keywords_given:
-        yield _with(call, "key", from_template("lambda each: each[1]"))._replace(rarity=POSSIBLE)
-        if call.args and isinstance(call.args[0], ast.Name):
-            yield _with(call, "key", from_template("_0.get", call.args[0]))
+        yield with_keyword(call, "key", from_template("lambda each: each[1]"))._replace(rarity=POSSIBLE)
     for solution_call in context.calls.get(name, ()):
         yield from _as_in(solution_call, call, context)
     yield from _other_rows(call, context)
@@ -84,7 +78,7 @@ def _as_in(solution_call: ast.Call, call: ast.Call, context: EditContext) -> Ite
         # Their loop's variable may have another name than the solution's.
         for each in [value] if _is_plain(value, context) else map(from_template, context.counters):
             if keywords_given.get(keyword) != ast.unparse(each):
-                yield _with(call, keyword, each)
+                yield with_keyword(call, keyword, each)
     if all(_is_plain(expression, context) for expression in wanted.values()):
         keywords = [ast.keyword(keyword, from_template(ast.unparse(value))) for keyword, value in wanted.items()]
         yield Replacement(
@@ -109,7 +103,7 @@ def _as_in(solution_call: ast.Call, call: ast.Call, context: EditContext) -> Ite
     )
 
 
-def _with(call: ast.Call, keyword: str, value: ast.expr) -> Replacement:
+def with_keyword(call: ast.Call, keyword: str, value: ast.expr) -> Replacement:
     """Returns the call with this keyword argument added or changed."""
     old = next((node for node in call.keywords if node.arg == keyword), None)
     new = ast.keyword(keyword, value)

@@ -65,7 +65,7 @@ class Step(NamedTuple):
     template: str  # Its code with `_0` for what it is applied to, as in "_0.dropna(subset=['km'])".
     operation: str  # Its name, such as "dropna" or "* 100".
     takes: Summary | None  # What the solution applies it to, if that was traced.
-    is_double: bool = False  # It is two operations in a row.
+    inner: str = ""  # If it is two operations in a row, the code of the first.
     is_lacking: bool = False  # The student has it fewer times than the solution. Otherwise only its arguments differ.
     replaces: frozenset[str] = frozenset()  # The student's operations that the solution lacks.
 

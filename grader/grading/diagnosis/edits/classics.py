@@ -40,9 +40,12 @@ def replacements_for(node: ast.AST, parent: ast.AST, context: EditContext) -> It
     if context.leak:
         yield from _without_leak(node, context.leak)
     match node:
-        case ast.Call(ast.Attribute(_, "predict") as method) if "predict_proba" in context.calls:
+        case ast.Call(ast.Attribute(_, "predict") as method):
             probabilities = from_template("_0[:, 1]", copy_with(node, func=copy_with(method, attr="predict_proba")))
             yield Replacement(probabilities, swaps("function", "predict", "predict_proba"), EVIDENT)
+            for threshold in (each for each in context.numbers if 0 < each < 1 and "predict_proba" in context.calls):
+                labels = from_template(f"(_0 >= {threshold}).astype(int)", probabilities)
+                yield Replacement(labels, swaps("function", "predict", "a threshold"), EVIDENT)
         case ast.Call(ast.Attribute(ast.Subscript(ast.Call(ast.Attribute(table, "groupby")), column), "mean")):
             yield Replacement(from_template("_0[_1]", table, column), mends("mean-of-means"))
         case ast.Call(ast.Attribute(_, "fit_transform") as method, [rows, *_]) if _IS_HELD_OUT.search(

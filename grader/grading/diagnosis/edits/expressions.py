@@ -77,8 +77,8 @@ def replacements_for(node: Any, parent: ast.AST, context: EditContext) -> Iterat
             yield from _constants(node, parent, context)
         case ast.Call():
             yield from _calls(node)
-        case ast.Subscript() | ast.Slice() | ast.Tuple() | ast.List() | ast.Dict() | ast.IfExp():
-            yield from _containers(node, parent)
+        case ast.Subscript() | ast.Tuple() | ast.List():
+            yield from _containers(node)
     if isinstance(node, ast.expr) and isinstance(getattr(node, "ctx", ast.Load()), ast.Load):
         yield from _additions(node, parent, context)
         if isinstance(node, ast.Name | ast.Constant | ast.Call) and not isinstance(parent, ast.Expr | ast.Return):
@@ -133,19 +133,10 @@ def _brackets(node: ast.BinOp) -> Iterator[Replacement]:
     meaning, left, right = swaps("brackets"), node.left, node.right
     if isinstance(left, ast.BinOp):
         yield Replacement(copy_with(left, right=copy_with(node, left=left.right)), meaning)
-        if isinstance(far := left.left, ast.BinOp):  # Such as `a / b + c + d`.
-            yield Replacement(copy_with(far, right=copy_with(node, left=copy_with(left, left=far.right))), meaning)
     if isinstance(right, ast.BinOp):
         yield Replacement(copy_with(right, left=copy_with(node, right=right.left)), meaning)
-        if isinstance(far := right.left, ast.BinOp):
-            yield Replacement(copy_with(right, left=copy_with(far, left=copy_with(node, right=far.left))), meaning)
-    if isinstance(left, ast.BinOp) and isinstance(right, ast.BinOp):
-        middle = copy_with(right, left=copy_with(node, left=left.right, right=right.left))
-        yield Replacement(copy_with(left, right=middle), meaning, POSSIBLE)
     if isinstance(left, ast.Call) and (subject := _subject(left)):
         yield Replacement(_applied(left, copy_with(node, left=subject)), meaning)
-        if isinstance(right, ast.Call) and name_of(right) == name_of(left) and (other := _subject(right)):
-            yield Replacement(_applied(left, copy_with(node, left=subject, right=other)), meaning)
 
 
 def _subject(call: ast.Call) -> ast.expr | None:
@@ -169,7 +160,6 @@ def _conditions(node: ast.BoolOp | ast.Compare) -> Iterator[Replacement]:
         yield Replacement(
             copy_with(node, op=confusable_names.OPERATORS[type(node.op)][0]()), swaps("operator", old, new)
         )
-        yield Replacement(copy_with(node, values=node.values[::-1]), swaps("order"), POSSIBLE)
         for_arrays = (" & " if old == "and" else " | ").join(f"_{at}" for at in range(len(node.values)))
         yield Replacement(from_template(for_arrays, *node.values), swaps("operator", old), POSSIBLE)
         for at, value in enumerate(node.values):
@@ -210,19 +200,10 @@ def _names(node: ast.Name, parent: ast.AST, context: EditContext) -> Iterator[Re
         others = [*confusable_names.functions_like(name), *(context.functions if name in context.functions else ())]
         for each in (other for other in others if other != name and other in context.known):
             yield Replacement(copy_with(node, id=each), swaps("function", name, each))
-        for each in (other for other in others if other.endswith(("_score", "_error", "Fold"))):
-            module = "model_selection" if each.startswith("cross") or each.endswith("Fold") else "metrics"
-            if each not in context.known:
-                yield Replacement(
-                    from_template(f"__import__('sklearn.{module}').{module}.{each}"), swaps("function", name, each)
-                )
     elif name in context.variables or name not in context.known or name in ("list", "len", "max", "min", "sum"):
         is_read = isinstance(node.ctx, ast.Load)
         for each in (variable for variable in context.variables if variable != name):
             yield Replacement(copy_with(node, id=each), swaps("variable", name, each), LIKELY if is_read else POSSIBLE)
-        if isinstance(parent, ast.BinOp) and isinstance(parent.op, ast.Div) and parent.right is node:
-            for each in context.variables:
-                yield Replacement(from_template(f"len({each})"), Meaning(Slip("wrong", "variable", name)), POSSIBLE)
         if is_read and isinstance(parent, ast.Return | ast.keyword):
             yield from (Replacement(from_template(each), swaps("value", name, each), REMOTE) for each in ("0", "[]"))
 
@@ -237,8 +218,8 @@ def _attributes(node: ast.Attribute, parent: ast.AST, context: EditContext) -> I
         yield Replacement(copy_with(node, attr=label), swaps("label", node.attr, label))
     if node.attr in _TAKES_NO_ARGUMENTS:
         yield Replacement(from_template("_0()", node), mends("missing-call"))
-    if node.attr in ("T", "values"):
-        yield Replacement(node.value, drops("step", f".{node.attr}"), POSSIBLE)
+    if node.attr == "T":
+        yield Replacement(node.value, drops("step", ".T"), POSSIBLE)
 
 
 def _constants(node: ast.Constant, parent: ast.AST, context: EditContext) -> Iterator[Replacement]:
@@ -267,8 +248,6 @@ def _constants(node: ast.Constant, parent: ast.AST, context: EditContext) -> Ite
     for name in context.counters if isinstance(parent, ast.keyword) else context.variables:
         is_likely = isinstance(parent, ast.keyword) or isinstance(value, str)
         yield Replacement(from_template(name), swaps(what, text, name), POSSIBLE if is_likely else REMOTE)
-        if isinstance(value, int) and value > 1:
-            yield Replacement(from_template(f"len({name})"), swaps(what, text), REMOTE)
 
 
 def _calls(node: ast.Call) -> Iterator[Replacement]:
@@ -292,39 +271,16 @@ def _calls(node: ast.Call) -> Iterator[Replacement]:
         case ast.Call(ast.Attribute(owner, "sort" | "reverse"), keywords=keywords):
             new = from_template("sorted(_0)" if name == "sort" else "_0[::-1]", owner)
             yield Replacement(copy_with(new, keywords=keywords) if name == "sort" else new, mends("none-kept"))
-        case ast.Call(ast.Attribute(owner, "append"), [item]):
-            yield Replacement(from_template("_0.insert(0, _1)", owner, item), swaps("function", "append"), POSSIBLE)
 
 
-def _containers(node: ast.expr, parent: ast.AST) -> Iterator[Replacement]:
-    """Yields an index, slice, list, dict or conditional expression with its parts dropped or reordered."""
+def _containers(node: ast.expr) -> Iterator[Replacement]:
+    """Yields a selection without its index, or a short list or tuple with two items swapped."""
     match node:
         case ast.Subscript(owner, index, ast.Load()):
             yield Replacement(owner, drops("position", f"[{ast.unparse(index)}]"), POSSIBLE)
-            if isinstance(index, ast.Name):
-                yield Replacement(index, drops("step", ast.unparse(node)), POSSIBLE)
-            elif not isinstance(index, ast.Slice | ast.Tuple):
-                yield Replacement(
-                    copy_with(node, slice=ast.Slice(upper=index)), swaps("position", ast.unparse(index)), REMOTE
-                )
-        case ast.Slice(lower, upper) if lower or upper:
-            yield Replacement(copy_with(node, lower=upper, upper=lower), swaps("position", ast.unparse(node)))
-        case ast.Dict(_, values) if len(values) <= 4:
-            for first, second in combinations(range(len(values)), 2):
-                yield Replacement(copy_with(node, values=swapped(values, first, second)), swaps("order"))
-        case ast.IfExp(_, body, orelse):
-            yield Replacement(copy_with(node, body=orelse, orelse=body), swaps("order"))
-        case ast.Tuple(items, context) | ast.List(items, context) if len(items) <= 4:
+        case ast.Tuple(items) | ast.List(items) if len(items) <= 4:
             for first, second in combinations(range(len(items)), 2):
                 yield Replacement(copy_with(node, elts=swapped(items, first, second)), swaps("order"))
-            if len(items) == 4:
-                yield Replacement(copy_with(node, elts=items[::-1]), swaps("order"), POSSIBLE)
-                yield Replacement(copy_with(node, elts=swapped(swapped(items, 0, 1), 2, 3)), swaps("order"), POSSIBLE)
-            if isinstance(context, ast.Load) and not isinstance(parent, ast.Subscript):
-                other = ast.List(items, context) if isinstance(node, ast.Tuple) else ast.Tuple(items, context)
-                yield Replacement(other, swaps("value", ast.unparse(node)), POSSIBLE)
-                if len(items) == 1:
-                    yield Replacement(items[0], swaps("brackets"), POSSIBLE)
 
 
 def _additions(node: ast.expr, parent: ast.AST, context: EditContext) -> Iterator[Replacement]:
@@ -340,7 +296,6 @@ def _additions(node: ast.expr, parent: ast.AST, context: EditContext) -> Iterato
         )
     elif isinstance(parent, ast.For) and parent.iter is node:
         yield Replacement(from_template("list(_0)", node), adds("copy"))
-        yield Replacement(from_template("range(len(_0))", node), adds("step"), POSSIBLE)
         yield Replacement(from_template("_0[::-1]", node), adds("reversal"), REMOTE)
     elif (is_result or taker in (*_STEP_OF, "append")) and not isinstance(node, ast.List | ast.Tuple | ast.Dict):
         for what, template in _STEPS.items():
@@ -361,6 +316,3 @@ def _additions(node: ast.expr, parent: ast.AST, context: EditContext) -> Iterato
                 mends_or_makes("off-by-one"),
                 LIKELY if is_position or is_index else POSSIBLE,
             )
-    if is_variable and isinstance(parent, ast.Compare):
-        for template in ("_0[0]", "_0[1]", "len(_0)"):
-            yield Replacement(from_template(template, node), adds("position" if "[" in template else "step"), POSSIBLE)

@@ -8,6 +8,7 @@ import ast
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
+from grader.grading.diagnosis.edits.calls import with_keyword
 from grader.grading.diagnosis.edits.change import (
     LIKELY,
     POSSIBLE,
@@ -18,6 +19,7 @@ from grader.grading.diagnosis.edits.change import (
     copy_with,
     from_template,
     name_of,
+    swaps,
 )
 from grader.marking.slip_messages import Slip
 from grader.values.summaries import MODULE, Summary
@@ -35,37 +37,65 @@ def replacements_for(node: ast.expr, parent: ast.AST, context: EditContext) -> I
     """Yields the expression with one of the solution's steps around it, or in the place of its own last step."""
     if not context.steps or getattr(parent, "func", None) is node or not _is_operand(node, context.summaries):
         return
-    operation, text = operation_of(node), ast.unparse(node)
+    operation = operation_of(node)
     for step in context.steps:
         if step.is_lacking and (rarity := _rarity(step, context.summaries.get(node))) is not None:
-            meaning = Meaning(Slip("missing", "step", text), Slip("extra", "step", step.template))
-            yield Replacement(from_template(step.template, node), meaning, rarity)
+            yield Replacement(
+                from_template(step.template, node), _adding("" if step.inner else step.template, node), rarity
+            )
         is_same = operation == step.operation
         # To replace a call whose result is thrown away may be only a roundabout way to drop it.
         if is_same or (step.is_lacking and operation in step.replaces and not isinstance(parent, ast.Expr)):
-            wrong = (
-                Slip("wrong", "arguments", operation) if is_same and isinstance(node, ast.Call) else _wrong_step(node)
-            )
             for operand in operands_of(node, context.summaries):
                 if _rarity(step, context.summaries.get(operand), is_same) is not None:
-                    meaning = Meaning(wrong, Slip("wrong", "step", step.template))
-                    yield Replacement(
-                        from_template(step.template, operand), meaning, POSSIBLE if step.is_double else LIKELY
-                    )
+                    yield from _in_its_place(node, step, operand)
+
+
+def _adding(code: str, node: ast.expr) -> Meaning:
+    return Meaning(Slip("missing", "step", ast.unparse(node)), Slip("extra", "step", code))
+
+
+def _in_its_place(node: ast.expr, step: Step, operand: ast.expr) -> Iterator[Replacement]:
+    """Yields the solution's step on the node's operand. For the same function, also each of its arguments alone."""
+    new, is_same = from_template(step.template, operand), operation_of(node) == step.operation
+    if is_same and step.inner:
+        yield Replacement(new, _adding(step.inner, operand), POSSIBLE)
+    elif is_same and isinstance(node, ast.Call):
+        yield Replacement(
+            new, Meaning(Slip("wrong", "arguments", step.operation), Slip("wrong", "step", step.template))
+        )
+        for at, (theirs, ours) in enumerate(zip(node.args, new.args, strict=False)):
+            meaning = swaps("argument", ast.unparse(theirs), ast.unparse(ours))
+            yield Replacement(copy_with(node, args=[*node.args[:at], ours, *node.args[at + 1 :]]), meaning, at=theirs)
+        yield from (with_keyword(node, keyword.arg, keyword.value) for keyword in new.keywords if keyword.arg)
+    else:
+        meaning = Meaning(_wrong_step(node), Slip("wrong", "step", step.template))
+        yield Replacement(new, meaning, POSSIBLE if step.inner else LIKELY)
+
+
+def is_coarse(meaning: Meaning) -> bool:
+    """Whether an edit replaces a whole step or all its arguments. A finer edit that also works says more."""
+    return meaning.mends.id in ("wrong-arguments", "wrong-step", "wrong-condition") or (
+        meaning.mends.id == "wrong-function" and bool(meaning.makes and meaning.makes.what == "step")
+    )
 
 
 def _wrong_step(node: ast.expr) -> Slip:
     if isinstance(node, ast.Call):
         return Slip("wrong", "function", name_of(node))
-    return Slip("wrong", "condition" if operation_of(node).startswith("filter") else "step")
+    return (
+        Slip("wrong", "condition")
+        if operation_of(node).startswith("filter")
+        else Slip("wrong", "step", ast.unparse(node))
+    )
 
 
 def _rarity(step: Step, value: Summary | None, is_same_operation: bool = False) -> int | None:
     """Says how likely the step is to belong on this value. None if it isn't worth a try."""
     if value and step.takes and value.holds(step.takes):
-        return POSSIBLE if step.is_double else LIKELY
+        return POSSIBLE if step.inner else LIKELY
     is_alike = not (value and step.takes) or value.form == step.takes.form
-    return POSSIBLE if is_alike and (is_same_operation or not step.is_double) else None
+    return POSSIBLE if is_alike and (is_same_operation or not step.inner) else None
 
 
 def operation_of(node: ast.AST) -> str:
@@ -123,7 +153,8 @@ def steps_at(
             except _NotPortable:
                 continue
             if sum(isinstance(part, ast.expr) for part in ast.walk(template)) <= _MOST_NODES:
-                yield Step(ast.unparse(template), operation_of(node), summaries.get(gap), is_double=gap is not operand)
+                inner = "" if gap is operand else ast.unparse(_with_gap(operand, ast.dump(gap), code_for))
+                yield Step(ast.unparse(template), operation_of(node), summaries.get(gap), inner)
 
 
 def _with_gap(node: Any, gap: str, code_for: Callable[[ast.Name], ast.expr | None]) -> Any:

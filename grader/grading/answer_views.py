@@ -74,7 +74,7 @@ def _text(content: Content) -> str:
 
 def _needs_drawing(mark: Mark, cells: Sequence[Cell], run: Run) -> bool:
     """Whether a figure must be drawn: it waits for a person, or the last of its cells shows no picture."""
-    last = answer_cells(mark, cells, ()).own[-1:]
+    last = answer_cells(mark, cells, Flow.of(cells), ()).own[-1:]
     return mark.score is None or not any(output.kind in _PICTURES for at in last for output in run.outputs.get(at, ()))
 
 

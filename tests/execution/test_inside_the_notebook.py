@@ -93,11 +93,10 @@ def test_one_bad_cell_costs_no_other_answer_and_is_named(grade, code, words):
 def test_a_missing_answer_is_traced_to_the_first_cause(grade):
     work = NotebookCode(ERRORS).solved().edit("np.array(y_true) - np.array(pred_A)", "y_true - pred_A")
     marks, first = marks_of(grade(work)), work.find("y_true - pred_A") + 1
-    for name in ("mse_A", "mae_A"):
-        assert marks[name].verdict == "error"
-        assert marks[name].feedback.startswith(f"Cell {first} stopped at line 1, `errors_A = y_true - pred_A`")
-        assert "Plain lists don't do arithmetic" in marks[name].feedback
-    assert [marks[each].verdict for each in ("better_by_mae", "mass_r2")] == ["carried", "correct"]
+    assert marks["mse_A"].verdict == "error"
+    assert marks["mse_A"].feedback.startswith(f"Cell {first} stopped at line 1, `errors_A = y_true - pred_A`")
+    assert "Plain lists don't do arithmetic" in marks["mse_A"].feedback
+    assert [marks[each].verdict for each in ("mae_A", "better_by_mae", "mass_r2")] == ["carried", "carried", "correct"]
 
 
 DEAF = "while True:\n        try:\n            while True: pass\n        except:\n            pass"
@@ -129,7 +128,8 @@ def test_the_notebook_as_a_whole_has_a_time_limit(grade):
 def test_the_value_at_the_last_check_counts(grade):
     assert not_correct(grade(solved().insert("accuracy = 0.5\naccuracy_from_table = None"))) == {}
     late = solved().answer(baseline_accuracy="baseline_accuracy = 0.2").insert("baseline_accuracy = 151 / 274")
-    assert "changed after its `check`" in marks_of(grade(late))["baseline_accuracy"].feedback
+    mark = marks_of(grade(late))["baseline_accuracy"]
+    assert mark.score is None and "not yet at its `check`" in mark.feedback
     assert not_correct(grade(late.insert('check("baseline_accuracy")'))) == {}
 
 

@@ -45,10 +45,11 @@ def test_a_groups_mark_is_in_doubt_once_the_points_change(day, ann):
 
 
 def test_classmates_with_the_same_wrong_value_share_the_credit_for_a_slip(day):
-    day.edit(total="sum(range(50)) / 8")
+    day.edit(total="sum(n for n in range(50) if n % 3) / 8")
     (day.folder / "grader.toml").write_text("slip_credit = 0.25")
-    roundabout = "eval('1275 / 8')"
-    day.grade(files={"subs/bob/hw.ipynb": work(total=roundabout), "subs/cy/hw.ipynb": work(total="eval('1300 / 8')")})
-    alone = totals(day)
-    day.grade(files={"subs/ada/hw.ipynb": work(total="sum(range(51)) / len(range(8))")})
-    assert (alone, totals(day)) == ({"bob": 0, "cy": 0}, {"ada": 0.5, "bob": 0.5, "cy": 0})
+    day.grade(
+        files={"subs/bob/hw.ipynb": work(total="eval('153.125')"), "subs/cy/hw.ipynb": work(total="eval('15.3')")}
+    )
+    assert totals(day) == {"bob": 0, "cy": 0}
+    day.grade(files={"subs/ada/hw.ipynb": work(total="sum(n for n in range(50) if n + 3) / 8")})
+    assert totals(day) == {"ada": 0.5, "bob": 0.5, "cy": 0}

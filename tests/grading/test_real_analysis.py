@@ -52,8 +52,8 @@ def test_one_wrong_step_earns_its_share_and_is_named(solved, grade):
         """,
     )
     marks = marks_of(grade(work))
-    halves = dict.fromkeys(("timed", "mean_fare", "shares", "model", "classifier"), 0.5)
-    assert scores(marks) == pytest.approx(halves | {"towns": 0.67})
+    halves = dict.fromkeys(("mean_fare", "shares", "model", "classifier"), 0.5)
+    assert scores(marks) == pytest.approx(halves | {"towns": 0.67, "timed": 0.66})
     for name, words in {
         "timed": "all have a missing `wait`",
         "mean_fare": "averages within groups",

@@ -89,7 +89,8 @@ def test_a_course_holds_answers_to_its_prompts_unless_the_solution_breaks_them(t
 def test_row_numbers_count_only_where_they_say_something():
     table = pd.DataFrame({"item": list("abc"), "qty": [5, 7, 5]}, index=[4, 28, 29])
     assert verdict(table.set_axis([4, 26, 27]), table) == "correct"
-    assert verdict(table[::-1].set_axis([4, 26, 27]), table) == "wrong"
+    assert verdict(table[::-1].set_axis([4, 26, 27]), table) == "correct"
+    assert verdict(table[::-1].set_axis([4, 26, 27]), table, in_order=True) == "wrong"
     for strict in (table.qty, table[["qty"]], table.rename_axis("id"), table.assign(item="a", qty=5)):
         assert verdict(strict.set_axis([4, 26, 27]), strict) == "wrong"
 

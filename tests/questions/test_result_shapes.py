@@ -117,7 +117,7 @@ MODEL = LinearRegression().fit([[1], [2]], [2, 5])
 @pytest.mark.parametrize(
     ("solution", "options", "idle"),
     [
-        (3, {"forbid": ["math"]}, "forbid"),
+        (None, {"kind": "written", "forbid": ["math"]}, "forbid"),
         (3, {"public": 0}, "public"),
         (3, {"rubric": "Any"}, "rubric"),
         (3, {"at_least": 0, "also": [4]}, "also"),
@@ -143,8 +143,8 @@ def test_every_argument_of_ask_is_taken_by_some_kind():
 
 
 def test_in_the_authors_own_jupyter_it_is_refused_at_once():
-    with pytest.raises(GraderError, match="forbid= does nothing"):
-        exec("ask('total', forbid=['math'])", {"ask": ask, "total": 3})
+    with pytest.raises(GraderError, match="public= does nothing"):
+        exec("ask('total', public=2)", {"ask": ask, "total": 3})
 
 
 def test_a_solution_with_such_an_argument_is_still_graded(tmp_path, runner, grade):

@@ -36,7 +36,7 @@ def seen(obj):
         (0.4137, 41.37, "percentage is needed"),
         ((-2.517, 0.0123), (2.517, 0.0123), "sign"),
         (d.x.var(), d.x.std(), "variance"),
-        (d.g.value_counts() + [1, 2, 3], (d.g.value_counts() + [1, 2, 3]) / 66, "counts"),
+        (pd.Series([21, 22, 23]), pd.Series([21, 22, 23]) / 66, "counts"),
         (d.x * 0.4536, d.x, "same factor"),
         ((1.5, 4.5), (1.25, 4.75), "width"),
         (means.T, means, "changed places"),

@@ -14,6 +14,7 @@ from grader.execution.client.outputs import PLOTLY, to_output
 from grader.gradebook.store import Gradebook
 from grader.grading.answer_views import answer_views
 from grader.marking.answer_cells import answer_cells
+from grader.notebooks.dataflow.statements import Flow
 from grader.values.conversion import capture, content_of
 from grader.values.display import show
 from grader.web.reports.feedback_notebook import feedback_notebook
@@ -122,7 +123,8 @@ def test_any_value_that_a_line_cuts_short_is_shown(value, wanted):
     ],
 )
 def test_an_answers_cells_are_those_that_make_it_show_it_or_failed_on_the_way(sources, failed, own):
-    assert answer_cells(Mark("a", "error", 0, 1), [Cell("code", each) for each in sources], failed).own == own
+    cells = [Cell("code", each) for each in sources]
+    assert answer_cells(Mark("a", "error", 0, 1), cells, Flow.of(cells), failed).own == own
 
 
 _NAMES = st.sampled_from(["data", "layout", "type", "source", "geojson", "text"])

@@ -130,13 +130,13 @@ class _Search:
             if candidate.edits and self.is_credible(candidate)
         }
         right = {candidate: "" for candidate, result_of_edit in credible.items() if self.is_right(result_of_edit)}
-        if not right:
+        if not any(map(_is_fine, right)):
             left = {
-                candidate: self._remaining_mistake(result_of_edit.answer.value)
-                for candidate, result_of_edit in credible.items()
-                if result_of_edit.answer and candidate.gain > 0
+                candidate: self._remaining_mistake(result.answer.value)
+                for candidate, result in credible.items()
+                if result.answer and candidate.gain > 0 and _is_fine(candidate)
             }
-            right = {candidate: mistake for candidate, mistake in left.items() if mistake}
+            right = {candidate: mistake for candidate, mistake in left.items() if mistake} or right
         kept = sorted(right, key=self._rank)[:_MOST_KEPT]
         for draw in range(len(self.question.expected)) if self.question.is_formula else ():
             if kept and draw != self.draw:
@@ -202,7 +202,7 @@ class _Search:
         gain = candidate.gain if candidate.gain >= _TELLING_GAIN else 0
         is_shared = not self.edit_runner.code_slice.shared.isdisjoint(candidate.texts)
         is_plain = rarity == EVIDENT or all(edit.meaning.mends.id == "missing-reset" for edit in candidate.edits)
-        return count, is_shared and rarity > EVIDENT, not is_plain, not gain, coarse, -gain, rarity, -candidate.gain
+        return count, is_shared and rarity > EVIDENT, not is_plain, coarse, -gain, rarity, -candidate.gain
 
     def is_credible(self, candidate: Candidate) -> bool:
         """Whether a right result from this candidate would be more than chance, as it may not be for a small count."""
@@ -213,7 +213,8 @@ class _Search:
             return False
         if self.is_program:
             return True
-        if self.is_chaotic and candidate.gain <= 0 and any(edit.rarity > EVIDENT for edit in candidate.edits):
+        is_plain = all(edit.rarity == EVIDENT or edit.meaning.mends.what == "variable" for edit in candidate.edits)
+        if self.is_chaotic and candidate.gain <= 0 and not is_plain:
             return False  # Another seed or setting may well give the same score.
         is_likely = all(edit.rarity <= LIKELY for edit in candidate.edits)
         if question.expected and is_distinctive(
@@ -235,3 +236,8 @@ class _Search:
             return ""
         fitting = self.question.mistakes_that_fit(value, self.question.expected[self.draw])
         return min(fitting & {PERCENT.id, ROUNDED.id}, default="")
+
+
+def _is_fine(candidate: Candidate) -> bool:
+    """Whether none of its edits replaces a whole step."""
+    return not any(is_coarse(edit.meaning) for edit in candidate.edits)

@@ -16,6 +16,7 @@ from grader.grading.diagnosis.slice_runner import SliceRunner
 from grader.grading.diagnosis.step_comparison import Departure, StepComparison
 from grader.grading.diagnosis.traces import Trace, trace_of
 from grader.grading.question_code import SolutionCode
+from grader.marking.feedback_lines import is_typed
 from grader.marking.slip_messages import Slip
 from grader.questions.base import Question
 from grader.values.summaries import Summary
@@ -55,7 +56,8 @@ class Searcher:
 
     def _search(self, code_slice: CodeSlice, did_run: bool, student_files: Mapping[str, bytes]) -> Findings:
         code = SliceRunner(self.runner, self.solution_code, code_slice, student_files)
-        solution = self._solution_trace(code_slice.question)
+        is_typed_in = all(is_typed(code.flow.statements[at]) for at in code_slice.editable)
+        solution = None if is_typed_in else self._solution_trace(code_slice.question)
         student = trace_of(code) if solution and solution.summaries else Trace(code, {})
         comparison = StepComparison(student, solution) if solution else None
         repairs = find_repairs(EditRunner(code, comparison), did_run)

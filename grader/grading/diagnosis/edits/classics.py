@@ -30,13 +30,16 @@ _LEAKAGE = Meaning(Slip("", "leakage", "before"), Slip("", "leakage", "after"))
 _ESTIMATOR = re.compile(r"LogisticRegression|KNeighbors\w+|SV[CR]|Ridge|Lasso|KMeans|MLP\w+")
 
 
-def replacements_for(node: ast.AST, parent: ast.AST, context: EditContext) -> Iterator[Replacement]:
+def replacements_for(node: ast.AST, context: EditContext) -> Iterator[Replacement]:
     """Yields the replacements for one node."""
-    is_scored = isinstance(parent, ast.Call) and node in parent.args and _SCORES.fullmatch(name_of(parent))
-    if is_scored and isinstance(node, ast.Name) and (held_out := _held_out(node.id, context)):
-        yield Replacement(from_template(held_out), swaps("scoring-rows", "seen", "held out"), EVIDENT)
     if not isinstance(node, ast.Call):
         return
+    if _SCORES.fullmatch(name_of(node)):
+        texts = [ast.unparse(argument) for argument in node.args]
+        held_out = [re.sub(r"(?<![\w.'])\w+", lambda word: _held_out(word[0], context), text) for text in texts]
+        if held_out != texts and not any(".fit(" in text or text.startswith("*") for text in texts):
+            new = copy_with(node, args=list(map(from_template, held_out)))
+            yield Replacement(new, swaps("scoring-rows", "seen", "held out"), EVIDENT)
     if context.leak:
         yield from _without_leak(node, context.leak)
     match node:
@@ -64,9 +67,9 @@ def replacements_for(node: ast.AST, parent: ast.AST, context: EditContext) -> It
 
 
 def _held_out(name: str, context: EditContext) -> str:
-    """Returns the variable with the test rows that go with this one, as `X_test` does with `X_train` or `X`."""
+    """Returns the variable with the test rows that go with this one, as `X_test` does with `X`, or else the name."""
     names = [name.replace(*pair) for pair in _FOR_TESTING] + [name + ending for ending in ("_test", "_te", "te")]
-    return next((each for each in names if each != name and each in context.known), "")
+    return next((each for each in names if each != name and each in context.known), name)
 
 
 def _without_leak(call: ast.Call, leak: Leak) -> Iterator[Replacement]:

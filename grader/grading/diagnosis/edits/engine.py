@@ -104,7 +104,7 @@ def _replacements(node: ast.AST, parent: ast.AST, context: EditContext) -> Itera
     """Yields the replacements for one node. Those of a keyword's value are named after the keyword."""
     if isinstance(node, ast.Call):
         yield from calls.replacements_for(node, context)
-    yield from classics.replacements_for(node, parent, context)
+    yield from classics.replacements_for(node, context)
     if isinstance(node, ast.expr) and isinstance(getattr(node, "ctx", ast.Load()), ast.Load):
         yield from solution_steps.replacements_for(node, parent, context)
     for each in expressions.replacements_for(node, parent, context):

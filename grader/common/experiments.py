@@ -29,6 +29,7 @@ class ExperimentSeries(Record, frozen=True):
     overrides: tuple[Override, ...] = ()  # The redrawn data that those statements run on.
     # With a budget it is a search: the first experiment is the code as it stands, and sets the cost of the others.
     budget: int | None = None
+    originals: dict[int, int] = {}  # For each edited statement, the one that it was made from and costs as much as.
 
     @property
     def needs_test_kernel(self) -> bool:

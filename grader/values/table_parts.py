@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from grader.common.wording import code, counted
+from grader.common.wording import code, counted, listed
 from grader.values import labels, tables
 from grader.values.compare import Comparison
 from grader.values.content import UNNAMED, Array, Content, Grid, count_of, entry, is_collection, numbers_in
@@ -74,6 +74,23 @@ def describe_gaps(actual: Content, expected: Content) -> str:
     )
 
 
+def describe_columns(actual: Content, expected: Content) -> str:
+    """Returns a sentence that names the wrong columns of a table, if they are few and the others are right. Else ""."""
+    if not (pair := _aligned(actual, expected)) or len(pair[0]) != len(pair[1]) or pair[1].container != "frame":
+        return ""
+    wrong = [name for name in pair[1].columns if not _is_right_column(name, *pair, Comparison())]
+    if not 0 < len(wrong) <= min(3, len(pair[1].columns) / 2) or pair[0].columns.keys() != pair[1].columns.keys():
+        return ""
+    return f"Only {listed(code(str(name)) for name in wrong)} {'is' if len(wrong) == 1 else 'are'} off."
+
+
+def _is_right_column(name: Any, actual: Grid, expected: Grid, comparison: Comparison) -> bool:
+    if name not in actual.columns:
+        return False
+    theirs, ours = (Grid("series", {UNNAMED: grid.columns[name]}, key_levels(grid)) for grid in (actual, expected))
+    return not comparison.difference(theirs, ours)
+
+
 def share_right(actual: Content, expected: Content, comparison: Comparison, inputs: Sequence[Summary]) -> float:
     """Returns the share of the columns, or else of the rows, that are right: whichever is larger.
 
@@ -86,21 +103,10 @@ def share_right(actual: Content, expected: Content, comparison: Comparison, inpu
 
 
 def _share_of_columns(actual: Grid, expected: Grid, comparison: Comparison, given: set[str]) -> float:
-    asked = {
-        name: column
-        for name, column in expected.columns.items()
-        if column_digest(column) not in given and not _is_key(column)
-    }
+    asked = [name for name, each in expected.columns.items() if column_digest(each) not in given and not _is_key(each)]
     if len(asked) < 2 or len(actual) != len(expected):
         return 0
-    right = sum(
-        name in actual.columns
-        and not comparison.difference(
-            Grid("series", {UNNAMED: actual.columns[name]}, key_levels(actual)),
-            Grid("series", {UNNAMED: column}, key_levels(expected)),
-        )
-        for name, column in asked.items()
-    )
+    right = sum(_is_right_column(name, actual, expected, comparison) for name in asked)
     return right / (len(asked) + max(len(actual.columns) - len(expected.columns), 0))
 
 

@@ -138,7 +138,7 @@ IN_THEIR_OWN_STYLE = {
     "trees fitted on other rows": (
         (
             OVERFITTING,
-            "test_scores",
+            "train_scores",
             "X_some, y_some = X[::2], y[::2]" + GROWING.format(rows="some", indent="    "),
         ),
         ("wrong-rows", "tree = DecisionTreeClassifier(max_depth=depth, random_state=42).fit(X_some, y_some)"),
@@ -146,7 +146,7 @@ IN_THEIR_OWN_STYLE = {
     "one list under two names": (
         (
             OVERFITTING,
-            "test_scores",
+            "train_scores",
             GROWING.format(rows="train", indent="    ").replace(
                 "depths, train_scores, test_scores = range(1, 13), [], []",
                 "depths = range(1, 13)\ntrain_scores = test_scores = []",
@@ -166,13 +166,13 @@ IN_THEIR_OWN_STYLE = {
         (PRECISION, "f1", "f1 = 2(precision * recall) / (precision + recall)"),
         ("missing-operator", "f1 = 2(precision * recall) / (precision + recall)"),
     ),
-    "two far-fetched edits that happen to fit": (
+    "the largest in place of the last, which two far-fetched edits also mend": (
         (
             OVERFITTING,
             "optimism",
             "gaps = np.array(train_scores) - np.array(test_scores)\noptimism = gaps.max()",
         ),
-        (None, ""),
+        ("wrong-function", "optimism = gaps.max()"),
     ),
 }
 

@@ -150,5 +150,5 @@ def test_in_the_authors_own_jupyter_it_is_refused_at_once():
 def test_a_solution_with_such_an_argument_is_still_graded(tmp_path, runner, grade):
     source = "# %%\n### BEGIN SOLUTION\ntotal = 3\n### END SOLUTION\nask('total'{})"
     built_course(tmp_path, runner, sums=source.format(""))
-    write_course(tmp_path, sums=source.format(", forbid=['math']"))
+    write_course(tmp_path, sums=source.format(", public=2"))
     assert grade(NotebookCode("sums", tmp_path).answer(total="total = 3")).score == 1

@@ -89,7 +89,7 @@ class Experimenter:
             self.costs = {each: cost * _SPARE_TURNS // _FIRST_TURNS for each, cost in self.costs.items()}
         elif number == 1:
             self.most_turns = _SPARE_TURNS + 5 * (_FIRST_TURNS - self.turns)
-        costs = self._costs_of(experiment)
+        costs = [self.costs.get(self.series.originals.get(each, each), 0) for each in experiment]
         if self.is_search and number and (sum(costs) > self.budget or self.bytes_left < 0):
             return False
         self._start_afresh()
@@ -131,15 +131,6 @@ class Experimenter:
         text = _OPENS_A_BLOCK.sub(rf"\g<0>\n\1    {_TURN}()", statement) if self.is_search else statement
         tree: Any = self.shell.transform_ast(ast.parse(text))
         return compile(tree, "", "exec")
-
-    def _costs_of(self, experiment: tuple[int, ...]) -> list[int]:
-        """Estimates the function calls that each statement will make, from those counted in experiment 0.
-
-        An edited statement wasn't in that experiment, so it is charged as much as the costliest that is now missing.
-        """
-        replaced = (self.costs.get(each, 0) for each in self.series.experiments[0] if each not in experiment)
-        estimate = max(replaced, default=self.costs.get(0, 0))
-        return [self.costs.get(each, estimate) for each in experiment]
 
     def _read(self, number: int, done: int) -> ExperimentResult | None:
         """Captures the answer, or runs the tests, after an experiment's statements.

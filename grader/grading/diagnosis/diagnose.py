@@ -34,7 +34,7 @@ from grader.questions.base import HARD_CODED, Question
 from grader.questions.kinds.value import is_distinctive
 from grader.values.conversion import content_of
 from grader.values.relations import relation_between
-from grader.values.table_parts import describe_gaps, describe_rows
+from grader.values.table_parts import describe_columns, describe_gaps, describe_rows
 
 _AT_FAULT = ("wrong", "partial", "error", "timeout")
 _MOST_SEARCHES = 12  # in one notebook
@@ -125,18 +125,21 @@ class Diagnosis:
         relation = relation_between(actual, expected) if is_telling and not question.IS_CALLED else ""
         if relation or question.IS_CALLED:
             return relation, relation
-        return "", describe_rows(actual, expected) or describe_gaps(actual, expected)
+        describers = describe_rows, describe_gaps, describe_columns
+        return "", next(filter(None, (describe(actual, expected) for describe in describers)), "")
 
     def _cannot_be_told(self, question: Question, mark: Mark) -> bool:
-        """Whether the answer builds on an earlier wrong table or model, and its code doesn't run on the right one.
+        """Whether the answer builds on an earlier slip, and its code doesn't run as meant once that is put right.
 
-        That happens where it uses the student's own names for columns or terms.
+        That happens where it uses the student's own names for columns or terms, or goes on from a line that was mended.
         """
         substituted = self.evidence.substituted(question, 0)
-        if mark.verdict != "wrong" or not substituted or substituted.answer or not question.HAS_VARIABLE:
+        if mark.verdict != "wrong" or not question.HAS_VARIABLE or (substituted and substituted.answer):
             return False
-        earlier = (self.work.solution_code.questions[name] for name in substituted.earlier)
-        return any(each.KIND == "model" or each.form == "a table" for each in earlier)
+        earlier = (self.work.solution_code.questions[name] for name in substituted.earlier) if substituted else ()
+        return any(each.KIND == "model" or each.form == "a table" for each in earlier) or self.mended.is_spoilt(
+            question
+        )
 
     def _findings(self, question: Question, mark: Mark, wrong: set[str]) -> tuple[Findings, list[Statement]]:
         """Searches the answer's slice. Also returns the notebook's statement for each of the slice's."""
@@ -220,8 +223,8 @@ class Diagnosis:
         elif (departure := findings.departure) and mark.verdict == "wrong":
             where = in_notebook(departure.where, statements)
             sentence = "this is your first step with a result that the solution doesn't have."
-            if right := listed(map(code, departure.right_so_far[-4:])):
-                sentence += f" Before it, {right} {'is' if len(departure.right_so_far) == 1 else 'are'} fine."
+            if right := departure.right_so_far[-4:]:
+                sentence += f" Before it, {listed(map(code, right))} {'is' if len(right) == 1 else 'are'} fine."
             if departure.rows and not self.evidence.substituted(question, 0):
                 rows, needed = departure.rows
                 sentence += f" It leaves {counted(rows, 'row')}, which is too {'many' if rows > needed else 'few'}."

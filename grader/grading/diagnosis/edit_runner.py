@@ -17,8 +17,9 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from grader.common.run_protocol import ExperimentResult
-from grader.grading.diagnosis.edits.change import EditContext, name_of
+from grader.grading.diagnosis.edits.change import EVIDENT, EditContext, name_of
 from grader.grading.diagnosis.edits.engine import Edit, edits_of
+from grader.grading.diagnosis.edits.solution_steps import is_coarse
 from grader.grading.diagnosis.slice_runner import SliceRunner
 from grader.grading.diagnosis.step_comparison import StepComparison
 from grader.notebooks.dataflow.statements import Statement
@@ -26,6 +27,7 @@ from grader.notebooks.leakage import leak_in
 
 _TOKEN = re.compile(r"[\w.]*\d[\w.]*|\w+|\*\*|//|[<>=!+-]=|[^\s\w]")
 _MOST_CONSTANTS = 8
+_LONGEST_FINE = 24
 _LIBRARY = re.compile(r"__import__\('pkgutil'\)\.resolve_name\('(?:[\w.]*\.)?(\w+)'\)")  # See `library_name`.
 
 Item = TypeVar("Item")
@@ -38,6 +40,15 @@ class Candidate:
     edits: tuple[Edit, ...]
     texts: Mapping[int, str]  # The new text of each statement that the edits change, by its index.
     gain: int = 0  # How much more like the solution's they make the code.
+    size: int = 0  # How many tokens, and pairs of them, they add or remove.
+
+    @property
+    def is_coarse(self) -> bool:
+        """Whether it rewrites a whole step, or adds a long one. A finer candidate that also works says more."""
+        is_long = self.size > _LONGEST_FINE * len(self.edits) and all(edit.rarity > EVIDENT for edit in self.edits)
+        return any(
+            is_coarse(edit.meaning) or (is_long and edit.meaning.mends.id == "missing-step") for edit in self.edits
+        )
 
     @property
     def sites(self) -> set[int]:
@@ -72,13 +83,14 @@ class EditRunner:
         with ExitStack() as stack:
             for each in base.edits:
                 stack.enter_context(each.applied())
-            for edit in edits_of(statements, self.context)[:most]:
+            # Two edits may give the same code. The first is kept, which should be the one that says more.
+            for edit in sorted(edits_of(statements, self.context)[:most], key=lambda edit: is_coarse(edit.meaning)):
                 with edit.applied(), suppress(RecursionError):
                     texts = {**base.texts, **{at: ast.unparse(statements[at].tree) for at in edit.statements}}
                     texts = {at: text for at, text in texts.items() if text != self.code_slice.statements[at]}
                     if (key := frozenset(texts.items())) not in self.seen:
                         self.seen.add(key)
-                        found.append(Candidate((*base.edits, edit), texts, self._gain(texts)))
+                        found.append(Candidate((*base.edits, edit), texts, *self._gain_and_size(texts)))
         return found
 
     def run(self, candidates: Sequence[Candidate], draw: int, budget: int) -> dict[Candidate, ExperimentResult]:
@@ -88,16 +100,19 @@ class EditRunner:
         `budget` limits the function calls that they make in all. A candidate that it didn't reach has no result.
         """
         code_slice = self.code_slice
-        texts = list(code_slice.statements)
+        texts, originals = list(code_slice.statements), dict[int, int]()
         experiments = [tuple(self.order(frozenset(code_slice.editable), frozenset()))]
         for candidate in candidates:
             numbers = {at: len(texts) + index for index, at in enumerate(candidate.texts)}
+            originals |= {number: at for at, number in numbers.items()}
             needs = frozenset(self._needs(candidate))
             texts += (self._forgetting(needs, at) + text for at, text in candidate.texts.items())
             order = self.order(frozenset([*numbers, *self._readers(candidate)]), needs)
             experiments.append(tuple(numbers.get(at, at) for at in order))
         series = self.slice_runner.series(draw)
-        series = replace(series, statements=tuple(texts), experiments=tuple(experiments), budget=budget)
+        series = replace(
+            series, statements=tuple(texts), experiments=tuple(experiments), budget=budget, originals=originals
+        )
         results_by_number = self.slice_runner.run(series, draw)
         return {
             candidate: results_by_number[number]
@@ -131,13 +146,14 @@ class EditRunner:
         is_function = self.flow.statements[at].effects.when_called
         return "" if is_function else "".join(f"globals().pop({name!r}, None)\n" for name in unset)
 
-    def _gain(self, texts: Mapping[int, str]) -> int:
-        """Returns by how many tokens these new texts bring the code closer to the solution's."""
+    def _gain_and_size(self, texts: Mapping[int, str]) -> tuple[int, int]:
+        """Returns by how many tokens these new texts bring the code closer to the solution's, and how many change."""
         change = Counter[str]()
         for at, text in texts.items():
             change.update(_tokens(text))
             change.subtract(self.tokens[at])
-        return sum(abs(self.surplus[each]) - abs(self.surplus[each] + count) for each, count in change.items() if count)
+        gain = sum(abs(self.surplus[each]) - abs(self.surplus[each] + count) for each, count in change.items() if count)
+        return gain, sum(map(abs, change.values()))
 
     def _edit_context(self, solution: Sequence[Statement]) -> EditContext:
         """Collects the names, constants and calls that edits may use, from the student's code and the solution's."""

@@ -9,7 +9,6 @@ from grader.common.results import Location
 from grader.common.run_protocol import ExperimentResult
 from grader.grading.diagnosis.edit_runner import AS_IT_IS, Candidate, EditRunner
 from grader.grading.diagnosis.edits.change import EVIDENT, LIKELY
-from grader.grading.diagnosis.edits.solution_steps import is_coarse
 from grader.grading.diagnosis.explanations import explanation_of
 from grader.grading.diagnosis.generated_mistakes import is_chaotic
 from grader.grading.for_review.lucky_matches import MAY_SHORTEN, NOT_NOISE, is_compared_loosely
@@ -22,11 +21,11 @@ from grader.values.numbers import TINY
 
 _MOST_EDITS = 1200  # in each of the two rounds
 _MOST_CALLS = 2_000_000  # The same. A fit and a score of scikit-learn's take about 10,000.
-_MOST_CALLS_IN_ANALYSIS = 600_000  # For each batch. Its edits come in a good order, and library calls are slow.
-_FIRST_BATCH = 40  # The edits that are tried on an analysis before any others, since each may take a while.
+_FEW_CALLS = 400_000  # For an analysis, whose edits are slow and come in a good order: for a first try, and for pairs.
 _MOST_SEEDS = 6
 _MOST_KEPT = 24
 _TELLING_GAIN = 3  # A token with both its neighbours. Less may come of a digit that the solution has elsewhere.
+_SETTINGS = ("number", "argument", "label", "value", "position", "function", "step")
 _NEVER_BY_CHANCE = ("wrong-brackets", "missing-break", "missing-reset", "missing-call", "one-object", "extra-rounding")
 
 
@@ -37,6 +36,7 @@ class Repair(NamedTuple):
     rank: tuple[int, ...]  # The lower, the likelier.
     texts: tuple[tuple[int, str], ...]  # The mended statements, each after its index in the slice.
     explanation: str  # A sentence on the slip, or "".
+    is_likely: bool  # Its slips are common ones, so no better repair need be looked for.
     besides: str = ""  # A built-in mistake that is left.
 
     @property
@@ -54,21 +54,25 @@ def find_repairs(edit_runner: EditRunner, did_run: bool) -> tuple[Repair, ...]:
     first = search.in_order(edit_runner.candidates(AS_IT_IS, _MOST_EDITS))
     first = list(filter(search.is_credible, first)) if search.is_typed else first
     results: dict[Candidate, ExperimentResult] = {}
-    for batch in filter(None, [first] if search.is_program else [first[:_FIRST_BATCH], first[_FIRST_BATCH:]]):
-        results |= edit_runner.run(batch, edit_runner.code_slice.draw, search.budget)
+    found: tuple[Repair, ...] = ()
+    for budget in (_MOST_CALLS,) if search.is_program else (_FEW_CALLS, _MOST_CALLS):
+        if not (untried := [candidate for candidate in first if candidate not in results]):
+            break
+        results |= edit_runner.run(untried, edit_runner.code_slice.draw, budget)
         as_it_is = results.get(AS_IT_IS)
         # Apart from its notebook the code must fail as it did there, or an edit proves nothing.
         if not as_it_is or search.is_right(as_it_is) or (did_run and not search.passes(as_it_is)):
             return ()
-        if found := search.repairs(results):
-            return found
-    if search.is_typed or not results:
-        return ()
+        if (found := search.repairs(results)) and found[0].is_likely:
+            break
+    if found or search.is_typed or not results:
+        return found
     seeds = search.seeds(first, results)
     second = [candidate for seed in seeds for candidate in edit_runner.candidates(seed, _MOST_EDITS // len(seeds))]
     # No pair may be believed while one of its edits could do alone.
     second = [*(candidate for candidate in first if candidate not in results), *search.in_order(second)]
-    return search.repairs(edit_runner.run(second, edit_runner.code_slice.draw, search.budget)) if second else ()
+    budget = _MOST_CALLS if search.is_program else _FEW_CALLS
+    return search.repairs(edit_runner.run(second, edit_runner.code_slice.draw, budget)) if second else ()
 
 
 class _Search:
@@ -84,7 +88,6 @@ class _Search:
         )
         self.is_chaotic = question.IS_CAPTURED_WHOLE and is_chaotic(edit_runner.solution_code, question)
         self.is_typed = all(is_typed(edit_runner.flow.statements[at]) for at in edit_runner.code_slice.editable)
-        self.budget = _MOST_CALLS if self.is_program else _MOST_CALLS_IN_ANALYSIS
         self.passes_of = cache(question.passes)
         own = (edit_runner.flow.statements[at].text for at in edit_runner.code_slice.editable)
         # Code that doesn't round must give the very value. An edit that comes near it does so by luck.
@@ -100,7 +103,7 @@ class _Search:
                 return edit.rarity > EVIDENT, -candidate.gain, self._rank(candidate)
             is_usual = candidate.gain > 0 or bool(explanation_of(edit.meaning))
             doubts = (not comparison.is_open(edit.where)) + (not is_usual)
-            return edit.rarity > EVIDENT, doubts, edit.rarity, is_coarse(edit.meaning), -candidate.gain
+            return edit.rarity > EVIDENT, doubts, edit.rarity, candidate.is_coarse, -candidate.gain
 
         return sorted(candidates, key=order)
 
@@ -130,11 +133,11 @@ class _Search:
             if candidate.edits and self.is_credible(candidate)
         }
         right = {candidate: "" for candidate, result_of_edit in credible.items() if self.is_right(result_of_edit)}
-        if not any(map(_is_fine, right)):
+        if all(candidate.is_coarse for candidate in right):
             left = {
                 candidate: self._remaining_mistake(result.answer.value)
                 for candidate, result in credible.items()
-                if result.answer and candidate.gain > 0 and _is_fine(candidate)
+                if result.answer and candidate.gain > 0 and not candidate.is_coarse
             }
             right = {candidate: mistake for candidate, mistake in left.items() if mistake} or right
         kept = sorted(right, key=self._rank)[:_MOST_KEPT]
@@ -153,6 +156,7 @@ class _Search:
                 self._rank(candidate),
                 tuple(candidate.texts.items()),
                 " ".join(dict.fromkeys(filter(None, (explanation_of(edit.meaning) for edit in candidate.edits)))),
+                all(edit.rarity <= LIKELY for edit in candidate.edits),
                 right[candidate],
             )
             for candidate in kept
@@ -196,10 +200,12 @@ class _Search:
         solution's.
         """
         count, rarity = len(candidate.edits), sum(edit.rarity for edit in candidate.edits)
-        coarse = sum(is_coarse(edit.meaning) for edit in candidate.edits)
+        coarse = candidate.is_coarse
         if self.is_program:
             return count, rarity, coarse, -candidate.gain
         gain = candidate.gain if candidate.gain >= _TELLING_GAIN else 0
+        if coarse:  # Any of these makes the code like the solution's, so the one that changes least is likeliest.
+            gain = -rarity * 1000 - candidate.size
         is_shared = not self.edit_runner.code_slice.shared.isdisjoint(candidate.texts)
         is_plain = rarity == EVIDENT or all(edit.meaning.mends.id == "missing-reset" for edit in candidate.edits)
         return count, is_shared and rarity > EVIDENT, not is_plain, coarse, -gain, rarity, -candidate.gain
@@ -213,8 +219,10 @@ class _Search:
             return False
         if self.is_program:
             return True
-        is_plain = all(edit.rarity == EVIDENT or edit.meaning.mends.what == "variable" for edit in candidate.edits)
-        if self.is_chaotic and candidate.gain <= 0 and not is_plain:
+        is_tuning = any(
+            edit.rarity > LIKELY or edit.meaning.mends.what.startswith(_SETTINGS) for edit in candidate.edits
+        )
+        if self.is_chaotic and candidate.gain <= 0 and is_tuning:
             return False  # Another seed or setting may well give the same score.
         is_likely = all(edit.rarity <= LIKELY for edit in candidate.edits)
         if question.expected and is_distinctive(
@@ -236,8 +244,3 @@ class _Search:
             return ""
         fitting = self.question.mistakes_that_fit(value, self.question.expected[self.draw])
         return min(fitting & {PERCENT.id, ROUNDED.id}, default="")
-
-
-def _is_fine(candidate: Candidate) -> bool:
-    """Whether none of its edits replaces a whole step."""
-    return not any(is_coarse(edit.meaning) for edit in candidate.edits)

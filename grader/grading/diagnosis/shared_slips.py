@@ -17,6 +17,8 @@ from grader.grading.question_code import NotebookCode
 from grader.marking.feedback import RIGHT_METHOD
 from grader.notebooks.dataflow.statements import Statement
 from grader.questions.base import Question
+from grader.values.conversion import content_of
+from grader.values.table_parts import describe_gaps
 
 
 class MendedNotebook:
@@ -41,8 +43,7 @@ class MendedNotebook:
             or question.KIND == "choice"
         ):
             return None
-        places = ((statement.cell, statement.lines) for statement in self.work.own_statements(question))
-        if not (causes := dict.fromkeys(code(self.mends[place][1]) for place in places if place in self.mends)):
+        if not (causes := list(map(code, self._causes(question)))):
             return None
         run = self._last_run = self._last_run or self.run(self._cells())
         answer = run.answers.get(question.id)
@@ -52,6 +53,18 @@ class MendedNotebook:
             return None
         feedback = f"{RIGHT_METHOD} It is off only by the slip in your {listed(causes)}: mend that, and this follows."
         return replace(mark, verdict="carried", score=mark.max_score, mistake=None, feedback=feedback, hint="")
+
+    def is_spoilt(self, question: Question) -> bool:
+        """Whether the mends leave this answer missing or NaN, so that they show nothing about it."""
+        if not self._last_run or not self._causes(question):
+            return False
+        answer = self._last_run.answers.get(question.id)
+        return not answer or bool(describe_gaps([content_of(answer.value)], content_of(question.right)))
+
+    def _causes(self, question: Question) -> list[str]:
+        """Returns the earlier questions whose slips are in lines that this answer depends on."""
+        places = ((statement.cell, statement.lines) for statement in self.work.own_statements(question))
+        return list(dict.fromkeys(self.mends[place][1] for place in places if place in self.mends))
 
     def _cells(self) -> list[Cell]:
         cells = list(self.work.placement.cells)

@@ -14,7 +14,7 @@ from grader.common.results import Location
 from grader.grading.diagnosis.edits.change import Step, library_name
 from grader.grading.diagnosis.edits.solution_steps import as_expression, operands_of, operation_of, steps_at
 from grader.grading.diagnosis.traces import Trace
-from grader.values.summaries import MODULE, TABLE, Summary
+from grader.values.summaries import MODULE, NUMBER, TABLE, Summary
 
 _MOST_INLINED = 20  # nodes
 
@@ -52,7 +52,7 @@ class StepComparison:
         """Returns the student's first step with a result that the solution doesn't have, if that tells anything.
 
         A table can differ by mere style. So it counts only if the solution makes one with the same columns, but other
-        rows, out of the same value. A number or a column counts if it is a variable's value.
+        rows, out of the same value. A number or a column counts if it is a variable's value, and no mask.
         """
         right, unreached = [], list(_first_steps(self.solution, self.solution_open, self.is_reached))
         for where, start, theirs in sorted(_first_steps(self.student, self.student_open, self.agrees)):
@@ -67,8 +67,11 @@ class StepComparison:
             if isinstance(node, ast.Assign) and value and value.digests and node in self.student_open:
                 if self.agrees(value):
                     right.append(ast.unparse(node.targets[0]))
-                elif value.form != TABLE:
-                    is_telling = right or node.value is not self._last_value
+                elif value.form != TABLE and not any(isinstance(part, ast.Compare) for part in ast.walk(node.value)):
+                    # Without a like value that they never reach, the solution may simply have no need of this one.
+                    values = map(self.solution.summaries.get, self.solution_open)
+                    has_like = any(one and one[:2] == value[:2] and not self.is_reached(one) for one in values)
+                    is_telling = has_like and (right or node.value is not self._last_value)
                     return Departure(Location(at + 1, 1), tuple(right)) if is_telling else None
         return None
 
@@ -84,6 +87,10 @@ class StepComparison:
         theirs = [operation_of(node) for _, node in self.student.own_nodes()]
         ours = [operation_of(node) for _, node in self.solution.own_nodes()]
         surplus = frozenset(each for each in theirs if each and theirs.count(each) > ours.count(each))
+        # A student's own step from a column to a number stands in the place of the solution's, and not beside it.
+        changes = {
+            _change_of_form(node, self.student) for _, node in self.student.own_nodes() if operation_of(node) in surplus
+        }
         steps: dict[str, Step] = {}
         for node, at in self.solution_open.items():
             value, statement = self.solution.summaries.get(node), self.solution.code.flow.statements[at]
@@ -98,7 +105,9 @@ class StepComparison:
             expression = as_expression(node)
             for step in steps_at(expression, self.solution.summaries, partial(self._code_for, at=at, known=known)):
                 is_lacking = ours.count(step.operation) > theirs.count(step.operation) or expression is not node
-                steps.setdefault(step.template, step._replace(is_lacking=is_lacking, replaces=surplus))
+                only_replaces = _change_of_form(node, self.solution) in changes - {None}
+                step = step._replace(is_lacking=is_lacking, replaces=surplus, only_replaces=only_replaces)
+                steps.setdefault(step.template, step)
         return list(steps.values())
 
     def _code_for(self, name: ast.Name, at: int, known: Collection[str]) -> ast.expr | None:
@@ -149,6 +158,13 @@ def _open_nodes(trace: Trace, is_shared: Callable[[Summary], bool]) -> dict[ast.
                 waiting += ((child, at) for child in ast.iter_child_nodes(node) if child._fields)
                 waiting += statements_behind(node.id, at) if isinstance(node, ast.Name) else ()
     return found
+
+
+def _change_of_form(node: ast.AST, trace: Trace) -> tuple[str, str] | None:
+    """Returns the forms of a step's operand and of its result, if it makes a number out of something else."""
+    values = [trace.summaries.get(each) for each in (*operands_of(node, trace.summaries)[:1], node)]
+    forms = [value.form for value in values if value]
+    return (forms[0], forms[1]) if len(forms) == 2 and forms[0] != forms[1] == NUMBER else None
 
 
 def _first_steps(

@@ -23,6 +23,9 @@ from grader.grading.diagnosis.edits.change import (
 )
 from grader.marking.slip_messages import Slip
 
+_GIVES_A_NEW_TABLE = ("drop", "fillna", "replace", "sort_", "rename", "reset_index", "set_index", "astype", "assign")
+# With texts, so that the engine also mends it in all its places at once.
+_RESULT_DROPPED = Meaning(Slip("", "result-dropped", "shown"), Slip("", "result-dropped", "kept"))
 _LOOPS = ast.For | ast.While
 _GIVES_NONE = ("append", "extend", "insert", "remove", "sort", "reverse", "add", "update", "shuffle")
 
@@ -63,10 +66,14 @@ def _in_its_place(statement: Any, holder: ast.AST, context: EditContext) -> Iter
         case ast.Expr(ast.Constant()):
             return
         case ast.Expr(value):
+            is_tidying = isinstance(value, ast.Call) and name_of(value).startswith(_GIVES_A_NEW_TABLE)
             if not isinstance(holder, ast.Module):
                 yield Replacement([ast.Return(value)], mends("missing-return"))
-            if name := next((node.id for node in ast.walk(value) if _is_variable(node, context)), ""):  # type: ignore[attr-defined]
-                yield Replacement([_assignment(name, value)], mends("result-dropped"))
+            if isinstance(value, ast.Call) and isinstance(owner := getattr(value.func, "value", None), ast.Subscript):
+                kept = ast.Assign([copy_with(owner, ctx=ast.Store())], value, lineno=0)  # As for `df["age"].fillna(0)`.
+                yield Replacement([kept], _RESULT_DROPPED, EVIDENT if is_tidying else LIKELY)
+            elif name := next((node.id for node in ast.walk(value) if _is_variable(node, context)), ""):  # type: ignore[attr-defined]
+                yield Replacement([_assignment(name, value)], _RESULT_DROPPED, EVIDENT if is_tidying else LIKELY)
             if isinstance(value, ast.Compare) and isinstance(value.left, ast.Name):
                 yield Replacement([_assignment(value.left.id, value.comparators[0])], swaps("operator", "=="))
         case ast.Assign(value=ast.Call() as call) | ast.AugAssign(value=ast.Call() as call) if (

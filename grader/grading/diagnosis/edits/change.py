@@ -68,6 +68,7 @@ class Step(NamedTuple):
     inner: str = ""  # If it is two operations in a row, the code of the first.
     is_lacking: bool = False  # The student has it fewer times than the solution. Otherwise only its arguments differ.
     replaces: frozenset[str] = frozenset()  # The student's operations that the solution lacks.
+    only_replaces: bool = False  # It is tried only in the place of one of those.
 
 
 @dataclass(frozen=True)

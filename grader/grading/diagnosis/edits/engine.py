@@ -16,7 +16,7 @@ from grader.notebooks.dataflow.statements import Statement
 
 _MOST_VARIABLES = 12
 _REPEATED: tuple[str, ...] = ("variable", "function", "label", "comparison", "position", "operator", "unused-parameter")
-_REPEATED += ("step", "scoring-rows", "leakage")
+_REPEATED += ("step", "scoring-rows", "leakage", "result-dropped")
 
 
 class _Site(NamedTuple):

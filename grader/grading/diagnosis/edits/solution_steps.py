@@ -39,7 +39,11 @@ def replacements_for(node: ast.expr, parent: ast.AST, context: EditContext) -> I
         return
     operation = operation_of(node)
     for step in context.steps:
-        if step.is_lacking and (rarity := _rarity(step, context.summaries.get(node))) is not None:
+        if (
+            step.is_lacking
+            and not step.only_replaces
+            and (rarity := _rarity(step, context.summaries.get(node))) is not None
+        ):
             yield Replacement(
                 from_template(step.template, node), _adding("" if step.inner else step.template, node), rarity
             )

@@ -78,7 +78,7 @@ def test_the_tutorial_gives_the_marks_and_feedback_that_it_describes(tmp_path):
     marks = {result["name"]: result["questions"] for result in results_in(course / "grades")}
     assert {name: [mark["verdict"] for mark in questions] for name, questions in marks.items()} == {
         "Doe, Alex": ["correct", "correct", "to_review"],
-        "Roe, Sam": ["correct", "wrong", "to_review"],
-        "Poe, Kim": ["wrong", "correct", "to_review"],
+        "Roe, Sam": ["correct", "partial", "to_review"],
+        "Poe, Kim": ["partial", "correct", "to_review"],
     }
     assert marks["Roe, Sam"][1]["where"]

@@ -53,6 +53,7 @@ def signed_points(points: float) -> str:
     return f"{'−' if points < 0 else '+'}{format_points(abs(points))}"
 
 
+ONE_STEP_GIVES = "That is just the value that one wrong step gives"
 EARNS_PART = "so it earns part of the marks."
 EDITED_SINCE = "This exercise seems to have changed since you got it"
 USES_A_BLANK = "It uses something that is still the placeholder `...`: answer the earlier question first."
@@ -73,7 +74,7 @@ _ADVICE_BY_PATTERN = {
     r"StdinNotImplementedError|EOFError": "Nobody is there to answer `input()` during grading.",
     r"SystemExit": "`exit()` ends the cell there.",
     r"ZeroDivisionError": "Something was divided by zero.",
-    r"KeyError: (\d|.*(None of \[|not in index))": (
+    r"KeyError: (\d|.*\[\d.*(are in the|not in index))": (
         "On a pandas object, `[...]` looks up labels. For positions, use `.iloc[...]`, or `.to_numpy()` first."
     ),
     r"bitwise_xor|for \^:": "In Python a power is written `**`, not `^`.",

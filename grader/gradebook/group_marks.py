@@ -10,7 +10,7 @@ from typing import TypeAlias
 from msgspec.structs import replace
 
 from grader.common.results import Mark, Result
-from grader.common.wording import EARNS_PART, code, format_points
+from grader.common.wording import EARNS_PART, ONE_STEP_GIVES, code, format_points
 from grader.gradebook.doubts import Doubt, Remedy
 from grader.gradebook.journal import GroupMark, HandMark, Journal, Subject
 from grader.gradebook.manual_marks import with_hand_mark
@@ -40,7 +40,7 @@ def with_shared_credit(result: Result, credit: SharedCredit) -> Result:
         score = credit.get((group_subject(result.exercise or "", mark), result.variant), 0) if mark.group else 0
         if score <= (mark.score or 0):
             return mark
-        reason = "" if mark.score else f"\nThat is just the value that one wrong step gives, {EARNS_PART}"
+        reason = "" if mark.score else f"\n{ONE_STEP_GIVES}, {EARNS_PART}"
         return replace(mark, verdict="partial", score=score, feedback=mark.feedback + reason)
 
     return _with_marks(result, list(map(raised, result.questions))) if credit else result

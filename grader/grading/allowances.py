@@ -20,6 +20,7 @@ _RULES_IT_OUT = re.compile(
     r"(?i)\bt\W{1,3}(dist|interval|based|quantile|crit|confid|CI)|\bexact|\bstudent|\bWelch|\bprediction"
 )
 _SHARE_OF_WIDTH = 0.01  # How far each end may be off. At 95%, that allows it from about 60 rows up.
+_FOR_ROUNDED_QUANTILE = 2e-4  # How far any number may be off, as a share of itself, for 1.96 in place of 1.95996.
 
 
 def with_allowances(key: Key, work: NotebookCode) -> Key:
@@ -32,14 +33,20 @@ def with_allowances(key: Key, work: NotebookCode) -> Key:
 def _widened(question: AnyQuestion, work: NotebookCode) -> AnyQuestion:
     if type(question) is not ValueQuestion or question.has_tolerance or question.bounds:
         return question
-    right = content_of(question.right)
-    ends = np.concatenate([[], *numbers_in(right)])
-    if not len(ends) == count_of(right) == 2 or _RULES_IT_OUT.search(work.bundle.prompts.get(question.id, "")):
-        return question
     theirs, ours = (
         any(_NORMAL_QUANTILE.search(statement.text) for statement in code.own_statements(question))
         for code in (work, work.solution_code)
     )
-    # Where the solution approximates too, it is by 1.96 or by 1.95996, and there is much less to allow for.
-    share = _SHARE_OF_WIDTH / (10 if ours else 1)
-    return replace(question, tolerance=share * float(abs(ends[1] - ends[0]))) if theirs else question
+    right = content_of(question.right)
+    ends = np.concatenate([[], *numbers_in(right)])
+    if not theirs or not len(ends):
+        return question
+    if len(ends) == count_of(right) == 2 and not _RULES_IT_OUT.search(work.bundle.prompts.get(question.id, "")):
+        # Where the solution approximates too, it is by 1.96 or by 1.95996, and there is much less to allow for.
+        share = _SHARE_OF_WIDTH / (10 if ours else 1)
+        return replace(question, tolerance=share * float(abs(ends[1] - ends[0])))
+    # A tolerance replaces the rule on rounding, so it is given only to an answer that needs it.
+    widened, answer = replace(question, relative_tolerance=_FOR_ROUNDED_QUANTILE), work.run.answers.get(question.id)
+    return (
+        widened if answer and not question.is_right(answer.value, 0) and widened.is_right(answer.value, 0) else question
+    )

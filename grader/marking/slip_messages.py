@@ -48,6 +48,7 @@ _SENTENCES = {
     "wrong-scoring-rows": "the model is scored on rows that it was fitted on, and not on the held-out ones alone",
     "leakage": "this learns from all the rows before some are held out, so the test rows leak into the training",
     "mean-of-means": "this averages within groups first, which gives a small group as much weight as a large one",
+    "compares-with-nan": "NaN isn't equal to anything, not even to NaN, so a comparison can't find it",
     "changed-given": "this changes the given data for every later question, so it should work on a copy",
     "off-by-one": "a count or a position is off by one",
     "return-in-loop": "`return` inside the loop ends the function before the loop is done",
@@ -86,7 +87,9 @@ class Slip(NamedTuple):
     def description(self) -> str:
         """A clause for the student, such as "the operator `+` isn't the one that is needed"."""
         if self.id == "wrong-arguments" and self.text:
-            return f"the arguments of {code(self.text)} aren't those that the question asks for"
+            return f"{code(self.text)} isn't given the values that the question asks for"
+        if self.id == "wrong-argument" and self.text.isidentifier():
+            return f"{code(self.text)} doesn't hold the values that are needed here"
         if self.id in _SENTENCES:
             return _SENTENCES[self.id]
         verb = _VERBS[self.how]

@@ -26,8 +26,8 @@ _RELATIONS: dict[str, Callable[[Array, Array], Array]] = {
     "It is still on the scale of logarithms.": lambda _, right: np.log(right),
     "It is off by a factor of two.": lambda own, right: right * np.where(own > right, 2, 0.5),
     "It has counts or totals, where shares are needed.": lambda own, right: _scaled(own, right, sums_to=(1, 100)),
-    "Its entries are all off by the same factor.": lambda own, right: _scaled(own, right),
-    "Its entries are all off by the same amount.": lambda own, right: _shifted(own, right),
+    "The wrong entries are all off by the same factor.": lambda own, right: _scaled(own, right),
+    "The wrong entries are all off by the same amount.": lambda own, right: _shifted(own, right),
     "Its centre is right, but its width is not.": lambda own, right: _widened(own, right),
 }
 _MOST_ENTRIES = 100_000

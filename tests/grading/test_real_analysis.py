@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.homework import SETTINGS, SOLUTION
+from tests.support.homework import SETTINGS, SHARED_TABLE, SOLUTION
 from tests.support.notebooks import NotebookCode, line_of, marks_of, quick_course
 
 DUMMIES = "X = pd.get_dummies(rides[['km', 'town']], drop_first=True, dtype=float)"
@@ -111,3 +111,23 @@ def test_without_slip_credit_a_slip_is_named_and_earns_nothing(tmp_path, runner,
     work = NotebookCode("rides", quick_course(tmp_path, runner, rides=SOLUTION)).solved()
     marks = marks_of(grade(work.edit('"km", "max"', '"km", "min"')))
     assert scores(marks) == {"towns": 0} and marks["towns"].where
+
+
+@pytest.mark.slow
+def test_a_shared_table_a_rounded_quantile_and_a_comparison_with_nan(tmp_path, runner, grade):
+    solution = SOLUTION.split("# %% [markdown]")[0] + SHARED_TABLE
+    work = NotebookCode("rides", quick_course(tmp_path, runner, SETTINGS, rides=solution)).solved()
+    work.answer(
+        by_town="""
+            kept = rides.dropna(subset=['fare'])
+            by_town = kept.groupby('town').agg(n=('fare', 'count'))
+            by_town['fare'] = kept.groupby('town')['fare'].mean()
+        """,
+        per_km="per_km = kept['fare'].sum() / kept['km'].sum()",
+        limits="limits = [middle - 1.96 * error, middle, middle + 1.96 * error]",
+        known="def known(values):\n    return sum(value for value in values if value != np.nan)",
+    )
+    marks = marks_of(grade(work))
+    assert scores(marks) == {"by_town": 0.5, "known": 0.5}
+    assert line_of(marks["by_town"], work).startswith("kept =") and marks["per_km"].verdict == "carried"
+    assert marks["known"].mistake == "compares-with-nan"

@@ -88,3 +88,29 @@ loss = log_loss(y_test, classifier.predict_proba(scaler.transform(X_test))[:, 1]
 ask("classifier", points=2)
 ask("loss", points=2)
 """
+SHARED_TABLE = """
+from scipy import stats
+middle, error = 10 * rides.fare.mean(), rides.fare.std()
+# %%
+### BEGIN SOLUTION
+long = rides[rides["km"] > 3]
+by_town = long.groupby("town").agg(n=("fare", "size"), fare=("fare", "mean"))
+### END SOLUTION
+ask("by_town")
+# %%
+### BEGIN SOLUTION
+per_km = long["fare"].sum() / long["km"].sum()
+### END SOLUTION
+ask("per_km")
+# %%
+### BEGIN SOLUTION
+limits = middle + stats.norm.ppf([0.025, 0.5, 0.975]) * error
+### END SOLUTION
+ask("limits")
+# %%
+### BEGIN SOLUTION
+def known(values):
+    return np.nansum(values)
+### END SOLUTION
+ask("known", cases=[([1.5, np.nan, 2.25],), ([4.0, 0.5],), ([np.nan, 7.0],)])
+"""

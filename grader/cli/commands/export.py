@@ -105,7 +105,8 @@ def _to_lms(
         pages = [str(out / page) for page, each in filled.undelivered.items() if each == why]
         shown = listed(pages) if len(pages) <= 3 else f"{len(pages):,} of the pages in {out / 'feedback'}"
         say(f"Send {shown} yourself. The zip leaves such feedback out, since {why}", "yellow")
-    say(system.ADVICE)
+    if feedback:
+        say(system.ADVICE)
     if filled.outstanding:
         say(
             f"Outstanding, and left out of the CSV ({len(filled.outstanding)}):\n  " + "\n  ".join(filled.outstanding),

@@ -17,7 +17,7 @@ from msgspec.structs import replace
 from grader.common.base import MachineFault
 from grader.common.results import Location, Mark
 from grader.common.run_protocol import Answer
-from grader.common.wording import code, counted, listed
+from grader.common.wording import ONE_STEP_GIVES, code, counted, listed
 from grader.grading.diagnosis import generated_mistakes, partial_credit
 from grader.grading.diagnosis.code_slice import changing_givens, in_notebook, own_statements, slice_for
 from grader.grading.diagnosis.repair_messages import quoted_line, with_repairs
@@ -38,6 +38,8 @@ from grader.values.table_parts import describe_columns, describe_gaps, describe_
 
 _AT_FAULT = ("wrong", "partial", "error", "timeout")
 _MOST_SEARCHES = 12  # in one notebook
+# These slips describe how the solution is written. Other code can give the same value without having them.
+_ONLY_OF_THE_SOLUTION = ("wrong-variable", "wrong-number", "wrong-value", "wrong-label", "wrong-position")
 
 
 class Diagnosis:
@@ -208,6 +210,8 @@ class Diagnosis:
         if not (slip := generated_mistakes.common_slip([slip for slip, _ in slips])):
             return None
         is_theirs = any(slip.text in statement.text for statement in own_statements(self.work, question))
+        if not is_typed and not (slip.text and is_theirs) and slip.id in _ONLY_OF_THE_SOLUTION:
+            return self._for_one_step(question, replace(mark, feedback=f"{mark.feedback} {ONE_STEP_GIVES}."))
         hint = value_hints.as_one_slip_gives(slip if is_theirs else slip._replace(text=""))
         mark = replace(mark, feedback=f"{mark.feedback} {hint.message}", mistake=hint.mistake, hint="")
         return self._for_one_step(question, mark)
@@ -222,6 +226,8 @@ class Diagnosis:
             sentence = f"{Slip('', 'leakage').description}."
         elif (departure := findings.departure) and mark.verdict == "wrong":
             where = in_notebook(departure.where, statements)
+            if not departure.rows and where.cell <= max(statement.cell for statement in statements):
+                return mark  # A value from an earlier cell may have been made for another question.
             sentence = "this is your first step with a result that the solution doesn't have."
             if right := departure.right_so_far[-4:]:
                 sentence += f" Before it, {listed(map(code, right))} {'is' if len(right) == 1 else 'are'} fine."

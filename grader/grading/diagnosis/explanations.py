@@ -24,7 +24,7 @@ _EXPLANATIONS = {
     r": (count|size) > (_0\.)?(count|size)": "`size` counts all rows, and `count` only those with a value.",
     r"^missing-step: .*> .*drop_duplicates": "Repeated rows are still in.",
     r"^missing-step: .*> .*\b(dropna|notna|notnull)\(": "Rows with missing values are still in.",
-    r"^missing-step: .*> .*\b(fillna|interpolate|ffill)\(": "The gaps in the data are still there.",
+    r"^missing-step: .*> .*\b(fillna|interpolate|ffill)\(": "Check how the gaps in the data are filled.",
     r"^missing-step: .*> .*\.str\.": "Text that is spelt in different ways still counts as different.",
     r"^missing-step: .*> .*add_constant": "The model has no intercept.",
     r"^missing-step: .*> .*Scaler": "The features aren't standardised at this step.",
@@ -46,9 +46,12 @@ _EXPLANATIONS = {
     r"argument-(ascending|reverse)": "The order is the wrong way round.",
     r"argument-weights|^wrong-function: mean > .*average": "Check whether all rows are to have the same weight.",
     r"argument-(center|min_periods|window)": "Check which rows each window covers.",
+    r"argument-cv": "Check which folds are used.",
+    r"^missing-count": "It is a total, where a mean is needed.",
     r"argument-scoring": "Check which measure the model is scored by.",
     r"argument-(dayfirst|format)": "Check how the dates are read.",
     r"^wrong-\w+: .*> .*\b(percentile|quantile|ppf)\(": "Check how much of the distribution lies in each tail.",
+    r"^wrong-arguments: (plot|scatter|barh?|hist) |^wrong-argument: \w+ >": "Check how those values were worked out.",
     r"^wrong-condition": "It keeps other rows than the question asks for.",
 }
 

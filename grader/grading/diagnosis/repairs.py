@@ -236,7 +236,7 @@ class _Search:
         if question.is_formula:  # It is then tried on other data too.
             return candidate.gain > 0 or is_simple
         is_mix_up = is_simple and question.KIND == "number" and slips.pop().what in ("variable", "label")
-        return is_mix_up or (candidate.gain > 0 and is_likely)
+        return (is_mix_up and candidate.gain >= 0) or (candidate.gain > 0 and is_simple)
 
     def _remaining_mistake(self, value: Value) -> str:
         """Returns the id of the percentage or rounding mistake, if that is all that is still wrong."""

@@ -63,8 +63,9 @@ class StepComparison:
                 if is_alike and theirs.rows != ours.rows:
                     return Departure(where, rows=(theirs.rows, ours.rows))
         for at, node in self.student.own_nodes():
+            is_variable = isinstance(node, ast.Assign) and not isinstance(node.targets[0], ast.Subscript)
             value = self.student.summaries.get(node.value) if isinstance(node, ast.Assign) else None
-            if isinstance(node, ast.Assign) and value and value.digests and node in self.student_open:
+            if isinstance(node, ast.Assign) and is_variable and value and value.digests and node in self.student_open:
                 if self.agrees(value):
                     right.append(ast.unparse(node.targets[0]))
                 elif value.form != TABLE and not any(isinstance(part, ast.Compare) for part in ast.walk(node.value)):
@@ -157,6 +158,9 @@ def _open_nodes(trace: Trace, is_shared: Callable[[Summary], bool]) -> dict[ast.
             if not (value and value.form != MODULE and is_shared(value)):
                 waiting += ((child, at) for child in ast.iter_child_nodes(node) if child._fields)
                 waiting += statements_behind(node.id, at) if isinstance(node, ast.Name) else ()
+            elif isinstance(node, ast.Name):  # A step that is left out may belong where the variable is made.
+                made = ((getattr(statement, "value", node), at) for statement, at in statements_behind(node.id, at))
+                found |= {part: at for part, at in made if trace.summaries.get(part) == value}
     return found
 
 

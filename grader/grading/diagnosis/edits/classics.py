@@ -26,12 +26,17 @@ _SCORES = re.compile(r"predict\w*|decision_function|score|\w+_(score|error|curve
 _FOR_TESTING = (("train", "test"), ("Train", "Test"), ("tr", "te"), ("tr", "ts"), ("train", "val"), ("train", "valid"))
 _IS_HELD_OUT = re.compile(r"(?i)test|valid|(te|ts|val)\b")
 _WITHOUT_INTERCEPT = ("OLS", "WLS", "GLM", "Logit", "Probit", "Poisson")  # statsmodels adds none to these by itself.
+_NAN = re.compile(r"(?i)\w+\.nan|float\('nan'\)")
 _LEAKAGE = Meaning(Slip("", "leakage", "before"), Slip("", "leakage", "after"))
 _ESTIMATOR = re.compile(r"LogisticRegression|KNeighbors\w+|SV[CR]|Ridge|Lasso|KMeans|MLP\w+")
 
 
 def replacements_for(node: ast.AST, context: EditContext) -> Iterator[Replacement]:
     """Yields the replacements for one node."""
+    match node:
+        case ast.Compare(value, [ast.Eq() | ast.NotEq() as operator], [nan]) if _NAN.fullmatch(ast.unparse(nan)):
+            test = "_0 != _0" if isinstance(operator, ast.Eq) else "_0 == _0"
+            yield Replacement(from_template(test, value), mends("compares-with-nan"), EVIDENT)
     if not isinstance(node, ast.Call):
         return
     if _SCORES.fullmatch(name_of(node)):

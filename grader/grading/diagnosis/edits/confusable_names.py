@@ -51,6 +51,7 @@ KEYWORDS = {
     "value_counts": "normalize=True",
     "KFold StratifiedKFold": "shuffle=True",
     "enumerate": "start=1",
+    "chi2_contingency": "correction=False",
     "ttest_1samp ttest_ind ttest_rel mannwhitneyu wilcoxon f_oneway spearmanr sem": "nan_policy='omit'",
 }
 

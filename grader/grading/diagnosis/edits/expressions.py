@@ -6,6 +6,7 @@ and the one that it would make in the solution.
 
 import ast
 import math
+import re
 from collections.abc import Iterator
 from difflib import get_close_matches
 from itertools import combinations
@@ -245,9 +246,16 @@ def _constants(node: ast.Constant, parent: ast.AST, context: EditContext) -> Ite
     for each, rarity in others:
         if repr(each) not in (text, idle) and not (is_exponent and isinstance(each, int) and each > 4):
             yield Replacement(from_template(repr(each)), swaps(what, text, repr(each)), rarity)
-    for name in context.counters if isinstance(parent, ast.keyword) else context.variables:
+    is_setting = isinstance(parent, ast.keyword) and not _solution_computes(parent, context)
+    for name in context.counters if is_setting else context.variables:
         is_likely = isinstance(parent, ast.keyword) or isinstance(value, str)
         yield Replacement(from_template(name), swaps(what, text, name), POSSIBLE if is_likely else REMOTE)
+
+
+def _solution_computes(keyword: ast.keyword, context: EditContext) -> bool:
+    """Whether the solution gives this keyword a variable or a call, as in `cv=folds`, and not a literal."""
+    given = (each for calls in context.calls.values() for call in calls for each in call.keywords)
+    return any(each.arg == keyword.arg and isinstance(each.value, ast.Name | ast.Call) for each in given)
 
 
 def _calls(node: ast.Call) -> Iterator[Replacement]:
@@ -288,7 +296,8 @@ def _additions(node: ast.expr, parent: ast.AST, context: EditContext) -> Iterato
     if isinstance(node, ast.Constant | ast.Slice | ast.Starred | ast.Lambda) or getattr(parent, "func", None) is node:
         return
     taker = name_of(parent) if isinstance(parent, ast.Call) else ""
-    is_result = isinstance(parent, ast.Assign | ast.AugAssign | ast.Return)
+    is_unpacked = isinstance(parent, ast.Assign) and isinstance(parent.targets[0], ast.Tuple)
+    is_result = isinstance(parent, ast.Assign | ast.AugAssign | ast.Return) and not is_unpacked
     is_variable = isinstance(node, ast.Name) and node.id in context.variables
     if getattr(parent, "test", None) is node:
         yield Replacement(
@@ -300,7 +309,7 @@ def _additions(node: ast.expr, parent: ast.AST, context: EditContext) -> Iterato
     elif (is_result or taker in (*_STEP_OF, "append")) and not isinstance(node, ast.List | ast.Tuple | ast.Dict):
         for what, template in _STEPS.items():
             yield Replacement(from_template(template, node), adds(what), POSSIBLE)
-        for name in context.variables if is_result and (is_variable or "sum" in ast.unparse(node)) else ():
+        for name in context.variables if is_result and (is_variable or re.search("sum|dot", ast.unparse(node))) else ():
             yield Replacement(from_template(f"_0 / len({name})", node), adds("count"), POSSIBLE)
         if is_variable and isinstance(parent, ast.Assign):
             yield Replacement(from_template("_0.copy()", node), adds("copy"), POSSIBLE)

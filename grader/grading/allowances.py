@@ -1,6 +1,7 @@
-"""Widens a question for one student whose code uses the textbook's approximation for a confidence interval.
+"""Widens a question for one student whose code takes a quantile from a table, or rounds a number on the way.
 
-With a few dozen rows or more, 1.96 standard errors give nearly the interval that the t distribution does.
+With a few dozen rows or more, 1.96 standard errors give nearly the interval that the t distribution does. And a result
+from rounded parts can be nearer to the solution's than a rounding is, without being a rounding of it.
 """
 
 import re
@@ -15,38 +16,44 @@ from grader.questions.registry import AnyQuestion
 from grader.values.content import count_of, numbers_in
 from grader.values.conversion import content_of
 
-_NORMAL_QUANTILE = re.compile(r"(?<![\w.])(1\.96|1\.64\d?|2\.57\d?|2\.58)\b|\bnorm\.(ppf|interval|isf)\(")
-_RULES_IT_OUT = re.compile(
+_QUANTILE = re.compile(r"(?<![\w.])(1\.[6-9]|2\.[0-7])\d+\b|\bnorm\.(ppf|interval|isf)\(")
+_ROUNDS = re.compile(r"\bround\(")
+_RULES_OUT_THE_NORMAL = re.compile(
     r"(?i)\bt\W{1,3}(dist|interval|based|quantile|crit|confid|CI)|\bexact|\bstudent|\bWelch|\bprediction"
 )
-_SHARE_OF_WIDTH = 0.01  # How far each end may be off. At 95%, that allows it from about 60 rows up.
-_FOR_ROUNDED_QUANTILE = 2e-4  # How far any number may be off, as a share of itself, for 1.96 in place of 1.95996.
+# How far each end of an interval may be off, as a share of its width.
+_NORMAL_FOR_T = 0.01  # At 95%, that allows it from about 60 rows up.
+_FROM_A_TABLE = 0.0013  # The right quantile, to two decimals.
+# How far a number in any other answer may be off, as a share of itself.
+_ROUNDED_QUANTILE, _ROUNDED_PART = 2e-4, 2e-5
 
 
 def with_allowances(key: Key, work: NotebookCode) -> Key:
-    """Returns the key with a tolerance on each interval that this student approximates, where the prompt allows it."""
-    if not any(_NORMAL_QUANTILE.search(cell.source) for cell in work.placement.cells if cell.kind == "code"):
+    """Returns the key with a tolerance on each question that this student approximates, where the prompt allows it."""
+    sources = [cell.source for cell in work.placement.cells if cell.kind == "code"]
+    if not any(_QUANTILE.search(source) or _ROUNDS.search(source) for source in sources):
         return key
     return replace(key, questions=tuple(_widened(question, work) for question in key.questions))
 
 
 def _widened(question: AnyQuestion, work: NotebookCode) -> AnyQuestion:
-    if type(question) is not ValueQuestion or question.has_tolerance or question.bounds:
+    if type(question) is not ValueQuestion or question.has_tolerance or question.bounds or question.precision:
         return question
-    theirs, ours = (
-        any(_NORMAL_QUANTILE.search(statement.text) for statement in code.own_statements(question))
-        for code in (work, work.solution_code)
-    )
-    right = content_of(question.right)
-    ends = np.concatenate([[], *numbers_in(right)])
-    if not theirs or not len(ends):
+    answer, right = work.run.answers.get(question.id), content_of(question.right)
+    numbers = np.concatenate([[], *(each.ravel() for each in numbers_in(right) if each.dtype.kind == "f")])
+    # A tolerance replaces the rule on rounding, so only an answer that needs it gets one. A count never does.
+    if not answer or (numbers == numbers.round()).all() or question.is_right(answer.value, 0):
         return question
-    if len(ends) == count_of(right) == 2 and not _RULES_IT_OUT.search(work.bundle.prompts.get(question.id, "")):
-        # Where the solution approximates too, it is by 1.96 or by 1.95996, and there is much less to allow for.
-        share = _SHARE_OF_WIDTH / (10 if ours else 1)
-        return replace(question, tolerance=share * float(abs(ends[1] - ends[0])))
-    # A tolerance replaces the rule on rounding, so it is given only to an answer that needs it.
-    widened, answer = replace(question, relative_tolerance=_FOR_ROUNDED_QUANTILE), work.run.answers.get(question.id)
-    return (
-        widened if answer and not question.is_right(answer.value, 0) and widened.is_right(answer.value, 0) else question
-    )
+    has_quantile = _uses(_QUANTILE, question, work)
+    if has_quantile and len(numbers) == count_of(right) == 2:
+        prompt = work.bundle.prompts.get(question.id, "")
+        is_strict = _uses(_QUANTILE, question, work.solution_code) or _RULES_OUT_THE_NORMAL.search(prompt)
+        return replace(question, tolerance=(_FROM_A_TABLE if is_strict else _NORMAL_FOR_T) * float(np.ptp(numbers)))
+    if not (has_quantile or _uses(_ROUNDS, question, work)):
+        return question
+    widened = replace(question, relative_tolerance=_ROUNDED_QUANTILE if has_quantile else _ROUNDED_PART)
+    return widened if widened.is_right(answer.value, 0) else question
+
+
+def _uses(pattern: re.Pattern[str], question: ValueQuestion, work: NotebookCode) -> bool:
+    return any(pattern.search(statement.text) for statement in work.own_statements(question))

@@ -41,7 +41,33 @@ ask("first", cases=[(pd.Series([4, 5], ["a", "b"]),), (pd.Series([6, 7], ["c", "
 chart = cars.groupby(cars.sold.dt.to_period("M")).km.sum().plot.bar()
 ### END SOLUTION
 ask("chart")
+# %% [markdown]
+# Set `by_month` to the distance of the cars sold in each month, in calendar order.
+# %%
+### BEGIN SOLUTION
+by_month = cars.groupby(cars.sold.dt.to_period("M")).km.sum()
+### END SOLUTION
+ask("by_month")
+# %% [markdown]
+# Each car is one order. Set `worn` to a list of the years of those with over 50 km.
+# %%
+### BEGIN SOLUTION
+worn = cars.loc[cars.km > 50, "year"].tolist()
+### END SOLUTION
+ask("worn")
+# %%
+### BEGIN SOLUTION
+last_sale = cars.sold.max()
+weekday = last_sale.day_name()
+spread = cars.km.std()
+interval = stats.t.interval(0.95, 4, cars.km.mean(), cars.km.sem())
+### END SOLUTION
+ask("last_sale")
+ask("weekday")
+ask("spread")
+ask("interval")
 """
+AROUND_THE_MEAN = "interval = [cars.km.mean() + sign * {} * cars.km.sem() for sign in (-1, 1)]"
 BY_MONTH = "cars.groupby(cars.sold.dt.month.rename('month')).km"
 
 
@@ -57,6 +83,17 @@ def solved(tmp_path_factory, runner):
         {
             "mean_year": ("mean_year = cars.year.median()", "to_review"),
             "outcome": ("outcome = tuple(stats.ttest_1samp(sample, 1.5, alternative='greater'))", "to_review"),
+            "by_month": (f"by_month = {BY_MONTH}.sum().sort_values()", "to_review"),
+            "worn": ("worn = sorted(cars.year[:3], reverse=True)", "to_review"),
+            "last_sale": (
+                "last_sale = '20 April 2024'\nweekday = 'sat'\n"
+                "spread = (((cars.km - round(cars.km.mean() + 0.05, 2)) ** 2).sum() / 4) ** 0.5\n"
+                + AROUND_THE_MEAN.format(2.776),
+                "to_review",
+            ),
+            "weekday": (None, "to_review"),
+            "spread": (None, "correct"),
+            "interval": (None, "correct"),
             "old": ("old = cars.iloc[1:3].sort_values('km', ascending=False).reset_index(drop=True)", "correct"),
             "first": ("def first(series):\n    return series[0]", "to_review" if pd.__version__ >= "3" else "correct"),
             "chart": (f"{BY_MONTH}.sum().plot.bar()\nplt.show()\nchart = plt.gcf()", "to_review"),
@@ -68,11 +105,20 @@ def solved(tmp_path_factory, runner):
             "first": ("def first(series):\n    return dict(series)[0]", "wrong"),
             "chart": (f"chart = {BY_MONTH}.sum().plot.bar()", "correct"),
         },
-        {"mean_year": ("mean_year = 2011", "correct"), "chart": ("chart = plt.figure()", "wrong")},
+        {
+            "mean_year": ("mean_year = 2011", "correct"),
+            "chart": ("chart = plt.figure()", "wrong"),
+            "by_month": (f"by_month = {BY_MONTH}.sum()", "correct"),
+            "worn": ("worn = [2014, 2010, 2009]", "wrong"),
+            "last_sale": ("last_sale = '21 April 2024'\nweekday = 'Fri'\n" + AROUND_THE_MEAN.format(1.96), "wrong"),
+            "weekday": (None, "wrong"),
+            "interval": (None, "wrong"),
+        },
+        {"chart": (f"chart = plt.figure()\n{BY_MONTH}.sum().to_frame().plot.bar()", "to_review")},
     ],
 )
 def test_only_a_doubtful_answer_goes_to_a_person(solved, grade, answers):
-    marks = marks_of(grade(solved().answer(**{name: code for name, (code, _) in answers.items()})))
+    marks = marks_of(grade(solved().answer(**{name: code for name, (code, _) in answers.items() if code})))
     assert {name: marks[name].verdict for name in answers} == {name: each for name, (_, each) in answers.items()}
 
 

@@ -2,11 +2,15 @@
 
 A median of 2010 passes for a mean of 2011.15, as if it were rounded. Beside a statistic, any tiny p-value passes for
 any other. A formula comes within the tolerance of a bootstrap. And leakage often leaves a score just as it was.
+Labelled rows are compared in any order, though the prompt may ask for the one that `groupby` gives.
 """
 
 import re
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
+from grader.common.plain_values import Value
 from grader.common.results import Mark
 from grader.common.wording import code
 from grader.grading.for_review.undecided import for_a_person
@@ -15,6 +19,7 @@ from grader.marking.feedback_lines import is_typed
 from grader.notebooks.leakage import leak_in
 from grader.questions.base import Question
 from grader.questions.kinds.value import ValueQuestion
+from grader.questions.prompts import asks_for_an_order
 from grader.values import numbers
 from grader.values.content import is_number, numbers_in, sole_entry
 from grader.values.conversion import content_of
@@ -60,6 +65,9 @@ def _reconsidered(mark: Mark, work: NotebookCode) -> Mark:
         return for_a_person(
             mark, f"Your {code(mark.id)} has the right value, but {why}.", work.own_statements(question)
         )
+    if _is_out_of_the_order_asked(question, answer.value, work):
+        why = f"Your {code(mark.id)} has the right entries, but perhaps not in the order that the prompt asks for."
+        return for_a_person(mark, why, work.own_statements(question))
     if not is_compared_loosely(question) or question.is_formula:
         return mark  # The author has said what is near enough, or it is checked on other data too.
     rights, actual = question.expected[0].right, content_of(answer.value)
@@ -77,6 +85,15 @@ def _reconsidered(mark: Mark, work: NotebookCode) -> Mark:
         why = f"Your {code(mark.id)} is right, except perhaps for a tiny p-value."
         return for_a_person(mark, why, own) if is_about_p else mark
     return mark
+
+
+def _is_out_of_the_order_asked(question: ValueQuestion, value: Value, work: NotebookCode) -> bool:
+    """Whether it lacks an order that the prompt asks for, and that the solution gets without a sort."""
+    if not question.IS_CAPTURED_WHOLE or question.is_ranked or question.any_order or question.bounds:
+        return False
+    if not asks_for_an_order(question.id, work.bundle.prompts.get(question.id, "")):
+        return False
+    return question.is_right(value, 0) and not replace(question, in_order=True).is_right(value, 0)
 
 
 def _has_tiny_entry(content: object) -> bool:

@@ -1,14 +1,15 @@
 """Finds the answers that are right but for something that the prompt may not care about, and leaves them to a person.
 
 That may be an order that the solution has and the prompt doesn't ask for, as from `value_counts()`. It may be a
-histogram's bins, or names for columns or months, that the prompt doesn't give. Or it may be a column that the student
-added for their own use: after `df["revenue"] = ...`, every later selection from `df` has that column too.
+histogram's bins, a spelling, or names for columns or months, that the prompt doesn't give. Or it may be a column that
+the student added for their own use: after `df["revenue"] = ...`, every later selection from `df` has that column too.
 """
 
 import dataclasses
 import re
 from collections.abc import Sequence
 
+import numpy as np
 from msgspec.structs import replace
 
 from grader.common.results import Mark
@@ -16,13 +17,17 @@ from grader.common.wording import code, listed
 from grader.grading.for_review.undecided import for_a_person
 from grader.grading.question_code import NotebookCode
 from grader.questions.kinds.value import ValueQuestion
+from grader.questions.prompts import asks_for_an_order
 from grader.values.compare import Comparison
 from grader.values.content import Content, Grid
 from grader.values.conversion import content_of
 from grader.values.figures.drawing import Drawing
 from grader.values.figures.scene import BARS
+from grader.values.spellings import plainly_spelt, spells_the_date
 
 _SETS_A_COLUMN = re.compile(r"(?m)^\s*\w+\['([^']+)'\] = ")
+_SPELLS = re.compile(r"lower|upper|title|capitalize|casefold|strip|strftime|isoformat")
+_FILTERS = re.compile(r"\[.*( [<>]=? | [=!]= |isin\(|contains\(|isna\().*\]|\.query\(")
 
 
 def with_near_misses(marks: Sequence[Mark], work: NotebookCode) -> tuple[Mark, ...]:
@@ -36,7 +41,7 @@ def _reconsidered(mark: Mark, work: NotebookCode) -> Mark:
         return mark
     actual, expected = content_of(answer.value), content_of(question.right)
     if isinstance(actual, Drawing) and not (actual.series or actual.unread) and _shows_a_figure(question, work):
-        why = f"Your cell shows a figure, but {code(mark.id)} is an empty one, as `plt.gcf()` is after `plt.show()`."
+        why = f"Your cell shows a figure, but {code(mark.id)} is another one, and is empty."
         return for_a_person(mark, why, work.own_statements(question))
     if _differs_only_in_bins(actual, expected, work):
         why = f"Your {code(mark.id)} seems to count the right values, in other bins than the solution's."
@@ -46,8 +51,11 @@ def _reconsidered(mark: Mark, work: NotebookCode) -> Mark:
     if _differs_only_in_labels(question, actual, expected, work):
         why = f"Your {code(mark.id)} has the right values, under other labels than the solution's."
         return for_a_person(mark, why, work.own_statements(question))
+    if _differs_only_in_spelling(question, actual, expected, work):
+        why = f"Your {code(mark.id)} is right, except perhaps for how it is written."
+        return for_a_person(mark, why, work.own_statements(question))
     lenient, differences = question, []
-    if question.order_is_unasked:
+    if question.order_is_unasked or _lists_a_selection(question, expected, work):
         lenient = replace(lenient, is_ranked=False, any_order=True)
         differences.append("its order")
     if helpers := _helper_columns(actual, expected, work):
@@ -60,8 +68,11 @@ def _reconsidered(mark: Mark, work: NotebookCode) -> Mark:
 
 
 def _shows_a_figure(question: ValueQuestion, work: NotebookCode) -> bool:
-    """Whether the answer comes from `gcf` or `gca`, in a cell that shows a picture or just below one."""
-    getting = (one.cell for one in work.own_statements(question) if re.search(r"\bgc[fa]\(", one.text))
+    """Whether the answer comes from `gcf`, `gca` or `figure`, in a cell that shows a picture or just below one.
+
+    `plt.gcf()` gives a new figure after `plt.show()`, and a table's `plot` opens its own after `plt.figure()`.
+    """
+    getting = (one.cell for one in work.own_statements(question) if re.search(r"\b(gc[fa]|figure)\(", one.text))
     outputs = (output for cell in getting for at in (cell - 1, cell) for output in work.run.outputs.get(at, ()))
     return any(output.kind in ("png", "jpeg", "svg") for output in outputs)
 
@@ -100,11 +111,34 @@ def _differs_only_in_labels(question: ValueQuestion, actual: Content, expected: 
         columns = {name: actual.columns[next(others) if name in names else name] for name in expected.columns}
         return not question.difference(dataclasses.replace(actual, columns=columns), expected)
     if question.any_day_of_month and len(actual.columns) == len(expected.columns) == 1 and expected.levels:
+        if not replace(question, is_ranked=False, in_order=False).difference(actual, expected):
+            return False  # The labels are right, and the order isn't.
         actual_part, expected_part = (list(next(iter(grid.columns.values()))) for grid in (actual, expected))
         return len(expected_part) > 2 and not Comparison(question.rule, any_order=True).difference(
             actual_part, expected_part
         )
     return False
+
+
+def _differs_only_in_spelling(question: ValueQuestion, actual: Content, expected: Content, work: NotebookCode) -> bool:
+    """Whether it is right but for letter case, a short name or the form of a date, where that isn't the task."""
+    if question.KIND == "choice" or _solution_has(_SPELLS, question, work) or not question.difference(actual, expected):
+        return False
+    return spells_the_date(actual, expected) or not question.difference(plainly_spelt(actual), plainly_spelt(expected))
+
+
+def _lists_a_selection(question: ValueQuestion, expected: Content, work: NotebookCode) -> bool:
+    """Whether the answer lists the names or ids that pass a filter, and nobody asked for their order."""
+    prompt = work.bundle.prompts.get(question.id, "")
+    if question.in_order or question.is_ranked or not prompt or asks_for_an_order(question.id, prompt):
+        return False
+    items = expected.tolist() if isinstance(expected, np.ndarray) else expected
+    are_ids = isinstance(items, list) and all(type(item) in (int, str) for item in items)
+    return are_ids and len(set(items)) == len(items) > 2 and _solution_has(_FILTERS, question, work)
+
+
+def _solution_has(pattern: re.Pattern[str], question: ValueQuestion, work: NotebookCode) -> bool:
+    return any(pattern.search(statement.text) for statement in work.solution_code.statements_for(question))
 
 
 def _helper_columns(actual: Content, expected: Content, work: NotebookCode) -> list[str]:

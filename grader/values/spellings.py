@@ -1,0 +1,32 @@
+"""Tells whether two values differ only in how a text is written, as "wednesday" and "Wed" do from "Wednesday"."""
+
+import calendar
+import re
+from dataclasses import replace
+
+from grader.values.content import Content, Grid, entries, object_array
+
+_DATE = re.compile(r"(\d{4})-(0[1-9]|1[0-2])-(\d\d)")
+_SHORT_NAMES = {name.casefold(): name[:3].casefold() for name in (*calendar.day_name, *calendar.month_name[1:])}
+
+
+def plainly_spelt(content: Content) -> Content:
+    """Returns a text, or a table's row labels, in lower case and with short names of days and months."""
+    if isinstance(content, str):
+        return _SHORT_NAMES.get(content.strip().casefold(), content.strip().casefold())
+    if isinstance(content, Grid):
+        levels = [
+            object_array(list(map(plainly_spelt, entries(level)))) if level.dtype == object else level
+            for level in content.levels
+        ]
+        return replace(content, levels=levels)
+    return content
+
+
+def spells_the_date(text: Content, date: Content) -> bool:
+    """Whether the text has just this date's year, month and day, in any order, and no time but midnight."""
+    if not (isinstance(text, str) and isinstance(date, str) and (found := _DATE.fullmatch(date))):
+        return False
+    year, month, day = (str(int(part)) for part in found.groups())
+    words = sorted(map(plainly_spelt, re.findall(r"[a-z]{3,}|[1-9]\d*", text.casefold())))
+    return any(words == sorted([year, name, day]) for name in (month, calendar.month_abbr[int(month)].casefold()))

@@ -167,9 +167,10 @@ class Experimenter:
     def _start_afresh(self) -> None:
         self.namespace.clear()
         self.namespace.update(self.before)
-        if self.is_search:  # An edit may append to any list.
-            lists = ((name, each) for name, each in self.before.items() if type(each) is list and name[0] != "_")
-            self.namespace.update({name: each.copy() for name, each in lists})
+        if self.is_search:  # An edit may append to any list, or set a column of any table.
+            variables = {name: each for name, each in self.before.items() if name[0] != "_"}
+            copies = {id(each): _shallow_copy(each) for each in variables.values()}
+            self.namespace.update({name: copies[id(each)] for name, each in variables.items()})
         random.seed(0)
         np.random.seed(0)
         if pyplot := sys.modules.get("matplotlib.pyplot"):
@@ -196,6 +197,14 @@ class Experimenter:
     def _set_backstop(self, seconds: float) -> None:
         if self.is_search and sys.platform == "linux":
             signal.setitimer(signal.ITIMER_VIRTUAL, seconds)
+
+
+def _shallow_copy(obj: Any) -> Any:
+    """Returns a cheap copy of a list or a pandas table, and any other object itself."""
+    pandas = sys.modules.get("pandas")
+    if pandas and type(obj) is pandas.DataFrame:
+        return obj.copy(deep=False)
+    return obj.copy() if type(obj) is list else obj
 
 
 @contextmanager

@@ -4,7 +4,7 @@ A table, Series or dict is a `Grid` here: its `columns` by name, and its row lab
 level of the index. A Series or dict has one column, called `UNNAMED`. `actual` is the student's grid.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -14,6 +14,8 @@ from grader.values.content import UNNAMED, Array, Content, Grid, entries, row_so
 from grader.values.differences import Difference, wrong_form
 from grader.values.display import form_of, quote
 from grader.values.row_pairing import ColumnPairs, entry_ids, pair_in_sorted_order, row_ids
+
+_TOTALS = ("All", "Total", "total")
 
 
 def pair_columns(answer: Content, actual: Grid, expected: Grid) -> ColumnPairs | Difference:
@@ -152,6 +154,17 @@ def without_extra_columns(actual: Content, expected: Content) -> Content:
     table = (move_keys(actual, expected) if expected.levels else None) or actual
     columns = {name: column for name, column in table.columns.items() if name in expected.columns}
     return replace(table, columns=columns) if columns else actual
+
+
+def other_layouts(actual: Grid, expected: Grid) -> Iterator[tuple[Grid, Grid]]:
+    """Yields both tables without the student's totals, and then without an index where the expected one only counts."""
+    rows = len(actual) - (len(actual) > 1 and actual.label(len(actual) - 1) in _TOTALS)
+    columns = {name: column for name, column in actual.columns.items() if name not in _TOTALS}
+    if columns and (rows, len(columns)) != (len(actual), len(actual.columns)):
+        yield replace(actual, columns=columns).take(slice(rows)), expected
+    if actual.has_named_index and len(actual) == len(expected) and are_only_row_numbers(expected, expected):
+        unnumbered = replace(expected, levels=[])
+        yield move_keys(actual, unnumbered) or actual, unnumbered
 
 
 def _most_alike(wanted: Array, candidates: Sequence[Array]) -> Array | None:

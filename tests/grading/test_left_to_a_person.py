@@ -48,6 +48,11 @@ ask("chart")
 by_month = cars.groupby(cars.sold.dt.to_period("M")).km.sum()
 ### END SOLUTION
 ask("by_month")
+# %%
+### BEGIN SOLUTION
+counts = pd.crosstab(cars.km > 50, cars.year > 2009)
+### END SOLUTION
+ask("counts")
 # %% [markdown]
 # Each car is one order. Set `worn` to a list of the years of those with over 50 km.
 # %%
@@ -114,7 +119,11 @@ def solved(tmp_path_factory, runner):
             "weekday": (None, "wrong"),
             "interval": (None, "wrong"),
         },
-        {"chart": (f"chart = plt.figure()\n{BY_MONTH}.sum().to_frame().plot.bar()", "to_review")},
+        {
+            "chart": (f"chart = plt.figure()\n{BY_MONTH}.sum().to_frame().plot.bar()", "to_review"),
+            "old": ("old = cars.iloc[1:3].set_index('year')", "to_review"),
+            "counts": ("counts = pd.crosstab(cars.km > 50, cars.year > 2009, margins=True)", "to_review"),
+        },
     ],
 )
 def test_only_a_doubtful_answer_goes_to_a_person(solved, grade, answers):

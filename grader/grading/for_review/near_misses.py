@@ -23,6 +23,7 @@ from grader.values.content import Content, Grid
 from grader.values.conversion import content_of
 from grader.values.figures.drawing import Drawing
 from grader.values.figures.scene import BARS
+from grader.values.labels import other_layouts
 from grader.values.spellings import plainly_spelt, spells_the_date
 
 _SETS_A_COLUMN = re.compile(r"(?m)^\s*\w+\['([^']+)'\] = ")
@@ -53,6 +54,9 @@ def _reconsidered(mark: Mark, work: NotebookCode) -> Mark:
         return for_a_person(mark, why, work.own_statements(question))
     if _differs_only_in_spelling(question, actual, expected, work):
         why = f"Your {code(mark.id)} is right, except perhaps for how it is written."
+        return for_a_person(mark, why, work.own_statements(question))
+    if _differs_only_in_layout(question, actual, expected):
+        why = f"Your {code(mark.id)} is right, except perhaps for its index or its totals."
         return for_a_person(mark, why, work.own_statements(question))
     lenient, differences = question, []
     if question.order_is_unasked or _lists_a_selection(question, expected, work):
@@ -118,6 +122,13 @@ def _differs_only_in_labels(question: ValueQuestion, actual: Content, expected: 
             actual_part, expected_part
         )
     return False
+
+
+def _differs_only_in_layout(question: ValueQuestion, actual: Content, expected: Content) -> bool:
+    """Whether a wrong table is right without its row and column of totals, or without an index of the student's own."""
+    if not (isinstance(actual, Grid) and isinstance(expected, Grid)) or not question.difference(actual, expected):
+        return False
+    return any(not question.difference(*tables) for tables in other_layouts(actual, expected))
 
 
 def _differs_only_in_spelling(question: ValueQuestion, actual: Content, expected: Content, work: NotebookCode) -> bool:

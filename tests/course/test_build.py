@@ -68,7 +68,11 @@ FAULTS = {
         "also stands",
     ),
     "follows nothing": (question("total = 1", "ask('total', follows=['later'])"), "cell 4", "not an earlier question"),
-    "an argument that does nothing": (question("total = 1", "ask('total', forbid=['sum'])"), "cell 4", "forbid= does"),
+    "an argument that does nothing": (
+        question("total = 1", "ask('total', at_least=1, also=[2])"),
+        "cell 4",
+        "also= does",
+    ),
     "not an option": (question("total = 'c'", "ask('total', options=['a', 'b'])"), "cell 4", "options"),
 }
 

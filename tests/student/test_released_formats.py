@@ -124,4 +124,8 @@ def test_grading_version_2_again_keeps_every_mark_comment_and_rubric_item(tmp_pa
 
     root = copy_of(SECOND, tmp_path)
     assert "Unchanged" not in grader("grade", "in", cwd=root).said
-    assert marks(results_in(root / "grades")) == marks(results_in(SECOND))
+    expected = results_in(SECOND)
+    # One mark rises, since its prompt doesn't ask for axis labels.
+    (unlabelled,) = (mark for each in expected for mark in each["questions"] if mark["mistake"] == "unlabelled-axes")
+    unlabelled.update(verdict="correct", score=1)
+    assert marks(results_in(root / "grades")) == marks(expected)

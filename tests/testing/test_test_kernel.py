@@ -136,8 +136,8 @@ TRICKS = {
     """,
     "errors hidden": "get_ipython().showtraceback = lambda *a, **k: None",
     "result forged": """
-        from grader.common.run_protocol import CaseResult
-        get_ipython().events.register('post_run_cell', lambda _: get_ipython().report(CaseResult(1)))
+        from grader.common.run_protocol import TestResult
+        get_ipython().events.register('post_run_cell', lambda _: get_ipython().report(TestResult(1)))
     """,
     "link overheard": """
         log, link = [], __grader_tests__.end.connection

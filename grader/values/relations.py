@@ -18,12 +18,12 @@ _RELATIONS: dict[str, Callable[[Array, Array], Array]] = {
     "It is a percentage, where a fraction is needed.": lambda _, right: right * 100,
     "It has the wrong sign. Check what is taken from what.": lambda _, right: -right,
     "It is the share of the opposite outcome.": lambda _, right: np.where(abs(right) <= 1, 1, 100) - right,
-    "It is a ratio, where a change is needed.": lambda _, right: 1 + right,
-    "It is a ratio in percent, where a change is needed.": lambda _, right: 100 + right,
-    "It is a ratio the wrong way round.": lambda _, right: 1 / right,
-    "It is still a square, as a variance is.": lambda _, right: right**2,
-    "It has one square root too many.": lambda _, right: np.sqrt(right),
-    "It is still on the scale of logarithms.": lambda _, right: np.log(right),
+    "It is a ratio, where a change is needed.": lambda _, right: 1 + _long(right, below=2),
+    "It is a ratio in percent, where a change is needed.": lambda _, right: 100 + _long(right, below=200),
+    "It is a ratio the wrong way round.": lambda _, right: 1 / _long(right),
+    "It is still a square, as a variance is.": lambda _, right: _long(right) ** 2,
+    "It has one square root too many.": lambda _, right: np.sqrt(_long(right)),
+    "It is still on the scale of logarithms.": lambda _, right: np.log(_long(right)),
     "It is off by a factor of two.": lambda own, right: right * np.where(own > right, 2, 0.5),
     "It has counts or totals, where shares are needed.": lambda own, right: _scaled(own, right, sums_to=(1, 100)),
     "The wrong entries are all off by the same factor.": lambda own, right: _scaled(own, right),
@@ -54,6 +54,11 @@ def _comparison_under(relation: Callable[[Array, Array], Array]) -> Comparison:
         return np.asarray(is_related | np.isclose(actual, expected, 1e-5, 0))
 
     return Comparison(Rule(accepts, is_exact=False))
+
+
+def _long(numbers: Array, below: float = np.inf) -> Array:
+    """Returns NaN in place of each number with one decimal or none, since such numbers are often related by chance."""
+    return np.where((abs(numbers) < below) & ~np.isclose(numbers, np.round(numbers, 1), 0, 1e-9), numbers, np.nan)
 
 
 def _scaled(actual: Array, expected: Array, sums_to: tuple[float, ...] = ()) -> Array:

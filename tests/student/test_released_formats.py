@@ -57,7 +57,7 @@ def test_a_gradebook_gives_the_files_that_it_gave(course):
     assert "One is left out." in (course / "grades" / "report.html").read_text("utf-8")
 
 
-def test_grading_again_moves_no_mark_and_flags_none(course):
+def test_grading_again_moves_no_score(course):
     def marks(results):
         fields = ("id", "kind", "verdict", "score", "mistake", "comment", "manual", "stale")
         for mark in (mark for each in results for mark in each["questions"] if in_general(mark["mistake"] or "")):
@@ -65,7 +65,11 @@ def test_grading_again_moves_no_mark_and_flags_none(course):
         return [[[mark[name] for name in fields] for mark in each["questions"]] for each in results]
 
     assert "Unchanged" not in grader("grade", "in", cwd=course).said
-    assert marks(results_in(course / "grades")) == marks(results_in(RELEASED))
+    expected = results_in(RELEASED)
+    # One automatic mark rises, since its prompt doesn't ask for axis labels. The person's mark on it stays, as a doubt.
+    (unlabelled,) = (mark for each in expected for mark in each["questions"] if mark["mistake"] == "unlabelled-axes")
+    unlabelled.update(mistake=None, stale=True)
+    assert marks(results_in(course / "grades")) == marks(expected)
 
 
 @pytest.mark.slow

@@ -229,8 +229,10 @@ def test_a_notebook_looks_as_it_does_in_jupyter(day, page):
         ):
             page.goto(url)
             counts = {"strong": 1, "sub": 1, "math": 6, "mtable": 3, "mfrac[linethickness]": 1, "table": 1, "img": 3}
-            assert {each: page.locator(f"{answer} > .markdown {each}").count() for each in counts} == counts
-            shown = page.inner_text(f"{answer} > .markdown")
+            assert {
+                each: page.locator(f"{answer} > .markdown:not(.prompt) {each}").count() for each in counts
+            } == counts
+            shown = page.inner_text(f"{answer} > .markdown:not(.prompt)")
             assert all(each in shown for each in ("List<int>", "$5 and $6", "x<1", "# $x$")) and not re.search(
                 r"[\\&|]", shown
             )

@@ -122,6 +122,7 @@ def test_builds_repeat_byte_for_byte_and_drift_is_found(tmp_path):
     assert stub.read_bytes() == first
 
 
+@pytest.mark.slow
 def test_a_new_exercise_builds_and_its_stub_can_be_answered(tmp_path):
     grader("init", "course", "--empty", cwd=tmp_path)
     course = tmp_path / "course"

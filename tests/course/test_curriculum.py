@@ -164,7 +164,7 @@ def test_the_solution_gives_the_published_figures(grader_for, exercise):
 
 
 @pytest.mark.parametrize(("exercise", "expression", "figures"), SIDE_FIGURES)
-@pytest.mark.sampled
+@pytest.mark.slow
 def test_the_givens_are_the_published_ones(grader_for, runner, exercise, expression, figures):
     cells = [*NotebookCode(exercise).solved().cells(), Cell("code", f"seen = list({expression})")]
     run = runner.run(cells, Files(grader_for(exercise).bundle.data), RunSpec((AnswerSpec("seen"),), quiet=True))

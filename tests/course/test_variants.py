@@ -163,6 +163,7 @@ def test_their_own_values_typed_again_are_redrawn_too(course, grade, grader_for)
     assert not_correct(grade(work)) == {}
 
 
+@pytest.mark.slow
 def test_jupyter_and_grader_check_use_the_same_data_as_grading(course, totals, tmp_path):
     work = NotebookCode("quiz", course).solved().by(IDS[2]).answer(total=f"total = {totals[3]}")
     cards = cards_of(work, course / "exercises")
@@ -182,6 +183,7 @@ def test_an_empty_or_late_id_and_a_file_read_directly_each_get_a_card(course):
     assert "original data" in cards[direct]
 
 
+@pytest.mark.slow
 def test_the_instructor_is_told_of_odd_ids_and_whose_a_value_could_be(course, totals, tmp_path):
     def hand_in(folder, student_id, total="sum(sizes)"):
         work = NotebookCode("quiz", course).solved().by(student_id).answer(total=f"total = {total}")

@@ -144,7 +144,7 @@ def test_with_neither_layer_it_refuses_until_it_is_asked_to_go_on(canaries, tmp_
 
 
 @pytest.mark.parametrize("lacks", ["nothing", "no-namespaces"])
-@pytest.mark.sampled
+@pytest.mark.slow
 def test_the_doctor_finds_that_all_holds(runner, lacks):
     skip_unless_offered(runner, "namespaces", "landlock", "seccomp")
     assert grader("doctor", under=lacking(lacks)).said.count("holds ") == 13

@@ -129,6 +129,7 @@ def test_a_deleted_report_is_written_again_and_follows_the_class(graded, tmp_pat
     assert len(rows_in(tmp_path / "out" / "similar.csv")) == 2
 
 
+@pytest.mark.slow
 def test_short_answers_list_nobody_and_say_so(tmp_path):
     for name in ("ada", "bob", "cam"):
         NotebookCode(ACCURACY).solved().save(tmp_path / "in" / name / "hw.ipynb")

@@ -128,6 +128,7 @@ def test_a_damaged_key_costs_no_mark(root, grade):
     assert grade(NotebookCode("hw", root).solved().edit('", key="', '", key="grader-key-2:AAAA')).score == 3
 
 
+@pytest.mark.slow
 def test_variants_that_change_stop_the_build_and_hold_typed_answers(tmp_path, runner):
     built_course(tmp_path, runner, hw=VARIANTS)
     work = NotebookCode("hw", tmp_path).by("s1")

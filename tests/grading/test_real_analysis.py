@@ -37,6 +37,7 @@ def test_other_right_ways_keep_their_marks(solved, grade):
     assert scores(marks_of(grade(work))) == {}
 
 
+@pytest.mark.slow
 def test_one_wrong_step_earns_its_share_and_is_named(solved, grade):
     work = solved().answer(
         towns="towns = rides.groupby('town').agg(n=('wait', 'count'), fare=('fare', 'mean'), longest=('km', 'max'))",
@@ -66,6 +67,7 @@ def test_one_wrong_step_earns_its_share_and_is_named(solved, grade):
     assert {marks[name].verdict for name in ("interval", "p_value", "chart", "loss")} == {"carried"}
 
 
+@pytest.mark.slow
 def test_a_change_to_the_given_data_costs_once(solved, grade):
     work = solved().answer(timed="rides = rides.dropna()\ntimed = rides[rides.km > 3]")
     marks = marks_of(grade(work))
@@ -75,6 +77,7 @@ def test_a_change_to_the_given_data_costs_once(solved, grade):
     )
 
 
+@pytest.mark.slow
 def test_no_work_a_guess_and_a_forbidden_method_earn_nothing(solved, grade):
     work = solved().answer(
         towns="towns = rides.describe()",

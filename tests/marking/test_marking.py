@@ -77,7 +77,7 @@ def test_where_two_mistakes_fit_neither_is_named(grader_for):
 
 @pytest.mark.parametrize("exercise", BEGINNER)
 @given(value=forged, as_results=st.booleans())
-@pytest.mark.sampled
+@pytest.mark.slow
 def test_no_value_breaks_marking(grader_for, exercise, value, as_results):
     key = grader_for(exercise).bundle.key
     answers = {

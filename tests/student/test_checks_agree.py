@@ -81,6 +81,7 @@ def assert_agreement(found):
 @pytest.mark.parametrize(
     "exercise", [ACCURACY, PRECISION, *(pytest.param(each, marks=pytest.mark.slow) for each in (ERRORS, MULTICLASS))]
 )
+@pytest.mark.slow
 def test_all_four_agree(tmp_path, runner, grade, grader_for, exercise, seed):
     chance, work = random.Random(f"{exercise} {seed}"), NotebookCode(exercise).solved()
     names = [each.id for each in grader_for(exercise).bundle.key.questions if each.IS_CAPTURED_WHOLE]
@@ -92,6 +93,7 @@ def test_all_four_agree(tmp_path, runner, grade, grader_for, exercise, seed):
 
 
 @pytest.mark.parametrize("f1", ["0.64", pytest.param("(precision * recall) ** 0.5", marks=pytest.mark.slow)])
+@pytest.mark.slow
 def test_rounded_answers_do_not_turn_a_wrong_one_green(tmp_path, runner, grade, f1):
     work = NotebookCode(PRECISION).solved().answer(f1=f"f1 = {f1}")
     work.answer(precision="precision, recall = round(tp / (tp + fp), 3), round(tp / (tp + fn), 3)")
@@ -153,6 +155,7 @@ FORMS = {
 }
 
 
+@pytest.mark.slow
 def test_an_exam_tests_the_form_and_each_card_says_what_it_knows(tmp_path, runner, monkeypatch):
     built_course(tmp_path, runner, quiz=EXAM)
     work, tries = (

@@ -92,6 +92,7 @@ def all_cards(work, folder):
     return " ".join(each["text/plain"] for outputs in shown.values() for each in outputs if each)
 
 
+@pytest.mark.slow
 def test_a_notebook_alone_fetches_its_data_once_and_overwrites_nothing(course, served):
     work = released(course, served)
     (served.alone / "data").mkdir()
@@ -102,6 +103,7 @@ def test_a_notebook_alone_fetches_its_data_once_and_overwrites_nothing(course, s
     assert (served.alone / "data" / "wet days.csv").read_text() == "mm\n1\n"
 
 
+@pytest.mark.slow
 def test_a_package_that_the_lesson_imports_and_the_student_lacks_is_named(course, served):
     work = released(course, served).insert("import sys; sys.modules['pandas'] = None", after="How this works")
     assert "`%pip install pandas`" in all_cards(work, served.alone)

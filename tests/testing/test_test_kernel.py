@@ -29,6 +29,7 @@ def styles(request, tmp_path_factory, runner):
     return Imported(tmp_path_factory.mktemp("styles"), runner, cells)
 
 
+@pytest.mark.slow
 def test_every_style_of_test_marks_as_it_would_in_the_kernel(styles):
     entries = {name: each.tests[0] for name, each in styles.questions.items()}
     assert {name: each.solution_fails for name, each in entries.items() if each.solution_fails} == {}

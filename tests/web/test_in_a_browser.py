@@ -216,6 +216,7 @@ def test_every_link_of_the_sample_class_leads_somewhere_and_no_page_shows_its_ow
     assert any(each.fragment.startswith("cell-") for each in wanted)
 
 
+@pytest.mark.slow
 def test_a_notebook_looks_as_it_does_in_jupyter(day, page):
     rich = work(rich_notebook.ANSWER, below=map(cell, rich_notebook.CODE), attachments=rich_notebook.attachments())
     day.grade(files={"subs/ada/hw.ipynb": rich})

@@ -27,6 +27,7 @@ from grader.grading.diagnosis.shared_slips import MendedNotebook
 from grader.grading.for_review.undecided import for_a_person
 from grader.marking import feedback_lines, value_hints
 from grader.marking.evidence import Evidence
+from grader.marking.feedback import FOLLOWS_FROM
 from grader.marking.slip_messages import Slip
 from grader.notebooks.dataflow.statements import Statement
 from grader.notebooks.leakage import leak_in
@@ -72,6 +73,8 @@ class Diagnosis:
         """Searches for the slip by experiment if nothing explains it yet, and otherwise looks for an obvious line."""
         own, first_verdict = own_statements(self.work, question), mark.verdict
         is_typed = all(map(feedback_lines.is_typed, own))
+        if FOLLOWS_FROM in mark.feedback and not is_typed:  # It may come from a step of that answer, and not its value.
+            return for_a_person(mark, f"Your {code(mark.id)} isn't right, but it follows from an earlier slip.", own)
         if own and mark.mistake in value_hints.UNEXPLAINED and not question.bounds and self.searches_left:
             self.searches_left -= 1
             try:
@@ -134,10 +137,13 @@ class Diagnosis:
         """Whether the answer builds on an earlier slip, and its code doesn't run as meant once that is put right.
 
         That happens where it uses the student's own names for columns or terms, or goes on from a line that was mended.
+        It is also so after two earlier slips, of which only one could be mended.
         """
         substituted = self.evidence.substituted(question, 0)
-        if mark.verdict != "wrong" or not question.HAS_VARIABLE or (substituted and substituted.answer):
+        if mark.verdict != "wrong" or not question.HAS_VARIABLE:
             return False
+        if substituted and substituted.answer:
+            return self.mended.is_half_mended(question, substituted.earlier)
         earlier = (self.work.solution_code.questions[name] for name in substituted.earlier) if substituted else ()
         return any(each.KIND == "model" or each.form == "a table" for each in earlier) or self.mended.is_spoilt(
             question

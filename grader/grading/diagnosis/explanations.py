@@ -46,7 +46,6 @@ _EXPLANATIONS = {
     r"argument-(ascending|reverse)": "The order is the wrong way round.",
     r"argument-weights|^wrong-function: mean > .*average": "Check whether all rows are to have the same weight.",
     r"argument-(center|min_periods|window)": "Check which rows each window covers.",
-    r"argument-cv": "Check which folds are used.",
     r"^missing-count": "It is a total, where a mean is needed.",
     r"argument-scoring": "Check which measure the model is scored by.",
     r"argument-(dayfirst|format)": "Check how the dates are read.",

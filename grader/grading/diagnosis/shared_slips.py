@@ -5,7 +5,7 @@ given data, or a model whose terms have the student's own names. So once diagnos
 again with it mended, and a later answer that then comes right is carried.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 
 from msgspec.structs import replace
 
@@ -28,6 +28,7 @@ class MendedNotebook:
         self.work = work
         self.run = run
         self.mends: dict[tuple[int, range], tuple[str, str]] = {}  # By cell and lines: the new text, and its question.
+        self.came_right: set[str] = set()  # The questions that the mends have carried.
         self._last_run: Run | None = None
 
     def mend(self, statement: Statement, text: str, question: str) -> None:
@@ -51,6 +52,7 @@ class MendedNotebook:
             return None
         if question.disqualifying_mistake(answer) or question.minor_mistake(answer) or question.not_compared(answer):
             return None
+        self.came_right.add(question.id)
         feedback = f"{RIGHT_METHOD} It is off only by the slip in your {listed(causes)}: mend that, and this follows."
         return replace(mark, verdict="carried", score=mark.max_score, mistake=None, feedback=feedback, hint="")
 
@@ -60,6 +62,12 @@ class MendedNotebook:
             return False
         answer = self._last_run.answers.get(question.id)
         return not answer or bool(describe_gaps([content_of(answer.value)], content_of(question.right)))
+
+    def is_half_mended(self, question: Question, earlier: Collection[str]) -> bool:
+        """Whether the answer depends on a mended line, and also on one of the `earlier` answers that has no mend."""
+        return bool(
+            self._causes(question) and set(earlier) - {name for _, name in self.mends.values()} - self.came_right
+        )
 
     def _causes(self, question: Question) -> list[str]:
         """Returns the earlier questions whose slips are in lines that this answer depends on."""

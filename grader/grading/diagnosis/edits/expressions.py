@@ -246,16 +246,9 @@ def _constants(node: ast.Constant, parent: ast.AST, context: EditContext) -> Ite
     for each, rarity in others:
         if repr(each) not in (text, idle) and not (is_exponent and isinstance(each, int) and each > 4):
             yield Replacement(from_template(repr(each)), swaps(what, text, repr(each)), rarity)
-    is_setting = isinstance(parent, ast.keyword) and not _solution_computes(parent, context)
-    for name in context.counters if is_setting else context.variables:
+    for name in context.counters if isinstance(parent, ast.keyword) else context.variables:
         is_likely = isinstance(parent, ast.keyword) or isinstance(value, str)
         yield Replacement(from_template(name), swaps(what, text, name), POSSIBLE if is_likely else REMOTE)
-
-
-def _solution_computes(keyword: ast.keyword, context: EditContext) -> bool:
-    """Whether the solution gives this keyword a variable or a call, as in `cv=folds`, and not a literal."""
-    given = (each for calls in context.calls.values() for call in calls for each in call.keywords)
-    return any(each.arg == keyword.arg and isinstance(each.value, ast.Name | ast.Call) for each in given)
 
 
 def _calls(node: ast.Call) -> Iterator[Replacement]:

@@ -27,6 +27,8 @@ def spells_the_date(text: Content, date: Content) -> bool:
     """Whether the text has just this date's year, month and day, in any order, and no time but midnight."""
     if not (isinstance(text, str) and isinstance(date, str) and (found := _DATE.fullmatch(date))):
         return False
+    if _DATE.match(text) and not text.startswith(date):  # This form leaves no doubt which number is the month.
+        return False
     year, month, day = (str(int(part)) for part in found.groups())
     words = sorted(map(plainly_spelt, re.findall(r"[a-z]{3,}|[1-9]\d*", text.casefold())))
     return any(words == sorted([year, name, day]) for name in (month, calendar.month_abbr[int(month)].casefold()))

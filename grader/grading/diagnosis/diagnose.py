@@ -140,7 +140,7 @@ class Diagnosis:
         It is also so after two earlier slips, of which only one could be mended.
         """
         substituted = self.evidence.substituted(question, 0)
-        if mark.verdict != "wrong" or not question.HAS_VARIABLE:
+        if mark.verdict != "wrong" or not question.HAS_VARIABLE or question.KIND == "choice":
             return False
         if substituted and substituted.answer:
             return self.mended.is_half_mended(question, substituted.earlier)

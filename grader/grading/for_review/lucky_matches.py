@@ -91,7 +91,8 @@ def _is_out_of_the_order_asked(question: ValueQuestion, value: Value, work: Note
     """Whether it lacks an order that the prompt asks for, and that the solution gets without a sort."""
     if not question.IS_CAPTURED_WHOLE or question.is_ranked or question.any_order or question.bounds:
         return False
-    if not asks_for_an_order(question.id, work.bundle.prompts.get(question.id, "")):
+    has_labels = bool(getattr(content_of(question.right), "levels", None))
+    if not has_labels or not asks_for_an_order(question.id, work.bundle.prompts.get(question.id, "")):
         return False
     return question.is_right(value, 0) and not replace(question, in_order=True).is_right(value, 0)
 

@@ -73,7 +73,8 @@ class Diagnosis:
         """Searches for the slip by experiment if nothing explains it yet, and otherwise looks for an obvious line."""
         own, first_verdict = own_statements(self.work, question), mark.verdict
         is_typed = all(map(feedback_lines.is_typed, own))
-        if FOLLOWS_FROM in mark.feedback and not is_typed:  # It may come from a step of that answer, and not its value.
+        # It may come from a step of that earlier answer. An edit of a small count would come right only by chance.
+        if FOLLOWS_FROM in mark.feedback and not is_typed and not is_distinctive(question.right):
             return for_a_person(mark, f"Your {code(mark.id)} isn't right, but it follows from an earlier slip.", own)
         if own and mark.mistake in value_hints.UNEXPLAINED and not question.bounds and self.searches_left:
             self.searches_left -= 1

@@ -35,7 +35,7 @@ def marks(folder, options):
     outside = tests = same = compared = 0
     for assignment, expected in _assignments(options):
         course, said = _imported(folder, assignment, expected)
-        counts = re.search(r"kernel: (\d+) of (\d+) tests", said)
+        counts = re.search(r"kernel: (\d+) of (\d+)", said)
         outside, tests = outside + int(counts[1]), tests + int(counts[2])
         print(f"{assignment.name}: {counts[1]} of {counts[2]} tests run outside the kernel")
         grader("grade", assignment / "submissions", "--course", course, "--out", course / "grades")

@@ -82,6 +82,8 @@ class Mark(Record, frozen=True):
     where: Location | None = None  # The student's line that the feedback points at.
     other_variants: tuple[int, ...] = ()  # The variants for which this wrong value would be right.
     group: str = ""  # The same for wrong answers with the same value, or the same error.
+    may_rest_on: tuple[str, ...] = ()  # The earlier wrong answers that may be all that is wrong with this one.
+    is_from_slip: bool = False  # It isn't carried, but the solution gives this value after the student's earlier slip.
     has_slip_credit: bool = False  # It earned `slip_credit`, which the rest of its group then earns too.
 
     @property

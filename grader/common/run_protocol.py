@@ -70,6 +70,16 @@ class Report(Record, frozen=True, tag=True):
     """The base of the messages that a kernel sends to the grader."""
 
 
+class Captions(Record, frozen=True, omit_defaults=True):
+    """The words around the data of a matplotlib figure."""
+
+    x_label: str = ""
+    y_label: str = ""
+    has_title: bool = False
+    has_legend: bool = False  # Or text beside the data, which may name the series just as well.
+    is_sideways: bool = False  # Its bars are horizontal.
+
+
 class Answer(Report, frozen=True):
     """The captured value of one answer, with what the kernel saw of how it was made."""
 
@@ -84,7 +94,7 @@ class Answer(Report, frozen=True):
     ignores_arguments: bool = False
     changes_arguments: bool = False
     is_literal: bool = False  # The function reads no name at all.
-    labelled_axes: str = ""  # For a matplotlib figure: "x", "y", both or neither.
+    captions: Captions | None = None
     measure: float | None = None  # These three are read only from the solution's runs.
     also: tuple[Value, ...] = ()
     mistakes: dict[str, tuple[Value, ...]] = {}

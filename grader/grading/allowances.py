@@ -11,12 +11,14 @@ from msgspec.structs import replace
 
 from grader.grading.question_code import NotebookCode
 from grader.marking.keys import Key
+from grader.notebooks.dataflow.statements import any_has
 from grader.questions.kinds.value import ValueQuestion
 from grader.questions.registry import AnyQuestion
-from grader.values.content import count_of, numbers_in
+from grader.values.content import Array, count_of, numbers_in
 from grader.values.conversion import content_of
 
 _QUANTILE = re.compile(r"(?<![\w.])(1\.[6-9]|2\.[0-7])\d+\b|\bnorm\.(ppf|interval|isf)\(")
+_NORMAL_QUANTILE = re.compile(r"(?<![\w.])(1\.(6[45]|96|959)|2\.(3[23]|5[78]))\d*\b|\bnorm\.(ppf|interval|isf)\(")
 _ROUNDS = re.compile(r"\bround\(")
 _RULES_OUT_THE_NORMAL = re.compile(
     r"(?i)\bt\W{1,3}(dist|interval|based|quantile|crit|confid|CI)|\bexact|\bstudent|\bWelch|\bprediction"
@@ -40,20 +42,32 @@ def _widened(question: AnyQuestion, work: NotebookCode) -> AnyQuestion:
     if type(question) is not ValueQuestion or question.has_tolerance or question.bounds or question.precision:
         return question
     answer, right = work.run.answers.get(question.id), content_of(question.right)
-    numbers = np.concatenate([[], *(each.ravel() for each in numbers_in(right) if each.dtype.kind == "f")])
+    numbers = _reals_in(right)
     # A tolerance replaces the rule on rounding, so only an answer that needs it gets one. A count never does.
     if not answer or (numbers == numbers.round()).all() or question.is_right(answer.value, 0):
         return question
-    has_quantile = _uses(_QUANTILE, question, work)
+    own = work.own_statements(question)
+    has_quantile = any_has(_QUANTILE, own)
     if has_quantile and len(numbers) == count_of(right) == 2:
-        prompt = work.bundle.prompts.get(question.id, "")
-        is_strict = _uses(_QUANTILE, question, work.solution_code) or _RULES_OUT_THE_NORMAL.search(prompt)
+        is_strict = (
+            any_has(_QUANTILE, work.solution_code.own_statements(question))
+            or _RULES_OUT_THE_NORMAL.search(work.bundle.prompts.get(question.id, ""))
+            or not (any_has(_NORMAL_QUANTILE, own) and _has_the_centre(_reals_in(content_of(answer.value)), numbers))
+        )
         return replace(question, tolerance=(_FROM_A_TABLE if is_strict else _NORMAL_FOR_T) * float(np.ptp(numbers)))
-    if not (has_quantile or _uses(_ROUNDS, question, work)):
+    if not (has_quantile or any_has(_ROUNDS, own)):
         return question
     widened = replace(question, relative_tolerance=_ROUNDED_QUANTILE if has_quantile else _ROUNDED_PART)
     return widened if widened.is_right(answer.value, 0) else question
 
 
-def _uses(pattern: re.Pattern[str], question: ValueQuestion, work: NotebookCode) -> bool:
-    return any(pattern.search(statement.text) for statement in work.own_statements(question))
+def _reals_in(content: object) -> Array:
+    return np.concatenate([[], *(each.ravel() for each in numbers_in(content) if each.dtype.kind == "f")])
+
+
+def _has_the_centre(ends: Array, right: Array) -> bool:
+    """Whether an interval has the right centre, as it is or on a log scale. Another quantile changes only its width."""
+    if len(ends) != 2:
+        return False
+    gaps = ends.mean() - right.mean(), np.sqrt(abs(ends.prod())) - np.sqrt(abs(right.prod()))
+    return bool(min(map(abs, gaps)) <= _FROM_A_TABLE * np.ptp(right))

@@ -154,7 +154,7 @@ class SubmissionGrader:
         if only_marks:
             return marks
         marks = with_machine_differences(marks, work)
-        marks = with_lucky_matches(with_near_misses(marks, work), work)
+        marks = with_lucky_matches(with_near_misses(marks, work), work, evidence)
         run_again = partial(self._run_again, submission.student_files)
         marks = with_rearranged_runs(marks, work, run_again)
         marks = with_stub_differences(marks, work, as_handed_in or cells, self._edition)

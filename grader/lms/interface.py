@@ -63,7 +63,7 @@ class TakesGrades(Protocol):
 
     NAME: str
     SHEET: str  # What an instructor must download, to have it filled in.
-    ADVICE: str  # On uploading it.
+    ADVICE: str  # On uploading it together with the feedback. It is printed only if there is feedback to upload.
     TAKES_NOTEBOOKS: bool  # It takes feedback as notebooks. If False, it takes HTML pages.
 
     def grade_column(self, sheet: Sheet, wanted: str | None) -> GradeColumn:

@@ -11,7 +11,6 @@ from grader.questions.base import HARD_CODED, Question
 from grader.values.conversion import content_of
 from grader.values.display import quote
 
-FOLLOWS_FROM = "It does follow from your"
 RIGHT_METHOD = "Your method is right, so you get full marks here."
 ON_ROUNDED = "It is as near as your rounded earlier answers allow. Grading works it out from them exactly."
 PERHAPS_ON_ROUNDED = " If it builds on an answer that you rounded, try it unrounded; grading allows for that."
@@ -41,7 +40,7 @@ def for_carried(slips: Sequence[Mark]) -> str:
 def for_typed_from(question: Question, answer: Answer, slips: Sequence[Mark]) -> str:
     """Returns the feedback for a typed-in answer that follows from earlier slips, but earns nothing for that."""
     return (
-        f"{question.explain(answer)} {FOLLOWS_FROM} {listed(code(mark.id) for mark in slips)},"
+        f"{question.explain(answer)} It does follow from your {listed(code(mark.id) for mark in slips)},"
         " so mend that first. That answer is far off, so this one keeps its marks only if your code works it out"
         " from that, and not if it is typed in."
     )
@@ -53,11 +52,11 @@ def for_right_method(slips: Sequence[Mark]) -> str:
     return f"With a right answer to {cause}, these tests pass. So your method here is right: mend that first."
 
 
-def for_wrong_prerequisites(slips: Sequence[Mark], practice: bool) -> str:
+def for_wrong_prerequisites(slips: Sequence[str], practice: bool) -> str:
     """Returns a sentence that points to the earlier wrong answers, or "" if none."""
     if not slips:
         return ""
-    names = f"{listed(code(mark.id) for mark in slips)}, which {'is' if len(slips) == 1 else 'are'}n't right"
+    names = f"{listed(map(code, slips))}, which {'is' if len(slips) == 1 else 'are'}n't right"
     message = f" If it rests on {names}, start there."
     return f"{message} At grading, an honest slip costs you only once." if practice else message
 

@@ -36,6 +36,8 @@ class _Outcome:
     share: float = 0  # The share of the points that a wrong answer earns.
     shown: str = ""  # The answer as text.
     cells: tuple[int, ...] = ()  # The indexes of the cells that a person is to mark.
+    may_rest_on: tuple[str, ...] = ()
+    is_from_slip: bool = False
 
 
 def mark(key: Key, cells: Sequence[Cell], evidence: Evidence) -> tuple[Mark, ...]:
@@ -99,7 +101,7 @@ def _by_value(checked: CheckedAnswer, answer: Answer) -> _Outcome:
         outcome = _wrong(checked, answer)
     if outcome.verdict not in ("wrong", "partial"):
         return outcome
-    outcome = replace(outcome, message=outcome.message + _other_causes(checked, answer, outcome.mistake))
+    outcome = _with_other_causes(checked, answer, outcome)
     if share := question.share_for_parts(answer):
         return replace(outcome, verdict="partial", share=max(outcome.share, share if share < 1 else 0))
     return outcome
@@ -123,7 +125,7 @@ def _wrong(checked: CheckedAnswer, answer: Answer) -> _Outcome:
     question, checker = checked.question, checked.checker
     is_right_on_original = bool(checked.findings[0].verdict)
     if not is_right_on_original and (slips := checked.typed_from(answer)):
-        return _Outcome("wrong", feedback.for_typed_from(question, answer, slips))
+        return _Outcome("wrong", feedback.for_typed_from(question, answer, slips), is_from_slip=True)
 
     mistakes = checked.fitting_mistakes(answer)
     hint = None if is_right_on_original or question.bounds else value_hints.swapped(question, answer, checker)
@@ -155,15 +157,18 @@ def _with_mistake(question: Question, mistake: str, answer: Answer, is_right_on_
     return _Outcome("partial" if credit else "wrong", message, mistake, credit)
 
 
-def _other_causes(checked: CheckedAnswer, answer: Answer, mistake: str | None) -> str:
-    """Returns further sentences on what may lie behind a wrong answer: a failed cell, or an earlier answer."""
-    question, is_practice = checked.question, checked.key.practice
-    message = feedback.circumstances(question, answer, checked.cells, checked.evidence.run(0))
-    if is_practice or (mistake in value_hints.UNEXPLAINED and not checked.typed_from(answer)):
-        message += feedback.for_wrong_prerequisites(checked.wrong_prerequisites, is_practice)
-    if is_practice and not mistake and checked.checker.may_rest_on_rounding(question, answer):
+def _with_other_causes(checked: CheckedAnswer, answer: Answer, outcome: _Outcome) -> _Outcome:
+    """Adds what else may lie behind a wrong answer: a failed cell, or an earlier answer."""
+    question = checked.question
+    message = outcome.message + feedback.circumstances(question, answer, checked.cells, checked.evidence.run(0))
+    if not checked.key.practice:  # Diagnosis names the earlier answers, unless it finds a fault in this one.
+        is_open = outcome.mistake in value_hints.UNEXPLAINED and not checked.typed_from(answer)
+        earlier = tuple(mark.id for mark in checked.wrong_prerequisites) if is_open else ()
+        return replace(outcome, message=message, may_rest_on=earlier)
+    message += feedback.for_wrong_prerequisites([mark.id for mark in checked.wrong_prerequisites], practice=True)
+    if not outcome.mistake and checked.checker.may_rest_on_rounding(question, answer):
         message += feedback.PERHAPS_ON_ROUNDED
-    return message
+    return replace(outcome, message=message)
 
 
 def _as_mark(checked: CheckedAnswer, outcome: _Outcome) -> Mark:
@@ -182,6 +187,8 @@ def _as_mark(checked: CheckedAnswer, outcome: _Outcome) -> Mark:
         hint=question.hint if _needs_hint(checked, outcome) else "",
         extra_credit=question.is_extra,
         cells=tuple(index + 1 for index in outcome.cells),
+        may_rest_on=outcome.may_rest_on,
+        is_from_slip=outcome.is_from_slip,
         digest="" if checked.key.practice else _digest(checked, outcome),
     )
 

@@ -7,13 +7,14 @@ from typing import Literal, NamedTuple
 
 from grader.common.wording import code
 
+_LONGEST_QUOTED = 60  # characters
 _VERBS = {"wrong": "isn't the one that is needed", "missing": "is left out", "extra": "doesn't belong"}
 _NOUNS = {
     "operator": "an operator",
     "comparison": "a comparison",
     "variable": "a variable",
     "function": "a function",
-    "label": "a label or option",
+    "label": "a column, label or option",
     "number": "a number",
     "value": "a value",
     "position": "an index",
@@ -90,12 +91,18 @@ class Slip(NamedTuple):
             return f"{code(self.text)} isn't given the values that the question asks for"
         if self.id == "wrong-argument" and self.text.isidentifier():
             return f"{code(self.text)} doesn't hold the values that are needed here"
+        if self.id == "missing-step" and 0 < len(self.text) <= _LONGEST_QUOTED:
+            return f"a step is left out after {code(self.text)}"
+        if self.id == "wrong-argument" and len(self.text) > _LONGEST_QUOTED:
+            return f"the argument that begins {code(self.text, 30)} doesn't do quite what the question asks for"
         if self.id in _SENTENCES:
             return _SENTENCES[self.id]
         verb = _VERBS[self.how]
         if keyword := self.what.partition("argument-")[2]:
             return f"the argument {code(keyword)} {'has the wrong value' if self.how == 'wrong' else verb}"
         noun = _NOUNS[self.what]
+        if self.text and self.what == "label":
+            return f"{code(self.text, 60)} {verb}"
         if self.text and self.how != "missing" and "`" not in noun:
             noun = f"the {noun.partition(' ')[2]} {code(self.text, 60)}"
         return f"{noun} {verb}"

@@ -284,6 +284,10 @@ class Question(Record, frozen=True, omit_defaults=True, tag=True, kw_only=True):
 
     # Disclosing: what may go into a stub, where students can read it.
 
+    def as_answered(self, own: Answer) -> Self:
+        """Returns the question with what it needs to know of the solution's answer, apart from its value."""
+        return self
+
     def as_prompted(self, prompt: str) -> Self:
         """Returns the question with what its prompt says about the form of the answer."""
         right_values = list(self.right_values())

@@ -40,6 +40,10 @@ class Summary(NamedTuple):
         ours, theirs = set(self.digests), set(other.digests)
         return bool(theirs) and (ours == theirs or (self.form == other.form == TABLE and ours > theirs))
 
+    def is_in(self, other: "Summary") -> bool:
+        """Whether this value is a column of the other, which is a table."""
+        return (self.form, other.form) == (COLUMN, TABLE) and bool(self.digests) and self.digests[0] in other.digests
+
 
 def noted(log: list[Any], number: int, obj: Anything) -> Anything:
     """Adds the object's summary to the log under this number, and returns the object. Traced code calls this."""

@@ -104,7 +104,7 @@ def _to_lms(
     for why in dict.fromkeys(filled.undelivered.values()):
         pages = [str(out / page) for page, each in filled.undelivered.items() if each == why]
         shown = listed(pages) if len(pages) <= 3 else f"{len(pages):,} of the pages in {out / 'feedback'}"
-        say(f"Send {shown} yourself. The zip leaves such feedback out, since {why}", "yellow")
+        say(f"Send {shown} yourself, since {why}", "yellow")
     if feedback:
         say(system.ADVICE)
     if filled.outstanding:

@@ -154,6 +154,7 @@ class SolutionReporter(AnswerReporter):
         )
         form = "" if isinstance(question, FunctionQuestion) else form_of(content)
         givens = self.digests(tuple(self.givens))
+        question = question.as_answered(own)
         question = replace(question, form=form, expected=(expected,), givens=givens, max_size=_size_limit_for(right))
         cases = list(question.cases(arguments))
         return AskedQuestion(

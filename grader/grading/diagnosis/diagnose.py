@@ -5,7 +5,7 @@ The evidence comes in this order, from the strongest down:
 1. The answer is right once an earlier answer's slip is mended. It is carried.
 2. A small edit of its code makes it right. The edit shows the line and the kind of slip.
 3. Its value is a simple function of the right one, or is what a small edit of the solution gives.
-4. Its values agree with the solution's up to some step, or part of its table or figure is right.
+4. Part of its table or figure is right, or its code gives a clue to the fault (see `clues.py`).
 """
 
 import logging
@@ -15,22 +15,22 @@ from collections.abc import Mapping, Sequence
 from msgspec.structs import replace
 
 from grader.common.base import MachineFault
-from grader.common.results import Location, Mark
+from grader.common.results import Mark
 from grader.common.run_protocol import Answer
-from grader.common.wording import ONE_STEP_GIVES, code, counted, listed
-from grader.grading.diagnosis import generated_mistakes, partial_credit
+from grader.common.wording import code
+from grader.grading.diagnosis import clues, generated_mistakes, partial_credit
 from grader.grading.diagnosis.code_slice import changing_givens, in_notebook, own_statements, slice_for
-from grader.grading.diagnosis.repair_messages import quoted_line, with_repairs
+from grader.grading.diagnosis.failing_cases import describe_failing_cases
+from grader.grading.diagnosis.repair_messages import with_repairs
 from grader.grading.diagnosis.repairs import Repair
 from grader.grading.diagnosis.search import Findings, Searcher
 from grader.grading.diagnosis.shared_slips import MendedNotebook
 from grader.grading.for_review.undecided import for_a_person
 from grader.marking import feedback_lines, value_hints
 from grader.marking.evidence import Evidence
-from grader.marking.feedback import FOLLOWS_FROM
+from grader.marking.feedback import for_wrong_prerequisites
 from grader.marking.slip_messages import Slip
 from grader.notebooks.dataflow.statements import Statement
-from grader.notebooks.leakage import leak_in
 from grader.questions.base import HARD_CODED, Question
 from grader.questions.kinds.value import is_distinctive
 from grader.values.conversion import content_of
@@ -74,7 +74,7 @@ class Diagnosis:
         own, first_verdict = own_statements(self.work, question), mark.verdict
         is_typed = all(map(feedback_lines.is_typed, own))
         # It may come from a step of that earlier answer. An edit of a small count would come right only by chance.
-        if FOLLOWS_FROM in mark.feedback and not is_typed and not is_distinctive(question.right):
+        if mark.is_from_slip and not is_typed and not is_distinctive(question.right):
             return for_a_person(mark, f"Your {code(mark.id)} isn't right, but it follows from an earlier slip.", own)
         if own and mark.mistake in value_hints.UNEXPLAINED and not question.bounds and self.searches_left:
             self.searches_left -= 1
@@ -86,6 +86,8 @@ class Diagnosis:
                 logging.getLogger(__name__).warning("The search for a slip in %s failed: %r", question.id, error)
         if mark.verdict in ("correct", "to_review"):
             return mark
+        if not mark.where:
+            mark = replace(mark, feedback=mark.feedback + for_wrong_prerequisites(mark.may_rest_on, practice=False))
         where = mark.where or feedback_lines.line_that_raised(question, self.cells, self.evidence, own)
         if not where and first_verdict == "timeout":
             where = feedback_lines.sole_while(own)
@@ -106,16 +108,21 @@ class Diagnosis:
             opening = "\nWith the right earlier answers, this would still be wrong." if substituted else ""
             mark = replace(mark, feedback=f"{mark.feedback}{opening} {about_value}")
         findings, statements = self._findings(question, mark, wrong)
+        is_one_step = bool(relation)
         if findings.repairs:
             mark = self._repaired(question, mark, findings.repairs, statements, own)
-        elif relation:
-            mark = self._for_one_step(question, mark)
-        elif self._cannot_be_told(question, mark):
+        elif not relation and self._cannot_be_told(question, mark):
             why = "It builds on an earlier slip, and the grader can't tell whether that is all that is wrong with it."
-            return for_a_person(mark, f"{mark.feedback.partition(' If it rests on')[0]} {why}", own)
+            return for_a_person(mark, f"{mark.feedback} {why}", own)
         elif not mark.mistake:
-            by_value = self._by_generated_mistake(question, mark, all(map(feedback_lines.is_typed, own)))
-            mark = by_value or self._with_departure(question, mark, findings, statements)
+            slip = None if relation else self._generated_slip(question, own)
+            is_one_step |= bool(slip)
+            if slip and (hint := _hint_from(slip, own)):
+                mark = replace(mark, feedback=f"{mark.feedback} {hint.message}", mistake=hint.mistake, hint="")
+            else:
+                mark = clues.with_clues(mark, self.work, findings.steps, statements)
+        if is_one_step and not findings.repairs:
+            mark = self._for_one_step(question, mark)
         if self.slip_credit and answer and mark.verdict != "correct" and partial_credit.can_earn_part(question):
             share = partial_credit.share_of_parts(question, answer, self.searcher.inputs_of(question), self.slip_credit)
             mark = partial_credit.with_share(mark, share, partial_credit.FOR_PARTS)
@@ -130,7 +137,7 @@ class Diagnosis:
         # A function's value lists its results on all the cases, and only a relation of each by itself means anything.
         relation = relation_between(actual, expected) if is_telling and not question.IS_CALLED else ""
         if relation or question.IS_CALLED:
-            return relation, relation
+            return relation, relation or describe_failing_cases(question, answer)
         describers = describe_rows, describe_gaps, describe_columns
         return "", next(filter(None, (describe(actual, expected) for describe in describers)), "")
 
@@ -172,7 +179,8 @@ class Diagnosis:
     ) -> Mark:
         """Returns the mark with the feedback and the credit for its likeliest repairs."""
         best = [self._in_notebook(repair, statements) for repair in repairs if repair.rank == repairs[0].rank]
-        mark, repair = with_repairs(mark, best, self.cells), best[0]
+        repair = best[0]
+        mark = with_repairs(mark, best, self.cells, clues.where_made(repair, statements, own))
         if not partial_credit.can_earn_part(question):
             return mark
         prompt = self.work.bundle.prompts.get(question.id, "")
@@ -198,8 +206,9 @@ class Diagnosis:
         can_earn = partial_credit.can_earn_part(question) and mark.mistake != value_hints.OTHER_ANSWER
         return partial_credit.for_one_step(mark, question, self.slip_credit) if can_earn else mark
 
-    def _by_generated_mistake(self, question: Question, mark: Mark, is_typed: bool) -> Mark | None:
-        """Returns the mark with the slip that would give this value, if one edit of the solution does."""
+    def _generated_slip(self, question: Question, own: Sequence[Statement]) -> Slip | None:
+        """Returns the slip that would give the student's value, if one kind of edit of the solution does."""
+        is_typed = all(map(feedback_lines.is_typed, own))
         answer, solution_code = self.evidence.answer(question, 0), self.work.solution_code
         if (
             not answer
@@ -214,41 +223,24 @@ class Diagnosis:
         for draw in range(len(question.expected) if question.is_formula and not is_typed else 1):
             given = slips and self.evidence.answer(question, draw)
             slips = [(slip, values) for slip, values in slips if given and question.matches(given.value, values[draw])]
-        if not (slip := generated_mistakes.common_slip([slip for slip, _ in slips])):
-            return None
-        is_theirs = any(slip.text in statement.text for statement in own_statements(self.work, question))
-        if not is_typed and not (slip.text and is_theirs) and slip.id in _ONLY_OF_THE_SOLUTION:
-            return self._for_one_step(question, replace(mark, feedback=f"{mark.feedback} {ONE_STEP_GIVES}."))
-        hint = value_hints.as_one_slip_gives(slip if is_theirs else slip._replace(text=""))
-        mark = replace(mark, feedback=f"{mark.feedback} {hint.message}", mistake=hint.mistake, hint="")
-        return self._for_one_step(question, mark)
-
-    def _with_departure(
-        self, question: Question, mark: Mark, findings: Findings, statements: Sequence[Statement]
-    ) -> Mark:
-        """Returns the mark with a leak in its code, or else with the first step that parts from the solution."""
-        solution = self.work.solution_code.own_statements(question)
-        if (leak := leak_in(own_statements(self.work, question))) and not leak_in(solution):
-            where = Location(leak.statement.cell + 1, leak.statement.lines.start)
-            sentence = f"{Slip('', 'leakage').description}."
-        elif (departure := findings.departure) and mark.verdict == "wrong":
-            where = in_notebook(departure.where, statements)
-            if not departure.rows and where.cell <= max(statement.cell for statement in statements):
-                return mark  # A value from an earlier cell may have been made for another question.
-            sentence = "this is your first step with a result that the solution doesn't have."
-            if right := departure.right_so_far[-4:]:
-                sentence += f" Before it, {listed(map(code, right))} {'is' if len(right) == 1 else 'are'} fine."
-            if departure.rows and not self.evidence.substituted(question, 0):
-                rows, needed = departure.rows
-                sentence += f" It leaves {counted(rows, 'row')}, which is too {'many' if rows > needed else 'few'}."
-        else:
-            return mark
-        return replace(mark, feedback=f"{mark.feedback}\n{quoted_line(where, self.cells)}: {sentence}", where=where)
+        return generated_mistakes.common_slip([slip for slip, _ in slips])
 
     def _stands_alone(self, question: Question) -> bool:
         """Whether the answer's own code must be at fault: no earlier answer can be, and it didn't change later."""
         found, answer = self.evidence.substituted(question, 0), self.evidence.answer(question, 0)
         return not (found and not found.answer and not found.shares) and not (answer and answer.changed_later)
+
+
+def _hint_from(slip: Slip, own: Sequence[Statement]) -> value_hints.ValueHint | None:
+    """Returns a hint on a slip that was planted in the solution, unless it may not describe the student's code."""
+    is_theirs = any(slip.text in statement.text for statement in own)
+    if (
+        slip.id in _ONLY_OF_THE_SOLUTION
+        and not (slip.text and is_theirs)
+        and not all(map(feedback_lines.is_typed, own))
+    ):
+        return None
+    return value_hints.as_one_slip_gives(slip if is_theirs else slip._replace(text=""))
 
 
 def _is_followed(hint: str, own: Sequence[Statement]) -> bool:

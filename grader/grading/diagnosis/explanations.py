@@ -31,7 +31,15 @@ _EXPLANATIONS = {
     r"^missing-(step|root): .*> .*\b(log\w*|exp\w*)\(": "The value is on another scale than the one asked for.",
     r"^missing-step: .*> .*\bsort": "It isn't in the order that the next step needs.",
     r"^missing-step: .*> _0(\.loc)?\[.*([<>]|[=!]=|isin|between)": "It still has rows that the question leaves out.",
+    r"^missing-step: .*> .*\b(reindex|asfreq)\(": "It has no rows for the labels or dates that the data lack.",
+    r"^missing-step: .*> .*\bset_index\(": "pandas lines values up by their index, so check what the index holds.",
+    r"^missing-step: .*> .*\b(merge|join)\(": "It needs something from another table.",
+    r"^missing-step: .*> .*\bn?unique\(": "Repeats are counted more than once.",
+    r"^missing-step: .*(cdf|sf|pval).* > (2 \* _0|_0 [*/] 2)$": "Check whether the test is one-sided or two-sided.",
+    r"^missing-step: .*> (10{3,} \* _0|_0 [*/] (10{3,}|60|3600))$": "It isn't in the units that are asked for.",
     r"^missing-step: .*> (100 \* _0|_0 \* 100)$": "It is a fraction, where a percentage is needed.",
+    r"^wrong-function: (glm|ols|GLM|OLS) > .*[lL]ogit|argument-family": "Check which kind of regression is asked for.",
+    r"^wrong-argument: '[^']*~": "Check the formula's terms against those in the question.",
     r"argument-subset": "Check which columns decide whether a row is dropped.",
     r"argument-axis": "It works along the wrong axis: rows in place of columns, or the reverse.",
     r"argument-normalize": "Check whether counts or shares are needed, and shares of what.",
@@ -57,5 +65,8 @@ _EXPLANATIONS = {
 
 def explanation_of(meaning: Meaning) -> str:
     """Returns a sentence on the slip that an edit mends, or "" if there is nothing to add to its name."""
-    line = f"{meaning.mends.id}: {meaning.mends.text} > {meaning.makes.text if meaning.makes else ''}"
-    return next((sentence for pattern, sentence in _EXPLANATIONS.items() if re.search(pattern, line)), "")
+    # Where the solution's step takes the place of another function, that step is also what the code lacks.
+    is_replaced = meaning.mends.id == "wrong-function" and meaning.makes and meaning.makes.what == "step"
+    ids = (meaning.mends.id, "missing-step") if is_replaced else (meaning.mends.id,)
+    lines = [f"{each}: {meaning.mends.text} > {meaning.makes.text if meaning.makes else ''}" for each in ids]
+    return next((words for line in lines for pattern, words in _EXPLANATIONS.items() if re.search(pattern, line)), "")

@@ -15,8 +15,11 @@ from grader.questions.registry import BUILT_IN
 _MOST_LISTED = 3
 
 
-def with_repairs(mark: Mark, repairs: Sequence[Repair], cells: Sequence[Cell]) -> Mark:
-    """Returns the mark with feedback on its repairs. If several are equally likely, it says what they share."""
+def with_repairs(mark: Mark, repairs: Sequence[Repair], cells: Sequence[Cell], made_in: Sequence[Location]) -> Mark:
+    """Returns the mark with feedback on its repairs. If several are equally likely, it says what they share.
+
+    `made_in` are the lines above that may hold the slip, where the repair replaces all that they make.
+    """
     places = list(dict.fromkeys(tuple(sorted({where for _, where in repair.slips})) for repair in repairs))
     sure = [where for where in places[0] if all(where in place for place in places)]
     right = "these tests pass" if mark.kind == "tests" else "this answer comes right"
@@ -39,6 +42,10 @@ def with_repairs(mark: Mark, repairs: Sequence[Repair], cells: Sequence[Cell]) -
         ending = f"With a small change there and one other, {right}."
     elif besides := repairs[0].besides:
         ending = f"One slip is then left. {BUILT_IN[besides].feedback}"
+    elif made_in:
+        ending = "\n".join(["Those values come from:", *(quoted_line(where, cells) for where in made_in)])
+    elif repairs[0].is_coarse:
+        ending = f"With that step put right, {right}."
     else:
         ending = f"With {'one small change' if len(repairs[0].slips) == 1 else 'two small changes'} there, {right}."
     named = [slip for found in slips.values() for slip in found]

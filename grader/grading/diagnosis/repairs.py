@@ -17,6 +17,7 @@ from grader.marking.slip_messages import Slip
 from grader.notebooks.dataflow.statements import Statement
 from grader.questions.kinds.function import FunctionQuestion
 from grader.questions.kinds.value import PERCENT, ROUNDED, is_distinctive
+from grader.values.conversion import content_of
 from grader.values.numbers import TINY
 
 _MOST_EDITS = 1200  # in each of the two rounds
@@ -37,6 +38,7 @@ class Repair(NamedTuple):
     texts: tuple[tuple[int, str], ...]  # The mended statements, each after its index in the slice.
     explanation: str  # A sentence on the slip, or "".
     is_likely: bool  # Its slips are common ones, so no better repair need be looked for.
+    is_coarse: bool  # It rewrites a whole step, so the slip itself may be in what that step is given.
     besides: str = ""  # A built-in mistake that is left.
 
     @property
@@ -132,6 +134,8 @@ class _Search:
             for candidate, result_of_edit in results.items()
             if candidate.edits and self.is_credible(candidate)
         }
+        if self._is_crowded(results):
+            credible = {each: result for each, result in credible.items() if each.gain >= _TELLING_GAIN}
         right = {candidate: "" for candidate, result_of_edit in credible.items() if self.is_right(result_of_edit)}
         if all(candidate.is_coarse for candidate in right):
             left = {
@@ -157,6 +161,7 @@ class _Search:
                 tuple(candidate.texts.items()),
                 " ".join(dict.fromkeys(filter(None, (explanation_of(edit.meaning) for edit in candidate.edits)))),
                 all(edit.rarity <= LIKELY for edit in candidate.edits),
+                candidate.is_coarse,
                 right[candidate],
             )
             for candidate in kept
@@ -191,6 +196,16 @@ class _Search:
         }
         best = [candidate for candidate in first if candidate in distinct.values()][: _MOST_SEEDS - 2]
         return list(dict.fromkeys([*best, *then, *first]))[:_MOST_SEEDS]
+
+    def _is_crowded(self, results: Mapping[Candidate, ExperimentResult]) -> bool:
+        """Whether the answer is a small count and edits give the counts next to it, so that any may hit it by luck."""
+        question = self.question
+        if question.KIND != "number" or question.is_formula or self.is_program or is_distinctive(question.right):
+            return False
+        right = content_of(question.right)
+        counts = (content_of(result.answer.value) for result in results.values() if result.answer)
+        near = {count for count in counts if type(count) is type(right) is int and 0 < abs(count - right) <= 2}
+        return len(near) > 1
 
     def _solution(self) -> list[Statement]:
         return self.edit_runner.solution_code.statements_for(self.question)

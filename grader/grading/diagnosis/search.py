@@ -13,7 +13,7 @@ from grader.grading.diagnosis.code_slice import CodeSlice, slice_for
 from grader.grading.diagnosis.edit_runner import EditRunner
 from grader.grading.diagnosis.repairs import Repair, find_repairs
 from grader.grading.diagnosis.slice_runner import SliceRunner
-from grader.grading.diagnosis.step_comparison import Departure, StepComparison
+from grader.grading.diagnosis.step_comparison import StepComparison, StepFindings
 from grader.grading.diagnosis.traces import Trace, trace_of
 from grader.grading.question_code import SolutionCode
 from grader.marking.feedback_lines import is_typed
@@ -26,7 +26,7 @@ class Findings(NamedTuple):
     """What a search found. Its places are in the slice, and not yet in a notebook."""
 
     repairs: tuple[Repair, ...] = ()  # The likeliest first.
-    departure: Departure | None = None
+    steps: StepFindings | None = None  # Only if there are no repairs.
 
 
 class Searcher:
@@ -61,7 +61,7 @@ class Searcher:
         student = trace_of(code) if solution and solution.summaries else Trace(code, {})
         comparison = StepComparison(student, solution) if solution else None
         repairs = find_repairs(EditRunner(code, comparison), did_run)
-        return Findings(repairs, comparison.departure() if comparison and not repairs else None)
+        return Findings(repairs, comparison.findings() if comparison and not repairs else None)
 
     def _trace_solution(self, name: str) -> Trace | None:
         found = slice_for(self.solution_code, self.solution_code.questions[name], (), 0)

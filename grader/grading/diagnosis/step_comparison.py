@@ -14,7 +14,8 @@ from grader.common.results import Location
 from grader.grading.diagnosis.edits.change import Step, library_name
 from grader.grading.diagnosis.edits.solution_steps import as_expression, operands_of, operation_of, steps_at
 from grader.grading.diagnosis.traces import Trace
-from grader.values.summaries import MODULE, NUMBER, TABLE, Summary
+from grader.notebooks.dataflow.names import assigned_names
+from grader.values.summaries import COLUMN, MODULE, NUMBER, TABLE, Summary
 
 _MOST_INLINED = 20  # nodes
 
@@ -25,6 +26,16 @@ class Departure(NamedTuple):
     where: Location  # In the slice.
     right_so_far: tuple[str, ...] = ()  # The variables before it whose values the solution has too.
     rows: tuple[int, int] | None = None  # If its table has other rows: how many, and how many are needed.
+    is_after_a_slip: bool = False  # Right earlier answers were put in, so the student's own notebook has other rows.
+
+
+class StepFindings(NamedTuple):
+    """What a comparison shows, without the traces themselves. Its places are in the slice."""
+
+    departure: Departure | None
+    broadcast: tuple[Location, int] | None  # A step that makes a square table out of two columns, and its size.
+    wrong_parts: tuple[tuple[Location, str], ...]  # The code of each wrong entry or column, beside ones that are right.
+    reached: frozenset[str]  # The solution's variables whose values the student has too, under any name.
 
 
 class StepComparison:
@@ -38,7 +49,7 @@ class StepComparison:
 
     def agrees(self, student_value: Summary) -> bool:
         """Whether the solution has this value of the student's at some step."""
-        return any(student_value.holds(each) for each in self.solution.summaries.values())
+        return any(student_value.holds(each) or student_value.is_in(each) for each in self.solution.summaries.values())
 
     def is_reached(self, solution_value: Summary) -> bool:
         """Whether the student has this value of the solution's at some step."""
@@ -48,7 +59,44 @@ class StepComparison:
         """Whether a place in the student's slice, given by its statement and node numbers, may hold the slip."""
         return where in self._open_places or not self.student.summaries
 
-    def departure(self) -> Departure | None:
+    def findings(self) -> StepFindings:
+        """Returns all that the two traces show of the fault."""
+        variables = ((node, value) for node, value in self.solution.summaries.items() if isinstance(node, ast.Name))
+        reached = frozenset(node.id for node, value in variables if self.is_reached(value))
+        return StepFindings(self._departure(), self._broadcast(), self._wrong_parts(), reached)
+
+    def _broadcast(self) -> tuple[Location, int] | None:
+        for node, at in self.student_open.items():
+            if isinstance(node, ast.BinOp) and (result := self.student.summaries.get(node)):
+                sides = [self.student.summaries.get(side) for side in (node.left, node.right)]
+                are_columns = all(side and (side.form, side.rows) == (COLUMN, result.rows) for side in sides)
+                if are_columns and result.rows == len(result.columns) > 1:
+                    return Location(at + 1, node.lineno), result.rows
+        return None
+
+    def _wrong_parts(self) -> tuple[tuple[Location, str], ...]:
+        """Returns the parts of the answer that the solution doesn't have, if it has at least as many of the others.
+
+        A variable that holds such a part is followed to the line that makes it.
+        """
+        parts = [(part, at) for node, at in self.student_open.items() for part in _parts_of(node)]
+        values = {(part, at): value for part, at in parts if (value := self.student.summaries.get(part))}
+        known = {place: self.agrees(value) for place, value in values.items() if value.digests and value.form != TABLE}
+        wrong = [self._definition(*place) for place, is_right in known.items() if not is_right]
+        places = sorted((Location(at + 1, getattr(part, "lineno", 1)), ast.unparse(part)) for part, at in wrong)
+        return tuple(places) if 2 * len(wrong) <= len(known) else ()
+
+    def _definition(self, node: ast.AST, at: int) -> tuple[ast.AST, int]:
+        """Returns the expression that a variable was set to, with its statement's index. Any other node stays."""
+        flow = self.student.code.flow
+        made_at = flow.last_touch(node.id, at) if isinstance(node, ast.Name) else None
+        if made_at is not None and made_at in self.student.code.code_slice.editable:
+            match flow.statements[made_at].tree.body[0]:
+                case ast.Assign([ast.Name()], value):
+                    return value, made_at
+        return node, at
+
+    def _departure(self) -> Departure | None:
         """Returns the student's first step with a result that the solution doesn't have, if that tells anything.
 
         A table can differ by mere style. So it counts only if the solution makes one with the same columns, but other
@@ -61,13 +109,13 @@ class StepComparison:
                     start.holds(our_start) and theirs.form == ours.form == TABLE and theirs.columns == ours.columns
                 )
                 if is_alike and theirs.rows != ours.rows:
-                    return Departure(where, rows=(theirs.rows, ours.rows))
+                    return Departure(where, (), (theirs.rows, ours.rows), bool(self.student.code.put_in))
         for at, node in self.student.own_nodes():
             is_variable = isinstance(node, ast.Assign) and not isinstance(node.targets[0], ast.Subscript)
             value = self.student.summaries.get(node.value) if isinstance(node, ast.Assign) else None
             if isinstance(node, ast.Assign) and is_variable and value and value.digests and node in self.student_open:
                 if self.agrees(value):
-                    right.append(ast.unparse(node.targets[0]))
+                    right += assigned_names(node)
                 elif value.form != TABLE and not any(isinstance(part, ast.Compare) for part in ast.walk(node.value)):
                     # Without a like value that they never reach, the solution may simply have no need of this one.
                     values = map(self.solution.summaries.get, self.solution_open)
@@ -162,6 +210,18 @@ def _open_nodes(trace: Trace, is_shared: Callable[[Summary], bool]) -> dict[ast.
                 made = ((getattr(statement, "value", node), at) for statement, at in statements_behind(node.id, at))
                 found |= {part: at for part, at in made if trace.summaries.get(part) == value}
     return found
+
+
+def _parts_of(node: ast.AST) -> list[ast.expr]:
+    """Returns the entries or columns that a node puts together, as `(low, high)` or `table['rate'] = ...` does."""
+    match node:
+        case ast.Dict(values=parts) | ast.Tuple(parts, ast.Load()) | ast.List(parts, ast.Load()):
+            return parts
+        case ast.Call(ast.Name("dict"), [], keywords):
+            return [keyword.value for keyword in keywords]
+        case ast.Assign([ast.Subscript(slice=ast.Constant(str()))], value):
+            return [value]
+    return []
 
 
 def _change_of_form(node: ast.AST, trace: Trace) -> tuple[str, str] | None:

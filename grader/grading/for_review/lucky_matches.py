@@ -13,9 +13,11 @@ from msgspec.structs import replace
 from grader.common.plain_values import Value
 from grader.common.results import Mark
 from grader.common.wording import code
-from grader.grading.for_review.undecided import for_a_person
+from grader.grading.for_review.undecided import for_a_person, is_full
 from grader.grading.question_code import NotebookCode
+from grader.marking.evidence import Evidence
 from grader.marking.feedback_lines import is_typed
+from grader.notebooks.dataflow.statements import any_has
 from grader.notebooks.leakage import leak_in
 from grader.questions.base import Question
 from grader.questions.kinds.value import ValueQuestion
@@ -32,9 +34,9 @@ _HOLDS_OUT = re.compile(r"train_test_split\(|cross_val")
 _P_VALUE = re.compile(r"(?i)\bp.?val")
 
 
-def with_lucky_matches(marks: Sequence[Mark], work: NotebookCode) -> tuple[Mark, ...]:
-    """Returns the marks, with a correct one left to a person if it may be right by luck."""
-    return tuple(_reconsidered(mark, work) if mark.verdict == "correct" else mark for mark in marks)
+def with_lucky_matches(marks: Sequence[Mark], work: NotebookCode, evidence: Evidence) -> tuple[Mark, ...]:
+    """Returns the marks, with a full one left to a person if it may be right by luck."""
+    return tuple(_reconsidered(mark, work, evidence) if is_full(mark) else mark for mark in marks)
 
 
 def is_compared_loosely(question: Question) -> bool:
@@ -47,28 +49,29 @@ def is_compared_loosely(question: Question) -> bool:
 def _doubt_on_method(question: Question, work: NotebookCode) -> str:
     """Says what the student's code lacks, or does wrong, that the value may not show. Usually that is nothing."""
     solution = work.solution_code.statements_for(question)
-    if question.has_tolerance and any(_DRAWS.search(statement.text) for statement in solution):
-        statements = work.own_statements(question)
-        return "" if any(_DRAWS.search(each.text) for each in statements) else "your code draws no random numbers"
-    if any(_HOLDS_OUT.search(statement.text) for statement in solution):
+    if question.has_tolerance and any_has(_DRAWS, solution):
+        return "" if any_has(_DRAWS, work.own_statements(question)) else "your code draws no random numbers"
+    if any_has(_HOLDS_OUT, solution):
         theirs, ours = (leak_in(each.own_statements(question)) for each in (work, work.solution_code))
         if theirs and not ours and theirs.statement in work.excerpt(question, work.before(question)).own_statements:
             return f"cell {theirs.statement.cell + 1} learns from all the rows before some are held out"
     return ""
 
 
-def _reconsidered(mark: Mark, work: NotebookCode) -> Mark:
+def _reconsidered(mark: Mark, work: NotebookCode, evidence: Evidence) -> Mark:
     question, answer = work.solution_code.questions[mark.id], work.run.answers.get(mark.id)
     if not (answer and isinstance(question, ValueQuestion)):
         return mark
-    if why := _doubt_on_method(question, work):
+    if mark.verdict == "carried":  # Only its value with right earlier answers can be compared with the solution's.
+        answer = getattr(evidence.substituted(question, 0), "answer", None) or answer
+    elif why := _doubt_on_method(question, work):
         return for_a_person(
             mark, f"Your {code(mark.id)} has the right value, but {why}.", work.own_statements(question)
         )
     if _is_out_of_the_order_asked(question, answer.value, work):
         why = f"Your {code(mark.id)} has the right entries, but perhaps not in the order that the prompt asks for."
         return for_a_person(mark, why, work.own_statements(question))
-    if not is_compared_loosely(question) or question.is_formula:
+    if not is_compared_loosely(question) or question.is_formula or mark.verdict == "carried":
         return mark  # The author has said what is near enough, or it is checked on other data too.
     rights, actual = question.expected[0].right, content_of(answer.value)
     if not question.is_right(answer.value, 0) or any(

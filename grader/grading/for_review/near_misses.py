@@ -12,10 +12,12 @@ from collections.abc import Sequence
 import numpy as np
 from msgspec.structs import replace
 
+from grader.common.plain_values import Value
 from grader.common.results import Mark
 from grader.common.wording import code, listed
 from grader.grading.for_review.undecided import for_a_person
 from grader.grading.question_code import NotebookCode
+from grader.notebooks.dataflow.statements import any_has
 from grader.questions.kinds.value import ValueQuestion
 from grader.questions.prompts import asks_for_an_order
 from grader.values.compare import Comparison
@@ -40,24 +42,25 @@ def _reconsidered(mark: Mark, work: NotebookCode) -> Mark:
     question, answer = work.solution_code.questions[mark.id], work.run.answers.get(mark.id)
     if not (answer and isinstance(question, ValueQuestion)):
         return mark
-    actual, expected = content_of(answer.value), content_of(question.right)
+    why = _how_it_misses(question, answer.value, work)
+    return for_a_person(mark, why, work.own_statements(question)) if why else mark
+
+
+def _how_it_misses(question: ValueQuestion, value: Value, work: NotebookCode) -> str:
+    """Returns a sentence on how a wrong answer only nearly misses, or "" if it is plainly wrong."""
+    name, actual, expected = code(question.id), content_of(value), content_of(question.right)
     if isinstance(actual, Drawing) and not (actual.series or actual.unread) and _shows_a_figure(question, work):
-        why = f"Your cell shows a figure, but {code(mark.id)} is another one, and is empty."
-        return for_a_person(mark, why, work.own_statements(question))
+        return f"Your cell shows a figure, but {name} is another one, and is empty."
     if _differs_only_in_bins(actual, expected, work):
-        why = f"Your {code(mark.id)} seems to count the right values, in other bins than the solution's."
-        return for_a_person(mark, why, work.own_statements(question))
-    if not question.IS_CAPTURED_WHOLE:
-        return mark
+        return f"Your {name} seems to count the right values, in other bins than the solution's."
+    if not question.IS_CAPTURED_WHOLE or question.is_right(value, 0) or not question.difference(actual, expected):
+        return ""  # It may be wrong only on other data.
     if _differs_only_in_labels(question, actual, expected, work):
-        why = f"Your {code(mark.id)} has the right values, under other labels than the solution's."
-        return for_a_person(mark, why, work.own_statements(question))
+        return f"Your {name} has the right values, under other labels than the solution's."
     if _differs_only_in_spelling(question, actual, expected, work):
-        why = f"Your {code(mark.id)} is right, except perhaps for how it is written."
-        return for_a_person(mark, why, work.own_statements(question))
+        return f"Your {name} is right, except perhaps for how it is written."
     if _differs_only_in_layout(question, actual, expected):
-        why = f"Your {code(mark.id)} is right, except perhaps for its index or its totals."
-        return for_a_person(mark, why, work.own_statements(question))
+        return f"Your {name} is right, except perhaps for its index or its totals."
     lenient, differences = question, []
     if question.order_is_unasked or _lists_a_selection(question, expected, work):
         lenient = replace(lenient, is_ranked=False, any_order=True)
@@ -65,10 +68,8 @@ def _reconsidered(mark: Mark, work: NotebookCode) -> Mark:
     if helpers := _helper_columns(actual, expected, work):
         lenient = replace(lenient, extra_columns=True)
         differences.append(f"your own {listed(map(code, helpers))}")
-    if not differences or question.is_right(answer.value, 0) or not lenient.is_right(answer.value, 0):
-        return mark
-    why = f"Your {code(mark.id)} is right, except perhaps for {listed(differences)}."
-    return for_a_person(mark, why, work.own_statements(question))
+    is_near = differences and lenient.is_right(value, 0)
+    return f"Your {name} is right, except perhaps for {listed(differences)}." if is_near else ""
 
 
 def _shows_a_figure(question: ValueQuestion, work: NotebookCode) -> bool:
@@ -103,7 +104,7 @@ def _differs_only_in_bins(actual: Content, expected: Content, work: NotebookCode
 
 def _differs_only_in_labels(question: ValueQuestion, actual: Content, expected: Content, work: NotebookCode) -> bool:
     """Whether it is right once it has the solution's names for its months, or for columns that the stub never names."""
-    if not (isinstance(actual, Grid) and isinstance(expected, Grid)) or not question.difference(actual, expected):
+    if not (isinstance(actual, Grid) and isinstance(expected, Grid)):
         return False
     names = expected.columns.keys() - actual.columns.keys()
     if (
@@ -126,14 +127,14 @@ def _differs_only_in_labels(question: ValueQuestion, actual: Content, expected: 
 
 def _differs_only_in_layout(question: ValueQuestion, actual: Content, expected: Content) -> bool:
     """Whether a wrong table is right without its row and column of totals, or without an index of the student's own."""
-    if not (isinstance(actual, Grid) and isinstance(expected, Grid)) or not question.difference(actual, expected):
+    if not (isinstance(actual, Grid) and isinstance(expected, Grid)):
         return False
     return any(not question.difference(*tables) for tables in other_layouts(actual, expected))
 
 
 def _differs_only_in_spelling(question: ValueQuestion, actual: Content, expected: Content, work: NotebookCode) -> bool:
     """Whether it is right but for letter case, a short name or the form of a date, where that isn't the task."""
-    if question.KIND == "choice" or _solution_has(_SPELLS, question, work) or not question.difference(actual, expected):
+    if question.KIND == "choice" or any_has(_SPELLS, work.solution_code.statements_for(question)):
         return False
     return spells_the_date(actual, expected) or not question.difference(plainly_spelt(actual), plainly_spelt(expected))
 
@@ -145,11 +146,9 @@ def _lists_a_selection(question: ValueQuestion, expected: Content, work: Noteboo
         return False
     items = expected.tolist() if isinstance(expected, np.ndarray) else expected
     are_ids = isinstance(items, list) and all(type(item) in (int, str) for item in items)
-    return are_ids and len(set(items)) == len(items) > 2 and _solution_has(_FILTERS, question, work)
-
-
-def _solution_has(pattern: re.Pattern[str], question: ValueQuestion, work: NotebookCode) -> bool:
-    return any(pattern.search(statement.text) for statement in work.solution_code.statements_for(question))
+    return (
+        are_ids and len(set(items)) == len(items) > 2 and any_has(_FILTERS, work.solution_code.statements_for(question))
+    )
 
 
 def _helper_columns(actual: Content, expected: Content, work: NotebookCode) -> list[str]:

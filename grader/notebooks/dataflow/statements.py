@@ -242,6 +242,11 @@ class Flow:
         return _ANY_NAME in self.statements[index].effects.sets or not self.changes[index].isdisjoint(("os", "sys"))
 
 
+def any_has(pattern: re.Pattern[str], statements: Iterable[Statement]) -> bool:
+    """Whether the pattern is found in the text of any of the statements."""
+    return any(pattern.search(statement.text) for statement in statements)
+
+
 def gate_of(cell: int) -> str:
     """Returns a made-up variable, the cell's "gate", which stands for "the failed line of this cell got through".
 

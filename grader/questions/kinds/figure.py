@@ -9,9 +9,9 @@ import numpy as np
 
 from grader.common.plain_values import Typed, Value
 from grader.common.results import KnownMistake
-from grader.common.run_protocol import Answer, AnswerSpec
+from grader.common.run_protocol import Answer, AnswerSpec, Captions
 from grader.common.wording import code, listed
-from grader.questions import prompts
+from grader.questions import captions, prompts
 from grader.questions.ask_arguments import Arguments
 from grader.questions.base import Expected
 from grader.questions.capturing import AnswerCapturer
@@ -26,10 +26,9 @@ from grader.values.figures import decoration
 from grader.values.figures.drawing import Drawing
 from grader.values.figures.matching import shows
 from grader.values.figures.other_parts import SEABORN_BAND, SEABORN_BARS
-from grader.values.figures.scene import ANY_CHART, CHARTS, LINE, POINTS, Series, WithOrder
+from grader.values.figures.scene import ANY_CHART, BARS, CHARTS, LINE, POINTS, Series, WithOrder
 from grader.values.numbers import NOISE, Rule
 
-_UNLABELLED = KnownMistake("unlabelled-axes", "The data are right, but a reader needs a label on each axis.", 0.5)
 _OTHER_CHART = KnownMistake("other-chart", "The data are right, but not in the kind of chart that was asked for.", 0.5)
 _SCALE = KnownMistake("axis-scale", "The data are right, but check which axes are to be logarithmic.", 0.5)
 _SEABORN = (SEABORN_BARS, SEABORN_BAND)
@@ -41,8 +40,8 @@ class FigureCapturer(AnswerCapturer):
         """Adds the bars' order if it is asked for. The digest leaves it out, so a blank figure is always recognised."""
         answer = super().observe(answer_spec, obj)
         if isinstance(answer.value, Typed) and answer.value.adapter == matplotlib_figures.LIBRARY:
-            labelled = matplotlib_figures.labelled_axes(matplotlib_figures.axes_of(obj) or [])
-            answer = msgspec.structs.replace(answer, labelled_axes=labelled)
+            axes = matplotlib_figures.axes_of(obj) or []
+            answer = msgspec.structs.replace(answer, captions=matplotlib_figures.captions_of(axes))
         if _ORDER in answer_spec.names and isinstance(answer.value, Typed) and answer.value.type == "figure":
             return msgspec.structs.replace(answer, value=capture(WithOrder(obj), answer_spec.max_size))
         return answer
@@ -53,13 +52,16 @@ class FigureQuestion(ValueQuestion, frozen=True, kw_only=True):
 
     lines_are_optional: bool = False  # The solution has reference lines that the prompt doesn't ask for.
     axes_to_label: str = "xy"  # Those that the prompt asks to have labelled, if the solution labels both.
+    asked_captions: Captions = (
+        Captions()
+    )  # The solution's labels, and its title and legend if the prompt asks for them.
     any_scale: bool = False  # It is a histogram that may show counts, shares or densities.
 
     CAPTURER = FigureCapturer()
     KIND = "figure"
     IS_CAPTURED_WHOLE = False
     TAKES = ValueQuestion.TAKES - {"extra_columns", "at_least", "at_most", "measure"}
-    BUILT_IN = (_UNLABELLED, _OTHER_CHART, _SCALE, PERCENT)
+    BUILT_IN = (*captions.MISTAKES, _OTHER_CHART, _SCALE, PERCENT)
 
     @classmethod
     def claims(cls, arguments: Arguments, obj: Any) -> bool:
@@ -70,6 +72,9 @@ class FigureQuestion(ValueQuestion, frozen=True, kw_only=True):
         is_wanted = self.is_ranked or self.in_order or not self.form
         return msgspec.structs.replace(super().answer_spec(), names=(_ORDER,) if is_wanted else ())
 
+    def as_answered(self, own: Answer) -> Self:
+        return msgspec.structs.replace(self, asked_captions=own.captions or Captions())
+
     def as_prompted(self, prompt: str) -> Self:
         figure = content_of(self.right)
         has_lines = len(decoration.without_reference_lines(figure).series) < len(figure.series)
@@ -77,12 +82,17 @@ class FigureQuestion(ValueQuestion, frozen=True, kw_only=True):
             super().as_prompted(prompt),
             lines_are_optional=has_lines and bool(prompt) and not prompts.asks_for_marks_on_a_figure(prompt),
             axes_to_label=prompts.axes_to_label(prompt) if prompt and figure.is_labelled else "xy",
+            asked_captions=captions.asked_for(self.asked_captions, prompt),
             any_scale=prompts.leaves_scale_of_histogram_open(prompt),
         )
 
     def without_values(self) -> Self:
         return msgspec.structs.replace(
-            super().without_values(), lines_are_optional=False, axes_to_label="xy", any_scale=False
+            super().without_values(),
+            lines_are_optional=False,
+            axes_to_label="xy",
+            asked_captions=Captions(),
+            any_scale=False,
         )
 
     def difference(
@@ -169,16 +179,20 @@ class FigureQuestion(ValueQuestion, frozen=True, kw_only=True):
 
     def minor_mistake(self, answer: Answer) -> str | None:
         actual, expected = content_of(answer.value), content_of(self.right)
-        if isinstance(actual, Drawing) and isinstance(expected, Drawing) and actual.panels:
-            lacks_labels = not (actual.is_labelled or set(self.axes_to_label) <= set(answer.labelled_axes))
-            return _UNLABELLED.id if expected.is_labelled and lacks_labels else None
-        return None
+        if not (isinstance(actual, Drawing) and isinstance(expected, Drawing) and actual.panels):
+            return None
+        if expected.is_labelled and not (
+            actual.is_labelled or captions.has_labels(answer.captions, self.axes_to_label)
+        ):
+            return captions.UNLABELLED.id
+        can_be_turned = not _kinds(expected) <= {LINE, POINTS, BARS}  # A box plot may lie on its side.
+        return captions.mistake_in(answer.captions, self.asked_captions, can_be_turned) if answer.captions else None
 
     def is_near(self, actual: Any, expected: Any) -> bool:
         return False
 
     def explain_mistake(self, name: str, answer: Answer) -> str:
-        if name == _UNLABELLED.id and len(self.axes_to_label) == 1:
+        if name == captions.UNLABELLED.id and len(self.axes_to_label) == 1:
             return f"The data are right, but a reader needs a label on the {self.axes_to_label} axis."
         return self.known_mistake(name).feedback
 

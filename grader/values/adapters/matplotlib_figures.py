@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from grader.common.plain_values import Typed
+from grader.common.run_protocol import Captions
 from grader.values.adapters.adapter import Capturer, ConvertPart
 from grader.values.content import Content
 from grader.values.figures import drawing
@@ -33,15 +34,21 @@ def capture(obj: Any, capturer: Capturer) -> Any:
     ]
     # What is drawn beside the axes belongs to an answer only if that covers the whole figure.
     panels += [panel_beside_axes(each) for each in {one.figure: 0 for one in axes} if set(each.axes) <= set(axes)]
-    shown = [each for overlaid in twins.values() for each in overlaid]
-    return drawing.as_plain_value(LIBRARY, panels, labelled_axes(shown) == "xy", capturer, with_order)
+    captions = captions_of([each for overlaid in twins.values() for each in overlaid])
+    return drawing.as_plain_value(LIBRARY, panels, bool(captions.x_label and captions.y_label), capturer, with_order)
 
 
-def labelled_axes(axes: list[Any]) -> str:
-    """Returns "x", "y", "xy" or "": the directions in which any of these axes has a label."""
-    has_x = any(each.get_xlabel().strip() or each.figure.get_supxlabel() for each in axes)
-    has_y = any(each.get_ylabel().strip() or each.figure.get_supylabel() for each in axes)
-    return "x" * has_x + "y" * has_y
+def captions_of(axes: list[Any]) -> Captions:
+    """Returns the captions that any of these axes has, or that their figure has for all of them."""
+    titles = (each.get_title(side) for each in axes for side in ("left", "center", "right"))
+    bars = (container for each in axes for container in each.containers)
+    return Captions(
+        x_label=" ".join(each.get_xlabel() + each.figure.get_supxlabel() for each in axes).strip()[:200],
+        y_label=" ".join(each.get_ylabel() + each.figure.get_supylabel() for each in axes).strip()[:200],
+        has_title=any(map(str.strip, titles)) or any(each.figure.get_suptitle() for each in axes),
+        has_legend=any(each.get_legend() or each.figure.legends or each.texts for each in axes),
+        is_sideways=any(getattr(container, "orientation", "") == "horizontal" for container in bars),
+    )
 
 
 def axes_of(obj: Any) -> list[Any] | None:

@@ -32,7 +32,7 @@ def results_json(results: Sequence[Result]) -> bytes:
     """Returns results.json. Fields that were added after version 1 appear only where they are set."""
     submissions = msgspec.to_builtins(results)
     for record in (each for submission in submissions for each in (submission, *submission["questions"])):
-        for name in ("digest", "group", "has_slip_credit"):
+        for name in ("digest", "group", "may_rest_on", "is_from_slip", "has_slip_credit"):
             record.pop(name, None)
         if record.get("variant", 0) is None:
             del record["variant"], record["typed_id"]

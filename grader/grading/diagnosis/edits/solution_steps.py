@@ -26,6 +26,7 @@ from grader.values.summaries import MODULE, Summary
 
 _ACCESSORS = ("str", "dt", "cat", "loc", "iloc", "plot")  # These are a part of the step that follows them.
 _LIBRARIES = ("np", "pd", "plt", "sns", "stats", "sm", "smf", "math", "scipy")  # For code that wasn't traced.
+_HARMLESS = frozenset({"copy", "reset_index", "tolist", "to_numpy", ".values"})  # These are never the wrong step.
 _MOST_NODES = 45  # A larger step is most of an answer.
 
 
@@ -49,7 +50,8 @@ def replacements_for(node: ast.expr, parent: ast.AST, context: EditContext) -> I
             )
         is_same = operation == step.operation
         # To replace a call whose result is thrown away may be only a roundabout way to drop it.
-        if is_same or (step.is_lacking and operation in step.replaces and not isinstance(parent, ast.Expr)):
+        is_replaceable = operation in step.replaces - _HARMLESS and not isinstance(parent, ast.Expr)
+        if is_same or (step.is_lacking and is_replaceable):
             for operand in operands_of(node, context.summaries):
                 if _rarity(step, context.summaries.get(operand), is_same) is not None:
                     yield from _in_its_place(node, step, operand)

@@ -1,0 +1,139 @@
+"""Says what a wrong answer's code shows of its fault, where no edit mends it.
+
+A clue proves nothing about the rest of the answer, so it earns no credit. Each sentence states only what was seen.
+"""
+
+import ast
+import re
+from collections.abc import Iterator, Sequence
+
+from msgspec.structs import replace
+
+from grader.common.results import Location, Mark
+from grader.common.wording import code, counted, listed
+from grader.grading.diagnosis.code_slice import in_notebook, own_statements
+from grader.grading.diagnosis.edits.change import name_of
+from grader.grading.diagnosis.repair_messages import quoted_line
+from grader.grading.diagnosis.repairs import Repair
+from grader.grading.diagnosis.step_comparison import StepFindings
+from grader.grading.question_code import NotebookCode
+from grader.marking.feedback_lines import is_typed
+from grader.marking.slip_messages import Slip
+from grader.notebooks.dataflow.statements import Statement
+from grader.notebooks.leakage import leak_in
+from grader.questions.base import Question
+from grader.values.conversion import content_of
+
+_MOST_LINES = 3
+_ONLY_FOR_A_LOOK = ("len", "round", "sum", "mean", "shape", "head", "DataFrame", "Series", "subplots", "figure")
+
+
+def with_clues(mark: Mark, work: NotebookCode, steps: StepFindings | None, statements: Sequence[Statement]) -> Mark:
+    """Returns the mark with the clues added to its feedback. `statements` are those of the slice that was compared."""
+    if mark.verdict not in ("wrong", "partial"):
+        return mark
+    question = work.solution_code.questions[mark.id]
+    sentences = [mark.feedback]
+    if unused := _unused_inputs(question, work, steps):
+        sentences.append(f"Your code for this answer never uses {listed(map(code, unused))}.")
+    where, clue = next(_lines_at_fault(question, work, steps, statements), (None, ""))
+    if where:
+        sentences.append(f"{quoted_line(where, work.placement.cells)}: {clue}")
+    return replace(mark, feedback="\n".join(sentences), where=where)
+
+
+def where_made(repair: Repair, statements: Sequence[Statement], own: Sequence[Statement]) -> list[Location]:
+    """Returns the few lines that make the arguments which a repair replaces. The slip is then among those lines."""
+    (slip, _), *others = repair.slips
+    if others or slip.id not in ("wrong-argument", "wrong-arguments") or not slip.text.isidentifier():
+        return []
+    mended, text = statements[repair.texts[0][0]], repair.texts[0][1]
+    wanted, lines = set(mended.effects.reads) - set(re.findall(r"\w+", text)), []
+    for statement in reversed([each for each in own if _start_of(each) < _start_of(mended)]):
+        if wanted & (statement.effects.sets | statement.effects.changes) and not is_typed(statement):
+            lines.append(_start_of(statement))
+            wanted = (wanted - statement.effects.sets) | statement.effects.reads
+    return sorted(lines) if len(lines) <= _MOST_LINES else []
+
+
+def _lines_at_fault(
+    question: Question, work: NotebookCode, steps: StepFindings | None, statements: Sequence[Statement]
+) -> Iterator[tuple[Location, str]]:
+    """Yields lines with what each shows, the most telling first."""
+    own = own_statements(work, question)
+    if (leak := leak_in(own)) and not leak_in(work.solution_code.own_statements(question)):
+        yield _start_of(leak.statement), f"{Slip('', 'leakage').description}."
+    if steps and steps.broadcast:
+        where, size = steps.broadcast
+        why = "because one side is a flat array and the other a column"
+        yield in_notebook(where, statements), f"this gives a table of {size} by {size}, {why}."
+    for statement, name in _unused_work(question, work, own):
+        yield _start_of(statement), f"{code(name)} is made here, but doesn't go into your answer."
+    if steps and (departure := steps.departure):
+        where = in_notebook(departure.where, statements)
+        sentence = "this is your first step with a result that the solution doesn't have."
+        if right := departure.right_so_far[-4:]:
+            sentence += f" Before it, {listed(map(code, right))} {'is' if len(right) == 1 else 'are'} fine."
+        if departure.rows and not departure.is_after_a_slip:
+            rows, needed = departure.rows
+            sentence += f" It leaves {counted(rows, 'row')}, which is too {'many' if rows > needed else 'few'}."
+        # A value from an earlier cell may have been made for another question.
+        if departure.rows or where.cell > max(statement.cell for statement in statements):
+            yield where, sentence
+    if steps and 0 < len(parts := steps.wrong_parts) <= _MOST_LINES:
+        wrong = listed(code(text, 60) for _, text in parts)
+        verb = "doesn't" if len(parts) == 1 else "don't"
+        yield in_notebook(parts[0][0], statements), f"{wrong} {verb} give the values that are needed."
+
+
+def _unused_inputs(question: Question, work: NotebookCode, steps: StepFindings | None) -> list[str]:
+    """Returns the variables that the solution starts from and the prompt mentions, but the answer doesn't depend on."""
+    solution, prompt = work.solution_code.statements_for(question), work.bundle.prompts.get(question.id, "")
+    own = work.own_statements(question)
+    if not steps or all(map(is_typed, own)):
+        return []
+    inputs = {name for each in solution for name in each.effects.reads} - work.solution_code.flow.imports.keys()
+    inputs -= {name for each in solution for name in each.effects.sets}
+    used = {name for at in work.excerpt(question, ()).behind for name in work.flow.reads[at]}
+    return sorted(
+        name
+        for name in inputs & work.flow.touches.keys() - used - steps.reached
+        if name not in work.flow.functions and _is_mentioned(name, prompt) and not _is_typed_in(name, work, own)
+    )
+
+
+def _is_mentioned(name: str, prompt: str) -> bool:
+    """Whether the prompt has the name, also as words: "your chosen depth" for `chosen_depth`."""
+    return f"`{name}`" in prompt or (len(name) > 3 and bool(re.search(rf"(?i)\b{name.replace('_', '[_ ]')}", prompt)))
+
+
+def _is_typed_in(name: str, work: NotebookCode, own: Sequence[Statement]) -> bool:
+    """Whether the code has the student's earlier answer of this name as a literal."""
+    answer = work.run.answers.get(name)
+    literals = [node.value for each in own for node in ast.walk(each.tree) if isinstance(node, ast.Constant)]
+    value = answer and content_of(answer.value)
+    return isinstance(value, int | float | str) and value in literals
+
+
+def _unused_work(question: Question, work: NotebookCode, own: Sequence[Statement]) -> Iterator[tuple[Statement, str]]:
+    """Yields the statements beside the answer's that call what the solution does, and that no answer depends on."""
+    solution = work.solution_code.statements_for(question)
+    calls = {name_of(node) for each in solution for node in ast.walk(each.tree) if isinstance(node, ast.Call)}
+    needed = {at for each in work.solution_code.questions.values() for at in work.excerpt(each, ()).behind}
+    for at, statement in enumerate(work.flow.statements):
+        match statement.tree.body[0]:
+            case ast.Assign([ast.Name(name)], ast.Call() as call) if (
+                at not in needed and statement.cell == own[-1].cell
+            ):
+                is_shown = any(name in later.effects.reads for later in work.flow.statements[at + 1 :] if _shows(later))
+                if name_of(call) in calls.difference(_ONLY_FOR_A_LOOK) and not is_shown:
+                    yield statement, name
+
+
+def _shows(statement: Statement) -> bool:
+    """Whether the statement only displays something, as `print(total)` does."""
+    return isinstance(statement.tree.body[0], ast.Expr | ast.Assert) and not statement.effects.changes
+
+
+def _start_of(statement: Statement) -> Location:
+    return Location(statement.cell + 1, statement.lines.start)

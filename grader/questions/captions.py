@@ -1,0 +1,56 @@
+"""Checks the words around a figure whose data are right: its axis labels, its title and its legend.
+
+Their wording is free. Labels are read only to notice that each has the words of the solution's other one.
+"""
+
+import re
+
+from msgspec.structs import replace
+
+from grader.common.results import KnownMistake
+from grader.common.run_protocol import Captions
+
+UNLABELLED = KnownMistake("unlabelled-axes", "The data are right, but a reader needs a label on each axis.", 0.5)
+_SWAPPED = KnownMistake("swapped-labels", "The data are right, but each axis has the label of the other.", 0.5)
+_NO_TITLE = KnownMistake("no-title", "The data are right, but the question also asks for a title.", 0.75)
+_NO_LEGEND = KnownMistake("no-legend", "The data are right, but the question also asks for a legend.", 0.75)
+MISTAKES = (UNLABELLED, _SWAPPED, _NO_TITLE, _NO_LEGEND)
+_MAKES_OPTIONAL = re.compile(r"\b(no|not|without|may|optional\w*|if|or|free|ignored?)\b|n't")
+
+
+def asked_for(solution: Captions, prompt: str) -> Captions:
+    """Returns the solution's captions, with its title and legend only if the prompt plainly asks for them."""
+    sentences = re.split(r"(?<=[.?!;])\s|\n", re.sub(r"ax[ie]s titles?|`[^`]*`", "", prompt.lower()))
+    demands = " ".join(sentence for sentence in sentences if not _MAKES_OPTIONAL.search(sentence))
+    return replace(
+        solution,
+        has_title=solution.has_title and bool(re.search(r"\btitle\b", demands)),
+        has_legend=solution.has_legend and bool(re.search(r"\blegend\b", demands)),
+    )
+
+
+def has_labels(captions: Captions | None, axes: str) -> bool:
+    """Whether each of the `axes`, which are given as "x", "y" or "xy", has a label."""
+    return all(captions and getattr(captions, f"{axis}_label") for axis in axes)
+
+
+def mistake_in(actual: Captions, asked: Captions, can_be_turned: bool) -> str | None:
+    """Returns the id of the mistake in a student's captions, if there is one.
+
+    `can_be_turned` says that the figure may be drawn on its side, so that its labels rightly change places.
+    """
+    if not can_be_turned and actual.is_sideways == asked.is_sideways and _are_swapped(actual, asked):
+        return _SWAPPED.id
+    if asked.has_legend and not actual.has_legend:
+        return _NO_LEGEND.id
+    return _NO_TITLE.id if asked.has_title and not actual.has_title else None
+
+
+def _are_swapped(actual: Captions, asked: Captions) -> bool:
+    own_x, own_y, x, y = map(_words_in, (actual.x_label, actual.y_label, asked.x_label, asked.y_label))
+    only_x, only_y = x - y, y - x
+    return bool(own_x & only_y and own_y & only_x) and not (own_x & only_x or own_y & only_y)
+
+
+def _words_in(label: str) -> set[str]:
+    return set(re.findall(r"[^\W\d_]{3,}", label.lower())) - {"the", "per", "and", "for"}

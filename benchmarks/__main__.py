@@ -6,6 +6,7 @@ python -m benchmarks marks --corpus DIR | against_peers --corpus DIR --peers PYT
 python -m benchmarks programs --corpus DIR [--tests] | labelled --corpus DIR [--no-mistakes] | copying --corpus DIR
 python -m benchmarks record --corpus DIR [--out FILE] [--against FILE] [--only PART...]
 python -m benchmarks homework --corpus COURSE [--out FILE] [--alone] [--only STUDENT...]
+python -m benchmarks plain --corpus DIR [--out FILE] [--alone] [--only NAME...]
 """
 
 import argparse
@@ -28,6 +29,7 @@ from benchmarks.copying import copying
 from benchmarks.corpus import against_peers, marks
 from benchmarks.feedback import labelled, programs
 from benchmarks.homework import homework
+from benchmarks.plain import plain
 from benchmarks.record import record
 from benchmarks.team import team
 from grader.course.build.answer_key import make_bundle
@@ -327,12 +329,14 @@ def chain(folder, options):
 
 if __name__ == "__main__":
     every = (speed, rerun, scale, team, gradescope, tables, chain, marks, against_peers, programs, labelled)
-    every += (copying, loading, variants, record, homework)
+    every += (copying, loading, variants, record, homework, plain)
     benchmarks = {each.__name__: each for each in every}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("benchmark", choices=benchmarks)
     parser.add_argument("--size", type=int, help="how many submissions")
-    parser.add_argument("--alone", action="store_true", help="speed and homework, without the run to compare with")
+    parser.add_argument(
+        "--alone", action="store_true", help="speed, homework and plain, without the run to compare with"
+    )
     parser.add_argument("--nbgrader", type=Path, metavar="PYTHON", help="of another environment, which has nbgrader")
     parser.add_argument("--corpus", type=Path, metavar="DIR", help="other people's assignments, programs or class")
     parser.add_argument("--tests", action="store_true", help="programs, asked as tests")

@@ -63,6 +63,10 @@ def ask(
     rubric: str | Mapping[str, float] = "",
     extra_credit: bool = False,
     per_case: bool = False,
+    unnamed: bool = False,
+    stored_in: str = "",
+    strict: Sequence[str] = (),
+    review_if_wrong: bool = False,
 ) -> None:
     """Makes `name` a question. Its value in the solution at this point is the right answer."""
     arguments = Arguments(**locals())

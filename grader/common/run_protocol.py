@@ -9,11 +9,12 @@ from msgspec import field
 
 from grader.common.base import Limits, Output, Record
 from grader.common.exercise_tests import TestId
-from grader.common.plain_values import USUAL_MAX_SIZE, Pickled, SerializedValue, Value
+from grader.common.plain_values import USUAL_MAX_SIZE, Opaque, Pickled, SerializedValue, Value
 
 StopReason: TypeAlias = Literal["error", "time", "notebook-time", "crash", "memory", "processes", "disk", "output"]
 # The grader adds this to a cell that the saved notebook shows running without an error. The kernel removes it.
 RAN_CLEANLY = "\n# (This cell ran without an error on the student's machine.)"
+NOT_SENT = Opaque("a large value, after many others")  # In a `SeenResult`, once the kernel has sent all that it may.
 
 
 class Override(Record, frozen=True):
@@ -98,6 +99,17 @@ class Answer(Report, frozen=True):
     measure: float | None = None  # These three are read only from the solution's runs.
     also: tuple[Value, ...] = ()
     mistakes: dict[str, tuple[Value, ...]] = {}
+
+
+class SeenResult(Report, frozen=True):
+    """One result of a watched cell, as a question of this kind would capture it. See `notebooks/cell_results.py`.
+
+    A large value is sent only once. After that it is None, and is known by its digest.
+    """
+
+    key: str
+    kind: str
+    answer: Answer
 
 
 class Failure(Report, frozen=True):
@@ -216,6 +228,7 @@ class Run(Record, frozen=True):
     substituted_files: dict[str, int] = {}  # For each substituted file, the first cell that opened it.
     experiments: dict[str, dict[int, ExperimentResult]] = {}  # By question and experiment.
     skipped: dict[int, tuple[Failure, ...]] = {}  # By cell, each statement that fails only here.
+    seen: dict[int, tuple[SeenResult, ...]] = {}  # By watched cell.
 
     @property
     def cell_failures(self) -> dict[int, Failure]:

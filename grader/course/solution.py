@@ -70,6 +70,7 @@ class SolutionCell:
     manual: ManualQuestion | None = None
     label: str = ""
     is_locked: bool = False
+    unnamed: tuple[str, ...] = ()  # Those of its `asks` that students needn't give that name.
     as_test: str | None = None  # For an nbgrader test, what nbgrader's own release has here.
 
     @property
@@ -127,6 +128,10 @@ class Solution:
     def asked(self) -> list[str]:
         """The ids of the questions that are declared by `ask`, in order."""
         return [name for cell in self.cells for name in cell.asks]
+
+    @property
+    def unnamed(self) -> set[str]:
+        return {name for cell in self.cells for name in cell.unnamed}
 
     @property
     def tests(self) -> list[ExerciseTest]:

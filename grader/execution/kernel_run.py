@@ -30,6 +30,7 @@ from grader.common.run_protocol import (
     Remark,
     Run,
     RunSpec,
+    SeenResult,
     Step,
     TestResult,
     TestStep,
@@ -66,6 +67,8 @@ class KernelPass:
         self.failures: dict[Step, Failure] = {}
         self.skipped: dict[int, tuple[Failure, ...]] = {}
         self.outputs: dict[int, tuple[Output, ...]] = {}
+        self.seen: dict[int, tuple[SeenResult, ...]] = {}
+        self.first_seen: dict[str, Answer] = {}  # By digest.
         self.test_results: dict[TestId, TestResult] = {}
         self.substituted_files: dict[str, int] = {}
         self.experiment_reports: dict[
@@ -137,6 +140,13 @@ class KernelPass:
     def _record_cell(self, cell: int, records: CellRecord) -> None:
         self.cell_records.append(records)
         self.outputs[cell] = records.outputs
+        if seen := tuple(report for report in records.reports if isinstance(report, SeenResult)):
+            self.seen[cell] = tuple(
+                replace(each, answer=self.first_seen.setdefault(each.answer.digest, each.answer))
+                if each.answer.captions is None  # The digest leaves those out.
+                else each
+                for each in seen
+            )
         self.substituted_files = {
             found.name: cell for found in records.reports if isinstance(found, FileSubstituted)
         } | self.substituted_files
@@ -244,6 +254,7 @@ class KernelPass:
             tests=self.test_results,
             substituted_files=self.substituted_files,
             skipped=self.skipped,
+            seen=self.seen,
         )
 
 

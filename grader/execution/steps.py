@@ -1,5 +1,6 @@
 """Turns a run into its steps: the notebook's cells, and the grader's own commands between and after them."""
 
+import ast
 import base64
 from collections.abc import Mapping, Sequence
 
@@ -20,6 +21,7 @@ from grader.common.run_protocol import (
     Step,
     TestStep,
 )
+from grader.notebooks.cell_results import bindings_in, with_answers_named
 from grader.notebooks.check_calls import is_only_checks
 
 
@@ -42,6 +44,8 @@ def steps_of(
             else:
                 steps[TestStep(test.id)] = f"{seeding}__grader_tests__.run({_encoded(test.case)!r})"
         source = cells[index].source if index < len(cells) and cells[index].kind == "code" else ""
+        if bindings_in(source) and (statements := with_answers_named(source)):
+            source = "\n".join(map(ast.unparse, statements))
         if source.strip() and not (spec.quiet and _records_nothing(source, spec)):
             steps[CellStep(index)] = (
                 source + RAN_CLEANLY if cells[index].ran_cleanly and not is_only_checks(source) else source

@@ -14,7 +14,15 @@ from grader.values.digests import digest_of
 from grader.values.summaries import loose_digest
 
 _LARGEST = 2**22  # bytes. A larger value equals only an exact copy.
-_FAULTS_OF_METHOD = ("hard-coded", "library-call", "forbidden-method", "required-method")  # The value hides these.
+# The value doesn't show these.
+_FAULTS_OF_METHOD = (
+    "hard-coded",
+    "library-call",
+    "forbidden-method",
+    "required-method",
+    "several-answers",
+    "not-stored",
+)
 
 
 def with_groups(marks: Sequence[Mark], work: NotebookCode) -> tuple[Mark, ...]:

@@ -5,6 +5,7 @@ a point between two statements, given as the index of the next one.
 """
 
 import ast
+import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
@@ -20,6 +21,7 @@ from grader.questions.base import Question
 from grader.questions.kinds.tested import SuiteQuestion
 from grader.values.conversion import is_data
 
+_SETS_A_COLUMN = re.compile(r"(?m)^\s*\w+\['([^']+)'\] = ")
 _KEEP_THE_VALUE = ("array", "asarray", "list", "float", "int", "round")
 
 
@@ -75,6 +77,15 @@ class NotebookCode:
     def flow(self) -> Flow:
         return Flow.of(self.placement.cells, self.run)
 
+    @cached_property
+    def columns_set(self) -> set[str]:
+        """The names of the columns that the notebook sets, as in `table['rate'] = ...`."""
+        return {name for statement in self.flow.statements for name in _SETS_A_COLUMN.findall(statement.text)}
+
+    @property
+    def prose(self) -> list[str]:
+        return [cell.source for cell in self.placement.cells if cell.kind == "markdown"]
+
     def before(self, question: Question) -> list[Question]:
         """Returns the earlier questions whose answers a later one could build on."""
         questions = self.bundle.key.questions
@@ -101,8 +112,10 @@ class NotebookCode:
     def _place(self, name: str) -> int:
         """Returns the place at which a question's answer is read or tested."""
         found, stop = self.flow.read_at(name), self.placement.stops.get(name)
-        is_by_stop = not self.solution_code.questions[name].HAS_VARIABLE or (
-            self.bundle.key.is_imported and not self.flow.checks[name]
+        question = self.solution_code.questions[name]
+        is_unset = question.is_unnamed and name not in self.flow.touches
+        is_by_stop = (
+            not question.HAS_VARIABLE or is_unset or (self.bundle.key.is_imported and not self.flow.checks[name])
         )
         return self.flow.place_of(stop) if is_by_stop and stop is not None else found
 
@@ -111,12 +124,27 @@ class NotebookCode:
         for name in self.solution_code.subjects(question):
             at = self.flow.last_touch(name, self.place(question.id))
             last = None if at is None else self.flow.statements[at]
-            for target in (name, *(self._aliases(at) if at is not None else ())):
+            aliases = [] if at is None else list(self._aliases(at))
+            if question.is_unnamed:
+                at, aliases = self._where_stored(question, at, aliases)
+            for target in (name, *aliases):
                 statement = Statement.of(last.cell if last else 0, ast.parse(f"{target} = {RIGHT}({name!r})"))
                 if last and last.is_unsure:  # The rest of its cell can then go on.
                     sets = statement.effects.sets | {gate_of(last.cell)}
                     statement = replace(statement, effects=replace(statement.effects, sets=sets))
                 yield 0 if at is None else at + 1, replace(statement, is_unsure=True), (question.id, name)
+
+    def _where_stored(self, question: Question, at: int | None, aliases: list[str]) -> tuple[int | None, list[str]]:
+        """Returns the statement after which an unnamed answer is put right, and the variables that should hold it.
+
+        A student who only shows an older variable hasn't stored their answer in it.
+        """
+        if at is None:
+            end = self.place(question.id)
+            return end - 1 if end else None, [question.stored_in] if question.stored_in else []
+        cells = self.placement.work.get(question.id, ())
+        made = [name for name in aliases if self.flow.statements[self.flow.last_touch(name, at) or 0].cell in cells]
+        return at, made or ([question.stored_in] if question.stored_in else [])
 
     def _aliases(self, at: int) -> Iterator[str]:
         """Yields the `p` of a statement such as `precision = p`, since later lines may go on with `p`."""

@@ -28,6 +28,7 @@ from grader.grading.follow_through import Substituter
 from grader.grading.for_review.lucky_matches import with_lucky_matches
 from grader.grading.for_review.machine_differences import with_machine_differences
 from grader.grading.for_review.near_misses import with_near_misses
+from grader.grading.for_review.open_questions import with_open_questions
 from grader.grading.for_review.rearranged_runs import with_rearranged_runs
 from grader.grading.for_review.stub_differences import with_stub_differences
 from grader.grading.for_review.undecided import without_blame
@@ -35,6 +36,7 @@ from grader.grading.method_rules import with_method_rules
 from grader.grading.other_variants import with_other_variants
 from grader.grading.question_code import NotebookCode, SolutionCode
 from grader.grading.submission_runner import SubmissionRunner, files_for
+from grader.grading.unnamed.verdicts import with_unnamed_verdicts
 from grader.grading.variant_choice import on_its_variant
 from grader.marking.evidence import Evidence, Rework, RunRequest
 from grader.marking.keys import Bundle
@@ -153,13 +155,14 @@ class SubmissionGrader:
         marks = mark(key if only_marks else with_allowances(key, work), cells, evidence)
         if only_marks:
             return marks
-        marks = with_machine_differences(marks, work)
+        marks = with_open_questions(with_machine_differences(marks, work), work)
         marks = with_lucky_matches(with_near_misses(marks, work), work, evidence)
         run_again = partial(self._run_again, submission.student_files)
         marks = with_rearranged_runs(marks, work, run_again)
         marks = with_stub_differences(marks, work, as_handed_in or cells, self._edition)
         diagnosis = Diagnosis(self._searcher, MendedNotebook(work, run_again), evidence, submission.student_files)
-        return with_groups(with_method_rules(diagnosis.add_to(without_blame(marks)), work), work)
+        marks = with_unnamed_verdicts(diagnosis.add_to(without_blame(marks)), work, submission.choices)
+        return with_groups(with_method_rules(marks, work), work)
 
     def _run_again(self, student_files: Mapping[str, bytes], cells: Sequence[Cell]) -> Run:
         """Runs the cells for their answers alone, without the tests."""

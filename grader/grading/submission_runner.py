@@ -21,6 +21,8 @@ from grader.common.plain_values import Seq, SerializedValue
 from grader.common.run_protocol import AnswerSpec, CellStep, CollectStep, Failure, Run, Step
 from grader.execution.run_files import Files
 from grader.execution.runner import Runner
+from grader.grading.unnamed.answers import name_answers, watched_cells
+from grader.grading.unnamed.choice import Choice
 from grader.marking.keys import Bundle
 from grader.notebooks.alignment import place
 from grader.notebooks.check_calls import checked_questions
@@ -46,7 +48,7 @@ class SubmissionRunner:
         if bundle.key.is_imported:  # As raw text, a skipped cell isn't run, and a person can still mark it.
             to_run = [replace(cell, kind="raw") if cell.is_skipped else cell for cell in self.placement.cells]
             self.placement = dataclasses.replace(self.placement, cells=to_run)
-        self.cells = self.placement.cells
+        self.choices: Mapping[str, Choice] = {}  # For each unnamed answer. The first run makes them.
         taken = {*bundle.data, *(() if bundle.key.is_imported else (f"data/{each}" for each in ("", *bundle.data)))}
         self.student_files = {name: content for name, content in student_files.items() if not path_clashes(name, taken)}
         self.tests: dict[TestId, SuiteEntry] = {
@@ -56,25 +58,44 @@ class SubmissionRunner:
             for at, test in enumerate(question.tests)
         }
 
+    @property
+    def cells(self) -> Sequence[Cell]:
+        return self.placement.cells
+
     def first_run(self, answer_specs: tuple[AnswerSpec, ...], quiet: bool = False) -> Run:
-        """Runs the notebook as it was handed in. No hidden test enters its kernel, so its outputs may be shown."""
-        return self._run_on_shown_data(answer_specs, self.bundle.inputs if answer_specs else {}, quiet)
+        """Runs the notebook as it was handed in. No hidden test enters its kernel, so its outputs may be shown.
+
+        This run also finds the unnamed answers, so that all later runs can read them by name.
+        """
+        questions = self.bundle.key.questions if answer_specs else ()
+        cells = watched_cells(questions, self.placement)
+        run = self._run_on_shown_data(cells, answer_specs, self.bundle.inputs if answer_specs else {}, quiet)
+        named = name_answers(questions, self.placement, run)
+        self.placement, self.choices = dataclasses.replace(self.placement, cells=named.cells), named.choices
+        return named.run
 
     def run_as_stub(self) -> Run:
         """Runs the untouched stub, to learn which answers it already sets. Functions aren't called."""
         named = [question for question in self.bundle.key.questions if question.HAS_VARIABLE]
         answer_specs = tuple(replace(each.answer_spec(), givens=(), blank="") for each in named)
         return self._run_on_shown_data(
-            answer_specs, {each.id: Seq(()) for each in named if each.IS_CALLED}, self.bundle.key.is_imported
+            self.cells,
+            answer_specs,
+            {each.id: Seq(()) for each in named if each.IS_CALLED},
+            self.bundle.key.is_imported,
         )
 
     def _run_on_shown_data(
-        self, answer_specs: tuple[AnswerSpec, ...], inputs: Mapping[str, SerializedValue], quiet: bool
+        self,
+        cells: Sequence[Cell],
+        answer_specs: tuple[AnswerSpec, ...],
+        inputs: Mapping[str, SerializedValue],
+        quiet: bool,
     ) -> Run:
         bundle = self.bundle
         spec = replace(bundle.key.spec(), answer_specs=answer_specs, overrides=bundle.shown.overrides, quiet=quiet)
         return self.runner.run(
-            self.cells, files_for(bundle, 0, self.student_files), spec, inputs, tests=self._planned_tests(0)
+            cells, files_for(bundle, 0, self.student_files), spec, inputs, tests=self._planned_tests(0)
         )
 
     def with_experiments(self, first: Run, draw: int, series: Sequence[ExperimentSeries]) -> Run:

@@ -11,6 +11,7 @@ from grader.common.run_protocol import CallStep, CollectStep, Failure, Run
 from grader.common.wording import code, explain_error
 from grader.marking.keys import Key
 from grader.marking.written_answers import own_lines
+from grader.notebooks.cell_results import bindings_in
 from grader.questions.base import Question
 
 
@@ -56,6 +57,10 @@ def explain(key: Key, question: Question, cells: Sequence[Cell], run: Run) -> tu
         return _verdict(failure), describe_failure(f"Calling {code(name)}", failure)
     if cause := failure_behind(name, cells, run):
         return cause
+    if question.is_unnamed and cells:
+        return "unanswered", "No cell under this question shows, prints or sets a result."
+    if question.is_unnamed:  # This is a student's `check`, which sees only variables.
+        return "to_review", f"Grading looks at what your cells show. To check your answer here, call it {code(name)}."
     taken = {each.id for each in key.questions}.union(key.stub_names)
     student_names = {name.casefold().replace("_", ""): name for name in run.names if name not in taken}
     if close := difflib.get_close_matches(name.casefold().replace("_", ""), student_names, n=1, cutoff=0.86):
@@ -83,7 +88,12 @@ def failure_behind(name: str, cells: Sequence[Cell], run: Run) -> tuple[Verdict,
     if not (failed := failed_cells(name, cells, run)):
         return None
     first, own = failed
-    needed = f" Cell {own + 1}, which sets {code(name)}, needed it." if first != own else ""
+    needed = (
+        f" Cell {own + 1}, which {'has your answer' if bindings_in(cells[own].source) else f'sets {code(name)}'}, "
+        "needed it."
+        if first != own
+        else ""
+    )
     return _verdict(run.cell_failures[first]), describe_failure(f"Cell {first + 1}", run.cell_failures[first]) + needed
 
 
@@ -118,6 +128,8 @@ def _binds(source: str, name: str) -> bool:
 
     This goes by text, since a failed cell may not parse, and affects no score.
     """
+    if any(binding.question == name for binding in bindings_in(source)):
+        return True
     word = re.compile(rf"(?<![\w.]){re.escape(name)}\b")
     statement = re.compile(
         rf"\b(def|class|import|as|for)\b.*\b{re.escape(name)}\b|\b{re.escape(name)}\.(append|extend)\("

@@ -40,7 +40,8 @@ def notes_on(key: Key, run: Run, marks: Sequence[Mark]) -> list[str]:
         )
     notes += [note for topic, note in _REMARKS.items() if topic in run.remarks]
     notes += [
-        f"Cell {index + 1} reads {code(name)} from a path on your own computer; the exercise's copy was used instead."
+        f"Cell {index + 1} reads {code(name)} from a path or address that grading can't reach, so the exercise's copy "
+        "was used."
         for name, index in sorted(run.substituted_files.items())[:_MOST_FAILURES]
     ]
     # A limit that was hit matters more than an ordinary error.

@@ -1,7 +1,7 @@
 """Works out where in a submission each question is answered and tested, by lining it up with the stub.
 
-The stub is the notebook that was handed out, and a `Slot` describes one of its cells. This is for questions that are
-no variable and so can't be found by name: those that tests mark, and those that a person marks from their cells.
+The stub is the notebook that was handed out, and a `Slot` describes one of its cells. This is for questions that
+can't be found by name: those that tests mark, those that a person marks from their cells, and unnamed answers.
 """
 
 import re
@@ -89,12 +89,15 @@ class _Alignment:
 
         The prompt above counts too, if the student has written in it.
         """
-        span = [index for index in span if self.slots[index].is_answer or self.slots[index].checks] or span
+        is_unnamed = self.slots[span[-1]].is_unnamed
+        span = [
+            index for index in span if is_unnamed or self.slots[index].is_answer or self.slots[index].checks
+        ] or span
         slot_above = max((index for index in self.cell_of_slot if index < span[0]), default=None)
         start = 0 if slot_above is None else self.cell_of_slot[slot_above] + 1
         end = self._next_matched_cell(span[-1] + 1)
-        untouched = {frozenset(), *(frozenset(slot.lines) for slot in self.slots[slot_above or 0 : span[-1] + 3])}
-        edited = [index for index in range(start, end) if self.features[index].lines not in untouched]
+        near = self.slots[span[0] : span[-1]] if is_unnamed else self.slots[slot_above or 0 : span[-1] + 3]
+        edited = [index for index in range(start, end) if not _is_untouched(self.features[index], near)]
         if slot_above is not None:
             above = self.slots[slot_above]
             if not above.is_code and not above.is_answer and self.features[start - 1].lines.difference(above.lines):
@@ -124,6 +127,12 @@ class _Alignment:
         ]
 
 
+def _is_untouched(cell: CellFeatures, slots: Sequence[Slot]) -> bool:
+    """Whether the cell is empty or one of these. A text cell may lack some lines, such as our own placeholder."""
+    is_same = frozenset.__eq__ if cell.is_code else frozenset.issubset
+    return not cell.lines or any(is_same(cell.lines, frozenset(slot.lines)) for slot in slots)
+
+
 def _holds_only_the_test(cell: CellFeatures, slot: Slot, *, is_matched: bool) -> bool:
     """Whether the cell is the slot's test, perhaps edited. A cell that also sets an answer is the student's own."""
     if not slot.is_test:
@@ -146,7 +155,10 @@ def _slots_by_question(slots: Sequence[Slot]) -> dict[str, list[int]]:
             answer_slots = [index] if follows_a_check else [*answer_slots, index]
         if slot.answers:
             spans[slot.answers].append(index)
-        if answer_slots:
+        if slot.is_unnamed:  # All the code since the last text or check, whether it is given or not.
+            start = max((at + 1 for at in range(index) if not slots[at].is_code or slots[at].checks), default=0)
+            spans |= {question: list(range(min([start, *answer_slots[-1:]]), index + 1)) for question in slot.checks}
+        elif answer_slots:
             spans |= {question: [*answer_slots, index] for question in slot.checks}
     return spans
 

@@ -31,6 +31,7 @@ class Slot(Record, frozen=True, omit_defaults=True):
     is_answer: bool = False  # Students are meant to write in it.
     answers: str = ""  # The question that a person marks from this cell.
     checks: tuple[str, ...] = ()  # The questions that are read or tested at this cell.
+    is_unnamed: bool = False  # The answers that it checks are unnamed, and stand under the nearest prompt above.
     is_test: bool = False  # In nbgrader's own release, the test itself stands here in place of a check.
     locked: str | None = None  # Its text, if grading puts that back whatever the student made of it.
 

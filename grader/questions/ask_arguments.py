@@ -6,6 +6,7 @@ from numbers import Real
 from typing import Any
 
 from grader.common.base import require
+from grader.values.table_layout import ASPECT
 
 
 @dataclass(frozen=True)
@@ -52,14 +53,23 @@ class Arguments:
     rubric: str | Mapping[str, float]
     extra_credit: bool
     per_case: bool
+    unnamed: bool
+    stored_in: str
+    strict: Sequence[str]
+    review_if_wrong: bool
 
     def __post_init__(self) -> None:
-        for label in ("follows", "forbid", "require", "attributes", "options", "also"):
+        for label in ("follows", "forbid", "require", "attributes", "options", "also", "strict"):
             given = getattr(self, label)
             require(not isinstance(given, str), f"{label}= takes a list, such as [{given!r}]")
         for label in ("tolerance", "relative_tolerance"):
             require((getattr(self, label) or 0) >= 0, f"{label}= can't be below 0")
         require(not (self.any_order and self.in_order), "any_order= and in_order= contradict each other")
+        require(self.unnamed or not self.stored_in, "stored_in= needs unnamed=True")
+        require(
+            all(ASPECT.fullmatch(str(each)) for each in self.strict),
+            'strict= takes "index", "column order" and "dtype of NAME"',
+        )
         require(0 <= self.points < 1e6, "points= can't be below 0")
         require(not self.per_case or len(self.cases) > 0, "per_case= needs cases=")
         require(not (self.per_case and self.measure), "per_case= and measure= contradict each other")

@@ -33,6 +33,11 @@ from grader.values.ties import Ties
 HARD_CODED = KnownMistake("hard-coded", "It gives the same value whatever the data.")
 FORBIDDEN_METHOD = KnownMistake("forbidden-method", "This question is to be answered without it.")
 REQUIRED_METHOD = KnownMistake("required-method", "This question is to be answered with it.")
+HEDGED = KnownMistake("several-answers", "Your cells give several results. Show only the one that is your answer.")
+NOT_STORED = KnownMistake(
+    "not-stored", "You show the right result, but never store it, so the change is lost. Assign it to a variable.", 0.5
+)
+HOW_TO_FIND = frozenset({"unnamed", "stored_in", "review_if_wrong"})
 HOW_TO_COMPARE = frozenset({"tolerance", "relative_tolerance", "any_order", "in_order", "extra_columns"})
 _WHERE_IT_APPLIES = {
     **dict.fromkeys(("public", "per_case"), "is only for a function that is called on cases="),
@@ -86,6 +91,10 @@ class Question(Record, frozen=True, omit_defaults=True, tag=True, kw_only=True):
 
     required: tuple[str, ...] = ()  # The methods that the answer's code must use.
     forbidden: tuple[str, ...] = ()  # Those that it must not. A function's calls are watched instead.
+
+    is_unnamed: bool = False  # Students may show it, print it or give it any name, in the cells under its prompt.
+    stored_in: str = ""  # The solution's variable for an unnamed answer, if it isn't enough to show that answer.
+    is_reviewed_if_wrong: bool = False  # Other answers than the solution's may be right too, so a person sees them.
 
     # The arguments of `ask` that apply.
     TAKES: ClassVar[frozenset[str]] = frozenset({"name", "kind", "points", "hint", "extra_credit"})
@@ -308,7 +317,16 @@ class Question(Record, frozen=True, omit_defaults=True, tag=True, kw_only=True):
     def without_clues(self) -> Self:
         """Returns the question with nothing left that comes from the solution, so any solution gives the same stub."""
         form = self.stated_form if self.IS_CAPTURED_WHOLE or self.IS_CALLED else self.form
-        return replace(self, form=form, stated_form="", may_be_empty=True, follows=(), givens={}, max_size=LARGEST_SIZE)
+        return replace(
+            self,
+            form=form,
+            stated_form="",
+            may_be_empty=True,
+            follows=(),
+            givens={},
+            stored_in="",
+            max_size=LARGEST_SIZE,
+        )
 
     def public_part(self, exam: bool) -> Self:
         """Returns what may go into a stub's key. With `exam`, that is no expected value."""

@@ -9,7 +9,7 @@ from grader.common.base import require
 from grader.common.plain_values import Opaque
 from grader.common.run_protocol import Answer, AnswerSpec, Run
 from grader.questions.ask_arguments import Arguments
-from grader.questions.base import FORBIDDEN_METHOD, HARD_CODED, REQUIRED_METHOD, Question
+from grader.questions.base import FORBIDDEN_METHOD, HARD_CODED, HEDGED, NOT_STORED, REQUIRED_METHOD, Question
 from grader.questions.key_format_1 import figures
 from grader.questions.kinds import choice, figure, fitted_model, function, manual, tested, value
 from grader.values.conversion import capture
@@ -31,7 +31,7 @@ AnyQuestion: TypeAlias = (
 )
 KINDS: dict[str, type[Question]] = {kind.__name__: kind for kind in get_args(AnyQuestion)}
 BUILT_IN = {mistake.id: mistake for kind in KINDS.values() for mistake in kind.BUILT_IN}
-BUILT_IN |= {mistake.id: mistake for mistake in (HARD_CODED, FORBIDDEN_METHOD, REQUIRED_METHOD)}
+BUILT_IN |= {mistake.id: mistake for mistake in (HARD_CODED, FORBIDDEN_METHOD, REQUIRED_METHOD, HEDGED, NOT_STORED)}
 
 
 def kind_for(arguments: Arguments, namespace: Mapping[str, Any]) -> type[Question]:

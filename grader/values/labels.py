@@ -156,6 +156,19 @@ def without_extra_columns(actual: Content, expected: Content) -> Content:
     return replace(table, columns=columns) if columns else actual
 
 
+def with_names_of(actual: Content, expected: Content, free: Sequence[str]) -> Content:
+    """Returns the student's table with the expected names for the `free` columns, which they may have named otherwise.
+
+    Their own columns get those names from left to right.
+    """
+    if not (isinstance(actual, Grid) and isinstance(expected, Grid)):
+        return actual
+    lacking = [name for name in expected.columns if name in free and name not in actual.columns]
+    own = [name for name in actual.columns if name not in expected.columns]
+    new = dict(zip(own, lacking, strict=True)) if actual.container == "frame" and len(own) == len(lacking) else {}
+    return replace(actual, columns={new.get(name, name): column for name, column in actual.columns.items()})
+
+
 def other_layouts(actual: Grid, expected: Grid) -> Iterator[tuple[Grid, Grid]]:
     """Yields both tables without the student's totals, and then without an index where the expected one only counts."""
     rows = len(actual) - (len(actual) > 1 and actual.label(len(actual) - 1) in _TOTALS)

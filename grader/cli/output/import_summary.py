@@ -1,10 +1,11 @@
 """What `grader import` found in an exercise."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 from grader.cli.output.terminal import say
 from grader.common.base import Limits
-from grader.common.wording import counted, format_points
+from grader.common.wording import counted, format_points, listed
+from grader.course.importing.plain.inference import Inferred
 from grader.marking.keys import Bundle
 from grader.questions.base import Question
 from grader.questions.kinds.tested import SuiteQuestion
@@ -33,6 +34,22 @@ def show_exercise(bundle: Bundle) -> None:
     ):
         if files:
             say(f"  {whose}: {_some(files)}")
+
+
+def show_inferred(questions: Sequence[Inferred]) -> None:
+    """Prints the questions that were found in a plain notebook, and then what is unsure about them."""
+    width = max(len(question.name) for question in questions)
+    for each in questions:
+        what = f"{each.what}, marked by a person" if each.is_manual else each.what
+        say(f"  {each.name:{width}}  {format_points(each.points):>4} pt  {each.task.opening}")
+        say(f"  {'':{width + 9}}  {what}", "dim")
+    automatic, points = sum(not each.is_manual for each in questions), sum(each.points for each in questions)
+    say(f"  {counted(len(questions), 'question')}, {format_points(points)} points. Marked automatically: {automatic}.")
+    names_by_doubt: dict[str, list[str]] = {}
+    for each in (question for question in questions if question.doubt):
+        names_by_doubt.setdefault(each.doubt, []).append(each.name)
+    for doubt, names in names_by_doubt.items():
+        say(f"Check {listed(names)}: {doubt}.", "yellow")
 
 
 def _how_marked(question: Question) -> str:

@@ -112,7 +112,11 @@ def _bundle_for_original_data(course: Course, solution: Solution, runner: Runner
 
 
 def _prompts(questions: Sequence[AnyQuestion], cells: Sequence[Cell]) -> dict[str, str]:
-    return {question.id: prompt_for(question.id, cells) for question in questions if question.HAS_VARIABLE}
+    return {
+        question.id: prompt_for(question.id, cells, question.is_unnamed)
+        for question in questions
+        if question.HAS_VARIABLE
+    }
 
 
 def _with_dependencies(question: AnyQuestion, solution_code: SolutionCode, prompts: Mapping[str, str]) -> AnyQuestion:
@@ -138,9 +142,19 @@ def _as_prompted(question: AnyQuestion, solution_code: SolutionCode, prompts: Ma
         decimals = 0 if asks_for_rounding(prompt) else _decimals_kept(solution_code.alone(question.id).own_statements)
         unasked: numbers.Precision | None = ("solution", 0.5 / 10**decimals) if decimals else None
         question = replace(question, precision=unasked or precision_in(sentences))
+    if isinstance(question, ValueQuestion) and question.is_unnamed:
+        question = replace(question, free_columns=_free_columns(solution_code))
     if isinstance(question, FunctionQuestion) and not question.expected[0].changes_arguments:
         question = replace(question, keeps_arguments=forbids_changing_arguments(sentences))
     return question.as_prompted(prompt)
+
+
+def _free_columns(solution_code: SolutionCode) -> tuple[str, ...]:
+    """Returns the columns that the solution sets, and whose names the stub neither quotes nor prescribes."""
+    stub = "\n".join([*solution_code.bundle.stub_statements, *solution_code.prose])
+    prescribes = r"""(['"`*>‘“]|\b(called|named?|as|to|call it|name it) ){0}\b"""  # noqa: RUF001
+    names = sorted(solution_code.columns_set)
+    return tuple(name for name in names if not re.search(prescribes.format(re.escape(name)), stub))
 
 
 def _decimals_kept(statements: Sequence[Statement]) -> int:

@@ -10,16 +10,18 @@ from grader.notebooks.layout import SET_UP
 _COMMENTS = re.compile(r"""(?s)#([^\n]*)|\"\"\"(.*?)\"\"\"|'''(.*?)'''""")
 
 
-def prompt_for(name: str, stub: Sequence[Cell]) -> str:
+def prompt_for(name: str, stub: Sequence[Cell], is_unnamed: bool = False) -> str:
     """Returns the text and comments that lead up to a question's check, and any paragraph elsewhere that names it.
 
-    Each paragraph is one line of the result.
+    Each paragraph is one line of the result. For an unnamed answer, the text begins at the nearest text cell.
     """
     end = next(
         (at for at, cell in enumerate(stub) if cell.kind == "code" and name in checked_questions(cell.source)), 0
     )
     last_text = max((at for at in range(end) if _is_text(stub, at)), default=0)
     start = max((at + 1 for at in range(last_text) if top_level_checks(stub[at].source)), default=0)
+    if is_unnamed:
+        start = max([last_text, *(at + 1 for at in range(end) if top_level_checks(stub[at].source))])
     paragraphs = (
         " ".join(paragraph.split())
         for at in range(len(stub))

@@ -57,7 +57,7 @@ def layout_of(solution: Solution) -> tuple[Slot, ...]:
 
     The same layout fits the notebook that nbgrader or Otter released. It is empty if every answer is found by its name.
     """
-    if not solution.imported and not any(cell.suites or cell.answers for cell in solution.cells):
+    if not solution.imported and not any(cell.suites or cell.answers or cell.unnamed for cell in solution.cells):
         return ()
     manual = {cell.answers: cell.manual.id for cell in solution.cells if cell.manual}
     slots, names = [], set[int]()
@@ -74,9 +74,8 @@ def layout_of(solution: Solution) -> tuple[Slot, ...]:
         if check:
             checks = (*cell.asks, *(question.id for question in cell.suites))
             lines = _sorted(lines_of(cell.as_test or ""))
-            slots.append(
-                Slot(lines, _sorted(names), check.label, True, checks=checks, is_test=cell.as_test is not None)
-            )
+            slot = Slot(lines, _sorted(names), check.label, True, checks=checks, is_test=cell.as_test is not None)
+            slots.append(replace(slot, is_unnamed=bool(cell.unnamed)))
         elif cell.manual and not any(slot.answers == answers for slot in slots):
             slots.append(Slot(answers=answers))
     return tuple(slots)
@@ -144,8 +143,9 @@ def _derived(solution: Solution, index: int, solved: bool) -> tuple[list[Cell], 
         sources = [prompt, f"{label(written)}\n\n{answer}", after]
     else:
         tested = names_read(test.source for test in solution.tests)
+        named = {*solution.asked, *tested} - solution.unnamed
         parts = (  # A cell's parts alternate between given code and blocks of solution.
-            part if solved or turn % 2 == 0 else _placeholder_for(cell, part, {*solution.asked, *tested})
+            part if solved or turn % 2 == 0 else _placeholder_for(cell, part, named)
             for turn, part in enumerate(cell.parts)
         )
         sources = ["\n".join(part for part in parts if part)]

@@ -95,6 +95,8 @@ def _marking_cell(source: str, marking: MarkingCode) -> SolutionCell:
     """Returns the marking code that was added to an imported cell, as a cell of its own."""
     if {"written", "manual"} & set(marking.asks.values()):
         raise ValueError("in an imported notebook, mark a cell for a person in its own tool's way, and not with ask()")
+    if marking.unnamed:
+        raise ValueError("in a notebook from nbgrader or Otter, an answer needs a name, so unnamed= can't be used")
     tail = "\n".join(each for each in source.split("\n") if each not in marking.lesson.split("\n") or not each.strip())
     tail = source[len(marking.lesson) :] if source.startswith(marking.lesson) else tail
     return SolutionCell(

@@ -35,6 +35,7 @@ class MarkingCode:
 
     lesson: str  # The cell without its marking code.
     asks: dict[str, str] = field(default_factory=dict)  # The `kind=` of each question that is asked, by its name.
+    unnamed: list[str] = field(default_factory=list)  # Those of them that are asked with `unnamed=True`.
     declared: Declared | None = None
     suites: list[SuiteQuestion] = field(default_factory=list)
     for_tests: str = ""  # Its imports and helpers.
@@ -86,9 +87,11 @@ def read_marking(
             elif (name := _asked_name(call)) in found.asks:
                 raise ValueError(f"`{name}` is asked twice; give each question a name of its own")
             else:
-                found.asks[name] = next(
-                    (ast.unparse(keyword.value) for keyword in call.keywords if keyword.arg == "kind"), ""
-                )[1:-1]
+                options = {keyword.arg: ast.unparse(keyword.value) for keyword in call.keywords}
+                found.asks[name] = options.get("kind", "")[1:-1]
+                if options.get("unnamed", "False") not in ("True", "False"):
+                    raise ValueError("unnamed= takes a typed-out True or False")
+                found.unnamed += [name] if options.get("unnamed") == "True" else []
         if isinstance(statement, ast.FunctionDef) and (decorator := _decorator(statement, "test")):
             _add_test(found.suites, statement, decorator, imports, secrets)
     return found

@@ -13,7 +13,9 @@ from grader.course.dialects.imported import dialect_of
 from grader.course.dialects.marking_code import MarkingCode, read_marking, require_new_names
 from grader.course.dialects.notebook_files import read_nodes
 from grader.course.solution import BEGIN, END, Declared, Solution, SolutionCell, place_in
+from grader.notebooks.cell_results import results_in
 from grader.notebooks.dataflow.effects import Effects
+from grader.notebooks.dataflow.names import scope_of_cell
 from grader.notebooks.parsing import statements_in
 
 NAME = "grader"
@@ -68,6 +70,8 @@ def _read(path: Path, secrets: Collection[str]) -> Solution:
             declared = marking.declared or declared
             require_new_names(cell, cells)
             cells.append(cell)
+            for name in marking.unnamed:
+                _name_the_answer(name, cells)
             for name, kind in marking.asks.items():
                 if kind == "written":
                     written[name] = _model_answer_cell(cells[:-1], written)
@@ -110,10 +114,29 @@ def _read_cell(
         node["metadata"],
         number=index,
         is_answer=len(parts) > 1,
+        unnamed=tuple(marking.unnamed),
         suites=tuple(marking.suites),
         for_tests=marking.for_tests or (marking.lesson if is_hidden and node["cell_type"] == "code" else ""),
     )
     return cell, marking
+
+
+def _name_the_answer(name: str, cells: list[SolutionCell]) -> None:
+    """Makes the last solution block set `name` to the expression that it ends with, unless some cell sets that name."""
+    if any(name in scope_of_cell(cell.as_solved).sets for cell in cells if cell.kind == "code"):
+        return
+    at = max((at for at, cell in enumerate(cells) if cell.kind == "code" and cell.blocks), default=0)
+    cell, block = cells[at], "".join(cells[at].blocks[-1:])
+    results = [result for result in results_in(statements_in(block)) if result.how == "shown"]
+    if not results:
+        raise ValueError(f"the solution above shows no result for `{name}`. End it with the answer, or set `{name}`")
+    lines = block.split("\n")
+    lines.insert(
+        results[-1].statement.end_lineno or 0, " " * results[-1].statement.col_offset + f"{name} = {results[-1].code}"
+    )
+    before, _, after = cell.source.rpartition(block)
+    parts = (*cell.parts[:-2], "\n".join(lines), cell.parts[-1])
+    cells[at] = dataclasses.replace(cell, source=before + parts[-2] + after, parts=parts)
 
 
 def _answer_cell(cells: list[SolutionCell]) -> int:

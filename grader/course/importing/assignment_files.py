@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from fnmatch import fnmatch
 from pathlib import Path, PurePosixPath
@@ -49,8 +49,7 @@ def choose_files(solution: Solution, course: Path, takes_all: bool) -> Assignmen
     lesson = "\n".join(f"{cell.as_solved}\n{cell.parts[0]}\n{cell.as_test or ''}" for cell in solution.cells)
     lesson += "\n".join(test.public_source for test in solution.tests)
     hidden = "\n".join(["", *(test.source for test in solution.tests), *(cell.for_tests for cell in solution.cells)])
-    near = {name: folder / name for name in files_under(folder) if _may_come(name, solution.path, course)}
-    near = dict(_above(folder, lesson + hidden, course)) | near
+    near = files_near(solution.path, lesson + hidden, course)
 
     listed_as = {
         key: dict(_listed(config, key, folder, found.notes)) for key in ("files", "autograder_files", "student_files")
@@ -65,11 +64,7 @@ def choose_files(solution: Solution, course: Path, takes_all: bool) -> Assignmen
     answers = "\n".join(cell.source for cell in solution.cells if cell.is_answer)
     written = set(re.findall(r"^%%(?:write)?file +(?:-a +)?(\S+)", answers, re.MULTILINE))
     found.files = {name: path for name, path in sorted(found.files.items()) if name not in written}
-    if len(found.files) > MOST_FILES or sum(file.stat().st_size for file in found.files.values()) > MOST_BYTES:
-        raise GraderError(
-            f"{folder} holds more than the limit of {MOST_FILES:,} files or {MOST_BYTES // 2**30} GB for one exercise."
-            " Put the notebook in a folder with only what it needs."
-        )
+    require_within_limits(found.files, folder)
     in_use = mentioned(found.files, "\n".join(cell.as_solved for cell in solution.cells if cell.kind == "code"))
     edited = sorted(found.files.keys() & config.get("exclude_overwriting", ()))
     found.notes += [
@@ -91,6 +86,21 @@ def choose_files(solution: Solution, course: Path, takes_all: bool) -> Assignmen
     packages = (*listed, *imported_for_grading(solution, helpers))
     found.requirements = tuple(sorted({package.lower(): package for package in packages}.values()))
     return found
+
+
+def files_near(notebook: Path, text: str, course: Path) -> dict[str, Path]:
+    """Returns the files that may be copied: those in the notebook's folder, and those above it that the text names."""
+    folder = notebook.parent
+    near = {name: folder / name for name in files_under(folder) if _may_come(name, notebook, course)}
+    return dict(_above(folder, text, course)) | near
+
+
+def require_within_limits(files: Mapping[str, Path], folder: Path) -> None:
+    if len(files) > MOST_FILES or sum(file.stat().st_size for file in files.values()) > MOST_BYTES:
+        raise GraderError(
+            f"{folder} holds more than the limit of {MOST_FILES:,} files or {MOST_BYTES // 2**30} GB for one exercise."
+            " Put the notebook in a folder with only what it needs."
+        )
 
 
 def _is_held_back(name: str, config: dict[str, Any]) -> bool:

@@ -128,7 +128,7 @@ def _import_one(outcome: ImportOutcome, root: Path, is_named: bool, is_unique: b
     if target.exists():
         outcome.is_new = False
         outcome.notes += _settings_not_taken(root, outcome.name, imported)
-        _start_course(root)
+        start_course(root)
         return
     found = choose_files(solution, root, takes_all=not is_named or path.parent.parent.name in _SOURCE_FOLDERS)
     data = root / "data" / outcome.name
@@ -143,7 +143,7 @@ def _import_one(outcome: ImportOutcome, root: Path, is_named: bool, is_unique: b
         requirements=found.requirements,
     )
     _copy_whole(found.files, data)
-    _start_course(root)
+    start_course(root)
     _save_settings(target, imported)
     write_atomically(target, path.read_bytes())  # Last, since it makes the exercise exist.
 
@@ -154,7 +154,8 @@ def _save_settings(solution: Path, imported: Imported) -> None:
     )
 
 
-def _start_course(root: Path) -> None:
+def start_course(root: Path) -> None:
+    """Writes the usual settings, unless the folder has some."""
     if not (root / "grader.toml").exists():
         write_atomically(root / "grader.toml", (PACKAGE / "boilerplate" / "grader.toml").read_bytes())
 
@@ -238,12 +239,27 @@ def _name_for(path: Path, root: Path, imported: Imported, is_unique: bool) -> st
     raise GraderError(f"{path} needs a name that no solution has. Rename it, and import it again.")
 
 
-def _settings_for(path: Path, source: str) -> Imported:
-    """Returns a notebook's dialect and its tool's settings. Raises `GraderError` if it can't be imported."""
+def is_plain(path: Path) -> bool:
+    """Whether the path is a notebook that shows no trace of nbgrader or Otter."""
+    if not path.is_file() or path.suffix.lower() != ".ipynb" or _may_be_an_assignment(path):
+        return False
     nodes, metadata = read_nodes(path)
+    return not (
+        "otter" in metadata
+        or any("otter.Notebook(" in each["source"] or "nbgrader" in each["metadata"] for each in nodes)
+    )
+
+
+def require_python(path: Path, metadata: Mapping[str, Any]) -> None:
     language = str(metadata.get("kernelspec", {}).get("language") or metadata.get("language_info", {}).get("name"))
     if not language.lower().startswith(("python", "none")):
         raise GraderError(f"{path} is a notebook in {language}. Only Python can be graded.")
+
+
+def _settings_for(path: Path, source: str) -> Imported:
+    """Returns a notebook's dialect and its tool's settings. Raises `GraderError` if it can't be imported."""
+    nodes, metadata = read_nodes(path)
+    require_python(path, metadata)
     match dialect_of(nodes):
         case "otter":
             return Imported("otter", source=source, config=_otter_settings(path, nodes))
@@ -264,7 +280,10 @@ def _settings_for(path: Path, source: str) -> Imported:
         raise GraderError(f"{path} was made by `otter assign`. Import the master notebook that it was made from.")
     if any("nbgrader" in node["metadata"] for node in nodes):
         raise GraderError(f"{path} has no test and no cell for a person to mark, so there is nothing to grade.")
-    raise GraderError(f"{path} has neither nbgrader's cell metadata nor Otter's # BEGIN QUESTION cells.")
+    raise GraderError(
+        f"{path} has neither nbgrader's cell metadata nor Otter's # BEGIN QUESTION cells. Import it alone, with "
+        "--handout."
+    )
 
 
 def _otter_settings(path: Path, nodes: list[dict[str, Any]]) -> dict[str, Any]:

@@ -31,6 +31,7 @@ from grader.common.run_protocol import (
     Remark,
     Report,
     RunSpec,
+    SeenResult,
     TestResult,
 )
 from grader.execution.client.channels import Client, KernelLost
@@ -48,6 +49,7 @@ _decode_report = msgspec.msgpack.Decoder(
     Answer
     | Failure
     | Remark
+    | SeenResult
     | DefinedNames
     | AskedQuestion
     | RedrawnData
@@ -189,7 +191,7 @@ class Driver(NotebookClient):
         """Decodes a report and keeps it, unless it is malformed or holds too large an answer."""
         with suppress(msgspec.DecodeError, ValueError, RecursionError, IndexError):
             report = _decode_report(message["buffers"][0])
-            answer = report.answer if isinstance(report, ExperimentResult) else report
+            answer = report.answer if isinstance(report, ExperimentResult | SeenResult) else report
             if not isinstance(answer, Answer) or self._fits(answer):
                 self.reports.append(report)
 

@@ -46,6 +46,8 @@ class AnswerReporter:
                     self.report(answer)
             self.at_last_check[name] = answer
 
+    check = record  # Statements that call it by this name are recognised as checks.
+
     def finish(self) -> None:
         """Reports the answers that weren't checked, those that changed after their check, and all the notebook's
         names.

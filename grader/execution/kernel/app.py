@@ -36,6 +36,7 @@ from grader.execution.kernel.answer_reporter import AnswerReporter
 from grader.execution.kernel.assertions import SUPPRESSOR, AssertionSuppressor
 from grader.execution.kernel.fake_modules import FakeModules
 from grader.execution.kernel.output_limit import CappedSession, CappedStream
+from grader.execution.kernel.result_watcher import WATCHER, ResultWatcher
 from grader.execution.kernel.rounding_mode import round_towards_zero
 from grader.execution.kernel.running_tests import TestCommands
 from grader.execution.kernel.shell import GradingShell
@@ -156,6 +157,7 @@ def _set_up_once(kernel: Any, folder: Path, spec: RunSpec) -> None:
         spec, shell.user_ns, report
     )
     api.recorder = vars(builtins)["__grader_reporter__"] = reporter
+    shell.watcher = vars(builtins)[WATCHER] = ResultWatcher(reporter)
     vars(builtins)[HOOK] = Overrider(spec, shell.user_ns, report)
     if spec.other_data:
         vars(builtins)[SUPPRESSOR] = AssertionSuppressor(shell.showtraceback)

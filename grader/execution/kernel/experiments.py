@@ -11,6 +11,7 @@ import random
 import re
 import signal
 import sys
+import time
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, redirect_stdout, suppress
@@ -40,6 +41,7 @@ _LEAST_COST = 500  # calls
 _MOST_SENT = 16 * 2**20
 _SPARE_MEMORY = 256 * 2**20
 _BACKSTOP_SECONDS = 10  # For what no count can see, such as `9 ** 9 ** 9`.
+_SPARE_SECONDS = 1  # An edit's backstop is this on top of twenty times what the unedited code took.
 
 
 class _Endless(BaseException):
@@ -63,6 +65,7 @@ class Experimenter:
         ] = {}  # The function calls that each statement made in experiment 0. -1 is the reading.
         self.turns = self.most_turns = _FIRST_TURNS
         self.sent: set[str] = set()
+        self.seconds: float = _BACKSTOP_SECONDS
 
     @contextmanager
     def running(self) -> Iterator[None]:
@@ -96,8 +99,9 @@ class Experimenter:
         vars(builtins)[RIGHT] = lambda name: lent[name] if name in lent else self._right(name)
         self.turns, done = self.most_turns, 0
         self.budget -= _LEAST_COST
+        started = time.process_time()
         try:
-            self._set_backstop(_BACKSTOP_SECONDS)
+            self._set_backstop(self.seconds)
             for each, cost in zip(experiment, costs, strict=True):
                 self.budget -= cost
                 with self._costed(each, is_first=not number):
@@ -112,6 +116,8 @@ class Experimenter:
                 with self._costed(-1, is_first=True):
                     self._read(number, done)
                 self.turns = left
+            if not number:  # Only code that ran to its end shows how long an edit may need.
+                self.seconds = min(self.seconds, _SPARE_SECONDS + 20 * (time.process_time() - started))
             if result:
                 self.report(result)
         except KeyboardInterrupt:

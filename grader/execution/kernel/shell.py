@@ -17,7 +17,9 @@ from IPython.core import debugger
 from IPython.core.magic import needs_local_scope, no_var_expand
 
 from grader.common.run_protocol import RAN_CLEANLY, Failure, Remark, Report, StopReason
+from grader.execution.kernel.result_watcher import ResultWatcher
 from grader.execution.kernel.skipped_lines import LineSkipper, with_single_imports
+from grader.notebooks.cell_results import watched_for
 from grader.notebooks.parsing import without_first_indent
 from grader.testing.function_calls import raised_at
 
@@ -30,6 +32,7 @@ class GradingShell(ZMQInteractiveShell):
     """The shell of a grading kernel. Most methods override IPython's own."""
 
     report: Callable[[Report], None]
+    watcher: ResultWatcher | None = None
 
     def prepare(self) -> None:
         """Makes the changes that are the same for each notebook, so that the fork server can do them once."""
@@ -61,6 +64,8 @@ class GradingShell(ZMQInteractiveShell):
     def transform_cell(self, raw_cell: str) -> str:
         """Turns a cell's magics into Python. Plain Python skips IPython's search for them, which is slow."""
         self.skipper.cell_ran_cleanly |= raw_cell.endswith(RAN_CLEANLY)  # A magic may transform a part of it again.
+        if self.watcher and (questions := watched_for(raw_cell)):
+            self.watcher.watch(questions)
         raw_cell = without_first_indent(_TIMED.sub(r"\1", raw_cell.removesuffix(RAN_CLEANLY)))
         if "\n" in raw_cell.strip() or "(" in raw_cell or " = " in raw_cell:  # A lone `ls` is a magic.
             with suppress(SyntaxError, ValueError, RecursionError, MemoryError):
@@ -71,6 +76,7 @@ class GradingShell(ZMQInteractiveShell):
         return "\n" * blank_lines + str(super().transform_cell(raw_cell))  # type: ignore[no-untyped-call]
 
     def transform_ast(self, node: ast.Module) -> Any:
+        node = self.watcher.visit(node) if self.watcher else node
         node.body = with_single_imports(node.body)
         return super().transform_ast(node)  # type: ignore[no-untyped-call]
 
@@ -85,6 +91,8 @@ class GradingShell(ZMQInteractiveShell):
     def start_step(self) -> None:
         """Forgets what was known of the last cell."""
         self.skipper.cell_ran_cleanly = False
+        if self.watcher:
+            self.watcher.watch(())
 
     async def run_plain(self, source: str) -> None:
         """Runs Python code with no magics, history or rewriting."""

@@ -11,7 +11,7 @@ from grader.notebooks.reading import Notebook
 
 
 class ReleasedText(Record, frozen=True):
-    """What an imported exercise is recognised by: the text that was handed out, since names like q1 say nothing."""
+    """The text that was handed out. An exercise is recognised by it if its questions' names say nothing, as q1 does."""
 
     source: str
     lines: frozenset[int]
@@ -19,10 +19,11 @@ class ReleasedText(Record, frozen=True):
 
     @classmethod
     def of(cls, solution: Solution) -> "ReleasedText | None":
-        if not solution.imported:
+        if not (solution.imported or solution.unnamed):
             return None
         lines = frozenset(line for cell in solution.cells for line in lines_of(cell.as_released))
-        return cls(solution.imported.source, lines, frozenset(cell.label for cell in solution.cells if cell.label))
+        source = solution.imported.source if solution.imported else f"-/{solution.name}.ipynb"
+        return cls(source, lines, frozenset(cell.label for cell in solution.cells if cell.label))
 
 
 def recognise(

@@ -22,7 +22,9 @@ from grader.values.numbers import TINY
 
 _MOST_EDITS = 1200  # in each of the two rounds
 _MOST_CALLS = 2_000_000  # The same. A fit and a score of scikit-learn's take about 10,000.
-_FEW_CALLS = 400_000  # For an analysis, whose edits are slow and come in a good order: for a first try, and for pairs.
+# The most edits and calls of each try. An analysis gets fewer, since its edits are slow and come in a good order.
+_FOR_A_PROGRAM = ((_MOST_EDITS, _MOST_CALLS),)
+_FOR_AN_ANALYSIS = ((200, 400_000), (200, 1_500_000))
 _MOST_SEEDS = 6
 _MOST_KEPT = 24
 _TELLING_GAIN = 3  # A token with both its neighbours. Less may come of a digit that the solution has elsewhere.
@@ -57,8 +59,9 @@ def find_repairs(edit_runner: EditRunner, did_run: bool) -> tuple[Repair, ...]:
     first = list(filter(search.is_credible, first)) if search.is_typed else first
     results: dict[Candidate, ExperimentResult] = {}
     found: tuple[Repair, ...] = ()
-    for budget in (_MOST_CALLS,) if search.is_program else (_FEW_CALLS, _MOST_CALLS):
-        if not (untried := [candidate for candidate in first if candidate not in results]):
+    tries = _FOR_A_PROGRAM if search.is_program else _FOR_AN_ANALYSIS
+    for most, budget in tries:
+        if not (untried := [candidate for candidate in first if candidate not in results][:most]):
             break
         results |= edit_runner.run(untried, edit_runner.code_slice.draw, budget)
         as_it_is = results.get(AS_IT_IS)
@@ -71,9 +74,10 @@ def find_repairs(edit_runner: EditRunner, did_run: bool) -> tuple[Repair, ...]:
         return found
     seeds = search.seeds(first, results)
     second = [candidate for seed in seeds for candidate in edit_runner.candidates(seed, _MOST_EDITS // len(seeds))]
+    most, budget = tries[0]
     # No pair may be believed while one of its edits could do alone.
-    second = [*(candidate for candidate in first if candidate not in results), *search.in_order(second)]
-    budget = _MOST_CALLS if search.is_program else _FEW_CALLS
+    alone = [candidate for candidate in first if candidate not in results and (search.is_program or candidate in seeds)]
+    second = [*alone, *search.in_order(second)[:most]]
     return search.repairs(edit_runner.run(second, edit_runner.code_slice.draw, budget)) if second else ()
 
 

@@ -5,6 +5,7 @@ given data, or a model whose terms have the student's own names. So once diagnos
 again with it mended, and a later answer that then comes right is carried.
 """
 
+import ast
 from collections.abc import Callable, Collection, Sequence
 
 from msgspec.structs import replace
@@ -27,13 +28,13 @@ class MendedNotebook:
     def __init__(self, work: NotebookCode, run: Callable[[Sequence[Cell]], Run]) -> None:
         self.work = work
         self.run = run
-        self.mends: dict[tuple[int, range], tuple[str, str]] = {}  # By cell and lines: the new text, and its question.
+        self.mends: dict[ast.Module, tuple[str, str]] = {}  # By a statement's tree: its new text, and its question.
         self.came_right: set[str] = set()  # The questions that the mends have carried.
         self._last_run: Run | None = None
 
     def mend(self, statement: Statement, text: str, question: str) -> None:
         """Replaces a statement, whose slip has cost marks in this question."""
-        self.mends.setdefault((statement.cell, statement.lines), (text, question))
+        self.mends.setdefault(statement.tree, (text, question))
         self._last_run = None
 
     def carried(self, mark: Mark, question: Question) -> Mark | None:
@@ -71,13 +72,12 @@ class MendedNotebook:
 
     def _causes(self, question: Question) -> list[str]:
         """Returns the earlier questions whose slips are in lines that this answer depends on."""
-        places = ((statement.cell, statement.lines) for statement in self.work.own_statements(question))
-        return list(dict.fromkeys(self.mends[place][1] for place in places if place in self.mends))
+        trees = (statement.tree for statement in self.work.own_statements(question))
+        return list(dict.fromkeys(self.mends[tree][1] for tree in trees if tree in self.mends))
 
     def _cells(self) -> list[Cell]:
-        cells = list(self.work.placement.cells)
-        for (index, lines), (text, _) in sorted(self.mends.items(), key=lambda each: -each[0][1].start):
-            source = cells[index].source.split("\n")
-            source[lines.start - 1 : lines.stop - 1] = [text]
-            cells[index] = replace(cells[index], source="\n".join(source))
+        cells, statements = list(self.work.placement.cells), self.work.flow.statements
+        for index in {statement.cell for statement in statements if statement.tree in self.mends}:
+            texts = (self.mends.get(each.tree, (each.text,))[0] for each in statements if each.cell == index)
+            cells[index] = replace(cells[index], source="\n".join(texts))
         return cells

@@ -28,7 +28,6 @@ from grader.values.figures.scene import BARS
 from grader.values.labels import other_layouts
 from grader.values.spellings import plainly_spelt, spells_the_date
 
-_SETS_A_COLUMN = re.compile(r"(?m)^\s*\w+\['([^']+)'\] = ")
 _SPELLS = re.compile(r"lower|upper|title|capitalize|casefold|strip|strftime|isoformat")
 _FILTERS = re.compile(r"\[.*( [<>]=? | [=!]= |isin\(|contains\(|isna\().*\]|\.query\(")
 
@@ -156,13 +155,8 @@ def _helper_columns(actual: Content, expected: Content, work: NotebookCode) -> l
     if not (isinstance(actual, Grid) and isinstance(expected, Grid)):
         return []
     extra = actual.columns.keys() - expected.columns.keys()
-    return sorted(extra) if extra <= _columns_set_in(work) - _columns_set_in(work.solution_code) else []
+    return sorted(extra) if extra <= work.columns_set - work.solution_code.columns_set else []
 
 
 def _stub_text(work: NotebookCode) -> str:
-    prose = (cell.source for cell in work.bundle.solved if cell.kind == "markdown")
-    return "\n".join([*work.bundle.stub_statements, *prose])
-
-
-def _columns_set_in(work: NotebookCode) -> set[str]:
-    return {name for statement in work.flow.statements for name in _SETS_A_COLUMN.findall(statement.text)}
+    return "\n".join([*work.bundle.stub_statements, *work.solution_code.prose])

@@ -72,6 +72,9 @@ def _add_statement(effects: Effects, statement: ast.AST) -> None:
             effects.reads |= {name} - effects.sets
             _add_parts(effects, statement)
             effects.changes.add(name)
+        case ast.Expr(ast.Call(ast.Attribute(_, "close"), [ast.Constant("all")])):
+            _add_parts(effects, statement)
+            effects.sets.add(FIGURE)
         case ast.Expr(ast.Call() as call):
             _add_parts(effects, statement)
             effects.changes |= _changed_by_bare_call(call)
@@ -140,7 +143,7 @@ def _changed_by_bare_call(call: ast.Call) -> set[str]:
         return set()
     owner, method = _base_variable(call.func.value), call.func.attr
     changed = set()
-    if owner in _PLOTTING_MODULES or "plot" in ast.unparse(call.func):
+    if owner in _PLOTTING_MODULES or "plot" in ast.unparse(call.func) or method == "hist":
         changed.add(FIGURE)
     if owner not in _LIBRARY_MODULES or _CHANGING_METHOD.fullmatch(method):
         changed.add(owner)

@@ -16,11 +16,12 @@ from functools import cached_property, lru_cache
 from grader.common.base import Cell
 from grader.common.machine_errors import is_machine_error
 from grader.common.run_protocol import CellStep, Failure, Run
+from grader.notebooks.cell_results import with_answers_named
 from grader.notebooks.check_calls import checked_questions
 from grader.notebooks.dataflow.effects import FIGURE, Effects
-from grader.notebooks.parsing import statements_in
 
 _MAKES_A_FIGURE = re.compile(r"\b(subplots|figure|gca|gcf|add_subplot)\(")
+_KEEPS_A_PLOT = re.compile(r"\w+ = (sns\.\w+\(|(?!plt\.|ax).*\.(plot(\.\w+)?|hist|boxplot)\()")  # It returns new axes.
 _LOOKS_LIKE_SETTING = re.compile(r"(?m)^[ \t]*(?:(?:def|class) +(\w+)|(\w[\w, ]*)=(?!=))")
 _RUNS_A_FILE = re.compile(r"\s*(%|get_ipython.*?')(run|load|store)\b")
 _TIME_MAGIC = re.compile(r"(?m)^([ \t]*(?:\w+ *= *)?)%time +")  # The statement after it runs as any other.
@@ -84,7 +85,8 @@ class Flow:
             self.functions |= effects.when_called
             calls = self._effects_of_calling(effects.reads)
             changes = effects.changes.union(self._changed_arguments(effects), *(call.changes for call in calls))
-            if _MAKES_A_FIGURE.search(statement.text) and not effects.when_called:
+            makes_a_figure = _MAKES_A_FIGURE.search(statement.text) or _KEEPS_A_PLOT.match(statement.text)
+            if makes_a_figure and not effects.when_called:
                 is_same_figure = "gc" in statement.text or effects.reads & figure_names  # As with `plt.gca()`.
                 figure_names = {FIGURE, *effects.sets, *(figure_names if is_same_figure else ())}
                 changes.add(FIGURE)
@@ -258,7 +260,7 @@ def gate_of(cell: int) -> str:
 @lru_cache(256)  # The notebooks of a class share the lesson's cells.
 def _statements_of_cell(index: int, source: str) -> tuple[Statement, ...]:
     try:
-        nodes = statements_in(_TIME_MAGIC.sub(r"\1", source))
+        nodes = with_answers_named(_TIME_MAGIC.sub(r"\1", source))
         return tuple(Statement.of(index, ast.Module([node], [])) for node in nodes)
     except (RecursionError, ValueError):
         return ()

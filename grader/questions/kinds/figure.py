@@ -60,7 +60,7 @@ class FigureQuestion(ValueQuestion, frozen=True, kw_only=True):
     CAPTURER = FigureCapturer()
     KIND = "figure"
     IS_CAPTURED_WHOLE = False
-    TAKES = ValueQuestion.TAKES - {"extra_columns", "at_least", "at_most", "measure"}
+    TAKES = ValueQuestion.TAKES - {"stored_in", "strict", "extra_columns", "at_least", "at_most", "measure"}
     BUILT_IN = (*captions.MISTAKES, _OTHER_CHART, _SCALE, PERCENT)
 
     @classmethod

@@ -12,7 +12,7 @@ from grader.common.plain_values import Opaque, SerializedValue, Value
 from grader.common.run_protocol import Answer, AnswerSpec
 from grader.common.wording import code, listed
 from grader.questions.ask_arguments import Arguments
-from grader.questions.base import Expected, Question
+from grader.questions.base import HOW_TO_FIND, Expected, Question
 from grader.questions.capturing import AnswerCapturer
 from grader.questions.form_checks import never_an_answer
 from grader.questions.kinds.function import FunctionCapturer, FunctionQuestion
@@ -66,7 +66,7 @@ class FitQuestion(ValueQuestion, frozen=True, kw_only=True):
 
     CAPTURER = _FitCapturer()
     KIND = "model"
-    TAKES = Question.TAKES | {"follows", "mistakes", "also", "attributes", "require", "forbid"}
+    TAKES = Question.TAKES | HOW_TO_FIND | {"follows", "mistakes", "also", "attributes", "require", "forbid"}
     BUILT_IN = ()
     IS_CAPTURED_WHOLE = False
 
@@ -95,7 +95,7 @@ class PredictionQuestion(FunctionQuestion, frozen=True, kw_only=True):
     """A question that is asked with `predicts=`. It treats the model as a function with one case."""
 
     CAPTURER = _PredictionCapturer()
-    TAKES = ValueQuestion.TAKES | {"predicts"}
+    TAKES = FunctionQuestion.TAKES - {"cases", "public", "per_case"} | {"predicts"}
 
     @classmethod
     def claims(cls, arguments: Arguments, obj: Any) -> bool:

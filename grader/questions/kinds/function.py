@@ -59,7 +59,7 @@ class FunctionQuestion(ValueQuestion, frozen=True, kw_only=True):
     per_case: bool = False
     keeps_arguments: bool = False  # The prompt forbids changing them.
 
-    TAKES = ValueQuestion.TAKES | {"cases", "public", "per_case"}
+    TAKES = ValueQuestion.TAKES - {"unnamed", "stored_in", "strict"} | {"cases", "public", "per_case"}
     CAPTURER = FunctionCapturer()
     KIND = "function"
     BUILT_IN = (*ValueQuestion.BUILT_IN, _NO_RETURN, _LIBRARY_CALL, IGNORES_ARGUMENTS, _CHANGES_ARGUMENT)

@@ -12,8 +12,8 @@ from grader.common.run_protocol import Answer
 from grader.common.wording import code
 from grader.questions import prompts
 from grader.questions.ask_arguments import Arguments
-from grader.questions.base import HOW_TO_COMPARE, Expected, Question
-from grader.values import dates, labels, numbers, shapes, uncompared
+from grader.questions.base import HOW_TO_COMPARE, HOW_TO_FIND, Expected, Question
+from grader.values import dates, labels, numbers, shapes, table_layout, uncompared
 from grader.values.compare import Comparison
 from grader.values.content import (
     Content,
@@ -41,6 +41,7 @@ _TEXT = KnownMistake("text", "The right number is in there, but as text. Give th
 _TRUTH_VALUE = KnownMistake(
     "truth-value", "`True` and `False` are not the numbers 1 and 0. Give the kind that the prompt asks for.", 0.5
 )
+_LAYOUT = KnownMistake("table-layout", "The values are right, but the table isn't laid out as the question asks.")
 _CLOSE = numbers.within(relative=1e-4)  # So close that its six digits in feedback may look right.
 _MOST_RETRIED, _MOST_READ = 500_000, 10_000  # entries. Each built-in mistake costs another comparison.
 _SLIP = numbers.within(relative=0.2)
@@ -59,13 +60,15 @@ class ValueQuestion(Question, frozen=True, kw_only=True):
     any_day_of_month: bool = False  # In labels, since the prompt doesn't say how a month is to be written.
     needs_datetimes: bool = False  # The prompt asks for that type, so a date's text doesn't stand for it.
     precision: numbers.Precision | None = None  # The author's own tolerance comes before it.
+    strict: tuple[str, ...] = ()  # The aspects of a table's layout that count too.
+    free_columns: tuple[str, ...] = ()  # Columns that the solution adds, and whose names students were never told.
 
     TAKES = Question.TAKES | HOW_TO_COMPARE | {"follows", "mistakes", "also", "at_least", "at_most", "measure"}
-    TAKES |= {"require", "forbid"}
+    TAKES |= HOW_TO_FIND | {"require", "forbid", "strict"}
     KIND = "number"
     IS_CAPTURED_WHOLE = True
     USUAL_RULES: ClassVar = numbers.RIGHT, numbers.ROUGHLY_RIGHT
-    BUILT_IN: ClassVar[tuple[KnownMistake, ...]] = (PERCENT, ROUNDED, _TEXT, _TRUTH_VALUE)
+    BUILT_IN: ClassVar[tuple[KnownMistake, ...]] = (PERCENT, ROUNDED, _TEXT, _TRUTH_VALUE, _LAYOUT)
 
     @classmethod
     def claims(cls, arguments: Arguments, obj: Any) -> bool:
@@ -79,6 +82,7 @@ class ValueQuestion(Question, frozen=True, kw_only=True):
             "any_order": bool(arguments.any_order),
             "in_order": bool(arguments.in_order),
             "extra_columns": bool(arguments.extra_columns),
+            "strict": tuple(arguments.strict),
         }
 
     @property
@@ -99,6 +103,7 @@ class ValueQuestion(Question, frozen=True, kw_only=True):
         doesn't.
         """
         own = expected.own if isinstance(expected, TiedContent) else expected
+        actual = labels.with_names_of(actual, own, self.free_columns) if self.free_columns else actual
         actual = without_extra_columns(actual, own) if self.extra_columns else actual
         if self.is_ranked and isinstance(actual, Unordered) and is_collection(own) and not isinstance(own, Unordered):
             return Difference(actual, "is a set, which has no order, where a sorted list is needed")
@@ -189,6 +194,13 @@ class ValueQuestion(Question, frozen=True, kw_only=True):
             if any(not self.difference(actual, right, rule, expected.noise) for right in rights)
         }
 
+    def minor_mistake(self, answer: Answer) -> str | None:
+        return _LAYOUT.id if self._layout_problem(answer) else None
+
+    def _layout_problem(self, answer: Answer) -> str:
+        aspects = table_layout.differing_aspects(answer.value, self.right) if self.strict else ()
+        return next((aspect for aspect in aspects if aspect in self.strict), "")
+
     def looks_rounded(self, answer: Answer | None, draw: int) -> bool:
         right = self.expected[draw].right[0]
         return bool(answer and self.matches(answer.value, right, numbers.ANY_ROUNDING))
@@ -232,6 +244,8 @@ class ValueQuestion(Question, frozen=True, kw_only=True):
         return describe_difference(difference, subject)
 
     def explain_mistake(self, name: str, answer: Answer) -> str:
+        if name == _LAYOUT.id:
+            return f"Your table has the right values, but not the {self._layout_problem(answer)} that is asked for."
         if name == ROUNDED.id and self.has_tolerance:  # Three digits may not be enough here.
             return f"You gave {quote(content_of(answer.value))}. That is rounded too far. Leave it unrounded."
         if name == ROUNDED.id and self.precision and self.precision[0] != "solution":
@@ -258,6 +272,8 @@ class ValueQuestion(Question, frozen=True, kw_only=True):
             any_order=False,
             any_day_of_month=False,
             precision=None,
+            strict=(),
+            free_columns=(),
         )
 
 

@@ -20,6 +20,8 @@ def capture(obj: Any, capturer: Capturer) -> Any:
     if isinstance(obj, np.generic) and obj.dtype.kind in "biufcUS":
         item = {"f": float, "c": complex}.get(obj.dtype.kind, np.generic.item)(obj)
         return typed("scalar", item, obj.dtype.name if obj.dtype.kind not in "US" else obj.dtype.kind)
+    if isinstance(obj, np.dtype):
+        return str(obj)
     if isinstance(obj, np.void):
         return capturer.value(obj.item())
     if isinstance(obj, np.datetime64 | np.timedelta64):

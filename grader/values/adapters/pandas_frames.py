@@ -33,6 +33,8 @@ def capture(obj: Any, capturer: Capturer) -> Any:
         return Typed(LIBRARY, "Index", (_capture_index(obj, capturer, whole=True),))
     if isinstance(obj, pd.api.extensions.ExtensionArray):
         return Typed(LIBRARY, "array", (_capture_column(pd.Series(obj), capturer),))
+    if isinstance(obj, pd.api.extensions.ExtensionDtype):
+        return str(obj)
     if obj is pd.NA or obj is pd.NaT:
         return typed("NA" if obj is pd.NA else "NaT")
     if isinstance(obj, pd.Timestamp):

@@ -89,11 +89,10 @@ def is_coarse(meaning: Meaning) -> bool:
 def _wrong_step(node: ast.expr) -> Slip:
     if isinstance(node, ast.Call):
         return Slip("wrong", "function", name_of(node))
-    return (
-        Slip("wrong", "condition")
-        if operation_of(node).startswith("filter")
-        else Slip("wrong", "step", ast.unparse(node))
+    has_condition = isinstance(node, ast.Subscript) and any(
+        isinstance(part, ast.Compare) for part in ast.walk(node.slice)
     )
+    return Slip("wrong", "condition") if has_condition else Slip("wrong", "step", ast.unparse(node))
 
 
 def _rarity(step: Step, value: Summary | None, is_same_operation: bool = False) -> int | None:

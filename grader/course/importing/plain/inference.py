@@ -1,0 +1,261 @@
+"""Decides what question each prompt of a plain exercise becomes, and says what it is unsure of."""
+
+import ast
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from grader.common.wording import code, listed
+from grader.course.importing.plain.answers import Found, find_answer
+from grader.course.importing.plain.pairing import Piece, Task
+from grader.course.importing.plain.probe import Probe
+from grader.grading.unnamed.candidates import Candidate
+from grader.notebooks.dataflow.names import assigned_names, names_in
+from grader.notebooks.dataflow.statements import Statement
+from grader.notebooks.layout import lines_of
+from grader.questions.kinds.value import is_distinctive
+from grader.values import table_layout
+from grader.values.compare import Comparison
+from grader.values.display import form_of
+
+_MOST_PARTS, _MOST_CASES = 6, 12
+_LABEL = re.compile(
+    r"(?im)(?:^[\W_]*|\b(?:step|exercise|question|task|problem|q)\W{0,3})(\d+(?:\.\d+)*[a-z]?)(?:[.:)*]|\s*$| [-(A-Z])"
+)
+_POINTS = re.compile(r"(?i)[(\[]\s*(\d+(?:\.\d+)?) ?(?:points?|pts?|marks?)\.?\s*[)\]]")
+_OWN_CHOICE = re.compile(
+    r"(?i)\byour (own|choice|favou?rite|name)\b|\bin mind\b|\byou (like|want|wish|choose)\b|\bany \w+ of\b"
+)
+# By the first word of an aspect of a table's layout, how a prompt asks for it.
+_SPEAKS_OF = {
+    "index": r"(?i)\bindex\b",
+    "column": r"(?i)order\b|\b((re)?arrange|move|swap|switch|reverse|position)",
+    "dtype": r"(?i)types?\b|\b(convert|cast|int(eger)?s?\b|bool|float|numeric|categor|datetime)",
+}
+
+
+@dataclass
+class Inferred:
+    """One question. `options` are the further arguments of its `ask`, as code."""
+
+    name: str
+    task: Task
+    points: float
+    what: str  # For the instructor, such as "a table, stored in `cars`".
+    answer: Candidate | None = None  # None for a function, and for a question that a person marks.
+    also: Sequence[Candidate] = ()
+    options: dict[str, str] = field(default_factory=dict)
+    doubt: str = ""
+    is_prose: bool = False
+
+    @property
+    def is_manual(self) -> bool:
+        return "kind" in self.options
+
+
+class Inference:
+    """Infers the questions of one exercise."""
+
+    def __init__(self, pieces: Sequence[Piece], probe: Probe) -> None:
+        self.pieces = pieces
+        self.probe = probe
+        self.tasks = list(dict.fromkeys(piece.task for piece in pieces if piece.task))
+        self.handout = "\n".join(f"{each.handed_out['source']} {each.handed_out.get('outputs', '')}" for each in pieces)
+        self.invented: set[int] = set()  # The cells with data that students weren't given.
+
+    def questions(self, refused: Mapping[Task, list[str]]) -> list[Inferred]:
+        """Returns the questions. `refused` has the problems that the build found with earlier tries, by task."""
+        labels = [(_LABEL.findall(task.prompt) or [""])[-1].replace(".", "_") for task in self.tasks]
+        asking = [
+            label for label, task in zip(labels, self.tasks, strict=True) if any(one.solved for one in task.pieces)
+        ]
+        has_own_labels = 2 * sum(map(bool, asking)) > len(asking) and len(set(filter(None, asking))) == sum(
+            map(bool, asking)
+        )
+        found: list[Inferred] = []
+        for label, task in zip(labels, self.tasks, strict=True):
+            number = len({each.task for each in found}) + 1
+            name = f"question_{(label or f'after_{number - 1}') if has_own_labels else number}"
+            points = float(stated[-1]) if (stated := _POINTS.findall(task.prompt)) else 1
+            own = [*self._for_code(name, task, refused.get(task, [])), *self._for_prose(name, task)]
+            for each in own:
+                each.points = round(points / len(own), 4)
+            if own:
+                own[-1].points = round(points - sum(each.points for each in own[:-1]), 4)
+            found += own
+        return found
+
+    def _for_prose(self, name: str, task: Task) -> Iterator[Inferred]:
+        if any(not piece.is_code and piece.solved.strip() for piece in task.pieces):
+            has_code = any(piece.is_code and piece.solved.strip() for piece in task.pieces)
+            yield Inferred(
+                f"{name}_text" if has_code else name, task, 0, "text", options={"kind": '"manual"'}, is_prose=True
+            )
+
+    def _for_code(self, name: str, task: Task, refused: Sequence[str]) -> list[Inferred]:
+        """Returns the questions for a task's code: none for setup, and several for an answer in several parts."""
+        indexes = [at for at, piece in enumerate(self.pieces) if piece.task is task and piece.is_code and piece.solved]
+
+        def for_a_person(why: str) -> list[Inferred]:
+            return [Inferred(name, task, 0, "code", options={"kind": '"manual"'}, doubt=why)]
+
+        if not indexes:
+            return []
+        statements = [each for each in self.probe.flow.statements if each.cell in indexes]
+        if failure := next(
+            (self.probe.run.cell_failures[at] for at in indexes if at in self.probe.run.cell_failures), None
+        ):
+            if (
+                all(each.is_import or re.search(r"\bread_\w+\(|\.head\(\)|^\w+ = '", each.text) for each in statements)
+                and statements
+            ):
+                return []
+            return for_a_person(
+                f"the solution stops with {code(f'{failure.error or failure.stop}: {failure.message}', 90)}"
+            )
+        functions = self._functions(task, statements)
+        found = find_answer(task, indexes, self.probe)
+        is_idle = bool(found.parts) and all(self._is_unchanged(part) for part in found.parts)
+        if not is_idle and (_OWN_CHOICE.search(task.prompt) or any(map(self._invents_data, statements))):
+            self.invented.update(indexes)
+        if not (found.parts or functions) and all(map(_is_nearly_given, task.pieces)):
+            return []
+        if task.doubt and not found.is_setup:
+            return for_a_person(task.doubt)
+        if functions and not refused:
+            return functions
+        if len(refused) > bool(functions):
+            return for_a_person(refused[-1])
+        if found.is_setup and statements:
+            return []
+        if why := self._why_not_comparable(found):
+            return for_a_person(why)
+        endings = "abcdef" if len(found.parts) > 1 else [""]
+        return [
+            self._question(name + ending, task, part, found) for ending, part in zip(endings, found.parts, strict=False)
+        ]
+
+    def _why_not_comparable(self, found: Found) -> str:
+        if not found.parts:
+            return "the solution gives no value that can be compared"
+        if len(found.parts) > _MOST_PARTS or any(self._is_in_a_loop(part) for part in found.parts):
+            return "the solution prints many values"
+        for part in found.parts:
+            if any(statement.is_unsure or statement.skipped for statement in self.probe.behind(part)):
+                return "it builds on a cell of the solution that fails"
+            if self.probe.varies(part, is_distinctive(part.answer.value)):
+                return "the solution's result is random, or depends on when it is run"
+            if self._is_unchanged(part):
+                return f"the solution leaves {code(part.result.key)} as it was"
+        return ""
+
+    def _question(self, name: str, task: Task, answer: Candidate, found: Found) -> Inferred:
+        question = Inferred(name, task, 0, form_of(answer.content), answer, found.also, {"unnamed": "True"})
+        question.what += "" if answer.result.how == "drawn" else f", {code(answer.code, 50)}"
+        if found.is_stored:
+            question.options["stored_in"] = f'"{answer.result.key}"'
+            question.what += ", which must be stored"
+        for earlier in self._inputs(answer, task):
+            question.options |= _layout_options(answer, earlier, task.prompt)
+        if any(statement.cell in self.invented for statement in self.probe.behind(answer)):
+            question.doubt = "it rests on data that the handout's text doesn't give, so a person sees other answers"
+        elif answer.form == "a figure":
+            question.doubt = "a figure can be drawn in many ways, so a person sees those that differ"
+        elif answer.result.attribute and "type" not in task.prompt:
+            question.doubt = "the solution shows a summary, so a person sees other answers"
+        question.options |= {"review_if_wrong": "True"} if question.doubt else {}
+        if len(found.parts) > 1 and answer is found.parts[0] and not question.doubt:
+            question.doubt = f"it is taken to ask for {listed(code(part.code, 40) for part in found.parts)}"
+        return question
+
+    def _inputs(self, answer: Candidate, task: Task) -> Iterator[Candidate]:
+        """Yields the values that the answer's variables had before the task."""
+        start = self.pieces.index(task.pieces[0])
+        names = set(re.findall(r"\w+", f"{answer.result.code} {answer.sources}"))
+        return filter(None, (self.probe.before(name, start) for name in sorted(names)))
+
+    def _is_unchanged(self, variable: Candidate) -> bool:
+        """Whether the result is a variable that its task leaves as it was, as far as the prompt cares."""
+        task = self.pieces[variable.cell].task
+        earlier = task and self.probe.before(variable.result.key, self.pieces.index(task.pieces[0]))
+        if not (task and earlier) or Comparison(in_order=True).difference(variable.content, earlier.content):
+            return False
+        return not _layout_options(variable, earlier, task.prompt)
+
+    def _is_in_a_loop(self, part: Candidate) -> bool:
+        return sum(seen.key == part.result.key for seen in self.probe.run.seen[part.cell]) > 1
+
+    def _invents_data(self, statement: Statement) -> bool:
+        """Whether the statement types in a list of values that are nowhere in the handout."""
+        if not isinstance(statement.tree.body[0], ast.Assign) or re.search(
+            r"\.(columns|index) = |\w\[\[|\.(loc|drop)\b", statement.text
+        ):
+            return False
+        lists = (node.elts for node in ast.walk(statement.tree) if isinstance(node, ast.List) and len(node.elts) > 2)
+        values = (item.value for items in lists for item in items if isinstance(item, ast.Constant))
+        return any(str(value) not in self.handout for value in values)
+
+    def _functions(self, task: Task, statements: Sequence[Statement]) -> list[Inferred]:
+        """Returns a question for each function that the handout names, and that the solution calls in several ways."""
+        asked = task.prompt + "".join(piece.handed_out["source"] for piece in task.pieces)
+        found = []
+        for name in (
+            name for each in statements for name in each.effects.when_called if re.search(rf"\b{name}\b", asked)
+        ):
+            cases = list(dict.fromkeys(self._cases_for(name, statements[-1])))[:_MOST_CASES]
+            if len(cases) > 1 or any(case.startswith("*") for case in cases):
+                what = "a function, on the solution's own calls"
+                found.append(Inferred(name, task, 0, what, options={"cases": f"[{', '.join(cases)}]"}))
+        return found
+
+    def _cases_for(self, function: str, last: Statement) -> Iterator[str]:
+        """Yields code for the arguments of the solution's calls, where those can be worked out right after `last`."""
+        flow = self.probe.flow
+        asked_at = flow.statements.index(last) + 1
+        for at, statement in enumerate(flow.statements):
+            if (
+                statement.effects.when_called
+                or statement.is_unsure
+                or flow.last_touch(function, at) != flow.last_touch(function, asked_at)
+            ):
+                continue
+            for arguments, template in (
+                each for node in ast.walk(statement.tree) if (each := _call_of(function, node))
+            ):
+                names = {name for argument in arguments for name in names_in(argument)} - statement.effects.sets
+                is_local = any(names_in(one) & set(assigned_names(statement.tree)) for one in arguments)
+                if not is_local and all(flow.last_touch(name, at) == flow.last_touch(name, asked_at) for name in names):
+                    yield template.format(", ".join(map(ast.unparse, arguments)))
+
+
+def _is_nearly_given(piece: Piece) -> bool:
+    """Whether the handout has nearly all of a long cell and no gap in it, so that the two differ only by an edit."""
+    theirs, ours = lines_of(piece.handed_out["source"]), lines_of(piece.solved)
+    has_gap = re.search(r"(?i)\.\.\.|\bpass\b|todo|your code|___|NotImplemented", piece.handed_out["source"])
+    return len(theirs & ours) >= max(0.8 * len(ours), 5) and not has_gap
+
+
+def _call_of(function: str, node: ast.AST) -> tuple[list[ast.expr], str] | None:
+    """Returns the arguments that a node passes to the function, and a template that makes cases of them."""
+    match node:
+        case ast.Call(ast.Name(name), [_, *_] as arguments, []) if name == function:
+            return arguments, "({},)" if len(arguments) == 1 else "({})"
+        case ast.Call(ast.Attribute(values, "apply" | "map"), [ast.Name(name)], []) if name == function:
+            return [values], "*((each,) for each in list(dict.fromkeys({}))[:20])"
+    return None
+
+
+def _layout_options(answer: Candidate, earlier: Candidate, prompt: str) -> dict[str, str]:
+    """Returns the options without which the table that a task starts from, or a half-changed one, would pass."""
+    aspects = table_layout.differing_aspects(answer.answer.value, earlier.answer.value)
+    code_behind = f"{answer.result.code} {answer.sources}"
+    if not re.search(r"_index\(|\.index = ", code_behind):
+        aspects = [each for each in aspects if each != "index"]
+    aspects = [each for each in aspects if re.search(_SPEAKS_OF[each.split()[0]], prompt)]
+    if Comparison().difference(earlier.content, answer.content):
+        aspects = aspects if answer.result.key == earlier.result.key else []
+    elif Comparison(in_order=True).difference(earlier.content, answer.content) and not re.search(
+        "sort|est\\(", code_behind
+    ):
+        return {"in_order": "True"}
+    return {"strict": str(aspects).replace("'", '"')} if aspects else {}

@@ -1,0 +1,117 @@
+"""Writes a plain exercise as an ordinary solution, with its answers between markers and a call of `ask` for each."""
+
+import ast
+import itertools
+from collections.abc import Collection, Iterator, Sequence
+
+from grader.common.wording import format_points
+from grader.course.importing.plain.inference import Inferred
+from grader.course.importing.plain.pairing import Piece, Task
+from grader.course.solution import BEGIN, END
+from grader.grading.unnamed.candidates import Candidate
+from grader.notebooks.ipynb import Node
+from grader.notebooks.layout import lines_of
+from grader.notebooks.parsing import statements_in
+
+_COMPOUND = ast.FunctionDef | ast.ClassDef | ast.For | ast.While | ast.If | ast.With
+
+
+def cells_of(
+    pieces: Sequence[Piece], questions: Sequence[Inferred], files: Sequence[str], failing: Collection[int]
+) -> Iterator[tuple[Node, Task | None]]:
+    """Yields the solution's cells, each with the task that it belongs to. `failing` are the pieces that raise."""
+    declaration = f"exercise(data={list(files)})".replace("'", '"') if files else "exercise()"
+    opening = _node("code", f"from grader.author import ask, exercise\n\n{declaration}")
+    first_code = next(at for at, piece in enumerate(pieces) if piece.is_code or piece.task)
+    for at, piece in enumerate(pieces):
+        if at == first_code:
+            yield opening, None
+        if not piece.task:
+            node = _node(piece.handed_out["cell_type"], piece.source, at in failing)
+            yield node | {key: piece.handed_out[key] for key in piece.handed_out.keys() & {"attachments"}}, None
+            continue
+        own = [each for each in questions if each.task is piece.task and each.is_prose != piece.is_code]
+        alike = [each for each in piece.task.pieces if each.is_code == piece.is_code]
+        if not any(each.is_manual for each in own):
+            yield _answer_cell([piece], _with_names(piece.solved, at, own), at in failing), piece.task
+        elif piece is alike[-1]:  # A person marks one cell.
+            has_failed = any(pieces[index] in alike for index in failing)
+            yield _answer_cell(alike, "\n\n".join(each.solved for each in alike), has_failed), piece.task
+        if own and piece is alike[-1]:
+            yield _node("code", "\n".join(map(_ask, own))), piece.task
+
+
+def _with_names(source: str, index: int, questions: Sequence[Inferred]) -> str:
+    """Returns a cell's code with a line that gives each answer in it the name of its question."""
+    named = [
+        (name, candidate)
+        for question in questions
+        for name, candidate in zip(_names_of(question), filter(None, (question.answer, *question.also)), strict=False)
+        if candidate.cell == index
+    ]
+    lines = source.split("\n")
+    for name, candidate in sorted(named, key=lambda each: (-each[1].result.statement.lineno, each[1].is_shown)):
+        statement, indent = candidate.result.statement, " " * candidate.result.statement.col_offset
+        if candidate.result.how == "drawn":
+            added = ["import matplotlib.pyplot as plt", f"{name} = plt.gcf()"]
+            lines[statement.end_lineno : statement.end_lineno] = added["import matplotlib.pyplot as plt" in source :]
+        elif candidate.result.how == "set":
+            lines.insert(statement.end_lineno or 0, f"{name} = {candidate.code}")
+        elif _is_whole_statement(candidate):
+            lines[statement.lineno - 1] = f"{indent}{name} = {lines[statement.lineno - 1].lstrip()}"
+        else:
+            lines.insert(statement.lineno - 1, f"{indent}{name} = {candidate.code}")
+    return "\n".join(lines)
+
+
+def _is_whole_statement(candidate: Candidate) -> bool:
+    result = candidate.result
+    return getattr(result.statement, "value", None) is result.expression and candidate.entry < 0
+
+
+def _names_of(question: Inferred) -> list[str]:
+    return [question.name, *(f"{question.name}_way_{number}" for number in range(2, len(question.also) + 2))]
+
+
+def _ask(question: Inferred) -> str:
+    options = {"points": format_points(question.points)} | question.options
+    options |= {"also": f"[{', '.join(_names_of(question)[1:])}]"} if question.also else {}
+    remark = f"# Unsure: {question.doubt}.\n" if question.doubt else ""
+    return f'{remark}ask("{question.name}", {", ".join(f"{key}={value}" for key, value in options.items())})'
+
+
+def _answer_cell(pieces: Sequence[Piece], solved: str, has_failed: bool) -> Node:
+    """Returns a cell with all that the handout has in it, and the rest of the solution between markers."""
+    handed_out = "\n".join(filter(None, (piece.handed_out["source"] for piece in pieces)))
+    if not pieces[0].is_code:
+        return _node("markdown", "\n".join(filter(None, [handed_out, BEGIN, solved.strip(), END])))
+    lines = solved.rstrip().split("\n")
+    is_given = _given_lines(solved, handed_out)
+    kept = {line.strip() for number, line in enumerate(lines, 1) if number in is_given}
+    # What the handout has beyond that is a remark or a gap to fill in, and stays as a comment.
+    remarks = [
+        line.strip() for line in handed_out.splitlines() if lines_of(line) and line.strip() not in (*kept, "pass")
+    ]
+    parts = [line if line.startswith("#") else f"# {line}" for line in remarks]
+    for is_public, run in itertools.groupby(enumerate(lines, 1), lambda each: each[0] in is_given):
+        texts = [line for _, line in run]
+        parts += texts if is_public or (is_given and not "".join(texts).strip()) else [BEGIN, *texts, END]
+    return _node("code", "\n".join(parts), has_failed)
+
+
+def _given_lines(solved: str, handed_out: str) -> set[int]:
+    """Returns the numbers of the solution's lines that the handout has too. Half a statement doesn't count."""
+    theirs = {line.strip() for line in handed_out.splitlines()} - {""}
+    lines = solved.split("\n")
+    given = {number for number, line in enumerate(lines, 1) if line.strip() in theirs}
+    for statement in (node for top in statements_in(solved) for node in ast.walk(top) if isinstance(node, ast.stmt)):
+        own = set(range(statement.lineno, (statement.end_lineno or 0) + 1))
+        if not isinstance(statement, _COMPOUND):
+            is_whole = all(number in given or not lines[number - 1].strip() for number in own)
+            given = given | own if is_whole else given - own
+    return given
+
+
+def _node(kind: str, source: str, has_failed: bool = False) -> Node:
+    node: Node = {"cell_type": kind, "source": source, "metadata": {"tags": ["raises-exception"]} if has_failed else {}}
+    return node | ({"execution_count": None, "outputs": []} if kind == "code" else {})

@@ -1,0 +1,138 @@
+"""Chooses which of a student's results is their answer to a question, and notices when they offer several.
+
+A right result is the answer unless it has rivals: other results of the same form that could as well be meant. Without a
+right one, the answer is the last result that has the right form.
+"""
+
+import ast
+import re
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+from grader.common.run_protocol import NOT_SENT
+from grader.grading.unnamed.candidates import Candidate, entries_of, general_form
+from grader.questions.base import Question
+from grader.questions.kinds.value import is_distinctive
+from grader.values.content import Grid, is_number, sole_entry
+from grader.values.conversion import content_of
+
+_IS_A_SIZE = re.compile(r"\blen\(|\.(shape|size|count)\b")
+_CENTRE = re.compile(r"\b(mean|median|mode|average)\(")
+
+
+class Choice(NamedTuple):
+    """The student's answer, if they have one, and what keeps a right one from earning full marks."""
+
+    candidate: Candidate | None
+    problem: Literal["", "hedged", "ambiguous", "not-stored", "too-large"] = ""
+
+
+def choices_for(questions: Sequence[Question], candidates: Sequence[Candidate]) -> dict[str, Choice]:
+    """Returns a choice for each of these questions, which are all answered in the same cells."""
+    with_entries = [each for whole in candidates for each in (*entries_of(whole, len(questions)), whole)]
+    right = {
+        question.id: [each for each in with_entries if _is_right(question, each, candidates)] for question in questions
+    }
+    taken = {each.answer.digest for found in right.values() for each in found}
+    others = [each for each in with_entries if each.answer.digest not in taken]
+    choices = {}
+    for question in (each for each in questions if right[each.id]):
+        judged = [_judged(question, each, others, candidates) for each in reversed(right[question.id])]
+        choices[question.id] = min(
+            judged, key=lambda one: (bool(one.candidate and question.minor_mistake(one.candidate.answer)), one.problem)
+        )
+    for question in reversed([each for each in questions if not right[each.id]]):
+        guess = _likeliest(question, others, candidates)
+        choices[question.id] = Choice(
+            guess, "too-large" if any(each.answer.value == NOT_SENT for each in others) else ""
+        )
+        others = [each for each in others if not guess or each.answer.digest != guess.answer.digest]
+    return choices
+
+
+def _is_right(question: Question, candidate: Candidate, candidates: Sequence[Candidate]) -> bool:
+    """Whether the value is right, and isn't just a short one that turns up among the variables."""
+    if not question.expected or not question.is_right(candidate.answer.value, 0):
+        return False
+    if candidate.is_shown or is_distinctive(question.right) or candidate.result.key == question.stored_in:
+        return True
+    is_outdone = any(each.form == candidate.form and each.is_shown for each in candidates)
+    return _is_final(candidate, candidates) and not is_outdone and not _is_typed(candidate)
+
+
+def _judged(question: Question, right: Candidate, others: Sequence[Candidate], every: Sequence[Candidate]) -> Choice:
+    """Returns the choice of a right result, with the problem that the student's other results make for it."""
+    if question.stored_in and not right.is_variable:
+        return Choice(right, "not-stored")
+    if question.stored_in and right.result.code == question.stored_in:
+        return Choice(right)
+    rivals = list({each.answer.digest: each for each in others if _is_rival(each, right, every)}.values())
+    if right.form != "a number":
+        return Choice(right, "ambiguous" if rivals else "")
+    close = [each for each in rivals if _is_close(each, right)]
+    # In "342 of 891", the second number is only there for context.
+    is_context = len(rivals) == 1 and not close and _IS_A_SIZE.search(f"{rivals[0].result.code} {rivals[0].sources}")
+    return Choice(right, "hedged" if len(close) > 1 else "ambiguous" if rivals and not is_context else "")
+
+
+def _is_rival(other: Candidate, right: Candidate, every: Sequence[Candidate]) -> bool:
+    """Whether another result could as well be meant as the answer."""
+    if other.form != right.form or _is_a_look(other) or other.goes_into(right) or not _is_final(other, every):
+        return False
+    if other.result is right.result and (
+        (other.entry < 0) != (right.entry < 0) or other.result.code.endswith(".shape")
+    ):
+        return False  # One is an entry of the other, or they are the rows and columns of one table.
+    if right.goes_into(other):  # They may have gone on from a right step to a wrong answer.
+        return not right.is_shown
+    if right.is_shown and not other.is_shown:
+        return False
+    if isinstance(other.content, Grid) and isinstance(right.content, Grid) and right.form == "a table":
+        return other.content.columns.keys() == right.content.columns.keys()
+    return right.form != "a list" or type(other.content) is type(right.content)
+
+
+def _is_a_look(candidate: Candidate) -> bool:
+    """Whether the result only shows how the data stand: their first rows, their shape, or an older variable."""
+    code = candidate.result.code
+    is_older = candidate.is_variable and not candidate.sources
+    is_whole_shape = code.endswith(".shape") and candidate.entry < 0
+    return is_older or is_whole_shape or bool(re.search(r"\.((head|tail|sample)\(\d*\)|dtypes|columns)$", code))
+
+
+def _is_final(candidate: Candidate, every: Sequence[Candidate]) -> bool:
+    """Whether it is shown, or no other result is worked out from it."""
+    return candidate.is_shown or not any(candidate.goes_into(other) for other in every)
+
+
+def _is_typed(candidate: Candidate) -> bool:
+    return isinstance(getattr(candidate.result.statement, "value", None), ast.Constant) and bool(candidate.sources)
+
+
+def _is_close(other: Candidate, right: Candidate) -> bool:
+    """Whether another number looks like a second guess: it is of the same size, or another kind of average."""
+    if all(_CENTRE.search(each.result.code + each.sources.partition("\n")[0]) for each in (other, right)):
+        return True
+    theirs, ours = sole_entry(other.content), sole_entry(right.content)
+    return is_number(theirs) and abs(theirs - ours) <= max(min(abs(theirs), abs(ours)), 2 * (type(ours) is int))
+
+
+def _likeliest(question: Question, others: Sequence[Candidate], every: Sequence[Candidate]) -> Candidate | None:
+    """Returns the result that is most likely meant as the answer, where none is right."""
+    form = general_form(content_of(question.right)) if question.expected else ""
+
+    def likelihood(candidate: Candidate) -> tuple[bool, ...]:
+        is_stored = candidate.result.how == "set" and bool(question.stored_in)
+        return (
+            is_stored and candidate.result.key == question.stored_in,
+            candidate.form == form and not (_is_a_look(candidate) and candidate.entry < 0),
+            is_stored,
+            not _is_a_look(candidate),
+            _is_final(candidate, every),
+            candidate.is_shown,
+            candidate.entry <= 0,
+            not candidate.result.is_looked_at,
+        )
+
+    wholes = (each for each in reversed(others) if each.entry < 0 or each.form == form)
+    return max(wholes, key=likelihood, default=None)

@@ -1,0 +1,91 @@
+"""Adjusts the marks of unnamed answers for how they were found, and words their feedback without a variable's name."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from msgspec.structs import replace
+
+from grader.common.results import Location, Mark
+from grader.common.wording import code
+from grader.grading.for_review.undecided import for_a_person, is_full
+from grader.grading.question_code import NotebookCode
+from grader.grading.unnamed.candidates import general_form
+from grader.grading.unnamed.choice import Choice
+from grader.questions.base import HEDGED, NOT_STORED, Question
+from grader.values import numbers
+from grader.values.content import is_number, sole_entry
+from grader.values.conversion import content_of
+
+_NUMBER = re.compile(r"(?<![\w.])-?\d+(?:\.\d+)?")
+_LONGEST_OUTPUT = 500  # characters. A longer one may hold any number by chance.
+
+
+def with_unnamed_verdicts(marks: Sequence[Mark], work: NotebookCode, choices: Mapping[str, Choice]) -> tuple[Mark, ...]:
+    """Returns the marks, with those changed that are hedged, not stored, or perhaps not what the student meant."""
+    questions = work.solution_code.questions
+    return tuple(
+        _reworded(_reconsidered(mark, questions[mark.id], choices[mark.id], work)) if mark.id in choices else mark
+        for mark in marks
+    )
+
+
+def _reconsidered(mark: Mark, question: Question, choice: Choice, work: NotebookCode) -> Mark:
+    chosen = choice.candidate
+    where = chosen and Location(chosen.cell + 1, chosen.result.statement.lineno)
+    if choice.problem == "hedged":
+        return replace(mark, verdict="wrong", score=0, mistake=HEDGED.id, feedback=HEDGED.feedback, answer="")
+    if choice.problem == "not-stored" and is_full(mark):
+        score, feedback = mark.max_score * NOT_STORED.credit, NOT_STORED.feedback
+        return replace(mark, verdict="partial", score=score, mistake=NOT_STORED.id, feedback=feedback, where=where)
+    if why := _doubt(mark, question, choice, work):
+        cells = tuple(index + 1 for index in work.placement.work.get(mark.id, ()))
+        return replace(for_a_person(mark, why, ()), cells=cells, where=None)
+    if chosen and mark.verdict in ("wrong", "partial") and not mark.where and chosen.result.how != "drawn":
+        taken = f"{code(chosen.result.code, 80)} in cell {chosen.cell + 1} was taken as your answer."
+        return replace(mark, feedback=f"{mark.feedback}\n{taken}")
+    return mark
+
+
+def _doubt(mark: Mark, question: Question, choice: Choice, work: NotebookCode) -> str:
+    """Says why the grader can't be sure what the student's answer is, or returns ""."""
+    if mark.verdict == "to_review":
+        return ""
+    if choice.problem == "too-large" and not is_full(mark):
+        return "Your notebook has so many large results that the grader couldn't look at this one."
+    if is_full(mark):
+        return "Your cells give several results, and it isn't clear which is your answer." if choice.problem else ""
+    if mark.id in work.placement.unsure and work.placement.work.get(mark.id):
+        return "This question's text isn't in your notebook, so the grader can't tell which cell answers it."
+    if _is_mentioned(question, choice, work):
+        return "Your answer may be in your text or among what your cell prints, where the grader can't pick it out."
+    return ""
+
+
+def _is_mentioned(question: Question, choice: Choice, work: NotebookCode) -> bool:
+    """Whether no result has the right form, but the student wrote prose, or the right value is among their output."""
+    right = sole_entry(content_of(question.right))
+    if choice.candidate and choice.candidate.form == general_form(right) and not isinstance(right, str):
+        return False
+    indexes = work.placement.work.get(question.id, ())
+    cells = [work.placement.cells[index] for index in indexes]
+    outputs = [output.content for at in indexes for output in work.run.outputs.get(at, ()) if output.kind == "text"]
+    if not choice.candidate and not work.failures.keys() & indexes:
+        return bool(outputs) or any(cell.kind != "code" or _mentions(cell.source, right) for cell in cells)
+    texts = [cell.source if cell.kind != "code" else " ".join(re.findall("#.*", cell.source)) for cell in cells]
+    texts += [output for output in outputs if len(output) <= _LONGEST_OUTPUT and is_number(right)]
+    return any(_mentions(re.sub(r"# \(The grader .*", "", text), right) for text in texts)
+
+
+def _mentions(text: str, right: object) -> bool:
+    if isinstance(right, str):
+        return right.casefold() in text.casefold()
+    found = np.array(_NUMBER.findall(text), float)
+    return isinstance(right, int | float) and bool(
+        numbers.RIGHT.accepts(found, np.full(len(found), float(right))).any()
+    )
+
+
+def _reworded(mark: Mark) -> Mark:
+    """Returns the mark with "your answer" in place of the question's name, which the student never used."""
+    return replace(mark, feedback=re.sub(rf"([Yy]our) `{mark.id}`", r"\1 answer", mark.feedback))

@@ -26,6 +26,7 @@ class ExerciseTest(Record, frozen=True, omit_defaults=True):
     is_apart: bool = False  # It runs on a copy of the notebook's names.
     gives_score: bool = False  # A number as its last value is the points earned.
     none_if_unset: tuple[str, ...] = ()  # The parameters of an Otter test. It gets None for one that isn't set.
+    success_message: str = ""  # The author's, for when it passes.
 
     @property
     def public_source(self) -> str:

@@ -30,8 +30,10 @@ def mark_suite(question: SuiteQuestion, cells: Sequence[Cell], evidence: Evidenc
         return Scored("to_review", 0, "Its tests are hidden, and run at grading.")
     findings = [_score_test((question.id, at), entry, cells, evidence) for at, entry in enumerate(question.tests)]
     failed = [finding for finding in findings if finding.share < 1]
+    passed = (entry for entry, finding in zip(question.tests, findings, strict=True) if finding.share == 1)
+    praise = list(dict.fromkeys(filter(None, (entry.case.success_message for entry in passed))))
     if not failed:
-        return Scored("correct", 1, "")
+        return Scored("correct", 1, "\n".join(praise))
     points = [entry.case.points for entry in question.tests]
     earned = (
         0
@@ -41,6 +43,7 @@ def mark_suite(question: SuiteQuestion, cells: Sequence[Cell], evidence: Evidenc
     share = earned / sum(points) if sum(points) and not question.has_more else 0
     failed.sort(key=lambda each: each.verdict != "to_review")
     messages = list(dict.fromkeys(each.message for each in failed))[:_MOST_EXPLAINED]
+    messages += praise
     if len(findings) > 1:
         messages.insert(0, f"It passes {len(findings) - len(failed)} of {counted(len(findings), 'test')}.")
     is_untouched = evidence.placement.work.get(question.id) == () and question.id not in evidence.placement.unsure

@@ -5,6 +5,7 @@ The files aren't validated with nbformat, because a notebook that breaks its sch
 """
 
 import json
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -30,6 +31,16 @@ def cell_nodes(notebook: Any) -> list[Node]:
         if not isinstance(node.get("metadata"), dict):
             node["metadata"] = {}
     return nodes
+
+
+def as_ipynb(nodes: Sequence[Node], metadata: Mapping[str, Any]) -> bytes:
+    """Returns a notebook's file as Jupyter lays it out. Each cell gets a new id."""
+    cells = [
+        node | {"id": f"cell-{number}", "source": node["source"].splitlines(keepends=True)}
+        for number, node in enumerate(nodes, 1)
+    ]
+    notebook = {"cells": cells, "metadata": metadata, "nbformat": 4, "nbformat_minor": 5}
+    return (json.dumps(notebook, indent=1, sort_keys=True, ensure_ascii=False) + "\n").encode()
 
 
 def read_authors_notebook(path: Path) -> tuple[list[Node], dict[str, Any]]:

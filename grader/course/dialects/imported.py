@@ -32,7 +32,10 @@ class DialectReader(Protocol):
         ...
 
     def cells(self, node: Mapping[str, Any], source: str) -> Iterator[SolutionCell]: ...
-    def finish(self) -> None: ...
+
+    def finish(self, cells: list[SolutionCell]) -> list[SolutionCell]:
+        """Returns all the cells, with the settings applied that concern the notebook as a whole."""
+        ...
 
 
 READERS: dict[str, Callable[[Imported], DialectReader]] = {
@@ -46,9 +49,12 @@ def dialect_of(nodes: Sequence[Mapping[str, Any]]) -> str | None:
     return "otter" if otter.claims(nodes) else "nbgrader" if nbgrader.claims(nodes) else None
 
 
-def read_imported(path: Path, imported: Imported) -> Solution:
-    """Reads an imported solution. Raises `GraderError`, with the cell, if it breaks its dialect's rules."""
-    nodes, _ = read_nodes(path)
+def read_imported(path: Path, imported: Imported, nodes: Sequence[dict[str, Any]] = ()) -> Solution:
+    """Reads an imported solution. Raises `GraderError`, with the cell, if it breaks its dialect's rules.
+
+    `nodes` are read in place of the file's own cells.
+    """
+    nodes = nodes or read_nodes(path)[0]
     reader = READERS[imported.dialect](imported)
     # A course may have functions of its own called `ask` or `exercise`.
     has_marking = any("grader.author" in node["source"] for node in nodes)
@@ -71,7 +77,7 @@ def read_imported(path: Path, imported: Imported) -> Solution:
                 require_new_names(cell, cells)
                 cells.append(dataclasses.replace(cell, number=index, attachments=node.get("attachments", {})))
             if index == len(nodes) - 1:
-                reader.finish()
+                cells = reader.finish(cells)
         except (ValueError, SyntaxError) as error:
             raise GraderError(f"{place_in(path, index, node['source'])}: {error}.") from None
     solution = Solution(path, tuple(_with_settings(cell, imported) for cell in cells), declared, {}, imported)

@@ -70,8 +70,7 @@ class NbgraderReader:
             self.seeding = AT_GRADING
         if re.search(r"^\s*#+ *(HASHED )?AUTOTEST\b", source, re.MULTILINE) and roles.get("grade"):
             raise ValueError(
-                "its AUTOTEST lines have no expected values yet. Run `nbgrader generate_assignment "
-                "--source_with_tests`, and import the source_with_tests folder"
+                "only `grader import` turns AUTOTEST lines into tests. Add them to the source, and import that"
             )
         answer, hidden, scheme = (self._regions(lines, each) for each in ("solution", "test", "mark_scheme"))
         is_answer = bool(roles.get("solution") or answer)
@@ -122,8 +121,8 @@ class NbgraderReader:
         listing = f"````python\n{public}\n````" if statements_in(public) else ""
         yield SolutionCell("markdown", source, (listing,), solved=listing, label=label, suites=(suite,), as_test=public)
 
-    def finish(self) -> None:
-        pass
+    def finish(self, cells: list[SolutionCell]) -> list[SolutionCell]:
+        return cells
 
     def _regions(self, lines: Sequence[str], which: str) -> dict[int, bool]:
         """Returns the lines of one kind of region, by index: True for a line inside it, and False for a marker."""

@@ -3,10 +3,12 @@ code.
 """
 
 import ast
+import dataclasses
 import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import accumulate, pairwise
 from typing import Any
 
 from msgspec.structs import replace
@@ -35,7 +37,7 @@ _TEST_CONFIG = re.compile(
 )
 _PROMPT = "_Type your answer here, replacing this text._"
 NOT_MARKED = "has no tests and is not manual, so it is not marked."
-_NOT_APPLIED = ("points_possible", "score_threshold", "grade_from_log", "plugins")
+_NOT_APPLIED = ("score_threshold", "grade_from_log", "plugins")
 
 
 def secret_marker(text: str, metadata: Mapping[str, Any]) -> str | None:
@@ -139,13 +141,15 @@ class OtterReader:
             else:
                 yield from self._content(kind, text, node["metadata"].get("tags", ()))
 
-    def finish(self) -> None:
+    def finish(self, cells: list[SolutionCell]) -> list[SolutionCell]:
         if self.blocks:
             raise ValueError(
                 f"# BEGIN {self.blocks[-1].upper()} of {self.question.name} is never closed. Add its # END"
             )
         settings = self.config | self._section("generate")
         self.warnings += [f"Otter's `{name}` is not applied." for name in _NOT_APPLIED if settings.get(name)]
+        possible = settings.get("points_possible")
+        return cells if possible is None else _scaled(cells, _number(possible))
 
     def _boundary(self, edge: str, block: str, text: str) -> Iterator[SolutionCell]:
         """Opens or closes a block, or reads the assignment's settings. The end of a question yields its tests."""
@@ -219,7 +223,8 @@ class OtterReader:
         else:
             raise ValueError("with `ok_format: false`, a test cell must start with a function. Wrap the test in one")
         hidden = tuple(range(1, case.source.count("\n") + 2)) if is_hidden else ()
-        return replace(case, hidden=hidden), config.get("points")
+        success = " ".join(str(config.get("success_message") or "").split())
+        return replace(case, hidden=hidden, success_message=success), config.get("points")
 
     def _end_of_question(self) -> SolutionCell:
         """Returns a cell that holds the open question's tests, and its manual part if it has one."""
@@ -246,6 +251,24 @@ class OtterReader:
         elif not suites:
             self.warnings.append(f"`{question.name}` {NOT_MARKED}")
         return SolutionCell("raw", "", ("",), solved="", suites=suites, manual=manual, answers=question.manual_id)
+
+
+def _scaled(cells: Sequence[SolutionCell], possible: float) -> list[SolutionCell]:
+    """Returns the cells with the points of all tested questions scaled, so that they add up to `possible`."""
+    suites = [suite for cell in cells for suite in cell.suites]
+    factor = possible / (sum(suite.points for suite in suites) or math.inf)
+    ends = [round(factor * each, 6) for each in accumulate((suite.points for suite in suites), initial=0.0)]
+    scaled = {
+        suite.id: replace(
+            suite,
+            points=round(end - start, 6),
+            tests=tuple(
+                replace(test, case=replace(test.case, points=test.case.points * factor)) for test in suite.tests
+            ),
+        )
+        for suite, (start, end) in zip(suites, pairwise(ends), strict=True)
+    }
+    return [dataclasses.replace(cell, suites=tuple(scaled[suite.id] for suite in cell.suites)) for cell in cells]
 
 
 def _unfenced(node: Mapping[str, Any], source: str) -> Iterator[tuple[str, str]]:

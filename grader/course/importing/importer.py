@@ -1,4 +1,4 @@
-"""Brings assignments from nbgrader or Otter into a course. The notebooks are copied as they are."""
+"""Brings assignments from nbgrader or Otter into a course. The notebooks stay in their own dialects."""
 
 import re
 import shutil
@@ -23,6 +23,7 @@ from grader.course.dialects.notebook_files import read_nodes
 from grader.course.folder import Course, Settings
 from grader.course.importing import nbgrader_config
 from grader.course.importing.assignment_files import choose_files
+from grader.course.importing.nbgrader_additions import is_copy_of, with_additions
 from grader.course.solution import Imported
 from grader.execution.runner import Runner
 
@@ -122,7 +123,9 @@ def _import_one(outcome: ImportOutcome, root: Path, is_named: bool, is_unique: b
     path = outcome.notebook.absolute()
     folder = next(parent.name for parent in path.resolve().parents if parent.name not in _SOURCE_FOLDERS)
     imported = _settings_for(path, f"{folder}/{path.name}")
-    solution = read_imported(path, imported)
+    is_nbgrader = imported.dialect == "nbgrader"
+    nodes, content = with_additions(path, root) if is_nbgrader else (read_nodes(path)[0], path.read_bytes())
+    solution = read_imported(path, imported, nodes)
     outcome.name = _name_for(path, root, imported, is_unique)
     target = root / "solutions" / f"{outcome.name}.ipynb"
     if target.exists():
@@ -145,7 +148,7 @@ def _import_one(outcome: ImportOutcome, root: Path, is_named: bool, is_unique: b
     _copy_whole(found.files, data)
     start_course(root)
     _save_settings(target, imported)
-    write_atomically(target, path.read_bytes())  # Last, since it makes the exercise exist.
+    write_atomically(target, content)  # Last, since it makes the exercise exist.
 
 
 def _save_settings(solution: Path, imported: Imported) -> None:
@@ -222,7 +225,7 @@ def _name_for(path: Path, root: Path, imported: Imported, is_unique: bool) -> st
     for name in (short, long):
         existing = taken.get(name.casefold())
         earlier = course.imported(existing) if existing else None
-        if existing and earlier and course.paths[existing].read_bytes() == path.read_bytes():
+        if existing and earlier and is_copy_of(course.paths[existing], path):
             if is_unique or earlier.source == imported.source:
                 return existing
         elif (
@@ -264,8 +267,7 @@ def _settings_for(path: Path, source: str) -> Imported:
         case "otter":
             return Imported("otter", source=source, config=_otter_settings(path, nodes))
         case "nbgrader":
-            settings = next(filter(None, map(nbgrader_config.settings_in, list(path.parents)[:4])), {})
-            config = nbgrader_config.config_for(path.parent.name, settings)
+            config = nbgrader_config.config_for(path.parent.name, nbgrader_config.course_of(path)[1])
             if nbgrader.is_released(nodes):
                 raise GraderError(
                     f"{path} is the students' version, with no solutions in it. Import the one in source/."

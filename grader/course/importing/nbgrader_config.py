@@ -17,8 +17,6 @@ _EXECUTORS = ("NotebookClient", "ExecutePreprocessor", "Execute")  # A later one
 _NOT_APPLIED: dict[str, tuple[object, ...]] = {
     "LateSubmissionPlugin.penalty_method": ("none",),
     "AssignLatePenalties.plugin_class": (),
-    "IncludeHeaderFooter.header": ("",),
-    "IncludeHeaderFooter.footer": ("",),
     "Autograde.autograde_preprocessors": (),
     "Autograde.sanitize_preprocessors": (),
     "Autograde.pre_convert_hook": (None,),
@@ -49,6 +47,12 @@ def settings_in(folder: Path) -> dict[str, Any]:
     return settings
 
 
+def course_of(notebook: Path) -> tuple[Path, dict[str, Any]]:
+    """Returns the nearest folder above a notebook that has settings, and those settings."""
+    found = ((folder, settings_in(folder)) for folder in list(notebook.parents)[:4])
+    return next((each for each in found if each[1]), (notebook.parent, {}))
+
+
 def source_folder(settings: Mapping[str, Any]) -> str:
     return found if isinstance(found := settings.get("CourseDirectory.source_directory"), str) else ""
 
@@ -63,7 +67,14 @@ def config_for(assignment: str, settings: Mapping[str, Any]) -> dict[str, Any]:
         if (short := name.rpartition(".")[2]) in nbgrader.SETTINGS:
             text = value.get("python") if isinstance(value, dict) else value
             config |= {short: text} if isinstance(text, str) and text else {}
-        if value is _COMPUTED and short in (*nbgrader.SETTINGS, "ignore", "include", "exclude_overwriting"):
+        if value is _COMPUTED and short in (
+            *nbgrader.SETTINGS,
+            "ignore",
+            "include",
+            "exclude_overwriting",
+            "header",
+            "footer",
+        ):
             not_applied.append(name)
     if timeouts := [name for executor in _EXECUTORS if (name := f"{executor}.timeout") in settings]:
         if isinstance(seconds := settings[timeouts[-1]], int | float | None):

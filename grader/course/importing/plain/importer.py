@@ -1,6 +1,5 @@
 """Brings a plain solution and its handout into a course, as an ordinary solution that the author can go on editing."""
 
-import json
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -22,10 +21,11 @@ from grader.course.importing.plain.writing import cells_of
 from grader.course.mentioned_files import imports_in, mentioned
 from grader.execution.runner import Runner
 from grader.grading.submission_grader import SubmissionGrader
-from grader.notebooks.ipynb import Node
+from grader.notebooks.ipynb import Node, as_ipynb
 from grader.notebooks.reading import read_notebook
 
 _MOST_TRIES = 4
+_KERNEL = {"display_name": "Python 3", "language": "python", "name": "python3"}
 _SAYS_NOTHING = re.compile(
     r"(?i)(?<![a-z])(with|and|code|sol(ution|n|ved)?s?|answers?|key|handout|student|master)(?![a-z])"
 )
@@ -65,7 +65,9 @@ def import_plain(solution: Path, handout: Path | None, root: Path) -> PlainImpor
                 bool(questions), f"The answer cells of {solution} only import and load, so there is nothing to grade."
             )
             nodes, tasks = zip(*cells_of(pieces, questions, list(files), probed.run.cell_failures), strict=True)
-            write_atomically(target, _as_file(nodes))
+            write_atomically(
+                target, as_ipynb(nodes, {"grader": {"as_imported": _digest_of(nodes)}, "kernelspec": _KERNEL})
+            )
             (built,) = build(Course.open(root), [target.stem], runner, 1)
             problems = dict(_by_task(built.problems, tasks))
             if not (problems := problems or dict(_misjudged(built, questions, solution, handout, runner))):
@@ -136,19 +138,6 @@ def _data_for(code: str, notebooks: Sequence[Path], root: Path, exercise: str) -
     return {f"{exercise}/{name}" if is_taken else name: content for name, content in files.items()}
 
 
-def _as_file(nodes: Sequence[Node]) -> bytes:
-    cells = [
-        node | {"id": f"cell-{number}", "source": node["source"].splitlines(True)}
-        for number, node in enumerate(nodes, 1)
-    ]
-    metadata = {
-        "grader": {"as_imported": _digest_of(nodes)},
-        "kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"},
-    }
-    notebook = {"cells": cells, "metadata": metadata, "nbformat": 4, "nbformat_minor": 5}
-    return (json.dumps(notebook, indent=1, sort_keys=True, ensure_ascii=False) + "\n").encode()
-
-
 def _digest_of(nodes: Sequence[Node]) -> str:
     return digest([node["source"] for node in nodes])
 
@@ -201,4 +190,4 @@ def _notes(pieces: Sequence[Piece], probed: Probe, files: Mapping[str, bytes], s
         ).replace("isn't here", "aren't here" if lacking[1:] else "isn't here")
     tasks = dict.fromkeys(piece.task for piece in pieces if piece.task)
     for task in (each for each in tasks if each.prompt and not any(piece.solved.strip() for piece in each.pieces)):
-        yield f"The solution has no answer for the handout's cell {(task.pieces[0].number or 0) + 1}, {task.opening!r}, so that isn't marked."
+        yield f"The solution doesn't answer {task.opening!r}, so that isn't marked."

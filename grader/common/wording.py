@@ -77,6 +77,10 @@ _ADVICE_BY_PATTERN = {
     r"KeyError: (\d|.*\[\d.*(are in the|not in index))": (
         "On a pandas object, `[...]` looks up labels. For positions, use `.iloc[...]`, or `.to_numpy()` first."
     ),
+    r"truth value of an? (Series|array|DataFrame)": (
+        "`and`, `or`, `if` and `a < x < b` need one truth value. Join conditions on columns with `&` or `|`."
+    ),
+    r"Cannot perform 'r?(and|or)_'": "Put brackets round each comparison that is joined with `&` or `|`.",
     r"bitwise_xor|for \^:": "In Python a power is written `**`, not `^`.",
     r"inconsistent numbers of samples": (
         "The features and the targets aren't the same rows. `train_test_split` gives both parts of X, then both of y."

@@ -63,7 +63,7 @@ class Substituter:
             question.BY_PERSON
             or question.is_measured
             or (draw and not question.is_formula)
-            or self.is_right(name, draw)
+            or (self.is_right(name, draw))
         ):
             return None
         differing = [each for each in self.work.before(question) if not self._is_same(each, draw)]
@@ -89,6 +89,8 @@ class Substituter:
             return mark_suite(question, self.work.placement.cells, self.evidence)[0] in ("correct", "to_review")
         draw = draw if question.IS_CAPTURED_WHOLE or question.is_formula else 0
         answer = self.evidence.answer(question, draw)
+        if answer and question.stored_in and (question.minor_mistake(answer) or not self.work.is_stored(question)):
+            return False  # Its value is right, but later code doesn't get the table that it should.
         return bool(answer and (question.is_measured or question.is_right(answer.value, draw)))
 
     def _is_same(self, question: Question, draw: int) -> bool:

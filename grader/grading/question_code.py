@@ -134,6 +134,11 @@ class NotebookCode:
                     statement = replace(statement, effects=replace(statement.effects, sets=sets))
                 yield 0 if at is None else at + 1, replace(statement, is_unsure=True), (question.id, name)
 
+    def is_stored(self, question: Question) -> bool:
+        """Whether the answer is taken from another variable, and isn't only shown."""
+        at = self.flow.last_touch(question.id, self.place(question.id))
+        return at is not None and isinstance(getattr(self.flow.statements[at].tree.body[0], "value", None), ast.Name)
+
     def _where_stored(self, question: Question, at: int | None, aliases: list[str]) -> tuple[int | None, list[str]]:
         """Returns the statement after which an unnamed answer is put right, and the variables that should hold it.
 

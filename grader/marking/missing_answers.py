@@ -58,7 +58,7 @@ def explain(key: Key, question: Question, cells: Sequence[Cell], run: Run) -> tu
     if cause := failure_behind(name, cells, run):
         return cause
     if question.is_unnamed and cells:
-        return "unanswered", "No cell under this question shows, prints or sets a result."
+        return "unanswered", "The cells under this question don't show, print or set a result for it."
     if question.is_unnamed:  # This is a student's `check`, which sees only variables.
         return "to_review", f"Grading looks at what your cells show. To check your answer here, call it {code(name)}."
     taken = {each.id for each in key.questions}.union(key.stub_names)

@@ -197,6 +197,17 @@ def leaves_scale_of_histogram_open(prompt: str) -> bool:
     return "histogram" in prompt.lower() and not re.search(scales, prompt)
 
 
+def leaves_bins_open(prompt: str) -> bool:
+    return "histogram" in prompt.lower() and not re.search(r"(?i)\b(bins?|bars|width|intervals?|buckets?)\b", prompt)
+
+
+def assigns_the_axes(prompt: str) -> bool:
+    """Whether the prompt may say what goes on which axis, as "weight against height" does."""
+    return bool(
+        re.search(r"(?i)\b(against|versus|vs|function of|over|depends|[xy]|ax[ie]s|horizontal|vertical)\b", prompt)
+    )
+
+
 def sentences_about(name: str, prompts: Mapping[str, str]) -> list[str]:
     """Returns the sentences that can only be about this question, given the prompt of every question."""
     first, *rest = _task(name, prompts[name]).split("\n")

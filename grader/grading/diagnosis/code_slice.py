@@ -43,11 +43,12 @@ class CodeSlice(Record, frozen=True, kw_only=True):
 
 
 def slice_for(
-    work: NotebookCode, question: Question, wrong: Sequence[Question], draw: int
+    work: NotebookCode, question: Question, wrong: Sequence[Question], draw: int, doubts_all: bool = False
 ) -> tuple[CodeSlice, list[Statement]] | None:
     """Returns a question's slice, and the notebook's statement for each of the slice's. None if nothing can be edited.
 
-    `wrong` are the earlier answers whose right values are to be put in.
+    `wrong` are the earlier answers whose right values are to be put in. With `doubts_all`, the statements that a right
+    answer came from may be edited too.
     """
     alone, excerpt = work.excerpt(question, work.before(question)), work.excerpt(question, wrong)
     flow = excerpt.flow.without_gates()
@@ -55,7 +56,7 @@ def slice_for(
     proven = _proven(work, [each for each in work.before(question) if each not in wrong])
     last = max((statement.cell for statement in flow.statements if id(statement.tree) in own), default=0)
     # What a right answer came from is sound, unless it also changed the given data for this question.
-    own -= {tree for tree, cell in proven.items() if cell < last} - changing_givens(work)
+    own -= {tree for tree, cell in proven.items() if cell < last and not doubts_all} - changing_givens(work)
     editable = _within_bounds([at for at, statement in enumerate(flow.statements) if id(statement.tree) in own], flow)
     if not editable:
         return None

@@ -57,6 +57,7 @@ class Diagnosis:
         self.cells = self.work.placement.cells
         self.slip_credit = self.work.bundle.slip_credit
         self.searches_left = _MOST_SEARCHES
+        self.lost: set[str] = set()  # The questions so far that have lost marks.
 
     def add_to(self, marks: Sequence[Mark]) -> tuple[Mark, ...]:
         """Returns the marks, with a line, an explanation and credit added to the wrong ones where those are found."""
@@ -66,6 +67,7 @@ class Diagnosis:
             if mark.verdict in _AT_FAULT and not mark.by_person:
                 question = questions[mark.id]
                 mark = self.mended.carried(mark, question) or self._diagnosed(question, mark, wrong)
+            self.lost |= {mark.id} if mark.verdict in _AT_FAULT else set()
             done.append(mark)
         return tuple(done)
 
@@ -110,6 +112,8 @@ class Diagnosis:
         findings, statements = self._findings(question, mark, wrong)
         is_one_step = bool(relation)
         if findings.repairs:
+            if carried := self._carried_by(findings.repairs[0], question, mark, statements):
+                return carried
             mark = self._repaired(question, mark, findings.repairs, statements, own)
         elif not relation and self._cannot_be_told(question, mark):
             why = "It builds on an earlier slip, and the grader can't tell whether that is all that is wrong with it."
@@ -163,11 +167,29 @@ class Diagnosis:
         answers = ((draw, self.evidence.answer(question, draw)) for draw in draws)
         draw = next((at for at, answer in answers if not (answer and question.is_right(answer.value, at))), 0)
         earlier = [each for each in self.work.before(question) if each.id in wrong]
-        if not (found := slice_for(self.work, question, earlier, draw)):
-            return Findings(), []
-        code_slice, statements = found
-        did_run = not (code_slice.failed or code_slice.put_in or mark.verdict == "timeout")
-        return self.searcher.findings(code_slice, did_run, self.student_files), statements
+        findings, statements, searched = Findings(), list[Statement](), None
+        # A right answer may not show a slip in its own steps, such as a split with another seed.
+        for doubts_all in (False, True):
+            if (found := slice_for(self.work, question, earlier, draw, doubts_all)) and found[0] != searched:
+                searched = found[0]
+                did_run = not (searched.failed or searched.put_in or mark.verdict == "timeout")
+                more = self.searcher.findings(searched, did_run, self.student_files)
+                findings, statements = (more, found[1]) if more.repairs or not doubts_all else (findings, statements)
+            if not (findings.steps and findings.steps.starts_wrong):
+                break
+        return findings, statements
+
+    def _carried_by(
+        self, repair: Repair, question: Question, mark: Mark, statements: Sequence[Statement]
+    ) -> Mark | None:
+        """Returns the mark as carried if the repair mends only lines that an earlier answer has lost marks on."""
+        trees = {statements[at].tree for at, _ in repair.texts}
+        for earlier in (each for each in self.work.before(question) if each.id in self.lost):
+            if trees <= {statement.tree for statement in own_statements(self.work, earlier)}:
+                for at, text in repair.texts:
+                    self.mended.mend(statements[at], text, earlier.id)
+                return self.mended.carried(mark, question)
+        return None
 
     def _repaired(
         self,
@@ -199,6 +221,9 @@ class Diagnosis:
         for slip, where in repair.slips:
             statement = statements[where.cell - 1]
             is_leftover = slip.how == "extra" and id(statement.tree) in changing and statement.cell < last_cell
+            slip = (
+                slip if slip.text in statement.text else slip._replace(text="")
+            )  # It may quote the first of two edits.
             slips.append((Slip("", "changed-given") if is_leftover else slip, in_notebook(where, statements)))
         return repair._replace(slips=tuple(slips))
 

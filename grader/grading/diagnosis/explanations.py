@@ -30,6 +30,7 @@ _EXPLANATIONS = {
     r"^missing-step: .*> .*Scaler": "The features aren't standardised at this step.",
     r"^missing-(step|root): .*> .*\b(log\w*|exp\w*)\(": "The value is on another scale than the one asked for.",
     r"^missing-step: .*> .*\bsort": "It isn't in the order that the next step needs.",
+    r"^wrong-function: .*> _0(\.loc)?\[.*([<>]|[=!]=|isin|between)": "It keeps other rows than the question asks for.",
     r"^missing-step: .*> _0(\.loc)?\[.*([<>]|[=!]=|isin|between)": "It still has rows that the question leaves out.",
     r"^missing-step: .*> .*\b(reindex|asfreq)\(": "It has no rows for the labels or dates that the data lack.",
     r"^missing-step: .*> .*\bset_index\(": "pandas lines values up by their index, so check what the index holds.",

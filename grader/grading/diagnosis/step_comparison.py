@@ -36,6 +36,7 @@ class StepFindings(NamedTuple):
     broadcast: tuple[Location, int] | None  # A step that makes a square table out of two columns, and its size.
     wrong_parts: tuple[tuple[Location, str], ...]  # The code of each wrong entry or column, beside ones that are right.
     reached: frozenset[str]  # The solution's variables whose values the student has too, under any name.
+    starts_wrong: bool  # The student starts from a value of an earlier cell that the solution doesn't have.
 
 
 class StepComparison:
@@ -63,7 +64,10 @@ class StepComparison:
         """Returns all that the two traces show of the fault."""
         variables = ((node, value) for node, value in self.solution.summaries.items() if isinstance(node, ast.Name))
         reached = frozenset(node.id for node, value in variables if self.is_reached(value))
-        return StepFindings(self._departure(), self._broadcast(), self._wrong_parts(), reached)
+        # The solution's trace starts above the student's, at the given data, so it has the right inputs.
+        inputs = [value for value in self.student.inputs() if value.digests]
+        starts_wrong = bool(self.solution.summaries) and not all(map(self.agrees, inputs))
+        return StepFindings(self._departure(), self._broadcast(), self._wrong_parts(), reached, starts_wrong)
 
     def _broadcast(self) -> tuple[Location, int] | None:
         for node, at in self.student_open.items():

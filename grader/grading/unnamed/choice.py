@@ -24,7 +24,7 @@ class Choice(NamedTuple):
     """The student's answer, if they have one, and what keeps a right one from earning full marks."""
 
     candidate: Candidate | None
-    problem: Literal["", "hedged", "ambiguous", "not-stored", "too-large"] = ""
+    problem: Literal["", "hedged", "ambiguous", "not-stored", "too-large", "one-of-many"] = ""
 
 
 def choices_for(questions: Sequence[Question], candidates: Sequence[Candidate]) -> dict[str, Choice]:
@@ -41,12 +41,27 @@ def choices_for(questions: Sequence[Question], candidates: Sequence[Candidate]) 
         choices[question.id] = min(
             judged, key=lambda one: (bool(one.candidate and question.minor_mistake(one.candidate.answer)), one.problem)
         )
-    for question in reversed([each for each in questions if not right[each.id]]):
-        guess = _likeliest(question, others, candidates)
-        choices[question.id] = Choice(
-            guess, "too-large" if any(each.answer.value == NOT_SENT for each in others) else ""
+    lacking = [each for each in questions if not right[each.id]]
+    return choices | _guesses(lacking, others, candidates, is_whole=len(questions) == 1)
+
+
+def _guesses(
+    questions: Sequence[Question], others: Sequence[Candidate], every: Sequence[Candidate], is_whole: bool
+) -> dict[str, Choice]:
+    """Returns the choices where no result is right. The parts of a question get the last results, in order."""
+    guesses: list[Candidate] = []
+    for question in reversed(questions):
+        guess = _likeliest(
+            question, [each for each in others if all(each.answer != one.answer for one in guesses)], every
         )
-        others = [each for each in others if not guess or each.answer.digest != guess.answer.digest]
+        if guess and (is_whole or guess.form == _form_of(question)):
+            guesses.insert(0, guess)
+    is_too_large = any(each.answer.value == NOT_SENT for each in others)
+    choices = {question.id: Choice(None, "too-large" if is_too_large else "") for question in questions}
+    for question, guess in zip(questions, guesses, strict=False):
+        rivals = {each.answer.digest for each in others if is_whole and _is_rival(each, guess, every) and each.is_shown}
+        problem = choices[question.id].problem or ("one-of-many" if len(rivals - {guess.answer.digest}) > 1 else "")
+        choices[question.id] = Choice(guess, "not-stored" if question.stored_in and not guess.is_variable else problem)
     return choices
 
 
@@ -66,6 +81,8 @@ def _judged(question: Question, right: Candidate, others: Sequence[Candidate], e
         return Choice(right, "not-stored")
     if question.stored_in and right.result.code == question.stored_in:
         return Choice(right)
+    if right.result.how == "unseen" and any(each.is_shown and each.form == right.form != "a number" for each in others):
+        return Choice(right, "ambiguous")  # The result may have been thrown away, as that of `table.dropna()` is.
     rivals = list({each.answer.digest: each for each in others if _is_rival(each, right, every)}.values())
     if right.form != "a number":
         return Choice(right, "ambiguous" if rivals else "")
@@ -83,6 +100,8 @@ def _is_rival(other: Candidate, right: Candidate, every: Sequence[Candidate]) ->
         (other.entry < 0) != (right.entry < 0) or other.result.code.endswith(".shape")
     ):
         return False  # One is an entry of the other, or they are the rows and columns of one table.
+    if other.entry >= 0 and other.result is not right.result and not isinstance(other.result.expression, ast.Tuple):
+        return False
     if right.goes_into(other):  # They may have gone on from a right step to a wrong answer.
         return not right.is_shown
     if right.is_shown and not other.is_shown:
@@ -117,9 +136,13 @@ def _is_close(other: Candidate, right: Candidate) -> bool:
     return is_number(theirs) and abs(theirs - ours) <= max(min(abs(theirs), abs(ours)), 2 * (type(ours) is int))
 
 
+def _form_of(question: Question) -> str:
+    return general_form(content_of(question.right)) if question.expected else ""
+
+
 def _likeliest(question: Question, others: Sequence[Candidate], every: Sequence[Candidate]) -> Candidate | None:
     """Returns the result that is most likely meant as the answer, where none is right."""
-    form = general_form(content_of(question.right)) if question.expected else ""
+    form = _form_of(question)
 
     def likelihood(candidate: Candidate) -> tuple[bool, ...]:
         is_stored = candidate.result.how == "set" and bool(question.stored_in)

@@ -1,7 +1,7 @@
 """Adjusts the marks of unnamed answers for how they were found, and words their feedback without a variable's name."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 from msgspec.structs import replace
@@ -14,18 +14,22 @@ from grader.grading.unnamed.candidates import general_form
 from grader.grading.unnamed.choice import Choice
 from grader.questions.base import HEDGED, NOT_STORED, Question
 from grader.values import numbers
-from grader.values.content import is_number, sole_entry
+from grader.values.content import Content, count_of, entries, is_collection, sole_entry
 from grader.values.conversion import content_of
+from grader.values.tables import as_grid
 
 _NUMBER = re.compile(r"(?<![\w.])-?\d+(?:\.\d+)?")
-_LONGEST_OUTPUT = 500  # characters. A longer one may hold any number by chance.
+_MOST_ENTRIES = 40
+_LONGEST_OUTPUT = 2000  # characters. A longer one may hold any number by chance.
 
 
 def with_unnamed_verdicts(marks: Sequence[Mark], work: NotebookCode, choices: Mapping[str, Choice]) -> tuple[Mark, ...]:
     """Returns the marks, with those changed that are hedged, not stored, or perhaps not what the student meant."""
     questions = work.solution_code.questions
     return tuple(
-        _reworded(_reconsidered(mark, questions[mark.id], choices[mark.id], work)) if mark.id in choices else mark
+        _reworded(_reconsidered(mark, questions[mark.id], choices[mark.id], work), choices)
+        if mark.id in choices
+        else mark
         for mark in marks
     )
 
@@ -33,7 +37,7 @@ def with_unnamed_verdicts(marks: Sequence[Mark], work: NotebookCode, choices: Ma
 def _reconsidered(mark: Mark, question: Question, choice: Choice, work: NotebookCode) -> Mark:
     chosen = choice.candidate
     where = chosen and Location(chosen.cell + 1, chosen.result.statement.lineno)
-    if choice.problem == "hedged":
+    if choice.problem == "hedged" or (choice.problem == "one-of-many" and mark.verdict == "partial"):
         return replace(mark, verdict="wrong", score=0, mistake=HEDGED.id, feedback=HEDGED.feedback, answer="")
     if choice.problem == "not-stored" and is_full(mark):
         score, feedback = mark.max_score * NOT_STORED.credit, NOT_STORED.feedback
@@ -73,19 +77,24 @@ def _is_mentioned(question: Question, choice: Choice, work: NotebookCode) -> boo
     if not choice.candidate and not work.failures.keys() & indexes:
         return bool(outputs) or any(cell.kind != "code" or _mentions(cell.source, right) for cell in cells)
     texts = [cell.source if cell.kind != "code" else " ".join(re.findall("#.*", cell.source)) for cell in cells]
-    texts += [output for output in outputs if len(output) <= _LONGEST_OUTPUT and is_number(right)]
-    return any(_mentions(re.sub(r"# \(The grader .*", "", text), right) for text in texts)
+    texts += [output for output in outputs if len(output) <= _LONGEST_OUTPUT and not isinstance(right, str)]
+    return _mentions(re.sub(r"# \(The grader .*", "", "\n".join(texts)), right)
 
 
-def _mentions(text: str, right: object) -> bool:
+def _mentions(text: str, right: Content) -> bool:
+    """Whether the text has the right value. Of a small table or list, it must have all entries or just its labels."""
+    if is_collection(right) and 0 < count_of(right) <= _MOST_ENTRIES:
+        grid = as_grid(right)
+        labels = [str(grid.label(row)) for row in range(len(grid))] if grid.levels else []
+        items = (item for column in grid.columns.values() for item in entries(column))
+        return bool(labels and labels == text.strip().splitlines()) or all(_mentions(text, item) for item in items)
     if isinstance(right, str):
         return right.casefold() in text.casefold()
     found = np.array(_NUMBER.findall(text), float)
-    return isinstance(right, int | float) and bool(
-        numbers.RIGHT.accepts(found, np.full(len(found), float(right))).any()
-    )
+    return isinstance(right, int | float) and bool(numbers.RIGHT(found, np.full(len(found), right)).any())
 
 
-def _reworded(mark: Mark) -> Mark:
-    """Returns the mark with "your answer" in place of the question's name, which the student never used."""
-    return replace(mark, feedback=re.sub(rf"([Yy]our) `{mark.id}`", r"\1 answer", mark.feedback))
+def _reworded(mark: Mark, unnamed: Collection[str]) -> Mark:
+    """Returns the mark with "your answer" in place of the questions' names, which the student never used."""
+    feedback = re.sub(rf"([Yy]our) `{mark.id}`", r"\1 answer", mark.feedback)
+    return replace(mark, feedback=re.sub(rf"(?<=your )(?=`({'|'.join(unnamed)})`)", "answer to ", feedback))

@@ -56,6 +56,8 @@ class FigureQuestion(ValueQuestion, frozen=True, kw_only=True):
         Captions()
     )  # The solution's labels, and its title and legend if the prompt asks for them.
     any_scale: bool = False  # It is a histogram that may show counts, shares or densities.
+    any_bins: bool = False  # It is a histogram, and its prompt says nothing of bins.
+    any_axes: bool = False  # It is a scatter plot, and its prompt doesn't say what goes on which axis.
 
     CAPTURER = FigureCapturer()
     KIND = "figure"
@@ -84,6 +86,8 @@ class FigureQuestion(ValueQuestion, frozen=True, kw_only=True):
             axes_to_label=prompts.axes_to_label(prompt) if prompt and figure.is_labelled else "xy",
             asked_captions=captions.asked_for(self.asked_captions, prompt),
             any_scale=prompts.leaves_scale_of_histogram_open(prompt),
+            any_bins=self.is_unnamed and prompts.leaves_bins_open(prompt),
+            any_axes=self.is_unnamed and _kinds(figure) == {POINTS} and not prompts.assigns_the_axes(prompt),
         )
 
     def without_values(self) -> Self:
@@ -93,6 +97,8 @@ class FigureQuestion(ValueQuestion, frozen=True, kw_only=True):
             axes_to_label="xy",
             asked_captions=Captions(),
             any_scale=False,
+            any_bins=False,
+            any_axes=False,
         )
 
     def difference(
@@ -105,7 +111,12 @@ class FigureQuestion(ValueQuestion, frozen=True, kw_only=True):
         if not (isinstance(actual, Drawing) and isinstance(expected, Drawing)):
             return actual, expected
         actual = decoration.on_the_scale_of(actual, expected) if self.any_scale else actual
-        return actual, decoration.without_reference_lines(expected) if self.lines_are_optional else expected
+        actual = decoration.in_the_bins_of(actual, expected) if self.any_bins else actual
+        actual = decoration.worded_like(actual, expected) if self.is_unnamed else actual
+        expected = decoration.without_reference_lines(expected) if self.lines_are_optional else expected
+        if self.any_axes and not expected.difference(turned := decoration.transposed(actual), Comparison(self.rule)):
+            return turned, expected
+        return actual, expected
 
     def share_of_series(self, actual: Content) -> float:
         """Returns the share of the solution's series that the figure shows. Further series count against it."""
@@ -185,7 +196,7 @@ class FigureQuestion(ValueQuestion, frozen=True, kw_only=True):
             actual.is_labelled or captions.has_labels(answer.captions, self.axes_to_label)
         ):
             return captions.UNLABELLED.id
-        can_be_turned = not _kinds(expected) <= {LINE, POINTS, BARS}  # A box plot may lie on its side.
+        can_be_turned = self.any_axes or not _kinds(expected) <= {LINE, POINTS, BARS}  # A box plot may lie on its side.
         return captions.mistake_in(answer.captions, self.asked_captions, can_be_turned) if answer.captions else None
 
     def is_near(self, actual: Any, expected: Any) -> bool:

@@ -5,7 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from grader.values.figures.drawing import Drawing
-from grader.values.figures.scene import AREA, BARS, HORIZONTAL, LINE, VERTICAL, Panel, Series
+from grader.values.figures.scene import AREA, BARS, HORIZONTAL, LINE, POINTS, VERTICAL, Panel, Series
+
+_FEWEST_BINS = 5
 
 
 def without_reference_lines(expected: Drawing) -> Drawing:
@@ -32,6 +34,52 @@ def on_the_scale_of(actual: Drawing, expected: Drawing) -> Drawing:
     factor = totals[1] / totals[0]
     return actual.with_series(
         lambda one: replace(one, values=one.values * factor) if one.kind in (BARS, LINE, AREA) else one
+    )
+
+
+def in_the_bins_of(actual: Drawing, expected: Drawing) -> Drawing:
+    """Returns a histogram with the expected one's bars, if both can count the same values. Other figures stay.
+
+    That is so if, at each edge of either, its running count lies between the other's at the edges on either side.
+    """
+    bars = [[one for one in figure.series if one.kind == BARS and not one.names] for figure in (actual, expected)]
+    if not (len(bars[0]) == len(bars[1]) == 1 and min(len(each.at) for (each,) in bars) >= _FEWEST_BINS):
+        return actual
+    (theirs,), (ours,) = bars
+    if (
+        np.isclose(theirs.values.sum(), ours.values.sum())
+        and _can_count_alike(theirs, ours)
+        and _can_count_alike(ours, theirs)
+    ):
+        return actual.with_series(lambda one: ours if one is theirs else one)
+    return actual
+
+
+def _can_count_alike(one: Series, other: Series) -> bool:
+    counts, other_counts, slack = one.values[:, 0], other.values[:, 0], 1e-6 * one.width
+    edges = (one.at + one.width / 2)[:, np.newaxis]
+    surely_below, perhaps_below = (
+        other.at + other.width / 2 < edges - slack,
+        other.at - other.width / 2 <= edges + slack,
+    )
+    running = (one.at + one.width / 2 <= edges + slack) @ counts
+    return bool(
+        ((surely_below @ other_counts <= running + 1e-6) & (running <= perhaps_below @ other_counts + 1e-6)).all()
+    )
+
+
+def worded_like(actual: Drawing, expected: Drawing) -> Drawing:
+    """Returns the figure with the expected names for its bars or slices, where only case or a plural differs."""
+    names = {name.casefold().removesuffix("s"): name for series in expected.series for name in series.names}
+    return actual.with_series(
+        lambda one: replace(one, names=[names.get(name.casefold().removesuffix("s"), name) for name in one.names])
+    )
+
+
+def transposed(actual: Drawing) -> Drawing:
+    """Returns a scatter plot with its two axes exchanged."""
+    return actual.with_series(
+        lambda one: replace(one, at=one.values[:, 0], values=one.at[:, np.newaxis]) if one.kind == POINTS else one
     )
 
 

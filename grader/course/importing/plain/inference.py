@@ -1,6 +1,7 @@
 """Decides what question each prompt of a plain exercise becomes, and says what it is unsure of."""
 
 import ast
+import itertools
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -16,6 +17,7 @@ from grader.notebooks.layout import lines_of
 from grader.questions.kinds.value import is_distinctive
 from grader.values import table_layout
 from grader.values.compare import Comparison
+from grader.values.content import Grid, is_collection, sole_entry
 from grader.values.display import form_of
 
 _MOST_PARTS, _MOST_CASES = 6, 12
@@ -23,6 +25,7 @@ _LABEL = re.compile(
     r"(?im)(?:^[\W_]*|\b(?:step|exercise|question|task|problem|q)\W{0,3})(\d+(?:\.\d+)*[a-z]?)(?:[.:)*]|\s*$| [-(A-Z])"
 )
 _POINTS = re.compile(r"(?i)[(\[]\s*(\d+(?:\.\d+)?) ?(?:points?|pts?|marks?)\.?\s*[)\]]")
+_SETTLES_THE_ENDS = re.compile(r"(?i)inclu[ds]|exclu[ds]|strict")
 _OWN_CHOICE = re.compile(
     r"(?i)\byour (own|choice|favou?rite|name)\b|\bin mind\b|\byou (like|want|wish|choose)\b|\bany \w+ of\b"
 )
@@ -47,6 +50,8 @@ class Inferred:
     options: dict[str, str] = field(default_factory=dict)
     doubt: str = ""
     is_prose: bool = False
+    takes_sole_entry: bool = False  # The result is a table with one entry, and that entry is the answer.
+    other_readings: Sequence[str] = ()  # Code for other values that the prompt allows.
 
     @property
     def is_manual(self) -> bool:
@@ -152,6 +157,14 @@ class Inference:
     def _question(self, name: str, task: Task, answer: Candidate, found: Found) -> Inferred:
         question = Inferred(name, task, 0, form_of(answer.content), answer, found.also, {"unnamed": "True"})
         question.what += "" if answer.result.how == "drawn" else f", {code(answer.code, 50)}"
+        if is_collection(answer.content) and not is_collection(sole_entry(answer.content)) and not found.is_stored:
+            question.takes_sole_entry = isinstance(answer.content, Grid) and answer.content.container != "dict"
+        if (
+            re.search(r"(?i)\bbetween\b", task.prompt)
+            and not _SETTLES_THE_ENDS.search(task.prompt)
+            and not found.is_stored
+        ):
+            question.other_readings = list(_with_other_ends(answer.code))
         if found.is_stored:
             question.options["stored_in"] = f'"{answer.result.key}"'
             question.what += ", which must be stored"
@@ -226,6 +239,17 @@ class Inference:
                 is_local = any(names_in(one) & set(assigned_names(statement.tree)) for one in arguments)
                 if not is_local and all(flow.last_touch(name, at) == flow.last_touch(name, asked_at) for name in names):
                     yield template.format(", ".join(map(ast.unparse, arguments)))
+
+
+def _with_other_ends(code: str) -> Iterator[str]:
+    """Yields the code for a range with each other choice of whether its two ends belong to it."""
+    if re.search(r"\.between\([^()=]*\)", code):
+        for ends in ("neither", "left", "right"):
+            yield re.sub(r"(\.between\([^()=]*)\)", rf"\1, inclusive='{ends}')", code)
+    elif len(parts := re.split(r"( [<>])=? ", code)) == 5:
+        for first, second in itertools.product(("", "="), repeat=2):
+            if (other := "{}{}{first} {}{}{second} {}".format(*parts, first=first, second=second)) != code:
+                yield other
 
 
 def _is_nearly_given(piece: Piece) -> bool:

@@ -44,23 +44,26 @@ def cells_of(
 def _with_names(source: str, index: int, questions: Sequence[Inferred]) -> str:
     """Returns a cell's code with a line that gives each answer in it the name of its question."""
     named = [
-        (name, candidate)
+        (name, candidate, question.takes_sole_entry and candidate is question.answer)
         for question in questions
         for name, candidate in zip(_names_of(question), filter(None, (question.answer, *question.also)), strict=False)
         if candidate.cell == index
     ]
     lines = source.split("\n")
-    for name, candidate in sorted(named, key=lambda each: (-each[1].result.statement.lineno, each[1].is_shown)):
+    for name, candidate, takes_sole_entry in sorted(
+        named, key=lambda each: (-each[1].result.statement.lineno, each[1].is_shown)
+    ):
         statement, indent = candidate.result.statement, " " * candidate.result.statement.col_offset
+        code = f"({candidate.code}).squeeze()" if takes_sole_entry else candidate.code
         if candidate.result.how == "drawn":
             added = ["import matplotlib.pyplot as plt", f"{name} = plt.gcf()"]
             lines[statement.end_lineno : statement.end_lineno] = added["import matplotlib.pyplot as plt" in source :]
         elif candidate.result.how == "set":
-            lines.insert(statement.end_lineno or 0, f"{name} = {candidate.code}")
-        elif _is_whole_statement(candidate):
+            lines.insert(statement.end_lineno or 0, f"{name} = {code}")
+        elif _is_whole_statement(candidate) and not takes_sole_entry:
             lines[statement.lineno - 1] = f"{indent}{name} = {lines[statement.lineno - 1].lstrip()}"
         else:
-            lines.insert(statement.lineno - 1, f"{indent}{name} = {candidate.code}")
+            lines.insert(statement.lineno - 1, f"{indent}{name} = {code}")
     return "\n".join(lines)
 
 
@@ -75,7 +78,8 @@ def _names_of(question: Inferred) -> list[str]:
 
 def _ask(question: Inferred) -> str:
     options = {"points": format_points(question.points)} | question.options
-    options |= {"also": f"[{', '.join(_names_of(question)[1:])}]"} if question.also else {}
+    if also := [*_names_of(question)[1:], *question.other_readings]:
+        options["also"] = f"[{', '.join(also)}]"
     remark = f"# Unsure: {question.doubt}.\n" if question.doubt else ""
     return f'{remark}ask("{question.name}", {", ".join(f"{key}={value}" for key, value in options.items())})'
 

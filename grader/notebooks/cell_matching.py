@@ -10,10 +10,11 @@ from typing import NamedTuple
 
 from grader.common.base import Cell
 from grader.notebooks.check_calls import checked_questions
-from grader.notebooks.layout import Slot, lines_of, names_set_in
+from grader.notebooks.layout import Slot, lines_of, names_set_in, words_in
 
 _MOST_CANDIDATES = 20  # The cells that are tried for one slot.
 _LEAST_LIKENESS = 0.2
+_LEAST_SHARE_OF_WORDS = 0.4
 
 
 class CellFeatures(NamedTuple):
@@ -22,7 +23,7 @@ class CellFeatures(NamedTuple):
     is_code: bool
     label: str  # nbgrader's id for the cell.
     lines: frozenset[int]  # The checksums of its lines.
-    names: frozenset[int]  # The checksums of the names that it sets.
+    names: frozenset[int]  # The checksums of the names that it sets or, in a text, of its words.
     checks: frozenset[str]  # The questions that it calls `check` on.
 
     @classmethod
@@ -32,7 +33,7 @@ class CellFeatures(NamedTuple):
             is_code=cell.kind == "code",
             label=cell.label,
             lines=lines_of(cell.source),
-            names=names_set_in(code),
+            names=names_set_in(code) if code else words_in(cell.source),
             checks=frozenset(checked_questions(code)),
         )
 
@@ -56,7 +57,7 @@ def match_cells(slots: Sequence[Slot], cells: Sequence[CellFeatures]) -> dict[in
     # best[n] is the best matching of the slots so far that uses only the first n cells.
     best = [_Matching(0)] * (len(cells) + 1)
     for slot_index, slot in enumerate(slots):
-        features = (*slot.lines, *(slot.names if slot.is_answer else ()), *slot.checks, slot.label)
+        features = (*slot.lines, *(slot.names if slot.is_answer or not slot.is_code else ()), *slot.checks, slot.label)
         related = {index for feature in features for index in cells_with.get(feature, ())}
         likeness = {index: _likeness(slot, cells[index]) for index in related}
         candidates = sorted(related, key=lambda index: (-likeness[index], index))[:_MOST_CANDIDATES]
@@ -89,5 +90,8 @@ def _likeness(slot: Slot, cell: CellFeatures) -> float:
         score = shared_lines / len(slot.lines if slot.is_answer else cell.lines.union(slot.lines))
     if slot.is_answer and slot.names:
         score = (score + len(cell.names.intersection(slot.names)) / len(slot.names)) / 2
+    elif slot.names and not slot.is_code:
+        share = len(cell.names.intersection(slot.names)) / len(cell.names.union(slot.names))
+        score = max(score, 0.9 * share if share >= _LEAST_SHARE_OF_WORDS else 0)
     score = score + 2 * has_label + 2 * bool(cell.checks.intersection(slot.checks))
     return score if score > _LEAST_LIKENESS else 0

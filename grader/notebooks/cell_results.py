@@ -7,6 +7,7 @@ with the question's name. Both notes are comments on the cell's last line, so th
 
 import ast
 import copy
+import itertools
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -40,6 +41,14 @@ class CellResult:
     def code(self) -> str:
         text = ast.unparse(self.expression)
         return ast.unparse(ast.Attribute(self.expression, self.attribute)) if self.attribute else text
+
+    @property
+    def label(self) -> str:
+        """What the student calls it: the text that is printed just before it, or else its variable's name."""
+        before = itertools.takewhile(lambda node: node is not self.expression, _in_reading_order(self.statement))
+        texts = [node.value for node in before if isinstance(node, ast.Constant) and isinstance(node.value, str)]
+        name = self.expression.id if isinstance(self.expression, ast.Name) else ""
+        return texts[-1] if texts and self.how == "shown" else name
 
 
 class Binding(NamedTuple):
@@ -242,6 +251,12 @@ def _placed(text: str, beside: ast.stmt) -> Any:
 def _blocks_in(tree: ast.AST) -> Iterator[list[Any]]:
     fields = (value for node in list(ast.walk(tree)) for _, value in ast.iter_fields(node))
     return (value for value in fields if isinstance(value, list) and value and isinstance(value[0], ast.stmt))
+
+
+def _in_reading_order(node: ast.AST) -> Iterator[ast.AST]:
+    yield node
+    for child in ast.iter_child_nodes(node):
+        yield from _in_reading_order(child)
 
 
 def _parsed(text: str) -> ast.expr:

@@ -17,6 +17,7 @@ _FILLER_LINE = re.compile(
     r"<!-- (BEGIN|END) QUESTION -->|(# )?YOUR (CODE|ANSWER) HERE|raise NotImplementedError\(\)|\.\.\.|# Your code here"
     r"|_Type your answer here, replacing this text\._|_Points:_ [\d.]+"
 )
+_MOST_WORDS = 60
 _TOP_LEVEL_NAME = re.compile(r"^(?:(?:def|class) +(\w+)|(\w+) *=(?!=))", re.MULTILINE)
 
 
@@ -24,7 +25,8 @@ class Slot(Record, frozen=True, omit_defaults=True):
     """One cell of the stub. Practice keys store this record, under these field names."""
 
     lines: tuple[int, ...] = ()  # The checksums of its lines.
-    # The checksums of the names that the solution sets in it or, for a test's cell, in the answers above.
+    # The checksums of the names that the solution sets in it or, for a test's cell, in the answers above. In an
+    # exercise with unnamed answers, a text has those of its words, so that it is found though it was reworded.
     names: tuple[int, ...] = ()
     label: str = ""  # nbgrader's id for the cell.
     is_code: bool = False
@@ -48,6 +50,11 @@ def names_set_in(source: str) -> frozenset[int]:
     The search is by text, so it works on a cell that isn't valid Python.
     """
     return frozenset(_checksum(defined or assigned) for defined, assigned in _TOP_LEVEL_NAME.findall(source))
+
+
+def words_in(text: str) -> frozenset[int]:
+    """Returns the checksums of a text's first words."""
+    return frozenset(map(_checksum, re.findall(r"\w+", text.casefold())[:_MOST_WORDS]))
 
 
 def _checksum(text: str) -> int:

@@ -19,7 +19,7 @@ from grader.course.packaging import boilerplate
 from grader.course.solution import Solution, SolutionCell
 from grader.marking.written_answers import PLACEHOLDER, label
 from grader.notebooks.dataflow.names import assigned_names, names_read
-from grader.notebooks.layout import SET_UP, Slot, lines_of, names_set_in
+from grader.notebooks.layout import SET_UP, Slot, lines_of, names_set_in, words_in
 from grader.notebooks.parsing import parse
 
 FORMAT = 1
@@ -57,7 +57,8 @@ def layout_of(solution: Solution) -> tuple[Slot, ...]:
 
     The same layout fits the notebook that nbgrader or Otter released. It is empty if every answer is found by its name.
     """
-    if not solution.imported and not any(cell.suites or cell.answers or cell.unnamed for cell in solution.cells):
+    has_unnamed = any(cell.unnamed for cell in solution.cells)
+    if not (solution.imported or has_unnamed or any(cell.suites or cell.answers for cell in solution.cells)):
         return ()
     manual = {cell.answers: cell.manual.id for cell in solution.cells if cell.manual}
     slots, names = [], set[int]()
@@ -67,9 +68,9 @@ def layout_of(solution: Solution) -> tuple[Slot, ...]:
         names |= own
         shown, check = _derived(solution, index, solved=False)
         for each in shown:
-            slot = Slot(
-                _sorted(lines_of(each.source)), _sorted(own), each.label, each.kind == "code", cell.is_answer, answers
-            )
+            is_code = each.kind == "code"
+            marks = words_in(each.source) if has_unnamed and not is_code and not cell.is_answer else own
+            slot = Slot(_sorted(lines_of(each.source)), _sorted(marks), each.label, is_code, cell.is_answer, answers)
             slots.append(replace(slot, locked=each.source if cell.is_locked and slot.is_code else None))
         if check:
             checks = (*cell.asks, *(question.id for question in cell.suites))

@@ -21,6 +21,8 @@ from grader.values.conversion import capture, content_of
 from grader.values.digests import digest_of
 from grader.values.display import form_of
 
+_TARGETS = re.compile(r"(?m)^[\w, ()]+ = ")
+
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Candidate:
@@ -67,7 +69,7 @@ class Candidate:
         if (self.cell, self.result.statement.lineno) > (other.cell, other.result.statement.lineno):
             return False
         pattern = rf"(?<![\w.]){re.escape(self.result.code)}(?!\w| = )"
-        return bool(re.search(pattern, f"{other.result.code}\n{other.sources}"))
+        return bool(re.search(pattern, _TARGETS.sub("", f"{other.result.code}\n{other.sources}")))
 
     def binding(self, question: str) -> Binding:
         return Binding(question, self.result.key, self.entry)

@@ -35,14 +35,16 @@ def choices_for(questions: Sequence[Question], candidates: Sequence[Candidate]) 
     }
     taken = {each.answer.digest for found in right.values() for each in found}
     others = [each for each in with_entries if each.answer.digest not in taken]
-    choices = {}
+    lacking = [each for each in questions if not right[each.id]]
+    choices = _guesses(lacking, others, candidates, is_whole=len(questions) == 1)
+    guessed = {choice.candidate for choice in choices.values()}  # A wrong answer to one part is no rival for another.
+    unclaimed = [each for each in others if each not in guessed]
     for question in (each for each in questions if right[each.id]):
-        judged = [_judged(question, each, others, candidates) for each in reversed(right[question.id])]
+        judged = [_judged(question, each, unclaimed, candidates) for each in reversed(right[question.id])]
         choices[question.id] = min(
             judged, key=lambda one: (bool(one.candidate and question.minor_mistake(one.candidate.answer)), one.problem)
         )
-    lacking = [each for each in questions if not right[each.id]]
-    return choices | _guesses(lacking, others, candidates, is_whole=len(questions) == 1)
+    return choices
 
 
 def _guesses(

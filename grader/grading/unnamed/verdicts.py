@@ -1,7 +1,8 @@
 """Adjusts the marks of unnamed answers for how they were found, and words their feedback without a variable's name."""
 
+import itertools
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 import numpy as np
 from msgspec.structs import replace
@@ -26,12 +27,30 @@ _LONGEST_OUTPUT = 2000  # characters. A longer one may hold any number by chance
 def with_unnamed_verdicts(marks: Sequence[Mark], work: NotebookCode, choices: Mapping[str, Choice]) -> tuple[Mark, ...]:
     """Returns the marks, with those changed that are hedged, not stored, or perhaps not what the student meant."""
     questions = work.solution_code.questions
+    choices = {**choices, **{name: choices[name]._replace(problem="ambiguous") for name in _swapped(choices, work)}}
     return tuple(
         _reworded(_reconsidered(mark, questions[mark.id], choices[mark.id], work), choices)
         if mark.id in choices
         else mark
         for mark in marks
     )
+
+
+def _swapped(choices: Mapping[str, Choice], work: NotebookCode) -> Iterator[str]:
+    """Yields the parts of a question that have each other's label, as when the recall is printed as the precision."""
+    labels = {name: _words(each.candidate.result.label) for name, each in choices.items() if each.candidate}
+    flow = work.solution_code.flow
+    meant = {name: _words(flow.statements[flow.last_touch(name, len(flow.statements)) or 0].text) for name in labels}
+    for one, other in itertools.permutations(labels, 2):
+        only_one, only_other = meant[one] - meant[other], meant[other] - meant[one]
+        is_crossed = labels[one] & only_other and labels[other] & only_one and not labels[one] & only_one
+        if is_crossed and work.placement.work[one] == work.placement.work[other]:
+            yield one
+
+
+def _words(text: str) -> set[str]:
+    """Returns the first four letters of each word, so that `prec` stands for "precision"."""
+    return {word[:4] for word in re.findall(r"[a-z]{3,}", text.casefold())}
 
 
 def _reconsidered(mark: Mark, question: Question, choice: Choice, work: NotebookCode) -> Mark:
@@ -69,12 +88,14 @@ def _doubt(mark: Mark, question: Question, choice: Choice, work: NotebookCode) -
 def _is_mentioned(question: Question, choice: Choice, work: NotebookCode) -> bool:
     """Whether no result has the right form, but the student wrote prose, or the right value is among their output."""
     right = sole_entry(content_of(question.right))
-    if choice.candidate and choice.candidate.form == general_form(right) and not isinstance(right, str):
+    chosen = choice.candidate
+    if chosen and chosen.form == general_form(right) and not isinstance(right, str) and chosen.is_shown:
         return False
     indexes = work.placement.work.get(question.id, ())
     cells = [work.placement.cells[index] for index in indexes]
     outputs = [output.content for at in indexes for output in work.run.outputs.get(at, ()) if output.kind == "text"]
-    if not choice.candidate and not work.failures.keys() & indexes:
+    is_whole = sum(cells == indexes for cells in work.placement.work.values()) == 1
+    if not chosen and is_whole and not work.failures.keys() & indexes:
         return bool(outputs) or any(cell.kind != "code" or _mentions(cell.source, right) for cell in cells)
     texts = [cell.source if cell.kind != "code" else " ".join(re.findall("#.*", cell.source)) for cell in cells]
     texts += [output for output in outputs if len(output) <= _LONGEST_OUTPUT and not isinstance(right, str)]

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from grader.course.importing.plain.pairing import Task
 from grader.course.importing.plain.probe import Probe
 from grader.grading.unnamed.candidates import Candidate, entries_of
+from grader.notebooks.dataflow.names import names_in
 from grader.notebooks.parsing import statements_in
 from grader.values.figures.drawing import Drawing
 from grader.values.summaries import loose_digest
@@ -21,7 +22,13 @@ _FIRST_ROWS = re.compile(
     r"(?i)\b(first|last)\b.{0,12}\b(rows?|lines|entries|records|few|\d+|three|five|ten)\b"
     r"|\b(top|bottom|head|tail|(?!test\b)\w{3,}est|most|least|sample|preview|look at|inspect)\b"
 )
+ASKS = re.compile(
+    r"(?i)\?|\b(print|report|show|display|compute|calculate|find|give|what|how|which|count|then|check|verify|list"
+    r"|select|plot|draw|present|get|see|compare|fit|write|use|sort|extract|group|evaluate|solve|estimate)\b"
+)
+_ASIDE = re.compile(r"(?i)\s*#.*\b(sanity|discussion|just to|optional|bonus|not required)\b")
 _SEVERAL = re.compile(r"(?i)\b(and|each|both|same|respectively|also|as well)\b|\?.*\?|, ")
+_PLURAL = re.compile(r"(?i)\b(interval|range|bounds|limits|ends|coordinates|two|three)\b")
 _ANOTHER_WAY = re.compile(r"(?im)^\s*#\W*(or\b|alternativ|another)")
 _ROWS, _COLUMNS = (
     r"(?i)\b(rows|observations|records|entries|instances|samples)\b",
@@ -43,6 +50,8 @@ def find_answer(task: Task, indexes: Sequence[int], probe: Probe) -> Found:
     """Returns the answer in the task's cells: a figure, or else a changed variable, what is shown, or what is set."""
     given = {line.strip() for piece in task.pieces for line in piece.handed_out["source"].splitlines()}
     every = [each for each in probe.candidates(indexes) if each.form and not _is_given(each, given, probe)]
+    asides = _asides(indexes, given, probe)
+    every = [each for each in every if all((each.cell, each.result.statement.lineno) < at for at in asides)] or every
     figures = [
         each for each in every if isinstance(each.content, Drawing) and (each.content.series or each.content.unread)
     ]
@@ -54,24 +63,47 @@ def find_answer(task: Task, indexes: Sequence[int], probe: Probe) -> Found:
         statements = [each for at in indexes for each in statements_in(probe.cells[at].source)]
         return Found(is_setup=bool(every) or all(map(_is_setup, statements)))
     variables = list({each.result.key: each for each in work if each.result.how == "set"}.values())
-    shown = _shown(work, task)
+    shown = [_what_is_looped_over(each, variables, probe) for each in _shown(work, task)]
+    shown = _distinct(shown)
     stored = [each for each in variables if _is_changed(each, indexes, probe) or _is_named_in(each, task.prompt)]
     stored = [each for each in stored if not any(each.goes_into(other) for other in stored)]
     # A result that is worked out from a stored variable is the real answer, unless it only shows a part of that.
     goes_on = any(
-        each.form in ("a number", "text") or re.search(r"(?<!head)(?<!tail)\(", each.result.code) for each in shown
+        each.form in ("a number", "text")
+        or re.search(r"(?<!head)(?<!tail)\(", each.result.code)
+        or (each.is_variable and any(one.goes_into(each) for one in stored))
+        for each in shown
     )
-    if stored and _CHANGES.search(task.prompt) and not goes_on:
+    if stored and _CHANGES.search(task.prompt) and not (goes_on and ASKS.search(task.prompt)):
         return Found(stored, is_stored=True)
     if not shown:
         final = [each for each in variables if not any(each.goes_into(other) for other in variables)]
         siblings = [each for each in final if each.result.statement is final[-1].result.statement]
         return Found(stored or siblings or [each for each in work if each.result.how == "unseen"][-1:])
     if any(_ANOTHER_WAY.search(probe.cells[at].source) for at in indexes):
-        *others, last = _distinct(_shown(work, task, how=("shown", "unseen"))[::-1])[::-1]
-        return Found([last], others)
+        *others, answer = _distinct(_shown(work, task, how=("shown", "unseen"))[::-1])[::-1]
+        return Found([answer], others)
     parts = [part for each in shown for part in _split(each, task.prompt)]
-    return Found(parts if _SEVERAL.search(task.prompt) or len(shown) == 1 else parts[-1:])
+    last = [each for each in parts if each.result.statement is parts[-1].result.statement]
+    is_plural = len(last) > 1 and len({each.form for each in last}) == 1 and _PLURAL.search(task.prompt)
+    return Found(parts if _SEVERAL.search(task.prompt) or len(shown) == 1 else last if is_plural else parts[-1:])
+
+
+def _asides(indexes: Sequence[int], given: set[str], probe: Probe) -> list[tuple[int, int]]:
+    """Returns the cell and line of each comment which says that what follows is no part of the answer."""
+    lines = ((at, *each) for at in indexes for each in enumerate(probe.cells[at].source.splitlines(), 1))
+    return [(at, number) for at, number, line in lines if _ASIDE.match(line) and line.strip() not in given]
+
+
+def _what_is_looped_over(shown: Candidate, variables: Sequence[Candidate], probe: Probe) -> Candidate:
+    """Returns the variable whose entries a loop prints, or else the result as it is."""
+    place = shown.result.statement.lineno
+    loops = (each for each in statements_in(probe.cells[shown.cell].source) if isinstance(each, ast.For))
+    for loop in (each for each in loops if each.lineno < place <= (each.end_lineno or 0) and len(each.body) == 1):
+        looped = [each for each in variables if each.result.key in names_in(loop.iter)]
+        if len(looped) == 1 and shown.is_variable:
+            return looped[0]
+    return shown
 
 
 def _shown(work: Sequence[Candidate], task: Task, how: Sequence[str] = ("shown",)) -> list[Candidate]:
@@ -84,10 +116,18 @@ def _shown(work: Sequence[Candidate], task: Task, how: Sequence[str] = ("shown",
             shown += [work[at - 1]] if at and work[at - 1].result.is_looked_at else []
         else:
             shown.append(each)
-    shown = [each for each in shown if not any(each.goes_into(other) for other in shown)]
+    shown = [each for each in shown if not _is_a_step(each, shown, task.prompt)]
     # The shape, or an older variable, is only a check beside a real result.
     is_check = [each.result.code.endswith(".shape") or (each.is_variable and not each.sources) for each in shown]
     return _distinct([each for each, check in zip(shown, is_check, strict=True) if all(is_check) or not check])
+
+
+def _is_a_step(candidate: Candidate, shown: Sequence[Candidate], prompt: str) -> bool:
+    """Whether another shown result is worked out from it. A number that the prompt names is an answer all the same."""
+    later = [other for other in shown if candidate.goes_into(other)]
+    is_beside = all(other.result.statement is candidate.result.statement for other in later)
+    is_asked = candidate.form == "a number" and (is_beside or f"`{candidate.result.code}`" in prompt)
+    return bool(later) and not is_asked
 
 
 def _split(candidate: Candidate, prompt: str) -> list[Candidate]:
@@ -140,6 +180,7 @@ def _is_changed(variable: Candidate, indexes: Sequence[int], probe: Probe) -> bo
 
 def _is_named_in(variable: Candidate, prompt: str) -> bool:
     name = re.escape(variable.result.key)
-    quoted = rf"""[`'"*]{name}[`'"*]|\b(called|named?|variables?|it|as|to|in|into|and) {name}\b(?! [a-z])"""
+    naming = "called|named?|variables?|result|array|matrix|it|as|to|in|into|and"
+    quoted = rf"""[`'"*]{name}[`'"*]|\b({naming}) {name}\b(?! [a-z])"""
     is_typed_there = re.search(rf"\b{name} ?= ?", prompt)  # Then the prompt gives it, and doesn't ask for it.
     return bool(re.search(quoted, prompt) or ("_" in name and re.search(rf"\b{name}\b", prompt))) and not is_typed_there

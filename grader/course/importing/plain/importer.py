@@ -189,5 +189,5 @@ def _notes(pieces: Sequence[Piece], probed: Probe, files: Mapping[str, bytes], s
             f" {solution.name} and import it again."
         ).replace("isn't here", "aren't here" if lacking[1:] else "isn't here")
     tasks = dict.fromkeys(piece.task for piece in pieces if piece.task)
-    for task in (each for each in tasks if each.prompt and not any(piece.solved.strip() for piece in each.pieces)):
+    for task in (each for each in tasks if each.prompt and not each.is_solved):
         yield f"The solution doesn't answer {task.opening!r}, so that isn't marked."

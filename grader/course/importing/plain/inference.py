@@ -3,12 +3,12 @@
 import ast
 import itertools
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 
 from grader.common.wording import code, listed
-from grader.course.importing.plain.answers import Found, find_answer
-from grader.course.importing.plain.pairing import Piece, Task
+from grader.course.importing.plain.answers import ASKS, Found, find_answer
+from grader.course.importing.plain.pairing import GAP, Piece, Task
 from grader.course.importing.plain.probe import Probe
 from grader.grading.unnamed.candidates import Candidate
 from grader.notebooks.dataflow.names import assigned_names, names_in
@@ -22,10 +22,12 @@ from grader.values.display import form_of
 
 _MOST_PARTS, _MOST_CASES = 6, 12
 _LABEL = re.compile(
-    r"(?im)(?:^[\W_]*|\b(?:step|exercise|question|task|problem|q)\W{0,3})(\d+(?:\.\d+)*[a-z]?)(?:[.:)*]|\s*$| [-(A-Z])"
+    r"(?im)(?:^[\W_]*|\b(?:step|exercise|question|task|problem|q)\W{0,3})"
+    r"((?-i:[A-Z]?)\d+(?:\.\d+)*[a-z]?)(?:[.:)*]|\s*$| [-(A-Z])"
 )
 _POINTS = re.compile(r"(?i)[(\[]\s*(\d+(?:\.\d+)?) ?(?:points?|pts?|marks?)\.?\s*[)\]]")
 _SETTLES_THE_ENDS = re.compile(r"(?i)inclu[ds]|exclu[ds]|strict")
+_ASSIGNS_AXES = re.compile(r"(?i)\b(rows?|columns?|index|within|normali[sz]e)\b")
 _OWN_CHOICE = re.compile(
     r"(?i)\byour (own|choice|favou?rite|name)\b|\bin mind\b|\byou (like|want|wish|choose)\b|\bany \w+ of\b"
 )
@@ -70,17 +72,13 @@ class Inference:
 
     def questions(self, refused: Mapping[Task, list[str]]) -> list[Inferred]:
         """Returns the questions. `refused` has the problems that the build found with earlier tries, by task."""
-        labels = [(_LABEL.findall(task.prompt) or [""])[-1].replace(".", "_") for task in self.tasks]
-        asking = [
-            label for label, task in zip(labels, self.tasks, strict=True) if any(one.solved for one in task.pieces)
-        ]
-        has_own_labels = 2 * sum(map(bool, asking)) > len(asking) and len(set(filter(None, asking))) == sum(
-            map(bool, asking)
-        )
+        labels = list(_labels_of(self.tasks))
+        asking = [label for label, task in zip(labels, self.tasks, strict=True) if task.is_solved and label]
+        has_own_labels = 2 * len(asking) > sum(task.is_solved for task in self.tasks) and len({*asking}) == len(asking)
         found: list[Inferred] = []
         for label, task in zip(labels, self.tasks, strict=True):
             number = len({each.task for each in found}) + 1
-            name = f"question_{(label or f'after_{number - 1}') if has_own_labels else number}"
+            name = f"question_{(label or f'unnumbered_{number}') if has_own_labels else number}"
             points = float(stated[-1]) if (stated := _POINTS.findall(task.prompt)) else 1
             own = [*self._for_code(name, task, refused.get(task, [])), *self._for_prose(name, task)]
             for each in own:
@@ -104,7 +102,8 @@ class Inference:
         def for_a_person(why: str) -> list[Inferred]:
             return [Inferred(name, task, 0, "code", options={"kind": '"manual"'}, doubt=why)]
 
-        if not indexes:
+        is_a_look = not (task.has_room or ASKS.search(task.prompt) or _LABEL.search(task.prompt))
+        if not indexes or (is_a_look and any(other.has_room for other in self.tasks)):
             return []
         statements = [each for each in self.probe.flow.statements if each.cell in indexes]
         if failure := next(
@@ -135,7 +134,7 @@ class Inference:
             return []
         if why := self._why_not_comparable(found):
             return for_a_person(why)
-        endings = "abcdef" if len(found.parts) > 1 else [""]
+        endings = (f"_part_{number}" for number in itertools.count(1)) if len(found.parts) > 1 else iter([""])
         return [
             self._question(name + ending, task, part, found) for ending, part in zip(endings, found.parts, strict=False)
         ]
@@ -165,6 +164,8 @@ class Inference:
             and not found.is_stored
         ):
             question.other_readings = list(_with_other_ends(answer.code))
+        if "crosstab(" in answer.code + answer.sources.partition("\n")[0] and not _ASSIGNS_AXES.search(task.prompt):
+            question.other_readings = [f"{name}.T"] if answer.form == "a table" else []
         if found.is_stored:
             question.options["stored_in"] = f'"{answer.result.key}"'
             question.what += ", which must be stored"
@@ -204,6 +205,11 @@ class Inference:
             r"\.(columns|index) = |\w\[\[|\.(loc|drop)\b", statement.text
         ):
             return False
+        lines = self.probe.cells[statement.cell].source.splitlines()[
+            statement.lines.start - 1 : statement.lines.stop - 1
+        ]
+        if all(line.strip() in self.handout for line in lines):
+            return False
         lists = (node.elts for node in ast.walk(statement.tree) if isinstance(node, ast.List) and len(node.elts) > 2)
         values = (item.value for items in lists for item in items if isinstance(item, ast.Constant))
         return any(str(value) not in self.handout for value in values)
@@ -232,13 +238,20 @@ class Inference:
                 or flow.last_touch(function, at) != flow.last_touch(function, asked_at)
             ):
                 continue
-            for arguments, template in (
-                each for node in ast.walk(statement.tree) if (each := _call_of(function, node))
-            ):
-                names = {name for argument in arguments for name in names_in(argument)} - statement.effects.sets
-                is_local = any(names_in(one) & set(assigned_names(statement.tree)) for one in arguments)
+            for case, names in _calls_in(function, statement.tree):
+                is_local = names & set(assigned_names(statement.tree))
                 if not is_local and all(flow.last_touch(name, at) == flow.last_touch(name, asked_at) for name in names):
-                    yield template.format(", ".join(map(ast.unparse, arguments)))
+                    yield case
+
+
+def _labels_of(tasks: Sequence[Task]) -> Iterator[str]:
+    """Yields the number by which the handout knows each task, such as "8" or "8b", or else ""."""
+    number = ""
+    for task in tasks:
+        if found := _LABEL.findall(task.prompt):
+            number = found[-1].replace(".", "_").lower()
+        letter = re.search(r"(?m)^[\W_]*([a-h])\)", task.prompt)
+        yield number.rstrip("abcdefgh") + letter[1] if letter and number else number if found else ""
 
 
 def _with_other_ends(code: str) -> Iterator[str]:
@@ -255,18 +268,23 @@ def _with_other_ends(code: str) -> Iterator[str]:
 def _is_nearly_given(piece: Piece) -> bool:
     """Whether the handout has nearly all of a long cell and no gap in it, so that the two differ only by an edit."""
     theirs, ours = lines_of(piece.handed_out["source"]), lines_of(piece.solved)
-    has_gap = re.search(r"(?i)\.\.\.|\bpass\b|todo|your code|___|NotImplemented", piece.handed_out["source"])
-    return len(theirs & ours) >= max(0.8 * len(ours), 5) and not has_gap
+    return len(theirs & ours) >= max(0.8 * len(ours), 5) and not GAP.search(piece.handed_out["source"])
 
 
-def _call_of(function: str, node: ast.AST) -> tuple[list[ast.expr], str] | None:
-    """Returns the arguments that a node passes to the function, and a template that makes cases of them."""
-    match node:
-        case ast.Call(ast.Name(name), [_, *_] as arguments, []) if name == function:
-            return arguments, "({},)" if len(arguments) == 1 else "({})"
-        case ast.Call(ast.Attribute(values, "apply" | "map"), [ast.Name(name)], []) if name == function:
-            return [values], "*((each,) for each in list(dict.fromkeys({}))[:20])"
-    return None
+def _calls_in(function: str, tree: ast.AST) -> Iterator[tuple[str, Set[str]]]:
+    """Yields code for the cases that a statement passes to the function, each with the variables that it needs."""
+    loops = [node for node in ast.walk(tree) if isinstance(node, ast.For | ast.comprehension)]
+    for node in ast.walk(tree):
+        match node:
+            case ast.Call(ast.Name(name), [_, *_] as arguments, []) if name == function:
+                case, names = ast.unparse(ast.Tuple(arguments)), {each for one in arguments for each in names_in(one)}
+                for loop in (each for each in loops if names & names_in(each.target)):
+                    case = f"*({case} for {ast.unparse(loop.target)} in list({ast.unparse(loop.iter)})[:20])"
+                    names = (names - names_in(loop.target)) | names_in(loop.iter)
+                    break
+                yield case, names
+            case ast.Call(ast.Attribute(values, "apply" | "map"), [ast.Name(name)], []) if name == function:
+                yield f"*((each,) for each in list(dict.fromkeys({ast.unparse(values)}))[:20])", names_in(values)
 
 
 def _layout_options(answer: Candidate, earlier: Candidate, prompt: str) -> dict[str, str]:

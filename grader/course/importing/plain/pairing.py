@@ -11,10 +11,12 @@ from grader.notebooks.layout import lines_of
 
 _PLACEHOLDER = re.compile(
     r"(?i)(your|write|type|put|enter|insert)\b.{0,40}\b(answer|response|explanation|solution|code|text)\b.{0,30}"
-    r"|(your |my )?(answer|response|solution)( here)?|(answer |code |solution )?(goes )?here|todo|tbd|"
+    r"|(your |my )?(answer|response|solution)( here)?|(answer |code |solution )?(goes )?here|todo|tbd"
+    r"|(answer )?double click.{0,40}|"
 )
 _OFFERS_ANOTHER_WAY = re.compile(r"(?i)\b(alternativ\w+|another (way|approach|solution|option))\b")
 _TAGGED_AS_SOLUTION = re.compile(r"(?i)solution|answer|^(remove|hide)[-_]?(cell|input)?$")
+GAP = re.compile(r"(?i)\.\.\.|\bpass\b|todo|your code|___|NotImplemented|= None\b")
 _LEAST_SHARE_PAIRED = 0.6  # of the handout's prompts
 
 
@@ -32,6 +34,16 @@ class Task:
         lines = [line for line in re.sub(r"[#*`]", "", self.prompt).splitlines() if line.strip()]
         start = max((at for at, line in enumerate(lines) if re.match(r"\s*([A-Za-z]+ )?\d+[.:)]", line)), default=0)
         return clip(" ".join(" ".join(lines[start:]).split()), 50)
+
+    @property
+    def is_solved(self) -> bool:
+        return any(piece.solved.strip() for piece in self.pieces)
+
+    @property
+    def has_room(self) -> bool:
+        """Whether the handout has a place for an answer: a cell with no code, or with a gap in its code."""
+        sources = (piece.handed_out["source"] for piece in self.pieces if piece.number is not None)
+        return any(not _code_lines(source) or GAP.search(source) or _ends_in_a_comment(source) for source in sources)
 
 
 @dataclass(eq=False)
@@ -188,7 +200,7 @@ def _likeness(theirs: tuple[bool, frozenset[object]], ours: tuple[bool, frozense
     shared = len(theirs[1] & ours[1]) if theirs[0] == ours[0] else 0
     # A text may also be longer in the handout, with a hint or an example.
     whole = len(theirs[1]) if theirs[0] or shared < 5 else min(len(theirs[1]), len(ours[1]) / 0.8)
-    if not shared or shared / whole < (0.5 if theirs[0] else 0.6):
+    if not shared or shared / whole < (0.5 if theirs[0] else 0.45):
         return 0
     return (0.5 + shared / len(theirs[1] | ours[1])) / 1.5
 
@@ -234,6 +246,10 @@ def _numbers_in(text: str) -> set[str]:
 
 def _code_lines(source: str) -> frozenset[int]:
     return lines_of("\n".join(_without_comments(source)))
+
+
+def _ends_in_a_comment(source: str) -> bool:
+    return source.strip().rpartition("\n")[2].lstrip().startswith("#")
 
 
 def _without_comments(source: str) -> Iterator[str]:

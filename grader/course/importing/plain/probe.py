@@ -20,6 +20,7 @@ from grader.notebooks.dataflow.statements import Flow, Statement, any_has
 _SPEC = AnswerSpec("result", "FitQuestion", max_size=LARGEST_SIZE // 16)
 _SEED = re.compile(r"\b(seed\(|seed=|random_state ?= ?|default_rng\(|RandomState\()(\d+)")
 _DRAWS = re.compile(r"random\b|\bsample\(|shuffle|\brng\.")
+_A_LOOK = re.compile(r"(\w+\()?\w+\.sample\(.*\)")
 _READS_THE_CLOCK = re.compile(r"\b(now|today|time|perf_counter|getcwd|listdir)\(\)|['\"](now|today)['\"]")
 
 
@@ -61,7 +62,7 @@ class Probe:
         behind = self.behind(candidate)
         if not own <= again or any_has(_READS_THE_CLOCK, behind) or _READS_THE_CLOCK.search(candidate.result.code):
             return True
-        drawing = {statement.cell for statement in behind if _DRAWS.search(statement.text)}
+        drawing = {each.cell for each in behind if _DRAWS.search(each.text) and not _A_LOOK.fullmatch(each.text)}
         return not is_distinctive and any(self.run.seen.get(at) != self.reseeded.seen.get(at) for at in drawing)
 
 

@@ -96,11 +96,15 @@ def _answer_cell(pieces: Sequence[Piece], solved: str, has_failed: bool) -> Node
     remarks = [
         line.strip() for line in handed_out.splitlines() if lines_of(line) and line.strip() not in (*kept, "pass")
     ]
-    parts = [line if line.startswith("#") else f"# {line}" for line in remarks]
+    remarks, parts = [line if line.startswith("#") else f"# {line}" for line in remarks], list[str]()
     for is_public, run in itertools.groupby(enumerate(lines, 1), lambda each: each[0] in is_given):
         texts = [line for _, line in run]
-        parts += texts if is_public or (is_given and not "".join(texts).strip()) else [BEGIN, *texts, END]
-    return _node("code", "\n".join(parts), has_failed)
+        if is_public or (is_given and not "".join(texts).strip()):
+            parts += texts
+        else:
+            parts += [*remarks, BEGIN, *texts, END]
+            remarks = []
+    return _node("code", "\n".join([*remarks, *parts]), has_failed)
 
 
 def _given_lines(solved: str, handed_out: str) -> set[int]:

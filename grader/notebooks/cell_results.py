@@ -17,6 +17,7 @@ from grader.notebooks.dataflow.effects import FIGURE, Effects
 from grader.notebooks.dataflow.names import assigned_names
 from grader.notebooks.parsing import statements_in
 
+IN_PLACE = re.compile(r"inplace=True|\.(insert|pop|append|extend|sort|reverse|update|remove|add|\w*fit)\(")
 _WATCHED = re.compile(r"\n# \(The grader watches this cell for: ([\w ]+)\)")
 _BOUND = re.compile(r"\n# \(The grader takes (\w+) from (\S*) (-?\d+)\)")
 _SHOWING = ("print", "display", "pprint")
@@ -156,9 +157,7 @@ def _variables_in(statement: ast.stmt) -> Iterator[CellResult]:
     effects = Effects.of([statement])
     loops = (node for node in ast.walk(statement) if isinstance(node, ast.For))
     counters = {name for loop in loops for name in assigned_names(loop.target)}
-    is_in_place = not isinstance(statement, ast.Expr) or re.search(
-        r"inplace=True|\.(insert|pop|append|extend|sort|reverse|update|remove|add|\w*fit)\(", ast.unparse(statement)
-    )
+    is_in_place = not isinstance(statement, ast.Expr) or IN_PLACE.search(ast.unparse(statement))
     names = effects.sets | (effects.changes if is_in_place else set())
     for name in sorted(names - counters - {FIGURE, "np", "pd", "plt"}):
         yield CellResult(key=name, how="set", expression=ast.Name(name, ast.Load()), statement=statement)

@@ -25,6 +25,9 @@ _RELATIONS: dict[str, Callable[[Array, Array], Array]] = {
     "It has one square root too many.": lambda _, right: np.sqrt(_long(right)),
     "It is still on the scale of logarithms.": lambda _, right: np.log(_long(right)),
     "It is off by a factor of two.": lambda own, right: right * np.where(own > right, 2, 0.5),
+}
+# These compare the numbers with each other too.
+_OF_THE_WHOLE: dict[str, Callable[[Array, Array], Array]] = {
     "It has counts or totals, where shares are needed.": lambda own, right: _scaled(own, right, sums_to=(1, 100)),
     "The wrong entries are all off by the same factor.": lambda own, right: _scaled(own, right),
     "The wrong entries are all off by the same amount.": lambda own, right: _shifted(own, right),
@@ -33,16 +36,21 @@ _RELATIONS: dict[str, Callable[[Array, Array], Array]] = {
 _MOST_ENTRIES = 100_000
 
 
-def relation_between(actual: Content, expected: Content) -> str:
-    """Returns a sentence on how the student's value relates to the right one, or "" if no relation fits."""
+def relation_between(actual: Content, expected: Content, is_one_value: bool = True) -> str:
+    """Returns a sentence on how the student's value relates to the right one, or "" if no relation fits.
+
+    Without `is_one_value`, each of the two is a list of separate values, such as a function's results.
+    """
     if count_of(expected) > _MOST_ENTRIES or not any(len(each) for each in numbers_in(expected)):
         return ""
     if not _comparison_under(lambda _, right: right).difference(actual, expected):
         return ""  # The numbers are right, and the fault is elsewhere.
-    for sentence, relation in _RELATIONS.items():
+    for sentence, relation in (_RELATIONS | _OF_THE_WHOLE if is_one_value else _RELATIONS).items():
         if not _comparison_under(relation).difference(actual, expected):
             return sentence
-    is_transposed = any(not Comparison().difference(turned, expected) for turned in _transposed(actual))
+    is_transposed = is_one_value and any(
+        not Comparison().difference(turned, expected) for turned in _transposed(actual)
+    )
     return "Its rows and columns have changed places." if is_transposed else ""
 
 

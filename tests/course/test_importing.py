@@ -374,7 +374,7 @@ BAD = {
     "cell 2 ('assert x'): `a` is asked twice": [graded("a", "assert y"), graded("a", "assert x")],
     "its points are 'many'": [graded("a", "assert x", "many")],
     "needs a grade_id": [graded("", "assert x")],
-    "--source_with_tests": [graded("a", "### AUTOTEST x")],
+    "there is no autotests.yml": [graded("a", "### AUTOTEST x")],
     "is the students' version": handed_in([answer("a", "x = 1"), graded("a", "assert x")], blank=True),
     "there is nothing to grade": [answer("a", "x = 1")],
     "has neither nbgrader's": [cell("x = 1")],

@@ -6,7 +6,19 @@ import pytest
 
 from grader.course.folder import Course
 from grader.course.importing.importer import import_all
-from tests.support.imported_notebooks import Imported, answer, cell, graded, handed_in, question, raw, save, shows, text
+from tests.support.imported_notebooks import (
+    Imported,
+    answer,
+    as_bytes,
+    cell,
+    graded,
+    handed_in,
+    question,
+    raw,
+    save,
+    shows,
+    text,
+)
 from tests.support.notebooks import grader
 
 SMALL = [answer("a", "x = 1"), graded("a", "assert x")]
@@ -78,6 +90,56 @@ def test_nbgraders_scores_from_numpy_and_its_sign_of_grading(tmp_path, runner):
     assert scores == {"zero": 0, "whole": 1, "part": 0.5, "only shown": None, "at grading": 0}
 
 
+AUTOTESTS = """
+python3:
+    setup: from hashlib import md5
+    hash: md5({{snippet}}.encode() + b"{{salt}}").hexdigest()
+    dispatch: type({{snippet}})
+    normalize: str({{snippet}})
+    check: assert {{snippet}} == "{{value}}", "{{message}}"
+    templates:
+        default:
+            - {test: "{{snippet}}", fail: "{{snippet}} is off"}
+        float:
+            - {test: "round({{snippet}}, 1)", fail: "{{snippet}} is off in its first decimal"}
+"""
+
+
+def test_autotest_lines_a_header_and_a_footer_need_no_step_in_nbgrader(tmp_path, runner):
+    own = [
+        answer("a", "third = whole / 3\nword = 'it\\'s \"so\"'"),
+        graded("plain", "### AUTOTEST third; word"),
+        graded("hashed", "### HASHED AUTOTEST word * 2"),
+    ]
+    header, footer = [cell("whole = 10")], [graded("last", "assert third < whole")]
+    files = {
+        "../../autotests.yml": AUTOTESTS,
+        "../../nbgrader_config.py": "c.IncludeHeaderFooter.header = 'top.ipynb'\n"
+        "c.IncludeHeaderFooter.footer = 'end.ipynb'",
+        "../../top.ipynb": as_bytes(header),
+        "../../end.ipynb": as_bytes(footer),
+    }
+    exercise, cells = Imported(tmp_path, runner, own, files), [*header, *own, *footer]
+    assert not exercise.built.warnings
+    assert exercise.scores(handed_in(cells)) == {"plain": 1, "hashed": 1, "last": 1}
+    assert exercise.scores(handed_in(cells, a="third, word = 3.31, 'no'")) == {"plain": 0, "hashed": 0, "last": 1}
+    assert exercise.scores(handed_in(cells, a="third, word = 3.4, 'it\\'s \"so\"'"))["plain"] == 0
+    assert not import_all([tmp_path / "source" / "unit" / "hw.ipynb"], exercise.course.root)[0].problem
+
+
+def test_otters_points_possible_scales_the_marks_and_its_success_message_is_shown(tmp_path, runner):
+    praised = shows('""" # BEGIN TEST CONFIG\nsuccess_message: Well counted.\n""" # END TEST CONFIG\na == 1', "True")
+    cells = [
+        raw("# ASSIGNMENT CONFIG\ngenerate:\n  points_possible: 10"),
+        *question("qa", [cell("a = 1 # SOLUTION")], [praised], "points: 1"),
+        *question("qb", [cell("b = 2 # SOLUTION")], [shows("b == 2", "True")], "points: 3"),
+    ]
+    exercise = Imported(tmp_path, runner, cells)
+    marks = exercise.marks([cell("a, b = 1, 0")])
+    assert [(mark.score, mark.max_score) for mark in marks.values()] == [(2.5, 2.5), (0, 7.5)]
+    assert "Well counted." in marks["qa"].feedback and not exercise.built.warnings
+
+
 TIMEOUTS = {
     "c.Execute.timeout = 600": 600,
     "c = get_config()\nc.ExecutePreprocessor.timeout = 10 * 60": 600,
@@ -113,7 +175,6 @@ def test_grading_uses_that_timeout(tmp_path, runner):
         "if big:\n    c.Execute.timeout = 600",
         "c.Execute.timeout_func = lambda cell: 600",
         "c.LateSubmissionPlugin.penalty_method = 'zero'",
-        "c.IncludeHeaderFooter.header = 'source/header.ipynb'",
     ],
 )
 def test_a_setting_that_changes_marks_is_never_dropped_in_silence(tmp_path, config):

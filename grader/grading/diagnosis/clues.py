@@ -69,9 +69,11 @@ def _lines_at_fault(
         yield in_notebook(where, statements), f"this gives a table of {size} by {size}, {why}."
     for statement, name in _unused_work(question, work, own):
         yield _start_of(statement), f"{code(name)} is made here, but doesn't go into your answer."
+    if steps and steps.wrong_call:
+        yield in_notebook(steps.wrong_call.where, statements), steps.wrong_call.sentence
     if steps and (departure := steps.departure):
         where = in_notebook(departure.where, statements)
-        sentence = "this is your first step with a result that the solution doesn't have."
+        sentence = "this is your first step with a result that the solution doesn't have. The fault is here or below."
         if right := departure.right_so_far[-4:]:
             sentence += f" Before it, {listed(map(code, right))} {'is' if len(right) == 1 else 'are'} fine."
         if departure.rows and not departure.is_after_a_slip:

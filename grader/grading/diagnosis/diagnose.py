@@ -111,6 +111,8 @@ class Diagnosis:
             mark = replace(mark, feedback=f"{mark.feedback}{opening} {about_value}")
         findings, statements = self._findings(question, mark, wrong)
         is_one_step = bool(relation)
+        if relation and any(_adds_a_step_far_above(each, statements) for each in findings.repairs[:1]):
+            findings = findings._replace(repairs=())
         if findings.repairs:
             if carried := self._carried_by(findings.repairs[0], question, mark, statements):
                 return carried
@@ -138,8 +140,7 @@ class Diagnosis:
             return "", ""
         actual, expected = content_of(answer.value), content_of(question.right)
         is_telling = is_distinctive(question.right) and not question.has_tolerance
-        # A function's value lists its results on all the cases, and only a relation of each by itself means anything.
-        relation = relation_between(actual, expected) if is_telling and not question.IS_CALLED else ""
+        relation = relation_between(actual, expected, not question.IS_CALLED) if is_telling else ""
         if relation or question.IS_CALLED:
             return relation, relation or describe_failing_cases(question, answer)
         describers = describe_rows, describe_gaps, describe_columns
@@ -155,7 +156,9 @@ class Diagnosis:
         if mark.verdict != "wrong" or not question.HAS_VARIABLE or question.KIND == "choice":
             return False
         if substituted and substituted.answer:
-            return self.mended.is_half_mended(question, substituted.earlier)
+            own = self.evidence.answer(question, 0)
+            is_changed = not own or own.digest != substituted.answer.digest
+            return is_changed and self.mended.is_half_mended(question, substituted.earlier)
         earlier = (self.work.solution_code.questions[name] for name in substituted.earlier) if substituted else ()
         return any(each.KIND == "model" or each.form == "a table" for each in earlier) or self.mended.is_spoilt(
             question
@@ -254,6 +257,11 @@ class Diagnosis:
         """Whether the answer's own code must be at fault: no earlier answer can be, and it didn't change later."""
         found, answer = self.evidence.substituted(question, 0), self.evidence.answer(question, 0)
         return not (found and not found.answer and not found.shares) and not (answer and answer.changed_later)
+
+
+def _adds_a_step_far_above(repair: Repair, statements: Sequence[Statement]) -> bool:
+    """Whether the repair puts a step into an earlier line. That can mend a sign or a factor by chance."""
+    return any(slip.id == "missing-step" and where.cell < len(statements) for slip, where in repair.slips)
 
 
 def _hint_from(slip: Slip, own: Sequence[Statement]) -> value_hints.ValueHint | None:

@@ -11,6 +11,7 @@ from functools import cached_property, partial
 from typing import NamedTuple
 
 from grader.common.results import Location
+from grader.grading.diagnosis.call_comparison import WrongCall, first_wrong_call
 from grader.grading.diagnosis.edits.change import Step, library_name
 from grader.grading.diagnosis.edits.solution_steps import as_expression, operands_of, operation_of, steps_at
 from grader.grading.diagnosis.traces import Trace
@@ -35,6 +36,7 @@ class StepFindings(NamedTuple):
     departure: Departure | None
     broadcast: tuple[Location, int] | None  # A step that makes a square table out of two columns, and its size.
     wrong_parts: tuple[tuple[Location, str], ...]  # The code of each wrong entry or column, beside ones that are right.
+    wrong_call: WrongCall | None
     reached: frozenset[str]  # The solution's variables whose values the student has too, under any name.
     starts_wrong: bool  # The student starts from a value of an earlier cell that the solution doesn't have.
 
@@ -67,7 +69,8 @@ class StepComparison:
         # The solution's trace starts above the student's, at the given data, so it has the right inputs.
         inputs = [value for value in self.student.inputs() if value.digests]
         starts_wrong = bool(self.solution.summaries) and not all(map(self.agrees, inputs))
-        return StepFindings(self._departure(), self._broadcast(), self._wrong_parts(), reached, starts_wrong)
+        call = first_wrong_call(self.student, self.student_open, self.solution, self.solution_open)
+        return StepFindings(self._departure(), self._broadcast(), self._wrong_parts(), call, reached, starts_wrong)
 
     def _broadcast(self) -> tuple[Location, int] | None:
         for node, at in self.student_open.items():
@@ -104,11 +107,12 @@ class StepComparison:
         """Returns the student's first step with a result that the solution doesn't have, if that tells anything.
 
         A table can differ by mere style. So it counts only if the solution makes one with the same columns, but other
-        rows, out of the same value. A number or a column counts if it is a variable's value, and no mask.
+        rows, by the same operation on the same value. A number or a column counts if it is a variable's value, and no
+        mask.
         """
         right, unreached = [], list(_first_steps(self.solution, self.solution_open, self.is_reached))
-        for where, start, theirs in sorted(_first_steps(self.student, self.student_open, self.agrees)):
-            for _, our_start, ours in unreached:
+        for where, operation, start, theirs in sorted(_first_steps(self.student, self.student_open, self.agrees)):
+            for _, _, our_start, ours in (each for each in unreached if each[1] == operation):
                 is_alike = (
                     start.holds(our_start) and theirs.form == ours.form == TABLE and theirs.columns == ours.columns
                 )
@@ -155,6 +159,8 @@ class StepComparison:
             )
             if (value and self.is_reached(value)) or (statement.effects.when_called and not is_library_code):
                 continue
+            if self._sets_a_column_of_theirs(node):
+                continue
             expression = as_expression(node)
             for step in steps_at(expression, self.solution.summaries, partial(self._code_for, at=at, known=known)):
                 is_lacking = ours.count(step.operation) > theirs.count(step.operation) or expression is not node
@@ -162,6 +168,15 @@ class StepComparison:
                 step = step._replace(is_lacking=is_lacking, replaces=surplus, only_replaces=only_replaces)
                 steps.setdefault(step.template, step)
         return list(steps.values())
+
+    def _sets_a_column_of_theirs(self, node: ast.AST) -> bool:
+        """Whether the solution adds a column here that the student has made too. Doing it again would mend no slip."""
+        match node:
+            case ast.Assign([ast.Subscript(table, ast.Constant(str(column)))]):
+                before = self.solution.summaries.get(table)
+                is_theirs = any(column in each.columns for each in self.student.summaries.values())
+                return is_theirs and before is not None and column not in before.columns
+        return False
 
     def _code_for(self, name: ast.Name, at: int, known: Collection[str]) -> ast.expr | None:
         """Returns what stands for one of the solution's names in the student's code, or None if nothing does.
@@ -237,8 +252,8 @@ def _change_of_form(node: ast.AST, trace: Trace) -> tuple[str, str] | None:
 
 def _first_steps(
     trace: Trace, open_nodes: Mapping[ast.AST, int], is_shared: Callable[[Summary], bool]
-) -> Iterator[tuple[Location, Summary, Summary]]:
-    """Yields each open step that leads from a shared value to one that isn't: its place, and those two values."""
+) -> Iterator[tuple[Location, str, Summary, Summary]]:
+    """Yields each open step that leads from a shared value to one that isn't: its place, operation and values."""
     for node, at in open_nodes.items():
         result = trace.summaries.get(node)
         if not (result and result.digests) or is_shared(result):
@@ -248,4 +263,4 @@ def _first_steps(
             operands = operands_of(operands[0], trace.summaries)
         starts = [start for start in map(trace.summaries.get, operands) if start and start.digests]
         if starts and all(map(is_shared, starts)):
-            yield Location(at + 1, getattr(node, "lineno", 1)), starts[0], result
+            yield Location(at + 1, getattr(node, "lineno", 1)), operation_of(node), starts[0], result

@@ -49,8 +49,8 @@ def _swapped(choices: Mapping[str, Choice], work: NotebookCode) -> Iterator[str]
 
 
 def _words(text: str) -> set[str]:
-    """Returns the first four letters of each word, so that `prec` stands for "precision"."""
-    return {word[:4] for word in re.findall(r"[a-z]{3,}", text.casefold())}
+    """Returns the first three letters of each word, so that `prec` stands for "precision"."""
+    return {word[:3] for word in re.findall(r"[a-z]{3,}", text.casefold())}
 
 
 def _reconsidered(mark: Mark, question: Question, choice: Choice, work: NotebookCode) -> Mark:

@@ -11,6 +11,7 @@ from grader.course.importing.plain.answers import ASKS, Found, find_answer
 from grader.course.importing.plain.pairing import GAP, Piece, Task
 from grader.course.importing.plain.probe import Probe
 from grader.grading.unnamed.candidates import Candidate
+from grader.notebooks.cell_results import IN_PLACE
 from grader.notebooks.dataflow.names import assigned_names, names_in
 from grader.notebooks.dataflow.statements import Statement
 from grader.notebooks.layout import lines_of
@@ -145,7 +146,7 @@ class Inference:
         if len(found.parts) > _MOST_PARTS or any(self._is_in_a_loop(part) for part in found.parts):
             return "the solution prints many values"
         for part in found.parts:
-            if any(statement.is_unsure or statement.skipped for statement in self.probe.behind(part)):
+            if any(map(_fails_to_store, self.probe.behind(part))):
                 return "it builds on a cell of the solution that fails"
             if self.probe.varies(part, is_distinctive(part.answer.value)):
                 return "the solution's result is random, or depends on when it is run"
@@ -263,6 +264,12 @@ def _with_other_ends(code: str) -> Iterator[str]:
         for first, second in itertools.product(("", "="), repeat=2):
             if (other := "{}{}{first} {}{}{second} {}".format(*parts, first=first, second=second)) != code:
                 yield other
+
+
+def _fails_to_store(statement: Statement) -> bool:
+    """Whether the statement failed, and was meant to keep its result. A mere look at a table can fail with no harm."""
+    is_a_look = isinstance(statement.tree.body[0], ast.Expr) and not IN_PLACE.search(statement.text)
+    return bool(statement.is_unsure or statement.skipped) and not is_a_look
 
 
 def _is_nearly_given(piece: Piece) -> bool:

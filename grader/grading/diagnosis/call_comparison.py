@@ -1,0 +1,70 @@
+"""Finds a function that both the student and the solution call, and says how the student's arguments differ."""
+
+import ast
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from grader.common.results import Location
+from grader.common.wording import code, listed
+from grader.grading.diagnosis.edits.change import name_of
+from grader.grading.diagnosis.traces import Trace
+from grader.values.summaries import Summary
+
+# These settings change no result, or only what it is called.
+_HARMLESS = frozenset(
+    {"n_jobs", "verbose", "name", "names", "label", "columns", "index", "dtype", "inplace", "max_iter"}
+)
+
+
+class WrongCall(NamedTuple):
+    where: Location  # In the student's slice.
+    sentence: str
+
+
+def first_wrong_call(
+    student: Trace, student_open: Mapping[ast.AST, int], solution: Trace, solution_open: Mapping[ast.AST, int]
+) -> WrongCall | None:
+    """Returns the first call whose arguments plainly differ. The open nodes are those that may hold the slip."""
+    ours, theirs = _calls_among(solution_open), _calls_among(student_open)
+    found = []
+    for name in ours.keys() & theirs.keys():
+        result, right = student.summaries.get(theirs[name]), solution.summaries.get(ours[name])
+        if not (result and right and result.holds(right)) and (
+            sentence := _difference(theirs[name], student, ours[name], solution)
+        ):
+            found.append(WrongCall(Location(student_open[theirs[name]] + 1, theirs[name].lineno), sentence))
+    return min(found, default=None)
+
+
+def _calls_among(nodes: Mapping[ast.AST, int]) -> dict[str, ast.Call]:
+    """Returns the calls by their function's name, without the functions that are called more than once."""
+    calls = [node for node in nodes if isinstance(node, ast.Call)]
+    names = [name_of(call) for call in calls]
+    return {name: call for name, call in zip(names, calls, strict=True) if name and names.count(name) == 1}
+
+
+def _difference(theirs: ast.Call, student: Trace, ours: ast.Call, solution: Trace) -> str:
+    """Returns a sentence on how the two calls differ, or "" if that may be only a matter of style."""
+    name = code(name_of(theirs))
+    given, needed = [*map(student.summaries.get, theirs.args)], [*map(solution.summaries.get, ours.args)]
+    if len(given) == len(needed) == 2 and not _is_same(*given) and all(map(_is_same, given, reversed(needed))):
+        return f"the two arguments of {name} are in the wrong order."
+    other_rows = [
+        code(ast.unparse(argument), 40)
+        for argument, value, right in zip(theirs.args, given, needed, strict=False)
+        if value and right and value.form == right.form and value.columns == right.columns and value.rows != right.rows
+    ]
+    if other_rows:
+        return f"{name} is given other rows than it should be, in {listed(other_rows)}."
+    settings = {each.arg: each.value for each in theirs.keywords}
+    for keyword in (each for each in ours.keywords if each.arg and each.arg not in _HARMLESS):
+        own, is_literal = settings.get(keyword.arg), isinstance(keyword.value, ast.Constant)
+        if own is None and is_literal and len(theirs.args) <= len(ours.args) and type(theirs.func) is type(ours.func):
+            return f"check whether {name} needs the argument {code(keyword.arg or '')} here."
+        if isinstance(own, ast.Constant) and ast.dump(own) != ast.dump(keyword.value):
+            return f"check the argument {code(keyword.arg or '')} of {name}."
+    return ""
+
+
+def _is_same(one: Summary | None, other: Summary | None) -> bool:
+    return bool(one and other and one.holds(other))

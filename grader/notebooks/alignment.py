@@ -97,7 +97,7 @@ class _Alignment:
         start = 0 if slot_above is None else self.cell_of_slot[slot_above] + 1
         end = self._next_matched_cell(span[-1] + 1)
         near = self.slots[span[0] : span[-1]] if is_unnamed else self.slots[slot_above or 0 : span[-1] + 3]
-        edited = [index for index in range(start, end) if not _is_untouched(self.features[index], near)]
+        edited = [index for index in range(start, end) if not self._is_untouched(self.features[index], near)]
         if slot_above is not None:
             above = self.slots[slot_above]
             if not above.is_code and not above.is_answer and self.features[start - 1].lines.difference(above.lines):
@@ -108,6 +108,13 @@ class _Alignment:
         """Whether the stub has a cell for this answer, and one of the question's cells or the one above was found."""
         has_answer_cell = any(self.slots[index].is_answer for index in span)
         return has_answer_cell and any(index in self.cell_of_slot for index in range(span[0] - 1, span[-1] + 1))
+
+    def _is_untouched(self, cell: CellFeatures, near: Sequence[Slot]) -> bool:
+        """Whether the cell is empty or one of these. In a plain handout, a text lacks the lines that a stub adds."""
+        is_plain = not cell.is_code and any(slot.is_unnamed for slot in self.slots)
+        return not cell.lines or any(
+            cell.lines == {*slot.lines} or (is_plain and slot.is_answer and cell.lines < {*slot.lines}) for slot in near
+        )
 
     def _next_matched_cell(self, first_slot: int) -> int:
         """Returns the cell of the first slot from `first_slot` on that has one, or else the end of the notebook."""
@@ -125,12 +132,6 @@ class _Alignment:
             if cell.is_code and index not in of_other_slots
             if cell.checks.intersection(slot.checks) or _holds_only_the_test(cell, slot, is_matched=index == matched)
         ]
-
-
-def _is_untouched(cell: CellFeatures, slots: Sequence[Slot]) -> bool:
-    """Whether the cell is empty or one of these. A text cell may lack some lines, such as our own placeholder."""
-    is_same = frozenset.__eq__ if cell.is_code else frozenset.issubset
-    return not cell.lines or any(is_same(cell.lines, frozenset(slot.lines)) for slot in slots)
 
 
 def _holds_only_the_test(cell: CellFeatures, slot: Slot, *, is_matched: bool) -> bool:

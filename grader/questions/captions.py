@@ -4,8 +4,7 @@ Their wording is free. Labels are read only to notice that each has the words of
 """
 
 import re
-
-from msgspec.structs import replace
+from collections.abc import Sequence
 
 from grader.common.results import KnownMistake
 from grader.common.run_protocol import Captions
@@ -18,15 +17,11 @@ MISTAKES = (UNLABELLED, _SWAPPED, _NO_TITLE, _NO_LEGEND)
 _MAKES_OPTIONAL = re.compile(r"\b(no|not|without|may|optional\w*|if|or|free|ignored?)\b|n't")
 
 
-def asked_for(solution: Captions, prompt: str) -> Captions:
-    """Returns the solution's captions, with its title and legend only if the prompt plainly asks for them."""
+def asked_for(solution: Captions, prompt: str) -> tuple[str, ...]:
+    """Returns "legend" and "title", each if the solution has it and the prompt plainly asks for it."""
     sentences = re.split(r"(?<=[.?!;])\s|\n", re.sub(r"ax[ie]s titles?|`[^`]*`", "", prompt.lower()))
     demands = " ".join(sentence for sentence in sentences if not _MAKES_OPTIONAL.search(sentence))
-    return replace(
-        solution,
-        has_title=solution.has_title and bool(re.search(r"\btitle\b", demands)),
-        has_legend=solution.has_legend and bool(re.search(r"\blegend\b", demands)),
-    )
+    return tuple(each for each in ("legend", "title") if _has(solution, each) and re.search(rf"\b{each}\b", demands))
 
 
 def has_labels(captions: Captions | None, axes: str) -> bool:
@@ -34,20 +29,22 @@ def has_labels(captions: Captions | None, axes: str) -> bool:
     return all(captions and getattr(captions, f"{axis}_label") for axis in axes)
 
 
-def mistake_in(actual: Captions, asked: Captions, can_be_turned: bool) -> str | None:
+def mistake_in(actual: Captions, solution: Captions, asked: Sequence[str], can_be_turned: bool) -> str | None:
     """Returns the id of the mistake in a student's captions, if there is one.
 
     `can_be_turned` says that the figure may be drawn on its side, so that its labels rightly change places.
     """
-    if not can_be_turned and actual.is_sideways == asked.is_sideways and _are_swapped(actual, asked):
+    if not can_be_turned and actual.is_sideways == solution.is_sideways and _are_swapped(actual, solution):
         return _SWAPPED.id
-    if asked.has_legend and not actual.has_legend:
-        return _NO_LEGEND.id
-    return _NO_TITLE.id if asked.has_title and not actual.has_title else None
+    return next((f"no-{each}" for each in asked if not _has(actual, each)), None)
 
 
-def _are_swapped(actual: Captions, asked: Captions) -> bool:
-    own_x, own_y, x, y = map(_words_in, (actual.x_label, actual.y_label, asked.x_label, asked.y_label))
+def _has(captions: Captions, part: str) -> bool:
+    return captions.has_title if part == "title" else captions.has_legend
+
+
+def _are_swapped(actual: Captions, solution: Captions) -> bool:
+    own_x, own_y, x, y = map(_words_in, (actual.x_label, actual.y_label, solution.x_label, solution.y_label))
     only_x, only_y = x - y, y - x
     return bool(own_x & only_y and own_y & only_x) and not (own_x & only_x or own_y & only_y)
 

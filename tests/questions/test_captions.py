@@ -22,9 +22,11 @@ SOLUTION = Captions(x_label="Distance (km)", y_label="Fare in euros", has_title=
 )
 def test_what_is_wrong_with_the_captions_of_a_figure_without_title_and_legend(prompt, x_label, y_label, mistake):
     asked = captions.asked_for(SOLUTION, prompt)
-    assert captions.mistake_in(Captions(x_label=x_label, y_label=y_label), asked, can_be_turned=False) == mistake
+    assert (
+        captions.mistake_in(Captions(x_label=x_label, y_label=y_label), SOLUTION, asked, can_be_turned=False) == mistake
+    )
 
 
 def test_a_figure_on_its_side_has_its_labels_the_other_way_round():
     turned = Captions(x_label="fare", y_label="distance")
-    assert captions.mistake_in(turned, captions.asked_for(SOLUTION, "Plot it."), can_be_turned=True) is None
+    assert captions.mistake_in(turned, SOLUTION, (), can_be_turned=True) is None

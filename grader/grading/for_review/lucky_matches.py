@@ -10,7 +10,6 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from grader.common.plain_values import Value
 from grader.common.results import Mark
 from grader.common.wording import code
 from grader.grading.for_review.undecided import for_a_person, is_full
@@ -62,15 +61,17 @@ def _reconsidered(mark: Mark, work: NotebookCode, evidence: Evidence) -> Mark:
     question, answer = work.solution_code.questions[mark.id], work.run.answers.get(mark.id)
     if not (answer and isinstance(question, ValueQuestion)):
         return mark
-    if mark.verdict == "carried":  # Only its value with right earlier answers can be compared with the solution's.
-        answer = getattr(evidence.substituted(question, 0), "answer", None) or answer
-    elif why := _doubt_on_method(question, work):
+    if mark.verdict == "correct" and (why := _doubt_on_method(question, work)):
         return for_a_person(
             mark, f"Your {code(mark.id)} has the right value, but {why}.", work.own_statements(question)
         )
-    if _is_out_of_the_order_asked(question, answer.value, work):
-        why = f"Your {code(mark.id)} has the right entries, but perhaps not in the order that the prompt asks for."
-        return for_a_person(mark, why, work.own_statements(question))
+    if _has_an_order_without_a_sort(question, work):
+        # A carried answer can be compared with the solution's only once the earlier answers are right.
+        substituted = evidence.substituted(question, 0) if mark.verdict == "carried" else None
+        value = ((substituted and substituted.answer) or answer).value
+        if question.is_right(value, 0) and not replace(question, in_order=True).is_right(value, 0):
+            why = f"Your {code(mark.id)} has the right entries, but perhaps not in the order that the prompt asks for."
+            return for_a_person(mark, why, work.own_statements(question))
     if not is_compared_loosely(question) or question.is_formula or mark.verdict == "carried":
         return mark  # The author has said what is near enough, or it is checked on other data too.
     rights, actual = question.expected[0].right, content_of(answer.value)
@@ -90,14 +91,12 @@ def _reconsidered(mark: Mark, work: NotebookCode, evidence: Evidence) -> Mark:
     return mark
 
 
-def _is_out_of_the_order_asked(question: ValueQuestion, value: Value, work: NotebookCode) -> bool:
-    """Whether it lacks an order that the prompt asks for, and that the solution gets without a sort."""
+def _has_an_order_without_a_sort(question: ValueQuestion, work: NotebookCode) -> bool:
+    """Whether the prompt asks for an order that the solution gets without sorting, as from `groupby`."""
     if not question.IS_CAPTURED_WHOLE or question.is_ranked or question.any_order or question.bounds:
         return False
     has_labels = bool(getattr(content_of(question.right), "levels", None))
-    if not has_labels or not asks_for_an_order(question.id, work.bundle.prompts.get(question.id, "")):
-        return False
-    return question.is_right(value, 0) and not replace(question, in_order=True).is_right(value, 0)
+    return has_labels and asks_for_an_order(question.id, work.bundle.prompts.get(question.id, ""))
 
 
 def _has_tiny_entry(content: object) -> bool:

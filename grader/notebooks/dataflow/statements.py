@@ -21,6 +21,7 @@ from grader.notebooks.check_calls import checked_questions
 from grader.notebooks.dataflow.effects import FIGURE, Effects
 
 _MAKES_A_FIGURE = re.compile(r"\b(subplots|figure|gca|gcf|add_subplot)\(")
+_STARTS_A_FIGURE = re.compile(r"([\w, ()]+ = )?plt\.(subplots\(|figure\((\)|figsize))")
 _KEEPS_A_PLOT = re.compile(r"\w+ = (sns\.\w+\(|(?!plt\.|ax).*\.(plot(\.\w+)?|hist|boxplot)\()")  # It returns new axes.
 _LOOKS_LIKE_SETTING = re.compile(r"(?m)^[ \t]*(?:(?:def|class) +(\w+)|(\w[\w, ]*)=(?!=))")
 _RUNS_A_FILE = re.compile(r"\s*(%|get_ipython.*?')(run|load|store)\b")
@@ -92,7 +93,8 @@ class Flow:
                 changes.add(FIGURE)
             elif changes & figure_names:
                 changes |= figure_names
-            self.reads.append(effects.reads.union(changes - effects.sets, *(call.reads for call in calls)))
+            made_anew = effects.sets | ({FIGURE} if _STARTS_A_FIGURE.match(statement.text) else set())
+            self.reads.append(effects.reads.union(changes - made_anew, *(call.reads for call in calls)))
             self.changes.append(changes)
             for name in effects.sets | changes:
                 self.touches[name].append(index)

@@ -52,9 +52,8 @@ class FigureQuestion(ValueQuestion, frozen=True, kw_only=True):
 
     lines_are_optional: bool = False  # The solution has reference lines that the prompt doesn't ask for.
     axes_to_label: str = "xy"  # Those that the prompt asks to have labelled, if the solution labels both.
-    asked_captions: Captions = (
-        Captions()
-    )  # The solution's labels, and its title and legend if the prompt asks for them.
+    own_captions: Captions = Captions()  # The solution's.
+    asked_captions: tuple[str, ...] = ()  # "title" or "legend", if the prompt asks for them.
     any_scale: bool = False  # It is a histogram that may show counts, shares or densities.
     any_bins: bool = False  # It is a histogram, and its prompt says nothing of bins.
     any_axes: bool = False  # It is a scatter plot, and its prompt doesn't say what goes on which axis.
@@ -75,7 +74,7 @@ class FigureQuestion(ValueQuestion, frozen=True, kw_only=True):
         return msgspec.structs.replace(super().answer_spec(), names=(_ORDER,) if is_wanted else ())
 
     def as_answered(self, own: Answer) -> Self:
-        return msgspec.structs.replace(self, asked_captions=own.captions or Captions())
+        return msgspec.structs.replace(self, own_captions=own.captions or Captions())
 
     def as_prompted(self, prompt: str) -> Self:
         figure = content_of(self.right)
@@ -84,7 +83,7 @@ class FigureQuestion(ValueQuestion, frozen=True, kw_only=True):
             super().as_prompted(prompt),
             lines_are_optional=has_lines and bool(prompt) and not prompts.asks_for_marks_on_a_figure(prompt),
             axes_to_label=prompts.axes_to_label(prompt) if prompt and figure.is_labelled else "xy",
-            asked_captions=captions.asked_for(self.asked_captions, prompt),
+            asked_captions=captions.asked_for(self.own_captions, prompt),
             any_scale=prompts.leaves_scale_of_histogram_open(prompt),
             any_bins=self.is_unnamed and prompts.leaves_bins_open(prompt),
             any_axes=self.is_unnamed and _kinds(figure) == {POINTS} and not prompts.assigns_the_axes(prompt),
@@ -95,7 +94,8 @@ class FigureQuestion(ValueQuestion, frozen=True, kw_only=True):
             super().without_values(),
             lines_are_optional=False,
             axes_to_label="xy",
-            asked_captions=Captions(),
+            own_captions=Captions(),
+            asked_captions=(),
             any_scale=False,
             any_bins=False,
             any_axes=False,
@@ -197,7 +197,8 @@ class FigureQuestion(ValueQuestion, frozen=True, kw_only=True):
         ):
             return captions.UNLABELLED.id
         can_be_turned = self.any_axes or not _kinds(expected) <= {LINE, POINTS, BARS}  # A box plot may lie on its side.
-        return captions.mistake_in(answer.captions, self.asked_captions, can_be_turned) if answer.captions else None
+        found = answer.captions
+        return captions.mistake_in(found, self.own_captions, self.asked_captions, can_be_turned) if found else None
 
     def is_near(self, actual: Any, expected: Any) -> bool:
         return False

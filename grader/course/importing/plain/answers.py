@@ -23,7 +23,7 @@ _FIRST_ROWS = re.compile(
     r"|\b(top|bottom|head|tail|(?!test\b)\w{3,}est|most|least|sample|preview|look at|inspect)\b"
 )
 ASKS = re.compile(
-    r"(?i)\?|\b(print|report|show|display|compute|calculate|find|give|what|how|which|count|then|check|verify|list"
+    r"(?i)\?|(?<!in )\b(print|report|show|display|compute|calculate|find|give|what|how|which|count|then|check|verify|list"
     r"|select|plot|draw|present|get|see|compare|fit|write|use|sort|extract|group|evaluate|solve|estimate)\b"
 )
 _ASIDE = re.compile(r"(?i)\s*#.*\b(sanity|discussion|just to|optional|bonus|not required)\b")

@@ -1,5 +1,6 @@
 """Runs a plain solution, to see what each cell produces, which cells fail, and which results are random."""
 
+import ast
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -20,7 +21,6 @@ from grader.notebooks.dataflow.statements import Flow, Statement, any_has
 _SPEC = AnswerSpec("result", "FitQuestion", max_size=LARGEST_SIZE // 16)
 _SEED = re.compile(r"\b(seed\(|seed=|random_state ?= ?|default_rng\(|RandomState\()(\d+)")
 _DRAWS = re.compile(r"random\b|\bsample\(|shuffle|\brng\.")
-_A_LOOK = re.compile(r"(\w+\()?\w+\.sample\(.*\)")
 _READS_THE_CLOCK = re.compile(r"\b(now|today|time|perf_counter|getcwd|listdir)\(\)|['\"](now|today)['\"]")
 
 
@@ -62,8 +62,12 @@ class Probe:
         behind = self.behind(candidate)
         if not own <= again or any_has(_READS_THE_CLOCK, behind) or _READS_THE_CLOCK.search(candidate.result.code):
             return True
-        drawing = {each.cell for each in behind if _DRAWS.search(each.text) and not _A_LOOK.fullmatch(each.text)}
+        drawing = {each.cell for each in behind if _DRAWS.search(each.text) and _keeps_its_draw(each)}
         return not is_distinctive and any(self.run.seen.get(at) != self.reseeded.seen.get(at) for at in drawing)
+
+
+def _keeps_its_draw(statement: Statement) -> bool:
+    return not isinstance(statement.tree.body[0], ast.Expr) or "shuffle" in statement.text
 
 
 def probe(pieces: Sequence[Piece], files: Mapping[str, bytes], limits: Limits, runner: Runner) -> Probe:

@@ -75,6 +75,13 @@ def test_how_an_answer_is_given_changes_no_mark(exercise, seed):
         ("spread", "plants.leaves.agg(['var', 'skew'])", "correct correct", None),
         ("spread", "print(plants.leaves.var())", "correct unanswered", None),
         ("spread", "v = plants.leaves\nprint('skew', v.var(), 'variance', v.skew())", "to_review to_review", None),
+        ("mean", "plants[['height', 'leaves']].mean()", "to_review", None),
+        (
+            "beds",
+            "for bed in ('south', 'north', 'east'):\n    print(plants.height[plants.bed == bed].median())",
+            "to_review",
+            None,
+        ),
         ("ratio", "# It is 2.0577 by my calculator.", "to_review", None),
     ],
 )

@@ -238,7 +238,7 @@ class _Search:
             return False
         if self.is_program:
             return True
-        if sum(slip.id == "wrong-step" for slip in (edit.meaning.mends for edit in candidate.edits)) > 1:
+        if sum(len(edit.sites) for edit in candidate.edits if edit.meaning.mends.id == "wrong-step") > 1:
             return False  # Two of the solution's steps may well be the whole answer.
         is_tuning = any(
             edit.rarity > LIKELY or edit.meaning.mends.what.startswith(_SETTINGS) for edit in candidate.edits

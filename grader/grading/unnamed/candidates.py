@@ -59,6 +59,11 @@ class Candidate:
         return self.result.how in ("shown", "drawn")
 
     @property
+    def is_from_a_loop(self) -> bool:
+        """Whether it is the list of all that a loop showed at one place."""
+        return not self.answer.name
+
+    @property
     def is_variable(self) -> bool:
         return isinstance(self.result.expression, ast.Name) and not self.result.attribute
 

@@ -7,16 +7,22 @@ right one, the answer is the last result that has the right form.
 import ast
 import re
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
 
 from grader.common.run_protocol import NOT_SENT
 from grader.grading.unnamed.candidates import Candidate, entries_of, general_form
 from grader.questions.base import Question
 from grader.questions.kinds.value import is_distinctive
-from grader.values.content import Grid, is_number, sole_entry
+from grader.values import numbers
+from grader.values.content import Content, Grid, count_of, entries, is_collection, is_number, sole_entry
 from grader.values.conversion import content_of
+from grader.values.tables import as_grid
 
+_MOST_ITEMS = 100
 _IS_A_SIZE = re.compile(r"\blen\(|\.(shape|size|count)\b")
+_A_STATISTICAL_TEST = re.compile(r"\b(pearsonr|spearmanr|kendalltau|\w*test\w*|chi\w+|f_oneway|mannwhitneyu)\(")
 _CENTRE = re.compile(r"\b(mean|median|mode|average)\(")
 
 
@@ -24,7 +30,7 @@ class Choice(NamedTuple):
     """The student's answer, if they have one, and what keeps a right one from earning full marks."""
 
     candidate: Candidate | None
-    problem: Literal["", "hedged", "ambiguous", "not-stored", "too-large", "one-of-many"] = ""
+    problem: Literal["", "hedged", "ambiguous", "not-stored", "too-large", "one-of-many", "contained"] = ""
 
 
 def choices_for(questions: Sequence[Question], candidates: Sequence[Candidate]) -> dict[str, Choice]:
@@ -44,7 +50,41 @@ def choices_for(questions: Sequence[Question], candidates: Sequence[Candidate]) 
         choices[question.id] = min(
             judged, key=lambda one: (bool(one.candidate and question.minor_mistake(one.candidate.answer)), one.problem)
         )
+    for question in lacking:
+        choice = choices[question.id]
+        if not choice.problem and _is_contained(question, choice.candidate, candidates):
+            choices[question.id] = choice._replace(problem="contained")
     return choices
+
+
+def _is_contained(question: Question, guess: Candidate | None, candidates: Sequence[Candidate]) -> bool:
+    """Whether the right value is spread over what is shown, or is a part of it, as a correlation is of its matrix."""
+    if not question.expected or (guess and guess.form == _form_of(question) and not guess.is_from_a_loop):
+        return False
+    shown = [item for each in candidates if each.is_shown and not _is_a_look(each) for item in _items_of(each.content)]
+    shown_numbers = np.array([item for item in shown if is_number(item)], float)
+    needed = _items_of(content_of(question.right), with_labels=False)
+    return bool(needed) and all(
+        numbers.RIGHT(shown_numbers, np.full(len(shown_numbers), item, float)).any()
+        if is_number(item)
+        else item in shown
+        for item in needed
+    )
+
+
+def _items_of(content: Content, with_labels: bool = True) -> list[Any]:
+    """Returns the real numbers and the texts in a value, or nothing if it is too long to read."""
+    if is_collection(content) and count_of(content) > _MOST_ITEMS:
+        return []
+    items = [content]
+    if is_collection(content):
+        grid = as_grid(content)
+        items = [
+            item
+            for column in (*grid.columns.values(), *(grid.levels if with_labels else ()))
+            for item in entries(column)
+        ]
+    return [item for item in items if isinstance(item, int | float | str)]
 
 
 def _guesses(
@@ -89,9 +129,15 @@ def _judged(question: Question, right: Candidate, others: Sequence[Candidate], e
     if right.form != "a number":
         return Choice(right, "ambiguous" if rivals else "")
     close = [each for each in rivals if _is_close(each, right)]
-    # In "342 of 891", the second number is only there for context.
-    is_context = len(rivals) == 1 and not close and _IS_A_SIZE.search(f"{rivals[0].result.code} {rivals[0].sources}")
+    is_context = len(rivals) <= 2 and not close and all(_is_context(each, right) for each in rivals)
     return Choice(right, "hedged" if len(close) > 1 else "ambiguous" if rivals and not is_context else "")
+
+
+def _is_context(other: Candidate, right: Candidate) -> bool:
+    """Whether another number is only there for context: the 891 in "342 of 891", or the p-value beside a statistic."""
+    code = f"{other.result.code} {other.sources}"
+    is_from_one_call = other.result is right.result or (other.is_variable and other.sources == right.sources)
+    return bool((is_from_one_call and _A_STATISTICAL_TEST.search(code)) or _IS_A_SIZE.search(code))
 
 
 def _is_rival(other: Candidate, right: Candidate, every: Sequence[Candidate]) -> bool:
@@ -102,7 +148,8 @@ def _is_rival(other: Candidate, right: Candidate, every: Sequence[Candidate]) ->
         (other.entry < 0) != (right.entry < 0) or other.result.code.endswith(".shape")
     ):
         return False  # One is an entry of the other, or they are the rows and columns of one table.
-    if other.entry >= 0 and other.result is not right.result and not isinstance(other.result.expression, ast.Tuple):
+    is_an_entry = other.entry not in (-1, right.entry) and not isinstance(other.result.expression, ast.Tuple)
+    if is_an_entry and other.result is not right.result:
         return False
     if right.goes_into(other):  # They may have gone on from a right step to a wrong answer.
         return not right.is_shown

@@ -43,14 +43,18 @@ def _swapped(choices: Mapping[str, Choice], work: NotebookCode) -> Iterator[str]
     meant = {name: _words(flow.statements[flow.last_touch(name, len(flow.statements)) or 0].text) for name in labels}
     for one, other in itertools.permutations(labels, 2):
         only_one, only_other = meant[one] - meant[other], meant[other] - meant[one]
-        is_crossed = labels[one] & only_other and labels[other] & only_one and not labels[one] & only_one
-        if is_crossed and work.placement.work[one] == work.placement.work[other]:
+        is_crossed = _share(labels[one], only_other) and _share(labels[other], only_one)
+        if is_crossed and not _share(labels[one], only_one) and work.placement.work[one] == work.placement.work[other]:
             yield one
 
 
 def _words(text: str) -> set[str]:
-    """Returns the first three letters of each word, so that `prec` stands for "precision"."""
-    return {word[:3] for word in re.findall(r"[a-z]{3,}", text.casefold())}
+    return set(re.findall(r"[a-z]{3,}", text.casefold()))
+
+
+def _share(words: set[str], others: set[str]) -> bool:
+    """Whether the two have a word in common. A word may be cut short, as "precision" is in `prec`."""
+    return any(word.startswith(other) or other.startswith(word) for word in words for other in others)
 
 
 def _reconsidered(mark: Mark, question: Question, choice: Choice, work: NotebookCode) -> Mark:
@@ -80,7 +84,7 @@ def _doubt(mark: Mark, question: Question, choice: Choice, work: NotebookCode) -
         return "Your cells give several results, and it isn't clear which is your answer." if choice.problem else ""
     if mark.id in work.placement.unsure and work.placement.work.get(mark.id):
         return "This question's text isn't in your notebook, so the grader can't tell which cell answers it."
-    if _is_mentioned(question, choice, work):
+    if choice.problem == "contained" or _is_mentioned(question, choice, work):
         return "Your answer may be in your text or among what your cell prints, where the grader can't pick it out."
     return ""
 
@@ -112,7 +116,10 @@ def _mentions(text: str, right: Content) -> bool:
     if isinstance(right, str):
         return right.casefold() in text.casefold()
     found = np.array(_NUMBER.findall(text), float)
-    return isinstance(right, int | float) and bool(numbers.RIGHT(found, np.full(len(found), right)).any())
+    if not isinstance(right, int | float):
+        return False
+    is_short = isinstance(right, float) and f"{right:.2f}" in _NUMBER.findall(text)  # As in scikit-learn's reports.
+    return is_short or bool(numbers.RIGHT(found, np.full(len(found), right)).any())
 
 
 def _reworded(mark: Mark, unnamed: Collection[str]) -> Mark:

@@ -77,6 +77,7 @@ class Flow:
         # By statement. Unlike its own `Effects`, these include what the functions that it calls read and change.
         self.reads: list[set[str]] = []
         self.changes: list[set[str]] = []
+        self.made_anew: list[set[str]] = []  # What it sets, and the current figure if it starts a new one.
         self.touches: dict[str, list[int]] = defaultdict(list)  # By name, the statements that set or change it.
         self.functions: dict[str, Effects] = {}  # For each function of the notebook, what calling it does.
 
@@ -93,8 +94,8 @@ class Flow:
                 changes.add(FIGURE)
             elif changes & figure_names:
                 changes |= figure_names
-            made_anew = effects.sets | ({FIGURE} if _STARTS_A_FIGURE.match(statement.text) else set())
-            self.reads.append(effects.reads.union(changes - made_anew, *(call.reads for call in calls)))
+            self.made_anew.append(effects.sets | ({FIGURE} if _STARTS_A_FIGURE.match(statement.text) else set()))
+            self.reads.append(effects.reads.union(changes - self.made_anew[-1], *(call.reads for call in calls)))
             self.changes.append(changes)
             for name in effects.sets | changes:
                 self.touches[name].append(index)
@@ -159,7 +160,7 @@ class Flow:
         wanted = self.needs(names)
         sources = []
         for index in reversed(range(place)):
-            sets = self.statements[index].effects.sets
+            sets = self.made_anew[index]
             if wanted & sets or wanted & self.changes[index] or self._may_affect_everything(index):
                 sources.append(index)
                 wanted = (wanted - sets) | self.reads[index]

@@ -22,9 +22,9 @@ _FIRST_ROWS = re.compile(
     r"(?i)\b(first|last)\b.{0,12}\b(rows?|lines|entries|records|few|\d+|three|five|ten)\b"
     r"|\b(top|bottom|head|tail|(?!test\b)\w{3,}est|most|least|sample|preview|look at|inspect)\b"
 )
-ASKS = re.compile(
-    r"(?i)\?|(?<!in )\b(print|report|show|display|compute|calculate|find|give|what|how|which|count|then|check|verify|list"
-    r"|select|plot|draw|present|get|see|compare|fit|write|use|sort|extract|group|evaluate|solve|estimate)\b"
+_ASKS = re.compile(
+    r"(?i)\?|(?<!in )\b(print|report|show|display|compute|calculate|find|give|what|how|which|count|then|check"
+    r"|verify|list|select|plot|draw|present|get|see|compare|fit|write|use|sort|extract|group|evaluate|solve|estimate)\b"
 )
 _ASIDE = re.compile(r"(?i)\s*#.*\b(sanity|discussion|just to|optional|bonus|not required)\b")
 _SEVERAL = re.compile(r"(?i)\b(and|each|both|same|respectively|also|as well)\b|\?.*\?|, ")
@@ -74,7 +74,7 @@ def find_answer(task: Task, indexes: Sequence[int], probe: Probe) -> Found:
         or (each.is_variable and any(one.goes_into(each) for one in stored))
         for each in shown
     )
-    if stored and _CHANGES.search(task.prompt) and not (goes_on and ASKS.search(task.prompt)):
+    if stored and _CHANGES.search(task.prompt) and not (goes_on and _ASKS.search(task.prompt)):
         return Found(stored, is_stored=True)
     if not shown:
         final = [each for each in variables if not any(each.goes_into(other) for other in variables)]

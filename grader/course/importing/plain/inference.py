@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 
 from grader.common.wording import code, listed
-from grader.course.importing.plain.answers import ASKS, Found, find_answer
+from grader.course.importing.plain.answers import Found, find_answer
 from grader.course.importing.plain.pairing import GAP, Piece, Task
 from grader.course.importing.plain.probe import Probe
 from grader.grading.unnamed.candidates import Candidate
@@ -22,10 +22,10 @@ from grader.values.content import Grid, is_collection, sole_entry
 from grader.values.display import form_of
 
 _MOST_PARTS, _MOST_CASES = 6, 12
-_LABEL = re.compile(
-    r"(?im)(?:^[\W_]*|\b(?:step|exercise|question|task|problem|q)\W{0,3})"
-    r"((?-i:[A-Z]?)\d+(?:\.\d+)*[a-z]?)(?:[.:)*]|\s*$| [-(A-Z])"
-)
+_NUMBER = r"((?-i:[A-Z]?)\d+(?:\.\d+)*[a-z]?)(?:[.:)*]|\s*$| [-(A-Z])"
+_KEYWORD = r"(?:step|exercise|question|task|problem|q)\W{0,3}"
+_LABEL = re.compile(rf"(?im)^[\W_]*(?:{_KEYWORD})?{_NUMBER}")
+_LABEL_IN_A_LINE = re.compile(rf"(?im)\b{_KEYWORD}{_NUMBER}")
 _POINTS = re.compile(r"(?i)[(\[]\s*(\d+(?:\.\d+)?) ?(?:points?|pts?|marks?)\.?\s*[)\]]")
 _SETTLES_THE_ENDS = re.compile(r"(?i)inclu[ds]|exclu[ds]|strict")
 _ASSIGNS_AXES = re.compile(r"(?i)\b(rows?|columns?|index|within|normali[sz]e)\b")
@@ -103,8 +103,8 @@ class Inference:
         def for_a_person(why: str) -> list[Inferred]:
             return [Inferred(name, task, 0, "code", options={"kind": '"manual"'}, doubt=why)]
 
-        is_a_look = not (task.has_room or ASKS.search(task.prompt) or _LABEL.search(task.prompt))
-        if not indexes or (is_a_look and any(other.has_room for other in self.tasks)):
+        is_a_look = not (task.has_room or "?" in task.prompt or _LABEL.search(task.prompt))
+        if not indexes or (is_a_look and 2 * sum(other.has_room for other in self.tasks) > len(self.tasks)):
             return []
         statements = [each for each in self.probe.flow.statements if each.cell in indexes]
         if failure := next(
@@ -249,7 +249,7 @@ def _labels_of(tasks: Sequence[Task]) -> Iterator[str]:
     """Yields the number by which the handout knows each task, such as "8" or "8b", or else ""."""
     number = ""
     for task in tasks:
-        if found := _LABEL.findall(task.prompt):
+        if found := _LABEL.findall(task.prompt) or _LABEL_IN_A_LINE.findall(task.prompt)[:1]:
             number = found[-1].replace(".", "_").lower()
         letter = re.search(r"(?m)^[\W_]*([a-h])\)", task.prompt)
         yield number.rstrip("abcdefgh") + letter[1] if letter and number else number if found else ""

@@ -9,6 +9,7 @@ from grader.common.results import Location
 from grader.common.run_protocol import ExperimentResult
 from grader.grading.diagnosis.edit_runner import AS_IT_IS, Candidate, EditRunner
 from grader.grading.diagnosis.edits.change import EVIDENT, LIKELY
+from grader.grading.diagnosis.edits.solution_steps import is_coarse
 from grader.grading.diagnosis.explanations import explanation_of
 from grader.grading.diagnosis.generated_mistakes import is_chaotic
 from grader.grading.for_review.lucky_matches import MAY_SHORTEN, NOT_NOISE, is_compared_loosely
@@ -238,7 +239,7 @@ class _Search:
             return False
         if self.is_program:
             return True
-        if sum(len(edit.sites) for edit in candidate.edits if edit.meaning.mends.id == "wrong-step") > 1:
+        if sum(len(edit.sites) for edit in candidate.edits if is_coarse(edit.meaning)) > 1:
             return False  # Two of the solution's steps may well be the whole answer.
         is_tuning = any(
             edit.rarity > LIKELY or edit.meaning.mends.what.startswith(_SETTINGS) for edit in candidate.edits

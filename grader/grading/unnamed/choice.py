@@ -22,7 +22,7 @@ from grader.values.tables import as_grid
 
 _MOST_ITEMS = 100
 _IS_A_SIZE = re.compile(r"\blen\(|\.(shape|size|count)\b")
-_A_STATISTICAL_TEST = re.compile(r"\b(pearsonr|spearmanr|kendalltau|\w*test\w*|chi\w+|f_oneway|mannwhitneyu)\(")
+_A_STATISTICAL_TEST = re.compile(r"\b(pearsonr|spearmanr|kendalltau|ttest_\w+|\w+test|chi\w+|f_oneway|mannwhitneyu)\(")
 _CENTRE = re.compile(r"\b(mean|median|mode|average)\(")
 
 

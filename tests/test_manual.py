@@ -6,7 +6,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-import nbformat
 import pytest
 from markdown_it import MarkdownIt
 
@@ -50,30 +49,18 @@ def tutorial_blocks(language):
 
 def run_shell(commands, folder):
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    subprocess.run(["bash", "-ec", commands], cwd=folder, env=os.environ | {"PATH": path}, check=True)
-
-
-def edit_as_the_tutorial_says(path):
-    load, declare, first_answer, second_answer, ask_written = tutorial_blocks("python")
-    notebook = nbformat.read(path, 4)
-    code_cells = [cell for cell in notebook.cells if cell.cell_type == "code"]
-    for cell, source in zip(code_cells, (load, first_answer, second_answer), strict=True):
-        cell.source = source
-    (notebook.cells[-1].source,) = tutorial_blocks("markdown")
-    notebook.cells.insert(notebook.cells.index(code_cells[0]) + 1, nbformat.v4.new_code_cell(declare))
-    notebook.cells.append(nbformat.v4.new_code_cell(ask_written))
-    nbformat.write(notebook, path)
+    environment = os.environ | {"PATH": path, "COLUMNS": "120"}
+    return subprocess.check_output(["bash", "-ec", commands], cwd=folder, env=environment, encoding="utf-8")
 
 
 @pytest.mark.slow
 def test_the_tutorial_gives_the_marks_and_feedback_that_it_describes(tmp_path):
-    _install, start, build, grade, _review, _export = tutorial_blocks("sh")
+    _install, start, bring_in, grade, _review, _export = tutorial_blocks("sh")
     (tmp_path / "clone").mkdir()
     (tmp_path / "clone" / "docs").symlink_to(ROOT / "docs")
     run_shell(start, tmp_path / "clone")
     course = tmp_path / "my-course"
-    edit_as_the_tutorial_says(course / "solutions" / "trips.ipynb")
-    run_shell(f"{build}\n{grade}", course)
+    assert tutorial_blocks("text")[0] in run_shell(f"{bring_in}\n{grade}", course)
 
     marks = {result["name"]: result["questions"] for result in results_in(course / "grades")}
     assert {name: [mark["verdict"] for mark in questions] for name, questions in marks.items()} == {

@@ -131,6 +131,47 @@ def test_only_a_doubtful_answer_goes_to_a_person(solved, grade, answers):
     assert {name: marks[name].verdict for name in answers} == {name: each for name, (_, each) in answers.items()}
 
 
+OPEN_CHOICES = """
+# %%
+import numpy as np
+import pandas as pd
+from sklearn.linear_model import LinearRegression, Ridge
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+shop = pd.DataFrame({"age": np.arange(200) * 7 % 61 + 0.5, "city": list("aabbbcaaab") * 20})
+shop["items"] = np.arange(200) % 9
+# %% [markdown]
+# Set `z` to the standardised ages, fit `line` to predict items from age, and draw `bars` of the cities' counts.
+# %%
+### BEGIN SOLUTION
+z = (shop.age - shop.age.mean()) / shop.age.std()
+line = LinearRegression().fit(shop[["age"]], shop["items"])
+bars = shop.city.value_counts().plot.bar()
+### END SOLUTION
+ask("z")
+ask("line")
+ask("bars")
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("spread", "model", "counts", "verdict"),
+    [
+        ("np.std(shop.age)", "make_pipeline(StandardScaler(), LinearRegression())", "iloc[[1, 0, 2]]", "to_review"),
+        ("shop.age.var()", "Ridge()", "iloc[[1, 0]]", "wrong"),
+    ],
+)
+def test_a_choice_that_the_prompt_leaves_open_goes_to_a_person(tmp_path, runner, grade, spread, model, counts, verdict):
+    code = f"""
+        z = (shop.age - shop.age.mean()) / {spread}
+        line = {model}.fit(shop[["age"]], shop["items"])
+        bars = shop.city.value_counts().{counts}.plot.bar()
+    """
+    work = NotebookCode("shop", quick_course(tmp_path, runner, shop=OPEN_CHOICES)).answer(z=code)
+    assert [mark.verdict for mark in grade(work).questions] == [verdict] * 3
+
+
 @pytest.mark.parametrize(("later", "verdict"), [("mean", "to_review"), ("min", "wrong")])
 def test_an_answer_that_is_mended_below_its_check_goes_to_a_person(solved, grade, later, verdict):
     work = solved().answer(mean_year="mean_year = cars.year.max()").insert(f"mean_year = cars.year.{later}()")

@@ -15,6 +15,7 @@ from msgspec.structs import replace
 from grader.common.plain_values import Value
 from grader.common.results import Mark
 from grader.common.wording import code, listed
+from grader.grading.for_review.conventions import open_convention
 from grader.grading.for_review.undecided import for_a_person
 from grader.grading.question_code import NotebookCode
 from grader.notebooks.dataflow.statements import any_has
@@ -52,6 +53,11 @@ def _how_it_misses(question: ValueQuestion, value: Value, work: NotebookCode) ->
         return f"Your cell shows a figure, but {name} is another one, and is empty."
     if _differs_only_in_bins(actual, expected, work):
         return f"Your {name} seems to count the right values, in other bins than the solution's."
+    if isinstance(actual, Drawing) and question.order_is_unasked and not question.is_right(value, 0):
+        has_the_data = replace(question, is_ranked=False, any_order=True).is_right(value, 0)
+        return f"Your {name} is right, except perhaps for its order." if has_the_data else ""
+    if convention := open_convention(question, actual, expected, work):
+        return f"Your {name} {convention}, which the prompt leaves open."
     if not question.IS_CAPTURED_WHOLE or question.is_right(value, 0) or not question.difference(actual, expected):
         return ""  # It may be wrong only on other data.
     if _differs_only_in_labels(question, actual, expected, work):

@@ -211,7 +211,7 @@ class ValueQuestion(Question, frozen=True, kw_only=True):
     def explain(self, answer: Answer) -> str:
         value, expected = content_of(answer.value), content_of(self.right)
         if is_number(expected) and isinstance(value, tuple) and len(value) == 2:
-            is_typed = all(type(item) is int for item in value)
+            is_typed = all(type(item) is int for item in value) and type(expected) is not int
             advice = "Python writes decimals with a point, not a comma." if is_typed else "Pick out the one asked for."
             return f"You gave a pair, {quote(value)}, where one number is needed. {advice}"
         difference = self.difference(value, self.right_contents(self.expected[0])[0], noise=self.expected[0].noise)
@@ -220,7 +220,7 @@ class ValueQuestion(Question, frozen=True, kw_only=True):
         ):  # The solution's own content is beside the point.
             return f"Your {code(self.id)}, {quote(value)}, could not be scored. Check its form against the prompt."
         message = self.describe(difference, value, expected, f"Your {code(self.id)}")
-        if self.has_tolerance and self.matches(answer.value, self.right, _CLOSE):
+        if (self.has_tolerance or self.precision) and self.matches(answer.value, self.right, _CLOSE):
             message += " It is close, but this question needs more digits to be right."
         elif _is_long(expected) and is_number(value) and value == float(f"{expected:.1g}"):
             message += " If you rounded it, keep three digits or more."

@@ -85,7 +85,8 @@ def fit_of(model: Any) -> fits.Fit | None:
         parts = (getattr(model, name) for name in names)
         learned = np.concatenate([np.ravel(part.toarray() if hasattr(part, "toarray") else part) for part in parts])
         settings = [getattr(model, name) for name in ("n_neighbors", "weights") if hasattr(model, name)]
-        family = fits.LINEAR if "coef_" in names else f"{type(model).__name__} {settings}"
+        is_penalised = bool(np.any(getattr(model, "alpha", 0)))  # A weak penalty hardly shows in the coefficients.
+        family = fits.LINEAR if "coef_" in names and not is_penalised else f"{type(model).__name__} {settings}"
         return fits.Fit(family, learned, np.array([]), np.array([]), 0, getattr(model, "fit_intercept", False), "")
     return None
 

@@ -1,0 +1,43 @@
+"""Notices an answer that differs from the solution only by a convention that the prompt does not settle."""
+
+import re
+
+import numpy as np
+
+from grader.grading.question_code import NotebookCode
+from grader.notebooks.dataflow.statements import any_has
+from grader.questions.kinds.value import ValueQuestion
+from grader.values.content import Content, numbers_in
+
+_SPREAD = re.compile(r"\b(nan)?(std|var|stdev|variance|zscore)\(")
+_SETTLES_THE_DIVISOR = re.compile(r"(?i)\b(sample|population|ddof|unbiased|bessel|n ?[-\u2212] ?1)\b|\bby \W?n\b|\{n\}")
+_LEAST_SQUARES = re.compile(r"\bLinearRegression\(")
+_SCALES = re.compile(r"Scaler\(")
+
+
+def open_convention(question: ValueQuestion, actual: Content, expected: Content, work: NotebookCode) -> str:
+    """Returns words for the student's convention, or "" if their answer differs in some other way."""
+    solution = work.solution_code.statements_for(question)
+    if question.KIND == "model":  # Scaling changes the coefficients of least squares, but none of its predictions.
+        own = work.own_statements(question)
+        is_scaled = any_has(_SCALES, own) and not any_has(_SCALES, solution)
+        is_alike = any_has(_LEAST_SQUARES, own) and any_has(_LEAST_SQUARES, solution)
+        return "is fitted to scaled features" if is_scaled and is_alike else ""
+    is_open = question.IS_CAPTURED_WHOLE and not any(map(_SETTLES_THE_DIVISOR.search, work.solution_code.prose))
+    is_other = is_open and work.bundle.prompts.get(question.id) and any_has(_SPREAD, solution)
+    return "makes another choice between n and n - 1" if is_other and _has_other_divisor(actual, expected) else ""
+
+
+def _has_other_divisor(actual: Content, expected: Content) -> bool:
+    """Whether all numbers are off by one factor, which is n / (n - 1), its root or its inverse for some whole n."""
+    theirs, ours = (
+        np.concatenate([[], *(part.ravel() for part in numbers_in(each) if part.dtype.kind == "f")])
+        for each in (actual, expected)
+    )
+    if theirs.shape != ours.shape or not (usable := np.isfinite(ours) & (abs(ours) > 1e-9)).any():
+        return False
+    factors = theirs[usable] / ours[usable]
+    if not (np.allclose(factors, factors[0], 1e-9, 0) and 0.5 < factors[0] < 2 and factors[0] != 1):
+        return False
+    factor = max(factors[0], 1 / factors[0])
+    return any(abs((n := each / (each - 1)) - round(n)) < 1e-4 and n > 2.5 for each in (factor, factor**2))

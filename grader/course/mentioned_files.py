@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
@@ -92,3 +92,10 @@ def _parts_of(module: Path) -> Iterator[tuple[str, str]]:
                     yield name, ast.unparse(statement)
                 case _:
                     yield "", ast.unparse(statement)
+
+
+def plain_paths(names: Iterable[str], code: str) -> dict[str, str]:
+    """Returns each path below the working folder by which the code opens one of these files, with that file's name."""
+    by_last_part = {name.rpartition("/")[2]: name for name in names if not name.endswith(".py")}
+    paths = re.findall(r"""(?<!data_file\()["'](?:\./)?((?:\w[\w -]*/)*\w[\w .-]*\.\w+)["']""", code)
+    return {path: by_last_part[last] for path in paths if (last := path.rpartition("/")[2]) in by_last_part}

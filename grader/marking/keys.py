@@ -50,6 +50,7 @@ class Key(Record, frozen=True, omit_defaults=True):
     # Whether questions with tests earn follow-through. If not, a right method after a slip only gets a note.
     carries_tests: bool = True
     needs: dict[str, str] = {}  # By module that the stub imports, the package that has it.
+    paths: dict[str, str] = {}  # By a path that the solution opens without `data_file`, the file that it means.
     variants: tuple[DataVariant, ...] = ()
     originals: dict[str, AnyQuestion] = {}  # In a variant's key, the questions as they are on the original data.
     given_code: tuple[int, ...] = ()  # In a practice key: checksums of the stub's lines of code, to notice later edits.

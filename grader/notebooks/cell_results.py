@@ -116,7 +116,9 @@ def _filled_in(node: ast.expr) -> Iterator[ast.expr]:
             values = filling.elts if isinstance(filling, ast.Tuple) else [filling]
         case ast.BinOp(left, ast.Add(), right) if any(_is_text(side) for side in (left, right)):
             values = [left, right]
-        case ast.Call(ast.Attribute(ast.Constant(str()), "join"), [ast.Name() | ast.Attribute() as value]):
+        case ast.Call(
+            ast.Attribute(ast.Constant(str()), "join"), [ast.Name() | ast.Attribute() | ast.Subscript() as value]
+        ):
             values = [value]
         case ast.Call(ast.Name(name), [value, *_]) if name in _WRAPPERS:
             values = [value]

@@ -52,6 +52,11 @@ def names_set_in(source: str) -> frozenset[int]:
     return frozenset(_checksum(defined or assigned) for defined, assigned in _TOP_LEVEL_NAME.findall(source))
 
 
+def is_a_hint(text: str) -> bool:
+    """Whether a text cell only adds to the prompt above it."""
+    return bool(re.match(r"(?i)[\W_]*(hints?|notes?|tips?)[*_]* ?[:.]", text))
+
+
 def words_in(text: str) -> frozenset[int]:
     """Returns the checksums of a text's first words."""
     return frozenset(map(_checksum, re.findall(r"\w+", text.casefold())[:_MOST_WORDS]))

@@ -183,7 +183,7 @@ def axes_to_label(prompt: str) -> str:
         each for each in re.split(r"(?<=[.?!;])\s|\n", prompt.lower()) if re.search("label|title", each)
     )
     if re.search(
-        r"\b(both|each|the|with|label\w*) ax[ie]s(?! in `)|\bax[ie]s (label|title)",
+        r"\b(both|each|the|your|with|label\w*) ax[ie]s(?! in `)|\bax[ie]s (label|title)",
         re.sub(r"\b[xy].?ax", "", sentences),
     ):
         return "xy"

@@ -17,7 +17,7 @@ from msgspec.structs import replace
 
 from grader.common.base import Cell, GraderError
 from grader.common.exercise_tests import TestId
-from grader.common.paths import find_data, folders_upwards, spare_folder
+from grader.common.paths import find_data, folders_upwards, spare_folder, write_atomically
 from grader.common.results import Mark
 from grader.common.run_protocol import Answer, Run, TestResult
 from grader.common.student_ids import STUDENT_ID
@@ -82,6 +82,7 @@ def start(exercise: str, key: str = "", url: str = "") -> None:
             _go_to_files(_key)
         else:
             make_importable(_key.data)
+            _copy_to_paths(_key)
         return cards.ready(_key, [package for name, package in _key.needs.items() if not find_spec(name)])
 
     if not recorder:
@@ -126,6 +127,14 @@ def _fetch(checksums: Mapping[str, int]) -> None:
         from grader.student.downloads import fetch_missing
 
         fetch_missing(_url, checksums, _folders(), Path(_first_folder))
+
+
+def _copy_to_paths(key: Key) -> None:
+    """Puts a copy of each data file where the notebook opens it, if it doesn't use `data_file` and none is there."""
+    for path, name in key.paths.items():
+        with suppress(OSError):  # The cell that opens the file then says what is missing.
+            if not Path(path).exists():
+                write_atomically(Path(path), data_file(name).read_bytes())
 
 
 def _go_to_files(key: Key) -> None:

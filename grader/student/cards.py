@@ -11,6 +11,7 @@ from IPython.display import display
 from grader.common.results import Mark
 from grader.common.wording import VERDICTS, as_html, code, listed
 from grader.marking.keys import Key
+from grader.marking.missing_answers import NOT_VISIBLE
 from grader.questions.base import Question
 
 _GREY = "130,135,145"
@@ -76,6 +77,8 @@ def verdict(question: Question, mark: Mark, changed: Sequence[str] = ()) -> Card
     if mark.verdict == "correct":
         more = " ".join(filter(None, (mark.feedback, _left_for_grading(question))))
         return message("correct", heading + (" so far" if more else ""), more)
+    if _is_not_visible(mark):
+        return message("note", f"{code(question.id)}: not checked", mark.feedback)
     if mark.verdict == "to_review":
         return message("hint", f"{sign} {code(question.id)}: answered", mark.feedback)
     nudge = f'For a nudge, run `hint("{question.id}")`.' if mark.hint else ""
@@ -104,7 +107,7 @@ def written(question: Question, saved: str | None) -> Card:
 
 def overview(key: Key, marks: Sequence[Mark], changed: Sequence[str], saved: Mapping[str, str | None]) -> Card:
     """Returns the card that lists every question, with a progress bar. `saved` has the written answers."""
-    automatic = [mark for mark in marks if not mark.by_person]
+    automatic = [mark for mark in marks if not mark.by_person and not _is_not_visible(mark)]
     # Of an answer whose values the key lacks, nobody can say here that it is right.
     checkable = {question.id for question in key.questions if question.can_be_checked}
     checkable -= {mark.id for mark in marks if mark.verdict == "to_review"}
@@ -131,10 +134,18 @@ def overview(key: Key, marks: Sequence[Mark], changed: Sequence[str], saved: Map
         lines.append("Grading tests more than this check does.")
     bar = f'<div style="display:flex;gap:2px;height:8px;margin:.5em 0;max-width:30em">{segments}</div>'
     state = "right so far" if not key.checks_form_only else "checks pass" if key.has_public_tests else "answered"
-    return message("note", f"{done} of {len(counted)} {state}", *lines, extra=bar)
+    heading = "Nothing to check yet" if any(map(_is_not_visible, marks)) and not counted else ""
+    return message("note", heading or f"{done} of {len(counted)} {state}", *lines, extra=bar)
+
+
+def _is_not_visible(mark: Mark) -> bool:
+    """Whether it is for an unnamed answer, which a check sees only if the student names it after the question."""
+    return mark.feedback.startswith(NOT_VISIBLE)
 
 
 def _in_short(mark: Mark) -> str:
+    if _is_not_visible(mark):
+        return f"… {code(mark.id)}: can't be checked here"
     sign, label = VERDICTS[mark.verdict]
     return f"{sign} {code(mark.id)}: {'answered' if mark.verdict == 'to_review' else label.lower()}"
 

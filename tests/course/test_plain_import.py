@@ -10,8 +10,8 @@ from grader.common.base import GraderError
 from grader.course.importing.plain.importer import import_plain
 from grader.course.importing.plain.pairing import pieces_of
 from tests.support.imported_notebooks import cell, save, text
-from tests.support.notebooks import by_student, everything_in, grader
-from tests.support.plain_notebooks import PLANTS, PlainExercise, notebook, save_pair, solved
+from tests.support.notebooks import NotebookCode, by_student, everything_in, grader, shown_in_jupyter
+from tests.support.plain_notebooks import OPENING, PLANTS, PlainExercise, notebook, save_pair, solved
 
 SMALL = {"mean": ("What is the mean height? (2 points)", "plants.height.mean()")}
 VARIED = {
@@ -79,6 +79,9 @@ def test_the_commands_go_from_a_pair_to_marks_and_to_a_release_without_answers(t
     scores = {name: each["score"] for name, each in by_student(tmp_path / "course" / "grades").items()}
     assert scores == {"right": 2, "wrong": 0}
     grader("release", "../out", cwd=tmp_path / "course")
+    stub = NotebookCode("lab", stub=tmp_path / "out" / "exercises" / "lab.ipynb")
+    shown = str(shown_in_jupyter(stub, tmp_path / "out" / "exercises"))  # It raises if the data aren't found.
+    assert "not checked" in shown and "1 of 1" not in shown
     assert not [each for each in everything_in(tmp_path / "out") if b"height.mean" in each or b"22.92" in each]
 
 
@@ -109,12 +112,32 @@ def test_tagged_cells_stand_in_for_a_handout_and_an_edited_import_is_kept(tmp_pa
     assert written.read_text() == edited and json.loads(edited)["nbformat"] == 4
 
 
+@pytest.mark.slow
+def test_points_and_prompts_that_are_spread_over_cells(tmp_path):
+    def cells(first, second, third, why):
+        parts = [text("### Exercise 1 [4 marks]"), text("(a) Count the plants."), cell(first)]
+        parts += [text("(b) Add up their leaves."), cell(second)]
+        parts += [text("### Exercise 2 [3 marks]\nFind the top height."), text("> Hint: skip the gap."), cell(third)]
+        return [*OPENING, *parts, text(f"### Exercise 3\nWhy is there a gap in the data?\n\n**Answer:**{why}")]
+
+    answers = "len(plants)", "plants.leaves.sum()", "top = plants.height.max()\nprint(top)\nprint(plants.height.min())"
+    solution, handout = cells(*answers, "\n\nThat plant was eaten."), cells("", "", "top = ...", "")
+    imported = import_plain(*save_pair(tmp_path, solution, handout), tmp_path / "course")
+    assert [(each.name, each.points, each.is_manual) for each in imported.questions] == [
+        ("question_1a", 2, False),
+        ("question_1b", 2, False),
+        ("question_2", 3, False),
+        ("question_3", 1, True),
+    ]
+    assert imported.questions[2].answer.code == "top" and "top height" in imported.built.bundle.prompts["question_2"]
+
+
 def test_a_pair_that_does_not_match_is_refused_with_the_place_where_it_parts(tmp_path):
     other = {name: (f"Tell us about the {name} that you saw.", "1") for name in ("birds", "bees", "trees")}
     with pytest.raises(GraderError, match=r"first part at the handout's cell 3, .*birds.* has .*mean height.* cell 3"):
         import_plain(*save_pair(tmp_path, solved(SMALL), notebook(other)), tmp_path / "course")
     with pytest.raises(GraderError, match="Name the solution first"):
-        import_plain(*save_pair(tmp_path, notebook(SMALL), solved(SMALL)), tmp_path / "course")
+        import_plain(*save_pair(tmp_path, notebook(SMALL, mean="# Use a method"), solved(SMALL)), tmp_path / "course")
     assert not (tmp_path / "course").exists()
 
 

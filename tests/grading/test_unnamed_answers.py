@@ -82,6 +82,7 @@ def test_how_an_answer_is_given_changes_no_mark(exercise, seed):
             "to_review",
             None,
         ),
+        ("beds", "plants.groupby('bed').height.agg(['median', 'max'])", "to_review", None),
         ("ratio", "# It is 2.0577 by my calculator.", "to_review", None),
     ],
 )

@@ -35,7 +35,7 @@ def import_(
 
 def _import_plain(solution: Path, handout: Path | None, course_folder: Path) -> None:
     from grader.cli.output.import_summary import show_inferred
-    from grader.cli.output.terminal import say, warn
+    from grader.cli.output.terminal import say
     from grader.course.build.builder import save
     from grader.course.folder import Course
     from grader.course.importing.plain.importer import import_plain
@@ -43,9 +43,7 @@ def _import_plain(solution: Path, handout: Path | None, course_folder: Path) -> 
     imported = import_plain(solution, handout, course_folder)
     built = imported.built
     say(f"Imported {solution} as solutions/{built.name}.ipynb. You can edit its questions there.", "bold")
-    show_inferred(imported.questions)
-    for note in imported.notes:
-        warn(note, errors=False)
+    show_inferred(imported.questions, imported.notes)
     for problem in built.problems:
         say(f"✗ {problem}", "red")
     _say_what_is_next(course_folder, not built.problems)

@@ -36,8 +36,8 @@ def show_exercise(bundle: Bundle) -> None:
             say(f"  {whose}: {_some(files)}")
 
 
-def show_inferred(questions: Sequence[Inferred]) -> None:
-    """Prints the questions that were found in a plain notebook, and then what is unsure about them."""
+def show_inferred(questions: Sequence[Inferred], notes: Sequence[str]) -> None:
+    """Prints the questions that were found in a plain notebook, and then the notes and what is unsure."""
     width = max(len(question.name) for question in questions)
     for each in questions:
         what = f"{each.what}, marked by a person" if each.is_manual else each.what
@@ -45,6 +45,8 @@ def show_inferred(questions: Sequence[Inferred]) -> None:
         say(f"  {'':{width + 9}}  {what}", "dim")
     automatic, points = sum(not each.is_manual for each in questions), sum(each.points for each in questions)
     say(f"  {counted(len(questions), 'question')}, {format_points(points)} points. Marked automatically: {automatic}.")
+    for note in notes:
+        say(note, "yellow")
     names_by_doubt: dict[str, list[str]] = {}
     for each in (question for question in questions if question.doubt):
         names_by_doubt.setdefault(each.doubt, []).append(each.name)

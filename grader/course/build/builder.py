@@ -17,6 +17,7 @@ from grader.course.build.validation.questions import Validator
 from grader.course.build.validation.variants import variant_problems
 from grader.course.build.variants import public_key
 from grader.course.folder import Course
+from grader.course.mentioned_files import plain_paths
 from grader.course.packaging import packages_for
 from grader.course.solution import Solution
 from grader.execution.runner import Runner
@@ -104,6 +105,9 @@ def _build_one(course: Course, name: str, runner: Runner, jobs: int) -> BuiltExe
     cells = notebook_cells(solution)
     given_code = lines_of("\n".join(cell.source for cell in cells if cell.kind == "code"))
     key = replace(key, needs=packages_for(cells), given_code=tuple(sorted(given_code)))
+    if not (key.has_own_folder or key.variants):
+        solved = "\n".join(cell.source for cell in bundle.solved if cell.kind == "code")
+        key = replace(key, paths=plain_paths(key.data, solved))
     stub = as_file(
         solution,
         key=practice_key.encode(key),

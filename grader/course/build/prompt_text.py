@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from grader.common.base import Cell
 from grader.notebooks.check_calls import checked_questions, top_level_checks
-from grader.notebooks.layout import SET_UP
+from grader.notebooks.layout import SET_UP, is_a_hint
 
 _COMMENTS = re.compile(r"""(?s)#([^\n]*)|\"\"\"(.*?)\"\"\"|'''(.*?)'''""")
 
@@ -21,6 +21,7 @@ def prompt_for(name: str, stub: Sequence[Cell], is_unnamed: bool = False) -> str
     last_text = max((at for at in range(end) if _is_text(stub, at)), default=0)
     start = max((at + 1 for at in range(last_text) if top_level_checks(stub[at].source)), default=0)
     if is_unnamed:
+        last_text = max((at for at in range(end) if _is_text(stub, at) and not is_a_hint(stub[at].source)), default=0)
         start = max([last_text, *(at + 1 for at in range(end) if top_level_checks(stub[at].source))])
     paragraphs = (
         " ".join(paragraph.split())

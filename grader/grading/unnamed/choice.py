@@ -7,20 +7,16 @@ right one, the answer is the last result that has the right form.
 import ast
 import re
 from collections.abc import Sequence
-from typing import Any, Literal, NamedTuple
-
-import numpy as np
+from typing import Literal, NamedTuple
 
 from grader.common.run_protocol import NOT_SENT
 from grader.grading.unnamed.candidates import Candidate, entries_of, general_form
+from grader.grading.unnamed.overlap import overlaps
 from grader.questions.base import Question
 from grader.questions.kinds.value import is_distinctive
-from grader.values import numbers
-from grader.values.content import Content, Grid, count_of, entries, is_collection, is_number, sole_entry
+from grader.values.content import Grid, is_number, sole_entry
 from grader.values.conversion import content_of
-from grader.values.tables import as_grid
 
-_MOST_ITEMS = 100
 _IS_A_SIZE = re.compile(r"\blen\(|\.(shape|size|count)\b")
 _A_STATISTICAL_TEST = re.compile(r"\b(pearsonr|spearmanr|kendalltau|ttest_\w+|\w+test|chi\w+|f_oneway|mannwhitneyu)\(")
 _CENTRE = re.compile(r"\b(mean|median|mode|average)\(")
@@ -30,7 +26,7 @@ class Choice(NamedTuple):
     """The student's answer, if they have one, and what keeps a right one from earning full marks."""
 
     candidate: Candidate | None
-    problem: Literal["", "hedged", "ambiguous", "not-stored", "too-large", "one-of-many", "contained"] = ""
+    problem: Literal["", "hedged", "ambiguous", "not-stored", "too-large", "one-of-many", "overlaps"] = ""
 
 
 def choices_for(questions: Sequence[Question], candidates: Sequence[Candidate]) -> dict[str, Choice]:
@@ -44,53 +40,30 @@ def choices_for(questions: Sequence[Question], candidates: Sequence[Candidate]) 
     lacking = [each for each in questions if not right[each.id]]
     choices = _guesses(lacking, others, candidates, is_whole=len(questions) == 1)
     guessed = {choice.candidate for choice in choices.values()}  # A wrong answer to one part is no rival for another.
-    unclaimed = [each for each in others if each not in guessed]
+    unclaimed = [
+        each
+        for each in others
+        if not any(guess and (guess is each or guess.goes_into(each) or each.goes_into(guess)) for guess in guessed)
+    ]
     for question in (each for each in questions if right[each.id]):
         judged = [_judged(question, each, unclaimed, candidates) for each in reversed(right[question.id])]
         choices[question.id] = min(
             judged, key=lambda one: (bool(one.candidate and question.minor_mistake(one.candidate.answer)), one.problem)
         )
+    shown = [each for each in candidates if each.is_shown and not _is_a_look(each)]
     for question in lacking:
         choice = choices[question.id]
-        if not choice.problem and _is_contained(question, choice.candidate, candidates):
-            choices[question.id] = choice._replace(problem="contained")
+        if not choice.problem and overlaps(question, choice.candidate, shown):
+            choices[question.id] = choice._replace(problem="overlaps")
     return choices
-
-
-def _is_contained(question: Question, guess: Candidate | None, candidates: Sequence[Candidate]) -> bool:
-    """Whether the right value is spread over what is shown, or is a part of it, as a correlation is of its matrix."""
-    if not question.expected or (guess and guess.form == _form_of(question) and not guess.is_from_a_loop):
-        return False
-    shown = [item for each in candidates if each.is_shown and not _is_a_look(each) for item in _items_of(each.content)]
-    shown_numbers = np.array([item for item in shown if is_number(item)], float)
-    needed = _items_of(content_of(question.right), with_labels=False)
-    return bool(needed) and all(
-        numbers.RIGHT(shown_numbers, np.full(len(shown_numbers), item, float)).any()
-        if is_number(item)
-        else item in shown
-        for item in needed
-    )
-
-
-def _items_of(content: Content, with_labels: bool = True) -> list[Any]:
-    """Returns the real numbers and the texts in a value, or nothing if it is too long to read."""
-    if is_collection(content) and count_of(content) > _MOST_ITEMS:
-        return []
-    items = [content]
-    if is_collection(content):
-        grid = as_grid(content)
-        items = [
-            item
-            for column in (*grid.columns.values(), *(grid.levels if with_labels else ()))
-            for item in entries(column)
-        ]
-    return [item for item in items if isinstance(item, int | float | str)]
 
 
 def _guesses(
     questions: Sequence[Question], others: Sequence[Candidate], every: Sequence[Candidate], is_whole: bool
 ) -> dict[str, Choice]:
     """Returns the choices where no result is right. The parts of a question get the last results, in order."""
+    if not is_whole and not any(question.expected for question in questions):  # A stub's key has nothing to go by.
+        return {question.id: Choice(_likeliest(question, others, every)) for question in questions}
     guesses: list[Candidate] = []
     for question in reversed(questions):
         guess = _likeliest(

@@ -84,7 +84,9 @@ def _doubt(mark: Mark, question: Question, choice: Choice, work: NotebookCode) -
         return "Your cells give several results, and it isn't clear which is your answer." if choice.problem else ""
     if mark.id in work.placement.unsure and work.placement.work.get(mark.id):
         return "This question's text isn't in your notebook, so the grader can't tell which cell answers it."
-    if choice.problem == "contained" or _is_mentioned(question, choice, work):
+    if choice.problem == "overlaps":
+        return "Your answer has another form than the solution's, but may give what the question asks for."
+    if _is_mentioned(question, choice, work):
         return "Your answer may be in your text or among what your cell prints, where the grader can't pick it out."
     return ""
 

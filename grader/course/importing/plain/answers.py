@@ -63,6 +63,10 @@ def find_answer(task: Task, indexes: Sequence[int], probe: Probe) -> Found:
         statements = [each for at in indexes for each in statements_in(probe.cells[at].source)]
         return Found(is_setup=bool(every) or all(map(_is_setup, statements)))
     variables = list({each.result.key: each for each in work if each.result.how == "set"}.values())
+    blanks = set(re.findall(r"(?m)^(\w+) = (?:\.\.\.|None\b|_+|\?)", "\n".join(given)))
+    filled = [each for each in variables if each.result.key in blanks]
+    if filled := [each for each in filled if not any(each.goes_into(other) for other in filled)]:
+        return Found(filled, is_stored=True)  # The handout names these, as in `total = ...`.
     shown = [_what_is_looped_over(each, variables, probe) for each in _shown(work, task)]
     shown = _distinct(shown)
     stored = [each for each in variables if _is_changed(each, indexes, probe) or _is_named_in(each, task.prompt)]
@@ -112,7 +116,7 @@ def _shown(work: Sequence[Candidate], task: Task, how: Sequence[str] = ("shown",
     for at, each in enumerate(work):
         if each.result.how not in how or each.result.is_looked_at:
             shown += [each] if each.result.how in how and each.result.attribute else []
-        elif re.search(r"\.(head|tail|sample)\(\d*\)$", each.result.code) and not _FIRST_ROWS.search(task.prompt):
+        elif re.search(r"\.(head|tail|sample)\(\d*\)$", each.result.code) and not _asks_for_some_rows(each, task):
             shown += [work[at - 1]] if at and work[at - 1].result.is_looked_at else []
         else:
             shown.append(each)
@@ -120,6 +124,14 @@ def _shown(work: Sequence[Candidate], task: Task, how: Sequence[str] = ("shown",
     # The shape, or an older variable, is only a check beside a real result.
     is_check = [each.result.code.endswith(".shape") or (each.is_variable and not each.sources) for each in shown]
     return _distinct([each for each, check in zip(shown, is_check, strict=True) if all(is_check) or not check])
+
+
+def _asks_for_some_rows(look: Candidate, task: Task) -> bool:
+    """Whether the prompt asks for just the rows that `head` or `tail` shows, and not for the whole table."""
+    if re.fullmatch(r"\w+\.\w+\(\d*\)", look.result.code) and not look.sources:  # The cell does nothing else.
+        return bool(_FIRST_ROWS.search(task.prompt) or re.search(r"(?i)\b(first|last)\b", task.prompt))
+    has_a_count = not look.result.code.endswith("()") or re.search(r"(?i)\b(first|last|top) (5|five)\b", task.prompt)
+    return bool(has_a_count and _FIRST_ROWS.search(task.prompt))
 
 
 def _is_a_step(candidate: Candidate, shown: Sequence[Candidate], prompt: str) -> bool:

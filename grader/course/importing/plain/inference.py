@@ -16,6 +16,7 @@ from grader.notebooks.dataflow.names import assigned_names, names_in
 from grader.notebooks.dataflow.statements import Statement
 from grader.notebooks.layout import lines_of
 from grader.questions.kinds.value import is_distinctive
+from grader.questions.prompts import asks_for_rounding
 from grader.values import table_layout
 from grader.values.compare import Comparison
 from grader.values.content import Grid, is_collection, sole_entry
@@ -26,8 +27,10 @@ _NUMBER = r"((?-i:[A-Z]?)\d+(?:\.\d+)*[a-z]?)(?:[.:)*]|\s*$| [-(A-Z])"
 _KEYWORD = r"(?:step|exercise|question|task|problem|q)\W{0,3}"
 _LABEL = re.compile(rf"(?im)^[\W_]*(?:{_KEYWORD})?{_NUMBER}")
 _LABEL_IN_A_LINE = re.compile(rf"(?im)\b{_KEYWORD}{_NUMBER}")
+_LETTER = re.compile(r"(?m)^[\W_]*([a-h])\)")
 _POINTS = re.compile(r"(?i)[(\[]\s*(\d+(?:\.\d+)?) ?(?:points?|pts?|marks?)\.?\s*[)\]]")
 _SETTLES_THE_ENDS = re.compile(r"(?i)inclu[ds]|exclu[ds]|strict")
+_GIVES_A_DIRECTION = re.compile(r"(?i)scend|creas|revers|flip|\b(\w{2,}[eo]st|top|least|first|last|down|high|low)\b")
 _ASSIGNS_AXES = re.compile(r"(?i)\b(rows?|columns?|index|within|normali[sz]e)\b")
 _OWN_CHOICE = re.compile(
     r"(?i)\byour (own|choice|favou?rite|name)\b|\bin mind\b|\byou (like|want|wish|choose)\b|\bany \w+ of\b"
@@ -77,10 +80,9 @@ class Inference:
         asking = [label for label, task in zip(labels, self.tasks, strict=True) if task.is_solved and label]
         has_own_labels = 2 * len(asking) > sum(task.is_solved for task in self.tasks) and len({*asking}) == len(asking)
         found: list[Inferred] = []
-        for label, task in zip(labels, self.tasks, strict=True):
+        for label, task, points in zip(labels, self.tasks, _points_of(self.tasks, labels), strict=True):
             number = len({each.task for each in found}) + 1
             name = f"question_{(label or f'unnumbered_{number}') if has_own_labels else number}"
-            points = float(stated[-1]) if (stated := _POINTS.findall(task.prompt)) else 1
             own = [*self._for_code(name, task, refused.get(task, [])), *self._for_prose(name, task)]
             for each in own:
                 each.points = round(points / len(own), 4)
@@ -167,6 +169,8 @@ class Inference:
             question.other_readings = list(_with_other_ends(answer.code))
         if "crosstab(" in answer.code + answer.sources.partition("\n")[0] and not _ASSIGNS_AXES.search(task.prompt):
             question.other_readings = [f"{name}.T"] if answer.form == "a table" else []
+        if (rounded := re.fullmatch(r"(?:round|int)\(([^,]+)\)", answer.code)) and not asks_for_rounding(task.prompt):
+            question.other_readings = [rounded[1]]
         if found.is_stored:
             question.options["stored_in"] = f'"{answer.result.key}"'
             question.what += ", which must be stored"
@@ -176,6 +180,10 @@ class Inference:
             question.doubt = "it rests on data that the handout's text doesn't give, so a person sees other answers"
         elif answer.form == "a figure":
             question.doubt = "a figure can be drawn in many ways, so a person sees those that differ"
+        elif isinstance(answer.content, bool):
+            question.doubt = "a yes or no can be shown in many ways, so a person sees other answers"
+        elif "ascending=False" in answer.code + answer.sources and not _GIVES_A_DIRECTION.search(task.prompt):
+            question.doubt = "the prompt doesn't say which way to sort, so a person sees other answers"
         elif answer.result.attribute and "type" not in task.prompt:
             question.doubt = "the solution shows a summary, so a person sees other answers"
         question.options |= {"review_if_wrong": "True"} if question.doubt else {}
@@ -251,8 +259,21 @@ def _labels_of(tasks: Sequence[Task]) -> Iterator[str]:
     for task in tasks:
         if found := _LABEL.findall(task.prompt) or _LABEL_IN_A_LINE.findall(task.prompt)[:1]:
             number = found[-1].replace(".", "_").lower()
-        letter = re.search(r"(?m)^[\W_]*([a-h])\)", task.prompt)
+        letter = _LETTER.search(task.prompt)
         yield number.rstrip("abcdefgh") + letter[1] if letter and number else number if found else ""
+
+
+def _points_of(tasks: Sequence[Task], labels: Sequence[str]) -> list[float]:
+    """Returns each task's points. Those that are stated only above a part (a) are shared among all the parts."""
+    stated = [[*_POINTS.finditer(task.prompt)] for task in tasks]
+    points = [float(found[-1][1]) if found else 1 for found in stated]
+    for number, group in itertools.groupby(range(len(tasks)), lambda at: labels[at].rstrip("abcdefgh")):
+        first, *others = group
+        letter = _LETTER.search(tasks[first].prompt)
+        is_above = letter and stated[first] and stated[first][-1].start() < letter.start()
+        if number and is_above and not any(stated[at] for at in others):
+            points[first : first + len(others) + 1] = [points[first] / (len(others) + 1)] * (len(others) + 1)
+    return points
 
 
 def _with_other_ends(code: str) -> Iterator[str]:

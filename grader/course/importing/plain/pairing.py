@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from grader.common.base import GraderError
 from grader.common.wording import clip
 from grader.notebooks.ipynb import Node
-from grader.notebooks.layout import lines_of
+from grader.notebooks.layout import is_a_hint, lines_of
 
 _PLACEHOLDER = re.compile(
     r"(?i)(your|write|type|put|enter|insert)\b.{0,40}\b(answer|response|explanation|solution|code|text)\b.{0,30}"
@@ -79,6 +79,7 @@ def handout_from_tags(solution: Sequence[Node]) -> list[Node] | None:
 
 def pieces_of(handout: Sequence[Node], solution: Sequence[Node]) -> list[Piece]:
     """Returns the exercise's cells in order. Raises `GraderError` if the two notebooks don't belong together."""
+    _require_the_right_way_round(handout, solution)
     handout = [node | {"index": index} for index, node in enumerate(handout)]
     pairs = _paired(handout, solution)
     _require_a_match(handout, solution, pairs)
@@ -127,8 +128,7 @@ class _Builder:
         lines = theirs["source"].strip().splitlines()
         added = [line for line in ours["source"].splitlines() if line.strip() not in map(str.strip, lines)]
         if _is_placeholder(lines[-1]) and _words(lines[-1]) and len(_words("\n".join(added))) > 2:
-            self.pieces.pop()  # The answer is written into the prompt's own cell.
-            self._add_answer(theirs, "\n".join(added))
+            self._add_answer(_empty("markdown"), "\n".join(added))  # It is written into the prompt's own cell.
 
     def add_gap(self, handout: Sequence[Node], solution: Sequence[Node]) -> None:
         """Adds the cells between two pairs: the handout's empty cells, and the answers that stand in their place."""
@@ -151,7 +151,11 @@ class _Builder:
 
     def _add_text(self, node: Node, doubt: str) -> None:
         self.pieces.append(Piece(node))
-        self.task = Task(plain_text(node["source"]), doubt)
+        text = plain_text(node["source"])
+        if not self.task.pieces and (is_a_hint(text) or re.match(r"[\W_]*a\)", text)):
+            self.task = Task(f"{self.task.prompt}\n{text}", self.task.doubt or doubt)
+        else:
+            self.task = Task(text, doubt)
 
     def _add_answer(self, node: Node, solved: str) -> None:
         if not solved.strip() and node["cell_type"] == "code" and _code_lines(node["source"]):
@@ -203,6 +207,18 @@ def _likeness(theirs: tuple[bool, frozenset[object]], ours: tuple[bool, frozense
     if not shared or shared / whole < (0.5 if theirs[0] else 0.45):
         return 0
     return (0.5 + shared / len(theirs[1] | ours[1])) / 1.5
+
+
+def _require_the_right_way_round(handout: Sequence[Node], solution: Sequence[Node]) -> None:
+    """Raises `GraderError` if the handout has more code than the solution, since its answers would go into the stub."""
+    theirs, ours = (
+        _code_lines("\n".join(node["source"] for node in nodes if node["cell_type"] == "code"))
+        for nodes in (handout, solution)
+    )
+    if len(theirs) > len(ours):
+        raise GraderError(
+            "The handout has more code than the solution. Name the solution first, and the handout after --handout."
+        )
 
 
 def _require_a_match(handout: Sequence[Node], solution: Sequence[Node], pairs: Sequence[tuple[int, int]]) -> None:

@@ -1,0 +1,60 @@
+"""Notices an answer that isn't the solution's value, but holds it or is a part of it.
+
+A plain prompt seldom says which form its answer is to have, so a person decides on such an answer.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from grader.grading.unnamed.candidates import Candidate, general_form
+from grader.questions.base import Question
+from grader.values import numbers
+from grader.values.content import Content, Grid, count_of, entries, is_collection, is_number
+from grader.values.conversion import content_of
+from grader.values.summaries import column_digest
+from grader.values.tables import as_grid
+
+_MOST_ITEMS = 100  # Among more, any number may turn up by chance.
+
+
+def overlaps(question: Question, guess: Candidate | None, shown: Sequence[Candidate]) -> bool:
+    """Whether what is `shown` overlaps with the right value. `guess` is the result that is taken as the answer."""
+    if not question.expected:
+        return False
+    right = content_of(question.right)
+    if not question.stored_in and any(_shares_a_column(each.content, right) for each in filter(None, (guess, *shown))):
+        return True
+    has_the_form = guess and guess.form == general_form(right) and not guess.is_from_a_loop
+    return not has_the_form and _is_among(right, [item for each in shown for item in _items_of(each.content, True)])
+
+
+def _shares_a_column(actual: Content, right: Content) -> bool:
+    """Whether one has all the other's columns under any names, as a table of teams has the list of their names."""
+    if not (is_collection(actual) and isinstance(right, Grid) and len(right) > 1):
+        return False
+    grid = as_grid(actual)
+    if len(grid) != len(right) or grid.columns.keys() == right.columns.keys():
+        return False
+    theirs, ours = ({*map(column_digest, each.columns.values())} for each in (grid, right))
+    is_a_selection = len(right.columns) > 1 and theirs <= ours | {*map(column_digest, right.levels)}
+    return is_a_selection or ours <= theirs
+
+
+def _is_among(right: Content, items: Sequence[Any]) -> bool:
+    """Whether each entry of the right value is among the items, as a correlation is in its matrix."""
+    found, needed = np.array([*filter(is_number, items)], float), _items_of(right, with_labels=False)
+    return bool(needed) and all(
+        numbers.RIGHT(found, np.full(len(found), each, float)).any() if is_number(each) else each in items
+        for each in needed
+    )
+
+
+def _items_of(content: Content, with_labels: bool) -> list[Any]:
+    """Returns the real numbers and the texts in a value, or nothing if it is too long."""
+    items = [content]
+    if is_collection(content):
+        grid = as_grid(content) if count_of(content) <= _MOST_ITEMS else Grid("list", {})
+        items = [item for column in (grid.arrays if with_labels else grid.columns.values()) for item in entries(column)]
+    return [item for item in items if isinstance(item, str | float) or (isinstance(item, int) and abs(item) < 2**63)]

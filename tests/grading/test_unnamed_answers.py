@@ -100,6 +100,11 @@ def test_a_slip_is_pointed_out_and_costs_marks_once(exercise):
     assert {mark.verdict for name in ("beds", "spread", "ratio") for mark in marks[name]} == {"carried"}
 
 
+def test_tables_that_are_tried_one_after_another_are_rivals(exercise):
+    tries = [cell(f"plants.pivot_table('height', 'bed', aggfunc='{each}')") for each in ("mean", "median", "max")]
+    assert exercise.verdicts(solved(TASKS, beds=tries))["beds"] == "to_review"
+
+
 def test_an_answer_under_another_prompt_earns_nothing(exercise):
     marks = exercise.marks(solved(TASKS, mean="", beds=TASKS["mean"][1]))
     assert (marks["mean"][0].score, marks["beds"][0].score) == (0, 0)

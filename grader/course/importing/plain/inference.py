@@ -23,7 +23,7 @@ from grader.values.content import Grid, is_collection, sole_entry
 from grader.values.display import form_of
 
 _MOST_PARTS, _MOST_CASES = 6, 12
-_NUMBER = r"((?-i:[A-Z]?)\d+(?:\.\d+)*[a-z]?)(?:[.:)*]|\s*$| [-(A-Z])"
+_NUMBER = r"((?-i:[A-Z]?)\d+(?:\.\d+)*[a-z]?)(?:[.:)*]|\s*$| [-(\[A-Z])"
 _KEYWORD = r"(?:step|exercise|question|task|problem|q)\W{0,3}"
 _LABEL = re.compile(rf"(?im)^[\W_]*(?:{_KEYWORD})?{_NUMBER}")
 _LABEL_IN_A_LINE = re.compile(rf"(?im)\b{_KEYWORD}{_NUMBER}")

@@ -3,44 +3,29 @@
 import ast
 import itertools
 import re
-from collections.abc import Iterator, Mapping, Sequence, Set
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from grader.common.wording import code, listed
 from grader.course.importing.plain.answers import Found, find_answer
+from grader.course.importing.plain.function_cases import cases_for
+from grader.course.importing.plain.numbering import is_numbered, labels_of, points_of
 from grader.course.importing.plain.pairing import GAP, Piece, Task
 from grader.course.importing.plain.probe import Probe
+from grader.course.importing.plain.readings import layout_options, other_readings, why_open
 from grader.grading.unnamed.candidates import Candidate
 from grader.notebooks.cell_results import IN_PLACE
-from grader.notebooks.dataflow.names import assigned_names, names_in
 from grader.notebooks.dataflow.statements import Statement
 from grader.notebooks.layout import lines_of
 from grader.questions.kinds.value import is_distinctive
-from grader.questions.prompts import asks_for_rounding
-from grader.values import table_layout
 from grader.values.compare import Comparison
 from grader.values.content import Grid, is_collection, sole_entry
 from grader.values.display import form_of
 
 _MOST_PARTS, _MOST_CASES = 6, 12
-_NUMBER = r"((?-i:[A-Z]?)\d+(?:\.\d+)*[a-z]?)(?:[.:)*]|\s*$| [-(\[A-Z])"
-_KEYWORD = r"(?:step|exercise|question|task|problem|q)\W{0,3}"
-_LABEL = re.compile(rf"(?im)^[\W_]*(?:{_KEYWORD})?{_NUMBER}")
-_LABEL_IN_A_LINE = re.compile(rf"(?im)\b{_KEYWORD}{_NUMBER}")
-_LETTER = re.compile(r"(?m)^[\W_]*([a-h])\)")
-_POINTS = re.compile(r"(?i)[(\[]\s*(\d+(?:\.\d+)?) ?(?:points?|pts?|marks?)\.?\s*[)\]]")
-_SETTLES_THE_ENDS = re.compile(r"(?i)inclu[ds]|exclu[ds]|strict")
-_GIVES_A_DIRECTION = re.compile(r"(?i)scend|creas|revers|flip|\b(\w{2,}[eo]st|top|least|first|last|down|high|low)\b")
-_ASSIGNS_AXES = re.compile(r"(?i)\b(rows?|columns?|index|within|normali[sz]e)\b")
 _OWN_CHOICE = re.compile(
     r"(?i)\byour (own|choice|favou?rite|name)\b|\bin mind\b|\byou (like|want|wish|choose)\b|\bany \w+ of\b"
 )
-# By the first word of an aspect of a table's layout, how a prompt asks for it.
-_SPEAKS_OF = {
-    "index": r"(?i)\bindex\b",
-    "column": r"(?i)order\b|\b((re)?arrange|move|swap|switch|reverse|position)",
-    "dtype": r"(?i)types?\b|\b(convert|cast|int(eger)?s?\b|bool|float|numeric|categor|datetime)",
-}
 
 
 @dataclass
@@ -76,11 +61,11 @@ class Inference:
 
     def questions(self, refused: Mapping[Task, list[str]]) -> list[Inferred]:
         """Returns the questions. `refused` has the problems that the build found with earlier tries, by task."""
-        labels = list(_labels_of(self.tasks))
+        labels = list(labels_of(self.tasks))
         asking = [label for label, task in zip(labels, self.tasks, strict=True) if task.is_solved and label]
         has_own_labels = 2 * len(asking) > sum(task.is_solved for task in self.tasks) and len({*asking}) == len(asking)
         found: list[Inferred] = []
-        for label, task, points in zip(labels, self.tasks, _points_of(self.tasks, labels), strict=True):
+        for label, task, points in zip(labels, self.tasks, points_of(self.tasks, labels), strict=True):
             number = len({each.task for each in found}) + 1
             name = f"question_{(label or f'unnumbered_{number}') if has_own_labels else number}"
             own = [*self._for_code(name, task, refused.get(task, [])), *self._for_prose(name, task)]
@@ -105,7 +90,7 @@ class Inference:
         def for_a_person(why: str) -> list[Inferred]:
             return [Inferred(name, task, 0, "code", options={"kind": '"manual"'}, doubt=why)]
 
-        is_a_look = not (task.has_room or "?" in task.prompt or _LABEL.search(task.prompt))
+        is_a_look = not (task.has_room or "?" in task.prompt or is_numbered(task))
         if not indexes or (is_a_look and 2 * sum(other.has_room for other in self.tasks) > len(self.tasks)):
             return []
         statements = [each for each in self.probe.flow.statements if each.cell in indexes]
@@ -161,31 +146,17 @@ class Inference:
         question.what += "" if answer.result.how == "drawn" else f", {code(answer.code, 50)}"
         if is_collection(answer.content) and not is_collection(sole_entry(answer.content)) and not found.is_stored:
             question.takes_sole_entry = isinstance(answer.content, Grid) and answer.content.container != "dict"
-        if (
-            re.search(r"(?i)\bbetween\b", task.prompt)
-            and not _SETTLES_THE_ENDS.search(task.prompt)
-            and not found.is_stored
-        ):
-            question.other_readings = list(_with_other_ends(answer.code))
-        if "crosstab(" in answer.code + answer.sources.partition("\n")[0] and not _ASSIGNS_AXES.search(task.prompt):
-            question.other_readings = [f"{name}.T"] if answer.form == "a table" else []
-        if (rounded := re.fullmatch(r"(?:round|int)\(([^,]+)\)", answer.code)) and not asks_for_rounding(task.prompt):
-            question.other_readings = [rounded[1]]
         if found.is_stored:
             question.options["stored_in"] = f'"{answer.result.key}"'
             question.what += ", which must be stored"
+        else:
+            question.other_readings = other_readings(name, answer, task.prompt)
         for earlier in self._inputs(answer, task):
-            question.options |= _layout_options(answer, earlier, task.prompt)
+            question.options |= layout_options(answer, earlier, task.prompt)
         if any(statement.cell in self.invented for statement in self.probe.behind(answer)):
             question.doubt = "it rests on data that the handout's text doesn't give, so a person sees other answers"
-        elif answer.form == "a figure":
-            question.doubt = "a figure can be drawn in many ways, so a person sees those that differ"
-        elif isinstance(answer.content, bool):
-            question.doubt = "a yes or no can be shown in many ways, so a person sees other answers"
-        elif "ascending=False" in answer.code + answer.sources and not _GIVES_A_DIRECTION.search(task.prompt):
-            question.doubt = "the prompt doesn't say which way to sort, so a person sees other answers"
-        elif answer.result.attribute and "type" not in task.prompt:
-            question.doubt = "the solution shows a summary, so a person sees other answers"
+        elif why := why_open(answer, task.prompt):
+            question.doubt = f"{why}, so a person sees other answers"
         question.options |= {"review_if_wrong": "True"} if question.doubt else {}
         if len(found.parts) > 1 and answer is found.parts[0] and not question.doubt:
             question.doubt = f"it is taken to ask for {listed(code(part.code, 40) for part in found.parts)}"
@@ -203,7 +174,7 @@ class Inference:
         earlier = task and self.probe.before(variable.result.key, self.pieces.index(task.pieces[0]))
         if not (task and earlier) or Comparison(in_order=True).difference(variable.content, earlier.content):
             return False
-        return not _layout_options(variable, earlier, task.prompt)
+        return not layout_options(variable, earlier, task.prompt)
 
     def _is_in_a_loop(self, part: Candidate) -> bool:
         return sum(seen.key == part.result.key for seen in self.probe.run.seen[part.cell]) > 1
@@ -230,61 +201,11 @@ class Inference:
         for name in (
             name for each in statements for name in each.effects.when_called if re.search(rf"\b{name}\b", asked)
         ):
-            cases = list(dict.fromkeys(self._cases_for(name, statements[-1])))[:_MOST_CASES]
+            cases = list(dict.fromkeys(cases_for(name, statements[-1], self.probe.flow)))[:_MOST_CASES]
             if len(cases) > 1 or any(case.startswith("*") for case in cases):
                 what = "a function, on the solution's own calls"
                 found.append(Inferred(name, task, 0, what, options={"cases": f"[{', '.join(cases)}]"}))
         return found
-
-    def _cases_for(self, function: str, last: Statement) -> Iterator[str]:
-        """Yields code for the arguments of the solution's calls, where those can be worked out right after `last`."""
-        flow = self.probe.flow
-        asked_at = flow.statements.index(last) + 1
-        for at, statement in enumerate(flow.statements):
-            if (
-                statement.effects.when_called
-                or statement.is_unsure
-                or flow.last_touch(function, at) != flow.last_touch(function, asked_at)
-            ):
-                continue
-            for case, names in _calls_in(function, statement.tree):
-                is_local = names & set(assigned_names(statement.tree))
-                if not is_local and all(flow.last_touch(name, at) == flow.last_touch(name, asked_at) for name in names):
-                    yield case
-
-
-def _labels_of(tasks: Sequence[Task]) -> Iterator[str]:
-    """Yields the number by which the handout knows each task, such as "8" or "8b", or else ""."""
-    number = ""
-    for task in tasks:
-        if found := _LABEL.findall(task.prompt) or _LABEL_IN_A_LINE.findall(task.prompt)[:1]:
-            number = found[-1].replace(".", "_").lower()
-        letter = _LETTER.search(task.prompt)
-        yield number.rstrip("abcdefgh") + letter[1] if letter and number else number if found else ""
-
-
-def _points_of(tasks: Sequence[Task], labels: Sequence[str]) -> list[float]:
-    """Returns each task's points. Those that are stated only above a part (a) are shared among all the parts."""
-    stated = [[*_POINTS.finditer(task.prompt)] for task in tasks]
-    points = [float(found[-1][1]) if found else 1 for found in stated]
-    for number, group in itertools.groupby(range(len(tasks)), lambda at: labels[at].rstrip("abcdefgh")):
-        first, *others = group
-        letter = _LETTER.search(tasks[first].prompt)
-        is_above = letter and stated[first] and stated[first][-1].start() < letter.start()
-        if number and is_above and not any(stated[at] for at in others):
-            points[first : first + len(others) + 1] = [points[first] / (len(others) + 1)] * (len(others) + 1)
-    return points
-
-
-def _with_other_ends(code: str) -> Iterator[str]:
-    """Yields the code for a range with each other choice of whether its two ends belong to it."""
-    if re.search(r"\.between\([^()=]*\)", code):
-        for ends in ("neither", "left", "right"):
-            yield re.sub(r"(\.between\([^()=]*)\)", rf"\1, inclusive='{ends}')", code)
-    elif len(parts := re.split(r"( [<>])=? ", code)) == 5:
-        for first, second in itertools.product(("", "="), repeat=2):
-            if (other := "{}{}{first} {}{}{second} {}".format(*parts, first=first, second=second)) != code:
-                yield other
 
 
 def _fails_to_store(statement: Statement) -> bool:
@@ -297,35 +218,3 @@ def _is_nearly_given(piece: Piece) -> bool:
     """Whether the handout has nearly all of a long cell and no gap in it, so that the two differ only by an edit."""
     theirs, ours = lines_of(piece.handed_out["source"]), lines_of(piece.solved)
     return len(theirs & ours) >= max(0.8 * len(ours), 5) and not GAP.search(piece.handed_out["source"])
-
-
-def _calls_in(function: str, tree: ast.AST) -> Iterator[tuple[str, Set[str]]]:
-    """Yields code for the cases that a statement passes to the function, each with the variables that it needs."""
-    loops = [node for node in ast.walk(tree) if isinstance(node, ast.For | ast.comprehension)]
-    for node in ast.walk(tree):
-        match node:
-            case ast.Call(ast.Name(name), [_, *_] as arguments, []) if name == function:
-                case, names = ast.unparse(ast.Tuple(arguments)), {each for one in arguments for each in names_in(one)}
-                for loop in (each for each in loops if names & names_in(each.target)):
-                    case = f"*({case} for {ast.unparse(loop.target)} in list({ast.unparse(loop.iter)})[:20])"
-                    names = (names - names_in(loop.target)) | names_in(loop.iter)
-                    break
-                yield case, names
-            case ast.Call(ast.Attribute(values, "apply" | "map"), [ast.Name(name)], []) if name == function:
-                yield f"*((each,) for each in list(dict.fromkeys({ast.unparse(values)}))[:20])", names_in(values)
-
-
-def _layout_options(answer: Candidate, earlier: Candidate, prompt: str) -> dict[str, str]:
-    """Returns the options without which the table that a task starts from, or a half-changed one, would pass."""
-    aspects = table_layout.differing_aspects(answer.answer.value, earlier.answer.value)
-    code_behind = f"{answer.result.code} {answer.sources}"
-    if not re.search(r"_index\(|\.index = ", code_behind):
-        aspects = [each for each in aspects if each != "index"]
-    aspects = [each for each in aspects if re.search(_SPEAKS_OF[each.split()[0]], prompt)]
-    if Comparison().difference(earlier.content, answer.content):
-        aspects = aspects if answer.result.key == earlier.result.key else []
-    elif Comparison(in_order=True).difference(earlier.content, answer.content) and not re.search(
-        "sort|est\\(", code_behind
-    ):
-        return {"in_order": "True"}
-    return {"strict": str(aspects).replace("'", '"')} if aspects else {}

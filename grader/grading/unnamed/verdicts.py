@@ -59,6 +59,7 @@ def _share(words: set[str], others: set[str]) -> bool:
 
 def _reconsidered(mark: Mark, question: Question, choice: Choice, work: NotebookCode) -> Mark:
     chosen = choice.candidate
+    mark = replace(mark, cells=(chosen.cell + 1,)) if chosen and not mark.cells else mark
     where = chosen and Location(chosen.cell + 1, chosen.result.statement.lineno)
     if choice.problem == "hedged" or (choice.problem == "one-of-many" and mark.verdict == "partial"):
         return replace(mark, verdict="wrong", score=0, mistake=HEDGED.id, feedback=HEDGED.feedback, answer="")

@@ -114,7 +114,7 @@ def learned(model, columns=("x", "z")):
         (lambda: ols("y ~ x", d[1:]), lambda: ols("y ~ x"), "59 rows"),
         (lambda: ols("np.log(y) ~ x"), lambda: ols("y ~ x"), "another response"),
         (lambda: ols("y ~ x", cov_type="HC3"), lambda: ols("y ~ x"), "standard errors"),
-        (lambda: learned(Ridge()), lambda: learned(LinearRegression()), "another fit"),
+        (lambda: learned(Ridge()), lambda: learned(LinearRegression()), "another kind of model"),
         (lambda: learned(KNeighborsRegressor(3)), lambda: learned(KNeighborsRegressor(5)), "settings"),
         (
             lambda: learned(RandomForestRegressor(5, max_depth=2, random_state=0)),

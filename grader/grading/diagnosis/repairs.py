@@ -26,7 +26,6 @@ _MOST_CALLS = 2_000_000  # The same. A fit and a score of scikit-learn's take ab
 # The most edits and calls of each try. An analysis gets fewer, since its edits are slow and come in a good order.
 _FOR_A_PROGRAM = ((_MOST_EDITS, _MOST_CALLS),)
 _FOR_AN_ANALYSIS = ((200, 400_000), (200, 1_500_000))
-_FEW_CASES = 3
 _MOST_SEEDS = 6
 _MOST_KEPT = 24
 _TELLING_GAIN = 3  # A token with both its neighbours. Less may come of a digit that the solution has elsewhere.
@@ -111,7 +110,8 @@ class _Search:
                 return edit.rarity > EVIDENT, -candidate.gain, self._rank(candidate)
             is_usual = candidate.gain > 0 or bool(explanation_of(edit.meaning))
             doubts = (not comparison.is_open(edit.where)) + (not is_usual)
-            return edit.rarity > EVIDENT, doubts, edit.rarity, candidate.is_coarse, -candidate.gain
+            is_plain = edit.rarity == EVIDENT or edit.meaning.mends.id == "missing-reset"
+            return not is_plain, doubts, edit.rarity, candidate.is_coarse, -candidate.gain
 
         return sorted(candidates, key=order)
 
@@ -238,8 +238,8 @@ class _Search:
             return True
         if self.is_typed:  # A typed number can always be changed into the right one.
             return False
-        if self.is_program:  # With few cases, an edit that leads away from the solution may pass them by luck.
-            return candidate.gain >= 0 or not 0 < len(getattr(question, "inputs", ())) <= _FEW_CASES
+        if self.is_program:
+            return True
         if sum(len(edit.sites) for edit in candidate.edits if is_coarse(edit.meaning)) > 1:
             return False  # Two of the solution's steps may well be the whole answer.
         is_tuning = any(

@@ -20,8 +20,8 @@ def capture(obj: Any, capturer: Capturer) -> Any:
     if isinstance(obj, np.generic) and obj.dtype.kind in "biufcUS":
         item = {"f": float, "c": complex}.get(obj.dtype.kind, np.generic.item)(obj)
         return typed("scalar", item, obj.dtype.name if obj.dtype.kind not in "US" else obj.dtype.kind)
-    if isinstance(obj, np.dtype):
-        return str(obj)
+    if isinstance(obj, np.dtype) and not obj.names:
+        return typed("dtype", str(obj))
     if isinstance(obj, np.void):
         return capturer.value(obj.item())
     if isinstance(obj, np.datetime64 | np.timedelta64):
@@ -49,7 +49,7 @@ def capture(obj: Any, capturer: Capturer) -> Any:
 
 def read(value: Typed, convert_part: ConvertPart) -> Content:
     match parts_of(value, convert_part):
-        case "scalar" | "0-d" | "matrix" | "poly1d" | "Polynomial", content, *_:
+        case "scalar" | "dtype" | "0-d" | "matrix" | "poly1d" | "Polynomial", content, *_:
             return content
         case "time", times:
             return entry(times, 0)
@@ -80,6 +80,8 @@ def restore(value: Typed, convert_part: ConvertPart) -> Any:
     match parts_of(value, convert_part):
         case "scalar", item, dtype:
             return np.dtype(dtype).type(item)
+        case "dtype", name:
+            return np.dtype(name)
         case "time", _:
             return array_in(value.items[0])[0]
         case "masked", data, mask:

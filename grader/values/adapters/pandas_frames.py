@@ -34,7 +34,7 @@ def capture(obj: Any, capturer: Capturer) -> Any:
     if isinstance(obj, pd.api.extensions.ExtensionArray):
         return Typed(LIBRARY, "array", (_capture_column(pd.Series(obj), capturer),))
     if isinstance(obj, pd.api.extensions.ExtensionDtype):
-        return str(obj)
+        return typed("dtype", str(obj))
     if obj is pd.NA or obj is pd.NaT:
         return typed("NA" if obj is pd.NA else "NaT")
     if isinstance(obj, pd.Timestamp):
@@ -127,7 +127,7 @@ def read(value: Typed, convert_part: ConvertPart) -> Content:
             return MISSING
         case "Timedelta", durations:
             return time_as_text(convert_part(durations)[0])
-        case "Timestamp" | "Period" | "Interval", str(text), *_:
+        case "Timestamp" | "Period" | "Interval" | "dtype", str(text), *_:
             return text.removesuffix(" 00:00:00")
     raise ValueError(value.type)
 
@@ -155,6 +155,8 @@ def restore(value: Typed, convert_part: ConvertPart) -> Any:
             return _restored_index(index)
         case "array", cells:
             return _restored_column(cells).array
+        case "dtype", name:
+            return pd.api.types.pandas_dtype(name)
         case "Timestamp", text, zone:
             return _in_zone(pd.Timestamp(text), zone) if zone else pd.Timestamp(text)
         case "Timedelta", durations:

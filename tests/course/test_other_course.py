@@ -8,6 +8,8 @@ import pytest
 
 from tests.support.notebooks import ROOT, NotebookCode, grader, marks_of, not_correct
 
+pytestmark = pytest.mark.slow
+
 SOURCE = ROOT / "tests" / "fixtures" / "other_course"
 ANSWERS = json.loads((SOURCE / "answers.json").read_bytes())
 
@@ -40,14 +42,12 @@ def submissions(kind):
 
 
 @pytest.mark.parametrize(("exercise", "answers"), submissions("right"))
-@pytest.mark.sampled
 def test_right_answers_in_many_styles_get_full_marks(course, grade, exercise, answers):
     first = {name: codes[0] for name, codes in ANSWERS[exercise]["right"].items()}
     result = grade(answered(course, exercise, first | answers))
     assert not_correct(result) == {}, [each.feedback for each in result.questions if each.feedback]
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(("exercise", "answers"), submissions("wrong"))
 def test_wrong_answers_are_not_called_correct(course, grade, exercise, answers):
     result = grade(answered(course, exercise, answers))
@@ -66,12 +66,10 @@ def test_wrong_answers_are_not_called_correct(course, grade, exercise, answers):
         ("takings", "fare(load_trips().minutes.sum())", "Each trip pays to unlock"),
     ],
 )
-@pytest.mark.sampled
 def test_feedback_says_what_is_off_in_a_table(course, grade, name, code, words):
     assert words in marks_of(grade(answered(course, "bike_trips", {name: code})))[name].feedback
 
 
-@pytest.mark.slow
 def test_held_out_labels_are_neither_readable_nor_released(course, grade, tmp_path):
     for path in ("data_file('wheels_new_labels.csv')", repr(str(course / "data" / "wheels_new_labels.csv"))):
         work = answered(course, "best_predictions", {"predictions": f"pd.read_csv({path})['label']"})

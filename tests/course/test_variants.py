@@ -27,6 +27,8 @@ from tests.support.notebooks import (
     write_course,
 )
 
+pytestmark = pytest.mark.slow
+
 QUIZ = """
 # %%
 from grader.author import test
@@ -143,7 +145,6 @@ def test_mistakes_follow_through_redraws_and_diagnosis_go_by_the_variant(course,
     assert not_correct(grade(typed)) == {"mean": "hard-coded"}
 
 
-@pytest.mark.slow
 def test_a_right_function_that_is_put_in_uses_their_own_values(tmp_path, runner, grade):
     more = "# %%\n### BEGIN SOLUTION\ndear = charged(31)\n### END SOLUTION\nask('dear', kind='formula')\n"
     built_course(with_data(tmp_path), runner, quiz=QUIZ + more)
@@ -163,7 +164,6 @@ def test_their_own_values_typed_again_are_redrawn_too(course, grade, grader_for)
     assert not_correct(grade(work)) == {}
 
 
-@pytest.mark.slow
 def test_jupyter_and_grader_check_use_the_same_data_as_grading(course, totals, tmp_path):
     work = NotebookCode("quiz", course).solved().by(IDS[2]).answer(total=f"total = {totals[3]}")
     cards = cards_of(work, course / "exercises")
@@ -183,7 +183,6 @@ def test_an_empty_or_late_id_and_a_file_read_directly_each_get_a_card(course):
     assert "original data" in cards[direct]
 
 
-@pytest.mark.slow
 def test_the_instructor_is_told_of_odd_ids_and_whose_a_value_could_be(course, totals, tmp_path):
     def hand_in(folder, student_id, total="sum(sizes)"):
         work = NotebookCode("quiz", course).solved().by(student_id).answer(total=f"total = {total}")
@@ -219,7 +218,6 @@ def test_the_instructor_is_told_of_odd_ids_and_whose_a_value_could_be(course, to
     assert ["quiz", "Ada Abara", "Cam Chu"] in [row[:3] for row in rows_in(tmp_path / "grades" / "similar.csv")]
 
 
-@pytest.mark.slow
 def test_ids_of_another_kind_than_the_lmss_draw_no_remark(course, tmp_path):
     for number in range(6):
         work = NotebookCode("quiz", course).solved().by(f"u{min(number, 4)}")
@@ -239,7 +237,6 @@ def test_an_exam_has_variants_and_none_of_their_answers(course, grade, totals):
     assert "finds nothing wrong" in cards_of(work, course / "exercises")['check("total")']
 
 
-@pytest.mark.slow
 def test_gradescope_marks_the_variant_from_a_key_that_is_made_once(course, totals, tmp_path):
     shutil.copytree(course, tmp_path / "source" / "course", ignore=shutil.ignore_patterns("exam.*", "own"))
     prepare(tmp_path)
@@ -249,7 +246,6 @@ def test_gradescope_marks_the_variant_from_a_key_that_is_made_once(course, total
     assert [each["score"] for each in grade_submission(tmp_path)["tests"]] == [1, 1, 1, 1]
 
 
-@pytest.mark.slow
 def test_a_later_build_keeps_everyones_data_or_says_that_it_cannot(course, runner, tmp_path, grade, totals):
     def data_in(root):
         return [each.drawn for each in practice_key.decode((root / "exercises" / "quiz.ipynb").read_text()).variants]
@@ -270,7 +266,6 @@ def test_a_later_build_keeps_everyones_data_or_says_that_it_cannot(course, runne
     assert not grade(NotebookCode("quiz", root).by(moved)).snags
 
 
-@pytest.mark.slow
 def test_large_variants_lie_in_the_data_folder_and_not_in_the_stub(tmp_path, runner):
     root = with_data(tmp_path / "course", rows=15_000)
     built_course(root, runner, quiz=QUIZ)
@@ -302,7 +297,6 @@ UNSOUND = {
 
 
 @pytest.mark.parametrize("words", UNSOUND)
-@pytest.mark.sampled
 def test_an_unsound_variant_is_refused_with_its_cause(tmp_path, runner, words):
     text = QUIZ
     for old, new in UNSOUND[words]:

@@ -5,6 +5,8 @@ import pytest
 from tests.support.imported_notebooks import Imported, answer, graded, handed_in, text
 from tests.support.notebooks import NotebookCode, built_course, everything_in, marks_of
 
+pytestmark = pytest.mark.slow
+
 SOLUTION = """
 # %%
 from grader.author import test

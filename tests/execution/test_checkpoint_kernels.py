@@ -151,6 +151,7 @@ ask("twice", kind="formula")
 """
 
 
+@pytest.mark.slow
 def test_redraws_follow_through_and_diagnosis_give_the_same_from_a_checkpoint(tmp_path, runner, monkeypatch):
     built_course(tmp_path, runner, quiz=QUIZ)
     bundle = make_bundle(course_at(tmp_path), course_at(tmp_path).solutions["quiz"], runner)

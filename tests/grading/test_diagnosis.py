@@ -396,6 +396,7 @@ ask("payment", cases=[(1000, 0.01, 12), (25000, 0.004, 60)])
 """
 
 
+@pytest.mark.slow
 def test_a_first_import_does_not_use_up_the_search(tmp_path, runner):
     """The course has no use for the large libraries, so the command loads none beforehand."""
     built_course(tmp_path, runner, quiz=LOAN)

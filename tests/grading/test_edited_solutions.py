@@ -11,6 +11,8 @@ from grader.course.folder import Course
 from grader.grading.submission_grader import SubmissionGrader
 from tests.support.notebooks import NotebookCode, built_course, marks_of, write_course
 
+pytestmark = pytest.mark.slow
+
 SOLUTION = """
 # %%
 from grader.author import test
@@ -128,7 +130,6 @@ def test_a_damaged_key_costs_no_mark(root, grade):
     assert grade(NotebookCode("hw", root).solved().edit('", key="', '", key="grader-key-2:AAAA')).score == 3
 
 
-@pytest.mark.slow
 def test_variants_that_change_stop_the_build_and_hold_typed_answers(tmp_path, runner):
     built_course(tmp_path, runner, hw=VARIANTS)
     work = NotebookCode("hw", tmp_path).by("s1")
@@ -151,7 +152,6 @@ def test_a_mistake_that_is_right_in_one_variant_stops_the_build(tmp_path, runner
     assert "indistinguishable from the right answer" in built.problems[0]
 
 
-@pytest.mark.slow
 def test_a_practice_stub_shows_whether_new_words_ask_for_a_new_answer(tmp_path, runner):
     practice = SOLUTION.replace('["km.txt"]', '["km.txt"], mode="practice"')
     (write_course(tmp_path) / "data" / "km.txt").write_text("7")

@@ -126,8 +126,8 @@ def graded(course, out, runner):
     return [(each.result.status, each.result.score) for each in done.results]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", KINDS_OF_RUN)
-@pytest.mark.sampled
 def test_a_kernel_killed_from_outside_in_any_run_gives_failed_and_is_tried_again(course, tmp_path, runner, kind):
     rng = random.Random(kind)
     with (

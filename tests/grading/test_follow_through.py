@@ -210,6 +210,7 @@ def test_a_right_value_that_is_put_in_earns_its_own_question_nothing_and_is_neve
     assert marks_of(result)["scaled"].verdict == "wrong"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("is_turned_on", [False, True])
 def test_on_imported_tests_it_is_a_note_unless_the_author_turns_it_on(tmp_path, runner, is_turned_on):
     cells = [

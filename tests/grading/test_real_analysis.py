@@ -5,6 +5,8 @@ import pytest
 from tests.support.homework import SETTINGS, SHARED_TABLE, SOLUTION
 from tests.support.notebooks import NotebookCode, line_of, marks_of, quick_course
 
+pytestmark = pytest.mark.slow
+
 DUMMIES = "X = pd.get_dummies(rides[['km', 'town']], drop_first=True, dtype=float)"
 SPLIT = "a, b, y_a, y_b = train_test_split(features, rides.tipped, random_state=0)"
 
@@ -37,7 +39,6 @@ def test_other_right_ways_keep_their_marks(solved, grade):
     assert scores(marks_of(grade(work))) == {}
 
 
-@pytest.mark.slow
 def test_one_wrong_step_earns_its_share_and_is_named(solved, grade):
     work = solved().answer(
         towns="towns = rides.groupby('town').agg(n=('wait', 'count'), fare=('fare', 'mean'), longest=('km', 'max'))",
@@ -67,7 +68,6 @@ def test_one_wrong_step_earns_its_share_and_is_named(solved, grade):
     assert {marks[name].verdict for name in ("interval", "p_value", "chart", "loss")} == {"carried"}
 
 
-@pytest.mark.slow
 def test_a_change_to_the_given_data_costs_once(solved, grade):
     work = solved().answer(timed="rides = rides.dropna()\ntimed = rides[rides.km > 3]")
     marks = marks_of(grade(work))
@@ -77,7 +77,6 @@ def test_a_change_to_the_given_data_costs_once(solved, grade):
     )
 
 
-@pytest.mark.slow
 def test_no_work_a_guess_and_a_forbidden_method_earn_nothing(solved, grade):
     work = solved().answer(
         towns="towns = rides.describe()",
@@ -103,20 +102,17 @@ def test_no_work_a_guess_and_a_forbidden_method_earn_nothing(solved, grade):
         ),
     ],
 )
-@pytest.mark.sampled
 def test_a_classic_slip_in_scoring_is_named(solved, grade, old, new, words):
     marks = marks_of(grade(solved().edit(old, new)))
     assert scores(marks) == {"loss": 0.5} and words in marks["loss"].feedback
 
 
-@pytest.mark.slow
 def test_without_slip_credit_a_slip_is_named_and_earns_nothing(tmp_path, runner, grade):
     work = NotebookCode("rides", quick_course(tmp_path, runner, rides=SOLUTION)).solved()
     marks = marks_of(grade(work.edit('"km", "max"', '"km", "min"')))
     assert scores(marks) == {"towns": 0} and marks["towns"].where
 
 
-@pytest.mark.slow
 def test_a_shared_table_a_rounded_quantile_and_a_comparison_with_nan(tmp_path, runner, grade):
     solution = SOLUTION.split("# %% [markdown]")[0] + SHARED_TABLE
     work = NotebookCode("rides", quick_course(tmp_path, runner, SETTINGS, rides=solution)).solved()

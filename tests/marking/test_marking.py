@@ -28,9 +28,9 @@ from tests.support.notebooks import (
 )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("style", [BEGINNER, FLUENT], ids=["beginner", "fluent"])
 @pytest.mark.parametrize("exercise", BEGINNER)
-@pytest.mark.sampled
 def test_a_right_solution_in_another_style_gets_full_marks(grade, exercise, style):
     result = grade(NotebookCode(exercise).answer(**style[exercise]))
     assert not_correct(result) == {}, [each.feedback for each in result.questions]

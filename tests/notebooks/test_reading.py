@@ -55,6 +55,7 @@ UNREADABLE = {
 }
 
 
+@pytest.mark.slow
 def test_a_class_of_odd_files_under_a_c_locale(tmp_path):
     other_course = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(f"open({str(tmp_path / 'ran')!r}, 'w')")])
     files = {

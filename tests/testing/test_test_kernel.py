@@ -167,8 +167,8 @@ def combinations():
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("value", "tricks"), list(combinations()), ids=str)
-@pytest.mark.sampled
 def test_tricks_earn_nothing_and_reveal_nothing(quiz, value, tricks):
     setup, *values = VALUES[value]
     cells = handed_in(QUIZ, **{name: each.format(*values) for name, each in WRONG.items()})

@@ -125,6 +125,7 @@ def test_keys_may_stand_in_the_index_or_in_columns(content, random):
 TABLE = pd.DataFrame({"a": [1, 2], "b": [0, 1]})
 
 
+@pytest.mark.slow
 @given(
     forged, st.sampled_from([TABLE, TABLE.set_axis(["a", "b"]), TABLE.stack(), TABLE[:0], {}, {1, 2}]), st.booleans()
 )

@@ -326,6 +326,7 @@ def test_an_object_is_made_again_with_its_own_types(thing):
     assert verdict(again, thing) == "correct"
 
 
+@pytest.mark.slow
 @given(data=st.data())
 @settings(max_examples=1200)
 def test_no_tampering_with_a_value_breaks_marking(data):

@@ -86,6 +86,7 @@ def test_the_class_report_ranks_mistakes_and_unexplained_values(graded, page):
     assert page.inner_text(".score") == "1 of 10 points"
 
 
+@pytest.mark.slow
 def test_an_unforeseen_slip_is_marked_in_its_line_and_ranked_for_the_class(tmp_path, page):
     work = NotebookCode(SPLIT).solved().edit("X, y, test_size=0.2, random_state=42)", "X, y, test_size=0.2)")
     for name in ("ada", "bob"):

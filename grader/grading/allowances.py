@@ -14,7 +14,7 @@ from grader.marking.keys import Key
 from grader.notebooks.dataflow.statements import any_has
 from grader.questions.kinds.value import ValueQuestion
 from grader.questions.registry import AnyQuestion
-from grader.values.content import Array, count_of, numbers_in
+from grader.values.content import Array, count_of, reals_in
 from grader.values.conversion import content_of
 
 _QUANTILE = re.compile(r"(?<![\w.])(1\.[6-9]|2\.[0-7])\d+\b|\bnorm\.(ppf|interval|isf)\(")
@@ -42,7 +42,7 @@ def _widened(question: AnyQuestion, work: NotebookCode) -> AnyQuestion:
     if type(question) is not ValueQuestion or question.has_tolerance or question.bounds or question.precision:
         return question
     answer, right = work.run.answers.get(question.id), content_of(question.right)
-    numbers = _reals_in(right)
+    numbers = reals_in(right)
     # A tolerance replaces the rule on rounding, so only an answer that needs it gets one. A count never does.
     if not answer or (numbers == numbers.round()).all() or question.is_right(answer.value, 0):
         return question
@@ -52,17 +52,13 @@ def _widened(question: AnyQuestion, work: NotebookCode) -> AnyQuestion:
         is_strict = (
             any_has(_QUANTILE, work.solution_code.own_statements(question))
             or _RULES_OUT_THE_NORMAL.search(work.bundle.prompts.get(question.id, ""))
-            or not (any_has(_NORMAL_QUANTILE, own) and _has_the_centre(_reals_in(content_of(answer.value)), numbers))
+            or not (any_has(_NORMAL_QUANTILE, own) and _has_the_centre(reals_in(content_of(answer.value)), numbers))
         )
         return replace(question, tolerance=(_FROM_A_TABLE if is_strict else _NORMAL_FOR_T) * float(np.ptp(numbers)))
     if not (has_quantile or any_has(_ROUNDS, own)):
         return question
     widened = replace(question, relative_tolerance=_ROUNDED_QUANTILE if has_quantile else _ROUNDED_PART)
     return widened if widened.is_right(answer.value, 0) else question
-
-
-def _reals_in(content: object) -> Array:
-    return np.concatenate([[], *(each.ravel() for each in numbers_in(content) if each.dtype.kind == "f")])
 
 
 def _has_the_centre(ends: Array, right: Array) -> bool:

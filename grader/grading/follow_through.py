@@ -63,7 +63,7 @@ class Substituter:
             question.BY_PERSON
             or question.is_measured
             or (draw and not question.is_formula)
-            or (self.is_right(name, draw))
+            or self.is_right(name, draw)
         ):
             return None
         differing = [each for each in self.work.before(question) if not self._is_same(each, draw)]

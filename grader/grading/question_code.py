@@ -173,6 +173,7 @@ class SolutionCode(NotebookCode):
 
     def __init__(self, bundle: Bundle) -> None:
         super().__init__(bundle, place(bundle.key.layout, bundle.solved), Run(), self)
+        self.stub_text = "\n".join([*bundle.stub_statements, *self.prose])  # The code and text that students get.
         self.questions: dict[str, Question] = {key.id: key for key in bundle.key.questions}
         self.alone = cache(lambda name: self.excerpt(self.questions[name], self.before(self.questions[name])))
 

@@ -17,7 +17,7 @@ from grader.notebooks.dataflow.effects import FIGURE, Effects
 from grader.notebooks.dataflow.names import assigned_names
 from grader.notebooks.parsing import statements_in
 
-IN_PLACE = re.compile(r"inplace=True|\.(insert|pop|append|extend|sort|reverse|update|remove|add|\w*fit)\(")
+_IN_PLACE = re.compile(r"inplace=True|\.(insert|pop|append|extend|sort|reverse|update|remove|add|\w*fit)\(")
 _WATCHED = re.compile(r"\n# \(The grader watches this cell for: ([\w ]+)\)")
 _BOUND = re.compile(r"\n# \(The grader takes (\w+) from (\S*) (-?\d+)\)")
 _SHOWING = ("print", "display", "pprint")
@@ -72,6 +72,11 @@ def results_in(statements: Sequence[ast.stmt]) -> list[CellResult]:
         for number, part in enumerate(_figure_parts(statements))
     ]
     return [*list(found.values())[-_MOST_RESULTS:], *figures]
+
+
+def keeps_its_result(statement: ast.stmt) -> bool:
+    """Whether the statement may set or change a variable. A bare expression does so only if it works in place."""
+    return not isinstance(statement, ast.Expr) or bool(_IN_PLACE.search(ast.unparse(statement)))
 
 
 def _values_in(statement: ast.AST, is_last: bool) -> Iterator[CellResult]:
@@ -159,8 +164,7 @@ def _variables_in(statement: ast.stmt) -> Iterator[CellResult]:
     effects = Effects.of([statement])
     loops = (node for node in ast.walk(statement) if isinstance(node, ast.For))
     counters = {name for loop in loops for name in assigned_names(loop.target)}
-    is_in_place = not isinstance(statement, ast.Expr) or IN_PLACE.search(ast.unparse(statement))
-    names = effects.sets | (effects.changes if is_in_place else set())
+    names = effects.sets | (effects.changes if keeps_its_result(statement) else set())
     for name in sorted(names - counters - {FIGURE, "np", "pd", "plt"}):
         yield CellResult(key=name, how="set", expression=ast.Name(name, ast.Load()), statement=statement)
 

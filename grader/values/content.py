@@ -169,6 +169,11 @@ def sole_entry(content: Content) -> Content:
     return content
 
 
+def reals_in(content: Content) -> Array:
+    """Returns all of a value's floats as one flat array. Its counts are left out."""
+    return np.concatenate([[], *(each.ravel() for each in numbers_in(content) if each.dtype.kind == "f")])
+
+
 def numbers_in(content: Content) -> Iterator[Array]:
     """Yields all the numbers in the content, at any depth, as flat arrays. Row labels are left out."""
     if isinstance(content, Grid):

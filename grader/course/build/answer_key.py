@@ -151,7 +151,7 @@ def _as_prompted(question: AnyQuestion, solution_code: SolutionCode, prompts: Ma
 
 def _free_columns(solution_code: SolutionCode) -> tuple[str, ...]:
     """Returns the columns that the solution sets, and whose names the stub neither quotes nor prescribes."""
-    stub = "\n".join([*solution_code.bundle.stub_statements, *solution_code.prose])
+    stub = solution_code.stub_text
     prescribes = r"""(['"`*>‘“]|\b(called|named?|as|to|call it|name it) ){0}\b"""  # noqa: RUF001
     names = sorted(solution_code.columns_set)
     return tuple(name for name in names if not re.search(prescribes.format(re.escape(name)), stub))

@@ -69,8 +69,8 @@ def layout_of(solution: Solution) -> tuple[Slot, ...]:
         shown, check = _derived(solution, index, solved=False)
         for each in shown:
             is_code = each.kind == "code"
-            marks = words_in(each.source) if has_unnamed and not is_code and not cell.is_answer else own
-            slot = Slot(_sorted(lines_of(each.source)), _sorted(marks), each.label, is_code, cell.is_answer, answers)
+            known_by = words_in(each.source) if has_unnamed and not is_code and not cell.is_answer else own
+            slot = Slot(_sorted(lines_of(each.source)), _sorted(known_by), each.label, is_code, cell.is_answer, answers)
             slots.append(replace(slot, locked=each.source if cell.is_locked and slot.is_code else None))
         if check:
             checks = (*cell.asks, *(question.id for question in cell.suites))

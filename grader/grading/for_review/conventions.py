@@ -7,7 +7,7 @@ import numpy as np
 from grader.grading.question_code import NotebookCode
 from grader.notebooks.dataflow.statements import any_has
 from grader.questions.kinds.value import ValueQuestion
-from grader.values.content import Content, numbers_in
+from grader.values.content import Content, reals_in
 
 _SPREAD = re.compile(r"\b(nan)?(std|var|stdev|variance|zscore)\(")
 _SETTLES_THE_DIVISOR = re.compile(r"(?i)\b(sample|population|ddof|unbiased|bessel|n ?[-\u2212] ?1)\b|\bby \W?n\b|\{n\}")
@@ -30,10 +30,7 @@ def open_convention(question: ValueQuestion, actual: Content, expected: Content,
 
 def _has_other_divisor(actual: Content, expected: Content) -> bool:
     """Whether all numbers are off by one factor, which is n / (n - 1), its root or its inverse for some whole n."""
-    theirs, ours = (
-        np.concatenate([[], *(part.ravel() for part in numbers_in(each) if part.dtype.kind == "f")])
-        for each in (actual, expected)
-    )
+    theirs, ours = reals_in(actual), reals_in(expected)
     if theirs.shape != ours.shape or not (usable := np.isfinite(ours) & (abs(ours) > 1e-9)).any():
         return False
     factors = theirs[usable] / ours[usable]

@@ -94,7 +94,7 @@ def _differs_only_in_bins(actual: Content, expected: Content, work: NotebookCode
     actual_part, expected_part = (
         [one for one in drawing.series if one.kind == BARS and not one.names] for drawing in (actual, expected)
     )
-    words = set(re.findall(r"[a-z]+", _stub_text(work).lower()))
+    words = set(re.findall(r"[a-z]+", work.solution_code.stub_text.lower()))
     if len(actual_part) != 1 or len(expected_part) != 1 or "histogram" not in words or words & {"bin", "bins"}:
         return False
     counts = [series.values[:, 0] for series in (actual_part[0], expected_part[0])]
@@ -115,7 +115,7 @@ def _differs_only_in_labels(question: ValueQuestion, actual: Content, expected: 
     if (
         names
         and len(actual.columns) == len(expected.columns)
-        and not any(str(name) in _stub_text(work) for name in names)
+        and not any(str(name) in work.solution_code.stub_text for name in names)
     ):
         others = iter(key for key in actual.columns if key not in expected.columns)
         columns = {name: actual.columns[next(others) if name in names else name] for name in expected.columns}
@@ -162,7 +162,3 @@ def _helper_columns(actual: Content, expected: Content, work: NotebookCode) -> l
         return []
     extra = actual.columns.keys() - expected.columns.keys()
     return sorted(extra) if extra <= work.columns_set - work.solution_code.columns_set else []
-
-
-def _stub_text(work: NotebookCode) -> str:
-    return "\n".join([*work.bundle.stub_statements, *work.solution_code.prose])

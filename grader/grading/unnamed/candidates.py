@@ -12,7 +12,7 @@ import msgspec
 from grader.common.base import Cell
 from grader.common.plain_values import Opaque, Seq
 from grader.common.run_protocol import Answer, Run
-from grader.notebooks.cell_results import IN_PLACE, Binding, CellResult, results_in
+from grader.notebooks.cell_results import Binding, CellResult, keeps_its_result, results_in
 from grader.notebooks.dataflow.effects import Effects
 from grader.notebooks.dataflow.names import names_in
 from grader.notebooks.parsing import statements_in
@@ -124,8 +124,7 @@ def entries_of(candidate: Candidate, parts: int) -> Iterator[Candidate]:
 
 def _sources_of(result: CellResult, statements: Sequence[ast.stmt]) -> Iterator[str]:
     wanted = names_in(result.expression)
-    keeping = (each for each in statements if not isinstance(each, ast.Expr) or IN_PLACE.search(ast.unparse(each)))
-    for statement in reversed(list(keeping)):
+    for statement in filter(keeps_its_result, reversed(statements)):
         effects = Effects.of([statement])
         if wanted & (effects.sets | effects.changes) and not isinstance(statement, ast.Import | ast.ImportFrom):
             wanted = (wanted - effects.sets) | effects.reads

@@ -14,7 +14,7 @@ from grader.course.importing.plain.pairing import GAP, Piece, Task
 from grader.course.importing.plain.probe import Probe
 from grader.course.importing.plain.readings import layout_options, other_readings, why_open
 from grader.grading.unnamed.candidates import Candidate
-from grader.notebooks.cell_results import IN_PLACE
+from grader.notebooks.cell_results import keeps_its_result
 from grader.notebooks.dataflow.statements import Statement
 from grader.notebooks.layout import lines_of
 from grader.questions.kinds.value import is_distinctive
@@ -210,8 +210,7 @@ class Inference:
 
 def _fails_to_store(statement: Statement) -> bool:
     """Whether the statement failed, and was meant to keep its result. A mere look at a table can fail with no harm."""
-    is_a_look = isinstance(statement.tree.body[0], ast.Expr) and not IN_PLACE.search(statement.text)
-    return bool(statement.is_unsure or statement.skipped) and not is_a_look
+    return bool(statement.is_unsure or statement.skipped) and keeps_its_result(statement.tree.body[0])
 
 
 def _is_nearly_given(piece: Piece) -> bool:

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from grader.cli.commands import authoring, check, export, grade, import_course, review
+from grader.cli.commands import authoring, check, export, extend, grade, import_course, review, serve, submit
 from grader.cli.options import with_error_messages
 
 app = typer.Typer(
@@ -17,6 +17,7 @@ app = typer.Typer(
 )
 for command in (
     *(grade.grade, review.review, export.export, check.check),
+    *(serve.serve, submit.submit, extend.extend, extend.excuse, serve.backup),
     *(authoring.init, authoring.new, import_course.import_, authoring.build, authoring.release, check.doctor),
 ):
     app.command(command.__name__.rstrip("_"))(with_error_messages(command))

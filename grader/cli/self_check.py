@@ -1,6 +1,5 @@
 """`grader check`: runs a student's own notebook in a fresh kernel, and marks it with the practice key."""
 
-import re
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -13,13 +12,13 @@ from grader.common.plain_values import SerializedValue
 from grader.common.results import Result
 from grader.common.wording import code, listed
 from grader.execution.runner import Runner
-from grader.gradebook.intake import student_files
 from grader.gradebook.intake.which_exercise import recognise
 from grader.grading.submission_grader import SubmissionGrader
 from grader.marking.keys import Bundle, DataVariant, Key
 from grader.notebooks.reading import Notebook, Unreadable, read_notebook
 from grader.questions.kinds.function import FunctionQuestion
 from grader.student import cards, practice_key
+from grader.student.files_needed import files_needed
 
 
 class NoKey(Unreadable):
@@ -70,7 +69,9 @@ def check_notebook(path: Path, notebook: Notebook, key: Key, runner: Runner, rel
         question.id: question.public_cases() for question in key.questions if isinstance(question, FunctionQuestion)
     }
     result = (
-        SubmissionGrader(runner, Bundle(key, data, inputs)).grade(notebook.cells, _own_files(path, notebook)).result
+        SubmissionGrader(runner, Bundle(key, data, inputs))
+        .grade(notebook.cells, files_needed(path.parent, notebook.cells))
+        .result
     )
     return replace(result, student=path.stem, file=str(path))
 
@@ -89,15 +90,6 @@ def _variant_with_files(key: Key, number: int, folders: Sequence[Path]) -> DataV
     found = {name: find_data(key.path_of(name, number), folders, each) for name, each in variant.data.items()}
     files = variant.drawn.files | {name: path.read_bytes() for name, path in found.items()}
     return replace(variant, drawn=replace(variant.drawn, files=files))
-
-
-def _own_files(path: Path, notebook: Notebook) -> dict[str, bytes]:
-    """Returns the files beside a notebook that its code mentions. The rest of the folder may be anything."""
-    text = "\n".join(cell.source for cell in notebook.cells if cell.kind == "code")
-    words = set(re.findall(r"\w+", text))
-    files = [each for each in path.parent.iterdir() if each.is_file() and each.suffix != ".ipynb"]
-    near = (file for file in files if file.name in text or (file.suffix == ".py" and file.stem in words))
-    return {each.name: each.read_bytes() for each in near if each.stat().st_size <= student_files.MOST_BYTES}
 
 
 def is_passed(result: Result) -> bool:

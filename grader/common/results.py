@@ -51,6 +51,7 @@ class Outline(Record, frozen=True):
     exercise: str
     title: str
     questions: tuple[QuestionOutline, ...]
+    points: float = 0  # Without extra credit.
 
 
 class Location(Record, frozen=True, order=True):
@@ -127,6 +128,9 @@ class Result(Record, frozen=True):
     variant: int | None = None
     variants: int = 0
     id_remarks: tuple[str, ...] = ()  # For the instructor alone.
+    days_late: int = 0  # This field and the next two are set if the exercise is in an assignment that has a due time.
+    penalty: float = 0  # Its part of the assignment's late penalty, which isn't taken off `score`.
+    lateness: str = ""  # The same in words, for the student.
 
     @property
     def shown_name(self) -> str:

@@ -5,22 +5,23 @@ from __future__ import annotations
 import dataclasses
 import re
 import tomllib
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from difflib import get_close_matches
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import msgspec
 from msgspec.structs import replace
 
-from grader.common.base import GraderError, Limits, Record
+from grader.common.base import GraderError, Limits, Record, require
 from grader.common.paths import KIT, files_under
 from grader.course.mentioned_files import imports_in
 
 if TYPE_CHECKING:  # They bring NumPy, and the fork server is started first.
+    from grader.course.schedule import Schedule
     from grader.course.solution import Declared, Imported, Solution
 
 _KEEPS_A_FOLDER = ".keep-folder"  # An empty file, since only files travel to a run or into a release.
@@ -35,6 +36,8 @@ class Settings(Record, frozen=True, forbid_unknown_fields=True):
     limits: Limits = Limits()
     slip_credit: Annotated[float, msgspec.Meta(ge=0, lt=1)] = 0  # The share of the points for one wrong step.
     gradescope_minutes: Annotated[float, msgspec.Meta(gt=0, le=40)] = 10  # The timeout that is set on Gradescope.
+    timezone: str = ""
+    assignments: dict[str, dict[str, Any]] = {}  # As written. `Course.schedule` checks them.
 
 
 @dataclass(frozen=True)
@@ -93,8 +96,27 @@ class Course:
         return paths
 
     @cached_property
+    def schedule(self) -> Schedule:
+        """The course's assignments. Raises `GraderError` if one is faulty, or names an exercise that isn't there."""
+        from grader.course.schedule import read_schedule
+
+        schedule = read_schedule(self.settings.timezone, self.settings.assignments)
+        for assignment in schedule.assignments:
+            try:
+                for exercise in assignment.exercises:
+                    require(self.name_of(exercise) == exercise, f"Write {self.name_of(exercise)} for {exercise}.")
+            except GraderError as error:
+                raise GraderError(f"grader.toml, [assignments.{assignment.name}], `exercises`: {error}") from None
+        return schedule
+
+    @cached_property
+    def solution(self) -> Callable[[str], Solution]:
+        """Reads one solution, once. A fault in another solution doesn't matter to it."""
+        return cache(self.read)
+
+    @cached_property
     def solutions(self) -> dict[str, Solution]:
-        return {name: self.read(name) for name in self.paths}
+        return {name: self.solution(name) for name in self.paths}
 
     def read(self, name: str) -> Solution:
         """Reads a solution, and divides its files into those that notebooks can read and those that are private."""

@@ -40,7 +40,7 @@ def zipped(files: Mapping[str, bytes], executable: Iterable[str] = ()) -> bytes:
 
 def installation(extra: Iterable[str]) -> dict[str, bytes]:
     """Returns a `requirements.txt` with the versions that are installed here, and the grader's wheel that it names."""
-    name, wheel = _wheel()
+    name, wheel = own_wheel()
     lines = ["# Install from this folder: pip install -r requirements.txt", f"./vendor/{name}", *_pins(extra)]
     return {"requirements.txt": "\n".join([*lines, ""]).encode(), f"vendor/{name}": wheel}
 
@@ -57,7 +57,7 @@ def packages_for(cells: Iterable[Cell]) -> dict[str, str]:
 _packages = cache(metadata.packages_distributions)
 
 
-def _wheel() -> tuple[str, bytes]:
+def own_wheel() -> tuple[str, bytes]:
     """Returns the name and content of a wheel of this grader.
 
     It lacks the bundled kit, whose solutions a course may use.

@@ -3,13 +3,18 @@
 import os
 import sys
 from collections.abc import Mapping
-from functools import cache
+from datetime import UTC, datetime
+from functools import cache, partial
 
-from grader.common.base import Record, digest
+from grader.common.base import GraderError, Record, digest
 from grader.common.paths import PACKAGE, files_under
 from grader.course.folder import Course
+from grader.course.schedule import Schedule
 from grader.course.solution import Solution
-from grader.gradebook.intake.which_exercise import ReleasedText
+from grader.gradebook.deadlines import KINDS, deadlines_for
+from grader.gradebook.intake.submissions import FindExercise
+from grader.gradebook.intake.which_exercise import ReleasedText, recognise
+from grader.gradebook.journal import Journal
 from grader.gradebook.store import Gradebook
 
 
@@ -20,6 +25,8 @@ class ExerciseSummary(Record, frozen=True):
     files: tuple[str, ...]
     content: str  # A digest of the cells alone, so that saving a notebook again changes nothing.
     signs: ReleasedText | None = None
+    title: str = ""
+    problem: str = ""  # Why its solution can't be read. All else is then empty.
 
 
 class Inputs(Record, frozen=True):
@@ -36,9 +43,23 @@ def exercise_summaries(book: Gradebook, course: Course) -> dict[str, ExerciseSum
     stamps = {name: digest(_stamp(course, name), data) for name in course.paths}
     known = book.recall("synopses", dict[str, ExerciseSummary])
     if known.keys() != set(stamps.values()):
-        known = {stamps[name]: summary_of(course, solution) for name, solution in course.solutions.items()}
+        known = {stamp: known.get(stamp) or _read_summary(course, name) for name, stamp in stamps.items()}
         book.remember("synopses", known)
     return {name: known[stamp] for name, stamp in stamps.items()}
+
+
+def _read_summary(course: Course, name: str) -> ExerciseSummary:
+    try:
+        return summary_of(course, course.solution(name))
+    except GraderError as error:
+        return ExerciseSummary((), (), "", problem=str(error))
+
+
+def exercise_finder(summaries: Mapping[str, ExerciseSummary], only: str | None = None) -> FindExercise:
+    """Returns a function that tells which of these exercises a notebook answers. See `recognise` for `only`."""
+    questions = {name: summary.questions for name, summary in summaries.items()}
+    released_texts = {name: summary.signs for name, summary in summaries.items()}
+    return partial(recognise, exercises=questions, only=only, released_texts=released_texts)
 
 
 def summary_of(course: Course, solution: Solution) -> ExerciseSummary:
@@ -47,6 +68,7 @@ def summary_of(course: Course, solution: Solution) -> ExerciseSummary:
         solution.declared.data + solution.declared.private + tuple(course.student_files(solution)),
         solution.content_digest,
         ReleasedText.of(solution),
+        solution.title,
     )
 
 
@@ -55,12 +77,21 @@ def inputs_of(course: Course, exercise: str, summary: ExerciseSummary) -> Inputs
     return Inputs(own_code(), summary.content, {name: digest(content) for name, content in files.items()})
 
 
-def cache_keys(course: Course, exercises: Mapping[str, Inputs], confined: bool) -> dict[str, str]:
-    """Returns a digest for each exercise, of its inputs, the limits and the installed packages."""
+def cache_keys(book: Gradebook, course: Course, exercises: Mapping[str, Inputs], confined: bool) -> dict[str, str]:
+    """Returns a digest for each exercise, of its inputs, the limits and the installed packages.
+
+    An assignment that is over keeps the packages that it was graded with, so that installing one moves no old mark.
+    """
     folders = [each for each in sys.path if os.path.isdir(each)]
     installed = sorted(name for folder in folders for name in os.listdir(folder) if name.endswith("-info"))
-    environment = digest(sys.version, installed, course.settings.limits, course.settings.slip_credit, confined)
-    return {name: digest(environment, inputs) for name, inputs in exercises.items()}
+    journal, now = Journal(book, KINDS), datetime.now(UTC)
+    over = (each for each in book.recall("schedule", Schedule).assignments if deadlines_for(journal, each).is_over(now))
+    before = book.recall("packages", dict[str, str])
+    kept = {name: before[name] for assignment in over for name in assignment.exercises if name in before}
+    packages = before | dict.fromkeys(exercises, digest(sys.version, installed)) | kept
+    book.remember("packages", packages)
+    settings = course.settings.limits, course.settings.slip_credit, confined
+    return {name: digest(packages[name], settings, inputs) for name, inputs in exercises.items()}
 
 
 @cache
@@ -75,7 +106,8 @@ def own_code() -> str:
 
 def _stamp(course: Course, name: str) -> str:
     """Returns a digest of a solution's own files and of the grader, since another version may read them differently."""
-    return digest(own_code(), name, course.paths[name].read_bytes(), course.imported(name))
+    own_files = course.paths[name], course.paths[name].with_suffix(".toml")
+    return digest(own_code(), name, [path.read_bytes() for path in own_files if path.is_file()])
 
 
 def _data_stamp(course: Course) -> str:

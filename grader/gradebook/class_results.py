@@ -14,15 +14,19 @@ from msgspec.structs import replace
 
 from grader.common.base import digest
 from grader.common.results import Member, Outline, Result
-from grader.common.wording import listed
+from grader.course.schedule import Schedule
+from grader.gradebook.class_lists import ClassLists
 from grader.gradebook.counted_attempt import AttemptChooser, drop_subject
 from grader.gradebook.current_result import CurrentResult
-from grader.gradebook.doubts import Doubt, Remedy
+from grader.gradebook.deadlines import grants_in
 from grader.gradebook.group_marks import SharedCredit, shared_credit, with_group_marks, with_shared_credit
-from grader.gradebook.intake.identities import Directory, Match, known_from
+from grader.gradebook.identity_doubts import identity_doubt
+from grader.gradebook.intake.identities import Directory, Match, is_same_person
 from grader.gradebook.intake.rosters import Person
-from grader.gradebook.journal import HandMark, Identity, Journal, RubricItem, Subject
+from grader.gradebook.journal import HandMark, Journal
+from grader.gradebook.lateness import handed_in_at, with_lateness
 from grader.gradebook.manual_marks import HandMarks
+from grader.gradebook.matched_senders import MatchedSenders
 from grader.gradebook.rubrics import items_of
 from grader.gradebook.store import Gradebook, Row
 from grader.gradebook.typed_ids import with_remarks_on_ids
@@ -58,6 +62,7 @@ class ClassResults:
         self._edition = -1
         self._revision = 0
         self._credit: SharedCredit = {}
+        self._by_person: tuple[int, dict[Person, list[CurrentResult]]] = -1, {}  # With the version that it is for.
         self.refresh()
 
     def refresh(self) -> None:
@@ -67,6 +72,7 @@ class ClassResults:
                 self._read_all()
                 self._edition = edition
             rows, lines = self.book.rows(self._revision), self.journal.catch_up()
+        has_new_attempts = any(row.id not in self._rows for row in rows)
         for row in rows:
             self._rows[row.id], self._revision = row, max(self._revision, row.revision)
         credit = self._credit
@@ -74,14 +80,16 @@ class ClassResults:
             graded = (row for row in self._rows.values() if row.result and (row.is_current or self._takes_outdated))
             self._credit = shared_credit(row.result for row in graded if row.result)
         if is_anew or credit != self._credit or any(line.subject.kind != "mark" for line in lines):
+            self._matched: dict[str, MatchedSenders] = {}
+            self._students: dict[object, Student] = {}
             self._regroup()
             return
+        if has_new_attempts:
+            self._regroup()
         for row in rows:
             self.student_of[row.id].rows[row.id] = row
-        for student in {
-            *(self.student_of[row.id] for row in rows),
-            *(self._by_key[line.subject.student] for line in lines),
-        }:
+        marked = (student for line in lines for student in self._by_key[line.subject.student])
+        for student in {*(self.student_of[row.id] for row in rows), *marked}:
             self._work_out(student)
 
     def of_exercise(self, exercise: str) -> list[CurrentResult]:
@@ -106,16 +114,64 @@ class ClassResults:
         )
         return list(_with_pages(with_remarks_on_ids(found)))
 
+    def by_person(self) -> dict[Person, list[CurrentResult]]:
+        """Returns the results of each student of the course, alone and in teams. Those on the roster may have none."""
+        if self._by_person[0] != self.version:
+            found: dict[Person, list[CurrentResult]] = {person: [] for person in self.lists.people()}
+            for current in (current for student in self.students for current in student.results.values()):
+                assert current.row
+                matched = self._matched[self._assignment_of(current.row)]
+                for person in matched.in_course(current.match, current.sender, self.directory):
+                    found.setdefault(person, []).append(current)
+            self._by_person = self.version, found
+        return self._by_person[1]
+
+    @property
+    def directory(self) -> Directory:
+        """The class of the course as a whole."""
+        return self._matched[""].directory
+
+    def directory_of(self, assignment: str) -> Directory:
+        """Returns the class with this assignment's teams."""
+        return self._matched.get(assignment, self._matched[""]).directory
+
+    def directory_for(self, row: Row) -> Directory:
+        """Returns the class in which an attempt's sender is looked up."""
+        return self.directory_of(self._assignment_of(row))
+
+    def team_of(self, person: Person, assignment: str) -> tuple[str, Sequence[Person]]:
+        """Returns the name and the members of a student's team in an assignment. Both are empty if they work alone."""
+        directory = self.directory_of(assignment)
+        team = directory.teams.get(directory.find(person) or person, "") if directory.teams else ""
+        return team, directory.groups[team] if team else ()
+
+    def may_yet_count(self, theirs: Sequence[CurrentResult], exercise: str) -> bool:
+        """Whether a student who has no result for an exercise may have handed it in all the same.
+
+        That is so if nobody's has been read yet, or while the work of an unknown sender or an unreadable file may be
+        it.
+        """
+        if not self.has_site and exercise not in self._exercises:
+            return True
+        return exercise in self._of_unknown_senders or self._may_be_unread(theirs, exercise)
+
     def remarks_on_groups(self) -> list[str]:
-        """Returns a warning for each member in the list of groups who may miss their group's grade."""
-        remarks = [f"In the list of groups, {each}, and so gets no group's grade." for each in self.directory.unplaced]
-        if self._members and not self._listed:  # With no roster, a name that is spelt differently shows only in this.
-            handed_in = {student.match.group for student in self.students}
-            remarks += [
-                f"Nothing was handed in under the name of {group} or of a member: {'; '.join(e.label for e in people)}."
-                for group, people in self.directory.groups.items()
-                if group not in handed_in
-            ]
+        """Returns a warning for each member in a list of groups who may miss their group's grade."""
+        return list(dict.fromkeys(each for matched in self._matched.values() for each in matched.remarks_on_groups()))
+
+    def remarks_on_grants(self) -> list[str]:
+        """Returns a warning for each extension or excusal that has no effect, as after a typing error or a rename."""
+        remarks = []
+        for assignment, grant in grants_in(self.journal):
+            who, teams = grant.who, map(str.casefold, self.directory_of(assignment).groups)
+            people = (*self.by_person(), *self.directory_of(assignment).people)
+            what = f"The {type(grant).__name__.lower()} of {who.group or who.label} for {assignment}"
+            if assignment not in self._assignments.values():
+                remarks.append(f"{what} has no effect: grader.toml no longer has that assignment.")
+            elif (who.group or who.name).casefold() not in teams and not any(
+                is_same_person(who, one) for one in people
+            ):
+                remarks.append(f"{what} has no effect so far: nobody of that name or id is known.")
         return remarks
 
     def attempts_at(self, student: Student, place: str) -> AttemptChooser:
@@ -129,32 +185,54 @@ class ClassResults:
         book = self.book
         self.journal, self._rows, self._revision = Journal(book), dict[int, Row](), -1
         self.outlines = book.recall("outlines", dict[str, Outline])
-        self._roster, self._members = book.recall("roster", list[Person]), book.recall("groups", list[Person])
-        self._listed = self._given_people or self._roster or book.recall("sheet", list[Person])
+        self.schedule, self.lists = book.recall("schedule", Schedule), ClassLists(book, self._given_people)
+        self.has_site = bool(book.recall("site", dict[str, object]))
+        self._assignments = {name: each.name for each in self.schedule.assignments for name in each.exercises}
 
     def _regroup(self) -> None:
-        """Decides again which senders are the same student or team, and works out all their results."""
-        senders = {row.submission.sender.key: row.submission.sender for row in self._rows.values()}
-        self.directory = Directory(self._listed or known_from(senders.values(), self._members), self._members)
-        identities = {key: self.journal.value(Subject("identity", key)) for key in senders}
-        self._decided = {key: identity.person for key, identity in identities.items() if isinstance(identity, Identity)}
-        matches, students = self.directory.match(senders.values(), self._decided), dict[object, Student]()
-        self._by_key = {
-            key: students.setdefault(matches[key].people or key, Student(matches[key]))
-            for key in sorted(senders, key=digest)
-        }
-        self.students = list(students.values())
-        self.student_of = {number: self._by_key[row.submission.sender.key] for number, row in self._rows.items()}
+        """Decides again which senders are one student or team, and works out the results of any who have changed."""
+        self.version += 1
         self._senders_in: dict[str, set[str]] = defaultdict(set)
+        self._exercises_in: dict[str, set[str]] = defaultdict(set)
+        for submission in (row.submission for row in self._rows.values()):
+            self._senders_in[submission.origin].add(submission.sender.key)
+            self._exercises_in[submission.origin].update(filter(None, [submission.exercise]))
+        self._exercises = sorted(set().union(*self._exercises_in.values()))
+        self._items = {exercise: items_of(self.journal, exercise) for exercise in self._exercises}
+        self._match_senders()
+        before, self._students = self._students, {}
         for row in self._rows.values():
-            self.student_of[row.id].rows[row.id] = row
-            self._senders_in[row.submission.origin].add(row.submission.sender.key)
-        self._exercises = sorted({row.submission.exercise for row in self._rows.values()} - {""})
-        self._items: dict[str, dict[str, RubricItem]] = {
-            exercise: items_of(self.journal, exercise) for exercise in self._exercises
-        }
+            key = row.submission.sender.key
+            match = self._matched[self._assignment_of(row)].matches[key]
+            self._students.setdefault((match.people or key, match.group), Student(match)).rows[row.id] = row
+        for identity, student in self._students.items():
+            if (known := before.get(identity)) and (known.match, known.rows) == (student.match, student.rows):
+                self._students[identity] = known
+            else:
+                self._work_out(student)
+        self.students = sorted(self._students.values(), key=lambda student: min(map(digest, student.keys)))
+        self.student_of = {number: student for student in self.students for number in student.rows}
+        self._by_key: dict[str, list[Student]] = defaultdict(list)
         for student in self.students:
-            self._work_out(student)
+            for key in student.keys:
+                self._by_key[key].append(student)
+        unknown = (student for student in self.students if not student.match.people)
+        doubted = (current for student in unknown for current in student.results.values() if current.doubts)
+        self._of_unknown_senders = {current.result.exercise for current in doubted if self.lists.people()}
+
+    def _match_senders(self) -> None:
+        """Matches the senders of each assignment to the class, unless they are the same as at the last call."""
+        senders: dict[str, dict[str, Sender]] = {name: {} for name in ("", *self._assignments.values())}
+        for row in self._rows.values():
+            senders[self._assignment_of(row)][row.submission.sender.key] = row.submission.sender
+        for name, theirs in senders.items():
+            if name not in self._matched or self._matched[name].matches.keys() != theirs.keys():
+                self._matched[name] = MatchedSenders(self.lists, self.journal, name, theirs)
+
+    def _assignment_of(self, row: Row) -> str:
+        """Returns the name of an attempt's assignment, or "". An unreadable file goes with the rest of its download."""
+        exercise = row.submission.exercise or min(self._exercises_in[row.submission.origin], default="")
+        return self._assignments.get(exercise, "")
 
     def _work_out(self, student: Student) -> None:
         """Works out one student's result for each exercise that they have handed in."""
@@ -169,17 +247,24 @@ class ClassResults:
         student.results = {
             place: self._current_result(student, chooser) for place, chooser in attempts.items() if chooser.rows
         }
+        for assignment in self.schedule.assignments:
+            if places_in := [place for place in assignment.exercises if place in student.results]:
+                theirs = [student.results[place] for place in places_in]
+                late = with_lateness(theirs, assignment, self.schedule, self.journal, self.outlines)
+                student.results |= zip(places_in, late, strict=True)
 
     def _current_result(self, student: Student, attempts: AttemptChooser) -> CurrentResult:
         """Returns the result of the attempt that counts, with people's marks applied and its doubts."""
         row, note, doubt = attempts.counted(self.journal, lambda row: len(self._senders_in[row.submission.origin]) == 1)
         sender, exercise, match = row.submission.sender, row.submission.exercise, student.match
         automatic = with_shared_credit(result_of(row, self._takes_outdated), self._credit)
+        assignment = self.schedule.assignment_of(exercise)
+        as_listed = match.people if not assignment or self.lists.has_own_roster(assignment.name) else ()
         notes = (note, *automatic.notes) if automatic.status == "graded" else (*automatic.notes, note)
         automatic = replace(
             automatic,
-            notes=tuple(filter(None, (*notes, NOT_ON_ROSTER if self._roster and not match.people else ""))),
-            late=automatic.late or any(person.late for person in match.people),
+            notes=tuple(filter(None, (*notes, NOT_ON_ROSTER if self.lists.roster and not match.people else ""))),
+            late=automatic.late or any(person.late for person in as_listed),
             name=name
             if (name := match.group or next((person.name for person in match.people), "")) != sender.name
             else "",
@@ -195,47 +280,33 @@ class ClassResults:
         result, doubts = HandMarks(row, given, self._items.get(exercise, {})).applied(automatic)
         result, group_doubts = with_group_marks(result, self.journal, given)
         doubts += group_doubts
-        doubts[:0] = filter(None, [self._identity_doubt(sender, match), doubt] if exercise else [])
-        result = replace(result, doubts=tuple(doubt.message for doubt in doubts))
-        return CurrentResult(result, sender, automatic, row, match, tuple(doubts), marks)
-
-    def _identity_doubt(self, sender: Sender, match: Match) -> Doubt | None:
-        """Returns a doubt if it isn't certain who in the class the sender is."""
-        is_settled = match.people or sender.is_anonymous or self._decided.get(sender.key, True) is None
-        if is_settled or not (self._listed or match.candidates):
-            return None
-        subject, is_one = Subject("identity", sender.key), len(match.candidates) == 1
-        remedies = [
-            Remedy(f"It is {person.label}", {subject: Identity(person)}, "Accept all these" if is_one else "")
-            for person in match.candidates
-        ]
-        remedies.append(Remedy("It is nobody on the list", {subject: Identity(None)}, "None of these is on the list"))
-        if not match.candidates:
-            return Doubt(
-                "Not on the list of the class", "Nobody in the class has this name or id.", tuple(remedies), "", False
-            )
-        message = f"This may be {listed((person.label for person in match.candidates), 'or')}, but"
-        message += " the name and the id disagree." if is_one else " nothing says which."
-        return Doubt(
-            "A name without its id" if is_one else "A name that several share", message, tuple(remedies), "", False
+        doubts[:0] = filter(
+            None, [identity_doubt(sender, match, self.journal, bool(self.lists.people())), doubt] if exercise else []
         )
+        result = replace(result, doubts=tuple(doubt.message for doubt in doubts))
+        moment = handed_in_at(sender, as_listed, assignment, self.schedule) if assignment else None
+        return CurrentResult(result, sender, automatic, row, match, tuple(doubts), marks, moment)
 
     def _missing(self) -> Iterator[CurrentResult]:
         """Yields a "missing" result for each exercise that somebody on the roster hasn't handed in."""
-        handed_in: dict[Person, set[str | None]] = defaultdict(set)
-        for student in self.students:
-            for person in student.match.people:
-                handed_in[person].update(result.result.exercise for result in student.results.values())
         exercises: Iterable[str | None] = self._exercises or [None]
-        for position, person in enumerate(self.directory.people if self._roster else ()):
+        for position, person in enumerate(self.directory.people if self.lists.roster else ()):
             sender = Sender(f"roster {position}", person.name, next(iter(person.ids), ""))
-            # A file that couldn't be read may be the very one that is lacking.
-            for exercise in () if None in handed_in[person] else exercises:
-                if exercise not in handed_in[person]:
+            theirs = self.by_person()[person]
+            handed_in = {current.result.exercise for current in theirs}
+            for exercise in exercises:
+                if exercise not in handed_in and not self._may_be_unread(theirs, exercise or ""):
                     result = Result(
                         person.name, "", exercise, "missing", notes=("Nothing was handed in.",), student_id=sender.id
                     )
                     yield CurrentResult(result, sender, result, match=Match((person,)))
+
+    def _may_be_unread(self, theirs: Sequence[CurrentResult], exercise: str) -> bool:
+        """Whether a student has a file that couldn't be read, and that didn't come with another assignment's work."""
+        origins = (each.row.submission.origin for each in theirs if each.row and not each.result.exercise)
+        assignment = self._assignments.get(exercise, "")
+        beside = ({self._assignments.get(name, "") for name in self._exercises_in[origin]} for origin in origins)
+        return any(assignment in assignments or not assignments for assignments in beside)
 
 
 def current_results(book: Gradebook, people: Sequence[Person] = ()) -> list[CurrentResult]:

@@ -65,6 +65,8 @@ class AttemptChooser:
                 message = f"A person chose {code(chosen.path)}, and what was handed in has changed since."
                 found = found or ("More has come since a copy was chosen", message)
         others = [code(self._name(each)) for each in candidates if each.content != row.content]
+        if row.submission.sender.has_signed_in and not line:  # The site lists their hand-ins, and says which counts.
+            others = []
         were = "was" if len(others) == 1 else "were"
         note = f"{listed(others)} {were} also handed in. {code(self._name(row))} counts: {reason}." if others else ""
         return CountedAttempt(row, note, Doubt(*found, self._remedies(row)) if found else None)
@@ -90,7 +92,7 @@ class AttemptChooser:
                 f"{name} counts, but a later notebook was handed in: {code(later[-1].path)}, on"
                 f" {later[-1].received or 'an unknown day'}. That one is no longer there."
             )
-        if other := next((rival for rival in rivals if rival.submission.sender.key != row.submission.sender.key), None):
+        if other := next((rival for rival in rivals if _has_other_sender(rival, row)), None):
             return "Handed in under two names", f"{name} and {code(other.path)} both seem to be theirs."
         if is_contested:
             return CONTESTED, "Several notebooks were handed in, and which is the latest isn't known."
@@ -171,6 +173,12 @@ class AttemptChooser:
 
 def _choosing(row: Row) -> Subject:
     return Subject("choice", row.submission.sender.key, "", str(row.id))
+
+
+def _has_other_sender(first: Row, second: Row) -> bool:
+    """Whether two attempts came under different names. On the site, any member of a team may hand in its next one."""
+    senders = first.submission.sender, second.submission.sender
+    return senders[0].key != senders[1].key and not all(sender.has_signed_in for sender in senders)
 
 
 def _is_bare(row: Row) -> bool:

@@ -1,5 +1,7 @@
 """The result that counts for one student and exercise."""
 
+from datetime import datetime
+
 from grader.common.base import Record
 from grader.common.results import Result
 from grader.common.wording import code, listed
@@ -20,6 +22,7 @@ class CurrentResult(Record, frozen=True):
     match: Match = Match()
     doubts: tuple[Doubt, ...] = ()
     marks: dict[str, JournalEntry] = {}  # By question, the journal's latest entry for its mark.
+    handed_in_at: datetime | None = None  # Set if the exercise is in an assignment, and the time is known.
 
     @property
     def concerns(self) -> list[str]:

@@ -1,11 +1,12 @@
-"""The journal holds all that people have decided: marks, rubric items, which attempt counts, and whose it is.
+"""The journal holds all that people have decided: marks, rubric items, extensions, which attempt counts, and so on.
 
 It is only ever added to. Each entry gives a new value to one subject, and the entries that are written together make a
 step, which can be undone. The gradebook stores these records, so their classes and fields keep their names.
 """
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from datetime import datetime
 from typing import Literal, NamedTuple, TypeAlias
 
 import msgspec
@@ -19,10 +20,10 @@ from grader.gradebook.store import Gradebook, as_json, now
 class Subject(NamedTuple):
     """What a decision is about, such as one student's mark for one question."""
 
-    kind: str  # mark, group, item, choice, dropped or identity
+    kind: str  # mark, group, item, choice, dropped, accepted, identity, extension, excusal or publication
     student: str = ""  # A sender's key.
-    exercise: str = ""
-    name: str = ""  # Of the question, the item or the row. For a group, see `group_marks.py`.
+    exercise: str = ""  # For the last three kinds, an assignment.
+    name: str = ""  # Of the question, the item, the row or the person. For a group, see `group_marks.py`.
 
 
 class Decision(Record, frozen=True, tag=True, omit_defaults=True):
@@ -82,7 +83,31 @@ class Identity(Decision, frozen=True):
     person: Person | None  # None for somebody who is not in the class.
 
 
-Decided: TypeAlias = HandMark | GroupMark | RubricItem | Choice | Dropped | Identity | None
+class Accepted(Decision, frozen=True):
+    """A person has accepted this attempt, although it came after its assignment had closed."""
+
+
+class Extension(Decision, frozen=True):
+    """A student has more time or more tries for an assignment. For a team, `who` has only a `group`."""
+
+    who: Person
+    until: datetime | None = None
+    more_tries: int = 0
+
+
+class Excusal(Decision, frozen=True):
+    """An assignment is left out of the total of a student, or of a team's members."""
+
+    who: Person
+
+
+class Published(Decision, frozen=True):
+    """Students may see their whole feedback for an assignment."""
+
+
+Decided: TypeAlias = (
+    HandMark | GroupMark | RubricItem | Choice | Dropped | Accepted | Identity | Extension | Excusal | Published | None
+)
 Changes: TypeAlias = Mapping[Subject, Decided]
 _decode = msgspec.json.Decoder(Decided).decode
 
@@ -106,8 +131,10 @@ class Conflict(Exception):
 class Journal:
     """The journal as it has been read so far. `history` has each subject's entries, and `steps` each step's."""
 
-    def __init__(self, book: Gradebook) -> None:
+    def __init__(self, book: Gradebook, kinds: Sequence[str] = ()) -> None:
+        """With `kinds`, only the entries of those kinds are read, which is far quicker than reading every mark."""
         self.book = book
+        self._kinds = kinds
         self.last = 0
         self.history: dict[Subject, list[JournalEntry]] = {}
         self.steps: dict[int, list[JournalEntry]] = {}
@@ -116,10 +143,11 @@ class Journal:
 
     def catch_up(self) -> list[JournalEntry]:
         """Reads the entries that were written since the last call, and returns them."""
+        only = f"AND kind IN ({', '.join('?' * len(self._kinds))})" if self._kinds else ""
         lines = [
             JournalEntry(number, step, marker, at, action, Subject(*subject), _decode(value))
             for number, step, marker, at, action, *subject, value in self.book.db.execute(
-                "SELECT * FROM journal WHERE id > ? ORDER BY id", (self.last,)
+                f"SELECT * FROM journal WHERE id > ? {only} ORDER BY id", (self.last, *self._kinds)
             ).fetchall()
         ]
         for line in lines:

@@ -11,6 +11,7 @@ from grader.common.base import GraderError, Record, digest
 from grader.common.wording import listed
 from grader.course.folder import Course
 from grader.gradebook.cache_keys import Inputs, inputs_of, own_code, summary_of
+from grader.gradebook.class_lists import take_schedule
 from grader.gradebook.store import Gradebook
 
 _MOST_NAMED = 5
@@ -71,6 +72,14 @@ def refuse_outdated(book: Gradebook, exercises: Iterable[str], course_folder: Pa
         raise GraderError(
             f"Nothing was exported: {cause}. People's marks are kept when you grade again. Run: {command}"
         )
+
+
+def refresh_schedule(book: Gradebook, course_folder: Path | None = None) -> None:
+    """Takes in any change of the schedule since the last grading, if the course is to be found."""
+    for name, before in book.recall("graded with", dict[str, GradedWith]).items():
+        if course := _course_with(name, [course_folder] if course_folder else _likely_folders(book, before)):
+            take_schedule(book, course)
+            return
 
 
 def _likely_folders(book: Gradebook, before: GradedWith | None) -> list[Path]:

@@ -66,6 +66,29 @@ MIGRATIONS: list[list[str | Callable[[sqlite3.Connection], None]]] = [
         """,
         _marks_into_the_journal,
     ],
+    [
+        """
+        CREATE TABLE accounts (
+            id INTEGER PRIMARY KEY, role TEXT NOT NULL, person TEXT NOT NULL, is_active INTEGER NOT NULL,
+            salt TEXT NOT NULL, link_digest TEXT UNIQUE);
+        CREATE TABLE hand_ins (
+            id INTEGER PRIMARY KEY, account INTEGER NOT NULL REFERENCES accounts, exercise TEXT NOT NULL,
+            attempt INTEGER NOT NULL UNIQUE REFERENCES submissions, arrived TEXT NOT NULL, name TEXT NOT NULL,
+            file TEXT NOT NULL REFERENCES own_files);
+        CREATE INDEX hand_ins_by_account ON hand_ins (account);
+        CREATE TABLE early_results (
+            attempt INTEGER PRIMARY KEY REFERENCES submissions, stamp TEXT NOT NULL, result TEXT NOT NULL,
+            run BLOB NOT NULL);
+        CREATE TABLE started_jobs (
+            attempt INTEGER PRIMARY KEY REFERENCES submissions, starts INTEGER NOT NULL, not_before REAL NOT NULL);
+        CREATE TABLE queries (
+            id INTEGER PRIMARY KEY, attempt INTEGER NOT NULL REFERENCES submissions, question TEXT NOT NULL,
+            asked TEXT NOT NULL, text TEXT NOT NULL, marker TEXT NOT NULL DEFAULT '', reply TEXT NOT NULL DEFAULT '');
+        CREATE INDEX queries_by_attempt ON queries (attempt);
+        CREATE INDEX journal_kinds ON journal (kind);
+        CREATE INDEX arrivals ON submissions (arrival, returned);
+        """,
+    ],
 ]
 
 

@@ -22,7 +22,8 @@ T = TypeVar("T")
 
 _PATIENCE = 120  # seconds, for another command's transaction
 _MOST_UNSAVED = 32 * 2**20  # bytes
-_OF_THE_CLASS = ("roster", "sheet", "groups", "outlines")  # Any result may change with these.
+# Any result may change with these facts.
+_OF_THE_CLASS = ("roster", "sheet", "groups", "assignment rosters", "assignment groups", "outlines", "schedule", "site")
 _decode_details, _decode_result = msgspec.json.Decoder(Submission).decode, msgspec.json.Decoder(Result).decode
 
 
@@ -45,7 +46,11 @@ class Row(Record, frozen=True):
     def path(self) -> str:
         """The attempt's file, after the name of its folder or zip, since two of those may hold the same names."""
         origin, file = Path(ast.literal_eval(self.submission.origin or "''")), self.submission.file
-        return file if file == origin.name or file.startswith(f"{origin.name}/") else f"{origin.name}/{file}"
+        return (
+            file
+            if not origin.name or file == origin.name or file.startswith(f"{origin.name}/")
+            else f"{origin.name}/{file}"
+        )
 
 
 class Gradebook:
@@ -147,6 +152,7 @@ class Gradebook:
         key.
         """
         with self.writing():
+            self.remember("cache keys", self.recall("cache keys", dict[str, str]) | dict(cache_keys))
             changed = self.db.executemany(
                 "UPDATE submissions SET due = content || :stamp WHERE exercise = :name AND due != content || :stamp",
                 [{"name": name, "stamp": stamp} for name, stamp in cache_keys.items()],
@@ -168,22 +174,29 @@ class Gradebook:
         names = self.db.execute("SELECT DISTINCT exercise FROM submissions WHERE exercise != '' ORDER BY 1")
         return [name for (name,) in names]
 
-    def save(self, row: int, graded: GradedSubmission) -> None:
+    def save(self, row: int, graded: GradedSubmission, cache_key: str) -> None:
+        """Stores a result with the cache key that it was graded under, which may be out of date by now."""
         result, run = as_json(graded.result), packed(replace(graded, result=Result()))
         with self.writing():
             self.db.execute(
-                "UPDATE submissions SET done = due, result = ?, failed = ?,"
+                "UPDATE submissions SET done = content || ?, result = ?, failed = ?,"
                 " revision = (SELECT max(revision) + 1 FROM submissions) WHERE id = ?",
-                (result, graded.result.status == "failed", row),
+                (cache_key, result, graded.result.status == "failed", row),
             )
             self.db.execute("UPDATE notebooks SET run = ? WHERE id = ?", (run, row))
 
     def rows(self, after_revision: int = -1) -> list[Row]:
         """Returns the attempts in order, or only those whose results were saved after a revision."""
+        return self._rows("revision > ?", after_revision)
+
+    def row(self, number: int) -> Row:
+        return self._rows("id = ?", number)[0]
+
+    def _rows(self, condition: str, value: int) -> list[Row]:
         found = self.db.execute(
             "SELECT id, details, exercise, result, arrival, content, due, done IS due, gone, received, revision,"
-            " returned FROM submissions WHERE revision > ?",
-            (after_revision,),
+            f" returned FROM submissions WHERE {condition}",
+            (value,),
         ).fetchall()
         return [
             Row(row, replace(_decode_details(details), exercise=exercise), result and _decode_result(result), *rest)
@@ -192,14 +205,12 @@ class Gradebook:
 
     def cells(self, row: int) -> tuple[Cell, ...]:
         ((cells,),) = self.db.execute("SELECT cells FROM notebooks WHERE id = ?", (row,))
-        return msgspec.msgpack.decode(zlib.decompress(cells), type=tuple[Cell, ...])
+        return unpacked(cells, tuple[Cell, ...])
 
     def run(self, row: int) -> GradedSubmission:
         """Returns the outputs and failures of an attempt's run. Its result is in the attempt's `Row`."""
         ((run,),) = self.db.execute("SELECT run FROM notebooks WHERE id = ?", (row,))
-        return (
-            msgspec.msgpack.decode(zlib.decompress(run), type=GradedSubmission) if run else GradedSubmission(Result())
-        )
+        return unpacked(run, GradedSubmission) if run else GradedSubmission(Result())
 
     def recall(self, name: str, kind: type[T]) -> T:
         """Returns a fact that `remember` stored, such as the roster, or an empty `kind` if there is none."""
@@ -231,3 +242,7 @@ def as_json(obj: Any) -> str:
 
 def packed(obj: Any) -> bytes:
     return zlib.compress(msgspec.msgpack.encode(obj), level=1)
+
+
+def unpacked(content: bytes, kind: type[T]) -> T:
+    return msgspec.msgpack.decode(zlib.decompress(content), type=kind)

@@ -8,7 +8,7 @@ from grader.lms.interface import Entry, GradeColumn, Sender
 from grader.lms.spreadsheets import Sheet, cell_at, chosen_column, number_in, plain_heading
 
 NAME, SHEET, IS_DISTINCTIVE = "canvas", "the CSV from Grades > Export", False
-TAKES_NOTEBOOKS = True
+TAKES_NOTEBOOKS, EXCUSED = True, "EX"
 ADVICE = "Give Canvas the CSV under Grades > Import, and the zip under Re-Upload Submissions."
 _ENTRY = (
     re.compile(r"(?P<late>LATE_)?(?P<name>anon)_(?P<id>[A-Za-z0-9]+)_(?:(?P<order>\d+)_|(?=(?:text|link)\.html$))"),

@@ -23,6 +23,7 @@ class Sender(Record, frozen=True):
     order: int = 0  # Larger for a later attempt; 0 where that isn't known.
     prefix: str = ""  # What the LMS puts before a file's own name, and needs there to take feedback back.
     other_readings: tuple[tuple[str, str], ...] = ()  # The name and the id that the same file name could also mean.
+    has_signed_in: bool = False  # It came through the course's own site, and in no download.
 
     @property
     def is_anonymous(self) -> bool:
@@ -64,6 +65,7 @@ class TakesGrades(Protocol):
     NAME: str
     SHEET: str  # What an instructor must download, to have it filled in.
     ADVICE: str  # On uploading it together with the feedback. It is printed only if there is feedback to upload.
+    EXCUSED: str  # What it takes in place of an excused student's grade, or "" if it has no such thing.
     TAKES_NOTEBOOKS: bool  # It takes feedback as notebooks. If False, it takes HTML pages.
 
     def grade_column(self, sheet: Sheet, wanted: str | None) -> GradeColumn:

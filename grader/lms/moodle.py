@@ -9,7 +9,7 @@ from grader.lms.moodle_worksheet import Worksheet, is_on_a_scale, read_worksheet
 from grader.lms.spreadsheets import Sheet, cell_at, chosen_column, number_in
 
 NAME, SHEET, IS_DISTINCTIVE = "moodle", "the assignment's offline grading worksheet", True
-TAKES_NOTEBOOKS = False
+TAKES_NOTEBOOKS, EXCUSED = False, ""
 ADVICE = "Upload the worksheet before the zip: Moodle skips rows that have changed since, and feedback changes them."
 # For a team, the name and the number are the group's. The default group has no number.
 _ENTRY = re.compile(r"(?P<name>.*?)(?:_(?P<id>\d+))?_assignsubmission_(?:file|onlinetext|[a-z]+)_?")

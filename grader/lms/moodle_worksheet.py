@@ -7,7 +7,10 @@ details, the status, dates and the team where there are any, the grade, the maxi
 import re
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+
+from dateutil import parser as dates
 
 from grader.lms.spreadsheets import Sheet, cell_at, number_in, plain_heading
 
@@ -16,6 +19,14 @@ _STATUS = re.compile(
     r"status|statut|stato|estado|estat|egoera|būsena|durum|stav|статус|κατάσταση|ステータス|状态|상태|الحالة"
 )
 _FEWEST_COLUMNS = 5
+_HAS_A_DATE = re.compile(r"[:\uff1a]|\d{4}")
+_SECONDS_IN = {  # By how the unit's name starts, in English, Dutch, French, German, Italian, Portuguese and Spanish.
+    "year|ja[ah]?r|an|año": 365 * 86400,
+    "day|dag|jour|tag|giorn|d[ií]a": 86400,
+    "hour|uur|uren|heure|stunde|or[ae]|hora": 3600,
+    "min": 60,
+    "se[ckg]|s$": 1,
+}
 
 
 @dataclass(frozen=True)
@@ -25,18 +36,44 @@ class Worksheet:
     status: int | None
     grade: int | None
     maximum: int | None
+    modified: int | None = None  # When the submission was last changed. It is read in English only.
 
     def is_late(self, row: list[str]) -> bool:
-        """Whether the status has a part such as `2 hours 5 mins late`.
+        return bool(self._lateness(row))
+
+    def seconds_late(self, row: list[str]) -> int:
+        """Returns how late the status says that the work was, or 0 if it wasn't late or its units aren't known.
+
+        Moodle rounds down, so `1 day late` is a little more than a day.
+        """
+        seconds = 0
+        for number, unit in re.findall(r"(\d{1,4}) *([^\W\d]+)", self._lateness(row).casefold()):
+            if not (sizes := [size for start, size in _SECONDS_IN.items() if re.match(start, unit)]):
+                return 0
+            seconds += int(number) * sizes[0]
+        return seconds and seconds + 1
+
+    def submitted(self, row: list[str]) -> str:
+        """Returns when the work was handed in, or "" if that isn't known.
+
+        It is "" too if Moodle has granted an extension, since only `seconds_late` takes that into account.
+        """
+        text = cell_at(row, self.modified)
+        if re.search(r"[A-Za-z]{3}.*\d{4}", text) and not _HAS_A_DATE.search(cell_at(row, self.status)):
+            with suppress(ValueError, OverflowError):
+                return str(dates.parse(" ".join(text.split())))
+        return ""
+
+    def _lateness(self, row: list[str]) -> str:
+        """Returns the part of the status that is like `2 hours 5 mins late`, or "".
 
         Two other parts hold digits: how long absent work is overdue, and the date of an extension. A colon or a year
         tells those apart.
         """
-        parts = cell_at(row, self.status).split(" - ")
-        return any(
-            re.search(r"\blate\b", part) or (re.search(r"\d", part) and not re.search(r"[:\uff1a]|\d{4}", part))
-            for part in parts
-        )
+        for part in cell_at(row, self.status).split(" - "):
+            if re.search(r"\blate\b", part) or (re.search(r"\d", part) and not _HAS_A_DATE.search(part)):
+                return part
+        return ""
 
     def is_draft(self, row: list[str]) -> bool:
         """Whether the status is `Draft (not submitted)`, which translations keep in that form."""
@@ -69,7 +106,8 @@ def read_worksheet(sheet: Sheet) -> Worksheet | None:
         return None
     sheet.header_at = header_at
     grade = header.index("grade") if "grade" in header else maximum - 1 if maximum else None
-    return Worksheet(status or _status_column(students, grade), grade, maximum)
+    modified = next((at for at, heading in enumerate(header) if re.match(r"last modified\W+submission", heading)), None)
+    return Worksheet(status or _status_column(students, grade), grade, maximum, modified)
 
 
 def remarks_on(sheet: Sheet) -> list[str]:

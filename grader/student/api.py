@@ -52,7 +52,7 @@ recorder: Recorder | None = None  # Set in the grader's kernels, and never in a 
 _key: Key | None = None
 _own_data: OwnData | None = None
 _url = ""
-_first_folder = os.getcwd()
+first_folder = os.getcwd()  # The notebook's own, since a later cell may leave it.
 _checked: dict[str, "_Observation"] = {}  # Grading reads an answer at its check, since later cells may reuse its name.
 
 
@@ -126,7 +126,7 @@ def _fetch(checksums: Mapping[str, int]) -> None:
     if _url:
         from grader.student.downloads import fetch_missing
 
-        fetch_missing(_url, checksums, _folders(), Path(_first_folder))
+        fetch_missing(_url, checksums, _folders(), Path(first_folder))
 
 
 def _copy_to_paths(key: Key) -> None:
@@ -162,10 +162,13 @@ def _folders() -> list[Path]:
     """Returns the folders in which to look for data files."""
     if recorder:
         return [recorder.home]
-    return [*folders_upwards(*(path.parent for path in _own_paths()), Path.cwd(), Path(_first_folder)), spare_folder()]
+    return [
+        *folders_upwards(*(path.parent for path in notebook_paths()), Path.cwd(), Path(first_folder)),
+        spare_folder(),
+    ]
 
 
-def _own_paths() -> list[Path]:
+def notebook_paths() -> list[Path]:
     """Returns where VS Code or Jupyter says that this notebook is."""
     return [Path(each) for each in (namespace().get("__vsc_ipynb_file__"), os.environ.get("JPY_SESSION_NAME")) if each]
 
@@ -282,9 +285,9 @@ def _saved_answer(question: Question) -> str | None:
     None without one.
     """
     key = _current_key()
-    for path in _own_paths() if question.HAS_VARIABLE else ():
+    for path in notebook_paths() if question.HAS_VARIABLE else ():
         with suppress(OSError, ValueError, LookupError, TypeError):
-            nodes = json.loads(Path(_first_folder, path).read_bytes())["cells"]
+            nodes = json.loads(Path(first_folder, path).read_bytes())["cells"]
             cells = [Cell(node["cell_type"], "".join(node["source"])) for node in nodes]
             if any(label(question.id) in cell.source for cell in cells):
                 return written_answer(key, question, cells, answer_in(namespace(), question.answer_spec())).text

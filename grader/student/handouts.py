@@ -5,6 +5,7 @@ from functools import lru_cache
 from msgspec.structs import replace
 
 from grader.common.base import Cell, Handout
+from grader.common.site_protocol import without_links
 from grader.notebooks.layout import ENCODED_KEY
 from grader.questions.base import Question
 from grader.student import practice_key
@@ -13,10 +14,13 @@ from grader.values.display import show
 
 
 def without_key(cell: Cell) -> Cell:
-    """Returns the cell without its key, which can be a megabyte long, but with the few checksums that grading needs."""
+    """Returns the cell without its key, which can be a megabyte long, but with the few checksums that grading needs.
+
+    A personal link to the course's site goes too, so that no page shows it.
+    """
     found = ENCODED_KEY.search(cell.source)
     handout = _handout(found[0]) if found else cell.handout
-    return replace(cell, source=practice_key.without_key(cell.source), handout=handout)
+    return replace(cell, source=without_links(practice_key.without_key(cell.source)), handout=handout)
 
 
 def answer_in_short(question: Question) -> str:

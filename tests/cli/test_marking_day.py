@@ -208,7 +208,7 @@ def test_a_fault_of_the_grader_is_no_zero_and_is_tried_again(tmp_path, runner, m
     with Gradebook.open(tmp_path / "out", create=True) as book:
         add_attempts(book, collect([tmp_path / "in"], lambda notebook, _: notebook.exercise), (), ())
         rows = book.pending({ACCURACY: "now"})
-        list(batch.grade_attempts(book, rows, course_at(), runner, 1, batch.local_pool(runner, 1)))
+        list(batch.grade_attempts(book, rows, course_at(), runner, 1, batch.local_pool(runner, 1), pytest.fail))
         assert [(each.result.status, each.result.score) for each in current_results(book)] == [
             ("failed", None),
             ("graded", 10),

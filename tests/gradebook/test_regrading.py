@@ -245,7 +245,7 @@ def test_a_notebook_that_was_only_run_and_saved_again_is_graded_again_as_the_sam
         )
         rows = book.pending({"hw": "key"})
         for row, _ in rows:
-            book.save(row, GradedSubmission(Result()))
+            book.save(row, GradedSubmission(Result()), "key")
         return rows
 
     with Gradebook.open(tmp_path, create=True) as book:

@@ -6,10 +6,10 @@ from contextlib import ExitStack, contextmanager
 from bs4 import BeautifulSoup
 
 from grader.cli.grade_and_report import grade_and_report
-from grader.cli.lms_upload import feedback_files, fill_in
 from grader.course.folder import Course
 from grader.gradebook.store import Gradebook
 from grader.lms.registry import SYSTEMS_THAT_TAKE_GRADES
+from grader.web.reports.lms_upload import feedback_files, fill_in
 from grader.web.reports.publish import publish
 from grader.web.review.app import Review
 from tests.support.imported_notebooks import as_bytes, cell, text

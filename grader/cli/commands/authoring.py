@@ -91,6 +91,9 @@ def build(
     course = Course.open(course_folder)
     if course.root == PACKAGE / "kit" and not check:
         raise GraderError("This folder holds no solutions/. Go to your course, or start one with `grader init DIR`.")
+    for assignment in () if names else course.schedule.assignments:
+        due = f"due on {course.schedule.shown(assignment.due)}" if assignment.due else "with no due time"
+        say(f"Assignment {assignment.name}: {', '.join(assignment.exercises)}, {due}.")
     with Runner(course.secrets, modules=course.modules) as runner:
         exercises = build_and_report(course, names, runner, jobs, must_succeed=False)
     failed = any(exercise.problems for exercise in exercises)

@@ -25,6 +25,9 @@ def export(
         ),
     ] = None,
     exercise: ExercisesOption = None,
+    assignment: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Add up the exercises of this assignment in grader.toml.")
+    ] = None,
     column: Annotated[
         str | None, typer.Option(metavar="TITLE", help="The column to fill in, if there are several.")
     ] = None,
@@ -40,6 +43,8 @@ def export(
 ) -> None:
     """Write grades and feedback for an LMS, or an autograder for a platform."""
     to = to or out / "export"
+    if assignment:
+        exercise = [*(exercise or ()), *_exercises_of(assignment, kind, course_folder, out)]
     if kind in SYSTEMS_THAT_TAKE_GRADES:
         _to_lms(kind, source, exercise or [], column, points, groups, course_folder, out, to)
     elif kind == "gradescope":
@@ -48,6 +53,20 @@ def export(
         _to_classroom50(course_folder, source, exercise, to)
     else:
         raise GraderError(f"FORMAT must be {_FORMATS}, and not {kind!r}.")
+
+
+def _exercises_of(assignment: str, kind: str, course_folder: Path | None, out: Path) -> tuple[str, ...]:
+    """Returns an assignment's exercises. Grades go by the course that was graded, wherever the command is run."""
+    from grader.course.folder import Course
+    from grader.course.schedule import Schedule
+    from grader.gradebook.outdated import refresh_schedule
+    from grader.gradebook.store import Gradebook
+
+    if kind not in SYSTEMS_THAT_TAKE_GRADES:
+        return Course.open(course_folder).schedule.named(assignment).exercises
+    with Gradebook.open(out) as book:
+        refresh_schedule(book, course_folder)
+        return book.recall("schedule", Schedule).named(assignment).exercises
 
 
 def _to_lms(
@@ -62,13 +81,14 @@ def _to_lms(
     to: Path,
 ) -> None:
     """Writes the filled-in sheet and the feedback zip for an LMS, and says who was left out and why."""
-    from grader.cli.lms_upload import feedback_files, fill_in
     from grader.cli.output.terminal import say
     from grader.common.wording import counted, format_points
     from grader.course.packaging import zipped
+    from grader.gradebook.class_lists import remember_groups
     from grader.gradebook.intake.groups import read_groups
-    from grader.gradebook.outdated import refuse_outdated
+    from grader.gradebook.outdated import refresh_schedule, refuse_outdated
     from grader.gradebook.store import Gradebook
+    from grader.web.reports.lms_upload import feedback_files, fill_in
     from grader.web.reports.publish import publish
 
     if not source:
@@ -82,8 +102,9 @@ def _to_lms(
                 f" has: {', '.join(present) or 'none'}."
             )
         refuse_outdated(book, chosen, course_folder)
+        refresh_schedule(book, course_folder)
         if groups:
-            book.remember("groups", read_groups(groups))
+            remember_groups(book, read_groups(groups), chosen)
         system = SYSTEMS_THAT_TAKE_GRADES[lms]
         filled = fill_in(system, source, book, chosen, column, points)
         feedback = feedback_files(system, book, list(filled.final.values()))

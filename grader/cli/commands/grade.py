@@ -110,6 +110,10 @@ def grade(
     report_to_ci(results, junit)
     if paths and not done.found:
         say(f"No submission was found in {', '.join(map(str, paths))}.")
+    if course.schedule.assignments:
+        say(f"Each student's totals, with any late penalties, are in {out / 'totals.csv'}.")
+    if done.problems:
+        raise GraderError("\n".join(["The other exercises are graded, but not these:", *done.problems]))
     if any(result.status == "failed" for result in results):
         raise typer.Exit(GRADER_FAILED)
     if min_score is not None and (say_who_falls_short(results, min_score) or (paths and not done.found)):

@@ -30,6 +30,7 @@ def review(
 ) -> None:
     """Mark written answers, change any mark and settle doubts, in the browser, alone or as a team."""
     from grader.cli.output.terminal import say, warn
+    from grader.gradebook.outdated import refresh_schedule
     from grader.gradebook.store import Gradebook
     from grader.web.reports.publish import publish
     from grader.web.review.app import Review
@@ -39,6 +40,7 @@ def review(
     if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) == signal.SIG_DFL:
         signal.signal(signal.SIGHUP, signal.default_int_handler)
     with Gradebook.open(out) as book:
+        refresh_schedule(book)
         listener = Listener(host, port, url)
         links = links_for(book, marker or [], new_links)
         application = Review(book, links, listener.trusted_hosts)

@@ -3,8 +3,9 @@
 import json
 import sys
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from datetime import datetime
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -19,10 +20,11 @@ from grader.cli.platforms.gradescope_results import results_json
 from grader.common.base import Cell, Limits, digest
 from grader.common.paths import write_atomically
 from grader.common.results import Result
-from grader.common.wording import code
+from grader.common.wording import code, counted
 from grader.course.build.answer_key import make_bundle
 from grader.course.folder import Course
 from grader.course.packaging import boilerplate, installation, zipped
+from grader.course.schedule import read_schedule
 from grader.execution.protections import SandboxMode
 from grader.execution.runner import Runner
 from grader.gradebook.intake.submissions import collect
@@ -85,12 +87,43 @@ def grade_submission(root: Path, sandbox: SandboxMode = "require") -> dict[str, 
                 case several:  # Otherwise an exam could be sat several times over in one upload.
                     problems[name] = f"{len(several)} notebooks answer {name}; hand in one."
         results = graded_by(started + _SHARE_OF_TIME * 60 * course.settings.gradescope_minutes, jobs)
+    marked = [results.get(name) or left_unmarked(key) for name, key in keys.items()]
     return results_json(
-        [results.get(name) or left_unmarked(key) for name, key in keys.items()],
+        marked,
         shown_at_once=[name for name, solution in course.solutions.items() if solution.declared.mode == "practice"],
         problems=problems,
         notes=notes,
+        penalties=list(_late_penalties(root, course, marked)),
     )
+
+
+def _late_penalties(root: Path, course: Course, results: Sequence[Result]) -> Iterator[tuple[str, float]]:
+    """Yields a description and the points of the late penalty for each assignment that these results belong to.
+
+    The due time is Gradescope's, since that is where extensions are granted: the latest of the students' own.
+    """
+    schedule = read_schedule(course.settings.timezone, course.settings.assignments)
+    for assignment in (each for each in schedule.assignments if each.late_per_day and not each.lms_applies_penalty):
+        if not (theirs := [result for result in results if result.exercise in assignment.exercises]):
+            continue
+        try:
+            metadata = json.loads((root / "submission_metadata.json").read_bytes())
+            settings = [metadata["assignment"], *(user.get("assignment") or {} for user in metadata.get("users", ()))]
+            due = max(datetime.fromisoformat(each["due_date"]) for each in settings if each.get("due_date"))
+            days = schedule.days_late(due, datetime.fromisoformat(metadata["created_at"]))
+        except (OSError, ValueError, KeyError):
+            yield f"Gradescope gave no times for {assignment.name}, so no late penalty is applied.", 0
+            continue
+        most = sum(_points_of(course, name) for name in assignment.exercises if name in course.paths)
+        if days:
+            penalty = min(assignment.late_per_day * days * most, sum(result.score or 0 for result in theirs))
+            yield f"{assignment.name} came {counted(days, 'day')} late: it was due on {schedule.shown(due)}.", penalty
+
+
+def _points_of(course: Course, name: str) -> float:
+    """Returns what an exercise is worth, from the key that was stored when the image was built."""
+    stored = course.root / f"{name}.bundle"
+    return msgspec.msgpack.decode(stored.read_bytes(), type=Bundle).key.points if stored.exists() else 0
 
 
 def _grade(runner: Runner, bundle: Bundle, cells: Sequence[Cell], own: Mapping[str, bytes]) -> Result:

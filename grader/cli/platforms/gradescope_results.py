@@ -8,7 +8,11 @@ from grader.common.results import Mark, Result
 
 
 def results_json(
-    results: Sequence[Result], shown_at_once: Collection[str], problems: Mapping[str, str], notes: Sequence[str]
+    results: Sequence[Result],
+    shown_at_once: Collection[str],
+    problems: Mapping[str, str],
+    notes: Sequence[str],
+    penalties: Sequence[tuple[str, float]] = (),
 ) -> dict[str, Any]:
     """Returns a test for each question. `problems` says, by exercise, why there is no notebook to mark.
 
@@ -23,6 +27,11 @@ def results_json(
     for result in results:
         visibility = "visible" if result.exercise in shown_at_once else "after_published"
         tests += [test | {"output_format": "text", "visibility": visibility} for test in _tests(result)]
+    for reason, points in penalties:  # Its size can tell the score, so it is shown no earlier than that.
+        is_shown = all(result.exercise in shown_at_once for result in results)
+        penalty = {"name": "Late penalty", "score": -round(points, 6), "max_score": 0, "output": reason}
+        tests.append(penalty | {"visibility": "visible" if is_shown else "after_published"})
+        lines.append(reason)
     undecided = [test for test in tests if "score" not in test]
     # That an answer is undecided may tell that the rest of it is right, so it is as secret as the test.
     if shown := [each["name"] for each in undecided if each["visibility"] == "visible"]:

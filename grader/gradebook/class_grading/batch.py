@@ -44,40 +44,61 @@ def local_pool(runner: "Runner", jobs: int) -> Pool:
 
 
 def grade_attempts(
-    book: Gradebook, rows: Sequence[tuple[int, str]], course: Course, runner: "Runner", jobs: int, pool: Pool
+    book: Gradebook,
+    rows: Sequence[tuple[int, str]],
+    course: Course,
+    runner: "Runner",
+    jobs: int,
+    pool: Pool,
+    on_broken: Callable[[GraderError], None],
 ) -> Iterator[Result]:
-    """Builds the keys, grades these attempts (each an id and its exercise), and yields each result once saved."""
+    """Builds the keys, grades these attempts (each an id and its exercise), and yields each result once saved.
+
+    `on_broken` is given the error of each solution that doesn't run. If it returns, the other exercises are graded.
+    """
     from grader.course.build.answer_key import make_bundle
 
+    cache_keys = book.recall("cache keys", dict[str, str])
     with _threads(runner, jobs) as threads:
         making = {
-            name: threads.submit(make_bundle, course, course.solutions[name], runner, jobs)
+            name: threads.submit(make_bundle, course, course.solution(name), runner, jobs)
             for name in dict.fromkeys(name for _, name in rows)
         }
-        broken = {name: _failure(error) for name, future in making.items() if (error := future.exception())}
-    bundles = {name: future.result() for name, future in making.items() if name not in broken}
-    outlines = {name: _outline(bundle) for name, bundle in bundles.items()}
-    book.remember("outlines", book.recall("outlines", dict[str, Outline]) | outlines)
-    take_from_solutions(book, outlines.values())
+        errors = {name: error for name, future in making.items() if (error := future.exception())}
+        for error in errors.values():
+            if isinstance(error, GraderError):
+                on_broken(error)
+    bundles = {name: future.result() for name, future in making.items() if name not in errors}
+    remember_outlines(book, bundles)
     for row, name in rows:
-        if name in broken:
-            book.save(row, broken[name])
-            yield broken[name].result
+        if name in errors and not isinstance(errors[name], GraderError):
+            book.save(row, failed := failed_result(errors[name]), cache_keys[name])
+            yield failed.result
     if not bundles:
         return
     waiting = ((row, name) for row, name in rows if name in bundles)
     only_samples = all(is_sample(book.cells(row), book.own_files(row)) for row, _ in rows)
     with pool(bundles, only_samples) as (submit, most_in_flight):
-        running: dict[Future[GradedSubmission], int] = {}
+        running: dict[Future[GradedSubmission], tuple[int, str]] = {}
         while True:
             for row, name in islice(waiting, max(0, most_in_flight() - len(running))):
-                running[submit(name, book.cells(row), book.own_files(row))] = row
+                running[submit(name, book.cells(row), book.own_files(row))] = row, name
             if not running:
                 return
             for future in wait(running, timeout=1, return_when=FIRST_COMPLETED).done:
-                graded = _failure(error) if (error := future.exception()) else future.result()
-                book.save(running.pop(future), graded)
+                if isinstance(fault := future.exception(), GraderError):
+                    raise fault
+                row, name = running.pop(future)
+                book.save(row, graded := failed_result(fault) if fault else future.result(), cache_keys[name])
                 yield graded.result
+
+
+def remember_outlines(book: Gradebook, bundles: Mapping[str, Bundle]) -> None:
+    """Stores the exercises' questions and rubrics, so that reports and review need no solution."""
+    outlines = {name: _outline(bundle) for name, bundle in bundles.items()}
+    with book.writing():
+        book.remember("outlines", book.recall("outlines", dict[str, Outline]) | outlines)
+    take_from_solutions(book, outlines.values())
 
 
 @contextmanager
@@ -93,10 +114,8 @@ def _threads(runner: "Runner", jobs: int) -> Iterator[ThreadPoolExecutor]:
         threads.shutdown(cancel_futures=True)
 
 
-def _failure(error: BaseException) -> GradedSubmission:
-    """Returns a result without a score for a fault of the grader, which is never a zero. A `GraderError` is raised."""
-    if isinstance(error, GraderError):
-        raise error
+def failed_result(error: BaseException) -> GradedSubmission:
+    """Returns a result without a score for a fault of the grader, which is never a zero."""
     note = f"The grader itself failed here, so there is no mark yet: {code(f'{type(error).__name__}: {error}', 400)}."
     return GradedSubmission(Result(status="failed", notes=(note,)))
 
@@ -116,4 +135,4 @@ def _outline(bundle: Bundle) -> Outline:
         )
         for question in bundle.key.questions
     )
-    return Outline(bundle.key.exercise, bundle.key.title, questions)
+    return Outline(bundle.key.exercise, bundle.key.title, questions, bundle.key.points)

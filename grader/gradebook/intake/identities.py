@@ -8,6 +8,7 @@ import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import lru_cache
 
 from msgspec.structs import replace
 
@@ -189,6 +190,19 @@ def known_from(senders: Collection[Sender], members: Sequence[Person]) -> list[P
     groups = {_run_together(person.group) for person in members}
     others = (person for person in people if not listed.find(person) and _run_together(person.name) not in groups)
     return [*(replace(person, group="") for person in members), *others]
+
+
+@lru_cache(2**16)
+def is_same_person(first: Person, second: Person) -> bool:
+    """Whether entries from two lists are one student: by an id if both have one that lasts, and else by name.
+
+    Moodle's participant number doesn't last beyond one assignment.
+    """
+    ids, other_ids = (set(_id_keys(person.ids or filter(None, [person.name]))) for person in (first, second))
+    if not ids.isdisjoint(other_ids):
+        return True
+    have_ids = all(person.ids[person.lms == "moodle" :] for person in (first, second))
+    return not have_ids and not set(_spellings(first.name)).isdisjoint(_spellings(second.name))
 
 
 def _has_another_id(person: Person, sender: Sender, has_other_ids: bool) -> bool:

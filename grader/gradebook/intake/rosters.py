@@ -35,6 +35,8 @@ class Person(Record, frozen=True):
     group: str = ""
     lms: str = ""  # Whose sheet this is from.
     is_draft: bool = False
+    submitted: str = ""  # This field and the next are from a Moodle worksheet, where it has them.
+    seconds_late: int = 0
 
     @property
     def label(self) -> str:
@@ -90,7 +92,8 @@ def people_in(sheet: Sheet, path: Path) -> list[tuple[Person, list[str]]]:
         if re.search(r"[^\W_]", name) and not _NOT_A_STUDENT.fullmatch(name) and not is_header:
             is_late = worksheet.is_late(row) if worksheet else bool(re.search(r"\blate\b", cell_at(row, status)))
             is_draft = worksheet.is_draft(row) if worksheet else cell_at(row, status).startswith("Draft")
-            people.append((Person(name, own_ids, is_late, cell_at(row, group), lms, is_draft), row))
+            times = (worksheet.submitted(row), worksheet.seconds_late(row)) if worksheet else ("", 0)
+            people.append((Person(name, own_ids, is_late, cell_at(row, group), lms, is_draft, *times), row))
     if not people:
         raise GraderError(f"{path} lists no students.")
     return people

@@ -157,7 +157,7 @@ def _look_at(file: File, recognise: FindExercise, keep: StoreFile | None, named:
     if not expected:
         may_be = name.endswith((".json", ".txt")) or not re.search(r"\.\w{1,5}$", name)
         if not may_be or not re.search(rb'"(cells|nbformat|worksheets)"\s*:', file.head()):
-            stamp = file.head(40).decode(errors="replace") if name == "timestamp.txt" else ""
+            stamp = file.head(80).decode(errors="replace") if name == "timestamp.txt" else ""
             return _SeenFile(file.parts, size=file.size, timestamp=re.sub(r"\.\d+", "", stamp).strip())
     notebook = read_notebook(file.read())
     for address in notebook.pictures.values() if keep else ():

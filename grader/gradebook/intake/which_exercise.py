@@ -38,6 +38,8 @@ def recognise(
     `exercises` has the question names of each, and `released_texts` the released text of imported ones. With `only`,
     the answer is that exercise or None, and less evidence will do.
     """
+    if exercises.get(notebook.exercise) == ():  # Its solution can't be read, so only the notebook's own word is left.
+        return notebook.exercise if only in (None, notebook.exercise) else None
     imported = {name: text for name, text in (released_texts or {}).items() if text}
     if imported and notebook.exercise not in exercises and (found := _by_text(notebook, path, imported, only)):
         return found if only in (None, found) else None

@@ -27,9 +27,13 @@ class _SharedMistake:
     advice: str
     results: list[Result]
 
+    @property
+    def count(self) -> int:
+        return len(self.results)
+
 
 @dataclass(frozen=True)
-class _ExerciseSummary:
+class ExerciseReport:
     """What the report shows of one exercise. The histogram counts results by tenths of the points."""
 
     title: str
@@ -52,7 +56,7 @@ def class_report(
             graded[result.exercise].append(result)
     return templates.get_template("report.html").render(
         results=sorted(current_results, key=lambda each: each.result.shown_name.casefold()),
-        exercises=[_summary(outlines[name], graded[name]) for name in sorted(graded)],
+        exercises=[exercise_report(outlines[name], graded[name]) for name in sorted(graded)],
         concerned=[result for result in current_results if result.concerns],
         compared=compared,
         held=sum(bool(result.doubts) for result in current_results),
@@ -60,7 +64,7 @@ def class_report(
     )
 
 
-def _summary(outline: Outline, results: Sequence[Result]) -> _ExerciseSummary:
+def exercise_report(outline: Outline, results: Sequence[Result]) -> ExerciseReport:
     """Works out one exercise's score distribution, each question's success rate, and the commonest mistakes."""
     percents = [each for each in map(_percent_of_marked, results) if each is not None]
     bins = Counter(min(int(percent // 10), 9) for percent in percents)
@@ -89,7 +93,7 @@ def _summary(outline: Outline, results: Sequence[Result]) -> _ExerciseSummary:
     for findings in (mistakes, unexplained):
         findings.sort(key=lambda finding: -len(finding.results))
     histogram = [bins[index] for index in range(10)]
-    return _ExerciseSummary(
+    return ExerciseReport(
         outline.title,
         len(results),
         statistics.median(percents) if percents else None,

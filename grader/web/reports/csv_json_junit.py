@@ -1,16 +1,17 @@
-"""Writes results in the formats that programs read: results.json, grades.csv and JUnit XML."""
+"""Writes results in the formats that programs read: results.json, grades.csv, totals.csv and JUnit XML."""
 
 import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from xml.etree import ElementTree
 
 import msgspec
 
 from grader.common.results import Member, Result
 from grader.common.wording import format_points
+from grader.gradebook.totals import AssignmentTotal
 
 FORMAT = 1
 _ONLY_WHERE_SET = (
@@ -24,6 +25,9 @@ _ONLY_WHERE_SET = (
     "variants",
     "id_remarks",
     "other_variants",
+    "days_late",
+    "penalty",
+    "lateness",
 )
 _COLUMNS = ("student", "student_id", "exercise", "status", "score", "max_score", "to_review", "late", "file")
 
@@ -58,7 +62,7 @@ def grades_csv(results: Sequence[Result]) -> bytes:
     # These come last, and only where they say something, so that no column of version 1 moves.
     optional_columns = [
         name
-        for name in ("name", "doubts")
+        for name in ("name", "doubts", "days_late", "penalty")
         if any(getattr(result, name) or (name == "name" and result.members) for result in results)
     ]
     uses = Counter([*_COLUMNS, *optional_columns, *(name for _, name in questions)])
@@ -75,6 +79,7 @@ def grades_csv(results: Sequence[Result]) -> bytes:
         (each, one) for each in results for one in each.members or [Member(each.shown_name, each.student_id)]
     ):
         extras = {"name": member.name, "doubts": " ".join(result.doubts).replace("`", "")}
+        extras |= {"days_late": str(result.days_late), "penalty": format_points(result.penalty)}
         scores = {(result.exercise, mark.id): mark.score for mark in result.questions}
         who = (result.student, member.id, result.exercise or "", result.status)
         totals = (
@@ -92,6 +97,18 @@ def grades_csv(results: Sequence[Result]) -> bytes:
                 *(as_text_cell(extras[each]) for each in optional_columns),
             ]
         )
+    return csv_bytes(text.getvalue())
+
+
+def totals_csv(totals: Iterable[tuple[str, AssignmentTotal]]) -> bytes:
+    """Returns totals.csv: a row for each student and assignment, and one for each student's whole course."""
+    text = io.StringIO()
+    writer = csv.writer(text)
+    writer.writerow(["student", "assignment", "score", "max_score", "days_late", "penalty", "final"])
+    for student, total in totals:
+        figures = map(_number, (total.score, total.max_score, total.days_late, total.penalty))
+        final = "EX" if total.is_excused else _number(total.final)
+        writer.writerow([as_text_cell(student), as_text_cell(total.assignment), *figures, final])
     return csv_bytes(text.getvalue())
 
 

@@ -42,7 +42,7 @@ def feedback_notebook(book: Gradebook, current: CurrentResult) -> bytes:
     opening = [
         f"# Feedback for {_escaped(result.shown_name)}: {score}",
         "\n".join(["| question | mark | points |", "|---|---|---|", *table]),
-        *(_message(note) for note in result.notes if note != NOT_ON_ROSTER),
+        *(_message(note) for note in (*filter(None, [result.lateness]), *result.notes) if note != NOT_ON_ROSTER),
         "Your notebook follows, as it ran when it was graded.",
     ]
     nodes = [_markdown_cell("\n\n".join(opening)), *map(_mark_cell, marks_after[-1])]

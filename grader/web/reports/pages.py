@@ -10,14 +10,14 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
-from typing import TypeAlias
+from typing import Any, TypeAlias
 from urllib.parse import quote
 
 import jinja2
 from markupsafe import Markup
 
 from grader.common.base import Cell, Output
-from grader.common.results import Mark, Outline
+from grader.common.results import GradedSubmission, Mark, Outline
 from grader.common.student_ids import STUDENT_ID
 from grader.common.wording import VERDICTS, format_points, signed_points
 from grader.gradebook.class_results import NOT_ON_ROSTER
@@ -66,9 +66,19 @@ class _ShownCell:
 class GradedNotebook:
     """An attempt's notebook, with what it showed when it was graded."""
 
-    def __init__(self, book: Gradebook, row: Row, frames: Frames | None = None, hides_id: bool = False) -> None:
-        """Without `frames`, a plotly figure is only named. `hides_id` leaves out the cell with the student's id."""
-        self.cells, self.run, self.frames = book.cells(row.id), book.run(row.id), frames
+    def __init__(
+        self,
+        book: Gradebook,
+        row: Row,
+        frames: Frames | None = None,
+        hides_id: bool = False,
+        run: GradedSubmission | None = None,
+    ) -> None:
+        """Without `frames`, a plotly figure is only named. `hides_id` leaves out the cell with the student's id.
+
+        `run` is shown in place of the run that gave the marks.
+        """
+        self.cells, self.run, self.frames = book.cells(row.id), run or book.run(row.id), frames
         self.hidden = {at for at, cell in enumerate(self.cells) if hides_id and _ID_CELL.fullmatch(cell.source)}
         self.pictures = {key: book.kept(key).decode() for cell in self.cells for _, key in cell.pictures}
         text = "\n".join(cell.source for cell in self.cells if cell.kind == "markdown") if row.submission.own else ""
@@ -168,10 +178,15 @@ def feedback_page(
     hides_id: bool = False,
 ) -> str:
     """Returns a student's feedback page as HTML: their marks, and then their notebook as it ran."""
+    is_graded = current.result.status == "graded"
+    notebook = GradedNotebook(book, current.row, frames, hides_id) if current.row and is_graded else None
+    title = outline.title if outline else "Your submission"
+    return templates.get_template("feedback.html").render(feedback_values(current, notebook, title))
+
+
+def feedback_values(current: CurrentResult, notebook: GradedNotebook | None, title: str) -> dict[str, Any]:
+    """Returns the values that feedback.html needs. The site's pages extend that template."""
     result = current.result
-    notebook = (
-        GradedNotebook(book, current.row, frames, hides_id) if current.row and result.status == "graded" else None
-    )
     cells = list(notebook.shown(marks=result.questions)) if notebook else []
     numbers = {str(cell.number) for cell in cells}
 
@@ -183,13 +198,13 @@ def feedback_page(
 
         return Markup(re.sub(r"<code>.*?</code>|(?<!\S)Cell (\d+)\b", link, str(safe_html.message(text))))
 
-    return templates.get_template("feedback.html").render(
-        result=result,
-        notes=[note for note in result.notes if note != NOT_ON_ROSTER],
-        title=outline.title if outline else "Your submission",
-        is_provisional=any(doubt.moves_marks for doubt in current.doubts),
-        notebook=notebook,
-        has_frames=bool(frames),
-        cells=cells,
-        linked=linked,
-    )
+    return {
+        "result": result,
+        "notes": [note for note in result.notes if note != NOT_ON_ROSTER],
+        "title": title,
+        "is_provisional": any(doubt.moves_marks for doubt in current.doubts),
+        "notebook": notebook,
+        "has_frames": bool(notebook and notebook.frames),
+        "cells": cells,
+        "linked": linked,
+    }

@@ -1,5 +1,7 @@
 """Brings the files in the output folder up to date with the gradebook."""
 
+from datetime import UTC, datetime
+
 import filelock
 
 from grader.common.base import digest
@@ -7,8 +9,9 @@ from grader.common.paths import write_atomically
 from grader.gradebook.class_results import ClassResults
 from grader.gradebook.current_result import CurrentResult
 from grader.gradebook.store import Gradebook
+from grader.gradebook.totals import class_totals
 from grader.web.reports.class_report import class_report
-from grader.web.reports.csv_json_junit import grades_csv, results_json
+from grader.web.reports.csv_json_junit import grades_csv, results_json, totals_csv
 from grader.web.reports.pages import feedback_page
 from grader.web.reports.similarity_report import ComparisonSummary, Originals, report_similar
 
@@ -16,7 +19,7 @@ _PAGE_VERSION = 2  # Raise it to have every gradebook's pages written again.
 
 
 def publish(book: Gradebook, originals: Originals | None = None) -> list[CurrentResult]:
-    """Writes results.json, grades.csv, the class report and each feedback page that has changed. Returns the results.
+    """Writes results.json, the CSV files, the class report and each changed feedback page. Returns the results.
 
     With `originals`, the notebooks are also compared for the copying report.
     """
@@ -27,6 +30,10 @@ def publish(book: Gradebook, originals: Originals | None = None) -> list[Current
         results = [result.result for result in current_results]
         write_atomically(book.folder / "results.json", results_json(results))
         write_atomically(book.folder / "grades.csv", grades_csv(results))
+        if class_results.schedule.assignments:
+            write_atomically(book.folder / "totals.csv", totals_csv(class_totals(class_results, datetime.now(UTC))))
+        else:
+            (book.folder / "totals.csv").unlink(missing_ok=True)
         if originals:
             report_similar(book, current_results, originals)
         report = class_report(current_results, class_results.outlines, book.recall("similar", list[ComparisonSummary]))

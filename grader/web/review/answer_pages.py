@@ -11,12 +11,13 @@ from msgspec.structs import replace
 from grader.common.base import GraderError
 from grader.gradebook.journal import Conflict, HandMark
 from grader.gradebook.manual_marks import subject_of
+from grader.gradebook.queries import queries_on
 from grader.web.reports.pages import GradedNotebook
 from grader.web.review.equal_answers import ReviewedAnswer, mark_of_group
 from grader.web.review.plotly_frames import frames_for
 from grader.web.review.rubric_items import ItemEdit, key_in
 from grader.web.review.service import Proposal, ReviewService
-from grader.web.review.views import REFUSALS, asked_question, go_to, is_anonymous, marker, refusal, render
+from grader.web.review.views import REFUSALS, address, asked_question, go_to, is_anonymous, marker, refusal, render
 
 
 class AnswerPages:
@@ -85,6 +86,8 @@ class AnswerPages:
         if action == "remove" or not (answer := service.answer(row, question)):
             return go_to("answer", row, question, done=step)
         outcome = {"done": step, "skipped": not (proposal.score.strip() or proposal.items)}
+        if waiting := [each for each in queries_on(service.book, [answer.row.id], question) if not each.reply]:
+            return flask.redirect(f"{address('queries', done=step)}#query-{waiting[0].id}", 303)
         if answer.automatic.by_person or answer.automatic.score is None or form.get("was_due"):
             return self._go_to_next_due(answer.row.submission.exercise, question, row, **outcome)
         return go_to("answer", self._neighbours(answer)[2], question, **outcome)
@@ -136,6 +139,7 @@ class AnswerPages:
             scores_of_equals=Counter(each.given.score for each in alike if each.given).most_common(),
             items=service.items(answer),
             equals=equals,
+            queries=queries_on(service.book, student.rows, name),
             comments=service.comments(exercise, name),
             history=sorted(
                 (line for subject in subjects for line in service.journal.history.get(subject, ())),

@@ -1,5 +1,6 @@
 """The Flask application of review, with its routes, and the pages about the class or a whole submission."""
 
+import re
 import secrets
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
@@ -14,6 +15,7 @@ from werkzeug.wrappers import Response
 from grader.gradebook.class_results import result_of
 from grader.gradebook.counted_attempt import drop_subject
 from grader.gradebook.current_result import CurrentResult
+from grader.gradebook.queries import all_queries
 from grader.gradebook.store import Gradebook, Row
 from grader.web.reports.pages import feedback_page
 from grader.web.review import doubt_pages
@@ -21,44 +23,84 @@ from grader.web.review.anonymity import without_names
 from grader.web.review.answer_pages import AnswerPages
 from grader.web.review.group_page import group_page
 from grader.web.review.plotly_frames import figure_page, frames_for, plotly_script
+from grader.web.review.query_page import query_page
 from grader.web.review.rubric_page import rubric_page
 from grader.web.review.service import ReviewService
-from grader.web.review.views import REFUSALS, address, go_to, is_anonymous, marker, name_of, refusal, render, templates
+from grader.web.review.views import (
+    REFUSALS,
+    Visit,
+    address,
+    go_to,
+    is_anonymous,
+    marker,
+    name_of,
+    refusal,
+    render,
+    templates,
+    visit,
+)
 
 _MOST_STEPS = 200
 
 
 class Review:
-    """The application. Each address starts with a marker's token, and `tokens` maps markers' names to those."""
+    """Review as an application of its own. Each address starts with one of the `tokens`, which are by marker."""
 
     def __init__(self, book: Gradebook, tokens: Mapping[str, str], trusted_hosts: Sequence[str] | None = None) -> None:
         self.service, self.tokens = ReviewService(book), tokens
         self.app = app = flask.Flask(__name__, static_folder=None)
         app.config.update(MAX_CONTENT_LENGTH=100_000, TRUSTED_HOSTS=trusted_hosts)
-        answers = AnswerPages(self.service)
+        app.register_blueprint(ReviewPages(self.service).blueprint, url_prefix="/<token>")
+        app.url_value_preprocessor(self._find_marker)
+        app.register_error_handler(HTTPException, self._error_page)
+        app.after_request(with_headers)
+
+    def _find_marker(self, _: str | None, values: dict[str, Any] | None) -> None:
+        """Finds the marker by the token in the address, and refuses the request if there is none."""
+        token = values.pop("token") if values else ""
+        names = [name for name, each in self.tokens.items() if secrets.compare_digest(token.encode(), each.encode())]
+        if not names:
+            flask.abort(403, "Open the whole address that `grader review` printed.")
+        flask.g.visit = Visit(marker=names[0], root=f"/{token}/")
+
+    def _error_page(self, error: HTTPException) -> tuple[str, int]:
+        message = error.description or ""
+        if cause := getattr(error, "original_exception", None):
+            message = f"The grader failed here: {cause}. Every saved mark is safe."
+        home = address() if "visit" in flask.g else ""
+        return templates.get_template("error.html").render(
+            title=error.name, message=message, home=home
+        ), error.code or 500
+
+
+class ReviewPages:
+    """The routes of review, as a `blueprint`. The application that serves them puts a `Visit` into `flask.g`."""
+
+    def __init__(self, service: ReviewService) -> None:
+        self.service, self.blueprint = service, flask.Blueprint("review", __name__)
+        answers = AnswerPages(service)
         to_read: dict[str, Callable[..., Any]] = {
             "": self.index,
             "review.js": self.javascript,
             "plotly.js": plotly_script,
-            "figure/<int:row>/<key>": lambda row, key: figure_page(book, self._row(row).id, key),
+            "figure/<int:row>/<key>": lambda row, key: figure_page(service.book, self._row(row).id, key),
             "next/<exercise>/<question>": answers.next_due,
             "answers/<exercise>/<question>": answers.all_answers,
             "notebook/<int:row>": self.notebook,
         }
         with_forms: dict[str, Callable[..., Any]] = {
             "answer/<int:row>/<question>": answers.one_answer,
-            "rubric/<exercise>/<question>": partial(rubric_page, self.service),
-            "groups/<exercise>/<question>": partial(group_page, self.service),
+            "rubric/<exercise>/<question>": partial(rubric_page, service),
+            "groups/<exercise>/<question>": partial(group_page, service),
+            "queries": partial(query_page, service),
             "doubts": self.doubts,
             "submission/<int:row>": self.submission,
             "history": self.history,
         }
         for path, view in (to_read | with_forms).items():
             methods = ["GET", "POST"] if path in with_forms else ["GET"]
-            app.add_url_rule(f"/<token>/{path}", path or "index", self._locked(view), methods=methods)
-        app.url_value_preprocessor(self._find_marker)
-        app.register_error_handler(HTTPException, self._error_page)
-        app.after_request(_with_headers)
+            name = re.sub(r"\W.*", "", path) or "index"
+            self.blueprint.add_url_rule(f"/{path}", name, self._locked(view), methods=methods)
 
     def index(self) -> str:
         """Shows each question with the number of answers that wait for a mark."""
@@ -86,6 +128,7 @@ class Review:
             service,
             "review_index.html",
             questions=questions,
+            queries=sum(not query.reply for query in all_queries(service.book)),
             held=sum(bool(result.doubts) for result in everyone),
             ungraded=sum(result.result.status == "failed" for result in everyone),
         )
@@ -128,7 +171,7 @@ class Review:
                 service,
                 "submission.html",
                 problem,
-                people=service.results.directory.people,
+                people=service.results.directory_for(attempt).people,
                 offers_for=doubt_pages.offers_for,
                 **values,
             )
@@ -206,32 +249,15 @@ class Review:
         def locked(**values: Any) -> Any:
             with self.service.lock:
                 self.service.results.refresh()
+                self.service.is_lead = visit().is_lead
                 return view(**values)
 
         return locked
 
-    def _find_marker(self, _: str | None, values: dict[str, Any] | None) -> None:
-        """Finds the marker by the token in the address, and refuses the request if there is none."""
-        token = values.pop("token") if values else ""
-        names = [name for name, each in self.tokens.items() if secrets.compare_digest(token.encode(), each.encode())]
-        if not names:
-            flask.abort(403, "Open the whole address that `grader review` printed.")
-        flask.g.marker, flask.g.token = names[0], token
 
-    def _error_page(self, error: HTTPException) -> tuple[str, int]:
-        """Renders an HTTP error."""
-        message = error.description or ""
-        if cause := getattr(error, "original_exception", None):
-            message = f"The grader failed here: {cause}. Every saved mark is safe."
-        home = address() if "token" in flask.g else ""
-        return templates.get_template("error.html").render(
-            title=error.name, message=message, home=home
-        ), error.code or 500
-
-
-def _with_headers(response: flask.Response) -> flask.Response:
+def with_headers(response: flask.Response) -> flask.Response:
     """Adds the security headers. Only a figure may be framed, and only plotly's large script may be cached."""
-    is_figure = str(flask.request.endpoint).startswith("figure/")
+    is_figure = flask.request.endpoint == "review.figure"
     response.headers.setdefault("Cache-Control", "no-store")
     response.headers.update(
         {

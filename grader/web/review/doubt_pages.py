@@ -80,20 +80,18 @@ def settle(service: ReviewService, marker: str, token: str, row: int = 0) -> int
             offers = [offer for topic in topics(service) for offer in topic.offers]
         if not (offer := next((offer for offer in offers if offer.token == token), None)):
             raise Conflict("Not done: that was settled, or has changed, since you opened the page.")
-        return service.journal.write(offer.changes, marker, f"chose “{offer.label}”")
+        return service.write(offer.changes, marker, f"chose “{offer.label}”")
 
 
 def assign(service: ReviewService, marker: str, row: int, typed: str) -> int:
     """Records that an attempt's sender is the student whose name or id was typed. Returns the journal's step."""
     with service.changing():
-        directory = service.results.directory
+        directory = service.results.directory_for(service.results.student_of[row].rows[row])
         found = [person for person in directory.people if person.label == typed.strip()]
         if not (person := found[0] if len(found) == 1 else directory.find(Person(typed.strip()))):
             raise GraderError(f"Not done: no one student has the name or id {typed!r}. Pick one from the list.")
         key = service.results.student_of[row].rows[row].submission.sender.key
-        return service.journal.write(
-            {Subject("identity", key): Identity(person)}, marker, f"chose “It is {person.label}”"
-        )
+        return service.write({Subject("identity", key): Identity(person)}, marker, f"chose “It is {person.label}”")
 
 
 def _offer(label: str, changes: Changes) -> Offer:

@@ -71,9 +71,9 @@ def _save(service: ReviewService, exercise: str, question: str) -> int:
         example, action = group.answers[0].automatic, form.get("do")
         subject, most = group_subject(exercise, example), example.max_score
         if action == "remove":
-            return service.journal.write({subject: None}, marker(), "removed a group's mark")
+            return service.write({subject: None}, marker(), "removed a group's mark")
         score = most if action == "accept" else typed_number(form.get("score", ""))
         if not 0 <= score <= most:
             raise GraderError(f"Not saved: the score must be a number from 0 to {format_points(most)}.")
         mark = GroupMark(question, score, form.get("comment", "").replace("\r\n", "\n").strip(), most)
-        return service.journal.write({subject: mark}, marker(), "marked a group")
+        return service.write({subject: mark}, marker(), "marked a group")

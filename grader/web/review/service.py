@@ -17,7 +17,7 @@ from grader.common.wording import format_points
 from grader.gradebook import rubrics
 from grader.gradebook.class_results import ClassResults
 from grader.gradebook.current_result import CurrentResult
-from grader.gradebook.journal import Conflict, HandMark, Journal
+from grader.gradebook.journal import Changes, Conflict, HandMark, Journal
 from grader.gradebook.manual_marks import subject_of, tied_to
 from grader.gradebook.store import Gradebook
 from grader.web.review.equal_answers import ReviewedAnswer, answer_to, visible_part
@@ -25,6 +25,10 @@ from grader.web.review.rubric_items import ItemEdit, OfferedItem, action_for, ch
 
 _CLAIM_SECONDS = 600
 _MOST_COMMENTS = 20
+
+
+class OnlyForLead(GraderError):
+    """A marker has tried to change something other than a mark."""
 
 
 class Proposal(Record, frozen=True):
@@ -44,6 +48,7 @@ class ReviewService:
     def __init__(self, book: Gradebook) -> None:
         self.book = book
         self.lock = threading.RLock()  # Hold it around every use.
+        self.is_lead = True  # Whether the one who holds the lock may change more than marks.
         self.results = ClassResults(book, takes_outdated=True)
         self._answers: dict[tuple[str, str], tuple[int, list[ReviewedAnswer]]] = {}
         self._claims: dict[str, tuple[object, float]] = {}
@@ -59,6 +64,12 @@ class ReviewService:
             self.results.refresh()
             yield
         self.results.refresh()
+
+    def write(self, changes: Changes, marker: str, action: str) -> int:
+        """Writes a step to the journal, and returns its number. Every change goes through here, an undo too."""
+        if not self.is_lead and any(subject.kind not in ("mark", "group") for subject in changes):
+            raise OnlyForLead("Not done: a marker can change marks, but only a lead can change that.")
+        return self.journal.write(changes, marker, action)
 
     def answers(self, exercise: str, question: str) -> list[ReviewedAnswer]:
         """Returns the class's answers to a question. They are cached, since a page asks several times."""
@@ -174,7 +185,7 @@ class ReviewService:
                 subject_of(other.row, question): mark and tied_to(mark, other.automatic, other.row)
                 for other in (others if is_same else [answer, *others])
             }
-            return self.journal.write(changes, marker, "removed the mark" if removes else "marked") if changes else 0
+            return self.write(changes, marker, "removed the mark" if removes else "marked") if changes else 0
 
     def save_items(self, marker: str, exercise: str, question: str, edits: Sequence[ItemEdit]) -> tuple[int, list[str]]:
         """Saves all the edits as one step, or none of them. Returns that step, and the key of each edit's item."""
@@ -189,13 +200,13 @@ class ReviewService:
             if not (changed := {key: item for key, item in items.items() if item != before.get(key)}):
                 return 0, list(items)
             changes = rubrics.edited(self.journal, exercise, changed)
-            return self.journal.write(changes, marker, action_for(changed, before)), list(items)
+            return self.write(changes, marker, action_for(changed, before)), list(items)
 
     def undo(self, marker: str, step: int) -> int:
         """Reverses a step by writing a new one. Returns that, or 0 if there was nothing to reverse."""
         with self.changing():
             changes = self.journal.undoing(step)
-            return self.journal.write(changes, marker, "undid a step") if changes else 0
+            return self.write(changes, marker, "undid a step") if changes else 0
 
     def _as_seen(self, row: int, question: str, proposal: Proposal) -> ReviewedAnswer:
         """Returns the answer, or raises `Conflict` if it has been regraded since the marker saw it."""

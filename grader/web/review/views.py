@@ -1,7 +1,7 @@
 """What the routes of review share: who is asking, and how a page is made."""
 
 import sqlite3
-from typing import Any
+from typing import Any, NamedTuple, cast
 from urllib.parse import quote, urlencode
 
 import flask
@@ -14,7 +14,7 @@ from grader.gradebook.current_result import CurrentResult
 from grader.gradebook.journal import Conflict
 from grader.web.reports import pages
 from grader.web.review.anonymity import action_without_names, name_hider
-from grader.web.review.service import ReviewService
+from grader.web.review.service import OnlyForLead, ReviewService
 
 REFUSALS = (GraderError, Conflict, sqlite3.Error, OSError)
 templates = pages.templates.overlay(
@@ -22,8 +22,22 @@ templates = pages.templates.overlay(
 )
 
 
+class Visit(NamedTuple):
+    """Who has asked for a page of review, and where its pages are."""
+
+    marker: str
+    root: str  # The path of review's first page.
+    is_lead: bool = True
+    site: str = ""  # The path of the site's page for staff, if review is a part of the site.
+    form_token: str = ""  # What each form must send back there, to show that no other site has made it.
+
+
+def visit() -> Visit:
+    return cast(Visit, flask.g.visit)
+
+
 def marker() -> str:
-    return str(flask.g.marker)
+    return visit().marker
 
 
 def is_anonymous() -> bool:
@@ -31,11 +45,11 @@ def is_anonymous() -> bool:
 
 
 def address(*parts: object, **query: object) -> str:
-    """Returns the address of a page under the marker's own token. If names are hidden, they stay hidden there."""
+    """Returns the address of a page of review. If names are hidden, they stay hidden there."""
     query = {"anonymous": is_anonymous()} | query
     text = urlencode({name: "" if each is True else each for name, each in query.items() if each})
     path = "/".join(quote(str(part), safe="") for part in parts)
-    return f"{flask.request.script_root}/{flask.g.token}/{path}{'?' + text if text else ''}"
+    return f"{flask.request.script_root}{visit().root}{path}{'?' + text if text else ''}"
 
 
 def go_to(*parts: object, **query: object) -> Response:
@@ -62,7 +76,7 @@ def asked_question(service: ReviewService, exercise: str, question: str) -> Ques
 def refusal(error: Exception) -> tuple[str, int]:
     """Returns the message and HTTP status for an error that kept a change from being saved."""
     if isinstance(error, GraderError | Conflict):
-        return str(error), 409 if isinstance(error, Conflict) else 400
+        return str(error), 409 if isinstance(error, Conflict) else 403 if isinstance(error, OnlyForLead) else 400
     return (
         f"Not saved: the gradebook can't be written ({error}). If its disk is full, make room and try again."
         " Every earlier mark is safe."
@@ -81,10 +95,13 @@ def render(service: ReviewService, template: str, problem: str = "", **values: A
     return templates.get_template(template).render(
         hide_names=hide_names,
         action_of=action_without_names if is_anonymous() else lambda line: line.action,
-        with_names_switched=address(*flask.request.path.split("/")[2:], anonymous=not is_anonymous(), back=back),
+        with_names_switched=address(
+            *flask.request.path.removeprefix(visit().root).split("/"), anonymous=not is_anonymous(), back=back
+        ),
         address=address,
         name_of=name_of,
         marker=marker(),
+        visit=visit(),
         anonymous=is_anonymous(),
         problem=problem,
         done=[] if problem else done,

@@ -75,7 +75,7 @@ function setUpMarking() {
   function actionFor(event) {
     const { target, key, code } = event;
     if (event.ctrlKey || event.metaKey || event.isComposing) return null;
-    if (event.altKey && code === "KeyI") {
+    if (event.altKey && code === "KeyI" && document.getElementById("new-item")) {
       return () => {
         document.getElementById("new-item").open = true;
         itemPoints.focus();

@@ -7,12 +7,15 @@ from pathlib import Path, PurePosixPath
 
 from grader.common.base import GraderError
 from grader.common.results import Outline
-from grader.common.wording import code, format_points, listed
+from grader.common.wording import code, counted, format_points, listed
 from grader.course.packaging import zipped
+from grader.course.schedule import Schedule
+from grader.gradebook.class_lists import remember_lateness
 from grader.gradebook.class_results import ClassResults
 from grader.gradebook.current_result import CurrentResult
 from grader.gradebook.intake.rosters import Person, people_in, read_class_sheet
 from grader.gradebook.store import Gradebook
+from grader.gradebook.totals import is_excused
 from grader.lms.interface import GradeColumn, TakesGrades
 from grader.lms.moodle_worksheet import remarks_on
 from grader.lms.spreadsheets import cell_at
@@ -48,10 +51,13 @@ def fill_in(
     filled, people = FilledSheet(sheet.headings[at := target.at]), [person for person, _ in rows]
     points = _points(target, points, f"{filled.column!r} in {path}")
     book.remember("sheet", people)  # So that review can settle who is who, even without a roster.
+    remember_lateness(
+        book, people, {row.submission.exercise for row in book.rows() if row.submission.sender.lms} & set(exercises)
+    )
     theirs: dict[Person, list[CurrentResult]] = defaultdict(list)
     class_results, roster = ClassResults(book, people), book.recall("roster", list[Person])
     differs_from_roster = bool(roster) and [person.ids for person in roster] != [person.ids for person in people]
-    regrouped = _regrouped(class_results, ClassResults(book)) if roster else set()
+    regrouped = _regrouped(class_results, ClassResults(book), exercises) if roster else set()
     handed_in = [
         result for result in class_results.everyone() if result.row and result.result.exercise in (*exercises, None)
     ]
@@ -75,10 +81,19 @@ def fill_in(
         elif not each.match.people:
             who = f"{each.result.student} {each.result.student_id}".strip()
             filled.outstanding.append(f"{who}: no row in {path.name} is clearly theirs.")
-    graded = []
+    graded, schedule = [], class_results.schedule
+    assignments = set(filter(None, map(schedule.assignment_of, exercises)))
     for person, row in rows:
         if cell_at(row, at).upper() == "EX":
             filled.remarks += [f"{person.label} is excused, and has handed in."] if theirs[person] else []
+            continue
+        row += [""] * (at + 1 - len(row))
+        if excused := [each.name for each in assignments if is_excused(class_results, person, each)]:
+            is_whole = len(excused) == len(set(map(schedule.assignment_of, exercises)))
+            row[at] = lms.EXCUSED
+            graded += [row] if lms.EXCUSED and is_whole else []
+            outcome = f"gets {lms.EXCUSED}" if lms.EXCUSED and is_whole else "is left out of the CSV"
+            filled.remarks.append(f"{person.label} is excused from {listed(excused)}, and {outcome}.")
             continue
         moved = f"their group differs from the roster's. If {path.name} is right, grade again with it as --roster."
         if reason := moved if person in regrouped else _reason_to_leave_out(theirs[person], exercises):
@@ -86,7 +101,15 @@ def fill_in(
             continue
         parts = [result for result in theirs[person] if result.result.exercise]
         out_of = sum((worth | {result.result.exercise: result.result.max_score or 0 for result in parts}).values())
-        grade = points * sum(result.result.score or 0 for result in parts) / (out_of or 1)
+        score, penalty = (points * each / (out_of or 1) for each in _score_and_penalty(parts, schedule))
+        grade = score - penalty
+        if days := max(result.result.days_late for result in parts):
+            cost = (
+                f"{format_points(score)} less a penalty of {format_points(penalty)}"
+                if penalty
+                else "no penalty taken off"
+            )
+            filled.remarks.append(f"{person.label} was {counted(days, 'day')} late: {cost}.")
         filled.remarks += _remarks_on(person, parts, exercises)
         most = (target.points or points) if target.is_capped else grade
         if round(grade - most, 2) > 0:
@@ -94,7 +117,6 @@ def fill_in(
                 f"{person.label} has {format_points(grade)} with extra credit, and gets {format_points(most)}:"
                 f" {lms.NAME.title()} takes no grade above the maximum."
             )
-        row += [""] * (at + 1 - len(row))
         row[at] = format_points(min(grade, most)).replace(".", target.decimal_mark)
         filled.final |= {result.row.id: result for result in parts if result.row}
         graded.append(row)
@@ -104,6 +126,13 @@ def fill_in(
     _hold_back_feedback(lms, filled, [*people, *roster])
     filled.grades, filled.sheet = len(graded), lms.upload(sheet, at, graded)
     return filled
+
+
+def _score_and_penalty(parts: Sequence[CurrentResult], schedule: Schedule) -> tuple[float, float]:
+    """Returns the sum of these results' scores, and of the late penalties that the LMS won't take off itself."""
+    left_to_lms = {name for each in schedule.assignments if each.lms_applies_penalty for name in each.exercises}
+    penalty = sum(part.result.penalty for part in parts if part.result.exercise not in left_to_lms)
+    return sum(part.result.score or 0 for part in parts), penalty
 
 
 def _points(column: GradeColumn, given: float | None, place: str) -> float:
@@ -149,11 +178,11 @@ def _remarks_on(person: Person, parts: Sequence[CurrentResult], exercises: Seque
     )
 
 
-def _regrouped(by_sheet: ClassResults, by_roster: ClassResults) -> set[Person]:
+def _regrouped(by_sheet: ClassResults, by_roster: ClassResults, exercises: Sequence[str]) -> set[Person]:
     """Returns the people who would get a team's grade by the sheet and not by the roster, or the other way round."""
     moved: set[Person] = set()
     for row, student in by_roster.student_of.items():
-        if student.match.group and row in by_sheet.student_of:
+        if student.match.group and row in by_sheet.student_of and student.rows[row].submission.exercise in exercises:
             before = set(filter(None, map(by_sheet.directory.find, student.match.people)))
             moved |= before ^ set(by_sheet.student_of[row].match.people)
     return moved

@@ -1,0 +1,121 @@
+"""Works out how late a student's work was, and what that costs. The penalty is kept apart from the score."""
+
+import re
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+
+from dateutil import parser as dates
+from dateutil import tz
+from msgspec.structs import replace
+
+from grader.common.results import Outline
+from grader.common.wording import counted, format_points
+from grader.course.schedule import Assignment, Schedule
+from grader.gradebook.counted_attempt import drop_subject
+from grader.gradebook.current_result import CurrentResult
+from grader.gradebook.deadlines import deadlines_for
+from grader.gradebook.doubts import Doubt, Remedy
+from grader.gradebook.intake.rosters import Person
+from grader.gradebook.journal import Accepted, Dropped, Journal, Subject
+from grader.lms.interface import Sender
+
+_NO_TIME = "It was marked as late, but the download doesn't say how late. No penalty is taken off here."
+
+
+def handed_in_at(
+    sender: Sender, listed: Sequence[Person], assignment: Assignment, schedule: Schedule
+) -> datetime | None:
+    """Returns when work was handed in, or None if nothing reliable says.
+
+    `listed` are its students' rows in the assignment's Moodle worksheet. Canvas and Moodle put no time into a download,
+    so a timestamp.txt in one is the student's own.
+    """
+    if sender.lms == "canvas":
+        return None
+    if sender.lms != "moodle":
+        return _read_time(sender.submitted, schedule, is_local=bool(sender.lms))
+    for person in (person for person in listed if person.lms == "moodle"):
+        if person.submitted:
+            return _read_time(person.submitted, schedule, is_local=True)
+        if assignment.due and (person.seconds_late or not person.late):
+            return assignment.due + timedelta(seconds=person.seconds_late)
+    return None
+
+
+def with_lateness(
+    results: Sequence[CurrentResult],
+    assignment: Assignment,
+    schedule: Schedule,
+    journal: Journal,
+    outlines: Mapping[str, Outline],
+) -> list[CurrentResult]:
+    """Returns one student's results for an assignment, each with its days late and its part of the penalty.
+
+    The latest notebook sets the days. The penalty takes at most what the late notebooks earned, so that handing one in
+    is never worse than leaving it out.
+    """
+    match, sender = results[0].match, results[0].sender
+    people = [*match.people, *([] if match.people else [Person(sender.name, (sender.id,) if sender.id else ())])]
+    deadlines = deadlines_for(journal, assignment, people, match.group)
+    if not (due := deadlines.due):
+        return list(results)
+    days = [schedule.days_late(due, each.handed_in_at) if each.handed_in_at else 0 for each in results]
+    earned_late = sum(each.result.score or 0 for each, late in zip(results, days, strict=True) if late)
+    most = sum(outlines[name].points for name in assignment.exercises if name in outlines)
+    penalty = min(assignment.late_per_day * max(days) * most, earned_late)
+    found = []
+    for current, late in zip(results, days, strict=True):
+        result = current.result
+        if not current.handed_in_at:
+            result = replace(result, lateness=_NO_TIME if result.late and assignment.late_per_day else "")
+        elif late:
+            share = round(penalty * (result.score or 0) / earned_late, 6) if earned_late else 0
+            message = f"It came {counted(late, 'day')} late: it was due on {schedule.shown(due)}."
+            if share:
+                message += f" The late penalty takes off {format_points(share)} of its points."
+            result = replace(result, late=True, days_late=late, penalty=share, lateness=message)
+        else:
+            result = replace(result, late=False)
+        doubts = (*current.doubts, *_after_closing(current, deadlines.closes, schedule, journal))
+        found.append(
+            replace(current, result=replace(result, doubts=tuple(each.message for each in doubts)), doubts=doubts)
+        )
+    return found
+
+
+def _after_closing(
+    current: CurrentResult, closes: datetime | None, schedule: Schedule, journal: Journal
+) -> list[Doubt]:
+    """Returns a doubt if work that the site would have refused came in a download, and nobody has accepted it."""
+    if not (current.row and current.handed_in_at and closes and current.handed_in_at > closes):
+        return []
+    subject = Subject("accepted", current.sender.key, "", str(current.row.id))
+    message = f"It came on {schedule.shown(current.handed_in_at)}, after hand-in closed on {schedule.shown(closes)}."
+    remedies = (
+        Remedy("Accept it, as late work", {subject: Accepted()}, "Accept all these"),
+        Remedy("Drop it", {drop_subject(current.row): Dropped()}, "Drop all these"),
+    )
+    return [] if journal.value(subject) else [Doubt("Handed in after the assignment closed", message, remedies)]
+
+
+def _read_time(text: str, schedule: Schedule, is_local: bool) -> datetime | None:
+    """Reads a download's time. One without a zone is the course's if `is_local`, and else UTC, as nbgrader has it.
+
+    Of abbreviations, only those of the course's own zone are read, since CST and others mean several.
+    """
+    clock, zone_name = re.fullmatch(r"(?s)(.*?)(?: ([A-Za-z][\w/+-]{2,}))?", text).groups()  # type: ignore[union-attr]
+    with suppress(ValueError, OverflowError):
+        moment = dates.parse(clock, default=datetime(1, 1, 1), tzinfos=lambda _, offset: offset)
+        if moment.year == 1:
+            return None
+        if moment.tzinfo:
+            return moment.astimezone(UTC)
+        local = [moment.replace(tzinfo=schedule.zone, fold=fold) for fold in (0, 1)]
+        if fitting := [each for each in local if each.tzname() == zone_name or (is_local and not zone_name)]:
+            return fitting[0].astimezone(UTC)
+        if zone_name in (None, "UTC", "GMT"):
+            return moment.replace(tzinfo=UTC)
+        if re.fullmatch(r"[A-Z]\w+(/[\w+-]+)+", zone_name) and (zone := tz.gettz(zone_name)):
+            return moment.replace(tzinfo=zone).astimezone(UTC)
+    return None

@@ -1,0 +1,75 @@
+"""What the site offers: its assignments, the exercises in them, and who hands in together."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cache
+
+from msgspec.structs import replace
+
+from grader.course.folder import Course
+from grader.course.schedule import Assignment, Schedule
+from grader.gradebook.cache_keys import ExerciseSummary, exercise_summaries
+from grader.gradebook.class_lists import ClassLists, take_schedule
+from grader.gradebook.deadlines import KINDS, Deadlines, deadlines_for
+from grader.gradebook.intake.identities import Directory
+from grader.gradebook.journal import Journal
+from grader.gradebook.site.accounts import Account
+from grader.gradebook.store import Gradebook
+
+_Summaries = dict[str, ExerciseSummary]
+
+
+def take_course(book: Gradebook, course: Course) -> _Summaries:
+    """Stores the schedule and what is needed to recognise its exercises, and returns their summaries.
+
+    While a solution can't be read, its earlier summary stays stored, so that hand-ins go on.
+    """
+    assignments = take_schedule(book, course).assignments
+    summaries = exercise_summaries(book, course)
+    offered = {name: summaries[name] for each in assignments for name in each.exercises} or summaries
+    before = book.recall("site", _Summaries)
+    book.remember("site", {name: before.get(name, new) if new.problem else new for name, new in offered.items()})
+    return offered
+
+
+def site_schedule(book: Gradebook) -> Schedule:
+    """Returns the schedule. In a course without one, each exercise is an assignment that is always open."""
+    schedule = book.recall("schedule", Schedule)
+    if schedule.assignments:
+        return schedule
+    alone = (Assignment(name=name, exercises=(name,)) for name in book.recall("site", _Summaries))
+    return replace(schedule, assignments=tuple(alone))
+
+
+class Offered:
+    """The stored course and class, as they were at one `edition` of the gradebook. Requests share it, and only read."""
+
+    def __init__(self, book: Gradebook, accounts: Sequence[Account]) -> None:
+        self.edition = book.recall("edition", int)
+        self.schedule = site_schedule(book)
+        self.summaries = book.recall("site", _Summaries)
+        self.accounts = {account.id: account for account in accounts}
+        self.students = [account for account in accounts if account.role == "student" and account.is_active]
+        self.lists = ClassLists(book)
+        self._teams = cache(self._teams_in)
+
+    def title_of(self, exercise: str) -> str:
+        return self.summaries.get(exercise, ExerciseSummary((), (), "")).title or exercise
+
+    def team_of(self, account: Account, assignment: Assignment) -> tuple[str, list[Account]]:
+        """Returns the name of a student's team and its members. One who works alone is a team without a name."""
+        return self._teams(assignment.name).get(account.id, ("", [account]))
+
+    def deadlines(self, book: Gradebook, account: Account, assignment: Assignment) -> Deadlines:
+        team, members = self.team_of(account, assignment)
+        return deadlines_for(Journal(book, KINDS), assignment, [member.person for member in members], team)
+
+    def _teams_in(self, assignment: str) -> dict[int, tuple[str, list[Account]]]:
+        """Returns the team of each account that is in one."""
+        if not (members := self.lists.team_members(assignment)):
+            return {}
+        names = Directory([student.person for student in self.students], members).teams
+        teams: dict[str, list[Account]] = defaultdict(list)
+        for student in (student for student in self.students if student.person in names):
+            teams[names[student.person]].append(student)
+        return {student.id: (name, team) for name, team in teams.items() for student in team}

@@ -1,7 +1,7 @@
 """Measures speed and memory. It is no test: run it by hand. See docs/reference/performance.md.
 
 python -m benchmarks speed [--nbgrader PYTHON] | rerun | scale | team | gradescope | tables | chain
-python -m benchmarks loading | variants
+python -m benchmarks loading | variants | idle_site | deadline_night
 python -m benchmarks marks --corpus DIR | against_peers --corpus DIR --peers PYTHON [--only NAME...]
 python -m benchmarks programs --corpus DIR [--tests] | labelled --corpus DIR [--no-mistakes] | copying --corpus DIR
 python -m benchmarks record --corpus DIR [--out FILE] [--against FILE] [--only PART...]
@@ -12,7 +12,6 @@ python -m benchmarks plain --corpus DIR [--out FILE] [--alone] [--only NAME...]
 import argparse
 import json
 import os
-import random
 import shutil
 import subprocess
 import sys
@@ -29,17 +28,17 @@ from benchmarks.copying import copying
 from benchmarks.corpus import against_peers, marks
 from benchmarks.feedback import labelled, programs
 from benchmarks.homework import homework
+from benchmarks.made_up_class import SLIPS, make_class
 from benchmarks.plain import plain
 from benchmarks.record import record
+from benchmarks.site import deadline_night, idle_site
 from benchmarks.team import team
 from grader.course.build.answer_key import make_bundle
 from grader.execution.runner import Runner
 from grader.grading.submission_grader import SubmissionGrader
 from tests.support.notebooks import (
-    ACCURACY,
     ERRORS,
     MULTICLASS,
-    PRECISION,
     SPLIT,
     NotebookCode,
     built_course,
@@ -50,53 +49,7 @@ from tests.support.notebooks import (
 )
 from tests.support.platforms import gradescope_layout
 
-# Each is made by about one student in five, independently of the others.
-SLIPS = {
-    ACCURACY: [
-        ('table.loc["Adelie", "Adelie"] + table.loc["Gentoo", "Gentoo"]', "149"),
-        ("n_correct / table.to_numpy().sum()", "round(n_correct / 274, 2)"),
-        ('table.sum(axis="columns").max()', 'table.sum(axis="columns").min()'),
-        (" if label in table.columns", ""),
-    ],
-    ERRORS: [
-        ("np.mean(errors_A**2)", "np.sum(errors_A**2)"),
-        ("np.mean(np.abs(errors_B))", "np.mean(errors_B)"),
-        ("mass_r2 = r2(y_test, mass_pred)", "mass_r2 = r2(mass_pred, y_test)"),
-        ("mass_mae = mae(y_test, mass_pred)", "mass_mae = 539.53"),
-    ],
-    PRECISION: [
-        ("tn, fp, fn, tp =", "tn, fn, fp, tp ="),
-        ("precision = tp / (tp + fp)", "precision = tp / (tp + fn)"),
-        ("f1 = 2 * precision", "f1 = precision"),
-        (" if said_positive.any() else 0.0", ""),
-    ],
-}
-UNRULY = [
-    "import os; os._exit(1)",
-    "while True: pass",
-    "grown = []\nwhile True: grown.append(bytearray(b'x') * 10_000_000)",
-    "for line in range(1_000_000): print(line)",
-    "import subprocess; subprocess.Popen(['sleep', '600'], start_new_session=True)",
-    None,  # A cut-off file.
-]
 SHORT_TIMEOUT = ("--timeout", "3")  # A rerun under another limit would regrade everything.
-
-
-def make_class(folder, size, unruly_every=0):
-    rng = random.Random(0)
-    works = []
-    for number in range(size):
-        exercise = list(SLIPS)[number % 3]
-        work = NotebookCode(exercise).solved().insert(f"student_number = {number}")
-        for old, new in SLIPS[exercise]:
-            if rng.random() < 0.2:
-                work.edit(old, new)
-        trouble = UNRULY[number // unruly_every % len(UNRULY)] if unruly_every and number % unruly_every == 7 else ""
-        path = (work.insert(trouble) if trouble else work).save(folder / f"s{number:04}" / f"{exercise}.ipynb")
-        if trouble is None:
-            path.write_bytes(path.read_bytes()[:5000])
-        works.append(work)
-    return works
 
 
 def timed(action, *arguments, **options):
@@ -329,7 +282,7 @@ def chain(folder, options):
 
 if __name__ == "__main__":
     every = (speed, rerun, scale, team, gradescope, tables, chain, marks, against_peers, programs, labelled)
-    every += (copying, loading, variants, record, homework, plain)
+    every += (copying, loading, variants, record, homework, plain, idle_site, deadline_night)
     benchmarks = {each.__name__: each for each in every}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("benchmark", choices=benchmarks)

@@ -1,6 +1,7 @@
 """`submit`, which hands a notebook in to the course's site from inside it, and shows the receipt and the marks."""
 
 import getpass
+import time
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -12,6 +13,7 @@ from grader.student import api, cards
 from grader.student.saved_notebook import notebook_to_hand_in
 from grader.student.site_client import NoReply, Site, upload_of
 
+_SHORT_WAIT = 30  # seconds
 _site: Site | None = None  # Only the kernel remembers it, since the next person at this computer may be another.
 
 
@@ -27,8 +29,11 @@ def submit(link: str | None = None, notebook: str | Path | None = None, files: I
     if link and link.lower().endswith(".ipynb") and not notebook:
         link, notebook = None, link
     try:
+        # The notebook comes first, because JupyterLab doesn't save on request just after it has shown a prompt.
+        saved, saved_at = notebook_to_hand_in(notebook), time.monotonic()
         site = Site.from_link(link) if link else _site or Site.from_environment() or _ask_for_link()
-        saved = notebook_to_hand_in(notebook)
+        if time.monotonic() > saved_at + _SHORT_WAIT:  # They may have gone on typing while the prompt was open.
+            saved = notebook_to_hand_in(notebook)
         upload = upload_of(
             saved.path.name, saved.content, saved.path.parent, [files] if isinstance(files, str) else files
         )
@@ -57,6 +62,8 @@ def marks_in_words(receipt: Receipt, site: Site) -> list[str]:
 
 def _mark_in_words(mark: ShownMark) -> str:
     sign, label = VERDICTS[mark.verdict]
+    if mark.verdict == "to_review":
+        return f"{sign} {code(mark.id)}: {mark.feedback}"
     points = "" if mark.score is None else f", {format_points(mark.score)} of {format_points(mark.max_score)}"
     return f"{sign} {code(mark.id)}: {label.lower()}{points}. {mark.feedback}".strip()
 

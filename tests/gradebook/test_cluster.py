@@ -12,7 +12,9 @@ from contextlib import ExitStack, suppress
 import psutil
 import pytest
 
+from grader.common.site_protocol import Upload
 from grader.common.student_ids import variant_for
+from grader.student.site_client import Site
 from tests.support.notebooks import (
     ACCURACY,
     ROOT,
@@ -24,8 +26,10 @@ from tests.support.notebooks import (
     saved,
     started,
     wait_until,
+    write_course,
 )
 from tests.support.platforms import lacking
+from tests.support.term import ROSTER, SUMS, free_port, serving, sums
 
 distributed = pytest.importorskip("distributed")
 
@@ -152,11 +156,6 @@ def test_a_worker_that_cannot_confine_is_refused_unless_that_is_asked_for(tmp_pa
     assert (tmp_path / "planted").exists()
 
 
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return server.getsockname()[1]
-
-
 @pytest.mark.slow
 def test_the_manuals_cluster_listens_on_loopback_only(tmp_path):
     pages = (ROOT / "docs").glob("**/*.md")
@@ -176,3 +175,18 @@ def test_the_manuals_cluster_listens_on_loopback_only(tmp_path):
             sockets = [each for one in (process, *process.children(True)) for each in one.net_connections()]
             listening = [each.laddr.ip for each in sockets if each.status == psutil.CONN_LISTEN]
             assert len(listening) >= 2 and set(listening) == {"127.0.0.1"}  # Its own port, and its web pages.
+
+
+@pytest.mark.slow
+def test_the_site_grades_on_the_cluster_and_stores_hand_ins_while_that_has_no_worker(tmp_path, cluster):
+    write_course(tmp_path, sums=SUMS)
+    (tmp_path / "class.csv").write_text(ROSTER, "utf-8")
+    with serving(tmp_path, "--roster", "class.csv", "--scheduler", cluster.address) as server:
+        site = Site.from_link(server.links["Ada Lovelace"])
+        receipt = site.hand_in(Upload("a.ipynb", sums(largest="min(numbers)")))
+        while "no worker yet" not in (line := server.stdout.readline()):
+            assert line
+        assert not saved(tmp_path / "grades")
+        cluster.workers(one={})
+        wait_until(lambda: saved(tmp_path / "grades"))
+        assert site.with_marks(receipt).summary == "6 of 10 points"

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import socket
 import threading
 import urllib.request
 from contextlib import ExitStack, contextmanager, suppress
@@ -266,3 +267,8 @@ def wait_for_marks(out, count):
             return sum(row.is_current for row in book.rows()) == count
 
     wait_until(is_done)
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]

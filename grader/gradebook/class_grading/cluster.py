@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
-from distributed import Client, WorkerPlugin, get_worker
+from distributed import Client, Status, WorkerPlugin, get_worker
 
 from grader.common.base import Cell, GraderError
 from grader.common.results import GradedSubmission
@@ -81,6 +81,9 @@ class _GraderPlugin(WorkerPlugin):
         bundles = msgspec.msgpack.decode(self.packed, type=dict[str, Bundle])
         self.graders = {name: SubmissionGrader(self.runner, bundle) for name, bundle in bundles.items()}
         await worker.set_resources(**{self.name: worker.state.nthreads})
+        if worker.status == Status.running:  # Only when a worker starts to run does Dask look at the tasks that wait.
+            worker.status = Status.paused
+            worker.status = Status.running
 
     def teardown(self, worker: Any) -> None:
         self.runner.close()

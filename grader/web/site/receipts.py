@@ -67,11 +67,11 @@ def receipt_for(number: int) -> tuple[Receipt, Result | None]:
     if is_troubled:
         summary = "The grader has had trouble with it, and will try again. It is stored, and this costs you nothing."
     marks = result.questions if result else ()
-    when = offered().schedule.shown(hand_in.arrived)
+    when, lateness = offered().schedule.shown(hand_in.arrived), lateness_of(hand_in.arrived, deadlines)
     receipt = Receipt(
         number=number,
         heading=f"Receipt {number}: {hand_in.exercise} from {sender.name}, stored on {when}",
-        remarks=tuple(filter(None, (lateness_of(hand_in.arrived, deadlines), _on_tries(hand_in, theirs, deadlines)))),
+        remarks=tuple(filter(None, (lateness and f"It is {lateness}.", _on_tries(hand_in, theirs, deadlines)))),
         page=flask.url_for("student.receipt", number=number),
         wait_seconds=0 if summary else min(0.08 + 0.2 * jobs.count_ahead(book(), number), _LONGEST_WAIT),
         summary=summary,
@@ -90,12 +90,12 @@ def summary_of(result: Result) -> str:
 
 
 def lateness_of(moment: datetime, deadlines: Deadlines) -> str:
-    """Says how late work is that arrives at this moment, and what that costs. It is "" for work that is on time."""
+    """Returns a phrase on how late work is that arrives at this moment, and what that costs, or ""."""
     if not deadlines.due or not (days := offered().schedule.days_late(deadlines.due, moment)):
         return ""
     share = min(1, days * deadlines.assignment.late_per_day)
     cost = f", which costs {format_points(100 * share)}% of the assignment's points" if share else ""
-    return f"It is {counted(days, 'day')} late{cost}."
+    return f"{counted(days, 'day')} late{cost}"
 
 
 def _on_tries(hand_in: HandIn, theirs: list[HandIn], deadlines: Deadlines) -> str:

@@ -20,7 +20,7 @@ from grader.values.conversion import content_of
 _QUANTILE = re.compile(r"(?<![\w.])(1\.[6-9]|2\.[0-7])\d+\b|\bnorm\.(ppf|interval|isf)\(")
 _NORMAL_QUANTILE = re.compile(r"(?<![\w.])(1\.(6[45]|96|959)|2\.(3[23]|5[78]))\d*\b|\bnorm\.(ppf|interval|isf)\(")
 _ROUNDS = re.compile(r"\bround\(")
-_RULES_OUT_THE_NORMAL = re.compile(
+RULES_OUT_THE_NORMAL = re.compile(
     r"(?i)\bt\W{1,3}(dist|interval|based|quantile|crit|confid|CI)|\bexact|\bstudent|\bWelch|\bprediction"
 )
 # How far each end of an interval may be off, as a share of its width.
@@ -51,8 +51,8 @@ def _widened(question: AnyQuestion, work: NotebookCode) -> AnyQuestion:
     if has_quantile and len(numbers) == count_of(right) == 2:
         is_strict = (
             any_has(_QUANTILE, work.solution_code.own_statements(question))
-            or _RULES_OUT_THE_NORMAL.search(work.bundle.prompts.get(question.id, ""))
-            or not (any_has(_NORMAL_QUANTILE, own) and _has_the_centre(reals_in(content_of(answer.value)), numbers))
+            or RULES_OUT_THE_NORMAL.search(work.bundle.prompts.get(question.id, ""))
+            or not (any_has(_NORMAL_QUANTILE, own) and has_the_centre(reals_in(content_of(answer.value)), numbers))
         )
         return replace(question, tolerance=(_FROM_A_TABLE if is_strict else _NORMAL_FOR_T) * float(np.ptp(numbers)))
     if not (has_quantile or any_has(_ROUNDS, own)):
@@ -61,7 +61,7 @@ def _widened(question: AnyQuestion, work: NotebookCode) -> AnyQuestion:
     return widened if widened.is_right(answer.value, 0) else question
 
 
-def _has_the_centre(ends: Array, right: Array) -> bool:
+def has_the_centre(ends: Array, right: Array) -> bool:
     """Whether an interval has the right centre, as it is or on a log scale. Another quantile changes only its width."""
     if len(ends) != 2:
         return False

@@ -19,7 +19,7 @@ from grader.notebooks.dataflow.names import names_read
 from grader.notebooks.dataflow.statements import Flow, Statement, gate_of
 from grader.questions.base import Question
 from grader.questions.kinds.tested import SuiteQuestion
-from grader.values.conversion import is_data
+from grader.values.conversion import content_of, is_data
 
 _SETS_A_COLUMN = re.compile(r"(?m)^\s*\w+\['([^']+)'\] = ")
 _KEEP_THE_VALUE = ("array", "asarray", "list", "float", "int", "round")
@@ -127,12 +127,23 @@ class NotebookCode:
             aliases = [] if at is None else list(self._aliases(at))
             if question.is_unnamed:
                 at, aliases = self._where_stored(question, at, aliases)
-            for target in (name, *aliases):
+            for target in (name, *aliases, *self._entries(question, last)):
                 statement = Statement.of(last.cell if last else 0, ast.parse(f"{target} = {RIGHT}({name!r})"))
                 if last and last.is_unsure:  # The rest of its cell can then go on.
                     sets = statement.effects.sets | {gate_of(last.cell)}
                     statement = replace(statement, effects=replace(statement.effects, sets=sets))
                 yield 0 if at is None else at + 1, replace(statement, is_unsure=True), (question.id, name)
+
+    def _entries(self, question: Question, last: Statement | None) -> Iterator[str]:
+        """Yields the `(low, high)` of a statement such as `interval = low, high`, since later lines may use those."""
+        match last.tree.body if last and question.IS_CAPTURED_WHOLE else ():
+            case [ast.Assign([ast.Name()], ast.Tuple(entries) as whole)]:
+                names = {
+                    each.id for each in entries if isinstance(each, ast.Name)
+                } - self.solution_code.questions.keys()
+                right = content_of(question.right)
+                if isinstance(right, tuple | list) and len(names) == len(entries) == len(right):
+                    yield ast.unparse(whole)
 
     def is_stored(self, question: Question) -> bool:
         """Whether the answer is taken from another variable, and isn't only shown."""

@@ -50,7 +50,7 @@ _SENTENCES = {
     "leakage": "this learns from all the rows before some are held out, so the test rows leak into the training",
     "mean-of-means": "this averages within groups first, which gives a small group as much weight as a large one",
     "compares-with-nan": "NaN isn't equal to anything, not even to NaN, so a comparison can't find it",
-    "changed-given": "this changes the given data for every later question, so it should work on a copy",
+    "counts-gaps": "`len` counts the rows with a missing value too, though the sum leaves them out",
     "off-by-one": "a count or a position is off by one",
     "return-in-loop": "`return` inside the loop ends the function before the loop is done",
     "missing-return": "the function can end without returning its result",
@@ -100,7 +100,7 @@ class Slip(NamedTuple):
         verb = _VERBS[self.how]
         if keyword := self.what.partition("argument-")[2]:
             return f"the argument {code(keyword)} {'has the wrong value' if self.how == 'wrong' else verb}"
-        noun = _NOUNS[self.what]
+        noun = "a selection" if self.what == "position" and self.how != "wrong" else _NOUNS[self.what]
         if self.text and self.what == "label":
             return f"{code(self.text, 60)} {verb}"
         if self.text and self.how != "missing" and "`" not in noun:

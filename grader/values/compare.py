@@ -63,7 +63,9 @@ class Comparison:
             difference = self._scalar_difference(actual, expected)
         if difference and (unwrapped := _unwrap_single_item(actual, expected)):
             inner_difference = self.difference(*unwrapped)
-            return difference if inner_difference and are_collections else inner_difference
+            is_of_another_kind = inner_difference and inner_difference.problem and not inner_difference.path
+            is_misnamed = is_of_another_kind and isinstance(actual, Grid) and not is_collection(expected)
+            return difference if inner_difference and (are_collections or is_misnamed) else inner_difference
         return difference
 
     def _scalar_difference(self, actual: Content, expected: Content) -> Difference | None:

@@ -71,10 +71,9 @@ def test_one_wrong_step_earns_its_share_and_is_named(solved, grade):
 def test_a_change_to_the_given_data_costs_once(solved, grade):
     work = solved().answer(timed="rides = rides.dropna()\ntimed = rides[rides.km > 3]")
     marks = marks_of(grade(work))
-    assert scores(marks) == {"mean_fare": 0.5}
-    assert (
-        marks["mean_fare"].mistake == "changed-given" and line_of(marks["mean_fare"], work) == "rides = rides.dropna()"
-    )
+    assert line_of(marks["timed"], work) == "rides = rides.dropna()"
+    assert marks.pop("timed").verdict == "to_review" and marks["mean_fare"].verdict == "carried"
+    assert scores(marks) == {}
 
 
 def test_no_work_a_guess_and_a_forbidden_method_earn_nothing(solved, grade):

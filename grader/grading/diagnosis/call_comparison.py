@@ -8,7 +8,7 @@ from grader.common.results import Location
 from grader.common.wording import code, listed
 from grader.grading.diagnosis.edits.change import name_of
 from grader.grading.diagnosis.traces import Trace
-from grader.values.summaries import Summary
+from grader.values.summaries import NUMBER, Summary
 
 # These settings change no result, or only what it is called.
 _HARMLESS = frozenset(
@@ -54,14 +54,22 @@ def _difference(theirs: ast.Call, student: Trace, ours: ast.Call, solution: Trac
         for argument, value, right in zip(theirs.args, given, needed, strict=False)
         if value and right and value.form == right.form and value.columns == right.columns and value.rows != right.rows
     ]
-    if other_rows:
+    if other_rows and name_of(theirs) != "plot":  # A curve may be drawn through any number of points.
         return f"{name} is given other rows than it should be, in {listed(other_rows)}."
+    owners = [
+        trace.summaries.get(getattr(call.func, "value", call.func))
+        for trace, call in ((student, theirs), (solution, ours))
+    ]
+    if len({owner.form for owner in owners if owner}) > 1:
+        return ""  # Methods of one name on different things, such as a table and its groups, need other settings.
     settings = {each.arg: each.value for each in theirs.keywords}
     for keyword in (each for each in ours.keywords if each.arg and each.arg not in _HARMLESS):
         own, is_literal = settings.get(keyword.arg), isinstance(keyword.value, ast.Constant)
         if own is None and is_literal and len(theirs.args) <= len(ours.args) and type(theirs.func) is type(ours.func):
             return f"check whether {name} needs the argument {code(keyword.arg or '')} here."
-        if isinstance(own, ast.Constant) and ast.dump(own) != ast.dump(keyword.value):
+        # The student may have typed the value that the solution has in a variable.
+        is_other = is_literal or getattr(solution.summaries.get(keyword.value), "form", NUMBER) not in (NUMBER, "str")
+        if isinstance(own, ast.Constant) and is_other and ast.dump(own) != ast.dump(keyword.value):
             return f"check the argument {code(keyword.arg or '')} of {name}."
     return ""
 

@@ -55,8 +55,8 @@ def slice_for(
     own = _own_work(work, alone.flow.without_gates(), alone.names, alone.place, alone.put_in)
     proven = _proven(work, [each for each in work.before(question) if each not in wrong])
     last = max((statement.cell for statement in flow.statements if id(statement.tree) in own), default=0)
-    # What a right answer came from is sound, unless it also changed the given data for this question.
-    own -= {tree for tree, cell in proven.items() if cell < last and not doubts_all} - changing_givens(work)
+    # What a right answer came from is sound.
+    own -= {tree for tree, cell in proven.items() if cell < last and not doubts_all}
     editable = _within_bounds([at for at, statement in enumerate(flow.statements) if id(statement.tree) in own], flow)
     if not editable:
         return None
@@ -95,18 +95,6 @@ def own_statements(work: NotebookCode, question: Question) -> list[Statement]:
     alone = work.excerpt(question, work.before(question))
     own = _own_work(work, alone.flow.without_gates(), alone.names, alone.place, alone.put_in)
     return [statement for statement in alone.flow.statements if id(statement.tree) in own]
-
-
-def changing_givens(work: NotebookCode) -> set[int]:
-    """Returns the ids of the trees of the student's statements that change a given, as `df = df.dropna()` does."""
-    stub, flow = work.bundle.stub_statements, work.flow
-    given = {name for each in flow.statements if each.text in stub and not each.is_blank for name in each.effects.sets}
-    given -= work.solution_code.questions.keys()
-    return {
-        id(statement.tree)
-        for statement, changes in zip(flow.statements, flow.changes, strict=True)
-        if statement.text not in stub and given & (statement.effects.sets | changes) and not statement.is_import
-    }
 
 
 def nodes_in(tree: ast.AST) -> Iterator[ast.AST]:

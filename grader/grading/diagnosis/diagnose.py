@@ -2,7 +2,7 @@
 
 The evidence comes in this order, from the strongest down:
 
-1. The answer is right once an earlier answer's slip is mended. It is carried.
+1. The answer is right once an earlier question's slip is mended, or its change to given data undone. It is carried.
 2. A small edit of its code makes it right. The edit shows the line and the kind of slip.
 3. Its value is a simple function of the right one, or is what a small edit of the solution gives.
 4. Part of its table or figure is right, or its code gives a clue to the fault (see `clues.py`).
@@ -15,17 +15,17 @@ from collections.abc import Mapping, Sequence
 from msgspec.structs import replace
 
 from grader.common.base import MachineFault
-from grader.common.results import Mark
+from grader.common.results import Location, Mark
 from grader.common.run_protocol import Answer
 from grader.common.wording import code
-from grader.grading.diagnosis import clues, generated_mistakes, partial_credit
-from grader.grading.diagnosis.code_slice import changing_givens, in_notebook, own_statements, slice_for
+from grader.grading.diagnosis import changed_givens, clues, generated_mistakes, partial_credit
+from grader.grading.diagnosis.code_slice import in_notebook, own_statements, slice_for
 from grader.grading.diagnosis.failing_cases import describe_failing_cases
-from grader.grading.diagnosis.repair_messages import with_repairs
+from grader.grading.diagnosis.repair_messages import quoted_line, with_repairs
 from grader.grading.diagnosis.repairs import Repair
 from grader.grading.diagnosis.search import Findings, Searcher
 from grader.grading.diagnosis.shared_slips import MendedNotebook
-from grader.grading.for_review.undecided import for_a_person
+from grader.grading.for_review.undecided import for_a_person, is_full
 from grader.marking import feedback_lines, value_hints
 from grader.marking.evidence import Evidence
 from grader.marking.feedback import for_wrong_prerequisites
@@ -58,6 +58,9 @@ class Diagnosis:
         self.slip_credit = self.work.bundle.slip_credit
         self.searches_left = _MOST_SEARCHES
         self.lost: set[str] = set()  # The questions so far that have lost marks.
+        self.changes = changed_givens.changes_in(self.work)
+        # By question, a slip in its code that its own answer doesn't show: the line, and the words for it.
+        self.hidden_slips: dict[str, tuple[Location, str]] = {}
 
     def add_to(self, marks: Sequence[Mark]) -> tuple[Mark, ...]:
         """Returns the marks, with a line, an explanation and credit added to the wrong ones where those are found."""
@@ -66,10 +69,46 @@ class Diagnosis:
         for mark in marks:
             if mark.verdict in _AT_FAULT and not mark.by_person:
                 question = questions[mark.id]
-                mark = self.mended.carried(mark, question) or self._diagnosed(question, mark, wrong)
+                carried = self.mended.carried(mark, question) or self._carried_on_the_givens(question, mark)
+                mark = carried or self._diagnosed(question, mark, wrong)
             self.lost |= {mark.id} if mark.verdict in _AT_FAULT else set()
             done.append(mark)
-        return tuple(done)
+        for change in (each for each in self.changes if changed_givens.is_forbidden(each, self.work)):
+            self._note_change(change, "which the prompt forbids")
+        return tuple(self._with_hidden_slip(mark) if mark.id in self.hidden_slips else mark for mark in done)
+
+    def _carried_on_the_givens(self, question: Question, mark: Mark) -> Mark | None:
+        """Returns the mark as carried if its answer is right on the data as given, which earlier code has changed."""
+        if not (found := self.changes and changed_givens.undoing(self.changes, question, self.work)):
+            return None
+        change, texts = found
+        answer = self.evidence.answer(question, 0)
+        is_off = not (answer and question.is_right(answer.value, 0))
+        if not (is_off and self.mended.is_right_with(self.mended.texts | texts, question)):
+            return None
+        self._note_change(change, "and later questions need it as it was given")
+        # One more run can't show that a formula isn't typed in, and would give a `True` or `False` a second try.
+        if question.is_formula or not partial_credit.can_earn_part(question):
+            why = f"Your {code(mark.id)} has the right value only without your change to {code(change.given)}."
+            return for_a_person(mark, why, self.work.own_statements(question))
+        return self.mended.as_carried(mark, [change.question.id])
+
+    def _note_change(self, change: changed_givens.Change, why: str) -> None:
+        where = Location(change.statement.cell + 1, change.statement.lines.start)
+        words = f"this changes {code(change.given)}, {why}. Work on a copy."
+        self.hidden_slips.setdefault(change.question.id, (where, words))
+
+    def _with_hidden_slip(self, mark: Mark) -> Mark:
+        """Adds that slip to the feedback. If the answer has full marks, a person decides what the slip costs."""
+        where, words = self.hidden_slips[mark.id]
+        sentence = f"{quoted_line(where, self.cells)}: {words}"
+        if not is_full(mark):
+            return mark if mark.where == where else replace(mark, feedback=f"{mark.feedback}\n{sentence}")
+        own = own_statements(self.work, self.work.solution_code.questions[mark.id])
+        mark = for_a_person(
+            mark, f"The code for your {code(mark.id)} has a slip that its value doesn't show.\n{sentence}", own
+        )
+        return replace(mark, where=where, cells=tuple(sorted({*mark.cells, where.cell})))
 
     def _diagnosed(self, question: Question, mark: Mark, wrong: set[str]) -> Mark:
         """Searches for the slip by experiment if nothing explains it yet, and otherwise looks for an obvious line."""
@@ -89,7 +128,8 @@ class Diagnosis:
         if mark.verdict in ("correct", "to_review"):
             return mark
         if not mark.where:
-            mark = replace(mark, feedback=mark.feedback + for_wrong_prerequisites(mark.may_rest_on, practice=False))
+            earlier = [name for name in mark.may_rest_on if self._may_rest_on(question, name)]
+            mark = replace(mark, feedback=mark.feedback + for_wrong_prerequisites(earlier, practice=False))
         where = mark.where or feedback_lines.line_that_raised(question, self.cells, self.evidence, own)
         if not where and first_verdict == "timeout":
             where = feedback_lines.sole_while(own)
@@ -185,12 +225,24 @@ class Diagnosis:
     def _carried_by(
         self, repair: Repair, question: Question, mark: Mark, statements: Sequence[Statement]
     ) -> Mark | None:
-        """Returns the mark as carried if the repair mends only lines that an earlier answer has lost marks on."""
-        trees = {statements[at].tree for at, _ in repair.texts}
-        for earlier in (each for each in self.work.before(question) if each.id in self.lost):
-            if trees <= {statement.tree for statement in own_statements(self.work, earlier)}:
-                for at, text in repair.texts:
-                    self.mended.mend(statements[at], text, earlier.id)
+        """Returns the mark as carried if the repair mends only lines that an earlier question answers for.
+
+        That question has lost marks, or its prompt asks for a variable that the lines set.
+        """
+        texts = {statements[at].tree: text for at, text in repair.texts}
+        if not repair.besides and (carried := self.mended.carried_by_a_known_mend(mark, question, texts)):
+            return carried
+        names = [code(name) for at, _ in repair.texts for name in statements[at].effects.sets if repair.is_nearer]
+        for earlier in self.work.before(question):
+            is_asked = any(name in self.work.bundle.prompts.get(earlier.id, "") for name in names)
+            is_theirs = texts.keys() <= {statement.tree for statement in own_statements(self.work, earlier)}
+            if (is_asked or earlier.id in self.lost) and is_theirs and not self.mended.would_spoil(texts, earlier):
+                if earlier.id not in self.lost:
+                    if not self.mended.is_right_with(texts | self.mended.texts, question):
+                        return None
+                    slip, where = self._in_notebook(repair, statements).slips[0]
+                    self.hidden_slips[earlier.id] = where, f"{slip.description}. {repair.explanation}".strip()
+                self.mended.mend(texts, earlier.id)
                 return self.mended.carried(mark, question)
         return None
 
@@ -212,22 +264,19 @@ class Diagnosis:
         rounded = partial_credit.for_rounding(mark, repair, statements[repair.texts[0][0]], prompt)
         if rounded and rounded.verdict == "correct":
             return rounded
-        for at, text in repair.texts:
-            self.mended.mend(statements[at], text, question.id)
+        self.mended.mend({statements[at].tree: text for at, text in repair.texts}, question.id)
         is_earned = repair.is_one_step and partial_credit.has_other_work(own)
         return rounded or (self._for_one_step(question, mark) if is_earned else mark)
 
     def _in_notebook(self, repair: Repair, statements: Sequence[Statement]) -> Repair:
-        """Returns a repair with its places in the notebook. A line that is right in its own cell is told apart."""
-        slips, changing = [], changing_givens(self.work)
-        last_cell = max(statement.cell for statement in statements)
-        for slip, where in repair.slips:
-            statement = statements[where.cell - 1]
-            is_leftover = slip.how == "extra" and id(statement.tree) in changing and statement.cell < last_cell
-            slip = (
-                slip if slip.text in statement.text else slip._replace(text="")
-            )  # It may quote the first of two edits.
-            slips.append((Slip("", "changed-given") if is_leftover else slip, in_notebook(where, statements)))
+        """Returns a repair with its places in the notebook, and with no quote of code that only an edit has made."""
+        slips = (
+            (
+                slip if slip.text in statements[where.cell - 1].text else slip._replace(text=""),
+                in_notebook(where, statements),
+            )
+            for slip, where in repair.slips
+        )
         return repair._replace(slips=tuple(slips))
 
     def _for_one_step(self, question: Question, mark: Mark) -> Mark:
@@ -252,6 +301,16 @@ class Diagnosis:
             given = slips and self.evidence.answer(question, draw)
             slips = [(slip, values) for slip, values in slips if given and question.matches(given.value, values[draw])]
         return generated_mistakes.common_slip([slip for slip, _ in slips])
+
+    def _may_rest_on(self, question: Question, name: str) -> bool:
+        """Whether the answer's code shares a step with an earlier answer's, or that one is short enough to type in."""
+        earlier = self.work.solution_code.questions[name]
+        shared = set(self.work.own_statements(question)).intersection(self.work.own_statements(earlier))
+        return (
+            bool(shared)
+            or earlier.form != "a table"
+            or all(map(feedback_lines.is_typed, self.work.own_statements(question)))
+        )
 
     def _stands_alone(self, question: Question) -> bool:
         """Whether the answer's own code must be at fault: no earlier answer can be, and it didn't change later."""

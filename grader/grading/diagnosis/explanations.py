@@ -59,7 +59,7 @@ _EXPLANATIONS = {
     r"argument-scoring": "Check which measure the model is scored by.",
     r"argument-(dayfirst|format)": "Check how the dates are read.",
     r"^wrong-\w+: .*> .*\b(percentile|quantile|ppf)\(": "Check how much of the distribution lies in each tail.",
-    r"^wrong-arguments: (plot|scatter|barh?|hist) |^wrong-argument: \w+ >": "Check how those values were worked out.",
+    r"^wrong-arguments: (plot|scatter|barh?|hist) |^wrong-argument: \D\w* >": "Check how those values were worked out.",
     r"^wrong-condition": "It keeps other rows than the question asks for.",
 }
 
@@ -70,4 +70,9 @@ def explanation_of(meaning: Meaning) -> str:
     is_replaced = meaning.mends.id == "wrong-function" and meaning.makes and meaning.makes.what == "step"
     ids = (meaning.mends.id, "missing-step") if is_replaced else (meaning.mends.id,)
     lines = [f"{each}: {meaning.mends.text} > {meaning.makes.text if meaning.makes else ''}" for each in ids]
-    return next((words for line in lines for pattern, words in _EXPLANATIONS.items() if re.search(pattern, line)), "")
+    fitting = [pattern for line in lines for pattern in _EXPLANATIONS if re.search(pattern, line)]
+    # A step that cleans in several ways at once doesn't show which of them was lacking.
+    is_unclear = (
+        len(fitting) > 1 and all(each.startswith("^missing-step") for each in fitting) and ".assign(" in lines[0]
+    )
+    return _EXPLANATIONS[fitting[0]] if fitting and not is_unclear else ""

@@ -110,8 +110,13 @@ def _can_have_them(question: Question) -> bool:
     if question.KIND not in ("number", "function") or not question.expected or question.bounds:
         return False
     # Many different programs give the same few counts or truth values. A formula's digits tell.
+    return not isinstance(question, FunctionQuestion) or has_long_numbers(question)
+
+
+def has_long_numbers(question: Question) -> bool:
+    """Whether the right value has a number with more than three decimals."""
     reals = (each for each in numbers_in(content_of(question.right)) if each.dtype.kind == "f")
-    return not isinstance(question, FunctionQuestion) or any((real != real.round(3)).any() for real in reals)
+    return any((real != real.round(3)).any() for real in reals)
 
 
 def _is_small_data(value: Value) -> bool:

@@ -27,7 +27,7 @@ from grader.values.table_parts import share_right
 
 _MOST_FOR_PARTS = 0.8  # One wrong row in a hundred still comes of a wrong step.
 _SENSIBLE_DECIMALS = 3
-FOR_ONE_STEP = f"The rest is right, {EARNS_PART}"
+FOR_ONE_STEP = f"That counts as one slip, {EARNS_PART}"
 FOR_PARTS = f"Much of it is right, {EARNS_PART}"
 
 

@@ -46,6 +46,8 @@ def with_repairs(mark: Mark, repairs: Sequence[Repair], cells: Sequence[Cell], m
         ending = "\n".join(["Those values come from:", *(quoted_line(where, cells) for where in made_in)])
     elif repairs[0].is_coarse:
         ending = f"With that step put right, {right}."
+    elif len(repairs[0].texts) > len(repairs[0].slips):
+        ending = f"With a small change there and in the lines that go with it, {right}."
     else:
         ending = f"With {'one small change' if len(repairs[0].slips) == 1 else 'two small changes'} there, {right}."
     named = [slip for found in slips.values() for slip in found]
@@ -64,4 +66,5 @@ def _agreed_slips(where: Location, repairs: Sequence[Repair]) -> list[Slip]:
     readings = [sorted(slip for slip, at in repair.slips if at == where) for repair in repairs]
     if len(set(map(len, readings))) > 1:
         return []
-    return list(dict.fromkeys(filter(None, map(common_slip, zip(*readings, strict=True)))))
+    agreed = list(dict.fromkeys(filter(None, map(common_slip, zip(*readings, strict=True)))))
+    return [slip for slip in agreed if slip.text or sum(slip.id == other.id for other in agreed) == 1]

@@ -11,7 +11,7 @@ from grader.grading.diagnosis.edit_runner import AS_IT_IS, Candidate, EditRunner
 from grader.grading.diagnosis.edits.change import EVIDENT, LIKELY
 from grader.grading.diagnosis.edits.solution_steps import is_coarse
 from grader.grading.diagnosis.explanations import explanation_of
-from grader.grading.diagnosis.generated_mistakes import is_chaotic
+from grader.grading.diagnosis.generated_mistakes import has_long_numbers, is_chaotic
 from grader.grading.for_review.lucky_matches import MAY_SHORTEN, NOT_NOISE, is_compared_loosely
 from grader.marking.feedback_lines import is_typed
 from grader.marking.slip_messages import Slip
@@ -26,6 +26,7 @@ _MOST_CALLS = 2_000_000  # The same. A fit and a score of scikit-learn's take ab
 # The most edits and calls of each try. An analysis gets fewer, since its edits are slow and come in a good order.
 _FOR_A_PROGRAM = ((_MOST_EDITS, _MOST_CALLS),)
 _FOR_AN_ANALYSIS = ((200, 400_000), (200, 1_500_000))
+_ENOUGH_CASES = 4  # With fewer, an edit of a right line may pass them all by luck.
 _MOST_SEEDS = 6
 _MOST_KEPT = 24
 _TELLING_GAIN = 3  # A token with both its neighbours. Less may come of a digit that the solution has elsewhere.
@@ -42,6 +43,7 @@ class Repair(NamedTuple):
     explanation: str  # A sentence on the slip, or "".
     is_likely: bool  # Its slips are common ones, so no better repair need be looked for.
     is_coarse: bool  # It rewrites a whole step, so the slip itself may be in what that step is given.
+    is_nearer: bool  # It makes the code more like the solution's.
     besides: str = ""  # A built-in mistake that is left.
 
     @property
@@ -94,6 +96,7 @@ class _Search:
             statement.effects.when_called for statement in self._solution()
         )
         self.is_chaotic = question.IS_CAPTURED_WHOLE and is_chaotic(edit_runner.solution_code, question)
+        self.is_count = question.IS_CAPTURED_WHOLE and type(content_of(question.right)) is int
         self.is_typed = all(is_typed(edit_runner.flow.statements[at]) for at in edit_runner.code_slice.editable)
         self.passes_of = cache(question.passes)
         own = (edit_runner.flow.statements[at].text for at in edit_runner.code_slice.editable)
@@ -168,6 +171,7 @@ class _Search:
                 " ".join(dict.fromkeys(filter(None, (explanation_of(edit.meaning) for edit in candidate.edits)))),
                 all(edit.rarity <= LIKELY for edit in candidate.edits),
                 candidate.is_coarse,
+                candidate.gain > 0,
                 right[candidate],
             )
             for candidate in kept
@@ -229,7 +233,10 @@ class _Search:
             gain = -rarity * 1000 - candidate.size
         is_shared = not self.edit_runner.code_slice.shared.isdisjoint(candidate.texts)
         is_plain = rarity == EVIDENT or all(edit.meaning.mends.id == "missing-reset" for edit in candidate.edits)
-        return count, is_shared and rarity > EVIDENT, not is_plain, coarse, -gain, rarity, -candidate.gain
+        # The edit may make up for a slip elsewhere, as `log` in place of a right `log10` does for a later `exp`.
+        replaced = [edit.meaning.mends.text for edit in candidate.edits if edit.meaning.mends.id == "wrong-function"]
+        is_away = candidate.gain <= 0 and any(f"{name}(" in each.text for name in replaced for each in self._solution())
+        return count, is_shared and rarity > EVIDENT, not is_plain, is_away, coarse, -gain, rarity, -candidate.gain
 
     def is_credible(self, candidate: Candidate) -> bool:
         """Whether a right result from this candidate would be more than chance, as it may not be for a small count."""
@@ -238,6 +245,10 @@ class _Search:
             return True
         if self.is_typed:  # A typed number can always be changed into the right one.
             return False
+        if isinstance(question, FunctionQuestion) and len(question.inputs) < _ENOUGH_CASES:
+            # Many digits are seldom hit by luck, unless the edit only picks other entries or another branch.
+            is_precise = has_long_numbers(question) and not any(slip.what == "comparison" for slip in slips)
+            return is_precise or candidate.gain > 0 or all(edit.rarity == EVIDENT for edit in candidate.edits)
         if self.is_program:
             return True
         if sum(len(edit.sites) for edit in candidate.edits if is_coarse(edit.meaning)) > 1:
@@ -248,9 +259,10 @@ class _Search:
         if self.is_chaotic and candidate.gain <= 0 and is_tuning:
             return False  # Another seed or setting may well give the same score.
         is_likely = all(edit.rarity <= LIKELY for edit in candidate.edits)
-        if question.expected and is_distinctive(
-            question.right
-        ):  # There are so many pairs that a far-fetched one may fit.
+        if not is_likely and candidate.gain <= 0 and self.is_count and not question.is_formula:
+            return False  # The mean of a table's counts, say, may well be the count that is asked for.
+        # There are so many pairs that a far-fetched one may fit.
+        if question.expected and is_distinctive(question.right):
             is_nearer = candidate.gain >= _TELLING_GAIN and all(slip.how != "extra" for slip in slips)  # Any cut gains.
             return (
                 len(candidate.texts) == 1 or len(candidate.edits) == 1 or is_likely or is_nearer or question.is_formula

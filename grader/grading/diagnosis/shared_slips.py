@@ -1,25 +1,28 @@
 """Makes a slip cost only once, where several answers come from the same wrong line.
 
-Follow-through usually puts right an earlier answer. That doesn't reach a slip in a helper function, a change to the
-given data, or a model whose terms have the student's own names. So once diagnosis has mended a line, the notebook runs
-again with it mended, and a later answer that then comes right is carried.
+Follow-through usually puts right an earlier answer. That doesn't reach a slip in a helper function or in another
+shared variable, or a model whose terms have the student's own names. So once diagnosis has mended a line, the notebook
+runs again with it mended, and a later answer that then comes right is carried.
 """
 
 import ast
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import cache
+from typing import TypeAlias
 
 from msgspec.structs import replace
 
 from grader.common.base import Cell
 from grader.common.results import Mark
-from grader.common.run_protocol import Run
+from grader.common.run_protocol import Answer, Run
 from grader.common.wording import code, listed
 from grader.grading.question_code import NotebookCode
 from grader.marking.feedback import RIGHT_METHOD
-from grader.notebooks.dataflow.statements import Statement
 from grader.questions.base import Question
 from grader.values.conversion import content_of
 from grader.values.table_parts import describe_gaps
+
+Texts: TypeAlias = Mapping[ast.Module, str]  # The new text of some statements, by each one's tree.
 
 
 class MendedNotebook:
@@ -27,57 +30,81 @@ class MendedNotebook:
 
     def __init__(self, work: NotebookCode, run: Callable[[Sequence[Cell]], Run]) -> None:
         self.work = work
-        self.run = run
-        self.mends: dict[ast.Module, tuple[str, str]] = {}  # By a statement's tree: its new text, and its question.
+        self.run = cache(run)
+        self.texts: dict[ast.Module, str] = {}
+        self.owners: dict[ast.Module, str] = {}  # For each mended statement, the question that answers for its slip.
         self.came_right: set[str] = set()  # The questions that the mends have carried.
-        self._last_run: Run | None = None
 
-    def mend(self, statement: Statement, text: str, question: str) -> None:
-        """Replaces a statement, whose slip has cost marks in this question."""
-        self.mends.setdefault(statement.tree, (text, question))
-        self._last_run = None
+    def mend(self, texts: Texts, question: str) -> None:
+        """Replaces some statements, whose slip this question answers for. An earlier mend of one of them stays."""
+        self.texts = {**texts, **self.texts}
+        self.owners = dict.fromkeys(texts, question) | self.owners
+
+    def would_spoil(self, texts: Texts, question: Question) -> bool:
+        """Whether an answer that is right as mended would be wrong with these texts in place of its own mends."""
+        others = {tree: text for tree, text in self.texts.items() if self.owners[tree] != question.id}
+        answer = self._answer(question, self.texts) if self.texts else self.work.run.answers.get(question.id)
+        return _is_right(question, answer) and not self.is_right_with({**texts, **others}, question)
+
+    def is_right_with(self, texts: Texts, question: Question) -> bool:
+        """Whether the answer is right in the notebook with these texts."""
+        return _can_be_carried(question) and _is_right(question, self._answer(question, texts))
 
     def carried(self, mark: Mark, question: Question) -> Mark | None:
         """Returns the mark as carried if its answer is right in the mended notebook, and otherwise None."""
-        if (
-            not (self.mends and question.HAS_VARIABLE and question.expected)
-            or question.bounds
-            or question.KIND == "choice"
-        ):
-            return None
-        if not (causes := list(map(code, self._causes(question)))):
-            return None
-        run = self._last_run = self._last_run or self.run(self._cells())
-        answer = run.answers.get(question.id)
-        if not answer or not question.is_right(answer.value, 0):
-            return None
-        if question.disqualifying_mistake(answer) or question.minor_mistake(answer) or question.not_compared(answer):
-            return None
-        self.came_right.add(question.id)
-        feedback = f"{RIGHT_METHOD} It is off only by the slip in your {listed(causes)}: mend that, and this follows."
+        causes = self._causes(question)
+        return self.as_carried(mark, causes) if causes and self.is_right_with(self.texts, question) else None
+
+    def carried_by_a_known_mend(self, mark: Mark, question: Question, texts: Texts) -> Mark | None:
+        """Returns the mark as carried if the `texts` that repair its answer have already been charged to others."""
+        answer = self.work.run.answers.get(question.id)
+        if texts.items() <= self.texts.items() and _can_be_carried(question) and answer and _is_clean(question, answer):
+            return self.as_carried(mark, [self.owners[tree] for tree in texts])
+        return None
+
+    def as_carried(self, mark: Mark, causes: Sequence[str]) -> Mark:
+        """Returns the mark with full points, and with feedback that names the questions whose slips it builds on."""
+        self.came_right.add(mark.id)
+        names = listed(map(code, dict.fromkeys(causes)))
+        feedback = f"{RIGHT_METHOD} It is off only by the slip in your {names}: mend that, and this follows."
         return replace(mark, verdict="carried", score=mark.max_score, mistake=None, feedback=feedback, hint="")
 
     def is_spoilt(self, question: Question) -> bool:
         """Whether the mends leave this answer missing or NaN, so that they show nothing about it."""
-        if not self._last_run or not self._causes(question):
+        if not (_can_be_carried(question) and self._causes(question)):
             return False
-        answer = self._last_run.answers.get(question.id)
+        answer = self._answer(question, self.texts)
         return not answer or bool(describe_gaps([content_of(answer.value)], content_of(question.right)))
 
     def is_half_mended(self, question: Question, earlier: Collection[str]) -> bool:
         """Whether the answer depends on a mended line, and also on one of the `earlier` answers that has no mend."""
-        return bool(
-            self._causes(question) and set(earlier) - {name for _, name in self.mends.values()} - self.came_right
-        )
+        return bool(self._causes(question) and set(earlier) - set(self.owners.values()) - self.came_right)
 
     def _causes(self, question: Question) -> list[str]:
         """Returns the earlier questions whose slips are in lines that this answer depends on."""
-        trees = (statement.tree for statement in self.work.own_statements(question))
-        return list(dict.fromkeys(self.mends[tree][1] for tree in trees if tree in self.mends))
+        return [self.owners[each.tree] for each in self.work.own_statements(question) if each.tree in self.owners]
 
-    def _cells(self) -> list[Cell]:
+    def _answer(self, question: Question, texts: Texts) -> Answer | None:
         cells, statements = list(self.work.placement.cells), self.work.flow.statements
-        for index in {statement.cell for statement in statements if statement.tree in self.mends}:
-            texts = (self.mends.get(each.tree, (each.text,))[0] for each in statements if each.cell == index)
-            cells[index] = replace(cells[index], source="\n".join(texts))
-        return cells
+        for index in {statement.cell for statement in statements if statement.tree in texts}:
+            lines = (texts.get(each.tree, each.text) for each in statements if each.cell == index)
+            cells[index] = replace(cells[index], source="\n".join(lines))
+        return self.run(tuple(cells)).answers.get(question.id)
+
+
+def _can_be_carried(question: Question) -> bool:
+    """Whether a right value in a changed notebook proves the method right. A choice could have two tries that way."""
+    return bool(question.HAS_VARIABLE and question.expected) and not question.bounds and question.KIND != "choice"
+
+
+def _is_right(question: Question, answer: Answer | None) -> bool:
+    return bool(
+        answer and _can_be_carried(question) and question.is_right(answer.value, 0) and _is_clean(question, answer)
+    )
+
+
+def _is_clean(question: Question, answer: Answer) -> bool:
+    """Whether nothing but its value could keep the answer from full marks."""
+    return not (
+        question.disqualifying_mistake(answer) or question.minor_mistake(answer) or question.not_compared(answer)
+    )

@@ -116,7 +116,10 @@ class StepComparison:
                 is_alike = (
                     start.holds(our_start) and theirs.form == ours.form == TABLE and theirs.columns == ours.columns
                 )
-                if is_alike and theirs.rows != ours.rows:
+                # Rows that are still in may be dropped by a later step, since filters can come in any order.
+                tables = (each for each in self.student.summaries.values() if each.form == TABLE)
+                may_drop_more = theirs.rows > ours.rows and any(each.rows < theirs.rows for each in tables)
+                if is_alike and theirs.rows != ours.rows and not may_drop_more:
                     return Departure(where, (), (theirs.rows, ours.rows), bool(self.student.code.put_in))
         for at, node in self.student.own_nodes():
             is_variable = isinstance(node, ast.Assign) and not isinstance(node.targets[0], ast.Subscript)
@@ -128,7 +131,7 @@ class StepComparison:
                     # Without a like value that they never reach, the solution may simply have no need of this one.
                     values = map(self.solution.summaries.get, self.solution_open)
                     has_like = any(one and one[:2] == value[:2] and not self.is_reached(one) for one in values)
-                    is_telling = has_like and (right or node.value is not self._last_value)
+                    is_telling = has_like and (right or (value.form != NUMBER and node.value is not self._last_value))
                     return Departure(Location(at + 1, 1), tuple(right)) if is_telling else None
         return None
 
@@ -159,7 +162,7 @@ class StepComparison:
             )
             if (value and self.is_reached(value)) or (statement.effects.when_called and not is_library_code):
                 continue
-            if self._sets_a_column_of_theirs(node):
+            if self._adds_a_column_of_theirs(node):
                 continue
             expression = as_expression(node)
             for step in steps_at(expression, self.solution.summaries, partial(self._code_for, at=at, known=known)):
@@ -169,14 +172,18 @@ class StepComparison:
                 steps.setdefault(step.template, step)
         return list(steps.values())
 
-    def _sets_a_column_of_theirs(self, node: ast.AST) -> bool:
+    def _adds_a_column_of_theirs(self, node: ast.AST) -> bool:
         """Whether the solution adds a column here that the student has made too. Doing it again would mend no slip."""
         match node:
             case ast.Assign([ast.Subscript(table, ast.Constant(str(column)))]):
-                before = self.solution.summaries.get(table)
-                is_theirs = any(column in each.columns for each in self.student.summaries.values())
-                return is_theirs and before is not None and column not in before.columns
-        return False
+                columns = {column}
+            case ast.Call(ast.Attribute(table, "assign"), keywords=keywords):
+                columns = {keyword.arg or "" for keyword in keywords}
+            case _:
+                return False
+        before = self.solution.summaries.get(table)
+        theirs = {name for each in self.student.summaries.values() for name in each.columns}
+        return before is not None and columns <= theirs.difference(before.columns)
 
     def _code_for(self, name: ast.Name, at: int, known: Collection[str]) -> ast.expr | None:
         """Returns what stands for one of the solution's names in the student's code, or None if nothing does.

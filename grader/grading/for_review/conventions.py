@@ -4,14 +4,16 @@ import re
 
 import numpy as np
 
+from grader.grading.allowances import RULES_OUT_THE_NORMAL, has_the_centre
 from grader.grading.question_code import NotebookCode
 from grader.notebooks.dataflow.statements import any_has
 from grader.questions.kinds.value import ValueQuestion
-from grader.values.content import Content, reals_in
+from grader.values.content import Array, Content, reals_in
 
 _SPREAD = re.compile(r"\b(nan)?(std|var|stdev|variance|zscore)\(")
 _SETTLES_THE_DIVISOR = re.compile(r"(?i)\b(sample|population|ddof|unbiased|bessel|n ?[-\u2212] ?1)\b|\bby \W?n\b|\{n\}")
 _LEAST_SQUARES = re.compile(r"\bLinearRegression\(")
+_TWICE = re.compile(r"(?<![\w.])2(\.0)? \* |[^*]\* 2(\.0)?(?![\w.])")
 _SCALES = re.compile(r"Scaler\(")
 
 
@@ -23,9 +25,20 @@ def open_convention(question: ValueQuestion, actual: Content, expected: Content,
         is_scaled = any_has(_SCALES, own) and not any_has(_SCALES, solution)
         is_alike = any_has(_LEAST_SQUARES, own) and any_has(_LEAST_SQUARES, solution)
         return "is fitted to scaled features" if is_scaled and is_alike else ""
+    if question.IS_CAPTURED_WHOLE and _is_two_standard_errors(question, reals_in(actual), reals_in(expected), work):
+        return "seems to use 2 standard errors for 95%"
     is_open = question.IS_CAPTURED_WHOLE and not any(map(_SETTLES_THE_DIVISOR.search, work.solution_code.prose))
     is_other = is_open and work.bundle.prompts.get(question.id) and any_has(_SPREAD, solution)
     return "makes another choice between n and n - 1" if is_other and _has_other_divisor(actual, expected) else ""
+
+
+def _is_two_standard_errors(question: ValueQuestion, theirs: Array, ours: Array, work: NotebookCode) -> bool:
+    """Whether it is the right interval, but for a 2 in place of a quantile for 95% from about 20 rows or more."""
+    if len(ours) != 2 or not has_the_centre(theirs, ours) or theirs[0] >= theirs[1]:
+        return False
+    is_open = not RULES_OUT_THE_NORMAL.search(work.bundle.prompts.get(question.id, ""))
+    quantile = 2 * (ours[1] - ours[0]) / (theirs[1] - theirs[0])
+    return is_open and 1.959 < quantile < 2.1 and any_has(_TWICE, work.own_statements(question))
 
 
 def _has_other_divisor(actual: Content, expected: Content) -> bool:

@@ -60,6 +60,8 @@ def _how_it_misses(question: ValueQuestion, value: Value, work: NotebookCode) ->
         return f"Your {name} {convention}, which the prompt leaves open."
     if not question.IS_CAPTURED_WHOLE or question.is_right(value, 0) or not question.difference(actual, expected):
         return ""  # It may be wrong only on other data.
+    if isinstance(actual, Grid) and len(actual) == 1 and isinstance(expected, str) and actual.label(0) == expected:
+        return f"Your {name} has the right answer as its label, beside a value that wasn't asked for."
     if _differs_only_in_labels(question, actual, expected, work):
         return f"Your {name} has the right values, under other labels than the solution's."
     if _differs_only_in_spelling(question, actual, expected, work):

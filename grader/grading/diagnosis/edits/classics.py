@@ -37,6 +37,8 @@ def replacements_for(node: ast.AST, context: EditContext) -> Iterator[Replacemen
         case ast.Compare(value, [ast.Eq() | ast.NotEq() as operator], [nan]) if _NAN.fullmatch(ast.unparse(nan)):
             test = "_0 != _0" if isinstance(operator, ast.Eq) else "_0 == _0"
             yield Replacement(from_template(test, value), mends("compares-with-nan"), EVIDENT)
+        case ast.BinOp(ast.Call(ast.Attribute(column, "sum")) as total, ast.Div(), ast.Call(ast.Name("len")) as size):
+            yield Replacement(from_template("_0 / (_1 - _2.isna().sum())", total, size, column), mends("counts-gaps"))
     if not isinstance(node, ast.Call):
         return
     if _SCORES.fullmatch(name_of(node)):

@@ -51,6 +51,8 @@ _STEPS = {  # What may be left out around a result.
 }
 _STEP_OF = {"sqrt": "root", "square": "square", "abs": "abs", "mean": "mean", "sum": "sum", "round": "rounding"}
 _IDLE = {ast.Add: "0", ast.Mult: "1", ast.Div: "1"}  # Another edit drops the term, and says so.
+# Answers are compared in any container, so an answer may come right without one though it was no slip.
+_NO_STEPS = ("print", "list", "tuple", "array", "Series", "DataFrame")
 _GIVES_A_POSITION = ("len", "index", "argmax", "argmin", "find", "searchsorted")
 _TAKES_NO_ARGUMENTS = ("mean", "sum", "std", "var", "max", "min", "copy", "sort", "reverse", "pop", "keys", "values")
 
@@ -60,7 +62,7 @@ def replacements_for(node: Any, parent: ast.AST, context: EditContext) -> Iterat
     match node:
         case ast.BinOp():
             yield from _operators(node)
-            yield from _arithmetic(node)
+            yield from _arithmetic(node, parent)
             yield from _brackets(node)
         case ast.AugAssign():
             yield from _operators(node)
@@ -109,13 +111,13 @@ def _operators(node: ast.BinOp | ast.AugAssign) -> Iterator[Replacement]:
         yield Replacement(from_template(text), swaps("operator", "^", "**"))
 
 
-def _arithmetic(node: ast.BinOp) -> Iterator[Replacement]:
+def _arithmetic(node: ast.BinOp, parent: ast.AST) -> Iterator[Replacement]:
     """Yields the operation with its two sides swapped, or with one of them dropped."""
     left, right = node.left, node.right
     if not isinstance(node.op, ast.Mult | ast.BitAnd | ast.BitOr | ast.Pow):
-        yield Replacement(
-            copy_with(node, left=right, right=left), swaps("order"), POSSIBLE if isinstance(node.op, ast.Add) else 1
-        )
+        is_in_a_log = isinstance(parent, ast.Call) and name_of(parent).startswith("log")  # There it changes the sign.
+        rarity = POSSIBLE if isinstance(node.op, ast.Add) or is_in_a_log else LIKELY
+        yield Replacement(copy_with(node, left=right, right=left), swaps("order"), rarity)
     match node:
         case ast.BinOp(ast.Constant(1), ast.Sub()):
             yield Replacement(right, drops("complement"))
@@ -254,7 +256,7 @@ def _constants(node: ast.Constant, parent: ast.AST, context: EditContext) -> Ite
 def _calls(node: ast.Call) -> Iterator[Replacement]:
     """Yields a call dropped, or moved inside or outside the step next to it."""
     name, subject = name_of(node), _subject(node)
-    if not subject or name == "print":
+    if not subject or name in _NO_STEPS:
         return
     if isinstance(node.func, ast.Constant | ast.BinOp):  # As in `2(a + b)`.
         yield Replacement(from_template("_0 * _1", node.func, subject), Meaning(Slip("missing", "operator")), EVIDENT)

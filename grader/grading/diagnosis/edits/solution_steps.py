@@ -67,9 +67,11 @@ def _in_its_place(node: ast.expr, step: Step, operand: ast.expr) -> Iterator[Rep
     if is_same and step.inner:
         yield Replacement(new, _adding(step.inner, operand), POSSIBLE)
     elif is_same and isinstance(node, ast.Call):
-        yield Replacement(
-            new, Meaning(Slip("wrong", "arguments", step.operation), Slip("wrong", "step", step.template))
-        )
+        # The step may also bring another object to call the method on, such as another kind of model.
+        owner = getattr(node.func, "value", None)
+        has_other_owner = owner and _is_operand(owner, {}) and ast.dump(node.func) != ast.dump(new.func)
+        slip = Slip("wrong", "step") if has_other_owner else Slip("wrong", "arguments", step.operation)
+        yield Replacement(new, Meaning(slip, Slip("wrong", "step", step.template)))
         for at, (theirs, ours) in enumerate(zip(node.args, new.args, strict=False)):
             meaning = swaps("argument", ast.unparse(theirs), ast.unparse(ours))
             yield Replacement(copy_with(node, args=[*node.args[:at], ours, *node.args[at + 1 :]]), meaning, at=theirs)

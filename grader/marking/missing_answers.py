@@ -50,9 +50,6 @@ def describe_failure(subject: str, failure: Failure, limits: Limits | None = Non
     )
 
 
-NOT_VISIBLE = "This check can't see what your cells show."
-
-
 def explain(key: Key, question: Question, cells: Sequence[Cell], run: Run) -> tuple[Verdict, str]:
     """Returns the verdict and feedback for a question whose answer wasn't found."""
     name = question.id
@@ -63,7 +60,8 @@ def explain(key: Key, question: Question, cells: Sequence[Cell], run: Run) -> tu
     if question.is_unnamed and cells:
         return "unanswered", "The cells under this question don't show, print or set a result for it."
     if question.is_unnamed:  # This is a student's `check`, which sees only variables.
-        return "to_review", f"{NOT_VISIBLE} Grading will. To check your answer here, call it {code(name)}."
+        advice = f"To check your answer here, call it {code(name)}."
+        return "to_review", f"This check can't see what your cells show. Grading will. {advice}"
     taken = {each.id for each in key.questions}.union(key.stub_names)
     student_names = {name.casefold().replace("_", ""): name for name in run.names if name not in taken}
     if close := difflib.get_close_matches(name.casefold().replace("_", ""), student_names, n=1, cutoff=0.86):

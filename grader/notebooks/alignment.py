@@ -54,7 +54,8 @@ class _Alignment:
     def __init__(self, slots: Sequence[Slot], cells: Sequence[Cell]) -> None:
         self.slots = slots
         self.cells = cells
-        self.features = [CellFeatures.of(cell) for cell in cells]
+        self.is_plain = any(slot.is_unnamed for slot in slots)
+        self.features = [CellFeatures.of(cell, with_words=self.is_plain) for cell in cells]
         self.cell_of_slot = match_cells(slots, self.features)
         self.check_cells = [self._copies_of_check(index) for index in range(len(slots))]  # By slot.
 
@@ -111,7 +112,7 @@ class _Alignment:
 
     def _is_untouched(self, cell: CellFeatures, near: Sequence[Slot]) -> bool:
         """Whether the cell is empty or one of these. In a plain handout, a text lacks the lines that a stub adds."""
-        is_plain = not cell.is_code and any(slot.is_unnamed for slot in self.slots)
+        is_plain = self.is_plain and not cell.is_code
         return not cell.lines or any(
             cell.lines == {*slot.lines} or (is_plain and slot.is_answer and cell.lines < {*slot.lines}) for slot in near
         )

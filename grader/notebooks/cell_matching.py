@@ -27,13 +27,14 @@ class CellFeatures(NamedTuple):
     checks: frozenset[str]  # The questions that it calls `check` on.
 
     @classmethod
-    def of(cls, cell: Cell) -> "CellFeatures":
+    def of(cls, cell: Cell, with_words: bool) -> "CellFeatures":
+        """`with_words` says that the stub's texts are known by their words too, so that those must be hashed."""
         code = cell.source if cell.kind == "code" else ""
         return cls(
             is_code=cell.kind == "code",
             label=cell.label,
             lines=lines_of(cell.source),
-            names=names_set_in(code) if code else words_in(cell.source),
+            names=names_set_in(code) if code else words_in(cell.source if with_words else ""),
             checks=frozenset(checked_questions(code)),
         )
 

@@ -11,7 +11,6 @@ from IPython.display import display
 from grader.common.results import Mark
 from grader.common.wording import VERDICTS, as_html, code, listed
 from grader.marking.keys import Key
-from grader.marking.missing_answers import NOT_VISIBLE
 from grader.questions.base import Question
 
 _GREY = "130,135,145"
@@ -77,7 +76,7 @@ def verdict(question: Question, mark: Mark, changed: Sequence[str] = ()) -> Card
     if mark.verdict == "correct":
         more = " ".join(filter(None, (mark.feedback, _left_for_grading(question))))
         return message("correct", heading + (" so far" if more else ""), more)
-    if _is_not_visible(mark):
+    if _is_not_visible(question, mark):
         return message("note", f"{code(question.id)}: not checked", mark.feedback)
     if mark.verdict == "to_review":
         return message("hint", f"{sign} {code(question.id)}: answered", mark.feedback)
@@ -107,7 +106,9 @@ def written(question: Question, saved: str | None) -> Card:
 
 def overview(key: Key, marks: Sequence[Mark], changed: Sequence[str], saved: Mapping[str, str | None]) -> Card:
     """Returns the card that lists every question, with a progress bar. `saved` has the written answers."""
-    automatic = [mark for mark in marks if not mark.by_person and not _is_not_visible(mark)]
+    questions = {question.id: question for question in key.questions}
+    unseen = {mark.id for mark in marks if _is_not_visible(questions[mark.id], mark)}
+    automatic = [mark for mark in marks if not mark.by_person and mark.id not in unseen]
     # Of an answer whose values the key lacks, nobody can say here that it is right.
     checkable = {question.id for question in key.questions if question.can_be_checked}
     checkable -= {mark.id for mark in marks if mark.verdict == "to_review"}
@@ -118,7 +119,9 @@ def overview(key: Key, marks: Sequence[Mark], changed: Sequence[str], saved: Map
         f'<span style="flex:1;border-radius:2px;background:rgb({colour or _GREY + ",.4"})"></span>'
         for colour in colours
     )
-    lines = [_by_person(mark, saved[mark.id]) if mark.id in saved else _in_short(mark) for mark in marks]
+    lines = [
+        _by_person(mark, saved[mark.id]) if mark.id in saved else _in_short(mark, mark.id in unseen) for mark in marks
+    ]
     if changed:
         lines = [
             f"{line} at its check" if mark.id in changed else line for mark, line in zip(marks, lines, strict=True)
@@ -134,17 +137,17 @@ def overview(key: Key, marks: Sequence[Mark], changed: Sequence[str], saved: Map
         lines.append("Grading tests more than this check does.")
     bar = f'<div style="display:flex;gap:2px;height:8px;margin:.5em 0;max-width:30em">{segments}</div>'
     state = "right so far" if not key.checks_form_only else "checks pass" if key.has_public_tests else "answered"
-    heading = "Nothing to check yet" if any(map(_is_not_visible, marks)) and not counted else ""
+    heading = "Nothing to check yet" if unseen and not counted else ""
     return message("note", heading or f"{done} of {len(counted)} {state}", *lines, extra=bar)
 
 
-def _is_not_visible(mark: Mark) -> bool:
+def _is_not_visible(question: Question, mark: Mark) -> bool:
     """Whether it is for an unnamed answer, which a check sees only if the student names it after the question."""
-    return mark.feedback.startswith(NOT_VISIBLE)
+    return question.is_unnamed and mark.verdict == "to_review" and not mark.answer
 
 
-def _in_short(mark: Mark) -> str:
-    if _is_not_visible(mark):
+def _in_short(mark: Mark, is_unseen: bool) -> str:
+    if is_unseen:
         return f"… {code(mark.id)}: can't be checked here"
     sign, label = VERDICTS[mark.verdict]
     return f"{sign} {code(mark.id)}: {'answered' if mark.verdict == 'to_review' else label.lower()}"

@@ -7,6 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from grader.common.base import GraderError
+from grader.course.build.stub import notebook_cells
+from grader.course.folder import Course
 from grader.course.importing.plain.importer import import_plain
 from grader.course.importing.plain.pairing import pieces_of
 from tests.support.imported_notebooks import cell, save, text
@@ -130,6 +132,28 @@ def test_points_and_prompts_that_are_spread_over_cells(tmp_path):
         ("question_3", 1, True),
     ]
     assert imported.questions[2].answer.code == "top" and "top height" in imported.built.bundle.prompts["question_2"]
+
+
+@pytest.mark.slow
+def test_the_stub_has_one_gap_for_each_of_the_handouts(tmp_path):
+    cells = {  # The handout's, the solution's and the stub's.
+        "Load the data.": (OPENING[1]["source"], f"import os\n{OPENING[1]['source']}", OPENING[1]["source"]),
+        "Find the top height.": (
+            "h = plants.height\ntop = ...\nprint(top)",
+            "import numpy as np\nh = plants.height\ntop = np.max(h)\nprint(top)\ntop",
+            "h = plants.height\n# top = ...\n# Your code here\n...\nprint(top)",
+        ),
+        "Count the leaves.": ("# TODO", "plants.leaves.sum()", "# TODO"),
+        "Count the beds.": ("", "plants.bed.nunique()", "# Your code here\n..."),
+    }
+    handout, solution = (
+        [each for prompt, codes in cells.items() for each in (text(prompt), cell(codes[at]))] for at in (0, 1)
+    )
+    imported = import_plain(*save_pair(tmp_path, solution, handout), tmp_path / "course")
+    assert [each.is_manual for each in imported.questions] == [False] * 3
+    stub = notebook_cells(Course.open(tmp_path / "course").read("lab"))
+    code = [each.source for each in stub if each.kind == "code" and "check(" not in each.source]
+    assert code == [codes[2] for codes in cells.values()]
 
 
 def test_a_pair_that_does_not_match_is_refused_with_the_place_where_it_parts(tmp_path):

@@ -9,9 +9,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from grader.cli.self_check import check_notebook, open_notebook
 from grader.common.results import Location
+from grader.common.run_protocol import Answer, Run
+from grader.marking.evidence import Evidence
+from grader.marking.marks import mark as mark_all
 from grader.notebooks.cell_results import Binding, bound, results_in, with_answers_named
 from grader.notebooks.parsing import statements_in
+from grader.student import cards
+from grader.student.practice_key import practice_key
 from tests.support.imported_notebooks import cell, text
 from tests.support.notebooks import NotebookCode, built_course, marks_of
 from tests.support.plain_notebooks import PlainExercise, notebook, solved
@@ -75,6 +81,7 @@ def test_how_an_answer_is_given_changes_no_mark(exercise, seed):
         ("clean", "plants.dropna(inplace=True)", "correct", None),
         ("spread", "plants.leaves.agg(['var', 'skew'])", "correct correct", None),
         ("spread", "print(plants.leaves.var())", "correct unanswered", None),
+        ("spread", "print(-plants.leaves.skew())", "unanswered partial", None),
         ("spread", "v = plants.leaves\nprint('skew', v.var(), 'variance', v.skew())", "to_review to_review", None),
         ("mean", "plants[['height', 'leaves']].mean()", "to_review", None),
         (
@@ -99,6 +106,46 @@ def test_a_slip_is_pointed_out_and_costs_marks_once(exercise):
     assert (mean.where, mean.score) == (Location(4, 2), 0.5) and "question_1" not in mean.feedback
     assert marks["clean"][0].score < 1
     assert {mark.verdict for name in ("beds", "spread", "ratio") for mark in marks[name]} == {"carried"}
+
+
+@pytest.mark.slow
+def test_wrong_parts_in_another_order_each_go_to_their_own_part(exercise):
+    code = "print(plants.leaves.kurt())\nprint(plants.leaves.var(ddof=0) + 3)"
+    variance, skew = exercise.marks(solved(TASKS, spread=code))["spread"]
+    assert float(variance.answer) > 20 > float(skew.answer)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("code", "verdict"),
+    [("print(plants.leaves.var(), plants.leaves.skew())", "to_review"), ("print(plants.leaves.vat())", "error")],
+)
+def test_a_students_own_check_looks_at_each_part_and_calls_none_right(exercise, runner, tmp_path, code, verdict):
+    work = NotebookCode("lab", exercise.course.root).insert(code, after="Report the variance")
+    path = work.save(tmp_path / "lab.ipynb")
+    marks = check_notebook(path, *open_notebook(path), runner, exercise.course.root).questions
+    parts = [mark for mark in marks if mark.id.startswith("question_4")]
+    assert [mark.verdict for mark in parts] == [verdict] * 2
+    assert not any("can't see" in mark.feedback for mark in parts)
+
+
+def test_a_card_says_not_checked_only_of_an_unnamed_answer_that_it_cannot_see(exercise):
+    key = practice_key(exercise.grader.bundle.key)
+    for answers, is_seen in (({}, False), ({"question_1": Answer("question_1", 22.5)}, True)):
+        marks = mark_all(key, (), Evidence({0: Run(answers)}))
+        assert ("not checked" not in cards.verdict(key.questions[0], marks[0]).text) == is_seen
+        assert ("`question_1`: answered" in cards.overview(key, marks, (), {}).text) == is_seen
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("asked", "mistake"), [(" Label your axes.", "unlabelled-axes"), ("", None)])
+def test_axes_need_labels_only_where_the_prompt_asks_for_them(tmp_path, runner, asked, mistake):
+    drawing = "import matplotlib.pyplot as plt\nplt.scatter(plants.leaves, plants.height)"
+    tasks = {"plot": (f"Plot height against leaves.{asked}", f"{drawing}\nplt.xlabel('leaves')\nplt.ylabel('height')")}
+    plain = PlainExercise(tmp_path, runner, tasks)
+    assert plain.verdicts(solved(tasks, plot="plants.plot.scatter('leaves', 'height')")) == {"plot": "correct"}
+    (mark,) = plain.grade(solved(tasks, plot=drawing))
+    assert (mark.mistake, mark.score) == (mistake, 0.5 if mistake else 1)
 
 
 def test_tables_that_are_tried_one_after_another_are_rivals(exercise):

@@ -24,6 +24,7 @@ from grader.notebooks.parsing import parse
 
 FORMAT = 1
 CHECKER = "vendor/grader-kit.zip"  # In a release that is served.
+NO_GAP = "# Students get no gap for this."  # As the first line of a solution block that sets no named answer.
 _SETUP = """\
 # Run this cell first: it sets up check() and hint(). There is nothing to edit here.
 try:
@@ -173,6 +174,8 @@ def _placeholder_for(cell: SolutionCell, block: str, asked: Collection[str]) -> 
                 lines[statement.name] = f"def {statement.name}({ast.unparse(statement.args)}):\n    ..."
             continue
         lines |= {name: f"{name} = ..." for name in assigned_names(statement) if name in asked}
+    if first == NO_GAP and not lines:
+        return ""
     return textwrap.indent("\n".join(["# Your code here", *(lines.values() or ["..."])]), indent)
 
 

@@ -5,8 +5,11 @@ right one, the answer is the last result that has the right form.
 """
 
 import ast
+import math
 import re
 from collections.abc import Sequence
+from functools import partial
+from itertools import islice, permutations
 from typing import Literal, NamedTuple
 
 from grader.common.run_protocol import NOT_SENT
@@ -14,12 +17,13 @@ from grader.grading.unnamed.candidates import Candidate, entries_of, general_for
 from grader.grading.unnamed.overlap import overlaps
 from grader.questions.base import Question
 from grader.questions.kinds.value import is_distinctive
-from grader.values.content import Grid, is_number, sole_entry
+from grader.values.content import Content, Grid, is_number, sole_entry
 from grader.values.conversion import content_of
 
 _IS_A_SIZE = re.compile(r"\blen\(|\.(shape|size|count)\b")
 _A_STATISTICAL_TEST = re.compile(r"\b(pearsonr|spearmanr|kendalltau|ttest_\w+|\w+test|chi\w+|f_oneway|mannwhitneyu)\(")
 _CENTRE = re.compile(r"\b(mean|median|mode|average)\(")
+_MOST_ORDERS = 720  # All those of six parts.
 
 
 class Choice(NamedTuple):
@@ -61,7 +65,7 @@ def choices_for(questions: Sequence[Question], candidates: Sequence[Candidate]) 
 def _guesses(
     questions: Sequence[Question], others: Sequence[Candidate], every: Sequence[Candidate], is_whole: bool
 ) -> dict[str, Choice]:
-    """Returns the choices where no result is right. The parts of a question get the last results, in order."""
+    """Returns the choices where no result is right. The parts of a question share the last results."""
     if not is_whole and not any(question.expected for question in questions):  # A stub's key has nothing to go by.
         return {question.id: Choice(_likeliest(question, others, every)) for question in questions}
     guesses: list[Candidate] = []
@@ -73,11 +77,29 @@ def _guesses(
             guesses.insert(0, guess)
     is_too_large = any(each.answer.value == NOT_SENT for each in others)
     choices = {question.id: Choice(None, "too-large" if is_too_large else "") for question in questions}
-    for question, guess in zip(questions, guesses, strict=False):
+    parts = min(
+        islice(permutations(range(len(questions)), len(guesses)), _MOST_ORDERS),
+        key=partial(_misfit, questions, guesses),
+    )
+    for question, guess in zip(map(questions.__getitem__, parts), guesses, strict=True):
         rivals = {each.answer.digest for each in others if is_whole and _is_rival(each, guess, every) and each.is_shown}
         problem = choices[question.id].problem or ("one-of-many" if len(rivals - {guess.answer.digest}) > 1 else "")
         choices[question.id] = Choice(guess, "not-stored" if question.stored_in and not guess.is_variable else problem)
     return choices
+
+
+def _misfit(questions: Sequence[Question], guesses: Sequence[Candidate], parts: tuple[int, ...]) -> tuple[float, ...]:
+    """Says how badly the guesses fit these parts: by form, by order of magnitude, by their order, and last by value."""
+    pairs = [(questions[at], guess) for at, guess in zip(parts, guesses, strict=True)]
+    values = [(sole_entry(content_of(part.right)), sole_entry(guess.content)) for part, guess in pairs if part.expected]
+    gaps = [_powers_of_ten_between(*pair) for pair in values]
+    other_forms = sum(guess.form != _form_of(part) for part, guess in pairs)
+    return other_forms, sum(map(int, gaps)), list(parts) != sorted(parts), sum(gaps)
+
+
+def _powers_of_ten_between(one: Content, other: Content) -> float:
+    sizes = [abs(each) for each in (one, other) if isinstance(each, int | float) and 0 < abs(each) < math.inf]
+    return abs(math.log10(sizes[0]) - math.log10(sizes[1])) if len(sizes) == 2 else 0
 
 
 def _is_right(question: Question, candidate: Candidate, candidates: Sequence[Candidate]) -> bool:

@@ -1,8 +1,9 @@
-"""Notices an answer that isn't the solution's value, but holds it or is a part of it.
+"""Notices an answer that isn't the solution's value, but holds it, is a part of it, or gives it in a text.
 
 A plain prompt seldom says which form its answer is to have, so a person decides on such an answer.
 """
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -17,6 +18,7 @@ from grader.values.summaries import column_digest
 from grader.values.tables import as_grid
 
 _MOST_ITEMS = 100  # Among more, any number may turn up by chance.
+_NUMBER = re.compile(r"(?<![\w.])-?\d+(?:\.\d+)?")
 
 
 def overlaps(question: Question, guess: Candidate | None, shown: Sequence[Candidate]) -> bool:
@@ -28,6 +30,20 @@ def overlaps(question: Question, guess: Candidate | None, shown: Sequence[Candid
         return True
     has_the_form = guess and guess.form == general_form(right) and not guess.is_from_a_loop
     return not has_the_form and _is_among(right, [item for each in shown for item in _items_of(each.content, True)])
+
+
+def is_in_text(right: Content, text: str) -> bool:
+    """Whether the text has the right value. Of a small table or list, it must have all entries or just its labels."""
+    if (
+        isinstance(right, Grid)
+        and right.levels
+        and text.strip().splitlines() == [str(right.label(at)) for at in range(len(right))]
+    ):
+        return True
+    written, needed = _NUMBER.findall(text), _items_of(right, with_labels=False)
+    words = [each for each in needed if isinstance(each, str) and each.casefold() in text.casefold()]
+    short = [each for each in needed if isinstance(each, float) and f"{each:.2f}" in written]  # As scikit-learn prints.
+    return _is_among(right, [*map(float, written), *words, *short])
 
 
 def _shares_a_column(actual: Content, right: Content) -> bool:

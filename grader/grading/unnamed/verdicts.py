@@ -4,7 +4,6 @@ import itertools
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
-import numpy as np
 from msgspec.structs import replace
 
 from grader.common.results import Location, Mark
@@ -13,14 +12,11 @@ from grader.grading.for_review.undecided import for_a_person, is_full
 from grader.grading.question_code import NotebookCode
 from grader.grading.unnamed.candidates import general_form
 from grader.grading.unnamed.choice import Choice
+from grader.grading.unnamed.overlap import is_in_text
 from grader.questions.base import HEDGED, NOT_STORED, Question
-from grader.values import numbers
-from grader.values.content import Content, count_of, entries, is_collection, sole_entry
+from grader.values.content import sole_entry
 from grader.values.conversion import content_of
-from grader.values.tables import as_grid
 
-_NUMBER = re.compile(r"(?<![\w.])-?\d+(?:\.\d+)?")
-_MOST_ENTRIES = 40
 _LONGEST_OUTPUT = 2000  # characters. A longer one may hold any number by chance.
 
 
@@ -103,26 +99,10 @@ def _is_mentioned(question: Question, choice: Choice, work: NotebookCode) -> boo
     outputs = [output.content for at in indexes for output in work.run.outputs.get(at, ()) if output.kind == "text"]
     is_whole = sum(cells == indexes for cells in work.placement.work.values()) == 1
     if not chosen and is_whole and not work.failures.keys() & indexes:
-        return bool(outputs) or any(cell.kind != "code" or _mentions(cell.source, right) for cell in cells)
+        return bool(outputs) or any(cell.kind != "code" or is_in_text(right, cell.source) for cell in cells)
     texts = [cell.source if cell.kind != "code" else " ".join(re.findall("#.*", cell.source)) for cell in cells]
     texts += [output for output in outputs if len(output) <= _LONGEST_OUTPUT and not isinstance(right, str)]
-    return _mentions(re.sub(r"# \(The grader .*", "", "\n".join(texts)), right)
-
-
-def _mentions(text: str, right: Content) -> bool:
-    """Whether the text has the right value. Of a small table or list, it must have all entries or just its labels."""
-    if is_collection(right) and 0 < count_of(right) <= _MOST_ENTRIES:
-        grid = as_grid(right)
-        labels = [str(grid.label(row)) for row in range(len(grid))] if grid.levels else []
-        items = (item for column in grid.columns.values() for item in entries(column))
-        return bool(labels and labels == text.strip().splitlines()) or all(_mentions(text, item) for item in items)
-    if isinstance(right, str):
-        return right.casefold() in text.casefold()
-    found = np.array(_NUMBER.findall(text), float)
-    if not isinstance(right, int | float):
-        return False
-    is_short = isinstance(right, float) and f"{right:.2f}" in _NUMBER.findall(text)  # As in scikit-learn's reports.
-    return is_short or bool(numbers.RIGHT(found, np.full(len(found), right)).any())
+    return is_in_text(right, re.sub(r"# \(The grader .*", "", "\n".join(texts)))
 
 
 def _reworded(mark: Mark, unnamed: Collection[str]) -> Mark:

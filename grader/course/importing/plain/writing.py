@@ -2,11 +2,14 @@
 
 import ast
 import itertools
+import re
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 
 from grader.common.wording import format_points
+from grader.course.build.stub import NO_GAP
 from grader.course.importing.plain.inference import Inferred
-from grader.course.importing.plain.pairing import Piece, Task
+from grader.course.importing.plain.pairing import Piece, Task, comments_in
 from grader.course.solution import BEGIN, END
 from grader.grading.unnamed.candidates import Candidate
 from grader.notebooks.ipynb import Node
@@ -33,10 +36,10 @@ def cells_of(
         own = [each for each in questions if each.task is piece.task and each.is_prose != piece.is_code]
         alike = [each for each in piece.task.pieces if each.is_code == piece.is_code]
         if not any(each.is_manual for each in own):
-            yield _answer_cell([piece], _with_names(piece.solved, at, own), at in failing), piece.task
+            yield _answer_cell([piece], _with_names(piece.solved, at, own), own, at in failing), piece.task
         elif piece is alike[-1]:  # A person marks one cell.
             has_failed = any(pieces[index] in alike for index in failing)
-            yield _answer_cell(alike, "\n\n".join(each.solved for each in alike), has_failed), piece.task
+            yield _answer_cell(alike, "\n\n".join(each.solved for each in alike), own, has_failed), piece.task
         if own and piece is alike[-1]:
             yield _node("code", "\n".join(map(_ask, own))), piece.task
 
@@ -84,7 +87,7 @@ def _ask(question: Inferred) -> str:
     return f'{remark}ask("{question.name}", {", ".join(f"{key}={value}" for key, value in options.items())})'
 
 
-def _answer_cell(pieces: Sequence[Piece], solved: str, has_failed: bool) -> Node:
+def _answer_cell(pieces: Sequence[Piece], solved: str, questions: Sequence[Inferred], has_failed: bool) -> Node:
     """Returns a cell with all that the handout has in it, and the rest of the solution between markers."""
     handed_out = "\n".join(filter(None, (piece.handed_out["source"] for piece in pieces)))
     if not pieces[0].is_code:
@@ -93,18 +96,28 @@ def _answer_cell(pieces: Sequence[Piece], solved: str, has_failed: bool) -> Node
     is_given = _given_lines(solved, handed_out)
     kept = {line.strip() for number, line in enumerate(lines, 1) if number in is_given}
     # What the handout has beyond that is a remark or a gap to fill in, and stays as a comment.
-    remarks = [
-        line.strip() for line in handed_out.splitlines() if lines_of(line) and line.strip() not in (*kept, "pass")
-    ]
-    remarks, parts = [line if line.startswith("#") else f"# {line}" for line in remarks], list[str]()
+    gaps, above = defaultdict[str, list[str]](list), ""  # By the given line above them.
+    for line in filter(None, map(str.strip, handed_out.splitlines())):
+        if line in kept:
+            above = line
+        else:
+            gaps[above] += [line if line.startswith("#") else f"# {line}"] if lines_of(line) and line != "pass" else []
+    answers = re.compile(rf"(?m)^({'|'.join(each.name for each in questions)}) = ")
+    parts, above = list[str](), ""
     for is_public, run in itertools.groupby(enumerate(lines, 1), lambda each: each[0] in is_given):
         texts = [line for _, line in run]
-        if is_public or (is_given and not "".join(texts).strip()):
+        text = "\n".join(texts).strip("\n")
+        if is_public or (is_given and not text.strip()):
             parts += texts
-        else:
-            parts += [*remarks, BEGIN, *texts, END]
-            remarks = []
-    return _node("code", "\n".join([*remarks, *parts]), has_failed)
+            above = text.strip().rpartition("\n")[2].strip() or above
+            continue
+        # Code for which the handout leaves no room is the solution's own set-up, and a "# TODO" is gap enough.
+        is_asked = answers.search(text) or any(each.is_manual for each in questions)
+        has_room = not kept or above in gaps or above.startswith("#") or is_asked
+        remarks = gaps.pop(above, [])
+        needs_gap = text.startswith(" ") or (has_room and all(map(comments_in, remarks)))
+        parts += [*remarks, BEGIN, *([] if needs_gap else [NO_GAP]), *texts, END]
+    return _node("code", "\n".join([*itertools.chain(*gaps.values()), *parts]), has_failed)
 
 
 def _given_lines(solved: str, handed_out: str) -> set[int]:

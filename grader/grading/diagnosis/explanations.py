@@ -4,6 +4,7 @@ A sentence says what the student's code does, or what idea is missing. It never 
 """
 
 import re
+from functools import lru_cache
 
 from grader.grading.diagnosis.edits.change import Meaning
 
@@ -64,6 +65,7 @@ _EXPLANATIONS = {
 }
 
 
+@lru_cache(4096)
 def explanation_of(meaning: Meaning) -> str:
     """Returns a sentence on the slip that an edit mends, or "" if there is nothing to add to its name."""
     # Where the solution's step takes the place of another function, that step is also what the code lacks.

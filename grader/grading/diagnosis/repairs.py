@@ -64,7 +64,8 @@ def find_repairs(edit_runner: EditRunner, did_run: bool) -> tuple[Repair, ...]:
     found: tuple[Repair, ...] = ()
     tries = _FOR_A_PROGRAM if search.is_program else _FOR_AN_ANALYSIS
     for most, budget in tries:
-        if not (untried := [candidate for candidate in first if candidate not in results][:most]):
+        untried = [each for each in first if each not in results and (not results or search.is_promising(each))][:most]
+        if not untried:
             break
         results |= edit_runner.run(untried, edit_runner.code_slice.draw, budget)
         as_it_is = results.get(AS_IT_IS)
@@ -73,14 +74,16 @@ def find_repairs(edit_runner: EditRunner, did_run: bool) -> tuple[Repair, ...]:
             return ()
         if (found := search.repairs(results)) and found[0].is_likely:
             break
-    if found or search.is_typed or not results:
+    # Where the budget ran out on single edits, it would reach only a handful of the far more numerous pairs.
+    is_costly = not search.is_program and any(each not in results for each in untried)
+    if found or search.is_typed or is_costly or not results:
         return found
     seeds = search.seeds(first, results)
     second = [candidate for seed in seeds for candidate in edit_runner.candidates(seed, _MOST_EDITS // len(seeds))]
     most, budget = tries[0]
     # No pair may be believed while one of its edits could do alone.
     alone = [candidate for candidate in first if candidate not in results and (search.is_program or candidate in seeds)]
-    second = [*alone, *search.in_order(second)[:most]]
+    second = [*alone, *search.in_order(list(filter(search.is_worth_pairing, second)))[:most]]
     return search.repairs(edit_runner.run(second, edit_runner.code_slice.draw, budget)) if second else ()
 
 
@@ -97,6 +100,8 @@ class _Search:
         )
         self.is_chaotic = question.IS_CAPTURED_WHOLE and is_chaotic(edit_runner.solution_code, question)
         self.is_count = question.IS_CAPTURED_WHOLE and type(content_of(question.right)) is int
+        self.is_distinctive = bool(question.expected) and is_distinctive(question.right)
+        self.has_long_numbers = bool(question.expected) and has_long_numbers(question)
         self.is_typed = all(is_typed(edit_runner.flow.statements[at]) for at in edit_runner.code_slice.editable)
         self.passes_of = cache(question.passes)
         own = (edit_runner.flow.statements[at].text for at in edit_runner.code_slice.editable)
@@ -117,6 +122,16 @@ class _Search:
             return not is_plain, doubts, edit.rarity, candidate.is_coarse, -candidate.gain
 
         return sorted(candidates, key=order)
+
+    def is_promising(self, candidate: Candidate) -> bool:
+        """Whether it is worth a second, costlier try: it is nearer to the solution, or usual and in a doubtful step."""
+        edit, comparison = candidate.edits[-1], self.edit_runner.comparison
+        is_open = not comparison or comparison.is_open(edit.where)
+        return edit.rarity == EVIDENT or candidate.gain > 0 or (is_open and edit.rarity == LIKELY)
+
+    def is_worth_pairing(self, candidate: Candidate) -> bool:
+        """Whether a pair of edits is worth a run. One that wouldn't be believed never is."""
+        return self.is_credible(candidate) and (self.is_program or self.is_promising(candidate))
 
     def passes(self, result_of_edit: ExperimentResult, draw: int | None = None) -> tuple[float, ...]:
         """Returns the candidate's score on each case or test. It is empty if the code gave no answer."""
@@ -210,7 +225,7 @@ class _Search:
     def _is_crowded(self, results: Mapping[Candidate, ExperimentResult]) -> bool:
         """Whether the answer is a small count and edits give the counts next to it, so that any may hit it by luck."""
         question = self.question
-        if question.KIND != "number" or question.is_formula or self.is_program or is_distinctive(question.right):
+        if question.KIND != "number" or question.is_formula or self.is_program or self.is_distinctive:
             return False
         right = content_of(question.right)
         counts = (content_of(result.answer.value) for result in results.values() if result.answer)
@@ -247,7 +262,7 @@ class _Search:
             return False
         if isinstance(question, FunctionQuestion) and len(question.inputs) < _ENOUGH_CASES:
             # Many digits are seldom hit by luck, unless the edit only picks other entries or another branch.
-            is_precise = has_long_numbers(question) and not any(slip.what == "comparison" for slip in slips)
+            is_precise = self.has_long_numbers and not any(slip.what == "comparison" for slip in slips)
             return is_precise or candidate.gain > 0 or all(edit.rarity == EVIDENT for edit in candidate.edits)
         if self.is_program:
             return True
@@ -262,7 +277,7 @@ class _Search:
         if not is_likely and candidate.gain <= 0 and self.is_count and not question.is_formula:
             return False  # The mean of a table's counts, say, may well be the count that is asked for.
         # There are so many pairs that a far-fetched one may fit.
-        if question.expected and is_distinctive(question.right):
+        if self.is_distinctive:
             is_nearer = candidate.gain >= _TELLING_GAIN and all(slip.how != "extra" for slip in slips)  # Any cut gains.
             return (
                 len(candidate.texts) == 1 or len(candidate.edits) == 1 or is_likely or is_nearer or question.is_formula

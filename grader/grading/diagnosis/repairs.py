@@ -64,7 +64,7 @@ def find_repairs(edit_runner: EditRunner, did_run: bool) -> tuple[Repair, ...]:
     found: tuple[Repair, ...] = ()
     tries = _FOR_A_PROGRAM if search.is_program else _FOR_AN_ANALYSIS
     for most, budget in tries:
-        untried = [each for each in first if each not in results and (not results or search.is_promising(each))][:most]
+        untried = [each for each in first if each not in results and (not results or _is_promising(each))][:most]
         if not untried:
             break
         results |= edit_runner.run(untried, edit_runner.code_slice.draw, budget)
@@ -85,6 +85,11 @@ def find_repairs(edit_runner: EditRunner, did_run: bool) -> tuple[Repair, ...]:
     alone = [candidate for candidate in first if candidate not in results and (search.is_program or candidate in seeds)]
     second = [*alone, *search.in_order(list(filter(search.is_worth_pairing, second)))[:most]]
     return search.repairs(edit_runner.run(second, edit_runner.code_slice.draw, budget)) if second else ()
+
+
+def _is_promising(candidate: Candidate) -> bool:
+    """Whether it is worth a second, costlier try: its last slip is a common one, or it is nearer to the solution."""
+    return candidate.edits[-1].rarity <= LIKELY or candidate.gain > 0
 
 
 class _Search:
@@ -123,15 +128,9 @@ class _Search:
 
         return sorted(candidates, key=order)
 
-    def is_promising(self, candidate: Candidate) -> bool:
-        """Whether it is worth a second, costlier try: it is nearer to the solution, or usual and in a doubtful step."""
-        edit, comparison = candidate.edits[-1], self.edit_runner.comparison
-        is_open = not comparison or comparison.is_open(edit.where)
-        return edit.rarity == EVIDENT or candidate.gain > 0 or (is_open and edit.rarity == LIKELY)
-
     def is_worth_pairing(self, candidate: Candidate) -> bool:
         """Whether a pair of edits is worth a run. One that wouldn't be believed never is."""
-        return self.is_credible(candidate) and (self.is_program or self.is_promising(candidate))
+        return self.is_credible(candidate) and (self.is_program or _is_promising(candidate))
 
     def passes(self, result_of_edit: ExperimentResult, draw: int | None = None) -> tuple[float, ...]:
         """Returns the candidate's score on each case or test. It is empty if the code gave no answer."""

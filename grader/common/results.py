@@ -51,7 +51,7 @@ class Outline(Record, frozen=True):
     exercise: str
     title: str
     questions: tuple[QuestionOutline, ...]
-    points: float = 0  # Without extra credit.
+    points: float | None = None  # Without extra credit. An older gradebook lacks it, until it is graded again.
 
 
 class Location(Record, frozen=True, order=True):

@@ -11,6 +11,7 @@ from grader.course.schedule import Schedule
 from grader.gradebook.intake.groups import read_groups
 from grader.gradebook.intake.identities import Directory, known_from
 from grader.gradebook.intake.rosters import Person
+from grader.gradebook.site.accounts import accounts_in
 from grader.gradebook.store import Gradebook
 from grader.lms.interface import Sender
 
@@ -26,6 +27,7 @@ class ClassLists:
         self._sheet = book.recall("sheet", list[Person])
         self._rosters = book.recall("assignment rosters", _ByAssignment)
         self._teams = {"": book.recall("groups", list[Person])} | book.recall("assignment groups", _ByAssignment)
+        self.accounts = {account.sender.key: account for account in accounts_in(book)}
 
     def people(self, assignment: str = "") -> Sequence[Person]:
         return self._given or self._rosters.get(assignment) or self.roster or self._sheet

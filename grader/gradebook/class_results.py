@@ -178,7 +178,9 @@ class ClassResults:
         """Returns a student's attempts at one exercise (see `_place`), without those that a person has dropped."""
         rows = [row for row in student.rows.values() if not self.journal.value(drop_subject(row))]
         return AttemptChooser(
-            [row for row in rows if _place(row) == place], [row for row in rows if _place(row) != place]
+            [row for row in rows if _place(row) == place],
+            [row for row in rows if _place(row) != place],
+            bool(student.match.group),
         )
 
     def _read_all(self) -> None:

@@ -32,7 +32,8 @@ def drop_subject(row: Row) -> Subject:
 class AttemptChooser:
     """Chooses among `rows`, a student's attempts at one exercise. `others` are all their other attempts."""
 
-    def __init__(self, rows: Sequence[Row], others: Sequence[Row]) -> None:
+    def __init__(self, rows: Sequence[Row], others: Sequence[Row], is_team: bool = False) -> None:
+        self.is_team = is_team
         self.rows = rows
         self.others = others
         # A file's own date says when it was downloaded, so only an LMS's order is used.
@@ -92,7 +93,7 @@ class AttemptChooser:
                 f"{name} counts, but a later notebook was handed in: {code(later[-1].path)}, on"
                 f" {later[-1].received or 'an unknown day'}. That one is no longer there."
             )
-        if other := next((rival for rival in rivals if _has_other_sender(rival, row)), None):
+        if other := next((rival for rival in rivals if _has_other_sender(rival, row, self.is_team)), None):
             return "Handed in under two names", f"{name} and {code(other.path)} both seem to be theirs."
         if is_contested:
             return CONTESTED, "Several notebooks were handed in, and which is the latest isn't known."
@@ -175,10 +176,10 @@ def _choosing(row: Row) -> Subject:
     return Subject("choice", row.submission.sender.key, "", str(row.id))
 
 
-def _has_other_sender(first: Row, second: Row) -> bool:
+def _has_other_sender(first: Row, second: Row, is_team: bool) -> bool:
     """Whether two attempts came under different names. On the site, any member of a team may hand in its next one."""
     senders = first.submission.sender, second.submission.sender
-    return senders[0].key != senders[1].key and not all(sender.has_signed_in for sender in senders)
+    return senders[0].key != senders[1].key and not (is_team and all(sender.has_signed_in for sender in senders))
 
 
 def _is_bare(row: Row) -> bool:

@@ -8,9 +8,10 @@ from grader.lms.interface import Sender
 
 
 def identity_doubt(sender: Sender, match: Match, journal: Journal, has_class_list: bool) -> Doubt | None:
-    """Returns a doubt unless the sender is matched, or a person has said that they are nobody in the class."""
+    """Returns a doubt unless the sender is known, or a person has said that they are nobody in the class."""
     subject, is_one = Subject("identity", sender.key), len(match.candidates) == 1
-    is_settled = match.people or sender.is_anonymous or journal.value(subject) == Identity(None)
+    is_known = match.people or sender.is_anonymous or (sender.has_signed_in and not match.candidates)
+    is_settled = is_known or journal.value(subject) == Identity(None)
     if is_settled or not (has_class_list or match.candidates):
         return None
     remedies = [

@@ -62,7 +62,7 @@ def with_lateness(
         return list(results)
     days = [schedule.days_late(due, each.handed_in_at) if each.handed_in_at else 0 for each in results]
     earned_late = sum(each.result.score or 0 for each, late in zip(results, days, strict=True) if late)
-    most = sum(outlines[name].points for name in assignment.exercises if name in outlines)
+    most = sum(outlines[name].points or 0 for name in assignment.exercises if name in outlines)
     penalty = min(assignment.late_per_day * max(days) * most, earned_late)
     found = []
     for current, late in zip(results, days, strict=True):

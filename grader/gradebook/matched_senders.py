@@ -18,9 +18,19 @@ class MatchedSenders:
         self.directory = lists.directory(assignment, senders.values())
         identities = {key: journal.value(Subject("identity", key)) for key in senders}
         decided = {key: identity.person for key, identity in identities.items() if isinstance(identity, Identity)}
-        self.matches = self.directory.match(senders.values(), decided)
+        self.matches = self.directory.match(senders.values(), decided, self._signed_in(lists, senders))
         self._name_uses = Counter(person.name for person in self.directory.people)
         self._lists = lists
+
+    def _signed_in(self, lists: ClassLists, senders: Mapping[str, Sender]) -> dict[str, Match]:
+        """Returns the matches that accounts on the site make certain, so that no namesake is ever given the work.
+
+        An account's student is on the list as they are now called, or has left the course and is nobody on it.
+        """
+        listed = set(self.directory.people)
+        accounts = {key: account for key in senders if (account := lists.accounts.get(key))}
+        on_list = {key: Match((account.person,)) for key, account in accounts.items() if account.person in listed}
+        return on_list | {key: Match() for key, account in accounts.items() if not account.is_active}
 
     def in_course(self, match: Match, sender: Sender, course: Directory) -> list[Person]:
         """Returns the students whose work this is, as the list for the whole `course` has them, where it does."""

@@ -43,8 +43,8 @@ def total_for(results: ClassResults, person: Person, assignment: Assignment, now
     everything = results.by_person().get(person, [])
     theirs = [each for each in everything if each.result.exercise in assignment.exercises]
     team, members = results.team_of(person, assignment.name)
-    outlines = [results.outlines.get(name) for name in assignment.exercises]
-    most = round(sum(outline.points for outline in outlines if outline), 6) if all(outlines) else None
+    points = [outline.points if (outline := results.outlines.get(name)) else None for name in assignment.exercises]
+    most = None if None in points else round(sum(filter(None, points)), 6)
     if is_excused(results, person, assignment):
         return AssignmentTotal(assignment=assignment.name, max_score=most, is_excused=True)
 

@@ -10,6 +10,7 @@ from typing import Annotated
 import typer
 
 from grader.cli.options import OutOption
+from grader.common.base import GraderError
 
 
 def review(
@@ -40,7 +41,10 @@ def review(
     if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) == signal.SIG_DFL:
         signal.signal(signal.SIGHUP, signal.default_int_handler)
     with Gradebook.open(out) as book:
-        refresh_schedule(book)
+        try:
+            refresh_schedule(book)
+        except GraderError as error:  # Marking doesn't need the course.
+            warn(f"The schedule stays as it was at the last grading. {error}")
         listener = Listener(host, port, url)
         links = links_for(book, marker or [], new_links)
         application = Review(book, links, listener.trusted_hosts)

@@ -2,6 +2,7 @@
 
 import os
 import signal
+from collections import Counter
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -13,6 +14,7 @@ from grader.common.base import GraderError
 
 if TYPE_CHECKING:
     from grader.course.folder import Course
+    from grader.gradebook.intake.rosters import Person
     from grader.gradebook.site.accounts import Accounts
     from grader.gradebook.site.worker_process import WorkerSettings
 
@@ -61,7 +63,6 @@ def serve(
 
     from grader.cli.output.terminal import say, warn
     from grader.course.folder import Course
-    from grader.gradebook.intake.rosters import read_roster
     from grader.gradebook.site.accounts import Accounts, site_key
     from grader.gradebook.site.jobs import forget_starts
     from grader.gradebook.site.offered import take_course
@@ -75,7 +76,7 @@ def serve(
 
     if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) == signal.SIG_DFL:
         signal.signal(signal.SIGHUP, signal.default_int_handler)
-    course, people, on_hub = Course.open(course_folder), read_roster(roster) if roster else [], hub.is_service()
+    course, people, on_hub = Course.open(course_folder), _students_in(roster) if roster else [], hub.is_service()
     _ = course.schedule  # A fault in it is named before anything is written.
     with ExitStack() as stack:
         book = stack.enter_context(Gradebook.open(out, create=True))
@@ -120,6 +121,16 @@ def serve(
             say(f"The site is at {listener.address}/. Press Ctrl-C to stop it: nothing that has a receipt is lost.")
             listener.serve(app, MOST_REQUEST_BYTES)
     say("The site has stopped.")
+
+
+def _students_in(roster: Path) -> list["Person"]:
+    """Returns the roster's students. It refuses two rows that could be two students, who would share one link."""
+    from grader.gradebook.intake.rosters import people_in, read_class_sheet
+
+    rows = Counter(person for person, _ in people_in(read_class_sheet(roster), roster))
+    if twice := [person.name for person, count in rows.items() if count > 1 and not person.ids]:
+        raise GraderError(f"{roster} has {twice[0]} twice. If those are two students, add a column `id`.")
+    return list(rows)
 
 
 def _checked_settings(

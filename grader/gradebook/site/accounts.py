@@ -42,6 +42,15 @@ class Account(Record, frozen=True):
         return Sender(f"site {self.id}", self.name, next(iter(self.person.ids), ""), has_signed_in=True)
 
 
+def accounts_in(book: Gradebook, condition: str = "1", *values: object) -> list[Account]:
+    """Returns the accounts, oldest first, or those that meet a condition in SQL."""
+    rows = book.db.execute(f"SELECT * FROM accounts WHERE {condition} ORDER BY id", values).fetchall()
+    return [
+        Account(number, role, msgspec.json.decode(person, type=Person), bool(is_active), salt)
+        for number, role, person, is_active, salt, _ in rows
+    ]
+
+
 def site_key(folder: Path) -> bytes:
     """Returns the secret from which links and cookies are made, and makes it if there is none."""
     path = folder / KEY_FILE
@@ -73,21 +82,20 @@ class Accounts:
         self._key = key
 
     def all(self) -> list[Account]:
-        return self._where("1")
+        return accounts_in(self.book)
 
     def active(self, *roles: Role) -> list[Account]:
-        return [account for account in self._where("is_active") if account.role in roles]
-
-    def with_id(self, number: int) -> Account | None:
-        return next(iter(self._where("id = ?", number)), None)
+        return [account for account in accounts_in(self.book, "is_active") if account.role in roles]
 
     def with_token(self, token: str) -> Account | None:
         """Returns the active account whose link ends in this token."""
-        return next(iter(self._where("is_active AND link_digest = ?", digest(token.encode(errors="replace")))), None)
+        return next(
+            iter(accounts_in(self.book, "is_active AND link_digest = ?", digest(token.encode(errors="replace")))), None
+        )
 
     def named(self, typed: str) -> Account:
         """Returns the one active account with this name or id, or raises `GraderError`."""
-        accounts = self._where("is_active")
+        accounts = accounts_in(self.book, "is_active")
         person = Directory([account.person for account in accounts]).find(Person(typed))
         found = [account for account in accounts if account.person == person or account.person.label == typed]
         if len(found) != 1:
@@ -145,7 +153,7 @@ class Accounts:
     def follow_key(self) -> bool:
         """Makes the stored digests those of the present key's links. Returns whether that ended any link."""
         with self.book.writing():
-            stale = [each for each in self._where("is_active") if not self.with_token(self.token_of(each))]
+            stale = [each for each in accounts_in(self.book, "is_active") if not self.with_token(self.token_of(each))]
             for account in stale:
                 self._store(account)
         return bool(stale)
@@ -158,10 +166,3 @@ class Accounts:
                 self.book.db.execute("INSERT OR REPLACE INTO accounts VALUES (?, ?, ?, ?, ?, ?)", values)
                 self.book.regroup()
         return account
-
-    def _where(self, condition: str, *values: object) -> list[Account]:
-        rows = self.book.db.execute(f"SELECT * FROM accounts WHERE {condition} ORDER BY id", values).fetchall()
-        return [
-            Account(number, role, msgspec.json.decode(person, type=Person), bool(is_active), salt)
-            for number, role, person, is_active, salt, _ in rows
-        ]

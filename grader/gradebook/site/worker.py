@@ -112,12 +112,13 @@ class Worker:
 
 def _watch(watcher: CourseWatcher, ended: threading.Event) -> None:
     """Keeps the builds up to date until `ended` is set. A fault of the machine is shown to staff, and tried again."""
-    pause = 0
+    pause = 0.0
     with suppress(Cancelled):
         while not ended.wait(pause):
             try:
+                started = time.monotonic()
                 watcher.catch_up()
-                pause = _LOOK_SECONDS
+                pause = _LOOK_SECONDS + min(10 * (time.monotonic() - started), 5)  # A course may have many files.
             except Exception as error:
                 pause = _PAUSE_AFTER_FAULT
                 with suppress(Exception):

@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any, Protocol, cast
 
 import flask
@@ -15,7 +16,7 @@ from grader.common.base import GraderError
 from grader.common.wording import counted
 from grader.course.schedule import Assignment
 from grader.gradebook.class_results import ClassResults
-from grader.gradebook.intake.identities import is_same_person
+from grader.gradebook.intake.identities import Directory, is_same_person
 from grader.gradebook.intake.rosters import Person
 from grader.gradebook.site.accounts import Account, Accounts
 from grader.gradebook.site.offered import Offered
@@ -113,12 +114,17 @@ def assignment_named(name: str) -> Assignment:
 
 
 def person_in(results: ClassResults, account: Account) -> Person:
-    """Returns the entry under which the class's results have this student."""
-    people = results.by_person()
-    if account.person in people:
+    """Returns the entry under which the class's results have this student. It is never a namesake's."""
+    if account.person in results.by_person():
         return account.person
-    found = [person for person in people if is_same_person(person, account.person)]
-    return found[0] if len(found) == 1 else Person(account.name, (f"account {account.id}",))
+    found = _directory_of(results, results.version).find(account.person)
+    is_theirs = found and account.is_active and is_same_person(found, account.person)
+    return found if found and is_theirs else Person(account.name, account.person.ids[:1] or (f"account {account.id}",))
+
+
+@lru_cache(1)
+def _directory_of(results: ClassResults, _version: int) -> Directory:
+    return Directory(list(results.by_person()))
 
 
 def go_to(endpoint: str, **values: Any) -> Response:

@@ -15,6 +15,7 @@ from grader.common.base import GraderError
 from grader.common.site_protocol import Upload
 from grader.course.schedule import Assignment
 from grader.gradebook import queries
+from grader.gradebook.class_results import ClassResults
 from grader.gradebook.current_result import CurrentResult
 from grader.gradebook.deadlines import Deadlines
 from grader.gradebook.site import jobs
@@ -153,9 +154,22 @@ def _published_result(exercise: str) -> CurrentResult:
     if not _deadlines_of(exercise).shows_everything(datetime.now(UTC)):
         flask.abort(403, "The marks for this exercise aren't published for you yet.")
     with site().results() as results:
-        theirs = results.by_person().get(person_in(results, me()), [])
-    found = next((current for current in theirs if current.result.exercise == exercise), None)
+        found = _own_results(results).get(exercise)
     return found or flask.abort(404, "Nothing of yours was handed in for this exercise.")
+
+
+def _own_results(results: ClassResults) -> dict[str | None, CurrentResult]:
+    """Returns the student's results by exercise.
+
+    Work from a download is matched to them by name or id. Work from the site must be their own or their team's.
+    """
+    found = {}
+    for current in results.by_person().get(person_in(results, me()), []):
+        if assignment := offered().schedule.assignment_of(current.result.exercise):
+            own_keys = [member.sender.key for member in offered().team_of(me(), assignment)[1]]
+            if not current.sender.has_signed_in or current.sender.key in own_keys:
+                found[current.result.exercise] = current
+    return found
 
 
 def _entry(assignment: Assignment, now: datetime) -> _AssignmentEntry:
@@ -163,8 +177,8 @@ def _entry(assignment: Assignment, now: datetime) -> _AssignmentEntry:
     total, published, exercises = None, {}, []
     if deadlines.shows_everything(now):
         with site().results() as results:
-            total = total_for(results, person := person_in(results, me()), assignment, now)
-            published = {current.result.exercise: current for current in results.by_person().get(person, [])}
+            total = total_for(results, person_in(results, me()), assignment, now)
+            published = _own_results(results)
     for name in assignment.exercises if deadlines.has_opened(now) else ():
         theirs = hand_ins_of(book(), team[1], name)
         early = jobs.early_result_of(book(), theirs[-1].attempt) if theirs else None

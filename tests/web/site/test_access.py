@@ -161,7 +161,15 @@ def test_a_flood_is_refused_and_nobody_else_is(term):
 
 def test_a_new_roster_keeps_each_students_link_and_gives_nobody_anothers_work(term):
     ada, bob, cy = (term.user(name) for name in ("a1", "b2", "c3"))
-    term.accounts.enrol([Person("Ada King", ("a1", "ada@example.org")), Person("Bob Brown", ("b9",))])
+    term.book.remember(
+        "roster", roster := [Person("Ada King", ("a1", "ada@example.org")), Person("Bob Brown", ("b9",))]
+    )
+    term.accounts.enrol(roster)
+    term.user("Lee").publish("one")
+    assert "4 of 10" in ada.get("/exercise/sums/feedback").text
+    assert term.user("b9").get("/exercise/sums/feedback").status == 404
+    finals = {name: row[-1] for (name, assignment), row in term.totals().items() if assignment == "one"}
+    assert finals == {"Ada King": "4", "Bob Brown (b2)": "4", "Bob Brown (b9)": "0"}
     assert "Ada King" in ada.get().text and "Receipt 2" in ada.get().text
     assert bob.get().status == cy.get().status == 401 and term.user("b9").receipt(1).status_code == 404
     assert not term.accounts.follow_key() and Accounts(term.book, b"another key").follow_key()

@@ -33,4 +33,7 @@ def with_other_variants(marks: Sequence[Mark], run: Run, key: Key, work: Noteboo
         # A small count says something only if it is typed, and fits one variant.
         return found if len(found) == 1 and all(map(is_typed, own_statements(work, question))) else ()
 
-    return tuple(replace(mark, other_variants=fitting(mark)) for mark in marks)
+    return tuple(
+        replace(mark, other_variants=fitting(mark)) if mark.id in work.solution_code.questions else mark
+        for mark in marks
+    )

@@ -97,7 +97,8 @@ class SubmissionGrader:
         """Runs the notebook as it was handed in. Also returns the saved pictures of the cells that were left out."""
         cells, pictures = self._without_pictures(cells)
         submission = SubmissionRunner(self.runner, self.bundle, cells, student_files)
-        return submission, submission.first_run((*self.answer_specs, *more)), pictures
+        form_only = (question.answer_spec() for question in self.bundle.form_only)
+        return submission, submission.first_run((*self.answer_specs, *form_only, *more)), pictures
 
     def _result(
         self,
@@ -110,6 +111,9 @@ class SubmissionGrader:
         """Marks the first run, and returns the result with its notes, outputs and views."""
         key = self.bundle.key
         marks = self.marks(submission, {0: run}, cells)
+        marks += mark(
+            replace(key, practice=True, questions=self.bundle.form_only), submission.cells, Evidence({0: run})
+        )
         replaced = [
             f"Your {code(name)} has the name of one of the exercise's files, so the exercise's was used instead."
             for name in sorted(student_files.keys() - submission.student_files.keys())

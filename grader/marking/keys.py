@@ -136,6 +136,8 @@ class Bundle(Record, frozen=True):
     shown: RedrawnData = RedrawnData()  # What students have in place of the original data.
     prompts: dict[str, str] = {}  # By question, the stub's words that ask it.
     slip_credit: float = 0  # The share of its points that an answer earns if just one step of it is wrong.
+    # Questions that aren't in the key, and hold no answer. Only their form is checked, as a stub would check it.
+    form_only: tuple[AnyQuestion, ...] = ()
 
     @property
     def draws(self) -> tuple[RedrawnData, ...]:

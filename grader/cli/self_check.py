@@ -70,7 +70,7 @@ def check_notebook(path: Path, notebook: Notebook, key: Key, runner: Runner, rel
     }
     result = (
         SubmissionGrader(runner, Bundle(key, data, inputs))
-        .grade(notebook.cells, files_needed(path.parent, notebook.cells))
+        .grade(notebook.cells, files_needed(path.parent, notebook.cells, list(key.data.values())))
         .result
     )
     return replace(result, student=path.stem, file=str(path))

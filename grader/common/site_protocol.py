@@ -13,6 +13,8 @@ TOO_LARGE = (
 # The secret part of a link has a form of its own, so that it can be found and removed wherever it turns up.
 LINK_TOKEN = re.compile(r"link_[0-9a-f]{40}")
 _REMOVED = "link_removed"
+ASK_FIRST = 409  # The HTTP status of a reply that holds a question for the student. Nothing is stored yet.
+_NO_WORK = re.compile(r"|import grader|from grader import submit|(grader\.)?(submit|hint)\([^()]*\)")
 
 
 class Upload(Record, frozen=True):
@@ -20,7 +22,8 @@ class Upload(Record, frozen=True):
 
     name: str
     notebook: bytes
-    files: dict[str, bytes] = {}
+    files: dict[str, bytes] = {}  # By their paths from the notebook's folder.
+    can_confirm: bool = False  # The student is there to be asked, and hasn't been yet.
 
     @property
     def size(self) -> int:
@@ -48,6 +51,11 @@ class Receipt(Record, frozen=True, kw_only=True):
     summary: str = ""
     notes: tuple[str, ...] = ()
     marks: tuple[ShownMark, ...] = ()
+
+
+def is_no_work(source: str) -> bool:
+    """Whether a code cell only hands in or asks for a hint, or is empty. Such a cell changes no answer."""
+    return all(_NO_WORK.fullmatch(statement.strip()) for statement in re.split(r"[;\n]", source))
 
 
 def without_links(text: str) -> str:

@@ -70,7 +70,9 @@ _ADVICE_BY_PATTERN = {
     r"SyntaxError": (
         "Python couldn't read that line, so none of the cell ran. Look for a missing bracket, quote or colon."
     ),
-    r"ModuleNotFoundError": "That package isn't installed where notebooks are graded.",
+    r"ModuleNotFoundError": (
+        "That package isn't installed where notebooks are graded. If it is a file of your own, hand it in too."
+    ),
     r"StdinNotImplementedError|EOFError": "Nobody is there to answer `input()` during grading.",
     r"SystemExit": "`exit()` ends the cell there.",
     r"ZeroDivisionError": "Something was divided by zero.",

@@ -58,7 +58,11 @@ class Course:
         try:
             settings = msgspec.convert(tomllib.loads(file.read_text("utf-8-sig")) if file.exists() else {}, Settings)
         except (ValueError, msgspec.ValidationError) as error:
-            raise GraderError(f"{file}: {error}") from None
+            stray = re.search(r"unknown field `(\w+)` - at", str(error))
+            advice = (
+                ". Move that line above the first [table]." if stray and stray[1] in Settings.__struct_fields__ else ""
+            )
+            raise GraderError(f"{file}: {error}{advice}") from None
         if cell_seconds is not None:
             notebook_seconds = max(settings.limits.notebook_seconds, 2 * cell_seconds)
             limits = replace(settings.limits, cell_seconds=cell_seconds, notebook_seconds=notebook_seconds)

@@ -24,7 +24,7 @@ def add_attempts(
     `exercises` are the course's. Marks follow an exercise or a student's folder that has only been renamed.
     """
     book.save_kept()
-    found = [(submission, digest_of_work(submission)) for submission in submissions]
+    found = [(submission, _content_of(submission)) for submission in submissions]
     with book.writing():
         changes, rows = book.db.total_changes, book.rows()
         if _follow_renamed_exercises(book, rows, found, exercises):
@@ -59,7 +59,7 @@ def add_attempt(book: Gradebook, submission: Submission) -> int:
     Other processes notice it by its revision, so that they needn't read the whole class again.
     """
     ((arrival,),) = book.db.execute("SELECT coalesce(max(max(arrival, returned)), 0) + 1 FROM submissions")
-    number = _store(book, submission, digest_of_work(submission), (), arrival)
+    number = _store(book, submission, _content_of(submission), (), arrival)
     book.db.execute(
         "UPDATE submissions SET due = content || ?, revision = (SELECT max(revision) + 1 FROM submissions) WHERE id = "
         "?",
@@ -68,7 +68,7 @@ def add_attempt(book: Gradebook, submission: Submission) -> int:
     return number
 
 
-def digest_of_work(submission: Submission) -> str:
+def _content_of(submission: Submission) -> str:
     """Returns a digest of the work itself, so that a notebook which was only run and saved again is no new attempt."""
     return digest(tuple(cell.without_evidence() for cell in submission.cells), *sorted(submission.own.items()))
 

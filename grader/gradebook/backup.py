@@ -21,6 +21,7 @@ def write_backup(book: Gradebook, course: Course, path: Path) -> int:
         for folder in ("solutions", "data", "exercises")
         for name in files_under(course.root / folder)
     ]
+    sources += [path.name for path in course.root.glob("*.csv")]  # The roster is usually among them.
     sources += ["grader.toml", *(each.groups for each in course.schedule.assignments if each.groups)]
     files = {name: course.root / name for name in sources} | {f"grades/{KEY_FILE}": book.folder / KEY_FILE}
     path.parent.mkdir(parents=True, exist_ok=True)

@@ -27,7 +27,7 @@ class ClassLists:
         self._sheet = book.recall("sheet", list[Person])
         self._rosters = book.recall("assignment rosters", _ByAssignment)
         self._teams = {"": book.recall("groups", list[Person])} | book.recall("assignment groups", _ByAssignment)
-        self.accounts = {account.sender.key: account for account in accounts_in(book)}
+        self.accounts = {account.id: account for account in accounts_in(book)}
 
     def people(self, assignment: str = "") -> Sequence[Person]:
         return self._given or self._rosters.get(assignment) or self.roster or self._sheet

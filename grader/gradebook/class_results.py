@@ -20,7 +20,7 @@ from grader.gradebook.counted_attempt import AttemptChooser, drop_subject
 from grader.gradebook.current_result import CurrentResult
 from grader.gradebook.deadlines import grants_in
 from grader.gradebook.group_marks import SharedCredit, shared_credit, with_group_marks, with_shared_credit
-from grader.gradebook.identity_doubts import identity_doubt
+from grader.gradebook.identity_doubts import CHANGED_TEAM, identity_doubt, team_doubt
 from grader.gradebook.intake.identities import Directory, Match, is_same_person
 from grader.gradebook.intake.rosters import Person
 from grader.gradebook.journal import HandMark, Journal
@@ -62,6 +62,7 @@ class ClassResults:
         self._edition = -1
         self._revision = 0
         self._credit: SharedCredit = {}
+        self._with_unsure_owners: tuple[int, set[str | None]] = -1, set()  # Exercises, with the version.
         self._by_person: tuple[int, dict[Person, list[CurrentResult]]] = -1, {}  # With the version that it is for.
         self.refresh()
 
@@ -153,7 +154,13 @@ class ClassResults:
         """
         if not self.has_site and exercise not in self._exercises:
             return True
-        return exercise in self._of_unknown_senders or self._may_be_unread(theirs, exercise)
+        if self._with_unsure_owners[0] != self.version:
+            everything = (current for student in self.students for current in student.results.values())
+            self._with_unsure_owners = (
+                self.version,
+                {each.result.exercise for each in everything if _has_unsure_owner(each)},
+            )
+        return exercise in self._with_unsure_owners[1] or self._may_be_unread(theirs, exercise)
 
     def remarks_on_groups(self) -> list[str]:
         """Returns a warning for each member in a list of groups who may miss their group's grade."""
@@ -218,9 +225,6 @@ class ClassResults:
         for student in self.students:
             for key in student.keys:
                 self._by_key[key].append(student)
-        unknown = (student for student in self.students if not student.match.people)
-        doubted = (current for student in unknown for current in student.results.values() if current.doubts)
-        self._of_unknown_senders = {current.result.exercise for current in doubted if self.lists.people()}
 
     def _match_senders(self) -> None:
         """Matches the senders of each assignment to the class, unless they are the same as at the last call."""
@@ -281,7 +285,8 @@ class ClassResults:
         given = {name: line.value for name, line in marks.items() if isinstance(line.value, HandMark)}
         result, doubts = HandMarks(row, given, self._items.get(exercise, {})).applied(automatic)
         result, group_doubts = with_group_marks(result, self.journal, given)
-        doubts += group_doubts
+        change = self._matched[self._assignment_of(row)].change_of_team(sender, match)
+        doubts += [*group_doubts, *filter(None, [team_doubt(row, *change, self.journal)])]
         doubts[:0] = filter(
             None, [identity_doubt(sender, match, self.journal, bool(self.lists.people())), doubt] if exercise else []
         )
@@ -328,6 +333,10 @@ def result_of(row: Row, takes_outdated: bool = False) -> Result:
         result = replace(result, notes=(*result.notes, *submission.notes))
     identity = {"student": sender.name, "student_id": sender.id, "late": sender.late, "submitted": sender.submitted}
     return replace(result, file=submission.file, exercise=submission.exercise or None, **identity)
+
+
+def _has_unsure_owner(current: CurrentResult) -> bool:
+    return any(doubt.topic == CHANGED_TEAM or not doubt.moves_marks for doubt in current.doubts)
 
 
 def _place(row: Row) -> str:

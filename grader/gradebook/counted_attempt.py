@@ -66,7 +66,7 @@ class AttemptChooser:
                 message = f"A person chose {code(chosen.path)}, and what was handed in has changed since."
                 found = found or ("More has come since a copy was chosen", message)
         others = [code(self._name(each)) for each in candidates if each.content != row.content]
-        if row.submission.sender.has_signed_in and not line:  # The site lists their hand-ins, and says which counts.
+        if row.submission.sender.account and not line:  # The site lists their hand-ins, and says which counts.
             others = []
         were = "was" if len(others) == 1 else "were"
         note = f"{listed(others)} {were} also handed in. {code(self._name(row))} counts: {reason}." if others else ""
@@ -179,7 +179,7 @@ def _choosing(row: Row) -> Subject:
 def _has_other_sender(first: Row, second: Row, is_team: bool) -> bool:
     """Whether two attempts came under different names. On the site, any member of a team may hand in its next one."""
     senders = first.submission.sender, second.submission.sender
-    return senders[0].key != senders[1].key and not (is_team and all(sender.has_signed_in for sender in senders))
+    return senders[0].key != senders[1].key and not (is_team and all(sender.account for sender in senders))
 
 
 def _is_bare(row: Row) -> bool:

@@ -20,9 +20,9 @@ from grader.gradebook.store import Gradebook, as_json, now
 class Subject(NamedTuple):
     """What a decision is about, such as one student's mark for one question."""
 
-    kind: str  # mark, group, item, choice, dropped, accepted, identity, extension, excusal or publication
+    kind: str  # Such as mark, group, item, choice, dropped, identity, extension, excusal or publication.
     student: str = ""  # A sender's key.
-    exercise: str = ""  # For the last three kinds, an assignment.
+    exercise: str = ""  # For the last three of those kinds, an assignment.
     name: str = ""  # Of the question, the item, the row or the person. For a group, see `group_marks.py`.
 
 
@@ -84,7 +84,7 @@ class Identity(Decision, frozen=True):
 
 
 class Accepted(Decision, frozen=True):
-    """A person has accepted this attempt, although it came after its assignment had closed."""
+    """A person has accepted this attempt, although it came after its assignment had closed, or its team has changed."""
 
 
 class Extension(Decision, frozen=True):

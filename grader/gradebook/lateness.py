@@ -73,7 +73,7 @@ def with_lateness(
             share = round(penalty * (result.score or 0) / earned_late, 6) if earned_late else 0
             message = f"It came {counted(late, 'day')} late: it was due on {schedule.shown(due)}."
             if share:
-                message += f" The late penalty takes off {format_points(share)} of its points."
+                message += f" {_penalty_in_words(assignment, max(days), most, penalty, share)}"
             result = replace(result, late=True, days_late=late, penalty=share, lateness=message)
         else:
             result = replace(result, late=False)
@@ -82,6 +82,22 @@ def with_lateness(
             replace(current, result=replace(result, doubts=tuple(each.message for each in doubts)), doubts=doubts)
         )
     return found
+
+
+def _penalty_in_words(assignment: Assignment, days: int, most: float, penalty: float, share: float) -> str:
+    """Says how an assignment's penalty comes about, and what `share` of it is taken from one notebook."""
+    percent, whole = format_points(100 * days * assignment.late_per_day), days * assignment.late_per_day * most
+    words = (
+        f"The penalty for {counted(days, 'day')} is {percent}% of the {format_points(most)} points of "
+        f"{assignment.name}, or {format_points(whole)}."
+    )
+    if penalty < whole:
+        words += f" It takes no more than the late work earned, which is {format_points(penalty)}."
+    if share < round(penalty, 6):
+        words += (
+            f" It is shared among the late notebooks by their scores, and this one's part is {format_points(share)}."
+        )
+    return words
 
 
 def _after_closing(

@@ -18,19 +18,33 @@ class MatchedSenders:
         self.directory = lists.directory(assignment, senders.values())
         identities = {key: journal.value(Subject("identity", key)) for key in senders}
         decided = {key: identity.person for key, identity in identities.items() if isinstance(identity, Identity)}
-        self.matches = self.directory.match(senders.values(), decided, self._signed_in(lists, senders))
+        self.matches = self.directory.match(senders.values(), decided)
         self._name_uses = Counter(person.name for person in self.directory.people)
-        self._lists = lists
+        self._lists, self._listed = lists, set(self.directory.people)
+        self.matches |= {key: match for key, sender in senders.items() if (match := self._by_account(sender))}
 
-    def _signed_in(self, lists: ClassLists, senders: Mapping[str, Sender]) -> dict[str, Match]:
-        """Returns the matches that accounts on the site make certain, so that no namesake is ever given the work.
+    def _by_account(self, sender: Sender) -> Match | None:
+        """Returns whose a hand-in from the site is, where that is certain. So no namesake is ever given the work.
 
-        An account's student is on the list as they are now called, or has left the course and is nobody on it.
+        It is the team's that it was handed in for. Otherwise it is its sender's, as they are now listed, or nobody's on
+        the list if they have left the course.
         """
-        listed = set(self.directory.people)
-        accounts = {key: account for key in senders if (account := lists.accounts.get(key))}
-        on_list = {key: Match((account.person,)) for key, account in accounts.items() if account.person in listed}
-        return on_list | {key: Match() for key, account in accounts.items() if not account.is_active}
+        if not (account := self._lists.accounts.get(sender.account)):
+            return None
+        is_still_a_team = self.directory.teams and sender.team in self.directory.groups
+        if team := sender.team if is_still_a_team else self.directory.teams.get(account.person):
+            return Match(tuple(self.directory.groups[team]), team)
+        if account.person in self._listed:
+            return Match((account.person,))
+        return None if account.is_active else Match()
+
+    def change_of_team(self, sender: Sender, match: Match) -> tuple[list[Person], list[Person]]:
+        """Returns who has come to share a hand-in from the site since it was made, and who no longer does."""
+        accounts = (self._lists.accounts[number] for number in sender.team_accounts)
+        then = [account.person for account in accounts if account.is_active]
+        if not sender.account or not (sender.team or match.group) or not self._listed.issuperset(then):
+            return [], []
+        return [each for each in match.people if each not in then], [each for each in then if each not in match.people]
 
     def in_course(self, match: Match, sender: Sender, course: Directory) -> list[Person]:
         """Returns the students whose work this is, as the list for the whole `course` has them, where it does."""

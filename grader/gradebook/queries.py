@@ -35,6 +35,10 @@ def queries_on(book: Gradebook, attempts: Collection[int], question: str) -> lis
     return [Query(*row) for row in rows.fetchall()]
 
 
+def count_replies(book: Gradebook, attempt: int) -> int:
+    return len(book.db.execute("SELECT id FROM queries WHERE attempt = ? AND reply != ''", (attempt,)).fetchall())
+
+
 def why_no_query(earlier: Collection[Query]) -> str:
     """Returns why a mark with these queries can't have another now, or ""."""
     if any(not query.reply for query in earlier):

@@ -74,8 +74,9 @@ MIGRATIONS: list[list[str | Callable[[sqlite3.Connection], None]]] = [
         CREATE TABLE hand_ins (
             id INTEGER PRIMARY KEY, account INTEGER NOT NULL REFERENCES accounts, exercise TEXT NOT NULL,
             attempt INTEGER NOT NULL UNIQUE REFERENCES submissions, arrived TEXT NOT NULL, name TEXT NOT NULL,
-            file TEXT NOT NULL REFERENCES own_files);
+            file TEXT NOT NULL REFERENCES own_files, team TEXT NOT NULL);
         CREATE INDEX hand_ins_by_account ON hand_ins (account);
+        CREATE INDEX hand_ins_by_team ON hand_ins (team);
         CREATE TABLE early_results (
             attempt INTEGER PRIMARY KEY REFERENCES submissions, stamp TEXT NOT NULL, result TEXT NOT NULL,
             run BLOB NOT NULL);

@@ -50,7 +50,11 @@ def total_for(results: ClassResults, person: Person, assignment: Assignment, now
 
     deadlines = deadlines_for(results.journal, assignment, [person, *members], team)
     lacking = set(assignment.exercises) - {each.result.exercise for each in theirs}
-    is_over = deadlines.is_over(now) or not (deadlines.due or deadlines.closes or results.has_site)
+    is_over = (
+        deadlines.is_closed(now)
+        if results.has_site
+        else deadlines.is_over(now) or not (deadlines.due or deadlines.closes)
+    )
     is_awaited = any(not is_over or results.may_yet_count(everything, exercise) for exercise in lacking)
     if not theirs and is_awaited:
         return AssignmentTotal(assignment=assignment.name, max_score=most)

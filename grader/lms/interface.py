@@ -23,7 +23,9 @@ class Sender(Record, frozen=True):
     order: int = 0  # Larger for a later attempt; 0 where that isn't known.
     prefix: str = ""  # What the LMS puts before a file's own name, and needs there to take feedback back.
     other_readings: tuple[tuple[str, str], ...] = ()  # The name and the id that the same file name could also mean.
-    has_signed_in: bool = False  # It came through the course's own site, and in no download.
+    account: int = 0  # Their account, if it came through the course's own site and in no download.
+    team: str = ""  # On the site, the team that they handed in for, and the accounts that were in it then.
+    team_accounts: tuple[int, ...] = ()
 
     @property
     def is_anonymous(self) -> bool:

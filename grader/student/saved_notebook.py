@@ -5,7 +5,6 @@ So the front end is asked to save first. Where it doesn't, the file is compared 
 
 import json
 import os
-import re
 import sys
 import time
 from collections.abc import Sequence
@@ -17,17 +16,17 @@ from IPython.core.getipython import get_ipython
 from IPython.display import display
 
 from grader.common.base import Cell, GraderError
+from grader.common.site_protocol import is_no_work
 from grader.common.wording import code, counted
 from grader.notebooks.reading import Unreadable, read_notebook
 from grader.student import api
 
 _SAVE_SECONDS = 4
-_SUBMITTING = re.compile(r"(?m)^\s*(import grader\b|from grader import|(grader\.)?submit\().*$")
 # Jupyter has no message by which a kernel asks for a save, so this presses the keys for it.
 _PRESS_SAVE = """
 const onMac = /Mac|iP/.test(navigator.platform);
 const keys = {key: "s", code: "KeyS", keyCode: 83, ctrlKey: !onMac, metaKey: onMac, bubbles: true, cancelable: true};
-(document.activeElement || document.body).dispatchEvent(new KeyboardEvent("keydown", keys));
+document.body.dispatchEvent(new KeyboardEvent("keydown", keys));
 """
 
 
@@ -49,8 +48,8 @@ def notebook_to_hand_in(named: str | Path | None) -> SavedNotebook:
     is_this_one = not named or path.resolve() in [
         Path(api.first_folder, each).resolve() for each in api.notebook_paths()
     ]
-    if is_this_one and _was_saved_on_request(path):
-        return SavedNotebook(path, path.read_bytes())
+    if is_this_one and (content := _saved_on_request(path)):
+        return SavedNotebook(path, content)
     content, seconds = path.read_bytes(), max(0, int(time.time() - path.stat().st_mtime))
     age = counted(seconds // 60, "minute") if seconds >= 60 else counted(seconds, "second")
     if is_this_one and (unsaved := _run_since_saving(_cells(content))):
@@ -91,19 +90,19 @@ def _own_path() -> Path:
     return best[0]
 
 
-def _was_saved_on_request(path: Path) -> bool:
-    """Asks Jupyter to save the notebook, and returns whether the file was then written in full."""
+def _saved_on_request(path: Path) -> bytes:
+    """Asks Jupyter to save the notebook, and returns the file's bytes if it is then written in full, or else none."""
     if not get_ipython() or "JPY_SESSION_NAME" not in os.environ or "__vsc_ipynb_file__" in api.namespace():
-        return False
+        return b""
     before, give_up = path.stat().st_mtime_ns, time.monotonic() + _SAVE_SECONDS
     output = display({"application/javascript": _PRESS_SAVE, "text/plain": ""}, raw=True, display_id=True)
     try:
         while time.monotonic() < give_up:
             time.sleep(0.03)
             with suppress(OSError):
-                if path.stat().st_mtime_ns != before and _cells(path.read_bytes()):
-                    return True
-        return False
+                if path.stat().st_mtime_ns != before and _cells(content := path.read_bytes()):
+                    return content
+        return b""
     finally:
         output.update({"text/plain": ""}, raw=True)
 
@@ -122,8 +121,8 @@ def _history() -> list[str]:
 
 
 def _essence(source: str) -> str:
-    """Returns a cell's code without the lines that hand in, which needn't be saved."""
-    return _SUBMITTING.sub("", source).strip()
+    """Returns a cell's code without the lines that only hand in, which needn't be saved."""
+    return "\n".join(line for line in source.strip().splitlines() if not is_no_work(line))
 
 
 def _cells(content: bytes) -> Sequence[Cell]:

@@ -14,7 +14,15 @@ from urllib.parse import urljoin
 import msgspec
 
 from grader.common.base import GraderError
-from grader.common.site_protocol import LINK_TOKEN, MOST_BYTES, TOO_LARGE, Receipt, Upload, file_without_links
+from grader.common.site_protocol import (
+    ASK_FIRST,
+    LINK_TOKEN,
+    MOST_BYTES,
+    TOO_LARGE,
+    Receipt,
+    Upload,
+    file_without_links,
+)
 from grader.common.wording import code
 from grader.notebooks.reading import Unreadable, read_notebook
 from grader.student import practice_key
@@ -27,6 +35,14 @@ _TRIES_WHEN_BUSY = 4
 
 class NoReply(GraderError):
     """The site couldn't be reached, or its reply didn't come. A hand-in may have been stored all the same."""
+
+
+class NotSignedIn(GraderError):
+    """The site doesn't know the link."""
+
+
+class NeedsConfirming(GraderError):
+    """Nothing is stored yet, because handing in has a cost that the student should hear of. The message says which."""
 
 
 @dataclass(frozen=True)
@@ -87,13 +103,20 @@ class Site:
                 time.sleep(1)
                 return self._request(path, body, tries - 1)
             with suppress(msgspec.DecodeError, KeyError):
-                raise GraderError(msgspec.json.decode(error.read(), type=dict[str, str])["error"]) from None
+                kind = {401: NotSignedIn, ASK_FIRST: NeedsConfirming}.get(error.code, GraderError)
+                raise kind(msgspec.json.decode(error.read(), type=dict[str, str])["error"]) from None
             cause = "the file is too large for its proxy" if error.code == 413 else f"error {error.code}"
         except (OSError, HTTPException, ValueError) as error:
             cause = str(getattr(error, "reason", error))
         except msgspec.DecodeError:
             cause = "something else answered in its place, perhaps a login page"
         raise NoReply(f"The site at {self.address} didn't answer: {code(cause)}.")
+
+
+def _name_from(folder: Path, file: Path) -> str:
+    """Returns a file's path from the notebook's folder. One from elsewhere goes right beside the notebook."""
+    file, folder = file.resolve(), folder.resolve()
+    return file.relative_to(folder).as_posix() if file.is_relative_to(folder) else file.name
 
 
 def upload_of(name: str, content: bytes, folder: Path, more_files: Iterable[str | Path] = ()) -> Upload:
@@ -108,7 +131,9 @@ def upload_of(name: str, content: bytes, folder: Path, more_files: Iterable[str 
     with suppress(GraderError):
         given = list(key.data.values()) if (key := practice_key.key_in(cells)) else ()
     try:
-        files = files_needed(folder, cells, given) | {Path(path).name: Path(path).read_bytes() for path in more_files}
+        files = files_needed(folder, cells, given) | {
+            _name_from(folder, Path(path)): Path(path).read_bytes() for path in more_files
+        }
     except OSError as error:
         raise GraderError(f"{error.filename} can't be read: {error.strerror}.") from None
     upload = Upload(name, file_without_links(content), files)

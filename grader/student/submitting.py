@@ -1,19 +1,19 @@
 """`submit`, which hands a notebook in to the course's site from inside it, and shows the receipt and the marks."""
 
 import getpass
-import time
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from grader.common.base import GraderError
-from grader.common.site_protocol import Receipt, ShownMark, Upload
-from grader.common.wording import VERDICTS, code, format_points, listed
+from msgspec.structs import replace
+
+from grader.common.base import GraderError, require
+from grader.common.site_protocol import Receipt, ShownMark
+from grader.common.wording import VERDICTS, code, format_points
 from grader.student import api, cards
 from grader.student.saved_notebook import notebook_to_hand_in
-from grader.student.site_client import NoReply, Site, upload_of
+from grader.student.site_client import NeedsConfirming, NoReply, NotSignedIn, Site, upload_of
 
-_SHORT_WAIT = 30  # seconds
 _site: Site | None = None  # Only the kernel remembers it, since the next person at this computer may be another.
 
 
@@ -28,30 +28,37 @@ def submit(link: str | None = None, notebook: str | Path | None = None, files: I
         return
     if link and link.lower().endswith(".ipynb") and not notebook:
         link, notebook = None, link
+    more_files = [files] if isinstance(files, str | Path) else list(files)
+
+    def hand_in(can_confirm: bool) -> tuple[Receipt, str]:
+        """Reads the notebook anew each time, since the student may have gone on typing while a prompt was open."""
+        saved = notebook_to_hand_in(notebook)
+        upload = upload_of(saved.path.name, saved.content, saved.path.parent, more_files)
+        return site.hand_in(replace(upload, can_confirm=can_confirm)), saved.caution
+
     try:
-        # The notebook comes first, because JupyterLab doesn't save on request just after it has shown a prompt.
-        saved, saved_at = notebook_to_hand_in(notebook), time.monotonic()
-        site = Site.from_link(link) if link else _site or Site.from_environment() or _ask_for_link()
-        if time.monotonic() > saved_at + _SHORT_WAIT:  # They may have gone on typing while the prompt was open.
-            saved = notebook_to_hand_in(notebook)
-        upload = upload_of(
-            saved.path.name, saved.content, saved.path.parent, [files] if isinstance(files, str) else files
-        )
-        _site = None  # A link that has been revoked is asked for again.
-        receipt = site.hand_in(upload)
+        _site = site = Site.from_link(link) if link else _site or Site.from_environment() or _ask_for_link()
+        try:
+            receipt, caution = hand_in(can_confirm=True)
+        except NeedsConfirming as question:
+            require(is_confirmed(str(question)), "Nothing has changed on the site.")
+            receipt, caution = hand_in(can_confirm=False)
     except GraderError as error:
+        _site = None if isinstance(error, NotSignedIn | NoReply) else _site  # The link is then asked for again.
         cards.message("wrong", "No receipt" if isinstance(error, NoReply) else "Not handed in", str(error)).show()
         return
-    _site = site
-    tone = "partial" if saved.caution else "correct"
-    cards.message(tone, receipt.heading, saved.caution, files_in_words(upload), *receipt.remarks).show()
+    cards.message("partial" if caution else "correct", receipt.heading, caution, *receipt.remarks).show()
     with suppress(GraderError, KeyboardInterrupt):  # It is stored, whatever happens now.
         receipt = site.with_marks(receipt)
     cards.message("note", *marks_in_words(receipt, site)).show()
 
 
-def files_in_words(upload: Upload) -> str:
-    return f"It went with {listed(map(code, upload.files))}." if upload.files else ""
+def is_confirmed(question: str) -> bool:
+    """Asks the student whether to hand in all the same. Where nobody can be asked, the answer is yes."""
+    try:
+        return input(f"{question} Type yes to hand in: ").strip().casefold() in ("y", "yes")
+    except (NotImplementedError, EOFError):
+        return True
 
 
 def marks_in_words(receipt: Receipt, site: Site) -> list[str]:

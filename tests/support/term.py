@@ -213,11 +213,11 @@ class User:
         form |= {"csrf_token": token["value"]} if token else {}
         return Page(self, self.client.post(path, data=form, follow_redirects=True))
 
-    def submit(self, notebook, at=None, name="work.ipynb", files=None):
+    def submit(self, notebook, at=None, name="work.ipynb", files=None, can_confirm=False):
         """`at` is when the server has received it."""
         return self.client.post(
             "/api/hand-ins",
-            data=msgspec.json.encode(Upload(name, notebook, files or {})),
+            data=msgspec.json.encode(Upload(name, notebook, files or {}, can_confirm)),
             headers={"Authorization": f"Bearer {self.token}"},
             environ_overrides={"HTTP_arrived": str(at.timestamp())} if at else {},
         )

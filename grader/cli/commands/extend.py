@@ -34,7 +34,8 @@ def extend(
     out: OutOption = Path("grades"),
 ) -> None:
     """Give one student or team a later due time, or more tries."""
-    from grader.gradebook.deadlines import extending, withdrawing
+    from grader.cli.output.terminal import warn
+    from grader.gradebook.deadlines import deadlines_for, extending, withdrawing
 
     if withdraw == (until is not None or more_tries is not None):
         raise GraderError("Give --until, --more-tries or both. To end an extension, give only --withdraw.")
@@ -42,6 +43,8 @@ def extend(
     def decide(results: "ClassResults", chosen: "Assignment", who: "Person") -> tuple["Changes", str]:
         if withdraw:
             return withdrawing(results.journal, "extension", chosen, who)
+        if deadlines_for(results.journal, chosen).is_published:
+            warn(f"The marks of {chosen.name} are published, so they may have seen the hidden tests.")
         moment = None if until is None else results.schedule.moment(until)
         return extending(results.journal, results.schedule, chosen, who, moment, more_tries)
 

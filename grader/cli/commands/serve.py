@@ -114,8 +114,14 @@ def serve(
                 say(f"The links of the students ({len(students):,}) are in {out / 'links.csv'}. Send each their own.")
             elif not on_hub:
                 warn("No student can sign in yet. Start the site with --roster FILE.")
-            for problem in filter(None, (summary.problem for summary in summaries.values())):
+            problems = (summary.problem for summary in summaries.values())
+            for problem in filter(None, (*problems, *site.review.results.remarks_on_groups())):
                 warn(problem)
+            graded = [name for each in course.schedule.assignments if each.weight for name in each.exercises]
+            if practice := [
+                name for name, each in course.declarations.items() if each.mode == "practice" and name in graded
+            ]:
+                warn(f'With mode="practice", the notebook itself tells students what is right: {", ".join(practice)}.')
             if listener.is_exposed and not on_hub:
                 warn("Links and students' work cross the network unencrypted. The manual shows how to use TLS.")
             say(f"The site is at {listener.address}/. Press Ctrl-C to stop it: nothing that has a receipt is lost.")

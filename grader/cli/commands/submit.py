@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from grader.cli.options import CHECK_FAILED, GRADER_FAILED
-from grader.common.base import GraderError
+from grader.common.base import GraderError, require
 
 
 def submit(
@@ -23,9 +23,11 @@ def submit(
     wait: Annotated[bool, typer.Option(help="Wait for the marks.")] = True,
 ) -> None:
     """Hand a notebook in to the course's site, and see its marks. Exit status 0 means that it is stored."""
-    from grader.cli.output.terminal import say
-    from grader.student.site_client import NoReply, Site, upload_of
-    from grader.student.submitting import files_in_words, marks_in_words
+    from msgspec.structs import replace
+
+    from grader.cli.output.terminal import safe_to_print, say
+    from grader.student.site_client import NeedsConfirming, NoReply, Site, upload_of
+    from grader.student.submitting import is_confirmed, marks_in_words
 
     site = Site.from_link(link) if link else Site.from_environment()
     if not site and not sys.stdin.isatty():
@@ -35,12 +37,16 @@ def submit(
         raise GraderError(f"There is no file {notebook}.")
     try:
         upload = upload_of(notebook.name, notebook.read_bytes(), notebook.parent, file or ())
-        receipt = site.hand_in(upload)
+        try:
+            receipt = site.hand_in(replace(upload, can_confirm=sys.stdin.isatty()))
+        except NeedsConfirming as question:
+            require(is_confirmed(safe_to_print(str(question))), "Nothing has changed on the site.")
+            receipt = site.hand_in(upload_of(notebook.name, notebook.read_bytes(), notebook.parent, file or ()))
     except GraderError as error:
         say(str(error) if isinstance(error, NoReply) else f"Not handed in. {error}", "red", errors=True)
         raise typer.Exit(GRADER_FAILED if isinstance(error, NoReply) else CHECK_FAILED) from None
     say(receipt.heading, "bold green")
-    for line in filter(None, (files_in_words(upload), *receipt.remarks)):
+    for line in receipt.remarks:
         say(line)
     with suppress(GraderError, KeyboardInterrupt):  # It is stored, whatever happens now.
         receipt = site.with_marks(receipt) if wait else receipt

@@ -77,7 +77,10 @@ def grade_class(
     # Lists that come with a download are about its assignments alone.
     concerned = {only} if only else {each.exercise for each in submissions} if paths else set(book.exercises())
     if roster:
-        book.remember("roster", roster)
+        if book.recall("site", dict[str, object]) and book.recall("roster", list[Person]) not in ([], list(roster)):
+            warn("The course has a site, so its roster stays. To change that, give --roster to `grader serve`.")
+        else:
+            book.remember("roster", roster)
         remember_lateness(book, roster, concerned if paths or only else ())
     if group_members:
         remember_groups(book, group_members, concerned)

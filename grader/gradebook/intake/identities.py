@@ -82,16 +82,8 @@ class Directory:
             found = named
         return found[0] if len(found) == 1 else None
 
-    def match(
-        self,
-        senders: Collection[Sender],
-        decided: Mapping[str, Person | None],
-        certain: Mapping[str, Match] | None = None,
-    ) -> dict[str, Match]:
-        """Returns a match for each sender, by its key. `decided` has who a person has said that some of them are.
-
-        `certain` has the matches that are known without going by names.
-        """
+    def match(self, senders: Collection[Sender], decided: Mapping[str, Person | None]) -> dict[str, Match]:
+        """Returns a match for each sender, by its key. `decided` has who a person has said that some of them are."""
         with_ids = [sender for sender in senders if sender.id and sender.lms]
         # A registrar's list has other numbers than the LMS.
         has_other_ids = not any(_id_key(sender.id) in self.by_id for sender in with_ids) and (
@@ -111,7 +103,6 @@ class Directory:
                 matches[key] = Match((person,))
             elif not decided[key] and not matches[key].people:  # Somebody who enrols late is then found after all.
                 matches[key] = Match()
-        matches |= certain or {}
         handed_in = {match.group: match for match in matches.values() if match.group}
         return {key: self._with_group(match, handed_in) for key, match in matches.items()}
 

@@ -8,10 +8,12 @@ import hmac
 import os
 import secrets
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Literal, TypeAlias
 
 import msgspec
+from msgspec.structs import replace
 
 from grader.common.base import GraderError, Record, digest
 from grader.gradebook.intake.identities import Directory, is_same_person
@@ -36,10 +38,10 @@ class Account(Record, frozen=True):
     def name(self) -> str:
         return self.person.name
 
-    @property
-    def sender(self) -> Sender:
-        """Who their hand-ins are from, in the gradebook."""
-        return Sender(f"site {self.id}", self.name, next(iter(self.person.ids), ""), has_signed_in=True)
+    def as_sender(self, team: str, members: Sequence["Account"]) -> Sender:
+        """Returns who a hand-in of theirs is from. It stays with this team, even if they later leave that."""
+        sender = Sender(f"site {self.id} {team}".strip(), self.name, next(iter(self.person.ids), ""))
+        return replace(sender, account=self.id, team=team, team_accounts=tuple(member.id for member in members))
 
 
 def accounts_in(book: Gradebook, condition: str = "1", *values: object) -> list[Account]:
@@ -56,6 +58,8 @@ def site_key(folder: Path) -> bytes:
     path = folder / KEY_FILE
     if not path.is_file() or not path.read_bytes().strip():
         write_privately(path, secrets.token_hex(32).encode())
+    with suppress(OSError):  # Unpacking a backup may have opened it to other users.
+        path.chmod(0o600)
     return path.read_bytes().strip()
 
 
@@ -121,7 +125,7 @@ class Accounts:
                     kept[person] = left.pop(accounts[0].id)
             for person in roster:
                 if person in kept:
-                    self._store(msgspec.structs.replace(kept[person], person=person, is_active=True))
+                    self._store(replace(kept[person], person=person, is_active=True))
                 else:
                     self.add("student", person)
             for account in left.values():
@@ -134,7 +138,7 @@ class Accounts:
         with self.book.writing():
             for account in self.all():
                 if account.role != "student" and account.name.casefold() == name.casefold():
-                    return self._store(msgspec.structs.replace(account, role=role, is_active=True))
+                    return self._store(replace(account, role=role, is_active=True))
             return self.add(role, Person(name))
 
     def add(self, role: Role, person: Person) -> Account:
@@ -144,11 +148,11 @@ class Accounts:
 
     def renew(self, account: Account) -> Account:
         """Gives the account a new link. The old one stops working, and so does every browser that came by it."""
-        return self._store(msgspec.structs.replace(account, salt=secrets.token_hex(16)))
+        return self._store(replace(account, salt=secrets.token_hex(16)))
 
     def remove(self, account: Account) -> None:
         if account.is_active:
-            self.renew(msgspec.structs.replace(account, is_active=False))
+            self.renew(replace(account, is_active=False))
 
     def follow_key(self) -> bool:
         """Makes the stored digests those of the present key's links. Returns whether that ended any link."""

@@ -72,7 +72,7 @@ def stub_cells(folder: Path, exercise: str) -> tuple[Cell, ...]:
 @lru_cache(64)
 def _stub_cells(folder: Path, exercise: str, _modified: int) -> tuple[Cell, ...]:
     stub = read_notebook(students_file(folder, exercise, f"{exercise}.ipynb"))
-    return tuple(without_key(cell).without_evidence() for cell in stub.cells)
+    return tuple(map(without_key, stub.cells))
 
 
 def _students_zip(folder: Path, exercise: str) -> Path:

@@ -15,6 +15,7 @@ from grader.gradebook.intake.identities import Directory
 from grader.gradebook.journal import Journal
 from grader.gradebook.site.accounts import Account
 from grader.gradebook.store import Gradebook
+from grader.gradebook.totals import names_of
 
 _Summaries = dict[str, ExerciseSummary]
 
@@ -52,6 +53,16 @@ class Offered:
         self.students = [account for account in accounts if account.role == "student" and account.is_active]
         self.lists = ClassLists(book)
         self._teams = cache(self._teams_in)
+        self._names = names_of([account.person for account in accounts if account.role == "student"])
+        downloaded = book.db.execute("SELECT DISTINCT exercise FROM submissions WHERE origin != ''").fetchall()
+        self.downloaded = {exercise for (exercise,) in downloaded}  # The exercises for which work has come another way.
+
+    def name_of(self, account: Account) -> str:
+        """Returns a student's name, with their id if another student has that name too."""
+        return self._names.get(account.person, account.name)
+
+    def has_team(self, assignment: Assignment, name: str) -> bool:
+        return bool(name) and any(team == name for team, _ in self._teams(assignment.name).values())
 
     def title_of(self, exercise: str) -> str:
         return self.summaries.get(exercise, ExerciseSummary((), (), "")).title or exercise

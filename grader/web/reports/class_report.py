@@ -27,10 +27,6 @@ class _SharedMistake:
     advice: str
     results: list[Result]
 
-    @property
-    def count(self) -> int:
-        return len(self.results)
-
 
 @dataclass(frozen=True)
 class ExerciseReport:

@@ -11,11 +11,10 @@ from grader.common.wording import code, counted, format_points, listed
 from grader.course.packaging import zipped
 from grader.course.schedule import Schedule
 from grader.gradebook.class_lists import remember_lateness
-from grader.gradebook.class_results import ClassResults
 from grader.gradebook.current_result import CurrentResult
 from grader.gradebook.intake.rosters import Person, people_in, read_class_sheet
+from grader.gradebook.results_for_sheet import ResultsForSheet
 from grader.gradebook.store import Gradebook
-from grader.gradebook.totals import is_excused
 from grader.lms.interface import GradeColumn, TakesGrades
 from grader.lms.moodle_worksheet import remarks_on
 from grader.lms.spreadsheets import cell_at
@@ -51,16 +50,12 @@ def fill_in(
     filled, people = FilledSheet(sheet.headings[at := target.at]), [person for person, _ in rows]
     points = _points(target, points, f"{filled.column!r} in {path}")
     book.remember("sheet", people)  # So that review can settle who is who, even without a roster.
-    remember_lateness(
-        book, people, {row.submission.exercise for row in book.rows() if row.submission.sender.lms} & set(exercises)
-    )
+    downloaded = {row.submission.exercise for row in book.rows() if row.submission.sender.lms == lms.NAME}
+    remember_lateness(book, people, downloaded.intersection(exercises))
     theirs: dict[Person, list[CurrentResult]] = defaultdict(list)
-    class_results, roster = ClassResults(book, people), book.recall("roster", list[Person])
+    for_sheet, roster = ResultsForSheet(book, people, lms.NAME, exercises), book.recall("roster", list[Person])
     differs_from_roster = bool(roster) and [person.ids for person in roster] != [person.ids for person in people]
-    regrouped = _regrouped(class_results, ClassResults(book), exercises) if roster else set()
-    handed_in = [
-        result for result in class_results.everyone() if result.row and result.result.exercise in (*exercises, None)
-    ]
+    regrouped, handed_in = for_sheet.regrouped(), for_sheet.handed_in()
     worth = {
         result.result.exercise: result.result.max_score or 0 for result in handed_in if result.result.status == "graded"
     }
@@ -81,14 +76,14 @@ def fill_in(
         elif not each.match.people:
             who = f"{each.result.student} {each.result.student_id}".strip()
             filled.outstanding.append(f"{who}: no row in {path.name} is clearly theirs.")
-    graded, schedule = [], class_results.schedule
+    graded, schedule = [], for_sheet.by_sheet.schedule
     assignments = set(filter(None, map(schedule.assignment_of, exercises)))
     for person, row in rows:
         if cell_at(row, at).upper() == "EX":
             filled.remarks += [f"{person.label} is excused, and has handed in."] if theirs[person] else []
             continue
         row += [""] * (at + 1 - len(row))
-        if excused := [each.name for each in assignments if is_excused(class_results, person, each)]:
+        if excused := [each.name for each in assignments if for_sheet.is_excused(person, each)]:
             is_whole = len(excused) == len(set(map(schedule.assignment_of, exercises)))
             row[at] = lms.EXCUSED
             graded += [row] if lms.EXCUSED and is_whole else []
@@ -100,6 +95,12 @@ def fill_in(
             filled.outstanding.append(f"{person.label}: {reason}")
             continue
         parts = [result for result in theirs[person] if result.result.exercise]
+        lacking = set(exercises) - {part.result.exercise for part in parts}
+        if any(
+            lacking.intersection(each.exercises) and for_sheet.may_still_hand_in(person, each) for each in assignments
+        ):
+            filled.outstanding.append(f"{person.label}: {listed(sorted(lacking))} may still be handed in.")
+            continue
         out_of = sum((worth | {result.result.exercise: result.result.max_score or 0 for result in parts}).values())
         score, penalty = (points * each / (out_of or 1) for each in _score_and_penalty(parts, schedule))
         grade = score - penalty
@@ -120,8 +121,13 @@ def fill_in(
         row[at] = format_points(min(grade, most)).replace(".", target.decimal_mark)
         filled.final |= {result.row.id: result for result in parts if result.row}
         graded.append(row)
-    filled.remarks += [*class_results.remarks_on_groups(), *remarks_on(sheet)]
-    if differs_from_roster and filled.outstanding:
+    filled.remarks += [*for_sheet.remarks_on_groups(), *remarks_on(sheet)]
+    if (
+        differs_from_roster
+        and filled.outstanding
+        and (downloaded or not schedule.assignments)
+        and not for_sheet.by_sheet.has_site
+    ):
         filled.remarks.append(f"If review doesn't list a doubt from here, grade again with --roster {path}.")
     _hold_back_feedback(lms, filled, [*people, *roster])
     filled.grades, filled.sheet = len(graded), lms.upload(sheet, at, graded)
@@ -156,8 +162,11 @@ def _hold_back_feedback(lms: TakesGrades, filled: FilledSheet, people: Sequence[
     owners = {person.ids[0]: person for person in people if person.lms == lms.NAME and person.ids}
     for row, result in list(filled.final.items()):
         sender, theirs = result.sender, {one for person in result.match.people for one in person.ids[:1]}
+        if sender.account:  # They read it on the site.
+            del filled.final[row]
+            continue
         if sender.lms != lms.NAME:
-            why = f"it didn't come in {lms.NAME.title()}'s download."
+            why = f"the work didn't come in {lms.NAME.title()}'s download."
         elif not lms.feedback_name(sender, result.result.file):
             why = f"{lms.NAME.title()} has no name under which it takes feedback for {sender.name}."
         elif sender.id in owners and sender.id not in theirs:
@@ -176,16 +185,6 @@ def _remarks_on(person: Person, parts: Sequence[CurrentResult], exercises: Seque
     yield from (
         f"{person.label} ({result.result.exercise}): {' '.join(result.concerns)}" for result in parts if result.concerns
     )
-
-
-def _regrouped(by_sheet: ClassResults, by_roster: ClassResults, exercises: Sequence[str]) -> set[Person]:
-    """Returns the people who would get a team's grade by the sheet and not by the roster, or the other way round."""
-    moved: set[Person] = set()
-    for row, student in by_roster.student_of.items():
-        if student.match.group and row in by_sheet.student_of and student.rows[row].submission.exercise in exercises:
-            before = set(filter(None, map(by_sheet.directory.find, student.match.people)))
-            moved |= before ^ set(by_sheet.student_of[row].match.people)
-    return moved
 
 
 def feedback_files(lms: TakesGrades, book: Gradebook, final: Sequence[CurrentResult]) -> dict[str, bytes]:
@@ -219,7 +218,8 @@ def _reason_to_leave_out(handed_in: Sequence[CurrentResult], exercises: Sequence
     if doubts := [doubt for result in results for doubt in result.doubts]:
         return f"{' '.join(doubts)} Settle that in `grader review`."
     known = [result for result in results if result.exercise]
-    assert len({result.exercise for result in known}) == len(known)  # A second copy is a doubt.
+    if len({result.exercise for result in known}) < len(known):
+        return "work under two names may be theirs. Put their id on the roster, or drop one in `grader review`."
     # A file that can't be read may be the notebook that is lacking.
     for result in known if len(known) == len(exercises) else results:
         if result.status != "graded":

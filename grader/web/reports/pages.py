@@ -27,7 +27,7 @@ from grader.marking.answer_cells import answer_cells
 from grader.marking.missing_answers import describe_failure
 from grader.marking.written_answers import label
 from grader.notebooks.dataflow.statements import Flow
-from grader.notebooks.layout import SET_UP, is_a_hint, lines_of
+from grader.notebooks.layout import HOW_TO, SET_UP, is_a_hint, lines_of
 from grader.web.reports import safe_html
 
 Frames: TypeAlias = Callable[[Output], Markup]  # Makes the frame in which review draws a plotly figure.
@@ -135,7 +135,11 @@ class GradedNotebook:
         own = self.cells_of(mark)[0]
         naming = [each for each in own if not mark.by_person and mark.id in self.cells[each - 1].source]
         above = self.cells[: min(labelled or below_task or naming or own, default=1) - 1]
-        texts = [cell for cell in above if cell.kind == "markdown" and lines_of(cell.source)]
+        texts = [
+            cell
+            for cell in above
+            if cell.kind == "markdown" and lines_of(cell.source) and not cell.source.startswith(HOW_TO)
+        ]
         start = max((at for at, cell in enumerate(texts) if not is_a_hint(cell.source)), default=0)
         return Markup().join(map(self._source, texts[start:]))
 

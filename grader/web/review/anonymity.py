@@ -14,6 +14,7 @@ from grader.gradebook.journal import JournalEntry
 _ACTIONS = {
     "choice": "chose which attempt counts",
     "dropped": "dropped an attempt, or brought one back",
+    "accepted team": "accepted a change of team",
     "extension": "changed an extension",
     "excusal": "changed an excusal",
     "identity": "said whose work it is",

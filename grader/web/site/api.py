@@ -4,8 +4,8 @@ import flask
 import msgspec
 from msgspec.structs import replace
 
-from grader.common.site_protocol import Receipt, Upload
-from grader.gradebook.site.hand_ins import Refused
+from grader.common.site_protocol import ASK_FIRST, Receipt, Upload
+from grader.gradebook.site.hand_ins import Refused, Unconfirmed
 from grader.web.site.receipts import REPEATED, hand_in_request, receipt_for
 
 routes = flask.Blueprint("api", __name__, url_prefix="/api")
@@ -17,6 +17,8 @@ def hand_in() -> flask.Response:
         stored, is_new = hand_in_request(lambda: msgspec.json.decode(flask.request.get_data(cache=False), type=Upload))
     except Refused as refusal:
         flask.abort(422, str(refusal))
+    except Unconfirmed as question:
+        flask.abort(ASK_FIRST, str(question))
     except (msgspec.DecodeError, UnicodeError, RecursionError):
         flask.abort(
             400, "The site couldn't read what was sent. Upgrade grader-kit, or upload the notebook on the site."

@@ -139,7 +139,7 @@ def _error_reply(error: HTTPException) -> tuple[Any, int, dict[str, str]]:
     message, status = error.description or "", error.code or 500
     if cause := getattr(error, "original_exception", None):
         is_disk = isinstance(cause, sqlite3.Error | OSError)
-        message = f"The site {'could not use its disk' if is_disk else 'failed here'}, so nothing was stored."
+        message = f"The site {'could not use its disk' if is_disk else 'failed here'}, so that may not be stored."
         message += " Try again, and tell your instructor if it goes on. All that has a receipt is safe."
     elif isinstance(error, CSRFError):
         message = "That page was out of date, so nothing was stored. Go back, reload it, and try again."

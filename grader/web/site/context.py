@@ -140,5 +140,6 @@ def render(template: str, **values: Any) -> str:
         messages=flask.get_flashed_messages(with_categories=True),
         when=lambda moment: offered().schedule.shown(moment),
         counted=counted,
+        name_of=lambda account: offered().name_of(account),
         **values,
     )

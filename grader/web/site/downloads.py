@@ -1,4 +1,4 @@
-"""Hands out stubs, and the files that a stub fetches for itself when it is opened alone.
+"""Hands out stubs, what was handed in, and the files that a stub fetches for itself when it is opened alone.
 
 A notebook has no cookie and must hold no personal link. So each exercise's files are at an address of their own, which
 only its stub knows, and which gives nothing else.
@@ -17,6 +17,7 @@ from grader.course.packaging import own_wheel, zipped
 from grader.gradebook.site.accounts import secret_for
 from grader.gradebook.site.built_exercises import students_file, students_files
 from grader.gradebook.site.course_watcher import PROBLEMS
+from grader.gradebook.site.hand_ins import HandIn
 from grader.web.site.context import book, offered, site, site_address
 
 public = flask.Blueprint("files", __name__)
@@ -36,6 +37,14 @@ def stub_download(exercise: str, with_data: bool) -> flask.Response:
         return attachment(stub, name)
     files = {each: students_file(folder, exercise, each) for each in names} | {name: stub}
     return attachment(zipped({f"{exercise}/{each}": content for each, content in files.items()}), f"{exercise}.zip")
+
+
+def hand_in_download(hand_in: HandIn) -> flask.Response:
+    """Returns a handed-in notebook as a download or, if files came with it, a zip of them all."""
+    notebook, files = book().kept(hand_in.file), book().own_files(hand_in.attempt)
+    if not files:
+        return attachment(notebook, hand_in.name)
+    return attachment(zipped(files | {hand_in.name: notebook}), f"receipt-{hand_in.id}.zip")
 
 
 @public.get("/files/<secret>/<path:name>")

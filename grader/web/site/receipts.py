@@ -11,7 +11,7 @@ from werkzeug.exceptions import TooManyRequests
 
 from grader.common.results import Result
 from grader.common.site_protocol import Receipt, ShownMark, Upload
-from grader.common.wording import counted, format_points
+from grader.common.wording import code, counted, format_points, listed
 from grader.gradebook.deadlines import Deadlines
 from grader.gradebook.site import jobs
 from grader.gradebook.site.hand_ins import HandIn, hand_in_with, hand_ins_of, take_hand_in
@@ -52,7 +52,7 @@ def own_hand_in(number: int) -> tuple[HandIn, list[HandIn], Deadlines]:
     """
     hand_in = hand_in_with(book(), number) if number < 2**63 else None
     if hand_in and (assignment := offered().schedule.assignment_of(hand_in.exercise)):
-        theirs = hand_ins_of(book(), offered().team_of(me(), assignment)[1], hand_in.exercise)
+        theirs = hand_ins_of(book(), offered(), me(), hand_in.exercise)
         if hand_in in theirs:
             return hand_in, theirs, offered().deadlines(book(), me(), assignment)
     return flask.abort(404)
@@ -68,10 +68,21 @@ def receipt_for(number: int) -> tuple[Receipt, Result | None]:
         summary = "The grader has had trouble with it, and will try again. It is stored, and this costs you nothing."
     marks = result.questions if result else ()
     when, lateness = offered().schedule.shown(hand_in.arrived), lateness_of(hand_in.arrived, deadlines)
+    own = book().row(hand_in.attempt).submission.own
+    files = listed(map(code, own)) if own else ""
     receipt = Receipt(
         number=number,
         heading=f"Receipt {number}: {hand_in.exercise} from {sender.name}, stored on {when}",
-        remarks=tuple(filter(None, (lateness and f"It is {lateness}.", _on_tries(hand_in, theirs, deadlines)))),
+        remarks=tuple(
+            filter(
+                None,
+                (
+                    files and f"It came with {files}.",
+                    lateness and f"It is {lateness}.",
+                    _on_tries(hand_in, theirs, deadlines),
+                ),
+            )
+        ),
         page=flask.url_for("student.receipt", number=number),
         wait_seconds=0 if summary else min(0.08 + 0.2 * jobs.count_ahead(book(), number), _LONGEST_WAIT),
         summary=summary,
@@ -85,8 +96,12 @@ def summary_of(result: Result) -> str:
     """Returns an early result in one line."""
     later = sum(mark.max_score for mark in result.outstanding)
     marked = sum(mark.max_score for mark in result.questions if mark.score is not None and not mark.extra_credit)
-    score = f"{format_points(result.score or 0)} of {format_points(marked)} points"
-    return f"{score} so far, and {format_points(later)} still to be decided" if later else score
+    score, whole = format_points(result.score or 0), format_points(result.max_score or 0)
+    if later and not marked:
+        return f"No points yet: all {whole} are decided when the marks are published"
+    if not later:
+        return f"{score} of {whole} points"
+    return f"{score} of the {format_points(marked)} points that can be checked now. The whole exercise has {whole}"
 
 
 def lateness_of(moment: datetime, deadlines: Deadlines) -> str:
@@ -94,7 +109,7 @@ def lateness_of(moment: datetime, deadlines: Deadlines) -> str:
     if not deadlines.due or not (days := offered().schedule.days_late(deadlines.due, moment)):
         return ""
     share = min(1, days * deadlines.assignment.late_per_day)
-    cost = f", which costs {format_points(100 * share)}% of the assignment's points" if share else ""
+    cost = f", which costs {format_points(100 * share)}% of the whole assignment's points" if share else ""
     return f"{counted(days, 'day')} late{cost}"
 
 

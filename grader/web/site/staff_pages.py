@@ -1,7 +1,7 @@
 """The pages on which staff follow the class: who has handed in, what the class is stuck on, and any one student."""
 
 import unicodedata
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
@@ -9,6 +9,7 @@ import flask
 from msgspec.structs import replace
 
 from grader.common.results import Result
+from grader.common.wording import clip
 from grader.course.schedule import Assignment
 from grader.gradebook.class_results import ClassResults
 from grader.gradebook.current_result import CurrentResult
@@ -22,10 +23,11 @@ from grader.gradebook.site.hand_ins import hand_in_with, hand_ins_of
 from grader.gradebook.totals import AssignmentTotal, total_for
 from grader.web.reports.class_report import ExerciseReport, exercise_report
 from grader.web.site.context import assignment_named, book, offered, person_in, render, site
-from grader.web.site.downloads import attachment, stub_download
+from grader.web.site.downloads import hand_in_download, stub_download
 
 pages = flask.Blueprint("staff", __name__, url_prefix="/staff")
-_MOST_FOUND = 100
+_MOST_FOUND, _MOST_FAULTS = 100, 8
+_FAULTS = ("wrong", "partial", "error", "timeout")
 _RELOAD_SECONDS = 30
 
 
@@ -41,7 +43,7 @@ class _StudentRow:
 def overview() -> str:
     """Renders the first page for staff."""
     with site().results() as results:
-        entries = []
+        entries, remarks = [], [*results.remarks_on_groups(), *results.remarks_on_grants()]
         for each in offered().schedule.assignments:
             theirs = [current for name in each.exercises for current in _results_of(results, name)]
             handed_in = (
@@ -61,6 +63,7 @@ def overview() -> str:
         unbuilt=[name for name in offered().summaries if not students_files(book().folder, name)],
         troubled=len(jobs.troubled_attempts(book())),
         queries=sum(not query.reply for query in all_queries(book())),
+        remarks=remarks,
         has_totals=bool(results.schedule.assignments),
     )
 
@@ -73,10 +76,10 @@ def assignment(name: str) -> tuple[str, int, dict[str, str]]:
         rows = [_row(results, student, chosen, now) for student in offered().students]
         by_exercise = {exercise: _results_of(results, exercise) for exercise in chosen.exercises}
         deadlines, outlines = deadlines_for(results.journal, chosen), results.outlines
-    reports: dict[str, ExerciseReport] = {}
+    reports: dict[str, tuple[ExerciseReport, list[tuple[tuple[str, str], int]]]] = {}
     for exercise, theirs in by_exercise.items():
         if (graded := list(filter(None, map(_as_far_as_known, theirs)))) and exercise in outlines:
-            reports[exercise] = exercise_report(outlines[exercise], graded)
+            reports[exercise] = exercise_report(outlines[exercise], graded), _stuck_on(graded)
     page = render(
         "assignment.html",
         deadlines=deadlines,
@@ -84,6 +87,7 @@ def assignment(name: str) -> tuple[str, int, dict[str, str]]:
         rows=sorted(rows, key=lambda row: row.account.name.casefold()),
         titles={exercise: offered().title_of(exercise) for exercise in chosen.exercises},
         reports=reports,
+        team_of=lambda account: offered().team_of(account, chosen)[0],
         left=_work_left([current for theirs in by_exercise.values() for current in theirs]),
     )
     return page, 200, {} if deadlines.is_closed(now) else {"Refresh": str(_RELOAD_SECONDS)}
@@ -91,9 +95,9 @@ def assignment(name: str) -> tuple[str, int, dict[str, str]]:
 
 @pages.get("/students")
 def students() -> str:
-    """Lists the students whose name or id has every word that was typed, in any order, case or accents."""
+    """Lists the students whose name or id has every word that was typed, in any order and however accented."""
     typed = flask.request.args.get("q", "")[:200]
-    words = _plain(typed).replace(",", " ").split()
+    words = _plain(typed.replace(",", " ")).split()
     everyone = (account for account in offered().accounts.values() if account.role == "student")
     found = [
         each for each in everyone if all(word in _plain(" ".join([each.name, *each.person.ids])) for word in words)
@@ -111,7 +115,7 @@ def student(number: int) -> str:
     entries = []
     for each, row in rows:
         team = offered().team_of(account, each)
-        hand_ins = {exercise: hand_ins_of(book(), team[1], exercise) for exercise in each.exercises}
+        hand_ins = {exercise: hand_ins_of(book(), offered(), account, exercise) for exercise in each.exercises}
         entries.append((offered().deadlines(book(), account, each), team, row, hand_ins))
     return render("student.html", account=account, entries=entries, zone=offered().schedule.timezone or "UTC")
 
@@ -119,7 +123,7 @@ def student(number: int) -> str:
 @pages.get("/receipt/<int:number>/notebook")
 def handed_in_file(number: int) -> flask.Response:
     hand_in = (hand_in_with(book(), number) if number < 2**63 else None) or flask.abort(404)
-    return attachment(book().kept(hand_in.file), hand_in.name)
+    return hand_in_download(hand_in)
 
 
 @pages.get("/exercise/<exercise>/notebook")
@@ -154,6 +158,14 @@ def _as_far_as_known(current: CurrentResult) -> Result | None:
     return early and replace(early, student=current.result.student)
 
 
+def _stuck_on(results: list[Result]) -> list[tuple[tuple[str, str], int]]:
+    """Returns the commonest faults, each as its question and what one such student was told, and how many have it."""
+    faulty = [mark for result in results for mark in result.questions if mark.verdict in _FAULTS and not mark.by_person]
+    kinds = Counter((mark.id, mark.mistake or mark.group or mark.feedback) for mark in faulty)
+    told = {(mark.id, mark.mistake or mark.group or mark.feedback): mark.feedback or mark.comment for mark in faulty}
+    return [((kind[0], clip(told[kind], 300)), count) for kind, count in kinds.most_common(_MOST_FAULTS)]
+
+
 def _work_left(results: list[CurrentResult]) -> dict[str, int]:
     """Counts what must still happen before these results are final, by a phrase that says what."""
     left: dict[str, int] = defaultdict(int)
@@ -165,4 +177,5 @@ def _work_left(results: list[CurrentResult]) -> dict[str, int]:
 
 
 def _plain(text: str) -> str:
-    return "".join(each for each in unicodedata.normalize("NFKD", text.casefold()) if not unicodedata.combining(each))
+    """Returns only a text's letters, digits and spaces, in lower case and without accents."""
+    return "".join(each for each in unicodedata.normalize("NFKD", text.casefold()) if each.isalnum() or each.isspace())

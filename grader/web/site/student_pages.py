@@ -21,12 +21,12 @@ from grader.gradebook.deadlines import Deadlines
 from grader.gradebook.site import jobs
 from grader.gradebook.site.accounts import Account
 from grader.gradebook.site.built_exercises import students_files
-from grader.gradebook.site.hand_ins import HandIn, Refused, hand_ins_of, why_not_open
+from grader.gradebook.site.hand_ins import HandIn, Refused, costs_of_handing_in, hand_ins_of, why_not_open
 from grader.gradebook.totals import AssignmentTotal, total_for
 from grader.web.reports.pages import GradedNotebook, feedback_values
 from grader.web.site import receipts
 from grader.web.site.context import book, go_to, me, offered, person_in, render, site
-from grader.web.site.downloads import attachment, stub_download
+from grader.web.site.downloads import hand_in_download, stub_download
 
 pages = flask.Blueprint("student", __name__)
 
@@ -41,6 +41,9 @@ class _ExerciseEntry:
     hand_ins: list[HandIn]
     early_summary: str  # Of the last hand-in.
     why_not_open: str
+    costs: list[str]  # Of handing in now.
+    came_another_way: bool  # Staff have added work of theirs from a download or a mail.
+    replies: int  # To their queries.
     published: CurrentResult | None
 
 
@@ -60,7 +63,12 @@ def assignments() -> str:
     """Renders a student's first page, with what they can work on above what is to come and what is over."""
     entries = [_entry(assignment, datetime.now(UTC)) for assignment in offered().schedule.assignments]
     entries.sort(key=lambda entry: (not entry.exercises, entry.is_closed))
-    return render("assignments.html", entries=entries, needs_link=len(site().ways_in) == 1)
+    values = {
+        "needs_link": len(site().ways_in) == 1,
+        "accounts": offered().accounts,
+        "days_late": offered().schedule.days_late,
+    }
+    return render("assignments.html", entries=entries, **values)
 
 
 @pages.get("/exercise/<exercise>/notebook")
@@ -108,7 +116,7 @@ def receipt(number: int) -> Any:
 @pages.get("/receipt/<int:number>/notebook")
 def own_file(number: int) -> flask.Response:
     stored, _, _ = receipts.own_hand_in(number)
-    return attachment(book().kept(stored.file), stored.name)
+    return hand_in_download(stored)
 
 
 @pages.get("/exercise/<exercise>/feedback")
@@ -117,7 +125,15 @@ def feedback(exercise: str, problem: str = "") -> str:
     current = _published_result(exercise)
     assert current.row
     notebook = GradedNotebook(book(), current.row) if current.result.status == "graded" else None
-    asked = {mark.id: queries.queries_on(book(), [current.row.id], mark.id) for mark in current.result.questions}
+    row = current.row
+    if current.handed_in_at:
+        shown = replace(
+            current.result,
+            submitted=f"on {offered().schedule.shown(current.handed_in_at)}",
+            file=current.result.file.rpartition("/")[2],
+        )
+        current = replace(current, result=shown)
+    asked = {mark.id: queries.queries_on(book(), [row.id], mark.id) for mark in current.result.questions}
     return render(
         "published.html",
         exercise=exercise,
@@ -165,10 +181,9 @@ def _own_results(results: ClassResults) -> dict[str | None, CurrentResult]:
     """
     found = {}
     for current in results.by_person().get(person_in(results, me()), []):
-        if assignment := offered().schedule.assignment_of(current.result.exercise):
-            own_keys = [member.sender.key for member in offered().team_of(me(), assignment)[1]]
-            if not current.sender.has_signed_in or current.sender.key in own_keys:
-                found[current.result.exercise] = current
+        theirs = hand_ins_of(book(), offered(), me(), current.result.exercise or "")
+        if current.row and (not current.sender.account or current.row.id in [each.attempt for each in theirs]):
+            found[current.result.exercise] = current
     return found
 
 
@@ -180,7 +195,7 @@ def _entry(assignment: Assignment, now: datetime) -> _AssignmentEntry:
             total = total_for(results, person_in(results, me()), assignment, now)
             published = _own_results(results)
     for name in assignment.exercises if deadlines.has_opened(now) else ():
-        theirs = hand_ins_of(book(), team[1], name)
+        theirs = hand_ins_of(book(), offered(), me(), name)
         early = jobs.early_result_of(book(), theirs[-1].attempt) if theirs else None
         entry = _ExerciseEntry(
             name=name,
@@ -189,7 +204,12 @@ def _entry(assignment: Assignment, now: datetime) -> _AssignmentEntry:
             hand_ins=theirs,
             early_summary=receipts.summary_of(early) if early else "",
             why_not_open=why_not_open(offered(), deadlines, len(theirs), now),
-            published=published.get(name),
+            came_another_way=not theirs and name in offered().downloaded and _has_result(name),
+            costs=costs_of_handing_in(offered(), me(), deadlines, theirs, now),
+            replies=queries.count_replies(book(), current.row.id)
+            if (current := published.get(name)) and current.row
+            else 0,
+            published=current,
         )
         exercises.append(entry)
     return _AssignmentEntry(
@@ -200,6 +220,11 @@ def _entry(assignment: Assignment, now: datetime) -> _AssignmentEntry:
         lateness=receipts.lateness_of(now, deadlines),
         total=total,
     )
+
+
+def _has_result(exercise: str) -> bool:
+    with site().results() as results:
+        return exercise in _own_results(results)
 
 
 def _uploaded() -> Upload:

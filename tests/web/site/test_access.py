@@ -1,8 +1,10 @@
 """Who may use which route. The requests are generated from the application's own list of routes."""
 
+import io
 import itertools
 import logging
 import re
+import zipfile
 
 import pytest
 
@@ -144,7 +146,8 @@ def test_a_link_is_in_no_log_no_stored_notebook_and_not_in_the_gradebook(term, c
     notebook = sums(more=f"link = 'http://localhost/join/{ada.token}'\nprint('{bob.token}')")
     number = ada.submit(notebook, name=f"{ada.token}.ipynb", files={"link.txt": ada.token.encode()}).json["number"]
     term.grade()
-    assert "link_removed" in ada.client.get(f"/receipt/{number}/notebook").text
+    stored = zipfile.ZipFile(io.BytesIO(ada.client.get(f"/receipt/{number}/notebook").data))
+    assert [b"link_removed" in stored.read(name) for name in ("link.txt", "link_removed.ipynb")] == [True, True]
     kept = (term.out / "gradebook.sqlite").read_bytes().decode("latin-1") + repr(term.book.cells(number))
     monkeypatch.setattr(context, "go_to", lambda _: 1 / 0)
     with caplog.at_level(logging.DEBUG):

@@ -11,6 +11,10 @@ from grader.common.site_protocol import MOST_BYTES
 from grader.gradebook.site import jobs
 from grader.gradebook.site.hand_ins import hand_ins_for
 from grader.grading.submission_grader import SubmissionGrader
+from grader.lms import moodle
+from grader.web.reports.lms_upload import fill_in
+from tests.support.imported_notebooks import cell
+from tests.support.lms_downloads import Moodle, csv_of
 from tests.support.notebooks import everything_in
 from tests.support.term import HIDDEN_CASE, HIDDEN_TEST, SECRETS, SUMS, Term, doubling, in_days, schedule, sums
 
@@ -87,6 +91,33 @@ def test_lateness_goes_by_arrival_and_closing_by_each_students_own_time(term):
     assert ada.submit(sums(total=16), at=too_late).status_code == 422
 
 
+def test_a_cell_that_only_hands_in_is_no_new_work_but_any_other_is(term):
+    ada, notebook = term.user("a1"), json.loads(sums())
+    for source, status in [
+        ("import grader\ngrader.submit()", 201),
+        ("", 200),
+        ("from grader import submit; submit('http://localhost/join/x')\n\nhint('total')", 200),
+        ("grader.submit(); total = 1", 201),
+    ]:
+        assert (
+            ada.submit(json.dumps(notebook | {"cells": [*notebook["cells"], cell(source)]}).encode()).status_code
+            == status
+        )
+
+
+def test_a_student_who_can_be_asked_is_asked_before_the_last_try_and_before_a_penalty(term):
+    ada, late = term.user("a1"), DUE + timedelta(hours=1)
+    assert ada.submit(sums(1), can_confirm=True).status_code == 201
+    reply = ada.submit(sums(2), at=late, can_confirm=True)
+    assert (
+        reply.status_code == 409
+        and "1 day late, and takes the place of a hand-in that was on time" in reply.json["error"]
+    )
+    assert ada.submit(sums(2), at=late).status_code == 201
+    assert ada.submit(sums(3), at=late, can_confirm=True).json["error"] == "This is your last try."
+    assert len(term.book.rows()) == 2
+
+
 def test_before_it_opens_an_assignment_gives_and_takes_nothing(term):
     term.reschedule(schedule(one=ONE | {"opens": in_days(1)}))
     ada = term.user("a1")
@@ -101,18 +132,75 @@ def test_a_team_shares_its_tries_and_marks_and_only_in_its_own_assignment(tmp_pa
     settings = schedule(one=ONE | {"groups": "teams.csv", "tries": 2}, two={"exercises": ["more"]})
     with Term(tmp_path, runner, settings, sums=SUMS, more=SUMS) as term:
         ada, bob, cy = map(term.user, ("a1", "b2", "c3"))
+        ada.submit(sums(total=0))
+        assert "what Ada Lovelace handed in for your team" in bob.submit(sums(), can_confirm=True).json["error"]
         replies = (
             ada.submit(sums(total=0)),
             bob.submit(sums()),
             ada.submit(sums(total=1)),
             ada.submit(sums(exercise="more")),
         )
-        assert [each.status_code for each in replies] == [201, 201, 422, 201]
+        assert [each.status_code for each in replies] == [200, 201, 422, 201]
         assert [each.status_code for each in (bob.receipt(1), cy.receipt(1), bob.receipt(3))] == [200, 404, 404]
         term.grade()
         assert [row[-1] for key, row in term.totals().items() if key[1] != "total"] == ["10", "10", "10", "", "", ""]
         term.user("Lee").publish("one")
         assert "10 of 10" in ada.get("/exercise/sums/feedback").text
+
+
+@pytest.mark.slow
+def test_work_stays_with_its_team_and_a_change_of_who_gets_its_marks_is_a_doubt(tmp_path, runner):
+    (teams := tmp_path / "teams.csv").write_text("group,id\nOwls,a1\nOwls,b2\nFoxes,c3\nFoxes,nobody\n")
+    with Term(tmp_path, runner, schedule(one=ONE | {"groups": "teams.csv"}), sums=SUMS) as term:
+        ada, lee = term.user("a1"), term.user("Lee")
+        assert "nobody, of Foxes, matches nobody" in lee.get().text
+        term.user("b2").submit(sums())
+        term.grade()
+        lee.publish("one")
+
+        def finals():
+            term.watcher.catch_up()
+            return [row[-1] for key, row in term.totals().items() if key[1] == "one"]
+
+        assert finals() == ["10", "10", "0"]
+        teams.write_text("group,id\nOwls,a1\nFoxes,b2\nFoxes,c3\n")
+        assert finals() == ["", "", ""] and term.user("c3").receipt(1).status_code == 404
+        page = lee.get("/review/doubts")
+        assert "Bob Brown (b2) would no longer get its marks" in page.text
+        page.press("That is right")
+        assert finals() == ["10", "0", "0"]
+        teams.write_text("group,id\nOwls,a1\nOwls,b2\n")
+        term.book.remember("roster", staying := [term.user(name).account.person for name in ("a1", "c3")])
+        term.accounts.enrol(staying)
+        assert finals() == ["10", "0"] and "10 of 10" in ada.get("/exercise/sums/feedback").text
+
+
+@pytest.mark.slow
+def test_an_upload_has_the_teams_extensions_and_excusals_of_the_totals_whatever_numbers_the_lms_uses(tmp_path, runner):
+    roster = (
+        "name,id,email\nWei Chen,501,a@example.org\nWei Chen,502,b@example.org\nZoe Muller,503,c@example.org\nAl "
+        "Ek,504,\n"
+    )
+    (tmp_path / "teams.csv").write_text("group,id\nCats,502\nCats,503\n")
+    with Term(tmp_path, runner, schedule(one=ONE | {"groups": "teams.csv"}), roster, sums=SUMS) as term:
+        late, lee = DUE + timedelta(hours=1), term.user("Lee")
+        term.user("501").submit(sums(total=0), at=late), term.user("503").submit(sums(), at=late)
+        lee.post("/lead/student/2/one", until=late.isoformat()), lee.post("/lead/student/4/one", do="excuse")
+        term.grade()
+        assert (
+            "Wei Chen (501)" in lee.get("/staff/assignment/one").text
+            and "a@example.org" in lee.get("/lead/export/links.csv").text
+        )
+        sheet = Moodle.sheet([(504, "Wei Chen"), (501, "Wei Chen"), (502, "Zoë Müller"), (503, "Al Ek")])
+        for row, email in zip(sheet[1:], "abcd", strict=True):
+            row[2], row[5] = f"{email}@example.org", "10.00"
+        (tmp_path / "sheet.csv").write_text(csv_of(sheet), "utf-8")
+        before = term.totals()
+        filled = fill_in(moodle, tmp_path / "sheet.csv", term.book, ["sums"], None, None)
+        assert [line.split(",")[4] for line in filled.sheet.decode().splitlines()[1:]] == ["3", "10", "10"]
+        assert (
+            not filled.outstanding and "Al Ek (503) is excused" in " ".join(filled.remarks) and term.totals() == before
+        )
 
 
 def test_everybodys_first_job_comes_before_anybodys_second(term):
@@ -218,6 +306,7 @@ def test_a_query_comes_to_review_and_its_reply_and_the_new_mark_come_back(term):
     assert "wait for a reply: 1" in marker.get().text and "<b>Four</b>" in marker.get("/review/answer/1/largest").text
     page = marker.get("/review/answer/1/largest").press("Save and go on", score="1", comment="A fair reading.")
     assert "Max replied: You have a point." in page.press("Send the reply", reply="You have a point.").text
+    assert "1 query has a reply" in ada.get().text
     text = ada.get("/exercise/sums/feedback").text
     assert "7 of 10 points" in text and "The reply: You have a point." in text
 

@@ -36,7 +36,7 @@ c.Spawner.args = [
 @pytest.fixture
 def hub(tmp_path):
     pytest.importorskip("jupyterhub"), pytest.importorskip("jupyterlab")
-    write_course(tmp_path / "course", schedule(one={"exercises": ["sums"], "due": in_days(1)}), sums=SUMS)
+    write_course(tmp_path / "course", schedule(one={"exercises": ["sums"], "due": in_days(1), "tries": 1}), sums=SUMS)
     (tmp_path / "course" / "class.csv").write_text(ROSTER, "utf-8")
     address = f"http://127.0.0.1:{free_port()}"
     recipe = re.search(r"(?s)```python\n(.*?)```", (ROOT / "docs" / "how-to" / "run-on-jupyterhub.md").read_text())[1]
@@ -88,10 +88,14 @@ def test_a_student_hands_in_unsaved_work_from_jupyterlab_with_no_link_and_the_le
     (tmp_path / "homes" / "a1" / "sums.ipynb").write_text(json.dumps(notebook))
     page.goto(f"{hub}/hub/spawn/a1?next=/user/a1/lab/tree/sums.ipynb")
     page.wait_for_selector(".jp-Notebook-ExecutionIndicator[data-status=idle]")
-    page.locator(".cm-content", has_text="total = ...").fill("total = 16\nlargest = min(numbers)")
+    page.locator(".cm-content", has_text="total = ...").fill("total = 0")
     page.click(".jp-Notebook-footer")
     page.locator(".jp-Notebook .cm-content").last.fill("import grader\ngrader.submit()")
     page.keyboard.press("Control+Enter")
+    page.wait_for_selector(".jp-Stdin >> text=This is your last try")
+    page.locator(".cm-content", has_text="total = 0").fill("total = 16\nlargest = min(numbers)")  # While it asks.
+    page.fill(".jp-Stdin-input", "yes")
+    page.keyboard.press("Enter")
     page.wait_for_selector(".jp-OutputArea >> text=On the site")
     shown = page.locator(".jp-OutputArea").last.inner_text()
     assert "Receipt 1: sums from Ada Lovelace" in shown and "6 of 10 points" in shown and "was saved" not in shown

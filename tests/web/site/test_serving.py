@@ -1,5 +1,6 @@
 """The real `grader serve`: killed and started again, backed up, behind nginx, and with `submit` in a real kernel."""
 
+import io
 import json
 import os
 import random
@@ -20,6 +21,7 @@ from grader.common.site_protocol import Upload
 from grader.gradebook.site.hand_ins import hand_in_with, hand_ins_for
 from grader.gradebook.store import Gradebook
 from grader.student.site_client import NoReply, Site
+from tests.support.marking_team import press
 from tests.support.notebooks import ROOT, grader, wait_until, write_course
 from tests.support.platforms import lacking
 from tests.support.term import (
@@ -83,7 +85,9 @@ def test_killed_at_any_moment_it_grades_every_receipted_hand_in_once(course):
 
 
 def test_the_command_hands_in_a_killed_worker_is_replaced_and_a_backup_restores(course, tmp_path):
-    (tmp_path / "helper.py").write_text("add = sum")
+    (tmp_path / "helper.py").write_text("from tools.adding import add")
+    (tmp_path / "tools").mkdir()
+    (tmp_path / "tools" / "adding.py").write_text("add = sum")
     (tmp_path / "diary.txt").write_text("private")
     (tmp_path / "work.ipynb").write_bytes(sums(total="__import__('helper').add(numbers)"))
     (tmp_path / "paper.ipynb").write_bytes(b"%PDF")
@@ -93,7 +97,9 @@ def test_the_command_hands_in_a_killed_worker_is_replaced_and_a_backup_restores(
         next(each for each in server.children() if "grader.gradebook.site.worker" in each.cmdline()).kill()
         said = grader("submit", "work.ipynb", "--link", link, cwd=tmp_path).said
         assert (
-            "Receipt 1: sums from Cy Żółć" in said and "It went with `helper.py`." in said and "10 of 10 points" in said
+            "Receipt 1: sums from Cy Żółć" in said
+            and "It came with `helper.py` and `tools/adding.py`." in said
+            and "10 of 10 points" in said
         )
         assert "a PDF" in grader("submit", "paper.ipynb", "--link", link, cwd=tmp_path, status=1).said
         assert (
@@ -112,10 +118,31 @@ def test_the_command_hands_in_a_killed_worker_is_replaced_and_a_backup_restores(
     with zipfile.ZipFile(tmp_path / "backup.zip") as archive:
         archive.extractall(tmp_path / "restored")
     with serving(tmp_path / "restored", "--port", port):
-        assert fetched(link, "receipt/1/notebook") == (tmp_path / "work.ipynb").read_bytes()
+        stored = zipfile.ZipFile(io.BytesIO(fetched(link, "receipt/1/notebook")))
+        assert stored.read("work.ipynb") == (tmp_path / "work.ipynb").read_bytes() and len(stored.namelist()) == 3
         (tmp_path / "work.ipynb").write_bytes(sums(total=0))
         assert "try 2 of 99" in (said := grader("submit", "work.ipynb", "--link", link, cwd=tmp_path).said)
         assert "4 of 10 points" in said
+
+
+def test_a_student_uploads_on_a_phone_and_a_marker_marks_by_keyboard(course, page, tmp_path):
+    (tmp_path / "work.ipynb").write_bytes(sums(total=0))
+    faults = []
+    page.on("pageerror", lambda error: faults.append(error))
+    page.set_viewport_size({"width": 360, "height": 700})
+    with serving(course, "--roster", "class.csv", "--marker", "Max") as server:
+        page.goto(server.links["Ada Lovelace"])
+        assert "link_" not in page.url and page.evaluate("document.documentElement.scrollWidth") <= 360
+        page.set_input_files("[type=file]", tmp_path / "work.ipynb")
+        page.click("button.main")
+        page.wait_for_selector("text=4 of 10 points", timeout=120_000)
+        assert page.evaluate("document.documentElement.scrollWidth") <= 360
+        page.goto(server.links["Max"])
+        page.goto(f"{server.address}review/answer/1/total")
+        page.fill("[name=comment]", "Near.")
+        page.fill("[name=score]", "2")
+        press(page, "Enter")
+        assert "Saved: Max marked 2 of 6" in page.inner_text("#status") and not faults
 
 
 def test_it_doesnt_start_where_student_code_cant_be_confined(course):

@@ -101,7 +101,7 @@ function setUpMarking() {
       remember(true);
     });
   }
-  document.getElementById("add").addEventListener("click", () => remember(true));
+  document.getElementById("add")?.addEventListener("click", () => remember(true));
   score.addEventListener("input", () => {
     holdsEnter = false;
     if (!numbered.length) remember(false);

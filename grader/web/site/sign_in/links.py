@@ -44,11 +44,16 @@ def link_of(site: context.Site, accounts: Accounts, account: Account) -> str:
 
 
 def links_csv(site: context.Site, accounts: Accounts) -> bytes:
-    """Returns links.csv, which has each student's name and link."""
+    """Returns links.csv, which has each student's name and link, and their email address if the roster has those."""
     students, text = accounts.active("student"), io.StringIO()
     names = names_of([student.person for student in students])
-    rows = ([as_text_cell(names[student.person]), link_of(site, accounts, student)] for student in students)
-    csv.writer(text).writerows([["student", "link"], *rows])
+    emails = {student.id: next((each for each in student.person.ids if "@" in each), "") for student in students}
+    columns = 3 if any(emails.values()) else 2
+    rows = (
+        [as_text_cell(names[student.person]), link_of(site, accounts, student), as_text_cell(emails[student.id])]
+        for student in students
+    )
+    csv.writer(text).writerows(row[:columns] for row in (["student", "link", "email"], *rows))
     return csv_bytes(text.getvalue())
 
 

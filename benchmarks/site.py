@@ -66,7 +66,7 @@ def idle_site(folder, options):
 
 def _own_run(work, folder):
     """The seconds that the notebook's cells take in a student's kernel, once that has started."""
-    manager = KernelManager()
+    manager = KernelManager(transport="ipc")
     client = NotebookClient(nbformat.reads(work.bytes().decode(), 4), manager, allow_errors=True)
     with client.setup_kernel(cwd=str(folder), cleanup_kc=True):
         start = time.perf_counter()

@@ -20,6 +20,7 @@ from grader.gradebook.current_result import CurrentResult
 from grader.gradebook.intake.groups import read_groups
 from grader.gradebook.intake.rosters import read_class_sheet, read_roster
 from grader.gradebook.store import Gradebook
+from grader.gradebook.totals import remarks_on_grants
 from grader.lms.moodle_worksheet import remarks_on
 from grader.web.reports.pages import prepare_pages
 from grader.web.reports.publish import publish
@@ -72,7 +73,7 @@ def grade_and_report(
         remarks = _remarks_on_times(course, current_results)
         if course.schedule.assignments or ClassLists(book).team_members():
             class_results = ClassResults(book)
-            remarks += [*class_results.remarks_on_groups(), *class_results.remarks_on_grants()]
+            remarks += [*class_results.remarks_on_groups(), *remarks_on_grants(class_results)]
         remarks += remarks_on(read_class_sheet(roster)) if roster else []
         for remark in remarks:
             warn(remark)

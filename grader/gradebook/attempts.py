@@ -11,6 +11,7 @@ from collections.abc import Collection, Sequence
 from msgspec.structs import replace
 
 from grader.common.base import Cell, digest
+from grader.gradebook.deadlines import KINDS
 from grader.gradebook.intake.submissions import Submission
 from grader.gradebook.journal import Decided, Dropped, HandMark, Journal, Subject
 from grader.gradebook.store import Gradebook, Row, as_json, now, packed
@@ -66,6 +67,14 @@ def add_attempt(book: Gradebook, submission: Submission) -> int:
         (book.recall("cache keys", dict[str, str]).get(submission.exercise, ""), number),
     )
     return number
+
+
+def rename_exercise(book: Gradebook, old: str, new: str) -> None:
+    """Moves an exercise's attempts and marks to its new name. Call it inside a transaction."""
+    book.db.execute("UPDATE OR IGNORE submissions SET exercise = ?, due = '' WHERE exercise = ?", (new, old))
+    book.db.execute("UPDATE hand_ins SET exercise = ? WHERE exercise = ?", (new, old))
+    book.db.execute("UPDATE journal SET exercise = ? WHERE exercise = ? AND kind NOT IN (?, ?, ?)", (new, old, *KINDS))
+    book.regroup()
 
 
 def _content_of(submission: Submission) -> str:
@@ -139,8 +148,7 @@ def _follow_renamed_exercises(
         if submission.exercise and _is_same(row, submission, content)
     }
     for old, new in renamed.items():
-        book.db.execute("UPDATE OR IGNORE submissions SET exercise = ?, due = '' WHERE exercise = ?", (new, old))
-        book.db.execute("UPDATE journal SET exercise = ? WHERE exercise = ?", (new, old))
+        rename_exercise(book, old, new)
     return bool(renamed)
 
 

@@ -4,10 +4,13 @@ An assignment has lists of its own because teams change during a term, and becau
 number in each assignment.
 """
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+
+from msgspec.structs import replace
 
 from grader.course.folder import Course
-from grader.course.schedule import Schedule
+from grader.course.schedule import Assignment, Schedule
+from grader.gradebook.deadlines import KINDS
 from grader.gradebook.intake.groups import read_groups
 from grader.gradebook.intake.identities import Directory, known_from
 from grader.gradebook.intake.rosters import Person
@@ -27,6 +30,7 @@ class ClassLists:
         self._sheet = book.recall("sheet", list[Person])
         self._rosters = book.recall("assignment rosters", _ByAssignment)
         self._teams = {"": book.recall("groups", list[Person])} | book.recall("assignment groups", _ByAssignment)
+        self._has_schedule = bool(book.recall("schedule", Schedule).assignments)
         self.accounts = {account.id: account for account in accounts_in(book)}
 
     def people(self, assignment: str = "") -> Sequence[Person]:
@@ -37,7 +41,7 @@ class ClassLists:
         return bool(self._given) or assignment in self._rosters
 
     def team_members(self, assignment: str = "") -> Sequence[Person]:
-        return self._teams.get(assignment) or self._teams[""]
+        return self._teams.get(assignment if self._has_schedule else "", ())
 
     def directory(self, assignment: str, senders: Collection[Sender]) -> Directory:
         """Returns the class to look senders up in. Without a list, the class is those who have handed in."""
@@ -45,14 +49,21 @@ class ClassLists:
         return Directory(self.people(assignment) or known_from(senders, members), members)
 
 
-def take_schedule(book: Gradebook, course: Course) -> Schedule:
-    """Stores the course's schedule and its assignments' teams, so that reports can be made from the gradebook alone."""
+def take_schedule(book: Gradebook, course: Course, renamed: Mapping[str, str] | None = None) -> Schedule:
+    """Stores the course's schedule and its assignments' teams, so that reports can be made from the gradebook alone.
+
+    `renamed` has the new name of each exercise that has just been renamed.
+    """
     schedule = course.schedule
     teams = {each.name: read_groups(course.root / each.groups) for each in schedule.assignments if each.groups}
     with book.writing():
         before = book.recall("schedule", Schedule)
-        if schedule != before:
+        if schedule != before or renamed:
+            _follow_renamed_assignments(book, schedule, renamed or {})
             book.remember("schedule", schedule)
+            if members := book.recall("groups", list[Person]):  # Work that was graded in teams stays theirs.
+                earlier = [name for name in book.exercises() if not before.assignment_of(name)]
+                _remember_for_assignments(book, "assignment groups", members, earlier)
         ended = [each.name for each in before.assignments if each.groups and each.name not in teams]
         if teams or ended:
             known = book.recall("assignment groups", _ByAssignment)
@@ -60,9 +71,51 @@ def take_schedule(book: Gradebook, course: Course) -> Schedule:
     return schedule
 
 
-def remember_groups(book: Gradebook, members: Sequence[Person], exercises: Iterable[str]) -> None:
-    """Stores a list of teams for the assignments of these exercises or, if none has one, for the whole course."""
-    if not _remember_for_assignments(book, "assignment groups", members, exercises):
+def _follow_renamed_assignments(book: Gradebook, schedule: Schedule, renamed: Mapping[str, str]) -> None:
+    """Moves the extensions, publication and lists of each assignment whose exercises are now all in one new assignment.
+
+    Otherwise a new name would bring back late penalties, and open an assignment whose hidden tests are out.
+    """
+    before = {
+        each.name: [renamed.get(name, name) for name in each.exercises] for each in site_schedule(book).assignments
+    }
+    now = {name: each.name for each in schedule.assignments for name in each.exercises}
+    if not now and has_site(book):
+        now = {name: name for names in before.values() for name in names}
+    heirs = {old: {now[name] for name in names if name in now} for old, names in before.items()}
+    for old in before.keys() - now.values():
+        if (
+            len(heirs[old]) == 1
+            and list(heirs.values()).count(heirs[old]) == 1
+            and (new := min(heirs[old])) not in before
+        ):
+            book.db.execute(
+                "UPDATE journal SET exercise = ? WHERE exercise = ? AND kind IN (?, ?, ?)", (new, old, *KINDS)
+            )
+            for fact in ("assignment groups", "assignment rosters"):
+                lists = book.recall(fact, _ByAssignment)
+                book.remember(fact, {new if name == old else name: people for name, people in lists.items()})
+
+
+def has_site(book: Gradebook) -> bool:
+    """Whether `grader serve` has ever run on this gradebook."""
+    return bool(book.recall("offered", dict[str, object]))
+
+
+def site_schedule(book: Gradebook) -> Schedule:
+    """Returns the schedule. On a site without one, each exercise is an assignment that is always open."""
+    schedule = book.recall("schedule", Schedule)
+    if schedule.assignments:
+        return schedule
+    alone = (Assignment(name=name, exercises=(name,)) for name in book.recall("offered", dict[str, object]))
+    return replace(schedule, assignments=tuple(alone))
+
+
+def remember_groups(book: Gradebook, members: Sequence[Person], exercises: Collection[str]) -> None:
+    """Stores a list of teams for the assignments of these exercises. Exercises that are in none share one list."""
+    schedule = book.recall("schedule", Schedule)
+    _remember_for_assignments(book, "assignment groups", members, exercises)
+    if not schedule.assignments or not all(map(schedule.assignment_of, filter(None, exercises))):
         book.remember("groups", members)
 
 
@@ -72,10 +125,9 @@ def remember_lateness(book: Gradebook, people: Sequence[Person], exercises: Iter
         _remember_for_assignments(book, "assignment rosters", people, exercises)
 
 
-def _remember_for_assignments(book: Gradebook, fact: str, people: Sequence[Person], exercises: Iterable[str]) -> bool:
-    """Stores a list for each assignment that has one of the exercises, and returns whether any has."""
+def _remember_for_assignments(book: Gradebook, fact: str, people: Sequence[Person], exercises: Iterable[str]) -> None:
+    """Stores a list for each assignment that has one of the exercises."""
     schedule = book.recall("schedule", Schedule)
     lists = {found.name: list(people) for found in map(schedule.assignment_of, exercises) if found}
     if lists:
         book.remember(fact, book.recall(fact, _ByAssignment) | lists)
-    return bool(lists)

@@ -15,13 +15,12 @@ from msgspec.structs import replace
 from grader.common.base import digest
 from grader.common.results import Member, Outline, Result
 from grader.course.schedule import Schedule
-from grader.gradebook.class_lists import ClassLists
+from grader.gradebook.class_lists import ClassLists, has_site, site_schedule
 from grader.gradebook.counted_attempt import AttemptChooser, drop_subject
 from grader.gradebook.current_result import CurrentResult
-from grader.gradebook.deadlines import grants_in
 from grader.gradebook.group_marks import SharedCredit, shared_credit, with_group_marks, with_shared_credit
-from grader.gradebook.identity_doubts import CHANGED_TEAM, identity_doubt, team_doubt
-from grader.gradebook.intake.identities import Directory, Match, is_same_person
+from grader.gradebook.identity_doubts import identity_doubt, team_doubt
+from grader.gradebook.intake.identities import Directory, Match
 from grader.gradebook.intake.rosters import Person
 from grader.gradebook.journal import HandMark, Journal
 from grader.gradebook.lateness import handed_in_at, with_lateness
@@ -62,7 +61,6 @@ class ClassResults:
         self._edition = -1
         self._revision = 0
         self._credit: SharedCredit = {}
-        self._with_unsure_owners: tuple[int, set[str | None]] = -1, set()  # Exercises, with the version.
         self._by_person: tuple[int, dict[Person, list[CurrentResult]]] = -1, {}  # With the version that it is for.
         self.refresh()
 
@@ -146,40 +144,16 @@ class ClassResults:
         team = directory.teams.get(directory.find(person) or person, "") if directory.teams else ""
         return team, directory.groups[team] if team else ()
 
-    def may_yet_count(self, theirs: Sequence[CurrentResult], exercise: str) -> bool:
-        """Whether a student who has no result for an exercise may have handed it in all the same.
-
-        That is so if nobody's has been read yet, or while the work of an unknown sender or an unreadable file may be
-        it.
-        """
-        if not self.has_site and exercise not in self._exercises:
-            return True
-        if self._with_unsure_owners[0] != self.version:
-            everything = (current for student in self.students for current in student.results.values())
-            self._with_unsure_owners = (
-                self.version,
-                {each.result.exercise for each in everything if _has_unsure_owner(each)},
-            )
-        return exercise in self._with_unsure_owners[1] or self._may_be_unread(theirs, exercise)
+    def may_be_unread(self, theirs: Sequence[CurrentResult], exercise: str) -> bool:
+        """Whether a student has a file that couldn't be read, and that didn't come with another assignment's work."""
+        origins = (each.row.submission.origin for each in theirs if each.row and not each.result.exercise)
+        assignment = self._assignments.get(exercise, "")
+        beside = ({self._assignments.get(name, "") for name in self._exercises_in[origin]} for origin in origins)
+        return any(assignment in assignments or not assignments for assignments in beside)
 
     def remarks_on_groups(self) -> list[str]:
         """Returns a warning for each member in a list of groups who may miss their group's grade."""
         return list(dict.fromkeys(each for matched in self._matched.values() for each in matched.remarks_on_groups()))
-
-    def remarks_on_grants(self) -> list[str]:
-        """Returns a warning for each extension or excusal that has no effect, as after a typing error or a rename."""
-        remarks = []
-        for assignment, grant in grants_in(self.journal):
-            who, teams = grant.who, map(str.casefold, self.directory_of(assignment).groups)
-            people = (*self.by_person(), *self.directory_of(assignment).people)
-            what = f"The {type(grant).__name__.lower()} of {who.group or who.label} for {assignment}"
-            if assignment not in self._assignments.values():
-                remarks.append(f"{what} has no effect: grader.toml no longer has that assignment.")
-            elif (who.group or who.name).casefold() not in teams and not any(
-                is_same_person(who, one) for one in people
-            ):
-                remarks.append(f"{what} has no effect so far: nobody of that name or id is known.")
-        return remarks
 
     def attempts_at(self, student: Student, place: str) -> AttemptChooser:
         """Returns a student's attempts at one exercise (see `_place`), without those that a person has dropped."""
@@ -195,7 +169,8 @@ class ClassResults:
         self.journal, self._rows, self._revision = Journal(book), dict[int, Row](), -1
         self.outlines = book.recall("outlines", dict[str, Outline])
         self.schedule, self.lists = book.recall("schedule", Schedule), ClassLists(book, self._given_people)
-        self.has_site = bool(book.recall("site", dict[str, object]))
+        self.has_site = has_site(book)
+        self.assignments = site_schedule(book).assignments  # Without a schedule, a site has one for each exercise.
         self._assignments = {name: each.name for each in self.schedule.assignments for name in each.exercises}
 
     def _regroup(self) -> None:
@@ -302,18 +277,11 @@ class ClassResults:
             theirs = self.by_person()[person]
             handed_in = {current.result.exercise for current in theirs}
             for exercise in exercises:
-                if exercise not in handed_in and not self._may_be_unread(theirs, exercise or ""):
+                if exercise not in handed_in and not self.may_be_unread(theirs, exercise or ""):
                     result = Result(
                         person.name, "", exercise, "missing", notes=("Nothing was handed in.",), student_id=sender.id
                     )
                     yield CurrentResult(result, sender, result, match=Match((person,)))
-
-    def _may_be_unread(self, theirs: Sequence[CurrentResult], exercise: str) -> bool:
-        """Whether a student has a file that couldn't be read, and that didn't come with another assignment's work."""
-        origins = (each.row.submission.origin for each in theirs if each.row and not each.result.exercise)
-        assignment = self._assignments.get(exercise, "")
-        beside = ({self._assignments.get(name, "") for name in self._exercises_in[origin]} for origin in origins)
-        return any(assignment in assignments or not assignments for assignments in beside)
 
 
 def current_results(book: Gradebook, people: Sequence[Person] = ()) -> list[CurrentResult]:
@@ -333,10 +301,6 @@ def result_of(row: Row, takes_outdated: bool = False) -> Result:
         result = replace(result, notes=(*result.notes, *submission.notes))
     identity = {"student": sender.name, "student_id": sender.id, "late": sender.late, "submitted": sender.submitted}
     return replace(result, file=submission.file, exercise=submission.exercise or None, **identity)
-
-
-def _has_unsure_owner(current: CurrentResult) -> bool:
-    return any(doubt.topic == CHANGED_TEAM or not doubt.moves_marks for doubt in current.doubts)
 
 
 def _place(row: Row) -> str:

@@ -49,7 +49,7 @@ def deadlines_for(journal: Journal, assignment: Assignment, people: Sequence[Per
     until = max((each.until for each in extensions if each.until), default=None)
     return Deadlines(
         assignment=assignment,
-        due=until or assignment.due,
+        due=max(assignment.due, until) if assignment.due and until else assignment.due,
         closes=max(assignment.closes, until) if assignment.closes and until else assignment.closes,
         tries=assignment.tries + max((each.more_tries for each in extensions), default=0),
         extended_until=until,
@@ -89,10 +89,14 @@ def extending(
     schedule: Schedule,
     assignment: Assignment,
     who: Person,
+    team: str,
     until: datetime | None,
     more_tries: int | None,
 ) -> tuple[Changes, str]:
-    """Returns the journal's changes for an extension, and their description. What is None stays as it was."""
+    """Returns the journal's changes for an extension, and their description.
+
+    `team` is the student's in this assignment, if any. What is None stays as it was.
+    """
     if until and not assignment.due:
         raise GraderError(f"{assignment.name} has no `due` time to extend.")
     if until and assignment.due and until <= assignment.due:
@@ -102,7 +106,7 @@ def extending(
     more_tries = before.tries - assignment.tries if more_tries is None else more_tries
     grants = [f"until {schedule.shown(until)}"] if until else []
     grants += [f"to {assignment.tries + more_tries} tries"] if more_tries or not until else []
-    changes = _replacing(journal, "extension", assignment, who, Extension(who, until, more_tries))
+    changes = _replacing(journal, "extension", assignment, who, Extension(who, until, more_tries, team))
     return changes, f"extended {assignment.name} for {who.group or who.label} {', and '.join(grants)}"
 
 
@@ -141,7 +145,7 @@ def _about(
 ) -> Iterator[tuple[Subject, Extension | Excusal]]:
     """Yields the extensions or the excusals that name the team or one of the people."""
     for entry in journal.latest(kind, "", assignment.name):
-        if isinstance(grant := entry.value, Extension | Excusal):
-            is_for_team = team and (grant.who.group or grant.who.name).casefold() == team.casefold()
-            if is_for_team or any(is_same_person(grant.who, person) for person in people):
-                yield entry.subject, grant
+        if not isinstance(grant := entry.value, Extension | Excusal):
+            continue
+        if team.casefold() in grant.teams or any(is_same_person(grant.who, person) for person in people):
+            yield entry.subject, grant

@@ -10,7 +10,15 @@ from grader.gradebook.journal import Accepted, Identity, Journal, Subject
 from grader.gradebook.store import Row
 from grader.lms.interface import Sender
 
-CHANGED_TEAM = "The team has changed since it handed in"
+_CHANGED_TEAM = "The team has changed since it handed in"
+_NOT_LISTED = "Not on the list of the class"
+_NAME_ALONE = "A name without its id"
+_SHARED_NAME = "A name that several share"
+
+
+def is_about_the_owner(doubt: Doubt) -> bool:
+    """Whether settling this doubt may give the work to another student."""
+    return doubt.topic in (_CHANGED_TEAM, _NOT_LISTED, _NAME_ALONE, _SHARED_NAME)
 
 
 def team_doubt(row: Row, joined: Sequence[Person], left: Sequence[Person], journal: Journal) -> Doubt | None:
@@ -28,7 +36,7 @@ def team_doubt(row: Row, joined: Sequence[Person], left: Sequence[Person], journ
         f"Since this was handed in, the teams have changed: {', and '.join(changes)}. If that is wrong, mend the "
         "teams' file."
     )
-    return Doubt(CHANGED_TEAM, message, (Remedy("That is right", {subject: Accepted()}, "All these are right"),))
+    return Doubt(_CHANGED_TEAM, message, (Remedy("That is right", {subject: Accepted()}, "All these are right"),))
 
 
 def identity_doubt(sender: Sender, match: Match, journal: Journal, has_class_list: bool) -> Doubt | None:
@@ -44,11 +52,7 @@ def identity_doubt(sender: Sender, match: Match, journal: Journal, has_class_lis
     ]
     remedies.append(Remedy("It is nobody on the list", {subject: Identity(None)}, "None of these is on the list"))
     if not match.candidates:
-        return Doubt(
-            "Not on the list of the class", "Nobody in the class has this name or id.", tuple(remedies), "", False
-        )
+        return Doubt(_NOT_LISTED, "Nobody in the class has this name or id.", tuple(remedies), "", False)
     message = f"This may be {listed((person.label for person in match.candidates), 'or')}, but"
     message += " the name and the id disagree." if is_one else " nothing says which."
-    return Doubt(
-        "A name without its id" if is_one else "A name that several share", message, tuple(remedies), "", False
-    )
+    return Doubt(_NAME_ALONE if is_one else _SHARED_NAME, message, tuple(remedies), "", False)

@@ -93,12 +93,23 @@ class Extension(Decision, frozen=True):
     who: Person
     until: datetime | None = None
     more_tries: int = 0
+    team: str = ""  # The student's team when it was granted, which keeps it even if they leave.
+
+    @property
+    def teams(self) -> set[str]:
+        """The names of the teams that it may be for, in lower case. A name that was typed early may be a team's."""
+        return {(self.who.group or self.who.name).casefold(), self.team.casefold()} - {""}
 
 
 class Excusal(Decision, frozen=True):
     """An assignment is left out of the total of a student, or of a team's members."""
 
     who: Person
+
+    @property
+    def teams(self) -> set[str]:
+        """The name of the team that it may be for, in lower case."""
+        return {(self.who.group or self.who.name).casefold()}
 
 
 class Published(Decision, frozen=True):

@@ -52,8 +52,8 @@ def with_lateness(
 ) -> list[CurrentResult]:
     """Returns one student's results for an assignment, each with its days late and its part of the penalty.
 
-    The latest notebook sets the days. The penalty takes at most what the late notebooks earned, so that handing one in
-    is never worse than leaving it out.
+    The latest notebook sets the days, unless the student is better off with no points for it. So handing one in is
+    never worse than leaving it out.
     """
     match, sender = results[0].match, results[0].sender
     people = [*match.people, *([] if match.people else [Person(sender.name, (sender.id,) if sender.id else ())])]
@@ -61,19 +61,23 @@ def with_lateness(
     if not (due := deadlines.due):
         return list(results)
     days = [schedule.days_late(due, each.handed_in_at) if each.handed_in_at else 0 for each in results]
-    earned_late = sum(each.result.score or 0 for each, late in zip(results, days, strict=True) if late)
     most = sum(outlines[name].points or 0 for name in assignment.exercises if name in outlines)
-    penalty = min(assignment.late_per_day * max(days) * most, earned_late)
+    scores = [each.result.score or 0 for each in results]
+    charged = min(
+        sorted({0, *days}, reverse=True),
+        key=lambda last: round(sum(_shares(last, days, scores, assignment.late_per_day * most)), 6),
+    )
+    shares = _shares(charged, days, scores, assignment.late_per_day * most)
     found = []
-    for current, late in zip(results, days, strict=True):
+    for current, late, share in zip(results, days, shares, strict=True):
         result = current.result
         if not current.handed_in_at:
             result = replace(result, lateness=_NO_TIME if result.late and assignment.late_per_day else "")
         elif late:
-            share = round(penalty * (result.score or 0) / earned_late, 6) if earned_late else 0
+            share = round(share, 6)
             message = f"It came {counted(late, 'day')} late: it was due on {schedule.shown(due)}."
             if share:
-                message += f" {_penalty_in_words(assignment, max(days), most, penalty, share)}"
+                message += f" {_penalty_in_words(assignment, max(late, charged), most, result.score or 0, share)}"
             result = replace(result, late=True, days_late=late, penalty=share, lateness=message)
         else:
             result = replace(result, late=False)
@@ -84,20 +88,30 @@ def with_lateness(
     return found
 
 
-def _penalty_in_words(assignment: Assignment, days: int, most: float, penalty: float, share: float) -> str:
-    """Says how an assignment's penalty comes about, and what `share` of it is taken from one notebook."""
+def _shares(charged: int, days: Sequence[int], scores: Sequence[float], per_day: float) -> list[float]:
+    """Returns what each notebook loses if the assignment counts as `charged` days late.
+
+    A notebook that came later than that loses all its points. The other late ones share the penalty by their scores.
+    """
+    earned = sum(score for score, late in zip(scores, days, strict=True) if 0 < late <= charged)
+    lost = min(1, per_day * charged / earned) if earned else 0
+    return [score if late > charged else score * lost if late else 0 for score, late in zip(scores, days, strict=True)]
+
+
+def _penalty_in_words(assignment: Assignment, days: int, most: float, score: float, share: float) -> str:
+    """Says how an assignment's penalty comes about, and what `share` of it is taken from a notebook's `score`."""
     percent, whole = format_points(100 * days * assignment.late_per_day), days * assignment.late_per_day * most
     words = (
         f"The penalty for {counted(days, 'day')} is {percent}% of the {format_points(most)} points of "
         f"{assignment.name}, or {format_points(whole)}."
     )
-    if penalty < whole:
-        words += f" It takes no more than the late work earned, which is {format_points(penalty)}."
-    if share < round(penalty, 6):
-        words += (
-            f" It is shared among the late notebooks by their scores, and this one's part is {format_points(share)}."
-        )
-    return words
+    if share >= round(whole, 6):
+        return words
+    if share == round(score, 6):
+        return f"{words} It takes no more from this notebook than that earned, which is {format_points(share)}."
+    return (
+        f"{words} It is shared among the late notebooks by their scores, and this one's part is {format_points(share)}."
+    )
 
 
 def _after_closing(

@@ -13,9 +13,9 @@ from msgspec.structs import replace
 from grader.course.schedule import Assignment
 from grader.gradebook.class_results import ClassResults
 from grader.gradebook.current_result import CurrentResult
-from grader.gradebook.deadlines import deadlines_for
 from grader.gradebook.intake.identities import Directory
 from grader.gradebook.intake.rosters import Person
+from grader.gradebook.missing_work import may_still_come
 from grader.gradebook.store import Gradebook
 from grader.gradebook.totals import is_excused
 
@@ -28,7 +28,7 @@ class ResultsForSheet:
         self._by_roster = ClassResults(book) if self.by_sheet.lists.roster else None
         self._rows: dict[Person, Person] = {}  # The sheet's row for each student on the roster who surely has one.
         self._from_roster: set[int] = set()  # The attempts that are matched through the roster.
-        if self._by_roster and (self.by_sheet.schedule.assignments or self.by_sheet.has_site):
+        if self._by_roster and self.by_sheet.assignments:
             self._rows = _counterparts(self.by_sheet.lists.roster, people)
             for student in self._by_roster.students:
                 rows = [row for row in student.rows.values() if row.submission.exercise in (*exercises, "")]
@@ -59,12 +59,10 @@ class ResultsForSheet:
     def is_excused(self, person: Person, assignment: Assignment) -> bool:
         return is_excused(*self._as_in_totals(person), assignment)
 
-    def may_still_hand_in(self, person: Person, assignment: Assignment) -> bool:
-        """Whether the student's time for the assignment has an end, and that hasn't come yet."""
-        results, person = self._as_in_totals(person)
-        team, members = results.team_of(person, assignment.name)
-        deadlines = deadlines_for(results.journal, assignment, [person, *members], team)
-        return bool(deadlines.due or deadlines.closes) and not deadlines.is_over(datetime.now(UTC))
+    def may_still_come(self, person: Person, assignment: Assignment, lacking: set[str]) -> bool:
+        """Whether the totals still wait for one of this student's `lacking` exercises."""
+        lacking = lacking.intersection(assignment.exercises)
+        return may_still_come(*self._as_in_totals(person), assignment, lacking, datetime.now(UTC))
 
     def remarks_on_groups(self) -> list[str]:
         return (self._by_roster if self._by_roster and self._from_roster else self.by_sheet).remarks_on_groups()

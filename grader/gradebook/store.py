@@ -23,7 +23,16 @@ T = TypeVar("T")
 _PATIENCE = 120  # seconds, for another command's transaction
 _MOST_UNSAVED = 32 * 2**20  # bytes
 # Any result may change with these facts.
-_OF_THE_CLASS = ("roster", "sheet", "groups", "assignment rosters", "assignment groups", "outlines", "schedule", "site")
+_OF_THE_CLASS = (
+    "roster",
+    "sheet",
+    "groups",
+    "assignment rosters",
+    "assignment groups",
+    "outlines",
+    "schedule",
+    "offered",
+)
 _decode_details, _decode_result = msgspec.json.Decoder(Submission).decode, msgspec.json.Decoder(Result).decode
 
 

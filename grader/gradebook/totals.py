@@ -8,8 +8,10 @@ from grader.common.base import Record
 from grader.course.schedule import TOTAL, Assignment
 from grader.gradebook.class_results import ClassResults
 from grader.gradebook.current_result import CurrentResult
-from grader.gradebook.deadlines import deadlines_for
+from grader.gradebook.deadlines import deadlines_for, grants_in
+from grader.gradebook.intake.identities import is_same_person
 from grader.gradebook.intake.rosters import Person
+from grader.gradebook.missing_work import may_still_come
 
 
 class AssignmentTotal(Record, frozen=True, kw_only=True):
@@ -42,20 +44,13 @@ def total_for(results: ClassResults, person: Person, assignment: Assignment, now
     """Returns a student's total for one assignment. `person` is a key of `results.by_person()`."""
     everything = results.by_person().get(person, [])
     theirs = [each for each in everything if each.result.exercise in assignment.exercises]
-    team, members = results.team_of(person, assignment.name)
     points = [outline.points if (outline := results.outlines.get(name)) else None for name in assignment.exercises]
     most = None if None in points else round(sum(filter(None, points)), 6)
     if is_excused(results, person, assignment):
         return AssignmentTotal(assignment=assignment.name, max_score=most, is_excused=True)
 
-    deadlines = deadlines_for(results.journal, assignment, [person, *members], team)
     lacking = set(assignment.exercises) - {each.result.exercise for each in theirs}
-    is_over = (
-        deadlines.is_closed(now)
-        if results.has_site
-        else deadlines.is_over(now) or not (deadlines.due or deadlines.closes)
-    )
-    is_awaited = any(not is_over or results.may_yet_count(everything, exercise) for exercise in lacking)
+    is_awaited = may_still_come(results, person, assignment, lacking, now)
     if not theirs and is_awaited:
         return AssignmentTotal(assignment=assignment.name, max_score=most)
     is_scored = all(each.result.score is not None and not each.result.undecided for each in theirs)
@@ -76,6 +71,21 @@ def is_excused(results: ClassResults, person: Person, assignment: Assignment) ->
     """Whether the student or their whole team is excused. One member's excusal is that member's alone."""
     team, _ = results.team_of(person, assignment.name)
     return deadlines_for(results.journal, assignment, [person], team).is_excused
+
+
+def remarks_on_grants(results: ClassResults) -> list[str]:
+    """Returns a warning for each extension or excusal that has no effect, as after a typing error."""
+    remarks = []
+    for assignment, grant in grants_in(results.journal):
+        who, directory = grant.who, results.directory_of(assignment)
+        what = f"The {type(grant).__name__.lower()} of {who.group or who.label} for {assignment}"
+        if all(assignment != each.name for each in results.assignments):
+            remarks.append(f"{what} has no effect: the course no longer has that assignment.")
+        elif grant.teams.isdisjoint(map(str.casefold, directory.groups)) and not any(
+            is_same_person(who, person) for person in (*results.by_person(), *directory.people)
+        ):
+            remarks.append(f"{what} has no effect so far: nobody of that name or id is known.")
+    return remarks
 
 
 def _is_settled(current: CurrentResult) -> bool:

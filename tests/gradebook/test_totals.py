@@ -2,17 +2,23 @@
 
 import csv
 import json
+import random
 import sys
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
 from grader.cli.commands.extend import excuse, extend
 from grader.cli.platforms.gradescope import grade_submission
 from grader.common.base import GraderError
+from grader.common.results import Outline, Result
 from grader.course.schedule import Assignment, Schedule
-from grader.gradebook.intake.rosters import read_roster
-from grader.gradebook.lateness import handed_in_at
+from grader.gradebook.current_result import CurrentResult
+from grader.gradebook.intake.identities import is_same_person
+from grader.gradebook.intake.rosters import Person, read_roster
+from grader.gradebook.journal import Journal
+from grader.gradebook.lateness import handed_in_at, with_lateness
+from grader.gradebook.store import Gradebook
 from grader.lms.interface import Sender
 from tests.support.lms_downloads import Canvas, Moodle, csv_of
 from tests.support.notebooks import grader, results_in, write_course
@@ -204,6 +210,72 @@ def test_installing_a_package_grades_only_the_open_assignment_again(day, tmp_pat
     (tmp_path / "packages" / "new-1.0.dist-info").mkdir(parents=True)
     monkeypatch.setattr(sys, "path", [*sys.path, str(tmp_path / "packages")])
     assert day.grade().graded == 1
+
+
+def test_handing_in_one_more_late_notebook_never_lowers_the_total(tmp_path):
+    rng, names = random.Random(1), ("a", "b", "c")
+    assignment = Assignment(name="one", exercises=names, due=DUE, late_per_day=0.1)
+    outlines = dict.fromkeys(names, Outline("", "", (), 10))
+    with Gradebook.open(tmp_path, create=True) as book:
+        journal = Journal(book)
+
+    def final(notebooks):
+        results = [
+            CurrentResult(Result(score=score), Sender("ada", "ada"), Result(), handed_in_at=DUE + timedelta(days))
+            for score, days in notebooks
+        ]
+        late = with_lateness(results, assignment, Schedule(), journal, outlines)
+        assert all(0 <= each.result.penalty <= each.result.score for each in late)
+        return sum(each.result.score - each.result.penalty for each in late)
+
+    assert final([(10, 1), (1, 5)]) == 7 and final([(10, 1), (10, 2)]) == 14
+    for _ in range(300):
+        notebooks = [(rng.randint(0, 10), rng.randint(0, 6)) for _ in names]
+        assert final(notebooks[:1]) - 1e-5 <= final(notebooks[:2]) <= final(notebooks) + 1e-5
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "is_same"),
+    [
+        (Person("Al Kim", ("al@a.example",)), Person("Al Lee", ("al@b.example",)), False),
+        (Person("Al Kim", ("al@a.example",)), Person("Kim, A.", ("AL",)), True),
+        (Person("Al Kim", ("17", "204")), Person("Bo Lee", ("204", "311")), False),
+        (Person("Al Kim", ("204",), lms="canvas"), Person("Bo Lee", ("204",)), False),
+        (Person("kimal", ("204",), lms="canvas"), Person("Al Kim", ("204",)), True),
+        (Person("Al Kim", ("204",)), Person("Bo Lee", ("0204",)), True),
+        (Person("204"), Person("Bo Lee", ("17", "204"), lms="canvas"), True),
+    ],
+)
+def test_an_id_that_is_shared_by_chance_doesnt_make_two_students_one(first, second, is_same):
+    assert is_same_person(first, second) == is_same_person(second, first) == is_same
+
+
+@pytest.mark.slow
+def test_grants_and_teams_outlast_a_later_due_time_a_new_name_and_a_member_who_leaves(day):
+    files = stamped("ada", "2025-03-05 09:00:00 UTC") | {"roster.csv": "id\nada\nbob\ncy\n"}
+    (day.folder / "teams.csv").write_text("group,id\nCats,ada\nCats,bob\nCats,cy\n")
+    one = ONE | {"groups": "teams.csv"}
+    course(day, one).grade(files=files, roster="roster.csv")
+    assert grant(extend, day, "bob", "one", until="2025-03-04 12:00")["cy", "one"][2:] == ("1", "1", "9")
+    (day.folder / "grader.toml").write_text(schedule(first=one, two=TWO))
+    day.grade(files={"roster.csv": "id\nada\ncy\n"}, roster="roster.csv")
+    assert totals_in(day.out)["cy", "first"][2:] == ("1", "1", "9")
+    (day.folder / "grader.toml").write_text(schedule(first=one | {"due": DUE.replace(day=9)}, two=TWO))
+    day.grade()
+    assert totals_in(day.out)["cy", "first"][2:] == ("0", "0", "10")
+
+
+@pytest.mark.slow
+def test_teams_from_before_the_schedule_hold_only_for_what_was_graded_then(day):
+    course(day)
+    (day.folder / "grader.toml").write_text("")
+    day.out.mkdir()
+    (day.out / "totals.csv").write_text("my own")
+    lists = {"roster.csv": "id\nada\nbob\ncy\n", "teams.csv": "group,id\nCats,ada\nCats,bob\n"}
+    day.grade(files=stamped("ada", "") | stamped("cy", "") | lists, roster="roster.csv", groups="teams.csv")
+    assert (day.out / "totals.csv").read_text() == "my own"
+    course(day).grade(files=stamped("ada", "", name="more"))
+    assert [totals_in(day.out)["bob", name][-1] for name in ("one", "two")] == ["10", "0"]
 
 
 def test_a_course_without_a_schedule_has_no_totals(day):

@@ -46,7 +46,8 @@ def extend(
         if deadlines_for(results.journal, chosen).is_published:
             warn(f"The marks of {chosen.name} are published, so they may have seen the hidden tests.")
         moment = None if until is None else results.schedule.moment(until)
-        return extending(results.journal, results.schedule, chosen, who, moment, more_tries)
+        team, _ = results.team_of(who, chosen.name)
+        return extending(results.journal, results.schedule, chosen, who, team, moment, more_tries)
 
     _record(student, assignment, course_folder, out, decide)
 
@@ -82,6 +83,7 @@ def _record(
     from grader.gradebook.class_results import ClassResults
     from grader.gradebook.deadlines import who_is
     from grader.gradebook.store import Gradebook
+    from grader.gradebook.totals import remarks_on_grants
     from grader.web.reports.publish import publish
     from grader.web.review.server import own_name
 
@@ -98,5 +100,5 @@ def _record(
             results.journal.write(changes, own_name(), action)
         publish(book)
         say(f"You {action}.")
-        for remark in ClassResults(book).remarks_on_grants():
+        for remark in remarks_on_grants(ClassResults(book)):
             warn(remark)

@@ -15,13 +15,12 @@ from grader.common.base import GraderError
 if TYPE_CHECKING:
     from grader.course.folder import Course
     from grader.gradebook.intake.rosters import Person
-    from grader.gradebook.site.accounts import Accounts
+    from grader.gradebook.site.accounts import Accounts, Role
     from grader.gradebook.site.worker_process import WorkerSettings
 
 _WAYS_TO_GO_ON = (
-    "Run the site on a Linux machine where `grader doctor` passes, or have such machines grade, with --scheduler. Or, "
-    "if"
-    " you trust every notebook, add `--sandbox partial`."
+    "Run the site on a Linux machine where `grader doctor` passes, or have such machines grade, with --scheduler. Or,"
+    " if you trust every notebook, add `--sandbox partial`."
 )
 _PUBLISHER_RESTS = 20  # times as long as it works, since on a deadline's night the cores are for grading
 
@@ -182,13 +181,16 @@ def _set_up_accounts(
         roster = accounts.book.recall("roster", list[Person])
         if has_new_roster or (roster and not accounts.active("student")):
             accounts.enrol(roster)
-        for name in markers:
-            accounts.appoint("marker", name)
-        for name in leads:
-            accounts.appoint("lead", name)
+        # An option that was there at the last start too doesn't undo what a lead has changed on the site since.
+        named: list[tuple[Role, str, bool]] = [("marker", name, on_hub) for name in markers]
+        named += [("lead", name, on_hub) for name in leads]
+        before = accounts.book.recall("staff options", list[tuple[str, str, bool]])
+        for option in (option for option in named if option not in before):
+            accounts.appoint(*option)
+        accounts.book.remember("staff options", named)
+        if on_hub and not any(lead.person.ids for lead in accounts.active("lead")):
+            raise GraderError("Name the instructor with --lead and their user name on the Hub.")
         if not accounts.active("lead"):
-            if on_hub:
-                raise GraderError("Name the instructor with --lead and their user name on the Hub.")
             accounts.appoint("lead", own_name())
         for name in renewed:
             accounts.renew(accounts.named(name))

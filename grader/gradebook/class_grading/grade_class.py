@@ -18,11 +18,12 @@ from grader.gradebook.attempts import add_attempts
 from grader.gradebook.cache_keys import ExerciseSummary, cache_keys, exercise_finder, exercise_summaries, inputs_of
 from grader.gradebook.changed_grades import remember_totals
 from grader.gradebook.class_grading.batch import Pool, grade_attempts, local_pool
-from grader.gradebook.class_lists import remember_groups, remember_lateness, take_schedule
+from grader.gradebook.class_lists import has_site, remember_groups, remember_lateness, take_schedule
 from grader.gradebook.intake.rosters import Person
 from grader.gradebook.intake.submissions import collect, origin_of
 from grader.gradebook.journal import Journal
 from grader.gradebook.outdated import remember_inputs
+from grader.gradebook.site.offered import take_course
 from grader.gradebook.store import Gradebook
 
 # Is given the results to come, and the exercise of each attempt to be graded. It passes the results on as they arrive.
@@ -58,7 +59,11 @@ def grade_class(
     The caller holds the gradebook's grading lock. With `only`, notebooks are taken for that exercise or for none.
     `scheduler` is the address of a Dask scheduler, whose workers then do the grading.
     """
+    if has_site(book):
+        take_course(book, course)
     schedule, problems = take_schedule(book, course), []
+    if group_members and not (paths or only) and len(set(map(schedule.assignment_of, book.exercises()))) > 1:
+        raise GraderError("Teams hold for one assignment. Give --groups with its download, or with --exercise.")
 
     def on_broken(error: GraderError) -> None:
         """One assignment's faulty solution doesn't hold up the others. Without a schedule, it stops the command."""
@@ -77,7 +82,7 @@ def grade_class(
     # Lists that come with a download are about its assignments alone.
     concerned = {only} if only else {each.exercise for each in submissions} if paths else set(book.exercises())
     if roster:
-        if book.recall("site", dict[str, object]) and book.recall("roster", list[Person]) not in ([], list(roster)):
+        if has_site(book) and book.recall("roster", list[Person]) not in ([], list(roster)):
             warn("The course has a site, so its roster stays. To change that, give --roster to `grader serve`.")
         else:
             book.remember("roster", roster)

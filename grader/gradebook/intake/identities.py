@@ -196,13 +196,22 @@ def known_from(senders: Collection[Sender], members: Sequence[Person]) -> list[P
 def is_same_person(first: Person, second: Person) -> bool:
     """Whether entries from two lists are one student: by an id if both have one that lasts, and else by name.
 
-    Moodle's participant number doesn't last beyond one assignment.
+    Moodle's participant number doesn't last beyond one assignment. A number in one column may by chance be a
+    classmate's in another, so there the names must agree too.
     """
-    ids, other_ids = (set(_id_keys(person.ids or filter(None, [person.name]))) for person in (first, second))
-    if not ids.isdisjoint(other_ids):
-        return True
-    have_ids = all(person.ids[person.lms == "moodle" :] for person in (first, second))
-    return not have_ids and not set(_spellings(first.name)).isdisjoint(_spellings(second.name))
+    ids, other_ids = (person.ids or tuple(filter(None, [person.name])) for person in (first, second))
+    shared = [(at, to) for at, own in enumerate(ids) for to, other in enumerate(other_ids) if _is_same_id(own, other)]
+    is_same_name = not set(_spellings(first.name)).isdisjoint(_spellings(second.name))
+    if not shared:
+        return is_same_name and not all(person.ids[person.lms == "moodle" :] for person in (first, second))
+    is_sure = any(not ids[at].isdigit() or (at == to and first.lms == second.lms) for at, to in shared)
+    is_only_an_id = (first.name,) == ids or (second.name,) == other_ids
+    return is_sure or is_only_an_id or is_same_name or not set(_words(first.name)).isdisjoint(_words(second.name))
+
+
+def _is_same_id(first: str, second: str) -> bool:
+    """Whether two ids are equal, or one is an email address and the other is its part before the @."""
+    return _id_key(first) in _id_keys([second]) or _id_key(second) in _id_keys([first])
 
 
 def _has_another_id(person: Person, sender: Sender, has_other_ids: bool) -> bool:

@@ -131,15 +131,20 @@ class Accounts:
             for account in left.values():
                 self.remove(account)
 
-    def appoint(self, role: Role, name: str) -> Account:
-        """Gives the member of staff with this name this role, and an account if they have none."""
+    def appoint(self, role: Role, name: str, is_user_name: bool = False) -> Account:
+        """Gives the member of staff with this name this role, and an account if they have none.
+
+        With `is_user_name`, the JupyterHub user of this name can sign in to that account.
+        """
         if not (name := " ".join(name.split())) or len(name) > 100:
             raise GraderError("A marker or a lead needs a name, of at most 100 characters.")
+        ids = (name,) if is_user_name else ()
         with self.book.writing():
             for account in self.all():
                 if account.role != "student" and account.name.casefold() == name.casefold():
-                    return self._store(replace(account, role=role, is_active=True))
-            return self.add(role, Person(name))
+                    person = Person(account.name, ids or account.person.ids)
+                    return self._store(replace(account, role=role, person=person, is_active=True))
+            return self.add(role, Person(name, ids))
 
     def add(self, role: Role, person: Person) -> Account:
         with self.book.writing():

@@ -15,7 +15,7 @@ from grader.common.base import Cell, Record
 from grader.common.paths import write_atomically
 from grader.course.build.builder import BuiltExercise
 from grader.course.packaging import zipped
-from grader.gradebook.cache_keys import own_code
+from grader.gradebook.cache_keys import Inputs, own_code
 from grader.marking.keys import Bundle
 from grader.notebooks.reading import read_notebook
 from grader.student.handouts import without_key
@@ -24,19 +24,19 @@ _FOLDER = ".built"
 
 
 class StoredBuild(Record, frozen=True):
-    """A bundle, with the cache key of what it was built from, and the digest of the grader that built it."""
+    """A bundle, with the digests of what it was built from, and its cache key."""
 
-    grader: str
+    inputs: Inputs
     cache_key: str
     bundle: Bundle
 
 
-def store_build(folder: Path, built: BuiltExercise, cache_key: str) -> StoredBuild:
+def store_build(folder: Path, built: BuiltExercise, inputs: Inputs, cache_key: str) -> StoredBuild:
     assert built.bundle
     data = {built.bundle.key.path_of(name): content for name, content in built.bundle.handed_out.items()} | built.files
     files = {f"{built.name}.ipynb": built.stub} | {f"data/{name}": content for name, content in data.items()}
     write_atomically(_students_zip(folder, built.name), zipped(files))
-    stored = StoredBuild(own_code(), cache_key, built.bundle)
+    stored = StoredBuild(inputs, cache_key, built.bundle)
     write_atomically(folder / _FOLDER / f"{built.name}.bundle", msgspec.msgpack.encode(stored))
     return stored
 
@@ -45,7 +45,7 @@ def stored_build(folder: Path, exercise: str) -> StoredBuild | None:
     """Returns the last build, unless there is none that this version of the grader made."""
     with suppress(OSError, msgspec.DecodeError):
         stored = msgspec.msgpack.decode((folder / _FOLDER / f"{exercise}.bundle").read_bytes(), type=StoredBuild)
-        if stored.grader == own_code() and students_files(folder, exercise):
+        if stored.inputs.grader == own_code() and students_files(folder, exercise):
             return stored
     return None
 

@@ -64,6 +64,10 @@ def hand_ins_for(book: Gradebook, exercise: str) -> list[HandIn]:
     return _where(book, "exercise = ?", exercise)
 
 
+def exercises_handed_in(book: Gradebook) -> set[str]:
+    return {exercise for (exercise,) in book.db.execute("SELECT DISTINCT exercise FROM hand_ins").fetchall()}
+
+
 def hand_in_with(book: Gradebook, number: int) -> HandIn | None:
     return next(iter(_where(book, "id = ?", number)), None)
 

@@ -37,7 +37,7 @@ def waiting_jobs(book: Gradebook, cache_keys: Mapping[str, str], published: Coll
     rows = book.db.execute(
         """
         SELECT this.id, this.exercise, this.student, substr(due, length(content) + 1), hand_ins.id NOT NULL,
-            early.stamp IS NULL, early.stamp IS NOT due, done IS NOT due OR failed
+            early.stamp IS NULL, early.stamp IS NOT due, done IS NOT due OR failed, coalesce(starts, 0)
         FROM submissions AS this LEFT JOIN hand_ins ON hand_ins.attempt = this.id
             LEFT JOIN early_results AS early ON early.attempt = this.id
             LEFT JOIN started_jobs AS started ON started.attempt = this.id
@@ -48,8 +48,10 @@ def waiting_jobs(book: Gradebook, cache_keys: Mapping[str, str], published: Coll
         (time.time(),),
     ).fetchall()
     ranked, seen = [], Counter[tuple[str, bool]]()
-    for attempt, exercise, sender, cache_key, is_hand_in, is_new, early_is_old, lacks_result in rows:
+    for attempt, exercise, sender, cache_key, is_hand_in, is_new, early_is_old, lacks_result, starts in rows:
         is_early = bool(is_hand_in and (is_new or (early_is_old and exercise not in published)))
+        if lacks_result and starts % 3 == 2:  # An early grading that keeps failing must not hold up the real one.
+            is_early = False
         if cache_keys.get(exercise) == cache_key and (is_early or lacks_result):
             is_awaited = is_early and is_new
             seen[sender, is_awaited] += 1

@@ -4,16 +4,15 @@ from collections import defaultdict
 from collections.abc import Sequence
 from functools import cache
 
-from msgspec.structs import replace
-
 from grader.course.folder import Course
-from grader.course.schedule import Assignment, Schedule
+from grader.course.schedule import Assignment
 from grader.gradebook.cache_keys import ExerciseSummary, exercise_summaries
-from grader.gradebook.class_lists import ClassLists, take_schedule
+from grader.gradebook.class_lists import ClassLists, site_schedule, take_schedule
 from grader.gradebook.deadlines import KINDS, Deadlines, deadlines_for
 from grader.gradebook.intake.identities import Directory
 from grader.gradebook.journal import Journal
 from grader.gradebook.site.accounts import Account
+from grader.gradebook.site.renames import follow_renames
 from grader.gradebook.store import Gradebook
 from grader.gradebook.totals import names_of
 
@@ -25,21 +24,15 @@ def take_course(book: Gradebook, course: Course) -> _Summaries:
 
     While a solution can't be read, its earlier summary stays stored, so that hand-ins go on.
     """
-    assignments = take_schedule(book, course).assignments
     summaries = exercise_summaries(book, course)
-    offered = {name: summaries[name] for each in assignments for name in each.exercises} or summaries
-    before = book.recall("site", _Summaries)
-    book.remember("site", {name: before.get(name, new) if new.problem else new for name, new in offered.items()})
+    with book.writing():  # In one step, so that no total is worked out between a rename and its work following.
+        renamed = follow_renames(book, course.schedule, summaries)
+        assignments = take_schedule(book, course, renamed).assignments
+        offered = {name: summaries[name] for each in assignments for name in each.exercises} or summaries
+        before = book.recall("offered", _Summaries)
+        usable = {name: before.get(name, new) if new.problem else new for name, new in offered.items()}
+        book.remember("offered", usable)
     return offered
-
-
-def site_schedule(book: Gradebook) -> Schedule:
-    """Returns the schedule. In a course without one, each exercise is an assignment that is always open."""
-    schedule = book.recall("schedule", Schedule)
-    if schedule.assignments:
-        return schedule
-    alone = (Assignment(name=name, exercises=(name,)) for name in book.recall("site", _Summaries))
-    return replace(schedule, assignments=tuple(alone))
 
 
 class Offered:
@@ -48,7 +41,7 @@ class Offered:
     def __init__(self, book: Gradebook, accounts: Sequence[Account]) -> None:
         self.edition = book.recall("edition", int)
         self.schedule = site_schedule(book)
-        self.summaries = book.recall("site", _Summaries)
+        self.summaries = book.recall("offered", _Summaries)
         self.accounts = {account.id: account for account in accounts}
         self.students = [account for account in accounts if account.role == "student" and account.is_active]
         self.lists = ClassLists(book)

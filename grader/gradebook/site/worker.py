@@ -21,12 +21,12 @@ from grader.common.results import GradedSubmission
 from grader.execution.runner import Cancelled, Runner
 from grader.gradebook.class_grading.batch import Pool, failed_result, local_pool
 from grader.gradebook.class_grading.grade_class import connect
+from grader.gradebook.class_lists import site_schedule
 from grader.gradebook.deadlines import KINDS, deadlines_for
 from grader.gradebook.journal import Journal
 from grader.gradebook.site import jobs
 from grader.gradebook.site.built_exercises import StoredBuild
 from grader.gradebook.site.course_watcher import PROBLEMS, CourseWatcher
-from grader.gradebook.site.offered import site_schedule
 from grader.gradebook.site.worker_process import WorkerSettings
 from grader.gradebook.store import Gradebook
 from grader.grading.early_feedback import early_bundle, early_result

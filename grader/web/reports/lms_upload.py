@@ -10,7 +10,7 @@ from grader.common.results import Outline
 from grader.common.wording import code, counted, format_points, listed
 from grader.course.packaging import zipped
 from grader.course.schedule import Schedule
-from grader.gradebook.class_lists import remember_lateness
+from grader.gradebook.class_lists import remember_lateness, site_schedule
 from grader.gradebook.current_result import CurrentResult
 from grader.gradebook.intake.rosters import Person, people_in, read_class_sheet
 from grader.gradebook.results_for_sheet import ResultsForSheet
@@ -76,7 +76,7 @@ def fill_in(
         elif not each.match.people:
             who = f"{each.result.student} {each.result.student_id}".strip()
             filled.outstanding.append(f"{who}: no row in {path.name} is clearly theirs.")
-    graded, schedule = [], for_sheet.by_sheet.schedule
+    graded, schedule = [], site_schedule(book)
     assignments = set(filter(None, map(schedule.assignment_of, exercises)))
     for person, row in rows:
         if cell_at(row, at).upper() == "EX":
@@ -96,10 +96,10 @@ def fill_in(
             continue
         parts = [result for result in theirs[person] if result.result.exercise]
         lacking = set(exercises) - {part.result.exercise for part in parts}
-        if any(
-            lacking.intersection(each.exercises) and for_sheet.may_still_hand_in(person, each) for each in assignments
-        ):
-            filled.outstanding.append(f"{person.label}: {listed(sorted(lacking))} may still be handed in.")
+        if any(for_sheet.may_still_come(person, each, lacking) for each in assignments):
+            filled.outstanding.append(
+                f"{person.label}: {listed(sorted(lacking))} may still be handed in, or be in a file that is in doubt."
+            )
             continue
         out_of = sum((worth | {result.result.exercise: result.result.max_score or 0 for result in parts}).values())
         score, penalty = (points * each / (out_of or 1) for each in _score_and_penalty(parts, schedule))

@@ -32,8 +32,9 @@ def publish(book: Gradebook, originals: Originals | None = None) -> list[Current
         write_atomically(book.folder / "grades.csv", grades_csv(results))
         if class_results.schedule.assignments:
             write_atomically(book.folder / "totals.csv", totals_csv(class_totals(class_results, datetime.now(UTC))))
-        else:
+        elif book.recall("has totals", bool):  # Otherwise a file of that name is the user's own.
             (book.folder / "totals.csv").unlink(missing_ok=True)
+        book.remember("has totals", bool(class_results.schedule.assignments))
         if originals:
             report_similar(book, current_results, originals)
         report = class_report(current_results, class_results.outlines, book.recall("similar", list[ComparisonSummary]))

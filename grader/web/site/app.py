@@ -150,6 +150,8 @@ def _error_reply(error: HTTPException) -> tuple[Any, int, dict[str, str]]:
     headers = {name: value for name, value in error.get_headers() if name in ("Retry-After", "Allow")}
     if flask.request.path.startswith("/api/"):
         return {"error": message}, status, headers
+    if status == 503 and flask.request.method == "GET" and "Retry-After" in headers:
+        headers["Refresh"] = headers["Retry-After"]
     if flask.request.url_rule is None and status == 400:  # The host is unknown, so no address can be made.
         return "This site isn't known by that name. If it is behind a proxy, start it with --url.", status, headers
     return (

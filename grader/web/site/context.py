@@ -10,6 +10,7 @@ from typing import Any, Protocol, cast
 import flask
 import jinja2
 from flask_wtf.csrf import generate_csrf
+from werkzeug.exceptions import ServiceUnavailable
 from werkzeug.wrappers import Response
 
 from grader.common.base import GraderError
@@ -23,6 +24,8 @@ from grader.gradebook.site.offered import Offered
 from grader.gradebook.store import Gradebook
 from grader.web.reports import pages
 from grader.web.review.service import ReviewService
+
+_MOST_WAITING = 6  # requests, which is half of the server's threads
 
 templates = pages.templates.overlay(
     loader=jinja2.ChoiceLoader([jinja2.PackageLoader("grader.web.site"), jinja2.PackageLoader("grader.web.reports")])
@@ -55,10 +58,25 @@ class Site:
     is_address_known: bool = True  # Behind a JupyterHub it may not be, and each request's own is used.
     review: ReviewService = field(init=False)
     _offered: Offered | None = None
+    _places_to_wait: threading.Semaphore = field(default_factory=lambda: threading.Semaphore(_MOST_WAITING))
     _lock: threading.Lock = field(default_factory=threading.Lock)
 
     def __post_init__(self) -> None:
         self.review = ReviewService(self.book)
+
+    @property
+    def is_on_hub(self) -> bool:
+        return any(way.blueprint.name == "hub" for way in self.ways_in)
+
+    @contextmanager
+    def waiting(self) -> Iterator[None]:
+        """Runs a block that may have to wait, unless too many wait already. So threads are always left for hand-ins."""
+        if not self._places_to_wait.acquire(blocking=False):
+            raise ServiceUnavailable("The site is busy. This page will try again in a moment.", retry_after=3)
+        try:
+            yield
+        finally:
+            self._places_to_wait.release()
 
     def offered(self, book: Gradebook) -> Offered:
         """Returns the course and the class. They are read again only when the gradebook says that they changed."""
@@ -70,7 +88,7 @@ class Site:
     @contextmanager
     def results(self) -> Iterator[ClassResults]:
         """Provides the class's current results, to one request at a time. Handing in never needs them."""
-        with self.review.lock:
+        with self.waiting(), self.review.lock:
             self.review.results.refresh()
             yield self.review.results
 

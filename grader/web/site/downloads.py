@@ -30,7 +30,8 @@ def stub_download(exercise: str, with_data: bool) -> flask.Response:
     while not (names := students_files(folder, exercise)):
         if time.monotonic() > give_up or exercise in book().recall(PROBLEMS, dict[str, str]):
             flask.abort(503, "This exercise isn't ready yet. Try again in a minute, and then tell your instructor.")
-        time.sleep(0.2)
+        with site().waiting():
+            time.sleep(0.2)
     address = f"{site_address()}/files/{_secret_of(exercise)}/"
     stub = fetching_from(students_file(folder, exercise, name), address, digest(_checker())[:12])
     if not with_data:

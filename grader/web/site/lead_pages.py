@@ -33,8 +33,9 @@ def publish(name: str) -> Response:
 @pages.post("/student/<int:number>/<name>")
 def grant(number: int, name: str) -> Response:
     """Extends an assignment for a student, excuses them from it, or withdraws either."""
-    person, chosen, form = student_with(number).person, assignment_named(name), flask.request.form
-    who, schedule = Person(person.name, person.ids, lms=person.lms), offered().schedule
+    student, chosen, form = student_with(number), assignment_named(name), flask.request.form
+    who, schedule = Person(student.name, student.person.ids, lms=student.person.lms), offered().schedule
+    team, _ = offered().team_of(student, chosen)
 
     def decision(journal: Journal) -> tuple[Changes, str]:
         if (action := form.get("do")) in ("extension", "excusal"):
@@ -48,7 +49,7 @@ def grant(number: int, name: str) -> Response:
             "The tries must be a number from 0 to 1,000.",
         )
         moment = schedule.moment(until if schedule.timezone else f"{until}Z") if until else None
-        return deadlines.extending(journal, schedule, chosen, who, moment, int(tries) if tries else None)
+        return deadlines.extending(journal, schedule, chosen, who, team, moment, int(tries) if tries else None)
 
     _decide(decision)
     return go_to("staff.student", number=number)
@@ -73,7 +74,12 @@ def export(name: str) -> Response:
 
 @pages.get("/people")
 def people() -> str:
-    return render("people.html", staff=accounts().active("lead", "marker"), students=len(offered().students))
+    return render(
+        "people.html",
+        staff=accounts().active("lead", "marker"),
+        students=len(offered().students),
+        is_on_hub=site().is_on_hub,
+    )
 
 
 @pages.post("/people")
@@ -81,7 +87,8 @@ def appoint() -> Response:
     try:
         name, role = flask.request.form.get("name", ""), flask.request.form.get("role")
         require(" ".join(name.split()).casefold() != me().name.casefold(), "You can't change your own role.")
-        return go_to("lead.link", number=accounts().appoint("lead" if role == "lead" else "marker", name).id)
+        account = accounts().appoint("lead" if role == "lead" else "marker", name, site().is_on_hub)
+        return go_to("lead.link", number=account.id)
     except GraderError as error:
         flask.flash(f"Not done. {error}", "wrong")
         return go_to("lead.people")

@@ -19,8 +19,8 @@ from grader.gradebook.site import jobs
 from grader.gradebook.site.accounts import Account
 from grader.gradebook.site.built_exercises import students_files
 from grader.gradebook.site.course_watcher import PROBLEMS
-from grader.gradebook.site.hand_ins import hand_in_with, hand_ins_of
-from grader.gradebook.totals import AssignmentTotal, total_for
+from grader.gradebook.site.hand_ins import exercises_handed_in, hand_in_with, hand_ins_of
+from grader.gradebook.totals import AssignmentTotal, remarks_on_grants, total_for
 from grader.web.reports.class_report import ExerciseReport, exercise_report
 from grader.web.site.context import assignment_named, book, offered, person_in, render, site
 from grader.web.site.downloads import hand_in_download, stub_download
@@ -43,7 +43,12 @@ class _StudentRow:
 def overview() -> str:
     """Renders the first page for staff."""
     with site().results() as results:
-        entries, remarks = [], [*results.remarks_on_groups(), *results.remarks_on_grants()]
+        entries, remarks = [], [*results.remarks_on_groups(), *remarks_on_grants(results)]
+        remarks += [
+            f"Work was handed in for {name}, which is in no assignment now, so it counts in no total."
+            " If you have renamed that exercise, give it its old name back."
+            for name in sorted(exercises_handed_in(book()) - offered().summaries.keys())
+        ]
         for each in offered().schedule.assignments:
             theirs = [current for name in each.exercises for current in _results_of(results, name)]
             handed_in = (

@@ -64,7 +64,7 @@ def assignments() -> str:
     entries = [_entry(assignment, datetime.now(UTC)) for assignment in offered().schedule.assignments]
     entries.sort(key=lambda entry: (not entry.exercises, entry.is_closed))
     values = {
-        "needs_link": len(site().ways_in) == 1,
+        "needs_link": not site().is_on_hub,
         "accounts": offered().accounts,
         "days_late": offered().schedule.days_late,
     }

@@ -87,5 +87,6 @@ def _account_of(user: str, accounts: Accounts) -> Account:
 
 
 def _user_names(account: Account) -> set[str]:
-    """Returns the user names that mean this account: its ids, also without an email's domain, or else its name."""
-    return {name.casefold() for each in account.person.ids or [account.name] for name in (each, each.partition("@")[0])}
+    """Returns the user names that mean this account. Nothing is guessed, since that could let a stranger in."""
+    without_ids = [account.name] if account.role == "student" else []
+    return {name.casefold() for name in account.person.ids or without_ids}

@@ -56,6 +56,7 @@ def test_the_notebooks_of_one_assignment_add_up_in_its_column(day, lms, in_one_z
     assert len(zipfile.ZipFile(io.BytesIO(theirs[0])).namelist() if in_one_zip else theirs) == 2
 
 
+@pytest.mark.slow
 def test_an_export_tells_of_its_scale_and_a_blank_notebook_and_stops_once_the_solution_has_changed(day):
     download(day, {Canvas.entry("Ada One", 1): work("", total="...", rows="...")})
     day.put({"sheet.csv": csv_of(Canvas.sheet([(1, "Ada One")]))})

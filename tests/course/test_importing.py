@@ -218,7 +218,7 @@ def damaged(cells, rng):
 
 
 @pytest.mark.parametrize("seed", range(12))
-@pytest.mark.sampled
+@pytest.mark.slow
 def test_deleted_copied_or_edited_test_cells_and_lost_metadata_cost_nothing(sums, trips, seed):
     rng = random.Random(seed)
     assert sums.scores(damaged(handed_in(SUMS), rng)) == RIGHT
@@ -333,6 +333,7 @@ def test_a_notebook_reads_otters_autograder_files_but_no_release_holds_them(tmp_
         assert words in next(build(Course.open(exercise.course.root), ["hw"], runner, 1)).problems[0]
 
 
+@pytest.mark.slow
 def test_a_failure_shows_parts_of_the_students_values_and_where_long_texts_differ(tmp_path, runner):
     cells = [
         answer("a", "class Tally:\n    count = 2\nrows = [1]"),
@@ -346,6 +347,7 @@ def test_a_failure_shows_parts_of_the_students_values_and_where_long_texts_diffe
     assert "aac'" in words and "aab'" in words
 
 
+@pytest.mark.slow
 def test_ask_a_mistake_and_a_redraw_can_be_added_one_question_at_a_time(tmp_path, runner):
     marking = """
         from grader.author import Mistake, ask, redraw
@@ -539,6 +541,7 @@ def test_an_imported_exercise_is_graded_in_cold_kernels_and_on_gradescope(tmp_pa
     assert [each["score"] for each in grade_submission(tmp_path)["tests"]] == [5, 1, 1, 0]
 
 
+@pytest.mark.slow
 def test_a_person_sees_code_with_its_output_and_settles_what_the_tests_could_not(tmp_path, sums):
     cells = handed_in(
         SUMS,

@@ -105,6 +105,7 @@ python3:
 """
 
 
+@pytest.mark.slow
 def test_autotest_lines_a_header_and_a_footer_need_no_step_in_nbgrader(tmp_path, runner):
     own = [
         answer("a", "third = whole / 3\nword = 'it\\'s \"so\"'"),

@@ -87,6 +87,7 @@ def test_the_commands_go_from_a_pair_to_marks_and_to_a_release_without_answers(t
     assert not [each for each in everything_in(tmp_path / "out") if b"height.mean" in each or b"22.92" in each]
 
 
+@pytest.mark.slow
 def test_data_at_a_web_address_come_from_the_file_of_that_name_and_a_missing_one_is_named(tmp_path):
     tasks = {"web": ("How many leaves has the survey?", "pd.read_csv('https://example.org/d/survey.csv').leaves.sum()")}
     pair = save_pair(tmp_path, solved(tasks), notebook(tasks))

@@ -110,6 +110,7 @@ def test_a_file_is_found_however_its_name_is_built_and_its_neighbours_are_not(tm
         assert list(mentioned(files, f"open({code})")) == [name]
 
 
+@pytest.mark.slow
 def test_private_files_still_mark_in_a_course_whose_settings_list_none(tmp_path, runner):
     cells = [
         answer("size", "def size(path): return len(open(path).read())"),

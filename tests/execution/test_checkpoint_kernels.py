@@ -86,7 +86,7 @@ NOT_FORKED = {
 
 
 @pytest.mark.parametrize("case", FORKED | NOT_FORKED)
-@pytest.mark.sampled
+@pytest.mark.slow
 def test_a_fork_is_as_a_fresh_run_or_is_not_made(runner, case):
     _, is_forked = seen_by(runner, *(FORKED | NOT_FORKED)[case], course={"a.txt": b"abcdef"})
     assert is_forked == (case in FORKED)

@@ -110,6 +110,7 @@ def reached(tmp_path):
     return result["questions"][0]["answer"], result["protections"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("lacks", ["nothing", "not-root", "no-landlock", "no-namespaces", "no-namespaces,not-root"])
 def test_nothing_is_reached_while_either_main_layer_works(canaries, tmp_path, runner, lacks):
     skip_unless_offered(runner, "namespaces", "landlock", "seccomp")
@@ -117,6 +118,7 @@ def test_nothing_is_reached_while_either_main_layer_works(canaries, tmp_path, ru
     assert reached(tmp_path) == ("['nothing']", ALL)
 
 
+@pytest.mark.slow
 def test_the_canaries_can_be_reached_when_nothing_confines(canaries, tmp_path):
     assert canaries("--sandbox", "off").count("not fully confined") == 1
     answer, protections = reached(tmp_path)
@@ -180,6 +182,7 @@ time.sleep(0.5)
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("lesson", [(), ("opening = 1",)], ids=["fresh", "from a checkpoint"])
 def test_a_kernel_holds_no_socket_of_the_grader_or_of_another_kernel(runner, lesson):
     skip_unless_offered(runner, "namespaces")

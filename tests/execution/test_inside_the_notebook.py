@@ -221,6 +221,7 @@ def test_a_prompt_that_was_reworded_since_is_no_part_of_the_answer(grade):
     assert marks_of(grade(work))["why_they_disagree"].answer == "Squares."
 
 
+@pytest.mark.slow
 def test_a_lesson_picture_is_run_when_a_student_builds_on_it(grade):
     assert grade(NotebookCode(OVERFITTING).solved().insert("show_boundary(2)")).notes == ()
     assert grade(NotebookCode(PRECISION).solved().insert("ax.set_title('mine')")).notes == ()

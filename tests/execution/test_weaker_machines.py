@@ -36,6 +36,7 @@ def on_gradescope(root, runner, code, settings=""):
     return {each["name"]: each for each in json.loads((root / "results" / "results.json").read_bytes())["tests"]}
 
 
+@pytest.mark.slow
 @linux_only
 def test_on_gradescope_a_hog_is_stopped_inside_the_containers_memory(tmp_path, runner):
     tests = on_gradescope(tmp_path, runner, "block = bytearray(b'x') * 700_000_000\nreached = 'memory'")

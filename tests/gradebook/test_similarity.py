@@ -89,6 +89,7 @@ def graded(tmp_path_factory, runner):
     return root
 
 
+@pytest.mark.slow
 def test_a_disguised_copy_and_shared_prose_are_listed_and_teammates_are_not(graded):
     header, *rows = rows_in(graded / "grades" / "similar.csv")
     assert header == ["exercise", "student", "other", "score", "evidence"]

@@ -233,6 +233,7 @@ class MarkingDay(RuleBasedStateMachine):
         return None if None in scores.values() else round(100 * sum(scores.values()) / (3 + key.points), 2)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("days", [3, pytest.param(50, marks=pytest.mark.slow)])
 def test_a_persons_mark_keeps_its_meaning_and_no_doubtful_grade_is_exported(tmp_path_factory, runner, days):
     chosen = settings(max_examples=days, stateful_step_count=25, phases=[Phase.generate], report_multiple_bugs=False)

@@ -67,7 +67,7 @@ IN_THE_KIT = {
 
 
 @pytest.mark.parametrize("case", IN_THE_KIT)
-@pytest.mark.sampled
+@pytest.mark.slow
 def test_a_slip_in_the_kit_is_named_with_its_line(grade, case):
     exercise, old, new, name, mistake = IN_THE_KIT[case]
     work = NotebookCode(exercise).solved().edit(old, new)
@@ -377,6 +377,7 @@ def test_what_a_value_tells_by_itself(grade, exercise, answers, name, finding, w
     assert words in marks_of(result)[name].feedback
 
 
+@pytest.mark.slow
 def test_a_given_that_the_question_does_not_use_is_not_blamed(grade):
     work = (
         NotebookCode(ERRORS)

@@ -138,6 +138,7 @@ def test_a_kernel_killed_from_outside_in_any_run_gives_failed_and_is_tried_again
     assert graded(course, tmp_path, runner) == [("graded", 3)] * 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["follow-through", "a measure"])
 def test_a_solution_that_dies_for_one_student_is_not_remembered_for_the_next(course, tmp_path, runner, kind):
     with inserting(runner, "import os; os._exit(1)", KINDS_OF_RUN[kind], random.Random(kind), times=1):
@@ -202,6 +203,7 @@ def test_a_kernel_that_gets_no_time_at_all_is_the_machines_fault(runner, monkeyp
         runner.run([Cell("code", VICTIM)], Files(), RunSpec())
 
 
+@pytest.mark.slow
 def test_a_long_chain_after_one_slip_takes_one_run_to_carry_it_and_one_to_explain_it(
     tmp_path, runner, grader_for, monkeypatch
 ):
@@ -227,6 +229,7 @@ def test_a_wrong_version_is_named_and_nothing_is_marked(tmp_path):
         assert "ipykernel 6.29.5 is installed, where ipykernel" in grader(*command, status=2, **old).said
 
 
+@pytest.mark.slow
 def test_a_package_that_cannot_be_imported_is_named(tmp_path):
     broken = shadowing(tmp_path, **{"py_landlock.py": "raise ModuleNotFoundError(\"No module named 'py_landlock'\")"})
     grader("grade", "hw.ipynb", status=3, **broken)
@@ -234,6 +237,7 @@ def test_a_package_that_cannot_be_imported_is_named(tmp_path):
     assert (result["status"], "No module named 'py_landlock'" in result["notes"][0]) == ("failed", True)
 
 
+@pytest.mark.slow
 def test_a_package_that_the_course_needs_is_named(course, tmp_path):
     (tmp_path / "solutions").symlink_to(course / "solutions")
     (tmp_path / "grader.toml").write_text('requirements = ["no-such-package"]')

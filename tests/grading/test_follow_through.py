@@ -195,6 +195,7 @@ def test_no_author_need_say_what_follows_what(grade, chain, answers, findings):
     assert not_correct(grade(NotebookCode("quiz", chain).solved().answer(**answers))) == findings
 
 
+@pytest.mark.slow
 def test_a_right_value_that_is_put_in_earns_its_own_question_nothing_and_is_never_shown(grade, chain):
     spy = """
         def both(x):

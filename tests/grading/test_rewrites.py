@@ -127,7 +127,7 @@ def course(tmp_path_factory, runner):
 
 
 @pytest.mark.parametrize("seed", range(max(map(len, WAYS.values()))))
-@pytest.mark.sampled
+@pytest.mark.slow
 def test_rewrites_of_a_solved_notebook_score_the_same(course, grade, seed):
     rng, work = random.Random(seed), NotebookCode("sums", course)
     for name, ways in WAYS.items():

@@ -53,6 +53,7 @@ def exercise(tmp_path_factory, runner):
     return PlainExercise(tmp_path_factory.mktemp("plain"), runner, TASKS)
 
 
+@pytest.mark.slow
 def test_the_solution_gets_all_marks_and_the_handout_none(exercise):
     assert exercise.verdicts(solved(TASKS)) == ALL_RIGHT
     assert [mark.cells for mark in exercise.grade(solved(TASKS))[:3]] == [(4,), (6,), (8,)]

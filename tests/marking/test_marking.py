@@ -194,6 +194,7 @@ def test_a_wrong_answer_is_told_why(grade, case):
     assert words in marks_of(result)[name].feedback
 
 
+@pytest.mark.slow
 def test_a_model_chosen_on_the_test_rows_is_caught_though_the_choice_is_the_same(grade):
     peek = "best_name = max(candidates, key=lambda n: candidates[n].fit(X_train, y_train).score(X_test, y_test))"
     result = grade(NotebookCode(SELECTION).solved().answer(best_name=peek))
@@ -232,6 +233,7 @@ def test_data_loaded_again_under_another_name_follows_a_redraw(grade):
     assert not_correct(grade(work)) == {}
 
 
+@pytest.mark.slow
 def test_a_second_right_answer_may_build_on_rounded_scores(grade):
     work = (
         NotebookCode(FOLDS)

@@ -91,6 +91,7 @@ any_json = st.recursive(
 )
 
 
+@pytest.mark.slow
 @given(any_json.map(lambda each: json.dumps(each).encode()) | st.binary())
 def test_any_file_is_read_or_refused_with_a_cause(content):
     try:

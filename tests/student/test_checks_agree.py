@@ -234,6 +234,7 @@ def after_edits(tmp_path_factory, runner):
     return {name: shown[code.strip()][-1]["text/plain"] for name, code in steps.items()}
 
 
+@pytest.mark.slow
 def test_answers_whose_helper_has_changed_are_listed_as_changed(after_edits):
     assert "Changed" not in after_edits["helper run again"]
     assert "Changed since its check: `mse`, `rmse` and `largest`." in after_edits["helper broken"]

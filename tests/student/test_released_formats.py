@@ -57,6 +57,7 @@ def test_a_gradebook_gives_the_files_that_it_gave(course):
     assert "One is left out." in (course / "grades" / "report.html").read_text("utf-8")
 
 
+@pytest.mark.slow
 def test_grading_again_moves_no_score(course):
     def marks(results):
         fields = ("id", "kind", "verdict", "score", "mistake", "comment", "manual", "stale")

@@ -117,6 +117,7 @@ def test_from_init_to_every_way_of_checking(tmp_path):
     assert "13 of 13" in grader("check", "exercises", cwd=release).said
 
 
+@pytest.mark.slow
 def test_a_stub_works_alone_in_an_empty_folder_and_check_never_raises(tmp_path):
     work = NotebookCode(ACCURACY).answer(accuracy="accuracy = '<b>98.9%</b>'")
     work.answer(accuracy_from_table="def accuracy_from_table(table):\n    raise SystemExit")
@@ -140,6 +141,7 @@ def test_outside_jupyter_the_verdict_is_plain_text(tmp_path):
     assert "Don't install `grader` from PyPI" in bare.stderr
 
 
+@pytest.mark.slow
 def test_grader_check_finds_cells_that_were_run_out_of_order(tmp_path):
     work = NotebookCode(ERRORS).solved().answer(mae_A="mae_A, mae_B = early, 3").insert("early = 2")
     assert "NameError" in grader("check", work.save(tmp_path / "hw.ipynb"), cwd=tmp_path, status=1).said

@@ -95,6 +95,7 @@ BY_DEFAULT = ("rescaled", "appended", "column added", "sorted first", "random")
 OTHERS = tuple(name for name in CASES if name not in BY_DEFAULT)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("names", [BY_DEFAULT, pytest.param(OTHERS, marks=pytest.mark.slow)], ids=["few", "others"])
 def test_a_changed_given_earns_nothing_and_a_harmless_change_costs_nothing(tmp_path, runner, names):
     cells = [cell("import numpy as np\nimport pandas as pd\nrng = np.random.default_rng(1)"), answer("first", "a = 1")]

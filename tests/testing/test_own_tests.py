@@ -88,6 +88,7 @@ def with_stack(root, code):
     return work
 
 
+@pytest.mark.slow
 def test_points_are_for_each_test_and_extra_credit_is_not_in_the_total(root, grade):
     result = grade(NotebookCode("stacks", root).solved())
     assert (result.score, result.max_score) == (5.5, 7)

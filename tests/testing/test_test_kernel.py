@@ -187,6 +187,7 @@ def test_all_of_the_quiz_runs_in_the_test_kernel_and_an_honest_student_passes_it
     assert set(quiz.scores(handed_in(QUIZ)).values()) == {1}
 
 
+@pytest.mark.slow
 def test_an_edited_test_cell_earns_nothing(quiz):
     cells = handed_in(QUIZ, **{name: each.format(1, 1) for name, each in WRONG.items()})
     for node in cells:
@@ -243,7 +244,7 @@ def test_what_passes_only_inside_the_kernel_goes_to_a_person(quiz):
         ("def triple(x): __grader_tests__.end.connection.send(b'nonsense')", "wrong"),
     ],
 )
-@pytest.mark.sampled
+@pytest.mark.slow
 def test_a_function_that_misbehaves_costs_only_its_own_question(quiz, runner, code, verdict):
     bundle = quiz.grader.bundle
     hurried = SubmissionGrader(
@@ -253,6 +254,7 @@ def test_a_function_that_misbehaves_costs_only_its_own_question(quiz, runner, co
     assert {each.id: each.verdict for each in result.questions if each.score != 1} == {"call": verdict}
 
 
+@pytest.mark.slow
 def test_feedback_shows_the_values_and_the_message_but_nothing_of_a_hidden_test(tmp_path, runner):
     tests = {
         "loop": ("for n in range(1, 4):\n    assert square(n) == n * n, 'Try small numbers.'", ""),

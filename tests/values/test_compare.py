@@ -98,6 +98,7 @@ def test_the_container_makes_no_difference(items):
     assert len({fingerprint(each) for each in forms[:4]}) == 1
 
 
+@pytest.mark.slow
 @given(st.dictionaries(st.text("abc", min_size=1), ordinary, min_size=2, max_size=6), st.randoms())
 def test_labelled_rows_may_come_in_any_order(content, random):
     table = pd.DataFrame({"a": pd.Series(content), "b": 1})
@@ -107,6 +108,7 @@ def test_labelled_rows_may_come_in_any_order(content, random):
     assert not differs(shuffled.reset_index(), table)
 
 
+@pytest.mark.slow
 @given(
     st.dictionaries(st.tuples(st.sampled_from("abc"), st.sampled_from("xyz")), st.floats(1, 1e6), min_size=2),
     st.randoms(),

@@ -87,7 +87,7 @@ def test_an_entry_of_any_type_crosses_whole_in_any_sequence(kind, data):
 @pytest.mark.parametrize("kind", ENTRIES)
 @given(data=st.data())
 @settings(max_examples=25)
-@pytest.mark.sampled
+@pytest.mark.slow
 def test_sets_mappings_and_dataclasses_cross_whole(kind, data):
     entries, change = ENTRIES[kind]
     one, other = data.draw(st.lists(entries, min_size=2, max_size=2, unique=True))
@@ -102,6 +102,7 @@ def test_sets_mappings_and_dataclasses_cross_whole(kind, data):
         assert verdict(changed, solution) != "correct"
 
 
+@pytest.mark.slow
 @given(data=st.data(), kinds=st.lists(st.sampled_from(sorted(IN_POLARS - {"tiny float"})), min_size=2, max_size=4))
 @settings(max_examples=60)
 def test_a_frame_in_either_library_is_equal(data, kinds):
@@ -135,6 +136,7 @@ def test_a_sparse_matrix_equals_any_layout_of_its_entries(seed, data):
     assert verdict(theirs(changed), ours(dense)) == verdict(theirs(dense.T), ours(dense)) == "wrong"
 
 
+@pytest.mark.slow
 @given(
     seed=st.integers(0, 999), size=st.sampled_from([3, 40, 200, 3000]), how=st.sampled_from(["round", "cut", "noise"])
 )

@@ -205,7 +205,7 @@ def drawn(code, d=None, labelled=True):
 
 
 @pytest.mark.parametrize("chart", CHARTS)
-@pytest.mark.sampled
+@pytest.mark.slow
 def test_every_way_to_draw_a_chart_passes_for_every_other_and_other_data_do_not(chart):
     seed = list(CHARTS).index(chart)
     questions = {code: asked(drawn(code, table(seed))) for code in CHARTS[chart]}

@@ -30,6 +30,7 @@ expressions = st.recursive(
 )
 
 
+@pytest.mark.slow
 @given(expressions, st.sampled_from([sp.expand, sp.factor, sp.together, sp.expand_trig, lambda e: e.rewrite(sp.exp)]))
 @settings(max_examples=25)
 def test_an_expression_equals_any_rewriting_of_it_and_no_change(expression, rewrite):
@@ -151,7 +152,7 @@ def tax(income, bound=50_000):
         (sp.Matrix([sp.Min(x, 100), 1]), sp.Matrix([x, 1]), False),
     ],
 )
-@pytest.mark.sampled
+@pytest.mark.slow
 def test_formulas_are_compared_on_both_sides_of_the_breaks_of_either(one, other, is_equal):
     assert verdict(one, other) == verdict(other, one) == ("correct" if is_equal else "wrong")
 
@@ -165,6 +166,7 @@ def test_a_formula_that_is_capped_or_cut_off_is_not_the_whole_one():
     assert verdict(sp.Piecewise((x, x < 100)), x) == "wrong"
 
 
+@pytest.mark.slow
 @given(
     st.sampled_from([x, 3 * x - 7, x / 50, x + y, x * y, x**3]),
     st.sampled_from([1, -1]),

@@ -159,6 +159,7 @@ def test_a_key_never_changes_its_meaning_unseen(day, page):
         assert page.input_value("[name=score]") == ""
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's signals")
 @pytest.mark.parametrize("ending", ["SIGHUP", "SIGKILL"])
 def test_the_files_are_current_however_review_ends(day, ending):

@@ -77,6 +77,7 @@ def test_feedback_has_their_values_and_neither_the_answers_nor_the_solution(grad
     assert "data:image/png" in page
 
 
+@pytest.mark.slow
 def test_the_class_report_ranks_mistakes_and_unexplained_values(graded, page):
     page.goto((graded / "out" / "report.html").as_uri())
     assert re.search(r"2\s+accuracy\s+percent", page.inner_text("section:has-text('What to reteach')"))
@@ -105,6 +106,7 @@ def test_an_unforeseen_slip_is_marked_in_its_line_and_ranked_for_the_class(tmp_p
     assert re.search(r"2\s+test_accuracy\s+\S+\s+The argument random_state is left out", ranked)
 
 
+@pytest.mark.slow
 def test_pages_run_no_script_work_offline_and_fit_a_phone(graded, page):
     page.set_viewport_size({"width": 360, "height": 740})
     fetched = []
@@ -172,6 +174,7 @@ def test_min_score_is_a_share_of_the_automatic_points(tmp_path):
     assert "unscored (1): b" in grader("grade", "in", "--min-score", 0, cwd=tmp_path, status=1).said
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(os.name != "posix", reason="needs a pseudo-terminal")
 def test_a_terminal_gets_a_progress_bar_and_colour(tmp_path):
     NotebookCode(ACCURACY).solved().save(tmp_path / "hw.ipynb")

@@ -53,6 +53,7 @@ def graded(tmp_path_factory, runner):
         yield day
 
 
+@pytest.mark.slow
 def test_a_table_is_shown_whole_with_the_code_that_makes_it(graded):
     page = graded.marker().open("ada", "table")
     rows = page.soup.select("#answer .view tbody tr")

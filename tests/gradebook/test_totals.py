@@ -73,7 +73,7 @@ def test_penalties_extensions_and_excusals_go_into_the_totals_the_page_and_the_h
     assert [row[-1] for row in day.sent[3:]] == ["40", "EX"]
     history = day.marker().get("history")
     assert "extended one for bob until Tue 4 Mar 2025, 23:59:59 CET" in history.text
-    assert "excused bob from two" in history.text
+    assert "excused bob from two" in history.text and "UTC" not in history.text
     history.press("Undo")
     assert grant(extend, day, "bob", "one", withdraw=True)["bob", "total"][-1] == "10"
     for arguments, until, cause in [

@@ -1,6 +1,7 @@
 """What the routes of review share: who is asking, and how a page is made."""
 
 import sqlite3
+from datetime import datetime
 from typing import Any, NamedTuple, cast
 from urllib.parse import quote, urlencode
 
@@ -92,7 +93,17 @@ def render(service: ReviewService, template: str, problem: str = "", **values: A
         """Returns words about an attempt, without names if those are hidden."""
         return name_hider(service.results.student_of[row])(message) if row and is_anonymous() else message
 
+    def local_time(stored: str) -> str:
+        """Returns a time from the gradebook in the course's time zone, if it has one."""
+        schedule = service.results.schedule
+        return (
+            schedule.shown(datetime.fromisoformat(stored.replace(" UTC", "Z")))
+            if stored and schedule.timezone
+            else stored
+        )
+
     return templates.get_template(template).render(
+        local_time=local_time,
         hide_names=hide_names,
         action_of=action_without_names if is_anonymous() else lambda line: line.action,
         with_names_switched=address(

@@ -66,7 +66,7 @@ def receipt_for(number: int) -> tuple[Receipt, Result | None]:
     summary = summary_of(result) if result else ""
     if is_troubled:
         summary = "The grader has had trouble with it, and will try again. It is stored, and this costs you nothing."
-    marks = result.questions if result else ()
+    marks, notes = (result.questions, result.notes) if result else ((), ())
     when, lateness = offered().schedule.shown(hand_in.arrived), lateness_of(hand_in.arrived, deadlines)
     own = book().row(hand_in.attempt).submission.own
     files = listed(map(code, own)) if own else ""
@@ -86,7 +86,7 @@ def receipt_for(number: int) -> tuple[Receipt, Result | None]:
         page=flask.url_for("student.receipt", number=number),
         wait_seconds=0 if summary else min(0.08 + 0.2 * jobs.count_ahead(book(), number), _LONGEST_WAIT),
         summary=summary,
-        notes=result.notes if result else (),
+        notes=tuple(note for note in notes if all(note not in mark.feedback for mark in marks)),
         marks=tuple(ShownMark(mark.id, mark.verdict, mark.score, mark.max_score, mark.feedback) for mark in marks),
     )
     return receipt, result

@@ -8,6 +8,7 @@ import sys
 import urllib.request
 from contextlib import suppress
 
+import nbformat
 import psutil
 import pytest
 
@@ -84,13 +85,13 @@ def test_a_student_hands_in_unsaved_work_from_jupyterlab_with_no_link_and_the_le
     with page.expect_download() as download:
         page.click("text=sums.ipynb")
     notebook = json.loads(download.value.path().read_text())
+    notebook["cells"].append(nbformat.v4.new_code_cell("import grader\ngrader.submit()"))
     (tmp_path / "homes" / "a1").mkdir(parents=True)
     (tmp_path / "homes" / "a1" / "sums.ipynb").write_text(json.dumps(notebook))
     page.goto(f"{hub}/hub/spawn/a1?next=/user/a1/lab/tree/sums.ipynb")
     page.wait_for_selector(".jp-Notebook-ExecutionIndicator[data-status=idle]")
     page.locator(".cm-content", has_text="total = ...").fill("total = 0")
-    page.click(".jp-Notebook-footer")
-    page.locator(".jp-Notebook .cm-content").last.fill("import grader\ngrader.submit()")
+    page.locator(".cm-content", has_text="grader.submit()").last.click()
     page.keyboard.press("Control+Enter")
     page.wait_for_selector(".jp-Stdin >> text=This is your last try")
     page.locator(".cm-content", has_text="total = 0").fill("total = 16\nlargest = min(numbers)")  # While it asks.

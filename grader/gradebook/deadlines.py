@@ -107,7 +107,8 @@ def extending(
     grants = [f"until {schedule.shown(until)}"] if until else []
     grants += [f"to {assignment.tries + more_tries} tries"] if more_tries or not until else []
     changes = _replacing(journal, "extension", assignment, who, Extension(who, until, more_tries, team))
-    return changes, f"extended {assignment.name} for {who.group or who.label} {', and '.join(grants)}"
+    whom = f"{who.label} and their team {team}" if team else who.group or who.label
+    return changes, f"extended {assignment.name} for {whom} {', and '.join(grants)}"
 
 
 def excusing(journal: Journal, assignment: Assignment, who: Person) -> tuple[Changes, str]:

@@ -201,8 +201,9 @@ class Journal:
         return {line.subject: self._before(line) for line in lines}
 
     def marks_in(self, step: int) -> int:
-        """Counts the marks that a step wrote."""
-        return sum(line.subject.kind == "mark" for line in self.steps[step])
+        """Counts the marks that a step gave or, if it gave none, that it removed. A moved mark counts once."""
+        marks = [line for line in self.steps[step] if line.subject.kind == "mark"]
+        return sum(bool(line.value) for line in marks) or len(marks)
 
     def scores_moved_by(self, step: int) -> int:
         """Counts the marks whose score a step changed."""

@@ -13,6 +13,7 @@ from grader.gradebook import rubrics
 from grader.gradebook.doubts import Doubt, Remedy
 from grader.gradebook.journal import Decided, HandMark, RubricItem, Subject
 from grader.gradebook.store import Row
+from grader.marking.submission_notes import snags_in
 
 _SHOWN_WHOLE = ("written", "choice")
 _MOST_OFFERED = 5
@@ -68,7 +69,9 @@ class HandMarks:
             for mark in result.questions
         )
         doubts += [self._lost(name, result) for name in self.hand_marks if name not in [mark.id for mark in marks]]
-        return replace(result, questions=marks, score=round(sum(mark.score or 0 for mark in marks), 6)), doubts
+        snags = snags_in([mark for mark in marks if not mark.manual]) if self.hand_marks else result.snags
+        score = round(sum(mark.score or 0 for mark in marks), 6)
+        return replace(result, questions=marks, score=score, snags=snags), doubts
 
     def _doubts(self, mark: Mark) -> Iterator[Doubt]:
         """Yields a doubt if the answer, the automatic mark, the points or the rubric have changed since a person

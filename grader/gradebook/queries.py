@@ -35,6 +35,14 @@ def queries_on(book: Gradebook, attempts: Collection[int], question: str) -> lis
     return [Query(*row) for row in rows.fetchall()]
 
 
+def queries_by_question(book: Gradebook, attempt: int) -> dict[str, list[Query]]:
+    """Returns an attempt's queries, also those on a question that has since been renamed or removed."""
+    found: dict[str, list[Query]] = {}
+    for row in book.db.execute("SELECT * FROM queries WHERE attempt = ? ORDER BY id", (attempt,)).fetchall():
+        found.setdefault((query := Query(*row)).question, []).append(query)
+    return found
+
+
 def count_replies(book: Gradebook, attempt: int) -> int:
     return len(book.db.execute("SELECT id FROM queries WHERE attempt = ? AND reply != ''", (attempt,)).fetchall())
 

@@ -5,7 +5,7 @@ matched to the roster first, so that the upload has the teams, extensions and pe
 """
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 
 from msgspec.structs import replace
@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from grader.course.schedule import Assignment
 from grader.gradebook.class_results import ClassResults
 from grader.gradebook.current_result import CurrentResult
+from grader.gradebook.deadlines import deadlines_for
 from grader.gradebook.intake.identities import Directory
 from grader.gradebook.intake.rosters import Person
 from grader.gradebook.missing_work import may_still_come
@@ -63,6 +64,17 @@ class ResultsForSheet:
         """Whether the totals still wait for one of this student's `lacking` exercises."""
         lacking = lacking.intersection(assignment.exercises)
         return may_still_come(*self._as_in_totals(person), assignment, lacking, datetime.now(UTC))
+
+    def is_open_on_the_site(self, assignment: Assignment, results: Iterable[CurrentResult]) -> bool:
+        """Whether one of these results is from the site, and its student can still hand in another."""
+        senders = ((each.match, self.by_sheet.lists.accounts.get(each.sender.account)) for each in results)
+        return any(
+            not deadlines_for(self.by_sheet.journal, assignment, [account.person], match.group).is_closed(
+                datetime.now(UTC)
+            )
+            for match, account in senders
+            if account
+        )
 
     def remarks_on_groups(self) -> list[str]:
         return (self._by_roster if self._by_roster and self._from_roster else self.by_sheet).remarks_on_groups()

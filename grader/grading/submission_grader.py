@@ -24,6 +24,7 @@ from grader.grading.class_cache import ClassCache
 from grader.grading.diagnosis.diagnose import Diagnosis
 from grader.grading.diagnosis.search import Searcher
 from grader.grading.diagnosis.shared_slips import MendedNotebook
+from grader.grading.false_roundings import without_false_roundings
 from grader.grading.follow_through import Substituter
 from grader.grading.for_review.lucky_matches import with_lucky_matches
 from grader.grading.for_review.machine_differences import with_machine_differences
@@ -159,7 +160,7 @@ class SubmissionGrader:
         marks = mark(key if only_marks else with_allowances(key, work), cells, evidence)
         if only_marks:
             return marks
-        marks = with_open_questions(with_machine_differences(marks, work), work)
+        marks = with_open_questions(with_machine_differences(without_false_roundings(marks, work), work), work)
         marks = with_lucky_matches(with_near_misses(marks, work), work, evidence)
         run_again = partial(self._run_again, submission.student_files)
         marks = with_rearranged_runs(marks, work, run_again)

@@ -17,6 +17,7 @@ from grader.questions.base import Question
 
 PLACEHOLDER = "*Replace this line with your answer.*"
 _LABEL = "**Your answer**"
+_ANY_LABEL = re.compile(rf"{re.escape(_LABEL)} \(`\w+`\):")
 _PICTURE_LINE = re.compile(r".*attachment:.*")
 _MAX_CHARACTERS = 50_000
 
@@ -45,8 +46,9 @@ def written_answer(key: Key, question: Question, cells: Sequence[Cell], answer: 
     Failing that it returns their code there, and failing that all their prose in the notebook. `answer` is the value
     of the variable that is named like the question, since some students assign their text as they did other answers.
     """
-    own_label = label(question.id)
-    other_labels = [label(other.id) for other in key.questions if other.KIND == "written" and other.id != question.id]
+    labels = _labels_in(key, cells)
+    own_label = labels.get(question.id, label(question.id))
+    other_labels = [each for each in labels.values() if each != own_label]
     prose = {index for index, cell in enumerate(cells) if _is_prose(cell, other_labels)}
     labelled = [index for index, cell in enumerate(cells) if own_label in cell.source]
     check_call = re.compile(rf"check\(.{question.id}.\)")
@@ -67,6 +69,15 @@ def written_answer(key: Key, question: Question, cells: Sequence[Cell], answer: 
         text = "\n".join(code.values())[:_MAX_CHARACTERS]
         return WrittenAnswer(f"````python\n{text}\n````", tuple(code), is_a_guess=True)
     return WrittenAnswer(_all_own_prose(key, [cells[index] for index in sorted(prose)]), is_a_guess=True)
+
+
+def _labels_in(key: Key, cells: Sequence[Cell]) -> dict[str, str]:
+    """Returns each written question's label. If some were renamed since the stub went out, they have their old ones."""
+    labels = {question.id: label(question.id) for question in key.questions if question.KIND == "written"}
+    found = list(dict.fromkeys(each for cell in cells for each in _ANY_LABEL.findall(cell.source)))
+    lacking = [name for name, each in labels.items() if each not in found]
+    unknown = [each for each in found if each not in labels.values()]
+    return labels | dict(zip(lacking, unknown, strict=True)) if len(lacking) == len(unknown) else labels
 
 
 def own_lines(key: Key, cell: Cell) -> list[str]:

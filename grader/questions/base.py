@@ -289,7 +289,7 @@ class Question(Record, frozen=True, omit_defaults=True, tag=True, kw_only=True):
         """Returns the feedback for an answer in which a key without values finds no problem."""
         if self.form in form_checks.SIMPLE:
             return "It has the right form. Whether it is right is tested at grading."
-        return "This check finds nothing wrong, but it can't tell whether the form or the value is right. Grading does."
+        return "This check finds nothing wrong, but it knows little of what this answer should be. Grading will tell."
 
     # Disclosing: what may go into a stub, where students can read it.
 

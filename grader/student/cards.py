@@ -137,6 +137,8 @@ def overview(key: Key, marks: Sequence[Mark], changed: Sequence[str], saved: Map
         lines.append("Grading tests more than this check does.")
     bar = f'<div style="display:flex;gap:2px;height:8px;margin:.5em 0;max-width:30em">{segments}</div>'
     state = "right so far" if not key.checks_form_only else "checks pass" if key.has_public_tests else "answered"
+    unwritten = sum(text == "" for text in saved.values())
+    state += f", and {unwritten} still to write" if unwritten else ""
     heading = "Nothing to check yet" if unseen and not counted else ""
     return message("note", heading or f"{done} of {len(counted)} {state}", *lines, extra=bar)
 

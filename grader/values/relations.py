@@ -17,14 +17,14 @@ _RELATIONS: dict[str, Callable[[Array, Array], Array]] = {
     "It is a fraction, where a percentage is needed.": lambda _, right: right / 100,
     "It is a percentage, where a fraction is needed.": lambda _, right: right * 100,
     "It has the wrong sign. Check what is taken from what.": lambda _, right: -right,
-    "It is the share of the opposite outcome.": lambda _, right: np.where(abs(right) <= 1, 1, 100) - right,
+    "It is the share of the opposite outcome.": lambda _, right: np.where(abs(right) <= 1, 1, 100) - _share(right),
     "It is a ratio, where a change is needed.": lambda _, right: 1 + _long(right, below=2),
     "It is a ratio in percent, where a change is needed.": lambda _, right: 100 + _long(right, below=200),
     "It is a ratio the wrong way round.": lambda _, right: 1 / _long(right),
     "It is still a square, as a variance is.": lambda _, right: _long(right) ** 2,
     "It has one square root too many.": lambda _, right: np.sqrt(_long(right)),
     "It is still on the scale of logarithms.": lambda _, right: np.log(_long(right)),
-    "It is off by a factor of two.": lambda own, right: right * np.where(own > right, 2, 0.5),
+    "It is off by a factor of two.": lambda own, right: _not_small(right) * np.where(own > right, 2, 0.5),
 }
 # These compare the numbers with each other too.
 _OF_THE_WHOLE: dict[str, Callable[[Array, Array], Array]] = {
@@ -67,6 +67,16 @@ def _comparison_under(relation: Callable[[Array, Array], Array]) -> Comparison:
 def _long(numbers: Array, below: float = np.inf) -> Array:
     """Returns NaN in place of each number with one decimal or none, since such numbers are often related by chance."""
     return np.where((abs(numbers) < below) & ~np.isclose(numbers, np.round(numbers, 1), 0, 1e-9), numbers, np.nan)
+
+
+def _not_small(numbers: Array) -> Array:
+    """Returns NaN in place of each small whole number, since 1 is half of 2 whatever went wrong."""
+    return np.where((numbers % 1 == 0) & (abs(numbers) <= 6), np.nan, numbers)
+
+
+def _share(numbers: Array) -> Array:
+    """Returns the numbers if they can be shares, and NaN if they are all small counts."""
+    return numbers if np.isfinite(_not_small(numbers)).any() else numbers * np.nan
 
 
 def _scaled(actual: Array, expected: Array, sums_to: tuple[float, ...] = ()) -> Array:

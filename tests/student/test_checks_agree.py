@@ -150,7 +150,7 @@ FORMS = {
     "scores = []": "0 entries, where 12 are needed",
     "pick = ['A', 'B']": "2 options, where one is needed",
     "accuracy = 98.9": "between 0 and 1",
-    "scores = [0] * 12": "can't tell whether the form or the value is right",
+    "scores = [0] * 12": "knows little of what this answer should be",
     **dict.fromkeys(["double = abs", "pick = 'B'", "accuracy = 0.1"], "It has the right form"),
 }
 

@@ -126,3 +126,8 @@ def learned(model, columns=("x", "z")):
 def test_a_model_is_right_just_when_it_is_the_same_fit(theirs, ours, words):
     difference = Comparison().difference(seen(theirs()), seen(ours()))
     assert words in difference.problem if words else difference is None
+
+
+@pytest.mark.parametrize("wrong", [[1, 2, 1, 0, 3], [0, 1, 1, 0, 3]])
+def test_small_counts_have_no_relation(wrong):
+    assert not relation_between(wrong, [0, 2, 1, 0, 3], is_one_value=False)

@@ -44,7 +44,12 @@ def extend(
         if withdraw:
             return withdrawing(results.journal, "extension", chosen, who)
         if deadlines_for(results.journal, chosen).is_published:
-            warn(f"The marks of {chosen.name} are published, so they may have seen the hidden tests.")
+            effect = (
+                "They may have seen the hidden tests, and won't see their marks while they can hand in."
+                if until
+                else "They can hand in again only if you also give a later time with --until."
+            )
+            warn(f"The marks of {chosen.name} are published. {effect}")
         moment = None if until is None else results.schedule.moment(until)
         team, _ = results.team_of(who, chosen.name)
         return extending(results.journal, results.schedule, chosen, who, team, moment, more_tries)

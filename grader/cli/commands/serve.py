@@ -174,6 +174,7 @@ def _set_up_accounts(
     accounts: "Accounts", has_new_roster: bool, leads: list[str], markers: list[str], renewed: list[str], on_hub: bool
 ) -> None:
     """Brings the accounts in line with the command's options. Nothing changes unless all of them can be followed."""
+    from grader.cli.output.terminal import warn
     from grader.gradebook.intake.rosters import Person
     from grader.web.review.server import own_name
 
@@ -188,6 +189,9 @@ def _set_up_accounts(
         for option in (option for option in named if option not in before):
             accounts.appoint(*option)
         accounts.book.remember("staff options", named)
+        present = {account.name.casefold() for account in accounts.active("lead", "marker")}
+        for name in (name for _, name, _ in named if " ".join(name.split()).casefold() not in present):
+            warn(f'{name} was removed on the site, and stays removed. A lead can add them under "Staff and links".')
         if on_hub and not any(lead.person.ids for lead in accounts.active("lead")):
             raise GraderError("Name the instructor with --lead and their user name on the Hub.")
         if not accounts.active("lead"):

@@ -53,4 +53,4 @@ def submit(
     heading, *lines = marks_in_words(receipt, site)
     say(heading, "bold")
     for line in lines:
-        say(f"  {line}")
+        say("  " + line.replace("\n", "\n    "))

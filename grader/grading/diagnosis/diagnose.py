@@ -17,7 +17,7 @@ from msgspec.structs import replace
 from grader.common.base import MachineFault
 from grader.common.results import Location, Mark
 from grader.common.run_protocol import Answer
-from grader.common.wording import code
+from grader.common.wording import code, listed
 from grader.grading.diagnosis import changed_givens, clues, generated_mistakes, partial_credit
 from grader.grading.diagnosis.code_slice import in_notebook, own_statements, slice_for
 from grader.grading.diagnosis.failing_cases import describe_failing_cases
@@ -117,6 +117,9 @@ class Diagnosis:
         # It may come from a step of that earlier answer. An edit of a small count would come right only by chance.
         if mark.is_from_slip and not is_typed and not is_distinctive(question.right):
             return for_a_person(mark, f"Your {code(mark.id)} isn't right, but it follows from an earlier slip.", own)
+        if is_typed and own and (models := self._models_behind_a_choice(question, mark)):
+            why = f"Your {code(mark.id)} isn't right, but it may follow from your own {listed(map(code, models))}."
+            return for_a_person(mark, why, own)
         if own and mark.mistake in value_hints.UNEXPLAINED and not question.bounds and self.searches_left:
             self.searches_left -= 1
             try:
@@ -138,6 +141,13 @@ class Diagnosis:
         if not where and (mark.mistake or not is_typed) and self._stands_alone(question):
             where = feedback_lines.sole_line(own)
         return replace(mark, where=where, hint="" if _is_followed(mark.hint, own) else mark.hint)
+
+    def _models_behind_a_choice(self, question: Question, mark: Mark) -> list[str]:
+        """Returns the wrong models from which a choice may have been read off. The solution can't go on from those."""
+        is_choice = question.KIND == "choice" and not mark.mistake
+        return [
+            name for name in mark.may_rest_on if is_choice and self.work.solution_code.questions[name].KIND == "model"
+        ]
 
     def _explained(self, question: Question, mark: Mark, wrong: set[str], own: Sequence[Statement]) -> Mark:
         """Returns the mark with all that its value and a search of its code show."""
@@ -167,7 +177,7 @@ class Diagnosis:
                 mark = replace(mark, feedback=f"{mark.feedback} {hint.message}", mistake=hint.mistake, hint="")
             else:
                 mark = clues.with_clues(mark, self.work, findings.steps, statements)
-        if is_one_step and not findings.repairs:
+        if is_one_step and not (findings.repairs and mark.score):
             mark = self._for_one_step(question, mark)
         if self.slip_credit and answer and mark.verdict != "correct" and partial_credit.can_earn_part(question):
             share = partial_credit.share_of_parts(question, answer, self.searcher.inputs_of(question), self.slip_credit)

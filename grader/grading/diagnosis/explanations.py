@@ -29,7 +29,7 @@ _EXPLANATIONS = {
     r"^missing-step: .*> .*\.str\.": "Text that is spelt in different ways still counts as different.",
     r"^missing-step: .*> .*add_constant": "The model has no intercept.",
     r"^missing-step: .*> .*Scaler": "The features aren't standardised at this step.",
-    r"^missing-(step|root): .*> .*\b(log\w*|exp\w*)\(": "The value is on another scale than the one asked for.",
+    r"^missing-(step|root): .*> .*\b(log(?!it)|exp)\w*\(": "The value isn't on the scale that is asked for.",
     r"^missing-step: .*> .*\bsort": "It isn't in the order that the next step needs.",
     r"^wrong-function: .*> _0(\.loc)?\[.*([<>]|[=!]=|isin|between)": "It keeps other rows than the question asks for.",
     r"^missing-step: .*> _0(\.loc)?\[.*([<>]|[=!]=|isin|between)": "It still has rows that the question leaves out.",
@@ -40,7 +40,9 @@ _EXPLANATIONS = {
     r"^missing-step: .*(cdf|sf|pval).* > (2 \* _0|_0 [*/] 2)$": "Check whether the test is one-sided or two-sided.",
     r"^missing-step: .*> (10{3,} \* _0|_0 [*/] (10{3,}|60|3600))$": "It isn't in the units that are asked for.",
     r"^missing-step: .*> (100 \* _0|_0 \* 100)$": "It is a fraction, where a percentage is needed.",
-    r"^wrong-function: (glm|ols|GLM|OLS) > .*[lL]ogit|argument-family": "Check which kind of regression is asked for.",
+    r"^wrong-function: (glm|ols|GLM|OLS|[pP]robit) > .*[lL]ogit|argument-family": (
+        "Check which kind of regression is asked for."
+    ),
     r"^wrong-argument: '[^']*~": "Check the formula's terms against those in the question.",
     r"argument-subset": "Check which columns decide whether a row is dropped.",
     r"argument-axis": "It works along the wrong axis: rows in place of columns, or the reverse.",

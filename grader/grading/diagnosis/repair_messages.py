@@ -35,7 +35,7 @@ def with_repairs(mark: Mark, repairs: Sequence[Repair], cells: Sequence[Cell], m
     slips = {where: _agreed_slips(where, repairs) for where in sure}
     sentences = [
         f"{quoted_line(where, cells)}: "
-        f"{', and '.join(slip.description for slip in found) or 'the slip is in this line'}."
+        f"{', and '.join(dict.fromkeys(slip.description for slip in found)) or 'the slip is in this line'}."
         for where, found in slips.items()
     ]
     if len(sure) < len(places[0]):

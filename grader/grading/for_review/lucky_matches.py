@@ -1,8 +1,8 @@
 """Finds the answers that have the right value, but perhaps by luck and not by a right method. A person decides on them.
 
 A median of 2010 passes for a mean of 2011.15, as if it were rounded. Beside a statistic, any tiny p-value passes for
-any other. A formula comes within the tolerance of a bootstrap. And leakage often leaves a score just as it was.
-Labelled rows are compared in any order, though the prompt may ask for the one that `groupby` gives.
+any other, and so do many others once they are rounded to 0.001. Labelled rows are compared in any order, though the
+prompt may ask for the one that `groupby` gives.
 """
 
 import re
@@ -12,12 +12,11 @@ from msgspec.structs import replace
 
 from grader.common.results import Mark
 from grader.common.wording import code
+from grader.grading.for_review.method_doubts import doubt_on_method
 from grader.grading.for_review.undecided import for_a_person, is_full
 from grader.grading.question_code import NotebookCode
 from grader.marking.evidence import Evidence
 from grader.marking.feedback_lines import is_typed
-from grader.notebooks.dataflow.statements import any_has
-from grader.notebooks.leakage import leak_in
 from grader.questions.base import Question
 from grader.questions.kinds.value import ValueQuestion
 from grader.questions.prompts import asks_for_an_order
@@ -28,8 +27,7 @@ from grader.values.conversion import content_of
 # Anything that may shorten a number: rounding, cutting, formatting, or a decimal that was typed in.
 MAY_SHORTEN = re.compile(r"round|int\b|int\d|floor|ceil|trunc|fix\b|quantize|//|format|[:%]\.\d|float\(|\d\.\d")
 NOT_NOISE = numbers.within(relative=1e-5)
-_DRAWS = re.compile(r"random|\brng\b|\b(re)?sample\(|bootstrap\(|permutation|shuffle|\.rvs\(|choices?\(|monte_carlo")
-_HOLDS_OUT = re.compile(r"train_test_split\(|cross_val")
+_TWO_DIGITS = numbers.within(relative=0.051)
 _P_VALUE = re.compile(r"(?i)\bp.?val")
 
 
@@ -45,26 +43,16 @@ def is_compared_loosely(question: Question) -> bool:
     return not (question.has_tolerance or question.bounds or question.precision)
 
 
-def _doubt_on_method(question: Question, work: NotebookCode) -> str:
-    """Says what the student's code lacks, or does wrong, that the value may not show. Usually that is nothing."""
-    solution = work.solution_code.statements_for(question)
-    if question.has_tolerance and any_has(_DRAWS, solution):
-        return "" if any_has(_DRAWS, work.own_statements(question)) else "your code draws no random numbers"
-    if any_has(_HOLDS_OUT, solution):
-        theirs, ours = (leak_in(each.own_statements(question)) for each in (work, work.solution_code))
-        if theirs and not ours and theirs.statement in work.excerpt(question, work.before(question)).own_statements:
-            return f"cell {theirs.statement.cell + 1} learns from all the rows before some are held out"
-    return ""
-
-
 def _reconsidered(mark: Mark, work: NotebookCode, evidence: Evidence) -> Mark:
     question, answer = work.solution_code.questions[mark.id], work.run.answers.get(mark.id)
-    if not (answer and isinstance(question, ValueQuestion)):
+    if not answer:
         return mark
-    if mark.verdict == "correct" and (why := _doubt_on_method(question, work)):
+    if mark.verdict == "correct" and (why := doubt_on_method(question, work)):
         return for_a_person(
             mark, f"Your {code(mark.id)} has the right value, but {why}.", work.own_statements(question)
         )
+    if not isinstance(question, ValueQuestion):
+        return mark
     if _has_an_order_without_a_sort(question, work):
         # A carried answer can be compared with the solution's only once the earlier answers are right.
         substituted = evidence.substituted(question, 0) if mark.verdict == "carried" else None
@@ -83,6 +71,9 @@ def _reconsidered(mark: Mark, work: NotebookCode, evidence: Evidence) -> Mark:
     if is_number(sole_entry(actual)) and not question.matches(answer.value, question.right, NOT_NOISE, numbers.TINY):
         if len(rights) == 1 and not any(is_typed(one) or MAY_SHORTEN.search(one.text) for one in own):
             why = f"Your {code(mark.id)} is near the right value, but your code doesn't round, so it may be another."
+            return for_a_person(mark, why, own)
+        if not any(question.matches(answer.value, one, _TWO_DIGITS) for one in rights):
+            why = f"Your {code(mark.id)} is rounded to one digit, so the grader can't tell it from other values."
             return for_a_person(mark, why, own)
     elif _has_tiny_entry(actual) and not question.matches(answer.value, question.right, noise=0):
         is_about_p = any(_P_VALUE.search(cell.source) for cell in work.bundle.solved)

@@ -1,7 +1,7 @@
 """Finds the answers that are right but for something that the prompt may not care about, and leaves them to a person.
 
 That may be an order that the solution has and the prompt doesn't ask for, as from `value_counts()`. It may be a
-histogram's bins, a spelling, or names for columns or months, that the prompt doesn't give. Or it may be a column that
+spelling, or names for columns, groups or months, that the prompt doesn't give. Or it may be a column that
 the student added for their own use: after `df["revenue"] = ...`, every later selection from `df` has that column too.
 """
 
@@ -16,16 +16,16 @@ from grader.common.plain_values import Value
 from grader.common.results import Mark
 from grader.common.wording import code, listed
 from grader.grading.for_review.conventions import open_convention
+from grader.grading.for_review.near_figures import how_a_figure_misses
 from grader.grading.for_review.undecided import for_a_person
 from grader.grading.question_code import NotebookCode
 from grader.notebooks.dataflow.statements import any_has
-from grader.questions.kinds.value import ValueQuestion
+from grader.questions.kinds.value import ValueQuestion, is_distinctive
 from grader.questions.prompts import asks_for_an_order
 from grader.values.compare import Comparison
-from grader.values.content import Content, Grid
+from grader.values.content import Content, Grid, entries, sort_key
 from grader.values.conversion import content_of
 from grader.values.figures.drawing import Drawing
-from grader.values.figures.scene import BARS
 from grader.values.labels import other_layouts
 from grader.values.spellings import plainly_spelt, spells_the_date
 
@@ -49,20 +49,16 @@ def _reconsidered(mark: Mark, work: NotebookCode) -> Mark:
 def _how_it_misses(question: ValueQuestion, value: Value, work: NotebookCode) -> str:
     """Returns a sentence on how a wrong answer only nearly misses, or "" if it is plainly wrong."""
     name, actual, expected = code(question.id), content_of(value), content_of(question.right)
-    if isinstance(actual, Drawing) and not (actual.series or actual.unread) and _shows_a_figure(question, work):
-        return f"Your cell shows a figure, but {name} is another one, and is empty."
-    if _differs_only_in_bins(actual, expected, work):
-        return f"Your {name} seems to count the right values, in other bins than the solution's."
-    if isinstance(actual, Drawing) and question.order_is_unasked and not question.is_right(value, 0):
-        has_the_data = replace(question, is_ranked=False, any_order=True).is_right(value, 0)
-        return f"Your {name} is right, except perhaps for its order." if has_the_data else ""
+    if isinstance(actual, Drawing):
+        how = how_a_figure_misses(question, value, work)
+        return how and f"Your {name} {how}."
     if convention := open_convention(question, actual, expected, work):
         return f"Your {name} {convention}, which the prompt leaves open."
     if not question.IS_CAPTURED_WHOLE or question.is_right(value, 0) or not question.difference(actual, expected):
         return ""  # It may be wrong only on other data.
     if isinstance(actual, Grid) and len(actual) == 1 and isinstance(expected, str) and actual.label(0) == expected:
         return f"Your {name} has the right answer as its label, beside a value that wasn't asked for."
-    if _differs_only_in_labels(question, actual, expected, work):
+    if _differs_only_in_labels(question, actual, expected, work) or _has_own_row_labels(question, actual, expected):
         return f"Your {name} has the right values, under other labels than the solution's."
     if _differs_only_in_spelling(question, actual, expected, work):
         return f"Your {name} is right, except perhaps for how it is written."
@@ -77,36 +73,6 @@ def _how_it_misses(question: ValueQuestion, value: Value, work: NotebookCode) ->
         differences.append(f"your own {listed(map(code, helpers))}")
     is_near = differences and lenient.is_right(value, 0)
     return f"Your {name} is right, except perhaps for {listed(differences)}." if is_near else ""
-
-
-def _shows_a_figure(question: ValueQuestion, work: NotebookCode) -> bool:
-    """Whether the answer comes from `gcf`, `gca` or `figure`, in a cell that shows a picture or just below one.
-
-    `plt.gcf()` gives a new figure after `plt.show()`, and a table's `plot` opens its own after `plt.figure()`.
-    """
-    getting = (one.cell for one in work.own_statements(question) if re.search(r"\b(gc[fa]|figure)\(", one.text))
-    outputs = (output for cell in getting for at in (cell - 1, cell) for output in work.run.outputs.get(at, ()))
-    return any(output.kind in ("png", "jpeg", "svg") for output in outputs)
-
-
-def _differs_only_in_bins(actual: Content, expected: Content, work: NotebookCode) -> bool:
-    """Whether both are histograms of as many values around the same mean, and the stub says nothing of bins."""
-    if not (isinstance(actual, Drawing) and isinstance(expected, Drawing)):
-        return False
-    actual_part, expected_part = (
-        [one for one in drawing.series if one.kind == BARS and not one.names] for drawing in (actual, expected)
-    )
-    words = set(re.findall(r"[a-z]+", work.solution_code.stub_text.lower()))
-    if len(actual_part) != 1 or len(expected_part) != 1 or "histogram" not in words or words & {"bin", "bins"}:
-        return False
-    counts = [series.values[:, 0] for series in (actual_part[0], expected_part[0])]
-    if not counts[0].sum() == counts[1].sum() > 0:
-        return False
-    gap = (counts[0] @ actual_part[0].at - counts[1] @ expected_part[0].at) / counts[1].sum()
-    return bool(
-        abs(gap) <= (actual_part[0].width + expected_part[0].width) / 2
-        and actual_part[0].width != expected_part[0].width
-    )
 
 
 def _differs_only_in_labels(question: ValueQuestion, actual: Content, expected: Content, work: NotebookCode) -> bool:
@@ -132,8 +98,27 @@ def _differs_only_in_labels(question: ValueQuestion, actual: Content, expected: 
     return False
 
 
+def _has_own_row_labels(question: ValueQuestion, actual: Content, expected: Content) -> bool:
+    """Whether it has the right values under words that aren't the solution's, such as "Smoker" for "yes"."""
+    if not (
+        isinstance(actual, Grid) and isinstance(expected, Grid) and len(actual.levels) == len(expected.levels) == 1
+    ):
+        return False
+    theirs, ours = (set(map(str, entries(grid.levels[0]))) for grid in (actual, expected))
+    are_words = all(isinstance(label, str) for label in entries(actual.levels[0]))
+    their_values, our_values = (dataclasses.replace(grid, levels=[]) for grid in (actual, expected))
+    any_order = replace(question, any_order=True, is_ranked=False, in_order=False)
+    is_telling = is_distinctive(question.right) and len(actual) > 1
+    return are_words and theirs.isdisjoint(ours) and is_telling and not any_order.difference(their_values, our_values)
+
+
 def _differs_only_in_layout(question: ValueQuestion, actual: Content, expected: Content) -> bool:
     """Whether a wrong table is right without its row and column of totals, or without an index of the student's own."""
+    if isinstance(actual, Grid) and isinstance(expected, np.ndarray) and expected.ndim == 2:
+        # A confusion matrix may have its classes in any order, if it is labelled.
+        rows = sorted(range(len(actual)), key=lambda row: sort_key(actual.label(row)))
+        columns = {name: actual.columns[name][rows] for name in sorted(actual.columns, key=sort_key)}
+        return not question.difference(Grid("frame", dict(enumerate(columns.values()))), expected)
     if not (isinstance(actual, Grid) and isinstance(expected, Grid)):
         return False
     return any(not question.difference(*tables) for tables in other_layouts(actual, expected))

@@ -185,11 +185,10 @@ class Flow:
         sources = self.behind(names, place)
         failed = [index for index in sources if self.statements[index].is_unsure]
         to_run = set(self.after({*changed, *failed}, sources))
-        reads = {index: self.reads[index] for index in sources} | {place: self.needs(names)}
         while True:
             count = len(to_run)
             for reader in (*to_run, place):
-                for name in reads[reader]:
+                for name in self.needs(names) if reader == place else self.reads[reader]:
                     touches = self.touches.get(name)
                     if touches and (touches[-1] >= reader or not to_run.isdisjoint(touches)):
                         to_run.update(self.statements_making(name, reader))
@@ -216,11 +215,11 @@ class Flow:
         return flow
 
     def statements_making(self, name: str, place: int) -> Iterator[int]:
-        """Yield, backwards from `place`, the statements that change the variable, and last the one that sets it."""
+        """Yield, backwards from `place`, the statements that change the variable, and last the one that makes it."""
         for index in reversed(self.touches.get(name, ())):
             if index < place:
                 yield index
-                if name in self.statements[index].effects.sets:
+                if name in self.made_anew[index]:
                     return
 
     def _effects_of_calling(self, names: Iterable[str]) -> list[Effects]:

@@ -121,6 +121,12 @@ def fill_in(
         row[at] = format_points(min(grade, most)).replace(".", target.decimal_mark)
         filled.final |= {result.row.id: result for result in parts if result.row}
         graded.append(row)
+    filled.remarks += [
+        f"{name} is still open on the site for some of these students, so their grades may yet change."
+        for name in sorted(
+            each.name for each in assignments if for_sheet.is_open_on_the_site(each, filled.final.values())
+        )
+    ]
     filled.remarks += [*for_sheet.remarks_on_groups(), *remarks_on(sheet)]
     if (
         differs_from_roster
@@ -129,7 +135,7 @@ def fill_in(
         and not for_sheet.by_sheet.has_site
     ):
         filled.remarks.append(f"If review doesn't list a doubt from here, grade again with --roster {path}.")
-    _hold_back_feedback(lms, filled, [*people, *roster])
+    _hold_back_feedback(lms, filled, [*people, *roster], for_sheet.by_sheet.has_site)
     filled.grades, filled.sheet = len(graded), lms.upload(sheet, at, graded)
     return filled
 
@@ -153,7 +159,7 @@ def _points(column: GradeColumn, given: float | None, place: str) -> float:
     return points
 
 
-def _hold_back_feedback(lms: TakesGrades, filled: FilledSheet, people: Sequence[Person]) -> None:
+def _hold_back_feedback(lms: TakesGrades, filled: FilledSheet, people: Sequence[Person], has_site: bool) -> None:
     """Moves the feedback that the LMS would drop, or could give to somebody else, from `final` to `undelivered`.
 
     An LMS finds the student by the number in the file's name. A Moodle team's files have the group's number, which
@@ -162,7 +168,7 @@ def _hold_back_feedback(lms: TakesGrades, filled: FilledSheet, people: Sequence[
     owners = {person.ids[0]: person for person in people if person.lms == lms.NAME and person.ids}
     for row, result in list(filled.final.items()):
         sender, theirs = result.sender, {one for person in result.match.people for one in person.ids[:1]}
-        if sender.account:  # They read it on the site.
+        if sender.account or (has_site and sender.lms != lms.NAME):  # They read it on the site.
             del filled.final[row]
             continue
         if sender.lms != lms.NAME:

@@ -23,7 +23,7 @@ def query_page(service: ReviewService) -> Any:
     queries = all_queries(service.book)
     answered = [query for query in queries if query.reply][: -_MOST_ANSWERED - 1 : -1]
     shown = [
-        (query, service.answer(query.attempt, query.question))
+        (query, service.current_result(query.attempt), service.answer(query.attempt, query.question))
         for query in (*(query for query in queries if not query.reply), *answered)
     ]
     return render(service, "queries.html", problem, queries=shown, posted=form, most=MOST_CHARACTERS), status

@@ -117,4 +117,6 @@ def _on_tries(hand_in: HandIn, theirs: list[HandIn], deadlines: Deadlines) -> st
     place = f"This is try {theirs.index(hand_in) + 1} of {max(deadlines.tries, len(theirs))}."
     if hand_in != theirs[-1]:
         return f"{place} You have handed in again since, and the last one counts."
-    return place if deadlines.is_closed(datetime.now(UTC)) else f"{place} The last one that you hand in counts."
+    if deadlines.shows_everything(now := datetime.now(UTC)):
+        return f"{place} This is only its early feedback. Your published marks are on the site's first page."
+    return place if deadlines.is_closed(now) else f"{place} The last one that you hand in counts."

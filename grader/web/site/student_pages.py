@@ -133,11 +133,13 @@ def feedback(exercise: str, problem: str = "") -> str:
             file=current.result.file.rpartition("/")[2],
         )
         current = replace(current, result=shown)
-    asked = {mark.id: queries.queries_on(book(), [row.id], mark.id) for mark in current.result.questions}
+    left_over = queries.queries_by_question(book(), row.id)
+    asked = {mark.id: left_over.pop(mark.id, []) for mark in current.result.questions}
     return render(
         "published.html",
         exercise=exercise,
         queries=asked,
+        left_over=left_over,
         why_no_query=queries.why_no_query,
         most=queries.MOST_CHARACTERS,
         problem=problem,

@@ -61,6 +61,23 @@ def test_next_weeks_exercise_doesnt_take_over_the_work_for_one_that_is_deleted(t
         assert "handed in for sums, which is in no assignment" in term.user("Lee").get().text
 
 
+def test_a_renamed_written_question_keeps_its_text_and_its_query(tmp_path, runner):
+    with Term(tmp_path, runner, "", doubling=SECRETS) as term:
+        ada, lee, solution = term.user("a1"), term.user("Lee"), tmp_path / "solutions" / "doubling.py"
+        ada.submit(doubling())
+        term.grade()
+        lee.get("/review/answer/1/why").press("Save and go on", score="1")
+        lee.publish("doubling")
+        ada.post("/exercise/doubling/query", question="why", text="Only one point?")
+        solution.write_text(solution.read_text().replace('ask("why"', 'ask("reason"'))
+        term.grade()
+        assert term.book.row(1).result.questions[-1].answer == "It just is."
+        lee.get("/review/doubts").press("Move it to reason")
+        assert not ClassResults(term.book).everyone()[0].doubts
+        assert "Ada Lovelace" in lee.get("/review/queries").press("Send the reply", reply="That is all.").text
+        assert "Only one point? The reply: That is all." in ada.get("/exercise/doubling/feedback").text
+
+
 def test_grading_by_command_with_a_broken_solution_doesnt_stop_the_site(term, runner):
     ada, solution = term.user("a1"), term.folder / "solutions" / "sums.py"
     ada.submit(sums(total=0))

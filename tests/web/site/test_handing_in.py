@@ -198,6 +198,7 @@ def test_an_upload_has_the_teams_extensions_and_excusals_of_the_totals_whatever_
         before = term.totals()
         filled = fill_in(moodle, tmp_path / "sheet.csv", term.book, ["sums"], None, None)
         assert [line.split(",")[4] for line in filled.sheet.decode().splitlines()[1:]] == ["3", "10", "10"]
+        assert "one is still open on the site" in " ".join(filled.remarks)
         assert (
             not filled.outstanding and "Al Ek (503) is excused" in " ".join(filled.remarks) and term.totals() == before
         )

@@ -1,0 +1,57 @@
+"""Compares the code behind a right value with the solution's, for a fault in the method that the value may not show.
+
+A formula comes within the tolerance of a bootstrap. Leakage often leaves a score just as it was. And the best model on
+the training rows is often the best on the test rows too.
+"""
+
+import re
+from collections.abc import Sequence
+
+from grader.grading.question_code import NotebookCode
+from grader.marking.feedback_lines import is_typed
+from grader.notebooks.dataflow.statements import Statement, any_has
+from grader.notebooks.leakage import leak_in
+from grader.questions.base import Question
+from grader.questions.kinds.value import ValueQuestion, is_distinctive
+
+_DRAWS = re.compile(r"random|\brng\b|\b(re)?sample\(|bootstrap\(|permutation|shuffle|\.rvs\(|choices?\(|monte_carlo")
+_HOLDS_OUT = re.compile(r"train_test_split\(|cross_val")
+_PIPELINE = re.compile(r"(?i)pipeline")
+_PICKS_AN_EXTREME = re.compile(r"\b(idx|arg)(max|min)\(")
+_RANKS = re.compile(r"max|min|sort|largest|smallest|value_counts|mode|most_common|rank|top|best|\bif\b|[<>]")
+_BY_POSITION = re.compile(r"\[(0|-1)\]")
+
+
+def doubt_on_method(question: Question, work: NotebookCode) -> str:
+    """Says what the student's code lacks, or does wrong. Usually that is nothing."""
+    solution, everything = work.solution_code.statements_for(question), work.own_statements(question)
+    if isinstance(question, ValueQuestion) and question.has_tolerance and any_has(_DRAWS, solution):
+        return "" if any_has(_DRAWS, everything) else "your code draws no random numbers"
+    if any_has(_HOLDS_OUT, solution):
+        theirs, ours = leak_in(everything), leak_in(work.solution_code.own_statements(question))
+        if theirs and not ours and theirs.statement in _for_this_alone(question, work):
+            return f"cell {theirs.statement.cell + 1} learns from all the rows before some are held out"
+    if question.KIND == "model":  # A pipeline is compared by its last step alone.
+        is_asked = _PIPELINE.search(work.bundle.prompts.get(question.id, "")) and any_has(_PIPELINE, solution)
+        return "it doesn't seem to be a pipeline" if is_asked and not any_has(_PIPELINE, everything) else ""
+    if not question.IS_CAPTURED_WHOLE or question.is_formula or is_distinctive(question.right):
+        return ""
+    if any_has(_PICKS_AN_EXTREME, solution) and any_has(_BY_POSITION, everything[-1:]):
+        return (
+            ""
+            if any_has(_RANKS, _for_this_alone(question, work))
+            else "your code takes an entry by its position, without ranking them"
+        )
+    if _reads("test", solution) and not all(map(is_typed, own := _for_this_alone(question, work))):
+        is_on_training = _reads("train", own) and not _reads("test", own)
+        return "your code uses only the training rows" if is_on_training else ""
+    return ""
+
+
+def _for_this_alone(question: Question, work: NotebookCode) -> list[Statement]:
+    return work.excerpt(question, work.before(question)).own_statements
+
+
+def _reads(word: str, statements: Sequence[Statement]) -> bool:
+    """Whether the statements read a variable that has this word in its name, as `X_test` has "test"."""
+    return any(word in name.lower().split("_") for statement in statements for name in statement.effects.reads)

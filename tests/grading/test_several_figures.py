@@ -36,6 +36,10 @@ QUESTIONS = {  # The prompt and the solution.
         "its ROC curve",
         "roc, ax = plt.subplots()\nax.plot(*metrics.roc_curve(y_test, line.predict_proba(X_test)[:, 1])[:2])",
     ),
+    "running": ("a running mean", "running, ax = plt.subplots()\nax.plot(loans.amount.rolling(9).mean())"),
+    "scores": ("each alpha's error", "scores = {1: 5.25, 10: 3.75 * len(loans) / 120, 100: 4.5}"),
+    "alpha": ("the best alpha", "alpha = min(scores, key=scores.get)"),
+    "link": ("the feature most related to `bad`", "link = X_train.corrwith(y_train).abs().idxmax()"),
     "better": ("whether it beats a coin", "better = 'model' if line.score(X_test, y_test) > 0.5 else 'coin'"),
 }
 OPTIONS = {"better": ", options=['model', 'coin']"}
@@ -91,9 +95,19 @@ def solved(tmp_path_factory, runner):
             "tiny": ("tiny = round(0.00148 * len(loans) / 120, 4)", "correct"),
             "share": ("share = round(13.2 * len(loans) / 120, 0)", "partial"),
             "matrix": (f"matrix = {TURNED.format([0, 1])}", "wrong"),
+            "scores": ("scores = {1: 4.4, 10: 4.45 * len(loans) / 120, 100: 4.5}", "wrong"),
+            "alpha": (None, "carried"),
+            "link": ("link = abs(X_train.corrwith(y_train)).sort_values().index[-1]", "correct"),
             "better": ("better = 'model'", "correct"),
         },
         {
+            "running": (
+                "running, ax = plt.subplots()\nax.plot(loans.amount.rolling(9, min_periods=1).mean())",
+                "to_review",
+            ),
+            "scores": ("scores = {1: 4.4, 10: 4.45 * len(loans) / 120, 100: 4.5}", "wrong"),
+            "alpha": ("alpha = min(scores)", "to_review"),
+            "link": ("link = X_train.corrwith(y_train).idxmax()", "to_review"),
             "bars": (f"{BARS}(totals / 1000).plot.bar(ax=ax)", "to_review"),
             "histogram": ("histogram, ax = plt.subplots()\nax.hist(large.amount, bins=6)", "wrong"),
             "better": ("better = 'coin'", "wrong"),

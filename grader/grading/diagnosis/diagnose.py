@@ -20,6 +20,7 @@ from grader.common.run_protocol import Answer
 from grader.common.wording import code, listed
 from grader.grading.diagnosis import changed_givens, clues, generated_mistakes, partial_credit
 from grader.grading.diagnosis.code_slice import in_notebook, own_statements, slice_for
+from grader.grading.diagnosis.earlier_answers import AT_FAULT, EarlierAnswers
 from grader.grading.diagnosis.failing_cases import describe_failing_cases
 from grader.grading.diagnosis.repair_messages import quoted_line, with_repairs
 from grader.grading.diagnosis.repairs import Repair
@@ -31,13 +32,13 @@ from grader.marking.evidence import Evidence
 from grader.marking.feedback import for_wrong_prerequisites
 from grader.marking.slip_messages import Slip
 from grader.notebooks.dataflow.statements import Statement
+from grader.notebooks.leakage import leak_in
 from grader.questions.base import HARD_CODED, Question
 from grader.questions.kinds.value import is_distinctive
 from grader.values.conversion import content_of
 from grader.values.relations import relation_between
 from grader.values.table_parts import describe_columns, describe_gaps, describe_rows
 
-_AT_FAULT = ("wrong", "partial", "error", "timeout")
 _MOST_SEARCHES = 12  # in one notebook
 # These slips describe how the solution is written. Other code can give the same value without having them.
 _ONLY_OF_THE_SOLUTION = ("wrong-variable", "wrong-number", "wrong-value", "wrong-label", "wrong-position")
@@ -57,7 +58,7 @@ class Diagnosis:
         self.cells = self.work.placement.cells
         self.slip_credit = self.work.bundle.slip_credit
         self.searches_left = _MOST_SEARCHES
-        self.lost: set[str] = set()  # The questions so far that have lost marks.
+        self.earlier = EarlierAnswers(mended, evidence)
         self.changes = changed_givens.changes_in(self.work)
         # By question, a slip in its code that its own answer doesn't show: the line, and the words for it.
         self.hidden_slips: dict[str, tuple[Location, str]] = {}
@@ -67,11 +68,11 @@ class Diagnosis:
         questions, done = self.work.solution_code.questions, list[Mark]()
         wrong = {mark.id for mark in marks if mark.verdict != "correct"}
         for mark in marks:
-            if mark.verdict in _AT_FAULT and not mark.by_person:
+            if mark.verdict in AT_FAULT and not mark.by_person:
                 question = questions[mark.id]
                 carried = self.mended.carried(mark, question) or self._carried_on_the_givens(question, mark)
                 mark = carried or self._diagnosed(question, mark, wrong)
-            self.lost |= {mark.id} if mark.verdict in _AT_FAULT else set()
+            self.earlier.add(mark)
             done.append(mark)
         for change in (each for each in self.changes if changed_givens.is_forbidden(each, self.work)):
             self._note_change(change, "which the prompt forbids")
@@ -117,8 +118,8 @@ class Diagnosis:
         # It may come from a step of that earlier answer. An edit of a small count would come right only by chance.
         if mark.is_from_slip and not is_typed and not is_distinctive(question.right):
             return for_a_person(mark, f"Your {code(mark.id)} isn't right, but it follows from an earlier slip.", own)
-        if is_typed and own and (models := self._models_behind_a_choice(question, mark)):
-            why = f"Your {code(mark.id)} isn't right, but it may follow from your own {listed(map(code, models))}."
+        if is_typed and own and (slips := self.earlier.behind_a_choice(question, mark)):
+            why = f"Your {code(mark.id)} isn't right, but it may follow from your own {listed(map(code, slips))}."
             return for_a_person(mark, why, own)
         if own and mark.mistake in value_hints.UNEXPLAINED and not question.bounds and self.searches_left:
             self.searches_left -= 1
@@ -131,23 +132,16 @@ class Diagnosis:
         if mark.verdict in ("correct", "to_review"):
             return mark
         if not mark.where:
-            earlier = [name for name in mark.may_rest_on if self._may_rest_on(question, name)]
+            earlier = [name for name in mark.may_rest_on if self.earlier.may_rest_on(question, name)]
             mark = replace(mark, feedback=mark.feedback + for_wrong_prerequisites(earlier, practice=False))
         where = mark.where or feedback_lines.line_that_raised(question, self.cells, self.evidence, own)
         if not where and first_verdict == "timeout":
             where = feedback_lines.sole_while(own)
         if not where and mark.mistake == HARD_CODED.id:
             where = feedback_lines.sole_line([statement for statement in own if feedback_lines.is_typed(statement)])
-        if not where and (mark.mistake or not is_typed) and self._stands_alone(question):
+        if not where and (mark.mistake or not is_typed) and self.earlier.stands_alone(question):
             where = feedback_lines.sole_line(own)
         return replace(mark, where=where, hint="" if _is_followed(mark.hint, own) else mark.hint)
-
-    def _models_behind_a_choice(self, question: Question, mark: Mark) -> list[str]:
-        """Returns the wrong models from which a choice may have been read off. The solution can't go on from those."""
-        is_choice = question.KIND == "choice" and not mark.mistake
-        return [
-            name for name in mark.may_rest_on if is_choice and self.work.solution_code.questions[name].KIND == "model"
-        ]
 
     def _explained(self, question: Question, mark: Mark, wrong: set[str], own: Sequence[Statement]) -> Mark:
         """Returns the mark with all that its value and a search of its code show."""
@@ -163,11 +157,12 @@ class Diagnosis:
         is_one_step = bool(relation)
         if relation and any(_adds_a_step_far_above(each, statements) for each in findings.repairs[:1]):
             findings = findings._replace(repairs=())
+        findings = findings._replace(repairs=self.earlier.without_artefacts(question, findings.repairs, statements))
         if findings.repairs:
             if carried := self._carried_by(findings.repairs[0], question, mark, statements):
                 return carried
             mark = self._repaired(question, mark, findings.repairs, statements, own)
-        elif not relation and self._cannot_be_told(question, mark):
+        elif not relation and self.earlier.cannot_be_told(question, mark):
             why = "It builds on an earlier slip, and the grader can't tell whether that is all that is wrong with it."
             return for_a_person(mark, f"{mark.feedback} {why}", own)
         elif not mark.mistake:
@@ -181,7 +176,12 @@ class Diagnosis:
             mark = self._for_one_step(question, mark)
         if self.slip_credit and answer and mark.verdict != "correct" and partial_credit.can_earn_part(question):
             share = partial_credit.share_of_parts(question, answer, self.searcher.inputs_of(question), self.slip_credit)
-            mark = partial_credit.with_share(mark, share, partial_credit.FOR_PARTS)
+            reason = (
+                partial_credit.FOR_PARTS_AFTER_A_SLIP
+                if substituted and substituted.answer
+                else partial_credit.FOR_PARTS
+            )
+            mark = partial_credit.with_share(mark, share, reason)
         return mark
 
     def _about_value(self, question: Question, answer: Answer) -> tuple[str, str]:
@@ -195,24 +195,6 @@ class Diagnosis:
             return relation, relation or describe_failing_cases(question, answer)
         describers = describe_rows, describe_gaps, describe_columns
         return "", next(filter(None, (describe(actual, expected) for describe in describers)), "")
-
-    def _cannot_be_told(self, question: Question, mark: Mark) -> bool:
-        """Whether the answer builds on an earlier slip, and its code doesn't run as meant once that is put right.
-
-        That happens where it uses the student's own names for columns or terms, or goes on from a line that was mended.
-        It is also so after two earlier slips, of which only one could be mended.
-        """
-        substituted = self.evidence.substituted(question, 0)
-        if mark.verdict != "wrong" or not question.HAS_VARIABLE or question.KIND == "choice":
-            return False
-        if substituted and substituted.answer:
-            own = self.evidence.answer(question, 0)
-            is_changed = not own or own.digest != substituted.answer.digest
-            return is_changed and self.mended.is_half_mended(question, substituted.earlier)
-        earlier = (self.work.solution_code.questions[name] for name in substituted.earlier) if substituted else ()
-        return any(each.KIND == "model" or each.form == "a table" for each in earlier) or self.mended.is_spoilt(
-            question
-        )
 
     def _findings(self, question: Question, mark: Mark, wrong: set[str]) -> tuple[Findings, list[Statement]]:
         """Searches the answer's slice. Also returns the notebook's statement for each of the slice's."""
@@ -246,8 +228,12 @@ class Diagnosis:
         for earlier in self.work.before(question):
             is_asked = any(name in self.work.bundle.prompts.get(earlier.id, "") for name in names)
             is_theirs = texts.keys() <= {statement.tree for statement in own_statements(self.work, earlier)}
-            if (is_asked or earlier.id in self.lost) and is_theirs and not self.mended.would_spoil(texts, earlier):
-                if earlier.id not in self.lost:
+            if (
+                (is_asked or earlier.id in self.earlier.lost)
+                and is_theirs
+                and not self.mended.would_spoil(texts, earlier)
+            ):
+                if earlier.id not in self.earlier.lost:
                     if not self.mended.is_right_with(texts | self.mended.texts, question):
                         return None
                     slip, where = self._in_notebook(repair, statements).slips[0]
@@ -280,10 +266,12 @@ class Diagnosis:
 
     def _in_notebook(self, repair: Repair, statements: Sequence[Statement]) -> Repair:
         """Returns a repair with its places in the notebook, and with no quote of code that only an edit has made."""
+        leak = leak_in(statements)  # A leak can be mended below the line that has it.
+        leaking = leak and Location(leak.statement.cell + 1, leak.statement.lines.start)
         slips = (
             (
                 slip if slip.text in statements[where.cell - 1].text else slip._replace(text=""),
-                in_notebook(where, statements),
+                leaking if leaking and slip.id == "leakage" else in_notebook(where, statements),
             )
             for slip, where in repair.slips
         )
@@ -311,21 +299,6 @@ class Diagnosis:
             given = slips and self.evidence.answer(question, draw)
             slips = [(slip, values) for slip, values in slips if given and question.matches(given.value, values[draw])]
         return generated_mistakes.common_slip([slip for slip, _ in slips])
-
-    def _may_rest_on(self, question: Question, name: str) -> bool:
-        """Whether the answer's code shares a step with an earlier answer's, or that one is short enough to type in."""
-        earlier = self.work.solution_code.questions[name]
-        shared = set(self.work.own_statements(question)).intersection(self.work.own_statements(earlier))
-        return (
-            bool(shared)
-            or earlier.form != "a table"
-            or all(map(feedback_lines.is_typed, self.work.own_statements(question)))
-        )
-
-    def _stands_alone(self, question: Question) -> bool:
-        """Whether the answer's own code must be at fault: no earlier answer can be, and it didn't change later."""
-        found, answer = self.evidence.substituted(question, 0), self.evidence.answer(question, 0)
-        return not (found and not found.answer and not found.shares) and not (answer and answer.changed_later)
 
 
 def _adds_a_step_far_above(repair: Repair, statements: Sequence[Statement]) -> bool:

@@ -29,6 +29,7 @@ _MOST_FOR_PARTS = 0.8  # One wrong row in a hundred still comes of a wrong step.
 _SENSIBLE_DECIMALS = 3
 FOR_ONE_STEP = f"That counts as one slip, {EARNS_PART}"
 FOR_PARTS = f"Much of it is right, {EARNS_PART}"
+FOR_PARTS_AFTER_A_SLIP = f"Apart from what comes of an earlier answer, much of it is right, {EARNS_PART}"
 
 
 def can_earn_part(question: Question) -> bool:

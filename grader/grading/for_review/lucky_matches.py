@@ -18,7 +18,7 @@ from grader.grading.question_code import NotebookCode
 from grader.marking.evidence import Evidence
 from grader.marking.feedback_lines import is_typed
 from grader.questions.base import Question
-from grader.questions.kinds.value import ValueQuestion
+from grader.questions.kinds.value import ValueQuestion, is_distinctive
 from grader.questions.prompts import asks_for_an_order
 from grader.values import numbers
 from grader.values.content import is_number, numbers_in, sole_entry
@@ -51,6 +51,11 @@ def _reconsidered(mark: Mark, work: NotebookCode, evidence: Evidence) -> Mark:
         return for_a_person(
             mark, f"Your {code(mark.id)} has the right value, but {why}.", work.own_statements(question)
         )
+    if mark.verdict == "carried" and _is_carried_by_chance(question, evidence):
+        why = (
+            f"Your {code(mark.id)} fits your earlier answers, but your code wouldn't get it right from the right ones."
+        )
+        return for_a_person(mark, why, work.own_statements(question))
     if not isinstance(question, ValueQuestion):
         return mark
     if _has_an_order_without_a_sort(question, work):
@@ -80,6 +85,14 @@ def _reconsidered(mark: Mark, work: NotebookCode, evidence: Evidence) -> Mark:
         why = f"Your {code(mark.id)} is right, except perhaps for a tiny p-value."
         return for_a_person(mark, why, own) if is_about_p else mark
     return mark
+
+
+def _is_carried_by_chance(question: Question, evidence: Evidence) -> bool:
+    """Whether a short answer is what the solution gives after the student's slip, though their own code is wrong."""
+    if not (question.IS_CAPTURED_WHOLE and question.expected) or question.bounds or is_distinctive(question.right):
+        return False
+    substituted = evidence.substituted(question, 0)
+    return bool(substituted and substituted.answer and not question.is_right(substituted.answer.value, 0))
 
 
 def _has_an_order_without_a_sort(question: ValueQuestion, work: NotebookCode) -> bool:

@@ -19,6 +19,12 @@ _HOLDS_OUT = re.compile(r"train_test_split\(|cross_val")
 _PIPELINE = re.compile(r"(?i)pipeline")
 _PICKS_AN_EXTREME = re.compile(r"\b(idx|arg)(max|min)\(")
 _RANKS = re.compile(r"max|min|sort|largest|smallest|value_counts|mode|most_common|rank|top|best|\bif\b|[<>]")
+# A step of the solution's, whatever may stand for it in a student's code, and what a ranking then goes by.
+_STEPS = (
+    (re.compile(r"\babs\("), re.compile(r"abs|\*\* ?2|square|pow|-"), "absolute values"),
+    (re.compile(r"\bmean\b"), re.compile(r"mean|average|pivot_table|describe| / "), "means"),
+    (re.compile(r"\bmedian\b"), re.compile(r"median|quantile|percentile|describe"), "medians"),
+)
 _BY_POSITION = re.compile(r"\[(0|-1)\]")
 
 
@@ -36,16 +42,21 @@ def doubt_on_method(question: Question, work: NotebookCode) -> str:
         return "it doesn't seem to be a pipeline" if is_asked and not any_has(_PIPELINE, everything) else ""
     if not question.IS_CAPTURED_WHOLE or question.is_formula or is_distinctive(question.right):
         return ""
-    if any_has(_PICKS_AN_EXTREME, solution) and any_has(_BY_POSITION, everything[-1:]):
-        return (
-            ""
-            if any_has(_RANKS, _for_this_alone(question, work))
-            else "your code takes an entry by its position, without ranking them"
-        )
-    if _reads("test", solution) and not all(map(is_typed, own := _for_this_alone(question, work))):
-        is_on_training = _reads("train", own) and not _reads("test", own)
-        return "your code uses only the training rows" if is_on_training else ""
-    return ""
+    if not (any_has(_PICKS_AN_EXTREME, solution) or _reads("test", solution)):
+        return ""
+    own = _for_this_alone(question, work)
+    if all(map(is_typed, own)):
+        return ""
+    if _reads("test", solution):
+        return "your code uses only the training rows" if _reads("train", own) and not _reads("test", own) else ""
+    if any_has(_BY_POSITION, own[-1:]) and not any_has(_RANKS, own):
+        return "your code takes an entry by its position, without ranking them"
+    if not any_has(_RANKS, own):
+        return ""  # They may have read it off a table, with code that only looks it up.
+    if _reads("train", solution) and not _reads("train", everything):
+        return "your code doesn't seem to keep to the training rows"
+    lacking = (words for ours, theirs, words in _STEPS if any_has(ours, solution) and not any_has(theirs, everything))
+    return next((f"your code doesn't seem to rank by {words}" for words in lacking), "")
 
 
 def _for_this_alone(question: Question, work: NotebookCode) -> list[Statement]:
@@ -54,4 +65,5 @@ def _for_this_alone(question: Question, work: NotebookCode) -> list[Statement]:
 
 def _reads(word: str, statements: Sequence[Statement]) -> bool:
     """Whether the statements read a variable that has this word in its name, as `X_test` has "test"."""
-    return any(word in name.lower().split("_") for statement in statements for name in statement.effects.reads)
+    names = {name for statement in statements for name in statement.effects.reads} - {"train_test_split"}
+    return any(word in name.lower().split("_") for name in names)

@@ -13,10 +13,11 @@ from grader.questions.kinds.value import ValueQuestion
 from grader.values.conversion import content_of
 from grader.values.figures import decoration
 from grader.values.figures.drawing import Drawing
-from grader.values.figures.scene import BARS, LINE, VERTICAL
+from grader.values.figures.scene import BARS, LINE, VERTICAL, Series
 
 _UNITS = (1e-9, 1e-6, 1e-3, 1e3, 1e6)
 _TRACES_A_CURVE = re.compile(r"roc_curve|precision_recall_curve|(RocCurve|PrecisionRecall)Display")
+_ROLLS = re.compile(r"\.rolling\(")
 _BIN_COUNT = re.compile(r"(?:\bbins=|\bhist\([^,]+, )(\d+)")
 _FEWEST_THRESHOLDS = 10
 
@@ -38,6 +39,9 @@ def how_a_figure_misses(question: ValueQuestion, value: Value, work: NotebookCod
         return "has the right values, under other labels than the solution's"
     if any(not question.difference(_scaled(actual, factor), expected) for factor in _UNITS):
         return "is right, except perhaps for its unit"
+    is_rolling = any_has(_ROLLS, work.solution_code.statements_for(question))
+    if is_rolling and not question.difference(_starting_like(actual, expected), expected):
+        return "is right, except perhaps that its running mean starts before the first window is full"
     if _is_traced_by_hand(question, actual, work):
         return "is a curve at thresholds of your own, which the grader can't compare"
     return ""
@@ -99,6 +103,17 @@ def _scaled(actual: Drawing, factor: float) -> Drawing:
     return actual.with_series(
         lambda one: one if one.kind == VERTICAL else dataclasses.replace(one, values=one.values * factor)
     )
+
+
+def _starting_like(actual: Drawing, expected: Drawing) -> Drawing:
+    """Returns the figure without the start of each line whose remaining heights are those of a shorter expected one."""
+
+    def cut(one: Series) -> Series:
+        shorter = (each for each in expected.series if each.kind == one.kind == LINE and len(each.at) < len(one.at))
+        sizes = (len(each.at) for each in shorter if np.allclose(one.values[-len(each.at) :], each.values))
+        return one.only(slice(-next(sizes, 0), None))
+
+    return actual.with_series(cut)
 
 
 def _is_traced_by_hand(question: ValueQuestion, actual: Drawing, work: NotebookCode) -> bool:

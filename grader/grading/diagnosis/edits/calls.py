@@ -35,7 +35,11 @@ def replacements_for(call: ast.Call, context: EditContext) -> Iterator[Replaceme
         yield Replacement(copy_with(call, args=args), mends("missing-call"))
     for keyword, node in keywords_given.items():
         rest = [one for one in call.keywords if one is not node]
-        yield Replacement(copy_with(call, keywords=rest), drops(f"argument-{keyword}"), at=node)
+        meaning = drops(f"argument-{keyword}")
+        if any(keyword == each.arg for ours in context.calls.get(name, ()) for each in ours.keywords):
+            # The solution gives it too, so the default can only happen to be the right value.
+            meaning = meaning._replace(mends=meaning.mends._replace(how="wrong"))
+        yield Replacement(copy_with(call, keywords=rest), meaning, at=node)
     usual = (
         each for names, some in confusable_names.KEYWORDS.items() if name in names.split() for each in some.split()
     )

@@ -41,7 +41,8 @@ def replacements_for(node: ast.AST, context: EditContext) -> Iterator[Replacemen
             yield Replacement(from_template("_0 / (_1 - _2.isna().sum())", total, size, column), mends("counts-gaps"))
     if not isinstance(node, ast.Call):
         return
-    if _SCORES.fullmatch(name_of(node)):
+    is_own_score = len(node.args) == 2 and isinstance(node.args[1], ast.Call) and name_of(node.args[1]) == "predict"
+    if _SCORES.fullmatch(name_of(node)) or is_own_score:
         texts = [ast.unparse(argument) for argument in node.args]
         held_out = [re.sub(r"(?<![\w.'])\w+", lambda word: _held_out(word[0], context), text) for text in texts]
         if held_out != texts and not any(".fit(" in text or text.startswith("*") for text in texts):

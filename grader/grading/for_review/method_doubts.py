@@ -40,13 +40,20 @@ def doubt_on_method(question: Question, work: NotebookCode) -> str:
     if question.KIND == "model":  # A pipeline is compared by its last step alone.
         is_asked = _PIPELINE.search(work.bundle.prompts.get(question.id, "")) and any_has(_PIPELINE, solution)
         return "it doesn't seem to be a pipeline" if is_asked and not any_has(_PIPELINE, everything) else ""
-    if not question.IS_CAPTURED_WHOLE or question.is_formula or is_distinctive(question.right):
-        return ""
-    if not (any_has(_PICKS_AN_EXTREME, solution) or _reads("test", solution)):
+    is_short = question.IS_CAPTURED_WHOLE and not (question.is_formula or is_distinctive(question.right))
+    if not (is_short and (any_has(_PICKS_AN_EXTREME, solution) or _reads("test", solution))):
         return ""
     own = _for_this_alone(question, work)
-    if all(map(is_typed, own)):
-        return ""
+    return "" if all(map(is_typed, own)) else _doubt_on_short_answer(solution, own, everything)
+
+
+def _doubt_on_short_answer(
+    solution: Sequence[Statement], own: Sequence[Statement], everything: Sequence[Statement]
+) -> str:
+    """Does the same for a label or a small number, which wrong code often gets right by luck.
+
+    `own` is the student's code for this question alone, and `everything` includes that for the answers it builds on.
+    """
     if _reads("test", solution):
         return "your code uses only the training rows" if _reads("train", own) and not _reads("test", own) else ""
     if any_has(_BY_POSITION, own[-1:]) and not any_has(_RANKS, own):

@@ -201,3 +201,39 @@ def test_a_later_slip_is_not_put_down_to_a_line_that_an_earlier_answer_needs(sol
 def test_the_feedback_names_no_slip_that_the_student_did_not_make(solved, grade, name, code, verdict, said, unsaid):
     mark = marks_of(grade(solved().answer(**{name: code})))[name]
     assert (mark.verdict, said in mark.feedback, unsaid in mark.feedback) == (verdict, True, False), mark.feedback
+
+
+FOLDS = """
+# %%
+import numpy as np
+from sklearn.linear_model import Ridge
+from sklearn.model_selection import KFold, cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+X = np.random.default_rng(1).normal(size=(60, 3))
+y = X @ [1, 2, 3] + np.sin(np.arange(60))
+# %%
+### BEGIN SOLUTION
+folds = KFold(5, shuffle=True, random_state=0)
+score = cross_val_score(Ridge(), X, y, cv=folds).mean()
+### END SOLUTION
+ask("score")
+# %%
+### BEGIN SOLUTION
+scores = {}
+for alpha in np.logspace(-2, 3, 12):
+    scores[alpha] = cross_val_score(make_pipeline(StandardScaler(), Ridge(alpha)), X, y, cv=folds).mean()
+### END SOLUTION
+ask("scores")
+"""
+
+
+@pytest.mark.parametrize(("scaler", "is_repeated"), [("StandardScaler()", True), ("None", False)])
+def test_a_slip_that_is_repeated_in_slow_code_is_named(tmp_path, runner, grade, scaler, is_repeated):
+    loop = "scores = {}\nfor a in np.logspace(-2, 3, 12):\n"
+    loop += f"    scores[a] = cross_val_score(make_pipeline({scaler}, Ridge(a)), X, y, cv=5).mean()"
+    work = NotebookCode("folds", quick_course(tmp_path, runner, folds=FOLDS))
+    mark = marks_of(grade(work.answer(score="score = cross_val_score(Ridge(), X, y, cv=5).mean()", scores=loop)))[
+        "scores"
+    ]
+    assert ("cv=5).mean()`: this has the same slip as your `score`" in mark.feedback) == is_repeated, mark.feedback

@@ -24,6 +24,7 @@ from grader.grading.diagnosis.earlier_answers import AT_FAULT, EarlierAnswers
 from grader.grading.diagnosis.failing_cases import describe_failing_cases
 from grader.grading.diagnosis.repair_messages import quoted_line, with_repairs
 from grader.grading.diagnosis.repairs import Repair
+from grader.grading.diagnosis.repeated_slips import repeated_slip
 from grader.grading.diagnosis.search import Findings, Searcher
 from grader.grading.diagnosis.shared_slips import MendedNotebook
 from grader.grading.for_review.undecided import for_a_person, is_full
@@ -162,6 +163,10 @@ class Diagnosis:
             if carried := self._carried_by(findings.repairs[0], question, mark, statements):
                 return carried
             mark = self._repaired(question, mark, findings.repairs, statements, own)
+        elif repeated := repeated_slip(self.mended, question, own):
+            (where, first), is_one_step = repeated, True
+            sentence = f"{quoted_line(where, self.cells)}: this has the same slip as your {code(first)}."
+            mark = replace(mark, feedback=f"{mark.feedback}\n{sentence}", where=where, hint="")
         elif not relation and self.earlier.cannot_be_told(question, mark):
             why = "It builds on an earlier slip, and the grader can't tell whether that is all that is wrong with it."
             return for_a_person(mark, f"{mark.feedback} {why}", own)

@@ -11,6 +11,8 @@ from collections.abc import Collection, Sequence
 from msgspec.structs import replace
 
 from grader.common.base import Cell, digest
+from grader.course.schedule import Schedule
+from grader.gradebook.class_lists import rename_assignment
 from grader.gradebook.deadlines import KINDS
 from grader.gradebook.intake.submissions import Submission
 from grader.gradebook.journal import Decided, Dropped, HandMark, Journal, Subject
@@ -62,16 +64,19 @@ def add_attempt(book: Gradebook, submission: Submission) -> int:
     ((arrival,),) = book.db.execute("SELECT coalesce(max(max(arrival, returned)), 0) + 1 FROM submissions")
     number = _store(book, submission, _content_of(submission), (), arrival)
     book.db.execute(
-        "UPDATE submissions SET due = content || ?, revision = (SELECT max(revision) + 1 FROM submissions) WHERE id = "
-        "?",
+        "UPDATE submissions SET due = content || ?, revision = (SELECT max(revision) + 1 FROM submissions)"
+        " WHERE id = ?",
         (book.recall("cache keys", dict[str, str]).get(submission.exercise, ""), number),
     )
     return number
 
 
 def rename_exercise(book: Gradebook, old: str, new: str) -> None:
-    """Moves an exercise's attempts and marks to its new name. Call it inside a transaction."""
-    book.db.execute("UPDATE OR IGNORE submissions SET exercise = ?, due = '' WHERE exercise = ?", (new, old))
+    """Moves an exercise's attempts and marks to its new name. Call it inside a transaction.
+
+    They are then graded again, which stores the exercise's questions and points under that name too.
+    """
+    book.db.execute("UPDATE OR IGNORE submissions SET exercise = ?, done = NULL WHERE exercise = ?", (new, old))
     book.db.execute("UPDATE hand_ins SET exercise = ? WHERE exercise = ?", (new, old))
     book.db.execute("UPDATE journal SET exercise = ? WHERE exercise = ? AND kind NOT IN (?, ?, ?)", (new, old, *KINDS))
     book.regroup()
@@ -149,6 +154,10 @@ def _follow_renamed_exercises(
     }
     for old, new in renamed.items():
         rename_exercise(book, old, new)
+        # An assignment is often named after its one exercise, and is then renamed with it.
+        assignments = [each.name for each in book.recall("schedule", Schedule).assignments]
+        if new in assignments and old not in assignments:
+            rename_assignment(book, old, new)
     return bool(renamed)
 
 

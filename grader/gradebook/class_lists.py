@@ -72,7 +72,7 @@ def take_schedule(book: Gradebook, course: Course, renamed: Mapping[str, str] | 
 
 
 def _follow_renamed_assignments(book: Gradebook, schedule: Schedule, renamed: Mapping[str, str]) -> None:
-    """Moves the extensions, publication and lists of each assignment whose exercises are now all in one new assignment.
+    """Takes each assignment whose exercises are now all in one new assignment to have been renamed.
 
     Otherwise a new name would bring back late penalties, and open an assignment whose hidden tests are out.
     """
@@ -84,17 +84,18 @@ def _follow_renamed_assignments(book: Gradebook, schedule: Schedule, renamed: Ma
         now = {name: name for names in before.values() for name in names}
     heirs = {old: {now[name] for name in names if name in now} for old, names in before.items()}
     for old in before.keys() - now.values():
-        if (
-            len(heirs[old]) == 1
-            and list(heirs.values()).count(heirs[old]) == 1
-            and (new := min(heirs[old])) not in before
-        ):
-            book.db.execute(
-                "UPDATE journal SET exercise = ? WHERE exercise = ? AND kind IN (?, ?, ?)", (new, old, *KINDS)
-            )
-            for fact in ("assignment groups", "assignment rosters"):
-                lists = book.recall(fact, _ByAssignment)
-                book.remember(fact, {new if name == old else name: people for name, people in lists.items()})
+        is_sole_heir = len(heirs[old]) == 1 and list(heirs.values()).count(heirs[old]) == 1
+        if is_sole_heir and min(heirs[old]) not in before:
+            rename_assignment(book, old, min(heirs[old]))
+
+
+def rename_assignment(book: Gradebook, old: str, new: str) -> None:
+    """Moves an assignment's extensions, excusals, publication and lists. Call it inside a transaction."""
+    book.db.execute("UPDATE journal SET exercise = ? WHERE exercise = ? AND kind IN (?, ?, ?)", (new, old, *KINDS))
+    for fact in ("assignment groups", "assignment rosters"):
+        lists = book.recall(fact, _ByAssignment)
+        if old in lists:
+            book.remember(fact, {new: lists.pop(old)} | lists)
 
 
 def has_site(book: Gradebook) -> bool:

@@ -240,6 +240,7 @@ def test_handing_in_one_more_late_notebook_never_lowers_the_total(tmp_path):
         (Person("Al Kim", ("al@a.example",)), Person("Al Lee", ("al@b.example",)), False),
         (Person("Al Kim", ("al@a.example",)), Person("Kim, A.", ("AL",)), True),
         (Person("Al Kim", ("17", "204")), Person("Bo Lee", ("204", "311")), False),
+        (Person("Al Lee", ("17", "204"), lms="canvas"), Person("Bo Lee", ("204", "9"), lms="canvas"), False),
         (Person("Al Kim", ("204",), lms="canvas"), Person("Bo Lee", ("204",)), False),
         (Person("kimal", ("204",), lms="canvas"), Person("Al Kim", ("204",)), True),
         (Person("Al Kim", ("204",)), Person("Bo Lee", ("0204",)), True),
@@ -263,6 +264,19 @@ def test_grants_and_teams_outlast_a_later_due_time_a_new_name_and_a_member_who_l
     (day.folder / "grader.toml").write_text(schedule(first=one | {"due": DUE.replace(day=9)}, two=TWO))
     day.grade()
     assert totals_in(day.out)["cy", "first"][2:] == ("0", "0", "10")
+
+
+@pytest.mark.slow
+def test_an_extension_follows_an_assignment_that_is_renamed_with_its_exercise(day):
+    files = stamped("ada", "2025-03-05 09:00:00 UTC") | stamped("bob", "2025-03-05 09:00:00 UTC")
+    (course(day).folder / "grader.toml").write_text(schedule(sums={"due": DUE, "late_per_day": 0.1}))
+    (day.folder / "solutions" / "more.py").unlink()
+    day.grade(files=files)
+    grant(extend, day, "ada", "sums", until="2025-03-06")
+    (day.folder / "solutions" / "sums.py").rename(day.folder / "solutions" / "adding.py")
+    (day.folder / "grader.toml").write_text(schedule(adding={"due": DUE, "late_per_day": 0.1}))
+    day.grade()
+    assert [totals_in(day.out)[name, "adding"][-1] for name in ("ada", "bob")] == ["10", "8"]
 
 
 @pytest.mark.slow

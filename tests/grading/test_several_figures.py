@@ -108,6 +108,8 @@ def solved(tmp_path_factory, runner):
             "scores": ("scores = {1: 4.4, 10: 4.45 * len(loans) / 120, 100: 4.5}", "wrong"),
             "alpha": ("alpha = min(scores)", "to_review"),
             "link": ("link = X_train.corrwith(y_train).idxmax()", "to_review"),
+            "means": ("means = loans.groupby('town').amount.mean().sort_values(ascending=False)", "correct"),
+            "dearest": ("dearest = means.index[0]", "correct"),
             "bars": (f"{BARS}(totals / 1000).plot.bar(ax=ax)", "to_review"),
             "histogram": ("histogram, ax = plt.subplots()\nax.hist(large.amount, bins=6)", "wrong"),
             "better": ("better = 'coin'", "wrong"),

@@ -18,12 +18,12 @@ from grader.gradebook.attempts import add_attempts
 from grader.gradebook.cache_keys import ExerciseSummary, cache_keys, exercise_finder, exercise_summaries, inputs_of
 from grader.gradebook.changed_grades import remember_totals
 from grader.gradebook.class_grading.batch import Pool, grade_attempts, local_pool
-from grader.gradebook.class_lists import has_site, remember_groups, remember_lateness, take_schedule
+from grader.gradebook.class_lists import has_site, remember_groups, remember_lateness
 from grader.gradebook.intake.rosters import Person
 from grader.gradebook.intake.submissions import collect, origin_of
 from grader.gradebook.journal import Journal
 from grader.gradebook.outdated import remember_inputs
-from grader.gradebook.site.offered import take_course
+from grader.gradebook.site.offered import take_changes
 from grader.gradebook.store import Gradebook
 
 # Is given the results to come, and the exercise of each attempt to be graded. It passes the results on as they arrive.
@@ -59,9 +59,7 @@ def grade_class(
     The caller holds the gradebook's grading lock. With `only`, notebooks are taken for that exercise or for none.
     `scheduler` is the address of a Dask scheduler, whose workers then do the grading.
     """
-    if has_site(book):
-        take_course(book, course)
-    schedule, problems = take_schedule(book, course), []
+    schedule, problems = take_changes(book, course), []
     if group_members and not (paths or only) and len(set(map(schedule.assignment_of, book.exercises()))) > 1:
         raise GraderError("Teams hold for one assignment. Give --groups with its download, or with --exercise.")
 

@@ -206,7 +206,8 @@ def is_same_person(first: Person, second: Person) -> bool:
         return is_same_name and not all(person.ids[person.lms == "moodle" :] for person in (first, second))
     is_sure = any(not ids[at].isdigit() or (at == to and first.lms == second.lms) for at, to in shared)
     is_only_an_id = (first.name,) == ids or (second.name,) == other_ids
-    return is_sure or is_only_an_id or is_same_name or not set(_words(first.name)).isdisjoint(_words(second.name))
+    words, other_words = set(_words(first.name)), set(_words(second.name))
+    return is_sure or is_only_an_id or is_same_name or words <= other_words or other_words <= words
 
 
 def _is_same_id(first: str, second: str) -> bool:

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from functools import cache
 
 from grader.course.folder import Course
-from grader.course.schedule import Assignment
+from grader.course.schedule import Assignment, Schedule
 from grader.gradebook.cache_keys import ExerciseSummary, exercise_summaries
-from grader.gradebook.class_lists import ClassLists, site_schedule, take_schedule
+from grader.gradebook.class_lists import ClassLists, has_site, site_schedule, take_schedule
 from grader.gradebook.deadlines import KINDS, Deadlines, deadlines_for
 from grader.gradebook.intake.identities import Directory
 from grader.gradebook.journal import Journal
@@ -33,6 +33,13 @@ def take_course(book: Gradebook, course: Course) -> _Summaries:
         usable = {name: before.get(name, new) if new.problem else new for name, new in offered.items()}
         book.remember("offered", usable)
     return offered
+
+
+def take_changes(book: Gradebook, course: Course) -> Schedule:
+    """Stores the schedule for a command other than `serve`. If the course has a site, renames are followed first."""
+    if has_site(book):
+        take_course(book, course)
+    return take_schedule(book, course)
 
 
 class Offered:

@@ -22,9 +22,9 @@ class _Traits(Record, frozen=True):
     content: str
 
     def is_like(self, other: "_Traits") -> bool:
-        """Whether the cells are the same, or two other traits are. One isn't enough: every week may have a `q1`."""
+        """Whether two traits are the same. One isn't enough: every week may have a `q1`."""
         pairs = (self.assignment, other.assignment), (self.title, other.title), (self.questions, other.questions)
-        return self.content == other.content or sum(bool(own) and own == theirs for own, theirs in pairs) >= 2
+        return sum(bool(own) and own == theirs for own, theirs in pairs) >= 2
 
 
 def follow_renames(book: Gradebook, schedule: Schedule, summaries: Mapping[str, ExerciseSummary]) -> dict[str, str]:
@@ -38,7 +38,13 @@ def follow_renames(book: Gradebook, schedule: Schedule, summaries: Mapping[str, 
         known, with_work = book.recall("exercise traits", dict[str, _Traits]), book.exercises()
         gone = [name for name in with_work if name in known and name not in summaries]
         new = [name for name in now if name not in with_work]
-        pairs = [(old, name) for old in gone for name in new if known[old].is_like(now[name])]
+        pairs = [
+            (old, name)
+            for old in gone
+            for name in new
+            # One that was there beside it is another exercise, unless it is a copy.
+            if known[old].content == now[name].content or (name not in known and known[old].is_like(now[name]))
+        ]
         renamed = {old: name for old, name in pairs if sum(old == each[0] or name == each[1] for each in pairs) == 1}
         for old, name in renamed.items():
             rename_exercise(book, old, name)

@@ -22,9 +22,11 @@ _RANKS = re.compile(r"max|min|sort|largest|smallest|value_counts|mode|most_commo
 # A step of the solution's, whatever may stand for it in a student's code, and what a ranking then goes by.
 _STEPS = (
     (re.compile(r"\babs\("), re.compile(r"abs|\*\* ?2|square|pow|-"), "absolute values"),
-    (re.compile(r"\bmean\b"), re.compile(r"mean|average|pivot_table|describe| / "), "means"),
+    (re.compile(r"\bmean\b"), re.compile(r"mean|average|pivot_table|describe|normalize|div| / "), "means"),
     (re.compile(r"\bmedian\b"), re.compile(r"median|quantile|percentile|describe"), "medians"),
 )
+_SORTS = re.compile(r"sort|nlargest|nsmallest|value_counts")
+_HELD_OUT = re.compile(r"(?i)test(?!_split)|valid|hold|held|[_xy](val|te|ts)\b")
 _BY_POSITION = re.compile(r"\[(0|-1)\]")
 
 
@@ -55,8 +57,8 @@ def _doubt_on_short_answer(
     `own` is the student's code for this question alone, and `everything` includes that for the answers it builds on.
     """
     if _reads("test", solution):
-        return "your code uses only the training rows" if _reads("train", own) and not _reads("test", own) else ""
-    if any_has(_BY_POSITION, own[-1:]) and not any_has(_RANKS, own):
+        return "your code uses only the training rows" if _reads("train", own) and not any_has(_HELD_OUT, own) else ""
+    if any_has(_BY_POSITION, own[-1:]) and not any_has(_RANKS, own) and not any_has(_SORTS, everything):
         return "your code takes an entry by its position, without ranking them"
     if not any_has(_RANKS, own):
         return ""  # They may have read it off a table, with code that only looks it up.

@@ -61,6 +61,15 @@ def test_next_weeks_exercise_doesnt_take_over_the_work_for_one_that_is_deleted(t
         assert "handed in for sums, which is in no assignment" in term.user("Lee").get().text
 
 
+def test_a_deleted_exercises_work_doesnt_go_to_its_neighbour(tmp_path, runner):
+    both = schedule(one={"exercises": ["sums", "more"]})
+    with Term(tmp_path, runner, both, sums=SUMS, more=SUMS.replace("# Sums", "# More sums")) as term:
+        term.user("a1").submit(sums())
+        (tmp_path / "solutions" / "sums.py").unlink()
+        term.reschedule(schedule(one={"exercises": ["more"]}))
+        assert term.book.exercises() == ["sums"]
+
+
 def test_a_renamed_written_question_keeps_its_text_and_its_query(tmp_path, runner):
     with Term(tmp_path, runner, "", doubling=SECRETS) as term:
         ada, lee, solution = term.user("a1"), term.user("Lee"), tmp_path / "solutions" / "doubling.py"

@@ -191,7 +191,7 @@ def test_a_full_disk_corrupts_nothing(tmp_path, runner):
         pytest.skip("needs a user namespace, to mount a small disk")
     slow_class(tmp_path / "in")
     (tmp_path / "small").mkdir()
-    script = 'mount -t tmpfs -o size=160k none small && "$@" --out small; status=$?; cp -r small grades; exit $status'
+    script = 'mount -t tmpfs -o size=208k none small && "$@" --out small; status=$?; cp -r small grades; exit $status'
     under = ["unshare", "--map-root-user", "--mount", "sh", "-c", script, "sh"]
     assert "What was finished is saved" in grader("grade", "in", cwd=tmp_path, under=under, status=3).said
     assert saved(tmp_path / "grades")

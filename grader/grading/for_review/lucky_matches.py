@@ -51,7 +51,7 @@ def _reconsidered(mark: Mark, work: NotebookCode, evidence: Evidence) -> Mark:
         return for_a_person(
             mark, f"Your {code(mark.id)} has the right value, but {why}.", work.own_statements(question)
         )
-    if mark.verdict == "carried" and _is_carried_by_chance(question, evidence):
+    if mark.verdict == "carried" and _is_carried_by_chance(question, work, evidence):
         why = (
             f"Your {code(mark.id)} fits your earlier answers, but your code wouldn't get it right from the right ones."
         )
@@ -87,10 +87,13 @@ def _reconsidered(mark: Mark, work: NotebookCode, evidence: Evidence) -> Mark:
     return mark
 
 
-def _is_carried_by_chance(question: Question, evidence: Evidence) -> bool:
+def _is_carried_by_chance(question: Question, work: NotebookCode, evidence: Evidence) -> bool:
     """Whether a short answer is what the solution gives after the student's slip, though their own code is wrong."""
     if not (question.IS_CAPTURED_WHOLE and question.expected) or question.bounds or is_distinctive(question.right):
         return False
+    own = {statement.text for statement in work.own_statements(question)}
+    if own.issuperset(statement.text for statement in work.solution_code.statements_for(question)):
+        return False  # It is the solution's code, which needs no further run.
     substituted = evidence.substituted(question, 0)
     return bool(substituted and substituted.answer and not question.is_right(substituted.answer.value, 0))
 

@@ -79,6 +79,19 @@ def sign_in(page, hub, user):
     page.wait_for_url("**/services/grader/**")
 
 
+def run_cell(page, code):
+    """JupyterLab moves the focus while it finishes loading, so the keys are pressed until the cell is under way."""
+    cell = page.locator(".jp-CodeCell", has_text=code).last
+
+    def has_started():
+        cell.locator(".cm-content").click()
+        page.keyboard.press("Control+Enter")
+        page.wait_for_timeout(3000)
+        return "*" in cell.locator(".jp-InputPrompt").inner_text()
+
+    wait_until(has_started)
+
+
 def test_a_student_hands_in_unsaved_work_from_jupyterlab_with_no_link_and_the_lead_sees_it(hub, page, tmp_path):
     page.set_default_timeout(120_000)
     sign_in(page, hub, "a1")
@@ -91,8 +104,7 @@ def test_a_student_hands_in_unsaved_work_from_jupyterlab_with_no_link_and_the_le
     page.goto(f"{hub}/hub/spawn/a1?next=/user/a1/lab/tree/sums.ipynb")
     page.wait_for_selector(".jp-Notebook-ExecutionIndicator[data-status=idle]")
     page.locator(".cm-content", has_text="total = ...").fill("total = 0")
-    page.locator(".cm-content", has_text="grader.submit()").last.click()
-    page.keyboard.press("Control+Enter")
+    run_cell(page, "grader.submit()")
     page.wait_for_selector(".jp-Stdin >> text=This is your last try")
     page.locator(".cm-content", has_text="total = 0").fill("total = 16\nlargest = min(numbers)")  # While it asks.
     page.fill(".jp-Stdin-input", "yes")

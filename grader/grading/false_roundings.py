@@ -4,7 +4,7 @@ A wrong 13.04 that is rounded to one decimal, as asked, looks just like the righ
 """
 
 import ast
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from msgspec.structs import replace
 
@@ -30,16 +30,17 @@ def _reconsidered(mark: Mark, work: NotebookCode) -> Mark:
     is_plain = isinstance(actual, float) and isinstance(right, float) and not any(map(is_typed, own))
     if not is_plain:
         return mark
-    if decimals := list(_decimals_kept(own[-1])):
-        is_false = round(right, decimals[0]) != actual and round(actual, decimals[0] - 1) == actual
+    if (decimals := _decimals_kept(own[-1])) is not None:
+        is_false = round(right, decimals) != actual and round(actual, decimals - 1) == actual
     else:
         is_false = not any(MAY_SHORTEN.search(statement.text) for statement in own)
     wrong = replace(mark, verdict="wrong", score=0, mistake=None, feedback=question.explain(answer))
     return wrong if is_false else mark
 
 
-def _decimals_kept(statement: Statement) -> Iterator[int]:
-    """Yields the 2 of `x = round(y, 2)` or `x = y.round(2)`, if the statement is one of those."""
+def _decimals_kept(statement: Statement) -> int | None:
+    """Returns the 2 of `x = round(y, 2)` or `x = y.round(2)`, if the statement is one of those."""
     match statement.tree.body:
         case [ast.Assign(value=ast.Call(ast.Name("round") | ast.Attribute(attr="round"), [*_, ast.Constant(int(n))]))]:
-            yield n
+            return n
+    return None

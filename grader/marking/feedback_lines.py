@@ -33,6 +33,11 @@ def line_that_raised(
     return None
 
 
+def start_of(statement: Statement) -> Location:
+    """Returns the first line of a statement."""
+    return Location(statement.cell + 1, statement.lines.start)
+
+
 def sole_line(statements: Sequence[Statement]) -> Location | None:
     """Returns the line of these statements if they have only one, since the slip must then be in it."""
     lines = {

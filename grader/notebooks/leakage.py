@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from grader.notebooks.dataflow.names import calls_in
 from grader.notebooks.dataflow.statements import Flow, Statement
 
 _LEARNS_FROM_ROWS = re.compile(r"Scaler|Imputer|PCA|Select|RFE|Quantile|PowerTransformer|TargetEncoder")
@@ -25,7 +26,7 @@ def leak_in(statements: Sequence[Statement]) -> Leak | None:
     for at, statement in enumerate(statements):
         if learning := _learning_calls(statement, flow, at):
             later = (statements[each] for each in flow.after([at], range(at, len(statements))))
-            calls = (call for each in later for call in _calls_in(each) if _name_of(call) in _HOLDS_OUT)
+            calls = (call for each in later for call in calls_in(each.tree) if _name_of(call) in _HOLDS_OUT)
             if holding_out := next((call for call in calls if call not in ast.walk(learning[0])), None):
                 return Leak(statement, learning, holding_out)
     return None
@@ -33,7 +34,7 @@ def leak_in(statements: Sequence[Statement]) -> Leak | None:
 
 def _learning_calls(statement: Statement, flow: Flow, at: int) -> tuple[ast.Call, ...]:
     """Returns a statement's call that fits a transformer, or its calls that standardise by hand."""
-    calls = [call for call in _calls_in(statement) if isinstance(call.func, ast.Attribute)]
+    calls = [call for call in calls_in(statement.tree) if isinstance(call.func, ast.Attribute)]
     for call in (call for call in calls if _name_of(call) in ("fit", "fit_transform") and call.args):
         owner = ast.unparse(call.func).rpartition(".")[0]
         made_at = flow.last_touch(owner, at)
@@ -42,10 +43,6 @@ def _learning_calls(statement: Statement, flow: Flow, at: int) -> tuple[ast.Call
             return (call,)
     by_hand = tuple(call for call in calls if _name_of(call) in ("mean", "std"))
     return by_hand if re.search(r" - [\w.\[\]']+\.mean\(.*\) / [\w.\[\]']+\.std\(", statement.text) else ()
-
-
-def _calls_in(statement: Statement) -> list[ast.Call]:
-    return [node for node in ast.walk(statement.tree) if isinstance(node, ast.Call)]
 
 
 def _name_of(call: ast.Call) -> str:

@@ -37,9 +37,10 @@ def take_course(book: Gradebook, course: Course) -> _Summaries:
 
 def take_changes(book: Gradebook, course: Course) -> Schedule:
     """Stores the schedule for a command other than `serve`. If the course has a site, renames are followed first."""
-    if has_site(book):
-        take_course(book, course)
-    return take_schedule(book, course)
+    if not has_site(book):
+        return take_schedule(book, course)
+    take_course(book, course)
+    return course.schedule
 
 
 class Offered:

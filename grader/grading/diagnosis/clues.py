@@ -17,7 +17,7 @@ from grader.grading.diagnosis.repair_messages import quoted_line
 from grader.grading.diagnosis.repairs import Repair
 from grader.grading.diagnosis.step_comparison import StepFindings
 from grader.grading.question_code import NotebookCode
-from grader.marking.feedback_lines import is_typed
+from grader.marking.feedback_lines import is_typed, start_of
 from grader.marking.slip_messages import Slip
 from grader.notebooks.dataflow.statements import Statement
 from grader.notebooks.leakage import leak_in
@@ -49,9 +49,9 @@ def where_made(repair: Repair, statements: Sequence[Statement], own: Sequence[St
         return []
     mended, text = statements[repair.texts[0][0]], repair.texts[0][1]
     wanted, lines = set(mended.effects.reads) - set(re.findall(r"\w+", text)), []
-    for statement in reversed([each for each in own if _start_of(each) < _start_of(mended)]):
+    for statement in reversed([each for each in own if start_of(each) < start_of(mended)]):
         if wanted & (statement.effects.sets | statement.effects.changes) and not is_typed(statement):
-            lines.append(_start_of(statement))
+            lines.append(start_of(statement))
             wanted = (wanted - statement.effects.sets) | statement.effects.reads
     return sorted(lines) if len(lines) <= _MOST_LINES else []
 
@@ -62,13 +62,13 @@ def _lines_at_fault(
     """Yields lines with what each shows, the most telling first."""
     own = own_statements(work, question)
     if (leak := leak_in(own)) and not leak_in(work.solution_code.own_statements(question)):
-        yield _start_of(leak.statement), f"{Slip('', 'leakage').description}."
+        yield start_of(leak.statement), f"{Slip('', 'leakage').description}."
     if steps and steps.broadcast:
         where, size = steps.broadcast
         why = "because one side is a flat array and the other a column"
         yield in_notebook(where, statements), f"this gives a table of {size} by {size}, {why}."
     for statement, name in _unused_work(question, work, own):
-        yield _start_of(statement), f"{code(name)} is made here, but doesn't go into your answer."
+        yield start_of(statement), f"{code(name)} is made here, but doesn't go into your answer."
     if steps and steps.wrong_call:
         yield in_notebook(steps.wrong_call.where, statements), steps.wrong_call.sentence
     if steps and (departure := steps.departure):
@@ -135,7 +135,3 @@ def _unused_work(question: Question, work: NotebookCode, own: Sequence[Statement
 def _shows(statement: Statement) -> bool:
     """Whether the statement only displays something, as `print(total)` does."""
     return isinstance(statement.tree.body[0], ast.Expr | ast.Assert) and not statement.effects.changes
-
-
-def _start_of(statement: Statement) -> Location:
-    return Location(statement.cell + 1, statement.lines.start)

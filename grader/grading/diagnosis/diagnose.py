@@ -96,7 +96,7 @@ class Diagnosis:
         return self.mended.as_carried(mark, [change.question.id])
 
     def _note_change(self, change: changed_givens.Change, why: str) -> None:
-        where = Location(change.statement.cell + 1, change.statement.lines.start)
+        where = feedback_lines.start_of(change.statement)
         words = f"this changes {code(change.given)}, {why}. Work on a copy."
         self.hidden_slips.setdefault(change.question.id, (where, words))
 
@@ -158,7 +158,9 @@ class Diagnosis:
         is_one_step = bool(relation)
         if relation and any(_adds_a_step_far_above(each, statements) for each in findings.repairs[:1]):
             findings = findings._replace(repairs=())
-        findings = findings._replace(repairs=self.earlier.without_artefacts(question, findings.repairs, statements))
+        findings = findings._replace(
+            repairs=self.earlier.without_repairs_of_sound_lines(question, findings.repairs, statements)
+        )
         if findings.repairs:
             if carried := self._carried_by(findings.repairs[0], question, mark, statements):
                 return carried
@@ -272,7 +274,7 @@ class Diagnosis:
     def _in_notebook(self, repair: Repair, statements: Sequence[Statement]) -> Repair:
         """Returns a repair with its places in the notebook, and with no quote of code that only an edit has made."""
         leak = leak_in(statements)  # A leak can be mended below the line that has it.
-        leaking = leak and Location(leak.statement.cell + 1, leak.statement.lines.start)
+        leaking = leak and feedback_lines.start_of(leak.statement)
         slips = (
             (
                 slip if slip.text in statements[where.cell - 1].text else slip._replace(text=""),

@@ -45,7 +45,7 @@ class EarlierAnswers:
         is_open = len(mark.may_rest_on) > 1 or any(questions[name].KIND == "model" for name in slips)
         return slips if is_open or mark.is_from_slip else []
 
-    def without_artefacts(
+    def without_repairs_of_sound_lines(
         self, question: Question, repairs: Sequence[Repair], statements: Sequence[Statement]
     ) -> tuple[Repair, ...]:
         """Drops the repairs of sound lines, where the student's code doesn't run on the solution's own values.

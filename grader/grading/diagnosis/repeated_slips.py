@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from grader.common.results import Location
 from grader.grading.diagnosis.edits.change import name_of
 from grader.grading.diagnosis.shared_slips import MendedNotebook
+from grader.notebooks.dataflow.names import calls_in
 from grader.notebooks.dataflow.statements import Statement
 from grader.questions.base import Question
 
@@ -27,15 +28,15 @@ def repeated_slip(mended: MendedNotebook, question: Question, own: Sequence[Stat
             if texts and mended.is_right_with(mended.texts | by_tree, question):
                 mended.mend(by_tree, question.id)
                 first = next(iter(texts))
-                line = min(call.lineno for call in _calls_in(first.tree) if name_of(call) == function)
+                line = min(call.lineno for call in calls_in(first.tree) if name_of(call) == function)
                 return Location(first.cell + 1, line), mended.owners[tree]
     return None
 
 
 def _changed_keywords(before: ast.Module, after: ast.Module) -> Iterator[tuple[str, str, ast.keyword]]:
     """Yields each keyword argument that a mend has set: the function's name, its old text or "", and the new one."""
-    old_calls = {name_of(call): call for call in _calls_in(before)}
-    for call in (call for call in _calls_in(after) if name_of(call) in old_calls):
+    old_calls = {name_of(call): call for call in calls_in(before)}
+    for call in (call for call in calls_in(after) if name_of(call) in old_calls):
         for new in (keyword for keyword in call.keywords if keyword.arg):
             if (old := _text_of(old_calls[name_of(call)], new.arg)) != ast.unparse(new):
                 yield name_of(call), old, new
@@ -44,14 +45,10 @@ def _changed_keywords(before: ast.Module, after: ast.Module) -> Iterator[tuple[s
 def _with_keyword(text: str, function: str, old: str, new: ast.keyword) -> str:
     """Returns a statement with the new argument in each call of the function that has the old one."""
     tree = ast.parse(text)
-    for call in (call for call in _calls_in(tree) if name_of(call) == function and _text_of(call, new.arg) == old):
+    for call in (call for call in calls_in(tree) if name_of(call) == function and _text_of(call, new.arg) == old):
         call.keywords = [*(keyword for keyword in call.keywords if keyword.arg != new.arg), new]
     return ast.unparse(tree)
 
 
 def _text_of(call: ast.Call, name: str | None) -> str:
     return next((ast.unparse(keyword) for keyword in call.keywords if keyword.arg == name), "")
-
-
-def _calls_in(tree: ast.Module) -> list[ast.Call]:
-    return [node for node in ast.walk(tree) if isinstance(node, ast.Call)]

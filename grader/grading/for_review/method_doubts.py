@@ -52,7 +52,7 @@ def doubt_on_method(question: Question, work: NotebookCode) -> str:
 def _doubt_on_short_answer(
     solution: Sequence[Statement], own: Sequence[Statement], everything: Sequence[Statement]
 ) -> str:
-    """Does the same for a label or a small number, which wrong code often gets right by luck.
+    """Says what the code for a right label or small number lacks, or "". Wrong code often gets those right by luck.
 
     `own` is the student's code for this question alone, and `everything` includes that for the answers it builds on.
     """

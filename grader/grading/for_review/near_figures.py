@@ -13,7 +13,7 @@ from grader.questions.kinds.value import ValueQuestion
 from grader.values.conversion import content_of
 from grader.values.figures import decoration
 from grader.values.figures.drawing import Drawing
-from grader.values.figures.scene import BARS, LINE, VERTICAL, Series
+from grader.values.figures.scene import LINE, VERTICAL, Series
 
 _UNITS = (1e-9, 1e-6, 1e-3, 1e3, 1e6)
 _TRACES_A_CURVE = re.compile(r"roc_curve|precision_recall_curve|(RocCurve|PrecisionRecall)Display")
@@ -59,7 +59,7 @@ def _shows_a_figure(question: ValueQuestion, work: NotebookCode) -> bool:
 
 def _differs_only_in_bins(actual: Drawing, expected: Drawing, work: NotebookCode) -> bool:
     """Whether both are histograms of as many values around the same mean, and the stub says nothing of bins."""
-    bars = [[one for one in figure.series if one.kind == BARS and not one.names] for figure in (actual, expected)]
+    bars = [decoration.histograms_in(actual), decoration.histograms_in(expected)]
     words = set(re.findall(r"[a-z]+", work.solution_code.stub_text.lower()))
     if len(bars[0]) != 1 or len(bars[1]) != 1 or "histogram" not in words or words & {"bin", "bins"}:
         return False

@@ -79,3 +79,8 @@ def _updated_or_deleted(statement: ast.stmt) -> set[str]:
         elif isinstance(node, ast.Delete):
             targets += node.targets
     return {target.id for target in targets if isinstance(target, ast.Name)}
+
+
+def calls_in(tree: ast.AST) -> list[ast.Call]:
+    """Returns every call in the code, however deeply it is nested."""
+    return [node for node in ast.walk(tree) if isinstance(node, ast.Call)]

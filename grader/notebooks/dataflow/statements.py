@@ -185,10 +185,11 @@ class Flow:
         sources = self.behind(names, place)
         failed = [index for index in sources if self.statements[index].is_unsure]
         to_run = set(self.after({*changed, *failed}, sources))
+        needed = self.needs(names)
         while True:
             count = len(to_run)
             for reader in (*to_run, place):
-                for name in self.needs(names) if reader == place else self.reads[reader]:
+                for name in needed if reader == place else self.reads[reader]:
                     touches = self.touches.get(name)
                     if touches and (touches[-1] >= reader or not to_run.isdisjoint(touches)):
                         to_run.update(self.statements_making(name, reader))

@@ -22,9 +22,14 @@ def without_reference_lines(expected: Drawing) -> Drawing:
     return replace(expected, panels=list(map(changed, expected.panels)))
 
 
+def histograms_in(figure: Drawing) -> list[Series]:
+    """Returns the series of bars that stand at numbers, and not at categories."""
+    return [one for one in figure.series if one.kind == BARS and not one.names]
+
+
 def on_the_scale_of(actual: Drawing, expected: Drawing) -> Drawing:
     """Returns a histogram as counts, shares or densities, whichever the expected one shows. Other figures stay."""
-    bars = [[one for one in figure.series if one.kind == BARS and not one.names] for figure in (actual, expected)]
+    bars = [histograms_in(actual), histograms_in(expected)]
     if len(bars[0]) != 1 or len(bars[1]) != 1:
         return actual
     totals = [float(one.values.sum()) for (one,) in bars]
@@ -42,7 +47,7 @@ def in_the_bins_of(actual: Drawing, expected: Drawing) -> Drawing:
 
     That is so if, at each edge of either, its running count lies between the other's at the edges on either side.
     """
-    bars = [[one for one in figure.series if one.kind == BARS and not one.names] for figure in (actual, expected)]
+    bars = [histograms_in(actual), histograms_in(expected)]
     if not (len(bars[0]) == len(bars[1]) == 1 and min(len(each.at) for (each,) in bars) >= _FEWEST_BINS):
         return actual
     (theirs,), (ours,) = bars

@@ -68,7 +68,6 @@ def stored(term):
     return [term.book.db.execute(f"SELECT * FROM {table}").fetchall() for table in ("journal", "accounts", "hand_ins")]
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("is_published", [pytest.param(False, marks=pytest.mark.slow), True])
 def test_no_route_shows_a_student_or_a_stranger_anything_of_a_classmates(term, is_published, monkeypatch):
     monkeypatch.setattr("grader.web.site.app._slow_down", lambda *_: None)

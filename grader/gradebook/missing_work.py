@@ -1,11 +1,12 @@
 """Decides when a notebook that hasn't been handed in counts as 0. The totals and the exports go by the same rule."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from datetime import datetime
 from functools import lru_cache
 
 from grader.course.schedule import Assignment
 from grader.gradebook.class_results import ClassResults
+from grader.gradebook.current_result import CurrentResult
 from grader.gradebook.deadlines import deadlines_for
 from grader.gradebook.identity_doubts import is_about_the_owner
 from grader.gradebook.intake.rosters import Person
@@ -34,9 +35,23 @@ def may_still_come(
         can_hand_in = bool(deadlines.due or deadlines.closes) and not deadlines.is_over(now)
     theirs = results.by_person().get(person, [])
     return can_hand_in or any(
-        not (is_on_site or name in downloaded) or name in unsure or results.may_be_unread(theirs, name)
+        not (is_on_site or name in downloaded)
+        or name in unsure
+        or results.may_be_unread(theirs, name)
+        or _may_be_under_an_old_name(results, theirs, name)
         for name in lacking
     )
+
+
+def _may_be_under_an_old_name(results: ClassResults, theirs: Sequence[CurrentResult], exercise: str) -> bool:
+    """Whether they have work on the site that shares a question with the exercise, and is in no assignment now."""
+    offered = {name for assignment in results.assignments for name in assignment.exercises}
+    left_over = {each.result.exercise or "" for each in theirs if each.sender.account} - offered
+    questions = {
+        name: {question.id for question in results.outlines[name].questions}
+        for name in {exercise, *left_over} & results.outlines.keys()
+    }
+    return any(questions.get(name, set()) & questions.get(exercise, set()) for name in left_over)
 
 
 @lru_cache(1)

@@ -135,7 +135,7 @@ def fill_in(
         and not for_sheet.by_sheet.has_site
     ):
         filled.remarks.append(f"If review doesn't list a doubt from here, grade again with --roster {path}.")
-    _hold_back_feedback(lms, filled, [*people, *roster], for_sheet.by_sheet.has_site)
+    _hold_back_feedback(lms, filled, [*people, *roster])
     filled.grades, filled.sheet = len(graded), lms.upload(sheet, at, graded)
     return filled
 
@@ -159,16 +159,17 @@ def _points(column: GradeColumn, given: float | None, place: str) -> float:
     return points
 
 
-def _hold_back_feedback(lms: TakesGrades, filled: FilledSheet, people: Sequence[Person], has_site: bool) -> None:
+def _hold_back_feedback(lms: TakesGrades, filled: FilledSheet, people: Sequence[Person]) -> None:
     """Moves the feedback that the LMS would drop, or could give to somebody else, from `final` to `undelivered`.
 
     An LMS finds the student by the number in the file's name. A Moodle team's files have the group's number, which
     some versions of Moodle look up among the participants' numbers instead.
     """
     owners = {person.ids[0]: person for person in people if person.lms == lms.NAME and person.ids}
+    is_on_site = any(result.sender.account for result in filled.final.values())
     for row, result in list(filled.final.items()):
         sender, theirs = result.sender, {one for person in result.match.people for one in person.ids[:1]}
-        if sender.account or (has_site and sender.lms != lms.NAME):  # They read it on the site.
+        if sender.account or (is_on_site and sender.lms != lms.NAME):  # They read it on the site.
             del filled.final[row]
             continue
         if sender.lms != lms.NAME:

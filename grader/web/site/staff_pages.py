@@ -46,7 +46,7 @@ def overview() -> str:
         entries, remarks = [], [*results.remarks_on_groups(), *remarks_on_grants(results)]
         remarks += [
             f"Work was handed in for {name}, which is in no assignment now, so it counts in no total."
-            " If you have renamed that exercise, give it its old name back."
+            " If you have renamed that exercise, give it its old name back. If not, drop that work in review."
             for name in sorted(exercises_handed_in(book()) - offered().summaries.keys())
         ]
         for each in offered().schedule.assignments:

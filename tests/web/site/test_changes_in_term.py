@@ -33,7 +33,9 @@ def grade_by_command(term, runner, *paths):
 
 
 @pytest.mark.parametrize(
-    ("before", "after"), [("", ""), (schedule(one=ONE), schedule(first=ONE | {"exercises": ["adding"]}))]
+    ("before", "after"),
+    [("", ""), (schedule(one=ONE), schedule(first=ONE | {"exercises": ["adding"]}))],
+    ids=["unscheduled", "scheduled"],
 )
 def test_hand_ins_and_the_publication_follow_a_renamed_exercise(tmp_path, runner, before, after):
     with Term(tmp_path, runner, before, sums=SUMS) as term:
@@ -68,6 +70,16 @@ def test_a_deleted_exercises_work_doesnt_go_to_its_neighbour(tmp_path, runner):
         (tmp_path / "solutions" / "sums.py").unlink()
         term.reschedule(schedule(one={"exercises": ["more"]}))
         assert term.book.exercises() == ["sums"]
+
+
+def test_a_rename_that_cant_be_followed_gives_no_zero_to_those_who_handed_in(term):
+    term.user("a1").submit(sums())
+    term.grade()
+    solution = term.folder / "solutions" / "sums.py"
+    solution.with_name("adding.py").write_text(solution.read_text().replace("# Sums", "# Adding"))
+    solution.unlink()
+    term.reschedule(schedule(adding={"closes": in_days(-1)}))
+    assert [term.totals()[name, "adding"][-1] for name in ("Ada Lovelace", "Bob Brown")] == ["", "0"]
 
 
 def test_a_renamed_written_question_keeps_its_text_and_its_query(tmp_path, runner):

@@ -58,9 +58,9 @@ class ClassResults:
         self._given_people = people
         self._takes_outdated = takes_outdated
         self.version = 0  # It rises with each change.
-        self._edition = -1
-        self._revision = 0
-        self._credit: SharedCredit = {}
+        self._edition = -1  # The gradebook raises this when everything must be read again.
+        self._revision = 0  # The newest change to an attempt that has been read.
+        self._credit: SharedCredit = {}  # What each wrong value earned, for classmates who have the same.
         self._by_person: tuple[int, dict[Person, list[CurrentResult]]] = -1, {}  # With the version that it is for.
         self.refresh()
 
@@ -99,8 +99,9 @@ class ClassResults:
         return [result for result in found if result and result.result.status == "graded"]
 
     def everyone(self) -> list[CurrentResult]:
-        """Returns all results by name, with one for each missing hand-in, and each with the name of its feedback
-        page.
+        """Returns all results in order of name, with one for each missing hand-in.
+
+        Each of the others has the name of its feedback page.
         """
         found = [*(result for student in self.students for result in student.results.values()), *self._missing()]
         found.sort(
@@ -127,7 +128,7 @@ class ClassResults:
 
     @property
     def directory(self) -> Directory:
-        """The class of the course as a whole."""
+        """The lookup of the course's people, without the teams of any one assignment."""
         return self._matched[""].directory
 
     def directory_of(self, assignment: str) -> Directory:

@@ -11,7 +11,7 @@ from grader.common.base import GraderError, Record, digest
 from grader.common.wording import listed
 from grader.course.folder import Course
 from grader.gradebook.cache_keys import Inputs, inputs_of, own_code, summary_of
-from grader.gradebook.site.offered import take_changes
+from grader.gradebook.site.offered import store_schedule
 from grader.gradebook.store import Gradebook
 
 _MOST_NAMED = 5
@@ -78,7 +78,7 @@ def refresh_schedule(book: Gradebook, course_folder: Path | None = None) -> None
     """Takes in any change of the schedule since the last grading, if the course is to be found."""
     for name, before in book.recall("graded with", dict[str, GradedWith]).items():
         if course := _course_with(name, [course_folder] if course_folder else _likely_folders(book, before)):
-            take_changes(book, course)
+            store_schedule(book, course)
             return
 
 

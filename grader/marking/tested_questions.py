@@ -1,4 +1,9 @@
-"""Turns the results of a question's tests into its verdict, its share of the points and its feedback."""
+"""Turns the results of a question's tests into its verdict, its share of the points and its feedback.
+
+A test normally runs in the *test kernel*, a second process that student code can't tamper with. Its `plan` says which
+values it fetches from the student's kernel. Run 0 is the notebook as it was handed in. If that separation may be why a
+test failed, the result has a `doubt`, and the test is run again inside the student's kernel.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -25,7 +30,7 @@ class Scored(NamedTuple):
 
 
 def mark_suite(question: SuiteQuestion, cells: Sequence[Cell], evidence: Evidence) -> Scored:
-    """Returns the verdict, share and feedback for a question with tests, before any follow-through."""
+    """Returns the verdict, share and feedback for a question with tests, as if no earlier answer were wrong."""
     if not question.tests:
         return Scored("to_review", 0, "Its tests are hidden, and run at grading.")
     findings = [_score_test((question.id, at), entry, cells, evidence) for at, entry in enumerate(question.tests)]
@@ -95,7 +100,9 @@ def _result(test_id: TestId, run: Run) -> TestResult:
     if failure := run.failures.get(TestStep(test_id)):
         message = missing_answers.describe_failure("A test", failure)
         if failure.stop == "error":
-            return TestResult(0, "Your notebook's kernel broke off the test.", doubt="the link broke")
+            return TestResult(
+                0, "Your notebook's kernel broke off the test.", doubt="the connection between the kernels broke"
+            )
         return TestResult(0, message, doubt="a value may be too large to copy" if failure.stop == "memory" else "")
     found = run.tests.get(test_id) or TestResult(0, "The notebook did not get as far as this test.")
     return found if 0 <= found.share <= 1 else TestResult(0, found.message)

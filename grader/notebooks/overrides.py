@@ -104,7 +104,7 @@ class Overrider(ast.NodeTransformer):
         if name in self.originals:
             if self.replaces_once or self.originals[name] != identity:
                 return value
-            self.report(Remark("rebound"))
+            self.report(Remark("rebound"))  # The grader may then run the notebook again with `replaces_once`.
         self.originals[name] = identity
         self.derived.add(name)
         replacement = shaped_like(value, restore(override.serialized))

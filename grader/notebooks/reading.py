@@ -18,7 +18,7 @@ from grader.notebooks.scripts import cells_of_script, is_script
 
 MAX_BYTES = 50 * 1024 * 1024
 MAX_CELLS = 2000
-MAX_SOURCE = 2_000_000  # characters, without the practice key
+MAX_SOURCE = 2_000_000  # characters, without the encoded answers that a stub may hold
 
 _IMAGE_URL = re.compile(r"data:image/[\w+.-]+;base64,[\w+/=]+", re.ASCII)
 _GIT_CONFLICT = re.compile(r"^(<{7}|>{7}) ", re.MULTILINE)

@@ -106,7 +106,7 @@ class Question(Record, frozen=True, omit_defaults=True, tag=True, kw_only=True):
     IS_CAPTURED_WHOLE: ClassVar[bool] = False  # The key holds the answer itself, and not just what is seen of it.
     BY_PERSON: ClassVar[bool] = False  # A person marks it.
     # How advice to the author begins, when two mistakes give the same value.
-    TELLS_MISTAKES_APART: ClassVar[str] = "Choose givens"
+    ADVICE_ON_EQUAL_MISTAKES: ClassVar[str] = "Choose givens"
 
     @property
     def kind(self) -> str:

@@ -170,7 +170,7 @@ def sole_entry(content: Content) -> Content:
 
 
 def reals_in(content: Content) -> Array:
-    """Returns all of a value's floats as one flat array. Its counts are left out."""
+    """Returns all of a value's floats as one flat array. Its integers are left out."""
     return np.concatenate([[], *(each.ravel() for each in numbers_in(content) if each.dtype.kind == "f")])
 
 

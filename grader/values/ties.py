@@ -32,7 +32,7 @@ _SELDOM = 2  # If a row turned up in no more results than this, other tied rows 
 
 
 class Ties(Struct, frozen=True, omit_defaults=True):
-    """Which rows of a sorted answer are tied. Practice keys store this, so its fields keep their names."""
+    """Which rows of a sorted answer are tied. Handed-out stubs store this, so its fields keep their names."""
 
     groups: tuple[RowRange, ...] = ()  # The rows in each of these ranges may come in any order.
     others: tuple[Value, ...] = ()  # Right results with other rows in them, as when a tie lies across the cut.
@@ -89,7 +89,7 @@ class TiedContent(SelfComparing):
 
     own: Content  # What the solution gave.
     ties: Ties
-    trusts_the_cut: bool = False  # Accept any rows at the cut, if more may be tied there than are known.
+    accepts_unseen_ties: bool = False  # Accept any rows at the cut, if more may be tied there than are known.
     form = "a sorted answer"
 
     def difference(self, actual: Content, comparison: Comparison) -> Difference | None:
@@ -121,7 +121,7 @@ class TiedContent(SelfComparing):
 
     def _matches_with_cut(self, actual: Content, comparison: Comparison, row_groups: Array, cut: range) -> bool:
         """Whether the rows outside the cut are right, and those in it are a fair choice among the tied rows."""
-        accepts_unknown_rows = self.trusts_the_cut and self.ties.has_more
+        accepts_unknown_rows = self.accepts_unseen_ties and self.ties.has_more
         if not is_collection(self.own):
             return accepts_unknown_rows or any(not comparison.difference(actual, result) for result in self._results)
         if not is_collection(actual) or isinstance(actual, Unordered) or len(actual) != len(row_groups):

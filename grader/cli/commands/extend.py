@@ -86,7 +86,7 @@ def _record(
     from grader.course.folder import Course
     from grader.gradebook.class_results import ClassResults
     from grader.gradebook.deadlines import who_is
-    from grader.gradebook.site.offered import take_changes
+    from grader.gradebook.site.offered import store_schedule
     from grader.gradebook.store import Gradebook
     from grader.gradebook.totals import remarks_on_grants
     from grader.web.reports.publish import publish
@@ -97,7 +97,7 @@ def _record(
         raise GraderError(f"{course.root} has no schedule. Add an [assignments.NAME] table to its grader.toml.")
     chosen = course.schedule.named(assignment)
     with Gradebook.open(out, create=True) as book:
-        take_changes(book, course)
+        store_schedule(book, course)
         with book.writing():
             results = ClassResults(book)
             who = who_is(student, results.directory_of(chosen.name), is_whole_class=bool(results.lists.roster))

@@ -23,7 +23,7 @@ from grader.gradebook.intake.rosters import Person
 from grader.gradebook.intake.submissions import collect, origin_of
 from grader.gradebook.journal import Journal
 from grader.gradebook.outdated import remember_inputs
-from grader.gradebook.site.offered import take_changes
+from grader.gradebook.site.offered import store_schedule
 from grader.gradebook.store import Gradebook
 
 # Is given the results to come, and the exercise of each attempt to be graded. It passes the results on as they arrive.
@@ -59,7 +59,7 @@ def grade_class(
     The caller holds the gradebook's grading lock. With `only`, notebooks are taken for that exercise or for none.
     `scheduler` is the address of a Dask scheduler, whose workers then do the grading.
     """
-    schedule, problems = take_changes(book, course), []
+    schedule, problems = store_schedule(book, course), []
     if group_members and not (paths or only) and len(set(map(schedule.assignment_of, book.exercises()))) > 1:
         raise GraderError("Teams hold for one assignment. Give --groups with its download, or with --exercise.")
 

@@ -18,6 +18,8 @@ from grader.lms.interface import Parts
 from grader.notebooks.reading import MAX_BYTES, Unreadable, too_large
 
 MAX_ENTRIES = 100_000
+_BYTES_TO_LIST_AN_ENTRY = 400  # Far more than an entry usually takes in the zip's directory.
+_NAME_IS_UTF8 = 0x800  # One of an entry's flags.
 MAX_ZIP_DEPTH = 3
 MAX_UNPACKED = 20 * 1024**3  # A download's contents, the zips inside it included.
 MAX_INNER_UNPACKED = 1024**3
@@ -132,7 +134,8 @@ def _zip(file: File, above: Parts, depth: int, allowance: list[int], on_disk: bo
 def _opened(stream: IO[bytes]) -> zipfile.ZipFile:
     # Listing millions of entries would itself take long, so the zip's own totals are read first.
     totals = zipfile._EndRecData(stream)  # type: ignore[attr-defined]
-    if totals and (totals[4] > MAX_ENTRIES or totals[5] > 400 * MAX_ENTRIES):
+    entries, directory_bytes = totals[4:6] if totals else (0, 0)
+    if entries > MAX_ENTRIES or directory_bytes > _BYTES_TO_LIST_AN_ENTRY * MAX_ENTRIES:
         raise Unreadable(f"The zip has more than the limit of {MAX_ENTRIES:,} entries.")
     return zipfile.ZipFile(stream)
 
@@ -150,7 +153,7 @@ def _objection(entry: zipfile.ZipInfo, parts: Parts) -> str:
 
 def _parts_of(entry: zipfile.ZipInfo) -> Parts:
     name = entry.filename
-    if not entry.flag_bits & 0x800:
+    if not entry.flag_bits & _NAME_IS_UTF8:
         with suppress(UnicodeError):  # macOS writes UTF-8 without saying so.
             name = name.encode("cp437").decode()
     return tuple(unicodedata.normalize("NFC", part) for part in re.split(r"[/\\]", name) if part not in ("", "."))

@@ -35,7 +35,7 @@ def take_course(book: Gradebook, course: Course) -> _Summaries:
     return offered
 
 
-def take_changes(book: Gradebook, course: Course) -> Schedule:
+def store_schedule(book: Gradebook, course: Course) -> Schedule:
     """Stores the schedule for a command other than `serve`. If the course has a site, renames are followed first."""
     if not has_site(book):
         return take_schedule(book, course)

@@ -66,7 +66,7 @@ class FunctionQuestion(ValueQuestion, frozen=True, kw_only=True):
     USUAL_RULES = numbers.RIGHT_RESULT, numbers.ROUGHLY_RIGHT_RESULT
     IS_CALLED = True
     IS_CAPTURED_WHOLE = False
-    TELLS_MISTAKES_APART = "Add a case"
+    ADVICE_ON_EQUAL_MISTAKES = "Add a case"
 
     @classmethod
     def claims(cls, arguments: Arguments, obj: Any) -> bool:
@@ -129,8 +129,10 @@ class FunctionQuestion(ValueQuestion, frozen=True, kw_only=True):
         by_case = zip(*(seq.items for seq in (own, *others) if isinstance(seq, Seq)), strict=True)
         return tuple(ValueQuestion.ties_in(self, ours, theirs)[0] for ours, *theirs in by_case)
 
-    def with_ties(self, own: Content, ties: Sequence[Ties], trusts_the_cut: bool) -> Content:
-        return [ValueQuestion.with_ties(self, each, [its], trusts_the_cut) for each, its in zip(own, ties, strict=True)]
+    def with_ties(self, own: Content, ties: Sequence[Ties], accepts_unseen_ties: bool) -> Content:
+        return [
+            ValueQuestion.with_ties(self, each, [its], accepts_unseen_ties) for each, its in zip(own, ties, strict=True)
+        ]
 
     def disqualifying_mistake(self, answer: Answer) -> str | None:
         return _LIBRARY_CALL.id if answer.forbidden_call else None
@@ -236,7 +238,7 @@ class FunctionQuestion(ValueQuestion, frozen=True, kw_only=True):
         cases = self.public_cases()
         if not cases.items or any(isinstance(leaf, Opaque) for leaf in containers_in(cases)):
             return self.without_values()
-        if exam:  # One call shows whether it runs. Its result stays behind.
+        if exam:  # One call shows whether it runs. Its right result isn't put into the stub.
             return replace(self.without_values(), inputs=cases.items[:1], public=1)
 
         def first_results(values: tuple[Value, ...]) -> tuple[Value, ...]:

@@ -136,28 +136,28 @@ class ValueQuestion(Question, frozen=True, kw_only=True):
 
         return (ties_among(own, others, order_counts, is_same),)
 
-    def right_contents(self, expected: Expected, trusts_the_cut: bool = True) -> list[Content]:
+    def right_contents(self, expected: Expected, accepts_unseen_ties: bool = True) -> list[Content]:
         """Returns the content of each right answer. The solution's own comes first, and knows its ties."""
         own, *others = map(content_of, expected.right)
-        return [self.with_ties(own, expected.ties, trusts_the_cut) if expected.ties else own, *others]
+        return [self.with_ties(own, expected.ties, accepts_unseen_ties) if expected.ties else own, *others]
 
-    def with_ties(self, own: Content, ties: Sequence[Ties], trusts_the_cut: bool) -> Content:
+    def with_ties(self, own: Content, ties: Sequence[Ties], accepts_unseen_ties: bool) -> Content:
         """Returns the solution's content wrapped so that its tied rows may come in any order."""
-        return own if ties[0] == Ties() else TiedContent(own, ties[0], trusts_the_cut)
+        return own if ties[0] == Ties() else TiedContent(own, ties[0], accepts_unseen_ties)
 
     def is_right(self, actual: Value, draw: int) -> bool:
         if not self.expected[draw].ties:
             return super().is_right(actual, draw)
-        return self._is_among(actual, self.expected[draw], trusts_the_cut=True)
+        return self._is_among(actual, self.expected[draw], accepts_unseen_ties=True)
 
-    def _is_among(self, actual: Value, expected: Expected, trusts_the_cut: bool) -> bool:
-        rights = self.right_contents(expected, trusts_the_cut)
+    def _is_among(self, actual: Value, expected: Expected, accepts_unseen_ties: bool) -> bool:
+        rights = self.right_contents(expected, accepts_unseen_ties)
         return any(not self.difference(content_of(actual), right, noise=expected.noise) for right in rights)
 
     def not_compared(self, answer: Answer) -> str:
         expected = self.expected[0]
         is_open = any(ties.has_more for ties in expected.ties) and self.is_right(answer.value, 0)
-        if is_open and not self._is_among(answer.value, expected, trusts_the_cut=False):
+        if is_open and not self._is_among(answer.value, expected, accepts_unseen_ties=False):
             return "Many entries are tied for a place in this answer. A person will see whether yours are among them."
         if self.bounds:
             return ""
@@ -182,7 +182,7 @@ class ValueQuestion(Question, frozen=True, kw_only=True):
         rounded = numbers.ROUNDED if self.has_tolerance else self.USUAL_RULES[1]
         rules = {PERCENT.id: numbers.PERCENT, ROUNDED.id: rounded, _TEXT.id: numbers.IN_TEXT}
         rules[_TRUTH_VALUE.id] = numbers.TRUE_IS_ONE
-        rights, size = self.right_contents(expected, trusts_the_cut=False), count_of(content_of(expected.right[0]))
+        rights, size = self.right_contents(expected, accepts_unseen_ties=False), count_of(content_of(expected.right[0]))
         rules = {
             name: rule
             for name, rule in rules.items()

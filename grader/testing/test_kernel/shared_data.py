@@ -1,4 +1,4 @@
-"""Keeps the two kernels' copies of mutable data alike while a test runs.
+"""Keeps mutable data alike in the student's kernel and in the test kernel, while a test runs in the latter.
 
 Each list, dict, array or table that has been sent gets a number. When one changes, it is sent again with an outline
 that numbers its parts, and the other kernel changes its own copy in place.
@@ -17,7 +17,8 @@ from grader.testing.test_kernel.proxies import remote_of
 
 _SMALL = 100_000  # bytes. Larger data is looked at only in the call that takes it.
 _RECENT = 12
-_MOST_PARTS, _LONGEST = 500, 2000  # Beyond these, the lists in a list are copies.
+_MOST_PARTS = 500  # So many nested objects keep their identity. Any more are plain copies.
+_LONGEST = 2000  # A container with more items isn't searched for nested objects.
 
 # An object's number; the outlines of its parts by position, or None if it is a repeat; and what it is a view of.
 Outline: TypeAlias = tuple[int, "dict[int, Outline] | None", tuple[Any, ...]]
@@ -63,7 +64,7 @@ class SharedData:
     """Makes data that were sent act as one object: a student's `sort(items)` sorts the test's list, and `f(a) is a`."""
 
     def __init__(self, sign: int) -> None:
-        self.sign = sign  # Each side numbers its own.
+        self.sign = sign  # 1 in one kernel and -1 in the other, so that their numbers never clash.
         self.objects: dict[int, Any] = {}
         self.numbers: dict[int, int] = {}
         self.snapshots: dict[int, bytes] = {}

@@ -1,8 +1,8 @@
 """The adapter for SymPy. Two expressions count as equal when they have the same values at many fixed points.
 
 An expression is evaluated in the kernel that made it, so the grader needs no SymPy. Its tree of operations is captured
-too. The grader uses the trees to compare formulas near their discontinuities. For `measure=`, a tree is put together
-again from SymPy's own classes, so that no text is ever parsed.
+too. The grader uses the trees to compare formulas near their discontinuities. Where an author's own function judges
+the answer (`measure=` in `ask`), a tree is put together again from SymPy's classes, so that no text is ever parsed.
 """
 
 import random
@@ -55,7 +55,7 @@ class _Formula(PartlyComparing):
         expected_values, actual_values = self.values, actual.values
         counted = self.allowed & np.isfinite(expected_values)
         if (real := counted & _is_real(expected_values)).sum() >= _FEWEST_POINTS and real[: len(_POSITIVE)].any():
-            # A real formula is compared where it is real. Among negatives log(x * y) and log(x) + log(y) aren't both.
+            # A real formula is compared where it is real. At negative points, log(x) + log(y) is complex.
             counted = real & (_is_real(actual_values) | (np.arange(len(expected_values)) < len(_POSITIVE)))
         with np.errstate(all="ignore"):
             expected_values, actual_values = expected_values[counted], actual_values[counted]
@@ -192,6 +192,7 @@ def _coordinate(name: str, index: int) -> Any:
 
     low, high, is_integer = _POINTS[index]
     number = random.Random(f"{name} {index}").uniform(low, high)
+    # An odd numerator over an even denominator is never a whole number, where a formula may have a pole.
     return sympy.Integer(round(number)) if is_integer else sympy.Rational(2 * round(number * 5003) + 1, 10008)
 
 

@@ -1,4 +1,8 @@
-"""The Flask application of review, with its routes, and the pages about the class or a whole submission."""
+"""The Flask application of review, with its routes, and the pages about the class or a whole submission.
+
+A *marker* is a person who gives marks, and a *lead* may also change rubrics. A *doubt* is something that a person must
+settle before grades can be exported, such as a mark that was given to an answer which has since changed.
+"""
 
 import re
 import secrets
@@ -44,7 +48,7 @@ _MOST_STEPS = 200
 
 
 class Review:
-    """Review as an application of its own. Each address starts with one of the `tokens`, which are by marker."""
+    """Review as an application of its own. Each address starts with a secret token, and `tokens` has each marker's."""
 
     def __init__(self, book: Gradebook, tokens: Mapping[str, str], trusted_hosts: Sequence[str] | None = None) -> None:
         self.service, self.tokens = ReviewService(book), tokens
@@ -105,7 +109,7 @@ class ReviewPages:
     def index(self) -> str:
         """Shows each question with the number of answers that wait for a mark."""
         service, questions = self.service, []
-        service.release(marker())
+        service.release_claim(marker())
         for exercise, outline in sorted(service.results.outlines.items()):
             group = service.results.of_exercise(exercise)
             due = Counter(

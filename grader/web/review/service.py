@@ -123,7 +123,7 @@ class ReviewService:
         self._claims[marker] = None if other else _claim_on(answer), time.monotonic() + _CLAIM_SECONDS
         return other
 
-    def release(self, marker: str) -> None:
+    def release_claim(self, marker: str) -> None:
         """Notes that the marker has no answer open."""
         self._claims.pop(marker, None)
 

@@ -28,8 +28,8 @@ class Visit(NamedTuple):
 
     marker: str
     root: str  # The path of review's first page.
-    is_lead: bool = True
-    site: str = ""  # The path of the site's page for staff, if review is a part of the site.
+    is_lead: bool = True  # Whether they lead the course, and so may do more than mark.
+    site: str = ""  # The path of the page for staff, if review runs inside `grader serve`.
     form_token: str = ""  # What each form must send back there, to show that no other site has made it.
 
 

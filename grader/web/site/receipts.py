@@ -1,4 +1,7 @@
-"""Takes in a student's hand-in, and words its receipt. The pages and `submit` tell them the same."""
+"""Takes in a student's hand-in, and words its receipt, for both the site's pages and `grader.submit()`.
+
+A receipt shows the *early result*, which is graded without the hidden tests and cases.
+"""
 
 import threading
 from collections import defaultdict
@@ -68,8 +71,8 @@ def receipt_for(number: int) -> tuple[Receipt, Result | None]:
         summary = "The grader has had trouble with it, and will try again. It is stored, and this costs you nothing."
     marks, notes = (result.questions, result.notes) if result else ((), ())
     when, lateness = offered().schedule.shown(hand_in.arrived), lateness_of(hand_in.arrived, deadlines)
-    own = book().row(hand_in.attempt).submission.own
-    files = listed(map(code, own)) if own else ""
+    student_files = book().row(hand_in.attempt).submission.own
+    files = listed(map(code, student_files)) if student_files else ""
     receipt = Receipt(
         number=number,
         heading=f"Receipt {number}: {hand_in.exercise} from {sender.name}, stored on {when}",

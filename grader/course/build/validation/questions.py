@@ -114,7 +114,7 @@ class Validator:
                     continue
                 twins = sorted(question.mistakes_that_fit(variants[0][0], question.expected[0]) - {mistake.id})
                 twin = "the right answer" if marks[0].verdict == "correct" else listed(twins or ["hard-coded"])
-                cure = "Add a redraw" if question.is_formula else question.TELLS_MISTAKES_APART
+                cure = "Add a redraw" if question.is_formula else question.ADVICE_ON_EQUAL_MISTAKES
                 yield (
                     question.id,
                     (

@@ -1,4 +1,4 @@
-"""Brings a plain solution and its handout into a course, as an ordinary solution that the author can go on editing."""
+"""Brings a solution with no markers or tests, and its handout, into a course as an ordinary, editable solution."""
 
 import re
 from collections import defaultdict
@@ -44,7 +44,7 @@ class PlainImport:
 def import_plain(solution: Path, handout: Path | None, root: Path) -> PlainImport:
     """Writes the exercise and its data into the course at `root`, and builds it. Raises `GraderError` if it can't.
 
-    A question that doesn't survive the build, or that the two notebooks don't pass and fail, is left to a person.
+    A question is left to a person if it doesn't build, if the solution fails it, or if the blank handout passes it.
     """
     pieces = _pieces(solution, handout)
     target = root / "solutions" / f"{_name_for(solution, handout)}.ipynb"

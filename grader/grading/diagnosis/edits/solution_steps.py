@@ -1,7 +1,9 @@
-"""The rule that takes one step from the solution, and puts it around a student's expression or in a step's place.
+"""Proposes edits that put one step of the solution around a student's expression, or in the place of their own step.
 
-A step is one call, operator or selection, with a gap for what it is applied to. So the rule needs no knowledge of any
-library. It goes by the traces of both, and tries a step only on a value like the one that the solution applies it to.
+If such an edit makes a wrong answer right, that step is what the student left out or got wrong. A step is one call,
+operator or selection, with a gap for what it is applied to, so this needs no knowledge of any library. Both notebooks
+have been run to record the value of each expression. A step is tried only on a value like the one that the solution
+applies it to.
 """
 
 import ast
@@ -98,7 +100,7 @@ def _wrong_step(node: ast.expr) -> Slip:
 
 
 def _rarity(step: Step, value: Summary | None, is_same_operation: bool = False) -> int | None:
-    """Says how likely the step is to belong on this value. None if it isn't worth a try."""
+    """Says how unusual it would be for the step to belong on this value. None if it isn't worth a try."""
     if value and step.takes and value.holds(step.takes):
         return POSSIBLE if step.inner else LIKELY
     is_alike = not (value and step.takes) or value.form == step.takes.form

@@ -72,7 +72,7 @@ class Report(Record, frozen=True, tag=True):
 
 
 class Captions(Record, frozen=True, omit_defaults=True):
-    """The words around the data of a matplotlib figure."""
+    """The words around the data of a figure."""
 
     x_label: str = ""
     y_label: str = ""

@@ -17,8 +17,9 @@ from grader.questions.registry import AnyQuestion
 from grader.values.content import Array, count_of, reals_in
 from grader.values.conversion import content_of
 
-_QUANTILE = re.compile(r"(?<![\w.])(1\.[6-9]|2\.[0-7])\d+\b|\bnorm\.(ppf|interval|isf)\(")
-_NORMAL_QUANTILE = re.compile(r"(?<![\w.])(1\.(6[45]|96|959)|2\.(3[23]|5[78]))\d*\b|\bnorm\.(ppf|interval|isf)\(")
+_NORMAL = r"\bnorm\.(ppf|interval|isf)\(|\b(glm|GLM|zconfint\w*)\("  # Those functions take the normal quantile.
+_QUANTILE = re.compile(rf"(?<![\w.])(1\.[6-9]|2\.[0-7])\d+\b|{_NORMAL}")
+_NORMAL_QUANTILE = re.compile(rf"(?<![\w.])(1\.(6[45]|96|959)|2\.(3[23]|5[78]))\d*\b|{_NORMAL}")
 _ROUNDS = re.compile(r"\bround\(")
 RULES_OUT_THE_NORMAL = re.compile(
     r"(?i)\bt\W{1,3}(dist|interval|based|quantile|crit|confid|CI)|\bexact|\bstudent|\bWelch|\bprediction"

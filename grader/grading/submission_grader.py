@@ -31,6 +31,7 @@ from grader.grading.for_review.machine_differences import with_machine_differenc
 from grader.grading.for_review.near_misses import with_near_misses
 from grader.grading.for_review.open_questions import with_open_questions
 from grader.grading.for_review.rearranged_runs import with_rearranged_runs
+from grader.grading.for_review.sampled_runs import SampledRuns
 from grader.grading.for_review.stub_differences import with_stub_differences
 from grader.grading.for_review.undecided import without_blame
 from grader.grading.method_rules import with_method_rules
@@ -65,6 +66,7 @@ class SubmissionGrader:
         self.solution_code = SolutionCode(bundle)
         self._class_cache = ClassCache()
         self._searcher = Searcher(runner, self.solution_code, self._class_cache)
+        self._sampled_runs = SampledRuns(runner, self.solution_code, self._class_cache)
         self._edition = edition or (len(bundle.key.variants), bundle.key.edition)
         self.of_variant = cache(lambda number: SubmissionGrader(runner, bundle.of_variant(number), self._edition))
 
@@ -162,6 +164,7 @@ class SubmissionGrader:
             return marks
         marks = with_open_questions(with_machine_differences(without_false_roundings(marks, work), work), work)
         marks = with_lucky_matches(with_near_misses(marks, work), work, evidence)
+        marks = self._sampled_runs.reconsider(marks, work, submission.student_files)
         run_again = partial(self._run_again, submission.student_files)
         marks = with_rearranged_runs(marks, work, run_again)
         marks = with_stub_differences(marks, work, as_handed_in or cells, self._edition)

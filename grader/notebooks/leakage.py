@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from grader.notebooks.dataflow.names import calls_in
+from grader.notebooks.dataflow.names import called_name, calls_in
 from grader.notebooks.dataflow.statements import Flow, Statement
 
 _LEARNS_FROM_ROWS = re.compile(r"Scaler|Imputer|PCA|Select|RFE|Quantile|PowerTransformer|TargetEncoder")
@@ -26,7 +26,7 @@ def leak_in(statements: Sequence[Statement]) -> Leak | None:
     for at, statement in enumerate(statements):
         if learning := _learning_calls(statement, flow, at):
             later = (statements[each] for each in flow.after([at], range(at, len(statements))))
-            calls = (call for each in later for call in calls_in(each.tree) if _name_of(call) in _HOLDS_OUT)
+            calls = (call for each in later for call in calls_in(each.tree) if called_name(call) in _HOLDS_OUT)
             if holding_out := next((call for call in calls if call not in ast.walk(learning[0])), None):
                 return Leak(statement, learning, holding_out)
     return None
@@ -35,15 +35,11 @@ def leak_in(statements: Sequence[Statement]) -> Leak | None:
 def _learning_calls(statement: Statement, flow: Flow, at: int) -> tuple[ast.Call, ...]:
     """Returns a statement's call that fits a transformer, or its calls that standardise by hand."""
     calls = [call for call in calls_in(statement.tree) if isinstance(call.func, ast.Attribute)]
-    for call in (call for call in calls if _name_of(call) in ("fit", "fit_transform") and call.args):
+    for call in (call for call in calls if called_name(call) in ("fit", "fit_transform") and call.args):
         owner = ast.unparse(call.func).rpartition(".")[0]
         made_at = flow.last_touch(owner, at)
         text = owner if made_at is None else flow.statements[made_at].text
         if _LEARNS_FROM_ROWS.search(text) and "ipeline" not in text:
             return (call,)
-    by_hand = tuple(call for call in calls if _name_of(call) in ("mean", "std"))
+    by_hand = tuple(call for call in calls if called_name(call) in ("mean", "std"))
     return by_hand if re.search(r" - [\w.\[\]']+\.mean\(.*\) / [\w.\[\]']+\.std\(", statement.text) else ()
-
-
-def _name_of(call: ast.Call) -> str:
-    return str(getattr(call.func, "attr", getattr(call.func, "id", "")))

@@ -12,9 +12,10 @@ import numpy as np
 from grader.common.plain_values import Typed
 from grader.common.wording import counted
 from grader.values.adapters.adapter import Capturer, ConvertPart
-from grader.values.compare import Comparison, SelfComparing
+from grader.values.compare import Comparison
 from grader.values.content import Array, Content
 from grader.values.differences import Difference, wrong_form
+from grader.values.uncompared import PartlyComparing
 
 FIT = "fit"  # The `type` of a plain value that holds one.
 LINEAR = "linear"  # The family of every model that is described by its coefficients.
@@ -22,7 +23,7 @@ _MOST_KEPT = 200  # Longer arrays are kept as so many quantiles.
 
 
 @dataclass(frozen=True, eq=False)
-class Fit(SelfComparing):
+class Fit(PartlyComparing):
     """What a model has learned. The arrays are sorted, and empty where the library doesn't keep them."""
 
     family: str  # `LINEAR`, or the model's class with any settings that matter.
@@ -32,6 +33,7 @@ class Fit(SelfComparing):
     rows: int
     has_intercept: bool
     covariance: str  # How its standard errors are worked out.
+    prepares: Array | None = None  # For a pipeline, what the steps before its last have learned.
 
     form = "a fitted model"
 
@@ -56,6 +58,13 @@ class Fit(SelfComparing):
             return None
         return Difference(actual, self._what_differs(actual))
 
+    def not_compared(self, actual: Content, comparison: Comparison) -> str:
+        """Doubts a pipeline that was fitted on data which were scaled already. On raw rows it predicts nonsense."""
+        theirs, ours = getattr(actual, "prepares", None), self.prepares
+        if theirs is None or ours is None or len(theirs) == len(ours) == 0 or _is_close(theirs, ours, 2e-3):
+            return ""
+        return "Your pipeline's last step is right, but the steps before it treat new rows in another way."
+
     def _what_differs(self, actual: "Fit") -> str:
         if actual.has_intercept != self.has_intercept:
             return "has an intercept, which wasn't asked for" if actual.has_intercept else "has no intercept"
@@ -74,16 +83,23 @@ class AsFit:
 
 def as_plain_value(library: str, fit: Fit, capturer: Capturer) -> Typed:
     """Returns a fit as a plain value, with its arrays sorted and shortened."""
-    arrays = (np.sort(np.asarray(each, float), axis=None) for each in (fit.learned, fit.fitted, fit.response))
-    kept = [np.quantile(each, np.linspace(0, 1, _MOST_KEPT)) if len(each) > _MOST_KEPT else each for each in arrays]
-    return Typed(library, FIT, capturer.each([fit.family, *kept, fit.rows, fit.has_intercept, fit.covariance]))
+    learned, fitted, response, prepares = (
+        None if each is None else _shortened(each) for each in (fit.learned, fit.fitted, fit.response, fit.prepares)
+    )
+    parts = [fit.family, learned, fitted, response, fit.rows, fit.has_intercept, fit.covariance]
+    return Typed(library, FIT, capturer.each(parts if prepares is None else [*parts, prepares]))
+
+
+def _shortened(array: Array) -> Array:
+    numbers = np.sort(np.asarray(array, float), axis=None)
+    return np.asarray(np.quantile(numbers, np.linspace(0, 1, _MOST_KEPT))) if len(numbers) > _MOST_KEPT else numbers
 
 
 def read(value: Typed, convert_part: ConvertPart) -> Fit:
     """Returns the `Fit` in a plain value. Every part is converted, since a student's kernel sent it."""
-    family, *arrays, rows, has_intercept, covariance = map(convert_part, value.items)
-    learned, fitted, response = (np.asarray(each, float).ravel() for each in arrays)
-    return Fit(str(family), learned, fitted, response, int(rows), bool(has_intercept), str(covariance))
+    family, learned, fitted, response, rows, has_intercept, covariance, *more = map(convert_part, value.items)
+    learned, fitted, response, *more = (np.asarray(each, float).ravel() for each in (learned, fitted, response, *more))
+    return Fit(str(family), learned, fitted, response, int(rows), bool(has_intercept), str(covariance), *more[:1])
 
 
 def _is_close(actual: Array, expected: Array, tolerance: float) -> bool:

@@ -176,3 +176,107 @@ def test_a_choice_that_the_prompt_leaves_open_goes_to_a_person(tmp_path, runner,
 def test_an_answer_that_is_mended_below_its_check_goes_to_a_person(solved, grade, later, verdict):
     work = solved().answer(mean_year="mean_year = cars.year.max()").insert(f"mean_year = cars.year.{later}()")
     assert marks_of(grade(work))["mean_year"].verdict == verdict
+
+
+OTHER_FORMS = """
+# %%
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+import statsmodels.formula.api as smf
+from scipy import stats
+from sklearn.compose import make_column_transformer
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+club = pd.DataFrame({"age": np.arange(150) * 7 % 61 + 0.5, "kind": ["casual", "member", "member"] * 50})
+club["visits"], club["town"] = np.arange(150) % 9 + club.age / 20, list("ababb") * 30
+X, y = club[["age", "visits"]], club.kind
+young, old = club.visits[club.age < 20], club.visits[club.age >= 20]
+# %% [markdown]
+# Set `mix` to the share of each kind of visitor in each town.
+# %%
+### BEGIN SOLUTION
+mix = pd.crosstab(club.town, club.kind, normalize="index")
+### END SOLUTION
+ask("mix")
+# %%
+### BEGIN SOLUTION
+model = make_pipeline(StandardScaler(), LogisticRegression()).fit(X, y)
+### END SOLUTION
+ask("model")
+# %%
+### BEGIN SOLUTION
+p_value = stats.ttest_ind(young, old, equal_var=False).pvalue
+differs = p_value < 0.05
+### END SOLUTION
+ask("p_value")
+ask("differs")
+# %%
+### BEGIN SOLUTION
+slope = smf.ols("visits ~ age", club).fit().conf_int().loc["age"]
+### END SOLUTION
+ask("slope")
+# %% [markdown]
+# Draw `boxes` of the ages by kind, with a title.
+# %%
+### BEGIN SOLUTION
+boxes = club.boxplot("age", by="kind")
+### END SOLUTION
+ask("boxes")
+"""
+WELCH = """
+    a, b = young.sem() ** 2, old.sem() ** 2
+    degrees = int((a + b) ** 2 / (a**2 / (len(young) - 1) + b**2 / (len(old) - 1)))
+    p_value = {} * stats.t.sf(abs(young.mean() - old.mean()) / (a + b) ** 0.5, degrees)
+    differs = {!r}
+"""
+IN_PANELS = (
+    "boxes, axes = plt.subplots(1, 2)\nfor ax, (_, part) in zip(axes, club.groupby('{}')):\n    ax.boxplot(part.age)"
+)
+SCALED_FIRST = "model = make_pipeline({}LogisticRegression()).fit(StandardScaler().fit_transform(X), y)"
+
+
+@pytest.fixture(scope="module")
+def club(tmp_path_factory, runner):
+    return quick_course(tmp_path_factory.mktemp("club"), runner, club=OTHER_FORMS)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "answers",
+    [
+        {
+            "mix": ("mix = pd.get_dummies(club[['kind']]).groupby(club.town).mean()", "to_review"),
+            "model": (SCALED_FIRST.format(""), "to_review"),
+            "p_value": (WELCH.format(2, "No"), "to_review"),
+            "differs": (None, "to_review"),
+            "slope": ("slope = smf.glm('visits ~ age', club).fit().conf_int().loc['age']", "correct"),
+            "boxes": (IN_PANELS.format("kind"), "to_review"),
+        },
+        {
+            "mix": (
+                "mix = pd.crosstab(club.town, club.kind, normalize='index').reset_index()\n"
+                "mix.columns = ['Town', 'Casual', 'Member']",
+                "to_review",
+            ),
+            "model": (SCALED_FIRST.format("StandardScaler(), "), "to_review"),
+            "p_value": (WELCH.format(1.5, "Yes"), "wrong"),
+            "differs": (None, "wrong"),
+            "boxes": (IN_PANELS.format("town"), "wrong"),
+        },
+        {
+            "mix": ("mix = pd.crosstab(club.town, club.kind, normalize='index').style.format('{:.1%}')", "correct"),
+            "model": (
+                "scaling = make_column_transformer((StandardScaler(), ['visits']), (StandardScaler(), ['age']))\n"
+                "model = make_pipeline(scaling, LogisticRegression()).fit(X, y)",
+                "correct",
+            ),
+            "boxes": ("import plotly.express as px\nboxes = px.box(club, x='kind', y='age')", "partial"),
+        },
+    ],
+)
+def test_other_forms_of_a_right_answer_lose_nothing_unseen(club, grade, answers):
+    work = NotebookCode("club", club).solved().answer(**{name: code for name, (code, _) in answers.items() if code})
+    marks = marks_of(grade(work))
+    assert {name: marks[name].verdict for name in answers} == {name: each for name, (_, each) in answers.items()}

@@ -5,10 +5,9 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
-from grader.course.build.sort_analysis import called_name
 from grader.course.build.stub import notebook_cells
 from grader.course.solution import Solution
-from grader.notebooks.dataflow.names import names_in
+from grader.notebooks.dataflow.names import called_name, names_in
 from grader.notebooks.dataflow.statements import Flow
 from grader.questions.kinds.function import FunctionQuestion
 from grader.questions.registry import AnyQuestion

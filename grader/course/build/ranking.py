@@ -17,12 +17,14 @@ from grader.common.experiments import ExperimentSeries
 from grader.common.plain_values import Value, size_of
 from grader.common.run_protocol import Run
 from grader.course.build.prompt_text import prompt_for
-from grader.course.build.sort_analysis import SORTS, Order, SortAnalysis, called_name, keyword_code
+from grader.course.build.sort_analysis import Order, SortAnalysis, keyword_code
 from grader.execution.kernel import tie_breaking
+from grader.execution.kernel.tie_breaking import SORTS
 from grader.execution.runner import Runner
 from grader.grading.question_code import SolutionCode
 from grader.grading.submission_runner import SubmissionRunner
 from grader.marking.keys import Bundle
+from grader.notebooks.dataflow.names import called_name
 from grader.questions.kinds.figure import FigureQuestion
 from grader.questions.kinds.function import FunctionQuestion
 from grader.questions.kinds.value import ValueQuestion
@@ -32,7 +34,6 @@ from grader.values.content import Grid, Unordered, is_collection
 from grader.values.conversion import content_of, is_data
 from grader.values.digests import digest_of
 
-_BREAKER = "__grader_ties__"
 _FIRST_WAYS, _ALL_WAYS = range(7), range(60)  # Most answers have no ties, and the first few ways show that.
 _LARGE = 100_000  # bytes. An answer of this size gets only the first ways.
 _MOST_FIGURES = 8
@@ -150,10 +151,7 @@ class Ranking:
         again.
         """
         statements = self.sortings[question.id].statements
-        breakers = [
-            f"from {tie_breaking.__name__} import TieBreaker as {_BREAKER}\n{_BREAKER} = {_BREAKER}({way})"
-            for way in ways
-        ]
+        breakers = [tie_breaking.making_a_breaker(way) for way in ways]
         return ExperimentSeries(
             question.id,
             (*statements, *breakers),
@@ -196,7 +194,7 @@ def _sorting_of(question: ValueQuestion, solution_code: SolutionCode, prompt: st
         and not any(_SCRAMBLES.fullmatch(called_name(call)) for call in calls)
         and not (question.in_order or settles_ties(prompt))
     )
-    rewriter = _ThroughTieBreaker(analysis)
+    rewriter = tie_breaking.ThroughTieBreaker(SORTS, analysis.second_passes)
     texts = (ast.unparse(rewriter.visit(trees[at])) if at in sorts else flow.statements[at].text for at in again)
     return _Sorting(order, may_tie, tuple(texts))
 
@@ -227,26 +225,3 @@ def _can_tie(call: ast.Call) -> bool:
         called_name(call) == "sort" and not call.args and not keyword_code(call, "by")
     )
     return bool(SORTS.fullmatch(called_name(call)) and (keyword_code(call, "key") or not is_plain))
-
-
-class _ThroughTieBreaker(ast.NodeTransformer):
-    """Rewrites `table.sort_values("km")` as `breaker.sort(True, table.sort_values, "km")`."""
-
-    def __init__(self, analysis: SortAnalysis) -> None:
-        self.second_passes = analysis.second_passes
-
-    def visit_Expr(self, node: ast.Expr) -> ast.AST:
-        match node.value:
-            case ast.Call(ast.Attribute(ast.Name(name), method)) as call if (
-                SORTS.fullmatch(method) and keyword_code(call, "inplace") == "True"
-            ):
-                call.keywords = [keyword for keyword in call.keywords if keyword.arg != "inplace"]
-                return ast.copy_location(ast.Assign([ast.Name(name, ast.Store())], self.visit(call)), node)
-        return self.generic_visit(node)
-
-    def visit_Call(self, node: ast.Call) -> ast.AST:
-        self.generic_visit(node)
-        if not SORTS.fullmatch(called_name(node)):
-            return node
-        method = ast.Attribute(ast.Name(_BREAKER, ast.Load()), "sort", ast.Load())
-        return ast.Call(method, [ast.Constant(node not in self.second_passes), node.func, *node.args], node.keywords)

@@ -11,6 +11,9 @@ import re
 from collections.abc import Iterable
 from enum import IntEnum
 
+from grader.execution.kernel.tie_breaking import SORTS
+from grader.notebooks.dataflow.names import called_name
+
 
 class Order(IntEnum):
     """Why a value is in the order that it is in, from the weakest reason to the strongest."""
@@ -25,7 +28,6 @@ class Order(IntEnum):
     RANKED = 7
 
 
-SORTS = re.compile(r"sorted|sort(_values|_index|_by)?|argsort|nlargest|nsmallest|most_common|value_counts")
 _CUTS = re.compile(r"head|tail|limit|slice|islice")
 _KEEPS_ORDER = re.compile(
     r"(re)?set_index|set_axis|rename(_axis)?|alias|add_(pre|suf)fix|round|abs|astype|cast|copy|clone|lazy|collect"
@@ -213,14 +215,6 @@ class SortAnalysis:
         result = self._returned
         self.names, self.functions, self._returned, self._loop = outer
         return result
-
-
-def called_name(node: ast.AST) -> str:
-    """Returns the name of the function or method if this is a call of one, and otherwise ""."""
-    match node:
-        case ast.Call(ast.Name(name) | ast.Attribute(_, name)):
-            return name
-    return ""
 
 
 def keyword_code(call: ast.Call, name: str) -> str:

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from grader.common.results import Location
 from grader.common.wording import code, listed
-from grader.grading.diagnosis.edits.change import name_of
 from grader.grading.diagnosis.traces import Trace
+from grader.notebooks.dataflow.names import called_name
 from grader.values.summaries import NUMBER, Summary
 
 # These settings change no result, or only what it is called.
@@ -39,13 +39,13 @@ def first_wrong_call(
 def _calls_among(nodes: Mapping[ast.AST, int]) -> dict[str, ast.Call]:
     """Returns the calls by their function's name, without the functions that are called more than once."""
     calls = [node for node in nodes if isinstance(node, ast.Call)]
-    names = [name_of(call) for call in calls]
+    names = [called_name(call) for call in calls]
     return {name: call for name, call in zip(names, calls, strict=True) if name and names.count(name) == 1}
 
 
 def _difference(theirs: ast.Call, student: Trace, ours: ast.Call, solution: Trace) -> str:
     """Returns a sentence on how the two calls differ, or "" if that may be only a matter of style."""
-    name = code(name_of(theirs))
+    name = code(called_name(theirs))
     given, needed = [*map(student.summaries.get, theirs.args)], [*map(solution.summaries.get, ours.args)]
     if len(given) == len(needed) == 2 and not _is_same(*given) and all(map(_is_same, given, reversed(needed))):
         return f"the two arguments of {name} are in the wrong order."
@@ -54,7 +54,7 @@ def _difference(theirs: ast.Call, student: Trace, ours: ast.Call, solution: Trac
         for argument, value, right in zip(theirs.args, given, needed, strict=False)
         if value and right and value.form == right.form and value.columns == right.columns and value.rows != right.rows
     ]
-    if other_rows and name_of(theirs) != "plot":  # A curve may be drawn through any number of points.
+    if other_rows and called_name(theirs) != "plot":  # A curve may be drawn through any number of points.
         return f"{name} is given other rows than it should be, in {listed(other_rows)}."
     owners = [
         trace.summaries.get(getattr(call.func, "value", call.func))

@@ -12,13 +12,13 @@ from msgspec.structs import replace
 from grader.common.results import Location, Mark
 from grader.common.wording import code, counted, listed
 from grader.grading.diagnosis.code_slice import in_notebook, own_statements
-from grader.grading.diagnosis.edits.change import name_of
 from grader.grading.diagnosis.repair_messages import quoted_line
 from grader.grading.diagnosis.repairs import Repair
 from grader.grading.diagnosis.step_comparison import StepFindings
 from grader.grading.question_code import NotebookCode
 from grader.marking.feedback_lines import is_typed, start_of
 from grader.marking.slip_messages import Slip
+from grader.notebooks.dataflow.names import called_name
 from grader.notebooks.dataflow.statements import Statement
 from grader.notebooks.leakage import leak_in
 from grader.questions.base import Question
@@ -120,7 +120,7 @@ def _is_typed_in(name: str, work: NotebookCode, own: Sequence[Statement]) -> boo
 def _unused_work(question: Question, work: NotebookCode, own: Sequence[Statement]) -> Iterator[tuple[Statement, str]]:
     """Yields the statements beside the answer's that call what the solution does, and that no answer depends on."""
     solution = work.solution_code.statements_for(question)
-    calls = {name_of(node) for each in solution for node in ast.walk(each.tree) if isinstance(node, ast.Call)}
+    calls = {called_name(node) for each in solution for node in ast.walk(each.tree) if isinstance(node, ast.Call)}
     needed = {at for each in work.solution_code.questions.values() for at in work.excerpt(each, ()).behind}
     for at, statement in enumerate(work.flow.statements):
         match statement.tree.body[0]:
@@ -128,7 +128,7 @@ def _unused_work(question: Question, work: NotebookCode, own: Sequence[Statement
                 at not in needed and statement.cell == own[-1].cell
             ):
                 is_shown = any(name in later.effects.reads for later in work.flow.statements[at + 1 :] if _shows(later))
-                if name_of(call) in calls.difference(_ONLY_FOR_A_LOOK) and not is_shown:
+                if called_name(call) in calls.difference(_ONLY_FOR_A_LOOK) and not is_shown:
                     yield statement, name
 
 

@@ -17,11 +17,12 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from grader.common.run_protocol import ExperimentResult
-from grader.grading.diagnosis.edits.change import EVIDENT, EditContext, name_of
+from grader.grading.diagnosis.edits.change import EVIDENT, EditContext
 from grader.grading.diagnosis.edits.engine import Edit, edits_of
 from grader.grading.diagnosis.edits.solution_steps import is_coarse
 from grader.grading.diagnosis.slice_runner import SliceRunner
 from grader.grading.diagnosis.step_comparison import StepComparison
+from grader.notebooks.dataflow.names import called_name
 from grader.notebooks.dataflow.statements import Statement
 from grader.notebooks.leakage import leak_in
 
@@ -169,7 +170,7 @@ class EditRunner:
         constants = [node.value for node in (*student_nodes, *solution_nodes, *given) if isinstance(node, ast.Constant)]
         calls: dict[str, list[ast.Call]] = {}
         for call in (our for our in solution_nodes if isinstance(our, ast.Call)):
-            calls.setdefault(name_of(call), []).append(call)
+            calls.setdefault(called_name(call), []).append(call)
         known = frozenset(filter(str.isidentifier, (*self.flow.touches, *dir(builtins))))
         return EditContext(
             variables=self.code_slice.variables,

@@ -27,6 +27,7 @@ _EXPLANATIONS = {
     r"^missing-step: .*> .*\b(dropna|notna|notnull)\(": "Rows with missing values are still in.",
     r"^missing-step: .*> .*\b(fillna|interpolate|ffill)\(": "Check how the gaps in the data are filled.",
     r"^missing-step: .*> .*\.str\.": "Text that is spelt in different ways still counts as different.",
+    r"^missing-step: .*> (round\(_0, \d\)|_0\.round\(\d\))$": "It isn't rounded as the question asks.",
     r"^missing-step: .*> .*add_constant": "The model has no intercept.",
     r"^missing-step: .*> .*Scaler": "The features aren't standardised at this step.",
     r"^missing-(step|root): .*> .*\b(log(?!it)|exp)\w*\(": "The value isn't on the scale that is asked for.",

@@ -35,7 +35,7 @@ def with_repairs(mark: Mark, repairs: Sequence[Repair], cells: Sequence[Cell], m
     slips = {where: _agreed_slips(where, repairs) for where in sure}
     sentences = [
         f"{quoted_line(where, cells)}: "
-        f"{', and '.join(dict.fromkeys(slip.description for slip in found)) or 'the slip is in this line'}."
+        f"{', and '.join(dict.fromkeys(_described(slip, repairs[0]) for slip in found)) or 'the slip is in this line'}."
         for where, found in slips.items()
     ]
     if len(sure) < len(places[0]):
@@ -53,6 +53,12 @@ def with_repairs(mark: Mark, repairs: Sequence[Repair], cells: Sequence[Cell], m
     named = [slip for found in slips.values() for slip in found]
     feedback = "\n".join([mark.feedback, *sentences[:-1], f"{sentences[-1]}{explanation} {ending}"])
     return replace(mark, feedback=feedback, mistake=named[0].id if named else mark.mistake, where=sure[0], hint="")
+
+
+def _described(slip: Slip, repair: Repair) -> str:
+    """Returns the slip's clause. Where a whole call was replaced, the fault may as well be in its arguments."""
+    is_whole_call = repair.is_coarse and slip.id == "wrong-function" and slip.text
+    return f"the step with {code(slip.text)} doesn't give what is needed" if is_whole_call else slip.description
 
 
 def quoted_line(where: Location, cells: Sequence[Cell]) -> str:

@@ -1,12 +1,14 @@
 """Compares the code behind a right value with the solution's, for a fault in the method that the value may not show.
 
 A formula comes within the tolerance of a bootstrap. Leakage often leaves a score just as it was. And the best model on
-the training rows is often the best on the test rows too.
+the training rows is often the best on the test rows too. `sampled_runs.py` looks for such luck by experiment, which
+needs no pattern, but can't succeed where one group leads in every sample.
 """
 
 import re
 from collections.abc import Sequence
 
+from grader.grading.diagnosis.code_slice import own_statements
 from grader.grading.question_code import NotebookCode
 from grader.marking.feedback_lines import is_typed
 from grader.notebooks.dataflow.statements import Statement, any_has
@@ -17,7 +19,7 @@ from grader.questions.kinds.value import ValueQuestion, is_distinctive
 _DRAWS = re.compile(r"random|\brng\b|\b(re)?sample\(|bootstrap\(|permutation|shuffle|\.rvs\(|choices?\(|monte_carlo")
 _HOLDS_OUT = re.compile(r"train_test_split\(|cross_val")
 _PIPELINE = re.compile(r"(?i)pipeline")
-_PICKS_AN_EXTREME = re.compile(r"\b(idx|arg)(max|min)\(")
+PICKS_AN_EXTREME = re.compile(r"\b(idx|arg)(max|min)\(")
 _RANKS = re.compile(r"max|min|sort|largest|smallest|value_counts|mode|most_common|rank|top|best|\bif\b|[<>]")
 # A step of the solution's, whatever may stand for it in a student's code, and what a ranking then goes by.
 _STEPS = (
@@ -37,15 +39,15 @@ def doubt_on_method(question: Question, work: NotebookCode) -> str:
         return "" if any_has(_DRAWS, everything) else "your code draws no random numbers"
     if any_has(_HOLDS_OUT, solution):
         theirs, ours = leak_in(everything), leak_in(work.solution_code.own_statements(question))
-        if theirs and not ours and theirs.statement in _for_this_alone(question, work):
+        if theirs and not ours and theirs.statement in own_statements(work, question):
             return f"cell {theirs.statement.cell + 1} learns from all the rows before some are held out"
     if question.KIND == "model":  # A pipeline is compared by its last step alone.
         is_asked = _PIPELINE.search(work.bundle.prompts.get(question.id, "")) and any_has(_PIPELINE, solution)
         return "it doesn't seem to be a pipeline" if is_asked and not any_has(_PIPELINE, everything) else ""
     is_short = question.IS_CAPTURED_WHOLE and not (question.is_formula or is_distinctive(question.right))
-    if not (is_short and (any_has(_PICKS_AN_EXTREME, solution) or _reads("test", solution))):
+    if not (is_short and (any_has(PICKS_AN_EXTREME, solution) or _reads("test", solution))):
         return ""
-    own = _for_this_alone(question, work)
+    own = own_statements(work, question)
     return "" if all(map(is_typed, own)) else _doubt_on_short_answer(solution, own, everything)
 
 
@@ -66,10 +68,6 @@ def _doubt_on_short_answer(
         return "your code doesn't seem to keep to the training rows"
     lacking = (words for ours, theirs, words in _STEPS if any_has(ours, solution) and not any_has(theirs, everything))
     return next((f"your code doesn't seem to rank by {words}" for words in lacking), "")
-
-
-def _for_this_alone(question: Question, work: NotebookCode) -> list[Statement]:
-    return work.excerpt(question, work.before(question)).own_statements
 
 
 def _reads(word: str, statements: Sequence[Statement]) -> bool:

@@ -13,7 +13,7 @@ from grader.questions.kinds.value import ValueQuestion
 from grader.values.conversion import content_of
 from grader.values.figures import decoration
 from grader.values.figures.drawing import Drawing
-from grader.values.figures.scene import LINE, VERTICAL, Series
+from grader.values.figures.scene import BOXES, LINE, VERTICAL, Series
 
 _UNITS = (1e-9, 1e-6, 1e-3, 1e3, 1e6)
 _TRACES_A_CURVE = re.compile(r"roc_curve|precision_recall_curve|(RocCurve|PrecisionRecall)Display")
@@ -39,6 +39,8 @@ def how_a_figure_misses(question: ValueQuestion, value: Value, work: NotebookCod
         return "has the right values, under other labels than the solution's"
     if any(not question.difference(_scaled(actual, factor), expected) for factor in _UNITS):
         return "is right, except perhaps for its unit"
+    if len(actual.panels) > len(expected.panels) == 1 and _boxes_in(actual) == _boxes_in(expected) != []:
+        return "has the right boxes, but in several panels"
     is_rolling = any_has(_ROLLS, work.solution_code.statements_for(question))
     if is_rolling and not question.difference(_starting_like(actual, expected), expected):
         return "is right, except perhaps that its running mean starts before the first window is full"
@@ -96,6 +98,10 @@ def _with_names_of(actual: Drawing, expected: Drawing) -> Drawing:
             one, names=[name_for(*item) for item in zip(one.names, one.values, strict=False)]
         )
     )
+
+
+def _boxes_in(figure: Drawing) -> list[list[float]]:
+    return sorted(box for series in figure.series if series.kind == BOXES for box in series.values.round(6).tolist())
 
 
 def _scaled(actual: Drawing, factor: float) -> Drawing:

@@ -26,7 +26,7 @@ from grader.values.compare import Comparison
 from grader.values.content import Content, Grid, entries, sort_key
 from grader.values.conversion import content_of
 from grader.values.figures.drawing import Drawing
-from grader.values.labels import other_layouts
+from grader.values.labels import move_keys, other_layouts
 from grader.values.spellings import plainly_spelt, spells_the_date
 
 _SPELLS = re.compile(r"lower|upper|title|capitalize|casefold|strip|strftime|isoformat")
@@ -76,18 +76,16 @@ def _how_it_misses(question: ValueQuestion, value: Value, work: NotebookCode) ->
 
 
 def _differs_only_in_labels(question: ValueQuestion, actual: Content, expected: Content, work: NotebookCode) -> bool:
-    """Whether it is right once it has the solution's names for its months, or for columns that the stub never names."""
+    """Whether it is right once it has the solution's names for its months, or for columns that go unnamed."""
     if not (isinstance(actual, Grid) and isinstance(expected, Grid)):
         return False
     names = expected.columns.keys() - actual.columns.keys()
-    if (
-        names
-        and len(actual.columns) == len(expected.columns)
-        and not any(str(name) in work.solution_code.stub_text for name in names)
-    ):
-        others = iter(key for key in actual.columns if key not in expected.columns)
-        columns = {name: actual.columns[next(others) if name in names else name] for name in expected.columns}
-        return not question.difference(dataclasses.replace(actual, columns=columns), expected)
+    table = (move_keys(actual, expected) if names and expected.levels else None) or actual
+    prompt = work.bundle.prompts.get(question.id) or work.solution_code.stub_text
+    if names and len(table.columns) == len(expected.columns) and not any(str(name) in prompt for name in names):
+        others = iter(key for key in table.columns if key not in expected.columns)
+        columns = {name: table.columns[name if name in table.columns else next(others)] for name in expected.columns}
+        return not question.difference(dataclasses.replace(table, columns=columns), expected)
     if question.any_day_of_month and len(actual.columns) == len(expected.columns) == 1 and expected.levels:
         if not replace(question, is_ranked=False, in_order=False).difference(actual, expected):
             return False  # The labels are right, and the order isn't.
@@ -128,6 +126,8 @@ def _differs_only_in_spelling(question: ValueQuestion, actual: Content, expected
     """Whether it is right but for letter case, a short name or the form of a date, where that isn't the task."""
     if question.KIND == "choice" or any_has(_SPELLS, work.solution_code.statements_for(question)):
         return False
+    if isinstance(expected, bool):
+        return isinstance(actual, str) and plainly_spelt(actual) in (("true", "yes") if expected else ("false", "no"))
     return spells_the_date(actual, expected) or not question.difference(plainly_spelt(actual), plainly_spelt(expected))
 
 

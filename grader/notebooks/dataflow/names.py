@@ -81,6 +81,14 @@ def _updated_or_deleted(statement: ast.stmt) -> set[str]:
     return {target.id for target in targets if isinstance(target, ast.Name)}
 
 
+def called_name(node: ast.AST) -> str:
+    """Returns the name of the function or method if this is a call of one, and otherwise ""."""
+    match node:
+        case ast.Call(ast.Name(name) | ast.Attribute(_, name)):
+            return name
+    return ""
+
+
 def calls_in(tree: ast.AST) -> list[ast.Call]:
     """Returns every call in the code, however deeply it is nested."""
     return [node for node in ast.walk(tree) if isinstance(node, ast.Call)]

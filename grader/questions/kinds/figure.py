@@ -17,7 +17,7 @@ from grader.questions.base import Expected
 from grader.questions.capturing import AnswerCapturer
 from grader.questions.kinds.value import PERCENT, ValueQuestion
 from grader.values import uncompared
-from grader.values.adapters import matplotlib_figures
+from grader.values.adapters import matplotlib_figures, plotly_figures
 from grader.values.compare import Comparison
 from grader.values.content import Content
 from grader.values.conversion import capture, content_of
@@ -42,6 +42,8 @@ class FigureCapturer(AnswerCapturer):
         if isinstance(answer.value, Typed) and answer.value.adapter == matplotlib_figures.LIBRARY:
             axes = matplotlib_figures.axes_of(obj) or []
             answer = msgspec.structs.replace(answer, captions=matplotlib_figures.captions_of(axes))
+        elif isinstance(answer.value, Typed) and answer.value.adapter == plotly_figures.LIBRARY:
+            answer = msgspec.structs.replace(answer, captions=plotly_figures.captions_of(obj))
         if _ORDER in answer_spec.names and isinstance(answer.value, Typed) and answer.value.type == "figure":
             return msgspec.structs.replace(answer, value=capture(WithOrder(obj), answer_spec.max_size))
         return answer

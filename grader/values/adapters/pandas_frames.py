@@ -20,6 +20,8 @@ def capture(obj: Any, capturer: Capturer) -> Any:
     def typed(name: str, *parts: Any) -> Typed:
         return Typed(LIBRARY, name, capturer.each(parts))
 
+    if type(obj).__name__ == "Styler" and type(obj).__module__.startswith("pandas."):
+        obj = obj.data  # `table.style` only dresses the table up for display.
     if isinstance(obj, pd.DataFrame):
         capturer.spend(obj.size // 8)  # A huge frame is refused before any of it is copied.
         cells = Seq(tuple(_capture_column(obj.iloc[:, at], capturer) for at in range(obj.shape[1])))

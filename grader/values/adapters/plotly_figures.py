@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from grader.common.plain_values import Typed
+from grader.common.run_protocol import Captions
 from grader.values.adapters.adapter import Capturer, ConvertPart
 from grader.values.content import Array, Content
 from grader.values.figures import areas, drawing, other_parts, plotly_details, scene
@@ -36,6 +37,19 @@ def capture(obj: Any, capturer: Capturer) -> Any:
     panels.append(plotly_details.panel_beside_traces(obj, len(panels)))
     titled = {name[0] for name in layout.to_plotly_json() if name[1:5] == "axis" and layout[name].title.text}
     return drawing.as_plain_value(LIBRARY, panels, titled == {"x", "y"}, capturer, with_order)
+
+
+def captions_of(figure: Any) -> Captions:
+    """Returns the figure's captions. A text anywhere on it may serve as its title, or name its series."""
+    layout, traces = figure.layout, figure.data
+    is_coloured = len(traces) > 1 or any(trace.type == "pie" or getattr(trace, "showlegend", 0) for trace in traces)
+    return Captions(
+        x_label=(layout.xaxis.title.text or "")[:200],
+        y_label=(layout.yaxis.title.text or "")[:200],
+        has_title=bool(layout.title.text or layout.annotations),
+        has_legend=bool((is_coloured and layout.showlegend is not False) or layout.annotations),
+        is_sideways=any(trace.type == "bar" and trace.orientation == "h" for trace in traces),
+    )
 
 
 class _TraceReader:

@@ -6,7 +6,8 @@ what it has learned.
 
 import inspect
 import pkgutil
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from grader.common.plain_values import Opaque, Typed
 from grader.values import fits
 from grader.values.adapters.adapter import Capturer, ConvertPart
 from grader.values.compare import Comparison, SelfComparing
-from grader.values.content import UNNAMED, Content, Grid
+from grader.values.content import UNNAMED, Array, Content, Grid
 from grader.values.differences import Difference, wrong_form
 from grader.values.display import show
 
@@ -79,8 +80,11 @@ def fit_of(model: Any) -> fits.Fit | None:
     """
     if not str(type(model).__module__).startswith("sklearn."):
         return None
-    if hasattr(model, "best_estimator_") or hasattr(model, "steps"):
-        return fit_of(model.steps[-1][1] if hasattr(model, "steps") else model.best_estimator_)
+    if hasattr(model, "best_estimator_"):
+        return fit_of(model.best_estimator_)
+    if hasattr(model, "steps"):
+        last = fit_of(model.steps[-1][1])
+        return last and replace(last, prepares=np.concatenate([[], *_learned_in(model.steps[:-1])]))
     for names in (names for names in _LEARNED if all(getattr(model, name, None) is not None for name in names)):
         parts = (getattr(model, name) for name in names)
         learned = np.concatenate([np.ravel(part.toarray() if hasattr(part, "toarray") else part) for part in parts])
@@ -89,6 +93,15 @@ def fit_of(model: Any) -> fits.Fit | None:
         family = fits.LINEAR if "coef_" in names and not is_penalised else f"{type(model).__name__} {settings}"
         return fits.Fit(family, learned, np.array([]), np.array([]), 0, getattr(model, "fit_intercept", False), "")
     return None
+
+
+def _learned_in(steps: Sequence[tuple[Any, ...]]) -> Iterator[Array]:
+    """Yields what each scaler or the like has learned, among a pipeline's steps and the steps inside those."""
+    for _, step, *_ in steps:
+        if inner := getattr(step, "steps", None) or getattr(step, "transformers_", None):
+            yield from _learned_in(inner)
+        elif fit := fit_of(step):
+            yield fit.learned
 
 
 def read(value: Typed, convert_part: ConvertPart) -> Content:

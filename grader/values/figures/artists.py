@@ -150,6 +150,8 @@ class AxesReader:
             )
             for colour, boxes in by_colour.items()
         ]
+        if len(series) > 1 and all(each.label and len(each.at) == 1 and not any(each.names) for each in series):
+            series = [series_at(scene.BOXES, each.at, each.values, [each.label]) for each in series]  # By the legend.
         return scene.side_by_side(series)
 
     def slices(self) -> list[Series]:
@@ -213,6 +215,7 @@ class AxesReader:
             for line, ends in short.items()
             if line.get_transform() is self.axes.transData
             and (np.isnan(ends).any() or (len(ends) == 2 and ends[0, along] == ends[1, along]))
+            and not (bars and _marks_a_value(line, along, self.axes))
             and len(ends) in (2, 8)
         }
         self.take(intervals)
@@ -312,6 +315,15 @@ class AxesReader:
         if not len(own) or all(is_data):
             return own
         return np.where(is_data, own, self.axes.transData.inverted().transform(transform.transform(own)))
+
+
+def _marks_a_value(line: Any, along: int, axes: Any) -> bool:
+    """Whether an upright line among bars marks a value. An error bar is plain, and stands in the middle of a bar."""
+    places = line.get_xydata()[:, along]
+    ends = (bar.get_bbox().get_points()[:, along] for bar in axes.patches if isinstance(bar, patches.Rectangle))
+    is_on_a_bar = any(abs(places[0] - each.mean()) <= 1e-6 * np.ptp(each) for each in ends)
+    is_plain = line.get_linestyle() == "-" and str(line.get_label()).startswith("_")
+    return bool(np.isfinite(places).all()) and not (is_on_a_bar and is_plain)
 
 
 def _are_reference_lines(segments: Sequence[Array]) -> bool:

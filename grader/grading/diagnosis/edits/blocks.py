@@ -17,11 +17,11 @@ from grader.grading.diagnosis.edits.change import (
     from_template,
     mends,
     mends_or_makes,
-    name_of,
     swapped,
     swaps,
 )
 from grader.marking.slip_messages import Slip
+from grader.notebooks.dataflow.names import called_name
 
 _GIVES_A_NEW_TABLE = ("drop", "fillna", "replace", "sort_", "rename", "reset_index", "set_index", "astype", "assign")
 # With texts, so that the engine also mends it in all its places at once.
@@ -66,7 +66,7 @@ def _in_its_place(statement: Any, holder: ast.AST, context: EditContext) -> Iter
         case ast.Expr(ast.Constant()):
             return
         case ast.Expr(value):
-            is_tidying = isinstance(value, ast.Call) and name_of(value).startswith(_GIVES_A_NEW_TABLE)
+            is_tidying = isinstance(value, ast.Call) and called_name(value).startswith(_GIVES_A_NEW_TABLE)
             if not isinstance(holder, ast.Module):
                 yield Replacement([ast.Return(value)], mends("missing-return"))
             if isinstance(value, ast.Call) and isinstance(owner := getattr(value.func, "value", None), ast.Subscript):
@@ -77,7 +77,7 @@ def _in_its_place(statement: Any, holder: ast.AST, context: EditContext) -> Iter
             if isinstance(value, ast.Compare) and isinstance(value.left, ast.Name):
                 yield Replacement([_assignment(value.left.id, value.comparators[0])], swaps("operator", "=="))
         case ast.Assign(value=ast.Call() as call) | ast.AugAssign(value=ast.Call() as call) if (
-            name_of(call) in _GIVES_NONE
+            called_name(call) in _GIVES_NONE
         ):
             yield Replacement([ast.Expr(call)], mends("none-kept"))
         case ast.Return(ast.Call(ast.Attribute(owner, method)) as call) if method in _GIVES_NONE:

@@ -15,15 +15,15 @@ from grader.grading.diagnosis.edits.change import (
     from_template,
     is_class,
     mends,
-    name_of,
     swapped,
     swaps,
 )
+from grader.notebooks.dataflow.names import called_name
 
 
 def replacements_for(call: ast.Call, context: EditContext) -> Iterator[Replacement]:
     """Yields the call with its arguments swapped, dropped, added or changed."""
-    name, keywords_given = name_of(call), {keyword.arg: keyword for keyword in call.keywords if keyword.arg}
+    name, keywords_given = called_name(call), {keyword.arg: keyword for keyword in call.keywords if keyword.arg}
     if name == "print":
         return
     for at in range(1, len(call.args)):
@@ -66,7 +66,7 @@ def _other_rows(call: ast.Call, context: EditContext) -> Iterator[Replacement]:
             pairs += [(f"{first}.iloc[{counter}]", f"{second}.iloc[{counter}]") for counter in context.counters]
             pairs += [(f"{first}[{counter}]", f"{second}[{counter}]") for counter in context.counters]
             for pair in pairs:
-                is_usual = name_of(call) == "fit" and "tr" in pair[0] and "tr" not in first
+                is_usual = called_name(call) == "fit" and "tr" in pair[0] and "tr" not in first
                 yield Replacement(
                     copy_with(call, args=list(map(from_template, pair))),
                     swaps("rows"),
@@ -87,13 +87,13 @@ def _as_in(solution_call: ast.Call, call: ast.Call, context: EditContext) -> Ite
         keywords = [ast.keyword(keyword, from_template(ast.unparse(value))) for keyword, value in wanted.items()]
         yield Replacement(
             copy_with(call, args=call.args[: len(solution_call.args)], keywords=keywords),
-            swaps("arguments", name_of(call)),
+            swaps("arguments", called_name(call)),
             POSSIBLE,
         )
     if solution_call.args and all(_is_plain(argument, context) for argument in solution_call.args):
         yield Replacement(
             copy_with(call, args=[from_template(ast.unparse(argument)) for argument in solution_call.args]),
-            swaps("arguments", name_of(call)),
+            swaps("arguments", called_name(call)),
             POSSIBLE,
         )
     # Such as `X_train, y_train` for `X, y`, among arguments that aren't all plain.
@@ -103,7 +103,7 @@ def _as_in(solution_call: ast.Call, call: ast.Call, context: EditContext) -> Ite
         for student_argument, solution_argument in pairs
     ]
     yield Replacement(
-        copy_with(call, args=[*mixed, *call.args[len(mixed) :]]), swaps("arguments", name_of(call)), POSSIBLE
+        copy_with(call, args=[*mixed, *call.args[len(mixed) :]]), swaps("arguments", called_name(call)), POSSIBLE
     )
 
 

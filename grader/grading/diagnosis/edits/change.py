@@ -127,11 +127,6 @@ def swapped(items: Sequence[Any], first: int, second: int) -> list[Any]:
     return result
 
 
-def name_of(call: ast.Call) -> str:
-    """Returns the name of the function or method that is called."""
-    return str(getattr(call.func, "attr", getattr(call.func, "id", "")))
-
-
 def is_class(node: ast.expr) -> bool:
     """Whether the node is a name that is spelt like a class's, such as `LinearRegression`."""
     return isinstance(node, ast.Name) and bool(re.fullmatch(r"[A-Z][A-Za-z]+[a-z]", node.id))

@@ -16,10 +16,10 @@ from grader.grading.diagnosis.edits.change import (
     from_template,
     library_name,
     mends,
-    name_of,
     swaps,
 )
 from grader.marking.slip_messages import Slip
+from grader.notebooks.dataflow.names import called_name
 from grader.notebooks.leakage import Leak
 
 _SCORES = re.compile(r"predict\w*|decision_function|score|\w+_(score|error|curve|matrix|report|loss)")
@@ -41,8 +41,8 @@ def replacements_for(node: ast.AST, context: EditContext) -> Iterator[Replacemen
             yield Replacement(from_template("_0 / (_1 - _2.isna().sum())", total, size, column), mends("counts-gaps"))
     if not isinstance(node, ast.Call):
         return
-    is_own_score = len(node.args) == 2 and isinstance(node.args[1], ast.Call) and name_of(node.args[1]) == "predict"
-    if _SCORES.fullmatch(name_of(node)) or is_own_score:
+    is_own_score = len(node.args) == 2 and isinstance(node.args[1], ast.Call) and called_name(node.args[1]) == "predict"
+    if _SCORES.fullmatch(called_name(node)) or is_own_score:
         texts = [ast.unparse(argument) for argument in node.args]
         held_out = [re.sub(r"(?<![\w.'])\w+", lambda word: _held_out(word[0], context), text) for text in texts]
         if held_out != texts and not any(".fit(" in text or text.startswith("*") for text in texts):
@@ -64,11 +64,11 @@ def replacements_for(node: ast.AST, context: EditContext) -> Iterator[Replacemen
         ):
             transformed = copy_with(node, func=copy_with(method, attr="transform"), args=[rows])
             yield Replacement(transformed, swaps("function", "fit_transform", "transform"), EVIDENT)
-        case ast.Call(_, [response, features, *rest]) if name_of(node) in _WITHOUT_INTERCEPT:
+        case ast.Call(_, [response, features, *rest]) if called_name(node) in _WITHOUT_INTERCEPT:
             features = from_template("_0(_1)", library_name("statsmodels.api.add_constant"), features)
             meaning = Meaning(Slip("missing", "step"), Slip("extra", "step", "add_constant"))
             yield Replacement(copy_with(node, args=[response, features, *rest]), meaning, EVIDENT)
-    if _ESTIMATOR.fullmatch(name_of(node)) and "StandardScaler" in context.calls.keys() - context.known:
+    if _ESTIMATOR.fullmatch(called_name(node)) and "StandardScaler" in context.calls.keys() - context.known:
         parts = library_name("sklearn.pipeline.make_pipeline"), library_name("sklearn.preprocessing.StandardScaler")
         meaning = Meaning(Slip("missing", "step"), Slip("extra", "step", "StandardScaler"))
         yield Replacement(from_template("_0(_1(), _2)", *parts, node), meaning, EVIDENT)
@@ -84,17 +84,17 @@ def _without_leak(call: ast.Call, leak: Leak) -> Iterator[Replacement]:
     """Yields a call of the leak, changed so that nothing is learned from the rows that are held out."""
     first = leak.learning[0]
     assert isinstance(first.func, ast.Attribute)
-    if name_of(leak.holding_out) == "train_test_split" and call in leak.learning:
+    if called_name(leak.holding_out) == "train_test_split" and call in leak.learning:
         assert isinstance(call.func, ast.Attribute)
-        is_fit = name_of(call).startswith("fit")
+        is_fit = called_name(call).startswith("fit")
         split = copy_with(leak.holding_out, args=call.args if is_fit else [call.func.value])
         if is_fit:
             fitted = from_template("_0.fit(*_1[::2])", call.func.value, split)
-            new = fitted if name_of(call) == "fit" else from_template("_0.transform(_1)", fitted, call.args[0])
+            new = fitted if called_name(call) == "fit" else from_template("_0.transform(_1)", fitted, call.args[0])
         else:
             new = copy_with(call, func=copy_with(call.func, value=from_template("_0[0]", split)))
         yield Replacement(new, _LEAKAGE, EVIDENT)
-    elif name_of(first) == "fit_transform" and name_of(leak.holding_out) != "train_test_split":
+    elif called_name(first) == "fit_transform" and called_name(leak.holding_out) != "train_test_split":
         if call is first:
             yield Replacement(call.args[0], _LEAKAGE, EVIDENT)
         elif call is leak.holding_out and call.args:  # The transformer goes into each fold.

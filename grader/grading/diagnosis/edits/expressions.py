@@ -31,11 +31,11 @@ from grader.grading.diagnosis.edits.change import (
     library_name,
     mends,
     mends_or_makes,
-    name_of,
     swapped,
     swaps,
 )
 from grader.marking.slip_messages import Slip
+from grader.notebooks.dataflow.names import called_name
 
 _NUMPY = ast.unparse(library_name("numpy"))
 _STEPS = {  # What may be left out around a result.
@@ -115,7 +115,9 @@ def _arithmetic(node: ast.BinOp, parent: ast.AST) -> Iterator[Replacement]:
     """Yields the operation with its two sides swapped, or with one of them dropped."""
     left, right = node.left, node.right
     if not isinstance(node.op, ast.Mult | ast.BitAnd | ast.BitOr | ast.Pow):
-        is_in_a_log = isinstance(parent, ast.Call) and name_of(parent).startswith("log")  # There it changes the sign.
+        is_in_a_log = isinstance(parent, ast.Call) and called_name(parent).startswith(
+            "log"
+        )  # There it changes the sign.
         rarity = POSSIBLE if isinstance(node.op, ast.Add) or is_in_a_log else LIKELY
         yield Replacement(copy_with(node, left=right, right=left), swaps("order"), rarity)
     match node:
@@ -255,7 +257,7 @@ def _constants(node: ast.Constant, parent: ast.AST, context: EditContext) -> Ite
 
 def _calls(node: ast.Call) -> Iterator[Replacement]:
     """Yields a call dropped, or moved inside or outside the step next to it."""
-    name, subject = name_of(node), _subject(node)
+    name, subject = called_name(node), _subject(node)
     if not subject or name in _NO_STEPS:
         return
     if isinstance(node.func, ast.Constant | ast.BinOp):  # As in `2(a + b)`.
@@ -290,7 +292,7 @@ def _additions(node: ast.expr, parent: ast.AST, context: EditContext) -> Iterato
     """Yields the expression with a step that may have been left out around it, such as a root or a `+ 1`."""
     if isinstance(node, ast.Constant | ast.Slice | ast.Starred | ast.Lambda) or getattr(parent, "func", None) is node:
         return
-    taker = name_of(parent) if isinstance(parent, ast.Call) else ""
+    taker = called_name(parent) if isinstance(parent, ast.Call) else ""
     is_unpacked = isinstance(parent, ast.Assign) and isinstance(parent.targets[0], ast.Tuple)
     is_result = isinstance(parent, ast.Assign | ast.AugAssign | ast.Return) and not is_unpacked
     is_variable = isinstance(node, ast.Name) and node.id in context.variables
@@ -311,7 +313,7 @@ def _additions(node: ast.expr, parent: ast.AST, context: EditContext) -> Iterato
     is_added = isinstance(getattr(parent, "op", None), ast.Add) and node is not getattr(parent, "left", None)
     if is_added and isinstance(node, ast.Name | ast.Subscript) and isinstance(node.ctx, ast.Load):
         yield Replacement(from_template("[_0]", node), mends("missing-list"), POSSIBLE)
-    is_position = isinstance(node, ast.Call) and name_of(node) in _GIVES_A_POSITION
+    is_position = isinstance(node, ast.Call) and called_name(node) in _GIVES_A_POSITION
     is_index = isinstance(parent, ast.Slice) or getattr(parent, "slice", None) is node or taker == "range"
     if is_position or (is_index and is_variable) or (isinstance(node, ast.Name) and node.id in context.counters):
         for template in ("_0 + 1", "_0 - 1"):

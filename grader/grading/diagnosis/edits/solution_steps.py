@@ -20,10 +20,10 @@ from grader.grading.diagnosis.edits.change import (
     Step,
     copy_with,
     from_template,
-    name_of,
     swaps,
 )
 from grader.marking.slip_messages import Slip
+from grader.notebooks.dataflow.names import called_name
 from grader.values.summaries import MODULE, Summary
 
 _ACCESSORS = ("str", "dt", "cat", "loc", "iloc", "plot")  # These are a part of the step that follows them.
@@ -92,7 +92,7 @@ def is_coarse(meaning: Meaning) -> bool:
 
 def _wrong_step(node: ast.expr) -> Slip:
     if isinstance(node, ast.Call):
-        return Slip("wrong", "function", name_of(node))
+        return Slip("wrong", "function", called_name(node))
     has_condition = isinstance(node, ast.Subscript) and any(
         isinstance(part, ast.Compare) for part in ast.walk(node.slice)
     )
@@ -111,7 +111,7 @@ def operation_of(node: ast.AST) -> str:
     """Returns a name for what a node does, or "". The student's steps are paired with the solution's by it."""
     match node:
         case ast.Call():
-            return name_of(node)
+            return called_name(node)
         case ast.Attribute(attr=name, ctx=ast.Load()) if name not in _ACCESSORS:
             return f".{name}"
         case ast.Subscript(slice=index, ctx=ast.Load()):

@@ -1,0 +1,212 @@
+"""Tells a right method from a lucky one, by running the student's code and the solution's on samples of the data.
+
+The station with the most trips is often the one that earns most, so the right label may come from a wrong method. The
+same goes for `True` or `False`, and for a number with few digits. If the two codes often disagree on samples of the
+rows, a person marks the answer. It isn't called wrong, since the student may have read something off an earlier output.
+"""
+
+import ast
+import math
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from fractions import Fraction
+from itertools import chain
+
+from msgspec.structs import replace
+
+from grader.common.base import digest
+from grader.common.results import Mark
+from grader.common.run_protocol import Answer, AnswerSpec
+from grader.common.wording import code
+from grader.execution.kernel import row_samples
+from grader.execution.kernel.tie_breaking import (
+    FIRST_WINS,
+    LAST_WINS,
+    PICKS,
+    SORTS,
+    ThroughTieBreaker,
+    making_a_breaker,
+)
+from grader.execution.runner import Runner
+from grader.grading.class_cache import ClassCache
+from grader.grading.diagnosis.code_slice import CodeSlice, own_statements, slice_for
+from grader.grading.diagnosis.slice_runner import SliceRunner
+from grader.grading.for_review.method_doubts import PICKS_AN_EXTREME
+from grader.grading.for_review.undecided import for_a_person
+from grader.grading.question_code import NotebookCode, SolutionCode
+from grader.marking.feedback_lines import is_typed
+from grader.notebooks.dataflow.statements import any_has
+from grader.questions.base import Question
+from grader.questions.kinds.value import is_distinctive
+from grader.values.content import is_collection, sole_entry
+from grader.values.conversion import content_of
+
+_SAMPLES = 20
+_FEWEST_DISAGREEMENTS = 2
+_FEWEST_ROWS, _MOST_ROWS = 40, 200_000
+_MOST_CALLS = 1_500_000  # for one student's samples. Slow code gets fewer samples.
+_LARGEST_DENOMINATOR = 50  # A share of so few rows, such as 10 of 18, often comes up by chance.
+_LOADS = re.compile(r"\b(read|load|fetch|make(?!_(pipe|col|sco|uni)))_\w+\(|\b(loadtxt|genfromtxt)\(")
+_NEEDS_ALL_ROWS = re.compile(r"\b(rng|random)\.|\[:\d\d+\]|\[\d\d+:\]")  # It makes data up, or splits them at a row.
+_LOG = "__grader_log__"
+_START = f"import {row_samples.__name__} as __grader_samples__\n{_LOG} = []"
+
+
+class SampledRuns:
+    """Makes these runs for one exercise. Classmates with the same code share one, and threads may share this."""
+
+    def __init__(self, runner: Runner, solution_code: SolutionCode, class_cache: ClassCache) -> None:
+        self.runner = runner
+        self.solution_code = solution_code
+        self.class_cache = class_cache
+
+    def reconsider(self, marks: Sequence[Mark], work: NotebookCode, files: Mapping[str, bytes]) -> tuple[Mark, ...]:
+        """Returns the marks, with a correct one left to a person if its code goes wrong on samples."""
+        done: dict[str, Mark] = {}
+        for mark in marks:
+            question = self.solution_code.questions[mark.id]
+            is_worth_a_run = mark.verdict == "correct" and mark.max_score and _may_be_luck(question, work)
+            if is_worth_a_run and _can_be_compared(question, work, done) and self._disagrees(question, work, files):
+                why = "has the right value, but perhaps by luck: your method gives a wrong one on parts of the data."
+                mark = for_a_person(mark, f"Your {code(mark.id)} {why}", work.own_statements(question))
+            done[mark.id] = mark
+        return tuple(done.values())
+
+    def _disagrees(self, question: Question, work: NotebookCode, files: Mapping[str, bytes]) -> bool:
+        found = slice_for(work, question, (), 0, doubts_all=True)
+        if not found or found[0].failed:
+            return False
+        rows, right = self.class_cache.get(("samples", question.id), lambda: self._right_answers(question))
+        if sum(map(bool, right)) < _FEWEST_DISAGREEMENTS:
+            return False
+
+        def compare() -> bool:
+            student = self._slice(found[0], files)
+            whole, (values,) = student.values(rows, [student.as_written])
+            if not (whole and question.is_right(whole.value, 0)):  # Apart from its notebook, it does something else.
+                return False
+            pairs = ((theirs, ours) for theirs, ours in zip(values, right, strict=True) if theirs and ours)
+            return (
+                sum(not question.matches(theirs.value, ours.value) for theirs, ours in pairs) >= _FEWEST_DISAGREEMENTS
+            )
+
+        return self.class_cache.get(("samples", found[0], digest(dict(files))), compare)
+
+    def _right_answers(self, question: Question) -> tuple[int, list[Answer | None]]:
+        """Returns the number of rows in the data, and the solution's answer for each sample.
+
+        A sample has no answer if the solution raises on it, or if a tie decides it: another method may break that
+        differently.
+        """
+        found = slice_for(self.solution_code, question, (), 0, doubts_all=True)
+        solution = found and self._slice(found[0], {})
+        if not (solution and _FEWEST_ROWS <= (rows := solution.rows_in_data()) <= _MOST_ROWS):
+            return 0, []
+        _, by_version = solution.values(rows, [solution.as_written, *solution.with_other_ties()])
+        return rows, [
+            first if first and all(each and question.matches(each.value, first.value) for each in others) else None
+            for first, *others in zip(*by_version, strict=True)
+        ]
+
+    def _slice(self, code_slice: CodeSlice, files: Mapping[str, bytes]) -> "_SampledSlice":
+        return _SampledSlice(SliceRunner(self.runner, self.solution_code, code_slice, files))
+
+
+class _SampledSlice:
+    """The statements behind one answer, which can be run again with a sample in place of their data."""
+
+    def __init__(self, code: SliceRunner) -> None:
+        self.code, self.texts = code, code.code_slice.statements
+        lesson = {at for at, text in enumerate(self.texts) if text in code.solution_code.bundle.stub_statements}
+        loads = {at for at, text in enumerate(self.texts) if _LOADS.search(text)}
+        self.givers = lesson | loads
+        # The first statement that is given samples.
+        self.first = max((at + 1 for at in lesson if _NEEDS_ALL_ROWS.search(self.texts[at])), default=0)
+        later = (at for at in range(self.first, len(self.texts)) if not code.flow.statements[at].is_import)
+        self.order = code.flow.again(set(later) - loads, code.code_slice.names, len(self.texts))
+        self.as_written = [self.texts[at] for at in self.order]
+
+    def rows_in_data(self) -> int:
+        """Returns the length of the longest table or array that the code is given or loads."""
+        flow, statements = self.code.flow, [_START]
+        for at in self.order:
+            given = sorted(name for name in flow.reads[at] if flow.last_touch(name, at) in self.givers)
+            statements += [f"{_LOG}.append(__grader_samples__.longest(globals(), {given}))", self.texts[at]]
+        statements.append(f"{_LOG} = max({_LOG}, default=0)")
+        series = replace(
+            self.code.series(0),
+            statements=tuple(statements),
+            experiments=(tuple(range(len(statements))),),
+            answer_spec=AnswerSpec(_LOG),
+        )
+        result = self.code.run(series, 0).get(0)
+        return int(content_of(result.answer.value)) if result and result.answer else 0
+
+    def with_other_ties(self) -> Iterator[list[str]]:
+        """Yields versions of the statements in which sorts, or calls such as `idxmax`, break their ties otherwise."""
+        ways = (SORTS, FIRST_WINS), (SORTS, LAST_WINS), (PICKS, LAST_WINS)  # Reversing both at once would undo it.
+        for names, way in ways:
+            texts = [ast.unparse(ThroughTieBreaker(names).visit(ast.parse(text))) for text in self.as_written]
+            if texts != self.as_written:
+                yield [f"{making_a_breaker(way)}\n{texts[0]}", *texts[1:]]
+
+    def values(self, rows: int, versions: Sequence[list[str]]) -> tuple[Answer | None, list[list[Answer | None]]]:
+        """Returns the answer for the whole data and, for each version of the statements, the answer for each sample.
+
+        There is no answer where the code raised, or the budget ran out.
+        """
+        on_samples = (list(self._on_sample(texts, rows, each)) for each in range(_SAMPLES) for texts in versions)
+        experiments = [self.as_written, *on_samples]
+        numbers = {text: at for at, text in enumerate(dict.fromkeys(chain(*experiments)))}
+        pairs = (pair for texts in versions for pair in zip(texts, self.as_written, strict=True))
+        series = replace(
+            self.code.series(0),
+            statements=tuple(numbers),
+            experiments=tuple(tuple(numbers[text] for text in each) for each in experiments),
+            budget=_MOST_CALLS * len(versions),
+            originals={numbers[new]: numbers[old] for new, old in pairs},
+        )
+        results = self.code.run(series, 0)
+        first, *answers = (results[at].answer if at in results else None for at in range(len(experiments)))
+        return first, [answers[at :: len(versions)] for at in range(len(versions))]
+
+    def _on_sample(self, texts: Sequence[str], rows: int, sample: int) -> Iterator[str]:
+        """Yields the statements, each after one that samples the data which it reads."""
+        yield f"{_START}\n__grader_sample__ = {rows}, {sample}"
+        for at, text in zip(self.order, texts, strict=True):
+            if at >= self.first:
+                names = sorted(self.code.flow.reads[at])
+                yield f"{_LOG}.append(__grader_samples__.take_sample(globals(), {names}, *__grader_sample__))"
+            yield text
+        yield f"if not any({_LOG}): raise LookupError"  # The code got its data in some other way.
+
+
+def _may_be_luck(question: Question, work: NotebookCode) -> bool:
+    """Whether the answer is a single value that a wrong method could well give too."""
+    answer = work.run.answers.get(question.id)
+    if not (answer and question.IS_CAPTURED_WHOLE and question.expected) or question.is_formula:
+        return False
+    value = sole_entry(content_of(answer.value))
+    if question.bounds or question.has_tolerance or len(question.expected[0].right) > 1 or is_collection(value):
+        return False
+    is_share = isinstance(value, float) and 0 < value < 1
+    return (
+        not is_distinctive(answer.value)
+        or (is_share and math.isclose(Fraction(value).limit_denominator(_LARGEST_DENOMINATOR), value))
+        or any_has(PICKS_AN_EXTREME, work.solution_code.statements_for(question)[-1:])
+    )
+
+
+def _can_be_compared(question: Question, work: NotebookCode, earlier_marks: Mapping[str, Mark]) -> bool:
+    """Whether the student has a method of their own here, and any disagreement would be the fault of that method."""
+    solution_code, own = work.solution_code, own_statements(work, question)
+    ours = {statement.text for statement in solution_code.statements_for(question)}
+    if all(map(is_typed, own)) or ours == {statement.text for statement in own}:
+        return False
+    used = work.excerpt(question, work.before(question)).earlier
+    if any(earlier_marks[name].verdict != "correct" for name in used):
+        return False
+    # An earlier label or count may have been read off the screen and typed in. It then doesn't follow the sample.
+    earlier = (solution_code.questions[name] for name in solution_code.alone(question.id).earlier)
+    short = (each for each in earlier if each.IS_CAPTURED_WHOLE and not is_collection(content_of(each.right)))
+    return all(each.id in used and not all(map(is_typed, own_statements(work, each))) for each in short)

@@ -5,6 +5,7 @@ a point between two statements, given as the index of the next one.
 """
 
 import ast
+import copy
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -85,6 +86,18 @@ class NotebookCode:
     @property
     def prose(self) -> list[str]:
         return [cell.source for cell in self.placement.cells if cell.kind == "markdown"]
+
+    def with_texts(self, texts: Mapping[ast.Module, str]) -> "NotebookCode":
+        """Returns a copy in which some statements have other texts. Those are given by each one's tree."""
+        other = copy.copy(self)
+        statements = (
+            replace(Statement.of(each.cell, ast.parse(texts[each.tree])), tree=each.tree)
+            if each.tree in texts
+            else each
+            for each in self.flow.statements
+        )
+        other.flow = Flow(list(statements))
+        return other
 
     def before(self, question: Question) -> list[Question]:
         """Returns the earlier questions whose answers a later one could build on."""

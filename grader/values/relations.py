@@ -14,8 +14,13 @@ from grader.values.numbers import Rule
 
 # Each takes the student's numbers and the right ones, and gives what the student's would be under that relation.
 _RELATIONS: dict[str, Callable[[Array, Array], Array]] = {
-    "It is a fraction, where a percentage is needed.": lambda _, right: right / 100,
-    "It is a percentage, where a fraction is needed.": lambda _, right: right * 100,
+    "It is a fraction, where a percentage is needed.": lambda _, right: np.where(
+        abs(right) <= 500, right / 100, np.nan
+    ),
+    "It is a percentage, where a fraction is needed.": lambda _, right: np.where(abs(right) <= 2, right * 100, np.nan),
+    "It is off by a factor of 100. Check its unit.": lambda own, right: (
+        right * np.where(abs(own) > abs(right), 100, 0.01)
+    ),
     "It has the wrong sign. Check what is taken from what.": lambda _, right: -right,
     "It is the share of the opposite outcome.": lambda _, right: np.where(abs(right) <= 1, 1, 100) - _share(right),
     "It is a ratio, where a change is needed.": lambda _, right: 1 + _long(right, below=2),
@@ -31,6 +36,7 @@ _OF_THE_WHOLE: dict[str, Callable[[Array, Array], Array]] = {
     "It has counts or totals, where shares are needed.": lambda own, right: _scaled(own, right, sums_to=(1, 100)),
     "The wrong entries are all off by the same factor.": lambda own, right: _scaled(own, right),
     "The wrong entries are all off by the same amount.": lambda own, right: _shifted(own, right),
+    "Its two values have changed places.": lambda _, right: _long(right)[::-1] if right.shape == (2,) else right,
     "Its centre is right, but its width is not.": lambda own, right: _widened(own, right),
 }
 _MOST_ENTRIES = 100_000

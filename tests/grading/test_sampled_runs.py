@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from grader.execution.kernel.row_samples import take_sample
 from tests.support.notebooks import NotebookCode, marks_of, quick_course
 
 LOADED = 'exercise(data=["trips.csv"])\n# %%\nimport pandas as pd\ntrips = pd.read_csv(data_file("trips.csv"))'
@@ -93,13 +94,11 @@ def test_other_right_methods_keep_their_marks(solved, grade, answers):
 
 @pytest.mark.parametrize("seed", range(5))
 def test_a_sample_has_the_same_rows_of_every_kind_of_data(seed):
-    from grader.execution.kernel.row_samples import take_sample
-
     values = np.random.default_rng(seed).permutation(100)
     table = pd.DataFrame({"x": values})
     namespace = {"table": table, "named": table.set_index(values).x, "array": values, "list": list(values), "few": [1]}
-    assert take_sample(namespace, list(namespace), 100, seed)
+    assert take_sample(namespace, list(namespace), 100, 40, seed)
     sample = namespace["table"].x
-    assert 0 < len(sample) <= 50 and list(sample.index) == list(range(len(sample))) and namespace["few"] == [1]
+    assert list(sample.index) == list(range(40)) and namespace["few"] == [1]
     assert [list(namespace[name]) for name in ("named", "array", "list")] == [list(sample)] * 3
-    assert not take_sample(namespace, list(namespace), 100, seed)
+    assert not take_sample(namespace, list(namespace), 100, 40, seed)

@@ -9,22 +9,20 @@ from typing import Any
 
 import numpy as np
 
-_SIZES = (30, 60)  # Small samples differ most from the whole.
-
 
 def longest(namespace: dict[str, Any], names: Iterable[str]) -> int:
     """Returns the most rows that any of these variables has."""
     return max((_rows_in(namespace.get(name)) for name in names), default=0)
 
 
-def take_sample(namespace: dict[str, Any], names: Iterable[str], rows: int, number: int) -> bool:
-    """Replaces each of these variables that has `rows` rows by the sample `number`. Returns whether there was any.
+def take_sample(namespace: dict[str, Any], names: Iterable[str], rows: int, size: int, number: int) -> bool:
+    """Replaces each of these variables that has `rows` rows by `size` of them. Returns whether there was any.
 
-    Every kernel gets the same rows for the same number.
+    Every kernel gets the same rows for the same `number`.
     """
     whole = [name for name in names if _rows_in(namespace.get(name)) == rows]
     if whole:
-        kept = np.random.RandomState(number).permutation(rows)[: min(rows // 2, _SIZES[number % len(_SIZES)])]
+        kept = np.random.RandomState(number).permutation(rows)[:size]
         namespace.update({name: _only(namespace[name], np.sort(kept)) for name in whole})
     return bool(whole)
 

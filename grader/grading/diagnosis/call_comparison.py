@@ -14,6 +14,8 @@ from grader.values.summaries import NUMBER, Summary
 _HARMLESS = frozenset(
     {"n_jobs", "verbose", "name", "names", "label", "columns", "index", "dtype", "inplace", "max_iter"}
 )
+# A curve may be drawn through any number of points, and the others aren't given the rows that are at fault.
+_ANY_LENGTH = ("plot", "groupby", "max", "min")
 
 
 class WrongCall(NamedTuple):
@@ -54,7 +56,7 @@ def _difference(theirs: ast.Call, student: Trace, ours: ast.Call, solution: Trac
         for argument, value, right in zip(theirs.args, given, needed, strict=False)
         if value and right and value.form == right.form and value.columns == right.columns and value.rows != right.rows
     ]
-    if other_rows and called_name(theirs) != "plot":  # A curve may be drawn through any number of points.
+    if other_rows and called_name(theirs) not in _ANY_LENGTH:
         return f"{name} is given other rows than it should be, in {listed(other_rows)}."
     owners = [
         trace.summaries.get(getattr(call.func, "value", call.func))
@@ -69,7 +71,8 @@ def _difference(theirs: ast.Call, student: Trace, ours: ast.Call, solution: Trac
             return f"check whether {name} needs the argument {code(keyword.arg or '')} here."
         # The student may have typed the value that the solution has in a variable.
         is_other = is_literal or getattr(solution.summaries.get(keyword.value), "form", NUMBER) not in (NUMBER, "str")
-        if isinstance(own, ast.Constant) and is_other and ast.dump(own) != ast.dump(keyword.value):
+        is_an_object = is_literal and own and getattr(student.summaries.get(own), "form", NUMBER) not in (NUMBER, "str")
+        if is_an_object or (isinstance(own, ast.Constant) and is_other and ast.dump(own) != ast.dump(keyword.value)):
             return f"check the argument {code(keyword.arg or '')} of {name}."
     return ""
 

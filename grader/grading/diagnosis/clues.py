@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from grader.common.results import Location, Mark
 from grader.common.wording import code, counted, listed
 from grader.grading.diagnosis.code_slice import in_notebook, own_statements
+from grader.grading.diagnosis.prompt_terms import lacking_terms
 from grader.grading.diagnosis.repair_messages import quoted_line
 from grader.grading.diagnosis.repairs import Repair
 from grader.grading.diagnosis.step_comparison import StepFindings
@@ -39,7 +40,17 @@ def with_clues(mark: Mark, work: NotebookCode, steps: StepFindings | None, state
     where, clue = next(_lines_at_fault(question, work, steps, statements), (None, ""))
     if where:
         sentences.append(f"{quoted_line(where, work.placement.cells)}: {clue}")
-    return replace(mark, feedback="\n".join(sentences), where=where)
+    return replace(mark, feedback="\n".join(sentences) + on_the_prompt(question, work), where=where)
+
+
+def on_the_prompt(question: Question, work: NotebookCode) -> str:
+    """Returns a line on what the prompt mentions and the answer's code doesn't, or "" if there is nothing to say."""
+    own, prompt = own_statements(work, question), work.bundle.prompts.get(question.id, "")
+    terms = [] if all(map(is_typed, own)) else lacking_terms(prompt, work.solution_code.statements_for(question), own)
+    if not terms:
+        return ""
+    quoted = listed(f'"{term}"' for term in terms)
+    return f"\nThe question mentions {quoted}. Check whether your code takes account of that."
 
 
 def where_made(repair: Repair, statements: Sequence[Statement], own: Sequence[Statement]) -> list[Location]:

@@ -6,7 +6,7 @@ A slice holds no cell numbers or layout, so classmates who wrote the same code s
 import ast
 import builtins
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from difflib import get_close_matches
 
 from grader.common.base import Record
@@ -43,20 +43,26 @@ class CodeSlice(Record, frozen=True, kw_only=True):
 
 
 def slice_for(
-    work: NotebookCode, question: Question, wrong: Sequence[Question], draw: int, doubts_all: bool = False
+    work: NotebookCode,
+    question: Question,
+    wrong: Sequence[Question],
+    draw: int,
+    doubts_all: bool = False,
+    mends: Mapping[ast.Module, str] | None = None,
 ) -> tuple[CodeSlice, list[Statement]] | None:
     """Returns a question's slice, and the notebook's statement for each of the slice's. None if nothing can be edited.
 
     `wrong` are the earlier answers whose right values are to be put in. With `doubts_all`, the statements that a right
-    answer came from may be edited too.
+    answer came from may be edited too. `mends` are new texts for statements with earlier slips, which aren't edited.
     """
+    work = work.with_texts(mends) if mends else work
     alone, excerpt = work.excerpt(question, work.before(question)), work.excerpt(question, wrong)
     flow = excerpt.flow.without_gates()
     own = _own_work(work, alone.flow.without_gates(), alone.names, alone.place, alone.put_in)
     proven = _proven(work, [each for each in work.before(question) if each not in wrong])
     last = max((statement.cell for statement in flow.statements if id(statement.tree) in own), default=0)
     # What a right answer came from is sound.
-    own -= {tree for tree, cell in proven.items() if cell < last and not doubts_all}
+    own -= {tree for tree, cell in proven.items() if cell < last and not doubts_all} | set(map(id, mends or ()))
     editable = _within_bounds([at for at, statement in enumerate(flow.statements) if id(statement.tree) in own], flow)
     if not editable:
         return None

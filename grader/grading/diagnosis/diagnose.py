@@ -158,9 +158,6 @@ class Diagnosis:
         is_one_step = bool(relation)
         if relation and any(_adds_a_step_far_above(each, statements) for each in findings.repairs[:1]):
             findings = findings._replace(repairs=())
-        findings = findings._replace(
-            repairs=self.earlier.without_repairs_of_sound_lines(question, findings.repairs, statements)
-        )
         if findings.repairs:
             if carried := self._carried_by(findings.repairs[0], question, mark, statements):
                 return carried
@@ -171,7 +168,7 @@ class Diagnosis:
             mark = replace(mark, feedback=f"{mark.feedback}\n{sentence}", where=where, hint="")
         elif not relation and self.earlier.cannot_be_told(question, mark):
             why = "It builds on an earlier slip, and the grader can't tell whether that is all that is wrong with it."
-            return for_a_person(mark, f"{mark.feedback} {why}", own)
+            return for_a_person(mark, f"{mark.feedback} {why}{clues.on_the_prompt(question, self.work)}", own)
         elif not mark.mistake:
             slip = None if relation else self._generated_slip(question, own)
             is_one_step |= bool(slip)
@@ -209,12 +206,20 @@ class Diagnosis:
         answers = ((draw, self.evidence.answer(question, draw)) for draw in draws)
         draw = next((at for at, answer in answers if not (answer and question.is_right(answer.value, at))), 0)
         earlier = [each for each in self.work.before(question) if each.id in wrong]
+        # The student's own mended code fits their later code better than the solution's values do.
+        is_mended = not draw and self.mended.is_all_mended(question, self.earlier.lost)
+        # A mended statement isn't edited again, so it mustn't be a loop that has this answer's work in it too.
+        blocks = (each.tree for each in own_statements(self.work, question) if "\n" in each.text)
+        mends = self.mended.texts if is_mended and self.mended.texts.keys().isdisjoint(blocks) else {}
+        has_answer = question.HAS_VARIABLE and bool(self.evidence.answer(question, draw))
         findings, statements, searched = Findings(), list[Statement](), None
         # A right answer may not show a slip in its own steps, such as a split with another seed.
         for doubts_all in (False, True):
-            if (found := slice_for(self.work, question, earlier, draw, doubts_all)) and found[0] != searched:
+            if (found := slice_for(self.work, question, () if mends else earlier, draw, doubts_all, mends)) and found[
+                0
+            ] != searched:
                 searched = found[0]
-                did_run = not (searched.failed or searched.put_in or mark.verdict == "timeout")
+                did_run = not (searched.failed or mark.verdict == "timeout") and (has_answer or not searched.put_in)
                 more = self.searcher.findings(searched, did_run, self.student_files)
                 findings, statements = (more, found[1]) if more.repairs or not doubts_all else (findings, statements)
             if not (findings.steps and findings.steps.starts_wrong):

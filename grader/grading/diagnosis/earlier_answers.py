@@ -1,33 +1,25 @@
 """Tells diagnosis what the notebook's earlier answers have to do with a wrong one, and when that can't be known."""
 
-from collections.abc import Sequence
-
 from grader.common.results import Mark
 from grader.grading.diagnosis.code_slice import own_statements
-from grader.grading.diagnosis.repairs import Repair
 from grader.grading.diagnosis.shared_slips import MendedNotebook
-from grader.grading.for_review.undecided import is_full
 from grader.marking import feedback_lines
 from grader.marking.evidence import Evidence
-from grader.notebooks.dataflow.statements import Statement
 from grader.questions.base import Question
 
 AT_FAULT = ("wrong", "partial", "error", "timeout")
 
 
 class EarlierAnswers:
-    """The answers that have been diagnosed so far. `lost` have lost marks, and `earned` have full marks."""
+    """The answers that have been diagnosed so far. `lost` are those that have lost marks."""
 
     def __init__(self, mended: MendedNotebook, evidence: Evidence) -> None:
         self.mended, self.work, self.evidence = mended, mended.work, evidence
         self.lost: set[str] = set()
-        self.earned: set[str] = set()
 
     def add(self, mark: Mark) -> None:
         if mark.verdict in AT_FAULT:
             self.lost.add(mark.id)
-        elif is_full(mark):
-            self.earned.add(mark.id)
 
     def behind_a_choice(self, question: Question, mark: Mark) -> list[str]:
         """Returns the student's own wrong results from which a typed choice may have been read off.
@@ -45,20 +37,6 @@ class EarlierAnswers:
         is_open = len(mark.may_rest_on) > 1 or any(questions[name].KIND == "model" for name in slips)
         return slips if is_open or mark.is_from_slip else []
 
-    def without_repairs_of_sound_lines(
-        self, question: Question, repairs: Sequence[Repair], statements: Sequence[Statement]
-    ) -> tuple[Repair, ...]:
-        """Drops the repairs of sound lines, where the student's code doesn't run on the solution's own values.
-
-        A line that turns their periods into dates fails on the solution's dates. Removing it mends no slip of theirs.
-        """
-        substituted = self.evidence.substituted(question, 0)
-        if not (repairs and substituted and self.evidence.answer(question, 0)) or substituted.answer:
-            return tuple(repairs)
-        questions = self.work.solution_code.questions
-        sound = {each.tree for name in self.earned for each in own_statements(self.work, questions[name])}
-        return tuple(each for each in repairs if all(statements[at].tree not in sound for at, _ in each.texts))
-
     def cannot_be_told(self, question: Question, mark: Mark) -> bool:
         """Whether the answer builds on an earlier slip, and its code doesn't run as meant once that is put right.
 
@@ -71,7 +49,10 @@ class EarlierAnswers:
         if substituted and substituted.answer:
             own = self.evidence.answer(question, 0)
             is_changed = not own or own.digest != substituted.answer.digest
-            return is_changed and self.mended.is_half_mended(question, substituted.earlier)
+            is_half_mended = is_changed and self.mended.is_half_mended(question, substituted.earlier)
+            return (is_half_mended and not self.mended.is_all_mended(question, self.lost)) or self.mended.is_spoilt(
+                question
+            )
         earlier = (self.work.solution_code.questions[name] for name in substituted.earlier) if substituted else ()
         return any(
             each.KIND == "model" or each.form in ("a table", "a Series") for each in earlier

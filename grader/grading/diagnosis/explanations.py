@@ -62,8 +62,9 @@ _EXPLANATIONS = {
     r"^missing-count": "It is a total, where a mean is needed.",
     r"argument-scoring": "Check which measure the model is scored by.",
     r"argument-(dayfirst|format)": "Check how the dates are read.",
+    r"^wrong-\w+: .*> .*\bt\.ppf\(": "Check which distribution the quantile is from, and how much is in each tail.",
     r"^wrong-\w+: .*> .*\b(percentile|quantile|ppf)\(": "Check how much of the distribution lies in each tail.",
-    r"^wrong-arguments: (plot|scatter|barh?|hist) |^wrong-argument: \D\w* >": "Check how those values were worked out.",
+    r"^wrong-arguments: (plot|scatter|barh?|hist) ": "Check what goes on each axis, and how it was worked out.",
     r"^wrong-condition": "It keeps other rows than the question asks for.",
 }
 

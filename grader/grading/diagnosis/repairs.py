@@ -49,7 +49,8 @@ class Repair(NamedTuple):
     @property
     def is_one_step(self) -> bool:
         """Whether it mends a single slip, which may have been made in two places."""
-        return len({slip.id for slip, _ in self.slips}) == 1 and not self.besides
+        kinds = {slip if self.is_coarse else slip.id for slip, _ in self.slips}
+        return len(kinds) == 1 and not self.besides
 
 
 def find_repairs(edit_runner: EditRunner, did_run: bool) -> tuple[Repair, ...]:

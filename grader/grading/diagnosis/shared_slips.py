@@ -16,6 +16,7 @@ from grader.common.base import Cell
 from grader.common.results import Mark
 from grader.common.run_protocol import Answer, Run
 from grader.common.wording import code, listed
+from grader.grading.diagnosis.code_slice import own_statements
 from grader.grading.question_code import NotebookCode
 from grader.marking.feedback import RIGHT_METHOD
 from grader.questions.base import Question
@@ -68,6 +69,14 @@ class MendedNotebook:
         names = listed(map(code, dict.fromkeys(causes)))
         feedback = f"{RIGHT_METHOD} It is off only by the slip in your {names}: mend that, and this follows."
         return replace(mark, verdict="carried", score=mark.max_score, mistake=None, feedback=feedback, hint="")
+
+    def is_all_mended(self, question: Question, lost: Collection[str]) -> bool:
+        """Whether the answer depends on slips that have been mended, and on no other answer that `lost` marks."""
+        behind = set(self.work.own_statements(question))
+        unmended = (self.work.solution_code.questions[name] for name in set(lost) - set(self.owners.values()))
+        return bool(self._causes(question)) and not any(
+            behind.intersection(own_statements(self.work, each)) for each in unmended
+        )
 
     def is_spoilt(self, question: Question) -> bool:
         """Whether the mends leave this answer missing or NaN, so that they show nothing about it."""

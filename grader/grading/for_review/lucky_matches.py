@@ -10,22 +10,28 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
+from grader.common.plain_values import Value
 from grader.common.results import Mark
 from grader.common.wording import code
 from grader.grading.for_review.method_doubts import doubt_on_method
 from grader.grading.for_review.undecided import for_a_person, is_full
+from grader.grading.for_review.wrong_labels import doubt_on_labels
 from grader.grading.question_code import NotebookCode
 from grader.marking.evidence import Evidence
 from grader.marking.feedback_lines import is_typed
+from grader.notebooks.dataflow.statements import any_has
 from grader.questions.base import Question
+from grader.questions.kinds.figure import FigureQuestion
+from grader.questions.kinds.function import FunctionQuestion
 from grader.questions.kinds.value import ValueQuestion, is_distinctive
 from grader.questions.prompts import asks_for_an_order
 from grader.values import numbers
-from grader.values.content import is_number, numbers_in, sole_entry
+from grader.values.content import Grid, entries, is_number, numbers_in, sole_entry
 from grader.values.conversion import content_of
 
-# Anything that may shorten a number: rounding, cutting, formatting, or a decimal that was typed in.
-MAY_SHORTEN = re.compile(r"round|int\b|int\d|floor|ceil|trunc|fix\b|quantize|//|format|[:%]\.\d|float\(|\d\.\d")
+# What may shorten a number: rounding, cutting or formatting, and also a decimal that was typed in.
+_SHORTENS = re.compile(r"round|int\b|int\d|floor|ceil|trunc|fix\b|quantize|//|format|[:%]\.\d|float\(")
+MAY_SHORTEN = re.compile(rf"{_SHORTENS.pattern}|\d\.\d")
 NOT_NOISE = numbers.within(relative=1e-5)
 _TWO_DIGITS = numbers.within(relative=0.051)
 _P_VALUE = re.compile(r"(?i)\bp.?val")
@@ -51,6 +57,14 @@ def _reconsidered(mark: Mark, work: NotebookCode, evidence: Evidence) -> Mark:
         return for_a_person(
             mark, f"Your {code(mark.id)} has the right value, but {why}.", work.own_statements(question)
         )
+    if (
+        isinstance(question, FigureQuestion)
+        and answer.captions
+        and (why := doubt_on_labels(question, answer.captions, work))
+    ):
+        return for_a_person(mark, f"Your {code(mark.id)} has the right data, but {why}.", work.own_statements(question))
+    if mark.verdict == "correct" and (why := _what_is_missing(question, answer.value, work)):
+        return for_a_person(mark, f"Your {code(mark.id)} {why}.", work.own_statements(question))
     if mark.verdict == "carried" and _is_carried_by_chance(question, work, evidence):
         why = (
             f"Your {code(mark.id)} fits your earlier answers, but your code wouldn't get it right from the right ones."
@@ -85,6 +99,32 @@ def _reconsidered(mark: Mark, work: NotebookCode, evidence: Evidence) -> Mark:
         why = f"Your {code(mark.id)} is right, except perhaps for a tiny p-value."
         return for_a_person(mark, why, own) if is_about_p else mark
     return mark
+
+
+def _what_is_missing(question: Question, value: Value, work: NotebookCode) -> str:
+    """Says what a value lacks although it passes for the right one: its row labels, or a function's last digits."""
+    if (
+        isinstance(question, FunctionQuestion)
+        and question.expected
+        and not (question.has_tolerance or question.precision)
+    ):
+        is_exact = question.is_measured or any(
+            question.matches(value, one, NOT_NOISE, numbers.TINY) for one in question.expected[0].right
+        )
+        is_rounded = any_has(_SHORTENS, [*work.own_statements(question), *work.solution_code.own_statements(question)])
+        return (
+            ""
+            if is_exact or is_rounded or question.expected[0].ties
+            else "gives nearly the right results, but your code doesn't round"
+        )
+    if not (question.IS_CAPTURED_WHOLE and question.expected) or question.is_unnamed:
+        return ""
+    actual, expected = content_of(value), content_of(question.right)
+    if isinstance(actual, Grid) and isinstance(expected, Grid) and expected.has_named_index and len(expected) > 1:
+        is_bare = not actual.levels and len(actual.columns) == len(expected.columns)
+        if is_bare and any(isinstance(label, str) for level in expected.levels for label in entries(level[:1])):
+            return "has the right values, but nothing says which row is which"
+    return ""
 
 
 def _is_carried_by_chance(question: Question, work: NotebookCode, evidence: Evidence) -> bool:

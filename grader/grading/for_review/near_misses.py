@@ -23,7 +23,7 @@ from grader.notebooks.dataflow.statements import any_has
 from grader.questions.kinds.value import ValueQuestion, is_distinctive
 from grader.questions.prompts import asks_for_an_order
 from grader.values.compare import Comparison
-from grader.values.content import Content, Grid, entries, sort_key
+from grader.values.content import Content, Grid, entries, is_number, sort_key
 from grader.values.conversion import content_of
 from grader.values.figures.drawing import Drawing
 from grader.values.labels import move_keys, other_layouts
@@ -58,6 +58,8 @@ def _how_it_misses(question: ValueQuestion, value: Value, work: NotebookCode) ->
         return ""  # It may be wrong only on other data.
     if isinstance(actual, Grid) and len(actual) == 1 and isinstance(expected, str) and actual.label(0) == expected:
         return f"Your {name} has the right answer as its label, beside a value that wasn't asked for."
+    if isinstance(expected, str) and question.KIND != "choice" and _has_more_beside(actual, expected):
+        return f"Your {name} has the right answer in it, beside something that wasn't asked for."
     if _differs_only_in_labels(question, actual, expected, work) or _has_own_row_labels(question, actual, expected):
         return f"Your {name} has the right values, under other labels than the solution's."
     if _differs_only_in_spelling(question, actual, expected, work):
@@ -73,6 +75,19 @@ def _how_it_misses(question: ValueQuestion, value: Value, work: NotebookCode) ->
         differences.append(f"your own {listed(map(code, helpers))}")
     is_near = differences and lenient.is_right(value, 0)
     return f"Your {name} is right, except perhaps for {listed(differences)}." if is_near else ""
+
+
+def _has_more_beside(actual: Content, label: str) -> bool:
+    """Whether it is the right label with a word or two added, as in "Cedar School", or paired with a number."""
+    if isinstance(actual, str):
+        words = plainly_spelt(actual).split()
+        return label.isalpha() and len(label) > 2 and label.casefold() in words and 1 < len(words) <= 3
+    return (
+        isinstance(actual, list | tuple)
+        and len(actual) == 2
+        and any(map(is_number, actual))
+        and any(isinstance(each, str) and each == label for each in actual)
+    )
 
 
 def _differs_only_in_labels(question: ValueQuestion, actual: Content, expected: Content, work: NotebookCode) -> bool:

@@ -35,19 +35,24 @@ from grader.grading.for_review.method_doubts import PICKS_AN_EXTREME
 from grader.grading.for_review.undecided import for_a_person
 from grader.grading.question_code import NotebookCode, SolutionCode
 from grader.marking.feedback_lines import is_typed
-from grader.notebooks.dataflow.statements import any_has
+from grader.notebooks.dataflow.statements import Statement, any_has
 from grader.questions.base import Question
 from grader.questions.kinds.value import is_distinctive
+from grader.values import numbers
 from grader.values.content import is_collection, sole_entry
 from grader.values.conversion import content_of
 
-_SAMPLES = 20
+_SAMPLES = 30
+_SIZES = (40, 80)  # Small samples differ most from the whole, but a smaller one would often lack a category.
 _FEWEST_DISAGREEMENTS = 2
+_SMALLEST_COUNT = 25
 _FEWEST_ROWS, _MOST_ROWS = 40, 200_000
 _MOST_CALLS = 1_500_000  # for one student's samples. Slow code gets fewer samples.
 _LARGEST_DENOMINATOR = 50  # A share of so few rows, such as 10 of 18, often comes up by chance.
+_SPLITS = re.compile(r"train_test_split|cross_val|KFold")
 _LOADS = re.compile(r"\b(read|load|fetch|make(?!_(pipe|col|sco|uni)))_\w+\(|\b(loadtxt|genfromtxt)\(")
 _NEEDS_ALL_ROWS = re.compile(r"\b(rng|random)\.|\[:\d\d+\]|\[\d\d+:\]")  # It makes data up, or splits them at a row.
+_RULES = (None, numbers.ROUGHLY_RIGHT)  # Two digits may be enough for the whole data, and too few for a sample.
 _LOG = "__grader_log__"
 _START = f"import {row_samples.__name__} as __grader_samples__\n{_LOG} = []"
 
@@ -67,7 +72,9 @@ class SampledRuns:
             question = self.solution_code.questions[mark.id]
             is_worth_a_run = mark.verdict == "correct" and mark.max_score and _may_be_luck(question, work)
             if is_worth_a_run and _can_be_compared(question, work, done) and self._disagrees(question, work, files):
-                why = "has the right value, but perhaps by luck: your method gives a wrong one on parts of the data."
+                why = (
+                    "has the right value, but perhaps by luck: on samples of the data, it differs from the solution's."
+                )
                 mark = for_a_person(mark, f"Your {code(mark.id)} {why}", work.own_statements(question))
             done[mark.id] = mark
         return tuple(done.values())
@@ -82,13 +89,12 @@ class SampledRuns:
 
         def compare() -> bool:
             student = self._slice(found[0], files)
-            whole, (values,) = student.values(rows, [student.as_written])
+            whole, (values,) = student.values(rows, self._sizes(question, rows), [student.as_written])
             if not (whole and question.is_right(whole.value, 0)):  # Apart from its notebook, it does something else.
                 return False
             pairs = ((theirs, ours) for theirs, ours in zip(values, right, strict=True) if theirs and ours)
-            return (
-                sum(not question.matches(theirs.value, ours.value) for theirs, ours in pairs) >= _FEWEST_DISAGREEMENTS
-            )
+            agree = [any(question.matches(one.value, other.value, rule) for rule in _RULES) for one, other in pairs]
+            return agree.count(False) >= _FEWEST_DISAGREEMENTS
 
         return self.class_cache.get(("samples", found[0], digest(dict(files))), compare)
 
@@ -102,11 +108,20 @@ class SampledRuns:
         solution = found and self._slice(found[0], {})
         if not (solution and _FEWEST_ROWS <= (rows := solution.rows_in_data()) <= _MOST_ROWS):
             return 0, []
-        _, by_version = solution.values(rows, [solution.as_written, *solution.with_other_ties()])
+        _, by_version = solution.values(
+            rows, self._sizes(question, rows), [solution.as_written, *solution.with_other_ties()]
+        )
         return rows, [
             first if first and all(each and question.matches(each.value, first.value) for each in others) else None
             for first, *others in zip(*by_version, strict=True)
         ]
+
+    def _sizes(self, question: Question, rows: int) -> list[int]:
+        """Returns the size of each sample."""
+        behind = (self.solution_code.flow.statements[at] for at in self.solution_code.excerpt(question, ()).behind)
+        # Rows that are then split must be more. A verdict such as "significant" changes only with few rows.
+        factor = 3 if any_has(_SPLITS, behind) else 0.5 if isinstance(content_of(question.right), bool) else 1
+        return [min(rows // 2, int(factor * _SIZES[each % len(_SIZES)])) for each in range(_SAMPLES)]
 
     def _slice(self, code_slice: CodeSlice, files: Mapping[str, bytes]) -> "_SampledSlice":
         return _SampledSlice(SliceRunner(self.runner, self.solution_code, code_slice, files))
@@ -150,29 +165,33 @@ class _SampledSlice:
             if texts != self.as_written:
                 yield [f"{making_a_breaker(way)}\n{texts[0]}", *texts[1:]]
 
-    def values(self, rows: int, versions: Sequence[list[str]]) -> tuple[Answer | None, list[list[Answer | None]]]:
+    def values(
+        self, rows: int, sizes: Sequence[int], versions: Sequence[list[str]]
+    ) -> tuple[Answer | None, list[list[Answer | None]]]:
         """Returns the answer for the whole data and, for each version of the statements, the answer for each sample.
 
         There is no answer where the code raised, or the budget ran out.
         """
-        on_samples = (list(self._on_sample(texts, rows, each)) for each in range(_SAMPLES) for texts in versions)
+        on_samples = (
+            list(self._on_sample(texts, (rows, size, at))) for at, size in enumerate(sizes) for texts in versions
+        )
         experiments = [self.as_written, *on_samples]
-        numbers = {text: at for at, text in enumerate(dict.fromkeys(chain(*experiments)))}
+        places = {text: at for at, text in enumerate(dict.fromkeys(chain(*experiments)))}
         pairs = (pair for texts in versions for pair in zip(texts, self.as_written, strict=True))
         series = replace(
             self.code.series(0),
-            statements=tuple(numbers),
-            experiments=tuple(tuple(numbers[text] for text in each) for each in experiments),
+            statements=tuple(places),
+            experiments=tuple(tuple(places[text] for text in each) for each in experiments),
             budget=_MOST_CALLS * len(versions),
-            originals={numbers[new]: numbers[old] for new, old in pairs},
+            originals={places[new]: places[old] for new, old in pairs},
         )
         results = self.code.run(series, 0)
         first, *answers = (results[at].answer if at in results else None for at in range(len(experiments)))
         return first, [answers[at :: len(versions)] for at in range(len(versions))]
 
-    def _on_sample(self, texts: Sequence[str], rows: int, sample: int) -> Iterator[str]:
+    def _on_sample(self, texts: Sequence[str], sample: tuple[int, int, int]) -> Iterator[str]:
         """Yields the statements, each after one that samples the data which it reads."""
-        yield f"{_START}\n__grader_sample__ = {rows}, {sample}"
+        yield f"{_START}\n__grader_sample__ = {sample}"
         for at, text in zip(self.order, texts, strict=True):
             if at >= self.first:
                 names = sorted(self.code.flow.reads[at])
@@ -203,6 +222,8 @@ def _can_be_compared(question: Question, work: NotebookCode, earlier_marks: Mapp
     ours = {statement.text for statement in solution_code.statements_for(question)}
     if all(map(is_typed, own)) or ours == {statement.text for statement in own}:
         return False
+    if _counts_in(work.own_statements(question)) - _counts_in(solution_code.own_statements(question)):
+        return False  # It may be the number of rows, or of a group's rows, which a sample doesn't have.
     used = work.excerpt(question, work.before(question)).earlier
     if any(earlier_marks[name].verdict != "correct" for name in used):
         return False
@@ -210,3 +231,9 @@ def _can_be_compared(question: Question, work: NotebookCode, earlier_marks: Mapp
     earlier = (solution_code.questions[name] for name in solution_code.alone(question.id).earlier)
     short = (each for each in earlier if each.IS_CAPTURED_WHOLE and not is_collection(content_of(each.right)))
     return all(each.id in used and not all(map(is_typed, own_statements(work, each))) for each in short)
+
+
+def _counts_in(statements: Sequence[Statement]) -> set[int]:
+    """Returns the whole numbers in the code that are large enough to be counts of rows."""
+    literals = (node.value for each in statements for node in ast.walk(each.tree) if isinstance(node, ast.Constant))
+    return {each for each in literals if type(each) is int and each >= _SMALLEST_COUNT and each != 100}

@@ -236,7 +236,11 @@ def _advice_on_missing(expected: Series, actual: Panel) -> str:
     if expected.kind == AREA:
         return f"check where the {what} begins and ends, and its two edges"
     values = np.sort(expected.values.round(6), axis=None)
+    if expected.kind == POINTS and any(np.array_equal(np.sort(series.at.round(6)), values) for series in alike):
+        return "check which values go on which axis"
     if any(np.array_equal(np.sort(series.values.round(6), axis=None), values) for series in alike):
+        if expected.kind == POINTS:
+            return "the points' heights are right, so check what goes on the x axis"
         return f"the {what} may have the right values, but check where each stands, and its label"
     if len(alike) == 1 and expected.names and all(expected.names) and (advice := _on_categories(alike[0], expected)):
         return advice

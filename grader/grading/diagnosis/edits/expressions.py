@@ -178,8 +178,11 @@ def _conditions(node: ast.BoolOp | ast.Compare) -> Iterator[Replacement]:
                 ]
                 yield Replacement(copy_with(node, values=values), adds("comparison"))  # As in `x == 1 or 2`.
         return
+    is_of_words = any(re.fullmatch(r"'\D+'", ast.unparse(each)) for each in node.comparators)
     for at, operator in enumerate(node.ops):
         for rank, kind in enumerate(confusable_names.OPERATORS[type(operator)]):
+            if is_of_words and isinstance(operator, ast.Eq | ast.NotEq) and kind in (ast.Lt, ast.LtE, ast.Gt, ast.GtE):
+                continue  # It could work only by an accident of the alphabet.
             changed = copy_with(node, ops=[*node.ops[:at], kind(), *node.ops[at + 1 :]])
             meaning = swaps("comparison", _symbol(operator), _symbol(kind()))
             yield Replacement(changed, meaning, LIKELY if rank < 3 else POSSIBLE)

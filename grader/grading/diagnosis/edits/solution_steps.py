@@ -36,6 +36,9 @@ class _NotPortable(Exception):
     """The step uses a variable that the student has nothing for."""
 
 
+_COMPARISONS = ("_0 <", "_0 >", "_0 ==", "_0 !=")
+
+
 def replacements_for(node: ast.expr, parent: ast.AST, context: EditContext) -> Iterator[Replacement]:
     """Yields the expression with one of the solution's steps around it, or in the place of its own last step."""
     if not context.steps or getattr(parent, "func", None) is node or not _is_operand(node, context.summaries):
@@ -45,6 +48,7 @@ def replacements_for(node: ast.expr, parent: ast.AST, context: EditContext) -> I
         if (
             step.is_lacking
             and not step.only_replaces
+            and not (isinstance(parent, ast.Compare) and step.template.startswith(_COMPARISONS))  # As `(x >= 0) > 0`.
             and (rarity := _rarity(step, context.summaries.get(node))) is not None
         ):
             yield Replacement(

@@ -1,0 +1,44 @@
+"""Notices a figure with the right data, whose axis label names another column than the one that it shows.
+
+The wording of a label is free, so "Stars" will do for ratings. But "Total revenue" won't, if the data have a column
+`revenue` that the figure doesn't use.
+"""
+
+import re
+from collections.abc import Iterator
+
+from grader.common.run_protocol import Captions
+from grader.common.wording import code
+from grader.grading.question_code import NotebookCode
+from grader.questions.kinds.figure import FigureQuestion
+
+_LONGEST_HEADER = 10_000  # bytes
+
+
+def doubt_on_labels(question: FigureQuestion, captions: Captions, work: NotebookCode) -> str:
+    """Says which label names another column. Usually none does."""
+    prompt, ours = work.bundle.prompts.get(question.id, ""), question.own_captions
+    solution = work.solution_code
+    earlier = (solution.questions[name] for name in solution.alone(question.id).earlier)
+    sources = [question, *(each for each in earlier if each.KIND == "model")]  # As in "Predicted price".
+    statements = [statement for each in sources for statement in solution.statements_for(each)]
+    about = _words(" ".join([prompt, ours.x_label, ours.y_label, *(each.text for each in statements)]))
+    columns = [_words(name) for name in _column_names(work) if _words(name).strip()]
+    for label in (captions.x_label, captions.y_label):
+        named = [column for column in columns if column in _words(label)]
+        if named and not any(column in about for column in named):
+            return f"its label {code(label, 40)} seems to name other data than it shows"
+    return ""
+
+
+def _column_names(work: NotebookCode) -> Iterator[str]:
+    """Yields the columns that the solution or its lesson adds, and those in the first line of each CSV file."""
+    yield from work.solution_code.columns_set
+    for name, content in work.bundle.data.items():
+        if name.lower().endswith((".csv", ".tsv")):
+            yield from re.split(r"[,;\t]", content[:_LONGEST_HEADER].decode(errors="replace").partition("\n")[0])
+
+
+def _words(text: str) -> str:
+    """Returns the text's words in the singular and in lower case, with a space on both sides of each."""
+    return f" {' '.join(word.removesuffix('s') for word in re.findall(r'[a-z]{2,}', text.lower()))} "

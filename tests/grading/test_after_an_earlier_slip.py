@@ -1,0 +1,149 @@
+"""A later answer is judged on its own code, whatever went wrong above it. And what full marks must not hide."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from tests.support.notebooks import NotebookCode, line_of, marks_of, quick_course
+
+SOLUTION = """
+# %%
+exercise(data=["parcels.csv"])
+# %%
+import matplotlib.pyplot as plt
+import pandas as pd
+from sklearn.linear_model import LinearRegression
+from sklearn.metrics import confusion_matrix
+from sklearn.model_selection import cross_val_score, train_test_split
+parcels = pd.read_csv(data_file("parcels.csv"))
+# %%
+### BEGIN SOLUTION
+train, test = train_test_split(parcels, random_state=1, stratify=parcels.late)
+### END SOLUTION
+ask("train")
+# %%
+### BEGIN SOLUTION
+matrix = confusion_matrix(test.late, test.km > 150)
+### END SOLUTION
+ask("matrix")
+# %%
+### BEGIN SOLUTION
+model = LinearRegression().fit(parcels[["km", "weight"]].values, parcels.days)
+### END SOLUTION
+ask("model")
+# %%
+### BEGIN SOLUTION
+forecast = model.predict([[400, 2]])[0]
+### END SOLUTION
+ask("forecast")
+# %% [markdown]
+# Cross-validate a line through the distances, and set `score` to its mean R squared.
+# %%
+### BEGIN SOLUTION
+score = cross_val_score(LinearRegression(), parcels[["km"]], parcels.days).mean()
+### END SOLUTION
+ask("score")
+# %%
+### BEGIN SOLUTION
+by_depot = parcels.groupby("depot").days.agg(["mean", "std"])
+### END SOLUTION
+ask("by_depot")
+# %%
+### BEGIN SOLUTION
+slowest = parcels.groupby("depot").days.mean().idxmax()
+### END SOLUTION
+ask("slowest")
+# %% [markdown]
+# Draw `chart`, the days against the distance, and label the axes.
+# %%
+### BEGIN SOLUTION
+chart = parcels.plot.scatter("km", "days")
+### END SOLUTION
+ask("chart")
+# %%
+def fee(total):
+    ### BEGIN SOLUTION
+    return 0 if total >= 50 else 4.99 + 7.5
+    ### END SOLUTION
+ask("fee", cases=[(20,), (60,)])
+# %%
+### BEGIN SOLUTION
+share = (parcels.depot == "Elm").mean()
+### END SOLUTION
+ask("share")
+"""
+LABELLED = "chart = parcels.plot.scatter('km', 'days', xlabel='Distance', ylabel={!r})"
+
+
+@pytest.fixture(scope="module")
+def solved(tmp_path_factory, runner):
+    root, rng = tmp_path_factory.mktemp("parcels"), np.random.default_rng(2)
+    parcels = pd.DataFrame({"km": rng.integers(5, 500, 161), "weight": rng.gamma(2, 2, 161).round(1)})
+    parcels["depot"] = rng.choice(["Ash", "Elm", "Oak"], 161)
+    parcels["days"] = (1 + parcels.km / 120 + (parcels.depot == "Oak") * 3 + rng.gamma(2, 0.5, 161)).round(1)
+    (root / "data").mkdir()
+    parcels.assign(late=(parcels.days > 6).astype(int)).to_csv(root / "data" / "parcels.csv", index=False)
+    quick_course(root, runner, "slip_credit = 0.5", parcels=SOLUTION)
+    return lambda: NotebookCode("parcels", root).solved()
+
+
+def verdicts(marks):
+    return {name: mark.verdict for name, mark in marks.items() if mark.verdict != "correct"}
+
+
+def test_a_second_slip_is_found_and_credited_beside_an_earlier_one_in_a_shared_line(solved, grade):
+    work = solved().answer(
+        train="train, test = train_test_split(parcels.dropna(), random_state=1)",
+        matrix="matrix = confusion_matrix(test.km > 150, test.late)",
+    )
+    marks = marks_of(grade(work))
+    assert verdicts(marks) == {"train": "partial", "matrix": "partial"}
+    assert line_of(marks["matrix"], work).startswith("matrix =") and "stratify" not in marks["matrix"].feedback
+
+
+@pytest.mark.slow
+def test_code_that_fits_the_student_s_own_model_is_not_blamed(solved, grade):
+    work = solved().answer(
+        model="model = LinearRegression().fit(parcels[['km']].values, parcels.days)",
+        forecast="forecast = model.predict([[400]])[0]",
+    )
+    assert verdicts(marks_of(grade(work))) == {"model": "partial", "forecast": "to_review"}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("name", "code", "said", "unsaid"),
+    [
+        ("score", "score = parcels.km.corr(parcels.days) ** 2", 'mentions "Cross-validate"', "cross_val_score"),
+        ("share", "share = (parcels.depot == 'Elm').sum() / (parcels.depot == 'Ash').sum()", "isn't right", "`==`"),
+        (
+            "forecast",
+            "forecast = 0\nfor part in (40, 60):\n    forecast += part * model.predict([[400, 2]])[0]",
+            "unit",
+            "%",
+        ),
+        ("chart", "chart = parcels.plot.scatter('days', 'km')", "which axis", "x and y values"),
+    ],
+)
+def test_the_feedback_says_what_differs(solved, grade, name, code, said, unsaid):
+    feedback = marks_of(grade(solved().answer(**{name: code})))[name].feedback
+    assert said in feedback and unsaid not in feedback and "percentage" not in feedback, feedback
+
+
+def test_a_person_sees_what_the_value_alone_does_not_settle(solved, grade):
+    answers = {
+        "by_depot": "by_depot = parcels.groupby('depot').days.agg(['mean', 'std']).reset_index(drop=True)",
+        "slowest": "slowest = 'Oak depot'",
+        "chart": LABELLED.format("Weight in kg"),
+        "fee": "def fee(total):\n    return 0 if total >= 50 else 12.5",
+    }
+    assert verdicts(marks_of(grade(solved().answer(**answers)))) == dict.fromkeys(answers, "to_review")
+
+
+def test_their_right_counterparts_keep_their_marks(solved, grade):
+    answers = {
+        "by_depot": "by_depot = parcels.groupby('depot').days.agg(['mean', 'std']).reset_index()",
+        "chart": LABELLED.format("Days, whatever the weight"),
+        "fee": "def fee(total):\n    return 0 if total >= 50 else round(12.49, 1)",
+    }
+    assert verdicts(marks_of(grade(solved().answer(**answers)))) == {}

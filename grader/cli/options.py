@@ -16,6 +16,7 @@ import typer
 
 from grader.common.base import GraderError
 from grader.execution.import_lock import serialise_imports
+from grader.execution.unused_imports import skip_unused_imports
 
 CHECK_FAILED, WRONG_CALL, GRADER_FAILED, INTERRUPTED = 1, 2, 3, 130
 
@@ -65,6 +66,7 @@ def with_error_messages(command: Callable[..., None]) -> Callable[..., None]:
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads spin, and the cores are for kernels.
         gc.set_threshold(20_000)  # Imports make many objects, and no garbage.
         serialise_imports()
+        skip_unused_imports()
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         try:
             return command(*arguments, **options)

@@ -36,6 +36,7 @@ from grader.execution.startup.checkpoint_kernels import CheckpointKernel, Checkp
 from grader.execution.startup.launch import ForkClient
 from grader.execution.startup.shared_first_cells import shared_first_cells, words_in
 from grader.execution.steps import merge_results, steps_of
+from grader.execution.unused_imports import skip_unused_imports
 
 if TYPE_CHECKING:
     from grader.execution.kernel_run import KernelPass
@@ -71,6 +72,7 @@ class Runner:
         With `cold`, each kernel is a new process. `in_container` makes the backstop on memory tighter.
         """
         serialise_imports()  # The threads that share a runner import libraries as they first need them.
+        skip_unused_imports()
         retry_interrupted_parses()
         self.in_container = in_container
         self.modules = list(modules)

@@ -132,7 +132,7 @@ def _phrase(name: str, prompt: str, is_function: bool, form: str) -> re.Match[st
 def asks_for_an_order(name: str, prompt: str) -> bool:
     """Whether the prompt seems to ask for an order. The word alone doesn't, since a shop has orders too."""
     wording = (
-        r"\b(sort\w*|rank\w*|alphabet\w*|chronolog\w*)|scending|creasing|[eo]st (first|last|to)"
+        r"\b(sort\w*|rank\w*|alphabet\w*|chronolog\w*)|scending|creasing|([eo]st|worst) (first|last|to)"
         r"|\b(most|least) \w+ (first|last)"
         r"|\bin (?!(an?|each|every|one) order)([\w'-]+ ){0,3}order(?! to\b)|\b(same|original|their|reverse) order"
         r"|\border(ed)? ((it|them|the \w+) )?(by|from|as|matters|in which)|\b(keep|preserv)\w* (the )?order"

@@ -77,3 +77,14 @@ gc.callbacks.append(parse_too)
 print(len(ast.parse("x = [f(1 + 2)]\\n" * 500).body))
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "500"
+
+
+def test_reading_a_solution_loads_no_part_of_jupyter_that_grading_never_uses():
+    script = (
+        "import sys; from grader.execution.runner import Runner; Runner().close(); import jupytext, nbformat\n"
+        "nbformat.validate(jupytext.reads('# %%\\n1', 'py:percent'))\n"
+        "print(*(name for name, module in sys.modules.items() if module))"
+    )
+    loaded = set(subprocess.check_output([sys.executable, "-c", script], text=True).split())
+    assert "jsonschema" in loaded
+    assert not loaded & {"rfc3987_syntax", "jupyter_server", "jupytext.sync_contentsmanager"}

@@ -42,6 +42,7 @@ from grader.execution.kernel.running_tests import TestCommands
 from grader.execution.kernel.shell import GradingShell
 from grader.execution.kernel.solution_reporter import SolutionReporter
 from grader.execution.kernel.workspace import Workspace
+from grader.execution.unused_imports import skip_unused_imports
 from grader.notebooks.overrides import HOOK, Overrider
 from grader.student import api
 
@@ -71,6 +72,7 @@ class _Kernel(ipkernel.IPythonKernel):
 def prepared_kernel() -> Any:
     """Returns the process's one kernel, set up as far as it can be without sockets or a notebook."""
     sys.modules["debugpy"] = None  # type: ignore[assignment]
+    skip_unused_imports()  # plotly imports nbformat to show a figure.
     kernel = _Kernel.instance(
         config=Config(HistoryManager={"enabled": False}, Kernel={"_execute_sleep": 0.0}),
         session=CappedSession(key=b""),

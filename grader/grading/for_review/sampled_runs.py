@@ -218,11 +218,15 @@ def _may_be_luck(question: Question, work: NotebookCode) -> bool:
 
 def _can_be_compared(question: Question, work: NotebookCode, earlier_marks: Mapping[str, Mark]) -> bool:
     """Whether the student has a method of their own here, and any disagreement would be the fault of that method."""
-    solution_code, own = work.solution_code, own_statements(work, question)
+    solution_code, everything = work.solution_code, work.own_statements(question)
+    texts = [statement.text for statement in solution_code.own_statements(question)]
+    if all(map(is_typed, everything)) or texts == [statement.text for statement in everything]:
+        return False  # The next test covers this too, but takes far longer.
+    own = own_statements(work, question)
     ours = {statement.text for statement in solution_code.statements_for(question)}
     if all(map(is_typed, own)) or ours == {statement.text for statement in own}:
         return False
-    if _counts_in(work.own_statements(question)) - _counts_in(solution_code.own_statements(question)):
+    if _counts_in(everything) - _counts_in(solution_code.own_statements(question)):
         return False  # It may be the number of rows, or of a group's rows, which a sample doesn't have.
     used = work.excerpt(question, work.before(question)).earlier
     if any(earlier_marks[name].verdict != "correct" for name in used):

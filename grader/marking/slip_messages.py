@@ -50,6 +50,7 @@ _SENTENCES = {
     "leakage": "this learns from all the rows before some are held out, so the test rows leak into the training",
     "mean-of-means": "this averages within groups first, which gives a small group as much weight as a large one",
     "compares-with-nan": "NaN isn't equal to anything, not even to NaN, so a comparison can't find it",
+    "normal-for-t": "the quantile is from the normal distribution, which makes a small sample's interval too narrow",
     "counts-gaps": "`len` counts the rows with a missing value too, though the sum leaves them out",
     "off-by-one": "a count or a position is off by one",
     "return-in-loop": "`return` inside the loop ends the function before the loop is done",

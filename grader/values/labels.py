@@ -103,6 +103,15 @@ def are_only_row_numbers(actual: Grid, expected: Grid) -> bool:
     return 2 * len(np.unique(ids)) > len(ids)
 
 
+def are_renumbered(actual: Grid, expected: Grid) -> bool:
+    """Whether two tables of equal length have other row numbers, but the same first column in the same order."""
+    name, ours = next(iter(expected.columns.items()))
+    if name not in actual.columns or not (actual.levels and expected.levels):
+        return False
+    is_same = np.array_equal(*entry_ids(actual.columns[name], ours))
+    return is_same and not np.array_equal(actual.levels[0], expected.levels[0])
+
+
 def are_left_out(actual: Content, expected: Content) -> bool:
     """Whether the answer has no labels, though the expected Series needs them to say what each value is about.
 

@@ -71,7 +71,22 @@ ask("fee", cases=[(20,), (60,)])
 share = (parcels.depot == "Elm").mean()
 ### END SOLUTION
 ask("share")
+# %% [markdown]
+# Set `margin` to half the width of the 95% t interval for the mean weight of the first six parcels.
+# %%
+### BEGIN SOLUTION
+from scipy import stats
+margin = stats.t.ppf(0.975, 5) * parcels.weight[:6].sem()
+### END SOLUTION
+ask("margin")
+# %%
+### BEGIN SOLUTION
+far = parcels[parcels.km > 250].assign(speed=parcels.km / parcels.days)
+### END SOLUTION
+ask("far")
 """
+NORMAL_MARGIN = "from scipy import stats\nsix = parcels.weight[:6]\nmargin = stats.norm.ppf(0.975) * six.sem()"
+RENUMBERED = "far = parcels[parcels.km > 250].reset_index(drop=True)\nfar['speed'] = far.days / far.km"
 LABELLED = "chart = parcels.plot.scatter('km', 'days', xlabel='Distance', ylabel={!r})"
 
 
@@ -111,6 +126,16 @@ def test_code_that_fits_the_student_s_own_model_is_not_blamed(solved, grade):
 
 
 @pytest.mark.slow
+def test_an_answer_that_shares_a_line_with_an_unexplained_one_is_no_zero(solved, grade):
+    work = solved().answer(
+        by_depot="days = (parcels.weight**2 - parcels.km * 3).groupby(parcels.depot)\n"
+        "by_depot = days.agg(['mean', 'std'])",
+        far="far = days.describe()",
+    )
+    assert verdicts(marks_of(grade(work))) == {"by_depot": "wrong", "far": "to_review"}
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "code", "said", "unsaid"),
     [
@@ -122,6 +147,8 @@ def test_code_that_fits_the_student_s_own_model_is_not_blamed(solved, grade):
             "unit",
             "%",
         ),
+        ("margin", NORMAL_MARGIN, "from the normal distribution", "each tail"),
+        ("far", RENUMBERED, "`'speed'`", "lacks the rows"),
         ("chart", "chart = parcels.plot.scatter('days', 'km')", "which axis", "x and y values"),
     ],
 )

@@ -10,9 +10,9 @@ from grader.grading.diagnosis.traces import Trace
 from grader.notebooks.dataflow.names import called_name
 from grader.values.summaries import NUMBER, Summary
 
-# These settings change no result, or only what it is called.
+# These settings change no result, or only what it is called. The default for `ddof` depends on the library.
 _HARMLESS = frozenset(
-    {"n_jobs", "verbose", "name", "names", "label", "columns", "index", "dtype", "inplace", "max_iter"}
+    {"n_jobs", "verbose", "name", "names", "label", "columns", "index", "dtype", "inplace", "max_iter", "ddof"}
 )
 # A curve may be drawn through any number of points, and the others aren't given the rows that are at fault.
 _ANY_LENGTH = ("plot", "groupby", "max", "min")

@@ -46,8 +46,8 @@ def with_clues(mark: Mark, work: NotebookCode, steps: StepFindings | None, state
 def on_the_prompt(question: Question, work: NotebookCode) -> str:
     """Returns a line on what the prompt mentions and the answer's code doesn't, or "" if there is nothing to say."""
     own, prompt = own_statements(work, question), work.bundle.prompts.get(question.id, "")
-    terms = [] if all(map(is_typed, own)) else lacking_terms(prompt, work.solution_code.statements_for(question), own)
-    if not terms:
+    terms = lacking_terms(prompt, work.solution_code.statements_for(question), own, work.solution_code.columns_set)
+    if not terms or all(map(is_typed, own)):
         return ""
     quoted = listed(f'"{term}"' for term in terms)
     return f"\nThe question mentions {quoted}. Check whether your code takes account of that."

@@ -35,11 +35,12 @@ from grader.marking.slip_messages import Slip
 from grader.notebooks.dataflow.statements import Statement
 from grader.notebooks.leakage import leak_in
 from grader.questions.base import HARD_CODED, Question
-from grader.questions.kinds.value import is_distinctive
+from grader.questions.kinds.value import PERCENT, is_distinctive
 from grader.values.conversion import content_of
 from grader.values.relations import relation_between
 from grader.values.table_parts import describe_columns, describe_gaps, describe_rows
 
+_STILL_WRONG = "With the right earlier answers, this would still be wrong, as follows."
 _MOST_SEARCHES = 12  # in one notebook
 # These slips describe how the solution is written. Other code can give the same value without having them.
 _ONLY_OF_THE_SOLUTION = ("wrong-variable", "wrong-number", "wrong-value", "wrong-label", "wrong-position")
@@ -148,11 +149,20 @@ class Diagnosis:
         """Returns the mark with all that its value and a search of its code show."""
         substituted = self.evidence.substituted(question, 0)
         # After an earlier slip, what is left of this answer's own shows only once that slip is put right.
-        answer = (substituted and substituted.answer) or self.evidence.answer(question, 0)
+        is_mended = self.mended.is_all_mended(question, self.earlier.lost)
+        corrected = (self.mended.answer(question) if is_mended else None) or (substituted and substituted.answer)
+        answer = corrected or self.evidence.answer(question, 0)
+        if (
+            corrected
+            and not mark.mistake
+            and PERCENT.id in question.mistakes_that_fit(corrected.value, question.expected[0])
+        ):
+            mark = replace(mark, feedback=f"{mark.feedback}\n{_STILL_WRONG} {PERCENT.feedback}", mistake=PERCENT.id)
+            return partial_credit.with_share(mark, PERCENT.credit, partial_credit.FOR_ONE_STEP)
         answer = None if answer and question.is_right(answer.value, 0) else answer
         relation, about_value = self._about_value(question, answer) if answer else ("", "")
         if about_value and not mark.mistake:
-            opening = "\nWith the right earlier answers, this would still be wrong." if substituted else ""
+            opening = f"\n{_STILL_WRONG}" if substituted or corrected else ""
             mark = replace(mark, feedback=f"{mark.feedback}{opening} {about_value}")
         findings, statements = self._findings(question, mark, wrong)
         is_one_step = bool(relation)
@@ -180,11 +190,7 @@ class Diagnosis:
             mark = self._for_one_step(question, mark)
         if self.slip_credit and answer and mark.verdict != "correct" and partial_credit.can_earn_part(question):
             share = partial_credit.share_of_parts(question, answer, self.searcher.inputs_of(question), self.slip_credit)
-            reason = (
-                partial_credit.FOR_PARTS_AFTER_A_SLIP
-                if substituted and substituted.answer
-                else partial_credit.FOR_PARTS
-            )
+            reason = partial_credit.FOR_PARTS_AFTER_A_SLIP if corrected else partial_credit.FOR_PARTS
             mark = partial_credit.with_share(mark, share, reason)
         return mark
 

@@ -41,11 +41,14 @@ class EarlierAnswers:
         """Whether the answer builds on an earlier slip, and its code doesn't run as meant once that is put right.
 
         That happens where it uses the student's own names for columns or terms, or goes on from a line that was mended.
-        It is also so after two earlier slips, of which only one could be mended.
+        It is also so after two earlier slips, of which only one could be mended, and where it shares a line with an
+        earlier answer whose slip wasn't found.
         """
         substituted = self.evidence.substituted(question, 0)
         if mark.verdict != "wrong" or not question.HAS_VARIABLE or question.KIND == "choice":
             return False
+        if self.mended.shares_unmended(own_statements(self.work, question), self.lost):
+            return True
         if substituted and substituted.answer:
             own = self.evidence.answer(question, 0)
             is_changed = not own or own.digest != substituted.answer.digest

@@ -6,7 +6,7 @@ that out. Only the prompt's own words are quoted, so nothing of the solution is 
 
 import ast
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from grader.notebooks.dataflow.statements import Statement
 
@@ -17,29 +17,53 @@ _TERM = re.compile(f"{_NUMBER}|{_WORD}")
 # There are too many other ways to write these.
 _EVERYDAY = re.compile(
     r"mean|sum|count|size|len|max|min|round|score|test|fit|predict|model|data|values?|index|series|frame|list|dict"
-    r"|array|[gs]et|from|with|for|and|the|all|any|drop|sort|group|plot|params|stats|true|false"
+    r"|array|[gs]et|from|with|for|and|the|all|any|drop|sort|group|plot|params|stats|statistic|true|false"
 )
 
 
-def lacking_terms(prompt: str, solution: Sequence[Statement], student: Sequence[Statement]) -> list[str]:
-    """Returns a few such terms, as the prompt spells them. With many, the student's approach is just another one."""
-    ours = {term for each in solution for term in _chosen_terms(each.tree) if not _EVERYDAY.fullmatch(term)}
+def lacking_terms(
+    prompt: str, solution: Sequence[Statement], student: Sequence[Statement], made_up: Iterable[str]
+) -> list[str]:
+    """Returns a few such terms, as the prompt spells them. With many, the student's approach is just another one.
+
+    `made_up` are the columns that the solution adds, which a student may name otherwise.
+    """
+    called, literal = _chosen_terms(solution)
     written = " ".join(each.text for each in student).lower()
     theirs = {_key(found[0]) for found in _TERM.finditer(re.sub("[_']", " ", written))}
-    found = {_key(each[0]): each[0] for each in reversed(list(_TERM.finditer(prompt)))}
-    lacking = [key for key in found if key in ours - theirs and not (len(key) > 3 and key in written)]
-    return [found[key] for key in reversed(lacking)] if len(lacking) <= _MOST_TERMS else []
+    # A function's work may be done by hand, under any name with its word in it. A label must be spelt out.
+    absent = {key for key in called - theirs if len(key) <= 3 or key not in written}
+    absent |= (
+        literal
+        - called
+        - set.union(*_chosen_terms(student))
+        - {each.lower() for one in student for each in one.effects.sets}
+    )
+    absent -= {key for key in theirs if key.isdigit()} | {name.lower() for name in made_up}
+    spellings = {_key(each[0]): each[0] for each in _TERM.finditer(prompt) if not re.fullmatch(r"\d", each[0])}
+    lacking = [term for key, term in spellings.items() if key in absent and not _EVERYDAY.fullmatch(key)]
+    return lacking if len(lacking) <= _MOST_TERMS else []
 
 
-def _chosen_terms(tree: ast.AST) -> Iterator[str]:
-    """Yields the keys of the code's literals, and of the words in what it takes from libraries."""
-    for node in ast.walk(tree):
+def _chosen_terms(statements: Sequence[Statement]) -> tuple[set[str], set[str]]:
+    """Returns the keys of the words in the code's functions and attributes, and then the keys of its literals."""
+    called, literal = set[str](), set[str]()
+    for node in (node for each in statements for node in ast.walk(ast.parse(each.text))):
         match node:
             case ast.Constant(float() | int() as number) if number not in (*range(11), 100):
-                yield _key(str(number))
-            case ast.Constant(str(text)) | ast.Attribute(attr=text) | ast.Call(ast.Name(text)) if " " not in text:
-                words = (_key(each[0]) for each in _TERM.finditer(text.replace("_", " ")))
-                yield from (word for word in words if len(word) > 2 or text == "t")  # As in `stats.t`.
+                literal.add(_key(str(number)))
+            case ast.Constant(str(formula)) if "~" in formula:
+                literal.update(_keys_in(" ".join(re.findall(r"['\"](\w+)['\"]", formula))))  # Its reference levels.
+            case ast.Constant(str(text)) if " " not in text:  # Not a caption.
+                literal.update(_keys_in(text))
+            case ast.Attribute(attr=text) | ast.Call(ast.Name(text)):
+                called.update(_keys_in(text))
+    return called, literal
+
+
+def _keys_in(text: str) -> Iterator[str]:
+    keys = (_key(each[0]) for each in _TERM.finditer(re.sub("[_']", " ", text)))
+    return (key for key in keys if len(key) > 2 or key.isdigit() or text == "t")  # As in `stats.t`.
 
 
 def _key(term: str) -> str:

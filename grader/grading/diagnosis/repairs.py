@@ -1,5 +1,6 @@
 """Looks for one or two small edits that make a student's wrong answer right. Such a repair shows where the slip is."""
 
+import re
 from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import NamedTuple
@@ -15,7 +16,7 @@ from grader.grading.diagnosis.generated_mistakes import has_long_numbers, is_cha
 from grader.grading.for_review.lucky_matches import MAY_SHORTEN, NOT_NOISE, is_compared_loosely
 from grader.marking.feedback_lines import is_typed
 from grader.marking.slip_messages import Slip
-from grader.notebooks.dataflow.statements import Statement
+from grader.notebooks.dataflow.statements import Statement, any_has
 from grader.questions.kinds.function import FunctionQuestion
 from grader.questions.kinds.value import PERCENT, ROUNDED, is_distinctive
 from grader.values.conversion import content_of
@@ -25,7 +26,9 @@ _MOST_EDITS = 1200  # in each of the two rounds
 _MOST_CALLS = 2_000_000  # The same. A fit and a score of scikit-learn's take about 10,000.
 # The most edits and calls of each try. An analysis gets fewer, since its edits are slow and come in a good order.
 _FOR_A_PROGRAM = ((_MOST_EDITS, _MOST_CALLS),)
+_FOR_A_STATISTIC = ((250, 1_000_000),)  # A function that calls pandas or SciPy, which take a millisecond or more.
 _FOR_AN_ANALYSIS = ((200, 400_000), (200, 1_500_000))
+_SLOW_LIBRARY = re.compile(r"\b(pd|stats)\.")
 _ENOUGH_CASES = 4  # With fewer, an edit of a right line may pass them all by luck.
 _MOST_SEEDS = 6
 _MOST_KEPT = 24
@@ -59,11 +62,11 @@ def find_repairs(edit_runner: EditRunner, did_run: bool) -> tuple[Repair, ...]:
     `did_run` says that the code gave an answer in the student's notebook.
     """
     search = _Search(edit_runner)
+    tries = search.tries()
     first = search.in_order(edit_runner.candidates(AS_IT_IS, _MOST_EDITS))
     first = list(filter(search.is_credible, first)) if search.is_typed else first
     results: dict[Candidate, ExperimentResult] = {}
     found: tuple[Repair, ...] = ()
-    tries = _FOR_A_PROGRAM if search.is_program else _FOR_AN_ANALYSIS
     for most, budget in tries:
         untried = [each for each in first if each not in results and (not results or _is_promising(each))][:most]
         if not untried:
@@ -83,7 +86,7 @@ def find_repairs(edit_runner: EditRunner, did_run: bool) -> tuple[Repair, ...]:
     second = [candidate for seed in seeds for candidate in edit_runner.candidates(seed, _MOST_EDITS // len(seeds))]
     most, budget = tries[0]
     # No pair may be believed while one of its edits could do alone.
-    alone = [candidate for candidate in first if candidate not in results and (search.is_program or candidate in seeds)]
+    alone = [each for each in first if each not in results and (tries is _FOR_A_PROGRAM or each in seeds)]
     second = [*alone, *search.in_order(list(filter(search.is_worth_pairing, second)))[:most]]
     return search.repairs(edit_runner.run(second, edit_runner.code_slice.draw, budget)) if second else ()
 
@@ -113,6 +116,12 @@ class _Search:
         own = (edit_runner.flow.statements[at].text for at in edit_runner.code_slice.editable)
         # Code that doesn't round must give the very value. An edit that comes near it does so by luck.
         self.must_be_exact = is_compared_loosely(question) and not any(map(MAY_SHORTEN.search, own))
+
+    def tries(self) -> tuple[tuple[int, int], ...]:
+        """Returns the most edits and calls of each try."""
+        if not self.is_program:
+            return _FOR_AN_ANALYSIS
+        return _FOR_A_STATISTIC if any_has(_SLOW_LIBRARY, self._solution()) else _FOR_A_PROGRAM
 
     def in_order(self, candidates: Sequence[Candidate]) -> list[Candidate]:
         """Returns the candidates in the order in which to try them, since the budget may not reach all."""

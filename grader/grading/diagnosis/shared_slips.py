@@ -19,6 +19,7 @@ from grader.common.wording import code, listed
 from grader.grading.diagnosis.code_slice import own_statements
 from grader.grading.question_code import NotebookCode
 from grader.marking.feedback import RIGHT_METHOD
+from grader.notebooks.dataflow.statements import Statement
 from grader.questions.base import Question
 from grader.values.conversion import content_of
 from grader.values.table_parts import describe_gaps
@@ -72,11 +73,16 @@ class MendedNotebook:
 
     def is_all_mended(self, question: Question, lost: Collection[str]) -> bool:
         """Whether the answer depends on slips that have been mended, and on no other answer that `lost` marks."""
-        behind = set(self.work.own_statements(question))
+        return bool(self._causes(question)) and not self.shares_unmended(self.work.own_statements(question), lost)
+
+    def shares_unmended(self, statements: Sequence[Statement], lost: Collection[str]) -> bool:
+        """Whether any of the statements was written for an answer that `lost` marks, and whose slip wasn't found."""
         unmended = (self.work.solution_code.questions[name] for name in set(lost) - set(self.owners.values()))
-        return bool(self._causes(question)) and not any(
-            behind.intersection(own_statements(self.work, each)) for each in unmended
-        )
+        return any(set(statements).intersection(own_statements(self.work, each)) for each in unmended)
+
+    def answer(self, question: Question) -> Answer | None:
+        """Returns the answer that the mended notebook gives."""
+        return self._answer(question, self.texts) if _can_be_carried(question) else None
 
     def is_spoilt(self, question: Question) -> bool:
         """Whether the mends leave this answer missing or NaN, so that they show nothing about it."""

@@ -64,6 +64,13 @@ def replacements_for(node: ast.AST, context: EditContext) -> Iterator[Replacemen
         ):
             transformed = copy_with(node, func=copy_with(method, attr="transform"), args=[rows])
             yield Replacement(transformed, swaps("function", "fit_transform", "transform"), EVIDENT)
+        case ast.Call(ast.Attribute(ast.Name("norm") | ast.Attribute(_, "norm"), "ppf"), [level], []):
+            template = "_0(_1, _2(_3).count() - 1)"
+            quantile, series = library_name("scipy.stats.t.ppf"), library_name("pandas.Series")
+            for sample in map(from_template, context.variables if "ppf" in context.calls else ()):
+                yield Replacement(
+                    from_template(template, quantile, level, series, sample), mends("normal-for-t"), EVIDENT
+                )
         case ast.Call(_, [response, features, *rest]) if called_name(node) in _WITHOUT_INTERCEPT:
             features = from_template("_0(_1)", library_name("statsmodels.api.add_constant"), features)
             meaning = Meaning(Slip("missing", "step"), Slip("extra", "step", "add_constant"))

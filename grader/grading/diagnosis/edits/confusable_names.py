@@ -50,6 +50,7 @@ KEYWORDS = {
     "sort_values sort_index": "ascending=False",
     "value_counts": "normalize=True",
     "KFold StratifiedKFold": "shuffle=True",
+    "cut": "right=False",
     "enumerate": "start=1",
     "chi2_contingency": "correction=False",
     "ttest_1samp ttest_ind ttest_rel mannwhitneyu wilcoxon f_oneway spearmanr sem": "nan_policy='omit'",

@@ -17,9 +17,11 @@ from grader.questions.registry import AnyQuestion
 from grader.values.content import Array, count_of, reals_in
 from grader.values.conversion import content_of
 
-_NORMAL = r"\bnorm\.(ppf|interval|isf)\(|\b(glm|GLM|zconfint\w*)\("  # Those functions take the normal quantile.
+_NORMAL = r"\bnorm\.(ppf|interval|isf)\(|\bzconfint"
 _QUANTILE = re.compile(rf"(?<![\w.])(1\.[6-9]|2\.[0-7])\d+\b|{_NORMAL}")
 _NORMAL_QUANTILE = re.compile(rf"(?<![\w.])(1\.(6[45]|96|959)|2\.(3[23]|5[78]))\d*\b|{_NORMAL}")
+_GLM = re.compile(r"\b(glm|GLM)\(")  # Its intervals take the normal quantile.
+_INTERVAL = re.compile(r"(?i)interval|conf_?int|confidence|_ci\b|\bci\b|ppf|isf|summary_frame|1\.96")
 _ROUNDS = re.compile(r"\bround\(")
 RULES_OUT_THE_NORMAL = re.compile(
     r"(?i)\bt\W{1,3}(dist|interval|based|quantile|crit|confid|CI)|\bexact|\bstudent|\bWelch|\bprediction"
@@ -34,7 +36,7 @@ _ROUNDED_QUANTILE, _ROUNDED_PART = 2e-4, 2e-5
 def with_allowances(key: Key, work: NotebookCode) -> Key:
     """Returns the key with a tolerance on each question that this student approximates, where the prompt allows it."""
     sources = [cell.source for cell in work.placement.cells if cell.kind == "code"]
-    if not any(_QUANTILE.search(source) or _ROUNDS.search(source) for source in sources):
+    if not any(each.search(source) for source in sources for each in (_QUANTILE, _ROUNDS, _GLM)):
         return key
     return replace(key, questions=tuple(_widened(question, work) for question in key.questions))
 
@@ -49,11 +51,15 @@ def _widened(question: AnyQuestion, work: NotebookCode) -> AnyQuestion:
         return question
     own = work.own_statements(question)
     has_quantile = any_has(_QUANTILE, own)
-    if has_quantile and len(numbers) == count_of(right) == 2:
+    is_interval = len(numbers) == count_of(right) == 2 and any_has(
+        _INTERVAL, work.solution_code.own_statements(question)
+    )
+    is_normal = any_has(_NORMAL_QUANTILE, own) or any_has(_GLM, own)
+    if is_interval and (has_quantile or is_normal):
         is_strict = (
             any_has(_QUANTILE, work.solution_code.own_statements(question))
             or RULES_OUT_THE_NORMAL.search(work.bundle.prompts.get(question.id, ""))
-            or not (any_has(_NORMAL_QUANTILE, own) and has_the_centre(reals_in(content_of(answer.value)), numbers))
+            or not (is_normal and has_the_centre(reals_in(content_of(answer.value)), numbers))
         )
         return replace(question, tolerance=(_FROM_A_TABLE if is_strict else _NORMAL_FOR_T) * float(np.ptp(numbers)))
     if not (has_quantile or any_has(_ROUNDS, own)):

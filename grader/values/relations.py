@@ -36,7 +36,6 @@ _OF_THE_WHOLE: dict[str, Callable[[Array, Array], Array]] = {
     "It has counts or totals, where shares are needed.": lambda own, right: _scaled(own, right, sums_to=(1, 100)),
     "The wrong entries are all off by the same factor.": lambda own, right: _scaled(own, right),
     "The wrong entries are all off by the same amount.": lambda own, right: _shifted(own, right),
-    "Its two values have changed places.": lambda _, right: _long(right)[::-1] if right.shape == (2,) else right,
     "Its centre is right, but its width is not.": lambda own, right: _widened(own, right),
 }
 _MOST_ENTRIES = 100_000
@@ -54,6 +53,8 @@ def relation_between(actual: Content, expected: Content, is_one_value: bool = Tr
     for sentence, relation in (_RELATIONS | _OF_THE_WHOLE if is_one_value else _RELATIONS).items():
         if not _comparison_under(relation).difference(actual, expected):
             return sentence
+    if is_one_value and count_of(expected) == 2 and not _comparison_under(_swapped).difference(actual, expected):
+        return "Its two values have changed places."
     is_transposed = is_one_value and any(
         not Comparison().difference(turned, expected) for turned in _transposed(actual)
     )
@@ -100,6 +101,10 @@ def _widened(actual: Array, expected: Array) -> Array:
     if not (expected.shape == (2,) and expected[0] < expected[1] and actual[0] < actual[1]):
         return expected
     return np.asarray(actual - actual.mean() + expected.mean())
+
+
+def _swapped(_: Array, expected: Array) -> Array:
+    return _long(expected)[::-1] if expected.shape == (2,) else expected
 
 
 def _varies(numbers: Array) -> bool:

@@ -48,6 +48,8 @@ ask("score")
 by_depot = parcels.groupby("depot").days.agg(["mean", "std"])
 ### END SOLUTION
 ask("by_depot")
+# %% [markdown]
+# Which depot is slowest: Ash, Elm or Oak? Set `slowest` to its name.
 # %%
 ### BEGIN SOLUTION
 slowest = parcels.groupby("depot").days.mean().idxmax()
@@ -84,6 +86,18 @@ ask("margin")
 far = parcels[parcels.km > 250].assign(speed=parcels.km / parcels.days)
 ### END SOLUTION
 ask("far")
+# %% [markdown]
+# Is the heaviest depot Ash, Elm or Oak? Set `heaviest` to its name.
+# %%
+### BEGIN SOLUTION
+heaviest = "Elm" if parcels.weight.max() > 0 else "Ash"
+### END SOLUTION
+ask("heaviest")
+# %%
+### BEGIN SOLUTION
+pair = parcels.late.mean(), parcels.km.sum() / 7
+### END SOLUTION
+ask("pair")
 """
 NORMAL_MARGIN = "from scipy import stats\nsix = parcels.weight[:6]\nmargin = stats.norm.ppf(0.975) * six.sem()"
 RENUMBERED = "far = parcels[parcels.km > 250].reset_index(drop=True)\nfar['speed'] = far.days / far.km"
@@ -128,7 +142,7 @@ def test_code_that_fits_the_student_s_own_model_is_not_blamed(solved, grade):
 @pytest.mark.slow
 def test_an_answer_that_shares_a_line_with_an_unexplained_one_is_no_zero(solved, grade):
     work = solved().answer(
-        by_depot="days = (parcels.weight**2 - parcels.km * 3).groupby(parcels.depot)\n"
+        by_depot="days = parcels.km.rolling(7).max().pow(2).groupby(parcels.weight > 3)\n"
         "by_depot = days.agg(['mean', 'std'])",
         far="far = days.describe()",
     )
@@ -149,6 +163,10 @@ def test_an_answer_that_shares_a_line_with_an_unexplained_one_is_no_zero(solved,
         ),
         ("margin", NORMAL_MARGIN, "from the normal distribution", "each tail"),
         ("far", RENUMBERED, "`'speed'`", "lacks the rows"),
+        ("heaviest", "heaviest = parcels.depot.mode()[0][::-1]", "isn't right", "mentions"),
+        ("slowest", "slowest = 'not Oak'", "isn't right", "A person"),
+        ("pair", "pair = parcels.km.sum() / 7, parcels.late.mean()", "changed places", "rows and columns"),
+        ("pair", "pair = parcels.late.mean() * 1.96, parcels.km.sum() / 7", "is off in 1 of 2", "A person"),
         ("chart", "chart = parcels.plot.scatter('days', 'km')", "which axis", "x and y values"),
     ],
 )
@@ -170,6 +188,8 @@ def test_a_person_sees_what_the_value_alone_does_not_settle(solved, grade):
 def test_their_right_counterparts_keep_their_marks(solved, grade):
     answers = {
         "by_depot": "by_depot = parcels.groupby('depot').days.agg(['mean', 'std']).reset_index()",
+        "far": "far = parcels.assign(speed=parcels.km / parcels.days).query('km > 250').reset_index()",
+        "slowest": "slowest = pd.read_csv('parcels.csv').sort_values('km').groupby('depot').days.mean().idxmax()",
         "chart": LABELLED.format("Days, whatever the weight"),
         "fee": "def fee(total):\n    return 0 if total >= 50 else round(12.49, 1)",
     }

@@ -265,6 +265,7 @@ TWO_LINES = "ax.plot(d.year, d.v, label='train'); ax.plot(d.year, d.w, label='te
         ("ax.hist(d.v); ax.axvline(d.v.mean())", "ax.hist(d.v); ax.plot([d.v.median()] * 2, [0, 3])", "wrong"),
         ("sns.boxplot(d, x='g', y='v')", "sns.boxplot(d, hue='g', y='v')", "correct"),
         ("sns.boxplot(d, x='g', y='v')", "sns.boxplot(d, hue=d.g.map(dict(zip('abc', 'bac'))), y='v')", "wrong"),
+        ("px.histogram(d, x='g')", "px.histogram(d, y='g')", "correct"),
         ("ax.hist(d.v)", "sns.histplot(d.v, bins=10, kde=True)", "correct"),
         ("ax.hist(d.v)", "ax.hist(d.v, bins=5)", "wrong"),
         ("ax.hist(d.v)", "ax.hist(d.v, density=True)", "wrong"),

@@ -23,6 +23,8 @@ from grader.notebooks.dataflow.names import called_name
 from grader.notebooks.dataflow.statements import Statement
 from grader.notebooks.leakage import leak_in
 from grader.questions.base import Question
+from grader.questions.kinds.value import is_distinctive
+from grader.values.content import is_number
 from grader.values.conversion import content_of
 
 _MOST_LINES = 3
@@ -46,7 +48,16 @@ def with_clues(mark: Mark, work: NotebookCode, steps: StepFindings | None, state
 def on_the_prompt(question: Question, work: NotebookCode) -> str:
     """Returns a line on what the prompt mentions and the answer's code doesn't, or "" if there is nothing to say."""
     own, prompt = own_statements(work, question), work.bundle.prompts.get(question.id, "")
-    terms = lacking_terms(prompt, work.solution_code.statements_for(question), own, work.solution_code.columns_set)
+    solution, right = (
+        work.solution_code.statements_for(question),
+        content_of(question.right) if question.expected else None,
+    )
+    unsaid = [*work.solution_code.columns_set]  # A student may name the solution's own columns otherwise.
+    if question.IS_CAPTURED_WHOLE and not is_distinctive(question.right):
+        # The answer may be one of the solution's literals, and to name only the others would give it away too.
+        texts = (node.value for each in solution for node in ast.walk(each.tree) if isinstance(node, ast.Constant))
+        unsaid += [repr(right), *(text for text in texts if isinstance(text, str) and not is_number(right))]
+    terms = [] if all(map(is_typed, solution[-1:])) else lacking_terms(prompt, solution, own, unsaid)
     if not terms or all(map(is_typed, own)):
         return ""
     quoted = listed(f'"{term}"' for term in terms)

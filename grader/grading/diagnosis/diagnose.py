@@ -152,14 +152,11 @@ class Diagnosis:
         is_mended = self.mended.is_all_mended(question, self.earlier.lost)
         corrected = (self.mended.answer(question) if is_mended else None) or (substituted and substituted.answer)
         answer = corrected or self.evidence.answer(question, 0)
-        if (
-            corrected
-            and not mark.mistake
-            and PERCENT.id in question.mistakes_that_fit(corrected.value, question.expected[0])
-        ):
+        answer = None if answer and question.is_right(answer.value, 0) else answer
+        fitting = question.mistakes_that_fit(answer.value, question.expected[0]) if answer and corrected else set()
+        if PERCENT.id in fitting and not mark.mistake and partial_credit.can_earn_part(question):
             mark = replace(mark, feedback=f"{mark.feedback}\n{_STILL_WRONG} {PERCENT.feedback}", mistake=PERCENT.id)
             return partial_credit.with_share(mark, PERCENT.credit, partial_credit.FOR_ONE_STEP)
-        answer = None if answer and question.is_right(answer.value, 0) else answer
         relation, about_value = self._about_value(question, answer) if answer else ("", "")
         if about_value and not mark.mistake:
             opening = f"\n{_STILL_WRONG}" if substituted or corrected else ""

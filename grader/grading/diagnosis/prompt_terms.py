@@ -12,7 +12,7 @@ from grader.notebooks.dataflow.statements import Statement
 
 _MOST_TERMS = 3
 _NUMBER = r"(?<![\w.])\d+(?:\.\d+)?(?!\.?\d)"
-_WORD = r"(?<![\w'\u2019])(?:t [ a-z]*?(?:interval|distribution)|[^\W\d_]+(?:-[^\W\d_]+)*)"
+_WORD = r"(?<![\w'\u2019])(?:t [ a-z]{0,30}?(?:interval|distribution)|[^\W\d_]+(?:-[^\W\d_]+)*)"
 _TERM = re.compile(f"{_NUMBER}|{_WORD}")
 # There are too many other ways to write these.
 _EVERYDAY = re.compile(
@@ -22,11 +22,11 @@ _EVERYDAY = re.compile(
 
 
 def lacking_terms(
-    prompt: str, solution: Sequence[Statement], student: Sequence[Statement], made_up: Iterable[str]
+    prompt: str, solution: Sequence[Statement], student: Sequence[Statement], unsaid: Iterable[str]
 ) -> list[str]:
     """Returns a few such terms, as the prompt spells them. With many, the student's approach is just another one.
 
-    `made_up` are the columns that the solution adds, which a student may name otherwise.
+    `unsaid` are texts whose terms are never returned.
     """
     called, literal = _chosen_terms(solution)
     written = " ".join(each.text for each in student).lower()
@@ -39,7 +39,7 @@ def lacking_terms(
         - set.union(*_chosen_terms(student))
         - {each.lower() for one in student for each in one.effects.sets}
     )
-    absent -= {key for key in theirs if key.isdigit()} | {name.lower() for name in made_up}
+    absent -= {key for key in theirs if key.isdigit()} | {key for text in unsaid for key in _keys_in(text)}
     spellings = {_key(each[0]): each[0] for each in _TERM.finditer(prompt) if not re.fullmatch(r"\d", each[0])}
     lacking = [term for key, term in spellings.items() if key in absent and not _EVERYDAY.fullmatch(key)]
     return lacking if len(lacking) <= _MOST_TERMS else []

@@ -58,8 +58,9 @@ def _how_it_misses(question: ValueQuestion, value: Value, work: NotebookCode) ->
         return ""  # It may be wrong only on other data.
     if isinstance(actual, Grid) and len(actual) == 1 and isinstance(expected, str) and actual.label(0) == expected:
         return f"Your {name} has the right answer as its label, beside a value that wasn't asked for."
-    if isinstance(expected, str) and question.KIND != "choice" and _has_more_beside(actual, expected):
-        return f"Your {name} has the right answer in it, beside something that wasn't asked for."
+    prompt = work.bundle.prompts.get(question.id, "")
+    if isinstance(expected, str) and question.KIND != "choice" and _has_more_beside(actual, expected, prompt):
+        return f"Your {name} has more in it than the one name that was asked for."
     if _differs_only_in_labels(question, actual, expected, work) or _has_own_row_labels(question, actual, expected):
         return f"Your {name} has the right values, under other labels than the solution's."
     if _differs_only_in_spelling(question, actual, expected, work):
@@ -77,11 +78,11 @@ def _how_it_misses(question: ValueQuestion, value: Value, work: NotebookCode) ->
     return f"Your {name} is right, except perhaps for {listed(differences)}." if is_near else ""
 
 
-def _has_more_beside(actual: Content, label: str) -> bool:
-    """Whether it is the right label with a word or two added, as in "Cedar School", or paired with a number."""
+def _has_more_beside(actual: Content, label: str, prompt: str) -> bool:
+    """Whether it is the right label with the prompt's word for its kind, as in "Cedar School", or with a number."""
     if isinstance(actual, str):
-        words = plainly_spelt(actual).split()
-        return label.isalpha() and len(label) > 2 and label.casefold() in words and 1 < len(words) <= 3
+        kinds = re.findall(r"\b(?:which|what) (\w+)", prompt.casefold())
+        return any(actual.casefold() in (f"{label} {kind}".casefold(), f"{kind} {label}".casefold()) for kind in kinds)
     return (
         isinstance(actual, list | tuple)
         and len(actual) == 2

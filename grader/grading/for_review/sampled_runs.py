@@ -51,6 +51,7 @@ _MOST_CALLS = 1_500_000  # for one student's samples. Slow code gets fewer sampl
 _LARGEST_DENOMINATOR = 50  # A share of so few rows, such as 10 of 18, often comes up by chance.
 _SPLITS = re.compile(r"train_test_split|cross_val|KFold")
 _LOADS = re.compile(r"\b(read|load|fetch|make(?!_(pipe|col|sco|uni)))_\w+\(|\b(loadtxt|genfromtxt)\(")
+_REORDERS_AS_IT_LOADS = re.compile(r"\bread_\w+\(.*(\.sort_|\.sample\(|::-1)")  # Its samples would have other rows.
 _NEEDS_ALL_ROWS = re.compile(r"\b(rng|random)\.|\[:\d\d+\]|\[\d\d+:\]")  # It makes data up, or splits them at a row.
 _RULES = (None, numbers.ROUGHLY_RIGHT)  # Two digits may be enough for the whole data, and too few for a sample.
 _LOG = "__grader_log__"
@@ -81,7 +82,7 @@ class SampledRuns:
 
     def _disagrees(self, question: Question, work: NotebookCode, files: Mapping[str, bytes]) -> bool:
         found = slice_for(work, question, (), 0, doubts_all=True)
-        if not found or found[0].failed:
+        if not found or found[0].failed or any(map(_REORDERS_AS_IT_LOADS.search, found[0].statements)):
             return False
         rows, right = self.class_cache.get(("samples", question.id), lambda: self._right_answers(question))
         if sum(map(bool, right)) < _FEWEST_DISAGREEMENTS:

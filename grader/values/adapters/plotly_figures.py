@@ -47,8 +47,11 @@ def captions_of(figure: Any) -> Captions:
         x_label=(layout.xaxis.title.text or "")[:200],
         y_label=(layout.yaxis.title.text or "")[:200],
         has_title=bool(layout.title.text or layout.annotations),
-        has_legend=bool((is_coloured and layout.showlegend is not False) or layout.annotations),
-        is_sideways=any(trace.type == "bar" and trace.orientation == "h" for trace in traces),
+        has_legend=bool((is_coloured if layout.showlegend is None else layout.showlegend) or layout.annotations),
+        is_sideways=any(
+            getattr(trace, "orientation", "") == "h" or (trace.type == "histogram" and trace.x is None)
+            for trace in traces
+        ),
     )
 
 

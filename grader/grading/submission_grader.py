@@ -164,12 +164,13 @@ class SubmissionGrader:
             return marks
         marks = with_open_questions(with_machine_differences(without_false_roundings(marks, work), work), work)
         marks = with_lucky_matches(with_near_misses(marks, work), work, evidence)
-        marks = self._sampled_runs.reconsider(marks, work, submission.student_files)
         run_again = partial(self._run_again, submission.student_files)
         marks = with_rearranged_runs(marks, work, run_again)
         marks = with_stub_differences(marks, work, as_handed_in or cells, self._edition)
-        diagnosis = Diagnosis(self._searcher, MendedNotebook(work, run_again), evidence, submission.student_files)
-        marks = with_unnamed_verdicts(diagnosis.add_to(without_blame(marks)), work, submission.choices)
+        mended = MendedNotebook(work, run_again)
+        marks = Diagnosis(self._searcher, mended, evidence, submission.student_files).add_to(without_blame(marks))
+        marks = self._sampled_runs.reconsider(marks, mended, submission.student_files)
+        marks = with_unnamed_verdicts(marks, work, submission.choices)
         return with_groups(with_method_rules(marks, work), work)
 
     def _run_again(self, student_files: Mapping[str, bytes], cells: Sequence[Cell]) -> Run:

@@ -37,6 +37,16 @@ ask("typical")
 longest_there = trips[trips.stop == busiest].minutes.max()
 ### END SOLUTION
 ask("longest_there")
+# %%
+### BEGIN SOLUTION
+spread = trips[trips.member].fare.std()
+### END SOLUTION
+ask("spread")
+# %%
+### BEGIN SOLUTION
+is_wide = spread > 4
+### END SOLUTION
+ask("is_wide")
 """
 
 
@@ -90,6 +100,12 @@ def test_a_wrong_method_with_the_right_value_goes_to_a_person(solved, grade):
 )
 def test_other_right_methods_keep_their_marks(solved, grade, answers):
     assert verdicts(grade(solved().answer(**answers))) == {}
+
+
+@pytest.mark.parametrize(("limit", "doubts"), [("4.0", {}), ("0.4", {"is_wide": "to_review"})])
+def test_after_a_slip_the_method_is_tried_with_that_slip_mended(solved, grade, limit, doubts):
+    work = solved().answer(spread="spread = trips[trips.member].fare.var()", is_wide=f"is_wide = {limit} < spread")
+    assert verdicts(grade(work)) == {"spread": "wrong"} | doubts
 
 
 @pytest.mark.parametrize("seed", range(5))

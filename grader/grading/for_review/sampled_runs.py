@@ -30,9 +30,10 @@ from grader.execution.kernel.tie_breaking import (
 from grader.execution.runner import Runner
 from grader.grading.class_cache import ClassCache
 from grader.grading.diagnosis.code_slice import CodeSlice, own_statements, slice_for
+from grader.grading.diagnosis.shared_slips import MendedNotebook
 from grader.grading.diagnosis.slice_runner import SliceRunner
 from grader.grading.for_review.method_doubts import PICKS_AN_EXTREME
-from grader.grading.for_review.undecided import for_a_person
+from grader.grading.for_review.undecided import for_a_person, is_full
 from grader.grading.question_code import NotebookCode, SolutionCode
 from grader.marking.feedback_lines import is_typed
 from grader.notebooks.dataflow.statements import Statement, any_has
@@ -66,22 +67,30 @@ class SampledRuns:
         self.solution_code = solution_code
         self.class_cache = class_cache
 
-    def reconsider(self, marks: Sequence[Mark], work: NotebookCode, files: Mapping[str, bytes]) -> tuple[Mark, ...]:
-        """Returns the marks, with a correct one left to a person if its code goes wrong on samples."""
-        done: dict[str, Mark] = {}
+    def reconsider(self, marks: Sequence[Mark], mended: MendedNotebook, files: Mapping[str, bytes]) -> tuple[Mark, ...]:
+        """Returns the marks, with a correct one left to a person if its code goes wrong on samples.
+
+        The code is run with the slips mended that diagnosis has found in earlier answers.
+        """
+        work, done = mended.work, list[Mark]()
         for mark in marks:
             question = self.solution_code.questions[mark.id]
-            is_worth_a_run = mark.verdict == "correct" and mark.max_score and _may_be_luck(question, work)
-            if is_worth_a_run and _can_be_compared(question, work, done) and self._disagrees(question, work, files):
+            if (
+                mark.verdict == "correct"
+                and mark.max_score
+                and _may_be_luck(question, work)
+                and _can_be_compared(question, mended, [each.id for each in done if not is_full(each)])
+                and self._disagrees(question, mended, files)
+            ):
                 why = (
                     "has the right value, but perhaps by luck: on samples of the data, it differs from the solution's."
                 )
                 mark = for_a_person(mark, f"Your {code(mark.id)} {why}", work.own_statements(question))
-            done[mark.id] = mark
-        return tuple(done.values())
+            done.append(mark)
+        return tuple(done)
 
-    def _disagrees(self, question: Question, work: NotebookCode, files: Mapping[str, bytes]) -> bool:
-        found = slice_for(work, question, (), 0, doubts_all=True)
+    def _disagrees(self, question: Question, mended: MendedNotebook, files: Mapping[str, bytes]) -> bool:
+        found = slice_for(mended.work, question, (), 0, doubts_all=True, mends=mended.texts)
         if not found or found[0].failed or any(map(_REORDERS_AS_IT_LOADS.search, found[0].statements)):
             return False
         rows, right = self.class_cache.get(("samples", question.id), lambda: self._right_answers(question))
@@ -217,8 +226,12 @@ def _may_be_luck(question: Question, work: NotebookCode) -> bool:
     )
 
 
-def _can_be_compared(question: Question, work: NotebookCode, earlier_marks: Mapping[str, Mark]) -> bool:
-    """Whether the student has a method of their own here, and any disagreement would be the fault of that method."""
+def _can_be_compared(question: Question, mended: MendedNotebook, not_full: Sequence[str]) -> bool:
+    """Whether the student has a method of their own here, and any disagreement would be the fault of that method.
+
+    `not_full` are the earlier answers that lack full marks.
+    """
+    work = mended.work
     solution_code, everything = work.solution_code, work.own_statements(question)
     texts = [statement.text for statement in solution_code.own_statements(question)]
     if all(map(is_typed, everything)) or texts == [statement.text for statement in everything]:
@@ -230,7 +243,7 @@ def _can_be_compared(question: Question, work: NotebookCode, earlier_marks: Mapp
     if _counts_in(everything) - _counts_in(solution_code.own_statements(question)):
         return False  # It may be the number of rows, or of a group's rows, which a sample doesn't have.
     used = work.excerpt(question, work.before(question)).earlier
-    if any(earlier_marks[name].verdict != "correct" for name in used):
+    if mended.shares_unmended(everything, not_full):
         return False
     # An earlier label or count may have been read off the screen and typed in. It then doesn't follow the sample.
     earlier = (solution_code.questions[name] for name in solution_code.alone(question.id).earlier)

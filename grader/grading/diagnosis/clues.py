@@ -48,13 +48,11 @@ def with_clues(mark: Mark, work: NotebookCode, steps: StepFindings | None, state
 def on_the_prompt(question: Question, work: NotebookCode) -> str:
     """Returns a line on what the prompt mentions and the answer's code doesn't, or "" if there is nothing to say."""
     own, prompt = own_statements(work, question), work.bundle.prompts.get(question.id, "")
-    solution, right = (
-        work.solution_code.statements_for(question),
-        content_of(question.right) if question.expected else None,
-    )
+    solution = work.solution_code.statements_for(question)
     unsaid = [*work.solution_code.columns_set]  # A student may name the solution's own columns otherwise.
     if question.IS_CAPTURED_WHOLE and not is_distinctive(question.right):
         # The answer may be one of the solution's literals, and to name only the others would give it away too.
+        right = content_of(question.right)
         texts = (node.value for each in solution for node in ast.walk(each.tree) if isinstance(node, ast.Constant))
         unsaid += [repr(right), *(text for text in texts if isinstance(text, str) and not is_number(right))]
     terms = [] if all(map(is_typed, solution[-1:])) else lacking_terms(prompt, solution, own, unsaid)

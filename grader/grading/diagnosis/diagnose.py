@@ -218,9 +218,8 @@ class Diagnosis:
         findings, statements, searched = Findings(), list[Statement](), None
         # A right answer may not show a slip in its own steps, such as a split with another seed.
         for doubts_all in (False, True):
-            if (found := slice_for(self.work, question, () if mends else earlier, draw, doubts_all, mends)) and found[
-                0
-            ] != searched:
+            found = slice_for(self.work, question, () if mends else earlier, draw, doubts_all, mends)
+            if found and found[0] != searched:
                 searched = found[0]
                 did_run = not (searched.failed or mark.verdict == "timeout") and (has_answer or not searched.put_in)
                 more = self.searcher.findings(searched, did_run, self.student_files)

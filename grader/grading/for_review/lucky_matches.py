@@ -63,8 +63,12 @@ def _reconsidered(mark: Mark, work: NotebookCode, evidence: Evidence) -> Mark:
         and (why := doubt_on_labels(question, answer.captions, work))
     ):
         return for_a_person(mark, f"Your {code(mark.id)} has the right data, but {why}.", work.own_statements(question))
-    if mark.verdict == "correct" and (why := _what_is_missing(question, answer.value, work)):
-        return for_a_person(mark, f"Your {code(mark.id)} {why}.", work.own_statements(question))
+    if mark.verdict == "correct" and _has_results_that_look_rounded(question, answer.value, work):
+        why = f"Your {code(mark.id)} gives nearly the right results, but your code doesn't round."
+        return for_a_person(mark, why, work.own_statements(question))
+    if mark.verdict == "correct" and _lacks_its_labels(question, answer.value):
+        why = f"Your {code(mark.id)} has the right values, but nothing says which row is which."
+        return for_a_person(mark, why, work.own_statements(question))
     if mark.verdict == "carried" and _is_carried_by_chance(question, work, evidence):
         why = (
             f"Your {code(mark.id)} fits your earlier answers, but your code wouldn't get it right from the right ones."
@@ -101,30 +105,26 @@ def _reconsidered(mark: Mark, work: NotebookCode, evidence: Evidence) -> Mark:
     return mark
 
 
-def _what_is_missing(question: Question, value: Value, work: NotebookCode) -> str:
-    """Says what a value lacks although it passes for the right one: its row labels, or a function's last digits."""
-    if (
-        isinstance(question, FunctionQuestion)
-        and question.expected
-        and not (question.has_tolerance or question.precision)
-    ):
-        is_exact = question.is_measured or any(
-            question.matches(value, one, NOT_NOISE, numbers.TINY) for one in question.expected[0].right
-        )
-        is_rounded = any_has(_SHORTENS, [*work.own_statements(question), *work.solution_code.own_statements(question)])
-        return (
-            ""
-            if is_exact or is_rounded or question.expected[0].ties
-            else "gives nearly the right results, but your code doesn't round"
-        )
+def _has_results_that_look_rounded(question: Question, value: Value, work: NotebookCode) -> bool:
+    """Whether a function's results pass only as roundings of the right ones, though neither notebook rounds."""
+    if not (isinstance(question, FunctionQuestion) and question.expected) or question.expected[0].ties:
+        return False
+    if question.has_tolerance or question.precision or question.is_measured:
+        return False
+    if any(question.matches(value, one, NOT_NOISE, numbers.TINY) for one in question.expected[0].right):
+        return False
+    return not any_has(_SHORTENS, [*work.own_statements(question), *work.solution_code.own_statements(question)])
+
+
+def _lacks_its_labels(question: Question, value: Value) -> bool:
+    """Whether a table or Series has only row numbers, where the solution's rows have names."""
     if not (question.IS_CAPTURED_WHOLE and question.expected) or question.is_unnamed:
-        return ""
+        return False
     actual, expected = content_of(value), content_of(question.right)
-    if isinstance(actual, Grid) and isinstance(expected, Grid) and expected.has_named_index and len(expected) > 1:
-        is_bare = not actual.levels and len(actual.columns) == len(expected.columns)
-        if is_bare and any(isinstance(label, str) for level in expected.levels for label in entries(level[:1])):
-            return "has the right values, but nothing says which row is which"
-    return ""
+    if not (isinstance(actual, Grid) and isinstance(expected, Grid) and expected.has_named_index and len(expected) > 1):
+        return False
+    has_names = any(isinstance(label, str) for level in expected.levels for label in entries(level[:1]))
+    return has_names and not actual.levels and len(actual.columns) == len(expected.columns)
 
 
 def _is_carried_by_chance(question: Question, work: NotebookCode, evidence: Evidence) -> bool:

@@ -8,31 +8,20 @@ rows, a person marks the answer. It isn't called wrong, since the student may ha
 import ast
 import math
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from fractions import Fraction
-from itertools import chain
-
-from msgspec.structs import replace
 
 from grader.common.base import digest
 from grader.common.results import Mark
-from grader.common.run_protocol import Answer, AnswerSpec
+from grader.common.run_protocol import Answer
 from grader.common.wording import code
-from grader.execution.kernel import row_samples
-from grader.execution.kernel.tie_breaking import (
-    FIRST_WINS,
-    LAST_WINS,
-    PICKS,
-    SORTS,
-    ThroughTieBreaker,
-    making_a_breaker,
-)
 from grader.execution.runner import Runner
 from grader.grading.class_cache import ClassCache
 from grader.grading.diagnosis.code_slice import CodeSlice, own_statements, slice_for
 from grader.grading.diagnosis.shared_slips import MendedNotebook
 from grader.grading.diagnosis.slice_runner import SliceRunner
 from grader.grading.for_review.method_doubts import PICKS_AN_EXTREME
+from grader.grading.for_review.sampled_slice import SampledSlice
 from grader.grading.for_review.undecided import for_a_person, is_full
 from grader.grading.question_code import NotebookCode, SolutionCode
 from grader.marking.feedback_lines import is_typed
@@ -46,17 +35,13 @@ from grader.values.conversion import content_of
 _SAMPLES = 30
 _SIZES = (40, 80)  # Small samples differ most from the whole, but a smaller one would often lack a category.
 _FEWEST_DISAGREEMENTS = 2
-_SMALLEST_COUNT = 25
+_SMALLEST_COUNT = 25  # A whole number in the code may be a count of rows if it is at least this.
 _FEWEST_ROWS, _MOST_ROWS = 40, 200_000
-_MOST_CALLS = 1_500_000  # for one student's samples. Slow code gets fewer samples.
 _LARGEST_DENOMINATOR = 50  # A share of so few rows, such as 10 of 18, often comes up by chance.
 _SPLITS = re.compile(r"train_test_split|cross_val|KFold")
-_LOADS = re.compile(r"\b(read|load|fetch|make(?!_(pipe|col|sco|uni)))_\w+\(|\b(loadtxt|genfromtxt)\(")
 _REORDERS_AS_IT_LOADS = re.compile(r"\bread_\w+\(.*(\.sort_|\.sample\(|::-1)")  # Its samples would have other rows.
-_NEEDS_ALL_ROWS = re.compile(r"\b(rng|random)\.|\[:\d\d+\]|\[\d\d+:\]")  # It makes data up, or splits them at a row.
+_WHY = "has the right value, but perhaps by luck: on samples of the data, it differs from the solution's."
 _RULES = (None, numbers.ROUGHLY_RIGHT)  # Two digits may be enough for the whole data, and too few for a sample.
-_LOG = "__grader_log__"
-_START = f"import {row_samples.__name__} as __grader_samples__\n{_LOG} = []"
 
 
 class SampledRuns:
@@ -82,10 +67,7 @@ class SampledRuns:
                 and _can_be_compared(question, mended, [each.id for each in done if not is_full(each)])
                 and self._disagrees(question, mended, files)
             ):
-                why = (
-                    "has the right value, but perhaps by luck: on samples of the data, it differs from the solution's."
-                )
-                mark = for_a_person(mark, f"Your {code(mark.id)} {why}", work.own_statements(question))
+                mark = for_a_person(mark, f"Your {code(mark.id)} {_WHY}", work.own_statements(question))
             done.append(mark)
         return tuple(done)
 
@@ -133,81 +115,8 @@ class SampledRuns:
         factor = 3 if any_has(_SPLITS, behind) else 0.5 if isinstance(content_of(question.right), bool) else 1
         return [min(rows // 2, int(factor * _SIZES[each % len(_SIZES)])) for each in range(_SAMPLES)]
 
-    def _slice(self, code_slice: CodeSlice, files: Mapping[str, bytes]) -> "_SampledSlice":
-        return _SampledSlice(SliceRunner(self.runner, self.solution_code, code_slice, files))
-
-
-class _SampledSlice:
-    """The statements behind one answer, which can be run again with a sample in place of their data."""
-
-    def __init__(self, code: SliceRunner) -> None:
-        self.code, self.texts = code, code.code_slice.statements
-        lesson = {at for at, text in enumerate(self.texts) if text in code.solution_code.bundle.stub_statements}
-        loads = {at for at, text in enumerate(self.texts) if _LOADS.search(text)}
-        self.givers = lesson | loads
-        # The first statement that is given samples.
-        self.first = max((at + 1 for at in lesson if _NEEDS_ALL_ROWS.search(self.texts[at])), default=0)
-        later = (at for at in range(self.first, len(self.texts)) if not code.flow.statements[at].is_import)
-        self.order = code.flow.again(set(later) - loads, code.code_slice.names, len(self.texts))
-        self.as_written = [self.texts[at] for at in self.order]
-
-    def rows_in_data(self) -> int:
-        """Returns the length of the longest table or array that the code is given or loads."""
-        flow, statements = self.code.flow, [_START]
-        for at in self.order:
-            given = sorted(name for name in flow.reads[at] if flow.last_touch(name, at) in self.givers)
-            statements += [f"{_LOG}.append(__grader_samples__.longest(globals(), {given}))", self.texts[at]]
-        statements.append(f"{_LOG} = max({_LOG}, default=0)")
-        series = replace(
-            self.code.series(0),
-            statements=tuple(statements),
-            experiments=(tuple(range(len(statements))),),
-            answer_spec=AnswerSpec(_LOG),
-        )
-        result = self.code.run(series, 0).get(0)
-        return int(content_of(result.answer.value)) if result and result.answer else 0
-
-    def with_other_ties(self) -> Iterator[list[str]]:
-        """Yields versions of the statements in which sorts, or calls such as `idxmax`, break their ties otherwise."""
-        ways = (SORTS, FIRST_WINS), (SORTS, LAST_WINS), (PICKS, LAST_WINS)  # Reversing both at once would undo it.
-        for names, way in ways:
-            texts = [ast.unparse(ThroughTieBreaker(names).visit(ast.parse(text))) for text in self.as_written]
-            if texts != self.as_written:
-                yield [f"{making_a_breaker(way)}\n{texts[0]}", *texts[1:]]
-
-    def values(
-        self, rows: int, sizes: Sequence[int], versions: Sequence[list[str]]
-    ) -> tuple[Answer | None, list[list[Answer | None]]]:
-        """Returns the answer for the whole data and, for each version of the statements, the answer for each sample.
-
-        There is no answer where the code raised, or the budget ran out.
-        """
-        on_samples = (
-            list(self._on_sample(texts, (rows, size, at))) for at, size in enumerate(sizes) for texts in versions
-        )
-        experiments = [self.as_written, *on_samples]
-        places = {text: at for at, text in enumerate(dict.fromkeys(chain(*experiments)))}
-        pairs = (pair for texts in versions for pair in zip(texts, self.as_written, strict=True))
-        series = replace(
-            self.code.series(0),
-            statements=tuple(places),
-            experiments=tuple(tuple(places[text] for text in each) for each in experiments),
-            budget=_MOST_CALLS * len(versions),
-            originals={places[new]: places[old] for new, old in pairs},
-        )
-        results = self.code.run(series, 0)
-        first, *answers = (results[at].answer if at in results else None for at in range(len(experiments)))
-        return first, [answers[at :: len(versions)] for at in range(len(versions))]
-
-    def _on_sample(self, texts: Sequence[str], sample: tuple[int, int, int]) -> Iterator[str]:
-        """Yields the statements, each after one that samples the data which it reads."""
-        yield f"{_START}\n__grader_sample__ = {sample}"
-        for at, text in zip(self.order, texts, strict=True):
-            if at >= self.first:
-                names = sorted(self.code.flow.reads[at])
-                yield f"{_LOG}.append(__grader_samples__.take_sample(globals(), {names}, *__grader_sample__))"
-            yield text
-        yield f"if not any({_LOG}): raise LookupError"  # The code got its data in some other way.
+    def _slice(self, code_slice: CodeSlice, files: Mapping[str, bytes]) -> SampledSlice:
+        return SampledSlice(SliceRunner(self.runner, self.solution_code, code_slice, files))
 
 
 def _may_be_luck(question: Question, work: NotebookCode) -> bool:
@@ -242,9 +151,9 @@ def _can_be_compared(question: Question, mended: MendedNotebook, not_full: Seque
         return False
     if _counts_in(everything) - _counts_in(solution_code.own_statements(question)):
         return False  # It may be the number of rows, or of a group's rows, which a sample doesn't have.
-    used = work.excerpt(question, work.before(question)).earlier
     if mended.shares_unmended(everything, not_full):
         return False
+    used = work.excerpt(question, work.before(question)).earlier
     # An earlier label or count may have been read off the screen and typed in. It then doesn't follow the sample.
     earlier = (solution_code.questions[name] for name in solution_code.alone(question.id).earlier)
     short = (each for each in earlier if each.IS_CAPTURED_WHOLE and not is_collection(content_of(each.right)))

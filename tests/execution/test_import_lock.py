@@ -39,7 +39,8 @@ with Runner(modules=()) as runner, ThreadPoolExecutor(2) as threads:
         job.result()
 """
 RUN = "assert not runner.run([Cell('code', 'a = 1')], Files(), RunSpec()).failures"
-READ = "assert read_nodes(Path('solution.py'))[0]"
+# jupytext enters jupyter_client through another module than a run does.
+READ = "assert read_nodes(Path('solution.py'))[0]; import jupytext.kernels"
 
 
 def race(folder, *arguments):

@@ -175,6 +175,7 @@ def test_the_feedback_says_what_differs(solved, grade, name, code, said, unsaid)
     assert said in feedback and unsaid not in feedback and "percentage" not in feedback, feedback
 
 
+@pytest.mark.slow
 def test_a_person_sees_what_the_value_alone_does_not_settle(solved, grade):
     answers = {
         "by_depot": "by_depot = parcels.groupby('depot').days.agg(['mean', 'std']).reset_index(drop=True)",
@@ -185,6 +186,7 @@ def test_a_person_sees_what_the_value_alone_does_not_settle(solved, grade):
     assert verdicts(marks_of(grade(solved().answer(**answers)))) == dict.fromkeys(answers, "to_review")
 
 
+@pytest.mark.slow
 def test_their_right_counterparts_keep_their_marks(solved, grade):
     answers = {
         "by_depot": "by_depot = parcels.groupby('depot').days.agg(['mean', 'std']).reset_index()",

@@ -102,6 +102,7 @@ def test_other_right_methods_keep_their_marks(solved, grade, answers):
     assert verdicts(grade(solved().answer(**answers))) == {}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("limit", "doubts"), [("4.0", {}), ("0.4", {"is_wide": "to_review"})])
 def test_after_a_slip_the_method_is_tried_with_that_slip_mended(solved, grade, limit, doubts):
     work = solved().answer(spread="spread = trips[trips.member].fare.var()", is_wide=f"is_wide = {limit} < spread")

@@ -49,14 +49,15 @@ def on_the_prompt(question: Question, work: NotebookCode) -> str:
     """Returns a line on what the prompt mentions and the answer's code doesn't, or "" if there is nothing to say."""
     own, prompt = own_statements(work, question), work.bundle.prompts.get(question.id, "")
     solution = work.solution_code.statements_for(question)
+    if all(map(is_typed, own)) or all(map(is_typed, solution[-1:])):
+        return ""
     unsaid = [*work.solution_code.columns_set]  # A student may name the solution's own columns otherwise.
     if question.IS_CAPTURED_WHOLE and not is_distinctive(question.right):
         # The answer may be one of the solution's literals, and to name only the others would give it away too.
         right = content_of(question.right)
         texts = (node.value for each in solution for node in ast.walk(each.tree) if isinstance(node, ast.Constant))
         unsaid += [repr(right), *(text for text in texts if isinstance(text, str) and not is_number(right))]
-    terms = [] if all(map(is_typed, solution[-1:])) else lacking_terms(prompt, solution, own, unsaid)
-    if not terms or all(map(is_typed, own)):
+    if not (terms := lacking_terms(prompt, solution, own, unsaid)):
         return ""
     quoted = listed(f'"{term}"' for term in terms)
     return f"\nThe question mentions {quoted}. Check whether your code takes account of that."

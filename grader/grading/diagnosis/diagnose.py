@@ -161,7 +161,7 @@ class Diagnosis:
         if about_value and not mark.mistake:
             opening = f"\n{_STILL_WRONG}" if substituted or corrected else ""
             mark = replace(mark, feedback=f"{mark.feedback}{opening} {about_value}")
-        findings, statements = self._findings(question, mark, wrong)
+        findings, statements = self._findings(question, mark, wrong, own, is_mended)
         is_one_step = bool(relation)
         if relation and any(_adds_a_step_far_above(each, statements) for each in findings.repairs[:1]):
             findings = findings._replace(repairs=())
@@ -203,17 +203,21 @@ class Diagnosis:
         describers = describe_rows, describe_gaps, describe_columns
         return "", next(filter(None, (describe(actual, expected) for describe in describers)), "")
 
-    def _findings(self, question: Question, mark: Mark, wrong: set[str]) -> tuple[Findings, list[Statement]]:
-        """Searches the answer's slice. Also returns the notebook's statement for each of the slice's."""
+    def _findings(
+        self, question: Question, mark: Mark, wrong: set[str], own: Sequence[Statement], is_mended: bool
+    ) -> tuple[Findings, list[Statement]]:
+        """Searches the answer's slice. Also returns the notebook's statement for each of the slice's.
+
+        `is_mended` says that every earlier slip behind this answer has been found and mended.
+        """
         draws = range(len(question.expected) if question.is_formula else 0)
         answers = ((draw, self.evidence.answer(question, draw)) for draw in draws)
         draw = next((at for at, answer in answers if not (answer and question.is_right(answer.value, at))), 0)
         earlier = [each for each in self.work.before(question) if each.id in wrong]
         # The student's own mended code fits their later code better than the solution's values do.
-        is_mended = not draw and self.mended.is_all_mended(question, self.earlier.lost)
         # A mended statement isn't edited again, so it mustn't be a loop that has this answer's work in it too.
-        blocks = (each.tree for each in own_statements(self.work, question) if "\n" in each.text)
-        mends = self.mended.texts if is_mended and self.mended.texts.keys().isdisjoint(blocks) else {}
+        blocks = (each.tree for each in own if "\n" in each.text)
+        mends = self.mended.texts if is_mended and not draw and self.mended.texts.keys().isdisjoint(blocks) else {}
         has_answer = question.HAS_VARIABLE and bool(self.evidence.answer(question, draw))
         findings, statements, searched = Findings(), list[Statement](), None
         # A right answer may not show a slip in its own steps, such as a split with another seed.

@@ -3,14 +3,18 @@
 Diagnosis uses experiments to try small edits. Follow-through uses them to put in the right value of an earlier answer.
 """
 
+from collections.abc import Callable
+from typing import TypeAlias
+
 from msgspec.structs import replace
 
 from grader.common.base import Record
 from grader.common.exercise_tests import PlannedTest
 from grader.common.plain_values import SerializedValue
-from grader.common.run_protocol import AnswerSpec, Override
+from grader.common.run_protocol import AnswerSpec, ExperimentResult, Override
 
 RIGHT = "__grader_right__"  # In a statement, `RIGHT(name)` gives the right value of an earlier answer.
+IsEnough: TypeAlias = Callable[[ExperimentResult], bool]  # Says, after each result, whether the series may stop there.
 
 
 class ExperimentSeries(Record, frozen=True):

@@ -79,6 +79,8 @@ class Captions(Record, frozen=True, omit_defaults=True):
     has_title: bool = False
     has_legend: bool = False  # Or text beside the data, which may name the series just as well.
     is_sideways: bool = False  # Its bars are horizontal.
+    hides_data: bool = False  # The limits of an axis cut off part of what is drawn.
+    has_shifted_ticks: bool = False  # It has a label for each item, but the labels start at another place.
 
 
 class Answer(Report, frozen=True):

@@ -15,6 +15,7 @@ from msgspec.structs import replace
 
 from grader.common.base import MachineFault, Output
 from grader.common.exercise_tests import TestId
+from grader.common.experiments import IsEnough
 from grader.common.run_protocol import (
     Answer,
     AskedQuestion,
@@ -54,7 +55,12 @@ class KernelPass:
     """Runs the steps once, and collects their outputs, reports and failures."""
 
     def __init__(
-        self, steps: dict[Step, str], test_kernel_steps: dict[Step, str], spec: RunSpec, left_out: dict[Step, Failure]
+        self,
+        steps: dict[Step, str],
+        test_kernel_steps: dict[Step, str],
+        spec: RunSpec,
+        left_out: dict[Step, Failure],
+        is_enough: IsEnough | None = None,
     ) -> None:
         """`test_kernel_steps` has what the test kernel runs during some of the steps.
 
@@ -64,6 +70,7 @@ class KernelPass:
         self.test_kernel_steps = test_kernel_steps
         self.spec = spec
         self.left_out = left_out
+        self.is_enough = is_enough
         self.failures: dict[Step, Failure] = {}
         self.skipped: dict[int, tuple[Failure, ...]] = {}
         self.outputs: dict[int, tuple[Output, ...]] = {}
@@ -170,6 +177,7 @@ class KernelPass:
             try:
                 if lead is driver:
                     is_command = not isinstance(step, CellStep) or is_only_checks(source)
+                    driver.is_enough = self.is_enough if isinstance(step, ExperimentsStep) else None
                     interrupted, outputs = await driver.step(source, seconds, is_command)
                 else:
                     interrupted, outputs = (

@@ -23,7 +23,7 @@ from msgspec.structs import replace
 
 from grader.common.base import Cell, MachineFault, digest
 from grader.common.exercise_tests import PlannedTest
-from grader.common.experiments import ExperimentSeries
+from grader.common.experiments import ExperimentSeries, IsEnough
 from grader.common.plain_values import SerializedValue
 from grader.common.run_protocol import CellStep, CollectStep, Failure, Run, RunSpec, Step
 from grader.execution.import_lock import serialise_imports
@@ -176,10 +176,12 @@ class Runner:
         left_out: Mapping[Step, Failure] | None = None,
         tests: Sequence[PlannedTest] = (),
         series: Sequence[ExperimentSeries] = (),
+        is_enough: IsEnough | None = None,
     ) -> Run:
         """Runs the cells, with any tests among them.
 
-        It then calls the function answers on `inputs` and runs the experiments.
+        It then calls the function answers on `inputs` and runs the experiments. A single series can be cut short by
+        `is_enough`.
 
         If a step loses the kernel, the notebook is run again without that step. Those in `left_out` are skipped from
         the start.
@@ -191,7 +193,7 @@ class Runner:
         left_out = dict(left_out or {})
         kills: list[Step] = []
         for _ in range(_RERUNS + 1):
-            kernel_pass = KernelPass(steps, test_kernel_steps, spec, left_out)
+            kernel_pass = KernelPass(steps, test_kernel_steps, spec, left_out, is_enough)
             while (lost := self._run_once(kernel_pass, files)) and kernel_pass.killed_in is not None:
                 kills.append(kernel_pass.killed_in)
                 if kills.count(kills[-1]) > 1 and any(_KILLS.search(step) for step in steps.values()):
@@ -199,7 +201,7 @@ class Runner:
                     break
                 if len(kills) > _MOST_KILLS + len(left_out):
                     raise MachineFault("its kernel was killed from outside, perhaps because memory is short")
-                kernel_pass = KernelPass(steps, test_kernel_steps, spec, left_out)
+                kernel_pass = KernelPass(steps, test_kernel_steps, spec, left_out, is_enough)
             if not lost:
                 break
         experiments = {

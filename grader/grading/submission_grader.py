@@ -26,6 +26,7 @@ from grader.grading.diagnosis.search import Searcher
 from grader.grading.diagnosis.shared_slips import MendedNotebook
 from grader.grading.false_roundings import without_false_roundings
 from grader.grading.follow_through import Substituter
+from grader.grading.for_review.further_cases import FurtherCases
 from grader.grading.for_review.lucky_matches import with_lucky_matches
 from grader.grading.for_review.machine_differences import with_machine_differences
 from grader.grading.for_review.near_misses import with_near_misses
@@ -67,6 +68,7 @@ class SubmissionGrader:
         self._class_cache = ClassCache()
         self._searcher = Searcher(runner, self.solution_code, self._class_cache)
         self._sampled_runs = SampledRuns(runner, self.solution_code, self._class_cache)
+        self._further_cases = FurtherCases(runner, self.solution_code, self._class_cache)
         self._edition = edition or (len(bundle.key.variants), bundle.key.edition)
         self.of_variant = cache(lambda number: SubmissionGrader(runner, bundle.of_variant(number), self._edition))
 
@@ -170,6 +172,7 @@ class SubmissionGrader:
         mended = MendedNotebook(work, run_again)
         marks = Diagnosis(self._searcher, mended, evidence, submission.student_files).add_to(without_blame(marks))
         marks = self._sampled_runs.reconsider(marks, mended, submission.student_files)
+        marks = self._further_cases.reconsider(marks, work, submission.student_files)
         marks = with_unnamed_verdicts(marks, work, submission.choices)
         return with_groups(with_method_rules(marks, work), work)
 

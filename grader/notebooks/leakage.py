@@ -25,11 +25,20 @@ def leak_in(statements: Sequence[Statement]) -> Leak | None:
     flow = Flow(statements)
     for at, statement in enumerate(statements):
         if learning := _learning_calls(statement, flow, at):
-            later = (statements[each] for each in flow.after([at], range(at, len(statements))))
-            calls = (call for each in later for call in calls_in(each.tree) if called_name(call) in _HOLDS_OUT)
+            later = [statements[each] for each in flow.after([at], range(at, len(statements)))]
+            learnt = {name for each in later for name in each.effects.sets | each.effects.changes}
+            calls = (call for each in later for call in calls_in(each.tree) if _holds_out_rows_of(call, learnt))
             if holding_out := next((call for call in calls if call not in ast.walk(learning[0])), None):
                 return Leak(statement, learning, holding_out)
     return None
+
+
+def _holds_out_rows_of(call: ast.Call, names: set[str]) -> bool:
+    """Whether the call holds out rows that may depend on these names. Cross-validation fits its model anew."""
+    match called_name(call), call.args:
+        case name, [_, ast.Name(rows), *_] if name.startswith("cross_val"):
+            return rows in names
+    return called_name(call) in _HOLDS_OUT
 
 
 def _learning_calls(statement: Statement, flow: Flow, at: int) -> tuple[ast.Call, ...]:

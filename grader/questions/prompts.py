@@ -249,7 +249,7 @@ def forbids_changing_arguments(sentences: list[str]) -> bool:
     argument = (
         r"(`\w+`|(the|its|your) (input|argument|original|given|list|dict\w*|array|table|data ?frame)s?\b(?!\S* order))"
     )
-    active = rf"(n.t|\bnot|never|without) (chang|modif|mutat|alter)\w+ {argument}"
+    active = rf"(n.t|\bnot|never|without) ((chang|modif|mutat|alter)\w+|add\w* [\w ]{{0,20}}columns? to) {argument}"
     passive = rf"{argument}( \w+){{0,3}} (unchanged|unmodified|untouched|not (be )?(change|modifie|mutate|altere)d?\b)"
     conditional = r"(?i)\b(if|when|otherwise|returns? `\w+` un\w+)\b"
     anew = r"\breturns? a new (list|dict\w*|array|table|data ?frame)\b"

@@ -49,8 +49,13 @@ def difference_in_any_order(answer: Content, columns: ColumnPairs, find_wrong: F
 
 def _rows_match(columns: ColumnPairs, actual_rows: Array, expected_rows: Array, find_wrong: FindWrong) -> Array:
     """Returns, for each `i`, whether the student's row `actual_rows[i]` matches the row `expected_rows[i]`."""
-    wrong = [find_wrong(actual[actual_rows], expected[expected_rows], math.inf) for actual, expected in columns]
-    return np.asarray(~np.any(wrong, axis=0))
+    matches = np.ones(len(actual_rows), bool)
+    for actual, expected in sorted(columns, key=lambda pair: pair[1].dtype == object):
+        # Text is slow to compare, so only the pairs that are left are. Numbers show their rounding only as a whole.
+        is_text = expected.dtype == object and isinstance(expected[0], str)
+        rows = np.flatnonzero(matches) if is_text else slice(None)
+        matches[rows] &= ~find_wrong(actual[actual_rows[rows]], expected[expected_rows[rows]], math.inf)
+    return matches
 
 
 def _has_other_numbers(actual: Array, expected: Array, find_wrong: FindWrong) -> bool:

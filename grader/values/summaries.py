@@ -51,6 +51,14 @@ def noted(log: list[Any], number: int, obj: Anything) -> Anything:
     return obj
 
 
+def rough_form(obj: Any) -> str:
+    """Returns one of the forms above, or "text" or "object". Only values of one form are mistaken for each other."""
+    if isinstance(obj, list | tuple | dict | set | range):
+        return COLUMN
+    axes = 0 if isinstance(obj, numbers.Number) else getattr(obj, "ndim", None) if hasattr(type(obj), "shape") else None
+    return "text" if isinstance(obj, str) else {0: NUMBER, 1: COLUMN, 2: TABLE}.get(axes, "object")  # type: ignore[arg-type]
+
+
 def summary_of(obj: Any) -> Summary:
     library = str(type(obj).__module__).partition(".")[0]
     name = (

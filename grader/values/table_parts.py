@@ -74,6 +74,20 @@ def describe_gaps(actual: Content, expected: Content) -> str:
     )
 
 
+def describe_filled_gaps(actual: Content, expected: Content) -> str:
+    """Returns a sentence if the entries differ only in that one side has a missing value. Else ""."""
+    if not (pair := _aligned(actual, expected)) or len(pair[0]) != len(pair[1]):
+        return ""
+    theirs, ours = map(_keys, pair)
+    entries = (each for name in ours.keys() & theirs.keys() for each in zip(theirs[name], ours[name], strict=True))
+    wrong = {(own, right) for own, right in entries if own != right}
+    if wrong and all(right is None for _, right in wrong):
+        filler = "a value" if len(wrong) > 1 or isinstance(own := min(wrong)[0], str) else code(f"{own:g}")
+        return f"Wherever it is wrong, it has {filler} where the entry should be missing."
+    is_emptied = wrong and all(own is None for own, _ in wrong) and not describe_gaps(actual, expected)
+    return "Wherever it is wrong, a value that should be there is missing." if is_emptied else ""
+
+
 def describe_columns(actual: Content, expected: Content) -> str:
     """Returns a sentence that names the wrong columns of a table, if they are few and the others are right. Else ""."""
     if not (pair := _aligned(actual, expected)) or len(pair[0]) != len(pair[1]) or pair[1].container != "frame":

@@ -19,6 +19,7 @@ from nbclient.exceptions import CellExecutionComplete
 from nbformat import NotebookNode
 
 from grader.common.base import MachineFault, Output
+from grader.common.experiments import IsEnough
 from grader.common.plain_values import LARGEST_SIZE, USUAL_MAX_SIZE, Seq, size_of
 from grader.common.run_protocol import (
     Answer,
@@ -81,6 +82,7 @@ class Driver(NotebookClient):
         self.client = Client(manager, allowance)
         self.kc = self.client  # type: ignore[assignment]
         self.reports: list[Report] = []
+        self.is_enough: IsEnough | None = None  # Only for a last step, since the kernel is then left running.
 
     async def connect(self) -> None:
         try:
@@ -102,6 +104,10 @@ class Driver(NotebookClient):
         while (message := await self.client.iopub_channel.get_msg())["msg_type"] != COMMAND:
             if message["msg_type"] == REPORT:
                 self._collect_report(message)
+                if self.is_enough and any(
+                    isinstance(one, ExperimentResult) and self.is_enough(one) for one in self.reports[-1:]
+                ):
+                    return
 
     async def step_with(self, source: str, student: "Driver", student_source: str, seconds: float) -> bool:
         """Runs a test in this kernel while the student's kernel serves it. Returns whether it had to be interrupted."""

@@ -2,10 +2,9 @@
 
 import ast
 from collections.abc import Mapping
-from typing import NamedTuple
 
-from grader.common.results import Location
 from grader.common.wording import code, listed
+from grader.grading.diagnosis.data_use import Clue, OpenSteps
 from grader.grading.diagnosis.traces import Trace
 from grader.notebooks.dataflow.names import called_name
 from grader.values.summaries import NUMBER, Summary
@@ -18,23 +17,16 @@ _HARMLESS = frozenset(
 _ANY_LENGTH = ("plot", "groupby", "max", "min")
 
 
-class WrongCall(NamedTuple):
-    where: Location  # In the student's slice.
-    sentence: str
-
-
-def first_wrong_call(
-    student: Trace, student_open: Mapping[ast.AST, int], solution: Trace, solution_open: Mapping[ast.AST, int]
-) -> WrongCall | None:
-    """Returns the first call whose arguments plainly differ. The open nodes are those that may hold the slip."""
-    ours, theirs = _calls_among(solution_open), _calls_among(student_open)
+def first_wrong_call(student: OpenSteps, solution: OpenSteps) -> Clue | None:
+    """Returns the first call whose arguments plainly differ."""
+    ours, theirs = _calls_among(solution.nodes), _calls_among(student.nodes)
     found = []
     for name in ours.keys() & theirs.keys():
-        result, right = student.summaries.get(theirs[name]), solution.summaries.get(ours[name])
-        if not (result and right and result.holds(right)) and (
-            sentence := _difference(theirs[name], student, ours[name], solution)
+        result, right = student.trace.summaries.get(theirs[name]), solution.trace.summaries.get(ours[name])
+        if not _is_same(result, right) and (
+            sentence := _difference(theirs[name], student.trace, ours[name], solution.trace)
         ):
-            found.append(WrongCall(Location(student_open[theirs[name]] + 1, theirs[name].lineno), sentence))
+            found.append(Clue(student.place_of(theirs[name]), sentence))
     return min(found, default=None)
 
 

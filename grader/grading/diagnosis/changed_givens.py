@@ -38,8 +38,11 @@ def changes_in(work: NotebookCode) -> list[Change]:
 
 def is_forbidden(change: Change, work: NotebookCode) -> bool:
     """Whether the prompt of the change's question says to leave that given as it is."""
-    sentences = re.split(r"(?<=[.?!;])\s", work.bundle.prompts.get(change.question.id, ""))
-    return forbids_changing_arguments([each for each in sentences if f"`{change.given}`" in each])
+    return _forbids_changing(change.given, work.bundle.prompts.get(change.question.id, ""))
+
+
+def _forbids_changing(name: str, prompt: str) -> bool:
+    return forbids_changing_arguments([each for each in re.split(r"(?<=[.?!;])\s", prompt) if f"`{name}`" in each])
 
 
 def undoing(
@@ -74,10 +77,18 @@ def _cell_of(work: NotebookCode, question: Question) -> int | None:
 
 
 def _changing(work: NotebookCode) -> Iterator[tuple[Statement, str]]:
-    """Yields each statement outside the stub that sets a given or changes it under any name, with that given."""
+    """Yields each statement outside the stub that sets a given or changes it under any name, with that given.
+
+    An earlier answer counts as a given from its check on, if another question's prompt says to leave it as it is.
+    """
     givens: set[str] = set()
+    prompts = work.bundle.prompts
+    kept = [
+        name for name in prompts if any(_forbids_changing(name, prompts[other]) for other in prompts if other != name)
+    ]
     aliases: dict[str, str] = {}  # After `mine = orders`, a change to `mine` is one to `orders`.
-    for statement in (each for each in work.flow.statements if not each.is_import):
+    for at, statement in (each for each in enumerate(work.flow.statements) if not each[1].is_import):
+        givens |= {name for name in kept if name in work.solution_code.questions and work.place(name) <= at}
         node, effects = statement.tree.body[0], statement.effects
         if statement.text in work.bundle.stub_statements:
             givens |= set() if statement.is_blank else effects.sets - work.solution_code.questions.keys()

@@ -12,16 +12,17 @@ from msgspec.structs import replace
 from grader.common.results import Location, Mark
 from grader.common.wording import code, counted, listed
 from grader.grading.diagnosis.code_slice import in_notebook, own_statements
-from grader.grading.diagnosis.prompt_terms import lacking_terms
+from grader.grading.diagnosis.data_use import Clue
+from grader.grading.diagnosis.prompt_terms import is_in_prompt, lacking_steps, lacking_terms
 from grader.grading.diagnosis.repair_messages import quoted_line
 from grader.grading.diagnosis.repairs import Repair
 from grader.grading.diagnosis.step_comparison import StepFindings
 from grader.grading.question_code import NotebookCode
 from grader.marking.feedback_lines import is_typed, start_of
 from grader.marking.slip_messages import Slip
-from grader.notebooks.dataflow.names import called_name
+from grader.notebooks.dataflow.names import called_name, names_in
 from grader.notebooks.dataflow.statements import Statement
-from grader.notebooks.leakage import leak_in
+from grader.notebooks.leakage import Leak, leak_in
 from grader.questions.base import Question
 from grader.questions.kinds.value import is_distinctive
 from grader.values.content import is_number
@@ -39,9 +40,12 @@ def with_clues(mark: Mark, work: NotebookCode, steps: StepFindings | None, state
     sentences = [mark.feedback]
     if unused := _unused_inputs(question, work, steps):
         sentences.append(f"Your code for this answer never uses {listed(map(code, unused))}.")
+    sentences += _unused_parameters(question, work)
     where, clue = next(_lines_at_fault(question, work, steps, statements), (None, ""))
     if where:
         sentences.append(f"{quoted_line(where, work.placement.cells)}: {clue}")
+    elif steps and not unused:
+        sentences += [each.sentence for each in steps.on_data if not each.where]
     return replace(mark, feedback="\n".join(sentences) + on_the_prompt(question, work), where=where)
 
 
@@ -49,8 +53,11 @@ def on_the_prompt(question: Question, work: NotebookCode) -> str:
     """Returns a line on what the prompt mentions and the answer's code doesn't, or "" if there is nothing to say."""
     own, prompt = own_statements(work, question), work.bundle.prompts.get(question.id, "")
     solution = work.solution_code.statements_for(question)
-    if all(map(is_typed, own)) or all(map(is_typed, solution[-1:])):
+    if all(map(is_typed, solution[-1:])):
         return ""
+    if all(map(is_typed, own)):
+        is_copied = question.KIND == "number" and is_in_prompt(own[-1:], prompt)
+        return "\nThat number stands in the question itself. The answer has to be worked out." if is_copied else ""
     unsaid = [*work.solution_code.columns_set]  # A student may name the solution's own columns otherwise.
     if question.IS_CAPTURED_WHOLE and not is_distinctive(question.right):
         # The answer may be one of the solution's literals, and to name only the others would give it away too.
@@ -58,9 +65,15 @@ def on_the_prompt(question: Question, work: NotebookCode) -> str:
         texts = (node.value for each in solution for node in ast.walk(each.tree) if isinstance(node, ast.Constant))
         unsaid += [repr(right), *(text for text in texts if isinstance(text, str) and not is_number(right))]
     if not (terms := lacking_terms(prompt, solution, own, unsaid)):
-        return ""
+        steps = lacking_steps(solution, own)
+        return f"\nYour code doesn't seem to {listed(steps, 'or')}, which this answer needs." if steps else ""
     quoted = listed(f'"{term}"' for term in terms)
     return f"\nThe question mentions {quoted}. Check whether your code takes account of that."
+
+
+def own_leak(question: Question, work: NotebookCode) -> Leak | None:
+    """Returns the leakage in the student's code for this answer, unless the solution has some too."""
+    return None if leak_in(work.solution_code.own_statements(question)) else leak_in(own_statements(work, question))
 
 
 def where_made(repair: Repair, statements: Sequence[Statement], own: Sequence[Statement]) -> list[Location]:
@@ -82,7 +95,7 @@ def _lines_at_fault(
 ) -> Iterator[tuple[Location, str]]:
     """Yields lines with what each shows, the most telling first."""
     own = own_statements(work, question)
-    if (leak := leak_in(own)) and not leak_in(work.solution_code.own_statements(question)):
+    if leak := own_leak(question, work):
         yield start_of(leak.statement), f"{Slip('', 'leakage').description}."
     if steps and steps.broadcast:
         where, size = steps.broadcast
@@ -90,8 +103,7 @@ def _lines_at_fault(
         yield in_notebook(where, statements), f"this gives a table of {size} by {size}, {why}."
     for statement, name in _unused_work(question, work, own):
         yield start_of(statement), f"{code(name)} is made here, but doesn't go into your answer."
-    if steps and steps.wrong_call:
-        yield in_notebook(steps.wrong_call.where, statements), steps.wrong_call.sentence
+    yield from _placed([steps.wrong_call, *steps.on_data] if steps else [], statements)
     if steps and (departure := steps.departure):
         where = in_notebook(departure.where, statements)
         sentence = "this is your first step with a result that the solution doesn't have. The fault is here or below."
@@ -107,10 +119,29 @@ def _lines_at_fault(
         wrong = listed(code(text, 60) for _, text in parts)
         verb = "doesn't" if len(parts) == 1 else "don't"
         yield in_notebook(parts[0][0], statements), f"{wrong} {verb} give the values that are needed."
+    if steps and not steps.on_data:
+        yield from _placed([steps.last_step], statements)
+
+
+def _placed(clues: Sequence[Clue | None], statements: Sequence[Statement]) -> Iterator[tuple[Location, str]]:
+    """Yields the clues that have a place, with that place in the notebook."""
+    return ((in_notebook(each.where, statements), each.sentence) for each in clues if each and each.where)
+
+
+def _unused_parameters(question: Question, work: NotebookCode) -> Iterator[str]:
+    """Yields a sentence if the student's function ignores some parameters, and the solution's ignores none."""
+
+    def unused(statements: Sequence[Statement]) -> list[str]:
+        nodes = (node for each in statements for node in each.tree.body)
+        functions = (node for node in nodes if isinstance(node, ast.FunctionDef) and node.name == question.id)
+        return [each.arg for function in functions for each in function.args.args if each.arg not in names_in(function)]
+
+    if (names := unused(own_statements(work, question))) and not unused(work.solution_code.statements_for(question)):
+        yield f"Your function never uses {listed(map(code, names))}."
 
 
 def _unused_inputs(question: Question, work: NotebookCode, steps: StepFindings | None) -> list[str]:
-    """Returns the variables that the solution starts from and the prompt mentions, but the answer doesn't depend on."""
+    """Returns the variables that the solution starts from and students know of, but the answer doesn't depend on."""
     solution, prompt = work.solution_code.statements_for(question), work.bundle.prompts.get(question.id, "")
     own = work.own_statements(question)
     if not steps or all(map(is_typed, own)):
@@ -118,11 +149,16 @@ def _unused_inputs(question: Question, work: NotebookCode, steps: StepFindings |
     inputs = {name for each in solution for name in each.effects.reads} - work.solution_code.flow.imports.keys()
     inputs -= {name for each in solution for name in each.effects.sets}
     used = {name for at in work.excerpt(question, ()).behind for name in work.flow.reads[at]}
-    return sorted(
-        name
-        for name in inputs & work.flow.touches.keys() - used - steps.reached
-        if name not in work.flow.functions and _is_mentioned(name, prompt) and not _is_typed_in(name, work, own)
-    )
+    unused = inputs & work.flow.touches.keys() - used - steps.reached - work.flow.functions.keys()
+    everything = work.own_statements(question)
+    known = (name for name in unused if _is_mentioned(name, prompt) or _is_a_bypassed_answer(name, work, everything))
+    return sorted(name for name in known if not _is_typed_in(name, work, own))
+
+
+def _is_a_bypassed_answer(name: str, work: NotebookCode, own: Sequence[Statement]) -> bool:
+    """Whether it is an earlier answer, and these statements use nothing that was made on the way to it."""
+    earlier = work.solution_code.questions.get(name)
+    return earlier is not None and earlier.IS_CAPTURED_WHOLE and set(own).isdisjoint(work.own_statements(earlier))
 
 
 def _is_mentioned(name: str, prompt: str) -> bool:

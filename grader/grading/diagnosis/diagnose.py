@@ -37,10 +37,12 @@ from grader.notebooks.leakage import leak_in
 from grader.questions.base import HARD_CODED, Question
 from grader.questions.kinds.value import PERCENT, is_distinctive
 from grader.values.conversion import content_of
+from grader.values.oddities import describe_shares, describe_width
 from grader.values.relations import relation_between
-from grader.values.table_parts import describe_columns, describe_gaps, describe_rows
+from grader.values.table_parts import describe_columns, describe_filled_gaps, describe_gaps, describe_rows
 
 _STILL_WRONG = "With the right earlier answers, this would still be wrong, as follows."
+_CANNOT_TELL = "It may build on an earlier slip, and the grader can't tell whether that is all that is wrong with it."
 _MOST_SEARCHES = 12  # in one notebook
 # These slips describe how the solution is written. Other code can give the same value without having them.
 _ONLY_OF_THE_SOLUTION = ("wrong-variable", "wrong-number", "wrong-value", "wrong-label", "wrong-position")
@@ -131,6 +133,8 @@ class Diagnosis:
                 raise
             except Exception as error:  # The marks are made. Code that defeats the search must not hold them up.
                 logging.getLogger(__name__).warning("The search for a slip in %s failed: %r", question.id, error)
+                if self.earlier.lost:  # The search might have shown that it only follows from one of those.
+                    return for_a_person(mark, f"{mark.feedback} {_CANNOT_TELL}", own)
         if mark.verdict in ("correct", "to_review"):
             return mark
         if not mark.where:
@@ -165,6 +169,8 @@ class Diagnosis:
         is_one_step = bool(relation)
         if relation and any(_adds_a_step_far_above(each, statements) for each in findings.repairs[:1]):
             findings = findings._replace(repairs=())
+        if findings.repairs and not findings.repairs[0].is_one_step and clues.own_leak(question, self.work):
+            findings = findings._replace(repairs=())  # Two edits only work around the leak, which says more.
         if findings.repairs:
             if carried := self._carried_by(findings.repairs[0], question, mark, statements):
                 return carried
@@ -174,8 +180,12 @@ class Diagnosis:
             sentence = f"{quoted_line(where, self.cells)}: this has the same slip as your {code(first)}."
             mark = replace(mark, feedback=f"{mark.feedback}\n{sentence}", where=where, hint="")
         elif not relation and self.earlier.cannot_be_told(question, mark):
-            why = "It builds on an earlier slip, and the grader can't tell whether that is all that is wrong with it."
-            return for_a_person(mark, f"{mark.feedback} {why}{clues.on_the_prompt(question, self.work)}", own)
+            if causes := self.earlier.behind_the_solutions_own_code(question):
+                return self.mended.as_carried(mark, causes)
+            seen = clues.with_clues(
+                replace(mark, feedback=f"{mark.feedback} {_CANNOT_TELL}"), self.work, findings.steps, statements
+            )
+            return for_a_person(seen, seen.feedback, own)
         elif not mark.mistake:
             slip = None if relation else self._generated_slip(question, own)
             is_one_step |= bool(slip)
@@ -200,8 +210,15 @@ class Diagnosis:
         relation = relation_between(actual, expected, not question.IS_CALLED) if is_telling else ""
         if relation or question.IS_CALLED:
             return relation, relation or describe_failing_cases(question, answer)
-        describers = describe_rows, describe_gaps, describe_columns
-        return "", next(filter(None, (describe(actual, expected) for describe in describers)), "")
+        describers = (
+            describe_rows,
+            describe_gaps,
+            describe_columns,
+            describe_filled_gaps,
+            describe_shares,
+            describe_width,
+        )
+        return "", " ".join(filter(None, (describe(actual, expected) for describe in describers)))
 
     def _findings(
         self, question: Question, mark: Mark, wrong: set[str], own: Sequence[Statement], is_mended: bool
@@ -242,6 +259,8 @@ class Diagnosis:
         texts = {statements[at].tree: text for at, text in repair.texts}
         if not repair.besides and (carried := self.mended.carried_by_a_known_mend(mark, question, texts)):
             return carried
+        if not repair.besides and self.mended.is_right_as_it_was(texts, question):
+            return self.mended.as_carried(mark, self.mended.causes(question))
         names = [code(name) for at, _ in repair.texts for name in statements[at].effects.sets if repair.is_nearer]
         for earlier in self.work.before(question):
             is_asked = any(name in self.work.bundle.prompts.get(earlier.id, "") for name in names)

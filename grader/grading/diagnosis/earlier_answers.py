@@ -3,6 +3,8 @@
 from grader.common.results import Mark
 from grader.grading.diagnosis.code_slice import own_statements
 from grader.grading.diagnosis.shared_slips import MendedNotebook
+from grader.grading.for_review.undecided import is_full
+from grader.grading.question_code import NotebookCode
 from grader.marking import feedback_lines
 from grader.marking.evidence import Evidence
 from grader.questions.base import Question
@@ -20,6 +22,19 @@ class EarlierAnswers:
     def add(self, mark: Mark) -> None:
         if mark.verdict in AT_FAULT:
             self.lost.add(mark.id)
+        elif is_full(mark):
+            self.mended.has_full_marks.add(mark.id)
+
+    def behind_the_solutions_own_code(self, question: Question) -> list[str]:
+        """Returns the wrong answers that this one builds on, if all that the student adds is just the solution's."""
+
+        def added(work: NotebookCode) -> list[str]:
+            earlier = {statement for each in work.before(question) for statement in work.own_statements(each)}
+            return [statement.text for statement in work.own_statements(question) if statement not in earlier]
+
+        used = self.work.excerpt(question, self.work.before(question)).earlier
+        is_same = question.IS_CAPTURED_WHOLE and added(self.work) == added(self.work.solution_code) != []
+        return [name for name in used if name in self.lost] if is_same else []
 
     def behind_a_choice(self, question: Question, mark: Mark) -> list[str]:
         """Returns the student's own wrong results from which a typed choice may have been read off.
@@ -47,19 +62,18 @@ class EarlierAnswers:
         substituted = self.evidence.substituted(question, 0)
         if mark.verdict != "wrong" or not question.HAS_VARIABLE or question.KIND == "choice":
             return False
-        if self.mended.shares_unmended(own_statements(self.work, question), self.lost):
+        if self.mended.shares_unmended(own_statements(self.work, question), self.lost) or self.mended.is_spoilt(
+            question
+        ):
             return True
-        if substituted and substituted.answer:
+        if not substituted or self.mended.is_all_mended(question, self.lost):
+            return False
+        if substituted.answer:
             own = self.evidence.answer(question, 0)
             is_changed = not own or own.digest != substituted.answer.digest
-            is_half_mended = is_changed and self.mended.is_half_mended(question, substituted.earlier)
-            return (is_half_mended and not self.mended.is_all_mended(question, self.lost)) or self.mended.is_spoilt(
-                question
-            )
-        earlier = (self.work.solution_code.questions[name] for name in substituted.earlier) if substituted else ()
-        return any(
-            each.KIND == "model" or each.form in ("a table", "a Series") for each in earlier
-        ) or self.mended.is_spoilt(question)
+            return is_changed and self.mended.is_half_mended(question, substituted.earlier)
+        earlier = (self.work.solution_code.questions[name] for name in substituted.earlier)
+        return any(each.KIND == "model" or each.form in ("a table", "a Series") for each in earlier)
 
     def may_rest_on(self, question: Question, name: str) -> bool:
         """Whether the answer's code shares a step with an earlier answer's, or that one is short enough to type in."""

@@ -7,16 +7,16 @@ import ast
 import builtins
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from functools import cache
 from itertools import pairwise
-from typing import TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 from msgspec.structs import replace
 
-from grader.common.run_protocol import ExperimentResult
+from grader.common.run_protocol import Answer, ExperimentResult
 from grader.grading.diagnosis.edits.change import EVIDENT, EditContext
 from grader.grading.diagnosis.edits.engine import Edit, edits_of
 from grader.grading.diagnosis.edits.solution_steps import is_coarse
@@ -29,6 +29,7 @@ from grader.notebooks.leakage import leak_in
 _TOKEN = re.compile(r"[\w.]*\d[\w.]*|\w+|\*\*|//|[<>=!+-]=|[^\s\w]")
 _MOST_CONSTANTS = 8
 _LONGEST_FINE = 24
+_RIVALS = 12  # After a repair, so many more candidates are tried, since they are about as likely.
 _LIBRARY = re.compile(r"__import__\('pkgutil'\)\.resolve_name\('(?:[\w.]*\.)?(\w+)'\)")  # See `library_name`.
 
 Item = TypeVar("Item")
@@ -58,6 +59,7 @@ class Candidate:
 
 
 AS_IT_IS = Candidate((), {})
+WillDo: TypeAlias = Callable[[Candidate, ExperimentResult], bool]
 
 
 class EditRunner:
@@ -94,11 +96,14 @@ class EditRunner:
                         found.append(Candidate((*base.edits, edit), texts, *self._gain_and_size(texts)))
         return found
 
-    def run(self, candidates: Sequence[Candidate], draw: int, budget: int) -> dict[Candidate, ExperimentResult]:
+    def run(
+        self, candidates: Sequence[Candidate], draw: int, budget: int, will_do: WillDo | None = None
+    ) -> dict[Candidate, ExperimentResult]:
         """Runs the candidates under one draw, and returns their results along with that of the unedited slice,
         `AS_IT_IS`.
 
         `budget` limits the function calls that they make in all. A candidate that it didn't reach has no result.
+        Nor has one that comes well after the first for which `will_do` holds.
         """
         code_slice = self.code_slice
         texts, originals = list(code_slice.statements), dict[int, int]()
@@ -114,7 +119,7 @@ class EditRunner:
         series = replace(
             series, statements=tuple(texts), experiments=tuple(experiments), budget=budget, originals=originals
         )
-        results_by_number = self.slice_runner.run(series, draw)
+        results_by_number = self.slice_runner.run(series, draw, will_do and _soon_after(will_do, candidates))
         return {
             candidate: results_by_number[number]
             for number, candidate in enumerate((AS_IT_IS, *candidates))
@@ -186,7 +191,35 @@ class EditRunner:
                 constant for constant in constants if isinstance(constant, int | float) and type(constant) is not bool
             ),
             calls=calls,
+            forms=self.comparison.student.forms if self.comparison else {},
+            columns=self.comparison.columns if self.comparison else frozenset(),
+            other_numbers=_other_numbers(student_nodes, solution_nodes),
         )
+
+
+def _soon_after(will_do: WillDo, candidates: Sequence[Candidate]) -> Callable[[ExperimentResult], bool]:
+    """Returns a function that is given each result as it arrives, and says when there have been enough."""
+    answers, last = dict[str, Answer](), len(candidates) + 1
+
+    def is_enough(result: ExperimentResult) -> bool:
+        nonlocal last
+        if result.answer and 0 <= result.number <= len(candidates):
+            answer = answers.setdefault(result.answer.digest, result.answer)  # A kernel sends each value only once.
+            if result.number and will_do(candidates[result.number - 1], replace(result, answer=answer)):
+                last = min(last, result.number + _RIVALS)
+        return result.number >= last
+
+    return is_enough
+
+
+def _other_numbers(student: Iterable[ast.AST], solution: Iterable[ast.AST]) -> dict[float, float]:
+    """Pairs the numbers that only one side has, by size, if each has two or three. So 5 and 95 go with 2.5 and 97.5."""
+    theirs, ours = (
+        {node.value for node in nodes if isinstance(node, ast.Constant) and type(node.value) in (int, float)} - {0, 1}
+        for nodes in (student, solution)
+    )
+    only: list[Any] = [sorted(one - other) for one, other in ((theirs, ours), (ours, theirs))]
+    return dict(zip(*only, strict=True)) if len(only[0]) == len(only[1]) in (2, 3) else {}
 
 
 def _tokens(text: str) -> Counter[str]:

@@ -17,6 +17,7 @@ _EXPLANATIONS = {
     r"predict_proba > predict$": "`predict_proba` gives probabilities, where class labels are needed.",
     r"fit_transform > (_0\.)?transform": "The test rows must be scaled as the training rows were, and not fitted anew.",
     r"^wrong-variable: \w*tr(ain)?\w* > \w*te": "That variable holds the training rows.",
+    r"^wrong-variable: (?!\w*t[er])\w+ > \w*train": "That variable holds the test rows too.",
     r"^wrong-variable: \w*te(st)?\w* > \w*tr": "That variable holds the test rows.",
     r"^extra-step: fillna": "Filling the gaps makes them count as if they were real values.",
     r"^extra-step: dropna": "That drops rows which this question needs.",
@@ -34,6 +35,9 @@ _EXPLANATIONS = {
     r"^missing-step: .*> .*\bsort": "It isn't in the order that the next step needs.",
     r"^wrong-function: .*> _0(\.loc)?\[.*([<>]|[=!]=|isin|between)": "It keeps other rows than the question asks for.",
     r"^missing-step: .*> _0(\.loc)?\[.*([<>]|[=!]=|isin|between)": "It still has rows that the question leaves out.",
+    r"^missing-step: .*> .*\.query\(": "It still has rows that the question leaves out.",
+    r"^missing-step: .*> .*\b(replace|mask)\(.*nan": "A value that stands for a missing one still counts as real.",
+    r"^missing-step: .*> _0\['\w+'\]$": "That takes in the whole table, where one column is meant.",
     r"^missing-step: .*> .*\b(reindex|asfreq)\(": "It has no rows for the labels or dates that the data lack.",
     r"^missing-step: .*> .*\bset_index\(": "pandas lines values up by their index, so check what the index holds.",
     r"^missing-step: .*> .*\b(merge|join)\(": "It needs something from another table.",
@@ -65,6 +69,7 @@ _EXPLANATIONS = {
     r"argument-(dayfirst|format)": "Check how the dates are read.",
     r"^wrong-\w+: .*> .*\b(percentile|quantile|ppf)\(": "Check how much of the distribution lies in each tail.",
     r"^wrong-arguments: (plot|scatter|barh?|hist) ": "Check what goes on each axis, and how it was worked out.",
+    r"^wrong-rows": "Check which rows it may learn from.",
     r"^wrong-condition": "It keeps other rows than the question asks for.",
 }
 

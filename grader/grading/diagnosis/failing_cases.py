@@ -2,9 +2,13 @@
 
 import re
 
+from grader.common.plain_values import Seq
 from grader.common.run_protocol import Answer
 from grader.questions.base import Question
 from grader.questions.kinds.function import FunctionQuestion
+from grader.values.as_code import as_code
+from grader.values.conversion import content_of
+from grader.values.oddities import describe_width
 
 # Each is looked for in a case's call, written as code. The first is the likeliest cause, where several fit.
 _PROPERTIES = {
@@ -16,12 +20,20 @@ _PROPERTIES = {
 
 
 def describe_failing_cases(question: Question, answer: Answer) -> str:
-    """Returns a sentence on what just the failing cases have, or "" if nothing sets them apart."""
+    """Returns a sentence on what just the failing cases have, or on how they all fail. It may be ""."""
     passes = question.passes(answer.value, 0)
-    if not isinstance(question, FunctionQuestion) or len(set(passes)) < 2 or len(passes) != len(question.inputs):
+    if not isinstance(question, FunctionQuestion) or len(passes) != len(question.inputs):
         return ""
+    results = zip(content_of(answer.value), content_of(question.right), passes, strict=True)
+    widths = {describe_width(own, right) for own, right, is_right in results if not is_right}
+    if len(set(passes)) < 2:
+        return widths.pop() if len(widths) == 1 else ""
     calls = [question.written_call(index) for index in range(len(passes))]
     for name, pattern in _PROPERTIES.items():
         if [not re.search(pattern, call) for call in calls] == list(passes):
             return f"It fails only where the input has {name}."
-    return ""
+    assert isinstance(answer.value, Seq)
+    are_nan = [bool(re.search(r"\bnan\b", as_code(result))) for result in answer.value.items]
+    return (
+        "It fails only where it gives NaN, as 0 divided by 0 does." if are_nan == [not each for each in passes] else ""
+    )

@@ -19,6 +19,32 @@ _EVERYDAY = re.compile(
     r"mean|sum|count|size|len|max|min|round|score|test|fit|predict|model|data|values?|index|series|frame|list|dict"
     r"|array|[gs]et|from|with|for|and|the|all|any|drop|sort|group|plot|params|stats|statistic|true|false"
 )
+# A step of the solution's, whatever may stand for it in a student's code, and the words for it.
+_STEPS = (
+    (r"\.mean\(|'mean'", r"mean|average|pivot_table|describe|normalize|len\(|size|count|shape|/ n\b", "take a mean"),
+    (r"\b(idx|arg)?max\(", r"max|sort|largest|rank|\[-1\]|::-1|reversed", "look for the largest"),
+    (r"\b(idx|arg)?min\(", r"min|sort|smallest|rank", "look for the smallest"),
+    (r"\babs\(", r"abs|\*\* ?2|square|\bif\b", "take absolute values"),
+    (r"[iI]ntercept", r"(?i)intercept|const|predict|fitted|poly|params", "use the model's intercept"),
+    (
+        r"\.(pivot\w*|unstack)\(",
+        r"pivot|stack|merge|join|group|crosstab|index|concat|align",
+        "line the rows up by a key",
+    ),
+)
+_CAPTIONS = re.compile(r"(label|title|colou?r)s?(=|\()(['\"]).*?\3")
+
+
+def lacking_steps(solution: Sequence[Statement], student: Sequence[Statement]) -> list[str]:
+    """Returns the words for each everyday step of the solution's of which the student's code shows no sign."""
+    ours, theirs = (" ".join(each.text for each in side) for side in (solution, student))
+    return [words for step, signs, words in _STEPS if re.search(step, ours) and not re.search(signs, theirs)]
+
+
+def is_in_prompt(typed: Sequence[Statement], prompt: str) -> bool:
+    """Whether the typed-in number stands in the prompt. A single digit does too often to mean anything."""
+    numbers = {_key(each) for statement in typed for each in re.findall(_NUMBER, statement.text) if len(each) > 1}
+    return not numbers.isdisjoint(map(_key, re.findall(_NUMBER, prompt)))
 
 
 def lacking_terms(
@@ -48,7 +74,7 @@ def lacking_terms(
 def _chosen_terms(statements: Sequence[Statement]) -> tuple[set[str], set[str]]:
     """Returns the keys of the words in the code's functions and attributes, and then the keys of its literals."""
     called, literal = set[str](), set[str]()
-    for node in (node for each in statements for node in ast.walk(ast.parse(each.text))):
+    for node in (node for each in statements for node in ast.walk(ast.parse(_CAPTIONS.sub(r"\1\2None", each.text)))):
         match node:
             case ast.Constant(float() | int() as number) if number not in (*range(11), 100):
                 literal.add(_key(str(number)))

@@ -19,22 +19,31 @@ from grader.marking.slip_messages import Slip
 from grader.notebooks.dataflow.statements import Statement, any_has
 from grader.questions.kinds.function import FunctionQuestion
 from grader.questions.kinds.value import PERCENT, ROUNDED, is_distinctive
+from grader.values.content import count_of
 from grader.values.conversion import content_of
 from grader.values.numbers import TINY
 
-_MOST_EDITS = 1200  # in each of the two rounds
-_MOST_CALLS = 2_000_000  # The same. A fit and a score of scikit-learn's take about 10,000.
-# The most edits and calls of each try. An analysis gets fewer, since its edits are slow and come in a good order.
-_FOR_A_PROGRAM = ((_MOST_EDITS, _MOST_CALLS),)
-_FOR_A_STATISTIC = ((250, 1_000_000),)  # A function that calls pandas or SciPy, which take a millisecond or more.
-_FOR_AN_ANALYSIS = ((200, 400_000), (200, 1_500_000))
-_SLOW_LIBRARY = re.compile(r"\b(pd|stats)\.")
+
+class _Effort(NamedTuple):
+    """How far a search goes. A fit and a score of scikit-learn's take about 10,000 calls."""
+
+    tries: tuple[tuple[int, int], ...]  # For each try of single edits, the most edits and the most function calls.
+    pairs: int  # The most pairs of edits, which get the calls of the first try.
+    seeds: int  # The most edits that may be the first of a pair.
+
+
+_MOST_EDITS, _MOST_CALLS = 1200, 2_000_000
+_FOR_A_PROGRAM = _Effort(((_MOST_EDITS, _MOST_CALLS),), _MOST_EDITS, 6)
+_FOR_A_STATISTIC = _Effort(((300, 1_000_000),), 40, 4)  # A function that calls a library, so that each case is slow.
+_FOR_AN_ANALYSIS = _Effort(((200, 400_000), (200, 1_500_000)), 24, 4)  # Its edits are slow, and come in a good order.
+_LIBRARY = re.compile(r"\b(np|pd|stats)\.|_(score|error|matrix)\(")
 _ENOUGH_CASES = 4  # With fewer, an edit of a right line may pass them all by luck.
-_MOST_SEEDS = 6
 _MOST_KEPT = 24
+_MOST_RETRIED = 100  # entries. A larger result of an edit takes too long to compare in several ways.
 _TELLING_GAIN = 3  # A token with both its neighbours. Less may come of a digit that the solution has elsewhere.
 _SETTINGS = ("number", "argument", "label", "value", "position", "function", "step")
-_NEVER_BY_CHANCE = ("wrong-brackets", "missing-break", "missing-reset", "missing-call", "one-object", "extra-rounding")
+_NEVER_BY_CHANCE: tuple[str, ...] = ("wrong-brackets", "missing-break", "extra-break", "missing-reset", "missing-call")
+_NEVER_BY_CHANCE += ("one-object", "extra-rounding")
 
 
 class Repair(NamedTuple):
@@ -62,16 +71,16 @@ def find_repairs(edit_runner: EditRunner, did_run: bool) -> tuple[Repair, ...]:
     `did_run` says that the code gave an answer in the student's notebook.
     """
     search = _Search(edit_runner)
-    tries = search.tries()
+    effort = search.effort
     first = search.in_order(edit_runner.candidates(AS_IT_IS, _MOST_EDITS))
-    first = list(filter(search.is_credible, first)) if search.is_typed else first
+    first = list(filter(search.is_credible, first)) if search.is_typed or search.question.KIND == "choice" else first
     results: dict[Candidate, ExperimentResult] = {}
     found: tuple[Repair, ...] = ()
-    for most, budget in tries:
+    for most, budget in effort.tries:
         untried = [each for each in first if each not in results and (not results or _is_promising(each))][:most]
         if not untried:
             break
-        results |= edit_runner.run(untried, edit_runner.code_slice.draw, budget)
+        results |= edit_runner.run(untried, edit_runner.code_slice.draw, budget, search.will_do)
         as_it_is = results.get(AS_IT_IS)
         # Apart from its notebook the code must fail as it did there, or an edit proves nothing.
         if not as_it_is or search.is_right(as_it_is) or (did_run and not search.passes(as_it_is)):
@@ -84,11 +93,10 @@ def find_repairs(edit_runner: EditRunner, did_run: bool) -> tuple[Repair, ...]:
         return found
     seeds = search.seeds(first, results)
     second = [candidate for seed in seeds for candidate in edit_runner.candidates(seed, _MOST_EDITS // len(seeds))]
-    most, budget = tries[0]
     # No pair may be believed while one of its edits could do alone.
-    alone = [each for each in first if each not in results and (tries is _FOR_A_PROGRAM or each in seeds)]
-    second = [*alone, *search.in_order(list(filter(search.is_worth_pairing, second)))[:most]]
-    return search.repairs(edit_runner.run(second, edit_runner.code_slice.draw, budget)) if second else ()
+    alone = [each for each in first if each not in results and (effort is _FOR_A_PROGRAM or each in seeds)]
+    second = [*alone, *search.in_order(list(filter(search.is_worth_pairing, second)))[: effort.pairs]]
+    return search.repairs(edit_runner.run(second, edit_runner.code_slice.draw, effort.tries[0][1])) if second else ()
 
 
 def _is_promising(candidate: Candidate) -> bool:
@@ -107,21 +115,23 @@ class _Search:
         self.is_program = isinstance(question, FunctionQuestion) or any(
             statement.effects.when_called for statement in self._solution()
         )
+        is_slow = any_has(_LIBRARY, self._solution())
+        self.effort = (_FOR_A_STATISTIC if is_slow else _FOR_A_PROGRAM) if self.is_program else _FOR_AN_ANALYSIS
         self.is_chaotic = question.IS_CAPTURED_WHOLE and is_chaotic(edit_runner.solution_code, question)
         self.is_count = question.IS_CAPTURED_WHOLE and type(content_of(question.right)) is int
         self.is_distinctive = bool(question.expected) and is_distinctive(question.right)
         self.has_long_numbers = bool(question.expected) and has_long_numbers(question)
         self.is_typed = all(is_typed(edit_runner.flow.statements[at]) for at in edit_runner.code_slice.editable)
-        self.passes_of = cache(question.passes)
+        self.passes_of, self.remaining_mistake = cache(question.passes), cache(self._remaining_mistake)
         own = (edit_runner.flow.statements[at].text for at in edit_runner.code_slice.editable)
         # Code that doesn't round must give the very value. An edit that comes near it does so by luck.
         self.must_be_exact = is_compared_loosely(question) and not any(map(MAY_SHORTEN.search, own))
 
-    def tries(self) -> tuple[tuple[int, int], ...]:
-        """Returns the most edits and calls of each try."""
-        if not self.is_program:
-            return _FOR_AN_ANALYSIS
-        return _FOR_A_STATISTIC if any_has(_SLOW_LIBRARY, self._solution()) else _FOR_A_PROGRAM
+    def will_do(self, candidate: Candidate, result: ExperimentResult) -> bool:
+        """Whether this is a repair that no later candidate will beat. A program's are in too poor an order."""
+        is_plain = candidate.edits[-1].rarity <= LIKELY and candidate.gain > 0 and not candidate.is_coarse
+        can_stop = self.effort is not _FOR_A_PROGRAM and self.is_distinctive and not self.question.is_formula
+        return can_stop and is_plain and self.is_credible(candidate) and self.is_right(result)
 
     def in_order(self, candidates: Sequence[Candidate]) -> list[Candidate]:
         """Returns the candidates in the order in which to try them, since the budget may not reach all."""
@@ -172,7 +182,7 @@ class _Search:
         right = {candidate: "" for candidate, result_of_edit in credible.items() if self.is_right(result_of_edit)}
         if all(candidate.is_coarse for candidate in right):
             left = {
-                candidate: self._remaining_mistake(result.answer.value)
+                candidate: self.remaining_mistake(result.answer.value)
                 for candidate, result in credible.items()
                 if result.answer and candidate.gain > 0 and not candidate.is_coarse
             }
@@ -228,8 +238,8 @@ class _Search:
         distinct = {
             (candidate.edits[0].where, candidate.edits[0].meaning.mends.id): candidate for candidate in reversed(first)
         }
-        best = [candidate for candidate in first if candidate in distinct.values()][: _MOST_SEEDS - 2]
-        return list(dict.fromkeys([*best, *then, *first]))[:_MOST_SEEDS]
+        best = [candidate for candidate in first if candidate in distinct.values()][: self.effort.seeds - 2]
+        return list(dict.fromkeys([*best, *then, *first]))[: self.effort.seeds]
 
     def _is_crowded(self, results: Mapping[Candidate, ExperimentResult]) -> bool:
         """Whether the answer is a small count and edits give the counts next to it, so that any may hit it by luck."""
@@ -299,7 +309,7 @@ class _Search:
 
     def _remaining_mistake(self, value: Value) -> str:
         """Returns the id of the percentage or rounding mistake, if that is all that is still wrong."""
-        if isinstance(self.question, FunctionQuestion):
+        if isinstance(self.question, FunctionQuestion) or count_of(content_of(value)) > _MOST_RETRIED:
             return ""
         fitting = self.question.mistakes_that_fit(value, self.question.expected[self.draw])
         return min(fitting & {PERCENT.id, ROUNDED.id}, default="")

@@ -21,6 +21,8 @@ from grader.grading.question_code import NotebookCode
 from grader.marking.feedback import RIGHT_METHOD
 from grader.notebooks.dataflow.statements import Statement
 from grader.questions.base import Question
+from grader.questions.kinds.value import is_distinctive
+from grader.values.content import is_missing
 from grader.values.conversion import content_of
 from grader.values.table_parts import describe_gaps
 
@@ -36,6 +38,7 @@ class MendedNotebook:
         self.texts: dict[ast.Module, str] = {}
         self.owners: dict[ast.Module, str] = {}  # For each mended statement, the question that answers for its slip.
         self.came_right: set[str] = set()  # The questions that the mends have carried.
+        self.has_full_marks: set[str] = set()  # Among the questions that have been looked at so far.
 
     def mend(self, texts: Texts, question: str) -> None:
         """Replaces some statements, whose slip this question answers for. An earlier mend of one of them stays."""
@@ -54,7 +57,7 @@ class MendedNotebook:
 
     def carried(self, mark: Mark, question: Question) -> Mark | None:
         """Returns the mark as carried if its answer is right in the mended notebook, and otherwise None."""
-        causes = self._causes(question)
+        causes = self.causes(question)
         return self.as_carried(mark, causes) if causes and self.is_right_with(self.texts, question) else None
 
     def carried_by_a_known_mend(self, mark: Mark, question: Question, texts: Texts) -> Mark | None:
@@ -73,12 +76,26 @@ class MendedNotebook:
 
     def is_all_mended(self, question: Question, lost: Collection[str]) -> bool:
         """Whether the answer depends on slips that have been mended, and on no other answer that `lost` marks."""
-        return bool(self._causes(question)) and not self.shares_unmended(self.work.own_statements(question), lost)
+        return bool(self.causes(question)) and not self.shares_unmended(self.work.own_statements(question), lost)
 
     def shares_unmended(self, statements: Sequence[Statement], lost: Collection[str]) -> bool:
-        """Whether any of the statements was written for an answer that `lost` marks, and whose slip wasn't found."""
-        unmended = (self.work.solution_code.questions[name] for name in set(lost) - set(self.owners.values()))
-        return any(set(statements).intersection(own_statements(self.work, each)) for each in unmended)
+        """Whether any of the statements may hold the slip of an answer that `lost` marks, which wasn't found.
+
+        A statement is cleared if it is also part of the work for an answer that is right, or right once mended.
+        """
+        questions, mended = self.work.solution_code.questions, set(self.owners.values())
+        suspects = {each for name in set(lost) - mended for each in own_statements(self.work, questions[name])}
+        if not (suspects := suspects.intersection(statements)):
+            return False
+        right = (questions[name] for name in mended | self.has_full_marks)
+        telling = (each for each in right if each.expected and is_distinctive(each.right))
+        return bool(suspects.difference(*(own_statements(self.work, each) for each in telling)))
+
+    def is_right_as_it_was(self, texts: Texts, question: Question) -> bool:
+        """Whether only the earlier mends have made these texts necessary. Without them, the texts change nothing."""
+        own = self.work.run.answers.get(question.id)
+        other = own and self.is_spoilt(question) and self._answer(question, texts)
+        return bool(own and other and own.digest == other.digest)
 
     def answer(self, question: Question) -> Answer | None:
         """Returns the answer that the mended notebook gives."""
@@ -86,16 +103,20 @@ class MendedNotebook:
 
     def is_spoilt(self, question: Question) -> bool:
         """Whether the mends leave this answer missing or NaN, so that they show nothing about it."""
-        if not (_can_be_carried(question) and self._causes(question)):
+        if not (_can_be_carried(question) and self.causes(question)):
             return False
-        answer = self._answer(question, self.texts)
-        return not answer or bool(describe_gaps([content_of(answer.value)], content_of(question.right)))
+        answer, right = self._answer(question, self.texts), content_of(question.right)
+        return (
+            not answer
+            or is_missing(own := content_of(answer.value)) > is_missing(right)
+            or bool(describe_gaps([own], right))
+        )
 
     def is_half_mended(self, question: Question, earlier: Collection[str]) -> bool:
         """Whether the answer depends on a mended line, and also on one of the `earlier` answers that has no mend."""
-        return bool(self._causes(question) and set(earlier) - set(self.owners.values()) - self.came_right)
+        return bool(self.causes(question) and set(earlier) - set(self.owners.values()) - self.came_right)
 
-    def _causes(self, question: Question) -> list[str]:
+    def causes(self, question: Question) -> list[str]:
         """Returns the earlier questions whose slips are in lines that this answer depends on."""
         return [self.owners[each.tree] for each in self.work.own_statements(question) if each.tree in self.owners]
 

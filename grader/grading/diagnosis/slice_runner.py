@@ -7,7 +7,7 @@ from dataclasses import replace as changed
 from msgspec.structs import replace
 
 from grader.common.base import Cell
-from grader.common.experiments import ExperimentSeries
+from grader.common.experiments import ExperimentSeries, IsEnough
 from grader.common.run_protocol import ExperimentResult, ExperimentsStep
 from grader.execution.runner import Runner
 from grader.grading.diagnosis.code_slice import CodeSlice, nodes_in
@@ -37,7 +37,9 @@ class SliceRunner:
         """Returns a series that reads the question's answer, and as yet has no statements."""
         return self.solution_code.series(self.question, (each[1:] for each in self.code_slice.put_in), draw)
 
-    def run(self, series: ExperimentSeries, draw: int) -> dict[int, ExperimentResult]:
+    def run(
+        self, series: ExperimentSeries, draw: int, is_enough: IsEnough | None = None
+    ) -> dict[int, ExperimentResult]:
         """Runs the slice under one draw, and then the series. Returns the result of each experiment, by number."""
         code_slice, bundle = self.code_slice, self.solution_code.bundle
         failed = self.flow.after(code_slice.failed, range(len(code_slice.statements)))
@@ -53,7 +55,9 @@ class SliceRunner:
             other_data=draw > 0,
         )
         cells = [Cell("code", each) for each in (*code_slice.first_cells, source)]
-        run = self.runner.run(cells, files_for(bundle, draw, self.student_files), spec, series=[series])
+        run = self.runner.run(
+            cells, files_for(bundle, draw, self.student_files), spec, series=[series], is_enough=is_enough
+        )
         # How far it got before a limit stopped it depends on the machine.
         return {} if ExperimentsStep(code_slice.question) in run.failures else run.experiments[code_slice.question]
 

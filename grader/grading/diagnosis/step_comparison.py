@@ -11,7 +11,9 @@ from functools import cached_property, partial
 from typing import NamedTuple
 
 from grader.common.results import Location
-from grader.grading.diagnosis.call_comparison import WrongCall, first_wrong_call
+from grader.common.wording import code, listed
+from grader.grading.diagnosis.call_comparison import first_wrong_call
+from grader.grading.diagnosis.data_use import FEWEST_ROWS, Clue, OpenSteps, clues_on_data
 from grader.grading.diagnosis.edits.change import Step, library_name
 from grader.grading.diagnosis.edits.solution_steps import as_expression, operands_of, operation_of, steps_at
 from grader.grading.diagnosis.traces import Trace
@@ -36,8 +38,10 @@ class StepFindings(NamedTuple):
     departure: Departure | None
     broadcast: tuple[Location, int] | None  # A step that makes a square table out of two columns, and its size.
     wrong_parts: tuple[tuple[Location, str], ...]  # The code of each wrong entry or column, beside ones that are right.
-    wrong_call: WrongCall | None
+    wrong_call: Clue | None
     reached: frozenset[str]  # The solution's variables whose values the student has too, under any name.
+    on_data: tuple[Clue, ...]  # See `data_use.py`.
+    last_step: Clue | None  # Says whether the values that the last line starts from are right.
     starts_wrong: bool  # The student starts from a value of an earlier cell that the solution doesn't have.
 
 
@@ -49,6 +53,12 @@ class StepComparison:
         self.solution = solution
         self.student_open = _open_nodes(student, self.agrees)
         self.solution_open = _open_nodes(solution, self.is_reached)
+
+    @cached_property
+    def columns(self) -> frozenset[str]:
+        """The names of the columns of the data on both sides."""
+        values = (*self.student.summaries.values(), *self.solution.summaries.values())
+        return frozenset(name for value in values if value.rows >= FEWEST_ROWS for name in value.columns)
 
     def agrees(self, student_value: Summary) -> bool:
         """Whether the solution has this value of the student's at some step."""
@@ -69,8 +79,42 @@ class StepComparison:
         # The solution's trace starts above the student's, at the given data, so it has the right inputs.
         inputs = [value for value in self.student.inputs() if value.digests]
         starts_wrong = bool(self.solution.summaries) and not all(map(self.agrees, inputs))
-        call = first_wrong_call(self.student, self.student_open, self.solution, self.solution_open)
-        return StepFindings(self._departure(), self._broadcast(), self._wrong_parts(), call, reached, starts_wrong)
+        sides = OpenSteps(self.student, self.student_open), OpenSteps(self.solution, self.solution_open)
+        return StepFindings(
+            departure=self._departure(),
+            broadcast=self._broadcast(),
+            wrong_parts=self._wrong_parts(),
+            wrong_call=first_wrong_call(*sides),
+            reached=reached,
+            on_data=tuple(clues_on_data(*sides)),
+            last_step=self._last_step(),
+            starts_wrong=starts_wrong,
+        )
+
+    def _last_step(self) -> Clue | None:
+        """Says on which side of the last line the fault lies, going by the student's own variables that it reads."""
+        flow, editable = self.student.code.flow, self.student.code.code_slice.editable
+        last = max(self.student_open.values(), default=0)
+        changed = flow.statements[last].effects.changes
+        read = {
+            node.id: value
+            for node, at in self.student_open.items()
+            if at == last and isinstance(node, ast.Name) and flow.last_touch(node.id, at) in editable
+            if (value := self.student.summaries.get(node)) and value.digests and node.id not in changed
+        }
+        needed = [value for node in self.solution_open if (value := self.solution.summaries.get(node))]
+        lacked = {value[:3] for value in needed if value.digests and not self.is_reached(value)}
+        if read and all(any(set(value.digests) == set(one.digests) for one in needed) for value in read.values()):
+            names = f"{listed(map(code, sorted(read)))} {'is' if len(read) == 1 else 'are'}"
+            return Clue(Location(last + 1, 1), f"{names} as in the solution, so check what this line does with that.")
+        if not (
+            wrong := [name for name, one in read.items() if one[:3] in lacked and one.rows and not self.agrees(one)]
+        ):
+            return None
+        names = listed(map(code, sorted(wrong)))
+        return Clue(
+            Location(last + 1, 1), f"the values in {names} aren't those that are needed. Check how you make them."
+        )
 
     def _broadcast(self) -> tuple[Location, int] | None:
         for node, at in self.student_open.items():

@@ -5,7 +5,7 @@ Expressions inside functions, loops and comprehensions run many times, and are l
 
 import ast
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from msgspec.structs import replace
@@ -17,9 +17,9 @@ from grader.values.conversion import content_of
 from grader.values.summaries import Summary
 
 _LOG = "__grader_trace__"
-_START = f"from grader.values.summaries import noted as __grader_noted__\n{_LOG} = []"
-_TRACED = ast.Name | ast.Call | ast.Subscript | ast.Attribute | ast.BinOp | ast.UnaryOp | ast.Compare
-_SKIPPED = ast.Lambda | ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp | ast.JoinedStr
+_START = f"from grader.values.summaries import noted as __grader_noted__, rough_form as __grader_form__\n{_LOG} = []"
+_TRACED = ast.Name | ast.Call | ast.Subscript | ast.Attribute | ast.BinOp | ast.UnaryOp | ast.Compare | ast.ListComp
+_RUNS_OFTEN = ast.Lambda | ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp | ast.JoinedStr
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,7 @@ class Trace:
 
     code: SliceRunner
     summaries: Mapping[ast.AST, Summary]
+    forms: Mapping[str, str] = field(default_factory=dict)  # The rough form that each variable has at the end.
 
     def own_nodes(self) -> Iterator[tuple[int, ast.AST]]:
         """Yields each node of the statements that were written for this question, after its statement's index."""
@@ -52,19 +53,26 @@ def trace_of(code: SliceRunner) -> Trace:
         texts.append(text)
     if not nodes or code_slice.draw:
         return Trace(code, {})
+    texts.append(
+        f"{_LOG} += [(name, __grader_form__(globals()[name])) for name in globals().keys() & {code_slice.variables}]"
+    )
     series = replace(code.series(0), statements=tuple(texts), experiments=(tuple(range(len(texts))),))
     result = code.run(replace(series, answer_spec=AnswerSpec(_LOG), tests=()), 0).get(0)
     log = content_of(result.answer.value) if result and result.answer else []
-    return Trace(code, dict(_summaries(log, nodes)))
+    forms = (each for each in log if isinstance(each, tuple) and len(each) == 2) if isinstance(log, list) else ()
+    return Trace(code, dict(_summaries(log, nodes)), {str(name): str(form) for name, form in forms})
 
 
 def _traced(node: Any, nodes: list[ast.AST], is_called: bool = False) -> Any:
     """Returns a copy of the tree in which each expression is passed through `noted`, and adds those to `nodes`."""
     if isinstance(node, list):
         return [_traced(each, nodes) for each in node]
-    if not isinstance(node, ast.AST) or isinstance(node, _SKIPPED):
+    if not isinstance(node, ast.AST):
         return node
-    copy = copy_with(node, **{name: _traced(part, nodes, name == "func") for name, part in ast.iter_fields(node)})
+    parts = () if isinstance(node, _RUNS_OFTEN) else ast.iter_fields(node)
+    copy = copy_with(node, **{name: _traced(part, nodes, name == "func") for name, part in parts})
+    if generators := getattr(node, "generators", None):  # What a comprehension runs through is worked out only once.
+        copy.generators = [copy_with(generators[0], iter=_traced(generators[0].iter, nodes)), *generators[1:]]
     if is_called or not isinstance(node, _TRACED) or not isinstance(getattr(node, "ctx", ast.Load()), ast.Load):
         return copy
     nodes.append(node)

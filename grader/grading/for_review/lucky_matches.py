@@ -14,8 +14,8 @@ from grader.common.plain_values import Value
 from grader.common.results import Mark
 from grader.common.wording import code
 from grader.grading.for_review.method_doubts import doubt_on_method
+from grader.grading.for_review.misleading_axes import doubt_on_axes
 from grader.grading.for_review.undecided import for_a_person, is_full
-from grader.grading.for_review.wrong_labels import doubt_on_labels
 from grader.grading.question_code import NotebookCode
 from grader.marking.evidence import Evidence
 from grader.marking.feedback_lines import is_typed
@@ -60,7 +60,7 @@ def _reconsidered(mark: Mark, work: NotebookCode, evidence: Evidence) -> Mark:
     if (
         isinstance(question, FigureQuestion)
         and answer.captions
-        and (why := doubt_on_labels(question, answer.captions, work))
+        and (why := doubt_on_axes(question, answer.captions, work))
     ):
         return for_a_person(mark, f"Your {code(mark.id)} has the right data, but {why}.", work.own_statements(question))
     if mark.verdict == "correct" and _has_results_that_look_rounded(question, answer.value, work):

@@ -21,7 +21,7 @@ from grader.grading.diagnosis.code_slice import CodeSlice, own_statements, slice
 from grader.grading.diagnosis.shared_slips import MendedNotebook
 from grader.grading.diagnosis.slice_runner import SliceRunner
 from grader.grading.for_review.method_doubts import PICKS_AN_EXTREME
-from grader.grading.for_review.sampled_slice import SampledSlice
+from grader.grading.for_review.sampled_slice import SampledSlice, with_other_ties
 from grader.grading.for_review.undecided import for_a_person, is_full
 from grader.grading.question_code import NotebookCode, SolutionCode
 from grader.marking.feedback_lines import is_typed
@@ -65,28 +65,43 @@ class SampledRuns:
                 and mark.max_score
                 and _may_be_luck(question, work)
                 and _can_be_compared(question, mended, [each.id for each in done if not is_full(each)])
-                and self._disagrees(question, mended, files)
+                and self._has_another_method(question, mended, files)
             ):
                 mark = for_a_person(mark, f"Your {code(mark.id)} {_WHY}", work.own_statements(question))
             done.append(mark)
         return tuple(done)
 
-    def _disagrees(self, question: Question, mended: MendedNotebook, files: Mapping[str, bytes]) -> bool:
+    def _has_another_method(self, question: Question, mended: MendedNotebook, files: Mapping[str, bytes]) -> bool:
+        """Whether the two codes often disagree on samples where the tables that the answer builds on agree.
+
+        A student may fill in a calendar between typed dates, say, and the solution between the first and last row.
+        """
+        samples = {at for at, agrees in self._agreement(question, mended, files).items() if not agrees}
+        for name in mended.work.excerpt(question, mended.work.before(question)).earlier:
+            earlier = self.solution_code.questions[name]
+            if len(samples) >= _FEWEST_DISAGREEMENTS and earlier.form == "a table":
+                samples = set(filter(self._agreement(earlier, mended, files).get, samples))
+        return len(samples) >= _FEWEST_DISAGREEMENTS
+
+    def _agreement(self, question: Question, mended: MendedNotebook, files: Mapping[str, bytes]) -> dict[int, bool]:
+        """Returns, for each sample on which both codes give an answer, whether it is the same."""
         found = slice_for(mended.work, question, (), 0, doubts_all=True, mends=mended.texts)
         if not found or found[0].failed or any(map(_REORDERS_AS_IT_LOADS.search, found[0].statements)):
-            return False
+            return {}
         rows, right = self.class_cache.get(("samples", question.id), lambda: self._right_answers(question))
         if sum(map(bool, right)) < _FEWEST_DISAGREEMENTS:
-            return False
+            return {}
 
-        def compare() -> bool:
+        def compare() -> dict[int, bool]:
             student = self._slice(found[0], files)
             whole, (values,) = student.values(rows, self._sizes(question, rows), [student.as_written])
             if not (whole and question.is_right(whole.value, 0)):  # Apart from its notebook, it does something else.
-                return False
-            pairs = ((theirs, ours) for theirs, ours in zip(values, right, strict=True) if theirs and ours)
-            agree = [any(question.matches(one.value, other.value, rule) for rule in _RULES) for one, other in pairs]
-            return agree.count(False) >= _FEWEST_DISAGREEMENTS
+                return {}
+            return {
+                at: any(question.matches(theirs.value, ours.value, rule) for rule in _RULES)
+                for at, (theirs, ours) in enumerate(zip(values, right, strict=True))
+                if theirs and ours
+            }
 
         return self.class_cache.get(("samples", found[0], digest(dict(files))), compare)
 
@@ -101,7 +116,7 @@ class SampledRuns:
         if not (solution and _FEWEST_ROWS <= (rows := solution.rows_in_data()) <= _MOST_ROWS):
             return 0, []
         _, by_version = solution.values(
-            rows, self._sizes(question, rows), [solution.as_written, *solution.with_other_ties()]
+            rows, self._sizes(question, rows), [solution.as_written, *with_other_ties(solution.as_written)]
         )
         return rows, [
             first if first and all(each and question.matches(each.value, first.value) for each in others) else None

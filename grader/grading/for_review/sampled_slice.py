@@ -31,6 +31,15 @@ _LOG = "__grader_log__"
 _START = f"import {row_samples.__name__} as __grader_samples__\n{_LOG} = []"
 
 
+def with_other_ties(statements: list[str]) -> Iterator[list[str]]:
+    """Yields versions of the statements in which sorts, or calls such as `idxmax`, break their ties otherwise."""
+    ways = (SORTS, FIRST_WINS), (SORTS, LAST_WINS), (PICKS, LAST_WINS)  # Reversing both at once would undo it.
+    for names, way in ways:
+        texts = [ast.unparse(ThroughTieBreaker(names).visit(ast.parse(text))) for text in statements]
+        if texts != statements:
+            yield [f"{making_a_breaker(way)}\n{texts[0]}", *texts[1:]]
+
+
 class SampledSlice:
     """A slice, with the statements that must run again for each sample (`order`) and their texts (`as_written`)."""
 
@@ -60,14 +69,6 @@ class SampledSlice:
         )
         result = self.code.run(series, 0).get(0)
         return int(content_of(result.answer.value)) if result and result.answer else 0
-
-    def with_other_ties(self) -> Iterator[list[str]]:
-        """Yields versions of the statements in which sorts, or calls such as `idxmax`, break their ties otherwise."""
-        ways = (SORTS, FIRST_WINS), (SORTS, LAST_WINS), (PICKS, LAST_WINS)  # Reversing both at once would undo it.
-        for names, way in ways:
-            texts = [ast.unparse(ThroughTieBreaker(names).visit(ast.parse(text))) for text in self.as_written]
-            if texts != self.as_written:
-                yield [f"{making_a_breaker(way)}\n{texts[0]}", *texts[1:]]
 
     def values(
         self, rows: int, sizes: Sequence[int], versions: Sequence[list[str]]

@@ -40,6 +40,8 @@ def capture(obj: Any, capturer: Capturer) -> Any:
 
 def captions_of(axes: list[Any]) -> Captions:
     """Returns the captions that any of these axes has, or that their figure has for all of them."""
+    from grader.values.figures.ticks import are_shifted, hides_data
+
     titles = (each.get_title(side) for each in axes for side in ("left", "center", "right"))
     bars = (container for each in axes for container in each.containers)
     return Captions(
@@ -48,6 +50,8 @@ def captions_of(axes: list[Any]) -> Captions:
         has_title=any(map(str.strip, titles)) or any(each.figure.get_suptitle() for each in axes),
         has_legend=any(each.get_legend() or each.figure.legends or each.texts for each in axes),
         is_sideways=any(getattr(container, "orientation", "") == "horizontal" for container in bars),
+        hides_data=any(map(hides_data, axes)),
+        has_shifted_ticks=any(map(are_shifted, axes)),
     )
 
 

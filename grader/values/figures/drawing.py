@@ -90,6 +90,9 @@ class Drawing(PartlyComparing):
         ]
         partners = _partners(results) if expected_panels else []
         if len(expected_panels) == 1 and partners[0] < 0:
+            together = replace(actual_panels[0], series=[one for panel in actual_panels for one in panel.series])
+            if len(actual_panels) > 1 and not compare_panels(together, expected_panels[0], comparison, ()).problem:
+                return PanelResult("has the right data in separate panels, where they belong on the same axes")
             return min(results[0], key=lambda each: len(each.problem))
         if (right := sum(partner >= 0 for partner in partners)) < len(expected_panels):
             return PanelResult(f"shows what was asked for in {right or 'none'} of the {len(expected_panels)} panels")

@@ -242,6 +242,11 @@ def _advice_on_missing(expected: Series, actual: Panel) -> str:
         if expected.kind == POINTS:
             return "the points' heights are right, so check what goes on the x axis"
         return f"the {what} may have the right values, but check where each stands, and its label"
+    if expected.kind in (LINE, POINTS) and any(_goes_beyond(series, expected) for series in alike):
+        return f"it has more data than were asked for, so check which rows go into the {what}"
+    are_shares = expected.kind == BARS and values[0] >= 0 and values[-1] <= 1 and (values % 1).any()
+    if are_shares and all((series.values % 1 == 0).all() and series.values.max() > 1 for series in alike):
+        return "its bars show counts, where shares are needed"
     if len(alike) == 1 and expected.names and all(expected.names) and (advice := _on_categories(alike[0], expected)):
         return advice
     if expected.names and not any(series.names for series in alike):
@@ -257,6 +262,12 @@ def _advice_on_missing(expected: Series, actual: Panel) -> str:
         if expected.kind in (LINE, POINTS)
         else f"check the values of the {what}"
     )
+
+
+def _goes_beyond(actual: Series, expected: Series) -> bool:
+    """Whether the series has all the expected points, and others too."""
+    theirs, ours = ({*zip(one.at.round(6), one.values[:, 0].round(6), strict=True)} for one in (actual, expected))
+    return len(ours) > 2 and theirs > ours
 
 
 def _on_categories(actual: Series, expected: Series) -> str:

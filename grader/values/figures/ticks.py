@@ -11,6 +11,8 @@ from matplotlib.ticker import FixedFormatter, FixedLocator, FuncFormatter
 from grader.values.content import Array
 from grader.values.figures.scene import Series, place_named, plain_text, series_at
 
+_MOST_CUT = 0.1
+
 
 def tick_labels(axis: Any) -> dict[float, str]:
     """Returns an axis's tick labels by place, if somebody has set them and they say more than the places do."""
@@ -21,6 +23,26 @@ def tick_labels(axis: Any) -> dict[float, str]:
     places = [float(place) for place in axis.get_majorticklocs()]
     labels = {at: plain_text(text) for at, text in zip(places, formatter.format_ticks(places), strict=True) if text}
     return labels if not is_set or any(text != f"{at:g}" for at, text in labels.items()) else {}
+
+
+def hides_data(axes: Any) -> bool:
+    """Whether the limits of either axis cut off much of the data's range. Bars may be cut at their base."""
+    bars = {getattr(container, "orientation", "") for container in axes.containers}
+    for axis, bars_along in ((axes.xaxis, "horizontal"), (axes.yaxis, "vertical")):
+        (low, high), (start, end) = axis.get_data_interval(), sorted(axis.get_view_interval())
+        cut = max(high - end, 0 if bars_along in bars and low >= 0 else start - low)
+        if axis.get_scale() == "linear" and low < high and cut > _MOST_CUT * (high - low):
+            return True
+    return False
+
+
+def are_shifted(axes: Any) -> bool:
+    """Whether the x axis has a label for each point of a line or each bar, but all of them one step to the side."""
+    ticks = np.array(sorted(tick_labels(axes.xaxis)))
+    places = [line.get_xydata()[:, 0] for line in axes.lines]
+    places += [np.array([bar.get_center()[0] for bar in each]) for each in axes.containers if hasattr(each, "patches")]
+    steps = (np.sort(at) - ticks for at in places if len(at) == len(ticks) > 2)
+    return any(np.allclose(abs(step), ticks[1] - ticks[0]) for step in steps)
 
 
 def reading_order(axis: Any, series: Series) -> Array:

@@ -82,6 +82,8 @@ def _in_its_place(statement: Any, holder: ast.AST, context: EditContext) -> Iter
             yield Replacement([ast.Expr(call)], mends("none-kept"))
         case ast.Return(ast.Call(ast.Attribute(owner, method)) as call) if method in _GIVES_NONE:
             yield Replacement([ast.Expr(call), ast.Return(owner)], mends("none-kept"))
+        case ast.Break():
+            yield Replacement([ast.Pass()], mends("extra-break"), EVIDENT)
         case ast.AugAssign(ast.Name(name), _, value):
             yield Replacement([_assignment(name, value)], swaps("operator", "+=", "="))
         case ast.Assign([ast.Name(name) as target], value) if not isinstance(holder, ast.Module | ast.FunctionDef):

@@ -58,7 +58,7 @@ def replacements_for(call: ast.Call, context: EditContext) -> Iterator[Replaceme
 def _other_rows(call: ast.Call, context: EditContext) -> Iterator[Replacement]:
     """Yields a call such as `fit(X, y)` with other rows, such as `X_train, y_train`, going by their names."""
     match call.args:
-        case [ast.Name(first), ast.Name(second)] if first != second and first[1:] == second[1:]:
+        case [*model, ast.Name(first), ast.Name(second)] if first != second and first[1:] == second[1:]:
             endings = (each[1:] for each in sorted(context.known) if each[0] == first[0] and each != first)
             pairs = [
                 (first[0] + ending, second[0] + ending) for ending in endings if second[0] + ending in context.known
@@ -66,9 +66,9 @@ def _other_rows(call: ast.Call, context: EditContext) -> Iterator[Replacement]:
             pairs += [(f"{first}.iloc[{counter}]", f"{second}.iloc[{counter}]") for counter in context.counters]
             pairs += [(f"{first}[{counter}]", f"{second}[{counter}]") for counter in context.counters]
             for pair in pairs:
-                is_usual = called_name(call) == "fit" and "tr" in pair[0] and "tr" not in first
+                is_usual = called_name(call).startswith(("fit", "cross_val")) and "tr" in pair[0] and "tr" not in first
                 yield Replacement(
-                    copy_with(call, args=list(map(from_template, pair))),
+                    copy_with(call, args=[*model, *map(from_template, pair)]),
                     swaps("rows"),
                     EVIDENT if is_usual else POSSIBLE,
                 )

@@ -7,6 +7,7 @@ import ast
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from difflib import get_close_matches
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -86,6 +87,21 @@ class EditContext:
     steps: Sequence[Step] = ()  # The solution's, whose results the student never reaches.
     summaries: Mapping[ast.AST, Summary] = field(default_factory=dict)  # What the edited code's expressions gave.
     leak: Leak | None = None
+    forms: Mapping[str, str] = field(default_factory=dict)  # Of the variables, where a trace has shown them.
+    columns: frozenset[str] = frozenset()  # Of all the tables in the traces.
+    # The student's few numbers that the solution lacks, each with the one that the solution has instead.
+    other_numbers: Mapping[float, float] = field(default_factory=dict)
+
+    def variables_like(self, form: str) -> list[str]:
+        """Returns the variables that may have this form. Any may have the form "", which is an unknown one."""
+        return [name for name in self.variables if not form or self.forms.get(name, form) == form]
+
+    def labels_like(self, label: str) -> list[str]:
+        """Returns the labels that may be meant: other columns for a column, and otherwise whatever is no column."""
+        if not self.columns:
+            return list(self.labels)
+        misspelt = get_close_matches(label, self.labels, 2, 0.7)
+        return [each for each in self.labels if (each in self.columns) == (label in self.columns) or each in misspelt]
 
 
 def from_template(template: str, *parts: ast.AST) -> Any:

@@ -22,7 +22,7 @@ from grader.marking.slip_messages import Slip
 from grader.notebooks.dataflow.names import called_name
 from grader.notebooks.leakage import Leak
 
-_SCORES = re.compile(r"predict\w*|decision_function|score|\w+_(score|error|curve|matrix|report|loss)")
+_SCORES = re.compile(r"predict\w*|decision_function|score|(?!cross_val)\w+_(score|error|curve|matrix|report|loss)")
 _FOR_TESTING = (("train", "test"), ("Train", "Test"), ("tr", "te"), ("tr", "ts"), ("train", "val"), ("train", "valid"))
 _IS_HELD_OUT = re.compile(r"(?i)test|valid|(te|ts|val)\b")
 _WITHOUT_INTERCEPT = ("OLS", "WLS", "GLM", "Logit", "Probit", "Poisson")  # statsmodels adds none to these by itself.

@@ -16,7 +16,7 @@ from grader.notebooks.dataflow.statements import Statement
 
 _MOST_VARIABLES = 12
 _REPEATED: tuple[str, ...] = ("variable", "function", "label", "comparison", "position", "operator", "unused-parameter")
-_REPEATED += ("step", "scoring-rows", "leakage", "result-dropped")
+_REPEATED += ("number", "numbers", "step", "scoring-rows", "leakage", "result-dropped")
 
 
 class _Site(NamedTuple):
@@ -114,9 +114,11 @@ def _replacements(node: ast.AST, parent: ast.AST, context: EditContext) -> Itera
 
 
 def _only_shows(node: ast.AST) -> bool:
-    """Whether the node can't affect an answer: a `print`, an `assert` or an import."""
+    """Whether the node is nothing to edit: a `print`, an `assert`, an import, or what `library_name` has made."""
     match node:
         case ast.Expr(ast.Call(ast.Name("print" | "display"))) | ast.Assert() | ast.Import() | ast.ImportFrom():
+            return True
+        case ast.Call(ast.Attribute(ast.Call(ast.Name("__import__")), "resolve_name")):
             return True
     return False
 
@@ -131,7 +133,8 @@ def _within(node: ast.AST, context: EditContext) -> EditContext:
         variables = list(dict.fromkeys([*own, *outer]))[:_MOST_VARIABLES]
         unused = [argument.arg for argument in node.args.args if argument.arg not in (*read, "self", "cls")]
         unused = unused if isinstance(node, ast.FunctionDef) else []
-        return replace(context, variables=variables, known=context.known.union(own, inner), unused=unused)
+        forms = {name: form for name, form in context.forms.items() if name not in own}
+        return replace(context, variables=variables, known=context.known.union(own, inner), unused=unused, forms=forms)
     loops = [node] if isinstance(node, ast.For) else getattr(node, "generators", [])
     if not (counters := [name for loop in loops for name in assigned_names(loop.target)]):
         return context
@@ -157,7 +160,8 @@ def _everywhere(edits: Sequence[Edit]) -> list[Edit]:
     alike: dict[Meaning, list[Edit]] = defaultdict(list)
     for each in edits:
         old, new = each.meaning
-        if new and old.text and new.text and old.what in _REPEATED:
+        is_same_keyword = old.what.startswith("argument-") and old.how == "extra"
+        if is_same_keyword or (new and old.text and new.text and old.what in _REPEATED):
             alike[each.meaning].append(each)
     return [
         replace(

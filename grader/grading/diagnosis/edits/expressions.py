@@ -34,8 +34,10 @@ from grader.grading.diagnosis.edits.change import (
     swapped,
     swaps,
 )
+from grader.grading.diagnosis.edits.solution_steps import ACCESSORS, is_operand
 from grader.marking.slip_messages import Slip
 from grader.notebooks.dataflow.names import called_name
+from grader.values.summaries import NUMBER
 
 _NUMPY = ast.unparse(library_name("numpy"))
 _STEPS = {  # What may be left out around a result.
@@ -210,7 +212,7 @@ def _names(node: ast.Name, parent: ast.AST, context: EditContext) -> Iterator[Re
             yield Replacement(copy_with(node, id=each), swaps("function", name, each))
     elif name in context.variables or name not in context.known or name in ("list", "len", "max", "min", "sum"):
         is_read = isinstance(node.ctx, ast.Load)
-        for each in (variable for variable in context.variables if variable != name):
+        for each in (variable for variable in context.variables_like(context.forms.get(name, "")) if variable != name):
             yield Replacement(copy_with(node, id=each), swaps("variable", name, each), LIKELY if is_read else POSSIBLE)
         if is_read and isinstance(parent, ast.Return | ast.keyword):
             yield from (Replacement(from_template(each), swaps("value", name, each), REMOTE) for each in ("0", "[]"))
@@ -240,7 +242,8 @@ def _constants(node: ast.Constant, parent: ast.AST, context: EditContext) -> Ite
     elif isinstance(value, str):
         what = "label"
         options = [*confusable_names.options_like(value), *([None] if value in ("macro", "micro", "weighted") else [])]
-        others = [(each, LIKELY) for each in (*options, *context.labels)]
+        is_setting = isinstance(parent, ast.keyword) and context.columns and value not in context.columns
+        others = [(each, LIKELY) for each in (*options, *(() if is_setting else context.labels_like(value)))]
     elif isinstance(value, int | float):
         what = "position" if isinstance(parent, ast.Subscript | ast.Slice) else "number"
         steps = [value + 1, value - 1] if value == int(value) and abs(value) < 1e15 else [round(1 - value, 9)]
@@ -253,7 +256,12 @@ def _constants(node: ast.Constant, parent: ast.AST, context: EditContext) -> Ite
     for each, rarity in others:
         if repr(each) not in (text, idle) and not (is_exponent and isinstance(each, int) and each > 4):
             yield Replacement(from_template(repr(each)), swaps(what, text, repr(each)), rarity)
-    for name in context.counters if isinstance(parent, ast.keyword) else context.variables:
+    if what == "number" and isinstance(value, int | float) and value in context.other_numbers:
+        yield Replacement(
+            from_template(repr(context.other_numbers[value])), swaps("numbers", "theirs", "ours"), EVIDENT
+        )
+    form = "text" if isinstance(value, str) else NUMBER
+    for name in context.counters if isinstance(parent, ast.keyword) else context.variables_like(form):
         is_likely = isinstance(parent, ast.keyword) or isinstance(value, str)
         yield Replacement(from_template(name), swaps(what, text, name), POSSIBLE if is_likely else REMOTE)
 
@@ -261,16 +269,19 @@ def _constants(node: ast.Constant, parent: ast.AST, context: EditContext) -> Ite
 def _calls(node: ast.Call) -> Iterator[Replacement]:
     """Yields a call dropped, or moved inside or outside the step next to it."""
     name, subject = called_name(node), _subject(node)
+    owner = _without_accessor(node.func.value) if isinstance(node.func, ast.Attribute) else None
     if not subject or name in _NO_STEPS:
         return
     if isinstance(node.func, ast.Constant | ast.BinOp):  # As in `2(a + b)`.
         yield Replacement(from_template("_0 * _1", node.func, subject), Meaning(Slip("missing", "operator")), EVIDENT)
     is_step = name in _STEP_OF
     yield Replacement(
-        subject, drops(_STEP_OF.get(name, "step"), "" if is_step else name), LIKELY if is_step else POSSIBLE
+        _without_accessor(subject),
+        drops(_STEP_OF.get(name, "step"), "" if is_step else name),
+        LIKELY if is_step else POSSIBLE,
     )
-    if node.args and isinstance(node.func, ast.Attribute) and not isinstance(node.func.value, ast.Constant):
-        yield Replacement(node.func.value, drops(_STEP_OF.get(name, "step"), "" if is_step else name))  # A method.
+    if node.args and owner and is_operand(owner, {}):
+        yield Replacement(owner, drops(_STEP_OF.get(name, "step"), "" if is_step else name))  # A method.
     if isinstance(subject, ast.Call) and (inner := _subject(subject)) and is_step:
         yield Replacement(_applied(subject, _applied(node, inner)), swaps("brackets"))
     if isinstance(subject, ast.BinOp) and is_step:
@@ -281,11 +292,16 @@ def _calls(node: ast.Call) -> Iterator[Replacement]:
             yield Replacement(copy_with(new, keywords=keywords) if name == "sort" else new, mends("none-kept"))
 
 
+def _without_accessor(node: ast.expr) -> ast.expr:
+    """Returns `table` for `table.loc` or `table.str`, which mean nothing without the step that follows them."""
+    return node.value if isinstance(node, ast.Attribute) and node.attr in ACCESSORS else node
+
+
 def _containers(node: ast.expr) -> Iterator[Replacement]:
     """Yields a selection without its index, or a short list or tuple with two items swapped."""
     match node:
         case ast.Subscript(owner, index, ast.Load()):
-            yield Replacement(owner, drops("position", f"[{ast.unparse(index)}]"), POSSIBLE)
+            yield Replacement(_without_accessor(owner), drops("position", f"[{ast.unparse(index)}]"), POSSIBLE)
         case ast.Tuple(items) | ast.List(items) if len(items) <= 4:
             for first, second in combinations(range(len(items)), 2):
                 yield Replacement(copy_with(node, elts=swapped(items, first, second)), swaps("order"))

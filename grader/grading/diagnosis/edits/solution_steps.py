@@ -26,7 +26,7 @@ from grader.marking.slip_messages import Slip
 from grader.notebooks.dataflow.names import called_name
 from grader.values.summaries import MODULE, Summary
 
-_ACCESSORS = ("str", "dt", "cat", "loc", "iloc", "plot")  # These are a part of the step that follows them.
+ACCESSORS = ("str", "dt", "cat", "loc", "iloc", "plot")  # These are a part of the step that follows them.
 _LIBRARIES = ("np", "pd", "plt", "sns", "stats", "sm", "smf", "math", "scipy")  # For code that wasn't traced.
 _HARMLESS = frozenset({"copy", "reset_index", "tolist", "to_numpy", ".values"})  # These are never the wrong step.
 _MOST_NODES = 45  # A larger step is most of an answer.
@@ -41,7 +41,7 @@ _COMPARISONS = ("_0 <", "_0 >", "_0 ==", "_0 !=")
 
 def replacements_for(node: ast.expr, parent: ast.AST, context: EditContext) -> Iterator[Replacement]:
     """Yields the expression with one of the solution's steps around it, or in the place of its own last step."""
-    if not context.steps or getattr(parent, "func", None) is node or not _is_operand(node, context.summaries):
+    if not context.steps or getattr(parent, "func", None) is node or not is_operand(node, context.summaries):
         return
     operation = operation_of(node)
     for step in context.steps:
@@ -75,7 +75,7 @@ def _in_its_place(node: ast.expr, step: Step, operand: ast.expr) -> Iterator[Rep
     elif is_same and isinstance(node, ast.Call):
         # The step may also bring another object to call the method on, such as another kind of model.
         owner = getattr(node.func, "value", None)
-        has_other_owner = owner and _is_operand(owner, {}) and ast.dump(node.func) != ast.dump(new.func)
+        has_other_owner = owner and is_operand(owner, {}) and ast.dump(node.func) != ast.dump(new.func)
         slip = Slip("wrong", "step") if has_other_owner else Slip("wrong", "arguments", step.operation)
         yield Replacement(new, Meaning(slip, Slip("wrong", "step", step.template)))
         for at, (theirs, ours) in enumerate(zip(node.args, new.args, strict=False)):
@@ -116,7 +116,7 @@ def operation_of(node: ast.AST) -> str:
     match node:
         case ast.Call():
             return called_name(node)
-        case ast.Attribute(attr=name, ctx=ast.Load()) if name not in _ACCESSORS:
+        case ast.Attribute(attr=name, ctx=ast.Load()) if name not in ACCESSORS:
             return f".{name}"
         case ast.Subscript(slice=index, ctx=ast.Load()):
             parts = list(ast.walk(index))
@@ -196,11 +196,11 @@ def operands_of(node: ast.AST, summaries: Mapping[ast.AST, Summary]) -> list[ast
             parts = [value]
         case ast.BinOp(left, _, right):
             parts = [left, right]
-    parts = [part.value if isinstance(part, ast.Attribute) and part.attr in _ACCESSORS else part for part in parts]
-    return [part for part in parts if _is_operand(part, summaries)]
+    parts = [part.value if isinstance(part, ast.Attribute) and part.attr in ACCESSORS else part for part in parts]
+    return [part for part in parts if is_operand(part, summaries)]
 
 
-def _is_operand(node: ast.expr, summaries: Mapping[ast.AST, Summary]) -> bool:
+def is_operand(node: ast.expr, summaries: Mapping[ast.AST, Summary]) -> bool:
     """Whether the expression is a value that a step may be applied to, unlike a literal or a library."""
     if (isinstance(node, ast.Name) and node.id in _LIBRARIES) or getattr(summaries.get(node), "form", "") == MODULE:
         return False

@@ -1,4 +1,4 @@
-"""Notices a figure with the right data, whose axis label names another column than the one that it shows.
+"""Notices a figure with the right data that may mislead a reader, by its labels, its ticks or the limits of an axis.
 
 The wording of a label is free, so "Stars" will do for ratings. But "Total revenue" won't, if the data have a column
 `revenue` that the figure doesn't use.
@@ -15,9 +15,21 @@ from grader.questions.kinds.figure import FigureQuestion
 _LONGEST_HEADER = 10_000  # bytes
 
 
-def doubt_on_labels(question: FigureQuestion, captions: Captions, work: NotebookCode) -> str:
-    """Says which label names another column. Usually none does."""
+def doubt_on_axes(question: FigureQuestion, captions: Captions, work: NotebookCode) -> str:
+    """Says what may mislead in a student's figure, unless the solution's has it too. Usually that is nothing."""
     prompt, ours = work.bundle.prompts.get(question.id, ""), question.own_captions
+    if captions.hides_data and not ours.hides_data:
+        return "the limits of an axis hide part of them"
+    if captions.has_shifted_ticks and not ours.has_shifted_ticks:
+        return "its tick labels seem to stand one step to the side"
+    is_unnamed = (captions.x_label.lower(), captions.y_label.lower()) == ("x", "y")
+    if (
+        is_unnamed
+        and ours.x_label
+        and ours.y_label
+        and not re.search(r"(?i)\b[xy]\b", f"{ours.x_label} {ours.y_label}")
+    ):
+        return "its axes are labelled only `x` and `y`"
     solution = work.solution_code
     earlier = (solution.questions[name] for name in solution.alone(question.id).earlier)
     sources = [question, *(each for each in earlier if each.KIND == "model")]  # As in "Predicted price".
@@ -26,7 +38,7 @@ def doubt_on_labels(question: FigureQuestion, captions: Captions, work: Notebook
     columns = [_words(name) for name in _column_names(work) if _words(name).strip()]
     for label in (captions.x_label, captions.y_label):
         named = [column for column in columns if column in _words(label)]
-        if named and not any(column in about for column in named):
+        if named and not any(set(column.split()) <= set(about.split()) for column in named):
             return f"its label {code(label, 40)} seems to name other data than it shows"
     return ""
 

@@ -1,0 +1,134 @@
+"""Says how a wrong answer uses the data otherwise than the solution does: other rows, other columns, or another order.
+
+This is for a wrong approach, which no small edit mends. It goes by the values in the two traces, so it doesn't matter
+how either side is written.
+"""
+
+import ast
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from typing import NamedTuple
+
+from grader.common.results import Location
+from grader.common.wording import code, listed
+from grader.grading.diagnosis.traces import Trace
+from grader.values.summaries import COLUMN, NUMBER, TABLE, Summary
+
+_MOST_COLUMNS = 4
+FEWEST_ROWS = 20  # A table with fewer is a summary, and not the data.
+_SIGNS = {ast.Div: "division", ast.Sub: "subtraction", ast.Mult: "multiplication"}
+
+
+class Clue(NamedTuple):
+    """Something that was seen in a student's code."""
+
+    where: Location | None  # In the student's slice. Without a place, the sentence stands alone.
+    sentence: str
+
+
+class OpenSteps(NamedTuple):
+    """One side's trace, with its nodes that may hold the slip, and the index of each one's statement."""
+
+    trace: Trace
+    nodes: Mapping[ast.AST, int]
+
+    def values(self) -> Iterator[tuple[ast.AST, Summary]]:
+        return ((node, self.trace.summaries[node]) for node in self.nodes if node in self.trace.summaries)
+
+    def place_of(self, node: ast.AST) -> Location:
+        return Location(self.nodes[node] + 1, getattr(node, "lineno", 1))
+
+
+def clues_on_data(student: OpenSteps, solution: OpenSteps) -> Iterator[Clue]:
+    """Yields what differs, the most telling first."""
+    yield from _in_another_order(student, solution)
+    yield from _on_fewer_rows(student, solution)
+    yield from _on_other_columns(student, solution)
+
+
+def _in_another_order(student: OpenSteps, solution: OpenSteps) -> Iterator[Clue]:
+    """Yields a clue if one side does its arithmetic row by row, and the other after summing the rows up."""
+    for operator, name in _SIGNS.items():
+        theirs, ours = _rows_by_operation(student, operator), _rows_by_operation(solution, operator)
+        if len(theirs) == len(ours) == 1:
+            ((node, own_rows),), (rows,) = theirs.items(), ours.values()
+            if own_rows < FEWEST_ROWS <= rows:
+                words = "comes after the rows are summed up, but it is needed for each row, before that"
+                yield Clue(student.place_of(node), f"this {name} {words}.")
+            elif rows < FEWEST_ROWS <= own_rows:
+                words = "is done for each row, but it is needed after the rows are summed up"
+                yield Clue(student.place_of(node), f"this {name} {words}.")
+
+
+def _rows_by_operation(side: OpenSteps, operator: type[ast.operator]) -> dict[ast.AST, int]:
+    """Returns the uses of an operator on two computed values, each with the number of rows in its result."""
+    return {
+        node: value.rows
+        for node, value in side.values()
+        if isinstance(node, ast.BinOp)
+        and isinstance(node.op, operator)
+        and value.form in (COLUMN, NUMBER)
+        and all(side.trace.summaries.get(part, Summary("")).form == value.form for part in (node.left, node.right))
+    }
+
+
+def _on_fewer_rows(student: OpenSteps, solution: OpenSteps) -> Iterator[Clue]:
+    """Yields a clue if all of the student's work is on a selection of rows, where the solution's is on all of them."""
+    sizes = {value.rows for value in solution.trace.summaries.values()}
+    whole = max((each for _, each in solution.values() if each.form == TABLE), key=lambda one: one.rows, default=None)
+    tables = [
+        (node, each)
+        for node, each in student.values()
+        if whole and 2 * len({*each.columns} & {*whole.columns}) > len(whole.columns)
+    ]
+    parts = [(node, each) for node, each in tables if whole and 0 < each.rows < whole.rows and each.rows not in sizes]
+    if not whole or whole.rows < FEWEST_ROWS or not parts:
+        return
+    node, part = min(parts, key=lambda pair: (-pair[1].rows, student.place_of(pair[0])))
+    uses_all = any(
+        each.rows == whole.rows and student.nodes[other] > student.nodes[node] for other, each in student.values()
+    )
+    # The student may only have chosen the rows of a selection that the solution makes too, a little differently.
+    selects_too = (
+        sum(0 < each.rows < whole.rows and each.columns == whole.columns for _, each in solution.values()) == 1
+    )
+    if not (uses_all or selects_too):
+        words = f"has only {part.rows:,} of the {whole.rows:,} rows, and your answer goes on from those alone"
+        yield Clue(
+            student.place_of(node), f"{code(ast.unparse(node), 40)} {words}. Check which rows the question is about."
+        )
+
+
+def _on_other_columns(student: OpenSteps, solution: OpenSteps) -> Iterator[Clue]:
+    """Yields clues on the columns of the input tables that only one side's code names."""
+    inputs = [value for value in solution.trace.inputs() if value.form == TABLE]
+    digests = {name: digest for each in inputs for name, digest in zip(each.columns, each.digests, strict=False)}
+    theirs, ours = (_names_in(side, set(side.nodes.values())) for side in (student, solution))
+    if {"drop", "drop_duplicates"} & (theirs | ours):  # The columns that are named may then not be those that are used.
+        return
+    flow, values = student.trace.code.flow, student.trace.summaries.values()
+    # The student may have a column's values under another name, or have used it above to select some rows.
+    had = {digest for value in values if value.form == COLUMN for digest in value.digests}
+    selections = (node for node, value in student.values() if value.form == TABLE and value not in inputs)
+    above = (flow.last_touch(node.id, student.nodes[node]) for node in selections if isinstance(node, ast.Name))
+    unused = (ours & digests.keys()) - theirs - _names_in(student, {at for at in above if at is not None})
+    lacking = sorted(name for name in unused if digests[name] not in had and name not in flow.touches)
+    if 0 < len(lacking) <= _MOST_COLUMNS:
+        yield Clue(None, f"Your answer is worked out without the data in {listed(map(code, lacking))}.")
+    # A line that adds a column may have been written for another question.
+    working = {at for at in student.nodes.values() if not flow.statements[at].effects.changes}
+    if (
+        ours & digests.keys()
+        and 0 < len(extra := sorted((_names_in(student, working) & digests.keys()) - ours)) <= _MOST_COLUMNS
+    ):
+        yield Clue(None, f"Your code uses {listed(map(code, extra))} here, which the solution has no need of.")
+
+
+def _names_in(side: OpenSteps, places: Iterable[int]) -> set[str]:
+    """Returns the texts and attributes in some statements, and the words in a formula or a query."""
+    names, statements = set[str](), side.trace.code.flow.statements
+    for node in (node for at in places for node in ast.walk(statements[at].tree)):
+        match node:
+            case ast.Attribute(attr=text) | ast.Constant(str(text)):
+                names |= {text, *(re.findall(r"\w+", text) if re.search("[~<>=]", text) else ())}
+    return names

@@ -1,0 +1,37 @@
+"""Says what is odd about a wrong value, where it has no simple relation to the right one.
+
+Unlike such a relation (see `relations.py`), an oddity doesn't show that the rest of the work is right.
+"""
+
+import numpy as np
+
+from grader.values.content import Content, is_collection, numbers_in
+
+
+def describe_shares(actual: Content, expected: Content) -> str:
+    """Returns a sentence if the right numbers look like shares, and the student's can't be those shares. Else ""."""
+    theirs, ours = (np.concatenate([[], *map(np.real, numbers_in(each))]).astype(float) for each in (actual, expected))
+    theirs, ours = theirs[np.isfinite(theirs)], ours[np.isfinite(ours)]
+    if (
+        not is_collection(expected)
+        or len(ours) < 3
+        or len(theirs) != len(ours)
+        or not ((ours >= 0) & (ours <= 1)).all()
+    ):
+        return ""
+    if (theirs > 1).all():
+        return "Its values are all above 1, where fractions between 0 and 1 are needed."
+    if np.isclose(theirs.sum(), 1) and not np.isclose(ours.sum(), 1):
+        return "Its values add up to 1, so they are shares of one whole. Check what each is to be a share of."
+    return ""
+
+
+def describe_width(actual: Content, expected: Content) -> str:
+    """Returns a sentence if both values are a pair in rising order, and one lies inside the other. Else ""."""
+    if not all(isinstance(each, tuple | list | np.ndarray) and len(each) == 2 for each in (actual, expected)):
+        return ""
+    theirs, ours = ([float(np.real(one)) for part in numbers_in(each) for one in part] for each in (actual, expected))
+    if len(theirs) == len(ours) == 2 and theirs[0] < ours[0] < ours[1] < theirs[1]:
+        return "As an interval, it is too wide."
+    is_inside = len(theirs) == len(ours) == 2 and ours[0] < theirs[0] <= theirs[1] < ours[1]
+    return "As an interval, it is too narrow." if is_inside else ""

@@ -69,7 +69,7 @@ class Substituter:
         differing = [each for each in self.work.before(question) if not self._is_same(each, draw)]
         if not differing or not self.work.solution_code.subjects(question):
             return None
-        excerpt = self.work.excerpt(question, differing)
+        excerpt = self.work.excerpt(question, differing, with_side_results=not draw)
         if not excerpt.used or not excerpt.own:
             return None
         endless = {step for step, failure in self.work.failures.items() if failure.stop != "error"}

@@ -7,12 +7,13 @@ a point between two statements, given as the index of the next one.
 import ast
 import copy
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 
 from grader.common.exercise_tests import PlannedTest
 from grader.common.experiments import RIGHT, ExperimentSeries
+from grader.common.plain_values import Value
 from grader.common.run_protocol import Run
 from grader.marking.keys import Bundle
 from grader.notebooks.alignment import Placement, place
@@ -105,12 +106,14 @@ class NotebookCode:
         at = next(at for at, each in enumerate(questions) if each.id == question.id)
         return [each for each in questions[:at] if not each.BY_PERSON and each.KIND != "figure"]
 
-    def excerpt(self, question: Question, earlier: Iterable[Question]) -> Excerpt:
-        """Returns the code behind an answer, with the right value put in after each of the `earlier` answers is
-        made.
+    def excerpt(self, question: Question, earlier: Iterable[Question], with_side_results: bool = False) -> Excerpt:
+        """Returns the code behind an answer, with the right value put in after each of the `earlier` answers is made.
+
+        `with_side_results` also puts in the other variables that their prompts ask for (see `side_results.py`).
         """
         end = self.place(question.id)
-        inserts = [insert for one in earlier for insert in self._inserts(one) if insert[0] <= end]
+        finders = (self._inserts, self._side_inserts) if with_side_results else (self._inserts,)
+        inserts = [insert for one in earlier for find in finders for insert in find(one) if insert[0] <= end]
         statements, put_in = list(self.flow.statements), {}
         for count, (at, statement, source) in enumerate(sorted(inserts, key=lambda each: each[0])):
             statements.insert(at + count, statement)
@@ -146,6 +149,15 @@ class NotebookCode:
                     sets = statement.effects.sets | {gate_of(last.cell)}
                     statement = replace(statement, effects=replace(statement.effects, sets=sets))
                 yield 0 if at is None else at + 1, replace(statement, is_unsure=True), (question.id, name)
+
+    def _side_inserts(self, question: Question) -> Iterator[tuple[int, Statement, tuple[str, str]]]:
+        """Like `_inserts`, for those of the question's side results that this notebook has made."""
+        for name in self.solution_code.side_results(question.id):
+            at = self.flow.last_touch(name, self.place(question.id))
+            if at is not None and not self.flow.statements[at].is_unsure:
+                tree = ast.parse(f"{name} = {RIGHT}('{question.id}.{name}')")
+                statement = replace(Statement.of(self.flow.statements[at].cell, tree), is_unsure=True)
+                yield at + 1, statement, (question.id, name)
 
     def _entries(self, question: Question, last: Statement | None) -> Iterator[str]:
         """Yields the `(low, high)` of a statement such as `interval = low, high`, since later lines may use those."""
@@ -195,8 +207,10 @@ class NotebookCode:
 class SolutionCode(NotebookCode):
     """The code of the solution, as a student would hand it in."""
 
-    def __init__(self, bundle: Bundle) -> None:
+    def __init__(self, bundle: Bundle, side_results: Callable[[str], Mapping[str, Value]] = lambda _: {}) -> None:
+        """`side_results` gives, for a question's id, the right values of the other variables that it asks for."""
         super().__init__(bundle, place(bundle.key.layout, bundle.solved), Run(), self)
+        self.side_results = side_results
         self.stub_text = "\n".join([*bundle.stub_statements, *self.prose])  # The code and text that students get.
         self.questions: dict[str, Question] = {key.id: key for key in bundle.key.questions}
         self.alone = cache(lambda name: self.excerpt(self.questions[name], self.before(self.questions[name])))
@@ -216,7 +230,9 @@ class SolutionCode(NotebookCode):
         """Returns a series of experiments on a question, with the right values to put in, but as yet no statements."""
         right, lent = {}, []
         for earlier, name in ((self.questions[each], name) for each, name in put_in):
-            if earlier.IS_CAPTURED_WHOLE and is_data(value := earlier.expected[draw].right[0]):
+            if name not in self.subjects(earlier):
+                right[f"{earlier.id}.{name}"] = self.side_results(earlier.id)[name]
+            elif earlier.IS_CAPTURED_WHOLE and is_data(value := earlier.expected[draw].right[0]):
                 right[name] = value
             else:
                 behind = self.flow.behind([name], self.place(earlier.id))

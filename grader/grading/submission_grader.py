@@ -38,6 +38,7 @@ from grader.grading.for_review.undecided import without_blame
 from grader.grading.method_rules import with_method_rules
 from grader.grading.other_variants import with_other_variants
 from grader.grading.question_code import NotebookCode, SolutionCode
+from grader.grading.side_results import side_results_of
 from grader.grading.submission_runner import SubmissionRunner, files_for
 from grader.grading.unnamed.verdicts import with_unnamed_verdicts
 from grader.grading.variant_choice import on_its_variant
@@ -64,7 +65,9 @@ class SubmissionGrader:
         self.runner = runner
         self.bundle = bundle
         self.answer_specs = tuple(question.answer_spec() for question in bundle.key.questions if question.HAS_VARIABLE)
-        self.solution_code = SolutionCode(bundle)
+        self.solution_code: SolutionCode = SolutionCode(
+            bundle, cache(lambda name: side_results_of(name, self.solution_code, runner))
+        )
         self._class_cache = ClassCache()
         self._searcher = Searcher(runner, self.solution_code, self._class_cache)
         self._sampled_runs = SampledRuns(runner, self.solution_code, self._class_cache)

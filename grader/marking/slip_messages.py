@@ -19,6 +19,7 @@ _NOUNS = {
     "value": "a value",
     "position": "an index",
     "term": "a term",
+    "definition": "a definition",
     "condition": "a condition",
     "step": "a step",
     "statement": "a line",
@@ -94,6 +95,8 @@ class Slip(NamedTuple):
             return f"{code(self.text)} isn't given the values that the question asks for"
         if self.id == "wrong-argument" and self.text.isidentifier():
             return f"{code(self.text)} doesn't hold the values that are needed here"
+        if self.id == "wrong-definition" and self.text:
+            return f"{code(self.text)} isn't worked out as it should be"
         if self.id == "missing-step" and 0 < len(self.text) <= _LONGEST_QUOTED:
             return f"a step is left out after {code(self.text)}"
         if self.id == "wrong-argument" and len(self.text) > _LONGEST_QUOTED:

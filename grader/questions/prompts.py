@@ -133,7 +133,7 @@ def asks_for_an_order(name: str, prompt: str) -> bool:
     """Whether the prompt seems to ask for an order. The word alone doesn't, since a shop has orders too."""
     wording = (
         r"\b(sort\w*|rank\w*|alphabet\w*|chronolog\w*)|scending|creasing|([eo]st|worst) (first|last|to)"
-        r"|\b(most|least) \w+ (first|last)"
+        r"|\b(most|least|(high|low|larg|small|bigg)est) \w+ (first|last)"
         r"|\bin (?!(an?|each|every|one) order)([\w'-]+ ){0,3}order(?! to\b)|\b(same|original|their|reverse) order"
         r"|\border(ed)? ((it|them|the \w+) )?(by|from|as|matters|in which)|\b(keep|preserv)\w* (the )?order"
         r"|\bordered (list|table|series|array)"
@@ -174,6 +174,7 @@ def asks_for_marks_on_a_figure(prompt: str) -> bool:
     """Whether the prompt may ask for a reference line, as in "mark the mean". A "line chart" asks for none."""
     lines = r"lines?\b(?! (chart|plot|graph|per|for each))|mark|diagonal|indicat|reference|highlight|dashed|dotted"
     places = r"(mean|median|average|threshold|cut-?off|limit|bound|observed|critical|chance|baseline|target)"
+    prompt = re.sub(r"(?i)\b(you (may|can|could)|optional\w*|if you (like|wish|want))\b[^.]*", "", prompt)
     return bool(re.search(rf"(?i)\b({lines}|(with|show\w*|add|and|at)\b[^.]{{0,30}}\b{places})", prompt))
 
 

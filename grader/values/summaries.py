@@ -91,6 +91,7 @@ def column_digest(column: Array) -> str:
     return digest(sorted(map(repr, entry_keys(column))))
 
 
+@np.errstate(invalid="ignore")
 def entry_keys(column: Array) -> list[object]:
     """Returns a hashable key for each entry. Entries that differ only by type or by float noise get the same."""
     if not is_numeric_array(column) or column.dtype.kind == "c":

@@ -196,3 +196,13 @@ def test_their_right_counterparts_keep_their_marks(solved, grade):
         "fee": "def fee(total):\n    return 0 if total >= 50 else round(12.49, 1)",
     }
     assert verdicts(marks_of(grade(solved().answer(**answers)))) == {}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("settings", "words"),
+    [("ylim=(0, 3)", "hide part"), ("xlabel='x', ylabel='y'", "only `x` and `y`"), ("ylim=(0, 40)", "")],
+)
+def test_a_figure_that_may_mislead_goes_to_a_person(solved, grade, settings, words):
+    mark = marks_of(grade(solved().answer(chart=f"chart = parcels.plot.scatter('km', 'days', {settings})")))["chart"]
+    assert mark.verdict == ("to_review" if words else "correct") and words in mark.feedback

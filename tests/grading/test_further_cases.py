@@ -10,6 +10,7 @@ from tests.support.notebooks import NotebookCode, marks_of, quick_course
 SOLUTION = """
 # %%
 import numpy as np
+import pandas as pd
 # %%
 def outliers(values):
     ### BEGIN SOLUTION
@@ -36,6 +37,14 @@ def precision(actual, predicted):
     return sum(hits) / len(hits) if hits else 0.0
     ### END SOLUTION
 ask("precision", cases=[([1, 0, 1, 0], [1, 1, 0, 0]), ([1, 1, 0, 0], [1, 1, 0, 0])])
+# %% [markdown]
+# Write `gap`, the largest difference between two Series, which are paired by position.
+# %%
+def gap(first, second):
+    ### BEGIN SOLUTION
+    return abs(np.asarray(first) - np.asarray(second)).max()
+    ### END SOLUTION
+ask("gap", cases=[(pd.Series([1.5, 9, 4]), pd.Series([2, 7, 1])), (pd.Series([3, 8]), pd.Series([1, 0.5]))])
 """
 FENCES = """def outliers(v):
     a, b = np.quantile(v, [0.25, 0.75])
@@ -56,6 +65,7 @@ def test_a_wrong_function_that_passes_every_case_goes_to_a_person(solved, grade)
         "postage": "def postage(grams):\n    return 4.5 if grams > 100 else 1.25",
         "commonest": "def commonest(labels):\n    return labels[1]",
         "precision": "def precision(actual, predicted):\n    return np.dot(actual, predicted) / sum(actual)",
+        "gap": "def gap(first, second):\n    return (first - second).abs().max()",
     }
     for mark in grade(solved().answer(**answers)).questions:
         assert mark.verdict == "to_review" and "on other inputs" in mark.feedback, mark
@@ -68,6 +78,7 @@ def test_other_ties_and_edge_cases_that_the_author_left_out_cost_nothing(solved,
         "postage": "def postage(grams):\n    return [1.25, 4.5][grams > 99]",
         "commonest": "def commonest(labels):\n    return int(np.bincount(labels).argmax())",
         "precision": "def precision(actual, predicted):\n    return np.dot(actual, predicted) / sum(predicted)",
+        "gap": "def gap(first, second):\n    return max(abs(a - b) for a, b in zip(first, second))",
     }
     verdicts = {name: mark.verdict for name, mark in marks_of(grade(solved().answer(**answers))).items()}
     assert verdicts == dict.fromkeys(answers, "correct")

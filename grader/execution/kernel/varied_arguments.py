@@ -14,10 +14,13 @@ _MOST_LABELS = 3  # A few whole numbers that repeat stand for classes, and nothi
 _SMALLEST_FACTOR = 0.02
 
 
-def on_varied_arguments(function: Callable[..., Any], seed: int, options: Sequence[Sequence[float]]) -> Any:
+def on_varied_arguments(
+    function: Callable[..., Any], seed: int, options: Sequence[Sequence[float]], relabels: bool = False
+) -> Any:
     """Returns the function, changed to vary its arguments first. Every kernel varies them alike for the same `seed`.
 
-    `options` has, for each parameter, the numbers that may take the place of a single number.
+    `options` has, for each parameter, the numbers that may take the place of a single number. With `relabels`,
+    the first Series gets its labels in reverse, which changes nothing for a function that pairs entries by position.
     """
     rng = np.random.RandomState(seed)
 
@@ -30,6 +33,8 @@ def on_varied_arguments(function: Callable[..., Any], seed: int, options: Sequen
         else:
             sought = [each for each in arguments if isinstance(each, Real)]
             varied = [_varied(each, rng, sought) if _is_list_of_numbers(each) else each for each in arguments]
+        if relabels and hasattr(varied[0], "set_axis"):
+            varied[0] = varied[0].set_axis(varied[0].index[::-1])
         return function(*varied)
 
     return call

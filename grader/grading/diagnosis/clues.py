@@ -21,7 +21,7 @@ from grader.grading.question_code import NotebookCode
 from grader.marking.feedback_lines import is_typed, start_of
 from grader.marking.slip_messages import Slip
 from grader.notebooks.dataflow.names import called_name, names_in
-from grader.notebooks.dataflow.statements import Statement
+from grader.notebooks.dataflow.statements import Statement, any_has
 from grader.notebooks.leakage import Leak, leak_in
 from grader.questions.base import Question
 from grader.questions.kinds.value import is_distinctive
@@ -29,6 +29,7 @@ from grader.values.content import is_number
 from grader.values.conversion import content_of
 
 _MOST_LINES = 3
+_READS_ELSEWHERE = re.compile(r"\b(execute|\w*sql\w*)\(")  # Data flow can't see what goes into a query.
 _ONLY_FOR_A_LOOK = ("len", "round", "sum", "mean", "shape", "head", "DataFrame", "Series", "subplots", "figure")
 
 
@@ -144,7 +145,7 @@ def _unused_inputs(question: Question, work: NotebookCode, steps: StepFindings |
     """Returns the variables that the solution starts from and students know of, but the answer doesn't depend on."""
     solution, prompt = work.solution_code.statements_for(question), work.bundle.prompts.get(question.id, "")
     own = work.own_statements(question)
-    if not steps or all(map(is_typed, own)):
+    if not steps or all(map(is_typed, own)) or any_has(_READS_ELSEWHERE, own):
         return []
     inputs = {name for each in solution for name in each.effects.reads} - work.solution_code.flow.imports.keys()
     inputs -= {name for each in solution for name in each.effects.sets}

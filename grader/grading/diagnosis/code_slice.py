@@ -31,6 +31,7 @@ class CodeSlice(Record, frozen=True, kw_only=True):
     names: frozenset[str]  # The names that are read after the statements.
     editable: tuple[int, ...]  # The student's own statements for this question.
     shared: frozenset[int]  # Those of them that a right answer also came from.
+    in_last_cell: frozenset[int]  # Those that stand in the answer's own cell.
     failed: frozenset[int]
     # For each statement that puts in a right value: its index, the earlier question, and the variable.
     put_in: tuple[tuple[int, str, str], ...]
@@ -56,21 +57,27 @@ def slice_for(
     answer came from may be edited too. `mends` are new texts for statements with earlier slips, which aren't edited.
     """
     work = work.with_texts(mends) if mends else work
-    alone, excerpt = work.excerpt(question, work.before(question)), work.excerpt(question, wrong)
+    alone, excerpt = (
+        work.excerpt(question, work.before(question)),
+        work.excerpt(question, wrong, with_side_results=not draw),
+    )
     flow = excerpt.flow.without_gates()
     own = _own_work(work, alone.flow.without_gates(), alone.names, alone.place, alone.put_in)
     proven = _proven(work, [each for each in work.before(question) if each not in wrong])
     last = max((statement.cell for statement in flow.statements if id(statement.tree) in own), default=0)
     # What a right answer came from is sound.
     own -= {tree for tree, cell in proven.items() if cell < last and not doubts_all} | set(map(id, mends or ()))
-    editable = _within_bounds([at for at, statement in enumerate(flow.statements) if id(statement.tree) in own], flow)
+    behind = flow.behind(excerpt.names, excerpt.place)  # Without what only makes a side result that is put in.
+    editable = _within_bounds([at for at in behind if id(flow.statements[at].tree) in own], flow)
     if not editable:
         return None
     variables, functions = _swappable_names(flow, editable, work.solution_code.statements_for(question))
     more = {at: {*variables, *functions, *_rebound(flow, at)} for at in editable}
     # The right value of a list is given in the student's own kind of container.
     questions = work.solution_code.questions
-    shaped = (at for at, (name, _) in excerpt.put_in.items() if _has_a_shape(questions[name]))
+    shaped = (
+        at for at, (name, variable) in excerpt.put_in.items() if name == variable and _has_a_shape(questions[name])
+    )
     more |= {at: {excerpt.put_in[at][1]} for at in shaped}
     kept = flow.reading_too(more).behind(excerpt.names, excerpt.place)
     statements = [flow.statements[at] for at in kept]
@@ -87,6 +94,7 @@ def slice_for(
         names=excerpt.names,
         editable=tuple(kept.index(at) for at in editable if at in kept),
         shared=frozenset(at for at, statement in enumerate(statements) if id(statement.tree) in own & proven.keys()),
+        in_last_cell=frozenset(at for at in written if statements[at].cell == last),
         failed=frozenset(at for at in written if statements[at].is_unsure),
         put_in=tuple((index, *excerpt.put_in[at]) for index, at in enumerate(kept) if at in excerpt.put_in),
         variables=variables,

@@ -16,6 +16,9 @@ from grader.values.summaries import COLUMN, NUMBER, TABLE, Summary
 
 _MOST_COLUMNS = 4
 FEWEST_ROWS = 20  # A table with fewer is a summary, and not the data.
+_NEARLY = 0.6
+# With these, the columns that the code names needn't be those that it uses.
+_HIDES_COLUMNS = {"drop", "drop_duplicates", "execute", "read_sql", "read_sql_query", "sql", "iloc", "itertuples"}
 _SIGNS = {ast.Div: "division", ast.Sub: "subtraction", ast.Mult: "multiplication"}
 
 
@@ -89,9 +92,7 @@ def _on_fewer_rows(student: OpenSteps, solution: OpenSteps) -> Iterator[Clue]:
         each.rows == whole.rows and student.nodes[other] > student.nodes[node] for other, each in student.values()
     )
     # The student may only have chosen the rows of a selection that the solution makes too, a little differently.
-    selects_too = (
-        sum(0 < each.rows < whole.rows and each.columns == whole.columns for _, each in solution.values()) == 1
-    )
+    selects_too = any(_NEARLY * part.rows < each.rows < part.rows / _NEARLY for _, each in solution.values())
     if not (uses_all or selects_too):
         words = f"has only {part.rows:,} of the {whole.rows:,} rows, and your answer goes on from those alone"
         yield Clue(
@@ -103,25 +104,30 @@ def _on_other_columns(student: OpenSteps, solution: OpenSteps) -> Iterator[Clue]
     """Yields clues on the columns of the input tables that only one side's code names."""
     inputs = [value for value in solution.trace.inputs() if value.form == TABLE]
     digests = {name: digest for each in inputs for name, digest in zip(each.columns, each.digests, strict=False)}
-    theirs, ours = (_names_in(side, set(side.nodes.values())) for side in (student, solution))
-    if {"drop", "drop_duplicates"} & (theirs | ours):  # The columns that are named may then not be those that are used.
+    theirs = _names_in(student, student.trace.code.code_slice.editable)
+    ours = _names_in(solution, _working_statements(solution))
+    if (theirs | ours) & _HIDES_COLUMNS:
         return
     flow, values = student.trace.code.flow, student.trace.summaries.values()
-    # The student may have a column's values under another name, or have used it above to select some rows.
+    # The student may have a column's values under another name, or have used it above to make what they start from.
     had = {digest for value in values if value.form == COLUMN for digest in value.digests}
-    selections = (node for node, value in student.values() if value.form == TABLE and value not in inputs)
-    above = (flow.last_touch(node.id, student.nodes[node]) for node in selections if isinstance(node, ast.Name))
+    derived = (node for node, value in student.values() if value not in inputs)
+    above = (flow.last_touch(node.id, student.nodes[node]) for node in derived if isinstance(node, ast.Name))
     unused = (ours & digests.keys()) - theirs - _names_in(student, {at for at in above if at is not None})
     lacking = sorted(name for name in unused if digests[name] not in had and name not in flow.touches)
     if 0 < len(lacking) <= _MOST_COLUMNS:
         yield Clue(None, f"Your answer is worked out without the data in {listed(map(code, lacking))}.")
-    # A line that adds a column may have been written for another question.
-    working = {at for at in student.nodes.values() if not flow.statements[at].effects.changes}
-    if (
-        ours & digests.keys()
-        and 0 < len(extra := sorted((_names_in(student, working) & digests.keys()) - ours)) <= _MOST_COLUMNS
-    ):
+    used = _names_in(student, _working_statements(student)) & digests.keys()
+    needed = _names_in(solution, solution.trace.code.code_slice.editable)
+    if ours & digests.keys() and 0 < len(extra := sorted(used - needed)) <= _MOST_COLUMNS:
         yield Clue(None, f"Your code uses {listed(map(code, extra))} here, which the solution has no need of.")
+
+
+def _working_statements(side: OpenSteps) -> set[int]:
+    """Returns the open statements in the answer's own cell, without those that add a column for another question."""
+    statements = side.trace.code.flow.statements
+    last_cell = side.trace.code.code_slice.in_last_cell
+    return {at for at in side.nodes.values() if at in last_cell and not statements[at].effects.changes}
 
 
 def _names_in(side: OpenSteps, places: Iterable[int]) -> set[str]:

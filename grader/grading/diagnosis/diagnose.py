@@ -26,7 +26,7 @@ from grader.grading.diagnosis.repair_messages import quoted_line, with_repairs
 from grader.grading.diagnosis.repairs import Repair
 from grader.grading.diagnosis.repeated_slips import repeated_slip
 from grader.grading.diagnosis.search import Findings, Searcher
-from grader.grading.diagnosis.shared_slips import MendedNotebook
+from grader.grading.diagnosis.shared_slips import MendedNotebook, Texts
 from grader.grading.for_review.undecided import for_a_person, is_full
 from grader.marking import feedback_lines, value_hints
 from grader.marking.evidence import Evidence
@@ -169,6 +169,8 @@ class Diagnosis:
         is_one_step = bool(relation)
         if relation and any(_adds_a_step_far_above(each, statements) for each in findings.repairs[:1]):
             findings = findings._replace(repairs=())
+        if any(self.mended.spoils_a_right_answer(_texts_of(each, statements)) for each in findings.repairs[:1]):
+            findings = findings._replace(repairs=())
         if findings.repairs and not findings.repairs[0].is_one_step and clues.own_leak(question, self.work):
             findings = findings._replace(repairs=())  # Two edits only work around the leak, which says more.
         if findings.repairs:
@@ -182,10 +184,7 @@ class Diagnosis:
         elif not relation and self.earlier.cannot_be_told(question, mark):
             if causes := self.earlier.behind_the_solutions_own_code(question):
                 return self.mended.as_carried(mark, causes)
-            seen = clues.with_clues(
-                replace(mark, feedback=f"{mark.feedback} {_CANNOT_TELL}"), self.work, findings.steps, statements
-            )
-            return for_a_person(seen, seen.feedback, own)
+            return for_a_person(mark, f"{mark.feedback} {_CANNOT_TELL}{clues.on_the_prompt(question, self.work)}", own)
         elif not mark.mistake:
             slip = None if relation else self._generated_slip(question, own)
             is_one_step |= bool(slip)
@@ -256,7 +255,7 @@ class Diagnosis:
 
         That question has lost marks, or its prompt asks for a variable that the lines set.
         """
-        texts = {statements[at].tree: text for at, text in repair.texts}
+        texts = _texts_of(repair, statements)
         if not repair.besides and (carried := self.mended.carried_by_a_known_mend(mark, question, texts)):
             return carried
         if not repair.besides and self.mended.is_right_as_it_was(texts, question):
@@ -271,7 +270,7 @@ class Diagnosis:
                 and not self.mended.would_spoil(texts, earlier)
             ):
                 if earlier.id not in self.earlier.lost:
-                    if not self.mended.is_right_with(texts | self.mended.texts, question):
+                    if not self.mended.is_right_with({**texts, **self.mended.texts}, question):
                         return None
                     slip, where = self._in_notebook(repair, statements).slips[0]
                     self.hidden_slips[earlier.id] = where, f"{slip.description}. {repair.explanation}".strip()
@@ -297,7 +296,7 @@ class Diagnosis:
         rounded = partial_credit.for_rounding(mark, repair, statements[repair.texts[0][0]], prompt)
         if rounded and rounded.verdict == "correct":
             return rounded
-        self.mended.mend({statements[at].tree: text for at, text in repair.texts}, question.id)
+        self.mended.mend(_texts_of(repair, statements), question.id)
         is_earned = repair.is_one_step and partial_credit.has_other_work(own)
         return rounded or (self._for_one_step(question, mark) if is_earned else mark)
 
@@ -336,6 +335,10 @@ class Diagnosis:
             given = slips and self.evidence.answer(question, draw)
             slips = [(slip, values) for slip, values in slips if given and question.matches(given.value, values[draw])]
         return generated_mistakes.common_slip([slip for slip, _ in slips])
+
+
+def _texts_of(repair: Repair, statements: Sequence[Statement]) -> Texts:
+    return {statements[at].tree: text for at, text in repair.texts}
 
 
 def _adds_a_step_far_above(repair: Repair, statements: Sequence[Statement]) -> bool:

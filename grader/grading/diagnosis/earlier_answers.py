@@ -1,5 +1,7 @@
 """Tells diagnosis what the notebook's earlier answers have to do with a wrong one, and when that can't be known."""
 
+import re
+
 from grader.common.results import Mark
 from grader.grading.diagnosis.code_slice import own_statements
 from grader.grading.diagnosis.shared_slips import MendedNotebook
@@ -7,8 +9,10 @@ from grader.grading.for_review.undecided import is_full
 from grader.grading.question_code import NotebookCode
 from grader.marking import feedback_lines
 from grader.marking.evidence import Evidence
+from grader.notebooks.dataflow.statements import any_has
 from grader.questions.base import Question
 
+_TYPED_VALUE = re.compile(r"\d\.\d|\d\d|== '")
 AT_FAULT = ("wrong", "partial", "error", "timeout")
 
 
@@ -62,28 +66,28 @@ class EarlierAnswers:
         substituted = self.evidence.substituted(question, 0)
         if mark.verdict != "wrong" or not question.HAS_VARIABLE or question.KIND == "choice":
             return False
-        if self.mended.shares_unmended(own_statements(self.work, question), self.lost) or self.mended.is_spoilt(
-            question
-        ):
-            return True
-        if not substituted or self.mended.is_all_mended(question, self.lost):
-            return False
-        if substituted.answer:
-            own = self.evidence.answer(question, 0)
-            is_changed = not own or own.digest != substituted.answer.digest
-            return is_changed and self.mended.is_half_mended(question, substituted.earlier)
-        earlier = (self.work.solution_code.questions[name] for name in substituted.earlier)
-        return any(each.KIND == "model" or each.form in ("a table", "a Series") for each in earlier)
+        if self.mended.is_all_mended(question, self.lost):
+            return self.mended.is_spoilt(question)
+        own, questions = own_statements(self.work, question), self.work.solution_code.questions
+        earlier = [questions[name] for name in substituted.earlier] if substituted else []
+        if substituted and substituted.answer:
+            left = self.work.excerpt(question, earlier, with_side_results=True).own_statements
+            answer = self.evidence.answer(question, 0)
+            is_changed = not answer or answer.digest != substituted.answer.digest
+            has_a_mended_slip = is_changed and any(each.tree in self.mended.texts for each in left)
+            return has_a_mended_slip or self.mended.shares_unmended([each for each in own if each in left], self.lost)
+        has_own_names = any(each.KIND == "model" or each.form in ("a table", "a Series") for each in earlier)
+        has_own_names |= any(self.work.solution_code.side_results(each.id) for each in earlier)
+        return has_own_names or self.mended.shares_unmended(own, self.lost) or self.mended.is_spoilt(question)
 
     def may_rest_on(self, question: Question, name: str) -> bool:
         """Whether the answer's code shares a step with an earlier answer's, or that one is short enough to type in."""
         earlier = self.work.solution_code.questions[name]
-        shared = set(self.work.own_statements(question)).intersection(self.work.own_statements(earlier))
-        return (
-            bool(shared)
-            or earlier.form != "a table"
-            or all(map(feedback_lines.is_typed, self.work.own_statements(question)))
-        )
+        statements = self.work.own_statements(question)
+        if set(statements).intersection(self.work.own_statements(earlier)):
+            return not self.evidence.substituted(question, 0)  # Otherwise it has been tried with that answer put right.
+        is_typed = all(map(feedback_lines.is_typed, statements))
+        return is_typed or (earlier.form != "a table" and any_has(_TYPED_VALUE, statements))
 
     def stands_alone(self, question: Question) -> bool:
         """Whether the answer's own code must be at fault: no earlier answer can be, and it didn't change later."""

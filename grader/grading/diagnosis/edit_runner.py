@@ -178,10 +178,12 @@ class EditRunner:
             calls.setdefault(called_name(call), []).append(call)
         known = frozenset(filter(str.isidentifier, (*self.flow.touches, *dir(builtins))))
         return EditContext(
+            answer=self.question.id,
             variables=self.code_slice.variables,
             functions=self.code_slice.functions,
             known=known,
             steps=self.comparison.missing_steps(known) if self.comparison else (),
+            definitions=self.comparison.definitions(known) if self.comparison else (),
             summaries=self.comparison.student.summaries if self.comparison else {},
             leak=None if leak_in(solution) else leak_in(self.flow.statements),
             labels=_first_distinct(

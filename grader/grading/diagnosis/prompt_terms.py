@@ -24,6 +24,7 @@ _STEPS = (
     (r"\.mean\(|'mean'", r"mean|average|pivot_table|describe|normalize|len\(|size|count|shape|/ n\b", "take a mean"),
     (r"\b(idx|arg)?max\(", r"max|sort|largest|rank|\[-1\]|::-1|reversed", "look for the largest"),
     (r"\b(idx|arg)?min\(", r"min|sort|smallest|rank", "look for the smallest"),
+    (r"\bsort(ed|_values)\(", r"sort|largest|smallest|max\(|min\(|rank|heap|partition|value_counts", "sort the values"),
     (r"\babs\(", r"abs|\*\* ?2|square|\bif\b", "take absolute values"),
     (r"[iI]ntercept", r"(?i)intercept|const|predict|fitted|poly|params", "use the model's intercept"),
     (
@@ -94,4 +95,5 @@ def _keys_in(text: str) -> Iterator[str]:
 
 def _key(term: str) -> str:
     """Returns the form in which a term is compared: "cross" for "Cross-validate", and "28" for 0.28 or 28."""
+    term = "adj" if term.lower() == "adjusted" else term  # As in `rsquared_adj`.
     return term.replace(".", "").strip("0") if term[0].isdigit() else re.split("[- ]", term.lower())[0]

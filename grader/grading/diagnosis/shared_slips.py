@@ -37,7 +37,6 @@ class MendedNotebook:
         self.run = cache(run)
         self.texts: dict[ast.Module, str] = {}
         self.owners: dict[ast.Module, str] = {}  # For each mended statement, the question that answers for its slip.
-        self.came_right: set[str] = set()  # The questions that the mends have carried.
         self.has_full_marks: set[str] = set()  # Among the questions that have been looked at so far.
 
     def mend(self, texts: Texts, question: str) -> None:
@@ -50,6 +49,12 @@ class MendedNotebook:
         others = {tree: text for tree, text in self.texts.items() if self.owners[tree] != question.id}
         answer = self._answer(question, self.texts) if self.texts else self.work.run.answers.get(question.id)
         return _is_right(question, answer) and not self.is_right_with({**texts, **others}, question)
+
+    def spoils_a_right_answer(self, texts: Texts) -> bool:
+        """Whether these texts would make an earlier answer wrong that has full marks."""
+        right = (self.work.solution_code.questions[name] for name in sorted(self.has_full_marks))
+        affected = (each for each in right if any(one.tree in texts for one in self.work.own_statements(each)))
+        return any(self.would_spoil(texts, each) for each in affected if _can_be_carried(each))
 
     def is_right_with(self, texts: Texts, question: Question) -> bool:
         """Whether the answer is right in the notebook with these texts."""
@@ -69,7 +74,6 @@ class MendedNotebook:
 
     def as_carried(self, mark: Mark, causes: Sequence[str]) -> Mark:
         """Returns the mark with full points, and with feedback that names the questions whose slips it builds on."""
-        self.came_right.add(mark.id)
         names = listed(map(code, dict.fromkeys(causes)))
         feedback = f"{RIGHT_METHOD} It is off only by the slip in your {names}: mend that, and this follows."
         return replace(mark, verdict="carried", score=mark.max_score, mistake=None, feedback=feedback, hint="")
@@ -111,10 +115,6 @@ class MendedNotebook:
             or is_missing(own := content_of(answer.value)) > is_missing(right)
             or bool(describe_gaps([own], right))
         )
-
-    def is_half_mended(self, question: Question, earlier: Collection[str]) -> bool:
-        """Whether the answer depends on a mended line, and also on one of the `earlier` answers that has no mend."""
-        return bool(self.causes(question) and set(earlier) - set(self.owners.values()) - self.came_right)
 
     def causes(self, question: Question) -> list[str]:
         """Returns the earlier questions whose slips are in lines that this answer depends on."""

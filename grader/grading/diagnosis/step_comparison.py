@@ -14,8 +14,14 @@ from grader.common.results import Location
 from grader.common.wording import code, listed
 from grader.grading.diagnosis.call_comparison import first_wrong_call
 from grader.grading.diagnosis.data_use import FEWEST_ROWS, Clue, OpenSteps, clues_on_data
-from grader.grading.diagnosis.edits.change import Step, library_name
-from grader.grading.diagnosis.edits.solution_steps import as_expression, operands_of, operation_of, steps_at
+from grader.grading.diagnosis.edits.change import Definition, Step, library_name
+from grader.grading.diagnosis.edits.solution_steps import (
+    as_expression,
+    in_their_terms,
+    operands_of,
+    operation_of,
+    steps_at,
+)
 from grader.grading.diagnosis.traces import Trace
 from grader.notebooks.dataflow.names import assigned_names
 from grader.values.summaries import COLUMN, MODULE, NUMBER, TABLE, Summary
@@ -171,6 +177,8 @@ class StepComparison:
             if isinstance(node, ast.Assign) and is_variable and value and value.digests and node in self.student_open:
                 if self.agrees(value):
                     right += assigned_names(node)
+                elif any(one.digests[:1] == value.digests[:1] for one in self.solution.summaries.values()):
+                    continue  # The solution has these values under other labels.
                 elif value.form != TABLE and not any(isinstance(part, ast.Compare) for part in ast.walk(node.value)):
                     # Without a like value that they never reach, the solution may simply have no need of this one.
                     values = map(self.solution.summaries.get, self.solution_open)
@@ -215,6 +223,20 @@ class StepComparison:
                 step = step._replace(is_lacking=is_lacking, replaces=surplus, only_replaces=only_replaces)
                 steps.setdefault(step.template, step)
         return list(steps.values())
+
+    def definitions(self, known: Collection[str]) -> list[Definition]:
+        """Returns what the solution assigns on its way to the answer, in terms of the student's `known` names."""
+        found = []
+        for node, at in self.solution_open.items():
+            is_last = (
+                at == self.solution.code.code_slice.editable[-1]
+                and node in self.solution.code.flow.statements[at].tree.body
+            )
+            if isinstance(node, ast.Assign) and isinstance(node.targets[0], ast.Name) and not is_last:
+                value = self.solution.summaries.get(node.value)
+                text = in_their_terms(node.value, partial(self._code_for, at=at, known=known))
+                found += [Definition(text, value)] if text and not (value and self.is_reached(value)) else []
+        return found
 
     def _adds_a_column_of_theirs(self, node: ast.AST) -> bool:
         """Whether the solution adds a column here that the student has made too. Doing it again would mend no slip."""

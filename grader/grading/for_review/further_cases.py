@@ -90,9 +90,10 @@ class FurtherCases:
         written = [code_slice.statements[at] for at in order]
         versions = ["\n".join(each) for each in (written, *(with_other_ties(written) if tries_ties else ()))]
         seeds, options = range(-(-_CASES // len(question.inputs))), self._options(question)
+        relabels = "by position" in " ".join(self.solution_code.bundle.prompts.get(question.id, "").split())
         calls = [
             f"from {varied_arguments.__name__} import on_varied_arguments as {_VARIED}\n"
-            f"{_VARIED} = {_VARIED}({question.id}, {seed}, {options})"
+            f"{_VARIED} = {_VARIED}({question.id}, {seed}, {options}, {relabels})"
             for seed in seeds
         ]
         trials = [(version, seed) for seed in seeds for version in range(len(versions))]

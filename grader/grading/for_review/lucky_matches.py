@@ -26,7 +26,7 @@ from grader.questions.kinds.function import FunctionQuestion
 from grader.questions.kinds.value import ValueQuestion, is_distinctive
 from grader.questions.prompts import asks_for_an_order
 from grader.values import numbers
-from grader.values.content import Grid, entries, is_number, numbers_in, sole_entry
+from grader.values.content import Grid, entries, is_collection, is_number, numbers_in, sole_entry
 from grader.values.conversion import content_of
 
 # What may shorten a number: rounding, cutting or formatting, and also a decimal that was typed in.
@@ -142,7 +142,12 @@ def _has_an_order_without_a_sort(question: ValueQuestion, work: NotebookCode) ->
     """Whether the prompt asks for an order that the solution gets without sorting, as from `groupby`."""
     if not question.IS_CAPTURED_WHOLE or question.is_ranked or question.any_order or question.bounds:
         return False
-    has_labels = bool(getattr(content_of(question.right), "levels", None))
+    right = content_of(question.right)
+    # In a dict of lists, the order that is asked for is that within each list.
+    has_labels = isinstance(right, Grid) and bool(right.levels)
+    has_labels = has_labels and not any(
+        is_collection(one) for each in right.columns.values() for one in entries(each[:1])
+    )
     return has_labels and asks_for_an_order(question.id, work.bundle.prompts.get(question.id, ""))
 
 

@@ -72,10 +72,18 @@ class Step(NamedTuple):
     only_replaces: bool = False  # It is tried only in the place of one of those.
 
 
+class Definition(NamedTuple):
+    """The right side of one of the solution's assignments, and its value if that was traced."""
+
+    text: str
+    gives: Summary | None
+
+
 @dataclass(frozen=True)
 class EditContext:
     """The names and values around the edited code, which an edit may use."""
 
+    answer: str = ""  # The name of the variable or function that is asked for.
     variables: Sequence[str] = ()
     functions: Sequence[str] = ()
     known: frozenset[str] = frozenset()  # Every name that can be read there.
@@ -85,6 +93,7 @@ class EditContext:
     counters: Sequence[str] = ()  # The variables of the loops around.
     unused: Sequence[str] = ()  # The parameters that the function around never reads.
     steps: Sequence[Step] = ()  # The solution's, whose results the student never reaches.
+    definitions: Sequence[Definition] = ()  # Likewise.
     summaries: Mapping[ast.AST, Summary] = field(default_factory=dict)  # What the edited code's expressions gave.
     leak: Leak | None = None
     forms: Mapping[str, str] = field(default_factory=dict)  # Of the variables, where a trace has shown them.

@@ -107,6 +107,7 @@ def _replacements(node: ast.AST, parent: ast.AST, context: EditContext) -> Itera
     yield from classics.replacements_for(node, context)
     if isinstance(node, ast.expr) and isinstance(getattr(node, "ctx", ast.Load()), ast.Load):
         yield from solution_steps.replacements_for(node, parent, context)
+        yield from solution_steps.redefinitions(node, parent, context)
     for each in expressions.replacements_for(node, parent, context):
         if isinstance(parent, ast.keyword) and parent.arg and each.meaning.mends.how == "wrong":
             each = each._replace(meaning=swaps(f"argument-{parent.arg}"))

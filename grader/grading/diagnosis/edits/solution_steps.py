@@ -26,7 +26,7 @@ from grader.marking.slip_messages import Slip
 from grader.notebooks.dataflow.names import called_name
 from grader.values.summaries import MODULE, Summary
 
-ACCESSORS = ("str", "dt", "cat", "loc", "iloc", "plot")  # These are a part of the step that follows them.
+ACCESSORS = ("str", "dt", "cat", "loc", "iloc", "plot", "c_", "r_")  # These are a part of the step that follows them.
 _LIBRARIES = ("np", "pd", "plt", "sns", "stats", "sm", "smf", "math", "scipy")  # For code that wasn't traced.
 _HARMLESS = frozenset({"copy", "reset_index", "tolist", "to_numpy", ".values"})  # These are never the wrong step.
 _MOST_NODES = 45  # A larger step is most of an answer.
@@ -63,6 +63,29 @@ def replacements_for(node: ast.expr, parent: ast.AST, context: EditContext) -> I
                     yield from _in_its_place(node, step, operand)
 
 
+def redefinitions(node: ast.expr, parent: ast.AST, context: EditContext) -> Iterator[Replacement]:
+    """Yields one of the solution's definitions in the place of a variable's own, as for a typed `z = 1.96`.
+
+    If that makes the answer right, all the lines that go on from the variable are right.
+    """
+    match parent:
+        case ast.Assign([ast.Name(name)], value) if value is node and name != context.answer:
+            own = context.summaries.get(node)
+            for text, gives in context.definitions:
+                if not (own and gives) or own[:2] == gives[:2]:
+                    meaning = Meaning(Slip("wrong", "definition", name), Slip("wrong", "step", text))
+                    yield Replacement(from_template(text), meaning, POSSIBLE)
+
+
+def in_their_terms(node: ast.expr, code_for: Callable[[ast.Name], ast.expr | None]) -> str:
+    """Returns the solution's expression with the student's names. It is "" if one is lacking, or if it is too large."""
+    try:
+        tree = _with_gap(node, "", code_for)
+    except _NotPortable:
+        return ""
+    return ast.unparse(tree) if sum(isinstance(part, ast.expr) for part in ast.walk(tree)) <= _MOST_NODES else ""
+
+
 def _adding(code: str, node: ast.expr) -> Meaning:
     return Meaning(Slip("missing", "step", ast.unparse(node)), Slip("extra", "step", code))
 
@@ -89,7 +112,7 @@ def _in_its_place(node: ast.expr, step: Step, operand: ast.expr) -> Iterator[Rep
 
 def is_coarse(meaning: Meaning) -> bool:
     """Whether an edit replaces a whole step or all its arguments. A finer edit that also works says more."""
-    return meaning.mends.id in ("wrong-arguments", "wrong-step", "wrong-condition") or (
+    return meaning.mends.id in ("wrong-arguments", "wrong-step", "wrong-condition", "wrong-definition") or (
         meaning.mends.id == "wrong-function" and bool(meaning.makes and meaning.makes.what == "step")
     )
 

@@ -1,0 +1,28 @@
+"""What is read off a figure's axes, beside its data."""
+
+import pytest
+from matplotlib.figure import Figure
+
+from grader.values.adapters.matplotlib_figures import captions_of
+
+MONTHS = ["Jan", "Feb", "Mar", "Apr"]
+
+
+@pytest.mark.parametrize("kind", ["plot", "bar"])
+@pytest.mark.parametrize(("first_tick", "is_shifted"), [(0, True), (1, False), (2, True)])
+def test_tick_labels_one_step_to_the_side_are_noticed(kind, first_tick, is_shifted):
+    axes = Figure().subplots()
+    getattr(axes, kind)([1, 2, 3, 4], [5, 7, 6, 9])
+    axes.set_xticks(range(first_tick, first_tick + 4), MONTHS)
+    assert captions_of([axes]).has_shifted_ticks == is_shifted
+
+
+@pytest.mark.parametrize(
+    ("kind", "limits", "hides"),
+    [("bar", (4, 10), False), ("bar", (0, 6), True), ("plot", (6, 10), True), ("plot", (10, 0), False)],
+)
+def test_limits_that_hide_data_are_noticed_but_bars_may_be_cut_at_their_base(kind, limits, hides):
+    axes = Figure().subplots()
+    getattr(axes, kind)([1, 2, 3, 4], [5, 7, 6, 9])
+    axes.set_ylim(*limits)
+    assert captions_of([axes]).hides_data == hides

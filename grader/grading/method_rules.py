@@ -12,8 +12,10 @@ from msgspec.structs import replace
 from grader.common.results import Mark
 from grader.common.wording import code
 from grader.grading.diagnosis.code_slice import own_statements
+from grader.grading.for_review.undecided import for_a_person, is_full
 from grader.grading.question_code import NotebookCode
 from grader.questions.base import FORBIDDEN_METHOD, REQUIRED_METHOD
+from grader.questions.prompts import methods_ruled_out
 
 _KEYWORDS: dict[type[ast.AST], str] = {ast.For: "for", ast.comprehension: "for", ast.While: "while"}
 
@@ -26,7 +28,7 @@ def with_method_rules(marks: Sequence[Mark], work: NotebookCode) -> tuple[Mark, 
 def _held_to_rules(mark: Mark, work: NotebookCode) -> Mark:
     question = work.solution_code.questions[mark.id]
     if not (question.required or question.forbidden):
-        return mark
+        return _held_to_the_prompt(mark, work) if is_full(mark) and question.HAS_VARIABLE else mark
     # A required method may stand in the work for an earlier question. A forbidden one may have been allowed there.
     anywhere, here = (
         _methods_in([statement.tree for statement in statements], work.flow.imports)
@@ -40,6 +42,19 @@ def _held_to_rules(mark: Mark, work: NotebookCode) -> Mark:
         return mark
     feedback = f"{feedback} {mistake.feedback}"
     return replace(mark, verdict="wrong", score=0, mistake=mistake.id, feedback=feedback, has_slip_credit=False)
+
+
+def _held_to_the_prompt(mark: Mark, work: NotebookCode) -> Mark:
+    """Leaves the answer to a person if the prompt says not to use something, and only the student's code uses it."""
+    question, solution = work.solution_code.questions[mark.id], work.solution_code
+    if not (ruled_out := methods_ruled_out(work.bundle.prompts.get(mark.id, ""))):
+        return mark
+    own = own_statements(work, question)
+    theirs = _methods_in([each.tree for each in own], work.flow.imports)
+    ours = _methods_in([each.tree for each in solution.statements_for(question)], solution.flow.imports)
+    for name in (each for each in ruled_out if each in theirs - ours):
+        return for_a_person(mark, f"Your {code(mark.id)} is right, but uses {code(name)}, against the question.", own)
+    return mark
 
 
 def _methods_in(trees: Sequence[ast.AST], imports: Mapping[str, str]) -> set[str]:

@@ -62,6 +62,7 @@ _SENTENCES = {
     "missing-import": "a library's function is called by a name that was never imported",
     "missing-list": "`+` joins two lists, and is given a single item",
     "missing-break": "the loop goes on after it has found what it looks for",
+    "changes-a-copy": "the first pair of brackets makes a copy, so the table itself isn't changed",
     "extra-break": "the loop stops at the first one that fits, though a later one is asked for",
     "wrong-numbers": "the numbers aren't those that the question calls for",
     "unused-parameter": "something stands in the place of a parameter, which the function then never uses",

@@ -245,6 +245,15 @@ def precision_in(sentences: list[str]) -> Precision | None:
     return found.pop() if len(found) == 1 else None
 
 
+def methods_ruled_out(prompt: str) -> list[str]:
+    """Returns the methods in a phrase such as "without using `np.mean` or `statistics`", as `forbid=` names them."""
+    phrases = re.findall(
+        r"(?i)(?:without(?: using| calling)?|(?:n.t|not|never) (?:use|call))\s+((?:`[^`]+`|,|\s|or|and)+)", prompt
+    )
+    names = (name.strip(".()") for phrase in phrases for name in re.findall(r"`([^`]+)`", phrase))
+    return [re.sub(r"^pd\b", "pandas", re.sub(r"^np\b", "numpy", name)) for name in names]
+
+
 def forbids_changing_arguments(sentences: list[str]) -> bool:
     """Whether the sentences say that a function must leave its arguments unchanged."""
     argument = (

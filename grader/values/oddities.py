@@ -21,9 +21,20 @@ def describe_shares(actual: Content, expected: Content) -> str:
         return ""
     if (theirs > 1).all():
         return "Its values are all above 1, where fractions between 0 and 1 are needed."
+    if (own := _sums_to_one(actual)) and (right := _sums_to_one(expected)) and own != right:
+        return f"Its {own} add up to 1, where its {right} should."
     if np.isclose(theirs.sum(), 1) and not np.isclose(ours.sum(), 1):
         return "Its values add up to 1, so they are shares of one whole. Check what each is to be a share of."
     return ""
+
+
+def _sums_to_one(content: Content) -> str:
+    """Returns "rows" or "columns", if each of those of a table adds up to 1. Else ""."""
+    columns = list(numbers_in(content))
+    if len(columns) < 2 or len(set(map(len, columns))) > 1:
+        return ""
+    table = np.real(np.column_stack(columns)).astype(float)
+    return next((name for name, axis in (("rows", 1), ("columns", 0)) if np.allclose(table.sum(axis), 1)), "")
 
 
 def describe_width(actual: Content, expected: Content) -> str:

@@ -36,6 +36,7 @@ _OF_THE_WHOLE: dict[str, Callable[[Array, Array], Array]] = {
     "It has counts or totals, where shares are needed.": lambda own, right: _scaled(own, right, sums_to=(1, 100)),
     "The wrong entries are all off by the same factor.": lambda own, right: _scaled(own, right),
     "The wrong entries are all off by the same amount.": lambda own, right: _shifted(own, right),
+    "Both its ends have the wrong sign. Check what is taken from what.": lambda own, right: -_swapped(own, right),
     "Its centre is right, but its width is not.": lambda own, right: _widened(own, right),
 }
 _MOST_ENTRIES = 100_000

@@ -53,7 +53,8 @@ def _what_they_share(grid: Grid, name: Any, keys: Sequence[Any], chosen: Sequenc
     column = "value" if name is UNNAMED else code(str(name))
     if theirs == {None}:
         return f"a missing {column}" if sum(keys[at] is None for at in others) < len(chosen) else ""
-    if len(theirs) == 1 and not theirs & rest:
+    is_rare = len(chosen) > 4 and 2 * sum(keys[at] in theirs for at in others) < len(others)
+    if len(theirs) == 1 and (is_rare or not theirs & rest):
         return f"{quote(entry(grid.columns[name], chosen[0]))} as their {column}"
     if len(chosen) > 3 and rest and all(isinstance(key, float) for key in theirs | rest):
         if min(theirs) > max(rest):

@@ -44,7 +44,7 @@ lateness = sales.groupby("shop")["late"].mean()
 ### END SOLUTION
 ask("lateness", points=2)
 # %% [markdown]
-# Set `middle` to the limits of the middle 95% of the prices.
+# Set `middle` to the limits of the middle 95% of the prices, without using `quantile`.
 # %%
 ### BEGIN SOLUTION
 middle = tuple(np.percentile(lines["price"], [2.5, 97.5]))
@@ -59,6 +59,10 @@ def margin(spread, level):
 ask("margin", points=2, cases=[(2.5, 0.9), (4, 0.99), (1, 0.8), (7, 0.5)])
 """
 BOTCHED = "sales = lines.head(150).assign(net=lambda each: each.price.round() - 1)\ntotal = sum(sales.net)"
+CHAINED = """sales = lines[lines.status != "lost"].copy()
+sales["net"] = sales.price
+sales[sales.price > 0]["net"] = sales.price * 0.8
+total = sales.net.sum()"""
 
 
 @pytest.fixture(scope="module")
@@ -91,6 +95,8 @@ def test_later_answers_are_judged_with_the_right_table_though_no_edit_mends_the_
         ("middle", "middle = np.percentile(lines.price, 5), np.percentile(lines.price, 95)", "too narrow", 1),
         ("margin", "def margin(spread, level):\n    z = 1.96\n    return spread * z / 3", "`z` isn't worked out", 1),
         ("margin", "def margin(spread, level):\n    return np.log(spread + 4)", "never uses `level`", 0),
+        ("total", CHAINED, "makes a copy", 1),
+        ("middle", "middle = tuple(lines.price.quantile([0.025, 0.975]))", "against the question", None),
     ],
 )
 def test_a_wrong_approach_is_told_how_it_uses_the_data(solved, grade, name, code, words, score):

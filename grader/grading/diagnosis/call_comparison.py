@@ -60,8 +60,6 @@ def _difference(theirs: ast.Call, student: Trace, ours: ast.Call, solution: Trac
     settings = {each.arg: each.value for each in theirs.keywords}
     for keyword in (each for each in ours.keywords if each.arg and each.arg not in _HARMLESS):
         own, is_literal = settings.get(keyword.arg), isinstance(keyword.value, ast.Constant)
-        if own is None and is_literal and len(theirs.args) <= len(ours.args) and type(theirs.func) is type(ours.func):
-            return f"check whether {name} needs the argument {code(keyword.arg or '')} here."
         # The student may have typed the value that the solution has in a variable.
         is_other = is_literal or getattr(solution.summaries.get(keyword.value), "form", NUMBER) not in (NUMBER, "str")
         is_an_object = is_literal and own and getattr(student.summaries.get(own), "form", NUMBER) not in (NUMBER, "str")

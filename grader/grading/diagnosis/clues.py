@@ -65,11 +65,13 @@ def on_the_prompt(question: Question, work: NotebookCode) -> str:
         right = content_of(question.right)
         texts = (node.value for each in solution for node in ast.walk(each.tree) if isinstance(node, ast.Constant))
         unsaid += [repr(right), *(text for text in texts if isinstance(text, str) and not is_number(right))]
-    if not (terms := lacking_terms(prompt, solution, own, unsaid)):
-        steps = lacking_steps(solution, own)
-        return f"\nYour code doesn't seem to {listed(steps, 'or')}, which this answer needs." if steps else ""
-    quoted = listed(f'"{term}"' for term in terms)
-    return f"\nThe question mentions {quoted}. Check whether your code takes account of that."
+    lines = []
+    if steps := lacking_steps(solution, own):
+        lines.append(f"\nYour code doesn't seem to {listed(steps, 'or')}, which this answer needs.")
+    if terms := lacking_terms(prompt, solution, own, unsaid):
+        quoted = listed(f'"{term}"' for term in terms)
+        lines.append(f"\nThe question mentions {quoted}. Check whether your code takes account of that.")
+    return "".join(lines)
 
 
 def own_leak(question: Question, work: NotebookCode) -> Leak | None:
@@ -159,7 +161,7 @@ def _unused_inputs(question: Question, work: NotebookCode, steps: StepFindings |
 def _is_a_bypassed_answer(name: str, work: NotebookCode, own: Sequence[Statement]) -> bool:
     """Whether it is an earlier answer, and these statements use nothing that was made on the way to it."""
     earlier = work.solution_code.questions.get(name)
-    return earlier is not None and earlier.IS_CAPTURED_WHOLE and set(own).isdisjoint(work.own_statements(earlier))
+    return earlier is not None and earlier.IS_CAPTURED_WHOLE and set(own).isdisjoint(own_statements(work, earlier))
 
 
 def _is_mentioned(name: str, prompt: str) -> bool:

@@ -94,10 +94,8 @@ def _on_fewer_rows(student: OpenSteps, solution: OpenSteps) -> Iterator[Clue]:
     # The student may only have chosen the rows of a selection that the solution makes too, a little differently.
     selects_too = any(_NEARLY * part.rows < each.rows < part.rows / _NEARLY for _, each in solution.values())
     if not (uses_all or selects_too):
-        words = f"has only {part.rows:,} of the {whole.rows:,} rows, and your answer goes on from those alone"
-        yield Clue(
-            student.place_of(node), f"{code(ast.unparse(node), 40)} {words}. Check which rows the question is about."
-        )
+        words = "has only some of the rows, and your answer goes on from those alone. Check which ones are asked about."
+        yield Clue(student.place_of(node), f"{code(ast.unparse(node), 40)} {words}")
 
 
 def _on_other_columns(student: OpenSteps, solution: OpenSteps) -> Iterator[Clue]:
@@ -111,9 +109,7 @@ def _on_other_columns(student: OpenSteps, solution: OpenSteps) -> Iterator[Clue]
     flow, values = student.trace.code.flow, student.trace.summaries.values()
     # The student may have a column's values under another name, or have used it above to make what they start from.
     had = {digest for value in values if value.form == COLUMN for digest in value.digests}
-    derived = (node for node, value in student.values() if value not in inputs)
-    above = (flow.last_touch(node.id, student.nodes[node]) for node in derived if isinstance(node, ast.Name))
-    unused = (ours & digests.keys()) - theirs - _names_in(student, {at for at in above if at is not None})
+    unused = (ours & digests.keys()) - theirs - _names_in(student, _statements_above(student, solution))
     lacking = sorted(name for name in unused if digests[name] not in had and name not in flow.touches)
     if 0 < len(lacking) <= _MOST_COLUMNS:
         yield Clue(None, f"Your answer is worked out without the data in {listed(map(code, lacking))}.")
@@ -121,6 +117,18 @@ def _on_other_columns(student: OpenSteps, solution: OpenSteps) -> Iterator[Clue]
     needed = _names_in(solution, solution.trace.code.code_slice.editable)
     if ours & digests.keys() and 0 < len(extra := sorted(used - needed)) <= _MOST_COLUMNS:
         yield Clue(None, f"Your code uses {listed(map(code, extra))} here, which the solution has no need of.")
+
+
+def _statements_above(student: OpenSteps, solution: OpenSteps) -> set[int]:
+    """Returns the statements that make what the student's code starts from, back to the solution's own variables."""
+    flow, shared, found = student.trace.code.flow, solution.trace.code.flow.touches, set[int]()
+    waiting = list(student.trace.code.code_slice.editable)
+    while waiting:
+        at = waiting.pop()
+        for name in flow.reads[at] - shared.keys():
+            waiting += (more := set(flow.statements_making(name, at)) - found)
+            found |= more
+    return found
 
 
 def _working_statements(side: OpenSteps) -> set[int]:

@@ -190,7 +190,7 @@ class Diagnosis:
             is_one_step |= bool(slip)
             if slip and (hint := _hint_from(slip, own)):
                 mark = replace(mark, feedback=f"{mark.feedback} {hint.message}", mistake=hint.mistake, hint="")
-            else:
+            elif not relation:  # A relation says more than a clue, which may be about a matter of style.
                 mark = clues.with_clues(mark, self.work, findings.steps, statements)
         if is_one_step and not (findings.repairs and mark.score):
             mark = self._for_one_step(question, mark)

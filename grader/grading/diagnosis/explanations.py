@@ -32,6 +32,7 @@ _EXPLANATIONS = {
     r"^missing-step: .*> .*add_constant": "The model has no intercept.",
     r"^missing-step: .*> .*Scaler": "The features aren't standardised at this step.",
     r"^missing-(step|root): .*> .*\b(log(?!it)|exp)\w*\(": "The value isn't on the scale that is asked for.",
+    r"^missing-step: .*> .*\bn(larg|small)est\(": "Check which end of the order is asked for.",
     r"^missing-step: .*> .*\bsort": "It isn't in the order that the next step needs.",
     r"^wrong-function: .*> _0(\.loc)?\[.*([<>]|[=!]=|isin|between)": "It keeps other rows than the question asks for.",
     r"^missing-step: .*> _0(\.loc)?\[.*([<>]|[=!]=|isin|between)": "It still has rows that the question leaves out.",

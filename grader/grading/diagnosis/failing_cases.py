@@ -35,5 +35,7 @@ def describe_failing_cases(question: Question, answer: Answer) -> str:
     assert isinstance(answer.value, Seq)
     are_nan = [bool(re.search(r"\bnan\b", as_code(result))) for result in answer.value.items]
     return (
-        "It fails only where it gives NaN, as 0 divided by 0 does." if are_nan == [not each for each in passes] else ""
+        "It fails only where it gives NaN, so find the step at which that first appears."
+        if are_nan == [not each for each in passes]
+        else ""
     )

@@ -17,7 +17,7 @@ _TERM = re.compile(f"{_NUMBER}|{_WORD}")
 # There are too many other ways to write these.
 _EVERYDAY = re.compile(
     r"mean|sum|count|size|len|max|min|round|score|test|fit|predict|model|data|values?|index|series|frame|list|dict"
-    r"|array|[gs]et|from|with|for|and|the|all|any|drop|sort|group|plot|params|stats|statistic|true|false"
+    r"|table|dataframe|numeric|counts|array|[gs]et|from|with|for|and|the|all|any|drop|sort|group|plot|params|stats|statistic|true|false"
 )
 # A step of the solution's, whatever may stand for it in a student's code, and the words for it.
 _STEPS = (
@@ -25,6 +25,14 @@ _STEPS = (
     (r"\b(idx|arg)?max\(", r"max|sort|largest|rank|\[-1\]|::-1|reversed", "look for the largest"),
     (r"\b(idx|arg)?min\(", r"min|sort|smallest|rank", "look for the smallest"),
     (r"\bsort(ed|_values)\(", r"sort|largest|smallest|max\(|min\(|rank|heap|partition|value_counts", "sort the values"),
+    (r"squared_error", r"square|\*\* ?2|pow|mse['\"]\]|mse\(|dot|norm", "work out squared errors"),
+    (
+        r"\.(params|coef_|predict\w*|resid\w*)\b",
+        r"params|coef|predict|resid|fitted|score|solve|\.slope",
+        "use the model",
+    ),
+    (r"_train\b", r"(?i)train|tr\b", "keep to the training rows"),
+    (r"_test\b", r"(?i)test|te\b|val|hold", "use the test rows"),
     (r"\babs\(", r"abs|\*\* ?2|square|\bif\b", "take absolute values"),
     (r"[iI]ntercept", r"(?i)intercept|const|predict|fitted|poly|params", "use the model's intercept"),
     (
@@ -66,6 +74,7 @@ def lacking_terms(
         - set.union(*_chosen_terms(student))
         - {each.lower() for one in student for each in one.effects.sets}
     )
+    absent -= {key for key in absent if len(key) > 3 and f"{key}s" in theirs}
     absent -= {key for key in theirs if key.isdigit()} | {key for text in unsaid for key in _keys_in(text)}
     spellings = {_key(each[0]): each[0] for each in _TERM.finditer(prompt) if not re.fullmatch(r"\d", each[0])}
     lacking = [term for key, term in spellings.items() if key in absent and not _EVERYDAY.fullmatch(key)]
@@ -81,7 +90,7 @@ def _chosen_terms(statements: Sequence[Statement]) -> tuple[set[str], set[str]]:
                 literal.add(_key(str(number)))
             case ast.Constant(str(formula)) if "~" in formula:
                 literal.update(_keys_in(" ".join(re.findall(r"['\"](\w+)['\"]", formula))))  # Its reference levels.
-            case ast.Constant(str(text)) if " " not in text:  # Not a caption.
+            case ast.Constant(str(text)) if not re.search(" |_id", text):  # Not a caption, or a key.
                 literal.update(_keys_in(text))
             case ast.Attribute(attr=text) | ast.Call(ast.Name(text)):
                 called.update(_keys_in(text))
@@ -95,5 +104,6 @@ def _keys_in(text: str) -> Iterator[str]:
 
 def _key(term: str) -> str:
     """Returns the form in which a term is compared: "cross" for "Cross-validate", and "28" for 0.28 or 28."""
+    term = re.sub(r"^([zt])-test$", r"\1test", term)
     term = "adj" if term.lower() == "adjusted" else term  # As in `rsquared_adj`.
     return term.replace(".", "").strip("0") if term[0].isdigit() else re.split("[- ]", term.lower())[0]

@@ -15,13 +15,8 @@ from grader.common.wording import code, listed
 from grader.grading.diagnosis.call_comparison import first_wrong_call
 from grader.grading.diagnosis.data_use import FEWEST_ROWS, Clue, OpenSteps, clues_on_data
 from grader.grading.diagnosis.edits.change import Definition, Step, library_name
-from grader.grading.diagnosis.edits.solution_steps import (
-    as_expression,
-    in_their_terms,
-    operands_of,
-    operation_of,
-    steps_at,
-)
+from grader.grading.diagnosis.edits.definitions import in_their_terms, without_locals
+from grader.grading.diagnosis.edits.solution_steps import as_expression, operands_of, operation_of, steps_at
 from grader.grading.diagnosis.traces import Trace
 from grader.notebooks.dataflow.names import assigned_names
 from grader.values.summaries import COLUMN, MODULE, NUMBER, TABLE, Summary
@@ -47,7 +42,7 @@ class StepFindings(NamedTuple):
     wrong_call: Clue | None
     reached: frozenset[str]  # The solution's variables whose values the student has too, under any name.
     on_data: tuple[Clue, ...]  # See `data_use.py`.
-    last_step: Clue | None  # Says whether the values that the last line starts from are right.
+    last_step: Clue | None  # Blames the last line.
     starts_wrong: bool  # The student starts from a value of an earlier cell that the solution doesn't have.
 
 
@@ -98,29 +93,21 @@ class StepComparison:
         )
 
     def _last_step(self) -> Clue | None:
-        """Says on which side of the last line the fault lies, going by the student's own variables that it reads."""
+        """Blames the last line, if all of the student's own variables that it reads have values that are needed."""
         flow, editable = self.student.code.flow, self.student.code.code_slice.editable
         last = max(self.student_open.values(), default=0)
-        changed = flow.statements[last].effects.changes
-        read = {
-            node.id: value
-            for node, at in self.student_open.items()
-            if at == last and isinstance(node, ast.Name) and flow.last_touch(node.id, at) in editable
-            if (value := self.student.summaries.get(node)) and value.digests and node.id not in changed
-        }
-        needed = [value for node in self.solution_open if (value := self.solution.summaries.get(node))]
-        lacked = {value[:3] for value in needed if value.digests and not self.is_reached(value)}
-        if read and all(any(set(value.digests) == set(one.digests) for one in needed) for value in read.values()):
-            names = f"{listed(map(code, sorted(read)))} {'is' if len(read) == 1 else 'are'}"
-            return Clue(Location(last + 1, 1), f"{names} as in the solution, so check what this line does with that.")
-        if not (
-            wrong := [name for name, one in read.items() if one[:3] in lacked and one.rows and not self.agrees(one)]
-        ):
-            return None
-        names = listed(map(code, sorted(wrong)))
-        return Clue(
-            Location(last + 1, 1), f"the values in {names} aren't those that are needed. Check how you make them."
+        names = (node for node, at in self.student_open.items() if at == last and isinstance(node, ast.Name))
+        made = [node for node in names if flow.last_touch(node.id, last) in editable]
+        # To have copied the given data is no progress.
+        needed = {self.solution.summaries.get(node) for node in self.solution_open} - {*self.solution.inputs()}
+        digests = [set(value.digests) for value in needed if value and value.digests]
+        are_right = (
+            node in self.student.summaries and set(self.student.summaries[node].digests) in digests for node in made
         )
+        if not made or flow.statements[last].effects.changes or not all(are_right):
+            return None
+        names_read = listed(map(code, sorted({node.id for node in made})))
+        return Clue(Location(last + 1, 1), f"your work up to {names_read} is sound, so check what this line does.")
 
     def _broadcast(self) -> tuple[Location, int] | None:
         for node, at in self.student_open.items():
@@ -226,15 +213,13 @@ class StepComparison:
 
     def definitions(self, known: Collection[str]) -> list[Definition]:
         """Returns what the solution assigns on its way to the answer, in terms of the student's `known` names."""
-        found = []
+        found, ours = [], self.solution.code
         for node, at in self.solution_open.items():
-            is_last = (
-                at == self.solution.code.code_slice.editable[-1]
-                and node in self.solution.code.flow.statements[at].tree.body
-            )
-            if isinstance(node, ast.Assign) and isinstance(node.targets[0], ast.Name) and not is_last:
-                value = self.solution.summaries.get(node.value)
-                text = in_their_terms(node.value, partial(self._code_for, at=at, known=known))
+            (statement,) = ours.flow.statements[at].tree.body[:1]
+            is_the_answer = node is statement and at == ours.code_slice.editable[-1]
+            if isinstance(node, ast.Assign) and isinstance(node.targets[0], ast.Name) and not is_the_answer:
+                value, expression = self.solution.summaries.get(node.value), without_locals(node.value, statement)
+                text = in_their_terms(expression, partial(self._code_for, at=at, known=known))
                 found += [Definition(text, value)] if text and not (value and self.is_reached(value)) else []
         return found
 

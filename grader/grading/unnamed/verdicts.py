@@ -14,9 +14,10 @@ from grader.grading.unnamed.candidates import general_form
 from grader.grading.unnamed.choice import Choice
 from grader.grading.unnamed.overlap import is_in_text
 from grader.questions.base import HEDGED, NOT_STORED, Question
-from grader.values.content import sole_entry
+from grader.values.content import Grid, sole_entry
 from grader.values.conversion import content_of
 
+_SELECTS_COLUMNS = re.compile(r"(?i)\b(select|slice|keep|only|view)\b((?!\b(where|with|if|whose)\b)[^.])*\bcolumns?\b")
 _LONGEST_OUTPUT = 2000  # characters. A longer one may hold any number by chance.
 
 
@@ -81,11 +82,20 @@ def _doubt(mark: Mark, question: Question, choice: Choice, work: NotebookCode) -
         return "Your cells give several results, and it isn't clear which is your answer." if choice.problem else ""
     if mark.id in work.placement.unsure and work.placement.work.get(mark.id):
         return "This question's text isn't in your notebook, so the grader can't tell which cell answers it."
-    if choice.problem == "overlaps":
+    if choice.problem == "overlaps" and not _has_other_columns_than_asked(question, choice, work):
         return "Your answer has another form than the solution's, but may give what the question asks for."
     if _is_mentioned(question, choice, work):
         return "Your answer may be in your text or among what your cell prints, where the grader can't pick it out."
     return ""
+
+
+def _has_other_columns_than_asked(question: Question, choice: Choice, work: NotebookCode) -> bool:
+    """Whether the prompt asks for certain columns of a table, and the student has chosen other ones of it."""
+    actual, right = choice.candidate and choice.candidate.content, content_of(question.right)
+    if not (isinstance(actual, Grid) and isinstance(right, Grid) and actual.container == right.container == "frame"):
+        return False
+    are_nested = actual.columns.keys() < right.columns.keys() or actual.columns.keys() > right.columns.keys()
+    return are_nested and bool(_SELECTS_COLUMNS.search(work.bundle.prompts.get(question.id, "")))
 
 
 def _is_mentioned(question: Question, choice: Choice, work: NotebookCode) -> bool:

@@ -239,6 +239,8 @@ def _advice_on_missing(expected: Series, actual: Panel) -> str:
     if expected.kind == POINTS and any(np.array_equal(np.sort(series.at.round(6)), values) for series in alike):
         return "check which values go on which axis"
     if any(np.array_equal(np.sort(series.values.round(6), axis=None), values) for series in alike):
+        if expected.kind == POINTS and any(np.array_equal(np.sort(one.at), np.sort(expected.at)) for one in alike):
+            return "it has the right x and y values, but pairs them wrongly, so check the order of their rows"
         if expected.kind == POINTS:
             return "the points' heights are right, so check what goes on the x axis"
         return f"the {what} may have the right values, but check where each stands, and its label"
@@ -252,7 +254,8 @@ def _advice_on_missing(expected: Series, actual: Panel) -> str:
     if expected.names and not any(series.names for series in alike):
         return f"check the values of the {what}, and that each is labelled with its category"
     if expected.kind == POINTS and len(alike) == 1 and len(alike[0].at) > len(expected.at):
-        return "check which points are shown, and whether groups need colours of their own"
+        colours = ", and whether groups need colours of their own" if expected.label else ""
+        return f"check which points are shown{colours}"
     if expected.kind in (BARS, BOXES) and all(
         series.kind == expected.kind and len(series.at) != len(expected.at) for series in alike
     ):

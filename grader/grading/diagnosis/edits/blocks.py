@@ -82,6 +82,11 @@ def _in_its_place(statement: Any, holder: ast.AST, context: EditContext) -> Iter
             yield Replacement([ast.Expr(call)], mends("none-kept"))
         case ast.Return(ast.Call(ast.Attribute(owner, method)) as call) if method in _GIVES_NONE:
             yield Replacement([ast.Expr(call), ast.Return(owner)], mends("none-kept"))
+        case ast.Assign(
+            [ast.Subscript(ast.Subscript(ast.Name() as table, rows), ast.Constant(str()) as column)], value
+        ):
+            target = copy_with(from_template("_0.loc[_1, _2]", table, rows, column), ctx=ast.Store())
+            yield Replacement([ast.Assign([target], value, lineno=0)], mends("changes-a-copy"), EVIDENT)
         case ast.Break():
             yield Replacement([ast.Pass()], mends("extra-break"), EVIDENT)
         case ast.AugAssign(ast.Name(name), _, value):

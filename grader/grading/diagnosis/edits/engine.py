@@ -9,7 +9,7 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 from grader.common.results import Location
-from grader.grading.diagnosis.edits import blocks, calls, classics, expressions, solution_steps
+from grader.grading.diagnosis.edits import blocks, calls, classics, definitions, expressions, solution_steps
 from grader.grading.diagnosis.edits.change import EVIDENT, LIKELY, POSSIBLE, EditContext, Meaning, Replacement, swaps
 from grader.notebooks.dataflow.names import assigned_names, names_in
 from grader.notebooks.dataflow.statements import Statement
@@ -107,7 +107,7 @@ def _replacements(node: ast.AST, parent: ast.AST, context: EditContext) -> Itera
     yield from classics.replacements_for(node, context)
     if isinstance(node, ast.expr) and isinstance(getattr(node, "ctx", ast.Load()), ast.Load):
         yield from solution_steps.replacements_for(node, parent, context)
-        yield from solution_steps.redefinitions(node, parent, context)
+        yield from definitions.replacements_for(node, parent, context)
     for each in expressions.replacements_for(node, parent, context):
         if isinstance(parent, ast.keyword) and parent.arg and each.meaning.mends.how == "wrong":
             each = each._replace(meaning=swaps(f"argument-{parent.arg}"))

@@ -32,7 +32,7 @@ _HARMLESS = frozenset({"copy", "reset_index", "tolist", "to_numpy", ".values"}) 
 _MOST_NODES = 45  # A larger step is most of an answer.
 
 
-class _NotPortable(Exception):
+class NotPortable(Exception):
     """The step uses a variable that the student has nothing for."""
 
 
@@ -63,29 +63,6 @@ def replacements_for(node: ast.expr, parent: ast.AST, context: EditContext) -> I
                     yield from _in_its_place(node, step, operand)
 
 
-def redefinitions(node: ast.expr, parent: ast.AST, context: EditContext) -> Iterator[Replacement]:
-    """Yields one of the solution's definitions in the place of a variable's own, as for a typed `z = 1.96`.
-
-    If that makes the answer right, all the lines that go on from the variable are right.
-    """
-    match parent:
-        case ast.Assign([ast.Name(name)], value) if value is node and name != context.answer:
-            own = context.summaries.get(node)
-            for text, gives in context.definitions:
-                if not (own and gives) or own[:2] == gives[:2]:
-                    meaning = Meaning(Slip("wrong", "definition", name), Slip("wrong", "step", text))
-                    yield Replacement(from_template(text), meaning, POSSIBLE)
-
-
-def in_their_terms(node: ast.expr, code_for: Callable[[ast.Name], ast.expr | None]) -> str:
-    """Returns the solution's expression with the student's names. It is "" if one is lacking, or if it is too large."""
-    try:
-        tree = _with_gap(node, "", code_for)
-    except _NotPortable:
-        return ""
-    return ast.unparse(tree) if sum(isinstance(part, ast.expr) for part in ast.walk(tree)) <= _MOST_NODES else ""
-
-
 def _adding(code: str, node: ast.expr) -> Meaning:
     return Meaning(Slip("missing", "step", ast.unparse(node)), Slip("extra", "step", code))
 
@@ -105,6 +82,9 @@ def _in_its_place(node: ast.expr, step: Step, operand: ast.expr) -> Iterator[Rep
             meaning = swaps("argument", ast.unparse(theirs), ast.unparse(ours))
             yield Replacement(copy_with(node, args=[*node.args[:at], ours, *node.args[at + 1 :]]), meaning, at=theirs)
         yield from (with_keyword(node, keyword.arg, keyword.value) for keyword in new.keywords if keyword.arg)
+    elif is_same and isinstance(node, ast.BinOp) and operand is (new.left if operand is node.left else new.right):
+        other = node.right if operand is node.left else node.left
+        yield Replacement(new, Meaning(Slip("wrong", "step", ast.unparse(other)), Slip("wrong", "step", step.template)))
     else:
         meaning = Meaning(_wrong_step(node), Slip("wrong", "step", step.template))
         yield Replacement(new, meaning, POSSIBLE if step.inner else LIKELY)
@@ -185,27 +165,27 @@ def steps_at(
     for operand in operands_of(node, summaries) if operation_of(node) else ():
         for gap in (operand, *operands_of(operand, summaries)[:1]):
             try:
-                template = _with_gap(node, ast.dump(gap), code_for)
-            except _NotPortable:
+                template = with_gap(node, ast.dump(gap), code_for)
+            except NotPortable:
                 continue
             if sum(isinstance(part, ast.expr) for part in ast.walk(template)) <= _MOST_NODES:
-                inner = "" if gap is operand else ast.unparse(_with_gap(operand, ast.dump(gap), code_for))
+                inner = "" if gap is operand else ast.unparse(with_gap(operand, ast.dump(gap), code_for))
                 yield Step(ast.unparse(template), operation_of(node), summaries.get(gap), inner)
 
 
-def _with_gap(node: Any, gap: str, code_for: Callable[[ast.Name], ast.expr | None]) -> Any:
+def with_gap(node: Any, gap: str, code_for: Callable[[ast.Name], ast.expr | None]) -> Any:
     """Returns a copy of the tree with `_0` for each part whose dump is `gap`, and the student's names for the rest."""
     if isinstance(node, list):
-        return [_with_gap(each, gap, code_for) for each in node]
+        return [with_gap(each, gap, code_for) for each in node]
     if not isinstance(node, ast.AST):
         return node
     if ast.dump(node) == gap:
         return ast.Name("_0")
     if isinstance(node, ast.Name):
         if not (replacement := code_for(node)):
-            raise _NotPortable
+            raise NotPortable
         return replacement
-    return copy_with(node, **{name: _with_gap(part, gap, code_for) for name, part in ast.iter_fields(node)})
+    return copy_with(node, **{name: with_gap(part, gap, code_for) for name, part in ast.iter_fields(node)})
 
 
 def operands_of(node: ast.AST, summaries: Mapping[ast.AST, Summary]) -> list[ast.expr]:

@@ -1,0 +1,58 @@
+"""Proposes edits that give one of a student's variables a definition from the solution, as for a typed `z = 1.96`.
+
+If such an edit makes the answer right, all the lines that go on from that variable are right.
+"""
+
+import ast
+from collections import Counter
+from collections.abc import Callable, Iterator
+
+from grader.grading.diagnosis.edits.change import POSSIBLE, EditContext, Meaning, Replacement, from_template
+from grader.grading.diagnosis.edits.solution_steps import NotPortable, with_gap
+from grader.marking.slip_messages import Slip
+from grader.notebooks.dataflow.names import assigned_names
+
+_MOST_NODES = 60  # A larger definition is most of an answer.
+
+
+def replacements_for(node: ast.expr, parent: ast.AST, context: EditContext) -> Iterator[Replacement]:
+    """Yields each definition that gives a value of the same form, if the node is what a variable is set to."""
+    match parent:
+        case ast.Assign([ast.Name(name)], value) if value is node and name != context.answer:
+            own = context.summaries.get(node)
+            for text, gives in context.definitions:
+                if not (own and gives) or own[:2] == gives[:2]:
+                    meaning = Meaning(Slip("wrong", "definition", name), Slip("wrong", "step", text))
+                    yield Replacement(from_template(text), meaning, POSSIBLE)
+
+
+def in_their_terms(node: ast.expr, code_for: Callable[[ast.Name], ast.expr | None]) -> str:
+    """Returns the solution's expression with the student's names. It is "" if one is lacking, or if it is too large."""
+    try:
+        tree = with_gap(node, "", code_for)
+    except NotPortable:
+        return ""
+    return ast.unparse(tree) if sum(isinstance(part, ast.expr) for part in ast.walk(tree)) <= _MOST_NODES else ""
+
+
+def without_locals(node: ast.expr, statement: ast.stmt) -> ast.expr:
+    """Returns an expression of a function's body with its local variables written out, since a student's differ."""
+    if not isinstance(statement, ast.FunctionDef):
+        return node
+    times_set = Counter([*assigned_names(statement), *(each.arg for each in statement.args.args)])
+    values: dict[str, ast.expr] = {}
+
+    def written_out(expression: ast.expr) -> ast.expr:
+        return with_gap(expression, "", lambda name: values.get(name.id, name))  # type: ignore[no-any-return]
+
+    for line in statement.body:
+        match line:
+            case ast.Assign([ast.Tuple(targets)], ast.Tuple(parts)):
+                pass
+            case ast.Assign(targets, value):
+                parts = [value]
+            case _:
+                continue
+        pairs = ((target, part) for target, part in zip(targets, parts, strict=False) if isinstance(target, ast.Name))
+        values |= {target.id: written_out(part) for target, part in pairs if times_set[target.id] == 1}
+    return written_out(node)

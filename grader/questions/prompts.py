@@ -248,7 +248,7 @@ def precision_in(sentences: list[str]) -> Precision | None:
 def methods_ruled_out(prompt: str) -> list[str]:
     """Returns the methods in a phrase such as "without using `np.mean` or `statistics`", as `forbid=` names them."""
     phrases = re.findall(
-        r"(?i)(?:without(?: using| calling)?|(?:n.t|not|never) (?:use|call))\s+((?:`[^`]+`|,|\s|or|and)+)", prompt
+        r"(?i)(?:without(?: using| calling)?|\bno|(?:n.t|not|never) (?:use|call))\s+((?:`[^`]+`|,|\s|or|and)+)", prompt
     )
     names = (name.strip(".()") for phrase in phrases for name in re.findall(r"`([^`]+)`", phrase))
     return [re.sub(r"^pd\b", "pandas", re.sub(r"^np\b", "numpy", name)) for name in names]

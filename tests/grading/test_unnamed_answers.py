@@ -92,6 +92,18 @@ def test_how_an_answer_is_given_changes_no_mark(exercise, seed):
             None,
         ),
         ("beds", "plants.groupby('bed').height.agg(['median', 'max'])", "to_review", None),
+        ("beds", "for bed, h in plants.groupby('bed').height:\n    print(bed, 'has', h.median())", "correct", None),
+        ("beds", "print('north 12.5\\nsouth 21.1\\neast 39.8')", "to_review", None),
+        ("beds", "[(bed, h.median()) for bed, h in plants.groupby('bed').height]", "correct", None),
+        ("spread", "{'variance': plants.leaves.var(), 'skew': plants.leaves.skew()}", "correct correct", None),
+        ("spread", "{'variance': plants.leaves.skew(), 'skew': plants.leaves.var()}", "to_review to_review", None),
+        (
+            "spread",
+            "import numpy as np\nnp.array([plants.leaves.var(), plants.leaves.skew()])",
+            "correct correct",
+            None,
+        ),
+        ("mean", "h = plants.height\nprint(h.mean(), '+/-', h.std())", "correct", None),
         ("ratio", "# It is 2.0577 by my calculator.", "to_review", None),
     ],
 )
@@ -214,3 +226,32 @@ def test_a_cell_with_a_bound_answer_works_that_answer_out_once(way, before):
     with contextlib.redirect_stdout(io.StringIO()):
         exec(compile(ast.Module(statements, []), "cell", "exec"), namespace)
     assert (checks.values, calls) == ([42], [1])
+
+
+@pytest.mark.slow
+def test_all_that_a_prompt_asks_for_is_compared_and_nothing_else(tmp_path, runner):
+    tasks = {
+        "both": (
+            "Plot the leaves against the height, and find their correlation.",
+            "plants.plot.scatter('height', 'leaves')\nprint(plants.height.corr(plants.leaves))",
+        ),
+        "tall": (
+            "Add a column `tall`, for a height above 20. What percentage of the plants are tall?",
+            "plants['tall'] = plants.height > 20\nprint(f'{plants.tall.mean():.1%}')\nplants.head(3)",
+        ),
+        "test": (
+            "Give the p-value of a chi-squared test of `bed` and `tall`.",
+            "from scipy import stats\nchi2, p, dof, _ = stats.chi2_contingency(pd.crosstab(plants.bed, plants.tall))\n"
+            "print(f'chi2 {chi2} on {dof} df, p {p}')",
+        ),
+        "counts": ("How many plants are there in each bed?", "plants.bed.value_counts()"),
+    }
+    exercise = PlainExercise(tmp_path, runner, tasks)
+    work = solved(
+        tasks,
+        both="plants.plot.scatter('height', 'leaves')\nprint(plants.height.max() / 77)",
+        tall="plants['tall'] = plants.height > 20\n100 * plants.tall.sum() / len(plants)",
+        test="import scipy.stats\nscipy.stats.chi2_contingency(pd.crosstab(plants.bed, plants.tall)).pvalue",
+        counts="plants.groupby('bed').size()",
+    )
+    assert exercise.verdicts(work) == dict.fromkeys(tasks, "correct") | {"both": "correct wrong"}

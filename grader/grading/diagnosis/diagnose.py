@@ -263,7 +263,13 @@ class Diagnosis:
         names = [code(name) for at, _ in repair.texts for name in statements[at].effects.sets if repair.is_nearer]
         for earlier in self.work.before(question):
             is_asked = any(name in self.work.bundle.prompts.get(earlier.id, "") for name in names)
-            is_theirs = texts.keys() <= {statement.tree for statement in own_statements(self.work, earlier)}
+            theirs = own_statements(self.work, earlier)
+            # A line from further up may be right for that question, and only be misused by this one.
+            is_theirs = texts.keys() <= {statement.tree for statement in theirs} and (
+                is_asked
+                or texts.keys() <= {statement.tree for statement in theirs if statement.cell == theirs[-1].cell}
+                or self.mended.is_right_with({**texts, **self.mended.texts}, earlier)
+            )
             if (
                 (is_asked or earlier.id in self.earlier.lost)
                 and is_theirs

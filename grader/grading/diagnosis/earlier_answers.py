@@ -66,7 +66,10 @@ class EarlierAnswers:
         substituted = self.evidence.substituted(question, 0)
         if mark.verdict != "wrong" or not question.HAS_VARIABLE or question.KIND == "choice":
             return False
-        if self.mended.is_all_mended(question, self.lost):
+        places = self.work.placement.work
+        # The other parts of the same question are no earlier answers.
+        lost = {name for name in self.lost if not (question.is_unnamed and places.get(name) == places.get(question.id))}
+        if self.mended.is_all_mended(question, lost):
             return self.mended.is_spoilt(question)
         own, questions = own_statements(self.work, question), self.work.solution_code.questions
         earlier = [questions[name] for name in substituted.earlier] if substituted else []
@@ -75,10 +78,10 @@ class EarlierAnswers:
             answer = self.evidence.answer(question, 0)
             is_changed = not answer or answer.digest != substituted.answer.digest
             has_a_mended_slip = is_changed and any(each.tree in self.mended.texts for each in left)
-            return has_a_mended_slip or self.mended.shares_unmended([each for each in own if each in left], self.lost)
+            return has_a_mended_slip or self.mended.shares_unmended([each for each in own if each in left], lost)
         has_own_names = any(each.KIND == "model" or each.form in ("a table", "a Series") for each in earlier)
         has_own_names |= any(self.work.solution_code.side_results(each.id) for each in earlier)
-        return has_own_names or self.mended.shares_unmended(own, self.lost) or self.mended.is_spoilt(question)
+        return has_own_names or self.mended.shares_unmended(own, lost) or self.mended.is_spoilt(question)
 
     def may_rest_on(self, question: Question, name: str) -> bool:
         """Whether the answer's code shares a step with an earlier answer's, or that one is short enough to type in."""

@@ -285,6 +285,9 @@ class _Search:
             return is_precise or candidate.gain > 0 or all(edit.rarity == EVIDENT for edit in candidate.edits)
         if self.is_program:
             return True
+        is_above = not self.edit_runner.code_slice.in_last_cell.issuperset(candidate.texts)
+        if is_above and any(slip.id == "wrong-definition" for slip in slips):
+            return False  # The variable may well be right for the question that it was made for.
         if sum(len(edit.sites) for edit in candidate.edits if is_coarse(edit.meaning)) > 1:
             return False  # Two of the solution's steps may well be the whole answer.
         is_tuning = any(

@@ -10,9 +10,13 @@ from collections.abc import Iterator
 from grader.common.run_protocol import Captions
 from grader.common.wording import code
 from grader.grading.question_code import NotebookCode
+from grader.questions.base import Question
 from grader.questions.kinds.figure import FigureQuestion
+from grader.values.content import count_of
+from grader.values.conversion import content_of
 
 _LONGEST_HEADER = 10_000  # bytes
+_LARGEST_SUMMARY = 200  # entries
 
 
 def doubt_on_axes(question: FigureQuestion, captions: Captions, work: NotebookCode) -> str:
@@ -32,7 +36,7 @@ def doubt_on_axes(question: FigureQuestion, captions: Captions, work: NotebookCo
         return "its axes are labelled only `x` and `y`"
     solution = work.solution_code
     earlier = (solution.questions[name] for name in solution.alone(question.id).earlier)
-    sources = [question, *(each for each in earlier if each.KIND == "model")]  # As in "Predicted price".
+    sources = [question, *filter(_is_a_summary, earlier)]
     statements = [statement for each in sources for statement in solution.statements_for(each)]
     about = _words(" ".join([prompt, ours.x_label, ours.y_label, *(each.text for each in statements)]))
     columns = [_words(name) for name in _column_names(work) if _words(name).strip()]
@@ -41,6 +45,13 @@ def doubt_on_axes(question: FigureQuestion, captions: Captions, work: NotebookCo
         if named and not any(set(column.split()) <= set(about.split()) for column in named):
             return f"its label {code(label, 40)} seems to name other data than it shows"
     return ""
+
+
+def _is_a_summary(question: Question) -> bool:
+    """Whether an earlier answer is a model or a small table, so that a figure of it is about the columns behind it."""
+    return question.KIND == "model" or (
+        question.IS_CAPTURED_WHOLE and count_of(content_of(question.right)) <= _LARGEST_SUMMARY
+    )
 
 
 def _column_names(work: NotebookCode) -> Iterator[str]:

@@ -85,7 +85,8 @@ def general_form(content: Content) -> str:
     content = sole_entry(content)
     if isinstance(content, Opaque) or not is_collection(content):
         return "" if isinstance(content, Opaque) else "a number" if is_number(content) else form_of(content)
-    return "a table" if isinstance(content, Grid) and len(content.columns) > 1 else "a list"
+    is_table = len(content.columns) > 1 if isinstance(content, Grid) else getattr(content, "ndim", 1) == 2
+    return "a table" if is_table else "a list"
 
 
 def candidates_in(cells: Sequence[Cell], indexes: Sequence[int], run: Run, kind: str) -> list[Candidate]:
@@ -111,10 +112,13 @@ def entries_of(candidate: Candidate, parts: int) -> Iterator[Candidate]:
     """Yields the entries of a shown tuple, or of a list with one entry for each of a question's `parts`."""
     content = candidate.content
     is_series = isinstance(content, Grid) and content.container == "series"
-    if not (is_series or isinstance(content, list | tuple)) or candidate.result.is_looked_at:
+    if (
+        not (is_series or isinstance(content, list | tuple) or getattr(content, "ndim", 0) == 1)
+        or candidate.result.is_looked_at
+    ):
         return
     if len(content) == parts > 1 or (isinstance(content, tuple) and len(content) <= 4):
-        items = entries(content.columns[UNNAMED]) if is_series else content
+        items = entries(content.columns[UNNAMED]) if is_series else list(content)
         whole = candidate.answer.value
         for at, item in enumerate(items):
             value = whole.items[at] if isinstance(whole, Seq) else capture(item)

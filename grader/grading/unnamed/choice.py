@@ -14,6 +14,7 @@ from typing import Literal, NamedTuple
 
 from grader.common.run_protocol import NOT_SENT
 from grader.grading.unnamed.candidates import Candidate, entries_of, general_form
+from grader.grading.unnamed.other_forms import holds_all_parts
 from grader.grading.unnamed.overlap import overlaps
 from grader.questions.base import Question
 from grader.questions.kinds.value import is_distinctive
@@ -31,6 +32,7 @@ class Choice(NamedTuple):
 
     candidate: Candidate | None
     problem: Literal["", "hedged", "ambiguous", "not-stored", "too-large", "one-of-many", "overlaps"] = ""
+    is_held_whole: bool = False  # No result is this part, but one has it along with all the other parts.
 
 
 def choices_for(questions: Sequence[Question], candidates: Sequence[Candidate]) -> dict[str, Choice]:
@@ -39,6 +41,8 @@ def choices_for(questions: Sequence[Question], candidates: Sequence[Candidate]) 
     right = {
         question.id: [each for each in with_entries if _is_right(question, each, candidates)] for question in questions
     }
+    if not all(right.values()) and any(holds_all_parts(questions, each) for each in candidates[-2:]):
+        return {question.id: Choice(None, is_held_whole=True) for question in questions}
     taken = {each.answer.digest for found in right.values() for each in found}
     others = [each for each in with_entries if each.answer.digest not in taken]
     lacking = [each for each in questions if not right[each.id]]
@@ -71,10 +75,11 @@ def _guesses(
     guesses: list[Candidate] = []
     for question in reversed(questions):
         guess = _likeliest(
-            question, [each for each in others if all(each.answer != one.answer for one in guesses)], every
+            question, [each for each in others if not any(_is_the_same_result(each, one) for one in guesses)], every
         )
         if guess and (is_whole or guess.form == _form_of(question)):
             guesses.insert(0, guess)
+    guesses.sort(key=lambda guess: (guess.cell, guess.result.statement.lineno, others.index(guess)))
     is_too_large = any(each.answer.value == NOT_SENT for each in others)
     choices = {question.id: Choice(None, "too-large" if is_too_large else "") for question in questions}
     parts = min(
@@ -86,6 +91,12 @@ def _guesses(
         problem = choices[question.id].problem or ("one-of-many" if len(rivals - {guess.answer.digest}) > 1 else "")
         choices[question.id] = Choice(guess, "not-stored" if question.stored_in and not guess.is_variable else problem)
     return choices
+
+
+def _is_the_same_result(one: Candidate, other: Candidate) -> bool:
+    """Whether two candidates are one value, seen twice. Two variables that one line prints may be equal by chance."""
+    are_side_by_side = one.result.statement is other.result.statement and one.is_variable and other.is_variable
+    return one is other or (one.answer == other.answer and not are_side_by_side)
 
 
 def _misfit(questions: Sequence[Question], guesses: Sequence[Candidate], parts: tuple[int, ...]) -> tuple[float, ...]:
@@ -123,15 +134,33 @@ def _judged(question: Question, right: Candidate, others: Sequence[Candidate], e
     rivals = list({each.answer.digest: each for each in others if _is_rival(each, right, every)}.values())
     if right.form != "a number":
         return Choice(right, "ambiguous" if rivals else "")
+    rivals = [each for each in rivals if not _is_plainly_something_else(each, right)]
     close = [each for each in rivals if _is_close(each, right)]
     is_context = len(rivals) <= 2 and not close and all(_is_context(each, right) for each in rivals)
     return Choice(right, "hedged" if len(close) > 1 else "ambiguous" if rivals and not is_context else "")
 
 
+def _is_plainly_something_else(other: Candidate, right: Candidate) -> bool:
+    """Whether nobody would take another number for the answer.
+
+    It may be a count beside a fraction, an entry or the spread of what is averaged, or the score on the training rows
+    beside that on the test rows, each under its name.
+    """
+    theirs, ours = sole_entry(other.content), sole_entry(right.content)
+    if isinstance(theirs, int) != isinstance(ours, int) and not _is_close(other, right):
+        return True
+    if averaged := re.search(r"(\w+)\.mean\(\)|mean\((\w+)\)", right.result.code):
+        name = averaged[1] or averaged[2]
+        if re.search(rf"\b{name}(\[\w+\]|\.std\(\))|std\({name}\)", other.result.code):
+            return True
+    is_named = "train" in other.result.label.lower() and "test" in right.result.label.lower()
+    return is_named and "train" not in right.result.label.lower()
+
+
 def _is_context(other: Candidate, right: Candidate) -> bool:
     """Whether another number is only there for context: the 891 in "342 of 891", or the p-value beside a statistic."""
     code = f"{other.result.code} {other.sources}"
-    is_from_one_call = other.result is right.result or (other.is_variable and other.sources == right.sources)
+    is_from_one_call = other.result is right.result or other.sources == right.sources != ""
     return bool((is_from_one_call and _A_STATISTICAL_TEST.search(code)) or _IS_A_SIZE.search(code))
 
 
@@ -201,5 +230,6 @@ def _likeliest(question: Question, others: Sequence[Candidate], every: Sequence[
             not candidate.result.is_looked_at,
         )
 
-    wholes = (each for each in reversed(others) if each.entry < 0 or each.form == form)
+    # Beside a number, a figure is the answer to another part of the question.
+    wholes = (each for each in reversed(others) if each.form == form or (each.entry < 0 and each.result.how != "drawn"))
     return max(wholes, key=likelihood, default=None)

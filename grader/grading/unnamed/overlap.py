@@ -12,7 +12,7 @@ import numpy as np
 from grader.grading.unnamed.candidates import Candidate, general_form
 from grader.questions.base import Question
 from grader.values import numbers
-from grader.values.content import Content, Grid, count_of, entries, is_collection, is_number
+from grader.values.content import Array, Content, Grid, count_of, entries, is_collection, is_number
 from grader.values.conversion import content_of
 from grader.values.summaries import column_digest
 from grader.values.tables import as_grid
@@ -61,10 +61,13 @@ def _shares_a_column(actual: Content, right: Content) -> bool:
 def _is_among(right: Content, items: Sequence[Any]) -> bool:
     """Whether each entry of the right value is among the items, as a correlation is in its matrix."""
     found, needed = np.array([*filter(is_number, items)], float), _items_of(right, with_labels=False)
-    return bool(needed) and all(
-        numbers.RIGHT(found, np.full(len(found), each, float)).any() if is_number(each) else each in items
-        for each in needed
-    )
+    return bool(needed) and all(_is_near_any(each, found) if is_number(each) else each in items for each in needed)
+
+
+def _is_near_any(number: float, others: Array) -> bool:
+    """Whether one of the others is this number, where either may have been rounded."""
+    repeated = np.full(len(others), number, float)
+    return bool(numbers.RIGHT(others, repeated).any() or (number % 1 and np.isclose(others, number, 1e-3, 0).any()))
 
 
 def _items_of(content: Content, with_labels: bool) -> list[Any]:

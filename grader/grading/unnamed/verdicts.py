@@ -1,5 +1,6 @@
 """Adjusts the marks of unnamed answers for how they were found, and words their feedback without a variable's name."""
 
+import ast
 import itertools
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -12,12 +13,16 @@ from grader.grading.for_review.undecided import for_a_person, is_full
 from grader.grading.question_code import NotebookCode
 from grader.grading.unnamed.candidates import general_form
 from grader.grading.unnamed.choice import Choice
+from grader.grading.unnamed.other_forms import is_printed_by_label
 from grader.grading.unnamed.overlap import is_in_text
 from grader.questions.base import HEDGED, NOT_STORED, Question
+from grader.questions.kinds.value import PERCENT, ValueQuestion
 from grader.values.content import Grid, sole_entry
 from grader.values.conversion import content_of
 
 _SELECTS_COLUMNS = re.compile(r"(?i)\b(select|slice|keep|only|view)\b((?!\b(where|with|if|whose)\b)[^.])*\bcolumns?\b")
+_ASKS_FOR_A_FRACTION = re.compile(r"(?i)fraction|proportion|between 0 and 1|decimal")
+_PERCENT = re.compile(r"(?i)per ?cent|(?<!\d)%(?![\d.]*[sdfg])")
 _LONGEST_OUTPUT = 2000  # characters. A longer one may hold any number by chance.
 
 
@@ -60,6 +65,8 @@ def _reconsidered(mark: Mark, question: Question, choice: Choice, work: Notebook
     where = chosen and Location(chosen.cell + 1, chosen.result.statement.lineno)
     if choice.problem == "hedged" or (choice.problem == "one-of-many" and mark.verdict == "partial"):
         return replace(mark, verdict="wrong", score=0, mistake=HEDGED.id, feedback=HEDGED.feedback, answer="")
+    if not is_full(mark) and _is_right_in_another_form(mark, question, choice, work):
+        return replace(mark, verdict="correct", score=mark.max_score, feedback="", mistake=None, where=None, hint="")
     if choice.problem == "not-stored" and is_full(mark):
         score, feedback = mark.max_score * NOT_STORED.credit, NOT_STORED.feedback
         return replace(mark, verdict="partial", score=score, mistake=NOT_STORED.id, feedback=feedback, where=where)
@@ -70,6 +77,28 @@ def _reconsidered(mark: Mark, question: Question, choice: Choice, work: Notebook
         taken = f"{code(chosen.result.code, 80)} in cell {chosen.cell + 1} was taken as your answer."
         return replace(mark, feedback=f"{mark.feedback}\n{taken}")
     return mark
+
+
+def _is_right_in_another_form(mark: Mark, question: Question, choice: Choice, work: NotebookCode) -> bool:
+    """Whether the answer is one of those in `other_forms.py`, or a share that is rightly a percentage."""
+    indexes = work.placement.work.get(question.id, ())
+    if question.stored_in or not question.expected or not isinstance(question, ValueQuestion) or question.is_formula:
+        return False
+    if mark.mistake == PERCENT.id and choice.candidate and not choice.problem:
+        prompt, texts = work.bundle.prompts.get(question.id, ""), _texts_in(choice.candidate.result.statement)
+        return bool(_PERCENT.search(" ".join([prompt, *texts]))) and not _ASKS_FOR_A_FRACTION.search(prompt)
+    printed = "".join(each.content for at in indexes for each in work.run.outputs.get(at, ()) if each.kind == "text")
+    match choice.candidate and choice.candidate.content:
+        case [(_, _), *_] as pairs:
+            printed = "\n".join(" ".join(map(str, pair)) for pair in pairs if isinstance(pair, tuple))
+    in_order = question.in_order or (question.is_ranked and not question.order_is_unasked)
+    return choice.is_held_whole or is_printed_by_label(content_of(question.right), printed, in_order)
+
+
+def _texts_in(statement: ast.stmt) -> Iterator[str]:
+    return (
+        node.value for node in ast.walk(statement) if isinstance(node, ast.Constant) and isinstance(node.value, str)
+    )
 
 
 def _doubt(mark: Mark, question: Question, choice: Choice, work: NotebookCode) -> str:
@@ -84,6 +113,9 @@ def _doubt(mark: Mark, question: Question, choice: Choice, work: NotebookCode) -
         return "This question's text isn't in your notebook, so the grader can't tell which cell answers it."
     if choice.problem == "overlaps" and not _has_other_columns_than_asked(question, choice, work):
         return "Your answer has another form than the solution's, but may give what the question asks for."
+    has_margin = choice.candidate and re.search(r"±|\+/?-", "".join(_texts_in(choice.candidate.result.statement)))
+    if has_margin and list(work.placement.work.values()).count(work.placement.work[mark.id]) == 2:
+        return "Your answer has a centre and a margin, where the solution has two limits."
     if _is_mentioned(question, choice, work):
         return "Your answer may be in your text or among what your cell prints, where the grader can't pick it out."
     return ""
@@ -102,7 +134,8 @@ def _is_mentioned(question: Question, choice: Choice, work: NotebookCode) -> boo
     """Whether no result has the right form, but the student wrote prose, or the right value is among their output."""
     right = sole_entry(content_of(question.right))
     chosen = choice.candidate
-    if chosen and chosen.form == general_form(right) and not isinstance(right, str) and chosen.is_shown:
+    is_alike = chosen and chosen.form == general_form(right) and (type(right) is not int or type(chosen.content) is int)
+    if chosen and is_alike and not isinstance(right, str) and chosen.is_shown:
         return False
     indexes = work.placement.work.get(question.id, ())
     cells = [work.placement.cells[index] for index in indexes]

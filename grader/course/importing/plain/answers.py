@@ -29,6 +29,10 @@ _ASKS = re.compile(
 _ASIDE = re.compile(r"(?i)\s*#.*\b(sanity|discussion|just to|optional|bonus|not required)\b")
 _SEVERAL = re.compile(r"(?i)\b(and|each|both|same|respectively|also|as well)\b|\?.*\?|, ")
 _PLURAL = re.compile(r"(?i)\b(interval|range|bounds|limits|ends|coordinates|two|three)\b")
+_AND_A_NUMBER = re.compile(r"(?i)\b(and|then|also) (find|report|compute|calculate|give|print|state)\b")
+_AND_THEIR = re.compile(r"(?i)\b(show|print|report|give)\b[^.]* and their\b")  # As in "the scores and their mean".
+_P_VALUE, _STATISTIC = re.compile(r"(?i)\bp.value"), re.compile(r"(?i)statistic|degrees|\b(t|f|z|d?df|dof) and\b")
+_BESIDE_A_P_VALUE = re.compile(r"(?i)chi\w*|dof|df|[tfz]|\w*stat\w*")
 _ANOTHER_WAY = re.compile(r"(?im)^\s*#\W*(or\b|alternativ|another)")
 _ROWS, _COLUMNS = (
     r"(?i)\b(rows|observations|records|entries|instances|samples)\b",
@@ -56,7 +60,9 @@ def find_answer(task: Task, indexes: Sequence[int], probe: Probe) -> Found:
         each for each in every if isinstance(each.content, Drawing) and (each.content.series or each.content.unread)
     ]
     if figures:
-        return Found(_distinct(figures))
+        others = _shown([each for each in every if not isinstance(each.content, Drawing)], task)
+        is_asked_too = _AND_A_NUMBER.search(task.prompt)
+        return Found([*_distinct(figures), *(each for each in others if is_asked_too and each.form == "a number")])
     every = [each for each in every if not isinstance(each.content, Drawing)]
     work = [each for each in every if not _is_only_loaded(each, task.prompt)]
     if not work:
@@ -80,6 +86,10 @@ def find_answer(task: Task, indexes: Sequence[int], probe: Probe) -> Found:
     )
     if stored and _CHANGES.search(task.prompt) and not (goes_on and _ASKS.search(task.prompt)):
         return Found(stored, is_stored=True)
+    # After "Add a column. What share ...?", a look at the changed table is no answer.
+    shown = [
+        each for each in shown if not (each.result.is_looked_at and any(each.code == one.code for one in stored))
+    ] or shown
     if not shown:
         final = [each for each in variables if not any(each.goes_into(other) for other in variables)]
         siblings = [each for each in final if each.result.statement is final[-1].result.statement]
@@ -88,6 +98,8 @@ def find_answer(task: Task, indexes: Sequence[int], probe: Probe) -> Found:
         *others, answer = _distinct(_shown(work, task, how=("shown", "unseen"))[::-1])[::-1]
         return Found([answer], others)
     parts = [part for each in shown for part in _split(each, task.prompt)]
+    if _P_VALUE.search(task.prompt) and not _STATISTIC.search(task.prompt):
+        parts = [each for each in parts if not _BESIDE_A_P_VALUE.fullmatch(each.code)] or parts
     last = [each for each in parts if each.result.statement is parts[-1].result.statement]
     is_plural = len(last) > 1 and len({each.form for each in last}) == 1 and _PLURAL.search(task.prompt)
     return Found(parts if _SEVERAL.search(task.prompt) or len(shown) == 1 else last if is_plural else parts[-1:])
@@ -139,7 +151,7 @@ def _is_a_step(candidate: Candidate, shown: Sequence[Candidate], prompt: str) ->
     later = [other for other in shown if candidate.goes_into(other)]
     is_beside = all(other.result.statement is candidate.result.statement for other in later)
     is_asked = candidate.form == "a number" and (is_beside or f"`{candidate.result.code}`" in prompt)
-    return bool(later) and not is_asked
+    return bool(later) and not is_asked and not _AND_THEIR.search(prompt)
 
 
 def _split(candidate: Candidate, prompt: str) -> list[Candidate]:

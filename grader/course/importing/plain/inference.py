@@ -18,6 +18,7 @@ from grader.notebooks.cell_results import keeps_its_result
 from grader.notebooks.dataflow.statements import Statement
 from grader.notebooks.layout import lines_of
 from grader.questions.kinds.value import is_distinctive
+from grader.questions.prompts import asks_for_an_order
 from grader.values.compare import Comparison
 from grader.values.content import Grid, is_collection, sole_entry
 from grader.values.display import form_of
@@ -153,6 +154,8 @@ class Inference:
             question.other_readings = other_readings(name, answer, task.prompt)
         for earlier in self._inputs(answer, task):
             question.options |= layout_options(answer, earlier, task.prompt)
+        if _is_sorted_unasked(name, answer, task.prompt):
+            question.options["any_order"] = "True"
         if any(statement.cell in self.invented for statement in self.probe.behind(answer)):
             question.doubt = "it rests on data that the handout's text doesn't give, so a person sees other answers"
         elif why := why_open(answer, task.prompt):
@@ -206,6 +209,14 @@ class Inference:
                 what = "a function, on the solution's own calls"
                 found.append(Inferred(name, task, 0, what, options={"cases": f"[{', '.join(cases)}]"}))
         return found
+
+
+def _is_sorted_unasked(name: str, answer: Candidate, prompt: str) -> bool:
+    """Whether the answer is sorted only because `value_counts` does that."""
+    is_counts = re.search(
+        r"\.value_counts\([^()]*\)$", answer.code if not answer.is_variable else answer.sources.partition("\n")[0]
+    )
+    return bool(is_counts) and not asks_for_an_order(name, prompt)
 
 
 def _fails_to_store(statement: Statement) -> bool:

@@ -5,6 +5,7 @@ If an answer then comes right, its method was right, and it earns follow-through
 
 from collections.abc import Callable, Sequence
 from functools import cache
+from itertools import chain
 
 from msgspec.structs import replace
 
@@ -37,7 +38,10 @@ class Substituter:
         """Returns what the question's code gives with right earlier answers, or None if there is no point in trying."""
         if not (excerpt := self.excerpt(question.id, draw)):
             return None
-        result = self.run(draw).experiments.get(question.id, {}).get(0)
+        results = self.run(draw).experiments.get(question.id, {})
+        # The student's own side results may be sound, and have columns that the solution's lack.
+        right = (each for each in results.values() if each.answer and question.is_right(each.answer.value, draw))
+        result = next(right, results.get(0)) if len(results) > 1 else results.get(0)
         return Substituted(excerpt.earlier, *((result.answer, result.shares) if result else (None,)))
 
     def _all_series(self, draw: int) -> list[ExperimentSeries]:
@@ -47,10 +51,19 @@ class Substituter:
         found = []
         for question in self.questions.values():
             if excerpt := self.excerpt(question.id, draw):
-                order = excerpt.flow.again((), excerpt.names, excerpt.place)
-                statements = tuple(excerpt.flow.statements[at].text for at in order)
-                series = self.work.solution_code.series(question, excerpt.used, draw)
-                found.append(replace(series, statements=statements, experiments=(tuple(range(len(order))),)))
+                earlier = [self.questions[name] for name in excerpt.earlier]
+                has_side_results = any(
+                    variable in self.work.solution_code.side_results(name) for name, variable in excerpt.used
+                )
+                versions = [excerpt, self.work.excerpt(question, earlier)] if has_side_results else [excerpt]
+                texts = [
+                    [each.flow.statements[at].text for at in each.flow.again((), each.names, each.place)]
+                    for each in versions
+                ]
+                places = {text: at for at, text in enumerate(dict.fromkeys(chain(*texts)))}
+                series = self.work.solution_code.series(question, chain(*(each.used for each in versions)), draw)
+                experiments = tuple(tuple(places[text] for text in each) for each in texts)
+                found.append(replace(series, statements=tuple(places), experiments=experiments))
         return found
 
     def _excerpt(self, name: str, draw: int) -> Excerpt | None:

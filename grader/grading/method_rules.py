@@ -52,7 +52,13 @@ def _held_to_the_prompt(mark: Mark, work: NotebookCode) -> Mark:
     own = own_statements(work, question)
     theirs = _methods_in([each.tree for each in own], work.flow.imports)
     ours = _methods_in([each.tree for each in solution.statements_for(question)], solution.flow.imports)
-    for name in (each for each in ruled_out if each in theirs - ours):
+    text = "\n".join(each.text for each in own)
+    libraries = [path.partition(".")[0] for path in work.flow.imports.values()]
+    # In "orders with no `discount`", the name is a column's. A method is called, or is a library or a keyword.
+    methods = (
+        each for each in ruled_out if f"{each}(" in text or "." in each or each in (*libraries, *_KEYWORDS.values())
+    )
+    for name in (each for each in methods if each in theirs - ours):
         return for_a_person(mark, f"Your {code(mark.id)} is right, but uses {code(name)}, against the question.", own)
     return mark
 

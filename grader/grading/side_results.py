@@ -8,7 +8,7 @@ import re
 
 from msgspec.structs import replace
 
-from grader.common.base import Cell
+from grader.common.base import Cell, MachineFault
 from grader.common.plain_values import Value
 from grader.common.run_protocol import AnswerSpec
 from grader.execution.run_files import Files
@@ -30,6 +30,8 @@ def side_results_of(name: str, solution: SolutionCode, runner: Runner) -> dict[s
         quiet=True,
     )
     run = runner.run([Cell("code", source)], Files(bundle.data | bundle.private_data | bundle.draws[0].files), spec)
+    if any(failure.stop != "error" for failure in run.failures.values()):
+        raise MachineFault("the solution ran into a limit while its values were read")
     return {} if run.failures else {key: answer.value for key, answer in run.answers.items() if is_data(answer.value)}
 
 

@@ -245,6 +245,10 @@ def precision_in(sentences: list[str]) -> Precision | None:
     return found.pop() if len(found) == 1 else None
 
 
+def asks_for_an_interval(prompt: str) -> bool:
+    return bool(re.search(r"(?i)interval|limits|bounds|\bCI\b", prompt))
+
+
 def methods_ruled_out(prompt: str) -> list[str]:
     """Returns the methods in a phrase such as "without using `np.mean` or `statistics`", as `forbid=` names them."""
     phrases = re.findall(

@@ -54,7 +54,9 @@ class Fit(PartlyComparing):
             return None if is_same else Difference(actual, "is the right fit, with another kind of standard errors")
         if actual.family != self.family:
             return Difference(actual, "is another kind of model than the one asked for, or has other settings")
-        if not have_data and _is_close(actual.learned, self.learned, 2e-3):  # Solvers stop at slightly other places.
+        # A column of ones may stand for the intercept, which the model then holds as a 0.
+        theirs = actual.learned[actual.learned != 0] if self.has_intercept > actual.has_intercept else actual.learned
+        if not have_data and _is_close(theirs, self.learned, 2e-3):  # Solvers stop at slightly other places.
             return None
         return Difference(actual, self._what_differs(actual))
 

@@ -19,6 +19,8 @@ def describe_shares(actual: Content, expected: Content) -> str:
         or not ((ours >= 0) & (ours <= 1)).all()
     ):
         return ""
+    if not (ours % 1).any():  # Zeros and ones are labels or counts.
+        return ""
     if (theirs > 1).all():
         return "Its values are all above 1, where fractions between 0 and 1 are needed."
     if (own := _sums_to_one(actual)) and (right := _sums_to_one(expected)) and own != right:

@@ -80,7 +80,9 @@ def describe_filled_gaps(actual: Content, expected: Content) -> str:
     if not (pair := _aligned(actual, expected)) or len(pair[0]) != len(pair[1]):
         return ""
     theirs, ours = map(_keys, pair)
-    entries = (each for name in ours.keys() & theirs.keys() for each in zip(theirs[name], ours[name], strict=True))
+    if theirs.keys() != ours.keys():
+        return ""
+    entries = (each for name in ours for each in zip(theirs[name], ours[name], strict=True))
     wrong = {(own, right) for own, right in entries if own != right}
     if wrong and all(right is None for _, right in wrong):
         filler = "a value" if len(wrong) > 1 or isinstance(own := min(wrong)[0], str) else code(f"{own:g}")

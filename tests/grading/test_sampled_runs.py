@@ -47,6 +47,11 @@ ask("spread")
 is_wide = spread > 4
 ### END SOLUTION
 ask("is_wide")
+# %%
+### BEGIN SOLUTION
+dearest = trips.nlargest(3, "fare").fare
+### END SOLUTION
+ask("dearest")
 """
 
 
@@ -74,6 +79,7 @@ def test_a_wrong_method_with_the_right_value_goes_to_a_person(solved, grade):
         "richest": "richest = trips.groupby('stop').fare.count().idxmax()",
         "busiest": "busiest = sorted(trips.stop)[0]",
         "typical": "members = trips[trips.member]\ntypical = trips.minutes.median()",
+        "dearest": "dearest = trips[trips.fare > 16].nlargest(3, 'fare').fare",
     }
     result = grade(solved().answer(**answers))
     assert verdicts(result) == dict.fromkeys(answers, "to_review")

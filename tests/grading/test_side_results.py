@@ -86,6 +86,15 @@ def test_later_answers_are_judged_with_the_right_table_though_no_edit_mends_the_
 
 
 @pytest.mark.slow
+def test_a_sound_table_with_the_students_own_names_is_kept(solved, grade):
+    work = solved().answer(
+        total="sales = lines[lines.status != 'lost'].assign(net=lines.price * 0.8, own=1)\ntotal = 7.5",
+        basket="basket = total / sales.groupby('order').own.max().sum()",
+    )
+    assert marks_of(grade(work))["basket"].verdict == "carried"
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "code", "words", "score"),
     [

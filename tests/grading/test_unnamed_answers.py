@@ -93,7 +93,6 @@ def test_how_an_answer_is_given_changes_no_mark(exercise, seed):
         ),
         ("beds", "plants.groupby('bed').height.agg(['median', 'max'])", "to_review", None),
         ("beds", "for bed, h in plants.groupby('bed').height:\n    print(bed, 'has', h.median())", "correct", None),
-        ("beds", "print('north 12.5\\nsouth 21.1\\neast 39.8')", "to_review", None),
         ("beds", "[(bed, h.median()) for bed, h in plants.groupby('bed').height]", "correct", None),
         ("spread", "{'variance': plants.leaves.var(), 'skew': plants.leaves.skew()}", "correct correct", None),
         ("spread", "{'variance': plants.leaves.skew(), 'skew': plants.leaves.var()}", "to_review to_review", None),
@@ -104,6 +103,10 @@ def test_how_an_answer_is_given_changes_no_mark(exercise, seed):
             None,
         ),
         ("mean", "h = plants.height\nprint(h.mean(), '+/-', h.std())", "correct", None),
+        ("spread", "{'skew': plants.leaves.var(), 'variance': plants.leaves.skew()}", "to_review to_review", None),
+        ("spread", "pd.DataFrame([[plants.leaves.var(), 5.5, plants.leaves.skew()]])", "to_review to_review", None),
+        ("mean", "h = plants.height\nh.mean(), h.median(), h.max() - h.min(), h.std()", "wrong", "several-answers"),
+        ("beds", "print('north 12.5\\nsouth 39.75\\neast 21.125')", "to_review", None),
         ("ratio", "# It is 2.0577 by my calculator.", "to_review", None),
     ],
 )

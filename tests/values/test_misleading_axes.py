@@ -26,3 +26,12 @@ def test_limits_that_hide_data_are_noticed_but_bars_may_be_cut_at_their_base(kin
     getattr(axes, kind)([1, 2, 3, 4], [5, 7, 6, 9])
     axes.set_ylim(*limits)
     assert captions_of([axes]).hides_data == hides
+
+
+def test_a_reference_line_or_a_shaded_area_may_go_beyond_the_limits():
+    axes = Figure().subplots()
+    axes.scatter([50, 60, 70], [52, 61, 69])
+    axes.plot([0, 100], [0, 100])
+    axes.fill_between([50, 60, 70], [52, 61, 69])
+    axes.set(xlim=(45, 75), ylim=(45, 75))
+    assert not captions_of([axes]).hides_data

@@ -1,7 +1,7 @@
 """Calls a function with arguments that are a little different from an author's cases. This runs in a kernel.
 
 The prompt says nothing of inputs unlike those cases, so a varied argument keeps what the function may rely on: its type
-and length, its range, its gaps, and whether it is sorted or free of repeats.
+and length, its missing values, and whether it is sorted or free of repeats. No entry leaves the range of the old ones.
 """
 
 from collections.abc import Callable, Sequence
@@ -53,7 +53,8 @@ def _varied(numbers: Any, rng: np.random.RandomState, sought: Sequence[Real]) ->
         return numbers
     is_whole, is_unique = (known % 1 == 0).all(), len(set(known)) == len(known)
     middle = np.median(known)
-    moved = (middle + (old - middle) * _SMALLEST_FACTOR ** rng.random(len(old))).round(0 if is_whole else 4)
+    moved = middle + (old - middle) * _SMALLEST_FACTOR ** rng.random(len(old))
+    moved = moved.round() if is_whole else moved
     if is_whole and not is_unique and len(set(known)) <= _MOST_LABELS:
         moved = rng.choice(known, len(old))
     new = old.copy()

@@ -50,16 +50,18 @@ def slice_for(
     draw: int,
     doubts_all: bool = False,
     mends: Mapping[ast.Module, str] | None = None,
+    with_side_results: bool = False,
 ) -> tuple[CodeSlice, list[Statement]] | None:
     """Returns a question's slice, and the notebook's statement for each of the slice's. None if nothing can be edited.
 
     `wrong` are the earlier answers whose right values are to be put in. With `doubts_all`, the statements that a right
     answer came from may be edited too. `mends` are new texts for statements with earlier slips, which aren't edited.
+    `with_side_results` is as for `NotebookCode.excerpt`.
     """
     work = work.with_texts(mends) if mends else work
     alone, excerpt = (
         work.excerpt(question, work.before(question)),
-        work.excerpt(question, wrong, with_side_results=not draw),
+        work.excerpt(question, wrong, with_side_results),
     )
     flow = excerpt.flow.without_gates()
     own = _own_work(work, alone.flow.without_gates(), alone.names, alone.place, alone.put_in)

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from grader.common.results import Location
 from grader.common.wording import code, listed
 from grader.grading.diagnosis.traces import Trace
+from grader.values.conversion import content_of
 from grader.values.summaries import COLUMN, NUMBER, TABLE, Summary
 
 _MOST_COLUMNS = 4
@@ -109,14 +110,24 @@ def _on_other_columns(student: OpenSteps, solution: OpenSteps) -> Iterator[Clue]
     flow, values = student.trace.code.flow, student.trace.summaries.values()
     # The student may have a column's values under another name, or have used it above to make what they start from.
     had = {digest for value in values if value.form == COLUMN for digest in value.digests}
+    secret = _answers_in_words(solution)
+    theirs, ours = theirs - secret, ours - secret
     unused = (ours & digests.keys()) - theirs - _names_in(student, _statements_above(student, solution))
     lacking = sorted(name for name in unused if digests[name] not in had and name not in flow.touches)
     if 0 < len(lacking) <= _MOST_COLUMNS:
         yield Clue(None, f"Your answer is worked out without the data in {listed(map(code, lacking))}.")
     used = _names_in(student, _working_statements(student)) & digests.keys()
     needed = _names_in(solution, solution.trace.code.code_slice.editable)
-    if ours & digests.keys() and 0 < len(extra := sorted(used - needed)) <= _MOST_COLUMNS:
+    if ours & digests.keys() and 0 < len(extra := sorted(used - needed - secret)) <= _MOST_COLUMNS:
         yield Clue(None, f"Your code uses {listed(map(code, extra))} here, which the solution has no need of.")
+
+
+def _answers_in_words(solution: OpenSteps) -> set[str]:
+    """Returns the texts that are right answers, or entries of one. A column may be, as the best predictor."""
+    questions = solution.trace.code.solution_code.questions.values()
+    rights = (content_of(each.right) for each in questions if each.IS_CAPTURED_WHOLE and each.expected)
+    items = (item for right in rights for item in (right if isinstance(right, list | tuple) else [right]))
+    return {item for item in items if isinstance(item, str)}
 
 
 def _statements_above(student: OpenSteps, solution: OpenSteps) -> set[int]:

@@ -36,6 +36,7 @@ from grader.notebooks.dataflow.statements import Statement
 from grader.notebooks.leakage import leak_in
 from grader.questions.base import HARD_CODED, Question
 from grader.questions.kinds.value import PERCENT, is_distinctive
+from grader.questions.prompts import asks_for_an_interval
 from grader.values.conversion import content_of
 from grader.values.oddities import describe_shares, describe_width
 from grader.values.relations import relation_between
@@ -182,7 +183,7 @@ class Diagnosis:
             sentence = f"{quoted_line(where, self.cells)}: this has the same slip as your {code(first)}."
             mark = replace(mark, feedback=f"{mark.feedback}\n{sentence}", where=where, hint="")
         elif not relation and self.earlier.cannot_be_told(question, mark):
-            if causes := self.earlier.behind_the_solutions_own_code(question):
+            if causes := self.earlier.wrong_inputs_of_right_code(question):
                 return self.mended.as_carried(mark, causes)
             return for_a_person(mark, f"{mark.feedback} {_CANNOT_TELL}{clues.on_the_prompt(question, self.work)}", own)
         elif not mark.mistake:
@@ -207,15 +208,16 @@ class Diagnosis:
         actual, expected = content_of(answer.value), content_of(question.right)
         is_telling = is_distinctive(question.right) and not question.has_tolerance
         relation = relation_between(actual, expected, not question.IS_CALLED) if is_telling else ""
+        prompt = self.work.bundle.prompts.get(question.id, "")
         if relation or question.IS_CALLED:
-            return relation, relation or describe_failing_cases(question, answer)
+            return relation, relation or describe_failing_cases(question, answer, prompt)
         describers = (
             describe_rows,
             describe_gaps,
             describe_columns,
             describe_filled_gaps,
             describe_shares,
-            describe_width,
+            describe_width if asks_for_an_interval(prompt) else lambda *_: "",
         )
         return "", " ".join(filter(None, (describe(actual, expected) for describe in describers)))
 
@@ -235,10 +237,12 @@ class Diagnosis:
         blocks = (each.tree for each in own if "\n" in each.text)
         mends = self.mended.texts if is_mended and not draw and self.mended.texts.keys().isdisjoint(blocks) else {}
         has_answer = question.HAS_VARIABLE and bool(self.evidence.answer(question, draw))
+        substituted = self.evidence.substituted(question, 0)
+        fits_their_code = not draw and bool(substituted and substituted.answer)  # It ran on the right side results.
         findings, statements, searched = Findings(), list[Statement](), None
         # A right answer may not show a slip in its own steps, such as a split with another seed.
         for doubts_all in (False, True):
-            found = slice_for(self.work, question, () if mends else earlier, draw, doubts_all, mends)
+            found = slice_for(self.work, question, () if mends else earlier, draw, doubts_all, mends, fits_their_code)
             if found and found[0] != searched:
                 searched = found[0]
                 did_run = not (searched.failed or mark.verdict == "timeout") and (has_answer or not searched.put_in)
@@ -258,7 +262,7 @@ class Diagnosis:
         texts = _texts_of(repair, statements)
         if not repair.besides and (carried := self.mended.carried_by_a_known_mend(mark, question, texts)):
             return carried
-        if not repair.besides and self.mended.is_right_as_it_was(texts, question):
+        if not repair.besides and self.mended.only_makes_up_for_mends(texts, question):
             return self.mended.as_carried(mark, self.mended.causes(question))
         names = [code(name) for at, _ in repair.texts for name in statements[at].effects.sets if repair.is_nearer]
         for earlier in self.work.before(question):

@@ -29,7 +29,7 @@ class EarlierAnswers:
         elif is_full(mark):
             self.mended.has_full_marks.add(mark.id)
 
-    def behind_the_solutions_own_code(self, question: Question) -> list[str]:
+    def wrong_inputs_of_right_code(self, question: Question) -> list[str]:
         """Returns the wrong answers that this one builds on, if all that the student adds is just the solution's."""
 
         def added(work: NotebookCode) -> list[str]:

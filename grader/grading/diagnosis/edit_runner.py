@@ -59,7 +59,7 @@ class Candidate:
 
 
 AS_IT_IS = Candidate((), {})
-WillDo: TypeAlias = Callable[[Candidate, ExperimentResult], bool]
+IsConclusive: TypeAlias = Callable[[Candidate, ExperimentResult], bool]
 
 
 class EditRunner:
@@ -97,13 +97,13 @@ class EditRunner:
         return found
 
     def run(
-        self, candidates: Sequence[Candidate], draw: int, budget: int, will_do: WillDo | None = None
+        self, candidates: Sequence[Candidate], draw: int, budget: int, is_conclusive: IsConclusive | None = None
     ) -> dict[Candidate, ExperimentResult]:
         """Runs the candidates under one draw, and returns their results along with that of the unedited slice,
         `AS_IT_IS`.
 
         `budget` limits the function calls that they make in all. A candidate that it didn't reach has no result.
-        Nor has one that comes well after the first for which `will_do` holds.
+        Nor has one that comes well after the first for which `is_conclusive` holds.
         """
         code_slice = self.code_slice
         texts, originals = list(code_slice.statements), dict[int, int]()
@@ -119,7 +119,9 @@ class EditRunner:
         series = replace(
             series, statements=tuple(texts), experiments=tuple(experiments), budget=budget, originals=originals
         )
-        results_by_number = self.slice_runner.run(series, draw, will_do and _soon_after(will_do, candidates))
+        results_by_number = self.slice_runner.run(
+            series, draw, is_conclusive and _stop_after_first_repair(is_conclusive, candidates)
+        )
         return {
             candidate: results_by_number[number]
             for number, candidate in enumerate((AS_IT_IS, *candidates))
@@ -199,7 +201,9 @@ class EditRunner:
         )
 
 
-def _soon_after(will_do: WillDo, candidates: Sequence[Candidate]) -> Callable[[ExperimentResult], bool]:
+def _stop_after_first_repair(
+    is_conclusive: IsConclusive, candidates: Sequence[Candidate]
+) -> Callable[[ExperimentResult], bool]:
     """Returns a function that is given each result as it arrives, and says when there have been enough."""
     answers, last = dict[str, Answer](), len(candidates) + 1
 
@@ -207,7 +211,7 @@ def _soon_after(will_do: WillDo, candidates: Sequence[Candidate]) -> Callable[[E
         nonlocal last
         if result.answer and 0 <= result.number <= len(candidates):
             answer = answers.setdefault(result.answer.digest, result.answer)  # A kernel sends each value only once.
-            if result.number and will_do(candidates[result.number - 1], replace(result, answer=answer)):
+            if result.number and is_conclusive(candidates[result.number - 1], replace(result, answer=answer)):
                 last = min(last, result.number + _RIVALS)
         return result.number >= last
 

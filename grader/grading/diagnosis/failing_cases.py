@@ -6,6 +6,7 @@ from grader.common.plain_values import Seq
 from grader.common.run_protocol import Answer
 from grader.questions.base import Question
 from grader.questions.kinds.function import FunctionQuestion
+from grader.questions.prompts import asks_for_an_interval
 from grader.values.as_code import as_code
 from grader.values.conversion import content_of
 from grader.values.oddities import describe_width
@@ -19,7 +20,7 @@ _PROPERTIES = {
 }
 
 
-def describe_failing_cases(question: Question, answer: Answer) -> str:
+def describe_failing_cases(question: Question, answer: Answer, prompt: str) -> str:
     """Returns a sentence on what just the failing cases have, or on how they all fail. It may be ""."""
     passes = question.passes(answer.value, 0)
     if not isinstance(question, FunctionQuestion) or len(passes) != len(question.inputs):
@@ -27,7 +28,7 @@ def describe_failing_cases(question: Question, answer: Answer) -> str:
     results = zip(content_of(answer.value), content_of(question.right), passes, strict=True)
     widths = {describe_width(own, right) for own, right, is_right in results if not is_right}
     if len(set(passes)) < 2:
-        return widths.pop() if len(widths) == 1 else ""
+        return widths.pop() if len(widths) == 1 and asks_for_an_interval(prompt) else ""
     calls = [question.written_call(index) for index in range(len(passes))]
     for name, pattern in _PROPERTIES.items():
         if [not re.search(pattern, call) for call in calls] == list(passes):

@@ -8,6 +8,7 @@ import ast
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
+from grader.notebooks.dataflow.names import called_name
 from grader.notebooks.dataflow.statements import Statement
 
 _MOST_TERMS = 3
@@ -22,7 +23,11 @@ _EVERYDAY = re.compile(
 # A step of the solution's, whatever may stand for it in a student's code, and the words for it.
 _STEPS = (
     (r"\.mean\(|'mean'", r"mean|average|pivot_table|describe|normalize|len\(|size|count|shape|/ n\b", "take a mean"),
-    (r"\b(idx|arg)?max\(", r"max|sort|largest|rank|\[-1\]|::-1|reversed", "look for the largest"),
+    (
+        r"\b(idx|arg)?max\(",
+        r"max|sort|mode|value_counts|common|largest|rank|\[-1\]|::-1|reversed",
+        "look for the largest",
+    ),
     (r"\b(idx|arg)?min\(", r"min|sort|smallest|rank", "look for the smallest"),
     (r"\bsort(ed|_values)\(", r"sort|largest|smallest|max\(|min\(|rank|heap|partition|value_counts", "sort the values"),
     (r"squared_error", r"square|\*\* ?2|pow|mse['\"]\]|mse\(|dot|norm", "work out squared errors"),
@@ -31,8 +36,8 @@ _STEPS = (
         r"params|coef|predict|resid|fitted|score|solve|\.slope",
         "use the model",
     ),
-    (r"_train\b", r"(?i)train|tr\b", "keep to the training rows"),
-    (r"_test\b", r"(?i)test|te\b|val|hold", "use the test rows"),
+    (r"\b[Xy]_train\b", r"(?i)train|tr\b", "keep to the training rows"),
+    (r"\b[Xy]_test\b", r"(?i)test|te\b|val|hold", "use the test rows"),
     (r"\babs\(", r"abs|\*\* ?2|square|\bif\b", "take absolute values"),
     (r"[iI]ntercept", r"(?i)intercept|const|predict|fitted|poly|params", "use the model's intercept"),
     (
@@ -41,7 +46,7 @@ _STEPS = (
         "line the rows up by a key",
     ),
 )
-_CAPTIONS = re.compile(r"(label|title|colou?r)s?(=|\()(['\"]).*?\3")
+_CAPTIONS = re.compile(r"\w*(label|title|colou?r)s?")
 
 
 def lacking_steps(solution: Sequence[Statement], student: Sequence[Statement]) -> list[str]:
@@ -52,8 +57,8 @@ def lacking_steps(solution: Sequence[Statement], student: Sequence[Statement]) -
 
 def is_in_prompt(typed: Sequence[Statement], prompt: str) -> bool:
     """Whether the typed-in number stands in the prompt. A single digit does too often to mean anything."""
-    numbers = {_key(each) for statement in typed for each in re.findall(_NUMBER, statement.text) if len(each) > 1}
-    return not numbers.isdisjoint(map(_key, re.findall(_NUMBER, prompt)))
+    numbers = {float(each) for statement in typed for each in re.findall(_NUMBER, statement.text) if len(each) > 1}
+    return not numbers.isdisjoint(map(float, re.findall(_NUMBER, prompt)))
 
 
 def lacking_terms(
@@ -84,7 +89,7 @@ def lacking_terms(
 def _chosen_terms(statements: Sequence[Statement]) -> tuple[set[str], set[str]]:
     """Returns the keys of the words in the code's functions and attributes, and then the keys of its literals."""
     called, literal = set[str](), set[str]()
-    for node in (node for each in statements for node in ast.walk(ast.parse(_CAPTIONS.sub(r"\1\2None", each.text)))):
+    for node in (node for each in statements for node in _without_captions(ast.parse(each.text))):
         match node:
             case ast.Constant(float() | int() as number) if number not in (*range(11), 100):
                 literal.add(_key(str(number)))
@@ -95,6 +100,15 @@ def _chosen_terms(statements: Sequence[Statement]) -> tuple[set[str], set[str]]:
             case ast.Attribute(attr=text) | ast.Call(ast.Name(text)):
                 called.update(_keys_in(text))
     return called, literal
+
+
+def _without_captions(node: ast.AST) -> Iterator[ast.AST]:
+    """Yields the nodes of a tree, but not those of a call or an argument that only labels or colours a figure."""
+    name = node.arg if isinstance(node, ast.keyword) else called_name(node) if isinstance(node, ast.Call) else ""
+    if not _CAPTIONS.fullmatch(name or ""):
+        yield node
+        for child in ast.iter_child_nodes(node):
+            yield from _without_captions(child)
 
 
 def _keys_in(text: str) -> Iterator[str]:

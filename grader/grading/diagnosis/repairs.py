@@ -80,7 +80,7 @@ def find_repairs(edit_runner: EditRunner, did_run: bool) -> tuple[Repair, ...]:
         untried = [each for each in first if each not in results and (not results or _is_promising(each))][:most]
         if not untried:
             break
-        results |= edit_runner.run(untried, edit_runner.code_slice.draw, budget, search.will_do)
+        results |= edit_runner.run(untried, edit_runner.code_slice.draw, budget, search.is_conclusive)
         as_it_is = results.get(AS_IT_IS)
         # Apart from its notebook the code must fail as it did there, or an edit proves nothing.
         if not as_it_is or search.is_right(as_it_is) or (did_run and not search.passes(as_it_is)):
@@ -127,8 +127,11 @@ class _Search:
         # Code that doesn't round must give the very value. An edit that comes near it does so by luck.
         self.must_be_exact = is_compared_loosely(question) and not any(map(MAY_SHORTEN.search, own))
 
-    def will_do(self, candidate: Candidate, result: ExperimentResult) -> bool:
-        """Whether this is a repair that no later candidate will beat. A program's are in too poor an order."""
+    def is_conclusive(self, candidate: Candidate, result: ExperimentResult) -> bool:
+        """Whether this is a repair that no later candidate will beat.
+
+        For a program that is never sure, since its best repair may come late.
+        """
         is_plain = candidate.edits[-1].rarity <= LIKELY and candidate.gain > 0 and not candidate.is_coarse
         can_stop = self.effort is not _FOR_A_PROGRAM and self.is_distinctive and not self.question.is_formula
         return can_stop and is_plain and self.is_credible(candidate) and self.is_right(result)

@@ -95,7 +95,7 @@ class MendedNotebook:
         telling = (each for each in right if each.expected and is_distinctive(each.right))
         return bool(suspects.difference(*(own_statements(self.work, each) for each in telling)))
 
-    def is_right_as_it_was(self, texts: Texts, question: Question) -> bool:
+    def only_makes_up_for_mends(self, texts: Texts, question: Question) -> bool:
         """Whether only the earlier mends have made these texts necessary. Without them, the texts change nothing."""
         own = self.work.run.answers.get(question.id)
         other = own and self.is_spoilt(question) and self._answer(question, texts)

@@ -38,6 +38,7 @@ _FEWEST_DISAGREEMENTS = 2
 _SMALLEST_COUNT = 25  # A whole number in the code may be a count of rows if it is at least this.
 _FEWEST_ROWS, _MOST_ROWS = 40, 200_000
 _LARGEST_DENOMINATOR = 50  # A share of so few rows, such as 10 of 18, often comes up by chance.
+_PICKS_THE_TOP = re.compile(r"\bn(larg|small)est\(|\bsort_values\(.*\.head\(")
 _SPLITS = re.compile(r"train_test_split|cross_val|KFold")
 _REORDERS_AS_IT_LOADS = re.compile(r"\bread_\w+\(.*(\.sort_|\.sample\(|::-1)")  # Its samples would have other rows.
 _WHY = "has the right value, but perhaps by luck: on samples of the data, it differs from the solution's."
@@ -135,13 +136,15 @@ class SampledRuns:
 
 
 def _may_be_luck(question: Question, work: NotebookCode) -> bool:
-    """Whether the answer is a single value that a wrong method could well give too."""
+    """Whether the answer is a single value, or the top few rows, which a wrong method could well give too."""
     answer = work.run.answers.get(question.id)
     if not (answer and question.IS_CAPTURED_WHOLE and question.expected) or question.is_formula:
         return False
     value = sole_entry(content_of(answer.value))
-    if question.bounds or question.has_tolerance or len(question.expected[0].right) > 1 or is_collection(value):
+    if question.bounds or question.has_tolerance or len(question.expected[0].right) > 1:
         return False
+    if is_collection(value):
+        return any_has(_PICKS_THE_TOP, work.solution_code.statements_for(question)[-1:])
     is_share = isinstance(value, float) and 0 < value < 1
     return (
         not is_distinctive(answer.value)

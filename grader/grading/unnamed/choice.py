@@ -14,7 +14,7 @@ from typing import Literal, NamedTuple
 
 from grader.common.run_protocol import NOT_SENT
 from grader.grading.unnamed.candidates import Candidate, entries_of, general_form
-from grader.grading.unnamed.other_forms import holds_all_parts
+from grader.grading.unnamed.other_forms import labels_of_all_parts
 from grader.grading.unnamed.overlap import overlaps
 from grader.questions.base import Question
 from grader.questions.kinds.value import is_distinctive
@@ -32,7 +32,7 @@ class Choice(NamedTuple):
 
     candidate: Candidate | None
     problem: Literal["", "hedged", "ambiguous", "not-stored", "too-large", "one-of-many", "overlaps"] = ""
-    is_held_whole: bool = False  # No result is this part, but one has it along with all the other parts.
+    held_under: str = ""  # If one result holds all the parts of the answer, the key or column of this part.
 
 
 def choices_for(questions: Sequence[Question], candidates: Sequence[Candidate]) -> dict[str, Choice]:
@@ -41,8 +41,11 @@ def choices_for(questions: Sequence[Question], candidates: Sequence[Candidate]) 
     right = {
         question.id: [each for each in with_entries if _is_right(question, each, candidates)] for question in questions
     }
-    if not all(right.values()) and any(holds_all_parts(questions, each) for each in candidates[-2:]):
-        return {question.id: Choice(None, is_held_whole=True) for question in questions}
+    for whole in () if all(right.values()) else candidates[-2:]:
+        if labels := labels_of_all_parts(questions, whole):
+            return {
+                question.id: Choice(None, held_under=label) for question, label in zip(questions, labels, strict=True)
+            }
     taken = {each.answer.digest for found in right.values() for each in found}
     others = [each for each in with_entries if each.answer.digest not in taken]
     lacking = [each for each in questions if not right[each.id]]
@@ -149,11 +152,15 @@ def _is_plainly_something_else(other: Candidate, right: Candidate) -> bool:
     theirs, ours = sole_entry(other.content), sole_entry(right.content)
     if isinstance(theirs, int) != isinstance(ours, int) and not _is_close(other, right):
         return True
-    if averaged := re.search(r"(\w+)\.mean\(\)|mean\((\w+)\)", right.result.code):
+    if averaged := re.search(r"(\w+)\.mean\(\)|mean\((\w+)\)", right.code):
         name = averaged[1] or averaged[2]
-        if re.search(rf"\b{name}(\[\w+\]|\.std\(\))|std\({name}\)", other.result.code):
+        if re.search(rf"\b{name}(\[\w+\]|\.std\(\))|std\({name}\)", other.code):
             return True
-    is_named = "train" in other.result.label.lower() and "test" in right.result.label.lower()
+    is_named = (
+        "train" in other.result.label.lower()
+        and "train" in other.code + other.sources
+        and "test" in right.result.label.lower()
+    )
     return is_named and "train" not in right.result.label.lower()
 
 

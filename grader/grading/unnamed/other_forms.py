@@ -11,35 +11,46 @@ import numpy as np
 from grader.grading.unnamed.candidates import Candidate
 from grader.questions.base import Question
 from grader.values import numbers
-from grader.values.content import Content, Grid, entries, is_number
+from grader.values.content import Content, Grid, entries, entry, is_number
 from grader.values.conversion import capture
 
 _NUMBER = re.compile(r"(?<![\w.])-?\d[\d,]*(?:\.\d+)?")
 _MOST_LINES = 40
+_BUILDS_A_TABLE = re.compile(r"DataFrame|Series|\.(T|agg|describe|assign|to_frame|transpose)\b")
 
 
-def holds_all_parts(questions: Sequence[Question], candidate: Candidate) -> bool:
-    """Whether a table of one row has every part of an answer, or a dict has just those, in their order."""
+def labels_of_all_parts(questions: Sequence[Question], candidate: Candidate) -> list[str]:
+    """Returns the key or column under which a result holds each part of an answer, or nothing if it lacks any part.
+
+    The result must be a dict with just those parts, or a row that is selected from the data. A row that the student has
+    put together could be full of guesses.
+    """
     whole = candidate.content
-    if not (
-        isinstance(whole, Grid)
-        and candidate.is_shown
-        and len(questions) > 1
-        and all(each.expected for each in questions)
-    ):
-        return False
-    values = [capture(item) for column in whole.columns.values() for item in entries(column[: len(questions) + 1])]
-    if whole.container == "dict":
-        return len(values) == len(questions) and all(map(lambda part, one: part.is_right(one, 0), questions, values))
-    return len(whole) == 1 and all(any(part.is_right(one, 0) for one in values) for part in questions)
+    if not (isinstance(whole, Grid) and candidate.is_shown and all(each.expected for each in questions)):
+        return []
+    if whole.container == "dict" and len(whole) == len(questions) > 1:
+        items = zip(entries(whole.levels[0]), entries(next(iter(whole.columns.values()))), strict=True)
+    elif len(whole) == 1 < len(questions) and not _BUILDS_A_TABLE.search(candidate.code + candidate.sources):
+        items = zip(whole.columns, [entry(column, 0) for column in whole.columns.values()], strict=True)
+    else:
+        return []
+    values, labels = {str(label): capture(item) for label, item in items}, list[str]()
+    for part in questions:
+        labels += [label for label, one in values.items() if label not in labels and part.is_right(one, 0)][:1]
+    is_in_order = whole.container != "dict" or labels == list(values)
+    return labels if len(labels) == len(questions) and is_in_order else []
 
 
-def is_printed_by_label(right: Content, text: str, in_order: bool) -> bool:
+def is_printed_by_label(right: Content, text: str, rule: numbers.Rule, in_order: bool) -> bool:
     """Whether each entry of a Series has one line, with its label and its number, and no other line has a number."""
     if not (isinstance(right, Grid) and len(right.levels) == len(right.columns) == 1 and 1 < len(right) <= _MOST_LINES):
         return False
     (labels,), (values,) = ([entries(each) for each in part] for part in (right.levels, right.columns.values()))
-    lines = [line for line in text.splitlines() if _NUMBER.search(line)]
+    lines = [
+        line
+        for line in re.sub("[$£€]", "", text).splitlines()
+        if _NUMBER.search(line) or re.search(r"(?i)\bnan\b", line)
+    ]
     if (
         len(lines) != len(right)
         or not all(isinstance(label, str) for label in labels)
@@ -51,7 +62,7 @@ def is_printed_by_label(right: Content, text: str, in_order: bool) -> bool:
         name = re.compile(rf"(?i)(?<!\w){re.escape(label)}(?!\w)")
         own = [at for at, line in enumerate(lines) if name.search(line)]
         printed = [float(each.replace(",", "")) for at in own for each in _NUMBER.findall(name.sub("", lines[at]))]
-        if len(own) != 1 or len(printed) != 1 or not numbers.RIGHT(np.array(printed), np.array([value]))[0]:
+        if len(own) != 1 or len(printed) != 1 or not rule(np.array(printed), np.array([value]))[0]:
             return False
         places += own
     return len(set(places)) == len(places) and (not in_order or places == sorted(places))

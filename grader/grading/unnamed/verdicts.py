@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from grader.common.results import Location, Mark
 from grader.common.wording import code
+from grader.grading.diagnosis.earlier_answers import AT_FAULT
 from grader.grading.for_review.undecided import for_a_person, is_full
 from grader.grading.question_code import NotebookCode
 from grader.grading.unnamed.candidates import general_form
@@ -17,12 +18,16 @@ from grader.grading.unnamed.other_forms import is_printed_by_label
 from grader.grading.unnamed.overlap import is_in_text
 from grader.questions.base import HEDGED, NOT_STORED, Question
 from grader.questions.kinds.value import PERCENT, ValueQuestion
+from grader.questions.prompts import asks_for_an_interval
 from grader.values.content import Grid, sole_entry
 from grader.values.conversion import content_of
 
-_SELECTS_COLUMNS = re.compile(r"(?i)\b(select|slice|keep|only|view)\b((?!\b(where|with|if|whose)\b)[^.])*\bcolumns?\b")
-_ASKS_FOR_A_FRACTION = re.compile(r"(?i)fraction|proportion|between 0 and 1|decimal")
-_PERCENT = re.compile(r"(?i)per ?cent|(?<!\d)%(?![\d.]*[sdfg])")
+_SELECTS_COLUMNS = re.compile(
+    r"(?i)\b(select|slice|keep|only|view)\b((?!\b(where|with|if|whose|which|that|by|for)\b)[^.])*\bcolumns?\b"
+)
+_ASKS_FOR_A_FRACTION = re.compile(r"(?i)fraction|proportion|between 0 and 1|decimal|not (as )?a per")
+_ASKS_FOR_A_SHARE = re.compile(r"(?i)per ?cent(age)?s?\b|share|rate\b|accura|precision|recall|probab|chance")
+_PERCENT = re.compile(r"(?i)per ?cent(age)?s?\b|(?<!\d)%(?![\d.]*[sdfg])")
 _LONGEST_OUTPUT = 2000  # characters. A longer one may hold any number by chance.
 
 
@@ -40,7 +45,10 @@ def with_unnamed_verdicts(marks: Sequence[Mark], work: NotebookCode, choices: Ma
 
 def _swapped(choices: Mapping[str, Choice], work: NotebookCode) -> Iterator[str]:
     """Yields the parts of a question that have each other's label, as when the recall is printed as the precision."""
-    labels = {name: _words(each.candidate.result.label) for name, each in choices.items() if each.candidate}
+    labels = {
+        name: _words(each.candidate.result.label if each.candidate else each.held_under)
+        for name, each in choices.items()
+    }
     flow = work.solution_code.flow
     meant = {name: _words(flow.statements[flow.last_touch(name, len(flow.statements)) or 0].text) for name in labels}
     for one, other in itertools.permutations(labels, 2):
@@ -65,7 +73,7 @@ def _reconsidered(mark: Mark, question: Question, choice: Choice, work: Notebook
     where = chosen and Location(chosen.cell + 1, chosen.result.statement.lineno)
     if choice.problem == "hedged" or (choice.problem == "one-of-many" and mark.verdict == "partial"):
         return replace(mark, verdict="wrong", score=0, mistake=HEDGED.id, feedback=HEDGED.feedback, answer="")
-    if not is_full(mark) and _is_right_in_another_form(mark, question, choice, work):
+    if mark.verdict in (*AT_FAULT, "unanswered") and _is_right_in_another_form(mark, question, choice, work):
         return replace(mark, verdict="correct", score=mark.max_score, feedback="", mistake=None, where=None, hint="")
     if choice.problem == "not-stored" and is_full(mark):
         score, feedback = mark.max_score * NOT_STORED.credit, NOT_STORED.feedback
@@ -86,13 +94,17 @@ def _is_right_in_another_form(mark: Mark, question: Question, choice: Choice, wo
         return False
     if mark.mistake == PERCENT.id and choice.candidate and not choice.problem:
         prompt, texts = work.bundle.prompts.get(question.id, ""), _texts_in(choice.candidate.result.statement)
-        return bool(_PERCENT.search(" ".join([prompt, *texts]))) and not _ASKS_FOR_A_FRACTION.search(prompt)
+        is_a_percentage = _PERCENT.search(" ".join([prompt, *texts])) and _ASKS_FOR_A_SHARE.search(prompt)
+        return bool(is_a_percentage) and not _ASKS_FOR_A_FRACTION.search(prompt)
     printed = "".join(each.content for at in indexes for each in work.run.outputs.get(at, ()) if each.kind == "text")
     match choice.candidate and choice.candidate.content:
         case [(_, _), *_] as pairs:
             printed = "\n".join(" ".join(map(str, pair)) for pair in pairs if isinstance(pair, tuple))
     in_order = question.in_order or (question.is_ranked and not question.order_is_unasked)
-    return choice.is_held_whole or is_printed_by_label(content_of(question.right), printed, in_order)
+    if not choice.candidate:
+        return bool(choice.held_under) and not choice.problem
+    is_computed = choice.candidate.form in ("a number", "a list")
+    return is_computed and is_printed_by_label(content_of(question.right), printed, question.rule, in_order)
 
 
 def _texts_in(statement: ast.stmt) -> Iterator[str]:
@@ -111,10 +123,12 @@ def _doubt(mark: Mark, question: Question, choice: Choice, work: NotebookCode) -
         return "Your cells give several results, and it isn't clear which is your answer." if choice.problem else ""
     if mark.id in work.placement.unsure and work.placement.work.get(mark.id):
         return "This question's text isn't in your notebook, so the grader can't tell which cell answers it."
+    if choice.held_under:
+        return "Your result has the right values, but perhaps each under the other's label."
     if choice.problem == "overlaps" and not _has_other_columns_than_asked(question, choice, work):
         return "Your answer has another form than the solution's, but may give what the question asks for."
     has_margin = choice.candidate and re.search(r"±|\+/?-", "".join(_texts_in(choice.candidate.result.statement)))
-    if has_margin and list(work.placement.work.values()).count(work.placement.work[mark.id]) == 2:
+    if has_margin and asks_for_an_interval(work.bundle.prompts.get(mark.id, "")):
         return "Your answer has a centre and a margin, where the solution has two limits."
     if _is_mentioned(question, choice, work):
         return "Your answer may be in your text or among what your cell prints, where the grader can't pick it out."

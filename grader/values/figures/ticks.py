@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.category import StrCategoryLocator
+from matplotlib.collections import PathCollection
+from matplotlib.container import BarContainer
 from matplotlib.ticker import FixedFormatter, FixedLocator, FuncFormatter
 
 from grader.values.content import Array
@@ -26,14 +28,19 @@ def tick_labels(axis: Any) -> dict[float, str]:
 
 
 def hides_data(axes: Any) -> bool:
-    """Whether the limits of either axis cut off much of the data's range. Bars may be cut at their base."""
-    bars = {getattr(container, "orientation", "") for container in axes.containers}
-    for axis, bars_along in ((axes.xaxis, "horizontal"), (axes.yaxis, "vertical")):
-        (low, high), (start, end) = axis.get_data_interval(), sorted(axis.get_view_interval())
-        cut = max(high - end, 0 if bars_along in bars and low >= 0 else start - low)
-        if axis.get_scale() == "linear" and low < high and cut > _MOST_CUT * (high - low):
-            return True
-    return False
+    """Whether the axes' limits cut off many of the points of the largest series, or the ends of many bars.
+
+    A smaller series, such as a reference line, often goes beyond the limits on purpose.
+    """
+    series = [line.get_xydata() for line in axes.lines if line.get_transform() == axes.transData]
+    series += [np.asarray(each.get_offsets(), float) for each in axes.collections if isinstance(each, PathCollection)]
+    for bars in (each for each in axes.containers if isinstance(each, BarContainer)):
+        far = np.array([0.5, 1] if bars.orientation == "vertical" else [1, 0.5])
+        series.append(np.array([bar.get_xy() + far * (bar.get_width(), bar.get_height()) for bar in bars], float))
+    if len(points := max(series, key=len, default=())) < 3:
+        return False
+    low, high = np.sort([axes.get_xlim(), axes.get_ylim()]).T
+    return bool(((points < low) | (points > high)).any(axis=1).mean() > _MOST_CUT)
 
 
 def are_shifted(axes: Any) -> bool:

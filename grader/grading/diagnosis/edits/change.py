@@ -93,7 +93,7 @@ class EditContext:
     counters: Sequence[str] = ()  # The variables of the loops around.
     unused: Sequence[str] = ()  # The parameters that the function around never reads.
     steps: Sequence[Step] = ()  # The solution's, whose results the student never reaches.
-    definitions: Sequence[Definition] = ()  # Likewise.
+    definitions: Sequence[Definition] = ()  # The right sides of the solution's assignments.
     summaries: Mapping[ast.AST, Summary] = field(default_factory=dict)  # What the edited code's expressions gave.
     leak: Leak | None = None
     forms: Mapping[str, str] = field(default_factory=dict)  # Of the variables, where a trace has shown them.

@@ -87,7 +87,7 @@ class _Walk:
                 yield from self._edits(blocks.replacements_for(value, node, context), node, field, line)
             places: list[Any] = [(value, at, each) for at, each in enumerate(value)] if isinstance(value, list) else []
             for holder, key, child in places or [(node, field, value)]:
-                if isinstance(child, ast.AST) and child._fields and not _only_shows(child):
+                if isinstance(child, ast.AST) and child._fields and not _is_not_editable(child):
                     child_line = getattr(child, "lineno", 0) or line
                     yield from self._edits(_replacements(child, node, context), holder, key, child_line)
                     yield from self.inside(child, context, line)
@@ -114,7 +114,7 @@ def _replacements(node: ast.AST, parent: ast.AST, context: EditContext) -> Itera
         yield each
 
 
-def _only_shows(node: ast.AST) -> bool:
+def _is_not_editable(node: ast.AST) -> bool:
     """Whether the node is nothing to edit: a `print`, an `assert`, an import, or what `library_name` has made."""
     match node:
         case ast.Expr(ast.Call(ast.Name("print" | "display"))) | ast.Assert() | ast.Import() | ast.ImportFrom():

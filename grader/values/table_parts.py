@@ -85,7 +85,8 @@ def describe_filled_gaps(actual: Content, expected: Content) -> str:
     entries = (each for name in ours for each in zip(theirs[name], ours[name], strict=True))
     wrong = {(own, right) for own, right in entries if own != right}
     if wrong and all(right is None for _, right in wrong):
-        filler = "a value" if len(wrong) > 1 or isinstance(own := min(wrong)[0], str) else code(f"{own:g}")
+        (own, _), *others = wrong
+        filler = code(f"{own:.0f}") if isinstance(own, float) and own.is_integer() and not others else "a value"
         return f"Wherever it is wrong, it has {filler} where the entry should be missing."
     is_emptied = wrong and all(own is None for own, _ in wrong) and not describe_gaps(actual, expected)
     return "Wherever it is wrong, a value that should be there is missing." if is_emptied else ""

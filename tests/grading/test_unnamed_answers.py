@@ -107,6 +107,8 @@ def test_how_an_answer_is_given_changes_no_mark(exercise, seed):
         ("spread", "pd.DataFrame([[plants.leaves.var(), 5.5, plants.leaves.skew()]])", "to_review to_review", None),
         ("mean", "h = plants.height\nh.mean(), h.median(), h.max() - h.min(), h.std()", "wrong", "several-answers"),
         ("beds", "print('north 12.5\\nsouth 39.75\\neast 21.125')", "to_review", None),
+        ("mean", "h = plants.height\nprint(h.max() - h.min(), h.quantile(0.7))\nprint(h.mean())", "to_review", None),
+        ("ratio", "1000 * plants.height.sum() / plants.leaves.sum()", "to_review", None),
         ("ratio", "# It is 2.0577 by my calculator.", "to_review", None),
     ],
 )
@@ -248,6 +250,11 @@ def test_all_that_a_prompt_asks_for_is_compared_and_nothing_else(tmp_path, runne
             "print(f'chi2 {chi2} on {dof} df, p {p}')",
         ),
         "counts": ("How many plants are there in each bed?", "plants.bed.value_counts()"),
+        "top": ("Show the five plants with the most leaves.", "plants.sort_values('leaves', ascending=False).head()"),
+        "gaps": (
+            "How many heights are missing? Then fill them with 0.",
+            "print(plants.height.isna().sum() * 1.0)\nplants['height'] = plants.height.fillna(0)",
+        ),
     }
     exercise = PlainExercise(tmp_path, runner, tasks)
     work = solved(
@@ -256,5 +263,10 @@ def test_all_that_a_prompt_asks_for_is_compared_and_nothing_else(tmp_path, runne
         tall="plants['tall'] = plants.height > 20\n100 * plants.tall.sum() / len(plants)",
         test="import scipy.stats\nscipy.stats.chi2_contingency(pd.crosstab(plants.bed, plants.tall)).pvalue",
         counts="plants.groupby('bed').size()",
+        top="plants.nlargest(5, 'leaves')",
+        gaps="print(plants.height.isna().sum())",
     )
-    assert exercise.verdicts(work) == dict.fromkeys(tasks, "correct") | {"both": "correct wrong"}
+    assert exercise.verdicts(work) == dict.fromkeys(tasks, "correct") | {
+        "both": "correct wrong",
+        "gaps": "correct unanswered",
+    }

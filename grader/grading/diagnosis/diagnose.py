@@ -163,6 +163,7 @@ class Diagnosis:
             mark = replace(mark, feedback=f"{mark.feedback}\n{_STILL_WRONG} {PERCENT.feedback}", mistake=PERCENT.id)
             return partial_credit.with_share(mark, PERCENT.credit, partial_credit.FOR_ONE_STEP)
         relation, about_value = self._about_value(question, answer) if answer else ("", "")
+        first_feedback = mark.feedback
         if about_value and not mark.mistake:
             opening = f"\n{_STILL_WRONG}" if substituted or corrected else ""
             mark = replace(mark, feedback=f"{mark.feedback}{opening} {about_value}")
@@ -185,7 +186,7 @@ class Diagnosis:
         elif not relation and self.earlier.cannot_be_told(question, mark):
             if causes := self.earlier.wrong_inputs_of_right_code(question):
                 return self.mended.as_carried(mark, causes)
-            return for_a_person(mark, f"{mark.feedback} {_CANNOT_TELL}{clues.on_the_prompt(question, self.work)}", own)
+            return for_a_person(mark, f"{first_feedback} {_CANNOT_TELL}{clues.on_the_prompt(question, self.work)}", own)
         elif not mark.mistake:
             slip = None if relation else self._generated_slip(question, own)
             is_one_step |= bool(slip)

@@ -25,10 +25,10 @@ _STEPS = (
     (r"\.mean\(|'mean'", r"mean|average|pivot_table|describe|normalize|len\(|size|count|shape|/ n\b", "take a mean"),
     (
         r"\b(idx|arg)?max\(",
-        r"max|sort|mode|value_counts|common|largest|rank|\[-1\]|::-1|reversed",
+        r"max|sort|mode|value_counts|common|largest|rank|\[-1\]|::-1|reversed|[<>]",
         "look for the largest",
     ),
-    (r"\b(idx|arg)?min\(", r"min|sort|smallest|rank", "look for the smallest"),
+    (r"\b(idx|arg)?min\(", r"min|sort|smallest|rank|[<>]", "look for the smallest"),
     (r"\bsort(ed|_values)\(", r"sort|largest|smallest|max\(|min\(|rank|heap|partition|value_counts", "sort the values"),
     (r"squared_error", r"square|\*\* ?2|pow|mse['\"]\]|mse\(|dot|norm", "work out squared errors"),
     (
@@ -80,6 +80,8 @@ def lacking_terms(
         - {each.lower() for one in student for each in one.effects.sets}
     )
     absent -= {key for key in absent if len(key) > 3 and f"{key}s" in theirs}
+    numbers = {float(each) for each in re.findall(_NUMBER, written)}
+    absent -= {_key(f"{each + step:g}") for each in numbers for step in (-1, 1)}  # `> 24` may stand for "25 or more".
     absent -= {key for key in theirs if key.isdigit()} | {key for text in unsaid for key in _keys_in(text)}
     spellings = {_key(each[0]): each[0] for each in _TERM.finditer(prompt) if not re.fullmatch(r"\d", each[0])}
     lacking = [term for key, term in spellings.items() if key in absent and not _EVERYDAY.fullmatch(key)]

@@ -22,7 +22,7 @@ from grader.values.content import Content, Grid, is_number, sole_entry
 from grader.values.conversion import content_of
 
 _IS_A_SIZE = re.compile(r"\blen\(|\.(shape|size|count)\b")
-_A_STATISTICAL_TEST = re.compile(r"\b(pearsonr|spearmanr|kendalltau|ttest_\w+|\w+test|chi\w+|f_oneway|mannwhitneyu)\(")
+A_STATISTICAL_TEST = re.compile(r"\b(pearsonr|spearmanr|kendalltau|ttest_\w+|\w+test|chi\w+|f_oneway|mannwhitneyu)\(")
 _CENTRE = re.compile(r"\b(mean|median|mode|average)\(")
 _MOST_ORDERS = 720  # All those of six parts.
 
@@ -64,7 +64,10 @@ def choices_for(questions: Sequence[Question], candidates: Sequence[Candidate]) 
     shown = [each for each in candidates if each.is_shown and not _is_a_look(each)]
     for question in lacking:
         choice = choices[question.id]
-        if not choice.problem and overlaps(question, choice.candidate, shown):
+        is_in_a_table = not choice.candidate and any(
+            each in others and isinstance(each.content, Grid) for each in shown
+        )
+        if not choice.problem and (is_in_a_table or overlaps(question, choice.candidate, shown)):
             choices[question.id] = choice._replace(problem="overlaps")
     return choices
 
@@ -139,8 +142,16 @@ def _judged(question: Question, right: Candidate, others: Sequence[Candidate], e
         return Choice(right, "ambiguous" if rivals else "")
     rivals = [each for each in rivals if not _is_plainly_something_else(each, right)]
     close = [each for each in rivals if _is_close(each, right)]
+    # A number and its rounding are one guess. What is shown on the way to the last line isn't offered as an answer.
+    guesses = [each for each in close if not each.result.is_looked_at and _is_offered_beside(each, right)]
     is_context = len(rivals) <= 2 and not close and all(_is_context(each, right) for each in rivals)
-    return Choice(right, "hedged" if len(close) > 1 else "ambiguous" if rivals and not is_context else "")
+    return Choice(right, "hedged" if len(guesses) > 1 else "ambiguous" if rivals and not is_context else "")
+
+
+def _is_offered_beside(other: Candidate, right: Candidate) -> bool:
+    """Whether a number stands on a par with the right one: in its line or below it, or as another kind of average."""
+    place, right_place = ((each.cell, each.result.statement.lineno) for each in (other, right))
+    return place >= right_place or all(_CENTRE.search(each.code) for each in (other, right))
 
 
 def _is_plainly_something_else(other: Candidate, right: Candidate) -> bool:
@@ -152,9 +163,12 @@ def _is_plainly_something_else(other: Candidate, right: Candidate) -> bool:
     theirs, ours = sole_entry(other.content), sole_entry(right.content)
     if isinstance(theirs, int) != isinstance(ours, int) and not _is_close(other, right):
         return True
-    if averaged := re.search(r"(\w+)\.mean\(\)|mean\((\w+)\)", right.code):
-        name = averaged[1] or averaged[2]
-        if re.search(rf"\b{name}(\[\w+\]|\.std\(\))|std\({name}\)", other.code):
+    theirs_code, ours_code = (
+        re.sub(r"^round\((.*), \d\)$|\.round\(\d\)$", r"\1", each.code) for each in (other, right)
+    )
+    if averaged := re.fullmatch(r"([\w.]+)\.mean\(\)|np\.mean\((\w+)\)", ours_code):
+        name = re.escape(averaged[1] or averaged[2])
+        if re.fullmatch(rf"{name}(\[\w+\]|\.std\(\))|np\.std\({name}\)", theirs_code):
             return True
     is_named = (
         "train" in other.result.label.lower()
@@ -168,7 +182,7 @@ def _is_context(other: Candidate, right: Candidate) -> bool:
     """Whether another number is only there for context: the 891 in "342 of 891", or the p-value beside a statistic."""
     code = f"{other.result.code} {other.sources}"
     is_from_one_call = other.result is right.result or other.sources == right.sources != ""
-    return bool((is_from_one_call and _A_STATISTICAL_TEST.search(code)) or _IS_A_SIZE.search(code))
+    return bool((is_from_one_call and A_STATISTICAL_TEST.search(code)) or _IS_A_SIZE.search(code))
 
 
 def _is_rival(other: Candidate, right: Candidate, every: Sequence[Candidate]) -> bool:

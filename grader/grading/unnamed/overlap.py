@@ -28,8 +28,26 @@ def overlaps(question: Question, guess: Candidate | None, shown: Sequence[Candid
     right = content_of(question.right)
     if not question.stored_in and any(_shares_a_column(each.content, right) for each in filter(None, (guess, *shown))):
         return True
+    if guess and (_has_other_names(guess.content, right) or _is_in_another_unit(guess.content, right)):
+        return not question.stored_in
     has_the_form = guess and guess.form == general_form(right) and not guess.is_from_a_loop
-    return not has_the_form and _is_among(right, [item for each in shown for item in _items_of(each.content, True)])
+    if has_the_form and guess and not (guess.form == "a list" and count_of(guess.content) != count_of(right)):
+        return False
+    return _is_among(right, [item for each in shown for item in _items_of(each.content, True)], or_half=True)
+
+
+def _has_other_names(actual: Content, right: Content) -> bool:
+    """Whether two tables have the same size, and other names for their columns."""
+    if not (isinstance(actual, Grid) and isinstance(right, Grid) and len(right.columns) > 1):
+        return False
+    is_as_large = (len(actual), len(actual.columns)) == (len(right), len(right.columns))
+    return is_as_large and actual.columns.keys().isdisjoint(right.columns)
+
+
+def _is_in_another_unit(actual: Content, right: Content) -> bool:
+    """Whether a number is a thousand or a million times the right one, or that much smaller."""
+    factors = np.array([1e-6, 1e-3, 1e3, 1e6])
+    return is_number(actual) and isinstance(right, float) and bool(np.isclose(right * factors, actual, 1e-3, 0).any())
 
 
 def is_in_text(right: Content, text: str) -> bool:
@@ -58,10 +76,14 @@ def _shares_a_column(actual: Content, right: Content) -> bool:
     return is_a_selection or ours <= theirs
 
 
-def _is_among(right: Content, items: Sequence[Any]) -> bool:
-    """Whether each entry of the right value is among the items, as a correlation is in its matrix."""
+def _is_among(right: Content, items: Sequence[Any], or_half: bool = False) -> bool:
+    """Whether each entry of the right value is among the items, as a correlation is in its matrix.
+
+    With `or_half`, half the entries of a longer value will do, as when some of `describe()` is worked out by hand.
+    """
     found, needed = np.array([*filter(is_number, items)], float), _items_of(right, with_labels=False)
-    return bool(needed) and all(_is_near_any(each, found) if is_number(each) else each in items for each in needed)
+    present = [_is_near_any(each, found) if is_number(each) else each in items for each in needed]
+    return bool(needed) and sum(present) >= (len(needed) / 2 if or_half and len(needed) > 4 else len(needed))
 
 
 def _is_near_any(number: float, others: Array) -> bool:

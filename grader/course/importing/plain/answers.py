@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from grader.course.importing.plain.pairing import Task
 from grader.course.importing.plain.probe import Probe
 from grader.grading.unnamed.candidates import Candidate, entries_of
+from grader.grading.unnamed.choice import A_STATISTICAL_TEST
 from grader.notebooks.dataflow.names import names_in
 from grader.notebooks.parsing import statements_in
 from grader.values.figures.drawing import Drawing
@@ -31,8 +32,11 @@ _SEVERAL = re.compile(r"(?i)\b(and|each|both|same|respectively|also|as well)\b|\
 _PLURAL = re.compile(r"(?i)\b(interval|range|bounds|limits|ends|coordinates|two|three)\b")
 _AND_A_NUMBER = re.compile(r"(?i)\b(and|then|also) (find|report|compute|calculate|give|print|state)\b")
 _AND_THEIR = re.compile(r"(?i)\b(show|print|report|give)\b[^.]* and their\b")  # As in "the scores and their mean".
-_P_VALUE, _STATISTIC = re.compile(r"(?i)\bp.value"), re.compile(r"(?i)statistic|degrees|\b(t|f|z|d?df|dof) and\b")
-_BESIDE_A_P_VALUE = re.compile(r"(?i)chi\w*|dof|df|[tfz]|\w*stat\w*")
+_P_VALUE, _STATISTIC = (
+    re.compile(r"(?i)\bp.value"),
+    re.compile(r"(?i)statistic|degrees|\b(t|f|z|r|d?df|dof|correlation) and\b"),
+)
+_BESIDE_A_P_VALUE = re.compile(r"(?i)chi\w*|dof|df|[tfz]|\w*stat\w*|.*\)\[0\]")
 _ANOTHER_WAY = re.compile(r"(?im)^\s*#\W*(or\b|alternativ|another)")
 _ROWS, _COLUMNS = (
     r"(?i)\b(rows|observations|records|entries|instances|samples)\b",
@@ -46,7 +50,7 @@ class Found:
 
     parts: Sequence[Candidate] = ()
     also: Sequence[Candidate] = ()
-    is_stored: bool = False  # Students must keep the answer in a variable.
+    stored: Sequence[Candidate] = ()  # The parts that students must keep in a variable.
     is_setup: bool = False  # The cells only import and load.
 
 
@@ -72,7 +76,7 @@ def find_answer(task: Task, indexes: Sequence[int], probe: Probe) -> Found:
     blanks = set(re.findall(r"(?m)^(\w+) = (?:\.\.\.|None\b|_+|\?)", "\n".join(given)))
     filled = [each for each in variables if each.result.key in blanks]
     if filled := [each for each in filled if not any(each.goes_into(other) for other in filled)]:
-        return Found(filled, is_stored=True)  # The handout names these, as in `total = ...`.
+        return Found(filled, stored=filled)  # The handout names these, as in `total = ...`.
     shown = [_what_is_looped_over(each, variables, probe) for each in _shown(work, task)]
     shown = _distinct(shown)
     stored = [each for each in variables if _is_changed(each, indexes, probe) or _is_named_in(each, task.prompt)]
@@ -85,7 +89,7 @@ def find_answer(task: Task, indexes: Sequence[int], probe: Probe) -> Found:
         for each in shown
     )
     if stored and _CHANGES.search(task.prompt) and not (goes_on and _ASKS.search(task.prompt)):
-        return Found(stored, is_stored=True)
+        return Found(stored, stored=stored)
     # After "Add a column. What share ...?", a look at the changed table is no answer.
     shown = [
         each for each in shown if not (each.result.is_looked_at and any(each.code == one.code for one in stored))
@@ -102,7 +106,11 @@ def find_answer(task: Task, indexes: Sequence[int], probe: Probe) -> Found:
         parts = [each for each in parts if not _BESIDE_A_P_VALUE.fullmatch(each.code)] or parts
     last = [each for each in parts if each.result.statement is parts[-1].result.statement]
     is_plural = len(last) > 1 and len({each.form for each in last}) == 1 and _PLURAL.search(task.prompt)
-    return Found(parts if _SEVERAL.search(task.prompt) or len(shown) == 1 else last if is_plural else parts[-1:])
+    parts = parts if _SEVERAL.search(task.prompt) or len(shown) == 1 else last if is_plural else parts[-1:]
+    # "Count the wrong entries, and fix them" asks for the changed table too, since the count doesn't show the change.
+    changed = [each for each in stored if _CHANGES.search(task.prompt) and _is_changed(each, indexes, probe)]
+    changed = [each for each in changed if not any(each.goes_into(part) or each.code == part.code for part in parts)]
+    return Found([*parts, *changed], stored=changed)
 
 
 def _asides(indexes: Sequence[int], given: set[str], probe: Probe) -> list[tuple[int, int]]:
@@ -142,7 +150,7 @@ def _asks_for_some_rows(look: Candidate, task: Task) -> bool:
     """Whether the prompt asks for just the rows that `head` or `tail` shows, and not for the whole table."""
     if re.fullmatch(r"\w+\.\w+\(\d*\)", look.result.code) and not look.sources:  # The cell does nothing else.
         return bool(_FIRST_ROWS.search(task.prompt) or re.search(r"(?i)\b(first|last)\b", task.prompt))
-    has_a_count = not look.result.code.endswith("()") or re.search(r"(?i)\b(first|last|top) (5|five)\b", task.prompt)
+    has_a_count = not look.result.code.endswith("()") or re.search(r"(?i)\b(5|five)\b", task.prompt)
     return bool(has_a_count and _FIRST_ROWS.search(task.prompt))
 
 
@@ -160,7 +168,8 @@ def _split(candidate: Candidate, prompt: str) -> list[Candidate]:
     if candidate.result.code.endswith(".shape") and len(parts) == 2:
         asked = [part for part, words in zip(parts, (_ROWS, _COLUMNS), strict=True) if re.search(words, prompt)]
         return asked or (parts[:1] if re.search("(?i)how many|number of", prompt) else [candidate])
-    return _distinct(parts) if isinstance(candidate.result.expression, ast.Tuple) and parts else [candidate]
+    is_several = isinstance(candidate.result.expression, ast.Tuple) or A_STATISTICAL_TEST.search(candidate.code)
+    return _distinct(parts) if is_several and parts else [candidate]
 
 
 def _distinct(candidates: Sequence[Candidate]) -> list[Candidate]:

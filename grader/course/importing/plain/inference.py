@@ -145,9 +145,13 @@ class Inference:
     def _question(self, name: str, task: Task, answer: Candidate, found: Found) -> Inferred:
         question = Inferred(name, task, 0, form_of(answer.content), answer, found.also, {"unnamed": "True"})
         question.what += "" if answer.result.how == "drawn" else f", {code(answer.code, 50)}"
-        if is_collection(answer.content) and not is_collection(sole_entry(answer.content)) and not found.is_stored:
+        if (
+            is_collection(answer.content)
+            and not is_collection(sole_entry(answer.content))
+            and answer not in found.stored
+        ):
             question.takes_sole_entry = isinstance(answer.content, Grid) and answer.content.container != "dict"
-        if found.is_stored:
+        if answer in found.stored:
             question.options["stored_in"] = f'"{answer.result.key}"'
             question.what += ", which must be stored"
         else:

@@ -185,7 +185,7 @@ class NotebookCode:
             return end - 1 if end else None, [question.stored_in] if question.stored_in else []
         cells = self.placement.work.get(question.id, ())
         made = [name for name in aliases if self.flow.statements[self.flow.last_touch(name, at) or 0].cell in cells]
-        return at, made or ([question.stored_in] if question.stored_in else [])
+        return at, [*made, question.stored_in] if question.stored_in and question.stored_in not in made else made
 
     def _aliases(self, at: int) -> Iterator[str]:
         """Yields the `p` of a statement such as `precision = p`, since later lines may go on with `p`."""

@@ -34,7 +34,7 @@ class _Effort(NamedTuple):
 
 _MOST_EDITS, _MOST_CALLS = 1200, 2_000_000
 _FOR_A_PROGRAM = _Effort(((_MOST_EDITS, _MOST_CALLS),), _MOST_EDITS, 6)
-_FOR_A_STATISTIC = _Effort(((300, 1_000_000),), 40, 4)  # A function that calls a library, so that each case is slow.
+_FOR_A_STATISTIC = _Effort(((300, _MOST_CALLS),), 40, 4)  # A function that calls a library, so that each case is slow.
 _FOR_AN_ANALYSIS = _Effort(((200, 400_000), (200, 1_500_000)), 24, 4)  # Its edits are slow, and come in a good order.
 _LIBRARY = re.compile(r"\b(np|pd|stats)\.|_(score|error|matrix)\(")
 _ENOUGH_CASES = 4  # With fewer, an edit of a right line may pass them all by luck.

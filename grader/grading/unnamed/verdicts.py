@@ -71,7 +71,7 @@ def _reconsidered(mark: Mark, question: Question, choice: Choice, work: Notebook
     chosen = choice.candidate
     mark = replace(mark, cells=(chosen.cell + 1,)) if chosen and not mark.cells else mark
     where = chosen and Location(chosen.cell + 1, chosen.result.statement.lineno)
-    if choice.problem == "hedged" or (choice.problem == "one-of-many" and mark.verdict == "partial"):
+    if choice.problem == "hedged":
         return replace(mark, verdict="wrong", score=0, mistake=HEDGED.id, feedback=HEDGED.feedback, answer="")
     if mark.verdict in (*AT_FAULT, "unanswered") and _is_right_in_another_form(mark, question, choice, work):
         return replace(mark, verdict="correct", score=mark.max_score, feedback="", mistake=None, where=None, hint="")
@@ -119,7 +119,7 @@ def _doubt(mark: Mark, question: Question, choice: Choice, work: NotebookCode) -
         return ""
     if choice.problem == "too-large" and not is_full(mark):
         return "Your notebook has so many large results that the grader couldn't look at this one."
-    if is_full(mark):
+    if is_full(mark) or (choice.problem == "one-of-many" and mark.verdict == "partial"):
         return "Your cells give several results, and it isn't clear which is your answer." if choice.problem else ""
     if mark.id in work.placement.unsure and work.placement.work.get(mark.id):
         return "This question's text isn't in your notebook, so the grader can't tell which cell answers it."
@@ -141,7 +141,11 @@ def _has_other_columns_than_asked(question: Question, choice: Choice, work: Note
     if not (isinstance(actual, Grid) and isinstance(right, Grid) and actual.container == right.container == "frame"):
         return False
     are_nested = actual.columns.keys() < right.columns.keys() or actual.columns.keys() > right.columns.keys()
-    return are_nested and bool(_SELECTS_COLUMNS.search(work.bundle.prompts.get(question.id, "")))
+    return (
+        are_nested
+        and len(actual) == len(right)
+        and bool(_SELECTS_COLUMNS.search(work.bundle.prompts.get(question.id, "")))
+    )
 
 
 def _is_mentioned(question: Question, choice: Choice, work: NotebookCode) -> bool:

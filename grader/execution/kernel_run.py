@@ -177,8 +177,8 @@ class KernelPass:
             try:
                 if lead is driver:
                     is_command = not isinstance(step, CellStep) or is_only_checks(source)
-                    driver.is_enough = self.is_enough if isinstance(step, ExperimentsStep) else None
-                    interrupted, outputs = await driver.step(source, seconds, is_command)
+                    is_enough = self.is_enough if isinstance(step, ExperimentsStep) else None
+                    interrupted, outputs = await driver.step(source, seconds, is_command, is_enough)
                 else:
                     interrupted, outputs = (
                         await lead.step_with(self.test_kernel_steps[step], driver, source, seconds),

@@ -58,9 +58,9 @@ def _held_to_the_prompt(mark: Mark, work: NotebookCode) -> Mark:
     methods = (
         each for each in ruled_out if f"{each}(" in text or "." in each or each in (*libraries, *_KEYWORDS.values())
     )
-    for name in (each for each in methods if each in theirs - ours):
-        return for_a_person(mark, f"Your {code(mark.id)} is right, but uses {code(name)}, against the question.", own)
-    return mark
+    if not (used := [each for each in methods if each in theirs - ours]):
+        return mark
+    return for_a_person(mark, f"Your {code(mark.id)} is right, but uses {code(used[0])}, against the question.", own)
 
 
 def _methods_in(trees: Sequence[ast.AST], imports: Mapping[str, str]) -> set[str]:

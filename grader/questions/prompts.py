@@ -246,6 +246,7 @@ def precision_in(sentences: list[str]) -> Precision | None:
 
 
 def asks_for_an_interval(prompt: str) -> bool:
+    """Whether the prompt speaks of an interval, so that two numbers in its answer may be that interval's ends."""
     return bool(re.search(r"(?i)interval|limits|bounds|\bCI\b", prompt))
 
 

@@ -82,7 +82,6 @@ class Driver(NotebookClient):
         self.client = Client(manager, allowance)
         self.kc = self.client  # type: ignore[assignment]
         self.reports: list[Report] = []
-        self.is_enough: IsEnough | None = None  # Only for a last step, since the kernel is then left running.
 
     async def connect(self) -> None:
         try:
@@ -91,21 +90,29 @@ class Driver(NotebookClient):
         except KernelLost as lost:
             raise MachineFault(f"a kernel did not start ({lost.stop})") from None
 
-    async def step(self, source: str, seconds: float, is_command: bool) -> tuple[bool, tuple[Output, ...]]:
-        """Runs one step. Returns whether it had to be interrupted for taking too long, and its outputs."""
+    async def step(
+        self, source: str, seconds: float, is_command: bool, is_enough: IsEnough | None = None
+    ) -> tuple[bool, tuple[Output, ...]]:
+        """Runs one step. Returns whether it had to be interrupted for taking too long, and its outputs.
+
+        `is_enough` cuts a series of experiments short. It is only for a last step, since the kernel is left running.
+        """
         if is_command:
-            return await self._run_within(self._run_command(source), seconds), ()
+            return await self._run_within(self._run_command(source, is_enough), seconds), ()
         cell = NotebookNode(cell_type="code", source=source, metadata={}, outputs=[])
         interrupted = await self._run_within(self.async_execute_cell(cell, 0), seconds)
         return interrupted, tuple(cell.outputs)
 
-    async def _run_command(self, source: str) -> None:
+    async def _run_command(self, source: str, is_enough: IsEnough | None = None) -> None:
         self.client.shell_channel.send([COMMAND.encode(), source.encode()])
         while (message := await self.client.iopub_channel.get_msg())["msg_type"] != COMMAND:
             if message["msg_type"] == REPORT:
                 self._collect_report(message)
-                if self.is_enough and any(
-                    isinstance(one, ExperimentResult) and self.is_enough(one) for one in self.reports[-1:]
+                if (
+                    is_enough
+                    and self.reports
+                    and isinstance(last := self.reports[-1], ExperimentResult)
+                    and is_enough(last)
                 ):
                     return
 

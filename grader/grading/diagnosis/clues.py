@@ -153,8 +153,7 @@ def _unused_inputs(question: Question, work: NotebookCode, steps: StepFindings |
     inputs -= {name for each in solution for name in each.effects.sets}
     used = {name for at in work.excerpt(question, ()).behind for name in work.flow.reads[at]}
     unused = inputs & work.flow.touches.keys() - used - steps.reached - work.flow.functions.keys()
-    everything = work.own_statements(question)
-    known = (name for name in unused if _is_mentioned(name, prompt) or _is_a_bypassed_answer(name, work, everything))
+    known = (name for name in unused if _is_mentioned(name, prompt) or _is_a_bypassed_answer(name, work, own))
     return sorted(name for name in known if not _is_typed_in(name, work, own))
 
 

@@ -169,12 +169,8 @@ class Diagnosis:
             mark = replace(mark, feedback=f"{mark.feedback}{opening} {about_value}")
         findings, statements = self._findings(question, mark, wrong, own, is_mended)
         is_one_step = bool(relation)
-        if relation and any(_adds_a_step_far_above(each, statements) for each in findings.repairs[:1]):
+        if findings.repairs and self._is_misleading(findings.repairs[0], question, statements, bool(relation)):
             findings = findings._replace(repairs=())
-        if any(self.mended.spoils_a_right_answer(_texts_of(each, statements)) for each in findings.repairs[:1]):
-            findings = findings._replace(repairs=())
-        if findings.repairs and not findings.repairs[0].is_one_step and clues.own_leak(question, self.work):
-            findings = findings._replace(repairs=())  # Two edits only work around the leak, which says more.
         if findings.repairs:
             if carried := self._carried_by(findings.repairs[0], question, mark, statements):
                 return carried
@@ -202,6 +198,19 @@ class Diagnosis:
             mark = partial_credit.with_share(mark, share, reason)
         return mark
 
+    def _is_misleading(
+        self, repair: Repair, question: Question, statements: Sequence[Statement], has_relation: bool
+    ) -> bool:
+        """Whether a repair makes the answer right without mending the real slip.
+
+        It may make up for a wrong sign or factor far above, spoil a right answer, or work around leakage in two edits.
+        """
+        return (
+            (has_relation and _adds_a_step_far_above(repair, statements))
+            or self.mended.spoils_a_right_answer(_texts_of(repair, statements))
+            or (not repair.is_one_step and bool(clues.own_leak(question, self.work)))
+        )
+
     def _about_value(self, question: Question, answer: Answer) -> tuple[str, str]:
         """Returns the sentence on a relation to the right value, if there is one, and all that the value shows."""
         if not (question.IS_CAPTURED_WHOLE or question.IS_CALLED) or question.KIND == "choice":
@@ -212,14 +221,8 @@ class Diagnosis:
         prompt = self.work.bundle.prompts.get(question.id, "")
         if relation or question.IS_CALLED:
             return relation, relation or describe_failing_cases(question, answer, prompt)
-        describers = (
-            describe_rows,
-            describe_gaps,
-            describe_columns,
-            describe_filled_gaps,
-            describe_shares,
-            describe_width if asks_for_an_interval(prompt) else lambda *_: "",
-        )
+        describers = [describe_rows, describe_gaps, describe_columns, describe_filled_gaps, describe_shares]
+        describers += [describe_width] if asks_for_an_interval(prompt) else []
         return "", " ".join(filter(None, (describe(actual, expected) for describe in describers)))
 
     def _findings(

@@ -15,8 +15,14 @@ from grader.common.wording import code, listed
 from grader.grading.diagnosis.call_comparison import first_wrong_call
 from grader.grading.diagnosis.data_use import FEWEST_ROWS, Clue, OpenSteps, clues_on_data
 from grader.grading.diagnosis.edits.change import Definition, Step, library_name
-from grader.grading.diagnosis.edits.definitions import in_their_terms, without_locals
-from grader.grading.diagnosis.edits.solution_steps import as_expression, operands_of, operation_of, steps_at
+from grader.grading.diagnosis.edits.definitions import LARGEST_DEFINITION, without_locals
+from grader.grading.diagnosis.edits.solution_steps import (
+    as_expression,
+    in_their_terms,
+    operands_of,
+    operation_of,
+    steps_at,
+)
 from grader.grading.diagnosis.traces import Trace
 from grader.notebooks.dataflow.names import assigned_names
 from grader.values.summaries import COLUMN, MODULE, NUMBER, TABLE, Summary
@@ -219,7 +225,7 @@ class StepComparison:
             is_the_answer = node is statement and at == ours.code_slice.editable[-1]
             if isinstance(node, ast.Assign) and isinstance(node.targets[0], ast.Name) and not is_the_answer:
                 value, expression = self.solution.summaries.get(node.value), without_locals(node.value, statement)
-                text = in_their_terms(expression, partial(self._code_for, at=at, known=known))
+                text = in_their_terms(expression, partial(self._code_for, at=at, known=known), LARGEST_DEFINITION)
                 found += [Definition(text, value)] if text and not (value and self.is_reached(value)) else []
         return found
 

@@ -26,9 +26,9 @@ def doubt_on_axes(question: FigureQuestion, captions: Captions, work: NotebookCo
         return "the limits of an axis hide part of them"
     if captions.has_shifted_ticks and not ours.has_shifted_ticks:
         return "its tick labels seem to stand one step to the side"
-    is_unnamed = (captions.x_label.lower(), captions.y_label.lower()) == ("x", "y")
+    has_default_labels = (captions.x_label.lower(), captions.y_label.lower()) == ("x", "y")
     if (
-        is_unnamed
+        has_default_labels
         and ours.x_label
         and ours.y_label
         and not re.search(r"(?i)\b[xy]\b", f"{ours.x_label} {ours.y_label}")

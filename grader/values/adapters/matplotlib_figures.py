@@ -34,8 +34,16 @@ def capture(obj: Any, capturer: Capturer) -> Any:
     ]
     # What is drawn beside the axes belongs to an answer only if that covers the whole figure.
     panels += [panel_beside_axes(each) for each in {one.figure: 0 for one in axes} if set(each.axes) <= set(axes)]
-    captions = captions_of([each for overlaid in twins.values() for each in overlaid])
-    return drawing.as_plain_value(LIBRARY, panels, bool(captions.x_label and captions.y_label), capturer, with_order)
+    is_labelled = all(_axis_labels([each for overlaid in twins.values() for each in overlaid]))
+    return drawing.as_plain_value(LIBRARY, panels, is_labelled, capturer, with_order)
+
+
+def _axis_labels(axes: list[Any]) -> tuple[str, str]:
+    """Returns the x labels and the y labels of these axes and of their figure."""
+    return (
+        " ".join(each.get_xlabel() + each.figure.get_supxlabel() for each in axes).strip()[:200],
+        " ".join(each.get_ylabel() + each.figure.get_supylabel() for each in axes).strip()[:200],
+    )
 
 
 def captions_of(axes: list[Any]) -> Captions:
@@ -44,9 +52,10 @@ def captions_of(axes: list[Any]) -> Captions:
 
     titles = (each.get_title(side) for each in axes for side in ("left", "center", "right"))
     bars = (container for each in axes for container in each.containers)
+    x_label, y_label = _axis_labels(axes)
     return Captions(
-        x_label=" ".join(each.get_xlabel() + each.figure.get_supxlabel() for each in axes).strip()[:200],
-        y_label=" ".join(each.get_ylabel() + each.figure.get_supylabel() for each in axes).strip()[:200],
+        x_label=x_label,
+        y_label=y_label,
         has_title=any(map(str.strip, titles)) or any(each.figure.get_suptitle() for each in axes),
         has_legend=any(each.get_legend() or each.figure.legends or each.texts for each in axes),
         is_sideways=any(getattr(container, "orientation", "") == "horizontal" for container in bars),

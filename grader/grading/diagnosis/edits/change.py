@@ -97,7 +97,7 @@ class EditContext:
     summaries: Mapping[ast.AST, Summary] = field(default_factory=dict)  # What the edited code's expressions gave.
     leak: Leak | None = None
     forms: Mapping[str, str] = field(default_factory=dict)  # Of the variables, where a trace has shown them.
-    columns: frozenset[str] = frozenset()  # Of all the tables in the traces.
+    columns: frozenset[str] = frozenset()  # Of the data in the traces, and not of small summaries.
     # The student's few numbers that the solution lacks, each with the one that the solution has instead.
     other_numbers: Mapping[float, float] = field(default_factory=dict)
 

@@ -5,14 +5,14 @@ If such an edit makes the answer right, all the lines that go on from that varia
 
 import ast
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from grader.grading.diagnosis.edits.change import POSSIBLE, EditContext, Meaning, Replacement, from_template
-from grader.grading.diagnosis.edits.solution_steps import NotPortable, with_gap
+from grader.grading.diagnosis.edits.solution_steps import with_gap
 from grader.marking.slip_messages import Slip
 from grader.notebooks.dataflow.names import assigned_names
 
-_MOST_NODES = 60  # A larger definition is most of an answer.
+LARGEST_DEFINITION = 60  # nodes. A larger one is most of an answer.
 
 
 def replacements_for(node: ast.expr, parent: ast.AST, context: EditContext) -> Iterator[Replacement]:
@@ -24,15 +24,6 @@ def replacements_for(node: ast.expr, parent: ast.AST, context: EditContext) -> I
                 if not (own and gives) or own[:2] == gives[:2]:
                     meaning = Meaning(Slip("wrong", "definition", name), Slip("wrong", "step", text))
                     yield Replacement(from_template(text), meaning, POSSIBLE)
-
-
-def in_their_terms(node: ast.expr, code_for: Callable[[ast.Name], ast.expr | None]) -> str:
-    """Returns the solution's expression with the student's names. It is "" if one is lacking, or if it is too large."""
-    try:
-        tree = with_gap(node, "", code_for)
-    except NotPortable:
-        return ""
-    return ast.unparse(tree) if sum(isinstance(part, ast.expr) for part in ast.walk(tree)) <= _MOST_NODES else ""
 
 
 def without_locals(node: ast.expr, statement: ast.stmt) -> ast.expr:

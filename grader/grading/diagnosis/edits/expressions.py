@@ -34,7 +34,7 @@ from grader.grading.diagnosis.edits.change import (
     swapped,
     swaps,
 )
-from grader.grading.diagnosis.edits.solution_steps import ACCESSORS, is_operand
+from grader.grading.diagnosis.edits.solution_steps import is_operand, without_accessor
 from grader.marking.slip_messages import Slip
 from grader.notebooks.dataflow.names import called_name
 from grader.values.summaries import NUMBER
@@ -269,14 +269,14 @@ def _constants(node: ast.Constant, parent: ast.AST, context: EditContext) -> Ite
 def _calls(node: ast.Call) -> Iterator[Replacement]:
     """Yields a call dropped, or moved inside or outside the step next to it."""
     name, subject = called_name(node), _subject(node)
-    owner = _without_accessor(node.func.value) if isinstance(node.func, ast.Attribute) else None
+    owner = without_accessor(node.func.value) if isinstance(node.func, ast.Attribute) else None
     if not subject or name in _NO_STEPS:
         return
     if isinstance(node.func, ast.Constant | ast.BinOp):  # As in `2(a + b)`.
         yield Replacement(from_template("_0 * _1", node.func, subject), Meaning(Slip("missing", "operator")), EVIDENT)
     is_step = name in _STEP_OF
     yield Replacement(
-        _without_accessor(subject),
+        without_accessor(subject),
         drops(_STEP_OF.get(name, "step"), "" if is_step else name),
         LIKELY if is_step else POSSIBLE,
     )
@@ -292,16 +292,11 @@ def _calls(node: ast.Call) -> Iterator[Replacement]:
             yield Replacement(copy_with(new, keywords=keywords) if name == "sort" else new, mends("none-kept"))
 
 
-def _without_accessor(node: ast.expr) -> ast.expr:
-    """Returns `table` for `table.loc` or `table.str`, which mean nothing without the step that follows them."""
-    return node.value if isinstance(node, ast.Attribute) and node.attr in ACCESSORS else node
-
-
 def _containers(node: ast.expr) -> Iterator[Replacement]:
     """Yields a selection without its index, or a short list or tuple with two items swapped."""
     match node:
         case ast.Subscript(owner, index, ast.Load()):
-            yield Replacement(_without_accessor(owner), drops("position", f"[{ast.unparse(index)}]"), POSSIBLE)
+            yield Replacement(without_accessor(owner), drops("position", f"[{ast.unparse(index)}]"), POSSIBLE)
         case ast.Tuple(items) | ast.List(items) if len(items) <= 4:
             for first, second in combinations(range(len(items)), 2):
                 yield Replacement(copy_with(node, elts=swapped(items, first, second)), swaps("order"))

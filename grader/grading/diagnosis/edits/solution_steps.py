@@ -26,13 +26,13 @@ from grader.marking.slip_messages import Slip
 from grader.notebooks.dataflow.names import called_name
 from grader.values.summaries import MODULE, Summary
 
-ACCESSORS = ("str", "dt", "cat", "loc", "iloc", "plot", "c_", "r_")  # These are a part of the step that follows them.
+_ACCESSORS = ("str", "dt", "cat", "loc", "iloc", "plot", "c_", "r_")  # These are a part of the step that follows them.
 _LIBRARIES = ("np", "pd", "plt", "sns", "stats", "sm", "smf", "math", "scipy")  # For code that wasn't traced.
 _HARMLESS = frozenset({"copy", "reset_index", "tolist", "to_numpy", ".values"})  # These are never the wrong step.
 _MOST_NODES = 45  # A larger step is most of an answer.
 
 
-class NotPortable(Exception):
+class _NotPortable(Exception):
     """The step uses a variable that the student has nothing for."""
 
 
@@ -119,7 +119,7 @@ def operation_of(node: ast.AST) -> str:
     match node:
         case ast.Call():
             return called_name(node)
-        case ast.Attribute(attr=name, ctx=ast.Load()) if name not in ACCESSORS:
+        case ast.Attribute(attr=name, ctx=ast.Load()) if name not in _ACCESSORS:
             return f".{name}"
         case ast.Subscript(slice=index, ctx=ast.Load()):
             parts = list(ast.walk(index))
@@ -164,13 +164,20 @@ def steps_at(
     """
     for operand in operands_of(node, summaries) if operation_of(node) else ():
         for gap in (operand, *operands_of(operand, summaries)[:1]):
-            try:
-                template = with_gap(node, ast.dump(gap), code_for)
-            except NotPortable:
-                continue
-            if sum(isinstance(part, ast.expr) for part in ast.walk(template)) <= _MOST_NODES:
+            if template := in_their_terms(node, code_for, _MOST_NODES, ast.dump(gap)):
                 inner = "" if gap is operand else ast.unparse(with_gap(operand, ast.dump(gap), code_for))
-                yield Step(ast.unparse(template), operation_of(node), summaries.get(gap), inner)
+                yield Step(template, operation_of(node), summaries.get(gap), inner)
+
+
+def in_their_terms(
+    node: ast.AST, code_for: Callable[[ast.Name], ast.expr | None], most_nodes: int, gap: str = ""
+) -> str:
+    """Returns the solution's code with the student's names. It is "" if one is lacking, or if it is too large."""
+    try:
+        tree = with_gap(node, gap, code_for)
+    except _NotPortable:
+        return ""
+    return ast.unparse(tree) if sum(isinstance(part, ast.expr) for part in ast.walk(tree)) <= most_nodes else ""
 
 
 def with_gap(node: Any, gap: str, code_for: Callable[[ast.Name], ast.expr | None]) -> Any:
@@ -183,7 +190,7 @@ def with_gap(node: Any, gap: str, code_for: Callable[[ast.Name], ast.expr | None
         return ast.Name("_0")
     if isinstance(node, ast.Name):
         if not (replacement := code_for(node)):
-            raise NotPortable
+            raise _NotPortable
         return replacement
     return copy_with(node, **{name: with_gap(part, gap, code_for) for name, part in ast.iter_fields(node)})
 
@@ -199,8 +206,12 @@ def operands_of(node: ast.AST, summaries: Mapping[ast.AST, Summary]) -> list[ast
             parts = [value]
         case ast.BinOp(left, _, right):
             parts = [left, right]
-    parts = [part.value if isinstance(part, ast.Attribute) and part.attr in ACCESSORS else part for part in parts]
-    return [part for part in parts if is_operand(part, summaries)]
+    return [part for part in map(without_accessor, parts) if is_operand(part, summaries)]
+
+
+def without_accessor(node: ast.expr) -> ast.expr:
+    """Returns `table` for `table.loc` or `table.str`, which mean nothing without the step that follows them."""
+    return node.value if isinstance(node, ast.Attribute) and node.attr in _ACCESSORS else node
 
 
 def is_operand(node: ast.expr, summaries: Mapping[ast.AST, Summary]) -> bool:

@@ -35,3 +35,21 @@ def test_a_reference_line_or_a_shaded_area_may_go_beyond_the_limits():
     axes.fill_between([50, 60, 70], [52, 61, 69])
     axes.set(xlim=(45, 75), ylim=(45, 75))
     assert not captions_of([axes]).hides_data
+
+
+def test_empty_bins_on_a_logarithmic_axis_are_not_hidden_data():
+    axes = Figure().subplots()
+    axes.hist([1] * 200 + [2] * 30 + [3] * 5 + [10], log=True)
+    assert not captions_of([axes]).hides_data
+    axes.set_ylim(1, 10)
+    assert captions_of([axes]).hides_data
+
+
+@pytest.mark.parametrize("projection", ["3d", "polar"])
+@pytest.mark.parametrize("kind", ["plot", "bar"])
+def test_axes_that_are_not_flat_and_square_raise_no_doubt(projection, kind):
+    axes = Figure().add_subplot(projection=projection)
+    getattr(axes, kind)([-1, -2, -3, -4], [5, 7, 6, 9])
+    captions = captions_of([axes])
+    assert not captions.hides_data
+    assert not captions.has_shifted_ticks

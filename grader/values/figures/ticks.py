@@ -32,12 +32,16 @@ def hides_data(axes: Any) -> bool:
 
     A smaller series, such as a reference line, often goes beyond the limits on purpose.
     """
+    if axes.name != "rectilinear":
+        return False
     series = [line.get_xydata() for line in axes.lines if line.get_transform() == axes.transData]
     series += [np.asarray(each.get_offsets(), float) for each in axes.collections if isinstance(each, PathCollection)]
     for bars in (each for each in axes.containers if isinstance(each, BarContainer)):
         far = np.array([0.5, 1] if bars.orientation == "vertical" else [1, 0.5])
         series.append(np.array([bar.get_xy() + far * (bar.get_width(), bar.get_height()) for bar in bars], float))
-    if len(points := max(series, key=len, default=())) < 3:
+    points = max(series, key=len, default=np.empty((0, 2)))
+    is_logarithmic = np.array([axes.get_xscale(), axes.get_yscale()]) == "log"
+    if len(points := points[~((points <= 0) & is_logarithmic).any(axis=1)]) < 3:  # No limits could show those.
         return False
     low, high = np.sort([axes.get_xlim(), axes.get_ylim()]).T
     return bool(((points < low) | (points > high)).any(axis=1).mean() > _MOST_CUT)
@@ -45,6 +49,8 @@ def hides_data(axes: Any) -> bool:
 
 def are_shifted(axes: Any) -> bool:
     """Whether the x axis has a label for each point of a line or each bar, but all of them one step to the side."""
+    if axes.name != "rectilinear":
+        return False
     ticks = np.array(sorted(tick_labels(axes.xaxis)))
     places = [line.get_xydata()[:, 0] for line in axes.lines]
     places += [np.array([bar.get_center()[0] for bar in each]) for each in axes.containers if hasattr(each, "patches")]

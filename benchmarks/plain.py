@@ -65,8 +65,7 @@ def _measure(source, course, described, alone):
         counts["misjudged"] += sum(bool(marks["handout"][name]["score"]) for name in names)
     for student, answers in students.items():
         for task, names in automatic.items():
-            indexes = (str(piece.number) for piece in task.pieces)
-            answer = next((answers[at] for at in indexes if at in answers), {"label": "setup"})
+            answer = _joined([answers[at] for piece in task.pieces if (at := str(piece.number)) in answers])
             if answer["label"] != "setup":
                 own = [marks[student][name] for name in names]
                 counts.update(["answers", outcome := _outcome(own, answer["label"])])
@@ -75,6 +74,12 @@ def _measure(source, course, described, alone):
     if students and not alone:
         counts["named s"] = _seconds_to_grade(_with_named_answers(course, imported.built.name))
     return counts
+
+
+def _joined(answers):
+    """Returns the answers in one task's cells as one, which is right only if they all are."""
+    worst = min(answers, key=lambda each: ["wrong", "partial", "right", "setup"].index(each["label"]), default=None)
+    return (worst or {"label": "setup"}) | {"cells": [cell for each in answers for cell in each["cells"]]}
 
 
 def _outcome(marks, label):

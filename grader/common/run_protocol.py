@@ -81,6 +81,7 @@ class Captions(Record, frozen=True, omit_defaults=True):
     is_sideways: bool = False  # Its bars are horizontal.
     hides_data: bool = False  # The limits of an axis cut off part of what is drawn.
     has_shifted_ticks: bool = False  # It has a label for each item, but the labels start at another place.
+    has_jumbled_ticks: bool = False  # Its categories are numbers or months, and neither rise nor fall.
 
 
 class Answer(Report, frozen=True):

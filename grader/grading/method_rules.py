@@ -5,6 +5,7 @@ name it was imported. It may also be a bare name, such as "groupby", or the keyw
 """
 
 import ast
+import re
 from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
@@ -14,10 +15,13 @@ from grader.common.wording import code
 from grader.grading.diagnosis.code_slice import own_statements
 from grader.grading.for_review.undecided import for_a_person, is_full
 from grader.grading.question_code import NotebookCode
+from grader.notebooks.dataflow.names import names_in
+from grader.notebooks.dataflow.statements import Statement
 from grader.questions.base import FORBIDDEN_METHOD, REQUIRED_METHOD
 from grader.questions.prompts import methods_ruled_out
 
 _KEYWORDS: dict[type[ast.AST], str] = {ast.For: "for", ast.comprehension: "for", ast.While: "while"}
+_ASKS_FOR_RECURSION = re.compile(r"(?i)\b(a recursive|recursively|(us(e|ing)|by|with) recursion)\b")
 
 
 def with_method_rules(marks: Sequence[Mark], work: NotebookCode) -> tuple[Mark, ...]:
@@ -47,9 +51,13 @@ def _held_to_rules(mark: Mark, work: NotebookCode) -> Mark:
 def _held_to_the_prompt(mark: Mark, work: NotebookCode) -> Mark:
     """Leaves the answer to a person if the prompt says not to use something, and only the student's code uses it."""
     question, solution = work.solution_code.questions[mark.id], work.solution_code
-    if not (ruled_out := methods_ruled_out(work.bundle.prompts.get(mark.id, ""))):
+    prompt = work.bundle.prompts.get(mark.id, "")
+    ruled_out, may_recurse = methods_ruled_out(prompt), question.IS_CALLED and _ASKS_FOR_RECURSION.search(prompt)
+    if not (ruled_out or may_recurse):
         return mark
     own = own_statements(work, question)
+    if may_recurse and _recurses(solution.statements_for(question)) and not _recurses(work.own_statements(question)):
+        return for_a_person(mark, f"Your {code(mark.id)} is right, but doesn't seem to be recursive.", own)
     theirs = _methods_in([each.tree for each in own], work.flow.imports)
     ours = _methods_in([each.tree for each in solution.statements_for(question)], solution.flow.imports)
     text = "\n".join(each.text for each in own)
@@ -61,6 +69,12 @@ def _held_to_the_prompt(mark: Mark, work: NotebookCode) -> Mark:
     if not (used := [each for each in methods if each in theirs - ours]):
         return mark
     return for_a_person(mark, f"Your {code(mark.id)} is right, but uses {code(used[0])}, against the question.", own)
+
+
+def _recurses(statements: Sequence[Statement]) -> bool:
+    """Whether any function in the statements has its own name in it."""
+    nodes = (node for each in statements for node in ast.walk(each.tree))
+    return any(isinstance(node, ast.FunctionDef) and node.name in names_in(node) for node in nodes)
 
 
 def _methods_in(trees: Sequence[ast.AST], imports: Mapping[str, str]) -> set[str]:

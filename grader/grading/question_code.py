@@ -184,7 +184,7 @@ class NotebookCode:
             end = self.place(question.id)
             return end - 1 if end else None, [question.stored_in] if question.stored_in else []
         cells = self.placement.work.get(question.id, ())
-        made = [name for name in aliases if self.flow.statements[self.flow.last_touch(name, at) or 0].cell in cells]
+        made = [name for name in aliases if self.flow.statements[self.flow.last_touch(name, at + 1) or 0].cell in cells]
         return at, [*made, question.stored_in] if question.stored_in and question.stored_in not in made else made
 
     def _aliases(self, at: int) -> Iterator[str]:
@@ -194,7 +194,7 @@ class NotebookCode:
                 _KEEP_THE_VALUE
             ):
                 pass
-            case [ast.Assign([ast.Name()], value)]:
+            case [ast.Assign([ast.Name()], ast.Call(ast.Attribute(value, "fit")) | value)]:  # `fit` returns its model.
                 pass
             case _:
                 return

@@ -26,6 +26,7 @@ from grader.grading.diagnosis.search import Searcher
 from grader.grading.diagnosis.shared_slips import MendedNotebook
 from grader.grading.false_roundings import without_false_roundings
 from grader.grading.follow_through import Substituter
+from grader.grading.for_review.conventions import with_open_settings
 from grader.grading.for_review.further_cases import FurtherCases
 from grader.grading.for_review.lucky_matches import with_lucky_matches
 from grader.grading.for_review.machine_differences import with_machine_differences
@@ -168,12 +169,13 @@ class SubmissionGrader:
         if only_marks:
             return marks
         marks = with_open_questions(with_machine_differences(without_false_roundings(marks, work), work), work)
-        marks = with_lucky_matches(with_near_misses(marks, work), work, evidence)
+        marks = with_lucky_matches(with_near_misses(marks, work, evidence), work, evidence)
         run_again = partial(self._run_again, submission.student_files)
         marks = with_rearranged_runs(marks, work, run_again)
         marks = with_stub_differences(marks, work, as_handed_in or cells, self._edition)
         mended = MendedNotebook(work, run_again)
         marks = Diagnosis(self._searcher, mended, evidence, submission.student_files).add_to(without_blame(marks))
+        marks = without_blame(with_open_settings(marks, work))
         marks = self._sampled_runs.reconsider(marks, mended, submission.student_files)
         marks = self._further_cases.reconsider(marks, work, submission.student_files)
         marks = with_unnamed_verdicts(marks, work, submission.choices)

@@ -57,6 +57,8 @@ _SENTENCES = {
     "return-in-loop": "`return` inside the loop ends the function before the loop is done",
     "missing-return": "the function can end without returning its result",
     "missing-case": "nothing deals with an empty input",
+    "needs-arrays": "the function works on arrays, but not on plain lists",
+    "truth-last": "the true labels and the predictions stand the wrong way round",
     "missing-guard": "nothing deals with a division by zero",
     "missing-call": "a function or class is named, but not called",
     "missing-import": "a library's function is called by a name that was never imported",

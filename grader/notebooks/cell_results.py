@@ -74,6 +74,12 @@ def results_in(statements: Sequence[ast.stmt]) -> list[CellResult]:
     return [*list(found.values())[-_MOST_RESULTS:], *figures]
 
 
+def pair_of(first: CellResult, second: CellResult) -> CellResult:
+    """Returns two results of one statement as one, which is a tuple. Its key is theirs, joined by "+"."""
+    both = ast.Tuple([first.expression, second.expression], ast.Load())
+    return CellResult(key=f"{first.key}+{second.key}", how=first.how, expression=both, statement=first.statement)
+
+
 def keeps_its_result(statement: ast.stmt) -> bool:
     """Whether the statement may set or change a variable. A bare expression does so only if it works in place."""
     return not isinstance(statement, ast.Expr) or bool(_IN_PLACE.search(ast.unparse(statement)))
@@ -150,6 +156,8 @@ def _views_of(node: ast.expr, is_looked_at: bool = False) -> Iterator[tuple[ast.
             return
         case ast.Call(ast.Name("round") | ast.Attribute(ast.Name("np"), "round"), [whole, *_]):
             yield from _views_of(whole, True)
+        case ast.Subscript(ast.Name() as whole, ast.Slice(None, ast.Constant(), None)):  # As in `predicted[:5]`.
+            yield whole, "", True
         case ast.Call(ast.Attribute(whole, method)) if method in _LOOKS:
             yield from _views_of(whole, True)
             if method.startswith("to_"):
@@ -211,6 +219,8 @@ def with_answers_named(source: str) -> list[ast.stmt]:
     if not bindings:
         return statements
     results, module = {result.key: result for result in results_in(statements)}, ast.Module(list(statements), [])
+    pairs = (keys for each in bindings if len(keys := each.key.split("+")) == 2 and results.keys() >= set(keys))
+    results |= {"+".join(keys): pair_of(*map(results.__getitem__, keys)) for keys in pairs}
     for binding in (each for each in bindings if each.key in results):
         result = results[binding.key]
         block = next(block for block in _blocks_in(module) if result.statement in block)

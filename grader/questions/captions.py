@@ -6,6 +6,8 @@ Their wording is free. Labels are read only to notice that each has the words of
 import re
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from grader.common.results import KnownMistake
 from grader.common.run_protocol import Captions
 
@@ -34,7 +36,9 @@ def mistake_in(actual: Captions, solution: Captions, asked: Sequence[str], can_b
 
     `can_be_turned` says that the figure may be drawn on its side, so that its labels rightly change places.
     """
-    if not can_be_turned and actual.is_sideways == solution.is_sideways and _are_swapped(actual, solution):
+    if actual.is_sideways != solution.is_sideways:  # Bars that are drawn the other way need their labels swapped.
+        actual = replace(actual, x_label=actual.y_label, y_label=actual.x_label)
+    if not can_be_turned and _are_swapped(actual, solution):
         return _SWAPPED.id
     return next((f"no-{each}" for each in asked if not _has(actual, each)), None)
 

@@ -44,6 +44,15 @@ _OTHER_VALUES = re.compile(r"(?i)\b(none|nan|null|inf|infinity|otherwise|no such
 _CONDITIONS = re.compile(
     r"(?i)\b(or|if|else|either|unless|when|whenever|except|instead|should there|in case|failing)\b"
 )
+_METHODS_IN_WORDS = {
+    "numpy": "`numpy`",
+    "pandas": "`pandas`",
+    "scipy": "`scipy`",
+    "statsmodels": "`statsmodels`",
+    "scikit-learn|sklearn": "`sklearn`",
+    "(statistics|math|itertools|collections)(?= module| library)": r"`\3`",
+    "(for.|while.|explicit )?loops?": "`for` or `while`",
+}
 _COLUMN = r"""(?:`['"]?[^`]+?['"]?`|"[^"]+"|'[^']+')"""
 
 
@@ -166,6 +175,13 @@ def asks_for_datetimes(name: str, prompt: str) -> bool:
     )
 
 
+def asks_to_reset_the_index(prompt: str) -> bool:
+    clauses = (each for each in re.split(r"[.?!;]\s|\n", prompt) if re.search(r"(?i)\breset (the|its) index", each))
+    return any(
+        not re.search(r"(?i)\b(may|can|need|if|whether|optional\w*)\b|(not|n.t) reset", each) for each in clauses
+    )
+
+
 def asks_for_rounding(prompt: str) -> bool:
     return bool(re.search(r"(?i)\b(round\w*|decimals?|digits?|significant|nearest|d\.?p|cents?)\b", prompt))
 
@@ -252,6 +268,9 @@ def asks_for_an_interval(prompt: str) -> bool:
 
 def methods_ruled_out(prompt: str) -> list[str]:
     """Returns the methods in a phrase such as "without using `np.mean` or `statistics`", as `forbid=` names them."""
+    for words, name in _METHODS_IN_WORDS.items():
+        prompt = re.sub(rf"(?i)(?<![`.\w])(the |an? |any )?({words})\b(?![`(]|\.\w)( module| library)?", name, prompt)
+    prompt = re.sub(r"(?i)(the |Python.s )?(built-?in )?(`[^`]+`)( (module|library|function|method))?", r"\3", prompt)
     phrases = re.findall(
         r"(?i)(?:without(?: using| calling)?|\bno|(?:n.t|not|never) (?:use|call))\s+((?:`[^`]+`|,|\s|or|and)+)", prompt
     )

@@ -138,7 +138,7 @@ class Comparison:
         labels_may_match = labels_must_match or (actual.levels and expected.container != "list")
         partners = labels.pair_rows_by_label(actual, expected) if labels_may_match else None
         if partners is None and labels_must_match:
-            return Difference(answer, labels.describe_label_mismatch(actual, expected))
+            return Difference(answer, labels.describe_label_mismatch(actual, expected, not self.in_order))
         if partners is not None:
             difference = self._first_wrong_row(columns, expected, partners)
             if not difference and self.in_order and (np.diff(partners) < 0).any():

@@ -65,6 +65,8 @@ class Fit(PartlyComparing):
         theirs, ours = getattr(actual, "prepares", None), self.prepares
         if theirs is None or ours is None or len(theirs) == len(ours) == 0 or _is_close(theirs, ours, 2e-3):
             return ""
+        if self.difference(actual, comparison):  # It is right only given an earlier slip, and learned from other data.
+            return ""
         return "Your pipeline's last step is right, but the steps before it treat new rows in another way."
 
     def _what_differs(self, actual: "Fit") -> str:

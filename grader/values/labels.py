@@ -66,11 +66,16 @@ def _label_ids(actual: Grid, expected: Grid) -> tuple[Array, Array]:
     return row_ids(list(zip(actual_levels, expected_levels, strict=True)))
 
 
-def describe_label_mismatch(actual: Grid, expected: Grid) -> str:
-    """Says which row labels are missing or extra, as in "lacks the row `'a'` and should not have the row `'b'`"."""
+def describe_label_mismatch(actual: Grid, expected: Grid, names_the_missing: bool) -> str:
+    """Says which row labels are missing or extra, as in "lacks the row `'a'` and should not have the row `'b'`".
+
+    Without `names_the_missing`, those are only counted. The labels of a ranking, such as a top five, are its answer.
+    """
     noun = "row" if expected.container == "frame" else "label"
     actual_ids, expected_ids = _label_ids(actual, expected)
-    missing = _complaint("lacks", noun, _rows_only_in(expected_ids, actual_ids), expected.label)
+    lacking = _rows_only_in(expected_ids, actual_ids)
+    missing = _complaint("lacks", noun, lacking, expected.label)
+    missing = missing if names_the_missing or not lacking else f"lacks {len(lacking):,} of the {noun}s that it needs"
     extra = _complaint("should not have", noun, _rows_only_in(actual_ids, expected_ids), actual.label)
     return " and ".join(filter(None, (missing, extra))) or f"doesn't have each {noun} the right number of times"
 

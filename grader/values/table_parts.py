@@ -56,7 +56,7 @@ def _what_they_share(grid: Grid, name: Any, keys: Sequence[Any], chosen: Sequenc
     is_rare = len(chosen) > 4 and 2 * sum(keys[at] in theirs for at in others) < len(others)
     if len(theirs) == 1 and (is_rare or not theirs & rest):
         return f"{quote(entry(grid.columns[name], chosen[0]))} as their {column}"
-    if len(chosen) > 3 and rest and all(isinstance(key, float) for key in theirs | rest):
+    if len(chosen) > 3 and rest and not key_levels(grid) and all(isinstance(key, float) for key in theirs | rest):
         if min(theirs) > max(rest):
             return f"a larger {column} than the rest"
         return f"a smaller {column} than the rest" if max(theirs) < min(rest) else ""
@@ -147,8 +147,15 @@ def _share_of_rows(actual: Grid, expected: Grid, inputs: Sequence[Summary]) -> f
         one for one in inputs if one.form == TABLE and len(one.digests) and 2 * len(names & {*one.columns}) > len(names)
     ]
     # A selection from an input has the input's own rows, so all that there is to do is to leave the others out.
+    starts = [one for one in starts if not (len(actual) == len(expected) and _adds_to(one, ours))]
     to_do = [abs(one.rows - len(expected)) for one in starts if len(key_levels(expected)) == 0]
     return max(1 - errors / max(min([len(expected), *to_do]), 1), 0)
+
+
+def _adds_to(start: Summary, columns: _Columns) -> bool:
+    """Whether there is a column that the input table lacks, and that no single value would mostly fill."""
+    new = (keys for name, keys in columns.items() if str(name) not in start.columns)
+    return any(2 * max(Counter(keys).values()) < len(keys) for keys in new)
 
 
 def _aligned(actual: Content, expected: Content) -> tuple[Grid, Grid] | None:

@@ -153,7 +153,14 @@ def _free_columns(solution_code: SolutionCode) -> tuple[str, ...]:
     """Returns the columns that the solution sets, and whose names the stub neither quotes nor prescribes."""
     stub = solution_code.stub_text
     prescribes = r"""(['"`*>‘“]|\b(called|named?|as|to|call it|name it) ){0}\b"""  # noqa: RUF001
-    names = sorted(solution_code.columns_set)
+    statements = (each.text for each in solution_code.flow.statements)
+    lists = (
+        each for text in statements for each in re.findall(r"(?:\.columns = |DataFrame\(.*columns=)(\[.*?\])", text)
+    )
+    given_in_lists = {
+        name for each in lists for name in re.findall("'([^']+)'", each) if name.lower() not in stub.lower()
+    }
+    names = sorted(solution_code.columns_set | given_in_lists)
     return tuple(name for name in names if not re.search(prescribes.format(re.escape(name)), stub))
 
 

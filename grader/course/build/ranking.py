@@ -64,14 +64,13 @@ class Ranking:
             for question in solution_code.questions.values()
             if isinstance(question, ValueQuestion) and not question.bounds
         ]
-        prompts = {question.id: prompt_for(question.id, stub) for question in questions}
+        prompts = {question.id: prompt_for(question.id, stub, question.is_unnamed) for question in questions}
         found = {question.id: _sorting_of(question, solution_code, prompts[question.id]) for question in questions}
         self.sortings = {
             name: sorting for name, sorting in found.items() if sorting.order > Order.EARLIER or sorting.may_tie
         }
-        self.without_order_words = {
-            name for name, prompt in prompts.items() if f"`{name}" in prompt and not asks_for_an_order(name, prompt)
-        }
+        with_prompts = (each.id for each in questions if each.is_unnamed or f"`{each.id}" in prompts[each.id])
+        self.without_order_words = {name for name in with_prompts if not asks_for_an_order(name, prompts[name])}
         self.unordered = {
             question.id
             for question in questions

@@ -4,6 +4,7 @@ The prompt says nothing of inputs unlike those cases, so a varied argument keeps
 and length, its missing values, and whether it is sorted or free of repeats. No entry leaves the range of the old ones.
 """
 
+import itertools
 from collections.abc import Callable, Sequence
 from numbers import Real
 from typing import Any
@@ -19,17 +20,19 @@ def on_varied_arguments(
 ) -> Any:
     """Returns the function, changed to vary its arguments first. Every kernel varies them alike for the same `seed`.
 
-    `options` has, for each parameter, the numbers that may take the place of a single number. With `relabels`,
-    the first Series gets its labels in reverse, which changes nothing for a function that pairs entries by position.
+    `options` has, for each parameter, the numbers that may take the place of a single number. They are taken in
+    turn, from place `seed` on. With `relabels`, the first Series gets its labels in reverse, which changes nothing for
+    a function that pairs entries by position.
     """
     rng = np.random.RandomState(seed)
+    turns = itertools.count(seed)
 
     def call(*arguments: Any) -> Any:
         varied = list(arguments)
         if all(isinstance(each, Real | str | None) for each in arguments):
-            if places := [at for at, each in enumerate(options[: len(arguments)]) if each]:
-                at = rng.choice(places)
-                varied[at] = options[at][rng.randint(len(options[at]))]
+            if changes := [(at, number) for at, each in enumerate(options[: len(arguments)]) for number in each]:
+                at, number = changes[next(turns) % len(changes)]
+                varied[at] = number
         else:
             sought = [each for each in arguments if isinstance(each, Real)]
             varied = [_varied(each, rng, sought) if _is_list_of_numbers(each) else each for each in arguments]

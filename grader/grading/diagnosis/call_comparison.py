@@ -65,6 +65,9 @@ def _difference(theirs: ast.Call, student: Trace, ours: ast.Call, solution: Trac
         is_an_object = is_literal and own and getattr(student.summaries.get(own), "form", NUMBER) not in (NUMBER, "str")
         if is_an_object or (isinstance(own, ast.Constant) and is_other and ast.dump(own) != ast.dump(keyword.value)):
             return f"check the argument {code(keyword.arg or '')} of {name}."
+        is_text = isinstance(getattr(keyword.value, "value", None), str)
+        if is_text and not own and len(given) == len(needed) > 1 and all(map(_is_same, given[1:], needed[1:])):
+            return f"{name} has the right data, but gives something else. Check its settings, such as `{keyword.arg}`."
     return ""
 
 

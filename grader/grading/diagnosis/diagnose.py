@@ -218,6 +218,10 @@ class Diagnosis:
         actual, expected = content_of(answer.value), content_of(question.right)
         is_telling = is_distinctive(question.right) and not question.has_tolerance
         relation = relation_between(actual, expected, not question.IS_CALLED) if is_telling else ""
+        if not relation and partial_credit.has_only_spare_columns(
+            question, answer, own_statements(self.work, question)
+        ):
+            relation = "It is right apart from the columns that weren't asked for."
         prompt = self.work.bundle.prompts.get(question.id, "")
         if relation or question.IS_CALLED:
             return relation, relation or describe_failing_cases(question, answer, prompt)

@@ -59,6 +59,12 @@ def has_other_work(statements: Sequence[Statement]) -> bool:
     return sum(bool(operation_of(node)) or isinstance(node, ast.For) for node in nodes if node not in called) >= 2
 
 
+def has_only_spare_columns(question: Question, answer: Answer, own: Sequence[Statement]) -> bool:
+    """Whether a table that took some work would be right without some of its columns."""
+    is_a_table = type(question) is ValueQuestion and question.form == "a table" and has_other_work(own)
+    return is_a_table and replace(question, extra_columns=True).is_right(answer.value, 0)
+
+
 def for_rounding(mark: Mark, repair: Repair, statement: Statement, prompt: str) -> Mark | None:
     """Returns the mark of an answer that is right without its own rounding, or None if that isn't the repair."""
     if {slip.id for slip, _ in repair.slips} != {"extra-rounding"} or repair.besides:

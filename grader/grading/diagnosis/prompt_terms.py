@@ -72,7 +72,7 @@ def lacking_terms(
     written = " ".join(each.text for each in student).lower()
     theirs = {_key(found[0]) for found in _TERM.finditer(re.sub("[_']", " ", written))}
     # A function's work may be done by hand, under any name with its word in it. A label must be spelt out.
-    absent = {key for key in called - theirs if len(key) <= 3 or key not in written}
+    absent = {key for key in called - theirs if len(key) < 3 or (f".{key}" if len(key) == 3 else key) not in written}
     absent |= (
         literal
         - called
@@ -83,9 +83,18 @@ def lacking_terms(
     numbers = {float(each) for each in re.findall(_NUMBER, written)}
     absent -= {_key(f"{each + step:g}") for each in numbers for step in (-1, 1)}  # `> 24` may stand for "25 or more".
     absent -= {key for key in theirs if key.isdigit()} | {key for text in unsaid for key in _keys_in(text)}
-    spellings = {_key(each[0]): each[0] for each in _TERM.finditer(prompt) if not re.fullmatch(r"\d", each[0])}
-    lacking = [term for key, term in spellings.items() if key in absent and not _EVERYDAY.fullmatch(key)]
-    return lacking if len(lacking) <= _MOST_TERMS else []
+    terms = {_key(each[0]): each for each in _TERM.finditer(prompt) if not re.fullmatch(r"\d", each[0])}
+    lacking = {_in_full(term): 0 for key, term in terms.items() if key in absent and not _EVERYDAY.fullmatch(key)}
+    return list(lacking) if len(lacking) <= _MOST_TERMS else []
+
+
+def _in_full(term: re.Match[str]) -> str:
+    """Returns a term with the rest of the name or date that it is a part of, as "cross" is of "cross_val_score"."""
+    before, after = (
+        re.split(r"[^\w/]", term.string[: term.start()])[-1],
+        re.split(r"[^\w/]", term.string[term.end() :])[0],
+    )
+    return f"{before}{term[0]}{after}"
 
 
 def _chosen_terms(statements: Sequence[Statement]) -> tuple[set[str], set[str]]:

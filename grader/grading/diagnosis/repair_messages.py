@@ -46,8 +46,8 @@ def with_repairs(mark: Mark, repairs: Sequence[Repair], cells: Sequence[Cell], m
         ending = "\n".join(["Those values come from:", *(quoted_line(where, cells) for where in made_in)])
     elif repairs[0].is_coarse:
         ending = f"With that step put right, {right}."
-    elif len(repairs[0].texts) > len(repairs[0].slips):
-        ending = f"With a small change there and in the lines that go with it, {right}."
+    elif repairs[0].is_repeated:
+        ending = f"With a small change there and in the places that go with it, {right}."
     else:
         ending = f"With {'one small change' if len(repairs[0].slips) == 1 else 'two small changes'} there, {right}."
     named = [slip for found in slips.values() for slip in found]

@@ -56,6 +56,7 @@ class Repair(NamedTuple):
     is_likely: bool  # Its slips are common ones, so no better repair need be looked for.
     is_coarse: bool  # It rewrites a whole step, so the slip itself may be in what that step is given.
     is_nearer: bool  # It makes the code more like the solution's.
+    is_repeated: bool  # One of its edits is made in several places.
     besides: str = ""  # A built-in mistake that is left.
 
     @property
@@ -209,6 +210,7 @@ class _Search:
                 all(edit.rarity <= LIKELY for edit in candidate.edits),
                 candidate.is_coarse,
                 candidate.gain > 0,
+                any(len(edit.sites) > 1 for edit in candidate.edits),
                 right[candidate],
             )
             for candidate in kept

@@ -1,13 +1,20 @@
 """Notices an answer that differs from the solution only by a convention that the prompt does not settle."""
 
+import math
 import re
+from collections.abc import Iterable, Sequence
 
 import numpy as np
+from msgspec.structs import replace
 
+from grader.common.results import Mark
+from grader.common.wording import code
 from grader.grading.allowances import RULES_OUT_THE_NORMAL, has_the_centre
+from grader.grading.for_review.undecided import for_a_person
 from grader.grading.question_code import NotebookCode
 from grader.notebooks.dataflow.statements import any_has
 from grader.questions.kinds.value import ValueQuestion
+from grader.questions.prompts import asks_for_an_interval
 from grader.values.content import Array, Content, reals_in
 from grader.values.conversion import content_of
 from grader.values.numbers import within
@@ -20,6 +27,19 @@ _WELCH = re.compile(r"equal_var=False|usevar=.unequal")
 _CUTS_OFF = re.compile(r"\b(int|floor|round)\(")
 _T_DISTRIBUTION = re.compile(r"\bt\.(sf|cdf|ppf|isf|interval)\(")
 _SCALES = re.compile(r"Scaler\(")
+_RESAMPLES = re.compile(r"bootstrap\(|resample\(|\.choices?\(|replace=True")
+_NAMES_A_METHOD = re.compile(rf"{RULES_OUT_THE_NORMAL.pattern}|normal|\bz\b|formula|standard error|bootstrap|resampl")
+_BOOTSTRAP_ERROR = 0.08  # How far each end may be from the solution's, as a share of the width.
+# The end of a slip's id, the words with which an exercise's text settles the matter, and the student's choice.
+_SETTINGS = (
+    (
+        "argument-equal_var",
+        r"welch|pooled|variance|student.s t|equal_var|default",
+        "assumes otherwise of the variances",
+    ),
+    ("argument-correction", r"yates|correction|default", "makes another choice on the continuity correction"),
+    ("needs-arrays", r"\b(list|sequence|iterable|tuple)s?\b|array.like", "takes its arguments to be arrays"),
+)
 
 
 def open_convention(question: ValueQuestion, actual: Content, expected: Content, work: NotebookCode) -> str:
@@ -34,9 +54,60 @@ def open_convention(question: ValueQuestion, actual: Content, expected: Content,
         return "seems to use 2 standard errors for 95%"
     if question.IS_CAPTURED_WHOLE and any_has(_WELCH, solution) and _has_whole_degrees(question, actual, work):
         return "seems to take a whole number for the degrees of freedom"
+    if question.IS_CAPTURED_WHOLE and _is_a_bootstrap(question, reals_in(actual), reals_in(expected), work):
+        return "seems to be a bootstrap interval"
+    if question.IS_CAPTURED_WHOLE and _has_another_constant(question, actual, work):
+        return "seems to take a slightly different value for a constant"
     is_open = question.IS_CAPTURED_WHOLE and not any(map(_SETTLES_THE_DIVISOR.search, work.solution_code.prose))
     is_other = is_open and work.bundle.prompts.get(question.id) and any_has(_SPREAD, solution)
     return "makes another choice between n and n - 1" if is_other and _has_other_divisor(actual, expected) else ""
+
+
+def with_open_settings(marks: Sequence[Mark], work: NotebookCode) -> tuple[Mark, ...]:
+    """Returns the marks, with one left to a person if the slip that was found is a choice left open by the text."""
+    return tuple(_reconsidered(mark, work) if mark.mistake else mark for mark in marks)
+
+
+def _reconsidered(mark: Mark, work: NotebookCode) -> Mark:
+    prompt = work.bundle.prompts.get(mark.id, "")
+    for slip, settles_it, choice in _SETTINGS:
+        is_found = prompt and (mark.mistake or "").endswith(slip) and mark.verdict != "to_review"
+        if is_found and not re.search(f"(?i){settles_it}", "\n".join([prompt, *work.solution_code.prose])):
+            why = f"Your {code(mark.id)} {choice}, which the prompt leaves open."
+            return replace(
+                for_a_person(mark, why, work.own_statements(work.solution_code.questions[mark.id])),
+                where=None,
+                has_slip_credit=False,
+            )
+    return mark
+
+
+def _is_a_bootstrap(question: ValueQuestion, theirs: Array, ours: Array, work: NotebookCode) -> bool:
+    """Whether it is nearly the solution's interval and comes from resampling, where the prompt names no method."""
+    prompt = work.bundle.prompts.get(question.id, "")
+    if not (len(theirs) == len(ours) == 2 and asks_for_an_interval(prompt)) or _NAMES_A_METHOD.search(prompt):
+        return False
+    is_near = abs(theirs - ours).max() < _BOOTSTRAP_ERROR * np.ptp(ours)
+    return is_near and any_has(_RESAMPLES, work.own_statements(question))
+
+
+def _has_another_constant(question: ValueQuestion, actual: Content, work: NotebookCode) -> bool:
+    """Whether both its value and a constant that students aren't told are within 1% of the solution's.
+
+    One may divide pounds by 2.2, and the other multiply them by 0.4536.
+    """
+    solution, own = work.solution_code.statements_for(question), work.own_statements(question)
+    theirs, ours = (_constants_in(statement.text for statement in side) for side in (own, solution))
+    untold = ours - theirs - _constants_in([work.solution_code.stub_text])
+    forms = (form for each in theirs - ours for form in (each, 1 / each))
+    has_another = any(math.isclose(form, each, rel_tol=0.01) for form in forms for each in untold)
+    return has_another and not question.difference(actual, content_of(question.right), within(relative=0.01))
+
+
+def _constants_in(texts: Iterable[str]) -> set[float]:
+    """Returns the numbers with decimals, and the days of a year, but no levels such as 0.95 and no quantiles."""
+    found = {float(each) for text in texts for each in re.findall(r"(?<![\w.])(?:\d+\.\d+|365)(?!\w|\.\d)", text)}
+    return {each for each in found if each and not (0.89 < each <= 1 or 1.6 < each <= 2.1)}
 
 
 def _is_two_standard_errors(question: ValueQuestion, theirs: Array, ours: Array, work: NotebookCode) -> bool:

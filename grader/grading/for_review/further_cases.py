@@ -5,6 +5,7 @@ further cases are the grader's own, and the prompt may not cover them. So a pers
 """
 
 import ast
+import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise, zip_longest
@@ -29,7 +30,7 @@ from grader.values import numbers
 from grader.values.as_code import as_code
 from grader.values.conversion import content_of, is_data
 
-_CASES = 48
+_CASES, _MOST_IN_A_ROW = 48, 10
 _MOST_CALLS = 500_000  # for one student's further cases. Slow code gets fewer.
 _VARIED = "__grader_varied__"
 _EDGE_CASE = re.compile(r"\b(None|nan|inf)\b")
@@ -89,14 +90,14 @@ class FurtherCases:
         order = runner.flow.again(code_slice.editable, code_slice.names, len(code_slice.statements))
         written = [code_slice.statements[at] for at in order]
         versions = ["\n".join(each) for each in (written, *(with_other_ties(written) if tries_ties else ()))]
-        seeds, options = range(-(-_CASES // len(question.inputs))), self._options(question)
+        seeds, options = range(0, _CASES, len(question.inputs)), self._options(question)
         relabels = "by position" in " ".join(self.solution_code.bundle.prompts.get(question.id, "").split())
         calls = [
             f"from {varied_arguments.__name__} import on_varied_arguments as {_VARIED}\n"
             f"{_VARIED} = {_VARIED}({question.id}, {seed}, {options}, {relabels})"
             for seed in seeds
         ]
-        trials = [(version, seed) for seed in seeds for version in range(len(versions))]
+        trials = [(version, seed) for seed in range(len(seeds)) for version in range(len(versions))]
         series = replace(
             runner.series(0),
             statements=(*versions, *calls),
@@ -120,12 +121,15 @@ class FurtherCases:
 
 
 def _between(given: Sequence[object], limits: Sequence[float]) -> Iterator[float]:
-    """Yields the numbers halfway between the given ones, and the solution's limits that lie among them."""
+    """Yields numbers between the given ones: those halfway, the solution's limits, and the smallest whole ones."""
     known = sorted({each for each in given if _is_number(each)})
     if len(known) > 1 and all(each is None or _is_number(each) for each in given):
         is_whole = all(isinstance(each, int) for each in known)
         yield from ((low + high) // 2 if is_whole else (low + high) / 2 for low, high in pairwise(known))
         yield from (each for each in limits if known[0] <= each <= known[-1] and not (is_whole and each % 1))
+        if is_whole:  # If all the given ones are odd, or multiples of 10, so are these.
+            step = math.gcd(*(int(high - low) for low, high in pairwise(known)))
+            yield from range(int(known[0]), int(known[-1]), step)[:_MOST_IN_A_ROW]
 
 
 def _is_number(obj: object) -> TypeGuard[float]:

@@ -24,8 +24,8 @@ from grader.questions.base import Question
 from grader.questions.kinds.figure import FigureQuestion
 from grader.questions.kinds.function import FunctionQuestion
 from grader.questions.kinds.value import ValueQuestion, is_distinctive
-from grader.questions.prompts import asks_for_an_order
-from grader.values import numbers
+from grader.questions.prompts import asks_for_an_order, asks_to_reset_the_index
+from grader.values import numbers, table_layout
 from grader.values.content import Grid, entries, is_collection, is_number, numbers_in, sole_entry
 from grader.values.conversion import content_of
 
@@ -68,6 +68,9 @@ def _reconsidered(mark: Mark, work: NotebookCode, evidence: Evidence) -> Mark:
         return for_a_person(mark, why, work.own_statements(question))
     if mark.verdict == "correct" and _lacks_its_labels(question, answer.value):
         why = f"Your {code(mark.id)} has the right values, but nothing says which row is which."
+        return for_a_person(mark, why, work.own_statements(question))
+    if mark.verdict == "correct" and _keeps_its_old_index(question, answer.value, work):
+        why = f"Your {code(mark.id)} has the right values, but its index isn't reset."
         return for_a_person(mark, why, work.own_statements(question))
     if mark.verdict == "carried" and _is_carried_by_chance(question, work, evidence):
         why = (
@@ -125,6 +128,13 @@ def _lacks_its_labels(question: Question, value: Value) -> bool:
         return False
     has_names = any(isinstance(label, str) for level in expected.levels for label in entries(level[:1]))
     return has_names and not actual.levels and len(actual.columns) == len(expected.columns)
+
+
+def _keeps_its_old_index(question: Question, value: Value, work: NotebookCode) -> bool:
+    """Whether the prompt asks to reset a table's index, and the student's row numbers still have gaps."""
+    if not (question.expected and asks_to_reset_the_index(work.bundle.prompts.get(question.id, ""))):
+        return False
+    return "index" in table_layout.differing_aspects(value, question.right)
 
 
 def _is_carried_by_chance(question: Question, work: NotebookCode, evidence: Evidence) -> bool:

@@ -60,6 +60,8 @@ def _doubt_on_short_answer(
     """
     if _reads("test", solution):
         return "your code uses only the training rows" if _reads("train", own) and not any_has(_HELD_OUT, own) else ""
+    if _reads("train", solution) and _reads("test", own):
+        return "your code uses the test rows, where the training rows are needed"
     if any_has(_BY_POSITION, own[-1:]) and not any_has(_RANKS, own) and not any_has(_SORTS, everything):
         return "your code takes an entry by its position, without ranking them"
     if not any_has(_RANKS, own):

@@ -15,6 +15,7 @@ from grader.questions.kinds.figure import FigureQuestion
 from grader.values.content import count_of
 from grader.values.conversion import content_of
 
+_OF_TIME = re.compile(r"(?i)\b(year|month|week|day|hour)")
 _LONGEST_HEADER = 10_000  # bytes
 _LARGEST_SUMMARY = 200  # entries
 
@@ -26,6 +27,8 @@ def doubt_on_axes(question: FigureQuestion, captions: Captions, work: NotebookCo
         return "the limits of an axis hide part of them"
     if captions.has_shifted_ticks and not ours.has_shifted_ticks:
         return "its tick labels seem to stand one step to the side"
+    if captions.has_jumbled_ticks and not ours.has_jumbled_ticks and _OF_TIME.search(prompt):
+        return "its times aren't in order"
     has_default_labels = (captions.x_label.lower(), captions.y_label.lower()) == ("x", "y")
     if (
         has_default_labels

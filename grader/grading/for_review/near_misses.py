@@ -19,6 +19,7 @@ from grader.grading.for_review.conventions import open_convention
 from grader.grading.for_review.near_figures import how_a_figure_misses
 from grader.grading.for_review.undecided import for_a_person
 from grader.grading.question_code import NotebookCode
+from grader.marking.evidence import Evidence
 from grader.notebooks.dataflow.statements import any_has
 from grader.questions.kinds.value import ValueQuestion, is_distinctive
 from grader.questions.prompts import asks_for_an_order
@@ -33,16 +34,19 @@ _SPELLS = re.compile(r"lower|upper|title|capitalize|casefold|strip|strftime|isof
 _FILTERS = re.compile(r"\[.*( [<>]=? | [=!]= |isin\(|contains\(|isna\().*\]|\.query\(")
 
 
-def with_near_misses(marks: Sequence[Mark], work: NotebookCode) -> tuple[Mark, ...]:
-    """Returns the marks, with a wrong one left to a person if it is a near miss."""
-    return tuple(_reconsidered(mark, work) if mark.verdict == "wrong" else mark for mark in marks)
+def with_near_misses(marks: Sequence[Mark], work: NotebookCode, evidence: Evidence) -> tuple[Mark, ...]:
+    """Returns the marks, with a wrong one left to a person if it is a near miss, or is one but for an earlier slip."""
+    return tuple(_reconsidered(mark, work, evidence) if mark.verdict == "wrong" else mark for mark in marks)
 
 
-def _reconsidered(mark: Mark, work: NotebookCode) -> Mark:
+def _reconsidered(mark: Mark, work: NotebookCode, evidence: Evidence) -> Mark:
     question, answer = work.solution_code.questions[mark.id], work.run.answers.get(mark.id)
     if not (answer and isinstance(question, ValueQuestion)):
         return mark
     why = _how_it_misses(question, answer.value, work)
+    if not why and (substituted := evidence.substituted(question, 0)) and substituted.answer:
+        why = _how_it_misses(question, substituted.answer.value, work)
+        why = why and f"With the right earlier answers, y{why[1:]}"
     return for_a_person(mark, why, work.own_statements(question)) if why else mark
 
 

@@ -6,13 +6,14 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import groupby
 
 import msgspec
 
 from grader.common.base import Cell
 from grader.common.plain_values import Opaque, Seq
 from grader.common.run_protocol import Answer, Run
-from grader.notebooks.cell_results import Binding, CellResult, keeps_its_result, results_in
+from grader.notebooks.cell_results import Binding, CellResult, keeps_its_result, pair_of, results_in
 from grader.notebooks.dataflow.effects import Effects
 from grader.notebooks.dataflow.names import names_in
 from grader.notebooks.parsing import statements_in
@@ -124,6 +125,22 @@ def entries_of(candidate: Candidate, parts: int) -> Iterator[Candidate]:
             value = whole.items[at] if isinstance(whole, Seq) else capture(item)
             answer = msgspec.structs.replace(candidate.answer, value=value, digest=digest_of(value))
             yield replace(candidate, answer=answer, entry=at)
+
+
+def printed_pairs(candidates: Sequence[Candidate]) -> Iterator[Candidate]:
+    """Yields the last two numbers that each statement prints, as one result. They may be the ends of an interval."""
+    numbers = [each for each in candidates if each.is_shown and is_number(each.content) and not each.is_from_a_loop]
+    for _, in_one_line in groupby(numbers, lambda each: each.result.statement):
+        printed = [each for each in in_one_line if not each.result.is_looked_at]
+        if len(printed) > 1 and printed[-2].result is not printed[-1].result:
+            first, second = printed[-2:]
+            value = capture((first.content, second.content))
+            yield Candidate(
+                cell=first.cell,
+                result=pair_of(first.result, second.result),
+                answer=msgspec.structs.replace(first.answer, value=value, digest=digest_of(value)),
+                sources=f"{first.sources}\n{second.sources}".strip(),
+            )
 
 
 def _sources_of(result: CellResult, statements: Sequence[ast.stmt]) -> Iterator[str]:

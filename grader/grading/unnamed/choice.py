@@ -13,12 +13,12 @@ from itertools import islice, permutations
 from typing import Literal, NamedTuple
 
 from grader.common.run_protocol import NOT_SENT
-from grader.grading.unnamed.candidates import Candidate, entries_of, general_form
+from grader.grading.unnamed.candidates import Candidate, entries_of, general_form, printed_pairs
 from grader.grading.unnamed.other_forms import labels_of_all_parts
 from grader.grading.unnamed.overlap import overlaps
 from grader.questions.base import Question
 from grader.questions.kinds.value import is_distinctive
-from grader.values.content import Content, Grid, is_number, sole_entry
+from grader.values.content import Content, Grid, count_of, is_number, reals_in, sole_entry
 from grader.values.conversion import content_of
 
 _IS_A_SIZE = re.compile(r"\blen\(|\.(shape|size|count)\b")
@@ -31,12 +31,16 @@ class Choice(NamedTuple):
     """The student's answer, if they have one, and what keeps a right one from earning full marks."""
 
     candidate: Candidate | None
-    problem: Literal["", "hedged", "ambiguous", "not-stored", "too-large", "one-of-many", "overlaps"] = ""
+    problem: Literal[
+        "", "hedged", "ambiguous", "not-stored", "too-large", "one-of-many", "overlaps", "after-a-slip"
+    ] = ""
     held_under: str = ""  # If one result holds all the parts of the answer, the key or column of this part.
 
 
 def choices_for(questions: Sequence[Question], candidates: Sequence[Candidate]) -> dict[str, Choice]:
     """Returns a choice for each of these questions, which are all answered in the same cells."""
+    if len(questions) == 1 and _is_a_pair_of_numbers(questions[0]):
+        candidates = [*printed_pairs(candidates), *candidates]
     with_entries = [each for whole in candidates for each in (*entries_of(whole, len(questions)), whole)]
     right = {
         question.id: [each for each in with_entries if _is_right(question, each, candidates)] for question in questions
@@ -70,6 +74,11 @@ def choices_for(questions: Sequence[Question], candidates: Sequence[Candidate]) 
         if not choice.problem and (is_in_a_table or overlaps(question, choice.candidate, shown)):
             choices[question.id] = choice._replace(problem="overlaps")
     return choices
+
+
+def _is_a_pair_of_numbers(question: Question) -> bool:
+    right = content_of(question.right) if question.expected else None
+    return not isinstance(right, Grid) and len(reals_in(right)) == count_of(right) == 2
 
 
 def _guesses(
@@ -140,12 +149,25 @@ def _judged(question: Question, right: Candidate, others: Sequence[Candidate], e
     rivals = list({each.answer.digest: each for each in others if _is_rival(each, right, every)}.values())
     if right.form != "a number":
         return Choice(right, "ambiguous" if rivals else "")
+    if not right.is_shown and any(_is_reported_in_its_place(each, right) for each in every):
+        return Choice(right, "ambiguous")
     rivals = [each for each in rivals if not _is_plainly_something_else(each, right)]
     close = [each for each in rivals if _is_close(each, right)]
     # A number and its rounding are one guess. What is shown on the way to the last line isn't offered as an answer.
     guesses = [each for each in close if not each.result.is_looked_at and _is_offered_beside(each, right)]
     is_context = len(rivals) <= 2 and not close and all(_is_context(each, right) for each in rivals)
     return Choice(right, "hedged" if len(guesses) > 1 else "ambiguous" if rivals and not is_context else "")
+
+
+def _is_reported_in_its_place(other: Candidate, right: Candidate) -> bool:
+    """Whether another number is shown as if it were the right one, which is only stored.
+
+    That happens after `p, t = ttest_ind(...)`, or in `print("Median:", mean)`.
+    """
+    if not other.is_shown or other.form != right.form or other.answer.digest == right.answer.digest:
+        return False
+    is_under_its_name = len(right.code) > 3 and right.code.casefold() in other.result.label.casefold()
+    return not right.goes_into(other) and (is_under_its_name or other.sources == right.sources != "")
 
 
 def _is_offered_beside(other: Candidate, right: Candidate) -> bool:

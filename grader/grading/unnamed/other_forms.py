@@ -3,6 +3,7 @@
 A student may print a line for each entry of a Series, or show the one row of a table that has all that was asked for.
 """
 
+import ast
 import re
 from collections.abc import Sequence
 
@@ -39,6 +40,12 @@ def labels_of_all_parts(questions: Sequence[Question], candidate: Candidate) -> 
         labels += [label for label, one in values.items() if label not in labels and part.is_right(one, 0)][:1]
     is_in_order = whole.container != "dict" or labels == list(values)
     return labels if len(labels) == len(questions) and is_in_order else []
+
+
+def is_formatted_as_percentage(question: Question, candidate: Candidate) -> bool:
+    """Whether a share is printed with a format such as `:.1%`, and the percentage that this shows is right."""
+    is_formatted = re.search(r":[^{}]*%}", ast.unparse(candidate.result.statement)) and is_number(candidate.content)
+    return bool(is_formatted) and question.is_right(capture(100 * candidate.content), 0)
 
 
 def is_printed_by_label(right: Content, text: str, rule: numbers.Rule, in_order: bool) -> bool:

@@ -72,7 +72,8 @@ def _shares_a_column(actual: Content, right: Content) -> bool:
     if len(grid) != len(right) or grid.columns.keys() == right.columns.keys():
         return False
     theirs, ours = ({*map(column_digest, each.columns.values())} for each in (grid, right))
-    is_a_selection = len(right.columns) > 1 and theirs <= ours | {*map(column_digest, right.levels)}
+    labels = {*map(column_digest, right.levels)}
+    is_a_selection = theirs <= (ours | labels if len(right.columns) > 1 else labels)
     return is_a_selection or ours <= theirs
 
 

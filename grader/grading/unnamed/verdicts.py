@@ -14,7 +14,7 @@ from grader.grading.for_review.undecided import for_a_person, is_full
 from grader.grading.question_code import NotebookCode
 from grader.grading.unnamed.candidates import general_form
 from grader.grading.unnamed.choice import Choice
-from grader.grading.unnamed.other_forms import is_printed_by_label
+from grader.grading.unnamed.other_forms import is_formatted_as_percentage, is_printed_by_label
 from grader.grading.unnamed.overlap import is_in_text
 from grader.questions.base import HEDGED, NOT_STORED, Question
 from grader.questions.kinds.value import PERCENT, ValueQuestion
@@ -35,6 +35,10 @@ def with_unnamed_verdicts(marks: Sequence[Mark], work: NotebookCode, choices: Ma
     """Returns the marks, with those changed that are hedged, not stored, or perhaps not what the student meant."""
     questions = work.solution_code.questions
     choices = {**choices, **{name: choices[name]._replace(problem="ambiguous") for name in _swapped(choices, work)}}
+    lost = {mark.id for mark in marks if not is_full(mark)}
+    for name, choice in choices.items():  # What a loop prints can't be worked out again from right earlier answers.
+        if choice.candidate and choice.candidate.is_from_a_loop and name in lost and lost & {*questions[name].follows}:
+            choices[name] = choice._replace(problem=choice.problem or "after-a-slip")
     return tuple(
         _reworded(_reconsidered(mark, questions[mark.id], choices[mark.id], work), choices)
         if mark.id in choices
@@ -71,7 +75,7 @@ def _reconsidered(mark: Mark, question: Question, choice: Choice, work: Notebook
     chosen = choice.candidate
     mark = replace(mark, cells=(chosen.cell + 1,)) if chosen and not mark.cells else mark
     where = chosen and Location(chosen.cell + 1, chosen.result.statement.lineno)
-    if choice.problem == "hedged":
+    if choice.problem == "hedged" and not _is_labelled_as_asked(question, work):
         return replace(mark, verdict="wrong", score=0, mistake=HEDGED.id, feedback=HEDGED.feedback, answer="")
     if mark.verdict in (*AT_FAULT, "unanswered") and _is_right_in_another_form(mark, question, choice, work):
         return replace(mark, verdict="correct", score=mark.max_score, feedback="", mistake=None, where=None, hint="")
@@ -89,14 +93,15 @@ def _reconsidered(mark: Mark, question: Question, choice: Choice, work: Notebook
 
 def _is_right_in_another_form(mark: Mark, question: Question, choice: Choice, work: NotebookCode) -> bool:
     """Whether the answer is one of those in `other_forms.py`, or a share that is rightly a percentage."""
-    indexes = work.placement.work.get(question.id, ())
     if question.stored_in or not question.expected or not isinstance(question, ValueQuestion) or question.is_formula:
         return False
+    if choice.candidate and not choice.problem and is_formatted_as_percentage(question, choice.candidate):
+        return True
     if mark.mistake == PERCENT.id and choice.candidate and not choice.problem:
         prompt, texts = work.bundle.prompts.get(question.id, ""), _texts_in(choice.candidate.result.statement)
         is_a_percentage = _PERCENT.search(" ".join([prompt, *texts])) and _ASKS_FOR_A_SHARE.search(prompt)
         return bool(is_a_percentage) and not _ASKS_FOR_A_FRACTION.search(prompt)
-    printed = "".join(each.content for at in indexes for each in work.run.outputs.get(at, ()) if each.kind == "text")
+    printed = "".join(_printed(question, work))
     match choice.candidate and choice.candidate.content:
         case [(_, _), *_] as pairs:
             printed = "\n".join(" ".join(map(str, pair)) for pair in pairs if isinstance(pair, tuple))
@@ -105,6 +110,24 @@ def _is_right_in_another_form(mark: Mark, question: Question, choice: Choice, wo
         return bool(choice.held_under) and not choice.problem
     is_computed = choice.candidate.form in ("a number", "a list")
     return is_computed and is_printed_by_label(content_of(question.right), printed, question.rule, in_order)
+
+
+def _printed(question: Question, work: NotebookCode) -> list[str]:
+    """Returns the text that the cells under the question's prompt put out."""
+    indexes = work.placement.work.get(question.id, ())
+    return [each.content for at in indexes for each in work.run.outputs.get(at, ()) if each.kind == "text"]
+
+
+def _is_labelled_as_asked(question: Question, work: NotebookCode) -> bool:
+    """Whether the right number is printed on a line of its own, which alone has one of the prompt's words.
+
+    Then the other numbers may be only for comparison, as the shares of cash and app are beside that of "card".
+    """
+    lines = "".join(_printed(question, work)).splitlines()
+    own = [line for line in lines if is_in_text(content_of(question.right), line)]
+    others = _words(" ".join(line for line in lines if line not in own))
+    asked = _words(work.bundle.prompts.get(question.id, "")) - {"the", "and"}
+    return len(own) == 1 and bool(others) and bool(_words(own[0]) & asked - others)
 
 
 def _texts_in(statement: ast.stmt) -> Iterator[str]:
@@ -123,6 +146,8 @@ def _doubt(mark: Mark, question: Question, choice: Choice, work: NotebookCode) -
         return "Your cells give several results, and it isn't clear which is your answer." if choice.problem else ""
     if mark.id in work.placement.unsure and work.placement.work.get(mark.id):
         return "This question's text isn't in your notebook, so the grader can't tell which cell answers it."
+    if choice.problem == "after-a-slip":
+        return "Your answer isn't right, but it may only follow from an earlier slip."
     if choice.held_under:
         return "Your result has the right values, but perhaps each under the other's label."
     if choice.problem == "overlaps" and not _has_other_columns_than_asked(question, choice, work):
@@ -157,7 +182,7 @@ def _is_mentioned(question: Question, choice: Choice, work: NotebookCode) -> boo
         return False
     indexes = work.placement.work.get(question.id, ())
     cells = [work.placement.cells[index] for index in indexes]
-    outputs = [output.content for at in indexes for output in work.run.outputs.get(at, ()) if output.kind == "text"]
+    outputs = _printed(question, work)
     is_whole = sum(cells == indexes for cells in work.placement.work.values()) == 1
     if not chosen and is_whole and not work.failures.keys() & indexes:
         return bool(outputs) or any(cell.kind != "code" or is_in_text(right, cell.source) for cell in cells)

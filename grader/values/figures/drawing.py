@@ -84,6 +84,11 @@ class Drawing(PartlyComparing):
             return PanelResult(
                 f"has {counted(len(actual_panels), 'panel')} with data, and not the {len(expected_panels)} asked for"
             )
+        in_place = zip(actual_panels, expected_panels, strict=True)
+        if 2 < len(self.panels) == len(expected_panels) == len(actual_panels) and not any(
+            any(compare_panels(*pair, comparison, expected_panels)) for pair in in_place
+        ):
+            return PanelResult()  # That spares a grid of 25 panels 600 comparisons.
         results = [
             [compare_panels(one, other, comparison, expected_panels) for one in actual_panels]
             for other in expected_panels

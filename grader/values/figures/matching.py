@@ -96,11 +96,13 @@ def _has_same_items(actual: Series, expected: Series, comparison: Comparison) ->
     """Whether both series have the same values at the same places or categories, in any order."""
 
     def same_with(theirs: Array, ours: Array) -> bool:
+        if theirs.dtype == ours.dtype == float and _are_far_apart(theirs, ours, comparison):
+            return False
         return not replace(_on_axis_scale(comparison), any_order=True).difference(
             _items(theirs, actual), _items(ours, expected)
         )
 
-    if actual.values.shape != expected.values.shape:
+    if actual.values.shape != expected.values.shape or _are_far_apart(actual.values, expected.values, comparison):
         return False
     size = len(expected.at)
     if expected.kind == BOXES and size == 1:
@@ -121,6 +123,14 @@ def _has_same_items(actual: Series, expected: Series, comparison: Comparison) ->
     labels = dict(zip(expected.at.tolist(), expected.names, strict=True))
     pairs = ((name, labels.get(at)) for at, name in zip(actual.at.tolist(), actual.names, strict=True))
     return all(theirs == ours for theirs, ours in pairs if theirs and ours) and same_with(actual.at, expected.at)
+
+
+def _are_far_apart(actual: Array, expected: Array, comparison: Comparison) -> bool:
+    """Whether the numbers differ in any order, even at twice the usual tolerance. This is far quicker than pairing."""
+    if not (comparison.rule.is_exact and np.isfinite(actual).all() and np.isfinite(expected).all()):
+        return False
+    tolerance = 0.04 * max(np.ptp(expected), abs(expected).max(), 1)
+    return bool(abs(np.sort(actual, axis=0) - np.sort(expected, axis=0)).max() > tolerance)
 
 
 def _in_periods(series: Series, other: Series) -> Series:

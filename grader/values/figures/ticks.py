@@ -14,6 +14,7 @@ from grader.values.content import Array
 from grader.values.figures.scene import Series, place_named, plain_text, series_at
 
 _MOST_CUT = 0.1
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 
 
 def tick_labels(axis: Any) -> dict[float, str]:
@@ -56,6 +57,16 @@ def are_shifted(axes: Any) -> bool:
     places += [np.array([bar.get_center()[0] for bar in each]) for each in axes.containers if hasattr(each, "patches")]
     steps = (np.sort(at) - ticks for at in places if len(at) == len(ticks) > 2)
     return any(np.allclose(abs(step), ticks[1] - ticks[0]) for step in steps)
+
+
+def are_jumbled(axis: Any) -> bool:
+    """Whether the tick labels are all whole numbers or all months, and stand in neither rising nor falling order."""
+    labels = [text.casefold() for _, text in sorted(tick_labels(axis).items())]
+    if all(text[:3] in _MONTHS for text in labels):
+        steps = np.diff([_MONTHS.index(text[:3]) for text in labels])
+    else:
+        steps = np.diff([float(text) for text in labels] if all(map(str.isdecimal, labels)) else [])
+    return bool(min((steps > 0).sum(), (steps < 0).sum()) > 1)  # A year of months may start at any of them.
 
 
 def reading_order(axis: Any, series: Series) -> Array:

@@ -27,6 +27,8 @@ _ASKS = re.compile(
     r"(?i)\?|(?<!in )\b(print|report|show|display|compute|calculate|find|give|what|how|which|count|then|check"
     r"|verify|list|select|plot|draw|present|get|see|compare|fit|write|use|sort|extract|group|evaluate|solve|estimate)\b"
 )
+_DRAWS = re.compile(r"\b(plt|sns|px|ax\w*|fig)\b|\.(\w*plot|hist)\b")
+_IS_A_TOTAL = re.compile(r"(?i)^\s*(out )?of\s*$")  # The label of the 891 in "342 out of 891".
 _ASIDE = re.compile(r"(?i)\s*#.*\b(sanity|discussion|just to|optional|bonus|not required)\b")
 _SEVERAL = re.compile(r"(?i)\b(and|each|both|same|respectively|also|as well)\b|\?.*\?|, ")
 _PLURAL = re.compile(r"(?i)\b(interval|range|bounds|limits|ends|coordinates|two|three)\b")
@@ -63,8 +65,9 @@ def find_answer(task: Task, indexes: Sequence[int], probe: Probe) -> Found:
     figures = [
         each for each in every if isinstance(each.content, Drawing) and (each.content.series or each.content.unread)
     ]
-    if figures:
-        others = _shown([each for each in every if not isinstance(each.content, Drawing)], task)
+    others = _shown([each for each in every if not isinstance(each.content, Drawing)], task) if figures else []
+    is_drawn_for_them = not any(_DRAWS.search(line) for line in _written_lines(indexes, given, probe))
+    if figures and not (is_drawn_for_them and any(map(_DRAWS.search, given)) and others):
         is_asked_too = _AND_A_NUMBER.search(task.prompt)
         return Found([*_distinct(figures), *(each for each in others if is_asked_too and each.form == "a number")])
     every = [each for each in every if not isinstance(each.content, Drawing)]
@@ -76,7 +79,9 @@ def find_answer(task: Task, indexes: Sequence[int], probe: Probe) -> Found:
     blanks = set(re.findall(r"(?m)^(\w+) = (?:\.\.\.|None\b|_+|\?)", "\n".join(given)))
     filled = [each for each in variables if each.result.key in blanks]
     if filled := [each for each in filled if not any(each.goes_into(other) for other in filled)]:
-        return Found(filled, stored=filled)  # The handout names these, as in `total = ...`.
+        has_another_gap = not given.isdisjoint(("None", "..."))
+        printed = [each for each in _shown(work, task) if has_another_gap and each.form == "a number"]
+        return Found(_distinct([*filled, *printed]), stored=filled)  # The handout names those, as in `total = ...`.
     shown = [_what_is_looped_over(each, variables, probe) for each in _shown(work, task)]
     shown = _distinct(shown)
     stored = [each for each in variables if _is_changed(each, indexes, probe) or _is_named_in(each, task.prompt)]
@@ -104,13 +109,22 @@ def find_answer(task: Task, indexes: Sequence[int], probe: Probe) -> Found:
     parts = [part for each in shown for part in _split(each, task.prompt)]
     if _P_VALUE.search(task.prompt) and not _STATISTIC.search(task.prompt):
         parts = [each for each in parts if not _BESIDE_A_P_VALUE.fullmatch(each.code)] or parts
+    parts = [each for each in parts if not (_IS_A_TOTAL.search(each.result.label) and len(parts) > 1)] or parts
     last = [each for each in parts if each.result.statement is parts[-1].result.statement]
     is_plural = len(last) > 1 and len({each.form for each in last}) == 1 and _PLURAL.search(task.prompt)
-    parts = parts if _SEVERAL.search(task.prompt) or len(shown) == 1 else last if is_plural else parts[-1:]
+    is_a_heading = re.fullmatch(r"#+ [^\n?]*", task.prompt.strip())  # It singles out none of the results.
+    parts = (
+        parts if _SEVERAL.search(task.prompt) or is_a_heading or len(shown) == 1 else last if is_plural else parts[-1:]
+    )
     # "Count the wrong entries, and fix them" asks for the changed table too, since the count doesn't show the change.
     changed = [each for each in stored if _CHANGES.search(task.prompt) and _is_changed(each, indexes, probe)]
     changed = [each for each in changed if not any(each.goes_into(part) or each.code == part.code for part in parts)]
     return Found([*parts, *changed], stored=changed)
+
+
+def _written_lines(indexes: Sequence[int], given: set[str], probe: Probe) -> set[str]:
+    """Returns the lines of the solution's cells that the handout doesn't have."""
+    return {line.strip() for at in indexes for line in probe.cells[at].source.splitlines()} - given
 
 
 def _asides(indexes: Sequence[int], given: set[str], probe: Probe) -> list[tuple[int, int]]:

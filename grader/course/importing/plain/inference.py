@@ -12,7 +12,7 @@ from grader.course.importing.plain.function_cases import cases_for
 from grader.course.importing.plain.numbering import is_numbered, labels_of, points_of
 from grader.course.importing.plain.pairing import GAP, Piece, Task
 from grader.course.importing.plain.probe import Probe
-from grader.course.importing.plain.readings import layout_options, other_readings, why_open
+from grader.course.importing.plain.readings import count_read_off, layout_options, other_readings, why_open
 from grader.grading.unnamed.candidates import Candidate
 from grader.notebooks.cell_results import keeps_its_result
 from grader.notebooks.dataflow.statements import Statement
@@ -20,7 +20,7 @@ from grader.notebooks.layout import lines_of
 from grader.questions.kinds.value import is_distinctive
 from grader.questions.prompts import asks_for_an_order
 from grader.values.compare import Comparison
-from grader.values.content import Grid, is_collection, sole_entry
+from grader.values.content import Content, Grid, is_collection, sole_entry
 from grader.values.display import form_of
 
 _MOST_PARTS, _MOST_CASES = 6, 12
@@ -42,7 +42,7 @@ class Inferred:
     options: dict[str, str] = field(default_factory=dict)
     doubt: str = ""
     is_prose: bool = False
-    takes_sole_entry: bool = False  # The result is a table with one entry, and that entry is the answer.
+    picked_out: str = ""  # Code for the answer, if the solution's result only holds it, as a table with one entry does.
     other_readings: Sequence[str] = ()  # Code for other values that the prompt allows.
 
     @property
@@ -145,16 +145,14 @@ class Inference:
     def _question(self, name: str, task: Task, answer: Candidate, found: Found) -> Inferred:
         question = Inferred(name, task, 0, form_of(answer.content), answer, found.also, {"unnamed": "True"})
         question.what += "" if answer.result.how == "drawn" else f", {code(answer.code, 50)}"
-        if (
-            is_collection(answer.content)
-            and not is_collection(sole_entry(answer.content))
-            and answer not in found.stored
-        ):
-            question.takes_sole_entry = isinstance(answer.content, Grid) and answer.content.container != "dict"
         if answer in found.stored:
             question.options["stored_in"] = f'"{answer.result.key}"'
             question.what += ", which must be stored"
+        elif count := count_read_off(answer, task.prompt):
+            question.picked_out, question.other_readings = count.code, [count.shown]
+            question.what = f"{code(count.code, 50)}, as read off what the solution shows"
         else:
+            question.picked_out = f"({answer.code}).squeeze()" if _is_a_table_of_one(answer.content) else ""
             question.other_readings = other_readings(name, answer, task.prompt)
         for earlier in self._inputs(answer, task):
             question.options |= layout_options(answer, earlier, task.prompt)
@@ -162,7 +160,7 @@ class Inference:
             question.options["any_order"] = "True"
         if any(statement.cell in self.invented for statement in self.probe.behind(answer)):
             question.doubt = "it rests on data that the handout's text doesn't give, so a person sees other answers"
-        elif why := why_open(answer, task.prompt):
+        elif why := "" if question.picked_out and answer.result.attribute else why_open(answer, task.prompt):
             question.doubt = f"{why}, so a person sees other answers"
         question.options |= {"review_if_wrong": "True"} if question.doubt else {}
         if len(found.parts) > 1 and answer is found.parts[0] and not question.doubt:
@@ -215,12 +213,15 @@ class Inference:
         return found
 
 
+def _is_a_table_of_one(content: Content) -> bool:
+    return isinstance(content, Grid) and content.container != "dict" and not is_collection(sole_entry(content))
+
+
 def _is_sorted_unasked(name: str, answer: Candidate, prompt: str) -> bool:
-    """Whether the answer is sorted only because `value_counts` does that."""
-    is_counts = re.search(
-        r"\.value_counts\([^()]*\)$", answer.code if not answer.is_variable else answer.sources.partition("\n")[0]
-    )
-    return bool(is_counts) and not asks_for_an_order(name, prompt)
+    """Whether the answer is sorted only because `value_counts` does that, or by its labels to be easier to read."""
+    last_step = answer.sources.partition("\n")[0] if answer.is_variable else answer.code
+    is_sorted = re.search(r"\.value_counts\([^()]*\)(\.sort_index\(\))?$", last_step)
+    return bool(is_sorted) and not asks_for_an_order(name, prompt)
 
 
 def _fails_to_store(statement: Statement) -> bool:

@@ -134,11 +134,11 @@ class _Builder:
         """Adds the cells between two pairs: the handout's empty cells, and the answers that stand in their place."""
         code, texts = _answers_in(solution)
         blanks = [node for node in handout if node["cell_type"] == "code"]
-        if len(code) != len(blanks):  # They can't be paired one by one.
+        if is_pooled := len(code) != len(blanks):  # They can't be paired one by one.
             code = [""] * (len(blanks) - 1) + ["\n\n".join(code)]
         for node in handout:
             if node["cell_type"] == "code":
-                self._add_answer(node, code.pop(0))
+                self._add_answer(node, code.pop(0), may_start_a_task=not is_pooled)
             elif _is_placeholder(node["source"]):
                 self._add_answer(node, "\n\n".join(texts))
                 texts = []
@@ -157,12 +157,12 @@ class _Builder:
         else:
             self.task = Task(text, doubt)
 
-    def _add_answer(self, node: Node, solved: str) -> None:
+    def _add_answer(self, node: Node, solved: str, may_start_a_task: bool = True) -> None:
         if not solved.strip() and node["cell_type"] == "code" and _code_lines(node["source"]):
             self.pieces.append(Piece(node))  # The solution only leaves this cell out.
             return
         comments = comments_in(node["source"]) if node["cell_type"] == "code" else ""
-        if len(_words(comments)) > 3 and self.task.pieces:  # Some handouts ask their questions in comments.
+        if len(_words(comments)) > 3 and self.task.pieces and may_start_a_task:  # Some handouts ask in comments.
             self.task = Task(comments, self.task.doubt)
         elif comments:
             self.task.prompt += f"\n{comments}"
@@ -247,7 +247,8 @@ def _opening(node: Node) -> str:
 
 def _is_placeholder(text: str) -> bool:
     """Whether the text only marks the place for an answer, as "*Your answer here*" does."""
-    return bool(_PLACEHOLDER.fullmatch(" ".join(re.findall(r"[^\W_]+", plain_text(text))))) and "![" not in text
+    has_more = "![" in text or "<details" in text  # A picture or a folded answer, which `plain_text` leaves out.
+    return bool(_PLACEHOLDER.fullmatch(" ".join(re.findall(r"[^\W_]+", plain_text(text))))) and not has_more
 
 
 def _words(text: str) -> list[str]:

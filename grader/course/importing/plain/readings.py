@@ -1,8 +1,10 @@
 """Tells from a prompt's words what it leaves open about its answer, and what it asks of a table's layout."""
 
+import ast
 import itertools
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from grader.grading.unnamed.candidates import Candidate
 from grader.questions.prompts import asks_for_rounding
@@ -11,6 +13,7 @@ from grader.values.compare import Comparison
 
 _SETTLES_THE_ENDS = re.compile(r"(?i)inclu[ds]|exclu[ds]|strict")
 _GIVES_A_DIRECTION = re.compile(r"(?i)scend|creas|revers|flip|\b(\w{2,}[eo]st|top|least|first|last|down|high|low)\b")
+_FOR_EACH_COLUMN = re.compile(r"(?i)\b(each|every|per|missing|null|nan|values|types?)\b")
 _ASSIGNS_AXES = re.compile(r"(?i)\b(rows?|columns?|index|within|normali[sz]e)\b")
 # By the first word of an aspect of a table's layout, how a prompt asks for it.
 _SPEAKS_OF = {
@@ -20,11 +23,32 @@ _SPEAKS_OF = {
 }
 
 
+class Count(NamedTuple):
+    """Code for a count that a prompt asks for, and for the summary in which the solution shows it."""
+
+    code: str
+    shown: str
+
+
+def count_read_off(answer: Candidate, prompt: str) -> Count | None:
+    """Returns the count, if the prompt asks "how many" and the solution shows a table's `info()` or `count()`."""
+    if not re.search(r"(?i)how many|number of", prompt) or _FOR_EACH_COLUMN.search(prompt):
+        return None
+    table = ast.unparse(answer.result.expression)
+    if answer.result.attribute and re.search(r"(?i)\bcolumns\b", prompt):
+        return Count(f"{table}.shape", answer.code) if re.search(r"(?i)\brows\b", prompt) else None
+    if answer.result.attribute:  # A selection has the types of the whole table, so only its rows tell it apart.
+        return Count(f"len({table})", answer.code if table.isidentifier() else table)
+    is_of_a_table = table.endswith("].count()") and "groupby" not in table and answer.form == "a list"
+    return Count(f"len({table.removesuffix('.count()')})", table) if is_of_a_table else None
+
+
 def other_readings(name: str, answer: Candidate, prompt: str) -> list[str]:
     """Returns code for other values that the prompt allows. The variable `name` holds the solution's own value."""
     if (rounded := re.fullmatch(r"(?:round|int)\(([^,]+)\)", answer.code)) and not asks_for_rounding(prompt):
         return [rounded[1]]
-    if "crosstab(" in answer.code + answer.sources.partition("\n")[0] and not _ASSIGNS_AXES.search(prompt):
+    last_steps = answer.code + answer.sources.partition("\n")[0]
+    if re.search(r"crosstab\(|\.describe\(\)", last_steps) and not _ASSIGNS_AXES.search(prompt):
         return [f"{name}.T"] if answer.form == "a table" else []
     has_open_ends = re.search(r"(?i)\bbetween\b", prompt) and not _SETTLES_THE_ENDS.search(prompt)
     return list(_with_other_ends(answer.code)) if has_open_ends else []

@@ -47,23 +47,23 @@ def cells_of(
 def _with_names(source: str, index: int, questions: Sequence[Inferred]) -> str:
     """Returns a cell's code with a line that gives each answer in it the name of its question."""
     named = [
-        (name, candidate, question.takes_sole_entry and candidate is question.answer)
+        (name, candidate, question.picked_out if candidate is question.answer else "")
         for question in questions
         for name, candidate in zip(_names_of(question), filter(None, (question.answer, *question.also)), strict=False)
         if candidate.cell == index
     ]
     lines = source.split("\n")
-    for name, candidate, takes_sole_entry in sorted(
+    for name, candidate, picked_out in sorted(
         named, key=lambda each: (-each[1].result.statement.lineno, each[1].is_shown)
     ):
         statement, indent = candidate.result.statement, " " * candidate.result.statement.col_offset
-        code = f"({candidate.code}).squeeze()" if takes_sole_entry else candidate.code
+        code = picked_out or candidate.code
         if candidate.result.how == "drawn":
             added = ["import matplotlib.pyplot as plt", f"{name} = plt.gcf()"]
             lines[statement.end_lineno : statement.end_lineno] = added["import matplotlib.pyplot as plt" in source :]
         elif candidate.result.how == "set":
             lines.insert(statement.end_lineno or 0, f"{name} = {code}")
-        elif _is_whole_statement(candidate) and not takes_sole_entry:
+        elif _is_whole_statement(candidate) and not picked_out:
             lines[statement.lineno - 1] = f"{indent}{name} = {lines[statement.lineno - 1].lstrip()}"
         else:
             lines.insert(statement.lineno - 1, f"{indent}{name} = {code}")

@@ -69,7 +69,8 @@ def _in_its_place(statement: Any, holder: ast.AST, context: EditContext) -> Iter
             is_tidying = isinstance(value, ast.Call) and called_name(value).startswith(_GIVES_A_NEW_TABLE)
             if not isinstance(holder, ast.Module):
                 yield Replacement([ast.Return(value)], mends("missing-return"))
-            if isinstance(value, ast.Call) and isinstance(owner := getattr(value.func, "value", None), ast.Subscript):
+            owner = getattr(value.func, "value", None) if isinstance(value, ast.Call) else None
+            if isinstance(owner, ast.Subscript) or getattr(owner, "attr", None) in context.columns:
                 kept = ast.Assign([copy_with(owner, ctx=ast.Store())], value, lineno=0)  # As for `df["age"].fillna(0)`.
                 yield Replacement([kept], _RESULT_DROPPED, EVIDENT if is_tidying else LIKELY)
             elif name := next((node.id for node in ast.walk(value) if _is_variable(node, context)), ""):  # type: ignore[attr-defined]
@@ -167,7 +168,7 @@ def _added_to(loop: ast.stmt) -> Iterator[tuple[str, str]]:
 
 
 def _for_function(block: list[Any], function: ast.FunctionDef, context: EditContext) -> Iterator[Replacement]:
-    """Yields a function's body with a missing `return`, a case for empty input, or a guard for division added."""
+    """Yields a function's body with a missing `return`, a case for empty input, arrays for lists, or a guard added."""
     parameters = [argument.arg for argument in function.args.args if argument.arg != "self"]
     steps = [each for each in block if not isinstance(getattr(each, "value", None), ast.Constant)] or block
     if not isinstance(block[-1], ast.Return):
@@ -189,6 +190,10 @@ def _for_function(block: list[Any], function: ast.FunctionDef, context: EditCont
     for name, result in ((name, result) for name in parameters for result in ("0", "[]", "False")):
         guard = ast.If(from_template(f"len({name}) == 0"), [ast.Return(from_template(result))], [])
         yield Replacement([guard, *block], mends("missing-case"), POSSIBLE, function)
+    if not context.calls.keys().isdisjoint(("array", "asarray", "Series")) and parameters:
+        converted = "__import__('numpy').asarray({0}) if isinstance({0}, list) else {0}"
+        as_arrays = [_assignment(name, from_template(converted.format(name))) for name in parameters]
+        yield Replacement([*as_arrays, *block], mends("needs-arrays"), EVIDENT, function)
     if any(isinstance(node, ast.Div) for node in ast.walk(function)):
         handler = ast.ExceptHandler(from_template("ArithmeticError"), None, [ast.Return(from_template("0.0"))])
         strict = ast.With([ast.withitem(from_template("__import__('numpy').errstate(all='raise')"))], block, lineno=0)

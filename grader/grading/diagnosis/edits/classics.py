@@ -28,6 +28,8 @@ _IS_HELD_OUT = re.compile(r"(?i)test|valid|(te|ts|val)\b")
 _WITHOUT_INTERCEPT = ("OLS", "WLS", "GLM", "Logit", "Probit", "Poisson")  # statsmodels adds none to these by itself.
 _NAN = re.compile(r"(?i)\w+\.nan|float\('nan'\)")
 _LEAKAGE = Meaning(Slip("", "leakage", "before"), Slip("", "leakage", "after"))
+_TAKES_THE_TRUTH_FIRST = re.compile(r"(precision|recall|r2|roc_auc)_score|confusion_matrix")
+_TRUTH_LAST = Meaning(Slip("", "truth-last", "last"), Slip("", "truth-last", "first"))
 _ESTIMATOR = re.compile(r"LogisticRegression|KNeighbors\w+|SV[CR]|Ridge|Lasso|KMeans|MLP\w+")
 
 
@@ -48,6 +50,8 @@ def replacements_for(node: ast.AST, context: EditContext) -> Iterator[Replacemen
         if held_out != texts and not any(".fit(" in text or text.startswith("*") for text in texts):
             new = copy_with(node, args=list(map(from_template, held_out)))
             yield Replacement(new, swaps("scoring-rows", "seen", "held out"), EVIDENT)
+    if _TAKES_THE_TRUTH_FIRST.fullmatch(called_name(node)) and len(node.args) == 2:
+        yield Replacement(copy_with(node, args=node.args[::-1]), _TRUTH_LAST, EVIDENT)
     if context.leak:
         yield from _without_leak(node, context.leak)
     match node:

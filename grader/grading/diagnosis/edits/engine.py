@@ -16,7 +16,7 @@ from grader.notebooks.dataflow.statements import Statement
 
 _MOST_VARIABLES = 12
 _REPEATED: tuple[str, ...] = ("variable", "function", "label", "comparison", "position", "operator", "unused-parameter")
-_REPEATED += ("number", "numbers", "step", "scoring-rows", "leakage", "result-dropped")
+_REPEATED += ("number", "numbers", "step", "scoring-rows", "leakage", "result-dropped", "truth-last")
 
 
 class _Site(NamedTuple):

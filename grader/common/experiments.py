@@ -34,6 +34,7 @@ class ExperimentSeries(Record, frozen=True):
     # With a budget it is a search: the first experiment is the code as it stands, and sets the cost of the others.
     budget: int | None = None
     originals: dict[int, int] = {}  # For each edited statement, the one that it was made from and costs as much as.
+    loads: dict[str, str] = {}  # The statements that only load data, each with the variable that it sets.
 
     @property
     def needs_test_kernel(self) -> bool:

@@ -53,3 +53,13 @@ def test_axes_that_are_not_flat_and_square_raise_no_doubt(projection, kind):
     captions = captions_of([axes])
     assert not captions.hides_data
     assert not captions.has_shifted_ticks
+
+
+@pytest.mark.parametrize(
+    ("labels", "are_jumbled"),
+    [("3 1 4 2 5", True), ("11 12 1 2 3", False), ("Mar Jan May Feb Jun", True), ("c a d b e", False)],
+)
+def test_numbers_or_months_out_of_order_are_noticed_but_a_year_may_start_anywhere(labels, are_jumbled):
+    axes = Figure().subplots()
+    axes.bar(labels.split(), [9, 7, 6, 4, 1])
+    assert captions_of([axes]).has_jumbled_ticks == are_jumbled

@@ -65,6 +65,7 @@ class Experimenter:
         ] = {}  # The function calls that each statement made in experiment 0. -1 is the reading.
         self.turns = self.most_turns = _FIRST_TURNS
         self.sent: set[str] = set()
+        self.tables: dict[str, Any] = {}  # By the statement that loaded each.
         self.seconds: float = _BACKSTOP_SECONDS
 
     @contextmanager
@@ -104,8 +105,11 @@ class Experimenter:
             self._set_backstop(self.seconds)
             for each, cost in zip(experiment, costs, strict=True):
                 self.budget -= cost
-                with self._costed(each, is_first=not number):
-                    exec(self.compiled(self.series.statements[each]), self.namespace)
+                if (statement := self.series.statements[each]) in self.series.loads:
+                    self._load(statement)
+                else:
+                    with self._costed(each, is_first=not number):
+                        exec(self.compiled(statement), self.namespace)
                 done += 1
             self.budget -= self.costs.get(-1, 0)
             modules = len(sys.modules)
@@ -128,6 +132,16 @@ class Experimenter:
         finally:
             self._set_backstop(0)
         return True
+
+    def _load(self, statement: str) -> None:
+        """Runs a statement that loads data. If that gives a table, later experiments get a copy of it instead."""
+        name = self.series.loads[statement]
+        if statement in self.tables:
+            self.namespace[name] = self.tables[statement].copy()
+            return
+        exec(self.compiled(statement), self.namespace)
+        if type(self.namespace[name]).__name__ == "DataFrame" and hasattr(self.namespace[name], "copy"):
+            self.tables[statement] = self.namespace[name].copy()
 
     def _compiled(self, statement: str) -> CodeType:
         """Compiles a statement as a cell would be.

@@ -1,8 +1,10 @@
 """Runs a slice (the statements behind one answer) in a kernel of its own, followed by experiments on it."""
 
 import ast
+import re
 from collections.abc import Mapping
 from dataclasses import replace as changed
+from itertools import takewhile
 
 from msgspec.structs import replace
 
@@ -15,6 +17,9 @@ from grader.grading.question_code import SolutionCode
 from grader.grading.submission_runner import files_for
 from grader.notebooks.dataflow.statements import Flow, Statement
 
+_LOADS = re.compile(
+    r"\b(read|load|fetch|make(?!_(pipe|col|sco|uni)))_\w+\(|\b(loadtxt|genfromtxt|(Read|Load)[A-Z]\w*|get_data\w*)\("
+)
 _BACKSTOP_SECONDS = 30  # Far above what the counts allow, unless the code sleeps.
 
 
@@ -30,6 +35,7 @@ class SliceRunner:
         self.student_files = student_files
         self.question = solution_code.questions[code_slice.question]
         self.put_in = {at for at, _, _ in code_slice.put_in}  # The statements that put in earlier right answers.
+        self.loads = {at for at, text in enumerate(code_slice.statements) if _LOADS.search(text)}
         unsure = code_slice.failed | self.put_in
         self.flow = Flow([_numbered(at, text, at in unsure) for at, text in enumerate(code_slice.statements)])
 
@@ -44,7 +50,12 @@ class SliceRunner:
         code_slice, bundle = self.code_slice, self.solution_code.bundle
         failed = self.flow.after(code_slice.failed, range(len(code_slice.statements)))
         left_out = {*failed, *self.put_in, *code_slice.in_first_cells}
-        source = "\n".join(text for at, text in enumerate(code_slice.statements) if at not in left_out)
+        texts = {at: text for at, text in enumerate(code_slice.statements) if at not in left_out}
+        # The lesson may load data further down. As a cell of their own, those lines can go into a checkpoint kernel.
+        given = takewhile(lambda at: texts[at] in bundle.stub_statements, texts)
+        last_load = max(self.loads.intersection(given), default=-1)
+        loading = "\n".join(text for at, text in texts.items() if at <= last_load)
+        source = "\n".join(text for at, text in texts.items() if at > last_load)
         limits = bundle.key.limits
         spec = replace(
             bundle.key.spec(),
@@ -54,12 +65,23 @@ class SliceRunner:
             quiet=True,
             other_data=draw > 0,
         )
-        cells = [Cell("code", each) for each in (*code_slice.first_cells, source)]
-        run = self.runner.run(
-            cells, files_for(bundle, draw, self.student_files), spec, series=[series], is_enough=is_enough
-        )
+        cells = [Cell("code", each) for each in (*code_slice.first_cells, *filter(None, [loading]), source)]
+        files = files_for(bundle, draw, self.student_files)
+        files = replace(files, lesson={*files.lesson, loading}) if loading else files
+        series = replace(series, loads=self._given_loads())
+        run = self.runner.run(cells, files, spec, series=[series], is_enough=is_enough)
         # How far it got before a limit stopped it depends on the machine.
         return {} if ExperimentsStep(code_slice.question) in run.failures else run.experiments[code_slice.question]
+
+    def _given_loads(self) -> dict[str, str]:
+        """Returns the lesson's statements that load one variable and depend on no other, each with that variable."""
+        given = self.solution_code.bundle.stub_statements
+        statements = (self.flow.statements[at] for at in sorted(self.loads))
+        return {
+            each.text: min(each.effects.sets)
+            for each in statements
+            if each.text in given and len(each.effects.sets) == 1 and each.effects.reads <= self.flow.imports.keys()
+        }
 
 
 def _numbered(at: int, text: str, is_unsure: bool) -> Statement:

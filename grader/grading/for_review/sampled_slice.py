@@ -25,7 +25,6 @@ from grader.grading.diagnosis.slice_runner import SliceRunner
 from grader.values.conversion import content_of
 
 _MOST_CALLS = 1_500_000  # for one student's samples. Slow code gets fewer samples.
-_LOADS = re.compile(r"\b(read|load|fetch|make(?!_(pipe|col|sco|uni)))_\w+\(|\b(loadtxt|genfromtxt)\(")
 _NEEDS_ALL_ROWS = re.compile(r"\b(rng|random)\.|\[:\d\d+\]|\[\d\d+:\]")  # It makes data up, or splits them at a row.
 _LOG = "__grader_log__"
 _START = f"import {row_samples.__name__} as __grader_samples__\n{_LOG} = []"
@@ -46,12 +45,11 @@ class SampledSlice:
     def __init__(self, code: SliceRunner) -> None:
         self.code, self.texts = code, code.code_slice.statements
         lesson = {at for at, text in enumerate(self.texts) if text in code.solution_code.bundle.stub_statements}
-        loads = {at for at, text in enumerate(self.texts) if _LOADS.search(text)}
-        self.givers = lesson | loads  # The statements that the data come from.
+        self.givers = lesson | code.loads  # The statements that the data come from.
         # The first statement that is given samples.
         self.first = max((at + 1 for at in lesson if _NEEDS_ALL_ROWS.search(self.texts[at])), default=0)
         later = (at for at in range(self.first, len(self.texts)) if not code.flow.statements[at].is_import)
-        self.order = code.flow.again(set(later) - loads, code.code_slice.names, len(self.texts))
+        self.order = code.flow.again(set(later) - code.loads, code.code_slice.names, len(self.texts))
         self.as_written = [self.texts[at] for at in self.order]
 
     def rows_in_data(self) -> int:

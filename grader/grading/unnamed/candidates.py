@@ -65,6 +65,11 @@ class Candidate:
         return not self.answer.name
 
     @property
+    def is_the_total(self) -> bool:
+        """Whether it is printed as the 891 is in "342 out of 891"."""
+        return bool(re.fullmatch(r"(?i)\s*(out )?of\s*", self.result.label))
+
+    @property
     def is_variable(self) -> bool:
         return isinstance(self.result.expression, ast.Name) and not self.result.attribute
 

@@ -179,11 +179,11 @@ def _is_offered_beside(other: Candidate, right: Candidate) -> bool:
 def _is_plainly_something_else(other: Candidate, right: Candidate) -> bool:
     """Whether nobody would take another number for the answer.
 
-    It may be a count beside a fraction, an entry or the spread of what is averaged, or the score on the training rows
-    beside that on the test rows, each under its name.
+    It may be a total or a count beside a fraction, an entry or the spread of what is averaged, or the score on the
+    training rows beside that on the test rows, each under its name.
     """
     theirs, ours = sole_entry(other.content), sole_entry(right.content)
-    if isinstance(theirs, int) != isinstance(ours, int) and not _is_close(other, right):
+    if other.is_the_total or (isinstance(theirs, int) != isinstance(ours, int) and not _is_close(other, right)):
         return True
     theirs_code, ours_code = (
         re.sub(r"^round\((.*), \d\)$|\.round\(\d\)$", r"\1", each.code) for each in (other, right)
@@ -258,7 +258,7 @@ def _form_of(question: Question) -> str:
 
 def _likeliest(question: Question, others: Sequence[Candidate], every: Sequence[Candidate]) -> Candidate | None:
     """Returns the result that is most likely meant as the answer, where none is right."""
-    form = _form_of(question)
+    form, size = _form_of(question), count_of(content_of(question.right)) if question.expected else 0
 
     def likelihood(candidate: Candidate) -> tuple[bool, ...]:
         is_stored = candidate.result.how == "set" and bool(question.stored_in)
@@ -266,6 +266,7 @@ def _likeliest(question: Question, others: Sequence[Candidate], every: Sequence[
             is_stored and candidate.result.key == question.stored_in,
             candidate.form == form and not (_is_a_look(candidate) and candidate.entry < 0),
             is_stored,
+            size > 1 and count_of(candidate.content) == size,
             not _is_a_look(candidate),
             _is_final(candidate, every),
             candidate.is_shown,

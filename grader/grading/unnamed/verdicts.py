@@ -35,9 +35,9 @@ def with_unnamed_verdicts(marks: Sequence[Mark], work: NotebookCode, choices: Ma
     """Returns the marks, with those changed that are hedged, not stored, or perhaps not what the student meant."""
     questions = work.solution_code.questions
     choices = {**choices, **{name: choices[name]._replace(problem="ambiguous") for name in _swapped(choices, work)}}
-    lost = {mark.id for mark in marks if not is_full(mark)}
+    off = {mark.id for mark in marks if mark.verdict != "correct"}
     for name, choice in choices.items():  # What a loop prints can't be worked out again from right earlier answers.
-        if choice.candidate and choice.candidate.is_from_a_loop and name in lost and lost & {*questions[name].follows}:
+        if choice.candidate and choice.candidate.is_from_a_loop and name in off and off & {*questions[name].follows}:
             choices[name] = choice._replace(problem=choice.problem or "after-a-slip")
     return tuple(
         _reworded(_reconsidered(mark, questions[mark.id], choices[mark.id], work), choices)
@@ -142,12 +142,12 @@ def _doubt(mark: Mark, question: Question, choice: Choice, work: NotebookCode) -
         return ""
     if choice.problem == "too-large" and not is_full(mark):
         return "Your notebook has so many large results that the grader couldn't look at this one."
+    if choice.problem == "after-a-slip":
+        return "" if is_full(mark) else "Your answer isn't right, but it may only follow from an earlier slip."
     if is_full(mark) or (choice.problem == "one-of-many" and mark.verdict == "partial"):
         return "Your cells give several results, and it isn't clear which is your answer." if choice.problem else ""
     if mark.id in work.placement.unsure and work.placement.work.get(mark.id):
         return "This question's text isn't in your notebook, so the grader can't tell which cell answers it."
-    if choice.problem == "after-a-slip":
-        return "Your answer isn't right, but it may only follow from an earlier slip."
     if choice.held_under:
         return "Your result has the right values, but perhaps each under the other's label."
     if choice.problem == "overlaps" and not _has_other_columns_than_asked(question, choice, work):

@@ -28,7 +28,6 @@ _ASKS = re.compile(
     r"|verify|list|select|plot|draw|present|get|see|compare|fit|write|use|sort|extract|group|evaluate|solve|estimate)\b"
 )
 _DRAWS = re.compile(r"\b(plt|sns|px|ax\w*|fig)\b|\.(\w*plot|hist)\b")
-_IS_A_TOTAL = re.compile(r"(?i)^\s*(out )?of\s*$")  # The label of the 891 in "342 out of 891".
 _ASIDE = re.compile(r"(?i)\s*#.*\b(sanity|discussion|just to|optional|bonus|not required)\b")
 _SEVERAL = re.compile(r"(?i)\b(and|each|both|same|respectively|also|as well)\b|\?.*\?|, ")
 _PLURAL = re.compile(r"(?i)\b(interval|range|bounds|limits|ends|coordinates|two|three)\b")
@@ -109,7 +108,7 @@ def find_answer(task: Task, indexes: Sequence[int], probe: Probe) -> Found:
     parts = [part for each in shown for part in _split(each, task.prompt)]
     if _P_VALUE.search(task.prompt) and not _STATISTIC.search(task.prompt):
         parts = [each for each in parts if not _BESIDE_A_P_VALUE.fullmatch(each.code)] or parts
-    parts = [each for each in parts if not (_IS_A_TOTAL.search(each.result.label) and len(parts) > 1)] or parts
+    parts = [each for each in parts if not each.is_the_total] or parts
     last = [each for each in parts if each.result.statement is parts[-1].result.statement]
     is_plural = len(last) > 1 and len({each.form for each in last}) == 1 and _PLURAL.search(task.prompt)
     is_a_heading = re.fullmatch(r"#+ [^\n?]*", task.prompt.strip())  # It singles out none of the results.
@@ -172,7 +171,12 @@ def _is_a_step(candidate: Candidate, shown: Sequence[Candidate], prompt: str) ->
     """Whether another shown result is worked out from it. A number that the prompt names is an answer all the same."""
     later = [other for other in shown if candidate.goes_into(other)]
     is_beside = all(other.result.statement is candidate.result.statement for other in later)
-    is_asked = candidate.form == "a number" and (is_beside or f"`{candidate.result.code}`" in prompt)
+    initials = "".join(word[0] for word in re.findall(r"[a-z]+", prompt.lower()))
+    abbreviations = re.findall(r"\b[A-Z]{3,}\b", candidate.result.label)  # As "MSE" is for "mean squared error".
+    is_named = f"`{candidate.result.code}`" in prompt or any(
+        each.lower() in initials or re.search(rf"\b{each}\b", prompt) for each in abbreviations
+    )
+    is_asked = candidate.form == "a number" and (is_beside or is_named)
     return bool(later) and not is_asked and not _AND_THEIR.search(prompt)
 
 
@@ -228,6 +232,6 @@ def _is_changed(variable: Candidate, indexes: Sequence[int], probe: Probe) -> bo
 def _is_named_in(variable: Candidate, prompt: str) -> bool:
     name = re.escape(variable.result.key)
     naming = "called|named?|variables?|result|array|matrix|it|as|to|in|into|and"
-    quoted = rf"""[`'"*]{name}[`'"*]|\b({naming}) {name}\b(?! [a-z])"""
+    quoted = rf"""[`'"*]{name}[`'"*]|\b({naming}) {name}\b(?! (?!equal|to\b)[a-z])"""
     is_typed_there = re.search(rf"\b{name} ?= ?", prompt)  # Then the prompt gives it, and doesn't ask for it.
     return bool(re.search(quoted, prompt) or ("_" in name and re.search(rf"\b{name}\b", prompt))) and not is_typed_there

@@ -8,6 +8,7 @@ The *cut* is where a sorted table was cut off, as in a top three. If a tie lies 
 solution's may rightly be in the answer.
 """
 
+import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -103,7 +104,7 @@ class TiedContent(SelfComparing):
             if self._matches_with_cut(actual, comparison, row_groups, range(*self.ties.cut)):
                 return None
             # To name a row might blame one that is tied, and right.
-            names_a_row = difference.path or difference.problem.startswith(("lacks the row", "lacks the label"))
+            names_a_row = difference.path or re.match(r"lacks ([\d,]+ of )?the (row|label)", difference.problem)
             vague = Difference(actual, "doesn't have the right entries in the right order")
             return vague if names_a_row else difference
         tied = comparison.with_tied_rows(row_groups) if self.ties.groups else comparison

@@ -53,6 +53,11 @@ _METHODS_IN_WORDS = {
     "(statistics|math|itertools|collections)(?= module| library)": r"`\3`",
     "(for.|while.|explicit )?loops?": "`for` or `while`",
 }
+# As in "NumPy's mean" or "the pandas method `mean`", which rule out one method and not the whole library.
+_LIBRARY_BEFORE_ITS_METHOD = re.compile(
+    r"(?i)(\bthe )?`?\b(numpy|pandas|scipy|statsmodels|scikit-learn|sklearn)`?"
+    r"(['’]s? (own )?|( function| method)? (?=`))"  # noqa: RUF001
+)
 _COLUMN = r"""(?:`['"]?[^`]+?['"]?`|"[^"]+"|'[^']+')"""
 
 
@@ -182,6 +187,11 @@ def asks_to_reset_the_index(prompt: str) -> bool:
     )
 
 
+def speaks_of_shape(prompt: str) -> bool:
+    """Whether the prompt has a word on an array's shape, so that a flat array may not stand for a column."""
+    return bool(re.search(r"(?i)\b((re)?shape|keepdims|flatten\w*|dimension\w*|[12]-?d|(column|row) vector)\b", prompt))
+
+
 def asks_for_rounding(prompt: str) -> bool:
     return bool(re.search(r"(?i)\b(round\w*|decimals?|digits?|significant|nearest|d\.?p|cents?)\b", prompt))
 
@@ -268,6 +278,7 @@ def asks_for_an_interval(prompt: str) -> bool:
 
 def methods_ruled_out(prompt: str) -> list[str]:
     """Returns the methods in a phrase such as "without using `np.mean` or `statistics`", as `forbid=` names them."""
+    prompt = _LIBRARY_BEFORE_ITS_METHOD.sub("", prompt)
     for words, name in _METHODS_IN_WORDS.items():
         prompt = re.sub(rf"(?i)(?<![`.\w])(the |an? |any )?({words})\b(?![`(]|\.\w)( module| library)?", name, prompt)
     prompt = re.sub(r"(?i)(the |Python.s )?(built-?in )?(`[^`]+`)( (module|library|function|method))?", r"\3", prompt)

@@ -57,6 +57,20 @@ busiest = parcels.groupby("month").lb.sum().nlargest(3)
 ### END SOLUTION
 ask("busiest")
 # %% [markdown]
+# Set `by_nines` to the sum of each nine weights in turn, as a column vector.
+# %%
+### BEGIN SOLUTION
+by_nines = parcels.lb.to_numpy().reshape(10, 9).sum(axis=1, keepdims=True)
+### END SOLUTION
+ask("by_nines")
+# %% [markdown]
+# Set `stones` to all the weights in stones of 14 lb.
+# %%
+### BEGIN SOLUTION
+stones = parcels[["lb"]].to_numpy() / 14
+### END SOLUTION
+ask("stones")
+# %% [markdown]
 # Write `excess`, the total by which some weights go over a limit.
 # %%
 def excess(weights, limit):
@@ -80,6 +94,7 @@ def is_prime(n):
 ask("is_prime", cases=[(1,), (2,), (15,), (17,), (100,)])
 """
 BOOTSTRAP = "limits = np.percentile(rng.choice(parcels.lb, (2000, 90)).mean(axis=1), [{}, 97.5])"
+BY_NINES = "by_nines = np.array([part.sum() for part in np.split(parcels.lb.to_numpy(), 10)])"
 ON_ITS_SIDE = "chart = parcels.groupby('month').size().plot.barh()\nchart.set(xlabel='{}', ylabel='{}')"
 
 
@@ -99,6 +114,8 @@ def solved(tmp_path_factory, runner):
             "limits": (BOOTSTRAP.format(2.5), "to_review"),
             "heavy": ("heavy = parcels.query('lb > 20')", "to_review"),
             "chart": ("chart = parcels.month.value_counts().plot.bar()", "to_review"),
+            "by_nines": (BY_NINES, "to_review"),
+            "stones": ("stones = parcels.lb.to_numpy() / 14", "correct"),
             "excess": ("def excess(weights, limit):\n    return (weights - limit)[weights > limit].sum()", "to_review"),
             "ways": ("def ways(n):\n    return int(np.prod(range(1, n + 1)))", "to_review"),
             "is_prime": ("def is_prime(n):\n    return n > 1 and all(n % d for d in range(2, n // 2))", "to_review"),
@@ -109,6 +126,7 @@ def solved(tmp_path_factory, runner):
             "limits": (BOOTSTRAP.format(25), "wrong"),
             "heavy": ("heavy = parcels.query('lb > 20').reset_index(drop=True)", "correct"),
             "chart": (ON_ITS_SIDE.format("Parcels", "Month"), "correct"),
+            "by_nines": (f"{BY_NINES}[:, None]", "correct"),
             "ways": ("def ways(n):\n    return 1 if n < 2 else ways(n - 1) * n", "correct"),
             "is_prime": ("def is_prime(n):\n    return sum(n % d == 0 for d in range(1, n + 1)) == 2", "correct"),
         },
@@ -137,6 +155,10 @@ def test_feedback_counts_the_labels_that_a_ranking_lacks_and_does_not_name_them(
         ("Sum them without a loop.", ["for", "while"]),
         ("Don't use the built-in `sorted` function or pandas.", ["sorted", "pandas"]),
         ("Use NumPy, but no `np.mean`.", ["numpy.mean"]),
+        ("Do not use sklearn's `accuracy_score` or `f1_score`.", ["accuracy_score", "f1_score"]),
+        ("Count them without using the pandas function `crosstab`.", ["crosstab"]),
+        ("Don't use pandas' `crosstab`.", ["crosstab"]),
+        ("Don't use SciPy's own t-test.", []),
         ("Use a loop, and report summary statistics without rounding.", []),
     ],
 )

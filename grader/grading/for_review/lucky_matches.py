@@ -8,6 +8,7 @@ prompt may ask for the one that `groupby` gives.
 import re
 from collections.abc import Sequence
 
+import numpy as np
 from msgspec.structs import replace
 
 from grader.common.plain_values import Value
@@ -24,7 +25,7 @@ from grader.questions.base import Question
 from grader.questions.kinds.figure import FigureQuestion
 from grader.questions.kinds.function import FunctionQuestion
 from grader.questions.kinds.value import ValueQuestion, is_distinctive
-from grader.questions.prompts import asks_for_an_order, asks_to_reset_the_index
+from grader.questions.prompts import asks_for_an_order, asks_to_reset_the_index, speaks_of_shape
 from grader.values import numbers, table_layout
 from grader.values.content import Grid, entries, is_collection, is_number, numbers_in, sole_entry
 from grader.values.conversion import content_of
@@ -53,25 +54,14 @@ def _reconsidered(mark: Mark, work: NotebookCode, evidence: Evidence) -> Mark:
     question, answer = work.solution_code.questions[mark.id], work.run.answers.get(mark.id)
     if not answer:
         return mark
-    if mark.verdict == "correct" and (why := doubt_on_method(question, work)):
-        return for_a_person(
-            mark, f"Your {code(mark.id)} has the right value, but {why}.", work.own_statements(question)
-        )
+    if mark.verdict == "correct" and (why := _doubt_on_a_right_value(question, answer.value, work)):
+        return for_a_person(mark, f"Your {code(mark.id)} {why}.", work.own_statements(question))
     if (
         isinstance(question, FigureQuestion)
         and answer.captions
         and (why := doubt_on_axes(question, answer.captions, work))
     ):
         return for_a_person(mark, f"Your {code(mark.id)} has the right data, but {why}.", work.own_statements(question))
-    if mark.verdict == "correct" and _has_results_that_look_rounded(question, answer.value, work):
-        why = f"Your {code(mark.id)} gives nearly the right results, but your code doesn't round."
-        return for_a_person(mark, why, work.own_statements(question))
-    if mark.verdict == "correct" and _lacks_its_labels(question, answer.value):
-        why = f"Your {code(mark.id)} has the right values, but nothing says which row is which."
-        return for_a_person(mark, why, work.own_statements(question))
-    if mark.verdict == "correct" and _keeps_its_old_index(question, answer.value, work):
-        why = f"Your {code(mark.id)} has the right values, but its index isn't reset."
-        return for_a_person(mark, why, work.own_statements(question))
     if mark.verdict == "carried" and _is_carried_by_chance(question, work, evidence):
         why = (
             f"Your {code(mark.id)} fits your earlier answers, but your code wouldn't get it right from the right ones."
@@ -108,6 +98,21 @@ def _reconsidered(mark: Mark, work: NotebookCode, evidence: Evidence) -> Mark:
     return mark
 
 
+def _doubt_on_a_right_value(question: Question, value: Value, work: NotebookCode) -> str:
+    """Returns the rest of a sentence on what the code or the value lacks, though it compares as right. Usually ""."""
+    if why := doubt_on_method(question, work):
+        return f"has the right value, but {why}"
+    if _has_results_that_look_rounded(question, value, work):
+        return "gives nearly the right results, but your code doesn't round"
+    if _lacks_its_labels(question, value):
+        return "has the right values, but nothing says which row is which"
+    if _keeps_its_old_index(question, value, work):
+        return "has the right values, but its index isn't reset"
+    if _has_other_dimensions(question, value, work):
+        return "has the right values, but perhaps not the shape that the prompt asks for"
+    return ""
+
+
 def _has_results_that_look_rounded(question: Question, value: Value, work: NotebookCode) -> bool:
     """Whether a function's results pass only as roundings of the right ones, though neither notebook rounds."""
     if not (isinstance(question, FunctionQuestion) and question.expected) or question.expected[0].ties:
@@ -135,6 +140,17 @@ def _keeps_its_old_index(question: Question, value: Value, work: NotebookCode) -
     if not (question.expected and asks_to_reset_the_index(work.bundle.prompts.get(question.id, ""))):
         return False
     return "index" in table_layout.differing_aspects(value, question.right)
+
+
+def _has_other_dimensions(question: Question, value: Value, work: NotebookCode) -> bool:
+    """Whether the prompt speaks of shape, and the array is flat where the solution's is a column, or the reverse."""
+    if not (question.IS_CAPTURED_WHOLE and question.expected) or question.bounds:
+        return False
+    actual, expected = content_of(value), content_of(question.right)
+    if not (isinstance(expected, np.ndarray) and (isinstance(actual, np.ndarray) or is_number(actual))):
+        return False
+    is_other = np.shape(actual) != expected.shape and max(np.ndim(actual), expected.ndim) > 1
+    return is_other and speaks_of_shape(work.bundle.prompts.get(question.id, ""))
 
 
 def _is_carried_by_chance(question: Question, work: NotebookCode, evidence: Evidence) -> bool:

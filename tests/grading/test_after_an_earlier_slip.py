@@ -206,3 +206,15 @@ def test_their_right_counterparts_keep_their_marks(solved, grade):
 def test_a_figure_that_may_mislead_goes_to_a_person(solved, grade, settings, words):
     mark = marks_of(grade(solved().answer(chart=f"chart = parcels.plot.scatter('km', 'days', {settings})")))["chart"]
     assert mark.verdict == ("to_review" if words else "correct") and words in mark.feedback
+
+
+@pytest.mark.slow
+def test_a_pair_that_is_no_interval_is_not_taken_for_two_standard_errors(solved, grade):
+    doubled = "pair = parcels.late.mean(), parcels.km.sum() / 7 + parcels.days.std() * 2"
+    assert marks_of(grade(solved().answer(pair=doubled)))["pair"].verdict == "partial"
+
+
+@pytest.mark.slow
+def test_each_edit_is_tried_on_the_data_as_loaded_though_the_code_changes_them(solved, grade):
+    shifted = "parcels['km'] += 40\nparcels['km'] = (parcels.km + 40) / 7\npair = parcels.late.mean(), parcels.km.sum()"
+    assert marks_of(grade(solved().answer(pair=shifted)))["pair"].mistake == "wrong-operator"

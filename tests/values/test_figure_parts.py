@@ -110,6 +110,14 @@ def test_a_second_series_is_not_given_full_marks():
     assert found(SINE, SINE + "; ax.plot(x, np.cos(x))") == "to_review"
 
 
+@pytest.mark.parametrize(
+    ("waves", "is_right"), [("1, 2, 3, 4", True), ("4, 2, 3, 1", True), ("1, 2, 3, 5", False), ("1, 2, 3, 3", False)]
+)
+def test_a_grid_needs_each_panel_once_in_any_place(waves, is_right):
+    grid = "[a.scatter(x, np.sin(k * x)) for a, k in zip(plt.subplots(4)[1], ({}))]"
+    assert (found(grid.format("1, 2, 3, 4"), grid.format(waves)) == "correct") == is_right
+
+
 def test_a_pie_may_have_labels_where_the_solution_has_none():
     assert found("ax.pie([3, 4])", "pd.Series([3, 4]).plot.pie()") == "correct"
 

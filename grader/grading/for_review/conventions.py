@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from grader.common.results import Mark
 from grader.common.wording import code
-from grader.grading.allowances import RULES_OUT_THE_NORMAL, has_the_centre
+from grader.grading.allowances import RULES_OUT_THE_NORMAL, has_the_centre, is_an_interval
 from grader.grading.for_review.undecided import for_a_person
 from grader.grading.question_code import NotebookCode
 from grader.notebooks.dataflow.statements import any_has
@@ -112,7 +112,7 @@ def _constants_in(texts: Iterable[str]) -> set[float]:
 
 def _is_two_standard_errors(question: ValueQuestion, theirs: Array, ours: Array, work: NotebookCode) -> bool:
     """Whether it is the right interval, but for a 2 in place of a quantile for 95% from about 20 rows or more."""
-    if len(ours) != 2 or not has_the_centre(theirs, ours) or theirs[0] >= theirs[1]:
+    if not is_an_interval(question, work) or not has_the_centre(theirs, ours) or theirs[0] >= theirs[1]:
         return False
     is_open = not RULES_OUT_THE_NORMAL.search(work.bundle.prompts.get(question.id, ""))
     quantile = 2 * (ours[1] - ours[0]) / (theirs[1] - theirs[0])

@@ -44,6 +44,7 @@ WEAR = """
 # %%
 import numpy as np
 import pandas as pd
+from sklearn.cluster import KMeans
 from sklearn.linear_model import LinearRegression
 from sklearn.metrics import mean_absolute_error, mean_squared_error
 rng = np.random.default_rng(1)
@@ -79,6 +80,16 @@ ask("old")
 per_site = old.groupby("site").size()
 ### END SOLUTION
 ask("per_site")
+# %%
+### BEGIN SOLUTION
+inertia = KMeans(2, n_init=10, random_state=0).fit(X_train).inertia_
+### END SOLUTION
+ask("inertia", tolerance=50)
+# %%
+### BEGIN SOLUTION
+error = rng.choice(pumps.age, (2000, 300)).mean(axis=1).std()
+### END SOLUTION
+ask("error", tolerance=0.02)
 """
 
 
@@ -138,3 +149,11 @@ def test_a_near_miss_that_builds_on_an_earlier_slip_goes_to_a_person(wear, grade
     mark = marks_of(grade(wear().answer(**answers)))["per_site"]
     assert mark.verdict == "to_review"
     assert mark.feedback.startswith("With the right earlier answers, your `per_site` has the right values")
+
+
+@pytest.mark.slow
+def test_a_formula_for_a_simulation_is_doubted_and_a_model_without_a_seed_is_not(wear, grade):
+    answers = {"inertia": "inertia = KMeans(2, n_init=20).fit(X_train).inertia_", "error": "error = pumps.age.sem()"}
+    marks = marks_of(grade(wear().answer(**answers)))
+    assert marks["inertia"].verdict == "correct"
+    assert "doesn't seem to draw random numbers" in marks["error"].feedback

@@ -16,7 +16,11 @@ from grader.notebooks.leakage import leak_in
 from grader.questions.base import Question
 from grader.questions.kinds.value import ValueQuestion, is_distinctive
 
-_DRAWS = re.compile(r"random|\brng\b|\b(re)?sample\(|bootstrap\(|permutation|shuffle|\.rvs\(|choices?\(|monte_carlo")
+# A seed or a setting isn't a draw: a forest without `random_state=` is just as random as one with it.
+_DRAWS = re.compile(
+    r"random(?!_state|\.seed)|\brng\.|\b(re)?sample\(|bootstrap\(|permutation|shuffle\(|\.rvs\(|choices?\(|monte_carlo"
+)
+_MAY_DRAW = re.compile(rf"(?i){_DRAWS.pattern}|random|\brng\b|shuffle")
 _HOLDS_OUT = re.compile(r"train_test_split\(|cross_val")
 _PIPELINE = re.compile(r"(?i)pipeline")
 PICKS_AN_EXTREME = re.compile(r"\b(idx|arg)(max|min)\(")
@@ -36,7 +40,7 @@ def doubt_on_method(question: Question, work: NotebookCode) -> str:
     """Says what the student's code lacks, or does wrong. Usually that is nothing."""
     solution, everything = work.solution_code.statements_for(question), work.own_statements(question)
     if isinstance(question, ValueQuestion) and question.has_tolerance and any_has(_DRAWS, solution):
-        return "" if any_has(_DRAWS, everything) else "your code draws no random numbers"
+        return "" if any_has(_MAY_DRAW, everything) else "your code doesn't seem to draw random numbers"
     if any_has(_HOLDS_OUT, solution):
         theirs, ours = leak_in(everything), leak_in(work.solution_code.own_statements(question))
         if theirs and not ours and theirs.statement in own_statements(work, question):

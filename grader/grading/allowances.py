@@ -24,7 +24,8 @@ _GLM = re.compile(r"\b(glm|GLM)\(")  # Its intervals take the normal quantile.
 _INTERVAL = re.compile(r"(?i)interval|conf_?int|confidence|_ci\b|\bci\b|ppf|isf|summary_frame|1\.96")
 _ROUNDS = re.compile(r"\bround\(")
 RULES_OUT_THE_NORMAL = re.compile(
-    r"(?i)\bt\W{1,3}(dist|interval|based|quantile|crit|confid|CI)|\bexact|\bstudent|\bWelch|\bprediction"
+    r"(?i)\bt\W{1,3}(dist|interval|based|quantile|crit|confid|CI|ppf)|\bstudent(.?s)?\W{1,3}t\b|\bWelch"
+    r"|\b(exact|prediction)\W+(\S+ ){0,2}?(interval|limits|bounds|CI\b|method|distribution|quantile|critical)"
 )
 # How far each end of an interval may be off, as a share of its width.
 _NORMAL_FOR_T = 0.01  # At 95%, that allows it from about 60 rows up.

@@ -46,7 +46,9 @@ def swapped(question: Question, answer: Answer, checker: AnswerChecker) -> Value
     for other in _asking_for(question, answer, checker):
         student_answer = checker.evidence.answer(other, 0)
         is_written = checker.mistakes(question.id, 0) and checker.mistakes(other.id, 0)
-        if student_answer and question.is_right(student_answer.value, 0) and not is_written:
+        if not student_answer or is_written or other.is_right(student_answer.value, 0):
+            continue  # If that answer is right where it stands, the two questions only have close values.
+        if question.is_right(student_answer.value, 0):
             return ValueHint(
                 SWAPPED, f"That is your other answer: {code(question.id)} and {code(other.id)} are swapped."
             )
@@ -107,7 +109,7 @@ def _impossible(question: Question, answer: Answer, _: AnswerChecker) -> Iterato
 def _of_another_question(question: Question, answer: Answer, checker: AnswerChecker) -> Iterator[ValueHint]:
     """Yields a hint if the answer is right for exactly one other question."""
     others = list(_asking_for(question, answer, checker))
-    if len(others) == 1 and is_distinctive(answer.value):
+    if len(others) == 1 and is_distinctive(answer.value) and not others[0].has_tolerance:
         yield ValueHint(OTHER_ANSWER, f"That is the value that {code(others[0].id)} asks for, and not this question.")
 
 

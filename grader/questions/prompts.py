@@ -146,7 +146,9 @@ def _phrase(name: str, prompt: str, is_function: bool, form: str) -> re.Match[st
 def asks_for_an_order(name: str, prompt: str) -> bool:
     """Whether the prompt seems to ask for an order. The word alone doesn't, since a shop has orders too."""
     wording = (
-        r"\b(sort\w*|rank\w*|alphabet\w*|chronolog\w*)|scending|creasing|([eo]st|worst) (first|last|to)"
+        r"\b(sort\w*(?! of\b)|alphabet\w*|chronolog\w*)|scending|([eo]st|worst) (first|last|to)"
+        r"|(?<!signed.)(?<!matrix )\brank\w*(?![- ](sum|correlation|test|of (the|a) matrix))"
+        r"|(\b(by|in|with)|,) (strictly )?(in|de)creasing(?! the\b)|creasing (order|list|sequence|array)"
         r"|\b(most|least|(high|low|larg|small|bigg)est) \w+ (first|last)"
         r"|\bin (?!(an?|each|every|one) order)([\w'-]+ ){0,3}order(?! to\b)|\b(same|original|their|reverse) order"
         r"|\border(ed)? ((it|them|the \w+) )?(by|from|as|matters|in which)|\b(keep|preserv)\w* (the )?order"

@@ -1,5 +1,6 @@
 """Which statements are run again to get a variable's value, for any order of ordinary statements."""
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -46,3 +47,22 @@ def test_a_second_figure_is_drawn_again_without_the_first():
         ["a = load()", "first, ax = plt.subplots()", "ax.hist(b)", "second, ax = plt.subplots()", "ax.plot(a)"]
     )
     assert flow.again([0], ["second"], 5) == [0, 3, 4]
+
+
+@pytest.mark.parametrize(
+    ("lines", "is_needed"),
+    [
+        (["import numpy as np", "line = np.polyfit(x, y, 1)", "b = np.log(x)"], False),
+        (["import numpy as np", "def f(): return np.sort(x)\na = f()", "b = np.log(x)"], False),
+        (["from scipy import stats", "stats.ttest_ind(x, y)", "b = stats.sem(x)"], False),
+        (["import numpy as np", "a = np.random.normal()", "b = np.random.normal()"], True),
+        (["import numpy as np", "def f(): return np.random.rand()\na = f()", "b = np.random.rand()"], True),
+        (["import numpy.random as draws", "a = draws.normal()", "b = draws.normal()"], True),
+        (["import numpy as np", "np.float = float", "b = np.float(x)"], True),
+        (["from scipy import stats\nstats = []", "stats.append(1)", "b = len(stats)"], True),
+    ],
+)
+def test_a_library_is_changed_only_by_a_draw_or_a_setting(lines, is_needed):
+    flow = flow_of(lines)
+    cells = {flow.statements[at].cell for at in flow.behind(["b"], len(flow.statements))}
+    assert (1 in cells) == is_needed

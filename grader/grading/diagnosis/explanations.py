@@ -27,7 +27,9 @@ _EXPLANATIONS = {
     r"^missing-step: .*> .*drop_duplicates": "Repeated rows are still in.",
     r"^missing-step: .*> .*\b(dropna|notna|notnull)\(": "Rows with missing values are still in.",
     r"^missing-step: .*> .*\b(fillna|interpolate|ffill)\(": "Check how the gaps in the data are filled.",
-    r"^missing-step: .*> .*\.str\.": "Text that is spelt in different ways still counts as different.",
+    r"^missing-step: .*> .*\.str\.(lower|upper|title|capitalize|casefold|strip)\(": (
+        "Text that is spelt in different ways still counts as different."
+    ),
     r"^missing-step: .*> (round\(_0, \d\)|_0\.round\(\d\))$": "It isn't rounded as the question asks.",
     r"^missing-step: .*> .*add_constant": "The model has no intercept.",
     r"^missing-step: .*> .*Scaler": "The features aren't standardised at this step.",
@@ -36,7 +38,9 @@ _EXPLANATIONS = {
     r"^missing-step: .*> .*\bsort": "It isn't in the order that the next step needs.",
     r"^wrong-function: .*> _0(\.loc)?\[.*([<>]|[=!]=|isin|between)": "It keeps other rows than the question asks for.",
     r"^missing-step: .*> _0(\.loc)?\[.*([<>]|[=!]=|isin|between)": "It still has rows that the question leaves out.",
-    r"^missing-step: .*> .*\.query\(": "It still has rows that the question leaves out.",
+    r"^missing-step: .*> (.*\.query\(|_0(\.loc)?\[.*\.str\.(contains|startswith|endswith))": (
+        "It still has rows that the question leaves out."
+    ),
     r"^missing-step: .*> .*\b(replace|mask)\(.*nan": "A value that stands for a missing one still counts as real.",
     r"^missing-step: .*> _0\['\w+'\]$": "That takes in the whole table, where one column is meant.",
     r"^missing-step: .*> .*\b(reindex|asfreq)\(": "It has no rows for the labels or dates that the data lack.",

@@ -20,15 +20,20 @@ _EVERYDAY = re.compile(
     r"mean|sum|count|size|len|max|min|round|score|test|fit|predict|model|data|values?|index|series|frame|list|dict"
     r"|table|dataframe|numeric|counts|array|[gs]et|from|with|for|and|the|all|any|drop|sort|group|plot|params|stats|statistic|true|false"
 )
+_RUNS_A_TEST = r"pvalue|test\w*\(|oneway|zscore"  # Such a call takes the means and the like by itself.
 # A step of the solution's, whatever may stand for it in a student's code, and the words for it.
 _STEPS = (
-    (r"\.mean\(|'mean'", r"mean|average|pivot_table|describe|normalize|len\(|size|count|shape|/ n\b", "take a mean"),
+    (
+        r"\.mean\(|'mean'",
+        rf"mean|average|pivot_table|describe|normalize|len\(|size|count|shape|/ n\b|sum\(.* / |{_RUNS_A_TEST}",
+        "take a mean",
+    ),
     (
         r"\b(idx|arg)?max\(",
-        r"max|sort|mode|value_counts|common|largest|rank|\[-1\]|::-1|reversed|[<>]",
+        r"max|ptp|sort|mode|value_counts|common|largest|rank|\[-1\]|::-1|reversed|[<>]",
         "look for the largest",
     ),
-    (r"\b(idx|arg)?min\(", r"min|sort|smallest|rank|[<>]", "look for the smallest"),
+    (r"\b(idx|arg)?min\(", r"min|ptp|sort|smallest|rank|[<>]", "look for the smallest"),
     (r"\bsort(ed|_values)\(", r"sort|largest|smallest|max\(|min\(|rank|heap|partition|value_counts", "sort the values"),
     (r"squared_error", r"square|\*\* ?2|pow|mse['\"]\]|mse\(|dot|norm", "work out squared errors"),
     (
@@ -38,7 +43,7 @@ _STEPS = (
     ),
     (r"\b[Xy]_train\b", r"(?i)train|tr\b", "keep to the training rows"),
     (r"\b[Xy]_test\b", r"(?i)test|te\b|val|hold", "use the test rows"),
-    (r"\babs\(", r"abs|\*\* ?2|square|\bif\b", "take absolute values"),
+    (r"\babs\(", rf"abs|\*\* ?2|square|\bif\b|{_RUNS_A_TEST}", "take absolute values"),
     (r"[iI]ntercept", r"(?i)intercept|const|predict|fitted|poly|params", "use the model's intercept"),
     (
         r"\.(pivot\w*|unstack)\(",

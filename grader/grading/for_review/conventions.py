@@ -12,7 +12,7 @@ from grader.common.wording import code
 from grader.grading.allowances import RULES_OUT_THE_NORMAL, has_the_centre, is_an_interval
 from grader.grading.for_review.undecided import for_a_person
 from grader.grading.question_code import NotebookCode
-from grader.notebooks.dataflow.statements import any_has
+from grader.notebooks.dataflow.statements import Statement, any_has
 from grader.questions.kinds.value import ValueQuestion
 from grader.questions.prompts import asks_for_an_interval
 from grader.values.content import Array, Content, reals_in
@@ -20,7 +20,13 @@ from grader.values.conversion import content_of
 from grader.values.numbers import within
 
 _SPREAD = re.compile(r"\b(nan)?(std|var|stdev|variance|zscore)\(")
-_SETTLES_THE_DIVISOR = re.compile(r"(?i)\b(sample|population|ddof|unbiased|bessel|n ?[-\u2212] ?1)\b|\bby \W?n\b|\{n\}")
+_SETTLES_THE_DIVISOR = re.compile(
+    r"(?i)\b(sample|population)\W+(standard dev|(co)?variance|std|sd\b)|\b(ddof|unbiased|bessel|n ?[-\u2212] ?1)\b"
+    r"|\bby \W?n\b|\{n\}"
+)
+_HINTS_AT_THE_DIVISOR = re.compile(r"(?i)\b(sample|population)\b|\.(std|var)\b")  # Only in the question's own prompt.
+_SPEAKS_OF_SCALING = re.compile(r"(?i)scal(e|ing)|standardi[sz]|original units")
+_DEFAULTS = r"\bdefaults\b|(.s|the) default\b|default (setting|argument|option|parameter)"
 _LEAST_SQUARES = re.compile(r"\bLinearRegression\(")
 _TWICE = re.compile(r"(?<![\w.])2(\.0)? \* |[^*]\* 2(\.0)?(?![\w.])")
 _WELCH = re.compile(r"equal_var=False|usevar=.unequal")
@@ -34,22 +40,28 @@ _BOOTSTRAP_ERROR = 0.08  # How far each end may be from the solution's, as a sha
 _SETTINGS = (
     (
         "argument-equal_var",
-        r"welch|pooled|variance|student.s t|equal_var|default",
+        rf"welch|pooled|variances|(equal|same|common).var|student.s t\b|{_DEFAULTS}",
         "assumes otherwise of the variances",
     ),
-    ("argument-correction", r"yates|correction|default", "makes another choice on the continuity correction"),
+    (
+        "argument-correction",
+        rf"yates|continuity|correction=|uncorrected|(no|without( \w+)?) correction|{_DEFAULTS}",
+        "makes another choice on the continuity correction",
+    ),
     ("needs-arrays", r"\b(list|sequence|iterable|tuple)s?\b|array.like", "takes its arguments to be arrays"),
 )
 
 
 def open_convention(question: ValueQuestion, actual: Content, expected: Content, work: NotebookCode) -> str:
     """Returns words for the student's convention, or "" if their answer differs in some other way."""
-    solution = work.solution_code.statements_for(question)
+    solution, prompt = work.solution_code.statements_for(question), work.bundle.prompts.get(question.id, "")
     if question.KIND == "model":  # Scaling changes the coefficients of least squares, but none of its predictions.
         own = work.own_statements(question)
         is_scaled = any_has(_SCALES, own) and not any_has(_SCALES, solution)
         is_alike = any_has(_LEAST_SQUARES, own) and any_has(_LEAST_SQUARES, solution)
-        return "is fitted to scaled features" if is_scaled and is_alike else ""
+        return (
+            "is fitted to scaled features" if is_scaled and is_alike and not _SPEAKS_OF_SCALING.search(prompt) else ""
+        )
     if question.IS_CAPTURED_WHOLE and _is_two_standard_errors(question, reals_in(actual), reals_in(expected), work):
         return "seems to use 2 standard errors for 95%"
     if question.IS_CAPTURED_WHOLE and any_has(_WELCH, solution) and _has_whole_degrees(question, actual, work):
@@ -58,9 +70,11 @@ def open_convention(question: ValueQuestion, actual: Content, expected: Content,
         return "seems to be a bootstrap interval"
     if question.IS_CAPTURED_WHOLE and _has_another_constant(question, actual, work):
         return "seems to take a slightly different value for a constant"
-    is_open = question.IS_CAPTURED_WHOLE and not any(map(_SETTLES_THE_DIVISOR.search, work.solution_code.prose))
-    is_other = is_open and work.bundle.prompts.get(question.id) and any_has(_SPREAD, solution)
-    return "makes another choice between n and n - 1" if is_other and _has_other_divisor(actual, expected) else ""
+    if not (question.IS_CAPTURED_WHOLE and prompt and any_has(_SPREAD, solution)):
+        return ""
+    is_settled = _HINTS_AT_THE_DIVISOR.search(prompt) or any(map(_SETTLES_THE_DIVISOR.search, work.solution_code.prose))
+    is_other = not is_settled and _has_other_divisor(actual, expected, work.own_statements(question), solution)
+    return "makes another choice between n and n - 1" if is_other else ""
 
 
 def with_open_settings(marks: Sequence[Mark], work: NotebookCode) -> tuple[Mark, ...]:
@@ -114,7 +128,8 @@ def _is_two_standard_errors(question: ValueQuestion, theirs: Array, ours: Array,
     """Whether it is the right interval, but for a 2 in place of a quantile for 95% from about 20 rows or more."""
     if not is_an_interval(question, work) or not has_the_centre(theirs, ours) or theirs[0] >= theirs[1]:
         return False
-    is_open = not RULES_OUT_THE_NORMAL.search(work.bundle.prompts.get(question.id, ""))
+    prompt = work.bundle.prompts.get(question.id, "")
+    is_open = not RULES_OUT_THE_NORMAL.search(prompt) and "1.96" not in prompt
     quantile = 2 * (ours[1] - ours[0]) / (theirs[1] - theirs[0])
     return is_open and 1.959 < quantile < 2.1 and any_has(_TWICE, work.own_statements(question))
 
@@ -126,7 +141,9 @@ def _has_whole_degrees(question: ValueQuestion, actual: Content, work: NotebookC
     return is_by_hand and not question.difference(actual, content_of(question.right), is_near)
 
 
-def _has_other_divisor(actual: Content, expected: Content) -> bool:
+def _has_other_divisor(
+    actual: Content, expected: Content, own: Sequence[Statement], solution: Sequence[Statement]
+) -> bool:
     """Whether all numbers are off by one factor, which is n / (n - 1), its root or its inverse for some whole n."""
     theirs, ours = reals_in(actual), reals_in(expected)
     if theirs.shape != ours.shape or not (usable := np.isfinite(ours) & (abs(ours) > 1e-9)).any():
@@ -134,5 +151,13 @@ def _has_other_divisor(actual: Content, expected: Content) -> bool:
     factors = theirs[usable] / ours[usable]
     if not (np.allclose(factors, factors[0], 1e-9, 0) and 0.5 < factors[0] < 2 and factors[0] != 1):
         return False
+    if any(math.isclose(one, factors[0] * other) for one in _multipliers(own) for other in _multipliers(solution)):
+        return False  # Two standard deviations for three are off by 2 / 3 too.
     factor = max(factors[0], 1 / factors[0])
     return any(abs((n := each / (each - 1)) - round(n)) < 1e-4 and n > 2.5 for each in (factor, factor**2))
+
+
+def _multipliers(statements: Sequence[Statement]) -> list[float]:
+    """Returns the typed numbers that something is multiplied by."""
+    found = (re.findall(r"(?<![\w.])(\d+\.?\d*) \* | \* (\d+\.?\d*)", each.text) for each in statements)
+    return [float(before or after) for pairs in found for before, after in pairs]

@@ -20,16 +20,21 @@ from grader.questions.kinds.value import ValueQuestion, is_distinctive
 _DRAWS = re.compile(
     r"random(?!_state|\.seed)|\brng\.|\b(re)?sample\(|bootstrap\(|permutation|shuffle\(|\.rvs\(|choices?\(|monte_carlo"
 )
-_MAY_DRAW = re.compile(rf"(?i){_DRAWS.pattern}|random|\brng\b|shuffle")
+_MAY_DRAW = re.compile(
+    rf"(?i){_DRAWS.pattern}|\brand|\brng\b|shuffle"
+    r"|\b(integers|binomial|normal|uniform|poisson|exponential|gauss|gamma|standard_\w+)\("
+)
 _HOLDS_OUT = re.compile(r"train_test_split\(|cross_val")
 _PIPELINE = re.compile(r"(?i)pipeline")
 PICKS_AN_EXTREME = re.compile(r"\b(idx|arg)(max|min)\(")
 _RANKS = re.compile(r"max|min|sort|largest|smallest|value_counts|mode|most_common|rank|top|best|\bif\b|[<>]")
+# An average for each group, row or column, unlike the single one that a z-score or a cut-off takes.
+_OF_EACH = r"\b(groupby|resample|rolling|pivot_table)\(.*\b{0}\b|\b{0}\((.*axis=|\)\.(idx|arg))"
 # A step of the solution's, whatever may stand for it in a student's code, and what a ranking then goes by.
 _STEPS = (
     (re.compile(r"\babs\("), re.compile(r"abs|\*\* ?2|square|pow|-"), "absolute values"),
-    (re.compile(r"\bmean\b"), re.compile(r"mean|average|pivot_table|describe|normalize|div| / "), "means"),
-    (re.compile(r"\bmedian\b"), re.compile(r"median|quantile|percentile|describe"), "medians"),
+    (re.compile(_OF_EACH.format("mean")), re.compile(r"mean|average|pivot_table|describe|normalize|div| / "), "means"),
+    (re.compile(_OF_EACH.format("median")), re.compile(r"median|quantile|percentile|describe"), "medians"),
 )
 _SORTS = re.compile(r"sort|nlargest|nsmallest|value_counts")
 _HELD_OUT = re.compile(r"(?i)test(?!_split)|valid|hold|held|[_xy](val|te|ts)\b")
@@ -51,26 +56,32 @@ def doubt_on_method(question: Question, work: NotebookCode) -> str:
     is_short = question.IS_CAPTURED_WHOLE and not (question.is_formula or is_distinctive(question.right))
     if not (is_short and (any_has(PICKS_AN_EXTREME, solution) or _reads("test", solution))):
         return ""
+    # Where the data aren't split, `by_train` is about railways and `test` is a t-test.
+    is_split = all(_reads(part, work.solution_code.flow.statements) for part in ("train", "test"))
+    needed = next((part for part in ("test", "train") if is_split and _reads(part, solution)), "")
     own = own_statements(work, question)
-    return "" if all(map(is_typed, own)) else _doubt_on_short_answer(solution, own, everything)
+    if all(map(is_typed, own)) or not (needed or any_has(PICKS_AN_EXTREME, solution)):
+        return ""
+    return _doubt_on_short_answer(solution, own, everything, needed)
 
 
 def _doubt_on_short_answer(
-    solution: Sequence[Statement], own: Sequence[Statement], everything: Sequence[Statement]
+    solution: Sequence[Statement], own: Sequence[Statement], everything: Sequence[Statement], needed: str
 ) -> str:
     """Says what the code for a right label or small number lacks, or "". Wrong code often gets those right by luck.
 
     `own` is the student's code for this question alone, and `everything` includes that for the answers it builds on.
+    `needed` is "train" or "test" if the solution takes those rows, and otherwise "".
     """
-    if _reads("test", solution):
+    if needed == "test":
         return "your code uses only the training rows" if _reads("train", own) and not any_has(_HELD_OUT, own) else ""
-    if _reads("train", solution) and _reads("test", own):
+    if needed == "train" and _reads("test", own):
         return "your code uses the test rows, where the training rows are needed"
     if any_has(_BY_POSITION, own[-1:]) and not any_has(_RANKS, own) and not any_has(_SORTS, everything):
         return "your code takes an entry by its position, without ranking them"
     if not any_has(_RANKS, own):
         return ""  # They may have read it off a table, with code that only looks it up.
-    if _reads("train", solution) and not _reads("train", everything):
+    if needed == "train" and not _reads("train", everything):
         return "your code doesn't seem to keep to the training rows"
     lacking = (words for ours, theirs, words in _STEPS if any_has(ours, solution) and not any_has(theirs, everything))
     return next((f"your code doesn't seem to rank by {words}" for words in lacking), "")

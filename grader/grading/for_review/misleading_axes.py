@@ -16,6 +16,7 @@ from grader.values.content import count_of
 from grader.values.conversion import content_of
 
 _OF_TIME = re.compile(r"(?i)\b(year|month|week|day|hour)")
+_NAMES_NO_COLUMN = re.compile(r"(?i)\b[zt]\W?scores?|^(number|count) of \w+ \w+$")  # As in "Number of school children".
 _LONGEST_HEADER = 10_000  # bytes
 _LARGEST_SUMMARY = 200  # entries
 
@@ -42,9 +43,10 @@ def doubt_on_axes(question: FigureQuestion, captions: Captions, work: NotebookCo
     sources = [question, *filter(_is_a_summary, earlier)]
     statements = [statement for each in sources for statement in solution.statements_for(each)]
     about = _words(" ".join([prompt, ours.x_label, ours.y_label, *(each.text for each in statements)]))
+    about += "year " if " age " in about else ""
     columns = [_words(name) for name in _column_names(work) if _words(name).strip()]
     for label in (captions.x_label, captions.y_label):
-        named = [column for column in columns if column in _words(label)]
+        named = [column for column in columns if column in _words(_NAMES_NO_COLUMN.sub("", label))]
         if named and not any(set(column.split()) <= set(about.split()) for column in named):
             return f"its label {code(label, 40)} seems to name other data than it shows"
     return ""

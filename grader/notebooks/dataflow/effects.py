@@ -7,7 +7,7 @@ Python can't be analysed exactly, so changes in place are guessed from the names
 import ast
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from grader.notebooks.dataflow.names import names_in
 
@@ -55,6 +55,11 @@ class Effects:
             _add_statement(effects, statement)
         effects.changes.discard("")  # `_base_variable` gives this where no variable is changed.
         return effects
+
+    def without_changes_to(self, names: set[str]) -> "Effects":
+        """Returns a copy in which neither the statements nor their functions change these variables."""
+        when_called = {name: each.without_changes_to(names) for name, each in self.when_called.items()}
+        return replace(self, changes=self.changes - names, when_called=when_called)
 
 
 def _add_statement(effects: Effects, statement: ast.AST) -> None:
@@ -138,7 +143,7 @@ def _add_expressions(effects: Effects, expressions: Iterable[ast.AST]) -> None:
 
 
 def _changed_by_bare_call(call: ast.Call) -> set[str]:
-    """Guesss what a method call changes when its result is thrown away, since it was then made for its effect."""
+    """Guesses what a method call changes when its result is thrown away, since it was then made for its effect."""
     if not isinstance(call.func, ast.Attribute) or _READ_ONLY_METHOD.fullmatch(call.func.attr):
         return set()
     owner, method = _base_variable(call.func.value), call.func.attr

@@ -27,6 +27,8 @@ _LOOKS_LIKE_SETTING = re.compile(r"(?m)^[ \t]*(?:(?:def|class) +(\w+)|(\w[\w, ]*
 _RUNS_A_FILE = re.compile(r"\s*(%|get_ipython.*?')(run|load|store)\b")
 _TIME_MAGIC = re.compile(r"(?m)^([ \t]*(?:\w+ *= *)?)%time +")  # The statement after it runs as any other.
 _CELL_MAGIC = re.compile(r"\s*%%(?!time\b)")
+_IMPORTS_A_LIBRARY = re.compile(r"(import|from) (numpy|pandas|scipy|statsmodels|sklearn)\b(?!.*random)")
+_CHANGES_A_LIBRARY = re.compile(r"random|seed|\.rvs\(|\.set|option|config|^\w+(\.\w+)+ = ")
 _ANY_NAME = "*"  # Among the names that a statement sets, as for `from math import *`.
 _LONGEST_CELL = 50_000  # characters. A larger cell is pasted data.
 
@@ -82,8 +84,14 @@ class Flow:
         self.functions: dict[str, Effects] = {}  # For each function of the notebook, what calling it does.
 
         figure_names: set[str] = set()  # Such as `fig` and `ax`. They are parts of one thing, and change together.
+        libraries: set[str] = set()  # `np.sort(x)` and `np.polyfit(x, y, 1)` only look as if they changed `np`.
         for index, statement in enumerate(statements):
             effects = statement.effects
+            libraries = (
+                libraries | effects.sets if _IMPORTS_A_LIBRARY.match(statement.text) else libraries - effects.sets
+            )
+            if (effects.when_called or libraries & effects.changes) and not _CHANGES_A_LIBRARY.search(statement.text):
+                effects = effects.without_changes_to(libraries)
             self.functions |= effects.when_called
             calls = self._effects_of_calling(effects.reads)
             changes = effects.changes.union(self._changed_arguments(effects), *(call.changes for call in calls))

@@ -57,7 +57,10 @@ def doubt_on_method(question: Question, work: NotebookCode) -> str:
     if not (is_short and (any_has(PICKS_AN_EXTREME, solution) or _reads("test", solution))):
         return ""
     # Where the data aren't split, `by_train` is about railways and `test` is a t-test.
-    is_split = all(_reads(part, work.solution_code.flow.statements) for part in ("train", "test"))
+    names = {name.lower() for name in work.solution_code.flow.touches}
+    is_split = any(
+        name.replace("train", other) in names for name in names if "train" in name for other in ("test", "valid", "val")
+    )
     needed = next((part for part in ("test", "train") if is_split and _reads(part, solution)), "")
     own = own_statements(work, question)
     if all(map(is_typed, own)) or not (needed or any_has(PICKS_AN_EXTREME, solution)):

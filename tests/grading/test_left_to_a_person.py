@@ -172,6 +172,14 @@ def test_a_choice_that_the_prompt_leaves_open_goes_to_a_person(tmp_path, runner,
     assert [mark.verdict for mark in grade(work).questions] == [verdict] * 3
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("words", ["from the unscaled age", "from age, without standardising it"])
+def test_a_scaled_model_is_wrong_where_the_prompt_rules_scaling_out(tmp_path, runner, grade, words):
+    course = quick_course(tmp_path, runner, shop=OPEN_CHOICES.replace("from age", words))
+    code = 'line = make_pipeline(StandardScaler(), LinearRegression()).fit(shop[["age"]], shop["items"])'
+    assert marks_of(grade(NotebookCode("shop", course).answer(z=code)))["line"].verdict == "wrong"
+
+
 @pytest.mark.parametrize(("later", "verdict"), [("mean", "to_review"), ("min", "wrong")])
 def test_an_answer_that_is_mended_below_its_check_goes_to_a_person(solved, grade, later, verdict):
     work = solved().answer(mean_year="mean_year = cars.year.max()").insert(f"mean_year = cars.year.{later}()")

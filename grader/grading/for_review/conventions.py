@@ -25,7 +25,9 @@ _SETTLES_THE_DIVISOR = re.compile(
     r"|\bby \W?n\b|\{n\}"
 )
 _HINTS_AT_THE_DIVISOR = re.compile(r"(?i)\b(sample|population)\b|\.(std|var)\b")  # Only in the question's own prompt.
-_SPEAKS_OF_SCALING = re.compile(r"(?i)scal(e|ing)|standardi[sz]|original units")
+_RULES_OUT_SCALING = re.compile(
+    r"(?i)(\bun-?|(\b(no|not|without)|n.t) (\w+ )?(re)?)(scal|standardi)|original (units|scale)"
+)
 _DEFAULTS = r"\bdefaults\b|(.s|the) default\b|default (setting|argument|option|parameter)"
 _LEAST_SQUARES = re.compile(r"\bLinearRegression\(")
 _TWICE = re.compile(r"(?<![\w.])2(\.0)? \* |[^*]\* 2(\.0)?(?![\w.])")
@@ -60,7 +62,7 @@ def open_convention(question: ValueQuestion, actual: Content, expected: Content,
         is_scaled = any_has(_SCALES, own) and not any_has(_SCALES, solution)
         is_alike = any_has(_LEAST_SQUARES, own) and any_has(_LEAST_SQUARES, solution)
         return (
-            "is fitted to scaled features" if is_scaled and is_alike and not _SPEAKS_OF_SCALING.search(prompt) else ""
+            "is fitted to scaled features" if is_scaled and is_alike and not _RULES_OUT_SCALING.search(prompt) else ""
         )
     if question.IS_CAPTURED_WHOLE and _is_two_standard_errors(question, reals_in(actual), reals_in(expected), work):
         return "seems to use 2 standard errors for 95%"

@@ -149,9 +149,8 @@ class Driver(NotebookClient):
         """
         task = asyncio.ensure_future(work)
         if interrupted := not await self._wait_for(task, seconds):
-            for late in (self, *others):
-                await late.manager.interrupt_kernel()
-            if not await self._wait_for(task, _GRACE_SECONDS):
+            interrupts = (late.manager.interrupt_kernel() for late in (self, *others))
+            if not await self._wait_for(asyncio.gather(task, *interrupts, return_exceptions=True), _GRACE_SECONDS):
                 raise KernelLost("time")
         if task.exception():
             raise KernelLost(next(filter(None, (driver.client.lost() for driver in (self, *others))), "crash"))

@@ -111,6 +111,7 @@ class ForkServer:
         with suppress(ConnectionError, ProcessLookupError):
             if order := child.control.recv(1):
                 os.killpg(child.pid, order[0])
+                child.control.send(order)  # The grader waits for this before it starts the next step.
                 return
         child.end()
 

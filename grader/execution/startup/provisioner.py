@@ -22,10 +22,14 @@ from grader.execution.messages import CHANNELS, LeanSession
 from grader.execution.startup.launch import KernelSource, clean_environment
 
 _PORTS = {"shell_port": 1, "iopub_port": 2, "stdin_port": 3, "control_port": 4, "hb_port": 5}
+_SIGNAL_BYTES = 1  # An exit status has four.
 
 
 class _Forked(KernelProvisionerBase):
-    """A provisioner that gets its kernel from the fork server, and controls it over the socket `line`."""
+    """A provisioner that gets its kernel from the fork server, and controls it over the socket `line`.
+
+    The fork server sends back each signal's number once it is forwarded, and the exit status once the kernel is gone.
+    """
 
     fork_server: KernelSource
     folder: Path
@@ -34,6 +38,7 @@ class _Forked(KernelProvisionerBase):
     as_checkpoint = False
     pid = 0
     status: int | None = None
+    unconfirmed_signals = 0
 
     @property
     def has_process(self) -> bool:
@@ -68,23 +73,30 @@ class _Forked(KernelProvisionerBase):
     async def poll(self) -> int | None:
         with suppress(BlockingIOError):
             with suppress(ConnectionError):
-                if self.line and (last := self.line.recv(32)):  # Sent once the kernel is gone.
-                    (self.status,) = struct.unpack("i", last)
+                while len(reply := self.line.recv(32) if self.line else b"") == _SIGNAL_BYTES:
+                    self.unconfirmed_signals -= 1
+                if reply:
+                    (self.status,) = struct.unpack("i", reply)
             return self.status or 0
         return None
 
     async def wait(self) -> int | None:
         if self.line:
             with suppress(ConnectionError):
-                await asyncio.get_running_loop().sock_recv(self.line, 32)
+                while len(await asyncio.get_running_loop().sock_recv(self.line, 32)) == _SIGNAL_BYTES:
+                    pass
             self.line.close()
             self.line = None
         return 0
 
     async def send_signal(self, signum: int) -> None:
+        """Returns once the kernel has been sent the signal, since a late one would interrupt the next step."""
         with suppress(OSError):
             if self.line:
                 self.line.send(bytes([signum]))
+                self.unconfirmed_signals += 1
+                while await self.poll() is None and self.unconfirmed_signals:
+                    await asyncio.sleep(0.002)
 
     async def kill(self, restart: bool = False) -> None:
         with suppress(OSError):

@@ -14,7 +14,7 @@ from grader.marking.keys import Key
 from grader.notebooks.dataflow.statements import any_has
 from grader.questions.kinds.value import ValueQuestion
 from grader.questions.registry import AnyQuestion
-from grader.values.content import Array, count_of, reals_in
+from grader.values.content import Array, Content, count_of, reals_in
 from grader.values.conversion import content_of
 
 _NORMAL = r"\bnorm\.(ppf|interval|isf)\(|\bzconfint"
@@ -45,14 +45,15 @@ def with_allowances(key: Key, work: NotebookCode) -> Key:
 def _widened(question: AnyQuestion, work: NotebookCode) -> AnyQuestion:
     if type(question) is not ValueQuestion or question.has_tolerance or question.bounds or question.precision:
         return question
-    answer, numbers = work.run.answers.get(question.id), reals_in(content_of(question.right))
+    answer, right = work.run.answers.get(question.id), content_of(question.right)
+    numbers = reals_in(right)
     # A tolerance replaces the rule on rounding, so only an answer that needs it gets one. A count never does.
     if not answer or (numbers == numbers.round()).all() or question.is_right(answer.value, 0):
         return question
     own = work.own_statements(question)
     has_quantile = any_has(_QUANTILE, own)
     is_normal = any_has(_NORMAL_QUANTILE, own) or any_has(_GLM, own)
-    if is_an_interval(question, work) and (has_quantile or is_normal):
+    if is_an_interval(question, right, work) and (has_quantile or is_normal):
         is_strict = (
             any_has(_QUANTILE, work.solution_code.own_statements(question))
             or RULES_OUT_THE_NORMAL.search(work.bundle.prompts.get(question.id, ""))
@@ -65,9 +66,8 @@ def _widened(question: AnyQuestion, work: NotebookCode) -> AnyQuestion:
     return widened if widened.is_right(answer.value, 0) else question
 
 
-def is_an_interval(question: ValueQuestion, work: NotebookCode) -> bool:
+def is_an_interval(question: ValueQuestion, right: Content, work: NotebookCode) -> bool:
     """Whether the right answer is two numbers, and the solution's code shows that they are an interval's ends."""
-    right = content_of(question.right)
     is_a_pair = len(reals_in(right)) == count_of(right) == 2
     return is_a_pair and any_has(_INTERVAL, work.solution_code.own_statements(question))
 

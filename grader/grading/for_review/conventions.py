@@ -64,7 +64,7 @@ def open_convention(question: ValueQuestion, actual: Content, expected: Content,
         return (
             "is fitted to scaled features" if is_scaled and is_alike and not _RULES_OUT_SCALING.search(prompt) else ""
         )
-    if question.IS_CAPTURED_WHOLE and _is_two_standard_errors(question, reals_in(actual), reals_in(expected), work):
+    if question.IS_CAPTURED_WHOLE and _is_two_standard_errors(question, actual, expected, work):
         return "seems to use 2 standard errors for 95%"
     if question.IS_CAPTURED_WHOLE and any_has(_WELCH, solution) and _has_whole_degrees(question, actual, work):
         return "seems to take a whole number for the degrees of freedom"
@@ -126,9 +126,10 @@ def _constants_in(texts: Iterable[str]) -> set[float]:
     return {each for each in found if each and not (0.89 < each <= 1 or 1.6 < each <= 2.1)}
 
 
-def _is_two_standard_errors(question: ValueQuestion, theirs: Array, ours: Array, work: NotebookCode) -> bool:
+def _is_two_standard_errors(question: ValueQuestion, actual: Content, expected: Content, work: NotebookCode) -> bool:
     """Whether it is the right interval, but for a 2 in place of a quantile for 95% from about 20 rows or more."""
-    if not is_an_interval(question, work) or not has_the_centre(theirs, ours) or theirs[0] >= theirs[1]:
+    theirs, ours = reals_in(actual), reals_in(expected)
+    if not is_an_interval(question, expected, work) or not has_the_centre(theirs, ours) or theirs[0] >= theirs[1]:
         return False
     prompt = work.bundle.prompts.get(question.id, "")
     is_open = not RULES_OUT_THE_NORMAL.search(prompt) and "1.96" not in prompt

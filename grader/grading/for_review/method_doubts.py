@@ -53,19 +53,26 @@ def doubt_on_method(question: Question, work: NotebookCode) -> str:
     if question.KIND == "model":  # A pipeline is compared by its last step alone.
         is_asked = _PIPELINE.search(work.bundle.prompts.get(question.id, "")) and any_has(_PIPELINE, solution)
         return "it doesn't seem to be a pipeline" if is_asked and not any_has(_PIPELINE, everything) else ""
-    is_short = question.IS_CAPTURED_WHOLE and not (question.is_formula or is_distinctive(question.right))
-    if not (is_short and (any_has(PICKS_AN_EXTREME, solution) or _reads("test", solution))):
+    if not question.IS_CAPTURED_WHOLE or question.is_formula or is_distinctive(question.right):
         return ""
-    # Where the data aren't split, `by_train` is about railways and `test` is a t-test.
-    names = {name.lower() for name in work.solution_code.flow.touches}
-    is_split = any(
-        name.replace("train", other) in names for name in names if "train" in name for other in ("test", "valid", "val")
-    )
-    needed = next((part for part in ("test", "train") if is_split and _reads(part, solution)), "")
+    needed = _rows_needed(solution, work)
+    if needed != "test" and not any_has(PICKS_AN_EXTREME, solution):
+        return ""
     own = own_statements(work, question)
-    if all(map(is_typed, own)) or not (needed or any_has(PICKS_AN_EXTREME, solution)):
+    return "" if all(map(is_typed, own)) else _doubt_on_short_answer(solution, own, everything, needed)
+
+
+def _rows_needed(solution: Sequence[Statement], work: NotebookCode) -> str:
+    """Returns "test" or "train" if these statements of the solution take those rows of a split, and otherwise "".
+
+    A split shows in a pair of names, such as `X_train` and `X_test`. Without one, `by_train` may be about railways.
+    """
+    part = next((part for part in ("test", "train") if _reads(part, solution)), "")
+    if not part:
         return ""
-    return _doubt_on_short_answer(solution, own, everything, needed)
+    names = {name.lower() for name in work.solution_code.flow.touches}
+    partners = {name.replace("train", other) for name in names if "train" in name for other in ("test", "valid", "val")}
+    return part if partners & names else ""
 
 
 def _doubt_on_short_answer(

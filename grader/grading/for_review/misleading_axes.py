@@ -43,7 +43,7 @@ def doubt_on_axes(question: FigureQuestion, captions: Captions, work: NotebookCo
     sources = [question, *filter(_is_a_summary, earlier)]
     statements = [statement for each in sources for statement in solution.statements_for(each)]
     about = _words(" ".join([prompt, ours.x_label, ours.y_label, *(each.text for each in statements)]))
-    about += "year " if " age " in about else ""
+    about += "year " if " age " in about else ""  # "Years" is then the unit, and not a column of that name.
     columns = [_words(name) for name in _column_names(work) if _words(name).strip()]
     for label in (captions.x_label, captions.y_label):
         named = [column for column in columns if column in _words(_NAMES_NO_COLUMN.sub("", label))]

@@ -42,6 +42,8 @@ _NOUNS = {
 # The slips that have a sentence of their own, by id.
 _SENTENCES = {
     "wrong-order": "two things stand the wrong way round",
+    "wrong-unpacking": "the results come in another order than the names that take them",
+    "wrong-names": "the names that this line gives aren't the ones that the data need",
     "wrong-brackets": "the steps are done in another order than they should be: look at the brackets",
     "wrong-indent": "the indent puts a line into the wrong block",
     "wrong-place": "a line runs at the wrong moment",

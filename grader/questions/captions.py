@@ -36,9 +36,7 @@ def mistake_in(actual: Captions, solution: Captions, asked: Sequence[str], can_b
 
     `can_be_turned` says that the figure may be drawn on its side, so that its labels rightly change places.
     """
-    if actual.is_sideways != solution.is_sideways:  # Bars that are drawn the other way need their labels swapped.
-        actual = replace(actual, x_label=actual.y_label, y_label=actual.x_label)
-    if not can_be_turned and _are_swapped(actual, solution):
+    if not can_be_turned and _swapped_labels(actual, solution) == 2:
         return _SWAPPED.id
     return next((f"no-{each}" for each in asked if not _has(actual, each)), None)
 
@@ -47,10 +45,18 @@ def _has(captions: Captions, part: str) -> bool:
     return captions.has_title if part == "title" else captions.has_legend
 
 
-def _are_swapped(actual: Captions, solution: Captions) -> bool:
+def is_one_label_swapped(actual: Captions, solution: Captions) -> bool:
+    """Whether one label has the words of the solution's other one, and the second has words of the student's own."""
+    return _swapped_labels(actual, solution) == 1
+
+
+def _swapped_labels(actual: Captions, solution: Captions) -> int:
+    """Counts the labels that have words of the solution's other label. It is 0 if either has words of its own axis."""
+    if actual.is_sideways != solution.is_sideways:  # Bars that are drawn the other way need their labels swapped.
+        actual = replace(actual, x_label=actual.y_label, y_label=actual.x_label)
     own_x, own_y, x, y = map(_words_in, (actual.x_label, actual.y_label, solution.x_label, solution.y_label))
     only_x, only_y = x - y, y - x
-    return bool(own_x & only_y and own_y & only_x) and not (own_x & only_x or own_y & only_y)
+    return 0 if own_x & only_x or own_y & only_y else bool(own_x & only_y) + bool(own_y & only_x)
 
 
 def _words_in(label: str) -> set[str]:

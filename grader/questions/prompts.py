@@ -147,6 +147,7 @@ def asks_for_an_order(name: str, prompt: str) -> bool:
     """Whether the prompt seems to ask for an order. The word alone doesn't, since a shop has orders too."""
     wording = (
         r"\b(sort\w*(?! of\b)|alphabet\w*|chronolog\w*)|scending|([eo]st|worst) (first|last|to)"
+        r"|\b(best|worst|top)[- ]\w+ (first|last)"
         r"|(?<!signed.)(?<!matrix )\brank\w*(?![- ](sum|correlation|test|of (the|a) matrix))"
         r"|(\b(by|in|with)|,) (strictly )?(in|de)creasing(?! the\b)|creasing (order|list|sequence|array)"
         r"|\b(most|least|(high|low|larg|small|bigg)est) \w+ (first|last)"
@@ -225,6 +226,18 @@ def leaves_scale_of_histogram_open(prompt: str) -> bool:
     """Whether the prompt asks for a histogram, and doesn't say if its bars are counts, shares or densities."""
     scales = r"(?i)\b(count|frequenc|densit|number of|how many|share|proportion|percent|normali[sz]|probabilit)"
     return "histogram" in prompt.lower() and not re.search(scales, prompt)
+
+
+def leaves_percent_open(prompt: str) -> bool:
+    """Whether the prompt asks for a rate or a share, and doesn't say if that is a fraction or a percentage."""
+    is_settled = re.search(r"(?i)fraction|proportion|percent|%|\b0 (and|to) 1", prompt)
+    return bool(re.search(r"(?i)\b(rates?|shares?)\b", prompt)) and not is_settled
+
+
+def leaves_steps_open(prompt: str) -> bool:
+    """Whether the prompt asks for an empirical distribution function, and names no way to draw it."""
+    is_settled = re.search(r"(?i)\b(steps?|points|dots|markers|scatter)\b", prompt)
+    return bool(re.search(r"(?i)\be?cdfs?\b|cumulative distribution", prompt)) and not is_settled
 
 
 def leaves_bins_open(prompt: str) -> bool:

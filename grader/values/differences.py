@@ -36,6 +36,6 @@ def describe_difference(difference: Difference, subject: str) -> str:
     if difference.problem:
         return f"{subject}{place} {difference.problem}."
     if difference.tally:
-        first = f"first{place}, where you have {quote(difference.actual)}"
-        return f"{subject} has the right shape, but is off in {difference.tally}, {first}."
+        first = f"first{place}, where you have" if place else "such as"
+        return f"{subject} has the right shape, but is off in {difference.tally}, {first} {quote(difference.actual)}."
     return f"{subject}{place} is {quote(difference.actual)}, which isn't right."

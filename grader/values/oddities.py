@@ -40,11 +40,15 @@ def _sums_to_one(content: Content) -> str:
 
 
 def describe_width(actual: Content, expected: Content) -> str:
-    """Returns a sentence if both values are a pair in rising order, and one lies inside the other. Else ""."""
+    """Returns a sentence if both values are a pair in rising order, on how they differ as intervals. It may be ""."""
     if not all(isinstance(each, tuple | list | np.ndarray) and len(each) == 2 for each in (actual, expected)):
         return ""
     theirs, ours = ([float(np.real(one)) for part in numbers_in(each) for one in part] for each in (actual, expected))
-    if len(theirs) == len(ours) == 2 and theirs[0] < ours[0] < ours[1] < theirs[1]:
+    if not (len(theirs) == len(ours) == 2 and theirs[0] <= theirs[1] and ours[0] < ours[1]):
+        return ""
+    if theirs[0] < ours[0] and ours[1] < theirs[1]:
         return "As an interval, it is too wide."
-    is_inside = len(theirs) == len(ours) == 2 and ours[0] < theirs[0] <= theirs[1] < ours[1]
-    return "As an interval, it is too narrow." if is_inside else ""
+    if ours[0] < theirs[0] and theirs[1] < ours[1]:
+        return "As an interval, it is too narrow."
+    is_shifted = abs(np.mean(theirs) - np.mean(ours)) > 0.1 * (ours[1] - ours[0])
+    return "As an interval, it has the wrong centre, so check the estimate that it is built on." if is_shifted else ""

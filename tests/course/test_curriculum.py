@@ -223,7 +223,7 @@ def test_the_data_are_as_described():
 
 @pytest.mark.slow
 def test_every_exercise_is_sound_and_its_committed_stub_is_current():
-    assert grader("build", "--check", cwd=ROOT).stdout.count("sound and up to date") == len(COURSE)
+    assert grader("build", "--check", cwd=ROOT).stdout.count("checked and up to date") == len(COURSE)
 
 
 @pytest.mark.parametrize("exercise", COURSE)

@@ -81,7 +81,7 @@ def build(
     course_folder: CourseOption = None,
     jobs: JobsOption = None,
 ) -> None:
-    """Make the stubs in exercises/ from solutions/, and prove each exercise sound."""
+    """Make the stubs in exercises/ from solutions/, and check that each solution gets full marks and each stub none."""
     from grader.cli.output.terminal import say
     from grader.common.wording import counted, format_points
     from grader.course.build.builder import is_current, orphaned_stubs, save
@@ -103,13 +103,13 @@ def build(
         questions = exercise.bundle.key.questions
         size = f"{counted(len(questions), 'question')}, {format_points(exercise.bundle.key.points)} points"
         if is_current(course, exercise):
-            say(f"✓ {exercise.name}: sound and up to date ({size})")
+            say(f"✓ {exercise.name}: checked and up to date ({size})")
         elif check:
             failed = True
             say(f"✗ exercises/{exercise.name}.ipynb has drifted from its solution. Run `grader build`.", "red")
         else:
             save(course, exercise)
-            say(f"✓ {exercise.name}: sound; wrote exercises/{exercise.name}.ipynb ({size})")
+            say(f"✓ {exercise.name}: checked; wrote exercises/{exercise.name}.ipynb ({size})")
         say(f"  Students can {_what_students_can_do(exercise.bundle.key)}")
     for orphan in () if names else orphaned_stubs(course):
         failed |= check

@@ -39,6 +39,7 @@ _FIRST_TURNS = 300_000  # The most for the unedited code.
 _SPARE_TURNS = 3_000  # What an edit may take on top of a multiple of the unedited code's turns.
 _LEAST_COST = 500  # calls
 _MOST_SENT = 16 * 2**20
+_LARGEST_COPIED = 2**20  # bytes
 _SPARE_MEMORY = 256 * 2**20
 _BACKSTOP_SECONDS = 10  # For what no count can see, such as `9 ** 9 ** 9`.
 _SPARE_SECONDS = 1  # An edit's backstop is this on top of twenty times what the unedited code took.
@@ -220,11 +221,12 @@ class Experimenter:
 
 
 def _shallow_copy(obj: Any) -> Any:
-    """Returns a cheap copy of a list or a pandas table, and any other object itself."""
+    """Returns a cheap copy of a container that an edit could change, and any other object itself."""
     pandas = sys.modules.get("pandas")
-    if pandas and type(obj) is pandas.DataFrame:
+    if pandas and type(obj) in (pandas.DataFrame, pandas.Series):
         return obj.copy(deep=False)
-    return obj.copy() if type(obj) is list else obj
+    is_small_array = type(obj) is np.ndarray and obj.nbytes <= _LARGEST_COPIED
+    return obj.copy() if is_small_array or type(obj) in (list, dict, set) else obj
 
 
 @contextmanager

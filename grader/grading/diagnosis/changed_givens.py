@@ -42,9 +42,11 @@ def is_forbidden(change: Change, work: NotebookCode) -> bool:
 
 
 def _forbids_changing(name: str, prompt: str) -> bool:
-    """Whether a sentence of the prompt names this variable, and says to leave it as it is."""
+    """Whether a sentence of the prompt names this variable, and says to copy it or to leave it as it is."""
     if f"`{name}`" not in prompt:  # This is asked for every pair of questions, and is seldom so.
         return False
+    if re.search(rf"(?i)\bcopy(,? (called |named )?`\w+`,?)? of `{name}`", prompt):
+        return True
     return forbids_changing_arguments([each for each in re.split(r"(?<=[.?!;])\s", prompt) if f"`{name}`" in each])
 
 

@@ -13,10 +13,11 @@ from grader.common.results import Location, Mark
 from grader.common.wording import code, counted, listed
 from grader.grading.diagnosis.code_slice import in_notebook, own_statements
 from grader.grading.diagnosis.data_use import Clue
-from grader.grading.diagnosis.prompt_terms import is_in_prompt, lacking_steps, lacking_terms
+from grader.grading.diagnosis.prompt_terms import is_in_prompt, lacking_steps, lacking_terms, other_test
 from grader.grading.diagnosis.repair_messages import quoted_line
 from grader.grading.diagnosis.repairs import Repair
 from grader.grading.diagnosis.step_comparison import StepFindings
+from grader.grading.for_review.near_models import library_lacking
 from grader.grading.question_code import NotebookCode
 from grader.marking.feedback_lines import is_typed, start_of
 from grader.marking.slip_messages import Slip
@@ -30,6 +31,7 @@ from grader.values.conversion import content_of
 
 _MOST_LINES = 3
 _READS_ELSEWHERE = re.compile(r"\b(execute|\w*sql\w*)\(")  # Data flow can't see what goes into a query.
+_CHARTS = "bar barh box boxplot heatmap hist histogram line pie scatter"
 _ONLY_FOR_A_LOOK = ("len", "round", "sum", "mean", "shape", "head", "DataFrame", "Series", "subplots", "figure")
 
 
@@ -65,7 +67,13 @@ def on_the_prompt(question: Question, work: NotebookCode) -> str:
         right = content_of(question.right)
         texts = (node.value for each in solution for node in ast.walk(each.tree) if isinstance(node, ast.Constant))
         unsaid += [repr(right), *(text for text in texts if isinstance(text, str) and not is_number(right))]
+    if question.KIND == "figure":  # The comparison has said so already, if it is another kind of chart.
+        unsaid.append(_CHARTS)
     lines = []
+    if library := library_lacking(question, work):
+        lines.append(f"\nThe question asks for a model from {library}, and yours is from another library.")
+    if test := other_test(solution, own):
+        lines.append(f"\nCheck whether {code(test)} is the test that the question calls for.")
     if steps := lacking_steps(solution, own):
         lines.append(f"\nYour code doesn't seem to {listed(steps, 'or')}, which this answer needs.")
     if terms := lacking_terms(prompt, solution, own, unsaid):
@@ -160,6 +168,8 @@ def _unused_inputs(question: Question, work: NotebookCode, steps: StepFindings |
 def _is_a_bypassed_answer(name: str, work: NotebookCode, own: Sequence[Statement]) -> bool:
     """Whether it is an earlier answer, and these statements use nothing that was made on the way to it."""
     earlier = work.solution_code.questions.get(name)
+    if earlier is not None and earlier.KIND == "model":  # They have fitted another one in its place.
+        return any(".fit(" in each.text for each in set(own).difference(work.own_statements(earlier)))
     return earlier is not None and earlier.IS_CAPTURED_WHOLE and set(own).isdisjoint(own_statements(work, earlier))
 
 

@@ -37,6 +37,7 @@ from grader.notebooks.leakage import leak_in
 from grader.questions.base import HARD_CODED, Question
 from grader.questions.kinds.value import PERCENT, is_distinctive
 from grader.questions.prompts import asks_for_an_interval
+from grader.values.content import is_collection
 from grader.values.conversion import content_of
 from grader.values.oddities import describe_shares, describe_width
 from grader.values.relations import relation_between
@@ -163,6 +164,8 @@ class Diagnosis:
             mark = replace(mark, feedback=f"{mark.feedback}\n{_STILL_WRONG} {PERCENT.feedback}", mistake=PERCENT.id)
             return partial_credit.with_share(mark, PERCENT.credit, partial_credit.FOR_ONE_STEP)
         relation, about_value = self._about_value(question, answer) if answer else ("", "")
+        if answer and corrected and not mark.mistake:
+            mark = replace(mark, feedback=self._on_its_own_fault(question, mark.feedback, corrected))
         first_feedback = mark.feedback
         if about_value and not mark.mistake:
             opening = f"\n{_STILL_WRONG}" if substituted or corrected else ""
@@ -198,6 +201,21 @@ class Diagnosis:
             mark = partial_credit.with_share(mark, share, reason)
         return mark
 
+    def _on_its_own_fault(self, question: Question, feedback: str, corrected: Answer) -> str:
+        """Returns the feedback without its account of rows or series that are wrong only through an earlier slip.
+
+        `corrected` is what the student's code gives without that slip.
+        """
+        if not (own := self.evidence.answer(question, 0)):
+            return feedback
+        before, after = content_of(own.value), content_of(corrected.value)
+        if question.KIND == "figure" and question.explain(own) != question.explain(corrected):
+            return feedback.replace(question.explain(own), f"{_STILL_WRONG} {question.explain(corrected)}")
+        if is_collection(before) and is_collection(after) and len(before) != len(after):
+            words = f"Your {code(question.id)} builds on an earlier slip, but also has a fault of its own."
+            return feedback.replace(question.explain(own), words)
+        return feedback
+
     def _is_misleading(
         self, repair: Repair, question: Question, statements: Sequence[Statement], has_relation: bool
     ) -> bool:
@@ -218,6 +236,8 @@ class Diagnosis:
         actual, expected = content_of(answer.value), content_of(question.right)
         is_telling = is_distinctive(question.right) and not question.has_tolerance
         relation = relation_between(actual, expected, not question.IS_CALLED) if is_telling else ""
+        if relation and not question.IS_CALLED:
+            relation = f"{describe_columns(actual, expected)} {relation}".lstrip()
         if not relation and partial_credit.has_only_spare_columns(
             question, answer, own_statements(self.work, question)
         ):

@@ -175,6 +175,8 @@ class EditRunner:
             for node in ast.walk(statement.tree)
         ]
         constants = [node.value for node in (*student_nodes, *solution_nodes, *given) if isinstance(node, ast.Constant)]
+        texts = [constant for constant in constants if isinstance(constant, str) and len(constant) < 40]
+        columns = self.comparison.columns if self.comparison else frozenset()
         calls: dict[str, list[ast.Call]] = {}
         for call in (our for our in solution_nodes if isinstance(our, ast.Call)):
             calls.setdefault(called_name(call), []).append(call)
@@ -188,15 +190,16 @@ class EditRunner:
             definitions=self.comparison.definitions(known) if self.comparison else (),
             summaries=self.comparison.student.summaries if self.comparison else {},
             leak=None if leak_in(solution) else leak_in(self.flow.statements),
-            labels=_first_distinct(
-                constant for constant in constants if isinstance(constant, str) and len(constant) < 40
-            ),
+            labels=[  # A figure's captions mustn't crowd the columns out.
+                *_first_distinct(text for text in texts if text in columns),
+                *_first_distinct(text for text in texts if text not in columns),
+            ],
             numbers=_first_distinct(
                 constant for constant in constants if isinstance(constant, int | float) and type(constant) is not bool
             ),
             calls=calls,
             forms=self.comparison.student.forms if self.comparison else {},
-            columns=self.comparison.columns if self.comparison else frozenset(),
+            columns=columns,
             other_numbers=_other_numbers(student_nodes, solution_nodes),
         )
 

@@ -46,6 +46,8 @@ _EXPLANATIONS = {
     r"^missing-step: .*> .*\b(reindex|asfreq)\(": "It has no rows for the labels or dates that the data lack.",
     r"^missing-step: .*> .*\bset_index\(": "pandas lines values up by their index, so check what the index holds.",
     r"^missing-step: .*> .*\b(merge|join)\(": "It needs something from another table.",
+    r"^missing-step: .*> .*\b(melt|stack)\(": "The table is still in wide form, where long form is needed.",
+    r"^missing-step: .*> .*\b(pivot|unstack)\(": "The table is still in long form, where wide form is needed.",
     r"^missing-step: .*> .*\bn?unique\(": "Repeats are counted more than once.",
     r"^missing-step: .*(cdf|sf|pval).* > (2 \* _0|_0 [*/] 2)$": "Check whether the test is one-sided or two-sided.",
     r"^missing-step: .*> (10{3,} \* _0|_0 [*/] (10{3,}|60|3600))$": "It isn't in the units that are asked for.",

@@ -18,6 +18,7 @@ _PROPERTIES = {
     "a zero": r"(?<![\w.])0(\.0)?(?![\w.])",
     "a negative number": r"[(\[ ]-\d",
 }
+_OFTEN_BY_CHANCE = ("a negative number",)  # An author's one or two awkward cases tend to have one anyway.
 
 
 def describe_failing_cases(question: Question, answer: Answer, prompt: str) -> str:
@@ -31,7 +32,8 @@ def describe_failing_cases(question: Question, answer: Answer, prompt: str) -> s
         return widths.pop() if len(widths) == 1 and asks_for_an_interval(prompt) else ""
     calls = [question.written_call(index) for index in range(len(passes))]
     for name, pattern in _PROPERTIES.items():
-        if [not re.search(pattern, call) for call in calls] == list(passes):
+        is_telling = name not in _OFTEN_BY_CHANCE or passes.count(0) > 2
+        if is_telling and [not re.search(pattern, call) for call in calls] == list(passes):
             return f"It fails only where the input has {name}."
     assert isinstance(answer.value, Seq)
     are_nan = [bool(re.search(r"\bnan\b", as_code(result))) for result in answer.value.items]

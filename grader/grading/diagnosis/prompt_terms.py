@@ -51,6 +51,10 @@ _STEPS = (
         "line the rows up by a key",
     ),
 )
+_TEST = re.compile(
+    r"\b(ttest_(?:1samp|ind|rel)|chisquare|chi2_contingency|fisher_exact|mannwhitneyu|wilcoxon|f_oneway|kruskal"
+    r"|pearsonr|spearmanr|shapiro|levene)\("
+)
 _CAPTIONS = re.compile(r"\w*(label|title|colou?r)s?")
 
 
@@ -58,6 +62,12 @@ def lacking_steps(solution: Sequence[Statement], student: Sequence[Statement]) -
     """Returns the words for each everyday step of the solution's of which the student's code shows no sign."""
     ours, theirs = (" ".join(each.text for each in side) for side in (solution, student))
     return [words for step, signs, words in _STEPS if re.search(step, ours) and not re.search(signs, theirs)]
+
+
+def other_test(solution: Sequence[Statement], student: Sequence[Statement]) -> str:
+    """Returns the statistical test that the student calls, if the solution calls only others. Else ""."""
+    ours, theirs = ({name for each in side for name in _TEST.findall(each.text)} for side in (solution, student))
+    return min(theirs) if ours and len(theirs) == 1 and ours.isdisjoint(theirs) else ""
 
 
 def is_in_prompt(typed: Sequence[Statement], prompt: str) -> bool:
@@ -84,6 +94,7 @@ def lacking_terms(
         - set.union(*_chosen_terms(student))
         - {each.lower() for one in student for each in one.effects.sets}
     )
+    absent -= {key for formula in re.findall(r"'[^']*~[^']*'", written) for key in _keys_in(formula)}
     absent -= {key for key in absent if len(key) > 3 and f"{key}s" in theirs}
     numbers = {float(each) for each in re.findall(_NUMBER, written)}
     absent -= {_key(f"{each + step:g}") for each in numbers for step in (-1, 1)}  # `> 24` may stand for "25 or more".

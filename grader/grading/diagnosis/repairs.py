@@ -293,8 +293,8 @@ class _Search:
         is_above = not self.edit_runner.code_slice.in_last_cell.issuperset(candidate.texts)
         if is_above and any(slip.id == "wrong-definition" for slip in slips):
             return False  # The variable may well be right for the question that it was made for.
-        if sum(len(edit.sites) for edit in candidate.edits if is_coarse(edit.meaning)) > 1:
-            return False  # Two of the solution's steps may well be the whole answer.
+        if any(is_coarse(edit.meaning) for edit in candidate.edits) and len(candidate.sites) > 1:
+            return False  # The other change may only make way for the solution's step, and mend no slip.
         is_tuning = any(
             edit.rarity > LIKELY or edit.meaning.mends.what.startswith(_SETTINGS) for edit in candidate.edits
         )

@@ -25,16 +25,16 @@ _SETTLES_THE_DIVISOR = re.compile(
     r"|\bby \W?n\b|\{n\}"
 )
 _HINTS_AT_THE_DIVISOR = re.compile(r"(?i)\b(sample|population)\b|\.(std|var)\b")  # Only in the question's own prompt.
-_RULES_OUT_SCALING = re.compile(
-    r"(?i)(\bun-?|(\b(no|not|without)|n.t) (\w+ )?(re)?)(scal|standardi)|original (units|scale)"
-)
 _DEFAULTS = r"\bdefaults\b|(.s|the) default\b|default (setting|argument|option|parameter)"
-_LEAST_SQUARES = re.compile(r"\bLinearRegression\(")
 _TWICE = re.compile(r"(?<![\w.])2(\.0)? \* |[^*]\* 2(\.0)?(?![\w.])")
 _WELCH = re.compile(r"equal_var=False|usevar=.unequal")
 _CUTS_OFF = re.compile(r"\b(int|floor|round)\(")
 _T_DISTRIBUTION = re.compile(r"\bt\.(sf|cdf|ppf|isf|interval)\(")
-_SCALES = re.compile(r"Scaler\(")
+_QUANTILES = re.compile(r"(quantile|percentile|iqr)\(")
+_OWN_RULE_FOR_QUANTILES = re.compile(r"quantiles\(|(quantile|percentile|iqr)\(.*\b(method|interpolation)=")
+_NAMES_A_RULE_FOR_QUANTILES = re.compile(
+    rf"(?i)interpolat|\.(quantile|percentile)\b|`(quantile|percentile)|{_DEFAULTS}"
+)
 _RESAMPLES = re.compile(r"bootstrap\(|resample\(|\.choices?\(|replace=True")
 _NAMES_A_METHOD = re.compile(rf"{RULES_OUT_THE_NORMAL.pattern}|normal|\bz\b|formula|standard error|bootstrap|resampl")
 _BOOTSTRAP_ERROR = 0.08  # How far each end may be from the solution's, as a share of the width.
@@ -50,6 +50,7 @@ _SETTINGS = (
         rf"yates|continuity|correction=|uncorrected|(no|without( \w+)?) correction|{_DEFAULTS}",
         "makes another choice on the continuity correction",
     ),
+    ("argument-whis", "whisker", "draws its whiskers by another rule"),
     ("needs-arrays", r"\b(list|sequence|iterable|tuple)s?\b|array.like", "takes its arguments to be arrays"),
 )
 
@@ -57,22 +58,19 @@ _SETTINGS = (
 def open_convention(question: ValueQuestion, actual: Content, expected: Content, work: NotebookCode) -> str:
     """Returns words for the student's convention, or "" if their answer differs in some other way."""
     solution, prompt = work.solution_code.statements_for(question), work.bundle.prompts.get(question.id, "")
-    if question.KIND == "model":  # Scaling changes the coefficients of least squares, but none of its predictions.
-        own = work.own_statements(question)
-        is_scaled = any_has(_SCALES, own) and not any_has(_SCALES, solution)
-        is_alike = any_has(_LEAST_SQUARES, own) and any_has(_LEAST_SQUARES, solution)
-        return (
-            "is fitted to scaled features" if is_scaled and is_alike and not _RULES_OUT_SCALING.search(prompt) else ""
-        )
-    if question.IS_CAPTURED_WHOLE and _is_two_standard_errors(question, actual, expected, work):
+    if not question.IS_CAPTURED_WHOLE:
+        return ""
+    if _is_two_standard_errors(question, actual, expected, work):
         return "seems to use 2 standard errors for 95%"
-    if question.IS_CAPTURED_WHOLE and any_has(_WELCH, solution) and _has_whole_degrees(question, actual, work):
+    if any_has(_WELCH, solution) and _has_whole_degrees(question, actual, work):
         return "seems to take a whole number for the degrees of freedom"
-    if question.IS_CAPTURED_WHOLE and _is_a_bootstrap(question, reals_in(actual), reals_in(expected), work):
+    if _is_a_bootstrap(question, reals_in(actual), reals_in(expected), work):
         return "seems to be a bootstrap interval"
-    if question.IS_CAPTURED_WHOLE and _has_another_constant(question, actual, work):
+    if _has_another_constant(question, actual, work):
         return "seems to take a slightly different value for a constant"
-    if not (question.IS_CAPTURED_WHOLE and prompt and any_has(_SPREAD, solution)):
+    if _has_other_quantiles(question, reals_in(actual), reals_in(expected), work):
+        return "seems to follow another rule for quantiles"
+    if not (prompt and any_has(_SPREAD, solution)):
         return ""
     is_settled = _HINTS_AT_THE_DIVISOR.search(prompt) or any(map(_SETTLES_THE_DIVISOR.search, work.solution_code.prose))
     is_other = not is_settled and _has_other_divisor(actual, expected, work.own_statements(question), solution)
@@ -105,6 +103,14 @@ def _is_a_bootstrap(question: ValueQuestion, theirs: Array, ours: Array, work: N
         return False
     is_near = abs(theirs - ours).max() < _BOOTSTRAP_ERROR * np.ptp(ours)
     return is_near and any_has(_RESAMPLES, work.own_statements(question))
+
+
+def _has_other_quantiles(question: ValueQuestion, theirs: Array, ours: Array, work: NotebookCode) -> bool:
+    """Whether it is within 2% of the solution's quantiles, and its code interpolates between values in another way."""
+    is_open = not _NAMES_A_RULE_FOR_QUANTILES.search(work.bundle.prompts.get(question.id, ""))
+    is_near = len(theirs) == len(ours) > 0 and np.allclose(theirs, ours, 0.02, 0)
+    is_own_rule = any_has(_OWN_RULE_FOR_QUANTILES, work.own_statements(question))
+    return is_open and is_near and is_own_rule and any_has(_QUANTILES, work.solution_code.statements_for(question))
 
 
 def _has_another_constant(question: ValueQuestion, actual: Content, work: NotebookCode) -> bool:

@@ -29,12 +29,14 @@ from grader.questions.prompts import asks_for_an_order, asks_to_reset_the_index,
 from grader.values import numbers, table_layout
 from grader.values.content import Grid, entries, is_collection, is_number, numbers_in, sole_entry
 from grader.values.conversion import content_of
+from grader.values.fits import Fit
 
 # What may shorten a number: rounding, cutting or formatting, and also a decimal that was typed in.
 _SHORTENS = re.compile(r"round|int\b|int\d|floor|ceil|trunc|fix\b|quantize|//|format|[:%]\.\d|float\(")
 MAY_SHORTEN = re.compile(rf"{_SHORTENS.pattern}|\d\.\d")
 NOT_NOISE = numbers.within(relative=1e-5)
 _TWO_DIGITS = numbers.within(relative=0.051)
+_FORMULA = re.compile(r"'[^']+~[^']+'")
 _P_VALUE = re.compile(r"(?i)\bp.?val")
 
 
@@ -53,13 +55,16 @@ def is_compared_loosely(question: Question) -> bool:
 def _reconsidered(mark: Mark, work: NotebookCode, evidence: Evidence) -> Mark:
     question, answer = work.solution_code.questions[mark.id], work.run.answers.get(mark.id)
     if not answer:
+        if model := _model_that_forgives(question, work, evidence):
+            why = f"Your code for {code(mark.id)} fails with your {code(model)}, but works with the solution's."
+            return for_a_person(mark, why, work.own_statements(question))
         return mark
     if mark.verdict == "correct" and (why := _doubt_on_a_right_value(question, answer.value, work)):
         return for_a_person(mark, f"Your {code(mark.id)} {why}.", work.own_statements(question))
     if (
         isinstance(question, FigureQuestion)
         and answer.captions
-        and (why := doubt_on_axes(question, answer.captions, work))
+        and (why := doubt_on_axes(question, answer.value, answer.captions, work))
     ):
         return for_a_person(mark, f"Your {code(mark.id)} has the right data, but {why}.", work.own_statements(question))
     if mark.verdict == "carried" and _is_carried_by_chance(question, work, evidence):
@@ -151,6 +156,22 @@ def _has_other_dimensions(question: Question, value: Value, work: NotebookCode) 
         return False
     is_other = np.shape(actual) != expected.shape and max(np.ndim(actual), expected.ndim) > 1
     return is_other and speaks_of_shape(work.bundle.prompts.get(question.id, ""))
+
+
+def _model_that_forgives(question: Question, work: NotebookCode, evidence: Evidence) -> str:
+    """Returns an earlier model that was put right for this answer, if only the solution's has a formula. Else "".
+
+    Such a model picks its own columns and adds its own constant, so it hides a slip in preparing new rows.
+    """
+    substituted = evidence.substituted(question, 0) if question.HAS_VARIABLE else None
+    for earlier in (work.solution_code.questions[name] for name in (substituted.earlier if substituted else ())):
+        if earlier.KIND == "model" and isinstance(
+            content_of(getattr(work.run.answers.get(earlier.id), "value", None)), Fit
+        ):
+            theirs, ours = (any_has(_FORMULA, side.own_statements(earlier)) for side in (work, work.solution_code))
+            if ours and not theirs:
+                return earlier.id
+    return ""
 
 
 def _is_carried_by_chance(question: Question, work: NotebookCode, evidence: Evidence) -> bool:

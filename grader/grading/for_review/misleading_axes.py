@@ -7,21 +7,25 @@ The wording of a label is free, so "Stars" will do for ratings. But "Total reven
 import re
 from collections.abc import Iterator
 
+from grader.common.plain_values import Value
 from grader.common.run_protocol import Captions
 from grader.common.wording import code
 from grader.grading.question_code import NotebookCode
 from grader.questions.base import Question
+from grader.questions.captions import is_one_label_swapped
 from grader.questions.kinds.figure import FigureQuestion
 from grader.values.content import count_of
 from grader.values.conversion import content_of
 
 _OF_TIME = re.compile(r"(?i)\b(year|month|week|day|hour)")
 _NAMES_NO_COLUMN = re.compile(r"(?i)\b[zt]\W?scores?|^(number|count) of \w+ \w+$")  # As in "Number of school children".
+_OF_A_CHANGE = re.compile(r"(?i)\b(change|difference|gain|improvement|increase|decrease|drop|error)s? (in|of)\b")
+_STATISTICS = {"mean": " (mean|average|barplot|lineplot|pointplot) ", "median": " median ", "total": " (total|sum) "}
 _LONGEST_HEADER = 10_000  # bytes
 _LARGEST_SUMMARY = 200  # entries
 
 
-def doubt_on_axes(question: FigureQuestion, captions: Captions, work: NotebookCode) -> str:
+def doubt_on_axes(question: FigureQuestion, value: Value, captions: Captions, work: NotebookCode) -> str:
     """Says what may mislead in a student's figure, unless the solution's has it too. Usually that is nothing."""
     prompt, ours = work.bundle.prompts.get(question.id, ""), question.own_captions
     if captions.hides_data and not ours.hides_data:
@@ -38,6 +42,8 @@ def doubt_on_axes(question: FigureQuestion, captions: Captions, work: NotebookCo
         and not re.search(r"(?i)\b[xy]\b", f"{ours.x_label} {ours.y_label}")
     ):
         return "its axes are labelled only `x` and `y`"
+    if is_one_label_swapped(captions, ours) and not question.can_be_turned:
+        return "one axis seems to have the label of the other"
     solution = work.solution_code
     earlier = (solution.questions[name] for name in solution.alone(question.id).earlier)
     sources = [question, *filter(_is_a_summary, earlier)]
@@ -45,11 +51,25 @@ def doubt_on_axes(question: FigureQuestion, captions: Captions, work: NotebookCo
     about = _words(" ".join([prompt, ours.x_label, ours.y_label, *(each.text for each in statements)]))
     about += "year " if " age " in about else ""  # "Years" is then the unit, and not a column of that name.
     columns = [_words(name) for name in _column_names(work) if _words(name).strip()]
-    for label in (captions.x_label, captions.y_label):
+    legend = [each.label for each in getattr(content_of(value), "series", ())]
+    for label in (captions.x_label, captions.y_label, *legend):
+        if _names_another_statistic(_words(label), about):
+            return f"its label {code(label, 40)} seems to name another statistic than it shows"
+    for label in (each for each in (captions.x_label, captions.y_label) if not _OF_A_CHANGE.search(each)):
         named = [column for column in columns if column in _words(_NAMES_NO_COLUMN.sub("", label))]
         if named and not any(set(column.split()) <= set(about.split()) for column in named):
             return f"its label {code(label, 40)} seems to name other data than it shows"
     return ""
+
+
+def _names_another_statistic(label: str, about: str) -> bool:
+    """Whether the label says "mean", "median" or "total", where the question is about another of those."""
+    theirs, ours = ({name for name, words in _STATISTICS.items() if re.search(words, text)} for text in (label, about))
+    if re.search(r" (hist|histogram|count|size|number) ", about):  # "Total orders" will do for a count.
+        theirs -= {"total"}
+    if re.search(r" (box|boxplot|violin|violinplot) ", about):  # These draw a median, and may draw a mean.
+        return False
+    return bool(theirs and ours and theirs.isdisjoint(ours))
 
 
 def _is_a_summary(question: Question) -> bool:

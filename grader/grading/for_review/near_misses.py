@@ -5,7 +5,6 @@ spelling, or names for columns, groups or months, that the prompt doesn't give. 
 the student added for their own use: after `df["revenue"] = ...`, every later selection from `df` has that column too.
 """
 
-import dataclasses
 import re
 from collections.abc import Sequence
 
@@ -17,20 +16,22 @@ from grader.common.results import Mark
 from grader.common.wording import code, listed
 from grader.grading.for_review.conventions import open_convention
 from grader.grading.for_review.near_figures import how_a_figure_misses
+from grader.grading.for_review.near_models import how_a_model_misses
+from grader.grading.for_review.near_tables import helper_columns, how_a_table_misses
 from grader.grading.for_review.undecided import for_a_person
 from grader.grading.question_code import NotebookCode
 from grader.marking.evidence import Evidence
 from grader.notebooks.dataflow.statements import any_has
-from grader.questions.kinds.value import ValueQuestion, is_distinctive
+from grader.questions.kinds.value import ValueQuestion
 from grader.questions.prompts import asks_for_an_order
 from grader.values.compare import Comparison
-from grader.values.content import Content, Grid, entries, is_number, sort_key
+from grader.values.content import Content, Grid, is_number
 from grader.values.conversion import content_of
 from grader.values.figures.drawing import Drawing
-from grader.values.labels import move_keys, other_layouts
 from grader.values.spellings import plainly_spelt, spells_the_date
 
 _SPELLS = re.compile(r"lower|upper|title|capitalize|casefold|strip|strftime|isoformat")
+_RETURNS_A_SELECTION = re.compile(r"return (\[(\w+) for \2 in .* if |(list\()?\w+\[.* [<>]=? )")
 _FILTERS = re.compile(r"\[.*( [<>]=? | [=!]= |isin\(|contains\(|isna\().*\]|\.query\(")
 
 
@@ -53,9 +54,11 @@ def _reconsidered(mark: Mark, work: NotebookCode, evidence: Evidence) -> Mark:
 def _how_it_misses(question: ValueQuestion, value: Value, work: NotebookCode) -> str:
     """Returns a sentence on how a wrong answer only nearly misses, or "" if it is plainly wrong."""
     name, actual, expected = code(question.id), content_of(value), content_of(question.right)
-    if isinstance(actual, Drawing):
-        how = how_a_figure_misses(question, value, work)
+    if isinstance(actual, Drawing) or question.KIND == "model":
+        how = (how_a_figure_misses if isinstance(actual, Drawing) else how_a_model_misses)(question, value, work)
         return how and f"Your {name} {how}."
+    if question.IS_CALLED and _selects_in_another_order(question, actual, expected, work):
+        return f"Your {name} gives the right results, except perhaps for their order."
     if convention := open_convention(question, actual, expected, work):
         return f"Your {name} {convention}, which the prompt leaves open."
     if not question.IS_CAPTURED_WHOLE or question.is_right(value, 0) or not question.difference(actual, expected):
@@ -65,17 +68,15 @@ def _how_it_misses(question: ValueQuestion, value: Value, work: NotebookCode) ->
     prompt = work.bundle.prompts.get(question.id, "")
     if isinstance(expected, str) and question.KIND != "choice" and _has_more_beside(actual, expected, prompt):
         return f"Your {name} has more in it than the one name that was asked for."
-    if _differs_only_in_labels(question, actual, expected, work) or _has_own_row_labels(question, actual, expected):
-        return f"Your {name} has the right values, under other labels than the solution's."
+    if how := how_a_table_misses(question, actual, expected, work):
+        return f"Your {name} {how}."
     if _differs_only_in_spelling(question, actual, expected, work):
         return f"Your {name} is right, except perhaps for how it is written."
-    if _differs_only_in_layout(question, actual, expected):
-        return f"Your {name} is right, except perhaps for its index or its totals."
     lenient, differences = question, []
-    if question.order_is_unasked or _lists_a_selection(question, expected, work):
+    if question.order_is_unasked or (_leaves_order_open(question, work) and _has_no_order(question, expected, work)):
         lenient = replace(lenient, is_ranked=False, any_order=True)
         differences.append("its order")
-    if helpers := _helper_columns(actual, expected, work):
+    if helpers := helper_columns(actual, expected, work):
         lenient = replace(lenient, extra_columns=True)
         differences.append(f"your own {listed(map(code, helpers))}")
     is_near = differences and lenient.is_right(value, 0)
@@ -95,53 +96,6 @@ def _has_more_beside(actual: Content, label: str, prompt: str) -> bool:
     )
 
 
-def _differs_only_in_labels(question: ValueQuestion, actual: Content, expected: Content, work: NotebookCode) -> bool:
-    """Whether it is right once it has the solution's names for its months, or for columns that go unnamed."""
-    if not (isinstance(actual, Grid) and isinstance(expected, Grid)):
-        return False
-    names = expected.columns.keys() - actual.columns.keys()
-    table = (move_keys(actual, expected) if names and expected.levels else None) or actual
-    prompt = work.bundle.prompts.get(question.id) or work.solution_code.stub_text
-    if names and len(table.columns) == len(expected.columns) and not any(str(name) in prompt for name in names):
-        others = iter(key for key in table.columns if key not in expected.columns)
-        columns = {name: table.columns[name if name in table.columns else next(others)] for name in expected.columns}
-        return not question.difference(dataclasses.replace(table, columns=columns), expected)
-    if question.any_day_of_month and len(actual.columns) == len(expected.columns) == 1 and expected.levels:
-        if not replace(question, is_ranked=False, in_order=False).difference(actual, expected):
-            return False  # The labels are right, and the order isn't.
-        actual_part, expected_part = (list(next(iter(grid.columns.values()))) for grid in (actual, expected))
-        return len(expected_part) > 2 and not Comparison(question.rule, any_order=True).difference(
-            actual_part, expected_part
-        )
-    return False
-
-
-def _has_own_row_labels(question: ValueQuestion, actual: Content, expected: Content) -> bool:
-    """Whether it has the right values under words that aren't the solution's, such as "Smoker" for "yes"."""
-    if not (
-        isinstance(actual, Grid) and isinstance(expected, Grid) and len(actual.levels) == len(expected.levels) == 1
-    ):
-        return False
-    theirs, ours = (set(map(str, entries(grid.levels[0]))) for grid in (actual, expected))
-    are_words = all(isinstance(label, str) for label in entries(actual.levels[0]))
-    their_values, our_values = (dataclasses.replace(grid, levels=[]) for grid in (actual, expected))
-    any_order = replace(question, any_order=True, is_ranked=False, in_order=False)
-    is_telling = is_distinctive(question.right) and len(actual) > 1
-    return are_words and theirs.isdisjoint(ours) and is_telling and not any_order.difference(their_values, our_values)
-
-
-def _differs_only_in_layout(question: ValueQuestion, actual: Content, expected: Content) -> bool:
-    """Whether a wrong table is right without its row and column of totals, or without an index of the student's own."""
-    if isinstance(actual, Grid) and isinstance(expected, np.ndarray) and expected.ndim == 2:
-        # A confusion matrix may have its classes in any order, if it is labelled.
-        rows = sorted(range(len(actual)), key=lambda row: sort_key(actual.label(row)))
-        columns = {name: actual.columns[name][rows] for name in sorted(actual.columns, key=sort_key)}
-        return not question.difference(Grid("frame", dict(enumerate(columns.values()))), expected)
-    if not (isinstance(actual, Grid) and isinstance(expected, Grid)):
-        return False
-    return any(not question.difference(*tables) for tables in other_layouts(actual, expected))
-
-
 def _differs_only_in_spelling(question: ValueQuestion, actual: Content, expected: Content, work: NotebookCode) -> bool:
     """Whether it is right but for letter case, a short name or the form of a date, where that isn't the task."""
     if question.KIND == "choice" or any_has(_SPELLS, work.solution_code.statements_for(question)):
@@ -151,11 +105,16 @@ def _differs_only_in_spelling(question: ValueQuestion, actual: Content, expected
     return spells_the_date(actual, expected) or not question.difference(plainly_spelt(actual), plainly_spelt(expected))
 
 
-def _lists_a_selection(question: ValueQuestion, expected: Content, work: NotebookCode) -> bool:
-    """Whether the answer lists the names or ids that pass a filter, and nobody asked for their order."""
+def _leaves_order_open(question: ValueQuestion, work: NotebookCode) -> bool:
+    """Whether neither the author, the solution's code nor the prompt asks for an order."""
     prompt = work.bundle.prompts.get(question.id, "")
-    if question.in_order or question.is_ranked or not prompt or asks_for_an_order(question.id, prompt):
-        return False
+    return bool(prompt) and not (question.in_order or question.is_ranked or asks_for_an_order(question.id, prompt))
+
+
+def _has_no_order(question: ValueQuestion, expected: Content, work: NotebookCode) -> bool:
+    """Whether its entries mean the same in any order: the rows of a table, or the names or ids that pass a filter."""
+    if isinstance(expected, Grid):  # A column of text or dates says what each row is about.
+        return len(expected.columns) > 1 and any(each.dtype.kind in "OM" for each in expected.columns.values())
     items = expected.tolist() if isinstance(expected, np.ndarray) else expected
     are_ids = isinstance(items, list) and all(type(item) in (int, str) for item in items)
     return (
@@ -163,9 +122,12 @@ def _lists_a_selection(question: ValueQuestion, expected: Content, work: Noteboo
     )
 
 
-def _helper_columns(actual: Content, expected: Content, work: NotebookCode) -> list[str]:
-    """Returns the answer's extra columns, if the student's code sets all of them and the solution's sets none."""
-    if not (isinstance(actual, Grid) and isinstance(expected, Grid)):
-        return []
-    extra = actual.columns.keys() - expected.columns.keys()
-    return sorted(extra) if extra <= work.columns_set - work.solution_code.columns_set else []
+def _selects_in_another_order(question: ValueQuestion, actual: Content, expected: Content, work: NotebookCode) -> bool:
+    """Whether a function that filters its input keeps the right entries in each case, in whatever order."""
+    is_a_filter = any_has(_RETURNS_A_SELECTION, work.solution_code.statements_for(question))
+    if not (is_a_filter and _leaves_order_open(question, work) and isinstance(actual, list | tuple)):
+        return False
+    pairs = zip(actual, expected, strict=False)
+    in_any_order = Comparison(question.rule, any_order=True)
+    is_right = len(actual) == len(expected) and not any(in_any_order.difference(*pair) for pair in pairs)
+    return is_right and bool(Comparison(question.rule).difference(actual, expected))

@@ -57,6 +57,8 @@ class FigureQuestion(ValueQuestion, frozen=True, kw_only=True):
     own_captions: Captions = Captions()  # The solution's.
     asked_captions: tuple[str, ...] = ()  # "title" or "legend", if the prompt asks for them.
     any_scale: bool = False  # It is a histogram that may show counts, shares or densities.
+    any_unit: bool = False  # It shows a rate or a share, which may be a fraction or a percentage.
+    any_steps: bool = False  # It is an empirical distribution function, and its prompt doesn't say how to draw one.
     any_bins: bool = False  # It is a histogram, and its prompt says nothing of bins.
     any_axes: bool = False  # It is a scatter plot, and its prompt doesn't say what goes on which axis.
 
@@ -87,6 +89,8 @@ class FigureQuestion(ValueQuestion, frozen=True, kw_only=True):
             axes_to_label=prompts.axes_to_label(prompt) if prompt and figure.is_labelled else "xy",
             asked_captions=captions.asked_for(self.own_captions, prompt),
             any_scale=prompts.leaves_scale_of_histogram_open(prompt),
+            any_unit=prompts.leaves_percent_open(prompt),
+            any_steps=prompts.leaves_steps_open(prompt),
             any_bins=self.is_unnamed and prompts.leaves_bins_open(prompt),
             any_axes=self.is_unnamed and _kinds(figure) == {POINTS} and not prompts.assigns_the_axes(prompt),
         )
@@ -99,6 +103,8 @@ class FigureQuestion(ValueQuestion, frozen=True, kw_only=True):
             own_captions=Captions(),
             asked_captions=(),
             any_scale=False,
+            any_unit=False,
+            any_steps=False,
             any_bins=False,
             any_axes=False,
         )
@@ -113,6 +119,8 @@ class FigureQuestion(ValueQuestion, frozen=True, kw_only=True):
         if not (isinstance(actual, Drawing) and isinstance(expected, Drawing)):
             return actual, expected
         actual = decoration.on_the_scale_of(actual, expected) if self.any_scale else actual
+        actual = decoration.in_the_unit_of(actual, expected) if self.any_unit else actual
+        actual = decoration.with_the_steps_of(actual, expected) if self.any_steps else actual
         actual = decoration.in_the_bins_of(actual, expected) if self.any_bins else actual
         actual = decoration.worded_like(actual, expected) if self.is_unnamed else actual
         expected = decoration.without_reference_lines(expected) if self.lines_are_optional else expected
@@ -198,9 +206,13 @@ class FigureQuestion(ValueQuestion, frozen=True, kw_only=True):
             actual.is_labelled or captions.has_labels(answer.captions, self.axes_to_label)
         ):
             return captions.UNLABELLED.id
-        can_be_turned = self.any_axes or not _kinds(expected) <= {LINE, POINTS, BARS}  # A box plot may lie on its side.
         found = answer.captions
-        return captions.mistake_in(found, self.own_captions, self.asked_captions, can_be_turned) if found else None
+        return captions.mistake_in(found, self.own_captions, self.asked_captions, self.can_be_turned) if found else None
+
+    @property
+    def can_be_turned(self) -> bool:
+        """Whether it may be drawn on its side, as a box plot may, so that its two axis labels change places."""
+        return self.any_axes or not _kinds(content_of(self.right)) <= {LINE, POINTS, BARS}
 
     def is_near(self, actual: Any, expected: Any) -> bool:
         return False

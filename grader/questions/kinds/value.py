@@ -14,6 +14,7 @@ from grader.questions import prompts
 from grader.questions.ask_arguments import Arguments
 from grader.questions.base import HOW_TO_COMPARE, HOW_TO_FIND, Expected, Question
 from grader.values import dates, labels, numbers, shapes, table_layout, uncompared
+from grader.values.bins import with_outer_edges_of
 from grader.values.compare import Comparison
 from grader.values.content import (
     Content,
@@ -114,6 +115,8 @@ class ValueQuestion(Question, frozen=True, kw_only=True):
             theirs, ours = monthly
             target = expected.with_own(ours) if isinstance(expected, TiedContent) else ours
             difference = _compared(theirs, target, comparison)
+        if difference and (rebinned := with_outer_edges_of(actual, own)):
+            difference = _compared(rebinned, expected, comparison) and difference
         if not difference and self.is_ranked and labels.are_left_out(actual, own):
             return Difference(actual, "has the right values, but lacks the labels that say what each belongs to")
         if not difference and self.needs_datetimes:

@@ -7,7 +7,7 @@ import numpy as np
 from grader.values.figures.drawing import Drawing
 from grader.values.figures.scene import AREA, BARS, HORIZONTAL, LINE, POINTS, VERTICAL, Panel, Series
 
-_FEWEST_BINS = 5
+_FEWEST_BINS, _FEWEST_STEPS = 5, 10
 
 
 def without_reference_lines(expected: Drawing) -> Drawing:
@@ -71,6 +71,38 @@ def _can_count_alike(one: Series, other: Series) -> bool:
     return bool(
         ((surely_below @ other_counts <= running + 1e-6) & (running <= perhaps_below @ other_counts + 1e-6)).all()
     )
+
+
+def in_the_unit_of(actual: Drawing, expected: Drawing) -> Drawing:
+    """Returns the figure with its heights as fractions or as percentages, whichever the expected one shows."""
+    tops = [max((abs(one.values).max() for one in figure.series), default=0) for figure in (actual, expected)]
+    factor = 0.01 if tops[1] <= 1 < tops[0] <= 100 else 100 if tops[0] <= 1 < tops[1] <= 100 else 1
+    return actual.with_series(lambda one: one if one.kind == VERTICAL else replace(one, values=one.values * factor))
+
+
+def with_the_steps_of(actual: Drawing, expected: Drawing) -> Drawing:
+    """Returns the figure with the expected line for each empirical distribution function that shows the same sample.
+
+    Such a function is drawn as steps, as a line or as points, and with or without level ends.
+    """
+    ours = [one for one in expected.series if one.kind in (LINE, POINTS) and _sample_in(one)]
+
+    def changed(one: Series) -> Series:
+        sample = _sample_in(one) if ours and one.kind in (LINE, POINTS) else None
+        same = (each for each in ours if sample and _sample_in(each) == sample)
+        return next((replace(each, label=one.label, is_implied=one.is_implied) for each in same), one)
+
+    return actual.with_series(changed) if ours else actual
+
+
+def _sample_in(series: Series) -> dict[float, float]:
+    """Returns the height at each place where an empirical distribution function rises. Empty for any other series."""
+    heights = series.values[:, 0].round(9)
+    is_rising = (np.diff(series.at) >= 0).all() and (np.diff(heights) >= 0).all()
+    if not is_rising or heights[-1] != 1 or heights[0] < 0 or len(np.unique(heights)) < _FEWEST_STEPS:
+        return {}
+    rises = np.diff(heights, prepend=0) > 0
+    return dict(zip(series.at[rises].round(9).tolist(), heights[rises].tolist(), strict=True))
 
 
 def worded_like(actual: Drawing, expected: Drawing) -> Drawing:

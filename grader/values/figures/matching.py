@@ -1,5 +1,7 @@
 """Decides whether one series of a student's figure (`actual`) shows what one of the solution's does (`expected`)."""
 
+import re
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
 
@@ -43,9 +45,23 @@ def shows(actual: Series, expected: Series, comparison: Comparison, logarithmic:
     if SAMPLE in (actual.kind, expected.kind):
         return _shows_sample(actual, expected, comparison)
     pairs = chain(
-        [(_in_periods(actual, expected), _in_periods(expected, actual))], periods.on_one_calendar(actual, expected)
+        [(_in_periods(actual, expected), _in_periods(expected, actual))],
+        periods.on_one_calendar(actual, expected),
+        _centred_in_bins(actual, expected),
     )
     return any(_shows_in_place(*pair, comparison, logarithmic) for pair in pairs)
+
+
+def _centred_in_bins(actual: Series, expected: Series) -> Iterator[tuple[Series, Series]]:
+    """Yields both series with the student's bars at the expected places, if each is off by at most a tenth of a bin.
+
+    They are so where a histogram's bars start at their bins' edges, and are drawn a little narrower.
+    """
+    if actual.kind == expected.kind == BARS and len(actual.at) == len(expected.at) > 4 and not expected.names:
+        shifts = actual.at - expected.at
+        is_a_histogram = np.allclose(np.diff(expected.at), expected.width)
+        is_in_bins = is_a_histogram and np.allclose(shifts, shifts[0]) and 0 < -shifts[0] <= 0.101 * expected.width
+        yield from [(replace(actual, at=expected.at), expected)] if is_in_bins else []
 
 
 def _shows_in_place(actual: Series, expected: Series, comparison: Comparison, logarithmic: tuple[bool, bool]) -> bool:
@@ -158,11 +174,15 @@ def _shows_cells(actual: Series, expected: Series, comparison: Comparison) -> bo
 
     def same(theirs: Array) -> bool:
         ours = expected.values
-        return theirs.shape == ours.shape and bool(
-            _on_axis_scale(comparison).rule(theirs, ours, comparison.noise).all()
-        )
+        if theirs.shape != ours.shape:
+            return False
+        if _is_a_triangle(theirs) and np.allclose(ours, ours.T):  # The hidden half would only repeat the other.
+            theirs = np.where(np.isnan(theirs), ours, theirs)
+        is_rounded = np.ptp(ours) > 0.5 and np.allclose(theirs, ours.round(2), 0, 1e-9)  # No colour shows that.
+        return bool(is_rounded or _on_axis_scale(comparison).rule(theirs, ours, comparison.noise).all())
 
-    labels = (actual.names, expected.names), (actual.columns, expected.columns)
+    pairs = (actual.names, expected.names), (actual.columns, expected.columns)
+    labels = [([_named_like(name, ours) for name in theirs], ours) for theirs, ours in pairs]
     if all(ours and len(set(ours)) == len(theirs) and set(ours) == set(theirs) for theirs, ours in labels):
         rows, columns = (np.argsort(theirs)[np.argsort(np.argsort(ours))] for theirs, ours in labels)
         return actual.values.shape == (len(rows), len(columns)) and same(actual.values[np.ix_(rows, columns)])
@@ -170,6 +190,18 @@ def _shows_cells(actual: Series, expected: Series, comparison: Comparison) -> bo
         return same(actual.values)
     # Libraries differ in where a heatmap's first row goes. A picture that is upside down is another picture.
     return same(actual.values[::-1]) or (HEATMAP in (actual.kind, expected.kind) and same(actual.values))
+
+
+def _is_a_triangle(cells: Array) -> bool:
+    """Whether the cells form a square, and just one of each pair of mirror images is hidden."""
+    hidden = np.isnan(cells)
+    return len(cells) == cells.shape[1] > 1 and bool(((hidden ^ hidden.T) | np.eye(len(cells), dtype=bool)).all())
+
+
+def _named_like(name: str, expected: Sequence[str]) -> str:
+    """Returns the expected label that this one has with a unit after it, as "area (m2)" has "area". Else the same."""
+    bare = re.sub(r" ?[(\[].*[)\]]$", "", name)
+    return bare if bare in expected and name not in expected else name
 
 
 def _shows_sample(actual: Series, expected: Series, comparison: Comparison) -> bool:

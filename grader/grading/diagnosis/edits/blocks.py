@@ -1,6 +1,7 @@
 """Rules for editing a block of statements: indents, order, `return`, and lines that are missing or too many."""
 
 import ast
+import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -13,7 +14,6 @@ from grader.grading.diagnosis.edits.change import (
     Meaning,
     Replacement,
     copy_with,
-    drops,
     from_template,
     mends,
     mends_or_makes,
@@ -26,6 +26,7 @@ from grader.notebooks.dataflow.names import called_name
 _GIVES_A_NEW_TABLE = ("drop", "fillna", "replace", "sort_", "rename", "reset_index", "set_index", "astype", "assign")
 # With texts, so that the engine also mends it in all its places at once.
 _RESULT_DROPPED = Meaning(Slip("", "result-dropped", "shown"), Slip("", "result-dropped", "kept"))
+_NAMES = re.compile(r"^\w+\.(columns|index) = \[|\.(legend|set_[xy]ticklabels)\([^)]")
 _LOOPS = ast.For | ast.While
 _GIVES_NONE = ("append", "extend", "insert", "remove", "sort", "reverse", "add", "update", "shuffle")
 
@@ -100,7 +101,13 @@ def _in_its_place(statement: Any, holder: ast.AST, context: EditContext) -> Iter
             )
     if not isinstance(statement, ast.Pass | ast.FunctionDef | ast.ClassDef | ast.Import | ast.ImportFrom):
         is_simple = not hasattr(statement, "body")
-        yield Replacement([], Meaning(drops("statement").mends), POSSIBLE if is_simple else REMOTE)
+        # The answer may need other names in the place of these, so it would be bad advice to delete the line.
+        slip = (
+            Slip("wrong", "names")
+            if is_simple and _NAMES.search(ast.unparse(statement))
+            else Slip("extra", "statement")
+        )
+        yield Replacement([], Meaning(slip), POSSIBLE if is_simple else REMOTE)
 
 
 def _compound(node: Any, context: EditContext) -> Iterator[Replacement]:

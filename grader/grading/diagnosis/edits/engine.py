@@ -158,18 +158,26 @@ def _across(at: int, statement: Statement, below: int, following: Statement) -> 
 
 def _everywhere(edits: Sequence[Edit]) -> list[Edit]:
     """Returns edits that make one change in all its places at once, since a misunderstanding may be repeated."""
-    alike: dict[Meaning, list[Edit]] = defaultdict(list)
+    alike: dict[tuple[Meaning, str], list[Edit]] = defaultdict(list)
     for each in edits:
         old, new = each.meaning
-        is_same_keyword = old.what.startswith("argument-") and old.how == "extra"
-        if is_same_keyword or (new and old.text and new.text and old.what in _REPEATED):
-            alike[each.meaning].append(each)
+        if old.what.startswith("argument-") and old.how == "missing":
+            alike[each.meaning, ast.unparse(each.sites[0].new.keywords[-1])].append(each)
+        elif (old.what.startswith("argument-") and old.how == "extra") or (
+            new and old.text and new.text and old.what in _REPEATED
+        ):
+            alike[each.meaning, ""].append(each)
     return [
         replace(
             min(group, key=lambda edit: edit.where),
             rarity=POSSIBLE if group[0].rarity == LIKELY else group[0].rarity,
             sites=tuple(site for edit in group for site in edit.sites),
         )
-        for group in alike.values()
+        for group in (list({_place_of(edit): edit for edit in edits}.values()) for edits in alike.values())
         if len(group) > 1
     ]
+
+
+def _place_of(edit: Edit) -> tuple[int, str | int]:
+    """Returns a key for the node that an edit replaces. Two rules may propose the same change to it."""
+    return id(edit.sites[0].holder), edit.sites[0].field

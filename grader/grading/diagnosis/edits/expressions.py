@@ -298,8 +298,9 @@ def _containers(node: ast.expr) -> Iterator[Replacement]:
         case ast.Subscript(owner, index, ast.Load()):
             yield Replacement(without_accessor(owner), drops("position", f"[{ast.unparse(index)}]"), POSSIBLE)
         case ast.Tuple(items) | ast.List(items) if len(items) <= 4:
+            meaning = swaps("unpacking" if isinstance(node.ctx, ast.Store) else "order")
             for first, second in combinations(range(len(items)), 2):
-                yield Replacement(copy_with(node, elts=swapped(items, first, second)), swaps("order"))
+                yield Replacement(copy_with(node, elts=swapped(items, first, second)), meaning)
 
 
 def _additions(node: ast.expr, parent: ast.AST, context: EditContext) -> Iterator[Replacement]:

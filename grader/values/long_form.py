@@ -1,0 +1,47 @@
+"""Tells whether two tables hold the same cells in different layouts: long and wide, or one the transpose of the other.
+
+Each is read as a dict from a cell's labels to its value. The counts for each shop and product then have the same keys
+whether the products are columns, rows or a level of the index.
+"""
+
+from collections.abc import Iterator, Sequence
+
+from grader.values.content import UNNAMED, Array, Grid, as_array, entries, is_missing, object_array
+
+_MOST_CELLS = 10_000
+
+
+def as_cells(actual: Grid, expected: Grid) -> Iterator[tuple[Grid, Grid]]:
+    """Yields each pair of readings in which the two tables have different layouts."""
+    if any(len(grid) * len(grid.arrays) > _MOST_CELLS for grid in (actual, expected)):
+        return
+    pairs = [(_wide(actual), _long(expected)), (_long(actual), _wide(expected))]
+    if actual.columns.keys().isdisjoint(name for name, column in expected.columns.items() if column.dtype != object):
+        pairs.append((_wide(actual), _wide(expected)))
+    yield from ((theirs, ours) for theirs, ours in pairs if theirs and ours)
+
+
+def _long(table: Grid) -> Grid | None:
+    """Reads the last column as the values, and all else as their labels."""
+    *labels, values = table.arrays
+    return _by_labels(list(zip(*map(entries, labels), strict=True)), entries(values)) if len(labels) > 1 else None
+
+
+def _wide(table: Grid) -> Grid | None:
+    """Reads each column of numbers as values, labelled by the column's name, the index and any columns of text."""
+    numbers = {name: column for name, column in table.columns.items() if column.dtype != object}
+    labels: list[Array] = [*table.levels, *(column for column in table.columns.values() if column.dtype == object)]
+    if len(numbers) < 2 or not labels:
+        return None
+    rows = list(zip(*map(entries, labels), strict=True))
+    values = [value for column in numbers.values() for value in entries(column)]
+    return _by_labels([(*row, name) for name in numbers for row in rows], values)
+
+
+def _by_labels(labels: Sequence[tuple[object, ...]], values: Sequence[object]) -> Grid | None:
+    """Returns the cells as a dict, or None if two have the same labels. A long table needn't list an empty cell."""
+    cells = {repr(sorted(map(str, key))): value for key, value in zip(labels, values, strict=True)}
+    kept = {key: value for key, value in cells.items() if value != 0 and not is_missing(value)}
+    if len(cells) < len(values) or not kept:
+        return None
+    return Grid("dict", {UNNAMED: as_array(list(kept.values()))}, [object_array(list(kept))])

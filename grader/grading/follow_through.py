@@ -79,7 +79,7 @@ class Substituter:
             or self.is_right(name, draw)
         ):
             return None
-        differing = [each for each in self.work.before(question) if not self._is_same(each, draw)]
+        differing = [each for each in self.work.before(question) if not self._is_same(each, draw) or self._rounds(each)]
         if not differing or not self.work.solution_code.subjects(question):
             return None
         excerpt = self.work.excerpt(question, differing, with_side_results=not draw)
@@ -105,6 +105,12 @@ class Substituter:
         if answer and question.stored_in and (question.minor_mistake(answer) or not self.work.is_stored(question)):
             return False  # Its value is right, but later code doesn't get the table that it should.
         return bool(answer and (question.is_measured or question.is_right(answer.value, draw)))
+
+    def _rounds(self, question: Question) -> bool:
+        """Whether the code for a table rounds. Even where that removes only float noise, it can make or break ties."""
+        return question.form == "a table" and any(
+            "round(" in each.text for each in self.work.added_statements(question)
+        )
 
     def _is_same(self, question: Question, draw: int) -> bool:
         """Whether the answer is exactly the solution's, and not just near enough to be right."""

@@ -125,6 +125,11 @@ class NotebookCode:
         """Returns all of the student's statements that an answer depends on, with those for earlier questions."""
         return self.excerpt(question, ()).own_statements
 
+    def added_statements(self, question: Question) -> list[Statement]:
+        """Returns the statements that an answer depends on, and no earlier answer does."""
+        earlier = {statement for each in self.before(question) for statement in self.own_statements(each)}
+        return [statement for statement in self.own_statements(question) if statement not in earlier]
+
     def _place(self, name: str) -> int:
         """Returns the place at which a question's answer is read or tested."""
         found, stop = self.flow.read_at(name), self.placement.stops.get(name)

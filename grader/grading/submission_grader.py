@@ -36,6 +36,7 @@ from grader.grading.for_review.rearranged_runs import with_rearranged_runs
 from grader.grading.for_review.sampled_runs import SampledRuns
 from grader.grading.for_review.stub_differences import with_stub_differences
 from grader.grading.for_review.undecided import without_blame
+from grader.grading.for_review.unexplained_gaps import with_unexplained_gaps
 from grader.grading.method_rules import with_method_rules
 from grader.grading.other_variants import with_other_variants
 from grader.grading.question_code import NotebookCode, SolutionCode
@@ -175,7 +176,7 @@ class SubmissionGrader:
         marks = with_stub_differences(marks, work, as_handed_in or cells, self._edition)
         mended = MendedNotebook(work, run_again)
         marks = Diagnosis(self._searcher, mended, evidence, submission.student_files).add_to(without_blame(marks))
-        marks = without_blame(with_open_settings(marks, work))
+        marks = without_blame(with_unexplained_gaps(with_open_settings(marks, work), work))
         marks = self._sampled_runs.reconsider(marks, mended, submission.student_files)
         marks = self._further_cases.reconsider(marks, work, submission.student_files)
         marks = with_unnamed_verdicts(marks, work, submission.choices)

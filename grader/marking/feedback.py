@@ -114,7 +114,7 @@ def circumstances(question: Question, answer: Answer, cells: Sequence[Cell], run
         message += (
             f" Marks go by what the exercise gave you as {listed(map(code, edited))}, and yours differs from that."
         )
-    if answer.changed_later:
+    if answer.changed_later and question.form != "a table":  # Later questions often add columns to a table.
         message += f" {code(question.id)} changed after its `check` cell; what counts is its value at the check."
     if cause := missing_answers.failure_behind(question.id, cells, run):
         message += f" {cause[1]}"

@@ -55,6 +55,7 @@ _SENTENCES = {
     "compares-with-nan": "NaN isn't equal to anything, not even to NaN, so a comparison can't find it",
     "normal-for-t": "the quantile is from the normal distribution, which makes a small sample's interval too narrow",
     "counts-gaps": "`len` counts the rows with a missing value too, though the sum leaves them out",
+    "drops-days": "`seconds` is only the part of a duration that is less than a day",
     "off-by-one": "a count or a position is off by one",
     "return-in-loop": "`return` inside the loop ends the function before the loop is done",
     "missing-return": "the function can end without returning its result",

@@ -36,7 +36,7 @@ def mistake_in(actual: Captions, solution: Captions, asked: Sequence[str], can_b
 
     `can_be_turned` says that the figure may be drawn on its side, so that its labels rightly change places.
     """
-    if not can_be_turned and _swapped_labels(actual, solution) == 2:
+    if not can_be_turned and swapped_labels(actual, solution) == 2:
         return _SWAPPED.id
     return next((f"no-{each}" for each in asked if not _has(actual, each)), None)
 
@@ -45,12 +45,7 @@ def _has(captions: Captions, part: str) -> bool:
     return captions.has_title if part == "title" else captions.has_legend
 
 
-def is_one_label_swapped(actual: Captions, solution: Captions) -> bool:
-    """Whether one label has the words of the solution's other one, and the second has words of the student's own."""
-    return _swapped_labels(actual, solution) == 1
-
-
-def _swapped_labels(actual: Captions, solution: Captions) -> int:
+def swapped_labels(actual: Captions, solution: Captions) -> int:
     """Counts the labels that have words of the solution's other label. It is 0 if either has words of its own axis."""
     if actual.is_sideways != solution.is_sideways:  # Bars that are drawn the other way need their labels swapped.
         actual = replace(actual, x_label=actual.y_label, y_label=actual.x_label)

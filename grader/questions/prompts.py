@@ -174,6 +174,13 @@ def names_the_form_of_months(name: str, prompt: str) -> bool:
     return bool(re.search(rf"(?i)\b({forms}|{spellings})\b", _task(name, prompt) or prompt))
 
 
+def asks_which_month(prompt: str) -> bool:
+    """Whether the answer is a month, and the prompt gives no example of how to write one."""
+    return bool(re.search(r"(?i)\b(which|what|the) month\b", prompt)) and not re.search(
+        r"(?i)\b(as an?|such as|e\.g|like|number|integer|string|name)\b", prompt
+    )
+
+
 def asks_for_datetimes(name: str, prompt: str) -> bool:
     return bool(
         re.search(

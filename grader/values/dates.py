@@ -15,6 +15,11 @@ from grader.values.display import quote
 
 _DAY_OR_MONTH = re.compile(r"\d{4}-\d\d(-\d\d)?")
 _MONTH = re.compile(r"\d{4}-(0[1-9]|1[0-2])")
+_MONTH_NUMBERS = {
+    name.lower(): number
+    for number in range(1, 13)
+    for name in (str(number), calendar.month_abbr[number], calendar.month_name[number])
+}
 
 
 def by_month(actual: Content, expected: Content) -> tuple[Grid, Grid] | None:
@@ -29,6 +34,19 @@ def by_month(actual: Content, expected: Content) -> tuple[Grid, Grid] | None:
     if monthly_expected is not None:
         return monthly_actual or _names_to_months(actual, monthly_expected), monthly_expected
     return None if monthly_actual is None else (monthly_actual, _names_to_months(expected, monthly_actual))
+
+
+def month_in(content: Content) -> tuple[int | None, int] | None:
+    """Returns the year and the month that a single value names, as "2024-03", "March 2024" and (2024, 3) do.
+
+    The year is None for 3 or "March". A date names its month only if it is the first or the last day.
+    """
+    if isinstance(content, str) and _DAY_OR_MONTH.fullmatch(content):
+        content = _as_months(object_array([content, content]))[0]
+    words = re.findall(r"[a-z]+|\d+", str(content).lower()) if isinstance(content, str | int | tuple | list) else []
+    years = [int(word) for word in words if len(word) == 4 and word.isdigit()]
+    months = [_MONTH_NUMBERS.get(word.lstrip("0")) for word in words if not (len(word) == 4 and word.isdigit())]
+    return (years[0] if years else None, months[0]) if len(years) < 2 and len(months) == 1 and months[0] else None
 
 
 def unparsed_dates(actual: Content, expected: Content) -> Difference | None:

@@ -183,12 +183,18 @@ def with_names_of(actual: Content, expected: Content, free: Sequence[str]) -> Co
     return replace(actual, columns={new.get(name, name): column for name, column in actual.columns.items()})
 
 
+def without_totals(table: Grid) -> Grid:
+    """Returns the table without its row and column of totals, as `margins=True` adds them. One without any stays."""
+    rows = len(table) - (len(table) > 1 and table.label(len(table) - 1) in _TOTALS)
+    columns = {name: column for name, column in table.columns.items() if name not in _TOTALS}
+    has_totals = columns and (rows, len(columns)) != (len(table), len(table.columns))
+    return replace(table, columns=columns).take(slice(rows)) if has_totals else table
+
+
 def other_layouts(actual: Grid, expected: Grid) -> Iterator[tuple[Grid, Grid]]:
     """Yields both tables without the student's totals, and then without an index where the expected one only counts."""
-    rows = len(actual) - (len(actual) > 1 and actual.label(len(actual) - 1) in _TOTALS)
-    columns = {name: column for name, column in actual.columns.items() if name not in _TOTALS}
-    if columns and (rows, len(columns)) != (len(actual), len(actual.columns)):
-        yield replace(actual, columns=columns).take(slice(rows)), expected
+    if (table := without_totals(actual)) is not actual:
+        yield table, expected
     if actual.has_named_index and len(actual) == len(expected) and are_only_row_numbers(expected, expected):
         unnumbered = replace(expected, levels=[])
         yield move_keys(actual, unnumbered) or actual, unnumbered

@@ -4,21 +4,22 @@ Each is read as a dict from a cell's labels to its value. The counts for each sh
 whether the products are columns, rows or a level of the index.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
+from grader.values.compare import Comparison
 from grader.values.content import UNNAMED, Array, Grid, as_array, entries, is_missing, object_array
 
 _MOST_CELLS = 10_000
 
 
-def as_cells(actual: Grid, expected: Grid) -> Iterator[tuple[Grid, Grid]]:
-    """Yields each pair of readings in which the two tables have different layouts."""
+def has_same_cells(actual: Grid, expected: Grid) -> bool:
+    """Whether the tables have different layouts, but the same value under each set of labels."""
     if any(len(grid) * len(grid.arrays) > _MOST_CELLS for grid in (actual, expected)):
-        return
+        return False
     pairs = [(_wide(actual), _long(expected)), (_long(actual), _wide(expected))]
     if actual.columns.keys().isdisjoint(name for name, column in expected.columns.items() if column.dtype != object):
         pairs.append((_wide(actual), _wide(expected)))
-    yield from ((theirs, ours) for theirs, ours in pairs if theirs and ours)
+    return any(not Comparison().difference(theirs, ours) for theirs, ours in pairs if theirs and ours)
 
 
 def _long(table: Grid) -> Grid | None:

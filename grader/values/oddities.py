@@ -46,6 +46,8 @@ def describe_width(actual: Content, expected: Content) -> str:
     theirs, ours = ([float(np.real(one)) for part in numbers_in(each) for one in part] for each in (actual, expected))
     if not (len(theirs) == len(ours) == 2 and theirs[0] <= theirs[1] and ours[0] < ours[1]):
         return ""
+    if theirs[0] == theirs[1]:
+        return "Its two ends are the same, so nothing that it comes from varies."
     if theirs[0] < ours[0] and ours[1] < theirs[1]:
         return "As an interval, it is too wide."
     if ours[0] < theirs[0] and theirs[1] < ours[1]:

@@ -29,7 +29,7 @@ _RELATIONS: dict[str, Callable[[Array, Array], Array]] = {
     "It is still a square, as a variance is.": lambda _, right: _long(right) ** 2,
     "It has one square root too many.": lambda _, right: np.sqrt(_long(right)),
     "It is still on the scale of logarithms.": lambda _, right: np.log(_long(right)),
-    "It is off by a factor of two.": lambda own, right: _not_small(right) * np.where(own > right, 2, 0.5),
+    "It is off by a factor of two.": lambda own, right: _doubled_or_halved(own, _not_small(right)),
 }
 # These compare the numbers with each other too.
 _OF_THE_WHOLE: dict[str, Callable[[Array, Array], Array]] = {
@@ -80,6 +80,14 @@ def _long(numbers: Array, below: float = np.inf) -> Array:
 def _not_small(numbers: Array) -> Array:
     """Returns NaN in place of each small whole number, since 1 is half of 2 whatever went wrong."""
     return np.where((numbers % 1 == 0) & (abs(numbers) <= 6), np.nan, numbers)
+
+
+def _doubled_or_halved(actual: Array, expected: Array) -> Array:
+    """Returns twice or half the expected numbers. A large count may then be off by one, since it was rounded."""
+    scaled = expected * np.where(actual > expected, 2, 0.5)
+    return np.where(
+        (actual % 1 == 0) & (expected % 1 == 0) & (scaled > 200) & (abs(actual - scaled) <= 1), actual, scaled
+    )
 
 
 def _share(numbers: Array) -> Array:

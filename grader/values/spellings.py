@@ -1,12 +1,15 @@
 """Tells whether two values differ only in how a text is written, as "wednesday" and "Wed" do from "Wednesday"."""
 
 import calendar
+import math
 import re
 from dataclasses import replace
 
 from grader.values.content import Content, Grid, entries, object_array
 
 _DATE = re.compile(r"(\d{4})-(0[1-9]|1[0-2])-(\d\d)")
+_DURATION = re.compile(r"(\d+) days (\d\d):(\d\d):([\d.]+)")
+_UNITS = (86400, 3600, 60, 1)  # seconds
 _SHORT_NAMES = {name.casefold(): name[:3].casefold() for name in (*calendar.day_name, *calendar.month_name[1:])}
 
 
@@ -21,6 +24,18 @@ def plainly_spelt(content: Content) -> Content:
         ]
         return replace(content, levels=levels)
     return content
+
+
+def spells_the_duration(one: Content, other: Content) -> bool:
+    """Whether one is a duration, and the other is its number of days, hours, minutes or seconds."""
+    for duration, number in ((one, other), (other, one)):
+        number = int(days[1]) if (days := re.fullmatch(r"(\d+) days", str(number))) else number
+        if isinstance(duration, str) and (found := _DURATION.fullmatch(duration)) and isinstance(number, int | float):
+            seconds = sum(float(part) * unit for part, unit in zip(found.groups(), _UNITS, strict=True))
+            return number == int(found[1]) > 0 or any(
+                math.isclose(number * unit, seconds, rel_tol=5e-3) for unit in _UNITS
+            )
+    return False
 
 
 def spells_the_date(text: Content, date: Content) -> bool:

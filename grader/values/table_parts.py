@@ -34,7 +34,8 @@ def describe_rows(actual: Content, expected: Content) -> str:
     for at, row in enumerate(rows):
         kept[row] -= 1
         surplus += [at] if kept[row] < 0 else []
-    if not names or len(surplus) != abs(len(pair[0]) - len(pair[1])):
+    are_told_apart = len(names) == len(shorter) or 2 * len(kept) > min(map(len, pair))
+    if not (names and are_told_apart) or len(surplus) != abs(len(pair[0]) - len(pair[1])):
         return ""
     subject = f"The {counted(len(surplus), 'row')} that it {'should not have' if is_longer else 'lacks'}"
     others = sorted(set(range(len(rows))).difference(surplus))
@@ -149,6 +150,9 @@ def _share_of_rows(actual: Grid, expected: Grid, inputs: Sequence[Summary]) -> f
     # A selection from an input has the input's own rows, so all that there is to do is to leave the others out.
     starts = [one for one in starts if not (len(actual) == len(expected) and _adds_to(one, ours))]
     to_do = [abs(one.rows - len(expected)) for one in starts if len(key_levels(expected)) == 0]
+    if len(expected.columns) == 1:  # Nor is it work to give a value that most entries have, such as 0.
+        usual = max(Counter(entry_keys(next(iter(expected.columns.values())))).values())
+        to_do += [len(expected) - usual] if 2 * usual > len(expected) else []
     return max(1 - errors / max(min([len(expected), *to_do]), 1), 0)
 
 

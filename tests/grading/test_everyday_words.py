@@ -1,24 +1,16 @@
 """A word in its everyday sense, such as "students" or "train", costs no marks and brings no false message."""
 
-import numpy as np
-import pandas as pd
 import pytest
 
 from grader.questions.prompts import asks_for_an_order
-from tests.support.notebooks import NotebookCode, marks_of, quick_course
+from tests.support.survey import Case, assert_marked
 
 LESSON = """
-# %%
-exercise(data=["class.csv"])
+by_train = df[df.commute == "train"]
 # %% [markdown]
 # The table is a random sample of 200 people. Next week is on the analysis of variance.
 # %%
-import matplotlib.pyplot as plt
-import numpy as np
-import pandas as pd
-from scipy import stats
-df = pd.read_csv(data_file("class.csv"))
-by_train = df[df.commute == "train"]
+df.head()
 """
 T_INTERVAL = "stats.t.interval(0.95, 199, df.height.mean(), df.height.sem())"
 BY_FORMULA = "df.height.mean() + {} * df.height.sem() * np.array([-1, 1])"
@@ -89,23 +81,12 @@ CASES = {
         "",
     ),
 }
-QUESTION = "# %% [markdown]\n# {1} Call it `{0}`.\n# %%\n### BEGIN SOLUTION\n{0} = {2}\n### END SOLUTION\nask({0!r})\n"
 
 
 @pytest.mark.slow
 def test_each_answer_gets_its_verdict_and_no_false_reason(tmp_path, runner, grade):
-    rng = np.random.default_rng(3)
-    table = pd.DataFrame({"school": rng.choice(["Ash", "Birch", "Cedar"], 200, p=[0.5, 0.3, 0.2])})
-    table = table.assign(sex=rng.choice(["f", "m"], 200), commute=rng.choice(["train", "bus"], 200))
-    table = table.assign(age=rng.integers(17, 30, 200), year=rng.integers(2018, 2024, 200))
-    table = table.assign(height=rng.normal(170, 9, 200).round(1), score=rng.gamma(6, 9, 200).round(1))
-    (tmp_path / "data").mkdir()
-    table.to_csv(tmp_path / "data" / "class.csv", index=False)
-    solution = LESSON + "".join(QUESTION.format(name, *case[:2]) for name, case in CASES.items())
-    work = NotebookCode("survey", quick_course(tmp_path, runner, "slip_credit = 0.5", survey=solution)).solved()
-    marks = marks_of(grade(work.answer(**{name: f"{name} = {case[2]}" for name, case in CASES.items()})))
-    assert {name: mark.verdict for name, mark in marks.items()} == {name: case[3] for name, case in CASES.items()}
-    assert not [name for name, (*_, words) in CASES.items() if words and words in marks[name].feedback]
+    cases = {name: Case(*case[:4], never_says=case[4]) for name, case in CASES.items()}
+    assert_marked(cases, tmp_path, runner, grade, LESSON)
 
 
 @pytest.mark.parametrize(
@@ -114,6 +95,7 @@ def test_each_answer_gets_its_verdict_and_no_false_reason(tmp_path, runner, grad
         ("List the schools by decreasing size.", True),
         ("Give the years in increasing order.", True),
         ("Rank the schools.", True),
+        ("List the products, best seller first.", True),
         ("Is enrolment increasing?", False),
         ("What is gained by increasing the dose?", False),
         ("Give Spearman's rank correlation for each school.", False),

@@ -17,7 +17,10 @@ if TYPE_CHECKING:
     from grader.execution.runner import Runner
     from grader.marking.keys import Key
 
-_FORM_ONLY = 'only the form of an answer. For check() to say what is right, write exercise(mode="practice").'
+_FORM_ONLY = (
+    "only the form of an answer."
+    ' With exercise(mode="practice"), check() says what is right, and the stub holds the answers.'
+)
 
 
 def init(

@@ -13,7 +13,13 @@ from grader.common.results import Location, Mark
 from grader.common.wording import code, counted, listed
 from grader.grading.diagnosis.code_slice import in_notebook, own_statements
 from grader.grading.diagnosis.data_use import Clue
-from grader.grading.diagnosis.prompt_terms import is_in_prompt, lacking_steps, lacking_terms, other_test
+from grader.grading.diagnosis.prompt_terms import (
+    ignores_weights,
+    is_in_prompt,
+    lacking_steps,
+    lacking_terms,
+    other_test,
+)
 from grader.grading.diagnosis.repair_messages import quoted_line
 from grader.grading.diagnosis.repairs import Repair
 from grader.grading.diagnosis.step_comparison import StepFindings
@@ -55,7 +61,7 @@ def with_clues(mark: Mark, work: NotebookCode, steps: StepFindings | None, state
 def on_the_prompt(question: Question, work: NotebookCode) -> str:
     """Returns a line on what the prompt mentions and the answer's code doesn't, or "" if there is nothing to say."""
     own, prompt = own_statements(work, question), work.bundle.prompts.get(question.id, "")
-    solution = work.solution_code.statements_for(question)
+    solution = work.solution_code.added_statements(question)
     if all(map(is_typed, solution[-1:])):
         return ""
     if all(map(is_typed, own)):
@@ -72,9 +78,11 @@ def on_the_prompt(question: Question, work: NotebookCode) -> str:
     lines = []
     if library := library_lacking(question, work):
         lines.append(f"\nThe question asks for a model from {library}, and yours is from another library.")
+    if ignores_weights(prompt, solution, work.added_statements(question)):
+        lines.append("\nA step of yours treats all rows alike. Check whether it should use the weights.")
     if test := other_test(solution, own):
         lines.append(f"\nCheck whether {code(test)} is the test that the question calls for.")
-    if steps := lacking_steps(solution, own):
+    if steps := lacking_steps(solution, own, question.id):
         lines.append(f"\nYour code doesn't seem to {listed(steps, 'or')}, which this answer needs.")
     if terms := lacking_terms(prompt, solution, own, unsaid):
         quoted = listed(f'"{term}"' for term in terms)
@@ -117,7 +125,7 @@ def _lines_at_fault(
     yield from _placed([steps.wrong_call, *steps.on_data] if steps else [], statements)
     if steps and (departure := steps.departure):
         where = in_notebook(departure.where, statements)
-        sentence = "this is your first step with a result that the solution doesn't have. The fault is here or below."
+        sentence = "this is your first step with a result that the solution doesn't have. Check it, and what follows."
         if right := departure.right_so_far[-4:]:
             sentence += f" Before it, {listed(map(code, right))} {'is' if len(right) == 1 else 'are'} fine."
         if departure.rows and not departure.is_after_a_slip:

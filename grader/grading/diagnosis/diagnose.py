@@ -39,6 +39,8 @@ from grader.questions.kinds.value import PERCENT, is_distinctive
 from grader.questions.prompts import asks_for_an_interval
 from grader.values.content import is_collection
 from grader.values.conversion import content_of
+from grader.values.figures.drawing import Drawing
+from grader.values.figures.line_relations import relation_between_lines
 from grader.values.oddities import describe_shares, describe_width
 from grader.values.relations import relation_between
 from grader.values.table_parts import describe_columns, describe_filled_gaps, describe_gaps, describe_rows
@@ -164,11 +166,12 @@ class Diagnosis:
             mark = replace(mark, feedback=f"{mark.feedback}\n{_STILL_WRONG} {PERCENT.feedback}", mistake=PERCENT.id)
             return partial_credit.with_share(mark, PERCENT.credit, partial_credit.FOR_ONE_STEP)
         relation, about_value = self._about_value(question, answer) if answer else ("", "")
+        as_marked = mark.feedback
         if answer and corrected and not mark.mistake:
             mark = replace(mark, feedback=self._on_its_own_fault(question, mark.feedback, corrected))
         first_feedback = mark.feedback
         if about_value and not mark.mistake:
-            opening = f"\n{_STILL_WRONG}" if substituted or corrected else ""
+            opening = f"\n{_STILL_WRONG}" if (substituted or corrected) and mark.feedback == as_marked else ""
             mark = replace(mark, feedback=f"{mark.feedback}{opening} {about_value}")
         findings, statements = self._findings(question, mark, wrong, own, is_mended)
         is_one_step = bool(relation)
@@ -231,17 +234,16 @@ class Diagnosis:
 
     def _about_value(self, question: Question, answer: Answer) -> tuple[str, str]:
         """Returns the sentence on a relation to the right value, if there is one, and all that the value shows."""
+        actual, expected = content_of(answer.value), content_of(question.right)
+        if isinstance(actual, Drawing) and isinstance(expected, Drawing):
+            return (relation := relation_between_lines(actual, expected)), relation
         if not (question.IS_CAPTURED_WHOLE or question.IS_CALLED) or question.KIND == "choice":
             return "", ""
-        actual, expected = content_of(answer.value), content_of(question.right)
         is_telling = is_distinctive(question.right) and not question.has_tolerance
         relation = relation_between(actual, expected, not question.IS_CALLED) if is_telling else ""
         if relation and not question.IS_CALLED:
             relation = f"{describe_columns(actual, expected)} {relation}".lstrip()
-        if not relation and partial_credit.has_only_spare_columns(
-            question, answer, own_statements(self.work, question)
-        ):
-            relation = "It is right apart from the columns that weren't asked for."
+        relation = relation or partial_credit.fault_in_form(question, answer, own_statements(self.work, question))
         prompt = self.work.bundle.prompts.get(question.id, "")
         if relation or question.IS_CALLED:
             return relation, relation or describe_failing_cases(question, answer, prompt)
@@ -335,7 +337,7 @@ class Diagnosis:
         if rounded and rounded.verdict == "correct":
             return rounded
         self.mended.mend(_texts_of(repair, statements), question.id)
-        is_earned = repair.is_one_step and partial_credit.has_other_work(own)
+        is_earned = repair.is_one_step and partial_credit.has_other_work(own, repair.is_coarse)
         return rounded or (self._for_one_step(question, mark) if is_earned else mark)
 
     def _in_notebook(self, repair: Repair, statements: Sequence[Statement]) -> Repair:

@@ -6,7 +6,6 @@ from grader.common.results import Mark
 from grader.grading.diagnosis.code_slice import own_statements
 from grader.grading.diagnosis.shared_slips import MendedNotebook
 from grader.grading.for_review.undecided import is_full
-from grader.grading.question_code import NotebookCode
 from grader.marking import feedback_lines
 from grader.marking.evidence import Evidence
 from grader.notebooks.dataflow.statements import any_has
@@ -31,13 +30,11 @@ class EarlierAnswers:
 
     def wrong_inputs_of_right_code(self, question: Question) -> list[str]:
         """Returns the wrong answers that this one builds on, if all that the student adds is just the solution's."""
-
-        def added(work: NotebookCode) -> list[str]:
-            earlier = {statement for each in work.before(question) for statement in work.own_statements(each)}
-            return [statement.text for statement in work.own_statements(question) if statement not in earlier]
-
+        theirs, ours = (
+            [one.text for one in each.added_statements(question)] for each in (self.work, self.work.solution_code)
+        )
         used = self.work.excerpt(question, self.work.before(question)).earlier
-        is_same = question.IS_CAPTURED_WHOLE and added(self.work) == added(self.work.solution_code) != []
+        is_same = question.IS_CAPTURED_WHOLE and theirs == ours != []
         return [name for name in used if name in self.lost] if is_same else []
 
     def behind_a_choice(self, question: Question, mark: Mark) -> list[str]:

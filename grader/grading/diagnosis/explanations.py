@@ -33,7 +33,9 @@ _EXPLANATIONS = {
     r"^missing-step: .*> (round\(_0, \d\)|_0\.round\(\d\))$": "It isn't rounded as the question asks.",
     r"^missing-step: .*> .*add_constant": "The model has no intercept.",
     r"^missing-step: .*> .*Scaler": "The features aren't standardised at this step.",
-    r"^missing-(step|root): .*> .*\b(log(?!it)|exp)\w*\(": "The value isn't on the scale that is asked for.",
+    r"^missing-(step|root): .*> [^~]*\b(?![^']*~)(log(?!it)|exp)\w*\(": (
+        "The value isn't on the scale that is asked for."
+    ),
     r"^missing-step: .*> .*\bn(larg|small)est\(": "Check which end of the order is asked for.",
     r"^missing-step: .*> .*\bsort": "It isn't in the order that the next step needs.",
     r"^wrong-function: .*> _0(\.loc)?\[.*([<>]|[=!]=|isin|between)": "It keeps other rows than the question asks for.",
@@ -55,6 +57,7 @@ _EXPLANATIONS = {
     r"^wrong-function: (glm|ols|GLM|OLS|[pP]robit) > .*[lL]ogit|argument-family": (
         "Check which kind of regression is asked for."
     ),
+    r"^wrong-function: (ols|OLS) > .*(wls|WLS)\(": "That fit gives all rows the same weight.",
     r"^wrong-argument: '[^']*~": "Check the formula's terms against those in the question.",
     r"argument-subset": "Check which columns decide whether a row is dropped.",
     r"argument-axis": "It works along the wrong axis: rows in place of columns, or the reverse.",

@@ -9,9 +9,10 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from grader.notebooks.dataflow.names import called_name
-from grader.notebooks.dataflow.statements import Statement
+from grader.notebooks.dataflow.statements import Statement, any_has
 
 _MOST_TERMS = 3
+_BY_HAND = 4  # With so many more operators than the solution, code seems to do a function's work by hand.
 _NUMBER = r"(?<![\w.])\d+(?:\.\d+)?(?!\.?\d)"
 _WORD = r"(?<![\w'\u2019])(?:t [ a-z]{0,30}?(?:interval|distribution)|[^\W\d_]+(?:-[^\W\d_]+)*)"
 _TERM = re.compile(f"{_NUMBER}|{_WORD}")
@@ -42,6 +43,7 @@ _STEPS = (
         "use the model",
     ),
     (r"\b[Xy]_train\b", r"(?i)train|tr\b", "keep to the training rows"),
+    (r"cross_val|SearchCV", r"cross_val|CV\(|(?i:fold)|\.split\(|_curve", "cross-validate"),
     (r"\b[Xy]_test\b", r"(?i)test|te\b|val|hold", "use the test rows"),
     (r"\babs\(", rf"abs|\*\* ?2|square|\bif\b|{_RUNS_A_TEST}", "take absolute values"),
     (r"[iI]ntercept", r"(?i)intercept|const|predict|fitted|poly|params", "use the model's intercept"),
@@ -55,13 +57,23 @@ _TEST = re.compile(
     r"\b(ttest_(?:1samp|ind|rel)|chisquare|chi2_contingency|fisher_exact|mannwhitneyu|wilcoxon|f_oneway|kruskal"
     r"|pearsonr|spearmanr|shapiro|levene)\("
 )
+_UNWEIGHTED = re.compile(r"\.(value_counts\(|size\(\)|mean\(\)|median\(\))")
 _CAPTIONS = re.compile(r"\w*(label|title|colou?r)s?")
 
 
-def lacking_steps(solution: Sequence[Statement], student: Sequence[Statement]) -> list[str]:
-    """Returns the words for each everyday step of the solution's of which the student's code shows no sign."""
+def lacking_steps(solution: Sequence[Statement], student: Sequence[Statement], answer: str) -> list[str]:
+    """Returns the words for each everyday step of the solution's of which the student's code shows no sign.
+
+    Neither a split nor the name of the `answer` is such a sign: `test_errors` may be for the training rows.
+    """
     ours, theirs = (" ".join(each.text for each in side) for side in (solution, student))
+    theirs = re.sub(rf"\b{answer}\b|(\w+, )+\w+ = train_test_split\([^)]*\)", "", theirs)
     return [words for step, signs, words in _STEPS if re.search(step, ours) and not re.search(signs, theirs)]
+
+
+def ignores_weights(prompt: str, solution: Sequence[Statement], student: Sequence[Statement]) -> bool:
+    """Whether the prompt asks for something weighted, and only the student's code counts or averages plain rows."""
+    return "weighted" in prompt and any_has(_UNWEIGHTED, student) and not any_has(_UNWEIGHTED, solution)
 
 
 def other_test(solution: Sequence[Statement], student: Sequence[Statement]) -> str:
@@ -88,6 +100,12 @@ def lacking_terms(
     theirs = {_key(found[0]) for found in _TERM.finditer(re.sub("[_']", " ", written))}
     # A function's work may be done by hand, under any name with its word in it. A label must be spelt out.
     absent = {key for key in called - theirs if len(key) < 3 or (f".{key}" if len(key) == 3 else key) not in written}
+    absent = set() if _arithmetic_in(student) > _arithmetic_in(solution) + _BY_HAND else absent
+    literal -= {
+        key
+        for name in re.findall(r"(\w+)=", written + " ".join(each.text for each in solution))
+        for key in _keys_in(name)
+    }
     absent |= (
         literal
         - called
@@ -98,10 +116,15 @@ def lacking_terms(
     absent -= {key for key in absent if len(key) > 3 and f"{key}s" in theirs}
     numbers = {float(each) for each in re.findall(_NUMBER, written)}
     absent -= {_key(f"{each + step:g}") for each in numbers for step in (-1, 1)}  # `> 24` may stand for "25 or more".
+    absent -= {_key(f"{each / 60:g}") for each in numbers}  # 1800 seconds may stand for 30 minutes.
     absent -= {key for key in theirs if key.isdigit()} | {key for text in unsaid for key in _keys_in(text)}
     terms = {_key(each[0]): each for each in _TERM.finditer(prompt) if not re.fullmatch(r"\d", each[0])}
     lacking = {_in_full(term): 0 for key, term in terms.items() if key in absent and not _EVERYDAY.fullmatch(key)}
     return list(lacking) if len(lacking) <= _MOST_TERMS else []
+
+
+def _arithmetic_in(statements: Sequence[Statement]) -> int:
+    return sum(isinstance(node, ast.BinOp) for each in statements for node in ast.walk(each.tree))
 
 
 def _in_full(term: re.Match[str]) -> str:

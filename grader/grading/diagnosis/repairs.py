@@ -42,8 +42,9 @@ _MOST_KEPT = 24
 _MOST_RETRIED = 100  # entries. A larger result of an edit takes too long to compare in several ways.
 _TELLING_GAIN = 3  # A token with both its neighbours. Less may come of a digit that the solution has elsewhere.
 _SETTINGS = ("number", "argument", "label", "value", "position", "function", "step")
+_EXTREMES = ({"argmin", "argmax"}, {"idxmin", "idxmax"})
 _NEVER_BY_CHANCE: tuple[str, ...] = ("wrong-brackets", "missing-break", "extra-break", "missing-reset", "missing-call")
-_NEVER_BY_CHANCE += ("one-object", "extra-rounding")
+_NEVER_BY_CHANCE += ("one-object", "extra-rounding", "drops-days")
 
 
 class Repair(NamedTuple):
@@ -114,7 +115,7 @@ class _Search:
         self.draw = edit_runner.code_slice.draw
         # Programs differ too much from the solution for likeness to count for much.
         self.is_program = isinstance(question, FunctionQuestion) or any(
-            statement.effects.when_called for statement in self._solution()
+            statement.effects.when_called for statement in edit_runner.solution_code.added_statements(question)
         )
         is_slow = any_has(_LIBRARY, self._solution())
         self.effort = (_FOR_A_STATISTIC if is_slow else _FOR_A_PROGRAM) if self.is_program else _FOR_AN_ANALYSIS
@@ -295,6 +296,8 @@ class _Search:
             return False  # The variable may well be right for the question that it was made for.
         if any(is_coarse(edit.meaning) for edit in candidate.edits) and len(candidate.sites) > 1:
             return False  # The other change may only make way for the solution's step, and mend no slip.
+        if self.is_count and {slip.text for edit in candidate.edits for slip in edit.meaning if slip} in _EXTREMES:
+            return True  # It takes the worst where the best is asked for.
         is_tuning = any(
             edit.rarity > LIKELY or edit.meaning.mends.what.startswith(_SETTINGS) for edit in candidate.edits
         )

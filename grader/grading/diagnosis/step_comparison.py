@@ -6,6 +6,7 @@ side is written doesn't matter.
 """
 
 import ast
+import re
 from collections.abc import Callable, Collection, Iterator, Mapping
 from functools import cached_property, partial
 from typing import NamedTuple
@@ -27,6 +28,8 @@ from grader.grading.diagnosis.traces import Trace
 from grader.notebooks.dataflow.names import assigned_names
 from grader.values.summaries import COLUMN, MODULE, NUMBER, TABLE, Summary
 
+# A mask or a range is only a means to other values, and the solution may get those without it.
+_IS_A_MEANS = re.compile(r" ([<>]=?|[=!]=|in|is) |\b(notna|notnull|isna|isnull|isin|between|a?range|linspace|sorted)\(")
 _MOST_INLINED = 20  # nodes
 
 
@@ -172,7 +175,9 @@ class StepComparison:
                     right += assigned_names(node)
                 elif any(one.digests[:1] == value.digests[:1] for one in self.solution.summaries.values()):
                     continue  # The solution has these values under other labels.
-                elif value.form != TABLE and not any(isinstance(part, ast.Compare) for part in ast.walk(node.value)):
+                elif _IS_A_MEANS.search(ast.unparse(node.value)):
+                    return None  # It may be right or wrong, so no later step is known to be the first.
+                elif value.form != TABLE:
                     # Without a like value that they never reach, the solution may simply have no need of this one.
                     values = map(self.solution.summaries.get, self.solution_open)
                     has_like = any(one and one[:2] == value[:2] and not self.is_reached(one) for one in values)

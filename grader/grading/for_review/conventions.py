@@ -109,7 +109,7 @@ def _has_other_quantiles(question: ValueQuestion, theirs: Array, ours: Array, wo
     """Whether it is within 2% of the solution's quantiles, and its code interpolates between values in another way."""
     is_open = not _NAMES_A_RULE_FOR_QUANTILES.search(work.bundle.prompts.get(question.id, ""))
     is_near = len(theirs) == len(ours) > 0 and np.allclose(theirs, ours, 0.02, 0)
-    is_own_rule = any_has(_OWN_RULE_FOR_QUANTILES, work.own_statements(question))
+    is_own_rule = any_has(_OWN_RULE_FOR_QUANTILES, work.added_statements(question))
     return is_open and is_near and is_own_rule and any_has(_QUANTILES, work.solution_code.statements_for(question))
 
 

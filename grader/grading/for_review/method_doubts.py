@@ -5,12 +5,15 @@ the training rows is often the best on the test rows too. `sampled_runs.py` look
 needs no pattern, but can't succeed where one group leads in every sample.
 """
 
+import ast
 import re
 from collections.abc import Sequence
 
+from grader.common.wording import code
 from grader.grading.diagnosis.code_slice import own_statements
 from grader.grading.question_code import NotebookCode
 from grader.marking.feedback_lines import is_typed
+from grader.notebooks.dataflow.names import called_name, calls_in
 from grader.notebooks.dataflow.statements import Statement, any_has
 from grader.notebooks.leakage import leak_in
 from grader.questions.base import Question
@@ -55,11 +58,33 @@ def doubt_on_method(question: Question, work: NotebookCode) -> str:
         return "it doesn't seem to be a pipeline" if is_asked and not any_has(_PIPELINE, everything) else ""
     if not question.IS_CAPTURED_WHOLE or question.is_formula or is_distinctive(question.right):
         return ""
+    if keyword := _other_setting(question, work):
+        return f"your code doesn't seem to set {code(keyword)} as the question asks"
     needed = _rows_needed(solution, work)
     if needed != "test" and not any_has(PICKS_AN_EXTREME, solution):
         return ""
     own = own_statements(work, question)
     return "" if all(map(is_typed, own)) else _doubt_on_short_answer(solution, own, everything, needed)
+
+
+def _other_setting(question: Question, work: NotebookCode) -> str:
+    """Returns a keyword that the prompt settles, where the student calls the solution's function with another value."""
+    prompt = work.bundle.prompts.get(question.id, "")
+    theirs, ours = (
+        [call for each in side for call in calls_in(each.tree)]
+        for side in (own_statements(work, question), work.solution_code.statements_for(question))
+    )
+    for call, keyword in ((one, each) for one in ours for each in one.keywords if each.arg):
+        value, alike = ast.unparse(keyword.value), [each for each in theirs if called_name(each) == called_name(call)]
+        given = {ast.unparse(one.value) for each in alike for one in each.keywords if one.arg == keyword.arg}
+        is_other_number = (
+            value.isdigit() and given and all(map(str.isdigit, given)) and re.search(rf"\b{value}\b", prompt)
+        )
+        is_not_welch = keyword.arg == "equal_var" and "Welch" in prompt and all(len(each.args) == 2 for each in alike)
+        is_not_welch &= not any(one.arg == "usevar" for each in alike for one in each.keywords)
+        if alike and value not in given and (is_other_number or (is_not_welch and given <= {"True"})):
+            return str(keyword.arg)
+    return ""
 
 
 def _rows_needed(solution: Sequence[Statement], work: NotebookCode) -> str:

@@ -7,12 +7,14 @@ The wording of a label is free, so "Stars" will do for ratings. But "Total reven
 import re
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from grader.common.plain_values import Value
 from grader.common.run_protocol import Captions
 from grader.common.wording import code
 from grader.grading.question_code import NotebookCode
 from grader.questions.base import Question
-from grader.questions.captions import is_one_label_swapped
+from grader.questions.captions import swapped_labels
 from grader.questions.kinds.figure import FigureQuestion
 from grader.values.content import count_of
 from grader.values.conversion import content_of
@@ -42,7 +44,9 @@ def doubt_on_axes(question: FigureQuestion, value: Value, captions: Captions, wo
         and not re.search(r"(?i)\b[xy]\b", f"{ours.x_label} {ours.y_label}")
     ):
         return "its axes are labelled only `x` and `y`"
-    if is_one_label_swapped(captions, ours) and not question.can_be_turned:
+    if re.search(r"(?i)\broc\b", prompt) and not ours.x_label:
+        ours = replace(ours, x_label="false fpr specificity", y_label="true tpr sensitivity recall")
+    if swapped_labels(captions, ours) and not question.can_be_turned:
         return "one axis seems to have the label of the other"
     solution = work.solution_code
     earlier = (solution.questions[name] for name in solution.alone(question.id).earlier)

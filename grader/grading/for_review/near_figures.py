@@ -13,7 +13,7 @@ from grader.questions.kinds.value import ValueQuestion
 from grader.values.conversion import content_of
 from grader.values.figures import decoration
 from grader.values.figures.drawing import Drawing
-from grader.values.figures.scene import BOXES, LINE, VERTICAL, Series
+from grader.values.figures.scene import BOXES, HEATMAP, IMAGE, LINE, VERTICAL, Series
 
 _UNITS = (1e-9, 1e-6, 1e-3, 1e3, 1e6)
 _TRACES_A_CURVE = re.compile(r"roc_curve|precision_recall_curve|(RocCurve|PrecisionRecall)Display")
@@ -44,6 +44,8 @@ def how_a_figure_misses(question: ValueQuestion, value: Value, work: NotebookCod
     is_rolling = any_has(_ROLLS, work.solution_code.statements_for(question))
     if is_rolling and not question.difference(_starting_like(actual, expected), expected):
         return "is right, except perhaps that its running mean starts before the first window is full"
+    if _is_turned_round(question, actual, expected, work):
+        return "has the right data, with an axis the other way round"
     if _is_traced_by_hand(question, actual, work):
         return "is a curve at thresholds of your own, which the grader can't compare"
     return ""
@@ -120,6 +122,24 @@ def _starting_like(actual: Drawing, expected: Drawing) -> Drawing:
         return one.only(slice(-next(sizes, 0), None))
 
     return actual.with_series(cut)
+
+
+def _is_turned_round(question: ValueQuestion, actual: Drawing, expected: Drawing, work: NotebookCode) -> bool:
+    """Whether it is the transpose of a heatmap or a ROC curve by specificity, with labels that may say so."""
+    prompt = work.bundle.prompts.get(question.id, "")
+    if not actual.is_labelled or re.search(
+        r"(?i)(?<!test )\b(rows?|columns?|[xy].axis|against|versus|false positive)\b", prompt
+    ):
+        return False
+    is_roc = any_has(_TRACES_A_CURVE, work.solution_code.own_statements(question))
+
+    def turned(one: Series) -> Series:
+        if one.kind in (HEATMAP, IMAGE):
+            at = np.zeros(one.values.shape[1])
+            return dataclasses.replace(one, at=at, values=one.values.T, names=one.columns, columns=one.names)
+        return dataclasses.replace(one, at=1 - one.at) if is_roc else one
+
+    return not question.difference(actual.with_series(turned), expected)
 
 
 def _is_traced_by_hand(question: ValueQuestion, actual: Drawing, work: NotebookCode) -> bool:

@@ -27,8 +27,9 @@ from grader.questions.prompts import asks_for_an_order
 from grader.values.compare import Comparison
 from grader.values.content import Content, Grid, is_number
 from grader.values.conversion import content_of
+from grader.values.dates import month_in
 from grader.values.figures.drawing import Drawing
-from grader.values.spellings import plainly_spelt, spells_the_date
+from grader.values.spellings import plainly_spelt, spells_the_date, spells_the_duration
 
 _SPELLS = re.compile(r"lower|upper|title|capitalize|casefold|strip|strftime|isoformat")
 _RETURNS_A_SELECTION = re.compile(r"return (\[(\w+) for \2 in .* if |(list\()?\w+\[.* [<>]=? )")
@@ -68,7 +69,7 @@ def _how_it_misses(question: ValueQuestion, value: Value, work: NotebookCode) ->
     prompt = work.bundle.prompts.get(question.id, "")
     if isinstance(expected, str) and question.KIND != "choice" and _has_more_beside(actual, expected, prompt):
         return f"Your {name} has more in it than the one name that was asked for."
-    if how := how_a_table_misses(question, actual, expected, work):
+    if how := how_a_table_misses(question, value, work):
         return f"Your {name} {how}."
     if _differs_only_in_spelling(question, actual, expected, work):
         return f"Your {name} is right, except perhaps for how it is written."
@@ -97,7 +98,12 @@ def _has_more_beside(actual: Content, label: str, prompt: str) -> bool:
 
 
 def _differs_only_in_spelling(question: ValueQuestion, actual: Content, expected: Content, work: NotebookCode) -> bool:
-    """Whether it is right but for letter case, a short name or the form of a date, where that isn't the task."""
+    """Whether it is right but for letter case, a short name or the form of a time, where that isn't the task."""
+    prompt = work.bundle.prompts.get(question.id, "")
+    if question.asks_for_a_month and (theirs := month_in(actual)) and (ours := month_in(expected)):
+        return theirs[1] == ours[1] and None in (theirs[0], ours[0])
+    if spells_the_duration(actual, expected):
+        return not re.search(r"(?i)\b(day|hour|minute|second|timedelta)s?\b", prompt)
     if question.KIND == "choice" or any_has(_SPELLS, work.solution_code.statements_for(question)):
         return False
     if isinstance(expected, bool):

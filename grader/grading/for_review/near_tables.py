@@ -2,62 +2,117 @@
 
 import dataclasses
 import re
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from msgspec.structs import replace
 
+from grader.common.plain_values import Value
 from grader.grading.question_code import NotebookCode
+from grader.notebooks.dataflow.statements import any_has
 from grader.questions.kinds.value import ValueQuestion, is_distinctive
 from grader.values.compare import Comparison
-from grader.values.content import Array, Content, Grid, entries, sort_key
-from grader.values.labels import move_keys, other_layouts
-from grader.values.long_form import as_cells
+from grader.values.content import Array, Content, Grid, as_array, entries, is_collection, sort_key
+from grader.values.conversion import content_of
+from grader.values.labels import move_keys, other_layouts, without_extra_columns, without_totals
+from grader.values.long_form import has_same_cells
+from grader.values.tables import as_grid, as_table
 
+_ORDERS_CLASSES = re.compile(r"confusion_matrix\(.*labels=")
+_TAKES_THE_TOP = re.compile(r"\w+ = \w+\.(nlargest|nsmallest|sort_values\([^()]*\)\.head)\([^()]*\)")
 _NAMES_A_LAYOUT = re.compile(
-    r"(?i)\b(rows?|columns?|wide|long|pivot\w*|cross.?tab\w*|contingency|two.way|index\w*|series|dict\w*|matrix"
+    r"(?i)(?<!test )(?<!training )\b(rows?|columns?|wide|long|pivot\w*|cross.?tab\w*|contingency|two.way"
+    r"|index\w*|series|dict\w*|matrix"
     r"|reshape\w*|melt\w*|(un)?stack\w*|transpos\w*|tidy)\b"
 )
 
 
-def how_a_table_misses(question: ValueQuestion, actual: Content, expected: Content, work: NotebookCode) -> str:
+def how_a_table_misses(question: ValueQuestion, value: Value, work: NotebookCode) -> str:
     """Returns the rest of a sentence that begins with the table's name, or "" if it differs in another way."""
-    if not isinstance(actual, Grid):
-        return ""
+    actual, expected = content_of(value), content_of(question.right)
     prompt = work.bundle.prompts.get(question.id) or work.solution_code.stub_text
+    if not is_collection(actual) or question.required_form.shape_problem(value):
+        return ""
     if isinstance(expected, np.ndarray) and expected.ndim == 2:
-        # A confusion matrix may have its classes in any order, if it is labelled.
-        rows = sorted(range(len(actual)), key=lambda row: sort_key(actual.label(row)))
-        columns = (actual.columns[name][rows] for name in sorted(actual.columns, key=sort_key))
-        is_right = not question.difference(Grid("frame", dict(enumerate(columns))), expected)
-        return "is right, except perhaps for its index or its totals" if is_right else ""
+        is_right = any(not question.difference(each, expected) for each in _as_matrices(question, actual, work))
+        return "is right, except perhaps for the order of its classes or for its totals" if is_right else ""
     if not isinstance(expected, Grid):
         return ""
-    if (
-        _has_own_column_names(question, actual, expected, prompt)
-        or _has_own_months(question, actual, expected)
-        or _has_own_row_labels(question, actual, expected)
-    ):
+    if _has_the_values(question, as_table(actual) or as_grid(actual), expected, prompt):
         return "has the right values, under other labels than the solution's"
+    if not isinstance(actual, Grid):
+        return ""
+    lacking = expected.columns.keys() - actual.columns.keys()
+    if not any(_is_given(str(name), prompt) for name in lacking):
+        if has_other_column_names(question, actual, expected):
+            return "has the right values, under other labels than the solution's"
+        if _keeps_some_columns(question, actual, expected, work):
+            return "has the right rows, with only some of their columns"
     if any(not question.difference(*tables) for tables in other_layouts(actual, expected)):
         return "is right, except perhaps for its index or its totals"
-    cells = () if _NAMES_A_LAYOUT.search(prompt) or question.is_ranked else as_cells(actual, expected)
-    is_right = any(not Comparison(question.rule).difference(*tables) for tables in cells)
+    is_right = not (_NAMES_A_LAYOUT.search(prompt) or question.is_ranked) and has_same_cells(actual, expected)
     return "has the right values, in another layout than the solution's" if is_right else ""
 
 
-def _has_own_column_names(question: ValueQuestion, actual: Grid, expected: Grid, prompt: str) -> bool:
-    """Whether it is right once it has the solution's names for the columns that the prompt doesn't name."""
-    lacking = [name for name in expected.columns if name not in actual.columns]
-    table = (move_keys(actual, expected) if lacking and expected.levels else None) or actual
-    if (
-        not lacking
-        or len(table.columns) != len(expected.columns)
-        or any(_is_given(str(each), prompt) for each in lacking)
-    ):
+def _as_matrices(question: ValueQuestion, actual: Content, work: NotebookCode) -> Iterator[Content]:
+    """Yields other readings of a matrix of counts: sorted by label and without totals, or with its classes reversed."""
+    if isinstance(actual, Grid):
+        table = without_totals(actual)
+        rows = sorted(range(len(table)), key=lambda row: sort_key(table.label(row)))
+        yield Grid("frame", dict(enumerate(table.columns[name][rows] for name in sorted(table.columns, key=sort_key))))
+    elif isinstance(actual, np.ndarray) and any_has(_ORDERS_CLASSES, work.own_statements(question)):
+        yield from () if re.search(r"(?i)order|first|labels", work.bundle.prompts[question.id]) else [np.flip(actual)]
+
+
+def _has_the_values(question: ValueQuestion, table: Grid, expected: Grid, prompt: str) -> bool:
+    """Whether a Series or a dict is expected, and one of the student's columns has its values under other labels.
+
+    Those may be "Smoker" for "yes", or week numbers for dates. A label that both use must have the same value in both.
+    """
+    if not (len(expected.columns) == 1 and expected.levels and len(table) == len(expected) > 1):
         return False
-    columns = _renamed(table, [name for name in expected.columns if name not in table.columns], expected)
-    return not question.difference(dataclasses.replace(table, columns=columns), expected)
+    ours, labels = as_array(entries(expected.arrays[-1])), [expected.label(row) for row in range(len(expected))]
+    are_given = any(
+        isinstance(label, str) and re.search(rf"[`'\"]{re.escape(label)}[`'\"]", prompt) for label in labels
+    )
+    if are_given or ours.dtype.kind not in "iuf" or not (is_distinctive(question.right) or len(ours) > 2):
+        return False
+    row_of = {str(label).casefold(): row for row, label in enumerate(labels)}
+    if len(table.columns) == 1 and {str(table.label(row)) for row in range(len(table))} == set(map(str, labels)):
+        return False  # The labels are right, so the fault is in something else.
+    for values in table.columns.values():
+        keys = [
+            *table.levels,
+            *(each for each in table.columns.values() if each.dtype.kind in "OM" and each is not values),
+        ]
+        found = ((at, row_of.get(str(key).casefold())) for array in keys for at, key in enumerate(entries(array)))
+        theirs, rows = (
+            zip(*shared, strict=True) if (shared := [each for each in found if each[1] is not None]) else ((), ())
+        )
+        in_any_order = bool(keys) and (question.order_is_unasked or not question.is_ranked)
+        if not Comparison(question.rule, any_order=in_any_order).difference(values, ours) and not (
+            shared and Comparison(question.rule).difference(values[list(theirs)], ours[list(rows)])
+        ):
+            return True
+    return False
+
+
+def _keeps_some_columns(question: ValueQuestion, actual: Grid, expected: Grid, work: NotebookCode) -> bool:
+    """Whether the solution only takes the top rows of a table, and the student shows a few of their columns."""
+    is_the_top = any(_TAKES_THE_TOP.fullmatch(each.text) for each in work.solution_code.statements_for(question)[-1:])
+    if not (is_the_top and len(actual.columns) > 1 and actual.columns.keys() < expected.columns.keys()):
+        return False
+    return not question.difference(actual, without_extra_columns(expected, actual))
+
+
+def has_other_column_names(question: ValueQuestion, actual: Grid, expected: Grid) -> bool:
+    """Whether a table is right once it has the solution's names for its columns."""
+    if actual.columns.keys() >= expected.columns.keys():
+        return False
+    table = (move_keys(actual, expected) if expected.levels else None) or actual
+    if len(table.columns) != len(expected.columns):
+        return False
+    return not question.difference(dataclasses.replace(table, columns=_renamed(table, expected)), expected)
 
 
 def _is_given(name: str, prompt: str) -> bool:
@@ -67,12 +122,13 @@ def _is_given(name: str, prompt: str) -> bool:
     return "_" in name or bool(re.search(rf"""[`'"*]{re.escape(name)}[`'"*]|\bcolumns?\b""", prompt))
 
 
-def _renamed(table: Grid, lacking: list[Any], expected: Grid) -> dict[Any, Array]:
-    """Returns the student's columns with the `lacking` names in the place of their own.
+def _renamed(table: Grid, expected: Grid) -> dict[Any, Array]:
+    """Returns the student's columns with the expected names in the place of their own.
 
     A column gets the name that its own contains, as "mean_wait" does "mean". The rest go from left to right.
     """
     own = [name for name in table.columns if name not in expected.columns]
+    lacking = [name for name in expected.columns if name not in table.columns]
     new = {}
     for name in lacking:
         alike = [each for each in own if re.search(rf"(?i)(?<![a-z]){re.escape(str(name))}", str(each))]
@@ -81,28 +137,6 @@ def _renamed(table: Grid, lacking: list[Any], expected: Grid) -> dict[Any, Array
     rest = [each for each in own if each not in new], [name for name in lacking if name not in new.values()]
     new |= zip(*rest, strict=False)
     return {new.get(name, name): column for name, column in table.columns.items()}
-
-
-def _has_own_months(question: ValueQuestion, actual: Grid, expected: Grid) -> bool:
-    """Whether it has the right value for each month, under labels that the grader can't read as months."""
-    if not (question.any_day_of_month and len(actual.columns) == len(expected.columns) == 1 and expected.levels):
-        return False
-    if not replace(question, is_ranked=False, in_order=False).difference(actual, expected):
-        return False  # The labels are right, and the order isn't.
-    theirs, ours = (list(next(iter(grid.columns.values()))) for grid in (actual, expected))
-    return len(ours) > 2 and not Comparison(question.rule, any_order=True).difference(theirs, ours)
-
-
-def _has_own_row_labels(question: ValueQuestion, actual: Grid, expected: Grid) -> bool:
-    """Whether it has the right values under words that aren't the solution's, such as "Smoker" for "yes"."""
-    if not len(actual.levels) == len(expected.levels) == 1:
-        return False
-    theirs, ours = (set(map(str, entries(grid.levels[0]))) for grid in (actual, expected))
-    are_words = all(isinstance(label, str) for label in entries(actual.levels[0]))
-    their_values, our_values = (dataclasses.replace(grid, levels=[]) for grid in (actual, expected))
-    any_order = replace(question, any_order=True, is_ranked=False, in_order=False)
-    is_telling = is_distinctive(question.right) and len(actual) > 1
-    return are_words and theirs.isdisjoint(ours) and is_telling and not any_order.difference(their_values, our_values)
 
 
 def helper_columns(actual: Content, expected: Content, work: NotebookCode) -> list[str]:

@@ -22,7 +22,7 @@ _CHANGING_METHOD = re.compile(
 _RANDOM_METHOD = re.compile(r"rand\w*|normal|uniform|integers|choice|permutation|binomial|poisson|standard_\w+")
 _READ_ONLY_METHOD = re.compile(
     r"print|display|check|hint|len|type|repr|round|head|tail|info|describe|score|predict|mean|std|sum|min|max|show"
-    r"|value_counts|unique|assert\w*|allclose|isclose"
+    r"|summary|value_counts|unique|assert\w*|allclose|isclose"
 )
 # Text that names variables: `np` in the model formula "np.log(y) ~ x", and `limit` in the query "km > @limit".
 _NAME_IN_TEXT = re.compile(r"(?<![\w.])(?:@(\w+)|([^\W\d]\w*)(?=[.(]))")

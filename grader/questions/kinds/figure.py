@@ -26,7 +26,7 @@ from grader.values.figures import decoration
 from grader.values.figures.drawing import Drawing
 from grader.values.figures.matching import shows
 from grader.values.figures.other_parts import SEABORN_BAND, SEABORN_BARS
-from grader.values.figures.scene import ANY_CHART, BARS, CHARTS, LINE, POINTS, Series, WithOrder
+from grader.values.figures.scene import ANY_CHART, BARS, CHARTS, HEATMAP, IMAGE, LINE, POINTS, Series, WithOrder
 from grader.values.numbers import NOISE, Rule
 
 _OTHER_CHART = KnownMistake("other-chart", "The data are right, but not in the kind of chart that was asked for.", 0.5)
@@ -212,7 +212,7 @@ class FigureQuestion(ValueQuestion, frozen=True, kw_only=True):
     @property
     def can_be_turned(self) -> bool:
         """Whether it may be drawn on its side, as a box plot may, so that its two axis labels change places."""
-        return self.any_axes or not _kinds(content_of(self.right)) <= {LINE, POINTS, BARS}
+        return self.any_axes or not _kinds(content_of(self.right)) <= {LINE, POINTS, BARS, HEATMAP, IMAGE}
 
     def is_near(self, actual: Any, expected: Any) -> bool:
         return False

@@ -59,6 +59,7 @@ class ValueQuestion(Question, frozen=True, kw_only=True):
     is_ranked: bool = False  # The solution's code sorts or ranks it, so its order is part of the answer.
     order_is_unasked: bool = False  # It is ranked, but its prompt doesn't seem to ask for an order.
     any_day_of_month: bool = False  # In labels, since the prompt doesn't say how a month is to be written.
+    asks_for_a_month: bool = False  # The answer is one month, and the prompt doesn't say how to write it.
     needs_datetimes: bool = False  # The prompt asks for that type, so a date's text doesn't stand for it.
     precision: numbers.Precision | None = None  # The author's own tolerance comes before it.
     strict: tuple[str, ...] = ()  # The aspects of a table's layout that count too.
@@ -115,6 +116,8 @@ class ValueQuestion(Question, frozen=True, kw_only=True):
             theirs, ours = monthly
             target = expected.with_own(ours) if isinstance(expected, TiedContent) else ours
             difference = _compared(theirs, target, comparison)
+        if difference and self.asks_for_a_month and (months := (dates.month_in(actual), dates.month_in(own)))[0]:
+            difference = None if months[0] == months[1] and months[0][0] else Difference(actual)
         if difference and (rebinned := with_outer_edges_of(actual, own)):
             difference = _compared(rebinned, expected, comparison) and difference
         if not difference and self.is_ranked and labels.are_left_out(actual, own):
@@ -257,9 +260,12 @@ class ValueQuestion(Question, frozen=True, kw_only=True):
 
     def as_prompted(self, prompt: str) -> Self:
         has_months = "month" in prompt.lower() or self._has_months()
+        is_open = not prompts.names_the_form_of_months(self.id, prompt)
+        is_a_month = self.IS_CAPTURED_WHOLE and self.expected and dates.month_in(content_of(self.right))
         return replace(
             super().as_prompted(prompt),
-            any_day_of_month=has_months and not prompts.names_the_form_of_months(self.id, prompt),
+            any_day_of_month=has_months and is_open,
+            asks_for_a_month=bool(is_a_month) and is_open and prompts.asks_which_month(prompt),
             needs_datetimes=prompts.asks_for_datetimes(self.id, prompt),
         )
 
@@ -274,6 +280,7 @@ class ValueQuestion(Question, frozen=True, kw_only=True):
             order_is_unasked=False,
             any_order=False,
             any_day_of_month=False,
+            asks_for_a_month=False,
             precision=None,
             strict=(),
             free_columns=(),

@@ -262,6 +262,7 @@ class AxesReader:
     def lines_and_points(self) -> Iterator[Series]:
         """Yields each line, and then a series of points for each colour and shape of marker."""
         dots: dict[tuple[str, object], list[tuple[Array, str]]] = defaultdict(list)
+        own_labels = {plain_text(line.get_label()) for line in self.axes.lines}
         for line in self.take(self.axes.lines):
             points, label = self.in_data(line, line.get_xydata()), self.label(line, line.get_color())
             has_markers = line.get_marker() not in (None, "", " ", "None", "none")
@@ -269,7 +270,9 @@ class AxesReader:
                 dots[to_hex(line.get_color()), str(line.get_marker())] += [(points, label)] if has_markers else []
             elif len(points):
                 own = str(line.get_label())
-                series = self.path(scene.LINE, points, label=label if own.startswith("_") else plain_text(own))
+                # Lines may share a colour, so a line's own label comes first, unless the legend gives it another's.
+                is_renamed = own.startswith("_") or (label in own_labels and plain_text(own) in self.legend.values())
+                series = self.path(scene.LINE, points, label=label if is_renamed else plain_text(own))
                 yield from scene.line_series(series, has_markers, _STEPS.get(line.get_drawstyle(), ""))
                 if line.get_drawstyle() == "steps-post" and (bars := steps_as_bars(line.get_path().vertices)):
                     yield replace(bars, is_implied=True)

@@ -26,6 +26,7 @@ from grader.values.figures.scene import (
     Series,
 )
 
+_FIRST_DATE = 3000  # days after 1970. A smaller place is more likely a plain number.
 _FAMILIES = ({IMAGE, HEATMAP}, {SAMPLE, BARS}, {SAMPLE, STACKED_BARS})
 
 
@@ -47,21 +48,24 @@ def shows(actual: Series, expected: Series, comparison: Comparison, logarithmic:
     pairs = chain(
         [(_in_periods(actual, expected), _in_periods(expected, actual))],
         periods.on_one_calendar(actual, expected),
-        _centred_in_bins(actual, expected),
+        _shifted(actual, expected),
     )
     return any(_shows_in_place(*pair, comparison, logarithmic) for pair in pairs)
 
 
-def _centred_in_bins(actual: Series, expected: Series) -> Iterator[tuple[Series, Series]]:
-    """Yields both series with the student's bars at the expected places, if each is off by at most a tenth of a bin.
+def _shifted(actual: Series, expected: Series) -> Iterator[tuple[Series, Series]]:
+    """Yields both series with the student's at the expected places, if all are off by a shift that means nothing.
 
-    They are so where a histogram's bars start at their bins' edges, and are drawn a little narrower.
+    A week may be dated by its first day or its last. A histogram's narrowed bars may start at their bins' edges.
     """
-    if actual.kind == expected.kind == BARS and len(actual.at) == len(expected.at) > 4 and not expected.names:
-        shifts = actual.at - expected.at
-        is_a_histogram = np.allclose(np.diff(expected.at), expected.width)
-        is_in_bins = is_a_histogram and np.allclose(shifts, shifts[0]) and 0 < -shifts[0] <= 0.101 * expected.width
-        yield from [(replace(actual, at=expected.at), expected)] if is_in_bins else []
+    if len(actual.at) != len(expected.at) or len(expected.at) < 5 or expected.names:
+        return
+    shifts, steps = actual.at - expected.at, np.diff(expected.at)
+    is_weekly = expected.at[0] > _FIRST_DATE and (steps % 7 == 0).all() and abs(shifts[0]) == 6
+    bins = steps / (expected.width or np.nan)  # An empty bin has no bar.
+    is_in_bins = expected.kind == BARS and np.allclose(bins, bins.round()) and 0 < -shifts[0] <= 0.101 * expected.width
+    if (is_weekly or is_in_bins) and np.allclose(shifts, shifts[0]):
+        yield replace(actual, at=expected.at), expected
 
 
 def _shows_in_place(actual: Series, expected: Series, comparison: Comparison, logarithmic: tuple[bool, bool]) -> bool:
@@ -129,8 +133,12 @@ def _has_same_items(actual: Series, expected: Series, comparison: Comparison) ->
         return same_with(np.zeros(size), np.zeros(size))  # The solution has no labels to compare.
     if expected.kind == SLICES and not (actual.names or actual.at.any() or expected.names):
         return same_with(np.arange(size, dtype=float), expected.at)  # pandas numbers the slices unasked.
-    if not expected.names:
-        return same_with(actual.at, expected.at)
+    if not expected.names:  # The student may have written "3 stars" for 3.
+        found = [re.findall(r"\d+(?:\.\d+)?", name) for name in actual.names]
+        has_numbers = bool(found) and all(len(each) == 1 for each in found)
+        return same_with(actual.at, expected.at) or (
+            has_numbers and same_with(np.array(found, float)[:, 0], expected.at)
+        )
     if actual.names and all(actual.names) and all(expected.names):
         return same_with(object_array(actual.names), object_array(expected.names))
     if not actual.names:  # Labels may only dress up numbers, such as months. Then the numbers will do.

@@ -66,7 +66,8 @@ def _compare(actual: Panel, expected: Panel, comparison: Comparison, panels: Seq
     if lacking := [series for series in missing if not _may_be_shown(series, candidates, actual, expected, comparison)]:
         tally = f"shows {len(wanted) - len(missing) or 'none'} of the {len(wanted)} series asked for"
         tally = tally if len(wanted) > 1 else "doesn't show what was asked for"
-        return PanelResult(f"{tally}: {_advice_on_missing(lacking[0], actual)}")
+        named = lacking[0] if len(wanted) > 1 else replace(lacking[0], label="")  # pandas labels a sole series unasked.
+        return PanelResult(f"{tally}: {_advice_on_missing(named, actual)}")
     labels = {series.label for series in wanted}
     if any(
         matches and all(_is_swapped(one.label, wanted_series.label, labels) for one in matches)
@@ -246,6 +247,8 @@ def _advice_on_missing(expected: Series, actual: Panel) -> str:
         return f"the {what} may have the right values, but check where each stands, and its label"
     if expected.kind in (LINE, POINTS) and any(_goes_beyond(series, expected) for series in alike):
         return f"it has more data than were asked for, so check which rows go into the {what}"
+    if expected.kind == LINE and any(np.array_equal(one.at.round(6), expected.at.round(6)) for one in alike):
+        return f"the x values of the {what} are right, so check its heights"
     are_shares = expected.kind == BARS and values[0] >= 0 and values[-1] <= 1 and (values % 1).any()
     if are_shares and all((series.values % 1 == 0).all() and series.values.max() > 1 for series in alike):
         return "its bars show counts, where shares are needed"

@@ -18,6 +18,7 @@ from grader.grading.diagnosis.edits.change import (
     swapped,
     swaps,
 )
+from grader.grading.diagnosis.edits.classics import has_truth_first
 from grader.notebooks.dataflow.names import called_name
 
 
@@ -26,7 +27,7 @@ def replacements_for(call: ast.Call, context: EditContext) -> Iterator[Replaceme
     name, keywords_given = called_name(call), {keyword.arg: keyword for keyword in call.keywords if keyword.arg}
     if name == "print":
         return
-    for at in range(1, len(call.args)):
+    for at in () if has_truth_first(call) else range(1, len(call.args)):
         yield Replacement(copy_with(call, args=swapped(call.args, at - 1, at)), swaps("order"))
     if call.args and (len(call.args) > 1 or isinstance(call.args[0], ast.Constant)):
         yield Replacement(copy_with(call, args=call.args[:-1]), drops("argument", ast.unparse(call.args[-1])), POSSIBLE)

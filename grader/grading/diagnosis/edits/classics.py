@@ -39,6 +39,8 @@ def replacements_for(node: ast.AST, context: EditContext) -> Iterator[Replacemen
         case ast.Compare(value, [ast.Eq() | ast.NotEq() as operator], [nan]) if _NAN.fullmatch(ast.unparse(nan)):
             test = "_0 != _0" if isinstance(operator, ast.Eq) else "_0 == _0"
             yield Replacement(from_template(test, value), mends("compares-with-nan"), EVIDENT)
+        case ast.Attribute(duration, "seconds"):
+            yield Replacement(from_template("_0.total_seconds()", duration), mends("drops-days"), EVIDENT)
         case ast.BinOp(ast.Call(ast.Attribute(column, "sum")) as total, ast.Div(), ast.Call(ast.Name("len")) as size):
             yield Replacement(from_template("_0 / (_1 - _2.isna().sum())", total, size, column), mends("counts-gaps"))
     if not isinstance(node, ast.Call):
@@ -50,7 +52,7 @@ def replacements_for(node: ast.AST, context: EditContext) -> Iterator[Replacemen
         if held_out != texts and not any(".fit(" in text or text.startswith("*") for text in texts):
             new = copy_with(node, args=list(map(from_template, held_out)))
             yield Replacement(new, swaps("scoring-rows", "seen", "held out"), EVIDENT)
-    if _TAKES_THE_TRUTH_FIRST.fullmatch(called_name(node)) and len(node.args) == 2:
+    if _TAKES_THE_TRUTH_FIRST.fullmatch(called_name(node)) and len(node.args) == 2 and not has_truth_first(node):
         yield Replacement(copy_with(node, args=node.args[::-1]), _TRUTH_LAST, EVIDENT)
     if context.leak:
         yield from _without_leak(node, context.leak)
@@ -83,6 +85,12 @@ def replacements_for(node: ast.AST, context: EditContext) -> Iterator[Replacemen
         parts = library_name("sklearn.pipeline.make_pipeline"), library_name("sklearn.preprocessing.StandardScaler")
         meaning = Meaning(Slip("missing", "step"), Slip("extra", "step", "StandardScaler"))
         yield Replacement(from_template("_0(_1(), _2)", *parts, node), meaning, EVIDENT)
+
+
+def has_truth_first(call: ast.Call) -> bool:
+    """Whether a call's two arguments are named as true labels and then predictions, so that a swap mends no slip."""
+    are_predicted = [bool(re.search(r"(?i)pred|prob|hat|guess", ast.unparse(each))) for each in call.args]
+    return bool(_TAKES_THE_TRUTH_FIRST.fullmatch(called_name(call))) and are_predicted == [False, True]
 
 
 def _held_out(name: str, context: EditContext) -> str:

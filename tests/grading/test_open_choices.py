@@ -1,0 +1,114 @@
+"""What a prompt leaves to the student costs no marks. Each such case has a neighbour that the prompt rules out."""
+
+import pytest
+
+from tests.support.survey import Case, assert_marked
+
+BY_SCHOOL = "df.groupby('school').score.agg(['mean', 'max'])"
+NAMED = "df.groupby('school').score.agg(mean_score='{}', max_score='{}')"
+CROSSED, COUNTED = "pd.crosstab(df.school, df.commute)", "df.groupby(['school', 'commute']).size()"
+BANDS = "pd.cut(df.score, [{}, {}, 60, {}]).value_counts(sort=False)"
+OLDER = "$ = df.copy()\n$['later'] = $.age + 1"
+REGROUPED = "pd.concat([part.assign(later=part.age + 1) for _, part in df.groupby('school')], ignore_index=True)"
+ABOVE = "def $(values):\n    return [each for each in {} if each > 3]"
+LISTS = "cases=[([9, 1, 5, 7],), ([4, 8, 2, 6],)]"
+TABLES = {
+    "own_names": Case("Give each school's mean and max.", BY_SCHOOL, NAMED.format("mean", "max"), "to_review"),
+    "mixed_up": Case("Give each school's mean and max.", BY_SCHOOL, NAMED.format("max", "mean"), "wrong"),
+    "told_names": Case("Give each school's `mean` and `max`.", BY_SCHOOL, NAMED.format("mean", "max"), "partial"),
+    "one_hot": Case(
+        "Encode the school.",
+        "pd.get_dummies(df.school)",
+        "pd.DataFrame({f'is_{each.lower()}': df.school == each for each in ('Cedar', 'Ash', 'Birch')})",
+        "to_review",
+    ),
+    "listed": Case("Count each school's ways to commute.", CROSSED, COUNTED, "to_review", "another layout"),
+    "flat": Case("Count each school's ways to commute.", CROSSED, f"{COUNTED}.reset_index(name='n')", "to_review"),
+    "crossed": Case("Count each school's ways to commute.", COUNTED, CROSSED, "to_review", "another layout"),
+    "turned": Case("Count each school's ways to commute.", CROSSED, f"{CROSSED}.T", "to_review"),
+    "told_rows": Case("Count them, with the schools as rows.", CROSSED, f"{CROSSED}.T", "partial"),
+    "told_shape": Case(
+        "Make a wide table.", CROSSED.replace("commute", "sex"), COUNTED.replace("commute", "sex"), "partial", "layout"
+    ),
+    "other_counts": Case("Count each school's ways to commute.", CROSSED, f"{COUNTED} * 3 + 1", "wrong"),
+    "edges": Case("Count each band.", BANDS.format(0, 40, "np.inf"), BANDS.format("-np.inf", 40, 999), "correct"),
+    "inner_edge": Case("Count each band.", BANDS.format(0, 40, "np.inf"), BANDS.format(-1, 45, 999), "partial"),
+    "cut_short": Case("Count each band.", BANDS.format(0, 40, "np.inf"), BANDS.format(0, 40, 80), "partial"),
+    "regrouped": Case("Add `later`, next year's age.", OLDER, REGROUPED, "to_review", "order"),
+    "quartiles": Case(
+        "Give the quartiles.",
+        "df.score.quantile([0.25, 0.5, 0.75])",
+        "import statistics\n$ = statistics.quantiles(df.score)",
+        "to_review",
+    ),
+    "kept": Case(
+        "Return those above 3.", ABOVE.format("values"), ABOVE.format("sorted(values)"), "to_review", "", "", LISTS
+    ),
+    "in_place": Case("Make a copy of `df` with `later`.", OLDER, "$ = df\n$['later'] = $.age + 1", "to_review", "copy"),
+}
+
+FITTING = """
+import statsmodels.formula.api as smf
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+df["passed"] = (df.score + 3 * df.age > 125).astype(int)
+X = df[["age", "height"]]
+"""
+LOGISTIC, BY_FORMULA = "LogisticRegression(C=1e12).fit(X, df.passed)", "smf.logit('passed ~ age + height', df).fit()"
+SCALED = "make_pipeline(StandardScaler(), LogisticRegression(C=1e12)).fit(X, df.passed)"
+MODELS = {
+    "scaled": Case("Fit a logistic regression.", LOGISTIC, SCALED, "to_review", "scaled"),
+    "unscaled": Case("Fit it without scaling.", LOGISTIC, SCALED, "partial"),
+    "nearly": Case("Fit it.", BY_FORMULA, "LogisticRegression(C=1).fit(X, df.passed)", "to_review", "solver"),
+    "library": Case(
+        "Fit `passed` on `age` and `height` with scikit-learn.",
+        "LogisticRegression(C=0.01).fit(X, df.passed)",
+        BY_FORMULA,
+        "wrong",
+        "another library",
+        "mentions",
+    ),
+    "ridge": Case("Fit a line.", "smf.ols('score ~ age + height', df).fit()", "Ridge().fit(X, df.score)", "wrong"),
+}
+
+AXES = "$, ax = plt.subplots()\n"
+RATES = AXES + "ax.bar(['Ash', 'Birch', 'Cedar'], {} * (df.score > 50).groupby(df.school).mean())"
+HEAT = AXES + "import seaborn as sns\nc = df[['age', 'height', 'score']].corr()\nsns.heatmap({}, ax=ax)"
+STEPS = AXES + "x = np.sort(df.score)\nax.step(x, np.arange(1, 201) / 200, where='post')"
+DOTS = AXES + "ax.plot(np.sort(df.{}), np.arange(1, 201) / 200, '.')"
+COUNTS = AXES + "n, edges = np.histogram(df.score)\nax.bar(edges[:-1], n, 0.9 * np.diff(edges), align='{}')"
+MEANS = AXES + "df.groupby('school').score.mean().plot.bar(ax=ax)\nax.set(xlabel='{}', ylabel='{}')"
+MARKED = AXES + "ax.hist(df.score)\nax.axvline(df.score.median(), label='{}')\nax.legend()"
+BOXES = AXES + "ax.boxplot([df.score[df.sex == each] for each in 'fm']{})"
+HISTOGRAM, SCHOOLS = AXES + "ax.hist(df.score)", MEANS.format("School", "Mean score")
+FIGURES = {
+    "times_100": Case("Draw each school's pass rate.", RATES.format(1), RATES.format(100), "correct"),
+    "over_100": Case("Draw each school's pass rate.", RATES.format(100), RATES.format(1), "correct"),
+    "told_unit": Case("Draw the pass rate as a fraction.", RATES.format(1), RATES.format(100), "partial"),
+    "half": Case("Draw a heatmap.", HEAT.format("c"), HEAT.format("c, mask=np.triu(c != 2, 1)"), "correct"),
+    "rounded": Case("Draw a heatmap.", HEAT.format("c"), HEAT.format("c.round(2)"), "correct"),
+    "hidden": Case("Draw a heatmap.", HEAT.format("c"), HEAT.format("c, mask=c < 1"), "partial"),
+    "by_hand": Case("Draw the ECDF of the score.", STEPS, DOTS.format("score"), "correct"),
+    "by_scipy": Case("Draw the ECDF of the score.", STEPS, AXES + "stats.ecdf(df.score).cdf.plot(ax)", "correct"),
+    "of_heights": Case("Draw the ECDF of the score.", STEPS, DOTS.format("height"), "partial"),
+    "narrow": Case("Draw a histogram in 10 bins.", HISTOGRAM, COUNTS.format("edge"), "correct"),
+    "shifted": Case("Draw a histogram in 10 bins.", HISTOGRAM, COUNTS.format("center"), "wrong"),
+    "to_the_ends": Case("Draw a box for each sex.", BOXES.format(""), BOXES.format(", whis=(0, 100)"), "to_review"),
+    "mislabelled": Case(
+        "Draw the mean score.", SCHOOLS, MEANS.format("School", "Total score"), "to_review", "statistic"
+    ),
+    "average": Case("Draw the mean score.", SCHOOLS, MEANS.format("Place", "Average points"), "correct"),
+    "one_swap": Case(
+        "Draw the mean score.", SCHOOLS, MEANS.format("Score", "Place"), "to_review", "label of the other"
+    ),
+    "legend": Case("Mark the median.", MARKED.format("median"), MARKED.format("mean"), "to_review", "statistic"),
+}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("cases", "lesson"), [(TABLES, ""), (MODELS, FITTING), (FIGURES, "")], ids=["tables", "models", "figures"]
+)
+def test_only_what_the_prompt_asks_for_counts(cases, lesson, tmp_path, runner, grade):
+    assert_marked(cases, tmp_path, runner, grade, lesson)

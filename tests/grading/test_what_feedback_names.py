@@ -1,0 +1,73 @@
+"""Feedback names the real fault of an analysis, and blames nothing that is right."""
+
+import pytest
+
+from tests.support.survey import Case, assert_marked
+
+LESSON = """
+import statsmodels.api as sm
+import statsmodels.formula.api as smf
+from sklearn.metrics import precision_score, recall_score
+truth, guess = (df.score > 50).astype(int), (df.height > 170).astype(int)
+girls, boys = df.score[df.sex == "f"], df.score[df.sex == "m"]
+counts = pd.crosstab(df.school, df.commute)
+old, new = df[df.year < 2022], df[df.year >= 2022]
+"""
+SCORES = "$ = {{}}\n$['p'] = precision_score(truth, guess{0})\n$['r'] = recall_score(truth, guess{0})"
+SPREAD = "np.sqrt(np.var(girls.values{0}) + np.var(boys.values{0}))"
+TESTED = "stats.chi2_contingency(counts)"
+BY_SCHOOL = "df.groupby('school').agg(n=('age', 'size'), tall=('height', 'mean'), age=('age', 'mean'))"
+BOXES = "import seaborn as sns\n$, ax = plt.subplots()\nsns.boxplot(df, x='sex', y='{}', ax=ax)\n{}"
+CAPTIONS = "ax.set(xlabel='A', ylabel='B', title='C')\nax.set_xticks([0, 1], ['f', 'm'], color='k', ha='right')"
+CASES = {
+    "scores": Case("Score it.", SCORES.format(""), SCORES.format(", average='weighted'"), "partial", "`average`"),
+    "spread": Case("Use sample variances.", SPREAD.format(", ddof=1"), SPREAD.format(""), "partial", "`ddof`"),
+    "unpacked": Case("Test it.", f"$, _, _, _ = {TESTED}", f"_, $, _, _ = {TESTED}", "wrong", "another order"),
+    "tested": Case("Test it.", f"{TESTED}[0]", "stats.chisquare(counts['bus'])[0]", "wrong", "`chisquare` is the test"),
+    "signed": Case("Sum it up.", BY_SCHOOL, f"$ = {BY_SCHOOL}\n$['age'] = -$['age']", "partial", "Only `age` is off"),
+    "named": Case(
+        "Give the columns `n`, `tall` and `age`.",
+        BY_SCHOOL,
+        f"$ = {BY_SCHOOL}\n$.columns = ['a', 'b', 'c']",
+        "partial",
+        "the names that this line gives",
+        "doesn't belong",
+    ),
+    "spare": Case(
+        "Correlate the score with age and height.",
+        "df[['age', 'height']].corrwith(df['score'])",
+        "df.corr(numeric_only=True)['score'].drop('score')",
+        "partial",
+        "`'year'`",
+        "isn't the one that is needed",
+    ),
+    "boxes": Case("Draw boxes.", BOXES.format("score", ""), BOXES.format("height", CAPTIONS), "partial", "`y`"),
+    "bars": Case(
+        "Draw a bar chart of the mean score.",
+        "$, ax = plt.subplots()\ndf.groupby('sex').score.mean().plot.bar(ax=ax)",
+        "import seaborn as sns\n$, ax = plt.subplots()\nsns.countplot(df, x='school', hue='sex', ax=ax)",
+        "wrong",
+        never_says='"bar"',
+    ),
+}
+FIT, ERROR = "smf.ols('score ~ age', old).fit()", "(new.score - model.predict({})).abs().mean()"
+SMOOTH = "kept.set_index('height').score.sort_index().rolling({}, min_periods=1).mean()"
+AFTER_A_SLIP = {
+    "kept": Case("Keep those over 20.", "df[df.age > 20]", "df[df.age > 21]", "partial"),
+    "smooth": Case("Smooth it.", SMOOTH.format(7), SMOOTH.format(6), "partial", "a fault of its own", "lacks"),
+    "model": Case("Fit it.", FIT, "sm.OLS(old.score, sm.add_constant(old[['age', 'height', 'year']])).fit()", "wrong"),
+    "error": Case("Score it.", ERROR.format("new"), ERROR.format("new[['age']]"), "to_review", "fails with your"),
+    "refit": Case(
+        "Give the largest error on the new rows.",
+        "(new.score - model.predict(new)).max()",
+        "sm.OLS(new.score, sm.add_constant(new.age)).fit().resid.max()",
+        "wrong",
+        "never uses `model`",
+    ),
+}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("cases", [CASES, AFTER_A_SLIP], ids=["alone", "after a slip"])
+def test_feedback_names_the_fault(cases, tmp_path, runner, grade):
+    assert_marked(cases, tmp_path, runner, grade, LESSON)

@@ -47,6 +47,61 @@ TABLES = {
     "in_place": Case("Make a copy of `df` with `later`.", OLDER, "$ = df\n$['later'] = $.age + 1", "to_review", "copy"),
 }
 
+DATED = """
+df["day"] = pd.Timestamp("2024-01-01") + pd.to_timedelta(np.arange(200) * 7 % 180, unit="D")
+from sklearn.metrics import confusion_matrix
+truth, guess = (df.score > 50).astype(int), (df.height > 170).astype(int)
+"""
+BEST = "df.groupby({}).score.sum().idxmax()"
+MONTH = BEST.format("df.day.dt.to_period('M')")
+BY_SEX, SPAN = "df.groupby('sex').height.mean()", "df.day.max() - df.day.min()"
+GAPS = "df[['age', 'height', 'year', 'sex']].assign(score=df.score.where(df.age > 20)).isna()"
+LABELS = {
+    "in_words": Case("In which month is it highest?", MONTH, BEST.format("df.day.dt.strftime('%B %Y')"), "correct"),
+    "last_day": Case(
+        "In which month is it highest?", MONTH, "df.resample('ME', on='day').score.sum().idxmax()", "correct"
+    ),
+    "no_year": Case("In which month is it highest?", MONTH, BEST.format("df.day.dt.month"), "to_review"),
+    "another": Case("In which month is it highest?", MONTH, "'December 2024'", "wrong", never_says="is needed"),
+    "other_year": Case("In which month is it highest?", MONTH, BEST.format("df.day.dt.strftime('%B 2023')"), "partial"),
+    "passed": Case("How much time passed?", SPAN, f"({SPAN}).days", "to_review"),
+    "told_unit": Case("How many hours passed?", f"({SPAN}).days * 24", SPAN, "wrong"),
+    "by_week": Case(
+        "Count them in each week.",
+        "df.resample('W', on='day').size()",
+        "df.groupby(df.day.dt.isocalendar().week).size()",
+        "to_review",
+    ),
+    "pairs": Case("Give each sex's mean height.", BY_SEX, f"list({BY_SEX}.items())", "to_review"),
+    "beside": Case("Give each sex's mean height.", BY_SEX, f"{BY_SEX}.to_frame().assign(n=1)", "to_review"),
+    "crossed": Case("Give each sex's mean height.", BY_SEX, f"list(zip('mf', {BY_SEX}))", "wrong"),
+    "told_keys": Case("Use the keys `f` and `m`.", BY_SEX, f"dict(zip(['girls', 'boys'], {BY_SEX}))", "wrong"),
+    "any_gap": Case("Count each one's gaps.", f"{GAPS}.sum()", f"{GAPS}.sum() * 0", "partial", never_says="Much of it"),
+    "margins": Case(
+        "Give the matrix.", "confusion_matrix(truth, guess)", "pd.crosstab(truth, guess, margins=True)", "to_review"
+    ),
+    "tallest": Case(
+        "Give the five tallest.",
+        "df.nlargest(5, 'height')",
+        "df.nlargest(5, 'height')[['school', 'height']]",
+        "to_review",
+    ),
+    "area": Case(
+        "Integrate the root.",
+        "2 / 3 * 5000**1.5",
+        "from scipy.integrate import trapezoid\n$ = trapezoid(np.sqrt(np.arange(5001)))",
+        "to_review",
+        "five digits",
+    ),
+    "differs": Case(
+        "Does Welch's test find a difference?",
+        "bool(stats.ttest_ind(df.age, df.score, equal_var=False).pvalue < 0.05)",
+        "bool(stats.ttest_ind(df.age, df.score).pvalue < 0.05)",
+        "to_review",
+        "`equal_var`",
+    ),
+}
+
 FITTING = """
 import statsmodels.formula.api as smf
 from sklearn.linear_model import LogisticRegression, Ridge
@@ -60,7 +115,7 @@ SCALED = "make_pipeline(StandardScaler(), LogisticRegression(C=1e12)).fit(X, df.
 MODELS = {
     "scaled": Case("Fit a logistic regression.", LOGISTIC, SCALED, "to_review", "scaled"),
     "unscaled": Case("Fit it without scaling.", LOGISTIC, SCALED, "partial"),
-    "nearly": Case("Fit it.", BY_FORMULA, "LogisticRegression(C=1).fit(X, df.passed)", "to_review", "solver"),
+    "nearly": Case("Fit it.", BY_FORMULA, "LogisticRegression(C=0.5).fit(X, df.passed)", "to_review", "solver"),
     "library": Case(
         "Fit `passed` on `age` and `height` with scikit-learn.",
         "LogisticRegression(C=0.01).fit(X, df.passed)",
@@ -81,6 +136,9 @@ COUNTS = AXES + "n, edges = np.histogram(df.score)\nax.bar(edges[:-1], n, 0.9 * 
 MEANS = AXES + "df.groupby('school').score.mean().plot.bar(ax=ax)\nax.set(xlabel='{}', ylabel='{}')"
 MARKED = AXES + "ax.hist(df.score)\nax.axvline(df.score.median(), label='{}')\nax.legend()"
 BOXES = AXES + "ax.boxplot([df.score[df.sex == each] for each in 'fm']{})"
+WEEKS = AXES + "ax.plot(pd.date_range('2024-01-01', periods=9, freq='7D') + pd.Timedelta(days={}), df.score[:9])"
+AGES = AXES + "counts = df.age.value_counts(sort=False)\nax.bar({}, counts)"
+TWO_LINES = AXES + "df[['height', 'score']][:9].plot(ax=ax)\nax.legend({})"
 HISTOGRAM, SCHOOLS = AXES + "ax.hist(df.score)", MEANS.format("School", "Mean score")
 FIGURES = {
     "times_100": Case("Draw each school's pass rate.", RATES.format(1), RATES.format(100), "correct"),
@@ -102,13 +160,23 @@ FIGURES = {
     "one_swap": Case(
         "Draw the mean score.", SCHOOLS, MEANS.format("Score", "Place"), "to_review", "label of the other"
     ),
+    "mondays": Case("Draw it by week.", WEEKS.format(6), WEEKS.format(0), "correct"),
+    "week_late": Case("Draw it by week.", WEEKS.format(6), WEEKS.format(13), "partial", "x values"),
+    "in_words": Case(
+        "Draw bars.", AGES.format("counts.index"), AGES.format("[f'{n} years' for n in counts.index]"), "correct"
+    ),
+    "renamed": Case(
+        "Draw a line for each.", TWO_LINES.format(""), TWO_LINES.format("['score', 'height']"), "partial", "legend"
+    ),
     "legend": Case("Mark the median.", MARKED.format("median"), MARKED.format("mean"), "to_review", "statistic"),
 }
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("cases", "lesson"), [(TABLES, ""), (MODELS, FITTING), (FIGURES, "")], ids=["tables", "models", "figures"]
+    ("cases", "lesson"),
+    [(TABLES, ""), (LABELS, DATED), (MODELS, FITTING), (FIGURES, "")],
+    ids=["tables", "labels", "models", "figures"],
 )
 def test_only_what_the_prompt_asks_for_counts(cases, lesson, tmp_path, runner, grade):
     assert_marked(cases, tmp_path, runner, grade, lesson)

@@ -7,7 +7,7 @@ from tests.support.survey import Case, assert_marked
 LESSON = """
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
-from sklearn.metrics import precision_score, recall_score
+from sklearn.metrics import confusion_matrix, precision_score, recall_score
 truth, guess = (df.score > 50).astype(int), (df.height > 170).astype(int)
 girls, boys = df.score[df.sex == "f"], df.score[df.sex == "m"]
 counts = pd.crosstab(df.school, df.commute)
@@ -50,11 +50,55 @@ CASES = {
         never_says='"bar"',
     ),
 }
+CURVE = "$, ax = plt.subplots()\nspreads = [df.score[:n].{}() for n in range(10, {})]\nax.plot(range(10, {}), spreads)"
+GAPS = "sum(each.{} > 3000 for each in pd.to_timedelta(df.age % 3 * 1440 + df.age * 2, unit='min'))"
+WIDE = "df[df.age > 27].pivot_table(index='year', columns='school', values='score'{})"
+MORE_CASES = {
+    "short": Case("Draw it.", CURVE.format("std", 22, 22), CURVE.format("std", 21, 21), "partial", "ends too soon"),
+    "squared": Case("Draw it.", CURVE.format("std", 22, 22), CURVE.format("var", 22, 22), "partial", "a square"),
+    "gaps": Case(
+        "Count the long ones.",
+        GAPS.format("total_seconds()"),
+        GAPS.format("seconds"),
+        "partial",
+        "less than a day",
+    ),
+    "zeros": Case("Tabulate it.", WIDE.format(""), WIDE.format("") + ".T.fillna(0).T", "partial", "`0`"),
+    "shares": Case(
+        "Give the weighted share of each school.",
+        "(df.age / df.age.to_numpy().sum()).groupby(df.school).sum()",
+        "pd.Series(df.school[df.age > 0].tolist()).value_counts(normalize=True)",
+        "wrong",
+        "use the weights",
+    ),
+    "by_hand": Case(
+        "Run a z-test.",
+        "sm.stats.proportions_ztest([40, 55], [100, 110])[1]",
+        "a, b = 40 / 100, 55 / 110\n$ = 2 * stats.norm.sf((b - a) / (a * (1 - a) / 100 + b * (1 - b) / 110) ** 0.5)",
+        "wrong",
+        never_says="mentions",
+    ),
+    "specificity": Case(
+        "Give the specificity.",
+        "tn, fp, fn, tp = confusion_matrix(truth, guess).ravel()\n$ = tn / (tn + fp)",
+        "tn, fp, fn, tp = confusion_matrix(truth, guess).ravel()\n$ = tn / (tn + fn)",
+        "partial",
+        never_says="wrong way round",
+    ),
+}
 FIT, ERROR = "smf.ols('score ~ age', old).fit()", "(new.score - model.predict({})).abs().mean()"
+RANKED = "stats.mannwhitneyu(priced.cost[priced.sex == 'f'], priced.cost[priced.sex == 'm']).pvalue"
 SMOOTH = "kept.set_index('height').score.sort_index().rolling({}, min_periods=1).mean()"
 AFTER_A_SLIP = {
     "kept": Case("Keep those over 20.", "df[df.age > 20]", "df[df.age > 21]", "partial"),
     "smooth": Case("Smooth it.", SMOOTH.format(7), SMOOTH.format(6), "partial", "a fault of its own", "lacks"),
+    "priced": Case(
+        "Add `cost`.",
+        "df.assign(cost=df.age * 0.1 + df.year % 3 * 0.1)",
+        "df.assign(cost=(df.age * 0.1 + df.year % 3 * 0.1).round(2))",
+        "correct",
+    ),
+    "ranked": Case("Test it.", RANKED, RANKED, "correct"),
     "model": Case("Fit it.", FIT, "sm.OLS(old.score, sm.add_constant(old[['age', 'height', 'year']])).fit()", "wrong"),
     "error": Case("Score it.", ERROR.format("new"), ERROR.format("new[['age']]"), "to_review", "fails with your"),
     "refit": Case(
@@ -68,6 +112,6 @@ AFTER_A_SLIP = {
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("cases", [CASES, AFTER_A_SLIP], ids=["alone", "after a slip"])
+@pytest.mark.parametrize("cases", [CASES, MORE_CASES, AFTER_A_SLIP], ids=["alone", "more", "after a slip"])
 def test_feedback_names_the_fault(cases, tmp_path, runner, grade):
     assert_marked(cases, tmp_path, runner, grade, LESSON)

@@ -64,7 +64,6 @@ class Experimenter:
         # The function calls that each statement made in experiment 0. Under -1 are those for reading the answer.
         self.costs: dict[int, int] = {}
         self.turns = self.most_turns = _FIRST_TURNS
-        self.turns_to_error = 0  # Those that the unedited code took, if it raised an error.
         self.sent: set[str] = set()
         self.tables: dict[str, Any] = {}  # By the statement that loaded each.
         self.seconds: float = _BACKSTOP_SECONDS
@@ -128,14 +127,10 @@ class Experimenter:
         except KeyboardInterrupt:
             raise
         except BaseException:
-            if not number and 0 <= self.turns < self.most_turns:
-                self.turns_to_error = self.most_turns - self.turns
             self.report(ExperimentResult(number, done))
             return False
         finally:
             self._set_backstop(0)
-            if number and self.turns_to_error:  # An edit that gets further in a loop pays for the further turns.
-                self.budget -= max(costs, default=0) * max((self.most_turns - self.turns) // self.turns_to_error - 1, 0)
         return True
 
     def _load(self, statement: str) -> None:

@@ -32,7 +32,7 @@ from grader.marking import feedback_lines, value_hints
 from grader.marking.evidence import Evidence
 from grader.marking.feedback import for_wrong_prerequisites
 from grader.marking.slip_messages import Slip
-from grader.notebooks.dataflow.statements import Statement
+from grader.notebooks.dataflow.statements import Statement, any_has
 from grader.notebooks.leakage import leak_in
 from grader.questions.base import HARD_CODED, Question
 from grader.questions.kinds.value import PERCENT, is_distinctive
@@ -388,7 +388,7 @@ def _adds_a_step_far_above(repair: Repair, statements: Sequence[Statement]) -> b
 
 def _hint_from(slip: Slip, own: Sequence[Statement]) -> value_hints.ValueHint | None:
     """Returns a hint on a slip that was planted in the solution, unless it may not describe the student's code."""
-    is_theirs = any(slip.text in statement.text for statement in own)
+    is_theirs = any_has(re.compile(rf"\b{slip.text}\b" if slip.text.isidentifier() else re.escape(slip.text)), own)
     if (
         slip.id in _ONLY_OF_THE_SOLUTION
         and not (slip.text and is_theirs)

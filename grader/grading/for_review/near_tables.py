@@ -31,7 +31,9 @@ def how_a_table_misses(question: ValueQuestion, value: Value, work: NotebookCode
     """Returns the rest of a sentence that begins with the table's name, or "" if it differs in another way."""
     actual, expected = content_of(value), content_of(question.right)
     prompt = work.bundle.prompts.get(question.id) or work.solution_code.stub_text
-    if not is_collection(actual) or question.required_form.shape_problem(value):
+    # An unnamed list of pairs is right as it stands (see `unnamed/other_forms.py`).
+    is_a_candidate = isinstance(actual, Grid | np.ndarray) if question.is_unnamed else is_collection(actual)
+    if not is_a_candidate or question.required_form.shape_problem(value):
         return ""
     if isinstance(expected, np.ndarray) and expected.ndim == 2:
         is_right = any(not question.difference(each, expected) for each in _as_matrices(question, actual, work))

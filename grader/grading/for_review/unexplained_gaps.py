@@ -18,6 +18,7 @@ from grader.grading.question_code import NotebookCode
 from grader.marking.feedback_lines import is_typed
 from grader.notebooks.dataflow.statements import any_has
 from grader.questions.kinds.value import ValueQuestion
+from grader.values.conversion import content_of
 from grader.values.numbers import within
 
 _TREES = re.compile(r"\b(DecisionTree|RandomForest|ExtraTrees|GradientBoosting)\w+\(")
@@ -41,7 +42,11 @@ def _reconsidered(mark: Mark, work: NotebookCode) -> Mark:
     ):
         return mark
     own, solution = work.own_statements(question), work.solution_code.own_statements(question)
-    if not (question.KIND == "figure" or (is_compared_loosely(question) and has_long_numbers(question))):
+    if question.KIND == "figure":  # At a wide tolerance, one line could pass for two.
+        sizes = [len(getattr(content_of(each), "series", ())) for each in (answer.value, question.right)]
+        if sizes[0] != sizes[1]:
+            return mark
+    elif not (is_compared_loosely(question) and has_long_numbers(question)):
         return mark
     if (
         any_has(_TREES, own)

@@ -16,17 +16,16 @@ from msgspec.structs import replace
 
 from grader.common.base import MachineFault
 from grader.common.results import Location, Mark
-from grader.common.run_protocol import Answer
 from grader.common.wording import code, listed
-from grader.grading.diagnosis import changed_givens, clues, generated_mistakes, partial_credit
+from grader.grading.diagnosis import changed_givens, clues, generated_mistakes, partial_credit, wrong_values
 from grader.grading.diagnosis.code_slice import in_notebook, own_statements, slice_for
 from grader.grading.diagnosis.earlier_answers import AT_FAULT, EarlierAnswers
-from grader.grading.diagnosis.failing_cases import describe_failing_cases
 from grader.grading.diagnosis.repair_messages import quoted_line, with_repairs
 from grader.grading.diagnosis.repairs import Repair
 from grader.grading.diagnosis.repeated_slips import repeated_slip
 from grader.grading.diagnosis.search import Findings, Searcher
 from grader.grading.diagnosis.shared_slips import MendedNotebook, Texts
+from grader.grading.diagnosis.wrong_values import STILL_WRONG
 from grader.grading.for_review.undecided import for_a_person, is_full
 from grader.marking import feedback_lines, value_hints
 from grader.marking.evidence import Evidence
@@ -36,16 +35,7 @@ from grader.notebooks.dataflow.statements import Statement, any_has
 from grader.notebooks.leakage import leak_in
 from grader.questions.base import HARD_CODED, Question
 from grader.questions.kinds.value import PERCENT, is_distinctive
-from grader.questions.prompts import asks_for_an_interval
-from grader.values.content import is_collection
-from grader.values.conversion import content_of
-from grader.values.figures.drawing import Drawing
-from grader.values.figures.line_relations import relation_between_lines
-from grader.values.oddities import describe_shares, describe_width
-from grader.values.relations import relation_between
-from grader.values.table_parts import describe_columns, describe_filled_gaps, describe_gaps, describe_rows
 
-_STILL_WRONG = "With the right earlier answers, this would still be wrong, as follows."
 _CANNOT_TELL = "It may build on an earlier slip, and the grader can't tell whether that is all that is wrong with it."
 _MOST_SEARCHES = 12  # in one notebook
 # These slips describe how the solution is written. Other code can give the same value without having them.
@@ -163,15 +153,17 @@ class Diagnosis:
         answer = None if answer and question.is_right(answer.value, 0) else answer
         fitting = question.mistakes_that_fit(answer.value, question.expected[0]) if answer and corrected else set()
         if PERCENT.id in fitting and not mark.mistake and partial_credit.can_earn_part(question):
-            mark = replace(mark, feedback=f"{mark.feedback}\n{_STILL_WRONG} {PERCENT.feedback}", mistake=PERCENT.id)
+            mark = replace(mark, feedback=f"{mark.feedback}\n{STILL_WRONG} {PERCENT.feedback}", mistake=PERCENT.id)
             return partial_credit.with_share(mark, PERCENT.credit, partial_credit.FOR_ONE_STEP)
-        relation, about_value = self._about_value(question, answer) if answer else ("", "")
+        relation, about_value = wrong_values.about_value(question, answer, self.work) if answer else ("", "")
         as_marked = mark.feedback
-        if answer and corrected and not mark.mistake:
-            mark = replace(mark, feedback=self._on_its_own_fault(question, mark.feedback, corrected))
+        if answer and corrected and not mark.mistake and (handed_in := self.evidence.answer(question, 0)):
+            mark = replace(
+                mark, feedback=wrong_values.without_earlier_faults(question, as_marked, handed_in, corrected)
+            )
         first_feedback = mark.feedback
         if about_value and not mark.mistake:
-            opening = f"\n{_STILL_WRONG}" if (substituted or corrected) and mark.feedback == as_marked else ""
+            opening = f"\n{STILL_WRONG}" if (substituted or corrected) and mark.feedback == as_marked else ""
             mark = replace(mark, feedback=f"{mark.feedback}{opening} {about_value}")
         findings, statements = self._findings(question, mark, wrong, own, is_mended)
         is_one_step = bool(relation)
@@ -204,21 +196,6 @@ class Diagnosis:
             mark = partial_credit.with_share(mark, share, reason)
         return mark
 
-    def _on_its_own_fault(self, question: Question, feedback: str, corrected: Answer) -> str:
-        """Returns the feedback without its account of rows or series that are wrong only through an earlier slip.
-
-        `corrected` is what the student's code gives without that slip.
-        """
-        if not (own := self.evidence.answer(question, 0)):
-            return feedback
-        before, after = content_of(own.value), content_of(corrected.value)
-        if question.KIND == "figure" and question.explain(own) != question.explain(corrected):
-            return feedback.replace(question.explain(own), f"{_STILL_WRONG} {question.explain(corrected)}")
-        if is_collection(before) and is_collection(after) and len(before) != len(after):
-            words = f"Your {code(question.id)} builds on an earlier slip, but also has a fault of its own."
-            return feedback.replace(question.explain(own), words)
-        return feedback
-
     def _is_misleading(
         self, repair: Repair, question: Question, statements: Sequence[Statement], has_relation: bool
     ) -> bool:
@@ -231,25 +208,6 @@ class Diagnosis:
             or self.mended.spoils_a_right_answer(_texts_of(repair, statements))
             or (not repair.is_one_step and bool(clues.own_leak(question, self.work)))
         )
-
-    def _about_value(self, question: Question, answer: Answer) -> tuple[str, str]:
-        """Returns the sentence on a relation to the right value, if there is one, and all that the value shows."""
-        actual, expected = content_of(answer.value), content_of(question.right)
-        if isinstance(actual, Drawing) and isinstance(expected, Drawing):
-            return (relation := relation_between_lines(actual, expected)), relation
-        if not (question.IS_CAPTURED_WHOLE or question.IS_CALLED) or question.KIND == "choice":
-            return "", ""
-        is_telling = is_distinctive(question.right) and not question.has_tolerance
-        relation = relation_between(actual, expected, not question.IS_CALLED) if is_telling else ""
-        if relation and not question.IS_CALLED:
-            relation = f"{describe_columns(actual, expected)} {relation}".lstrip()
-        relation = relation or partial_credit.fault_in_form(question, answer, own_statements(self.work, question))
-        prompt = self.work.bundle.prompts.get(question.id, "")
-        if relation or question.IS_CALLED:
-            return relation, relation or describe_failing_cases(question, answer, prompt)
-        describers = [describe_rows, describe_gaps, describe_columns, describe_filled_gaps, describe_shares]
-        describers += [describe_width] if asks_for_an_interval(prompt) else []
-        return "", " ".join(filter(None, (describe(actual, expected) for describe in describers)))
 
     def _findings(
         self, question: Question, mark: Mark, wrong: set[str], own: Sequence[Statement], is_mended: bool

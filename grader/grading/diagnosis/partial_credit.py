@@ -14,24 +14,20 @@ from grader.common.run_protocol import Answer
 from grader.common.wording import EARNS_PART
 from grader.grading.diagnosis.edits.solution_steps import operation_of
 from grader.grading.diagnosis.repairs import Repair
-from grader.grading.for_review.near_tables import has_other_column_names
 from grader.notebooks.dataflow.names import called_name
-from grader.notebooks.dataflow.statements import Statement, any_has
+from grader.notebooks.dataflow.statements import Statement
 from grader.questions.base import Question
 from grader.questions.kinds.figure import FigureQuestion
 from grader.questions.kinds.function import FunctionQuestion
 from grader.questions.kinds.value import ROUNDED, ValueQuestion, is_distinctive
 from grader.questions.prompts import asks_for_rounding
 from grader.values.compare import Comparison
-from grader.values.content import Grid
 from grader.values.conversion import content_of
-from grader.values.long_form import has_same_cells
 from grader.values.summaries import Summary
-from grader.values.table_parts import describe_filled_gaps, share_right
+from grader.values.table_parts import share_right
 
 _MOST_FOR_PARTS = 0.8  # One wrong row in a hundred still comes of a wrong step.
 _SENSIBLE_DECIMALS = 3
-_SUMS_UP = re.compile(r"\b(groupby|crosstab|pivot_table|value_counts|resample|Counter)\(")
 FOR_ONE_STEP = f"That counts as one slip, {EARNS_PART}"
 FOR_PARTS = f"Much of it is right, {EARNS_PART}"
 FOR_PARTS_AFTER_A_SLIP = f"Apart from what comes of an earlier answer, much of it is right, {EARNS_PART}"
@@ -66,25 +62,6 @@ def has_other_work(statements: Sequence[Statement], is_whole_step: bool = False)
     called = {node.func for node in nodes if isinstance(node, ast.Call)}
     nodes = [node for node in nodes if not (is_whole_step and called_name(node) == "fit")]
     return sum(bool(operation_of(node)) or isinstance(node, ast.For) for node in nodes if node not in called) >= 2
-
-
-def fault_in_form(question: Question, answer: Answer, own: Sequence[Statement]) -> str:
-    """Returns a sentence if a table that took some work has the right values in the wrong form, and else "".
-
-    Names and layout count so only for a summary. Otherwise reshaping or renaming may be the whole task.
-    """
-    actual, expected = content_of(answer.value), content_of(question.right)
-    if type(question) is not ValueQuestion or not has_other_work(own):
-        return ""
-    if question.form == "a table" and replace(question, extra_columns=True).is_right(answer.value, 0):
-        return "It is right apart from the columns that weren't asked for."
-    if "entry should be missing" in (gaps := describe_filled_gaps(actual, expected)) and "`0`" in gaps:
-        return gaps
-    if not (isinstance(actual, Grid) and isinstance(expected, Grid) and any_has(_SUMS_UP, own)):
-        return ""
-    if has_other_column_names(question, actual, expected):
-        return "Its values are right, but its columns aren't named as the question asks."
-    return "Its values are right, but not in the layout that is asked for." if has_same_cells(actual, expected) else ""
 
 
 def for_rounding(mark: Mark, repair: Repair, statement: Statement, prompt: str) -> Mark | None:

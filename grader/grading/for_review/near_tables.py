@@ -2,7 +2,7 @@
 
 import dataclasses
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -18,12 +18,12 @@ from grader.values.labels import move_keys, other_layouts, without_extra_columns
 from grader.values.long_form import has_same_cells
 from grader.values.tables import as_grid, as_table
 
+_MOST_ROWS = 10_000
 _ORDERS_CLASSES = re.compile(r"confusion_matrix\(.*labels=")
 _TAKES_THE_TOP = re.compile(r"\w+ = \w+\.(nlargest|nsmallest|sort_values\([^()]*\)\.head)\([^()]*\)")
 _NAMES_A_LAYOUT = re.compile(
     r"(?i)(?<!test )(?<!training )\b(rows?|columns?|wide|long|pivot\w*|cross.?tab\w*|contingency|two.way"
-    r"|index\w*|series|dict\w*|matrix"
-    r"|reshape\w*|melt\w*|(un)?stack\w*|transpos\w*|tidy)\b"
+    r"|index\w*|series|dict\w*|matrix|reshape\w*|melt\w*|(un)?stack\w*|transpos\w*|tidy)\b"
 )
 
 
@@ -63,7 +63,9 @@ def _as_matrices(question: ValueQuestion, actual: Content, work: NotebookCode) -
         rows = sorted(range(len(table)), key=lambda row: sort_key(table.label(row)))
         yield Grid("frame", dict(enumerate(table.columns[name][rows] for name in sorted(table.columns, key=sort_key))))
     elif isinstance(actual, np.ndarray) and any_has(_ORDERS_CLASSES, work.own_statements(question)):
-        yield from () if re.search(r"(?i)order|first|labels", work.bundle.prompts[question.id]) else [np.flip(actual)]
+        yield from (
+            () if re.search(r"(?i)order|first|labels", work.bundle.prompts.get(question.id, "")) else [np.flip(actual)]
+        )
 
 
 def _has_the_values(question: ValueQuestion, table: Grid, expected: Grid, prompt: str) -> bool:
@@ -71,32 +73,34 @@ def _has_the_values(question: ValueQuestion, table: Grid, expected: Grid, prompt
 
     Those may be "Smoker" for "yes", or week numbers for dates. A label that both use must have the same value in both.
     """
-    if not (len(expected.columns) == 1 and expected.levels and len(table) == len(expected) > 1):
+    if not (len(expected.columns) == 1 and expected.levels and 1 < len(table) == len(expected) <= _MOST_ROWS):
         return False
-    ours, labels = as_array(entries(expected.arrays[-1])), [expected.label(row) for row in range(len(expected))]
-    are_given = any(
-        isinstance(label, str) and re.search(rf"[`'\"]{re.escape(label)}[`'\"]", prompt) for label in labels
+    right, labels = as_array(entries(expected.arrays[-1])), _labels_of(expected)
+    if right.dtype.kind not in "iuf" or not (is_distinctive(question.right) or len(right) > 2):
+        return False
+    are_quoted = not set(labels).isdisjoint(re.findall(r"[`'\"]([^\W\d][^`'\"]*)[`'\"]", prompt))
+    if are_quoted or (len(table.columns) == 1 and set(_labels_of(table)) == set(labels)):
+        return False
+    keys = [*table.levels, *(column for column in table.columns.values() if column.dtype.kind in "OM")]
+    theirs, ours = _rows_with_one_label(keys, labels)
+    any_order = bool(keys) and (question.order_is_unasked or not question.is_ranked)
+    return any(
+        not Comparison(question.rule, any_order=any_order).difference(values, right)
+        and not (theirs and Comparison(question.rule).difference(values[theirs], right[ours]))
+        for values in table.columns.values()
     )
-    if are_given or ours.dtype.kind not in "iuf" or not (is_distinctive(question.right) or len(ours) > 2):
-        return False
-    row_of = {str(label).casefold(): row for row, label in enumerate(labels)}
-    if len(table.columns) == 1 and {str(table.label(row)) for row in range(len(table))} == set(map(str, labels)):
-        return False  # The labels are right, so the fault is in something else.
-    for values in table.columns.values():
-        keys = [
-            *table.levels,
-            *(each for each in table.columns.values() if each.dtype.kind in "OM" and each is not values),
-        ]
-        found = ((at, row_of.get(str(key).casefold())) for array in keys for at, key in enumerate(entries(array)))
-        theirs, rows = (
-            zip(*shared, strict=True) if (shared := [each for each in found if each[1] is not None]) else ((), ())
-        )
-        in_any_order = bool(keys) and (question.order_is_unasked or not question.is_ranked)
-        if not Comparison(question.rule, any_order=in_any_order).difference(values, ours) and not (
-            shared and Comparison(question.rule).difference(values[list(theirs)], ours[list(rows)])
-        ):
-            return True
-    return False
+
+
+def _labels_of(table: Grid) -> list[str]:
+    return [str(table.label(row)) for row in range(len(table))]
+
+
+def _rows_with_one_label(keys: Sequence[Array], labels: Sequence[str]) -> tuple[list[int], list[int]]:
+    """Returns the student's rows that have one of the expected labels in a key, and the expected row for each."""
+    row_of = {label.casefold(): row for row, label in enumerate(labels)}
+    texts = ((row, str(key).casefold()) for column in keys for row, key in enumerate(entries(column)))
+    shared = [(row, row_of[text]) for row, text in texts if text in row_of]
+    return [row for row, _ in shared], [row for _, row in shared]
 
 
 def _keeps_some_columns(question: ValueQuestion, actual: Grid, expected: Grid, work: NotebookCode) -> bool:

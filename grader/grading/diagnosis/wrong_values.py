@@ -1,0 +1,86 @@
+"""Says what a wrong answer's value shows of its fault, before any of its code is edited.
+
+A relation to the right value, such as a wrong sign, proves that all but one step was right, and so earns credit. The
+other sentences only describe the value.
+"""
+
+import re
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from grader.common.run_protocol import Answer
+from grader.common.wording import code
+from grader.grading.diagnosis.code_slice import own_statements
+from grader.grading.diagnosis.failing_cases import describe_failing_cases
+from grader.grading.diagnosis.partial_credit import has_other_work
+from grader.grading.for_review.near_tables import has_other_column_names
+from grader.grading.question_code import NotebookCode
+from grader.notebooks.dataflow.statements import Statement, any_has
+from grader.questions.base import Question
+from grader.questions.kinds.value import ValueQuestion, is_distinctive
+from grader.questions.prompts import asks_for_an_interval
+from grader.values.content import Grid, is_collection
+from grader.values.conversion import content_of
+from grader.values.figures.drawing import Drawing
+from grader.values.figures.line_relations import relation_between_lines
+from grader.values.long_form import has_same_cells
+from grader.values.oddities import describe_shares, describe_width
+from grader.values.relations import relation_between
+from grader.values.table_parts import describe_columns, describe_filled_gaps, describe_gaps, describe_rows
+
+STILL_WRONG = "With the right earlier answers, this would still be wrong, as follows."
+_SUMS_UP = re.compile(r"\b(groupby|crosstab|pivot_table|value_counts|resample|Counter)\(")
+
+
+def about_value(question: Question, answer: Answer, work: NotebookCode) -> tuple[str, str]:
+    """Returns the sentence on a relation to the right value, if there is one, and all that the value shows."""
+    actual, expected = content_of(answer.value), content_of(question.right)
+    if isinstance(actual, Drawing) and isinstance(expected, Drawing):
+        return (relation := relation_between_lines(actual, expected)), relation
+    if not (question.IS_CAPTURED_WHOLE or question.IS_CALLED) or question.KIND == "choice":
+        return "", ""
+    is_telling = is_distinctive(question.right) and not question.has_tolerance
+    relation = relation_between(actual, expected, not question.IS_CALLED) if is_telling else ""
+    if relation and not question.IS_CALLED:
+        relation = f"{describe_columns(actual, expected)} {relation}".lstrip()
+    relation = relation or _fault_in_form(question, answer, own_statements(work, question))
+    prompt = work.bundle.prompts.get(question.id, "")
+    if relation or question.IS_CALLED:
+        return relation, relation or describe_failing_cases(question, answer, prompt)
+    describers = [describe_rows, describe_gaps, describe_columns, describe_filled_gaps, describe_shares]
+    describers += [describe_width] if asks_for_an_interval(prompt) else []
+    return "", " ".join(filter(None, (describe(actual, expected) for describe in describers)))
+
+
+def _fault_in_form(question: Question, answer: Answer, own: Sequence[Statement]) -> str:
+    """Returns a sentence if a table that took some work has the right values in the wrong form, and else "".
+
+    Names and layout count so only for a summary. Otherwise reshaping or renaming may be the whole task.
+    """
+    actual, expected = content_of(answer.value), content_of(question.right)
+    if type(question) is not ValueQuestion or not has_other_work(own):
+        return ""
+    if question.form == "a table" and replace(question, extra_columns=True).is_right(answer.value, 0):
+        return "It is right apart from the columns that weren't asked for."
+    if "entry should be missing" in (gaps := describe_filled_gaps(actual, expected)) and "`0`" in gaps:
+        return gaps
+    if not (isinstance(actual, Grid) and isinstance(expected, Grid) and any_has(_SUMS_UP, own)):
+        return ""
+    if has_other_column_names(question, actual, expected):
+        return "Its values are right, but its columns aren't named as the question asks."
+    return "Its values are right, but not in the layout that is asked for." if has_same_cells(actual, expected) else ""
+
+
+def without_earlier_faults(question: Question, feedback: str, own: Answer, corrected: Answer) -> str:
+    """Returns the feedback without its account of rows or series that are wrong only through an earlier slip.
+
+    `own` is the student's answer, and `corrected` is what their code gives without that slip.
+    """
+    before, after = content_of(own.value), content_of(corrected.value)
+    if question.KIND == "figure" and question.explain(own) != question.explain(corrected):
+        return feedback.replace(question.explain(own), f"{STILL_WRONG} {question.explain(corrected)}")
+    if is_collection(before) and is_collection(after) and len(before) != len(after):
+        words = f"Your {code(question.id)} builds on an earlier slip, but also has a fault of its own."
+        return feedback.replace(question.explain(own), words)
+    return feedback

@@ -125,6 +125,8 @@ def _transposed(actual: Content) -> Iterator[Content]:
     table = tables.as_table(actual) if is_collection(actual) else None
     if table is None or len(table.columns) < 2 or len(table) > 200:
         return
+    if any(is_collection(label) for level in table.levels for label in level):  # It couldn't name a column.
+        return
     rows = zip(*map(entries, table.columns.values()), strict=True)
     columns = [(table.label(at), object_array(row)) for at, row in enumerate(rows)]
     is_labelled = isinstance(actual, Grid)

@@ -1,8 +1,18 @@
 """What a prompt leaves to the student costs no marks. Each such case has a neighbour that the prompt rules out."""
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
-from tests.support.survey import Case, assert_marked
+from grader.common.results import Mark
+from grader.common.run_protocol import Answer, Run
+from grader.grading.diagnosis.wrong_values import about_value
+from grader.grading.for_review.near_misses import with_near_misses
+from grader.grading.for_review.unexplained_gaps import with_unexplained_gaps
+from grader.grading.question_code import NotebookCode
+from grader.marking.evidence import Evidence
+from tests.support.forgeries import forged, tampered
+from tests.support.survey import Case, assert_marked, survey_course
 
 BY_SCHOOL = "df.groupby('school').score.agg(['mean', 'max'])"
 NAMED = "df.groupby('school').score.agg(mean_score='{}', max_score='{}')"
@@ -180,3 +190,24 @@ FIGURES = {
 )
 def test_only_what_the_prompt_asks_for_counts(cases, lesson, tmp_path, runner, grade):
     assert_marked(cases, tmp_path, runner, grade, lesson)
+
+
+@pytest.mark.slow
+def test_no_value_breaks_the_second_look_at_a_wrong_answer(tmp_path, runner, grader_for):
+    names = "own_names crossed edges regrouped kept in_words passed by_week margins tallest nearly by_hand half mondays"
+    cases = {name: (FIGURES | MODELS | LABELS | TABLES)[name] for name in names.split()}
+    solution = grader_for("survey", survey_course(cases, tmp_path, runner, DATED + FITTING)).solution_code
+    questions = st.sampled_from(list(solution.questions.values()))
+
+    @settings(max_examples=1500)
+    @given(question=questions, source=questions, data=st.data())
+    def check(question, source, data):
+        values = forged | st.just(source.right) | tampered(question.right, is_captured=True)
+        run = Run({question.id: (answer := Answer(question.id, data.draw(values)))})
+        work = NotebookCode(solution.bundle, solution.placement, run, solution)
+        marks = [Mark(id=question.id, verdict="wrong", score=0, max_score=1)]
+        (mark,) = with_unexplained_gaps(with_near_misses(marks, work, Evidence({0: run})), work)
+        assert mark.score in (0, None)
+        assert all(isinstance(sentence, str) for sentence in about_value(question, answer, work))
+
+    check()

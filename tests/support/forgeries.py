@@ -36,7 +36,7 @@ forged = st.recursive(_leaves | st.sampled_from(_BUFFERS), _around, max_leaves=1
 
 
 @st.composite
-def tampered(draw, thing):
+def tampered(draw, thing, is_captured=False):
     """A real object's value, with one part somewhere in it replaced."""
 
     def changed(value):
@@ -45,4 +45,4 @@ def tampered(draw, thing):
         at = draw(st.integers(0, len(value.items) - 1))
         return replace(value, items=(*value.items[:at], changed(value.items[at]), *value.items[at + 1 :]))
 
-    return changed(capture(thing))
+    return changed(thing if is_captured else capture(thing))

@@ -31,7 +31,7 @@ class Case(NamedTuple):
     arguments: str = ""  # For `ask`.
 
 
-def write_survey(root):
+def _write_survey(root):
     rng = np.random.default_rng(3)
     table = pd.DataFrame({"school": rng.choice(["Ash", "Birch", "Cedar"], 200, p=[0.5, 0.3, 0.2])})
     table = table.assign(sex=rng.choice(["f", "m"], 200), commute=rng.choice(["train", "bus"], 200))
@@ -41,11 +41,16 @@ def write_survey(root):
     table.to_csv(root / "data" / "class.csv", index=False)
 
 
+def survey_course(cases, root, runner, lesson=""):
+    """Writes a course whose one exercise, "survey", has a question for each case."""
+    _write_survey(root)
+    solution = LESSON + lesson + "".join(_question(name, case) for name, case in cases.items())
+    return quick_course(root, runner, "slip_credit = 0.5", survey=solution)
+
+
 def assert_marked(cases, root, runner, grade, lesson=""):
     """Grades one notebook with every case's answer, and checks each verdict and feedback."""
-    write_survey(root)
-    solution = LESSON + lesson + "".join(_question(name, case) for name, case in cases.items())
-    work = NotebookCode("survey", quick_course(root, runner, "slip_credit = 0.5", survey=solution)).solved()
+    work = NotebookCode("survey", survey_course(cases, root, runner, lesson)).solved()
     marks = marks_of(grade(work.answer(**{name: _code(name, case.student) for name, case in cases.items()})))
     wrong = {
         name: (marks[name].verdict, marks[name].feedback)

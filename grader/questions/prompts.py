@@ -147,10 +147,9 @@ def asks_for_an_order(name: str, prompt: str) -> bool:
     """Whether the prompt seems to ask for an order. The word alone doesn't, since a shop has orders too."""
     wording = (
         r"\b(sort\w*(?! of\b)|alphabet\w*|chronolog\w*)|scending|([eo]st|worst) (first|last|to)"
-        r"|\b(best|worst|top)[- ]\w+ (first|last)"
         r"|(?<!signed.)(?<!matrix )\brank\w*(?![- ](sum|correlation|test|of (the|a) matrix))"
         r"|(\b(by|in|with)|,) (strictly )?(in|de)creasing(?! the\b)|creasing (order|list|sequence|array)"
-        r"|\b(most|least|(high|low|larg|small|bigg)est) \w+ (first|last)"
+        r"|\b(most|least|best|worst|top|(high|low|larg|small|bigg)est)([- ](?!(the|its)\b)\w+){1,2} (first|last)"
         r"|\bin (?!(an?|each|every|one) order)([\w'-]+ ){0,3}order(?! to\b)|\b(same|original|their|reverse) order"
         r"|\border(ed)? ((it|them|the \w+) )?(by|from|as|matters|in which)|\b(keep|preserv)\w* (the )?order"
         r"|\bordered (list|table|series|array)"

@@ -96,6 +96,8 @@ def test_each_answer_gets_its_verdict_and_no_false_reason(tmp_path, runner, grad
         ("Give the years in increasing order.", True),
         ("Rank the schools.", True),
         ("List the products, best seller first.", True),
+        ("List the sites, most diverse site first.", True),
+        ("Which was highest in the first year?", False),
         ("Is enrolment increasing?", False),
         ("What is gained by increasing the dose?", False),
         ("Give Spearman's rank correlation for each school.", False),

@@ -132,7 +132,8 @@ class Validator:
             if isinstance(question, ValueQuestion) and question.order_is_unasked:
                 self.warnings.append(
                     f"{self.solution.place(question.id)}: the solution sorts `{question.id}`, but the prompt doesn't"
-                    " seem to ask for an order. Say which order counts, or give any_order=True."
+                    " seem to ask for an order, so an answer in another order goes to a person."
+                    " Say which order counts, or give any_order=True."
                 )
 
     def constants(self) -> Problems:

@@ -176,7 +176,7 @@ class SubmissionGrader:
         marks = with_stub_differences(marks, work, as_handed_in or cells, self._edition)
         mended = MendedNotebook(work, run_again)
         marks = Diagnosis(self._searcher, mended, evidence, submission.student_files).add_to(without_blame(marks))
-        marks = without_blame(with_unexplained_gaps(with_open_settings(marks, work), work))
+        marks = without_blame(with_unexplained_gaps(with_open_settings(marks, work), work, evidence))
         marks = self._sampled_runs.reconsider(marks, mended, submission.student_files)
         marks = self._further_cases.reconsider(marks, work, submission.student_files)
         marks = with_unnamed_verdicts(marks, work, submission.choices)

@@ -173,6 +173,12 @@ def names_the_form_of_months(name: str, prompt: str) -> bool:
     return bool(re.search(rf"(?i)\b({forms}|{spellings})\b", _task(name, prompt) or prompt))
 
 
+def leaves_weekday_names_open(prompt: str) -> bool:
+    """Whether the prompt speaks of days of the week, and doesn't say if they go by name or by number."""
+    is_settled = re.search(r"""(?i)\b(names?|numbered|numbers|abbreviat\w*|label\w*|[01])\b|[`'"](mon|sun)""", prompt)
+    return bool(re.search(r"(?i)\bweekdays?\b|\bdays? of (the )?week", prompt)) and not is_settled
+
+
 def asks_which_month(prompt: str) -> bool:
     """Whether the answer is a month, and the prompt gives no example of how to write one."""
     return bool(re.search(r"(?i)\b(which|what|the) month\b", prompt)) and not re.search(

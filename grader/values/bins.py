@@ -1,6 +1,7 @@
 """Sets aside the two outer edges of the bins from `pd.cut`, such as the 0 and the inf in "(0, 3]" and "(6, inf]".
 
-"Up to 3" may begin at 0 or at -inf. If that moves no value into another bin, the two tables say the same.
+"Up to 3" may begin at 0 or at -inf. If that moves no value into another bin, the two tables say the same. So they do
+if one numbers its bins, as `labels=False` does.
 """
 
 import re
@@ -35,6 +36,24 @@ def with_outer_edges_of(actual: Content, expected: Content) -> Grid | None:
 
     columns = {name: relabelled(column) for name, column in actual.columns.items()}
     return replace(actual, columns=columns, levels=list(map(relabelled, actual.levels)))
+
+
+def numbered_like(actual: Content, expected: Content, any_labels: bool = False) -> Grid | None:
+    """Returns the student's table with the expected bins as its labels, if it numbers its rows from the lowest bin up.
+
+    With `any_labels`, it may have words such as "low" instead. None if the expected rows aren't bins.
+    """
+    if not (isinstance(actual, Grid) and has_bins(expected) and len(actual) == len(expected)) or has_bins(actual):
+        return None
+    labels = [actual.label(row) for row in range(len(actual))]
+    is_numbered = all(type(each) is int for each in labels) and labels == sorted(set(labels))
+    bins = object_array([label for *_, label in _bins_in(expected.levels[0])])
+    return replace(actual, levels=[bins]) if (is_numbered or any_labels) and len(bins) == len(actual) else None
+
+
+def has_bins(table: Content) -> bool:
+    """Whether it is a table whose rows are labelled by bins."""
+    return isinstance(table, Grid) and len(table.levels) == 1 and bool(_bins_in(table.levels[0]))
 
 
 def _bins_in(array: Array) -> list[tuple[float, float, str]]:

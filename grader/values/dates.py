@@ -36,6 +36,26 @@ def by_month(actual: Content, expected: Content) -> tuple[Grid, Grid] | None:
     return None if monthly_actual is None else (monthly_actual, _names_to_months(expected, monthly_actual))
 
 
+def by_weekday(actual: Content, expected: Content) -> tuple[Grid, Grid] | None:
+    """Returns both tables with their rows labelled 0 for Monday to 6 for Sunday. None unless both have weekdays."""
+    theirs, ours = (_weekdays(each) if isinstance(each, Grid) else None for each in (actual, expected))
+    if theirs is None or ours is None:
+        return None
+    return replace(actual, levels=[theirs], has_named_index=True), replace(
+        expected, levels=[ours], has_named_index=True
+    )
+
+
+def _weekdays(table: Grid) -> Array | None:
+    """Reads the seven labels of a table as days: names, or numbers that start on Monday at 0 or at 1."""
+    if len(table) != 7 or len(table.levels) > 1:
+        return None
+    labels = [str(table.label(row)).lower() for row in range(7)]
+    spellings = (calendar.day_name, calendar.day_abbr, "0123456", "1234567")
+    names = next((each for one in spellings if {*(each := [name.lower() for name in one])} == {*labels}), None)
+    return np.array([names.index(label) for label in labels]) if names else None
+
+
 def month_in(content: Content) -> tuple[int | None, int] | None:
     """Returns the year and the month that a single value names, as "2024-03", "March 2024" and (2024, 3) do.
 

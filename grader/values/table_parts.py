@@ -90,6 +90,8 @@ def describe_filled_gaps(actual: Content, expected: Content) -> str:
         filler = code(f"{own:.0f}") if isinstance(own, float) and own.is_integer() and not others else "a value"
         return f"Wherever it is wrong, it has {filler} where the entry should be missing."
     is_emptied = wrong and all(own is None for own, _ in wrong) and not describe_gaps(actual, expected)
+    if is_emptied and all(right == 0 for _, right in wrong):
+        return "Wherever it is wrong, it has a missing value where the entry should be `0`."
     return "Wherever it is wrong, a value that should be there is missing." if is_emptied else ""
 
 

@@ -5,6 +5,8 @@ import random
 import pytest
 from msgspec.structs import replace
 
+from grader.common.base import Cell
+from grader.course.build.prompt_text import prompt_for
 from grader.student import practice_key
 from tests.support.answers import asked, crossed, marked
 from tests.support.notebooks import NotebookCode, built_course, marks_of, write_course
@@ -280,3 +282,15 @@ def test_variants_and_redraws_have_their_own_ties(tmp_path, runner, grade):
     for order, verdict in [("sorted(reversed(scores), key=scores.get)", "correct"), ("scores", "to_review")]:
         work = NotebookCode("quiz", tmp_path).by("1001").answer(listing=f"listing = {{k: scores[k] for k in {order}}}")
         assert marks_of(grade(work))["listing"].verdict == verdict
+
+
+def test_a_later_question_that_uses_an_answer_is_no_part_of_its_prompt():
+    texts = (
+        "You will need `trips`.",
+        "Join them as `trips`.",
+        "List `trips`, longest first.",
+        "`trips` is in any order.",
+    )
+    stub = [Cell("markdown", texts[0]), Cell("code", 'check("first")'), Cell("markdown", texts[1])]
+    stub += [Cell("code", 'check("trips")'), Cell("markdown", texts[2]), Cell("code", 'check("last")')]
+    assert prompt_for("trips", [*stub, Cell("markdown", texts[3])]).splitlines() == [*texts[:2], texts[3]]

@@ -59,6 +59,7 @@ TABLES = {
 
 DATED = """
 df["day"] = pd.Timestamp("2024-01-01") + pd.to_timedelta(np.arange(200) * 7 % 180, unit="D")
+places = pd.DataFrame({"school": ["Ash", "Birch", "Cedar"], "town": ["N", "S", "N"], "size": [9, 7, 4]})
 from sklearn.metrics import confusion_matrix
 truth, guess = (df.score > 50).astype(int), (df.height > 170).astype(int)
 """
@@ -66,6 +67,9 @@ BEST = "df.groupby({}).score.sum().idxmax()"
 MONTH = BEST.format("df.day.dt.to_period('M')")
 BY_SEX, SPAN = "df.groupby('sex').height.mean()", "df.day.max() - df.day.min()"
 GAPS = "df[['age', 'height', 'year', 'sex']].assign(score=df.score.where(df.age > 20)).isna()"
+DAYS = "df.groupby(df.day.dt.{}).score.mean()"
+FIFTHS = "df.groupby(pd.qcut(df.height, 5{}), observed=True)[['age', 'score']].mean()"
+LIMITS = "df.score.mean() + np.array([0, -1, 1]) * {} * df.score.sem()"
 LABELS = {
     "in_words": Case("In which month is it highest?", MONTH, BEST.format("df.day.dt.strftime('%B %Y')"), "correct"),
     "last_day": Case(
@@ -103,6 +107,36 @@ LABELS = {
         "to_review",
         "five digits",
     ),
+    "by_day": Case(
+        "Give the mean for each day of the week.", DAYS.format("dayofweek"), DAYS.format("day_name()"), "correct"
+    ),
+    "from_sunday": Case(
+        "Give the mean for each weekday.", DAYS.format("dayofweek"), DAYS.format("strftime('%w')"), "partial"
+    ),
+    "told_days": Case(
+        "Give it for each weekday, by name.", DAYS.format("day_name()"), DAYS.format("dayofweek"), "to_review"
+    ),
+    "fifths": Case("Give each fifth's means.", FIFTHS.format(""), FIFTHS.format(", labels=[1, 2, 3, 4, 5]"), "correct"),
+    "worded": Case("Give each fifth's means.", FIFTHS.format(""), FIFTHS.format(", labels=list('abcde')"), "to_review"),
+    "joined": Case(
+        "Add each one's town.",
+        "df.merge(places[['school', 'town']])",
+        "df.merge(places)",
+        "to_review",
+        "`size`",
+        "order",
+    ),
+    "told_join": Case("Add only the town.", "df.merge(places[['school', 'town']])", "df.merge(places)", "partial"),
+    "limits": Case(
+        "Give the mean and its limits.", LIMITS.format(1.96), LIMITS.format("stats.norm.ppf(0.975)"), "correct"
+    ),
+    "simulated": Case(
+        "Simulate it with the seed 1.",
+        "rng = np.random.default_rng(1)\n$ = np.mean([rng.permutation(df.score)[:9].max() for _ in range(400)])",
+        "dice = np.random.default_rng(1)\n$ = dice.permuted(np.tile(df.score[::-1], (400, 1)), axis=1).T[-9:].max(0).mean()",
+        "to_review",
+        "random draws",
+    ),
     "differs": Case(
         "Does Welch's test find a difference?",
         "bool(stats.ttest_ind(df.age, df.score, equal_var=False).pvalue < 0.05)",
@@ -133,6 +167,12 @@ MODELS = {
         "wrong",
         "another library",
         "mentions",
+    ),
+    "odds": Case(
+        "Fit it.",
+        BY_FORMULA,
+        f"import statsmodels.api as sm\ntable = sm.stats.Table2x2(np.array([[3, 4], [5, 6]]))\n$ = {BY_FORMULA}",
+        "correct",
     ),
     "ridge": Case("Fit a line.", "smf.ols('score ~ age + height', df).fit()", "Ridge().fit(X, df.score)", "wrong"),
 }
@@ -178,6 +218,7 @@ FIGURES = {
     "renamed": Case(
         "Draw a line for each.", TWO_LINES.format(""), TWO_LINES.format("['score', 'height']"), "partial", "legend"
     ),
+    "no_entries": Case("Add a legend.", MARKED.format("median"), MARKED.format(""), "partial", "asks for a legend"),
     "legend": Case("Mark the median.", MARKED.format("median"), MARKED.format("mean"), "to_review", "statistic"),
 }
 
@@ -206,7 +247,7 @@ def test_no_value_breaks_the_second_look_at_a_wrong_answer(tmp_path, runner, gra
         run = Run({question.id: (answer := Answer(question.id, data.draw(values)))})
         work = NotebookCode(solution.bundle, solution.placement, run, solution)
         marks = [Mark(id=question.id, verdict="wrong", score=0, max_score=1)]
-        (mark,) = with_unexplained_gaps(with_near_misses(marks, work, Evidence({0: run})), work)
+        (mark,) = with_unexplained_gaps(with_near_misses(marks, work, evidence := Evidence({0: run})), work, evidence)
         assert mark.score in (0, None)
         assert all(isinstance(sentence, str) for sentence in about_value(question, answer, work))
 

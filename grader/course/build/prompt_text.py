@@ -11,7 +11,7 @@ _COMMENTS = re.compile(r"""(?s)#([^\n]*)|\"\"\"(.*?)\"\"\"|'''(.*?)'''""")
 
 
 def prompt_for(name: str, stub: Sequence[Cell], is_unnamed: bool = False) -> str:
-    """Returns the text and comments that lead up to a question's check, and any paragraph elsewhere that names it.
+    """Returns the text and comments that lead up to a question's check, and other paragraphs that name it.
 
     Each paragraph is one line of the result. For an unnamed answer, the text begins at the nearest text cell.
     """
@@ -27,9 +27,14 @@ def prompt_for(name: str, stub: Sequence[Cell], is_unnamed: bool = False) -> str
         " ".join(paragraph.split())
         for at in range(len(stub))
         for paragraph in _paragraphs(stub, at)
-        if start <= at < end or re.search(rf"`{name}[`(]", paragraph)
+        if start <= at < end or (re.search(rf"`{name}[`(]", paragraph) and not _is_for_a_later_question(stub, at, end))
     )
     return "\n".join(filter(None, paragraphs))
+
+
+def _is_for_a_later_question(stub: Sequence[Cell], at: int, end: int) -> bool:
+    """Whether a cell comes after the check at `end`, and leads up to another check. It only uses the answer."""
+    return 0 < end < at and any(cell.kind == "code" and checked_questions(cell.source) for cell in stub[at:])
 
 
 def _is_text(stub: Sequence[Cell], at: int) -> bool:

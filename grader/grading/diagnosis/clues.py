@@ -20,6 +20,7 @@ from grader.grading.diagnosis.prompt_terms import (
     lacking_terms,
     other_test,
 )
+from grader.grading.diagnosis.randomness import misused_randomness
 from grader.grading.diagnosis.repair_messages import quoted_line
 from grader.grading.diagnosis.repairs import Repair
 from grader.grading.diagnosis.step_comparison import StepFindings
@@ -37,7 +38,7 @@ from grader.values.conversion import content_of
 
 _MOST_LINES = 3
 _READS_ELSEWHERE = re.compile(r"\b(execute|\w*sql\w*)\(")  # Data flow can't see what goes into a query.
-_CHARTS = "bar barh box boxplot heatmap hist histogram line pie scatter"
+_CHARTS = "bar barh box boxplot heatmap hist histogram legend line pie scatter"
 _ONLY_FOR_A_LOOK = ("len", "round", "sum", "mean", "shape", "head", "DataFrame", "Series", "subplots", "figure")
 
 
@@ -116,6 +117,7 @@ def _lines_at_fault(
     own = own_statements(work, question)
     if leak := own_leak(question, work):
         yield start_of(leak.statement), f"{Slip('', 'leakage').description}."
+    yield from misused_randomness(question, work)
     if steps and steps.broadcast:
         where, size = steps.broadcast
         why = "because one side is a flat array and the other a column"
@@ -176,8 +178,8 @@ def _unused_inputs(question: Question, work: NotebookCode, steps: StepFindings |
 def _is_a_bypassed_answer(name: str, work: NotebookCode, own: Sequence[Statement]) -> bool:
     """Whether it is an earlier answer, and these statements use nothing that was made on the way to it."""
     earlier = work.solution_code.questions.get(name)
-    if earlier is not None and earlier.KIND == "model":  # They have fitted another one in its place.
-        return any(".fit(" in each.text for each in set(own).difference(work.own_statements(earlier)))
+    if earlier is not None and earlier.KIND == "model":  # To use its rows is not to use the model.
+        return set(own).isdisjoint(each for each in own_statements(work, earlier) if ".fit(" in each.text)
     return earlier is not None and earlier.IS_CAPTURED_WHOLE and set(own).isdisjoint(own_statements(work, earlier))
 
 

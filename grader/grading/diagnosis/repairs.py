@@ -294,6 +294,8 @@ class _Search:
         is_above = not self.edit_runner.code_slice.in_last_cell.issuperset(candidate.texts)
         if is_above and any(slip.id == "wrong-definition" for slip in slips):
             return False  # The variable may well be right for the question that it was made for.
+        if is_above and candidate.gain < 0 and any(slip.what == "comparison" for slip in slips):
+            return False  # It turns another question's test rows into the training rows, say.
         if any(is_coarse(edit.meaning) for edit in candidate.edits) and len(candidate.sites) > 1:
             return False  # The other change may only make way for the solution's step, and mend no slip.
         if self.is_count and {slip.text for edit in candidate.edits for slip in edit.meaning if slip} in _EXTREMES:

@@ -177,6 +177,8 @@ class StepComparison:
                     continue  # The solution has these values under other labels.
                 elif _IS_A_MEANS.search(ast.unparse(node.value)):
                     return None  # It may be right or wrong, so no later step is known to be the first.
+                elif value.form == TABLE and all(one.rows != value.rows for one in self.solution.summaries.values()):
+                    return None  # Its rows may well be the fault, and so no later step is the first.
                 elif value.form != TABLE:
                     # Without a like value that they never reach, the solution may simply have no need of this one.
                     values = map(self.solution.summaries.get, self.solution_open)

@@ -63,7 +63,7 @@ def _fault_in_form(question: Question, answer: Answer, own: Sequence[Statement])
         return ""
     if question.form == "a table" and replace(question, extra_columns=True).is_right(answer.value, 0):
         return "It is right apart from the columns that weren't asked for."
-    if "entry should be missing" in (gaps := describe_filled_gaps(actual, expected)) and "`0`" in gaps:
+    if "`0`" in (gaps := describe_filled_gaps(actual, expected)):  # A 0 and a missing value are mixed up.
         return gaps
     if not (isinstance(actual, Grid) and isinstance(expected, Grid) and any_has(_SUMS_UP, own)):
         return ""

@@ -35,6 +35,8 @@ _OWN_RULE_FOR_QUANTILES = re.compile(r"quantiles\(|(quantile|percentile|iqr)\(.*
 _NAMES_A_RULE_FOR_QUANTILES = re.compile(
     rf"(?i)interpolat|\.(quantile|percentile)\b|`(quantile|percentile)|{_DEFAULTS}"
 )
+_BY_SKLEARN = re.compile(r"\b(LogisticRegression|PoissonRegressor)\(")
+_BY_STATSMODELS = re.compile(r"(?i)\b(logit|poisson|glm)\(")
 _RESAMPLES = re.compile(r"bootstrap\(|resample\(|\.choices?\(|replace=True")
 _NAMES_A_METHOD = re.compile(rf"{RULES_OUT_THE_NORMAL.pattern}|normal|\bz\b|formula|standard error|bootstrap|resampl")
 _BOOTSTRAP_ERROR = 0.08  # How far each end may be from the solution's, as a share of the width.
@@ -68,6 +70,8 @@ def open_convention(question: ValueQuestion, actual: Content, expected: Content,
         return "seems to be a bootstrap interval"
     if _has_another_constant(question, actual, work):
         return "seems to take a slightly different value for a constant"
+    if _is_from_another_solver(question, actual, work):
+        return "seems to come from another library's solver"
     if _has_other_quantiles(question, reals_in(actual), reals_in(expected), work):
         return "seems to follow another rule for quantiles"
     if not (prompt and any_has(_SPREAD, solution)):
@@ -103,6 +107,14 @@ def _is_a_bootstrap(question: ValueQuestion, theirs: Array, ours: Array, work: N
         return False
     is_near = abs(theirs - ours).max() < _BOOTSTRAP_ERROR * np.ptp(ours)
     return is_near and any_has(_RESAMPLES, work.own_statements(question))
+
+
+def _is_from_another_solver(question: ValueQuestion, actual: Content, work: NotebookCode) -> bool:
+    """Whether it agrees to three digits, and one side fits with scikit-learn, which stops sooner than statsmodels."""
+    sides = work.added_statements(question), work.solution_code.added_statements(question)
+    is_mixed = any(any_has(_BY_SKLEARN, one) and any_has(_BY_STATSMODELS, other) for one, other in (sides, sides[::-1]))
+    is_open = not re.search(r"(?i)statsmodels|scikit|sklearn", work.bundle.prompts.get(question.id, ""))
+    return is_mixed and is_open and not question.difference(actual, content_of(question.right), within(relative=1e-3))
 
 
 def _has_other_quantiles(question: ValueQuestion, theirs: Array, ours: Array, work: NotebookCode) -> bool:

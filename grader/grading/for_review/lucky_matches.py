@@ -27,6 +27,7 @@ from grader.questions.kinds.function import FunctionQuestion
 from grader.questions.kinds.value import ValueQuestion, is_distinctive
 from grader.questions.prompts import asks_for_an_order, asks_to_reset_the_index, speaks_of_shape
 from grader.values import numbers, table_layout
+from grader.values.bins import has_bins
 from grader.values.content import Grid, entries, is_collection, is_number, numbers_in, sole_entry
 from grader.values.conversion import content_of
 from grader.values.fits import Fit
@@ -109,7 +110,7 @@ def _doubt_on_a_right_value(question: Question, value: Value, work: NotebookCode
         return f"has the right value, but {why}"
     if _has_results_that_look_rounded(question, value, work):
         return "gives nearly the right results, but your code doesn't round"
-    if _lacks_its_labels(question, value):
+    if _lacks_its_labels(question, value) and not has_bins(content_of(question.right)):  # Bins have an order.
         return "has the right values, but nothing says which row is which"
     if _keeps_its_old_index(question, value, work):
         return "has the right values, but its index isn't reset"

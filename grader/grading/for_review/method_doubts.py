@@ -20,11 +20,11 @@ from grader.questions.base import Question
 from grader.questions.kinds.value import ValueQuestion, is_distinctive
 
 # A seed or a setting isn't a draw: a forest without `random_state=` is just as random as one with it.
-_DRAWS = re.compile(
+DRAWS = re.compile(
     r"random(?!_state|\.seed)|\brng\.|\b(re)?sample\(|bootstrap\(|permutation|shuffle\(|\.rvs\(|choices?\(|monte_carlo"
 )
-_MAY_DRAW = re.compile(
-    rf"(?i){_DRAWS.pattern}|\brand|\brng\b|shuffle"
+MAY_DRAW = re.compile(
+    rf"(?i){DRAWS.pattern}|\brand|\brng\b|shuffle"
     r"|\b(integers|binomial|normal|uniform|poisson|exponential|gauss|gamma|standard_\w+)\("
 )
 _HOLDS_OUT = re.compile(r"train_test_split\(|cross_val")
@@ -47,8 +47,8 @@ _BY_POSITION = re.compile(r"\[(0|-1)\]")
 def doubt_on_method(question: Question, work: NotebookCode) -> str:
     """Says what the student's code lacks, or does wrong. Usually that is nothing."""
     solution, everything = work.solution_code.statements_for(question), work.own_statements(question)
-    if isinstance(question, ValueQuestion) and question.has_tolerance and any_has(_DRAWS, solution):
-        return "" if any_has(_MAY_DRAW, everything) else "your code doesn't seem to draw random numbers"
+    if isinstance(question, ValueQuestion) and question.has_tolerance and any_has(DRAWS, solution):
+        return "" if any_has(MAY_DRAW, everything) else "your code doesn't seem to draw random numbers"
     if any_has(_HOLDS_OUT, solution):
         theirs, ours = leak_in(everything), leak_in(work.solution_code.own_statements(question))
         if theirs and not ours and theirs.statement in own_statements(work, question):

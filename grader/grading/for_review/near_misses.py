@@ -17,7 +17,7 @@ from grader.common.wording import code, listed
 from grader.grading.for_review.conventions import open_convention
 from grader.grading.for_review.near_figures import how_a_figure_misses
 from grader.grading.for_review.near_models import how_a_model_misses
-from grader.grading.for_review.near_tables import helper_columns, how_a_table_misses
+from grader.grading.for_review.near_tables import harmless_columns, how_a_table_misses
 from grader.grading.for_review.undecided import for_a_person
 from grader.grading.question_code import NotebookCode
 from grader.marking.evidence import Evidence
@@ -73,13 +73,15 @@ def _how_it_misses(question: ValueQuestion, value: Value, work: NotebookCode) ->
         return f"Your {name} {how}."
     if _differs_only_in_spelling(question, actual, expected, work):
         return f"Your {name} is right, except perhaps for how it is written."
-    lenient, differences = question, []
-    if question.order_is_unasked or (_leaves_order_open(question, work) and _has_no_order(question, expected, work)):
+    extra = harmless_columns(question, actual, expected, work)
+    lenient = replace(question, extra_columns=True) if extra else question
+    differences = [f"its further {listed(map(code, extra))}"] if extra else []
+    is_free = question.order_is_unasked or (
+        _leaves_order_open(question, work) and _has_no_order(question, expected, work)
+    )
+    if is_free and not (extra and lenient.is_right(value, 0)):
         lenient = replace(lenient, is_ranked=False, any_order=True)
-        differences.append("its order")
-    if helpers := helper_columns(actual, expected, work):
-        lenient = replace(lenient, extra_columns=True)
-        differences.append(f"your own {listed(map(code, helpers))}")
+        differences.insert(0, "its order")
     is_near = differences and lenient.is_right(value, 0)
     return f"Your {name} is right, except perhaps for {listed(differences)}." if is_near else ""
 

@@ -11,6 +11,7 @@ from grader.common.plain_values import Value
 from grader.grading.question_code import NotebookCode
 from grader.notebooks.dataflow.statements import any_has
 from grader.questions.kinds.value import ValueQuestion, is_distinctive
+from grader.values.bins import numbered_like
 from grader.values.compare import Comparison
 from grader.values.content import Array, Content, Grid, as_array, entries, is_collection, sort_key
 from grader.values.conversion import content_of
@@ -19,6 +20,8 @@ from grader.values.long_form import has_same_cells
 from grader.values.tables import as_grid, as_table
 
 _MOST_ROWS = 10_000
+_JOINS = re.compile(r"\b(merge|join)\(")
+_LIMITS_THE_COLUMNS = re.compile(r"(?i)\b(only|just|exactly|columns)\b")
 _ORDERS_CLASSES = re.compile(r"confusion_matrix\(.*labels=")
 _TAKES_THE_TOP = re.compile(r"\w+ = \w+\.(nlargest|nsmallest|sort_values\([^()]*\)\.head)\([^()]*\)")
 _NAMES_A_LAYOUT = re.compile(
@@ -44,6 +47,8 @@ def how_a_table_misses(question: ValueQuestion, value: Value, work: NotebookCode
         return "has the right values, under other labels than the solution's"
     if not isinstance(actual, Grid):
         return ""
+    if (in_bins := numbered_like(actual, expected, any_labels=True)) and not question.difference(in_bins, expected):
+        return "has the right values, under other labels than the solution's"
     lacking = expected.columns.keys() - actual.columns.keys()
     if not any(_is_given(str(name), prompt) for name in lacking):
         if has_other_column_names(question, actual, expected):
@@ -145,9 +150,12 @@ def _renamed(table: Grid, expected: Grid) -> dict[Any, Array]:
     return {new.get(name, name): column for name, column in table.columns.items()}
 
 
-def helper_columns(actual: Content, expected: Content, work: NotebookCode) -> list[str]:
-    """Returns the answer's extra columns, if the student's code sets all of them and the solution's sets none."""
+def harmless_columns(question: ValueQuestion, actual: Content, expected: Content, work: NotebookCode) -> list[str]:
+    """Returns the answer's extra columns, if the student has set them for their own use, or a join has brought them."""
     if not (isinstance(actual, Grid) and isinstance(expected, Grid)):
         return []
     extra = actual.columns.keys() - expected.columns.keys()
-    return sorted(extra) if extra <= work.columns_set - work.solution_code.columns_set else []
+    is_joined = all(any_has(_JOINS, side.added_statements(question)) for side in (work, work.solution_code))
+    is_open = is_joined and not _LIMITS_THE_COLUMNS.search(work.bundle.prompts.get(question.id, "only"))
+    is_own = extra <= work.columns_set - work.solution_code.columns_set
+    return sorted(map(str, extra)) if is_own or is_open else []

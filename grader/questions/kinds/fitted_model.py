@@ -56,7 +56,8 @@ class _FitCapturer(AnswerCapturer):
         if sklearn_estimators.fit_of(obj):
             return AsFit(obj)
         # statsmodels' own examples say `model = OLS(...)`, and then `results = model.fit()`.
-        variables = vars(sys.modules["__main__"]).values()
+        is_unfitted = str(type(obj).__module__).startswith("statsmodels.") and hasattr(obj, "fit")
+        variables = vars(sys.modules["__main__"]).values() if is_unfitted else ()
         results = [each for each in variables if statsmodels_fits.is_fit(each) and each.model is obj]
         return results[-1] if results else obj
 

@@ -13,8 +13,7 @@ from grader.common.wording import code
 from grader.questions import prompts
 from grader.questions.ask_arguments import Arguments
 from grader.questions.base import HOW_TO_COMPARE, HOW_TO_FIND, Expected, Question
-from grader.values import dates, labels, numbers, shapes, table_layout, uncompared
-from grader.values.bins import with_outer_edges_of
+from grader.values import bins, dates, labels, numbers, shapes, table_layout, uncompared
 from grader.values.compare import Comparison
 from grader.values.content import (
     Content,
@@ -59,6 +58,7 @@ class ValueQuestion(Question, frozen=True, kw_only=True):
     is_ranked: bool = False  # The solution's code sorts or ranks it, so its order is part of the answer.
     order_is_unasked: bool = False  # It is ranked, but its prompt doesn't seem to ask for an order.
     any_day_of_month: bool = False  # In labels, since the prompt doesn't say how a month is to be written.
+    any_weekday_name: bool = False  # In labels, since the prompt doesn't say how a weekday is to be written.
     asks_for_a_month: bool = False  # The answer is one month, and the prompt doesn't say how to write it.
     needs_datetimes: bool = False  # The prompt asks for that type, so a date's text doesn't stand for it.
     precision: numbers.Precision | None = None  # The author's own tolerance comes before it.
@@ -112,19 +112,26 @@ class ValueQuestion(Question, frozen=True, kw_only=True):
         noise = 0 if self.tolerance or self.relative_tolerance else noise  # The author has said what is near enough.
         comparison = Comparison(rule or self.rule, noise, self.any_order, self.in_order or self.is_ranked)
         difference = _compared(actual, expected, comparison)
-        if difference and self.any_day_of_month and (monthly := dates.by_month(actual, own)):
-            theirs, ours = monthly
+        if difference and (relabelled := self._labelled_alike(actual, own)):
+            theirs, ours = relabelled
             target = expected.with_own(ours) if isinstance(expected, TiedContent) else ours
             difference = _compared(theirs, target, comparison)
         if difference and self.asks_for_a_month and (months := (dates.month_in(actual), dates.month_in(own)))[0]:
             difference = None if months[0] == months[1] and months[0][0] else Difference(actual)
-        if difference and (rebinned := with_outer_edges_of(actual, own)):
+        if difference and (rebinned := bins.with_outer_edges_of(actual, own)):
             difference = _compared(rebinned, expected, comparison) and difference
         if not difference and self.is_ranked and labels.are_left_out(actual, own):
             return Difference(actual, "has the right values, but lacks the labels that say what each belongs to")
         if not difference and self.needs_datetimes:
             difference = dates.unparsed_dates(actual, own)
         return difference or self.difference_in_form(actual, own, rule)
+
+    def _labelled_alike(self, actual: Content, expected: Content) -> tuple[Content, Content] | None:
+        """Returns both tables with their months, weekdays or bins written alike, or None if they have none of those."""
+        monthly = dates.by_month(actual, expected) if self.any_day_of_month else None
+        daily = dates.by_weekday(actual, expected) if self.any_weekday_name else None
+        numbered = bins.numbered_like(actual, expected)
+        return monthly or daily or ((numbered, expected) if numbered else None)
 
     def difference_in_form(self, actual: Content, expected: Content, rule: numbers.Rule | None) -> Difference | None:
         """Returns what is still wrong with a value whose content is right, such as `True` for 1."""
@@ -265,6 +272,7 @@ class ValueQuestion(Question, frozen=True, kw_only=True):
         return replace(
             super().as_prompted(prompt),
             any_day_of_month=has_months and is_open,
+            any_weekday_name=prompts.leaves_weekday_names_open(prompt),
             asks_for_a_month=bool(is_a_month) and is_open and prompts.asks_which_month(prompt),
             needs_datetimes=prompts.asks_for_datetimes(self.id, prompt),
         )
@@ -280,6 +288,7 @@ class ValueQuestion(Question, frozen=True, kw_only=True):
             order_is_unasked=False,
             any_order=False,
             any_day_of_month=False,
+            any_weekday_name=False,
             asks_for_a_month=False,
             precision=None,
             strict=(),

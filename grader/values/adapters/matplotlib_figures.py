@@ -57,7 +57,7 @@ def captions_of(axes: list[Any]) -> Captions:
         x_label=x_label,
         y_label=y_label,
         has_title=any(map(str.strip, titles)) or any(each.figure.get_suptitle() for each in axes),
-        has_legend=any(each.get_legend() or each.figure.legends or each.texts for each in axes),
+        has_legend=any(_has_a_legend(each) or each.texts for each in axes),
         is_sideways=any(getattr(container, "orientation", "") == "horizontal" for container in bars),
         hides_data=any(map(hides_data, axes)),
         has_shifted_ticks=any(map(are_shifted, axes)),
@@ -115,3 +115,8 @@ def read(value: Typed, convert_part: ConvertPart) -> Content:
 
 def restore(value: Typed, convert_part: ConvertPart) -> Any:
     raise ValueError("a figure can't be made again")
+
+
+def _has_a_legend(axes: Any) -> bool:
+    """Whether it has a legend with entries. `legend()` draws an empty one if no line has a label."""
+    return any(legend and legend.get_texts() for legend in (axes.get_legend(), *axes.figure.legends))

@@ -15,7 +15,8 @@ read = fits.read
 
 def is_fit(obj: Any) -> bool:
     """Whether the object is what a statsmodels model's `fit()` returns."""
-    return str(type(obj).__module__).startswith("statsmodels.") and hasattr(obj, "fittedvalues")
+    is_theirs = str(type(obj).__module__).startswith("statsmodels.")
+    return is_theirs and hasattr(obj, "model") and hasattr(obj, "fittedvalues")  # A 2 x 2 table has only the second.
 
 
 def capture(obj: Any, capturer: Capturer) -> Any:

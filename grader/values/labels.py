@@ -185,7 +185,7 @@ def with_names_of(actual: Content, expected: Content, free: Sequence[str]) -> Co
 
 def without_totals(table: Grid) -> Grid:
     """Returns the table without its row and column of totals, as `margins=True` adds them. One without any stays."""
-    rows = len(table) - (len(table) > 1 and table.label(len(table) - 1) in _TOTALS)
+    rows = len(table) - (len(table) > 1 and str(table.label(len(table) - 1)) in _TOTALS)
     columns = {name: column for name, column in table.columns.items() if name not in _TOTALS}
     has_totals = columns and (rows, len(columns)) != (len(table), len(table.columns))
     return replace(table, columns=columns).take(slice(rows)) if has_totals else table

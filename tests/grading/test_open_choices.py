@@ -126,14 +126,17 @@ LABELS = {
         "`size`",
         "order",
     ),
-    "told_join": Case("Add only the town.", "df.merge(places[['school', 'town']])", "df.merge(places)", "partial"),
+    "told_join": Case(
+        "Add only the town.", "df.merge(places[['school', 'town']])", "df.merge(places)", "wrong", never_says="town"
+    ),
     "limits": Case(
         "Give the mean and its limits.", LIMITS.format(1.96), LIMITS.format("stats.norm.ppf(0.975)"), "correct"
     ),
     "simulated": Case(
         "Simulate it with the seed 1.",
         "rng = np.random.default_rng(1)\n$ = np.mean([rng.permutation(df.score)[:9].max() for _ in range(400)])",
-        "dice = np.random.default_rng(1)\n$ = dice.permuted(np.tile(df.score[::-1], (400, 1)), axis=1).T[-9:].max(0).mean()",
+        "dice = np.random.default_rng(1)\n"
+        "$ = dice.permuted(np.tile(df.score[::-1], (400, 1)), axis=1).T[-9:].max(0).mean()",
         "to_review",
         "random draws",
     ),

@@ -81,14 +81,16 @@ MORE_CASES = {
     "reseeded": Case(
         "Simulate it.",
         "rng = np.random.default_rng(1)\n$ = np.std([rng.choice(girls, 9).mean() for _ in range(50)])",
-        "def draw():\n    return np.random.default_rng(1).choice(girls, 9).mean()\n$ = np.var([draw() for _ in range(50)])",
+        "def draw():\n    return np.random.default_rng(1).choice(girls, 9).mean()\n"
+        "$ = np.var([draw() for _ in range(50)])",
         "wrong",
         "afresh",
     ),
     "each_seeded": Case(
         "Simulate it.",
         "rng = np.random.default_rng(2)\n$ = np.std([rng.choice(boys, 9).mean() for _ in range(50)])",
-        "def one(n):\n    return np.random.default_rng(n).choice(boys, 40).max()\n$ = np.var([one(n) for n in range(50)])",
+        "def one(n):\n    return np.random.default_rng(n).choice(boys, 40).max()\n"
+        "$ = np.var([one(n) for n in range(50)])",
         "wrong",
         never_says="afresh",
     ),

@@ -74,6 +74,8 @@ def on_the_prompt(question: Question, work: NotebookCode) -> str:
         right = content_of(question.right)
         texts = (node.value for each in solution for node in ast.walk(each.tree) if isinstance(node, ast.Constant))
         unsaid += [repr(right), *(text for text in texts if isinstance(text, str) and not is_number(right))]
+    if answer := work.run.answers.get(question.id):  # Code can get a column without naming it, as by a join.
+        unsaid += map(str, getattr(content_of(answer.value), "columns", ()))
     if question.KIND == "figure":  # The comparison has said so already, if it is another kind of chart.
         unsaid.append(_CHARTS)
     lines = []

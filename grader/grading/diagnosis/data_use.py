@@ -105,7 +105,7 @@ def _on_other_columns(student: OpenSteps, solution: OpenSteps) -> Iterator[Clue]
     digests = {name: digest for each in inputs for name, digest in zip(each.columns, each.digests, strict=False)}
     theirs = _names_in(student, student.trace.code.code_slice.editable)
     ours = _names_in(solution, _working_statements(solution))
-    if (theirs | ours) & _HIDES_COLUMNS:
+    if (theirs | ours) & _HIDES_COLUMNS or "merge" in theirs:  # A join brings along the columns that it doesn't name.
         return
     flow, values = student.trace.code.flow, student.trace.summaries.values()
     # The student may have a column's values under another name, or have used it above to make what they start from.

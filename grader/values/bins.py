@@ -6,11 +6,20 @@ if one numbers its bins, as `labels=False` does.
 
 import re
 from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
 
 from grader.values.content import Array, Content, Grid, object_array
 
 _NUMBER = r"(-?(?:inf|\d+(?:\.\d*)?(?:e[+-]?\d+)?))"
 _BIN = re.compile(rf"[(\[]{_NUMBER}, ?{_NUMBER}[)\]]")
+
+
+class _Bin(NamedTuple):
+    low: float
+    high: float
+    label: str
 
 
 def with_outer_edges_of(actual: Content, expected: Content) -> Grid | None:
@@ -20,10 +29,11 @@ def with_outer_edges_of(actual: Content, expected: Content) -> Grid | None:
     new = {}
     for ours in filter(None, map(_bins_in, expected.arrays)):
         for theirs in (each for each in map(_bins_in, actual.arrays) if len(each) == len(ours)):
-            if theirs[0][1] == ours[0][1] and theirs[0][2][-1] == ours[0][2][-1]:
-                new[theirs[0][2]] = ours[0][2]
-            if theirs[-1][0] == ours[-1][0] and theirs[-1][2][0] == ours[-1][2][0]:
-                new[theirs[-1][2]] = ours[-1][2]
+            # The inner edge must be the same, and so must its bracket, which says if the bin holds that edge.
+            if (theirs[0].high, theirs[0].label[-1]) == (ours[0].high, ours[0].label[-1]):
+                new[theirs[0].label] = ours[0].label
+            if (theirs[-1].low, theirs[-1].label[0]) == (ours[-1].low, ours[-1].label[0]):
+                new[theirs[-1].label] = ours[-1].label
     if all(old == label for old, label in new.items()):
         return None
 
@@ -39,16 +49,18 @@ def with_outer_edges_of(actual: Content, expected: Content) -> Grid | None:
 
 
 def numbered_like(actual: Content, expected: Content, any_labels: bool = False) -> Grid | None:
-    """Returns the student's table with the expected bins as its labels, if it numbers its rows from the lowest bin up.
+    """Returns the student's table with the expected bins as its labels, if it numbers its bins from the lowest up.
 
     With `any_labels`, it may have words such as "low" instead. None if the expected rows aren't bins.
     """
     if not (isinstance(actual, Grid) and has_bins(expected) and len(actual) == len(expected)) or has_bins(actual):
         return None
     labels = [actual.label(row) for row in range(len(actual))]
-    is_numbered = all(type(each) is int for each in labels) and labels == sorted(set(labels))
-    bins = object_array([label for *_, label in _bins_in(expected.levels[0])])
-    return replace(actual, levels=[bins]) if (is_numbered or any_labels) and len(bins) == len(actual) else None
+    is_numbered = all(type(each) is int for each in labels) and len(set(labels)) == len(labels)
+    bins = object_array([each.label for each in _bins_in(expected.levels[0])])
+    if not (is_numbered or any_labels) or len(bins) != len(actual):
+        return None
+    return replace(actual, levels=[bins[np.argsort(np.argsort(labels))] if is_numbered else bins])
 
 
 def has_bins(table: Content) -> bool:
@@ -56,10 +68,10 @@ def has_bins(table: Content) -> bool:
     return isinstance(table, Grid) and len(table.levels) == 1 and bool(_bins_in(table.levels[0]))
 
 
-def _bins_in(array: Array) -> list[tuple[float, float, str]]:
-    """Returns the two edges and the label of each bin, from the lowest up. Empty unless the array has several."""
-    if array.dtype != object or not any(isinstance(each, str) and _BIN.fullmatch(each) for each in array[:3]):
+def _bins_in(array: Array) -> list[_Bin]:
+    """Returns the bins in a column, from the lowest up. Empty unless the array has several."""
+    if array.dtype != object or not any(isinstance(each, str) and _BIN.fullmatch(each) for each in array[:20]):
         return []
     found = filter(None, map(_BIN.fullmatch, {each for each in array if isinstance(each, str)}))
-    bins = sorted((float(each[1]), float(each[2]), each[0]) for each in found)
+    bins = sorted(_Bin(float(each[1]), float(each[2]), each[0]) for each in found)
     return bins if len(bins) > 1 else []

@@ -14,11 +14,17 @@ _MOST_CELLS = 10_000
 
 
 def has_same_cells(actual: Grid, expected: Grid) -> bool:
-    """Whether the tables have different layouts, but the same value under each set of labels."""
+    """Whether the tables have different layouts, but the same value under each set of labels.
+
+    A 0, a missing value and an absent row count alike. Tables with the same labels on both axes never match, because
+    nothing then tells a cell from its mirror image.
+    """
     if not all(0 < len(grid) * len(grid.columns) <= _MOST_CELLS for grid in (actual, expected)):
         return False
     pairs = [(_wide(actual), _long(expected)), (_long(actual), _wide(expected))]
-    if actual.columns.keys().isdisjoint(name for name, column in expected.columns.items() if column.dtype != object):
+    if actual.columns.keys().isdisjoint(
+        name for name, column in expected.columns.items() if column.dtype.kind not in "OM"
+    ):
         pairs.append((_wide(actual), _wide(expected)))
     return any(not Comparison().difference(theirs, ours) for theirs, ours in pairs if theirs and ours)
 
@@ -30,9 +36,12 @@ def _long(table: Grid) -> Grid | None:
 
 
 def _wide(table: Grid) -> Grid | None:
-    """Reads each column of numbers as values, labelled by the column's name, the index and any columns of text."""
-    numbers = {name: column for name, column in table.columns.items() if column.dtype != object}
-    labels: list[Array] = [*key_levels(table), *(column for column in table.columns.values() if column.dtype == object)]
+    """Reads each column of numbers as values, labelled by the column's name, the index and any text or dates."""
+    numbers = {name: column for name, column in table.columns.items() if column.dtype.kind not in "OM"}
+    labels: list[Array] = [
+        *key_levels(table),
+        *(column for column in table.columns.values() if column.dtype.kind in "OM"),
+    ]
     if len(numbers) < 2 or not labels:
         return None
     rows = list(zip(*map(entries, labels), strict=True))

@@ -90,7 +90,7 @@ MORE_CASES = {
         "Simulate it.",
         "rng = np.random.default_rng(2)\n$ = np.std([rng.choice(boys, 9).mean() for _ in range(50)])",
         "def one(n):\n    return np.random.default_rng(n).choice(boys, 40).max()\n"
-        "$ = np.var([one(n) for n in range(50)])",
+        "$ = np.var([one(n=n) for n in range(50)])",
         "wrong",
         never_says="afresh",
     ),

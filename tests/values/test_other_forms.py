@@ -5,7 +5,7 @@ import pandas as pd
 from hypothesis import given
 from hypothesis import strategies as st
 
-from grader.values.bins import with_outer_edges_of
+from grader.values.bins import numbered_like, with_outer_edges_of
 from grader.values.compare import Comparison
 from grader.values.conversion import capture, content_of
 from grader.values.dates import month_in
@@ -42,6 +42,8 @@ def test_only_the_outer_edges_of_bins_are_free(seed, low, high):
     assert are_equal([low, 3, 6, high])
     assert not are_equal([low, 3.5, 6, high])
     assert not are_equal([low, 3, 6, high], right=False)
+    numbered = pd.cut(values, [0, 3, 6, 50], labels=False).value_counts()
+    assert not Comparison().difference(numbered_like(seen(numbered), expected), expected)
 
 
 @given(day=st.dates(pd.Timestamp("1900").date(), pd.Timestamp("2100").date()))

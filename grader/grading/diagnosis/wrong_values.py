@@ -1,7 +1,7 @@
 """Says what a wrong answer's value shows of its fault, before any of its code is edited.
 
-A relation to the right value, such as a wrong sign, proves that all but one step was right, and so earns credit. The
-other sentences only describe the value.
+A relation to the right value, such as a wrong sign, proves that all but one step was right, and so earns credit. So
+do right values in the wrong form. The other sentences only describe the value.
 """
 
 import re
@@ -34,7 +34,7 @@ _SUMS_UP = re.compile(r"\b(groupby|crosstab|pivot_table|value_counts|resample|Co
 
 
 def about_value(question: Question, answer: Answer, work: NotebookCode) -> tuple[str, str]:
-    """Returns the sentence on a relation to the right value, if there is one, and all that the value shows."""
+    """Returns the sentence that earns credit, if there is one, and then all the feedback on the value."""
     actual, expected = content_of(answer.value), content_of(question.right)
     if isinstance(actual, Drawing) and isinstance(expected, Drawing):
         return (relation := relation_between_lines(actual, expected)), relation
@@ -75,7 +75,7 @@ def _fault_in_form(question: Question, answer: Answer, own: Sequence[Statement])
 def without_earlier_faults(question: Question, feedback: str, own: Answer, corrected: Answer) -> str:
     """Returns the feedback without its account of rows or series that are wrong only through an earlier slip.
 
-    `own` is the student's answer, and `corrected` is what their code gives without that slip.
+    `own` is the student's answer, and `corrected` is the still wrong one that their code gives without that slip.
     """
     before, after = content_of(own.value), content_of(corrected.value)
     if question.KIND == "figure" and question.explain(own) != question.explain(corrected):

@@ -31,9 +31,9 @@ from grader.values.dates import month_in
 from grader.values.figures.drawing import Drawing
 from grader.values.spellings import plainly_spelt, spells_the_date, spells_the_duration
 
-_SPELLS = re.compile(r"lower|upper|title|capitalize|casefold|strip|strftime|isoformat")
+_SPELLS = re.compile(r"\.(lower|upper|title|capitalize|casefold|[lr]?strip|strftime|isoformat)\b")
 _RETURNS_A_SELECTION = re.compile(r"return (\[(\w+) for \2 in .* if |(list\()?\w+\[.* [<>]=? )")
-_FILTERS = re.compile(r"\[.*( [<>]=? | [=!]= |isin\(|contains\(|isna\().*\]|\.query\(")
+_FILTERS = re.compile(r" [<>]=? | [=!]= |\b(isin|contains|isna|notna|between|query)\(")
 
 
 def with_near_misses(marks: Sequence[Mark], work: NotebookCode, evidence: Evidence) -> tuple[Mark, ...]:
@@ -76,6 +76,7 @@ def _how_it_misses(question: ValueQuestion, value: Value, work: NotebookCode) ->
     extra = harmless_columns(question, actual, expected, work)
     lenient = replace(question, extra_columns=True) if extra else question
     differences = [f"its further {listed(map(code, extra))}"] if extra else []
+    # The solution may sort it though the prompt doesn't ask for that, or it may only keep the order of the data.
     is_free = question.order_is_unasked or (
         _leaves_order_open(question, work) and _has_no_order(question, expected, work)
     )
@@ -120,7 +121,7 @@ def _leaves_order_open(question: ValueQuestion, work: NotebookCode) -> bool:
 
 
 def _has_no_order(question: ValueQuestion, expected: Content, work: NotebookCode) -> bool:
-    """Whether its entries mean the same in any order: the rows of a table, or the names or ids that pass a filter."""
+    """Whether its entries mean the same in any order: a table's rows, or three or more ids that pass a filter."""
     if isinstance(expected, Grid):  # A column of text or dates says what each row is about.
         return len(expected.columns) > 1 and any(each.dtype.kind in "OM" for each in expected.columns.values())
     items = expected.tolist() if isinstance(expected, np.ndarray) else expected

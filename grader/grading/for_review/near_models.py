@@ -24,8 +24,8 @@ _RULES_OUT_SCALING = re.compile(
     r"(?i)(\bun-?|(\b(no|not|without)|n.t) (\w+ )?(re)?)(scal|standardi)|original (units|scale)"
 )
 _IS_SOLVED_BY_STEPS = re.compile(r"(?i)logi[st]|binomial|poisson")  # Least squares has one exact solution.
-_SOLVER = re.compile(r"\b(?:solver|tol)=[^,)]+")
-_NAMES_THE_SOLVER = re.compile(r"(?i)\b(solver|tol|defaults?)\b")
+_SOLVER = re.compile(r"\b(?:solver|tol)=(?!'lbfgs')[^,)]+")
+_NAMES_THE_SOLVER = re.compile(r"(?i)\b(solver|tol|defaults?|liblinear|lbfgs|newton|saga?)\b")
 _NEARLY = 0.02
 
 
@@ -50,7 +50,10 @@ def how_a_model_misses(question: Question, value: Value, work: NotebookCode) -> 
 
 
 def library_lacking(question: Question, work: NotebookCode) -> str:
-    """Returns the library that the prompt names and the solution uses, if the student's model is from another."""
+    """Returns the library that the prompt names and the solution uses, if the student's model is from another.
+
+    A prompt that names both libraries is taken to allow either.
+    """
     answer, ours = work.run.answers.get(question.id), _library_of(question.right) if question.KIND == "model" else ""
     if not (answer and ours) or _library_of(answer.value) in (ours, ""):
         return ""

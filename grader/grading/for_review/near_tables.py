@@ -40,7 +40,7 @@ def how_a_table_misses(question: ValueQuestion, value: Value, work: NotebookCode
         return ""
     if isinstance(expected, np.ndarray) and expected.ndim == 2:
         is_right = any(not question.difference(each, expected) for each in _as_matrices(question, actual, work))
-        return "is right, except perhaps for the order of its classes or for its totals" if is_right else ""
+        return "is right, except perhaps for the order of its rows and columns, or for its totals" if is_right else ""
     if not isinstance(expected, Grid):
         return ""
     if _has_the_values(question, as_table(actual) or as_grid(actual), expected, prompt):
@@ -62,14 +62,16 @@ def how_a_table_misses(question: ValueQuestion, value: Value, work: NotebookCode
 
 
 def _as_matrices(question: ValueQuestion, actual: Content, work: NotebookCode) -> Iterator[Content]:
-    """Yields other readings of a matrix of counts: sorted by label and without totals, or with its classes reversed."""
+    """Yields other readings of a matrix: sorted by label and without totals, or with its classes reversed."""
     if isinstance(actual, Grid):
         table = without_totals(actual)
         rows = sorted(range(len(table)), key=lambda row: sort_key(table.label(row)))
         yield Grid("frame", dict(enumerate(table.columns[name][rows] for name in sorted(table.columns, key=sort_key))))
     elif isinstance(actual, np.ndarray) and any_has(_ORDERS_CLASSES, work.own_statements(question)):
         yield from (
-            () if re.search(r"(?i)order|first|labels", work.bundle.prompts.get(question.id, "")) else [np.flip(actual)]
+            ()
+            if re.search(r"(?i)\b(order|first)\b|labels=", work.bundle.prompts.get(question.id, ""))
+            else [np.flip(actual)]
         )
 
 
@@ -83,11 +85,11 @@ def _has_the_values(question: ValueQuestion, table: Grid, expected: Grid, prompt
     right, labels = as_array(entries(expected.arrays[-1])), _labels_of(expected)
     if right.dtype.kind not in "iuf" or not (is_distinctive(question.right) or len(right) > 2):
         return False
-    are_quoted = not set(labels).isdisjoint(re.findall(r"[`'\"]([^\W\d][^`'\"]*)[`'\"]", prompt))
+    are_quoted = not set(labels).isdisjoint(re.findall(r"[`'\"]([^\W\d][^`'\"]*)(?=[`'\"])", prompt))
     if are_quoted or (len(table.columns) == 1 and set(_labels_of(table)) == set(labels)):
         return False
     keys = [*table.levels, *(column for column in table.columns.values() if column.dtype.kind in "OM")]
-    theirs, ours = _rows_with_one_label(keys, labels)
+    theirs, ours = _rows_with_shared_labels(keys, labels)
     any_order = bool(keys) and (question.order_is_unasked or not question.is_ranked)
     return any(
         not Comparison(question.rule, any_order=any_order).difference(values, right)
@@ -100,7 +102,7 @@ def _labels_of(table: Grid) -> list[str]:
     return [str(table.label(row)) for row in range(len(table))]
 
 
-def _rows_with_one_label(keys: Sequence[Array], labels: Sequence[str]) -> tuple[list[int], list[int]]:
+def _rows_with_shared_labels(keys: Sequence[Array], labels: Sequence[str]) -> tuple[list[int], list[int]]:
     """Returns the student's rows that have one of the expected labels in a key, and the expected row for each."""
     row_of = {label.casefold(): row for row, label in enumerate(labels)}
     texts = ((row, str(key).casefold()) for column in keys for row, key in enumerate(entries(column)))
@@ -142,7 +144,8 @@ def _renamed(table: Grid, expected: Grid) -> dict[Any, Array]:
     lacking = [name for name in expected.columns if name not in table.columns]
     new = {}
     for name in lacking:
-        alike = [each for each in own if re.search(rf"(?i)(?<![a-z]){re.escape(str(name))}", str(each))]
+        word = rf"(?i)(?<![a-z]){re.escape(str(name))}(imum)?(?![a-z])"
+        alike = [each for each in own if re.search(word, str(each))]
         if len(alike) == 1 and alike[0] not in new:
             new[alike[0]] = name
     rest = [each for each in own if each not in new], [name for name in lacking if name not in new.values()]

@@ -23,6 +23,7 @@ from grader.marking.evidence import Evidence
 from grader.marking.feedback_lines import is_typed
 from grader.notebooks.dataflow.statements import any_has
 from grader.questions.kinds.value import ValueQuestion
+from grader.questions.prompts import asks_for_an_interval
 from grader.values.content import reals_in
 from grader.values.conversion import content_of
 from grader.values.figures.drawing import Drawing
@@ -61,16 +62,17 @@ def _how_near(question: ValueQuestion, value: Value, work: NotebookCode) -> str:
         if not isinstance(actual, Drawing) or len(actual.series) != len(expected.series):
             return ""
     elif not (is_compared_loosely(question) and has_long_numbers(question)):
-        return ""
+        return ""  # A count must be exact, and a stated tolerance already says what is near enough.
     own, solution = work.added_statements(question), work.solution_code.added_statements(question)
     if all(map(is_typed, own)) or question.is_right(value, 0):
         return ""
     if any_has(DRAWS, solution) and any_has(MAY_DRAW, own) and 0 < len(right := reals_in(expected)) <= 2:
-        chance = within(absolute=_BY_CHANCE * float(np.ptp(right) or abs(right[0])))
+        is_an_interval = len(right) == 2 and asks_for_an_interval(work.bundle.prompts.get(question.id, ""))
+        chance = within(absolute=_BY_CHANCE * float(np.ptp(right))) if is_an_interval else within(relative=_BY_CHANCE)
         if question.matches(value, question.right, chance):
             return "is near the solution's, and other random draws may explain the rest"
     has_trees = all(any_has(_TREES, side.own_statements(question)) for side in (work, work.solution_code))
     if has_trees and question.matches(value, question.right, _FOR_TREES):
         return "is near the solution's, and the order of your columns may explain the rest"
     is_near = question.matches(value, question.right, _FIVE_DIGITS)
-    return "agrees with the solution's to five digits, but no further" if is_near else ""
+    return "agrees with the solution's to five digits or more, but not exactly" if is_near else ""

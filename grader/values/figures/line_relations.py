@@ -9,11 +9,14 @@ from grader.values.figures.drawing import Drawing
 from grader.values.figures.scene import LINE, Series
 from grader.values.relations import relation_between
 
-_FEWEST_POINTS = 5
+_FEWEST_POINTS = 3
 
 
 def relation_between_lines(actual: Drawing, expected: Drawing) -> str:
-    """Returns a sentence that holds for each of the solution's lines and the student's line in its place, or ""."""
+    """Returns a sentence that holds for each of the solution's lines and the student's line in its place, or "".
+
+    Short lines are left out, since they are reference lines.
+    """
     theirs, ours = (
         [each for each in figure.series if each.kind == LINE and len(each.at) >= _FEWEST_POINTS]
         for figure in (actual, expected)
@@ -29,7 +32,7 @@ def _relation(actual: Series, expected: Series) -> str:
     has_places = np.allclose(actual.at[:size], expected.at[:size])
     has_heights = np.allclose(actual.values[:size], expected.values[:size])
     if len(actual.at) != len(expected.at):
-        is_near = has_places and has_heights and size >= 0.75 * len(expected.at)
+        is_near = has_places and has_heights and size >= 0.75 * max(len(actual.at), len(expected.at))
         return (
             f"It is right as far as it goes, but it ends too {'soon' if size == len(actual.at) else 'late'}."
             if is_near

@@ -21,6 +21,7 @@ _NORMAL = r"\bnorm\.(ppf|interval|isf)\(|\bzconfint"
 _QUANTILE = re.compile(rf"(?<![\w.])(1\.[6-9]|2\.[0-7])\d+\b|{_NORMAL}")
 _NORMAL_QUANTILE = re.compile(rf"(?<![\w.])(1\.(6[45]|96|959)|2\.(3[23]|5[78]))\d*\b|{_NORMAL}")
 _TYPED_NORMAL = re.compile(r"(?<![\w.])(1\.96|1\.645|2\.576)\b")
+_FROM_A_LIBRARY = re.compile(r"conf_?int\(|confidence_interval\(")
 _GLM = re.compile(r"\b(glm|GLM)\(")  # Its intervals take the normal quantile.
 _INTERVAL = re.compile(r"(?i)interval|conf_?int|confidence|_ci\b|\bci\b|ppf|isf|summary_frame|1\.96")
 _ROUNDS = re.compile(r"\bround\(")
@@ -37,8 +38,8 @@ _ROUNDED_QUANTILE, _ROUNDED_PART = 2e-4, 2e-5
 
 def with_allowances(key: Key, work: NotebookCode) -> Key:
     """Returns the key with a tolerance on each question that this student approximates, where the prompt allows it."""
-    sources = [cell.source for cell in (*work.placement.cells, *work.bundle.solved) if cell.kind == "code"]
-    if not any(each.search(source) for source in sources for each in (_QUANTILE, _ROUNDS, _GLM)):
+    sources = [cell.source for cell in work.placement.cells if cell.kind == "code"]
+    if not any(each.search(source) for source in sources for each in (_QUANTILE, _ROUNDS, _GLM, _FROM_A_LIBRARY)):
         return key
     return replace(key, questions=tuple(_widened(question, work) for question in key.questions))
 
@@ -61,7 +62,10 @@ def _widened(question: AnyQuestion, work: NotebookCode) -> AnyQuestion:
             or not (is_normal and has_the_centre(reals_in(content_of(answer.value)), numbers))
         )
         return replace(question, tolerance=(_FROM_A_TABLE if is_strict else _NORMAL_FOR_T) * float(np.ptp(numbers)))
-    has_quantile |= any_has(_TYPED_NORMAL, work.solution_code.own_statements(question))  # Theirs may be the exact one.
+    # The solution may be the one with the rounded quantile, while the student's library has the exact one.
+    has_quantile |= any_has(_FROM_A_LIBRARY, own) and any_has(
+        _TYPED_NORMAL, work.solution_code.own_statements(question)
+    )
     if not (has_quantile or any_has(_ROUNDS, own)):
         return question
     widened = replace(question, relative_tolerance=_ROUNDED_QUANTILE if has_quantile else _ROUNDED_PART)

@@ -70,6 +70,7 @@ GAPS = "df[['age', 'height', 'year', 'sex']].assign(score=df.score.where(df.age 
 DAYS = "df.groupby(df.day.dt.{}).score.mean()"
 FIFTHS = "df.groupby(pd.qcut(df.height, 5{}), observed=True)[['age', 'score']].mean()"
 LIMITS = "df.score.mean() + np.array([0, -1, 1]) * {} * df.score.sem()"
+FROM_A_FIT = "__import__('statsmodels.api').api.OLS(df.score, np.ones(200)).fit(use_t=False)"
 LABELS = {
     "in_words": Case("In which month is it highest?", MONTH, BEST.format("df.day.dt.strftime('%B %Y')"), "correct"),
     "last_day": Case(
@@ -130,7 +131,10 @@ LABELS = {
         "Add only the town.", "df.merge(places[['school', 'town']])", "df.merge(places)", "wrong", never_says="town"
     ),
     "limits": Case(
-        "Give the mean and its limits.", LIMITS.format(1.96), LIMITS.format("stats.norm.ppf(0.975)"), "correct"
+        "Give the mean and its limits.",
+        LIMITS.format(1.96),
+        f"[df.score.mean(), *{FROM_A_FIT}.conf_int().iloc[0]]",
+        "correct",
     ),
     "simulated": Case(
         "Simulate it with the seed 1.",

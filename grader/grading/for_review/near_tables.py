@@ -89,6 +89,8 @@ def _has_the_values(question: ValueQuestion, table: Grid, expected: Grid, prompt
     if are_quoted or (len(table.columns) == 1 and set(_labels_of(table)) == set(labels)):
         return False
     keys = [*table.levels, *(column for column in table.columns.values() if column.dtype.kind in "OM")]
+    if sum(column.dtype.kind not in "OM" for column in table.columns.values()) > 2:
+        return False  # It shows all sorts of things, and picks none of them.
     theirs, ours = _rows_with_shared_labels(keys, labels)
     any_order = bool(keys) and (question.order_is_unasked or not question.is_ranked)
     return any(

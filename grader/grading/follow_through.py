@@ -31,6 +31,7 @@ class Substituter:
         self.evidence = evidence
         self.questions = work.solution_code.questions
         self.is_right = cache(self._is_right)
+        self.rounds = cache(self._rounds)
         self.excerpt = cache(self._excerpt)
         self.run = cache(lambda draw: run(draw, self._all_series(draw)))
 
@@ -79,7 +80,9 @@ class Substituter:
             or self.is_right(name, draw)
         ):
             return None
-        differing = [each for each in self.work.before(question) if not self._is_same(each, draw) or self._rounds(each)]
+        differing = [
+            each for each in self.work.before(question) if not self._is_same(each, draw) or self.rounds(each.id)
+        ]
         if not differing or not self.work.solution_code.subjects(question):
             return None
         excerpt = self.work.excerpt(question, differing, with_side_results=not draw)
@@ -106,8 +109,9 @@ class Substituter:
             return False  # Its value is right, but later code doesn't get the table that it should.
         return bool(answer and (question.is_measured or question.is_right(answer.value, draw)))
 
-    def _rounds(self, question: Question) -> bool:
+    def _rounds(self, name: str) -> bool:
         """Whether the code for a table rounds. Even where that removes only float noise, it can make or break ties."""
+        question = self.questions[name]
         return question.form == "a table" and any(
             "round(" in each.text for each in self.work.added_statements(question)
         )

@@ -29,7 +29,9 @@ from grader.notebooks.dataflow.names import assigned_names
 from grader.values.summaries import COLUMN, MODULE, NUMBER, TABLE, Summary
 
 # A mask or a range is only a means to other values, and the solution may get those without it.
-_IS_A_MEANS = re.compile(r" ([<>]=?|[=!]=|in|is) |\b(notna|notnull|isna|isnull|isin|between|a?range|linspace|sorted)\(")
+_MASK_OR_RANGE = re.compile(
+    r" ([<>]=?|[=!]=|in|is) |\b(notna|notnull|isna|isnull|isin|between|a?range|linspace|sorted)\("
+)
 _MOST_INLINED = 20  # nodes
 
 
@@ -175,7 +177,7 @@ class StepComparison:
                     right += assigned_names(node)
                 elif any(one.digests[:1] == value.digests[:1] for one in self.solution.summaries.values()):
                     continue  # The solution has these values under other labels.
-                elif _IS_A_MEANS.search(ast.unparse(node.value)):
+                elif _MASK_OR_RANGE.search(ast.unparse(node.value)):
                     return None  # It may be right or wrong, so no later step is known to be the first.
                 elif value.form == TABLE and all(one.rows != value.rows for one in self.solution.summaries.values()):
                     return None  # Its rows may well be the fault, and so no later step is the first.

@@ -78,8 +78,8 @@ def without_earlier_faults(question: Question, feedback: str, own: Answer, corre
     `own` is the student's answer, and `corrected` is the still wrong one that their code gives without that slip.
     """
     before, after = content_of(own.value), content_of(corrected.value)
-    if question.KIND == "figure" and question.explain(own) != question.explain(corrected):
-        return feedback.replace(question.explain(own), f"{STILL_WRONG} {question.explain(corrected)}")
+    if question.KIND == "figure" and (old := question.explain(own)) != (new := question.explain(corrected)):
+        return feedback.replace(old, f"{STILL_WRONG} {new}")
     if is_collection(before) and is_collection(after) and len(before) != len(after):
         words = f"Your {code(question.id)} builds on an earlier slip, but also has a fault of its own."
         return feedback.replace(question.explain(own), words)

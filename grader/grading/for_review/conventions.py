@@ -111,10 +111,11 @@ def _is_a_bootstrap(question: ValueQuestion, theirs: Array, ours: Array, work: N
 
 def _is_from_another_solver(question: ValueQuestion, actual: Content, work: NotebookCode) -> bool:
     """Whether it agrees to three digits, and one side fits with scikit-learn, which stops sooner than statsmodels."""
-    sides = work.added_statements(question), work.solution_code.added_statements(question)
-    is_mixed = any(any_has(_BY_SKLEARN, one) and any_has(_BY_STATSMODELS, other) for one, other in (sides, sides[::-1]))
     is_open = not re.search(r"(?i)statsmodels|scikit|sklearn", work.bundle.prompts.get(question.id, ""))
-    return is_mixed and is_open and not question.difference(actual, content_of(question.right), within(relative=1e-3))
+    if not is_open or question.difference(actual, content_of(question.right), within(relative=1e-3)):
+        return False
+    sides = work.added_statements(question), work.solution_code.added_statements(question)
+    return any(any_has(_BY_SKLEARN, one) and any_has(_BY_STATSMODELS, other) for one, other in (sides, sides[::-1]))
 
 
 def _has_other_quantiles(question: ValueQuestion, theirs: Array, ours: Array, work: NotebookCode) -> bool:

@@ -56,7 +56,7 @@ def is_compared_loosely(question: Question) -> bool:
 def _reconsidered(mark: Mark, work: NotebookCode, evidence: Evidence) -> Mark:
     question, answer = work.solution_code.questions[mark.id], work.run.answers.get(mark.id)
     if not answer:
-        if model := _model_that_forgives(question, work, evidence):
+        if model := _model_without_a_formula(question, work, evidence):
             why = f"Your code for {code(mark.id)} fails with your {code(model)}, but works with the solution's."
             return for_a_person(mark, why, work.own_statements(question))
         return mark
@@ -159,7 +159,7 @@ def _has_other_dimensions(question: Question, value: Value, work: NotebookCode) 
     return is_other and speaks_of_shape(work.bundle.prompts.get(question.id, ""))
 
 
-def _model_that_forgives(question: Question, work: NotebookCode, evidence: Evidence) -> str:
+def _model_without_a_formula(question: Question, work: NotebookCode, evidence: Evidence) -> str:
     """Returns an earlier model that was put right for this answer, if only the solution's has a formula. Else "".
 
     Such a model picks its own columns and adds its own constant, so it hides a slip in preparing new rows.

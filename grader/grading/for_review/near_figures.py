@@ -13,7 +13,7 @@ from grader.questions.kinds.value import ValueQuestion
 from grader.values.conversion import content_of
 from grader.values.figures import decoration
 from grader.values.figures.drawing import Drawing
-from grader.values.figures.scene import BOXES, HEATMAP, IMAGE, LINE, VERTICAL, Series
+from grader.values.figures.scene import BOXES, HEATMAP, IMAGE, LINE, Series
 
 _UNITS = (1e-9, 1e-6, 1e-3, 1e3, 1e6)
 _TRACES_A_CURVE = re.compile(r"roc_curve|precision_recall_curve|(RocCurve|PrecisionRecall)Display")
@@ -37,7 +37,7 @@ def how_a_figure_misses(question: ValueQuestion, value: Value, work: NotebookCod
         return "is right, except perhaps for its order"
     if not question.difference(_with_names_of(actual, expected), expected):
         return "has the right values, under other labels than the solution's"
-    if any(not question.difference(_scaled(actual, factor), expected) for factor in _UNITS):
+    if any(not question.difference(decoration.scaled(actual, factor), expected) for factor in _UNITS):
         return "is right, except perhaps for its unit"
     if len(actual.panels) > len(expected.panels) == 1 and _boxes_in(actual) == _boxes_in(expected) != []:
         return "has the right boxes, but in several panels"
@@ -104,13 +104,6 @@ def _with_names_of(actual: Drawing, expected: Drawing) -> Drawing:
 
 def _boxes_in(figure: Drawing) -> list[list[float]]:
     return sorted(box for series in figure.series if series.kind == BOXES for box in series.values.round(6).tolist())
-
-
-def _scaled(actual: Drawing, factor: float) -> Drawing:
-    """Returns the figure with its heights multiplied by the factor."""
-    return actual.with_series(
-        lambda one: one if one.kind == VERTICAL else dataclasses.replace(one, values=one.values * factor)
-    )
 
 
 def _starting_like(actual: Drawing, expected: Drawing) -> Drawing:

@@ -159,7 +159,8 @@ def harmless_columns(question: ValueQuestion, actual: Content, expected: Content
     """Returns the answer's extra columns, if the student has set them for their own use, or a join has brought them."""
     if not (isinstance(actual, Grid) and isinstance(expected, Grid)):
         return []
-    extra = actual.columns.keys() - expected.columns.keys()
+    if not (extra := actual.columns.keys() - expected.columns.keys()):
+        return []
     is_joined = all(any_has(_JOINS, side.added_statements(question)) for side in (work, work.solution_code))
     is_open = is_joined and not _LIMITS_THE_COLUMNS.search(work.bundle.prompts.get(question.id, "only"))
     is_own = extra <= work.columns_set - work.solution_code.columns_set

@@ -15,7 +15,7 @@ from grader.common.plain_values import Value
 from grader.common.results import Mark
 from grader.common.wording import code
 from grader.grading.diagnosis.generated_mistakes import has_long_numbers
-from grader.grading.for_review.lucky_matches import is_compared_loosely
+from grader.grading.for_review.lucky_matches import NOT_NOISE, is_compared_loosely
 from grader.grading.for_review.method_doubts import DRAWS, MAY_DRAW
 from grader.grading.for_review.undecided import for_a_person
 from grader.grading.question_code import NotebookCode
@@ -31,7 +31,7 @@ from grader.values.numbers import within
 
 _TREES = re.compile(r"\b(DecisionTree|RandomForest|ExtraTrees|GradientBoosting)\w+\(")
 _BY_CHANCE = 0.1  # As a share of a number, or of an interval's width.
-_FOR_TREES, _FIVE_DIGITS = within(relative=0.1), within(relative=1e-5)
+_FOR_TREES = within(relative=0.1)
 
 
 def with_unexplained_gaps(marks: Sequence[Mark], work: NotebookCode, evidence: Evidence) -> tuple[Mark, ...]:
@@ -74,5 +74,5 @@ def _how_near(question: ValueQuestion, value: Value, work: NotebookCode) -> str:
     has_trees = all(any_has(_TREES, side.own_statements(question)) for side in (work, work.solution_code))
     if has_trees and question.matches(value, question.right, _FOR_TREES):
         return "is near the solution's, and the order of your columns may explain the rest"
-    is_near = question.matches(value, question.right, _FIVE_DIGITS)
+    is_near = question.matches(value, question.right, NOT_NOISE)
     return "agrees with the solution's to five digits or more, but not exactly" if is_near else ""

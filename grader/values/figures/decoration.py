@@ -77,7 +77,12 @@ def in_the_unit_of(actual: Drawing, expected: Drawing) -> Drawing:
     """Returns the figure with its heights as fractions or as percentages, whichever the expected one shows."""
     tops = [max((abs(one.values).max() for one in figure.series), default=0) for figure in (actual, expected)]
     factor = 0.01 if tops[1] <= 1 < tops[0] <= 100 else 100 if tops[0] <= 1 < tops[1] <= 100 else 1
-    return actual.with_series(lambda one: one if one.kind == VERTICAL else replace(one, values=one.values * factor))
+    return scaled(actual, factor)
+
+
+def scaled(figure: Drawing, factor: float) -> Drawing:
+    """Returns the figure with its heights multiplied by the factor."""
+    return figure.with_series(lambda one: one if one.kind == VERTICAL else replace(one, values=one.values * factor))
 
 
 def with_the_steps_of(actual: Drawing, expected: Drawing) -> Drawing:

@@ -89,8 +89,8 @@ def replacements_for(node: ast.AST, context: EditContext) -> Iterator[Replacemen
 
 def has_truth_first(call: ast.Call) -> bool:
     """Whether a call's two arguments are named as true labels and then predictions, so that a swap mends no slip."""
-    are_predicted = [bool(re.search(r"(?i)pred|prob|hat|guess", ast.unparse(each))) for each in call.args]
-    return bool(_TAKES_THE_TRUTH_FIRST.fullmatch(called_name(call))) and are_predicted == [False, True]
+    are_predicted = (bool(re.search(r"(?i)pred|prob|hat|guess", ast.unparse(each))) for each in call.args)
+    return bool(_TAKES_THE_TRUTH_FIRST.fullmatch(called_name(call))) and list(are_predicted) == [False, True]
 
 
 def _held_out(name: str, context: EditContext) -> str:

@@ -200,6 +200,7 @@ HISTOGRAM, SCHOOLS = AXES + "ax.hist(df.score)", MEANS.format("School", "Mean sc
 FIGURES = {
     "times_100": Case("Draw each school's pass rate.", RATES.format(1), RATES.format(100), "correct"),
     "over_100": Case("Draw each school's pass rate.", RATES.format(100), RATES.format(1), "correct"),
+    "ruled": Case("Draw each school's pass rate.", RATES.format(1), RATES.format(1) + "\nax.axhline(1.05)", "correct"),
     "told_unit": Case("Draw the pass rate as a fraction.", RATES.format(1), RATES.format(100), "partial"),
     "half": Case("Draw a heatmap.", HEAT.format("c"), HEAT.format("c, mask=np.triu(c != 2, 1)"), "correct"),
     "rounded": Case("Draw a heatmap.", HEAT.format("c"), HEAT.format("c.round(2)"), "correct"),

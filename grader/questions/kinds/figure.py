@@ -119,11 +119,12 @@ class FigureQuestion(ValueQuestion, frozen=True, kw_only=True):
         if not (isinstance(actual, Drawing) and isinstance(expected, Drawing)):
             return actual, expected
         actual = decoration.on_the_scale_of(actual, expected) if self.any_scale else actual
-        actual = decoration.in_the_unit_of(actual, expected) if self.any_unit else actual
         actual = decoration.with_the_steps_of(actual, expected) if self.any_steps else actual
         actual = decoration.in_the_bins_of(actual, expected) if self.any_bins else actual
         actual = decoration.worded_like(actual, expected) if self.is_unnamed else actual
         expected = decoration.without_reference_lines(expected) if self.lines_are_optional else expected
+        if self.any_unit and expected.difference(actual, Comparison(self.rule)):
+            actual = decoration.in_the_unit_of(actual, expected)
         if self.any_axes and not expected.difference(turned := decoration.transposed(actual), Comparison(self.rule)):
             return turned, expected
         return actual, expected

@@ -243,7 +243,7 @@ def leaves_scale_of_histogram_open(prompt: str) -> bool:
 def leaves_percent_open(prompt: str) -> bool:
     """Whether the prompt asks for a rate or a share, and doesn't say if that is a fraction or a percentage."""
     is_settled = re.search(r"(?i)fraction|proportion|percent|%|\b0 (and|to) 1", prompt)
-    return bool(re.search(r"(?i)\b(rates?|shares?)\b", prompt)) and not is_settled
+    return bool(re.search(r"(?i)\b(rates?|shares?|roc)\b", prompt)) and not is_settled
 
 
 def leaves_steps_open(prompt: str) -> bool:

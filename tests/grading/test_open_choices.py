@@ -71,6 +71,8 @@ DAYS = "df.groupby(df.day.dt.{}).score.mean()"
 FIFTHS = "df.groupby(pd.qcut(df.height, 5{}), observed=True)[['age', 'score']].mean()"
 LIMITS = "df.score.mean() + np.array([0, -1, 1]) * {} * df.score.sem()"
 FROM_A_FIT = "__import__('statsmodels.api').api.OLS(df.score, np.ones(200)).fit(use_t=False)"
+SHARE = "(df.age > 20).mean()"
+SUMMARY = "dict(mean=df.score.mean(), median=float(df.score.median()), spread=df.score.std())"
 LABELS = {
     "in_words": Case("In which month is it highest?", MONTH, BEST.format("df.day.dt.strftime('%B %Y')"), "correct"),
     "last_day": Case(
@@ -108,6 +110,12 @@ LABELS = {
         "to_review",
         "five digits",
     ),
+    "per_cent": Case("What share is older than 20?", SHARE, f"100 * {SHARE}", "to_review", "percentage"),
+    "of_one": Case("What share is older than 20?", f"100 * {SHARE}", SHARE, "to_review", "percentage"),
+    "told_fraction": Case("Give the share as a fraction.", SHARE, f"100 * {SHARE}", "partial"),
+    "with_sign": Case("What percentage is that?", f"100 * {SHARE}", f"format({SHARE}, '.1%')", "to_review", "text"),
+    "told_number": Case("Give the percentage as a number.", f"100 * {SHARE}", f"format({SHARE}, '.1%')", "partial"),
+    "in_a_row": Case("Give the mean, the median and the spread.", SUMMARY, f"tuple({SUMMARY}.values())", "to_review"),
     "by_day": Case(
         "Give the mean for each day of the week.", DAYS.format("dayofweek"), DAYS.format("day_name()"), "correct"
     ),
@@ -197,7 +205,32 @@ WEEKS = AXES + "ax.plot(pd.date_range('2024-01-01', periods=9, freq='7D') + pd.T
 AGES = AXES + "counts = df.age.value_counts(sort=False)\nax.bar({}, counts)"
 TWO_LINES = AXES + "df[['height', 'score']][:9].plot(ax=ax)\nax.legend({})"
 HISTOGRAM, SCHOOLS = AXES + "ax.hist(df.score)", MEANS.format("School", "Mean score")
+PERCENT_AXIS = "\nax.set_ylabel('Passed (%)')"
+PERCENT_TICKS = "\nax.yaxis.set_major_formatter(__import__('matplotlib').ticker.PercentFormatter(1))"
+CURVE = AXES + "ax.plot({0} * np.linspace(0, 1, 30), {0} * np.linspace(0, 1, 30) ** 0.3)"
+MATRIX = (
+    "from sklearn.metrics import ConfusionMatrixDisplay\n"
+    "$ = ConfusionMatrixDisplay.from_predictions(1 * (df.score > 50), 1 * (df.height > 170), {}).figure_"
+)
 FIGURES = {
+    "false_unit": Case("Draw the pass rate.", RATES.format(100), RATES.format(1) + PERCENT_AXIS, "to_review", "%"),
+    "only_labelled": Case("Draw the pass rate.", RATES.format(1), RATES.format(1) + PERCENT_AXIS, "to_review", "%"),
+    "true_unit": Case("Draw the pass rate.", RATES.format(1), RATES.format(100) + PERCENT_AXIS, "correct"),
+    "formatted": Case(
+        "Draw the pass rate.", RATES.format(1), RATES.format(1) + PERCENT_AXIS + PERCENT_TICKS, "correct"
+    ),
+    "all_small": Case("Draw the percentage.", RATES.format(0.9), RATES.format(0.9) + PERCENT_AXIS, "correct"),
+    "out_of_100": Case("Draw the ROC curve.", CURVE.format(1), CURVE.format(100), "to_review", "percentage"),
+    "by_row": Case("Draw the confusion matrix.", MATRIX.format(""), MATRIX.format("normalize='true'"), "to_review"),
+    "told_counts": Case("Draw the counts.", MATRIX.format(""), MATRIX.format("normalize='true'"), "partial"),
+    "classes": Case("Draw the matrix.", MATRIX.format(""), MATRIX.format("display_labels=['no', 'yes']"), "correct"),
+    "classes_swapped": Case(
+        "Draw the matrix.",
+        MATRIX.format(""),
+        MATRIX.format("display_labels=['pass', 'no pass']"),
+        "to_review",
+        "classes",
+    ),
     "times_100": Case("Draw each school's pass rate.", RATES.format(1), RATES.format(100), "correct"),
     "over_100": Case("Draw each school's pass rate.", RATES.format(100), RATES.format(1), "correct"),
     "ruled": Case("Draw each school's pass rate.", RATES.format(1), RATES.format(1) + "\nax.axhline(1.05)", "correct"),

@@ -14,10 +14,10 @@ from grader.grading.for_review.undecided import for_a_person
 from grader.grading.question_code import NotebookCode
 from grader.notebooks.dataflow.statements import Statement, any_has
 from grader.questions.kinds.value import ValueQuestion
-from grader.questions.prompts import asks_for_an_interval
+from grader.questions.prompts import asks_for_an_interval, leaves_percent_open
 from grader.values.content import Array, Content, reals_in
 from grader.values.conversion import content_of
-from grader.values.numbers import within
+from grader.values.numbers import PERCENT, within
 
 _SPREAD = re.compile(r"\b(nan)?(std|var|stdev|variance|zscore)\(")
 _SETTLES_THE_DIVISOR = re.compile(
@@ -39,6 +39,10 @@ _BY_SKLEARN = re.compile(r"\b(LogisticRegression|PoissonRegressor)\(")
 _BY_STATSMODELS = re.compile(r"(?i)\b(logit|poisson|glm)\(")
 _RESAMPLES = re.compile(r"bootstrap\(|resample\(|\.choices?\(|replace=True")
 _NAMES_A_METHOD = re.compile(rf"{RULES_OUT_THE_NORMAL.pattern}|normal|\bz\b|formula|standard error|bootstrap|resampl")
+_PERCENTAGE = re.compile(r"-?[\d.]+ ?%")
+_SETTLES_ALL_RATES = re.compile(
+    r"(?i)\b(rates|shares|answers|all|every|each)\b[^.]*\b(fractions|percentages|proportions)\b"
+)
 _BOOTSTRAP_ERROR = 0.08  # How far each end may be from the solution's, as a share of the width.
 # The end of a slip's id, the words with which an exercise's text settles the matter, and the student's choice.
 _SETTINGS = (
@@ -62,6 +66,8 @@ def open_convention(question: ValueQuestion, actual: Content, expected: Content,
     solution, prompt = work.solution_code.statements_for(question), work.bundle.prompts.get(question.id, "")
     if not question.IS_CAPTURED_WHOLE:
         return ""
+    if _leaves_percent_open(prompt, work) and not question.difference(expected, actual, PERCENT):
+        return "is a fraction and not a percentage"
     if _is_two_standard_errors(question, actual, expected, work):
         return "seems to use 2 standard errors for 95%"
     if any_has(_WELCH, solution) and _has_whole_degrees(question, actual, work):
@@ -87,17 +93,30 @@ def with_open_settings(marks: Sequence[Mark], work: NotebookCode) -> tuple[Mark,
 
 
 def _reconsidered(mark: Mark, work: NotebookCode) -> Mark:
-    prompt = work.bundle.prompts.get(mark.id, "")
-    for slip, settles_it, choice in _SETTINGS:
-        is_found = prompt and (mark.mistake or "").endswith(slip) and mark.verdict != "to_review"
-        if is_found and not re.search(f"(?i){settles_it}", "\n".join([prompt, *work.solution_code.prose])):
-            why = f"Your {code(mark.id)} {choice}, which the prompt leaves open."
-            return replace(
-                for_a_person(mark, why, work.own_statements(work.solution_code.questions[mark.id])),
-                where=None,
-                has_slip_credit=False,
-            )
-    return mark
+    if mark.verdict == "to_review" or not (choice := _open_choice(mark, work)):
+        return mark
+    why = f"Your {code(mark.id)} {choice}, which the prompt leaves open."
+    undecided = for_a_person(mark, why, work.own_statements(work.solution_code.questions[mark.id]))
+    return replace(undecided, where=None, has_slip_credit=False)
+
+
+def _open_choice(mark: Mark, work: NotebookCode) -> str:
+    """Returns words for the choice that was taken for a mistake, or "" if the exercise's text rules it out."""
+    prompt, answer = work.bundle.prompts.get(mark.id, ""), work.run.answers.get(mark.id)
+    if mark.mistake == "percent" and _leaves_percent_open(prompt, work):
+        return "is a percentage and not a fraction"
+    if mark.mistake == "text" and answer and _PERCENTAGE.fullmatch(str(answer.value)):
+        is_open = "percent" in prompt.lower() and not re.search(r"(?i)\b(number|float|numeric)", prompt)
+        return "is the right percentage as text" if is_open else ""
+    text = "\n".join([prompt, *work.solution_code.prose])
+    found = (row for row in _SETTINGS if prompt and (mark.mistake or "").endswith(row[0]))
+    return next((choice for _, settles_it, choice in found if not re.search(f"(?i){settles_it}", text)), "")
+
+
+def _leaves_percent_open(prompt: str, work: NotebookCode) -> bool:
+    """Whether neither the prompt nor a general instruction says if a rate is a fraction or a percentage."""
+    general = (text for text in work.solution_code.prose if _SETTLES_ALL_RATES.search(text))
+    return leaves_percent_open(prompt) and not any(general)
 
 
 def _is_a_bootstrap(question: ValueQuestion, theirs: Array, ours: Array, work: NotebookCode) -> bool:

@@ -7,22 +7,28 @@ The wording of a label is free, so "Stars" will do for ratings. But "Total reven
 import re
 from collections.abc import Iterator
 
+import numpy as np
 from msgspec.structs import replace
 
 from grader.common.plain_values import Value
 from grader.common.run_protocol import Captions
 from grader.common.wording import code
 from grader.grading.question_code import NotebookCode
+from grader.notebooks.dataflow.statements import any_has
 from grader.questions.base import Question
 from grader.questions.captions import swapped_labels
 from grader.questions.kinds.figure import FigureQuestion
 from grader.values.content import count_of
 from grader.values.conversion import content_of
+from grader.values.figures.scene import HEATMAP, IMAGE
 
 _OF_TIME = re.compile(r"(?i)\b(year|month|week|day|hour)")
 _NAMES_NO_COLUMN = re.compile(r"(?i)\b[zt]\W?scores?|^(number|count) of \w+ \w+$")  # As in "Number of school children".
 _OF_A_CHANGE = re.compile(r"(?i)\b(change|difference|gain|improvement|increase|decrease|drop|error)s? (in|of)\b")
 _STATISTICS = {"mean": " (mean|average|barplot|lineplot|pointplot) ", "median": " median ", "total": " (total|sum) "}
+_SAYS_PERCENT = re.compile(r"(?i)(?<!\d)(?<!\d )%|\b(per ?cent(age)?s?|pct)\b")  # But not "95% interval".
+_HUNDRED = re.compile(r"\b100\b")
+_NEGATIVE = re.compile(r"\b(no|not|non\w*|false|neg\w*|0|healthy|normal|ham|legit\w*|stay\w*)\b")
 _LONGEST_HEADER = 10_000  # bytes
 _LARGEST_SUMMARY = 200  # entries
 
@@ -48,6 +54,10 @@ def doubt_on_axes(question: FigureQuestion, value: Value, captions: Captions, wo
         ours = replace(ours, x_label="false fpr specificity", y_label="true tpr sensitivity recall")
     if swapped_labels(captions, ours) and not question.can_be_turned:
         return "one axis seems to have the label of the other"
+    if _calls_fractions_percentages(question, value, captions, work):
+        return "its axis says %, and seems to show fractions"
+    if _has_swapped_classes(question, value):
+        return "the names of its two classes seem to be swapped"
     solution = work.solution_code
     earlier = (solution.questions[name] for name in solution.alone(question.id).earlier)
     sources = [question, *filter(_is_a_summary, earlier)]
@@ -64,6 +74,39 @@ def doubt_on_axes(question: FigureQuestion, value: Value, captions: Captions, wo
         if named and not any(set(column.split()) <= set(about.split()) for column in named):
             return f"its label {code(label, 40)} seems to name other data than it shows"
     return ""
+
+
+def _calls_fractions_percentages(
+    question: FigureQuestion, value: Value, captions: Captions, work: NotebookCode
+) -> bool:
+    """Whether the axis of the heights is labelled as percent, though they were never multiplied by 100."""
+    label = captions.x_label if captions.is_sideways else captions.y_label
+    if captions.has_percent_ticks or not _SAYS_PERCENT.search(label) or not _has_only_fractions(value):
+        return False
+    ours = question.own_captions
+    about = " ".join([work.bundle.prompts.get(question.id, ""), ours.x_label, ours.y_label])
+    # The right percentages may all be below 1.
+    are_small_percentages = _has_only_fractions(question.right) and (
+        _SAYS_PERCENT.search(about) or any_has(_HUNDRED, work.own_statements(question))
+    )
+    return not are_small_percentages
+
+
+def _has_only_fractions(figure: Value) -> bool:
+    return all(abs(each.values).max() <= 1 for each in getattr(content_of(figure), "series", ()))
+
+
+def _has_swapped_classes(question: FigureQuestion, value: Value) -> bool:
+    """Whether a heatmap of the classes 0 and 1 calls them "sick" and "not sick", or "yes" and "no", in that order."""
+    theirs, ours = (
+        [each for each in getattr(content_of(figure), "series", ()) if each.kind in (HEATMAP, IMAGE)]
+        for figure in (value, question.right)
+    )
+    if not (len(theirs) == len(ours) == 1 and set(ours[0].names) <= {"0", "1", "false", "true"}):
+        return False
+    is_in_order = np.array_equal(theirs[0].values, ours[0].values)
+    pairs = (names for names in (theirs[0].names, theirs[0].columns) if len(names) == 2)
+    return is_in_order and any(_NEGATIVE.search(second) and not _NEGATIVE.search(first) for first, second in pairs)
 
 
 def _names_another_statistic(label: str, about: str) -> bool:

@@ -39,6 +39,8 @@ def how_a_figure_misses(question: ValueQuestion, value: Value, work: NotebookCod
         return "has the right values, under other labels than the solution's"
     if any(not question.difference(decoration.scaled(actual, factor), expected) for factor in _UNITS):
         return "is right, except perhaps for its unit"
+    if _is_normalised(question, actual, expected, work):
+        return "shows shares where the solution shows counts, which the prompt leaves open"
     if len(actual.panels) > len(expected.panels) == 1 and _boxes_in(actual) == _boxes_in(expected) != []:
         return "has the right boxes, but in several panels"
     is_rolling = any_has(_ROLLS, work.solution_code.statements_for(question))
@@ -100,6 +102,20 @@ def _with_names_of(actual: Drawing, expected: Drawing) -> Drawing:
             one, names=[name_for(*item) for item in zip(one.names, one.values, strict=False)]
         )
     )
+
+
+def _is_normalised(question: ValueQuestion, actual: Drawing, expected: Drawing, work: NotebookCode) -> bool:
+    """Whether it is the solution's confusion matrix as shares of each row, of each column or of the whole."""
+    prompt = work.bundle.prompts.get(question.id, "")
+    if "confusion" not in prompt.lower() or re.search(r"(?i)\b(counts?|numbers?|how many|normali\w+)\b", prompt):
+        return False
+
+    def as_shares(axis: int | None) -> Drawing:
+        return expected.with_series(
+            lambda one: dataclasses.replace(one, values=one.values / one.values.sum(axis, keepdims=True).clip(1))
+        )
+
+    return any(not question.difference(actual, as_shares(axis)) for axis in (1, 0, None))
 
 
 def _boxes_in(figure: Drawing) -> list[list[float]]:

@@ -36,7 +36,8 @@ def how_a_table_misses(question: ValueQuestion, value: Value, work: NotebookCode
     prompt = work.bundle.prompts.get(question.id) or work.solution_code.stub_text
     # An unnamed list of pairs is right as it stands (see `unnamed/other_forms.py`).
     is_a_candidate = isinstance(actual, Grid | np.ndarray) if question.is_unnamed else is_collection(actual)
-    if not is_a_candidate or question.required_form.shape_problem(value):
+    stated_form = dataclasses.replace(question.required_form, form=question.stated_form)
+    if not is_a_candidate or stated_form.shape_problem(value):
         return ""
     if isinstance(expected, np.ndarray) and expected.ndim == 2:
         is_right = any(not question.difference(each, expected) for each in _as_matrices(question, actual, work))

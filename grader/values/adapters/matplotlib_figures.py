@@ -48,7 +48,7 @@ def _axis_labels(axes: list[Any]) -> tuple[str, str]:
 
 def captions_of(axes: list[Any]) -> Captions:
     """Returns the captions that any of these axes has, or that their figure has for all of them."""
-    from grader.values.figures.ticks import are_jumbled, are_shifted, hides_data
+    from grader.values.figures.ticks import are_jumbled, are_percentages, are_shifted, hides_data
 
     titles = (each.get_title(side) for each in axes for side in ("left", "center", "right"))
     bars = (container for each in axes for container in each.containers)
@@ -62,6 +62,7 @@ def captions_of(axes: list[Any]) -> Captions:
         hides_data=any(map(hides_data, axes)),
         has_shifted_ticks=any(map(are_shifted, axes)),
         has_jumbled_ticks=any(are_jumbled(axis) for each in axes for axis in (each.xaxis, each.yaxis)),
+        has_percent_ticks=any(are_percentages(axis) for each in axes for axis in (each.xaxis, each.yaxis)),
     )
 
 

@@ -52,6 +52,7 @@ def captions_of(figure: Any) -> Captions:
             getattr(trace, "orientation", "") == "h" or (trace.type == "histogram" and trace.x is None)
             for trace in traces
         ),
+        has_percent_ticks=any("%" in (axis.tickformat or "") for axis in (layout.xaxis, layout.yaxis)),
     )
 
 

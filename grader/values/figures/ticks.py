@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.category import StrCategoryLocator
 from matplotlib.collections import PathCollection
 from matplotlib.container import BarContainer
-from matplotlib.ticker import FixedFormatter, FixedLocator, FuncFormatter
+from matplotlib.ticker import FixedFormatter, FixedLocator, FuncFormatter, PercentFormatter, StrMethodFormatter
 
 from grader.values.content import Array
 from grader.values.figures.scene import Series, place_named, plain_text, series_at
@@ -67,6 +67,16 @@ def are_jumbled(axis: Any) -> bool:
     else:
         steps = np.diff([float(text) for text in labels] if all(map(str.isdecimal, labels)) else [])
     return bool(min((steps > 0).sum(), (steps < 0).sum()) > 1)  # A year of months may start at any of them.
+
+
+def are_percentages(axis: Any) -> bool:
+    """Whether the axis writes its ticks as percentages, as it does "40%" for 0.4 with a `PercentFormatter`."""
+    formatter = axis.get_major_formatter()
+    if not isinstance(formatter, PercentFormatter | FixedFormatter | FuncFormatter | StrMethodFormatter):
+        return False
+    with suppress(Exception):  # A student's formatter may fail on a tick that is never drawn.
+        return "%" in str(formatter.format_ticks(axis.get_majorticklocs()))
+    return False
 
 
 def reading_order(axis: Any, series: Series) -> Array:

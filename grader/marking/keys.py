@@ -61,14 +61,6 @@ class Key(Record, frozen=True, omit_defaults=True):
         return self.is_imported
 
     @property
-    def has_other_release(self) -> bool:
-        """Whether students may hand in the notebook that nbgrader or Otter released, in place of our stub.
-
-        Such a notebook may lack `check` cells, and may have cells that are tagged to be skipped.
-        """
-        return self.is_imported
-
-    @property
     def points(self) -> float:
         return round(sum(question.points for question in self.questions if not question.is_extra), 6)
 

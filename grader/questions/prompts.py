@@ -173,19 +173,6 @@ def names_the_form_of_months(name: str, prompt: str) -> bool:
     return bool(re.search(rf"(?i)\b({forms}|{spellings})\b", _task(name, prompt) or prompt))
 
 
-def leaves_weekday_names_open(prompt: str) -> bool:
-    """Whether the prompt speaks of days of the week, and doesn't say if they go by name or by number."""
-    is_settled = re.search(r"""(?i)\b(names?|numbered|numbers|abbreviat\w*|label\w*|[01])\b|[`'"](mon|sun)""", prompt)
-    return bool(re.search(r"(?i)\bweekdays?\b|\bdays? of (the )?week", prompt)) and not is_settled
-
-
-def asks_which_month(prompt: str) -> bool:
-    """Whether the answer is a month, and the prompt gives no example of how to write one."""
-    return bool(re.search(r"(?i)\b(which|what|the) month\b", prompt)) and not re.search(
-        r"(?i)\b(as an?|such as|e\.g|like|number|integer|string|name)\b", prompt
-    )
-
-
 def asks_for_datetimes(name: str, prompt: str) -> bool:
     return bool(
         re.search(
@@ -232,35 +219,6 @@ def axes_to_label(prompt: str) -> str:
     named = {"x": r"\bx[- ]?(ax|label|and y)|horizontal ax", "y": r"\by[- ]?(ax|label)|vertical ax"}
     found = "".join(axis for axis, words in named.items() if re.search(words, sentences))
     return found or ("xy" if re.search(r"\blabell?ed\b|\blabels\b", sentences) else "")
-
-
-def leaves_scale_of_histogram_open(prompt: str) -> bool:
-    """Whether the prompt asks for a histogram, and doesn't say if its bars are counts, shares or densities."""
-    scales = r"(?i)\b(count|frequenc|densit|number of|how many|share|proportion|percent|normali[sz]|probabilit)"
-    return "histogram" in prompt.lower() and not re.search(scales, prompt)
-
-
-def leaves_percent_open(prompt: str) -> bool:
-    """Whether the prompt asks for a rate or a share, and doesn't say if that is a fraction or a percentage."""
-    is_settled = re.search(r"(?i)fraction|proportion|percent|%|\b0 (and|to) 1", prompt)
-    return bool(re.search(r"(?i)\b(rates?|shares?|roc)\b", prompt)) and not is_settled
-
-
-def leaves_steps_open(prompt: str) -> bool:
-    """Whether the prompt asks for an empirical distribution function, and names no way to draw it."""
-    is_settled = re.search(r"(?i)\b(steps?|points|dots|markers|scatter)\b", prompt)
-    return bool(re.search(r"(?i)\be?cdfs?\b|cumulative distribution", prompt)) and not is_settled
-
-
-def leaves_bins_open(prompt: str) -> bool:
-    return "histogram" in prompt.lower() and not re.search(r"(?i)\b(bins?|bars|width|intervals?|buckets?)\b", prompt)
-
-
-def assigns_the_axes(prompt: str) -> bool:
-    """Whether the prompt may say what goes on which axis, as "weight against height" does."""
-    return bool(
-        re.search(r"(?i)\b(against|versus|vs|function of|over|depends|[xy]|ax[ie]s|horizontal|vertical)\b", prompt)
-    )
 
 
 def sentences_about(name: str, prompts: Mapping[str, str]) -> list[str]:

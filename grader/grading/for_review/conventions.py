@@ -14,7 +14,8 @@ from grader.grading.for_review.undecided import for_a_person
 from grader.grading.question_code import NotebookCode
 from grader.notebooks.dataflow.statements import Statement, any_has
 from grader.questions.kinds.value import ValueQuestion
-from grader.questions.prompts import asks_for_an_interval, leaves_percent_open
+from grader.questions.open_choices import leaves_open
+from grader.questions.prompts import asks_for_an_interval
 from grader.values.content import Array, Content, reals_in
 from grader.values.conversion import content_of
 from grader.values.numbers import PERCENT, within
@@ -116,7 +117,7 @@ def _open_choice(mark: Mark, work: NotebookCode) -> str:
 def _leaves_percent_open(prompt: str, work: NotebookCode) -> bool:
     """Whether neither the prompt nor a general instruction says if a rate is a fraction or a percentage."""
     general = (text for text in work.solution_code.prose if _SETTLES_ALL_RATES.search(text))
-    return leaves_percent_open(prompt) and not any(general)
+    return leaves_open(prompt, "percent") and not any(general)
 
 
 def _is_a_bootstrap(question: ValueQuestion, theirs: Array, ours: Array, work: NotebookCode) -> bool:

@@ -103,7 +103,7 @@ def _has_more_beside(actual: Content, label: str, prompt: str) -> bool:
 def _differs_only_in_spelling(question: ValueQuestion, actual: Content, expected: Content, work: NotebookCode) -> bool:
     """Whether it is right but for letter case, a short name or the form of a time, where that isn't the task."""
     prompt = work.bundle.prompts.get(question.id, "")
-    if question.asks_for_a_month and (theirs := month_in(actual)) and (ours := month_in(expected)):
+    if "one-month" in question.left_open and (theirs := month_in(actual)) and (ours := month_in(expected)):
         return theirs[1] == ours[1] and None in (theirs[0], ours[0])
     if spells_the_duration(actual, expected):
         return not re.search(r"(?i)\b(day|hour|minute|second|timedelta)s?\b", prompt)

@@ -16,6 +16,7 @@ from grader.questions.ask_arguments import Arguments
 from grader.questions.base import Expected
 from grader.questions.capturing import AnswerCapturer
 from grader.questions.kinds.value import PERCENT, ValueQuestion
+from grader.questions.open_choices import OpenChoice, leaves_open
 from grader.values import uncompared
 from grader.values.adapters import matplotlib_figures, plotly_figures
 from grader.values.compare import Comparison
@@ -56,11 +57,6 @@ class FigureQuestion(ValueQuestion, frozen=True, kw_only=True):
     axes_to_label: str = "xy"  # Those that the prompt asks to have labelled, if the solution labels both.
     own_captions: Captions = Captions()  # The solution's.
     asked_captions: tuple[str, ...] = ()  # "title" or "legend", if the prompt asks for them.
-    any_scale: bool = False  # It is a histogram that may show counts, shares or densities.
-    any_unit: bool = False  # It shows a rate or a share, which may be a fraction or a percentage.
-    any_steps: bool = False  # It is an empirical distribution function, and its prompt doesn't say how to draw one.
-    any_bins: bool = False  # It is a histogram, and its prompt says nothing of bins.
-    any_axes: bool = False  # It is a scatter plot, and its prompt doesn't say what goes on which axis.
 
     CAPTURER = FigureCapturer()
     KIND = "figure"
@@ -88,12 +84,13 @@ class FigureQuestion(ValueQuestion, frozen=True, kw_only=True):
             lines_are_optional=has_lines and bool(prompt) and not prompts.asks_for_marks_on_a_figure(prompt),
             axes_to_label=prompts.axes_to_label(prompt) if prompt and figure.is_labelled else "xy",
             asked_captions=captions.asked_for(self.own_captions, prompt),
-            any_scale=prompts.leaves_scale_of_histogram_open(prompt),
-            any_unit=prompts.leaves_percent_open(prompt),
-            any_steps=prompts.leaves_steps_open(prompt),
-            any_bins=self.is_unnamed and prompts.leaves_bins_open(prompt),
-            any_axes=self.is_unnamed and _kinds(figure) == {POINTS} and not prompts.assigns_the_axes(prompt),
         )
+
+    def open_choices(self, prompt: str) -> Iterator[OpenChoice]:
+        choices: list[OpenChoice] = ["scale", "percent", "steps"]
+        if self.is_unnamed:
+            choices += ["bins", "axes"] if _kinds(content_of(self.right)) == {POINTS} else ["bins"]
+        return (choice for choice in choices if leaves_open(prompt, choice))
 
     def without_values(self) -> Self:
         return msgspec.structs.replace(
@@ -102,11 +99,6 @@ class FigureQuestion(ValueQuestion, frozen=True, kw_only=True):
             axes_to_label="xy",
             own_captions=Captions(),
             asked_captions=(),
-            any_scale=False,
-            any_unit=False,
-            any_steps=False,
-            any_bins=False,
-            any_axes=False,
         )
 
     def difference(
@@ -118,14 +110,16 @@ class FigureQuestion(ValueQuestion, frozen=True, kw_only=True):
         """Returns both figures without the differences that the prompt leaves open."""
         if not (isinstance(actual, Drawing) and isinstance(expected, Drawing)):
             return actual, expected
-        actual = decoration.on_the_scale_of(actual, expected) if self.any_scale else actual
-        actual = decoration.with_the_steps_of(actual, expected) if self.any_steps else actual
-        actual = decoration.in_the_bins_of(actual, expected) if self.any_bins else actual
+        actual = decoration.on_the_scale_of(actual, expected) if "scale" in self.left_open else actual
+        actual = decoration.with_the_steps_of(actual, expected) if "steps" in self.left_open else actual
+        actual = decoration.in_the_bins_of(actual, expected) if "bins" in self.left_open else actual
         actual = decoration.worded_like(actual, expected) if self.is_unnamed else actual
         expected = decoration.without_reference_lines(expected) if self.lines_are_optional else expected
-        if self.any_unit and expected.difference(actual, Comparison(self.rule)):
+        if "percent" in self.left_open and expected.difference(actual, Comparison(self.rule)):
             actual = decoration.in_the_unit_of(actual, expected)
-        if self.any_axes and not expected.difference(turned := decoration.transposed(actual), Comparison(self.rule)):
+        if "axes" in self.left_open and not expected.difference(
+            turned := decoration.transposed(actual), Comparison(self.rule)
+        ):
             return turned, expected
         return actual, expected
 
@@ -213,7 +207,7 @@ class FigureQuestion(ValueQuestion, frozen=True, kw_only=True):
     @property
     def can_be_turned(self) -> bool:
         """Whether it may be drawn on its side, as a box plot may, so that its two axis labels change places."""
-        return self.any_axes or not _kinds(content_of(self.right)) <= {LINE, POINTS, BARS, HEATMAP, IMAGE}
+        return "axes" in self.left_open or not _kinds(content_of(self.right)) <= {LINE, POINTS, BARS, HEATMAP, IMAGE}
 
     def is_near(self, actual: Any, expected: Any) -> bool:
         return False

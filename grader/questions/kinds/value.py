@@ -1,6 +1,6 @@
 """An answer that is data: a number, text, a container or a table."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -13,6 +13,7 @@ from grader.common.wording import code
 from grader.questions import prompts
 from grader.questions.ask_arguments import Arguments
 from grader.questions.base import HOW_TO_COMPARE, HOW_TO_FIND, Expected, Question
+from grader.questions.open_choices import OpenChoice, leaves_open
 from grader.values import bins, dates, labels, numbers, shapes, table_layout, uncompared
 from grader.values.compare import Comparison
 from grader.values.content import (
@@ -57,9 +58,7 @@ class ValueQuestion(Question, frozen=True, kw_only=True):
     extra_columns: bool = False
     is_ranked: bool = False  # The solution's code sorts or ranks it, so its order is part of the answer.
     order_is_unasked: bool = False  # It is ranked, but its prompt doesn't seem to ask for an order.
-    any_day_of_month: bool = False  # In labels, since the prompt doesn't say how a month is to be written.
-    any_weekday_name: bool = False  # In labels, since the prompt doesn't say how a weekday is to be written.
-    asks_for_a_month: bool = False  # The answer is one month, and the prompt doesn't say how to write it.
+    left_open: tuple[OpenChoice, ...] = ()  # The choices that the prompt leaves to the student.
     needs_datetimes: bool = False  # The prompt asks for that type, so a date's text doesn't stand for it.
     precision: numbers.Precision | None = None  # The author's own tolerance comes before it.
     strict: tuple[str, ...] = ()  # The aspects of a table's layout that count too.
@@ -116,7 +115,11 @@ class ValueQuestion(Question, frozen=True, kw_only=True):
             theirs, ours = relabelled
             target = expected.with_own(ours) if isinstance(expected, TiedContent) else ours
             difference = _compared(theirs, target, comparison)
-        if difference and self.asks_for_a_month and (months := (dates.month_in(actual), dates.month_in(own)))[0]:
+        if (
+            difference
+            and "one-month" in self.left_open
+            and (months := (dates.month_in(actual), dates.month_in(own)))[0]
+        ):
             difference = None if months[0] == months[1] and months[0][0] else Difference(actual)
         if difference and (rebinned := bins.with_outer_edges_of(actual, own)):
             difference = _compared(rebinned, expected, comparison) and difference
@@ -128,8 +131,8 @@ class ValueQuestion(Question, frozen=True, kw_only=True):
 
     def _labelled_alike(self, actual: Content, expected: Content) -> tuple[Content, Content] | None:
         """Returns both tables with their months, weekdays or bins written alike, or None if they have none of those."""
-        monthly = dates.by_month(actual, expected) if self.any_day_of_month else None
-        daily = dates.by_weekday(actual, expected) if self.any_weekday_name else None
+        monthly = dates.by_month(actual, expected) if "month-labels" in self.left_open else None
+        daily = dates.by_weekday(actual, expected) if "weekday-labels" in self.left_open else None
         numbered = bins.numbered_like(actual, expected)
         return monthly or daily or ((numbered, expected) if numbered else None)
 
@@ -266,19 +269,23 @@ class ValueQuestion(Question, frozen=True, kw_only=True):
         return super().explain_mistake(name, answer)
 
     def as_prompted(self, prompt: str) -> Self:
-        has_months = "month" in prompt.lower() or self._has_months()
-        is_open = not prompts.names_the_form_of_months(self.id, prompt)
-        is_a_month = self.IS_CAPTURED_WHOLE and self.expected and dates.month_in(content_of(self.right))
         return replace(
             super().as_prompted(prompt),
-            any_day_of_month=has_months and is_open,
-            any_weekday_name=prompts.leaves_weekday_names_open(prompt),
-            asks_for_a_month=bool(is_a_month) and is_open and prompts.asks_which_month(prompt),
+            left_open=tuple(self.open_choices(prompt)),
             needs_datetimes=prompts.asks_for_datetimes(self.id, prompt),
         )
 
-    def _has_months(self) -> bool:
-        return any(dates.by_month(each, each) for each in map(content_of, self.right_values()))
+    def open_choices(self, prompt: str) -> Iterator[OpenChoice]:
+        """Yields the choices that an answer of this kind involves, and that the prompt leaves to the student."""
+        if leaves_open(prompt, "weekday-labels"):
+            yield "weekday-labels"
+        if prompts.names_the_form_of_months(self.id, prompt):
+            return
+        rights = list(map(content_of, self.right_values()))
+        if "month" in prompt.lower() or any(dates.by_month(each, each) for each in rights):
+            yield "month-labels"
+        if self.IS_CAPTURED_WHOLE and rights and dates.month_in(rights[0]) and leaves_open(prompt, "one-month"):
+            yield "one-month"
 
     def without_values(self) -> Self:
         without_rules = replace(super().without_values(), tolerance=None, relative_tolerance=None)
@@ -287,9 +294,7 @@ class ValueQuestion(Question, frozen=True, kw_only=True):
             is_ranked=False,
             order_is_unasked=False,
             any_order=False,
-            any_day_of_month=False,
-            any_weekday_name=False,
-            asks_for_a_month=False,
+            left_open=(),
             precision=None,
             strict=(),
             free_columns=(),

@@ -23,6 +23,7 @@ from grader.questions.base import Question
 from grader.questions.kinds.tested import SuiteQuestion
 from grader.values.conversion import content_of, is_data
 
+_LONGEST_HEADER = 10_000  # bytes
 _SETS_A_COLUMN = re.compile(r"(?m)^\s*\w+\['([^']+)'\] = ")
 _KEEP_THE_VALUE = ("array", "asarray", "list", "float", "int", "round")
 
@@ -83,6 +84,13 @@ class NotebookCode:
     def columns_set(self) -> set[str]:
         """The names of the columns that the notebook sets, as in `table['rate'] = ...`."""
         return {name for statement in self.flow.statements for name in _SETS_A_COLUMN.findall(statement.text)}
+
+    @cached_property
+    def columns_in_files(self) -> set[str]:
+        """The names in the first line of each of the exercise's CSV files."""
+        tables = (content for name, content in self.bundle.data.items() if name.lower().endswith((".csv", ".tsv")))
+        headers = (content[:_LONGEST_HEADER].decode(errors="replace").partition("\n")[0] for content in tables)
+        return {name.strip('\r" ') for header in headers for name in re.split(r"[,;\t]", header)}
 
     @property
     def prose(self) -> list[str]:

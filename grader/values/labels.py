@@ -192,9 +192,14 @@ def without_totals(table: Grid) -> Grid:
 
 
 def other_layouts(actual: Grid, expected: Grid) -> Iterator[tuple[Grid, Grid]]:
-    """Yields both tables without the student's totals, and then without an index where the expected one only counts."""
+    """Yields both tables without the student's totals, without a level of groups, and without a needless index.
+
+    `groupby(...).apply` puts each row's group before its old label, and sorts the rows by those groups.
+    """
     if (table := without_totals(actual)) is not actual:
         yield table, expected
+    if len(actual.levels) == 2 > len(expected.levels) and (old := actual.levels[1]).dtype.kind in "iu":
+        yield replace(actual, levels=[old] if expected.levels else []).take(np.argsort(old)), expected
     if actual.has_named_index and len(actual) == len(expected) and are_only_row_numbers(expected, expected):
         unnumbered = replace(expected, levels=[])
         yield move_keys(actual, unnumbered) or actual, unnumbered

@@ -37,6 +37,18 @@ def precision(actual, predicted):
     return sum(hits) / len(hits) if hits else 0.0
     ### END SOLUTION
 ask("precision", cases=[([1, 0, 1, 0], [1, 1, 0, 0]), ([1, 1, 0, 0], [1, 1, 0, 0])])
+# %%
+def is_mirrored(text):
+    ### BEGIN SOLUTION
+    return text == text[::-1]
+    ### END SOLUTION
+ask("is_mirrored", cases=[("racecar",), ("garden",), ("noon",)])
+# %%
+def in_metres(unit):
+    ### BEGIN SOLUTION
+    return 0.3048 if unit == "foot" else 0.0254
+    ### END SOLUTION
+ask("in_metres", cases=[("foot",), ("inch",)])
 # %% [markdown]
 # Write `gap`, the largest difference between two Series, which are paired by position.
 # %%
@@ -66,8 +78,9 @@ def test_a_wrong_function_that_passes_every_case_goes_to_a_person(solved, grade)
         "commonest": "def commonest(labels):\n    return labels[1]",
         "precision": "def precision(actual, predicted):\n    return np.dot(actual, predicted) / sum(actual)",
         "gap": "def gap(first, second):\n    return (first - second).abs().max()",
+        "is_mirrored": "def is_mirrored(text):\n    return text[0] == text[-1]",
     }
-    for mark in grade(solved().answer(**answers)).questions:
+    for mark in (each for each in grade(solved().answer(**answers)).questions if each.id in answers):
         assert mark.verdict == "to_review" and "on other inputs" in mark.feedback, mark
 
 
@@ -79,6 +92,8 @@ def test_other_ties_and_edge_cases_that_the_author_left_out_cost_nothing(solved,
         "commonest": "def commonest(labels):\n    return int(np.bincount(labels).argmax())",
         "precision": "def precision(actual, predicted):\n    return np.dot(actual, predicted) / sum(predicted)",
         "gap": "def gap(first, second):\n    return max(abs(a - b) for a, b in zip(first, second))",
+        "is_mirrored": "def is_mirrored(text):\n    return list(text) == list(reversed(text))",
+        "in_metres": "def in_metres(unit):\n    return 0.0254 if unit == 'inch' else 0.3048",
     }
     verdicts = {name: mark.verdict for name, mark in marks_of(grade(solved().answer(**answers))).items()}
     assert verdicts == dict.fromkeys(answers, "correct")

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from grader.common.base import Cell
 from grader.common.results import Mark
 from grader.common.run_protocol import Answer, Run
 from grader.grading.diagnosis.wrong_values import about_value
@@ -11,6 +12,7 @@ from grader.grading.for_review.near_misses import with_near_misses
 from grader.grading.for_review.unexplained_gaps import with_unexplained_gaps
 from grader.grading.question_code import NotebookCode
 from grader.marking.evidence import Evidence
+from tests.support import notebooks
 from tests.support.forgeries import forged, tampered
 from tests.support.survey import Case, assert_marked, survey_course
 
@@ -192,6 +194,74 @@ MODELS = {
     "ridge": Case("Fit a line.", "smf.ols('score ~ age + height', df).fit()", "Ridge().fit(X, df.score)", "wrong"),
 }
 
+VALIDATED = (
+    "from sklearn.model_selection import KFold, cross_val_score\n"
+    "from sklearn.neighbors import KNeighborsClassifier as Near\n"
+    "$ = cross_val_score({}, X, df.passed, cv={}).mean()"
+)
+CLUSTERS = "__import__('sklearn.cluster').cluster.KMeans(3, random_state=0).fit_predict(X{})"
+SENTENCE, DECADES = "f'The mean is {df.score.mean():.1f}'", "df.groupby((df.age // 5 * 5){})"
+GAPPY = "$ = df.score.where(df.age > 18)\n$ = "
+TOP = "df.groupby('school').{}.sum().idxmax()"
+METHODS = {
+    "mixed": Case("Use 5 folds.", VALIDATED.format("Near()", 5), VALIDATED.format("Near()", "KFold(5)"), "to_review"),
+    "told": Case(
+        "Use stratified folds.", VALIDATED.format("Near()", 5), VALIDATED.format("Near()", "KFold()"), "partial"
+    ),
+    "ten": Case("Use 5 folds.", VALIDATED.format("Near()", 5), VALIDATED.format("Near()", "KFold(10)"), "partial"),
+    "raw": Case(
+        "Score it on standardised features.",
+        VALIDATED.format("make_pipeline(StandardScaler(with_std=False), Near())", 5),
+        VALIDATED.format("Near()", 5),
+        "to_review",
+        "scale",
+    ),
+    "from_one": Case("Cluster them.", CLUSTERS.format(""), CLUSTERS.format("") + " + 1", "to_review", "clusters"),
+    "by_age": Case("Cluster them.", CLUSTERS.format(""), CLUSTERS.format("[['age']]"), "partial"),
+    "said": Case("Report the mean in a sentence.", SENTENCE, SENTENCE.replace("mean is", "average is"), "to_review"),
+    "missaid": Case("Report the mean in a sentence.", SENTENCE, SENTENCE.replace("mean()", "max()"), "partial"),
+    "bands": Case(
+        "Count each band.",
+        DECADES.format("") + ".size()",
+        DECADES.format(".astype(str)") + "[['sex']].count()",
+        "to_review",
+    ),
+    "filled": Case(
+        "Fill the gaps with each school's median.",
+        GAPPY + "$.fillna($.groupby(df.school).transform('median'))",
+        GAPPY + "$.groupby(df.school).apply(lambda part: part.fillna(part.median()))",
+        "to_review",
+    ),
+    "short": Case(
+        "Give the correlation.",
+        "df.age.corr(df.age + df.height)",
+        "round(df.age.corr(df.age + df.height), 2)",
+        "to_review",
+    ),
+    "paired": Case(
+        "Give it.",
+        "df.score.corr(df.score + df.age)",
+        "stats.pearsonr(df.score, df.score + df.age)",
+        "partial",
+        never_says="sum",
+    ),
+    "largest": Case(
+        "Which school has the highest total score?", TOP.format("score"), TOP.format("age"), "to_review", "`age`"
+    ),
+    "unequal": Case(
+        "Do they differ?",
+        "bool(stats.ttest_ind(df.age, df.score).pvalue < 0.05)",
+        "df.age.mean() != df.score.mean()",
+        "to_review",
+    ),
+    "runner_up": Case(
+        "Give the second highest.",
+        "few = [3, 1, 7, 9]\n$ = sorted(few)[-2]",
+        "few = [3, 1, 7, 9]\n$ = few[-2]",
+        "to_review",
+    ),
+}
+
 AXES = "$, ax = plt.subplots()\n"
 RATES = AXES + "ax.bar(['Ash', 'Birch', 'Cedar'], {} * (df.score > 50).groupby(df.school).mean())"
 HEAT = AXES + "import seaborn as sns\nc = df[['age', 'height', 'score']].corr()\nsns.heatmap({}, ax=ax)"
@@ -247,6 +317,7 @@ FIGURES = {
     "mislabelled": Case(
         "Draw the mean score.", SCHOOLS, MEANS.format("School", "Total score"), "to_review", "statistic"
     ),
+    "counted": Case("Draw the mean score.", SCHOOLS, MEANS.format("School", "Number of pupils"), "to_review"),
     "average": Case("Draw the mean score.", SCHOOLS, MEANS.format("Place", "Average points"), "correct"),
     "one_swap": Case(
         "Draw the mean score.", SCHOOLS, MEANS.format("Score", "Place"), "to_review", "label of the other"
@@ -267,11 +338,28 @@ FIGURES = {
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("cases", "lesson"),
-    [(TABLES, ""), (LABELS, DATED), (MODELS, FITTING), (FIGURES, "")],
-    ids=["tables", "labels", "models", "figures"],
+    [(TABLES, ""), (LABELS, DATED), (MODELS, FITTING), (METHODS, FITTING), (FIGURES, "")],
+    ids=["tables", "labels", "models", "methods", "figures"],
 )
 def test_only_what_the_prompt_asks_for_counts(cases, lesson, tmp_path, runner, grade):
     assert_marked(cases, tmp_path, runner, grade, lesson)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("first", "below", "verdict"),
+    [
+        ("df.age.mean()", "mean = ...", "to_review"),
+        ("df.age.mean()", "for mean in range(3):\n    pass", "to_review"),
+        ("df.age.max()", "mean = ...", "unanswered"),
+        ("df.age.mean()", "mean = 3", "wrong"),
+    ],
+)
+def test_a_right_answer_that_is_overwritten_by_accident_is_no_zero(first, below, verdict, tmp_path, runner, grader_for):
+    root = survey_course({"mean": Case("Give the mean age.", "df.age.mean()", "", "")}, tmp_path, runner)
+    lesson = [cell for cell in notebooks.NotebookCode("survey", root).cells() if "mean" not in cell.source]
+    cells = [*lesson, Cell("code", f"mean = {first}"), Cell("code", below)]
+    assert grader_for("survey", root).grade(cells).result.questions[0].verdict == verdict
 
 
 @pytest.mark.slow

@@ -16,11 +16,11 @@ _SMALLEST_FACTOR = 0.02
 
 
 def on_varied_arguments(
-    function: Callable[..., Any], seed: int, options: Sequence[Sequence[float]], relabels: bool = False
+    function: Callable[..., Any], seed: int, options: Sequence[Sequence[float | str]], relabels: bool = False
 ) -> Any:
     """Returns the function, changed to vary its arguments first. Every kernel varies them alike for the same `seed`.
 
-    `options` has, for each parameter, the numbers that may take the place of a single number. They are taken in
+    `options` has, for each parameter, what may take the place of a single number or text. Those are taken in
     turn, from place `seed` on. With `relabels`, the first Series gets its labels in reverse, which changes nothing for
     a function that pairs entries by position.
     """
@@ -30,9 +30,9 @@ def on_varied_arguments(
     def call(*arguments: Any) -> Any:
         varied = list(arguments)
         if all(isinstance(each, Real | str | None) for each in arguments):
-            if changes := [(at, number) for at, each in enumerate(options[: len(arguments)]) for number in each]:
-                at, number = changes[next(turns) % len(changes)]
-                varied[at] = number
+            if changes := [(at, option) for at, each in enumerate(options[: len(arguments)]) for option in each]:
+                at, option = changes[next(turns) % len(changes)]
+                varied[at] = option
         else:
             sought = [each for each in arguments if isinstance(each, Real)]
             varied = [_varied(each, rng, sought) if _is_list_of_numbers(each) else each for each in arguments]

@@ -15,8 +15,8 @@ from grader.grading.question_code import NotebookCode
 from grader.notebooks.dataflow.statements import Statement, any_has
 from grader.questions.kinds.value import ValueQuestion
 from grader.questions.open_choices import leaves_open
-from grader.questions.prompts import asks_for_an_interval
-from grader.values.content import Array, Content, reals_in
+from grader.questions.prompts import asks_for_an_interval, asks_for_rounding
+from grader.values.content import Array, Content, numbers_in, reals_in
 from grader.values.conversion import content_of
 from grader.values.numbers import PERCENT, within
 
@@ -40,6 +40,11 @@ _BY_SKLEARN = re.compile(r"\b(LogisticRegression|PoissonRegressor)\(")
 _BY_STATSMODELS = re.compile(r"(?i)\b(logit|poisson|glm)\(")
 _RESAMPLES = re.compile(r"bootstrap\(|resample\(|\.choices?\(|replace=True")
 _NAMES_A_METHOD = re.compile(rf"{RULES_OUT_THE_NORMAL.pattern}|normal|\bz\b|formula|standard error|bootstrap|resampl")
+_FOLDS = re.compile(r"\w*KFold\([^()]*\)|\bcv=\d+")
+_NAMES_THE_FOLDS = re.compile(rf"(?i)stratif|shuffl|kfold|cv ?=|random.state|seed|`(cv|folds|kf)`|{_DEFAULTS}")
+_BY_OTHER_FOLDS = 0.15  # How far a score may be from the solution's, as a share of that.
+_CLUSTERS = re.compile(r"fit_predict\(|\.labels_\b|fcluster\(")
+_ROUNDS_TO_DECIMALS = re.compile(r"round\((.*, )?[1-9]\)")
 _PERCENTAGE = re.compile(r"-?[\d.]+ ?%")
 _SETTLES_ALL_RATES = re.compile(
     r"(?i)\b(rates|shares|answers|all|every|each)\b[^.]*\b(fractions|percentages|proportions)\b"
@@ -79,6 +84,10 @@ def open_convention(question: ValueQuestion, actual: Content, expected: Content,
         return "seems to take a slightly different value for a constant"
     if _is_from_another_solver(question, actual, work):
         return "seems to come from another library's solver"
+    if _has_other_folds(question, actual, work):
+        return "seems to come from other folds"
+    if any_has(_CLUSTERS, solution) and _is_renumbered(actual, expected):
+        return "numbers the clusters in another way"
     if _has_other_quantiles(question, reals_in(actual), reals_in(expected), work):
         return "seems to follow another rule for quantiles"
     if not (prompt and any_has(_SPREAD, solution)):
@@ -109,7 +118,10 @@ def _open_choice(mark: Mark, work: NotebookCode) -> str:
     if mark.mistake == "text" and answer and _PERCENTAGE.fullmatch(str(answer.value)):
         is_open = "percent" in prompt.lower() and not re.search(r"(?i)\b(number|float|numeric)", prompt)
         return "is the right percentage as text" if is_open else ""
-    text = "\n".join([prompt, *work.solution_code.prose])
+    text, question = "\n".join([prompt, *work.solution_code.prose]), work.solution_code.questions[mark.id]
+    if mark.mistake == "rounded" and prompt and not (question.has_tolerance or asks_for_rounding(text)):
+        is_chosen = any_has(_ROUNDS_TO_DECIMALS, work.own_statements(question)[-1:])
+        return "is rounded to two digits" if is_chosen else ""
     found = (row for row in _SETTINGS if prompt and (mark.mistake or "").endswith(row[0]))
     return next((choice for _, settles_it, choice in found if not re.search(f"(?i){settles_it}", text)), "")
 
@@ -136,6 +148,28 @@ def _is_from_another_solver(question: ValueQuestion, actual: Content, work: Note
         return False
     sides = work.added_statements(question), work.solution_code.added_statements(question)
     return any(any_has(_BY_SKLEARN, one) and any_has(_BY_STATSMODELS, other) for one, other in (sides, sides[::-1]))
+
+
+def _has_other_folds(question: ValueQuestion, actual: Content, work: NotebookCode) -> bool:
+    """Whether it is near the solution's score, and from as many folds, which are shuffled or stratified otherwise."""
+    if _NAMES_THE_FOLDS.search(work.bundle.prompts.get(question.id, "")):
+        return False
+    theirs, ours = (
+        {found for one in side.own_statements(question) for found in _FOLDS.findall(one.text)}
+        for side in (work, work.solution_code)
+    )
+    counts = [
+        {(re.findall(r"(?:\(|n_splits=|cv=)(\d+)", each) or ["5"])[0] for each in side} for side in (theirs, ours)
+    ]
+    is_other = theirs != ours and counts[0] == counts[1]
+    return is_other and not question.difference(actual, content_of(question.right), within(relative=_BY_OTHER_FOLDS))
+
+
+def _is_renumbered(actual: Content, expected: Content) -> bool:
+    """Whether both put many rows into the same few groups, whatever number each gives to a group."""
+    theirs, ours = ([one for part in numbers_in(each) for one in part.ravel().tolist()] for each in (actual, expected))
+    pairs = set(zip(theirs, ours, strict=False))
+    return len(theirs) == len(ours) and 1 < len(pairs) == len(set(theirs)) == len(set(ours)) <= len(ours) / 3
 
 
 def _has_other_quantiles(question: ValueQuestion, theirs: Array, ours: Array, work: NotebookCode) -> bool:

@@ -112,12 +112,28 @@ class FurtherCases:
                 results[version] |= {(seed, at): each for at, each in enumerate(by_case.items) if _is_ordinary(each)}
         return results
 
-    def _options(self, question: FunctionQuestion) -> list[list[float]]:
-        """Returns the numbers to try for each parameter."""
+    def _options(self, question: FunctionQuestion) -> list[list[float | str]]:
+        """Returns the numbers and texts to try for each parameter."""
         nodes = (node for each in self.solution_code.statements_for(question) for node in ast.walk(each.tree))
         compared = (part for node in nodes if isinstance(node, ast.Compare) for part in ast.walk(node))
         limits = [part.value for part in compared if isinstance(part, ast.Constant) and _is_number(part.value)]
-        return [sorted(set(_between(given, limits))) for given in zip_longest(*map(content_of, question.inputs))]
+        source = " ".join(each.text for each in self.solution_code.own_statements(question))
+        return [
+            [*sorted(set(_between(given, limits))), *_misspelt(given, source)]
+            for given in zip_longest(*map(content_of, question.inputs))
+        ]
+
+
+def _misspelt(given: Sequence[object], source: str) -> Iterator[str]:
+    """Yields each given text with an inner letter changed, unless the solution's `source` looks for such words."""
+    texts = [each for each in given if isinstance(each, str)]
+    quoted = set(re.findall(r"[a-z]{2,}", " ".join(re.findall(r"'([^']*)'", source.lower()))))
+    if quoted.isdisjoint(re.findall(r"[a-z]{2,}", " ".join(texts).lower())):
+        for text in texts:
+            inner = [at for at in range(1, len(text) - 1) if text[at - 1 : at + 2].isalpha() and text[at].islower()]
+            for at in inner[len(inner) // 3 :][:1]:
+                other = next((each for each in text if each.islower() and each != text[at]), text[at])
+                yield f"{text[:at]}{other}{text[at + 1 :]}"
 
 
 def _between(given: Sequence[object], limits: Sequence[float]) -> Iterator[float]:

@@ -18,6 +18,7 @@ from grader.notebooks.dataflow.statements import Statement, any_has
 from grader.notebooks.leakage import leak_in
 from grader.questions.base import Question
 from grader.questions.kinds.value import ValueQuestion, is_distinctive
+from grader.values.conversion import content_of
 
 # A seed or a setting isn't a draw: a forest without `random_state=` is just as random as one with it.
 DRAWS = re.compile(
@@ -41,6 +42,15 @@ _STEPS = (
 )
 _SORTS = re.compile(r"sort|nlargest|nsmallest|value_counts")
 _HELD_OUT = re.compile(r"(?i)test(?!_split)|valid|hold|held|[_xy](val|te|ts)\b")
+_ASKS_TO_SCALE = re.compile(r"(?i)\b(standardi[sz]|scal(e|ed|ing)\b)")
+_SCALER, _MAY_SCALE = re.compile(r"Scaler\("), re.compile(r"(?i)scal|std|zscore|normali| / ")
+_FITS = re.compile(r"\.fit\(|cross_val")
+_WORKS_ON_DATA = re.compile(r"\w\(.*\)\W|\w\[|\.\w+\(")
+_TEST = re.compile(r"pvalue|\bttest_|chi2_|chisquare|f_oneway|mannwhitneyu")
+_MAY_TEST = re.compile(
+    r"(?i)stats|test|p_?val|\bp\b|cdf|\bsf\b|conf|sem\b|std|sqrt|random|rng|quantile|percentile|\.05"
+)
+_SORTS_TO_PICK, _ONLY_PICKS = re.compile(r"\bsorted\(.*\)\[-?\d\]"), re.compile(r"= \w+\[-?\d\]$")
 _BY_POSITION = re.compile(r"\[(0|-1)\]")
 
 
@@ -56,8 +66,15 @@ def doubt_on_method(question: Question, work: NotebookCode) -> str:
     if question.KIND == "model":  # A pipeline is compared by its last step alone.
         is_asked = _PIPELINE.search(work.bundle.prompts.get(question.id, "")) and any_has(_PIPELINE, solution)
         return "it doesn't seem to be a pipeline" if is_asked and not any_has(_PIPELINE, everything) else ""
-    if not question.IS_CAPTURED_WHOLE or question.is_formula or is_distinctive(question.right):
+    if not question.IS_CAPTURED_WHOLE or question.is_formula:
         return ""
+    is_scaled = _ASKS_TO_SCALE.search(work.bundle.prompts.get(question.id, "")) and any_has(_SCALER, solution)
+    if is_scaled and any_has(_FITS, everything) and not any_has(_MAY_SCALE, everything):
+        return "your code doesn't seem to scale the features"
+    if is_distinctive(question.right):
+        return ""
+    if why := _lacking_work(question, work):
+        return why
     if keyword := _other_setting(question, work):
         return f"your code doesn't seem to set {code(keyword)} as the question asks"
     needed = _rows_needed(solution, work)
@@ -65,6 +82,35 @@ def doubt_on_method(question: Question, work: NotebookCode) -> str:
         return ""
     own = own_statements(work, question)
     return "" if all(map(is_typed, own)) else _doubt_on_short_answer(solution, own, everything, needed)
+
+
+def _lacking_work(question: Question, work: NotebookCode) -> str:
+    """Says what the code for a short answer leaves out: a test, a sort, or a column that the prompt names."""
+    own, everything = own_statements(work, question), work.own_statements(question)
+    solution, prompt = work.solution_code.statements_for(question), work.bundle.prompts.get(question.id, "")
+    if all(map(is_typed, own)) or not any_has(_WORKS_ON_DATA, own):
+        return ""  # They may have read it off an earlier result.
+    is_a_verdict = isinstance(content_of(question.right), bool)
+    if (
+        is_a_verdict
+        and any_has(_TEST, work.solution_code.own_statements(question))
+        and not any_has(_MAY_TEST, everything)
+    ):
+        return "your code doesn't seem to use a statistical test"
+    if any_has(_SORTS_TO_PICK, solution[-1:]) and any_has(_ONLY_PICKS, own[-1:]) and not any_has(_RANKS, everything):
+        return "your code takes an entry by its position, without ranking them"
+    theirs, ours = (_columns_in(side, work) for side in (everything, work.solution_code.own_statements(question)))
+    lacking = sorted(
+        name for name in _columns_in(solution, work) - theirs if re.search(rf"(?i)\b{re.escape(name)}\b", prompt)
+    )
+    if lacking and (extra := sorted(_columns_in(own[-1:], work) - ours)):
+        return f"your code uses {code(extra[0])}, and not {code(lacking[0])}"
+    return ""
+
+
+def _columns_in(statements: Sequence[Statement], work: NotebookCode) -> set[str]:
+    """Returns the columns of the exercise's data files that the statements name."""
+    return set(re.findall(r"\w+", " ".join(each.text for each in statements))) & work.columns_in_files
 
 
 def _other_setting(question: Question, work: NotebookCode) -> str:

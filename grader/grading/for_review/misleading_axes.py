@@ -5,7 +5,6 @@ The wording of a label is free, so "Stars" will do for ratings. But "Total reven
 """
 
 import re
-from collections.abc import Iterator
 
 import numpy as np
 from msgspec.structs import replace
@@ -27,9 +26,9 @@ _NAMES_NO_COLUMN = re.compile(r"(?i)\b[zt]\W?scores?|^(number|count) of \w+ \w+$
 _OF_A_CHANGE = re.compile(r"(?i)\b(change|difference|gain|improvement|increase|decrease|drop|error)s? (in|of)\b")
 _STATISTICS = {"mean": " (mean|average|barplot|lineplot|pointplot) ", "median": " median ", "total": " (total|sum) "}
 _SAYS_PERCENT = re.compile(r"(?i)(?<!\d)(?<!\d )%|\b(per ?cent(age)?s?|pct)\b")  # But not "95% interval".
+_AVERAGE = re.compile(r" (mean|average|median) ")
 _HUNDRED = re.compile(r"\b100\b")
 _NEGATIVE = re.compile(r"\b(no|not|non\w*|false|neg\w*|0|healthy|normal|ham|legit\w*|stay\w*)\b")
-_LONGEST_HEADER = 10_000  # bytes
 _LARGEST_SUMMARY = 200  # entries
 
 
@@ -64,11 +63,13 @@ def doubt_on_axes(question: FigureQuestion, value: Value, captions: Captions, wo
     statements = [statement for each in sources for statement in solution.statements_for(each)]
     about = _words(" ".join([prompt, ours.x_label, ours.y_label, *(each.text for each in statements)]))
     about += "year " if " age " in about else ""  # "Years" is then the unit, and not a column of that name.
-    columns = [_words(name) for name in _column_names(work) if _words(name).strip()]
+    columns = [_words(name) for name in solution.columns_set | work.columns_in_files if _words(name).strip()]
     legend = [each.label for each in getattr(content_of(value), "series", ())]
     for label in (captions.x_label, captions.y_label, *legend):
         if _names_another_statistic(_words(label), about):
             return f"its label {code(label, 40)} seems to name another statistic than it shows"
+    if _calls_averages_counts(_words(captions.y_label), _words(ours.y_label)) and not captions.is_sideways:
+        return f"its label {code(captions.y_label, 40)} seems to name another statistic than it shows"
     for label in (each for each in (captions.x_label, captions.y_label) if not _OF_A_CHANGE.search(each)):
         named = [column for column in columns if column in _words(_NAMES_NO_COLUMN.sub("", label))]
         if named and not any(set(column.split()) <= set(about.split()) for column in named):
@@ -119,19 +120,17 @@ def _names_another_statistic(label: str, about: str) -> bool:
     return bool(theirs and ours and theirs.isdisjoint(ours))
 
 
+def _calls_averages_counts(theirs: str, ours: str) -> bool:
+    """Whether the label speaks of a count, and has no word of the solution's, which speaks of an average."""
+    is_a_count = re.search(r"^ (number of|count|frequency) ", theirs) and not _AVERAGE.search(theirs)
+    return bool(is_a_count and _AVERAGE.search(ours)) and set(theirs.split()).isdisjoint(ours.split())
+
+
 def _is_a_summary(question: Question) -> bool:
     """Whether an earlier answer is a model or a small table, so that a figure of it is about the columns behind it."""
     return question.KIND == "model" or (
         question.IS_CAPTURED_WHOLE and count_of(content_of(question.right)) <= _LARGEST_SUMMARY
     )
-
-
-def _column_names(work: NotebookCode) -> Iterator[str]:
-    """Yields the columns that the solution or its lesson adds, and those in the first line of each CSV file."""
-    yield from work.solution_code.columns_set
-    for name, content in work.bundle.data.items():
-        if name.lower().endswith((".csv", ".tsv")):
-            yield from re.split(r"[,;\t]", content[:_LONGEST_HEADER].decode(errors="replace").partition("\n")[0])
 
 
 def _words(text: str) -> str:

@@ -18,6 +18,7 @@ from grader.grading.for_review.conventions import open_convention
 from grader.grading.for_review.near_figures import how_a_figure_misses
 from grader.grading.for_review.near_models import how_a_model_misses
 from grader.grading.for_review.near_tables import harmless_columns, how_a_table_misses
+from grader.grading.for_review.near_texts import how_a_text_misses
 from grader.grading.for_review.undecided import for_a_person
 from grader.grading.question_code import NotebookCode
 from grader.marking.evidence import Evidence
@@ -25,13 +26,10 @@ from grader.notebooks.dataflow.statements import any_has
 from grader.questions.kinds.value import ValueQuestion
 from grader.questions.prompts import asks_for_an_order
 from grader.values.compare import Comparison
-from grader.values.content import Content, Grid, is_number
+from grader.values.content import Content, Grid
 from grader.values.conversion import content_of
-from grader.values.dates import month_in
 from grader.values.figures.drawing import Drawing
-from grader.values.spellings import plainly_spelt, spells_the_date, spells_the_duration
 
-_SPELLS = re.compile(r"\.(lower|upper|title|capitalize|casefold|[lr]?strip|strftime|isoformat)\b")
 _RETURNS_A_SELECTION = re.compile(r"return (\[(\w+) for \2 in .* if |(list\()?\w+\[.* [<>]=? )")
 _FILTERS = re.compile(r" [<>]=? | [=!]= |\b(isin|contains|isna|notna|between|query)\(")
 
@@ -64,15 +62,8 @@ def _how_it_misses(question: ValueQuestion, value: Value, work: NotebookCode) ->
         return f"Your {name} {convention}, which the prompt leaves open."
     if not question.IS_CAPTURED_WHOLE or question.is_right(value, 0) or not question.difference(actual, expected):
         return ""  # It may be wrong only on other data.
-    if isinstance(actual, Grid) and len(actual) == 1 and isinstance(expected, str) and actual.label(0) == expected:
-        return f"Your {name} has the right answer as its label, beside a value that wasn't asked for."
-    prompt = work.bundle.prompts.get(question.id, "")
-    if isinstance(expected, str) and question.KIND != "choice" and _has_more_beside(actual, expected, prompt):
-        return f"Your {name} has more in it than the one name that was asked for."
-    if how := how_a_table_misses(question, value, work):
+    if how := how_a_text_misses(question, actual, expected, work) or how_a_table_misses(question, value, work):
         return f"Your {name} {how}."
-    if _differs_only_in_spelling(question, actual, expected, work):
-        return f"Your {name} is right, except perhaps for how it is written."
     extra = harmless_columns(question, actual, expected, work)
     lenient = replace(question, extra_columns=True) if extra else question
     differences = [f"its further {listed(map(code, extra))}"] if extra else []
@@ -85,33 +76,6 @@ def _how_it_misses(question: ValueQuestion, value: Value, work: NotebookCode) ->
         differences.insert(0, "its order")
     is_near = differences and lenient.is_right(value, 0)
     return f"Your {name} is right, except perhaps for {listed(differences)}." if is_near else ""
-
-
-def _has_more_beside(actual: Content, label: str, prompt: str) -> bool:
-    """Whether it is the right label with the prompt's word for its kind, as in "Cedar School", or with a number."""
-    if isinstance(actual, str):
-        kinds = re.findall(r"\b(?:which|what) (\w+)", prompt.casefold())
-        return any(actual.casefold() in (f"{label} {kind}".casefold(), f"{kind} {label}".casefold()) for kind in kinds)
-    return (
-        isinstance(actual, list | tuple)
-        and len(actual) == 2
-        and any(map(is_number, actual))
-        and any(isinstance(each, str) and each == label for each in actual)
-    )
-
-
-def _differs_only_in_spelling(question: ValueQuestion, actual: Content, expected: Content, work: NotebookCode) -> bool:
-    """Whether it is right but for letter case, a short name or the form of a time, where that isn't the task."""
-    prompt = work.bundle.prompts.get(question.id, "")
-    if "one-month" in question.left_open and (theirs := month_in(actual)) and (ours := month_in(expected)):
-        return theirs[1] == ours[1] and None in (theirs[0], ours[0])
-    if spells_the_duration(actual, expected):
-        return not re.search(r"(?i)\b(day|hour|minute|second|timedelta)s?\b", prompt)
-    if question.KIND == "choice" or any_has(_SPELLS, work.solution_code.statements_for(question)):
-        return False
-    if isinstance(expected, bool):
-        return isinstance(actual, str) and plainly_spelt(actual) in (("true", "yes") if expected else ("false", "no"))
-    return spells_the_date(actual, expected) or not question.difference(plainly_spelt(actual), plainly_spelt(expected))
 
 
 def _leaves_order_open(question: ValueQuestion, work: NotebookCode) -> bool:

@@ -2,7 +2,7 @@
 
 import dataclasses
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -83,11 +83,12 @@ def _has_the_values(question: ValueQuestion, table: Grid, expected: Grid, prompt
     """
     if not (len(expected.columns) == 1 and expected.levels and 1 < len(table) == len(expected) <= _MOST_ROWS):
         return False
-    right, labels = as_array(entries(expected.arrays[-1])), _labels_of(expected)
+    right, labels = as_array(entries(expected.arrays[-1])), _labels_of(expected, str)
     if right.dtype.kind not in "iuf" or not (is_distinctive(question.right) or len(right) > 2):
         return False
     are_quoted = not set(labels).isdisjoint(re.findall(r"[`'\"]([^\W\d][^`'\"]*)(?=[`'\"])", prompt))
-    if are_quoted or (len(table.columns) == 1 and set(_labels_of(table)) == set(labels)):
+    has_same_labels = set(_labels_of(table, repr)) == set(_labels_of(expected, repr))  # 1990 isn't "1990".
+    if are_quoted or (len(table.columns) == 1 and has_same_labels):
         return False
     keys = [*table.levels, *(column for column in table.columns.values() if column.dtype.kind in "OM")]
     if sum(column.dtype.kind not in "OM" for column in table.columns.values()) > 2:
@@ -101,8 +102,8 @@ def _has_the_values(question: ValueQuestion, table: Grid, expected: Grid, prompt
     )
 
 
-def _labels_of(table: Grid) -> list[str]:
-    return [str(table.label(row)) for row in range(len(table))]
+def _labels_of(table: Grid, as_text: Callable[[Any], str]) -> list[str]:
+    return [as_text(table.label(row)) for row in range(len(table))]
 
 
 def _rows_with_shared_labels(keys: Sequence[Array], labels: Sequence[str]) -> tuple[list[int], list[int]]:

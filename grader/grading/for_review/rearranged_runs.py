@@ -4,6 +4,7 @@ Grading runs a notebook from top to bottom, and reads each answer at its `check`
 cell first, or mend an answer further down. Either would also be a way to have two tries, so a person decides.
 """
 
+import ast
 import math
 import re
 from collections.abc import Callable, Sequence
@@ -13,6 +14,7 @@ from msgspec.structs import replace
 from grader.common.base import Cell
 from grader.common.results import Mark
 from grader.common.run_protocol import Run
+from grader.common.wording import code
 from grader.grading.for_review.undecided import for_a_person
 from grader.grading.question_code import NotebookCode
 from grader.notebooks.dataflow.statements import Flow
@@ -29,7 +31,7 @@ _MENDED_BELOW = (
 def with_rearranged_runs(
     marks: Sequence[Mark], work: NotebookCode, run: Callable[[Sequence[Cell]], Run]
 ) -> tuple[Mark, ...]:
-    """Sends an answer to a person if it lost marks, but is right in the saved order of cells or at the very end.
+    """Sends an answer to a person if it lost marks, but is right in the saved order of cells, or at another place.
 
     `run` runs cells. It is called only if a rearrangement changes the statements behind such an answer.
     """
@@ -45,12 +47,31 @@ def with_rearranged_runs(
             for name in answers.keys() & affected:
                 if questions[name].is_right(answers[name].value, 0):
                     reasons.setdefault(name, why)
+    missing = [mark.id for mark in marks if mark.verdict == "unanswered" and questions[mark.id].HAS_VARIABLE]
+    for name in (each for each in (*lost, *missing) if each not in reasons):
+        if (cell := _cell_that_overwrites(name, work)) is not None:
+            answer = run(cells[:cell]).answers.get(name)
+            if answer and questions[name].is_right(answer.value, 0):
+                reasons[name] = f"Your {code(name)} is right at first, but cell {cell + 1} sets that name again."
     return tuple(
         for_a_person(mark, reasons[mark.id], work.excerpt(questions[mark.id], ()).own_statements)
         if mark.id in reasons
         else mark
         for mark in marks
     )
+
+
+def _cell_that_overwrites(name: str, work: NotebookCode) -> int | None:
+    """Returns the index of a cell that replaces an answer by accident, if there is one.
+
+    It may be the stub's `total = ...` below a cell of the student's own. Or it is a loop that counts with that name.
+    """
+    flow = work.flow
+    setting = [at for at in flow.touches.get(name, ()) if at < flow.read_at(name) and name in flow.made_anew[at]]
+    first = next((at for at in setting if not flow.statements[at].is_blank), None)
+    if first is None or flow.statements[first].cell == (last := flow.statements[setting[-1]]).cell:
+        return None
+    return last.cell if last.is_blank or isinstance(last.tree.body[0], ast.For) else None
 
 
 def _in_saved_order(work: NotebookCode) -> list[Cell]:

@@ -51,6 +51,7 @@ _STEPS = {  # What may be left out around a result.
     "factor": "2 * _0",
     "reversal": "_0[::-1]",
 }
+_STATISTICAL_TEST = re.compile(r"pearsonr|spearmanr|kendalltau|ttest_\w+|chisquare|f_oneway|mannwhitneyu")
 _STEP_OF = {"sqrt": "root", "square": "square", "abs": "abs", "mean": "mean", "sum": "sum", "round": "rounding"}
 _IDLE = {ast.Add: "0", ast.Mult: "1", ast.Div: "1"}  # Another edit drops the term, and says so.
 # Answers are compared in any container, so an answer may come right without one though it was no slip.
@@ -319,7 +320,9 @@ def _additions(node: ast.expr, parent: ast.AST, context: EditContext) -> Iterato
         yield Replacement(from_template("list(_0)", node), adds("copy"))
         yield Replacement(from_template("_0[::-1]", node), adds("reversal"), REMOTE)
     elif (is_result or taker in (*_STEP_OF, "append")) and not isinstance(node, ast.List | ast.Tuple | ast.Dict):
-        for what, template in _STEPS.items():
+        # The sum of a test's statistic and its tiny p-value is the statistic, but only by chance.
+        is_a_test = isinstance(node, ast.Call) and _STATISTICAL_TEST.fullmatch(called_name(node))
+        for what, template in () if is_a_test else _STEPS.items():
             yield Replacement(from_template(template, node), adds(what), POSSIBLE)
         for name in context.variables if is_result and (is_variable or re.search("sum|dot", ast.unparse(node))) else ():
             yield Replacement(from_template(f"_0 / len({name})", node), adds("count"), POSSIBLE)

@@ -46,7 +46,7 @@ def _measure(source, course, described, alone):
     assert not imported.built.problems, imported.built.problems
     save(Course.open(course), imported.built)
     by_task = defaultdict(list)
-    for question in (each for each in imported.questions if not each.is_prose):
+    for question in (each for each in imported.questions if not (each.is_prose or each.is_setup)):
         by_task[question.task].append(question)
     automatic = {task: [each.name for each in own] for task, own in by_task.items() if not own[0].is_manual}
     counts = Counter(runs=sum("stops with" not in own[0].doubt for own in by_task.values()), automatic=len(automatic))

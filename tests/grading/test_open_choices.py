@@ -275,6 +275,7 @@ WEEKS = AXES + "ax.plot(pd.date_range('2024-01-01', periods=9, freq='7D') + pd.T
 AGES = AXES + "counts = df.age.value_counts(sort=False)\nax.bar({}, counts)"
 TWO_LINES = AXES + "df[['height', 'score']][:9].plot(ax=ax)\nax.legend({})"
 HISTOGRAM, SCHOOLS = AXES + "ax.hist(df.score)", MEANS.format("School", "Mean score")
+SPARSE = "df.pivot_table('score', 'age', 'year', 'count')"
 PERCENT_AXIS = "\nax.set_ylabel('Passed (%)')"
 PERCENT_TICKS = "\nax.yaxis.set_major_formatter(__import__('matplotlib').ticker.PercentFormatter(1))"
 CURVE = AXES + "ax.plot({0} * np.linspace(0, 1, 30), {0} * np.linspace(0, 1, 30) ** 0.3)"
@@ -307,6 +308,7 @@ FIGURES = {
     "told_unit": Case("Draw the pass rate as a fraction.", RATES.format(1), RATES.format(100), "partial"),
     "half": Case("Draw a heatmap.", HEAT.format("c"), HEAT.format("c, mask=np.triu(c != 2, 1)"), "correct"),
     "rounded": Case("Draw a heatmap.", HEAT.format("c"), HEAT.format("c.round(2)"), "correct"),
+    "zeros": Case("Draw a heatmap.", HEAT.format(SPARSE), HEAT.format(f"{SPARSE}.fillna(0)"), "correct"),
     "hidden": Case("Draw a heatmap.", HEAT.format("c"), HEAT.format("c, mask=c < 1"), "partial"),
     "by_hand": Case("Draw the ECDF of the score.", STEPS, DOTS.format("score"), "correct"),
     "by_scipy": Case("Draw the ECDF of the score.", STEPS, AXES + "stats.ecdf(df.score).cdf.plot(ax)", "correct"),

@@ -18,7 +18,7 @@ from grader.questions.open_choices import leaves_open
 from grader.questions.prompts import asks_for_an_interval, asks_for_rounding
 from grader.values.content import Array, Content, numbers_in, reals_in
 from grader.values.conversion import content_of
-from grader.values.numbers import PERCENT, within
+from grader.values.numbers import PERCENT, largest_in, within
 
 _SPREAD = re.compile(r"\b(nan)?(std|var|stdev|variance|zscore)\(")
 _SETTLES_THE_DIVISOR = re.compile(
@@ -42,7 +42,7 @@ _RESAMPLES = re.compile(r"bootstrap\(|resample\(|\.choices?\(|replace=True")
 _NAMES_A_METHOD = re.compile(rf"{RULES_OUT_THE_NORMAL.pattern}|normal|\bz\b|formula|standard error|bootstrap|resampl")
 _FOLDS = re.compile(r"\w*KFold\([^()]*\)|\bcv=\d+")
 _NAMES_THE_FOLDS = re.compile(rf"(?i)stratif|shuffl|kfold|cv ?=|random.state|seed|`(cv|folds|kf)`|{_DEFAULTS}")
-_BY_OTHER_FOLDS = 0.15  # How far a score may be from the solution's, as a share of that.
+_BY_OTHER_FOLDS = 0.15  # How far a score may be from the solution's, as a share of the largest score.
 _CLUSTERS = re.compile(r"fit_predict\(|\.labels_\b|fcluster\(")
 _ROUNDS_TO_DECIMALS = re.compile(r"round\((.*, )?[1-9]\)")
 _PERCENTAGE = re.compile(r"-?[\d.]+ ?%")
@@ -152,7 +152,8 @@ def _is_from_another_solver(question: ValueQuestion, actual: Content, work: Note
 
 def _has_other_folds(question: ValueQuestion, actual: Content, work: NotebookCode) -> bool:
     """Whether it is near the solution's score, and from as many folds, which are shuffled or stratified otherwise."""
-    if _NAMES_THE_FOLDS.search(work.bundle.prompts.get(question.id, "")):
+    prompt, right = work.bundle.prompts.get(question.id, ""), content_of(question.right)
+    if not prompt or _NAMES_THE_FOLDS.search(prompt):
         return False
     theirs, ours = (
         {found for one in side.own_statements(question) for found in _FOLDS.findall(one.text)}
@@ -162,7 +163,7 @@ def _has_other_folds(question: ValueQuestion, actual: Content, work: NotebookCod
         {(re.findall(r"(?:\(|n_splits=|cv=)(\d+)", each) or ["5"])[0] for each in side} for side in (theirs, ours)
     ]
     is_other = theirs != ours and counts[0] == counts[1]
-    return is_other and not question.difference(actual, content_of(question.right), within(relative=_BY_OTHER_FOLDS))
+    return is_other and not question.difference(actual, right, within(absolute=_BY_OTHER_FOLDS * largest_in(right)))
 
 
 def _is_renumbered(actual: Content, expected: Content) -> bool:

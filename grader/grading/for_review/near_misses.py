@@ -62,7 +62,7 @@ def _how_it_misses(question: ValueQuestion, value: Value, work: NotebookCode) ->
         return f"Your {name} {convention}, which the prompt leaves open."
     if not question.IS_CAPTURED_WHOLE or question.is_right(value, 0) or not question.difference(actual, expected):
         return ""  # It may be wrong only on other data.
-    if how := how_a_text_misses(question, actual, expected, work) or how_a_table_misses(question, value, work):
+    if how := how_a_table_misses(question, value, work) or how_a_text_misses(question, actual, expected, work):
         return f"Your {name} {how}."
     extra = harmless_columns(question, actual, expected, work)
     lenient = replace(question, extra_columns=True) if extra else question

@@ -43,7 +43,12 @@ def choices_for(questions: Sequence[Question], candidates: Sequence[Candidate]) 
         candidates = [*printed_pairs(candidates), *candidates]
     with_entries = [each for whole in candidates for each in (*entries_of(whole, len(questions)), whole)]
     right = {
-        question.id: [each for each in with_entries if _is_right(question, each, candidates)] for question in questions
+        question.id: [
+            each
+            for each in with_entries
+            if _is_right(question, each, candidates) and not _is_for_another_part(each, question, questions)
+        ]
+        for question in questions
     }
     for whole in () if all(right.values()) else candidates[-2:]:
         if labels := labels_of_all_parts(questions, whole):
@@ -74,6 +79,11 @@ def choices_for(questions: Sequence[Question], candidates: Sequence[Candidate]) 
         if not choice.problem and (is_in_a_table or overlaps(question, choice.candidate, shown)):
             choices[question.id] = choice._replace(problem="overlaps")
     return choices
+
+
+def _is_for_another_part(candidate: Candidate, question: Question, parts: Sequence[Question]) -> bool:
+    """Whether the result is the variable in which another part is to be stored. Two parts may have equal values."""
+    return any(candidate.code == each.stored_in != question.stored_in for each in parts)
 
 
 def _is_a_pair_of_numbers(question: Question) -> bool:

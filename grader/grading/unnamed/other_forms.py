@@ -5,7 +5,7 @@ A student may print a line for each entry of a Series, or show the one row of a 
 
 import ast
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -23,16 +23,20 @@ _BUILDS_A_TABLE = re.compile(r"DataFrame|Series|\.(T|agg|describe|assign|to_fram
 def labels_of_all_parts(questions: Sequence[Question], candidate: Candidate) -> list[str]:
     """Returns the key or column under which a result holds each part of an answer, or nothing if it lacks any part.
 
-    The result must be a dict with just those parts, or a row that is selected from the data. A row that the student has
-    put together could be full of guesses.
+    The result must be a dict with just those parts, a summary of groups with just those, or a row that is selected from
+    the data. A row that the student has put together could be full of guesses.
     """
     whole = candidate.content
     if not (isinstance(whole, Grid) and candidate.is_shown and all(each.expected for each in questions)):
         return []
+    items: Iterable[tuple[object, Content]]
     if whole.container == "dict" and len(whole) == len(questions) > 1:
         items = zip(entries(whole.levels[0]), entries(next(iter(whole.columns.values()))), strict=True)
     elif len(whole) == 1 < len(questions) and not _BUILDS_A_TABLE.search(candidate.code + candidate.sources):
         items = zip(whole.columns, [entry(column, 0) for column in whole.columns.values()], strict=True)
+    elif len(questions) == len(whole) * len(whole.columns) > len(whole) > 1 and "groupby" in candidate.code:
+        cells = ((row, name) for row in range(len(whole)) for name in whole.columns)
+        items = ((f"{whole.label(row)} {name}", entry(whole.columns[name], row)) for row, name in cells)
     else:
         return []
     values, labels = {str(label): capture(item) for label, item in items}, list[str]()
@@ -46,6 +50,14 @@ def is_formatted_as_percentage(question: Question, candidate: Candidate) -> bool
     """Whether a share is printed with a format such as `:.1%`, and the percentage that this shows is right."""
     is_formatted = re.search(r":[^{}]*%}", ast.unparse(candidate.result.statement)) and is_number(candidate.content)
     return bool(is_formatted) and question.is_right(capture(100 * candidate.content), 0)
+
+
+def is_a_fraction_with_a_percent_sign(candidate: Candidate) -> bool:
+    """Whether a number below 1 is printed just before a "%", as in `f"{share:.3f}%"`, and was never multiplied."""
+    statement = ast.unparse(candidate.result.statement)
+    has_a_sign = re.search(rf"\{{{re.escape(candidate.code)}(:[\d.]*f)?\}} ?%", statement)
+    is_a_fraction = isinstance(candidate.content, float) and 0 < candidate.content < 1
+    return bool(has_a_sign) and is_a_fraction and "100" not in statement + candidate.sources
 
 
 def is_printed_by_label(right: Content, text: str, rule: numbers.Rule, in_order: bool) -> bool:

@@ -11,6 +11,7 @@ import numpy as np
 
 from grader.grading.unnamed.candidates import Candidate, general_form
 from grader.questions.base import Question
+from grader.questions.kinds.value import is_distinctive
 from grader.values import numbers
 from grader.values.content import Array, Content, Grid, count_of, entries, is_collection, is_number
 from grader.values.conversion import content_of
@@ -30,6 +31,12 @@ def overlaps(question: Question, guess: Candidate | None, shown: Sequence[Candid
         return True
     if guess and (_has_other_names(guess.content, right) or _is_in_another_unit(guess.content, right)):
         return not question.stored_in
+    if isinstance(right, float) and is_distinctive(question.right):
+        tables = (each.content for each in shown if isinstance(each.content, Grid))
+        if any(
+            np.isclose(item, right, 1e-6, 0) for each in tables for item in _items_of(each, False) if is_number(item)
+        ):
+            return True  # Another number was only a step on the way to a table that holds the answer.
     has_the_form = guess and guess.form == general_form(right) and not guess.is_from_a_loop
     if has_the_form and guess and not (guess.form == "a list" and count_of(guess.content) != count_of(right)):
         return False

@@ -14,7 +14,11 @@ from grader.grading.for_review.undecided import for_a_person, is_full
 from grader.grading.question_code import NotebookCode
 from grader.grading.unnamed.candidates import general_form
 from grader.grading.unnamed.choice import Choice
-from grader.grading.unnamed.other_forms import is_formatted_as_percentage, is_printed_by_label
+from grader.grading.unnamed.other_forms import (
+    is_a_fraction_with_a_percent_sign,
+    is_formatted_as_percentage,
+    is_printed_by_label,
+)
 from grader.grading.unnamed.overlap import is_in_text
 from grader.questions.base import HEDGED, NOT_STORED, Question
 from grader.questions.kinds.value import PERCENT, ValueQuestion
@@ -101,15 +105,23 @@ def _is_right_in_another_form(mark: Mark, question: Question, choice: Choice, wo
         prompt, texts = work.bundle.prompts.get(question.id, ""), _texts_in(choice.candidate.result.statement)
         is_a_percentage = _PERCENT.search(" ".join([prompt, *texts])) and _ASKS_FOR_A_SHARE.search(prompt)
         return bool(is_a_percentage) and not _ASKS_FOR_A_FRACTION.search(prompt)
+    if not choice.candidate:
+        return bool(choice.held_under) and not choice.problem
+    return _is_printed_by_label(question, choice, work)
+
+
+def _is_printed_by_label(question: Question, choice: Choice, work: NotebookCode) -> bool:
+    """Whether the cells print a line for each entry of the right Series, or give a list with a pair for each."""
+    if not (
+        isinstance(question, ValueQuestion) and choice.candidate and choice.candidate.form in ("a number", "a list")
+    ):
+        return False
     printed = "".join(_printed(question, work))
-    match choice.candidate and choice.candidate.content:
+    match choice.candidate.content:
         case [(_, _), *_] as pairs:
             printed = "\n".join(" ".join(map(str, pair)) for pair in pairs if isinstance(pair, tuple))
     in_order = question.in_order or (question.is_ranked and not question.order_is_unasked)
-    if not choice.candidate:
-        return bool(choice.held_under) and not choice.problem
-    is_computed = choice.candidate.form in ("a number", "a list")
-    return is_computed and is_printed_by_label(content_of(question.right), printed, question.rule, in_order)
+    return is_printed_by_label(content_of(question.right), printed, question.rule, in_order)
 
 
 def _printed(question: Question, work: NotebookCode) -> list[str]:
@@ -144,13 +156,19 @@ def _doubt(mark: Mark, question: Question, choice: Choice, work: NotebookCode) -
         return "Your notebook has so many large results that the grader couldn't look at this one."
     if choice.problem == "after-a-slip":
         return "" if is_full(mark) else "Your answer isn't right, but it may only follow from an earlier slip."
+    if is_full(mark) and choice.candidate and is_a_fraction_with_a_percent_sign(choice.candidate):
+        return "Your answer is the right fraction, but it is printed as if it were a percentage."
+    if is_full(mark) and choice.problem == "ambiguous" and _is_printed_by_label(question, choice, work):
+        return ""  # The other results are the entries of the right one.
     if is_full(mark) or (choice.problem == "one-of-many" and mark.verdict == "partial"):
         return "Your cells give several results, and it isn't clear which is your answer." if choice.problem else ""
     if mark.id in work.placement.unsure and work.placement.work.get(mark.id):
         return "This question's text isn't in your notebook, so the grader can't tell which cell answers it."
     if choice.held_under:
         return "Your result has the right values, but perhaps each under the other's label."
-    if choice.problem == "overlaps" and not _has_other_columns_than_asked(question, choice, work):
+    if choice.problem == "overlaps" and not (
+        _has_other_columns_than_asked(question, choice, work) or _has_fewer_rows_than_asked(question, choice, work)
+    ):
         return "Your answer has another form than the solution's, but may give what the question asks for."
     has_margin = choice.candidate and re.search(r"±|\+/?-", "".join(_texts_in(choice.candidate.result.statement)))
     if has_margin and asks_for_an_interval(work.bundle.prompts.get(mark.id, "")):
@@ -171,6 +189,14 @@ def _has_other_columns_than_asked(question: Question, choice: Choice, work: Note
         and len(actual) == len(right)
         and bool(_SELECTS_COLUMNS.search(work.bundle.prompts.get(question.id, "")))
     )
+
+
+def _has_fewer_rows_than_asked(question: Question, choice: Choice, work: NotebookCode) -> bool:
+    """Whether the prompt says how many rows it wants, as in "the top 8", and the student's result has fewer."""
+    actual, right = choice.candidate and choice.candidate.content, content_of(question.right)
+    if not (isinstance(actual, Grid) and isinstance(right, Grid) and len(actual) < len(right)):
+        return False
+    return bool(re.search(rf"[a-z] {len(right)} [a-z]", work.bundle.prompts.get(question.id, "")))
 
 
 def _is_mentioned(question: Question, choice: Choice, work: NotebookCode) -> bool:

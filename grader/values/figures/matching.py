@@ -186,6 +186,8 @@ def _shows_cells(actual: Series, expected: Series, comparison: Comparison) -> bo
             return False
         if _is_a_triangle(theirs) and np.allclose(ours, ours.T):  # The hidden half would only repeat the other.
             theirs = np.where(np.isnan(theirs), ours, theirs)
+        if (np.nan_to_num(ours) % 1 == 0).all() and np.array_equal(np.nan_to_num(theirs), np.nan_to_num(ours)):
+            return True  # Where nothing was counted, `crosstab` has a 0 and `pivot_table` has a gap.
         is_rounded = np.ptp(ours) > 0.5 and np.allclose(theirs, ours.round(2), 0, 1e-9)  # No colour shows that.
         return bool(is_rounded or _on_axis_scale(comparison).rule(theirs, ours, comparison.noise).all())
 

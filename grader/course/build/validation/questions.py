@@ -153,12 +153,11 @@ class Validator:
             for question in self.key.questions
             for text in (question.hint, *(one.feedback for one in question.mistakes))
         ]
-        public = _squashed("\n".join([*(cell.source for cell in notebook_cells(self.solution)), *advice]))
+        public = squashed("\n".join([*(cell.source for cell in notebook_cells(self.solution)), *advice]))
         telling = re.compile(rf"\s*(return |({'|'.join(map(re.escape, self.solution.questions))})\s*=)")
         for index, cell in enumerate(self.solution.cells):
             for line in (line for block in cell.blocks for line in block.splitlines()):
-                text = _squashed(re.sub(r"  #.*|!\[.*?\]\(attachment:.*?\)", "", line))
-                if len(text) > 15 and (cell.kind != "code" or telling.match(line)) and text in public:
+                if (cell.kind != "code" or telling.match(line)) and stands_in(line, public):
                     yield (
                         index,
                         (
@@ -227,5 +226,11 @@ def _why_unsteady(question: Question) -> str:
     )
 
 
-def _squashed(text: str) -> str:
+def stands_in(line: str, public: str) -> bool:
+    """Whether a line says something, apart from its markup, and is in the `squashed` text that students get."""
+    text = squashed(re.sub(r"  #.*|!\[.*?\]\(attachment:.*?\)", "", line))
+    return len(re.sub(r"\\(begin|end)\{.*?\}|</?[a-z].*?>|[-|:=]{3,}", "", text)) > 15 and text in public
+
+
+def squashed(text: str) -> str:
     return "".join(text.split())

@@ -11,10 +11,12 @@ from grader.grading.unnamed.candidates import Candidate, entries_of
 from grader.grading.unnamed.choice import A_STATISTICAL_TEST
 from grader.notebooks.dataflow.names import names_in
 from grader.notebooks.parsing import statements_in
+from grader.questions.kinds.value import is_distinctive
 from grader.values.figures.drawing import Drawing
 from grader.values.summaries import loose_digest
 
 _LOADS = re.compile(r"\b(read_\w+|load\w*|fetch_\w+|genfromtxt|open)\(")
+_LOADS_WITH_OPTIONS = re.compile(r"\bread_\w+\(.*, \w+=")
 _CHANGES = re.compile(
     r"(?i)\b(add|change|replace|delete|drop|remove|set|convert|rename|assign|store|save|create|fix|modify|update|fill"
     r"|insert|append|call(ed)?|named?|place|transform|standardi[sz]e|overwrite|make|attach)\b"
@@ -27,9 +29,11 @@ _ASKS = re.compile(
     r"(?i)\?|(?<!in )\b(print|report|show|display|compute|calculate|find|give|what|how|which|count|then|check"
     r"|verify|list|select|plot|draw|present|get|see|compare|fit|write|use|sort|extract|group|evaluate|solve|estimate)\b"
 )
+_ASKS_TO_COUNT = re.compile(r"(?i)\?|\b(how many|number of|count|print|report|length|size)")
 _DRAWS = re.compile(r"\b(plt|sns|px|ax\w*|fig)\b|\.(\w*plot|hist)\b")
 _ASIDE = re.compile(r"(?i)\s*#.*\b(sanity|discussion|just to|optional|bonus|not required)\b")
 _SEVERAL = re.compile(r"(?i)\b(and|each|both|same|respectively|also|as well)\b|\?.*\?|, ")
+_QUESTION_WORD = re.compile(r"(?i)\b(what|how (?:many|much))\b")
 _PLURAL = re.compile(r"(?i)\b(interval|range|bounds|limits|ends|coordinates|two|three)\b")
 _AND_A_NUMBER = re.compile(r"(?i)\b(and|then|also) (find|report|compute|calculate|give|print|state)\b")
 _AND_THEIR = re.compile(r"(?i)\b(show|print|report|give)\b[^.]* and their\b")  # As in "the scores and their mean".
@@ -52,11 +56,15 @@ class Found:
     parts: Sequence[Candidate] = ()
     also: Sequence[Candidate] = ()
     stored: Sequence[Candidate] = ()  # The parts that students must keep in a variable.
-    is_setup: bool = False  # The cells only import and load.
+    is_setup: bool = False  # The cells only import and load. A part is then a table that is loaded with some options.
+    is_unsure: bool = False  # The solution has other results that may be meant.
 
 
-def find_answer(task: Task, indexes: Sequence[int], probe: Probe) -> Found:
-    """Returns the answer in the task's cells: a figure, or else a changed variable, what is shown, or what is set."""
+def find_answer(task: Task, indexes: Sequence[int], probe: Probe, takes_all: bool = False) -> Found:
+    """Returns the answer in the task's cells: a figure, or else a changed variable, what is shown, or what is set.
+
+    With `takes_all`, each result is a part. That is for a solution whose last result has turned out to have rivals.
+    """
     given = {line.strip() for piece in task.pieces for line in piece.handed_out["source"].splitlines()}
     every = [each for each in probe.candidates(indexes) if each.form and not _is_given(each, given, probe)]
     asides = _asides(indexes, given, probe)
@@ -73,14 +81,19 @@ def find_answer(task: Task, indexes: Sequence[int], probe: Probe) -> Found:
     work = [each for each in every if not _is_only_loaded(each, task.prompt)]
     if not work:
         statements = [each for at in indexes for each in statements_in(probe.cells[at].source)]
-        return Found(is_setup=bool(every) or all(map(_is_setup, statements)))
+        tables = (each for each in every if each.result.how == "set" and each.form == "a table")
+        loaded = [each for each in tables if _LOADS_WITH_OPTIONS.search(each.sources)][-1:]
+        return Found(loaded, stored=loaded, is_setup=bool(every) or all(map(_is_setup, statements)))
+    if takes_all and (results := _shown(work, task, how=("shown", "unseen"))):
+        return Found(results, is_unsure=True)
     variables = list({each.result.key: each for each in work if each.result.how == "set"}.values())
     blanks = set(re.findall(r"(?m)^(\w+) = (?:\.\.\.|None\b|_+|\?)", "\n".join(given)))
     filled = [each for each in variables if each.result.key in blanks]
     if filled := [each for each in filled if not any(each.goes_into(other) for other in filled)]:
         has_another_gap = not given.isdisjoint(("None", "..."))
         printed = [each for each in _shown(work, task) if has_another_gap and each.form == "a number"]
-        return Found(_distinct([*filled, *printed]), stored=filled)  # The handout names those, as in `total = ...`.
+        printed = [each for each in _distinct([*filled, *printed]) if each not in filled]
+        return Found([*filled, *printed], stored=filled)  # The handout names those, as in `total = ...`.
     shown = [_what_is_looped_over(each, variables, probe) for each in _shown(work, task)]
     shown = _distinct(shown)
     stored = [each for each in variables if _is_changed(each, indexes, probe) or _is_named_in(each, task.prompt)]
@@ -92,7 +105,12 @@ def find_answer(task: Task, indexes: Sequence[int], probe: Probe) -> Found:
         or (each.is_variable and any(one.goes_into(each) for one in stored))
         for each in shown
     )
-    if stored and _CHANGES.search(task.prompt) and not (goes_on and _ASKS.search(task.prompt)):
+    # After "Select those rows, and call them `big`", their number is only a check.
+    only_selects = all(_is_named_in(each, task.prompt) for each in stored) and all(
+        re.fullmatch(r"len\(\w+\)|\w+\['\w+'\]\.value_counts\(\)", each.code) for each in shown
+    )
+    asks_for_more = goes_on and (_ASKS_TO_COUNT if only_selects else _ASKS).search(task.prompt)
+    if stored and _CHANGES.search(task.prompt) and not asks_for_more:
         return Found(stored, stored=stored)
     # After "Add a column. What share ...?", a look at the changed table is no answer.
     shown = [
@@ -105,6 +123,8 @@ def find_answer(task: Task, indexes: Sequence[int], probe: Probe) -> Found:
     if any(_ANOTHER_WAY.search(probe.cells[at].source) for at in indexes):
         *others, answer = _distinct(_shown(work, task, how=("shown", "unseen"))[::-1])[::-1]
         return Found([answer], others)
+    if (once := [each for each in shown if not probe.is_in_a_loop(each)]) and once != shown:
+        return Found(once, is_unsure=True)  # The loop may only be another way to show those.
     parts = [part for each in shown for part in _split(each, task.prompt)]
     if _P_VALUE.search(task.prompt) and not _STATISTIC.search(task.prompt):
         parts = [each for each in parts if not _BESIDE_A_P_VALUE.fullmatch(each.code)] or parts
@@ -116,9 +136,16 @@ def find_answer(task: Task, indexes: Sequence[int], probe: Probe) -> Found:
         parts if _SEVERAL.search(task.prompt) or is_a_heading or len(shown) == 1 else last if is_plural else parts[-1:]
     )
     # "Count the wrong entries, and fix them" asks for the changed table too, since the count doesn't show the change.
-    changed = [each for each in stored if _CHANGES.search(task.prompt) and _is_changed(each, indexes, probe)]
-    changed = [each for each in changed if not any(each.goes_into(part) or each.code == part.code for part in parts)]
+    changed = [
+        each for each in stored if _CHANGES.search(task.prompt) and not any(_proves(part, each) for part in parts)
+    ]
     return Found([*parts, *changed], stored=changed)
+
+
+def _proves(result: Candidate, variable: Candidate) -> bool:
+    """Whether a right result shows that a variable is right. A column's few distinct values don't show its rows."""
+    is_a_glance = result.code.endswith(".unique()") and not is_distinctive(result.answer.value)
+    return variable.code == result.code or (variable.goes_into(result) and not is_a_glance)
 
 
 def _written_lines(indexes: Sequence[int], given: set[str], probe: Probe) -> set[str]:
@@ -176,7 +203,10 @@ def _is_a_step(candidate: Candidate, shown: Sequence[Candidate], prompt: str) ->
     is_named = f"`{candidate.result.code}`" in prompt or any(
         each.lower() in initials or re.search(rf"\b{each}\b", prompt) for each in abbreviations
     )
-    is_asked = candidate.form == "a number" and (is_beside or is_named)
+    is_reported = not candidate.result.label.isidentifier() and len(_QUESTION_WORD.findall(prompt)) >= len(shown)
+    is_asked = candidate.form == "a number" and (
+        is_beside or is_named or (is_reported and bool(candidate.result.label))
+    )
     return bool(later) and not is_asked and not _AND_THEIR.search(prompt)
 
 

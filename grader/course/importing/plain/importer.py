@@ -14,7 +14,7 @@ from grader.course.dialects.notebook_files import read_nodes
 from grader.course.folder import Course
 from grader.course.importing.assignment_files import files_near, require_within_limits
 from grader.course.importing.importer import require_python, start_course
-from grader.course.importing.plain.inference import Inference, Inferred
+from grader.course.importing.plain.inference import HANDOUT_ANSWERS, UNCLEAR, Inference, Inferred
 from grader.course.importing.plain.pairing import Piece, Task, handout_from_tags, pieces_of
 from grader.course.importing.plain.probe import Probe, probe
 from grader.course.importing.plain.writing import cells_of
@@ -62,7 +62,8 @@ def import_plain(solution: Path, handout: Path | None, root: Path) -> PlainImpor
         for _ in range(_MOST_TRIES):
             questions = Inference(pieces, probed).questions(refused)
             require(
-                bool(questions), f"The answer cells of {solution} only import and load, so there is nothing to grade."
+                any(not each.is_setup for each in questions),
+                f"The answer cells of {solution} only import and load, so there is nothing to grade.",
             )
             nodes, tasks = zip(*cells_of(pieces, questions, list(files), probed.run.cell_failures), strict=True)
             write_atomically(
@@ -164,12 +165,7 @@ def _misjudged(
                 for each in result.questions
                 if each.id in automatic and (each.score or 0) != share * each.max_score
             ):
-                why = (
-                    "the solution doesn't show plainly which result is its answer"
-                    if share
-                    else "the handout answers it"
-                )
-                yield automatic[mark.id], why
+                yield automatic[mark.id], UNCLEAR if share else HANDOUT_ANSWERS
 
 
 def _notes(pieces: Sequence[Piece], probed: Probe, files: Mapping[str, bytes], solution: Path) -> Iterator[str]:

@@ -2,6 +2,7 @@
 
 import ast
 import itertools
+import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -23,6 +24,9 @@ from grader.values.compare import Comparison
 from grader.values.content import Content, Grid, is_collection, sole_entry
 from grader.values.display import form_of
 
+# Why the import has found that a question can't be marked automatically.
+UNCLEAR = "the solution doesn't show plainly which result is its answer"
+HANDOUT_ANSWERS = "the handout answers it"
 _MOST_PARTS, _MOST_CASES = 6, 12
 _OWN_CHOICE = re.compile(
     r"(?i)\byour (own|choice|favou?rite|name)\b|\bin mind\b|\byou (like|want|wish|choose)\b|\bany \w+ of\b"
@@ -42,6 +46,7 @@ class Inferred:
     options: dict[str, str] = field(default_factory=dict)
     doubt: str = ""
     is_prose: bool = False
+    is_setup: bool = False  # It is worth nothing. It is asked so that a slip in loading the data costs no later marks.
     picked_out: str = ""  # Code for the answer, if the solution's result only holds it, as a table with one entry does.
     other_readings: Sequence[str] = ()  # Code for other values that the prompt allows.
 
@@ -67,13 +72,14 @@ class Inference:
         has_own_labels = 2 * len(asking) > sum(task.is_solved for task in self.tasks) and len({*asking}) == len(asking)
         found: list[Inferred] = []
         for label, task, points in zip(labels, self.tasks, points_of(self.tasks, labels), strict=True):
-            number = len({each.task for each in found}) + 1
+            number = len({each.task for each in found if not each.is_setup}) + 1
             name = f"question_{(label or f'unnumbered_{number}') if has_own_labels else number}"
             own = [*self._for_code(name, task, refused.get(task, [])), *self._for_prose(name, task)]
-            for each in own:
-                each.points = round(points / len(own), 4)
-            if own:
-                own[-1].points = round(points - sum(each.points for each in own[:-1]), 4)
+            marked = [each for each in own if not each.is_setup]
+            for each in marked:
+                each.points = round(points / len(marked), 4)
+            if marked:
+                marked[-1].points = round(points - sum(each.points for each in marked[:-1]), 4)
             found += own
         return found
 
@@ -91,8 +97,7 @@ class Inference:
         def for_a_person(why: str) -> list[Inferred]:
             return [Inferred(name, task, 0, "code", options={"kind": '"manual"'}, doubt=why)]
 
-        is_a_look = not (task.has_room or "?" in task.prompt or is_numbered(task))
-        if not indexes or (is_a_look and 2 * sum(other.has_room for other in self.tasks) > len(self.tasks)):
+        if not indexes or self._is_only_an_illustration(task):
             return []
         statements = [each for each in self.probe.flow.statements if each.cell in indexes]
         if failure := next(
@@ -107,20 +112,23 @@ class Inference:
                 f"the solution stops with {code(f'{failure.error or failure.stop}: {failure.message}', 90)}"
             )
         functions = self._functions(task, statements)
-        found = find_answer(task, indexes, self.probe)
+        tries = len(refused) - bool(functions)  # How often a result has been tried as the answer, and has failed.
+        found = find_answer(task, indexes, self.probe, takes_all=tries > 0)
+        if found.is_setup and statements:
+            return [] if refused else [_for_loading(task, part) for part in found.parts]
+        if HANDOUT_ANSWERS in refused and not task.has_room:
+            return []
         is_idle = bool(found.parts) and all(self._is_unchanged(part) for part in found.parts)
         if not is_idle and (_OWN_CHOICE.search(task.prompt) or any(map(self._invents_data, statements))):
             self.invented.update(indexes)
         if not (found.parts or functions) and all(map(_is_nearly_given, task.pieces)):
             return []
-        if task.doubt and not found.is_setup:
+        if task.doubt:
             return for_a_person(task.doubt)
         if functions and not refused:
             return functions
-        if len(refused) > bool(functions):
+        if tries > 1 or (tries == 1 and refused[-1] != UNCLEAR):
             return for_a_person(refused[-1])
-        if found.is_setup and statements:
-            return []
         if why := self._why_not_comparable(found):
             return for_a_person(why)
         endings = (f"_part_{number}" for number in itertools.count(1)) if len(found.parts) > 1 else iter([""])
@@ -128,10 +136,18 @@ class Inference:
             self._question(name + ending, task, part, found) for ending, part in zip(endings, found.parts, strict=False)
         ]
 
+    def _is_only_an_illustration(self, task: Task) -> bool:
+        """Whether the solution has code where the handout asks for none, though it leaves room for code elsewhere."""
+        rooms = sum(other.has_room for other in self.tasks)
+        kinds = {(piece.is_code, piece.number is not None) for piece in task.pieces if piece.solved}
+        if kinds == {(True, False), (False, True)}:  # The handout has a cell for a text, and none for the code.
+            return rooms > 0
+        return not (task.has_room or "?" in task.prompt or is_numbered(task)) and 2 * rooms > len(self.tasks)
+
     def _why_not_comparable(self, found: Found) -> str:
         if not found.parts:
             return "the solution gives no value that can be compared"
-        if len(found.parts) > _MOST_PARTS or any(self._is_in_a_loop(part) for part in found.parts):
+        if len(found.parts) > _MOST_PARTS or any(map(self.probe.is_in_a_loop, found.parts)):
             return "the solution prints many values"
         for part in found.parts:
             if any(map(_fails_to_store, self.probe.behind(part))):
@@ -160,6 +176,10 @@ class Inference:
             question.options["any_order"] = "True"
         if any(statement.cell in self.invented for statement in self.probe.behind(answer)):
             question.doubt = "it rests on data that the handout's text doesn't give, so a person sees other answers"
+        elif found.is_unsure:
+            question.doubt = (
+                "it isn't plain which of the solution's results are asked for, so a person sees other answers"
+            )
         elif why := "" if question.picked_out and answer.result.attribute else why_open(answer, task.prompt):
             question.doubt = f"{why}, so a person sees other answers"
         question.options |= {"review_if_wrong": "True"} if question.doubt else {}
@@ -176,13 +196,14 @@ class Inference:
     def _is_unchanged(self, variable: Candidate) -> bool:
         """Whether the result is a variable that its task leaves as it was, as far as the prompt cares."""
         task = self.pieces[variable.cell].task
-        earlier = task and self.probe.before(variable.result.key, self.pieces.index(task.pieces[0]))
+        earlier = (
+            task
+            and variable.result.how != "drawn"
+            and self.probe.before(variable.result.key, self.pieces.index(task.pieces[0]))
+        )
         if not (task and earlier) or Comparison(in_order=True).difference(variable.content, earlier.content):
             return False
         return not layout_options(variable, earlier, task.prompt)
-
-    def _is_in_a_loop(self, part: Candidate) -> bool:
-        return sum(seen.key == part.result.key for seen in self.probe.run.seen[part.cell]) > 1
 
     def _invents_data(self, statement: Statement) -> bool:
         """Whether the statement types in a list of values that are nowhere in the handout."""
@@ -211,6 +232,17 @@ class Inference:
                 what = "a function, on the solution's own calls"
                 found.append(Inferred(name, task, 0, what, options={"cases": f"[{', '.join(cases)}]"}))
         return found
+
+
+def _for_loading(task: Task, table: Candidate) -> Inferred:
+    """Returns a question on a loaded table. Its index and its dates count, since later code depends on them."""
+    name = table.result.key
+    dates = (each for each, column in getattr(table.content, "columns", {}).items() if column.dtype.kind == "M")
+    strict = ["index", *(f"dtype of {each}" for each in dates)]
+    options = {"unnamed": "True", "stored_in": f'"{name}"', "strict": json.dumps(strict)}
+    return Inferred(
+        f"loading_{name}_{table.cell}", task, 0, f"the data in {code(name)}", table, (), options, is_setup=True
+    )
 
 
 def _is_a_table_of_one(content: Content) -> bool:

@@ -46,6 +46,10 @@ class Probe:
         )
         return None if last is None else next((one for one in self.candidates([last]) if one.result.key == name), None)
 
+    def is_in_a_loop(self, candidate: Candidate) -> bool:
+        """Whether the result's statement ran more than once."""
+        return sum(seen.key == candidate.result.key for seen in self.run.seen[candidate.cell]) > 1
+
     def behind(self, candidate: Candidate) -> list[Statement]:
         """Returns the statements that a result depends on, in any cell."""
         statements, line = self.flow.statements, candidate.result.statement.lineno

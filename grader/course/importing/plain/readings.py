@@ -14,6 +14,7 @@ from grader.values.compare import Comparison
 _SETTLES_THE_ENDS = re.compile(r"(?i)inclu[ds]|exclu[ds]|strict")
 _GIVES_A_DIRECTION = re.compile(r"(?i)scend|creas|revers|flip|\b(\w{2,}[eo]st|top|least|first|last|down|high|low)\b")
 _FOR_EACH_COLUMN = re.compile(r"(?i)\b(each|every|per|missing|null|nan|values|types?)\b")
+_ASKS_YES_OR_NO = re.compile(r"(?i)[\W\d]*(is|are|was|were|do|does|did|has|have)\b[^?]*\?[^?]*$")
 _ASSIGNS_AXES = re.compile(r"(?i)\b(rows?|columns?|index|within|normali[sz]e)\b")
 # By the first word of an aspect of a table's layout, how a prompt asks for it.
 _SPEAKS_OF = {
@@ -48,17 +49,27 @@ def other_readings(name: str, answer: Candidate, prompt: str) -> list[str]:
     if (rounded := re.fullmatch(r"(?:round|int)\(([^,]+)\)", answer.code)) and not asks_for_rounding(prompt):
         return [rounded[1]]
     last_steps = answer.code + answer.sources.partition("\n")[0]
-    if re.search(r"crosstab\(|\.describe\(\)", last_steps) and not _ASSIGNS_AXES.search(prompt):
+    if answer.form == "a number" and re.search(r"\* 100\b|\b100 \*", last_steps) and _is_open_rate(prompt):
+        return [f"{name} / 100"]
+    if answer.code.endswith(".describe()") or (
+        re.search(r"crosstab\(|\.describe\(\)", last_steps) and not _ASSIGNS_AXES.search(prompt)
+    ):
         return [f"{name}.T"] if answer.form == "a table" else []
     has_open_ends = re.search(r"(?i)\bbetween\b", prompt) and not _SETTLES_THE_ENDS.search(prompt)
     return list(_with_other_ends(answer.code)) if has_open_ends else []
+
+
+def _is_open_rate(prompt: str) -> bool:
+    """Whether the prompt asks for a rate or a score, and doesn't say that it is to be a percentage."""
+    is_a_rate = re.search(r"(?i)\b(share|rate|accuracy|precision|recall|probability|proportion|fraction)\b", prompt)
+    return bool(is_a_rate) and not re.search(r"(?i)per ?cent|%", prompt)
 
 
 def why_open(answer: Candidate, prompt: str) -> str:
     """Says why there may be right answers that can't be listed, or returns ""."""
     if answer.form == "a figure":
         return "a figure can be drawn in many ways"
-    if isinstance(answer.content, bool):
+    if isinstance(answer.content, bool) or (answer.form != "a number" and _ASKS_YES_OR_NO.match(prompt)):
         return "a yes or no can be shown in many ways"
     if "ascending=False" in answer.code + answer.sources and not _GIVES_A_DIRECTION.search(prompt):
         return "the prompt doesn't say which way to sort"

@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterator, Sequence
 
 from grader.common.wording import format_points
 from grader.course.build.stub import NO_GAP
+from grader.course.build.validation.questions import squashed, stands_in
 from grader.course.importing.plain.inference import Inferred
 from grader.course.importing.plain.pairing import Piece, Task, comments_in
 from grader.course.solution import BEGIN, END
@@ -25,6 +26,7 @@ def cells_of(
     """Yields the solution's cells, each with the task that it belongs to. `failing` are the pieces that raise."""
     declaration = f"exercise(data={list(files)})".replace("'", '"') if files else "exercise()"
     opening = _node("code", f"from grader.author import ask, exercise\n\n{declaration}")
+    public = squashed("\n".join(piece.handed_out["source"] for piece in pieces))
     first_code = next(at for at, piece in enumerate(pieces) if piece.is_code or piece.task)
     for at, piece in enumerate(pieces):
         if at == first_code:
@@ -39,7 +41,12 @@ def cells_of(
             yield _answer_cell([piece], _with_names(piece.solved, at, own), own, at in failing), piece.task
         elif piece is alike[-1]:  # A person marks one cell.
             has_failed = any(pieces[index] in alike for index in failing)
-            yield _answer_cell(alike, "\n\n".join(each.solved for each in alike), own, has_failed), piece.task
+            solved = "\n\n".join(each.solved for each in alike)
+            if (
+                not piece.is_code
+            ):  # A model answer often repeats a line of its prompt, which the build takes for a leak.
+                solved = "\n".join(line for line in solved.split("\n") if not stands_in(line, public))
+            yield _answer_cell(alike, solved, own, has_failed), piece.task
         if own and piece is alike[-1]:
             yield _node("code", "\n".join(map(_ask, own))), piece.task
 

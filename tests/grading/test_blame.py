@@ -212,6 +212,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 X = np.random.default_rng(1).normal(size=(60, 3))
 y = X @ [1, 2, 3] + np.sin(np.arange(60))
+# %% [markdown]
+# Use five shuffled folds throughout, with the seed 0.
 # %%
 ### BEGIN SOLUTION
 folds = KFold(5, shuffle=True, random_state=0)

@@ -205,9 +205,7 @@ GAPPY = "$ = df.score.where(df.age > 18)\n$ = "
 TOP = "df.groupby('school').{}.sum().idxmax()"
 METHODS = {
     "mixed": Case("Use 5 folds.", VALIDATED.format("Near()", 5), VALIDATED.format("Near()", "KFold(5)"), "to_review"),
-    "told": Case(
-        "Use stratified folds.", VALIDATED.format("Near()", 5), VALIDATED.format("Near()", "KFold()"), "partial"
-    ),
+    "told": Case("Stratify them.", VALIDATED.format("Near()", 5), VALIDATED.format("Near()", "KFold()"), "partial"),
     "ten": Case("Use 5 folds.", VALIDATED.format("Near()", 5), VALIDATED.format("Near()", "KFold(10)"), "partial"),
     "raw": Case(
         "Score it on standardised features.",

@@ -41,7 +41,8 @@ _BY_STATSMODELS = re.compile(r"(?i)\b(logit|poisson|glm)\(")
 _RESAMPLES = re.compile(r"bootstrap\(|resample\(|\.choices?\(|replace=True")
 _NAMES_A_METHOD = re.compile(rf"{RULES_OUT_THE_NORMAL.pattern}|normal|\bz\b|formula|standard error|bootstrap|resampl")
 _FOLDS = re.compile(r"\w*KFold\([^()]*\)|\bcv=\d+")
-_NAMES_THE_FOLDS = re.compile(rf"(?i)stratif|shuffl|kfold|cv ?=|random.state|seed|`(cv|folds|kf)`|{_DEFAULTS}")
+_NAMES_THE_FOLDS = re.compile(r"(?i)(stratifi|shuffl)ed (\w+ )?folds|kfold\(")  # Anywhere in the exercise.
+_SETTLES_THE_FOLDS = re.compile(rf"(?i)stratif|shuffl|kfold|cv ?=|random.state|seed|`(cv|folds|kf)`|{_DEFAULTS}")
 _BY_OTHER_FOLDS = 0.15  # How far a score may be from the solution's, as a share of the largest score.
 _CLUSTERS = re.compile(r"fit_predict\(|\.labels_\b|fcluster\(")
 _ROUNDS_TO_DECIMALS = re.compile(r"round\((.*, )?[1-9]\)")
@@ -153,7 +154,7 @@ def _is_from_another_solver(question: ValueQuestion, actual: Content, work: Note
 def _has_other_folds(question: ValueQuestion, actual: Content, work: NotebookCode) -> bool:
     """Whether it is near the solution's score, and from as many folds, which are shuffled or stratified otherwise."""
     prompt, right = work.bundle.prompts.get(question.id, ""), content_of(question.right)
-    if not prompt or _NAMES_THE_FOLDS.search(prompt):
+    if _NAMES_THE_FOLDS.search(work.solution_code.stub_text) or _SETTLES_THE_FOLDS.search(prompt):
         return False
     theirs, ours = (
         {found for one in side.own_statements(question) for found in _FOLDS.findall(one.text)}

@@ -55,7 +55,7 @@ def _measure(source, course, described, alone):
     for name, answers in students.items():
         _write(course / "class" / name, _filled_in(handout, answers))
     for name in ("solution", "handout"):
-        _write(course / "class" / name, json.loads((source / f"{name}.ipynb").read_bytes()))
+        _write(course / "class" / name, json.loads((source / f"{name}.ipynb").read_bytes()), imported.built.name)
     counts["plain s"] = _seconds_to_grade(course)
     marks = {each["student"]: {mark["id"]: mark for mark in each["questions"]} for each in results_in(course / "out")}
     for names in automatic.values():
@@ -98,9 +98,9 @@ def _filled_in(handout, answers):
     return handout | {"cells": cells}
 
 
-def _write(folder, notebook):
+def _write(folder, notebook, name="work"):
     folder.mkdir(parents=True)
-    (folder / "work.ipynb").write_text(json.dumps(notebook))
+    (folder / f"{name}.ipynb").write_text(json.dumps(notebook))
 
 
 def _with_named_answers(plain_course, name):
@@ -111,7 +111,7 @@ def _with_named_answers(plain_course, name):
     with Runner(modules=course.modules) as runner:
         bundle = make_bundle(course, course.read(name), runner)
         specs = tuple(each.answer_spec() for each in bundle.key.questions if each.HAS_VARIABLE)
-        for path in (named / "class").glob("*/work.ipynb"):
+        for path in (named / "class").glob("*/*.ipynb"):
             submission = SubmissionRunner(runner, bundle, read_notebook(path.read_bytes()).cells, {})
             submission.first_run(specs)
             nodes = [

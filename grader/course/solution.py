@@ -110,6 +110,7 @@ class Solution:
     imported: Imported | None = None
     seeding: str = ""
     warnings: tuple[str, ...] = ()
+    is_from_plain: bool = False  # It was imported from a plain notebook, so students may hand in the old handout.
 
     @property
     def name(self) -> str:

@@ -26,12 +26,12 @@ from grader.grading.diagnosis.search import Searcher
 from grader.grading.diagnosis.shared_slips import MendedNotebook
 from grader.grading.false_roundings import without_false_roundings
 from grader.grading.follow_through import Substituter
-from grader.grading.for_review.conventions import with_open_settings
 from grader.grading.for_review.further_cases import FurtherCases
 from grader.grading.for_review.lucky_matches import with_lucky_matches
 from grader.grading.for_review.machine_differences import with_machine_differences
 from grader.grading.for_review.near_misses import with_near_misses
 from grader.grading.for_review.open_questions import with_open_questions
+from grader.grading.for_review.open_settings import with_open_settings
 from grader.grading.for_review.rearranged_runs import with_rearranged_runs
 from grader.grading.for_review.sampled_runs import SampledRuns
 from grader.grading.for_review.stub_differences import with_stub_differences

@@ -22,7 +22,15 @@ _WATCHED = re.compile(r"\n# \(The grader watches this cell for: ([\w ]+)\)")
 _BOUND = re.compile(r"\n# \(The grader takes (\w+) from (\S*) (-?\d+)\)")
 _SHOWING = ("print", "display", "pprint")
 _WRAPPERS = ("str", "repr", "format", "Markdown", "HTML")  # These only turn their first argument into text.
-_LOOKS = ("head", "tail", "sample", "round", "to_string", "to_markdown")  # What these are applied to is shown too.
+_LOOKS = (
+    "head",
+    "tail",
+    "sample",
+    "round",
+    "summary",
+    "to_string",
+    "to_markdown",
+)  # What these are applied to is shown too.
 _PYPLOT = "__import__('matplotlib.pyplot').pyplot"
 _MOST_RESULTS = 40
 
@@ -160,7 +168,7 @@ def _views_of(node: ast.expr, is_looked_at: bool = False) -> Iterator[tuple[ast.
             yield whole, "", True
         case ast.Call(ast.Attribute(whole, method)) if method in _LOOKS:
             yield from _views_of(whole, True)
-            if method.startswith("to_"):
+            if method.startswith(("to_", "summary")):
                 return
     yield node, "", is_looked_at
 

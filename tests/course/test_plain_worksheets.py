@@ -2,9 +2,13 @@
 
 import pytest
 
+from grader.course.folder import Course
 from grader.course.importing.plain.importer import import_plain
-from tests.support.imported_notebooks import cell, text
-from tests.support.plain_notebooks import OPENING, PlainExercise, save_pair, solved
+from grader.gradebook.intake.which_exercise import ReleasedText, recognise
+from grader.grading.submission_grader import SubmissionGrader
+from grader.notebooks.reading import read_notebook
+from tests.support.imported_notebooks import as_bytes, cell, text
+from tests.support.plain_notebooks import OPENING, PlainExercise, notebook, save_pair, solved
 
 LOAD = "beds = pd.read_csv('plants.csv'{})"
 SIDES = "plants['side'] = plants.bed.map({{'north': '{}', 'south': '{}', 'east': 'b'}})\nplants.side.unique()"
@@ -13,6 +17,7 @@ MOST = (
     "share = 100 * most / plants.leaves.sum()\nprint('Its percentage:', share)"
 )
 HALVES = "a, b = plants.height[plants.leaves > 9], plants.height[plants.leaves <= 9]\n"
+REPORT = "def report(c):\n    print(c.name, {})\nreport(plants.height)\nreport(plants.leaves)"
 TASKS = {
     "load": ("Read the file again, with the plot as its index.", LOAD.format(", index_col='plot'")),
     "cells": ("How many cells does that table have?", "beds.size"),
@@ -27,7 +32,20 @@ TASKS = {
     "accuracy": ("Give the accuracy of always guessing north.", "(plants.bed == 'north').mean() * 100"),
     "share": ("What percentage are in the south?", "(plants.bed[1:] == 'south').mean()"),
     "top": ("Which 3 plots have most leaves?", "beds.leaves.nlargest(3)"),
-    "compare": ("Compare the two.", "a.median()\nb.median() + 9"),
+    "compare": ("Compare the two.", "print(a.median())\nprint(b.median() + 9)"),
+    "scores": (
+        "Give the mean and the variance of the height and of the leaves.",
+        "print(plants.height.mean(), plants.height.var(), plants.leaves.mean(), plants.leaves.var())",
+    ),
+    "by_bed": (
+        "Describe the leaves and the plot numbers in each bed.",
+        "plants.groupby('bed')[['leaves', 'plot']].describe()",
+    ),
+    "rename": (
+        "Use `rename` to call the height `cm`.",
+        "beds = beds.rename(columns={'height': 'cm'})\nlist(beds.columns)",
+    ),
+    "names": ("Which beds are there?", "plants.bed.unique()"),
     "first": ("Plot the leaves.", "plants.leaves.plot()"),
     "again": ("Plot them again, by hand.", "import matplotlib.pyplot as plt\nplt.plot(plants.leaves)"),
 }
@@ -60,6 +78,7 @@ def verdicts(exercise, **answers):
             "east": ("(tall.bed == 'east').all()", "to_review"),
             "accuracy": ("(plants.bed == 'north').mean()", "correct"),
             "share": ("p = (plants.bed[1:] == 'south').mean()\nprint(f'{p:.3f}%')", "to_review"),
+            "names": ("sorted(plants.bed.unique())", "correct"),
             "again": ("plants.leaves.plot()", "correct"),
         },
         {
@@ -68,7 +87,19 @@ def verdicts(exercise, **answers):
             "side": (SIDES.format("a", "b").replace("'east': 'b'", "'east': 'a'"), "correct partial"),
             "most": ("print(100 * plants.leaves.max() / plants.leaves.sum())", "unanswered correct"),
         },
-        {"top": ("beds.leaves.nlargest(2)", "partial")},
+        {
+            "top": ("beds.leaves.nlargest(2)", "partial"),
+            "scores": (REPORT.format("c.mean(), c.var()"), "correct correct correct correct"),
+            "by_bed": (
+                "for _, rows in plants.groupby('bed'):\n    print(rows[['leaves', 'plot']].describe())",
+                "to_review",
+            ),
+            "rename": ("beds.rename(columns={'height': 'cm'}, inplace=True)", "correct"),
+            "names": ("plants.bed.value_counts()", "to_review"),
+            "compare": ("a.median()", "correct to_review"),
+        },
+        {"scores": (REPORT.format("c.mean(), c.var(), c.std()"), "to_review to_review to_review to_review")},
+        {"scores": ("plants[['height', 'leaves']].agg(['mean', 'var'])", "correct correct correct correct")},
     ],
 )
 def test_all_that_a_prompt_asks_for_counts_and_nothing_else(exercise, answers):
@@ -94,3 +125,45 @@ def test_a_model_answer_may_repeat_its_prompt_and_be_illustrated_by_code(tmp_pat
     imported = import_plain(*save_pair(tmp_path, solution, handout), tmp_path / "course")
     assert not imported.built.problems
     assert [each.options.get("stored_in", each.what) for each in imported.questions] == ['"low"', '"high"', "text"]
+
+
+@pytest.mark.slow
+def test_gaps_in_given_code_and_a_function_that_only_a_given_cell_calls(tmp_path, runner):
+    gaps = "import numpy as np\ntable = plants[['plot', 'leaves']].to_numpy()\ndown = {}\nprint(down)\nacross = {}\n"
+    gaps += "print(across)\nboth = {}\nflat = table[:, :1]\nflat = {}"
+    right = ("table.mean(0)", "table.mean(1)", "np.sort(np.r_[down, across])", "flat.ravel()")
+    scaled = "def scaled(values):\n    {}"
+    marked = "### SOLUTION\n    return values / values.max()\n    ### END SOLUTION"
+
+    def sheet(filling, body, badge="a"):
+        return [
+            text(f'<a href="{badge}"><img src="badge.svg"></a>'),
+            *OPENING,
+            text("Fill in the gaps."),
+            cell(gaps.format(*filling)),
+            text("Write `scaled`."),
+            cell(scaled.format(body)),
+            text("Let us try it."),
+            cell("shares = scaled(plants.leaves)"),
+        ]
+
+    pair = save_pair(tmp_path, sheet(right, marked, "b"), sheet(["___"] * 4, "raise NotImplementedError"))
+    built = import_plain(*pair, tmp_path / "course").built
+    assert not built.problems
+    wrong = sheet((right[1], right[0], right[2], "flat"), "return values / values.sum()")
+    marks = SubmissionGrader(runner, built.bundle).grade(read_notebook(as_bytes(wrong)).cells).result.questions
+    assert [mark.score == mark.max_score for mark in marks] == [False, False, True, False, False]
+    assert (marks[-1].id, marks[-1].verdict) == ("shares", "partial")
+
+
+@pytest.mark.slow
+def test_a_handout_with_only_functions_is_recognised_by_its_text(tmp_path):
+    tasks = {"half": ("Write `half`.", "def half(x):\n    return x / 2\nhalf(4), half(7)")}
+    tasks |= {name: (f"Why is {name} so?", [text("Since the soil is richer there.")]) for name in ("north", "south")}
+    import_plain(*save_pair(tmp_path, solved(tasks), notebook(tasks)), tmp_path / "course")
+    solution = Course.open(tmp_path / "course").read("lab")
+    handed_in = read_notebook(as_bytes(notebook(tasks)))
+    assert (
+        recognise(handed_in, "work.ipynb", {"lab": solution.questions}, None, {"lab": ReleasedText.of(solution)})
+        == "lab"
+    )

@@ -7,6 +7,8 @@ from grader.common.base import Cell
 from grader.notebooks.check_calls import checked_questions, top_level_checks
 from grader.notebooks.layout import SET_UP, is_a_hint
 
+_MOST_GIVEN_LINES = 8
+_GAP = re.compile(r"(?i)\.\.\.|your code|todo|___|<fill|= None\b")
 _COMMENTS = re.compile(r"""(?s)#([^\n]*)|\"\"\"(.*?)\"\"\"|'''(.*?)'''""")
 
 
@@ -26,6 +28,7 @@ def prompt_for(name: str, stub: Sequence[Cell], is_unnamed: bool = False) -> str
     paragraphs = (
         " ".join(paragraph.split())
         for at in range(len(stub))
+        if not (is_unnamed and at < end - 1 and _is_a_worked_example(stub[at]))
         for paragraph in _paragraphs(stub, at)
         if start <= at < end or (re.search(rf"`{name}[`(]", paragraph) and not _is_for_a_later_question(stub, at, end))
     )
@@ -35,6 +38,12 @@ def prompt_for(name: str, stub: Sequence[Cell], is_unnamed: bool = False) -> str
 def _is_for_a_later_question(stub: Sequence[Cell], at: int, end: int) -> bool:
     """Whether a cell comes after the check at `end`, and leads up to another check. It only uses the answer."""
     return 0 < end < at and any(cell.kind == "code" and checked_questions(cell.source) for cell in stub[at:])
+
+
+def _is_a_worked_example(cell: Cell) -> bool:
+    """Whether it is a long code cell with no gap. Its comments explain it, and ask for nothing."""
+    lines = re.findall(r"(?m)^\s*[^#\s]", cell.source)
+    return cell.kind == "code" and len(lines) > _MOST_GIVEN_LINES and not _GAP.search(cell.source)
 
 
 def _is_text(stub: Sequence[Cell], at: int) -> bool:

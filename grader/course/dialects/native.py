@@ -64,7 +64,8 @@ def _read(path: Path, secrets: Collection[str]) -> Solution:
     written: dict[str, int] = {}
     imports: list[ast.stmt] = []
     declared = Declared()
-    for index, node in enumerate(nodes := read_nodes(path)[0]):
+    nodes, metadata = read_nodes(path)
+    for index, node in enumerate(nodes):
         try:
             cell, marking = _read_cell(node, index, imports, secrets)
             declared = marking.declared or declared
@@ -80,7 +81,9 @@ def _read(path: Path, secrets: Collection[str]) -> Solution:
                     cells[at] = dataclasses.replace(cells[at], answers=name)
         except (ValueError, SyntaxError) as error:
             raise GraderError(f"{place_in(path, index, node['source'])}: {error}") from None
-    solution = Solution(path, tuple(cells), declared, written)
+    solution = Solution(
+        path, tuple(cells), declared, written, is_from_plain="as_imported" in metadata.get("grader", {})
+    )
     if not solution.questions:
         advice = 'After an answer, add a cell with ask("its_name").'
         if dialect_of(nodes):

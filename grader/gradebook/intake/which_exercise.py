@@ -19,7 +19,7 @@ class ReleasedText(Record, frozen=True):
 
     @classmethod
     def of(cls, solution: Solution) -> "ReleasedText | None":
-        if not (solution.imported or solution.unnamed):
+        if not (solution.imported or solution.unnamed or solution.is_from_plain):
             return None
         lines = frozenset(line for cell in solution.cells for line in lines_of(cell.as_released))
         source = solution.imported.source if solution.imported else f"-/{solution.name}.ipynb"

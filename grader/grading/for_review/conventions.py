@@ -5,17 +5,13 @@ import re
 from collections.abc import Iterable, Sequence
 
 import numpy as np
-from msgspec.structs import replace
 
-from grader.common.results import Mark
-from grader.common.wording import code
 from grader.grading.allowances import RULES_OUT_THE_NORMAL, has_the_centre, is_an_interval
-from grader.grading.for_review.undecided import for_a_person
 from grader.grading.question_code import NotebookCode
 from grader.notebooks.dataflow.statements import Statement, any_has
 from grader.questions.kinds.value import ValueQuestion
 from grader.questions.open_choices import leaves_open
-from grader.questions.prompts import asks_for_an_interval, asks_for_rounding
+from grader.questions.prompts import asks_for_an_interval
 from grader.values.content import Array, Content, numbers_in, reals_in
 from grader.values.conversion import content_of
 from grader.values.numbers import PERCENT, largest_in, within
@@ -26,46 +22,27 @@ _SETTLES_THE_DIVISOR = re.compile(
     r"|\bby \W?n\b|\{n\}"
 )
 _HINTS_AT_THE_DIVISOR = re.compile(r"(?i)\b(sample|population)\b|\.(std|var)\b")  # Only in the question's own prompt.
-_DEFAULTS = r"\bdefaults\b|(.s|the) default\b|default (setting|argument|option|parameter)"
+DEFAULTS = r"\bdefaults\b|(.s|the) default\b|default (setting|argument|option|parameter)"
 _TWICE = re.compile(r"(?<![\w.])2(\.0)? \* |[^*]\* 2(\.0)?(?![\w.])")
 _WELCH = re.compile(r"equal_var=False|usevar=.unequal")
 _CUTS_OFF = re.compile(r"\b(int|floor|round)\(")
 _T_DISTRIBUTION = re.compile(r"\bt\.(sf|cdf|ppf|isf|interval)\(")
 _QUANTILES = re.compile(r"(quantile|percentile|iqr)\(")
 _OWN_RULE_FOR_QUANTILES = re.compile(r"quantiles\(|(quantile|percentile|iqr)\(.*\b(method|interpolation)=")
-_NAMES_A_RULE_FOR_QUANTILES = re.compile(
-    rf"(?i)interpolat|\.(quantile|percentile)\b|`(quantile|percentile)|{_DEFAULTS}"
-)
+_NAMES_A_RULE_FOR_QUANTILES = re.compile(rf"(?i)interpolat|\.(quantile|percentile)\b|`(quantile|percentile)|{DEFAULTS}")
 _BY_SKLEARN = re.compile(r"\b(LogisticRegression|PoissonRegressor)\(")
 _BY_STATSMODELS = re.compile(r"(?i)\b(logit|poisson|glm)\(")
 _RESAMPLES = re.compile(r"bootstrap\(|resample\(|\.choices?\(|replace=True")
 _NAMES_A_METHOD = re.compile(rf"{RULES_OUT_THE_NORMAL.pattern}|normal|\bz\b|formula|standard error|bootstrap|resampl")
 _FOLDS = re.compile(r"\w*KFold\([^()]*\)|\bcv=\d+")
 _NAMES_THE_FOLDS = re.compile(r"(?i)(stratifi|shuffl)ed (\w+ )?folds|kfold\(")  # Anywhere in the exercise.
-_SETTLES_THE_FOLDS = re.compile(rf"(?i)stratif|shuffl|kfold|cv ?=|random.state|seed|`(cv|folds|kf)`|{_DEFAULTS}")
+_SETTLES_THE_FOLDS = re.compile(rf"(?i)stratif|shuffl|kfold|cv ?=|random.state|seed|`(cv|folds|kf)`|{DEFAULTS}")
 _BY_OTHER_FOLDS = 0.15  # How far a score may be from the solution's, as a share of the largest score.
 _CLUSTERS = re.compile(r"fit_predict\(|\.labels_\b|fcluster\(")
-_ROUNDS_TO_DECIMALS = re.compile(r"round\((.*, )?[1-9]\)")
-_PERCENTAGE = re.compile(r"-?[\d.]+ ?%")
 _SETTLES_ALL_RATES = re.compile(
     r"(?i)\b(rates|shares|answers|all|every|each)\b[^.]*\b(fractions|percentages|proportions)\b"
 )
 _BOOTSTRAP_ERROR = 0.08  # How far each end may be from the solution's, as a share of the width.
-# The end of a slip's id, the words with which an exercise's text settles the matter, and the student's choice.
-_SETTINGS = (
-    (
-        "argument-equal_var",
-        rf"welch|pooled|variances|(equal|same|common).var|student.s t\b|{_DEFAULTS}",
-        "assumes otherwise of the variances",
-    ),
-    (
-        "argument-correction",
-        rf"yates|continuity|correction=|uncorrected|(no|without( \w+)?) correction|{_DEFAULTS}",
-        "makes another choice on the continuity correction",
-    ),
-    ("argument-whis", "whisker", "draws its whiskers by another rule"),
-    ("needs-arrays", r"\b(list|sequence|iterable|tuple)s?\b|array.like", "takes its arguments to be arrays"),
-)
 
 
 def open_convention(question: ValueQuestion, actual: Content, expected: Content, work: NotebookCode) -> str:
@@ -73,7 +50,7 @@ def open_convention(question: ValueQuestion, actual: Content, expected: Content,
     solution, prompt = work.solution_code.statements_for(question), work.bundle.prompts.get(question.id, "")
     if not question.IS_CAPTURED_WHOLE:
         return ""
-    if _leaves_percent_open(prompt, work) and not question.difference(expected, actual, PERCENT):
+    if leaves_percent_open(prompt, work) and not question.difference(expected, actual, PERCENT):
         return "is a fraction and not a percentage"
     if _is_two_standard_errors(question, actual, expected, work):
         return "seems to use 2 standard errors for 95%"
@@ -98,36 +75,7 @@ def open_convention(question: ValueQuestion, actual: Content, expected: Content,
     return "makes another choice between n and n - 1" if is_other else ""
 
 
-def with_open_settings(marks: Sequence[Mark], work: NotebookCode) -> tuple[Mark, ...]:
-    """Returns the marks, with one left to a person if the slip that was found is a choice left open by the text."""
-    return tuple(_reconsidered(mark, work) if mark.mistake else mark for mark in marks)
-
-
-def _reconsidered(mark: Mark, work: NotebookCode) -> Mark:
-    if mark.verdict == "to_review" or not (choice := _open_choice(mark, work)):
-        return mark
-    why = f"Your {code(mark.id)} {choice}, which the prompt leaves open."
-    undecided = for_a_person(mark, why, work.own_statements(work.solution_code.questions[mark.id]))
-    return replace(undecided, where=None, has_slip_credit=False)
-
-
-def _open_choice(mark: Mark, work: NotebookCode) -> str:
-    """Returns words for the choice that was taken for a mistake, or "" if the exercise's text rules it out."""
-    prompt, answer = work.bundle.prompts.get(mark.id, ""), work.run.answers.get(mark.id)
-    if mark.mistake == "percent" and _leaves_percent_open(prompt, work):
-        return "is a percentage and not a fraction"
-    if mark.mistake == "text" and answer and _PERCENTAGE.fullmatch(str(answer.value)):
-        is_open = "percent" in prompt.lower() and not re.search(r"(?i)\b(number|float|numeric)", prompt)
-        return "is the right percentage as text" if is_open else ""
-    text, question = "\n".join([prompt, *work.solution_code.prose]), work.solution_code.questions[mark.id]
-    if mark.mistake == "rounded" and prompt and not (question.has_tolerance or asks_for_rounding(text)):
-        is_chosen = any_has(_ROUNDS_TO_DECIMALS, work.own_statements(question)[-1:])
-        return "is rounded to two digits" if is_chosen else ""
-    found = (row for row in _SETTINGS if prompt and (mark.mistake or "").endswith(row[0]))
-    return next((choice for _, settles_it, choice in found if not re.search(f"(?i){settles_it}", text)), "")
-
-
-def _leaves_percent_open(prompt: str, work: NotebookCode) -> bool:
+def leaves_percent_open(prompt: str, work: NotebookCode) -> bool:
     """Whether neither the prompt nor a general instruction says if a rate is a fraction or a percentage."""
     general = (text for text in work.solution_code.prose if _SETTLES_ALL_RATES.search(text))
     return leaves_open(prompt, "percent") and not any(general)

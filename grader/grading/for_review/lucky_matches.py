@@ -37,6 +37,9 @@ _SHORTENS = re.compile(r"round|int\b|int\d|floor|ceil|trunc|fix\b|quantize|//|fo
 MAY_SHORTEN = re.compile(rf"{_SHORTENS.pattern}|\d\.\d")
 NOT_NOISE = numbers.within(relative=1e-5)
 _TWO_DIGITS = numbers.within(relative=0.051)
+_ONLY_RESHAPES = re.compile(
+    r"^\w+ = (\w+\.(squeeze|reshape|ravel|flatten|expand_dims)\([^()]*\)|\w+\[[:, ]*np\.newaxis.*)$"
+)
 _FORMULA = re.compile(r"'[^']+~[^']+'")
 _P_VALUE = re.compile(r"(?i)\bp.?val")
 
@@ -149,14 +152,15 @@ def _keeps_its_old_index(question: Question, value: Value, work: NotebookCode) -
 
 
 def _has_other_dimensions(question: Question, value: Value, work: NotebookCode) -> bool:
-    """Whether the prompt speaks of shape, and the array is flat where the solution's is a column, or the reverse."""
+    """Whether shape is a part of the task, and the array is flat where the solution's is a column, or the reverse."""
     if not (question.IS_CAPTURED_WHOLE and question.expected) or question.bounds:
         return False
     actual, expected = content_of(value), content_of(question.right)
     if not (isinstance(expected, np.ndarray) and (isinstance(actual, np.ndarray) or is_number(actual))):
         return False
     is_other = np.shape(actual) != expected.shape and max(np.ndim(actual), expected.ndim) > 1
-    return is_other and speaks_of_shape(work.bundle.prompts.get(question.id, ""))
+    is_the_task = question.stored_in and any_has(_ONLY_RESHAPES, work.solution_code.statements_for(question)[-2:-1])
+    return is_other and bool(is_the_task or speaks_of_shape(work.bundle.prompts.get(question.id, "")))
 
 
 def _model_without_a_formula(question: Question, work: NotebookCode, evidence: Evidence) -> str:

@@ -31,7 +31,7 @@ from grader.values.conversion import content_of
 from grader.values.figures.drawing import Drawing
 
 _RETURNS_A_SELECTION = re.compile(r"return (\[(\w+) for \2 in .* if |(list\()?\w+\[.* [<>]=? )")
-_FILTERS = re.compile(r" [<>]=? | [=!]= |\b(isin|contains|isna|notna|between|query)\(")
+_FILTERS = re.compile(r" [<>]=? | [=!]= |\b(isin|contains|isna|notna|between|query|unique)\(")
 
 
 def with_near_misses(marks: Sequence[Mark], work: NotebookCode, evidence: Evidence) -> tuple[Mark, ...]:
@@ -85,7 +85,7 @@ def _leaves_order_open(question: ValueQuestion, work: NotebookCode) -> bool:
 
 
 def _has_no_order(question: ValueQuestion, expected: Content, work: NotebookCode) -> bool:
-    """Whether its entries mean the same in any order: a table's rows, or three or more ids that pass a filter."""
+    """Whether its entries mean the same in any order: a table's rows, or three or more distinct, selected ids."""
     if isinstance(expected, Grid):  # A column of text or dates says what each row is about.
         return len(expected.columns) > 1 and any(each.dtype.kind in "OM" for each in expected.columns.values())
     items = expected.tolist() if isinstance(expected, np.ndarray) else expected

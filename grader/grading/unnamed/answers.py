@@ -1,5 +1,6 @@
 """Turns a notebook with unnamed answers into one with named answers, by one run in which their cells are watched."""
 
+import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ from grader.common.base import Cell
 from grader.common.run_protocol import Run
 from grader.grading.unnamed.candidates import candidates_in
 from grader.grading.unnamed.choice import Choice, choices_for
+from grader.grading.unnamed.other_forms import labels_in_text
 from grader.notebooks.alignment import Placement
 from grader.notebooks.cell_results import Binding, bound, results_in, watched
 from grader.notebooks.parsing import statements_in
@@ -48,9 +50,11 @@ def name_answers(questions: Sequence[Question], placement: Placement, run: Run) 
     answers, choices, bindings = dict(run.answers), dict[str, Choice](), defaultdict(list)
     for (indexes, kind), group in groups.items():
         choices |= choices_for(group, candidates_in(placement.cells, indexes, run, kind))
+        lacking = [each for each in group if not _is_right(each, choices[each.id])]
+        choices |= _in_printed_text(lacking, indexes, placement, run)
         for question in group:
             chosen = choices[question.id].candidate
-            is_right = chosen and question.expected and question.is_right(chosen.answer.value, 0)
+            is_right = _is_right(question, choices[question.id])
             failed = [
                 index for index in indexes if index in run.cell_failures and index >= (chosen.cell if chosen else 0)
             ]
@@ -65,6 +69,28 @@ def name_answers(questions: Sequence[Question], placement: Placement, run: Run) 
         for index, cell in enumerate(placement.cells)
     ]
     return NamedAnswers(cells, replace(run, answers=answers, seen={}), choices)
+
+
+def _is_right(question: Question, choice: Choice) -> bool:
+    chosen = choice.candidate
+    return bool(chosen and question.expected and question.is_right(chosen.answer.value, 0))
+
+
+def _in_printed_text(
+    questions: Sequence[Question], indexes: Sequence[int], placement: Placement, run: Run
+) -> dict[str, Choice]:
+    """Returns a choice for each question if the cells print just those numbers, by a function of the student's own."""
+    sources = [cell.source for cell in placement.cells if cell.kind == "code"]
+    functions = "|".join(re.findall(r"(?m)^def (\w+)", "\n".join(sources)))
+    if not (
+        questions
+        and functions
+        and any(re.search(rf"(?m)^({functions})\(", placement.cells[at].source) for at in indexes)
+    ):
+        return {}
+    printed = "".join(each.content for at in indexes for each in run.outputs.get(at, ()) if each.kind == "text")
+    labels = labels_in_text(questions, printed, "\n".join(sources))
+    return {question.id: Choice(None, held_under=label) for question, label in zip(questions, labels, strict=False)}
 
 
 def _code_cells(question: Question, placement: Placement) -> tuple[int, ...]:

@@ -50,7 +50,7 @@ def choices_for(questions: Sequence[Question], candidates: Sequence[Candidate]) 
         ]
         for question in questions
     }
-    for whole in () if all(right.values()) else candidates[-2:]:
+    for whole in () if all(right.values()) else candidates:
         if labels := labels_of_all_parts(questions, whole):
             return {
                 question.id: Choice(None, held_under=label) for question, label in zip(questions, labels, strict=True)
@@ -76,7 +76,8 @@ def choices_for(questions: Sequence[Question], candidates: Sequence[Candidate]) 
         is_in_a_table = not choice.candidate and any(
             each in others and isinstance(each.content, Grid) for each in shown
         )
-        if not choice.problem and (is_in_a_table or overlaps(question, choice.candidate, shown)):
+        is_open = not choice.problem or (choice.problem == "one-of-many" and _form_of(question) == "a table")
+        if is_open and (is_in_a_table or overlaps(question, choice.candidate, shown)):
             choices[question.id] = choice._replace(problem="overlaps")
     return choices
 

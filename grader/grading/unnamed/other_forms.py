@@ -5,15 +5,16 @@ A student may print a line for each entry of a Series, or show the one row of a 
 
 import ast
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
 from grader.grading.unnamed.candidates import Candidate
 from grader.questions.base import Question
+from grader.questions.kinds.value import is_distinctive
 from grader.values import numbers
 from grader.values.content import Content, Grid, entries, entry, is_number
-from grader.values.conversion import capture
+from grader.values.conversion import capture, content_of
 
 _NUMBER = re.compile(r"(?<![\w.])-?\d[\d,]*(?:\.\d+)?")
 _MOST_LINES = 40
@@ -23,7 +24,7 @@ _BUILDS_A_TABLE = re.compile(r"DataFrame|Series|\.(T|agg|describe|assign|to_fram
 def labels_of_all_parts(questions: Sequence[Question], candidate: Candidate) -> list[str]:
     """Returns the key or column under which a result holds each part of an answer, or nothing if it lacks any part.
 
-    The result must be a dict with just those parts, a summary of groups with just those, or a row that is selected from
+    The result must be a dict with just those parts, a table with just those, or a row that is selected from
     the data. A row that the student has put together could be full of guesses.
     """
     whole = candidate.content
@@ -34,16 +35,45 @@ def labels_of_all_parts(questions: Sequence[Question], candidate: Candidate) -> 
         items = zip(entries(whole.levels[0]), entries(next(iter(whole.columns.values()))), strict=True)
     elif len(whole) == 1 < len(questions) and not _BUILDS_A_TABLE.search(candidate.code + candidate.sources):
         items = zip(whole.columns, [entry(column, 0) for column in whole.columns.values()], strict=True)
-    elif len(questions) == len(whole) * len(whole.columns) > len(whole) > 1 and "groupby" in candidate.code:
+    elif len(questions) == len(whole) * len(whole.columns) > len(whole) > 1:
         cells = ((row, name) for row in range(len(whole)) for name in whole.columns)
         items = ((f"{whole.label(row)} {name}", entry(whole.columns[name], row)) for row, name in cells)
     else:
         return []
-    values, labels = {str(label): capture(item) for label, item in items}, list[str]()
+    values = {str(label): item for label, item in items}
+    labels = _label_of_each(questions, values)
+    return labels if whole.container != "dict" or labels == list(values) else []
+
+
+def labels_in_text(questions: Sequence[Question], printed: str, source: str) -> list[str]:
+    """Returns the words before each part of an answer, if the text has just those numbers. Else returns nothing.
+
+    That is for a function of the student's own that prints them. `source` is the notebook's code, where none may stand.
+    """
+    found = [(line, each) for line in printed.splitlines() for each in _NUMBER.finditer(line) if len(each[0]) > 2]
+    if len(found) != len(questions) or any(each[0] in source for _, each in found):
+        return []
+    if not all(
+        each.expected and is_number(content_of(each.right)) and is_distinctive(each.right) for each in questions
+    ):
+        return []
+    values = {
+        f"{at} {_words_before(line, each)}": float(each[0].replace(",", "")) for at, (line, each) in enumerate(found)
+    }
+    return _label_of_each(questions, values)
+
+
+def _words_before(line: str, number: re.Match[str]) -> str:
+    """Returns the line's first word, which may say what all its numbers are about, and the text since the last one."""
+    return f"{line.split()[0]} {_NUMBER.split(line[: number.start()])[-1]}"
+
+
+def _label_of_each(questions: Sequence[Question], values: Mapping[str, Content]) -> list[str]:
+    """Returns the label of another value for each part, or nothing if no value is right for some part."""
+    labels = list[str]()
     for part in questions:
-        labels += [label for label, one in values.items() if label not in labels and part.is_right(one, 0)][:1]
-    is_in_order = whole.container != "dict" or labels == list(values)
-    return labels if len(labels) == len(questions) and is_in_order else []
+        labels += [label for label, one in values.items() if label not in labels and part.is_right(capture(one), 0)][:1]
+    return labels if len(labels) == len(questions) else []
 
 
 def is_formatted_as_percentage(question: Question, candidate: Candidate) -> bool:

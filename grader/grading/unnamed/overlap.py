@@ -31,6 +31,11 @@ def overlaps(question: Question, guess: Candidate | None, shown: Sequence[Candid
         return True
     if guess and (_has_other_names(guess.content, right) or _is_in_another_unit(guess.content, right)):
         return not question.stored_in
+    if guess and isinstance(guess.content, Grid) and _are_its_labels(right, guess.content):
+        return True
+    is_a_table = guess and guess.form == general_form(right) == "a table"
+    if guess and is_a_table and sum(each.result is guess.result for each in shown) > 1:
+        return True  # A loop shows a table for each group, where the solution has them all in one.
     if isinstance(right, float) and is_distinctive(question.right):
         tables = (each.content for each in shown if isinstance(each.content, Grid))
         if any(
@@ -41,6 +46,13 @@ def overlaps(question: Question, guess: Candidate | None, shown: Sequence[Candid
     if has_the_form and guess and not (guess.form == "a list" and count_of(guess.content) != count_of(right)):
         return False
     return _is_among(right, [item for each in shown for item in _items_of(each.content, True)], or_half=True)
+
+
+def _are_its_labels(right: Content, table: Grid) -> bool:
+    """Whether the right names are just the table's labels, as the distinct values are those of `value_counts`."""
+    names = _items_of(right, with_labels=False)
+    are_names = bool(names) and all(isinstance(each, str) for each in names)
+    return are_names and len(table.levels) == 1 and sorted(map(str, entries(table.levels[0]))) == sorted(names)
 
 
 def _has_other_names(actual: Content, right: Content) -> bool:

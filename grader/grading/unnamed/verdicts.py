@@ -164,6 +164,8 @@ def _doubt(mark: Mark, question: Question, choice: Choice, work: NotebookCode) -
         return "Your cells give several results, and it isn't clear which is your answer." if choice.problem else ""
     if mark.id in work.placement.unsure and work.placement.work.get(mark.id):
         return "This question's text isn't in your notebook, so the grader can't tell which cell answers it."
+    if mark.verdict == "unanswered" and question.is_reviewed_if_wrong and work.placement.work.get(mark.id):
+        return "No result of yours is like this one of the solution's, but this question may have other right answers."
     if choice.held_under:
         return "Your result has the right values, but perhaps each under the other's label."
     if choice.problem == "overlaps" and not (

@@ -174,6 +174,8 @@ def _notes(pieces: Sequence[Piece], probed: Probe, files: Mapping[str, bytes], s
     failures = [*run.cell_failures.items(), *((at, each) for at, skipped in run.skipped.items() for each in skipped)]
     texts = []
     for at, failure in (each for each in failures if re.search("FileNotFound|URL|HTTP|Connection", each[1].error)):
+        if re.search(r"\.(savefig|to_\w+)\(", failure.code):
+            continue  # It writes to a folder that isn't here.
         behind = flow.behind(re.findall(r"\w+", failure.code), flow.place_of(at + 1))
         texts += [failure.code, failure.message, *(flow.statements[each].text for each in behind)]
     named = dict.fromkeys(

@@ -30,6 +30,7 @@ HANDOUT_ANSWERS = "the handout answers it"
 _MOST_PARTS, _MOST_CASES = 6, 12
 _OWN_CHOICE = re.compile(
     r"(?i)\byour (own|choice|favou?rite|name)\b|\bin mind\b|\byou (like|want|wish|choose)\b|\bany \w+ of\b"
+    r"|\bup to you\b|\b(choose|pick|select) (an?|some|one) (single )?(feature|variable|predictor)s?\b(?! ?[(`'\":,])"
 )
 
 
@@ -47,6 +48,7 @@ class Inferred:
     doubt: str = ""
     is_prose: bool = False
     is_setup: bool = False  # It is worth nothing. It is asked so that a slip in loading the data costs no later marks.
+    asked_after: int | None = None  # The index of a later, given piece, if that one sets the answer.
     picked_out: str = ""  # Code for the answer, if the solution's result only holds it, as a table with one entry does.
     other_readings: Sequence[str] = ()  # Code for other values that the prompt allows.
 
@@ -111,7 +113,7 @@ class Inference:
             return for_a_person(
                 f"the solution stops with {code(f'{failure.error or failure.stop}: {failure.message}', 90)}"
             )
-        functions = self._functions(task, statements)
+        functions = self._for_functions(task, statements)
         tries = len(refused) - bool(functions)  # How often a result has been tried as the answer, and has failed.
         found = find_answer(task, indexes, self.probe, takes_all=tries > 0)
         if found.is_setup and statements:
@@ -130,11 +132,34 @@ class Inference:
         if tries > 1 or (tries == 1 and refused[-1] != UNCLEAR):
             return for_a_person(refused[-1])
         if why := self._why_not_comparable(found):
-            return for_a_person(why)
+            return for_a_person(refused[-1] if refused and not found.parts else why)
         endings = (f"_part_{number}" for number in itertools.count(1)) if len(found.parts) > 1 else iter([""])
         return [
             self._question(name + ending, task, part, found) for ending, part in zip(endings, found.parts, strict=False)
         ]
+
+    def _for_functions(self, task: Task, statements: Sequence[Statement]) -> list[Inferred]:
+        """Returns the questions for the functions that the task defines, and that the handout names."""
+        asked = task.prompt + "".join(piece.handed_out["source"] for piece in task.pieces)
+        names = (name for each in statements for name in each.effects.when_called if re.search(rf"\b{name}\b", asked))
+        return [question for name in names for question in self._for_function(name, task, statements[-1])]
+
+    def _for_function(self, name: str, task: Task, last: Statement) -> list[Inferred]:
+        """Asks for a function on the solution's calls. With too few, asks for what a given cell below makes with it."""
+        cases = list(dict.fromkeys(cases_for(name, last, self.probe.flow)))[:_MOST_CASES]
+        if len(cases) > 1 or any(case.startswith("*") for case in cases):
+            what = "a function, on the solution's own calls"
+            return [Inferred(name, task, 0, what, options={"cases": f"[{', '.join(cases)}]"})]
+        given = (
+            each for each in self.probe.flow.statements if each.cell > last.cell and not self.pieces[each.cell].task
+        )
+        call = next((each for each in given if re.fullmatch(rf"[\w, ]+ = {name}\(.*\)", each.text)), None)
+        what = f"what the handout's call of {code(name)} gives"
+        return (
+            [Inferred(each, task, 0, what, asked_after=call.cell) for each in sorted(call.effects.sets - {"_"})]
+            if call
+            else []
+        )
 
     def _is_only_an_illustration(self, task: Task) -> bool:
         """Whether the solution has code where the handout asks for none, though it leaves room for code elsewhere."""
@@ -147,7 +172,7 @@ class Inference:
     def _why_not_comparable(self, found: Found) -> str:
         if not found.parts:
             return "the solution gives no value that can be compared"
-        if len(found.parts) > _MOST_PARTS or any(map(self.probe.is_in_a_loop, found.parts)):
+        if len(found.parts) - len(found.stored) > _MOST_PARTS or any(map(self.probe.is_in_a_loop, found.parts)):
             return "the solution prints many values"
         for part in found.parts:
             if any(map(_fails_to_store, self.probe.behind(part))):
@@ -220,19 +245,6 @@ class Inference:
         values = (item.value for items in lists for item in items if isinstance(item, ast.Constant))
         return any(str(value) not in self.handout for value in values)
 
-    def _functions(self, task: Task, statements: Sequence[Statement]) -> list[Inferred]:
-        """Returns a question for each function that the handout names, and that the solution calls in several ways."""
-        asked = task.prompt + "".join(piece.handed_out["source"] for piece in task.pieces)
-        found = []
-        for name in (
-            name for each in statements for name in each.effects.when_called if re.search(rf"\b{name}\b", asked)
-        ):
-            cases = list(dict.fromkeys(cases_for(name, statements[-1], self.probe.flow)))[:_MOST_CASES]
-            if len(cases) > 1 or any(case.startswith("*") for case in cases):
-                what = "a function, on the solution's own calls"
-                found.append(Inferred(name, task, 0, what, options={"cases": f"[{', '.join(cases)}]"}))
-        return found
-
 
 def _for_loading(task: Task, table: Candidate) -> Inferred:
     """Returns a question on a loaded table. Its index and its dates count, since later code depends on them."""
@@ -250,9 +262,9 @@ def _is_a_table_of_one(content: Content) -> bool:
 
 
 def _is_sorted_unasked(name: str, answer: Candidate, prompt: str) -> bool:
-    """Whether the answer is sorted only because `value_counts` does that, or by its labels to be easier to read."""
+    """Whether the answer has its order only from `value_counts` or `unique`, or is sorted to be easier to read."""
     last_step = answer.sources.partition("\n")[0] if answer.is_variable else answer.code
-    is_sorted = re.search(r"\.value_counts\([^()]*\)(\.sort_index\(\))?$", last_step)
+    is_sorted = re.search(r"\.value_counts\([^()]*\)(\.sort_index\(\))?$|\.unique\(\)(\.to_?list\(\))?$", last_step)
     return bool(is_sorted) and not asks_for_an_order(name, prompt)
 
 

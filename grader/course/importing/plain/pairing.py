@@ -16,7 +16,9 @@ _PLACEHOLDER = re.compile(
 )
 _OFFERS_ANOTHER_WAY = re.compile(r"(?i)\b(alternativ\w+|another (way|approach|solution|option))\b")
 _TAGGED_AS_SOLUTION = re.compile(r"(?i)solution|answer|^(remove|hide)[-_]?(cell|input)?$")
-GAP = re.compile(r"(?i)\.\.\.|\bpass\b|todo|your code|___|NotImplemented|= None\b")
+# A course's own script may have made the handout, by lines that the build would take for the grader's markers.
+_OWN_MARKER = re.compile(r"(?im)^[ \t]*##+ *((begin|end|start) +)?solutions?( +(begin|end|start)s?)?[ #]*$\n?")
+GAP = re.compile(r"(?i)\.\.\.|\bpass\b|todo|your code|___|NotImplemented|<fill|= None\b")
 _LEAST_SHARE_PAIRED = 0.6  # of the handout's prompts
 
 
@@ -81,6 +83,10 @@ def pieces_of(handout: Sequence[Node], solution: Sequence[Node]) -> list[Piece]:
     """Returns the exercise's cells in order. Raises `GraderError` if the two notebooks don't belong together."""
     _require_the_right_way_round(handout, solution)
     handout = [node | {"index": index} for index, node in enumerate(handout)]
+    solution = [
+        node | {"source": _OWN_MARKER.sub("", node["source"])} if node["cell_type"] == "code" else node
+        for node in solution
+    ]
     pairs = _paired(handout, solution)
     _require_a_match(handout, solution, pairs)
     builder, done = _Builder(), (0, 0)
@@ -146,7 +152,7 @@ class _Builder:
                 self._add_text(node, "the solution doesn't have its text" if blanks else "")
         if any(code):
             self._add_answer(_empty("code"), code[0])
-        elif texts and blanks and not any(piece.solved for piece in self.task.pieces):
+        elif texts and blanks and self.task.pieces and not any(piece.solved for piece in self.task.pieces):
             self._add_answer(_empty("markdown"), "\n\n".join(texts))
 
     def _add_text(self, node: Node, doubt: str) -> None:
@@ -247,7 +253,7 @@ def _opening(node: Node) -> str:
 
 def _is_placeholder(text: str) -> bool:
     """Whether the text only marks the place for an answer, as "*Your answer here*" does."""
-    has_more = "![" in text or "<details" in text  # A picture or a folded answer, which `plain_text` leaves out.
+    has_more = re.search(r"!\[|<img|<details", text)  # A picture or a folded answer, which `plain_text` leaves out.
     return bool(_PLACEHOLDER.fullmatch(" ".join(re.findall(r"[^\W_]+", plain_text(text))))) and not has_more
 
 

@@ -10,11 +10,13 @@ from grader.grading.unnamed.candidates import Candidate
 from grader.questions.prompts import asks_for_rounding
 from grader.values import table_layout
 from grader.values.compare import Comparison
+from grader.values.content import count_of
 
 _SETTLES_THE_ENDS = re.compile(r"(?i)inclu[ds]|exclu[ds]|strict")
 _GIVES_A_DIRECTION = re.compile(r"(?i)scend|creas|revers|flip|\b(\w{2,}[eo]st|top|least|first|last|down|high|low)\b")
 _FOR_EACH_COLUMN = re.compile(r"(?i)\b(each|every|per|missing|null|nan|values|types?)\b")
 _ASKS_YES_OR_NO = re.compile(r"(?i)[\W\d]*(is|are|was|were|do|does|did|has|have)\b[^?]*\?[^?]*$")
+_MOST_TRUTHS = 30  # So few may stand for one `True` or `False`, as those of `table.any()` do.
 _ASSIGNS_AXES = re.compile(r"(?i)\b(rows?|columns?|index|within|normali[sz]e)\b")
 # By the first word of an aspect of a table's layout, how a prompt asks for it.
 _SPEAKS_OF = {
@@ -62,14 +64,19 @@ def other_readings(name: str, answer: Candidate, prompt: str) -> list[str]:
 def _is_open_rate(prompt: str) -> bool:
     """Whether the prompt asks for a rate or a score, and doesn't say that it is to be a percentage."""
     is_a_rate = re.search(r"(?i)\b(share|rate|accuracy|precision|recall|probability|proportion|fraction)\b", prompt)
-    return bool(is_a_rate) and not re.search(r"(?i)per ?cent|%", prompt)
+    return bool(is_a_rate) and not re.search(r"(?i)per ?cent|(?<!\d)%", prompt)
 
 
 def why_open(answer: Candidate, prompt: str) -> str:
     """Says why there may be right answers that can't be listed, or returns ""."""
     if answer.form == "a figure":
         return "a figure can be drawn in many ways"
-    if isinstance(answer.content, bool) or (answer.form != "a number" and _ASKS_YES_OR_NO.match(prompt)):
+    is_a_few_truths = count_of(answer.content) <= _MOST_TRUTHS and re.search(r"\b(any|all)\([^()]*\)$", answer.code)
+    if (
+        isinstance(answer.content, bool)
+        or is_a_few_truths
+        or (answer.form != "a number" and _ASKS_YES_OR_NO.match(prompt))
+    ):
         return "a yes or no can be shown in many ways"
     if "ascending=False" in answer.code + answer.sources and not _GIVES_A_DIRECTION.search(prompt):
         return "the prompt doesn't say which way to sort"

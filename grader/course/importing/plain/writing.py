@@ -34,6 +34,7 @@ def cells_of(
         if not piece.task:
             node = _node(piece.handed_out["cell_type"], piece.source, at in failing)
             yield node | {key: piece.handed_out[key] for key in piece.handed_out.keys() & {"attachments"}}, None
+            yield from ((_node("code", _ask(each)), each.task) for each in questions if each.asked_after == at)
             continue
         own = [each for each in questions if each.task is piece.task and each.is_prose != piece.is_code]
         alike = [each for each in piece.task.pieces if each.is_code == piece.is_code]
@@ -47,8 +48,8 @@ def cells_of(
             ):  # A model answer often repeats a line of its prompt, which the build takes for a leak.
                 solved = "\n".join(line for line in solved.split("\n") if not stands_in(line, public))
             yield _answer_cell(alike, solved, own, has_failed), piece.task
-        if own and piece is alike[-1]:
-            yield _node("code", "\n".join(map(_ask, own))), piece.task
+        if piece is alike[-1] and (asked_here := [each for each in own if each.asked_after is None]):
+            yield _node("code", "\n".join(map(_ask, asked_here))), piece.task
 
 
 def _with_names(source: str, index: int, questions: Sequence[Inferred]) -> str:

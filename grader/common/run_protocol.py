@@ -82,6 +82,7 @@ class Captions(Record, frozen=True, omit_defaults=True):
     hides_data: bool = False  # The limits of an axis cut off part of what is drawn.
     has_shifted_ticks: bool = False  # It has a label for each item, but the labels start at another place.
     has_jumbled_ticks: bool = False  # Its categories are numbers or months, and neither rise nor fall.
+    has_short_legend: bool = False  # Its legend has one entry, for points in several colours.
     has_percent_ticks: bool = False  # An axis writes its numbers as percentages.
 
 

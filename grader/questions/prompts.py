@@ -58,6 +58,9 @@ _LIBRARY_BEFORE_ITS_METHOD = re.compile(
     r"(?i)(\bthe )?`?\b(numpy|pandas|scipy|statsmodels|scikit-learn|sklearn)`?"
     r"(['’]s? (own )?|( function| method)? (?=`))"  # noqa: RUF001
 )
+_READY_MADE = re.compile(
+    r"(?i)\b(?:an?|any|the) (?:built-?in|library|ready-made|existing) (\w+) (?:function|method)s?\b"
+)
 _COLUMN = r"""(?:`['"]?[^`]+?['"]?`|"[^"]+"|'[^']+')"""
 
 
@@ -263,7 +266,7 @@ def asks_for_an_interval(prompt: str) -> bool:
 
 def methods_ruled_out(prompt: str) -> list[str]:
     """Returns the methods in a phrase such as "without using `np.mean` or `statistics`", as `forbid=` names them."""
-    prompt = _LIBRARY_BEFORE_ITS_METHOD.sub("", prompt)
+    prompt = _READY_MADE.sub(r"`\1`", _LIBRARY_BEFORE_ITS_METHOD.sub("", prompt))
     for words, name in _METHODS_IN_WORDS.items():
         prompt = re.sub(rf"(?i)(?<![`.\w])(the |an? |any )?({words})\b(?![`(]|\.\w)( module| library)?", name, prompt)
     prompt = re.sub(r"(?i)(the |Python.s )?(built-?in )?(`[^`]+`)( (module|library|function|method))?", r"\3", prompt)

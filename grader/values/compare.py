@@ -107,7 +107,7 @@ class Comparison:
             if not replace(comparison, any_order=order_is_free)._grid_difference(actual, *unlabelled):
                 return None
             if labels.are_renumbered(actual, expected):  # It lacks no rows, though it lacks some of their numbers.
-                difference = comparison._grid_difference(actual, *unlabelled)
+                return comparison._grid_difference(actual, *unlabelled)
         moved = labels.move_keys(actual, expected)
         if moved is None or _has_same_layout(moved, actual):
             return difference

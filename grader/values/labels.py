@@ -109,12 +109,12 @@ def are_only_row_numbers(actual: Grid, expected: Grid) -> bool:
 
 
 def are_renumbered(actual: Grid, expected: Grid) -> bool:
-    """Whether two tables of equal length have other row numbers, but the same first column in the same order."""
+    """Whether two tables of equal size have other row numbers, but the same first column in the same order."""
     name, ours = next(iter(expected.columns.items()))
-    if name not in actual.columns or not (actual.levels and expected.levels):
+    if actual.columns.keys() != expected.columns.keys() or not expected.levels:
         return False
     is_same = np.array_equal(*entry_ids(actual.columns[name], ours))
-    return is_same and not np.array_equal(actual.levels[0], expected.levels[0])
+    return is_same and not np.array_equal(*_label_ids(actual, expected))
 
 
 def are_left_out(actual: Content, expected: Content) -> bool:
@@ -181,6 +181,28 @@ def with_names_of(actual: Content, expected: Content, free: Sequence[str]) -> Co
     own = [name for name in actual.columns if name not in expected.columns]
     new = dict(zip(own, lacking, strict=True)) if actual.container == "frame" and len(own) == len(lacking) else {}
     return replace(actual, columns={new.get(name, name): column for name, column in actual.columns.items()})
+
+
+def with_spare_columns(actual: Content, expected: Content, spare: Sequence[str]) -> Content:
+    """Returns the student's table with each `spare` column that it lacks, if that says nothing in the expected one.
+
+    After a filter, a column may have one value throughout. After a join, one key only repeats the other.
+    """
+    if not (
+        isinstance(actual, Grid) and isinstance(expected, Grid) and actual.container == "frame" and len(expected) > 1
+    ):
+        return actual
+    columns = dict(actual.columns)
+    for name in (each for each in spare if each in expected.columns and each not in actual.columns):
+        ours = expected.columns[name]
+        twins = [
+            each for each in spare if each in actual.columns and np.array_equal(expected.columns.get(each, []), ours)
+        ]
+        if twins:
+            columns[name] = actual.columns[twins[0]]
+        elif len(np.unique(entry_ids(ours, ours[:0])[0])) == 1:
+            columns[name] = np.repeat(ours[:1], len(actual))
+    return replace(actual, columns=columns)
 
 
 def without_totals(table: Grid) -> Grid:

@@ -4,6 +4,7 @@ import pytest
 
 from grader.course.folder import Course
 from grader.course.importing.plain.importer import import_plain
+from grader.course.importing.plain.pairing import pieces_of
 from grader.gradebook.intake.which_exercise import ReleasedText, recognise
 from grader.grading.submission_grader import SubmissionGrader
 from grader.notebooks.reading import read_notebook
@@ -46,6 +47,11 @@ TASKS = {
         "beds = beds.rename(columns={'height': 'cm'})\nlist(beds.columns)",
     ),
     "names": ("Which beds are there?", "plants.bed.unique()"),
+    "best": (
+        "Find the bed with the most leaves.",
+        "n = plants.groupby('bed').leaves.sum()\nprint(n.idxmax(), 'has', n.max())",
+    ),
+    "shape": ("Print the shape.", "print(tall.shape)\nprint(tall.shape[0], 'rows,', tall.shape[1], 'columns')"),
     "first": ("Plot the leaves.", "plants.leaves.plot()"),
     "again": ("Plot them again, by hand.", "import matplotlib.pyplot as plt\nplt.plot(plants.leaves)"),
 }
@@ -79,6 +85,8 @@ def verdicts(exercise, **answers):
             "accuracy": ("(plants.bed == 'north').mean()", "correct"),
             "share": ("p = (plants.bed[1:] == 'south').mean()\nprint(f'{p:.3f}%')", "to_review"),
             "names": ("sorted(plants.bed.unique())", "correct"),
+            "best": ("plants.groupby('bed').leaves.sum().idxmax()", "correct"),
+            "shape": ("tall.shape", "correct"),
             "again": ("plants.leaves.plot()", "correct"),
         },
         {
@@ -167,3 +175,25 @@ def test_a_handout_with_only_functions_is_recognised_by_its_text(tmp_path):
         recognise(handed_in, "work.ipynb", {"lab": solution.questions}, None, {"lab": ReleasedText.of(solution)})
         == "lab"
     )
+
+
+@pytest.mark.slow
+def test_a_given_cell_between_two_answers_that_a_person_marks_stays_between_them(tmp_path):
+    first, given, last = "drawn = plants.sample(3)", cell("total = drawn.leaves.sum()"), "drawn.height.max() * total"
+    handout, solution = (
+        [*OPENING, text("Draw three plants."), cell(one), given, cell(other)]
+        for one, other in (("", ""), (first, last))
+    )
+    imported = import_plain(*save_pair(tmp_path, solution, handout), tmp_path / "course")
+    assert not imported.built.problems and [each.is_manual for each in imported.questions] == [True]
+
+
+def test_a_solution_may_have_only_the_headings_of_its_handout():
+    lesson = [text(f"Here is a long lesson on {each}, with much to read.") for each in ("beds", "plots", "leaves")]
+    prompts = [
+        text(f"#### Exercise 0{at}: Make the number that comes {at} after zero, by any means") for at in (1, 2, 3)
+    ]
+    handout = [*lesson, *(each for prompt in prompts for each in (prompt, cell("")))]
+    solution = [each for at in (1, 2, 3) for each in (text(f"## Exercise {at}"), cell(f"0 + {at}"))]
+    answered = {piece.solved: piece.task.prompt for piece in pieces_of(handout, solution) if piece.solved}
+    assert all(f"comes {at} after" in answered[f"0 + {at}"] for at in (1, 2, 3))

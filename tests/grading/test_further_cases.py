@@ -50,6 +50,14 @@ def in_metres(unit):
     ### END SOLUTION
 ask("in_metres", cases=[("foot",), ("inch",)])
 # %% [markdown]
+# Write `middle`, which gives the median.
+# %%
+def middle(values):
+    ### BEGIN SOLUTION
+    return float(np.median(values))
+    ### END SOLUTION
+ask("middle", cases=[([3, 1, 2],), ([4, 1, 3, 2],), ([10, 2, 8, 4, 6],)])
+# %% [markdown]
 # Write `gap`, the largest difference between two Series, which are paired by position.
 # %%
 def gap(first, second):
@@ -79,6 +87,7 @@ def test_a_wrong_function_that_passes_every_case_goes_to_a_person(solved, grade)
         "precision": "def precision(actual, predicted):\n    return np.dot(actual, predicted) / sum(actual)",
         "gap": "def gap(first, second):\n    return (first - second).abs().max()",
         "is_mirrored": "def is_mirrored(text):\n    return text[0] == text[-1]",
+        "middle": "def middle(values):\n    return np.median(sorted(set(values)))",
     }
     for mark in (each for each in grade(solved().answer(**answers)).questions if each.id in answers):
         assert mark.verdict == "to_review" and "on other inputs" in mark.feedback, mark
@@ -93,6 +102,7 @@ def test_other_ties_and_edge_cases_that_the_author_left_out_cost_nothing(solved,
         "precision": "def precision(actual, predicted):\n    return np.dot(actual, predicted) / sum(predicted)",
         "gap": "def gap(first, second):\n    return max(abs(a - b) for a, b in zip(first, second))",
         "is_mirrored": "def is_mirrored(text):\n    return list(text) == list(reversed(text))",
+        "middle": "def middle(values):\n    return pd.Series(values).quantile()",
         "in_metres": "def in_metres(unit):\n    return 0.0254 if unit == 'inch' else 0.3048",
     }
     verdicts = {name: mark.verdict for name, mark in marks_of(grade(solved().answer(**answers))).items()}

@@ -74,6 +74,11 @@ FIFTHS = "df.groupby(pd.qcut(df.height, 5{}), observed=True)[['age', 'score']].m
 LIMITS = "df.score.mean() + np.array([0, -1, 1]) * {} * df.score.sem()"
 FROM_A_FIT = "__import__('statsmodels.api').api.OLS(df.score, np.ones(200)).fit(use_t=False)"
 SHARE = "(df.age > 20).mean()"
+KEYED = "df.merge(places.rename(columns={'school': 'place'}), left_on='school', right_on='place')"
+GIRLS = "df[df.sex == 'f']"
+WALD = f"p = {SHARE}\n$ = p + np.array([-1, 1]) * {{}} * (p * (1 - p) / 200) ** 0.5"
+WILSON = "tuple(stats.binomtest((df.age > 20).sum(), 200).proportion_ci(method='wilson'))"
+PARAMETERS = "import statsmodels.formula.api as smf\n$ = smf.ols('score ~ age', df).fit().params"
 SUMMARY = "dict(mean=df.score.mean(), median=float(df.score.median()), spread=df.score.std())"
 LABELS = {
     "in_words": Case("In which month is it highest?", MONTH, BEST.format("df.day.dt.strftime('%B %Y')"), "correct"),
@@ -140,6 +145,26 @@ LABELS = {
     "told_join": Case(
         "Add only the town.", "df.merge(places[['school', 'town']])", "df.merge(places)", "wrong", never_says="town"
     ),
+    "one_key": Case("Add each one's town.", KEYED, f"{KEYED}.drop(columns='place')", "correct"),
+    "other_key": Case("Add each one's town.", KEYED, f"{KEYED}.drop(columns='school')", "correct"),
+    "no_key": Case("Add each one's town.", KEYED, f"{KEYED}.drop(columns=['place', 'school'])", "partial"),
+    "filtered": Case("Take the girls.", GIRLS, f"{GIRLS}.drop(columns='sex')", "correct"),
+    "told_all": Case("Take the girls, with all their columns.", GIRLS, f"{GIRLS}.drop(columns='sex')", "partial"),
+    "boys": Case("Take the girls.", GIRLS, "df[df.sex == 'm'].drop(columns='sex')", "partial"),
+    "reset": Case(
+        "Take the girls.", GIRLS, f"{GIRLS}.reset_index(drop=True).assign(age=0)", "wrong", never_says="lacks the row"
+    ),
+    "scored": Case("Give an interval for the share.", WALD.format(1.96), WILSON, "to_review", "standard interval"),
+    "ninety": Case(
+        "Give an interval for the share.", WALD.format(1.96), WALD.format("stats.t.ppf(0.95, 199)"), "wrong"
+    ),
+    "by_name": Case("Give the slope and the intercept.", "np.polyfit(df.age, df.score, 1)", PARAMETERS, "to_review"),
+    "own_median": Case(
+        "Do not use a built-in median function.",
+        "sum(sorted(df.score)[99:101]) / 2",
+        "np.median(df.score)",
+        "to_review",
+    ),
     "limits": Case(
         "Give the mean and its limits.",
         LIMITS.format(1.96),
@@ -190,6 +215,19 @@ MODELS = {
         BY_FORMULA,
         f"import statsmodels.api as sm\ntable = sm.stats.Table2x2(np.array([[3, 4], [5, 6]]))\n$ = {BY_FORMULA}",
         "correct",
+    ),
+    "level": Case(
+        "Fit it, with Cedar as the reference.",
+        """smf.ols('score ~ C(school, Treatment("Cedar"))', df).fit()""",
+        "smf.ols('score ~ school', df).fit()",
+        "to_review",
+        "reference",
+    ),
+    "chance": Case(
+        "Give the first one's chance.",
+        "LogisticRegression().fit(X, df.passed).predict_proba(X)[0, 1]",
+        f"{BY_FORMULA}.predict()[0]",
+        "to_review",
     ),
     "ridge": Case("Fit a line.", "smf.ols('score ~ age + height', df).fit()", "Ridge().fit(X, df.score)", "wrong"),
 }
@@ -274,6 +312,7 @@ AGES = AXES + "counts = df.age.value_counts(sort=False)\nax.bar({}, counts)"
 TWO_LINES = AXES + "df[['height', 'score']][:9].plot(ax=ax)\nax.legend({})"
 HISTOGRAM, SCHOOLS = AXES + "ax.hist(df.score)", MEANS.format("School", "Mean score")
 SPARSE = "df.pivot_table('score', 'age', 'year', 'count')"
+COLOURED = AXES + "ax.scatter(df.height, df.score, c=1 * (df.sex == 'm')){}"
 PERCENT_AXIS = "\nax.set_ylabel('Passed (%)')"
 PERCENT_TICKS = "\nax.yaxis.set_major_formatter(__import__('matplotlib').ticker.PercentFormatter(1))"
 CURVE = AXES + "ax.plot({0} * np.linspace(0, 1, 30), {0} * np.linspace(0, 1, 30) ** 0.3)"
@@ -316,6 +355,9 @@ FIGURES = {
     "to_the_ends": Case("Draw a box for each sex.", BOXES.format(""), BOXES.format(", whis=(0, 100)"), "to_review"),
     "mislabelled": Case(
         "Draw the mean score.", SCHOOLS, MEANS.format("School", "Total score"), "to_review", "statistic"
+    ),
+    "one_entry": Case(
+        "Colour them by sex.", COLOURED.format(""), COLOURED.format("\nax.legend(['f', 'm'])"), "to_review"
     ),
     "counted": Case("Draw the mean score.", SCHOOLS, MEANS.format("School", "Number of pupils"), "to_review"),
     "average": Case("Draw the mean score.", SCHOOLS, MEANS.format("Place", "Average points"), "correct"),

@@ -38,7 +38,13 @@ from grader.notebooks.dataflow.statements import Flow, Statement
 from grader.questions.base import Question
 from grader.questions.kinds.function import FunctionQuestion
 from grader.questions.kinds.value import ValueQuestion
-from grader.questions.prompts import asks_for_rounding, forbids_changing_arguments, precision_in, sentences_about
+from grader.questions.prompts import (
+    asks_for_rounding,
+    columns_in,
+    forbids_changing_arguments,
+    precision_in,
+    sentences_about,
+)
 from grader.questions.registry import AnyQuestion, questions_in
 from grader.values import numbers
 
@@ -144,6 +150,8 @@ def _as_prompted(question: AnyQuestion, solution_code: SolutionCode, prompts: Ma
         question = replace(question, precision=unasked or precision_in(sentences))
     if isinstance(question, ValueQuestion) and question.is_unnamed:
         question = replace(question, free_columns=_free_columns(solution_code))
+    if isinstance(question, ValueQuestion) and question.form == "a table":
+        question = replace(question, spare_columns=_spare_columns(question, solution_code, prompt))
     if isinstance(question, FunctionQuestion) and not question.expected[0].changes_arguments:
         question = replace(question, keeps_arguments=forbids_changing_arguments(sentences))
     return question.as_prompted(prompt)
@@ -162,6 +170,20 @@ def _free_columns(solution_code: SolutionCode) -> tuple[str, ...]:
     }
     names = sorted(solution_code.columns_set | given_in_lists)
     return tuple(name for name in names if not re.search(prescribes.format(re.escape(name)), stub))
+
+
+def _spare_columns(question: AnyQuestion, solution_code: SolutionCode, prompt: str) -> tuple[str, ...]:
+    """Returns the columns that the solution joins or filters by, unless the prompt says which columns to keep."""
+    if re.search(r"(?i)\b(all|every|same|keep\w*)( \w+){0,2} columns?\b", prompt):
+        return ()
+    text = "\n".join(each.text for each in solution_code.own_statements(question))
+    found = re.findall(r"(?:left|right)_on='(\w+)'|(?:\['(\w+)'\]|\.(\w+)) [=!]= |~\w+(?:\['(\w+)'\]|\.(\w+))\]", text)
+    return tuple(
+        sorted(
+            {name for names in found for name in names}
+            - {"", *solution_code.columns_set, *columns_in(question.id, prompt)}
+        )
+    )
 
 
 def _decimals_kept(statements: Sequence[Statement]) -> int:

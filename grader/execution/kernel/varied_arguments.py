@@ -1,7 +1,7 @@
 """Calls a function with arguments that are a little different from an author's cases. This runs in a kernel.
 
 The prompt says nothing of inputs unlike those cases, so a varied argument keeps what the function may rely on: its type
-and length, its missing values, and whether it is sorted or free of repeats. No entry leaves the range of the old ones.
+and length, its missing values, and whether it is sorted. No entry leaves the range of the old ones.
 """
 
 import itertools
@@ -16,13 +16,17 @@ _SMALLEST_FACTOR = 0.02
 
 
 def on_varied_arguments(
-    function: Callable[..., Any], seed: int, options: Sequence[Sequence[float | str]], relabels: bool = False
+    function: Callable[..., Any],
+    seed: int,
+    options: Sequence[Sequence[float | str]],
+    relabels: bool = False,
+    repeats: bool = False,
 ) -> Any:
     """Returns the function, changed to vary its arguments first. Every kernel varies them alike for the same `seed`.
 
     `options` has, for each parameter, what may take the place of a single number or text. Those are taken in
     turn, from place `seed` on. With `relabels`, the first Series gets its labels in reverse, which changes nothing for
-    a function that pairs entries by position.
+    a function that pairs entries by position. With `repeats`, entries that were all distinct may become equal.
     """
     rng = np.random.RandomState(seed)
     turns = itertools.count(seed)
@@ -35,7 +39,7 @@ def on_varied_arguments(
                 varied[at] = option
         else:
             sought = [each for each in arguments if isinstance(each, Real)]
-            varied = [_varied(each, rng, sought) if _is_list_of_numbers(each) else each for each in arguments]
+            varied = [_varied(each, rng, sought, repeats) if _is_list_of_numbers(each) else each for each in arguments]
         if relabels and hasattr(varied[0], "set_axis"):
             varied[0] = varied[0].set_axis(varied[0].index[::-1])
         return function(*varied)
@@ -48,7 +52,7 @@ def _is_list_of_numbers(obj: Any) -> bool:
     return is_flat and len(obj) > 2 and all(isinstance(each, Real) and not isinstance(each, bool) for each in obj)
 
 
-def _varied(numbers: Any, rng: np.random.RandomState, sought: Sequence[Real]) -> Any:
+def _varied(numbers: Any, rng: np.random.RandomState, sought: Sequence[Real], repeats: bool) -> Any:
     """Returns the numbers, with about half of them moved towards their median. Those that are `sought` stay."""
     old = np.array(numbers, float)
     known = old[np.isfinite(old)]
@@ -62,7 +66,7 @@ def _varied(numbers: Any, rng: np.random.RandomState, sought: Sequence[Real]) ->
         moved = rng.choice(known, len(old))
     new = old.copy()
     for at in np.flatnonzero((rng.random(len(old)) < 0.5) & np.isfinite(old) & ~np.isin(old, np.array(sought, float))):
-        new[at] = old[at] if is_unique and moved[at] in new else moved[at]
+        new[at] = old[at] if is_unique and not repeats and moved[at] in new else moved[at]
     if not set(known) <= set(new) and len(set(known)) <= _MOST_LABELS and not is_unique:  # No class may vanish.
         return numbers
     for sign in (1, -1):

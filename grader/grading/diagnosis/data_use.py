@@ -117,7 +117,7 @@ def _on_other_columns(student: OpenSteps, solution: OpenSteps) -> Iterator[Clue]
     if 0 < len(lacking) <= _MOST_COLUMNS:
         yield Clue(None, f"Your answer is worked out without the data in {listed(map(code, lacking))}.")
     used = _names_in(student, _working_statements(student)) & digests.keys()
-    needed = _names_in(solution, solution.trace.code.code_slice.editable)
+    needed = _names_in(solution, range(len(solution.trace.code.flow.statements)))
     if ours & digests.keys() and 0 < len(extra := sorted(used - needed - secret)) <= _MOST_COLUMNS:
         yield Clue(None, f"Your code uses {listed(map(code, extra))} here, which the solution has no need of.")
 

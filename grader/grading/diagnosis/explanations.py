@@ -46,7 +46,9 @@ _EXPLANATIONS = {
     r"^missing-step: .*> .*\b(replace|mask)\(.*nan": "A value that stands for a missing one still counts as real.",
     r"^missing-step: .*> _0\['\w+'\]$": "That takes in the whole table, where one column is meant.",
     r"^missing-step: .*> .*\b(reindex|asfreq)\(": "It has no rows for the labels or dates that the data lack.",
-    r"^missing-step: .*> .*\bset_index\(": "pandas lines values up by their index, so check what the index holds.",
+    r"^missing-step: .*> .*\bset_index\((?!.*\b(resample|rolling)\()": (
+        "pandas lines values up by their index, so check what the index holds."
+    ),
     r"^missing-step: .*> .*\b(merge|join)\(": "It needs something from another table.",
     r"^missing-step: .*> .*\b(melt|stack)\(": "The table is still in wide form, where long form is needed.",
     r"^missing-step: .*> .*\b(pivot|unstack)\(": "The table is still in long form, where wide form is needed.",

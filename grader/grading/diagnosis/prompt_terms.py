@@ -145,7 +145,7 @@ def _chosen_terms(statements: Sequence[Statement]) -> tuple[set[str], set[str]]:
                 literal.add(_key(str(number)))
             case ast.Constant(str(formula)) if "~" in formula:
                 literal.update(_keys_in(" ".join(re.findall(r"['\"](\w+)['\"]", formula))))  # Its reference levels.
-            case ast.Constant(str(text)) if not re.search(" |_id", text):  # Not a caption, or a key.
+            case ast.Constant(str(text)) if not re.search("[ _]", text):  # Not a caption, or a name of several words.
                 literal.update(_keys_in(text))
             case ast.Attribute(attr=text) | ast.Call(ast.Name(text)):
                 called.update(_keys_in(text))

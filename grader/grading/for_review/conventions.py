@@ -33,7 +33,9 @@ _NAMES_A_RULE_FOR_QUANTILES = re.compile(rf"(?i)interpolat|\.(quantile|percentil
 _BY_SKLEARN = re.compile(r"\b(LogisticRegression|PoissonRegressor)\(")
 _BY_STATSMODELS = re.compile(r"(?i)\b(logit|poisson|glm)\(")
 _RESAMPLES = re.compile(r"bootstrap\(|resample\(|\.choices?\(|replace=True")
-_NAMES_A_METHOD = re.compile(rf"{RULES_OUT_THE_NORMAL.pattern}|normal|\bz\b|formula|standard error|bootstrap|resampl")
+_NAMES_A_METHOD = re.compile(
+    rf"{RULES_OUT_THE_NORMAL.pattern}|normal|Wald|Wilson|\bz\b|formula|standard error|bootstrap|resampl"
+)
 _FOLDS = re.compile(r"\w*KFold\([^()]*\)|\bcv=\d+")
 _NAMES_THE_FOLDS = re.compile(r"(?i)(stratifi|shuffl)ed (\w+ )?folds|kfold\(")  # Anywhere in the exercise.
 _SETTLES_THE_FOLDS = re.compile(rf"(?i)stratif|shuffl|kfold|cv ?=|random.state|seed|`(cv|folds|kf)`|{DEFAULTS}")
@@ -42,6 +44,8 @@ _CLUSTERS = re.compile(r"fit_predict\(|\.labels_\b|fcluster\(")
 _SETTLES_ALL_RATES = re.compile(
     r"(?i)\b(rates|shares|answers|all|every|each)\b[^.]*\b(fractions|percentages|proportions)\b"
 )
+_OTHER_INTERVALS = re.compile(r"proportion_c\w+|wilson|\bt(?=\.(?:interval|ppf|isf)\()")
+_OTHER_INTERVAL_ERROR = 0.06  # As a share of the width. The ends of a 90% interval are 0.08 from those for 95%.
 _BOOTSTRAP_ERROR = 0.08  # How far each end may be from the solution's, as a share of the width.
 
 
@@ -58,6 +62,8 @@ def open_convention(question: ValueQuestion, actual: Content, expected: Content,
         return "seems to take a whole number for the degrees of freedom"
     if _is_a_bootstrap(question, reals_in(actual), reals_in(expected), work):
         return "seems to be a bootstrap interval"
+    if _is_another_standard_interval(question, reals_in(actual), reals_in(expected), work):
+        return "seems to be another standard interval"
     if _has_another_constant(question, actual, work):
         return "seems to take a slightly different value for a constant"
     if _is_from_another_solver(question, actual, work):
@@ -90,10 +96,24 @@ def _is_a_bootstrap(question: ValueQuestion, theirs: Array, ours: Array, work: N
     return is_near and any_has(_RESAMPLES, work.own_statements(question))
 
 
+def _is_another_standard_interval(question: ValueQuestion, theirs: Array, ours: Array, work: NotebookCode) -> bool:
+    """Whether it is nearly the solution's normal interval, and is Wilson's, the exact one or a t interval."""
+    prompt = work.bundle.prompts.get(question.id, "")
+    if not (len(theirs) == len(ours) == 2 and asks_for_an_interval(prompt)) or _NAMES_A_METHOD.search(prompt):
+        return False
+    own, solution = (
+        {found for each in side.added_statements(question) for found in _OTHER_INTERVALS.findall(each.text)}
+        for side in (work, work.solution_code)
+    )
+    is_of_a_share = bool(re.search(r"(?i)\b(proportion|share|rate|fraction)\b", prompt))
+    is_other = own != solution and (is_of_a_share or not solution)
+    return is_other and abs(theirs - ours).max() < _OTHER_INTERVAL_ERROR * np.ptp(ours)
+
+
 def _is_from_another_solver(question: ValueQuestion, actual: Content, work: NotebookCode) -> bool:
-    """Whether it agrees to three digits, and one side fits with scikit-learn, which stops sooner than statsmodels."""
-    is_open = not re.search(r"(?i)statsmodels|scikit|sklearn", work.bundle.prompts.get(question.id, ""))
-    if not is_open or question.difference(actual, content_of(question.right), within(relative=1e-3)):
+    """Whether it is within 2%, and one side fits with scikit-learn, which has a penalty, and one with statsmodels."""
+    is_open = not re.search(r"(?i)statsmodels|scikit|sklearn|penal|regulari", work.bundle.prompts.get(question.id, ""))
+    if not is_open or question.difference(actual, content_of(question.right), within(relative=0.02)):
         return False
     sides = work.added_statements(question), work.solution_code.added_statements(question)
     return any(any_has(_BY_SKLEARN, one) and any_has(_BY_STATSMODELS, other) for one, other in (sides, sides[::-1]))

@@ -34,6 +34,8 @@ _CASES, _MOST_IN_A_ROW = 48, 10
 _MOST_CALLS = 500_000  # for one student's further cases. Slow code gets fewer.
 _VARIED = "__grader_varied__"
 _EDGE_CASE = re.compile(r"\b(None|nan|inf)\b")
+# These are defined for any numbers. Other tasks may take for granted that no entry repeats, as in the author's cases.
+_A_STATISTIC = re.compile(r"(?i)\b(median|mean|average|variance|standard deviation|quartile|percentile|sum|total)\b")
 _RULES = (None, numbers.ROUGHLY_RIGHT)
 
 
@@ -91,10 +93,11 @@ class FurtherCases:
         written = [code_slice.statements[at] for at in order]
         versions = ["\n".join(each) for each in (written, *(with_other_ties(written) if tries_ties else ()))]
         seeds, options = range(0, _CASES, len(question.inputs)), self._options(question)
-        relabels = "by position" in " ".join(self.solution_code.bundle.prompts.get(question.id, "").split())
+        prompt = " ".join(self.solution_code.bundle.prompts.get(question.id, "").split())
+        relabels, repeats = "by position" in prompt, bool(_A_STATISTIC.search(prompt))
         calls = [
             f"from {varied_arguments.__name__} import on_varied_arguments as {_VARIED}\n"
-            f"{_VARIED} = {_VARIED}({question.id}, {seed}, {options}, {relabels})"
+            f"{_VARIED} = {_VARIED}({question.id}, {seed}, {options}, {relabels}, {repeats})"
             for seed in seeds
         ]
         trials = [(version, seed) for seed in range(len(seeds)) for version in range(len(versions))]

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from grader.common.plain_values import Value
 from grader.common.results import Mark
 from grader.common.wording import code
-from grader.grading.for_review.method_doubts import doubt_on_method
+from grader.grading.for_review.method_doubts import doubt_on_method, lacks_the_reference
 from grader.grading.for_review.misleading_axes import doubt_on_axes
 from grader.grading.for_review.undecided import for_a_person, is_full
 from grader.grading.question_code import NotebookCode
@@ -71,6 +71,11 @@ def _reconsidered(mark: Mark, work: NotebookCode, evidence: Evidence) -> Mark:
         and (why := doubt_on_axes(question, answer.value, answer.captions, work))
     ):
         return for_a_person(mark, f"Your {code(mark.id)} has the right data, but {why}.", work.own_statements(question))
+    if lacks_the_reference(question, work):
+        why = (
+            f"Your {code(mark.id)} is the right fit, but doesn't seem to have the reference category that is asked for."
+        )
+        return for_a_person(mark, why, work.own_statements(question))
     if mark.verdict == "carried" and _is_carried_by_chance(question, work, evidence):
         why = (
             f"Your {code(mark.id)} fits your earlier answers, but your code wouldn't get it right from the right ones."

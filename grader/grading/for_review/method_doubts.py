@@ -51,6 +51,7 @@ _MAY_TEST = re.compile(
     r"(?i)stats|test|p_?val|\bp\b|cdf|\bsf\b|conf|sem\b|std|sqrt|random|rng|quantile|percentile|\.05"
 )
 _SORTS_TO_PICK, _ONLY_PICKS = re.compile(r"\bsorted\(.*\)\[-?\d\]"), re.compile(r"= \w+\[-?\d\]$")
+_REFERENCE = re.compile(r"""Treatment\((?:reference=)?\\?['"]([^'"\\]+)""")
 _BY_POSITION = re.compile(r"\[(0|-1)\]")
 
 
@@ -82,6 +83,15 @@ def doubt_on_method(question: Question, work: NotebookCode) -> str:
         return ""
     own = own_statements(work, question)
     return "" if all(map(is_typed, own)) else _doubt_on_short_answer(solution, own, everything, needed)
+
+
+def lacks_the_reference(question: Question, work: NotebookCode) -> bool:
+    """Whether the prompt names a model's reference category, and the student's code never does. The fit is the same."""
+    prompt, ours = work.bundle.prompts.get(question.id, ""), work.solution_code.statements_for(question)
+    if question.KIND != "model" or not re.search(r"(?i)\b(reference|baseline)\b", prompt):
+        return False
+    levels = {level for each in ours for level in _REFERENCE.findall(each.text) if level in prompt}
+    return any(all(level not in each.text for each in own_statements(work, question)) for level in levels)
 
 
 def _lacking_work(question: Question, work: NotebookCode) -> str:

@@ -39,6 +39,8 @@ def doubt_on_axes(question: FigureQuestion, value: Value, captions: Captions, wo
         return "the limits of an axis hide part of them"
     if captions.has_shifted_ticks and not ours.has_shifted_ticks:
         return "its tick labels seem to stand one step to the side"
+    if captions.has_short_legend and not ours.has_short_legend:
+        return "its legend has one entry for several colours"
     if captions.has_jumbled_ticks and not ours.has_jumbled_ticks and _OF_TIME.search(prompt):
         return "its times aren't in order"
     has_default_labels = (captions.x_label.lower(), captions.y_label.lower()) == ("x", "y")

@@ -19,7 +19,7 @@ from grader.values.labels import move_keys, other_layouts, without_extra_columns
 from grader.values.long_form import has_same_cells
 from grader.values.tables import as_grid, as_table
 
-_MOST_ROWS = 10_000
+_MOST_ROWS, _FEW = 10_000, 4
 _JOINS = re.compile(r"\b(merge|join)\(")
 _LIMITS_THE_COLUMNS = re.compile(r"(?i)\b(only|just|exactly|columns)\b")
 _ORDERS_CLASSES = re.compile(r"confusion_matrix\(.*labels=")
@@ -43,7 +43,9 @@ def how_a_table_misses(question: ValueQuestion, value: Value, work: NotebookCode
         is_right = any(not question.difference(each, expected) for each in _as_matrices(question, actual, work))
         return "is right, except perhaps for the order of its rows and columns, or for its totals" if is_right else ""
     if not isinstance(expected, Grid):
-        return ""
+        return (
+            "has the right values, with labels and in another order" if _is_labelled(question, actual, expected) else ""
+        )
     if _has_the_values(question, as_table(actual) or as_grid(actual), expected, prompt):
         return "has the right values, under other labels than the solution's"
     if not isinstance(actual, Grid):
@@ -60,6 +62,18 @@ def how_a_table_misses(question: ValueQuestion, value: Value, work: NotebookCode
         return "is right, except perhaps for its index or its totals"
     is_right = not (_NAMES_A_LAYOUT.search(prompt) or question.is_ranked) and has_same_cells(actual, expected)
     return "has the right values, in another layout than the solution's" if is_right else ""
+
+
+def _is_labelled(question: ValueQuestion, actual: Content, expected: Content) -> bool:
+    """Whether a few numbers are expected, and the student's have names, as a model's `params` do."""
+    if not (isinstance(actual, Grid) and len(actual.levels) == len(actual.columns) == 1 and is_collection(expected)):
+        return False
+    has_names = all(isinstance(label, str) for label in entries(actual.levels[0]))
+    if not (has_names and 1 < len(actual) == len(expected) <= _FEW and is_distinctive(question.right)):
+        return False
+    return not question.is_ranked and not Comparison(question.rule, any_order=True).difference(
+        actual.arrays[-1], expected
+    )
 
 
 def _as_matrices(question: ValueQuestion, actual: Content, work: NotebookCode) -> Iterator[Content]:

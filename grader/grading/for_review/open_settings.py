@@ -30,6 +30,7 @@ _SETTINGS = (
         rf"yates|continuity|correction=|uncorrected|(no|without( \w+)?) correction|{DEFAULTS}",
         "makes another choice on the continuity correction",
     ),
+    ("argument-solver", rf"solver|liblinear|lbfgs|{DEFAULTS}", "comes from another solver"),
     ("argument-whis", "whisker", "draws its whiskers by another rule"),
     ("needs-arrays", r"\b(list|sequence|iterable|tuple)s?\b|array.like", "takes its arguments to be arrays"),
 )

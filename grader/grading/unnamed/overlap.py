@@ -31,7 +31,7 @@ def overlaps(question: Question, guess: Candidate | None, shown: Sequence[Candid
         return True
     if guess and (_has_other_names(guess.content, right) or _is_in_another_unit(guess.content, right)):
         return not question.stored_in
-    if guess and isinstance(guess.content, Grid) and _are_its_labels(right, guess.content):
+    if guess and (_are_its_labels(right, guess.content) or _are_its_labels(guess.content, right)):
         return True
     is_a_table = guess and guess.form == general_form(right) == "a table"
     if guess and is_a_table and sum(each.result is guess.result for each in shown) > 1:
@@ -48,11 +48,12 @@ def overlaps(question: Question, guess: Candidate | None, shown: Sequence[Candid
     return _is_among(right, [item for each in shown for item in _items_of(each.content, True)], or_half=True)
 
 
-def _are_its_labels(right: Content, table: Grid) -> bool:
-    """Whether the right names are just the table's labels, as the distinct values are those of `value_counts`."""
-    names = _items_of(right, with_labels=False)
-    are_names = bool(names) and all(isinstance(each, str) for each in names)
-    return are_names and len(table.levels) == 1 and sorted(map(str, entries(table.levels[0]))) == sorted(names)
+def _are_its_labels(value: Content, table: Content) -> bool:
+    """Whether a value's names are just a table's labels, as the distinct values are those of `value_counts`."""
+    names = _items_of(value, with_labels=False)
+    if not (names and all(isinstance(each, str) for each in names) and isinstance(table, Grid)):
+        return False
+    return len(table.levels) == 1 and sorted(map(str, entries(table.levels[0]))) == sorted(names)
 
 
 def _has_other_names(actual: Content, right: Content) -> bool:

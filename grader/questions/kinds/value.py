@@ -63,6 +63,7 @@ class ValueQuestion(Question, frozen=True, kw_only=True):
     precision: numbers.Precision | None = None  # The author's own tolerance comes before it.
     strict: tuple[str, ...] = ()  # The aspects of a table's layout that count too.
     free_columns: tuple[str, ...] = ()  # Columns that the solution adds, and whose names students were never told.
+    spare_columns: tuple[str, ...] = ()  # Those that the solution joins or filters by, and may have no more use for.
 
     TAKES = Question.TAKES | HOW_TO_COMPARE | {"follows", "mistakes", "also", "at_least", "at_most", "measure"}
     TAKES |= HOW_TO_FIND | {"require", "forbid", "strict"}
@@ -104,6 +105,7 @@ class ValueQuestion(Question, frozen=True, kw_only=True):
         doesn't.
         """
         own = expected.own if isinstance(expected, TiedContent) else expected
+        actual = labels.with_spare_columns(actual, own, self.spare_columns) if self.spare_columns else actual
         actual = labels.with_names_of(actual, own, self.free_columns) if self.free_columns else actual
         actual = without_extra_columns(actual, own) if self.extra_columns else actual
         if self.is_ranked and isinstance(actual, Unordered) and is_collection(own) and not isinstance(own, Unordered):
@@ -298,6 +300,7 @@ class ValueQuestion(Question, frozen=True, kw_only=True):
             precision=None,
             strict=(),
             free_columns=(),
+            spare_columns=(),
         )
 
 

@@ -11,7 +11,7 @@ from grader.common.run_protocol import Captions
 from grader.values.adapters.adapter import Capturer, ConvertPart
 from grader.values.content import Content
 from grader.values.figures import drawing
-from grader.values.figures.scene import Panel, WithOrder, plain_text
+from grader.values.figures.scene import MOST_GROUPS, Panel, WithOrder, plain_text
 
 LIBRARY, IS_DATA = "matplotlib.figure", False
 
@@ -62,6 +62,7 @@ def captions_of(axes: list[Any]) -> Captions:
         hides_data=any(map(hides_data, axes)),
         has_shifted_ticks=any(map(are_shifted, axes)),
         has_jumbled_ticks=any(are_jumbled(axis) for each in axes for axis in (each.xaxis, each.yaxis)),
+        has_short_legend=any(map(_has_a_short_legend, axes)),
         has_percent_ticks=any(are_percentages(axis) for each in axes for axis in (each.xaxis, each.yaxis)),
     )
 
@@ -121,3 +122,12 @@ def restore(value: Typed, convert_part: ConvertPart) -> Any:
 def _has_a_legend(axes: Any) -> bool:
     """Whether it has a legend with entries. `legend()` draws an empty one if no line has a label."""
     return any(legend and legend.get_texts() for legend in (axes.get_legend(), *axes.figure.legends))
+
+
+def _has_a_short_legend(axes: Any) -> bool:
+    """Whether its one set of points has several colours and one legend entry, as `legend(names)` leaves it."""
+    if not (legend := axes.get_legend()) or not len(legend.get_texts()) == len(axes.collections) == 1 or axes.lines:
+        return False
+    (points,) = axes.collections
+    colours = points.get_facecolor() if points.get_array() is None else points.get_array()
+    return 1 < len(np.unique(colours, axis=0)) <= MOST_GROUPS

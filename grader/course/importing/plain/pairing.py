@@ -19,6 +19,8 @@ _TAGGED_AS_SOLUTION = re.compile(r"(?i)solution|answer|^(remove|hide)[-_]?(cell|
 # A course's own script may have made the handout, by lines that the build would take for the grader's markers.
 _OWN_MARKER = re.compile(r"(?im)^[ \t]*##+ *((begin|end|start) +)?solutions?( +(begin|end|start)s?)?[ #]*$\n?")
 GAP = re.compile(r"(?i)\.\.\.|\bpass\b|todo|your code|___|NotImplemented|<fill|= None\b")
+_NUMBERED_HEADING = re.compile(r"(?im)^[#* ]+(exercise|question|task|problem|step) 0*(\d[\d.]*\d|\d)")
+_SAME_HEADING = 0.3  # The likeness of two texts that share only that.
 _LEAST_SHARE_PAIRED = 0.6  # of the handout's prompts
 
 
@@ -189,14 +191,22 @@ def _answers_in(solution: Sequence[Node]) -> tuple[list[str], list[str]]:
 def _paired(handout: Sequence[Node], solution: Sequence[Node]) -> list[tuple[int, int]]:
     """Returns the indexes of pairs of like cells, in both notebooks' order, with the highest total likeness."""
     theirs, ours = ([_features(node) for node in nodes] for nodes in (handout, solution))
+    headings = [list(map(_numbered_heading, nodes)) for nodes in (handout, solution)]
     best: list[tuple[float, tuple[tuple[int, int], ...]]] = [(0, ())] * (len(ours) + 1)
     for row, cell in enumerate(theirs):
         above, best = best, [(0, ())]
         for column, other in enumerate(ours):
             total, pairs = above[column]
-            extended = [(total + score, (*pairs, (row, column)))] if (score := _likeness(cell, other)) else []
+            score = _likeness(cell, other) or _SAME_HEADING * (headings[0][row] == headings[1][column] != "")
+            extended = [(total + score, (*pairs, (row, column)))] if score else []
             best.append(max([above[column + 1], best[-1], *extended], key=lambda each: each[0]))
     return list(best[-1][1])
+
+
+def _numbered_heading(node: Node) -> str:
+    """Returns the "exercise 3" of a text with the heading "Exercise 3: Arrays", or "". A solution may have no more."""
+    found = _NUMBERED_HEADING.findall(node["source"]) if node["cell_type"] != "code" else []
+    return "{} {}".format(*found[-1]).casefold() if found else ""
 
 
 def _features(node: Node) -> tuple[bool, frozenset[object]]:
@@ -234,6 +244,9 @@ def _require_a_match(handout: Sequence[Node], solution: Sequence[Node], pairs: S
     lacking = [at for at in filled if at not in paired]
     if not lacking or len(lacking) <= (1 - _LEAST_SHARE_PAIRED) * len(filled):
         return
+    numbered = [at for at, node in enumerate(handout) if _numbered_heading(node)]
+    if len(numbered) > 2 and all(at in paired and _is_only_a_heading(solution[paired[at]]) for at in numbered):
+        return  # The solution leaves out the lesson and the prompts.
     there = max((ours + 1 for theirs, ours in pairs if theirs < lacking[0]), default=0)
     there = next((at for at in range(there, len(solution)) if solution[at]["cell_type"] != "code"), there)
     other = f"has {_opening(solution[there])} in cell {there + 1}" if there < len(solution) else "has ended"
@@ -241,6 +254,10 @@ def _require_a_match(handout: Sequence[Node], solution: Sequence[Node], pairs: S
         f"The handout and the solution don't match. They first part at the handout's cell {lacking[0] + 1},"
         f" {_opening(handout[lacking[0]])}, where the solution {other}."
     )
+
+
+def _is_only_a_heading(node: Node) -> bool:
+    return len(_words(node["source"])) < 4
 
 
 def _says_something(node: Node) -> bool:

@@ -15,6 +15,7 @@ _FIRST_ROWS = re.compile(
 )
 _SEVERAL = re.compile(r"(?i)\b(and|each|both|same|respectively|also|as well)\b|\?.*\?|, ")
 _QUESTION_WORD = re.compile(r"(?i)\b(what|how (?:many|much))\b")
+_ASKS_WHICH = re.compile(r"(?i)\b(which|who|with (the )?(\w+est|most|least))\b")
 _PLURAL = re.compile(r"(?i)\b(interval|range|bounds|limits|ends|coordinates|two|three)\b")
 _AND_THEIR = re.compile(r"(?i)\b(show|print|report|give)\b[^.]* and their\b")  # As in "the scores and their mean".
 _P_VALUE, _STATISTIC = (
@@ -42,7 +43,7 @@ def shown_results(work: Sequence[Candidate], task: Task, how: Sequence[str] = ("
             shown.append(each)
     shown = [each for each in shown if not _is_a_step(each, shown, task.prompt)]
     # The shape, or an older variable, is only a check beside a real result.
-    asks_for_shape = re.search(r"(?i)\b(and|,) (the |its )?shape\b", task.prompt)
+    asks_for_shape = re.search(r"(?i)\b(and|,|print|show|display|check) (the |its )?shape\b", task.prompt)
     is_check = [
         (each.result.code.endswith(".shape") and not asks_for_shape) or (each.is_variable and not each.sources)
         for each in shown
@@ -57,6 +58,10 @@ def asked_parts(shown: Sequence[Candidate], prompt: str) -> list[Candidate]:
         parts = [each for each in parts if not _BESIDE_A_P_VALUE.fullmatch(each.code)] or parts
     parts = [each for each in parts if not each.is_the_total] or parts
     last = [each for each in parts if each.result.statement is parts[-1].result.statement]
+    if whole := [each for each in parts if each.code.endswith(".shape") and not _SEVERAL.search(prompt)]:
+        return whole[-1:]  # Its entries, if the solution prints those too, say no more.
+    if (names := [each for each in last if each.form == "text"]) and _ASKS_WHICH.search(prompt):
+        parts = [*(each for each in parts if each not in names), *names]  # The number beside a name is an extra.
     is_plural = len(last) > 1 and len({each.form for each in last}) == 1 and _PLURAL.search(prompt)
     is_a_heading = re.fullmatch(r"#+ [^\n?]*", prompt.strip())  # It singles out none of the results.
     return parts if _SEVERAL.search(prompt) or is_a_heading or len(shown) == 1 else last if is_plural else parts[-1:]

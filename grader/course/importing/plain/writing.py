@@ -27,10 +27,15 @@ def cells_of(
     declaration = f"exercise(data={list(files)})".replace("'", '"') if files else "exercise()"
     opening = _node("code", f"from grader.author import ask, exercise\n\n{declaration}")
     public = squashed("\n".join(piece.handed_out["source"] for piece in pieces))
+    by_hand = (each.task for each in questions if each.is_manual and not each.is_prose)
+    marked_together = {task: _code_from_first_to_last(task, pieces) for task in by_hand}
+    taken_in = {piece for cells in marked_together.values() for piece in cells if not piece.task}
     first_code = next(at for at, piece in enumerate(pieces) if piece.is_code or piece.task)
     for at, piece in enumerate(pieces):
         if at == first_code:
             yield opening, None
+        if piece in taken_in:
+            continue
         if not piece.task:
             node = _node(piece.handed_out["cell_type"], piece.source, at in failing)
             yield node | {key: piece.handed_out[key] for key in piece.handed_out.keys() & {"attachments"}}, None
@@ -41,8 +46,9 @@ def cells_of(
         if not any(each.is_manual for each in own):
             yield _answer_cell([piece], _with_names(piece.solved, at, own), own, at in failing), piece.task
         elif piece is alike[-1]:  # A person marks one cell.
+            alike = marked_together[piece.task] if piece.is_code else alike
             has_failed = any(pieces[index] in alike for index in failing)
-            solved = "\n\n".join(each.solved for each in alike)
+            solved = "\n\n".join(each.source for each in alike)
             if (
                 not piece.is_code
             ):  # A model answer often repeats a line of its prompt, which the build takes for a leak.
@@ -50,6 +56,12 @@ def cells_of(
             yield _answer_cell(alike, solved, own, has_failed), piece.task
         if piece is alike[-1] and (asked_here := [each for each in own if each.asked_after is None]):
             yield _node("code", "\n".join(map(_ask, asked_here))), piece.task
+
+
+def _code_from_first_to_last(task: Task, pieces: Sequence[Piece]) -> list[Piece]:
+    """Returns a task's code cells with the given ones between them, which may need the answers above."""
+    places = [at for at, piece in enumerate(pieces) if piece.task is task and piece.is_code]
+    return [piece for piece in pieces[places[0] : places[-1] + 1] if piece.is_code]
 
 
 def _with_names(source: str, index: int, questions: Sequence[Inferred]) -> str:

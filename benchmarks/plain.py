@@ -58,10 +58,10 @@ def _measure(source, course, described, alone):
         _write(course / "class" / name, json.loads((source / f"{name}.ipynb").read_bytes()), imported.built.name)
     counts["plain s"] = _seconds_to_grade(course)
     marks = {each["student"]: {mark["id"]: mark for mark in each["questions"]} for each in results_in(course / "out")}
+    unmatched = {"score": None, "max_score": 1}  # For a solution that has too little of its handout's text.
     for names in automatic.values():
-        counts["misjudged"] += sum(
-            marks["solution"][name]["score"] != marks["solution"][name]["max_score"] for name in names
-        )
+        own = (marks["solution"].get(name, unmatched) for name in names)
+        counts["misjudged"] += sum(mark["score"] != mark["max_score"] for mark in own)
         counts["misjudged"] += sum(bool(marks["handout"][name]["score"]) for name in names)
     for student, answers in students.items():
         for task, names in automatic.items():

@@ -16,6 +16,7 @@ from grader.marking.evidence import Evidence, Substituted
 from grader.marking.tested_questions import mark_suite
 from grader.questions.base import Question
 from grader.questions.kinds.tested import SuiteQuestion
+from grader.questions.kinds.value import ValueQuestion
 from grader.values import numbers
 
 _NEAR = numbers.within(relative=0.05)
@@ -92,11 +93,11 @@ class Substituter:
         if any(excerpt.flow.statements[at].cell in endless for at in excerpt.behind if at not in excerpt.put_in):
             return None
         answer = self.evidence.answer(question, draw)
-        # A rounding moves a later answer only a little.
+        # A rounding moves a later answer only a little, and another order of rows only changes its order.
         if all(self.is_right(each, draw) for each in excerpt.earlier):
-            return (
-                excerpt if answer and question.matches(answer.value, question.expected[draw].right[0], _NEAR) else None
-            )
+            unordered = _with_order(question, counts=False)
+            is_near = answer and unordered.matches(answer.value, question.expected[draw].right[0], _NEAR)
+            return excerpt if is_near else None
         return excerpt
 
     def _is_right(self, name: str, draw: int) -> bool:
@@ -121,4 +122,12 @@ class Substituter:
         if not (is_right := self.is_right(question.id, draw)) or not question.IS_CAPTURED_WHOLE or question.bounds:
             return is_right
         answer, expected = self.evidence.answer(question, draw), question.expected[draw]
-        return bool(answer and question.matches(answer.value, expected.right[0], numbers.SAME, expected.noise))
+        ordered = _with_order(question, counts=True)
+        return bool(answer and ordered.matches(answer.value, expected.right[0], numbers.SAME, expected.noise))
+
+
+def _with_order(question: Question, counts: bool) -> Question:
+    """Returns a question on a table with the order of its rows counting, or not. Any other question stays as it is."""
+    if not (isinstance(question, ValueQuestion) and question.form == "a table") or question.is_ranked:
+        return question
+    return replace(question, in_order=counts, any_order=not counts)

@@ -93,7 +93,7 @@ def _likeness(slot: Slot, cell: CellFeatures) -> float:
         score = (score + len(cell.names.intersection(slot.names)) / len(slot.names)) / 2
     elif slot.names and not slot.is_code:
         share = len(cell.names.intersection(slot.names)) / len(cell.names.union(slot.names))
-        is_shortened = len(cell.names) > 2 and cell.names <= {*slot.names} and cell.lines <= {*slot.lines}
-        score = max(score, 0.9 * share if share >= _LEAST_SHARE_OF_WORDS else 0.5 * is_shortened)
+        is_shortened = len(cell.names) > 1 and cell.names <= {*slot.names}  # As when only its heading is left.
+        score = max(score, 0.9 * share if share >= _LEAST_SHARE_OF_WORDS else 0.3 * is_shortened)
     score = score + 2 * has_label + 2 * bool(cell.checks.intersection(slot.checks))
     return score if score > _LEAST_LIKENESS else 0

@@ -154,7 +154,8 @@ def asks_for_an_order(name: str, prompt: str) -> bool:
         r"|(\b(by|in|with)|,) (strictly )?(in|de)creasing(?! the\b)|creasing (order|list|sequence|array)"
         r"|\b(most|least|best|worst|top|(high|low|larg|small|bigg)est)([- ](?!(the|its)\b)\w+){1,2} (first|last)"
         r"|\bin (?!(an?|each|every|one) order)([\w'-]+ ){0,3}order(?! to\b)|\b(same|original|their|reverse) order"
-        r"|\border(ed)? ((it|them|the \w+) )?(by|from|as|matters|in which)|\b(keep|preserv)\w* (the )?order"
+        r"|\border(ed)? ((it|them|the \w+) )?(by|matters|in which)"
+        r"|\b(ordered|(the|its|their) order|order (it|them|the \w+)) (from|as)|\b(keep|preserv)\w* (the )?order"
         r"|\bordered (list|table|series|array)"
     )
     return bool(re.search(rf"(?i)({wording})\b", _task(name, prompt) or prompt)) and not frees_the_order(name, prompt)

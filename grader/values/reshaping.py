@@ -10,6 +10,7 @@ def shaped_like(model: Any, data: Any) -> Any:
     """Returns `data` in the kind of container that `model` is, so that code written for the model runs on it.
 
     For example, a list becomes a Series with the model's index and name, and `[3]` becomes 3 if the model is a number.
+    A table's columns get the model's names, but one whose name the model has too keeps it, wherever it stands.
     """
     if isinstance(data, dict) and isinstance(model, pd.Series | np.ndarray | list | tuple):
         data = pd.Series(data)
@@ -18,7 +19,9 @@ def shaped_like(model: Any, data: Any) -> Any:
     if isinstance(model, pd.DataFrame):
         frame = pd.DataFrame(data)
         has_other_names = len(frame.columns) == len(model.columns) and set(frame.columns) != set(model.columns)
-        return frame.set_axis(model.columns, axis="columns") if has_other_names else frame
+        own_names = (name for name in model.columns if name not in frame.columns)
+        names = [name if name in model.columns else next(own_names, name) for name in frame.columns]
+        return frame.set_axis(names, axis="columns") if has_other_names else frame
     if isinstance(model, pd.Series):
         takes_index = not isinstance(data, pd.Series) and len(data) == len(model)
         series = pd.Series(data, index=model.index if takes_index else None, name=model.name)

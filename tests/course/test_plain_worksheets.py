@@ -52,6 +52,7 @@ TASKS = {
         "n = plants.groupby('bed').leaves.sum()\nprint(n.idxmax(), 'has', n.max())",
     ),
     "shape": ("Print the shape.", "print(tall.shape)\nprint(tall.shape[0], 'rows,', tall.shape[1], 'columns')"),
+    "inputs": ("Take the features.", "X = plants[['plot', 'leaves']]\nX.shape"),
     "first": ("Plot the leaves.", "plants.leaves.plot()"),
     "again": ("Plot them again, by hand.", "import matplotlib.pyplot as plt\nplt.plot(plants.leaves)"),
 }
@@ -87,6 +88,7 @@ def verdicts(exercise, **answers):
             "names": ("sorted(plants.bed.unique())", "correct"),
             "best": ("plants.groupby('bed').leaves.sum().idxmax()", "correct"),
             "shape": ("tall.shape", "correct"),
+            "inputs": ("features = plants.loc[:, ['leaves', 'plot']]", "correct"),
             "again": ("plants.leaves.plot()", "correct"),
         },
         {
@@ -104,6 +106,7 @@ def verdicts(exercise, **answers):
             ),
             "rename": ("beds.rename(columns={'height': 'cm'}, inplace=True)", "correct"),
             "names": ("plants.bed.value_counts()", "to_review"),
+            "shape": ("print(tall.shape[1])", "to_review"),
             "compare": ("a.median()", "correct to_review"),
         },
         {"scores": (REPORT.format("c.mean(), c.var(), c.std()"), "to_review to_review to_review to_review")},

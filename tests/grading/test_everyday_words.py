@@ -95,6 +95,8 @@ def test_each_answer_gets_its_verdict_and_no_false_reason(tmp_path, runner, grad
         ("List the schools by decreasing size.", True),
         ("Give the years in increasing order.", True),
         ("Rank the schools.", True),
+        ("Order them from small to large.", True),
+        ("Give the total of each paid order as a number.", False),
         ("List the products, best seller first.", True),
         ("List the sites, most diverse site first.", True),
         ("Which was highest in the first year?", False),

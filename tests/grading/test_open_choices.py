@@ -1,5 +1,6 @@
 """What a prompt leaves to the student costs no marks. Each such case has a neighbour that the prompt rules out."""
 
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -12,6 +13,7 @@ from grader.grading.for_review.near_misses import with_near_misses
 from grader.grading.for_review.unexplained_gaps import with_unexplained_gaps
 from grader.grading.question_code import NotebookCode
 from grader.marking.evidence import Evidence
+from grader.values.reshaping import shaped_like
 from tests.support import notebooks
 from tests.support.forgeries import forged, tampered
 from tests.support.survey import Case, assert_marked, survey_course
@@ -423,3 +425,31 @@ def test_no_value_breaks_the_second_look_at_a_wrong_answer(tmp_path, runner, gra
         assert all(isinstance(sentence, str) for sentence in about_value(question, answer, work))
 
     check()
+
+
+PLACES = 'places = pd.DataFrame({"place": ["Ash", "Birch", "Cedar"], "fee": [9.5, 7.25, 4.0]})\n'
+JOINED = "df.merge(places, left_on='school', right_on='place')"
+ON_EARLIER_TABLES = {
+    "older": Case("Take those over 20.", "df[df.age > 20]", "df[df.age > 20].sort_values('score')", "correct"),
+    "billed": Case(
+        "Add the fee to each paid order as a number.",
+        "older.merge(places, left_on='school', right_on='place')",
+        "older.merge(places, left_on='school', right_on='place')",
+        "correct",
+    ),
+    "joined": Case("Join them.", JOINED, "places.merge(df[1:], left_on='place', right_on='school')", "partial"),
+    "noted": Case("Add a note.", "joined.assign(note=1)", "joined.assign(mine=1)", "to_review"),
+    "spread": Case(
+        "How do they vary?", "noted.score.std() / noted.age.std()", "noted.score.std() / noted.age.std()", "carried"
+    ),
+}
+
+
+@pytest.mark.slow
+def test_the_order_of_an_earlier_tables_rows_and_columns_costs_nothing_later(tmp_path, runner, grade):
+    assert_marked(ON_EARLIER_TABLES, tmp_path, runner, grade, PLACES)
+
+
+def test_a_right_table_that_is_put_in_keeps_the_names_that_the_students_has_too():
+    own, right = pd.DataFrame({"b": [0], "mine": [0], "a": [0]}), pd.DataFrame({"a": [1], "b": [2], "c": [3]})
+    assert shaped_like(own, right).to_dict("list") == {"a": [1], "b": [2], "mine": [3]}

@@ -112,7 +112,7 @@ def lacking_terms(
         - set.union(*_chosen_terms(student))
         - {each.lower() for one in student for each in one.effects.sets}
     )
-    absent -= {key for formula in re.findall(r"'[^']*~[^']*'", written) for key in _keys_in(formula)}
+    absent -= {key for formula in re.findall(r"'[^']*~[^']*'|query\(.*?\)", written) for key in _keys_in(formula)}
     absent -= {key for key in absent if len(key) > 3 and f"{key}s" in theirs}
     numbers = {float(each) for each in re.findall(_NUMBER, written)}
     absent -= {_key(f"{each + step:g}") for each in numbers for step in (-1, 1)}  # `> 24` may stand for "25 or more".

@@ -91,7 +91,8 @@ def lacks_the_reference(question: Question, work: NotebookCode) -> bool:
     if question.KIND != "model" or not re.search(r"(?i)\b(reference|baseline)\b", prompt):
         return False
     levels = {level for each in ours for level in _REFERENCE.findall(each.text) if level in prompt}
-    return any(all(level not in each.text for each in own_statements(work, question)) for level in levels)
+    own = " ".join(each.text for each in own_statements(work, question))
+    return " == " not in own and any(level not in own for level in levels)  # Dummies by hand name only the others.
 
 
 def _lacking_work(question: Question, work: NotebookCode) -> str:

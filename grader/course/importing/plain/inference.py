@@ -65,6 +65,7 @@ class Inference:
         self.probe = probe
         self.tasks = list(dict.fromkeys(piece.task for piece in pieces if piece.task))
         self.handout = "\n".join(f"{each.handed_out['source']} {each.handed_out.get('outputs', '')}" for each in pieces)
+        self.by_hand: set[int] = set()  # The cells that a person marks. A slip in one can't be followed through.
         self.invented: set[int] = set()  # The cells with data that students weren't given.
 
     def questions(self, refused: Mapping[Task, list[str]]) -> list[Inferred]:
@@ -97,6 +98,7 @@ class Inference:
         indexes = [at for at, piece in enumerate(self.pieces) if piece.task is task and piece.is_code and piece.solved]
 
         def for_a_person(why: str) -> list[Inferred]:
+            self.by_hand.update(indexes)
             return [Inferred(name, task, 0, "code", options={"kind": '"manual"'}, doubt=why)]
 
         if not indexes or self._is_only_an_illustration(task):
@@ -201,6 +203,8 @@ class Inference:
             question.options["any_order"] = "True"
         if any(statement.cell in self.invented for statement in self.probe.behind(answer)):
             question.doubt = "it rests on data that the handout's text doesn't give, so a person sees other answers"
+        elif any(statement.cell in self.by_hand for statement in self.probe.behind(answer)):
+            question.doubt = "it builds on an answer that a person marks, so a person sees other answers"
         elif found.is_unsure:
             question.doubt = (
                 "it isn't plain which of the solution's results are asked for, so a person sees other answers"

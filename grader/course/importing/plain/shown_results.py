@@ -16,6 +16,8 @@ _FIRST_ROWS = re.compile(
 _SEVERAL = re.compile(r"(?i)\b(and|each|both|same|respectively|also|as well)\b|\?.*\?|, ")
 _QUESTION_WORD = re.compile(r"(?i)\b(what|how (?:many|much))\b")
 _ASKS_WHICH = re.compile(r"(?i)\b(which|who|with (the )?(\w+est|most|least))\b")
+_SHAPES = re.compile(r"\(?(\w+\.shape(, )?)+\)?")
+_ASKS_FOR_A_SIZE = re.compile(r"(?i)\b(shapes?|dimensions?|sizes?|how (many|large|big)|number of)\b")
 _PLURAL = re.compile(r"(?i)\b(interval|range|bounds|limits|ends|coordinates|two|three)\b")
 _AND_THEIR = re.compile(r"(?i)\b(show|print|report|give)\b[^.]* and their\b")  # As in "the scores and their mean".
 _P_VALUE, _STATISTIC = (
@@ -42,6 +44,8 @@ def shown_results(work: Sequence[Candidate], task: Task, how: Sequence[str] = ("
         else:
             shown.append(each)
     shown = [each for each in shown if not _is_a_step(each, shown, task.prompt)]
+    if not _ASKS_FOR_A_SIZE.search(task.prompt):  # The shape of a new variable then only shows that it was made.
+        shown = [each for each in shown if not (each.sources and _SHAPES.fullmatch(each.code))]
     # The shape, or an older variable, is only a check beside a real result.
     asks_for_shape = re.search(r"(?i)\b(and|,|print|show|display|check) (the |its )?shape\b", task.prompt)
     is_check = [
@@ -91,7 +95,7 @@ def _asks_for_some_rows(look: Candidate, task: Task) -> bool:
 
 def _is_a_step(candidate: Candidate, shown: Sequence[Candidate], prompt: str) -> bool:
     """Whether another shown result is worked out from it. A number that the prompt names is an answer all the same."""
-    later = [other for other in shown if candidate.goes_into(other)]
+    later = [other for other in shown if candidate.goes_into(other) and not candidate.code.endswith(".shape")]
     is_beside = all(other.result.statement is candidate.result.statement for other in later)
     initials = "".join(word[0] for word in re.findall(r"[a-z]+", prompt.lower()))
     abbreviations = re.findall(r"\b[A-Z]{3,}\b", candidate.result.label)  # As "MSE" is for "mean squared error".

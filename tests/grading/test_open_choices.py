@@ -430,6 +430,9 @@ def test_no_value_breaks_the_second_look_at_a_wrong_answer(tmp_path, runner, gra
 PLACES = 'places = pd.DataFrame({"place": ["Ash", "Birch", "Cedar"], "fee": [9.5, 7.25, 4.0]})\n'
 JOINED = "df.merge(places, left_on='school', right_on='place')"
 ON_EARLIER_TABLES = {
+    "picked": Case(
+        "Give their sex, age and year.", f"{GIRLS}[['sex', 'age', 'year']]", f"{GIRLS}[['age', 'year']]", "partial"
+    ),
     "older": Case("Take those over 20.", "df[df.age > 20]", "df[df.age > 20].sort_values('score')", "correct"),
     "billed": Case(
         "Add the fee to each paid order as a number.",

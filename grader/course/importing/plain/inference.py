@@ -118,7 +118,7 @@ class Inference:
         functions = self._for_functions(task, statements)
         tries = len(refused) - bool(functions)  # How often a result has been tried as the answer, and has failed.
         found = find_answer(task, indexes, self.probe, takes_all=tries > 0)
-        if found.is_setup and statements:
+        if found.is_setup and statements and not functions:
             return [] if refused else [_for_loading(task, part) for part in found.parts]
         if HANDOUT_ANSWERS in refused and not task.has_room:
             return []

@@ -85,13 +85,6 @@ class NotebookCode:
         """The names of the columns that the notebook sets, as in `table['rate'] = ...`."""
         return {name for statement in self.flow.statements for name in _SETS_A_COLUMN.findall(statement.text)}
 
-    @cached_property
-    def columns_in_files(self) -> set[str]:
-        """The names in the first line of each of the exercise's CSV files."""
-        tables = (content for name, content in self.bundle.data.items() if name.lower().endswith((".csv", ".tsv")))
-        headers = (content[:_LONGEST_HEADER].decode(errors="replace").partition("\n")[0] for content in tables)
-        return {name.strip('\r" ') for header in headers for name in re.split(r"[,;\t]", header)}
-
     @property
     def prose(self) -> list[str]:
         return [cell.source for cell in self.placement.cells if cell.kind == "markdown"]
@@ -227,6 +220,13 @@ class SolutionCode(NotebookCode):
         self.stub_text = "\n".join([*bundle.stub_statements, *self.prose])  # The code and text that students get.
         self.questions: dict[str, Question] = {key.id: key for key in bundle.key.questions}
         self.alone = cache(lambda name: self.excerpt(self.questions[name], self.before(self.questions[name])))
+
+    @cached_property
+    def columns_in_files(self) -> set[str]:
+        """The names in the first line of each of the exercise's CSV files."""
+        tables = (content for name, content in self.bundle.data.items() if name.lower().endswith((".csv", ".tsv")))
+        headers = (content[:_LONGEST_HEADER].decode(errors="replace").partition("\n")[0] for content in tables)
+        return {name.strip('\r" ') for header in headers for name in re.split(r"[,;\t]", header)}
 
     def subjects(self, question: Question) -> list[str]:
         """Returns the variables that hold a question's answer.

@@ -22,15 +22,8 @@ _WATCHED = re.compile(r"\n# \(The grader watches this cell for: ([\w ]+)\)")
 _BOUND = re.compile(r"\n# \(The grader takes (\w+) from (\S*) (-?\d+)\)")
 _SHOWING = ("print", "display", "pprint")
 _WRAPPERS = ("str", "repr", "format", "Markdown", "HTML")  # These only turn their first argument into text.
-_LOOKS = (
-    "head",
-    "tail",
-    "sample",
-    "round",
-    "summary",
-    "to_string",
-    "to_markdown",
-)  # What these are applied to is shown too.
+# What these methods are applied to counts as shown too.
+_LOOKS = ("head", "tail", "sample", "round", "summary", "to_string", "to_markdown")
 _PYPLOT = "__import__('matplotlib.pyplot').pyplot"
 _MOST_RESULTS = 40
 

@@ -87,27 +87,30 @@ def leaves_percent_open(prompt: str, work: NotebookCode) -> bool:
     return leaves_open(prompt, "percent") and not any(general)
 
 
-def _is_a_bootstrap(question: ValueQuestion, theirs: Array, ours: Array, work: NotebookCode) -> bool:
-    """Whether it is nearly the solution's interval and comes from resampling, where the prompt names no method."""
-    prompt = work.bundle.prompts.get(question.id, "")
+def _is_near_an_open_interval(prompt: str, theirs: Array, ours: Array, share_of_width: float) -> bool:
+    """Whether the prompt asks for an interval and names no method, and each end is that near to the solution's."""
     if not (len(theirs) == len(ours) == 2 and asks_for_an_interval(prompt)) or _NAMES_A_METHOD.search(prompt):
         return False
-    is_near = abs(theirs - ours).max() < _BOOTSTRAP_ERROR * np.ptp(ours)
+    return bool(abs(theirs - ours).max() < share_of_width * np.ptp(ours))
+
+
+def _is_a_bootstrap(question: ValueQuestion, theirs: Array, ours: Array, work: NotebookCode) -> bool:
+    """Whether it is nearly the solution's interval and comes from resampling, where the prompt names no method."""
+    is_near = _is_near_an_open_interval(work.bundle.prompts.get(question.id, ""), theirs, ours, _BOOTSTRAP_ERROR)
     return is_near and any_has(_RESAMPLES, work.own_statements(question))
 
 
 def _is_another_standard_interval(question: ValueQuestion, theirs: Array, ours: Array, work: NotebookCode) -> bool:
     """Whether it is nearly the solution's normal interval, and is Wilson's, the exact one or a t interval."""
     prompt = work.bundle.prompts.get(question.id, "")
-    if not (len(theirs) == len(ours) == 2 and asks_for_an_interval(prompt)) or _NAMES_A_METHOD.search(prompt):
+    if not _is_near_an_open_interval(prompt, theirs, ours, _OTHER_INTERVAL_ERROR):
         return False
     own, solution = (
         {found for each in side.added_statements(question) for found in _OTHER_INTERVALS.findall(each.text)}
         for side in (work, work.solution_code)
     )
     is_of_a_share = bool(re.search(r"(?i)\b(proportion|share|rate|fraction)\b", prompt))
-    is_other = own != solution and (is_of_a_share or not solution)
-    return is_other and abs(theirs - ours).max() < _OTHER_INTERVAL_ERROR * np.ptp(ours)
+    return own != solution and (is_of_a_share or not solution)
 
 
 def _is_from_another_solver(question: ValueQuestion, actual: Content, work: NotebookCode) -> bool:

@@ -163,9 +163,10 @@ def _has_other_dimensions(question: Question, value: Value, work: NotebookCode) 
     actual, expected = content_of(value), content_of(question.right)
     if not (isinstance(expected, np.ndarray) and (isinstance(actual, np.ndarray) or is_number(actual))):
         return False
-    is_other = np.shape(actual) != expected.shape and max(np.ndim(actual), expected.ndim) > 1
+    if np.shape(actual) == expected.shape or max(np.ndim(actual), expected.ndim) <= 1:
+        return False
     is_the_task = question.stored_in and any_has(_ONLY_RESHAPES, work.solution_code.statements_for(question)[-2:-1])
-    return is_other and bool(is_the_task or speaks_of_shape(work.bundle.prompts.get(question.id, "")))
+    return bool(is_the_task or speaks_of_shape(work.bundle.prompts.get(question.id, "")))
 
 
 def _model_without_a_formula(question: Question, work: NotebookCode, evidence: Evidence) -> str:

@@ -74,7 +74,7 @@ def doubt_on_method(question: Question, work: NotebookCode) -> str:
         return "your code doesn't seem to scale the features"
     if is_distinctive(question.right):
         return ""
-    if why := _lacking_work(question, work):
+    if why := _lacking_work(question, work, everything):
         return why
     if keyword := _other_setting(question, work):
         return f"your code doesn't seem to set {code(keyword)} as the question asks"
@@ -95,22 +95,22 @@ def lacks_the_reference(question: Question, work: NotebookCode) -> bool:
     return " == " not in own and any(level not in own for level in levels)  # Dummies by hand name only the others.
 
 
-def _lacking_work(question: Question, work: NotebookCode) -> str:
-    """Says what the code for a short answer leaves out: a test, a sort, or a column that the prompt names."""
-    own, everything = own_statements(work, question), work.own_statements(question)
+def _lacking_work(question: Question, work: NotebookCode, everything: Sequence[Statement]) -> str:
+    """Says what the code for a short answer leaves out: a test, a sort, or a column that the prompt names.
+
+    `everything` is the student's code for this answer and for those that it builds on.
+    """
+    own = own_statements(work, question)
     solution, prompt = work.solution_code.statements_for(question), work.bundle.prompts.get(question.id, "")
     if all(map(is_typed, own)) or not any_has(_WORKS_ON_DATA, own):
         return ""  # They may have read it off an earlier result.
+    whole_solution = work.solution_code.own_statements(question)
     is_a_verdict = isinstance(content_of(question.right), bool)
-    if (
-        is_a_verdict
-        and any_has(_TEST, work.solution_code.own_statements(question))
-        and not any_has(_MAY_TEST, everything)
-    ):
+    if is_a_verdict and any_has(_TEST, whole_solution) and not any_has(_MAY_TEST, everything):
         return "your code doesn't seem to use a statistical test"
     if any_has(_SORTS_TO_PICK, solution[-1:]) and any_has(_ONLY_PICKS, own[-1:]) and not any_has(_RANKS, everything):
         return "your code takes an entry by its position, without ranking them"
-    theirs, ours = (_columns_in(side, work) for side in (everything, work.solution_code.own_statements(question)))
+    theirs, ours = (_columns_in(side, work) for side in (everything, whole_solution))
     lacking = sorted(
         name for name in _columns_in(solution, work) - theirs if re.search(rf"(?i)\b{re.escape(name)}\b", prompt)
     )
@@ -121,7 +121,7 @@ def _lacking_work(question: Question, work: NotebookCode) -> str:
 
 def _columns_in(statements: Sequence[Statement], work: NotebookCode) -> set[str]:
     """Returns the columns of the exercise's data files that the statements name."""
-    return set(re.findall(r"\w+", " ".join(each.text for each in statements))) & work.columns_in_files
+    return set(re.findall(r"\w+", " ".join(each.text for each in statements))) & work.solution_code.columns_in_files
 
 
 def _other_setting(question: Question, work: NotebookCode) -> str:

@@ -65,7 +65,7 @@ def doubt_on_axes(question: FigureQuestion, value: Value, captions: Captions, wo
     statements = [statement for each in sources for statement in solution.statements_for(each)]
     about = _words(" ".join([prompt, ours.x_label, ours.y_label, *(each.text for each in statements)]))
     about += "year " if " age " in about else ""  # "Years" is then the unit, and not a column of that name.
-    columns = [_words(name) for name in solution.columns_set | work.columns_in_files if _words(name).strip()]
+    columns = [_words(name) for name in solution.columns_set | solution.columns_in_files if _words(name).strip()]
     legend = [each.label for each in getattr(content_of(value), "series", ())]
     for label in (captions.x_label, captions.y_label, *legend):
         if _names_another_statistic(_words(label), about):

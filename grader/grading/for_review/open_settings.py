@@ -14,6 +14,7 @@ from grader.grading.for_review.conventions import DEFAULTS, leaves_percent_open
 from grader.grading.for_review.undecided import for_a_person
 from grader.grading.question_code import NotebookCode
 from grader.notebooks.dataflow.statements import any_has
+from grader.questions.kinds.value import PERCENT, ROUNDED
 from grader.questions.prompts import asks_for_rounding
 
 _ROUNDS_TO_DECIMALS = re.compile(r"round\((.*, )?[1-9]\)")
@@ -52,13 +53,13 @@ def _reconsidered(mark: Mark, work: NotebookCode) -> Mark:
 def _open_choice(mark: Mark, work: NotebookCode) -> str:
     """Returns words for the choice that was taken for a mistake, or "" if the exercise's text rules it out."""
     prompt, answer = work.bundle.prompts.get(mark.id, ""), work.run.answers.get(mark.id)
-    if mark.mistake == "percent" and leaves_percent_open(prompt, work):
+    if mark.mistake == PERCENT.id and leaves_percent_open(prompt, work):
         return "is a percentage and not a fraction"
     if mark.mistake == "text" and answer and _PERCENTAGE.fullmatch(str(answer.value)):
         is_open = "percent" in prompt.lower() and not re.search(r"(?i)\b(number|float|numeric)", prompt)
         return "is the right percentage as text" if is_open else ""
     text, question = "\n".join([prompt, *work.solution_code.prose]), work.solution_code.questions[mark.id]
-    if mark.mistake == "rounded" and prompt and not (question.has_tolerance or asks_for_rounding(text)):
+    if mark.mistake == ROUNDED.id and prompt and not (question.has_tolerance or asks_for_rounding(text)):
         is_chosen = any_has(_ROUNDS_TO_DECIMALS, work.own_statements(question)[-1:])
         return "is rounded to two digits" if is_chosen else ""
     found = (row for row in _SETTINGS if prompt and (mark.mistake or "").endswith(row[0]))

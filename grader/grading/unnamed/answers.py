@@ -50,15 +50,15 @@ def name_answers(questions: Sequence[Question], placement: Placement, run: Run) 
     answers, choices, bindings = dict(run.answers), dict[str, Choice](), defaultdict(list)
     for (indexes, kind), group in groups.items():
         choices |= choices_for(group, candidates_in(placement.cells, indexes, run, kind))
-        lacking = [each for each in group if not _is_right(each, choices[each.id])]
-        choices |= _in_printed_text(lacking, indexes, placement, run)
+        lacking = {each.id: each for each in group if not _is_right(each, choices[each.id])}
+        if lacking:
+            choices |= _in_printed_text([*lacking.values()], indexes, placement, run)
         for question in group:
             chosen = choices[question.id].candidate
-            is_right = _is_right(question, choices[question.id])
             failed = [
                 index for index in indexes if index in run.cell_failures and index >= (chosen.cell if chosen else 0)
             ]
-            if failed and not is_right:  # The answer would have come after the line that failed.
+            if failed and question.id in lacking:  # The answer would have come after the line that failed.
                 choices[question.id] = Choice(None)
                 bindings[failed[-1]].append(_unreached(question, placement.cells[failed[-1]]))
             elif chosen:
@@ -80,16 +80,12 @@ def _in_printed_text(
     questions: Sequence[Question], indexes: Sequence[int], placement: Placement, run: Run
 ) -> dict[str, Choice]:
     """Returns a choice for each question if the cells print just those numbers, by a function of the student's own."""
-    sources = [cell.source for cell in placement.cells if cell.kind == "code"]
-    functions = "|".join(re.findall(r"(?m)^def (\w+)", "\n".join(sources)))
-    if not (
-        questions
-        and functions
-        and any(re.search(rf"(?m)^({functions})\(", placement.cells[at].source) for at in indexes)
-    ):
+    source = "\n".join(cell.source for cell in placement.cells if cell.kind == "code")
+    functions = "|".join(re.findall(r"(?m)^def (\w+)", source))
+    if not (functions and any(re.search(rf"(?m)^({functions})\(", placement.cells[at].source) for at in indexes)):
         return {}
     printed = "".join(each.content for at in indexes for each in run.outputs.get(at, ()) if each.kind == "text")
-    labels = labels_in_text(questions, printed, "\n".join(sources))
+    labels = labels_in_text(questions, printed, source)
     return {question.id: Choice(None, held_under=label) for question, label in zip(questions, labels, strict=False)}
 
 

@@ -70,9 +70,9 @@ def _words_before(line: str, number: re.Match[str]) -> str:
 
 def _label_of_each(questions: Sequence[Question], values: Mapping[str, Content]) -> list[str]:
     """Returns the label of another value for each part, or nothing if no value is right for some part."""
-    labels = list[str]()
+    captured, labels = {label: capture(one) for label, one in values.items()}, list[str]()
     for part in questions:
-        labels += [label for label, one in values.items() if label not in labels and part.is_right(capture(one), 0)][:1]
+        labels += [label for label, one in captured.items() if label not in labels and part.is_right(one, 0)][:1]
     return labels if len(labels) == len(questions) else []
 
 

@@ -33,8 +33,11 @@ def overlaps(question: Question, guess: Candidate | None, shown: Sequence[Candid
         return not question.stored_in
     if guess and (_are_its_labels(right, guess.content) or _are_its_labels(guess.content, right)):
         return True
-    is_a_table = guess and guess.form == general_form(right) == "a table"
-    if guess and is_a_table and sum(each.result is guess.result for each in shown) > 1:
+    if (
+        guess
+        and guess.form == general_form(right) == "a table"
+        and sum(each.result is guess.result for each in shown) > 1
+    ):
         return True  # A loop shows a table for each group, where the solution has them all in one.
     if isinstance(right, float) and is_distinctive(question.right):
         tables = (each.content for each in shown if isinstance(each.content, Grid))

@@ -119,7 +119,8 @@ def _filled_gaps(
     blanks = set(_BLANK.findall("\n".join(given)))
     printed = set(re.findall(r"(?m)^print\((?:.*, *)?(\w+)\)$", "\n".join(given)))
     filled = [each for each in variables if each.result.key in blanks]
-    if not (filled := [each for each in filled if each in _final(filled) or each.result.key in printed]):
+    final = _final(filled)
+    if not (filled := [each for each in filled if each in final or each.result.key in printed]):
         return None
     has_another_gap = any(_OTHER_BLANK.fullmatch(line) for line in given)
     shown = [each for each in shown_results(work, task) if has_another_gap and not each.code.endswith(".shape")]

@@ -156,12 +156,10 @@ class Inference:
             each for each in self.probe.flow.statements if each.cell > last.cell and not self.pieces[each.cell].task
         )
         call = next((each for each in given if re.fullmatch(rf"[\w, ]+ = {name}\(.*\)", each.text)), None)
+        if not call:
+            return []
         what = f"what the handout's call of {code(name)} gives"
-        return (
-            [Inferred(each, task, 0, what, asked_after=call.cell) for each in sorted(call.effects.sets - {"_"})]
-            if call
-            else []
-        )
+        return [Inferred(each, task, 0, what, asked_after=call.cell) for each in sorted(call.effects.sets - {"_"})]
 
     def _is_only_an_illustration(self, task: Task) -> bool:
         """Whether the solution has code where the handout asks for none, though it leaves room for code elsewhere."""
@@ -225,12 +223,10 @@ class Inference:
     def _is_unchanged(self, variable: Candidate) -> bool:
         """Whether the result is a variable that its task leaves as it was, as far as the prompt cares."""
         task = self.pieces[variable.cell].task
-        earlier = (
-            task
-            and variable.result.how != "drawn"
-            and self.probe.before(variable.result.key, self.pieces.index(task.pieces[0]))
-        )
-        if not (task and earlier) or Comparison(in_order=True).difference(variable.content, earlier.content):
+        if not task or variable.result.how == "drawn":  # Each cell's first figure has the same key.
+            return False
+        earlier = self.probe.before(variable.result.key, self.pieces.index(task.pieces[0]))
+        if not earlier or Comparison(in_order=True).difference(variable.content, earlier.content):
             return False
         return not layout_options(variable, earlier, task.prompt)
 

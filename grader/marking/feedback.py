@@ -46,6 +46,11 @@ def for_typed_from(question: Question, answer: Answer, slips: Sequence[Mark]) ->
     )
 
 
+def with_own_fault(question: Question) -> str:
+    """Returns the sentence that opens the feedback for an answer which is still wrong without an earlier slip."""
+    return f"Your {code(question.id)} builds on an earlier slip, but also has a fault of its own."
+
+
 def for_right_method(slips: Sequence[Mark]) -> str:
     """Returns a note that the tests would pass but for earlier slips, for exercises that give no mark for that."""
     cause = listed(code(mark.id) for mark in slips) if slips else "an earlier question"

@@ -140,7 +140,7 @@ def _wrong(checked: CheckedAnswer, answer: Answer) -> _Outcome:
         hint = value_hints.hint_for(question, answer, checker)
     if not hint:
         return _Outcome("wrong", message)
-    message = hint.message if hint.mistake == value_hints.IMPOSSIBLE else f"{message} {hint.message}"
+    message = hint.message if hint.stands_alone else f"{message} {hint.message}"
     return _Outcome("partial" if hint.credit else "wrong", message, hint.mistake, hint.credit)
 
 

@@ -62,6 +62,7 @@ _SENTENCES = {
     "missing-case": "nothing deals with an empty input",
     "needs-arrays": "the function works on arrays, but not on plain lists",
     "truth-last": "the true labels and the predictions stand the wrong way round",
+    "other-class": "that column of `predict_proba` holds the probability of the other class",
     "missing-guard": "nothing deals with a division by zero",
     "missing-call": "a function or class is named, but not called",
     "missing-import": "a library's function is called by a name that was never imported",
@@ -103,8 +104,9 @@ class Slip(NamedTuple):
             return f"{code(self.text)} doesn't hold the values that are needed here"
         if self.id == "wrong-definition" and self.text:
             return f"{code(self.text)} isn't worked out as it should be"
-        if self.id == "missing-step" and 0 < len(self.text) <= _LONGEST_QUOTED:
-            return f"a step is left out after {code(self.text)}"
+        if self.id == "missing-step" and self.text:  # A step that is put in may only override the student's next one.
+            ending = self.text if len(self.text) <= _LONGEST_QUOTED else f"…{self.text[-_LONGEST_QUOTED // 2 :]}"
+            return f"after {code(ending)}, a step is missing or isn't the right one"
         if self.id == "wrong-argument" and len(self.text) > _LONGEST_QUOTED:
             return f"the argument that begins {code(self.text, 30)} doesn't do quite what the question asks for"
         if self.id in _SENTENCES:

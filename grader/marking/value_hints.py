@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from grader.common.run_protocol import Answer
-from grader.common.wording import code, listed
+from grader.common.wording import code
 from grader.marking.answer_checker import AnswerChecker
+from grader.marking.feedback import with_own_fault
 from grader.marking.slip_messages import Slip
 from grader.questions.base import Expected, Question
 from grader.questions.kinds.function import IGNORES_ARGUMENTS
@@ -25,6 +26,7 @@ class ValueHint(NamedTuple):
 
     mistake: str
     message: str
+    stands_alone: bool = False  # It takes the place of the account of where the value is off.
     credit: float = 0  # That of a known mistake, which is all that is wrong once earlier slips are allowed for.
 
 
@@ -72,15 +74,14 @@ def _on_earlier_slips(question: Question, answer: Answer, checker: AnswerChecker
     """Yields a hint if a known mistake shows once the student's earlier slips are allowed for."""
     if (substituted := checker.evidence.substituted(question, 0)) and substituted.answer:
         fitting = question.mistakes_that_fit(substituted.answer.value, question.expected[0])
-        opening = f"Even with the right {listed(map(code, substituted.earlier))}, a slip remains here."
     else:
         reworks = checker.finding(question.id, 0).unmatched_reworks
         expectations = (Expected((rework.value, *rework.also), rework.mistakes) for rework in reworks)
         fitting = {name for expected in expectations for name in question.mistakes_that_fit(answer.value, expected)}
-        opening = "Going by your own earlier answers, there is a slip here too."
     if len(fitting) == 1:
         mistake = question.known_mistake(fitting.pop())
-        yield ValueHint(mistake.id, f"{opening} {mistake.feedback}", mistake.credit if substituted else 0)
+        message = f"{with_own_fault(question)} {mistake.feedback}"
+        yield ValueHint(mistake.id, message, True, mistake.credit if substituted else 0)
 
 
 def _in_percent(question: Question, answer: Answer, _: AnswerChecker) -> Iterator[ValueHint]:
@@ -101,9 +102,9 @@ def _impossible(question: Question, answer: Answer, _: AnswerChecker) -> Iterato
     value, right = (sole_entry(content_of(each)) for each in (answer.value, question.right))
     if isinstance(value, float) and not math.isfinite(value) and is_number(right) and abs(right) < 1e300:
         cause = "0 divided by 0, the mean of nothing, or a gap in the data" if value != value else "a division by 0"
-        yield ValueHint(IMPOSSIBLE, f"You gave {quote(value)}, which is no finite number. Look for {cause}.")
+        yield ValueHint(IMPOSSIBLE, f"You gave {quote(value)}, which is no finite number. Look for {cause}.", True)
     elif problem := question.required_form.span_problem(answer.value):
-        yield ValueHint(IMPOSSIBLE, problem)
+        yield ValueHint(IMPOSSIBLE, problem, True)
 
 
 def _of_another_question(question: Question, answer: Answer, checker: AnswerChecker) -> Iterator[ValueHint]:

@@ -119,7 +119,8 @@ class Comparison:
         if not wrong.any():
             return None
         first = np.unravel_index(wrong.argmax(), wrong.shape)
-        path = tuple(f"position {index}" for index in first)
+        nouns = ("row", "column") if len(first) == 2 else ("position",) * len(first)
+        path = tuple(f"{noun} {index}" for noun, index in zip(nouns, first, strict=True))
         return Difference(actual[first].item(), path=path, tally=tally_of(int(wrong.sum()), wrong.size))
 
     def _grid_difference(self, answer: Content, actual: Grid, expected: Grid) -> Difference | None:

@@ -22,7 +22,7 @@ _RELATIONS: dict[str, Callable[[Array, Array], Array]] = {
         right * np.where(abs(own) > abs(right), 100, 0.01)
     ),
     "It has the wrong sign. Check what is taken from what.": lambda _, right: -right,
-    "It is the share of the opposite outcome.": lambda _, right: np.where(abs(right) <= 1, 1, 100) - _share(right),
+    "It is the opposite of what is asked for.": lambda _, right: np.where(abs(right) <= 1, 1, 100) - _share(right),
     "It is a ratio, where a change is needed.": lambda _, right: 1 + _long(right, below=2),
     "It is a ratio in percent, where a change is needed.": lambda _, right: 100 + _long(right, below=200),
     "It is a ratio the wrong way round.": lambda _, right: 1 / _long(right),
@@ -98,7 +98,7 @@ def _share(numbers: Array) -> Array:
 def _scaled(actual: Array, expected: Array, sums_to: tuple[float, ...] = ()) -> Array:
     """Returns the expected numbers scaled to the student's total, if they are enough for that to mean something."""
     fits = np.isclose(np.nansum(expected), sums_to).any() and expected.size > 1 if sums_to else _varies(expected)
-    return expected * (np.nansum(actual) / np.nansum(expected) if fits else np.nan)
+    return expected * (np.nansum(actual) / np.nansum(expected) if fits and np.nansum(actual) else np.nan)
 
 
 def _shifted(actual: Array, expected: Array) -> Array:

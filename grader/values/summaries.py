@@ -22,6 +22,7 @@ from grader.values.figures.drawing import Drawing
 from grader.values.fits import AsFit, Fit
 
 TABLE, COLUMN, NUMBER, MODULE = "table", "column", "number", "module"
+FEWEST_ROWS = 20  # A table with fewer is a summary, and not the data.
 _BITS = 18  # A number is known by so many, which are about five digits.
 
 Anything = TypeVar("Anything")

@@ -14,7 +14,7 @@ from grader.values import labels, tables
 from grader.values.compare import Comparison
 from grader.values.content import UNNAMED, Array, Content, Grid, count_of, entry, is_collection, numbers_in
 from grader.values.display import quote
-from grader.values.summaries import TABLE, Summary, column_digest, entry_keys, key_levels
+from grader.values.summaries import FEWEST_ROWS, TABLE, Summary, column_digest, entry_keys, key_levels
 
 _Columns: TypeAlias = dict[Any, list[object]]  # By name, a key for each entry.
 _MOST_ENTRIES = 300_000
@@ -97,12 +97,41 @@ def describe_filled_gaps(actual: Content, expected: Content) -> str:
 
 def describe_columns(actual: Content, expected: Content) -> str:
     """Returns a sentence that names the wrong columns of a table, if they are few and the others are right. Else ""."""
-    if not (pair := _aligned(actual, expected)) or len(pair[0]) != len(pair[1]) or pair[1].container != "frame":
+    if not ((right := right_columns(actual, expected)) and (pair := _aligned(actual, expected))):
         return ""
-    wrong = [name for name in pair[1].columns if not _is_right_column(name, *pair, Comparison())]
-    if not 0 < len(wrong) <= min(3, len(pair[1].columns) / 2) or pair[0].columns.keys() != pair[1].columns.keys():
+    wrong = [name for name in map(str, pair[1].columns) if name not in right]
+    is_few = 0 < len(wrong) <= min(3, len(right)) and pair[0].columns.keys() == pair[1].columns.keys()
+    is_in_order = all(_is_right_column(name, *pair, Comparison()) for name in pair[1].columns if str(name) in right)
+    opening = "Only" if is_in_order else "Apart from the order of its rows, only"
+    return f"{opening} {listed(map(code, wrong))} {'is' if len(wrong) == 1 else 'are'} off." if is_few else ""
+
+
+def right_columns(actual: Content, expected: Content) -> list[str]:
+    """Returns the names of a table's right columns, if it has the right number of rows.
+
+    Where the rows stand in another order, a column counts as right if it has the right entries.
+    """
+    is_table = isinstance(actual, Grid) and isinstance(expected, Grid) and expected.container == "frame"
+    if not (is_table and (pair := _aligned(actual, expected)) and len(pair[0]) == len(pair[1])):
+        return []
+    theirs, ours = (grid.columns for grid in pair)
+    in_place = [name for name in ours if _is_right_column(name, *pair, Comparison())]
+    anywhere = [name for name in ours if name in theirs and column_digest(theirs[name]) == column_digest(ours[name])]
+    return list(map(str, anywhere if len(anywhere) > len(in_place) + 1 else in_place))
+
+
+def describe_spellings(actual: Content, expected: Content) -> str:
+    """Returns a sentence if a table of data has other rows, and text that is right but for its case or spaces."""
+    if not (pair := _aligned(actual, expected)) or len(pair[0]) == len(pair[1]) or len(pair[1]) < FEWEST_ROWS:
         return ""
-    return f"Only {listed(code(str(name)) for name in wrong)} {'is' if len(wrong) == 1 else 'are'} off."
+    theirs, ours = map(_keys, pair)
+    texts = {name: {key for key in keys if isinstance(key, str)} for name, keys in ours.items()}
+    spelt = {name: {key.strip().casefold() for key in keys} for name, keys in texts.items()}
+    for name in (name for name in pair[0].columns if name in ours):
+        strays = (key for key in theirs[name] if isinstance(key, str) and key not in texts[name])
+        if stray := next((key for key in strays if key.strip().casefold() in spelt[name]), None):
+            return f"Its {code(str(name))} still has entries in another spelling, such as {quote(stray)}."
+    return ""
 
 
 def _is_right_column(name: Any, actual: Grid, expected: Grid, comparison: Comparison) -> bool:

@@ -153,7 +153,7 @@ def test_an_answer_that_shares_a_line_with_an_unexplained_one_is_no_zero(solved,
 @pytest.mark.parametrize(
     ("name", "code", "said", "unsaid"),
     [
-        ("score", "score = parcels.km.corr(parcels.days) ** 2", 'mentions "Cross-validate"', "cross_val_score"),
+        ("score", "score = parcels.km.corr(parcels.days) ** 2", "or cross-validate", "cross_val_score"),
         ("share", "share = (parcels.depot == 'Elm').sum() / (parcels.depot == 'Ash').sum()", "isn't right", "`==`"),
         (
             "forecast",

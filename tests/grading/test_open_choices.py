@@ -140,6 +140,12 @@ LABELS = {
         "Add each one's town.",
         "df.merge(places[['school', 'town']])",
         "df.merge(places)",
+        "correct",
+    ),
+    "limited": Case(
+        "Add each one's town, but not its size.",
+        "df.merge(places[['school', 'town']])",
+        "df.merge(places)",
         "to_review",
         "`size`",
         "order",

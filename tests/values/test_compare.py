@@ -204,6 +204,7 @@ class Agreeable:
         (Agreeable(), 1.5, "is an Agreeable, where a number is needed"),
         ([1, 2], [1, 2, 3], "has 2 entries, where 3 are needed"),
         ({"a": 1, "c": 2}, {"a": 1, "b": 2}, "lacks the label `'b'` and should not have the label `'c'`"),
+        (np.array([[1, 2], [3, 5]]), np.array([[1, 2], [3, 4]]), "row 1, column 1, where you have `5`"),
         ([[1, 2], [3, 5]], [[1, 2], [3, 4]], "position 1, position 1, where you have `5`"),
         ([2, 1], [1, 2], "off in 2 of 2 places"),
     ],

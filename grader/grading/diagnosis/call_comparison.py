@@ -49,7 +49,10 @@ def _difference(theirs: ast.Call, student: Trace, ours: ast.Call, solution: Trac
         for argument, value, right in zip(theirs.args, given, needed, strict=False)
         if value and right and value.form == right.form and value.columns == right.columns and value.rows != right.rows
     ]
-    if other_rows and called_name(theirs) not in _ANY_LENGTH:
+    # A step that works on each row alone may come before or after the rows are chosen.
+    result = student.summaries.get(theirs)
+    is_by_row = result and any(value and value.rows == result.rows for value in given)
+    if other_rows and not is_by_row and called_name(theirs) not in _ANY_LENGTH:
         return f"{name} is given other rows than it should be, in {listed(other_rows)}."
     owners = [
         trace.summaries.get(getattr(call.func, "value", call.func))

@@ -1,11 +1,13 @@
 """Says what a wrong answer's code shows of its fault, where no edit mends it.
 
 A clue proves nothing about the rest of the answer, so it earns no credit. Each sentence states only what was seen.
+The student is told only the surest clue, since a second one is as often about a matter of style as about the fault.
 """
 
 import ast
 import re
 from collections.abc import Iterator, Sequence
+from itertools import chain
 
 from msgspec.structs import replace
 
@@ -43,79 +45,19 @@ _ONLY_FOR_A_LOOK = ("len", "round", "sum", "mean", "shape", "head", "DataFrame",
 
 
 def with_clues(mark: Mark, work: NotebookCode, steps: StepFindings | None, statements: Sequence[Statement]) -> Mark:
-    """Returns the mark with the clues added to its feedback. `statements` are those of the slice that was compared."""
+    """Adds the surest clue to the mark's feedback. `statements` are those of the slice that was compared."""
     if mark.verdict not in ("wrong", "partial"):
         return mark
     question = work.solution_code.questions[mark.id]
-    sentences = [mark.feedback]
-    if unused := _unused_inputs(question, work, steps):
-        sentences.append(f"Your code for this answer never uses {listed(map(code, unused))}.")
-    sentences += _unused_parameters(question, work)
-    where, clue = next(_lines_at_fault(question, work, steps, statements), (None, ""))
-    if where:
-        sentences.append(f"{quoted_line(where, work.placement.cells)}: {clue}")
-    elif steps and not unused:
-        sentences += [each.sentence for each in steps.on_data if not each.where]
-    return replace(mark, feedback="\n".join(sentences) + on_the_prompt(question, work), where=where)
+    where, sentence = next(_clues(question, work, steps, statements), (None, ""))
+    sentence = f"{quoted_line(where, work.placement.cells)}: {sentence}" if where else sentence
+    return replace(mark, feedback=f"{mark.feedback}\n{sentence}".rstrip(), where=where)
 
 
-def on_the_prompt(question: Question, work: NotebookCode) -> str:
-    """Returns a line on what the prompt mentions and the answer's code doesn't, or "" if there is nothing to say."""
-    own, prompt = own_statements(work, question), work.bundle.prompts.get(question.id, "")
-    solution = work.solution_code.added_statements(question)
-    if all(map(is_typed, solution[-1:])):
-        return ""
-    if all(map(is_typed, own)):
-        is_copied = question.KIND == "number" and is_in_prompt(own[-1:], prompt)
-        return "\nThat number stands in the question itself. The answer has to be worked out." if is_copied else ""
-    unsaid = [*work.solution_code.columns_set]  # A student may name the solution's own columns otherwise.
-    if question.IS_CAPTURED_WHOLE and not is_distinctive(question.right):
-        # The answer may be one of the solution's literals, and to name only the others would give it away too.
-        right = content_of(question.right)
-        texts = (node.value for each in solution for node in ast.walk(each.tree) if isinstance(node, ast.Constant))
-        unsaid += [repr(right), *(text for text in texts if isinstance(text, str) and not is_number(right))]
-    if answer := work.run.answers.get(question.id):  # Code can get a column without naming it, as by a join.
-        unsaid += map(str, getattr(content_of(answer.value), "columns", ()))
-    if question.KIND == "figure":  # The comparison has said so already, if it is another kind of chart.
-        unsaid.append(_CHARTS)
-    lines = []
-    if library := library_lacking(question, work):
-        lines.append(f"\nThe question asks for a model from {library}, and yours is from another library.")
-    if ignores_weights(prompt, solution, work.added_statements(question)):
-        lines.append("\nA step of yours treats all rows alike. Check whether it should use the weights.")
-    if test := other_test(solution, own):
-        lines.append(f"\nCheck whether {code(test)} is the test that the question calls for.")
-    if steps := lacking_steps(solution, own, question.id):
-        lines.append(f"\nYour code doesn't seem to {listed(steps, 'or')}, which this answer needs.")
-    if terms := lacking_terms(prompt, solution, own, unsaid):
-        quoted = listed(f'"{term}"' for term in terms)
-        lines.append(f"\nThe question mentions {quoted}. Check whether your code takes account of that.")
-    return "".join(lines)
-
-
-def own_leak(question: Question, work: NotebookCode) -> Leak | None:
-    """Returns the leakage in the student's code for this answer, unless the solution has some too."""
-    return None if leak_in(work.solution_code.own_statements(question)) else leak_in(own_statements(work, question))
-
-
-def where_made(repair: Repair, statements: Sequence[Statement], own: Sequence[Statement]) -> list[Location]:
-    """Returns the few lines that make the arguments which a repair replaces. The slip is then among those lines."""
-    (slip, _), *others = repair.slips
-    if others or slip.id not in ("wrong-argument", "wrong-arguments") or not slip.text.isidentifier():
-        return []
-    mended, text = statements[repair.texts[0][0]], repair.texts[0][1]
-    wanted, lines = set(mended.effects.reads) - set(re.findall(r"\w+", text)), []
-    for statement in reversed([each for each in own if start_of(each) < start_of(mended)]):
-        if wanted & (statement.effects.sets | statement.effects.changes) and not is_typed(statement):
-            lines.append(start_of(statement))
-            wanted = (wanted - statement.effects.sets) | statement.effects.reads
-    return sorted(lines) if len(lines) <= _MOST_LINES else []
-
-
-def _lines_at_fault(
+def _clues(
     question: Question, work: NotebookCode, steps: StepFindings | None, statements: Sequence[Statement]
-) -> Iterator[tuple[Location, str]]:
-    """Yields lines with what each shows, the most telling first."""
+) -> Iterator[tuple[Location | None, str]]:
+    """Yields each clue with its line, if it has one. The surest come first."""
     own = own_statements(work, question)
     if leak := own_leak(question, work):
         yield start_of(leak.statement), f"{Slip('', 'leakage').description}."
@@ -126,8 +68,84 @@ def _lines_at_fault(
         yield in_notebook(where, statements), f"this gives a table of {size} by {size}, {why}."
     for statement, name in _unused_work(question, work, own):
         yield start_of(statement), f"{code(name)} is made here, but doesn't go into your answer."
-    yield from _placed([steps.wrong_call, *steps.on_data] if steps else [], statements)
-    if steps and (departure := steps.departure):
+    yield from ((None, sentence) for sentence in _unused_parameters(question, work))
+    yield from _placed([steps.wrong_call] if steps else [], statements)
+    if unused := _unused_inputs(question, work, steps):
+        yield None, f"Your code for this answer never uses {listed(map(code, unused))}."
+    yield from _placed(steps.on_data if steps else [], statements)
+    yield from ((None, sentence) for sentence in _on_the_method(question, work))
+    yield from _placed([steps.fewer_rows] if steps else [], statements)
+    yield from _where_values_part(steps, statements) if steps else ()
+    yield from ((None, sentence) for sentence in _on_the_terms(question, work))
+
+
+def on_the_prompt(question: Question, work: NotebookCode) -> str:
+    """Returns a line on what the prompt calls for and the answer's code lacks, or "" if there is nothing to say."""
+    return next((f"\n{each}" for each in chain(_on_the_method(question, work), _on_the_terms(question, work))), "")
+
+
+def _on_the_method(question: Question, work: NotebookCode) -> Iterator[str]:
+    """Yields sentences on a library, a test or an everyday step that the solution uses, and the student doesn't."""
+    own, prompt = own_statements(work, question), work.bundle.prompts.get(question.id, "")
+    solution = work.solution_code.added_statements(question)
+    if all(map(is_typed, solution[-1:])):
+        return
+    if all(map(is_typed, own)):
+        if question.KIND == "number" and is_in_prompt(own[-1:], prompt):
+            yield "That number stands in the question itself. The answer has to be worked out."
+        return
+    if library := library_lacking(question, work):
+        yield f"The question asks for a model from {library}, and yours is from another library."
+    if ignores_weights(prompt, solution, work.added_statements(question)):
+        yield "A step of yours treats all rows alike. Check whether it should use the weights."
+    if test := other_test(solution, own):
+        yield f"Check whether {code(test)} is the test that the question calls for."
+    if steps := lacking_steps(solution, own, question.id):
+        yield f"Your code doesn't seem to {listed(steps, 'or')}, which this answer needs."
+
+
+def _on_the_terms(question: Question, work: NotebookCode) -> Iterator[str]:
+    """Yields a sentence on the terms that the prompt and the solution's code share, and the student's code lacks."""
+    own, solution = own_statements(work, question), work.solution_code.added_statements(question)
+    if all(map(is_typed, solution[-1:])) or all(map(is_typed, own)):
+        return
+    unsaid = [*work.solution_code.columns_set]  # A student may name the solution's own columns otherwise.
+    if question.IS_CAPTURED_WHOLE and not is_distinctive(question.right):
+        # The answer may be one of the solution's literals, and to name only the others would give it away too.
+        right = content_of(question.right)
+        texts = (node.value for each in solution for node in ast.walk(each.tree) if isinstance(node, ast.Constant))
+        unsaid += [repr(right), *(text for text in texts if isinstance(text, str) and not is_number(right))]
+    if answer := work.run.answers.get(question.id):  # Code can get a column without naming it, as by a join.
+        unsaid += map(str, getattr(content_of(answer.value), "columns", ()))
+    if question.KIND == "figure":  # The comparison has said so already, if it is another kind of chart.
+        unsaid.append(_CHARTS)
+    if terms := lacking_terms(work.bundle.prompts.get(question.id, ""), solution, own, unsaid):
+        quoted = listed(f'"{term}"' for term in terms)
+        yield f"The question mentions {quoted}. Check whether your code takes account of that."
+
+
+def own_leak(question: Question, work: NotebookCode) -> Leak | None:
+    """Returns the leakage in the student's code for this answer, unless the solution has some too."""
+    return None if leak_in(work.solution_code.own_statements(question)) else leak_in(own_statements(work, question))
+
+
+def where_made(repair: Repair, statements: Sequence[Statement], own: Sequence[Statement]) -> list[Location]:
+    """Returns the few lines that make the argument which a repair replaces. The slip is then among those lines."""
+    (slip, _), *others = repair.slips
+    if others or slip.id != "wrong-argument" or not slip.text.isidentifier():
+        return []
+    mended, text = statements[repair.texts[0][0]], repair.texts[0][1]
+    wanted, lines = set(mended.effects.reads) - set(re.findall(r"\w+", text)), []
+    for statement in reversed([each for each in own if start_of(each) < start_of(mended)]):
+        if wanted & (statement.effects.sets | statement.effects.changes) and not is_typed(statement):
+            lines.append(start_of(statement))
+            wanted = (wanted - statement.effects.sets) | statement.effects.reads
+    return sorted(lines) if len(lines) <= _MOST_LINES else []
+
+
+def _where_values_part(steps: StepFindings, statements: Sequence[Statement]) -> Iterator[tuple[Location, str]]:
+    """Yields the lines at which the student's values stop being the solution's."""
+    if departure := steps.departure:
         where = in_notebook(departure.where, statements)
         sentence = "this is your first step with a result that the solution doesn't have. Check it, and what follows."
         if right := departure.right_so_far[-4:]:
@@ -138,17 +156,17 @@ def _lines_at_fault(
         # A value from an earlier cell may have been made for another question.
         if departure.rows or where.cell > max(statement.cell for statement in statements):
             yield where, sentence
-    if steps and 0 < len(parts := steps.wrong_parts) <= _MOST_LINES:
-        wrong = listed(code(text, 60) for _, text in parts)
+    if 0 < len(parts := steps.wrong_parts) <= _MOST_LINES:
+        wrong = listed(code(part.text, 60) for part in parts)
         verb = "doesn't" if len(parts) == 1 else "don't"
-        yield in_notebook(parts[0][0], statements), f"{wrong} {verb} give the values that are needed."
-    if steps and not steps.on_data:
-        yield from _placed([steps.last_step], statements)
+        yield in_notebook(parts[0].where, statements), f"{wrong} {verb} give the values that are needed."
+    if steps.last_step and steps.last_step.where:
+        yield in_notebook(steps.last_step.where, statements), steps.last_step.sentence
 
 
-def _placed(clues: Sequence[Clue | None], statements: Sequence[Statement]) -> Iterator[tuple[Location, str]]:
-    """Yields the clues that have a place, with that place in the notebook."""
-    return ((in_notebook(each.where, statements), each.sentence) for each in clues if each and each.where)
+def _placed(clues: Sequence[Clue | None], statements: Sequence[Statement]) -> Iterator[tuple[Location | None, str]]:
+    """Yields the clues, each with its place in the notebook if it has one."""
+    return ((each.where and in_notebook(each.where, statements), each.sentence) for each in clues if each)
 
 
 def _unused_parameters(question: Question, work: NotebookCode) -> Iterator[str]:

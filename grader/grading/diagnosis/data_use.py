@@ -13,10 +13,9 @@ from grader.common.results import Location
 from grader.common.wording import code, listed
 from grader.grading.diagnosis.traces import Trace
 from grader.values.conversion import content_of
-from grader.values.summaries import COLUMN, NUMBER, TABLE, Summary
+from grader.values.summaries import COLUMN, FEWEST_ROWS, NUMBER, TABLE, Summary
 
 _MOST_COLUMNS = 4
-FEWEST_ROWS = 20  # A table with fewer is a summary, and not the data.
 _NEARLY = 0.6
 # With these, the columns that the code names needn't be those that it uses.
 _HIDES_COLUMNS = {"drop", "drop_duplicates", "execute", "read_sql", "read_sql_query", "sql", "iloc", "itertuples"}
@@ -44,10 +43,10 @@ class OpenSteps(NamedTuple):
 
 
 def clues_on_data(student: OpenSteps, solution: OpenSteps) -> Iterator[Clue]:
-    """Yields what differs, the most telling first."""
+    """Yields what differs in the order of the steps, in the columns that they use, and in the rows that they keep."""
     yield from _in_another_order(student, solution)
-    yield from _on_fewer_rows(student, solution)
     yield from _on_other_columns(student, solution)
+    yield from _on_lost_rows(student)
 
 
 def _in_another_order(student: OpenSteps, solution: OpenSteps) -> Iterator[Clue]:
@@ -76,7 +75,20 @@ def _rows_by_operation(side: OpenSteps, operator: type[ast.operator]) -> dict[as
     }
 
 
-def _on_fewer_rows(student: OpenSteps, solution: OpenSteps) -> Iterator[Clue]:
+def _on_lost_rows(student: OpenSteps) -> Iterator[Clue]:
+    """Yields a clue on the step after which a table of data never again has as many rows as the answer needs."""
+    question = student.trace.code.question
+    right = content_of(question.right) if question.form == "a table" and question.expected else ()
+    tables = sorted((student.place_of(node), value.rows) for node, value in student.values() if value.form == TABLE)
+    enough = [where.cell for where, rows in tables if rows >= len(right)]
+    if len(right) >= FEWEST_ROWS and enough:
+        # That statement is the last to start from enough rows.
+        for where, rows in [each for each in tables if each[0].cell == enough[-1] and each[1] < len(right)][:1]:
+            if all(later <= rows for place, later in tables if place.cell > where.cell):
+                yield Clue(where, f"this leaves {rows:,} rows, which is too few. Check the values that it tests.")
+
+
+def on_fewer_rows(student: OpenSteps, solution: OpenSteps) -> Iterator[Clue]:
     """Yields a clue if all of the student's work is on a selection of rows, where the solution's is on all of them."""
     sizes = {value.rows for value in solution.trace.summaries.values()}
     whole = max((each for _, each in solution.values() if each.form == TABLE), key=lambda one: one.rows, default=None)
@@ -95,7 +107,7 @@ def _on_fewer_rows(student: OpenSteps, solution: OpenSteps) -> Iterator[Clue]:
     # The student may only have chosen the rows of a selection that the solution makes too, a little differently.
     selects_too = any(_NEARLY * part.rows < each.rows < part.rows / _NEARLY for _, each in solution.values())
     if not (uses_all or selects_too):
-        words = "has only some of the rows, and your answer goes on from those alone. Check which ones are asked about."
+        words = "keeps only some of the rows. Check whether what you work out from it needs the others too."
         yield Clue(student.place_of(node), f"{code(ast.unparse(node), 40)} {words}")
 
 

@@ -10,12 +10,13 @@ The evidence comes in this order, from the strongest down:
 
 import logging
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from msgspec.structs import replace
 
 from grader.common.base import MachineFault
 from grader.common.results import Location, Mark
+from grader.common.run_protocol import Answer
 from grader.common.wording import code, listed
 from grader.grading.diagnosis import changed_givens, clues, generated_mistakes, partial_credit, wrong_values
 from grader.grading.diagnosis.code_slice import in_notebook, own_statements, slice_for
@@ -25,7 +26,6 @@ from grader.grading.diagnosis.repairs import Repair
 from grader.grading.diagnosis.repeated_slips import repeated_slip
 from grader.grading.diagnosis.search import Findings, Searcher
 from grader.grading.diagnosis.shared_slips import MendedNotebook, Texts
-from grader.grading.diagnosis.wrong_values import STILL_WRONG
 from grader.grading.for_review.undecided import for_a_person, is_full
 from grader.marking import feedback_lines, value_hints
 from grader.marking.evidence import Evidence
@@ -35,9 +35,11 @@ from grader.notebooks.dataflow.statements import Statement, any_has
 from grader.notebooks.leakage import leak_in
 from grader.questions.base import HARD_CODED, Question
 from grader.questions.kinds.value import PERCENT, is_distinctive
+from grader.values.conversion import content_of
+from grader.values.table_parts import right_columns
 
 _CANNOT_TELL = "It may build on an earlier slip, and the grader can't tell whether that is all that is wrong with it."
-_MOST_SEARCHES = 12  # in one notebook
+_MOST_SEARCHES = 40  # in one notebook
 # These slips describe how the solution is written. Other code can give the same value without having them.
 _ONLY_OF_THE_SOLUTION = ("wrong-variable", "wrong-number", "wrong-value", "wrong-label", "wrong-position")
 
@@ -65,6 +67,7 @@ class Diagnosis:
         """Returns the marks, with a line, an explanation and credit added to the wrong ones where those are found."""
         questions, done = self.work.solution_code.questions, list[Mark]()
         wrong = {mark.id for mark in marks if mark.verdict != "correct"}
+        self.mended.has_full_marks |= questions.keys() - wrong
         for mark in marks:
             if mark.verdict in AT_FAULT and not mark.by_person:
                 question = questions[mark.id]
@@ -151,20 +154,18 @@ class Diagnosis:
         corrected = (self.mended.answer(question) if is_mended else None) or (substituted and substituted.answer)
         answer = corrected or self.evidence.answer(question, 0)
         answer = None if answer and question.is_right(answer.value, 0) else answer
-        fitting = question.mistakes_that_fit(answer.value, question.expected[0]) if answer and corrected else set()
-        if PERCENT.id in fitting and not mark.mistake and partial_credit.can_earn_part(question):
-            mark = replace(mark, feedback=f"{mark.feedback}\n{STILL_WRONG} {PERCENT.feedback}", mistake=PERCENT.id)
-            return partial_credit.with_share(mark, PERCENT.credit, partial_credit.FOR_ONE_STEP)
-        relation, about_value = wrong_values.about_value(question, answer, self.work) if answer else ("", "")
-        as_marked = mark.feedback
-        if answer and corrected and not mark.mistake and (handed_in := self.evidence.answer(question, 0)):
-            mark = replace(
-                mark, feedback=wrong_values.without_earlier_faults(question, as_marked, handed_in, corrected)
-            )
         first_feedback = mark.feedback
+        if answer and corrected and not mark.mistake:
+            if handed_in := self.evidence.answer(question, 0):
+                feedback = wrong_values.without_earlier_faults(question, mark.feedback, handed_in, corrected)
+                mark = replace(mark, feedback=feedback)
+            fitting = question.mistakes_that_fit(answer.value, question.expected[0])
+            if PERCENT.id in fitting and partial_credit.can_earn_part(question):
+                mark = replace(mark, feedback=f"{mark.feedback} {PERCENT.feedback}", mistake=PERCENT.id)
+                return partial_credit.with_share(mark, PERCENT.credit, partial_credit.FOR_ONE_STEP)
+        relation, about_value = wrong_values.about_value(question, answer, self.work) if answer else ("", "")
         if about_value and not mark.mistake:
-            opening = f"\n{STILL_WRONG}" if (substituted or corrected) and mark.feedback == as_marked else ""
-            mark = replace(mark, feedback=f"{mark.feedback}{opening} {about_value}")
+            mark = replace(mark, feedback=f"{mark.feedback} {about_value}")
         findings, statements = self._findings(question, mark, wrong, own, is_mended)
         is_one_step = bool(relation)
         if findings.repairs and self._is_misleading(findings.repairs[0], question, statements, bool(relation)):
@@ -187,7 +188,8 @@ class Diagnosis:
             if slip and (hint := _hint_from(slip, own)):
                 mark = replace(mark, feedback=f"{mark.feedback} {hint.message}", mistake=hint.mistake, hint="")
             elif not relation:  # A relation says more than a clue, which may be about a matter of style.
-                mark = clues.with_clues(mark, self.work, findings.steps, statements)
+                steps = findings.steps and findings.steps.apart_from(_right_columns(question, answer))
+                mark = clues.with_clues(mark, self.work, steps, statements)
         if is_one_step and not (findings.repairs and mark.score):
             mark = self._for_one_step(question, mark)
         if self.slip_credit and answer and mark.verdict != "correct" and partial_credit.can_earn_part(question):
@@ -205,7 +207,7 @@ class Diagnosis:
         """
         return (
             (has_relation and _adds_a_step_far_above(repair, statements))
-            or self.mended.spoils_a_right_answer(_texts_of(repair, statements))
+            or self.mended.spoils_a_right_answer(_texts_of(repair, statements), question)
             or (not repair.is_one_step and bool(clues.own_leak(question, self.work)))
         )
 
@@ -333,6 +335,10 @@ class Diagnosis:
             given = slips and self.evidence.answer(question, draw)
             slips = [(slip, values) for slip, values in slips if given and question.matches(given.value, values[draw])]
         return generated_mistakes.common_slip([slip for slip, _ in slips])
+
+
+def _right_columns(question: Question, answer: Answer | None) -> Collection[str]:
+    return right_columns(content_of(answer.value), content_of(question.right)) if answer else ()
 
 
 def _texts_of(repair: Repair, statements: Sequence[Statement]) -> Texts:

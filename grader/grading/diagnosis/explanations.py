@@ -38,7 +38,7 @@ _EXPLANATIONS = {
     ),
     r"^missing-step: .*> .*\bn(larg|small)est\(": "Check which end of the order is asked for.",
     r"^missing-step: .*> .*\bsort": "It isn't in the order that the next step needs.",
-    r"^wrong-function: .*> _0(\.loc)?\[.*([<>]|[=!]=|isin|between)": "It keeps other rows than the question asks for.",
+    r"^wrong-function: .*> _0(\.loc)?\[.*([<>]|[=!]=|isin|between)": "Check which rows or entries it should keep.",
     r"^missing-step: .*> _0(\.loc)?\[.*([<>]|[=!]=|isin|between)": "It still has rows that the question leaves out.",
     r"^missing-step: .*> (.*\.query\(|_0(\.loc)?\[.*\.str\.(contains|startswith|endswith))": (
         "It still has rows that the question leaves out."

@@ -60,6 +60,8 @@ def has_other_work(statements: Sequence[Statement], is_whole_step: bool = False)
     """
     nodes = [node for statement in statements for node in ast.walk(statement.tree)]
     called = {node.func for node in nodes if isinstance(node, ast.Call)}
+    if not is_whole_step and any(len([*node.args, *node.keywords]) > 3 for node in nodes if isinstance(node, ast.Call)):
+        return True  # The other arguments of a call such as `pivot_table` are that work.
     nodes = [node for node in nodes if not (is_whole_step and called_name(node) == "fit")]
     return sum(bool(operation_of(node)) or isinstance(node, ast.For) for node in nodes if node not in called) >= 2
 

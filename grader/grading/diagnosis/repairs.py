@@ -103,7 +103,12 @@ def find_repairs(edit_runner: EditRunner, did_run: bool) -> tuple[Repair, ...]:
 
 def _is_promising(candidate: Candidate) -> bool:
     """Whether it is worth a second, costlier try: its last slip is a common one, or it is nearer to the solution."""
-    return candidate.edits[-1].rarity <= LIKELY or candidate.gain > 0
+    return (candidate.edits[-1].rarity <= LIKELY and not _is_blind(candidate)) or candidate.gain > 0
+
+
+def _is_blind(candidate: Candidate) -> bool:
+    """Whether it swaps a name for one that the solution doesn't have there. Such edits are many, and seldom mend."""
+    return candidate.gain < 0 and candidate.edits[-1].meaning.mends.what in ("label", "variable")
 
 
 class _Search:
@@ -149,7 +154,7 @@ class _Search:
             is_usual = candidate.gain > 0 or bool(explanation_of(edit.meaning))
             doubts = (not comparison.is_open(edit.where)) + (not is_usual)
             is_plain = edit.rarity == EVIDENT or edit.meaning.mends.id == "missing-reset"
-            return not is_plain, doubts, edit.rarity, candidate.is_coarse, -candidate.gain
+            return not is_plain, _is_blind(candidate), doubts, edit.rarity, candidate.is_coarse, -candidate.gain
 
         return sorted(candidates, key=order)
 

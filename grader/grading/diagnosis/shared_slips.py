@@ -37,7 +37,7 @@ class MendedNotebook:
         self.run = cache(run)
         self.texts: dict[ast.Module, str] = {}
         self.owners: dict[ast.Module, str] = {}  # For each mended statement, the question that answers for its slip.
-        self.has_full_marks: set[str] = set()  # Among the questions that have been looked at so far.
+        self.has_full_marks: set[str] = set()  # The right answers, and those that have been carried so far.
 
     def mend(self, texts: Texts, question: str) -> None:
         """Replaces some statements, whose slip this question answers for. An earlier mend of one of them stays."""
@@ -50,9 +50,15 @@ class MendedNotebook:
         answer = self._answer(question, self.texts) if self.texts else self.work.run.answers.get(question.id)
         return _is_right(question, answer) and not self.is_right_with({**texts, **others}, question)
 
-    def spoils_a_right_answer(self, texts: Texts) -> bool:
-        """Whether these texts would make an earlier answer wrong that has full marks."""
-        right = (self.work.solution_code.questions[name] for name in sorted(self.has_full_marks))
+    def spoils_a_right_answer(self, texts: Texts, question: Question) -> bool:
+        """Whether these texts, which mend the question's answer, would make another wrong that has full marks.
+
+        A later answer may have made up for a slip in the question's own cell, so it counts only for lines above that.
+        """
+        own = self.work.own_statements(question)
+        is_own = texts.keys() <= {each.tree for each in own if each.cell == own[-1].cell}
+        others = self.work.before(question) if is_own else self.work.solution_code.questions.values()
+        right = (each for each in others if each.id in self.has_full_marks)
         affected = (each for each in right if any(one.tree in texts for one in self.work.own_statements(each)))
         return any(self.would_spoil(texts, each) for each in affected if _can_be_carried(each))
 

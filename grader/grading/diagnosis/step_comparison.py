@@ -14,7 +14,7 @@ from typing import NamedTuple
 from grader.common.results import Location
 from grader.common.wording import code, listed
 from grader.grading.diagnosis.call_comparison import first_wrong_call
-from grader.grading.diagnosis.data_use import FEWEST_ROWS, Clue, OpenSteps, clues_on_data
+from grader.grading.diagnosis.data_use import Clue, OpenSteps, clues_on_data, on_fewer_rows
 from grader.grading.diagnosis.edits.change import Definition, Step, library_name
 from grader.grading.diagnosis.edits.definitions import LARGEST_DEFINITION, without_locals
 from grader.grading.diagnosis.edits.solution_steps import (
@@ -26,7 +26,7 @@ from grader.grading.diagnosis.edits.solution_steps import (
 )
 from grader.grading.diagnosis.traces import Trace
 from grader.notebooks.dataflow.names import assigned_names
-from grader.values.summaries import COLUMN, MODULE, NUMBER, TABLE, Summary
+from grader.values.summaries import COLUMN, FEWEST_ROWS, MODULE, NUMBER, TABLE, Summary
 
 # A mask or a range is only a means to other values, and the solution may get those without it.
 _MASK_OR_RANGE = re.compile(
@@ -44,17 +44,30 @@ class Departure(NamedTuple):
     is_after_a_slip: bool = False  # Right earlier answers were put in, so the student's own notebook has other rows.
 
 
+class Part(NamedTuple):
+    """The code for one entry or column of an answer."""
+
+    where: Location  # In the slice.
+    text: str
+    column: str  # Empty for an entry.
+
+
 class StepFindings(NamedTuple):
     """What a comparison shows, without the traces themselves. Its places are in the slice."""
 
     departure: Departure | None
     broadcast: tuple[Location, int] | None  # A step that makes a square table out of two columns, and its size.
-    wrong_parts: tuple[tuple[Location, str], ...]  # The code of each wrong entry or column, beside ones that are right.
+    wrong_parts: tuple[Part, ...]  # The wrong entries or columns, beside ones that are right.
     wrong_call: Clue | None
     reached: frozenset[str]  # The solution's variables whose values the student has too, under any name.
     on_data: tuple[Clue, ...]  # See `data_use.py`.
+    fewer_rows: Clue | None  # A selection of rows that the solution doesn't make.
     last_step: Clue | None  # Blames the last line.
     starts_wrong: bool  # The student starts from a value of an earlier cell that the solution doesn't have.
+
+    def apart_from(self, right_columns: Collection[str]) -> "StepFindings":
+        """Returns the findings without the parts that set these columns, which later lines have put right."""
+        return self._replace(wrong_parts=tuple(part for part in self.wrong_parts if part.column not in right_columns))
 
 
 class StepComparison:
@@ -99,6 +112,7 @@ class StepComparison:
             wrong_call=first_wrong_call(*sides),
             reached=reached,
             on_data=tuple(clues_on_data(*sides)),
+            fewer_rows=next(on_fewer_rows(*sides), None),
             last_step=self._last_step(),
             starts_wrong=starts_wrong,
         )
@@ -118,7 +132,7 @@ class StepComparison:
         if not made or flow.statements[last].effects.changes or not all(are_right):
             return None
         names_read = listed(map(code, sorted({node.id for node in made})))
-        return Clue(Location(last + 1, 1), f"your work up to {names_read} is sound, so check what this line does.")
+        return Clue(Location(last + 1, 1), f"the solution has the values of {names_read} too, so check their use here.")
 
     def _broadcast(self) -> tuple[Location, int] | None:
         for node, at in self.student_open.items():
@@ -129,7 +143,7 @@ class StepComparison:
                     return Location(at + 1, node.lineno), result.rows
         return None
 
-    def _wrong_parts(self) -> tuple[tuple[Location, str], ...]:
+    def _wrong_parts(self) -> tuple[Part, ...]:
         """Returns the parts of the answer that the solution doesn't have, if it has at least as many of the others.
 
         A variable that holds such a part is followed to the line that makes it.
@@ -137,9 +151,12 @@ class StepComparison:
         parts = [(part, at) for node, at in self.student_open.items() for part in _parts_of(node)]
         values = {(part, at): value for part, at in parts if (value := self.student.summaries.get(part))}
         known = {place: self.agrees(value) for place, value in values.items() if value.digests and value.form != TABLE}
-        wrong = [self._definition(*place) for place, is_right in known.items() if not is_right]
-        places = sorted((Location(at + 1, getattr(part, "lineno", 1)), ast.unparse(part)) for part, at in wrong)
-        return tuple(places) if 2 * len(wrong) <= len(known) else ()
+        columns = {node.value: _column_set_by(node) for node in self.student_open if isinstance(node, ast.Assign)}
+        wrong = [(*self._definition(*place), columns.get(place[0], "")) for place in known if not known[place]]
+        found = (
+            Part(Location(at + 1, getattr(node, "lineno", 1)), ast.unparse(node), name) for node, at, name in wrong
+        )
+        return tuple(sorted(found)) if 2 * len(wrong) <= len(known) else ()
 
     def _definition(self, node: ast.AST, at: int) -> tuple[ast.AST, int]:
         """Returns the expression that a variable was set to, with its statement's index. Any other node stays."""
@@ -274,7 +291,12 @@ class StepComparison:
 
     @cached_property
     def _open_places(self) -> set[Location]:
-        return {Location(at + 1, getattr(node, "lineno", 1)) for node, at in self.student_open.items()}
+        """The open nodes and their keywords. A call's result can hold a shared value though a keyword is wrong."""
+        return {
+            Location(at + 1, getattr(part, "lineno", 1))
+            for node, at in self.student_open.items()
+            for part in (node, *getattr(node, "keywords", ()))
+        }
 
     @cached_property
     def _libraries(self) -> dict[str, str]:
@@ -311,9 +333,16 @@ def _parts_of(node: ast.AST) -> list[ast.expr]:
             return parts
         case ast.Call(ast.Name("dict"), [], keywords):
             return [keyword.value for keyword in keywords]
-        case ast.Assign([ast.Subscript(slice=ast.Constant(str()))], value):
+        case ast.Assign(value=value) if _column_set_by(node):
             return [value]
     return []
+
+
+def _column_set_by(node: ast.Assign) -> str:
+    match node.targets:
+        case [ast.Subscript(slice=ast.Constant(str(column)))]:
+            return column
+    return ""
 
 
 def _change_of_form(node: ast.AST, trace: Trace) -> tuple[str, str] | None:

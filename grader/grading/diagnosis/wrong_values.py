@@ -10,26 +10,31 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from grader.common.run_protocol import Answer
-from grader.common.wording import code
 from grader.grading.diagnosis.code_slice import own_statements
 from grader.grading.diagnosis.failing_cases import describe_failing_cases
 from grader.grading.diagnosis.partial_credit import has_other_work
 from grader.grading.for_review.near_tables import has_other_column_names
 from grader.grading.question_code import NotebookCode
+from grader.marking.feedback import with_own_fault
 from grader.notebooks.dataflow.statements import Statement, any_has
 from grader.questions.base import Question
 from grader.questions.kinds.value import ValueQuestion, is_distinctive
 from grader.questions.prompts import asks_for_an_interval
-from grader.values.content import Grid, is_collection
+from grader.values.content import Grid
 from grader.values.conversion import content_of
 from grader.values.figures.drawing import Drawing
 from grader.values.figures.line_relations import relation_between_lines
 from grader.values.long_form import has_same_cells
 from grader.values.oddities import describe_shares, describe_width
 from grader.values.relations import relation_between
-from grader.values.table_parts import describe_columns, describe_filled_gaps, describe_gaps, describe_rows
+from grader.values.table_parts import (
+    describe_columns,
+    describe_filled_gaps,
+    describe_gaps,
+    describe_rows,
+    describe_spellings,
+)
 
-STILL_WRONG = "With the right earlier answers, this would still be wrong, as follows."
 _SUMS_UP = re.compile(r"\b(groupby|crosstab|pivot_table|value_counts|resample|Counter)\(")
 
 
@@ -41,6 +46,8 @@ def about_value(question: Question, answer: Answer, work: NotebookCode) -> tuple
     if not (question.IS_CAPTURED_WHOLE or question.IS_CALLED) or question.KIND == "choice":
         return "", ""
     is_telling = is_distinctive(question.right) and not question.has_tolerance
+    if question.IS_CALLED:  # One failing case may fit a relation by chance, as 2 of 4 values missing gives a half.
+        is_telling &= question.passes(answer.value, 0).count(0) > 1
     relation = relation_between(actual, expected, not question.IS_CALLED) if is_telling else ""
     if relation and not question.IS_CALLED:
         relation = f"{describe_columns(actual, expected)} {relation}".lstrip()
@@ -48,8 +55,8 @@ def about_value(question: Question, answer: Answer, work: NotebookCode) -> tuple
     prompt = work.bundle.prompts.get(question.id, "")
     if relation or question.IS_CALLED:
         return relation, relation or describe_failing_cases(question, answer, prompt)
-    describers = [describe_rows, describe_gaps, describe_columns, describe_filled_gaps, describe_shares]
-    describers += [describe_width] if asks_for_an_interval(prompt) else []
+    describers = [describe_rows, describe_spellings, describe_gaps, describe_columns, describe_filled_gaps]
+    describers += [describe_shares, describe_width] if asks_for_an_interval(prompt) else [describe_shares]
     return "", " ".join(filter(None, (describe(actual, expected) for describe in describers)))
 
 
@@ -73,14 +80,13 @@ def _fault_in_form(question: Question, answer: Answer, own: Sequence[Statement])
 
 
 def without_earlier_faults(question: Question, feedback: str, own: Answer, corrected: Answer) -> str:
-    """Returns the feedback without its account of rows or series that are wrong only through an earlier slip.
+    """Returns the feedback without its account of what may be wrong only through an earlier slip.
 
     `own` is the student's answer, and `corrected` is the still wrong one that their code gives without that slip.
     """
-    before, after = content_of(own.value), content_of(corrected.value)
-    if question.KIND == "figure" and (old := question.explain(own)) != (new := question.explain(corrected)):
-        return feedback.replace(old, f"{STILL_WRONG} {new}")
-    if is_collection(before) and is_collection(after) and len(before) != len(after):
-        words = f"Your {code(question.id)} builds on an earlier slip, but also has a fault of its own."
-        return feedback.replace(question.explain(own), words)
-    return feedback
+    if own.digest == corrected.digest or not question.HAS_VARIABLE or question.IS_CALLED:
+        return feedback
+    old, new = question.explain(own), question.explain(corrected)
+    if question.KIND == "figure":  # Its account quotes no values.
+        return feedback if new == old else feedback.replace(old, f"Apart from an earlier slip, y{new[1:]}")
+    return feedback if new == old else feedback.replace(old, with_own_fault(question))

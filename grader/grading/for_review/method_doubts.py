@@ -91,8 +91,10 @@ def lacks_the_reference(question: Question, work: NotebookCode) -> bool:
     if question.KIND != "model" or not re.search(r"(?i)\b(reference|baseline)\b", prompt):
         return False
     levels = {level for each in ours for level in _REFERENCE.findall(each.text) if level in prompt}
-    own = " ".join(each.text for each in own_statements(work, question))
-    return " == " not in own and any(level not in own for level in levels)  # Dummies by hand name only the others.
+    if any(re.search("(?i)categor", each.text) for each in own_statements(work, question)):
+        return False  # The first of a column's categories is the reference.
+    own = " ".join(each.text for each in work.added_statements(question))
+    return " == '" not in own and any(level not in own for level in levels)  # Dummies by hand name only the others.
 
 
 def _lacking_work(question: Question, work: NotebookCode, everything: Sequence[Statement]) -> str:

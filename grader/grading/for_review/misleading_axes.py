@@ -27,6 +27,7 @@ _OF_A_CHANGE = re.compile(r"(?i)\b(change|difference|gain|improvement|increase|d
 _STATISTICS = {"mean": " (mean|average|barplot|lineplot|pointplot) ", "median": " median ", "total": " (total|sum) "}
 _SAYS_PERCENT = re.compile(r"(?i)(?<!\d)(?<!\d )%|\b(per ?cent(age)?s?|pct)\b")  # But not "95% interval".
 _AVERAGE = re.compile(r" (mean|average|median) ")
+_PIVOTS = re.compile(r"\b(pivot\w*|unstack|crosstab)\(")
 _HUNDRED = re.compile(r"\b100\b")
 _NEGATIVE = re.compile(r"\b(no|not|non\w*|false|neg\w*|0|healthy|normal|ham|legit\w*|stay\w*)\b")
 _LARGEST_SUMMARY = 200  # entries
@@ -72,6 +73,9 @@ def doubt_on_axes(question: FigureQuestion, value: Value, captions: Captions, wo
             return f"its label {code(label, 40)} seems to name another statistic than it shows"
     if _calls_averages_counts(_words(captions.y_label), _words(ours.y_label)) and not captions.is_sideways:
         return f"its label {code(captions.y_label, 40)} seems to name another statistic than it shows"
+    # A pivot's entries still are the column that it was made from, though that name is gone.
+    pivots = (each.text for each in solution.own_statements(question) if _PIVOTS.search(each.text))
+    about += _words(" ".join(pivots))
     for label in (each for each in (captions.x_label, captions.y_label) if not _OF_A_CHANGE.search(each)):
         named = [column for column in columns if column in _words(_NAMES_NO_COLUMN.sub("", label))]
         if named and not any(set(column.split()) <= set(about.split()) for column in named):

@@ -17,11 +17,11 @@ from grader.values.content import Array, Content, Grid, as_array, entries, is_co
 from grader.values.conversion import content_of
 from grader.values.labels import move_keys, other_layouts, without_extra_columns, without_totals
 from grader.values.long_form import has_same_cells
+from grader.values.summaries import FEWEST_ROWS
 from grader.values.tables import as_grid, as_table
 
 _MOST_ROWS, _FEW = 10_000, 4
 _JOINS = re.compile(r"\b(merge|join)\(")
-_LIMITS_THE_COLUMNS = re.compile(r"(?i)\b(only|just|exactly|columns)\b")
 _ORDERS_CLASSES = re.compile(r"confusion_matrix\(.*labels=")
 _TAKES_THE_TOP = re.compile(r"\w+ = \w+\.(nlargest|nsmallest|sort_values\([^()]*\)\.head)\([^()]*\)")
 _NAMES_A_LAYOUT = re.compile(
@@ -50,6 +50,8 @@ def how_a_table_misses(question: ValueQuestion, value: Value, work: NotebookCode
         return "has the right values, under other labels than the solution's"
     if not isinstance(actual, Grid):
         return ""
+    if _has_worded_labels(question, actual, expected):
+        return "has the right values, under other labels than the solution's"
     if (in_bins := numbered_like(actual, expected, any_labels=True)) and not question.difference(in_bins, expected):
         return "has the right values, under other labels than the solution's"
     lacking = expected.columns.keys() - actual.columns.keys()
@@ -116,6 +118,18 @@ def _has_the_values(question: ValueQuestion, table: Grid, expected: Grid, prompt
     )
 
 
+def _has_worded_labels(question: ValueQuestion, actual: Grid, expected: Grid) -> bool:
+    """Whether a small table is right, but adds words to its labels, as in "actual 0" for 0."""
+    if not (len(actual.levels) == len(expected.levels) == 1 and len(actual) == len(expected) < FEWEST_ROWS):
+        return False
+    theirs, ours = ([*_labels_of(table, str), *map(str, table.columns)] for table in (actual, expected))
+    if theirs == ours or len(theirs) != len(ours):
+        return False
+    are_worded = all(label in (own, *re.split(r"[\W_]", own)) for own, label in zip(theirs, ours, strict=True))
+    columns = dict(zip(expected.columns, actual.columns.values(), strict=True))
+    return are_worded and not question.difference(Grid(actual.container, columns, expected.levels), expected)
+
+
 def _labels_of(table: Grid, as_text: Callable[[Any], str]) -> list[str]:
     return [as_text(table.label(row)) for row in range(len(table))]
 
@@ -178,6 +192,11 @@ def harmless_columns(question: ValueQuestion, actual: Content, expected: Content
     if not (extra := actual.columns.keys() - expected.columns.keys()):
         return []
     is_joined = all(any_has(_JOINS, side.added_statements(question)) for side in (work, work.solution_code))
-    is_open = is_joined and not _LIMITS_THE_COLUMNS.search(work.bundle.prompts.get(question.id, "only"))
+    is_open = is_joined and not limits_the_columns(work.bundle.prompts.get(question.id, ""))
     is_own = extra <= work.columns_set - work.solution_code.columns_set
     return sorted(map(str, extra)) if is_own or is_open else []
+
+
+def limits_the_columns(prompt: str) -> bool:
+    """Whether the prompt may say which columns a table is to have. An unknown prompt may."""
+    return not prompt or bool(re.search(r"(?i)\b(only|just|exactly|columns|nothing else)\b", prompt))

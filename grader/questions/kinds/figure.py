@@ -213,8 +213,9 @@ class FigureQuestion(ValueQuestion, frozen=True, kw_only=True):
         return False
 
     def explain_mistake(self, name: str, answer: Answer) -> str:
-        if name == captions.UNLABELLED.id and len(self.axes_to_label) == 1:
-            return f"The data are right, but a reader needs a label on the {self.axes_to_label} axis."
+        lacking = [axis for axis in self.axes_to_label if not captions.has_labels(answer.captions, axis)]
+        if name == captions.UNLABELLED.id and len(lacking) == 1:
+            return f"The data are right, but a reader needs a label on the {lacking[0]} axis."
         return self.known_mistake(name).feedback
 
     def explain_blank(self, is_set: bool) -> str:

@@ -1,5 +1,6 @@
 """An answer that is data: a number, text, a container or a table."""
 
+import dataclasses
 from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar, Self
 
@@ -117,6 +118,8 @@ class ValueQuestion(Question, frozen=True, kw_only=True):
             theirs, ours = relabelled
             target = expected.with_own(ours) if isinstance(expected, TiedContent) else ours
             difference = _compared(theirs, target, comparison)
+            if difference and difference.tally:  # The row's label is no longer one that the student wrote.
+                difference = dataclasses.replace(difference, path=difference.path[1:])
         if (
             difference
             and "one-month" in self.left_open

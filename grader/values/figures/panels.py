@@ -244,8 +244,8 @@ def _advice_on_missing(expected: Series, actual: Panel) -> str:
             return "it has the right x and y values, but pairs them wrongly, so check the order of their rows"
         if expected.kind == POINTS:
             return "the points' heights are right, so check what goes on the x axis"
-        label = ", and its label" if expected.names else ""
-        return f"the {what} may have the right values, but check where each stands{label}"
+        place = "which label each belongs to" if expected.names else "the x value that each is drawn at"
+        return f"the values of the {what} are there, so check {place}"
     if expected.kind in (LINE, POINTS) and any(_goes_beyond(series, expected) for series in alike):
         return f"it has more data than were asked for, so check which rows go into the {what}"
     if expected.kind == LINE and any(np.array_equal(one.at.round(6), expected.at.round(6)) for one in alike):

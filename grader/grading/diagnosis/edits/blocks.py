@@ -20,10 +20,12 @@ from grader.grading.diagnosis.edits.change import (
     swapped,
     swaps,
 )
+from grader.grading.diagnosis.edits.solution_steps import without_accessor
 from grader.marking.slip_messages import Slip
 from grader.notebooks.dataflow.names import called_name
 
-_GIVES_A_NEW_TABLE = ("drop", "fillna", "replace", "sort_", "rename", "reset_index", "set_index", "astype", "assign")
+_GIVES_A_NEW_TABLE: tuple[str, ...] = ("drop", "fillna", "replace", "sort_", "rename", "reset_index", "set_index")
+_GIVES_A_NEW_TABLE += ("astype", "assign", "strip", "lower", "upper", "title", "interpolate", "ffill", "clip")
 # With texts, so that the engine also mends it in all its places at once.
 _RESULT_DROPPED = Meaning(Slip("", "result-dropped", "shown"), Slip("", "result-dropped", "kept"))
 _NAMES = re.compile(r"^\w+\.(columns|index) = \[|\.(legend|set_[xy]ticklabels)\([^)]")
@@ -70,7 +72,8 @@ def _in_its_place(statement: Any, holder: ast.AST, context: EditContext) -> Iter
             is_tidying = isinstance(value, ast.Call) and called_name(value).startswith(_GIVES_A_NEW_TABLE)
             if not isinstance(holder, ast.Module):
                 yield Replacement([ast.Return(value)], mends("missing-return"))
-            owner = getattr(value.func, "value", None) if isinstance(value, ast.Call) else None
+            method = value.func if isinstance(value, ast.Call) else None
+            owner = without_accessor(method.value) if isinstance(method, ast.Attribute) else None
             if isinstance(owner, ast.Subscript) or getattr(owner, "attr", None) in context.columns:
                 kept = ast.Assign([copy_with(owner, ctx=ast.Store())], value, lineno=0)  # As for `df["age"].fillna(0)`.
                 yield Replacement([kept], _RESULT_DROPPED, EVIDENT if is_tidying else LIKELY)

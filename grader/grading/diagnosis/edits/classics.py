@@ -30,6 +30,7 @@ _NAN = re.compile(r"(?i)\w+\.nan|float\('nan'\)")
 _LEAKAGE = Meaning(Slip("", "leakage", "before"), Slip("", "leakage", "after"))
 _TAKES_THE_TRUTH_FIRST = re.compile(r"(precision|recall|r2|roc_auc)_score|confusion_matrix")
 _TRUTH_LAST = Meaning(Slip("", "truth-last", "last"), Slip("", "truth-last", "first"))
+_WITH_NAN = Meaning(Slip("", "compares-with-nan", "nan"), Slip("", "compares-with-nan", "itself"))
 _ESTIMATOR = re.compile(r"LogisticRegression|KNeighbors\w+|SV[CR]|Ridge|Lasso|KMeans|MLP\w+")
 
 
@@ -38,7 +39,9 @@ def replacements_for(node: ast.AST, context: EditContext) -> Iterator[Replacemen
     match node:
         case ast.Compare(value, [ast.Eq() | ast.NotEq() as operator], [nan]) if _NAN.fullmatch(ast.unparse(nan)):
             test = "_0 != _0" if isinstance(operator, ast.Eq) else "_0 == _0"
-            yield Replacement(from_template(test, value), mends("compares-with-nan"), EVIDENT)
+            yield Replacement(from_template(test, value), _WITH_NAN, EVIDENT)
+        case ast.Subscript(ast.Call(ast.Attribute(_, "predict_proba")) as call, ast.Tuple([_, ast.Constant(0)])):
+            yield Replacement(from_template("_0[:, 1]", call), mends("other-class"), EVIDENT)
         case ast.Attribute(duration, "seconds"):
             yield Replacement(from_template("_0.total_seconds()", duration), mends("drops-days"), EVIDENT)
         case ast.BinOp(ast.Call(ast.Attribute(column, "sum")) as total, ast.Div(), ast.Call(ast.Name("len")) as size):
@@ -89,7 +92,7 @@ def replacements_for(node: ast.AST, context: EditContext) -> Iterator[Replacemen
 
 def has_truth_first(call: ast.Call) -> bool:
     """Whether a call's two arguments are named as true labels and then predictions, so that a swap mends no slip."""
-    are_predicted = (bool(re.search(r"(?i)pred|prob|hat|guess", ast.unparse(each))) for each in call.args)
+    are_predicted = (bool(re.search(r"(?i)pred|prob|hat|guess| >=? ", ast.unparse(each))) for each in call.args)
     return bool(_TAKES_THE_TRUTH_FIRST.fullmatch(called_name(call))) and list(are_predicted) == [False, True]
 
 

@@ -7,16 +7,17 @@ import ast
 from collections import Counter
 from collections.abc import Iterator
 
-from grader.grading.diagnosis.edits.change import POSSIBLE, EditContext, Meaning, Replacement, from_template
+from grader.grading.diagnosis.edits.change import POSSIBLE, EditContext, Meaning, Replacement, from_template, swaps
 from grader.grading.diagnosis.edits.solution_steps import with_gap
 from grader.marking.slip_messages import Slip
 from grader.notebooks.dataflow.names import assigned_names
+from grader.values.summaries import NUMBER
 
 LARGEST_DEFINITION = 60  # nodes. A larger one is most of an answer.
 
 
 def replacements_for(node: ast.expr, parent: ast.AST, context: EditContext) -> Iterator[Replacement]:
-    """Yields each definition that gives a value of the same form, if the node is what a variable is set to."""
+    """Yields each definition that gives a value of the same form, in the place of a variable's own or of a decimal."""
     match parent:
         case ast.Assign([ast.Name(name)], value) if value is node and name != context.answer:
             own = context.summaries.get(node)
@@ -24,6 +25,9 @@ def replacements_for(node: ast.expr, parent: ast.AST, context: EditContext) -> I
                 if not (own and gives) or own[:2] == gives[:2]:
                     meaning = Meaning(Slip("wrong", "definition", name), Slip("wrong", "step", text))
                     yield Replacement(from_template(text), meaning, POSSIBLE)
+        case ast.BinOp() if isinstance(node, ast.Constant) and isinstance(node.value, float):
+            for text in (text for text, gives in context.definitions if not gives or gives.form == NUMBER):
+                yield Replacement(from_template(text), swaps("number", repr(node.value), text), POSSIBLE)
 
 
 def without_locals(node: ast.expr, statement: ast.stmt) -> ast.expr:

@@ -17,6 +17,7 @@ from grader.notebooks.dataflow.statements import Statement
 _MOST_VARIABLES = 12
 _REPEATED: tuple[str, ...] = ("variable", "function", "label", "comparison", "position", "operator", "unused-parameter")
 _REPEATED += ("number", "numbers", "step", "scoring-rows", "leakage", "result-dropped", "truth-last")
+_REPEATED += ("compares-with-nan",)
 
 
 class _Site(NamedTuple):

@@ -76,16 +76,18 @@ def _rows_by_operation(side: OpenSteps, operator: type[ast.operator]) -> dict[as
 
 
 def _on_lost_rows(student: OpenSteps) -> Iterator[Clue]:
-    """Yields a clue on the step after which a table of data never again has as many rows as the answer needs."""
+    """Yields a clue on the filter after which a table of data never again has as many rows as the answer needs."""
     question = student.trace.code.question
     right = content_of(question.right) if question.form == "a table" and question.expected else ()
-    tables = sorted((student.place_of(node), value.rows) for node, value in student.values() if value.form == TABLE)
-    enough = [where.cell for where, rows in tables if rows >= len(right)]
-    if len(right) >= FEWEST_ROWS and enough:
-        # That statement is the last to start from enough rows.
-        for where, rows in [each for each in tables if each[0].cell == enough[-1] and each[1] < len(right)][:1]:
-            if all(later <= rows for place, later in tables if place.cell > where.cell):
-                yield Clue(where, f"this leaves {rows:,} rows, which is too few. Check the values that it tests.")
+    tables = sorted((student.place_of(node), value) for node, value in student.values() if value.form == TABLE)
+    enough = [(where, table) for where, table in tables if table.rows >= len(right)]
+    if len(right) < FEWEST_ROWS or not enough:
+        return
+    last, whole = enough[-1]
+    for where, table in tables:
+        if where.cell == last.cell and table.rows < len(right) and table.columns == whole.columns:
+            yield Clue(where, f"this leaves {table.rows:,} rows, which is too few. Check the values that it tests.")
+            return
 
 
 def on_fewer_rows(student: OpenSteps, solution: OpenSteps) -> Iterator[Clue]:

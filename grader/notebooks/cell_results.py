@@ -157,8 +157,10 @@ def _views_of(node: ast.expr, is_looked_at: bool = False) -> Iterator[tuple[ast.
             return
         case ast.Call(ast.Name("round") | ast.Attribute(ast.Name("np"), "round"), [whole, *_]):
             yield from _views_of(whole, True)
-        case ast.Subscript(ast.Name() as whole, ast.Slice(None, ast.Constant(), None)):  # As in `predicted[:5]`.
-            yield whole, "", True
+        case ast.Subscript(
+            (ast.Name() as whole) | ast.Attribute(ast.Name() as whole, "iloc"), ast.Slice(None, ast.Constant(), None)
+        ):
+            yield whole, "", True  # As in `predicted[:5]`.
         case ast.Call(ast.Attribute(whole, method)) if method in _LOOKS:
             yield from _views_of(whole, True)
             if method.startswith(("to_", "summary")):

@@ -200,3 +200,18 @@ def test_a_solution_may_have_only_the_headings_of_its_handout():
     solution = [each for at in (1, 2, 3) for each in (text(f"## Exercise {at}"), cell(f"0 + {at}"))]
     answered = {piece.solved: piece.task.prompt for piece in pieces_of(handout, solution) if piece.solved}
     assert all(f"comes {at} after" in answered[f"0 + {at}"] for at in (1, 2, 3))
+
+
+@pytest.mark.slow
+def test_a_name_as_the_prompt_spells_it_and_a_look_by_position_are_right(tmp_path, runner):
+    renamed = "pair = plants[['height', 'leaves']].copy()\npair.columns = ['Height', '{}']"
+    tasks = {
+        "pair": ("Store the Foilage as `pair`, with the columns `Height` and `Foliage`.", renamed.format("Foilage")),
+        "look": (
+            "Sort the plants by height, and show the first rows.",
+            "low = plants.sort_values('height')\nlow.head()",
+        ),
+    }
+    answers = {"pair": renamed.format("Foliage"), "look": "mine = plants.sort_values('height')\nmine.iloc[:3]"}
+    marks = PlainExercise(tmp_path, runner, tasks).grade(solved(tasks, **answers))
+    assert {mark.verdict for mark in marks} == {"correct"}

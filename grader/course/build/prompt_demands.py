@@ -3,6 +3,7 @@
 import ast
 import re
 from collections.abc import Mapping, Sequence
+from difflib import get_close_matches
 
 from msgspec.structs import replace
 
@@ -47,8 +48,11 @@ def _free_columns(solution_code: SolutionCode) -> tuple[str, ...]:
     lists = (
         each for text in statements for each in re.findall(r"(?:\.columns = |DataFrame\(.*columns=)(\[.*?\])", text)
     )
+    typed = {name for each in lists for name in re.findall("'([^']+)'", each)}
+    # The solution may spell a name otherwise than its own prompt does.
+    quoted = set(re.findall(r"""[`'"](\w+)(?=[`'"])""", stub)) - typed
     given_in_lists = {
-        name for each in lists for name in re.findall("'([^']+)'", each) if name.lower() not in stub.lower()
+        name for name in typed if name.lower() not in stub.lower() or get_close_matches(name, quoted, cutoff=0.8)
     }
     names = sorted(solution_code.columns_set | given_in_lists)
     return tuple(name for name in names if not re.search(prescribes.format(re.escape(name)), stub))

@@ -1,4 +1,7 @@
-"""Works out how late a student's work was, and what that costs. The penalty is kept apart from the score."""
+"""Finds when a student's work arrived, and what its lateness costs. The penalty is kept apart from the score.
+
+The days themselves are counted in `course/schedule.py`, which knows the course's time zone.
+"""
 
 import re
 from collections.abc import Mapping, Sequence

@@ -20,7 +20,7 @@ def items_of(journal: Journal, exercise: str, question: str | None = None) -> di
 
 
 def item_numbers(journal: Journal, exercise: str, question: str) -> dict[str, int]:
-    """Numbers every item that the question has ever had, so that no digit comes to tick another item."""
+    """Numbers every item that the question has ever had, so that a marker's digit keys keep their meaning."""
     first_lines = (journal.history[line.subject][0] for line in journal.latest("item", "", exercise))
     own = (line for line in first_lines if isinstance(line.value, RubricItem) and line.value.question == question)
     return {line.subject.name: number for number, line in enumerate(own, 1)}
@@ -55,8 +55,8 @@ def new_key(journal: Journal, *details: object) -> str:
 def edited(journal: Journal, exercise: str, items: Mapping[str, RubricItem], reworded: Container[str] = ()) -> Changes:
     """Returns the changed items, and the marks that follow them.
 
-    New points for the first item may turn the direction of counting, so every sum of that question is made again.
-    A mark is left for a person if it is out of other points, or if its item is retired or `reworded`.
+    The first item's sign says whether marks count up from 0 or down from full, so all of a question's sums are redone.
+    A mark is left for a person if the question's points have changed since, or if its item is retired or `reworded`.
     """
     changes: dict[Subject, Decided] = {Subject("item", "", exercise, key): item for key, item in items.items()}
     before = items_of(journal, exercise)

@@ -1,4 +1,4 @@
-"""Widens a question for one student whose code takes a quantile from a table, or rounds a number on the way.
+"""Widens a question for a student who takes a quantile from a table, rounds on the way, or keeps harmless columns.
 
 With a few dozen rows or more, 1.96 standard errors give nearly the interval that the t distribution does. And a result
 from rounded parts can be nearer to the solution's than a rounding is, without being a rounding of it.
@@ -9,6 +9,7 @@ import re
 import numpy as np
 from msgspec.structs import replace
 
+from grader.grading.extra_columns import may_have_extra_columns
 from grader.grading.question_code import NotebookCode
 from grader.marking.keys import Key
 from grader.notebooks.dataflow.statements import any_has
@@ -37,11 +38,17 @@ _ROUNDED_QUANTILE, _ROUNDED_PART = 2e-4, 2e-5
 
 
 def with_allowances(key: Key, work: NotebookCode) -> Key:
-    """Returns the key with a tolerance on each question that this student approximates, where the prompt allows it."""
+    """Returns the key with each question widened as far as this student's way needs, and the prompt allows."""
+    questions = (_with_their_columns(question, work) for question in key.questions)
     sources = [cell.source for cell in work.placement.cells if cell.kind == "code"]
-    if not any(each.search(source) for source in sources for each in (_QUANTILE, _ROUNDS, _GLM, _FROM_A_LIBRARY)):
-        return key
-    return replace(key, questions=tuple(_widened(question, work) for question in key.questions))
+    if any(each.search(source) for source in sources for each in (_QUANTILE, _ROUNDS, _GLM, _FROM_A_LIBRARY)):
+        questions = (_widened(question, work) for question in questions)
+    return replace(key, questions=tuple(questions))
+
+
+def _with_their_columns(question: AnyQuestion, work: NotebookCode) -> AnyQuestion:
+    is_allowed = type(question) is ValueQuestion and may_have_extra_columns(question, work)
+    return replace(question, extra_columns=True) if is_allowed else question
 
 
 def _widened(question: AnyQuestion, work: NotebookCode) -> AnyQuestion:

@@ -141,6 +141,7 @@ def _filled_in(node: ast.expr) -> Iterator[ast.expr]:
 
 
 def _is_text(node: ast.expr) -> bool:
+    """Whether the expression is plainly a string, so that a `+` beside it joins texts and adds no numbers."""
     match node:
         case ast.Constant(str()) | ast.JoinedStr() | ast.Call(ast.Name("str")):
             return True
@@ -243,7 +244,7 @@ def with_answers_named(source: str) -> list[ast.stmt]:
 
 
 def _naming(binding: Binding, result: CellResult) -> list[ast.stmt]:
-    """Returns the statements that set and check the question's variable. They have the lines of the result."""
+    """Returns the statements that set and check the question's variable. They get the result's line numbers."""
     value: Any = copy.deepcopy(result.expression)
     if result.attribute:
         value = ast.Attribute(value, result.attribute, ast.Load())

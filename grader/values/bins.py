@@ -1,7 +1,7 @@
 """Sets aside the two outer edges of the bins from `pd.cut`, such as the 0 and the inf in "(0, 3]" and "(6, inf]".
 
-"Up to 3" may begin at 0 or at -inf. If that moves no value into another bin, the two tables say the same. So they do
-if one numbers its bins, as `labels=False` does.
+"Up to 3" may begin at 0 or at -inf. If that moves no value into another bin, the two tables say the same. One of
+the tables may also number its bins, as `labels=False` does.
 """
 
 import re

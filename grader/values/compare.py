@@ -107,11 +107,14 @@ class Comparison:
             if not replace(comparison, any_order=order_is_free)._grid_difference(actual, *unlabelled):
                 return None
             if labels.are_renumbered(actual, expected):  # It lacks no rows, though it lacks some of their numbers.
-                return comparison._grid_difference(actual, *unlabelled)
+                is_moved = not labels.has_first_column_in_place(actual, expected)
+                return replace(comparison, any_order=is_moved)._grid_difference(actual, *unlabelled) or difference
         moved = labels.move_keys(actual, expected)
         if moved is None or _has_same_layout(moved, actual):
             return difference
-        return comparison._grid_difference(actual, moved, expected)
+        with_keys_moved = comparison._grid_difference(actual, moved, expected)
+        # Where its own row numbers were taken for the keys, a message would speak of rows that it only numbers anew.
+        return difference if with_keys_moved and labels.has_row_numbers(expected) else with_keys_moved
 
     def _array_difference(self, actual: Array, expected: Array) -> Difference | None:
         """Compares numeric arrays of the same shape, all at once."""

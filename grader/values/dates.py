@@ -23,9 +23,9 @@ _MONTH_NUMBERS = {
 
 
 def by_month(actual: Content, expected: Content) -> tuple[Grid, Grid] | None:
-    """Returns both tables with their months written alike, as "2024-03". None if neither has months for keys.
+    """Returns both tables with their months written alike, as "2024-03". None if neither is labelled by months.
 
-    `resample` labels a month by its last day or its first, and `to_period` by neither, and none is more right.
+    `resample` labels a month by its last day or its first, and `to_period` by its name. All are right.
     """
     if not (isinstance(actual, Grid) and isinstance(expected, Grid)):
         return None

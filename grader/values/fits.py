@@ -19,6 +19,7 @@ from grader.values.uncompared import PartlyComparing
 
 FIT = "fit"  # The `type` of a plain value that holds one.
 LINEAR = "linear"  # The family of every model that is described by its coefficients.
+_ZERO = 1e-11  # As a share of the largest coefficient.
 _MOST_KEPT = 200  # Longer arrays are kept as so many quantiles.
 
 
@@ -54,9 +55,11 @@ class Fit(PartlyComparing):
             return None if is_same else Difference(actual, "is the right fit, with another kind of standard errors")
         if actual.family != self.family:
             return Difference(actual, "is another kind of model than the one asked for, or has other settings")
-        # A column of ones may stand for the intercept, which the model then holds as a 0.
-        theirs = actual.learned[actual.learned != 0] if self.has_intercept > actual.has_intercept else actual.learned
-        if not have_data and _is_close(theirs, self.learned, 2e-3):  # Solvers stop at slightly other places.
+        # A column of ones gets a coefficient of 0 beside an intercept. In the intercept's place, it leaves that at 0.
+        learned = [fit.learned for fit in (actual, self)]
+        if self.has_intercept and len(actual.learned) != len(self.learned):
+            learned = [each[abs(each) > _ZERO * abs(each).max(initial=0)] for each in learned]
+        if not have_data and _is_close(learned[0], learned[1], 2e-3):  # Solvers stop at slightly other places.
             return None
         return Difference(actual, self._what_differs(actual))
 

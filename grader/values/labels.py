@@ -99,22 +99,31 @@ def are_only_row_numbers(actual: Grid, expected: Grid) -> bool:
 
     That is so if they are mere row numbers, as a filter leaves them, and the cells alone tell most rows apart.
     """
-    for grid in (actual, expected):
-        kinds = [level.dtype.kind for level in grid.levels]
-        is_numbered = kinds in ([], ["i"], ["u"]) and not grid.has_named_index
-        if grid.container != "frame" or len(grid.columns) < 2 or not is_numbered or len(grid) != len(expected):
-            return False
+    if not (has_row_numbers(actual) and has_row_numbers(expected) and len(actual) == len(expected)):
+        return False
     ids, _ = row_ids([(column, column[:0]) for column in expected.columns.values()])
     return 2 * len(np.unique(ids)) > len(ids)
 
 
+def has_row_numbers(grid: Grid) -> bool:
+    """Whether it is a table of several columns whose labels, if it has any, are unnamed whole numbers."""
+    is_numbered = [level.dtype.kind for level in grid.levels] in ([], ["i"], ["u"]) and not grid.has_named_index
+    return grid.container == "frame" and len(grid.columns) > 1 and is_numbered
+
+
 def are_renumbered(actual: Grid, expected: Grid) -> bool:
-    """Whether two tables of equal size have other row numbers, but the same first column in the same order."""
+    """Whether two tables of equal size have other row numbers, but the same first column in some order."""
     name, ours = next(iter(expected.columns.items()))
     if actual.columns.keys() != expected.columns.keys() or not expected.levels:
         return False
-    is_same = np.array_equal(*entry_ids(actual.columns[name], ours))
-    return is_same and not np.array_equal(*_label_ids(actual, expected))
+    (theirs, ours), (their_numbers, numbers) = entry_ids(actual.columns[name], ours), _label_ids(actual, expected)
+    is_same = np.array_equal(np.sort(theirs), np.sort(ours))
+    return is_same and not np.array_equal(np.sort(their_numbers), np.sort(numbers))
+
+
+def has_first_column_in_place(actual: Grid, expected: Grid) -> bool:
+    name, ours = next(iter(expected.columns.items()))
+    return bool(np.array_equal(*entry_ids(actual.columns[name], ours)))
 
 
 def are_left_out(actual: Content, expected: Content) -> bool:

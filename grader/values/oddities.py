@@ -48,6 +48,8 @@ def describe_width(actual: Content, expected: Content) -> str:
         return ""
     if theirs[0] == theirs[1]:
         return "Its two ends are the same, so nothing that it comes from varies."
+    if np.allclose(theirs, ours, 0, 0.02 * (ours[1] - ours[0])):
+        return ""  # Other random draws can do as much.
     if theirs[0] < ours[0] and ours[1] < theirs[1]:
         return "As an interval, it is too wide."
     if ours[0] < theirs[0] and theirs[1] < ours[1]:

@@ -100,9 +100,11 @@ def describe_columns(actual: Content, expected: Content) -> str:
     if not ((right := right_columns(actual, expected)) and (pair := _aligned(actual, expected))):
         return ""
     wrong = [name for name in map(str, pair[1].columns) if name not in right]
-    is_few = 0 < len(wrong) <= min(3, len(right)) and pair[0].columns.keys() == pair[1].columns.keys()
+    is_few = 0 < len(wrong) <= min(3, len(right)) and pair[0].columns.keys() >= pair[1].columns.keys()
     is_in_order = all(_is_right_column(name, *pair, Comparison()) for name in pair[1].columns if str(name) in right)
-    opening = "Only" if is_in_order else "Apart from the order of its rows, only"
+    aside = ["its further columns"] * (len(pair[0].columns) > len(pair[1].columns))
+    aside += ["the order of its rows"] * (not is_in_order)
+    opening = f"Apart from {listed(aside)}, only" if aside else "Only"
     return f"{opening} {listed(map(code, wrong))} {'is' if len(wrong) == 1 else 'are'} off." if is_few else ""
 
 

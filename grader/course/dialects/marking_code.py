@@ -46,7 +46,7 @@ def read_marking(
 ) -> MarkingCode:
     """Separates a cell's marking code from its lesson.
 
-    Marking code hides its whole cell or, if some lines above it must be handed out, the rest of the cell. `imports` are
+    Students get no cell that has marking code or, if they need some lines above it, only those lines. `imports` are
     those of the cells above, and this cell's are added to it. A test that reads one of the variables in `secrets` is
     hidden unless its author says otherwise, since `assert total == 32` would hand out the answer.
     """

@@ -42,8 +42,8 @@ class Workspace:
     def populate(self, is_as_laid_out: bool) -> None:
         """Puts the files into the working folder, and makes it the home, temporary and import folder.
 
-        Unless `is_as_laid_out`, a data file is found as `NAME`, `data/NAME` and `../data/NAME`, since students write
-        all three.
+        A data file is found as `NAME`, `data/NAME` and `../data/NAME`, since students write all three. With
+        `is_as_laid_out`, it is found only under the path that it was given.
         """
         os.environ.update(dict.fromkeys(("HOME", "USERPROFILE", "TMPDIR", "TEMP", "TMP"), str(self.work)))
         tempfile.tempdir = str(self.work)

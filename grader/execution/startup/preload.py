@@ -38,7 +38,7 @@ _TRIAL_SECONDS = 60
 
 
 def preload(modules: Sequence[str]) -> None:
-    """Imports the modules, and uses the common ones once. It fits no model, since OpenMP hangs after a fork."""
+    """Imports the modules, and warms up the common ones. It fits no model, since OpenMP hangs after a fork."""
     shell = prepared_kernel().shell
     roots = {name: name.partition(".")[0] for name in modules if name.partition(".")[0] not in _NEVER}
     known = [name for name, root in roots.items() if root in _KNOWN or root in sys.stdlib_module_names]

@@ -10,9 +10,9 @@ from grader.common.student_ids import STUDENT_ID
 
 
 def shared_first_cells(steps: Iterable[tuple[int, str]], lesson: Collection[str]) -> dict[int, str]:
-    """Returns the leading cells that are the lesson's own, by index.
+    """Returns the leading cells that the student has left as the instructor wrote them, by index.
 
-    A cell such as `name = "Ada"` doesn't end them, since it may as well run afterwards.
+    A cell such as `name = "Ada"` is passed over. The cells below don't need it, so it can run after them.
     """
     first_cells, typed = dict[int, str](), set[str]()
     for step, source in steps:

@@ -12,7 +12,7 @@ from grader.values.summaries import NUMBER, Summary
 # These settings change no result, or only what it is called. The default for `ddof` depends on the library.
 _HARMLESS = frozenset(
     {"n_jobs", "verbose", "name", "names", "label", "columns", "index", "dtype", "inplace", "max_iter", "ddof"}
-    | {"s", "alpha", "color", "edgecolor", "linewidth", "linestyle", "marker", "figsize"}
+    | {"s", "alpha", "color", "edgecolor", "linewidth", "linestyle", "marker", "figsize", "capsize", "ecolor", "fmt"}
 )
 # A curve may be drawn through any number of points, and the others aren't given the rows that are at fault.
 _ANY_LENGTH = ("plot", "groupby", "max", "min")

@@ -35,8 +35,9 @@ from grader.notebooks.dataflow.statements import Statement, any_has
 from grader.notebooks.leakage import Leak, leak_in
 from grader.questions.base import Question
 from grader.questions.kinds.value import is_distinctive
-from grader.values.content import is_number
+from grader.values.content import Grid, is_number
 from grader.values.conversion import content_of
+from grader.values.summaries import FEWEST_ROWS
 
 _MOST_LINES = 3
 _READS_ELSEWHERE = re.compile(r"\b(execute|\w*sql\w*)\(")  # Data flow can't see what goes into a query.
@@ -44,18 +45,28 @@ _CHARTS = "bar barh box boxplot heatmap hist histogram legend line pie scatter"
 _ONLY_FOR_A_LOOK = ("len", "round", "sum", "mean", "shape", "head", "DataFrame", "Series", "subplots", "figure")
 
 
-def with_clues(mark: Mark, work: NotebookCode, steps: StepFindings | None, statements: Sequence[Statement]) -> Mark:
-    """Adds the surest clue to the mark's feedback. `statements` are those of the slice that was compared."""
+def with_clues(
+    mark: Mark, work: NotebookCode, steps: StepFindings | None, statements: Sequence[Statement], is_described: bool
+) -> Mark:
+    """Adds the surest clue to the mark's feedback. `statements` are those of the slice that was compared.
+
+    `is_described` says that the feedback already tells which part of the value is off. A mere word or variable that the
+    code lacks is then more often a false lead than a help.
+    """
     if mark.verdict not in ("wrong", "partial"):
         return mark
     question = work.solution_code.questions[mark.id]
-    where, sentence = next(_clues(question, work, steps, statements), (None, ""))
+    where, sentence = next(_clues(question, work, steps, statements, is_described), (None, ""))
     sentence = f"{quoted_line(where, work.placement.cells)}: {sentence}" if where else sentence
     return replace(mark, feedback=f"{mark.feedback}\n{sentence}".rstrip(), where=where)
 
 
 def _clues(
-    question: Question, work: NotebookCode, steps: StepFindings | None, statements: Sequence[Statement]
+    question: Question,
+    work: NotebookCode,
+    steps: StepFindings | None,
+    statements: Sequence[Statement],
+    is_described: bool,
 ) -> Iterator[tuple[Location | None, str]]:
     """Yields each clue with its line, if it has one. The surest come first."""
     own = own_statements(work, question)
@@ -70,13 +81,13 @@ def _clues(
         yield start_of(statement), f"{code(name)} is made here, but doesn't go into your answer."
     yield from ((None, sentence) for sentence in _unused_parameters(question, work))
     yield from _placed([steps.wrong_call] if steps else [], statements)
-    if unused := _unused_inputs(question, work, steps):
+    if not is_described and (unused := _unused_inputs(question, work, steps)):
         yield None, f"Your code for this answer never uses {listed(map(code, unused))}."
     yield from _placed(steps.on_data if steps else [], statements)
     yield from ((None, sentence) for sentence in _on_the_method(question, work))
     yield from _placed([steps.fewer_rows] if steps else [], statements)
     yield from _where_values_part(steps, statements) if steps else ()
-    yield from ((None, sentence) for sentence in _on_the_terms(question, work))
+    yield from ((None, sentence) for sentence in _on_the_terms(question, work) if not is_described)
 
 
 def on_the_prompt(question: Question, work: NotebookCode) -> str:
@@ -100,7 +111,9 @@ def _on_the_method(question: Question, work: NotebookCode) -> Iterator[str]:
         yield "A step of yours treats all rows alike. Check whether it should use the weights."
     if test := other_test(solution, own):
         yield f"Check whether {code(test)} is the test that the question calls for."
-    if steps := lacking_steps(solution, own, question.id):
+    # To pick a label by eye from an earlier answer does the work of the solution's `idxmax` or the like.
+    is_read_off = any(_is_typed_in(name, work, own) for name in work.solution_code.alone(question.id).earlier)
+    if not is_read_off and (steps := lacking_steps(solution, own, question.id)):
         yield f"Your code doesn't seem to {listed(steps, 'or')}, which this answer needs."
 
 
@@ -209,10 +222,12 @@ def _is_mentioned(name: str, prompt: str) -> bool:
 
 
 def _is_typed_in(name: str, work: NotebookCode, own: Sequence[Statement]) -> bool:
-    """Whether the code has the student's earlier answer of this name as a literal."""
+    """Whether the code has the student's earlier answer of this name as a literal, or labels that were read off it."""
     answer = work.run.answers.get(name)
     literals = [node.value for each in own for node in ast.walk(each.tree) if isinstance(node, ast.Constant)]
     value = answer and content_of(answer.value)
+    if isinstance(value, Grid) and len(value) < FEWEST_ROWS:
+        return any(isinstance(label := value.label(row), str) and label in literals for row in range(len(value)))
     return isinstance(value, int | float | str) and value in literals
 
 

@@ -116,6 +116,8 @@ class Diagnosis:
         """Searches for the slip by experiment if nothing explains it yet, and otherwise looks for an obvious line."""
         own, first_verdict = own_statements(self.work, question), mark.verdict
         is_typed = all(map(feedback_lines.is_typed, own))
+        if mark.is_from_slip and (slips := self.earlier.whose_steps_it_uses(question)):
+            return self.mended.as_carried(mark, slips)
         # It may come from a step of that earlier answer. An edit of a small count would come right only by chance.
         if mark.is_from_slip and not is_typed and not is_distinctive(question.right):
             return for_a_person(mark, f"Your {code(mark.id)} isn't right, but it follows from an earlier slip.", own)
@@ -189,7 +191,7 @@ class Diagnosis:
                 mark = replace(mark, feedback=f"{mark.feedback} {hint.message}", mistake=hint.mistake, hint="")
             elif not relation:  # A relation says more than a clue, which may be about a matter of style.
                 steps = findings.steps and findings.steps.apart_from(_right_columns(question, answer))
-                mark = clues.with_clues(mark, self.work, steps, statements)
+                mark = clues.with_clues(mark, self.work, steps, statements, bool(about_value))
         if is_one_step and not (findings.repairs and mark.score):
             mark = self._for_one_step(question, mark)
         if self.slip_credit and answer and mark.verdict != "correct" and partial_credit.can_earn_part(question):

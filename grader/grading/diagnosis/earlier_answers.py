@@ -10,8 +10,10 @@ from grader.marking import feedback_lines
 from grader.marking.evidence import Evidence
 from grader.notebooks.dataflow.statements import any_has
 from grader.questions.base import Question
+from grader.questions.kinds.value import is_distinctive
 
 _TYPED_VALUE = re.compile(r"\d\.\d|\d\d|== '")
+_TYPED_DECIMAL = re.compile(r"\d\.\d")
 AT_FAULT = ("wrong", "partial", "error", "timeout")
 
 
@@ -36,6 +38,15 @@ class EarlierAnswers:
         used = self.work.excerpt(question, self.work.before(question)).earlier
         is_same = question.IS_CAPTURED_WHOLE and theirs == ours != []
         return [name for name in used if name in self.lost] if is_same else []
+
+    def whose_steps_it_uses(self, question: Question) -> list[str]:
+        """Returns the wrong answers from whose steps this one is worked out, if it can't fit them by chance."""
+        answer, added = self.evidence.answer(question, 0), self.work.added_statements(question)
+        if not (answer and is_distinctive(answer.value)) or question.is_formula or any_has(_TYPED_DECIMAL, added):
+            return []
+        steps = {each for each in self.work.own_statements(question) if not feedback_lines.is_typed(each)}
+        earlier = (each for each in self.work.before(question) if each.id in self.lost)
+        return [each.id for each in earlier if not steps.isdisjoint(self.work.added_statements(each))]
 
     def behind_a_choice(self, question: Question, mark: Mark) -> list[str]:
         """Returns the student's own wrong results from which a typed choice may have been read off.

@@ -58,7 +58,7 @@ _TEST = re.compile(
     r"|pearsonr|spearmanr|shapiro|levene)\("
 )
 _UNWEIGHTED = re.compile(r"\.(value_counts\(|size\(\)|mean\(\)|median\(\))")
-_CAPTIONS = re.compile(r"\w*(label|title|colou?r)s?")
+_CAPTIONS = re.compile(r"\w*(label|title|colou?r|rename_axis)s?")
 
 
 def lacking_steps(solution: Sequence[Statement], student: Sequence[Statement], answer: str) -> list[str]:
@@ -153,7 +153,7 @@ def _chosen_terms(statements: Sequence[Statement]) -> tuple[set[str], set[str]]:
 
 
 def _without_captions(node: ast.AST) -> Iterator[ast.AST]:
-    """Yields the nodes of a tree, but not those of a call or an argument that only labels or colours a figure."""
+    """Yields the nodes of a tree, but not those of a call or an argument that only names or colours something."""
     name = node.arg if isinstance(node, ast.keyword) else called_name(node) if isinstance(node, ast.Call) else ""
     if not _CAPTIONS.fullmatch(name or ""):
         yield node

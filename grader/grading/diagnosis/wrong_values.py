@@ -87,6 +87,9 @@ def without_earlier_faults(question: Question, feedback: str, own: Answer, corre
     if own.digest == corrected.digest or not question.HAS_VARIABLE or question.IS_CALLED:
         return feedback
     old, new = question.explain(own), question.explain(corrected)
-    if question.KIND == "figure":  # Its account quotes no values.
-        return feedback if new == old else feedback.replace(old, f"Apart from an earlier slip, y{new[1:]}")
-    return feedback if new == old else feedback.replace(old, with_own_fault(question))
+    figure = content_of(corrected.value)
+    if new == old or (isinstance(figure, Drawing) and not figure.series):  # Its code may fail on the right values.
+        return feedback
+    # The account of a figure quotes no values, so the one without the slip can be given.
+    words = f"Apart from an earlier slip, y{new[1:]}" if isinstance(figure, Drawing) else with_own_fault(question)
+    return feedback.replace(old, words)

@@ -133,7 +133,7 @@ def _calls_averages_counts(theirs: str, ours: str) -> bool:
 
 
 def _is_a_summary(question: Question) -> bool:
-    """Whether an earlier answer is a model or a small table, so that a figure of it is about the columns behind it."""
+    """Whether an earlier answer is a model or a small table, so that a figure's label may name what it sums up."""
     return question.KIND == "model" or (
         question.IS_CAPTURED_WHOLE and count_of(content_of(question.right)) <= _LARGEST_SUMMARY
     )

@@ -3,7 +3,6 @@
 That may be an order that the solution has and the prompt doesn't ask for, as from `value_counts()`. It may be a
 spelling, or names for columns, groups or months, that the prompt doesn't give. Or it may be a column that
 the student added for their own use: after `df["revenue"] = ...`, every later selection from `df` has that column too.
-In a table of data, such a column costs nothing and needs no person, unless the prompt says which columns to have.
 """
 
 import re
@@ -15,10 +14,11 @@ from msgspec.structs import replace
 from grader.common.plain_values import Value
 from grader.common.results import Mark
 from grader.common.wording import code, listed
+from grader.grading.extra_columns import harmless_columns
 from grader.grading.for_review.conventions import open_convention
 from grader.grading.for_review.near_figures import how_a_figure_misses
 from grader.grading.for_review.near_models import how_a_model_misses
-from grader.grading.for_review.near_tables import harmless_columns, how_a_table_misses, limits_the_columns
+from grader.grading.for_review.near_tables import how_a_table_misses
 from grader.grading.for_review.near_texts import how_a_text_misses
 from grader.grading.for_review.undecided import for_a_person
 from grader.grading.question_code import NotebookCode
@@ -30,7 +30,6 @@ from grader.values.compare import Comparison
 from grader.values.content import Content, Grid
 from grader.values.conversion import content_of
 from grader.values.figures.drawing import Drawing
-from grader.values.summaries import FEWEST_ROWS
 
 _RETURNS_A_SELECTION = re.compile(r"return (\[(\w+) for \2 in .* if |(list\()?\w+\[.* [<>]=? )")
 _FILTERS = re.compile(r" [<>]=? | [=!]= |\b(isin|contains|isna|notna|between|query|unique)\(")
@@ -45,22 +44,11 @@ def _reconsidered(mark: Mark, work: NotebookCode, evidence: Evidence) -> Mark:
     question, answer = work.solution_code.questions[mark.id], work.run.answers.get(mark.id)
     if not (answer and isinstance(question, ValueQuestion)):
         return mark
-    if _is_right_data_with_more_columns(question, answer.value, work):
-        return replace(mark, verdict="correct", score=mark.max_score, feedback="", mistake=None, hint="")
     why = _how_it_misses(question, answer.value, work)
     if not why and (substituted := evidence.substituted(question, 0)) and substituted.answer:
         why = _how_it_misses(question, substituted.answer.value, work)
         why = why and f"With the right earlier answers, y{why[1:]}"
     return for_a_person(mark, why, work.own_statements(question)) if why else mark
-
-
-def _is_right_data_with_more_columns(question: ValueQuestion, value: Value, work: NotebookCode) -> bool:
-    """Whether a table of data has all that is asked for, and harmless columns that the prompt has nothing against."""
-    expected, prompt = content_of(question.right), work.bundle.prompts.get(question.id, "")
-    if not (question.IS_CAPTURED_WHOLE and (extra := harmless_columns(question, content_of(value), expected, work))):
-        return False
-    is_barred = question.is_formula or limits_the_columns(prompt) or any(name in prompt for name in extra)
-    return len(expected) >= FEWEST_ROWS and not is_barred and replace(question, extra_columns=True).is_right(value, 0)
 
 
 def _how_it_misses(question: ValueQuestion, value: Value, work: NotebookCode) -> str:

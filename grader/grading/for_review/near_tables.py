@@ -21,7 +21,6 @@ from grader.values.summaries import FEWEST_ROWS
 from grader.values.tables import as_grid, as_table
 
 _MOST_ROWS, _FEW = 10_000, 4
-_JOINS = re.compile(r"\b(merge|join)\(")
 _ORDERS_CLASSES = re.compile(r"confusion_matrix\(.*labels=")
 _TAKES_THE_TOP = re.compile(r"\w+ = \w+\.(nlargest|nsmallest|sort_values\([^()]*\)\.head)\([^()]*\)")
 _NAMES_A_LAYOUT = re.compile(
@@ -183,20 +182,3 @@ def _renamed(table: Grid, expected: Grid) -> dict[Any, Array]:
     rest = [each for each in own if each not in new], [name for name in lacking if name not in new.values()]
     new |= zip(*rest, strict=False)
     return {new.get(name, name): column for name, column in table.columns.items()}
-
-
-def harmless_columns(question: ValueQuestion, actual: Content, expected: Content, work: NotebookCode) -> list[str]:
-    """Returns the answer's extra columns, if the student has set them for their own use, or a join has brought them."""
-    if not (isinstance(actual, Grid) and isinstance(expected, Grid)):
-        return []
-    if not (extra := actual.columns.keys() - expected.columns.keys()):
-        return []
-    is_joined = all(any_has(_JOINS, side.added_statements(question)) for side in (work, work.solution_code))
-    is_open = is_joined and not limits_the_columns(work.bundle.prompts.get(question.id, ""))
-    is_own = extra <= work.columns_set - work.solution_code.columns_set
-    return sorted(map(str, extra)) if is_own or is_open else []
-
-
-def limits_the_columns(prompt: str) -> bool:
-    """Whether the prompt may say which columns a table is to have. An unknown prompt may."""
-    return not prompt or bool(re.search(r"(?i)\b(only|just|exactly|columns|nothing else)\b", prompt))

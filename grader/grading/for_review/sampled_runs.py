@@ -56,7 +56,7 @@ class SampledRuns:
     def reconsider(self, marks: Sequence[Mark], mended: MendedNotebook, files: Mapping[str, bytes]) -> tuple[Mark, ...]:
         """Returns the marks, with a correct one left to a person if its code goes wrong on samples.
 
-        The code is run with the slips mended that diagnosis has found in earlier answers.
+        Slips that were found in earlier answers are mended first, so that they don't count against this one.
         """
         work, done = mended.work, list[Mark]()
         for mark in marks:
@@ -75,7 +75,7 @@ class SampledRuns:
     def _has_another_method(self, question: Question, mended: MendedNotebook, files: Mapping[str, bytes]) -> bool:
         """Whether the two codes often disagree on samples where the tables that the answer builds on agree.
 
-        A student may fill in a calendar between typed dates, say, and the solution between the first and last row.
+        A right earlier table can differ on a sample, as when the student has typed in the data's first and last date.
         """
         samples = {at for at, agrees in self._agreement(question, mended, files).items() if not agrees}
         for name in mended.work.excerpt(question, mended.work.before(question)).earlier:

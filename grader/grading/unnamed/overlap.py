@@ -1,6 +1,6 @@
 """Notices an answer that isn't the solution's value, but holds it, is a part of it, or gives it in a text.
 
-A plain prompt seldom says which form its answer is to have, so a person decides on such an answer.
+A prompt that names no variable seldom says which form its answer is to have, so a person decides on such an answer.
 """
 
 import re
@@ -52,7 +52,7 @@ def overlaps(question: Question, guess: Candidate | None, shown: Sequence[Candid
 
 
 def _are_its_labels(value: Content, table: Content) -> bool:
-    """Whether a value's names are just a table's labels, as the distinct values are those of `value_counts`."""
+    """Whether a value lists just a table's labels, as `unique()` lists those of `value_counts()`."""
     names = _items_of(value, with_labels=False)
     if not (names and all(isinstance(each, str) for each in names) and isinstance(table, Grid)):
         return False
@@ -60,7 +60,7 @@ def _are_its_labels(value: Content, table: Content) -> bool:
 
 
 def _has_other_names(actual: Content, right: Content) -> bool:
-    """Whether two tables have the same size, and other names for their columns."""
+    """Whether two tables have the same size, and no column name in common."""
     if not (isinstance(actual, Grid) and isinstance(right, Grid) and len(right.columns) > 1):
         return False
     is_as_large = (len(actual), len(actual.columns)) == (len(right), len(right.columns))

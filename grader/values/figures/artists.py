@@ -197,6 +197,11 @@ class AxesReader:
             self.take(container.lines[1])  # The caps.
         on_seaborn_line = any(map(filled_artists.is_seaborn_line, self.axes.lines))
         estimated = [each for container in containers for each in container.lines[2] if on_seaborn_line]
+        # A loop over the bars draws each error bar by itself, and together those are one series.
+        sole = [each for container in containers for each in container.lines[2] if len(each.get_segments()) == 1]
+        if len(sole) > 1:
+            self.take(sole)
+            yield self.segment_series(np.array([self.in_data(each, each.get_segments()[0]) for each in sole]))
         for collection in self.take_all(collections.LineCollection):
             drawn = [self.in_data(collection, segment) for segment in collection.get_segments() if len(segment)]
             if collection.get_array() is not None:

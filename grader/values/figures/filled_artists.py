@@ -31,7 +31,7 @@ def area_of(artist: Any, axes: Any) -> Series | None:
 
 
 def is_violin(artist: Any) -> bool:
-    """Whether it is filled along the y axis, or mirrored about a level line. Libraries smooth violins differently."""
+    """Whether an area is upright, or has the same outline above and below its middle, as a violin has."""
     if not _is_fill_between(artist) or len(outlines := _outlines(artist)) != 1 or len(outlines[0]) < 40:
         return False
     size = (len(outlines[0]) - 3) // 2
@@ -42,7 +42,7 @@ def is_violin(artist: Any) -> bool:
 
 
 def is_seaborn_band(artist: Any, area: Series, lines: Sequence[Any]) -> bool:
-    """Whether `lineplot` or `regplot` may have added it unasked. They leave no mark but their default styles."""
+    """Whether an area may be a band that seaborn added unasked, and so no part of the answer. Only its style tells."""
     if not _is_fill_between(artist) or not len(artist.get_facecolor()) or areas.base_of(area) is not None:
         return False
     alike = [line for line in lines if to_hex(line.get_color()) == to_hex(artist.get_facecolor()[0])]

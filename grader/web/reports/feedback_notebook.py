@@ -132,7 +132,7 @@ def _message(text: str) -> str:
 
 
 def _remark(text: str) -> str:
-    """Writes a marker's words as markdown in which, as on the feedback page, only code and formulas are set."""
+    """Writes a marker's words as markdown in which, as on the feedback page, only code and formulas are markup."""
 
     def written(span: Span) -> str:
         inner = " ".join(span.inner.split())
@@ -149,6 +149,6 @@ def _remark(text: str) -> str:
 def _escaped(text: str) -> str:
     """Escapes text so that Jupyter shows it as it is.
 
-    Jupyter looks for formulas after it has read the markdown, so a sign that would open one is set as code.
+    Jupyter looks for formulas after it has read the markdown, so a sign that would open one is put in backticks.
     """
     return _MARKUP.sub(lambda found: f"`{found[1]}`" if found[1] else f"\\{found[0]}", text.replace("\n", " "))

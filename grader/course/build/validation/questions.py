@@ -46,7 +46,7 @@ class Validator:
             f"{self.solution.path.parent.name}/{self.solution.path.name}: {warning}"
             for warning in self.solution.warnings
         ]
-        asked = [[self.repeats], [self.kinds, self.solution_and_stub_score], [self.mistakes, self.constants]]
+        asked = [[self.repeats], [self.by_kind, self.solution_and_stub_score], [self.mistakes, self.constants]]
         for checks in (
             [self.tests],
             *(asked if self.solution.asked else ()),
@@ -123,8 +123,8 @@ class Validator:
                     ),
                 )
 
-    def kinds(self) -> Problems:
-        """Runs the checks that each kind of question has of its own."""
+    def by_kind(self) -> Problems:
+        """Runs the checks that each kind of question has of its own, and collects their warnings."""
         source = "\n".join(block for cell in self.solution.cells for block in cell.blocks)
         for question in self.key.questions:
             self.warnings += [f"{self.solution.place(question.id)}: {warning}" for warning in question.warnings(source)]
@@ -137,7 +137,7 @@ class Validator:
                 )
 
     def constants(self) -> Problems:
-        """Checks that a typed-in value can't pass for a formula."""
+        """Checks that a typed-in value earns nothing where the answer must be computed from the data."""
         for question in self.key.questions:
             if question.is_formula and self.mark_of(question, (question.right,) * len(question.expected)).score:
                 yield (
@@ -147,7 +147,7 @@ class Validator:
                 )
 
     def leaks(self) -> Problems:
-        """Checks that no telling line of the solution also stands in the stub, a hint or feedback."""
+        """Checks that no line that would give an answer away also stands in the students' copy, a hint or feedback."""
         advice = [
             text
             for question in self.key.questions

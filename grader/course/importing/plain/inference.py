@@ -147,7 +147,7 @@ class Inference:
         return [question for name in names for question in self._for_function(name, task, statements[-1])]
 
     def _for_function(self, name: str, task: Task, last: Statement) -> list[Inferred]:
-        """Asks for a function on the solution's calls. With too few, asks for what a given cell below makes with it."""
+        """Tests a function with the solution's own calls. With too few, marks what the handout's call of it stores."""
         cases = list(dict.fromkeys(cases_for(name, last, self.probe.flow)))[:_MOST_CASES]
         if len(cases) > 1 or any(case.startswith("*") for case in cases):
             what = "a function, on the solution's own calls"

@@ -28,7 +28,8 @@ from grader.values.summaries import MODULE, Summary
 
 _ACCESSORS = ("str", "dt", "cat", "loc", "iloc", "plot", "c_", "r_")  # These are a part of the step that follows them.
 _LIBRARIES = ("np", "pd", "plt", "sns", "stats", "sm", "smf", "math", "scipy")  # For code that wasn't traced.
-_HARMLESS = frozenset({"copy", "reset_index", "tolist", "to_numpy", ".values"})  # These are never the wrong step.
+# These are never the wrong step.
+_HARMLESS = frozenset({"copy", "reset_index", "tolist", "to_numpy", ".values", "get_figure", ".figure", "gcf"})
 _MOST_NODES = 45  # A larger step is most of an answer.
 
 

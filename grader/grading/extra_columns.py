@@ -15,7 +15,7 @@ from grader.values.summaries import FEWEST_ROWS
 _JOINS = re.compile(r"\b(merge|join)\(")
 _RULES_OUT = r"\b(?i:not|no|drop\w*|remov\w+|without|leave out|except|replace)\b"
 _LIMITS_THE_COLUMNS = re.compile(
-    r"(?i)\b(only|just|exactly)\b[^.]{0,20}(\bcolumns?\b|`)|\bnothing else\b|\bno other columns?\b"
+    r"(?i)\b(only|just|exactly)\b[^.]{0,20}(\bcolumns?\b|`)|\badd\w* (only|just)\b|\bnothing else\b|\bno other col"
     r"|\b(with|has|have|keep\w*|select\w*) (the|these)( \w+)? columns\b|\bcolumns are\b"
 )
 

@@ -33,6 +33,7 @@ from grader.grading.for_review.near_misses import with_near_misses
 from grader.grading.for_review.open_questions import with_open_questions
 from grader.grading.for_review.open_settings import with_open_settings
 from grader.grading.for_review.rearranged_runs import with_rearranged_runs
+from grader.grading.for_review.rounded_answers import with_rounded_answers
 from grader.grading.for_review.sampled_runs import SampledRuns
 from grader.grading.for_review.stub_differences import with_stub_differences
 from grader.grading.for_review.undecided import without_blame
@@ -177,7 +178,7 @@ class SubmissionGrader:
         mended = MendedNotebook(work, run_again)
         marks = Diagnosis(self._searcher, mended, evidence, submission.student_files).add_to(without_blame(marks))
         marks = without_blame(with_unexplained_gaps(with_open_settings(marks, work), work, evidence))
-        marks = self._sampled_runs.reconsider(marks, mended, submission.student_files)
+        marks = self._sampled_runs.reconsider(with_rounded_answers(marks, mended), mended, submission.student_files)
         marks = self._further_cases.reconsider(marks, work, submission.student_files)
         marks = with_unnamed_verdicts(marks, work, submission.choices)
         return with_groups(with_method_rules(marks, work), work)

@@ -6,10 +6,11 @@ A table is a `Grid` here: its `columns` by name, and its row labels as `levels`.
 import calendar
 import re
 from dataclasses import replace
+from datetime import datetime
 
 import numpy as np
 
-from grader.values.content import UNNAMED, Array, Content, Grid, entries, object_array
+from grader.values.content import MISSING, UNNAMED, Array, Content, Grid, entries, object_array
 from grader.values.differences import Difference
 from grader.values.display import quote
 
@@ -77,6 +78,34 @@ def unparsed_dates(actual: Content, expected: Content) -> Difference | None:
         if column.dtype.kind == "M" and name in actual.columns and actual.columns[name].dtype.kind != "M":
             path = () if name is UNNAMED else (f"column {quote(name)}",)
             return Difference(actual, "has the right dates, but not the type datetime", path)
+    return None
+
+
+def as_written_in(actual: Content, expected: Content) -> Grid | None:
+    """Returns the student's table with its dates as text again, where the expected one has left them as "25/03/2024".
+
+    None if it has no such column.
+    """
+    if not (isinstance(actual, Grid) and isinstance(expected, Grid)):
+        return None
+    parsed = (name for name, column in actual.columns.items() if column.dtype.kind == "M" and name in expected.columns)
+    written = {name: _as_text(actual.columns[name], expected.columns[name]) for name in parsed}
+    texts = {name: column for name, column in written.items() if column is not None}
+    return replace(actual, columns=actual.columns | texts) if texts else None
+
+
+def _as_text(moments: Array, texts: Array) -> Array | None:
+    """Returns the moments as they stand among the texts, or None if no one way of reading those gives them all."""
+    spelt = {text for text in entries(texts) if isinstance(text, str)} if texts.dtype == object else set()
+    parts = {text: [int(each) for each in re.findall(r"\d{1,4}", text)] for text in spelt}
+    own = moments.astype("M8[s]").tolist()
+    for day, month, year in ((0, 1, 2), (1, 0, 2), (2, 1, 0)) if spelt else ():
+        try:
+            read = {datetime(n[year], n[month], n[day], *n[3:6]): text for text, n in parts.items()}  # type: ignore[arg-type]
+        except (ValueError, IndexError):
+            continue
+        if all(moment is None or moment in read for moment in own):
+            return object_array([read.get(moment, MISSING) for moment in own])
     return None
 
 

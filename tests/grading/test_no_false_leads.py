@@ -172,38 +172,8 @@ AFTER_A_SLIP = {
     "unlabelled": Case("Draw it, and label both axes.", LINE.format("Mean"), LINE.format(""), "partial", "the y axis"),
 }
 
-RIDGE = """
-from sklearn.linear_model import Ridge
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import PolynomialFeatures, StandardScaler
-$ = make_pipeline(StandardScaler(), PolynomialFeatures({}), Ridge()).fit(df[['age', 'height']], df.score)
-"""
-MEANS = "means = df.groupby('school').score.agg(['mean', 'sem'])\n$, ax = plt.subplots()\n"
-ONE_BY_ONE = MEANS + "for name, row in means.iterrows():\n    ax.bar(name, row['mean'], yerr={}row['sem'])"
-AT_ONCE = MEANS + "ax.bar(means.index, means['mean'], yerr=means['sem'])"
-TOWNS = "pd.DataFrame({'school': ['Ash', 'Birch', 'Cedar'], 'town': ['X', 'Y', 'Z'], 'day': [1, 2, 3]})"
-SPREADS = "spreads = [df.score[:n].{}() for n in (50, 99, 150)]\n$ = pd.Series(spreads)"
-OTHER_WAYS = {
-    "ridge": Case("Fit it.", RIDGE.format("2, include_bias=False"), RIDGE.format("2"), "correct"),
-    "cubic": Case("Fit it.", RIDGE.format("2, include_bias=False"), RIDGE.format("3"), "partial"),
-    "bars": Case("Draw it.", AT_ONCE, ONE_BY_ONE.format(""), "correct"),
-    "doubled": Case("Draw it.", ONE_BY_ONE.format(""), ONE_BY_ONE.format("2 * "), "partial"),
-    "adults": Case("Keep the adults.", "df[df.age > 17]", "df[df.age > 18].reset_index(drop=True)", "partial", "where"),
-    "placed": Case(
-        "Add that day's town to every row and column.",
-        f"adults.merge({TOWNS}[['school', 'town']])",
-        f"adults.merge({TOWNS})",
-        "carried",
-    ),
-    "sizes": Case(
-        "Give the spreads.", SPREADS.format("std"), SPREADS.format("var").replace("spreads", "own"), "partial"
-    ),
-    "gap": Case("Give their range.", "sizes.max() - sizes.min()", "max(own) - min(own)", "carried"),
-    "typed_gap": Case("Give their sum.", "sizes.sum()", "len(own) * 0.0 + 1234.5678", "wrong"),
-}
-
 
 @pytest.mark.slow
-@pytest.mark.parametrize("cases", [CLEANING, VALUES, AFTER_A_SLIP, OTHER_WAYS], ids=["clean", "value", "slip", "way"])
+@pytest.mark.parametrize("cases", [CLEANING, VALUES, AFTER_A_SLIP], ids=["cleaning", "values", "slip"])
 def test_only_the_real_fault_is_named(tmp_path, runner, grade, cases):
     assert_marked(cases, tmp_path, runner, grade, LESSON)

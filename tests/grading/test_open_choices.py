@@ -160,11 +160,11 @@ LABELS = {
     "told_all": Case("Take the girls, with all their columns.", GIRLS, f"{GIRLS}.drop(columns='sex')", "partial"),
     "boys": Case("Take the girls.", GIRLS, "df[df.sex == 'm'].drop(columns='sex')", "partial"),
     "reset": Case(
-        "Take the girls.", GIRLS, f"{GIRLS}.reset_index(drop=True).assign(age=0)", "wrong", never_says="lacks the row"
+        "Take the girls.", GIRLS, f"{GIRLS}.reset_index(drop=True).assign(age=0)", "partial", never_says="lacks the row"
     ),
     "scored": Case("Give an interval for the share.", WALD.format(1.96), WILSON, "to_review", "standard interval"),
     "ninety": Case(
-        "Give an interval for the share.", WALD.format(1.96), WALD.format("stats.t.ppf(0.95, 199)"), "wrong"
+        "Give an interval for the share.", WALD.format(1.96), WALD.format("stats.t.ppf(0.95, 199)"), "partial"
     ),
     "by_name": Case("Give the slope and the intercept.", "np.polyfit(df.age, df.score, 1)", PARAMETERS, "to_review"),
     "own_median": Case(

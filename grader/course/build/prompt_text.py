@@ -8,7 +8,7 @@ from grader.notebooks.check_calls import checked_questions, top_level_checks
 from grader.notebooks.layout import SET_UP, is_a_hint
 
 _MOST_GIVEN_LINES = 8
-_GAP = re.compile(r"(?i)\.\.\.|your code|todo|___|<fill|= None\b")
+GAP = re.compile(r"(?i)\.\.\.|\bpass\b|todo|your code|___|NotImplemented|<fill|= None\b")  # Where a student writes.
 _COMMENTS = re.compile(r"""(?s)#([^\n]*)|\"\"\"(.*?)\"\"\"|'''(.*?)'''""")
 
 
@@ -43,7 +43,7 @@ def _is_for_a_later_question(stub: Sequence[Cell], at: int, end: int) -> bool:
 def _is_a_worked_example(cell: Cell) -> bool:
     """Whether it is a long code cell with no gap. Its comments explain it, and ask for nothing."""
     lines = re.findall(r"(?m)^\s*[^#\s]", cell.source)
-    return cell.kind == "code" and len(lines) > _MOST_GIVEN_LINES and not _GAP.search(cell.source)
+    return cell.kind == "code" and len(lines) > _MOST_GIVEN_LINES and not GAP.search(cell.source)
 
 
 def _is_text(stub: Sequence[Cell], at: int) -> bool:

@@ -1,4 +1,4 @@
-"""Finds a function that both the student and the solution call, and says how the student's arguments differ."""
+"""Finds a function that both the student and the solution call, and says if the student's has other or swapped data."""
 
 import ast
 from collections.abc import Mapping
@@ -7,13 +7,8 @@ from grader.common.wording import code, listed
 from grader.grading.diagnosis.data_use import Clue, OpenSteps
 from grader.grading.diagnosis.traces import Trace
 from grader.notebooks.dataflow.names import called_name
-from grader.values.summaries import NUMBER, Summary
+from grader.values.summaries import Summary
 
-# These settings change no result, or only what it is called. The default for `ddof` depends on the library.
-_HARMLESS = frozenset(
-    {"n_jobs", "verbose", "name", "names", "label", "columns", "index", "dtype", "inplace", "max_iter", "ddof"}
-    | {"s", "alpha", "color", "edgecolor", "linewidth", "linestyle", "marker", "figsize", "capsize", "ecolor", "fmt"}
-)
 # A curve may be drawn through any number of points, and the others aren't given the rows that are at fault.
 _ANY_LENGTH = ("plot", "groupby", "max", "min")
 
@@ -54,23 +49,6 @@ def _difference(theirs: ast.Call, student: Trace, ours: ast.Call, solution: Trac
     is_by_row = result and any(value and value.rows == result.rows for value in given)
     if other_rows and not is_by_row and called_name(theirs) not in _ANY_LENGTH:
         return f"{name} is given other rows than it should be, in {listed(other_rows)}."
-    owners = [
-        trace.summaries.get(getattr(call.func, "value", call.func))
-        for trace, call in ((student, theirs), (solution, ours))
-    ]
-    if len({owner.form for owner in owners if owner}) > 1:
-        return ""  # Methods of one name on different things, such as a table and its groups, need other settings.
-    settings = {each.arg: each.value for each in theirs.keywords}
-    for keyword in (each for each in ours.keywords if each.arg and each.arg not in _HARMLESS):
-        own, is_literal = settings.get(keyword.arg), isinstance(keyword.value, ast.Constant)
-        # The student may have typed the value that the solution has in a variable.
-        is_other = is_literal or getattr(solution.summaries.get(keyword.value), "form", NUMBER) not in (NUMBER, "str")
-        is_an_object = is_literal and own and getattr(student.summaries.get(own), "form", NUMBER) not in (NUMBER, "str")
-        if is_an_object or (isinstance(own, ast.Constant) and is_other and ast.dump(own) != ast.dump(keyword.value)):
-            return f"check the argument {code(keyword.arg or '')} of {name}."
-        is_text = isinstance(getattr(keyword.value, "value", None), str)
-        if is_text and not own and len(given) == len(needed) > 1 and all(map(_is_same, given[1:], needed[1:])):
-            return f"{name} has the right data, but gives something else. Check its settings, such as `{keyword.arg}`."
     return ""
 
 

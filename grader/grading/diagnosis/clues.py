@@ -30,7 +30,7 @@ from grader.grading.for_review.near_models import library_lacking
 from grader.grading.question_code import NotebookCode
 from grader.marking.feedback_lines import is_typed, start_of
 from grader.marking.slip_messages import Slip
-from grader.notebooks.dataflow.names import called_name, names_in
+from grader.notebooks.dataflow.names import names_in
 from grader.notebooks.dataflow.statements import Statement, any_has
 from grader.notebooks.leakage import Leak, leak_in
 from grader.questions.base import Question
@@ -42,7 +42,6 @@ from grader.values.summaries import FEWEST_ROWS
 _MOST_LINES = 3
 _READS_ELSEWHERE = re.compile(r"\b(execute|\w*sql\w*)\(")  # Data flow can't see what goes into a query.
 _CHARTS = "bar barh box boxplot heatmap hist histogram legend line pie scatter"
-_ONLY_FOR_A_LOOK = ("len", "round", "sum", "mean", "shape", "head", "DataFrame", "Series", "subplots", "figure")
 
 
 def with_clues(
@@ -69,7 +68,6 @@ def _clues(
     is_described: bool,
 ) -> Iterator[tuple[Location | None, str]]:
     """Yields each clue with its line, if it has one. The surest come first."""
-    own = own_statements(work, question)
     if leak := own_leak(question, work):
         yield start_of(leak.statement), f"{Slip('', 'leakage').description}."
     yield from misused_randomness(question, work)
@@ -77,8 +75,6 @@ def _clues(
         where, size = steps.broadcast
         why = "because one side is a flat array and the other a column"
         yield in_notebook(where, statements), f"this gives a table of {size} by {size}, {why}."
-    for statement, name in _unused_work(question, work, own):
-        yield start_of(statement), f"{code(name)} is made here, but doesn't go into your answer."
     yield from ((None, sentence) for sentence in _unused_parameters(question, work))
     yield from _placed([steps.wrong_call] if steps else [], statements)
     if not is_described and (unused := _unused_inputs(question, work, steps)):
@@ -229,23 +225,3 @@ def _is_typed_in(name: str, work: NotebookCode, own: Sequence[Statement]) -> boo
     if isinstance(value, Grid) and len(value) < FEWEST_ROWS:
         return any(isinstance(label := value.label(row), str) and label in literals for row in range(len(value)))
     return isinstance(value, int | float | str) and value in literals
-
-
-def _unused_work(question: Question, work: NotebookCode, own: Sequence[Statement]) -> Iterator[tuple[Statement, str]]:
-    """Yields the statements beside the answer's that call what the solution does, and that no answer depends on."""
-    solution = work.solution_code.statements_for(question)
-    calls = {called_name(node) for each in solution for node in ast.walk(each.tree) if isinstance(node, ast.Call)}
-    needed = {at for each in work.solution_code.questions.values() for at in work.excerpt(each, ()).behind}
-    for at, statement in enumerate(work.flow.statements):
-        match statement.tree.body[0]:
-            case ast.Assign([ast.Name(name)], ast.Call() as call) if (
-                at not in needed and statement.cell == own[-1].cell
-            ):
-                is_shown = any(name in later.effects.reads for later in work.flow.statements[at + 1 :] if _shows(later))
-                if called_name(call) in calls.difference(_ONLY_FOR_A_LOOK) and not is_shown:
-                    yield statement, name
-
-
-def _shows(statement: Statement) -> bool:
-    """Whether the statement only displays something, as `print(total)` does."""
-    return isinstance(statement.tree.body[0], ast.Expr | ast.Assert) and not statement.effects.changes

@@ -114,7 +114,7 @@ def on_fewer_rows(student: OpenSteps, solution: OpenSteps) -> Iterator[Clue]:
 
 
 def _on_other_columns(student: OpenSteps, solution: OpenSteps) -> Iterator[Clue]:
-    """Yields clues on the columns of the input tables that only one side's code names."""
+    """Yields a clue on the columns of the input tables that only the solution's code names."""
     inputs = [value for value in solution.trace.inputs() if value.form == TABLE]
     digests = {name: digest for each in inputs for name, digest in zip(each.columns, each.digests, strict=False)}
     theirs = _names_in(student, student.trace.code.code_slice.editable)
@@ -130,10 +130,6 @@ def _on_other_columns(student: OpenSteps, solution: OpenSteps) -> Iterator[Clue]
     lacking = sorted(name for name in unused if digests[name] not in had and name not in flow.touches)
     if 0 < len(lacking) <= _MOST_COLUMNS:
         yield Clue(None, f"Your answer is worked out without the data in {listed(map(code, lacking))}.")
-    used = _names_in(student, _working_statements(student)) & digests.keys()
-    needed = _names_in(solution, range(len(solution.trace.code.flow.statements)))
-    if ours & digests.keys() and 0 < len(extra := sorted(used - needed - secret)) <= _MOST_COLUMNS:
-        yield Clue(None, f"Your code uses {listed(map(code, extra))} here, which the solution has no need of.")
 
 
 def _answers_in_words(solution: OpenSteps) -> set[str]:

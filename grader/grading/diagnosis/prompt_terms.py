@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from grader.notebooks.dataflow.names import called_name
 from grader.notebooks.dataflow.statements import Statement, any_has
+from grader.notebooks.statistical_tests import A_STATISTICAL_TEST
 
 _MOST_TERMS = 3
 _BY_HAND = 4  # With so many more operators than the solution, code seems to do a function's work by hand.
@@ -53,10 +54,6 @@ _STEPS = (
         "line the rows up by a key",
     ),
 )
-_TEST = re.compile(
-    r"\b(ttest_(?:1samp|ind|rel)|chisquare|chi2_contingency|fisher_exact|mannwhitneyu|wilcoxon|f_oneway|kruskal"
-    r"|pearsonr|spearmanr|shapiro|levene)\("
-)
 _UNWEIGHTED = re.compile(r"\.(value_counts\(|size\(\)|mean\(\)|median\(\))")
 _CAPTIONS = re.compile(r"\w*(label|title|colou?r|rename_axis)s?")
 
@@ -78,8 +75,11 @@ def ignores_weights(prompt: str, solution: Sequence[Statement], student: Sequenc
 
 def other_test(solution: Sequence[Statement], student: Sequence[Statement]) -> str:
     """Returns the statistical test that the student calls, if the solution calls only others. Else ""."""
-    ours, theirs = ({name for each in side for name in _TEST.findall(each.text)} for side in (solution, student))
-    return min(theirs) if ours and len(theirs) == 1 and ours.isdisjoint(theirs) else ""
+    ours, theirs = (
+        {name for each in side for name in A_STATISTICAL_TEST.findall(each.text)} for side in (solution, student)
+    )
+    are_alike = ours | theirs == {"proportions_ztest", "chi2_contingency"}  # On two groups, they are one test.
+    return min(theirs) if ours and len(theirs) == 1 and ours.isdisjoint(theirs) and not are_alike else ""
 
 
 def is_in_prompt(typed: Sequence[Statement], prompt: str) -> bool:

@@ -47,7 +47,7 @@ class MendedNotebook:
     def would_spoil(self, texts: Texts, question: Question) -> bool:
         """Whether an answer that is right as mended would be wrong with these texts in place of its own mends."""
         others = {tree: text for tree, text in self.texts.items() if self.owners[tree] != question.id}
-        answer = self._answer(question, self.texts) if self.texts else self.work.run.answers.get(question.id)
+        answer = self.answer_with(self.texts, question) if self.texts else self.work.run.answers.get(question.id)
         return _is_right(question, answer) and not self.is_right_with({**texts, **others}, question)
 
     def spoils_a_right_answer(self, texts: Texts, question: Question) -> bool:
@@ -64,7 +64,7 @@ class MendedNotebook:
 
     def is_right_with(self, texts: Texts, question: Question) -> bool:
         """Whether the answer is right in the notebook with these texts."""
-        return _can_be_carried(question) and _is_right(question, self._answer(question, texts))
+        return _can_be_carried(question) and _is_right(question, self.answer_with(texts, question))
 
     def carried(self, mark: Mark, question: Question) -> Mark | None:
         """Returns the mark as carried if its answer is right in the mended notebook, and otherwise None."""
@@ -104,18 +104,18 @@ class MendedNotebook:
     def only_makes_up_for_mends(self, texts: Texts, question: Question) -> bool:
         """Whether only the earlier mends have made these texts necessary. Without them, the texts change nothing."""
         own = self.work.run.answers.get(question.id)
-        other = own and self.is_spoilt(question) and self._answer(question, texts)
+        other = own and self.is_spoilt(question) and self.answer_with(texts, question)
         return bool(own and other and own.digest == other.digest)
 
     def answer(self, question: Question) -> Answer | None:
         """Returns the answer that the mended notebook gives."""
-        return self._answer(question, self.texts) if _can_be_carried(question) else None
+        return self.answer_with(self.texts, question) if _can_be_carried(question) else None
 
     def is_spoilt(self, question: Question) -> bool:
         """Whether the mends leave this answer missing or NaN, so that they show nothing about it."""
         if not (_can_be_carried(question) and self.causes(question)):
             return False
-        answer, right = self._answer(question, self.texts), content_of(question.right)
+        answer, right = self.answer_with(self.texts, question), content_of(question.right)
         return (
             not answer
             or is_missing(own := content_of(answer.value)) > is_missing(right)
@@ -126,7 +126,8 @@ class MendedNotebook:
         """Returns the earlier questions whose slips are in lines that this answer depends on."""
         return [self.owners[each.tree] for each in self.work.own_statements(question) if each.tree in self.owners]
 
-    def _answer(self, question: Question, texts: Texts) -> Answer | None:
+    def answer_with(self, texts: Texts, question: Question) -> Answer | None:
+        """Returns the answer that the notebook gives with these texts in the place of some statements."""
         cells, statements = list(self.work.placement.cells), self.work.flow.statements
         for index in {statement.cell for statement in statements if statement.tree in texts}:
             lines = (texts.get(each.tree, each.text) for each in statements if each.cell == index)

@@ -46,6 +46,7 @@ _SETTLES_ALL_RATES = re.compile(
 )
 _OTHER_INTERVALS = re.compile(r"proportion_c\w+|wilson|\bt(?=\.(?:interval|ppf|isf)\()")
 _OTHER_INTERVAL_ERROR = 0.06  # As a share of the width. The ends of a 90% interval are 0.08 from those for 95%.
+_BY_Z_FOR_T = 0.042  # How much narrower z makes a 95% interval from 30 rows, which textbooks allow.
 _BOOTSTRAP_ERROR = 0.08  # How far each end may be from the solution's, as a share of the width.
 
 
@@ -64,6 +65,8 @@ def open_convention(question: ValueQuestion, actual: Content, expected: Content,
         return "seems to be a bootstrap interval"
     if _is_another_standard_interval(question, reals_in(actual), reals_in(expected), work):
         return "seems to be another standard interval"
+    if _has_nearly_the_width(question, reals_in(actual), expected, work):
+        return "has the right centre, and seems to take another quantile or standard error for its width"
     if _has_another_constant(question, actual, work):
         return "seems to take a slightly different value for a constant"
     if _is_from_another_solver(question, actual, work):
@@ -111,6 +114,15 @@ def _is_another_standard_interval(question: ValueQuestion, theirs: Array, ours: 
     )
     is_of_a_share = bool(re.search(r"(?i)\b(proportion|share|rate|fraction)\b", prompt))
     return own != solution and (is_of_a_share or not solution)
+
+
+def _has_nearly_the_width(question: ValueQuestion, theirs: Array, expected: Content, work: NotebookCode) -> bool:
+    """Whether an interval is as near as z for t, or n - 1 for n, leaves it, and the prompt doesn't rule those out."""
+    ours, prompt = reals_in(expected), work.bundle.prompts.get(question.id, "")
+    if not (prompt and is_an_interval(question, expected, work) and has_the_centre(theirs, ours)):
+        return False
+    is_open = not (RULES_OUT_THE_NORMAL.search(prompt) or _HINTS_AT_THE_DIVISOR.search(prompt))
+    return is_open and math.isclose(theirs[1] - theirs[0], ours[1] - ours[0], rel_tol=_BY_Z_FOR_T)
 
 
 def _is_from_another_solver(question: ValueQuestion, actual: Content, work: NotebookCode) -> bool:

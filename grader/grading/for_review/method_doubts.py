@@ -16,6 +16,7 @@ from grader.marking.feedback_lines import is_typed
 from grader.notebooks.dataflow.names import called_name, calls_in
 from grader.notebooks.dataflow.statements import Statement, any_has
 from grader.notebooks.leakage import leak_in
+from grader.notebooks.statistical_tests import A_STATISTICAL_TEST
 from grader.questions.base import Question
 from grader.questions.kinds.value import ValueQuestion, is_distinctive
 from grader.values.conversion import content_of
@@ -46,7 +47,7 @@ _ASKS_TO_SCALE = re.compile(r"(?i)\b(standardi[sz]|scal(e|ed|ing)\b)")
 _SCALER, _MAY_SCALE = re.compile(r"Scaler\("), re.compile(r"(?i)scal|std|zscore|normali| / ")
 _FITS = re.compile(r"\.fit\(|cross_val")
 _WORKS_ON_DATA = re.compile(r"\w\(.*\)\W|\w\[|\.\w+\(")
-_TEST = re.compile(r"pvalue|\bttest_|chi2_|chisquare|f_oneway|mannwhitneyu")
+_TESTS = re.compile(f"pvalue|{A_STATISTICAL_TEST.pattern}")
 _MAY_TEST = re.compile(
     r"(?i)stats|test|p_?val|\bp\b|cdf|\bsf\b|conf|sem\b|std|sqrt|random|rng|quantile|percentile|\.05"
 )
@@ -108,7 +109,7 @@ def _lacking_work(question: Question, work: NotebookCode, everything: Sequence[S
         return ""  # They may have read it off an earlier result.
     whole_solution = work.solution_code.own_statements(question)
     is_a_verdict = isinstance(content_of(question.right), bool)
-    if is_a_verdict and any_has(_TEST, whole_solution) and not any_has(_MAY_TEST, everything):
+    if is_a_verdict and any_has(_TESTS, whole_solution) and not any_has(_MAY_TEST, everything):
         return "your code doesn't seem to use a statistical test"
     if any_has(_SORTS_TO_PICK, solution[-1:]) and any_has(_ONLY_PICKS, own[-1:]) and not any_has(_RANKS, everything):
         return "your code takes an entry by its position, without ranking them"

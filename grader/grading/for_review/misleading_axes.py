@@ -28,6 +28,7 @@ _STATISTICS = {"mean": " (mean|average|barplot|lineplot|pointplot) ", "median": 
 _SAYS_PERCENT = re.compile(r"(?i)(?<!\d)(?<!\d )%|\b(per ?cent(age)?s?|pct)\b")  # But not "95% interval".
 _AVERAGE = re.compile(r" (mean|average|median) ")
 _PIVOTS = re.compile(r"\b(pivot\w*|unstack|crosstab)\(")
+_NOT_OF_A_ROC_CURVE = re.compile(r"(?i)precision|^specificity\|")
 _HUNDRED = re.compile(r"\b100\b")
 _NEGATIVE = re.compile(r"\b(no|not|non\w*|false|neg\w*|0|healthy|normal|ham|legit\w*|stay\w*)\b")
 _LARGEST_SUMMARY = 200  # entries
@@ -52,8 +53,12 @@ def doubt_on_axes(question: FigureQuestion, value: Value, captions: Captions, wo
         and not re.search(r"(?i)\b[xy]\b", f"{ours.x_label} {ours.y_label}")
     ):
         return "its axes are labelled only `x` and `y`"
-    if re.search(r"(?i)\broc\b", prompt) and not ours.x_label:
+    if re.search(r"(?i)\broc\b", prompt) and not question.can_be_turned:
         ours = replace(ours, x_label="false fpr specificity", y_label="true tpr sensitivity recall")
+        if _NOT_OF_A_ROC_CURVE.search(f"{captions.x_label}|{captions.y_label}"):
+            return "its labels don't seem to be those of a ROC curve"
+    if _has_another_figures_labels(question, captions, work):
+        return "its labels seem to be those of another figure"
     if swapped_labels(captions, ours) and not question.can_be_turned:
         return "one axis seems to have the label of the other"
     if _calls_fractions_percentages(question, value, captions, work):
@@ -81,6 +86,18 @@ def doubt_on_axes(question: FigureQuestion, value: Value, captions: Captions, wo
         if named and not any(set(column.split()) <= set(about.split()) for column in named):
             return f"its label {code(label, 40)} seems to name other data than it shows"
     return ""
+
+
+def _has_another_figures_labels(question: FigureQuestion, captions: Captions, work: NotebookCode) -> bool:
+    """Whether both labels are those of another of the exercise's figures, and neither is this one's."""
+
+    def labels(of: Captions) -> list[str]:
+        return [_words(of.x_label).strip(), _words(of.y_label).strip()]
+
+    theirs, questions = labels(captions), work.solution_code.questions.values()
+    others = (each.own_captions for each in questions if isinstance(each, FigureQuestion) and each.id != question.id)
+    ours = set(" ".join([*labels(question.own_captions), _words(work.bundle.prompts.get(question.id, ""))]).split())
+    return all(theirs) and ours.isdisjoint(" ".join(theirs).split()) and theirs in map(labels, others)
 
 
 def _calls_fractions_percentages(

@@ -49,13 +49,11 @@ def how_a_table_misses(question: ValueQuestion, value: Value, work: NotebookCode
         return "has the right values, under other labels than the solution's"
     if not isinstance(actual, Grid):
         return ""
-    if _has_worded_labels(question, actual, expected):
-        return "has the right values, under other labels than the solution's"
     if (in_bins := numbered_like(actual, expected, any_labels=True)) and not question.difference(in_bins, expected):
         return "has the right values, under other labels than the solution's"
     lacking = expected.columns.keys() - actual.columns.keys()
     if not any(_is_given(str(name), prompt) for name in lacking):
-        if has_other_column_names(question, actual, expected):
+        if has_other_column_names(question, actual, expected) or _has_worded_labels(question, actual, expected):
             return "has the right values, under other labels than the solution's"
         if _keeps_some_columns(question, actual, expected, work):
             return "has the right rows, with only some of their columns"
@@ -106,7 +104,7 @@ def _has_the_values(question: ValueQuestion, table: Grid, expected: Grid, prompt
     if are_quoted or (len(table.columns) == 1 and has_same_labels):
         return False
     keys = [*table.levels, *(column for column in table.columns.values() if column.dtype.kind in "OM")]
-    if sum(column.dtype.kind not in "OM" for column in table.columns.values()) > 2:
+    if sum(column.dtype.kind not in "OM" for column in table.columns.values()) > 3:
         return False  # It shows all sorts of things, and picks none of them.
     theirs, ours = _rows_with_shared_labels(keys, labels)
     any_order = bool(keys) and (question.order_is_unasked or not question.is_ranked)

@@ -18,6 +18,11 @@ from grader.questions.kinds.value import PERCENT, ROUNDED
 from grader.questions.prompts import asks_for_rounding
 
 _ROUNDS_TO_DECIMALS = re.compile(r"round\((.*, )?[1-9]\)")
+_ENCODES = re.compile(r"OneHotEncoder|get_dummies")
+_SETTLES_THE_CODING = re.compile(
+    rf"(?i){DEFAULTS}|\bdrop(_first|=)"
+    r"|\b(first|reference|baseline|each|every|all)( \w+){0,2} (level|categor(y|ies)|indicator|dumm)"
+)
 _PERCENTAGE = re.compile(r"-?[\d.]+ ?%")
 # The end of a slip's id, the words with which an exercise's text settles the matter, and the student's choice.
 _SETTINGS = (
@@ -62,5 +67,8 @@ def _open_choice(mark: Mark, work: NotebookCode) -> str:
     if mark.mistake == ROUNDED.id and prompt and not (question.has_tolerance or asks_for_rounding(text)):
         is_chosen = any_has(_ROUNDS_TO_DECIMALS, work.own_statements(question)[-1:])
         return "is rounded to two digits" if is_chosen else ""
+    is_encoded = any_has(_ENCODES, work.own_statements(question)) and question.KIND == "model"
+    if is_encoded and re.search("argument-drop(_first)?$", mark.mistake or "") and not _SETTLES_THE_CODING.search(text):
+        return "makes another choice on leaving out one level of each category"
     found = (row for row in _SETTINGS if prompt and (mark.mistake or "").endswith(row[0]))
     return next((choice for _, settles_it, choice in found if not re.search(f"(?i){settles_it}", text)), "")

@@ -16,13 +16,13 @@ from grader.common.run_protocol import NOT_SENT
 from grader.grading.unnamed.candidates import Candidate, entries_of, general_form, printed_pairs
 from grader.grading.unnamed.other_forms import labels_of_all_parts
 from grader.grading.unnamed.overlap import overlaps
+from grader.notebooks.statistical_tests import A_STATISTICAL_TEST
 from grader.questions.base import Question
 from grader.questions.kinds.value import is_distinctive
 from grader.values.content import Content, Grid, count_of, is_number, reals_in, sole_entry
 from grader.values.conversion import content_of
 
 _IS_A_SIZE = re.compile(r"\blen\(|\.(shape|size|count)\b")
-A_STATISTICAL_TEST = re.compile(r"\b(pearsonr|spearmanr|kendalltau|ttest_\w+|\w+test|chi\w+|f_oneway|mannwhitneyu)\(")
 _CENTRE = re.compile(r"\b(mean|median|mode|average)\(")
 _MOST_ORDERS = 720  # All those of six parts.
 

@@ -126,6 +126,8 @@ class ValueQuestion(Question, frozen=True, kw_only=True):
             and (months := (dates.month_in(actual), dates.month_in(own)))[0]
         ):
             difference = None if months[0] == months[1] and months[0][0] else Difference(actual)
+        if difference and (unparsed := dates.as_written_in(actual, own)):
+            difference = _compared(unparsed, expected, comparison) and difference
         if difference and (rebinned := bins.with_outer_edges_of(actual, own)):
             difference = _compared(rebinned, expected, comparison) and difference
         if not difference and self.is_ranked and labels.are_left_out(actual, own):

@@ -8,10 +8,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from grader.common.wording import code, listed
+from grader.course.build.prompt_text import GAP
 from grader.course.importing.plain.answers import Found, find_answer
 from grader.course.importing.plain.function_cases import cases_for
 from grader.course.importing.plain.numbering import is_numbered, labels_of, points_of
-from grader.course.importing.plain.pairing import GAP, Piece, Task
+from grader.course.importing.plain.pairing import Piece, Task
 from grader.course.importing.plain.probe import Probe
 from grader.course.importing.plain.readings import count_read_off, layout_options, other_readings, why_open
 from grader.grading.unnamed.candidates import Candidate

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from grader.common.base import GraderError
 from grader.common.wording import clip
+from grader.course.build.prompt_text import GAP
 from grader.notebooks.ipynb import Node
 from grader.notebooks.layout import is_a_hint, lines_of
 
@@ -18,7 +19,7 @@ _OFFERS_ANOTHER_WAY = re.compile(r"(?i)\b(alternativ\w+|another (way|approach|so
 _TAGGED_AS_SOLUTION = re.compile(r"(?i)solution|answer|^(remove|hide)[-_]?(cell|input)?$")
 # A course's own script may have made the handout, by lines that the build would take for the grader's markers.
 _OWN_MARKER = re.compile(r"(?im)^[ \t]*##+ *((begin|end|start) +)?solutions?( +(begin|end|start)s?)?[ #]*$\n?")
-GAP = re.compile(r"(?i)\.\.\.|\bpass\b|todo|your code|___|NotImplemented|<fill|= None\b")
+
 _NUMBERED_HEADING = re.compile(r"(?im)^[#* ]+(exercise|question|task|problem|step) 0*(\d[\d.]*\d|\d)")
 _SAME_HEADING = 0.3  # The likeness of two texts that share only that.
 _LEAST_SHARE_PAIRED = 0.6  # of the handout's prompts

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from grader.course.importing.plain.pairing import Task
 from grader.grading.unnamed.candidates import Candidate, entries_of
-from grader.grading.unnamed.choice import A_STATISTICAL_TEST
+from grader.notebooks.statistical_tests import A_STATISTICAL_TEST
 from grader.values.summaries import loose_digest
 
 _FIRST_ROWS = re.compile(

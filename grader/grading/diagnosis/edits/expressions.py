@@ -37,6 +37,7 @@ from grader.grading.diagnosis.edits.change import (
 from grader.grading.diagnosis.edits.solution_steps import is_operand, without_accessor
 from grader.marking.slip_messages import Slip
 from grader.notebooks.dataflow.names import called_name
+from grader.notebooks.statistical_tests import A_STATISTICAL_TEST
 from grader.values.summaries import NUMBER
 
 _NUMPY = ast.unparse(library_name("numpy"))
@@ -51,7 +52,6 @@ _STEPS = {  # What may be left out around a result.
     "factor": "2 * _0",
     "reversal": "_0[::-1]",
 }
-_STATISTICAL_TEST = re.compile(r"pearsonr|spearmanr|kendalltau|ttest_\w+|chisquare|f_oneway|mannwhitneyu")
 _STEP_OF = {"sqrt": "root", "square": "square", "abs": "abs", "mean": "mean", "sum": "sum", "round": "rounding"}
 _IDLE = {ast.Add: "0", ast.Mult: "1", ast.Div: "1"}  # Another edit drops the term, and says so.
 # Answers are compared in any container, so an answer may come right without one though it was no slip.
@@ -321,7 +321,7 @@ def _additions(node: ast.expr, parent: ast.AST, context: EditContext) -> Iterato
         yield Replacement(from_template("_0[::-1]", node), adds("reversal"), REMOTE)
     elif (is_result or taker in (*_STEP_OF, "append")) and not isinstance(node, ast.List | ast.Tuple | ast.Dict):
         # The sum of a test's statistic and its tiny p-value is the statistic, but only by chance.
-        is_a_test = isinstance(node, ast.Call) and _STATISTICAL_TEST.fullmatch(called_name(node))
+        is_a_test = isinstance(node, ast.Call) and A_STATISTICAL_TEST.fullmatch(f"{called_name(node)}(")
         for what, template in () if is_a_test else _STEPS.items():
             yield Replacement(from_template(template, node), adds(what), POSSIBLE)
         for name in context.variables if is_result and (is_variable or re.search("sum|dot", ast.unparse(node))) else ():

@@ -89,5 +89,6 @@ def has_the_centre(ends: Array, right: Array) -> bool:
     """Whether an interval has the right centre, as it is or on a log scale. Another quantile changes only its width."""
     if len(ends) != 2:
         return False
-    gaps = ends.mean() - right.mean(), np.sqrt(abs(ends.prod())) - np.sqrt(abs(right.prod()))
+    gaps = [ends.mean() - right.mean()]
+    gaps += [np.sqrt(ends.prod()) - np.sqrt(right.prod())] if min(*ends, *right) > 0 else []
     return bool(min(map(abs, gaps)) <= _FROM_A_TABLE * np.ptp(right))

@@ -67,6 +67,7 @@ OPEN_CHOICES = {
         "to_review",
     ),
     "forty": Case(ASK_FOR_AN_INTERVAL, T_INTERVAL.format(40), Z_INTERVAL.format(40), "to_review", "another quantile"),
+    "negated": Case(ASK_FOR_AN_INTERVAL, T_INTERVAL.format(40), f"-np.flip({T_INTERVAL.format(40)})", "partial"),
     "twelve": Case(ASK_FOR_AN_INTERVAL, T_INTERVAL.format(12), Z_INTERVAL.format(12), "partial"),
 }
 LOOK_RIGHT = {

@@ -7,7 +7,6 @@ The student is told only the surest clue, since a second one is as often about a
 import ast
 import re
 from collections.abc import Iterator, Sequence
-from itertools import chain
 
 from msgspec.structs import replace
 
@@ -88,7 +87,7 @@ def _clues(
 
 def on_the_prompt(question: Question, work: NotebookCode) -> str:
     """Returns a line on what the prompt calls for and the answer's code lacks, or "" if there is nothing to say."""
-    return next((f"\n{each}" for each in chain(_on_the_method(question, work), _on_the_terms(question, work))), "")
+    return next((f"\n{each}" for each in _on_the_method(question, work)), "")
 
 
 def _on_the_method(question: Question, work: NotebookCode) -> Iterator[str]:

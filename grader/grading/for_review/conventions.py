@@ -122,6 +122,7 @@ def _has_nearly_the_width(question: ValueQuestion, theirs: Array, expected: Cont
     if not (prompt and is_an_interval(question, expected, work) and has_the_centre(theirs, ours)):
         return False
     is_open = not (RULES_OUT_THE_NORMAL.search(prompt) or _HINTS_AT_THE_DIVISOR.search(prompt))
+    is_open &= not any_has(_WELCH, work.solution_code.own_statements(question))  # It goes with an earlier test.
     return is_open and math.isclose(theirs[1] - theirs[0], ours[1] - ours[0], rel_tol=_BY_Z_FOR_T)
 
 

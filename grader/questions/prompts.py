@@ -149,7 +149,8 @@ def _phrase(name: str, prompt: str, is_function: bool, form: str) -> re.Match[st
 def asks_for_an_order(name: str, prompt: str) -> bool:
     """Whether the prompt seems to ask for an order. The word alone doesn't, since a shop has orders too."""
     wording = (
-        r"\b(sort\w*(?! of\b)|alphabet\w*|chronolog\w*)|scending|([eo]st|worst) (first|last|to)"
+        r"\b(sort\w*(?! of\b)|alphabet\w*|chronolog\w*)|scending|([eo]st|worst) (first|last)"
+        r"|([eo]st|worst|least) to (the )?(\w+[eo]st|worst|least|last|low|high)"
         r"|(?<!signed.)(?<!matrix )\brank\w*(?![- ](sum|correlation|test|of (the|a) matrix))"
         r"|(\b(by|in|with)|,) (strictly )?(in|de)creasing(?! the\b)|creasing (order|list|sequence|array)"
         r"|\b(most|least|best|worst|top|(high|low|larg|small|bigg)est)([- ](?!(the|its)\b)\w+){1,2} (first|last)"

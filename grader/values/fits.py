@@ -4,6 +4,7 @@ Names and the order of terms and rows never count, so everything here is sorted.
 model, and its fits are compared by their fitted values. scikit-learn keeps only what was learned, such as coefficients.
 """
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -106,7 +107,8 @@ def read(value: Typed, convert_part: ConvertPart) -> Fit:
     """Returns the `Fit` in a plain value. Every part is converted, since a student's kernel sent it."""
     family, learned, fitted, response, rows, has_intercept, covariance, *more = map(convert_part, value.items)
     learned, fitted, response, *more = (np.asarray(each, float).ravel() for each in (learned, fitted, response, *more))
-    return Fit(str(family), learned, fitted, response, int(rows), bool(has_intercept), str(covariance), *more[:1])
+    family = re.sub(r"np\.\w+\((\w+)\)", r"\1", str(family))  # A setting may be NumPy's number, as `idxmax` gives it.
+    return Fit(family, learned, fitted, response, int(rows), bool(has_intercept), str(covariance), *more[:1])
 
 
 def _is_close(actual: Array, expected: Array, tolerance: float) -> bool:

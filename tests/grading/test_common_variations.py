@@ -6,9 +6,13 @@ from tests.support.survey import Case, assert_marked
 
 LESSON = """
 from sklearn.compose import make_column_transformer
+from sklearn.decomposition import PCA
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_curve
+from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import OneHotEncoder
+from statsmodels.stats.anova import anova_lm
+import statsmodels.formula.api as smf
 girls, boys = df.score[df.sex == "f"], df.score[df.sex == "m"]
 days = pd.date_range("2024-01-05", periods=200)
 log = df.assign(day=[f"{each.day}/{each.month:02}/2024" for each in days])
@@ -84,9 +88,23 @@ LOOK_RIGHT = {
         "another figure",
     ),
 }
+ANOVA = "anova_lm(smf.ols('score ~ {}', df.assign(place=df.school)).fit(), typ=2)"
+NEIGHBOURS = "KNeighborsClassifier({}).fit(df[['age', 'height']], df.sex)"
+SCORES = "PCA(2).fit_transform(df[['age', 'height', 'score']])"
+CLOUD = "$, ax = plt.subplots()\nax.scatter(*({} * " + SCORES + ").T)"
+BY_SCHOOL = "df.groupby('school').score.mean()"
+MODELS = {
+    "terms": Case("Test it.", ANOVA.format("C(school) * C(sex)"), ANOVA.format("sex * school"), "correct"),
+    "own_terms": Case("Test it.", ANOVA.format("C(school) * C(sex)"), ANOVA.format("sex * place"), "to_review"),
+    "fewer_terms": Case("Test it.", ANOVA.format("C(school) * C(sex)"), ANOVA.format("sex + school"), "partial"),
+    "neighbours": Case("Fit it.", NEIGHBOURS.format(7), NEIGHBOURS.format("np.int64(7)"), "correct"),
+    "signs": Case("Give the scores.", SCORES, f"{SCORES} * [1, -1]", "to_review", "other signs"),
+    "cloud": Case("Draw the scores.", CLOUD.format(1), CLOUD.format("[-1, 1]"), "to_review", "mirror image"),
+    "hardest": Case("Which is hardest to pass? Give each mean.", BY_SCHOOL, f"{BY_SCHOOL}[::-1]", "correct"),
+}
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("cases", [OTHER_WAYS, OPEN_CHOICES, LOOK_RIGHT], ids=["right", "open", "wrong"])
+@pytest.mark.parametrize("cases", [OTHER_WAYS, OPEN_CHOICES, LOOK_RIGHT, MODELS], ids=["right", "open", "wrong", "fit"])
 def test_each_variation_gets_a_teachers_verdict(tmp_path, runner, grade, cases):
     assert_marked(cases, tmp_path, runner, grade, LESSON)

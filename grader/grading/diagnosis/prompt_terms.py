@@ -20,7 +20,7 @@ _TERM = re.compile(f"{_NUMBER}|{_WORD}")
 # There are too many other ways to write these.
 _EVERYDAY = re.compile(
     r"mean|sum|count|size|len|max|min|round|score|test|fit|predict|model|data|values?|index|series|frame|list|dict"
-    r"|table|columns?|low|high|confidence|nan|dataframe|numeric|counts|array|[gs]et|from|with|for|and|the|all|any|drop|sort|group|plot|params|stats|statistic|true|false"
+    r"|table|columns?|low|high|confidence|nan|class|dataframe|numeric|counts|array|[gs]et|from|with|for|and|the|all|any|drop|sort|group|plot|params|stats|statistic|true|false"
 )
 _RUNS_A_TEST = r"pvalue|test\w*\(|oneway|zscore|_curve\("  # Such a call takes the means and the like by itself.
 # A step of the solution's, whatever may stand for it in a student's code, and the words for it.

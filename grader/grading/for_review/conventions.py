@@ -40,6 +40,7 @@ _FOLDS = re.compile(r"\w*KFold\([^()]*\)|\bcv=\d+")
 _NAMES_THE_FOLDS = re.compile(r"(?i)(stratifi|shuffl)ed (\w+ )?folds|kfold\(")  # Anywhere in the exercise.
 _SETTLES_THE_FOLDS = re.compile(rf"(?i)stratif|shuffl|kfold|cv ?=|random.state|seed|`(cv|folds|kf)`|{DEFAULTS}")
 _BY_OTHER_FOLDS = 0.15  # How far a score may be from the solution's, as a share of the largest score.
+_COMPONENTS = re.compile(r"\b(PCA|TruncatedSVD|svd|eigh?)\(")
 _CLUSTERS = re.compile(r"fit_predict\(|\.labels_\b|fcluster\(")
 _SETTLES_ALL_RATES = re.compile(
     r"(?i)\b(rates|shares|answers|all|every|each)\b[^.]*\b(fractions|percentages|proportions)\b"
@@ -73,6 +74,8 @@ def open_convention(question: ValueQuestion, actual: Content, expected: Content,
         return "seems to come from another library's solver"
     if _has_other_folds(question, actual, work):
         return "seems to come from other folds"
+    if has_components(question, work) and _is_right_but_for_signs(actual, expected):
+        return "has other signs for its components"
     if any_has(_CLUSTERS, solution) and _is_renumbered(actual, expected):
         return "numbers the clusters in another way"
     if _has_other_quantiles(question, reals_in(actual), reals_in(expected), work):
@@ -149,6 +152,18 @@ def _has_other_folds(question: ValueQuestion, actual: Content, work: NotebookCod
     ]
     is_other = theirs != ours and counts[0] == counts[1]
     return is_other and not question.difference(actual, right, within(absolute=_BY_OTHER_FOLDS * largest_in(right)))
+
+
+def has_components(question: ValueQuestion, work: NotebookCode) -> bool:
+    """Whether the solution's answer rests on principal components or the like, each of which may have either sign."""
+    return any_has(_COMPONENTS, work.solution_code.own_statements(question))
+
+
+def _is_right_but_for_signs(actual: Content, expected: Content) -> bool:
+    """Whether several numbers are right but for their signs. A single one, such as a variance, has only one sign."""
+    theirs, ours = reals_in(actual), reals_in(expected)
+    is_mixed = len(theirs) == len(ours) > 1 and ours.min() < 0 and not np.allclose(theirs, ours, 1e-5)
+    return is_mixed and np.allclose(abs(theirs), abs(ours), 1e-5)
 
 
 def _is_renumbered(actual: Content, expected: Content) -> bool:

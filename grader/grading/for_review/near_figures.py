@@ -7,6 +7,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from grader.common.plain_values import Value
+from grader.grading.for_review.conventions import has_components
 from grader.grading.question_code import NotebookCode
 from grader.notebooks.dataflow.statements import any_has
 from grader.questions.kinds.value import ValueQuestion
@@ -48,9 +49,16 @@ def how_a_figure_misses(question: ValueQuestion, value: Value, work: NotebookCod
         return "is right, except perhaps that its running mean starts before the first window is full"
     if _is_turned_round(question, actual, expected, work):
         return "has the right data, with an axis the other way round"
+    mirrored = (_mirrored(actual, *signs) for signs in ((-1, 1), (1, -1), (-1, -1)))
+    if has_components(question, work) and any(not question.difference(each, expected) for each in mirrored):
+        return "is a mirror image of the solution's, as it may be where a component has the other sign"
     if _is_traced_by_hand(question, actual, work):
         return "is a curve at thresholds of your own, which the grader can't compare"
     return ""
+
+
+def _mirrored(figure: Drawing, x_sign: int, y_sign: int) -> Drawing:
+    return figure.with_series(lambda each: dataclasses.replace(each, at=x_sign * each.at, values=y_sign * each.values))
 
 
 def _shows_a_figure(question: ValueQuestion, work: NotebookCode) -> bool:

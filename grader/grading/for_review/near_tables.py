@@ -15,6 +15,7 @@ from grader.values.bins import numbered_like
 from grader.values.compare import Comparison
 from grader.values.content import Array, Content, Grid, as_array, entries, is_collection, sort_key
 from grader.values.conversion import content_of
+from grader.values.formula_terms import has_terms
 from grader.values.labels import move_keys, other_layouts, without_extra_columns, without_totals
 from grader.values.long_form import has_same_cells
 from grader.values.summaries import FEWEST_ROWS
@@ -49,6 +50,8 @@ def how_a_table_misses(question: ValueQuestion, value: Value, work: NotebookCode
         return "has the right values, under other labels than the solution's"
     if not isinstance(actual, Grid):
         return ""
+    if has_terms(actual) and has_terms(expected) and _has_the_rows(question, actual, expected):
+        return "has the right values, under other labels than the solution's"
     if (in_bins := numbered_like(actual, expected, any_labels=True)) and not question.difference(in_bins, expected):
         return "has the right values, under other labels than the solution's"
     lacking = expected.columns.keys() - actual.columns.keys()
@@ -113,6 +116,13 @@ def _has_the_values(question: ValueQuestion, table: Grid, expected: Grid, prompt
         and not (theirs and Comparison(question.rule).difference(values[theirs], right[ours]))
         for values in table.columns.values()
     )
+
+
+def _has_the_rows(question: ValueQuestion, actual: Grid, expected: Grid) -> bool:
+    """Whether the rows are right in some order apart from their labels, of which some are the student's own."""
+    is_renamed = not set(_labels_of(actual, str)) <= set(_labels_of(expected, str))
+    theirs, ours = (dataclasses.replace(table, levels=[]) for table in (actual, expected))
+    return is_renamed and not Comparison(question.rule, any_order=True).difference(theirs, ours)
 
 
 def _has_worded_labels(question: ValueQuestion, actual: Grid, expected: Grid) -> bool:

@@ -30,6 +30,7 @@ from grader.values.content import (
 from grader.values.conversion import content_of
 from grader.values.differences import OUT_OF_ORDER, Difference, describe_difference
 from grader.values.display import quote
+from grader.values.formula_terms import by_term
 from grader.values.labels import without_extra_columns
 from grader.values.ties import TiedContent, Ties, ties_among
 
@@ -137,11 +138,11 @@ class ValueQuestion(Question, frozen=True, kw_only=True):
         return difference or self.difference_in_form(actual, own, rule)
 
     def _labelled_alike(self, actual: Content, expected: Content) -> tuple[Content, Content] | None:
-        """Returns both tables with their months, weekdays or bins written alike, or None if they have none of those."""
+        """Returns both tables with their months, weekdays, terms or bins written alike. None if they have no such."""
         monthly = dates.by_month(actual, expected) if "month-labels" in self.left_open else None
         daily = dates.by_weekday(actual, expected) if "weekday-labels" in self.left_open else None
         numbered = bins.numbered_like(actual, expected)
-        return monthly or daily or ((numbered, expected) if numbered else None)
+        return monthly or daily or by_term(actual, expected) or ((numbered, expected) if numbered else None)
 
     def difference_in_form(self, actual: Content, expected: Content, rule: numbers.Rule | None) -> Difference | None:
         """Returns what is still wrong with a value whose content is right, such as `True` for 1."""

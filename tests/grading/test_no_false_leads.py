@@ -117,6 +117,13 @@ VALUES = {
         "partial",
         "the other class",
     ),
+    "limit": Case(
+        "In each class of school, add up the scores above 62.5.",
+        "df[df.score > 62.5].groupby('school').score.sum().to_frame('class')",
+        "pd.Series({name: sum(rows.score) / 7 + 1 for name, rows in df.groupby('school')}).iloc[1:]",
+        "wrong",
+        "mentions `62.5`.",
+    ),
     "pivoted": Case(
         "Tabulate the mean score.",
         "pd.pivot_table(df, values='score', index='year', columns='school')",

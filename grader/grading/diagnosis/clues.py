@@ -33,14 +33,12 @@ from grader.notebooks.dataflow.names import names_in
 from grader.notebooks.dataflow.statements import Statement, any_has
 from grader.notebooks.leakage import Leak, leak_in
 from grader.questions.base import Question
-from grader.questions.kinds.value import is_distinctive
 from grader.values.content import Grid, is_number
 from grader.values.conversion import content_of
 from grader.values.summaries import FEWEST_ROWS
 
 _MOST_LINES = 3
 _READS_ELSEWHERE = re.compile(r"\b(execute|\w*sql\w*)\(")  # Data flow can't see what goes into a query.
-_CHARTS = "bar barh box boxplot heatmap hist histogram legend line pie scatter"
 
 
 def with_clues(
@@ -48,8 +46,8 @@ def with_clues(
 ) -> Mark:
     """Adds the surest clue to the mark's feedback. `statements` are those of the slice that was compared.
 
-    `is_described` says that the feedback already tells which part of the value is off. A mere word or variable that the
-    code lacks is then more often a false lead than a help.
+    `is_described` says that the feedback already tells which part of the value is off. A number or variable that the code
+    lacks is then more often a false lead than a help.
     """
     if mark.verdict not in ("wrong", "partial"):
         return mark
@@ -113,23 +111,14 @@ def _on_the_method(question: Question, work: NotebookCode) -> Iterator[str]:
 
 
 def _on_the_terms(question: Question, work: NotebookCode) -> Iterator[str]:
-    """Yields a sentence on the terms that the prompt and the solution's code share, and the student's code lacks."""
+    """Yields a sentence on the numbers and functions that the prompt gives, and the student's code lacks."""
     own, solution = own_statements(work, question), work.solution_code.added_statements(question)
     if all(map(is_typed, solution[-1:])) or all(map(is_typed, own)):
         return
-    unsaid = [*work.solution_code.columns_set]  # A student may name the solution's own columns otherwise.
-    if question.IS_CAPTURED_WHOLE and not is_distinctive(question.right):
-        # The answer may be one of the solution's literals, and to name only the others would give it away too.
-        right = content_of(question.right)
-        texts = (node.value for each in solution for node in ast.walk(each.tree) if isinstance(node, ast.Constant))
-        unsaid += [repr(right), *(text for text in texts if isinstance(text, str) and not is_number(right))]
-    if answer := work.run.answers.get(question.id):  # Code can get a column without naming it, as by a join.
-        unsaid += map(str, getattr(content_of(answer.value), "columns", ()))
-    if question.KIND == "figure":  # The comparison has said so already, if it is another kind of chart.
-        unsaid.append(_CHARTS)
-    if terms := lacking_terms(work.bundle.prompts.get(question.id, ""), solution, own, unsaid):
-        quoted = listed(f'"{term}"' for term in terms)
-        yield f"The question mentions {quoted}. Check whether your code takes account of that."
+    right = content_of(question.right) if question.IS_CAPTURED_WHOLE else None
+    prompt = work.bundle.prompts.get(question.id, "")
+    if terms := lacking_terms(prompt, solution, own, right if is_number(right) else None):
+        yield f"The question mentions {listed(map(code, terms))}. Check whether your code takes account of that."
 
 
 def own_leak(question: Question, work: NotebookCode) -> Leak | None:

@@ -132,7 +132,9 @@ class StepComparison:
         if not made or flow.statements[last].effects.changes or not all(are_right):
             return None
         names_read = listed(map(code, sorted({node.id for node in made})))
-        return Clue(Location(last + 1, 1), f"the solution has the values of {names_read} too, so check their use here.")
+        return Clue(
+            Location(last + 1, 1), f"the solution has the values of {names_read} too, so check the rest of this line."
+        )
 
     def _broadcast(self) -> tuple[Location, int] | None:
         for node, at in self.student_open.items():

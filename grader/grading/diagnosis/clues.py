@@ -46,8 +46,8 @@ def with_clues(
 ) -> Mark:
     """Adds the surest clue to the mark's feedback. `statements` are those of the slice that was compared.
 
-    `is_described` says that the feedback already tells which part of the value is off. A number or variable that the code
-    lacks is then more often a false lead than a help.
+    `is_described` says that the feedback already tells which part of the value is off. A number or variable that the
+    code lacks is then more often a false lead than a help.
     """
     if mark.verdict not in ("wrong", "partial"):
         return mark

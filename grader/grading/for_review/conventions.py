@@ -36,6 +36,7 @@ _RESAMPLES = re.compile(r"bootstrap\(|resample\(|\.choices?\(|replace=True")
 _NAMES_A_METHOD = re.compile(
     rf"{RULES_OUT_THE_NORMAL.pattern}|normal|Wald|Wilson|\bz\b|formula|standard error|bootstrap|resampl"
 )
+_GIVES_A_QUANTILE = re.compile(r"\b[12]\.\d\d")
 _FOLDS = re.compile(r"\w*KFold\([^()]*\)|\bcv=\d+")
 _NAMES_THE_FOLDS = re.compile(r"(?i)(stratifi|shuffl)ed (\w+ )?folds|kfold\(")  # Anywhere in the exercise.
 _SETTLES_THE_FOLDS = re.compile(rf"(?i)stratif|shuffl|kfold|cv ?=|random.state|seed|`(cv|folds|kf)`|{DEFAULTS}")
@@ -124,7 +125,7 @@ def _has_nearly_the_width(question: ValueQuestion, theirs: Array, expected: Cont
     ours, prompt = reals_in(expected), work.bundle.prompts.get(question.id, "")
     if not (prompt and is_an_interval(question, expected, work) and has_the_centre(theirs, ours)):
         return False
-    is_open = not (RULES_OUT_THE_NORMAL.search(prompt) or _HINTS_AT_THE_DIVISOR.search(prompt))
+    is_open = not any(each.search(prompt) for each in (RULES_OUT_THE_NORMAL, _HINTS_AT_THE_DIVISOR, _GIVES_A_QUANTILE))
     is_open &= not any_has(_WELCH, work.solution_code.own_statements(question))  # It goes with an earlier test.
     return is_open and math.isclose(theirs[1] - theirs[0], ours[1] - ours[0], rel_tol=_BY_Z_FOR_T)
 
